@@ -1,0 +1,1 @@
+"""The certificate: its writer, and a checker that shares no code with the rest."""

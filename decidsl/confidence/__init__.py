@@ -1,0 +1,1 @@
+"""Limits that hold on new cases, not only on the sample."""

@@ -1,0 +1,1 @@
+"""The exact task and its answer: the records that all phases share."""

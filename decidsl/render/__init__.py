@@ -1,0 +1,1 @@
+"""From that data to text, JSON, pictures and HTML."""

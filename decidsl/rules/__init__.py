@@ -1,0 +1,1 @@
+"""Strategies in use: saved, applied to rows, and audited."""
