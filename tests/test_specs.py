@@ -1,0 +1,286 @@
+"""Every shipped spec is solved, proven, and compared with an optimum that was found without decidsl."""
+
+import csv
+from fractions import Fraction
+from functools import partial
+from itertools import combinations_with_replacement, product
+from math import comb
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+import decidsl
+from tests.oracle import Model, best_partition, best_randomized, worst
+
+SPECS = Path(__file__).parent.parent / "specs"
+NAMES = sorted(path.stem for path in SPECS.glob("*.dec"))
+SEXES, FAULTS, PENS = ["male", "female"], ["ok", "crack", "leak"], range(3)
+OPTIMA = {}
+
+
+def optimum(function):
+    """Register the optimum of the spec of that name: a Fraction if exact, else a float."""
+    OPTIMA[function.__name__.removesuffix("_")] = function
+    return function
+
+
+def tabulated(hidden, rows, decisions=None, prior=None):
+    """A model with a row of p(x | hidden), up to a factor, for each combination of hidden labels."""
+    model = Model(hidden, {"x": range(len(rows[0]))}, decisions)
+    model.factor([*hidden, "x"], [Fraction(entry, sum(row)) for row in rows for entry in row])
+    if prior:
+        model.factor(["k"], prior)
+    return model
+
+
+weights = partial(tabulated, {"k": SEXES}, [[2, 8, 70, 20], [30, 50, 15, 5]])
+fevers = partial(
+    tabulated, {"k": ["healthy", "sick"]}, [[60, 25, 10, 5], [5, 15, 30, 50]], ["wait", "test", "treat"]
+)
+noises = partial(
+    tabulated, {"k": FAULTS}, [[50, 25, 12, 8, 3, 2], [1, 3, 30, 6, 40, 20], [2, 6, 1, 31, 10, 50]]
+)
+U_SHAPES = [[60, 20, 10, 5, 5], [20, 45, 25, 5, 5], [35, 10, 15, 35, 5]]
+V_SHAPES = [[5, 30, 25, 20, 20], [2, 3, 15, 30, 50], [10, 5, 40, 5, 40]]
+shapes = partial(tabulated, {"k": "uv", "pen": PENS}, U_SHAPES + V_SHAPES)
+
+
+def lowest(model, pieces, limited=(), bound=0):
+    """By enumeration, the least that a partition makes the worst piece, with each limited one in bound."""
+    task = model.task(worst(pieces))
+    for piece in limited:
+        task.limit(piece, Fraction(bound))
+    return task.scores(best_partition(task))[0]
+
+
+def fever_loss(world):
+    losses = {"healthy": {"wait": 0, "test": 2, "treat": 9}, "sick": {"wait": 40, "test": 12, "treat": 1}}
+    return losses[world.k][world.d]
+
+
+def least_undecided(model, eps):
+    states = model.axes["k"]
+    return lowest(model, [model.undecided(k=k) for k in states], [model.error(k=k) for k in states], eps)
+
+
+@optimum
+def bayes_loss():
+    return fevers(prior=[85, 15]).mean(fever_loss).least()
+
+
+@optimum
+def map_():
+    return weights(prior=[9, 1]).error().least()
+
+
+@optimum
+def reject_option():
+    model = weights([*SEXES, "dontknow"], prior=[1, 1])
+    return (model.error() + Fraction("0.15") * model.undecided()).least()
+
+
+@optimum
+def neyman_pearson():
+    model = weights()
+    return lowest(model, [model.error(k="male")], [model.error(k="female")], "0.2")
+
+
+@optimum
+def np_height_weight():
+    male = [11, 5, 11, 11, 5, 71, 408, 38, 2, 14, 255, 169]
+    female = [197, 145, 94, 17, 77, 299, 145, 17, 1, 8, 0, 0]
+    model = tabulated({"k": SEXES}, [male, female])
+    return lowest(model, [model.error(k="male")], [model.error(k="female")], "0.2")
+
+
+@optimum
+def several_dangers():
+    model = noises(["pass", "alarm"])
+    return lowest(
+        model, [model.decides("alarm", k="ok")], [model.decides("pass", k=k) for k in FAULTS[1:]], "0.1"
+    )
+
+
+@optimum
+def minimax():
+    model = weights()
+    return lowest(model, [model.error(k=k) for k in SEXES])
+
+
+@optimum
+def wald():
+    return least_undecided(weights([*SEXES, "dontknow"]), "0.1")
+
+
+@optimum
+def wald_three_states():
+    return least_undecided(noises([*FAULTS, "dontknow"]), "0.15")
+
+
+@optimum
+def linnik_random_state():
+    model = shapes(prior=[6, 4])
+    return lowest(model, [model.error(pen=pen) for pen in PENS])
+
+
+@optimum
+def linnik_fixed_state():
+    model = shapes()
+    return lowest(model, [model.error(k=k, pen=pen) for k, pen in product("uv", PENS)])
+
+
+@optimum
+def minimax_regret():
+    model = shapes(prior=[6, 4])
+    errors = [model.error(pen=pen) for pen in PENS]
+    return lowest(model, [error - error.least() for error in errors])
+
+
+@optimum
+def uncertain_prior():
+    return lowest(fevers(), [fevers(prior=[100 - sick, sick]).mean(fever_loss) for sick in (5, 40)])
+
+
+@optimum
+def minimax_estimation():
+    rows = [[comb(4, x) * sixths**x * (6 - sixths) ** (4 - x) for x in range(5)] for sixths in range(7)]
+    model = tabulated({"k": [Fraction(sixths, 6) for sixths in range(7)]}, rows)
+    return lowest(model, [model.mean(lambda w: (w.d - w.k) ** 2, k=k) for k in model.axes["k"]])
+
+
+@optimum
+def equalized_odds():
+    model = Model({"k": ["repays", "defaults"]}, {"group": "ab", "score": range(4)}, ["refuse", "lend"])
+    model.factor(["k", "group", "score"], [5, 15, 40, 60, 10, 20, 20, 10, 20, 12, 6, 2, 30, 20, 8, 2])
+    task = model.task(worst([-model.mean(lambda w: (w.d == "lend") * (1 if w.k == "repays" else -2))]))
+    for k in model.axes["k"]:
+        a, b = (model.decides("lend", k=k, group=group) for group in "ab")
+        task.limit(worst([a - b, b - a]), 0)
+    return -task.scores(best_randomized(task))[0]
+
+
+def plans(n):
+    """The acceptance numbers that meet both risks with a sample of n."""
+    accepted = np.arange(n + 1)
+    return accepted[
+        (stats.binom.sf(accepted, n, 0.05) <= 0.05) & (stats.binom.cdf(accepted, n, 0.15) <= 0.075)
+    ]
+
+
+@optimum
+def sampling_plan():
+    return stats.binom.cdf(plans(80), 80, 0.15).min()
+
+
+@optimum
+def sampling_ppm():
+    return min(stats.poisson.sf(most, 1.5) for most in range(15) if stats.poisson.cdf(most, 30) <= 1e-6)
+
+
+@optimum
+def drug_trial():
+    return max(stats.binom.sf(most, 41, 0.4) for most in range(42) if stats.binom.sf(most, 41, 0.2) <= 0.05)
+
+
+@optimum
+def grey_zone():
+    edges = np.array([-np.inf, *np.arange(2, 8.25, 0.25), np.inf])
+    below = stats.norm.cdf(edges[:, None, None], [[3, 3.2, 3.5], [6.4, 6.5, 7]])  # edge, state, hospital
+    return min(
+        (high - low).max()
+        for low, high in combinations_with_replacement(below, 2)
+        if low[1].max() <= 0.01 and 1 - high[0].min() <= 0.05
+    )
+
+
+@optimum
+def two_sample_test():
+    n, rates = 6, np.arange(1, 10) / 10
+    # A rule is a staircase: for each count of control cures, the treated cures needed.
+    needed = np.array(list(combinations_with_replacement(range(n + 2), n + 1)))
+
+    def power(control, treated):
+        return stats.binom.sf(needed - 1, n, treated) @ stats.binom.pmf(range(n + 1), n, control)
+
+    size = np.max([power(rate, rate) for rate in rates], axis=0)
+    powers = [
+        power(control, treated) for control, treated in product(rates, rates) if treated - control > 0.55
+    ]
+    return np.min(powers, axis=0)[size <= 0.05].max()
+
+
+def biopsies(column="worst concave points"):
+    """Whether each case is malignant, and its measurement."""
+    data = load_breast_cancer()
+    return data.target_names[data.target] == "malignant", data.data[:, list(data.feature_names).index(column)]
+
+
+def best_specificity(misses):
+    false_alarms, recall, _ = roc_curve(*biopsies(), drop_intermediate=False)
+    return 1 - false_alarms[np.round(212 * (1 - recall)) <= misses].min()
+
+
+@optimum
+def breast_cancer():
+    return best_specificity(misses=0.05 * 212)
+
+
+@optimum
+def breast_cancer_confident():
+    # The most misses that a cut-off with a true rate of 5% stays within in at most 5% of samples.
+    return best_specificity(max(m for m in range(212) if stats.binom.cdf(m, 212, 0.05) <= 0.05))
+
+
+@optimum
+def breast_cancer_precision():
+    precision, recall, _ = precision_recall_curve(*biopsies())
+    return recall[precision >= 0.95].max()
+
+
+def test_every_spec_has_an_expected_value():
+    assert sorted(OPTIMA) == NAMES
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_first_line_is_a_title(name):
+    title = (SPECS / f"{name}.dec").read_text(encoding="utf-8").splitlines()[0]
+    assert title.startswith("# ")
+    assert not title.endswith(".")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_optimum_and_proof(name, tmp_path):
+    expected = OPTIMA[name]()
+    spec = decidsl.load(SPECS / f"{name}.dec")
+    solution = spec.solve()
+
+    assert solution.status == "optimal"
+    if isinstance(expected, Fraction):
+        assert solution.objective == expected
+    else:
+        assert float(solution.objective) == pytest.approx(expected, rel=1e-9, abs=0)
+
+    solution.certificate().save(tmp_path / "proof.json")
+    verdict = decidsl.verify(tmp_path / "proof.json", spec=spec)
+    assert verdict.valid
+    assert verdict.objective == solution.objective
+
+
+def test_the_smallest_sampling_plan_is_80_accepting_up_to_7():
+    assert next(n for n in range(1, 100) if plans(n).size) == 80
+    smaller, smallest = (
+        decidsl.load(SPECS / "sampling_plan.dec", params={"n": n}).solve() for n in ("79", "80")
+    )
+    assert smaller.status == "infeasible"
+    assert smallest.to_dict()["strategy"] == ["accept"] * 8 + ["reject"] * 73
+
+
+@pytest.mark.parametrize("column", ["worst concave points", "worst radius"])
+def test_breast_cancer_file_matches_its_source(column):
+    with (SPECS / "breast_cancer.csv").open(encoding="utf-8", newline="") as file:
+        cases = [(row["diagnosis"] == "malignant", float(row[column])) for row in csv.DictReader(file)]
+    assert cases == list(zip(*biopsies(column), strict=True))
