@@ -1,0 +1,197 @@
+"""CSV and its kin, read strictly: a row is whole, or it is an error."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from decidsl.data.outline import COLUMNS, TOP_ROWS, Header, Request, find_header, numbered, trimmed_sheet
+from decidsl.data.sheet import ROW, Sheet
+from decidsl.diagnostics import Place, SpecError, counted, error
+
+_SEPARATORS = ",;\t|"
+_DECLARATION = re.compile(r'"?sep=([\t!#-~])"?[,;\t]*(?=[\r\n]|\Z)', re.IGNORECASE)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_BLOCK = 1 << 22  # bytes parsed at a time
+
+
+def delimited_sheet(text: str, request: Request) -> Sheet:
+    separator, header = _dialect(text, request)
+    table = _Table(request.file, text, separator, header)
+    if table.quoted:
+        table.check_quotes()
+    return table.read(request)
+
+
+def _dialect(text: str, request: Request) -> tuple[str, Header]:
+    """The separator, and the header that it gives."""
+    declared = _DECLARATION.match(text)
+    headers = {}
+    for separator in declared[1] if declared else _SEPARATORS:
+        if rows := _top_rows(text, separator, 1 if declared else 0, request.file):
+            headers[separator] = find_header(rows, request)
+        else:
+            raise request.empty()
+    return max(headers.items(), key=lambda choice: _merit(choice[1]))
+
+
+def _merit(header: Header) -> tuple[int, bool, float, int]:
+    return len(header.found), len(header.cells) > 1, header.regularity, len(header.cells)
+
+
+def _top_rows(text: str, separator: str, skip: int, file: str) -> dict[int, Sequence[str]]:
+    """The first rows that have text, by line number. Faults in them are left to the strict reading."""
+
+    def lines() -> Iterator[str]:
+        for number, line in enumerate(islice(_LINE.finditer(text), skip, None), skip + 1):
+            COLUMNS.check(text.count(separator, *line.span()) + 1, Place(file, number))
+            yield line[0]
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    rows: dict[int, Sequence[str]] = {}
+    first, size = skip + 1, 0
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                rows[first] = cells
+                size += len(cells)
+            if len(rows) >= TOP_ROWS or size > 10 * COLUMNS.most:
+                break
+            first = skip + reader.line_num + 1
+    except csv.Error:  # a cell too long to be a name, perhaps only under this separator
+        rows[first] = ["..."]
+    return rows
+
+
+def _line_ends(text: str, end: int) -> int:
+    return text.count("\n", 0, end) + text.count("\r", 0, end) - text.count("\r\n", 0, end)
+
+
+class _Table:
+    """The text from the header on. Patterns that scan all of it run in polars, which is much faster."""
+
+    def __init__(self, file: str, text: str, separator: str, header: Header) -> None:
+        self.file, self.separator, self.header = file, separator, header
+        self.text = text[next(islice(_LINE.finditer(text), header.row - 1, None)).start() :]
+        self.quoted = '"' in self.text
+        self.mark = rf"\x{ord(separator):02x}"  # the separator, in a pattern
+        self.cell = rf' *{_QUOTED} *| *[^ "{self.mark}\r\n][^{self.mark}\r\n]*| *'
+
+    def check_quotes(self) -> None:
+        """The parser would let a stray quote swallow the rows after it."""
+        whole = pl.Series([self.text])
+        rest = whole.str.replace(rf"\A(?:(?:{self.cell})(?:[{self.mark}\r\n]|\z))*", "").item()
+        if rest:
+            hint = 'end the cell with a quote; a quote inside a quoted cell is written twice, as ""'
+            place = self._place(len(self.text) - len(rest))
+            raise error(place, "the quote that opens this cell does not close at its end", hint)
+        if whole.str.contains(rf'(?:\A|[{self.mark}\r\n]) +"').item():
+            self._tidy()
+
+    def read(self, request: Request) -> Sheet:
+        import pyarrow as pa
+
+        with suppress(pa.ArrowInvalid):
+            return trimmed_sheet(request, self.header, self._batches(_BLOCK), self.separator)
+        # Rare faults cost a second pass: a row of spaces, a row longer than a block, a ragged row.
+        self._tidy()
+        with request.reading("a table"):
+            self._check_lengths()
+            return trimmed_sheet(request, self.header, self._batches(self._one_block()), self.separator)
+
+    def _tidy(self) -> None:
+        """Drop spaces before an opening quote, and clear rows of only spaces and separators."""
+        pattern = rf"(?mR)(^|{self.mark}) *({_QUOTED})|^[{self.mark}\s&&[^\r\n]]+$"
+        self.text = pl.Series([self.text]).str.replace_all(pattern, "${1}${2}").item()
+
+    def _batches(self, block: int) -> Iterator[pl.DataFrame]:
+        import pyarrow.csv
+
+        line = self.header.row
+        for batch in pyarrow.csv.open_csv(**self._arguments(block)):
+            cells = numbered(dict(enumerate(pl.DataFrame(batch))), line, batch.num_rows)
+            line += batch.num_rows
+            if self.quoted and (extra := _extra_lines(cells)) is not None:
+                cells = cells.with_columns(cells[ROW] + extra.cum_sum() - extra)
+                line += int(extra.sum())
+            yield cells.slice(1) if cells.height and cells[ROW][0] == self.header.row else cells
+
+    def _check_lengths(self) -> None:
+        import pyarrow.csv
+
+        ragged = []
+
+        def stop(row: Any) -> str:
+            ragged.append(row)
+            return "error"
+
+        arguments = self._arguments(self._one_block())
+        arguments["read_options"].use_threads = False  # so that the first is found first
+        arguments["parse_options"].invalid_row_handler = stop
+        arguments["convert_options"].include_columns = ["0"]
+        with suppress(pyarrow.ArrowInvalid):
+            pyarrow.csv.read_csv(**arguments)
+        if ragged:
+            raise self._ragged(ragged[0].text, ragged[0].actual_columns)
+
+    def _one_block(self) -> int:
+        return min(4 * len(self.text) + 1, 2**31 - 1)
+
+    def _arguments(self, block: int) -> dict[str, Any]:
+        import pyarrow as pa
+        import pyarrow.csv
+
+        keys = [str(i) for i in range(len(self.header.cells))]
+        return {
+            "input_file": pa.BufferReader(self._buffer()),
+            "read_options": pyarrow.csv.ReadOptions(column_names=keys, block_size=block),
+            "parse_options": pyarrow.csv.ParseOptions(
+                delimiter=self.separator, newlines_in_values=self.quoted, ignore_empty_lines=False
+            ),
+            "convert_options": pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()), check_utf8=False
+            ),
+        }
+
+    def _buffer(self) -> Any:
+        """The text up to its last row, in Arrow's own memory: its threads may outlive the interpreter's."""
+        import pyarrow as pa
+
+        end = len(self.text)
+        while end and self.text[end - 1] in "\r\n":
+            end -= 1
+        buffer = pa.allocate_buffer((1 if self.text.isascii() else 4) * end)
+        writer = pa.FixedSizeBufferWriter(buffer)
+        for start in range(0, end, _BLOCK):
+            writer.write(self.text[start : min(start + _BLOCK, end)].encode())
+        return buffer.slice(0, writer.tell())
+
+    def _ragged(self, row: str, length: int) -> SpecError:
+        width = len(self.header.cells)
+        start = next(re.finditer(rf"(?<![^\r\n]){re.escape(row)}(?![^\r\n])", self.text)).start()
+        fitting = re.match(rf"(?:(?:{self.cell}){self.mark}){{{width}}}", row)
+        place = self._place(start + (fitting.end() if fitting else len(row)), min(length, width) + 1)
+        shown = "a tab" if self.separator == "\t" else f"`{self.separator}`"
+        hint = f"put quotes round a cell that holds {shown}"
+        if length < width:
+            hint = f"an empty cell needs {shown} too; a note belongs above the header"
+        return error(place, f"this row has {counted(length, 'cell')}, but the header has {width:,}", hint)
+
+    def _place(self, index: int, column: int | None = None) -> Place:
+        start = max(self.text.rfind(end, 0, index) for end in "\r\n") + 1
+        line = next(_LINE.finditer(self.text, start))[0].rstrip("\r\n")
+        column = column or len(re.findall(rf"(?:{self.cell}){self.mark}", line[: index - start])) + 1
+        return Place(self.file, self.header.row + _line_ends(self.text, start), column, line, index - start)
+
+
+def _extra_lines(cells: pl.DataFrame) -> pl.Series | None:
+    """How many line ends lie inside the cells of each row, if any do."""
+    texts = pl.exclude(ROW)
+    if not cells.select(pl.any_horizontal(texts.str.contains(r"[\r\n]").any())).item():
+        return None
+    return cells.select(pl.sum_horizontal(texts.str.count_matches(r"\r\n?|\n"))).to_series().cast(pl.Int64)
