@@ -1,0 +1,197 @@
+"""Text to syntax tree."""
+
+from functools import cache
+from importlib import resources
+from itertools import pairwise
+from typing import Any
+
+from lark import Lark, Token, Transformer_NonRecursive, UnexpectedInput
+
+from decidsl import numerals
+from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
+from decidsl.language import syntax as s
+from decidsl.language.lines import statements
+from decidsl.language.misparse import misparse
+from decidsl.model.axes import canonical
+
+DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
+_PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "×": "*"}
+
+
+def grammar() -> str:
+    return resources.files("decidsl").joinpath("decidsl.lark").read_text(encoding="utf-8")
+
+
+@cache
+def _lark() -> Lark:
+    return Lark(grammar(), parser="lalr", start=["start", "expression", "labels"], propagate_positions=True)
+
+
+def parse(source: Source) -> tuple[s.Node, ...]:
+    """The statements of a spec."""
+    faults, lines = Faults(), []
+    with faults.gather(Span(source, 0, 0)):
+        for span in statements(source):
+            with faults.gather(span):
+                lines.append(_parse(span, "start"))
+    faults.stop_if_any()
+    return tuple(lines)
+
+
+def parse_expression(source: Source) -> s.Node:
+    node: s.Node = _parse(Span(source, 0, len(source.text)), "expression")
+    return node
+
+
+def parse_labels(source: Source) -> tuple[s.Node, ...]:
+    items: tuple[s.Node, ...] = _parse(Span(source, 0, len(source.text)), "labels")[0]
+    return items
+
+
+def _parse(span: Span, rule: str) -> Any:
+    try:
+        tree = _lark().parse(span.source.text[span.start : span.end], start=rule)
+        return _Builder(span).transform(tree)
+    except UnexpectedInput as caught:
+        raise misparse(span, caught, rule) from None
+
+
+class _Builder(Transformer_NonRecursive[Token, Any]):
+    """A method for each rule of the grammar, given the rule's span and its parts."""
+
+    def __init__(self, statement: Span) -> None:
+        super().__init__(visit_tokens=False)
+        self._statement = statement
+
+    def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
+        return getattr(self, f"_{data}")(self._span(meta), *children)
+
+    def _span(self, place: Any) -> Span:
+        offset = self._statement.start
+        return Span(self._statement.source, offset + place.start_pos, offset + place.end_pos)
+
+    def _word(self, span: Span, token: str) -> s.Word:
+        if not token.isidentifier():
+            raise error(span, f"`{token}` is not a word", f'as a label, quote it: "{token}"')
+        return s.Word(span, str(token))
+
+    def _text(self, span: Span, token: str) -> s.Text:
+        return s.Text(span, token[1:-1].replace('""', '"'))
+
+    def _number(self, span: Span, token: str) -> s.Number:
+        value = numerals.parse(token)
+        if value is None:
+            raise error(span, "this number is too long", numerals.TOO_LONG)
+        return s.Number(span, canonical(str(token)), value)
+
+    def _signed_number(self, span: Span, minus: str | None, top: str, *over: str | None) -> s.Number:
+        number = self._number(span, top)
+        bottom = self._number(span, over[1]).value if over[1] else 1
+        if not bottom:
+            raise error(span, "this divides by zero")
+        value = (-number.value if minus else number.value) / bottom
+        return s.Number(span, numerals.exact(value), value) if minus or over[1] else number
+
+    def _tuple(self, _: Span, *parts: Any) -> tuple[Any, ...]:
+        return parts
+
+    _words = _arguments = _givens = _given = _entry = _spellings = _tuple
+
+    def _where(self, _: Span, event: s.Node) -> s.Node:
+        return event
+
+    def _body(self, span: Span, _: str) -> Span:
+        return span
+
+    def _comparator(self, _: Span, token: str) -> str:
+        return _PLAIN_SIGNS.get(token, str(token))
+
+    def _negative(self, span: Span, _: str, operand: s.Node) -> s.Node:
+        return s.Sum(span, ((-1, operand),))
+
+    def _sum(self, span: Span, *parts: Any) -> s.Node:
+        terms = parts[::2]
+        for term, following in pairwise(terms):
+            _refuse_open_quantifier(term, following, span)
+        signs = [1, *(1 if sign == "+" else -1 for sign in parts[1::2])]
+        return s.Sum(span, tuple(zip(signs, terms, strict=True)))
+
+    def _product(self, span: Span, left: s.Node, operator: str, right: s.Node) -> s.Node:
+        return s.Operation(span, _PLAIN_SIGNS.get(operator, str(operator)), left, right)
+
+    def _power(self, span: Span, base: s.Node, exponent: s.Node) -> s.Node:
+        return s.Operation(span, "^", base, exponent)
+
+    def _quantifier(self, span: Span, name: s.Word, axes: Any, where: Any, term: s.Node) -> s.Node:
+        if name.text not in ("max", "min", "sum"):
+            hint = did_you_mean(name.text, ("max", "min", "sum")) or "use `max`, `min` or `sum`"
+            raise error(name.span, f"there is no `{name.text} over`", hint)
+        return s.Quantifier(span, name, s.Domain(name.span.to((where or axes[-1]).span), axes, where), term)
+
+    def _disjunction(self, span: Span, *operands: s.Node) -> s.Node:
+        return s.Logic(span, "or", operands)
+
+    def _conjunction(self, span: Span, *operands: s.Node) -> s.Node:
+        return s.Logic(span, "and", operands)
+
+    def _negated(self, span: Span, operand: s.Node) -> s.Node:
+        return s.Logic(span, "not", (operand,))
+
+    def _membership(self, span: Span, axis: s.Node, *labels: s.Atom) -> s.Node:
+        return s.Membership(span, axis, labels)
+
+    def _labels(self, _: Span, *items: s.Node) -> tuple[tuple[s.Node, ...], bool]:
+        return items, False
+
+    def _bins(self, _: Span, *items: s.Node) -> tuple[tuple[s.Node, ...], bool]:
+        return items, True
+
+    def _axis(self, span: Span, kind: Any, column: Any, name: s.Word | None, labels: Any) -> s.Node:
+        if column and not name:
+            raise error(span, "`as` needs a name after it")
+        name = name or s.Word(self._span(kind), DEFAULT_NAMES[kind])
+        items, binned = labels or (None, False)
+        return s.AxisLine(span, kind.value, name, (column or name).text, items, binned)
+
+    def _head(self, span: Span, name: s.Word, axes: Any, givens: Any) -> s.Node:
+        return s.Head(span, name, axes, givens or ())
+
+    def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.Text) -> s.Node:
+        return s.TableLine(span, kind == "counts", head, body)
+
+    def _samples(self, span: Span, head: s.Head, file: s.Text, weight: Any, missing: Any, where: Any) -> s.Node:
+        return s.SamplesLine(span, head, file, weight, tuple(text.text for text in missing or ()), where)
+
+    def _prior(self, span: Span, axis: s.Word | None, *entries: tuple[s.Atom, s.Node]) -> s.Node:
+        return s.PriorLine(span, axis, entries)
+
+    def _law(self, span: Span, axis: Token, law: s.Word, arguments: tuple[s.Node, ...]) -> s.Node:
+        return s.LawLine(span, self._word(self._span(axis), axis), law, arguments)
+
+    def _objective(self, span: Span, then: str | None, sense: str, expression: s.Node) -> s.Node:
+        return s.ObjectiveLine(span, bool(then), 1 if sense == "minimize" else -1, expression)
+
+    def _limit(self, span: Span, name: Any, left: s.Node, operator: str, right: s.Node, *rest: Any) -> s.Node:
+        return s.LimitLine(span, name, s.Comparison(left.span.to(right.span), left, operator, right), *rest)
+
+    def _trend(self, span: Span, subject: s.Word, direction: str, axes: tuple[s.Word, ...]) -> s.Node:
+        return s.TrendLine(span, subject, direction == "increasing", axes)
+
+    # Rules whose parts are a node's fields, in order.
+    _brackets, _call, _choice, _comparison, _decide = s.Brackets, s.Call, s.Choice, s.Comparison, s.Decide
+    _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
+    _randomized, _otherwise = s.RandomizedLine, s.OtherwiseLine
+
+
+def _refuse_open_quantifier(term: s.Node, following: s.Node, whole: Span) -> None:
+    """`max over k of a - b` could take in `b` or not, so it needs brackets."""
+    while isinstance(term, s.Operation | s.Sum):
+        term = term.right if isinstance(term, s.Operation) else term.terms[-1][1]
+    if isinstance(term, s.Quantifier) and not isinstance(following, s.Quantifier):
+        inside = Span(whole.source, term.term.span.start, whole.end).text
+        rest = Span(whole.source, term.span.end, whole.end).text
+        raise error(
+            Span(whole.source, term.span.start, following.span.end),
+            f"it is not clear where this `{term.name.text} over` ends",
+            f"write `{term.domain.span.text} of ({inside})` or `({term.span.text}) {rest}`",
+        )

@@ -1,0 +1,221 @@
+"""The syntax tree. Nodes compare by identity, so a node can key a cache."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.diagnostics import Span
+from decidsl.model.axes import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Atom(Node):
+    """Anything that can be a label; `text` is that label."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Word(Atom):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Atom):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Atom):
+    value: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Brackets(Node):
+    inner: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Node):
+    terms: tuple[tuple[int, Node], ...]  # each with its sign
+
+
+@dataclass(frozen=True, eq=False)
+class Operation(Node):
+    operator: str  # * / ^
+    left: Node
+    right: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Node):
+    name: Word
+    arguments: tuple[Node, ...]
+    condition: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class Domain(Node):
+    """The `AXES where EVENT` of a quantifier or `for all`."""
+
+    axes: tuple[Word, ...]
+    where: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class Quantifier(Node):
+    name: Word
+    domain: Domain
+    term: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Node):
+    condition: Node
+    then: Node
+    otherwise: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Logic(Node):
+    operator: str  # and, or, not
+    operands: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Node):
+    left: Node
+    operator: str
+    right: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Membership(Node):
+    axis: Node
+    labels: tuple[Atom, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Decide(Node):
+    label: Atom
+
+
+@dataclass(frozen=True, eq=False)
+class Range(Node):
+    first: Node
+    last: Node
+    step: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class AxisLine(Node):
+    kind: Kind
+    name: Word
+    column: str
+    items: tuple[Node, ...] | None
+    binned: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Head(Node):
+    """`p(A, B | C, label, AXIS = LABEL)`."""
+
+    name: Word
+    axes: tuple[Word, ...]
+    givens: tuple[tuple[Word | None, Atom], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class TableLine(Node):
+    counts: bool
+    head: Head
+    body: Span | Text  # the braces and what is between, or a file's name
+
+
+@dataclass(frozen=True, eq=False)
+class SamplesLine(Node):
+    head: Head
+    file: Text
+    weight: Atom | None
+    missing: tuple[str, ...]
+    where: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class PriorLine(Node):
+    axis: Word | None
+    entries: tuple[tuple[Atom, Node], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LawLine(Node):
+    axis: Word
+    law: Word
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ParamLine(Node):
+    name: Word
+    value: Node
+
+
+@dataclass(frozen=True, eq=False)
+class LetLine(Node):
+    name: Word
+    value: Node
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectiveLine(Node):
+    later: bool
+    sign: int
+    expression: Node
+
+
+@dataclass(frozen=True, eq=False)
+class LimitLine(Node):
+    name: Word | None
+    comparison: Comparison
+    domain: Domain | None
+    confidence: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class TrendLine(Node):
+    subject: Word
+    increasing: bool
+    axes: tuple[Word, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ReportLine(Node):
+    name: Word | None
+    expression: Node
+    domain: Domain | None
+
+
+@dataclass(frozen=True, eq=False)
+class RandomizedLine(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class OtherwiseLine(Node):
+    label: Atom
+
+
+def children(node: Node) -> list[Node]:
+    """The nodes directly inside `node`."""
+    found, rest = [], list(vars(node).values())
+    while rest:
+        value = rest.pop()
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, tuple):
+            rest.extend(value)
+    return found[::-1]

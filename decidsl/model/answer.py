@@ -1,0 +1,87 @@
+"""What solving a task gives: a strategy, and the proof of how good it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+from decidsl.model.expression import Maximum, Rates
+from decidsl.model.strategy import Strategy
+
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+
+@dataclass(frozen=True, eq=False)
+class Multipliers:
+    """Turns the task into a Bayesian one, whose least cost bounds every strategy. All are at least 0.
+
+    With `objective` 0, a least cost above 0 shows that no strategy keeps the limits.
+    """
+
+    objective: int
+    limits: Mapping[int, Fraction]  # by position among the excesses, then the earlier objectives
+    maxima: Mapping[Maximum, Mapping[int, Fraction]]  # by piece; each maximum's sum to 1
+    flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)  # by (a, b, level)
+
+
+@dataclass(eq=False)
+class Branch:
+    """A node of a proof. A split sends the decisions below `level` at `point` to the first child.
+
+    A node without multipliers holds no partition at all. The search grows nodes in place.
+    """
+
+    multipliers: Multipliers | None
+    split: tuple[int, int] | None = None
+    children: tuple["Branch", ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """No allowed strategy costs less than `bound`; with None, there is no allowed strategy."""
+
+    bound: Fraction | None
+    tree: Branch
+    twins: tuple[tuple[int, ...], ...] = ()  # identical points, whose decisions may be taken as sorted
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """The best randomized strategy for the first objective, and the multipliers that prove it."""
+
+    cost: Fraction
+    strategy: Strategy
+    multipliers: Multipliers
+    settled: bool  # False if time ran out first
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest:
+    """Limits that can be met: a new bound for each limit that has to give way."""
+
+    bounds: Mapping[int, Fraction]
+    settled: bool  # whether none nearer can be
+
+
+@dataclass(frozen=True, eq=False)
+class Clash:
+    """Limits that no strategy keeps together. All are named by position in the task."""
+
+    limits: tuple[int, ...]
+    smallest: bool
+    needs_order: bool
+    weights: Mapping[int, Fraction]  # Σ weight · (figure - bound) is at least `excess` for every strategy
+    excess: Fraction | None  # None where only partitions clash
+    by_lot: Nearest | None
+    by_partition: Nearest | None
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    status: Status
+    strategy: Strategy | None = None
+    rates: Rates | None = None
+    proofs: tuple[Proof, ...] = ()  # one for each objective
+    relaxation: Relaxation | None = None
+    clash: Clash | None = None
+    promise: tuple[str, ...] = ()  # what is said of new cases; no certificate covers it

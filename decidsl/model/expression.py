@@ -1,0 +1,157 @@
+"""Figures that depend on the strategy: sums of rates, and maxima and formulas of those."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+from decidsl import ceilings
+from decidsl.diagnostics import Span
+
+ZERO, ONE = Fraction(0), Fraction(1)
+
+# rates[m][d] is the probability of decision d when x is drawn from measure m.
+Rates = Sequence[Sequence[Fraction]]
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """constant + Σ weights[m][d] · rates[m][d] + Σ coefficient · part.
+
+    A measure's rates sum to 1, so its least weight is always moved into the constant. What remains
+    are sums of non-negative numbers, which floats can hold to full relative precision.
+    """
+
+    constant: Fraction = ZERO
+    weights: Mapping[int, tuple[Fraction, ...]] = field(default_factory=dict)
+    parts: "Mapping[Maximum | Formula, Fraction]" = field(default_factory=dict)
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.weights and not self.parts
+
+    @property
+    def sole_part(self) -> "Maximum | Formula | None":
+        """The part, if the expression is that part and nothing else."""
+        alone = not self.constant and not self.weights and list(self.parts.values()) == [ONE]
+        return next(iter(self.parts)) if alone else None
+
+    def __mul__(self, factor: Fraction | int) -> "Expression":
+        return self if factor == 1 else combine([(Fraction(factor), self)])
+
+    def __sub__(self, other: "Expression") -> "Expression":
+        return combine([(ONE, self), (-ONE, other)])
+
+    def __add__(self, constant: Fraction) -> "Expression":
+        return Expression(self.constant + constant, self.weights, self.parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """The largest of `pieces`. A minimum is the negated maximum of negated pieces."""
+
+    pieces: tuple[Expression, ...]
+    names: tuple[str, ...]
+    over: frozenset[str]  # the kinds of axes that the pieces range over
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A figure that is not piecewise linear. `|` is a quotient by the probability of a condition."""
+
+    operator: Literal["*", "/", "|", "^"]
+    pieces: tuple[Expression, Expression]
+    span: Span
+
+
+def linear(constant: Fraction, weights: Mapping[int, Sequence[Fraction]]) -> Expression:
+    kept = {}
+    for measure, row in sorted(weights.items()):
+        least = min(row)
+        if least:
+            constant += least
+            row = [weight - least for weight in row]
+        if any(row):
+            kept[measure] = tuple(row)
+    return Expression(constant, kept)
+
+
+def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
+    """Σ coefficient · expression."""
+    constant = ZERO
+    weights: dict[int, Sequence[Fraction]] = {}
+    parts: dict[Maximum | Formula, Fraction] = {}
+    for factor, term in terms:
+        constant += factor * term.constant
+        for measure, own in term.weights.items():
+            row = own if factor == 1 else [weight and factor * weight for weight in own]
+            before = weights.get(measure)
+            weights[measure] = [a + b for a, b in zip(before, row, strict=True)] if before else row
+        for part, coefficient in term.parts.items():
+            parts[part] = parts.get(part, ZERO) + factor * coefficient
+    plain = linear(constant, weights)
+    return Expression(plain.constant, plain.weights, {part: c for part, c in parts.items() if c})
+
+
+def parts_within(expressions: Iterable[Expression]) -> list[Maximum | Formula]:
+    """Every part once, each before the parts that its pieces use. `let` makes parts shared."""
+    done: dict[Maximum | Formula, None] = {}
+    stack: list[tuple[Maximum | Formula | None, Iterator[Maximum | Formula]]] = [(None, _used(expressions))]
+    while stack:
+        owner, rest = stack[-1]
+        part = next(rest, None)
+        if part is None:
+            stack.pop()
+            done.update({owner: None} if owner else {})
+        elif part not in done:
+            stack.append((part, _used(part.pieces)))
+    return list(reversed(done))
+
+
+def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:
+    return reversed([part for expression in expressions for part in expression.parts])
+
+
+def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
+    """The exact value; None where it divides by zero."""
+    known: dict[Maximum | Formula, Fraction | None] = {}
+
+    def value(term: Expression) -> Fraction | None:
+        result = term.constant
+        for part, coefficient in term.parts.items():
+            if (inner := known[part]) is None:
+                return None
+            result += coefficient * inner
+        for measure, row in term.weights.items():
+            result += sum(weight * rate for weight, rate in zip(row, rates[measure], strict=True) if weight)
+        return result
+
+    for part in reversed(parts_within([expression])):
+        values = [found for found in map(value, part.pieces) if found is not None]
+        known[part] = _apply(part, values) if len(values) == len(part.pieces) else None
+    return value(expression)
+
+
+def value_of(expression: Expression, rates: Rates) -> Fraction:
+    """The value of a piecewise-linear expression, which always has one."""
+    value = evaluate(expression, rates)
+    assert value is not None
+    return value
+
+
+def length(number: Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def _apply(part: Maximum | Formula, values: list[Fraction]) -> Fraction | None:
+    if isinstance(part, Maximum):
+        return max(values)
+    left, right = values
+    if part.operator == "^":
+        ceilings.BITS.check((length(left) - 1) * abs(int(right)) // 8, part.span)
+        return left ** int(right) if left or right >= 0 else None
+    ceilings.BITS.check((length(left) + length(right)) // 8, part.span)
+    if part.operator == "*":
+        return left * right
+    return left / right if right else None

@@ -1,0 +1,182 @@
+"""The distributions over X that a task's terms are made of, and exact sums over them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy import sparse
+
+from decidsl.model.axes import Case, case_text
+from decidsl.model.rationals import Floats, Indices, Integers, bits, times, total
+
+FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
+_FEW_CELLS = 20_000  # up to here Python's integers beat the set-up cost of a sparse product
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A distribution over X: the product of `factors`, divided by `total`.
+
+    A factor has a dimension for each observations axis, of length one where it does not vary.
+    """
+
+    factors: tuple[Integers, ...]
+    total: int
+    given: Case
+    weighting: str | None = None  # the event or value that reweights p(x | given), if any
+    cases: int | None = None  # how many counted cases stand behind it
+
+    @property
+    def name(self) -> str:
+        given = case_text(self.given)
+        return given if self.weighting is None else f"{given or 'x'}, weighted by {self.weighting}"
+
+
+def mass(factors: Sequence[Integers]) -> int:
+    """The sum of a product of factors, with no more multiplied out than shares an axis."""
+    groups: list[Integers] = []
+    for factor in factors:
+        linked = [np.minimum(group.shape, factor.shape).max() > 1 for group in groups]
+        joined = reduce(times, (group for group, link in zip(groups, linked, strict=True) if link), factor)
+        groups = [group for group, link in zip(groups, linked, strict=True) if not link] + [joined]
+    return math.prod(int(total(group).item()) for group in groups)
+
+
+class Measures:
+    """A task's measures as a matrix, one row each, with a column for each point of X.
+
+    X is cut into leading and trailing axes that no factor straddles. A row is then the outer product
+    of a short head and a short tail, and the exact matrix is never built.
+    """
+
+    def __init__(self, shape: tuple[int, ...], measures: Sequence[Measure]) -> None:
+        self.shape = shape
+        self.points = math.prod(shape)
+        self.each = tuple(measures)
+        self._last: tuple[Indices, Integers] | None = None
+
+    def __len__(self) -> int:
+        return len(self.each)
+
+    @cached_property
+    def totals(self) -> Integers:
+        return np.array([measure.total for measure in self.each], dtype=object)
+
+    @cached_property
+    def floats(self) -> Floats:
+        """The probabilities, each within a few roundings of its value, or `FAINT`."""
+        heads, tails = self._halves
+        peaks = heads.max(axis=1, keepdims=True)
+        left, right = _quotients(heads, peaks), _quotients(tails, self.totals[:, None] // peaks)
+        # That floor division is off by less than one part in the quotient; correct for it.
+        right *= _quotients(self.totals[:, None] // peaks * peaks, self.totals[:, None])
+        table = (left[:, :, None] * right[:, None, :]).reshape(len(self), -1)
+        if left[left > 0].min() * right[right > 0].min() < FAINT:
+            np.maximum(table, FAINT, out=table, where=table > 0)
+        return table
+
+    def logs(self, row: int) -> Floats:
+        """The logarithms of one measure's probabilities, which hold where floats underflow."""
+        head, tail = (_logs(half[row]) for half in self._halves)
+        logs: Floats = np.add.outer(head, tail).ravel() - math.log(self.totals[row])
+        return logs
+
+    def columns(self, points: Indices) -> Integers:
+        """The numerators at these points."""
+        heads, tails = self._halves
+        if heads.shape[1] == 1:
+            return tails[:, points].astype(object, copy=False)
+        lead, trail = np.divmod(points, tails.shape[1])
+        product: Integers = heads[:, lead] * tails[:, trail]
+        return product
+
+    def sums(self, points: Indices, classes: Indices, count: int) -> Integers:
+        """For each measure and class, the sum of the numerators of the points in that class."""
+        if len(points) * len(self) <= _FEW_CELLS:
+            return _class_sums(self.columns(points), classes, count)
+        everywhere = np.full(self.points, count, dtype=np.int32)
+        everywhere[points] = classes
+        return self._sums_everywhere(everywhere, count + 1)[:, :count]
+
+    def _sums_everywhere(self, classes: Indices, count: int) -> Integers:
+        # Successive partitions mostly differ in a few points.
+        if self._last and self._last[1].shape[1] == count:
+            before, sums = self._last
+            moved = np.flatnonzero(before != classes)
+            if len(moved) * 20 <= self.points:
+                columns = self.columns(moved)
+                gained, lost = (_class_sums(columns, side[moved], count) for side in (classes, before))
+                self._last = classes, sums + gained - lost
+                return self._last[1]
+        heads, tails = self._halves
+        leads, trails = heads.shape[1], tails.shape[1]
+        rows = (classes.reshape(leads, trails) + count * np.arange(leads)[:, None]).T.ravel()
+        members = sparse.csc_array(
+            (np.ones(self.points, dtype=np.int64), rows, np.arange(trails + 1) * leads),
+            shape=(leads * count, trails),
+        )
+        limbs = (members @ self._limbs).reshape(leads, count, len(self), -1)
+        partial = limbs[..., -1].astype(object)
+        for place in reversed(range(limbs.shape[-1] - 1)):
+            partial = (partial << 32) + limbs[..., place]
+        self._last = classes, (partial * heads.T[:, None, :]).sum(axis=0).T
+        return self._last[1]
+
+    @cached_property
+    def _limbs(self) -> Integers:
+        """The tails in pieces small enough to add up in int64, a row for each trailing point."""
+        tails = self._halves[1].T
+        length = bits(tails)
+        if length + len(tails).bit_length() < 63:
+            return np.ascontiguousarray(tails, dtype=np.int64)
+        width = 4 * -(-length // 32)
+        raw = (
+            tails.astype("<i8").tobytes()
+            if 32 < length < 63
+            else b"".join([number.to_bytes(width, "little") for number in tails.ravel().tolist()])
+        )
+        return np.frombuffer(raw, dtype="<u4").astype(np.int64).reshape(len(tails), -1)
+
+    @cached_property
+    def _halves(self) -> tuple[Integers, Integers]:
+        shapes = {factor.shape for measure in self.each for factor in measure.factors}
+        cuts = [
+            cut
+            for cut in range(len(self.shape) if self.points > 4096 else 1)
+            if not any(math.prod(shape[:cut]) > 1 < math.prod(shape[cut:]) for shape in shapes)
+            and (cut == 0 or math.prod(self.shape[:cut]) > 1)
+        ]
+        # A head costs Python integers for every class, so it is kept the shorter half.
+        cut = min(cuts, key=lambda cut: 30 * math.prod(self.shape[:cut]) + math.prod(self.shape[cut:]))
+        ones = (1,) * len(self.shape)
+        shapes_of_halves = self.shape[:cut] + ones[cut:], ones[:cut] + self.shape[cut:]
+        halves: tuple[list[Integers], list[Integers]] = [], []
+        for measure in self.each:
+            for side, shape in enumerate(shapes_of_halves):
+                own = [factor for factor in measure.factors if (math.prod(factor.shape[:cut]) == 1) == side]
+                product = reduce(times, own) if own else np.ones(ones, dtype=np.int64)
+                halves[side].append(np.broadcast_to(product, shape).ravel())
+        return np.array(halves[0]).astype(object), np.array(halves[1])
+
+
+def _class_sums(columns: Integers, classes: Indices, count: int) -> Integers:
+    sums = np.zeros((count, len(columns)), dtype=object)
+    np.add.at(sums, classes, columns.T)
+    return sums.T
+
+
+def _quotients(tops: Integers, bottoms: Integers) -> Floats:
+    """Quotients of at most 1, which are 0 only if they truly are."""
+    if tops.dtype != object and bits(bottoms) < 400:
+        return np.asarray(tops / bottoms.astype(float))
+    quotients = (tops.astype(object) / bottoms).astype(float)
+    return np.where(tops > 0, np.maximum(quotients, FAINT), 0.0)
+
+
+def _logs(integers: Integers) -> Floats:
+    if bits(integers) < 1000:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(integers.astype(float)))
+    return np.array([math.log(number) if number else -math.inf for number in integers])

@@ -1,0 +1,86 @@
+"""Arrays of exact numbers, held as integers over one denominator: far faster than Fractions."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decidsl import ceilings
+from decidsl.diagnostics import Place, Span
+
+Integers = NDArray[Any]  # int64 where every result is known to fit, else Python integers
+Indices = NDArray[Any]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Rationals:
+    numerators: Integers
+    denominator: int = 1
+
+    @staticmethod
+    def of(numbers: Sequence[Fraction], at: Span | Place) -> "Rationals":
+        common = common_denominator((number.denominator for number in numbers), len(numbers), at)
+        tops = [number.numerator * (common // number.denominator) for number in numbers]
+        return Rationals(np.array(tops, dtype=object), common)
+
+    def __len__(self) -> int:
+        return len(self.numerators)
+
+    def __getitem__(self, index: Any) -> Fraction:
+        return Fraction(int(self.numerators[index]), self.denominator)
+
+    def fractions(self) -> list[Fraction]:
+        return [Fraction(top, self.denominator) for top in self.numerators.ravel().tolist()]
+
+    def over(self, denominator: int) -> Integers:
+        """The numerators over a multiple of the denominator."""
+        return times(self.numerators, denominator // self.denominator)
+
+
+def common_denominator(denominators: Iterable[int], cells: int, at: Span | Place) -> int:
+    """The least common multiple, unless so many cells of that size would be too large."""
+    common = 1
+    for denominator in set(denominators):
+        common = math.lcm(common, denominator)
+        check_size(common.bit_length(), cells, at)
+    return common
+
+
+def check_size(bits_each: int, cells: int, at: Span | Place) -> None:
+    ceilings.BITS.check(bits_each, at)
+    ceilings.TABLE_BITS.check(bits_each * cells, at)
+
+
+def bits(integers: Integers) -> int:
+    """The length of the largest magnitude."""
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))).bit_length()
+
+
+def fit(integers: Integers, spare_bits: int = 0) -> Integers:
+    """The integers as int64 if they can grow by that many bits; int64 overflows silently."""
+    return integers.astype(np.int64 if bits(integers) + spare_bits < 63 else object, copy=False)
+
+
+def times(left: Integers, right: Integers | int) -> Integers:
+    other = np.array(right, dtype=object) if isinstance(right, int) else right
+    kind = np.int64 if bits(left) + bits(other) < 63 else object
+    product: Integers = left.astype(kind, copy=False) * other.astype(kind, copy=False)
+    return product
+
+
+def total(integers: Integers, axes: tuple[int, ...] | None = None) -> Integers:
+    """Sums along the axes, which are kept with length one."""
+    sums: Integers = fit(integers, integers.size.bit_length()).sum(axis=axes, keepdims=True)
+    return sums
+
+
+def divisor(integers: Integers) -> int:
+    """The greatest common divisor; 0 if all are 0."""
+    flat = integers.ravel()
+    return 1 if math.gcd(*flat[:16].tolist()) == 1 else math.gcd(*flat.tolist())

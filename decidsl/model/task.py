@@ -1,0 +1,111 @@
+"""The exact task that a spec states."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from decidsl.diagnostics import Source, Span
+from decidsl.model.axes import Axis, Case, case_text
+from decidsl.model.expression import Expression, Formula
+from decidsl.model.measures import Measures
+from decidsl.model.order import Order
+from decidsl.model.rationals import Indices, Integers, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Proportion:
+    """A probability that is a plain share of counted cases. Each row is a group of like cases."""
+
+    points: Indices
+    cases: Integers
+    held_out: Integers  # how many of them are kept back for testing
+    event: Mask  # by row and decision
+    condition: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A named quantity of the strategy: an objective, a limit's left side, or a report."""
+
+    name: str
+    at: Case
+    expression: Expression
+    span: Span
+    proportion: Proportion | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} for {case_text(self.at)}" if self.at else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    figure: Figure
+    sign: int  # 1 to minimize, -1 to maximize
+
+    @cached_property
+    def cost(self) -> Expression:
+        return self.figure.expression * self.sign
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """figure <=, >= or = bound. A side that is a constant is always the bound."""
+
+    figure: Figure
+    operator: str
+    bound: Expression
+    confidence: Fraction | None = None
+    stated: Fraction | None = None  # the spec's own bound, where confidence has tightened it
+
+    @property
+    def signs(self) -> tuple[int, ...]:
+        return {"<=": (1,), ">=": (-1,), "=": (1, -1)}[self.operator]
+
+    @property
+    def is_ratio(self) -> bool:
+        return isinstance(self.figure.expression.sole_part, Formula)
+
+    @cached_property
+    def excesses(self) -> tuple[Expression, ...]:
+        """The limit holds when each of these is at most 0. A ratio is multiplied out."""
+        ratio = self.figure.expression.sole_part
+        if isinstance(ratio, Formula):
+            excess = ratio.pieces[0] - ratio.pieces[1] * self.bound.constant
+        elif self.bound.is_constant:
+            excess = self.figure.expression + -self.bound.constant
+        else:
+            excess = self.figure.expression - self.bound
+        return tuple(excess * sign for sign in self.signs)
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """Where a task's tables come from, as far as a reader of the answer must know."""
+
+    source: Source
+    params: Mapping[str, Fraction]
+    axes: tuple[Axis, ...]
+    notes: tuple[str, ...]
+    missing_spellings: Mapping[str, tuple[str, ...]]  # by observations axis
+    cases_by_point: Integers | None  # how many sampled cases each observation has
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    observations: tuple[Axis, ...]
+    decisions: Axis
+    measures: Measures
+    objectives: tuple[Objective, ...]
+    limits: tuple[Limit, ...]
+    reports: tuple[Figure, ...]
+    order: Order
+    randomized: bool
+    otherwise: int | None
+    possible: Mask  # the points that some state and intervention can produce
+    provenance: Provenance
+
+    @property
+    def excesses(self) -> list[Expression]:
+        return [excess for limit in self.limits for excess in limit.excesses]
