@@ -60,6 +60,10 @@ class Measures:
     def __len__(self) -> int:
         return len(self.each)
 
+    def only(self, rows: Sequence[int]) -> "Measures":
+        """These rows, in rising order, as a matrix of their own."""
+        return self if len(rows) == len(self) else Measures(self.shape, [self.each[row] for row in rows])
+
     @cached_property
     def totals(self) -> Integers:
         return np.array([measure.total for measure in self.each], dtype=object)
@@ -69,9 +73,8 @@ class Measures:
         """The probabilities, each within a few roundings of its value, or `FAINT`."""
         heads, tails = self._halves
         peaks = heads.max(axis=1, keepdims=True)
-        left, right = _quotients(heads, peaks), _quotients(tails, self.totals[:, None] // peaks)
-        # That floor division is off by less than one part in the quotient; correct for it.
-        right *= _quotients(self.totals[:, None] // peaks * peaks, self.totals[:, None])
+        left = _quotients(heads, peaks)
+        right = _quotients(times(tails, peaks) if heads.shape[1] > 1 else tails, self.totals[:, None])
         table = (left[:, :, None] * right[:, None, :]).reshape(len(self), -1)
         if left[left > 0].min() * right[right > 0].min() < FAINT:
             np.maximum(table, FAINT, out=table, where=table > 0)
@@ -83,13 +86,14 @@ class Measures:
         logs: Floats = np.add.outer(head, tail).ravel() - math.log(self.totals[row])
         return logs
 
-    def columns(self, points: Indices) -> Integers:
-        """The numerators at these points."""
+    def columns(self, points: Indices, rows: Indices | None = None) -> Integers:
+        """The numerators at these points, of all measures or of some."""
         heads, tails = self._halves
+        which = slice(None) if rows is None else rows[:, None]
         if heads.shape[1] == 1:
-            return tails[:, points].astype(object, copy=False)
+            return tails[which, points].astype(object, copy=False)
         lead, trail = np.divmod(points, tails.shape[1])
-        product: Integers = heads[:, lead] * tails[:, trail]
+        product: Integers = heads[which, lead] * tails[which, trail]
         return product
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:

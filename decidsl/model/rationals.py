@@ -84,3 +84,18 @@ def divisor(integers: Integers) -> int:
     """The greatest common divisor; 0 if all are 0."""
     flat = integers.ravel()
     return 1 if math.gcd(*flat[:16].tolist()) == 1 else math.gcd(*flat.tolist())
+
+
+def dot(left: Integers, right: Integers) -> Integers:
+    """The exact matrix product."""
+    left, right = left.astype(object, copy=False), right.astype(object, copy=False)
+    if not left.size or not right.size:
+        return np.zeros((len(left), right.shape[1]), dtype=object)
+    # Python multiplies long numbers slowly, but handing them to FLINT has its own cost.
+    if left.size * right.shape[1] < 200 or min(bits(left), bits(right[:, :: 1 + right.shape[1] // 8])) < 3000:
+        product: Integers = left @ right
+        return product
+    from flint import fmpz_mat
+
+    entries = (fmpz_mat(left.tolist()) * fmpz_mat(right.tolist())).entries()
+    return np.array(list(map(int, entries)), dtype=object).reshape(len(left), -1)

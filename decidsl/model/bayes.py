@@ -1,0 +1,139 @@
+"""The Bayesian task: a loss for each measure and decision, and the cheapest decisions at each point."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from decidsl.model.expression import Expression
+from decidsl.model.measures import FAINT, Measures
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, dot
+
+_FEW_PRODUCTS = 600  # up to here it is quicker to be exact at once than to filter in floats
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """A strategy costs (constant + Σ weights[i, d] · numerators of measure rows[i] given d) / denominator.
+
+    Each row's least weight is 0. Arrays over points have a row for each decision.
+    """
+
+    measures: Measures
+    rows: Indices
+    weights: Integers
+    constant: int
+    denominator: int
+
+    @staticmethod
+    def shifted(measures: Measures, weights: Integers, constant: int, denominator: int) -> "Losses":
+        """From any weights, with a row for every measure."""
+        least = weights.min(axis=1, keepdims=True)
+        weights = weights - least
+        rows = np.flatnonzero((weights != 0).any(axis=1))
+        constant += (least[:, 0] * measures.totals).sum()
+        return Losses(measures, rows, weights[rows], constant, denominator)
+
+    @staticmethod
+    def of(measures: Measures, expression: Expression, decisions: int) -> "Losses":
+        """From a linear expression."""
+        shares = {m: [w / measures.totals[m] for w in row] for m, row in expression.weights.items()}
+        bottoms = (share.denominator for row in shares.values() for share in row)
+        common = math.lcm(expression.constant.denominator, *bottoms)
+        weights = np.zeros((len(measures), decisions), dtype=object)
+        for m, row in shares.items():
+            weights[m] = [share.numerator * (common // share.denominator) for share in row]
+        return Losses.shifted(measures, weights, int(expression.constant * common), common)
+
+    def total(self, sums: Integers) -> Fraction:
+        """The cost of a partition, given its sums by measure and decision."""
+        return Fraction(self.constant + (self.weights * sums[self.rows]).sum(), self.denominator)
+
+    def exact(self, points: Indices) -> Integers:
+        """The costs at these points, times the denominator."""
+        return dot(self.weights.T, self.measures.columns(points, self.rows))
+
+    def floats(self, points: Indices) -> Floats:
+        """The costs in multiples of `unit`. They are off by at most `error`, and 0 only if truly so."""
+        table = self.measures.floats
+        if len(points) == self.measures.points:
+            weights = np.zeros((len(table), self.weights.shape[1]))
+            weights[self.rows] = self._floats
+            return weights.T @ table
+        return self._floats.T @ table[np.ix_(self.rows, points)]
+
+    def error(self, costs: Floats) -> Floats:
+        # Sums of non-negative floats lose only a rounding a term.
+        terms = len(self.rows) + 16
+        return costs * (terms * 2.0**-50) + terms * 4 * FAINT
+
+    @property
+    def unit(self) -> Fraction:
+        return Fraction(self._largest, self.denominator)
+
+    def cheapest(self, points: Indices, allowed: Mask | None = None) -> Mask:
+        """Exactly which allowed decisions cost least. Floats settle all but the near ties."""
+        near = np.ones((self.weights.shape[1], len(points)), dtype=bool) if allowed is None else allowed
+        unsure = np.arange(len(points))
+        if self.weights.size * len(points) > _FEW_PRODUCTS:
+            costs = self.floats(points)
+            if allowed is not None:
+                np.putmask(costs, ~allowed, np.inf)
+            least = costs.min(axis=0)
+            near = costs <= np.where(least > 0, least + 2 * self.error(least), 0)
+            rivals = sum(near[alike].any(axis=0).astype(np.int32) for alike in self._alike)
+            unsure = np.flatnonzero((rivals > 1) & (least > 0))
+        cheapest = near.copy()
+        if len(unsure):
+            exact, open_ = self.exact(points[unsure]), near[:, unsure]
+            cheapest[:, unsure] = open_ & (exact == np.where(open_, exact, exact.max(axis=0)).min(axis=0))
+        return cheapest
+
+    @cached_property
+    def _per_probability(self) -> Integers:
+        scaled: Integers = self.weights * self.measures.totals[self.rows, None]
+        return scaled
+
+    @cached_property
+    def _largest(self) -> int:
+        return int(self._per_probability.max(initial=1))
+
+    @cached_property
+    def _floats(self) -> Floats:
+        shares = (self._per_probability / self._largest).astype(float)
+        return np.where(self.weights > 0, np.maximum(shares, FAINT), 0.0)
+
+    @cached_property
+    def _alike(self) -> list[list[int]]:
+        """The decisions, in groups that cost the same everywhere."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for decision, column in enumerate(self.weights.T.tolist()):
+            groups.setdefault(tuple(column), []).append(decision)
+        return list(groups.values())
+
+
+def first(decisions: Mask) -> Indices:
+    """The first marked decision at each point."""
+    if decisions.shape[1] < 50 * len(decisions):
+        return decisions.argmax(axis=0).astype(np.int32)
+    # For long rows this is several times faster than `argmax`.
+    choice, seen = np.zeros(decisions.shape[1], dtype=np.int32), decisions[0].copy()
+    for row in decisions[1:]:
+        choice += ~seen
+        seen |= row
+    return choice
+
+
+def last(decisions: Mask) -> Indices:
+    return len(decisions) - 1 - first(decisions[::-1])
+
+
+def least_cost(measures: Measures, expression: Expression) -> Fraction:
+    """The least value that any strategy gives a linear expression."""
+    if not expression.weights:
+        return expression.constant
+    decisions = len(next(iter(expression.weights.values())))
+    losses, points = Losses.of(measures, expression, decisions), np.arange(measures.points)
+    return losses.total(measures.sums(points, first(losses.cheapest(points)), decisions))
