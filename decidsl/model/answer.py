@@ -28,10 +28,12 @@ class Multipliers:
 class Branch:
     """A node of a proof. A split sends the decisions below `level` at `point` to the first child.
 
-    A node without multipliers holds no partition at all. The search grows nodes in place.
+    Without a split, one child carries on with the decisions that the multipliers leave open. A node
+    without multipliers holds no partition at all. The search grows nodes in place.
     """
 
-    multipliers: Multipliers | None
+    multipliers: Multipliers | None = None
+    bound: Fraction | None = None  # what its own multipliers prove of the cost
     split: tuple[int, int] | None = None
     children: tuple["Branch", ...] = ()
 

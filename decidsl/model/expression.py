@@ -36,6 +36,11 @@ class Expression:
         alone = not self.constant and not self.weights and list(self.parts.values()) == [ONE]
         return next(iter(self.parts)) if alone else None
 
+    @property
+    def maxima(self) -> "list[tuple[Maximum, Fraction]]":
+        """The parts of a piecewise-linear expression, with their coefficients."""
+        return [(part, coefficient) for part, coefficient in self.parts.items() if isinstance(part, Maximum)]
+
     def __mul__(self, factor: Fraction | int) -> "Expression":
         return self if factor == 1 else combine([(Fraction(factor), self)])
 
@@ -107,6 +112,15 @@ def parts_within(expressions: Iterable[Expression]) -> list[Maximum | Formula]:
         elif part not in done:
             stack.append((part, _used(part.pieces)))
     return list(reversed(done))
+
+
+def maxima_within(expressions: Iterable[Expression]) -> list[Maximum]:
+    return [part for part in parts_within(expressions) if isinstance(part, Maximum)]
+
+
+def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
+    """The expressions, and the pieces of every part inside them."""
+    return [*expressions, *(piece for part in parts_within(expressions) for piece in part.pieces)]
 
 
 def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from decidsl.diagnostics import Source, Span
 from decidsl.model.axes import Axis, Case, case_text
-from decidsl.model.expression import Expression, Formula
+from decidsl.model.expression import Expression, Formula, terms_within
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask
@@ -109,3 +109,9 @@ class Task:
     @property
     def excesses(self) -> list[Expression]:
         return [excess for limit in self.limits for excess in limit.excesses]
+
+    @cached_property
+    def measures_in_use(self) -> list[int]:
+        """The measures that the objectives and limits rest on. The others are only shown."""
+        terms = terms_within([objective.cost for objective in self.objectives] + self.excesses)
+        return sorted({measure for term in terms for measure in term.weights})

@@ -1,0 +1,72 @@
+"""Where to split a region in two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.optimize.region import Region
+
+_MOST_CELLS = 400_000  # twins are looked for in exact numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """At `point`, the decisions below `level` go to the first side, and the others to the second."""
+
+    point: int
+    level: int
+    sides: tuple[Mask, Mask]
+
+
+class Brancher:
+    """Twins have the same probabilities, so only partitions that sort their decisions are searched."""
+
+    def __init__(self, region: Region) -> None:
+        measures = region.space.measures
+        groups: dict[tuple[int, ...], list[int]] = {}
+        if not region.space.order and len(region.points) * len(measures) <= _MOST_CELLS:
+            for point, column in zip(region.points.tolist(), measures.columns(region.points).T.tolist(), strict=True):
+                groups.setdefault(tuple(column), []).append(point)
+        self.twins = tuple(tuple(group) for group in groups.values() if len(group) > 1)
+        self._eldest = np.arange(measures.points)
+        for group in self.twins:
+            self._eldest[list(group)] = group[0]
+        self._mass = np.sqrt(measures.floats.mean(axis=0)) if region.space.order else measures.floats.mean(axis=0)
+
+    def split(self, region: Region, mixture: Sequence[tuple[float | Fraction, Indices]]) -> Split | None:
+        """The split that most upsets a mixture on both sides; None if it is a partition already."""
+        choices = np.array([choice for _, choice in mixture])
+        shares = np.array([max(float(share), 1e-9) for share, _ in mixture])
+        best = None
+        mixed = choices.min(axis=0) != choices.max(axis=0)
+        for level in np.unique(choices[:, mixed])[1:].tolist():
+            reaches = choices >= level
+            undecided = reaches.any(axis=0) & ~reaches.all(axis=0)
+            above, below = shares @ reaches, shares @ ~reaches
+            mass = (self._mass[region.points] + 1e-100) * undecided
+            scores = self._dragged(region, mass * above, 1) * self._dragged(region, mass * below, -1) * undecided
+            if undecided.any() and (not best or scores.max() > best[0]):
+                best = scores.max(), int(scores.argmax()), level, below
+        return best and self._sides(region, *best[1:])
+
+    @staticmethod
+    def _dragged(region: Region, mass: Floats, direction: int) -> Floats:
+        """The mass at each point, with all that the order makes follow it."""
+        for chains in region.space.order.chains:
+            mass[chains[:, ::direction]] = np.cumsum(mass[chains[:, ::direction]], axis=1)
+        return mass
+
+    def _sides(self, region: Region, index: int, level: int, below: Floats) -> Split:
+        allowed, eldest = region.allowed, self._eldest[region.points]
+        twins = np.flatnonzero(eldest == eldest[index])
+        # Among twins only the number below the level matters, so that number is what is split.
+        count = min(int(below[twins].sum() + 1e-6), len(twins) - 1)
+        if allowed[:level, twins[count]].any() and allowed[level:, twins[count]].any():
+            index = twins[count]
+        lower, upper = allowed.copy(), allowed.copy()
+        lower[level:, twins[twins <= index]] = False
+        upper[:level, twins[twins >= index]] = False
+        return Split(int(region.points[index]), level, (lower, upper))

@@ -1,0 +1,122 @@
+"""Partitions from HiGHS: the MILP on the points nearest a boundary, and quick LPs to steer a search."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.bayes import Losses
+from decidsl.model.rationals import Indices, Mask
+from decidsl.numerals import to_float
+from decidsl.optimize import highs
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.program import Duals
+from decidsl.optimize.region import Region
+from decidsl.optimize.rounding import level_sets
+from decidsl.optimize.sketch import Cells, Restricted, Sketch, tally
+
+_MOST_ENTRIES = 3_000_000
+
+
+def moves_in(region: Region) -> int:
+    return int(region.allowed.sum()) - len(region.points)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where HiGHS begins: a partition near the optimum, and about what that costs."""
+
+    sketch: Sketch
+    region: Region
+    base: Indices
+    cost: Fraction
+
+    def restricted(self, allowed: Mask) -> tuple[Indices, Restricted]:
+        """The points that may move, and the program in which they do."""
+        sketch, region = self.sketch, self.region
+        free = np.flatnonzero(allowed.sum(axis=0) > 1)
+        numbers = np.full(len(self.base), -1)
+        numbers[free] = np.arange(len(free))
+        edges = numbers[region.space.order.edges]
+        mass = region.floats
+        rates = region.settled_rates() + tally(mass, self.base, len(allowed))
+        cells = Cells(mass[:, free], self.base[free], allowed[:, free], rates, edges[(edges >= 0).all(axis=1)])
+        with np.errstate(all="ignore"):
+            scales = sketch.scales(rates, to_float(self.cost + sketch.program.rows[0].budget))
+            return free, sketch.restricted(cells, scales, np.arange(1, len(scales)), whole=True)
+
+
+def improved(start: Start, losses: Losses, size: int, gap: Fraction, nodes: int, clock: Clock) -> Indices | None:
+    """The MILP's choice, among about `size` moves that the losses find cheapest for their weight."""
+    region, points = start.region, np.arange(len(start.base))
+    allowed = region.allowed.copy()
+    if moves_in(region) > 2 * size:
+        if region.space.order:
+            return None
+        costs = np.where(allowed, losses.floats(region.points), np.inf)
+        least = costs.min(axis=0)
+        margins = (costs - least + 1e-300) / (least + region.floats.mean(axis=0) * 0.05 * least.sum() + 1e-300)
+        margins += 1e-9 * np.random.default_rng(0).random(len(points))  # a fair sample of the ties
+        margins[start.base, points] = np.inf
+        allowed &= margins <= np.partition(margins.ravel(), size)[size]
+        allowed[start.base, points] = True
+    if len(start.sketch.budgets) * size > _MOST_ENTRIES:
+        return None
+    free, restricted = start.restricted(allowed)
+    made = highs.best_moves(restricted, to_float(gap), nodes, clock)
+    if made is None:
+        return None
+    choice = start.base.copy()
+    choice[free[restricted.cell[made > 0]]] = restricted.to[made > 0]
+    return choice
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """What a float LP makes of a region. `cost` is None if it finds that the limits cannot be met."""
+
+    duals: Duals
+    mixture: list[tuple[float, Indices]]
+    cost: float | None
+
+
+class Estimator:
+    """Solves the LP for any part of one region."""
+
+    def __init__(self, start: Start) -> None:
+        self._start = start
+        free, self._restricted = start.restricted(start.region.allowed)
+        self._points = start.region.points[free]
+        self._warm = highs.WarmProgram(self._restricted)
+        levels = np.zeros(len(start.sketch.program.maxima))
+        self._offset = start.sketch.loads(self._restricted.cells.rates, levels)[0][0]
+
+    @staticmethod
+    def suits(start: Start) -> bool:
+        # On one long chain, dynamic programming beats the simplex method.
+        most = 1500 if len(start.region.space.order.trends) == 1 else 30_000
+        moves = moves_in(start.region)
+        return 0 < moves <= most and moves * len(start.sketch.budgets) <= _MOST_ENTRIES
+
+    def estimate(self, region: Region, clock: Clock) -> Estimate | None:
+        """Its `cost` is the excess over the least that the cost could be, to keep the digits."""
+        restricted, sketch = self._restricted, self._start.sketch
+        cells = np.searchsorted(self._points, region.points).clip(max=len(self._points) - 1)
+        own = self._points[cells] == region.points
+        allowed = np.zeros(restricted.cells.allowed.shape, dtype=bool)
+        allowed[:, cells[own]] = region.allowed[:, own]
+        for settled in region.settled_since(self._start.region):
+            allowed[settled.choice, np.searchsorted(self._points, settled.points)] = True
+        if not (vertex := self._warm.best_vertex(allowed, clock)):
+            return None
+        duals = restricted.duals(vertex.duals)
+        if not np.isfinite(duals).all():
+            return None
+        if vertex.overdrawn:
+            duals[0] = 0
+            return Estimate(sketch.exact(duals), [], None)
+        chances = region.allowed.astype(float)
+        chances[:, own] *= restricted.chances(vertex.solution)[:, cells[own]]
+        partitions = level_sets(chances, chances > 1e-9, bool(region.space.order))
+        cost = self._offset + restricted.scales[0] * (restricted.cost[:-1] @ vertex.solution[:-1])
+        return Estimate(sketch.exact(duals), [(share, region.nearest(c)) for share, c in partitions], cost)

@@ -1,0 +1,261 @@
+"""A near-optimal randomized strategy from small LPs, however large X is.
+
+The optimum is Bayesian, so only points near a boundary between decisions matter. Samples drawn ever
+nearer to the boundaries locate them. Then the nearest points stand alone, the rest are merged into
+a few cells, and a cell is split whenever the multipliers would decide its points differently.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from decidsl.model.bayes import first
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.optimize import highs
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.monotone import cheapest_monotone
+from decidsl.optimize.region import Region
+from decidsl.optimize.rounding import level_sets
+from decidsl.optimize.sketch import Cells, Sketch, tally
+
+_FEW_MOVES = 2500  # a program this small is solved whole
+_FEW_ROWS = 60  # past this, a row is left out until it is broken
+_SAMPLES, _SPLITS = 12, 60  # the most rounds of each kind; the exact phase finishes whatever is left
+NO_EDGES = np.empty((0, 2), dtype=int)
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """Partitions that should mix to the optimum, and rows that should bind; the likeliest first."""
+
+    choices: list[Indices]
+    rows: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    chances: Floats
+    duals: Floats
+    binding: list[int]
+    final: bool  # no row was missing, and none was badly scaled
+
+
+def propose(sketch: Sketch, region: Region, clock: Clock) -> Guess:
+    with np.errstate(all="ignore"):
+        return _Proposer(sketch, region, clock).guess()
+
+
+class _Proposer:
+    def __init__(self, sketch: Sketch, region: Region, clock: Clock) -> None:
+        self._sketch, self._region, self._clock = sketch, region, clock
+        self._mass, self._order = region.floats, region.space.order
+        self._forbidden = None if region.allowed.all() else ~region.allowed
+        self._settled = region.settled_rates()
+        even = np.full(self._settled.shape, 1 / sketch.decisions)
+        self._aim = float(sketch.loads(even)[0][0])
+        self._duals = 1 / sketch.scales(np.zeros_like(even), self._aim)
+        self._rows = np.arange(1, len(sketch.budgets))
+        if len(self._rows) > _FEW_ROWS:
+            self._rows = np.unique(np.linspace(1, len(self._rows), _FEW_ROWS // 2).astype(int))
+        # Each binding row needs points of its own on a boundary.
+        self._size = 300 + 100 * min(len(sketch.budgets), 8) + 3 * min(len(sketch.budgets), 1000)
+
+    def guess(self) -> Guess:
+        count = len(self._region.points)
+        if not count:
+            return Guess([first(self._region.allowed)], [])
+        cell_of, base, allowed = self._first_cells()
+        found = None
+        for _ in range(_SPLITS):
+            self._clock.tell(f"solving for {len(base):,} cells of {count:,} observations")
+            mass = tally(self._mass, cell_of, len(base))
+            rates = self._settled + tally(mass, base, len(allowed))
+            if not (latest := self._solve(Cells(mass, base, allowed, rates, self._edges(cell_of)))):
+                break
+            found = latest, cell_of, allowed, self._sketch.weights(latest.duals) @ mass
+            cell_of, base, allowed, changed = self._split(cell_of, latest.chances.argmax(axis=0), allowed)
+            if latest.final and not changed:
+                break
+        if not found:
+            return Guess([self._region.nearest(base[cell_of])], [])
+        latest, cell_of, allowed, costs = found
+        support = (latest.chances > 0) | _spare_ties(latest, costs, allowed)
+        partitions = level_sets(latest.chances, support, bool(self._order))
+        return Guess([self._region.nearest(choice[cell_of]) for _, choice in partitions], latest.binding)
+
+    def _solve(self, cells: Cells) -> _Round | None:
+        sketch = self._sketch
+        scales = sketch.scales(cells.rates, self._aim)
+        restricted = sketch.restricted(cells, scales, self._rows)
+        if self._clock.expired or not (vertex := highs.best_vertex(restricted, self._clock)):
+            return None
+        chances, self._duals = restricted.chances(vertex.solution), restricted.duals(vertex.duals)
+        moved = chances - (np.arange(len(chances))[:, None] == cells.base)
+        rates = np.maximum(cells.rates + cells.mass @ moved.T, 0)
+        excesses = sketch.excesses(rates, sketch.levels(restricted, vertex.solution)) / scales
+
+        broken = np.setdiff1d(np.flatnonzero(excesses[1:] > 1e-9) + 1, self._rows)
+        worst = broken[np.argsort(-excesses[broken])[: max(_FEW_ROWS // 2, len(self._rows) // 2)]]
+        binding = self._rows[(self._duals[self._rows] > 0) | (excesses[self._rows] > -1e-9)]
+        self._rows = np.union1d(self._rows, worst)
+        if not vertex.overdrawn and (cost := sketch.loads(rates)[0][0]) > 0:
+            self._aim = max(cost, 1e-6 * scales[0])
+        rescaled = (np.abs(np.log10(sketch.scales(rates, self._aim) / scales)) > 2).any()
+        binding = binding[np.argsort(-self._duals[binding] * scales[binding], kind="stable")]
+        return _Round(chances, self._duals, binding.tolist(), not len(worst) and not rescaled)
+
+    def _costs(self) -> Floats:
+        costs = self._sketch.weights(self._duals) @ self._mass
+        if self._forbidden is not None:
+            np.putmask(costs, self._forbidden, np.inf)
+        return costs
+
+    def _first_cells(self) -> tuple[Indices, Indices, Mask]:
+        """Each point's cell, then each cell's base and allowed decisions."""
+        allowed = self._region.allowed
+        decisions, count = allowed.shape
+        small = count * (decisions - 1) <= _FEW_MOVES or count <= 100
+        if self._order:
+            base = self._monotone(self._costs(), first(allowed))
+            cell_of, members = _numbered(np.arange(count) if small else base)
+            return cell_of, base[members], self._common(cell_of)
+        if small:
+            return np.arange(count), _cheapest(self._costs())[0], allowed
+        near = self._locate_boundaries()
+        alone = np.argpartition(near.margin, min(self._size, count - 1))[: self._size]
+        groups = near.best.astype(np.int64) * decisions + near.second
+        groups[alone] = decisions**2 + np.arange(len(alone))
+        cell_of, members = _numbered(groups)
+        return cell_of, near.best[members], near.options(members, 0)
+
+    def _locate_boundaries(self) -> "_Standing":
+        """Improves the multipliers on samples, each drawn nearer to the boundaries than the last."""
+        typical, decisions = self._mass.mean(axis=0), self._sketch.decisions
+        picks, weights = _sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)))
+        mass, base = self._mass[:, picks] * weights, _cheapest(self._costs()[:, picks])[0]
+        rates = self._settled + tally(mass, base, decisions)
+        self._solve(Cells(mass, base, self._region.allowed[:, picks], rates, NO_EDGES))
+        standing, width = _Standing.of(self._costs(), typical), 0.3
+        for _ in range(_SAMPLES):
+            self._clock.tell("locating the boundaries")
+            picks, weights = _sample(standing.stake / (1 + (standing.margin / width) ** 2), self._size)
+            # The rates are those of all points; the sample only stands in for the changes to them.
+            rates = self._settled + tally(self._mass, standing.best, decisions)
+            options = standing.options(picks, 2 * width)
+            if not self._solve(Cells(self._mass[:, picks] * weights, standing.best[picks], options, rates, NO_EDGES)):
+                break
+            before, standing = standing, _Standing.of(self._costs(), typical)
+            moved = np.flatnonzero(before.best != standing.best)
+            if len(moved) < self._size:
+                break
+            width = min(1.0, np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved]) / 2) + 1e-12
+        return standing
+
+    def _split(self, cell_of: Indices, base: Indices, allowed: Mask) -> tuple[Indices, Indices, Mask, bool]:
+        """Parts the points that the multipliers would decide differently from their cells."""
+        costs, current = self._costs(), base[cell_of]
+        if self._order:
+            best = self._monotone(costs, current)
+            finer, members = _numbered(cell_of * len(allowed) + best)
+            return finer, current[members], self._common(finer), len(members) > len(base)
+        best, least = _cheapest(costs)
+        unlike = np.flatnonzero(best != current)
+        gains = costs[current[unlike], unlike] - least[unlike]
+        movers = unlike[gains > 1e-9 * least[unlike] + 1e-16 * least.sum()]
+        keys = cell_of.copy()
+        if len(movers) <= self._size:
+            keys[movers] = len(base) + np.arange(len(movers))
+        else:
+            keys[movers] = len(base) + cell_of[movers] * len(allowed) + best[movers]
+        finer, members = _numbered(keys)
+        wider = allowed[:, cell_of[members]] & self._common(finer)
+        changed = len(members) > len(base) or not wider[best[movers], finer[movers]].all()
+        wider[best[movers], finer[movers]] = True
+        return finer, current[members], wider, changed
+
+    def _monotone(self, costs: Floats, known: Indices) -> Indices:
+        # No cost above that of a known partition can matter, and capping them keeps the digits.
+        cap = 4 * costs[known, np.arange(len(known))].sum()
+        whole = np.nan_to_num(np.minimum(costs / cap, 1), nan=0) * 2.0**40
+        return cheapest_monotone(self._order, whole.astype(np.int64), self._region.allowed)[0]
+
+    def _common(self, cell_of: Indices) -> Mask:
+        """The decisions that all points of a cell may take."""
+        common = np.ones((self._sketch.decisions, cell_of.max() + 1), dtype=bool)
+        if self._forbidden is not None:
+            decision, point = np.nonzero(self._forbidden)
+            common[decision, cell_of[point]] = False
+        return common
+
+    def _edges(self, cell_of: Indices) -> Indices:
+        pairs = cell_of[self._order.edges]
+        return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Standing:
+    """How each point stands to the boundaries: `margin` is the runner-up's extra cost over `stake`."""
+
+    costs: Floats
+    best: Indices
+    second: Indices
+    stake: Floats
+    margin: Floats
+
+    @staticmethod
+    def of(costs: Floats, typical: Floats) -> "_Standing":
+        best, least = _cheapest(costs)
+        places = best * np.intp(len(best)) + np.arange(len(best))
+        costs.put(places, np.inf)
+        second, next_least = _cheapest(costs)
+        costs.put(places, least)
+        stake = least + typical * (0.05 * least.sum() or 1) + 1e-300
+        # Points that tie come last among the near ones if they weigh nothing at all.
+        return _Standing(costs, best, second, stake, (next_least - least + 1e-300) / stake)
+
+    def options(self, points: Indices, width: float) -> Mask:
+        """The decisions worth trying: the two best, those within `width`, and a few of every kind."""
+        costs = self.costs[:, points]
+        margins = (costs - costs.min(axis=0)) / self.stake[points]
+        few = np.sort(margins, axis=1)[:, min(len(points) - 1, 300 // len(costs)), None]
+        options = margins <= np.maximum(few, width) if width else np.zeros(costs.shape, dtype=bool)
+        for decisions in (self.best, self.second):
+            options[decisions[points], np.arange(len(points))] = True
+        return np.asarray(options & np.isfinite(costs))
+
+
+def _cheapest(costs: Floats) -> tuple[Indices, Floats]:
+    least = costs.min(axis=0)
+    return np.minimum(first(costs == least), len(costs) - 1), least
+
+
+def _sample(importance: Floats, size: int) -> tuple[Indices, Floats]:
+    """About `size` points, each drawn in proportion to its importance, and the weights that undo that."""
+    importance = np.nan_to_num(importance, posinf=0) + 1e-300
+    chances = np.minimum(1, importance * (size / importance.sum()))
+    if (drawn := chances.sum()) < 0.8 * size:  # heavy points are sure to be drawn, which frees draws
+        chances = np.minimum(1, chances * min(20, (size / drawn) ** 2))
+    # The draws are seeded, so every run is the same.
+    picks = np.flatnonzero(_draws(len(chances)) < chances)
+    return picks, 1 / chances[picks]
+
+
+@lru_cache(maxsize=1)
+def _draws(count: int) -> Floats:
+    return np.random.default_rng(0).random(count, dtype=np.float32).astype(float) + 1e-9
+
+
+def _numbered(keys: Indices) -> tuple[Indices, Indices]:
+    """Numbers the distinct small keys from 0, and names a member of each."""
+    members = np.full(keys.max() + 1, -1)
+    members[keys] = np.arange(len(keys))
+    return (np.cumsum(members >= 0) - 1)[keys], members[members >= 0]
+
+
+def _spare_ties(latest: _Round, costs: Floats, allowed: Mask) -> Mask:
+    """Unused decisions that cost no more than the used ones. A degenerate basis holds a few."""
+    least = np.where(allowed, costs, np.inf).min(axis=0)
+    spare = allowed & (latest.chances == 0) & (costs <= least * (1 + 1e-10)) & (least > 0)
+    spare.flat[np.flatnonzero(spare)[len(latest.binding) + 2 :]] = False
+    return np.asarray(spare)

@@ -1,0 +1,124 @@
+"""The exact best randomized strategy, as a mixture of partitions.
+
+The master finds the best mixture of the partitions known so far. Its multipliers make a Bayesian
+task, whose best partition either proves that mixture optimal or is the next one to add.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.answer import Multipliers
+from decidsl.model.bayes import Losses
+from decidsl.model.expression import ONE, ZERO
+from decidsl.model.rationals import Indices
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.master import Master
+from decidsl.optimize.program import Duals, Program
+from decidsl.optimize.proposal import Guess
+from decidsl.optimize.region import Region, Response
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Multipliers, and what they prove of a region."""
+
+    program: Program
+    duals: Duals
+    losses: Losses
+    response: Response
+
+    @staticmethod
+    def of(program: Program, region: Region, duals: Duals) -> "Bound":
+        losses = program.losses(duals)
+        return Bound(program, duals, losses, region.respond(losses))
+
+    @property
+    def cost(self) -> Fraction | None:
+        """No strategy costs less. None where the multipliers leave the cost out."""
+        return self.response.cost if 0 in self.duals else None
+
+    @property
+    def refutes(self) -> bool:
+        return 0 not in self.duals and self.response.cost > 0
+
+    @property
+    def multipliers(self) -> Multipliers:
+        return replace(self.program.multipliers(self.duals), flows=self.response.flows)
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxed:
+    """With no mixture, either the bound refutes the limits or time ran out."""
+
+    bound: Bound
+    mixture: Sequence[tuple[Fraction, Indices]] = ()
+    cost: Fraction | None = None
+    unique: bool = False  # True only if it is known that no other strategy is as good
+
+    @property
+    def settled(self) -> bool:
+        return self.cost is not None and self.cost == self.bound.cost
+
+
+def relax(
+    program: Program, region: Region, guess: Guess, clock: Clock, enough: Callable[[Fraction], bool] | None = None
+) -> Relaxed:
+    """Stops early at a bound that is `enough`."""
+    master, choices = Master(program), []
+    numbers: dict[bytes, int] = {}
+    small = np.min_scalar_type(program.space.decisions)
+
+    def add(new: Sequence[Indices]) -> list[int]:
+        keys, known = [choice.astype(small).tobytes() for choice in new], len(choices)
+        for key in keys:
+            if numbers.setdefault(key, len(choices)) == len(choices):
+                choices.append(np.frombuffer(key, dtype=small))
+        master.add([program.values(region.sums(choice)) for choice in choices[known:]])
+        return list(dict.fromkeys(numbers[key] for key in keys))
+
+    master.start(add(guess.choices), guess.rows)
+    best, unique = None, False
+    while master.optimize(clock):
+        bound = Bound.of(program, region, master.duals())
+        if bound.refutes:
+            return Relaxed(bound)
+        ties, cheapest = bound.response.ties, bound.response.choice
+        if bound.cost is not None:
+            cost, best = master.cost(), best if best and best.response.cost > bound.cost else bound
+            if bound.cost == cost and ties is not None:
+                binding = all(row in bound.duals for row in master.tight[1:])
+                unique = binding and ties.sum() - ties.shape[1] == len(master.basic) - 1
+            if bound.cost == cost or (enough and enough(bound.cost)):
+                break
+            if not enough:
+                clock.tell("making the solution exact", cost, best.cost)
+        if clock.expired:
+            break
+        add([cheapest])
+        if ties is not None:
+            # Often the same few points are wrong in every partition of the basis. Mend them all at once.
+            points = np.arange(len(cheapest))
+            master.jump(add([np.where(ties[choices[i], points], choices[i], cheapest) for i in master.basic]))
+    best = best or Bound.of(program, region, program.balanced({0: ONE}))
+    if not master.feasible:
+        return Relaxed(best)
+    mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
+    return Relaxed(best, [(share, choices[i].astype(np.int32)) for i, share in mixture], master.cost(), unique)
+
+
+def widened(bound: Bound, face: Duals, whole: Region) -> Bound:
+    """The same bound for all strategies, from one that holds on the cheapest decisions under `face`.
+
+    Those multipliers cost exactly 0 there and more elsewhere, so a large enough multiple does it.
+    """
+    exponent, factor = 0, ZERO
+    while True:
+        rows = {*bound.duals, *(face if factor else ())}
+        duals = {r: bound.duals.get(r, ZERO) + factor * face.get(r, ZERO) for r in sorted(rows)}
+        wide = Bound.of(bound.program, whole, duals)
+        if wide.response.cost >= bound.response.cost:
+            return wide
+        exponent, factor = 2 * exponent + 1, Fraction(10) ** exponent
