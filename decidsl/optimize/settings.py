@@ -1,0 +1,22 @@
+"""What a caller may ask of the solver. This module loads no solver."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.model.task import Task
+from decidsl.optimize.clock import Watcher
+
+TIME_LIMIT = 60.0
+FEW_POINTS = 1000  # up to here a partition is searched for as finely as a randomized strategy
+
+
+@dataclass(frozen=True)
+class Settings:
+    time_limit: float = TIME_LIMIT
+    gap: Fraction | None = None
+    watcher: Watcher | None = None
+
+    def gap_for(self, task: Task) -> Fraction:
+        if self.gap is not None:
+            return self.gap
+        return Fraction(1, 10**9 if task.randomized or task.measures.points <= FEW_POINTS else 10**4)
