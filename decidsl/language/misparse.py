@@ -66,7 +66,9 @@ def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
     words = _words(accepted)
     hint = habit or (did_you_mean(found, words) if found.isidentifier() else None)
     expected = _expected(accepted, words)
-    return error(span, f"expected {expected}, but " + (f"found `{found}`" if found else "the line ends"), hint)
+    return error(
+        span, f"expected {expected}, but " + (f"found `{found}`" if found else "the line ends"), hint
+    )
 
 
 def _starts(found: str) -> str:

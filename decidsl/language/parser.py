@@ -159,7 +159,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.Text) -> s.Node:
         return s.TableLine(span, kind == "counts", head, body)
 
-    def _samples(self, span: Span, head: s.Head, file: s.Text, weight: Any, missing: Any, where: Any) -> s.Node:
+    def _samples(
+        self, span: Span, head: s.Head, file: s.Text, weight: Any, missing: Any, where: Any
+    ) -> s.Node:
         return s.SamplesLine(span, head, file, weight, tuple(text.text for text in missing or ()), where)
 
     def _prior(self, span: Span, axis: s.Word | None, *entries: tuple[s.Atom, s.Node]) -> s.Node:

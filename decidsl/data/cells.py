@@ -1,0 +1,76 @@
+"""A sheet's column of text as positions on an axis, without a Python loop over its rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from decidsl import numerals
+from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_cell
+from decidsl.data.sheet import ROW, Sheet
+from decidsl.diagnostics import Place
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Floats, Indices, Rationals, bits
+
+__all__ = ["UNKNOWN", "distinct", "place_of", "positions"]
+
+
+def positions(
+    sheet: Sheet, column: int, axis: Axis, missing: Collection[str] = (), *, strict: bool = True
+) -> Indices:
+    """Each row's position on the axis. A cell that has none is an error, or else `UNKNOWN`.
+
+    Empty cells and the `missing` spellings are the label `missing`.
+    """
+    cells = sheet.cells[str(column)]
+    if axis.edges is None:
+        texts, codes = distinct(cells)
+        found = match(spellings(texts, missing, sheet.separator), axis, sheet.separator)[codes]
+    else:
+        found = _clear_bins(cells, axis.edges, missing)
+        unclear = found == UNKNOWN
+        texts, codes = distinct(cells.filter(pl.Series(unclear)))
+        texts = spellings(texts, missing, sheet.separator)
+        header = sheet.place(sheet.header_row, column)
+        found[unclear] = match_measurements(texts, axis, sheet.separator, header)[codes]
+    if strict and found.min(initial=0) == UNKNOWN:
+        index = int(found.argmin())
+        [text] = spellings([cells[index]], missing, sheet.separator)
+        raise unknown_cell(text, axis, place_of(sheet, index, column))
+    return found
+
+
+def distinct(cells: pl.Series) -> tuple[list[str], Indices]:
+    """The different texts, and which of them each cell has."""
+    texts = cells.head(2000).unique()
+    codes = cells.cast(pl.Enum(texts), strict=False)
+    if codes.has_nulls():  # mostly the first rows have shown every label, which saves a pass
+        texts = cells.unique()
+        codes = cells.cast(pl.Enum(texts))
+    return texts.to_list(), codes.to_physical().to_numpy()
+
+
+def place_of(sheet: Sheet, index: int, column: int) -> Place:
+    """Where a cell is, given its row's position among the sheet's rows."""
+    return sheet.place(sheet.cells[ROW][index], column)
+
+
+def _clear_bins(cells: pl.Series, edges: Rationals, missing: Collection[str]) -> Indices:
+    """The bins that floats settle. Rounding keeps order, so only a tie with an edge is in doubt."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.has_nulls() and cells.str.contains(",", literal=True).any():
+        return np.full(len(cells), UNKNOWN, dtype=np.int32)  # the whole column tells what a comma means
+    values, cuts = numbers.to_numpy(), _floats(edges)
+    found = np.searchsorted(cuts, values).astype(np.int32)
+    doubtful = ~np.isfinite(values) | (np.append(cuts, np.inf)[found] == values)
+    for code in map(numerals.parse, missing):
+        if code is not None:
+            doubtful |= values == numerals.to_float(code)
+    found[doubtful] = UNKNOWN
+    return found
+
+
+def _floats(numbers: Rationals) -> Floats:
+    if max(bits(numbers.numerators), numbers.denominator.bit_length()) <= 53:
+        return numbers.numerators.astype(float) / numbers.denominator
+    return np.array(list(map(numerals.to_float, numbers.fractions())), dtype=float)

@@ -1,0 +1,98 @@
+"""Many cells of text to exact numbers at once."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.diagnostics import Place, Span
+from decidsl.model.rationals import Indices, Mask, Rationals, check_size, common_denominator, fit, times
+
+# A line that is not a decimal whose digits fit in int64.
+_UNUSUAL = re.compile(
+    r"\n(?!-?(?:0\.0*+[0-9]{0,18}+|[0-9]{1,18}+|(?=[0-9.]{1,19}+[e\n])[0-9]++\.[0-9]*+)"
+    r"(?:e[-+]?[0-9]{1,3}+)?\n)"
+)
+_WITH_MARK = r"[-+−]?[0-9]+{0}[0-9]+(?:[eE][-+]?[0-9]+)?\s*(?:%|ppm)?"
+_COMMA, _POINT = re.compile(_WITH_MARK.format(",")), re.compile(_WITH_MARK.format(r"\."))
+_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def with_points(texts: Sequence[str], separator: str) -> Sequence[str]:
+    """The cells with decimal commas made points, and emptied where the mark may part thousands."""
+    if "," not in "".join(texts):
+        return texts
+    commas, points = ({text for text in set(texts) if mark.fullmatch(text)} for mark in (_COMMA, _POINT))
+    sure_comma, sure_point = (not all(map(_THOUSANDS.fullmatch, found)) for found in (commas, points))
+    comma_is_decimal = not sure_point and (sure_comma or separator == ";")
+    changes = {text: text.replace(",", ".") for text in commas}
+    if commas:
+        changes |= dict.fromkeys(filter(_THOUSANDS.fullmatch, points if comma_is_decimal else commas), "")
+    return [changes.get(text, text) for text in texts]
+
+
+def why_no_number(text: str) -> str | None:
+    """A hint for a cell that looks like a number, and was not read as one."""
+    if _THOUSANDS.fullmatch(text):
+        whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
+        return f"it could be {whole} or {decimal}; write all numbers with a decimal point and no separators"
+    if re.fullmatch(r"[-+]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?", text):
+        return "write numbers with no thousands separators"
+    return numerals.TOO_LONG if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?", text) else None
+
+
+def read_numbers(texts: Sequence[str], separator: str, at: Span | Place) -> tuple[Rationals, Mask]:
+    """The value of each stripped cell, and which cells have none. Those count as 0."""
+    texts = with_points(texts, separator)
+    unusual = _unusual(texts)
+    odd = [texts[i] for i in unusual.tolist()]
+    if odd:
+        usual = np.array(texts, dtype=object)
+        usual[unusual] = "0"
+        texts = usual.tolist()
+    numbers, faulty = _decimals(texts, at), np.zeros(len(texts), dtype=bool)
+    if not odd:
+        return numbers, faulty
+    parsed = {text: numerals.parse(text) for text in set(odd)}
+    faulty[unusual] = [parsed[text] is None for text in odd]
+    values = {text: value or Fraction(0) for text, value in parsed.items()}
+    bottoms = [numbers.denominator, *(value.denominator for value in values.values())]
+    common = common_denominator(bottoms, len(texts), at)
+    tops = {text: value.numerator * (common // value.denominator) for text, value in values.items()}
+    numerators = numbers.over(common).astype(object)
+    numerators[unusual] = np.array([tops[text] for text in odd], dtype=object)
+    return Rationals(fit(numerators), common), faulty
+
+
+def _unusual(texts: Sequence[str]) -> Indices:
+    lines = "\n".join(["", *texts, ""])
+    if lines.count("\n") > len(texts) + 1:
+        lines = "\n".join(["", *(text.replace("\n", " ") for text in texts), ""])
+    found = [match.start() for match in _UNUSUAL.finditer(lines)][:-1]
+    if not found:
+        return np.zeros(0, dtype=np.int64)
+    return np.searchsorted(np.cumsum(np.fromiter(map(len, texts), np.int64) + 1), found, side="right")
+
+
+def _decimals(texts: Sequence[str], at: Span | Place) -> Rationals:
+    if not texts:
+        return Rationals(np.zeros(0, dtype=np.int64))
+    lines = "\n".join([*texts, ""]).encode()
+    characters = np.frombuffer(lines, dtype=np.uint8)
+    ends, points, marks = (np.flatnonzero(characters == code) for code in b"\n.e")
+    with_point, with_mark = np.searchsorted(ends, points), np.searchsorted(ends, marks)
+    integers = np.fromstring(lines.replace(b".", b"").replace(b"e", b" "), dtype=np.int64, sep=" ")
+    exponents = with_mark + np.arange(len(marks)) + 1
+    digits = np.delete(integers, exponents)
+    powers = np.zeros(len(texts), dtype=np.int64)
+    powers[with_mark] = integers[exponents]
+    ends[with_mark] = marks
+    powers[with_point] -= ends[with_point] - points - 1
+    powers[digits == 0] = 0
+    places = -int(powers.min(initial=0))
+    longest = int(powers.max(initial=0)) + places
+    check_size(longest * 10 // 3, max(len(texts), longest), at)
+    scales = fit(np.array([10**power for power in range(longest + 1)], dtype=object))
+    return Rationals(fit(times(digits, scales[powers + places])), 10**places)

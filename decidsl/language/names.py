@@ -1,0 +1,186 @@
+"""What each word of a spec stands for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+
+import numpy as np
+
+from decidsl.data.labels import unknown_label
+from decidsl.diagnostics import Faults, SpecError, did_you_mean, error, listed
+from decidsl.language import syntax as s
+from decidsl.language.arrays import Value
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Indices
+
+Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine
+FIGURES = ("error", "undecided", "risk")
+FUNCTIONS = ("P", "E", "least", "max", "min", "abs")
+
+
+def name_of(line: Definition) -> s.Word:
+    return line.head.name if isinstance(line, s.TableLine) else line.name
+
+
+def noun(line: Definition) -> str:
+    if isinstance(line, s.AxisLine):
+        return f"the {line.kind} axis"
+    return {s.ParamLine: "a parameter", s.LetLine: "a `let`", s.TableLine: "a table"}[type(line)]
+
+
+def definitions(lines: Sequence[s.Node], faults: Faults) -> dict[str, Definition]:
+    """Every name that the spec gives."""
+    found: dict[str, Definition] = {}
+    for line in lines:
+        if isinstance(line, Definition) and not (
+            isinstance(line, s.TableLine) and line.head.name.text == "p"
+        ):
+            name = name_of(line)
+            first = found.setdefault(name.text, line)
+            if first is not line:
+                axes = isinstance(line, s.AxisLine)
+                hint = "give each axis a name of its own, before the colon" if axes else "rename one of them"
+                message = f"`{name.text}` is already {noun(first)}, on line {first.span.line}"
+                faults.add(error(name.span, message, hint))
+    return found
+
+
+@dataclass(eq=False)
+class Names:
+    """The names and labels in reach. In a task, the axes run: hidden, observations, decisions."""
+
+    defined: Mapping[str, Definition]
+    params: dict[str, Fraction]
+    used: set[str]
+    axes: tuple[Axis, ...] = ()
+    tables: dict[str, Value] = field(default_factory=dict)
+    rows: Sequence[Indices] | None = None  # for cases in a file: the label of each on each axis
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {axis.name: number for number, axis in enumerate(self.axes)}
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.axes) if self.axes and self.rows is None else 1
+
+    @property
+    def decisions(self) -> int | None:
+        return len(self.axes) - 1 if self.axes and self.axes[-1].kind == "decisions" else None
+
+    def of_kind(self, kind: str) -> list[int]:
+        return [number for number, axis in enumerate(self.axes) if axis.kind == kind]
+
+    def grid(self, number: int) -> Indices:
+        """The position on that axis of each cell of an array."""
+        if self.rows is not None:
+            return self.rows[number]
+        return np.arange(len(self.axes[number])).reshape(
+            [-1 if i == number else 1 for i in range(len(self.axes))]
+        )
+
+    def owners(self, label: str) -> list[int]:
+        return [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]
+
+    def is_name(self, word: s.Word) -> bool:
+        """Whether the word is one of the spec's own names. It may not be a label as well."""
+        if word.text not in self.defined and word.text not in self.numbers:
+            return False
+        if owners := self.owners(word.text):
+            meaning = "an axis" if word.text in self.numbers else noun(self.defined[word.text])
+            message = f"`{word.text}` is both {meaning} and a label of `{self.axes[owners[0]].name}`"
+            raise error(word.span, message, f'write "{word.text}" for the label, or rename the other')
+        self.used.add(word.text)
+        return True
+
+    def plain(self, node: s.Node) -> s.Node:
+        """The node without the brackets and `let`s that stand for it."""
+        while True:
+            if isinstance(node, s.Brackets):
+                node = node.inner
+            elif isinstance(node, s.Word) and isinstance(line := self.defined.get(node.text), s.LetLine):
+                self.is_name(node)
+                node = line.value
+            else:
+                return node
+
+    def as_axis(self, node: s.Node) -> int | None:
+        node = self.plain(node)
+        return self.numbers.get(node.text) if isinstance(node, s.Word) and self.is_name(node) else None
+
+    def axis(self, word: s.Word) -> int:
+        """The axis, where only an axis can stand."""
+        if word.text not in self.numbers:
+            hint = (
+                did_you_mean(word.text, self.numbers) or f"the axes are {self.listed(range(len(self.axes)))}"
+            )
+            raise error(word.span, f"there is no axis `{word.text}`", hint)
+        return self.numbers[word.text]
+
+    def distinct_axes(self, words: Sequence[s.Word]) -> list[int]:
+        numbers = list(map(self.axis, words))
+        for i, word in enumerate(words):
+            if numbers[i] in numbers[:i]:
+                raise error(word.span, f"`{word.text}` is named twice here")
+        return numbers
+
+    def position(self, number: int, label: s.Atom) -> int:
+        found = self.axes[number].find(label.text)
+        if found is None:
+            raise unknown_label(label.text, self.axes[number], label.span)
+        return found
+
+    def bare_label(self, label: s.Atom) -> tuple[int, int]:
+        """The one axis besides the decisions that has this label, and its position there."""
+        owners = [number for number in self.owners(label.text) if number != self.decisions]
+        shown = label.span.text
+        if len(owners) > 1:
+            ways = listed([f"`{self.axes[number].name} = {shown}`" for number in owners], joint="or")
+            raise error(label.span, f"`{label.text}` is a label of {self.listed(owners)}", f"write {ways}")
+        if owners:
+            return owners[0], self.position(owners[0], label)
+        if self.owners(label.text):
+            raise error(label.span, f"`{label.text}` is a decision", f"write `decide {shown}`")
+        raise self.unknown(label)
+
+    def unknown(self, word: s.Atom) -> SpecError:
+        labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
+        hint = did_you_mean(word.text, chain(self.defined, self.numbers, FIGURES, labels))
+        if self.rows is not None:
+            return error(word.span, f"`{word.text}` is not a column, a label in one, or a parameter", hint)
+        return error(word.span, f"there is no name or label `{word.text}`", hint)
+
+    def listed(self, numbers: Sequence[int]) -> str:
+        return listed([f"`{self.axes[number].name}`" for number in numbers], 12)
+
+
+def within(node: s.Node) -> Iterator[s.Node]:
+    """The node, and every node inside it."""
+    rest = [node]
+    while rest:
+        yield (node := rest.pop())
+        rest += reversed(s.children(node))
+
+
+def words_in(node: s.Node) -> list[s.Word]:
+    """The words of an expression that may be names."""
+    nodes = list(within(node))
+    taken: set[s.Node] = {inner.label for inner in nodes if isinstance(inner, s.Decide)}
+    taken.update(inner.name for inner in nodes if isinstance(inner, s.Quantifier))
+    taken.update(label for inner in nodes if isinstance(inner, s.Membership) for label in inner.labels)
+    return [inner for inner in nodes if isinstance(inner, s.Word) and inner not in taken]
+
+
+def in_order_of_use(defined: Mapping[str, Definition]) -> list[s.ParamLine | s.LetLine]:
+    """The parameters and `let`s, each after those that it uses."""
+    lines = {name: line for name, line in defined.items() if isinstance(line, s.ParamLine | s.LetLine)}
+    uses = {name: [w.text for w in words_in(line.value) if w.text in lines] for name, line in lines.items()}
+    try:
+        return [lines[name] for name in TopologicalSorter(uses).static_order()]
+    except CycleError as caught:
+        circle = caught.args[1][::-1]
+        hint = " uses ".join(f"`{name}`" for name in circle[:8]) if len(circle) > 2 else "give it a new name"
+        raise error(lines[circle[0]].name.span, f"`{circle[0]}` is defined by itself", hint) from None

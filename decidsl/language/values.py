@@ -1,0 +1,265 @@
+"""Evaluates values and events: whatever does not depend on the strategy."""
+
+from fractions import Fraction
+from functools import partial, reduce
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.data.labels import unknown_label
+from decidsl.diagnostics import Span, SpecError, did_you_mean, error
+from decidsl.language import arrays
+from decidsl.language import syntax as s
+from decidsl.language.arrays import FLIPPED, Gap, Value
+from decidsl.language.names import FIGURES, FUNCTIONS, Names, noun
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Mask, Rationals, fit, times
+
+
+class Evaluator:
+    """Each node is evaluated once, at every label of the axes that it mentions."""
+
+    def __init__(self, names: Names, *, seen_values: bool = False) -> None:
+        self.names = names
+        self._seen_values = seen_values  # whether a bin of `bins distinct` stands for the value seen in it
+        self._known: dict[s.Node, Value] = {}
+
+    def value(self, node: s.Node) -> Value:
+        value = self._evaluate(node)
+        if value.is_event:
+            text = node.span.text
+            hint = f"write `P({text})` for its probability, or `if {text} then 1 else 0`"
+            raise error(node.span, f"`{text}` is an event, but a number is needed here", hint)
+        return value
+
+    def event(self, node: s.Node) -> Value:
+        plain = self.names.plain(node)
+        if (axis := self.names.as_axis(plain)) is not None:
+            hint = f"name a label, as in `{plain.span.text} = {as_written(self.names.axes[axis].labels[0])}`"
+            raise error(node.span, f"`{node.span.text}` is an axis, but an event is needed here", hint)
+        event = self._evaluate(node)
+        if not event.is_event:
+            owners = self.names.owners(plain.span.text) if isinstance(plain, s.Number) else []
+            hint = f"write `{self.names.axes[owners[0]].name} = {plain.span.text}`" if owners else None
+            message = f"`{node.span.text}` is a number, but an event is needed here"
+            raise error(node.span, message, hint or "compare it with something")
+        return event
+
+    def number(self, node: s.Node) -> Fraction:
+        value = self.value(node)
+        if value.axes:
+            message = f"this must be one number, but it varies with {self.names.listed(sorted(value.axes))}"
+            raise error(node.span, message)
+        return value.number({})
+
+    def pin(self, node: s.Node) -> tuple[int, int] | None:
+        """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`."""
+        node = self.names.plain(node)
+        if self._is_label(node):
+            assert isinstance(node, s.Atom)
+            return self.names.bare_label(node)
+        return self._equation(node) if isinstance(node, s.Comparison) and node.operator == "=" else None
+
+    def _evaluate(self, node: s.Node) -> Value:
+        node = self.names.plain(node)
+        if node not in self._known:
+            self._known[node] = self._compute(node)
+        return self._known[node]
+
+    def _compute(self, node: s.Node) -> Value:
+        names, span = self.names, node.span
+        match node:
+            case s.Number(value=number):
+                return arrays.constant(number, names.dimensions)
+            case s.Word() if names.is_name(node):
+                return self._named(node)
+            case s.Word(text=text) if text in FIGURES and not names.owners(text):
+                raise _depends_on_strategy(node)
+            case s.Atom():
+                return self._among(*names.bare_label(node))
+            case s.Sum(terms=terms):
+                signed = [self.value(t) if sign > 0 else arrays.negate(self.value(t)) for sign, t in terms]
+                return reduce(partial(arrays.add, span=span), signed)
+            case s.Operation(operator=sign):
+                left, right = self.value(node.left), self.value(node.right)
+                if sign == "^":
+                    return arrays.power(left, right, span)
+                return arrays.multiply(left, right if sign == "*" else arrays.reciprocal(right, span), span)
+            case s.Choice():
+                return arrays.choose(
+                    self.event(node.condition), self.value(node.then), self.value(node.otherwise), span
+                )
+            case s.Logic(operator="not"):
+                return arrays.opposite(self.event(node.operands[0]))
+            case s.Logic(operator="and"):
+                return reduce(partial(arrays.both, span=span), map(self.event, node.operands))
+            case s.Logic():
+                denied = (arrays.opposite(self.event(operand)) for operand in node.operands)
+                return arrays.opposite(reduce(partial(arrays.both, span=span), denied))
+            case s.Comparison():
+                return self._comparison(node)
+            case s.Membership():
+                return self._membership(node)
+            case s.Decide() if names.decisions is not None:
+                return self._among(names.decisions, names.position(names.decisions, node.label))
+            case s.Call():
+                return self._call(node)
+        raise _depends_on_strategy(node)
+
+    def _named(self, word: s.Word) -> Value:
+        names = self.names
+        if word.text in names.numbers:
+            return self._axis_value(names.numbers[word.text], word.span)
+        if word.text in names.params:
+            return arrays.constant(names.params[word.text], names.dimensions)
+        if word.text in names.tables:
+            return names.tables[word.text]
+        message = f"`{word.text}` is {noun(names.defined[word.text])}, which cannot be used here"
+        raise error(word.span, message, "use numbers and parameters")
+
+    def _axis_value(self, number: int, span: Span) -> Value:
+        axis, grid = self.names.axes[number], self.names.grid(number)
+        values = self._values(axis, span)
+        if values is None and axis.edges is not None:
+            hint = "compare it with an edge, by `<` or `>=`, or give each bin a value in a table"
+            raise error(span, f"`{axis.name}` is cut into bins, and a bin has no value", hint)
+        if values is None:
+            word = next((label for label in axis.labels if numerals.label_value(label) is None), "")
+            hint = f"test it with `=` or `in`, as in `{axis.name} in {{{as_written(word)}}}`"
+            if word in self.names.params:
+                hint = f"in a list of labels, write `({word})` for the parameter's value"
+            raise error(span, f"`{axis.name}` has no value, as its label `{word}` is not a number", hint)
+        gaps = {} if axis.missing is None else {Gap(span, axis.name): grid == axis.missing}
+        return Value(fit(values.numerators)[grid], values.denominator, frozenset([number]), gaps)
+
+    def _values(self, axis: Axis, span: Span) -> Rationals | None:
+        if self._seen_values and axis.least is not None and axis.edges is not None:
+            return Rationals.of([axis.least, *axis.edges.fractions(), Fraction(0)], span)
+        return axis.values
+
+    def _among(self, number: int, *positions: int) -> Value:
+        holds = np.zeros(len(self.names.axes[number]), dtype=bool)
+        holds[list(positions)] = True
+        return Value(holds[self.names.grid(number)], 1, frozenset([number]))
+
+    def _membership(self, node: s.Membership) -> Value:
+        number = self.names.as_axis(node.axis)
+        if number is None:
+            if isinstance(node.axis, s.Word):
+                self.names.axis(node.axis)
+            raise error(node.axis.span, "only an axis can stand before `in`")
+        return self._among(number, *(self.names.position(number, label) for label in node.labels))
+
+    def _is_label(self, node: s.Node) -> bool:
+        return isinstance(node, s.Text) or (isinstance(node, s.Word) and not self.names.is_name(node))
+
+    def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
+        """The axis and position, if one side is an axis and the other names one of its labels."""
+        for side, other in (node.left, node.right), (node.right, node.left):
+            number, other = self.names.as_axis(side), self.names.plain(other)
+            if number is None or self.names.as_axis(other) is not None:
+                continue
+            axis = self.names.axes[number]
+            if isinstance(other, s.Atom) and (self._is_label(other) or axis.find(other.text) is not None):
+                return number, self.names.position(number, other)
+            value = self.value(other)
+            if value.axes or axis.edges is not None:
+                continue
+            label = numerals.exact(value.number({}))
+            if (position := axis.find(label)) is not None:
+                return number, position
+            if axis.values is None or (isinstance(other, s.Number) and self.names.rows is None):
+                raise unknown_label(label, axis, other.span)
+        return None
+
+    def _comparison(self, node: s.Comparison) -> Value:
+        names, sign = self.names, node.operator
+        left, right = names.as_axis(node.left), names.as_axis(node.right)
+        if sign in ("=", "!="):
+            same = None
+            if left is not None and right is not None:
+                same = self._same_label(left, right, node.span)
+            elif pin := self._equation(node):
+                same = self._among(*pin)
+            if same:
+                return same if sign == "=" else arrays.opposite(same)
+        for number, other, way in (left, node.right, sign), (right, node.left, FLIPPED[sign]):
+            axis = None if number is None else names.axes[number]
+            if number is not None and axis and axis.edges is not None and not self._values(axis, node.span):
+                return self._beside_edge(number, way, other, node.span)
+        return arrays.compare(self.value(node.left), sign, self.value(node.right), node.span)
+
+    def _same_label(self, left: int, right: int, span: Span) -> Value:
+        first, second = self.names.axes[left], self.names.axes[right]
+        twins = np.array([second.positions.get(label, -1) for label in first.labels])
+        if twins.max() < 0 and (first.values is None or second.values is None) and self.names.rows is None:
+            raise error(span, f"`{first.name}` and `{second.name}` have no label in common")
+        grids = self.names.grid(left), self.names.grid(right)
+        arrays.cells_of(grids, span)
+        return Value(twins[grids[0]] == grids[1], 1, frozenset([left, right]))
+
+    def _beside_edge(self, number: int, sign: str, other: s.Node, span: Span) -> Value:
+        axis, grid = self.names.axes[number], self.names.grid(number)
+        assert axis.edges is not None
+        if sign not in ("<", ">="):
+            hint = f"bins are closed on the left: write `{axis.name} < EDGE` or `{axis.name} >= EDGE`"
+            raise error(span, f"`{axis.name}` is cut into bins, so `{sign}` could hold for part of one", hint)
+        cut = self.value(other)
+        cuts = Rationals(cut.whole({}), cut.denominator)
+        above = axis.bins_of(cuts)
+        edges = np.append(0, times(axis.edges.numerators, cut.denominator))
+        stray: Mask = (above == 0) | (edges[above] != times(cuts.numerators, axis.edges.denominator))
+        if stray.any():
+            index = np.unravel_index(stray.argmax(), stray.shape)
+            message = f"{numerals.exact(cuts[index])} is not an edge of `{axis.name}`"
+            raise error(other.span, message, f"it lies inside the bin `{axis.labels[above[index]]}`")
+        arrays.cells_of((grid, above), span)
+        holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
+        return Value(holds, 1, cut.axes | {number})
+
+    def _call(self, node: s.Call) -> Value:
+        name = node.name.text
+        line = self.names.defined.get(name)
+        if line and not isinstance(line, s.LetLine):
+            hint = f"write `{name}` alone" if isinstance(line, s.TableLine) else "to multiply, write `*`"
+            if name in FIGURES + FUNCTIONS:
+                hint = f"rename it, to reach the built-in `{name}`"
+            raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
+        if not line and name not in FIGURES + FUNCTIONS:
+            hint = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
+            raise error(node.name.span, f"there is no function `{name}`", hint)
+        if line or name not in ("max", "min", "abs"):
+            raise _depends_on_strategy(node)
+        values = list(map(self.value, arguments_of(node)))
+        if name == "abs":
+            values.append(arrays.negate(values[0]))
+        largest = partial(reduce, partial(arrays.larger, span=node.span))
+        result: Value = (
+            arrays.negate(largest(map(arrays.negate, values))) if name == "min" else largest(values)
+        )
+        return result
+
+
+def arguments_of(call: s.Call) -> tuple[s.Node, ...]:
+    """The arguments, if the function takes as many."""
+    name, count = call.name.text, len(call.arguments)
+    if call.condition and name not in ("P", "E"):
+        raise error(call.condition.span, "only `P` and `E` take a condition after `|`")
+    if name in ("max", "min") and count == 1:
+        hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
+        raise error(call.span, f"`{name}` needs two or more arguments", hint)
+    if name not in ("max", "min") and count > 1:
+        hint = None if name in ("E", "abs", "least") else "join events with `and`"
+        raise error(call.arguments[1].span, f"`{name}` takes one argument", hint)
+    return call.arguments
+
+
+def as_written(label: str) -> str:
+    """The label as a spec would have to spell it."""
+    plain = label.isidentifier() or numerals.parse(label) is not None
+    return label if plain else '"' + label.replace('"', '""') + '"'
+
+
+def _depends_on_strategy(node: s.Node) -> SpecError:
+    hint = "here only numbers, parameters, axes and value tables can be used"
+    return error(node.span, f"`{node.span.text}` is a figure of the whole task, not of one case", hint)
