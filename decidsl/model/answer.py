@@ -46,6 +46,9 @@ class Proof:
     tree: Branch
     twins: tuple[tuple[int, ...], ...] = ()  # identical points, whose decisions may be taken as sorted
 
+    def within(self, gap: Fraction, cost: Fraction) -> bool:
+        return self.bound is not None and cost - self.bound <= gap * abs(cost)
+
 
 @dataclass(frozen=True, eq=False)
 class Relaxation:
@@ -59,7 +62,10 @@ class Relaxation:
 
 @dataclass(frozen=True, eq=False)
 class Nearest:
-    """Limits that can be met: a new bound for each limit that has to give way."""
+    """Limits that can be met: a new bound for each limit that has to give way.
+
+    Where a bound depends on the strategy, this is its new constant term.
+    """
 
     bounds: Mapping[int, Fraction]
     settled: bool  # whether none nearer can be

@@ -28,13 +28,17 @@ class Brancher:
         measures = region.space.measures
         groups: dict[tuple[int, ...], list[int]] = {}
         if not region.space.order and len(region.points) * len(measures) <= _MOST_CELLS:
-            for point, column in zip(region.points.tolist(), measures.columns(region.points).T.tolist(), strict=True):
+            for point, column in zip(
+                region.points.tolist(), measures.columns(region.points).T.tolist(), strict=True
+            ):
                 groups.setdefault(tuple(column), []).append(point)
         self.twins = tuple(tuple(group) for group in groups.values() if len(group) > 1)
         self._eldest = np.arange(measures.points)
         for group in self.twins:
             self._eldest[list(group)] = group[0]
-        self._mass = np.sqrt(measures.floats.mean(axis=0)) if region.space.order else measures.floats.mean(axis=0)
+        self._mass = (
+            np.sqrt(measures.floats.mean(axis=0)) if region.space.order else measures.floats.mean(axis=0)
+        )
 
     def split(self, region: Region, mixture: Sequence[tuple[float | Fraction, Indices]]) -> Split | None:
         """The split that most upsets a mixture on both sides; None if it is a partition already."""
@@ -47,7 +51,9 @@ class Brancher:
             undecided = reaches.any(axis=0) & ~reaches.all(axis=0)
             above, below = shares @ reaches, shares @ ~reaches
             mass = (self._mass[region.points] + 1e-100) * undecided
-            scores = self._dragged(region, mass * above, 1) * self._dragged(region, mass * below, -1) * undecided
+            scores = (
+                self._dragged(region, mass * above, 1) * self._dragged(region, mass * below, -1) * undecided
+            )
             if undecided.any() and (not best or scores.max() > best[0]):
                 best = scores.max(), int(scores.argmax()), level, below
         return best and self._sides(region, *best[1:])

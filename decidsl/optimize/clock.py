@@ -24,7 +24,11 @@ class Clock:
 
     def tell(self, work: str, cost: Fraction | None = None, bound: Fraction | None = None) -> None:
         if self._watcher:
-            gap = f", gap {numerals.figure((cost - bound) / abs(cost), 2)}" if cost and bound is not None else ""
+            gap = (
+                f", gap {numerals.figure((cost - bound) / abs(cost), 2)}"
+                if cost and bound is not None
+                else ""
+            )
             self._watcher(work + gap)
 
     def share(self, part: float) -> "Clock":

@@ -40,13 +40,17 @@ class Start:
         edges = numbers[region.space.order.edges]
         mass = region.floats
         rates = region.settled_rates() + tally(mass, self.base, len(allowed))
-        cells = Cells(mass[:, free], self.base[free], allowed[:, free], rates, edges[(edges >= 0).all(axis=1)])
+        cells = Cells(
+            mass[:, free], self.base[free], allowed[:, free], rates, edges[(edges >= 0).all(axis=1)]
+        )
         with np.errstate(all="ignore"):
             scales = sketch.scales(rates, to_float(self.cost + sketch.program.rows[0].budget))
             return free, sketch.restricted(cells, scales, np.arange(1, len(scales)), whole=True)
 
 
-def improved(start: Start, losses: Losses, size: int, gap: Fraction, nodes: int, clock: Clock) -> Indices | None:
+def improved(
+    start: Start, losses: Losses, size: int, gap: Fraction, nodes: int, clock: Clock
+) -> Indices | None:
     """The MILP's choice, among about `size` moves that the losses find cheapest for their weight."""
     region, points = start.region, np.arange(len(start.base))
     allowed = region.allowed.copy()
@@ -55,7 +59,9 @@ def improved(start: Start, losses: Losses, size: int, gap: Fraction, nodes: int,
             return None
         costs = np.where(allowed, losses.floats(region.points), np.inf)
         least = costs.min(axis=0)
-        margins = (costs - least + 1e-300) / (least + region.floats.mean(axis=0) * 0.05 * least.sum() + 1e-300)
+        margins = (costs - least + 1e-300) / (
+            least + region.floats.mean(axis=0) * 0.05 * least.sum() + 1e-300
+        )
         margins += 1e-9 * np.random.default_rng(0).random(len(points))  # a fair sample of the ties
         margins[start.base, points] = np.inf
         allowed &= margins <= np.partition(margins.ravel(), size)[size]

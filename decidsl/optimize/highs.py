@@ -13,7 +13,11 @@ from decidsl.optimize.clock import Clock
 from decidsl.optimize.sketch import Restricted
 
 # The defaults drop entries under 1e-9 and forgive errors of 1e-7, which is a tenth of a limit in ppm.
-_CAREFUL = {"small_matrix_value": 1e-12, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+_CAREFUL = {
+    "small_matrix_value": 1e-12,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+}
 _LARGEST = 1e14  # HiGHS refuses more
 
 
@@ -46,12 +50,20 @@ def best_moves(restricted: Restricted, gap: float, nodes: int, clock: Clock) -> 
         return None
     made = cp.Variable(moves, boolean=True)
     rest = len(restricted.cost) - moves
-    values = cp.hstack([made, cp.Variable(rest, bounds=[np.zeros(rest), np.append(np.full(rest - 1, np.inf), 0)])])
-    problem = cp.Problem(cp.Minimize(restricted.cost @ values), [restricted.matrix @ values <= restricted.right])
+    values = cp.hstack(
+        [made, cp.Variable(rest, bounds=[np.zeros(rest), np.append(np.full(rest - 1, np.inf), 0)])]
+    )
+    problem = cp.Problem(
+        cp.Minimize(restricted.cost @ values), [restricted.matrix @ values <= restricted.right]
+    )
     # A limit on nodes, unlike one on time, gives the same answer on every run.
     options = {"mip_rel_gap": 0.0, "mip_abs_gap": gap / restricted.scales[0], "mip_max_nodes": nodes}
     solved = _solved(problem, clock, mip_feasibility_tolerance=1e-9, **options)
-    return np.round(made.value) if solved and problem.solver_stats.extra_stats.primal_solution_status == 2 else None
+    return (
+        np.round(made.value)
+        if solved and problem.solver_stats.extra_stats.primal_solution_status == 2
+        else None
+    )
 
 
 class WarmProgram:
@@ -70,7 +82,13 @@ class WarmProgram:
         self._highs.changeColsCost(columns, np.arange(columns, dtype=np.int32), restricted.cost)
         lower, starts = np.full(len(restricted.right), -np.inf), matrix.indptr[:-1].astype(np.int32)
         self._highs.addRows(
-            len(lower), lower, restricted.right, matrix.nnz, starts, matrix.indices.astype(np.int32), matrix.data
+            len(lower),
+            lower,
+            restricted.right,
+            matrix.nnz,
+            starts,
+            matrix.indices.astype(np.int32),
+            matrix.data,
         )
         self._stays = np.ones(len(restricted.shared), dtype=bool)
 

@@ -82,7 +82,9 @@ class Master:
             else:
                 changes = self._spread(self._solve(-(np.array(self.tight) == ~entering).astype(int))[0], 0)
             values, _ = self._values()
-            moves, leaving = _least_ratio([(values[v], -c, v) for v, c in changes.items() if c < 0], self._rank)
+            moves, leaving = _least_ratio(
+                [(values[v], -c, v) for v, c in changes.items() if c < 0], self._rank
+            )
             self._swap(entering, leaving)
             stalled = 0 if moves else stalled + 1
         return True
@@ -186,7 +188,9 @@ def _independent(matrix: Integers) -> list[int]:
     return pivots
 
 
-def _least_ratio(ratios: Sequence[tuple[int, int, int]], rank: Callable[[int], float] = float) -> tuple[int, int]:
+def _least_ratio(
+    ratios: Sequence[tuple[int, int, int]], rank: Callable[[int], float] = float
+) -> tuple[int, int]:
     """Of (top, bottom, variable), the top and the variable with the least ratio, then the least rank."""
     top, bottom, variable = ratios[0]
     for other in ratios[1:]:

@@ -69,7 +69,9 @@ def _across_grid(order: Order, costs: Integers) -> tuple[Indices, Flows]:
     return reached[nodes].sum(axis=0, dtype=np.int32), flows
 
 
-def _maximum_flow(low: Indices, high: Indices, room: Integers, source: int, sink: int) -> tuple[Integers, Mask]:
+def _maximum_flow(
+    low: Indices, high: Indices, room: Integers, source: int, sink: int
+) -> tuple[Integers, Mask]:
     """An exact flow for numbers of any length, found a few leading bits at a time, and its cut."""
     tails, heads = np.concatenate([low, high]).astype(np.int32), np.concatenate([high, low]).astype(np.int32)
     flow, reached = np.zeros(len(low), dtype=object), np.arange(sink + 1) == source

@@ -143,13 +143,18 @@ class _Proposer:
             # The rates are those of all points; the sample only stands in for the changes to them.
             rates = self._settled + tally(self._mass, standing.best, decisions)
             options = standing.options(picks, 2 * width)
-            if not self._solve(Cells(self._mass[:, picks] * weights, standing.best[picks], options, rates, NO_EDGES)):
+            if not self._solve(
+                Cells(self._mass[:, picks] * weights, standing.best[picks], options, rates, NO_EDGES)
+            ):
                 break
             before, standing = standing, _Standing.of(self._costs(), typical)
             moved = np.flatnonzero(before.best != standing.best)
             if len(moved) < self._size:
                 break
-            width = min(1.0, np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved]) / 2) + 1e-12
+            width = (
+                min(1.0, np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved]) / 2)
+                + 1e-12
+            )
         return standing
 
     def _split(self, cell_of: Indices, base: Indices, allowed: Mask) -> tuple[Indices, Indices, Mask, bool]:

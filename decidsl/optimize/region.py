@@ -57,7 +57,9 @@ class Region:
         return rates
 
     def sums(self, choice: Indices) -> Integers:
-        sums: Integers = self.settled_sums + self.space.measures.sums(self.points, choice, self.space.decisions)
+        sums: Integers = self.settled_sums + self.space.measures.sums(
+            self.points, choice, self.space.decisions
+        )
         return sums
 
     def partition(self, choice: Indices) -> Indices:
@@ -102,7 +104,9 @@ class Region:
         allowed = allowed & self.allowed
         if self.space.order:
             consistent = self._consistent(allowed)
-            return None if consistent is None else Region(self.space, self.points, consistent, self.settled_sums)
+            return (
+                None if consistent is None else Region(self.space, self.points, consistent, self.settled_sums)
+            )
         options = allowed.sum(axis=0, dtype=np.int32)
         if not options.all():
             return None
@@ -110,7 +114,9 @@ class Region:
         if not done.any():
             return Region(self.space, self.points, allowed, self.settled_sums, self.settled)
         settled = Settled(self.points[done], first(allowed[:, done]), self.settled)
-        sums = self.settled_sums + self.space.measures.sums(settled.points, settled.choice, self.space.decisions)
+        sums = self.settled_sums + self.space.measures.sums(
+            settled.points, settled.choice, self.space.decisions
+        )
         return Region(self.space, self.points[~done], allowed[:, ~done], sums, settled)
 
     def affordable(self, losses: Losses, room: Fraction) -> Mask:
@@ -124,7 +130,9 @@ class Region:
         """Without the decisions that the order rules out, given the others."""
         order, levels = self.space.order, np.arange(len(allowed))[:, None]
         while allowed.any(axis=0).all():
-            kept = allowed & (levels >= order.raised(first(allowed))) & (levels <= order.lowered(last(allowed)))
+            kept = (
+                allowed & (levels >= order.raised(first(allowed))) & (levels <= order.lowered(last(allowed)))
+            )
             if np.array_equal(kept, allowed):
                 return allowed
             allowed = kept

@@ -64,7 +64,11 @@ class Relaxed:
 
 
 def relax(
-    program: Program, region: Region, guess: Guess, clock: Clock, enough: Callable[[Fraction], bool] | None = None
+    program: Program,
+    region: Region,
+    guess: Guess,
+    clock: Clock,
+    enough: Callable[[Fraction], bool] | None = None,
 ) -> Relaxed:
     """Stops early at a bound that is `enough`."""
     master, choices = Master(program), []
@@ -106,7 +110,9 @@ def relax(
     if not master.feasible:
         return Relaxed(best)
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
-    return Relaxed(best, [(share, choices[i].astype(np.int32)) for i, share in mixture], master.cost(), unique)
+    return Relaxed(
+        best, [(share, choices[i].astype(np.int32)) for i, share in mixture], master.cost(), unique
+    )
 
 
 def widened(bound: Bound, face: Duals, whole: Region) -> Bound:

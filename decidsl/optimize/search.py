@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -20,11 +20,14 @@ from decidsl.optimize.lattice import Lattice
 from decidsl.optimize.program import Duals
 from decidsl.optimize.proposal import Guess, propose
 from decidsl.optimize.region import Region
-from decidsl.optimize.relaxation import Bound, relax
+from decidsl.optimize.relaxation import Bound, Relaxed, relax
 from decidsl.optimize.rounding import dealt
 from decidsl.optimize.sketch import Sketch
 
 _LONE_LIMITS = 40  # how many limits are checked for decisions that break them all alone
+_FIRST_MILP = 30  # a small search is often over sooner than HiGHS is set up
+
+Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,21 @@ class Found:
     partition: Indices | None
     cost: Fraction | None
     proof: Proof
-    nodes: int
 
 
 @dataclass(frozen=True, eq=False)
 class _Node:
     branch: Branch
     region: Region
-    bound: Fraction
+    bound: Fraction  # proven by an ancestor
     inherited: Sequence[Indices] = ()  # under an order, the parent's partitions are the best start
 
 
-def best_partition(bound: Bound, mixture: Mixture, known: Sequence[Indices], effort: Effort, clock: Clock) -> Found:
-    """From the relaxation's bound and strategy, and any partitions that may keep the limits."""
-    return _Search(bound, effort, clock).run(mixture, known)
+def best_partition(
+    root: Relaxed, known: Sequence[Indices], hints: Sequence[Duals], effort: Effort, clock: Clock
+) -> Found:
+    """`known` partitions may keep the limits; `hints` are multipliers that may rule out decisions."""
+    return _Search(root.bound, effort, clock).run(root.mixture, known, hints)
 
 
 class _Search:
@@ -66,44 +70,187 @@ class _Search:
         self._cost: Fraction | None = None
         self._open: list[tuple[float, Fraction, int, _Node]] = []
         self._tickets = itertools.count(0, -1)  # of equal bounds, the deepest comes first
-        self._visited = 0
+        self._visited, self._polish = 0, effort.polish
+        self._twins: tuple[tuple[int, ...], ...] = ()
 
-    def run(self, mixture: Mixture, known: Sequence[Indices]) -> Found:
-        root, whole = self._root, Region.whole(self._program.space)
-        tree, twins = Branch(root.multipliers, root.cost), ()
-        floor = self._lattice.rounded_up(root.response.cost)
-        for partition in itertools.chain(known, self._roundings(mixture)):
+    def run(self, mixture: Mixture, known: Sequence[Indices], hints: Sequence[Duals]) -> Found:
+        whole, floor = Region.whole(self._program.space), self._lattice.rounded_up(self._root.response.cost)
+        tree, partitions = Branch(self._root.multipliers, floor), [partition for _, partition in mixture]
+        self._push(_Node(tree, whole, floor, partitions if whole.space.order else ()))
+        for partition in [*known, *partitions[:3]]:
             self._offer(whole, partition)
-        self._push(_Node(tree, whole, floor))
-        if mixture and not self._may_stop(self._effort.polish):
-            twins = self._explore(self._open.pop()[-1], [partition for _, partition in mixture])
-        return Found(self._best, self._cost, Proof(self._bound(), tree, twins), self._visited)
+        if mixture and not self._finished():
+            self._base = self._rounded(mixture)
+            self._offer(whole, self._base)
+            self._sketch = Sketch(self._program)
+            self._explore(hints)
+        bounds = [
+            bound for bound in (self._cost, self._open and self._open[0][1]) if isinstance(bound, Fraction)
+        ]
+        return Found(self._best, self._cost, Proof(min(bounds, default=None), tree, self._twins))
 
-    def _explore(self, node: _Node, partitions: Sequence[Indices]) -> tuple[tuple[int, ...], ...]:
-        sketch, root = Sketch(self._program), self._root
-        if not (narrow := self._narrowed(node, sketch)):
-            return ()
-        region, base = narrow.region, narrow.region.nearest(self._base[narrow.region.points])
-        start = core.Start(sketch, region, base, narrow.bound)
-        self._push(_Node(narrow.branch, region, narrow.bound, partitions if region.space.order else ()))
-        self._ask_highs(start, 0)
-        if self._may_stop(self._effort.polish):
-            return ()
-        # The better partition that is now known rules out many more decisions.
-        node = self._open.pop()[-1]
-        node.branch.multipliers, node.branch.bound = root.multipliers, root.cost
-        if not (region := region.within(self._affordable(region, Bound.of(self._program, region, root.duals)))):
-            node.branch.children = (Branch(),)
-            return ()
-        node.branch.children = (Branch(),)
-        self._push(_Node(node.branch.children[0], region, node.bound, node.inherited))
-        inner = core.Start(sketch, region, region.nearest(self._base[region.points]), node.bound)
-        estimator, brancher = core.Estimator(inner) if core.Estimator.suits(inner) else None, Brancher(region)
-        polish, attempt = self._effort.polish, 1
-        while not self._may_stop(polish):
-            polish -= self._within_gap()
-            self._visit(heapq.heappop(self._open)[-1], sketch, estimator, brancher)
+    def _explore(self, hints: Sequence[Duals]) -> None:
+        if self._finished():
+            return
+        self._narrow(self._root.duals, always=True)
+        for duals in itertools.chain(hints, self._lone_limits()):
+            if self._finished():
+                return
+            self._narrow(duals)
+        if not self._finished() and core.moves_in(self._open[0][-1].region) > _FIRST_MILP:
+            self._ask_highs(self._start(), 0)
+            if not self._finished():
+                self._narrow(self._root.duals)  # a better partition rules out many more decisions
+        if self._finished():
+            return
+        start = self._start()
+        estimator = core.Estimator(start) if core.Estimator.suits(start) else None
+        brancher, attempt = Brancher(start.region), 1
+        self._twins = brancher.twins
+        while not self._finished():
+            self._polish -= self._within_gap()
+            self._visit(heapq.heappop(self._open)[-1], estimator, brancher)
+            self._visited += 1
             if self._visited == 100 * 4**attempt:
-                self._ask_highs(inner, attempt)
+                self._ask_highs(start, attempt)
                 attempt += 1
-        return brancher.twins
+
+    def _finished(self) -> bool:
+        if not self._open or self._beaten(self._open[0][1]):
+            return True
+        self._clock.tell("searching for the best partition", self._cost, self._open[0][1])
+        return (
+            self._clock.expired
+            or self._visited == self._effort.nodes
+            or (self._polish <= 0 and self._within_gap())
+        )
+
+    def _within_gap(self) -> bool:
+        return self._cost is not None and self._cost - self._open[0][1] <= self._effort.gap * abs(self._cost)
+
+    def _beaten(self, bound: Fraction) -> bool:
+        return self._cost is not None and self._lattice.rounded_up(bound) >= self._cost
+
+    def _push(self, node: _Node) -> None:
+        heapq.heappush(self._open, (to_float(node.bound), node.bound, next(self._tickets), node))
+
+    # Finding partitions
+
+    def _offer(self, region: Region, choice: Indices) -> None:
+        cost = self._program.cost_at(self._program.values(region.sums(choice)))
+        if cost is not None and (self._cost is None or cost < self._cost):
+            self._best, self._cost = region.partition(choice), cost
+
+    def _rounded(self, mixture: Mixture) -> Indices:
+        space = self._program.space
+        if space.order:
+            return mixture[0][1]
+        strategy = Strategy.mixing(space.decisions, mixture)
+        return dealt(strategy.choice, strategy.chances(), space.measures.floats.mean(axis=0))
+
+    def _start(self) -> core.Start:
+        node = self._open[0][-1]
+        return core.Start(
+            self._sketch, node.region, node.region.nearest(self._base[node.region.points]), node.bound
+        )
+
+    def _ask_highs(self, start: core.Start, attempt: int) -> None:
+        gap = self._effort.gap * abs(start.cost) * Fraction(9, 10)
+        size = (100 + 5 * min(len(self._root.duals), 60)) * 2**attempt
+        choice = core.improved(start, self._root.losses, size, gap, 100 * 4**attempt, self._clock.share(0.5))
+        if choice is not None:
+            self._offer(start.region, start.region.nearest(choice))
+
+    # Ruling partitions out
+
+    def _lone_limits(self) -> Iterator[Duals]:
+        rows = self._program.rows
+        for r in self._program.limits[:_LONE_LIMITS]:
+            pieces = [piece for j in rows[r].uses for piece in self._program.pieces[j]]
+            for piece in pieces[: _LONE_LIMITS // len(self._program.limits)] or [r]:
+                yield self._program.balanced({r: ONE, piece: ONE})
+
+    def _narrow(self, duals: Duals, always: bool = False) -> None:
+        """Drops the decisions that these multipliers rule out from the one open node."""
+        node, losses = self._open[0][-1], self._program.losses(duals)
+        bound = Bound(self._program, duals, losses, node.region.respond_freely(losses))
+        region = self._affordable(node.region, bound)
+        if region is node.region and not always:
+            return
+        self._open.pop()
+        node.branch.multipliers = node.branch.multipliers or bound.multipliers
+        node.branch.children = (Branch(),)
+        if region:
+            self._push(replace(node, branch=node.branch.children[0], region=region))
+
+    def _affordable(self, region: Region, bound: Bound) -> Region | None:
+        """The part of the region that can still hold a better partition, point by point."""
+        if bound.cost is None:
+            room = -bound.response.cost
+        elif self._cost is None or region.space.order:
+            return region
+        else:
+            room = self._cost - self._lattice.step - bound.cost
+        if room < 0:
+            return None
+        allowed = region.affordable(bound.losses, room)
+        return region if np.array_equal(allowed, region.allowed) else region.within(allowed)
+
+    def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> None:
+        estimate = estimator.estimate(node.region, self._clock) if estimator else None
+        if estimate:
+            bound = Bound.of(self._program, node.region, estimate.duals)
+            if self._closes(node, bound, estimate.mixture):
+                return
+            if self._trusted(estimate, bound) and self._splits(node, bound, estimate.mixture, brancher):
+                return
+        relaxed = relax(self._program, node.region, self._guess(node, estimate), self._clock, self._beaten)
+        bound, mixture = relaxed.bound, relaxed.mixture
+        if not self._closes(node, bound, mixture) and not self._splits(node, bound, mixture, brancher):
+            self._push(node)  # time ran out
+
+    def _trusted(self, estimate: core.Estimate, bound: Bound) -> bool:
+        """Whether the floats are near the truth, and too far from closing the node to be worth redoing."""
+        if estimate.cost is None or bound.cost is None:
+            return False
+        floor = -self._program.rows[0].budget
+        if self._cost is not None and estimate.cost > to_float(self._cost - self._lattice.step - floor) * (
+            1 - 1e-9
+        ):
+            return False
+        return abs(estimate.cost - to_float(bound.cost - floor)) <= 1e-8 * abs(estimate.cost)
+
+    def _guess(self, node: _Node, estimate: core.Estimate | None) -> Guess:
+        region = node.region
+        if estimate and estimate.mixture:
+            return Guess([choice for _, choice in estimate.mixture], [r for r in estimate.duals if r])
+        if len(region.space.order.trends) != 1 and core.moves_in(region) > 200:
+            return propose(self._sketch, region, self._clock)
+        return Guess([region.nearest(choice) for choice in node.inherited or [self._base[region.points]]], [])
+
+    def _closes(self, node: _Node, bound: Bound, mixture: Blend) -> bool:
+        if bound.cost is not None and not self._beaten(bound.cost):
+            for _, choice in mixture[:3]:
+                self._offer(node.region, choice)
+        if closed := bound.refutes or (bound.cost is not None and self._beaten(bound.cost)):
+            self._record(node, bound)
+        return closed
+
+    def _splits(self, node: _Node, bound: Bound, mixture: Blend, brancher: Brancher) -> bool:
+        if not (split := brancher.split(node.region, mixture) if mixture else None):
+            return False
+        floor = max(node.bound, self._record(node, bound) or node.bound)
+        node.branch.split, node.branch.children = (split.point, split.level), (Branch(), Branch())
+        kept = node.region.allowed
+        if self._cost is not None and bound.cost is not None and not node.region.space.order:
+            kept = node.region.affordable(bound.losses, self._cost - self._lattice.step - bound.cost)
+        inherited = [choice for _, choice in mixture] if node.region.space.order else []
+        for child, side in zip(node.branch.children, split.sides, strict=True):
+            if region := node.region.within(kept & side):
+                self._push(_Node(child, region, floor, inherited))
+        return True
+
+    def _record(self, node: _Node, bound: Bound) -> Fraction | None:
+        node.branch.multipliers = bound.multipliers
+        node.branch.bound = None if bound.cost is None else self._lattice.rounded_up(bound.cost)
+        return node.branch.bound

@@ -154,7 +154,9 @@ class Sketch:
             rights.append(reached[high] - reached[low])
         upper = np.append(upper, np.full(levels.shape[1] + 1, np.inf))
         matrix = sparse.vstack(blocks, format="csr")
-        return Restricted(top[0], matrix, np.concatenate(rights), upper, cells, to, cell, rows, shared, scales)
+        return Restricted(
+            top[0], matrix, np.concatenate(rights), upper, cells, to, cell, rows, shared, scales
+        )
 
     def levels(self, restricted: Restricted, solution: Floats) -> Floats:
         return np.asarray(solution[len(restricted.to) : -1] * self._sizes(restricted.scales))
@@ -167,7 +169,9 @@ class Sketch:
 def tally(mass: Floats, classes: Indices, count: int) -> Floats:
     """The mass of each class under each measure."""
     if mass.shape[1] < 4 * len(mass):
-        members = sparse.csr_array((np.ones(len(classes)), classes, np.arange(len(classes) + 1)), (len(classes), count))
+        members = sparse.csr_array(
+            (np.ones(len(classes)), classes, np.arange(len(classes) + 1)), (len(classes), count)
+        )
         return np.asarray(mass @ members)
     classes = classes.astype(np.intp, copy=False)
     return np.array([np.bincount(classes, row, count) for row in mass])

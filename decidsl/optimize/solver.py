@@ -1,0 +1,56 @@
+"""Task to answer."""
+
+from decidsl.model.answer import Answer, Relaxation
+from decidsl.model.expression import value_of
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.optimize.clash import find_clash
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.program import Space
+from decidsl.optimize.search import Effort
+from decidsl.optimize.settings import FEW_POINTS, Settings
+from decidsl.optimize.stages import Stage, first_stage, next_stage, undominated
+from decidsl.optimize.tidying import with_defaults, with_plain_tails
+
+_POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
+
+
+def solve(task: Task, settings: Settings) -> Answer:
+    clock, space, gap = Clock(settings.time_limit, settings.watcher), Space.of(task), settings.gap_for(task)
+    small = task.measures.points <= FEW_POINTS
+    effort = None if task.randomized else Effort(gap, _POLISH if small and settings.gap is None else 0)
+    first, *later = task.objectives
+
+    stages = [first_stage(space, first.cost, task.excesses, effort, clock.share(0.7) if later else clock)]
+    relaxation = _relaxation(task, stages[0])
+    if stages[0].refuted:
+        clash = find_clash(task, stages[0], clock)
+        return Answer("infeasible", proofs=(stages[0].proof,), relaxation=relaxation, clash=clash)
+    if not stages[0].mixture:
+        return Answer("unknown", proofs=(stages[0].proof,), relaxation=relaxation)
+    for objective in later:
+        stages.append(next_stage(stages[-1], objective.cost, effort, clock))
+
+    nodes = max(500, 2 * task.measures.points) if small or not gap else 0
+    mixture = undominated(stages[-1], nodes, clock)
+    if effort and not later:
+        mixture = with_plain_tails(stages[0], mixture, gap)
+    strategy = Strategy.mixing(space.decisions, with_defaults(task, space, mixture))
+
+    # What is returned is checked from the strategy itself, whatever the search believed.
+    rates = strategy.rates(task.measures)
+    assert all(value_of(excess, rates) <= 0 for excess in task.excesses)
+    costs, proofs = (
+        [value_of(objective.cost, rates) for objective in task.objectives],
+        [s.proof for s in stages],
+    )
+    closed = all(proof.within(gap, cost) for proof, cost in zip(proofs, costs, strict=True))
+    return Answer("optimal" if closed else "feasible", strategy, rates, tuple(proofs), relaxation)
+
+
+def _relaxation(task: Task, stage: Stage) -> Relaxation | None:
+    relaxed, space = stage.relaxed, stage.program.space
+    if relaxed.cost is None:
+        return None
+    strategy = Strategy.mixing(space.decisions, with_defaults(task, space, relaxed.mixture))
+    return Relaxation(relaxed.cost, strategy, relaxed.bound.multipliers, relaxed.settled)

@@ -1,0 +1,114 @@
+"""Costs minimized one after another, each among the optima of those before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from decidsl.model.answer import Branch, Proof
+from decidsl.model.expression import ONE, ZERO, Expression, combine, terms_within
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Mixture
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.core import moves_in
+from decidsl.optimize.program import Duals, Program, Space
+from decidsl.optimize.proposal import Guess, propose
+from decidsl.optimize.region import Region
+from decidsl.optimize.relaxation import Bound, Relaxed, relax, widened
+from decidsl.optimize.search import Effort, best_partition
+from decidsl.optimize.sketch import Sketch
+
+_FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The best strategy found for a program, as a mixture; empty if none was. `effort` is None for lots."""
+
+    program: Program
+    effort: Effort | None
+    relaxed: Relaxed
+    mixture: Mixture
+    cost: Fraction | None
+    proof: Proof
+
+    @property
+    def refuted(self) -> bool:
+        return self.proof.bound is None
+
+
+def first_stage(
+    space: Space, cost: Expression, excesses: Sequence[Expression], effort: Effort | None, clock: Clock
+) -> Stage:
+    program = Program(space, cost, excesses)
+    return _solved(program, _relaxed(program, {}, [], clock), [], [], effort, clock)
+
+
+def next_stage(before: Stage, cost: Expression, effort: Effort | None, clock: Clock) -> Stage:
+    """Minimizes another cost, while the one before stays where it is."""
+    assert before.cost is not None
+    earlier = before.program
+    program = Program(earlier.space, cost, [*earlier.excesses, earlier.cost + -before.cost])
+    capping = program.capping(earlier, before.relaxed.bound.duals)
+    known = [partition for _, partition in before.mixture]
+    # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
+    on_face = before.cost == before.relaxed.bound.cost and not earlier.space.order
+    relaxed = _relaxed(program, capping if on_face else {}, known, clock)
+    stage = _solved(program, relaxed, known, [capping], effort, clock)
+    if stage.mixture:
+        return stage
+    sums = sum(share * Region.whole(program.space).sums(partition) for share, partition in before.mixture)
+    return replace(stage, mixture=before.mixture, cost=program.cost_at(program.values(sums)))  # time ran out
+
+
+def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
+    """Of the strategies as good as the stage's, one that no other beats on every term at once."""
+    program = stage.program
+    terms = [
+        Expression(ZERO, term.weights)
+        for term in terms_within([program.cost, *program.excesses])
+        if term.weights
+    ]
+    total = combine((ONE, term) for term in terms)
+    alone = stage.relaxed.unique and stage.cost == stage.relaxed.cost
+    if alone or len(terms) == 1 or total.is_constant or clock.expired or (stage.effort and not nodes):
+        return stage.mixture
+    return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), clock).mixture
+
+
+def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clock) -> Relaxed:
+    """A limit with no budget forbids decisions outright, which no tolerance can blur."""
+    spent = program.balanced({r: ONE for r in program.limits if program.rows[r].budget <= 0})
+    face = {r: face.get(r, ZERO) + spent.get(r, ZERO) for r in sorted({*face, *spent})}
+    region = whole = Region.whole(program.space)
+    if face:
+        if (bound := Bound.of(program, whole, face)).refutes:
+            return Relaxed(bound)
+        ties = whole.respond_freely(bound.losses).ties if bound.response.ties is None else bound.response.ties
+        assert ties is not None
+        region = whole.within(ties) or whole
+    guess = Guess([partition[region.points] for partition in known], [])
+    if not known or moves_in(region) > _FEW_MOVES:
+        proposed = propose(Sketch(program), region, clock)
+        guess = Guess(proposed.choices + guess.choices, proposed.rows)
+    relaxed = relax(program, region, guess, clock)
+    if region is whole:
+        return relaxed
+    mixture = [(share, region.partition(choice)) for share, choice in relaxed.mixture]
+    return replace(relaxed, bound=widened(relaxed.bound, face, whole), mixture=mixture)
+
+
+def _solved(
+    program: Program,
+    relaxed: Relaxed,
+    known: Sequence[Indices],
+    hints: Sequence[Duals],
+    effort: Effort | None,
+    clock: Clock,
+) -> Stage:
+    bound = relaxed.bound
+    if effort is None or bound.refutes:
+        proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
+        return Stage(program, effort, relaxed, relaxed.mixture, relaxed.cost, proof)
+    found = best_partition(relaxed, known, hints, effort, clock)
+    mixture = [] if found.partition is None else [(ONE, found.partition)]
+    return Stage(program, effort, relaxed, mixture, found.cost, found.proof)
