@@ -1,0 +1,211 @@
+"""A task and its answer in the certificate's format. docs/certificates.md defines it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decidsl import files
+from decidsl.certificate.checker import FORMAT, VERSION
+from decidsl.model.answer import Answer, Branch, Multipliers, Proof
+from decidsl.model.expression import Expression, Maximum, maxima_within, value_of
+from decidsl.model.rationals import Integers, bits
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Limit, Task
+
+Record = dict[str, Any]
+
+
+class Certificate:
+    """A task, a strategy and the proof of how good it is, which `decidsl verify` checks."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file whole, or not at all."""
+        files.write_whole(Path(path), ("".join(_laid_out(self._record, "\n")) + "\n").encode())
+
+
+def certificate_of(task: Task, answer: Answer, seed: int) -> Certificate:
+    writer, provenance = _Writer(task), task.provenance
+    claims = []
+    for objective, proof in zip(task.objectives, answer.proofs, strict=False):
+        value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
+        claims.append(
+            {
+                "value": None if value is None else _number(value),
+                "bound": None if proof.bound is None else _number(objective.sign * proof.bound),
+                "twins": [list(group) for group in proof.twins],
+                "proof": list(writer.nodes(proof)),
+            }
+        )
+    tightened = [_number(limit.bound.constant) for limit in task.limits if limit.confidence]
+    return Certificate(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "spec": {
+                "name": Path(provenance.source.name).name,
+                "params": {name: _number(value) for name, value in provenance.params.items()},
+                "lines": provenance.source.text.splitlines(),
+            },
+            "promise": {"statements": answer.promise, "bounds": tightened, "seed": seed}
+            if tightened
+            else None,
+            "task": writer.task(),
+            "strategy": answer.strategy and writer.strategy(answer.strategy),
+            "claims": claims,
+        }
+    )
+
+
+def task_record(task: Task) -> Record:
+    return _Writer(task).task()
+
+
+class _Writer:
+    def __init__(self, task: Task) -> None:
+        self._task, self._decisions = task, task.decisions.labels
+        inner_first = reversed(
+            maxima_within([objective.cost for objective in task.objectives] + task.excesses)
+        )
+        self._maxima: dict[Maximum, int] = {maximum: j for j, maximum in enumerate(inner_first)}
+        self._names: dict[int, str] = {}
+        taken: set[str] = set()
+        for m in task.measures_in_use:
+            name = task.measures.each[m].name or "x"
+            while name in taken:
+                name += f" ({m + 1})"
+            taken.add(name)
+            self._names[m] = name
+
+    def task(self) -> Record:
+        task = self._task
+        return {
+            "observations": [{"name": axis.name, "labels": list(axis.labels)} for axis in task.observations],
+            "decisions": list(self._decisions),
+            "randomized": task.randomized,
+            "order": [{"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends],
+            "objectives": [
+                {
+                    "name": objective.figure.title,
+                    "goal": "minimize" if objective.sign > 0 else "maximize",
+                    "term": self._term(objective.figure.expression),
+                }
+                for objective in task.objectives
+            ],
+            "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
+            "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
+            "measures": [
+                {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))}
+                for m, name in self._names.items()
+            ],
+        }
+
+    def strategy(self, strategy: Strategy) -> Record:
+        options = np.array([*self._decisions, *range(len(strategy.lots))], dtype=object)
+        lots = [
+            {d: _number(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
+        ]
+        return {"lots": lots, "choices": options[strategy.choice].tolist()}
+
+    def nodes(self, proof: Proof) -> Iterator[Record]:
+        """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""
+        pending: list[Branch] = [proof.tree]
+        while pending:
+            branch = pending.pop()
+            enough = branch.bound is not None and proof.bound is not None and branch.bound >= proof.bound
+            children = () if enough else branch.children
+            node = {
+                "children": len(children),
+                "multipliers": branch.multipliers and self._multipliers(branch.multipliers),
+            }
+            yield node | (
+                {"point": branch.split[0], "level": branch.split[1]} if children and branch.split else {}
+            )
+            pending += reversed(children)
+
+    def _limit(self, limit: Limit, sign: int) -> Record:
+        plain = limit.bound.is_constant and not limit.is_ratio
+        term = limit.figure.expression if plain else limit.excesses[0] * limit.signs[0]
+        return {
+            "name": limit.figure.title,
+            "line": limit.figure.span.line,
+            "term": self._term(term),
+            "operator": "<=" if sign > 0 else ">=",
+            "bound": _number(limit.bound.constant) if plain else "0",
+        }
+
+    def _term(self, term: Expression) -> Record:
+        return {
+            "constant": _number(term.constant),
+            "rates": [
+                [_number(weight), self._names[m], decision]
+                for m, row in term.weights.items()
+                for decision, weight in zip(self._decisions, row, strict=True)
+                if weight
+            ],
+            "maxima": [[_number(c), self._maxima[maximum]] for maximum, c in term.maxima],
+        }
+
+    def _multipliers(self, multipliers: Multipliers) -> Record:
+        return {
+            "objective": multipliers.objective,
+            "limits": _by_position(multipliers.limits),
+            "maxima": {
+                str(self._maxima[maximum]): _by_position(own) for maximum, own in multipliers.maxima.items()
+            },
+            "flows": [[*edge, _number(flow)] for edge, flow in multipliers.flows.items()],
+        }
+
+
+def _by_position(weights: Mapping[int, Fraction]) -> Record:
+    return {str(position): _number(weight) for position, weight in weights.items()}
+
+
+def _factor(factor: Integers) -> Record:
+    values = factor.ravel().tolist()
+    # Many JSON readers round longer integers.
+    return {
+        "axes": [axis for axis, length in enumerate(factor.shape) if length > 1],
+        "values": values if bits(factor) <= 53 else list(map(_whole, values)),
+    }
+
+
+def _number(number: Fraction) -> str:
+    return _whole(number.numerator) + ("" if number.denominator == 1 else f"/{_whole(number.denominator)}")
+
+
+def _whole(number: int) -> str:
+    """Decimal digits take quadratic time, so very long numbers are hexadecimal."""
+    return str(number) if number.bit_length() < 2000 else hex(number)
+
+
+def _laid_out(value: Any, margin: str, key: str = "") -> Iterator[str]:
+    """JSON with a line for each limit, measure and node, and for each line of the spec."""
+    inner = margin + " "
+    if (
+        isinstance(value, dict)
+        and len(margin) <= 3
+        and key in ("", "spec", "promise", "task", "strategy", "claims")
+    ):
+        for position, (name, item) in enumerate(value.items()):
+            yield f'{"," if position else "{"}{inner}"{name}": '
+            yield from _laid_out(item, inner, name)
+        yield margin + "}"
+    elif (
+        isinstance(value, list | tuple)
+        and value
+        and (isinstance(value[0], dict) or key in ("lines", "statements"))
+    ):
+        for position, item in enumerate(value):
+            yield ("," if position else "[") + inner
+            yield from _laid_out(item, inner, key)
+        yield margin + "]"
+    else:
+        yield json.dumps(value, ensure_ascii=False)
