@@ -30,6 +30,7 @@ class Ceiling:
 
 SPEC_BYTES = Ceiling("bytes in a spec or rule", 100_000_000, "DECIDSL_MAX_SPEC_BYTES")
 FILE_BYTES = Ceiling("bytes in a data file", 1_000_000_000, "DECIDSL_MAX_FILE_BYTES")
+CERTIFICATE_BYTES = Ceiling("bytes in a certificate", 300_000_000, "DECIDSL_MAX_CERTIFICATE_BYTES")
 CODE = Ceiling("characters outside tables", 1_000_000, "DECIDSL_MAX_CODE")
 LABELS = Ceiling("labels on one axis", 2_000_000, "DECIDSL_MAX_LABELS")
 POINTS = Ceiling("observations in X", 5_000_000, "DECIDSL_MAX_POINTS")

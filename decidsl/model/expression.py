@@ -41,6 +41,11 @@ class Expression:
         """The parts of a piecewise-linear expression, with their coefficients."""
         return [(part, coefficient) for part, coefficient in self.parts.items() if isinstance(part, Maximum)]
 
+    @property
+    def size(self) -> Fraction:
+        """What to divide an excess by, so that a float solver's tolerance is relative to its budget."""
+        return min(max(abs(self.constant), Fraction(1, 10**12)), ONE) if self.constant else ONE
+
     def __mul__(self, factor: Fraction | int) -> "Expression":
         return self if factor == 1 else combine([(Fraction(factor), self)])
 
