@@ -1,5 +1,6 @@
 """Cells of text as labels: matching them to an axis, and making an axis of them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,10 +11,12 @@ import numpy as np
 from decidsl import ceilings, numerals
 from decidsl.data.numbers import read_numbers, why_no_number, with_points
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
-from decidsl.model.axes import MISSING, Axis, canonical
-from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.axes import MISSING, Axis, canonical, spelt
+from decidsl.model.rationals import Indices
 
 UNKNOWN = -1
+
+_CODE = re.compile(r"0[0-9]+")  # such as 007, which is text
 
 
 def tidy(text: str) -> str:
@@ -73,7 +76,6 @@ def unknown_cell(text: str, axis: Axis, at: Place) -> SpecError:
 
 def labelled(axis: Axis, labels: Sequence[str], at: Span | Place) -> Axis:
     """The axis with these canonical labels. It is numeric if all but `missing` are numbers."""
-    ceilings.LABELS.check(len(labels), at)
     plain = ["0" if label == MISSING else label for label in labels]
     if list(labels) == [MISSING] or numerals.label_value(plain[0]) is None:
         return replace(axis, labels=tuple(labels))
@@ -82,18 +84,21 @@ def labelled(axis: Axis, labels: Sequence[str], at: Span | Place) -> Axis:
     return replace(axis, labels=tuple(labels), values=values if numeric else None)
 
 
-def found_labels(texts: Sequence[str], separator: str) -> set[str]:
-    return {
-        text if (value := numerals.label_value(number)) is None else numerals.exact(value)
-        for text, number in zip(texts, with_points(texts, separator), strict=True)
-    }
+def canonicals(texts: Sequence[str], separator: str, at: Span | Place) -> list[str]:
+    """The label that each tidy cell is, with one spelling for each number."""
+    numbers, words = read_numbers(texts, separator, at)
+    cells = zip(texts, spelt(numbers), words.tolist(), strict=True)
+    return [text if word or _CODE.fullmatch(text) else number for text, number, word in cells]
 
 
 def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
     """The axis with labels found in data: numbers by value, then words, which have no order."""
-    values = {label: numerals.label_value(label) for label in labels if label != MISSING}
-    numbers = [label for label, value in values.items() if value is not None]
-    words = sorted(label for label, value in values.items() if value is None)
+    ceilings.LABELS.check(len(labels), at)
+    texts = sorted(set(labels) - {MISSING})
+    values, no_number = read_numbers(texts, "", at)
+    no_number |= np.array(list(map(_is_code, texts)), dtype=bool)
+    numbers = [texts[i] for i in np.argsort(values.numerators).tolist() if not no_number[i]]
+    words = [texts[i] for i in np.flatnonzero(no_number).tolist()]
     seen: dict[str, str] = {}
     for word in words:
         if (twin := seen.setdefault(word.casefold(), word)) != word:
@@ -103,10 +108,9 @@ def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
         raise error(
             at, f"`{doubtful}` in the data of `{axis.name}` is no clear number", why_no_number(doubtful)
         )
-    order = np.argsort(Rationals.of([value for value in values.values() if value is not None], at).numerators)
-    ordered = [*(numbers[i] for i in order.tolist()), *words, *([MISSING] if MISSING in labels else [])]
+    ordered = [*numbers, *words, *([MISSING] if MISSING in labels else [])]
     return replace(labelled(axis, ordered, at), ordered=not words)
 
 
 def _is_code(label: str) -> bool:
-    return "," in label or (label[0] == "0" and numerals.label_value(label) is None)
+    return "," in label or _CODE.fullmatch(label) is not None

@@ -1,6 +1,5 @@
-"""Rows of text under a header: what a file, a frame and an inline table all become."""
+"""Rows of text under a header: what a file and a frame both become."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
@@ -22,7 +21,6 @@ class Sheet:
     header_row: int
     cells: pl.DataFrame
     separator: str = ","
-    locate: Callable[[int, int], Place] | None = None  # for a table that lies inside a spec
 
     def find(self, name: str) -> int | None:
         """The column with that name, or with that name in another letter case if only one has it."""
@@ -46,8 +44,6 @@ class Sheet:
 
     def place(self, row: int, column: int) -> Place:
         """Where a cell is. In a file, the column is the cell's number in its row."""
-        if self.locate:
-            return self.locate(row, column)
         texts = list(self.header)
         if row != self.header_row:
             read = self.cells.filter(pl.col(ROW) == row).to_dicts()[0]

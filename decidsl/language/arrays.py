@@ -68,6 +68,11 @@ def at(array: Integers, fixing: Fixing) -> Integers:
     return array[tuple(index)]
 
 
+def fixed(value: Value, fixing: Fixing) -> Value:
+    gaps = {gap: at(where, fixing) for gap, where in value.gaps.items()}
+    return replace(value, numerators=at(value.numerators, fixing), gaps=gaps)
+
+
 def cells_of(arrays: Iterable[Integers], span: Span) -> int:
     """How many cells the arrays span together, unless that is too many."""
     cells = math.prod(map(max, zip(*(array.shape for array in arrays), strict=True)))

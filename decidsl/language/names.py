@@ -1,6 +1,6 @@
 """What each word of a spec stands for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -10,10 +10,10 @@ from itertools import chain
 import numpy as np
 
 from decidsl.data.labels import unknown_label
-from decidsl.diagnostics import Faults, SpecError, did_you_mean, error, listed
+from decidsl.diagnostics import Faults, Place, SpecError, did_you_mean, error, listed
 from decidsl.language import syntax as s
-from decidsl.language.arrays import Value
-from decidsl.model.axes import Axis
+from decidsl.language.arrays import Fixing, Value
+from decidsl.model.axes import Axis, Case
 from decidsl.model.rationals import Indices
 
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine
@@ -58,6 +58,7 @@ class Names:
     axes: tuple[Axis, ...] = ()
     tables: dict[str, Value] = field(default_factory=dict)
     rows: Sequence[Indices] | None = None  # for cases in a file: the label of each on each axis
+    locate: Callable[[int, int], Place] | None = None  # and the first cell with a given axis and position
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -104,6 +105,13 @@ class Names:
             elif isinstance(node, s.Word) and isinstance(line := self.defined.get(node.text), s.LetLine):
                 self.is_name(node)
                 node = line.value
+            elif (
+                isinstance(node, s.Text)
+                and self.rows
+                and node.text in self.numbers
+                and not self.owners(node.text)
+            ):
+                return s.Word(node.span, node.text)  # a column whose name is no word
             else:
                 return node
 
@@ -152,6 +160,14 @@ class Names:
         if self.rows is not None:
             return error(word.span, f"`{word.text}` is not a column, a label in one, or a parameter", hint)
         return error(word.span, f"there is no name or label `{word.text}`", hint)
+
+    def case(self, fixing: Fixing) -> Case:
+        return tuple(
+            (self.axes[n].name, self.axes[n].labels[position]) for n, position in sorted(fixing.items())
+        )
+
+    def case_text(self, fixing: Fixing) -> str:
+        return ", ".join(f"{axis} = {label}" for axis, label in self.case(fixing))
 
     def listed(self, numbers: Sequence[int]) -> str:
         return listed([f"`{self.axes[number].name}`" for number in numbers], 12)

@@ -122,6 +122,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _power(self, span: Span, base: s.Node, exponent: s.Node) -> s.Node:
         return s.Operation(span, "^", base, exponent)
 
+    def _choice(self, span: Span, condition: s.Node, _: str, then: s.Node, otherwise: s.Node) -> s.Node:
+        return s.Choice(span, condition, then, otherwise)
+
     def _quantifier(self, span: Span, name: s.Word, axes: Any, where: Any, term: s.Node) -> s.Node:
         if name.text not in ("max", "min", "sum"):
             hint = did_you_mean(name.text, ("max", "min", "sum")) or "use `max`, `min` or `sum`"
@@ -180,7 +183,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return s.TrendLine(span, subject, direction == "increasing", axes)
 
     # Rules whose parts are a node's fields, in order.
-    _brackets, _call, _choice, _comparison, _decide = s.Brackets, s.Call, s.Choice, s.Comparison, s.Decide
+    _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
     _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise = s.RandomizedLine, s.OtherwiseLine
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.data.labels import unknown_label
+from decidsl.data.numbers import why_no_number
 from decidsl.diagnostics import Span, SpecError, did_you_mean, error
 from decidsl.language import arrays
 from decidsl.language import syntax as s
 from decidsl.language.arrays import FLIPPED, Gap, Value
 from decidsl.language.names import FIGURES, FUNCTIONS, Names, noun
-from decidsl.model.axes import Axis
+from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Mask, Rationals, fit, times
 
 
@@ -124,7 +125,14 @@ class Evaluator:
             hint = "compare it with an edge, by `<` or `>=`, or give each bin a value in a table"
             raise error(span, f"`{axis.name}` is cut into bins, and a bin has no value", hint)
         if values is None:
-            word = next((label for label in axis.labels if numerals.label_value(label) is None), "")
+            words = (label for label in axis.labels if numerals.label_value(label) is None)
+            word = next((label for label in words if label != MISSING), MISSING)
+            if self.names.locate and word != MISSING:
+                hint = f'if it marks a missing value, add `missing "{word}"` to the samples line'
+                at = self.names.locate(number, axis.positions[word])
+                raise error(
+                    at, f"`{word}` is not a number, and `where` needs one", why_no_number(word) or hint
+                )
             hint = f"test it with `=` or `in`, as in `{axis.name} in {{{as_written(word)}}}`"
             if word in self.names.params:
                 hint = f"in a list of labels, write `({word})` for the parameter's value"
@@ -217,7 +225,7 @@ class Evaluator:
         holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
         return Value(holds, 1, cut.axes | {number})
 
-    def _call(self, node: s.Call) -> Value:
+    def check_callable(self, node: s.Call) -> None:
         name = node.name.text
         line = self.names.defined.get(name)
         if line and not isinstance(line, s.LetLine):
@@ -228,7 +236,11 @@ class Evaluator:
         if not line and name not in FIGURES + FUNCTIONS:
             hint = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
             raise error(node.name.span, f"there is no function `{name}`", hint)
-        if line or name not in ("max", "min", "abs"):
+
+    def _call(self, node: s.Call) -> Value:
+        name = node.name.text
+        self.check_callable(node)
+        if name in self.names.defined or name not in ("max", "min", "abs"):
             raise _depends_on_strategy(node)
         values = list(map(self.value, arguments_of(node)))
         if name == "abs":

@@ -70,7 +70,14 @@ def canonical(label: str) -> str:
 def spelt(numbers: Rationals) -> list[str]:
     if numbers.denominator == 1:
         return list(map(numerals.whole, numbers.numerators.tolist()))
-    return list(map(numerals.exact, numbers.fractions()))
+    places = next((n for n in range(100) if not 10**n % numbers.denominator), None)
+    if places is None:
+        return list(map(numerals.exact, numbers.fractions()))
+    # Cutting digits is several times faster than reducing a Fraction for each.
+    tops = numbers.over(10**places).tolist()
+    digits = (numerals.whole(abs(top)).rjust(places + 1, "0") for top in tops)
+    texts = (f"{text[:-places]}.{text[-places:]}".rstrip("0").rstrip(".") for text in digits)
+    return [f"-{text}" if top < 0 else text for top, text in zip(tops, texts, strict=True)]
 
 
 def bin_labels(edges: Rationals) -> tuple[str, ...]:

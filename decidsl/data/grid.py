@@ -1,0 +1,67 @@
+"""A table's cells as text, and how those between a spec's braces are cut."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decidsl.diagnostics import Place, Span, counted, error
+
+HEADER = -1
+
+_CELL = re.compile(r'#.*|"(?:[^"]|"")*"(?![^\s#])|[^\s#]+')
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Stripped cells under a header. `place` finds a cell by its row, or `HEADER`, and its column."""
+
+    header: tuple[str, ...]
+    titles: tuple[str | None, ...]  # the header's cells as names of axes; a quoted label is none
+    cells: NDArray[np.object_]
+    separator: str
+    place: Callable[[int, int], Place]
+
+
+def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
+    """The table in braces. Of quoted header cells, only `columns` can name an axis."""
+    lines = body.source.text[body.start + 1 : body.end - 1].replace("\u200b", " ").split("\n")
+    split = [_cells(line) if '"' in line or "#" in line else line.split() for line in lines]
+    numbers = [number for number, cells in enumerate(split) if cells]
+    if not numbers:
+        raise error(body, "this table is empty", "it needs a header row, then the rows of numbers")
+    header, *rows = (split[number] for number in numbers)
+
+    def place(row: int, column: int) -> Place:
+        line = lines[numbers[row + 1]]
+        start = body.start + 1 + sum(map(len, lines[: numbers[row + 1]])) + numbers[row + 1]
+        *_, cell = islice((cell for cell in _CELL.finditer(line) if cell[0][0] != "#"), column + 1)
+        return Span(body.source, start + cell.start(), start + cell.end()).place()
+
+    for row, cells in enumerate(rows):
+        if len(cells) != len(header):
+            message = f"this row has {counted(len(cells), 'cell')}, but the header has {len(header):,}"
+            hint = 'cells are parted by spaces, so write 50ppm and "two words"'
+            if len(cells) < len(header):
+                hint = "give every cell, with 0 where there is nothing"
+            raise error(place(row, len(header)), message, hint)
+    flat = list(chain.from_iterable(rows))
+    if any('"' in line for line in lines):
+        flat = list(map(_unquoted, flat))
+    texts = tuple(map(_unquoted, header))
+    titles = tuple(
+        text if text == cell or text in columns else None for text, cell in zip(texts, header, strict=True)
+    )
+    return Grid(texts, titles, np.array(flat, dtype=object).reshape(len(rows), len(header)), " ", place)
+
+
+def _cells(line: str) -> list[str]:
+    return [cell for cell in _CELL.findall(line) if cell[0] != "#"]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"').strip() if cell[0] == '"' and _QUOTED.fullmatch(cell) else cell

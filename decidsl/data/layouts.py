@@ -1,0 +1,176 @@
+"""The wide and long layouts of a table: from a grid of text to an exact array over its axes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.data.grid import HEADER, Grid
+from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
+from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
+from decidsl.model.axes import Axis, labels_at
+from decidsl.model.rationals import Indices, Rationals, check_size
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The column of each axis that labels the rows. An axis that has none runs across the others."""
+
+    grid: Grid
+    columns: dict[str, int]
+
+    @property
+    def value_columns(self) -> list[int]:
+        taken = set(self.columns.values())
+        return [column for column in range(len(self.grid.header)) if column not in taken]
+
+    def labels(self, axis: str) -> tuple[list[str], Indices]:
+        """The different labels written for an axis, and which of them each row or column has."""
+        if axis in self.columns:
+            cells = self.grid.cells[:, self.columns[axis]].tolist()
+        else:
+            cells = [self.grid.header[column] for column in self.value_columns]
+        codes = {text: code for code, text in enumerate(dict.fromkeys(cells))}
+        which = np.fromiter(map(codes.__getitem__, cells), dtype=np.int64, count=len(cells))
+        return spellings(list(codes), (), self.grid.separator), which
+
+    def place(self, axis: str, index: int) -> Place:
+        if axis in self.columns:
+            return self.grid.place(index, self.columns[axis])
+        return self.grid.place(HEADER, self.value_columns[index])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`origins` tells which value cell of the layout each number came from; -1 for none."""
+
+    numbers: Rationals
+    origins: Indices
+    layout: Layout
+
+    def place(self, origin: int) -> Place:
+        columns = self.layout.value_columns
+        row, column = divmod(origin, len(columns))
+        return (
+            self.layout.grid.place(row, columns[column]) if origin >= 0 else self.layout.grid.place(HEADER, 0)
+        )
+
+
+def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
+    """Which layout the header has. An axis may still be without labels."""
+    if not len(grid.cells):
+        raise error(grid.place(HEADER, 0), "this table has a header, but no rows")
+    named = [_axis_named(title, axes) for title in grid.titles]
+    leading = {axis.name: column for column, axis in enumerate(named[: len(axes) - 1]) if axis}
+    across = [axis for axis in axes if axis.name not in leading]
+    rest = grid.header[len(axes) - 1 :]
+    wide = len(across) == 1 and bool(rest)
+    anywhere = {axis.name: named.index(axis) for axis in axes if axis in named}
+    if len(anywhere) < len(axes):
+        if wide:
+            return Layout(grid, leading)
+        raise _unclear_header(grid, axes, named)
+    long = len(named) == len(axes) + 1
+    if wide and match(rest, across[0], grid.separator).min() != UNKNOWN:
+        if not long:
+            return Layout(grid, leading)
+        column = anywhere[across[0].name]
+        message = (
+            f"`{grid.header[column]}` could name the axis, in long layout, or be its label, in wide layout"
+        )
+        raise error(grid.place(HEADER, column), message, "rename the axis or the label")
+    others = [column for column in range(len(named)) if column not in anywhere.values()]
+    if not others:
+        hint = "add a column of numbers; a file with one case a row is read by `samples`"
+        raise error(grid.place(HEADER, len(named) - 1), "this table names its axes, but has no values", hint)
+    if twice := [column for column in others if named[column]]:
+        message = f"there are two columns for `{grid.header[twice[0]]}`"
+        raise error(grid.place(HEADER, twice[0]), message, "rename or remove one of them")
+    if not long:
+        message = f"a table that names every axis has one column of values, and this has {len(others):,}"
+        raise error(grid.place(HEADER, others[1]), message, "remove the others, or declare them as axes")
+    return Layout(grid, anywhere)
+
+
+def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
+    """The numbers, with a dimension for each axis. Only long counts may leave cells out."""
+    grid, shape, columns = layout.grid, [len(axis) for axis in axes], layout.value_columns
+    top = grid.place(HEADER, 0)
+    ceilings.CELLS.check(math.prod(shape), top)
+    sparse = counts and len(layout.columns) == len(axes)
+    rows, across = np.zeros(len(grid.cells), dtype=np.int64), np.zeros(len(columns), dtype=np.int64)
+    for i, axis in enumerate(axes):
+        offsets = rows if axis.name in layout.columns else across
+        offsets += _positions(layout, axis) * math.prod(shape[i + 1 :])
+    if (again := _repeated(across)) is not None:
+        message = f"there are two columns for `{grid.header[columns[again]]}`"
+        raise error(grid.place(HEADER, columns[again]), message, "remove one of them")
+    if (again := _repeated(rows)) is not None:
+        first = grid.place(int(np.argmax(rows == rows[again])), 0).line
+        message = f"this row has the same labels as that on line {first}"
+        raise error(grid.place(again, 0), message, "merge them, or remove one")
+    origins = np.full(math.prod(shape), -1, dtype=np.int64)
+    origins[np.add.outer(rows, across).ravel()] = np.arange(len(rows) * len(across))
+    if not sparse and origins.min() < 0:
+        pairs = zip(axes, labels_at(axes, int(origins.argmin())), strict=True)
+        case = ", ".join(f"{axis.name} = {label}" for axis, label in pairs)
+        raise error(top, f"this table has no cell for {case}", "add it, with 0 if that is its value")
+    texts = grid.cells[:, columns].ravel().tolist()
+    numbers, faulty = read_numbers([text or "0" for text in texts] if sparse else texts, grid.separator, top)
+    check_size(numbers.denominator.bit_length(), len(origins), top)
+    placed = np.append(numbers.numerators, 0)[origins].reshape(shape)
+    table = Table(Rationals(placed, numbers.denominator), origins.reshape(shape), layout)
+    if faulty.any():
+        text = texts[origin := int(faulty.argmax())]
+        message = f"`{text}` is not a number" if text else "this cell is empty"
+        raise error(
+            table.place(origin), message, why_no_number(text) or "write it like 0.2, 1e-6, 1/3 or 20%"
+        )
+    return table
+
+
+def _axis_named(title: str | None, axes: Sequence[Axis]) -> Axis | None:
+    if title is None or not title.strip("0123456789.-"):  # a wide table may have very many numbers
+        return next((axis for axis in axes if axis.column == title), None)
+    exact = [axis for axis in axes if title in (axis.column, axis.name)]
+    near = [
+        axis
+        for axis in axes
+        if title.casefold() in (axis.column.casefold(), axis.name.casefold()) and title not in axis.positions
+    ]
+    return exact[0] if exact else near[0] if len(near) == 1 else None
+
+
+def _unclear_header(grid: Grid, axes: Sequence[Axis], named: Sequence[Axis | None]) -> SpecError:
+    names = [axis.column for axis in axes]
+    hint = (
+        f"start the header with all but one of {listed([f'`{name}`' for name in names])} and then list "
+        "the labels of that one, or name them all and one column of values"
+    )
+    for column, axis in enumerate(named[: len(axes) - 1]):
+        text, at = grid.header[column], grid.place(HEADER, column)
+        if axis is None:
+            message = f"`{text}` is not an axis of this table" if text else "this column has no name"
+            return error(at, message, did_you_mean(text, names) or hint)
+        if axis in named[:column]:
+            return error(at, f"there are two columns for `{text}`", "rename or remove one of them")
+    return error(grid.place(HEADER, len(named) - 1), "this header is too short", hint)
+
+
+def _positions(layout: Layout, axis: Axis) -> Indices:
+    texts, which = layout.labels(axis.name)
+    found = match(texts, axis, layout.grid.separator).astype(np.int64)[which]
+    if found.min() == UNKNOWN:
+        index = int(found.argmin())
+        raise unknown_label(texts[which[index]], axis, layout.place(axis.name, index))
+    return found
+
+
+def _repeated(numbers: Indices) -> int | None:
+    """The first place whose number has come before."""
+    again = np.ones(len(numbers), dtype=bool)
+    again[np.unique(numbers, return_index=True)[1]] = False
+    return int(again.argmax()) if again.any() else None

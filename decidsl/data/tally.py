@@ -1,0 +1,87 @@
+"""Counts the cases of a sheet, one to a row."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from decidsl.data.cells import distinct, place_of, positions
+from decidsl.data.grid import HEADER, Grid
+from decidsl.data.labels import spellings
+from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.data.sheet import ROW, Sheet
+from decidsl.diagnostics import Place, error
+from decidsl.model.axes import MISSING, Axis
+from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    sheet: Sheet
+    missing: Collection[str]
+    held_out: Mask | None = None  # by row
+
+    def __len__(self) -> int:
+        return self.sheet.cells.height
+
+    def only(self, kept: Mask) -> "Cases":
+        sheet = replace(self.sheet, cells=self.sheet.cells.filter(pl.Series(kept)))
+        return Cases(sheet, self.missing, None if self.held_out is None else self.held_out[kept])
+
+    def texts(self, column: str) -> tuple[list[str], Indices]:
+        """The different cells of a column, tidied, and which of them each row has."""
+        texts, codes = distinct(self.sheet.cells[str(self.sheet.column(column))])
+        return spellings(texts, self.missing, self.sheet.separator), codes
+
+    def place(self, row: int, column: str) -> Place:
+        return place_of(self.sheet, row, self.sheet.column(column))
+
+    def positions(self, axis: Axis) -> Indices:
+        return positions(self.sheet, self.sheet.column(axis.column), axis, self.missing)
+
+    def training_values(self, column: str, at: Place) -> Rationals:
+        """The numbers in a column, but for the rows held out. Other text is left for `count` to refuse."""
+        cases = self if self.held_out is None else self.only(~self.held_out)
+        numbers, words = read_numbers(cases.texts(column)[0], self.sheet.separator, at)
+        return Rationals(numbers.numerators[~words], numbers.denominator)
+
+    def count(self, axes: Sequence[Axis], weight: str | None) -> tuple[Integers, Integers]:
+        """How many cases, or how much weight, each cell has: of those not held out, and of the others."""
+        shape = [2, *map(len, axes)]
+        cells = (
+            np.zeros(len(self), dtype=np.int64) if self.held_out is None else self.held_out.astype(np.int64)
+        )
+        for axis in axes:
+            cells *= len(axis)
+            cells += self.positions(axis)
+        if weight is None:
+            sums = np.bincount(cells, minlength=math.prod(shape))
+        else:
+            weights = self._weights(weight)
+            sums = np.zeros(math.prod(shape), dtype=weights.dtype)
+            np.add.at(sums, cells, weights)
+        kept, held_out = sums.reshape(shape)
+        return kept, held_out
+
+    def _weights(self, column: str) -> Integers:
+        texts, codes = self.texts(column)
+        top = self.sheet.place(self.sheet.header_row, self.sheet.column(column))
+        numbers, words = read_numbers(texts, self.sheet.separator, top)
+        faulty = (words | (numbers.numerators < 0))[codes]
+        if faulty.any():
+            text = texts[codes[row := int(faulty.argmax())]]
+            message = "this weight is missing" if text == MISSING else f"`{text}` cannot be a weight"
+            raise error(self.place(row, column), message, why_no_number(text) or "a weight is 0 or more")
+        return fit(numbers.numerators, len(codes).bit_length())[codes]
+
+
+def sheet_grid(sheet: Sheet) -> Grid:
+    """A sheet that holds a table, rather than cases."""
+
+    def place(row: int, column: int) -> Place:
+        return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
+
+    cells = sheet.cells.drop(ROW).select(pl.all().str.strip_chars()).to_numpy()
+    return Grid(sheet.header, sheet.header, cells, sheet.separator, place)

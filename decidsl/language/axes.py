@@ -1,0 +1,110 @@
+"""From axis statements to axes."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import ceilings, numerals
+from decidsl.ceilings import Ceiling
+from decidsl.data.labels import labelled
+from decidsl.diagnostics import Span, error
+from decidsl.language import syntax as s
+from decidsl.language.values import Evaluator
+from decidsl.model.axes import MISSING, Axis, bin_labels, canonical, spelt
+from decidsl.model.rationals import Rationals, bits, check_size, common_denominator, fit
+
+
+def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
+    """The axis as far as its statement tells. It has no labels if they are to come from data."""
+    axis = Axis(line.name.text, line.kind, line.column.strip(), ())
+    if line.items is None:
+        return axis
+    if line.binned:
+        items = line.items[:-1] if has_missing_bin(line) else line.items
+        if len(items) == 1 and _is_word(items[0], "distinct") and "distinct" not in evaluator.names.defined:
+            return axis
+        return binned(axis, _edges(items, line, evaluator), line)
+    labels: list[str] = []
+    owners: list[s.Node] = []
+    for item in line.items:
+        if isinstance(item, s.Atom):
+            if not item.text or item.text != item.text.strip():
+                raise error(item.span, "a label cannot be empty, or start or end with a space")
+            labels.append(canonical(item.text))
+        else:
+            labels += spelt(numbers_of(item, evaluator, ceilings.LABELS, len(labels)))
+        owners += [item] * (len(labels) - len(owners))
+    if len(set(labels)) < len(labels):
+        twice = Counter(labels).most_common(1)[0][0]
+        again = owners[labels.index(twice, labels.index(twice) + 1)]
+        raise error(again.span, f"`{twice}` is already a label of `{axis.name}`")
+    return labelled(axis, labels, line.span)
+
+
+def has_missing_bin(line: s.AxisLine) -> bool:
+    return line.items is not None and _is_word(line.items[-1], MISSING)
+
+
+def binned(axis: Axis, edges: Rationals, line: s.AxisLine) -> Axis:
+    ceilings.LABELS.check(len(edges) + 1, line.span)
+    return replace(axis, labels=bin_labels(edges) + (MISSING,) * has_missing_bin(line), edges=edges)
+
+
+def numbers_of(item: s.Node, evaluator: Evaluator, ceiling: Ceiling, before: int) -> Rationals:
+    """The numbers that one item of a list stands for, after `before` others."""
+    if not isinstance(item, s.Range):
+        return Rationals.of([evaluator.number(item)], item.span)
+    first, last = evaluator.number(item.first), evaluator.number(item.last)
+    step = evaluator.number(item.step) if item.step else Fraction(1)
+    if not step:
+        raise error(item.span, "the step of this range is 0")
+    steps = (last - first) / step
+    if steps < 0:
+        hint = "swap its ends, or change the sign of its `step`"
+        raise error(item.span, f"steps of {_shown(step)} lead away from {_shown(last)}", hint)
+    if steps.denominator != 1:
+        before_end = first + math.floor(steps) * step
+        hint = f"end it at {_shown(before_end)} or {_shown(before_end + step)}, or change its `step`"
+        raise error(item.span, f"steps of {_shown(step)} from {_shown(first)} miss {_shown(last)}", hint)
+    ceiling.check(before + steps.numerator + 1, item.span)
+    ends = Rationals.of([first, last, step], item.span)
+    check_size(bits(ends.numerators) + ends.denominator.bit_length(), steps.numerator, item.span)
+    start, _, stride = tops = fit(ends.numerators, 2)
+    return Rationals(np.arange(steps.numerator + 1).astype(tops.dtype) * stride + start, ends.denominator)
+
+
+def joined(parts: Sequence[Rationals], at: Span) -> Rationals:
+    common = common_denominator((part.denominator for part in parts), sum(map(len, parts)), at)
+    return Rationals(fit(np.concatenate([part.over(common) for part in parts])), common)
+
+
+def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> Rationals:
+    if not items:
+        raise error(line.span, "bins need an edge", "list the edges before `missing`")
+    parts: list[Rationals] = []
+    count = 0
+    for item in items:
+        if any(
+            _is_word(item, word) and word not in evaluator.names.defined for word in (MISSING, "distinct")
+        ):
+            hint = "write `bins EDGES, missing` or `bins distinct, missing`"
+            raise error(item.span, f"`{item.span.text}` cannot stand here", hint)
+        part = numbers_of(item, evaluator, ceilings.LABELS, count)
+        if part[0] > part[-1] or (parts and part[0] <= parts[-1][-1]):
+            raise error(item.span, "each edge must be above the one before it")
+        parts.append(part)
+        count += len(part)
+    return joined(parts, line.span)
+
+
+def _is_word(node: s.Node, text: str) -> bool:
+    return isinstance(node, s.Word) and node.text == text
+
+
+def _shown(number: Fraction) -> str:
+    exact = numerals.exact(number)
+    return exact if len(exact) < 30 else numerals.figure(number)

@@ -1,0 +1,206 @@
+"""From a spec's statements to its exact task."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import ceilings, numerals
+from decidsl.data.laws import LAWS
+from decidsl.diagnostics import Diagnostic, Faults, Source, Span, diagnostic, error
+from decidsl.language import syntax as s
+from decidsl.language.axes import numbers_of
+from decidsl.language.declarations import declare, of_type
+from decidsl.language.goals import Goals, trends
+from decidsl.language.inputs import Inputs
+from decidsl.language.lines import normalised
+from decidsl.language.names import FIGURES, FUNCTIONS, Names, name_of, noun, words_in
+from decidsl.language.network import Network
+from decidsl.language.parser import parse_expression, parse_labels
+from decidsl.language.parts import Part, heading_of, law_part, prior_part, recounted, samples_part, table_part
+from decidsl.language.probability import Probabilities
+from decidsl.language.sources import Sources
+from decidsl.language.terms import Terms
+from decidsl.language.values import Evaluator
+from decidsl.model.order import Order, Trend
+from decidsl.model.rationals import Indices
+from decidsl.model.task import Figure, Limit, Objective, Provenance, Task
+
+__all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_values"]
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    task: Task
+    warnings: tuple[Diagnostic, ...]
+    names: Names
+
+
+def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
+    names, sources = declare(source, lines, inputs)
+    evaluator = Evaluator(names)
+    network = Network(names, _parts(lines, evaluator, sources))
+    probabilities = Probabilities(network, Span(source, 0, 0))
+    randomized = inputs.randomized or bool(of_type(lines, s.RandomizedLine))
+    terms = Terms(evaluator, probabilities)
+    goals = Goals(evaluator, terms, randomized=randomized, shares=inputs.new_cases is not None)
+
+    faults = Faults()
+    objectives: list[Objective] = []
+    limits: list[Limit] = []
+    reports: list[Figure] = []
+    order: list[Trend] = []
+    otherwise = None
+    for line in sorted(lines, key=lambda line: isinstance(line, s.ObjectiveLine) and line.later):
+        with faults.gather(line.span):
+            match line:
+                case s.ObjectiveLine():
+                    objectives.append(goals.objective(line))
+                case s.LimitLine():
+                    limits += goals.limits(line)
+                case s.ReportLine():
+                    reports += goals.reports(line)
+                case s.TrendLine():
+                    order += trends(line, names, order)
+                case s.OtherwiseLine():
+                    otherwise = names.position(len(names.axes) - 1, line.label)
+                case s.LetLine():
+                    _check_words(line, names)
+    _check_lines(source, lines, faults)
+    faults.stop_if_any()
+
+    observations = tuple(names.axes[number] for number in names.of_kind("observations"))
+    task = Task(
+        observations,
+        names.axes[-1],
+        probabilities.likelihoods.all(),
+        tuple(objectives),
+        tuple(limits),
+        tuple(reports),
+        Order(observations, tuple(order)),
+        randomized,
+        otherwise,
+        network.possible(),
+        _provenance(source, lines, network, sources),
+    )
+    return Compiled(task, tuple(sorted(_unused(probabilities), key=lambda warning: warning.line)), names)
+
+
+def compile_rule(compiled: Compiled, text: str) -> Indices:
+    """The decision at each point of X under `if EVENT then LABEL else LABEL`."""
+    names, source = compiled.names, normalised("--rule", text)
+    evaluator, observations = Evaluator(names, seen_values=True), names.of_kind("observations")
+    shape = [len(axis) if number in observations else 1 for number, axis in enumerate(names.axes)]
+
+    def decisions(node: s.Node) -> Indices:
+        if isinstance(node, s.Brackets):
+            return decisions(node.inner)
+        if not isinstance(node, s.Choice):
+            if isinstance(node, s.Decide):
+                node = node.label
+            elif not isinstance(node, s.Atom):
+                if numerals.parse(node.span.text) is None:
+                    hint = "a rule is `if EVENT then LABEL else LABEL`"
+                    raise error(node.span, f"`{node.span.text}` is not a decision", hint)
+                node = s.Text(node.span, node.span.text)
+            return np.array(names.position(len(names.axes) - 1, node), dtype=np.int32)
+        event = evaluator.event(node.condition)
+        if unseen := sorted(event.axes.difference(observations)):
+            hint = f"the observations are {names.listed(observations)}"
+            raise error(node.condition.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        return np.where(event.whole({}), decisions(node.then), decisions(node.otherwise))
+
+    faults = Faults()
+    with faults.gather(Span(source, 0, len(source.text))):
+        choice = decisions(parse_expression(source))
+    faults.stop_if_any()
+    return np.broadcast_to(choice, shape).flatten()
+
+
+def parameter_values(name: str, text: str) -> list[Fraction]:
+    """The numbers of a list such as `0.01..0.3 step 0.01, 50%`."""
+    source, faults = normalised(name, text), Faults()
+    evaluator = Evaluator(Names({}, {}, set()))
+    values: list[Fraction] = []
+    with faults.gather(Span(source, 0, len(source.text))):
+        for item in parse_labels(source):
+            values += numbers_of(item, evaluator, ceilings.SWEEP, len(values)).fractions()
+    faults.stop_if_any()
+    return values
+
+
+def _parts(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> list[Part]:
+    names, faults, parts = evaluator.names, Faults(), []
+    for line in lines:
+        with faults.gather(line.span):
+            match line:
+                case s.TableLine() if line.head.name.text == "p":
+                    parts.append(table_part(line, names, sources))
+                case s.SamplesLine():
+                    parts.append(samples_part(line, heading_of(line.head, names), names, sources))
+                case s.PriorLine():
+                    parts.append(prior_part(line, evaluator))
+                case s.LawLine():
+                    parts.append(law_part(line, evaluator))
+    faults.stop_if_any()
+    if sources.inputs.new_cases is None or of_type(lines, s.SamplesLine):
+        return parts
+    return recounted(parts, names, sources)
+
+
+def _check_words(line: s.LetLine, names: Names) -> None:
+    """A `let` is evaluated only where it is used, but a misspelling is an error anywhere."""
+    for word in words_in(line.value):
+        known = word.text in (*names.defined, *names.numbers, *FIGURES, *FUNCTIONS) or names.owners(word.text)
+        if not known and line.name.text not in names.used:
+            raise names.unknown(word)
+
+
+def _check_lines(source: Source, lines: Sequence[s.Node], faults: Faults) -> None:
+    """The statements that must be there, or may be there only once."""
+    objectives = of_type(lines, s.ObjectiveLine)
+    firsts = [line for line in objectives if not line.later]
+    if not firsts:
+        at = objectives[0].span if objectives else lines[-1].span
+        hint = "remove this `then`" if objectives else "add a line that starts with `minimize` or `maximize`"
+        faults.add(error(at, f"the spec has no {'first ' if objectives else ''}objective", hint))
+    for line in firsts[1:]:
+        hint = "add them up, make one a limit, or put `then` before the one that only breaks ties"
+        faults.add(error(line.span, f"there is already an objective, on line {firsts[0].span.line}", hint))
+    for again in of_type(lines, s.OtherwiseLine)[1:]:
+        faults.add(error(again.span, "there is already an `otherwise`", "remove one of them"))
+    taken: dict[str, s.Word] = {}
+    for name in (line.name for line in lines if isinstance(line, s.LimitLine | s.ReportLine) and line.name):
+        if (first := taken.setdefault(name.text, name)) is not name:
+            message = f"`{name.text}` already names a figure, on line {first.span.line}"
+            faults.add(error(name.span, message, "rename one of them"))
+
+
+def _provenance(source: Source, lines: Sequence[s.Node], network: Network, sources: Sources) -> Provenance:
+    names = network.names
+    notes = [*network.independence(), *sources.notes.values()]
+    for law in dict.fromkeys(line.law.text for line in of_type(lines, s.LawLine)):
+        if LAWS[law].rounded and sources.inputs.new_cases is None:
+            notes.append(f"The `{law}` probabilities are rounded to 64 bits; all else is exact.")
+    spellings: dict[str, tuple[str, ...]] = {}
+    for line in of_type(lines, s.SamplesLine):
+        for number in network.observations.intersection(heading_of(line.head, names).axes):
+            name = names.axes[number].name
+            spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *line.missing)))
+    params = {name: names.params[name] for name in names.defined if name in names.params}
+    return Provenance(
+        source, params, names.axes, tuple(dict.fromkeys(notes)), spellings, network.cases_by_point()
+    )
+
+
+def _unused(probabilities: Probabilities) -> Iterator[Diagnostic]:
+    names = probabilities.network.names
+    for name, line in names.defined.items():
+        if name not in names.used and not isinstance(line, s.AxisLine):
+            message = f"`{name}` is {noun(line)} that is never used"
+            yield diagnostic(name_of(line).span, "warning", message, "use it, or remove it")
+    for each in probabilities.network.distributions:
+        if each not in probabilities.used:
+            message = f"the distribution of {names.listed(sorted(each.left))} is never used"
+            yield diagnostic(each.span, "warning", message, "use it, or remove it")

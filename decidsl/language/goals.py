@@ -1,0 +1,167 @@
+"""The objectives, limits, reports and trends of a task, and the proof that it is convex."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.diagnostics import Span, SpecError, error
+from decidsl.language import syntax as s
+from decidsl.language.arrays import FLIPPED, Fixing
+from decidsl.language.names import Names
+from decidsl.language.terms import Context, Terms
+from decidsl.language.values import Evaluator
+from decidsl.model.expression import Expression, Formula, terms_within
+from decidsl.model.order import Trend
+from decidsl.model.task import Figure, Limit, Objective
+
+_NO_STRATEGY = "mention the decision, as `error` and `P(decide LABEL)` do"
+
+
+class Goals:
+    """With `shares`, every figure that is a plain share of cases carries those cases."""
+
+    def __init__(self, evaluator: Evaluator, terms: Terms, *, randomized: bool, shares: bool) -> None:
+        self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
+        self._randomized, self._shares = randomized, shares
+
+    def objective(self, line: s.ObjectiveLine) -> Objective:
+        expression = self._terms.expression(line.expression, Context())
+        if expression.is_constant:
+            raise error(line.expression.span, "this objective never depends on the strategy", _NO_STRATEGY)
+        objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
+        _check_convex([objective.cost])
+        return objective
+
+    def reports(self, line: s.ReportLine) -> list[Figure]:
+        return [
+            self._figure(line.name, line.expression, case, self._terms.expression(line.expression, context))
+            for case, context in self._cases(line.domain)
+        ]
+
+    def limits(self, line: s.LimitLine) -> list[Limit]:
+        comparison, cases = line.comparison, self._cases(line.domain)
+        self._check_operator(comparison)
+        confidence = self._confidence(line)
+        node, sign = comparison.left, comparison.operator
+        figures, bounds = (
+            [self._terms.expression(side, context) for _, context in cases]
+            for side in (node, comparison.right)
+        )
+        if all(figure.is_constant for figure in figures):
+            node, sign, figures, bounds = comparison.right, FLIPPED[sign], bounds, figures
+        limits = []
+        for (case, _), expression, bound in zip(cases, figures, bounds, strict=True):
+            figure = self._figure(line.name, node, case, expression, share=confidence is not None)
+            if confidence is not None and not (figure.proportion and bound.is_constant):
+                raise _no_share(node.span, bound)
+            ratio = expression.sole_part
+            if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
+                raise _not_linear(ratio)
+            limits.append(Limit(figure, sign, bound, confidence))
+        excesses = [excess for limit in limits for excess in limit.excesses]
+        if all(excess.is_constant for excess in excesses):
+            raise error(comparison.span, "this limit never depends on the strategy", _NO_STRATEGY)
+        _check_convex(excesses)
+        return limits
+
+    def _cases(self, domain: s.Domain | None) -> list[tuple[Fixing, Context]]:
+        return self._terms.cases(domain, Context()) if domain else [({}, Context())]
+
+    def _figure(
+        self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression, *, share: bool = False
+    ) -> Figure:
+        proportion = self._terms.proportion(expression) if share or self._shares else None
+        return Figure((name or node).span.text, self._names.case(case), expression, node.span, proportion)
+
+    def _check_operator(self, comparison: s.Comparison) -> None:
+        sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
+        if sign in ("<", ">", "!="):
+            hint = "write `<=` or `>=`" if sign == "!=" else f"write `{sign}=`"
+            raise error(
+                comparison.span, f"a limit cannot use `{sign}`, as there may then be no best strategy", hint
+            )
+        if sign == "=" and not self._randomized:
+            right = f"({right})" if isinstance(comparison.right, s.Sum) else right
+            hint = f"add the line `randomized`, or allow a tolerance: `abs({left} - {right}) <= 0.01`"
+            raise error(
+                comparison.span, "an `=` limit needs `randomized`: a partition seldom meets it exactly", hint
+            )
+
+    def _confidence(self, line: s.LimitLine) -> Fraction | None:
+        if line.confidence is None:
+            return None
+        level = self._evaluator.number(line.confidence)
+        if not 0 < level < 1:
+            message = f"a confidence lies between 0 and 1, and this is {numerals.figure(level)}"
+            raise error(line.confidence.span, message, "write it like 95% or 0.95")
+        if line.comparison.operator == "=":
+            raise error(
+                line.comparison.span, "no sample can show that an `=` limit holds", "write `<=` or `>=`"
+            )
+        return level
+
+
+def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Trend]:
+    decisions, observations = names.axes[-1], names.of_kind("observations")
+    if line.subject.text != decisions.name:
+        hint = (
+            f"write `subject to {decisions.name} {'increasing' if line.increasing else 'decreasing'} in ...`"
+        )
+        raise error(line.subject.span, f"only the decision can rise or fall, not `{line.subject.text}`", hint)
+    found = []
+    for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
+        if number not in observations:
+            hint = f"the observations are {names.listed(observations)}"
+            raise error(word.span, f"the strategy cannot see `{word.text}`", hint)
+        for axis, span in (names.axes[number], word.span), (decisions, line.subject.span):
+            if not axis.ordered or not len(axis.in_order()):
+                hint = "list them after a colon, in their order"
+                raise error(
+                    span, f"the labels of `{axis.name}` have no order, as they come from the data", hint
+                )
+        trend = Trend(observations.index(number), line.increasing, line.span)
+        if same := [other for other in earlier if other.axis == trend.axis]:
+            message = f"the decision already has a direction along `{word.text}`, on line {same[0].span.line}"
+            raise error(word.span, message, "remove one of them")
+        found.append(trend)
+    return found
+
+
+def _check_convex(expressions: Iterable[Expression]) -> None:
+    """Each is to be made small, so every maximum in it must count with a plus sign."""
+    for term in terms_within(list(expressions)):
+        for part, coefficient in term.parts.items():
+            if isinstance(part, Formula):
+                raise _not_linear(part)
+            if coefficient < 0:
+                way = "smaller" if part.span.text.startswith("min") else "larger"
+                message = f"the task is not convex, as it gains when `{part.span.text}` gets {way}"
+                hint = (
+                    "`max` and `abs` can be minimized or limited by `<=`, and `min` maximized or limited by "
+                    "`>=`; the other way is a choice among cases, so solve each case on its own"
+                )
+                raise error(part.span, message, hint)
+
+
+def _not_linear(formula: Formula) -> SpecError:
+    hints = {
+        "|": "a probability conditioned on the decision can be reported, or limited alone against a constant",
+        "/": "in a limit, multiply both sides by the divisor; or `report` it",
+        "*": "only one factor may depend on the strategy; a product can be reported, but not optimized",
+        "^": "a power can be reported, but not optimized",
+    }
+    return error(
+        formula.span, f"`{formula.span.text}` is not linear in the strategy", hints[formula.operator]
+    )
+
+
+def _no_share(span: Span, bound: Expression) -> SpecError:
+    if not bound.is_constant:
+        return error(span, "`with confidence` needs a constant on the other side of the limit")
+    hint = (
+        "limit one probability that comes from a single `samples` without weights, or from whole `counts`, "
+        "with every axis right of its bar fixed by a label or by `for all`"
+    )
+    return error(
+        span, f"`with confidence` needs a plain share of counted cases, and `{span.text}` is not one", hint
+    )

@@ -1,0 +1,106 @@
+"""The measures of a task: p(x | hidden labels), and those reweighted by an event or a value."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import Span
+from decidsl.language.arrays import Fixing, at
+from decidsl.language.network import Ancestry, Network
+from decidsl.model.measures import Measure, Measures, mass
+from decidsl.model.rationals import Integers, total
+
+_ALWAYS_SHOWN = 64  # up to this many labellings get a measure even if no term uses them
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The product of the distributions that involve observations, at one labelling of their causes.
+
+    It is the measure's factors over `scale`. That sums to less than 1 if a hidden axis is left of
+    a bar in them, or a random observation is fixed.
+    """
+
+    measure: Measure
+    scale: int
+
+
+class Likelihoods:
+    """Numbers each measure when a term first needs it."""
+
+    def __init__(self, network: Network, span: Span) -> None:
+        self._network, self._names = network, network.names
+        self._observations = sorted(network.observations)
+        self._dimensions = slice(self._observations[0], self._observations[-1] + 1)
+        self.shape = tuple(len(self._names.axes[number]) for number in self._observations)
+        self.measures: list[Measure] = []
+        self._likelihoods: dict[Hashable, Likelihood] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._most = min(ceilings.TERMS.most, ceilings.CELLS.most // math.prod(self.shape))
+        ancestry = network.ancestry(network.observations)
+        axes = [*ancestry.causes, *sorted(ancestry.not_random & network.observations)]
+        lengths = [len(self._names.axes[number]) for number in axes]
+        if math.prod(lengths) <= min(_ALWAYS_SHOWN, self._most):
+            for positions in product(*map(range, lengths)):
+                likelihood = self.given(ancestry, dict(zip(axes, positions, strict=True)))
+                if likelihood.measure.total:
+                    self.number(likelihood, span)
+
+    def all(self) -> Measures:
+        return Measures(self.shape, self.measures)
+
+    def given(self, ancestry: Ancestry, fixing: Fixing) -> Likelihood:
+        """`fixing` has the ancestry's causes and its fixed observations, and nothing else."""
+        key = ancestry.seen, *sorted(fixing.items())
+        if key not in self._likelihoods:
+            factors = [self._on_x(at(each.numerators, fixing)) for each in ancestry.seen]
+            for number in self._network.observations.intersection(fixing):
+                factors.append(self._on_x(self._names.grid(number) == fixing[number]).astype(np.int64))
+            scale = math.prod(int(at(each.totals, fixing).item()) for each in ancestry.seen)
+            cases = [
+                int(total(at(each.cases, fixing)).item()) for each in ancestry.seen if each.cases is not None
+            ]
+            measure = Measure(
+                tuple(factors), mass(factors), self._names.case(fixing), None, min(cases, default=None)
+            )
+            self._likelihoods[key] = Likelihood(measure, scale)
+        return self._likelihoods[key]
+
+    def number(self, likelihood: Likelihood, span: Span) -> int:
+        if likelihood not in self._numbers:
+            self._add(likelihood, likelihood.measure, span)
+        return self._numbers[likelihood]
+
+    def weighted(self, likelihood: Likelihood, weights: Integers, span: Span, name: str) -> int | None:
+        """The measure of a likelihood times weights on X, which have no common divisor. None if it is 0."""
+        for axis in range(weights.ndim):
+            first = at(weights, {axis: 0})
+            weights = first if (weights == first).all() else weights
+        if weights.size == 1:
+            return self.number(likelihood, span)
+        content = tuple(weights.ravel().tolist()) if weights.dtype == object else weights.tobytes()
+        key = likelihood, weights.shape, content
+        if key not in self._numbers:
+            factors = (*likelihood.measure.factors, weights)
+            if not (weight := mass(factors)):
+                return None
+            self._add(
+                key,
+                replace(likelihood.measure, factors=factors, total=weight, weighting=name, cases=None),
+                span,
+            )
+        return self._numbers[key]
+
+    def _add(self, key: Hashable, measure: Measure, span: Span) -> None:
+        self._numbers[key] = len(self.measures)
+        self.measures.append(measure)
+        if len(self.measures) > self._most:
+            ceilings.TERMS.check(len(self.measures), span)
+            ceilings.CELLS.check(len(self.measures) * math.prod(self.shape), span)
+
+    def _on_x(self, array: Integers) -> Integers:
+        return array.reshape(array.shape[self._dimensions])

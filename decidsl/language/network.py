@@ -1,0 +1,218 @@
+"""The distributions of a task, put together from their parts into a Bayesian network."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import Faults, Span, error
+from decidsl.language.arrays import at, cells_of, product
+from decidsl.language.names import Names
+from decidsl.language.parts import Part
+from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """p(left | parents) is numerators / totals.
+
+    The totals never vary with an observation, and vary at all only if the distribution involves one.
+    """
+
+    left: frozenset[int]
+    parents: frozenset[int]
+    numerators: Integers
+    totals: Integers
+    cases: Integers | None  # if it was counted: the cases behind each cell, and those kept back
+    held_out: Integers | None
+    span: Span
+
+    @property
+    def axes(self) -> frozenset[int]:
+        return self.left | self.parents
+
+
+@dataclass(frozen=True, eq=False)
+class Ancestry:
+    """Some axes with all their ancestors, and the distributions of those."""
+
+    axes: frozenset[int]
+    not_random: frozenset[int]
+    seen: tuple[Distribution, ...]  # those that involve an observation
+    hidden: tuple[Distribution, ...]
+    causes: tuple[int, ...]  # the hidden axes that `seen` involves
+
+
+class Network:
+    def __init__(self, names: Names, parts: Iterable[Part]) -> None:
+        self.names = names
+        self.observations = frozenset(names.of_kind("observations"))
+        groups: dict[frozenset[int], list[Part]] = {}
+        for part in parts:
+            groups.setdefault(frozenset(part.heading.left), []).append(part)
+        self.of: dict[int, Distribution] = {}
+        faults = Faults()
+        for group in groups.values():
+            with faults.gather(group[0].heading.span):
+                self._add(self._assemble(group))
+        faults.stop_if_any()
+        self.distributions = self._parents_first()
+        self._ancestries: dict[frozenset[int], Ancestry] = {}
+
+    def ancestry(self, mentioned: frozenset[int]) -> Ancestry:
+        """Every observation is a parent of the decision."""
+        if mentioned not in self._ancestries:
+            axes = set(mentioned)
+            if self.names.decisions in axes:
+                axes = (axes - {self.names.decisions}) | self.observations
+            for distribution in reversed(self.distributions):
+                if distribution.left & axes:
+                    axes |= distribution.axes
+            needed = [distribution for distribution in self.distributions if distribution.left & axes]
+            seen = tuple(distribution for distribution in needed if distribution.axes & self.observations)
+            hidden = tuple(distribution for distribution in needed if distribution not in seen)
+            causes = tuple(sorted({axis for each in seen for axis in each.axes} - self.observations))
+            found = Ancestry(frozenset(axes), frozenset(axes - self.of.keys()), seen, hidden, causes)
+            self._ancestries[mentioned] = found
+        return self._ancestries[mentioned]
+
+    def possible(self) -> Mask:
+        """The points of X that some labelling of the hidden axes can produce."""
+        ancestry = self.ancestry(self.observations)
+        supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
+        return self._over_points(_somewhere(supports, ancestry.causes, self.names.dimensions))
+
+    def cases_by_point(self) -> Integers | None:
+        for each in self.distributions:
+            if each.cases is not None and self.observations <= each.axes:
+                return self._over_points(total(each.cases, tuple(each.axes - self.observations)))
+        return None
+
+    def independence(self) -> list[str]:
+        """What multiplying the observations' distributions assumes, in sentences."""
+        listed = self.names.listed
+        seen = [each for each in self.distributions if each.left & self.observations]
+        notes, earlier = [], set[int]()
+        for each in seen:
+            if apart := sorted(earlier - each.parents):
+                given = f" given {listed(sorted(each.parents))}" if each.parents else ""
+                verb = "is" if len(each.left) == 1 else "are"
+                notes.append(
+                    f"{listed(sorted(each.left))} {verb} assumed independent of {listed(apart)}{given}."
+                )
+            earlier |= each.left & self.observations
+        parents = sorted({axis for each in seen for axis in each.parents})
+        if notes and all(len(each.left) == 1 for each in seen) and not earlier.intersection(parents):
+            given = f" given {listed(parents)}" if parents else ""
+            return [f"{listed(sorted(earlier))} are assumed independent{given}."]
+        return notes
+
+    def _over_points(self, array: Integers) -> Integers:
+        return np.broadcast_to(array, self._shape(self.observations)).flatten()
+
+    def _add(self, distribution: Distribution) -> None:
+        for axis in sorted(distribution.left):
+            if other := self.of.get(axis):
+                message = (
+                    f"`{self.names.axes[axis].name}` already has a distribution, on line {other.span.line}"
+                )
+                raise error(distribution.span, message, "an axis stands left of the bar in one distribution")
+        self.of.update(dict.fromkeys(distribution.left, distribution))
+
+    def _parents_first(self) -> list[Distribution]:
+        needs = {
+            each: [self.of[a] for a in sorted(each.parents) if a in self.of] for each in self.of.values()
+        }
+        try:
+            return list(TopologicalSorter(needs).static_order())
+        except CycleError as caught:
+            circle = caught.args[1]
+            axes = self.names.listed(sorted({axis for each in circle for axis in each.left}))
+            last = max((each.span for each in circle), key=lambda span: span.start)
+            hint = "give one of them a distribution that does not, or give them one together"
+            raise error(last, f"the distributions of {axes} depend on each other", hint) from None
+
+    def _assemble(self, parts: Sequence[Part]) -> Distribution:
+        left, span = frozenset(parts[0].heading.left), parts[0].heading.span
+        parents = frozenset(axis for part in parts for axis in (*part.heading.free, *part.heading.pinned))
+        cells_of(map(self.names.grid, left | parents), span)
+        self._check_cover(parts)
+        weights = self._joined(parts, [part.weights for part in parts], left | parents)
+        held = [part.held_out for part in parts if part.held_out is not None]
+        # A part that leaves out an axis would have its cases counted once for each label.
+        counted = len(held) == len(parts) and all(
+            parents == {*p.heading.free, *p.heading.pinned} for p in parts
+        )
+        level = parents & self.observations if (left | parents) & self.observations else parents
+        numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
+        if not counted:
+            return Distribution(left, parents, numerators, totals, None, None, span)
+        return Distribution(
+            left, parents, numerators, totals, weights, self._joined(parts, held, left | parents), span
+        )
+
+    def _shape(self, axes: frozenset[int]) -> list[int]:
+        return [len(axis) if number in axes else 1 for number, axis in enumerate(self.names.axes)]
+
+    def _joined(self, parts: Sequence[Part], arrays: Sequence[Integers], axes: frozenset[int]) -> Integers:
+        whole = np.zeros(self._shape(axes), dtype=np.result_type(*{array.dtype for array in arrays}))
+        for part, array in zip(parts, arrays, strict=True):
+            at(whole, part.heading.pinned)[...] = array
+        return whole
+
+    def _check_cover(self, parts: Sequence[Part]) -> None:
+        pinned = frozenset(axis for part in parts for axis in part.heading.pinned)
+        owners = np.full(self._shape(pinned), -1)
+        subject = self.names.listed(parts[0].heading.left)
+        for number, part in enumerate(parts):
+            region = at(owners, part.heading.pinned)
+            if (other := region.max()) >= 0:
+                both = {**parts[other].heading.pinned, **part.heading.pinned}
+                case = f" for {self.names.case_text(both)}" if both else ""
+                message = f"the distribution of {subject}{case} is already given on line {parts[other].heading.span.line}"
+                raise error(part.heading.span, message, "remove one of them")
+            region[...] = number
+        if owners.min() < 0:
+            index = np.unravel_index(owners.argmin(), owners.shape)
+            case = self.names.case_text({axis: int(index[axis]) for axis in pinned})
+            raise error(parts[-1].heading.span, f"{subject} has no distribution for {case}", "add that part")
+
+
+def _levelled(
+    weights: Integers, left: tuple[int, ...], level: tuple[int, ...], span: Span
+) -> tuple[Integers, Integers]:
+    """Numerators and totals, scaled so that the totals are the same along the `level` axes."""
+    totals = total(weights, left)
+    common = at(totals, dict.fromkeys(level, 0))
+    if (totals == common).all():
+        return weights, common
+    shared = weights
+    for axis in left:
+        shared = np.gcd.reduce(shared, axis=axis, keepdims=True)
+    weights, totals, common = weights // shared, totals // shared, common.astype(object)
+    ceilings.TERMS.check(common.size, span)
+    for index in np.ndindex(common.shape):
+        own = at(totals, {axis: i for axis, i in enumerate(index) if axis not in level})
+        common[index] = common_denominator(own.ravel().tolist(), weights.size, span)
+    return fit(product(weights, common // totals, span)), common
+
+
+def _somewhere(supports: Sequence[Mask], causes: Sequence[int], dimensions: int) -> Mask:
+    """Where all the supports hold, for some labelling of the causes."""
+    shape = np.broadcast_shapes((1,) * dimensions, *{support.shape for support in supports})
+    wide = [axis for axis in causes if shape[axis] > 1]
+    if wide and np.prod(shape, dtype=float) > 1e7:
+        found = np.zeros((1,) * dimensions, dtype=bool)
+        for position in range(shape[wide[0]]):
+            found = found | _somewhere(
+                [at(each, {wide[0]: position}) for each in supports], causes, dimensions
+            )
+            if found.all():
+                break
+        return found
+    together = np.ones((1,) * dimensions, dtype=bool)
+    for support in supports:
+        together = together & support
+    return np.asarray(together.any(axis=tuple(causes), keepdims=True))

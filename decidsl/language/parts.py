@@ -1,0 +1,254 @@
+"""One statement to one part of a distribution, or to a table of values."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+
+from decidsl import ceilings, numerals
+from decidsl.data.laws import LAWS
+from decidsl.data.layouts import Table, fill
+from decidsl.diagnostics import Place, Span, did_you_mean, error, listed
+from decidsl.language import arrays
+from decidsl.language import syntax as s
+from decidsl.language.arrays import Fixing, Value
+from decidsl.language.names import Names
+from decidsl.language.sources import Sources
+from decidsl.language.values import Evaluator
+from decidsl.model.rationals import (
+    Indices,
+    Integers,
+    Mask,
+    bits,
+    check_size,
+    common_denominator,
+    fit,
+    times,
+    total,
+)
+
+_SLACK = 10**9  # a sum may miss 1 by one part in this many
+_COUNTABLE = 53  # bits; a larger count is a weight, not a number of cases
+
+
+@dataclass(frozen=True)
+class Heading:
+    """p(left | free, pinned), by the numbers of the axes."""
+
+    left: tuple[int, ...]
+    free: tuple[int, ...]
+    pinned: Fixing
+    span: Span
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self.left + self.free
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Weights that are yet to be divided by their total, for each labelling right of the bar."""
+
+    heading: Heading
+    weights: Integers
+    held_out: Integers | None = None  # if the weights count cases: how many more were kept back
+
+
+def heading_of(head: s.Head, names: Names) -> Heading:
+    left, free, pinned = names.distinct_axes(head.axes), [], {}
+    for axis, label in head.givens:
+        position = None
+        if axis is not None:
+            position = names.position(number := names.axis(axis), label)
+        elif isinstance(label, s.Word) and names.is_name(label):
+            number = names.axis(label)
+        else:
+            number, position = names.bare_label(label)
+        if number in (*left, *free, *pinned):
+            raise error((axis or label).span, f"`{names.axes[number].name}` is named twice here")
+        if position is None:
+            free.append(number)
+        else:
+            pinned[number] = position
+    heading = Heading(tuple(left), tuple(free), pinned, head.span)
+    return _without_decisions(heading, names) if head.name.text == "p" else heading
+
+
+def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:
+    heading = heading_of(line.head, names)
+    table = fill(sources.layout(line), [names.axes[number] for number in heading.left], counts=False)
+    numerators = _placed(table.numbers.numerators, heading.left, names)
+    return Value(numerators, table.numbers.denominator, frozenset(heading.left))
+
+
+def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
+    heading = heading_of(line.head, names)
+    table = fill(sources.layout(line), [names.axes[number] for number in heading.axes], counts=line.counts)
+    weights, origins = (_placed(a, heading.axes, names) for a in (table.numbers.numerators, table.origins))
+    if weights.min() < 0:
+        noun = "count" if line.counts else "probability"
+        raise error(table.place(int(origins[weights < 0].min())), f"a {noun} cannot be negative")
+    if not line.counts:
+        _check_sums(Value(weights, table.numbers.denominator), heading, names, table, origins)
+        return Part(heading, weights)
+    whole = weights if table.numbers.denominator == 1 else weights.astype(object) // table.numbers.denominator
+    if bits(whole) > _COUNTABLE or (times(whole, table.numbers.denominator) != weights).any():
+        return _with_cases(Part(heading, weights), names, "the counts")
+    weights = fit(whole)
+    held_out = np.zeros_like(weights)
+    if sources.inputs.split is not None:
+        held_out = np.random.default_rng([abs(sources.inputs.split), line.span.line]).binomial(weights, 0.5)
+    return _with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
+
+
+def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
+    new = sources.inputs.new_cases is not None
+    cases = sources.new_cases(line, {axis.name: axis for axis in names.axes}) if new else sources.cases(line)
+    for number, position in heading.pinned.items():
+        axis = names.axes[number]
+        if new:
+            cases = cases.only(cases.positions(axis) == position)
+        elif cases.sheet.find(axis.column) is not None and (other := cases.positions(axis) != position).any():
+            case = names.case_text({number: position})
+            hint = f"add `where {case}` to leave such rows out, or put `{axis.name}` right of the bar"
+            raise error(
+                cases.place(int(other.argmax()), axis.column), f"this row is not a case of {case}", hint
+            )
+    axes = [names.axes[number] for number in heading.axes]
+    ceilings.CELLS.check(math.prod(map(len, axes)), line.span)
+    weight = line.weight.text if line.weight else None
+    weights, held_out = (_placed(sums, heading.axes, names) for sums in cases.count(axes, weight))
+    return _with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+
+
+def recounted(parts: Sequence[Part], names: Names, sources: Sources) -> list[Part]:
+    """The parts, with those of the observations replaced by one count of the new cases."""
+    observations = set(names.of_kind("observations"))
+    seen = [part.heading for part in parts if observations.intersection(part.heading.left)]
+    if not seen:
+        return list(parts)
+    left = sorted({axis for heading in seen for axis in heading.left})
+    free = sorted({axis for heading in seen for axis in (*heading.free, *heading.pinned)}.difference(left))
+    span = seen[0].span
+    words = tuple(s.Word(span, names.axes[number].name) for number in left + free)
+    line = s.SamplesLine(span, s.Head(span, s.Word(span, "p"), words, ()), s.Text(span, ""), None, (), None)
+    counted = samples_part(line, Heading(tuple(left), tuple(free), {}, span), names, sources)
+    return [*(part for part in parts if part.heading not in seen), counted]
+
+
+def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
+    names = evaluator.names
+    states = names.of_kind("states")
+    if line.axis is None and len(states) > 1:
+        ways = listed([f"`prior {names.axes[number].name}:`" for number in states], joint="or")
+        raise error(line.span, "there are several states axes, so this prior must name one", f"write {ways}")
+    number = names.axis(line.axis) if line.axis else states[0]
+    entries: dict[int, Value] = {}
+    for label, node in line.entries:
+        if (position := names.position(number, label)) in entries:
+            raise error(label.span, f"`{label.text}` already has its probability")
+        entries[position] = value = evaluator.value(node)
+        if (negative := value.whole({}) < 0).any():
+            case = _for(names, _first(negative, value.axes))
+            raise error(node.span, f"a probability cannot be negative, and this is{case}")
+    if lacking := [label for i, label in enumerate(names.axes[number].labels) if i not in entries]:
+        message = f"this prior leaves out {listed([f'`{label}`' for label in lacking[:100]])}"
+        raise error(line.span, message, "give each label a probability, with 0 if it never occurs")
+    values = [entries[position] for position in sorted(entries)]
+    heading = _heading_from(number, values, line.span, names)
+    cells = arrays.cells_of([names.grid(number), *(value.numerators for value in values)], line.span)
+    common = common_denominator((value.denominator for value in values), cells, line.span)
+    shape = np.broadcast_shapes(*{value.numerators.shape for value in values})
+    slices = [np.broadcast_to(times(v.numerators, common // v.denominator), shape) for v in values]
+    weights = np.concatenate(slices, axis=number)
+    _check_sums(Value(weights, common), heading, names)
+    return Part(heading, weights)
+
+
+def law_part(line: s.LawLine, evaluator: Evaluator) -> Part:
+    names, law = evaluator.names, LAWS.get(line.law.text)
+    number = names.axis(line.axis)
+    axis = names.axes[number]
+    if law is None:
+        hint = did_you_mean(line.law.text, LAWS) or f"there are {listed([f'`{name}`' for name in LAWS])}"
+        raise error(line.law.span, f"there is no distribution `{line.law.text}`", hint)
+    if len(line.arguments) != len(law.parameters):
+        raise error(line.law.span, f"this must be written `{line.law.text}({', '.join(law.parameters)})`")
+    values = list(map(evaluator.value, line.arguments))
+    heading = _heading_from(number, values, line.span, names)
+    cells = arrays.cells_of([names.grid(number), *(value.numerators for value in values)], line.span)
+    ceilings.TERMS.check(cells // len(axis), line.span)
+    tops = np.broadcast_arrays(*(value.whole({}) for value in values))
+    weights = np.zeros([len(axis) if i == number else n for i, n in enumerate(tops[0].shape)], dtype=object)
+    weights_for = cache(law.weights)
+    for index in np.ndindex(tops[0].shape):
+        arguments = [Fraction(int(top[index]), v.denominator) for top, v in zip(tops, values, strict=True)]
+        row = np.array(weights_for(axis, line.span, *arguments), dtype=object)
+        check_size(bits(row), cells, line.span)
+        weights[(*index[:number], slice(len(row)), *index[number + 1 :])] = row
+    return Part(heading, fit(weights))
+
+
+def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names) -> Heading:
+    parents = sorted({axis for value in values for axis in value.axes})
+    if number in parents:
+        raise error(span, f"the distribution of `{names.axes[number].name}` cannot depend on itself")
+    return _without_decisions(Heading((number,), tuple(parents), {}, span), names)
+
+
+def _without_decisions(heading: Heading, names: Names) -> Heading:
+    if names.decisions in (*heading.axes, *heading.pinned):
+        message = "a distribution cannot involve the decisions"
+        raise error(heading.span, message, "what a decision costs belongs in a table such as `loss(k, d)`")
+    return heading
+
+
+def _placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
+    """An array over these axes, with a dimension for each axis of the task."""
+    shape = [len(axis) if number in numbers else 1 for number, axis in enumerate(names.axes)]
+    return np.ascontiguousarray(array.transpose(np.argsort(numbers))).reshape(shape)
+
+
+def _first(where: Mask, axes: Sequence[int] | frozenset[int]) -> dict[int, int]:
+    index = np.unravel_index(where.argmax(), where.shape)
+    return {axis: int(index[axis]) for axis in axes}
+
+
+def _for(names: Names, fixing: Fixing) -> str:
+    return f" for {names.case_text(fixing)}" if fixing else ""
+
+
+def _check_sums(
+    value: Value, heading: Heading, names: Names, table: Table | None = None, origins: Indices | None = None
+) -> None:
+    sums = total(value.numerators, heading.left).astype(object)
+    off = np.abs(sums - value.denominator) * _SLACK > value.denominator
+    if not off.any():
+        return
+    fixing = _first(off, heading.free)
+    found = Fraction(arrays.at(sums, fixing).item(), value.denominator)
+    at: Span | Place = heading.span
+    hint = "correct them, or write `counts p(...) { ... }` to have weights divided by their total"
+    if table and origins is not None:
+        at = table.place(int(arrays.at(origins, fixing).min()))
+        hint = "correct them, or write `counts` for `table` to have them divided by their total"
+    case = _for(names, {**fixing, **heading.pinned})
+    raise error(at, f"the probabilities{case} add up to {numerals.figure(found, 12)}, not 1", hint)
+
+
+def _with_cases(part: Part, names: Names, where: str) -> Part:
+    """The part, if nothing that it is divided by is 0."""
+    heading = part.heading
+    empty = total(part.weights, heading.left) == 0
+    if not empty.any():
+        return part
+    fixing = _first(empty, heading.free)
+    held = part.held_out is not None and arrays.at(part.held_out, fixing).any()
+    case = _for(names, {**fixing, **heading.pinned})
+    if held:
+        raise error(heading.span, f"there are too few cases{case} in {where} to hold some out", "gather more")
+    hint = "their distribution would be 0/0: add cases, or leave that label out"
+    raise error(heading.span, f"there are no cases{case} in {where}", hint)

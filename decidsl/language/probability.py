@@ -1,0 +1,198 @@
+"""`P` and `E`: from an event or value, and its conditions, to an expression in the strategy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial, reduce
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import Span, SpecError, error
+from decidsl.language import arrays
+from decidsl.language.arrays import Fixing, Value, at
+from decidsl.language.likelihoods import Likelihood, Likelihoods
+from decidsl.language.network import Ancestry, Distribution, Network
+from decidsl.language.values import as_written
+from decidsl.model.expression import ONE, ZERO, Expression, Formula, linear
+from decidsl.model.measures import mass
+from decidsl.model.rationals import Integers, Mask, divisor, fit, total
+from decidsl.model.task import Proportion
+
+Weights = dict[int, list[Fraction]]
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """E(quantity | conditions, fixed labels). The probability of an event is the mean of its truth."""
+
+    quantity: Value
+    conditions: tuple[Value, ...]  # those that fix no axis
+    fixing: Fixing
+    span: Span
+    weighting: str  # how the quantity and the conditions are written
+
+
+class Probabilities:
+    def __init__(self, network: Network, span: Span) -> None:
+        self.network, self._names = network, network.names
+        self.likelihoods = Likelihoods(network, span)
+        self.used: set[Distribution] = set()
+        self._hidden = range(min(network.observations))
+        self._terms = 0
+
+    def spend(self, terms: int, span: Span) -> None:
+        self._terms += terms
+        ceilings.TERMS.check(self._terms, span)
+
+    def expression(self, mean: Mean) -> Expression:
+        ancestry = self._ancestry(mean)
+        if unfixed := sorted(ancestry.not_random - mean.fixing.keys()):
+            raise self._unfixed(mean, unfixed)
+        self.used.update(ancestry.seen, ancestry.hidden)
+        self.spend(
+            math.prod(len(self._names.axes[a]) for a in ancestry.causes if a not in mean.fixing), mean.span
+        )
+        integral = partial(self._integral, mean, ancestry)
+        before = [event for event in mean.conditions if self._names.decisions not in event.axes]
+        after = [event for event in mean.conditions if event not in before]
+        known, condition = (self._all_of(events, mean) for events in (before, before + after))
+        gaps = [(gap, [where]) for event in condition for gap, where in event.gaps.items()]
+        truths = [event.numerators for event in condition]
+        for gap, masks in gaps + [(gap, [where, *truths]) for gap, where in mean.quantity.gaps.items()]:
+            if not _is_zero(integral(masks, ONE)):
+                raise gap.error()
+        chance = integral([event.numerators for event in known], ONE).constant
+        if not chance:
+            raise self._impossible(mean)
+        top = integral([mean.quantity.numerators, *truths], 1 / (chance * mean.quantity.denominator))
+        if not after:
+            return top
+        bottom = integral(truths, 1 / chance)
+        if _is_zero(bottom):
+            raise self._impossible(mean)
+        if bottom.is_constant:
+            return top * (1 / bottom.constant)
+        return Expression(parts={Formula("|", (top, bottom), mean.span): ONE})
+
+    def proportion(self, mean: Mean) -> Proportion | None:
+        """The cases behind a probability, if all its chance comes from one counted distribution."""
+        ancestry, fixing = self._ancestry(mean), mean.fixing
+        varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
+        if len(varying) != 1 or not mean.quantity.is_event or not self.network.observations <= ancestry.axes:
+            return None
+        source = varying[0]
+        if source.cases is None or source.held_out is None or source.parents - fixing.keys():
+            return None
+        held_out = at(source.held_out, fixing)
+        cases = at(source.cases, fixing) + held_out
+        cells = np.nonzero(cases)
+        index = [
+            np.full(len(cells[0]), fixing[a]) if a in fixing else cells[a] for a in range(cases.ndim - 1)
+        ]
+
+        def by_row(truth: Mask) -> Mask:
+            rows = truth[
+                tuple(np.minimum(i, length - 1) for i, length in zip(index, truth.shape, strict=False))
+            ]
+            return np.broadcast_to(rows, (len(rows), len(self._names.axes[-1])))
+
+        event = by_row(mean.quantity.numerators)
+        condition = reduce(
+            np.logical_and, (by_row(e.numerators) for e in mean.conditions), np.ones_like(event)
+        )
+        kept = condition.any(axis=1)
+        points = np.ravel_multi_index(index[len(self._hidden) :], self.likelihoods.shape)
+        return Proportion(
+            points[kept],
+            cases[cells][kept],
+            held_out[cells][kept],
+            (event & condition)[kept],
+            condition[kept],
+        )
+
+    def _ancestry(self, mean: Mean) -> Ancestry:
+        conditioned = self.network.of.keys() & mean.fixing.keys()
+        return self.network.ancestry(
+            mean.quantity.axes.union(conditioned, *(e.axes for e in mean.conditions))
+        )
+
+    def _all_of(self, events: Sequence[Value], mean: Mean) -> list[Value]:
+        """The conjunction, as a list of at most one event."""
+        fixed = [arrays.fixed(event, mean.fixing) for event in events]
+        return [reduce(partial(arrays.both, span=mean.span), fixed)] if fixed else []
+
+    def _integral(
+        self, mean: Mean, ancestry: Ancestry, factors: Sequence[Integers], scale: Fraction
+    ) -> Expression:
+        """`scale` times the product of the factors, summed with the weight of each labelling."""
+        factors = [at(f, mean.fixing) for f in (*factors, *(each.numerators for each in ancestry.hidden))]
+        table = self._summed(factors, ancestry, mean.span)
+        fixing = {
+            a: p for a, p in mean.fixing.items() if a in ancestry.causes or a in self.network.observations
+        }
+        fixing = {axis: position for axis, position in fixing.items() if axis in ancestry.axes}
+        free = [axis for axis in ancestry.causes if axis not in fixing]
+        constant, weights = ZERO, Weights()
+        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
+            case = dict(zip(free, positions, strict=True))
+            block = at(table, case).reshape(table.shape[len(self._hidden) :])
+            if block.any() and (likelihood := self.likelihoods.given(ancestry, fixing | case)).measure.total:
+                constant += self._add(weights, likelihood, block, scale / likelihood.scale, mean)
+        return linear(constant, weights)
+
+    def _summed(self, factors: list[Integers], ancestry: Ancestry, span: Span) -> Integers:
+        """The product of the factors, summed over the hidden axes that no observation depends on."""
+        multiply = partial(arrays.product, span=span)
+        for axis in reversed(self._hidden):
+            if axis not in ancestry.causes and (own := [f for f in factors if f.shape[axis] > 1]):
+                factors = [f for f in factors if f.shape[axis] == 1] + [total(reduce(multiply, own), (axis,))]
+        if not factors:
+            return np.ones((1,) * self._names.dimensions, dtype=np.int64)
+        return fit(reduce(multiply, factors), 1)
+
+    def _add(
+        self, weights: Weights, likelihood: Likelihood, block: Integers, unit: Fraction, mean: Mean
+    ) -> Fraction:
+        """Add the terms of a block over X and the decisions. What no decision changes is returned."""
+        measure, decisions = likelihood.measure, block.shape[-1]
+        if block.size == decisions:
+            row, unit = block.ravel().tolist(), unit * measure.total
+            least = min(row)
+            if max(row) > least:
+                shares = {number: unit * (number - least) for number in set(row)}
+                weights[self.likelihoods.number(likelihood, mean.span)] = [shares[number] for number in row]
+            return unit * int(least)
+        floor = block.min(axis=-1)
+        for decision in range(decisions):
+            extra = block[..., decision] - floor
+            if step := divisor(extra):
+                number = self.likelihoods.weighted(likelihood, fit(extra // step), mean.span, mean.weighting)
+                if number is not None:
+                    weight = unit * step * self.likelihoods.measures[number].total
+                    weights.setdefault(number, [ZERO] * decisions)[decision] = weight
+        return unit * mass([*measure.factors, floor]) if floor.any() else ZERO
+
+    def _unfixed(self, mean: Mean, unfixed: Sequence[int]) -> SpecError:
+        axes, text = [self._names.axes[number] for number in unfixed], mean.span.text
+        lacks = "distribution" if any(axis.kind == "observations" for axis in axes) else "prior"
+        verb = "has" if len(axes) == 1 else "have"
+        over = ", ".join(axis.name for axis in axes)
+        hint = (
+            f"write `max over {over} of {text}` for the worst case, or `for all {over}` after a limit; "
+            f"name a label in the condition, as in `{axes[0].name} = {as_written(axes[0].labels[0])}`; "
+            f"or give {'it a' if len(axes) == 1 else 'each a'} {lacks}"
+        )
+        return error(
+            mean.span, f"`{text}` depends on {self._names.listed(unfixed)}, which {verb} no {lacks}", hint
+        )
+
+    def _impossible(self, mean: Mean) -> SpecError:
+        case = f" for {self._names.case_text(mean.fixing)}" if mean.fixing else ""
+        hint = "change the condition, or leave that case out with `where`"
+        return error(mean.span, f"the condition of `{mean.span.text}` has probability zero{case}", hint)
+
+
+def _is_zero(expression: Expression) -> bool:
+    return expression.is_constant and not expression.constant

@@ -1,0 +1,148 @@
+"""The tables and cases that a spec's statements name, and the labels that they give to axes.
+
+The readers are imported when a file is first needed: they would double a small spec's start-up time.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from decidsl.data.grid import inline_grid
+from decidsl.data.labels import canonicals, inferred
+from decidsl.data.layouts import Layout, find_layout
+from decidsl.diagnostics import Span, counted, error
+from decidsl.language import syntax as s
+from decidsl.language.axes import binned, joined
+from decidsl.language.inputs import Inputs
+from decidsl.language.names import Names
+from decidsl.language.where import atoms_in, rows_where
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Rationals
+
+if TYPE_CHECKING:
+    from decidsl.data.sheet import Sheet
+    from decidsl.data.tally import Cases
+
+DataLine = s.TableLine | s.SamplesLine
+NEW_CASES = "new cases"
+
+
+def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
+    """The axes whose labels a statement's data must give: those that its head does not fix."""
+    givens = [label for axis, label in head.givens if axis is None and isinstance(label, s.Word)]
+    return [axes[name] for name in dict.fromkeys(w.text for w in (*head.axes, *givens)) if name in axes]
+
+
+class Sources:
+    """Reads each statement's data once. `declared` are the axes before data have given any labels."""
+
+    def __init__(self, inputs: Inputs, names: Names, declared: Mapping[str, Axis]) -> None:
+        self.inputs, self._names, self._declared = inputs, names, declared
+        self._layouts: dict[s.TableLine, Layout] = {}
+        self._cases: dict[s.SamplesLine, Cases] = {}
+        self.notes: dict[s.Node, str] = {}
+
+    def layout(self, line: s.TableLine) -> Layout:
+        if line not in self._layouts:
+            axes = axes_in(line.head, self._declared)
+            if isinstance(line.body, Span):
+                grid = inline_grid(line.body, frozenset(a.column for a in axes if a.column != a.name))
+            else:
+                from decidsl.data.tally import sheet_grid
+
+                columns = [*(axis.column for axis in axes), "value"]
+                known = [word for axis in axes for word in (axis.name, axis.column)]
+                if len(axes) == 1:  # the header may have nothing but labels
+                    known += axes[0].labels[:100]
+                grid = sheet_grid(self._sheet(self._file(line.body), line.body, columns, known, only=False))
+            self._layouts[line] = find_layout(grid, axes)
+        return self._layouts[line]
+
+    def cases(self, line: s.SamplesLine) -> "Cases":
+        if line not in self._cases:
+            self._cases[line] = self._read_cases(line, self._file(line.file), line.file, self._declared)
+        return self._cases[line]
+
+    def new_cases(self, line: s.SamplesLine, axes: Mapping[str, Axis]) -> "Cases":
+        source = self.inputs.new_cases
+        path = Path(source) if isinstance(source, str | PathLike) else source
+        return self._read_cases(line, path, s.Text(line.span, NEW_CASES), axes)
+
+    def complete(self, line: s.AxisLine, users: Sequence[DataLine]) -> Axis:
+        """An axis with the labels, or the edges, that the data of these statements give it."""
+        axis = self._declared[line.name.text]
+        samples = [self.cases(user) for user in users if isinstance(user, s.SamplesLine)]
+        if line.binned:
+            if not samples:
+                hint = f'add `samples p({axis.name} | ...) from "FILE"`, or list the edges'
+                raise error(line.span, "`bins distinct` takes its edges from samples, and it has none", hint)
+            seen = joined(
+                [cases.training_values(axis.column, line.span.place()) for cases in samples], line.span
+            )
+            values = Rationals(np.unique(seen.numerators), seen.denominator)
+            if not len(values):
+                raise error(line.span, f"the column `{axis.column}` has no numbers to put edges at")
+            edges = Rationals(values.numerators[1:], values.denominator)
+            return replace(binned(axis, edges, line), least=values[0])
+        if not users:
+            hint = "list them after a colon, or use the axis in a table or in samples"
+            raise error(line.span, f"`{axis.name}` has no labels", hint)
+        layouts = [self.layout(user) for user in users if isinstance(user, s.TableLine)]
+        columns = [(cases.texts(axis.column)[0], cases.sheet.separator) for cases in samples]
+        columns += [(layout.labels(axis.name)[0], layout.grid.separator) for layout in layouts]
+        labels = {label for texts, separator in columns for label in canonicals(texts, separator, line.span)}
+        return inferred(axis, labels, line.span)
+
+    def _read_cases(
+        self, line: s.SamplesLine, source: object, file: s.Text, axes: Mapping[str, Axis]
+    ) -> "Cases":
+        from decidsl.data.tally import Cases
+
+        own = axes_in(line.head, axes)
+        columns = [axis.column for axis in own] + ([line.weight.text] if line.weight else [])
+        tested = [atom.text for atom in atoms_in(line.where, self._names)] if line.where else []
+        known = [*columns, *tested, *(axis.column for axis in axes.values() if axis.kind != "decisions")]
+        sheet = self._sheet(source, file, columns, known, only=True)
+        for column in columns:
+            sheet.column(column)
+        cases = Cases(sheet, line.missing)
+        if not len(cases):
+            raise error(line.span, f"`{sheet.name}` has a header, but no cases")
+        if self.inputs.split is not None:
+            # The same coins for every statement, so that a row of a file used twice is on one side.
+            coins = np.random.PCG64(abs(self.inputs.split)).random_raw(len(cases))
+            cases = replace(cases, held_out=coins >> 63 == 1)
+        if line.where is None:
+            return cases
+        lenient = file.text == NEW_CASES
+        kept = cases.only(rows_where(line.where, cases, self._names, axes, own, lenient=lenient))
+        if not len(kept):
+            raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
+        dropped = f"{len(cases) - len(kept):,} of the {counted(len(cases), 'row')} of {Path(sheet.name).name}"
+        self.notes[line] = f"`where {line.where.span.text}` leaves out {dropped}."
+        return kept
+
+    def _file(self, file: s.Text) -> object:
+        return self.inputs.data.get(file.text, self.inputs.folder / file.text)
+
+    def _sheet(
+        self, source: object, file: s.Text, columns: Sequence[str], known: Sequence[str], *, only: bool
+    ) -> "Sheet":
+        from decidsl.data.readers import frame_sheet, read_sheet
+        from decidsl.data.sheet import Sheet
+
+        if isinstance(source, Sheet):
+            return source
+        key = source if isinstance(source, Path) else id(source), tuple(columns), frozenset(known), only
+        if key not in self.inputs.sheets:
+            if isinstance(source, Path):
+                sheet = read_sheet(source, known, file.span, only=only)
+            else:
+                sheet = frame_sheet(file.text, source, columns)
+            self.inputs.sheets[key] = sheet, source  # a frame is kept, so that its id stays its own
+        found: Sheet = self.inputs.sheets[key][0]
+        return found

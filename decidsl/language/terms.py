@@ -1,0 +1,277 @@
+"""Evaluates expressions: the figures that may depend on the strategy."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import Span, error, listed
+from decidsl.language import arrays
+from decidsl.language import syntax as s
+from decidsl.language.arrays import Fixing, Value
+from decidsl.language.names import FIGURES
+from decidsl.language.probability import Mean, Probabilities
+from decidsl.language.values import Evaluator, arguments_of
+from decidsl.model.axes import case_text
+from decidsl.model.bayes import least_cost
+from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
+from decidsl.model.measures import Measures
+from decidsl.model.task import Proportion
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the quantifiers and the `NAME(EVENT)`s around a term have put on it."""
+
+    fixing: Fixing = field(default_factory=dict)
+    conditions: tuple[s.Node, ...] = ()
+    copies: int = 1  # how many times the quantifiers repeat the term
+
+
+class Terms:
+    def __init__(self, evaluator: Evaluator, probabilities: Probabilities) -> None:
+        self._evaluator, self._names, self._probabilities = evaluator, evaluator.names, probabilities
+        self._known: dict[Hashable, Expression] = {}
+        self._figures: dict[s.Node, bool] = {}
+        self._means: dict[Expression, Mean] = {}
+
+    def expression(self, node: s.Node, context: Context) -> Expression:
+        if not self.is_figure(node):
+            value = self._evaluator.value(node)
+            self._check_fixed(
+                value, node, context, f"average it with `E({node.span.text})`, or quantify over it"
+            )
+            return Expression(value.number(context.fixing))
+        node = self._names.plain(node)
+        key = node, frozenset(context.fixing.items()), frozenset(context.conditions)
+        if key not in self._known:
+            self._known[key] = self._compute(node, context)
+        return self._known[key]
+
+    def proportion(self, expression: Expression) -> Proportion | None:
+        mean = self._means.get(expression)
+        return self._probabilities.proportion(mean) if mean else None
+
+    def cases(self, domain: s.Domain, context: Context) -> list[tuple[Fixing, Context]]:
+        """Each labelling of a quantifier's axes, and the context inside it."""
+        names = self._names
+        numbers = names.distinct_axes(domain.axes)
+        if names.decisions in numbers:
+            hint = "the strategy picks the decision; name one with `decide`"
+            raise error(
+                domain.axes[numbers.index(names.decisions)].span, "the decisions cannot be ranged over", hint
+            )
+        shape = [len(axis) if number in numbers else 1 for number, axis in enumerate(names.axes)]
+        chosen = np.ones((1,) * len(shape), dtype=bool)
+        if domain.where:
+            event = self._evaluator.event(domain.where)
+            inside = replace(context, fixing={**context.fixing, **dict.fromkeys(numbers, 0)})
+            self._check_fixed(event, domain.where, inside, "`where` tests only parameters and fixed axes")
+            chosen = event.whole({axis: p for axis, p in context.fixing.items() if axis not in numbers})
+        count = int(chosen.sum()) * (math.prod(shape) // chosen.size)
+        if not count:
+            assert domain.where
+            raise error(domain.where.span, f"no label of {names.listed(numbers)} meets this condition")
+        ceilings.TERMS.check(count * context.copies, domain.span)
+        order = [*numbers, *(number for number in range(len(shape)) if number not in numbers)]
+        rows = np.argwhere(np.broadcast_to(chosen, shape).transpose(order))[:, : len(numbers)].tolist()
+        cases = [dict(zip(numbers, row, strict=True)) for row in rows]
+        copies = count * context.copies
+        return [(case, Context({**context.fixing, **case}, context.conditions, copies)) for case in cases]
+
+    def is_figure(self, node: s.Node) -> bool:
+        """Whether there is a probability or a quantifier in it."""
+        node = self._names.plain(node)
+        if node not in self._figures:
+            match node:
+                case s.Word(text=text):
+                    found = text in FIGURES and not self._names.is_name(node) and not self._names.owners(text)
+                case s.Call(name=name) if (
+                    name.text not in ("max", "min", "abs") or name.text in self._names.defined
+                ):
+                    found = True
+                case s.Quantifier():
+                    found = True
+                case s.Call():
+                    found = any(map(self.is_figure, node.arguments))
+                case s.Choice():
+                    found = self.is_figure(node.then) or self.is_figure(node.otherwise)
+                case s.Sum() | s.Operation():
+                    found = any(map(self.is_figure, s.children(node)))
+                case _:
+                    found = False
+            self._figures[node] = found
+        return self._figures[node]
+
+    def _compute(self, node: s.Node, context: Context) -> Expression:
+        match node:
+            case s.Sum(terms=terms):
+                return combine((Fraction(sign), self.expression(term, context)) for sign, term in terms)
+            case s.Operation():
+                return _operation(
+                    node, self.expression(node.left, context), self.expression(node.right, context)
+                )
+            case s.Choice():
+                event = self._evaluator.event(node.condition)
+                self._check_fixed(event, node.condition, context, "put the `if` inside `E(...)`")
+                return self.expression(
+                    node.then if event.whole(context.fixing).item() else node.otherwise, context
+                )
+            case s.Quantifier():
+                return self._quantifier(node, context)
+            case s.Call():
+                return self._call(node, context)
+        assert isinstance(node, s.Word)
+        return self._built_in(node, node.span, context)
+
+    def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
+        cases = self.cases(node.domain, context)
+        if not self.is_figure(node.term):
+            self._probabilities.spend(len(cases), node.span)
+        pieces = [self.expression(node.term, inside) for _, inside in cases]
+        if node.name.text == "sum":
+            return combine((ONE, piece) for piece in pieces)
+        titles = [case_text(self._names.case(case)) for case, _ in cases]
+        kinds = frozenset(self._names.axes[number].kind for number in cases[0][0])
+        return _extreme(node.name.text, pieces, titles, kinds, node.span)
+
+    def _call(self, node: s.Call, context: Context) -> Expression:
+        name = node.name.text
+        self._evaluator.check_callable(node)
+        first, *_ = arguments = arguments_of(node)
+        if name in self._names.defined or name in FIGURES:
+            self._evaluator.event(first)
+            inside = replace(context, conditions=(*context.conditions, first))
+            if name not in self._names.defined:
+                return self._built_in(node.name, node.span, inside)
+            if not self.is_figure(node.name):
+                raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
+            self._probabilities.spend(1, node.span)
+            return self.expression(node.name, inside)
+        if name in ("P", "E"):
+            quantity = self._evaluator.event(first) if name == "P" else self._evaluator.value(first)
+            conditions = (node.condition,) if node.condition else ()
+            inside = replace(context, conditions=(*context.conditions, *conditions))
+            return self._mean(quantity, first.span.text, node.span, inside)
+        pieces = [self.expression(argument, context) for argument in arguments]
+        titles = [argument.span.text for argument in arguments]
+        if name == "least":
+            return self._least(pieces[0], first.span)
+        if name == "abs":
+            pieces, titles = [pieces[0], pieces[0] * -1], [titles[0], f"-({titles[0]})"]
+        return _extreme(name, pieces, titles, frozenset(), node.span)
+
+    def _built_in(self, word: s.Word, span: Span, context: Context) -> Expression:
+        if word.text != "risk":
+            self._check_decisions(word)
+            return self._mean(self._verdicts[word.text], word.text, span, context)
+        if "loss" not in self._names.defined:
+            hint = "add `table loss(k, d) { ... }` or `let loss = ...`"
+            raise error(word.span, "`risk` is `E(loss)`, and there is no `loss`", hint)
+        return self._mean(self._evaluator.value(s.Word(word.span, "loss")), "loss", span, context)
+
+    def _check_decisions(self, word: s.Word) -> None:
+        states, decisions = [self._names.axes[n] for n in self._names.of_kind("states")], self._names.axes[-1]
+        hint = "write the probability out, as in `P(decide LABEL | EVENT)`"
+        if len(states) > 1:
+            raise error(word.span, f"`{word.text}` needs one states axis, and there are {len(states)}", hint)
+        if not states[0].positions.keys() <= decisions.positions.keys():
+            lacking = listed([f"`{label}`" for label in states[0].labels if label not in decisions.positions])
+            message = f"`{word.text}` needs a decision for each state, and there is none for {lacking}"
+            raise error(word.span, message, hint)
+
+    @cached_property
+    def _verdicts(self) -> dict[str, Value]:
+        """The events that `error` and `undecided` are the probabilities of."""
+        names, [states], decisions = self._names, self._names.of_kind("states"), len(self._names.axes) - 1
+        known = names.axes[states].positions
+        named = np.array([known.get(label, -1) for label in names.axes[decisions].labels])[
+            names.grid(decisions)
+        ]
+        arrays.cells_of((named, names.grid(states)), names.defined[names.axes[states].name].span)
+        wrong = Value((named >= 0) & (named != names.grid(states)), 1, frozenset([states, decisions]))
+        return {"error": wrong, "undecided": Value(named < 0, 1, frozenset([decisions]))}
+
+    def _mean(self, quantity: Value, text: str, span: Span, context: Context) -> Expression:
+        pins: dict[int, int] = {}
+        events: list[Value] = []
+        texts = [text] if quantity.axes & self._probabilities.network.observations else []
+        for conjunct in self._conjuncts(context.conditions):
+            pin = self._evaluator.pin(conjunct)
+            if pin is None or pin[0] == self._names.decisions:
+                events.append(self._evaluator.event(conjunct))
+                texts += (
+                    [conjunct.span.text] if events[-1].axes & self._probabilities.network.observations else []
+                )
+            elif pins.setdefault(*pin) != pin[1]:
+                cases = (self._names.case_text({pin[0]: position}) for position in (pins[pin[0]], pin[1]))
+                message = f"the condition of `{span.text}` has probability zero"
+                raise error(conjunct.span, message, f"it asks for both {' and '.join(cases)}")
+        mean = Mean(quantity, tuple(events), {**context.fixing, **pins}, span, " and ".join(texts))
+        expression = self._probabilities.expression(mean)
+        self._means[expression] = mean
+        return expression
+
+    def _conjuncts(self, conditions: Sequence[s.Node]) -> list[s.Node]:
+        found: dict[s.Node, bool] = {}
+        rest = list(reversed(conditions))
+        while rest:
+            if (node := self._names.plain(rest.pop())) not in found:
+                found[node] = not (isinstance(node, s.Logic) and node.operator == "and")
+                rest += [] if found[node] else reversed(s.children(node))
+        return [node for node, single in found.items() if single]
+
+    def _least(self, term: Expression, span: Span) -> Expression:
+        if term.parts:
+            hint = "move the `max`, `min`, product or quotient outside it"
+            raise error(span, "`least` needs a term that is linear in the strategy", hint)
+        likelihoods = self._probabilities.likelihoods
+        measures = Measures(likelihoods.shape, [likelihoods.measures[number] for number in term.weights])
+        return Expression(
+            least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))
+        )
+
+    def _check_fixed(self, value: Value, node: s.Node, context: Context, hint: str) -> None:
+        if loose := sorted(value.axes - context.fixing.keys()):
+            message = f"`{node.span.text}` varies with {self._names.listed(loose)}, which is not fixed here"
+            raise error(node.span, message, hint)
+
+
+def _extreme(
+    name: str, pieces: Sequence[Expression], titles: Sequence[str], over: frozenset[str], span: Span
+) -> Expression:
+    if len(pieces) == 1:
+        return pieces[0]
+    sign = -1 if name == "min" else 1
+    if all(piece.is_constant for piece in pieces):
+        return Expression(sign * max(sign * piece.constant for piece in pieces))
+    maximum = Maximum(tuple(piece * sign for piece in pieces), tuple(titles), over, span)
+    return Expression(parts={maximum: Fraction(sign)})
+
+
+def _operation(node: s.Operation, left: Expression, right: Expression) -> Expression:
+    span = node.span
+    if node.operator == "^":
+        if not right.is_constant:
+            raise error(node.right.span, "a power cannot depend on the strategy")
+        if left.is_constant or right.constant.denominator != 1:
+            base, exponent = (arrays.constant(side.constant, 1) for side in (left, right))
+            return Expression(arrays.power(base, exponent, span).number({}))
+        return left if right.constant == 1 else Expression(parts={Formula("^", (left, right), span): ONE})
+    if node.operator == "/":
+        if not right.is_constant:
+            return Expression(parts={Formula("/", (left, right), span): ONE})
+        if not right.constant:
+            raise error(span, "this divides by zero")
+        right = Expression(1 / right.constant)
+    if not left.is_constant and not right.is_constant:
+        return Expression(parts={Formula("*", (left, right), span): ONE})
+    factor, term = (left.constant, right) if left.is_constant else (right.constant, left)
+    numbers = [term.constant, *term.parts.values(), *map(max, term.weights.values())]
+    # An exact table may itself be as long as the ceiling.
+    ceilings.BITS.check((length(factor) + max(map(length, numbers))) // 4, span)
+    return term * factor

@@ -1,0 +1,97 @@
+"""The `where` of a samples statement, which sees each column as it is written, before any bins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from decidsl.data.labels import UNKNOWN, canonicals, labelled, match
+from decidsl.diagnostics import Place, error
+from decidsl.language import syntax as s
+from decidsl.language.names import Names, noun, within
+from decidsl.language.values import Evaluator, as_written
+from decidsl.model.axes import MISSING, Axis
+from decidsl.model.rationals import Indices, Mask
+
+if TYPE_CHECKING:
+    from decidsl.data.tally import Cases
+
+
+def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:
+    """The words and quoted texts of an event, and of the `let`s that it uses."""
+    found: dict[str, s.Atom] = {}
+    rest = [event]
+    while rest:
+        for node in within(rest.pop()):
+            if isinstance(node, s.Word | s.Text) and node.text not in found:
+                found[node.text] = node
+                if isinstance(line := names.defined.get(node.text), s.LetLine):
+                    rest.append(line.value)
+    return list(found.values())
+
+
+def rows_where(
+    event: s.Node,
+    cases: "Cases",
+    names: Names,
+    axes: Mapping[str, Axis],
+    own: Sequence[Axis],
+    *,
+    lenient: bool,
+) -> Mask:
+    """Which rows meet the event. If `lenient`, it may name labels that no row has."""
+    tested: dict[str, Axis] = {}
+    labels: list[s.Atom] = []
+    for atom in atoms_in(event, names):
+        word = isinstance(atom, s.Word)
+        if word and atom.text in axes:
+            tested[atom.text] = axes[atom.text]
+        elif atom.text not in cases.sheet.header and not (word and _is_title(atom.text, cases, names)):
+            labels += [] if word and atom.text in names.defined else [atom]
+        elif word and atom.text in names.defined:
+            message = f"`{atom.text}` is both {noun(names.defined[atom.text])} and a column of the data"
+            raise error(atom.span, message, "rename one of them")
+        else:
+            tested[atom.text] = Axis(atom.text, "observations", atom.text, ())
+    if labels:  # one may be bare
+        tested |= {axis.name: axis for axis in own if axis.labels and axis.edges is None}
+    columns = [_column(axis, cases, labels, event, lenient and axis not in own) for axis in tested.values()]
+    rows = [codes for _, codes in columns]
+
+    def locate(number: int, position: int) -> Place:
+        return cases.place(int(np.argmax(rows[number] == position)), columns[number][0].column)
+
+    scope = replace(names, axes=tuple(axis for axis, _ in columns), rows=rows, locate=locate)
+    return np.broadcast_to(Evaluator(scope).event(event).whole({}), len(cases)).copy()
+
+
+def _is_title(word: str, cases: "Cases", names: Names) -> bool:
+    return word not in names.defined and cases.sheet.find(word) is not None
+
+
+def _column(
+    axis: Axis, cases: "Cases", named: Sequence[s.Atom], event: s.Node, lenient: bool
+) -> tuple[Axis, Indices]:
+    """The column as an axis of all that it holds, and each row's position on it."""
+    texts, codes = cases.texts(axis.column)
+    declared = replace(axis, labels=() if axis.edges is not None else axis.labels, edges=None, values=None)
+    found = canonicals(texts, cases.sheet.separator, event.span)
+    if declared.labels:
+        matches = match(texts, declared, cases.sheet.separator).tolist()
+        found = [own if i == UNKNOWN else declared.labels[i] for own, i in zip(found, matches, strict=True)]
+    spelt = {*declared.labels, *(atom.text for atom in named)}
+    folded = {label.casefold(): label for label in found if label not in spelt}
+    for atom in named:
+        if (twin := folded.get(atom.text.casefold())) and atom.text in found:
+            message = (
+                f"the column `{axis.column}` has `{atom.text}` and `{twin}`, which could be one label or two"
+            )
+            hint = f"name both, as in `{axis.name} in {{{atom.span.text}, {as_written(twin)}}}`"
+            raise error(atom.span, message, hint)
+    column = labelled(declared, list(dict.fromkeys([*declared.labels, *found, MISSING])), event.span)
+    if lenient and column.values is None:
+        column = replace(
+            column, labels=tuple(dict.fromkeys([*column.labels, *(atom.text for atom in named)]))
+        )
+    return column, np.array([column.positions[label] for label in found], dtype=np.int32)[codes]
