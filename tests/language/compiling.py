@@ -1,0 +1,30 @@
+"""Compiling a spec's text, and the figures of a strategy, for the front end's tests."""
+
+from pathlib import Path
+
+import numpy as np
+
+from decidsl.language.compiler import Inputs, compile_spec
+from decidsl.language.lines import normalised
+from decidsl.language.parser import parse
+from decidsl.model.expression import evaluate
+from decidsl.model.strategy import Strategy
+
+
+def compiled(text, folder=Path(), **inputs):
+    source = normalised("s.dec", text)
+    return compile_spec(source, parse(source), Inputs(folder, **inputs))
+
+
+def task_of(text, folder=Path(), **inputs):
+    return compiled(text, folder, **inputs).task
+
+
+def rates_of(task, choice):
+    return Strategy(len(task.decisions), np.array(choice)).rates(task.measures)
+
+
+def reported(task, choice):
+    """The value of each report under the partition that gives each point of X a decision's number."""
+    rates = rates_of(task, choice)
+    return [evaluate(figure.expression, rates) for figure in task.reports]
