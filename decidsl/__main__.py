@@ -1,0 +1,5 @@
+"""`python -m decidsl` is the command `decidsl`."""
+
+from decidsl.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""Numbers that come from a caller, not from a spec."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.diagnostics import Place, error
+from decidsl.optimize.clock import Watcher
+from decidsl.optimize.settings import Settings
+
+Number = int | float | str | Fraction | Decimal
+
+
+def exact(name: str, value: Number) -> Fraction:
+    """A float means the decimal that it prints as: 0.1 is 1/10."""
+    number = value if isinstance(value, Fraction) else numerals.parse(str(value))
+    if number is None:
+        raise error(
+            Place(name), f"`{str(value)[:60]}` is not a number", "write it like 0.2, 1e-6, 1/3, 20% or 50ppm"
+        )
+    return number
+
+
+def parameters(params: Mapping[str, Number] | None) -> dict[str, Fraction]:
+    return {name: exact(name, value) for name, value in (params or {}).items()}
+
+
+def settings(time_limit: float, gap: Number | None, watcher: Watcher | None = None) -> Settings:
+    if math.isnan(time_limit) or time_limit < 0:
+        raise error(Place("time limit"), f"`{time_limit}` is not a number of seconds from 0 up")
+    relative = None if gap is None else exact("gap", gap)
+    if relative is not None and relative < 0:
+        raise error(Place("gap"), f"`{gap}` is below 0")
+    return Settings(time_limit, relative, watcher)

@@ -1,0 +1,110 @@
+"""What `Spec.solve` returns."""
+
+import itertools
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from decidsl.certificate.writer import Certificate, certificate_of
+from decidsl.diagnostics import error
+from decidsl.explain.reasons import Explanation, explain
+from decidsl.model.answer import Answer, Status
+from decidsl.model.expression import value_of
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.render.data import solution_data
+from decidsl.render.text import headline, solution_text
+
+if TYPE_CHECKING:
+    from decidsl.rules.rule import Rule
+
+Observation = str | tuple[str, ...]  # a label, or one for each axis if there are several
+
+
+class Solution:
+    """A task's answer. Figures are exact, and None where they do not exist."""
+
+    def __init__(self, task: Task, answer: Answer, seed: int) -> None:
+        self._task, self._answer, self._seed = task, answer, seed
+
+    def __str__(self) -> str:
+        return solution_text(self._task, self._answer, self._explanation)
+
+    def __repr__(self) -> str:
+        return f"<{headline(self._task, self._answer)}>"
+
+    @property
+    def status(self) -> Status:
+        return self._answer.status
+
+    @property
+    def objective(self) -> Fraction | None:
+        """The first objective's value for the strategy."""
+        rates = self._answer.rates
+        return None if rates is None else value_of(self._task.objectives[0].figure.expression, rates)
+
+    @property
+    def bound(self) -> Fraction | None:
+        """No allowed strategy does better than this."""
+        bound = self._answer.proofs[0].bound if self._answer.proofs else None
+        return None if bound is None else self._task.objectives[0].sign * bound
+
+    @property
+    def partition(self) -> dict[str, list[Observation]]:
+        """The observations that each decision is given for certain. `lots` has the others."""
+        partition: dict[str, list[Observation]] = {label: [] for label in self._task.decisions.labels}
+        members = list(partition.values())
+        for observation, choice in self._choices():
+            if choice < len(members):
+                members[choice].append(observation)
+        return partition
+
+    @property
+    def lots(self) -> dict[Observation, dict[str, Fraction]]:
+        """The chance of each decision, for the observations that are decided by lot."""
+        labels, lot = self._task.decisions.labels, self._strategy.lot
+        return {
+            observation: {label: chance for label, chance in zip(labels, lot(choice), strict=True) if chance}
+            for observation, choice in self._choices()
+            if choice >= len(labels)
+        }
+
+    @cached_property
+    def rule(self) -> "Rule":
+        """The strategy on its own, to save and to apply to new cases."""
+        from decidsl.rules.rule import rule_of
+
+        return rule_of(self._task, self._strategy)
+
+    def certificate(self) -> Certificate:
+        """The proof of this answer, which `verify` checks."""
+        if not self._answer.proofs:
+            raise error(
+                self._task.objectives[0].figure.span,
+                "there is no certificate, since the confidence was not reached",
+            )
+        return certificate_of(self._task, self._answer, self._seed)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `decidsl solve --json` prints."""
+        return solution_data(self._task, self._answer, self._explanation)
+
+    @cached_property
+    def _explanation(self) -> Explanation:
+        return explain(self._task, self._answer)
+
+    @property
+    def _strategy(self) -> Strategy:
+        if self._answer.strategy is None:
+            raise error(
+                self._task.objectives[0].figure.span, f"there is no strategy: the status is {self.status}"
+            )
+        return self._answer.strategy
+
+    def _choices(self) -> "zip[tuple[Observation, int]]":
+        axes = [axis.labels for axis in self._task.observations]
+        return zip(
+            axes[0] if len(axes) == 1 else itertools.product(*axes),
+            self._strategy.choice.tolist(),
+            strict=True,
+        )

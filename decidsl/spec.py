@@ -1,0 +1,120 @@
+"""A spec's way from text to task to answer."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from decidsl import arguments, ceilings, files
+from decidsl.arguments import Number
+from decidsl.certificate import verdict
+from decidsl.diagnostics import Diagnostic, Source
+from decidsl.language.compiler import Compiled, Inputs, compile_spec
+from decidsl.language.parser import parse
+from decidsl.model.answer import Answer
+from decidsl.model.task import Task
+from decidsl.optimize.settings import TIME_LIMIT, Settings
+from decidsl.render.summary import task_text
+from decidsl.solution import Solution
+
+if TYPE_CHECKING:
+    from decidsl.audit.evaluation import Evaluation
+    from decidsl.optimize.whole import Model
+    from decidsl.rules.rule import Rule
+
+PathLike = str | os.PathLike[str]
+
+
+class Spec:
+    """A decision task with no errors in it. `load` and `loads` make one."""
+
+    def __init__(self, name: str, text: str, inputs: Inputs) -> None:
+        self._source = Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        self._lines, self._inputs = parse(self._source), inputs
+        self._compiled = compile_spec(self._source, self._lines, inputs)
+
+    def __str__(self) -> str:
+        return task_text(self._compiled.task)
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return self._compiled.warnings
+
+    def solve(
+        self,
+        *,
+        randomized: bool = False,
+        time_limit: float = TIME_LIMIT,
+        gap: Number | None = None,
+        seed: int = 0,
+    ) -> Solution:
+        """The best partition, or with `randomized` the best strategy. `seed` splits cases for `with confidence`."""
+        return self._solve(
+            arguments.settings(time_limit, gap), seed, randomized=randomized or self._inputs.randomized
+        )
+
+    def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Evaluation":
+        """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
+        written = isinstance(rule, str) and not os.path.exists(rule) and not Path(rule).suffix[1:].isalpha()
+        return self._evaluate(
+            rule if written or not isinstance(rule, str | os.PathLike) else Path(rule), data, Settings()
+        )
+
+    def to_cvxpy(self, *, randomized: bool = False) -> "Model":
+        """The whole problem for the first objective, in floats, with its strategy variable."""
+        from decidsl.optimize.whole import to_cvxpy
+
+        return to_cvxpy(self._compile(randomized=randomized or self._inputs.randomized).task)
+
+    def _compile(self, **changes: Any) -> Compiled:
+        if all(getattr(self._inputs, name) is value for name, value in changes.items()):
+            return self._compiled
+        return compile_spec(self._source, self._lines, replace(self._inputs, **changes))
+
+    def _solve(self, settings: Settings, seed: int, **changes: Any) -> Solution:
+        task, solve = self._compile(**changes).task, partial(_solved, settings=settings)
+        if not any(limit.confidence for limit in task.limits):
+            return Solution(task, solve(task), seed)
+        from decidsl.confidence.promise import solve_with_confidence
+
+        return Solution(*solve_with_confidence(partial(self._compile, **changes), solve, seed), seed)
+
+    def _evaluate(self, rule: "Rule | Path | str", data: Any, settings: Settings) -> "Evaluation":
+        from decidsl.audit.evaluation import evaluate
+
+        cases = Path(data) if isinstance(data, str | os.PathLike) else data
+        return evaluate(self._compile, rule, cases, partial(_solved, settings=settings))
+
+
+def load(
+    path: PathLike, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+) -> Spec:
+    """Reads a .dec file. `params` sets parameters, and `data` stands frames or arrays in for files."""
+    return read_spec(Path(path), Inputs(Path(path).parent, arguments.parameters(params), data or {}))
+
+
+def loads(
+    text: str, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+) -> Spec:
+    """As `load`, from text. Files that it names are relative to the current folder."""
+    return Spec("<spec>", text, Inputs(Path(), arguments.parameters(params), data or {}))
+
+
+def read_spec(path: Path, inputs: Inputs) -> Spec:
+    return Spec(str(path), files.read_text(path, ceilings.SPEC_BYTES), inputs)
+
+
+def verify(path: PathLike, spec: Spec | PathLike | None = None) -> verdict.Verdict:
+    """Checks a certificate with no solver; with `spec`, also that it is about that spec's task."""
+    if spec is None:
+        return verdict.verify(Path(path), None)
+    own = spec if isinstance(spec, Spec) else load(spec)
+    return verdict.verify(Path(path), lambda seed: own._compile(split=seed).task)
+
+
+def _solved(task: Task, settings: Settings) -> Answer:
+    from decidsl.optimize.solver import solve  # cvxpy takes a second to load, and only solving needs it
+
+    return solve(task, settings)
