@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from decidsl import arguments, ceilings, files
 from decidsl.arguments import Number
 from decidsl.certificate import verdict
-from decidsl.diagnostics import Diagnostic, Source
+from decidsl.diagnostics import Diagnostic
 from decidsl.language.compiler import Compiled, Inputs, compile_spec
+from decidsl.language.lines import normalised
 from decidsl.language.parser import parse
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
@@ -31,7 +32,7 @@ class Spec:
     """A decision task with no errors in it. `load` and `loads` make one."""
 
     def __init__(self, name: str, text: str, inputs: Inputs) -> None:
-        self._source = Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        self._source = normalised(name, text)
         self._lines, self._inputs = parse(self._source), inputs
         self._compiled = compile_spec(self._source, self._lines, inputs)
 
