@@ -12,11 +12,28 @@ if TYPE_CHECKING:
     from decidsl.rules.rule import Rule, load_rule
     from decidsl.solution import Solution
     from decidsl.spec import Spec, load, loads, verify
+    from decidsl.sweep import Sweep
 
-__all__ = ["Rule", "Solution", "Spec", "SpecError", "Verdict", "load", "load_rule", "loads", "verify"]
+__all__ = [
+    "Rule",
+    "Solution",
+    "Spec",
+    "SpecError",
+    "Sweep",
+    "Verdict",
+    "load",
+    "load_rule",
+    "loads",
+    "verify",
+]
 
 # Names are imported on first use, so that the command starts at once and can catch an early Ctrl-C.
-_HOMES = {"Verdict": "certificate.verdict", "SpecError": "diagnostics", "Solution": "solution"}
+_HOMES = {
+    "Verdict": "certificate.verdict",
+    "SpecError": "diagnostics",
+    "Solution": "solution",
+    "Sweep": "sweep",
+}
 _HOMES |= dict.fromkeys(["Rule", "load_rule"], "rules.rule")
 
 

@@ -1,10 +1,13 @@
 """What `Spec.solve` returns."""
 
 import itertools
+import os
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from decidsl import files
 from decidsl.certificate.writer import Certificate, certificate_of
 from decidsl.diagnostics import error
 from decidsl.explain.reasons import Explanation, explain
@@ -32,6 +35,11 @@ class Solution:
 
     def __repr__(self) -> str:
         return f"<{headline(self._task, self._answer)}>"
+
+    def _repr_html_(self) -> str:
+        from decidsl.render.report import notebook_view
+
+        return notebook_view(self._task, self._answer, self._explanation)
 
     @property
     def status(self) -> Status:
@@ -84,6 +92,12 @@ class Solution:
                 "there is no certificate, since the confidence was not reached",
             )
         return certificate_of(self._task, self._answer, self._seed)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Writes one self-contained HTML page for a reviewer."""
+        from decidsl.render.report import report_page
+
+        files.write_whole(Path(path), report_page(self._task, self._answer, self._explanation).encode())
 
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl solve --json` prints."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from decidsl import arguments, ceilings, files
 from decidsl.arguments import Number
 from decidsl.certificate import verdict
 from decidsl.diagnostics import Diagnostic
-from decidsl.language.compiler import Compiled, Inputs, compile_spec
+from decidsl.language.compiler import Compiled, Inputs, compile_spec, parameter_values
 from decidsl.language.lines import normalised
 from decidsl.language.parser import parse
 from decidsl.model.answer import Answer
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from decidsl.audit.evaluation import Evaluation
     from decidsl.optimize.whole import Model
     from decidsl.rules.rule import Rule
+    from decidsl.sweep import Sweep
 
 PathLike = str | os.PathLike[str]
 
@@ -56,6 +58,20 @@ class Spec:
             arguments.settings(time_limit, gap), seed, randomized=randomized or self._inputs.randomized
         )
 
+    def sweep(
+        self,
+        values: Mapping[str, str | Iterable[Number]],
+        *,
+        first: bool = False,
+        randomized: bool = False,
+        time_limit: float = TIME_LIMIT,
+        gap: Number | None = None,
+        seed: int = 0,
+    ) -> "Sweep":
+        """Solves for each combination of values. With `first`, stops at the first that has a strategy."""
+        settings = arguments.settings(time_limit, gap)
+        return self._sweep(values, first, settings, seed, randomized or self._inputs.randomized)
+
     def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Evaluation":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
         written = isinstance(rule, str) and not os.path.exists(rule) and not Path(rule).suffix[1:].isalpha()
@@ -69,6 +85,11 @@ class Spec:
 
         return to_cvxpy(self._compile(randomized=randomized or self._inputs.randomized).task)
 
+    @property
+    def _files(self) -> list[Path]:
+        """The data files that were read."""
+        return [source for _, source in self._inputs.sheets.values() if isinstance(source, Path)]
+
     def _compile(self, **changes: Any) -> Compiled:
         if all(getattr(self._inputs, name) is value for name, value in changes.items()):
             return self._compiled
@@ -81,6 +102,28 @@ class Spec:
         from decidsl.confidence.promise import solve_with_confidence
 
         return Solution(*solve_with_confidence(partial(self._compile, **changes), solve, seed), seed)
+
+    def _sweep(
+        self,
+        values: Mapping[str, str | Iterable[Number]],
+        first: bool,
+        settings: Settings,
+        seed: int,
+        randomized: bool,
+    ) -> "Sweep":
+        from decidsl.sweep import run_sweep
+
+        def solve(params: Mapping[str, Fraction]) -> Solution:
+            brief = replace(settings, watcher=None, diagnose=False)
+            return self._solve(brief, seed, params={**self._inputs.params, **params}, randomized=randomized)
+
+        numbers = {
+            name: parameter_values(name, own)
+            if isinstance(own, str)
+            else [arguments.exact(name, n) for n in own]
+            for name, own in values.items()
+        }
+        return run_sweep(solve, numbers, first, settings.watcher)
 
     def _evaluate(self, rule: "Rule | Path | str", data: Any, settings: Settings) -> "Evaluation":
         from decidsl.audit.evaluation import evaluate

@@ -15,6 +15,7 @@ class Settings:
     time_limit: float = TIME_LIMIT
     gap: Fraction | None = None
     watcher: Watcher | None = None
+    diagnose: bool = True  # whether to work out which limits clash, if there is no strategy
 
     def gap_for(self, task: Task) -> Fraction:
         if self.gap is not None:

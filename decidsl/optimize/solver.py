@@ -24,7 +24,7 @@ def solve(task: Task, settings: Settings) -> Answer:
     stages = [first_stage(space, first.cost, task.excesses, effort, clock.share(0.7) if later else clock)]
     relaxation = _relaxation(task, stages[0])
     if stages[0].refuted:
-        clash = find_clash(task, stages[0], clock)
+        clash = find_clash(task, stages[0], clock) if settings.diagnose else None
         return Answer("infeasible", proofs=(stages[0].proof,), relaxation=relaxation, clash=clash)
     if not stages[0].mixture:
         return Answer("unknown", proofs=(stages[0].proof,), relaxation=relaxation)
