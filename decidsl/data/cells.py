@@ -72,5 +72,5 @@ def _clear_bins(cells: pl.Series, edges: Rationals, missing: Collection[str]) ->
 
 def _floats(numbers: Rationals) -> Floats:
     if max(bits(numbers.numerators), numbers.denominator.bit_length()) <= 53:
-        return numbers.numerators.astype(float) / numbers.denominator
+        return np.asarray(numbers.numerators.astype(float) / numbers.denominator)
     return np.array(list(map(numerals.to_float, numbers.fractions())), dtype=float)

@@ -65,11 +65,11 @@ def unknown_label(text: str, axis: Axis, at: Span | Place, hint: str | None = No
 def unknown_cell(text: str, axis: Axis, at: Place) -> SpecError:
     """The error for a tidy cell of samples that has no position."""
     if text == MISSING:
-        hint = "add `missing` to its labels, or leave such rows out with `where`"
-        return error(at, f"this value is missing, and `{axis.name}` has no label `missing`", hint)
+        fix = "add `missing` to its labels, or leave such rows out with `where`"
+        return error(at, f"this value is missing, and `{axis.name}` has no label `missing`", fix)
     hint = why_no_number(text)
     if axis.edges is None:
-        return unknown_label(text, axis, at, hint)
+        return unknown_label(text, axis, at, hint if "," in text else None)
     hint = hint or f'if it marks a missing value, add `missing "{text}"` to the samples line'
     return error(at, f"`{text}` is not a number, and `{axis.name}` is cut into bins", hint)
 

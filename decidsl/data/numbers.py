@@ -12,7 +12,7 @@ from decidsl.model.rationals import Indices, Mask, Rationals, check_size, common
 
 # A line that is not a decimal whose digits fit in int64.
 _UNUSUAL = re.compile(
-    r"\n(?!-?(?:0\.0*+[0-9]{0,18}+|[0-9]{1,18}+|(?=[0-9.]{1,19}+[e\n])[0-9]++\.[0-9]*+)"
+    r"\n(?!-?(?:0\.0{0,40}+[0-9]{0,18}+|[0-9]{1,18}+|(?=[0-9.]{1,19}+[e\n])[0-9]++\.[0-9]*+)"
     r"(?:e[-+]?[0-9]{1,3}+)?\n)"
 )
 _WITH_MARK = r"[-+−]?[0-9]+{0}[0-9]+(?:[eE][-+]?[0-9]+)?\s*(?:%|ppm)?"
@@ -38,6 +38,8 @@ def why_no_number(text: str) -> str | None:
     if _THOUSANDS.fullmatch(text):
         whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
         return f"it could be {whole} or {decimal}; write all numbers with a decimal point and no separators"
+    if numerals.parse(text) is not None:
+        return None
     if re.fullmatch(r"[-+]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?", text):
         return "write numbers with no thousands separators"
     return numerals.TOO_LONG if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?", text) else None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import arb, ctx, fmpq
 
@@ -18,7 +18,7 @@ from decidsl.model.rationals import check_size
 MANTISSA = 64
 _PRECISIONS = [128 << step for step in range(9)]
 
-Cut = TypeVar("Cut", int, Fraction)
+Cut = int | Fraction
 Binary = tuple[int, int]  # mantissa and exponent
 
 
@@ -30,7 +30,7 @@ def normal(scores: Sequence[Fraction], at: Span) -> list[int]:
 def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
-    def tail(cut: int, upper: bool) -> Any:
+    def tail(cut: Cut, upper: bool) -> Any:
         if upper:
             return _ball(mean).gamma_lower(cut, regularized=1)
         return _ball(mean).gamma_upper(cut, regularized=1) if cut else arb(0)

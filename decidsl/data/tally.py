@@ -71,9 +71,10 @@ class Cases:
         numbers, words = read_numbers(texts, self.sheet.separator, top)
         faulty = (words | (numbers.numerators < 0))[codes]
         if faulty.any():
-            text = texts[codes[row := int(faulty.argmax())]]
+            text = texts[code := codes[row := int(faulty.argmax())]]
             message = "this weight is missing" if text == MISSING else f"`{text}` cannot be a weight"
-            raise error(self.place(row, column), message, why_no_number(text) or "a weight is 0 or more")
+            hint = why_no_number(text) if words[code] else None
+            raise error(self.place(row, column), message, hint or "a weight is a number from 0 up")
         return fit(numbers.numerators, len(codes).bit_length())[codes]
 
 

@@ -16,8 +16,12 @@ from decidsl.model.rationals import Integers, Mask, bits, check_size, common_den
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _TESTS: dict[str, Callable[[Any, Any], Mask]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt},
-    **{">=": operator.ge, "=": operator.eq, "!=": operator.ne},
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
 }
 
 

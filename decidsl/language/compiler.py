@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS
-from decidsl.diagnostics import Diagnostic, Faults, Source, Span, diagnostic, error
+from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, diagnostic, error
 from decidsl.language import syntax as s
 from decidsl.language.axes import numbers_of
 from decidsl.language.declarations import declare, of_type
@@ -40,13 +40,14 @@ class Compiled:
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
     names, sources = declare(source, lines, inputs)
     evaluator = Evaluator(names)
-    network = Network(names, _parts(lines, evaluator, sources))
+    faults = Faults()
+    _check_lines(lines, faults)
+    network = _network(lines, evaluator, sources, faults)
     probabilities = Probabilities(network, Span(source, 0, 0))
     randomized = inputs.randomized or bool(of_type(lines, s.RandomizedLine))
     terms = Terms(evaluator, probabilities)
     goals = Goals(evaluator, terms, randomized=randomized, shares=inputs.new_cases is not None)
 
-    faults = Faults()
     objectives: list[Objective] = []
     limits: list[Limit] = []
     reports: list[Figure] = []
@@ -65,9 +66,9 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
                     order += trends(line, names, order)
                 case s.OtherwiseLine():
                     otherwise = names.position(len(names.axes) - 1, line.label)
-                case s.LetLine():
-                    _check_words(line, names)
-    _check_lines(source, lines, faults)
+    for let in of_type(lines, s.LetLine):
+        if let.name.text not in names.used:
+            _check_words(let.value, names, faults)
     faults.stop_if_any()
 
     observations = tuple(names.axes[number] for number in names.of_kind("observations"))
@@ -130,6 +131,21 @@ def parameter_values(name: str, text: str) -> list[Fraction]:
     return values
 
 
+def _network(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, faults: Faults) -> Network:
+    try:
+        return Network(evaluator.names, _parts(lines, evaluator, sources))
+    except SpecError as caught:
+        faults.add(caught)
+        # The goals cannot be evaluated now, but their misspellings can still be shown.
+        for line in lines:
+            if isinstance(line, s.ObjectiveLine | s.ReportLine):
+                _check_words(line.expression, evaluator.names, faults)
+            elif isinstance(line, s.LimitLine):
+                _check_words(line.comparison, evaluator.names, faults)
+        faults.stop_if_any()
+        raise
+
+
 def _parts(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> list[Part]:
     names, faults, parts = evaluator.names, Faults(), []
     for line in lines:
@@ -149,15 +165,15 @@ def _parts(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> l
     return recounted(parts, names, sources)
 
 
-def _check_words(line: s.LetLine, names: Names) -> None:
-    """A `let` is evaluated only where it is used, but a misspelling is an error anywhere."""
-    for word in words_in(line.value):
-        known = word.text in (*names.defined, *names.numbers, *FIGURES, *FUNCTIONS) or names.owners(word.text)
-        if not known and line.name.text not in names.used:
-            raise names.unknown(word)
+def _check_words(node: s.Node, names: Names, faults: Faults) -> None:
+    """Finds the misspellings in an expression that is not evaluated."""
+    for word in words_in(node):
+        known = word.text in names.defined or word.text in (*names.numbers, *FIGURES, *FUNCTIONS)
+        if not known and not names.owners(word.text):
+            faults.add(names.unknown(word))
 
 
-def _check_lines(source: Source, lines: Sequence[s.Node], faults: Faults) -> None:
+def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
     """The statements that must be there, or may be there only once."""
     objectives = of_type(lines, s.ObjectiveLine)
     firsts = [line for line in objectives if not line.later]

@@ -7,6 +7,7 @@ from decidsl import numerals
 from decidsl.diagnostics import Span, SpecError, error
 from decidsl.language import syntax as s
 from decidsl.language.arrays import FLIPPED, Fixing
+from decidsl.language.lines import uncommented
 from decidsl.language.names import Names
 from decidsl.language.terms import Context, Terms
 from decidsl.language.values import Evaluator
@@ -71,7 +72,9 @@ class Goals:
         self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression, *, share: bool = False
     ) -> Figure:
         proportion = self._terms.proportion(expression) if share or self._shares else None
-        return Figure((name or node).span.text, self._names.case(case), expression, node.span, proportion)
+        return Figure(
+            uncommented((name or node).span), self._names.case(case), expression, node.span, proportion
+        )
 
     def _check_operator(self, comparison: s.Comparison) -> None:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text

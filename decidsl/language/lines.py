@@ -18,6 +18,12 @@ def normalised(name: str, text: str) -> Source:
     return Source(name, unicodedata.normalize("NFC", plain))
 
 
+def uncommented(span: Span) -> str:
+    """The stretch on one line, without the comments between its lines."""
+    text = re.sub(r'("[^"\n]*")|#[^\n]*', r"\1", span.source.text[span.start : span.end])
+    return " ".join(text.split())
+
+
 def statements(source: Source) -> Iterator[Span]:
     text = source.text
     first: re.Match[str] | None = None

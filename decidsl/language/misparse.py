@@ -25,6 +25,7 @@ _WORDS = {
     "RBRACE": ("}",),
     "BODY": ("{",),
     "EQUAL": ("=",),
+    "TILDE": ("~",),
     "ORDER": ("<=", ">="),
 }
 # What people type from habit, found by the text just before the fault and the text from it on.
@@ -51,7 +52,7 @@ def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
     text = statement.source.text[statement.start : statement.end]
     token = getattr(caught, "token", None)
     at = len(text) if token is not None and token.type == "$END" else caught.pos_in_stream or 0
-    word = re.match(r"\w+|\S|", text[at : at + 80])
+    word = re.match(r"[0-9]+\.[0-9]+|\w+|\S|", text[at : at + 80])
     found = word[0] if word else ""
     span = Span(statement.source, statement.start + at, statement.start + at + len(found))
     before, after = text[max(0, at - 200) : at], text[at : at + 200].partition("\n")[0]
@@ -60,9 +61,9 @@ def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
         None,
     )
     if at == 0 and rule == "start":
-        hint = habit or did_you_mean(found, STATEMENTS) or _starts(found)
-        return error(span, f"a statement cannot start with `{found}`", hint)
-    accepted = set(caught.interactive_parser.accepts())  # type: ignore[attr-defined]
+        start = habit or did_you_mean(found, STATEMENTS) or _starts(found)
+        return error(span, f"a statement cannot start with `{found}`", start)
+    accepted = set(caught.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     words = _words(accepted)
     hint = habit or (did_you_mean(found, words) if found.isidentifier() else None)
     expected = _expected(accepted, words)
@@ -91,4 +92,5 @@ def _expected(accepted: set[str], words: list[str]) -> str:
         if len(set(words) - {"=", "<=", ">="}) > 0 or "$END" in accepted:
             words = [word for word in words if word not in ("=", "<=", ">=")]
     kinds = {"WORD": "a name", "TEXT": "quoted text", "TIMES": "an operator", "$END": "the end of the line"}
-    return listed([f"`{word}`" for word in words] + [kinds[k] for k in kinds if k in accepted], 9, "or")
+    choices = [f"`{word}`" for word in words] + [kinds[k] for k in kinds if k in accepted]
+    return listed(choices, 9, "or") or "something else"

@@ -48,6 +48,15 @@ def definitions(lines: Sequence[s.Node], faults: Faults) -> dict[str, Definition
     return found
 
 
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The cases in a file, whose columns stand as axes."""
+
+    titles: Sequence[str]
+    positions: Sequence[Indices]  # for each axis, the label of each row
+    place: Callable[[int, int], Place]  # of the first cell with that axis and position
+
+
 @dataclass(eq=False)
 class Names:
     """The names and labels in reach. In a task, the axes run: hidden, observations, decisions."""
@@ -57,8 +66,7 @@ class Names:
     used: set[str]
     axes: tuple[Axis, ...] = ()
     tables: dict[str, Value] = field(default_factory=dict)
-    rows: Sequence[Indices] | None = None  # for cases in a file: the label of each on each axis
-    locate: Callable[[int, int], Place] | None = None  # and the first cell with a given axis and position
+    rows: Rows | None = None
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -78,7 +86,7 @@ class Names:
     def grid(self, number: int) -> Indices:
         """The position on that axis of each cell of an array."""
         if self.rows is not None:
-            return self.rows[number]
+            return self.rows.positions[number]
         return np.arange(len(self.axes[number])).reshape(
             [-1 if i == number else 1 for i in range(len(self.axes))]
         )
@@ -156,7 +164,8 @@ class Names:
 
     def unknown(self, word: s.Atom) -> SpecError:
         labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
-        hint = did_you_mean(word.text, chain(self.defined, self.numbers, FIGURES, labels))
+        others = self.rows.titles if self.rows else FIGURES
+        hint = did_you_mean(word.text, chain(self.defined, self.numbers, others, labels))
         if self.rows is not None:
             return error(word.span, f"`{word.text}` is not a column, a label in one, or a parameter", hint)
         return error(word.span, f"there is no name or label `{word.text}`", hint)

@@ -171,7 +171,8 @@ class Network:
             if (other := region.max()) >= 0:
                 both = {**parts[other].heading.pinned, **part.heading.pinned}
                 case = f" for {self.names.case_text(both)}" if both else ""
-                message = f"the distribution of {subject}{case} is already given on line {parts[other].heading.span.line}"
+                line = parts[other].heading.span.line
+                message = f"the distribution of {subject}{case} is already given on line {line}"
                 raise error(part.heading.span, message, "remove one of them")
             region[...] = number
         if owners.min() < 0:

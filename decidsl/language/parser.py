@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Transformer_NonRecursive, UnexpectedInput
+from lark.lexer import ContextualLexer
 
 from decidsl import numerals
 from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
@@ -15,6 +16,7 @@ from decidsl.language.misparse import misparse
 from decidsl.model.axes import canonical
 
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
+STARTS = ["start", "expression", "labels"]  # a statement, a rule, and the values of a sweep
 _PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "×": "*"}
 
 
@@ -22,9 +24,18 @@ def grammar() -> str:
     return resources.files("decidsl").joinpath("decidsl.lark").read_text(encoding="utf-8")
 
 
+class _Lexer(ContextualLexer):
+    """Does not look for clashing terminals on every run. That takes half a second, and a test does it."""
+
+    def __init__(self, conf: Any, *arguments: Any, **options: Any) -> None:
+        conf.skip_validation = True
+        super().__init__(conf, *arguments, **options)
+
+
 @cache
 def _lark() -> Lark:
-    return Lark(grammar(), parser="lalr", start=["start", "expression", "labels"], propagate_positions=True)
+    plugins = {"ContextualLexer": _Lexer}
+    return Lark(grammar(), parser="lalr", start=STARTS, propagate_positions=True, _plugins=plugins)
 
 
 def parse(source: Source) -> tuple[s.Node, ...]:

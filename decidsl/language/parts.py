@@ -58,7 +58,9 @@ class Part:
 
 
 def heading_of(head: s.Head, names: Names) -> Heading:
-    left, free, pinned = names.distinct_axes(head.axes), [], {}
+    left = names.distinct_axes(head.axes)
+    free: list[int] = []
+    pinned: dict[int, int] = {}
     for axis, label in head.givens:
         position = None
         if axis is not None:

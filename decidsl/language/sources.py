@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from decidsl.data.tally import Cases
 
 DataLine = s.TableLine | s.SamplesLine
-NEW_CASES = "new cases"
 
 
 def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
@@ -70,7 +69,7 @@ class Sources:
     def new_cases(self, line: s.SamplesLine, axes: Mapping[str, Axis]) -> "Cases":
         source = self.inputs.new_cases
         path = Path(source) if isinstance(source, str | PathLike) else source
-        return self._read_cases(line, path, s.Text(line.span, NEW_CASES), axes)
+        return self._read_cases(line, path, s.Text(line.span, "new cases"), axes)
 
     def complete(self, line: s.AxisLine, users: Sequence[DataLine]) -> Axis:
         """An axis with the labels, or the edges, that the data of these statements give it."""
@@ -118,7 +117,7 @@ class Sources:
             cases = replace(cases, held_out=coins >> 63 == 1)
         if line.where is None:
             return cases
-        lenient = file.text == NEW_CASES
+        lenient = file is not line.file  # new cases need not have every label that the spec's own have
         kept = cases.only(rows_where(line.where, cases, self._names, axes, own, lenient=lenient))
         if not len(kept):
             raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
@@ -137,7 +136,7 @@ class Sources:
 
         if isinstance(source, Sheet):
             return source
-        key = source if isinstance(source, Path) else id(source), tuple(columns), frozenset(known), only
+        key = (source, frozenset(known), only) if isinstance(source, Path) else (id(source), *columns)
         if key not in self.inputs.sheets:
             if isinstance(source, Path):
                 sheet = read_sheet(source, known, file.span, only=only)

@@ -8,7 +8,7 @@ import numpy as np
 from decidsl import numerals
 from decidsl.data.labels import unknown_label
 from decidsl.data.numbers import why_no_number
-from decidsl.diagnostics import Span, SpecError, did_you_mean, error
+from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
 from decidsl.language import arrays
 from decidsl.language import syntax as s
 from decidsl.language.arrays import FLIPPED, Gap, Value
@@ -41,7 +41,7 @@ class Evaluator:
         event = self._evaluate(node)
         if not event.is_event:
             owners = self.names.owners(plain.span.text) if isinstance(plain, s.Number) else []
-            hint = f"write `{self.names.axes[owners[0]].name} = {plain.span.text}`" if owners else None
+            hint = f"write `{self.names.axes[owners[0]].name} = {plain.span.text}`" if owners else ""
             message = f"`{node.span.text}` is a number, but an event is needed here"
             raise error(node.span, message, hint or "compare it with something")
         return event
@@ -127,9 +127,9 @@ class Evaluator:
         if values is None:
             words = (label for label in axis.labels if numerals.label_value(label) is None)
             word = next((label for label in words if label != MISSING), MISSING)
-            if self.names.locate and word != MISSING:
+            if self.names.rows and word != MISSING:
                 hint = f'if it marks a missing value, add `missing "{word}"` to the samples line'
-                at = self.names.locate(number, axis.positions[word])
+                at = self.names.rows.place(number, axis.positions[word])
                 raise error(
                     at, f"`{word}` is not a number, and `where` needs one", why_no_number(word) or hint
                 )
@@ -234,8 +234,9 @@ class Evaluator:
                 hint = f"rename it, to reach the built-in `{name}`"
             raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
         if not line and name not in FIGURES + FUNCTIONS:
-            hint = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
-            raise error(node.name.span, f"there is no function `{name}`", hint)
+            near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
+            known = f"there are {listed([f'`{function}`' for function in FUNCTIONS])}"
+            raise error(node.name.span, f"there is no function `{name}`", near or known)
 
     def _call(self, node: s.Call) -> Value:
         name = node.name.text
@@ -261,8 +262,8 @@ def arguments_of(call: s.Call) -> tuple[s.Node, ...]:
         hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
         raise error(call.span, f"`{name}` needs two or more arguments", hint)
     if name not in ("max", "min") and count > 1:
-        hint = None if name in ("E", "abs", "least") else "join events with `and`"
-        raise error(call.arguments[1].span, f"`{name}` takes one argument", hint)
+        fix = None if name in ("E", "abs", "least") else "join events with `and`"
+        raise error(call.arguments[1].span, f"`{name}` takes one argument", fix)
     return call.arguments
 
 

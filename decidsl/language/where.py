@@ -9,7 +9,7 @@ import numpy as np
 from decidsl.data.labels import UNKNOWN, canonicals, labelled, match
 from decidsl.diagnostics import Place, error
 from decidsl.language import syntax as s
-from decidsl.language.names import Names, noun, within
+from decidsl.language.names import Names, Rows, noun, within
 from decidsl.language.values import Evaluator, as_written
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Mask
@@ -62,7 +62,9 @@ def rows_where(
     def locate(number: int, position: int) -> Place:
         return cases.place(int(np.argmax(rows[number] == position)), columns[number][0].column)
 
-    scope = replace(names, axes=tuple(axis for axis, _ in columns), rows=rows, locate=locate)
+    scope = replace(
+        names, axes=tuple(axis for axis, _ in columns), rows=Rows(cases.sheet.header, rows, locate)
+    )
     return np.broadcast_to(Evaluator(scope).event(event).whole({}), len(cases)).copy()
 
 
