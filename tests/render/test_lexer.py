@@ -1,0 +1,64 @@
+"""The Pygments lexer, against the grammar and the shipped specs."""
+
+import re
+from pathlib import Path
+
+import pytest
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+from pygments.token import Comment, Error, Keyword, Number, String
+
+from decidsl.render import lexer
+
+ROOT = Path(__file__).parents[2]
+SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
+
+
+def tokens(text, kind):
+    return [value for found, value in lexer.DecLexer().get_tokens(text) if found in kind]
+
+
+@pytest.mark.parametrize("path", SPECS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_spec_is_kept_whole_and_has_no_error(path):
+    text = path.read_text(encoding="utf-8")
+    assert "".join(value for _, value in lexer.DecLexer().get_tokens(text)) == text
+    assert not tokens(text, Error)
+
+
+def test_a_stray_sign_is_an_error_outside_tables_only():
+    assert tokens("table p(x | k) {\n  k a@b\n}\nminimize error $", Error) == ["$"]
+
+
+def test_the_keywords_are_those_of_the_grammar():
+    grammar = (ROOT / "grammar/decidsl.lark").read_text(encoding="utf-8")
+    lines = [line for line in grammar.splitlines() if line.endswith(" _END")]
+    ours = {*lexer.AXES, *lexer.TABLES, *lexer.OPENERS, *lexer.INNER, *lexer.SAMPLES}
+    assert ours == {word for line in lines for word in re.findall(r'"(\w+)"', line)}
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords"),
+    [
+        ("observations weight: lean, missing", "observations"),
+        (
+            'samples p(weight | k) from "a" weight weight missing "?" where weight > 1',
+            "samples from weight missing where",
+        ),
+        ("table p(x | k) {\n  k  in  or\n  states 1 0\n}\nrandomized", "table randomized"),
+        ("counts ~ poisson(rate)", ""),
+        ("then minimize max over k of error", "then minimize over of"),
+        ("subject to informal: error <= 1% for all k", "subject to for all"),
+    ],
+)
+def test_a_word_is_a_keyword_only_in_its_place(text, keywords):
+    assert tokens(text, Keyword) == keywords.split()
+
+
+def test_numbers_texts_and_comments():
+    text = 'observations "a # b" as x: 0..1.5 step 50 ppm, 1e-3, 5% # "c"'
+    assert tokens(text, Number) == ["0", "1.5", "50 ppm", "1e-3", "5%"]
+    assert (tokens(text, String), tokens(text, Comment)) == (['"a # b"'], ['# "c"'])
+
+
+def test_pygments_finds_it():
+    assert isinstance(get_lexer_by_name("dec"), lexer.DecLexer)
+    assert isinstance(get_lexer_for_filename("wald.dec"), lexer.DecLexer)
