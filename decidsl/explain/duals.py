@@ -1,0 +1,90 @@
+"""What the multipliers say: the Bayesian task that they make, the prices, and the worst cases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.model.answer import Answer, Multipliers
+from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, maxima_within
+from decidsl.model.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class LeastFavourable:
+    """The weights on a maximum's pieces that the best randomized strategy does worst against."""
+
+    maximum: Maximum
+    weights: Mapping[int, Fraction]  # by piece; they sum to 1
+
+
+def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
+    """For each objective in turn, the linear cost that its best randomized strategy minimizes."""
+    stages = [answer.relaxation.multipliers if answer.relaxation else None]
+    stages += [proof.tree.multipliers for proof in answer.proofs[1:]]
+    costs = [objective.cost for objective in task.objectives]
+    for cost, multipliers in zip(costs, stages, strict=False):
+        if multipliers and multipliers.objective:
+            yield _lagrangian(cost, task.excesses + costs, multipliers)
+
+
+def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
+    """For each limit, the most that the randomized optimum gains for each unit that it is loosened.
+
+    An `=` limit is taken as raised, so its price may be negative. There is no price where the
+    multiplier does not bound the gain (a ratio), or is arbitrary (a limit with no budget).
+    """
+    if not answer.relaxation or not answer.relaxation.settled or answer.strategy is None:
+        return (None,) * len(task.limits)
+    multipliers = answer.relaxation.multipliers.limits
+    found: list[Fraction | None] = []
+    position = 0
+    for limit in task.limits:
+        own = [multipliers.get(position + side, ZERO) for side in range(len(limit.excesses))]
+        position += len(own)
+        arbitrary = any(y and extent(excess)[0] >= 0 for y, excess in zip(own, limit.excesses, strict=True))
+        priceless = arbitrary or (limit.is_ratio and any(own)) or limit.stated is not None
+        found.append(None if priceless else own[0] - sum(own[1:]))
+    return tuple(found)
+
+
+def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
+    """One for each worst case over axes that the first objective's optimum rests on."""
+    if not answer.relaxation or not answer.relaxation.settled:
+        return ()
+    maxima = answer.relaxation.multipliers.maxima
+    return tuple(LeastFavourable(maximum, weights) for maximum, weights in maxima.items() if maximum.over)
+
+
+def extent(expression: Expression) -> tuple[Fraction, Fraction]:
+    """Bounds on a piecewise-linear expression that hold for any rates at all."""
+    known: dict[Maximum, tuple[Fraction, Fraction]] = {}
+
+    def ends(term: Expression) -> tuple[Fraction, Fraction]:
+        low, high = term.constant, term.constant + sum(map(max, term.weights.values()))
+        for maximum, coefficient in term.maxima:
+            least, most = sorted(coefficient * end for end in known[maximum])
+            low, high = low + least, high + most
+        return low, high
+
+    for maximum in reversed(maxima_within([expression])):
+        lows, highs = zip(*map(ends, maximum.pieces), strict=True)
+        known[maximum] = max(lows), max(highs)
+    return ends(expression)
+
+
+def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: Multipliers) -> Expression:
+    terms: list[tuple[Fraction, Expression]] = []
+    owed: dict[Maximum, Fraction] = {}
+
+    def add(factor: Fraction, term: Expression) -> None:
+        terms.append((factor, Expression(ZERO, term.weights)))
+        for maximum, coefficient in term.maxima:
+            owed[maximum] = owed.get(maximum, ZERO) + factor * coefficient
+
+    add(ONE, cost)
+    for position, multiplier in multipliers.limits.items():
+        add(multiplier, excesses[position])
+    for maximum in maxima_within([cost, *excesses]):
+        for piece, weight in multipliers.maxima.get(maximum, {}).items():
+            add(owed.get(maximum, ZERO) * weight, maximum.pieces[piece])
+    return combine(terms)

@@ -1,0 +1,75 @@
+"""A strategy beside the measures that the objectives and limits rest on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from decidsl.explain.rules import Mix
+from decidsl.explain.wording import logarithm
+from decidsl.model.bayes import Losses
+from decidsl.model.expression import ZERO, linear
+from decidsl.model.measures import FAINT, Measures
+from decidsl.model.rationals import Floats, Indices, Integers, Mask
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+Weights = Mapping[int, tuple[Fraction, ...]]  # by measure and decision
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Its methods name measures by their position in the task."""
+
+    task: Task
+    strategy: Strategy
+
+    @cached_property
+    def measures(self) -> Measures:
+        return self.task.measures.only(self.task.measures_in_use)
+
+    @cached_property
+    def counts(self) -> Mask:
+        """The points whose decision an objective or a limit can feel."""
+        felt: Mask = self.measures.floats.max(axis=0) > 0
+        return felt
+
+    @cached_property
+    def made(self) -> Mask:
+        """Whether each decision has a chance, by decision and choice."""
+        choices = range(self.strategy.decisions + len(self.strategy.lots))
+        return np.array([list(map(bool, self.strategy.lot(choice))) for choice in choices]).T
+
+    def cheapest(self, weights: Weights, points: Indices) -> Mask:
+        """Exactly which decisions cost least at these points, which are in rising order."""
+        cost = linear(ZERO, {self._rows[measure]: row for measure, row in weights.items()})
+        return Losses.of(self.measures, cost, self.strategy.decisions).cheapest(points)
+
+    def departs(self, cheapest: Mask, points: Indices) -> Mask:
+        """Where the strategy gives a chance to a decision that is not among the cheapest."""
+        departs: Mask = (self.made[:, self.strategy.choice[points]] & ~cheapest).any(axis=0)
+        return departs
+
+    def logs(self, mix: Mix) -> Floats:
+        """The logarithm of a mix at each point. It is minus infinity only where the mix is exactly 0."""
+        rows, table = [self._rows[measure] for measure in mix], self.measures.floats
+        if min(mix.values()) > FAINT and not any((table[row] == FAINT).any() for row in rows):
+            weights = np.zeros(len(table))
+            weights[rows] = list(map(float, mix.values()))
+            with np.errstate(divide="ignore"):
+                return np.log(weights @ table)
+        terms = [self.measures.logs(row) + logarithm(w) for row, w in zip(rows, mix.values(), strict=True)]
+        logs: Floats = np.logaddexp.reduce(terms)
+        return logs
+
+    def exact(self, top: Mix, bottom: Mix, points: Indices) -> Integers:
+        """Two mixes at these points, as rows of integers over one denominator."""
+        sides = {m: (top.get(m, ZERO), bottom.get(m, ZERO)) for m in {*top, *bottom}}
+        cost = linear(ZERO, {self._rows[measure]: row for measure, row in sides.items()})
+        return Losses.of(self.measures, cost, 2).exact(points)
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {measure: row for row, measure in enumerate(self.task.measures_in_use)}

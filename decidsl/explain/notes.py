@@ -1,0 +1,98 @@
+"""What a reader should know about a strategy, besides its rule."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from decidsl.explain.evidence import Evidence
+from decidsl.explain.rules import Rule
+from decidsl.model.expression import Rates, evaluate
+from decidsl.model.rationals import Indices
+
+THIN = 5  # fewer cases than this say little about an observation
+_COMPARED = 2000  # points whose probabilities are compared exactly
+_SCANNED = 20_000  # points looked at along each axis, in whole lines
+
+
+@dataclass(frozen=True)
+class Zigzag:
+    """The decision goes back and forth along an axis. On the whole, they come in the order `decisions`."""
+
+    axis: int
+    decisions: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Notes:
+    impossible: Indices
+    idle: Indices  # possible, but no objective or limit depends on their decision
+    interchangeable: tuple[Indices, ...]  # groups with the same probabilities but not the same choice
+    zigzags: tuple[Zigzag, ...]
+    vacuous: tuple[int, ...]  # the limits whose condition never comes about
+    thin: Indices  # decided on their own, from fewer than `THIN` cases
+
+
+def notes(evidence: Evidence, rates: Rates, rule: Rule | None) -> Notes:
+    task = evidence.task
+    ordered = {trend.axis for trend in task.order.trends}
+    free = [place for place in range(len(task.observations)) if place not in ordered]
+    zigzags = (_zigzag(evidence, place, rule) for place in free if task.observations[place].is_scale)
+    cases = task.provenance.cases_by_point
+    return Notes(
+        np.flatnonzero(~task.possible),
+        np.flatnonzero(task.possible & ~evidence.counts),
+        () if task.order else _interchangeable(evidence, rule),
+        tuple(filter(None, zigzags)),
+        tuple(
+            position
+            for position, limit in enumerate(task.limits)
+            if limit.is_ratio and evaluate(limit.figure.expression, rates) is None
+        ),
+        np.flatnonzero([] if cases is None or task.order else evidence.counts & (cases < THIN)),
+    )
+
+
+def _interchangeable(evidence: Evidence, rule: Rule | None) -> tuple[Indices, ...]:
+    points = np.flatnonzero(evidence.counts)
+    if len(points) > _COMPARED and rule:
+        # A rule decides like points alike, so the unlike choices are among the points that it lists.
+        points = np.sort(np.concatenate([rule.ties, rule.exceptions, rule.lots]))
+    points = points[:_COMPARED]
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for point, column in zip(points.tolist(), evidence.task.measures.columns(points).T.tolist(), strict=True):
+        groups.setdefault(tuple(column), []).append(point)
+    choice = evidence.strategy.choice
+    return tuple(np.array(group) for group in groups.values() if len(set(choice[group].tolist())) > 1)
+
+
+def _zigzag(evidence: Evidence, place: int, rule: Rule | None) -> Zigzag | None:
+    """One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag."""
+    task, strategy = evidence.task, evidence.strategy
+    length, stride = task.measures.shape[place], int(np.prod(task.measures.shape[place + 1 :]))
+    count = task.measures.points // length
+    lines = np.unique(np.linspace(0, count - 1, max(1, min(count, _SCANNED // length)), dtype=np.int64))
+    firsts = lines // stride * stride * length + lines % stride
+    points = firsts[:, None] + stride * task.observations[place].in_order()
+    line, position = np.nonzero(evidence.counts[points] & (strategy.choice[points] < strategy.decisions))
+    points = points[line, position]
+    choice = strategy.choice[points]
+
+    def returns(among: Indices) -> int:
+        keys = line[among] * strategy.decisions + choice[among]
+        runs = keys[np.diff(keys, prepend=-1) != 0]
+        distinct, times = np.unique(runs, return_counts=True)
+        return int(np.bincount(distinct // strategy.decisions, times - 1).max(initial=0))
+
+    found = returns(np.arange(len(points)))
+    if not found or (found == 1 and (not rule or returns(np.flatnonzero(~np.isin(points, rule.exceptions))))):
+        return None
+    mass = evidence.measures.floats[:, points].sum(axis=0)
+    means = {int(d): np.average(position[choice == d], weights=mass[choice == d]) for d in np.unique(choice)}
+    return Zigzag(place, tuple(sorted(means, key=means.__getitem__)))
+
+
+def direction(decisions: tuple[int, ...]) -> str | None:
+    """The trend that puts the decisions in this order as they are listed, if one does."""
+    rises = {earlier < later for earlier, later in pairwise(decisions)}
+    return None if len(rises) != 1 else "increasing" if rises.pop() else "decreasing"

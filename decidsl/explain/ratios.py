@@ -1,0 +1,142 @@
+"""A strategy as thresholds on one likelihood ratio. Floats find the candidates, and integers decide."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.explain.evidence import Evidence, Weights
+from decidsl.explain.rules import Constant, Mix, Ratio, Rule, Threshold
+from decidsl.explain.wording import DIGITS, logarithm, rounded_between
+from decidsl.model.expression import ONE, ZERO
+from decidsl.model.rationals import Mask
+
+Level = Fraction | float  # a ratio; the only float is infinity
+_BLUR = 1e-8  # far more than a logarithm in floats can be off by
+_PRECISIONS = (DIGITS, 5, 8, 12, 20)
+
+
+def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
+    """The thresholds that give the strategy, or else those of the Bayesian cost with their exceptions."""
+    sides = _sides(evidence, weights)
+    if sides is None:
+        return None
+    scale = _Scale(evidence, *sides)
+    covered = evidence.counts & scale.defined
+    bands = scale.bands(covered)
+    departs = np.zeros_like(covered)
+    if bands is None:
+        everywhere = np.arange(len(covered))
+        departs = covered & evidence.departs(evidence.cheapest(weights, everywhere), everywhere)
+        bands = scale.bands(covered & ~departs)
+    if not bands:
+        return None
+
+    kept = covered & ~departs
+    borders = [scale.equal(low, kept) if low == high else None for (_, low, _), (high, _, _) in pairwise(bands)]
+    tied = evidence.counts & ~covered
+    for border in borders:
+        tied = tied if border is None else tied | border
+    lots, decisions = evidence.strategy.by_lot & evidence.counts, tuple(d for *_, d in bands)
+    forms: Iterator[Constant | Ratio | None] = (
+        short.form(decisions, kept & ~tied & ~lots, borders) if borders else Constant(decisions[0])
+        for short in scale.shortened()
+    )
+    if form := next(filter(None, forms), None):
+        return Rule(form, np.flatnonzero(departs & ~lots), np.flatnonzero(tied & ~lots), np.flatnonzero(lots))
+    return None
+
+
+def _sides(evidence: Evidence, weights: Weights) -> tuple[Mix, Mix] | None:
+    """Measures that rank the decisions alike act as one. A ratio takes exactly two such groups."""
+    if len(used := evidence.task.measures_in_use) == 2:
+        return {used[0]: ONE}, {used[1]: ONE}
+    groups: dict[tuple[Fraction, ...], dict[int, Fraction]] = {}
+    for measure, row in weights.items():
+        size = max(row)
+        groups.setdefault(tuple(weight / size for weight in row), {})[measure] = size
+    if len(groups) != 2:
+        return None
+    top, bottom = map(_normalised, groups.values())
+    return top, bottom
+
+
+def _normalised(mix: Mix) -> Mix:
+    total = sum(mix.values())
+    return {measure: weight / total for measure, weight in mix.items()}
+
+
+class _Scale:
+    """The ratio top(x) / bottom(x) at every point."""
+
+    def __init__(self, evidence: Evidence, top: Mix, bottom: Mix) -> None:
+        self._evidence, self._top, self._bottom = evidence, top, bottom
+        with np.errstate(invalid="ignore"):
+            self._logs = evidence.logs(top) - evidence.logs(bottom)
+        self.defined: Mask = ~np.isnan(self._logs)
+
+    def shortened(self) -> Iterator["_Scale"]:
+        """This scale with its weights rounded, ever more finely. Many points take many digits."""
+        for digits in _PRECISIONS:
+            top, bottom = (
+                {measure: numerals.rounded(weight, digits) for measure, weight in mix.items()}
+                for mix in (self._top, self._bottom)
+            )
+            if (top, bottom) == (self._top, self._bottom):
+                yield self
+                return
+            if 10**digits >= len(self._logs):
+                yield _Scale(self._evidence, top, bottom)
+
+    def bands(self, points: Mask) -> list[tuple[Level, Level, int]] | None:
+        """Each decision's least and greatest ratio at these points, in rising order; None if they overlap."""
+        choice, bands = self._evidence.strategy.choice, []
+        for decision, made in enumerate(self._evidence.made):
+            if (own := points & made[choice]).any():
+                bands.append((self._extreme(own, -1), self._extreme(own, 1), decision))
+        bands.sort()
+        return bands if all(lower[1] <= upper[0] for lower, upper in pairwise(bands)) else None
+
+    def equal(self, level: Level, points: Mask) -> Mask:
+        if not isinstance(level, Fraction) or not level:
+            return points & (self._logs == (math.inf if level else -math.inf))
+        equal = points & (np.abs(self._logs - logarithm(level)) <= _BLUR)
+        near = np.flatnonzero(equal)
+        tops, bottoms = self._evidence.exact(self._top, self._bottom, near)
+        equal[near] = tops * level.denominator == bottoms * level.numerator
+        return equal
+
+    def form(self, decisions: tuple[int, ...], clear: Mask, borders: list[Mask | None]) -> Ratio | None:
+        """The thresholds that part the clear points; None if rounding has mixed them up."""
+        choice, thresholds = self._evidence.strategy.choice, []
+        below = np.zeros_like(clear)
+        for decision, border in zip(decisions, borders, strict=False):
+            below = below | (clear & (choice == decision))
+            above = clear & ~below
+            low = self._extreme(below, 1) if below.any() else ZERO
+            high = self._extreme(above, -1) if above.any() else math.inf
+            if not isinstance(low, Fraction) or low >= high:
+                return None
+            end = high if isinstance(high, Fraction) else None
+            at = None if border is None else self._extreme(border, 1)
+            pinned = rounded_between(at, low, end) if isinstance(at, Fraction) and low < at < high else None
+            thresholds.append(Threshold(low, end, pinned))
+        return Ratio(self._top, self._bottom, decisions, tuple(thresholds))
+
+    def _extreme(self, points: Mask, sign: int) -> Level:
+        """The greatest ratio at these points, or with sign -1 the least."""
+        among = np.flatnonzero(points)
+        logs = sign * self._logs[among]
+        if math.isinf(best := logs.max()):
+            return math.inf if sign * best > 0 else ZERO
+        tops, bottoms = self._evidence.exact(self._top, self._bottom, among[logs >= best - _BLUR])
+        # Each pass keeps only the points that beat the one in the middle; ties go at once.
+        while True:
+            top, bottom = tops[len(tops) // 2], bottoms[len(tops) // 2]
+            beyond = sign * (tops * bottom - bottoms * top) > 0
+            if not beyond.any():
+                return Fraction(top, bottom)
+            tops, bottoms = tops[beyond], bottoms[beyond]

@@ -1,0 +1,82 @@
+"""Why an answer is what it is, as data. `sentences` has the words."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.explain.cutoffs import Step, barred_steps, cut_offs
+from decidsl.explain.duals import LeastFavourable, bayesian_costs, least_favourable, prices
+from decidsl.explain.evidence import Evidence
+from decidsl.explain.inequality import Inequality, inequality
+from decidsl.explain.notes import Notes, notes
+from decidsl.explain.ratios import ratio_rule
+from decidsl.explain.rules import Constant, Rule
+from decidsl.explain.scores import score_rule
+from decidsl.model.answer import Answer
+from decidsl.model.expression import value_of
+from decidsl.model.rationals import Indices
+from decidsl.model.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class ByLot:
+    """What the best randomized strategy found would reach in place of a partition."""
+
+    cost: Fraction
+    settled: bool
+    points: Indices | None  # where it draws lots, if it agrees with the partition everywhere else
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`
+    rule: Rule | None = None  # None where no rule is shorter than the table
+    binding: tuple[int, ...] = ()  # the limits that the strategy meets with no room to spare
+    steps: tuple[Step, ...] = ()
+    least_favourable: tuple[LeastFavourable, ...] = ()
+    by_lot: ByLot | None = None
+    notes: Notes | None = None
+    inequality: Inequality | None = None
+
+
+def explain(task: Task, answer: Answer) -> Explanation:
+    strategy, rates = answer.strategy, answer.rates
+    if strategy is None or rates is None:
+        return Explanation(prices(task, answer), inequality=inequality(task, answer.clash) if answer.clash else None)
+    evidence = Evidence(task, strategy)
+    rule = _rule(evidence, answer)
+    return Explanation(
+        prices(task, answer),
+        rule,
+        tuple(i for i, limit in enumerate(task.limits) if not value_of(limit.excesses[0], rates)),
+        barred_steps(task, strategy, rates),
+        least_favourable(task, answer),
+        _by_lot(evidence, answer),
+        notes(evidence, rates, rule),
+    )
+
+
+def _rule(evidence: Evidence, answer: Answer) -> Rule | None:
+    task, strategy = evidence.task, evidence.strategy
+    choices = strategy.choice if task.order else strategy.choice[evidence.counts]
+    if (choices == choices[0]).all():
+        return Rule(Constant(int(choices[0])))
+    if task.order:
+        return Rule(cut_offs(task, strategy))
+    rules = []
+    for cost in bayesian_costs(task, answer):
+        rules.append(ratio_rule(evidence, cost.weights) or score_rule(evidence, cost.weights))
+        if not rules[-1].unexplained:
+            break
+    best = min(rules, key=lambda rule: rule.unexplained, default=None)
+    return best if best and 2 * best.unexplained <= len(choices) else None
+
+
+def _by_lot(evidence: Evidence, answer: Answer) -> ByLot | None:
+    relaxation = answer.relaxation
+    if evidence.task.randomized or relaxation is None:
+        return None
+    differs = evidence.counts & (relaxation.strategy.choice != evidence.strategy.choice)
+    alike = relaxation.strategy.by_lot[differs].all()
+    return ByLot(relaxation.cost, relaxation.settled, np.flatnonzero(differs) if alike else None)

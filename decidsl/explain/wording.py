@@ -1,0 +1,125 @@
+"""The words for numbers, observations, lots and measures."""
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.diagnostics import listed
+from decidsl.model.axes import Axis, case_text, labels_at
+from decidsl.model.measures import Measure
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Figure, Task
+
+DIGITS = 3  # of a rate or a weight
+FINE_DIGITS = 5  # of an objective or a bound
+_SHORT = 10_000  # a fraction with a smaller denominator is read as easily as a decimal
+
+
+def number(value: Fraction, digits: int = DIGITS) -> str:
+    return numerals.figure(value, digits)
+
+
+def directed(value: Fraction, digits: int, rounding: str) -> str:
+    """The value rounded one way, so that an inequality stays true in print."""
+    return numerals.figure(numerals.rounded(value, digits, rounding), digits)
+
+
+def digits_of(value: Fraction, least: int = DIGITS) -> int:
+    """The digits that write a short decimal in full; `least` for any other number."""
+    return next((n for n in range(least, 16) if numerals.rounded(value, n) == value), least)
+
+
+def in_full(value: Fraction) -> str | None:
+    """The value with no rounding, if that is short."""
+    if numerals.rounded(value, FINE_DIGITS) == value:
+        return number(value, FINE_DIGITS)
+    return numerals.ratio(value) if value.denominator < _SHORT else None
+
+
+def side_by_side(value: Fraction, bound: Fraction, digits: int = DIGITS) -> tuple[str, str]:
+    """Two figures that compare in print as they do in truth."""
+    digits = numerals.apart(value, bound, digits_of(bound, digits))
+    return number(value, digits), number(bound, digits)
+
+
+def share(value: Fraction) -> str:
+    """A relative gap, rounded up."""
+    if value < Fraction(1, 10**6):
+        return f"{directed(value, 1, numerals.UP)} of its value"
+    return f"{directed(100 * value, 2, numerals.UP)}%"
+
+
+def logarithm(value: Fraction) -> float:
+    """The natural logarithm, also of a number that no float holds."""
+    return math.log(value.numerator) - math.log(value.denominator) if value else -math.inf
+
+
+def quoted(figure: Figure) -> str:
+    return f"`{figure.title}`"
+
+
+def point_text(axes: Sequence[Axis], point: int) -> str:
+    """`heavy`, `noise = 3` or `(tall, heavy)`."""
+    labels = labels_at(axes, point)
+    if len(axes) > 1:
+        return f"({', '.join(labels)})"
+    return case_text(((axes[0].name, labels[0]),))
+
+
+def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
+    shown = most if len(points) > most + 1 else len(points)  # "and 1 more" is no shorter than its name
+    texts = [point_text(axes, point) for point in points[:shown].tolist()]
+    prefix = f"{axes[0].name} = "
+    if all(text.startswith(prefix) for text in texts):
+        texts[1:] = [text.removeprefix(prefix) for text in texts[1:]]
+    return listed(texts + [f"{len(points) - shown:,} more"] * (len(points) > shown), most + 1)
+
+
+def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
+    """A decision's label, or a lot such as `female 2/3, male 1/3`."""
+    if choice < strategy.decisions:
+        return task.decisions.labels[choice]
+    pairs = zip(task.decisions.labels, strategy.lot(choice), strict=True)
+    lot = [(label, chance) for label, chance in pairs if chance]
+    exact = all(in_full(chance) for _, chance in lot)
+    joint = " with chance " if task.decisions.is_scale else " "
+    return ", ".join(f"{label}{joint}{in_full(chance) if exact else number(chance)}" for label, chance in lot)
+
+
+def measure_text(measure: Measure) -> str:
+    plain = f"p(x | {case_text(measure.given)})" if measure.given else "p(x)"
+    return plain if measure.weighting is None else f"[{plain} reweighted by {measure.weighting}]"
+
+
+def weighted_sum(terms: Iterable[tuple[Fraction, str]]) -> str:
+    """`0.3 a - b`. The weights are decimals that have been rounded already, and are written in full."""
+    text = ""
+    for weight, name in terms:
+        factor = "" if abs(weight) == 1 else f"{decimal_text(abs(weight))} "
+        text += f" {'-' if weight < 0 else '+'} {factor}{name}"
+    return text.removeprefix(" + ").strip() or "0"
+
+
+def decimal_text(value: Fraction) -> str:
+    """Every digit of a decimal."""
+    return number(value, value.numerator.bit_length() + value.denominator.bit_length() + 1)
+
+
+def rounded_between(value: Fraction, low: Fraction, high: Fraction | None) -> Fraction:
+    """A short decimal near `value` that lies, as it does, strictly between the two ends."""
+    digits = DIGITS
+    while (short := numerals.rounded(value, digits)) <= low or (high is not None and short >= high):
+        digits += 1 + digits // 16
+    return short
+
+
+def rounded_inward(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
+    """The ends of an interval as short decimals inside it, and still apart."""
+    digits = DIGITS
+    while True:
+        ends = numerals.rounded(low, digits, numerals.UP), numerals.rounded(high, digits, numerals.DOWN)
+        if ends[0] < ends[1]:
+            return ends
+        digits += 1 + digits // 16
