@@ -17,6 +17,7 @@ SAMPLES = ("samples", "weight", "missing")
 
 _WORD = r"[^\W\d][^\x00-/:-@\[\\\]^`{-\xa0×÷\u2000-\u200b\u2010-\u202f−≤≥≠\u3000]*"
 _START = r"^([ \t]*)"
+_groups: Any = bygroups  # which has no types
 
 
 def _one_of(choices: tuple[str, ...]) -> str:
@@ -25,16 +26,16 @@ def _one_of(choices: tuple[str, ...]) -> str:
 
 class DecLexer(RegexLexer):
     name = "decidsl"
-    aliases: ClassVar[list[str]] = ["dec", "decidsl"]  # type: ignore[misc]
-    filenames: ClassVar[list[str]] = ["*.dec"]  # type: ignore[misc]
+    aliases: ClassVar[list[str]] = ["dec", "decidsl"]
+    filenames: ClassVar[list[str]] = ["*.dec"]
 
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [
-            (rf"{_START}({_WORD})(?=\s*~)", bygroups(Whitespace, Name)),
-            (_START + _one_of(TABLES), bygroups(Whitespace, Keyword.Declaration), "table"),
-            (_START + _one_of(SAMPLES[:1]), bygroups(Whitespace, Keyword.Declaration), "samples"),
-            (_START + _one_of(AXES + OPENERS), bygroups(Whitespace, Keyword.Declaration)),
-            (r"(then)([ \t]+)(minimize|maximize)\b", bygroups(Keyword, Whitespace, Keyword.Declaration)),
+            (rf"{_START}({_WORD})(?=\s*~)", _groups(Whitespace, Name)),
+            (_START + _one_of(TABLES), _groups(Whitespace, Keyword.Declaration), "table"),
+            (_START + _one_of(SAMPLES[:1]), _groups(Whitespace, Keyword.Declaration), "samples"),
+            (_START + _one_of(AXES + OPENERS), _groups(Whitespace, Keyword.Declaration)),
+            (r"(then)([ \t]+)(minimize|maximize)\b", _groups(Keyword, Whitespace, Keyword.Declaration)),
             (r"(?<=subject )to\b", Keyword.Declaration),
             include("expression"),
         ],
@@ -56,7 +57,7 @@ class DecLexer(RegexLexer):
             include("plain"),
         ],
         "columns": [
-            (r"(weight)([ \t]+)(\w*)", bygroups(Keyword, Whitespace, Name)),
+            (r"(weight)([ \t]+)(\w*)", _groups(Keyword, Whitespace, Name)),
             (r"missing\b", Keyword),
             (r'"[^"\n]*"', String),
             (r"[ \t]+", Whitespace),

@@ -1,0 +1,1 @@
+"""Pictures, with matplotlib. Importing a module here loads it, which takes a moment."""
