@@ -1,0 +1,109 @@
+"""The task in mathematical notation, as HTML. It is read off the compiled task, not the spec's text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from markupsafe import Markup
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, printable
+from decidsl.explain.wording import in_full
+from decidsl.model.axes import Axis, case_text
+from decidsl.model.expression import Expression, Formula, Maximum
+from decidsl.model.task import Task
+
+_MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
+_SIGNS = {"<=": "≤", ">=": "≥", "=": "="}
+_SUM = Markup('<span class="sum">∑</span><sub><var>{}</var></sub> ')
+_Q = Markup("<var>q</var>(<var>d</var> | <var>x</var>)")
+
+
+@dataclass(frozen=True)
+class Line:
+    lead: str
+    formula: Markup
+    remark: str = ""
+
+
+def notation(task: Task) -> list[Line]:
+    return [*_sets(task), *_strategy(task), *_goals(task)]
+
+
+def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
+    """Long sums and deep parts are cut short, visibly: `let` can make them exponentially large."""
+    rates = [(w, (m, d)) for m, row in expression.weights.items() for d, w in enumerate(row) if w]
+    parts = [(coefficient, part) for part, coefficient in expression.parts.items()]
+    terms = [(expression.constant, Markup())] if expression.constant or expression.is_constant else []
+    terms += [(weight, _rate(task, *which)) for weight, which in rates[:_MOST_TERMS]]
+    terms += [_part(task, coefficient, part, depth) for coefficient, part in parts[:_MOST_PIECES]]
+    text = Markup()
+    for weight, symbol in terms:
+        sign = (" − " if weight < 0 else " + ") if text else "−" * (weight < 0)
+        factor = "" if symbol and abs(weight) == 1 else _number(abs(weight)) + "\u202f" * bool(symbol)
+        text += Markup('{}<span class="term">{}{}</span>' if len(symbol) < 120 else "{}{}{}").format(
+            sign, factor, symbol
+        )
+    hidden = len(rates[_MOST_TERMS:]) + len(parts[_MOST_PIECES:])
+    return text + (f" + … ({counted(hidden, 'more term')})" if hidden else "")
+
+
+def _sets(task: Task) -> Iterator[Line]:
+    for axis in task.provenance.axes:
+        yield Line(axis.kind, Markup("<var>{}</var> ∈ {}").format(printable(axis.name), _labels(axis)))
+
+
+def _strategy(task: Task) -> Iterator[Line]:
+    names = Markup(", ").join(Markup("<var>{}</var>").format(printable(a.name)) for a in task.observations)
+    seen = Markup("<var>x</var> = ({})" if len(task.observations) > 1 else "<var>x</var> = {}").format(names)
+    values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
+    choice = Markup("{} ∈ {} with {}{} = 1, for each {}").format(_Q, values, _SUM.format("d"), _Q, seen)
+    yield Line("choose", choice, kind)
+    rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
+    yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")
+
+
+def _goals(task: Task) -> Iterator[Line]:
+    for stage, objective in enumerate(task.objectives):
+        lead = "then " * bool(stage) + ("minimize" if objective.sign > 0 else "maximize")
+        yield Line(lead, formula(task, objective.figure.expression), objective.figure.title)
+    for limit in task.limits[:_MOST_LIMITS]:
+        sides = formula(task, limit.figure.expression), _SIGNS[limit.operator], formula(task, limit.bound)
+        yield Line("subject to", Markup(" ").join(sides), limit.figure.title)
+    if hidden := len(task.limits[_MOST_LIMITS:]):
+        yield Line("subject to", Markup("… ({})").format(counted(hidden, "more limit")))
+    for trend in task.order.trends:
+        way, axis = "falls" if trend.increasing else "rises", task.observations[trend.axis]
+        order = Markup("the decision never {} along <var>{}</var>").format(way, printable(axis.name))
+        yield Line("subject to", order)
+
+
+def _labels(axis: Axis) -> str:
+    if len(axis) <= _MOST_LABELS:
+        return printable(f"{{{', '.join(axis.labels)}}}")
+    return printable(f"{{{', '.join([*axis.labels[:3], '…', axis.labels[-1]])}}}, {len(axis):,} labels")
+
+
+def _rate(task: Task, measure: int, decision: int) -> Markup:
+    own = task.measures.each[measure]
+    given = own.name if own.weighting else case_text(own.given)
+    inside = " | ".join(filter(None, [task.decisions.labels[decision], given]))
+    return Markup("<var>R</var>({})").format(printable(inside))
+
+
+def _part(task: Task, coefficient: Fraction, part: Maximum | Formula, depth: int) -> tuple[Fraction, Markup]:
+    # A minimum is held as the negated maximum of negated pieces.
+    sign = -1 if isinstance(part, Maximum) and part.span.text.startswith("min") else 1
+    if depth >= _DEEPEST:
+        return sign * coefficient, Markup("<code>({})</code>").format(printable(part.span.text))
+    pieces: Sequence[Markup] = [formula(task, p * sign, depth + 1) for p in part.pieces[:_MOST_PIECES]]
+    if isinstance(part, Formula):
+        operator = {"|": "/", "*": "·"}.get(part.operator, part.operator)
+        return coefficient, Markup("({}) {} ({})").format(pieces[0], operator, pieces[1])
+    hidden = len(part.pieces) - len(pieces)
+    inside = Markup(",&ensp;").join([*pieces, *[f"… ({hidden:,} more)"] * bool(hidden)])
+    return sign * coefficient, Markup("{} {{ {} }}").format("min" if sign < 0 else "max", inside)
+
+
+def _number(value: Fraction) -> str:
+    return in_full(value) or f"≈{numerals.figure(value)}"

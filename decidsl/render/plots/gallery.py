@@ -1,0 +1,26 @@
+"""The pictures that fit an answer. Each goes by the task's shape, and declines with None."""
+
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer
+from decidsl.model.task import Task
+from decidsl.render.plots.canvas import Picture
+from decidsl.render.plots.cones import cones
+from decidsl.render.plots.distributions import distributions
+from decidsl.render.plots.partition import partition_map
+from decidsl.render.plots.tradeoff import tradeoff
+from decidsl.render.plots.worst import worst_cases
+
+
+def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Picture]:
+    strategy, rates = answer.strategy, answer.rates
+    if strategy is None or rates is None:
+        found = [tradeoff(task, None)]
+    else:
+        found = [
+            distributions(task, strategy),
+            partition_map(task, strategy),
+            cones(task, strategy, explanation.rule),
+            tradeoff(task, rates),
+            worst_cases(task, rates),
+        ]
+    return [picture for picture in found if picture]
