@@ -36,7 +36,9 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
         return None
 
     kept = covered & ~departs
-    borders = [scale.equal(low, kept) if low == high else None for (_, low, _), (high, _, _) in pairwise(bands)]
+    borders = [
+        scale.equal(low, kept) if low == high else None for (_, low, _), (high, _, _) in pairwise(bands)
+    ]
     tied = evidence.counts & ~covered
     for border in borders:
         tied = tied if border is None else tied | border

@@ -43,7 +43,9 @@ class Explanation:
 def explain(task: Task, answer: Answer) -> Explanation:
     strategy, rates = answer.strategy, answer.rates
     if strategy is None or rates is None:
-        return Explanation(prices(task, answer), inequality=inequality(task, answer.clash) if answer.clash else None)
+        return Explanation(
+            prices(task, answer), inequality=inequality(task, answer.clash) if answer.clash else None
+        )
     evidence = Evidence(task, strategy)
     rule = _rule(evidence, answer)
     return Explanation(

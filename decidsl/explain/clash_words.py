@@ -1,0 +1,89 @@
+"""Why a task has no strategy, in sentences."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.diagnostics import listed
+from decidsl.explain.inequality import Inequality
+from decidsl.explain.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
+from decidsl.model.answer import Clash, Nearest
+from decidsl.model.task import Limit, Task
+
+_FEW_LIMITS = 8
+
+
+def clash_sentences(task: Task, clash: Clash, inequality: Inequality | None) -> Iterator[str]:
+    yield _culprits(task, clash)
+    if inequality:
+        yield _reason(task, clash, inequality)
+    if clash.excess is None:
+        yield _lots_are_enough(task, clash)
+    if clash.by_partition:
+        yield _nearest(task, clash.by_partition, "a partition can keep")
+    if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
+        yield _nearest(task, clash.by_lot, "can be kept by lot")
+
+
+def _culprits(task: Task, clash: Clash) -> str:
+    figures = [task.limits[position].figure for position in clash.limits]
+    names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
+    subject = "partition" if clash.excess is None else "strategy"
+    if clash.needs_order:
+        lines = sorted({trend.span.line for trend in task.order.trends})
+        subject += f" that follows the order of line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
+    if len(figures) == 1:
+        return f"No {subject} keeps the limit {names}."
+    smallest = " No fewer limits clash." if clash.smallest and len(task.limits) > 2 else ""
+    return f"No {subject} keeps the limits {names} together.{smallest}"
+
+
+def _reason(task: Task, clash: Clash, inequality: Inequality) -> str:
+    limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
+    # The inequality may rest on the order even where the clash does not.
+    opening = f"Every strategy{' that follows the order' if task.order else ''} has"
+    if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
+        total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
+        least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
+        ratio = ", times the probability of its condition if that involves the decision"
+        return (
+            f"{opening} {total} >= {least}, but the limits allow at most 0. An excess is a limit's figure "
+            f"less its bound{ratio if any(limit.is_ratio for _, limit in limits) else ''}."
+        )
+    sign = -1 if all(weight < 0 for weight, _ in limits) else 1
+    total = weighted_sum((sign * weight, quoted(limit.figure)) for weight, limit in limits)
+    allowed = sum((weight * limit.bound.constant for weight, limit in limits), Fraction(0))
+    reached, digits = allowed + inequality.excess, digits_of(allowed, FINE_DIGITS)
+    while numerals.rounded(reached, digits, numerals.DOWN) <= numerals.rounded(allowed, digits, numerals.UP):
+        digits += 1 + digits // 16
+    ends = numerals.rounded(reached, digits, numerals.DOWN), numerals.rounded(allowed, digits, numerals.UP)
+    has, wants = (number(sign * end, digits) for end in ends)
+    ending = "s" * (len(limits) == 1)
+    demand = f"allow{ending} at most" if sign > 0 else f"ask{ending} for at least"
+    noun = "limit" if ending else "limits"
+    return f"{opening} {total} {'>=' if sign > 0 else '<='} {has}, but the {noun} {demand} {wants}."
+
+
+def _lots_are_enough(task: Task, clash: Clash) -> str:
+    return f"Deciding by lot can keep {'it' if len(task.limits) == 1 else 'every limit'}: add the line `randomized`."
+
+
+def _nearest(task: Task, nearest: Nearest, how: str) -> str:
+    texts = [_moved(task.limits[position], bound) for position, bound in sorted(nearest.bounds.items())]
+    noun = "limit" if len(texts) == 1 else "limits"
+    opening = f"The nearest {noun}" if nearest.settled else f"The nearest {noun} found"
+    return f"{opening} that {how}: {listed(texts, _FEW_LIMITS)}."
+
+
+def _moved(limit: Limit, bound: Fraction) -> str:
+    """Rounded outward, so that the limit can be kept as it is printed."""
+    old = limit.bound.constant
+    value = bound if limit.bound.is_constant else bound - old
+    rounding = numerals.UP if bound > old else numerals.DOWN
+    digits = numerals.apart(bound, old, FINE_DIGITS)
+    text = in_full(value) or (
+        f"about {number(value, digits)}" if limit.operator == "=" else directed(value, digits, rounding)
+    )
+    if limit.bound.is_constant:
+        return f"{quoted(limit.figure)} {limit.operator} {text}"
+    return f"{quoted(limit.figure)} with {text} added to its bound"

@@ -1,0 +1,94 @@
+"""The notes on a strategy, in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, listed
+from decidsl.explain.notes import THIN, Notes, direction
+from decidsl.explain.wording import choice_text, points_text, quoted
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+
+def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str]:
+    if notes.vacuous:
+        names = listed([quoted(task.limits[position].figure) for position in notes.vacuous], 3)
+        yield f"{names}: the decision in the condition is never made, so the limit holds trivially."
+    if len(notes.impossible):
+        yield _impossible(task, strategy, notes.impossible)
+    if len(notes.idle):
+        yield f"No objective or limit depends on the decision at {points_text(task.observations, notes.idle)}."
+    if groups := notes.interchangeable:
+        others = f" The same holds in {counted(len(groups) - 1, 'more group')}." if len(groups) > 1 else ""
+        yield (
+            f"The observations {points_text(task.observations, groups[0])} are interchangeable: they have "
+            f"the same probabilities, so their decisions could be swapped.{others}"
+        )
+    yield from _zigzags(task, notes)
+    if len(notes.thin):
+        total = int(task.possible.sum())
+        yield (
+            f"Fewer than {THIN} cases stand behind {len(notes.thin):,} of the {total:,} observations seen, so "
+            "the strategy may only have memorised them. Use fewer bins or labels, or a cut-off (`increasing`)."
+        )
+
+
+def case_counts(task: Task, *, promised: bool) -> Iterator[str]:
+    """How many cases stand behind the rates, where the tables were counted."""
+    used = {task.measures.each[measure].given for measure in task.measures_in_use}
+    counts = [
+        f"{measure.cases:,} for {measure.name}" if measure.name else f"{measure.cases:,}"
+        for measure in sorted(task.measures.each, key=lambda measure: measure.cases or 0)
+        if measure.cases is not None and measure.given in used
+    ]
+    if counts:
+        caution = "" if promised else ", and may be worse on new ones"
+        yield f"The rates are those of the counted cases ({listed(counts, 4)}){caution}."
+
+
+def _impossible(task: Task, strategy: Strategy, points: Indices) -> str:
+    counted_cases = task.provenance.cases_by_point is not None
+    where, one = points_text(task.observations, points), len(points) == 1
+    if counted_cases:
+        opening = f"No case was seen at {where}"
+    else:
+        opening = (
+            f"The observation {where} is impossible" if one else f"The observations {where} are impossible"
+        )
+    choices = np.unique(strategy.choice[points]).tolist()
+    if choices == [task.otherwise]:
+        return f"{opening}; `otherwise` decides {choice_text(task, strategy, choices[0])} there."
+    if task.order:
+        yields = ", to which `otherwise` yields" if task.otherwise is not None else ""
+        return f"{opening}; the decision there follows the order{yields}."
+    return f"{opening}, so the decision there is arbitrary; `otherwise decide LABEL` sets it."
+
+
+def _zigzags(task: Task, notes: Notes) -> Iterator[str]:
+    if not notes.zigzags:
+        return
+    decisions, listing = task.decisions, ""
+    order = notes.zigzags[0].decisions
+    rank = {decision: decision for decision in range(len(decisions))}
+    if not decisions.ordered or not direction(order):
+        relisted = [*order, *(decision for decision in rank if decision not in order)]
+        rank = {decision: place for place, decision in enumerate(relisted)}
+        head = "decisions" if decisions.name == "d" else f"decisions {decisions.name}"
+        labels = ", ".join(_as_written(decisions.labels[decision]) for decision in relisted)
+        listing = f"list the decisions as `{head}: {labels}` and "
+    trends: dict[str, list[str]] = {}
+    for zigzag in notes.zigzags:
+        first, *_, last = (rank[decision] for decision in zigzag.decisions)
+        trend = "increasing" if first < last else "decreasing"
+        trends.setdefault(trend, []).append(task.observations[zigzag.axis].name)
+    lines = [f"`subject to {decisions.name} {trend} in {', '.join(axes)}`" for trend, axes in trends.items()]
+    axes = listed([task.observations[zigzag.axis].name for zigzag in notes.zigzags])
+    yield f"The decision zigzags along {axes}. For a cut-off rule, {listing}add {listed(lines)}."
+
+
+def _as_written(label: str) -> str:
+    plain = label.isidentifier() or numerals.parse(label) is not None
+    return label if plain else '"' + label.replace('"', '""') + '"'

@@ -1,0 +1,161 @@
+"""A rule in sentences. One that starts with two spaces is an item of the one before."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, listed
+from decidsl.explain import wording
+from decidsl.explain.rules import Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
+from decidsl.explain.runs import merged, run_starts, runs
+from decidsl.explain.wording import choice_text, decimal_text, measure_text, points_text, weighted_sum
+from decidsl.model.axes import case_text
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+_FEW_GROUPS = 3
+_FEW_LINES = 8
+_FEW_RUNS = 12
+_FEW_TERMS = 120
+
+
+def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None) -> Iterator[str]:
+    if rule is None:
+        yield "No rule on the likelihoods is shorter than the list of decisions."
+        return
+    match rule.form:
+        case Constant(choice):
+            yield _constant(task, strategy, rule, choice)
+        case Ratio():
+            yield from _ratio(task, rule.form, whole=not rule.unexplained and not len(rule.lots))
+        case Scores():
+            yield from _scores(task, rule.form)
+        case CutOffs():
+            yield from _cut_offs(task, strategy, rule.form)
+    if len(rule.ties):
+        yield f"Where this rule is on a border, decide {_placed(task, strategy, rule.ties)}."
+    if len(rule.exceptions):
+        count = "one exception" if len(rule.exceptions) == 1 else counted(len(rule.exceptions), "exception")
+        why = "" if task.randomized else ", as a partition cannot split an observation"
+        yield f"The rule has {count}{why}: decide {_placed(task, strategy, rule.exceptions)}."
+    if len(rule.lots):
+        yield from _lots(task, strategy, rule.lots)
+
+
+def _constant(task: Task, strategy: Strategy, rule: Rule, choice: int) -> str:
+    what = _decision(task, strategy, choice)
+    if (strategy.choice == choice).all():
+        return f"The strategy is constant: decide {what}, whatever is observed."
+    if rule.unexplained or len(rule.lots):
+        return f"As a rule, decide {what}, whatever is observed."
+    return f"The strategy is constant: decide {what} at every observation that counts."
+
+
+def _ratio(task: Task, form: Ratio, *, whole: bool) -> Iterator[str]:
+    ratio = f"{_mix(task, form.top)} / {_mix(task, form.bottom)}"
+    labels = [task.decisions.labels[decision] for decision in form.decisions]
+    outcome = f"gives this {'strategy' if task.randomized else 'partition'}" if whole else "will do"
+    if len(labels) == 2:
+        [threshold] = form.thresholds
+        level = "a threshold" if threshold.at is None else decimal_text(threshold.at)
+        choice = "" if threshold.at is not None else f"; any threshold {_interval(threshold)} {outcome}"
+        yield f"Decide {labels[1]} where {ratio} is above {level}, and {labels[0]} below it{choice}."
+        return
+    yield f"Go by the ratio {ratio}. From low to high, decide {listed(labels, len(labels))}:"
+    for lower, upper, threshold in zip(labels, labels[1:], form.thresholds, strict=False):
+        level = (
+            f"any threshold {_interval(threshold)}" if threshold.at is None else decimal_text(threshold.at)
+        )
+        yield f"  {lower} turns to {upper} at {level}"
+
+
+def _interval(threshold: Threshold) -> str:
+    low, high = threshold.low, threshold.high
+    if high is None:
+        return f"above {wording.directed(low, wording.DIGITS, numerals.UP)}"
+    inner = wording.rounded_inward(low, high)
+    strictly = "strictly " if high == inner[1] or 0 < low == inner[0] else ""
+    return f"{strictly}between {decimal_text(inner[0])} and {decimal_text(inner[1])}"
+
+
+def _mix(task: Task, mix: Mix) -> str:
+    text = weighted_sum((weight, measure_text(task.measures.each[m])) for m, weight in mix.items())
+    return text if len(mix) == 1 else f"({text})"
+
+
+def _scores(task: Task, form: Scores) -> Iterator[str]:
+    opening = f"Make the decision with the {'highest score' if form.highest else 'lowest cost'}"
+    if sum(map(bool, (weight for row in form.weights.values() for weight in row))) > _FEW_TERMS:
+        yield f"{opening}, a weighted sum of {len(form.weights):,} likelihoods that is too long to print."
+        return
+    yield f"{opening}:"
+    names = {measure: measure_text(task.measures.each[measure]) for measure in form.weights}
+    for d, label in enumerate(task.decisions.labels):
+        yield f"  {label}: {weighted_sum((row[d], names[m]) for m, row in form.weights.items() if row[d])}"
+
+
+def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
+    axis = task.observations[form.axis]
+    if len(task.observations) == 1:
+        if len(form.starts) > _FEW_RUNS:
+            yield f"The decision changes at {counted(len(form.starts) - 1, 'cut-off')} on {axis.name}."
+            return
+        parts = [
+            f"{_decision(task, strategy, choice)} where {run.condition}"
+            for run, choice in zip(runs(axis, form.starts), form.choices.tolist(), strict=True)
+        ]
+        yield f"Decide {', '.join(parts[:-1])}, and {parts[-1]}."
+        return
+    starts, grid = merged(task.observations, strategy.choice)
+    others = [place for place in range(len(starts)) if place != form.axis]
+    names = listed([task.observations[place].name for place in others])
+    opening = f"The rule is a cut-off on {axis.name} that depends on {names}"
+    if grid.size > _FEW_LINES * grid.shape[form.axis] or len(np.unique(form.choices)) > _FEW_RUNS:
+        yield f"{opening}."
+        return
+    lines = np.moveaxis(grid, form.axis, -1).reshape(-1, grid.shape[form.axis])
+    cases = product(*(runs(task.observations[place], starts[place]) for place in others))
+    yield f"{opening}:" if len(lines) > 1 else f"The rule is a cut-off on {axis.name} alone:"
+    for case, line in zip(cases, lines, strict=True):
+        full = np.repeat(line, np.diff(starts[form.axis], append=len(axis)))
+        own = runs(axis, run_starts(axis, full))
+        where = case_text(tuple((run.axis.name, str(run)) for run in case)) if len(lines) > 1 else ""
+        parts = [
+            _decision(task, strategy, full[run.start]) + (f" where {run.condition}" if len(own) > 1 else "")
+            for run in own
+        ]
+        yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"
+
+
+def _decision(task: Task, strategy: Strategy, choice: int) -> str:
+    text = choice_text(task, strategy, choice)
+    return text if choice < strategy.decisions else f"by lot ({text})"
+
+
+def _groups(strategy: Strategy, points: Indices) -> list[tuple[int, Indices]]:
+    choices = strategy.choice[points]
+    return [(choice, points[choices == choice]) for choice in np.unique(choices).tolist()]
+
+
+def _placed(task: Task, strategy: Strategy, points: Indices) -> str:
+    """`male at a and b; female at c`."""
+    groups = _groups(strategy, points)
+    if len(groups) > 2 * _FEW_GROUPS:
+        return f"as listed at {points_text(task.observations, points)}"
+    return "; ".join(
+        f"{choice_text(task, strategy, choice)} at {points_text(task.observations, own, 3)}"
+        for choice, own in groups
+    )
+
+
+def _lots(task: Task, strategy: Strategy, points: Indices) -> Iterator[str]:
+    groups = _groups(strategy, points)
+    if len(groups) > _FEW_GROUPS:
+        yield f"At {points_text(task.observations, points)}, decide by lot instead."
+        return
+    for choice, own in groups:
+        where = points_text(task.observations, own)
+        yield f"At {where}, decide by lot instead: {choice_text(task, strategy, choice)}."

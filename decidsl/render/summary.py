@@ -1,0 +1,93 @@
+"""A task as it was understood, for `decidsl check`."""
+
+import re
+from itertools import groupby
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, printable
+from decidsl.explain.note_words import case_counts
+from decidsl.explain.wording import in_full, number, points_text
+from decidsl.model.axes import Axis, case_text
+from decidsl.model.task import Figure, Limit, Task
+from decidsl.render.tables import Table
+from decidsl.render.text import table_text, wrapped
+
+_FEW_LABELS = 8
+
+
+def task_text(task: Task) -> str:
+    rows = [(axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes]
+    rows += [("param", f"{name} = {numerals.exact(value)}") for name, value in task.provenance.params.items()]
+    for position, objective in enumerate(task.objectives):
+        verb = "minimize" if objective.sign > 0 else "maximize"
+        rows.append((f"then {verb}" if position else verb, objective.figure.span.text))
+    for _, limits in groupby(task.limits, lambda limit: limit.figure.span):
+        rows += [("subject to", text) for text in _limits(list(limits))]
+    for trend in task.order.trends:
+        way = "increasing" if trend.increasing else "decreasing"
+        rows.append(("subject to", f"{task.decisions.name} {way} in {task.observations[trend.axis].name}"))
+    for _, group in groupby(task.reports, lambda figure: figure.span):
+        figures = list(group)
+        rows.append(("report", _named(figures[0]) + _cases(figures)))
+    if task.otherwise is not None:
+        rows.append(("otherwise", f"decide {task.decisions.labels[task.otherwise]}"))
+
+    kind = "a randomized strategy for" if task.randomized else "a partition of"
+    sizes = f"{counted(task.measures.points, 'observation')} {'and' if task.randomized else 'into'}"
+    opening = (
+        f"{task.provenance.source.name} asks for {kind} {sizes} {counted(len(task.decisions), 'decision')}."
+    )
+    first, *rest = (tuple(map(printable, row)) for row in rows)
+    notes = [*_impossible(task), *case_counts(task, promised=True), *task.provenance.notes]
+    blocks = [printable(opening), table_text(Table(first, tuple(rest)))]
+    return "\n\n".join([*blocks, "\n".join(wrapped(printable(note)) for note in notes)]).rstrip()
+
+
+def _labels(axis: Axis) -> str:
+    if len(axis) <= _FEW_LABELS:
+        return ", ".join(axis.labels)
+    count = counted(len(axis), "label" if axis.edges is None else "bin")
+    return f"{', '.join([*axis.labels[:3], '...', *axis.labels[-2:]])} ({count})"
+
+
+def _limits(limits: list[Limit]) -> list[str]:
+    """The limits of one line: together if they have the same bound, and else the first few."""
+    groups: dict[str, list[Figure]] = {}
+    for limit in limits:
+        bound = limit.bound.constant if limit.stated is None else limit.stated
+        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else _other_side(limit)
+        groups.setdefault(text, []).append(limit.figure)
+    first = limits[0]
+    level = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
+    texts = [
+        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{level}" for text, own in groups.items()
+    ]
+    if len(texts) > _FEW_LABELS:
+        return [*texts[:3], f"the same with {len(texts) - 3:,} other bounds"]
+    return texts
+
+
+def _other_side(limit: Limit) -> str:
+    """A bound that depends on the strategy, as written: what follows the operator, up to a clause."""
+    span = limit.figure.span
+    rest = span.source.text[span.end :].partition(limit.operator)[2]
+    return " ".join(re.split(r"#|\n|\bfor\s+all\b", rest.lstrip())[0].split())
+
+
+def _named(figure: Figure) -> str:
+    return figure.name if figure.name == figure.span.text else f"{figure.name}: {figure.span.text}"
+
+
+def _cases(figures: list[Figure]) -> str:
+    if not figures[0].at:
+        return ""
+    texts = [case_text(figure.at) for figure in figures[:4]]
+    more = f"; and {len(figures) - len(texts):,} more" if len(figures) > len(texts) else ""
+    return f" for {'; '.join(texts)}{more}"
+
+
+def _impossible(task: Task) -> list[str]:
+    points = (~task.possible).nonzero()[0]
+    if not len(points):
+        return []
+    return [f"The tables give no probability to {points_text(task.observations, points)}."]

@@ -1,0 +1,169 @@
+"""A strategy, its rates and its figures as tables of plain text, for any medium."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+
+from decidsl.diagnostics import counted, listed, printable
+from decidsl.explain.runs import merged, run_starts, runs
+from decidsl.explain.wording import choice_text, digits_of, number, points_text, side_by_side
+from decidsl.model.expression import Rates, evaluate, value_of
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Limit, Task
+
+MOST_ROWS = 40
+_MOST_COLUMNS = 12
+_WIDTH = 110
+
+
+@dataclass(frozen=True)
+class Table:
+    """No text in it can steer a terminal, but none is escaped for markup. `caption` may be empty."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    caption: str = ""
+
+
+def partition_table(task: Task, strategy: Strategy) -> Table:
+    """Every decision, in the first layout that is small enough; else a summary."""
+    starts, grid = merged(task.observations, strategy.choice)
+    lengths = [grid.size // length for length in grid.shape]
+    fitting = [place for place in reversed(range(grid.ndim)) if lengths[place] <= MOST_ROWS]
+    if grid.ndim > 1:
+        for across in (place for place in fitting if grid.shape[place] <= _MOST_COLUMNS):
+            if _width(table := _grid(task, strategy, starts, grid, across)) <= _WIDTH:
+                return table
+    if grid.size <= MOST_ROWS:
+        return _grid(task, strategy, starts, grid, None)
+    for along in fitting if grid.ndim > 1 and len(np.unique(grid)) <= _MOST_COLUMNS else ():
+        if ranges := _ranges(task, strategy, starts, grid, along):
+            return ranges
+    return _summary(task, strategy)
+
+
+def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+    """The probability of each decision in each state and intervention, in at most so many rows."""
+    plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None]
+    shown = plain
+    if len(plain) > most:
+        used = set(task.measures_in_use)
+        shown = sorted(sorted(plain, key=lambda m: m not in used)[:most])
+    made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
+    columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made
+    labels, measures = task.decisions.labels, [task.measures.each[m] for m in shown]
+    if len(columns) <= _MOST_COLUMNS:
+        header = [f"decide {labels[d]}" for d in columns]
+        cells = [[number(rates[m][d]) for d in columns] for m in shown]
+    else:
+        header, likeliest = (
+            ["likeliest decision", "probability"],
+            [max(made, key=rates[m].__getitem__) for m in shown],
+        )
+        cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, likeliest, strict=True)]
+    if any(measure.cases is not None for measure in measures):
+        header.append("cases")
+        for row, measure in zip(cells, measures, strict=True):
+            row.append("" if measure.cases is None else f"{measure.cases:,}")
+    rows = ([measure.name or "nothing", *row] for measure, row in zip(measures, cells, strict=True))
+    caption = f"{len(shown):,} of {counted(len(plain), 'row')}" if len(shown) < len(plain) else ""
+    return _table(["given", *header], rows, caption)
+
+
+def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+    """Each limit, kept or broken, and each report. Of too many limits, the tightest are shown."""
+    overruns = [max(value_of(e, rates) / e.size for e in limit.excesses) for limit in task.limits]
+    shown = sorted(sorted(range(len(overruns)), key=lambda position: -overruns[position])[:most])
+    rows = [_limit_row(task.limits[position], rates, overruns[position]) for position in shown]
+    for figure in task.reports[:most]:
+        value = evaluate(figure.expression, rates)
+        rows.append([figure.title, "undefined" if value is None else number(value), "", ""])
+    cuts = []
+    if len(task.limits) > most:
+        broken = sum(overrun > 0 for overrun in overruns)
+        verdict = f"{broken:,} broken" if broken else "all kept"
+        cuts.append(f"the {most} tightest of {counted(len(task.limits), 'limit')}, {verdict}")
+    if len(task.reports) > most:
+        cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
+    width = 4 if task.limits else 2
+    return _table(["figure", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts))
+
+
+def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
+    value, bound = evaluate(limit.figure.expression, rates), value_of(limit.bound, rates)
+    shown, allowed = side_by_side(bound if value is None else value, bound)
+    if limit.stated is not None and limit.stated != bound:
+        allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
+    verdict = "broken" if overrun > 0 else "kept"
+    return [
+        limit.figure.title,
+        "undefined" if value is None else shown,
+        f"{limit.operator} {allowed}",
+        verdict,
+    ]
+
+
+def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, across: int | None) -> Table:
+    """A row for each cell of the axes, but for the one that runs across."""
+    names, cases, lines = _lines(task, starts, grid, across)
+    texts = {choice: choice_text(task, strategy, choice) for choice in np.unique(grid).tolist()}
+    rows = ([*case, *map(texts.__getitem__, line)] for case, line in zip(cases, lines.tolist(), strict=True))
+    if across is None:
+        return _table([*names, "decide"], rows)
+    axis = task.observations[across]
+    names[-1] += f" \\ {axis.name}"
+    return _table([*names, *map(str, runs(axis, starts[across]))], rows)
+
+
+def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, along: int) -> Table | None:
+    """A column for each decision, with the labels of one axis that get it. None if they are scattered."""
+    axis, choices = task.observations[along], np.unique(grid).tolist()
+    names, cases, lines = _lines(task, starts, grid, along)
+    if not axis.ordered or np.count_nonzero(np.diff(lines), axis=1).max() > 2 * _MOST_COLUMNS:
+        return None
+    rows = []
+    for case, line in zip(cases, lines, strict=True):
+        full = np.repeat(line, np.diff(starts[along], append=len(axis)))
+        own = runs(axis, run_starts(axis, full))
+        rows.append([*case, *(", ".join(str(run) for run in own if full[run.start] == c) for c in choices)])
+    header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
+    table = _table(header, rows, f"the values of {axis.name} that get each decision")
+    return table if _width(table) <= _WIDTH else None
+
+
+def _lines(
+    task: Task, starts: list[Indices], grid: Indices, along: int | None
+) -> tuple[list[str], Iterable[tuple[str, ...]], Indices]:
+    """The names of the other axes, their cells, and the choices along the one axis in each."""
+    others = [(axis, starts[place]) for place, axis in enumerate(task.observations) if place != along]
+    count = math.prod(len(own) for _, own in others)
+    lines = (grid if along is None else np.moveaxis(grid, along, -1)).reshape(count, -1)
+    return [axis.name for axis, _ in others], product(*(map(str, runs(*other)) for other in others)), lines
+
+
+def _summary(task: Task, strategy: Strategy) -> Table:
+    classes = np.minimum(strategy.choice, strategy.decisions)
+    labels, made = (*task.decisions.labels, "by lot"), np.flatnonzero(np.bincount(classes)).tolist()
+    rows = []
+    for decision in made[:MOST_ROWS]:
+        points = np.flatnonzero(classes == decision)
+        example = points[task.possible[points].argmax()]
+        rows.append([labels[decision], f"{len(points):,}", points_text(task.observations, example[None])])
+    names = listed([axis.name for axis in task.observations])
+    cut = f", for the first {MOST_ROWS} of {len(made):,} decisions" if len(made) > MOST_ROWS else ""
+    caption = f"{len(classes):,} observations of {names}{cut}; --json lists every decision"
+    return _table(["decide", "observations", "such as"], rows, caption)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> Table:
+    cells = tuple(tuple(map(printable, row)) for row in rows)
+    return Table(tuple(map(printable, header)), cells, printable(caption))
+
+
+def _width(table: Table) -> int:
+    return sum(2 + max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
