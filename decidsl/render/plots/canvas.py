@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis as Scale
+from matplotlib.axis import YAxis
 from matplotlib.figure import Figure, FigureBase
 
 from decidsl.diagnostics import printable
@@ -67,6 +68,12 @@ def plotted(number: Fraction | float) -> float:
     return float(max(-1e300, min(number, 1e300)))
 
 
+def normal_of(weights: Sequence[Fraction]) -> Floats:
+    """The same direction in floats. It is scaled first, since a weight may be beyond any float."""
+    largest = max(abs(weight) for weight in weights)
+    return np.array([float(weight / largest) for weight in weights])
+
+
 def legend(figure: FigureBase, entries: Sequence[tuple[Artist, str]], width: int = 80) -> None:
     """Under the figure, in as many columns as fit in `width` characters."""
     columns = max(1, width // (max(len(text) for _, text in entries) + 7))
@@ -80,7 +87,7 @@ def legend(figure: FigureBase, entries: Sequence[tuple[Artist, str]], width: int
 
 def mark_labels(scale: Scale, axis: Axis, first: int, stop: int, room: int) -> None:
     """Ticks where label i stretches from i to i + 1. `room` is in characters, or upright in lines."""
-    upright, positions = scale.axis_name == "y", np.arange(first, stop)
+    upright, positions = isinstance(scale, YAxis), np.arange(first, stop)
     at_edges = axis.edges is not None and stop - first > 6
     if at_edges:
         positions = positions[(positions > 0) & (positions != axis.missing)]
@@ -114,4 +121,5 @@ def clipped(corners: Floats, normal: Floats) -> Floats:
 
 
 def _round_step(least: float) -> int:
-    return next(m * 10**n for n in range(12) for m in (1, 2, 5) if m * 10**n >= least)
+    steps: list[int] = [m * 10**n for n in range(12) for m in (1, 2, 5)]
+    return next(step for step in steps if step >= least)

@@ -18,7 +18,7 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, short
+from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, normal_of, short
 from decidsl.render.plots.likelihoods import given, likelihoods
 from decidsl.render.plots.palette import Palette
 
@@ -92,8 +92,7 @@ def placed(task: Task, shown: list[int]) -> tuple[Indices, Floats]:
 def polygons(form: Ratio | Scores, shown: list[int], frame: Floats) -> Iterator[tuple[int, Floats]]:
     """Each decision that has a cone, with the corners of the cone's part of the frame."""
     for decision, sides in _bands(form, shown) if isinstance(form, Ratio) else _wins(form, shown):
-        # Scaled before they are rounded, since a weight may be beyond any float.
-        normals = [np.array([w / max(map(abs, side)) for w in side], float) for side in sides if any(side)]
+        normals = [normal_of(side) for side in sides if any(side)]
         if len(corners := reduce(clipped, normals, frame)) > 2:
             yield decision, corners
 

@@ -9,10 +9,10 @@ from matplotlib.figure import FigureBase
 from matplotlib.patches import Polygon
 
 from decidsl import numerals
-from decidsl.model.expression import Expression, Rates, terms_within
+from decidsl.model.expression import ZERO, Expression, Rates, terms_within
 from decidsl.model.rationals import Floats
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, short
+from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, normal_of, short
 from decidsl.render.plots.likelihoods import given, likelihoods
 
 _MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
@@ -94,9 +94,9 @@ def _errors(task: Task) -> tuple[Error, Error] | None:
 
 def _line(excess: Expression, errors: tuple[Error, Error]) -> Floats:
     """The excess is a multiple of line · (x, y, 1)."""
-    rows = [(excess.weights.get(error.measure, (0, 0)), error.decision) for error in errors]
+    rows = [(excess.weights.get(error.measure, (ZERO, ZERO)), error.decision) for error in errors]
     line = [row[d] - row[1 - d] for row, d in rows] + [excess.constant + sum(row[1 - d] for row, d in rows)]
-    return np.array([part / max(map(abs, line)) for part in line], dtype=float)
+    return normal_of(line)
 
 
 def _window(corners: Floats, chosen: Floats, lines: list[Floats]) -> Floats:

@@ -1,0 +1,197 @@
+"""The points of a sweep, and their table: as rows, CSV and text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, printable
+from decidsl.explain.reasons import Explanation
+from decidsl.explain.runs import run_starts, runs
+from decidsl.explain.wording import FINE_DIGITS, side_by_side
+from decidsl.model.answer import Answer, Status
+from decidsl.model.expression import evaluate
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Figure, Task
+from decidsl.render.data import solution_data
+from decidsl.render.tables import Table
+
+Kind = Literal["objective", "then", "limit", "price", "report"]
+_SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
+_MOST_COLUMNS, _MOST_RUNS = 8, 3
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    title: str
+    repeat: int = 0  # how many earlier figures have this title too
+
+    @property
+    def name(self) -> str:
+        return {"then": "then {}", "price": "{} price"}.get(self.kind, "{}").format(self.title)
+
+
+OBJECTIVE = Column("objective", "objective")
+
+
+@dataclass(frozen=True)
+class Point:
+    """What is kept of one solved task. A figure is None where it does not exist."""
+
+    params: Mapping[str, Fraction]
+    status: Status
+    goal: str
+    figures: Mapping[Column, Fraction | None]
+    bounds: Mapping[Column, Fraction | None]
+    rule: str | None
+    data: Mapping[str, Any]
+
+    @property
+    def solved(self) -> bool:
+        return self.figures[OBJECTIVE] is not None
+
+
+def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explanation: Explanation) -> Point:
+    rates, seen = answer.rates, Counter[tuple[Kind, str]]()
+    figures: dict[Column, Fraction | None] = {}
+    bounds: dict[Column, Fraction | None] = {}
+
+    def add(kind: Kind, title: str, figure: Figure) -> Column:
+        column = Column(kind, title, seen[kind, title])
+        seen[kind, title] += 1
+        figures[column] = None if rates is None else evaluate(figure.expression, rates)
+        return column
+
+    first, *later = (objective.figure for objective in task.objectives)
+    add("objective", "objective", first)
+    for figure in later:
+        add("then", figure.title, figure)
+    for limit, price in zip(task.limits, explanation.prices, strict=True):
+        column = add("limit", limit.figure.title, limit.figure)
+        figures[Column("price", column.title, column.repeat)] = price
+        if rates is not None or limit.bound.is_constant:
+            bounds[column] = evaluate(limit.bound, rates or ())
+    for figure in task.reports:
+        add("report", figure.title, figure)
+    rule = answer.strategy and _cut_offs(task, answer.strategy)
+    data = solution_data(task, answer, explanation, strategy=False)
+    return Point(params, answer.status, first.title, figures, bounds, rule, data)
+
+
+def params_text(params: Mapping[str, Fraction]) -> str:
+    return printable(", ".join(f"{name} = {numerals.exact(value)}" for name, value in params.items()))
+
+
+def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], int]:
+    """Up to `most` of the figures that exist, and how many more there are. Prices give way first."""
+    present = {column for point in points for column, value in point.figures.items() if value is not None}
+    columns = [column for column in _columns(points) if column in present or column == OBJECTIVE]
+    kept = set(sorted(columns, key=lambda column: _SHOWN_FIRST.index(column.kind))[:most])
+    return [column for column in columns if column in kept], len(columns) - len(kept)
+
+
+def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
+    """Every row has the same keys, though a size may give some points limits that others lack."""
+    params, columns = list(points[0].params), _columns(points)
+    whole = {name for name in params if all(point.params[name].denominator == 1 for point in points)}
+    ruled = any(point.rule for point in points)
+    keys = _header(params, columns, ruled)
+
+    def cells(point: Point) -> Iterable[Any]:
+        yield from (int(v) if name in whole else numerals.to_float(v) for name, v in point.params.items())
+        yield point.status
+        yield from (None if v is None else numerals.to_float(v) for v in map(point.figures.get, columns))
+        yield from [point.rule] * ruled
+
+    return [dict(zip(keys, cells(point), strict=True)) for point in points]
+
+
+def sweep_csv(points: Sequence[Point]) -> bytes:
+    rows, content = sweep_rows(points), io.StringIO()
+    csv.writer(content).writerows(map(_inert, row) for row in [rows[0], *(row.values() for row in rows)])
+    text = content.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel takes no other hint
+
+
+def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
+    """The table for a reader, and the lines that close it."""
+    (columns, hidden), ruled = chosen_columns(points, _MOST_COLUMNS), any(point.rule for point in points)
+    rows = [
+        (
+            *map(numerals.exact, point.params.values()),
+            point.status,
+            *(_figure_text(point, column) for column in columns),
+            *[point.rule or "-"] * ruled,
+        )
+        for point in points
+    ]
+    header = _header(list(points[0].params), columns, ruled)
+    notes = [f"Not shown: {counted(hidden, 'more column')}. CSV and JSON have them all."] * bool(hidden)
+    return Table(tuple(header), tuple(rows), f"The objective is {points[0].goal}."), notes + _closing(points)
+
+
+def _columns(points: Sequence[Point]) -> list[Column]:
+    every = dict.fromkeys(column for point in points for column in point.figures)
+    return sorted(every, key=lambda column: column.kind == "report")
+
+
+def _header(params: list[str], columns: list[Column], ruled: bool) -> list[str]:
+    """The sweep's own names keep their meaning, so a user's name that repeats one is numbered."""
+    taken = Counter(["status", "objective", "rule"])
+
+    def distinct(name: str) -> str:
+        taken[name] += 1
+        return name if taken[name] == 1 else distinct(f"{name} ({taken[name]})")
+
+    names = [*map(distinct, params), "status", "objective"]
+    return names + [distinct(column.name) for column in columns[1:]] + ["rule"] * ruled
+
+
+def _cut_offs(task: Task, strategy: Strategy) -> str | None:
+    """`accept if defects <= 7, else reject`, if the strategy is as short as that."""
+    axis = task.observations[0]
+    if len(task.observations) > 1 or strategy.lots or not (axis.is_scale or task.order):
+        return None
+    starts = run_starts(axis, strategy.choice)
+    if len(starts) > _MOST_RUNS:
+        return None
+    *labels, last = (task.decisions.labels[choice] for choice in strategy.choice[starts].tolist())
+    cases = [f"{label} if {run.condition}" for label, run in zip(labels, runs(axis, starts), strict=False)]
+    return ", ".join([*cases, f"{'else' if cases else 'always'} {last}"])
+
+
+def _figure_text(point: Point, column: Column) -> str:
+    value, bound = point.figures.get(column), point.bounds.get(column)
+    if value is None:
+        return "-"
+    if bound is not None:
+        return side_by_side(value, bound)[0]
+    return numerals.figure(value, 3 if column.kind == "price" else FINE_DIGITS)
+
+
+def _closing(points: Sequence[Point]) -> list[str]:
+    place = next((i for i, point in enumerate(points) if point.solved), None)
+    late = sum(point.status == "unknown" for point in points[:place])
+    if place is None:
+        doubt = f"No strategy was found; at {counted(late, 'point')} time ran out."
+        return [doubt if late else "No point has a strategy."]
+    if all(point.solved for point in points):
+        return []
+    point = points[place]
+    found = f"The first point with a strategy is {params_text(point.params)}"
+    doubts = [f"At {counted(late, 'earlier point')} time ran out, so a strategy may exist there."] * bool(
+        late
+    )
+    return [f"{found}: {point.rule}." if point.rule else f"{found}.", *doubts]
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
