@@ -1,0 +1,84 @@
+"""A strategy with all that it needs to stand without its task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decidsl.model.axes import MISSING, Axis, bin_labels
+from decidsl.model.rationals import Indices, Mask, Rationals
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+NO_DECISION = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """`strategy.choice` may be `NO_DECISION`. `otherwise` is for values that are on no axis."""
+
+    observations: tuple[Axis, ...]
+    missing_spellings: Mapping[str, tuple[str, ...]]
+    decisions: tuple[str, ...]
+    strategy: Strategy
+    otherwise: int | None
+
+    @property
+    def shape(self) -> list[int]:
+        return [len(axis) for axis in self.observations]
+
+    @property
+    def fallback(self) -> int:
+        return NO_DECISION if self.otherwise is None else self.otherwise
+
+
+def lookup_of(task: Task, strategy: Strategy) -> Lookup:
+    axes = list(task.observations)
+    grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
+    trends = {trend.axis for trend in task.order.trends}
+    for number, axis in enumerate(axes):
+        if number in trends and (rising := by_value(axis)) is not None:
+            assert axis.values is not None
+            edges = Rationals(axis.values.numerators[rising[1:]], axis.values.denominator)
+            axis, grid = with_edges(axis, edges), _slices(grid, number, rising, axis)
+        if axis.edges is not None:
+            slices = np.moveaxis(grid, number, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
+            cuts = np.flatnonzero((slices[1:] != slices[:-1]).any(axis=1))
+            grid = _slices(grid, number, np.append(0, cuts + 1), axis)
+            axis = with_edges(axis, Rationals(axis.edges.numerators[cuts], axis.edges.denominator))
+        axes[number] = axis
+    return Lookup(
+        tuple(axes),
+        task.provenance.missing_spellings,
+        task.decisions.labels,
+        replace(strategy, choice=grid.ravel()),
+        task.otherwise,
+    )
+
+
+def grounded(task: Task, strategy: Strategy) -> Indices:
+    """The choices that the task gives grounds for. Elsewhere the solver's pick would be a guess."""
+    known: Mask = task.possible.copy()
+    for rows in task.order.chains:
+        known[rows] = known[rows].any(axis=1, keepdims=True)
+    return np.where(known, strategy.choice, NO_DECISION if task.otherwise is None else task.otherwise)
+
+
+def by_value(axis: Axis) -> Indices | None:
+    """A numeric axis's positions from the least value up, if it lists them rising or falling."""
+    if axis.values is None:
+        return None
+    listed = axis.in_order()
+    values = axis.values.numerators[listed]
+    rises = values[1:] > values[:-1]
+    return listed if rises.all() else None if rises.any() else listed[::-1]
+
+
+def with_edges(axis: Axis, edges: Rationals) -> Axis:
+    labels = bin_labels(edges) + (MISSING,) * (axis.missing is not None)
+    return Axis(axis.name, axis.kind, axis.column, labels, edges=edges)
+
+
+def _slices(grid: Indices, number: int, positions: Indices, axis: Axis) -> Indices:
+    """Those slices along an axis, and then that of `missing`."""
+    return grid.take(positions if axis.missing is None else np.append(positions, axis.missing), axis=number)

@@ -1,0 +1,58 @@
+"""Decides the rows of a sheet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from decidsl.data.cells import UNKNOWN, distinct, positions
+from decidsl.data.labels import spellings
+from decidsl.data.sheet import Sheet
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Indices
+from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.rules.lots import drawn
+from decidsl.rules.stretches import stretch_of
+
+DECISION = "decision"
+
+
+@dataclass(frozen=True, eq=False)
+class Decided:
+    decisions: Indices  # by row; may be `NO_DECISION`
+    strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
+
+    def labels(self, labels: list[str]) -> pl.Series:
+        """The decisions in those words, and null where there is none."""
+        return pl.Series(DECISION, [None, *labels], dtype=pl.String).gather(self.decisions - NO_DECISION)
+
+
+def decide(lookup: Lookup, sheet: Sheet, seed: int) -> Decided:
+    points = np.zeros(sheet.cells.height, dtype=np.int64)
+    strays = np.full(len(points), UNKNOWN, dtype=np.int8)
+    for number, axis in enumerate(lookup.observations):
+        found = _positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()))
+        strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
+        points *= len(axis)
+        points += np.maximum(found, 0)
+    choices = lookup.strategy.choice[points]
+    choices[(strays != UNKNOWN) | (choices == NO_DECISION)] = lookup.fallback
+    return Decided(drawn(lookup.strategy, choices, seed), strays)
+
+
+def column_of(sheet: Sheet, axis: Axis) -> int:
+    """The axis's column, which may also go by the axis's name."""
+    by_name = sheet.find(axis.name) if sheet.find(axis.column) is None else None
+    return sheet.column(axis.column) if by_name is None else by_name
+
+
+def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
+    column = column_of(sheet, axis)
+    found = positions(sheet, column, axis, missing, strict=False)
+    if axis.edges is not None and (unknown := found == UNKNOWN).any():
+        # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
+        texts, codes = distinct(sheet.cells[str(column)].filter(pl.Series(unknown)))
+        stretches = map(stretch_of, spellings(texts, missing, sheet.separator))
+        reached = [stretch.bins(axis.edges) if stretch else () for stretch in stretches]
+        found[unknown] = np.array([bins[0] if len(bins) == 1 else UNKNOWN for bins in reached])[codes]
+    return found

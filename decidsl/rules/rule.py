@@ -1,0 +1,58 @@
+"""A strategy in use: saved, read back and applied, with no solver and no training data."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from decidsl import ceilings, files
+from decidsl.diagnostics import listed
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.rules.lookup import Lookup, lookup_of
+from decidsl.rules.stored import parse_rule, rule_json
+from decidsl.rules.wording import rule_text
+
+
+class Rule:
+    """Decides new cases. `Solution.rule` and `load_rule` make one."""
+
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+
+    def __str__(self) -> str:
+        return rule_text(self._lookup)
+
+    def __repr__(self) -> str:
+        names = listed([axis.name for axis in self._lookup.observations])
+        return f"<rule that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
+
+    def predict(self, rows: Any, *, seed: int = 0) -> Any:
+        """Each row's decision, or a null where it has none. `seed` fixes the lots.
+
+        A pandas or polars frame gives that library's Series, and any other table a list.
+        """
+        import polars as pl
+
+        from decidsl.data.readers import frame_sheet
+        from decidsl.rules.rows import decide
+
+        sheet = frame_sheet("rows", rows, [axis.column for axis in self._lookup.observations])
+        decisions = decide(self._lookup, sheet, seed).labels(list(self._lookup.decisions))
+        if isinstance(rows, pl.DataFrame | pl.LazyFrame | pl.Series):
+            return decisions
+        if hasattr(rows, "iloc"):
+            return decisions.to_pandas().set_axis(rows.index)
+        return decisions.to_list()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the rule as JSON, for `load_rule` and `decidsl apply`."""
+        files.write_whole(Path(path), rule_json(self._lookup).encode())
+
+
+def rule_of(task: Task, strategy: Strategy) -> Rule:
+    return Rule(lookup_of(task, strategy))
+
+
+def load_rule(path: str | os.PathLike[str]) -> Rule:
+    """Reads a rule that was saved."""
+    return Rule(parse_rule(os.fspath(path), files.read_text(Path(path), ceilings.SPEC_BYTES)))
