@@ -18,7 +18,8 @@ def clash_sentences(task: Task, clash: Clash, inequality: Inequality | None) -> 
     if inequality:
         yield _reason(task, clash, inequality)
     if clash.excess is None:
-        yield _lots_are_enough(task, clash)
+        kept = "it" if len(task.limits) == 1 else "every limit"
+        yield f"Deciding by lot can keep {kept}: add the line `randomized`."
     if clash.by_partition:
         yield _nearest(task, clash.by_partition, "a partition can keep")
     if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
@@ -62,10 +63,6 @@ def _reason(task: Task, clash: Clash, inequality: Inequality) -> str:
     demand = f"allow{ending} at most" if sign > 0 else f"ask{ending} for at least"
     noun = "limit" if ending else "limits"
     return f"{opening} {total} {'>=' if sign > 0 else '<='} {has}, but the {noun} {demand} {wants}."
-
-
-def _lots_are_enough(task: Task, clash: Clash) -> str:
-    return f"Deciding by lot can keep {'it' if len(task.limits) == 1 else 'every limit'}: add the line `randomized`."
 
 
 def _nearest(task: Task, nearest: Nearest, how: str) -> str:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
 from decidsl.explain.rules import CutOffs
-from decidsl.model.expression import Rates, value_of
+from decidsl.explain.runs import Run
+from decidsl.model.expression import Rates, terms_within, value_of
+from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
@@ -15,9 +18,9 @@ _FEW_CUT_OFFS = 3
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Giving `decision` to `point` too would improve the first objective, but break a limit."""
+    """Giving `decision` to the labels of `run` too would improve the first objective, but break a limit."""
 
-    point: int
+    run: Run
     decision: int
     limit: int
     rates: Rates
@@ -36,31 +39,37 @@ def cut_offs(task: Task, strategy: Strategy) -> CutOffs:
 
 
 def barred_steps(task: Task, strategy: Strategy, rates: Rates) -> tuple[Step, ...]:
-    """For a few cut-offs on a single axis, the moves by one label that only a limit forbids."""
+    """For a few cut-offs on a single axis, the least moves that the objective feels and a limit forbids."""
     if len(task.observations) > 1 or not task.order or strategy.lots:
         return ()
-    line = task.observations[0].in_order()
-    changes = np.flatnonzero(np.diff(strategy.choice[line]))
-    if len(changes) > _FEW_CUT_OFFS:
+    axis, cost = task.observations[0], task.objectives[0].cost
+    bands = np.split(axis.in_order(), np.flatnonzero(np.diff(strategy.choice[axis.in_order()])) + 1)
+    if not 1 < len(bands) <= _FEW_CUT_OFFS + 1:
         return ()
-    cost, steps = task.objectives[0].cost, []
-    for left, right in zip(line[changes].tolist(), line[changes + 1].tolist(), strict=True):
-        for point, neighbour in (left, right), (right, left):
-            decision = int(strategy.choice[neighbour])
-            moved = _moved(task, rates, point, int(strategy.choice[point]), decision)
+    measures = sorted({measure for term in terms_within([cost]) for measure in term.weights})
+    felt, steps = task.measures.only(measures).floats.any(axis=0), []
+    for left, right in pairwise(bands):
+        for band, neighbour in (left[::-1], right[0]), (right, left[-1]):
+            points, decision = band[: felt[band].argmax() + 1], int(strategy.choice[neighbour])
+            moved = _moved(task, rates, points, int(strategy.choice[points[0]]), decision)
             broken = [
                 position
                 for position, limit in enumerate(task.limits)
                 if any(value_of(excess, moved) > 0 for excess in limit.excesses)
             ]
-            if broken and value_of(cost, moved) < value_of(cost, rates):
-                steps.append(Step(point, decision, broken[0], moved))
+            run = Run(axis, int(points.min()), int(points.max()) + 1)
+            if (
+                broken
+                and value_of(cost, moved) < value_of(cost, rates)
+                and run.stop - run.start == len(points)
+            ):
+                steps.append(Step(run, decision, broken[0], moved))
     return tuple(steps)
 
 
-def _moved(task: Task, rates: Rates, point: int, before: int, after: int) -> Rates:
+def _moved(task: Task, rates: Rates, points: Indices, before: int, after: int) -> Rates:
     moved = [list(row) for row in rates]
-    masses = task.measures.columns(np.array([point]))[:, 0]
+    masses = task.measures.columns(points).sum(axis=1)
     for row, mass, total in zip(moved, masses, task.measures.totals, strict=True):
         row[before] -= Fraction(mass, total)
         row[after] += Fraction(mass, total)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import count
 
 from decidsl.model.answer import Answer, Multipliers
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, maxima_within
-from decidsl.model.task import Task
+from decidsl.model.task import Limit, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +32,20 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
     """For each limit, the most that the randomized optimum gains for each unit that it is loosened.
 
     An `=` limit is taken as raised, so its price may be negative. There is no price where the
-    multiplier does not bound the gain (a ratio), or is arbitrary (a limit with no budget).
+    multiplier does not bound the gain (a ratio), or is arbitrary (a limit with no budget), or belongs
+    to a bound that is not the spec's.
     """
-    if not answer.relaxation or not answer.relaxation.settled or answer.strategy is None:
-        return (None,) * len(task.limits)
-    multipliers = answer.relaxation.multipliers.limits
-    found: list[Fraction | None] = []
-    position = 0
-    for limit in task.limits:
-        own = [multipliers.get(position + side, ZERO) for side in range(len(limit.excesses))]
-        position += len(own)
+    found: list[Fraction | None] = [None] * len(task.limits)
+    for position, limit, own in _multipliers(task, answer):
         arbitrary = any(y and extent(excess)[0] >= 0 for y, excess in zip(own, limit.excesses, strict=True))
-        priceless = arbitrary or (limit.is_ratio and any(own)) or limit.stated is not None
-        found.append(None if priceless else own[0] - sum(own[1:]))
+        if not (arbitrary or (limit.is_ratio and any(own)) or limit.stated is not None):
+            found[position] = own[0] - sum(own[1:])
     return tuple(found)
+
+
+def binding(task: Task, answer: Answer) -> tuple[int, ...]:
+    """The limits that leave no room to spare in any best randomized strategy."""
+    return tuple(position for position, _, own in _multipliers(task, answer) if any(own))
 
 
 def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
@@ -70,6 +71,14 @@ def extent(expression: Expression) -> tuple[Fraction, Fraction]:
         lows, highs = zip(*map(ends, maximum.pieces), strict=True)
         known[maximum] = max(lows), max(highs)
     return ends(expression)
+
+
+def _multipliers(task: Task, answer: Answer) -> Iterator[tuple[int, Limit, list[Fraction]]]:
+    """Each limit with the multipliers of its excesses, if they are known to be optimal."""
+    if answer.relaxation and answer.relaxation.settled and answer.strategy:
+        known, places = answer.relaxation.multipliers.limits, count()
+        for position, limit in enumerate(task.limits):
+            yield position, limit, [known.get(next(places), ZERO) for _ in limit.excesses]
 
 
 def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: Multipliers) -> Expression:

@@ -7,10 +7,12 @@ import numpy as np
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.notes import THIN, Notes, direction
-from decidsl.explain.wording import choice_text, points_text, quoted
+from decidsl.explain.wording import choice_text, enclosed, points_text, quoted
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+
+_FEW_COUNTS = 4
 
 
 def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str]:
@@ -20,7 +22,8 @@ def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str
     if len(notes.impossible):
         yield _impossible(task, strategy, notes.impossible)
     if len(notes.idle):
-        yield f"No objective or limit depends on the decision at {points_text(task.observations, notes.idle)}."
+        where = points_text(task.observations, notes.idle)
+        yield f"No objective or limit depends on the decision at {where}."
     if groups := notes.interchangeable:
         others = f" The same holds in {counted(len(groups) - 1, 'more group')}." if len(groups) > 1 else ""
         yield (
@@ -31,8 +34,8 @@ def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str
     if len(notes.thin):
         total = int(task.possible.sum())
         yield (
-            f"Fewer than {THIN} cases stand behind {len(notes.thin):,} of the {total:,} observations seen, so "
-            "the strategy may only have memorised them. Use fewer bins or labels, or a cut-off (`increasing`)."
+            f"Of the {total:,} observations seen, {len(notes.thin):,} had fewer than {THIN} cases, so the "
+            "strategy may only have memorised them. Use fewer bins or labels, or a cut-off (`increasing`)."
         )
 
 
@@ -40,13 +43,14 @@ def case_counts(task: Task, *, promised: bool) -> Iterator[str]:
     """How many cases stand behind the rates, where the tables were counted."""
     used = {task.measures.each[measure].given for measure in task.measures_in_use}
     counts = [
-        f"{measure.cases:,} for {measure.name}" if measure.name else f"{measure.cases:,}"
+        f"{measure.cases:,} for {enclosed(measure.name)}" if measure.name else f"{measure.cases:,}"
         for measure in sorted(task.measures.each, key=lambda measure: measure.cases or 0)
         if measure.cases is not None and measure.given in used
     ]
     if counts:
-        caution = "" if promised else ", and may be worse on new ones"
-        yield f"The rates are those of the counted cases ({listed(counts, 4)}){caution}."
+        caution = "" if promised else "; new cases may do worse"
+        numbers = listed(counts) if len(counts) <= _FEW_COUNTS else f"from {counts[0]} to {counts[-1]}"
+        yield f"The rates are those of counted cases, {numbers}{caution}."
 
 
 def _impossible(task: Task, strategy: Strategy, points: Indices) -> str:

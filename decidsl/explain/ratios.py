@@ -28,7 +28,7 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     covered = evidence.counts & scale.defined
     bands = scale.bands(covered)
     departs = np.zeros_like(covered)
-    if bands is None:
+    if bands is None or not _in_bayesian_order([d for *_, d in bands], weights, *sides):
         everywhere = np.arange(len(covered))
         departs = covered & evidence.departs(evidence.cheapest(weights, everywhere), everywhere)
         bands = scale.bands(covered & ~departs)
@@ -64,6 +64,19 @@ def _sides(evidence: Evidence, weights: Weights) -> tuple[Mix, Mix] | None:
         return None
     top, bottom = map(_normalised, groups.values())
     return top, bottom
+
+
+def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom: Mix) -> bool:
+    """Whether each decision suits the top better than the one before, and the bottom worse.
+
+    A few points fall into bands by chance, but `female, male, dontknow` would explain nothing.
+    """
+    return all(
+        sign * (weights[measure][upper] - weights[measure][lower]) <= 0
+        for sign, mix in ((1, top), (-1, bottom))
+        for measure in weights.keys() & mix.keys()
+        for lower, upper in pairwise(decisions)
+    )
 
 
 def _normalised(mix: Mix) -> Mix:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.explain.cutoffs import Step, barred_steps, cut_offs
-from decidsl.explain.duals import LeastFavourable, bayesian_costs, least_favourable, prices
+from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
@@ -14,7 +14,6 @@ from decidsl.explain.ratios import ratio_rule
 from decidsl.explain.rules import Constant, Rule
 from decidsl.explain.scores import score_rule
 from decidsl.model.answer import Answer
-from decidsl.model.expression import value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
@@ -32,7 +31,7 @@ class ByLot:
 class Explanation:
     prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`
     rule: Rule | None = None  # None where no rule is shorter than the table
-    binding: tuple[int, ...] = ()  # the limits that the strategy meets with no room to spare
+    binding: tuple[int, ...] = ()  # see `duals.binding`
     steps: tuple[Step, ...] = ()
     least_favourable: tuple[LeastFavourable, ...] = ()
     by_lot: ByLot | None = None
@@ -51,7 +50,7 @@ def explain(task: Task, answer: Answer) -> Explanation:
     return Explanation(
         prices(task, answer),
         rule,
-        tuple(i for i, limit in enumerate(task.limits) if not value_of(limit.excesses[0], rates)),
+        binding(task, answer),
         barred_steps(task, strategy, rates),
         least_favourable(task, answer),
         _by_lot(evidence, answer),

@@ -22,7 +22,8 @@ _FEW_RUNS = 12
 _FEW_TERMS = 120
 
 
-def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None) -> Iterator[str]:
+def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None, *, forced: bool) -> Iterator[str]:
+    """`forced` says that only lots could follow the rule and do as well."""
     if rule is None:
         yield "No rule on the likelihoods is shorter than the list of decisions."
         return
@@ -36,10 +37,10 @@ def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None) -> Iterato
         case CutOffs():
             yield from _cut_offs(task, strategy, rule.form)
     if len(rule.ties):
-        yield f"Where this rule is on a border, decide {_placed(task, strategy, rule.ties)}."
+        yield f"On the border, decide {_placed(task, strategy, rule.ties)}."
     if len(rule.exceptions):
         count = "one exception" if len(rule.exceptions) == 1 else counted(len(rule.exceptions), "exception")
-        why = "" if task.randomized else ", as a partition cannot split an observation"
+        why = ", as a partition cannot split an observation" if forced else ""
         yield f"The rule has {count}{why}: decide {_placed(task, strategy, rule.exceptions)}."
     if len(rule.lots):
         yield from _lots(task, strategy, rule.lots)
@@ -61,8 +62,9 @@ def _ratio(task: Task, form: Ratio, *, whole: bool) -> Iterator[str]:
     if len(labels) == 2:
         [threshold] = form.thresholds
         level = "a threshold" if threshold.at is None else decimal_text(threshold.at)
-        choice = "" if threshold.at is not None else f"; any threshold {_interval(threshold)} {outcome}"
-        yield f"Decide {labels[1]} where {ratio} is above {level}, and {labels[0]} below it{choice}."
+        yield f"Decide {labels[1]} where {ratio} is above {level}, and {labels[0]} below it."
+        if threshold.at is None:
+            yield f"Any threshold {_interval(threshold)} {outcome}."
         return
     yield f"Go by the ratio {ratio}. From low to high, decide {listed(labels, len(labels))}:"
     for lower, upper, threshold in zip(labels, labels[1:], form.thresholds, strict=False):

@@ -12,10 +12,10 @@ from decidsl.explain.duals import LeastFavourable, extent
 from decidsl.explain.note_words import case_counts, note_sentences
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.rule_words import rule_sentences
-from decidsl.explain.runs import Run
 from decidsl.explain.wording import (
     FINE_DIGITS,
     directed,
+    enclosed,
     logarithm,
     number,
     points_text,
@@ -45,8 +45,9 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
     if answer.strategy is None or answer.rates is None:
         parts = [[*_no_strategy(task, answer, explanation), *answer.promise], notes]
     else:
+        forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
         reasons = [
-            *rule_sentences(task, answer.strategy, explanation.rule),
+            *rule_sentences(task, answer.strategy, explanation.rule, forced=forced),
             *(_step(task, step) for step in explanation.steps),
             *_standing(task, answer, answer.rates, explanation),
             *_prices(task, answer.rates, explanation),
@@ -76,7 +77,7 @@ def _kind(task: Task) -> str:
 
 
 def _step(task: Task, step: Step) -> str:
-    limit, where = task.limits[step.limit], Run(task.observations[0], step.point, step.point + 1).condition
+    limit, where = task.limits[step.limit], step.run.condition
     value = evaluate(limit.figure.expression, step.rates)
     assert value is not None  # a limit whose condition never comes about is not broken
     shown, bound = side_by_side(value, value_of(limit.bound, step.rates))
@@ -97,13 +98,13 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     if cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
     elif lot and lot.settled and lot.cost == cost:
-        yield f"No {kind if task.order else 'strategy'}{within} does better, not even one that decides by lot."
+        yield f"No {kind}{within} does better, and deciding by lot would not help."
     else:
         yield f"No {kind}{within} does better."
     if lot and lot.cost < cost:
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
-        best = f", and {'no cut-off rule' if task.order else 'nothing'} does better" if lot.settled else ""
+        best = f", and nothing{' that keeps the order' * bool(task.order)} does better" if lot.settled else ""
         yield f"Deciding by lot{where} would reach {reached}{best}."
     for objective, proof in zip(task.objectives[1:], answer.proofs[1:], strict=False):
         cost, rivals = value_of(objective.cost, rates), f"{kind} that is as good so far"
@@ -148,16 +149,15 @@ def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
         if len(shown) < len(priced):
             yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
 
+    vacuous = explanation.notes.vacuous if explanation.notes else ()
+    unpriced = [i for i in explanation.binding if explanation.prices[i] is None and i not in vacuous]
+    if tight := [quoted(task.limits[position].figure) for position in unpriced]:
+        yield f"{'By lot, there' if apart else 'There'} is no room to spare in {listed(tight, _FEW)}."
     free = [quoted(limit.figure) for limit, p in zip(task.limits, explanation.prices, strict=True) if p == 0]
-    if free:
-        names = listed(free, joint="or") if len(free) <= _FEW else f"any of the {len(free):,} other limits"
-        names = (
-            names if priced or len(free) <= _FEW else "any limit" if len(free) == len(task.limits) else names
-        )
-        yield f"{'By lot, loosening' if apart else 'Loosening'} {names} would not improve the objective."
-    tight = [quoted(task.limits[i].figure) for i in explanation.binding if explanation.prices[i] is None]
-    if tight and not (explanation.notes and explanation.notes.vacuous):
-        yield f"There is no room to spare in {listed(tight, _FEW)}."
+    if free and not apart:
+        many = "any limit" if len(free) == len(task.limits) else "any other limit"
+        names = listed(free, joint="or") if len(free) <= _FEW else many
+        yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
 
 
 def _offer(limit: Limit, price: Fraction, noun: str) -> tuple[str, str]:
@@ -170,11 +170,11 @@ def _offer(limit: Limit, price: Fraction, noun: str) -> tuple[str, str]:
 
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
     found = explanation.least_favourable
-    proviso = ", when deciding by lot," if _lots_do_better(task, rates, explanation) else ""
+    opening = "By lot, the" if _lots_do_better(task, rates, explanation) else "The"
     alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts
     for worst in found[:_FEW]:
         where = "" if alone else f" in `{worst.maximum.span.text}`"
-        yield f"The least favourable {_worst_case(worst, where + proviso)}."
+        yield f"{opening} least favourable {_worst_case(worst, where)}."
     if len(found) > _FEW:
         yield f"The optimum rests on {counted(len(found) - _FEW, 'more such worst case')}."
 
@@ -183,7 +183,7 @@ def _worst_case(worst: LeastFavourable, where: str) -> str:
     names, over = worst.maximum.names, worst.maximum.over
     if len(worst.weights) == 1:
         noun = next(iter(over)).removesuffix("s") if len(over) == 1 else "case"
-        return f"{noun}{where} is {names[next(iter(worst.weights))]}"
+        return f"{noun}{where} is {enclosed(names[next(iter(worst.weights))])}"
     ranked = sorted(worst.weights.items(), key=lambda pair: -pair[1])
-    parts = [f"{number(w)} on {f'({names[n]})' if ',' in names[n] else names[n]}" for n, w in ranked]
+    parts = [f"{number(weight)} on {enclosed(names[piece])}" for piece, weight in ranked]
     return f"{_MIXES.get(over, 'mix of cases')}{where} puts {listed(parts)}"

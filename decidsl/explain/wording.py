@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import listed
+from decidsl.explain.runs import Run
 from decidsl.model.axes import Axis, case_text, labels_at
 from decidsl.model.measures import Measure
 from decidsl.model.rationals import Indices
@@ -60,6 +61,11 @@ def quoted(figure: Figure) -> str:
     return f"`{figure.title}`"
 
 
+def enclosed(case: str) -> str:
+    """A case as an item of a list, whose commas are not its own."""
+    return f"({case})" if "," in case else case
+
+
 def point_text(axes: Sequence[Axis], point: int) -> str:
     """`heavy`, `noise = 3` or `(tall, heavy)`."""
     labels = labels_at(axes, point)
@@ -69,6 +75,10 @@ def point_text(axes: Sequence[Axis], point: int) -> str:
 
 
 def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
+    """Some points, which are in rising order."""
+    axis, span = axes[0], range(int(points[0]), int(points[-1]) + 1)
+    if len(axes) == 1 and axis.is_scale and 2 < len(points) == len(span) and axis.missing not in span:
+        return Run(axis, span.start, span.stop).condition
     shown = most if len(points) > most + 1 else len(points)  # "and 1 more" is no shorter than its name
     texts = [point_text(axes, point) for point in points[:shown].tolist()]
     prefix = f"{axes[0].name} = "

@@ -1,6 +1,5 @@
 """A task as it was understood, for `decidsl check`."""
 
-import re
 from itertools import groupby
 
 from decidsl import numerals
@@ -55,7 +54,8 @@ def _limits(limits: list[Limit]) -> list[str]:
     groups: dict[str, list[Figure]] = {}
     for limit in limits:
         bound = limit.bound.constant if limit.stated is None else limit.stated
-        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else _other_side(limit)
+        varying = f"the other side of line {limit.figure.span.line}"
+        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else varying
         groups.setdefault(text, []).append(limit.figure)
     first = limits[0]
     level = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
@@ -65,13 +65,6 @@ def _limits(limits: list[Limit]) -> list[str]:
     if len(texts) > _FEW_LABELS:
         return [*texts[:3], f"the same with {len(texts) - 3:,} other bounds"]
     return texts
-
-
-def _other_side(limit: Limit) -> str:
-    """A bound that depends on the strategy, as written: what follows the operator, up to a clause."""
-    span = limit.figure.span
-    rest = span.source.text[span.end :].partition(limit.operator)[2]
-    return " ".join(re.split(r"#|\n|\bfor\s+all\b", rest.lstrip())[0].split())
 
 
 def _named(figure: Figure) -> str:

@@ -16,8 +16,9 @@ from decidsl.model.task import Task
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
 
 _WIDTH = 100
-_ROWS = 12  # of rates or of figures; the JSON and the report have more
-_UNBROKEN = re.compile(r"`[^`]*`|(?:[0-9.e-]+ )?p?\([^()]*\)")  # a name, a point or a weighted likelihood
+_ROWS = 16  # of rates or of figures; the JSON and the report have more
+# A name or a line to copy, a point or a weighted likelihood, and the spaces of a comparison.
+_UNBROKEN = re.compile(r"`[^`]*`|(?:[0-9.e-]+ )?p?\([^()]{0,50}\)| (?:[<>]=?|=) ")
 _GLUE = "\0"  # `printable` leaves none in a sentence
 
 
