@@ -91,8 +91,11 @@ class Spec:
         return [source for _, source in self._inputs.sheets.values() if isinstance(source, Path)]
 
     def _compile(self, **changes: Any) -> Compiled:
-        if all(getattr(self._inputs, name) is value for name, value in changes.items()):
+        changes = {name: value for name, value in changes.items() if getattr(self._inputs, name) is not value}
+        if not changes:
             return self._compiled
+        if changes.keys() == {"randomized"} and changes["randomized"]:
+            return replace(self._compiled, task=replace(self._compiled.task, randomized=True))
         return compile_spec(self._source, self._lines, replace(self._inputs, **changes))
 
     def _solve(self, settings: Settings, seed: int, **changes: Any) -> Solution:

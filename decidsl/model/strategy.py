@@ -32,12 +32,13 @@ class Strategy:
         if not differs.any():
             return Strategy(decisions, choice)
         picks = np.stack([partition[differs] for _, partition in mixture], axis=1)
-        patterns, which = np.unique(picks, axis=0, return_inverse=True)
+        rows = picks.astype(np.int32).view(f"V{4 * len(mixture)}")  # far quicker to sort than rows of numbers
+        _, members, which = np.unique(rows, return_index=True, return_inverse=True)
         common = math.lcm(*(share.denominator for share, _ in mixture))
         shares = np.array([int(share * common) for share, _ in mixture], dtype=object)
         lots = [
             tuple(Fraction(shares[pattern == d].sum(), common) for d in range(decisions))
-            for pattern in patterns
+            for pattern in picks[members]
         ]
         distinct = {lot: decisions + number for number, lot in enumerate(dict.fromkeys(lots))}
         choice[differs] = np.array([distinct[lot] for lot in lots])[which.ravel()]

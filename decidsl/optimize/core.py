@@ -62,9 +62,11 @@ def improved(
         margins = (costs - least + 1e-300) / (
             least + region.floats.mean(axis=0) * 0.05 * least.sum() + 1e-300
         )
-        margins += 1e-9 * np.random.default_rng(0).random(len(points))  # a fair sample of the ties
         margins[start.base, points] = np.inf
-        allowed &= margins <= np.partition(margins.ravel(), size)[size]
+        # Ties can be so many that they would crowd out every boundary, so they get a sample of their own.
+        ties = np.flatnonzero(margins < 1e-12)
+        margins.put(np.random.default_rng(0).permutation(ties)[size // 2 :], np.inf)
+        allowed &= margins <= min(np.partition(margins.ravel(), size)[size], 1e300)
         allowed[start.base, points] = True
     if len(start.sketch.budgets) * size > _MOST_ENTRIES:
         return None

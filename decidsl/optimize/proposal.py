@@ -6,13 +6,13 @@ a few cells, and a cell is split whenever the multipliers would decide its point
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from decidsl.model.bayes import first
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.optimize import highs
+from decidsl.optimize.boundaries import Standing, alike_decisions, cheapest, sample
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.monotone import cheapest_monotone
 from decidsl.optimize.region import Region
@@ -105,8 +105,8 @@ class _Proposer:
         binding = binding[np.argsort(-self._duals[binding] * scales[binding], kind="stable")]
         return _Round(chances, self._duals, binding.tolist(), not len(worst) and not rescaled)
 
-    def _costs(self) -> Floats:
-        costs = self._sketch.weights(self._duals) @ self._mass
+    def _costs(self, weights: Floats | None = None) -> Floats:
+        costs = (self._sketch.weights(self._duals) if weights is None else weights) @ self._mass
         if self._forbidden is not None:
             np.putmask(costs, self._forbidden, np.inf)
         return costs
@@ -121,7 +121,7 @@ class _Proposer:
             cell_of, members = _numbered(np.arange(count) if small else base)
             return cell_of, base[members], self._common(cell_of)
         if small:
-            return np.arange(count), _cheapest(self._costs())[0], allowed
+            return np.arange(count), cheapest(self._costs())[0], allowed
         near = self._locate_boundaries()
         alone = np.argpartition(near.margin, min(self._size, count - 1))[: self._size]
         groups = near.best.astype(np.int64) * decisions + near.second
@@ -129,33 +129,45 @@ class _Proposer:
         cell_of, members = _numbered(groups)
         return cell_of, near.best[members], near.options(members, 0)
 
-    def _locate_boundaries(self) -> "_Standing":
+    def _locate_boundaries(self) -> Standing:
         """Improves the multipliers on samples, each drawn nearer to the boundaries than the last."""
         typical, decisions = self._mass.mean(axis=0), self._sketch.decisions
-        picks, weights = _sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)))
-        mass, base = self._mass[:, picks] * weights, _cheapest(self._costs()[:, picks])[0]
+        picks, weights = sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)))
+        mass = self._mass[:, picks] * weights
+        mass *= (self._mass.sum(axis=1) / (mass.sum(axis=1) + 1e-300))[:, None]
+        base = np.where(
+            self._region.allowed[:, picks], self._sketch.weights(self._duals) @ mass, np.inf
+        ).argmin(axis=0)
         rates = self._settled + tally(mass, base, decisions)
         self._solve(Cells(mass, base, self._region.allowed[:, picks], rates, NO_EDGES))
-        standing, width = _Standing.of(self._costs(), typical), 0.3
+        standing, width = self._standing(typical), 0.3
         for _ in range(_SAMPLES):
             self._clock.tell("locating the boundaries")
-            picks, weights = _sample(standing.stake / (1 + (standing.margin / width) ** 2), self._size)
+            picks, weights = sample(standing.stake / (1 + (standing.margin / width) ** 2), self._size)
             # The rates are those of all points; the sample only stands in for the changes to them.
             rates = self._settled + tally(self._mass, standing.best, decisions)
-            options = standing.options(picks, 2 * width)
-            if not self._solve(
-                Cells(self._mass[:, picks] * weights, standing.best[picks], options, rates, NO_EDGES)
-            ):
+            mass, options = self._mass[:, picks] * weights, standing.options(picks, 2 * width)
+            before, known = standing, self._duals
+            if not self._solve(Cells(mass, before.best[picks], options, rates, NO_EDGES)):
                 break
-            before, standing = standing, _Standing.of(self._costs(), typical)
+            standing = self._standing(typical)
             moved = np.flatnonzero(before.best != standing.best)
             if len(moved) < self._size:
                 break
-            width = (
-                min(1.0, np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved]) / 2)
-                + 1e-12
-            )
+            if standing.value < before.value:  # the sample overshot
+                self._duals = (3 * known + self._duals) / 4
+                if (standing := self._standing(typical)).value < before.value:
+                    self._duals, standing, width = known, before, 3 * width
+                continue
+            shift = np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved])
+            width = min(1.0, shift / 2) + 1e-12
         return standing
+
+    def _standing(self, typical: Floats) -> Standing:
+        weights = self._sketch.weights(self._duals)
+        alike = alike_decisions(weights)
+        constant = self._sketch.constant(self._duals) + (weights.T * self._settled).sum()
+        return Standing.of(self._costs(weights[alike.argmax(axis=0)]), constant, alike, typical)
 
     def _split(self, cell_of: Indices, base: Indices, allowed: Mask) -> tuple[Indices, Indices, Mask, bool]:
         """Parts the points that the multipliers would decide differently from their cells."""
@@ -164,7 +176,7 @@ class _Proposer:
             best = self._monotone(costs, current)
             finer, members = _numbered(cell_of * len(allowed) + best)
             return finer, current[members], self._common(finer), len(members) > len(base)
-        best, least = _cheapest(costs)
+        best, least = cheapest(costs)
         unlike = np.flatnonzero(best != current)
         gains = costs[current[unlike], unlike] - least[unlike]
         movers = unlike[gains > 1e-9 * least[unlike] + 1e-16 * least.sum()]
@@ -196,59 +208,6 @@ class _Proposer:
     def _edges(self, cell_of: Indices) -> Indices:
         pairs = cell_of[self._order.edges]
         return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
-
-
-@dataclass(frozen=True, eq=False)
-class _Standing:
-    """How each point stands to the boundaries: `margin` is the runner-up's extra cost over `stake`."""
-
-    costs: Floats
-    best: Indices
-    second: Indices
-    stake: Floats
-    margin: Floats
-
-    @staticmethod
-    def of(costs: Floats, typical: Floats) -> "_Standing":
-        best, least = _cheapest(costs)
-        places = best * np.intp(len(best)) + np.arange(len(best))
-        costs.put(places, np.inf)
-        second, next_least = _cheapest(costs)
-        costs.put(places, least)
-        stake = least + typical * (0.05 * least.sum() or 1) + 1e-300
-        # Points that tie come last among the near ones if they weigh nothing at all.
-        return _Standing(costs, best, second, stake, (next_least - least + 1e-300) / stake)
-
-    def options(self, points: Indices, width: float) -> Mask:
-        """The decisions worth trying: the two best, those within `width`, and a few of every kind."""
-        costs = self.costs[:, points]
-        margins = (costs - costs.min(axis=0)) / self.stake[points]
-        few = np.sort(margins, axis=1)[:, min(len(points) - 1, 300 // len(costs)), None]
-        options = margins <= np.maximum(few, width) if width else np.zeros(costs.shape, dtype=bool)
-        for decisions in (self.best, self.second):
-            options[decisions[points], np.arange(len(points))] = True
-        return np.asarray(options & np.isfinite(costs))
-
-
-def _cheapest(costs: Floats) -> tuple[Indices, Floats]:
-    least = costs.min(axis=0)
-    return np.minimum(first(costs == least), len(costs) - 1), least
-
-
-def _sample(importance: Floats, size: int) -> tuple[Indices, Floats]:
-    """About `size` points, each drawn in proportion to its importance, and the weights that undo that."""
-    importance = np.nan_to_num(importance, posinf=0) + 1e-300
-    chances = np.minimum(1, importance * (size / importance.sum()))
-    if (drawn := chances.sum()) < 0.8 * size:  # heavy points are sure to be drawn, which frees draws
-        chances = np.minimum(1, chances * min(20, (size / drawn) ** 2))
-    # The draws are seeded, so every run is the same.
-    picks = np.flatnonzero(_draws(len(chances)) < chances)
-    return picks, 1 / chances[picks]
-
-
-@lru_cache(maxsize=1)
-def _draws(count: int) -> Floats:
-    return np.random.default_rng(0).random(count, dtype=np.float32).astype(float) + 1e-9
 
 
 def _numbered(keys: Indices) -> tuple[Indices, Indices]:

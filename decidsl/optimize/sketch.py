@@ -84,6 +84,11 @@ class Sketch:
         weights = (duals @ self._weights).reshape(self.decisions, -1)
         return np.asarray(weights - weights.min(axis=0))
 
+    def constant(self, duals: Floats) -> float:
+        """What the Bayesian cost has besides those losses."""
+        least = (duals @ self._weights).reshape(self.decisions, -1).min(axis=0)
+        return float(least.sum() - duals @ self.budgets)
+
     def loads(self, rates: Floats, levels: Floats | None = None) -> tuple[Floats, Floats]:
         """The left side of each row, and the levels; by default the least that these rates allow."""
         direct = self._weights @ rates.T.ravel()

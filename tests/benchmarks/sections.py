@@ -1,0 +1,182 @@
+"""The benchmark's tables, each a header and its rows.
+
+Each measurement runs in a process of its own, after the imports and a small warm-up. A short one is the
+median of several runs.
+"""
+
+import multiprocessing
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+
+import decidsl
+from tests.benchmarks.tasks import GOALS, Case
+
+CAP = 120  # seconds for a model by hand
+FOUR = list(GOALS)[:4]
+SHAPES = {"product": (10,) * 5, "dense": (100_000,)}
+LECTURE = Path(__file__).parents[2] / "specs" / "np_height_weight.dec"
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def timed(work):
+    """The median time, and the last result."""
+    times = []
+    while len(times) < 7 and sum(times) < 4:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def gigabytes():
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )
+
+
+def with_decidsl(case, randomized=True, verify=False):
+    """From the spec's text to the exactly checked solution."""
+    decidsl.loads(Case("Wald", (10, 10)).text).solve()
+    text = case.text
+    seconds, solution = timed(lambda: decidsl.loads(text).solve(randomized=randomized))
+    assert solution.status == "optimal"
+    gap = float(1 - solution.bound / solution.objective)
+    result = {"seconds": seconds, "optimum": float(solution.objective), "gap": gap, "gigabytes": gigabytes()}
+    if verify:
+        with tempfile.TemporaryDirectory() as folder:
+            solution.certificate().save(Path(folder, "proof.json"))
+            result["verify"], verdict = timed(lambda: decidsl.verify(Path(folder, "proof.json")))
+        assert verdict.valid
+    return result
+
+
+def by_hand(case):
+    """From counts in memory to HiGHS's optimum, by the faster of its two methods; None at the cap."""
+    Case("Wald", (10, 10)).by_hand().solve(cp.HIGHS)
+    assert case.counts
+
+    def solve(method, cap):
+        problem = case.by_hand()
+        with warnings.catch_warnings(action="ignore"):
+            problem.solve(cp.HIGHS, highs_options={"solver": method, "time_limit": float(cap)})
+        return problem.value if problem.status == cp.OPTIMAL else None
+
+    best = CAP, None
+    for method in ("ipm", "simplex"):
+        seconds, optimum = timed(lambda: solve(method, best[0]))  # noqa: B023
+        best = (seconds, optimum) if optimum is not None and seconds < best[0] else best
+    return best
+
+
+def by_sorting(case):
+    assert case.counts
+    return timed(case.by_sorting)
+
+
+def race(case):
+    ours, (seconds, optimum) = apart(with_decidsl, case), apart(by_hand, case)
+    # HiGHS drops entries under 1e-9, so the model by hand is a little off.
+    assert optimum is None or abs(optimum - ours["optimum"]) < 1e-4, (case, optimum, ours)
+    over = "over " if optimum is None else ""
+    return f"{ours['seconds']:.2f} s", f"{over}{seconds:.1f} s", f"{over}{seconds / ours['seconds']:.1f}x"
+
+
+def hand():
+    yield "100,000 points, randomized", "Table", "decidsl", "By hand", "Faster by"
+    for shape, lengths in SHAPES.items():
+        for goal in FOUR:
+            yield goal, shape, *race(Case(goal, lengths))
+    yield "1,000 interventions, 500 points", "dense", *race(Case("Many terms", (500,)))
+
+
+def growth():
+    yield "Product, randomized", "100,000 points", "1,000,000 points", "Growth", "Peak memory"
+    for goal in FOUR:
+        small, large = (apart(with_decidsl, Case(goal, (10,) * axes)) for axes in (5, 6))
+        times = small["seconds"], large["seconds"]
+        yield (
+            goal,
+            *(f"{t:.2f} s" for t in times),
+            f"{times[1] / times[0]:.1f}x",
+            f"{large['gigabytes']:.2f} GB",
+        )
+
+
+def partitions():
+    yield "100,000 points", "Table", "Partition / randomized", "Gap", "Verify / randomized"
+    for shape, lengths in SHAPES.items():
+        for goal in FOUR:
+            lots, whole = (apart(with_decidsl, Case(goal, lengths), flag, flag) for flag in (True, False))
+            ratios = (f"{seconds / lots['seconds']:.1f}x" for seconds in (whole["seconds"], lots["verify"]))
+            yield goal, shape, next(ratios), f"{whole['gap']:.0e}", next(ratios)
+
+
+def limits():
+    yield "Work", "decidsl", "Peer", "Its time", "Ratio"
+    case = Case("Neyman-Pearson", (10,) * 6)
+    ours, (seconds, optimum) = apart(with_decidsl, case), apart(by_sorting, case)
+    assert abs(optimum - ours["optimum"]) < 1e-9
+    yield beside("Neyman-Pearson, 1,000,000 points", ours["seconds"], "numpy sort and sum", seconds)
+
+    commands = ["-m", "decidsl", "solve", str(LECTURE)], ["-c", "import cvxpy"]
+    ours, theirs = (
+        timed(lambda own=own: subprocess.run([sys.executable, *own], check=True, capture_output=True))[0]
+        for own in commands
+    )
+    yield beside("The whole command, 12 points", ours, "`import cvxpy`", theirs)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "cases.csv")
+        apart(write_rows, path)
+        (ours, peak), theirs = apart(count_with_decidsl, path), apart(count_with_polars, path)
+    yield beside(f"Counting 10,000,000 rows, in {peak:.2f} GB", ours, "polars read and group-by", theirs)
+
+
+def beside(work, ours, peer, theirs):
+    return work, f"{ours:.2f} s", peer, f"{theirs:.2f} s", f"{ours / theirs:.1f}x"
+
+
+def write_rows(path):
+    import polars as pl
+
+    random, rows = np.random.default_rng(0), 10_000_000
+    frame = pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "k": pl.Series(["ok", "bad"]).gather(random.integers(0, 2, rows)),
+            "line": pl.Series(["north", "south", "east"]).gather(random.integers(0, 3, rows)),
+            "width": random.normal(50, 10, rows).round(1),
+        }
+    )
+    frame.write_csv(path)
+
+
+def count_with_decidsl(path):
+    import polars  # noqa: F401
+
+    text = f"""states: ok, bad
+        interventions line: north, south, east
+        observations width: bins 20..80 step 1
+        samples p(width | k, line) from "{path.as_posix()}"
+        minimize max over k, line of error"""
+    return timed(lambda: decidsl.loads(text) and None)[0], gigabytes()
+
+
+def count_with_polars(path):
+    import polars as pl
+
+    return timed(lambda: pl.read_csv(path).group_by("k", "line", "width").len())[0]
