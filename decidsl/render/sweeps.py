@@ -20,6 +20,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
 from decidsl.render.data import solution_data
 from decidsl.render.tables import Table
+from decidsl.render.text import table_text
 
 Kind = Literal["objective", "then", "limit", "price", "report"]
 _SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
@@ -89,6 +90,10 @@ def params_text(params: Mapping[str, Fraction]) -> str:
     return printable(", ".join(f"{name} = {numerals.exact(value)}" for name, value in params.items()))
 
 
+def plain_params(params: Mapping[str, Fraction]) -> dict[str, float]:
+    return {name: int(v) if v.denominator == 1 else numerals.to_float(v) for name, v in params.items()}
+
+
 def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], int]:
     """Up to `most` of the figures that exist, and how many more there are. Prices give way first."""
     present = {column for point in points for column, value in point.figures.items() if value is not None}
@@ -120,6 +125,11 @@ def sweep_csv(points: Sequence[Point]) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel takes no other hint
 
 
+def sweep_text(points: Sequence[Point]) -> str:
+    table, closing = sweep_table(points)
+    return "\n\n".join(filter(None, [table_text(table), "\n".join(closing)]))
+
+
 def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
     """The table for a reader, and the lines that close it."""
     (columns, hidden), ruled = chosen_columns(points, _MOST_COLUMNS), any(point.rule for point in points)
@@ -128,13 +138,15 @@ def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
             *map(numerals.exact, point.params.values()),
             point.status,
             *(_figure_text(point, column) for column in columns),
-            *[point.rule or "-"] * ruled,
+            *[printable(point.rule or "-")] * ruled,
         )
         for point in points
     ]
     header = _header(list(points[0].params), columns, ruled)
     notes = [f"Not shown: {counted(hidden, 'more column')}. CSV and JSON have them all."] * bool(hidden)
-    return Table(tuple(header), tuple(rows), f"The objective is {points[0].goal}."), notes + _closing(points)
+    return Table(
+        tuple(map(printable, header)), tuple(rows), printable(f"objective: {points[0].goal}")
+    ), notes + _closing(points)
 
 
 def _columns(points: Sequence[Point]) -> list[Column]:
@@ -189,7 +201,7 @@ def _closing(points: Sequence[Point]) -> list[str]:
     doubts = [f"At {counted(late, 'earlier point')} time ran out, so a strategy may exist there."] * bool(
         late
     )
-    return [f"{found}: {point.rule}." if point.rule else f"{found}.", *doubts]
+    return [f"{found}: {printable(point.rule)}." if point.rule else f"{found}.", *doubts]
 
 
 def _inert(cell: Any) -> Any:
