@@ -9,14 +9,15 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span, error
 from decidsl.model.rationals import check_size
 
 MANTISSA = 64
-_PRECISIONS = [128 << step for step in range(9)]
+_PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
+_MOST_TERMS = 20_000
 
 Cut = int | Fraction
 Binary = tuple[int, int]  # mantissa and exponent
@@ -31,9 +32,14 @@ def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
     def tail(cut: Cut, upper: bool) -> Any:
-        if upper:
-            return _ball(mean).gamma_lower(cut, regularized=1)
-        return _ball(mean).gamma_upper(cut, regularized=1) if cut else arb(0)
+        ball = _ball(mean)
+        # Arb's own lower gamma function fails from a mean of about 1,000, so its series is summed
+        # where that is short. Nearer the mean the tail is large enough to take from 1.
+        if upper and (terms := ctx.prec * cut // (cut - mean) + 1) < _MOST_TERMS:
+            first = (cut * ball.log() - ball - arb(cut + 1).lgamma()).exp()
+            return first * acb(ball).hypgeom([1], [cut + 1], n=terms).real
+        below = ball.gamma_upper(cut, regularized=1) if cut else arb(0)
+        return 1 - below if upper else below
 
     return _weights(cuts, mean, tail, at)
 

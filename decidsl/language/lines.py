@@ -8,6 +8,7 @@ from decidsl import ceilings
 from decidsl.diagnostics import Source, Span, error
 
 _BODY = re.compile(r'\{(?:[^}"#]++|"[^"\n]*+"|#[^\n]*+|")*+\}')
+_NEXT_TABLE = re.compile(r'(?m)^[^#"\n]*\)[ \t]*\{')
 _TOKEN = re.compile(r'#[^\n]*|"[^"\n]*"|\w+|\.\.|\n|\S')
 _GOES_ON = {*",+-−*×/^<>=≤≥≠|~", "..", "and", "or", "of"}
 
@@ -42,7 +43,7 @@ def statements(source: Source) -> Iterator[Span]:
         first = first or token
         if token[0] == "{" and first[0] in ("table", "counts") and not opened:
             body = _BODY.match(text, token.start())
-            if not body or re.search(r"\)[ \t]*\{[ \t]*\n", body[0]):
+            if not body or (body[0].count("{") > 1 and _NEXT_TABLE.search(body[0])):
                 raise error(here, "this table is never closed", "add `}` after its last row")
             position = body.end()
         elif token[0] in ("(", "{"):

@@ -13,7 +13,7 @@ from decidsl.diagnostics import Span, error, listed
 from decidsl.language import arrays
 from decidsl.language import syntax as s
 from decidsl.language.arrays import Fixing, Value
-from decidsl.language.names import FIGURES
+from decidsl.language.names import FIGURES, in_order_of_use, within, words_in
 from decidsl.language.probability import Mean, Probabilities
 from decidsl.language.values import Evaluator, arguments_of
 from decidsl.model.axes import case_text
@@ -47,6 +47,9 @@ class Terms:
             )
             return Expression(value.number(context.fixing))
         node = self._names.plain(node)
+        if isinstance(node, s.Quantifier):  # it fixes its axes anew, so it is the same for all their labels
+            own = self._names.distinct_axes(node.domain.axes)
+            context = replace(context, fixing={n: p for n, p in context.fixing.items() if n not in own})
         key = node, frozenset(context.fixing.items()), frozenset(context.conditions)
         if key not in self._known:
             self._known[key] = self._compute(node, context)
@@ -76,11 +79,12 @@ class Terms:
         if not count:
             assert domain.where
             raise error(domain.where.span, f"no label of {names.listed(numbers)} meets this condition")
-        ceilings.TERMS.check(count * context.copies, domain.span)
+        outer = math.prod(len(names.axes[number]) for number in context.fixing if number not in numbers)
+        copies = count * min(context.copies, outer)
+        ceilings.TERMS.check(copies, domain.span)
         order = [*numbers, *(number for number in range(len(shape)) if number not in numbers)]
         rows = np.argwhere(np.broadcast_to(chosen, shape).transpose(order))[:, : len(numbers)].tolist()
         cases = [dict(zip(numbers, row, strict=True)) for row in rows]
-        copies = count * context.copies
         return [(case, Context({**context.fixing, **case}, context.conditions, copies)) for case in cases]
 
     def is_figure(self, node: s.Node) -> bool:
@@ -150,7 +154,7 @@ class Terms:
                 return self._built_in(node.name, node.span, inside)
             if not self.is_figure(node.name):
                 raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
-            self._probabilities.spend(1, node.span)
+            ceilings.TERMS.check(context.copies * self._expansions[name], node.span)
             return self.expression(node.name, inside)
         if name in ("P", "E"):
             quantity = self._evaluator.event(first) if name == "P" else self._evaluator.value(first)
@@ -183,6 +187,16 @@ class Terms:
             lacking = listed([f"`{label}`" for label in states[0].labels if label not in decisions.positions])
             message = f"`{word.text}` needs a decision for each state, and there is none for {lacking}"
             raise error(word.span, message, hint)
+
+    @cached_property
+    def _expansions(self) -> dict[str, int]:
+        """How many copies of other `let`s each one makes: a copy with a condition cannot be shared."""
+        counts: dict[str, int] = {}
+        for line in in_order_of_use(self._names.defined):
+            called = {node.name for node in within(line.value) if isinstance(node, s.Call)}
+            shared = (counts.get(word.text, 0) for word in words_in(line.value) if word not in called)
+            counts[line.name.text] = max(shared, default=0) + sum(counts.get(w.text, 0) for w in called) or 1
+        return counts
 
     @cached_property
     def _verdicts(self) -> dict[str, Value]:
