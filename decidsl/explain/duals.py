@@ -49,11 +49,15 @@ def binding(task: Task, answer: Answer) -> tuple[int, ...]:
 
 
 def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
-    """One for each worst case over axes that the first objective's optimum rests on."""
-    if not answer.relaxation or not answer.relaxation.settled:
-        return ()
-    maxima = answer.relaxation.multipliers.maxima
-    return tuple(LeastFavourable(maximum, weights) for maximum, weights in maxima.items() if maximum.over)
+    """The worst cases over hidden axes that the first objective's optimum rests on."""
+    relaxation = answer.relaxation
+    if not relaxation or not relaxation.settled or relaxation.cost == extent(task.objectives[0].cost)[0]:
+        return ()  # against a flawless strategy, no case is worse than another
+    return tuple(
+        LeastFavourable(maximum, weights)
+        for maximum, weights in relaxation.multipliers.maxima.items()
+        if maximum.over & {"states", "interventions"}
+    )
 
 
 def extent(expression: Expression) -> tuple[Fraction, Fraction]:

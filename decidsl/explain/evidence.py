@@ -49,8 +49,7 @@ class Evidence:
 
     def departs(self, cheapest: Mask, points: Indices) -> Mask:
         """Where the strategy gives a chance to a decision that is not among the cheapest."""
-        departs: Mask = (self.made[:, self.strategy.choice[points]] & ~cheapest).any(axis=0)
-        return departs
+        return np.asarray((self.made[:, self.strategy.choice[points]] & ~cheapest).any(axis=0))
 
     def logs(self, mix: Mix) -> Floats:
         """The logarithm of a mix at each point. It is minus infinity only where the mix is exactly 0."""

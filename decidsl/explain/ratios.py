@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,37 +20,44 @@ _BLUR = 1e-8  # far more than a logarithm in floats can be off by
 _PRECISIONS = (DIGITS, 5, 8, 12, 20)
 
 
+class _Band(NamedTuple):
+    low: Level
+    high: Level
+    decision: int
+
+
 def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     """The thresholds that give the strategy, or else those of the Bayesian cost with their exceptions."""
     sides = _sides(evidence, weights)
     if sides is None:
         return None
     scale = _Scale(evidence, *sides)
-    covered = evidence.counts & scale.defined
-    bands = scale.bands(covered)
-    departs = np.zeros_like(covered)
-    if bands is None or not _in_bayesian_order([d for *_, d in bands], weights, *sides):
+    covered, strategy = evidence.counts & scale.defined, evidence.strategy
+    given = evidence.made[:, strategy.choice] & covered  # where the rule may give each decision
+    bands, departs = scale.bands(given), np.zeros_like(covered)
+    if bands is None or not _in_bayesian_order([band.decision for band in bands], weights, *sides):
         everywhere = np.arange(len(covered))
-        departs = covered & evidence.departs(evidence.cheapest(weights, everywhere), everywhere)
-        bands = scale.bands(covered & ~departs)
+        given = evidence.cheapest(weights, everywhere) & covered
+        bands, departs = scale.bands(given), covered & evidence.departs(given, everywhere)
     if not bands:
         return None
 
-    kept = covered & ~departs
     borders = [
-        scale.equal(low, kept) if low == high else None for (_, low, _), (high, _, _) in pairwise(bands)
+        scale.equal(lower.high, covered) if lower.high == upper.low else None
+        for lower, upper in pairwise(bands)
     ]
     tied = evidence.counts & ~covered
     for border in borders:
         tied = tied if border is None else tied | border
-    lots, decisions = evidence.strategy.by_lot & evidence.counts, tuple(d for *_, d in bands)
-    forms: Iterator[Constant | Ratio | None] = (
-        short.form(decisions, kept & ~tied & ~lots, borders) if borders else Constant(decisions[0])
-        for short in scale.shortened()
+    decisions, clear = tuple(band.decision for band in bands), given & ~tied
+    forms = (short.form(decisions, clear, borders) for short in scale.shortened())
+    form = next(filter(None, forms), None) if borders else Constant(decisions[0])
+    if form is None:
+        return None
+    lots = strategy.by_lot & evidence.counts
+    return Rule(
+        form, np.flatnonzero(departs & ~tied & ~lots), np.flatnonzero(tied & ~lots), np.flatnonzero(lots)
     )
-    if form := next(filter(None, forms), None):
-        return Rule(form, np.flatnonzero(departs & ~lots), np.flatnonzero(tied & ~lots), np.flatnonzero(lots))
-    return None
 
 
 def _sides(evidence: Evidence, weights: Weights) -> tuple[Mix, Mix] | None:
@@ -106,18 +114,18 @@ class _Scale:
             if 10**digits >= len(self._logs):
                 yield _Scale(self._evidence, top, bottom)
 
-    def bands(self, points: Mask) -> list[tuple[Level, Level, int]] | None:
-        """Each decision's least and greatest ratio at these points, in rising order; None if they overlap."""
-        choice, bands = self._evidence.strategy.choice, []
-        for decision, made in enumerate(self._evidence.made):
-            if (own := points & made[choice]).any():
-                bands.append((self._extreme(own, -1), self._extreme(own, 1), decision))
-        bands.sort()
-        return bands if all(lower[1] <= upper[0] for lower, upper in pairwise(bands)) else None
+    def bands(self, given: Mask) -> list[_Band] | None:
+        """The ratios at which each decision is given, in rising order; None if they overlap."""
+        bands = sorted(
+            _Band(self._extreme(own, -1), self._extreme(own, 1), decision)
+            for decision, own in enumerate(given)
+            if own.any()
+        )
+        return bands if all(lower.high <= upper.low for lower, upper in pairwise(bands)) else None
 
     def equal(self, level: Level, points: Mask) -> Mask:
         if not isinstance(level, Fraction) or not level:
-            return points & (self._logs == (math.inf if level else -math.inf))
+            return np.asarray(points & (self._logs == (math.inf if level else -math.inf)))
         equal = points & (np.abs(self._logs - logarithm(level)) <= _BLUR)
         near = np.flatnonzero(equal)
         tops, bottoms = self._evidence.exact(self._top, self._bottom, near)
@@ -125,12 +133,10 @@ class _Scale:
         return equal
 
     def form(self, decisions: tuple[int, ...], clear: Mask, borders: list[Mask | None]) -> Ratio | None:
-        """The thresholds that part the clear points; None if rounding has mixed them up."""
-        choice, thresholds = self._evidence.strategy.choice, []
-        below = np.zeros_like(clear)
-        for decision, border in zip(decisions, borders, strict=False):
-            below = below | (clear & (choice == decision))
-            above = clear & ~below
+        """The thresholds between each decision's clear points; None if rounding has mixed them up."""
+        thresholds = []
+        for place, border in enumerate(borders, 1):
+            below, above = (clear[list(side)].max(axis=0) for side in (decisions[:place], decisions[place:]))
             low = self._extreme(below, 1) if below.any() else ZERO
             high = self._extreme(above, -1) if above.any() else math.inf
             if not isinstance(low, Fraction) or low >= high:

@@ -17,6 +17,8 @@ from decidsl.model.answer import Answer
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
+_FEW_POINTS = 6  # a rule may list so many points, or half of them, and still explain something
+
 
 @dataclass(frozen=True, eq=False)
 class ByLot:
@@ -71,7 +73,8 @@ def _rule(evidence: Evidence, answer: Answer) -> Rule | None:
         if not rules[-1].unexplained:
             break
     best = min(rules, key=lambda rule: rule.unexplained, default=None)
-    return best if best and 2 * best.unexplained <= len(choices) else None
+    most = min(len(choices) - 1, max(len(choices) // 2, _FEW_POINTS))
+    return best if best and best.unexplained <= most else None
 
 
 def _by_lot(evidence: Evidence, answer: Answer) -> ByLot | None:

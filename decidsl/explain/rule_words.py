@@ -10,7 +10,7 @@ from decidsl.diagnostics import counted, listed
 from decidsl.explain import wording
 from decidsl.explain.rules import Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
 from decidsl.explain.runs import merged, run_starts, runs
-from decidsl.explain.wording import choice_text, decimal_text, measure_text, points_text, weighted_sum
+from decidsl.explain.wording import choice_text, decimal_text, measure_texts, points_text, weighted_sum
 from decidsl.model.axes import case_text
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -37,7 +37,8 @@ def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None, *, forced:
         case CutOffs():
             yield from _cut_offs(task, strategy, rule.form)
     if len(rule.ties):
-        yield f"On the border, decide {_placed(task, strategy, rule.ties)}."
+        border = "Where all decisions cost the same" if isinstance(rule.form, Constant) else "On the border"
+        yield f"{border}, decide {_placed(task, strategy, rule.ties)}."
     if len(rule.exceptions):
         count = "one exception" if len(rule.exceptions) == 1 else counted(len(rule.exceptions), "exception")
         why = ", as a partition cannot split an observation" if forced else ""
@@ -51,12 +52,13 @@ def _constant(task: Task, strategy: Strategy, rule: Rule, choice: int) -> str:
     if (strategy.choice == choice).all():
         return f"The strategy is constant: decide {what}, whatever is observed."
     if rule.unexplained or len(rule.lots):
-        return f"As a rule, decide {what}, whatever is observed."
+        return f"As a rule, decide {what}."
     return f"The strategy is constant: decide {what} at every observation that counts."
 
 
 def _ratio(task: Task, form: Ratio, *, whole: bool) -> Iterator[str]:
-    ratio = f"{_mix(task, form.top)} / {_mix(task, form.bottom)}"
+    names = measure_texts(task, [*form.top, *form.bottom])
+    ratio = f"{_mix(form.top, names)} / {_mix(form.bottom, names)}"
     labels = [task.decisions.labels[decision] for decision in form.decisions]
     outcome = f"gives this {'strategy' if task.randomized else 'partition'}" if whole else "will do"
     if len(labels) == 2:
@@ -83,8 +85,8 @@ def _interval(threshold: Threshold) -> str:
     return f"{strictly}between {decimal_text(inner[0])} and {decimal_text(inner[1])}"
 
 
-def _mix(task: Task, mix: Mix) -> str:
-    text = weighted_sum((weight, measure_text(task.measures.each[m])) for m, weight in mix.items())
+def _mix(mix: Mix, names: dict[int, str]) -> str:
+    text = weighted_sum((weight, names[m]) for m, weight in mix.items())
     return text if len(mix) == 1 else f"({text})"
 
 
@@ -94,7 +96,7 @@ def _scores(task: Task, form: Scores) -> Iterator[str]:
         yield f"{opening}, a weighted sum of {len(form.weights):,} likelihoods that is too long to print."
         return
     yield f"{opening}:"
-    names = {measure: measure_text(task.measures.each[measure]) for measure in form.weights}
+    names = measure_texts(task, form.weights)
     for d, label in enumerate(task.decisions.labels):
         yield f"  {label}: {weighted_sum((row[d], names[m]) for m, row in form.weights.items() if row[d])}"
 

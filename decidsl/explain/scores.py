@@ -14,7 +14,9 @@ def score_rule(evidence: Evidence, weights: Weights) -> Rule:
     """The Bayesian rule, with the fewest digits that cost no point its decision."""
     strategy, everywhere = evidence.strategy, np.arange(len(evidence.counts))
     gains = {measure: tuple(max(row) - weight for weight in row) for measure, row in weights.items()}
-    highest = _terms(gains) < _terms(weights)
+    # A reweighted measure stands for one decision's loss, and makes sense only in that decision's cost.
+    plain = all(evidence.task.measures.each[measure].weighting is None for measure in weights)
+    highest = plain and _terms(gains) < _terms(weights)
     pure = evidence.counts & ~strategy.by_lot
     for digits in (n for n in _PRECISIONS if 10**n >= 100 * len(everywhere) or n == _PRECISIONS[-1]):
         short = _rounded(gains if highest else weights, digits)

@@ -24,7 +24,8 @@ from decidsl.explain.wording import (
     side_by_side,
 )
 from decidsl.model.answer import Answer
-from decidsl.model.expression import Rates, evaluate, value_of
+from decidsl.model.axes import case_text
+from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
 from decidsl.model.task import Limit, Objective, Task
 
 _FEW = 3  # prices or worst cases that are spelt out
@@ -52,6 +53,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             *_standing(task, answer, answer.rates, explanation),
             *_prices(task, answer.rates, explanation),
             *_worst_cases(task, answer.rates, explanation),
+            *_later_objectives(task, answer, answer.rates),
         ]
         own = note_sentences(task, answer.strategy, explanation.notes) if explanation.notes else ()
         parts = [reasons, list(answer.promise), [*own, *notes]]
@@ -106,12 +108,22 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
         best = f", and nothing{' that keeps the order' * bool(task.order)} does better" if lot.settled else ""
         yield f"Deciding by lot{where} would reach {reached}{best}."
+
+
+def _later_objectives(task: Task, answer: Answer, rates: Rates) -> Iterator[str]:
+    rivals = f"{_kind(task)} that ties on the objectives before it"
     for objective, proof in zip(task.objectives[1:], answer.proofs[1:], strict=False):
-        cost, rivals = value_of(objective.cost, rates), f"{kind} that is as good so far"
+        cost = value_of(objective.cost, rates)
         if proof.bound == cost:
-            yield f"No {rivals} does better on {quoted(objective.figure)}."
+            yield f"On {quoted(objective.figure)}, no {rivals} does better."
         elif proof.bound is not None:
-            yield _gap(f"any {rivals}", objective, cost, proof.bound, proven=answer.status == "optimal")
+            yield _gap(
+                f"any {_kind(task)} that ties so far",
+                objective,
+                cost,
+                proof.bound,
+                proven=answer.status == "optimal",
+            )
 
 
 def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, proven: bool) -> str:
@@ -139,12 +151,12 @@ def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
     verb = "saves" if task.objectives[0].sign > 0 else "gains"
     opening = "From there, each" if apart else "Each"
     if len(priced) == 1:
-        change, gain = _offer(*priced[0], "the limit ")
+        change, gain = _offer(*priced[0])
         yield f"{opening} {change} {verb} up to {gain}."
     elif priced:
-        yield f"{'From there, loosening' if apart else 'Loosening'} a limit {verb} at most this much:"
+        yield f"{'From there, moving' if apart else 'Moving'} a limit {verb} up to:"
         shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
-        for change, gain in (_offer(limit, price, "") for limit, price in shown):
+        for change, gain in (_offer(limit, price) for limit, price in shown):
             yield f"  {gain} for each {change}"
         if len(shown) < len(priced):
             yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
@@ -160,12 +172,15 @@ def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
         yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
 
 
-def _offer(limit: Limit, price: Fraction, noun: str) -> tuple[str, str]:
+def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
     """A small change of the bound, and the most that it brings."""
-    budget = min(-extent(excess)[0] for excess in limit.excesses)
+    room = (-extent(excess)[0] for excess in limit.excesses)
+    budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
     step = Fraction(10) ** (math.floor(logarithm(budget) / math.log(10) + 1e-9) - 1 if budget > 0 else -2)
     way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
-    return f"{number(step)} {way} {noun}{quoted(limit.figure)}", directed(abs(price) * step, 2, numerals.UP)
+    return f"{number(step)} {way} the limit {quoted(limit.figure)}", directed(
+        abs(price) * step, 2, numerals.UP
+    )
 
 
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
@@ -174,9 +189,18 @@ def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator
     alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts
     for worst in found[:_FEW]:
         where = "" if alone else f" in `{worst.maximum.span.text}`"
+        if sum(other.maximum.span == worst.maximum.span for other in found) > 1:
+            where += _shared_case(task, worst.maximum)
         yield f"{opening} least favourable {_worst_case(worst, where)}."
     if len(found) > _FEW:
         yield f"The optimum rests on {counted(len(found) - _FEW, 'more such worst case')}."
+
+
+def _shared_case(task: Task, maximum: Maximum) -> str:
+    """What tells apart the copies of a maximum under a quantifier: the labels that all its pieces share."""
+    cases = [task.measures.each[m].given for term in terms_within(maximum.pieces) for m in term.weights]
+    shared = tuple(pair for pair in cases[0] if all(pair in case for case in cases)) if cases else ()
+    return f" for {enclosed(case_text(shared))}" if shared else ""
 
 
 def _worst_case(worst: LeastFavourable, where: str) -> str:

@@ -1,6 +1,7 @@
 """The words for numbers, observations, lots and measures."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
@@ -8,7 +9,6 @@ from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.runs import Run
 from decidsl.model.axes import Axis, case_text, labels_at
-from decidsl.model.measures import Measure
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
@@ -66,25 +66,20 @@ def enclosed(case: str) -> str:
     return f"({case})" if "," in case else case
 
 
-def point_text(axes: Sequence[Axis], point: int) -> str:
-    """`heavy`, `noise = 3` or `(tall, heavy)`."""
-    labels = labels_at(axes, point)
-    if len(axes) > 1:
-        return f"({', '.join(labels)})"
-    return case_text(((axes[0].name, labels[0]),))
-
-
 def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
-    """Some points, which are in rising order."""
-    axis, span = axes[0], range(int(points[0]), int(points[-1]) + 1)
-    if len(axes) == 1 and axis.is_scale and 2 < len(points) == len(span) and axis.missing not in span:
-        return Run(axis, span.start, span.stop).condition
+    """`light and heavy`, `noise = 3..5` or `(tall, heavy)`, for some points in rising order."""
     shown = most if len(points) > most + 1 else len(points)  # "and 1 more" is no shorter than its name
-    texts = [point_text(axes, point) for point in points[:shown].tolist()]
-    prefix = f"{axes[0].name} = "
-    if all(text.startswith(prefix) for text in texts):
-        texts[1:] = [text.removeprefix(prefix) for text in texts[1:]]
-    return listed(texts + [f"{len(points) - shown:,} more"] * (len(points) > shown), most + 1)
+    cases = [labels_at(axes, point) for point in points[:shown].tolist()]
+    texts = [case[0] if len(axes) == 1 else f"({', '.join(case)})" for case in cases]
+    text = listed(texts + [f"{len(points) - shown:,} more"] * (len(points) > shown), most + 1)
+    if len(axes) > 1 or all(label[:1].isalpha() for label in texts):
+        return text
+    axis, span = axes[0], range(int(points[0]), int(points[-1]) + 1)
+    if axis.is_scale and 2 < len(points) == len(span) and axis.missing not in span:
+        if len(points) >= len(axis.in_order()):
+            return f"every value of {axis.name}"
+        text = str(Run(axis, span.start, span.stop))
+    return f"{axis.name} {text}" if axis.edges is not None else f"{axis.name} = {text}"
 
 
 def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
@@ -98,9 +93,18 @@ def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
     return ", ".join(f"{label}{joint}{in_full(chance) if exact else number(chance)}" for label, chance in lot)
 
 
-def measure_text(measure: Measure) -> str:
-    plain = f"p(x | {case_text(measure.given)})" if measure.given else "p(x)"
-    return plain if measure.weighting is None else f"[{plain} reweighted by {measure.weighting}]"
+def measure_texts(task: Task, measures: Iterable[int]) -> dict[int, str]:
+    """A name for each. One event or value may reweight a distribution in several ways, which are numbered."""
+    texts, seen = {}, Counter[str]()
+    for position in sorted(measures):
+        measure = task.measures.each[position]
+        text = f"p(x | {case_text(measure.given)})" if measure.given else "p(x)"
+        if measure.weighting is not None:
+            text = f"{text} reweighted by `{measure.weighting}`"
+            seen[text] += 1
+            text = f"[{text}]" if seen[text] == 1 else f"[{text}, part {seen[text]}]"
+        texts[position] = text
+    return texts
 
 
 def weighted_sum(terms: Iterable[tuple[Fraction, str]]) -> str:

@@ -15,7 +15,9 @@ _FEW_LABELS = 8
 
 
 def task_text(task: Task) -> str:
-    rows = [(axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes]
+    rows: list[tuple[str, str]] = [
+        (axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes
+    ]
     rows += [("param", f"{name} = {numerals.exact(value)}") for name, value in task.provenance.params.items()]
     for position, objective in enumerate(task.objectives):
         verb = "minimize" if objective.sign > 0 else "maximize"

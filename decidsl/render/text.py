@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from fractions import Fraction
 
 from tabulate import tabulate
 
@@ -9,13 +10,14 @@ from decidsl import numerals
 from decidsl.diagnostics import printable
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.sentences import paragraphs
-from decidsl.explain.wording import FINE_DIGITS, number
+from decidsl.explain.wording import FINE_DIGITS, number, share
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
 
 _WIDTH = 100
+_UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only
 _ROWS = 16  # of rates or of figures; the JSON and the report have more
 # A name or a line to copy, a point or a weighted likelihood, and the spaces of a comparison.
 _UNBROKEN = re.compile(r"`[^`]*`|(?:[0-9.e-]+ )?p?\([^()]{0,50}\)| (?:[<>]=?|=) ")
@@ -38,6 +40,10 @@ def headline(task: Task, answer: Answer) -> str:
         digits = min(numerals.apart(cost, rival, FINE_DIGITS), 10)
         values.append(f"{objective.figure.title} = {number(objective.sign * cost, digits)}")
     opening = f"Optimal {kind}" if answer.status == "optimal" else f"Best {kind} found"
+    cost = value_of(task.objectives[0].cost, answer.rates)
+    bound = answer.proofs[0].bound if answer.proofs else None
+    if answer.status == "optimal" and bound is not None and cost - bound > _UNSEEN * abs(cost) > 0:
+        opening += f", to within {share((cost - bound) / abs(cost))}"
     return printable(f"{opening}: {', then '.join(values)}")
 
 
