@@ -57,8 +57,9 @@ def _strategy(task: Task) -> Iterator[Line]:
     names = Markup(", ").join(Markup("<var>{}</var>").format(printable(a.name)) for a in task.observations)
     seen = Markup("<var>x</var> = ({})" if len(task.observations) > 1 else "<var>x</var> = {}").format(names)
     values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
-    choice = Markup("{} ∈ {} with {}{} = 1, for each {}").format(_Q, values, _SUM.format("d"), _Q, seen)
+    choice = Markup("{} ∈ {} with {}{} = 1").format(_Q, values, _SUM.format("d"), _Q)
     yield Line("choose", choice, kind)
+    yield Line("for each", seen, counted(task.measures.points, "observation"))
     rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
     yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")
 

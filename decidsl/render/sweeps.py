@@ -81,7 +81,7 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
             bounds[column] = evaluate(limit.bound, rates or ())
     for figure in task.reports:
         add("report", figure.title, figure)
-    rule = answer.strategy and _cut_offs(task, answer.strategy)
+    rule = _cut_offs(task, answer.strategy) if answer.strategy else None
     data = solution_data(task, answer, explanation, strategy=False)
     return Point(params, answer.status, first.title, figures, bounds, rule, data)
 

@@ -17,7 +17,7 @@ from decidsl.diagnostics import printable
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
 
-INK, FAINT, ACCENT = "#1c2330", "#c9ced6", "#b3401f"
+INK, GREY, FAINT, BLUE, ACCENT = "#1c2330", "#8b939f", "#c9ced6", "#2d6498", "#b3401f"
 
 _STYLE = {
     "text.parse_math": False,

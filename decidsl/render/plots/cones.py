@@ -18,7 +18,7 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, normal_of, short
+from decidsl.render.plots.canvas import ACCENT, GREY, INK, Picture, clipped, legend, normal_of, short
 from decidsl.render.plots.likelihoods import given, likelihoods
 from decidsl.render.plots.palette import Palette
 
@@ -42,11 +42,10 @@ def cones(task: Task, strategy: Strategy, rule: Rule | None) -> Picture | None:
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         entries: list[tuple[Artist, str]] = []
-        for decision, corners in polygons(form, shown, frame):
+        for decision, corners in sorted(polygons(form, shown, frame), key=lambda cone: cone[0]):
             label = f"cone of {short(task.decisions.labels[decision], 16)}"
-            colour, hatch = palette.colour(decision), palette.hatch(decision)
-            area = Polygon(corners if flat else corners @ _TRIANGLE, fc=(colour, 0.5), ec=INK, hatch=hatch)
-            area.set_linewidth(0.6)
+            area = Polygon(corners if flat else corners @ _TRIANGLE, hatch=palette.hatch(decision))
+            area.set(facecolor=palette.tint(decision), edgecolor=GREY)
             entries.append((axes.add_patch(area), label))
         for name, own, look in _groups(task, strategy, rule, points):
             if len(own):
@@ -151,7 +150,8 @@ def _name_points(axes: Axes, task: Task, points: Indices, shares: Floats, scale:
         if ((ahead[:, 0] >= 0) & (ahead[:, 0] < 0.18) & (abs(ahead[:, 1]) < 0.04)).sum() == 1:
             name = short(", ".join(labels_at(task.observations, point)), 18)
             side, spot = "left" if inward > 0 else "right", tuple(place * scale)
-            axes.annotate(name, spot, (8 * inward, 2), textcoords="offset points", ha=side, fontsize=8)
+            text = axes.annotate(name, spot, (9 * inward, 2), textcoords="offset points", ha=side, fontsize=8)
+            text.set_bbox({"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1})
 
 
 def _name_corners(axes: Axes, names: list[str]) -> None:

@@ -14,9 +14,9 @@ from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
 from decidsl.render.plots.canvas import INK, legend, short
 
-RAMP = LinearSegmentedColormap.from_list("decisions", ["#f7e3a6", "#7fbcae", "#2d6498", "#18213f"])
+RAMP = LinearSegmentedColormap.from_list("decisions", ["#f1d482", "#7fbcae", "#2d6498", "#18213f"])
 MOST_KEYS = 8
-_HATCHES = ("///", "...", "\\\\\\", "xxx")
+_HATCHES = ("///", "\\\\\\", "|||", "xxx")
 _MOST_VECTORS = 1500
 
 Colour = tuple[float, float, float, float]
@@ -28,6 +28,11 @@ class Palette:
 
     def colour(self, decision: int) -> Colour:
         return RAMP(self._depth(decision))
+
+    def tint(self, decision: int) -> Colour:
+        """For a background. It is opaque, as SVG would fade the hatching too."""
+        red, green, blue = (0.55 + 0.45 * part for part in self.colour(decision)[:3])
+        return red, green, blue, 1
 
     def ink(self, decision: int) -> str:
         """For writing on the fill."""

@@ -10,9 +10,9 @@ from matplotlib.patches import Polygon
 
 from decidsl import numerals
 from decidsl.model.expression import ZERO, Expression, Rates, terms_within
-from decidsl.model.rationals import Floats
+from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, INK, Picture, clipped, legend, normal_of, short
+from decidsl.render.plots.canvas import ACCENT, BLUE, GREY, INK, Picture, clipped, legend, normal_of, short
 from decidsl.render.plots.likelihoods import given, likelihoods
 
 _MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
@@ -37,16 +37,15 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         if excess.weights and not excess.parts
     ][:_MOST_LIMITS]
     chosen = [rates[error.measure][error.decision] for error in errors] if rates else []
-    corners = curve(task, errors)
+    corners, chain = curve(task, errors, by_ratio(task, errors)), by_cut_off(task, errors)
     tops = _window(corners, np.array(chosen, dtype=float), [line for _, line in lines])
 
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
-        shown, whole = _within(corners, tops)
-        dots = "o" if whole and len(shown) <= _MOST_DOTS else ""
-        drawn = axes.plot(*shown.T, color="#2d6498", marker=dots, markersize=3.5)
-        entries: list[tuple[Artist, str]] = [(drawn[0], "best with lots")]
-        for (title, line), hatch in zip(lines, ("//", "\\\\", "..", "--"), strict=False):
+        entries = [(_trace(axes, corners, tops, BLUE, "-"), "best with lots")]
+        if chain is not None:
+            entries.append((_trace(axes, curve(task, errors, chain), tops, INK, ":"), "the cut-offs"))
+        for (title, line), hatch in zip(lines, ("//", "\\\\", "||", "--"), strict=False):
             if (area := _shade(axes, line, tops, hatch)) is not None:
                 entries.append((area, f"breaks {short(title, 30)}"))
         if chosen:
@@ -60,9 +59,10 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         legend(figure, entries, 64)
 
     notes = [
-        ("No strategy lies below the curve. Its corners are thresholds on the likelihood ratio.", True),
+        ("No strategy lies below the solid curve. Its corners are thresholds on the likelihood ratio.", True),
         ("Between them it takes a lot, so the best partition may lie above it.", not task.randomized),
-        ("The curve ignores the order that the spec asks for.", task.order),
+        ("It ignores the order that the spec asks for.", task.order),
+        ("The dotted curve joins the cut-offs, which keep the order.", chain is not None),
         ("A hatched area breaks a limit.", lines),
         ("Not every limit is drawn.", len(lines) < len(task.excesses)),
     ]
@@ -70,14 +70,23 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
     return Picture("The trade-off between the errors", caption, (5.4, 4.4), draw)
 
 
-def curve(task: Task, errors: tuple[Error, Error]) -> Floats:
-    """The two errors as the points change sides one by one, in order of likelihood ratio."""
+def curve(task: Task, errors: tuple[Error, Error], points: Indices) -> Floats:
+    """The two errors as these points are given the first error's decision, one by one."""
+    across, up = (task.measures.floats[error.measure, points] for error in errors)
+    # Each sum starts from its own small end, or rounding would swamp a rate in ppm.
+    return np.stack([np.append(0, across.cumsum()), np.append(up[::-1].cumsum()[::-1], 0)], axis=1)
+
+
+def by_ratio(task: Task, errors: tuple[Error, Error]) -> Indices:
     across, up = (task.measures.logs(error.measure) for error in errors)
     points = np.flatnonzero(np.isfinite(across) | np.isfinite(up))
-    points = points[np.argsort(across[points] - up[points], kind="stable")]
-    # Each sum starts from its own small end, or rounding would swamp a rate in ppm.
-    xs, ys = np.exp(across[points]).cumsum(), np.exp(up[points])[::-1].cumsum()[::-1]
-    return np.stack([np.append(0, xs), np.append(ys, 0)], axis=1)
+    return points[np.argsort(across[points] - up[points], kind="stable")]
+
+
+def by_cut_off(task: Task, errors: tuple[Error, Error]) -> Indices | None:
+    """The points as a cut-off passes them, if the task's order lines them all up."""
+    chain = next((rows[0] for rows in task.order.chains if rows.shape[1] == task.measures.points), None)
+    return chain if chain is None or errors[0].decision == 0 else chain[::-1]
 
 
 def _errors(task: Task) -> tuple[Error, Error] | None:
@@ -125,9 +134,15 @@ def _within(corners: Floats, tops: Floats) -> tuple[Floats, bool]:
     return shown[np.append(True, moves) | np.append(moves, True)], False
 
 
+def _trace(axes: Axes, corners: Floats, tops: Floats, colour: str, dashes: str) -> Artist:
+    shown, whole = _within(corners, tops)
+    dots = "o" if whole and len(shown) <= _MOST_DOTS else ""
+    return axes.plot(*shown.T, color=colour, linestyle=dashes, marker=dots, markersize=3.5)[0]
+
+
 def _shade(axes: Axes, line: Floats, tops: Floats, hatch: str) -> Artist | None:
     window = np.array([[0, 0, 1], [tops[0], 0, 1], [*tops, 1], [0, tops[1], 1]])
     area = clipped(window, -line)[:, :2]
     if len(area) < 3:
         return None
-    return axes.add_patch(Polygon(area, facecolor="#00000009", edgecolor="#9aa1ac", hatch=hatch, lw=1.2))
+    return axes.add_patch(Polygon(area, fill=False, edgecolor=GREY, hatch=hatch, lw=1.2))
