@@ -37,8 +37,11 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     bands, departs = scale.bands(given), np.zeros_like(covered)
     if bands is None or not _in_bayesian_order([band.decision for band in bands], weights, *sides):
         everywhere = np.arange(len(covered))
-        given = evidence.cheapest(weights, everywhere) & covered
-        bands, departs = scale.bands(given), covered & evidence.departs(given, everywhere)
+        cheapest = evidence.cheapest(weights, everywhere) & covered
+        # Between decisions that cost the same everywhere, the strategy's own choice is the rule.
+        columns = [tuple(row[d] for row in weights.values()) for d in range(strategy.decisions)]
+        given = cheapest & (given | np.array([[columns.count(column) == 1] for column in columns]))
+        bands, departs = scale.bands(given), covered & evidence.departs(cheapest, everywhere)
     if not bands:
         return None
 
@@ -49,8 +52,8 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     tied = evidence.counts & ~covered
     for border in borders:
         tied = tied if border is None else tied | border
-    decisions, clear = tuple(band.decision for band in bands), given & ~tied
-    forms = (short.form(decisions, clear, borders) for short in scale.shortened())
+    decisions = tuple(band.decision for band in bands)
+    forms = (short.form(decisions, given, borders) for short in scale.shortened())
     form = next(filter(None, forms), None) if borders else Constant(decisions[0])
     if form is None:
         return None
@@ -132,11 +135,13 @@ class _Scale:
         equal[near] = tops * level.denominator == bottoms * level.numerator
         return equal
 
-    def form(self, decisions: tuple[int, ...], clear: Mask, borders: list[Mask | None]) -> Ratio | None:
-        """The thresholds between each decision's clear points; None if rounding has mixed them up."""
+    def form(self, decisions: tuple[int, ...], given: Mask, borders: list[Mask | None]) -> Ratio | None:
+        """The thresholds between the points that get each decision; None if rounding has mixed them up."""
         thresholds = []
         for place, border in enumerate(borders, 1):
-            below, above = (clear[list(side)].max(axis=0) for side in (decisions[:place], decisions[place:]))
+            below, above = (given[list(side)].max(axis=0) for side in (decisions[:place], decisions[place:]))
+            if border is not None:
+                below, above = below & ~border, above & ~border
             low = self._extreme(below, 1) if below.any() else ZERO
             high = self._extreme(above, -1) if above.any() else math.inf
             if not isinstance(low, Fraction) or low >= high:

@@ -1,0 +1,141 @@
+"""What the explanation says is true of the strategy, for the example specs and for random tasks."""
+
+import re
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import decidsl
+from decidsl.explain.reasons import explain
+from decidsl.explain.rules import Ratio, Scores
+from decidsl.explain.sentences import sentences
+from decidsl.model.expression import Expression, value_of
+from decidsl.model.strategy import Strategy
+from decidsl.optimize.settings import Settings
+from decidsl.optimize.solver import solve
+from decidsl.render.tables import partition_table
+from tests.explain.reader import NUMBER, follow, likelihoods, read_form, read_table
+from tests.oracle import KINDS, STYLES, draw
+
+ROOT = Path(__file__).parents[2]
+SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
+
+
+@pytest.mark.parametrize("randomized", [False, True])
+@pytest.mark.parametrize("path", SPECS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_specs(path, randomized):
+    check(decidsl.load(path).solve(randomized=randomized))
+
+
+@pytest.mark.parametrize("seed", range(3 * len(KINDS)))
+def test_random_tasks(seed):
+    spec = decidsl.loads(draw(seed, STYLES[seed // len(KINDS)]).text)
+    check(spec.solve())
+    check(spec.solve(randomized=True))
+
+
+def check(solution):
+    task, answer = solution._task, solution._answer
+    explanation = explain(task, answer)
+    lines = sentences(task, answer, explanation)
+    if answer.strategy:
+        check_rule(task, answer.strategy, explanation.rule, lines)
+        check_table(task, answer.strategy)
+        check_prices(task, answer, explanation, lines)
+    if answer.clash:
+        check_inequality(task, explanation.inequality, lines)
+        check_nearest(task, lines)
+
+
+def check_rule(task, strategy, rule, lines):
+    if rule is None:
+        assert lines[0].startswith("No rule")
+        return
+    table = likelihoods(task)
+    counted = {x for x in range(task.measures.points) if any(table[m][x] for m in task.measures_in_use)}
+    points = sorted(counted - {*rule.exceptions, *rule.ties, *rule.lots})
+    expected = [{strategy.choice[x]} for x in points]
+    assert follow(task, rule.form, points) == expected
+    for x, allowed in zip(rule.exceptions, follow(task, rule.form, rule.exceptions), strict=True):
+        assert allowed != {strategy.choice[x]}
+    if isinstance(rule.form, Ratio):
+        assert follow(task, read_form(task, lines, [*rule.form.top, *rule.form.bottom]), points) == expected
+    if isinstance(rule.form, Scores):
+        assert follow(task, read_form(task, lines, rule.form.weights), points) == expected
+
+
+def check_table(task, strategy):
+    for cell, choice in zip(read_table(task, partition_table(task, strategy)), strategy.choice, strict=True):
+        if choice < strategy.decisions:
+            assert cell == task.decisions.labels[choice]
+            continue
+        lot = {part.split()[0]: part.split()[-1] for part in cell.split(", ")}
+        for label, chance in zip(task.decisions.labels, strategy.lot(choice), strict=True):
+            assert Fraction(lot.get(label, 0)) == pytest.approx(chance, rel=0.006) or " 1 - " in cell
+
+
+def moved(task, bounds, **changes):
+    limits = [replace(limit, bound=bounds.get(i, limit.bound)) for i, limit in enumerate(task.limits)]
+    return solve(replace(task, limits=tuple(limits), **changes), Settings())
+
+
+def check_prices(task, answer, explanation, lines):
+    """Moving a limit by the printed step brings no more than the printed gain."""
+    for position, limit in list(enumerate(task.limits))[:3]:
+        if explanation.prices[position] is None:
+            continue
+        change = rf"({NUMBER}) (added to|taken from) the limit `{re.escape(limit.figure.title)}`"
+        step, most = Fraction(limit.signs[0], 100), 0
+        if explanation.prices[position]:
+            line = next((line for line in lines if re.search(change, line)), None)
+            if line is None or [other.figure.title for other in task.limits].count(limit.figure.title) > 1:
+                continue
+            size, way = re.search(change, line).groups()
+            step = Fraction(size) * (1 if way == "added to" else -1)
+            most = Fraction(re.search(rf"(?:^  |up to )({NUMBER}?)(?: for|\.$)", line)[1])
+        after = moved(task, {position: limit.bound + step}, randomized=True, objectives=task.objectives[:1])
+        if after.relaxation:
+            gain = answer.relaxation.cost - after.relaxation.cost
+            assert gain <= abs(explanation.prices[position] * step) <= most
+
+
+def check_inequality(task, inequality, lines):
+    """Every partition that follows the order obeys it, also as printed, and the limits deny it."""
+    if inequality is None or len(task.decisions) ** task.measures.points > 256:
+        return
+    limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
+    printed = re.fullmatch(
+        r"Every .* has (.*) ([<>])= (\S+), but the limits? \D* (\S+)\.(?: An .*)?", lines[1]
+    )
+    sign = 1 if printed[2] == ">" else -1
+    assert sign * (Fraction(printed[3]) - Fraction(printed[4])) > 0
+    weights = re.findall(rf"(-?) ?(?:({NUMBER}) )?(?:excess\()?`[^`]*`", printed[1])
+    assert [sign * Fraction(minus + (size or "1")) for minus, size in weights] == [w for w, _ in limits]
+    for choice in map(np.array, product(range(len(task.decisions)), repeat=task.measures.points)):
+        if all(choice[a] <= choice[b] for a, b in task.order.edges):
+            rates = Strategy(len(task.decisions), choice).rates(task.measures)
+            total = sum(w * limit.signs[0] * value_of(limit.excesses[0], rates) for w, limit in limits)
+            assert total >= inequality.excess > 0
+            if "excess(" not in printed[1]:
+                total = sum(w * value_of(limit.figure.expression, rates) for w, limit in limits)
+            assert total >= sign * Fraction(printed[3])
+
+
+def check_nearest(task, lines):
+    """The nearest limits can be kept as they are printed."""
+    titles = [limit.figure.title for limit in task.limits]
+    for line in lines:
+        if line.startswith("The nearest") and "about" not in line and len(set(titles)) == len(titles):
+            bounds = {}
+            for title, way, text in re.findall(
+                r"`([^`]*)` ([<>]?=|with) (-?[0-9][-0-9.e/]*[0-9]|-?[0-9])", line
+            ):
+                position = titles.index(title)
+                bounds[position] = (
+                    task.limits[position].bound if way == "with" else Expression()
+                ) + Fraction(text)
+            assert moved(task, bounds, randomized="by lot" in line).status == "optimal"
