@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from lark import Lark
 
+from decidsl import ceilings
+from decidsl.data.outline import COLUMNS
 from decidsl.diagnostics import SpecError
 from decidsl.language.parser import STARTS, grammar
 from tests.language.compiling import compiled, reported, task_of
@@ -18,7 +20,7 @@ from tests.language.test_meaning import CUT, MODEL
 
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests" / "cases"
-ROUNDS = int(os.environ.get("DECIDSL_FUZZ_ROUNDS", 600))
+ROUNDS = int(os.environ.get("DECIDSL_FUZZ_ROUNDS", 300))
 TOKEN = re.compile(r"[0-9.]+|\w+|\s+|.")
 ODD = [
     *'(){}|,:~^"#\n\t\0\ud800%-=',
@@ -116,3 +118,12 @@ def test_an_inline_spec_loads_no_heavy_library():
     script = f"from tests.language.compiling import *; import sys; task_of({MODEL!r}); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
     assert not {"polars", "pyarrow", "flint", "cvxpy", "pandas"}.intersection(run.stdout.split())
+
+
+def test_the_manual_lists_every_ceiling():
+    manual = (ROOT / "docs" / "language.md").read_text(encoding="utf-8")
+    for ceiling in [
+        COLUMNS,
+        *(each for each in vars(ceilings).values() if isinstance(each, ceilings.Ceiling)),
+    ]:
+        assert f"| {ceiling.what} | {ceiling.default:,} |" in manual

@@ -77,6 +77,7 @@ def test_a_let_is_bracketed_and_takes_conditions():
 
 def test_own_names_shadow_built_in_ones():
     text = MODEL.replace("bad", "error").replace("x", "weight").replace("error(ok)", "P(decide ok | error)")
+    text = text.replace("observations", "observations weight")
     assert reported(task_of(text + "let risk = 7\nreport risk + P(decide ok | error)"), CUT) == [F("7.1")]
 
 
@@ -132,7 +133,10 @@ def test_hidden_axes_that_no_observation_depends_on_are_summed_out():
 
 
 def test_where_compares_two_axes_by_label():
-    task = task_of(MODEL + "interventions: bad, other, ok\nreport error for all z, k where z = k")
+    task = task_of(
+        MODEL.replace("(ok)", "(k = ok)")
+        + "interventions: bad, other, ok\nreport error for all z, k where z = k"
+    )
     assert [figure.at for figure in task.reports] == [
         (("k", "bad"), ("z", "bad")),
         (("k", "ok"), ("z", "ok")),
