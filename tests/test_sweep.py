@@ -72,7 +72,8 @@ def test_a_price_is_the_slope_of_the_randomized_optimum():
 def test_limits_may_come_and_go_with_a_size():
     spec = decidsl.loads(
         "param n = 2\nstates k: 1..n\nobservations x: 0..3\nx ~ binomial(3, k / (n + 1))\n"
-        "minimize max over k of error\nreport low: P(decide 1 | k = 1)\nsubject to wrong: error <= 1 for all k"
+        "minimize max over k of error\nreport low: P(decide 1 | k = 1)\n"
+        "subject to wrong: error <= 1 for all k"
     )
     frame = pd.DataFrame(spec.sweep({"n": [2, 3]}).rows)
     limits = [f"wrong for k = {k}{price}" for k in (1, 2, 3) for price in ("", " price")]
