@@ -25,7 +25,7 @@ _FEW_TERMS = 120
 def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None, *, forced: bool) -> Iterator[str]:
     """`forced` says that only lots could follow the rule and do as well."""
     if rule is None:
-        yield "No rule on the likelihoods is shorter than the list of decisions."
+        yield "No short rule on the likelihoods was found for these decisions."
         return
     match rule.form:
         case Constant(choice):

@@ -63,6 +63,8 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
 def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
     if answer.clash:
         yield from clash_sentences(task, answer.clash, explanation.inequality)
+    elif answer.status == "infeasible" and answer.proofs:
+        yield f"No {_kind(task)} keeps the limits."
     elif answer.status == "unknown":
         yield f"The time ran out before a {_kind(task)} that keeps the limits was found or ruled out."
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:

@@ -41,8 +41,14 @@ def in_full(value: Fraction) -> str | None:
 
 def side_by_side(value: Fraction, bound: Fraction, digits: int = DIGITS) -> tuple[str, str]:
     """Two figures that compare in print as they do in truth."""
-    digits = numerals.apart(value, bound, digits_of(bound, digits))
-    return number(value, digits), number(bound, digits)
+    most = numerals.apart(value, bound, digits_of(bound, digits))
+    shown = numerals.rounded(bound, most)
+    while digits < most:
+        short = numerals.rounded(value, digits)
+        if short != 1 and (short - shown) * (value - bound) > 0:
+            break
+        digits += 1
+    return number(value, digits), number(bound, most)
 
 
 def share(value: Fraction) -> str:

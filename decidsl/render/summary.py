@@ -3,15 +3,16 @@
 from itertools import groupby
 
 from decidsl import numerals
-from decidsl.diagnostics import counted, printable
+from decidsl.diagnostics import counted, listed, printable
 from decidsl.explain.note_words import case_counts
-from decidsl.explain.wording import in_full, number, points_text
-from decidsl.model.axes import Axis, case_text
+from decidsl.explain.wording import enclosed, in_full, number, points_text
+from decidsl.model.axes import Axis
 from decidsl.model.task import Figure, Limit, Task
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text, wrapped
 
 _FEW_LABELS = 8
+_FEW_CASES = 5
 
 
 def task_text(task: Task) -> str:
@@ -76,9 +77,9 @@ def _named(figure: Figure) -> str:
 def _cases(figures: list[Figure]) -> str:
     if not figures[0].at:
         return ""
-    texts = [case_text(figure.at) for figure in figures[:4]]
-    more = f"; and {len(figures) - len(texts):,} more" if len(figures) > len(texts) else ""
-    return f" for {'; '.join(texts)}{more}"
+    axes = enclosed(", ".join(axis for axis, _ in figures[0].at))
+    cases = [enclosed(", ".join(label for _, label in figure.at)) for figure in figures]
+    return f" for {axes} = {listed(cases, 3 if len(cases) > _FEW_CASES else _FEW_CASES)}"
 
 
 def _impossible(task: Task) -> list[str]:

@@ -31,7 +31,7 @@ def headline(task: Task, answer: Answer) -> str:
             return f"Unknown: no {kind} was found in time"
         if not answer.clash and not answer.proofs:
             return "No rule: the confidence is not reached"
-        only = answer.clash and answer.clash.excess is None
+        only = answer.clash.excess is None if answer.clash else not task.randomized
         return f"Infeasible: no {'partition' if only else 'strategy'} keeps the limits"
     values = []
     for position, objective in enumerate(task.objectives):

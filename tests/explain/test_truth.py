@@ -53,7 +53,7 @@ def check(solution):
 
 def check_rule(task, strategy, rule, lines):
     if rule is None:
-        assert lines[0].startswith("No rule")
+        assert lines[0].startswith("No short rule")
         return
     table = likelihoods(task)
     counted = {x for x in range(task.measures.points) if any(table[m][x] for m in task.measures_in_use)}
