@@ -9,6 +9,7 @@ import numpy as np
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.optimize.region import Region
 
+_RIVALS = 4  # how many splits are tried out before one is made
 _MOST_CELLS = 400_000  # twins are looked for in exact numbers
 
 
@@ -40,23 +41,26 @@ class Brancher:
             np.sqrt(measures.floats.mean(axis=0)) if region.space.order else measures.floats.mean(axis=0)
         )
 
-    def split(self, region: Region, mixture: Sequence[tuple[float | Fraction, Indices]]) -> Split | None:
-        """The split that most upsets a mixture on both sides; None if it is a partition already."""
+    def splits(self, region: Region, mixture: Sequence[tuple[float | Fraction, Indices]]) -> list[Split]:
+        """A few splits that upset a mixture on both sides, the most first; none if it is a partition."""
         choices = np.array([choice for _, choice in mixture])
         shares = np.array([max(float(share), 1e-9) for share, _ in mixture])
-        best = None
+        found, seen = [], set()
         mixed = choices.min(axis=0) != choices.max(axis=0)
         for level in np.unique(choices[:, mixed])[1:].tolist():
             reaches = choices >= level
             undecided = reaches.any(axis=0) & ~reaches.all(axis=0)
             above, below = shares @ reaches, shares @ ~reaches
             mass = (self._mass[region.points] + 1e-100) * undecided
-            scores = (
-                self._dragged(region, mass * above, 1) * self._dragged(region, mass * below, -1) * undecided
-            )
-            if undecided.any() and (not best or scores.max() > best[0]):
-                best = scores.max(), int(scores.argmax()), level, below
-        return best and self._sides(region, *best[1:])
+            scores = self._dragged(region, mass * above, 1) * self._dragged(region, mass * below, -1)
+            points = np.flatnonzero(undecided)
+            # Along an order, neighbours would split the region in nearly the same way.
+            for index in points[np.argsort(-scores[points])[: 1 if region.space.order else _RIVALS]].tolist():
+                if (key := (self._eldest[region.points[index]], reaches[:, index].tobytes())) not in seen:
+                    seen.add(key)
+                    found.append((scores[index], index, level, below))
+        found.sort(key=lambda candidate: -candidate[0])
+        return [self._sides(region, *candidate[1:]) for candidate in found[:_RIVALS]]
 
     @staticmethod
     def _dragged(region: Region, mass: Floats, direction: int) -> Floats:

@@ -1,5 +1,7 @@
 """Partitions from HiGHS: the MILP on the points nearest a boundary, and quick LPs to steer a search."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -9,6 +11,7 @@ from decidsl.model.bayes import Losses
 from decidsl.model.rationals import Indices, Mask
 from decidsl.numerals import to_float
 from decidsl.optimize import highs
+from decidsl.optimize.branching import Split
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.program import Duals
 from decidsl.optimize.region import Region
@@ -109,12 +112,7 @@ class Estimator:
     def estimate(self, region: Region, clock: Clock) -> Estimate | None:
         """Its `cost` is the excess over the least that the cost could be, to keep the digits."""
         restricted, sketch = self._restricted, self._start.sketch
-        cells = np.searchsorted(self._points, region.points).clip(max=len(self._points) - 1)
-        own = self._points[cells] == region.points
-        allowed = np.zeros(restricted.cells.allowed.shape, dtype=bool)
-        allowed[:, cells[own]] = region.allowed[:, own]
-        for settled in region.settled_since(self._start.region):
-            allowed[settled.choice, np.searchsorted(self._points, settled.points)] = True
+        allowed, cells, own = self._cells_of(region)
         if not (vertex := self._warm.best_vertex(allowed, clock)):
             return None
         duals = restricted.duals(vertex.duals)
@@ -124,7 +122,33 @@ class Estimator:
             duals[0] = 0
             return Estimate(sketch.exact(duals), [], None)
         chances = region.allowed.astype(float)
-        chances[:, own] *= restricted.chances(vertex.solution)[:, cells[own]]
+        chances[:, own] *= restricted.chances(vertex.solution)[:, cells]
         partitions = level_sets(chances, chances > 1e-9, bool(region.space.order))
-        cost = self._offset + restricted.scales[0] * (restricted.cost[:-1] @ vertex.solution[:-1])
-        return Estimate(sketch.exact(duals), [(share, region.nearest(c)) for share, c in partitions], cost)
+        mixture = [(share, region.nearest(choice)) for share, choice in partitions]
+        return Estimate(sketch.exact(duals), mixture, self._cost(vertex))
+
+    def strongest(self, region: Region, splits: Sequence[Split], cost: float, clock: Clock) -> Split:
+        """The split whose two sides raise the cost the most. Splits among ties never raise it."""
+        allowed, cells, own = self._cells_of(region)
+
+        def rise(side: Mask) -> float:
+            allowed[:, cells] = side[:, own]
+            vertex = self._warm.best_vertex(allowed, clock)
+            return min(max(self._cost(vertex) / cost - 1, 1e-9), 1) if vertex and cost > 0 else 1e-9
+
+        return max(splits, key=lambda split: math.prod(map(rise, split.sides))) if splits[1:] else splits[0]
+
+    def _cells_of(self, region: Region) -> tuple[Mask, Indices, Mask]:
+        """The decisions left to each cell; then the cells of the region's points, and which have one."""
+        cells = np.searchsorted(self._points, region.points).clip(max=len(self._points) - 1)
+        own = self._points[cells] == region.points
+        allowed = np.zeros(self._restricted.cells.allowed.shape, dtype=bool)
+        allowed[:, cells[own]] = region.allowed[:, own]
+        for settled in region.settled_since(self._start.region):
+            allowed[settled.choice, np.searchsorted(self._points, settled.points)] = True
+        return allowed, cells[own], own
+
+    def _cost(self, vertex: highs.Vertex) -> float:
+        columns = slice(None) if vertex.overdrawn else slice(-1)
+        moved = self._restricted.cost[columns] @ vertex.solution[columns]
+        return float(self._offset + self._restricted.scales[0] * moved)

@@ -14,7 +14,7 @@ from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.numerals import to_float
 from decidsl.optimize import core
-from decidsl.optimize.branching import Brancher
+from decidsl.optimize.branching import Brancher, Split
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.lattice import Lattice
 from decidsl.optimize.program import Duals
@@ -197,16 +197,23 @@ class _Search:
         return region if np.array_equal(allowed, region.allowed) else region.within(allowed)
 
     def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> None:
-        estimate = estimator.estimate(node.region, self._clock) if estimator else None
-        if estimate:
-            bound = Bound.of(self._program, node.region, estimate.duals)
+        """Closes or splits a node: by the floats' multipliers if they are good enough, else by exact ones."""
+        region, clock = node.region, self._clock
+        estimate = estimator.estimate(region, clock) if estimator else None
+        if estimator and estimate:
+            bound = Bound.of(self._program, region, estimate.duals)
             if self._closes(node, bound, estimate.mixture):
                 return
-            if self._trusted(estimate, bound) and self._splits(node, bound, estimate.mixture, brancher):
+            if self._trusted(estimate, bound) and (splits := brancher.splits(region, estimate.mixture)):
+                split = estimator.strongest(region, splits, estimate.cost or 0, clock)
+                self._split(node, bound, estimate.mixture, split)
                 return
-        relaxed = relax(self._program, node.region, self._guess(node, estimate), self._clock, self._beaten)
-        bound, mixture = relaxed.bound, relaxed.mixture
-        if not self._closes(node, bound, mixture) and not self._splits(node, bound, mixture, brancher):
+        relaxed = relax(self._program, region, self._guess(node, estimate), clock, self._beaten)
+        if self._closes(node, relaxed.bound, relaxed.mixture):
+            return
+        if relaxed.mixture and (splits := brancher.splits(region, relaxed.mixture)):
+            self._split(node, relaxed.bound, relaxed.mixture, splits[0])
+        else:
             self._push(node)  # time ran out
 
     def _trusted(self, estimate: core.Estimate, bound: Bound) -> bool:
@@ -236,9 +243,7 @@ class _Search:
             self._record(node, bound)
         return closed
 
-    def _splits(self, node: _Node, bound: Bound, mixture: Blend, brancher: Brancher) -> bool:
-        if not (split := brancher.split(node.region, mixture) if mixture else None):
-            return False
+    def _split(self, node: _Node, bound: Bound, mixture: Blend, split: Split) -> None:
         floor = max(node.bound, self._record(node, bound) or node.bound)
         node.branch.split, node.branch.children = (split.point, split.level), (Branch(), Branch())
         kept = node.region.allowed
@@ -248,7 +253,6 @@ class _Search:
         for child, side in zip(node.branch.children, split.sides, strict=True):
             if region := node.region.within(kept & side):
                 self._push(_Node(child, region, floor, inherited))
-        return True
 
     def _record(self, node: _Node, bound: Bound) -> Fraction | None:
         node.branch.multipliers = bound.multipliers

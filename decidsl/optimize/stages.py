@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import numpy as np
+
 from decidsl.model.answer import Branch, Proof
 from decidsl.model.expression import ONE, ZERO, Expression, combine, terms_within
 from decidsl.model.rationals import Indices
@@ -106,9 +108,17 @@ def _solved(
     clock: Clock,
 ) -> Stage:
     bound = relaxed.bound
+    proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
+    by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)
     if effort is None or bound.refutes:
-        proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
-        return Stage(program, effort, relaxed, relaxed.mixture, relaxed.cost, proof)
+        return by_lot
+    if _points_by_lot(relaxed.mixture) > _FEW_MOVES + len(program.rows) and not program.space.order:
+        # A wide tie rounds badly. The optimum that is also best on the other terms has few lots.
+        relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock))
     found = best_partition(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof)
+
+
+def _points_by_lot(mixture: Mixture) -> int:
+    return int(np.any([partition != mixture[0][1] for _, partition in mixture], axis=0).sum())
