@@ -27,7 +27,7 @@ def positions(
         texts, codes = distinct(cells)
         found = match(spellings(texts, missing, sheet.separator), axis, sheet.separator)[codes]
     else:
-        found = _clear_bins(cells, axis.edges, missing)
+        found = _clear_bins(cells, axis, missing)
         unclear = found == UNKNOWN
         texts, codes = distinct(cells.filter(pl.Series(unclear)))
         texts = spellings(texts, missing, sheet.separator)
@@ -44,10 +44,11 @@ def distinct(cells: pl.Series) -> tuple[list[str], Indices]:
     """The different texts, and which of them each cell has."""
     texts = cells.head(2000).unique()
     codes = cells.cast(pl.Enum(texts), strict=False)
-    if codes.has_nulls():  # mostly the first rows have shown every label, which saves a pass
-        texts = cells.unique()
-        codes = cells.cast(pl.Enum(texts))
-    return texts.to_list(), codes.to_physical().to_numpy()
+    if not codes.has_nulls():  # the first rows have shown every label, as they mostly do
+        return texts.to_list(), codes.to_physical().to_numpy()
+    # With very many different texts, Arrow is several times faster.
+    encoded = cells.to_arrow().dictionary_encode()
+    return pl.Series(encoded.dictionary).to_list(), encoded.indices.to_numpy()
 
 
 def place_of(sheet: Sheet, index: int, column: int) -> Place:
@@ -55,12 +56,14 @@ def place_of(sheet: Sheet, index: int, column: int) -> Place:
     return sheet.place(sheet.cells[ROW][index], column)
 
 
-def _clear_bins(cells: pl.Series, edges: Rationals, missing: Collection[str]) -> Indices:
+def _clear_bins(cells: pl.Series, axis: Axis, missing: Collection[str]) -> Indices:
     """The bins that floats settle. Rounding keeps order, so only a tie with an edge is in doubt."""
+    assert axis.edges is not None
     numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.has_nulls() and cells.str.contains(",", literal=True).any():
-        return np.full(len(cells), UNKNOWN, dtype=np.int32)  # the whole column tells what a comma means
-    values, cuts = numbers.to_numpy(), _floats(edges)
+    # With `bins distinct` most values are edges, and it takes the whole column to tell what a comma means.
+    if axis.least is not None or (numbers.has_nulls() and cells.str.contains(",", literal=True).any()):
+        return np.full(len(cells), UNKNOWN, dtype=np.int32)
+    values, cuts = numbers.to_numpy(), _floats(axis.edges)
     found = np.searchsorted(cuts, values).astype(np.int32)
     doubtful = ~np.isfinite(values) | (np.append(cuts, np.inf)[found] == values)
     for code in map(numerals.parse, missing):

@@ -72,6 +72,8 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
     if len(anywhere) < len(axes):
         if wide:
             return Layout(grid, leading)
+        if len(anywhere) == len(axes) - 1 < len(named):
+            return Layout(grid, anywhere)
         raise _unclear_header(grid, axes, named)
     long = len(named) == len(axes) + 1
     if wide and match(rest, across[0], grid.separator).min() != UNKNOWN:

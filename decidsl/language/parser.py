@@ -1,5 +1,6 @@
 """Text to syntax tree."""
 
+import re
 from functools import cache
 from importlib import resources
 from itertools import pairwise
@@ -60,8 +61,12 @@ def parse_labels(source: Source) -> tuple[s.Node, ...]:
 
 
 def _parse(span: Span, rule: str) -> Any:
+    text = span.source.text[span.start : span.end]
+    if not text.isascii() and (half := re.search(r"[\ud800-\udfff]", text)):
+        at = Span(span.source, span.start + half.start(), span.start + half.end())
+        raise error(at, "this is not a Unicode character", "the text was probably read in the wrong encoding")
     try:
-        tree = _lark().parse(span.source.text[span.start : span.end], start=rule)
+        tree = _lark().parse(text, start=rule)
         return _Builder(span).transform(tree)
     except UnexpectedInput as caught:
         raise misparse(span, caught, rule) from None

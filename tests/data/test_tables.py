@@ -65,6 +65,7 @@ def test_marks(texts, separator, expected):
     [
         'table p(x | k) {\n k 1/2 NA 007 # labels\n\n"ok" 12.5% 3/8 0,5\nbad\t.75\t25e-2\t0 }',
         "table p(x | k) { x bad ok\n007 0 0.5\nNA 0.25 0.375\n0.50 0.75 0.125\n}",
+        "counts p(x | k) {\nNA k 007 0.5\n3 ok 4 1\n1 bad 0 3\n}",
         "counts p(x | k) {\nn x k\n1 0.5 ok\n3 NA ok\n4 007 ok\n1.5 0.5 bad\n0.5 NA bad\n}",
         "counts p(x | ok) {\n0.5 NA 007\n1 3 4\n}\ncounts p(x | k = bad) {\nx n\n0.5 3\nNA 1\n}",
     ],

@@ -1,12 +1,14 @@
 """Compiled expressions take the values that the reference gives, for random partitions."""
 
 import random
+from fractions import Fraction
 
 import pytest
 
+from decidsl.diagnostics import SpecError
 from decidsl.model.expression import value_of
-from tests.language.compiling import rates_of, task_of
-from tests.oracle import KINDS, STYLES, draw
+from tests.language.compiling import rates_of, reported, task_of
+from tests.oracle import KINDS, STYLES, Model, draw
 from tests.oracle.task import value
 
 
@@ -33,3 +35,67 @@ def check(seed, style):
         theirs = [value(limit, cells) for limit in meaning.limits]
         assert max(ours, default=None) == max(theirs, default=None)
         assert len(ours) != len(theirs) or sorted(ours) == sorted(theirs)
+
+
+AXES = {"g": [0, 1], "k": [-1, 0, 2], "h": [1, 3], "x": [0, 1, 2], "y": [-2, 5], "d": [0, 1, 4]}
+NETWORKS = [["g", "k|g", "h", "x|k", "y|xh"], ["x", "k|x", "yg|k", "h|y"], ["gk", "xy|g", "h|kx"]]
+
+
+def random_value(chance, depth):
+    """Its text, and the same in Python for a world `w`."""
+    if not depth:
+        leaf = chance.choice([*AXES, "2", "1/3"])
+        return f"({leaf})", f"w.{leaf}" if leaf in AXES else f"Fraction('{leaf}')"
+    (a, left), (b, right) = (random_value(chance, chance.randrange(depth)) for _ in range(2))
+    test, holds = random_event(chance, depth - 1)
+    return chance.choice(
+        [
+            *((f"({a} {sign} {b})", f"({left} {sign} {right})") for sign in "+-*"),
+            (f"({a} / ({b}^2 + 1))", f"(Fraction({left}) / ({right}**2 + 1))"),
+            (f"min({a}, {b})", f"min({left}, {right})"),
+            (f"(if {test} then {a} else {b})", f"({left} if {holds} else {right})"),
+        ]
+    )
+
+
+def random_event(chance, depth):
+    (a, left), (b, right) = (random_value(chance, chance.randint(0, depth)) for _ in range(2))
+    axis, sign = chance.choice(list(AXES)), chance.choice(["<", ">=", "and", "or", "=", "!="])
+    if sign in ("<", ">="):
+        return f"({a} {sign} {b})", f"({left} {sign} {right})"
+    if depth and sign in ("and", "or"):
+        (a, left), (b, right) = (random_event(chance, depth - 1) for _ in range(2))
+        return f"({a} {sign} not {b})", f"({left} {sign} not {right})"
+    label = chance.choice(AXES[axis])
+    return (
+        (f"({axis} != {label})", f"(w.{axis} != {label})")
+        if sign == "!="
+        else (f"({axis} = {label})", f"(w.{axis} == {label})")
+    )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_means_in_random_networks(seed):
+    chance = random.Random(seed)
+    model = Model({name: AXES[name] for name in "gkh"}, {name: AXES[name] for name in "xy"}, AXES["d"])
+    kinds = ["interventions", "states", "states", "observations", "observations", "decisions"]
+    lines = [f"{kind} {name}: {str(AXES[name])[1:-1]}" for kind, name in zip(kinds, AXES, strict=True)]
+    for left, _, given in (head.partition("|") for head in NETWORKS[seed % 3]):
+        rows = [[1, *(chance.randrange(5) for _ in model.keys(left)[1:])] for _ in model.keys(given)]
+        model.factor(given + left, [Fraction(count, sum(row)) for row in rows for count in row])
+        cells = zip(model.keys(given + left), (count for row in rows for count in row), strict=True)
+        lines += [
+            f"counts p({', '.join(left)}{' | ' * bool(given)}{', '.join(given)}) {{ {' '.join(given + left)} n"
+        ]
+        lines += [*(" ".join(map(str, (*key, count))) for key, count in cells), "}"]
+    (value_text, quantity), (event_text, condition) = random_value(chance, 3), random_event(chance, 2)
+    text = "\n".join([*lines, "minimize E(d)", f"report E({value_text} | {event_text})"])
+    choice = [chance.randrange(3) for _ in model.points]
+    top, bottom = (
+        model.mean(eval(f"lambda w: {python}"))(dict.fromkeys(enumerate(choice), 1))
+        for python in (f"{quantity} * {condition}", condition)
+    )
+    try:
+        assert reported(task_of(text), choice) == [top / bottom if bottom else None]
+    except SpecError as caught:
+        assert not bottom and "probability zero" in str(caught)

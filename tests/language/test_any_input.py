@@ -89,6 +89,11 @@ def test_long_expressions(lines, times):
     assert reported(task_of(MODEL + lines), CUT)[0] * 10 == 4 * times
 
 
+def test_half_a_character():
+    with pytest.raises(SpecError, match="not a Unicode character"):
+        task_of(MODEL + 'table cost(k) from "\ud800"')
+
+
 def test_mutated_specs():
     chance = random.Random(1)
     texts = [re.sub("#.*", "", path.read_text(encoding="utf-8")) for path in sorted(CASES.glob("*.dec"))]
