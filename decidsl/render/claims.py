@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from decidsl import numerals
-from decidsl.diagnostics import counted, listed, printable
+from decidsl.diagnostics import listed, printable
 from decidsl.explain.note_words import case_counts
 from decidsl.explain.wording import directed, number, quoted
 from decidsl.model.answer import Answer
@@ -42,8 +42,9 @@ def check_against_spec(task: Task) -> str:
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
     kind = "strategy" if task.randomized else "partition"
     anyone = "No strategy, even by lot," if task.randomized else "No partition"
-    terms = [f"the {counted(len(task.limits), 'limit')}".replace("the 1 ", "the ")] * bool(task.limits)
-    kept = listed(terms + ["the order"] * bool(task.order))
+    count = len(task.limits)
+    limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
+    kept = listed(limits + ["the order"] * bool(task.order))
     if not answer.proofs:
         yield "Nothing. There is no strategy and no certificate."
         return

@@ -14,19 +14,24 @@ _PLAIN = r'(?:[^{}"#]++|"[^"\n]*+"|#[^\n]*+)'
 _TABLE = re.compile(
     rf'^([ \t]*(?:table|counts)[ \t]+\w+[ \t]*\([^()]*\)\s*\{{)((?:{_PLAIN}|["{{])*+)\}}', re.M
 )
+_HIDDEN = "\0"  # stands for a line that is left out; `printable` leaves none in the text
 
 
 def listing(text: str) -> Markup:
-    """Only the rows of a table are ever cut, and a comment says so."""
-    short = _TABLE.sub(lambda table: f"{table[1]}{_shortened(table[2])}}}", text)
-    shown = "\n".join(printable(line.expandtabs()) for line in short.split("\n"))
-    return Markup(highlight(shown, DecLexer(), HtmlFormatter(nowrap=True)))
+    """Lines keep their numbers, which the explanation cites. Only a table is ever cut, and it says so."""
+    safe = "\n".join(printable(line.expandtabs()) for line in text.removesuffix("\n").split("\n"))
+    short = _TABLE.sub(lambda table: f"{table[1]}{_shortened(table[2])}}}", safe)
+    lines = {number: line for number, line in enumerate(short.split("\n"), 1) if line != _HIDDEN}
+    html = highlight("\n".join([*lines.values(), ""]), DecLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    numbered = zip(lines, map(Markup, html.split("\n")), strict=False)
+    return Markup().join(Markup('<span data-line="{}">{}</span>\n').format(*pair) for pair in numbered)
 
 
 def _shortened(body: str) -> str:
     rows = body.split("\n")
     if (hidden := len(rows) - _MOST_ROWS - 2) > 2:
-        rows[_MOST_ROWS + 1 : -1] = [f"  # … {hidden:,} more lines are not shown"]
-    cut = "  # … the rest of this line is not shown"
-    rows = [row if len(row) <= _WIDEST_ROW else row[:_WIDEST_ROW].rpartition(" ")[0] + cut for row in rows]
-    return "\n".join(rows) + "\n" * rows[-1].endswith(cut)
+        rows[_MOST_ROWS + 1 : -1] = [f"  # … {hidden:,} lines are not shown", *[_HIDDEN] * (hidden - 1)]
+    return "\n".join(
+        row if len(row) <= _WIDEST_ROW else f"{row[:_WIDEST_ROW].rpartition(' ')[0]} … (cut short) "
+        for row in rows
+    )

@@ -59,6 +59,8 @@ def _strategy(task: Task) -> Iterator[Line]:
     values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
     choice = Markup("{} ∈ {} with {}{} = 1").format(_Q, values, _SUM.format("d"), _Q)
     yield Line("choose", choice, kind)
+    if [axis.name for axis in task.observations] == ["x"]:
+        seen = names
     yield Line("for each", seen, counted(task.measures.points, "observation"))
     rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
     yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")

@@ -22,9 +22,13 @@ def save(name: str, png: bytes) -> None:
     image.save(HERE / f"{name}.png", optimize=True)
 
 
-def side_by_side(spec: str, places: list[int], size: tuple[float, float]) -> bytes:
+def pictures_of(spec: str) -> list[Picture]:
     solution = decidsl.load(SPECS / f"{spec}.dec").solve()
-    every = pictures(solution._task, solution._answer, solution._explanation)
+    return pictures(solution._task, solution._answer, solution._explanation)
+
+
+def side_by_side(spec: str, places: list[int], size: tuple[float, float]) -> bytes:
+    every = pictures_of(spec)
     chosen = [every[place] for place in places]
 
     def draw(figure: FigureBase) -> None:
@@ -38,13 +42,13 @@ def side_by_side(spec: str, places: list[int], size: tuple[float, float]) -> byt
 
 save("partition", side_by_side("np_height_weight", [0, 2], (10, 3.9)))
 save("cones", side_by_side("wald_three_states", [0, 1], (10.5, 4.6)))
-save("cases", side_by_side("linnik_random_state", [0, 1], (10.5, 5)))
+save("cases", pictures_of("linnik_fixed_state")[-1].encoded("png"))
 
 with tempfile.TemporaryDirectory() as folder:
     png, page = Path(folder, "a.png"), Path(folder, "report.html")
     decidsl.load(SPECS / "sampling_plan.dec").sweep({"n": "70..110"}).save_plot(png)
     save("sweep", png.read_bytes())
     decidsl.load(SPECS / "drug_trial.dec").solve().save_report(page)
-    browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=860,1300"]
+    browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=860,1180"]
     subprocess.run([*browser, f"--screenshot={png}", page.as_uri()], check=True, capture_output=True)
     save("report", png.read_bytes())

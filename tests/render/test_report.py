@@ -85,7 +85,7 @@ def test_the_check_that_the_page_gives_succeeds(tmp_path, monkeypatch):
 
 def test_an_infeasible_answer(tmp_path):
     solution = decidsl.loads(NP + "subject to error(male) <= 1%").solve()
-    assert claims(solution._task, solution._answer).proven == ("No partition keeps the 2 limits.",)
+    assert claims(solution._task, solution._answer).proven == ("No partition keeps both limits.",)
     page = page_of(solution, tmp_path)
     assert "The partition" not in page.text
     assert page.tags.count("img") == 1
@@ -152,6 +152,8 @@ def test_notation_stays_short_when_lets_double():
 def test_only_the_rows_of_a_table_are_cut():
     rows = "".join(f'  "}}{n}" 1  # }}\n' for n in range(100))
     code = "".join(f"let a{n} = 1\n" for n in range(100))
-    shown = Page(listing(f"counts p(x) {{\n{rows}}}\n{code}table v(y) {{ {'1 ' * 500}}}\nrandomized\n")).text
-    assert '"}29" 1  # }\n  # … 70 more lines are not shown\n}\n' + code in shown
-    assert shown.endswith("1  # … the rest of this line is not shown\n}\nrandomized\n")
+    page = Page(listing(f"\ncounts p(x) {{\n{rows}}}\n{code}table v(y) {{ {'1 ' * 500}}}\nrandomized\n"))
+    assert '"}29" 1  # }\n  # … 70 lines are not shown\n}\n' + code in page.text
+    assert page.text.endswith("1 … (cut short) }\nrandomized\n")
+    numbers = [int(value) for name, value in page.attributes if name == "data-line"]
+    assert numbers == [*range(1, 34), *range(103, 206)]

@@ -98,8 +98,9 @@ def mark_labels(scale: Scale, axis: Axis, first: int, stop: int, room: int) -> N
 
     longest = 1 if upright else 2 + max(len(text(p)) for p in positions[:: 1 + len(positions) // 50])
     slanted = not upright and not axis.is_scale and longest * len(positions) > room
-    step = _round_step(len(positions) * (3 if slanted else longest) / room)
-    ticks = {p + (0 if at_edges else 0.5): text(p) for p in positions[positions % step == 0].tolist()}
+    step = _round_step(len(positions) * (1.8 if slanted else longest) / room)
+    marked = positions[(positions - at_edges) % step == 0]  # the first edge starts the second bin
+    ticks = {p + (0 if at_edges else 0.5): text(p) for p in marked.tolist()}
     if axis.missing is not None and first <= axis.missing < stop and axis.missing + 0.5 not in ticks:
         ticks = {at: label for at, label in ticks.items() if abs(at - axis.missing - 0.5) >= step}
         ticks[axis.missing + 0.5] = axis.labels[axis.missing]

@@ -50,7 +50,7 @@ def cones(task: Task, strategy: Strategy, rule: Rule | None) -> Picture | None:
         for name, own, look in _groups(task, strategy, rule, points):
             if len(own):
                 marks = _thinned(places[own], tops)
-                size = {"markersize": look.pop("markersize", 6) * (1 if len(points) < 200 else 0.5)}
+                size = {"markersize": look.pop("markersize", 6) * (1 if len(own) < 100 else 0.5)}
                 line = Line2D(*marks.T, ls="", clip_on=False, rasterized=len(marks) > _MOST_VECTORS, zorder=3)
                 line.set(**look, **size)
                 entries.append((axes.add_line(line), name))

@@ -41,7 +41,8 @@ def curves(points: Sequence[Point]) -> Picture:
         if hidden:
             figure.suptitle(f"{len(columns)} of {len(columns) + hidden:,} figures", size="medium")
         if entries:
-            legend(figure, [(handle, text) for text, handle in entries.items()], 45 + 20 * width)
+            lines_first = sorted(entries, key=lambda text: text in (*_GAPS, "limit"))
+            legend(figure, [(entries[text], text) for text in lines_first], 45 + 20 * width)
 
     return Picture("The sweep", "", (3 + 2.2 * width, 1.2 + 2.2 * height), draw)
 

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
+from decidsl.explain.runs import run_starts
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
@@ -30,7 +31,9 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
         strip, *panels = figure.subplots(
             len(rows) + 1, sharex=True, squeeze=False, height_ratios=[0.3] + [1] * len(rows)
         )[:, 0]
-        _stack(strip, palette, cuts, masses(strategy, cuts, np.ones(len(axis))) / widths[:, None], 0)
+        runs = np.union1d(run_starts(axis, strategy.choice).clip(first, stop), stop)
+        runs = runs if len(runs) <= _MOST_BARS else cuts
+        _stack(strip, palette, runs, masses(strategy, runs, np.ones(len(axis))) / np.diff(runs)[:, None], 0)
         strip.set(yticks=[], ylim=(0, 1), xlim=(first, stop), title="decision")
         strip.spines[:].set_visible(False)
         strip.tick_params(bottom=False)
@@ -52,6 +55,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     ]
     caption = " ".join(note for note, holds in notes if holds)
     height = 1.3 + len(rows) * (1.15 if len(rows) <= 3 else 0.8)
+    height += 0.8 * (not axis.is_scale and len(axis) > _MOST_ROWS)  # for labels that stand on end
     return Picture("The distributions and the decision regions", caption, (7, height), draw)
 
 

@@ -31,7 +31,7 @@ class Palette:
 
     def tint(self, decision: int) -> Colour:
         """For a background. It is opaque, as SVG would fade the hatching too."""
-        red, green, blue = (0.55 + 0.45 * part for part in self.colour(decision)[:3])
+        red, green, blue = (0.62 + 0.38 * part for part in self.colour(decision)[:3])
         return red, green, blue, 1
 
     def ink(self, decision: int) -> str:

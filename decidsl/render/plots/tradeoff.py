@@ -12,10 +12,22 @@ from decidsl import numerals
 from decidsl.model.expression import ZERO, Expression, Rates, terms_within
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, BLUE, GREY, INK, Picture, clipped, legend, normal_of, short
+from decidsl.render.plots.canvas import (
+    ACCENT,
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    Picture,
+    clipped,
+    legend,
+    normal_of,
+    short,
+)
 from decidsl.render.plots.likelihoods import given, likelihoods
 
 _MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
+_TINY = 1e-100  # the measures' floats cannot trace a curve much below this
 
 
 @dataclass(frozen=True)
@@ -45,9 +57,9 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         entries = [(_trace(axes, corners, tops, BLUE, "-"), "best with lots")]
         if chain is not None:
             entries.append((_trace(axes, curve(task, errors, chain), tops, INK, ":"), "the cut-offs"))
-        for (title, line), hatch in zip(lines, ("//", "\\\\", "||", "--"), strict=False):
+        for (title, line), hatch in zip(lines, ("///", "\\\\\\", "|||", "---"), strict=False):
             if (area := _shade(axes, line, tops, hatch)) is not None:
-                entries.append((area, f"breaks {short(title, 30)}"))
+                entries.append((area, f"breaks “{short(title, 30)}”"))
         if chosen:
             star = axes.plot(*map(float, chosen), "*", color=ACCENT, mec=INK, markersize=14, clip_on=False)
             entries.append((star[0], f"chosen: {', '.join(numerals.figure(rate, 4) for rate in chosen)}"))
@@ -119,7 +131,7 @@ def _window(corners: Floats, chosen: Floats, lines: list[Floats]) -> Floats:
             other = np.interp(bound, path[:, side], path[:, 1 - side])
             marks.append(np.array([other, bound] if side else [bound, other]))
     farthest = np.max(marks, axis=0) if marks else np.ones(2)
-    return np.where(farthest > 1e-200, np.minimum(3 * farthest, 1), 1)
+    return np.where(farthest > _TINY, np.minimum(3 * farthest, 1), 1)
 
 
 def _within(corners: Floats, tops: Floats) -> tuple[Floats, bool]:
@@ -145,4 +157,6 @@ def _shade(axes: Axes, line: Floats, tops: Floats, hatch: str) -> Artist | None:
     area = clipped(window, -line)[:, :2]
     if len(area) < 3:
         return None
-    return axes.add_patch(Polygon(area, fill=False, edgecolor=GREY, hatch=hatch, lw=1.2))
+    hatching = axes.add_patch(Polygon(area, fill=False, edgecolor=FAINT, hatch=hatch))
+    axes.add_patch(Polygon(area, fill=False, edgecolor=GREY, linewidth=1.2, zorder=1.5))
+    return hatching
