@@ -1,6 +1,7 @@
 """A spec's way from text to task to answer."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -53,7 +54,7 @@ class Spec:
         gap: Number | None = None,
         seed: int = 0,
     ) -> Solution:
-        """The best partition, or with `randomized` the best strategy. `seed` splits cases for `with confidence`."""
+        """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
         return self._solve(
             arguments.settings(time_limit, gap), seed, randomized=randomized or self._inputs.randomized
         )
@@ -74,10 +75,9 @@ class Spec:
 
     def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Evaluation":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
-        written = isinstance(rule, str) and not os.path.exists(rule) and not Path(rule).suffix[1:].isalpha()
-        return self._evaluate(
-            rule if written or not isinstance(rule, str | os.PathLike) else Path(rule), data, Settings()
-        )
+        if isinstance(rule, os.PathLike) or (isinstance(rule, str) and not re.match(r"\s*if\b[ (]", rule)):
+            return self._evaluate(Path(rule), data, Settings())
+        return self._evaluate(rule, data, Settings())
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""
@@ -104,7 +104,8 @@ class Spec:
             return Solution(task, solve(task), seed)
         from decidsl.confidence.promise import solve_with_confidence
 
-        return Solution(*solve_with_confidence(partial(self._compile, **changes), solve, seed), seed)
+        task, answer = solve_with_confidence(partial(self._compile, **changes), solve, seed)
+        return Solution(task, answer, seed)
 
     def _sweep(
         self,

@@ -12,6 +12,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import accumulate, compress, pairwise, repeat
 from operator import add, mul, sub
@@ -19,6 +20,7 @@ from typing import Any
 
 FORMAT, VERSION = "decidsl certificate", 1
 ZERO = Fraction(0)
+SIGNS = {"minimize": 1, "maximize": -1, "<=": 1, ">=": -1}
 Region = list[int]  # for each point, the decisions that it may still take, as bits
 
 
@@ -63,19 +65,15 @@ def check(certificate: Any) -> Task:
     expect(get(certificate, "version", int) == VERSION, f"this checker reads version {VERSION} only")
     task, strategy = read_task(get(certificate, "task", dict)), get(certificate, "strategy", dict | None)
     claims, excesses = get(certificate, "claims", list), task.excesses
-    expect(len(claims) == (len(task.costs) if strategy else 1), "each objective needs one claim")
-    values = check_strategy(task, strategy) if strategy is not None else [None]
-    for cost, value, claim, goal in zip(
-        task.costs, values, claims, certificate["task"]["objectives"], strict=False
-    ):
-        sign = -1 if goal["goal"] == "maximize" else 1
-        stated, bound = (get(claim, key, str | None) for key in ("value", "bound"))
-        require(
-            value == (stated if stated is None else sign * number(stated)),
-            "a claimed value is not the strategy's",
-        )
-        check_proof(task, cost, excesses, None if bound is None else sign * number(bound), claim)
-        excesses = [*excesses, cost.plus(-(value or ZERO))]
+    expect(len(claims) == (1 if strategy is None else len(task.costs)), "each objective needs one claim")
+    values = [None] if strategy is None else check_strategy(task, strategy)
+    signs = [SIGNS[objective["goal"]] for objective in certificate["task"]["objectives"]]
+    for cost, value, claim, sign in zip(task.costs, values, claims, signs, strict=False):
+        texts = (get(claim, key, str | None) for key in ("value", "bound"))
+        stated, bound = (None if text is None else sign * number(text) for text in texts)
+        require(stated == value, "a claimed value is not the strategy's")
+        check_proof(task, cost, excesses, bound, claim)
+        excesses = [*excesses, cost.plus(-(value or ZERO))]  # later objectives may not cost this one
     return task
 
 
@@ -138,15 +136,15 @@ def check_proof(task: Task, cost: Term, excesses: list[Term], bound: Fraction | 
             constant, costs, scale = bayesian_costs(task, terms, multipliers)
             if not scored or target is not None:
                 room = ((target or ZERO) * scored - constant) * scale
-                region = within_room(
-                    task, region, costs, room, strict=bool(scored and not step), fix=children > 0
-                )
+                strict = bool(scored and not step)
+                region = within_room(task, region, costs, room, strict, fix=children > 0)
         require(children > 0 or not all(region), "the multipliers of a branch do not prove the claim")
         sides = [region.copy() for _ in range(children)]
         if children == 2:
             below = (1 << index(get(node, "level", int), len(task.decisions))) - 1
-            sides[0][index(get(node, "point", int), task.points)] &= below
-            sides[1][node["point"]] &= ~below
+            point = index(get(node, "point", int), task.points)
+            sides[0][point] &= below
+            sides[1][point] &= ~below
         pending += [sorted_along(chains, side) for side in reversed(sides)]
         afford(len(pending) * task.points // 8, 0)
     require(not list(nodes), "the proof goes on after its last branch")
@@ -279,19 +277,14 @@ def edges(task: Task) -> Iterable[tuple[int, int]]:
 def read_task(data: Any) -> Task:
     axes = [names(get(axis, "labels", list)) for axis in get(data, "observations", list)]
     decisions, points = names(get(data, "decisions", list)), math.prod(map(len, axes[:65]))
-    measures = {
-        name: m for m, name in enumerate(names([get(m, "name", str) for m in get(data, "measures", list)]))
-    }
+    titles = names([get(measure, "name", str) for measure in get(data, "measures", list)])
+    measures, positions = ({name: i for i, name in enumerate(own)} for own in (titles, decisions))
     expect(0 < len(axes) <= 64, "it needs from 1 to 64 observations axes")
-    afford(
-        max(
-            points * (len(measures) + len(decisions) + len(get(data, "order", list))),
-            len(measures) * len(decisions),
-        ),
-        0,
-    )
+    afford(points * (len(measures) + len(decisions) + len(get(data, "order", list))), 0)
+    afford(len(measures) * len(decisions), 0)
     tables = [read_table(get(m, "factors", list), axes, len(measures)) for m in data["measures"]]
-    trends, maxima, positions = [], [], {label: d for d, label in enumerate(decisions)}
+    trends = []
+    maxima: list[list[Term]] = []
     for trend in data["order"]:
         axis = index(get(trend, "axis", int), len(axes))
         stride = math.prod(map(len, axes[axis + 1 :]))
@@ -300,9 +293,8 @@ def read_task(data: Any) -> Task:
         trends.append([[x + i for i in along] for x in range(points) if x // stride % len(axes[axis]) == 0])
 
     def term(own: Any, sign: int = 1) -> Term:
-        rates, uses = (
-            [row_of(row, n) for row in get(own, key, list)] for key, n in (("rates", 3), ("maxima", 2))
-        )
+        rates = [row_of(row, 3) for row in get(own, "rates", list)]
+        uses = [row_of(row, 2) for row in get(own, "maxima", list)]
         known = all(type(m) is type(d) is str and m in measures and d in positions for _, m, d in rates)
         expect(known, "a rate names an unknown measure or decision")
         cells = {(measures[m], positions[d]): sign * number(c) for c, m, d in rates}
@@ -311,24 +303,22 @@ def read_task(data: Any) -> Task:
         expect(min(inner.values(), default=0) >= 0, "a term is not convex")
         return Term(sign * number(get(own, "constant", str)), cells, inner)
 
-    def signed(own: Any, key: str, signs: dict[str, int]) -> Term:
-        expect(get(own, key, str) in signs, f"`{key}` must be {' or '.join(signs)}")
-        return term(get(own, "term", dict), signs[own[key]])
+    def signed(own: Any, key: str, *allowed: str) -> Term:
+        expect(get(own, key, str) in allowed, f"`{key}` must be {' or '.join(allowed)}")
+        return term(get(own, "term", dict), SIGNS[own[key]])
 
     for maximum in get(data, "maxima", list):
         maxima.append([term(piece) for piece in get(maximum, "pieces", list)])
-    costs = [signed(goal, "goal", {"minimize": 1, "maximize": -1}) for goal in get(data, "objectives", list)]
+    costs = [signed(goal, "goal", "minimize", "maximize") for goal in get(data, "objectives", list)]
     excesses = [
-        signed(own, "operator", {"<=": 1, ">=": -1}).plus(
-            number(get(own, "bound", str)) * (1 if own["operator"] == ">=" else -1)
+        signed(limit, "operator", "<=", ">=").plus(
+            -SIGNS[limit["operator"]] * number(get(limit, "bound", str))
         )
-        for own in get(data, "limits", list)
+        for limit in get(data, "limits", list)
     ]
-    totals = list(map(sum, tables))
+    totals, randomized = list(map(sum, tables)), get(data, "randomized", bool)
     expect(bool(costs) and all(maxima) and all(totals), "an objective, a maximum or a measure is empty")
-    return Task(
-        points, decisions, get(data, "randomized", bool), trends, tables, totals, maxima, costs, excesses
-    )
+    return Task(points, decisions, randomized, trends, tables, totals, maxima, costs, excesses)
 
 
 def read_table(factors: list[Any], axes: list[list[str]], measures: int) -> list[int]:
@@ -453,6 +443,11 @@ def parse(text: str | bytes) -> Any:
         raise Malformed(f"it is not JSON: {failure}") from failure
 
 
+def about(text: str) -> str:
+    top, bottom = number(text).as_integer_ratio()
+    return text if len(text) < 20 else f"about {Decimal(top) / Decimal(bottom):.12g}"
+
+
 def main(arguments: list[str]) -> int:
     try:
         expect(len(arguments) == 1, "give one file")
@@ -461,26 +456,16 @@ def main(arguments: list[str]) -> int:
             certificate = parse(file.read())
         check(certificate)
     except (Rejected, Malformed, OSError) as failure:
-        print(
-            ascii(f"{'Rejected' if isinstance(failure, Rejected) else 'Not a certificate'}: {failure}")[1:-1]
-        )
+        print("Rejected:" if isinstance(failure, Rejected) else "Not a certificate:", ascii(str(failure)))
         return 1 if isinstance(failure, Rejected) else 2
-    print("Valid, if the tables under `task` are right. The spec's text and any promise are not checked.")
-    print("The strategy keeps every limit." if certificate["strategy"] else "It holds no strategy.")
+    print("Valid, for the tables under `task`. The spec's text and any promise are not checked.")
+    kind = "strategy" if certificate["task"]["randomized"] else "partition"
     for goal, claim in zip(certificate["task"]["objectives"], certificate["claims"], strict=False):
-        value, bound = (
-            text and f"{float(max(min(number(text), 10**300), -(10**300))):.12g}"
-            for text in (claim["value"], claim["bound"])
-        )
-        kind, exact = (
-            "strategy" if certificate["task"]["randomized"] else "partition",
-            claim["value"] == claim["bound"],
-        )
-        best = "it" if exact else f"about {bound}"
-        proven = f"no {kind} within the limits beats {best}" if bound else f"no {kind} keeps the limits"
-        print(
-            f"{goal['goal']} {goal.get('name')!a}: {f'it reaches about {value}, and ' if value else ''}{proven}."
-        )
+        print(f"To {goal['goal']} {goal.get('name')!a}:")
+        if claim["value"]:
+            print(f"  the {kind} keeps every limit, and reaches {about(claim['value'])};")
+        best = claim["bound"] and ("it" if claim["bound"] == claim["value"] else about(claim["bound"]))
+        print(f"  no {kind} keeps the limits" + (f" and beats {best}." if best else "."))
     return 0
 
 

@@ -48,21 +48,22 @@ def _axes_differ(theirs: Record, ours: Record) -> str | None:
         [str(axis.get("name")) for axis in task["observations"]] for task in (theirs, ours)
     )
     if their_names != our_names:
-        return f"the observations are {listed(their_names)} in the certificate, and {listed(our_names)} in the spec"
+        return f"the observations are {_each(listed(their_names), listed(our_names))}"
     axes = zip(our_names, theirs["observations"], ours["observations"], strict=True)
     pairs = [(f"`{name}`", a["labels"], b["labels"]) for name, a, b in axes]
     for name, a, b in [*pairs, ("the decisions", theirs["decisions"], ours["decisions"])]:
         if len(a) != len(b):
-            return f"there are {len(a):,} labels for {name} in the certificate, and {len(b):,} in the spec"
+            return f"the number of labels for {name} is {_each(len(a), len(b))}"
         for their_label, our_label in zip(a, b, strict=True):
             if their_label != our_label:
-                return f"for {name}, the certificate has the label `{their_label}` where the spec has `{our_label}`"
+                return f"a label for {name} is {_each(f'`{their_label}`', f'`{our_label}`')}"
     their_order, our_order = (
         {(int(t["axis"]), t["increasing"]) for t in task["order"]} for task in (theirs, ours)
     )
     for axis, increasing in sorted(their_order ^ our_order):
         side = "spec" if (axis, increasing) in our_order else "certificate"
-        return f"only the {side} has the decision {'increasing' if increasing else 'decreasing'} in `{our_names[axis]}`"
+        trend = "increasing" if increasing else "decreasing"
+        return f"only the {side} has the decision {trend} in `{our_names[axis]}`"
     return None
 
 
@@ -95,7 +96,11 @@ def _limit_differs(limit: Record, spare: list[Record]) -> str:
 
 def _contrast(theirs: Fraction, ours: Fraction) -> str:
     digits = numerals.apart(theirs, ours)
-    return f"{numerals.figure(theirs, digits)} in the certificate, and {numerals.figure(ours, digits)} in the spec"
+    return _each(numerals.figure(theirs, digits), numerals.figure(ours, digits))
+
+
+def _each(theirs: object, ours: object) -> str:
+    return f"{theirs} in the certificate, and {ours} in the spec"
 
 
 class _Meanings:

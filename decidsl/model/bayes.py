@@ -61,8 +61,8 @@ class Losses:
         if len(points) == self.measures.points:
             weights = np.zeros((len(table), self.weights.shape[1]))
             weights[self.rows] = self._floats
-            return weights.T @ table
-        return self._floats.T @ table[np.ix_(self.rows, points)]
+            return np.asarray(weights.T @ table)
+        return np.asarray(self._floats.T @ table[np.ix_(self.rows, points)])
 
     def error(self, costs: Floats) -> Floats:
         # Sums of non-negative floats lose only a rounding a term.
@@ -117,7 +117,7 @@ class Losses:
 def first(decisions: Mask) -> Indices:
     """The first marked decision at each point."""
     if decisions.shape[1] < 50 * len(decisions):
-        return decisions.argmax(axis=0).astype(np.int32)
+        return np.asarray(decisions.argmax(axis=0), dtype=np.int32)
     # For long rows this is several times faster than `argmax`.
     choice, seen = np.zeros(decisions.shape[1], dtype=np.int32), decisions[0].copy()
     for row in decisions[1:]:

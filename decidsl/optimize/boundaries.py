@@ -73,4 +73,4 @@ def sample(importance: Floats, size: int) -> tuple[Indices, Floats]:
 @lru_cache(maxsize=1)
 def _draws(count: int) -> Floats:
     """Seeded, so every run is the same; but not by 0, which simulated tables often share."""
-    return np.random.default_rng(0xDEC1D51).random(count, dtype=np.float32).astype(float) + 1e-9
+    return np.asarray(np.random.default_rng(0xDEC1D51).random(count) + 1e-9)

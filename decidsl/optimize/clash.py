@@ -38,7 +38,8 @@ class _Finder:
         needs_order = (
             bool(self._space.order) and not self._trial(limits, free, self._clock.share(0.3)).refuted
         )
-        weights, excess, by_lot = {}, None, None
+        weights: dict[int, Fraction] = {}
+        excess, by_lot = None, None
         if self._effort is None:
             weights, excess = self._inequality(limits)
             limits = sorted({*limits, *weights})

@@ -98,7 +98,7 @@ class Master:
 
     def cost(self) -> Fraction:
         values, denominator = self._solve(self._right_side())
-        return Fraction(self._matrix[0, self._basic] @ values, denominator * self._program.scales[0])
+        return Fraction(int(self._matrix[0, self._basic] @ values), denominator * self._program.scales[0])
 
     def duals(self) -> Duals:
         """The multipliers at the optimum. While the limits are not met, the cost has none."""
@@ -161,7 +161,7 @@ class Master:
     def _costs(self) -> Integers:
         if self.feasible:
             return np.asarray(self._matrix[0])
-        return (np.arange(self._matrix.shape[1]) == self._artificial).astype(int).astype(object)
+        return np.array([int(j == self._artificial) for j in range(self._matrix.shape[1])], dtype=object)
 
     def _prices(self) -> tuple[Integers, int]:
         return self._solve(-self._costs()[self._basic], transposed=True)

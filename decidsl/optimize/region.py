@@ -124,7 +124,7 @@ class Region:
         costs = losses.floats(self.points)
         least = np.where(self.allowed, costs, np.inf).min(axis=0)
         most = min(numerals.to_float(room / losses.unit), 1e300) * (1 + 1e-12)
-        return self.allowed & (costs - 2 * losses.error(costs) - least <= most)
+        return np.asarray(self.allowed & (costs - 2 * losses.error(costs) - least <= most))
 
     def _consistent(self, allowed: Mask) -> Mask | None:
         """Without the decisions that the order rules out, given the others."""

@@ -71,7 +71,8 @@ def relax(
     enough: Callable[[Fraction], bool] | None = None,
 ) -> Relaxed:
     """Stops early at a bound that is `enough`."""
-    master, choices = Master(program), []
+    master = Master(program)
+    choices: list[Indices] = []
     numbers: dict[bytes, int] = {}
     small = np.min_scalar_type(program.space.decisions)
 

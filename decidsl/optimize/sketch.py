@@ -116,7 +116,7 @@ class Sketch:
         outer[outer < _TINY] = 1
         for pieces, size in zip(self.program.pieces, self._sizes(scales), strict=True):
             scales[pieces.start : pieces.stop] = np.maximum(scales[pieces.start : pieces.stop], size)
-        return scales
+        return np.asarray(scales)
 
     def _sizes(self, scales: Floats) -> Floats:
         """What counts as 1 in each level: as much as fills the tightest row that uses it."""

@@ -58,7 +58,8 @@ def next_stage(before: Stage, cost: Expression, effort: Effort | None, clock: Cl
     stage = _solved(program, relaxed, known, [capping], effort, clock)
     if stage.mixture:
         return stage
-    sums = sum(share * Region.whole(program.space).sums(partition) for share, partition in before.mixture)
+    whole = Region.whole(program.space)
+    sums = np.sum([whole.sums(partition) * share for share, partition in before.mixture], axis=0)
     return replace(stage, mixture=before.mixture, cost=program.cost_at(program.values(sums)))  # time ran out
 
 

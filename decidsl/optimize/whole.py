@@ -19,7 +19,7 @@ class Model:
 
 
 def to_cvxpy(task: Task) -> Model:
-    """The task for its first objective. Each limit is divided by its budget, so that tolerances are relative."""
+    """The task for its first objective. Limits are divided by their size, to make tolerances relative."""
     shape = task.measures.points, len(task.decisions)
     strategy = cp.Variable(shape, "strategy", **{"nonneg" if task.randomized else "boolean": True})
     objective, table = task.objectives[0], task.measures.floats

@@ -63,7 +63,7 @@ class Case:
         return reduce(lambda a, b: (a[..., None] * b[:, :, None]).reshape(*a.shape[:2], -1), shares)
 
     def by_hand(self):
-        """The sparsest wording that we know: no variable for the last of two decisions, and errors as 1 - P(right)."""
+        """The sparsest wording that we know: errors as 1 - P(right), and no variable that can be spared."""
         p = self.probabilities()
         states, _, points = p.shape
         if self.goal == "Wald":
