@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from decidsl import numerals
-from decidsl.diagnostics import counted, listed
+from decidsl.diagnostics import listed
 from decidsl.explain.notes import THIN, Notes, direction
 from decidsl.explain.wording import choice_text, enclosed, points_text, quoted
 from decidsl.model.rationals import Indices
@@ -25,7 +25,7 @@ def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str
         where = points_text(task.observations, notes.idle)
         yield f"No objective or limit depends on the decision at {where}."
     if groups := notes.interchangeable:
-        others = f" The same holds in {counted(len(groups) - 1, 'more group')}." if len(groups) > 1 else ""
+        others = " So are some others." if len(groups) > 1 else ""
         yield (
             f"The observations {points_text(task.observations, groups[0])} are interchangeable: they have "
             f"the same probabilities, so their decisions could be swapped.{others}"

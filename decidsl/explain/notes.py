@@ -11,7 +11,7 @@ from decidsl.model.expression import Rates, evaluate
 from decidsl.model.rationals import Indices
 
 THIN = 5  # fewer cases than this say little about an observation
-_COMPARED = 2000  # points whose probabilities are compared exactly
+_COMPARED = 20_000  # probabilities that are compared exactly
 _SCANNED = 20_000  # points looked at along each axis, in whole lines
 
 
@@ -54,11 +54,11 @@ def notes(evidence: Evidence, rates: Rates, rule: Rule | None) -> Notes:
 
 
 def _interchangeable(evidence: Evidence, rule: Rule | None) -> tuple[Indices, ...]:
-    points = np.flatnonzero(evidence.counts)
-    if len(points) > _COMPARED and rule:
+    points, most = np.flatnonzero(evidence.counts), _COMPARED // len(evidence.task.measures)
+    if len(points) > most and rule:
         # A rule decides like points alike, so the unlike choices are among the points that it lists.
         points = np.sort(np.concatenate([rule.ties, rule.exceptions, rule.lots]))
-    points = points[:_COMPARED]
+    points = points[:most]
     groups: dict[tuple[int, ...], list[int]] = {}
     for point, column in zip(points.tolist(), evidence.task.measures.columns(points).T.tolist(), strict=True):
         groups.setdefault(tuple(column), []).append(point)

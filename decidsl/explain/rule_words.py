@@ -9,7 +9,7 @@ from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain import wording
 from decidsl.explain.rules import Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
-from decidsl.explain.runs import merged, run_starts, runs
+from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.explain.wording import choice_text, decimal_text, measure_texts, points_text, weighted_sum
 from decidsl.model.axes import case_text
 from decidsl.model.rationals import Indices
@@ -124,12 +124,11 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     cases = product(*(runs(task.observations[place], starts[place]) for place in others))
     yield f"{opening}:" if len(lines) > 1 else f"The rule is a cut-off on {axis.name} alone:"
     for case, line in zip(cases, lines, strict=True):
-        full = np.repeat(line, np.diff(starts[form.axis], append=len(axis)))
-        own = runs(axis, run_starts(axis, full))
+        own = line_runs(axis, starts[form.axis], line)
         where = case_text(tuple((run.axis.name, str(run)) for run in case)) if len(lines) > 1 else ""
         parts = [
-            _decision(task, strategy, full[run.start]) + (f" where {run.condition}" if len(own) > 1 else "")
-            for run in own
+            _decision(task, strategy, choice) + (f" where {run.condition}" if len(own) > 1 else "")
+            for run, choice in own
         ]
         yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"
 

@@ -82,6 +82,12 @@ def runs(axis: Axis, starts: Indices) -> list[Run]:
     return [Run(axis, start, stop) for start, stop in pairwise([*starts.tolist(), len(axis)])]
 
 
+def line_runs(axis: Axis, starts: Indices, line: Indices) -> list[tuple[Run, int]]:
+    """The runs and choices of one line of a merged grid, whose cells begin at `starts`."""
+    full = np.repeat(line, np.diff(starts, append=len(axis)))
+    return [(run, int(full[run.start])) for run in runs(axis, run_starts(axis, full))]
+
+
 def merged(axes: Sequence[Axis], choice: Indices) -> tuple[list[Indices], Indices]:
     """The starts of the runs on each axis, and the choice in each cell of their grid."""
     grid, starts = choice.reshape([len(axis) for axis in axes]), []

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.runs import merged, run_starts, runs
+from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.explain.wording import choice_text, digits_of, number, points_text, side_by_side
 from decidsl.model.expression import Rates, evaluate, value_of
 from decidsl.model.rationals import Indices
@@ -128,9 +128,8 @@ def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices
         return None
     rows = []
     for case, line in zip(cases, lines, strict=True):
-        full = np.repeat(line, np.diff(starts[along], append=len(axis)))
-        own = runs(axis, run_starts(axis, full))
-        rows.append([*case, *(", ".join(str(run) for run in own if full[run.start] == c) for c in choices)])
+        own = line_runs(axis, starts[along], line)
+        rows.append([*case, *(", ".join(str(run) for run, got in own if got == c) for c in choices)])
     header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
     table = _table(header, rows, f"the values of {axis.name} that get each decision")
     return table if _width(table) <= _WIDTH else None

@@ -161,7 +161,8 @@ def test_figures_compare_in_print_as_in_truth():
     "goal",
     [
         "minimize max over k of error",
-        "decisions: go, stop\nminimize P(decide stop | a)\nsubject to P(decide go) <= 5% for all k where k != a",
+        "decisions: go, stop\nminimize P(decide stop | a)\n"
+        "subject to P(decide go) <= 5% for all k where k != a",
     ],
 )
 def test_printed_weights_have_digits_enough_for_many_points(goal):

@@ -1,4 +1,4 @@
-"""The terminal output, its tables and the JSON. To rewrite the golden files, set UPDATE_GOLDEN=1."""
+"""The terminal output and the JSON. To rewrite the golden files, set DECIDSL_WRITE_GOLDEN."""
 
 import json
 import os
@@ -21,7 +21,7 @@ GOLDEN = Path(__file__).with_name("golden_text")
 
 def check_golden(name, text):
     path = GOLDEN / f"{name}.txt"
-    if os.environ.get("UPDATE_GOLDEN"):
+    if os.environ.get("DECIDSL_WRITE_GOLDEN"):
         path.write_text(text + "\n", encoding="utf-8")
     assert text + "\n" == path.read_text(encoding="utf-8")
 
