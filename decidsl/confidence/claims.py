@@ -1,0 +1,69 @@
+"""A limit with confidence, as a claim that the rate of some fault is low."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.model.expression import ZERO, Expression
+from decidsl.model.rationals import Mask
+from decidsl.model.task import Limit, Proportion, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A fault is the limit's event under `<=`, and its absence under `>=`."""
+
+    position: int  # among the task's limits
+    limit: Limit
+    share: Proportion
+
+    @property
+    def rate(self) -> Fraction:
+        """The share of faults that the spec allows."""
+        return self.flipped(self.limit.bound.constant)
+
+    @property
+    def faults(self) -> Mask:
+        """By row of `share`, and decision."""
+        return self.share.event if self.limit.operator == "<=" else self.share.condition & ~self.share.event
+
+    @property
+    def cases(self) -> int:
+        """All that the limit could count, held out or not."""
+        return int(self.share.cases.sum(dtype=object))
+
+    @property
+    def title(self) -> str:
+        return self.limit.figure.title
+
+    def flipped(self, rate: Fraction) -> Fraction:
+        """From a share of faults to the limit's figure, and back."""
+        return rate if self.limit.operator == "<=" else 1 - rate
+
+
+def claims_of(task: Task) -> list[Claim]:
+    return [
+        Claim(position, limit, limit.figure.proportion)
+        for position, limit in enumerate(task.limits)
+        if limit.confidence and limit.figure.proportion
+    ]
+
+
+def risk_of(claims: Sequence[Claim]) -> Fraction:
+    """Each confidence speaks of all the limits together, so the highest binds."""
+    return 1 - max(claim.limit.confidence or ZERO for claim in claims)
+
+
+def tightened(task: Task, claims: Sequence[Claim], rates: Sequence[Fraction]) -> Task:
+    """The task with each claim's limit at that share of faults."""
+    limits = list(task.limits)
+    for claim, rate in zip(claims, rates, strict=True):
+        bound = Expression(claim.flipped(rate))
+        limits[claim.position] = replace(claim.limit, bound=bound, stated=claim.limit.bound.constant)
+    return replace(task, limits=tuple(limits))
+
+
+def percent(share: Fraction) -> str:
+    text = numerals.exact(100 * share)
+    return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"

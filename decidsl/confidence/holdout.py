@@ -1,0 +1,98 @@
+"""Learn-then-Test: the candidates' limits, and their faults among the cases held out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from scipy import special
+
+from decidsl.confidence.claims import Claim
+from decidsl.model.expression import ONE, ZERO
+from decidsl.model.rationals import Integers
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.rules.lookup import NO_DECISION, by_value, grounded
+
+_STREAM = 2  # keeps the lots apart from the coins that split the cases
+
+
+@dataclass(frozen=True)
+class Tally:
+    faults: int
+    cases: int
+
+
+def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
+    """Shares of faults, from none up to the spec's own, that rest on the training part alone.
+
+    Each rung is the same number of standard errors below every limit.
+    """
+    sizes = [max(1, int(_training(claim).sum(dtype=object))) for claim in claims]
+    rates = [min(max(claim.rate, ZERO), ONE) for claim in claims]
+    errors = [math.sqrt(rate * (1 - rate) / size) for rate, size in zip(rates, sizes, strict=True)]
+    margin = max((rate / error for rate, error in zip(rates, errors, strict=True) if error), default=0.0)
+    rungs: dict[tuple[Fraction, ...], None] = {}
+    while margin > 0.3:
+        rungs[
+            tuple(
+                Fraction(max(0, math.floor((rate - Fraction(margin * error)) * size)), size)
+                for rate, error, size in zip(rates, errors, sizes, strict=True)
+            )
+        ] = None
+        margin -= max(margin / 6, 0.25)
+    return iter(rungs | {tuple(claim.rate for claim in claims): None})
+
+
+def blind(task: Task, strategy: Strategy, inferred: Sequence[int]) -> Strategy:
+    """The strategy with no cut-off at a value that only held-out cases have put on an axis."""
+    shape = [len(axis) for axis in task.observations]
+    grid, possible = strategy.choice.reshape(shape), task.possible.reshape(shape)
+    for number in {trend.axis for trend in task.order.trends}.intersection(inferred):
+        rising = by_value(task.observations[number])
+        seen = np.moveaxis(possible, number, 0).reshape(shape[number], -1).any(axis=1)
+        if rising is not None and (trained := seen[rising]).any():
+            source = np.arange(shape[number])
+            source[rising] = rising[trained][np.maximum(np.cumsum(trained) - 1, 0)]
+            grid = grid.take(source, axis=number)
+    return replace(strategy, choice=grid.ravel())
+
+
+def held_out_tallies(task: Task, claims: Sequence[Claim], strategy: Strategy, seed: int) -> list[Tally]:
+    return _tallies(task, claims, strategy, [claim.share.held_out for claim in claims], seed)
+
+
+def doubt(task: Task, claims: Sequence[Claim], strategy: Strategy, seed: int) -> float:
+    """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
+    tallies = _tallies(task, claims, strategy, list(map(_training, claims)), seed)
+    return max(
+        float(special.betainc(t.cases - t.faults, t.faults + 1, float(min(max(1 - c.rate, ZERO), ONE))))
+        if t.faults < t.cases
+        else float(c.rate < 1)
+        for c, t in zip(claims, tallies, strict=True)
+    )
+
+
+def _training(claim: Claim) -> Integers:
+    cases: Integers = claim.share.cases - claim.share.held_out
+    return cases
+
+
+def _tallies(
+    task: Task, claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], seed: int
+) -> list[Tally]:
+    choices, lots = grounded(task, strategy), np.random.default_rng([abs(seed), _STREAM])
+    tallies = []
+    for claim, cases in zip(claims, counts, strict=True):
+        own, faults, condition = choices[claim.share.points], claim.faults, claim.share.condition
+        # A case with no decision gets the worst one, so the promise holds whatever is done with it.
+        worst = np.where(faults.any(axis=1), faults.argmax(axis=1), condition.argmin(axis=1))
+        own = np.where(own == NO_DECISION, worst, own)
+        sure = own < strategy.decisions
+        decided = np.zeros(faults.shape, dtype=np.int64)
+        decided[sure, own[sure]] = cases[sure]
+        if not sure.all():  # lots are really drawn, which keeps the count of faults binomial
+            decided[~sure] = lots.multinomial(cases[~sure].astype(np.int64), strategy.chances()[own[~sure]])
+        tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (faults, condition))))
+    return tallies

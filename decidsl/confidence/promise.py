@@ -1,0 +1,89 @@
+"""Solves a task so that its limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from decidsl.confidence import sentences
+from decidsl.confidence.binomial import most_faults, rules_out
+from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
+from decidsl.confidence.cutoffs import Families
+from decidsl.confidence.holdout import blind, doubt, held_out_tallies, ladder
+from decidsl.language.compiler import Compiled
+from decidsl.language.syntax import AxisLine
+from decidsl.model.answer import Answer
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+Solve = Callable[[Task], Answer]
+
+
+def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: int) -> tuple[Task, Answer]:
+    """The task that was really solved, and its answer with the promise."""
+    task = compile().task
+    claims = claims_of(task)
+    risk, families = risk_of(claims), list(map(Families(task).count, claims))
+    if all(families):
+        return _by_cutoff(task, claims, risk, sum(filter(None, families)), solve)
+    if short := [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, risk)]:
+        return task, _refused(sentences.too_few(short, risk, risk, split=True))
+    return _by_holdout(compile(split=seed), risk, solve, seed)
+
+
+def _by_cutoff(
+    task: Task, claims: Sequence[Claim], risk: Fraction, families: int, solve: Solve
+) -> tuple[Task, Answer]:
+    each = risk / families
+    allowed = [most_faults(claim.rate, claim.cases, each) for claim in claims]
+    if short := [claim for claim, most in zip(claims, allowed, strict=True) if most < 0]:
+        return task, _refused(sentences.too_few(short, risk, each, split=False))
+    # A bound of exactly so many cases; at a low confidence that may be looser than the spec's own.
+    allowed = [min(most, int(c.rate * c.cases)) for c, most in zip(claims, allowed, strict=True)]
+    strict = tightened(task, claims, [Fraction(k, c.cases) for c, k in zip(claims, allowed, strict=True)])
+    answer = solve(strict)
+    if answer.strategy is not None:
+        return strict, replace(answer, promise=tuple(sentences.by_cutoff(claims, risk, families, allowed)))
+    if answer.status == "unknown":
+        return strict, replace(answer, promise=(sentences.NO_TIME,))
+    if solve(task).status == "infeasible":
+        return task, _refused(sentences.infeasible(risk, split=False))
+    return task, _refused(sentences.too_tight(claims, risk, each, allowed))
+
+
+def _by_holdout(training: Compiled, risk: Fraction, solve: Solve, seed: int) -> tuple[Task, Answer]:
+    task, claims, statuses = training.task, claims_of(training.task), set[str]()
+    lines = [training.names.defined.get(axis.name) for axis in task.observations]
+    inferred = [i for i, line in enumerate(lines) if not isinstance(line, AxisLine) or line.items is None]
+
+    def solved() -> Iterator[tuple[Task, Answer, Strategy]]:
+        for rates in ladder(claims):
+            answer = solve(strict := tightened(task, claims, rates))
+            statuses.add(answer.status)
+            if answer.strategy is not None:
+                yield strict, answer, blind(task, answer.strategy, inferred)
+
+    candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
+    if any(claim.limit.is_ratio for claim in claims):
+        # The strictest candidates make the decision too seldom to pass, and one failure ends the tests.
+        candidates = list(candidates)
+        doubts = [doubt(task, claims, strategy, seed) for _, _, strategy in candidates]
+        candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
+    passed = []
+    for strict, answer, strategy in candidates:
+        tallies = held_out_tallies(task, claims, strategy, seed)
+        if not all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True)):
+            if not passed:
+                return task, _refused(sentences.failed(claims, risk, tallies, seed))
+            break
+        passed.append((strict, replace(answer, strategy=strategy), tallies))
+    if passed:
+        strict, answer, tallies = passed[-1]
+        promise = sentences.by_holdout(claims, risk, tallies, len(passed), seed)
+        return strict, replace(answer, promise=tuple(promise))
+    if "unknown" in statuses:
+        return task, Answer("unknown", promise=(sentences.NO_TIME,))
+    return task, _refused(sentences.infeasible(risk, split=True))
+
+
+def _refused(why: Iterable[str]) -> Answer:
+    return Answer("infeasible", promise=tuple(why))
