@@ -42,21 +42,24 @@ def sentences(task: Task, answer: Answer, explanation: Explanation) -> list[str]
 
 
 def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[list[str]]:
-    notes = [*case_counts(task, promised=bool(answer.promise)), *task.provenance.notes]
     if answer.strategy is None or answer.rates is None:
-        parts = [[*_no_strategy(task, answer, explanation), *answer.promise], notes]
+        reasons = [*_no_strategy(task, answer, explanation), *answer.promise]
+        parts = [reasons, list(task.provenance.notes)]
     else:
         forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
         reasons = [
             *rule_sentences(task, answer.strategy, explanation.rule, forced=forced),
             *(_step(task, step) for step in explanation.steps),
             *_standing(task, answer, answer.rates, explanation),
-            *_prices(task, answer.rates, explanation),
-            *_worst_cases(task, answer.rates, explanation),
-            *_later_objectives(task, answer, answer.rates),
         ]
+        if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
+            reasons += _by_lot(task, answer.rates, explanation)
+            reasons += _prices(task, answer.rates, explanation)
+            reasons += _worst_cases(task, answer.rates, explanation)
+        reasons += _later_objectives(task, answer, answer.rates)
         own = note_sentences(task, answer.strategy, explanation.notes) if explanation.notes else ()
-        parts = [reasons, list(answer.promise), [*own, *notes]]
+        counts = case_counts(task, promised=bool(answer.promise))
+        parts = [reasons, list(answer.promise), [*own, *counts, *task.provenance.notes]]
     return [list(map(printable, part)) for part in parts if part]
 
 
@@ -98,13 +101,22 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
         return
     first, lot, kind = task.objectives[0], explanation.by_lot, _kind(task)
     cost = value_of(first.cost, rates)
-    within = " within the limits" if task.limits else ""
+    within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     if cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
     elif lot and lot.settled and lot.cost == cost:
         yield f"No {kind}{within} does better, and deciding by lot would not help."
     else:
         yield f"No {kind}{within} does better."
+
+
+def _tightened(task: Task) -> bool:
+    return any(limit.stated is not None for limit in task.limits)
+
+
+def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    first, lot = task.objectives[0], explanation.by_lot
+    cost = value_of(first.cost, rates)
     if lot and lot.cost < cost:
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))

@@ -103,6 +103,12 @@ def test_zigzag_names_the_line_that_cures_it(decisions, trend):
     assert "effective where responses >= 14" in said(free + line)
 
 
+def test_tightened_limit_is_named_so_and_lots_are_not_offered():
+    words = decidsl.load(ROOT / "specs/breast_cancer_confident.dec").solve().to_dict()["explanation"]
+    assert "No cut-off rule within the tightened limits does better." in words
+    assert "by lot" not in words.lower()
+
+
 def test_two_sided_rule_is_no_zigzag():
     assert "zigzag" not in said(text_of("tests/cases/unbiased_test"))
 
