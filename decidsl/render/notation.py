@@ -14,6 +14,8 @@ from decidsl.model.expression import Expression, Formula, Maximum
 from decidsl.model.task import Task
 
 _MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
+_LONGEST_TERM = 70
+_UNBROKEN = Markup('<span class="term">{}</span>')
 _SIGNS = {"<=": "≤", ">=": "≥", "=": "="}
 _SUM = Markup('<span class="sum">∑</span><sub><var>{}</var></sub> ')
 _Q = Markup("<var>q</var>(<var>d</var> | <var>x</var>)")
@@ -39,11 +41,10 @@ def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
     terms += [_part(task, coefficient, part, depth) for coefficient, part in parts[:_MOST_PIECES]]
     text = Markup()
     for weight, symbol in terms:
-        sign = (" − " if weight < 0 else " + ") if text else "−" * (weight < 0)
+        sign = ("− " if weight < 0 else "+ ") if text else "−" * (weight < 0)
         factor = "" if symbol and abs(weight) == 1 else _number(abs(weight)) + "\u202f" * bool(symbol)
-        text += Markup('{}<span class="term">{}{}</span>' if len(symbol) < 120 else "{}{}{}").format(
-            sign, factor, symbol
-        )
+        term = Markup("{}{}{}").format(sign, factor, symbol)
+        text += " " * bool(text) + (_UNBROKEN.format(term) if len(symbol) < _LONGEST_TERM else term)
     hidden = len(rates[_MOST_TERMS:]) + len(parts[_MOST_PIECES:])
     return text + (f" + … ({counted(hidden, 'more term')})" if hidden else "")
 
@@ -104,7 +105,8 @@ def _part(task: Task, coefficient: Fraction, part: Maximum | Formula, depth: int
         operator = {"|": "/", "*": "·"}.get(part.operator, part.operator)
         return coefficient, Markup("({}) {} ({})").format(pieces[0], operator, pieces[1])
     hidden = len(part.pieces) - len(pieces)
-    inside = Markup(",&ensp;").join([*pieces, *[f"… ({hidden:,} more)"] * bool(hidden)])
+    joint = ", <br>&emsp;&emsp;&emsp;" if not depth and len(pieces) > 2 else ", "
+    inside = Markup(joint).join([*pieces, *[f"… ({hidden:,} more)"] * bool(hidden)])
     return sign * coefficient, Markup("{} {{ {} }}").format("min" if sign < 0 else "max", inside)
 
 

@@ -43,7 +43,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
             panel.set(ylim=(0, 1.05 * heights.sum(axis=1).max()))
             panel.set_title(f"p({given(task, measure, short(axis.name))})")
         mark_labels(panels[-1].xaxis, axis, first, stop, 80)
-        palette.key(figure)
+        palette.key(figure, [strip, *panels])
 
     notes = [
         ("Each bar is filled by the decision made there, so a fill's total is that decision's rate.", True),

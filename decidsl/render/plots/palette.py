@@ -56,7 +56,7 @@ class Palette:
         )
         axes.add_collection(collection)
 
-    def key(self, figure: FigureBase) -> None:
+    def key(self, figure: FigureBase, panels: list[Axes]) -> None:
         labels = self.decisions.labels
         if len(labels) <= MOST_KEYS:
             patches = [
@@ -66,7 +66,7 @@ class Palette:
             legend(figure, [(patches[d], f"decide {short(label)}") for d, label in enumerate(labels)])
             return
         shades = ScalarMappable(Normalize(0, len(labels) - 1), RAMP)
-        bar = figure.colorbar(shades, ax=figure.get_axes(), label="decision", aspect=30)
+        bar = figure.colorbar(shades, ax=panels, label="decision", aspect=30)
         ticks = np.linspace(0, len(labels) - 1, MOST_KEYS + 1).round().astype(int).tolist()
         bar.set_ticks(ticks, labels=[short(labels[d], 14) for d in ticks])
 

@@ -38,7 +38,7 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
         axes.spines[:].set_visible(False)
         mark_labels(axes.xaxis, across, 0, len(across), 60)
         mark_labels(axes.yaxis, up, 0, len(up), 14)
-        palette.key(figure)
+        palette.key(figure, [axes])
 
     notes = [
         ("The decision for each pair of labels.", True),
