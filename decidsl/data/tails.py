@@ -25,7 +25,11 @@ Binary = tuple[int, int]  # mantissa and exponent
 
 def normal(scores: Sequence[Fraction], at: Span) -> list[int]:
     """The weights of the bins with these standard scores as edges."""
-    return _weights(scores, Fraction(0), lambda score, _: (_ball(abs(score)) / arb(2).sqrt()).erfc() / 2, at)
+
+    def tail(score: Cut, upper: bool) -> Any:
+        return (_ball(score if upper else -score) / arb(2).sqrt()).erfc() / 2
+
+    return _weights(scores, Fraction(0), tail, at)
 
 
 def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
@@ -75,7 +79,7 @@ def _weights(cuts: Sequence[Cut], centre: Fraction, tail: Callable[[Cut, bool], 
     return [mantissa and mantissa << (exponent - least) for mantissa, exponent in cells]
 
 
-def _ball(number: Fraction) -> Any:
+def _ball(number: Cut) -> Any:
     return arb(fmpq(number.numerator, number.denominator))
 
 

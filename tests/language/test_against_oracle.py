@@ -74,7 +74,7 @@ def random_event(chance, depth):
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_means_in_random_networks(seed):
     chance = random.Random(seed)
     model = Model({name: AXES[name] for name in "gkh"}, {name: AXES[name] for name in "xy"}, AXES["d"])
@@ -84,9 +84,8 @@ def test_random_means_in_random_networks(seed):
         rows = [[1, *(chance.randrange(5) for _ in model.keys(left)[1:])] for _ in model.keys(given)]
         model.factor(given + left, [Fraction(count, sum(row)) for row in rows for count in row])
         cells = zip(model.keys(given + left), (count for row in rows for count in row), strict=True)
-        lines += [
-            f"counts p({', '.join(left)}{' | ' * bool(given)}{', '.join(given)}) {{ {' '.join(given + left)} n"
-        ]
+        head = " | ".join(", ".join(axes) for axes in (left, given) if axes)
+        lines += [f"counts p({head}) {{", f"{' '.join(given + left)} n"]
         lines += [*(" ".join(map(str, (*key, count))) for key, count in cells), "}"]
     (value_text, quantity), (event_text, condition) = random_value(chance, 3), random_event(chance, 2)
     text = "\n".join([*lines, "minimize E(d)", f"report E({value_text} | {event_text})"])

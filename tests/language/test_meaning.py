@@ -126,7 +126,11 @@ def test_a_state_that_depends_on_the_observation():
 
 
 def test_hidden_axes_that_no_observation_depends_on_are_summed_out():
-    text = "interventions ward: n, s\nprior ward: n 0.5, s 0.5\nprior: ok if n then 1 else 0.5, bad if n then 0 else 0.5\n"
+    text = """
+        interventions ward: n, s
+        prior ward: n 0.5, s 0.5
+        prior: ok if n then 1 else 0.5, bad if n then 0 else 0.5
+    """
     task = task_of(MODEL + text + "report error\nreport error(s)\nreport P(n | decide ok)")
     assert reported(task, CUT) == [F("0.325"), F("0.25"), F(600, 950)]
     assert len(task.measures) == 2
