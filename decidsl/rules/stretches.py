@@ -1,10 +1,9 @@
 """Stretches of a measurement, written as bins are: `<40`, `40..50`, `>=50`."""
 
 import re
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
-
-import numpy as np
 
 from decidsl import numerals
 from decidsl.model.rationals import Rationals
@@ -38,5 +37,4 @@ def stretch_of(text: str) -> Stretch | None:
 
 def below(rising: Rationals, number: Fraction, *, or_at: bool = False) -> int:
     """How many of the numbers are below that one."""
-    scaled = number * rising.denominator
-    return int(np.count_nonzero(rising.numerators < (scaled // 1 + 1 if or_at else -(-scaled // 1))))
+    return (bisect_right if or_at else bisect_left)(range(len(rising)), number, key=rising.__getitem__)

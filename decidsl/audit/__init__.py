@@ -1,0 +1,1 @@
+"""Scores a given strategy against a spec."""

@@ -1,0 +1,135 @@
+"""How a given strategy does on a spec's tables, or on new cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decidsl.audit.saved import saved_strategy
+from decidsl.diagnostics import Place, counted, error
+from decidsl.explain.wording import points_text
+from decidsl.language.compiler import Compiled, compile_rule
+from decidsl.model.answer import Answer
+from decidsl.model.expression import Rates, value_of
+from decidsl.model.order import Order, Trend
+from decidsl.model.rationals import Mask
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.rules.lookup import NO_DECISION
+from decidsl.rules.rule import Rule, load_rule
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Two points of X whose decisions go against a trend."""
+
+    trend: Trend
+    points: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """What `Spec.evaluate` returns. Figures are exact."""
+
+    task: Task
+    strategy: Strategy
+    rates: Rates
+    breaches: tuple[Breach, ...]
+    best: Answer  # on the same tables, with each limit at its stated bound
+    on_new_cases: bool
+
+    def __str__(self) -> str:
+        from decidsl.render.evaluation import evaluation_text
+
+        return evaluation_text(self)
+
+    def __repr__(self) -> str:
+        return f"<{str(self).splitlines()[0]}>"
+
+    @property
+    def objective(self) -> Fraction:
+        """The first objective's value for the strategy."""
+        return value_of(self.task.objectives[0].figure.expression, self.rates)
+
+    @property
+    def optimum(self) -> Fraction | None:
+        """The same for the best strategy found that keeps the limits; None if there is none."""
+        rates = self.best.rates
+        return None if rates is None else value_of(self.task.objectives[0].figure.expression, rates)
+
+    @property
+    def kept(self) -> bool:
+        """Whether the strategy keeps every limit and the order."""
+        return not self.breaches and all(value_of(excess, self.rates) <= 0 for excess in self.task.excesses)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `decidsl evaluate --json` prints."""
+        from decidsl.render.evaluation import evaluation_data
+
+        return evaluation_data(self)
+
+
+def evaluate(
+    compile: Callable[..., Compiled], rule: Rule | Path | str, data: object, solve: Callable[[Task], Answer]
+) -> Evaluation:
+    compiled = compile() if data is None else compile(new_cases=data)
+    task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
+    strategy = _strategy(compiled, rule, at)
+    decided = strategy.choice != NO_DECISION
+    if len(lacking := np.flatnonzero(task.possible & ~decided)):
+        message = (
+            f"the rule has no decision for {counted(len(lacking), 'observation')} that "
+            f"{'can occur' if data is None else 'the new cases have'}: {points_text(task.observations, lacking)}"
+        )
+        hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
+        raise error(at, message, hint)
+    strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
+    if (strategy.by_lot & task.possible).any():  # lots are measured against the best that lots can do
+        task = replace(task, randomized=True)
+    found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
+    breaches = tuple(breach for breach in found if breach)
+    return Evaluation(task, strategy, strategy.rates(task.measures), breaches, solve(task), data is not None)
+
+
+def _strategy(compiled: Compiled, rule: Rule | Path | str, at: Place) -> Strategy:
+    if isinstance(rule, str):
+        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
+    if isinstance(rule, Path) and not _is_json(rule):
+        from decidsl.audit.written import written_strategy
+
+        return written_strategy(rule, compiled.task)
+    return saved_strategy((load_rule(rule) if isinstance(rule, Path) else rule)._lookup, compiled.task, at)
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        if path.suffix.lower() == ".json" or not path.is_file():  # a pipe cannot be read twice
+            return path.suffix.lower() == ".json"
+        with path.open("rb") as file:
+            return file.read(200).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+    except (OSError, ValueError):
+        return False  # the table's reader says what is wrong
+
+
+def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Breach | None:
+    """The first fall along a trend, in the chance of some decision or a later one."""
+    [chains] = Order(task.observations, (trend,)).chains
+    used, which = np.unique(strategy.choice, return_inverse=True)
+    if strategy.lots:
+        lots = np.array([strategy.lot(choice) for choice in used.tolist()], dtype=object)
+        tails = np.cumsum(lots[:, :0:-1], axis=1).T
+        levels = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
+    else:
+        levels = [which]
+    for level in levels:
+        along = np.where(decided, level, -1)[chains]
+        falls = decided[chains] & (along < np.maximum.accumulate(along, axis=1))
+        if falls.any():
+            chain, low = np.unravel_index(falls.argmax(), falls.shape)
+            high = np.flatnonzero(along[chain, :low] > along[chain, low])[-1]
+            first, second = sorted(chains[chain, [high, low]].tolist())
+            return Breach(trend, (first, second))
+    return None

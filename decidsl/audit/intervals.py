@@ -1,0 +1,50 @@
+"""Exact binomial (Clopper-Pearson) intervals for what is counted on new cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Figure, Task
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Count:
+    hits: int
+    cases: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Each end is wrong with a chance of at most half of 1 - `LEVEL`."""
+        tail, misses = (1 - LEVEL) / 2, self.cases - self.hits
+        low = special.betaincinv(self.hits, misses + 1, tail) if self.hits else 0
+        high = special.betainccinv(self.hits + 1, misses, tail) if misses else 1
+        return float(low), float(high)
+
+
+def figure_count(figure: Figure, strategy: Strategy) -> Count | None:
+    """None unless the figure is a share of some cases, and none of those is decided by lot."""
+    share = figure.proportion
+    if share is None or strategy.by_lot[share.points].any():
+        return None
+    cells = np.arange(len(share.points)), strategy.choice[share.points]
+    hits, cases = (int(share.cases[mask[cells]].sum()) for mask in (share.event, share.condition))
+    return Count(hits, cases) if cases else None
+
+
+def rate_counts(task: Task, strategy: Strategy) -> dict[int, list[Count]]:
+    """For each measure that is one plain count of cases, how many got each decision."""
+    sums = task.measures.sums(
+        np.arange(task.measures.points), strategy.choice, strategy.decisions + len(strategy.lots)
+    )
+    counts = {}
+    for m, (measure, row) in enumerate(zip(task.measures.each, sums.tolist(), strict=True)):
+        # A fixed observation has a factor that only picks its label. Two others make a product of counts.
+        picked = sum(len(axis) > 1 for axis in task.observations if axis.name in dict(measure.given))
+        single = sum(factor.size > 1 for factor in measure.factors) - picked <= 1
+        if (cases := measure.cases) and single and not any(row[strategy.decisions :]):
+            counts[m] = [Count(top * cases // measure.total, cases) for top in row[: strategy.decisions]]
+    return counts

@@ -1,0 +1,92 @@
+"""A saved rule as a strategy on a task's own observations, exactly or not at all."""
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_label
+from decidsl.diagnostics import Place, error, listed
+from decidsl.model.axes import MISSING, Axis, spelt
+from decidsl.model.expression import ZERO
+from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.rules.lookup import NO_DECISION, Lookup
+
+
+def saved_strategy(lookup: Lookup, task: Task, at: Place) -> Strategy:
+    """Its choice is `NO_DECISION` where the rule has none."""
+    shape = [len(axis) for axis in task.observations]
+    points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
+    for axis in lookup.observations:
+        number = _partner(axis, task, at)
+        found = _positions(task.observations[number], axis, lookup.missing_spellings.get(axis.name, ()), at)
+        found = found.reshape([-1 if i == number else 1 for i in range(len(shape))])
+        points = points * len(axis) + np.maximum(found, 0)
+        stray |= found == UNKNOWN
+    choice = lookup.strategy.choice[points.ravel()]
+    choice[stray.ravel() | (choice == NO_DECISION)] = lookup.fallback
+    return _in_terms_of(task.decisions, lookup, choice, at)
+
+
+def seen_values(axis: Axis, at: Place) -> Rationals | None:
+    """The one value that the cases have in each bin of `bins distinct`; None for other axes."""
+    if axis.least is None or axis.edges is None:
+        return None
+    return Rationals.of([axis.least, *axis.edges.fractions()], at)
+
+
+def _partner(axis: Axis, task: Task, at: Place) -> int:
+    for keys, key in (
+        ([own.column.casefold() for own in task.observations], axis.column.casefold()),
+        ([own.name for own in task.observations], axis.name),
+    ):
+        if keys.count(key) == 1:
+            return keys.index(key)
+    hint = f"the spec's observations are {listed([f'`{own.name}`' for own in task.observations])}"
+    raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
+
+
+def _positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
+    """Where each of the spec's labels falls on the rule's axis."""
+    absent = [MISSING] * (own.missing is not None)
+    if own.edges is None:
+        texts = list(own.labels)
+    elif (values := seen_values(own, at)) is not None:
+        texts = spelt(values) + absent
+    elif theirs.edges is None:
+        texts = list(own.labels)
+    else:
+        if foreign := sorted(set(theirs.edges.fractions()).difference(own.edges.fractions())):
+            edge = numerals.exact(foreign[0])
+            message = f"the rule cuts `{own.name}` at {edge}, inside one of the spec's bins"
+            raise error(
+                at, message, f"add the edge {edge} to the spec's bins; with samples, use `bins distinct`"
+            )
+        return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, "")]).astype(np.int64)
+    texts = spellings(texts, missing, "")
+    return match(texts, theirs, "") if theirs.edges is None else match_measurements(texts, theirs, "", at)
+
+
+def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) -> Strategy:
+    """The choices with the spec's numbers for the decisions."""
+    theirs = len(lookup.decisions)
+    numbers = match(lookup.decisions, decisions, "").tolist()
+
+    def number(decision: int) -> int:
+        if numbers[decision] == UNKNOWN:
+            raise unknown_label(lookup.decisions[decision], decisions, at)
+        return int(numbers[decision])
+
+    used, which = np.unique(choice, return_inverse=True)
+    renumbered, lots = [], []
+    for old in used.tolist():
+        if old < theirs:
+            renumbered.append(NO_DECISION if old == NO_DECISION else number(old))
+            continue
+        lot = [ZERO] * len(decisions)
+        for decision, chance in enumerate(lookup.strategy.lot(old)):
+            if chance:
+                lot[number(decision)] += chance
+        renumbered.append(len(decisions) + len(lots))
+        lots.append(tuple(lot))
+    return Strategy(len(decisions), np.array(renumbered, dtype=np.int32)[which], tuple(lots))
