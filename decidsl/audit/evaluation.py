@@ -80,10 +80,8 @@ def evaluate(
     strategy = _strategy(compiled, rule, at)
     decided = strategy.choice != NO_DECISION
     if len(lacking := np.flatnonzero(task.possible & ~decided)):
-        message = (
-            f"the rule has no decision for {counted(len(lacking), 'observation')} that "
-            f"{'can occur' if data is None else 'the new cases have'}: {points_text(task.observations, lacking)}"
-        )
+        which = f"{counted(len(lacking), 'observation')} that {'can occur' if data is None else 'occurred'}"
+        message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"
         hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
         raise error(at, message, hint)
     strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))

@@ -8,7 +8,7 @@ from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Rationals
-from decidsl.model.strategy import Strategy
+from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import NO_DECISION, Lookup
 
@@ -78,7 +78,8 @@ def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) ->
         return int(numbers[decision])
 
     used, which = np.unique(choice, return_inverse=True)
-    renumbered, lots = [], []
+    renumbered: list[int] = []
+    lots: list[Lot] = []
     for old in used.tolist():
         if old < theirs:
             renumbered.append(NO_DECISION if old == NO_DECISION else number(old))

@@ -1,6 +1,6 @@
 """When the order-statistic bound applies: the faults of all allowed strategies must be nested sets."""
 
-import numpy as np
+from itertools import pairwise
 
 from decidsl.confidence.claims import Claim
 from decidsl.model.axes import Case
@@ -27,7 +27,7 @@ class Families:
             return None
         [(number, weights)] = expression.weights.items()
         measure = task.measures.each[number]
-        at_one_end = set(weights) == {0, 1} and np.count_nonzero(np.diff(weights)) == 1
+        at_one_end = set(weights) == {0, 1} and sum(a != b for a, b in pairwise(weights)) == 1
         if not at_one_end or measure.weighting is not None or not self._is_alone(measure.given):
             return None
         free = [i for i, axis in enumerate(task.observations) if axis.name not in dict(measure.given)]

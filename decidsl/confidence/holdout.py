@@ -51,7 +51,7 @@ def blind(task: Task, strategy: Strategy, inferred: Sequence[int]) -> Strategy:
     grid, possible = strategy.choice.reshape(shape), task.possible.reshape(shape)
     for number in {trend.axis for trend in task.order.trends}.intersection(inferred):
         rising = by_value(task.observations[number])
-        seen = np.moveaxis(possible, number, 0).reshape(shape[number], -1).any(axis=1)
+        seen = np.asarray(np.moveaxis(possible, number, 0).reshape(shape[number], -1).any(axis=1))
         if rising is not None and (trained := seen[rising]).any():
             source = np.arange(shape[number])
             source[rising] = rising[trained][np.maximum(np.cumsum(trained) - 1, 0)]

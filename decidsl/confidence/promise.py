@@ -1,4 +1,4 @@
-"""Solves a task so that its limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
+"""Makes the limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from decidsl.confidence import sentences
 from decidsl.confidence.binomial import most_faults, rules_out
 from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
 from decidsl.confidence.cutoffs import Families
-from decidsl.confidence.holdout import blind, doubt, held_out_tallies, ladder
+from decidsl.confidence.holdout import Tally, blind, doubt, held_out_tallies, ladder
 from decidsl.language.compiler import Compiled
 from decidsl.language.syntax import AxisLine
 from decidsl.model.answer import Answer
@@ -68,7 +68,7 @@ def _by_holdout(training: Compiled, risk: Fraction, solve: Solve, seed: int) -> 
         candidates = list(candidates)
         doubts = [doubt(task, claims, strategy, seed) for _, _, strategy in candidates]
         candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
-    passed = []
+    passed: list[tuple[Task, Answer, list[Tally]]] = []
     for strict, answer, strategy in candidates:
         tallies = held_out_tallies(task, claims, strategy, seed)
         if not all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True)):

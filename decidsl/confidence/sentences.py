@@ -23,12 +23,7 @@ def by_cutoff(
         f", with the {percent(risk)} shared among {families} families of cut-offs" if families > 1 else ""
     )
     yield f"This is the order-statistic bound, which holds no cases out{shared}."
-    yield from _few(
-        [
-            f"`{claim.title}` may have at most {counted(most, 'fault')} among its {counted(claim.cases, 'case')}."
-            for claim, most in zip(claims, allowed, strict=True)
-        ]
-    )
+    yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
 
 
 def by_holdout(
@@ -72,8 +67,7 @@ def too_tight(
     yield "Some cut-off keeps the limits on these cases, but none with the margin that the promise needs."
     yield from _few(
         [
-            f"`{claim.title}` may have at most {counted(most, 'fault')} among its {counted(claim.cases, 'case')}."
-            + _takes(claim, most + 1, each, "case")
+            _allowance(claim, most) + _takes(claim, most + 1, each, "case")
             for claim, most in zip(claims, allowed, strict=True)
         ]
     )
@@ -87,7 +81,7 @@ def infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
 
 def failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
     yield _refusal(risk)
-    yield f"About half the cases were held out (seed {seed}), and the first candidate failed its test on them."
+    yield f"About half the cases were held out (seed {seed}), and the first candidate failed on them."
     yield from _few(
         [
             f"{_found(claim, tally)}." + _takes(claim, tally.faults, risk, "held-out case")
@@ -101,8 +95,8 @@ def failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], se
 def _promise(claims: Sequence[Claim], risk: Fraction) -> Iterator[str]:
     limits = listed(list(map(_limit, claims)), 4)
     yield (
-        f"With confidence {percent(1 - risk)}, {limits} on new cases: at most {percent(risk)} of samples lead "
-        f"to a strategy that breaks {'this limit' if len(claims) == 1 else 'any of these limits'}. "
+        f"With confidence {percent(1 - risk)}, {limits} on new cases: at most {percent(risk)} of samples "
+        f"lead to a strategy that breaks {'this limit' if len(claims) == 1 else 'any of these limits'}. "
         "The cases must be independent, and new ones drawn as they were."
     )
     if len({claim.limit.confidence for claim in claims}) > 1:
@@ -119,6 +113,10 @@ def _limit(claim: Claim) -> str:
     return f"`{claim.title}` {claim.limit.operator} {text if len(text) < 20 else numerals.figure(bound)}"
 
 
+def _allowance(claim: Claim, most: int) -> str:
+    return f"`{claim.title}` may have at most {counted(most, 'fault')} among {counted(claim.cases, 'case')}."
+
+
 def _found(claim: Claim, tally: Tally) -> str:
     return (
         f"`{claim.title}` had {counted(tally.faults, 'fault')} among {counted(tally.cases, 'held-out case')}"
@@ -133,4 +131,4 @@ def _takes(claim: Claim, faults: int, risk: Fraction, noun: str) -> str:
 def _few(lines: Sequence[str]) -> Iterator[str]:
     yield from lines[:_MOST_LINES]
     if len(lines) > _MOST_LINES:
-        yield f"The same goes for {counted(len(lines) - _MOST_LINES, 'more limit')}, each with its own counts."
+        yield f"Not shown: {counted(len(lines) - _MOST_LINES, 'more limit')}."

@@ -93,7 +93,7 @@ def _headline(evaluation: Evaluation) -> str:
 
 def _intervals_table(evaluation: Evaluation) -> Table:
     task, strategy = evaluation.task, evaluation.strategy
-    figures = [*(each.figure for each in (*task.objectives, *task.limits)), *task.reports]
+    figures = [*(o.figure for o in task.objectives), *(limit.figure for limit in task.limits), *task.reports]
     counts = {figure.title: count for figure in figures if (count := figure_count(figure, strategy))}
     for m, row in rate_counts(task, strategy).items():
         given = f" | {name}" if (name := task.measures.each[m].name) else ""

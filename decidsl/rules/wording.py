@@ -4,7 +4,6 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.runs import Run
 from decidsl.model.axes import Axis
 from decidsl.rules.lookup import NO_DECISION, Lookup
 
@@ -31,9 +30,13 @@ def rule_text(lookup: Lookup) -> str:
 
 
 def _event(axis: Axis, positions: range) -> str:
-    if axis.edges is not None:
-        return Run(axis, positions.start, positions.stop).condition
-    return f"{axis.name} is {listed(axis.labels[positions.start : positions.stop], 8, 'or')}"
+    if axis.edges is None or positions[0] == axis.missing:
+        return f"{axis.name} is {listed(axis.labels[positions.start : positions.stop], 8, 'or')}"
+    low = numerals.exact(axis.edges[positions[0] - 1]) if positions[0] else None
+    high = numerals.exact(axis.edges[positions[-1]]) if positions[-1] < len(axis.edges) else None
+    if high is None:
+        return f"{axis.name} is any number" if low is None else f"{axis.name} >= {low}"
+    return f"{axis.name} < {high}" if low is None else f"{low} <= {axis.name} < {high}"
 
 
 def _outcome(lookup: Lookup, choice: int) -> str:
