@@ -48,14 +48,15 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if not answer.proofs:
         yield "Nothing. There is no strategy and no certificate."
         return
+    if any(limit.stated is not None for limit in task.limits):
+        yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
         yield f"{anyone} keeps {kept}."
         return
     if answer.rates is None:
         yield f"Only a bound. It is open whether any {kind} keeps {kept or 'to the task'}."
     elif kept:
-        tightened = any(limit.confidence for limit in task.limits)
-        yield f"This {kind} keeps {kept}{' on the cases that it was fitted to' if tightened else ''}."
+        yield f"This {kind} keeps {kept}."
     rivals = f"{anyone} that keeps {kept}" if kept else anyone
     for objective, proof in zip(task.objectives, answer.proofs, strict=False):
         if proof.bound is None:

@@ -105,7 +105,7 @@ def _part(task: Task, coefficient: Fraction, part: Maximum | Formula, depth: int
         operator = {"|": "/", "*": "·"}.get(part.operator, part.operator)
         return coefficient, Markup("({}) {} ({})").format(pieces[0], operator, pieces[1])
     hidden = len(part.pieces) - len(pieces)
-    joint = ", <br>&emsp;&emsp;&emsp;" if not depth and len(pieces) > 2 else ", "
+    joint = ", <br>" if not depth and len(pieces) > 2 else ", "
     inside = Markup(joint).join([*pieces, *[f"… ({hidden:,} more)"] * bool(hidden)])
     return sign * coefficient, Markup("{} {{ {} }}").format("min" if sign < 0 else "max", inside)
 

@@ -116,6 +116,14 @@ def test_without_a_proof_there_is_nothing_to_check(tmp_path):
     assert page.text.count("Too few cases.") == 1
 
 
+def test_a_promise_about_new_cases_is_kept_apart_from_the_proof():
+    solution = decidsl.load(SPECS / "breast_cancer_confident.dec").solve()
+    stated = claims(solution._task, solution._answer)
+    assert "tightened bound" in stated.proven[0]
+    assert set(solution._answer.promise) < set(stated.promised)
+    assert stated.promised[-1].endswith("The certificate does not cover it.")
+
+
 def test_a_later_objective_is_best_only_among_ties():
     solution = decidsl.loads(NP + "then minimize error(female)").solve()
     assert claims(solution._task, solution._answer).proven[-1] == (
