@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from decidsl.audit.cases import on_new_cases
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Place, counted, error
 from decidsl.explain.wording import points_text
@@ -75,7 +76,7 @@ class Evaluation:
 def evaluate(
     compile: Callable[..., Compiled], rule: Rule | Path | str, data: object, solve: Callable[[Task], Answer]
 ) -> Evaluation:
-    compiled = compile() if data is None else compile(new_cases=data)
+    compiled = compile() if data is None else on_new_cases(compile, data)
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
     strategy = _strategy(compiled, rule, at)
     decided = strategy.choice != NO_DECISION

@@ -60,7 +60,7 @@ def _positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> 
             edge = numerals.exact(foreign[0])
             message = f"the rule cuts `{own.name}` at {edge}, inside one of the spec's bins"
             raise error(
-                at, message, f"add the edge {edge} to the spec's bins; with samples, use `bins distinct`"
+                at, message, f"the spec does not say what lies on each side; list {edge} among its edges"
             )
         return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, "")]).astype(np.int64)
     texts = spellings(texts, missing, "")

@@ -1,0 +1,31 @@
+"""Compiles a spec for new cases, so that a rule is never scored on bins that it cuts through."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from decidsl.diagnostics import Span, SpecError
+from decidsl.language.compiler import Compiled
+from decidsl.language.parser import parse
+from decidsl.language.syntax import SamplesLine, TableLine
+
+
+def on_new_cases(compile: Callable[..., Compiled], cases: object) -> Compiled:
+    """An axis that still has `least` has one value in each of its bins."""
+    compiled = compile(new_cases=cases)
+    task, names = compiled.task, compiled.names
+    if all(axis.least is None for axis in task.observations):
+        return compiled
+    # New values fall between the edges of `bins distinct`, so the new cases give the edges if they can.
+    # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
+    lines = parse(task.provenance.source)
+    if all(isinstance(line.body, Span) for line in lines if isinstance(line, TableLine)):
+        files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
+        with suppress(SpecError):
+            return compile(new_cases=cases, data=dict.fromkeys(files, cases))
+    plain = {axis: replace(axis, least=None) for axis in names.axes}
+    return replace(
+        compiled,
+        task=replace(task, observations=tuple(plain[axis] for axis in task.observations)),
+        names=replace(names, axes=tuple(plain.values())),
+    )
