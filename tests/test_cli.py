@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def test_json_has_the_agreed_keys(run):
     ("line", "status", "said"),
     [
         ("solve clashing_limits.dec --save rule.json", 1, "rule.json was not written"),
-        ("solve np_weight.dec --set eps=0.1 --time-limit 0", 3, ""),
+        ("solve clashing_limits.dec --time-limit 0", 3, ""),
         ("solve absent.dec", 2, "absent.dec:1:1: error: there is no file"),
         ("solve .", 2, "it is a folder"),
         ("solve np_weight.dec --set eps", 2, "NAME=VALUE"),
@@ -127,6 +128,7 @@ def test_a_full_disk(run):
 
 def test_a_terminal_shows_the_gap_and_ctrl_c_leaves_nothing(run):
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
     line = [*COMMAND, "solve", "hard.dec", "--certificate", "a.json"]
     with subprocess.Popen(
         line, stderr=terminal, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -257,7 +257,7 @@ def check_twins(task: Task, twins: list[Any]) -> None:
 
 def lattice_steps(task: Task, terms: list[Term]) -> list[Fraction]:
     """For any partition, each term is its constant plus a whole multiple of its step."""
-    units = [Fraction(math.gcd(*table), total) for table, total in zip(task.tables, task.totals, strict=True)]
+    units = [Fraction(math.gcd(t[-1], *t), total) for t, total in zip(task.tables, task.totals, strict=True)]
     steps: list[Fraction] = []
 
     def step(term: Term) -> Fraction:

@@ -110,7 +110,7 @@ class _Meanings:
         self._numbers: dict[Hashable, int] = {}
 
     def tables(self, task: Task) -> list[int]:
-        units = (math.gcd(*table) for table in task.tables)
+        units = (math.gcd(table[-1], *table) for table in task.tables)
         return [
             self._number(tuple(n // unit for n in table))
             for table, unit in zip(task.tables, units, strict=True)

@@ -83,7 +83,9 @@ def total(integers: Integers, axes: tuple[int, ...] | None = None) -> Integers:
 def divisor(integers: Integers) -> int:
     """The greatest common divisor; 0 if all are 0."""
     flat = integers.ravel()
-    return 1 if math.gcd(*flat[:16].tolist()) == 1 else math.gcd(*flat.tolist())
+    # Neighbours in a law's table share long factors, and its two ends seldom do.
+    early = math.gcd(*flat[-1:].tolist(), *flat[:16].tolist())
+    return 1 if early == 1 else math.gcd(early, *flat.tolist())
 
 
 def dot(left: Integers, right: Integers) -> Integers:

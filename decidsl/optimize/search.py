@@ -92,7 +92,8 @@ class _Search:
     def _explore(self, hints: Sequence[Duals]) -> None:
         if self._finished():
             return
-        self._narrow(self._root.duals, always=True)
+        self._descend(self._open[0][-1].region, self._root)  # the root keeps its own multipliers
+        self._narrow(self._root.duals)
         for duals in itertools.chain(hints, self._lone_limits()):
             if self._finished():
                 return
@@ -170,31 +171,27 @@ class _Search:
             for piece in pieces[: _LONE_LIMITS // len(self._program.limits)] or [r]:
                 yield self._program.balanced({r: ONE, piece: ONE})
 
-    def _narrow(self, duals: Duals, always: bool = False) -> None:
-        """Drops the decisions that these multipliers rule out from the one open node."""
-        node, losses = self._open[0][-1], self._program.losses(duals)
-        bound = Bound(self._program, duals, losses, node.region.respond_freely(losses))
-        region = self._affordable(node.region, bound)
-        if region is node.region and not always:
+    def _narrow(self, duals: Duals) -> None:
+        """Drops the decisions that these multipliers rule out, point by point, from the one open node."""
+        region = self._open[0][-1].region
+        if 0 in duals and (self._cost is None or region.space.order):
             return
-        self._open.pop()
-        node.branch.multipliers = node.branch.multipliers or bound.multipliers
-        node.branch.children = (Branch(),)
+        losses = self._program.losses(duals)
+        bound = Bound(self._program, duals, losses, region.respond_freely(losses))
+        ceiling = self._cost - self._lattice.step if 0 in duals and self._cost is not None else 0
+        if bound.response.cost > ceiling:
+            self._descend(None, bound)
+        elif not np.array_equal(
+            allowed := region.affordable(losses, ceiling - bound.response.cost), region.allowed
+        ):
+            self._descend(region.within(allowed), bound)
+
+    def _descend(self, region: Region | None, bound: Bound) -> None:
+        """The one open node is left with this region, by these multipliers."""
+        node = self._open.pop()[-1]
+        node.branch.multipliers, node.branch.children = bound.multipliers, (Branch(),)
         if region:
             self._push(replace(node, branch=node.branch.children[0], region=region))
-
-    def _affordable(self, region: Region, bound: Bound) -> Region | None:
-        """The part of the region that can still hold a better partition, point by point."""
-        if bound.cost is None:
-            room = -bound.response.cost
-        elif self._cost is None or region.space.order:
-            return region
-        else:
-            room = self._cost - self._lattice.step - bound.cost
-        if room < 0:
-            return None
-        allowed = region.affordable(bound.losses, room)
-        return region if np.array_equal(allowed, region.allowed) else region.within(allowed)
 
     def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> None:
         """Closes or splits a node: by the floats' multipliers if they are good enough, else by exact ones."""

@@ -1,4 +1,4 @@
-"""Whether a small certificate's claims are true, by the format's page and brute force. It ignores the proof."""
+"""Whether a small certificate's claims are true, by brute force. It ignores the proof."""
 
 from dataclasses import replace
 from fractions import Fraction

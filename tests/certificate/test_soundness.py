@@ -20,8 +20,8 @@ TWINS = """states: ok, bad
 observations: 1..6
 counts p(x | k) {
   k    1  2  3  4  5  6
-  ok   7  7  7  5  3  1
-  bad  3  3  3  4  8  9
+  ok   8  8  8  1  5  9
+  bad  8  8  8  8  7  5
 }
 minimize max over k of error
 """
