@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from decidsl import numerals
 from decidsl.audit.cases import on_new_cases
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Place, counted, error
@@ -42,13 +42,10 @@ class Evaluation:
     best: Answer  # on the same tables, with each limit at its stated bound
     on_new_cases: bool
 
-    def __str__(self) -> str:
-        from decidsl.render.evaluation import evaluation_text
-
-        return evaluation_text(self)
-
     def __repr__(self) -> str:
-        return f"<{str(self).splitlines()[0]}>"
+        optimum = "none" if self.optimum is None else numerals.figure(self.optimum)
+        verdict = "kept" if self.kept else "broken"
+        return f"<objective {numerals.figure(self.objective)}, optimum {optimum}, limits {verdict}>"
 
     @property
     def objective(self) -> Fraction:
@@ -65,12 +62,6 @@ class Evaluation:
     def kept(self) -> bool:
         """Whether the strategy keeps every limit and the order."""
         return not self.breaches and all(value_of(excess, self.rates) <= 0 for excess in self.task.excesses)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `decidsl evaluate --json` prints."""
-        from decidsl.render.evaluation import evaluation_data
-
-        return evaluation_data(self)
 
 
 def evaluate(

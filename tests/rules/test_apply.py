@@ -1,0 +1,91 @@
+"""`apply` adds a column and changes nothing else. All data here are made up."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from decidsl import SpecError, load_rule
+from decidsl.rules.apply import apply_rule
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(content, decisions=("low", "high"), otherwise=None, strategy=None):
+        rule = {
+            "format": "decidsl rule",
+            "version": 1,
+            "decisions": decisions,
+            "otherwise": otherwise,
+            "observations": [{"name": "x", "column": "x", "edges": ["1.5"], "missing": False}],
+            "strategy": strategy or decisions[:2],
+        }
+        (tmp_path / "r.json").write_text(json.dumps(rule))
+        if not isinstance(content, Path):
+            (tmp_path / "rows.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+            content = tmp_path / "rows.csv"
+        return apply_rule(load_rule(tmp_path / "r.json"), content, 0)
+
+    return run
+
+
+def test_other_columns_pass_through_unchanged(run):
+    rows = [["id", "x", "note", "note"], ["007", "1.50", 'a "b", c\nd', ""], ["NA", " 1e0 ", " é ", "=1+1"]]
+    csv.writer(text := io.StringIO()).writerows(rows)
+    applied = run(text.getvalue())
+    expected = [[*row, extra] for row, extra in zip(rows, ["decision", "high", "low"], strict=True)]
+    assert list(csv.reader(io.StringIO(applied.csv.decode(), newline=""))) == expected
+    assert (applied.undecided, applied.warnings) == (0, ())
+
+
+def test_decimal_commas_keep_their_semicolons(run):
+    content = "Batch 4\r\n\r\nnom;X\r\né;1,499\r\nb;1,5\r\n".encode("cp1252")
+    assert run(content).csv.decode() == "nom;X;decision\né;1,499;low\nb;1,5;high\n"
+
+
+def test_parquet_and_tabs_come_out_as_csv(run, tmp_path):
+    pl.DataFrame({"x": [1.25, 2.0], "n": ["a,b", None]}).write_parquet(tmp_path / "t.parquet")
+    expected = b'x,n,decision\n1.25,"a,b",low\n2,,high\n'
+    assert run(tmp_path / "t.parquet").csv == run("x\tn\n1.25\ta,b\n2\t\n").csv == expected
+
+
+def test_a_row_without_a_decision_is_kept_and_counted(run):
+    applied = run("id,x\n1,3\n2,n/a\n3,\n")
+    assert (applied.csv, applied.undecided) == (b"id,x,decision\n1,3,high\n2,n/a,\n3,,\n", 2)
+    [warning] = applied.warnings
+    assert (warning.line, warning.column) == (3, 2)
+    assert warning.message == "2 of 3 rows got no decision; in the first, `n/a` is not a clear number"
+    assert "no probability" in run("x\n1\n", strategy=[None, "high"]).warnings[0].message
+
+
+def test_otherwise_decides_it_and_says_so(run):
+    applied = run("id,x\n1,\n", otherwise="high")
+    assert (applied.csv, applied.undecided) == (b"id,x,decision\n1,,high\n", 0)
+    assert "got the `otherwise` decision, `high`; in the first, `x` is missing" in applied.warnings[0].message
+
+
+def test_a_header_alone_gives_a_header(run):
+    assert run("id,x\n").csv == b"id,x,decision\n"
+
+
+@pytest.mark.parametrize(
+    ("label", "written"), [("=1+A1", "'=1+A1"), ("@SUM(A1)", "'@SUM(A1)"), ("-2+A1", "'-2+A1"), ("-2", "-2")]
+)
+def test_a_label_is_never_a_formula(run, label, written):
+    assert run("x\n0\n", decisions=[label, "b"]).csv.decode() == f"x,decision\n0,{written}\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,Decision\n1,a\n", "rows.csv:1:2: error: there is already a column `Decision`"),
+        ("y,z\n1,2\n", "rows.csv:1:1: error: there is no column `x`"),
+        ("x,x\n1,2\n", "both named `x`"),
+    ],
+)
+def test_bad_rows_are_refused(run, content, message):
+    with pytest.raises(SpecError, match=message):
+        run(content)
