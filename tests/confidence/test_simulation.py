@@ -1,0 +1,123 @@
+"""Samples are drawn from known distributions, and the true rates of the rules returned are worked out.
+
+DECIDSL_TEST_ROUNDS multiplies the number of samples; `pytest -s` prints the counts.
+"""
+
+import os
+from dataclasses import dataclass
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import decidsl
+
+ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
+RISK = 0.2  # high, so that few samples can show a breach of it
+VALUES = np.arange(-80, 121) / 20
+HEAD = 'states: ok, bad\nobservations x: bins {}\nsamples p({}) from "c"\n'
+SITES = "observations site: n, s\n"
+ORDER = "subject to d increasing in x\n"
+
+
+def law(mean):
+    weights = stats.norm.pdf(VALUES, mean)
+    return weights / weights.sum()
+
+
+LAWS = {("ok", "n"): law(0), ("bad", "n"): law(2), ("ok", "s"): law(0.5), ("bad", "s"): law(2.7)}
+
+
+@dataclass(frozen=True)
+class World:
+    spec: str
+    size: int  # cases of each state at each site
+    samples: int
+    broken: object  # from the true chance of `bad` for each state and site
+    sites: str = "n"
+
+
+WORLDS = {
+    "a cut-off": World(
+        HEAD.format("distinct", "x | k") + ORDER + "minimize error(ok)\nsubject to error(bad) <= 10% $",
+        60,
+        60,
+        lambda p: p["bad", "n"] < 0.9,
+    ),
+    "cut-offs for two limits at two sites": World(
+        HEAD.format("distinct", "x | k, site")
+        + f"{SITES}{ORDER}"
+        + "minimize sum over site of error(ok)\nsubject to error(bad) <= 10% for all site $\n"
+        + "subject to error(ok) <= 55% for all site $",
+        80,
+        30,
+        lambda p: any(p["bad", s] < 0.9 or p["ok", s] > 0.55 for s in "ns"),
+        "ns",
+    ),
+    "a free partition for two limits at two sites": World(
+        HEAD.format("-0.5..2.5 step 0.5", "x | k, site")
+        + f"{SITES}otherwise decide bad\n"
+        + "minimize sum over site of error(ok)\nsubject to error(bad) <= 15% for all site $\n"
+        + "subject to error(ok) <= 60% for all site $",
+        150,
+        14,
+        lambda p: any(p["bad", s] < 0.85 or p["ok", s] > 0.6 for s in "ns"),
+        "ns",
+    ),
+    "lots": World(
+        HEAD.format("0, 1, 2", "x | k") + "randomized\nminimize error(ok)\nsubject to error(bad) <= 10% $",
+        150,
+        20,
+        lambda p: p["bad", "n"] < 0.9,
+    ),
+    "precision": World(
+        HEAD.format("distinct", "x, k")
+        + f"{ORDER}minimize error(bad)\nsubject to P(bad | decide bad) >= 80% $",
+        150,
+        14,
+        lambda p: p["bad", "n"] < 0.8 * (p["bad", "n"] + p["ok", "n"]),
+    ),
+}
+
+
+def true_rates(solution, sites):
+    """Read from the JSON answer, with no help from the code that applies rules."""
+    answer = solution.to_dict()
+    entries = [e if isinstance(e, dict) else {e: "1"} for e in answer["strategy"]]
+    chances = np.array([float(F(entry.get("bad", "0"))) for entry in entries]).reshape(-1, len(sites))
+    edges = [float(label.removeprefix(">=").split("..")[0]) for label in answer["observations"]["x"][1:]]
+    bins = np.searchsorted(edges, VALUES, side="right")
+    return {(k, s): LAWS[k, s] @ chances[bins, i] for k in ("ok", "bad") for i, s in enumerate(sites)}
+
+
+def simulate(world, confidence, samples):
+    returned = broken = 0
+    for seed in range(samples):
+        rng, groups = np.random.default_rng(seed), [key for key in LAWS if key[1] in world.sites]
+        drawn = rng.integers(len(groups), size=world.size * len(groups))
+        values = np.array([rng.choice(VALUES, len(drawn), p=LAWS[group]) for group in groups])
+        rows = {"x": values[drawn, np.arange(len(drawn))], "k": [groups[g][0] for g in drawn]}
+        rows["site"] = [groups[g][1] for g in drawn]
+        solution = decidsl.loads(world.spec.replace("$", confidence), data={"c": rows}).solve()
+        if solution.status == "optimal":
+            returned += 1
+            broken += bool(world.broken(true_rates(solution, world.sites)))
+    return returned, broken
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_promise_holds(name):
+    samples = WORLDS[name].samples * ROUNDS
+    returned, broken = simulate(WORLDS[name], f"with confidence {1 - RISK}", samples)
+    print(f"\n{name}: {samples} samples, {returned} rules, {broken} break a limit")
+    assert returned > samples / 2
+    assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue > 0.05
+
+
+@pytest.mark.parametrize("name", WORLDS if ROUNDS > 1 else ["cut-offs for two limits at two sites"])
+def test_without_the_promise_the_same_check_fails(name):
+    samples = WORLDS[name].samples * ROUNDS
+    returned, broken = simulate(WORLDS[name], "", samples)
+    print(f"\n{name}, with no confidence: {samples} samples, {returned} rules, {broken} break a limit")
+    assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue < 0.01
