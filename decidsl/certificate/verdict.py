@@ -90,6 +90,9 @@ def _candidates(certificate: Record, task: Task, compiler: Compiler) -> Iterable
             "the task is not the spec's: the certificate lacks its limits `with confidence`"
         )
     bounds = dict(zip(confident, map(checker.number, promise["bounds"]), strict=True))
+    for i, bound in bounds.items():
+        if (limit := task.limits[i]).signs[0] * (bound - limit.bound.constant) > 0:
+            raise checker.Rejected(f"the task is not the spec's: `{limit.figure.title}` is loosened")
     for seed in (None, checker.index(checker.get(promise, "seed", int), 2**64)):
         own = compiler(seed)
         limits = (

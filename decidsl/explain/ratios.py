@@ -34,14 +34,16 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     scale = _Scale(evidence, *sides)
     covered, strategy = evidence.counts & scale.defined, evidence.strategy
     given = evidence.made[:, strategy.choice] & covered  # where the rule may give each decision
-    bands, departs = scale.bands(given), np.zeros_like(covered)
+    suits = [_suits(d, weights, *sides) for d in range(strategy.decisions)]
+    bands, departs = scale.bands(given, suits), np.zeros_like(covered)
     if bands is None or not _in_bayesian_order([band.decision for band in bands], weights, *sides):
         everywhere = np.arange(len(covered))
         cheapest = evidence.cheapest(weights, everywhere) & covered
         # Between decisions that cost the same everywhere, the strategy's own choice is the rule.
         columns = [tuple(row[d] for row in weights.values()) for d in range(strategy.decisions)]
         given = cheapest & (given | np.array([[columns.count(column) == 1] for column in columns]))
-        bands, departs = scale.bands(given), covered & evidence.departs(cheapest, everywhere)
+        given = scale.filled(given, cheapest)
+        bands, departs = scale.bands(given, suits), covered & evidence.departs(cheapest, everywhere)
     if not bands:
         return None
 
@@ -90,6 +92,11 @@ def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom:
     )
 
 
+def _suits(decision: int, weights: Weights, top: Mix, bottom: Mix) -> Fraction:
+    """How much better the decision suits the top than the bottom."""
+    return sum((row[decision] * ((m in bottom) - (m in top)) for m, row in weights.items()), ZERO)
+
+
 def _normalised(mix: Mix) -> Mix:
     total = sum(mix.values())
     return {measure: weight / total for measure, weight in mix.items()}
@@ -117,14 +124,28 @@ class _Scale:
             if 10**digits >= len(self._logs):
                 yield _Scale(self._evidence, top, bottom)
 
-    def bands(self, given: Mask) -> list[_Band] | None:
+    def bands(self, given: Mask, suits: list[Fraction]) -> list[_Band] | None:
         """The ratios at which each decision is given, in rising order; None if they overlap."""
-        bands = sorted(
+        bands = [
             _Band(self._extreme(own, -1), self._extreme(own, 1), decision)
             for decision, own in enumerate(given)
             if own.any()
-        )
+        ]
+        bands.sort(key=lambda band: (band.low, band.high, suits[band.decision]))
         return bands if all(lower.high <= upper.low for lower, upper in pairwise(bands)) else None
+
+    def filled(self, given: Mask, cheapest: Mask) -> Mask:
+        """Gives each point left out the cheapest decision that is given nearest to it.
+
+        Otherwise it would lie among the thresholds, and be an exception to only some of them.
+        """
+        logs = np.nan_to_num(self._logs, posinf=1e12, neginf=-1e12)
+        points = np.flatnonzero(cheapest.any(axis=0) & ~given.any(axis=0))
+        ends = np.array([(logs[own].min(), logs[own].max()) if own.any() else (1e15, 1e15) for own in given])
+        distances = np.maximum(ends[:, :1] - logs[points], logs[points] - ends[:, 1:])
+        filled = given.copy()
+        filled[np.where(cheapest[:, points], distances, np.inf).argmin(axis=0), points] = True
+        return filled
 
     def equal(self, level: Level, points: Mask) -> Mask:
         if not isinstance(level, Fraction) or not level:

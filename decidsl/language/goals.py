@@ -50,6 +50,7 @@ class Goals:
         )
         if all(figure.is_constant for figure in figures):
             node, sign, figures, bounds = comparison.right, FLIPPED[sign], bounds, figures
+        other = comparison.left if node is comparison.right else comparison.right
         limits = []
         for (case, _), expression, bound in zip(cases, figures, bounds, strict=True):
             figure = self._figure(line.name, node, case, expression, share=confidence is not None)
@@ -58,7 +59,7 @@ class Goals:
             ratio = expression.sole_part
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
                 raise _not_linear(ratio)
-            limits.append(Limit(figure, sign, bound, confidence))
+            limits.append(Limit(figure, sign, bound, other.span, confidence))
         excesses = [excess for limit in limits for excess in limit.excesses]
         if all(excess.is_constant for excess in excesses):
             raise error(comparison.span, "this limit never depends on the strategy", _NO_STRATEGY)

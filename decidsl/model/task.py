@@ -56,6 +56,7 @@ class Limit:
     figure: Figure
     operator: str
     bound: Expression
+    bound_span: Span
     confidence: Fraction | None = None
     stated: Fraction | None = None  # the spec's own bound, where confidence has tightened it
 

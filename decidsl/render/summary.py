@@ -57,8 +57,7 @@ def _limits(limits: list[Limit]) -> list[str]:
     groups: dict[str, list[Figure]] = {}
     for limit in limits:
         bound = limit.bound.constant if limit.stated is None else limit.stated
-        varying = f"the other side of line {limit.figure.span.line}"
-        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else varying
+        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else limit.bound_span.text
         groups.setdefault(text, []).append(limit.figure)
     first = limits[0]
     level = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""

@@ -108,7 +108,7 @@ def test_each_mark_is_in_its_cone_unless_it_is_an_exception(name):
     outside = {
         x for x, d in enumerate(choice) if d not in outlines or not outlines[d].contains_point(places[x])
     }
-    assert outside - set(rule.ties) <= set(rule.exceptions)
+    assert outside - set(rule.ties) == set(rule.exceptions)
     assert len(outside) < len(choice) / 2
 
 
