@@ -21,7 +21,7 @@ class Grid:
     """Stripped cells under a header. `place` finds a cell by its row, or `HEADER`, and its column."""
 
     header: tuple[str, ...]
-    titles: tuple[str | None, ...]  # the header's cells as names of axes; a quoted label is none
+    titles: tuple[str, ...]  # the header's cells as names of axes; a quoted label is empty
     cells: NDArray[np.object_]
     separator: str
     place: Callable[[int, int], Place]
@@ -42,21 +42,21 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
         *_, cell = islice((cell for cell in _CELL.finditer(line) if cell[0][0] != "#"), column + 1)
         return Span(body.source, start + cell.start(), start + cell.end()).place()
 
-    for row, cells in enumerate(rows):
-        if len(cells) != len(header):
-            message = f"this row has {counted(len(cells), 'cell')}, but the header has {len(header):,}"
+    for row, own in enumerate(rows):
+        if len(own) != len(header):
+            message = f"this row has {counted(len(own), 'cell')}, but the header has {len(header):,}"
             hint = 'cells are parted by spaces, so write 50ppm and "two words"'
-            if len(cells) < len(header):
+            if len(own) < len(header):
                 hint = "give every cell, with 0 where there is nothing"
             raise error(place(row, len(header)), message, hint)
-    flat = list(chain.from_iterable(rows))
+    cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * len(header))
+    texts = titles = tuple(header)
     if any('"' in line for line in lines):
-        flat = list(map(_unquoted, flat))
-    texts = tuple(map(_unquoted, header))
-    titles = tuple(
-        text if text == cell or text in columns else None for text, cell in zip(texts, header, strict=True)
-    )
-    return Grid(texts, titles, np.array(flat, dtype=object).reshape(len(rows), len(header)), " ", place)
+        cells, texts = np.array(list(map(_unquoted, cells)), dtype=object), tuple(map(_unquoted, header))
+        titles = tuple(
+            text if text == cell or text in columns else "" for text, cell in zip(texts, header, strict=True)
+        )
+    return Grid(texts, titles, cells.reshape(len(rows), len(header)), " ", place)
 
 
 def _cells(line: str) -> list[str]:

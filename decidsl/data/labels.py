@@ -17,6 +17,7 @@ from decidsl.model.rationals import Indices
 UNKNOWN = -1
 
 _CODE = re.compile(r"0[0-9]+")  # such as 007, which is text
+_ANY_CODE = re.compile(rf"\n{_CODE.pattern}\n|,")
 
 
 def tidy(text: str) -> str:
@@ -80,7 +81,7 @@ def labelled(axis: Axis, labels: Sequence[str], at: Span | Place) -> Axis:
     if list(labels) == [MISSING] or numerals.label_value(plain[0]) is None:
         return replace(axis, labels=tuple(labels))
     values, words = read_numbers(plain, "", at)
-    numeric = not words.any() and not any(map(_is_code, plain))
+    numeric = not words.any() and not _ANY_CODE.search("\n".join(["", *plain, ""]))
     return replace(axis, labels=tuple(labels), values=values if numeric else None)
 
 

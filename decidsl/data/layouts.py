@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,17 +23,20 @@ class Layout:
     grid: Grid
     columns: dict[str, int]
 
-    @property
+    @cached_property
     def value_columns(self) -> list[int]:
         taken = set(self.columns.values())
         return [column for column in range(len(self.grid.header)) if column not in taken]
 
+    def written(self, axis: str) -> list[str]:
+        """The cells that hold an axis's labels."""
+        if axis in self.columns:
+            return list(self.grid.cells[:, self.columns[axis]].tolist())
+        return list(map(self.grid.header.__getitem__, self.value_columns))
+
     def labels(self, axis: str) -> tuple[list[str], Indices]:
         """The different labels written for an axis, and which of them each row or column has."""
-        if axis in self.columns:
-            cells = self.grid.cells[:, self.columns[axis]].tolist()
-        else:
-            cells = [self.grid.header[column] for column in self.value_columns]
+        cells = self.written(axis)
         codes = {text: code for code, text in enumerate(dict.fromkeys(cells))}
         which = np.fromiter(map(codes.__getitem__, cells), dtype=np.int64, count=len(cells))
         return spellings(list(codes), (), self.grid.separator), which
@@ -63,12 +67,16 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
     """Which layout the header has. An axis may still be without labels."""
     if not len(grid.cells):
         raise error(grid.place(HEADER, 0), "this table has a header, but no rows")
-    named = [_axis_named(title, axes) for title in grid.titles]
+    words = {word.casefold() for axis in axes for word in (axis.column, axis.name)}
+    named = [
+        _axis_named(title, axes) if title and title.casefold() in words else None for title in grid.titles
+    ]
     leading = {axis.name: column for column, axis in enumerate(named[: len(axes) - 1]) if axis}
     across = [axis for axis in axes if axis.name not in leading]
     rest = grid.header[len(axes) - 1 :]
     wide = len(across) == 1 and bool(rest)
-    anywhere = {axis.name: named.index(axis) for axis in axes if axis in named}
+    found = set(named)
+    anywhere = {axis.name: named.index(axis) for axis in axes if axis in found}
     if len(anywhere) < len(axes):
         if wide:
             return Layout(grid, leading)
@@ -120,7 +128,7 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
         pairs = zip(axes, labels_at(axes, int(origins.argmin())), strict=True)
         case = ", ".join(f"{axis.name} = {label}" for axis, label in pairs)
         raise error(top, f"this table has no cell for {case}", "add it, with 0 if that is its value")
-    texts = grid.cells[:, columns].ravel().tolist()
+    texts = grid.cells.take(columns, axis=1).ravel().tolist()
     numbers, faulty = read_numbers([text or "0" for text in texts] if sparse else texts, grid.separator, top)
     check_size(numbers.denominator.bit_length(), len(origins), top)
     placed = np.append(numbers.numerators, 0)[origins].reshape(shape)
@@ -134,9 +142,7 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     return table
 
 
-def _axis_named(title: str | None, axes: Sequence[Axis]) -> Axis | None:
-    if title is None or not title.strip("0123456789.-"):  # a wide table may have very many numbers
-        return next((axis for axis in axes if axis.column == title), None)
+def _axis_named(title: str, axes: Sequence[Axis]) -> Axis | None:
     exact = [axis for axis in axes if title in (axis.column, axis.name)]
     near = [
         axis
@@ -163,6 +169,8 @@ def _unclear_header(grid: Grid, axes: Sequence[Axis], named: Sequence[Axis | Non
 
 
 def _positions(layout: Layout, axis: Axis) -> Indices:
+    if layout.written(axis.name) == list(axis.labels):
+        return np.arange(len(axis))
     texts, which = layout.labels(axis.name)
     found = match(texts, axis, layout.grid.separator).astype(np.int64)[which]
     if found.min() == UNKNOWN:

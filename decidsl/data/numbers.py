@@ -8,7 +8,16 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.diagnostics import Place, Span
-from decidsl.model.rationals import Indices, Mask, Rationals, check_size, common_denominator, fit, times
+from decidsl.model.rationals import (
+    Indices,
+    Integers,
+    Mask,
+    Rationals,
+    check_size,
+    common_denominator,
+    fit,
+    times,
+)
 
 # A line that is not a decimal whose digits fit in int64.
 _UNUSUAL = re.compile(
@@ -47,6 +56,8 @@ def why_no_number(text: str) -> str | None:
 
 def read_numbers(texts: Sequence[str], separator: str, at: Span | Place) -> tuple[Rationals, Mask]:
     """The value of each stripped cell, and which cells have none. Those count as 0."""
+    if (counts := _counts(texts)) is not None:
+        return Rationals(counts), np.zeros(len(texts), dtype=bool)
     texts = with_points(texts, separator)
     unusual = _unusual(texts)
     odd = [texts[i] for i in unusual.tolist()]
@@ -66,6 +77,15 @@ def read_numbers(texts: Sequence[str], separator: str, at: Span | Place) -> tupl
     numerators = numbers.over(common).astype(object)
     numerators[unusual] = np.array([tops[text] for text in odd], dtype=object)
     return Rationals(fit(numerators), common), faulty
+
+
+def _counts(texts: Sequence[str]) -> Integers | None:
+    """The numbers, if all cells are short runs of digits, as in most large tables."""
+    joined = ",".join(texts).encode(errors="replace")
+    if not all(texts) or len(joined.translate(None, b"0123456789")) != len(texts) - 1:
+        return None
+    counts = np.fromstring(joined, dtype=np.uint64, sep=",")  # one that is too long becomes the largest
+    return counts.astype(np.int64) if counts.max() < 10**18 else None
 
 
 def _unusual(texts: Sequence[str]) -> Indices:

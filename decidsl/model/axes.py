@@ -69,7 +69,9 @@ def canonical(label: str) -> str:
 
 def spelt(numbers: Rationals) -> list[str]:
     if numbers.denominator == 1:
-        return list(map(numerals.whole, numbers.numerators.tolist()))
+        return list(
+            map(numerals.whole if numbers.numerators.dtype == object else str, numbers.numerators.tolist())
+        )
     places = next((n for n in range(100) if not 10**n % numbers.denominator), None)
     if places is None:
         return list(map(numerals.exact, numbers.fractions()))
