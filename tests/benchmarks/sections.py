@@ -13,6 +13,7 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cvxpy as cp
@@ -21,7 +22,7 @@ import numpy as np
 import decidsl
 from tests.benchmarks.tasks import GOALS, Case
 
-CAP = 120  # seconds for a model by hand
+CAP = 60  # seconds for a model by hand
 FOUR = list(GOALS)[:4]
 SHAPES = {"product": (10,) * 5, "dense": (100_000,)}
 LECTURE = Path(__file__).parents[2] / "specs" / "np_height_weight.dec"
@@ -64,20 +65,20 @@ def with_decidsl(case, randomized=True, verify=False):
     return result
 
 
-def by_hand(case):
+def by_hand(case, presolve):
     """From counts in memory to HiGHS's optimum, by the faster of its two methods; None at the cap."""
     Case("Wald", (10, 10)).by_hand().solve(cp.HIGHS)
     assert case.counts
 
     def solve(method, cap):
-        problem = case.by_hand()
+        problem, options = case.by_hand(), {"solver": method, "presolve": presolve, "time_limit": float(cap)}
         with warnings.catch_warnings(action="ignore"):
-            problem.solve(cp.HIGHS, highs_options={"solver": method, "time_limit": float(cap)})
+            problem.solve(cp.HIGHS, highs_options=options)
         return problem.value if problem.status == cp.OPTIMAL else None
 
     best = CAP, None
     for method in ("ipm", "simplex"):
-        seconds, optimum = timed(lambda: solve(method, best[0]))  # noqa: B023
+        seconds, optimum = timed(partial(solve, method, best[0]))
         best = (seconds, optimum) if optimum is not None and seconds < best[0] else best
     return best
 
@@ -88,19 +89,23 @@ def by_sorting(case):
 
 
 def race(case):
-    ours, (seconds, optimum) = apart(with_decidsl, case), apart(by_hand, case)
-    # HiGHS drops entries under 1e-9, so the model by hand is a little off.
-    assert optimum is None or abs(optimum - ours["optimum"]) < 1e-4, (case, optimum, ours)
-    over = "over " if optimum is None else ""
-    return f"{ours['seconds']:.2f} s", f"{over}{seconds:.1f} s", f"{over}{seconds / ours['seconds']:.1f}x"
+    ours = apart(with_decidsl, case)
+    yield f"{ours['seconds']:.2f} s"
+    for presolve in ("choose", "off"):
+        seconds, optimum = apart(by_hand, case, presolve)
+        # HiGHS drops entries under 1e-9, so the model by hand is a little off.
+        assert optimum is None or abs(optimum - ours["optimum"]) < 1e-4, (case, optimum, ours)
+        over = "over " if optimum is None else ""
+        yield from (f"{over}{seconds:.1f} s", f"{over}{seconds / ours['seconds']:.1f}x")
 
 
 def hand():
-    yield "100,000 points, randomized", "Table", "decidsl", "By hand", "Faster by"
+    yield "Task", "Table", "decidsl", "By hand", "Ratio", "By hand, no presolve", "Ratio"
     for shape, lengths in SHAPES.items():
         for goal in FOUR:
             yield goal, shape, *race(Case(goal, lengths))
-    yield "1,000 interventions, 500 points", "dense", *race(Case("Many terms", (500,)))
+    for shape, lengths in (("product", (10, 10, 5)), ("dense", (500,))):
+        yield "1,000 interventions", shape, *race(Case("Many terms", lengths))
 
 
 def growth():
