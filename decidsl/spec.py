@@ -18,6 +18,7 @@ from decidsl.language.lines import normalised
 from decidsl.language.parser import parse
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
+from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import TIME_LIMIT, Settings
 from decidsl.render.summary import task_text
 from decidsl.solution import Solution
@@ -99,10 +100,16 @@ class Spec:
         return compile_spec(self._source, self._lines, replace(self._inputs, **changes))
 
     def _solve(self, settings: Settings, seed: int, **changes: Any) -> Solution:
-        task, solve = self._compile(**changes).task, partial(_solved, settings=settings)
+        task = self._compile(**changes).task
         if not any(limit.confidence for limit in task.limits):
-            return Solution(task, solve(task), seed)
+            return Solution(task, _solved(task, settings), seed)
         from decidsl.confidence.promise import solve_with_confidence
+
+        clock = Clock(settings.time_limit)
+
+        def solve(candidate: Task) -> Answer:
+            """There may be many candidates, which share the time."""
+            return _solved(candidate, replace(settings, time_limit=clock.left / 3, diagnose=False))
 
         task, answer = solve_with_confidence(partial(self._compile, **changes), solve, seed)
         return Solution(task, answer, seed)
@@ -133,7 +140,9 @@ class Spec:
         from decidsl.audit.evaluation import evaluate
 
         cases = Path(data) if isinstance(data, str | os.PathLike) else data
-        return evaluate(self._compile, rule, cases, partial(_solved, settings=settings))
+        return evaluate(
+            self._compile, rule, cases, partial(_solved, settings=replace(settings, diagnose=False))
+        )
 
 
 def load(
