@@ -1,6 +1,7 @@
 """One statement to one part of a distribution, or to a table of values."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -102,7 +103,11 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
     weights = fit(whole)
     held_out = np.zeros_like(weights)
     if sources.inputs.split is not None:
-        held_out = np.random.default_rng([abs(sources.inputs.split), line.span.line]).binomial(weights, 0.5)
+        # A certificate's split must come out the same with other comments, and with every later numpy.
+        key = zlib.crc32(repr((heading.left, sorted(heading.pinned.items()))).encode())
+        held_out = np.random.RandomState(np.random.PCG64([abs(sources.inputs.split), key])).binomial(
+            weights, 0.5
+        )
     return _with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
 
 

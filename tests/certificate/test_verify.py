@@ -140,7 +140,7 @@ def test_the_checker_runs_alone(proof, tmp_path):
     assert subprocess.run(command, capture_output=True).returncode == 1
 
 
-@pytest.mark.parametrize("name", ["tree", "lots", "infeasible"])
+@pytest.mark.parametrize("name", ["tree", "lots", "infeasible", "promise"])
 def test_a_released_certificate_still_verifies(name):
     path = FROZEN / f"certificate-1-{name}.json"
     certificate = json.loads(path.read_text(encoding="utf-8"))
@@ -148,3 +148,15 @@ def test_a_released_certificate_still_verifies(name):
     assert verdict.valid and is_true(certificate)
     value = certificate["claims"][0]["value"]
     assert verdict.objective == verdict.bound == (value and Fraction(value))
+
+
+@pytest.mark.parametrize("order", ["", "subject to d increasing in x"])
+def test_limits_with_confidence(order, tmp_path):
+    text = "states: ok, bad\nobservations: a, b, c\ncounts p(x | k) {\nk a b c\nok 700 200 100\nbad 30 300 670\n}\n"
+    text += f"minimize error(ok)\nsubject to error(bad) <= 10% with confidence 95%\n{order}"
+    solution = decidsl.loads(text).solve(seed=3)
+    solution.certificate().save(path := tmp_path / "proof.json")
+    verdict = decidsl.verify(path, decidsl.loads("# a comment\n\n" + text))
+    assert verdict.objective == solution.objective and "Not checked: the promise" in str(verdict)
+    assert "loosened" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
+    assert not decidsl.verify(path, decidsl.loads(text.replace("700", "750")))
