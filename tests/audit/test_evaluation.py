@@ -1,0 +1,206 @@
+"""Scores of given rules, against sums by hand and counts of rows. The cases are made up."""
+
+import json
+from fractions import Fraction as F
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import decidsl
+from decidsl.render.evaluation import evaluation_data, evaluation_text
+
+SPECS = Path(__file__).parents[2] / "specs"
+CUT_OFF = """states: ok, bad
+observations x: bins distinct
+samples p(x | k) from "c"
+minimize error(ok)
+subject to missed: error(bad) <= 10%
+subject to d increasing in x
+"""
+SCORES = """states: ok, bad
+observations x: 1..4
+counts p(x | k) {
+  k    1  2  3  4
+  ok   4  3  2  1
+  bad  0  1  3  6
+}
+minimize error(ok)
+subject to d increasing in x
+"""
+BINS = SCORES.replace("1..4", "bins 2, 3, 4").replace("k    1  2  3  4", "k <2 2..3 3..4 >=4")
+
+
+def cases(seed, size=150):
+    rng = np.random.default_rng(seed)
+    k = rng.integers(2, size=size)
+    return {"x": np.round(rng.normal(1.5 * k), 3), "k": np.array(["ok", "bad"])[k]}
+
+
+def errors(rows, decisions):
+    wrong = np.asarray(decisions) != rows["k"]
+    return [F(int(wrong[rows["k"] == k].sum()), int((rows["k"] == k).sum())) for k in ("ok", "bad")]
+
+
+def scored_errors(evaluation):
+    return [evaluation.rates[0][1], evaluation.rates[1][0]]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "t.csv").write_text(text)
+        return tmp_path / "t.csv"
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return decidsl.load(SPECS / "neyman_pearson.dec")
+
+
+@pytest.mark.parametrize(
+    ("female", "objective", "kept", "words"),
+    [
+        ("lean, light", F(1, 10), True, "The optimum is 0.1, and the rule reaches it."),
+        ("lean, light, heavy", F(3, 10), True, "The optimum is 0.1; the rule is 0.2 worse."),
+        ("lean", F(1, 50), False, "the rule is 0.08 better, but is not allowed."),
+    ],
+)
+def test_a_typed_rule(weights, female, objective, kept, words):
+    evaluation = weights.evaluate(f"if weight in {{{female}}} then female else male")
+    assert (evaluation.objective, evaluation.optimum, evaluation.kept) == (objective, F(1, 10), kept)
+    assert words in evaluation_text(evaluation)
+    data = json.loads(json.dumps(evaluation_data(evaluation)))
+    assert (data["constraints"][0]["kept"], data["distance"]) == (kept, float(objective - F(1, 10)))
+
+
+def test_a_table_with_a_lot_is_measured_against_lots(weights, table):
+    rows = "lean,female,\nlight,female,80%\nLight,male,1/5\naverage,male,\nheavy,male,1\n"
+    evaluation = weights.evaluate(table("weight,decision,chance\n" + rows))
+    assert [evaluation.rates[0][1], evaluation.rates[1][0]] == [F("0.084"), F("0.3")]
+    assert evaluation.task.randomized and not evaluation.kept
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows"),
+    [
+        (SCORES, "x,d\n1,ok\n2.0,ok\n3,bad\n4,bad"),
+        (SCORES, "x;Decision\n1..2;ok\n>=2.5;bad"),
+        (SCORES, "decision,x,note\nok,<3,\nbad,3..9,why not"),
+        (BINS, "x,decision\n<3,ok\n3..4,bad\n>=4,bad"),
+    ],
+)
+def test_a_table_may_hold_ranges(spec, rows, table):
+    assert scored_errors(decidsl.loads(spec).evaluate(table(rows))) == [F(3, 10), F(1, 10)]
+
+
+def test_a_table_need_not_look_at_every_axis(table):
+    spec = decidsl.loads(SCORES + "observations y: a, b\nprior y: a 0.5, b 0.5")
+    for rows in "x,decision\n<3,ok\n>=3,bad", "x,y,decision\n<3,any,ok\n>=3,a,bad\n>=3,b,bad":
+        assert spec.evaluate(table(rows)).objective == F(3, 10)
+    with pytest.raises(decidsl.SpecError, match="`why` is not an observation"):
+        spec.evaluate(table("x,why,decision\nany,a,ok"))
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows", "message"),
+    [
+        (SCORES, "x,decision\n<4,ok", "no decision for 1 observation that can occur: x = 4"),
+        (SCORES, "x,decision\n<4,ok\n3..4,bad", "3:1: error: row 2 already decides"),
+        (SCORES, "x,decision\nany,ok\nany,ok", "3:1: error: row 2 already decides"),
+        (SCORES, "x,decision\n5,ok", "2:1: error: `5` is not a label of `x`"),
+        (SCORES, "x,decision\nany,good", "2:2: error: `good` is not a label"),
+        (SCORES, "x,verdict\nany,ok", "there is no column `decision`"),
+        (SCORES, "x,decision\n", "no decision for 4 observations"),
+        (SCORES, "x,decision,chance\nany,ok,0.33\nany,bad,0.66", "add up to 0.99, not 1"),
+        (SCORES, "x,decision,chance\nany,ok,2\nany,bad,-1", "`2` is not a chance"),
+        (BINS, "x,decision\n<2.5,ok\n>=2.5,bad", "`<2.5` is not made of whole bins"),
+    ],
+)
+def test_a_faulty_table_is_refused(spec, rows, message, table):
+    with pytest.raises(decidsl.SpecError, match=message):
+        decidsl.loads(spec).evaluate(table(rows))
+
+
+def test_the_order_is_checked_for_partitions_and_lots(table):
+    spec = decidsl.loads(SCORES)
+    evaluation = spec.evaluate("if x = 2 or x = 4 then bad else ok")
+    assert not evaluation.kept
+    assert "not increasing in x: x = 2 gets bad, but x = 3 gets ok" in evaluation_text(evaluation)
+    for chance, kept in (F(1, 2), True), (F(1, 3), True), (F(1, 4), False):
+        rows = f"x,decision,chance\n<3,ok,2/3\n<3,bad,1/3\n>=3,bad,{chance}\n>=3,ok,{1 - chance}"
+        assert spec.evaluate(table(rows)).kept == kept
+
+
+def test_an_impossible_observation_needs_no_row_and_breaks_no_order(table):
+    spec = decidsl.loads(SCORES.replace("3  2  1", "3  0  1").replace("1  3  6", "1  0  6"))
+    assert spec.evaluate(table("x,decision\n1,ok\n2,bad\n4,bad")).kept
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rules_from_other_data_are_scored_exactly(seed, table, tmp_path):
+    own, other, new = (cases(3 * seed + i) for i in range(3))
+    spec = decidsl.loads(CUT_OFF, data={"c": own})
+    decidsl.loads(CUT_OFF, data={"c": other}).solve().rule.save(saved := tmp_path / "saved")
+    cut = json.loads(saved.read_text())["observations"][0]["edges"][0]
+    for rule in saved, f"if x >= {cut} then bad else ok", table(f"x,decision\n<{cut},ok\n>={cut},bad"):
+        for rows, data in (own, None), (new, new):
+            expected = errors(rows, np.where(rows["x"] >= float(cut), "bad", "ok"))
+            assert scored_errors(spec.evaluate(rule, data=data)) == expected
+
+
+def test_a_new_value_between_two_old_ones_is_on_its_own_side_of_the_cut():
+    old, new = {"x": [1, 5], "k": ["ok", "bad"]}, {"x": [2, 4], "k": ["ok", "bad"]}
+    rule = "if x >= 3 then bad else ok"
+    assert scored_errors(decidsl.loads(CUT_OFF, data={"c": old}).evaluate(rule, data=new)) == [0, 0]
+    # A goal that names an old edge keeps the old bins, and this rule cuts through one.
+    tied = decidsl.loads(CUT_OFF + "report P(x >= 5 | bad)", data={"c": old})
+    with pytest.raises(decidsl.SpecError, match="edge"):
+        tied.evaluate(rule, data=new)
+    assert scored_errors(tied.evaluate("if x >= 5 then bad else ok", data=new)) == [0, 1]
+
+
+def test_a_saved_rule_is_matched_by_meaning_or_refused():
+    limit = "subject to error(bad) <= 0.1"
+    rule = decidsl.loads(SCORES + limit).solve().rule
+    swapped = BINS.replace("subject to d increasing in x", "decisions: bad, ok")
+    assert decidsl.loads(swapped).evaluate(rule).objective == F(3, 10)
+    for spec, message in (
+        (BINS.replace("2, 3, 4", "2, 3.5, 4").replace("3 3", "3.5 3.5"), "cuts `x` at 3, inside"),
+        (SCORES.replace("x", "y"), "looks at `x`, which the spec does not observe"),
+        (SCORES.replace("bad", "ill"), "`bad` is not a label"),
+    ):
+        with pytest.raises(decidsl.SpecError, match=message):
+            decidsl.loads(spec).evaluate(rule)
+
+
+def test_intervals_on_new_cases_are_clopper_pearson():
+    new = cases(7, 400)
+    text = CUT_OFF.replace("x | k", "x, k") + "report precision: P(bad | decide bad)"
+    evaluation = decidsl.loads(text, data={"c": cases(0)}).evaluate("if x >= 1 then bad else ok", data=new)
+    data, alarm, bad = evaluation_data(evaluation), new["x"] >= 1, new["k"] == "bad"
+    for interval, hits, among in (
+        (data["constraints"][0]["interval"], ~alarm, bad),
+        (data["reports"][0]["interval"], bad, alarm),
+        (data["rates"][0]["intervals"]["bad"], alarm, ~bad),
+    ):
+        k, n = int((hits & among).sum()), int(among.sum())
+        assert interval == pytest.approx(list(stats.binomtest(k, n).proportion_ci(method="exact")))
+        assert f"{k} of {n}" in evaluation_text(evaluation)
+
+
+def test_no_interval_is_given_for_a_product_of_counts():
+    text = CUT_OFF + 'observations y: 0, 1\nsamples p(y | k) from "c"'
+    rows = cases(0, 30) | {"y": [0, 1] * 15}
+    evaluation = decidsl.loads(text, data={"c": rows}).evaluate("if x > y then bad else ok", data=rows)
+    assert "interval" not in json.dumps(evaluation_data(evaluation))
+
+
+def test_a_task_with_no_allowed_strategy_has_no_optimum():
+    spec = decidsl.loads(SCORES + "subject to error <= 0.01 for all k")
+    evaluation = spec.evaluate("if x > 2 then bad else ok")
+    assert (evaluation.optimum, evaluation.kept) == (None, False)
+    assert evaluation_text(evaluation).startswith("The rule breaks 2 limits")
