@@ -85,7 +85,8 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
         network.possible(),
         _provenance(source, lines, network, sources),
     )
-    return Compiled(task, tuple(sorted(_unused(probabilities), key=lambda warning: warning.line)), names)
+    warnings = sorted([*goals.warnings, *_unused(probabilities)], key=lambda warning: warning.line)
+    return Compiled(task, tuple(warnings), names)
 
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:

@@ -4,18 +4,16 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from decidsl import numerals
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
 from decidsl.language import syntax as s
 from decidsl.language.arrays import FLIPPED, Fixing
 from decidsl.language.lines import uncommented
-from decidsl.language.names import Names
+from decidsl.language.names import Names, words_in
 from decidsl.language.terms import Context, Terms
 from decidsl.language.values import Evaluator
 from decidsl.model.expression import Expression, Formula, terms_within
 from decidsl.model.order import Trend
 from decidsl.model.task import Figure, Limit, Objective
-
-_NO_STRATEGY = "mention the decision, as `error` and `P(decide LABEL)` do"
 
 
 class Goals:
@@ -24,11 +22,12 @@ class Goals:
     def __init__(self, evaluator: Evaluator, terms: Terms, *, randomized: bool, shares: bool) -> None:
         self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
         self._randomized, self._shares = randomized, shares
+        self.warnings: list[Diagnostic] = []
 
     def objective(self, line: s.ObjectiveLine) -> Objective:
         expression = self._terms.expression(line.expression, Context())
         if expression.is_constant:
-            raise error(line.expression.span, "this objective never depends on the strategy", _NO_STRATEGY)
+            raise self._constant("objective", line.expression)
         objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
         _check_convex([objective.cost])
         return objective
@@ -62,9 +61,21 @@ class Goals:
             limits.append(Limit(figure, sign, bound, other.span, confidence))
         excesses = [excess for limit in limits for excess in limit.excesses]
         if all(excess.is_constant for excess in excesses):
-            raise error(comparison.span, "this limit never depends on the strategy", _NO_STRATEGY)
+            raise self._constant("limit", comparison)
         _check_convex(excesses)
+        if bounds[0].is_constant and 1 < bounds[0].constant <= 100 and self._terms.is_probability(figures[0]):
+            shown = numerals.figure(bounds[0].constant)
+            message = f"a probability is at most 1, and this bound is {shown}"
+            self.warnings.append(diagnostic(other.span, "warning", message, f"did you mean `{shown}%`?"))
         return limits
+
+    def _constant(self, what: str, node: s.Node) -> SpecError:
+        names, hint = self._names, "mention the decision, as `error` and `P(decide LABEL)` do"
+        states = names.axes[names.of_kind("states")[0]]
+        built_in = {word.text for word in words_in(node)} - names.defined.keys()
+        if "undecided" in built_in and names.axes[-1].positions.keys() <= states.positions.keys():
+            hint = "every decision names a state, so `undecided` is 0; list one more under `decisions:`"
+        return error(node.span, f"this {what} never depends on the strategy", hint)
 
     def _cases(self, domain: s.Domain | None) -> list[tuple[Fixing, Context]]:
         return self._terms.cases(domain, Context()) if domain else [({}, Context())]

@@ -28,6 +28,25 @@ _WORDS = {
     "TILDE": ("~",),
     "ORDER": ("<=", ">="),
 }
+_LAW = "write one law, with any cases inside it: `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
+_PRIOR = "write each label and then its probability, as in `prior: a 0.3, b 0.7`"
+_QUANTIFIER = "write it like `max over k, z of error`"
+_AXIS = r"^(states|interventions|observations|decisions)\b"
+_COMPARED = r"^subject to.*[<>≤≥=].*"
+# Lines that lack their first word, or have one from a textbook.
+_OPENINGS = (
+    (r"//|/\*|--|%", "start a comment with `#`"),
+    (r"(?i)s\.t\.|(st|such that|constraints?)\b", "start each limit with `subject to`"),
+    (r"(?i)minimax\b", "write `minimize max over k of error`"),
+    (r"(?i)(hypothes[ei]s|class(es)?)\b", "list them after `states:`"),
+    (r"(?i)actions?\b", "list them after `decisions:`"),
+    (r"[^~]*~", _LAW),
+    (r"\w+\(.*\) *\{", "start a table with `table`"),
+    (r"[pP]\([^|]*\) *=", _PRIOR),
+    (r"\w+ *= *[-./0-9e]+ *(%|ppm)? *$", "name a number with `param NAME = ...`"),
+    (r"\w+ *=", "name an expression with `let NAME = ...`"),
+    (r"(\w+\(|error\b|undecided\b|risk\b|[0-9]).*[<>≤≥]", "start each limit with `subject to`"),
+)
 # What people type from habit, found by the text just before the fault and the text from it on.
 _HABITS = (
     (r"", r"[“”„‘’'`]", 'quote with plain double quotes: "..."'),
@@ -38,13 +57,31 @@ _HABITS = (
     (r"=", r"[<>]", "write `<=` or `>=`"),
     (r"", r"&", "write `and`"),
     (r"", r";", "put each statement on its own line, and part a list with commas"),
+    (r"", r"//", "start a comment with `#`"),
+    (r"/", r"/", "start a comment with `#`"),
+    (r"", r"\[", "write round brackets"),
+    (r"^prior.*", r"[=:,]|$", _PRIOR),
     (r"[0-9]", r",[0-9]", "write numbers with a decimal point and no separators, as in 1234.5"),
     (r"[0-9],[0-9]+", r"", "write numbers with a decimal point and no separators, as in 1234.5"),
     (r"[<>≤≥].*", r"[<>≤≥]", "write one comparison at a time"),
     (r"[-+*/^] *", r"if\b", "put the `if` in brackets"),
     (r"[-+*/^] *if +", r"", "put the `if` in brackets"),
-    (r"^(states|interventions|observations|decisions).*:.*\w +", r"\w", 'add a comma, or quote: "two words"'),
-    (r"^prior.*", r"[=:]", "write each label and then its probability, as in `prior: a 0.3, b 0.7`"),
+    (_AXIS + r".*[0-9],? *(\.\.)?", r"\.|…|to +-?[0-9]", "write a range like `0..10`"),
+    (_AXIS + r"[^:]*(: *)?", r"[=,{]", "write it like `states: a, b` or `states NAME: a, b`"),
+    (_AXIS + r".*, *(\n\s*)+\w+ *", r"[\w:(]", "if a statement starts on this line, remove the comma above"),
+    (_AXIS + r".*:.*\w +", r"\w", 'add a comma, or quote: "two words"'),
+    (_AXIS + r".*:.*", r"[?!<>]", 'quote a label that is not a word or a number, as in "?"'),
+    (r"^(minimize|maximize|subject to|report) *", r":", "leave out the colon, and go on in the same line"),
+    (r"^(minimize|maximize) .*", r"subject\b|s\.t\.", "start a new line with `subject to`"),
+    (r"^subject to +for +", r"all", "put `for all` at the end, as in `subject to error <= 5% for all k`"),
+    (r"\bfor +", r"(each|every|any)\b", "write `for all`"),
+    (_COMPARED, r",|and\b", "give each limit its own `subject to` line"),
+    (r"\b(max|min|sum)(_\w+| over [\w, ]+)? *", r"[\w:]", _QUANTIFIER),
+    (r"\bdecide *", r"=", "write `decide LABEL`, with no `=`"),
+    (r"\(.*", r"given\b", "write `|` before a condition"),
+    (r"\b(error|undecided|risk) *", r"\|", "put the condition in brackets, as in `error(sick)`"),
+    (r"~.*", r"(if|when|for|given)\b|\|", _LAW),
+    (r"^(?!prior).*[-+*/(=e] *[0-9.]+ *", r"\(|(error|undecided|risk|[PE])\b", "to multiply, write `*`"),
 )
 
 
@@ -61,7 +98,8 @@ def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
         None,
     )
     if at == 0 and rule == "start":
-        start = habit or did_you_mean(found, STATEMENTS) or _starts(found)
+        opening = next((hint for pattern, hint in _OPENINGS if re.match(pattern, after)), None)
+        start = opening or habit or did_you_mean(found, STATEMENTS) or _starts(found)
         return error(span, f"a statement cannot start with `{found}`", start)
     accepted = set(caught.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     words = _words(accepted)

@@ -133,6 +133,8 @@ class Names:
             hint = (
                 did_you_mean(word.text, self.numbers) or f"the axes are {self.listed(range(len(self.axes)))}"
             )
+            if kin := [n for n, axis in enumerate(self.axes) if word.text in (axis.kind, axis.kind[:-1])]:
+                hint = f"the {self.axes[kin[0]].kind} are named {self.listed(kin)}"
             raise error(word.span, f"there is no axis `{word.text}`", hint)
         return self.numbers[word.text]
 
@@ -159,7 +161,10 @@ class Names:
         if owners:
             return owners[0], self.position(owners[0], label)
         if self.owners(label.text):
-            raise error(label.span, f"`{label.text}` is a decision", f"write `decide {shown}`")
+            hint = f"write `decide {shown}`"
+            if label.text in FIGURES:
+                hint = f"it hides the built-in `{label.text}`: write `P(decide {shown})`, or rename it"
+            raise error(label.span, f"`{label.text}` is a decision", hint)
         raise self.unknown(label)
 
     def unknown(self, word: s.Atom) -> SpecError:

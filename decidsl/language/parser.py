@@ -11,6 +11,7 @@ from lark.lexer import ContextualLexer
 
 from decidsl import numerals
 from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
+from decidsl.language import ambiguity
 from decidsl.language import syntax as s
 from decidsl.language.lines import statements
 from decidsl.language.misparse import misparse
@@ -103,6 +104,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _signed_number(self, span: Span, minus: str | None, top: str, *over: str | None) -> s.Number:
         number = self._number(span, top)
         bottom = self._number(span, over[1]).value if over[1] else 1
+        if over[1]:
+            ambiguity.check_unit(top, over[1], span)
         if not bottom:
             raise error(span, "this divides by zero")
         value = (-number.value if minus else number.value) / bottom
@@ -128,11 +131,13 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _sum(self, span: Span, *parts: Any) -> s.Node:
         terms = parts[::2]
         for term, following in pairwise(terms):
-            _refuse_open_quantifier(term, following, span)
+            ambiguity.check_quantifier_end(term, following, span)
         signs = [1, *(1 if sign == "+" else -1 for sign in parts[1::2])]
         return s.Sum(span, tuple(zip(signs, terms, strict=True)))
 
     def _product(self, span: Span, left: s.Node, operator: str, right: s.Node) -> s.Node:
+        if operator == "/":
+            ambiguity.check_quotient(left, right)
         return s.Operation(span, _PLAIN_SIGNS.get(operator, str(operator)), left, right)
 
     def _power(self, span: Span, base: s.Node, exponent: s.Node) -> s.Node:
@@ -160,9 +165,11 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return s.Membership(span, axis, labels)
 
     def _labels(self, _: Span, *items: s.Node) -> tuple[tuple[s.Node, ...], bool]:
+        ambiguity.check_items(items, binned=False)
         return items, False
 
     def _bins(self, _: Span, *items: s.Node) -> tuple[tuple[s.Node, ...], bool]:
+        ambiguity.check_items(items, binned=True)
         return items, True
 
     def _axis(self, span: Span, kind: Any, column: Any, name: s.Word | None, labels: Any) -> s.Node:
@@ -202,17 +209,3 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
     _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise = s.RandomizedLine, s.OtherwiseLine
-
-
-def _refuse_open_quantifier(term: s.Node, following: s.Node, whole: Span) -> None:
-    """`max over k of a - b` could take in `b` or not, so it needs brackets."""
-    while isinstance(term, s.Operation | s.Sum):
-        term = term.right if isinstance(term, s.Operation) else term.terms[-1][1]
-    if isinstance(term, s.Quantifier) and not isinstance(following, s.Quantifier):
-        inside = Span(whole.source, term.term.span.start, whole.end).text
-        rest = Span(whole.source, term.span.end, whole.end).text
-        raise error(
-            Span(whole.source, term.span.start, following.span.end),
-            f"it is not clear where this `{term.name.text} over` ends",
-            f"write `{term.domain.span.text} of ({inside})` or `({term.span.text}) {rest}`",
-        )

@@ -59,6 +59,9 @@ class Terms:
         mean = self._means.get(expression)
         return self._probabilities.proportion(mean) if mean else None
 
+    def is_probability(self, expression: Expression) -> bool:
+        return expression in self._means and self._means[expression].quantity.is_event
+
     def cases(self, domain: s.Domain, context: Context) -> list[tuple[Fixing, Context]]:
         """Each labelling of a quantifier's axes, and the context inside it."""
         names = self._names

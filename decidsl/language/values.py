@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Evaluator:
         plain = self.names.plain(node)
         if (axis := self.names.as_axis(plain)) is not None:
             hint = f"name a label, as in `{plain.span.text} = {as_written(self.names.axes[axis].labels[0])}`"
+            hint += "; under a quantifier or `for all`, the axis is fixed without being named"
             raise error(node.span, f"`{node.span.text}` is an axis, but an event is needed here", hint)
         event = self._evaluate(node)
         if not event.is_event:
@@ -95,6 +97,7 @@ class Evaluator:
             case s.Logic(operator="and"):
                 return reduce(partial(arrays.both, span=span), map(self.event, node.operands))
             case s.Logic():
+                self._check_alternatives(node)
                 denied = (arrays.opposite(self.event(operand)) for operand in node.operands)
                 return arrays.opposite(reduce(partial(arrays.both, span=span), denied))
             case s.Comparison():
@@ -106,6 +109,22 @@ class Evaluator:
             case s.Call():
                 return self._call(node)
         raise _depends_on_strategy(node)
+
+    def _check_alternatives(self, node: s.Logic) -> None:
+        """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
+        names = self.names
+        for before, label in pairwise(node.operands):
+            if names.decisions is None or not (isinstance(label, s.Atom) and self._is_label(label)):
+                continue
+            while isinstance(before, s.Logic):
+                before = before.operands[-1]
+            decides = isinstance(before, s.Decide) or (
+                isinstance(before, s.Comparison) and names.as_axis(before.left) == names.decisions
+            )
+            if decides and names.decisions in names.owners(label.text):
+                axis, word = names.axes[names.bare_label(label)[0]].name, label.span.text
+                message = f"`{word}` could be a decision here, or a label of `{axis}`"
+                raise error(label.span, message, f"write `or decide {word}` or `or {axis} = {word}`")
 
     def _named(self, word: s.Word) -> Value:
         names = self.names
