@@ -152,7 +152,8 @@ def test_a_released_certificate_still_verifies(name):
 
 @pytest.mark.parametrize("order", ["", "subject to d increasing in x"])
 def test_limits_with_confidence(order, tmp_path):
-    text = "states: ok, bad\nobservations: a, b, c\ncounts p(x | k) {\nk a b c\nok 700 200 100\nbad 30 300 670\n}\n"
+    text = "states: ok, bad\nobservations: a, b, c\ncounts p(x | k) {\nk a b c\n"
+    text += "ok 700 200 100\nbad 30 300 670\n}\n"
     text += f"minimize error(ok)\nsubject to error(bad) <= 10% with confidence 95%\n{order}"
     solution = decidsl.loads(text).solve(seed=3)
     solution.certificate().save(path := tmp_path / "proof.json")
