@@ -1,6 +1,6 @@
 """A strategy beside the measures that the objectives and limits rest on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -25,16 +25,18 @@ class Evidence:
 
     task: Task
     strategy: Strategy
+    used: Sequence[int]  # the measures, in rising order
+    region: Mask | None = None  # the part of X to explain, if not all
 
     @cached_property
     def measures(self) -> Measures:
-        return self.task.measures.only(self.task.measures_in_use)
+        return self.task.measures.only(self.used)
 
     @cached_property
     def counts(self) -> Mask:
         """The points whose decision an objective or a limit can feel."""
         felt: Mask = self.measures.floats.max(axis=0) > 0
-        return felt
+        return felt if self.region is None else felt & self.region
 
     @cached_property
     def made(self) -> Mask:
@@ -71,4 +73,4 @@ class Evidence:
 
     @cached_property
     def _rows(self) -> dict[int, int]:
-        return {measure: row for row, measure in enumerate(self.task.measures_in_use)}
+        return {measure: row for row, measure in enumerate(self.used)}

@@ -8,9 +8,10 @@ import numpy as np
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Rule
 from decidsl.model.expression import Rates, evaluate
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Floats, Indices
 
 THIN = 5  # fewer cases than this say little about an observation
+_TRENDING = 0.75  # the share of the probability that a cut-off rule could leave as it is
 _COMPARED = 20_000  # probabilities that are compared exactly
 _SCANNED = 20_000  # points looked at along each axis, in whole lines
 
@@ -89,7 +90,22 @@ def _zigzag(evidence: Evidence, place: int, rule: Rule | None) -> Zigzag | None:
         return None
     mass = evidence.measures.floats[:, points].sum(axis=0)
     means = {int(d): np.average(position[choice == d], weights=mass[choice == d]) for d in np.unique(choice)}
-    return Zigzag(place, tuple(sorted(means, key=means.__getitem__)))
+    order = tuple(sorted(means, key=means.__getitem__))
+    # With many decisions and no trend, the labels are only names, and a cut-off would be bad advice.
+    if len(order) > 2 and _in_order(line, choice, mass, order) < _TRENDING * mass.sum():
+        return None
+    return Zigzag(place, order)
+
+
+def _in_order(line: Indices, choice: Indices, mass: Floats, order: tuple[int, ...]) -> float:
+    """The most mass that keeps its decision when each line takes the decisions in this order."""
+    rank = {decision: place for place, decision in enumerate(order)}
+    kept = np.zeros((int(line.max()) + 1, len(order)))  # by line, and the last decision allowed
+    starts = np.flatnonzero(np.diff(line, prepend=-1) | np.diff(choice, prepend=-1))
+    for start, weight in zip(starts, np.add.reduceat(mass, starts), strict=True):
+        later = kept[line[start], rank[choice[start]] :]
+        np.maximum(later, later[0] + weight, out=later)
+    return float(kept[:, -1].sum())
 
 
 def direction(decisions: tuple[int, ...]) -> str | None:

@@ -67,7 +67,7 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
 
 def _sides(evidence: Evidence, weights: Weights) -> tuple[Mix, Mix] | None:
     """Measures that rank the decisions alike act as one. A ratio takes exactly two such groups."""
-    if len(used := evidence.task.measures_in_use) == 2:
+    if len(used := evidence.used) == 2:
         return {used[0]: ONE}, {used[1]: ONE}
     groups: dict[tuple[Fraction, ...], dict[int, Fraction]] = {}
     for measure, row in weights.items():

@@ -8,6 +8,7 @@ import numpy as np
 from decidsl.explain.cutoffs import Step, barred_steps, cut_offs
 from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices
 from decidsl.explain.evidence import Evidence
+from decidsl.explain.groups import group_rule
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
 from decidsl.explain.ratios import ratio_rule
@@ -33,6 +34,7 @@ class ByLot:
 class Explanation:
     prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`
     rule: Rule | None = None  # None where no rule is shorter than the table
+    undetermined: bool = False  # no rule, as the Bayesian cost has a tie at most observations
     binding: tuple[int, ...] = ()  # see `duals.binding`
     steps: tuple[Step, ...] = ()
     least_favourable: tuple[LeastFavourable, ...] = ()
@@ -47,11 +49,12 @@ def explain(task: Task, answer: Answer) -> Explanation:
         return Explanation(
             prices(task, answer), inequality=inequality(task, answer.clash) if answer.clash else None
         )
-    evidence = Evidence(task, strategy)
+    evidence = Evidence(task, strategy, task.measures_in_use)
     rule = _rule(evidence, answer)
     return Explanation(
         prices(task, answer),
         rule,
+        rule is None and _mostly_ties(evidence, answer),
         binding(task, answer),
         barred_steps(task, strategy, rates),
         least_favourable(task, answer),
@@ -67,14 +70,23 @@ def _rule(evidence: Evidence, answer: Answer) -> Rule | None:
         return Rule(Constant(int(choices[0])))
     if task.order:
         return Rule(cut_offs(task, strategy))
-    rules = []
+    rules, most = [], min(len(choices) - 1, max(len(choices) // 2, _FEW_POINTS))
     for cost in bayesian_costs(task, answer):
-        rules.append(ratio_rule(evidence, cost.weights) or score_rule(evidence, cost.weights))
+        rule = group_rule(evidence, cost.weights)
+        if rule is None or rule.unexplained > most:
+            rule = ratio_rule(evidence, cost.weights) or score_rule(evidence, cost.weights)
+        rules.append(rule)
         if not rules[-1].unexplained:
             break
     best = min(rules, key=lambda rule: rule.unexplained, default=None)
-    most = min(len(choices) - 1, max(len(choices) // 2, _FEW_POINTS))
     return best if best and best.unexplained <= most else None
+
+
+def _mostly_ties(evidence: Evidence, answer: Answer) -> bool:
+    cost, points = next(bayesian_costs(evidence.task, answer), None), np.flatnonzero(evidence.counts)
+    if cost is None or not (answer.relaxation and answer.relaxation.settled):
+        return False
+    return bool(2 * np.count_nonzero(evidence.cheapest(cost.weights, points).sum(axis=0) > 1) > len(points))
 
 
 def _by_lot(evidence: Evidence, answer: Answer) -> ByLot | None:

@@ -8,7 +8,7 @@ import numpy as np
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain import wording
-from decidsl.explain.rules import Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
+from decidsl.explain.rules import ByGroup, Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
 from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.explain.wording import choice_text, decimal_text, measure_texts, points_text, weighted_sum
 from decidsl.model.axes import case_text
@@ -20,12 +20,13 @@ _FEW_GROUPS = 3
 _FEW_LINES = 8
 _FEW_RUNS = 12
 _FEW_TERMS = 120
+_TIE = "tie once limits and worst cases are weighed in"
 
 
-def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None, *, forced: bool) -> Iterator[str]:
+def rule_sentences(task: Task, strategy: Strategy, rule: Rule, *, forced: bool) -> Iterator[str]:
     """`forced` says that only lots could follow the rule and do as well."""
-    if rule is None:
-        yield "No short rule on the likelihoods was found for these decisions."
+    if isinstance(rule.form, ByGroup):
+        yield from _by_group(task, strategy, rule.form, forced=forced)
         return
     match rule.form:
         case Constant(choice):
@@ -36,6 +37,34 @@ def rule_sentences(task: Task, strategy: Strategy, rule: Rule | None, *, forced:
             yield from _scores(task, rule.form)
         case CutOffs():
             yield from _cut_offs(task, strategy, rule.form)
+    yield from _listed_points(task, strategy, rule, forced=forced)
+
+
+def no_rule(*, undetermined: bool) -> str:
+    if undetermined:
+        return f"No short rule on the likelihoods was found: at most observations, several decisions {_TIE}."
+    return "No short rule on the likelihoods was found for these decisions."
+
+
+def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) -> Iterator[str]:
+    yield f"The rule depends on {listed([name for name, _ in form.groups[0].case])}:"
+    for group in form.groups:
+        rule = group.rule
+        if rule is None:
+            parts = [f"Follow the table, whose decisions here {_TIE}."]
+        elif isinstance(rule.form, Constant):
+            opening = "As a rule, decide" if rule.unexplained or len(rule.lots) else "Decide"
+            parts = [f"{opening} {_decision(task, strategy, rule.form.choice)}."]
+        else:
+            assert isinstance(rule.form, Ratio)
+            first, *more = _ratio(task, rule.form, whole=False)
+            turns = "; ".join(turn.strip() for turn in more) + "."
+            parts = [first, turns] if len(rule.form.thresholds) > 1 else [first, *more]
+        parts += _listed_points(task, strategy, rule, forced=forced) if rule else ()
+        yield f"  {case_text(group.case)}: {' '.join(parts)}"
+
+
+def _listed_points(task: Task, strategy: Strategy, rule: Rule, *, forced: bool) -> Iterator[str]:
     if len(rule.ties):
         border = "Where all decisions cost the same" if isinstance(rule.form, Constant) else "On the border"
         yield f"{border}, decide {_placed(task, strategy, rule.ties)}."

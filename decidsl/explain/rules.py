@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from decidsl.model.axes import Case
 from decidsl.model.rationals import Indices
 
 Mix = Mapping[int, Fraction]  # a weight for each of some measures
@@ -61,10 +62,26 @@ class CutOffs:
 
 
 @dataclass(frozen=True, eq=False)
+class Group:
+    """The points that have these labels. There is no rule where the decisions that are made all tie."""
+
+    case: Case
+    points: Indices  # those that count
+    rule: "Rule | None"
+
+
+@dataclass(frozen=True, eq=False)
+class ByGroup:
+    """A rule for each labelling of the observations that the goal conditions on."""
+
+    groups: tuple[Group, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Rule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
-    form: Constant | Ratio | Scores | CutOffs
+    form: Constant | Ratio | Scores | CutOffs | ByGroup
     exceptions: Indices = field(default_factory=_nowhere)  # the strategy goes against the rule
     ties: Indices = field(default_factory=_nowhere)  # on a border, before any weight was rounded
     lots: Indices = field(default_factory=_nowhere)

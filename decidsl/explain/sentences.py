@@ -11,7 +11,7 @@ from decidsl.explain.cutoffs import Step
 from decidsl.explain.duals import LeastFavourable, extent
 from decidsl.explain.note_words import case_counts, note_sentences
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.rule_words import rule_sentences
+from decidsl.explain.rule_words import no_rule, rule_sentences
 from decidsl.explain.wording import (
     FINE_DIGITS,
     directed,
@@ -47,8 +47,12 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         parts = [reasons, list(task.provenance.notes)]
     else:
         forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
-        reasons = [
-            *rule_sentences(task, answer.strategy, explanation.rule, forced=forced),
+        reasons = (
+            list(rule_sentences(task, answer.strategy, explanation.rule, forced=forced))
+            if explanation.rule
+            else [no_rule(undetermined=explanation.undetermined)]
+        )
+        reasons += [
             *(_step(task, step) for step in explanation.steps),
             *_standing(task, answer, answer.rates, explanation),
         ]
@@ -182,7 +186,9 @@ def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
     free = [quoted(limit.figure) for limit, p in zip(task.limits, explanation.prices, strict=True) if p == 0]
     if free and not apart:
         many = "any limit" if len(free) == len(task.limits) else "any other limit"
-        names = listed(free, joint="or") if len(free) <= _FEW else many
+        # "Any other" would take in a limit that has no price and has not been named.
+        named = len(free) + len(priced) + len(tight) == len(task.limits)
+        names = many if named and len(free) > _FEW else listed(free, _FEW, "or")
         yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
 
 

@@ -85,6 +85,8 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
         if len(points) >= len(axis.in_order()):
             return f"every value of {axis.name}"
         text = str(Run(axis, span.start, span.stop))
+    elif len(points) > shown:  # "3 and 2 more" would read as two labels
+        text = f"{', '.join(texts)}, ... ({len(points):,} {'values' if axis.edges is None else 'bins'})"
     return f"{axis.name} {text}" if axis.edges is not None else f"{axis.name} = {text}"
 
 

@@ -109,6 +109,38 @@ def test_tightened_limit_is_named_so_and_lots_are_not_offered():
     assert "by lot" not in words.lower()
 
 
+def test_each_group_has_its_own_threshold():
+    lines = said(text_of("specs/equalized_odds").replace(" for all k", "")).splitlines()
+    assert lines[0] == "The rule depends on group:"
+    # The lot is at (a, 3), where the ratio is (40 / 180) / (6 / 100) = 3.704.
+    assert lines[1].startswith("  a: Decide lend where p(x | repays) / p(x | defaults) is above 3.7,")
+    # At (b, 1) and (b, 2) it is (10 / 180) / (30 / 100) = 0.1852 and (20 / 180) / (20 / 100) = 0.5556.
+    assert "between 0.186 and 0.555" in lines[2]
+
+
+def test_group_held_below_its_best_has_no_threshold():
+    # Group a could approve 5/6 of those who repay and 1/5 of the others. It gets 1/2 and 1/6.
+    assert "  a: Follow the table, whose decisions here tie" in said(text_of("specs/equalized_odds"))
+
+
+def test_ties_are_given_as_the_reason_for_no_rule():
+    # With identical states every strategy has errors that add up to 1.
+    words = said(table("0.5 0.3 0.2", "0.5 0.3 0.2") + "minimize max over k of error")
+    assert "at most observations, several decisions tie" in words
+
+
+def test_cut_short_list_of_numbers_does_not_end_in_a_number():
+    assert "at noise = 1, 3, ... (4 values) would" in said(text_of("specs/wald_three_states"))
+
+
+@pytest.mark.parametrize(("likeliest", "hinted"), [("abcabcabcabc", False), ("aaababbcbccc", True)])
+def test_cut_off_is_suggested_only_where_there_is_a_trend(likeliest, hinted):
+    # A cut-off rule can agree with the first at 6 of 12 points, and with the second at 10.
+    rows = "".join(f"{k} {x} {9 if k == best else 1}\n" for k in "abc" for x, best in enumerate(likeliest))
+    text = f"states: a, b, c\nobservations: 0..11\ncounts p(x, k) {{\nk x n\n{rows}}}\nminimize error"
+    assert ("zigzags" in said(text)) == hinted
+
+
 def test_two_sided_rule_is_no_zigzag():
     assert "zigzag" not in said(text_of("tests/cases/unbiased_test"))
 

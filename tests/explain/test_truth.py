@@ -1,5 +1,6 @@
 """What the explanation says is true of the strategy, for the example specs and for random tasks."""
 
+import random
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -11,7 +12,7 @@ import pytest
 
 import decidsl
 from decidsl.explain.reasons import explain
-from decidsl.explain.rules import Ratio, Scores
+from decidsl.explain.rules import ByGroup, Ratio, Scores
 from decidsl.explain.sentences import sentences
 from decidsl.model.expression import Expression, value_of
 from decidsl.model.strategy import Strategy
@@ -38,6 +39,25 @@ def test_random_tasks(seed):
     check(spec.solve(randomized=True))
 
 
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "minimize max over k, g of error",
+        "minimize max over g of undecided(a)\nsubject to error <= 20% for all k, g",
+        "minimize error(a) + undecided(b)\nsubject to error(b) + undecided(a) <= 30% for all g",
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_rules_by_group(goal, seed):
+    rng = random.Random(seed)
+    rows = "".join(f"{k} {g} {x} {rng.randint(0, 9)}\n" for k, g, x in product("ab", "uv", range(5)))
+    axes = "states: a, b\nobservations g: u, v\nobservations x: 0..4\n"
+    decisions = "decisions: a, b, pass\n" * ("undecided" in goal)
+    spec = decidsl.loads(f"{axes}{decisions}counts p(g, x | k) {{\nk g x n\n{rows}}}\n{goal}")
+    check(spec.solve())
+    check(spec.solve(randomized=True))
+
+
 def check(solution):
     task, answer = solution._task, solution._answer
     explanation = explain(task, answer)
@@ -57,6 +77,20 @@ def check_rule(task, strategy, rule, lines):
         return
     table = likelihoods(task)
     counted = {x for x in range(task.measures.points) if any(table[m][x] for m in task.measures_in_use)}
+    if isinstance(rule.form, ByGroup):
+        assert sorted(x for group in rule.form.groups for x in group.points) == sorted(counted)
+        for group, line in zip(rule.form.groups, lines[1:], strict=False):
+            if group.rule:
+                own = re.split(r"(?<=\.) ", line.partition(": ")[2])
+                first, colon, turns = own[1].partition(": ") if own[0].startswith("Go by") else ("", "", "")
+                if colon:
+                    own = [f"{own[0]} {first}:", *(f"  {turn}" for turn in turns[:-1].split("; "))]
+                check_form(task, strategy, group.rule, own, set(group.points))
+    else:
+        check_form(task, strategy, rule, lines, counted)
+
+
+def check_form(task, strategy, rule, lines, counted):
     points = sorted(counted - {*rule.exceptions, *rule.ties, *rule.lots})
     expected = [{strategy.choice[x]} for x in points]
     assert follow(task, rule.form, points) == expected

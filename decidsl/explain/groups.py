@@ -1,0 +1,100 @@
+"""A rule for each group, where the goal conditions on an observation such as a group or a site.
+
+Within a group, p(x | state) and p(x | state, group) differ only by a factor, so one can stand for both.
+"""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+
+from decidsl.explain.evidence import Evidence, Weights
+from decidsl.explain.ratios import ratio_rule
+from decidsl.explain.rules import ByGroup, Constant, Group, Rule
+from decidsl.model.axes import Case
+from decidsl.model.expression import ZERO
+
+_FEW_GROUPS = 6
+
+
+def group_rule(evidence: Evidence, weights: Weights) -> Rule | None:
+    """None unless there are a few groups, and each takes no more than thresholds on one ratio."""
+    task = evidence.task
+    measures = task.measures.each
+    given = {name for measure in weights for name, _ in measures[measure].given}
+    axes = {place: axis for place, axis in enumerate(task.observations) if axis.name in given}
+    count = math.prod(map(len, axes.values()))
+    reweighted = any(measures[measure].weighting is not None for measure in evidence.used)
+    if reweighted or not 1 < count <= _FEW_GROUPS or count == task.measures.points:
+        return None
+    groups = []
+    for positions in product(*(range(len(axis)) for axis in axes.values())):
+        at = dict(zip(axes, positions, strict=True))
+        region = np.zeros(task.measures.shape, dtype=bool)
+        region[tuple(at.get(place, slice(None)) for place in range(region.ndim))] = True
+        inside = region.ravel() & evidence.counts
+        if not inside.any():
+            continue
+        case = tuple((axis.name, axis.labels[at[place]]) for place, axis in axes.items())
+        group = _group(replace(evidence, region=inside), weights, case)
+        if group is None:
+            return None
+        groups.append(group)
+    return _joined(evidence, groups) if any(group.rule for group in groups) else None
+
+
+def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
+    points, strategy = np.flatnonzero(evidence.counts), evidence.strategy
+    choices = np.unique(strategy.choice[points])
+    if len(choices) == 1:
+        return Group(case, points, Rule(Constant(int(choices[0]))))
+    folded = _folded(evidence, weights, case)
+    within = replace(evidence, used=sorted(folded))
+    costs = {measure: row for measure, row in folded.items() if any(row)}
+    if costs and (rule := ratio_rule(within, costs)) and rule.unexplained < len(points):
+        return Group(case, points, rule)
+    made = evidence.made[:, choices].any(axis=1)
+    return Group(case, points, None) if evidence.cheapest(weights, points)[made].all() else None
+
+
+def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
+    """The same costs within the group, on one measure for each labelling of the hidden axes."""
+    measures, names = evidence.task.measures, dict(case)
+    alike: dict[Case, list[int]] = {}
+    present = evidence.measures.floats[:, evidence.counts].any(axis=1)
+    for measure in np.asarray(evidence.used)[present].tolist():
+        hidden = tuple(pair for pair in measures.each[measure].given if pair[0] not in names)
+        alike.setdefault(hidden, []).append(measure)
+    folded = {}
+    for own in alike.values():
+        base = min(own, key=lambda measure: len(measures.each[measure].given))
+        point = np.flatnonzero(evidence.counts & (evidence.measures.floats[evidence.used.index(base)] > 0))[
+            :1
+        ]
+        column = measures.columns(point)[:, 0]
+        sizes = {
+            m: Fraction(column[m] * measures.totals[base], column[base] * measures.totals[m]) for m in own
+        }
+        row = [
+            sum((sizes[m] * weights[m][decision] for m in own if m in weights), ZERO)
+            for decision in range(evidence.strategy.decisions)
+        ]
+        least = min(row)
+        folded[base] = tuple(weight - least for weight in row)
+    return folded
+
+
+def _joined(evidence: Evidence, groups: list[Group]) -> Rule:
+    by_lot = evidence.strategy.by_lot
+    listed = []
+    for group in groups:
+        if rule := group.rule:
+            listed.append((rule.exceptions, rule.ties, rule.lots))
+        else:
+            drawn = by_lot[group.points]
+            listed.append((group.points[:0], group.points[~drawn], group.points[drawn]))
+    return Rule(
+        ByGroup(tuple(groups)), *(np.sort(np.concatenate(kind)) for kind in zip(*listed, strict=True))
+    )
