@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from decidsl import numerals
 from decidsl.audit.cases import on_new_cases
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Place, counted, error
@@ -31,9 +30,9 @@ class Breach:
     points: tuple[int, int]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `Spec.evaluate` returns. Figures are exact."""
+    """A strategy's exact rates, beside the answer to its task."""
 
     task: Task
     strategy: Strategy
@@ -41,11 +40,6 @@ class Evaluation:
     breaches: tuple[Breach, ...]
     best: Answer  # on the same tables, with each limit at its stated bound
     on_new_cases: bool
-
-    def __repr__(self) -> str:
-        optimum = "none" if self.optimum is None else numerals.figure(self.optimum)
-        verdict = "kept" if self.kept else "broken"
-        return f"<objective {numerals.figure(self.objective)}, optimum {optimum}, limits {verdict}>"
 
     @property
     def objective(self) -> Fraction:

@@ -18,6 +18,24 @@ from decidsl.render.tables import MOST_ROWS, Table, figures_table, rates_table
 from decidsl.render.text import table_text, wrapped
 
 
+class Score:
+    """An evaluation as Python users see it. Figures are exact; `optimum` is None if no strategy was found."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation = evaluation
+        self.objective, self.optimum, self.kept = evaluation.objective, evaluation.optimum, evaluation.kept
+
+    def __str__(self) -> str:
+        return evaluation_text(self._evaluation)
+
+    def __repr__(self) -> str:
+        return f"<{_headline(self._evaluation)}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `decidsl evaluate --json` prints."""
+        return evaluation_data(self._evaluation)
+
+
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
     tables = [rates_table(task, rates), figures_table(task, rates)]

@@ -9,7 +9,10 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.render.evaluation import evaluation_data, evaluation_text
+from decidsl.audit.evaluation import evaluate
+from decidsl.optimize.settings import Settings
+from decidsl.optimize.solver import solve
+from decidsl.render.evaluation import Score, evaluation_data, evaluation_text
 
 SPECS = Path(__file__).parents[2] / "specs"
 CUT_OFF = """states: ok, bad
@@ -30,6 +33,14 @@ minimize error(ok)
 subject to d increasing in x
 """
 BINS = SCORES.replace("1..4", "bins 2, 3, 4").replace("k    1  2  3  4", "k <2 2..3 3..4 >=4")
+
+
+class Scorer:
+    def __init__(self, text, data=None):
+        self.spec = decidsl.loads(text, data=data)
+
+    def score(self, rule, data=None):
+        return evaluate(self.spec._compile, rule, data, lambda task: solve(task, Settings(diagnose=False)))
 
 
 def cases(seed, size=150):
@@ -58,7 +69,7 @@ def table(tmp_path):
 
 @pytest.fixture(scope="module")
 def weights():
-    return decidsl.load(SPECS / "neyman_pearson.dec")
+    return Scorer((SPECS / "neyman_pearson.dec").read_text())
 
 
 @pytest.mark.parametrize(
@@ -70,16 +81,17 @@ def weights():
     ],
 )
 def test_a_typed_rule(weights, female, objective, kept, words):
-    evaluation = weights.evaluate(f"if weight in {{{female}}} then female else male")
-    assert (evaluation.objective, evaluation.optimum, evaluation.kept) == (objective, F(1, 10), kept)
-    assert words in evaluation_text(evaluation)
-    data = json.loads(json.dumps(evaluation_data(evaluation)))
+    evaluation = weights.score(f"if weight in {{{female}}} then female else male")
+    score = Score(evaluation)
+    assert (score.objective, score.optimum, score.kept) == (objective, F(1, 10), kept)
+    assert words in str(score)
+    data = json.loads(json.dumps(score.to_dict()))
     assert (data["constraints"][0]["kept"], data["distance"]) == (kept, float(objective - F(1, 10)))
 
 
 def test_a_table_with_a_lot_is_measured_against_lots(weights, table):
     rows = "lean,female,\nlight,female,80%\nLight,male,1/5\naverage,male,\nheavy,male,1\n"
-    evaluation = weights.evaluate(table("weight,decision,chance\n" + rows))
+    evaluation = weights.score(table("weight,decision,chance\n" + rows))
     assert [evaluation.rates[0][1], evaluation.rates[1][0]] == [F("0.084"), F("0.3")]
     assert evaluation.task.randomized and not evaluation.kept
 
@@ -94,15 +106,15 @@ def test_a_table_with_a_lot_is_measured_against_lots(weights, table):
     ],
 )
 def test_a_table_may_hold_ranges(spec, rows, table):
-    assert scored_errors(decidsl.loads(spec).evaluate(table(rows))) == [F(3, 10), F(1, 10)]
+    assert scored_errors(Scorer(spec).score(table(rows))) == [F(3, 10), F(1, 10)]
 
 
 def test_a_table_need_not_look_at_every_axis(table):
-    spec = decidsl.loads(SCORES + "observations y: a, b\nprior y: a 0.5, b 0.5")
+    spec = Scorer(SCORES + "observations y: a, b\nprior y: a 0.5, b 0.5")
     for rows in "x,decision\n<3,ok\n>=3,bad", "x,y,decision\n<3,any,ok\n>=3,a,bad\n>=3,b,bad":
-        assert spec.evaluate(table(rows)).objective == F(3, 10)
+        assert spec.score(table(rows)).objective == F(3, 10)
     with pytest.raises(decidsl.SpecError, match="`why` is not an observation"):
-        spec.evaluate(table("x,why,decision\nany,a,ok"))
+        spec.score(table("x,why,decision\nany,a,ok"))
 
 
 @pytest.mark.parametrize(
@@ -122,65 +134,65 @@ def test_a_table_need_not_look_at_every_axis(table):
 )
 def test_a_faulty_table_is_refused(spec, rows, message, table):
     with pytest.raises(decidsl.SpecError, match=message):
-        decidsl.loads(spec).evaluate(table(rows))
+        Scorer(spec).score(table(rows))
 
 
 def test_the_order_is_checked_for_partitions_and_lots(table):
-    spec = decidsl.loads(SCORES)
-    evaluation = spec.evaluate("if x = 2 or x = 4 then bad else ok")
+    spec = Scorer(SCORES)
+    evaluation = spec.score("if x = 2 or x = 4 then bad else ok")
     assert not evaluation.kept
     assert "not increasing in x: x = 2 gets bad, but x = 3 gets ok" in evaluation_text(evaluation)
     for chance, kept in (F(1, 2), True), (F(1, 3), True), (F(1, 4), False):
         rows = f"x,decision,chance\n<3,ok,2/3\n<3,bad,1/3\n>=3,bad,{chance}\n>=3,ok,{1 - chance}"
-        assert spec.evaluate(table(rows)).kept == kept
+        assert spec.score(table(rows)).kept == kept
 
 
 def test_an_impossible_observation_needs_no_row_and_breaks_no_order(table):
-    spec = decidsl.loads(SCORES.replace("3  2  1", "3  0  1").replace("1  3  6", "1  0  6"))
-    assert spec.evaluate(table("x,decision\n1,ok\n2,bad\n4,bad")).kept
+    spec = Scorer(SCORES.replace("3  2  1", "3  0  1").replace("1  3  6", "1  0  6"))
+    assert spec.score(table("x,decision\n1,ok\n2,bad\n4,bad")).kept
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_rules_from_other_data_are_scored_exactly(seed, table, tmp_path):
     own, other, new = (cases(3 * seed + i) for i in range(3))
-    spec = decidsl.loads(CUT_OFF, data={"c": own})
+    spec = Scorer(CUT_OFF, data={"c": own})
     decidsl.loads(CUT_OFF, data={"c": other}).solve().rule.save(saved := tmp_path / "saved")
     cut = json.loads(saved.read_text())["observations"][0]["edges"][0]
     for rule in saved, f"if x >= {cut} then bad else ok", table(f"x,decision\n<{cut},ok\n>={cut},bad"):
         for rows, data in (own, None), (new, new):
             expected = errors(rows, np.where(rows["x"] >= float(cut), "bad", "ok"))
-            assert scored_errors(spec.evaluate(rule, data=data)) == expected
+            assert scored_errors(spec.score(rule, data=data)) == expected
 
 
 def test_a_new_value_between_two_old_ones_is_on_its_own_side_of_the_cut():
     old, new = {"x": [1, 5], "k": ["ok", "bad"]}, {"x": [2, 4], "k": ["ok", "bad"]}
     rule = "if x >= 3 then bad else ok"
-    assert scored_errors(decidsl.loads(CUT_OFF, data={"c": old}).evaluate(rule, data=new)) == [0, 0]
+    assert scored_errors(Scorer(CUT_OFF, data={"c": old}).score(rule, data=new)) == [0, 0]
     # A goal that names an old edge keeps the old bins, and this rule cuts through one.
-    tied = decidsl.loads(CUT_OFF + "report P(x >= 5 | bad)", data={"c": old})
+    tied = Scorer(CUT_OFF + "report P(x >= 5 | bad)", data={"c": old})
     with pytest.raises(decidsl.SpecError, match="edge"):
-        tied.evaluate(rule, data=new)
-    assert scored_errors(tied.evaluate("if x >= 5 then bad else ok", data=new)) == [0, 1]
+        tied.score(rule, data=new)
+    assert scored_errors(tied.score("if x >= 5 then bad else ok", data=new)) == [0, 1]
 
 
 def test_a_saved_rule_is_matched_by_meaning_or_refused():
     limit = "subject to error(bad) <= 0.1"
     rule = decidsl.loads(SCORES + limit).solve().rule
     swapped = BINS.replace("subject to d increasing in x", "decisions: bad, ok")
-    assert decidsl.loads(swapped).evaluate(rule).objective == F(3, 10)
+    assert Scorer(swapped).score(rule).objective == F(3, 10)
     for spec, message in (
         (BINS.replace("2, 3, 4", "2, 3.5, 4").replace("3 3", "3.5 3.5"), "cuts `x` at 3, inside"),
         (SCORES.replace("x", "y"), "looks at `x`, which the spec does not observe"),
         (SCORES.replace("bad", "ill"), "`bad` is not a label"),
     ):
         with pytest.raises(decidsl.SpecError, match=message):
-            decidsl.loads(spec).evaluate(rule)
+            Scorer(spec).score(rule)
 
 
 def test_intervals_on_new_cases_are_clopper_pearson():
     new = cases(7, 400)
     text = CUT_OFF.replace("x | k", "x, k") + "report precision: P(bad | decide bad)"
-    evaluation = decidsl.loads(text, data={"c": cases(0)}).evaluate("if x >= 1 then bad else ok", data=new)
+    evaluation = Scorer(text, data={"c": cases(0)}).score("if x >= 1 then bad else ok", data=new)
     data, alarm, bad = evaluation_data(evaluation), new["x"] >= 1, new["k"] == "bad"
     for interval, hits, among in (
         (data["constraints"][0]["interval"], ~alarm, bad),
@@ -195,12 +207,12 @@ def test_intervals_on_new_cases_are_clopper_pearson():
 def test_no_interval_is_given_for_a_product_of_counts():
     text = CUT_OFF + 'observations y: 0, 1\nsamples p(y | k) from "c"'
     rows = cases(0, 30) | {"y": [0, 1] * 15}
-    evaluation = decidsl.loads(text, data={"c": rows}).evaluate("if x > y then bad else ok", data=rows)
+    evaluation = Scorer(text, data={"c": rows}).score("if x > y then bad else ok", data=rows)
     assert "interval" not in json.dumps(evaluation_data(evaluation))
 
 
 def test_a_task_with_no_allowed_strategy_has_no_optimum():
-    spec = decidsl.loads(SCORES + "subject to error <= 0.01 for all k")
-    evaluation = spec.evaluate("if x > 2 then bad else ok")
+    spec = Scorer(SCORES + "subject to error <= 0.01 for all k")
+    evaluation = spec.score("if x > 2 then bad else ok")
     assert (evaluation.optimum, evaluation.kept) == (None, False)
     assert evaluation_text(evaluation).startswith("The rule breaks 2 limits")

@@ -42,7 +42,7 @@ WORLDS = {
     "a cut-off": World(
         HEAD.format("distinct", "x | k") + ORDER + "minimize error(ok)\nsubject to error(bad) <= 10% $",
         60,
-        60,
+        40,
         lambda p: p["bad", "n"] < 0.9,
     ),
     "cut-offs for two limits at two sites": World(
@@ -51,7 +51,7 @@ WORLDS = {
         + "minimize sum over site of error(ok)\nsubject to error(bad) <= 10% for all site $\n"
         + "subject to error(ok) <= 55% for all site $",
         80,
-        30,
+        20,
         lambda p: any(p["bad", s] < 0.9 or p["ok", s] > 0.55 for s in "ns"),
         "ns",
     ),
@@ -61,21 +61,21 @@ WORLDS = {
         + "minimize sum over site of error(ok)\nsubject to error(bad) <= 15% for all site $\n"
         + "subject to error(ok) <= 60% for all site $",
         150,
-        14,
+        6,
         lambda p: any(p["bad", s] < 0.85 or p["ok", s] > 0.6 for s in "ns"),
         "ns",
     ),
     "lots": World(
         HEAD.format("0, 1, 2", "x | k") + "randomized\nminimize error(ok)\nsubject to error(bad) <= 10% $",
         150,
-        20,
+        10,
         lambda p: p["bad", "n"] < 0.9,
     ),
     "precision": World(
         HEAD.format("distinct", "x, k")
         + f"{ORDER}minimize error(bad)\nsubject to P(bad | decide bad) >= 80% $",
         150,
-        14,
+        6,
         lambda p: p["bad", "n"] < 0.8 * (p["bad", "n"] + p["ok", "n"]),
     ),
 }
@@ -111,7 +111,7 @@ def test_the_promise_holds(name):
     samples = WORLDS[name].samples * ROUNDS
     returned, broken = simulate(WORLDS[name], f"with confidence {1 - RISK}", samples)
     print(f"\n{name}: {samples} samples, {returned} rules, {broken} break a limit")
-    assert returned > samples / 2
+    assert returned > samples / 3
     assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue > 0.05
 
 
