@@ -95,19 +95,19 @@ def _members(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices
     texts = spellings(written, (), sheet.separator)
     values = seen_values(axis, Place(sheet.name))
     sets: dict[bytes | str, tuple[int, Indices]] = {}
-    numbers = []
-    cells = zip(texts, with_points(texts, sheet.separator), match(texts, axis, sheet.separator), strict=True)
-    for code, (text, pointed, position) in enumerate(cells):
-        members = _range(pointed, axis, values) if position == UNKNOWN else np.array([position], np.int64)
-        if members is None:
-            at = place_of(sheet, int((codes == code).argmax()), column)
-            if axis.edges is None:
-                raise unknown_label(text, axis, at)
-            hint = "write a range such as `<5`, `5..8` or `>=8`, whose ends are edges in the spec"
-            raise error(at, f"`{text}` is not made of whole bins of `{axis.name}`", hint)
-        # Cells that take in no label are still different cells.
-        numbers.append(sets.setdefault(members.tobytes() or text, (len(sets), members))[0])
-    return [members for _, members in sets.values()], np.array(numbers, dtype=np.int64)[codes]
+    numbers = np.full(len(texts), UNKNOWN)
+    cells = zip(with_points(texts, sheet.separator), match(texts, axis, sheet.separator), strict=True)
+    for code, (text, position) in enumerate(cells):
+        members = _range(text, axis, values) if position == UNKNOWN else np.array([position], np.int64)
+        if members is not None:  # cells that take in no label are still different cells
+            numbers[code] = sets.setdefault(members.tobytes() or text, (len(sets), members))[0]
+    if (faulty := numbers[codes] == UNKNOWN).any():
+        text, at = texts[codes[row := int(faulty.argmax())]], place_of(sheet, row, column)
+        if axis.edges is None:
+            raise unknown_label(text, axis, at)
+        hint = "write a range such as `<5`, `5..8` or `>=8`, whose ends are edges in the spec"
+        raise error(at, f"`{text}` is not made of whole bins of `{axis.name}`", hint)
+    return [members for _, members in sets.values()], numbers[codes]
 
 
 def _range(text: str, axis: Axis, seen: Rationals | None) -> Indices | None:

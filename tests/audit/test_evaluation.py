@@ -123,7 +123,7 @@ def test_a_table_need_not_look_at_every_axis(table):
         (SCORES, "x,decision\n<4,ok", "no decision for 1 observation that can occur: x = 4"),
         (SCORES, "x,decision\n<4,ok\n3..4,bad", "3:1: error: row 2 already decides"),
         (SCORES, "x,decision\nany,ok\nany,ok", "3:1: error: row 2 already decides"),
-        (SCORES, "x,decision\n5,ok", "2:1: error: `5` is not a label of `x`"),
+        (SCORES, "x,decision\n5,ok\n6,ok\n7,ok\n8,ok\n9,ok", "2:1: error: `5` is not a label of `x`"),
         (SCORES, "x,decision\nany,good", "2:2: error: `good` is not a label"),
         (SCORES, "x,verdict\nany,ok", "there is no column `decision`"),
         (SCORES, "x,decision\n", "no decision for 4 observations"),

@@ -72,7 +72,7 @@ WORLDS = {
         lambda p: p["bad", "n"] < 0.9,
     ),
     "precision": World(
-        HEAD.format("distinct", "x, k")
+        HEAD.format("-0.5..3.5 step 0.1", "x, k")
         + f"{ORDER}minimize error(bad)\nsubject to P(bad | decide bad) >= 80% $",
         150,
         6,
