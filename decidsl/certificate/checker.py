@@ -280,7 +280,7 @@ def read_task(data: Any) -> Task:
     titles = names([get(measure, "name", str) for measure in get(data, "measures", list)])
     measures, positions = ({name: i for i, name in enumerate(own)} for own in (titles, decisions))
     expect(0 < len(axes) <= 64, "it needs from 1 to 64 observations axes")
-    afford(points * (len(measures) + len(decisions) + len(get(data, "order", list))), 0)
+    afford(points * (len(measures) + len(decisions) + 4 * len(get(data, "order", list))), 0)
     afford(len(measures) * len(decisions), 0)
     tables = [read_table(get(m, "factors", list), axes, len(measures)) for m in data["measures"]]
     trends = []

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.certificate.checker import Task, Term, number, read_task
+from decidsl.certificate.statement import point_text
 from decidsl.certificate.writer import Record
 from decidsl.diagnostics import listed
 
@@ -77,11 +78,8 @@ def _cell_differs(theirs: Record, checked: Task, ours: Record, wanted: Task, m: 
     # One changed cell shifts the total and so every probability; the largest shift finds it.
     point = max(range(len(cells)), key=lambda x: abs(cells[x][0] * our_total - cells[x][1] * their_total))
     a, b = Fraction(cells[point][0], their_total), Fraction(cells[point][1], our_total)
-    labels = []
-    for axis in reversed(ours["observations"]):
-        point, position = divmod(point, len(axis["labels"]))
-        labels.append(axis["labels"][position])
-    return f"p({', '.join(reversed(labels))} | {name}) is {_contrast(a, b)}"
+    where = point_text([axis["labels"] for axis in ours["observations"]], point)
+    return f"p({where} | {name}) is {_contrast(a, b)}"
 
 
 def _limit_differs(limit: Record, spare: list[Record]) -> str:

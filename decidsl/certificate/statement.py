@@ -1,7 +1,11 @@
 """What a checked certificate proves and what it assumes, in plain words."""
 
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import groupby, islice
+
+import numpy as np
 
 from decidsl import numerals
 from decidsl.certificate import checker
@@ -29,6 +33,8 @@ def statement(certificate: Record, ours: Record | None, points: int) -> Iterator
     else:
         yield f"- The certificate holds no strategy, only a bound{', for these limits:' if rules else '.'}"
     yield from (f"    {rule}" for rule in rules)
+    if certificate["strategy"] is not None:
+        yield from _decisions(certificate["strategy"]["choices"], task)
     conditions = ["keeps the limits"] if rules else []
     for goal, claim in zip(task["objectives"], certificate["claims"], strict=False):
         if claim["bound"] is not None:
@@ -39,6 +45,28 @@ def statement(certificate: Record, ours: Record | None, points: int) -> Iterator
         conditions = [*conditions[: bool(rules)], "is as good on the goals above"]
     yield ""
     yield from _assumed(certificate, task, ours)
+
+
+def _decisions(choices: list[str | int], task: Record) -> Iterator[str]:
+    """The strategy, to hold against a report: its stretches of X if they are few, or else its counts."""
+    named = {choice: "by lot" if isinstance(choice, int) else choice for choice in set(choices)}
+    stretches = [(choice, len(list(own))) for choice, own in islice(groupby(choices), _MOST_LINES + 1)]
+    if len(stretches) > _MOST_LINES:
+        counts = Counter(map(named.__getitem__, choices))
+        yield f"- It decides {listed([f'{label} at {count:,}' for label, count in counts.items()])} of them."
+        return
+    yield "- It decides:"
+    start, axes = 0, [axis["labels"] for axis in task["observations"]]
+    for choice, length in stretches:
+        ends = dict.fromkeys(point_text(axes, point) for point in (start, start + length - 1))
+        yield f"    {named[choice]} at {' to '.join(ends)}"
+        start += length
+
+
+def point_text(axes: list[list[str]], point: int) -> str:
+    positions = np.unravel_index(point, list(map(len, axes)))
+    text = ", ".join(labels[position] for labels, position in zip(axes, positions, strict=True))
+    return text if len(axes) == 1 else f"({text})"
 
 
 def _rules(task: Record) -> list[str]:
@@ -68,13 +96,14 @@ def _assumed(certificate: Record, task: Record, ours: Record | None) -> Iterator
     tables = listed([f"p(x | {measure['name']})" for measure in task["measures"]], 4)
     if ours:
         flagged = ours["randomized"] != certificate["task"]["randomized"]
-        yield f"The task is the spec's{', solved with --randomized' if flagged else ''}."
+        own = ", but for the bounds of its limits with confidence" if certificate.get("promise") else ""
+        yield f"The task is the spec's{', solved with --randomized' if flagged else ''}{own}."
     yield f"Assumed: the {'spec' if ours else 'certificate'}'s tables are the true distributions: {tables}."
     if not ours:
         yield "Not checked: that the task is what the spec's text says. `--spec SPEC` checks that."
     promise = certificate.get("promise")
     if isinstance(promise, dict) and isinstance(statements := promise.get("statements"), list):
-        yield "Not checked: the promise about new cases, for which the limits were tightened as above."
+        yield "Not checked: that the bounds above are tight enough for new cases. The certificate says:"
         yield from (f"    {sentence}" for sentence in statements[:_MOST_LINES])
 
 

@@ -81,13 +81,19 @@ def _spec_task(certificate: Record, checked: checker.Task, compiler: Compiler) -
 def _candidates(certificate: Record, task: Task, compiler: Compiler) -> Iterable[Task]:
     """A limit with confidence is solved at a bound of the solver's choice, perhaps on part of the cases."""
     confident = [i for i, limit in enumerate(task.limits) if limit.confidence]
-    if not confident:
+    promise = certificate.get("promise")
+    if not confident and promise is None:
         yield task
         return
-    promise = certificate.get("promise")
-    if not isinstance(promise, dict) or len(checker.get(promise, "bounds", list)) != len(confident):
+    if (
+        not confident
+        or not isinstance(promise, dict)
+        or len(checker.get(promise, "bounds", list)) != len(confident)
+    ):
+        raise checker.Rejected("the task is not the spec's: they differ in their limits `with confidence`")
+    if certificate["strategy"] is None and certificate["claims"][0]["bound"] is None:
         raise checker.Rejected(
-            "the task is not the spec's: the certificate lacks its limits `with confidence`"
+            "that tightened limits clash says nothing of the spec's limits `with confidence`"
         )
     bounds = dict(zip(confident, map(checker.number, promise["bounds"]), strict=True))
     for i, bound in bounds.items():

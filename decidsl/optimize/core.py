@@ -46,9 +46,8 @@ class Start:
         cells = Cells(
             mass[:, free], self.base[free], allowed[:, free], rates, edges[(edges >= 0).all(axis=1)]
         )
-        with np.errstate(all="ignore"):
-            scales = sketch.scales(rates, to_float(self.cost + sketch.program.rows[0].budget))
-            return free, sketch.restricted(cells, scales, np.arange(1, len(scales)), whole=True)
+        scales = sketch.scales(rates, to_float(self.cost + sketch.program.rows[0].budget))
+        return free, sketch.restricted(cells, scales, np.arange(1, len(scales)), whole=True)
 
 
 def improved(

@@ -15,6 +15,7 @@ from decidsl.optimize import highs
 from decidsl.optimize.boundaries import Standing, alike_decisions, cheapest, sample
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.monotone import cheapest_monotone
+from decidsl.optimize.program import Duals
 from decidsl.optimize.region import Region
 from decidsl.optimize.rounding import level_sets
 from decidsl.optimize.sketch import Cells, Sketch, tally
@@ -31,6 +32,7 @@ class Guess:
 
     choices: list[Indices]
     rows: list[int]
+    duals: Duals | None = None  # for a bound, should time run out
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,7 @@ class _Round:
 
 
 def propose(sketch: Sketch, region: Region, clock: Clock) -> Guess:
-    with np.errstate(all="ignore"):
-        return _Proposer(sketch, region, clock).guess()
+    return _Proposer(sketch, region, clock).guess()
 
 
 class _Proposer:
@@ -82,7 +83,9 @@ class _Proposer:
         latest, cell_of, allowed, costs = found
         support = (latest.chances > 0) | _spare_ties(latest, costs, allowed)
         partitions = level_sets(latest.chances, support, bool(self._order))
-        return Guess([self._region.nearest(choice[cell_of]) for _, choice in partitions], latest.binding)
+        choices = [self._region.nearest(choice[cell_of]) for _, choice in partitions]
+        duals = self._sketch.exact(latest.duals) if np.isfinite(latest.duals).all() else None
+        return Guess(choices, latest.binding, duals)
 
     def _solve(self, cells: Cells) -> _Round | None:
         sketch = self._sketch
@@ -90,10 +93,21 @@ class _Proposer:
         restricted = sketch.restricted(cells, scales, self._rows)
         if self._clock.expired or not (vertex := highs.best_vertex(restricted, self._clock)):
             return None
+        levels = sketch.levels(restricted, vertex.solution)
+
+        def outcome(chances: Floats) -> tuple[Floats, Floats]:
+            moved = chances - (np.arange(len(chances))[:, None] == cells.base)
+            rates = np.maximum(cells.rates + cells.mass @ moved.T, 0)
+            return rates, sketch.excesses(rates, levels) / scales
+
         chances, self._duals = restricted.chances(vertex.solution), restricted.duals(vertex.duals)
-        moved = chances - (np.arange(len(chances))[:, None] == cells.base)
-        rates = np.maximum(cells.rates + cells.mass @ moved.T, 0)
-        excesses = sketch.excesses(rates, sketch.levels(restricted, vertex.solution)) / scales
+        rates, excesses = outcome(chances)
+        if not self._order and not vertex.overdrawn:
+            # HiGHS decides far tails at random, which can fill limits that have no reason to bind.
+            felt = np.where(self._duals * scales > 1e-9 * scales[0], self._duals, 0)
+            plain = _bayesian(chances, np.where(cells.allowed, sketch.weights(felt) @ cells.mass, np.inf))
+            if (tidier := outcome(plain))[1][self._rows].max(initial=0) <= 1e-8:
+                chances, self._duals, (rates, excesses) = plain, felt, tidier
 
         broken = np.setdiff1d(np.flatnonzero(excesses[1:] > 1e-9) + 1, self._rows)
         worst = broken[np.argsort(-excesses[broken])[: max(_FEW_ROWS // 2, len(self._rows) // 2)]]
@@ -208,6 +222,14 @@ class _Proposer:
     def _edges(self, cell_of: Indices) -> Indices:
         pairs = cell_of[self._order.edges]
         return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
+
+
+def _bayesian(chances: Floats, costs: Floats) -> Floats:
+    """The chances, with each decision that is clearly not the cheapest moved to the one that is."""
+    best, least = cheapest(costs)
+    plain = np.where(costs > least * (1 + 1e-5), 0, chances)
+    plain[best, np.arange(len(best))] += (chances - plain).sum(axis=0)
+    return plain
 
 
 def _numbered(keys: Indices) -> tuple[Indices, Indices]:

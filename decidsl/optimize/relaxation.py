@@ -4,7 +4,8 @@ The master finds the best mixture of the partitions known so far. Its multiplier
 task, whose best partition either proves that mixture optimal or is the next one to add.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -19,6 +20,8 @@ from decidsl.optimize.master import Master
 from decidsl.optimize.program import Duals, Program
 from decidsl.optimize.proposal import Guess
 from decidsl.optimize.region import Region, Response
+
+_PATIENCE = 3  # a good guess is made exact in so many rounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,7 @@ def relax(
 
     master.start(add(guess.choices), guess.rows)
     best, unique = None, False
+    earlier: list[Duals] = []
     while master.optimize(clock):
         bound = Bound.of(program, region, master.duals())
         if bound.refutes:
@@ -103,17 +107,40 @@ def relax(
         if clock.expired:
             break
         add([cheapest])
+        if bound.cost is not None:
+            earlier.append(bound.duals)
+            if len(earlier) > _PATIENCE:
+                add([Bound.of(program, region, y).response.choice for y in _leaps(program, *earlier[-2:])])
         if ties is not None:
             # Often the same few points are wrong in every partition of the basis. Mend them all at once.
             points = np.arange(len(cheapest))
             master.jump(add([np.where(ties[choices[i], points], choices[i], cheapest) for i in master.basic]))
-    best = best or Bound.of(program, region, program.balanced({0: ONE}))
+    if best is None or clock.expired:
+        rough = Bound.of(program, region, guess.duals or program.balanced({0: ONE}))
+        best = best if best and best.response.cost >= rough.response.cost else rough
     if not master.feasible:
         return Relaxed(best)
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
     return Relaxed(
         best, [(share, choices[i].astype(np.int32)) for i, share in mixture], master.cost(), unique
     )
+
+
+def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:
+    """Multipliers much further along their way, if they are crossing orders of magnitude.
+
+    Beyond the range of floats there is no good guess, and each round alone would gain a bit or two.
+    """
+    logs = {r: math.log2(y.numerator) - math.log2(y.denominator) for r, y in now.items()}
+    moves = {
+        r: logs[r] - math.log2(y.numerator) + math.log2(y.denominator) for r, y in before.items() if r in now
+    }
+    if (largest := max(map(abs, moves.values()))) > 0.2:
+        for bits in (8, 64, 512):
+            powers = {r: log + moves.get(r, 0) * bits / largest for r, log in logs.items()}
+            yield program.balanced(
+                {r: Fraction(2 ** (p % 1)) * Fraction(2) ** math.floor(p) for r, p in powers.items()}
+            )
 
 
 def widened(bound: Bound, face: Duals, whole: Region) -> Bound:

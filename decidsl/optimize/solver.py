@@ -1,5 +1,7 @@
 """Task to answer."""
 
+import numpy as np
+
 from decidsl.model.answer import Answer, Relaxation
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
@@ -15,6 +17,7 @@ from decidsl.optimize.tidying import with_defaults, with_plain_tails
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
 
 
+@np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> Answer:
     clock, space, gap = Clock(settings.time_limit, settings.watcher), Space.of(task), settings.gap_for(task)
     small = task.measures.points <= FEW_POINTS

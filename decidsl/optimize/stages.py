@@ -72,7 +72,9 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
         if term.weights
     ]
     total = combine((ONE, term) for term in terms)
-    alone = stage.relaxed.unique and stage.cost == stage.relaxed.cost
+    # An optimum of a Bayesian task that gives every term some weight cannot be beaten on them all.
+    weighted = all(r in stage.relaxed.bound.duals for r, row in enumerate(program.rows) if row.weights)
+    alone = (stage.relaxed.unique or weighted) and stage.cost == stage.relaxed.bound.cost
     if alone or len(terms) == 1 or total.is_constant or clock.expired or (stage.effort and not nodes):
         return stage.mixture
     return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), clock).mixture
@@ -92,7 +94,7 @@ def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clo
     guess = Guess([partition[region.points] for partition in known], [])
     if not known or moves_in(region) > _FEW_MOVES:
         proposed = propose(Sketch(program), region, clock)
-        guess = Guess(proposed.choices + guess.choices, proposed.rows)
+        guess = replace(proposed, choices=proposed.choices + guess.choices)
     relaxed = relax(program, region, guess, clock)
     if region is whole:
         return relaxed
@@ -113,13 +115,8 @@ def _solved(
     by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)
     if effort is None or bound.refutes:
         return by_lot
-    if _points_by_lot(relaxed.mixture) > _FEW_MOVES + len(program.rows) and not program.space.order:
-        # A wide tie rounds badly. The optimum that is also best on the other terms has few lots.
-        relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock))
+    # Of tied optima, one that is also best on the other terms has few lots and plain tails to round from.
+    relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(0.5)) if relaxed.mixture else ())
     found = best_partition(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof)
-
-
-def _points_by_lot(mixture: Mixture) -> int:
-    return int(np.any([partition != mixture[0][1] for _, partition in mixture], axis=0).sum())

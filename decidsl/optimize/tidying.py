@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl.model.expression import ONE
+from decidsl.model.expression import ONE, terms_within
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
 from decidsl.model.task import Task
@@ -13,29 +13,34 @@ from decidsl.optimize.program import Space
 from decidsl.optimize.region import Region
 from decidsl.optimize.stages import Stage
 
-_UNSEEN = Fraction(1, 10**13)  # a share of the cost that no printed figure shows
+_UNSEEN = Fraction(1, 10**4)  # as a share of the gap
 
 
 def with_plain_tails(stage: Stage, mixture: Mixture, gap: Fraction) -> Mixture:
-    """A partition whose far tails follow the multipliers, if that keeps the limits and the gap.
+    """A partition whose far tails are decided as they are by lot, if that keeps the limits and the gap.
 
     The very best partition spends the last of a budget on absurd observations, to gain 1e-200.
     """
-    program, bound, partition = stage.program, stage.relaxed.bound, mixture[0][1]
-    ties, floor = bound.response.ties, stage.proof.bound
-    if ties is None or not stage.cost or floor is None or not gap:
+    program, partition = stage.program, mixture[0][1]
+    if program.space.order or not stage.relaxed.mixture or stage.cost is None or not gap:
         return mixture
-    exceptions = np.flatnonzero(~ties[partition, np.arange(len(partition))])
-    least = bound.losses.floats(exceptions).min(axis=0)
-    unseen = to_float(_UNSEEN * abs(stage.cost + program.rows[0].budget) / bound.losses.unit)
-    tails = exceptions[(least > 0) & (least <= unseen)]
+    # The most that an observation can add to any term of the cost, beside the cost's own size.
+    size, stakes = abs(stage.cost + program.rows[0].budget), np.zeros(len(program.space.measures))
+    for term in terms_within([program.cost]) if size else []:
+        for measure, weights in term.weights.items():
+            stakes[program.space.positions[measure]] += to_float(max(weights) / size)
+    bayesian = stage.relaxed.mixture[0][1]
+    others = np.flatnonzero(partition != bayesian)
+    at_stake = stakes @ program.space.measures.floats[:, others]
+    tails = others[(at_stake > 0) & (at_stake <= to_float(_UNSEEN * min(gap, ONE)))]
     if not len(tails):
         return mixture
     plain = partition.copy()
-    plain[tails] = bound.response.choice[tails]
+    plain[tails] = bayesian[tails]
     cost = program.cost_at(program.values(Region.whole(program.space).sums(plain)))
-    allowed = max(gap * abs(stage.cost) / 2, stage.cost - floor)
-    return [(ONE, plain)] if cost is not None and cost - floor <= allowed else mixture
+    if cost is None or stage.proof.within(gap, stage.cost) > stage.proof.within(gap, cost):
+        return mixture
+    return [(ONE, plain)]
 
 
 def with_defaults(task: Task, space: Space, mixture: Mixture) -> Mixture:

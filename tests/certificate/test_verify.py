@@ -158,6 +158,7 @@ def test_limits_with_confidence(order, tmp_path):
     solution = decidsl.loads(text).solve(seed=3)
     solution.certificate().save(path := tmp_path / "proof.json")
     verdict = decidsl.verify(path, decidsl.loads("# a comment\n\n" + text))
-    assert verdict.objective == solution.objective and "Not checked: the promise" in str(verdict)
+    assert verdict.objective == solution.objective and "Not checked: that the bounds" in str(verdict)
+    assert not decidsl.verify(path, decidsl.loads(text.replace("with confidence 95%", "")))
     assert "loosened" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
     assert not decidsl.verify(path, decidsl.loads(text.replace("700", "750")))

@@ -1,6 +1,7 @@
 """Tasks too large for enumeration, against methods that know one task each."""
 
 import random
+from bisect import bisect_left
 from fractions import Fraction
 from itertools import accumulate
 from math import comb
@@ -98,3 +99,54 @@ def test_with_no_time_nothing_false_is_said(randomized, tmp_path):
 def test_every_run_gives_the_same_strategy():
     runs = [decidsl.loads(Case("Wald", (10, 10, 10, 4)).text).solve(gap="1e-3").to_dict() for _ in range(2)]
     assert runs[0] == runs[1]
+
+
+def binomial(n, rates, decisions, *lines):
+    head = f"states q: {rates}\nobservations x: 0..{n}\ndecisions: {decisions}\nx ~ binomial({n}, q)\n"
+    return decidsl.loads(head + "\n".join(lines))
+
+
+def tail(n, rate, start):
+    return sum(comb(n, x) * rate**x * (1 - rate) ** (n - x) for x in range(start, n + 1))
+
+
+def most_power(n, null, other, level):
+    """Of the randomized one-sided test, which is the most powerful."""
+    cut = bisect_left(range(n + 1), True, key=lambda start: tail(n, null, start) <= level)
+    (size, wider), (power, more) = ((tail(n, q, cut), tail(n, q, cut - 1)) for q in (null, other))
+    return power + (more - power) * (level - size) / (wider - size)
+
+
+def test_hundreds_of_limits_that_the_tails_could_fill():
+    lines = "maximize P(decide yes | q = 0.7)", "subject to P(decide yes) <= 1e-6 for all q where q <= 0.5"
+    solution = binomial(200, "0.004..0.7 step 0.004", "no, yes", *lines).solve(randomized=True)
+    assert (
+        solution.bound
+        == solution.objective
+        == most_power(200, Fraction(1, 2), Fraction(7, 10), Fraction(1, 10**6))
+    )
+
+
+@pytest.mark.parametrize("level", ["1e-6", "1e-300"])
+def test_optima_beyond_the_range_of_floats(level):
+    lines = "minimize P(decide no | q = 0.9)", f"subject to P(decide yes | q = 0.1) <= {level}"
+    solution = binomial(600, "0.1, 0.9", "no, yes", *lines).solve(randomized=True)
+    assert (
+        solution.bound
+        == solution.objective
+        == 1 - most_power(600, Fraction(1, 10), Fraction(9, 10), Fraction(level))
+    )
+
+
+def test_a_partition_gains_nothing_from_absurd_observations():
+    lines = "minimize P(decide yes | q = 0.5)", "subject to P(decide no | q = 0.51) <= 5%"
+    choices = binomial(1000, "0.5, 0.51", "no, yes", *lines).solve().to_dict()["strategy"]
+    assert set(choices[:400]) == {"no"} and set(choices[600:]) == {"yes"}
+
+
+def test_of_many_tied_partitions_the_one_with_the_least_errors():
+    lines = ["minimize max over q of P(decide open)", "subject to P(decide yes | q = 0.1) <= 1e-12"]
+    solution = binomial(
+        1001, "0.1, 0.9", "no, open, yes", *lines, "subject to P(decide no | q = 0.9) <= 1e-12"
+    ).solve()
+    assert solution.to_dict()["strategy"] == ["no"] * 501 + ["yes"] * 501
