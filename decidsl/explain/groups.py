@@ -53,7 +53,7 @@ def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
     folded = _folded(evidence, weights, case)
     within = replace(evidence, used=sorted(folded))
     costs = {measure: row for measure, row in folded.items() if any(row)}
-    if costs and (rule := ratio_rule(within, costs)) and rule.unexplained < len(points):
+    if (rule := ratio_rule(within, costs)) and rule.unexplained < len(points):
         return Group(case, points, rule)
     made = evidence.made[:, choices].any(axis=1)
     return Group(case, points, None) if evidence.cheapest(weights, points)[made].all() else None

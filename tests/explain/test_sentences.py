@@ -123,6 +123,16 @@ def test_group_held_below_its_best_has_no_threshold():
     assert "  a: Follow the table, whose decisions here tie" in said(text_of("specs/equalized_odds"))
 
 
+def test_group_that_is_not_the_worst_still_has_thresholds():
+    words = said(
+        "states: a, b\nobservations g: u, v\nobservations: 0..4\ndecisions: a, b, pass\n"
+        "x ~ binomial(4, if a then 0.2 else (if u then 0.6 else 0.8))\n"
+        "minimize max over k, g of undecided\nsubject to error <= 5% for all k, g"
+    )
+    # In group v the ratio is 16^(2 - x), and only x = 2 is passed.
+    assert "b turns to pass at any threshold strictly between 0.0625 and 1;" in words
+
+
 def test_ties_are_given_as_the_reason_for_no_rule():
     # With identical states every strategy has errors that add up to 1.
     words = said(table("0.5 0.3 0.2", "0.5 0.3 0.2") + "minimize max over k of error")
