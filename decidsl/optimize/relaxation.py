@@ -60,6 +60,7 @@ class Relaxed:
     mixture: Sequence[tuple[Fraction, Indices]] = ()
     cost: Fraction | None = None
     unique: bool = False  # True only if it is known that no other strategy is as good
+    rounds: int = 0
 
     @property
     def settled(self) -> bool:
@@ -121,9 +122,8 @@ def relax(
     if not master.feasible:
         return Relaxed(best)
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
-    return Relaxed(
-        best, [(share, choices[i].astype(np.int32)) for i, share in mixture], master.cost(), unique
-    )
+    partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
+    return Relaxed(best, partitions, master.cost(), unique, len(earlier))
 
 
 def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from decidsl.model.answer import Branch, Proof
 from decidsl.model.expression import ONE
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, bits
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.numerals import to_float
 from decidsl.optimize import core
@@ -25,6 +25,7 @@ from decidsl.optimize.rounding import dealt
 from decidsl.optimize.sketch import Sketch
 
 _LONE_LIMITS = 40  # how many limits are checked for decisions that break them all alone
+_NODE_BITS = 100_000  # an exact pass over so many bits takes about as long as a plain node
 _FIRST_MILP = 30  # a small search is often over sooner than HiGHS is set up
 
 Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
@@ -50,7 +51,7 @@ class Found:
 class _Node:
     branch: Branch
     region: Region
-    bound: Fraction  # proven by an ancestor
+    bound: Fraction  # proven by the node or an ancestor
     inherited: Sequence[Indices] = ()  # under an order, the parent's partitions are the best start
 
 
@@ -70,7 +71,7 @@ class _Search:
         self._cost: Fraction | None = None
         self._open: list[tuple[float, Fraction, int, _Node]] = []
         self._tickets = itertools.count(0, -1)  # of equal bounds, the deepest comes first
-        self._visited, self._polish = 0, effort.polish
+        self._work, self._polish, self._polishing = 0, effort.polish, False
         self._twins: tuple[tuple[int, ...], ...] = ()
 
     def run(self, mixture: Mixture, known: Sequence[Indices], hints: Sequence[Duals]) -> Found:
@@ -109,28 +110,33 @@ class _Search:
         brancher, attempt = Brancher(start.region), 1
         self._twins = brancher.twins
         while not self._finished():
-            self._polish -= self._within_gap()
-            self._visit(heapq.heappop(self._open)[-1], estimator, brancher)
-            self._visited += 1
-            if self._visited == 100 * 4**attempt:
+            node = heapq.heappop(self._open)[-1]
+            self._polishing = self._within_gap(node.bound)
+            if node.branch.multipliers:  # it was set aside, and keeps what it proved then
+                node.branch.children = (Branch(),)
+                node = replace(node, branch=node.branch.children[0])
+            work = self._visit(node, estimator, brancher)
+            self._work, self._polish = self._work + work, self._polish - work * self._polishing
+            if self._work >= 100 * 4**attempt and not self._polishing:
                 self._ask_highs(start, attempt)
                 attempt += 1
 
     def _finished(self) -> bool:
-        if not self._open or self._beaten(self._open[0][1]):
+        if not self._open or self._beaten(bound := self._open[0][1]):
             return True
-        self._clock.tell("searching for the best partition", self._cost, self._open[0][1])
-        return (
-            self._clock.expired
-            or self._visited == self._effort.nodes
-            or (self._polish <= 0 and self._within_gap())
-        )
+        self._clock.tell("searching for the best partition", self._cost, bound)
+        spent = self._effort.nodes is not None and self._work >= self._effort.nodes
+        return self._clock.expired or spent or (self._polish <= 0 and self._within_gap(bound))
 
-    def _within_gap(self) -> bool:
-        return self._cost is not None and self._cost - self._open[0][1] <= self._effort.gap * abs(self._cost)
+    def _within_gap(self, bound: Fraction) -> bool:
+        return self._cost is not None and self._cost - bound <= self._effort.gap * abs(self._cost)
 
     def _beaten(self, bound: Fraction) -> bool:
         return self._cost is not None and self._lattice.rounded_up(bound) >= self._cost
+
+    def _enough(self, bound: Fraction) -> bool:
+        """Whether a node with this bound needs no more work for now."""
+        return self._beaten(bound) or (not self._polishing and self._within_gap(bound))
 
     def _push(self, node: _Node) -> None:
         heapq.heappush(self._open, (to_float(node.bound), node.bound, next(self._tickets), node))
@@ -193,25 +199,28 @@ class _Search:
         if region:
             self._push(replace(node, branch=node.branch.children[0], region=region))
 
-    def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> None:
-        """Closes or splits a node: by the floats' multipliers if they are good enough, else by exact ones."""
+    def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> int:
+        """Closes or splits a node: by the floats' multipliers if they are good enough, else by exact ones.
+
+        Returns the work done, in plain nodes. Unlike time, it is the same on every run.
+        """
         region, clock = node.region, self._clock
         estimate = estimator.estimate(region, clock) if estimator else None
         if estimator and estimate:
             bound = Bound.of(self._program, region, estimate.duals)
             if self._closes(node, bound, estimate.mixture):
-                return
+                return 1
             if self._trusted(estimate, bound) and (splits := brancher.splits(region, estimate.mixture)):
                 split = estimator.strongest(region, splits, estimate.cost or 0, clock)
                 self._split(node, bound, estimate.mixture, split)
-                return
-        relaxed = relax(self._program, region, self._guess(node, estimate), clock, self._beaten)
-        if self._closes(node, relaxed.bound, relaxed.mixture):
-            return
-        if relaxed.mixture and (splits := brancher.splits(region, relaxed.mixture)):
-            self._split(node, relaxed.bound, relaxed.mixture, splits[0])
-        else:
-            self._push(node)  # time ran out
+                return 1
+        relaxed = relax(self._program, region, self._guess(node, estimate), clock, self._enough)
+        if not self._closes(node, relaxed.bound, relaxed.mixture):
+            if relaxed.mixture and (splits := brancher.splits(region, relaxed.mixture)):
+                self._split(node, relaxed.bound, relaxed.mixture, splits[0])
+            else:
+                self._push(node)  # time ran out
+        return 1 + relaxed.rounds * len(region.points) * bits(region.space.measures.totals) // _NODE_BITS
 
     def _trusted(self, estimate: core.Estimate, bound: Bound) -> bool:
         """Whether the floats are near the truth, and too far from closing the node to be worth redoing."""
@@ -236,12 +245,15 @@ class _Search:
         if bound.cost is not None and not self._beaten(bound.cost):
             for _, choice in mixture[:3]:
                 self._offer(node.region, choice)
-        if closed := bound.refutes or (bound.cost is not None and self._beaten(bound.cost)):
-            self._record(node, bound)
-        return closed
+        if not bound.refutes and (bound.cost is None or not self._enough(bound.cost)):
+            return False
+        if (own := self._record(node, bound)) is not None and not self._beaten(own):
+            self._push(replace(node, bound=max(node.bound, own)))  # within the gap, but not ruled out
+        return True
 
     def _split(self, node: _Node, bound: Bound, mixture: Blend, split: Split) -> None:
-        floor = max(node.bound, self._record(node, bound) or node.bound)
+        own = self._record(node, bound)
+        floor = node.bound if own is None else max(node.bound, own)
         node.branch.split, node.branch.children = (split.point, split.level), (Branch(), Branch())
         kept = node.region.allowed
         if self._cost is not None and bound.cost is not None and not node.region.space.order:
