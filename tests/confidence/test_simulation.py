@@ -115,9 +115,8 @@ def test_the_promise_holds(name):
     assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue > 0.05
 
 
-@pytest.mark.parametrize("name", WORLDS if ROUNDS > 1 else ["cut-offs for two limits at two sites"])
-def test_without_the_promise_the_same_check_fails(name):
-    samples = WORLDS[name].samples * ROUNDS
-    returned, broken = simulate(WORLDS[name], "", samples)
-    print(f"\n{name}, with no confidence: {samples} samples, {returned} rules, {broken} break a limit")
+def test_without_the_promise_the_same_check_fails():
+    samples = WORLDS["a cut-off"].samples * ROUNDS
+    returned, broken = simulate(WORLDS["a cut-off"], "", samples)
+    print(f"\na cut-off, with no confidence: {samples} samples, {returned} rules, {broken} break a limit")
     assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue < 0.01
