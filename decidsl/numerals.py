@@ -67,7 +67,9 @@ def figure(number: Fraction, digits: int = 5, rounding: str = NEAREST) -> str:
             return f"1 {'+' if number > 1 else '-'} {figure(abs(number - 1), 3)}"
         digits += 1
         short = _significant(number, digits, rounding)
-    return format(short, "f" if -5 < short.adjusted() < 12 else "e").replace("e+", "e")
+    # Zeros that stand for rounded digits would pass for exact ones.
+    plain = -5 < short.adjusted() < (12 if Fraction(short) == number else digits)
+    return format(short, "f" if plain else "e").replace("e+", "e")
 
 
 def apart(number: Fraction, other: Fraction, digits: int = 5) -> int:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -168,7 +168,16 @@ def verify(path: PathLike, spec: Spec | PathLike | None = None) -> verdict.Verdi
     if spec is None:
         return verdict.verify(Path(path), None)
     own = spec if isinstance(spec, Spec) else load(spec)
-    return verdict.verify(Path(path), lambda seed: own._compile(split=seed).task)
+
+    def task(seed: int | None) -> Task:
+        compiled = own._compile(split=seed).task
+        if seed is not None or not any(limit.confidence for limit in compiled.limits):
+            return compiled
+        from decidsl.confidence.promise import loosest
+
+        return loosest(compiled)
+
+    return verdict.verify(Path(path), cache(task))
 
 
 def _solved(task: Task, settings: Settings) -> Answer:

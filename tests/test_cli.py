@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shlex
 import shutil
 import signal
 import subprocess
@@ -28,7 +29,7 @@ def run(tmp_path, monkeypatch, capsys):
     for name in ("np_weight", "clashing_limits"):
         shutil.copy(ROOT / "tests" / "cases" / f"{name}.dec", tmp_path)
     Path("hard.dec").write_text(Case("Minimax", (200,)).text)
-    return lambda line: (status_of(decidsl, line.split()), *capsys.readouterr())
+    return lambda line: (status_of(decidsl, shlex.split(line)), *capsys.readouterr())
 
 
 def test_json_has_the_agreed_keys(run):
@@ -65,6 +66,7 @@ def test_json_has_the_agreed_keys(run):
         ("verify np_weight.dec", 2, "not a certificate"),
         ("verify a.json --set eps=1", 2, "--spec"),
         ("evaluate np_weight.dec", 2, "RULE"),
+        ("evaluate np_weight.dec 'if lean then female else male'", 2, "--rule"),
         ("sweep np_weight.dec eps=0.1 --set eps=0.2", 2, "both"),
         ("examples np_weight.dec", 2, "cannot use the folder"),
         ("nonsense", 2, "No such command"),

@@ -58,8 +58,10 @@ def _decisions(choices: list[str | int], task: Record) -> Iterator[str]:
     yield "- It decides:"
     start, axes = 0, [axis["labels"] for axis in task["observations"]]
     for choice, length in stretches:
-        ends = dict.fromkeys(point_text(axes, point) for point in (start, start + length - 1))
-        yield f"    {named[choice]} at {' to '.join(ends)}"
+        first, last = (point_text(axes, point) for point in (start, start + length - 1))
+        yield f"    {named[choice]} " + (
+            f"at `{first}`" if length == 1 else f"from `{first}` through `{last}`"
+        )
         start += length
 
 

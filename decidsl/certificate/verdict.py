@@ -16,7 +16,7 @@ from decidsl.diagnostics import Place, error, printable
 from decidsl.model.expression import Expression
 from decidsl.model.task import Task
 
-# A spec's task; with a seed, the task on the part of its cases that is not held out.
+# A spec's task, with the loosest bounds that its confidence allows; with a seed, on the cases not held out.
 Compiler = Callable[[int | None], Task]
 
 
@@ -61,7 +61,13 @@ def verify(path: Path, compiler: Compiler | None) -> Verdict:
             at, f"this is not a certificate: {fault}", "`decidsl solve --certificate FILE` writes one"
         ) from None
     claim = certificate["claims"][0]
-    text = "\n".join(map(printable, statement(certificate, ours, checked.points)))
+    lines = list(statement(certificate, ours, checked.points))
+    spec = certificate.get("spec")
+    if compiler and not (
+        isinstance(spec, dict) and spec.get("lines") == compiler(None).provenance.source.text.splitlines()
+    ):
+        lines.append("The spec's text inside the certificate is worded differently. It was not checked.")
+    text = "\n".join(map(printable, lines))
     return Verdict(True, optional(claim["value"]), optional(claim["bound"]), text)
 
 
@@ -98,7 +104,7 @@ def _candidates(certificate: Record, task: Task, compiler: Compiler) -> Iterable
     bounds = dict(zip(confident, map(checker.number, promise["bounds"]), strict=True))
     for i, bound in bounds.items():
         if (limit := task.limits[i]).signs[0] * (bound - limit.bound.constant) > 0:
-            raise checker.Rejected(f"the task is not the spec's: `{limit.figure.title}` is loosened")
+            raise checker.Rejected(f"`{limit.figure.title}` is looser than the spec and its confidence allow")
     for seed in (None, checker.index(checker.get(promise, "seed", int), 2**64)):
         own = compiler(seed)
         limits = (

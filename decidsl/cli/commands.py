@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs as it runs, so that `--help` is instant."""
 
+import os
 from importlib import resources
 from pathlib import Path
 
@@ -152,6 +153,8 @@ def evaluate(
     rule = saved or written
     if rule is None or (saved and written is not None):
         raise click.UsageError("give either a RULE file or --rule")
+    if saved and str(saved).startswith("if ") and not os.path.exists(saved):
+        raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
         evaluation = spec._evaluate(rule, data, arguments.settings(time_limit, None, watcher))

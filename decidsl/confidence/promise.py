@@ -30,16 +30,31 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
     return _by_holdout(compile(split=seed), risk, solve, seed)
 
 
+def loosest(task: Task) -> Task:
+    """The task with the loosest limits that a promise could have been solved at. It needs no solver."""
+    claims = claims_of(task)
+    families = list(map(Families(task).count, claims))
+    if not claims or not all(families):
+        return task
+    return _order_statistics(task, claims, risk_of(claims) / sum(filter(None, families)))[0]
+
+
+def _order_statistics(task: Task, claims: Sequence[Claim], risk: Fraction) -> tuple[Task, list[int]]:
+    """The task with each limit at the most faults that it may have, and those; -1 where none will do."""
+    # At a low confidence, the test alone would allow more than the spec's own bound.
+    allowed = [min(most_faults(c.rate, c.cases, risk), int(c.rate * c.cases)) for c in claims]
+    return tightened(
+        task, claims, [Fraction(k, c.cases) for c, k in zip(claims, allowed, strict=True)]
+    ), allowed
+
+
 def _by_cutoff(
     task: Task, claims: Sequence[Claim], risk: Fraction, families: int, solve: Solve
 ) -> tuple[Task, Answer]:
     each = risk / families
-    allowed = [most_faults(claim.rate, claim.cases, each) for claim in claims]
+    strict, allowed = _order_statistics(task, claims, each)
     if short := [claim for claim, most in zip(claims, allowed, strict=True) if most < 0]:
         return task, _refused(sentences.too_few(short, risk, each, split=False))
-    # A bound of exactly so many cases; at a low confidence that may be looser than the spec's own.
-    allowed = [min(most, int(c.rate * c.cases)) for c, most in zip(claims, allowed, strict=True)]
-    strict = tightened(task, claims, [Fraction(k, c.cases) for c, k in zip(claims, allowed, strict=True)])
     answer = solve(strict)
     if answer.strategy is not None:
         return strict, replace(answer, promise=tuple(sentences.by_cutoff(claims, risk, families, allowed)))

@@ -49,6 +49,8 @@ def why_no_number(text: str) -> str | None:
         return f"it could be {whole} or {decimal}; write all numbers with a decimal point and no separators"
     if numerals.parse(text) is not None:
         return None
+    if numerals.parse(text.rstrip(",;")) is not None:
+        return f"leave out the `{text[-1]}`: spaces part the cells"
     if re.fullmatch(r"[-+]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?", text):
         return "write numbers with no thousands separators"
     return numerals.TOO_LONG if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?", text) else None

@@ -15,6 +15,7 @@ from tests.certificate.meaning import is_true
 from tests.certificate.test_soundness import JUNK, mutants
 
 FROZEN = Path(__file__).parents[1] / "frozen"
+SPECS = Path(__file__).parents[2] / "specs"
 SPEC = """states: ok, bad
 observations: a, b, c
 table p(x | k) {
@@ -160,5 +161,18 @@ def test_limits_with_confidence(order, tmp_path):
     verdict = decidsl.verify(path, decidsl.loads("# a comment\n\n" + text))
     assert verdict.objective == solution.objective and "Not checked: that the bounds" in str(verdict)
     assert not decidsl.verify(path, decidsl.loads(text.replace("with confidence 95%", "")))
-    assert "loosened" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
+    assert "is looser than" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
     assert not decidsl.verify(path, decidsl.loads(text.replace("700", "750")))
+
+
+def test_a_cut_off_that_was_not_tightened_for_its_confidence(tmp_path):
+    decidsl.load(SPECS / "breast_cancer.dec").solve().certificate().save(path := tmp_path / "proof.json")
+    promise = {"statements": ["It holds on new cases."], "bounds": ["1/20"], "seed": 0}
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"promise": promise}))
+    assert "`missed` is looser than" in str(decidsl.verify(path, SPECS / "breast_cancer_confident.dec"))
+
+
+def test_other_text_inside_a_certificate_is_pointed_out(proof):
+    assert "worded differently" not in str(decidsl.verify(proof, decidsl.loads(SPEC)))
+    proof.write_text(proof.read_text().replace("ok   0.7  0.2", "ok   0.8  0.1"))
+    assert "worded differently" in str(decidsl.verify(proof, decidsl.loads(SPEC)))
