@@ -143,7 +143,10 @@ def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
                 return None
             result += coefficient * inner
         for measure, row in term.weights.items():
-            result += sum(weight * rate for weight, rate in zip(row, rates[measure], strict=True) if weight)
+            for weight, rate in zip(row, rates[measure], strict=True):
+                if weight:  # most weights are 0 or 1, and Fractions are slow
+                    share = rate if weight == 1 else weight * rate
+                    result = result + share if result else share
         return result
 
     for part in reversed(parts_within([expression])):

@@ -38,7 +38,7 @@ def mass(factors: Sequence[Integers]) -> int:
     """The sum of a product of factors, with no more multiplied out than shares an axis."""
     groups: list[Integers] = []
     for factor in factors:
-        linked = [np.minimum(group.shape, factor.shape).max() > 1 for group in groups]
+        linked = [max(map(min, group.shape, factor.shape)) > 1 for group in groups]
         joined = reduce(times, (group for group, link in zip(groups, linked, strict=True) if link), factor)
         groups = [group for group, link in zip(groups, linked, strict=True) if not link] + [joined]
     return math.prod(int(total(group).item()) for group in groups)

@@ -59,6 +59,8 @@ def check_size(bits_each: int, cells: int, at: Span | Place) -> None:
 
 def bits(integers: Integers) -> int:
     """The length of the largest magnitude."""
+    if integers.size <= 32:  # numpy's own set-up would take longer, and there can be very many such arrays
+        return int(max(map(abs, integers.ravel().tolist()), default=0)).bit_length()
     return max(int(integers.max(initial=0)), -int(integers.min(initial=0))).bit_length()
 
 
