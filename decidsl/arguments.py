@@ -1,11 +1,13 @@
 """Numbers that come from a caller, not from a spec."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
+from numbers import Integral
 
-from decidsl import numerals
+from decidsl import ceilings, numerals
 from decidsl.diagnostics import Place, error
 from decidsl.optimize.clock import Watcher
 from decidsl.optimize.settings import Settings
@@ -21,6 +23,17 @@ def exact(name: str, value: Number) -> Fraction:
             Place(name), f"`{str(value)[:60]}` is not a number", "write it like 0.2, 1e-6, 1/3, 20% or 50ppm"
         )
     return number
+
+
+def several(name: str, values: Number | Iterable[Number]) -> list[Fraction]:
+    listed = islice(values, ceilings.SWEEP.most + 1) if isinstance(values, Iterable) else [values]
+    return [exact(name, value) for value in listed]
+
+
+def seed(value: object) -> int:
+    if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise error(Place("seed"), f"`{value}` is not a whole number from 0 up to 2^63")
+    return int(value)
 
 
 def parameters(params: Mapping[str, Number] | None) -> dict[str, Fraction]:

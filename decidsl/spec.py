@@ -26,6 +26,7 @@ from decidsl.solution import Solution
 if TYPE_CHECKING:
     from decidsl.audit.evaluation import Evaluation
     from decidsl.optimize.whole import Model
+    from decidsl.render.evaluation import Score
     from decidsl.rules.rule import Rule
     from decidsl.sweep import Sweep
 
@@ -74,11 +75,13 @@ class Spec:
         settings = arguments.settings(time_limit, gap)
         return self._sweep(values, first, settings, seed, randomized or self._inputs.randomized)
 
-    def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Evaluation":
+    def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Score":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
-        if isinstance(rule, os.PathLike) or (isinstance(rule, str) and not re.match(r"\s*if\b[ (]", rule)):
-            return self._evaluate(Path(rule), data, Settings())
-        return self._evaluate(rule, data, Settings())
+        from decidsl.render.evaluation import Score
+
+        if isinstance(rule, os.PathLike) or (isinstance(rule, str) and not re.match(r"\s*if[ (]", rule)):
+            return Score(self._evaluate(Path(rule), data, Settings()))
+        return Score(self._evaluate(rule, data, Settings()))
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""
@@ -100,7 +103,7 @@ class Spec:
         return compile_spec(self._source, self._lines, replace(self._inputs, **changes))
 
     def _solve(self, settings: Settings, seed: int, **changes: Any) -> Solution:
-        task = self._compile(**changes).task
+        task, seed = self._compile(**changes).task, arguments.seed(seed)
         if not any(limit.confidence for limit in task.limits):
             return Solution(task, _solved(task, settings), seed)
         from decidsl.confidence.promise import solve_with_confidence
@@ -129,9 +132,7 @@ class Spec:
             return self._solve(brief, seed, params={**self._inputs.params, **params}, randomized=randomized)
 
         numbers = {
-            name: parameter_values(name, own)
-            if isinstance(own, str)
-            else [arguments.exact(name, n) for n in own]
+            name: parameter_values(name, own) if isinstance(own, str) else arguments.several(name, own)
             for name, own in values.items()
         }
         return run_sweep(solve, numbers, first, settings.watcher)
