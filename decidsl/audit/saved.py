@@ -4,6 +4,7 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_label
+from decidsl.data.numbers import Marks
 from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.expression import ZERO
@@ -62,15 +63,21 @@ def _positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> 
             raise error(
                 at, message, f"the spec does not say what lies on each side; list {edge} among its edges"
             )
-        return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, "")]).astype(np.int64)
+        return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, Marks.UNKNOWN)]).astype(
+            np.int64
+        )
     texts = spellings(texts, missing, "")
-    return match(texts, theirs, "") if theirs.edges is None else match_measurements(texts, theirs, "", at)
+    return (
+        match(texts, theirs, Marks.UNKNOWN)
+        if theirs.edges is None
+        else match_measurements(texts, theirs, Marks.UNKNOWN, at)
+    )
 
 
 def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) -> Strategy:
     """The choices with the spec's numbers for the decisions."""
     theirs = len(lookup.decisions)
-    numbers = match(lookup.decisions, decisions, "").tolist()
+    numbers = match(lookup.decisions, decisions, Marks.UNKNOWN).tolist()
 
     def number(decision: int) -> int:
         if numbers[decision] == UNKNOWN:

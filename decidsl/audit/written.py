@@ -79,7 +79,7 @@ def _chances(sheet: Sheet, column: int | None) -> list[Fraction]:
         return [ONE] * sheet.cells.height
     texts = [text.strip() for text in sheet.cells[str(column)]]
     chances = []
-    for row, (text, pointed) in enumerate(zip(texts, with_points(texts, sheet.separator), strict=True)):
+    for row, (text, pointed) in enumerate(zip(texts, with_points(texts, sheet.marks), strict=True)):
         chance = numerals.parse(pointed) if text else ONE
         if chance is None or not 0 <= chance <= 1:
             raise error(place_of(sheet, row, column), f"`{text}` is not a chance from 0 to 1")
@@ -92,11 +92,11 @@ def _members(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices
     if column is None:
         return [np.arange(len(axis))], np.zeros(sheet.cells.height, dtype=np.int64)
     written, codes = distinct(sheet.cells[str(column)])
-    texts = spellings(written, (), sheet.separator)
+    texts = spellings(written, (), sheet.marks)
     values = seen_values(axis, Place(sheet.name))
     sets: dict[bytes | str, tuple[int, Indices]] = {}
     numbers = np.full(len(texts), UNKNOWN)
-    cells = zip(with_points(texts, sheet.separator), match(texts, axis, sheet.separator), strict=True)
+    cells = zip(with_points(texts, sheet.marks), match(texts, axis, sheet.marks), strict=True)
     for code, (text, position) in enumerate(cells):
         members = _range(text, axis, values) if position == UNKNOWN else np.array([position], np.int64)
         if members is not None:  # cells that take in no label are still different cells

@@ -7,6 +7,7 @@ import polars as pl
 
 from decidsl import numerals
 from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_cell
+from decidsl.data.numbers import Marks
 from decidsl.data.sheet import ROW, Sheet
 from decidsl.diagnostics import Place
 from decidsl.model.axes import Axis
@@ -25,17 +26,17 @@ def positions(
     cells = sheet.cells[str(column)]
     if axis.edges is None:
         texts, codes = distinct(cells)
-        found = match(spellings(texts, missing, sheet.separator), axis, sheet.separator)[codes]
+        found = match(spellings(texts, missing, sheet.marks), axis, sheet.marks)[codes]
     else:
-        found = _clear_bins(cells, axis, missing)
+        found = _clear_bins(cells, axis, missing, sheet.marks)
         unclear = found == UNKNOWN
         texts, codes = distinct(cells.filter(pl.Series(unclear)))
-        texts = spellings(texts, missing, sheet.separator)
+        texts = spellings(texts, missing, sheet.marks)
         header = sheet.place(sheet.header_row, column)
-        found[unclear] = match_measurements(texts, axis, sheet.separator, header)[codes]
+        found[unclear] = match_measurements(texts, axis, sheet.marks, header)[codes]
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
-        [text] = spellings([cells[index]], missing, sheet.separator)
+        [text] = spellings([cells[index]], missing, sheet.marks)
         raise unknown_cell(text, axis, place_of(sheet, index, column))
     return found
 
@@ -56,12 +57,13 @@ def place_of(sheet: Sheet, index: int, column: int) -> Place:
     return sheet.place(sheet.cells[ROW][index], column)
 
 
-def _clear_bins(cells: pl.Series, axis: Axis, missing: Collection[str]) -> Indices:
+def _clear_bins(cells: pl.Series, axis: Axis, missing: Collection[str], marks: Marks) -> Indices:
     """The bins that floats settle. Rounding keeps order, so only a tie with an edge is in doubt."""
     assert axis.edges is not None
     numbers = cells.cast(pl.Float64, strict=False)
     # With `bins distinct` most values are edges, and it takes the whole column to tell what a comma means.
-    if axis.least is not None or (numbers.has_nulls() and cells.str.contains(",", literal=True).any()):
+    commas = marks is Marks.COMMAS or (numbers.has_nulls() and cells.str.contains(",", literal=True).any())
+    if axis.least is not None or commas:
         return np.full(len(cells), UNKNOWN, dtype=np.int32)
     values, cuts = numbers.to_numpy(), _floats(axis.edges)
     found = np.searchsorted(cuts, values).astype(np.int32)

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from decidsl.data.numbers import Marks, marks_of
 from decidsl.data.outline import COLUMNS, TOP_ROWS, Header, Request, find_header, numbered, trimmed_sheet
 from decidsl.data.sheet import ROW, Sheet
 from decidsl.diagnostics import Place, SpecError, counted, error
@@ -21,23 +22,27 @@ _BLOCK = 1 << 22  # bytes parsed at a time
 
 
 def delimited_sheet(text: str, request: Request) -> Sheet:
-    separator, header = _dialect(text, request)
+    separator, header, marks = _dialect(text, request)
     table = _Table(request.file, text, separator, header)
     if table.quoted:
         table.check_quotes()
-    return table.read(request)
+    return table.read(request, marks)
 
 
-def _dialect(text: str, request: Request) -> tuple[str, Header]:
-    """The separator, and the header that it gives."""
+def _dialect(text: str, request: Request) -> tuple[str, Header, Marks]:
+    """The separator, the header that it gives, and what the top rows say of decimal marks."""
     declared = _DECLARATION.match(text)
-    headers = {}
+    choices = []
     for separator in declared[1] if declared else _SEPARATORS:
         if rows := _top_rows(text, separator, 1 if declared else 0, request.file):
-            headers[separator] = find_header(rows, request)
+            choices.append((separator, find_header(rows, request), rows))
         else:
             raise request.empty()
-    return max(headers.items(), key=lambda choice: _merit(choice[1]))
+    separator, header, rows = max(choices, key=lambda choice: _merit(choice[1]))
+    if len(header.cells) == 1 and not declared:  # no separator was seen, so it is no evidence
+        return separator, header, Marks.UNKNOWN
+    cells = (cell.strip() for row in rows if row > header.row for cell in rows[row])
+    return separator, header, marks_of(cells, separator)
 
 
 def _merit(header: Header) -> tuple[int, bool, float, int]:
@@ -93,16 +98,18 @@ class _Table:
         if whole.str.contains(rf'(?:\A|[{self.mark}\r\n]) +"').item():
             self._tidy()
 
-    def read(self, request: Request) -> Sheet:
+    def read(self, request: Request, marks: Marks) -> Sheet:
         import pyarrow as pa
 
         with suppress(pa.ArrowInvalid):
-            return trimmed_sheet(request, self.header, self._batches(_BLOCK), self.separator)
+            return trimmed_sheet(request, self.header, self._batches(_BLOCK), self.separator, marks)
         # Rare faults cost a second pass: a row of spaces, a row longer than a block, a ragged row.
         self._tidy()
         with request.reading("a table"):
             self._check_lengths()
-            return trimmed_sheet(request, self.header, self._batches(self._one_block()), self.separator)
+            return trimmed_sheet(
+                request, self.header, self._batches(self._one_block()), self.separator, marks
+            )
 
     def _tidy(self) -> None:
         """Drop spaces before an opening quote, and clear rows of only spaces and separators."""

@@ -8,6 +8,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from decidsl.data.numbers import Marks
 from decidsl.diagnostics import Place, Span, counted, error
 
 HEADER = -1
@@ -23,7 +24,7 @@ class Grid:
     header: tuple[str, ...]
     titles: tuple[str, ...]  # the header's cells as names of axes; a quoted label is empty
     cells: NDArray[np.object_]
-    separator: str
+    marks: Marks
     place: Callable[[int, int], Place]
 
 
@@ -56,7 +57,7 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
         titles = tuple(
             text if text == cell or text in columns else "" for text, cell in zip(texts, header, strict=True)
         )
-    return Grid(texts, titles, cells.reshape(len(rows), len(header)), " ", place)
+    return Grid(texts, titles, cells.reshape(len(rows), len(header)), Marks.UNKNOWN, place)
 
 
 def _cells(line: str) -> list[str]:

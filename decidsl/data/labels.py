@@ -5,11 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.numbers import read_numbers, why_no_number, with_points
+from decidsl.data.numbers import Marks, read_numbers, why_no_number, with_points
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import MISSING, Axis, canonical, spelt
 from decidsl.model.rationals import Indices
@@ -24,22 +25,22 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def spellings(texts: Sequence[str], missing: Collection[str], separator: str) -> list[str]:
+def spellings(texts: Sequence[str], missing: Collection[str], marks: Marks) -> list[str]:
     """The cells without stray spaces, and `missing` for each that is empty or stands for it."""
     tidied = list(map(tidy, texts))
     absent = {"", *map(tidy, missing)}
     if values := {numerals.label_value(text) for text in absent} - {None}:
-        pointed = zip(tidied, with_points(tidied, separator), strict=True)
+        pointed = zip(tidied, with_points(tidied, marks), strict=True)
         absent |= {text for text, number in pointed if numerals.label_value(number) in values}
     return [MISSING if text in absent else text for text in tidied]
 
 
-def match(texts: Sequence[str], axis: Axis, separator: str) -> Indices:
+def match(texts: Sequence[str], axis: Axis, marks: Marks) -> Indices:
     """The position of each tidy cell's label, or `UNKNOWN`."""
     known = axis.positions
     found = np.array([known.get(text, UNKNOWN) for text in texts], dtype=np.int32)
     if found.min(initial=0) == UNKNOWN:
-        pointed = with_points(texts, separator)
+        pointed = with_points(texts, marks)
         folded = Counter(map(str.casefold, known))
         in_any_case = {label.casefold(): i for label, i in known.items() if folded[label.casefold()] == 1}
         for i in np.flatnonzero(found == UNKNOWN).tolist():
@@ -47,11 +48,11 @@ def match(texts: Sequence[str], axis: Axis, separator: str) -> Indices:
     return found
 
 
-def match_measurements(texts: Sequence[str], axis: Axis, separator: str, at: Span | Place) -> Indices:
+def match_measurements(texts: Sequence[str], axis: Axis, marks: Marks, at: Span | Place) -> Indices:
     """Like `match`, but a number goes to its bin."""
-    numbers, words = read_numbers(texts, separator, at)
+    numbers, words = read_numbers(texts, marks, at)
     found = axis.bins_of(numbers).astype(np.int32)
-    found[words] = match([texts[i] for i in np.flatnonzero(words).tolist()], axis, separator)
+    found[words] = match([texts[i] for i in np.flatnonzero(words).tolist()], axis, marks)
     return found
 
 
@@ -80,14 +81,17 @@ def labelled(axis: Axis, labels: Sequence[str], at: Span | Place) -> Axis:
     plain = ["0" if label == MISSING else label for label in labels]
     if list(labels) == [MISSING] or numerals.label_value(plain[0]) is None:
         return replace(axis, labels=tuple(labels))
-    values, words = read_numbers(plain, "", at)
+    values, words = read_numbers(plain, Marks.UNKNOWN, at)
     numeric = not words.any() and not _ANY_CODE.search("\n".join(["", *plain, ""]))
     return replace(axis, labels=tuple(labels), values=values if numeric else None)
 
 
-def canonicals(texts: Sequence[str], separator: str, at: Span | Place) -> list[str]:
+def canonicals(texts: Sequence[str], marks: Marks, at: Span | Place) -> list[str]:
     """The label that each tidy cell is, with one spelling for each number."""
-    numbers, words = read_numbers(texts, separator, at)
+    numbers, words = read_numbers(texts, marks, at)
+    for text in compress(texts, words.tolist()):
+        if "." in text and numerals.parse(text) is not None:  # as a label it would be that number after all
+            raise error(at, f"`{text}` is no clear number among decimal commas", why_no_number(text))
     cells = zip(texts, spelt(numbers), words.tolist(), strict=True)
     return [text if word or _CODE.fullmatch(text) else number for text, number, word in cells]
 
@@ -96,7 +100,7 @@ def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
     """The axis with labels found in data: numbers by value, then words, which have no order."""
     ceilings.LABELS.check(len(labels), at)
     texts = sorted(set(labels) - {MISSING})
-    values, no_number = read_numbers(texts, "", at)
+    values, no_number = read_numbers(texts, Marks.UNKNOWN, at)
     no_number |= np.array(list(map(_is_code, texts)), dtype=bool)
     numbers = [texts[i] for i in np.argsort(values.numerators).tolist() if not no_number[i]]
     words = [texts[i] for i in np.flatnonzero(no_number).tolist()]

@@ -39,7 +39,7 @@ class Layout:
         cells = self.written(axis)
         codes = {text: code for code, text in enumerate(dict.fromkeys(cells))}
         which = np.fromiter(map(codes.__getitem__, cells), dtype=np.int64, count=len(cells))
-        return spellings(list(codes), (), self.grid.separator), which
+        return spellings(list(codes), (), self.grid.marks), which
 
     def place(self, axis: str, index: int) -> Place:
         if axis in self.columns:
@@ -84,7 +84,7 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
             return Layout(grid, anywhere)
         raise _unclear_header(grid, axes, named)
     long = len(named) == len(axes) + 1
-    if wide and match(rest, across[0], grid.separator).min() != UNKNOWN:
+    if wide and match(rest, across[0], grid.marks).min() != UNKNOWN:
         if not long:
             return Layout(grid, leading)
         column = anywhere[across[0].name]
@@ -129,7 +129,7 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
         case = ", ".join(f"{axis.name} = {label}" for axis, label in pairs)
         raise error(top, f"this table has no cell for {case}", "add it, with 0 if that is its value")
     texts = grid.cells.take(columns, axis=1).ravel().tolist()
-    numbers, faulty = read_numbers([text or "0" for text in texts] if sparse else texts, grid.separator, top)
+    numbers, faulty = read_numbers([text or "0" for text in texts] if sparse else texts, grid.marks, top)
     check_size(numbers.denominator.bit_length(), len(origins), top)
     placed = np.append(numbers.numerators, 0)[origins].reshape(shape)
     table = Table(Rationals(placed, numbers.denominator), origins.reshape(shape), layout)
@@ -172,7 +172,7 @@ def _positions(layout: Layout, axis: Axis) -> Indices:
     if layout.written(axis.name) == list(axis.labels):
         return np.arange(len(axis))
     texts, which = layout.labels(axis.name)
-    found = match(texts, axis, layout.grid.separator).astype(np.int64)[which]
+    found = match(texts, axis, layout.grid.marks).astype(np.int64)[which]
     if found.min() == UNKNOWN:
         index = int(found.argmin())
         raise unknown_label(texts[which[index]], axis, layout.place(axis.name, index))

@@ -1,7 +1,8 @@
 """Many cells of text to exact numbers at once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from fractions import Fraction
 
 import numpy as np
@@ -29,15 +30,31 @@ _COMMA, _POINT = re.compile(_WITH_MARK.format(",")), re.compile(_WITH_MARK.forma
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
-def with_points(texts: Sequence[str], separator: str) -> Sequence[str]:
+class Marks(Enum):
+    """What the rest of a file says about a column that holds `1,250` or `1.250`."""
+
+    UNKNOWN = auto()
+    SEMICOLONS = auto()  # they part the cells, so a comma is decimal; a point may be too
+    COMMAS = auto()  # other cells have decimal commas, so a point may part thousands
+
+
+def marks_of(cells: Iterable[str], separator: str) -> Marks:
+    """From some of a file's cells, and what parts them."""
+    # Where commas part the cells, a quoted `1,2` is as likely a list.
+    if separator != "," and any(_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells):
+        return Marks.COMMAS
+    return Marks.SEMICOLONS if separator == ";" else Marks.UNKNOWN
+
+
+def with_points(texts: Sequence[str], marks: Marks) -> Sequence[str]:
     """The cells with decimal commas made points, and emptied where the mark may part thousands."""
-    if "," not in "".join(texts):
+    if ("," not in (joined := "".join(texts))) and not (marks is Marks.COMMAS and "." in joined):
         return texts
     commas, points = ({text for text in set(texts) if mark.fullmatch(text)} for mark in (_COMMA, _POINT))
     sure_comma, sure_point = (not all(map(_THOUSANDS.fullmatch, found)) for found in (commas, points))
-    comma_is_decimal = not sure_point and (sure_comma or separator == ";")
+    comma_is_decimal = not sure_point and (sure_comma or marks is not Marks.UNKNOWN)
     changes = {text: text.replace(",", ".") for text in commas}
-    if commas:
+    if commas or marks is Marks.COMMAS:
         changes |= dict.fromkeys(filter(_THOUSANDS.fullmatch, points if comma_is_decimal else commas), "")
     return [changes.get(text, text) for text in texts]
 
@@ -56,11 +73,11 @@ def why_no_number(text: str) -> str | None:
     return numerals.TOO_LONG if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?", text) else None
 
 
-def read_numbers(texts: Sequence[str], separator: str, at: Span | Place) -> tuple[Rationals, Mask]:
+def read_numbers(texts: Sequence[str], marks: Marks, at: Span | Place) -> tuple[Rationals, Mask]:
     """The value of each stripped cell, and which cells have none. Those count as 0."""
     if (counts := _counts(texts)) is not None:
         return Rationals(counts), np.zeros(len(texts), dtype=bool)
-    texts = with_points(texts, separator)
+    texts = with_points(texts, marks)
     unusual = _unusual(texts)
     odd = [texts[i] for i in unusual.tolist()]
     if odd:

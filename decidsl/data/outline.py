@@ -10,6 +10,7 @@ from functools import cached_property
 import polars as pl
 
 from decidsl.ceilings import Ceiling
+from decidsl.data.numbers import Marks
 from decidsl.data.sheet import ROW, Sheet
 from decidsl.diagnostics import Place, Span, SpecError, error
 
@@ -100,7 +101,11 @@ def rows_in_use(columns: Iterable[pl.Series], height: int) -> pl.Series:
 
 
 def trimmed_sheet(
-    request: Request, header: Header, batches: Iterable[pl.DataFrame], separator: str = ","
+    request: Request,
+    header: Header,
+    batches: Iterable[pl.DataFrame],
+    separator: str = ",",
+    marks: Marks = Marks.UNKNOWN,
 ) -> Sheet:
     """The sheet without empty rows and columns. Each batch has `ROW` and every column of the header."""
     titles = [title(cell) for cell in header.cells]
@@ -119,7 +124,7 @@ def trimmed_sheet(
     cells = cells.drop(_USED, *unused.intersection(read))
     if unused:
         cells = cells.rename({key: str(i) for i, key in enumerate(kept)}, strict=False)
-    return Sheet(request.file, tuple(titles[int(key)] for key in kept), header.row, cells, separator)
+    return Sheet(request.file, tuple(titles[int(key)] for key in kept), header.row, cells, separator, marks)
 
 
 def numbered(columns: dict[int, pl.Series], first: int, height: int) -> pl.DataFrame:

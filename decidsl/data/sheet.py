@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from decidsl.data.numbers import Marks
 from decidsl.diagnostics import Place, did_you_mean, error, listed
 
 ROW = "row"
@@ -21,6 +22,7 @@ class Sheet:
     header_row: int
     cells: pl.DataFrame
     separator: str = ","
+    marks: Marks = Marks.UNKNOWN
 
     def find(self, name: str) -> int | None:
         """The column with that name, or with that name in another letter case if only one has it."""

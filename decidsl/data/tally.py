@@ -33,7 +33,7 @@ class Cases:
     def texts(self, column: str) -> tuple[list[str], Indices]:
         """The different cells of a column, tidied, and which of them each row has."""
         texts, codes = distinct(self.sheet.cells[str(self.sheet.column(column))])
-        return spellings(texts, self.missing, self.sheet.separator), codes
+        return spellings(texts, self.missing, self.sheet.marks), codes
 
     def place(self, row: int, column: str) -> Place:
         return place_of(self.sheet, row, self.sheet.column(column))
@@ -44,7 +44,7 @@ class Cases:
     def training_values(self, column: str, at: Place) -> Rationals:
         """The numbers in a column, but for the rows held out. Other text is left for `count` to refuse."""
         cases = self if self.held_out is None else self.only(~self.held_out)
-        numbers, words = read_numbers(cases.texts(column)[0], self.sheet.separator, at)
+        numbers, words = read_numbers(cases.texts(column)[0], self.sheet.marks, at)
         return Rationals(numbers.numerators[~words], numbers.denominator)
 
     def count(self, axes: Sequence[Axis], weight: str | None) -> tuple[Integers, Integers]:
@@ -68,7 +68,7 @@ class Cases:
     def _weights(self, column: str) -> Integers:
         texts, codes = self.texts(column)
         top = self.sheet.place(self.sheet.header_row, self.sheet.column(column))
-        numbers, words = read_numbers(texts, self.sheet.separator, top)
+        numbers, words = read_numbers(texts, self.sheet.marks, top)
         faulty = (words | (numbers.numerators < 0))[codes]
         if faulty.any():
             text = texts[code := codes[row := int(faulty.argmax())]]
@@ -85,4 +85,4 @@ def sheet_grid(sheet: Sheet) -> Grid:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
 
     cells = sheet.cells.drop(ROW).select(pl.all().str.strip_chars()).to_numpy()
-    return Grid(sheet.header, sheet.header, cells, sheet.separator, place)
+    return Grid(sheet.header, sheet.header, cells, sheet.marks, place)

@@ -91,9 +91,9 @@ class Sources:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)
         layouts = [self.layout(user) for user in users if isinstance(user, s.TableLine)]
-        columns = [(cases.texts(axis.column)[0], cases.sheet.separator) for cases in samples]
-        columns += [(layout.labels(axis.name)[0], layout.grid.separator) for layout in layouts]
-        labels = {label for texts, separator in columns for label in canonicals(texts, separator, line.span)}
+        columns = [(cases.texts(axis.column)[0], cases.sheet.marks) for cases in samples]
+        columns += [(layout.labels(axis.name)[0], layout.grid.marks) for layout in layouts]
+        labels = {label for texts, marks in columns for label in canonicals(texts, marks, line.span)}
         return inferred(axis, labels, line.span)
 
     def _read_cases(

@@ -78,9 +78,9 @@ def _column(
     """The column as an axis of all that it holds, and each row's position on it."""
     texts, codes = cases.texts(axis.column)
     declared = replace(axis, labels=() if axis.edges is not None else axis.labels, edges=None, values=None)
-    found = canonicals(texts, cases.sheet.separator, event.span)
+    found = canonicals(texts, cases.sheet.marks, event.span)
     if declared.labels:
-        matches = match(texts, declared, cases.sheet.separator).tolist()
+        matches = match(texts, declared, cases.sheet.marks).tolist()
         found = [own if i == UNKNOWN else declared.labels[i] for own, i in zip(found, matches, strict=True)]
     spelt = {*declared.labels, *(atom.text for atom in named)}
     folded = {label.casefold(): label for label in found if label not in spelt}

@@ -9,6 +9,7 @@ import polars as pl
 
 from decidsl import numerals
 from decidsl.data.cells import UNKNOWN, place_of
+from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import ROW, Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
@@ -73,5 +74,7 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagno
         outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
     else:
         outcome, hint = f"the `otherwise` decision, `{lookup.decisions[lookup.otherwise]}`", None
+    if decided.strays[row] != UNKNOWN and axis.edges is not None:
+        hint = why_no_number(text) or hint
     message = f"{count} got {outcome}; in the first, {cause}"
     yield diagnostic(place_of(sheet, row, column), "warning", message, hint)

@@ -52,7 +52,7 @@ def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
     if axis.edges is not None and (unknown := found == UNKNOWN).any():
         # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
         texts, codes = distinct(sheet.cells[str(column)].filter(pl.Series(unknown)))
-        stretches = map(stretch_of, spellings(texts, missing, sheet.separator))
+        stretches = map(stretch_of, spellings(texts, missing, sheet.marks))
         reached = [stretch.bins(axis.edges) if stretch else () for stretch in stretches]
         found[unknown] = np.array([bins[0] if len(bins) == 1 else UNKNOWN for bins in reached])[codes]
     return found

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import decidsl
 from decidsl.data.cells import positions
-from decidsl.data.numbers import read_numbers
+from decidsl.data.numbers import Marks, marks_of, read_numbers
 from decidsl.data.readers import frame_sheet
 from decidsl.diagnostics import Place, SpecError
 from decidsl.language.compiler import compile_rule
@@ -40,7 +41,7 @@ def test_numbers_are_read_exactly():
         "2/3",
         "1.e2",
     ]
-    numbers, faulty = read_numbers(texts, ",", Place("t"))
+    numbers, faulty = read_numbers(texts, Marks.UNKNOWN, Place("t"))
     assert not faulty.any()
     assert numbers.fractions() == list(map(F, texts))
 
@@ -56,7 +57,7 @@ def test_numbers_are_read_exactly():
     ],
 )
 def test_marks(texts, separator, expected):
-    numbers, faulty = read_numbers(texts, separator, Place("t"))
+    numbers, faulty = read_numbers(texts, marks_of([], separator), Place("t"))
     assert [None if faulty[i] else numbers[i] for i in range(len(texts))] == [e and F(e) for e in expected]
 
 
@@ -196,3 +197,15 @@ def test_a_file_is_read_once(tmp_path):
     first = task_of(SCORES, tmp_path, sheets=sheets)
     (tmp_path / "c").unlink()
     assert table_of(task_of(SCORES, tmp_path, sheets=sheets)) == table_of(first) == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("rows", ["ok;1.250;1\nbad;0,5;1", "ok;1.250;0,5\nbad;980;1"])
+@pytest.mark.parametrize(
+    ("axis", "clause"),
+    [("x", ""), ("x: bins 2", ""), ("x: bins distinct", ""), ("y", "where x > 0"), ("y", "weight x")],
+)
+def test_a_point_among_decimal_commas_is_refused_in_any_role(tmp_path, rows, axis, clause):
+    (file := tmp_path / "cases.csv").write_text(f"k;x;y\n{rows}\n")
+    samples = f'samples p({axis[0]} | k) from "{file.as_posix()}" {clause}'
+    with pytest.raises(SpecError, match=r"1250 or 1\.250"):
+        decidsl.loads(f"states: ok, bad\nobservations {axis}\n{samples}\nminimize error(ok)")

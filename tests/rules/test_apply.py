@@ -89,3 +89,21 @@ def test_a_label_is_never_a_formula(run, label, written):
 def test_bad_rows_are_refused(run, content, message):
     with pytest.raises(SpecError, match=message):
         run(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x\n1,250\n980\n", ["", "high"]),  # one column has no semicolons to go by
+        ("x\n1,250\n1,6\n", ["low", "high"]),
+        ("x;y\n1.250;0,5\n980;2\n", ["", "high"]),
+        ("x;y\n1.250;0,5\n1.6;2\n", ["low", "high"]),
+        ("x;y\n1.250;0.5\n980;2\n", ["low", "high"]),
+        ("x\ty\n1,250\t0,5\n980\t2\n", ["low", "high"]),
+        ('x,y\n1.250,"1,2"\n980,2\n', ["low", "high"]),
+    ],
+)
+def test_a_mark_that_may_part_thousands_is_not_guessed(run, content, expected):
+    applied = run(content)
+    assert [line.replace(";", ",").split(",")[-1] for line in applied.csv.decode().split()[1:]] == expected
+    assert ["1250 or 1.250" in warning.hint for warning in applied.warnings] == [True] * expected.count("")
