@@ -5,6 +5,7 @@ import numpy as np
 from decidsl import numerals
 from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_label
 from decidsl.data.numbers import Marks
+from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.expression import ZERO
@@ -38,7 +39,7 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
 
 def _partner(axis: Axis, task: Task, at: Place) -> int:
     for keys, key in (
-        ([own.column.casefold() for own in task.observations], axis.column.casefold()),
+        ([loosely(own.column) for own in task.observations], loosely(axis.column)),
         ([own.name for own in task.observations], axis.name),
     ):
         if keys.count(key) == 1:
@@ -66,7 +67,7 @@ def _positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> 
         return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, Marks.UNKNOWN)]).astype(
             np.int64
         )
-    texts = spellings(texts, missing, "")
+    texts = spellings(texts, missing, Marks.UNKNOWN)
     return (
         match(texts, theirs, Marks.UNKNOWN)
         if theirs.edges is None

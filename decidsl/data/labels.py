@@ -11,6 +11,7 @@ import numpy as np
 
 from decidsl import ceilings, numerals
 from decidsl.data.numbers import Marks, read_numbers, why_no_number, with_points
+from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import MISSING, Axis, canonical, spelt
 from decidsl.model.rationals import Indices
@@ -41,10 +42,10 @@ def match(texts: Sequence[str], axis: Axis, marks: Marks) -> Indices:
     found = np.array([known.get(text, UNKNOWN) for text in texts], dtype=np.int32)
     if found.min(initial=0) == UNKNOWN:
         pointed = with_points(texts, marks)
-        folded = Counter(map(str.casefold, known))
-        in_any_case = {label.casefold(): i for label, i in known.items() if folded[label.casefold()] == 1}
+        folded = Counter(map(loosely, known))
+        in_any_case = {loosely(label): i for label, i in known.items() if folded[loosely(label)] == 1}
         for i in np.flatnonzero(found == UNKNOWN).tolist():
-            found[i] = known.get(canonical(pointed[i]), in_any_case.get(texts[i].casefold(), UNKNOWN))
+            found[i] = known.get(canonical(pointed[i]), in_any_case.get(loosely(texts[i]), UNKNOWN))
     return found
 
 
@@ -106,8 +107,8 @@ def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
     words = [texts[i] for i in np.flatnonzero(no_number).tolist()]
     seen: dict[str, str] = {}
     for word in words:
-        if (twin := seen.setdefault(word.casefold(), word)) != word:
-            message = f"the data have `{twin}` and `{word}`, which could be one label of `{axis.name}` or two"
+        if (twin := seen.setdefault(loosely(word), word)) != word:
+            message = f"the data have {twins(twin, word)}, which could be one label of `{axis.name}` or two"
             raise error(at, message, "list the labels after a colon")
     if doubtful := next((word for word in words if "," in word and why_no_number(word)), None):
         raise error(

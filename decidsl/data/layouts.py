@@ -11,6 +11,7 @@ from decidsl import ceilings
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
 from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices, Rationals, check_size
@@ -67,10 +68,8 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
     """Which layout the header has. An axis may still be without labels."""
     if not len(grid.cells):
         raise error(grid.place(HEADER, 0), "this table has a header, but no rows")
-    words = {word.casefold() for axis in axes for word in (axis.column, axis.name)}
-    named = [
-        _axis_named(title, axes) if title and title.casefold() in words else None for title in grid.titles
-    ]
+    words = {loosely(word) for axis in axes for word in (axis.column, axis.name)}
+    named = [_axis_named(title, axes) if title and loosely(title) in words else None for title in grid.titles]
     leading = {axis.name: column for column, axis in enumerate(named[: len(axes) - 1]) if axis}
     across = [axis for axis in axes if axis.name not in leading]
     rest = grid.header[len(axes) - 1 :]
@@ -147,7 +146,7 @@ def _axis_named(title: str, axes: Sequence[Axis]) -> Axis | None:
     near = [
         axis
         for axis in axes
-        if title.casefold() in (axis.column.casefold(), axis.name.casefold()) and title not in axis.positions
+        if loosely(title) in (loosely(axis.column), loosely(axis.name)) and title not in axis.positions
     ]
     return exact[0] if exact else near[0] if len(near) == 1 else None
 

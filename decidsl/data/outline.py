@@ -12,6 +12,7 @@ import polars as pl
 from decidsl.ceilings import Ceiling
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, Span, SpecError, error
 
 COLUMNS = Ceiling("columns in a file", 100_000, "DECIDSL_MAX_COLUMNS")
@@ -35,10 +36,10 @@ class Request:
 
     @cached_property
     def _folded(self) -> frozenset[str]:
-        return frozenset(title(name).casefold() for name in self.names) - {""}
+        return frozenset(loosely(title(name)) for name in self.names) - {""}
 
     def found_in(self, cells: Iterable[str]) -> frozenset[str]:
-        return self._folded.intersection(title(cell).casefold() for cell in cells)
+        return self._folded.intersection(loosely(title(cell)) for cell in cells)
 
     def wanted(self, header: Sequence[str]) -> list[int]:
         return [i for i, cell in enumerate(header) if not self.only or self.found_in([cell])]

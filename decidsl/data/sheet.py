@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from decidsl.data.numbers import Marks
+from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, did_you_mean, error, listed
 
 ROW = "row"
@@ -25,9 +26,9 @@ class Sheet:
     marks: Marks = Marks.UNKNOWN
 
     def find(self, name: str) -> int | None:
-        """The column with that name, or with that name in another letter case if only one has it."""
+        """The column with that name, or else the only one that has it in another letter case or spacing."""
         found = [i for i, title in enumerate(self.header) if title == name] or [
-            i for i, title in enumerate(self.header) if title.casefold() == name.casefold()
+            i for i, title in enumerate(self.header) if loosely(title) == loosely(name)
         ]
         if len(found) > 1:
             raise error(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decidsl.data.labels import UNKNOWN, canonicals, labelled, match
+from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, error
 from decidsl.language import syntax as s
 from decidsl.language.names import Names, Rows, noun, within
@@ -83,11 +84,11 @@ def _column(
         matches = match(texts, declared, cases.sheet.marks).tolist()
         found = [own if i == UNKNOWN else declared.labels[i] for own, i in zip(found, matches, strict=True)]
     spelt = {*declared.labels, *(atom.text for atom in named)}
-    folded = {label.casefold(): label for label in found if label not in spelt}
+    folded = {loosely(label): label for label in found if label not in spelt}
     for atom in named:
-        if (twin := folded.get(atom.text.casefold())) and atom.text in found:
+        if (twin := folded.get(loosely(atom.text))) and atom.text in found:
             message = (
-                f"the column `{axis.column}` has `{atom.text}` and `{twin}`, which could be one label or two"
+                f"the column `{axis.column}` has {twins(atom.text, twin)}, which could be one label or two"
             )
             hint = f"name both, as in `{axis.name} in {{{atom.span.text}, {as_written(twin)}}}`"
             raise error(atom.span, message, hint)

@@ -209,3 +209,14 @@ def test_a_point_among_decimal_commas_is_refused_in_any_role(tmp_path, rows, axi
     samples = f'samples p({axis[0]} | k) from "{file.as_posix()}" {clause}'
     with pytest.raises(SpecError, match=r"1250 or 1\.250"):
         decidsl.loads(f"states: ok, bad\nobservations {axis}\n{samples}\nminimize error(ok)")
+
+
+@pytest.mark.parametrize("space", ["\xa0", "  ", "\n"])
+def test_spaces_inside_names_and_labels(tmp_path, space):
+    rows = f'Title\nk,"Line{space}used"\nok,"L{space}1"\nok,L 1\nok,L 2\nbad,L 2\n'
+    (file := tmp_path / "cases.csv").write_text(rows, encoding="utf-8")
+    rest = f'states: ok, bad\nminimize error(ok)\nsamples p(x | k) from "{file.as_posix()}"'
+    listed = 'observations "Line used" as x: "L 1", "L 2"\n'
+    assert table_of(task_of(listed + rest)) == [[F(2, 3), F(1, 3)], [0, 1]]
+    with pytest.raises(SpecError, match="the spaces differ"):
+        decidsl.loads(f'observations "Line used" as x\n{rest}')
