@@ -7,7 +7,7 @@ from fractions import Fraction
 from decidsl.confidence import sentences
 from decidsl.confidence.binomial import most_faults, rules_out
 from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
-from decidsl.confidence.cutoffs import Families
+from decidsl.confidence.cutoffs import nested_families
 from decidsl.confidence.holdout import Tally, blind, doubt, held_out_tallies, ladder
 from decidsl.language.compiler import Compiled
 from decidsl.language.syntax import AxisLine
@@ -22,7 +22,7 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
     """The task that was really solved, and its answer with the promise."""
     task = compile().task
     claims = claims_of(task)
-    risk, families = risk_of(claims), list(map(Families(task).count, claims))
+    risk, families = risk_of(claims), [nested_families(task, claim) for claim in claims]
     if all(families):
         return _by_cutoff(task, claims, risk, sum(filter(None, families)), solve)
     if short := [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, risk)]:
@@ -33,7 +33,7 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
 def loosest(task: Task) -> Task:
     """The task with the loosest limits that a promise could have been solved at. It needs no solver."""
     claims = claims_of(task)
-    families = list(map(Families(task).count, claims))
+    families = [nested_families(task, claim) for claim in claims]
     if not claims or not all(families):
         return task
     return _order_statistics(task, claims, risk_of(claims) / sum(filter(None, families)))[0]

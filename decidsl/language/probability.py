@@ -110,6 +110,7 @@ class Probabilities:
             held_out[cells][kept],
             (event & condition)[kept],
             condition[kept],
+            frozenset(self._names.axes[axis].name for axis in source.axes - fixing.keys()),
         )
 
     def _ancestry(self, mean: Mean) -> Ancestry:

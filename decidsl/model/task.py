@@ -22,6 +22,7 @@ class Proportion:
     held_out: Integers  # how many of them are kept back for testing
     event: Mask  # by row and decision
     condition: Mask
+    across: frozenset[str]  # the axes on which its cases may differ
 
 
 @dataclass(frozen=True, eq=False)

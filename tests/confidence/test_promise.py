@@ -89,6 +89,15 @@ def test_each_site_has_its_own_cut_off_and_its_share_of_the_risk():
         assert limit.bound.constant * size == stats.binom.ppf(0.025, size, 0.05) - 1
 
 
+def test_a_random_site_needs_no_cases_held_out_though_the_objective_pools_the_sites():
+    rows = cases(700)
+    text = CUT_OFF.replace("p(x | k)", "p(x, site | k)").replace("5% with", "5% for all site with")
+    solution = solved(text + "observations site: n, s", rows)
+    for site, limit in zip("ns", solution._task.limits, strict=True):
+        size = int(((rows["site"] == site) & (rows["k"] == "bad")).sum())
+        assert limit.bound.constant * size == stats.binom.ppf(0.025, size, 0.05) - 1
+
+
 @pytest.mark.parametrize(
     "text",
     [
