@@ -1,5 +1,6 @@
 """What every command shares: output, progress, Ctrl-C and the exit status."""
 
+import gc
 import io
 import json
 import os
@@ -30,7 +31,11 @@ def run(group: click.Group) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(status_of(group, sys.argv[1:]))
+    # Most of a short command is spent making objects that live to its end, and collecting garbage is in vain.
+    gc.set_threshold(200_000)
+    status = status_of(group, sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def status_of(group: click.Group, arguments: list[str]) -> int:

@@ -58,14 +58,17 @@ def cheapest(costs: Floats) -> tuple[Indices, Floats]:
     return np.minimum(first(costs == least), len(costs) - 1), least
 
 
-def sample(importance: Floats, size: int) -> tuple[Indices, Floats]:
+def sample(importance: Floats, size: int, sure: Indices) -> tuple[Indices, Floats]:
     """About `size` points, each drawn in proportion to its importance, and the weights that undo that."""
     if not np.isfinite(total := importance.sum()) or total < 1e-250:
         importance = np.nan_to_num(importance, posinf=0) + 1e-250
     chances = np.minimum(1, importance * (size / importance.sum()))
-    if (drawn := chances.sum()) < 0.8 * size:  # heavy points are sure to be drawn, which frees draws
-        chances = np.minimum(1, chances * min(20, (size / drawn) ** 2))
-    chances[chances.argmax()] = 1
+    for _ in range(4):  # heavy points are sure to be drawn, which frees draws
+        if (drawn := chances.sum()) >= 0.8 * min(size, len(chances)):
+            break
+        light = chances[chances < 1].sum()
+        chances = np.minimum(1, chances * (1 + (size - drawn) / max(light, 1e-200)))
+    chances[chances.argmax()] = chances[sure] = 1
     picks = np.flatnonzero(_draws(len(chances)) < chances)
     return picks, 1 / chances[picks]
 

@@ -22,6 +22,7 @@ from decidsl.optimize.sketch import Cells, Sketch, tally
 
 _FEW_MOVES = 2500  # a program this small is solved whole
 _FEW_ROWS = 60  # past this, a row is left out until it is broken
+_TIE_CELLS = 400
 _SAMPLES, _SPLITS = 12, 60  # the most rounds of each kind; the exact phase finishes whatever is left
 NO_EDGES = np.empty((0, 2), dtype=int)
 
@@ -52,6 +53,8 @@ class _Proposer:
         self._sketch, self._region, self._clock = sketch, region, clock
         self._mass, self._order = region.floats, region.space.order
         self._forbidden = None if region.allowed.all() else ~region.allowed
+        # On the face of an earlier optimum, a decision may be left to a few points that must not be missed.
+        self._rare = np.flatnonzero(region.allowed[region.allowed.sum(axis=1) <= _FEW_ROWS].any(axis=0))
         self._settled = region.settled_rates()
         even = np.full(self._settled.shape, 1 / sketch.decisions)
         self._aim = float(sketch.loads(even)[0][0])
@@ -138,15 +141,24 @@ class _Proposer:
             return np.arange(count), cheapest(self._costs())[0], allowed
         near = self._locate_boundaries()
         alone = np.argpartition(near.margin, min(self._size, count - 1))[: self._size]
+        alone = np.union1d(alone, self._rare)
         groups = near.best.astype(np.int64) * decisions + near.second
-        groups[alone] = decisions**2 + np.arange(len(alone))
+        if len(alike := alike_decisions(self._sketch.weights(self._duals))) < alike.sum():
+            # A tie is shared out by the limits that have no price, and they need to tell its points apart.
+            bands = max(1, _TIE_CELLS // decisions**2)
+            groups = groups * bands + (bands * np.fmin(near.margin / (1 + near.margin), 0.999)).astype(int)
+        groups[alone] = groups.max() + 1 + np.arange(len(alone))
         cell_of, members = _numbered(groups)
-        return cell_of, near.best[members], near.options(members, 0)
+        return (
+            cell_of,
+            near.best[members],
+            near.options(members, 0) | (allowed[:, members] & np.isin(members, self._rare)),
+        )
 
     def _locate_boundaries(self) -> Standing:
         """Improves the multipliers on samples, each drawn nearer to the boundaries than the last."""
         typical, decisions = self._mass.mean(axis=0), self._sketch.decisions
-        picks, weights = sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)))
+        picks, weights = sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)), self._rare)
         mass = self._mass[:, picks] * weights
         mass *= (self._mass.sum(axis=1) / (mass.sum(axis=1) + 1e-300))[:, None]
         base = np.where(
@@ -157,7 +169,9 @@ class _Proposer:
         standing, width = self._standing(typical), 0.3
         for _ in range(_SAMPLES):
             self._clock.tell("locating the boundaries")
-            picks, weights = sample(standing.stake / (1 + (standing.margin / width) ** 2), self._size)
+            picks, weights = sample(
+                standing.stake / (1 + (standing.margin / width) ** 2), self._size, self._rare
+            )
             # The rates are those of all points; the sample only stands in for the changes to them.
             rates = self._settled + tally(self._mass, standing.best, decisions)
             mass, options = self._mass[:, picks] * weights, standing.options(picks, 2 * width)
