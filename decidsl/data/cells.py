@@ -27,13 +27,12 @@ def positions(
     if axis.edges is None:
         texts, codes = distinct(cells)
         found = match(spellings(texts, missing, sheet.marks), axis, sheet.marks)[codes]
+    elif len(cells) > 100_000 and cells.gather_every(len(cells) // 20_000).n_unique() < 5000:
+        found = _exact_bins(cells, sheet, column, axis, missing)  # a gauge has few different readings
     else:
         found = _clear_bins(cells, axis, missing, sheet.marks)
         unclear = found == UNKNOWN
-        texts, codes = distinct(cells.filter(pl.Series(unclear)))
-        texts = spellings(texts, missing, sheet.marks)
-        header = sheet.place(sheet.header_row, column)
-        found[unclear] = match_measurements(texts, axis, sheet.marks, header)[codes]
+        found[unclear] = _exact_bins(cells.filter(pl.Series(unclear)), sheet, column, axis, missing)
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
         [text] = spellings([cells[index]], missing, sheet.marks)
@@ -55,6 +54,13 @@ def distinct(cells: pl.Series) -> tuple[list[str], Indices]:
 def place_of(sheet: Sheet, index: int, column: int) -> Place:
     """Where a cell is, given its row's position among the sheet's rows."""
     return sheet.place(sheet.cells[ROW][index], column)
+
+
+def _exact_bins(cells: pl.Series, sheet: Sheet, column: int, axis: Axis, missing: Collection[str]) -> Indices:
+    """Reads each different text once, as an exact number."""
+    texts, codes = distinct(cells)
+    header = sheet.place(sheet.header_row, column)
+    return match_measurements(spellings(texts, missing, sheet.marks), axis, sheet.marks, header)[codes]
 
 
 def _clear_bins(cells: pl.Series, axis: Axis, missing: Collection[str], marks: Marks) -> Indices:
