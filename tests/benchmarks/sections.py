@@ -171,17 +171,20 @@ def write_rows(path):
 
 
 def count_with_decidsl(path):
-    import polars  # noqa: F401
-
     text = f"""states: ok, bad
         interventions line: north, south, east
         observations width: bins 20..80 step 1
         samples p(width | k, line) from "{path.as_posix()}"
         minimize max over k, line of error"""
+    decidsl.loads(text)  # both sides start warm
     return timed(lambda: decidsl.loads(text) and None)[0], gigabytes()
 
 
 def count_with_polars(path):
     import polars as pl
 
-    return timed(lambda: pl.read_csv(path).group_by("k", "line", "width").len())[0]
+    def count():
+        return pl.read_csv(path).group_by("k", "line", "width").len()
+
+    count()
+    return timed(count)[0]
