@@ -1,6 +1,7 @@
 """Exact numbers to and from text."""
 
 import decimal
+import math
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -85,6 +86,16 @@ def to_float(number: Fraction) -> float:
         return float(number)
     except OverflowError:
         return 1.7976931348623157e308 if number > 0 else -1.7976931348623157e308
+
+
+def float_or_none(number: Fraction | None) -> float | None:
+    """A figure for JSON or a data frame, where it may not exist."""
+    return None if number is None else to_float(number)
+
+
+def logarithm(number: Fraction) -> float:
+    """The natural logarithm, also of a number that no float holds."""
+    return math.log(number.numerator) - math.log(number.denominator) if number else -math.inf
 
 
 def _significant(number: Fraction, digits: int, rounding: str) -> Decimal:

@@ -57,9 +57,7 @@ class Spec:
         seed: int = 0,
     ) -> Solution:
         """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
-        return self._solve(
-            arguments.settings(time_limit, gap), seed, randomized=randomized or self._inputs.randomized
-        )
+        return self._solve(arguments.settings(time_limit, gap), seed, randomized=randomized)
 
     def sweep(
         self,
@@ -73,7 +71,7 @@ class Spec:
     ) -> "Sweep":
         """Solves for each combination of values. With `first`, stops at the first that has a strategy."""
         settings = arguments.settings(time_limit, gap)
-        return self._sweep(values, first, settings, seed, randomized or self._inputs.randomized)
+        return self._sweep(values, first, settings, seed, randomized)
 
     def evaluate(self, rule: "Rule | PathLike", *, data: Any = None) -> "Score":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
@@ -87,7 +85,7 @@ class Spec:
         """The whole problem for the first objective, in floats, with its strategy variable."""
         from decidsl.optimize.whole import to_cvxpy
 
-        return to_cvxpy(self._compile(randomized=randomized or self._inputs.randomized).task)
+        return to_cvxpy(self._compile(randomized=randomized).task)
 
     @property
     def _files(self) -> list[Path]:

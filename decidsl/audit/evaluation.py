@@ -55,7 +55,7 @@ class Evaluation:
     @property
     def kept(self) -> bool:
         """Whether the strategy keeps every limit and the order."""
-        return not self.breaches and all(value_of(excess, self.rates) <= 0 for excess in self.task.excesses)
+        return not self.breaches and all(limit.is_kept(self.rates) for limit in self.task.limits)
 
 
 def evaluate(

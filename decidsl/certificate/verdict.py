@@ -38,7 +38,7 @@ class Verdict:
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl verify --json` prints."""
         figures = {"objective": self.objective, "bound": self.bound} if self.valid else {}
-        floats = {key: None if value is None else numerals.to_float(value) for key, value in figures.items()}
+        floats = {key: numerals.float_or_none(value) for key, value in figures.items()}
         return {"valid": self.valid, **floats, "explanation": self._text}
 
 

@@ -22,9 +22,9 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
     """The task that was really solved, and its answer with the promise."""
     task = compile().task
     claims = claims_of(task)
-    risk, families = risk_of(claims), [nested_families(task, claim) for claim in claims]
-    if all(families):
-        return _by_cutoff(task, claims, risk, sum(filter(None, families)), solve)
+    risk = risk_of(claims)
+    if families := _families(task, claims):
+        return _by_cutoff(task, claims, risk, families, solve)
     if short := [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, risk)]:
         return task, _refused(sentences.too_few(short, risk, risk, split=True))
     return _by_holdout(compile(split=seed), risk, solve, seed)
@@ -33,10 +33,14 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
 def loosest(task: Task) -> Task:
     """The task with the loosest limits that a promise could have been solved at. It needs no solver."""
     claims = claims_of(task)
-    families = [nested_families(task, claim) for claim in claims]
-    if not claims or not all(families):
-        return task
-    return _order_statistics(task, claims, risk_of(claims) / sum(filter(None, families)))[0]
+    families = _families(task, claims)
+    return _order_statistics(task, claims, risk_of(claims) / families)[0] if families else task
+
+
+def _families(task: Task, claims: Sequence[Claim]) -> int:
+    """How many families of cut-offs share the risk; 0 unless the faults of every claim are nested."""
+    counts = [nested_families(task, claim) for claim in claims]
+    return sum(filter(None, counts)) if all(counts) else 0
 
 
 def _order_statistics(task: Task, claims: Sequence[Claim], risk: Fraction) -> tuple[Task, list[int]]:

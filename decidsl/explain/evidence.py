@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from decidsl.explain.rules import Mix
-from decidsl.explain.wording import logarithm
 from decidsl.model.bayes import Losses
 from decidsl.model.expression import ZERO, linear
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.numerals import logarithm
 
 Weights = Mapping[int, tuple[Fraction, ...]]  # by measure and decision
 

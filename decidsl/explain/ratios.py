@@ -11,9 +11,10 @@ import numpy as np
 from decidsl import numerals
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.rules import Constant, Mix, Ratio, Rule, Threshold
-from decidsl.explain.wording import DIGITS, logarithm, rounded_between
+from decidsl.explain.wording import DIGITS, rounded_between
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Mask
+from decidsl.numerals import logarithm
 
 Level = Fraction | float  # a ratio; the only float is infinity
 _BLUR = 1e-8  # far more than a logarithm in floats can be off by

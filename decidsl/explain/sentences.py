@@ -16,7 +16,6 @@ from decidsl.explain.wording import (
     FINE_DIGITS,
     directed,
     enclosed,
-    logarithm,
     number,
     points_text,
     quoted,
@@ -196,7 +195,9 @@ def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
     """A small change of the bound, and the most that it brings."""
     room = (-extent(excess)[0] for excess in limit.excesses)
     budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
-    step = Fraction(10) ** (math.floor(logarithm(budget) / math.log(10) + 1e-9) - 1 if budget > 0 else -2)
+    step = Fraction(10) ** (
+        math.floor(numerals.logarithm(budget) / math.log(10) + 1e-9) - 1 if budget > 0 else -2
+    )
     way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
     return f"{number(step)} {way} the limit {quoted(limit.figure)}", directed(
         abs(price) * step, 2, numerals.UP

@@ -1,6 +1,5 @@
 """The words for numbers, observations, lots and measures."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -56,11 +55,6 @@ def share(value: Fraction) -> str:
     if value < Fraction(1, 10**6):
         return f"{directed(value, 1, numerals.UP)} of its value"
     return f"{directed(100 * value, 2, numerals.UP)}%"
-
-
-def logarithm(value: Fraction) -> float:
-    """The natural logarithm, also of a number that no float holds."""
-    return math.log(value.numerator) - math.log(value.denominator) if value else -math.inf
 
 
 def quoted(figure: Figure) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from decidsl.diagnostics import Source, Span
 from decidsl.model.axes import Axis, Case, case_text
-from decidsl.model.expression import Expression, Formula, terms_within
+from decidsl.model.expression import Expression, Formula, Rates, terms_within, value_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask
@@ -80,6 +80,9 @@ class Limit:
         else:
             excess = self.figure.expression - self.bound
         return tuple(excess * sign for sign in self.signs)
+
+    def is_kept(self, rates: Rates) -> bool:
+        return all(value_of(excess, rates) <= 0 for excess in self.excesses)
 
 
 @dataclass(frozen=True, eq=False)

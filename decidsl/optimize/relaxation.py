@@ -15,6 +15,7 @@ from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Indices
+from decidsl.numerals import logarithm
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.master import Master
 from decidsl.optimize.program import Duals, Program
@@ -131,10 +132,8 @@ def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:
 
     Beyond the range of floats there is no good guess, and each round alone would gain a bit or two.
     """
-    logs = {r: math.log2(y.numerator) - math.log2(y.denominator) for r, y in now.items()}
-    moves = {
-        r: logs[r] - math.log2(y.numerator) + math.log2(y.denominator) for r, y in before.items() if r in now
-    }
+    logs, earlier = ({r: logarithm(y) / math.log(2) for r, y in duals.items()} for duals in (now, before))
+    moves = {r: logs[r] - log for r, log in earlier.items() if r in now}
     if (largest := max(map(abs, moves.values()))) > 0.2:
         for bits in (8, 64, 512):
             powers = {r: log + moves.get(r, 0) * bits / largest for r, log in logs.items()}

@@ -42,11 +42,9 @@ def solve(task: Task, settings: Settings) -> Answer:
 
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = strategy.rates(task.measures)
-    assert all(value_of(excess, rates) <= 0 for excess in task.excesses)
-    costs, proofs = (
-        [value_of(objective.cost, rates) for objective in task.objectives],
-        [s.proof for s in stages],
-    )
+    assert all(limit.is_kept(rates) for limit in task.limits)
+    costs = [value_of(objective.cost, rates) for objective in task.objectives]
+    proofs = [stage.proof for stage in stages]
     closed = all(proof.within(gap, cost) for proof, cost in zip(proofs, costs, strict=True))
     return Answer("optimal" if closed else "feasible", strategy, rates, tuple(proofs), relaxation)
 

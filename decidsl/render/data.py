@@ -64,7 +64,7 @@ def _figures(**figures: Fraction | None) -> dict[str, Any]:
         for key, figure in figures.items()
         if figure and not sys.float_info.min <= abs(figure) <= sys.float_info.max
     }
-    floats = {key: None if figure is None else numerals.to_float(figure) for key, figure in figures.items()}
+    floats = {key: numerals.float_or_none(figure) for key, figure in figures.items()}
     return {**floats, "exact": exact} if exact else floats
 
 

@@ -13,7 +13,8 @@ from decidsl.audit.intervals import LEVEL, Count, figure_count, rate_counts
 from decidsl.diagnostics import counted, listed, printable
 from decidsl.explain.wording import DIGITS, FINE_DIGITS, choice_text, directed, number, points_text
 from decidsl.model.expression import evaluate, value_of
-from decidsl.model.task import Figure, Limit
+from decidsl.model.task import Figure
+from decidsl.numerals import float_or_none
 from decidsl.render.tables import MOST_ROWS, Table, figures_table, rates_table
 from decidsl.render.text import table_text, wrapped
 
@@ -54,7 +55,7 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
         return {
             "name": figure.name,
             "at": dict(figure.at),
-            "value": _float(evaluate(figure.expression, rates)),
+            "value": float_or_none(evaluate(figure.expression, rates)),
             **(
                 {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
             ),
@@ -62,17 +63,17 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
     return {
         "kept": evaluation.kept,
-        "objective": _float(evaluation.objective),
-        "optimum": _float(evaluation.optimum),
+        "objective": float_or_none(evaluation.objective),
+        "optimum": float_or_none(evaluation.optimum),
         "optimum_status": evaluation.best.status,
-        "distance": _float(_distance(evaluation)),
+        "distance": float_or_none(_distance(evaluation)),
         "objectives": [entry(objective.figure) for objective in task.objectives],
         "constraints": [
             entry(limit.figure)
             | {
                 "operator": limit.operator,
-                "limit": _float(value_of(limit.bound, rates)),
-                "kept": _is_kept(evaluation, limit),
+                "limit": float_or_none(value_of(limit.bound, rates)),
+                "kept": limit.is_kept(evaluation.rates),
             }
             for limit in task.limits
         ],
@@ -82,7 +83,7 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
             {
                 "given": dict(measure.given),
                 "cases": measure.cases,
-                "decisions": dict(zip(labels, map(_float, rates[m]), strict=True)),
+                "decisions": dict(zip(labels, map(float_or_none, rates[m]), strict=True)),
             }
             | (
                 {"intervals": {d: list(count.interval) for d, count in zip(labels, counts[m], strict=True)}}
@@ -98,7 +99,7 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
 def _headline(evaluation: Evaluation) -> str:
     task = evaluation.task
-    broken = sum(not _is_kept(evaluation, limit) for limit in task.limits)
+    broken = sum(not limit.is_kept(evaluation.rates) for limit in task.limits)
     faults = [counted(broken, "limit")] * bool(broken) + ["the order"] * bool(evaluation.breaches)
     verdict = f"breaks {listed(faults)}" if faults else "keeps the limits" if task.limits else "scores"
     values = (
@@ -179,11 +180,3 @@ def _distance(evaluation: Evaluation) -> Fraction | None:
     """How much worse than the optimum the rule is."""
     optimum = evaluation.optimum
     return None if optimum is None else evaluation.task.objectives[0].sign * (evaluation.objective - optimum)
-
-
-def _is_kept(evaluation: Evaluation, limit: Limit) -> bool:
-    return all(value_of(excess, evaluation.rates) <= 0 for excess in limit.excesses)
-
-
-def _float(figure: Fraction | None) -> float | None:
-    return None if figure is None else numerals.to_float(figure)

@@ -112,7 +112,7 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
     def cells(point: Point) -> Iterable[Any]:
         yield from (int(v) if name in whole else numerals.to_float(v) for name, v in point.params.items())
         yield point.status
-        yield from (None if v is None else numerals.to_float(v) for v in map(point.figures.get, columns))
+        yield from map(numerals.float_or_none, map(point.figures.get, columns))
         yield from [point.rule] * ruled
 
     return [dict(zip(keys, cells(point), strict=True)) for point in points]
