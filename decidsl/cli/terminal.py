@@ -27,6 +27,14 @@ class Exit(IntEnum):
     PIPE_CLOSED = 141
 
 
+EXIT_OF_STATUS = {
+    "optimal": Exit.DONE,
+    "feasible": Exit.DONE,
+    "infeasible": Exit.NO,
+    "unknown": Exit.TIME_OUT,
+}
+
+
 def run(group: click.Group) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

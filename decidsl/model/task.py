@@ -11,6 +11,7 @@ from decidsl.model.expression import Expression, Formula, Rates, terms_within, v
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.model.spaces import Free, Ordered, StrategySpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,10 @@ class Task:
     otherwise: int | None
     possible: Mask  # the points that some state and intervention can produce
     provenance: Provenance
+
+    @cached_property
+    def space(self) -> StrategySpace:
+        return Ordered(self.order) if self.order else Free()
 
     @property
     def excesses(self) -> list[Expression]:

@@ -1,0 +1,29 @@
+"""The commands. Each imports what it needs as it runs, so that `--help` is instant."""
+
+import click
+
+from decidsl.cli.commands.apply import apply
+from decidsl.cli.commands.check import check
+from decidsl.cli.commands.evaluate import evaluate
+from decidsl.cli.commands.examples import examples
+from decidsl.cli.commands.export import export
+from decidsl.cli.commands.solve import solve
+from decidsl.cli.commands.sweep import sweep
+from decidsl.cli.commands.verify import verify
+
+
+@click.group(
+    commands=[solve, check, export, verify, evaluate, apply, sweep, examples],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="decidsl", message="decidsl %(version)s")
+def decidsl() -> None:
+    """Solve a statistical decision task, written as a .dec file, exactly.
+
+    \b
+    To start:
+      decidsl examples specs
+      decidsl solve specs/neyman_pearson.dec
+
+    Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no answer in time.
+    """

@@ -1,0 +1,27 @@
+"""`decidsl apply`."""
+
+from pathlib import Path
+
+import click
+
+from decidsl.cli import options
+from decidsl.cli.options import FILE
+from decidsl.cli.terminal import keep_apart, warn
+
+
+@click.command()
+@click.argument("rule", type=FILE)
+@click.argument("data", type=FILE)
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the CSV here instead of printing it.")
+@options.seed("Seeds the lots.")
+def apply(rule: Path, data: Path, output: Path | None, seed: int) -> None:
+    """Add a `decision` column to DATA's rows."""
+    from decidsl import files
+    from decidsl.rules.apply import apply_rule
+    from decidsl.rules.rule import load_rule
+
+    keep_apart([output], [rule, data])
+    applied = apply_rule(load_rule(rule), data, seed)
+    files.write_whole(output, applied.csv) if output else click.echo(applied.csv, nl=False)
+    for warning in applied.warnings:
+        warn(warning)

@@ -1,0 +1,17 @@
+"""`decidsl check`."""
+
+from pathlib import Path
+
+import click
+
+from decidsl.cli import options
+from decidsl.cli.options import open_spec
+
+
+@click.command()
+@options.spec_argument
+@options.settings
+@options.randomized
+def check(path: Path, settings: tuple[str, ...], randomized: bool) -> None:
+    """Report every error, or the task as it was understood."""
+    click.echo(open_spec(path, settings, randomized))

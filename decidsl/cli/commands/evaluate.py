@@ -1,0 +1,48 @@
+"""`decidsl evaluate`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from decidsl.cli import options
+from decidsl.cli.options import FILE, open_spec
+from decidsl.cli.terminal import Exit, show_json, working
+
+
+@click.command()
+@options.spec_argument
+@click.argument("saved", metavar="[RULE]", type=FILE, required=False)
+@click.option("--rule", "written", metavar="TEXT", help="Stands for RULE: 'if EVENT then LABEL else LABEL'.")
+@click.option("--data", type=FILE, metavar="FILE", help="Score on these new cases, with exact intervals.")
+@options.as_json
+@options.settings
+@options.randomized
+@options.time_limit
+def evaluate(
+    path: Path,
+    saved: Path | None,
+    written: str | None,
+    data: Path | None,
+    as_json: bool,
+    settings: tuple[str, ...],
+    randomized: bool,
+    time_limit: float,
+) -> Exit:
+    """Score a given strategy against a spec.
+
+    RULE is a file from `solve --save`, or a table of observations and decisions.
+    """
+    from decidsl import arguments
+    from decidsl.render.evaluation import evaluation_data, evaluation_text
+
+    rule = saved or written
+    if rule is None or (saved and written is not None):
+        raise click.UsageError("give either a RULE file or --rule")
+    if saved and str(saved).startswith("if ") and not os.path.exists(saved):
+        raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
+    with working() as watcher:
+        spec = open_spec(path, settings, randomized)
+        evaluation = spec._evaluate(rule, data, arguments.settings(time_limit, None, watcher))
+    show_json(evaluation_data(evaluation)) if as_json else click.echo(evaluation_text(evaluation))
+    return Exit.DONE if evaluation.kept else Exit.NO

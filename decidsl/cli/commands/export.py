@@ -1,0 +1,31 @@
+"""`decidsl export`."""
+
+from pathlib import Path
+
+import click
+
+from decidsl.cli import options
+from decidsl.cli.options import FILE, open_spec
+from decidsl.cli.terminal import keep_apart, warn
+
+
+@click.command()
+@options.spec_argument
+@click.option(
+    "-o", "--output", type=FILE, metavar="FILE", required=True, help="A file ending in .lp or .mps."
+)
+@options.settings
+@options.randomized
+def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool) -> None:
+    """Write the linear program for another solver."""
+    from decidsl import files
+    from decidsl.optimize.export import exported
+
+    spec = open_spec(path, settings, randomized)
+    keep_apart([output], [path, *spec._files])
+    task = spec._compile().task
+    files.write_whole(output, exported(task, output))
+    if len(task.objectives) > 1:
+        warn(f"{output} has the first objective only")
+    if any(limit.confidence for limit in task.limits):
+        warn(f"{output} has the limits as stated, without their confidence")

@@ -1,0 +1,55 @@
+"""`decidsl solve`."""
+
+from pathlib import Path
+
+import click
+
+from decidsl.cli import options
+from decidsl.cli.options import FILE, open_spec
+from decidsl.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, warn, working
+
+
+@click.command()
+@options.spec_argument
+@options.as_json
+@options.settings
+@options.randomized
+@options.time_limit
+@options.gap
+@click.option("--certificate", type=FILE, metavar="FILE", help="Write the proof, for `verify`.")
+@click.option("--save", type=FILE, metavar="RULE.json", help="Write the rule, for `apply` and `evaluate`.")
+@click.option("--report", type=FILE, metavar="FILE.html", help="Write a page for a reviewer.")
+@options.seed("Seeds the split of the cases for `with confidence`.")
+def solve(
+    path: Path,
+    as_json: bool,
+    settings: tuple[str, ...],
+    randomized: bool,
+    time_limit: float,
+    gap: str | None,
+    certificate: Path | None,
+    save: Path | None,
+    report: Path | None,
+    seed: int,
+) -> Exit:
+    """Print the best partition, and why it is the best."""
+    from decidsl import arguments
+
+    with working() as watcher:
+        spec = open_spec(path, settings, randomized)
+        keep_apart([certificate, save, report], [path, *spec._files])
+        solution = spec._solve(arguments.settings(time_limit, gap, watcher), seed)
+    try:
+        show_json(solution.to_dict()) if as_json else click.echo(solution)
+    finally:  # a reader that has gone must not cost the files
+        if certificate and solution._answer.proofs:
+            solution.certificate().save(certificate)
+        elif certificate:
+            warn(f"{certificate} was not written: there is nothing to prove")
+        if save and solution.objective is not None:
+            solution.rule.save(save)
+        elif save:
+            warn(f"{save} was not written: there is no rule")
+        if report:
+            solution.save_report(report)
+    return EXIT_OF_STATUS[solution.status]
