@@ -1,28 +1,181 @@
-"""The whole program as an LP or MPS file."""
+"""The whole program as an LP or MPS file, in the part of each format that HiGHS, CBC and GLPK read alike.
 
-import tempfile
+HiGHS's own writer will not do: the others misread its section names and its objective's constant, and it
+does not notice a full disk.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count, groupby, pairwise
 from pathlib import Path
 
 import highspy
+import numpy as np
+from scipy import sparse
 
 from decidsl.diagnostics import Place, error
 from decidsl.model.task import Task
 from decidsl.optimize.named import named_program
 
+# CBC reads the shortest names: past these lengths it drops every name of an LP file, and fails on MPS.
+_LONGEST_NAME = {".lp": 100, ".mps": 159}
+_NEGLIGIBLE = 1e-12  # HiGHS cannot be made to read a smaller coefficient
+_OBJECTIVE = "obj"
 
-def exported(task: Task, path: Path) -> bytes:
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    cost: float
+    lower: float
+    upper: float
+    integer: bool
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    operator: str
+    right: float
+
+
+@dataclass(frozen=True)
+class _Program:
+    maximize: bool
+    columns: list[_Column]
+    rows: list[_Row]
+    matrix: sparse.csr_array
+
+
+def exported(task: Task, path: Path, portable: bool = False) -> bytes:
     """The task for its first objective, in the format that the path's ending names."""
-    if path.suffix.lower() not in (".lp", ".mps"):
+    ending = path.suffix.lower()
+    if ending not in _LONGEST_NAME:
         raise error(
             Place(str(path)), f"`{path.name}` does not end in .lp or .mps", "the ending picks the format"
         )
+    program = _program(_in_range(named_program(task), path), _LONGEST_NAME[ending], portable)
+    lines = _lp_lines(program) if ending == ".lp" else _mps_lines(program)
+    return "\n".join([*lines, ""]).encode("ascii")
+
+
+def _in_range(lp: highspy.HighsLp, path: Path) -> highspy.HighsLp:
+    """The program as HiGHS holds it: by columns, with no negligible coefficient and huge sides infinite."""
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("small_matrix_value", 1e-12)
-    accepted = highs.passModel(named_program(task)) != highspy.HighsStatus.kError
-    # HiGHS writes only to a named file, and would leave half of one behind.
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "task" + path.suffix.lower())
-        if not accepted or highs.writeModel(str(draft)) == highspy.HighsStatus.kError:
-            raise error(Place(str(path)), "the task's numbers are out of the range that this format holds")
-        return draft.read_bytes()
+    highs.setOptionValue("small_matrix_value", _NEGLIGIBLE)
+    accepted = highs.passModel(lp) != highspy.HighsStatus.kError
+    held = highs.getLp()
+    if not accepted or not (np.abs([*held.col_cost_, held.offset_]) < highs.getOptions().infinite_cost).all():
+        raise error(Place(str(path)), "the task's numbers are out of the range that this format holds")
+    return held
+
+
+def _program(lp: highspy.HighsLp, longest: int, portable: bool) -> _Program:
+    maximize = lp.sense_ == highspy.ObjSense.kMaximize
+    sign = -1 if maximize and portable else 1
+    integers = [kind == highspy.HighsVarType.kInteger for kind in lp.integrality_] or [False] * lp.num_col_
+    costs, names = (sign * np.asarray(lp.col_cost_)).tolist(), _shortened(lp.col_names_, longest)
+    columns = list(map(_Column, names, costs, lp.col_lower_, lp.col_upper_, integers))
+    if lp.offset_:  # GLPK refuses a constant in an LP objective, and gives it the other sign in MPS
+        columns.append(_Column("constant", sign * lp.offset_, 1, 1, False))
+
+    sides = [
+        (i, operator, right)
+        for i, (lower, upper) in enumerate(zip(lp.row_lower_, lp.row_upper_, strict=True))
+        for operator, right in ([("=", upper)] if lower == upper else [("<=", upper), (">=", lower)])
+        if abs(right) < np.inf
+    ]
+    names, entries = _shortened(lp.row_names_, longest), lp.a_matrix_
+    matrix = sparse.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_))
+    matrix.resize(lp.num_row_, len(columns))
+    rows = [_Row(names[i], operator, right) for i, operator, right in sides]
+    return _Program(maximize and not portable, columns, rows, matrix.tocsr()[[i for i, _, _ in sides]])
+
+
+def _shortened(names: list[str], longest: int) -> list[str]:
+    """A name that is too long ends in its position instead, or in the next number that makes it new."""
+    taken, short = set(names), list(names)
+    for position, name in enumerate(names):
+        if len(name) > longest:
+            tries = (name[: longest - len(f"_{n}")] + f"_{n}" for n in count(position + 1))
+            short[position] = next(new for new in tries if new not in taken)
+            taken.add(short[position])
+    return short
+
+
+def _lp_lines(program: _Program) -> Iterator[str]:
+    columns = program.columns
+
+    def terms(entries: Iterable[tuple[int, float]]) -> str:
+        # One term a line, as readers bound a line's length. A sum of nothing must still name a variable.
+        signed = (f"\n  {value:+}".removesuffix(".0") + f" {columns[j].name}" for j, value in entries)
+        return "".join(signed) or f" 0 {columns[0].name}"
+
+    yield "Maximize" if program.maximize else "Minimize"
+    yield f" {_OBJECTIVE}:" + terms((j, column.cost) for j, column in enumerate(columns) if column.cost)
+    yield "Subject To"
+    for row, entries in zip(program.rows, _entries(program.matrix), strict=True):
+        yield f" {row.name}:{terms(entries)} {row.operator} {_number(row.right)}"
+    yield "Bounds"
+    for column in columns:
+        if column.lower == column.upper:
+            yield f" {column.name} = {_number(column.lower)}"
+        elif (column.lower, column.upper) == (-np.inf, np.inf):
+            yield f" {column.name} free"
+        else:
+            upper = f" <= {_number(column.upper)}" if column.upper < np.inf else ""
+            yield f" {_number(column.lower)} <= {column.name}{upper}"
+    if integers := [f" {column.name}" for column in columns if column.integer]:
+        yield from ["Generals", *integers]
+    yield "End"
+
+
+def _mps_lines(program: _Program) -> Iterator[str]:
+    rows = program.rows
+    yield "NAME task FREE"  # without FREE, CBC guesses for each line whether fields have fixed places
+    if program.maximize:
+        yield from ["OBJSENSE", "  MAX"]
+    yield from ["ROWS", f" N {_OBJECTIVE}"]
+    kinds = {"<=": "L", "=": "E", ">=": "G"}
+    yield from (f" {kinds[row.operator]} {row.name}" for row in rows)
+    yield "COLUMNS"
+    filled = zip(program.columns, _entries(program.matrix.tocsc()), strict=True)
+    for integer, run in groupby(filled, lambda pair: pair[0].integer):
+        yield from [" MARKER 'MARKER' 'INTORG'"] * integer
+        for column, entries in run:
+            if column.cost or not entries:
+                yield f" {column.name} {_OBJECTIVE} {_number(column.cost)}"
+            yield from (f" {column.name} {rows[i].name} {_number(value)}" for i, value in entries)
+        yield from [" MARKER 'MARKER' 'INTEND'"] * integer
+    yield "RHS"
+    yield from (f" RHS {row.name} {_number(row.right)}" for row in rows if row.right)
+    yield "BOUNDS"
+    for column in program.columns:
+        yield from _mps_bounds(column)
+    yield "ENDATA"
+
+
+def _mps_bounds(column: _Column) -> Iterator[str]:
+    if column.lower == column.upper:
+        yield f" FX BOUND {column.name} {_number(column.lower)}"
+    elif (column.lower, column.upper) == (-np.inf, np.inf):
+        yield f" FR BOUND {column.name}"
+    else:
+        if column.lower == -np.inf:
+            yield f" MI BOUND {column.name}"
+        elif column.lower:
+            yield f" LO BOUND {column.name} {_number(column.lower)}"
+        if column.upper < np.inf:
+            yield f" UP BOUND {column.name} {_number(column.upper)}"
+
+
+def _entries(matrix: sparse.csr_array | sparse.csc_array) -> Iterator[list[tuple[int, float]]]:
+    """The places and values in each row, or in each column if that is how the matrix is stored."""
+    for start, end in pairwise(matrix.indptr.tolist()):
+        yield list(zip(matrix.indices[start:end].tolist(), matrix.data[start:end].tolist(), strict=True))
+
+
+def _number(value: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(value + 0.0).removesuffix(".0")

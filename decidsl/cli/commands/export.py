@@ -16,7 +16,8 @@ from decidsl.cli.terminal import keep_apart, warn
 )
 @options.settings
 @options.randomized
-def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool) -> None:
+@click.option("--portable", is_flag=True, help="Write a maximized objective as its negative, minimized.")
+def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool, portable: bool) -> None:
     """Write the linear program for another solver."""
     from decidsl import files
     from decidsl.optimize.export import exported
@@ -24,7 +25,15 @@ def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool
     spec = open_spec(path, settings, randomized)
     keep_apart([output], [path, *spec._files])
     task = spec._compile().task
-    files.write_whole(output, exported(task, output))
+    files.write_whole(output, exported(task, output, portable))
+    maximized = task.objectives[0].sign < 0
+    if maximized and portable:
+        warn(f"{output} minimizes the negative of the objective: change the sign of its optimum")
+    elif maximized and output.suffix.lower() == ".mps":
+        warn(
+            f"{output} maximizes with OBJSENSE, which GLPK refuses and CBC ignores: "
+            "for those, add --portable or write an .lp file"
+        )
     if len(task.objectives) > 1:
         warn(f"{output} has the first objective only")
     if any(limit.confidence for limit in task.limits):
