@@ -10,6 +10,7 @@ import charset_normalizer
 
 from decidsl.ceilings import Ceiling
 from decidsl.diagnostics import Place, Span, did_you_mean, error
+from decidsl.interrupts import ctrl_c_deferred, stop_waits_at_ctrl_c
 
 _CHUNK = 1 << 20
 
@@ -23,6 +24,7 @@ def read_text(path: Path, ceiling: Ceiling, at: Span | Place | None = None) -> s
 def read_bytes(path: Path, ceiling: Ceiling, at: Span | Place) -> bytes:
     if "\0" in str(path):
         raise error(at, f"`{path}` is not a file name")
+    stop_waits_at_ctrl_c()
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -63,7 +65,8 @@ def write_whole(path: Path, content: bytes) -> None:
             with path.open("ab") as stream:
                 stream.write(content)
         else:
-            _replace(Path(os.path.realpath(path)), content)
+            with ctrl_c_deferred():  # or the draft would be left behind
+                _replace(Path(os.path.realpath(path)), content)
     except BrokenPipeError:
         raise  # the reader has gone, which is no fault of the input
     except OSError as failure:

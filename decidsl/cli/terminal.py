@@ -4,18 +4,18 @@ import gc
 import io
 import json
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
 from decidsl.diagnostics import Place, SpecError, error
+from decidsl.interrupts import end_at_ctrl_c
 
 
 class Exit(IntEnum):
@@ -36,17 +36,52 @@ EXIT_OF_STATUS = {
 
 
 def run(group: click.Group) -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    end_at_ctrl_c()
+    sys.stdout, sys.stderr = _checked(sys.stdout, 1), _checked(sys.stderr, 2)
     # Most of a short command is spent making objects that live to its end, and collecting garbage is in vain.
     gc.set_threshold(200_000)
     status = status_of(group, sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, complain, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(status)
 
 
+def _checked(stream: TextIO | None, descriptor: int) -> TextIO:
+    """The stream, such that a write is whole or raises OSError."""
+    if stream is None:
+        # It was closed from the start. Lost results are an error, and lost warnings are the user's choice.
+        return open(os.open(os.devnull, os.O_RDONLY if descriptor == 1 else os.O_WRONLY), "w")
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    if isinstance(stream.buffer, io.RawIOBase):
+        # Unbuffered, as under `python -u`, the rest of a short write is dropped. A buffer tries it again.
+        buffer = open(descriptor, "wb", closefd=False)  # noqa: SIM115
+        stream = io.TextIOWrapper(buffer, stream.encoding, line_buffering=True)
+    stream.reconfigure(errors="backslashreplace")
+    return stream
+
+
 def status_of(group: click.Group, arguments: list[str]) -> int:
+    try:
+        status = _invoke(group, arguments)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        status = Exit.PIPE_CLOSED
+    except OSError as failure:
+        status = Exit.BAD_INPUT
+        with suppress(OSError):  # standard error may be on the same full disk
+            warn(f"decidsl: error: cannot write the output: {(failure.strerror or str(failure)).lower()}")
+    return status
+
+
+def _invoke(group: click.Group, arguments: list[str]) -> int:
     try:
         with group.make_context("decidsl", arguments) as context:
             return int(group.invoke(context) or Exit.DONE)
@@ -58,14 +93,6 @@ def status_of(group: click.Group, arguments: list[str]) -> int:
         warn(faults)
     except MemoryError:
         warn("decidsl: error: the machine ran out of memory")
-    except KeyboardInterrupt:
-        return Exit.INTERRUPTED
-    except OSError as failure:
-        # Python would try the broken stream again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        if isinstance(failure, BrokenPipeError):
-            return Exit.PIPE_CLOSED
-        warn(f"decidsl: error: cannot write the output: {(failure.strerror or str(failure)).lower()}")
     return Exit.BAD_INPUT
 
 
@@ -96,21 +123,10 @@ def keep_apart(outputs: list[Path | None], inputs: list[Path | None]) -> None:
 
 @contextmanager
 def working() -> Iterator[Callable[[str], None] | None]:
-    """Around solving, which writes no file: Ctrl-C ends it at once, and a terminal shows progress."""
-    # Python's own handler would wait for HiGHS to return.
-    before = signal.getsignal(signal.SIGINT)
-    if before is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        if sys.stderr.isatty():
-            yield from _progress()
-        else:
-            yield None
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-def _progress() -> Iterator[Callable[[str], None]]:
+    """Around solving: a terminal shows progress."""
+    if not sys.stderr.isatty():
+        yield None
+        return
     from tqdm import tqdm
 
     with tqdm(desc="solving", bar_format="{elapsed} {desc}", delay=1.5, leave=False, miniters=0) as bar:
