@@ -25,7 +25,7 @@ from decidsl.solution import Solution
 
 if TYPE_CHECKING:
     from decidsl.audit.evaluation import Evaluation
-    from decidsl.optimize.whole import Model
+    from decidsl.optimize.named import Model
     from decidsl.render.evaluation import Score
     from decidsl.rules.rule import Rule
     from decidsl.sweep import Sweep
@@ -83,7 +83,7 @@ class Spec:
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""
-        from decidsl.optimize.whole import to_cvxpy
+        from decidsl.optimize.named import to_cvxpy
 
         return to_cvxpy(self._compile(randomized=randomized).task)
 

@@ -12,6 +12,7 @@ from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, dot
 
 _FEW_PRODUCTS = 600  # up to here it is quicker to be exact at once than to filter in floats
+_ROUNDING = 2.0**-50  # of one float operation, with a margin of 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Losses:
     def error(self, costs: Floats) -> Floats:
         # Sums of non-negative floats lose only a rounding a term.
         terms = len(self.rows) + 16
-        return costs * (terms * 2.0**-50) + terms * 4 * FAINT
+        return costs * (terms * _ROUNDING) + terms * 4 * FAINT
 
     @property
     def unit(self) -> Fraction:
@@ -128,6 +129,12 @@ def first(decisions: Mask) -> Indices:
 
 def last(decisions: Mask) -> Indices:
     return len(decisions) - 1 - first(decisions[::-1])
+
+
+def cheapest(costs: Floats) -> tuple[Indices, Floats]:
+    """In floats, the first of the cheapest decisions at each point, and its cost."""
+    least = costs.min(axis=0)
+    return np.minimum(first(costs == least), len(costs) - 1), least
 
 
 def least_cost(measures: Measures, expression: Expression) -> Fraction:

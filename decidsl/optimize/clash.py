@@ -1,22 +1,25 @@
-"""Why a task has no strategy: the fewest limits that clash, and the nearest that do not."""
+"""An irreducible infeasible subsystem (a clash) by the deletion filter, then the smallest by enumeration.
+
+Its Farkas multipliers, and the nearest limits that can be met, come from minimizing the largest excess.
+"""
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.model.answer import Clash, Nearest
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, Rates, evaluate, value_of
-from decidsl.model.order import Order
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.program import Space
-from decidsl.optimize.search import Effort
+from decidsl.optimize.integer.branch_and_bound import Effort
+from decidsl.optimize.spaces import freed
+from decidsl.optimize.spaces.base import Space
 from decidsl.optimize.stages import Stage, first_stage, undominated
 
 _TRIALS, _SUBSETS = 100, 20_000  # how many smaller sets are solved, and how many looked at
 _EFFORT = Effort(ZERO, nodes=2000)
+_STEP, _ASIDE = 0.5, 0.3  # shares of the time left, so that the later steps still get some
 
 
 def find_clash(task: Task, refuted: Stage, clock: Clock) -> Clash:
@@ -33,11 +36,9 @@ class _Finder:
         self._kept: list[set[int]] = []  # sets of limits that some strategy keeps
 
     def clash(self) -> Clash:
-        limits, smallest = self._fewest(self._clock.share(0.5))
-        free = replace(self._space, order=Order(self._task.observations, ()))
-        needs_order = (
-            bool(self._space.order) and not self._trial(limits, free, self._clock.share(0.3)).refuted
-        )
+        limits, smallest = self._fewest(self._clock.share(_STEP))
+        free = freed(self._space)
+        needs_order = free is not None and not self._trial(limits, free, self._clock.share(_ASIDE)).refuted
         weights: dict[int, Fraction] = {}
         excess, by_lot = None, None
         if self._effort is None:
@@ -87,7 +88,7 @@ class _Finder:
         """The strongest one, from the least stretch of these limits; failing that, the first one found."""
         worst, scales = self._stretch(limits)
         bound = first_stage(self._space, Expression(parts={worst: ONE}), [], None, self._clock).relaxed.bound
-        if bound.response.cost > 0:
+        if bound.column.cost > 0:
             positions = self._of(limits)
             shares = {positions[p]: share / scales[p] for p, share in bound.multipliers.maxima[worst].items()}
         else:
@@ -97,7 +98,7 @@ class _Finder:
         for e, share in shares.items():
             i, sign = self._sides[e]
             weights[i] = weights.get(i, ZERO) + sign * share / sum(shares.values())
-        return weights, bound.response.cost / sum(shares.values())
+        return weights, bound.column.cost / sum(shares.values())
 
     def _nearest(self, limits: Sequence[int], effort: Effort | None) -> Nearest | None:
         """The clashing limits give way by one least share of their size; all do, if that is not enough."""
@@ -105,9 +106,9 @@ class _Finder:
         for giving in (limits, self._all):
             held = [self._excesses[e] for e in self._of(set(self._all) - set(giving))]
             cost = Expression(parts={self._stretch(giving)[0]: ONE})
-            stage = first_stage(self._space, cost, held, effort, self._clock.share(0.5))
+            stage = first_stage(self._space, cost, held, effort, self._clock.share(_STEP))
             if stage.mixture:
-                rates = self._rates(undominated(stage, 200, self._clock.share(0.3)))
+                rates = self._rates(undominated(stage, 200, self._clock.share(_ASIDE)))
                 bounds = {i: self._met_at(i, overrun, rates) for i, overrun in self._overruns(rates).items()}
                 return Nearest(bounds, stage.cost == stage.proof.bound)
         return None

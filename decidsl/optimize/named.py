@@ -1,18 +1,21 @@
-"""A task's whole program, with the user's names."""
+"""The linear program for all of X and the first objective, with the user's names, in cvxpy or HiGHS."""
 
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 
+import cvxpy as cp
 import highspy
 import numpy as np
-from scipy import sparse
 
 from decidsl import ceilings
-from decidsl.model.expression import Expression, maxima_within
 from decidsl.model.task import Task
 from decidsl.numerals import to_float
+from decidsl.optimize.exact.rows import Program
+from decidsl.optimize.program import Cells, LinearProgram, coefficients, linear_program
+from decidsl.optimize.spaces import space_of
 
 _SIGNS = {
     "<=": "upto_",
@@ -25,73 +28,84 @@ _SIGNS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`strategy[x, d]` is the probability of decision d at point x. The last axis of X changes fastest."""
+
+    problem: cp.Problem
+    strategy: cp.Variable
+
+
+def to_cvxpy(task: Task) -> Model:
+    """Each maximum is a `cp.max`, so that the objective and every limit depend on `strategy` alone."""
+    program, shape = _as_stated(task), (task.measures.points, len(task.decisions))
+    strategy = cp.Variable(shape, "strategy", **{"nonneg" if task.randomized else "boolean": True})
+    lp, chances = _unaggregated(program), cp.vec(strategy, order="F")
+    maxima: dict[int, cp.Expression] = {}
+
+    def term(r: int) -> cp.Expression:
+        row, entries = program.rows[r], lp.matrix[[r - 1]].toarray()[0] if r else lp.cost
+        linear = entries[: chances.size] @ chances + to_float(row.constant)
+        return sum((to_float(c) * maxima[j] for j, c in row.uses.items()), linear)
+
+    for j, pieces in reversed(list(enumerate(program.pieces))):
+        maxima[j] = cp.max(cp.hstack(list(map(term, pieces))))
+    constraints = [cp.sum(strategy, axis=1) == 1, *(term(r) <= 0 for r in program.limits)]
+    if (first := len(program.rows) - 1 + shape[0]) < len(lp.right):
+        constraints.append(lp.matrix[first:, : chances.size] @ chances <= lp.right[first:])
+    sense = cp.Minimize if task.objectives[0].sign > 0 else cp.Maximize
+    return Model(cp.Problem(sense(term(0)), constraints), strategy)
+
+
 def named_program(task: Task) -> highspy.HighsLp:
-    objective, points, decisions = task.objectives[0], task.measures.points, len(task.decisions)
-    maxima = {maximum: j for j, maximum in enumerate(maxima_within([objective.cost, *task.excesses]))}
-    cells, width = points * decisions, points * decisions + len(maxima)
-    count = len(task.excesses) + sum(len(maximum.pieces) for maximum in maxima)
-    ceilings.CELLS.check(cells * (count + 1), objective.figure.span)
+    program, objective, points = _as_stated(task), task.objectives[0], task.measures.points
+    chances, maxima, terms = points * len(task.decisions), len(program.maxima), len(program.rows) - 1
+    ceilings.CELLS.check(chances * len(program.rows), objective.figure.span)
+    lp = _unaggregated(program)
+    by_point = np.append(np.argsort(lp.cell, kind="stable"), np.arange(chances, chances + maxima))
+    matrix = lp.matrix.tocsc()[:, by_point]
 
-    def row(term: Expression, owner: int | None = None) -> sparse.csr_array:
-        entries = np.zeros(width)
-        for m, weights in term.weights.items():
-            entries[:cells] += np.outer(task.measures.floats[m], list(map(to_float, weights))).ravel()
-        for maximum, coefficient in term.maxima:
-            entries[cells + maxima[maximum]] = to_float(coefficient)
-        if owner is not None:
-            entries[cells + owner] = -1
-        return sparse.csr_array(entries[None])
-
-    terms = [
-        (f"limit_{limit.figure.title}", excess * (1 / excess.size), None)
-        for limit in task.limits
-        for excess in limit.excesses
-    ] + [
-        (f"max{j + 1}_{name}", piece, j)
-        for maximum, j in maxima.items()
-        for name, piece in zip(maximum.names, maximum.pieces, strict=True)
-    ]
-    places = [
-        "_".join(labels) for labels in itertools.product(*(_plain(a.labels) for a in task.observations))
-    ]
-    edges, labels, each = (
-        task.order.edges,
-        _plain(task.decisions.labels),
-        sparse.eye_array(points, format="csr"),
-    )
-    shares = sparse.kron(each, np.ones((1, decisions)))
-    rises = sparse.kron(each[edges[:, 0]] - each[edges[:, 1]], np.triu(np.ones((decisions, decisions)))[1:])
-    structure = sparse.vstack([shares, rises], format="csr")
-    structure.resize(structure.shape[0], width)
-    matrix = sparse.vstack([*(row(term, owner) for _, term, owner in terms), structure], format="csc")
-    matrix.eliminate_zeros()
-
-    lp = highspy.HighsLp()
-    lp.num_row_, lp.num_col_ = matrix.shape
-    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
-    lp.sense_ = highspy.ObjSense.kMinimize if objective.sign > 0 else highspy.ObjSense.kMaximize
-    lp.col_cost_ = row(objective.figure.expression).toarray()[0]
-    lp.offset_ = to_float(objective.figure.expression.constant)
-    lp.col_lower_ = np.repeat([0, -np.inf], [cells, len(maxima)])
-    lp.col_upper_ = np.repeat([1, np.inf], [cells, len(maxima)])
-    lp.row_lower_ = np.repeat([-np.inf, 1, -np.inf], [len(terms), points, rises.shape[0]])
-    lp.row_upper_ = (
-        [to_float(-term.constant) for _, term, _ in terms] + [1.0] * points + [0.0] * rises.shape[0]
-    )
+    named = highspy.HighsLp()
+    named.num_row_, named.num_col_ = matrix.shape
+    held = named.a_matrix_
+    held.start_, held.index_, held.value_ = matrix.indptr, matrix.indices, matrix.data
+    named.sense_ = highspy.ObjSense.kMinimize if objective.sign > 0 else highspy.ObjSense.kMaximize
+    named.col_cost_, named.offset_ = lp.cost[by_point], to_float(program.cost.constant)
+    named.col_lower_, named.col_upper_ = np.repeat([0, -np.inf], [chances, maxima]), lp.upper
+    named.row_lower_ = np.repeat([-np.inf, 1, -np.inf], [terms, points, len(lp.right) - terms - points])
+    named.row_upper_ = lp.right
     if not task.randomized:
-        lp.integrality_ = [highspy.HighsVarType.kInteger] * cells + [highspy.HighsVarType.kContinuous] * len(
-            maxima
-        )
-    lp.col_names_ = _distinct(
-        [f"decide_{label}_at_{place}" for place in places for label in labels]
-        + [f"max{j + 1}" for j in maxima.values()]
-    )
-    lp.row_names_ = _distinct(
-        _plain(name for name, _, _ in terms)
-        + [f"one_decision_at_{place}" for place in places]
-        + [f"order_{label}_{places[a]}_then_{places[b]}" for a, b in edges.tolist() for label in labels[1:]]
-    )
-    return lp
+        kinds = highspy.HighsVarType
+        named.integrality_ = [kinds.kInteger] * chances + [kinds.kContinuous] * maxima
+    named.col_names_, named.row_names_ = _names(task, program)
+    return named
+
+
+def _as_stated(task: Task) -> Program:
+    """The objective keeps its sign. Limits are divided by their size, to make tolerances relative."""
+    excesses = [excess * (1 / excess.size) for excess in task.excesses]
+    return Program(space_of(task), task.objectives[0].figure.expression, excesses)
+
+
+def _unaggregated(program: Program) -> LinearProgram:
+    """Each point is a cell with no base, and each epigraph variable is its maximum itself."""
+    space, points = program.space, program.space.measures.points
+    base, allowed = np.full(points, space.decisions), np.ones((space.decisions, points), dtype=bool)
+    cells = Cells(space.measures.floats, base, allowed, space.rows(np.arange(points)))
+    weights, uses, owns = coefficients(program)
+    right = np.array([to_float(-row.constant) for row in program.rows[1:]])
+    return linear_program(weights, (uses - owns).toarray(), right, cells)
+
+
+def _names(task: Task, program: Program) -> tuple[list[str], list[str]]:
+    """Of the columns, and of the rows."""
+    places = list(map("_".join, itertools.product(*(_plain(axis.labels) for axis in task.observations))))
+    labels, maxima = _plain(task.decisions.labels), {f"max{j + 1}": m for j, m in enumerate(program.maxima)}
+    terms = [f"limit_{limit.figure.title}" for limit in task.limits for _ in limit.excesses]
+    terms += [f"{name}_{piece}" for name, maximum in maxima.items() for piece in maximum.names]
+    columns = [f"decide_{label}_at_{place}" for place in places for label in labels] + list(maxima)
+    rows = _plain(terms) + [f"one_decision_at_{place}" for place in places]
+    return _distinct(columns), _distinct(rows + program.space.row_names(places, labels))
 
 
 def _plain(texts: Iterable[str]) -> list[str]:

@@ -1,4 +1,7 @@
-"""One stage of a task as rows of a linear program, in exact integers."""
+"""The linear program, written once: for the whole of X, or for aggregated cells.
+
+`solve` scales it in `floating/scaling.py`. `to_cvxpy` and `export` give it the user's names in `named.py`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,163 +9,94 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from scipy import sparse
 
-from decidsl.model.answer import Multipliers
-from decidsl.model.bayes import Losses
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum, maxima_within
-from decidsl.model.measures import Measures
-from decidsl.model.order import Order
-from decidsl.model.rationals import Integers
-from decidsl.model.task import Task
+from decidsl.model.expression import ONE
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.numerals import to_float
+from decidsl.optimize.exact.rows import Program
 
-Duals = Mapping[int, Fraction]  # a multiplier for each row; rows left out have 0
+TINY = 1e-300  # near the least float: it keeps a coefficient or a divisor from being 0
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
-    """What all stages of a task share. `positions` renumbers the measures that they use."""
+class Cells:
+    """Groups of points that decide alike. Each starts from `base`, and may move to an `allowed` decision.
 
-    measures: Measures
-    positions: Mapping[int, int]
-    decisions: int
-    order: Order
+    A base past the last decision is none: that cell's moves are its chances, and must sum to 1.
+    """
 
-    @staticmethod
-    def of(task: Task) -> "Space":
-        used = task.measures_in_use
-        positions = {measure: row for row, measure in enumerate(used)}
-        return Space(task.measures.only(used), positions, len(task.decisions), task.order)
+    mass: Floats  # by measure and cell
+    base: Indices
+    allowed: Mask
+    rows: sparse.csr_array | None = None  # from `Space.rows`
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    """Σ weight · rate + Σ coefficient · level ≤ budget (+ the level of `owner`, for a maximum's piece).
+class LinearProgram:
+    """Minimize cost · v for matrix · v ≤ right and 0 ≤ v ≤ upper.
 
-    A level is how far a maximum lies above the least that it could be. So nothing on the left is
-    negative, and a limit such as `power >= 1 - 1e-12` has the small budget that it really has.
+    The first columns each move a `cell` `to` a decision. The rows are the limits and the maxima's pieces,
+    one for each cell in `shared` that adds up its moves, and those of the strategy space.
     """
 
-    weights: Mapping[int, tuple[Fraction, ...]]
-    uses: Mapping[int, Fraction]
-    budget: Fraction
-    owner: int | None
+    cost: Floats
+    matrix: sparse.csr_array
+    right: Floats
+    upper: Floats
+    to: Indices
+    cell: Indices
+    shared: Indices
 
 
-class Program:
-    """Minimize `cost` while every excess is at most 0.
+def coefficients(program: Program) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
+    """By row: weights by decision and measure, uses of epigraph variables, and the one that it bounds."""
+    rows, measures, maxima = program.rows, len(program.space.measures), len(program.maxima)
+    weights = [
+        {d * measures + m: w for m, own in row.weights.items() for d, w in enumerate(own) if w}
+        for row in rows
+    ]
+    return (
+        _matrix(weights, program.space.decisions * measures),
+        _matrix([row.uses for row in rows], maxima),
+        _matrix([{} if row.owner is None else {row.owner: ONE} for row in rows], maxima),
+    )
 
-    Row 0 is the cost, then come the excesses, then the pieces of each maximum, outer ones first.
+
+def linear_program(
+    weights: sparse.csr_array, others: Floats, right: Floats, cells: Cells, least_unit: float | None = None
+) -> LinearProgram:
+    """The cost and then each row is weights · (change in rates) + others · (further columns).
+
+    Every move runs from 0 to 1, so that it can be binary. With `least_unit` it is measured by its largest
+    effect instead, so that light and heavy cells meet the same tolerance.
     """
+    (decisions, count), measures, weights = cells.allowed.shape, len(cells.mass), weights.tocsc()
+    to, cell = np.nonzero(cells.allowed & (np.arange(decisions)[:, None] != cells.base))
+    columns, source, width = np.arange(len(to)), cells.base[cell], len(to) + others.shape[1]
+    top = np.zeros((len(others), width))
+    effects, top[:, len(to) :] = top[:, : len(to)], others
+    for d in np.union1d(to, source[source < decisions]):
+        own = weights[:, d * measures : (d + 1) * measures]
+        for moves, sign in ((to == d, 1), (source == d, -1)):
+            effects[:, moves] += sign * (own @ cells.mass[:, cell[moves]])
+    upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
+    effects /= upper
 
-    def __init__(self, space: Space, cost: Expression, excesses: Sequence[Expression]) -> None:
-        self.space, self.cost, self.excesses = space, cost, tuple(excesses)
-        self.maxima = maxima_within([cost, *excesses])
-        numbers = {maximum: number for number, maximum in enumerate(self.maxima)}
-        floors: dict[Maximum, Fraction] = {}
+    shared = np.flatnonzero(np.bincount(cell, minlength=count) > (1 if least_unit else 0))
+    sums = sparse.csr_array((1 / upper, (cell, columns)), shape=(count, width))
+    blocks, rights = [sparse.csr_array(top[1:]), sums[shared]], [right, np.ones(len(shared))]
+    if cells.rows is not None:
+        shape, chances = ((decisions + 1) * count, width), slice(decisions * count)
+        gain, loss = (sparse.csr_array((1 / upper, (d * count + cell, columns)), shape) for d in (to, source))
+        blocks.append(cells.rows @ (gain - loss)[chances])
+        rights.append(0 - cells.rows @ (np.arange(decisions)[:, None] == cells.base).ravel())
+    upper, matrix = np.append(upper, np.full(others.shape[1], np.inf)), sparse.vstack(blocks, format="csr")
+    return LinearProgram(top[0], matrix, np.concatenate(rights), upper, to, cell, shared)
 
-        def floor(term: Expression) -> Fraction:
-            return sum((c * floors[maximum] for maximum, c in term.maxima), term.constant)
 
-        def row(term: Expression, owner: Maximum | None = None) -> Row:
-            weights = {space.positions[measure]: own for measure, own in term.weights.items()}
-            uses = {numbers[maximum]: c for maximum, c in term.maxima}
-            if owner is None:
-                return Row(weights, uses, -floor(term), None)
-            return Row(weights, uses, floors[owner] - floor(term), numbers[owner])
-
-        for maximum in reversed(self.maxima):
-            floors[maximum] = max(map(floor, maximum.pieces))
-        self.rows = [row(term) for term in (cost, *excesses)]
-        self.limits = range(1, len(self.rows))
-        self.pieces: list[range] = []
-        for maximum in self.maxima:
-            self.pieces.append(range(len(self.rows), len(self.rows) + len(maximum.pieces)))
-            self.rows += [row(piece, maximum) for piece in maximum.pieces]
-        self._scale_to_integers()
-
-    def _scale_to_integers(self) -> None:
-        """Row r times `scales[r]` has whole coefficients on the numerators, the constant 1 and the levels."""
-        totals, decisions = self.space.measures.totals, self.space.decisions
-        self.scales: list[int] = []
-        cells: list[int] = []
-        entries, starts = [], [0]
-        for row in self.rows:
-            own = {len(totals) * decisions: -row.budget}
-            for m, weights in row.weights.items():
-                own |= {m * decisions + d: weight / totals[m] for d, weight in enumerate(weights) if weight}
-            scale = math.lcm(*(number.denominator for number in (*own.values(), *row.uses.values())))
-            self.scales.append(scale)
-            cells += own
-            entries += [number.numerator * (scale // number.denominator) for number in own.values()]
-            starts.append(len(entries))
-        self._places = np.array(cells)
-        self._entries, self._starts = np.array(entries, dtype=object), starts
-
-    def values(self, sums: Integers) -> Integers:
-        """Each scaled row's rates less its budget, for a partition with these sums."""
-        terms = self._entries * np.append(sums.ravel(), 1)[self._places]
-        values: Integers = np.add.reduceat(terms, self._starts[:-1])
-        return values
-
-    def cost_at(self, values: Integers) -> Fraction | None:
-        """The cost of a partition with these values; None if it breaks a limit."""
-        levels: dict[int, Fraction] = {}
-
-        def value(r: int) -> Fraction:
-            uses = self.rows[r].uses
-            return sum((c * levels[j] for j, c in uses.items()), Fraction(values[r], self.scales[r]))
-
-        if (values[1 : self.limits.stop] > 0).any():
-            return None
-        for j in reversed(range(len(self.maxima))):
-            levels[j] = max(map(value, self.pieces[j]))
-        return None if any(self.rows[r].uses and value(r) > 0 for r in self.limits) else value(0)
-
-    def balanced(self, rough: Duals) -> Duals:
-        """Valid multipliers near these: each maximum's pieces share exactly the weight that it is given."""
-        duals = {r: y for r, y in rough.items() if y > 0 and r < self.limits.stop}
-        owed = [ZERO] * len(self.maxima)
-
-        def pass_on(rows: Duals) -> None:
-            for r, y in rows.items():
-                for j, coefficient in self.rows[r].uses.items():
-                    owed[j] += y * coefficient
-
-        pass_on(duals)
-        for j, pieces in enumerate(self.pieces):
-            if owed[j]:
-                shares = {r: rough[r] for r in pieces if r in rough and rough[r] > 0}
-                shares = shares or {r: ONE for r in pieces if not self.rows[r].budget}
-                factor = owed[j] / sum(shares.values())
-                shares = shares if factor == 1 else {r: share * factor for r, share in shares.items()}
-                pass_on(shares)
-                duals |= shares
-        return duals
-
-    def losses(self, duals: Duals) -> Losses:
-        """The Bayesian task that balanced multipliers make."""
-        measures = self.space.measures
-        bottoms = {r: y.denominator * self.scales[r] for r, y in duals.items()}
-        common = math.lcm(*bottoms.values())
-        cells = np.zeros(len(measures) * self.space.decisions + 1, dtype=object)
-        for r, y in duals.items():
-            own = slice(self._starts[r], self._starts[r + 1])
-            cells[self._places[own]] += self._entries[own] * (y.numerator * (common // bottoms[r]))
-        return Losses.shifted(measures, cells[:-1].reshape(len(measures), -1), cells[-1], common)
-
-    def multipliers(self, duals: Duals) -> Multipliers:
-        """Balanced multipliers in the task's own terms."""
-        maxima = {}
-        for maximum, pieces in zip(self.maxima, self.pieces, strict=True):
-            if shares := {r - pieces.start: duals[r] for r in pieces if r in duals}:
-                weight = sum(shares.values())
-                maxima[maximum] = {piece: share / weight for piece, share in shares.items()}
-        return Multipliers(int(0 in duals), {r - 1: duals[r] for r in self.limits if r in duals}, maxima)
-
-    def capping(self, before: "Program", duals: Duals) -> Duals:
-        """The multipliers of the stage before, whose cost has become the last excess here."""
-        starts = {maximum: pieces.start for maximum, pieces in zip(self.maxima, self.pieces, strict=True)}
-        rows = {0: self.limits.stop - 1} | {r: r for r in before.limits}
-        for maximum, pieces in zip(before.maxima, before.pieces, strict=True):
-            rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
-        return {rows[r]: y for r, y in duals.items()}
+def _matrix(rows: Sequence[Mapping[int, Fraction]], width: int) -> sparse.csr_array:
+    floats = (to_float(number) for row in rows for number in row.values())
+    entries = np.array([math.copysign(max(abs(number), TINY), number) for number in floats])
+    columns = np.array([column for row in rows for column in row], dtype=np.int64)
+    return sparse.csr_array((entries, columns, np.cumsum([0, *map(len, rows)])), shape=(len(rows), width))

@@ -4,27 +4,29 @@ import numpy as np
 
 from decidsl.model.answer import Answer, Relaxation
 from decidsl.model.expression import value_of
-from decidsl.model.strategy import Strategy
+from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clash import find_clash
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.program import Space
-from decidsl.optimize.search import Effort
+from decidsl.optimize.integer.branch_and_bound import Effort
 from decidsl.optimize.settings import FEW_POINTS, Settings
+from decidsl.optimize.spaces import space_of
+from decidsl.optimize.spaces.base import Space
 from decidsl.optimize.stages import Stage, first_stage, next_stage, undominated
-from decidsl.optimize.tidying import with_defaults, with_plain_tails
+from decidsl.optimize.tidying import with_plain_tails
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
+_FIRST = 0.7  # the first objective's share of the time, where `then` follows
 
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> Answer:
-    clock, space, gap = Clock(settings.time_limit, settings.watcher), Space.of(task), settings.gap_for(task)
+    clock, space, gap = Clock(settings.time_limit, settings.watcher), space_of(task), settings.gap_for(task)
     small = task.measures.points <= FEW_POINTS
     effort = None if task.randomized else Effort(gap, _POLISH if small and settings.gap is None else 0)
     first, *later = task.objectives
 
-    stages = [first_stage(space, first.cost, task.excesses, effort, clock.share(0.7) if later else clock)]
+    stages = [first_stage(space, first.cost, task.excesses, effort, clock.share(_FIRST) if later else clock)]
     relaxation = _relaxation(task, stages[0])
     if stages[0].refuted:
         clash = find_clash(task, stages[0], clock) if settings.diagnose else None
@@ -38,7 +40,7 @@ def solve(task: Task, settings: Settings) -> Answer:
     mixture = undominated(stages[-1], nodes, clock)
     if effort and not later:
         mixture = with_plain_tails(stages[0], mixture, gap)
-    strategy = Strategy.mixing(space.decisions, with_defaults(task, space, mixture))
+    strategy = _strategy(task, space, mixture)
 
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = strategy.rates(task.measures)
@@ -53,5 +55,9 @@ def _relaxation(task: Task, stage: Stage) -> Relaxation | None:
     relaxed, space = stage.relaxed, stage.program.space
     if relaxed.cost is None:
         return None
-    strategy = Strategy.mixing(space.decisions, with_defaults(task, space, relaxed.mixture))
+    strategy = _strategy(task, space, relaxed.mixture)
     return Relaxation(relaxed.cost, strategy, relaxed.bound.multipliers, relaxed.settled)
+
+
+def _strategy(task: Task, space: Space, mixture: Mixture) -> Strategy:
+    return Strategy.mixing(space.decisions, space.with_default(mixture, task.possible, task.otherwise))

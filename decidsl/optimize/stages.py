@@ -1,4 +1,4 @@
-"""Costs minimized one after another, each among the optima of those before."""
+"""Lexicographic optimization: costs minimized one after another, each among the optima of those before."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,15 @@ from decidsl.model.expression import ONE, ZERO, Expression, combine, terms_withi
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.core import moves_in
-from decidsl.optimize.program import Duals, Program, Space
-from decidsl.optimize.proposal import Guess, propose
-from decidsl.optimize.region import Region
-from decidsl.optimize.relaxation import Bound, Relaxed, relax, widened
-from decidsl.optimize.search import Effort, best_partition
-from decidsl.optimize.sketch import Sketch
+from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns, widened
+from decidsl.optimize.exact.rows import Duals, Program
+from decidsl.optimize.floating.aggregation import solve_in_floats
+from decidsl.optimize.floating.scaling import ScaledProgram
+from decidsl.optimize.integer.branch_and_bound import Effort, branch_and_bound
+from decidsl.optimize.spaces.base import Region, Space
 
 _FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
+_TIES_TIME = 0.5  # the share of the time left for choosing among tied optima by lot
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +53,13 @@ def next_stage(before: Stage, cost: Expression, effort: Effort | None, clock: Cl
     capping = program.capping(earlier, before.relaxed.bound.duals)
     known = [partition for _, partition in before.mixture]
     # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
-    on_face = before.cost == before.relaxed.bound.cost and not earlier.space.order
+    on_face = before.cost == before.relaxed.bound.cost and earlier.space.separable
     relaxed = _relaxed(program, capping if on_face else {}, known, clock)
     stage = _solved(program, relaxed, known, [capping], effort, clock)
     if stage.mixture:
         return stage
-    whole = Region.whole(program.space)
-    sums = np.sum([whole.sums(partition) * share for share, partition in before.mixture], axis=0)
+    root = Region.root(program.space)
+    sums = np.sum([root.sums(partition) * share for share, partition in before.mixture], axis=0)
     return replace(stage, mixture=before.mixture, cost=program.cost_at(program.values(sums)))  # time ran out
 
 
@@ -84,22 +84,22 @@ def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clo
     """A limit with no budget forbids decisions outright, which no tolerance can blur."""
     spent = program.balanced({r: ONE for r in program.limits if program.rows[r].budget <= 0})
     face = {r: face.get(r, ZERO) + spent.get(r, ZERO) for r in sorted({*face, *spent})}
-    region = whole = Region.whole(program.space)
+    region = root = Region.root(program.space)
     if face:
-        if (bound := Bound.of(program, whole, face)).refutes:
+        if (bound := Bound.of(program, root, face)).refutes:
             return Relaxed(bound)
-        ties = whole.respond_freely(bound.losses).ties if bound.response.ties is None else bound.response.ties
+        ties = root.price_pointwise(bound.losses).ties if bound.column.ties is None else bound.column.ties
         assert ties is not None
-        region = whole.within(ties) or whole
-    guess = Guess([partition[region.points] for partition in known], [])
-    if not known or moves_in(region) > _FEW_MOVES:
-        proposed = propose(Sketch(program), region, clock)
-        guess = replace(proposed, choices=proposed.choices + guess.choices)
-    relaxed = relax(program, region, guess, clock)
-    if region is whole:
+        region = root.within(ties) or root
+    start = WarmStart([partition[region.points] for partition in known], [])
+    if not known or region.moves > _FEW_MOVES:
+        proposed = solve_in_floats(ScaledProgram(program), region, clock)
+        start = replace(proposed, choices=proposed.choices + start.choices)
+    relaxed = generate_columns(program, region, start, clock)
+    if region is root:
         return relaxed
     mixture = [(share, region.partition(choice)) for share, choice in relaxed.mixture]
-    return replace(relaxed, bound=widened(relaxed.bound, face, whole), mixture=mixture)
+    return replace(relaxed, bound=widened(relaxed.bound, face, root), mixture=mixture)
 
 
 def _solved(
@@ -116,7 +116,10 @@ def _solved(
     if effort is None or bound.refutes:
         return by_lot
     # Of tied optima, one that is also best on the other terms has few lots and plain tails to round from.
-    relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(0.5)) if relaxed.mixture else ())
-    found = best_partition(relaxed, known, hints, effort, clock)
+    relaxed = replace(
+        relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)) if relaxed.mixture else ()
+    )
+    own = program.space.best_partition(program, known, clock)
+    found = own or branch_and_bound(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof)

@@ -1,16 +1,13 @@
-"""Sensible decisions for the observations that the objective hardly sees, or cannot see."""
+"""Sensible decisions for the observations that the objective hardly sees."""
 
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.model.expression import ONE, terms_within
-from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
-from decidsl.model.task import Task
 from decidsl.numerals import to_float
-from decidsl.optimize.program import Space
-from decidsl.optimize.region import Region
+from decidsl.optimize.spaces.base import Region
 from decidsl.optimize.stages import Stage
 
 _UNSEEN = Fraction(1, 10**4)  # as a share of the gap
@@ -22,7 +19,7 @@ def with_plain_tails(stage: Stage, mixture: Mixture, gap: Fraction) -> Mixture:
     The very best partition spends the last of a budget on absurd observations, to gain 1e-200.
     """
     program, partition = stage.program, mixture[0][1]
-    if program.space.order or not stage.relaxed.mixture or stage.cost is None or not gap:
+    if not program.space.separable or not stage.relaxed.mixture or stage.cost is None or not gap:
         return mixture
     # The most that an observation can add to any term of the cost, beside the cost's own size.
     size, stakes = abs(stage.cost + program.rows[0].budget), np.zeros(len(program.space.measures))
@@ -37,24 +34,7 @@ def with_plain_tails(stage: Stage, mixture: Mixture, gap: Fraction) -> Mixture:
         return mixture
     plain = partition.copy()
     plain[tails] = bayesian[tails]
-    cost = program.cost_at(program.values(Region.whole(program.space).sums(plain)))
+    cost = program.cost_at(program.values(Region.root(program.space).sums(plain)))
     if cost is None or stage.proof.within(gap, stage.cost) > stage.proof.within(gap, cost):
         return mixture
     return [(ONE, plain)]
-
-
-def with_defaults(task: Task, space: Space, mixture: Mixture) -> Mixture:
-    """Impossible observations get `otherwise`, as far as the order allows, and never a lot."""
-    if task.order:
-        if task.otherwise is None or task.possible.all():
-            return mixture
-        return [(share, _nearest_in_order(task, task.otherwise, partition)) for share, partition in mixture]
-    idle = space.measures.floats.max(axis=0) == 0
-    default = np.where(task.possible, mixture[0][1], task.otherwise or 0)
-    return [(share, np.where(idle, default, partition)) for share, partition in mixture]
-
-
-def _nearest_in_order(task: Task, decision: int, partition: Indices) -> Indices:
-    lowest = task.order.raised(np.where(task.possible, partition, 0))
-    highest = task.order.lowered(np.where(task.possible, partition, len(task.decisions) - 1))
-    return np.asarray(np.clip(decision, lowest, highest))

@@ -1,4 +1,7 @@
-"""The best mixture of a few known partitions, by the simplex method in exact integers."""
+"""The restricted master problem: the best mixture of known partitions, by the revised simplex method.
+
+It is exact, with bases solved in integers by FLINT, and starts from any guess at a basis.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,14 +12,14 @@ from flint import fmpz_mat, nmod_mat
 
 from decidsl.model.rationals import Integers, dot
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.program import Duals, Program
+from decidsl.optimize.exact.rows import Duals, Program
 
 _PRIME = 2**61 - 1
 _PATIENCE = 12  # pivots without progress before Bland's rule, which cannot cycle, takes over
 
 
 class Master:
-    """Columns are the maxima's levels, one artificial column, then a share for each partition.
+    """Columns are the epigraph variables, one artificial column, then a share for each partition.
 
     The rows are the program's, and a last one that sums the shares to 1. Only the `tight` rows and
     the `basic` columns are ever solved for, so rows that do not bind cost little. While the
@@ -34,6 +37,7 @@ class Master:
                 self._matrix[r, row.owner] = -scale
         self._basic: list[int] = []
         self.tight: list[int] = []
+        self.pivots = 0
 
     @property
     def feasible(self) -> bool:
@@ -86,6 +90,7 @@ class Master:
                 [(values[v], -c, v) for v, c in changes.items() if c < 0], self._rank
             )
             self._swap(entering, leaving)
+            self.pivots += 1
             stalled = 0 if moves else stalled + 1
         return True
 

@@ -1,4 +1,7 @@
-"""The cheapest partition that respects `increasing` and `decreasing`."""
+"""Pricing under an order: dynamic programming along one axis, a minimum cut (closure) for several.
+
+Both are exact for integers of any length. A level is a decision's position among the decisions.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +16,7 @@ _FLOW_BITS = 29  # SciPy's flows are 32-bit, and an arc's two directions add up
 
 
 def cheapest_monotone(order: Order, costs: Integers, allowed: Mask) -> tuple[Indices, Flows]:
-    """For whole costs from 0 up. The flows across all trends but the first prove that none is cheaper."""
+    """For integer costs from 0 up. The flows across all trends but the first prove that none is cheaper."""
     if not allowed.all():
         costs = costs.astype(object)
         costs[~allowed] = costs.sum() + 1

@@ -1,4 +1,4 @@
-"""Partitions from HiGHS: the MILP on the points nearest a boundary, and quick LPs to steer a search."""
+"""HiGHS in the search: a core MILP on the least reduced costs, and node LPs with strong branching."""
 
 import math
 from collections.abc import Sequence
@@ -10,79 +10,74 @@ import numpy as np
 from decidsl.model.bayes import Losses
 from decidsl.model.rationals import Indices, Mask
 from decidsl.numerals import to_float
-from decidsl.optimize import highs
-from decidsl.optimize.branching import Split
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.program import Duals
-from decidsl.optimize.region import Region
-from decidsl.optimize.rounding import level_sets
-from decidsl.optimize.sketch import Cells, Restricted, Sketch, tally
+from decidsl.optimize.exact.rows import Duals
+from decidsl.optimize.floating import highs
+from decidsl.optimize.floating.reduced_costs import TYPICAL_STAKE
+from decidsl.optimize.floating.scaling import RestrictedLP, ScaledProgram, tally
+from decidsl.optimize.integer.branching import Split
+from decidsl.optimize.program import TINY, Cells
+from decidsl.optimize.spaces.base import HUGE, NO_CHANCE, Region
 
-_MOST_ENTRIES = 3_000_000
-
-
-def moves_in(region: Region) -> int:
-    return int(region.allowed.sum()) - len(region.points)
+_MOST_ENTRIES = 3_000_000  # of an LP's matrix
+_TIED = 1e-12  # a margin that is only rounding
+_NO_RISE = 1e-9  # stands for a rise of 0 in a product of two, so that the other still counts
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
     """Where HiGHS begins: a partition near the optimum, and about what that costs."""
 
-    sketch: Sketch
+    scaled: ScaledProgram
     region: Region
     base: Indices
     cost: Fraction
 
-    def restricted(self, allowed: Mask) -> tuple[Indices, Restricted]:
+    def restricted(self, allowed: Mask) -> tuple[Indices, RestrictedLP]:
         """The points that may move, and the program in which they do."""
-        sketch, region = self.sketch, self.region
+        scaled, region = self.scaled, self.region
         free = np.flatnonzero(allowed.sum(axis=0) > 1)
         numbers = np.full(len(self.base), -1)
         numbers[free] = np.arange(len(free))
-        edges = numbers[region.space.order.edges]
         mass = region.floats
         rates = region.settled_rates() + tally(mass, self.base, len(allowed))
-        cells = Cells(
-            mass[:, free], self.base[free], allowed[:, free], rates, edges[(edges >= 0).all(axis=1)]
-        )
-        scales = sketch.scales(rates, to_float(self.cost + sketch.program.rows[0].budget))
-        return free, sketch.restricted(cells, scales, np.arange(1, len(scales)), whole=True)
+        cells = Cells(mass[:, free], self.base[free], allowed[:, free], region.space.rows(numbers))
+        scales = scaled.scales(rates, to_float(self.cost + scaled.program.rows[0].budget))
+        return free, scaled.restricted(cells, rates, scales, np.arange(1, len(scales)), binary=True)
 
 
-def improved(
+def core_milp(
     start: Start, losses: Losses, size: int, gap: Fraction, nodes: int, clock: Clock
 ) -> Indices | None:
     """The MILP's choice, among about `size` moves that the losses find cheapest for their weight."""
     region, points = start.region, np.arange(len(start.base))
     allowed = region.allowed.copy()
-    if moves_in(region) > 2 * size:
-        if region.space.order:
+    if region.moves > 2 * size:
+        if not region.space.separable:
             return None
         costs = np.where(allowed, losses.floats(region.points), np.inf)
         least = costs.min(axis=0)
-        margins = (costs - least + 1e-300) / (
-            least + region.floats.mean(axis=0) * 0.05 * least.sum() + 1e-300
-        )
+        stakes = least + region.floats.mean(axis=0) * TYPICAL_STAKE * least.sum() + TINY
+        margins = (costs - least + TINY) / stakes
         margins[start.base, points] = np.inf
         # Ties can be so many that they would crowd out every boundary, so they get a sample of their own.
-        ties = np.flatnonzero(margins < 1e-12)
+        ties = np.flatnonzero(margins < _TIED)
         margins.put(np.random.default_rng(0).permutation(ties)[size // 2 :], np.inf)
-        allowed &= margins <= min(np.partition(margins.ravel(), size)[size], 1e300)
+        allowed &= margins <= min(np.partition(margins.ravel(), size)[size], HUGE)
         allowed[start.base, points] = True
-    if len(start.sketch.budgets) * size > _MOST_ENTRIES:
+    if len(start.scaled.budgets) * size > _MOST_ENTRIES:
         return None
     free, restricted = start.restricted(allowed)
-    made = highs.best_moves(restricted, to_float(gap), nodes, clock)
+    made = highs.best_moves(restricted.lp, to_float(gap) / restricted.scales[0], nodes, clock)
     if made is None:
         return None
     choice = start.base.copy()
-    choice[free[restricted.cell[made > 0]]] = restricted.to[made > 0]
+    choice[free[restricted.lp.cell[made > 0]]] = restricted.lp.to[made > 0]
     return choice
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class NodeSolution:
     """What a float LP makes of a region. `cost` is None if it finds that the limits cannot be met."""
 
     duals: Duals
@@ -90,7 +85,7 @@ class Estimate:
     cost: float | None
 
 
-class Estimator:
+class NodeLP:
     """Solves the LP for any part of one region."""
 
     def __init__(self, start: Start) -> None:
@@ -98,42 +93,41 @@ class Estimator:
         free, self._restricted = start.restricted(start.region.allowed)
         self._points = start.region.points[free]
         self._warm = highs.WarmProgram(self._restricted)
-        levels = np.zeros(len(start.sketch.program.maxima))
-        self._offset = start.sketch.loads(self._restricted.cells.rates, levels)[0][0]
+        epigraphs = np.zeros(len(start.scaled.program.maxima))
+        self._offset = start.scaled.loads(self._restricted.rates, epigraphs)[0][0]
 
     @staticmethod
     def suits(start: Start) -> bool:
-        # On one long chain, dynamic programming beats the simplex method.
-        most = 1500 if len(start.region.space.order.trends) == 1 else 30_000
-        moves = moves_in(start.region)
-        return 0 < moves <= most and moves * len(start.sketch.budgets) <= _MOST_ENTRIES
+        most = 1500 if start.region.space.prices_in_one_pass else 30_000
+        moves = start.region.moves
+        return 0 < moves <= most and moves * len(start.scaled.budgets) <= _MOST_ENTRIES
 
-    def estimate(self, region: Region, clock: Clock) -> Estimate | None:
+    def estimate(self, region: Region, clock: Clock) -> NodeSolution | None:
         """Its `cost` is the excess over the least that the cost could be, to keep the digits."""
-        restricted, sketch = self._restricted, self._start.sketch
+        restricted, scaled = self._restricted, self._start.scaled
         allowed, cells, own = self._cells_of(region)
         if not (vertex := self._warm.best_vertex(allowed, clock)):
             return None
         duals = restricted.duals(vertex.duals)
         if not np.isfinite(duals).all():
             return None
-        if vertex.overdrawn:
+        if vertex.infeasible:
             duals[0] = 0
-            return Estimate(sketch.exact(duals), [], None)
+            return NodeSolution(scaled.exact(duals), [], None)
         chances = region.allowed.astype(float)
         chances[:, own] *= restricted.chances(vertex.solution)[:, cells]
-        partitions = level_sets(chances, chances > 1e-9, bool(region.space.order))
+        partitions = region.space.decompose(chances, chances > NO_CHANCE)
         mixture = [(share, region.nearest(choice)) for share, choice in partitions]
-        return Estimate(sketch.exact(duals), mixture, self._cost(vertex))
+        return NodeSolution(scaled.exact(duals), mixture, self._cost(vertex))
 
     def strongest(self, region: Region, splits: Sequence[Split], cost: float, clock: Clock) -> Split:
-        """The split whose two sides raise the cost the most. Splits among ties never raise it."""
+        """Strong branching: the split whose sides raise the cost most. Splits among ties never raise it."""
         allowed, cells, own = self._cells_of(region)
 
         def rise(side: Mask) -> float:
             allowed[:, cells] = side[:, own]
             vertex = self._warm.best_vertex(allowed, clock)
-            return min(max(self._cost(vertex) / cost - 1, 1e-9), 1) if vertex and cost > 0 else 1e-9
+            return min(max(self._cost(vertex) / cost - 1, _NO_RISE), 1) if vertex and cost > 0 else _NO_RISE
 
         return max(splits, key=lambda split: math.prod(map(rise, split.sides))) if splits[1:] else splits[0]
 
@@ -148,6 +142,6 @@ class Estimator:
         return allowed, cells[own], own
 
     def _cost(self, vertex: highs.Vertex) -> float:
-        columns = slice(None) if vertex.overdrawn else slice(-1)
-        moved = self._restricted.cost[columns] @ vertex.solution[columns]
+        columns = slice(None) if vertex.infeasible else slice(-1)
+        moved = self._restricted.lp.cost[columns] @ vertex.solution[columns]
         return float(self._offset + self._restricted.scales[0] * moved)

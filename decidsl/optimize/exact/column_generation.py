@@ -1,7 +1,7 @@
-"""The exact best randomized strategy, as a mixture of partitions.
+"""Dantzig-Wolfe column generation, in exact numbers. A column is a partition of all X.
 
-The master finds the best mixture of the partitions known so far. Its multipliers make a Bayesian
-task, whose best partition either proves that mixture optimal or is the next one to add.
+The master problem starts from HiGHS's solution. Its multipliers make a Bayesian task, and pricing that
+either proves the mixture optimal or gives the next column. So any start ends at the optimum.
 """
 
 import math
@@ -17,40 +17,49 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Indices
 from decidsl.numerals import logarithm
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.master import Master
-from decidsl.optimize.program import Duals, Program
-from decidsl.optimize.proposal import Guess
-from decidsl.optimize.region import Region, Response
+from decidsl.optimize.exact.master import Master
+from decidsl.optimize.exact.rows import Duals, Program
+from decidsl.optimize.spaces.base import Column, Region
 
-_PATIENCE = 3  # a good guess is made exact in so many rounds
+_PATIENCE = 3  # a good start is made exact in so many rounds
+_DRIFT = 0.2  # multipliers that still move by so many bits a round are far from home
+
+
+@dataclass(frozen=True, eq=False)
+class WarmStart:
+    """Partitions that should mix to the optimum, and rows that should bind; the likeliest first."""
+
+    choices: list[Indices]
+    rows: list[int]
+    duals: Duals | None = None  # for a bound, should time run out
 
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """Multipliers, and what they prove of a region."""
+    """A Lagrangian bound on a region. Without the cost's row, the multipliers are Farkas multipliers."""
 
     program: Program
     duals: Duals
     losses: Losses
-    response: Response
+    column: Column
 
     @staticmethod
     def of(program: Program, region: Region, duals: Duals) -> "Bound":
         losses = program.losses(duals)
-        return Bound(program, duals, losses, region.respond(losses))
+        return Bound(program, duals, losses, region.space.price(region, losses))
 
     @property
     def cost(self) -> Fraction | None:
         """No strategy costs less. None where the multipliers leave the cost out."""
-        return self.response.cost if 0 in self.duals else None
+        return self.column.cost if 0 in self.duals else None
 
     @property
     def refutes(self) -> bool:
-        return 0 not in self.duals and self.response.cost > 0
+        return 0 not in self.duals and self.column.cost > 0
 
     @property
     def multipliers(self) -> Multipliers:
-        return replace(self.program.multipliers(self.duals), flows=self.response.flows)
+        return replace(self.program.multipliers(self.duals), flows=self.column.flows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +71,17 @@ class Relaxed:
     cost: Fraction | None = None
     unique: bool = False  # True only if it is known that no other strategy is as good
     rounds: int = 0
+    confirmed: bool = False  # whether the warm start was the answer, with no pivot and no new column
 
     @property
     def settled(self) -> bool:
         return self.cost is not None and self.cost == self.bound.cost
 
 
-def relax(
+def generate_columns(
     program: Program,
     region: Region,
-    guess: Guess,
+    start: WarmStart,
     clock: Clock,
     enough: Callable[[Fraction], bool] | None = None,
 ) -> Relaxed:
@@ -89,16 +99,16 @@ def relax(
         master.add([program.values(region.sums(choice)) for choice in choices[known:]])
         return list(dict.fromkeys(numbers[key] for key in keys))
 
-    master.start(add(guess.choices), guess.rows)
-    best, unique = None, False
+    master.start(add(start.choices), start.rows)
+    best, unique, given = None, False, len(choices)
     earlier: list[Duals] = []
     while master.optimize(clock):
         bound = Bound.of(program, region, master.duals())
         if bound.refutes:
-            return Relaxed(bound)
-        ties, cheapest = bound.response.ties, bound.response.choice
+            return Relaxed(bound, confirmed=not master.pivots and len(choices) == given)
+        ties, cheapest = bound.column.ties, bound.column.choice
         if bound.cost is not None:
-            cost, best = master.cost(), best if best and best.response.cost > bound.cost else bound
+            cost, best = master.cost(), best if best and best.column.cost > bound.cost else bound
             if bound.cost == cost and ties is not None:
                 binding = all(row in bound.duals for row in master.tight[1:])
                 unique = binding and ties.sum() - ties.shape[1] == len(master.basic) - 1
@@ -112,29 +122,30 @@ def relax(
         if bound.cost is not None:
             earlier.append(bound.duals)
             if len(earlier) > _PATIENCE:
-                add([Bound.of(program, region, y).response.choice for y in _leaps(program, *earlier[-2:])])
+                add([Bound.of(program, region, y).column.choice for y in _leaps(program, *earlier[-2:])])
         if ties is not None:
             # Often the same few points are wrong in every partition of the basis. Mend them all at once.
             points = np.arange(len(cheapest))
             master.jump(add([np.where(ties[choices[i], points], choices[i], cheapest) for i in master.basic]))
     if best is None or clock.expired:
-        rough = Bound.of(program, region, guess.duals or program.balanced({0: ONE}))
-        best = best if best and best.response.cost >= rough.response.cost else rough
+        rough = Bound.of(program, region, start.duals or program.balanced({0: ONE}))
+        best = best if best and best.column.cost >= rough.column.cost else rough
     if not master.feasible:
         return Relaxed(best)
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
     partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
-    return Relaxed(best, partitions, master.cost(), unique, len(earlier))
+    confirmed = not master.pivots and len(choices) == given and best.cost == master.cost()
+    return Relaxed(best, partitions, master.cost(), unique, len(earlier), confirmed)
 
 
 def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:
     """Multipliers much further along their way, if they are crossing orders of magnitude.
 
-    Beyond the range of floats there is no good guess, and each round alone would gain a bit or two.
+    Beyond the range of floats there is no good start, and each round alone would gain a bit or two.
     """
     logs, earlier = ({r: logarithm(y) / math.log(2) for r, y in duals.items()} for duals in (now, before))
     moves = {r: logs[r] - log for r, log in earlier.items() if r in now}
-    if (largest := max(map(abs, moves.values()))) > 0.2:
+    if (largest := max(map(abs, moves.values()))) > _DRIFT:
         for bits in (8, 64, 512):
             powers = {r: log + moves.get(r, 0) * bits / largest for r, log in logs.items()}
             yield program.balanced(
@@ -142,7 +153,7 @@ def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:
             )
 
 
-def widened(bound: Bound, face: Duals, whole: Region) -> Bound:
+def widened(bound: Bound, face: Duals, root: Region) -> Bound:
     """The same bound for all strategies, from one that holds on the cheapest decisions under `face`.
 
     Those multipliers cost exactly 0 there and more elsewhere, so a large enough multiple does it.
@@ -151,7 +162,7 @@ def widened(bound: Bound, face: Duals, whole: Region) -> Bound:
     while True:
         rows = {*bound.duals, *(face if factor else ())}
         duals = {r: bound.duals.get(r, ZERO) + factor * face.get(r, ZERO) for r in sorted(rows)}
-        wide = Bound.of(bound.program, whole, duals)
-        if wide.response.cost >= bound.response.cost:
+        wide = Bound.of(bound.program, root, duals)
+        if wide.column.cost >= bound.column.cost:
             return wide
         exponent, factor = 2 * exponent + 1, Fraction(10) ** exponent

@@ -1,4 +1,7 @@
-"""The best partition, by branch and bound. Every bound is exact, and the tree is the proof."""
+"""Best-first branch and bound, with reduced-cost fixing. Every bound is exact, and the tree is the proof.
+
+HiGHS supplies incumbents and each node's multipliers; column generation steps in where those fall short.
+"""
 
 import heapq
 import itertools
@@ -11,22 +14,23 @@ import numpy as np
 from decidsl.model.answer import Branch, Proof
 from decidsl.model.expression import ONE
 from decidsl.model.rationals import Indices, bits
-from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.strategy import Mixture
 from decidsl.numerals import to_float
-from decidsl.optimize import core
-from decidsl.optimize.branching import Brancher, Split
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.lattice import Lattice
-from decidsl.optimize.program import Duals
-from decidsl.optimize.proposal import Guess, propose
-from decidsl.optimize.region import Region
-from decidsl.optimize.relaxation import Bound, Relaxed, relax
-from decidsl.optimize.rounding import dealt
-from decidsl.optimize.sketch import Sketch
+from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns
+from decidsl.optimize.exact.rows import Duals
+from decidsl.optimize.floating.aggregation import solve_in_floats
+from decidsl.optimize.floating.scaling import ScaledProgram
+from decidsl.optimize.integer import core
+from decidsl.optimize.integer.branching import Brancher, Split
+from decidsl.optimize.integer.lattice import Lattice
+from decidsl.optimize.spaces.base import Outcome, Region
 
 _LONE_LIMITS = 40  # how many limits are checked for decisions that break them all alone
 _NODE_BITS = 100_000  # an exact pass over so many bits takes about as long as a plain node
 _FIRST_MILP = 30  # a small search is often over sooner than HiGHS is set up
+_MILP_TIME = 0.5  # the share of the time left that one core MILP may take
+_AGREED = 1e-8  # floats this near an exact bound, relatively, have found the node's optimum
 
 Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
 
@@ -41,23 +45,16 @@ class Effort:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    partition: Indices | None
-    cost: Fraction | None
-    proof: Proof
-
-
-@dataclass(frozen=True, eq=False)
 class _Node:
     branch: Branch
     region: Region
     bound: Fraction  # proven by the node or an ancestor
-    inherited: Sequence[Indices] = ()  # under an order, the parent's partitions are the best start
+    inherited: Sequence[Indices] = ()  # where points are linked, the parent's partitions are the best start
 
 
-def best_partition(
+def branch_and_bound(
     root: Relaxed, known: Sequence[Indices], hints: Sequence[Duals], effort: Effort, clock: Clock
-) -> Found:
+) -> Outcome:
     """`known` partitions may keep the limits; `hints` are multipliers that may rule out decisions."""
     return _Search(root.bound, effort, clock).run(root.mixture, known, hints)
 
@@ -67,28 +64,28 @@ class _Search:
         self._root, self._effort, self._clock = root, effort, clock
         self._lattice = Lattice(root.program)
         self._program = self._lattice.tightened()
-        self._best: Indices | None = None
+        self._incumbent: Indices | None = None
         self._cost: Fraction | None = None
         self._open: list[tuple[float, Fraction, int, _Node]] = []
         self._tickets = itertools.count(0, -1)  # of equal bounds, the deepest comes first
         self._work, self._polish, self._polishing = 0, effort.polish, False
         self._twins: tuple[tuple[int, ...], ...] = ()
 
-    def run(self, mixture: Mixture, known: Sequence[Indices], hints: Sequence[Duals]) -> Found:
-        whole, floor = Region.whole(self._program.space), self._lattice.rounded_up(self._root.response.cost)
+    def run(self, mixture: Mixture, known: Sequence[Indices], hints: Sequence[Duals]) -> Outcome:
+        region, floor = Region.root(self._program.space), self._lattice.rounded_up(self._root.column.cost)
         tree, partitions = Branch(self._root.multipliers, floor), [partition for _, partition in mixture]
-        self._push(_Node(tree, whole, floor, partitions if whole.space.order else ()))
+        self._push(_Node(tree, region, floor, () if region.space.separable else partitions))
         for partition in [*known, *partitions[:3]]:
-            self._offer(whole, partition)
+            self._offer(region, partition)
         if mixture and not self._finished():
-            self._base = self._rounded(mixture)
-            self._offer(whole, self._base)
-            self._sketch = Sketch(self._program)
+            self._base = region.space.rounded(mixture)
+            self._offer(region, self._base)
+            self._scaled = ScaledProgram(self._program)
             self._explore(hints)
         bounds = [
             bound for bound in (self._cost, self._open and self._open[0][1]) if isinstance(bound, Fraction)
         ]
-        return Found(self._best, self._cost, Proof(min(bounds, default=None), tree, self._twins))
+        return Outcome(self._incumbent, self._cost, Proof(min(bounds, default=None), tree, self._twins))
 
     def _explore(self, hints: Sequence[Duals]) -> None:
         if self._finished():
@@ -99,14 +96,14 @@ class _Search:
             if self._finished():
                 return
             self._narrow(duals)
-        if not self._finished() and core.moves_in(self._open[0][-1].region) > _FIRST_MILP:
+        if not self._finished() and self._open[0][-1].region.moves > _FIRST_MILP:
             self._ask_highs(self._start(), 0)
             if not self._finished():
                 self._narrow(self._root.duals)  # a better partition rules out many more decisions
         if self._finished():
             return
         start = self._start()
-        estimator = core.Estimator(start) if core.Estimator.suits(start) else None
+        node_lp = core.NodeLP(start) if core.NodeLP.suits(start) else None
         brancher, attempt = Brancher(start.region), 1
         self._twins = brancher.twins
         while not self._finished():
@@ -115,7 +112,7 @@ class _Search:
             if node.branch.multipliers:  # it was set aside, and keeps what it proved then
                 node.branch.children = (Branch(),)
                 node = replace(node, branch=node.branch.children[0])
-            work = self._visit(node, estimator, brancher)
+            work = self._visit(node, node_lp, brancher)
             self._work, self._polish = self._work + work, self._polish - work * self._polishing
             if self._work >= 100 * 4**attempt and not self._polishing:
                 self._ask_highs(start, attempt)
@@ -141,30 +138,25 @@ class _Search:
     def _push(self, node: _Node) -> None:
         heapq.heappush(self._open, (to_float(node.bound), node.bound, next(self._tickets), node))
 
-    # Finding partitions
+    # Finding incumbents
 
     def _offer(self, region: Region, choice: Indices) -> None:
         cost = self._program.cost_at(self._program.values(region.sums(choice)))
         if cost is not None and (self._cost is None or cost < self._cost):
-            self._best, self._cost = region.partition(choice), cost
-
-    def _rounded(self, mixture: Mixture) -> Indices:
-        space = self._program.space
-        if space.order:
-            return mixture[0][1]
-        strategy = Strategy.mixing(space.decisions, mixture)
-        return dealt(strategy.choice, strategy.chances(), space.measures.floats.mean(axis=0))
+            self._incumbent, self._cost = region.partition(choice), cost
 
     def _start(self) -> core.Start:
         node = self._open[0][-1]
         return core.Start(
-            self._sketch, node.region, node.region.nearest(self._base[node.region.points]), node.bound
+            self._scaled, node.region, node.region.nearest(self._base[node.region.points]), node.bound
         )
 
     def _ask_highs(self, start: core.Start, attempt: int) -> None:
         gap = self._effort.gap * abs(start.cost) * Fraction(9, 10)
         size = (100 + 5 * min(len(self._root.duals), 60)) * 2**attempt
-        choice = core.improved(start, self._root.losses, size, gap, 100 * 4**attempt, self._clock.share(0.5))
+        choice = core.core_milp(
+            start, self._root.losses, size, gap, 100 * 4**attempt, self._clock.share(_MILP_TIME)
+        )
         if choice is not None:
             self._offer(start.region, start.region.nearest(choice))
 
@@ -180,15 +172,15 @@ class _Search:
     def _narrow(self, duals: Duals) -> None:
         """Drops the decisions that these multipliers rule out, point by point, from the one open node."""
         region = self._open[0][-1].region
-        if 0 in duals and (self._cost is None or region.space.order):
+        if 0 in duals and (self._cost is None or not region.space.separable):
             return
         losses = self._program.losses(duals)
-        bound = Bound(self._program, duals, losses, region.respond_freely(losses))
+        bound = Bound(self._program, duals, losses, region.price_pointwise(losses))
         ceiling = self._cost - self._lattice.step if 0 in duals and self._cost is not None else 0
-        if bound.response.cost > ceiling:
+        if bound.column.cost > ceiling:
             self._descend(None, bound)
         elif not np.array_equal(
-            allowed := region.affordable(losses, ceiling - bound.response.cost), region.allowed
+            allowed := region.affordable(losses, ceiling - bound.column.cost), region.allowed
         ):
             self._descend(region.within(allowed), bound)
 
@@ -199,22 +191,24 @@ class _Search:
         if region:
             self._push(replace(node, branch=node.branch.children[0], region=region))
 
-    def _visit(self, node: _Node, estimator: core.Estimator | None, brancher: Brancher) -> int:
+    def _visit(self, node: _Node, node_lp: core.NodeLP | None, brancher: Brancher) -> int:
         """Closes or splits a node: by the floats' multipliers if they are good enough, else by exact ones.
 
         Returns the work done, in plain nodes. Unlike time, it is the same on every run.
         """
         region, clock = node.region, self._clock
-        estimate = estimator.estimate(region, clock) if estimator else None
-        if estimator and estimate:
+        estimate = node_lp.estimate(region, clock) if node_lp else None
+        if node_lp and estimate:
             bound = Bound.of(self._program, region, estimate.duals)
             if self._closes(node, bound, estimate.mixture):
                 return 1
             if self._trusted(estimate, bound) and (splits := brancher.splits(region, estimate.mixture)):
-                split = estimator.strongest(region, splits, estimate.cost or 0, clock)
+                split = node_lp.strongest(region, splits, estimate.cost or 0, clock)
                 self._split(node, bound, estimate.mixture, split)
                 return 1
-        relaxed = relax(self._program, region, self._guess(node, estimate), clock, self._enough)
+        relaxed = generate_columns(
+            self._program, region, self._warm_start(node, estimate), clock, self._enough
+        )
         if not self._closes(node, relaxed.bound, relaxed.mixture):
             if relaxed.mixture and (splits := brancher.splits(region, relaxed.mixture)):
                 self._split(node, relaxed.bound, relaxed.mixture, splits[0])
@@ -222,24 +216,26 @@ class _Search:
                 self._push(node)  # time ran out
         return 1 + relaxed.rounds * len(region.points) * bits(region.space.measures.totals) // _NODE_BITS
 
-    def _trusted(self, estimate: core.Estimate, bound: Bound) -> bool:
+    def _trusted(self, estimate: core.NodeSolution, bound: Bound) -> bool:
         """Whether the floats are near the truth, and too far from closing the node to be worth redoing."""
         if estimate.cost is None or bound.cost is None:
             return False
         floor = -self._program.rows[0].budget
-        if self._cost is not None and estimate.cost > to_float(self._cost - self._lattice.step - floor) * (
-            1 - 1e-9
-        ):
-            return False
-        return abs(estimate.cost - to_float(bound.cost - floor)) <= 1e-8 * abs(estimate.cost)
+        if self._cost is not None:
+            closing = to_float(self._cost - self._lattice.step - floor)
+            if estimate.cost > closing * (1 - _AGREED / 10):
+                return False
+        return abs(estimate.cost - to_float(bound.cost - floor)) <= _AGREED * abs(estimate.cost)
 
-    def _guess(self, node: _Node, estimate: core.Estimate | None) -> Guess:
+    def _warm_start(self, node: _Node, estimate: core.NodeSolution | None) -> WarmStart:
         region = node.region
         if estimate and estimate.mixture:
-            return Guess([choice for _, choice in estimate.mixture], [r for r in estimate.duals if r])
-        if len(region.space.order.trends) != 1 and core.moves_in(region) > 200:
-            return propose(self._sketch, region, self._clock)
-        return Guess([region.nearest(choice) for choice in node.inherited or [self._base[region.points]]], [])
+            return WarmStart([choice for _, choice in estimate.mixture], [r for r in estimate.duals if r])
+        if not region.space.prices_in_one_pass and region.moves > 200:
+            return solve_in_floats(self._scaled, region, self._clock)
+        return WarmStart(
+            [region.nearest(choice) for choice in node.inherited or [self._base[region.points]]], []
+        )
 
     def _closes(self, node: _Node, bound: Bound, mixture: Blend) -> bool:
         if bound.cost is not None and not self._beaten(bound.cost):
@@ -256,9 +252,9 @@ class _Search:
         floor = node.bound if own is None else max(node.bound, own)
         node.branch.split, node.branch.children = (split.point, split.level), (Branch(), Branch())
         kept = node.region.allowed
-        if self._cost is not None and bound.cost is not None and not node.region.space.order:
+        if self._cost is not None and bound.cost is not None and node.region.space.separable:
             kept = node.region.affordable(bound.losses, self._cost - self._lattice.step - bound.cost)
-        inherited = [choice for _, choice in mixture] if node.region.space.order else []
+        inherited = [] if node.region.space.separable else [choice for _, choice in mixture]
         for child, side in zip(node.branch.children, split.sides, strict=True):
             if region := node.region.within(kept & side):
                 self._push(_Node(child, region, floor, inherited))

@@ -1,4 +1,4 @@
-"""A partition's figures move in whole steps. That rounds bounds up and budgets down."""
+"""Integer rounding: a partition's figures move in fixed steps, which rounds bounds up and budgets down."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from decidsl.model.expression import Expression, Maximum
 from decidsl.model.rationals import divisor
-from decidsl.optimize.program import Program
+from decidsl.optimize.exact.rows import Program
 
 
 class Lattice:
@@ -31,7 +31,7 @@ class Lattice:
         return bound + (self._program.cost.constant - bound) % self.step if self.step else bound
 
     def _step(self, term: Expression) -> Fraction:
-        """For every partition, the term is its constant plus a whole multiple of this."""
+        """For every partition, the term is its constant plus an integer multiple of this."""
         positions = self._program.space.positions
         steps = [_common_step(row) * self._units[positions[m]] for m, row in term.weights.items()]
         return _common_step(steps + [c * self._steps[maximum] for maximum, c in term.maxima])
