@@ -6,8 +6,10 @@ does not notice a full disk.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, groupby, pairwise
+from functools import lru_cache
+from itertools import count, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -23,8 +25,7 @@ _NEGLIGIBLE = 1e-12  # HiGHS cannot be made to read a smaller coefficient
 _OBJECTIVE = "obj"
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     name: str
     cost: float
     lower: float
@@ -32,8 +33,7 @@ class _Column:
     integer: bool
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(NamedTuple):
     name: str
     operator: str
     right: float
@@ -74,7 +74,8 @@ def _in_range(lp: highspy.HighsLp, path: Path) -> highspy.HighsLp:
 def _program(lp: highspy.HighsLp, longest: int, portable: bool) -> _Program:
     maximize = lp.sense_ == highspy.ObjSense.kMaximize
     sign = -1 if maximize and portable else 1
-    integers = [kind == highspy.HighsVarType.kInteger for kind in lp.integrality_] or [False] * lp.num_col_
+    integer = highspy.HighsVarType.kInteger.value
+    integers = [int(kind) == integer for kind in lp.integrality_] or [False] * lp.num_col_
     costs, names = (sign * np.asarray(lp.col_cost_)).tolist(), _shortened(lp.col_names_, longest)
     columns = list(map(_Column, names, costs, lp.col_lower_, lp.col_upper_, integers))
     if lp.offset_:  # GLPK refuses a constant in an LP objective, and gives it the other sign in MPS
@@ -109,7 +110,7 @@ def _lp_lines(program: _Program) -> Iterator[str]:
 
     def terms(entries: Iterable[tuple[int, float]]) -> str:
         # One term a line, as readers bound a line's length. A sum of nothing must still name a variable.
-        signed = (f"\n  {value:+}".removesuffix(".0") + f" {columns[j].name}" for j, value in entries)
+        signed = [f"\n  {_number(value, '+')} {columns[j].name}" for j, value in entries]
         return "".join(signed) or f" 0 {columns[0].name}"
 
     yield "Maximize" if program.maximize else "Minimize"
@@ -172,10 +173,11 @@ def _mps_bounds(column: _Column) -> Iterator[str]:
 
 def _entries(matrix: sparse.csr_array | sparse.csc_array) -> Iterator[list[tuple[int, float]]]:
     """The places and values in each row, or in each column if that is how the matrix is stored."""
-    for start, end in pairwise(matrix.indptr.tolist()):
-        yield list(zip(matrix.indices[start:end].tolist(), matrix.data[start:end].tolist(), strict=True))
+    entries = zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)
+    return (list(islice(entries, length)) for length in np.diff(matrix.indptr).tolist())
 
 
-def _number(value: float) -> str:
+@lru_cache  # most numbers are 0 or 1
+def _number(value: float, sign: str = "-") -> str:
     """The shortest text that reads back as the same float."""
-    return repr(value + 0.0).removesuffix(".0")
+    return format(value + 0.0, sign).removesuffix(".0")
