@@ -50,7 +50,7 @@ def test_json_has_the_agreed_keys(run):
     ("line", "status", "said"),
     [
         ("solve clashing_limits.dec --save rule.json", 1, "rule.json was not written"),
-        ("solve clashing_limits.dec --time-limit 0", 3, ""),
+        ("solve clashing_limits.dec --time-limit 0", 3, "The time ran out"),
         ("solve absent.dec", 2, "absent.dec:1:1: error: there is no file"),
         ("solve .", 2, "it is a folder"),
         ("solve np_weight.dec --set eps", 2, "NAME=VALUE"),
@@ -74,8 +74,8 @@ def test_json_has_the_agreed_keys(run):
 )
 def test_exit_status_and_message(run, line, status, said):
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    got, _, err = run(line)
-    assert got == status and said in err
+    got, out, err = run(line)
+    assert got == status and said in (out if status == 3 else err)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

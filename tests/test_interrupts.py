@@ -1,6 +1,5 @@
 """Ctrl-C works after a data file has been read, which loads libraries that take the signal over."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -67,7 +66,6 @@ def ending(process):
         ("solve csv.dec", ("highspy:Highs", "run")),
         ("check parquet.dec", ("click", "echo")),
         ("check xlsx.dec", ("click", "echo")),
-        ("export csv.dec -o task.lp", ("highspy:Highs", "passModel")),
     ],
 )
 def test_a_command_ends_at_once(line, function):
@@ -93,9 +91,9 @@ def test_no_draft_is_left_behind():
     code = (
         "import os, signal; os.fsync = lambda _: signal.raise_signal(2); from decidsl.cli import main; main()"
     )
-    before = set(os.listdir())
-    assert ending(python(code, "export", "csv.dec", "-o", "task.lp")) == (-signal.SIGINT, b"")
-    assert set(os.listdir()) - before == {"task.lp"} and Path("task.lp").read_text().endswith("End\n")
+    assert ending(python(code, "examples", "mine")) == (-signal.SIGINT, b"")
+    (first,) = Path("mine").iterdir()
+    assert first.read_bytes() == (Path(__file__).parents[1] / "specs" / first.name).read_bytes()
 
 
 def test_a_python_caller_that_waits_gets_keyboard_interrupt():

@@ -11,7 +11,8 @@ import pytest
 import decidsl
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, dominating_partition, draw
 
-SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 5 * len(KINDS)))
+USUAL_SEEDS = 5 * len(KINDS)
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", USUAL_SEEDS))
 GAP = Fraction(1, 10**9)
 
 
@@ -38,6 +39,12 @@ def test_random_task(seed, style, tmp_path):
         assert all(isinstance(entry, str) for entry in answer["strategy"])
         assert dominating_partition(task, task.read_strategy(answer["strategy"])) is None
         assert answer["relaxation"] == pytest.approx(float(task.sign * task.scores(lots)[0]), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_some_task_has_an_otherwise_to_check(style):
+    tasks = (draw(seed, style) for seed in range(USUAL_SEEDS))
+    assert any(task.defaults and not task.order and best_randomized(task) is not None for task in tasks)
 
 
 def check_answer(task, solution, best, gap):

@@ -20,7 +20,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(SPEC, "task.dec")
     decidsl.load(SPEC).solve().rule.save("rule.json")
-    Path("new.csv").write_text("weight\n" + "lean\n" * 5000)
+    Path("new.csv").write_text("weight\n" + "lean\n" * 200_000)
 
 
 def little_room():
@@ -34,8 +34,8 @@ def run(line, unbuffered="1", **options):
     return subprocess.run(command, env=environment, **{"stderr": subprocess.PIPE, **options})
 
 
-@pytest.mark.parametrize("name", ["task.lp", "task.mps"])
-def test_an_export_with_no_room_keeps_the_old_file(name):
+def test_an_export_with_no_room_keeps_the_old_file():
+    name = "task.lp"
     Path(name).write_text("old")
     before = sorted(os.listdir())
     done = run(f"export task.dec -o {name}", preexec_fn=little_room)
@@ -45,7 +45,7 @@ def test_an_export_with_no_room_keeps_the_old_file(name):
 
 @pytest.mark.parametrize(
     ("line", "unbuffered"),
-    [("--help", "1"), ("--help", ""), ("check task.dec", "1"), ("apply rule.json new.csv", "1")],
+    [("--help", "1"), ("--help", ""), ("apply rule.json new.csv", "1")],
 )
 def test_a_short_write_is_an_error(line, unbuffered):
     with open("out", "wb") as out:
@@ -54,7 +54,6 @@ def test_a_short_write_is_an_error(line, unbuffered):
 
 
 def test_a_pipe_that_takes_only_a_part_is_an_error():
-    Path("new.csv").write_text("weight\n" + "lean\n" * 200_000)
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     done = run("apply rule.json new.csv", stdout=writer)

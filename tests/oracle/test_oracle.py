@@ -15,17 +15,20 @@ ONE_OF_EACH = range(len(KINDS))
 
 @pytest.mark.parametrize("style", STYLES)
 def test_simplex_agrees_with_enumeration(style):
+    feasible = 0
     for seed in ONE_OF_EACH:
         task = draw(seed, style)
         partition, lots = best_partition(task), best_randomized(task)
         assert lots is None or task.allows(lots), task.text
         if partition is not None:
+            feasible += 1
             assert task.allows(partition), task.text
             assert task.scores(lots) <= task.scores(partition), task.text
 
         # With one linear objective and no limits, lots gain nothing, even under an order.
         task.objectives, task.limits = [[[piece]] for piece in task.pieces()[:2]], []
         assert task.scores(best_randomized(task)) == task.scores(best_partition(task)), task.text
+    assert feasible > len(ONE_OF_EACH) / 2
 
 
 @pytest.mark.parametrize("style", ["counts", "decimals"])
