@@ -12,9 +12,8 @@ from decidsl.model.expression import ONE, ZERO, Expression, Maximum, Rates, eval
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.integer.branch_and_bound import Effort
 from decidsl.optimize.spaces import freed
-from decidsl.optimize.spaces.base import Space
+from decidsl.optimize.spaces.base import Effort, Space
 from decidsl.optimize.stages import Stage, first_stage, undominated
 
 _TRIALS, _SUBSETS = 100, 20_000  # how many smaller sets are solved, and how many looked at

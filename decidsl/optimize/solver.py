@@ -8,10 +8,9 @@ from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clash import find_clash
 from decidsl.optimize.clock import Clock
-from decidsl.optimize.integer.branch_and_bound import Effort
 from decidsl.optimize.settings import FEW_POINTS, Settings
 from decidsl.optimize.spaces import space_of
-from decidsl.optimize.spaces.base import Space
+from decidsl.optimize.spaces.base import Effort, Space
 from decidsl.optimize.stages import Stage, first_stage, next_stage, undominated
 from decidsl.optimize.tidying import with_plain_tails
 

@@ -15,8 +15,8 @@ from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, 
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
 from decidsl.optimize.floating.scaling import ScaledProgram
-from decidsl.optimize.integer.branch_and_bound import Effort, branch_and_bound
-from decidsl.optimize.spaces.base import Region, Space
+from decidsl.optimize.integer.branch_and_bound import branch_and_bound
+from decidsl.optimize.spaces.base import Effort, Region, Space
 
 _FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
 _TIES_TIME = 0.5  # the share of the time left for choosing among tied optima by lot
@@ -119,7 +119,7 @@ def _solved(
     relaxed = replace(
         relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)) if relaxed.mixture else ()
     )
-    own = program.space.best_partition(program, known, clock)
+    own = program.space.best_partition(relaxed, known, effort, clock)
     found = own or branch_and_bound(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof)

@@ -6,6 +6,6 @@ from tabulate import tabulate
 
 from tests.benchmarks import sections
 
-for name in sys.argv[1:] or ("hand", "growth", "partitions", "limits"):
+for name in sys.argv[1:] or ("hand", "growth", "partitions", "limits", "confirmed"):
     header, *rows = getattr(sections, name)()
     print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)

@@ -20,7 +20,8 @@ import cvxpy as cp
 import numpy as np
 
 import decidsl
-from tests.benchmarks.tasks import GOALS, Case
+from tests.benchmarks.tasks import GOALS, Case, only_confirmed
+from tests.oracle import STYLES, draw
 
 CAP = 60  # seconds for a model by hand
 FOUR = list(GOALS)[:4]
@@ -149,6 +150,14 @@ def limits():
         apart(write_rows, path)
         (ours, peak), theirs = apart(count_with_decidsl, path), apart(count_with_polars, path)
     yield beside(f"Counting 10,000,000 rows, in {peak:.2f} GB", ours, "polars read and group-by", theirs)
+
+
+def confirmed():
+    yield "Random tasks", "Drawn", "Only confirmed", "Share"
+    counts = {style: [only_confirmed(draw(seed, style).text) for seed in range(1000)] for style in STYLES}
+    counts["all"] = [one for own in counts.values() for one in own]
+    for style, own in counts.items():
+        yield style, f"{len(own):,}", f"{sum(own):,}", f"{statistics.mean(own):.1%}"
 
 
 def beside(work, ours, peer, theirs):

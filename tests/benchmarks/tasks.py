@@ -6,6 +6,11 @@ from functools import cached_property, reduce
 import cvxpy as cp
 import numpy as np
 
+import decidsl
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.spaces import space_of
+from decidsl.optimize.stages import first_stage
+
 EPS = 0.05
 GOALS = {
     "Neyman-Pearson": (2, 1, f"minimize error(s0)\nsubject to error(s1) <= {EPS}"),
@@ -84,3 +89,12 @@ class Case:
         (normal,), (dangerous,) = self.probabilities()
         order = np.argsort(dangerous / normal)
         return 1 - np.interp(EPS, np.cumsum(dangerous[order]), np.cumsum(normal[order]))
+
+
+@np.errstate(all="ignore")
+def only_confirmed(text):
+    """Whether HiGHS's answer for the first objective, by lot, needed no exact pivot and no new column."""
+    task = decidsl.loads(text)._compile().task
+    return first_stage(
+        space_of(task), task.objectives[0].cost, task.excesses, None, Clock(60)
+    ).relaxed.confirmed

@@ -28,6 +28,7 @@ _FIRST_WIDTH = 0.3  # the margin within which the first sample is drawn
 _LEAST_WIDTH = 1e-12  # margins below this are rounding
 _UNFELT = float(np.finfo(float).eps) / 2  # a smaller share of the total cost is lost in rounding
 _CLEARLY_DEARER = 1 + 1e-5  # far beyond what the error in HiGHS's multipliers can do to a cost
+_NUDGES = 1 / _CLEARLY_DEARER, _CLEARLY_DEARER  # enough to break a tie either way
 _TIED = 1 + 1e-10  # costs within HiGHS's dual tolerance
 
 
@@ -82,6 +83,10 @@ class _Aggregation:
         support = (latest.chances > 0) | _spare_ties(latest, costs, allowed)
         partitions = self._space.decompose(latest.chances, support)
         choices = [self._region.nearest(choice[cell_of]) for _, choice in partitions]
+        # A degenerate vertex has too few partitions to fix its multipliers. Those tied with them do.
+        needed = np.count_nonzero(latest.duals) - len(self._scaled.program.maxima)
+        if len(choices) < needed and not self._space.separable:
+            choices += [self._tied(choices[0], latest.duals, factor) for factor in _NUDGES]
         duals = self._scaled.exact(latest.duals) if np.isfinite(latest.duals).all() else None
         return WarmStart(choices, latest.binding, duals)
 
@@ -122,6 +127,13 @@ class _Aggregation:
         if self._forbidden is not None:
             np.putmask(costs, self._forbidden, np.inf)
         return costs
+
+    def _tied(self, choice: Indices, duals: Floats, factor: float) -> Indices:
+        """The cheapest partition once the limits' multipliers are nudged by this factor."""
+        nudged = duals.copy()
+        nudged[self._scaled.program.limits] *= factor
+        costs = self._costs(self._scaled.weights(nudged))
+        return self._space.price_floats(costs, self._region.allowed, choice)
 
     def _first_cells(self) -> tuple[Indices, Indices, Mask]:
         """Each point's cell, then each cell's base and allowed decisions."""

@@ -24,7 +24,7 @@ from decidsl.optimize.floating.scaling import ScaledProgram
 from decidsl.optimize.integer import core
 from decidsl.optimize.integer.branching import Brancher, Split
 from decidsl.optimize.integer.lattice import Lattice
-from decidsl.optimize.spaces.base import Outcome, Region
+from decidsl.optimize.spaces.base import Effort, Outcome, Region
 
 _LONE_LIMITS = 40  # how many limits are checked for decisions that break them all alone
 _NODE_BITS = 100_000  # an exact pass over so many bits takes about as long as a plain node
@@ -33,15 +33,6 @@ _MILP_TIME = 0.5  # the share of the time left that one core MILP may take
 _AGREED = 1e-8  # floats this near an exact bound, relatively, have found the node's optimum
 
 Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
-
-
-@dataclass(frozen=True)
-class Effort:
-    """Stop within `gap`, though only after `polish` more nodes have tried for none; or after `nodes`."""
-
-    gap: Fraction
-    polish: int = 0
-    nodes: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
 
 if TYPE_CHECKING:
-    from decidsl.optimize.exact.rows import Program
+    from decidsl.optimize.exact.column_generation import Relaxed
 
 NO_CHANCE = 1e-9  # a smaller chance from HiGHS is within ten of its tolerances of 0
 HUGE = 1e300  # near the largest float, but still below a forbidden decision's infinite cost
@@ -35,6 +35,15 @@ class Column:
     choice: Indices
     ties: Mask | None = None  # all equally cheap decisions, if points choose alone
     flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Stop within `gap`, though only after `polish` more nodes have tried for none; or after `nodes`."""
+
+    gap: Fraction
+    polish: int = 0
+    nodes: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +86,10 @@ class Space(ABC):
     def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
         """Impossible observations get `otherwise`, as far as the space allows, and never a lot."""
 
-    def best_partition(self, program: "Program", known: Sequence[Indices], clock: Clock) -> Outcome | None:
-        """The space's own search and proof, for any stage's program; None leaves it to branch and bound."""
+    def best_partition(
+        self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
+    ) -> Outcome | None:
+        """Its own search and proof for `root.bound.program`; None leaves that to branch and bound."""
         return None
 
     def propagate(self, region: "Region", allowed: Mask) -> "Region | None":
