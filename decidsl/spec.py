@@ -169,7 +169,11 @@ def verify(path: PathLike, spec: Spec | PathLike | None = None) -> verdict.Verdi
     own = spec if isinstance(spec, Spec) else load(spec)
 
     def task(seed: int | None) -> Task:
-        compiled = own._compile(split=seed).task
+        from decidsl.confidence.split import keyed_split
+
+        compiled = own._compile().task
+        if seed is not None:
+            compiled = own._compile(held_out=keyed_split(compiled.provenance, seed).held_out).task
         if seed is not None or not any(limit.confidence for limit in compiled.limits):
             return compiled
         from decidsl.confidence.promise import loosest

@@ -9,13 +9,12 @@ import numpy as np
 from scipy import special
 
 from decidsl.confidence.claims import Claim
+from decidsl.confidence.split import Split
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Integers
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import NO_DECISION, by_value, grounded
-
-_STREAM = 2  # keeps the lots apart from the coins that split the cases
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,11 @@ def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
     return iter(rungs | {tuple(claim.rate for claim in claims): None})
 
 
-def blind(task: Task, strategy: Strategy, inferred: Sequence[int]) -> Strategy:
+def blind(task: Task, strategy: Strategy) -> Strategy:
     """The strategy with no cut-off at a value that only held-out cases have put on an axis."""
     shape = [len(axis) for axis in task.observations]
     grid, possible = strategy.choice.reshape(shape), task.possible.reshape(shape)
+    inferred = [n for n, axis in enumerate(task.observations) if axis.name in task.provenance.inferred]
     for number in {trend.axis for trend in task.order.trends}.intersection(inferred):
         rising = by_value(task.observations[number])
         seen = np.asarray(np.moveaxis(possible, number, 0).reshape(shape[number], -1).any(axis=1))
@@ -59,13 +59,13 @@ def blind(task: Task, strategy: Strategy, inferred: Sequence[int]) -> Strategy:
     return replace(strategy, choice=grid.ravel())
 
 
-def held_out_tallies(task: Task, claims: Sequence[Claim], strategy: Strategy, seed: int) -> list[Tally]:
-    return _tallies(task, claims, strategy, [claim.share.held_out for claim in claims], seed)
+def held_out_tallies(task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split) -> list[Tally]:
+    return _tallies(task, claims, strategy, [claim.share.held_out for claim in claims], split)
 
 
-def doubt(task: Task, claims: Sequence[Claim], strategy: Strategy, seed: int) -> float:
+def doubt(task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
-    tallies = _tallies(task, claims, strategy, list(map(_training, claims)), seed)
+    tallies = _tallies(task, claims, strategy, list(map(_training, claims)), split)
     return max(
         float(special.betainc(t.cases - t.faults, t.faults + 1, float(min(max(1 - c.rate, ZERO), ONE))))
         if t.faults < t.cases
@@ -80,9 +80,9 @@ def _training(claim: Claim) -> Integers:
 
 
 def _tallies(
-    task: Task, claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], seed: int
+    task: Task, claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], split: Split
 ) -> list[Tally]:
-    choices, lots = grounded(task, strategy), np.random.default_rng([abs(seed), _STREAM])
+    choices, lots = grounded(task, strategy), split.lots()
     tallies = []
     for claim, cases in zip(claims, counts, strict=True):
         own, faults, condition = choices[claim.share.points], claim.faults, claim.share.condition
@@ -93,6 +93,6 @@ def _tallies(
         decided = np.zeros(faults.shape, dtype=np.int64)
         decided[sure, own[sure]] = cases[sure]
         if not sure.all():  # lots are really drawn, which keeps the count of faults binomial
-            decided[~sure] = lots.multinomial(cases[~sure].astype(np.int64), strategy.chances()[own[~sure]])
+            decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[own[~sure]])
         tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (faults, condition))))
     return tallies

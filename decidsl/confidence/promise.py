@@ -9,8 +9,8 @@ from decidsl.confidence.binomial import most_faults, rules_out
 from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
 from decidsl.confidence.cutoffs import nested_families
 from decidsl.confidence.holdout import Tally, blind, doubt, held_out_tallies, ladder
+from decidsl.confidence.split import Split, keyed_split
 from decidsl.language.compiler import Compiled
-from decidsl.language.syntax import AxisLine
 from decidsl.model.answer import Answer
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -27,7 +27,8 @@ def solve_with_confidence(compile: Callable[..., Compiled], solve: Solve, seed: 
         return _by_cutoff(task, claims, risk, families, solve)
     if short := [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, risk)]:
         return task, _refused(sentences.too_few(short, risk, risk, split=True))
-    return _by_holdout(compile(split=seed), risk, solve, seed)
+    split = keyed_split(task.provenance, seed)
+    return _by_holdout(compile(held_out=split.held_out), risk, solve, split)
 
 
 def loosest(task: Task) -> Task:
@@ -69,35 +70,33 @@ def _by_cutoff(
     return task, _refused(sentences.too_tight(claims, risk, each, allowed))
 
 
-def _by_holdout(training: Compiled, risk: Fraction, solve: Solve, seed: int) -> tuple[Task, Answer]:
+def _by_holdout(training: Compiled, risk: Fraction, solve: Solve, split: Split) -> tuple[Task, Answer]:
     task, claims, statuses = training.task, claims_of(training.task), set[str]()
-    lines = [training.names.defined.get(axis.name) for axis in task.observations]
-    inferred = [i for i, line in enumerate(lines) if not isinstance(line, AxisLine) or line.items is None]
 
     def solved() -> Iterator[tuple[Task, Answer, Strategy]]:
         for rates in ladder(claims):
             answer = solve(strict := tightened(task, claims, rates))
             statuses.add(answer.status)
             if answer.strategy is not None:
-                yield strict, answer, blind(task, answer.strategy, inferred)
+                yield strict, answer, blind(task, answer.strategy)
 
     candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
     if any(claim.limit.is_ratio for claim in claims):
         # The strictest candidates make the decision too seldom to pass, and one failure ends the tests.
         candidates = list(candidates)
-        doubts = [doubt(task, claims, strategy, seed) for _, _, strategy in candidates]
+        doubts = [doubt(task, claims, strategy, split) for _, _, strategy in candidates]
         candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
     passed: list[tuple[Task, Answer, list[Tally]]] = []
     for strict, answer, strategy in candidates:
-        tallies = held_out_tallies(task, claims, strategy, seed)
+        tallies = held_out_tallies(task, claims, strategy, split)
         if not all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True)):
             if not passed:
-                return task, _refused(sentences.failed(claims, risk, tallies, seed))
+                return task, _refused(sentences.failed(claims, risk, tallies, split.seed))
             break
         passed.append((strict, replace(answer, strategy=strategy), tallies))
     if passed:
         strict, answer, tallies = passed[-1]
-        promise = sentences.by_holdout(claims, risk, tallies, len(passed), seed)
+        promise = sentences.by_holdout(claims, risk, tallies, len(passed), split.seed)
         return strict, replace(answer, promise=tuple(promise))
     if "unknown" in statuses:
         return task, Answer("unknown", promise=(sentences.NO_TIME,))

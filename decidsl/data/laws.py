@@ -10,21 +10,32 @@ from itertools import islice
 from decidsl import numerals
 from decidsl.diagnostics import Span, SpecError, error
 from decidsl.model.axes import Axis
+from decidsl.model.provenance import Rounding
 from decidsl.model.rationals import check_size
 
 _BINS = "cut it into bins, whose last holds the whole tail, as in `bins 1..20`"
 
 
 @dataclass(frozen=True)
+class Site:
+    """The axis that a law is put on, and the statement that does so."""
+
+    axis: Axis
+    at: Span
+    rounding: Rounding
+
+
+@dataclass(frozen=True)
 class Law:
-    """`weights` takes the axis, the statement and the arguments. It leaves out `missing` on bins."""
+    """`weights` takes a `Site` and the arguments. It leaves out `missing` on bins."""
 
     parameters: tuple[str, ...]
     weights: Callable[..., list[int]]
     rounded: bool = False
 
 
-def _binomial(axis: Axis, at: Span, trials: Fraction, chance: Fraction) -> list[int]:
+def _binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int]:
+    axis, at = site.axis, site.at
     n = _whole(trials, "the number of trials", at)
     if not 0 <= chance <= 1:
         raise error(at, f"the chance must lie from 0 to 1, and is {numerals.figure(chance)}")
@@ -43,7 +54,8 @@ def _binomial(axis: Axis, at: Span, trials: Fraction, chance: Fraction) -> list[
     return _spread(axis, at, support, terms(), chance.denominator**n)
 
 
-def _hypergeometric(axis: Axis, at: Span, *arguments: Fraction) -> list[int]:
+def _hypergeometric(site: Site, *arguments: Fraction) -> list[int]:
+    axis, at = site.axis, site.at
     nouns = "the total", "the number marked", "the number drawn"
     total, marked, drawn = (_whole(number, noun, at) for number, noun in zip(arguments, nouns, strict=True))
     if max(marked, drawn) > total:
@@ -62,7 +74,8 @@ def _hypergeometric(axis: Axis, at: Span, *arguments: Fraction) -> list[int]:
     return _spread(axis, at, support, terms(), math.comb(total, drawn))
 
 
-def _poisson(axis: Axis, at: Span, mean: Fraction) -> list[int]:
+def _poisson(site: Site, mean: Fraction) -> list[int]:
+    axis, at = site.axis, site.at
     if mean < 0:
         raise error(at, f"the mean must be 0 or more, and is {numerals.figure(mean)}")
     if not mean:
@@ -71,10 +84,11 @@ def _poisson(axis: Axis, at: Span, mean: Fraction) -> list[int]:
         raise error(at, f"a Poisson count has no upper end, so some would fall outside `{axis.name}`", _BINS)
     from decidsl.data import tails
 
-    return tails.poisson([max(0, cut) for cut in _cuts(axis)], mean, at)
+    return tails.poisson([max(0, cut) for cut in _cuts(axis)], mean, site.rounding, at)
 
 
-def _normal(axis: Axis, at: Span, mean: Fraction, deviation: Fraction) -> list[int]:
+def _normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
+    axis, at = site.axis, site.at
     if axis.edges is None:
         hint = f"cut `{axis.name}` into bins, as in `bins -5..5 step 0.1`"
         raise error(at, "a normal measurement takes no single value with any probability", hint)
@@ -82,7 +96,7 @@ def _normal(axis: Axis, at: Span, mean: Fraction, deviation: Fraction) -> list[i
         raise error(at, f"the standard deviation must be above 0, and is {numerals.figure(deviation)}")
     from decidsl.data import tails
 
-    return tails.normal([(edge - mean) / deviation for edge in axis.edges.fractions()], at)
+    return tails.normal([(edge - mean) / deviation for edge in axis.edges.fractions()], site.rounding, at)
 
 
 LAWS = {

@@ -6,7 +6,7 @@ import polars as pl
 
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, did_you_mean, error, listed
+from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
 
 ROW = "row"
 
@@ -24,6 +24,7 @@ class Sheet:
     cells: pl.DataFrame
     separator: str = ","
     marks: Marks = Marks.UNKNOWN
+    warnings: tuple[Diagnostic, ...] = ()
 
     def find(self, name: str) -> int | None:
         """The column with that name, or else the only one that has it in another letter case or spacing."""

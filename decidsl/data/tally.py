@@ -50,12 +50,7 @@ class Cases:
     def count(self, axes: Sequence[Axis], weight: str | None) -> tuple[Integers, Integers]:
         """How many cases, or how much weight, each cell has: of those not held out, and of the others."""
         shape = [2, *map(len, axes)]
-        cells = (
-            np.zeros(len(self), dtype=np.int64) if self.held_out is None else self.held_out.astype(np.int64)
-        )
-        for axis in axes:
-            cells *= len(axis)
-            cells += self.positions(axis)
+        cells = self._cells(axes)
         if weight is None:
             sums = np.bincount(cells, minlength=math.prod(shape))
         else:
@@ -64,6 +59,23 @@ class Cases:
             np.add.at(sums, cells, weights)
         kept, held_out = sums.reshape(shape)
         return kept, held_out
+
+    def kinds(self, axes: Sequence[Axis], weight: str | None) -> Indices:
+        """A number for each row, which rests on its labels and its weight alone."""
+        if weight is None:
+            return self._cells(axes)
+        weights, ranks = np.unique(self._weights(weight), return_inverse=True)
+        kinds: Indices = self._cells(axes) * len(weights) + ranks
+        return kinds
+
+    def _cells(self, axes: Sequence[Axis]) -> Indices:
+        cells = (
+            np.zeros(len(self), dtype=np.int64) if self.held_out is None else self.held_out.astype(np.int64)
+        )
+        for axis in axes:
+            cells *= len(axis)
+            cells += self.positions(axis)
+        return cells
 
     def _weights(self, column: str) -> Integers:
         texts, codes = self.texts(column)

@@ -1,6 +1,6 @@
 """From a spec's statements to its exact task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -18,14 +18,24 @@ from decidsl.language.lines import normalised
 from decidsl.language.names import FIGURES, FUNCTIONS, Names, name_of, noun, words_in
 from decidsl.language.network import Network
 from decidsl.language.parser import parse_expression, parse_labels
-from decidsl.language.parts import Part, heading_of, law_part, prior_part, recounted, samples_part, table_part
+from decidsl.language.parts import (
+    Part,
+    heading_of,
+    law_part,
+    prior_part,
+    recounted,
+    sample_of,
+    samples_part,
+    table_part,
+)
 from decidsl.language.probability import Probabilities
 from decidsl.language.sources import Sources
 from decidsl.language.terms import Terms
 from decidsl.language.values import Evaluator
 from decidsl.model.order import Order, Trend
+from decidsl.model.provenance import Provenance, RoundedLaw
 from decidsl.model.rationals import Indices
-from decidsl.model.task import Figure, Limit, Objective, Provenance, Task
+from decidsl.model.task import Figure, Limit, Objective, Task
 
 __all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_values"]
 
@@ -42,7 +52,7 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
     evaluator = Evaluator(names)
     faults = Faults()
     _check_lines(lines, faults)
-    network = _network(lines, evaluator, sources, faults)
+    network, parts = _network(lines, evaluator, sources, faults)
     probabilities = Probabilities(network, Span(source, 0, 0))
     randomized = inputs.randomized or bool(of_type(lines, s.RandomizedLine))
     terms = Terms(evaluator, probabilities)
@@ -83,10 +93,12 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
         randomized,
         otherwise,
         network.possible(),
-        _provenance(source, lines, network, sources),
+        _provenance(
+            source, lines, network, sources, parts if any(limit.confidence for limit in limits) else {}
+        ),
     )
     warnings = sorted([*goals.warnings, *_unused(probabilities)], key=lambda warning: warning.line)
-    return Compiled(task, tuple(warnings), names)
+    return Compiled(task, (*sources.warnings, *warnings), names)
 
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:
@@ -132,9 +144,18 @@ def parameter_values(name: str, text: str) -> list[Fraction]:
     return values
 
 
-def _network(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, faults: Faults) -> Network:
+def _network(
+    lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, faults: Faults
+) -> tuple[Network, dict[s.Node, Part]]:
     try:
-        return Network(evaluator.names, _parts(lines, evaluator, sources))
+        parts = _parts(lines, evaluator, sources)
+        if sources.inputs.new_cases is None:
+            return Network(evaluator.names, parts.values()), parts
+        own = list(parts.values())
+        return Network(
+            evaluator.names,
+            own if of_type(lines, s.SamplesLine) else recounted(own, evaluator.names, sources),
+        ), {}
     except SpecError as caught:
         faults.add(caught)
         # The goals cannot be evaluated now, but their misspellings can still be shown.
@@ -147,23 +168,21 @@ def _network(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, fa
         raise
 
 
-def _parts(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> list[Part]:
-    names, faults, parts = evaluator.names, Faults(), []
+def _parts(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> dict[s.Node, Part]:
+    names, faults, parts = evaluator.names, Faults(), dict[s.Node, Part]()
     for line in lines:
         with faults.gather(line.span):
             match line:
                 case s.TableLine() if line.head.name.text == "p":
-                    parts.append(table_part(line, names, sources))
+                    parts[line] = table_part(line, names, sources)
                 case s.SamplesLine():
-                    parts.append(samples_part(line, heading_of(line.head, names), names, sources))
+                    parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
                 case s.PriorLine():
-                    parts.append(prior_part(line, evaluator))
+                    parts[line] = prior_part(line, evaluator)
                 case s.LawLine():
-                    parts.append(law_part(line, evaluator))
+                    parts[line] = law_part(line, evaluator, sources.inputs.rounding)
     faults.stop_if_any()
-    if sources.inputs.new_cases is None or of_type(lines, s.SamplesLine):
-        return parts
-    return recounted(parts, names, sources)
+    return parts
 
 
 def _check_words(node: s.Node, names: Names, faults: Faults) -> None:
@@ -194,12 +213,23 @@ def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
             faults.add(error(name.span, message, "rename one of them"))
 
 
-def _provenance(source: Source, lines: Sequence[s.Node], network: Network, sources: Sources) -> Provenance:
+def _provenance(
+    source: Source, lines: Sequence[s.Node], network: Network, sources: Sources, parts: Mapping[s.Node, Part]
+) -> Provenance:
     names = network.names
     notes = [*network.independence(), *sources.notes.values()]
-    for law in dict.fromkeys(line.law.text for line in of_type(lines, s.LawLine)):
-        if LAWS[law].rounded and sources.inputs.new_cases is None:
-            notes.append(f"The `{law}` probabilities are rounded to 64 bits; all else is exact.")
+    rounded = [
+        RoundedLaw(line.law.text, line.axis.text, line.span.line)
+        for line in of_type(lines, s.LawLine)
+        if LAWS[line.law.text].rounded and sources.inputs.new_cases is None
+    ]
+    notes += [
+        f"The `{each.law}` probabilities are rounded to 64 bits; all else is exact." for each in rounded
+    ]
+    inferred = frozenset(line.name.text for line in of_type(lines, s.AxisLine) if line.items is None)
+    samples = [
+        sample_of(line, part, names, sources) for line, part in parts.items() if not sources.inputs.held_out
+    ]
     spellings: dict[str, tuple[str, ...]] = {}
     for line in of_type(lines, s.SamplesLine):
         for number in network.observations.intersection(heading_of(line.head, names).axes):
@@ -207,7 +237,15 @@ def _provenance(source: Source, lines: Sequence[s.Node], network: Network, sourc
             spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *line.missing)))
     params = {name: names.params[name] for name in names.defined if name in names.params}
     return Provenance(
-        source, params, names.axes, tuple(dict.fromkeys(notes)), spellings, network.cases_by_point()
+        source,
+        params,
+        names.axes,
+        tuple(dict.fromkeys(notes)),
+        spellings,
+        network.cases_by_point(),
+        tuple(rounded),
+        inferred,
+        tuple(filter(None, samples)),
     )
 
 

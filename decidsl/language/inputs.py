@@ -6,6 +6,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from decidsl.model.provenance import Rounding
+from decidsl.model.rationals import Integers
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -13,6 +16,8 @@ class Inputs:
     params: Mapping[str, Fraction] = field(default_factory=dict)
     data: Mapping[str, object] = field(default_factory=dict)  # frames or arrays, by the file they stand for
     randomized: bool = False
-    split: int | None = None  # the seed of the coin that holds each case out of the tables
+    rounding: Rounding = Rounding.TAILS
+    # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
+    held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
     sheets: dict[Any, Any] = field(default_factory=dict)  # what was read, so that a sweep reads it once

@@ -1,16 +1,15 @@
 """One statement to one part of a distribution, or to a table of values."""
 
 import math
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.laws import LAWS
+from decidsl.data.laws import LAWS, Site
 from decidsl.data.layouts import Table, fill
 from decidsl.diagnostics import Place, Span, did_you_mean, error, listed
 from decidsl.language import arrays
@@ -19,6 +18,7 @@ from decidsl.language.arrays import Fixing, Value
 from decidsl.language.names import Names
 from decidsl.language.sources import Sources
 from decidsl.language.values import Evaluator
+from decidsl.model.provenance import Rounding, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
@@ -101,13 +101,7 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
     if bits(whole) > _COUNTABLE or (times(whole, table.numbers.denominator) != weights).any():
         return _with_cases(Part(heading, weights), names, "the counts")
     weights = fit(whole)
-    held_out = np.zeros_like(weights)
-    if sources.inputs.split is not None:
-        # A certificate's split must come out the same with other comments, and with every later numpy.
-        key = zlib.crc32(repr((heading.left, sorted(heading.pinned.items()))).encode())
-        held_out = np.random.RandomState(np.random.PCG64([abs(sources.inputs.split), key])).binomial(
-            weights, 0.5
-        )
+    held_out = sources.inputs.held_out.get(line.span.start, np.zeros_like(weights))
     return _with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
 
 
@@ -129,6 +123,16 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     weight = line.weight.text if line.weight else None
     weights, held_out = (_placed(sums, heading.axes, names) for sums in cases.count(axes, weight))
     return _with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+
+
+def sample_of(line: s.Node, part: Part, names: Names, sources: Sources) -> Sample | None:
+    """The cases behind a part, if a promise can split them."""
+    heading = part.heading
+    sample = Sample(line.span.start, part.weights, heading.left, heading.pinned)
+    if isinstance(line, s.SamplesLine):
+        file, rows = sources.rows(line, [names.axes[number] for number in sorted(heading.axes)])
+        return replace(sample, file=file, rows=rows)
+    return None if part.held_out is None else sample
 
 
 def recounted(parts: Sequence[Part], names: Names, sources: Sources) -> list[Part]:
@@ -175,7 +179,7 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     return Part(heading, weights)
 
 
-def law_part(line: s.LawLine, evaluator: Evaluator) -> Part:
+def law_part(line: s.LawLine, evaluator: Evaluator, rounding: Rounding) -> Part:
     names, law = evaluator.names, LAWS.get(line.law.text)
     number = names.axis(line.axis)
     axis = names.axes[number]
@@ -193,7 +197,7 @@ def law_part(line: s.LawLine, evaluator: Evaluator) -> Part:
     weights_for = cache(law.weights)
     for index in np.ndindex(tops[0].shape):
         arguments = [Fraction(int(top[index]), v.denominator) for top, v in zip(tops, values, strict=True)]
-        row = np.array(weights_for(axis, line.span, *arguments), dtype=object)
+        row = np.array(weights_for(Site(axis, line.span, rounding), *arguments), dtype=object)
         check_size(bits(row), cells, line.span)
         weights[(*index[:number], slice(len(row)), *index[number + 1 :])] = row
     return Part(heading, fit(weights))

@@ -3,9 +3,10 @@
 The readers are imported when a file is first needed: they would double a small spec's start-up time.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,14 +15,14 @@ import numpy as np
 from decidsl.data.grid import inline_grid
 from decidsl.data.labels import canonicals, inferred
 from decidsl.data.layouts import Layout, find_layout
-from decidsl.diagnostics import Span, counted, error
+from decidsl.diagnostics import Diagnostic, Span, counted, error
 from decidsl.language import syntax as s
 from decidsl.language.axes import binned, joined
 from decidsl.language.inputs import Inputs
 from decidsl.language.names import Names
 from decidsl.language.where import atoms_in, rows_where
 from decidsl.model.axes import Axis
-from decidsl.model.rationals import Rationals
+from decidsl.model.rationals import Indices, Mask, Rationals
 
 if TYPE_CHECKING:
     from decidsl.data.sheet import Sheet
@@ -43,7 +44,9 @@ class Sources:
         self.inputs, self._names, self._declared = inputs, names, declared
         self._layouts: dict[s.TableLine, Layout] = {}
         self._cases: dict[s.SamplesLine, Cases] = {}
+        self._met: dict[s.SamplesLine, Mask] = {}  # the rows that meet a `where`
         self.notes: dict[s.Node, str] = {}
+        self.warnings: dict[Diagnostic, None] = {}
 
     def layout(self, line: s.TableLine) -> Layout:
         if line not in self._layouts:
@@ -57,7 +60,9 @@ class Sources:
                 known = [word for axis in axes for word in (axis.name, axis.column)]
                 if len(axes) == 1:  # the header may have nothing but labels
                     known += axes[0].labels[:100]
-                grid = sheet_grid(self._sheet(self._file(line.body), line.body, columns, known, only=False))
+                sheet = self._sheet(self._file(line.body), line.body, columns, known, only=False)
+                self.warnings.update(dict.fromkeys(sheet.warnings))
+                grid = sheet_grid(sheet)
             self._layouts[line] = find_layout(grid, axes)
         return self._layouts[line]
 
@@ -65,6 +70,15 @@ class Sources:
         if line not in self._cases:
             self._cases[line] = self._read_cases(line, self._file(line.file), line.file, self._declared)
         return self._cases[line]
+
+    def rows(self, line: s.SamplesLine, axes: Sequence[Axis]) -> tuple[Hashable, Indices]:
+        """What tells the statement's file from others, and a number for each row that says how it counts."""
+        source = self._file(line.file)
+        kinds = self.cases(line).kinds(axes, line.weight.text if line.weight else None)
+        met = self._met.get(line, np.ones(len(kinds), dtype=bool))
+        rows = np.full(len(met), -1)
+        rows[met] = kinds
+        return realpath(source) if isinstance(source, Path) else id(source), rows
 
     def new_cases(self, line: s.SamplesLine, axes: Mapping[str, Axis]) -> "Cases":
         source = self.inputs.new_cases
@@ -108,17 +122,15 @@ class Sources:
         sheet = self._sheet(source, file, columns, known, only=True)
         for column in columns:
             sheet.column(column)
-        cases = Cases(sheet, line.missing)
+        cases = Cases(sheet, line.missing, self.inputs.held_out.get(line.span.start))
         if not len(cases):
             raise error(line.span, f"`{sheet.name}` has a header, but no cases")
-        if self.inputs.split is not None:
-            # The same coins for every statement, so that a row of a file used twice is on one side.
-            coins = np.random.PCG64(abs(self.inputs.split)).random_raw(len(cases))
-            cases = replace(cases, held_out=coins >> 63 == 1)
+        self.warnings.update(dict.fromkeys(sheet.warnings))
         if line.where is None:
             return cases
         lenient = file is not line.file  # new cases need not have every label that the spec's own have
-        kept = cases.only(rows_where(line.where, cases, self._names, axes, own, lenient=lenient))
+        self._met[line] = rows_where(line.where, cases, self._names, axes, own, lenient=lenient)
+        kept = cases.only(self._met[line])
         if not len(kept):
             raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
         dropped = f"{len(cases) - len(kept):,} of the {counted(len(cases), 'row')} of {Path(sheet.name).name}"

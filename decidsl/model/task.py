@@ -1,15 +1,15 @@
 """The exact task that a spec states."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from decidsl.diagnostics import Source, Span
+from decidsl.diagnostics import Span
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.expression import Expression, Formula, Rates, terms_within, value_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
+from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.spaces import Free, Ordered, StrategySpace
 
@@ -84,18 +84,6 @@ class Limit:
 
     def is_kept(self, rates: Rates) -> bool:
         return all(value_of(excess, rates) <= 0 for excess in self.excesses)
-
-
-@dataclass(frozen=True, eq=False)
-class Provenance:
-    """Where a task's tables come from, as far as a reader of the answer must know."""
-
-    source: Source
-    params: Mapping[str, Fraction]
-    axes: tuple[Axis, ...]
-    notes: tuple[str, ...]
-    missing_spellings: Mapping[str, tuple[str, ...]]  # by observations axis
-    cases_by_point: Integers | None  # how many sampled cases each observation has
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,7 @@ def apply_rule(rule: Rule, data: Path, seed: int) -> Applied:
     decided = decide(lookup, sheet, seed)
     csv = _csv(sheet, decided.labels(list(map(_inert, lookup.decisions))))
     undecided = int((decided.decisions == NO_DECISION).sum())
-    return Applied(csv, undecided, tuple(_warnings(lookup, sheet, decided)))
+    return Applied(csv, undecided, (*sheet.warnings, *_warnings(lookup, sheet, decided)))
 
 
 def _inert(label: str) -> str:

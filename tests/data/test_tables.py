@@ -14,7 +14,7 @@ from decidsl.data.numbers import Marks, marks_of, read_numbers
 from decidsl.data.readers import frame_sheet
 from decidsl.diagnostics import Place, SpecError
 from decidsl.language.compiler import compile_rule
-from tests.language.compiling import compiled, reported, task_of
+from tests.language.compiling import compiled, reported, split_task, task_of
 
 AXES = "states: ok, bad\nobservations: 0.5, NA, 007\nminimize max over k of error\n"
 EXPECTED = [[F(1, 8), F(3, 8), F(1, 2)], [F(3, 4), F(1, 4), 0]]
@@ -158,7 +158,8 @@ CASES = {"c": pl.DataFrame({"x": range(400), "k": ["ok", "bad"] * 200})}
 
 
 def test_a_split_hides_the_held_out_cases_from_tables_and_edges():
-    task, again, other = (task_of(SCORES, data=CASES, split=seed) for seed in (1, 1, 2))
+    text = SCORES + "\nsubject to error(bad) <= 0.5 with confidence 0.9"
+    task, again, other = (split_task(text, seed, data=CASES) for seed in (1, 1, 2))
     [axis], share = task.observations, task.limits[0].figure.proportion
     assert axis.labels == again.observations[0].labels != other.observations[0].labels
     seen = [axis.least, *axis.edges.fractions()]
@@ -171,7 +172,7 @@ def test_a_split_hides_the_held_out_cases_from_tables_and_edges():
 
 def test_whole_counts_are_split_too():
     counts = "counts p(x | k) {\nk 0.5 NA 007\nok 100 300 400\nbad 600 200 0\n}\n"
-    task = task_of(AXES + counts + "subject to error(bad and x != NA) <= 0.1 with confidence 0.9", split=0)
+    task = split_task(AXES + counts + "subject to error(bad and x != NA) <= 0.1 with confidence 0.9", 0)
     share = task.limits[0].figure.proportion
     assert (share.points.tolist(), share.cases.tolist()) == ([0], [600])
     assert 250 < share.held_out[0] == 600 - task.measures.each[1].factors[0][0] < 350

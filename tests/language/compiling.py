@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from decidsl.confidence.split import keyed_split
 from decidsl.language.compiler import Inputs, compile_spec
 from decidsl.language.lines import normalised
 from decidsl.language.parser import parse
@@ -14,6 +15,12 @@ from decidsl.model.strategy import Strategy
 def compiled(text, folder=Path(), **inputs):
     source = normalised("s.dec", text)
     return compile_spec(source, parse(source), Inputs(folder, **inputs))
+
+
+def split_task(text, seed, **inputs):
+    """The task on the cases that a promise does not hold out."""
+    split = keyed_split(task_of(text, **inputs).provenance, seed)
+    return task_of(text, held_out=split.held_out, **inputs)
 
 
 def task_of(text, folder=Path(), **inputs):

@@ -1,0 +1,85 @@
+"""The coins that hold cases out, and that draw the lots of held-out cases.
+
+A certificate's split must come out the same with every later numpy, so only raw bits and `RandomState`,
+whose streams are frozen, are used.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl.model.provenance import Provenance, Sample
+from decidsl.model.rationals import Floats, Indices, Integers, Mask
+
+Draw = Callable[[Integers, Floats], Integers]  # deals each row's cases out by that row's chances
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    seed: int
+    held_out: Mapping[int, Integers]  # by statement: a mask on a file's rows, or a count for each cell
+    lots: Callable[[], Draw]  # starts the draws for one test
+
+
+def keyed_split(provenance: Provenance, seed: int) -> Split:
+    """Keyed by the seed and by all the cases, whatever their order.
+
+    The seed alone would give every sample the same coins, and the promise needs fresh ones for each.
+    """
+    digests = {sample: _digest(sample, provenance) for sample in provenance.samples}
+    samples = sorted(digests, key=digests.__getitem__)
+    key = hashlib.sha256(b"".join([seed.to_bytes(8, "big"), *map(digests.__getitem__, samples)])).digest()
+    coins, lots = np.random.SeedSequence(int.from_bytes(key, "big")).spawn(2)
+    bits, held_out = np.random.PCG64(coins), dict[int, Integers]()
+    files: dict[Hashable, Mask] = {}  # a row that two statements count is on one side in both
+    for sample in samples:
+        if sample.rows is None:
+            held_out[sample.statement] = np.random.RandomState(bits).binomial(sample.counts, 0.5)
+            continue
+        if sample.file not in files:
+            readings = [
+                other.rows for other in samples if other.rows is not None and other.file == sample.file
+            ]
+            files[sample.file] = _by_rank(readings, bits)
+        held_out[sample.statement] = files[sample.file]
+    return Split(seed, held_out, lambda: lambda cases, chances: _dealt(cases, chances, np.random.PCG64(lots)))
+
+
+def seeded_split(provenance: Provenance, seed: int) -> Split:
+    """By the seed alone, as in certificates of version 1. It serves only to check those."""
+    held_out: dict[int, Integers] = {}
+    for sample in provenance.samples:
+        if sample.rows is None:
+            key = zlib.crc32(repr((sample.left, sorted(sample.pinned.items()))).encode())
+            coins = np.random.RandomState(np.random.PCG64([seed, key]))
+            held_out[sample.statement] = coins.binomial(sample.counts, 0.5)
+        else:
+            held_out[sample.statement] = _coins(np.random.PCG64(seed), len(sample.rows))
+    return Split(seed, held_out, lambda: np.random.default_rng([seed, 2]).multinomial)
+
+
+def _digest(sample: Sample, provenance: Provenance) -> bytes:
+    """Of the counts and the observations' labels, so that no name, comment or order of lines is in it."""
+    axes = zip(provenance.axes, sample.counts.shape, strict=True)
+    labels = [axis.labels for axis, length in axes if axis.kind == "observations" and length > 1]
+    content = sorted(sample.pinned.values()), labels, sample.counts.ravel().tolist()
+    return hashlib.sha256(ascii(content).encode()).digest()
+
+
+def _by_rank(readings: Sequence[Indices], bits: np.random.PCG64) -> Mask:
+    """Coins for the rows as they would stand in a sorted file."""
+    held_out = np.empty(len(readings[0]), dtype=bool)
+    held_out[np.lexsort(readings)] = _coins(bits, len(held_out))
+    return held_out
+
+
+def _coins(bits: np.random.PCG64, count: int) -> Mask:
+    return np.asarray(bits.random_raw(count) >> 63 == 1)
+
+
+def _dealt(cases: Integers, chances: Floats, bits: np.random.PCG64) -> Integers:
+    draws = np.random.RandomState(bits)
+    return np.array([draws.multinomial(count, row) for count, row in zip(cases, chances, strict=True)])

@@ -1,0 +1,51 @@
+"""Where a task's tables come from, as far as a reader of the answer or a promise must know."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from fractions import Fraction
+
+from decidsl.diagnostics import Source
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Indices, Integers
+
+MANTISSA = 64  # the bits that a law's irrational probabilities are rounded to
+
+
+class Rounding(Enum):
+    """What is rounded, where a law's probabilities are irrational."""
+
+    TAILS = "the distribution function, from the nearer tail"
+    BINS = "each bin's probability"  # only to check certificates of version 1
+
+
+@dataclass(frozen=True)
+class RoundedLaw:
+    law: str
+    axis: str
+    line: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The cases that one statement counts, of which a promise may hold some out."""
+
+    statement: int  # where it starts in the spec's text
+    counts: Integers  # with a dimension for each axis of the task
+    left: tuple[int, ...]  # the axes left of the bar
+    pinned: Mapping[int, int]  # the axes that have one label right of it
+    file: Hashable = None  # for `samples`, what tells its file from others
+    rows: Indices | None = None  # a number for each row of that file, the same for rows that count alike
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    source: Source
+    params: Mapping[str, Fraction]
+    axes: tuple[Axis, ...]
+    notes: tuple[str, ...]
+    missing_spellings: Mapping[str, tuple[str, ...]]  # by observations axis
+    cases_by_point: Integers | None  # how many sampled cases each observation has
+    rounded: tuple[RoundedLaw, ...]
+    inferred: frozenset[str]  # the axes whose labels come from the data
+    samples: tuple[Sample, ...]  # only if a limit has confidence
