@@ -14,8 +14,8 @@ from decidsl.arguments import Number
 from decidsl.certificate import verdict
 from decidsl.diagnostics import Diagnostic
 from decidsl.language.compiler import Compiled, Inputs, compile_spec, parameter_values
-from decidsl.language.lines import normalised
-from decidsl.language.parser import parse
+from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.parser import parse
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock

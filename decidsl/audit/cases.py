@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from decidsl.diagnostics import Span, SpecError
 from decidsl.language.compiler import Compiled
-from decidsl.language.parser import parse
-from decidsl.language.syntax import SamplesLine, TableLine
+from decidsl.language.syntax.parser import parse
+from decidsl.language.syntax.tree import SamplesLine, TableLine
 
 
 def on_new_cases(compile: Callable[..., Compiled], cases: object) -> Compiled:

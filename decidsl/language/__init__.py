@@ -1,1 +1,1 @@
-"""From a spec's text to its Task. The only user of Lark."""
+"""From a spec's text to its Task, in three passes: `syntax`, `resolve` and `lower`."""

@@ -9,16 +9,13 @@ import numpy as np
 from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, diagnostic, error
-from decidsl.language import syntax as s
-from decidsl.language.axes import numbers_of
-from decidsl.language.declarations import declare, of_type
-from decidsl.language.goals import Goals, trends
 from decidsl.language.inputs import Inputs
-from decidsl.language.lines import normalised
-from decidsl.language.names import FIGURES, FUNCTIONS, Names, name_of, noun, words_in
-from decidsl.language.network import Network
-from decidsl.language.parser import parse_expression, parse_labels
-from decidsl.language.parts import (
+from decidsl.language.lower.axes import numbers_of
+from decidsl.language.lower.declarations import declare, of_type
+from decidsl.language.lower.goals import Goals, trends
+from decidsl.language.lower.names import FIGURES, FUNCTIONS, Names, name_of, noun, words_in
+from decidsl.language.lower.network import Network
+from decidsl.language.lower.parts import (
     Part,
     heading_of,
     law_part,
@@ -28,10 +25,13 @@ from decidsl.language.parts import (
     samples_part,
     table_part,
 )
-from decidsl.language.probability import Probabilities
-from decidsl.language.sources import Sources
-from decidsl.language.terms import Terms
-from decidsl.language.values import Evaluator
+from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.terms import Terms
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.parser import parse_expression, parse_labels
 from decidsl.model.order import Order, Trend
 from decidsl.model.provenance import Provenance, RoundedLaw
 from decidsl.model.rationals import Indices

@@ -6,8 +6,8 @@ import numpy as np
 
 from decidsl.confidence.split import keyed_split
 from decidsl.language.compiler import Inputs, compile_spec
-from decidsl.language.lines import normalised
-from decidsl.language.parser import parse
+from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.parser import parse
 from decidsl.model.expression import evaluate
 from decidsl.model.strategy import Strategy
 

@@ -14,7 +14,7 @@ from lark import Lark
 from decidsl import ceilings
 from decidsl.data.outline import COLUMNS
 from decidsl.diagnostics import SpecError
-from decidsl.language.parser import STARTS, grammar
+from decidsl.language.syntax.parser import STARTS, grammar
 from tests.language.compiling import compiled, reported, task_of
 from tests.language.test_meaning import CUT, MODEL
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span, error, listed
-from decidsl.language import arrays
-from decidsl.language import syntax as s
-from decidsl.language.arrays import Fixing, Value
-from decidsl.language.names import FIGURES, in_order_of_use, within, words_in
-from decidsl.language.probability import Mean, Probabilities
-from decidsl.language.values import Evaluator, arguments_of
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Fixing, Value
+from decidsl.language.lower.names import FIGURES, in_order_of_use, within, words_in
+from decidsl.language.lower.probability import Mean, Probabilities
+from decidsl.language.lower.values import Evaluator, arguments_of
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import case_text
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length

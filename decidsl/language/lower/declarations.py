@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from decidsl import ceilings
 from decidsl.diagnostics import Faults, Place, Source, Span, did_you_mean, error, listed
-from decidsl.language import syntax as s
-from decidsl.language.axes import declared_axis
 from decidsl.language.inputs import Inputs
-from decidsl.language.names import Names, definitions, in_order_of_use, noun
-from decidsl.language.parts import value_table
-from decidsl.language.sources import DataLine, Sources, axes_in
-from decidsl.language.values import Evaluator
+from decidsl.language.lower.axes import declared_axis
+from decidsl.language.lower.names import Names, definitions, in_order_of_use, noun
+from decidsl.language.lower.parts import value_table
+from decidsl.language.lower.sources import DataLine, Sources, axes_in
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, size
 
 Line = TypeVar("Line", bound=s.Node)

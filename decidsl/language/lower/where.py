@@ -9,9 +9,9 @@ import numpy as np
 from decidsl.data.labels import UNKNOWN, canonicals, labelled, match
 from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, error
-from decidsl.language import syntax as s
-from decidsl.language.names import Names, Rows, noun, within
-from decidsl.language.values import Evaluator, as_written
+from decidsl.language.lower.names import Names, Rows, noun, within
+from decidsl.language.lower.values import Evaluator, as_written
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Mask
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from decidsl.data.labels import unknown_label
 from decidsl.diagnostics import Faults, Place, SpecError, did_you_mean, error, listed
-from decidsl.language import syntax as s
-from decidsl.language.arrays import Fixing, Value
+from decidsl.language.lower.arrays import Fixing, Value
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, Case
 from decidsl.model.rationals import Indices
 

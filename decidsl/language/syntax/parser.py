@@ -11,10 +11,10 @@ from lark.lexer import ContextualLexer
 
 from decidsl import numerals
 from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
-from decidsl.language import ambiguity
-from decidsl.language import syntax as s
-from decidsl.language.lines import statements
-from decidsl.language.misparse import misparse
+from decidsl.language.syntax import ambiguity
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import statements
+from decidsl.language.syntax.misparse import misparse
 from decidsl.model.axes import canonical
 
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}

@@ -12,8 +12,8 @@ from decidsl import ceilings, numerals
 from decidsl.ceilings import Ceiling
 from decidsl.data.labels import labelled
 from decidsl.diagnostics import Span, error
-from decidsl.language import syntax as s
-from decidsl.language.values import Evaluator
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, bin_labels, canonical, spelt
 from decidsl.model.rationals import Rationals, bits, check_size, common_denominator, fit
 

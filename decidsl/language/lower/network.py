@@ -8,9 +8,9 @@ import numpy as np
 
 from decidsl import ceilings
 from decidsl.diagnostics import Faults, Span, error
-from decidsl.language.arrays import at, cells_of, product
-from decidsl.language.names import Names
-from decidsl.language.parts import Part
+from decidsl.language.lower.arrays import at, cells_of, product
+from decidsl.language.lower.names import Names
+from decidsl.language.lower.parts import Part
 from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
 
 

@@ -10,10 +10,10 @@ from decidsl import numerals
 from decidsl.data.labels import unknown_label
 from decidsl.data.numbers import why_no_number
 from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
-from decidsl.language import arrays
-from decidsl.language import syntax as s
-from decidsl.language.arrays import FLIPPED, Gap, Value
-from decidsl.language.names import FIGURES, FUNCTIONS, Names, noun
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import FLIPPED, Gap, Value
+from decidsl.language.lower.names import FIGURES, FUNCTIONS, Names, noun
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Mask, Rationals, fit, times
 

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
-from decidsl.language import syntax as s
-from decidsl.language.arrays import FLIPPED, Fixing
-from decidsl.language.lines import uncommented
-from decidsl.language.names import Names, words_in
-from decidsl.language.terms import Context, Terms
-from decidsl.language.values import Evaluator
+from decidsl.language.lower.arrays import FLIPPED, Fixing
+from decidsl.language.lower.names import Names, words_in
+from decidsl.language.lower.terms import Context, Terms
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.expression import Expression, Formula, terms_within
 from decidsl.model.order import Trend
 from decidsl.model.task import Figure, Limit, Objective

@@ -12,12 +12,12 @@ from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS, Site
 from decidsl.data.layouts import Table, fill
 from decidsl.diagnostics import Place, Span, did_you_mean, error, listed
-from decidsl.language import arrays
-from decidsl.language import syntax as s
-from decidsl.language.arrays import Fixing, Value
-from decidsl.language.names import Names
-from decidsl.language.sources import Sources
-from decidsl.language.values import Evaluator
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Fixing, Value
+from decidsl.language.lower.names import Names
+from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.syntax import tree as s
 from decidsl.model.provenance import Rounding, Sample
 from decidsl.model.rationals import (
     Indices,

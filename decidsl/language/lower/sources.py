@@ -16,11 +16,11 @@ from decidsl.data.grid import inline_grid
 from decidsl.data.labels import canonicals, inferred
 from decidsl.data.layouts import Layout, find_layout
 from decidsl.diagnostics import Diagnostic, Span, counted, error
-from decidsl.language import syntax as s
-from decidsl.language.axes import binned, joined
 from decidsl.language.inputs import Inputs
-from decidsl.language.names import Names
-from decidsl.language.where import atoms_in, rows_where
+from decidsl.language.lower.axes import binned, joined
+from decidsl.language.lower.names import Names
+from decidsl.language.lower.where import atoms_in, rows_where
+from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask, Rationals
 

@@ -1,0 +1,1 @@
+"""A checked tree and its tables to a Task."""
