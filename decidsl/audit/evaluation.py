@@ -10,7 +10,6 @@ import numpy as np
 from decidsl.audit.cases import on_new_cases
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Place, counted, error
-from decidsl.explain.wording import points_text
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, value_of
@@ -20,6 +19,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import NO_DECISION
 from decidsl.rules.rule import Rule, load_rule
+from decidsl.text.wording import points_text
 
 
 @dataclass(frozen=True)

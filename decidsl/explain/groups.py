@@ -12,14 +12,14 @@ import numpy as np
 
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.ratios import ratio_rule
-from decidsl.explain.rules import ByGroup, Constant, Group, Rule
+from decidsl.explain.rules import ByGroup, Constant, FittedRule, Group
 from decidsl.model.axes import Case
 from decidsl.model.expression import ZERO
 
 _FEW_GROUPS = 6
 
 
-def group_rule(evidence: Evidence, weights: Weights) -> Rule | None:
+def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     """None unless there are a few groups, and each takes no more than thresholds on one ratio."""
     task = evidence.task
     measures = task.measures.each
@@ -49,7 +49,7 @@ def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
     points, strategy = np.flatnonzero(evidence.counts), evidence.strategy
     choices = np.unique(strategy.choice[points])
     if len(choices) == 1:
-        return Group(case, points, Rule(Constant(int(choices[0]))))
+        return Group(case, points, FittedRule(Constant(int(choices[0]))))
     folded = _folded(evidence, weights, case)
     within = replace(evidence, used=sorted(folded))
     costs = {measure: row for measure, row in folded.items() if any(row)}
@@ -86,7 +86,7 @@ def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
     return folded
 
 
-def _joined(evidence: Evidence, groups: list[Group]) -> Rule:
+def _joined(evidence: Evidence, groups: list[Group]) -> FittedRule:
     by_lot = evidence.strategy.by_lot
     listed = []
     for group in groups:
@@ -95,6 +95,6 @@ def _joined(evidence: Evidence, groups: list[Group]) -> Rule:
         else:
             drawn = by_lot[group.points]
             listed.append((group.points[:0], group.points[~drawn], group.points[drawn]))
-    return Rule(
+    return FittedRule(
         ByGroup(tuple(groups)), *(np.sort(np.concatenate(kind)) for kind in zip(*listed, strict=True))
     )

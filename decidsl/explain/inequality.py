@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl import numerals
+from decidsl.explain.decimals import DIGITS
 from decidsl.explain.duals import extent
-from decidsl.explain.wording import DIGITS
 from decidsl.model.answer import Clash
 from decidsl.model.task import Task
 

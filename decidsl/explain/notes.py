@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from decidsl.explain.evidence import Evidence
-from decidsl.explain.rules import Rule
+from decidsl.explain.rules import FittedRule
 from decidsl.model.expression import Rates, evaluate
 from decidsl.model.rationals import Floats, Indices
 
@@ -34,7 +34,7 @@ class Notes:
     thin: Indices  # decided on their own, from fewer than `THIN` cases
 
 
-def notes(evidence: Evidence, rates: Rates, rule: Rule | None) -> Notes:
+def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None) -> Notes:
     task = evidence.task
     ordered = {trend.axis for trend in task.order.trends}
     free = [place for place in range(len(task.observations)) if place not in ordered]
@@ -54,7 +54,7 @@ def notes(evidence: Evidence, rates: Rates, rule: Rule | None) -> Notes:
     )
 
 
-def _interchangeable(evidence: Evidence, rule: Rule | None) -> tuple[Indices, ...]:
+def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indices, ...]:
     points, most = np.flatnonzero(evidence.counts), _COMPARED // len(evidence.task.measures)
     if len(points) > most and rule:
         # A rule decides like points alike, so the unlike choices are among the points that it lists.
@@ -67,7 +67,7 @@ def _interchangeable(evidence: Evidence, rule: Rule | None) -> tuple[Indices, ..
     return tuple(np.array(group) for group in groups.values() if len(set(choice[group].tolist())) > 1)
 
 
-def _zigzag(evidence: Evidence, place: int, rule: Rule | None) -> Zigzag | None:
+def _zigzag(evidence: Evidence, place: int, rule: FittedRule | None) -> Zigzag | None:
     """One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag."""
     task, strategy = evidence.task, evidence.strategy
     length, stride = task.measures.shape[place], int(np.prod(task.measures.shape[place + 1 :]))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decidsl import numerals
+from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence, Weights
-from decidsl.explain.rules import Constant, Mix, Ratio, Rule, Threshold
-from decidsl.explain.wording import DIGITS, rounded_between
+from decidsl.explain.rules import Constant, FittedRule, Mix, Ratio, Threshold
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Mask
 from decidsl.numerals import logarithm
@@ -27,7 +27,7 @@ class _Band(NamedTuple):
     decision: int
 
 
-def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
+def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     """The thresholds that give the strategy, or else those of the Bayesian cost with their exceptions."""
     sides = _sides(evidence, weights)
     if sides is None:
@@ -61,7 +61,7 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> Rule | None:
     if form is None:
         return None
     lots = strategy.by_lot & evidence.counts
-    return Rule(
+    return FittedRule(
         form, np.flatnonzero(departs & ~tied & ~lots), np.flatnonzero(tied & ~lots), np.flatnonzero(lots)
     )
 

@@ -12,7 +12,7 @@ from decidsl.explain.groups import group_rule
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
 from decidsl.explain.ratios import ratio_rule
-from decidsl.explain.rules import Constant, Rule
+from decidsl.explain.rules import Constant, FittedRule
 from decidsl.explain.scores import score_rule
 from decidsl.model.answer import Answer
 from decidsl.model.rationals import Indices
@@ -33,7 +33,7 @@ class ByLot:
 @dataclass(frozen=True, eq=False)
 class Explanation:
     prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`
-    rule: Rule | None = None  # None where no rule is shorter than the table
+    rule: FittedRule | None = None  # None where no rule is shorter than the table
     undetermined: bool = False  # no rule, as the Bayesian cost has a tie at most observations
     binding: tuple[int, ...] = ()  # see `duals.binding`
     steps: tuple[Step, ...] = ()
@@ -63,13 +63,13 @@ def explain(task: Task, answer: Answer) -> Explanation:
     )
 
 
-def _rule(evidence: Evidence, answer: Answer) -> Rule | None:
+def _rule(evidence: Evidence, answer: Answer) -> FittedRule | None:
     task, strategy = evidence.task, evidence.strategy
     choices = strategy.choice if task.order else strategy.choice[evidence.counts]
     if (choices == choices[0]).all():
-        return Rule(Constant(int(choices[0])))
+        return FittedRule(Constant(int(choices[0])))
     if task.order:
-        return Rule(cut_offs(task, strategy))
+        return FittedRule(cut_offs(task, strategy))
     rules, most = [], min(len(choices) - 1, max(len(choices) // 2, _FEW_POINTS))
     for cost in bayesian_costs(task, answer):
         rule = group_rule(evidence, cost.weights)

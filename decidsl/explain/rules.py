@@ -67,7 +67,7 @@ class Group:
 
     case: Case
     points: Indices  # those that count
-    rule: "Rule | None"
+    rule: "FittedRule | None"
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class ByGroup:
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
     form: Constant | Ratio | Scores | CutOffs | ByGroup

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from decidsl import numerals
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices
 
@@ -20,44 +19,6 @@ class Run:
     axis: Axis
     start: int
     stop: int
-
-    def __str__(self) -> str:
-        first, last = self.axis.labels[self.start], self.axis.labels[self.stop - 1]
-        if self.stop - self.start == 1:
-            return first
-        if self.stop - self.start == len(self.axis):
-            return "any"
-        if self.axis.edges is None:
-            return f"{first}..{last}" if is_rising(self.axis) else f"{first} to {last}"
-        low, high = self._edges
-        if low and high:
-            return f"{low}..{high}"
-        return f">={low}" if low else f"<{high}" if high else "any value"
-
-    @property
-    def condition(self) -> str:
-        """`defects >= 8`, `2 <= marker < 4` or `fever is mild to high`."""
-        axis, name = self.axis, self.axis.name
-        if self.start == axis.missing or not (axis.edges is not None or is_rising(axis)):
-            return f"{name} is {self}"
-        if axis.edges is not None:
-            (low, high), sign = self._edges, "<"
-        elif self.stop - self.start == 1:
-            return f"{name} = {self}"
-        else:
-            ends, sign = axis.in_order()[[0, -1]], "<="
-            low = axis.labels[self.start] if self.start > ends[0] else None
-            high = axis.labels[self.stop - 1] if self.stop <= ends[1] else None
-        if low and high:
-            return f"{low} <= {name} {sign} {high}"
-        return f"{name} >= {low}" if low else f"{name} {sign} {high}" if high else f"{name} has any value"
-
-    @property
-    def _edges(self) -> tuple[str | None, str | None]:
-        edges = self.axis.edges
-        assert edges is not None
-        low = numerals.exact(edges[self.start - 1]) if self.start else None
-        return low, numerals.exact(edges[self.stop - 1]) if self.stop <= len(edges) else None
 
 
 def is_rising(axis: Axis) -> bool:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from decidsl import numerals
+from decidsl.explain.decimals import DIGITS
 from decidsl.explain.evidence import Evidence, Weights
-from decidsl.explain.rules import Rule, Scores
-from decidsl.explain.wording import DIGITS
+from decidsl.explain.rules import FittedRule, Scores
 
 _PRECISIONS = (DIGITS, 4, 6, 9, 12)
 
 
-def score_rule(evidence: Evidence, weights: Weights) -> Rule:
+def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     """The Bayesian rule, with the fewest digits that cost no point its decision."""
     strategy, everywhere = evidence.strategy, np.arange(len(evidence.counts))
     gains = {measure: tuple(max(row) - weight for weight in row) for measure, row in weights.items()}
@@ -29,7 +29,9 @@ def score_rule(evidence: Evidence, weights: Weights) -> Rule:
         tied = ~departs & (cheapest.sum(axis=0) > 1)
         if (departs | tied).all():
             break
-    return Rule(Scores(short, highest), missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure))
+    return FittedRule(
+        Scores(short, highest), missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure)
+    )
 
 
 def _terms(weights: Weights) -> int:

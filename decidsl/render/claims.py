@@ -7,11 +7,11 @@ from pathlib import Path
 
 from decidsl import numerals
 from decidsl.diagnostics import listed, printable
-from decidsl.explain.note_words import case_counts
-from decidsl.explain.wording import directed, number, quoted
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
+from decidsl.text.notes import case_counts
+from decidsl.text.wording import directed, number, quoted
 
 _DIGITS = 10  # as `verify` prints them, so that the two can be compared
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from decidsl import numerals
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.sentences import sentences
 from decidsl.model.answer import Answer, Clash, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
+from decidsl.text.sentences import sentences
 
 
 def solution_data(

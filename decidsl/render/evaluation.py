@@ -11,12 +11,12 @@ from decidsl import numerals
 from decidsl.audit.evaluation import Breach, Evaluation
 from decidsl.audit.intervals import LEVEL, Count, figure_count, rate_counts
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.wording import DIGITS, FINE_DIGITS, choice_text, directed, number, points_text
 from decidsl.model.expression import evaluate, value_of
 from decidsl.model.task import Figure
 from decidsl.numerals import float_or_none
 from decidsl.render.tables import MOST_ROWS, Table, figures_table, rates_table
 from decidsl.render.text import table_text, wrapped
+from decidsl.text.wording import DIGITS, FINE_DIGITS, choice_text, directed, number, points_text
 
 
 class Score:

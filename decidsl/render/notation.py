@@ -8,10 +8,10 @@ from markupsafe import Markup
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, printable
-from decidsl.explain.wording import in_full
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.expression import Expression, Formula, Maximum
 from decidsl.model.task import Task
+from decidsl.text.wording import in_full
 
 _MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
 _LONGEST_TERM = 70

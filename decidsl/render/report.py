@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.sentences import paragraphs
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.render.claims import check_against_spec, claims, spec_name
@@ -19,6 +18,7 @@ from decidsl.render.notation import notation
 from decidsl.render.sweeps import Point, params_text, sweep_table
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
 from decidsl.render.text import headline
+from decidsl.text.sentences import paragraphs
 
 _PAGE_ROWS, _NOTEBOOK_ROWS = 100, 12
 

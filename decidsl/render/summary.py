@@ -4,12 +4,12 @@ from itertools import groupby
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.note_words import case_counts
-from decidsl.explain.wording import enclosed, in_full, number, points_text
 from decidsl.model.axes import Axis
 from decidsl.model.task import Figure, Limit, Task
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text, wrapped
+from decidsl.text.notes import case_counts
+from decidsl.text.wording import enclosed, in_full, number, points_text
 
 _FEW_LABELS = 8
 _FEW_CASES = 5

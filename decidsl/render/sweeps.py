@@ -13,7 +13,6 @@ from decidsl import numerals
 from decidsl.diagnostics import counted, printable
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.runs import run_starts, runs
-from decidsl.explain.wording import FINE_DIGITS, side_by_side
 from decidsl.model.answer import Answer, Status
 from decidsl.model.expression import evaluate
 from decidsl.model.strategy import Strategy
@@ -21,6 +20,7 @@ from decidsl.model.task import Figure, Task
 from decidsl.render.data import solution_data
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text
+from decidsl.text.wording import FINE_DIGITS, condition_text, side_by_side
 
 Kind = Literal["objective", "then", "limit", "price", "report"]
 _SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
@@ -175,7 +175,9 @@ def _cut_offs(task: Task, strategy: Strategy) -> str | None:
     if len(starts) > _MOST_RUNS:
         return None
     *labels, last = (task.decisions.labels[choice] for choice in strategy.choice[starts].tolist())
-    cases = [f"{label} if {run.condition}" for label, run in zip(labels, runs(axis, starts), strict=False)]
+    cases = [
+        f"{label} if {condition_text(run)}" for label, run in zip(labels, runs(axis, starts), strict=False)
+    ]
     return ", ".join([*cases, f"{'else' if cases else 'always'} {last}"])
 
 

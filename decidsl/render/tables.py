@@ -10,11 +10,11 @@ import numpy as np
 
 from decidsl.diagnostics import counted, listed, printable
 from decidsl.explain.runs import line_runs, merged, runs
-from decidsl.explain.wording import choice_text, digits_of, number, points_text, side_by_side
 from decidsl.model.expression import Rates, evaluate, value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
+from decidsl.text.wording import choice_text, digits_of, number, points_text, run_text, side_by_side
 
 MOST_ROWS = 40
 _MOST_COLUMNS = 12
@@ -117,7 +117,7 @@ def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, 
         return _table([*names, "decide"], rows)
     axis = task.observations[across]
     names[-1] += f" \\ {axis.name}"
-    return _table([*names, *map(str, runs(axis, starts[across]))], rows)
+    return _table([*names, *map(run_text, runs(axis, starts[across]))], rows)
 
 
 def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, along: int) -> Table | None:
@@ -129,7 +129,7 @@ def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices
     rows = []
     for case, line in zip(cases, lines, strict=True):
         own = line_runs(axis, starts[along], line)
-        rows.append([*case, *(", ".join(str(run) for run, got in own if got == c) for c in choices)])
+        rows.append([*case, *(", ".join(run_text(run) for run, got in own if got == c) for c in choices)])
     header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
     table = _table(header, rows, f"the values of {axis.name} that get each decision")
     return table if _width(table) <= _WIDTH else None
@@ -142,7 +142,11 @@ def _lines(
     others = [(axis, starts[place]) for place, axis in enumerate(task.observations) if place != along]
     count = math.prod(len(own) for _, own in others)
     lines = (grid if along is None else np.moveaxis(grid, along, -1)).reshape(count, -1)
-    return [axis.name for axis, _ in others], product(*(map(str, runs(*other)) for other in others)), lines
+    return (
+        [axis.name for axis, _ in others],
+        product(*(map(run_text, runs(*other)) for other in others)),
+        lines,
+    )
 
 
 def _summary(task: Task, strategy: Strategy) -> Table:

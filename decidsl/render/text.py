@@ -9,12 +9,12 @@ from tabulate import tabulate
 from decidsl import numerals
 from decidsl.diagnostics import printable
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.sentences import paragraphs
-from decidsl.explain.wording import FINE_DIGITS, number, share
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
+from decidsl.text.sentences import paragraphs
+from decidsl.text.wording import FINE_DIGITS, number, share
 
 _WIDTH = 100
 _UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only

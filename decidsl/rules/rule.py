@@ -10,7 +10,6 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import Lookup, lookup_of
 from decidsl.rules.stored import parse_rule, rule_json
-from decidsl.rules.wording import rule_text
 
 
 class Rule:
@@ -20,6 +19,8 @@ class Rule:
         self._lookup = lookup
 
     def __str__(self) -> str:
+        from decidsl.text.lookup import rule_text
+
         return rule_text(self._lookup)
 
     def __repr__(self) -> str:

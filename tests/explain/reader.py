@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from decidsl.explain.rules import Constant, CutOffs, Ratio, Scores, Threshold
-from decidsl.explain.wording import measure_texts
+from decidsl.text.wording import measure_texts
 
 NUMBER = r"[0-9.]+(?:e-?[0-9]+)?"
 

@@ -9,8 +9,8 @@ import pytest
 
 import decidsl
 from decidsl.explain.reasons import explain
-from decidsl.explain.sentences import sentences
-from decidsl.explain.wording import side_by_side
+from decidsl.text.sentences import sentences
+from decidsl.text.wording import side_by_side
 from tests.explain.reader import follow, likelihoods, read_form
 
 ROOT = Path(__file__).parents[2]

@@ -13,12 +13,12 @@ import pytest
 import decidsl
 from decidsl.explain.reasons import explain
 from decidsl.explain.rules import ByGroup, Ratio, Scores
-from decidsl.explain.sentences import sentences
 from decidsl.model.expression import Expression, value_of
 from decidsl.model.strategy import Strategy
 from decidsl.optimize.settings import Settings
 from decidsl.optimize.solver import solve
 from decidsl.render.tables import partition_table
+from decidsl.text.sentences import sentences
 from tests.explain.reader import NUMBER, follow, likelihoods, read_form, read_table
 from tests.oracle import KINDS, STYLES, draw
 

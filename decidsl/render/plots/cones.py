@@ -12,7 +12,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from decidsl.explain.rules import Ratio, Rule, Scores, Threshold
+from decidsl.explain.rules import FittedRule, Ratio, Scores, Threshold
 from decidsl.model.axes import labels_at
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
@@ -29,7 +29,7 @@ _TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 Sides = list[list[Fraction]]  # a cone is where side · likelihoods <= 0 for every side
 
 
-def cones(task: Task, strategy: Strategy, rule: Rule | None) -> Picture | None:
+def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | None:
     shown = likelihoods(task)
     fits = len(shown) in (2, 3) and set(task.measures_in_use) <= set(shown)
     if not (fits and rule and isinstance(rule.form, Ratio | Scores) and len(task.decisions) <= len(_MARKERS)):
@@ -123,7 +123,7 @@ def _wins(form: Scores, shown: list[int]) -> Iterator[tuple[int, Sides]]:
 
 
 def _groups(
-    task: Task, strategy: Strategy, rule: Rule, points: Indices
+    task: Task, strategy: Strategy, rule: FittedRule, points: Indices
 ) -> Iterator[tuple[str, Indices, dict[str, Any]]]:
     """Each kind of mark: its name, its places among the points, and its look."""
     choice, palette = strategy.choice[points], Palette(task.decisions)

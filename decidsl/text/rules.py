@@ -7,14 +7,23 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed
-from decidsl.explain import wording
-from decidsl.explain.rules import ByGroup, Constant, CutOffs, Mix, Ratio, Rule, Scores, Threshold
+from decidsl.explain.decimals import DIGITS, rounded_inward
+from decidsl.explain.rules import ByGroup, Constant, CutOffs, FittedRule, Mix, Ratio, Scores, Threshold
 from decidsl.explain.runs import line_runs, merged, runs
-from decidsl.explain.wording import choice_text, decimal_text, measure_texts, points_text, weighted_sum
 from decidsl.model.axes import case_text
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.text.wording import (
+    choice_text,
+    condition_text,
+    decimal_text,
+    directed,
+    measure_texts,
+    points_text,
+    run_text,
+    weighted_sum,
+)
 
 _FEW_GROUPS = 3
 _FEW_LINES = 8
@@ -23,7 +32,7 @@ _FEW_TERMS = 120
 _TIE = "tie once limits and worst cases are weighed in"
 
 
-def rule_sentences(task: Task, strategy: Strategy, rule: Rule, *, forced: bool) -> Iterator[str]:
+def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: bool) -> Iterator[str]:
     """`forced` says that only lots could follow the rule and do as well."""
     if isinstance(rule.form, ByGroup):
         yield from _by_group(task, strategy, rule.form, forced=forced)
@@ -64,7 +73,7 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
         yield f"  {case_text(group.case)}: {' '.join(parts)}"
 
 
-def _listed_points(task: Task, strategy: Strategy, rule: Rule, *, forced: bool) -> Iterator[str]:
+def _listed_points(task: Task, strategy: Strategy, rule: FittedRule, *, forced: bool) -> Iterator[str]:
     if len(rule.ties):
         border = "Where all decisions cost the same" if isinstance(rule.form, Constant) else "On the border"
         yield f"{border}, decide {_placed(task, strategy, rule.ties)}."
@@ -76,7 +85,7 @@ def _listed_points(task: Task, strategy: Strategy, rule: Rule, *, forced: bool) 
         yield from _lots(task, strategy, rule.lots)
 
 
-def _constant(task: Task, strategy: Strategy, rule: Rule, choice: int) -> str:
+def _constant(task: Task, strategy: Strategy, rule: FittedRule, choice: int) -> str:
     what = _decision(task, strategy, choice)
     if (strategy.choice == choice).all():
         return f"The strategy is constant: decide {what}, whatever is observed."
@@ -108,8 +117,8 @@ def _ratio(task: Task, form: Ratio, *, whole: bool) -> Iterator[str]:
 def _interval(threshold: Threshold) -> str:
     low, high = threshold.low, threshold.high
     if high is None:
-        return f"above {wording.directed(low, wording.DIGITS, numerals.UP)}"
-    inner = wording.rounded_inward(low, high)
+        return f"above {directed(low, DIGITS, numerals.UP)}"
+    inner = rounded_inward(low, high)
     strictly = "strictly " if high == inner[1] or 0 < low == inner[0] else ""
     return f"{strictly}between {decimal_text(inner[0])} and {decimal_text(inner[1])}"
 
@@ -137,7 +146,7 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
             yield f"The decision changes at {counted(len(form.starts) - 1, 'cut-off')} on {axis.name}."
             return
         parts = [
-            f"{_decision(task, strategy, choice)} where {run.condition}"
+            f"{_decision(task, strategy, choice)} where {condition_text(run)}"
             for run, choice in zip(runs(axis, form.starts), form.choices.tolist(), strict=True)
         ]
         yield f"Decide {', '.join(parts[:-1])}, and {parts[-1]}."
@@ -154,9 +163,9 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     yield f"{opening}:" if len(lines) > 1 else f"The rule is a cut-off on {axis.name} alone:"
     for case, line in zip(cases, lines, strict=True):
         own = line_runs(axis, starts[form.axis], line)
-        where = case_text(tuple((run.axis.name, str(run)) for run in case)) if len(lines) > 1 else ""
+        where = case_text(tuple((run.axis.name, run_text(run)) for run in case)) if len(lines) > 1 else ""
         parts = [
-            _decision(task, strategy, choice) + (f" where {run.condition}" if len(own) > 1 else "")
+            _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(own) > 1 else "")
             for run, choice in own
         ]
         yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"

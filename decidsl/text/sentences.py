@@ -6,14 +6,19 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.clash_words import clash_sentences
 from decidsl.explain.cutoffs import Step
 from decidsl.explain.duals import LeastFavourable, extent
-from decidsl.explain.note_words import case_counts, note_sentences
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.rule_words import no_rule, rule_sentences
-from decidsl.explain.wording import (
+from decidsl.model.answer import Answer
+from decidsl.model.axes import case_text
+from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
+from decidsl.model.task import Limit, Objective, Task
+from decidsl.text.clash import clash_sentences
+from decidsl.text.notes import case_counts, note_sentences
+from decidsl.text.rules import no_rule, rule_sentences
+from decidsl.text.wording import (
     FINE_DIGITS,
+    condition_text,
     directed,
     enclosed,
     number,
@@ -22,10 +27,6 @@ from decidsl.explain.wording import (
     share,
     side_by_side,
 )
-from decidsl.model.answer import Answer
-from decidsl.model.axes import case_text
-from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
-from decidsl.model.task import Limit, Objective, Task
 
 _FEW = 3  # prices or worst cases that are spelt out
 _MIXES = {
@@ -87,7 +88,7 @@ def _kind(task: Task) -> str:
 
 
 def _step(task: Task, step: Step) -> str:
-    limit, where = task.limits[step.limit], step.run.condition
+    limit, where = task.limits[step.limit], condition_text(step.run)
     value = evaluate(limit.figure.expression, step.rates)
     assert value is not None  # a limit whose condition never comes about is not broken
     shown, bound = side_by_side(value, value_of(limit.bound, step.rates))

@@ -6,13 +6,13 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import listed
-from decidsl.explain.runs import Run
+from decidsl.explain.decimals import DIGITS as DIGITS
+from decidsl.explain.runs import Run, is_rising
 from decidsl.model.axes import Axis, case_text, labels_at
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
 
-DIGITS = 3  # of a rate or a weight
 FINE_DIGITS = 5  # of an objective or a bound
 _SHORT = 10_000  # a fraction with a smaller denominator is read as easily as a decimal
 
@@ -66,6 +66,47 @@ def enclosed(case: str) -> str:
     return f"({case})" if "," in case else case
 
 
+def run_text(run: Run) -> str:
+    """`3..5`, `>=40` or `mild to high`."""
+    axis, length = run.axis, run.stop - run.start
+    first, last = axis.labels[run.start], axis.labels[run.stop - 1]
+    if length == 1:
+        return first
+    if length == len(axis):
+        return "any"
+    if axis.edges is None:
+        return f"{first}..{last}" if is_rising(axis) else f"{first} to {last}"
+    low, high = _edges(run)
+    if low and high:
+        return f"{low}..{high}"
+    return f">={low}" if low else f"<{high}" if high else "any value"
+
+
+def condition_text(run: Run, anything: str = "has any value") -> str:
+    """`defects >= 8`, `2 <= marker < 4` or `fever is mild to high`."""
+    axis, name = run.axis, run.axis.name
+    if run.start == axis.missing or not (axis.edges is not None or is_rising(axis)):
+        return f"{name} is {run_text(run)}"
+    if axis.edges is not None:
+        (low, high), sign = _edges(run), "<"
+    elif run.stop - run.start == 1:
+        return f"{name} = {run_text(run)}"
+    else:
+        ends, sign = axis.in_order()[[0, -1]], "<="
+        low = axis.labels[run.start] if run.start > ends[0] else None
+        high = axis.labels[run.stop - 1] if run.stop <= ends[1] else None
+    if low and high:
+        return f"{low} <= {name} {sign} {high}"
+    return f"{name} >= {low}" if low else f"{name} {sign} {high}" if high else f"{name} {anything}"
+
+
+def _edges(run: Run) -> tuple[str | None, str | None]:
+    edges = run.axis.edges
+    assert edges is not None
+    low = numerals.exact(edges[run.start - 1]) if run.start else None
+    return low, numerals.exact(edges[run.stop - 1]) if run.stop <= len(edges) else None
+
+
 def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
     """`light and heavy`, `noise = 3..5` or `(tall, heavy)`, for some points in rising order."""
     shown = most if len(points) > most + 1 else len(points)  # "and 1 more" is no shorter than its name
@@ -78,7 +119,7 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
     if axis.is_scale and 2 < len(points) == len(span) and axis.missing not in span:
         if len(points) >= len(axis.in_order()):
             return f"every value of {axis.name}"
-        text = str(Run(axis, span.start, span.stop))
+        text = run_text(Run(axis, span.start, span.stop))
     elif len(points) > shown:  # "3 and 2 more" would read as two labels
         text = f"{', '.join(texts)}, ... ({len(points):,} {'values' if axis.edges is None else 'bins'})"
     return f"{axis.name} {text}" if axis.edges is not None else f"{axis.name} = {text}"
@@ -121,21 +162,3 @@ def weighted_sum(terms: Iterable[tuple[Fraction, str]]) -> str:
 def decimal_text(value: Fraction) -> str:
     """Every digit of a decimal."""
     return number(value, value.numerator.bit_length() + value.denominator.bit_length() + 1)
-
-
-def rounded_between(value: Fraction, low: Fraction, high: Fraction | None) -> Fraction:
-    """A short decimal near `value` that lies, as it does, strictly between the two ends."""
-    digits = DIGITS
-    while (short := numerals.rounded(value, digits)) <= low or (high is not None and short >= high):
-        digits += 1 + digits // 16
-    return short
-
-
-def rounded_inward(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
-    """The ends of an interval as short decimals inside it, and still apart."""
-    digits = DIGITS
-    while True:
-        ends = numerals.rounded(low, digits, numerals.UP), numerals.rounded(high, digits, numerals.DOWN)
-        if ends[0] < ends[1]:
-            return ends
-        digits += 1 + digits // 16

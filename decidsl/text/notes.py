@@ -7,10 +7,10 @@ import numpy as np
 from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.notes import THIN, Notes, direction
-from decidsl.explain.wording import choice_text, enclosed, points_text, quoted
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.text.wording import choice_text, enclosed, points_text, quoted
 
 _FEW_COUNTS = 4
 

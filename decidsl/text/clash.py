@@ -6,9 +6,9 @@ from fractions import Fraction
 from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.inequality import Inequality
-from decidsl.explain.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
 from decidsl.model.answer import Clash, Nearest
 from decidsl.model.task import Limit, Task
+from decidsl.text.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
 
 _FEW_LIMITS = 8
 

@@ -1,11 +1,13 @@
-"""A rule in words: a line for each stretch of observations with one decision."""
+"""A saved rule in words: a line for each stretch of observations with one decision."""
 
 import numpy as np
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed, printable
+from decidsl.explain.runs import Run
 from decidsl.model.axes import Axis
 from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.text.wording import condition_text
 
 _MOST_LINES = 40
 
@@ -32,11 +34,7 @@ def rule_text(lookup: Lookup) -> str:
 def _event(axis: Axis, positions: range) -> str:
     if axis.edges is None or positions[0] == axis.missing:
         return f"{axis.name} is {listed(axis.labels[positions.start : positions.stop], 8, 'or')}"
-    low = numerals.exact(axis.edges[positions[0] - 1]) if positions[0] else None
-    high = numerals.exact(axis.edges[positions[-1]]) if positions[-1] < len(axis.edges) else None
-    if high is None:
-        return f"{axis.name} is any number" if low is None else f"{axis.name} >= {low}"
-    return f"{axis.name} < {high}" if low is None else f"{low} <= {axis.name} < {high}"
+    return condition_text(Run(axis, positions.start, positions.stop), "is any number")
 
 
 def _outcome(lookup: Lookup, choice: int) -> str:
