@@ -78,8 +78,9 @@ def linear_program(
     effects, top[:, len(to) :] = top[:, : len(to)], others
     for d in np.union1d(to, source[source < decisions]):
         own = weights[:, d * measures : (d + 1) * measures]
-        for moves, sign in ((to == d, 1), (source == d, -1)):
-            effects[:, moves] += sign * (own @ cells.mass[:, cell[moves]])
+        arriving, leaving = slice(*np.searchsorted(to, [d, d + 1])), np.flatnonzero(source == d)
+        effects[:, arriving] += own @ cells.mass[:, cell[arriving]]
+        effects[:, leaving] -= own @ cells.mass[:, cell[leaving]]
     upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
     effects /= upper
 
