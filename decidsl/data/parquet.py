@@ -62,4 +62,8 @@ def _column(file: Any, index: int) -> pl.Series:
 def _chunk_text(chunk: Any) -> pl.Series:
     if hasattr(chunk, "dictionary"):
         return _chunk_text(chunk.dictionary).gather(pl.Series(chunk.indices)).fill_null("")
+    if str(chunk.type).startswith("decimal256"):
+        return pl.Series(
+            ["" if value is None else f"{value:f}" for value in chunk.to_pylist()], dtype=pl.String
+        )
     return series_text(pl.Series(getattr(chunk, "storage", chunk)))

@@ -43,10 +43,12 @@ def workbook(**sheets):
     with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
+            if name.startswith("hidden"):
+                sheet.very_hidden() if name.endswith("deeply") else sheet.hide()
             for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
                 for column, cell in enumerate(row):
-                    if cell == "#DIV/0!":
-                        sheet.write_formula(number, column, "=1/0", None, cell)
+                    if isinstance(cell, str) and cell.startswith(("#", "=")):
+                        sheet.write_formula(number, column, "=1/0", None, cell if cell[0] == "#" else "")
                     else:
                         sheet.write(number, column, cell)
     return file.getvalue()
@@ -71,6 +73,25 @@ def ods(*rows):
         table = f'<table:table table:name="a">{body}</table:table>'
         archive.writestr("content.xml", f"<office:document-content>{table}</office:document-content>")
     return file.getvalue()
+
+
+def edited(content, old, new):
+    """A workbook with other XML in its sheets."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+        assert any(old in xml for xml in parts.values())
+        for name, xml in parts.items():
+            copy.writestr(name, xml.replace(old, new))
+    return file.getvalue()
+
+
+def with_cell(xml):
+    """A workbook whose cell B2, under `x`, is written so."""
+    if xml.startswith("<table"):
+        cell = 'table:number-columns-repeated="1" office:value-type="string"><text:p>7</text:p>'
+        content = ods((1, [(1, "k"), (1, "x")]), (1, [(1, "a"), (1, "7")]))
+        return edited(content, f"<table:table-cell {cell}</table:table-cell>", xml)
+    return edited(workbook(a=[["k", "x"], ["a", 7]]), '<c r="B2"><v>7</v></c>', xml)
 
 
 def parquet(table):
@@ -209,6 +230,81 @@ def test_a_workbook_needs_one_sheet_with_the_columns(read):
     assert "`May` and `June`" in fault(read, workbook(May=rows, notes=[["k"]], June=rows)).message
     assert "empty" in fault(read, workbook(a=[])).message
     assert read(workbook(a=[], b=[["p", "q"]], c=[["r"]])).header == ("p", "q")
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<c r="B2"><f>1+1</f><v></v></c>',
+        '<c s="0" r="B2" t="n"><f>A2&gt;1</f><v /></c>',
+        '<c t="str" r="B2"><f>A2</f></c>',
+        '<c>\n <f t="shared" si="0"/>\n</c>',
+        '<x:c r="B2"><x:f>1</x:f></x:c>',
+        '<table:table-cell table:formula="of:=1/2>0"/>',
+        '<table:table-cell table:formula="of:=1"></table:table-cell>',
+    ],
+)
+def test_a_formula_with_no_stored_value_is_refused(read, xml):
+    found = fault(read, with_cell(xml))
+    assert (found.line, found.column) == (2, 2)
+    assert found.message == "the formula in cell B2 of sheet `a` has no stored value"
+
+
+def test_formulas_with_no_stored_value_matter_only_where_they_are_read(read):
+    content = workbook(notes=[["="]], a=[["="], ["k", "x", "sum"], ["a", 1, "="], [None, None, "="]])
+    assert read(content, only=True).cells.rows() == [(3, "a", "1")]
+    assert "C3" in fault(read, content).message
+    assert "AB1" in fault(read, workbook(a=[["k", *[None] * 26, "="], ["a"]]), ["k", "x"], True).message
+    assert "A1" in fault(read, workbook(a=[["=", "="], ["a", 1]])).message
+    assert "A1" in fault(read, workbook(a=[["="]])).message
+
+
+@pytest.mark.parametrize(
+    ("xml", "text"),
+    [
+        *(
+            (f'<c r="B2" t="e"><f>A2</f><v>{text}</v></c>', text)
+            for text in ["#SPILL!", "#CALC!", "#FIELD!", "#GETTING_DATA", "#NULL!", "#N/A"]
+        ),
+        ('<c r="B2" t="str"><f>""</f><v></v></c>', ""),
+        ('<c r="B2"><f>1+1</f><v>2</v></c>', "2"),
+        ('<c r="B2" t="inlineStr"><is><t>a t="e" b</t></is></c>', 'a t="e" b'),
+        ('<table:table-cell table:formula="of:=[.C2]"><text:p/></table:table-cell>', ""),
+        ('<table:table-cell table:formula="of:=2" office:value-type="float" office:value="2"/>', "2"),
+        (
+            '<table:table-cell table:formula="of:=1/0" office:value-type="string" office:string-value="" '
+            'calcext:value-type="error"><text:p>#DIV/0!</text:p></table:table-cell>',
+            "#DIV/0!",
+        ),
+    ],
+)
+def test_a_formula_reads_as_the_spreadsheet_shows_it(read, xml, text):
+    assert read(with_cell(xml)).cells.rows() == [(2, "a", text)]
+
+
+@pytest.mark.parametrize("name", ["hidden", "hidden_deeply"])
+def test_a_hidden_sheet_is_read_with_a_warning(read, name):
+    rows = [["k", "x"], ["a", 1]]
+    sheet = read(workbook(notes=[["About"]], **{name: rows}))
+    assert sheet.cells.rows() == [(2, "a", "1")]
+    assert [(w.severity, f"hidden sheet `{name}`" in w.message) for w in sheet.warnings] == [
+        ("warning", True)
+    ]
+    assert not read(workbook(data=rows, **{name: [["About"]]})).warnings
+
+
+def test_numbers_in_a_header_keep_their_digits(read):
+    sheet = read(workbook(a=[["k", 1e-12, 2e-12, 0.1234567890123, "007"], ["a", 1, 2, 3, 4]]))
+    assert sheet.header == ("k", "1e-12", "2e-12", "0.1234567890123", "007")
+
+
+def test_parquet_decimals_of_any_width(read):
+    texts = ["1" * 50 + ".0000000001", "0.0000000001", "0.0000000000", ""]
+    wide = pa.array([Decimal(text) if text else None for text in texts], pa.decimal256(70, 10))
+    narrow = pa.array([Decimal("0.5")] * 4, pa.decimal256(5, 2))
+    assert read(parquet({"k": narrow, "x": wide})).cells.rows() == [
+        (row, "0.50", text) for row, text in enumerate(texts, 2)
+    ]
 
 
 def test_open_document(read):
