@@ -16,7 +16,8 @@ from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.render.data import solution_data
-from decidsl.render.text import headline, solution_text
+from decidsl.render.text import solution_text
+from decidsl.text.sentences import headline
 
 if TYPE_CHECKING:
     from decidsl.rules.rule import Rule

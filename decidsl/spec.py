@@ -20,7 +20,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import TIME_LIMIT, Settings
-from decidsl.render.summary import task_text
+from decidsl.render.text import task_text
 from decidsl.solution import Solution
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from decidsl import ceilings, files
 from decidsl.diagnostics import Place, SpecError, counted, error, listed
 from decidsl.render import sweeps
+from decidsl.text.sweeps import params_text
 
 if TYPE_CHECKING:
     from decidsl.solution import Solution
@@ -78,7 +79,7 @@ def run_sweep(
     count, points = _count(values), []
     for number, combination in enumerate(itertools.product(*values.values()), 1):
         params = dict(zip(values, combination, strict=True))
-        where = sweeps.params_text(params)
+        where = params_text(params)
         if watcher:
             watcher(f"{number:,} of {count:,}: {where}")
         try:

@@ -53,6 +53,12 @@ class Evaluation:
         return None if rates is None else value_of(self.task.objectives[0].figure.expression, rates)
 
     @property
+    def distance(self) -> Fraction | None:
+        """How much worse than the optimum the strategy is."""
+        optimum = self.optimum
+        return None if optimum is None else self.task.objectives[0].sign * (self.objective - optimum)
+
+    @property
     def kept(self) -> bool:
         """Whether the strategy keeps every limit and the order."""
         return not self.breaches and all(limit.is_kept(self.rates) for limit in self.task.limits)
@@ -105,11 +111,11 @@ def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Brea
     if strategy.lots:
         lots = np.array([strategy.lot(choice) for choice in used.tolist()], dtype=object)
         tails = np.cumsum(lots[:, :0:-1], axis=1).T
-        levels = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
+        rankings = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
     else:
-        levels = [which]
-    for level in levels:
-        along = np.where(decided, level, -1)[chains]
+        rankings = [which]
+    for ranks in rankings:
+        along = np.where(decided, ranks, -1)[chains]
         falls = decided[chains] & (along < np.maximum.accumulate(along, axis=1))
         if falls.any():
             chain, low = np.unravel_index(falls.argmax(), falls.shape)

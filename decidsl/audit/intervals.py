@@ -8,7 +8,7 @@ from scipy import special
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
 
-LEVEL = 0.95
+LEVEL = 0.95  # the confidence level that readers expect of an interval
 
 
 @dataclass(frozen=True)

@@ -125,8 +125,8 @@ def _range(text: str, axis: Axis, seen: Rationals | None) -> Indices | None:
         )
     if axis.edges is not None:
         ends = [end for end in (low, high) if end is not None]
-        whole = all(below(axis.edges, end) < below(axis.edges, end, or_at=True) for end in ends)
-        return np.array(stretch.bins(axis.edges), dtype=np.int64) if whole else None
+        on_edges = all(below(axis.edges, end) < below(axis.edges, end, or_at=True) for end in ends)
+        return np.array(stretch.bins(axis.edges), dtype=np.int64) if on_edges else None
     if axis.values is None:
         return None
     numeric = axis.in_order()

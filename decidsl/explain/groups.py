@@ -70,10 +70,8 @@ def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
     folded = {}
     for own in alike.values():
         base = min(own, key=lambda measure: len(measures.each[measure].given))
-        point = np.flatnonzero(evidence.counts & (evidence.measures.floats[evidence.used.index(base)] > 0))[
-            :1
-        ]
-        column = measures.columns(point)[:, 0]
+        seen = evidence.counts & (evidence.measures.floats[evidence.used.index(base)] > 0)
+        column = measures.columns(np.flatnonzero(seen)[:1])[:, 0]
         sizes = {
             m: Fraction(column[m] * measures.totals[base], column[base] * measures.totals[m]) for m in own
         }

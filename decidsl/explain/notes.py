@@ -13,12 +13,12 @@ from decidsl.model.rationals import Floats, Indices
 THIN = 5  # fewer cases than this say little about an observation
 _TRENDING = 0.75  # the share of the probability that a cut-off rule could leave as it is
 _COMPARED = 20_000  # probabilities that are compared exactly
-_SCANNED = 20_000  # points looked at along each axis, in whole lines
+_SCANNED = 20_000  # points looked at along each axis, in complete lines
 
 
 @dataclass(frozen=True)
 class Zigzag:
-    """The decision goes back and forth along an axis. On the whole, they come in the order `decisions`."""
+    """The decision goes back and forth along an axis. Mostly they come in the order `decisions`."""
 
     axis: int
     decisions: tuple[int, ...]
@@ -27,6 +27,7 @@ class Zigzag:
 @dataclass(frozen=True, eq=False)
 class Notes:
     impossible: Indices
+    by_neighbours: bool  # whether they are decided by the shape of the rule
     idle: Indices  # possible, but no objective or limit depends on their decision
     interchangeable: tuple[Indices, ...]  # groups with the same probabilities but not the same choice
     zigzags: tuple[Zigzag, ...]
@@ -34,23 +35,24 @@ class Notes:
     thin: Indices  # decided on their own, from fewer than `THIN` cases
 
 
-def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None) -> Notes:
+def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tuple[int, ...]) -> Notes:
+    """`shaped` are the axes along which the strategy space ties neighbours together."""
     task = evidence.task
-    ordered = {trend.axis for trend in task.order.trends}
-    free = [place for place in range(len(task.observations)) if place not in ordered]
+    free = [place for place in range(len(task.observations)) if place not in shaped]
     zigzags = (_zigzag(evidence, place, rule) for place in free if task.observations[place].is_scale)
     cases = task.provenance.cases_by_point
     return Notes(
         np.flatnonzero(~task.possible),
+        bool(shaped),
         np.flatnonzero(task.possible & ~evidence.counts),
-        () if task.order else _interchangeable(evidence, rule),
+        () if shaped else _interchangeable(evidence, rule),
         tuple(filter(None, zigzags)),
         tuple(
             position
             for position, limit in enumerate(task.limits)
             if limit.is_ratio and evaluate(limit.figure.expression, rates) is None
         ),
-        np.flatnonzero([] if cases is None or task.order else evidence.counts & (cases < THIN)),
+        np.flatnonzero([] if cases is None or shaped else evidence.counts & (cases < THIN)),
     )
 
 

@@ -16,14 +16,16 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Mask
 from decidsl.numerals import logarithm
 
-Level = Fraction | float  # a ratio; the only float is infinity
+Quotient = Fraction | float  # the only float is infinity
 _BLUR = 1e-8  # far more than a logarithm in floats can be off by
+_FAR = 1e12  # stands for an infinite logarithm, so that distances to it can be compared
+_NOWHERE = 1e15  # further from any logarithm than `_FAR` is: the place of a decision that is never given
 _PRECISIONS = (DIGITS, 5, 8, 12, 20)
 
 
 class _Band(NamedTuple):
-    low: Level
-    high: Level
+    low: Quotient
+    high: Quotient
     decision: int
 
 
@@ -140,21 +142,21 @@ class _Scale:
 
         Otherwise it would lie among the thresholds, and be an exception to only some of them.
         """
-        logs = np.nan_to_num(self._logs, posinf=1e12, neginf=-1e12)
+        logs = np.nan_to_num(self._logs, posinf=_FAR, neginf=-_FAR)
         points = np.flatnonzero(cheapest.any(axis=0) & ~given.any(axis=0))
-        ends = np.array([(logs[own].min(), logs[own].max()) if own.any() else (1e15, 1e15) for own in given])
+        ends = np.array([(logs[at].min(), logs[at].max()) if at.any() else (_NOWHERE,) * 2 for at in given])
         distances = np.maximum(ends[:, :1] - logs[points], logs[points] - ends[:, 1:])
         filled = given.copy()
         filled[np.where(cheapest[:, points], distances, np.inf).argmin(axis=0), points] = True
         return filled
 
-    def equal(self, level: Level, points: Mask) -> Mask:
-        if not isinstance(level, Fraction) or not level:
-            return np.asarray(points & (self._logs == (math.inf if level else -math.inf)))
-        equal = points & (np.abs(self._logs - logarithm(level)) <= _BLUR)
+    def equal(self, ratio: Quotient, points: Mask) -> Mask:
+        if not isinstance(ratio, Fraction) or not ratio:
+            return np.asarray(points & (self._logs == (math.inf if ratio else -math.inf)))
+        equal = points & (np.abs(self._logs - logarithm(ratio)) <= _BLUR)
         near = np.flatnonzero(equal)
         tops, bottoms = self._evidence.exact(self._top, self._bottom, near)
-        equal[near] = tops * level.denominator == bottoms * level.numerator
+        equal[near] = tops * ratio.denominator == bottoms * ratio.numerator
         return equal
 
     def form(self, decisions: tuple[int, ...], given: Mask, borders: list[Mask | None]) -> Ratio | None:
@@ -174,7 +176,7 @@ class _Scale:
             thresholds.append(Threshold(low, end, pinned))
         return Ratio(self._top, self._bottom, decisions, tuple(thresholds))
 
-    def _extreme(self, points: Mask, sign: int) -> Level:
+    def _extreme(self, points: Mask, sign: int) -> Quotient:
         """The greatest ratio at these points, or with sign -1 the least."""
         among = np.flatnonzero(points)
         logs = sign * self._logs[among]

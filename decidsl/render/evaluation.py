@@ -1,22 +1,20 @@
 """An evaluation as the terminal shows it, and as plain data for `--json`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from decidsl import numerals
-from decidsl.audit.evaluation import Breach, Evaluation
+from decidsl.audit.evaluation import Evaluation
 from decidsl.audit.intervals import LEVEL, Count, figure_count, rate_counts
-from decidsl.diagnostics import counted, listed, printable
+from decidsl.diagnostics import printable
 from decidsl.model.expression import evaluate, value_of
 from decidsl.model.task import Figure
 from decidsl.numerals import float_or_none
 from decidsl.render.tables import MOST_ROWS, Table, figures_table, rates_table
 from decidsl.render.text import table_text, wrapped
-from decidsl.text.wording import DIGITS, FINE_DIGITS, choice_text, directed, number, points_text
+from decidsl.text.evaluation import evaluation_headline, evaluation_sentences
+from decidsl.text.wording import DIGITS, directed
 
 
 class Score:
@@ -30,7 +28,7 @@ class Score:
         return evaluation_text(self._evaluation)
 
     def __repr__(self) -> str:
-        return f"<{_headline(self._evaluation)}>"
+        return f"<{evaluation_headline(self._evaluation)}>"
 
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl evaluate --json` prints."""
@@ -42,8 +40,10 @@ def evaluation_text(evaluation: Evaluation) -> str:
     tables = [rates_table(task, rates), figures_table(task, rates)]
     if evaluation.on_new_cases:
         tables.append(_intervals_table(evaluation))
-    sentences = "\n".join(wrapped(printable(sentence)) for sentence in _sentences(evaluation))
-    return "\n\n".join([_headline(evaluation), *(table_text(t) for t in tables if t.rows), sentences])
+    sentences = "\n".join(wrapped(printable(sentence)) for sentence in evaluation_sentences(evaluation))
+    return "\n\n".join(
+        [evaluation_headline(evaluation), *(table_text(t) for t in tables if t.rows), sentences]
+    )
 
 
 def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
@@ -52,21 +52,16 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
     def entry(figure: Figure) -> dict[str, Any]:
         count = figure_count(figure, evaluation.strategy) if evaluation.on_new_cases else None
-        return {
-            "name": figure.name,
-            "at": dict(figure.at),
-            "value": float_or_none(evaluate(figure.expression, rates)),
-            **(
-                {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
-            ),
-        }
+        value = float_or_none(evaluate(figure.expression, rates))
+        cases = {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
+        return {"name": figure.name, "at": dict(figure.at), "value": value, **cases}
 
     return {
         "kept": evaluation.kept,
         "objective": float_or_none(evaluation.objective),
         "optimum": float_or_none(evaluation.optimum),
         "optimum_status": evaluation.best.status,
-        "distance": float_or_none(_distance(evaluation)),
+        "distance": float_or_none(evaluation.distance),
         "objectives": [entry(objective.figure) for objective in task.objectives],
         "constraints": [
             entry(limit.figure)
@@ -93,21 +88,8 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
             for m, measure in enumerate(task.measures.each)
             if measure.weighting is None
         ],
-        "explanation": "\n".join(_sentences(evaluation)),
+        "explanation": "\n".join(evaluation_sentences(evaluation)),
     }
-
-
-def _headline(evaluation: Evaluation) -> str:
-    task = evaluation.task
-    broken = sum(not limit.is_kept(evaluation.rates) for limit in task.limits)
-    faults = [counted(broken, "limit")] * bool(broken) + ["the order"] * bool(evaluation.breaches)
-    verdict = f"breaks {listed(faults)}" if faults else "keeps the limits" if task.limits else "scores"
-    values = (
-        f"{each.figure.title} = {number(value_of(each.figure.expression, evaluation.rates), FINE_DIGITS)}"
-        for each in task.objectives
-    )
-    subject = "On the new cases, the rule" if evaluation.on_new_cases else "The rule"
-    return printable(f"{subject} {verdict}: {', then '.join(values)}")
 
 
 def _intervals_table(evaluation: Evaluation) -> Table:
@@ -127,56 +109,3 @@ def _intervals_table(evaluation: Evaluation) -> Table:
 def _interval(count: Count) -> str:
     low, high = map(Fraction, count.interval)
     return f"{directed(low, DIGITS, numerals.DOWN)} to {directed(high, DIGITS, numerals.UP)}"
-
-
-def _sentences(evaluation: Evaluation) -> Iterator[str]:
-    task = evaluation.task
-    for breach in evaluation.breaches:
-        yield _breach(evaluation, breach)
-    yield _comparison(evaluation)
-    for limit in task.limits:
-        if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
-            yield f"`{limit.figure.title}` is kept only because its condition never occurs."
-    if (evaluation.strategy.by_lot & task.possible).any():
-        yield "The rule decides by lot, so it is measured against strategies that may do so too."
-        if evaluation.on_new_cases:
-            yield "A share that a lot enters is an expectation, not a count, and has no interval."
-    if any(limit.confidence for limit in task.limits):
-        yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
-    yield from task.provenance.notes
-
-
-def _breach(evaluation: Evaluation, breach: Breach) -> str:
-    task, strategy = evaluation.task, evaluation.strategy
-    first, second = (
-        f"{points_text(task.observations, np.array([point]))} gets "
-        f"{choice_text(task, strategy, int(strategy.choice[point]))}"
-        for point in breach.points
-    )
-    way = "increasing" if breach.trend.increasing else "decreasing"
-    return f"The decision is not {way} in {task.observations[breach.trend.axis].name}: {first}, but {second}."
-
-
-def _comparison(evaluation: Evaluation) -> str:
-    task, optimum, distance = evaluation.task, evaluation.optimum, _distance(evaluation)
-    kind = "strategy" if task.randomized else "partition"
-    if optimum is None or distance is None:
-        if evaluation.best.status == "infeasible":
-            return f"No {kind} keeps all the limits, so there is no optimum to compare with."
-        return f"No {kind} that keeps the limits was found in time, so there is no optimum to compare with."
-    best = "The optimum" if evaluation.best.status == "optimal" else f"The best {kind} found in time"
-    best += " on these cases, in hindsight," * evaluation.on_new_cases
-    best += f" is {number(optimum, numerals.apart(optimum, evaluation.objective, FINE_DIGITS))}"
-    if not distance:
-        return f"{best}, and the rule reaches it."
-    if distance > 0:
-        return f"{best}; the rule is {number(distance)} worse."
-    return (
-        f"{best}; the rule is {number(-distance)} better{'' if evaluation.kept else ', but is not allowed'}."
-    )
-
-
-def _distance(evaluation: Evaluation) -> Fraction | None:
-    """How much worse than the optimum the rule is."""
-    optimum = evaluation.optimum
-    return None if optimum is None else evaluation.task.objectives[0].sign * (evaluation.objective - optimum)

@@ -1,6 +1,6 @@
 """The task in mathematical notation, as HTML. It is read off the compiled task, not the spec's text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,9 +8,11 @@ from markupsafe import Markup
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, printable
+from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.expression import Expression, Formula, Maximum
 from decidsl.model.task import Task
+from decidsl.text.spaces import words
 from decidsl.text.wording import in_full
 
 _MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
@@ -55,7 +57,7 @@ def _sets(task: Task) -> Iterator[Line]:
 
 
 def _strategy(task: Task) -> Iterator[Line]:
-    names = Markup(", ").join(Markup("<var>{}</var>").format(printable(a.name)) for a in task.observations)
+    names = _variables(axis.name for axis in task.observations)
     seen = Markup("<var>x</var> = ({})" if len(task.observations) > 1 else "<var>x</var> = {}").format(names)
     values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
     choice = Markup("{} ∈ {} with {}{} = 1").format(_Q, values, _SUM.format("d"), _Q)
@@ -76,10 +78,12 @@ def _goals(task: Task) -> Iterator[Line]:
         yield Line("subject to", Markup(" ").join(sides), limit.figure.title)
     if hidden := len(task.limits[_MOST_LIMITS:]):
         yield Line("subject to", Markup("… ({})").format(counted(hidden, "more limit")))
-    for trend in task.order.trends:
-        way, axis = "falls" if trend.increasing else "rises", task.observations[trend.axis]
-        order = Markup("the decision never {} along <var>{}</var>").format(way, printable(axis.name))
-        yield Line("subject to", order)
+    for said in (words(task, restriction) for restriction in space_of(task).restrictions):
+        yield Line("subject to", Markup(said.meaning).format(_variables(said.axes)))
+
+
+def _variables(names: Iterable[str]) -> Markup:
+    return Markup(", ").join(Markup("<var>{}</var>").format(printable(name)) for name in names)
 
 
 def _labels(axis: Axis) -> str:

@@ -15,10 +15,10 @@ from decidsl.model.task import Task
 from decidsl.render.claims import check_against_spec, claims, spec_name
 from decidsl.render.listing import listing
 from decidsl.render.notation import notation
-from decidsl.render.sweeps import Point, params_text, sweep_table
+from decidsl.render.sweeps import Point, sweep_table
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
-from decidsl.render.text import headline
-from decidsl.text.sentences import paragraphs
+from decidsl.text.sentences import headline, paragraphs
+from decidsl.text.sweeps import params_text
 
 _PAGE_ROWS, _NOTEBOOK_ROWS = 100, 12
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,22 +9,21 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from decidsl import numerals
-from decidsl.diagnostics import counted, printable
+from decidsl.data.inert import inert
+from decidsl.diagnostics import printable
 from decidsl.explain.reasons import Explanation
-from decidsl.explain.runs import run_starts, runs
 from decidsl.model.answer import Answer, Status
 from decidsl.model.expression import evaluate
-from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
 from decidsl.render.data import solution_data
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text
-from decidsl.text.wording import FINE_DIGITS, condition_text, side_by_side
+from decidsl.text.sweeps import first_strategy, hidden_columns, no_strategy, short_rule
+from decidsl.text.wording import FINE_DIGITS, side_by_side
 
 Kind = Literal["objective", "then", "limit", "price", "report"]
 _SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
-_MOST_COLUMNS, _MOST_RUNS = 8, 3
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+_MOST_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -81,13 +79,9 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
             bounds[column] = evaluate(limit.bound, rates or ())
     for figure in task.reports:
         add("report", figure.title, figure)
-    rule = _cut_offs(task, answer.strategy) if answer.strategy else None
+    rule = short_rule(task, answer.strategy) if answer.strategy else None
     data = solution_data(task, answer, explanation, strategy=False)
     return Point(params, answer.status, first.title, figures, bounds, rule, data)
-
-
-def params_text(params: Mapping[str, Fraction]) -> str:
-    return printable(", ".join(f"{name} = {numerals.exact(value)}" for name, value in params.items()))
 
 
 def plain_params(params: Mapping[str, Fraction]) -> dict[str, float]:
@@ -120,7 +114,8 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
 
 def sweep_csv(points: Sequence[Point]) -> bytes:
     rows, content = sweep_rows(points), io.StringIO()
-    csv.writer(content).writerows(map(_inert, row) for row in [rows[0], *(row.values() for row in rows)])
+    for row in [rows[0], *(row.values() for row in rows)]:
+        csv.writer(content).writerow(inert(cell) if isinstance(cell, str) else cell for cell in row)
     text = content.getvalue()
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel takes no other hint
 
@@ -143,10 +138,8 @@ def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
         for point in points
     ]
     header = _header(list(points[0].params), columns, ruled)
-    notes = [f"Not shown: {counted(hidden, 'more column')}. CSV and JSON have them all."] * bool(hidden)
-    return Table(
-        tuple(map(printable, header)), tuple(rows), printable(f"objective: {points[0].goal}")
-    ), notes + _closing(points)
+    table = Table(tuple(map(printable, header)), tuple(rows), printable(f"objective: {points[0].goal}"))
+    return table, hidden_columns(hidden) + _closing(points)
 
 
 def _columns(points: Sequence[Point]) -> list[Column]:
@@ -166,21 +159,6 @@ def _header(params: list[str], columns: list[Column], ruled: bool) -> list[str]:
     return names + [distinct(column.name) for column in columns[1:]] + ["rule"] * ruled
 
 
-def _cut_offs(task: Task, strategy: Strategy) -> str | None:
-    """`accept if defects <= 7, else reject`, if the strategy is as short as that."""
-    axis = task.observations[0]
-    if len(task.observations) > 1 or strategy.lots or not (axis.is_scale or task.order):
-        return None
-    starts = run_starts(axis, strategy.choice)
-    if len(starts) > _MOST_RUNS:
-        return None
-    *labels, last = (task.decisions.labels[choice] for choice in strategy.choice[starts].tolist())
-    cases = [
-        f"{label} if {condition_text(run)}" for label, run in zip(labels, runs(axis, starts), strict=False)
-    ]
-    return ", ".join([*cases, f"{'else' if cases else 'always'} {last}"])
-
-
 def _figure_text(point: Point, column: Column) -> str:
     value, bound = point.figures.get(column), point.bounds.get(column)
     if value is None:
@@ -194,18 +172,6 @@ def _closing(points: Sequence[Point]) -> list[str]:
     place = next((i for i, point in enumerate(points) if point.solved), None)
     late = sum(point.status == "unknown" for point in points[:place])
     if place is None:
-        doubt = f"No strategy was found; at {counted(late, 'point')} time ran out."
-        return [doubt if late else "No point has a strategy."]
-    if all(point.solved for point in points):
-        return []
-    point = points[place]
-    found = f"The first point with a strategy is {params_text(point.params)}"
-    doubts = [f"At {counted(late, 'earlier point')} time ran out, so a strategy may exist there."] * bool(
-        late
-    )
-    return [f"{found}: {printable(point.rule)}." if point.rule else f"{found}.", *doubts]
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        return [no_strategy(late)]
+    first = points[place]
+    return [] if all(point.solved for point in points) else [*first_strategy(first.params, first.rule, late)]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from decidsl import numerals
 from decidsl.data.cells import UNKNOWN, place_of
+from decidsl.data.inert import inert
 from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import ROW, Sheet
@@ -33,15 +33,9 @@ def apply_rule(rule: Rule, data: Path, seed: int) -> Applied:
         message = f"there is already a column `{sheet.header[taken]}`"
         raise error(sheet.place(sheet.header_row, taken), message, "rename or remove it")
     decided = decide(lookup, sheet, seed)
-    csv = _csv(sheet, decided.labels(list(map(_inert, lookup.decisions))))
+    csv = _csv(sheet, decided.labels(list(map(inert, lookup.decisions))))
     undecided = int((decided.decisions == NO_DECISION).sum())
     return Applied(csv, undecided, (*sheet.warnings, *_warnings(lookup, sheet, decided)))
-
-
-def _inert(label: str) -> str:
-    """The label in a form that no spreadsheet runs as a formula."""
-    runs = len(label) > 1 and label[0] in "=+-@＝＋－＠" and numerals.parse(label) is None
-    return f"'{label}" if runs else label
 
 
 def _csv(sheet: Sheet, decisions: pl.Series) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from decidsl.explain.spaces import space_of
 from decidsl.model.axes import MISSING, Axis, bin_labels
 from decidsl.model.rationals import Indices, Mask, Rationals
 from decidsl.model.strategy import Strategy
@@ -33,11 +34,10 @@ class Lookup:
 
 
 def lookup_of(task: Task, strategy: Strategy) -> Lookup:
-    axes = list(task.observations)
+    axes, shaped = list(task.observations), space_of(task).axes
     grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
-    trends = {trend.axis for trend in task.order.trends}
     for number, axis in enumerate(axes):
-        if number in trends and (rising := by_value(axis)) is not None:
+        if number in shaped and (rising := by_value(axis)) is not None:
             assert axis.values is not None
             edges = Rationals(axis.values.numerators[rising[1:]], axis.values.denominator)
             axis, grid = with_edges(axis, edges), _slices(grid, number, rising, axis)
@@ -58,10 +58,11 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
 
 def grounded(task: Task, strategy: Strategy) -> Indices:
     """The choices that the task gives grounds for. Elsewhere the solver's pick would be a guess."""
-    known: Mask = task.possible.copy()
-    for rows in task.order.chains:
-        known[rows] = known[rows].any(axis=1, keepdims=True)
-    return np.where(known, strategy.choice, NO_DECISION if task.otherwise is None else task.otherwise)
+    known: Mask = task.possible.reshape(task.measures.shape).copy()
+    for number in space_of(task).axes:
+        lines, listed = np.moveaxis(known, number, 0), task.observations[number].in_order()
+        lines[listed] = lines[listed].any(axis=0)
+    return np.where(known.ravel(), strategy.choice, NO_DECISION if task.otherwise is None else task.otherwise)
 
 
 def by_value(axis: Axis) -> Indices | None:

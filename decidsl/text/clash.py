@@ -1,22 +1,25 @@
 """Why a task has no strategy, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.inequality import Inequality
+from decidsl.explain.reasons import Explanation
+from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Clash, Nearest
 from decidsl.model.task import Limit, Task
+from decidsl.text.spaces import shape_text
 from decidsl.text.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
 
 _FEW_LIMITS = 8
 
 
-def clash_sentences(task: Task, clash: Clash, inequality: Inequality | None) -> Iterator[str]:
-    yield _culprits(task, clash)
-    if inequality:
-        yield _reason(task, clash, inequality)
+def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Iterator[str]:
+    yield _culprits(task, clash, explanation.restrictions)
+    if explanation.inequality:
+        yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
     if clash.excess is None:
         kept = "it" if len(task.limits) == 1 else "every limit"
         yield f"Deciding by lot can keep {kept}: add the line `randomized`."
@@ -26,23 +29,24 @@ def clash_sentences(task: Task, clash: Clash, inequality: Inequality | None) -> 
         yield _nearest(task, clash.by_lot, "can be kept by lot")
 
 
-def _culprits(task: Task, clash: Clash) -> str:
+def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
     figures = [task.limits[position].figure for position in clash.limits]
     names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
     subject = "partition" if clash.excess is None else "strategy"
     if clash.needs_order:
-        lines = sorted({trend.span.line for trend in task.order.trends})
-        subject += f" that follows the order of line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
+        lines = sorted({restriction.span.line for restriction in restrictions})
+        where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
+        subject += f" that follows {shape_text(task, restrictions)} of {where}"
     if len(figures) == 1:
         return f"No {subject} keeps the limit {names}."
     smallest = " No fewer limits clash." if clash.smallest and len(task.limits) > 2 else ""
     return f"No {subject} keeps the limits {names} together.{smallest}"
 
 
-def _reason(task: Task, clash: Clash, inequality: Inequality) -> str:
+def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
-    # The inequality may rest on the order even where the clash does not.
-    opening = f"Every strategy{' that follows the order' if task.order else ''} has"
+    # The inequality may rest on the shape even where the clash does not.
+    opening = f"Every strategy{shape and f' that follows {shape}'} has"
     if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
         total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)

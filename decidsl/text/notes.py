@@ -7,20 +7,25 @@ import numpy as np
 from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.notes import THIN, Notes, direction
+from decidsl.explain.reasons import Explanation
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.text.spaces import shape_text
 from decidsl.text.wording import choice_text, enclosed, points_text, quoted
 
 _FEW_COUNTS = 4
 
 
-def note_sentences(task: Task, strategy: Strategy, notes: Notes) -> Iterator[str]:
+def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> Iterator[str]:
+    if (notes := explanation.notes) is None:
+        return
     if notes.vacuous:
         names = listed([quoted(task.limits[position].figure) for position in notes.vacuous], 3)
         yield f"{names}: the decision in the condition is never made, so the limit holds trivially."
     if len(notes.impossible):
-        yield _impossible(task, strategy, notes.impossible)
+        shape = shape_text(task, explanation.restrictions) if notes.by_neighbours else ""
+        yield _impossible(task, strategy, notes.impossible, shape)
     if len(notes.idle):
         where = points_text(task.observations, notes.idle)
         yield f"No objective or limit depends on the decision at {where}."
@@ -53,21 +58,20 @@ def case_counts(task: Task, *, promised: bool) -> Iterator[str]:
         yield f"The rates are those of counted cases, {numbers}{caution}."
 
 
-def _impossible(task: Task, strategy: Strategy, points: Indices) -> str:
-    counted_cases = task.provenance.cases_by_point is not None
-    where, one = points_text(task.observations, points), len(points) == 1
-    if counted_cases:
+def _impossible(task: Task, strategy: Strategy, points: Indices, shape: str) -> str:
+    where = points_text(task.observations, points)
+    if task.provenance.cases_by_point is not None:
         opening = f"No case was seen at {where}"
+    elif len(points) == 1:
+        opening = f"The observation {where} is impossible"
     else:
-        opening = (
-            f"The observation {where} is impossible" if one else f"The observations {where} are impossible"
-        )
+        opening = f"The observations {where} are impossible"
     choices = np.unique(strategy.choice[points]).tolist()
     if choices == [task.otherwise]:
         return f"{opening}; `otherwise` decides {choice_text(task, strategy, choices[0])} there."
-    if task.order:
+    if shape:
         yields = ", to which `otherwise` yields" if task.otherwise is not None else ""
-        return f"{opening}; the decision there follows the order{yields}."
+        return f"{opening}; the decision there follows {shape}{yields}."
     return f"{opening}, so the decision there is arbitrary; `otherwise decide LABEL` sets it."
 
 

@@ -41,7 +41,7 @@ def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
         case Constant(choice):
             yield _constant(task, strategy, rule, choice)
         case Ratio():
-            yield from _ratio(task, rule.form, whole=not rule.unexplained and not len(rule.lots))
+            yield from _ratio(task, rule.form, complete=not rule.unexplained and not len(rule.lots))
         case Scores():
             yield from _scores(task, rule.form)
         case CutOffs():
@@ -66,7 +66,7 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
             parts = [f"{opening} {_decision(task, strategy, rule.form.choice)}."]
         else:
             assert isinstance(rule.form, Ratio)
-            first, *more = _ratio(task, rule.form, whole=False)
+            first, *more = _ratio(task, rule.form, complete=False)
             turns = "; ".join(turn.strip() for turn in more) + "."
             parts = [first, turns] if len(rule.form.thresholds) > 1 else [first, *more]
         parts += _listed_points(task, strategy, rule, forced=forced) if rule else ()
@@ -94,24 +94,22 @@ def _constant(task: Task, strategy: Strategy, rule: FittedRule, choice: int) -> 
     return f"The strategy is constant: decide {what} at every observation that counts."
 
 
-def _ratio(task: Task, form: Ratio, *, whole: bool) -> Iterator[str]:
+def _ratio(task: Task, form: Ratio, *, complete: bool) -> Iterator[str]:
     names = measure_texts(task, [*form.top, *form.bottom])
     ratio = f"{_mix(form.top, names)} / {_mix(form.bottom, names)}"
     labels = [task.decisions.labels[decision] for decision in form.decisions]
-    outcome = f"gives this {'strategy' if task.randomized else 'partition'}" if whole else "will do"
+    outcome = f"gives this {'strategy' if task.randomized else 'partition'}" if complete else "will do"
     if len(labels) == 2:
         [threshold] = form.thresholds
-        level = "a threshold" if threshold.at is None else decimal_text(threshold.at)
-        yield f"Decide {labels[1]} where {ratio} is above {level}, and {labels[0]} below it."
+        at = "a threshold" if threshold.at is None else decimal_text(threshold.at)
+        yield f"Decide {labels[1]} where {ratio} is above {at}, and {labels[0]} below it."
         if threshold.at is None:
             yield f"Any threshold {_interval(threshold)} {outcome}."
         return
     yield f"Go by the ratio {ratio}. From low to high, decide {listed(labels, len(labels))}:"
     for lower, upper, threshold in zip(labels, labels[1:], form.thresholds, strict=False):
-        level = (
-            f"any threshold {_interval(threshold)}" if threshold.at is None else decimal_text(threshold.at)
-        )
-        yield f"  {lower} turns to {upper} at {level}"
+        at = f"any threshold {_interval(threshold)}" if threshold.at is None else decimal_text(threshold.at)
+        yield f"  {lower} turns to {upper} at {at}"
 
 
 def _interval(threshold: Threshold) -> str:

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed, printable
-from decidsl.explain.cutoffs import Step
 from decidsl.explain.duals import LeastFavourable, extent
 from decidsl.explain.reasons import Explanation
+from decidsl.explain.spaces.base import Step
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
 from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
@@ -16,6 +16,7 @@ from decidsl.model.task import Limit, Objective, Task
 from decidsl.text.clash import clash_sentences
 from decidsl.text.notes import case_counts, note_sentences
 from decidsl.text.rules import no_rule, rule_sentences
+from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import (
     FINE_DIGITS,
     condition_text,
@@ -29,11 +30,37 @@ from decidsl.text.wording import (
 )
 
 _FEW = 3  # prices or worst cases that are spelt out
+_UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only
+_MOST_DIGITS = 10  # that are spent on telling two figures apart
+_NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding down
 _MIXES = {
     frozenset({"states"}): "prior",
     frozenset({"interventions"}): "mix of interventions",
     frozenset({"states", "interventions"}): "mix of states and interventions",
 }
+
+
+def headline(task: Task, answer: Answer) -> str:
+    kind = "randomized strategy" if task.randomized else "partition"
+    if answer.rates is None:
+        if answer.status == "unknown":
+            return f"Unknown: no {kind} was found in time"
+        if not answer.clash and not answer.proofs:
+            return "No rule: the confidence is not reached"
+        only = answer.clash.excess is None if answer.clash else not task.randomized
+        return f"Infeasible: no {'partition' if only else 'strategy'} keeps the limits"
+    values = []
+    for position, objective in enumerate(task.objectives):
+        cost = value_of(objective.cost, answer.rates)
+        rival = answer.relaxation.cost if answer.relaxation and not position else cost
+        digits = min(numerals.apart(cost, rival, FINE_DIGITS), _MOST_DIGITS)
+        values.append(f"{objective.figure.title} = {number(objective.sign * cost, digits)}")
+    opening = f"Optimal {kind}" if answer.status == "optimal" else f"Best {kind} found"
+    cost = value_of(task.objectives[0].cost, answer.rates)
+    bound = answer.proofs[0].bound if answer.proofs else None
+    if answer.status == "optimal" and bound is not None and cost - bound > _UNSEEN * abs(cost) > 0:
+        opening += f", to within {share((cost - bound) / abs(cost))}"
+    return printable(f"{opening}: {', then '.join(values)}")
 
 
 def sentences(task: Task, answer: Answer, explanation: Explanation) -> list[str]:
@@ -60,31 +87,26 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons += _by_lot(task, answer.rates, explanation)
             reasons += _prices(task, answer.rates, explanation)
             reasons += _worst_cases(task, answer.rates, explanation)
-        reasons += _later_objectives(task, answer, answer.rates)
-        own = note_sentences(task, answer.strategy, explanation.notes) if explanation.notes else ()
+        reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
+        own = note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [reasons, list(answer.promise), [*own, *counts, *task.provenance.notes]]
     return [list(map(printable, part)) for part in parts if part]
 
 
 def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
+    kind = rival_text(task, explanation.restrictions)
     if answer.clash:
-        yield from clash_sentences(task, answer.clash, explanation.inequality)
+        yield from clash_sentences(task, answer.clash, explanation)
     elif answer.status == "infeasible" and answer.proofs:
-        yield f"No {_kind(task)} keeps the limits."
+        yield f"No {kind} keeps the limits."
     elif answer.status == "unknown":
-        yield f"The time ran out before a {_kind(task)} that keeps the limits was found or ruled out."
+        yield f"The time ran out before a {kind} that keeps the limits was found or ruled out."
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
         enough = ", or `randomized`," if answer.relaxation and not task.randomized else ""
         yield f"A longer `--time-limit`{enough} may give an answer."
-
-
-def _kind(task: Task) -> str:
-    if task.order:
-        return "cut-off rule"
-    return "strategy" if task.randomized else "partition"
 
 
 def _step(task: Task, step: Step) -> str:
@@ -103,7 +125,7 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     """How the strategy compares with all others, as far as that is proven."""
     if not answer.proofs or (bound := answer.proofs[0].bound) is None:
         return
-    first, lot, kind = task.objectives[0], explanation.by_lot, _kind(task)
+    first, lot, kind = task.objectives[0], explanation.by_lot, rival_text(task, explanation.restrictions)
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     if cost > bound:
@@ -124,28 +146,23 @@ def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
     if lot and lot.cost < cost:
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
-        best = f", and nothing{' that keeps the order' * bool(task.order)} does better" if lot.settled else ""
+        shape = shape_text(task, explanation.restrictions)
+        best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
         yield f"Deciding by lot{where} would reach {reached}{best}."
 
 
-def _later_objectives(task: Task, answer: Answer, rates: Rates) -> Iterator[str]:
-    rivals = f"{_kind(task)} that ties on the objectives before it"
+def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
     for objective, proof in zip(task.objectives[1:], answer.proofs[1:], strict=False):
-        cost = value_of(objective.cost, rates)
+        cost, proven = value_of(objective.cost, rates), answer.status == "optimal"
         if proof.bound == cost:
+            rivals = f"{kind} that ties on the objectives before it"
             yield f"On {quoted(objective.figure)}, no {rivals} does better."
         elif proof.bound is not None:
-            yield _gap(
-                f"any {_kind(task)} that ties so far",
-                objective,
-                cost,
-                proof.bound,
-                proven=answer.status == "optimal",
-            )
+            yield _gap(f"any {kind} that ties so far", objective, cost, proof.bound, proven=proven)
 
 
 def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, proven: bool) -> str:
-    at_best = _at_best(objective, bound, min(numerals.apart(bound, cost, FINE_DIGITS), 10))
+    at_best = _at_best(objective, bound, min(numerals.apart(bound, cost, FINE_DIGITS), _MOST_DIGITS))
     gap = f", so this one is off the best by at most {share((cost - bound) / abs(cost))}" if cost else ""
     opening = "For" if proven else "The search stopped with a gap still open: for"
     return f"{opening} {rivals}, {quoted(objective.figure)} is {at_best}{gap}."
@@ -196,13 +213,10 @@ def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
     """A small change of the bound, and the most that it brings."""
     room = (-extent(excess)[0] for excess in limit.excesses)
     budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
-    step = Fraction(10) ** (
-        math.floor(numerals.logarithm(budget) / math.log(10) + 1e-9) - 1 if budget > 0 else -2
-    )
-    way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
-    return f"{number(step)} {way} the limit {quoted(limit.figure)}", directed(
-        abs(price) * step, 2, numerals.UP
-    )
+    power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
+    step, way = Fraction(10) ** power, "taken from" if limit.operator == ">=" or price < 0 else "added to"
+    gain = directed(abs(price) * step, 2, numerals.UP)
+    return f"{number(step)} {way} the limit {quoted(limit.figure)}", gain
 
 
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:

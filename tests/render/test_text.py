@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import decidsl
+from decidsl.data.inert import inert
 from decidsl.model.strategy import Strategy
 from decidsl.render.tables import figures_table, partition_table, rates_table
 from decidsl.render.text import wrapped
@@ -155,3 +156,15 @@ def test_json_keeps_a_figure_that_floats_lose():
     )
     assert answer["objective"] == 0
     assert Fraction(answer["exact"]["objective"]) == Fraction(1, 10**400)
+
+
+@pytest.mark.parametrize(
+    "text", ["=A1", "  =A1", "\t=A1", "\rA1", "-A1", "+A1", "@A1", "＝A1", " ＠A1", "=\nA1"]
+)
+def test_a_formula_becomes_text(text):
+    assert inert(text) == f"'{text}"
+
+
+@pytest.mark.parametrize("text", ["", "-", "+", "-2", "+0.5", "a = b", "<5"])
+def test_signs_and_numbers_stay_as_they_are(text):
+    assert inert(text) == text

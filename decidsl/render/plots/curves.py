@@ -12,7 +12,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from decidsl.render.plots.canvas import ACCENT, INK, Picture, legend, plotted, short
 from decidsl.render.plots.palette import MOST_KEYS, RAMP
-from decidsl.render.sweeps import Column, Point, chosen_columns, params_text
+from decidsl.render.sweeps import Column, Point, chosen_columns
+from decidsl.text.sweeps import params_text
 
 _MOST_PANELS, _MOST_DOTS = 9, 120
 _DECADES = 1000  # values further apart than this factor get a logarithmic scale

@@ -9,6 +9,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.patches import Polygon
 
 from decidsl import numerals
+from decidsl.explain.spaces import space_of
 from decidsl.model.expression import ZERO, Expression, Rates, terms_within
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
@@ -25,6 +26,7 @@ from decidsl.render.plots.canvas import (
     short,
 )
 from decidsl.render.plots.likelihoods import given, likelihoods
+from decidsl.text.spaces import shape_text
 
 _MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
 _TINY = 1e-100  # the measures' floats cannot trace a curve much below this
@@ -70,10 +72,11 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         axes.set(xlim=(0, tops[0]), ylim=(0, tops[1]), xlabel=names[0], ylabel=names[1])
         legend(figure, entries, 64)
 
+    shape = shape_text(task, space_of(task).restrictions)
     notes = [
         ("No strategy lies below the solid curve. Its corners are thresholds on the likelihood ratio.", True),
         ("Between them it takes a lot, so the best partition may lie above it.", not task.randomized),
-        ("It ignores the order that the spec asks for.", task.order),
+        (f"It ignores {shape} that the spec asks for.", shape),
         ("The dotted curve joins the cut-offs, which keep the order.", chain is not None),
         ("A hatched area breaks a limit.", lines),
         ("Not every limit is drawn.", len(lines) < len(task.excesses)),
@@ -147,8 +150,8 @@ def _within(corners: Floats, tops: Floats) -> tuple[Floats, bool]:
 
 
 def _trace(axes: Axes, corners: Floats, tops: Floats, colour: str, dashes: str) -> Artist:
-    shown, whole = _within(corners, tops)
-    dots = "o" if whole and len(shown) <= _MOST_DOTS else ""
+    shown, unthinned = _within(corners, tops)
+    dots = "o" if unthinned and len(shown) <= _MOST_DOTS else ""
     return axes.plot(*shown.T, color=colour, linestyle=dashes, marker=dots, markersize=3.5)[0]
 
 

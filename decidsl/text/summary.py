@@ -1,21 +1,23 @@
 """A task as it was understood, for `decidsl check`."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from decidsl import numerals
-from decidsl.diagnostics import counted, listed, printable
+from decidsl.diagnostics import counted, listed
+from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis
 from decidsl.model.task import Figure, Limit, Task
-from decidsl.render.tables import Table
-from decidsl.render.text import table_text, wrapped
 from decidsl.text.notes import case_counts
+from decidsl.text.spaces import words
 from decidsl.text.wording import enclosed, in_full, number, points_text
 
 _FEW_LABELS = 8
 _FEW_CASES = 5
 
 
-def task_text(task: Task) -> str:
+def task_lines(task: Task) -> list[tuple[str, str]]:
+    """Each statement's keyword, and the rest of it."""
     rows: list[tuple[str, str]] = [
         (axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes
     ]
@@ -25,24 +27,28 @@ def task_text(task: Task) -> str:
         rows.append((f"then {verb}" if position else verb, objective.figure.span.text))
     for _, limits in groupby(task.limits, lambda limit: limit.figure.span):
         rows += [("subject to", text) for text in _limits(list(limits))]
-    for trend in task.order.trends:
-        way = "increasing" if trend.increasing else "decreasing"
-        rows.append(("subject to", f"{task.decisions.name} {way} in {task.observations[trend.axis].name}"))
+    rows += [("subject to", words(task, each).statement) for each in space_of(task).restrictions]
     for _, group in groupby(task.reports, lambda figure: figure.span):
         figures = list(group)
         rows.append(("report", _named(figures[0]) + _cases(figures)))
     if task.otherwise is not None:
         rows.append(("otherwise", f"decide {task.decisions.labels[task.otherwise]}"))
+    return rows
 
+
+def task_opening(task: Task) -> str:
     kind = "a randomized strategy for" if task.randomized else "a partition of"
     sizes = f"{counted(task.measures.points, 'observation')} {'and' if task.randomized else 'into'}"
-    opening = (
+    return (
         f"{task.provenance.source.name} asks for {kind} {sizes} {counted(len(task.decisions), 'decision')}."
     )
-    first, *rest = (tuple(map(printable, row)) for row in rows)
-    notes = [*_impossible(task), *case_counts(task, promised=True), *task.provenance.notes]
-    blocks = [printable(opening), table_text(Table(first, tuple(rest)))]
-    return "\n\n".join([*blocks, "\n".join(wrapped(printable(note)) for note in notes)]).rstrip()
+
+
+def task_notes(task: Task) -> Iterator[str]:
+    if len(points := (~task.possible).nonzero()[0]):
+        yield f"The tables give no probability to {points_text(task.observations, points)}."
+    yield from case_counts(task, promised=True)
+    yield from task.provenance.notes
 
 
 def _labels(axis: Axis) -> str:
@@ -60,9 +66,10 @@ def _limits(limits: list[Limit]) -> list[str]:
         text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else limit.bound_span.text
         groups.setdefault(text, []).append(limit.figure)
     first = limits[0]
-    level = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
+    promise = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
     texts = [
-        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{level}" for text, own in groups.items()
+        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{promise}"
+        for text, own in groups.items()
     ]
     if len(texts) > _FEW_LABELS:
         return [*texts[:3], f"the same with {len(texts) - 3:,} other bounds"]
@@ -79,10 +86,3 @@ def _cases(figures: list[Figure]) -> str:
     axes = enclosed(", ".join(axis for axis, _ in figures[0].at))
     cases = [enclosed(", ".join(label for _, label in figure.at)) for figure in figures]
     return f" for {axes} = {listed(cases, 3 if len(cases) > _FEW_CASES else _FEW_CASES)}"
-
-
-def _impossible(task: Task) -> list[str]:
-    points = (~task.possible).nonzero()[0]
-    if not len(points):
-        return []
-    return [f"The tables give no probability to {points_text(task.observations, points)}."]

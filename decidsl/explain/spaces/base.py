@@ -1,0 +1,36 @@
+"""What the explanation needs of a strategy space."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from decidsl.explain.evidence import Evidence
+from decidsl.explain.rules import FittedRule
+from decidsl.explain.runs import Run
+from decidsl.model.answer import Answer
+from decidsl.model.expression import Rates
+from decidsl.model.order import Trend
+
+Restriction = Trend  # one demand on the rule's shape; `text/spaces.py` words each kind
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Giving `decision` to the labels of `run` too would improve the first objective, but break a limit."""
+
+    run: Run
+    decision: int
+    limit: int
+    rates: Rates
+
+
+class Space(ABC):
+    restrictions: tuple[Restriction, ...] = ()  # a space that combines several lists them all
+    axes: tuple[int, ...] = ()  # along these, a label that was never seen is decided by its neighbours
+
+    @abstractmethod
+    def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:
+        """The strategy in the form that suits the space; None if that is no shorter than the table."""
+
+    def steps(self, evidence: Evidence, rates: Rates) -> tuple[Step, ...]:
+        """The small changes to the rule that a limit forbids."""
+        return ()

@@ -1,0 +1,73 @@
+"""An evaluation in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.audit.evaluation import Breach, Evaluation
+from decidsl.diagnostics import counted, listed, printable
+from decidsl.model.expression import evaluate, value_of
+from decidsl.text.spaces import rival_text, shape_text
+from decidsl.text.wording import FINE_DIGITS, choice_text, number, points_text
+
+
+def evaluation_headline(evaluation: Evaluation) -> str:
+    task = evaluation.task
+    broken = sum(not limit.is_kept(evaluation.rates) for limit in task.limits)
+    shape = shape_text(task, [breach.trend for breach in evaluation.breaches])
+    faults = [counted(broken, "limit")] * bool(broken) + [shape] * bool(shape)
+    verdict = f"breaks {listed(faults)}" if faults else "keeps the limits" if task.limits else "scores"
+    values = (
+        f"{each.figure.title} = {number(value_of(each.figure.expression, evaluation.rates), FINE_DIGITS)}"
+        for each in task.objectives
+    )
+    subject = "On the new cases, the rule" if evaluation.on_new_cases else "The rule"
+    return printable(f"{subject} {verdict}: {', then '.join(values)}")
+
+
+def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
+    task = evaluation.task
+    for breach in evaluation.breaches:
+        yield _breach(evaluation, breach)
+    yield _comparison(evaluation)
+    for limit in task.limits:
+        if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
+            yield f"`{limit.figure.title}` is kept only because its condition never occurs."
+    if (evaluation.strategy.by_lot & task.possible).any():
+        yield "The rule decides by lot, so it is measured against strategies that may do so too."
+        if evaluation.on_new_cases:
+            yield "A share that a lot enters is an expectation, not a count, and has no interval."
+    if any(limit.confidence for limit in task.limits):
+        yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
+    yield from task.provenance.notes
+
+
+def _breach(evaluation: Evaluation, breach: Breach) -> str:
+    task, strategy = evaluation.task, evaluation.strategy
+    first, second = (
+        f"{points_text(task.observations, np.array([point]))} gets "
+        f"{choice_text(task, strategy, int(strategy.choice[point]))}"
+        for point in breach.points
+    )
+    way = "increasing" if breach.trend.increasing else "decreasing"
+    return f"The decision is not {way} in {task.observations[breach.trend.axis].name}: {first}, but {second}."
+
+
+def _comparison(evaluation: Evaluation) -> str:
+    task, optimum, distance = evaluation.task, evaluation.optimum, evaluation.distance
+    kind = rival_text(task)
+    if optimum is None or distance is None:
+        if evaluation.best.status == "infeasible":
+            return f"No {kind} keeps all the limits, so there is no optimum to compare with."
+        return f"No {kind} that keeps the limits was found in time, so there is no optimum to compare with."
+    best = "The optimum" if evaluation.best.status == "optimal" else f"The best {kind} found in time"
+    best += " on these cases, in hindsight," * evaluation.on_new_cases
+    best += f" is {number(optimum, numerals.apart(optimum, evaluation.objective, FINE_DIGITS))}"
+    if not distance:
+        return f"{best}, and the rule reaches it."
+    if distance > 0:
+        return f"{best}; the rule is {number(distance)} worse."
+    return (
+        f"{best}; the rule is {number(-distance)} better{'' if evaluation.kept else ', but is not allowed'}."
+    )

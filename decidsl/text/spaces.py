@@ -1,0 +1,41 @@
+"""The words for each restriction on a rule's shape, and for the strategies that keep them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, assert_never
+
+from decidsl.diagnostics import listed
+from decidsl.explain.spaces.base import Restriction
+from decidsl.model.order import Trend
+from decidsl.model.task import Task
+
+
+class Words(NamedTuple):
+    rival: str  # "No ... does better."
+    noun: str  # "The rule breaks ..."
+    statement: str  # as a spec has it, after `subject to`
+    meaning: str  # in the report's notation; `{}` stands for the names of the axes
+    axes: tuple[str, ...]
+
+
+def words(task: Task, restriction: Restriction) -> Words:
+    match restriction:
+        case Trend(axis, increasing):
+            name = task.observations[axis].name
+            statement = f"{task.decisions.name} {'increasing' if increasing else 'decreasing'} in {name}"
+            meaning = f"the decision never {'falls' if increasing else 'rises'} along {{}}"
+            return Words("cut-off rule", "the order", statement, meaning, (name,))
+        case unknown:
+            assert_never(unknown)
+
+
+def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
+    """What the strategy is compared with. Restrictions of several kinds have no one name."""
+    names = {words(task, restriction).rival for restriction in restrictions}
+    if len(names) == 1:
+        return names.pop()
+    return "rule of this shape" if names else "strategy" if task.randomized else "partition"
+
+
+def shape_text(task: Task, restrictions: Sequence[Restriction]) -> str:
+    """`the order`; empty if there is no restriction."""
+    return listed(list(dict.fromkeys(words(task, restriction).noun for restriction in restrictions)))

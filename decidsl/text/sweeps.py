@@ -1,0 +1,49 @@
+"""A sweep in words. `late` counts the points at which time ran out."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.diagnostics import counted, printable
+from decidsl.explain.runs import run_starts, runs
+from decidsl.explain.spaces import space_of
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.text.wording import condition_text
+
+_MOST_RUNS = 3
+
+
+def params_text(params: Mapping[str, Fraction]) -> str:
+    return printable(", ".join(f"{name} = {numerals.exact(value)}" for name, value in params.items()))
+
+
+def short_rule(task: Task, strategy: Strategy) -> str | None:
+    """`accept if defects <= 7, else reject`, if the strategy is as short as that."""
+    axis = task.observations[0]
+    if len(task.observations) > 1 or strategy.lots or not (axis.is_scale or space_of(task).axes):
+        return None
+    starts = run_starts(axis, strategy.choice)
+    if len(starts) > _MOST_RUNS:
+        return None
+    *labels, last = (task.decisions.labels[choice] for choice in strategy.choice[starts].tolist())
+    cases = [
+        f"{label} if {condition_text(run)}" for label, run in zip(labels, runs(axis, starts), strict=False)
+    ]
+    return ", ".join([*cases, f"{'else' if cases else 'always'} {last}"])
+
+
+def hidden_columns(count: int) -> list[str]:
+    return [f"Not shown: {counted(count, 'more column')}. CSV and JSON have them all."] if count else []
+
+
+def no_strategy(late: int) -> str:
+    doubt = f"No strategy was found; at {counted(late, 'point')} time ran out."
+    return doubt if late else "No point has a strategy."
+
+
+def first_strategy(params: Mapping[str, Fraction], rule: str | None, late: int) -> Iterator[str]:
+    found = f"The first point with a strategy is {params_text(params)}"
+    yield f"{found}: {printable(rule)}." if rule else f"{found}."
+    if late:
+        yield f"At {counted(late, 'earlier point')} time ran out, so a strategy may exist there."
