@@ -93,3 +93,4 @@ class Answer:
     relaxation: Relaxation | None = None
     clash: Clash | None = None
     promise: tuple[str, ...] = ()  # what is said of new cases; no certificate covers it
+    claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's

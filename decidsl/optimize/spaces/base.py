@@ -53,6 +53,7 @@ class Outcome:
     partition: Indices | None
     cost: Fraction | None
     proof: Proof
+    claimed: Fraction | None = None  # HiGHS's word for a bound, where that is better than the proof's
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,14 @@ class Space(ABC):
     def row_names(self, places: Sequence[str], labels: Sequence[str]) -> list[str]:
         """Of those rows, where each point is a cell."""
         return []
+
+    def row_flows(self, cell_of: Indices) -> Indices | None:
+        """Where each cell is one point: the flow (a, b, level) that a row's multiplier is in a proof."""
+        return None
+
+    def single_moves(self, choice: Indices, allowed: Mask) -> Mask:
+        """The decisions that each point of a member could take, if all others stayed."""
+        return allowed & self.separable
 
     @property
     def prices_in_one_pass(self) -> bool:

@@ -84,6 +84,19 @@ class OrderedSpace(Space):
         pairs = self._neighbours(np.arange(len(places))).tolist()
         return [f"order_{label}_{places[a]}_then_{places[b]}" for label in labels[1:] for a, b in pairs]
 
+    def row_flows(self, cell_of: Indices) -> Indices | None:
+        pairs = np.flatnonzero(cell_of >= 0)[self._neighbours(cell_of)]
+        levels = np.repeat(np.arange(1, self.decisions), len(pairs))
+        return np.column_stack([np.tile(pairs, (self.decisions - 1, 1)), levels])
+
+    def single_moves(self, choice: Indices, allowed: Mask) -> Mask:
+        lowest, highest = np.zeros_like(choice), np.full_like(choice, self.decisions - 1)
+        before, after = self.order.edges.T
+        np.maximum.at(lowest, after, choice[before])
+        np.minimum.at(highest, before, choice[after])
+        levels = np.arange(self.decisions)[:, None]
+        return np.asarray(allowed & (levels >= lowest) & (levels <= highest))
+
     def _neighbours(self, cell_of: Indices) -> Indices:
         pairs = cell_of[self.order.edges]
         return np.unique(pairs[(pairs[:, 0] != pairs[:, 1]) & (pairs >= 0).all(axis=1)], axis=0)
