@@ -58,6 +58,22 @@ def test_rules_by_group(goal, seed):
     check(spec.solve(randomized=True))
 
 
+@pytest.mark.parametrize(("name", "count"), [("np_weight", 1), ("wald_weight", 2)])
+def test_each_binding_limit_has_its_price_checked(name, count):
+    solution = decidsl.load(ROOT / f"tests/cases/{name}.dec").solve(randomized=True)
+    task, answer, explanation = solution._task, solution._answer, solution._explanation
+    assert check_prices(task, answer, explanation, sentences(task, answer, explanation)) == count
+
+
+def test_a_chance_next_to_one_is_read_in_full():
+    text = "states: a, b\nobservations x: u, v\ntable p(x | k) {\nk u v\na 1/2 1/2\nb 0 1\n}\n"
+    solution = decidsl.loads(f"{text}minimize error(b)\nsubject to error(a) <= 1.234567e-20").solve(
+        randomized=True
+    )
+    assert "a 1 - 2.47e-20" in str(solution)
+    check(solution)
+
+
 def check(solution):
     task, answer = solution._task, solution._answer
     explanation = explain(task, answer)
@@ -107,9 +123,15 @@ def check_table(task, strategy):
         if choice < strategy.decisions:
             assert cell == task.decisions.labels[choice]
             continue
-        lot = {part.split()[0]: part.split()[-1] for part in cell.split(", ")}
-        for label, chance in zip(task.decisions.labels, strategy.lot(choice), strict=True):
-            assert Fraction(lot.get(label, 0)) == pytest.approx(chance, rel=0.006) or " 1 - " in cell
+        lot = dict(
+            re.fullmatch(rf"(.+?) (?:with chance )?((?:1 - )?{NUMBER}(?:/[0-9]+)?)", part).groups()
+            for part in cell.split(", ")
+        )
+        chances = dict(zip(task.decisions.labels, strategy.lot(choice), strict=True))
+        assert set(lot) == {label for label, chance in chances.items() if chance}
+        for label, text in lot.items():
+            chance = 1 - chances[label] if text.startswith("1 - ") else chances[label]
+            assert abs(Fraction(text.removeprefix("1 - ")) / chance - 1) <= Fraction(6, 1000)
 
 
 def moved(task, bounds, **changes):
@@ -118,7 +140,11 @@ def moved(task, bounds, **changes):
 
 
 def check_prices(task, answer, explanation, lines):
-    """Moving a limit by the printed step brings no more than the printed gain."""
+    """Moving a limit by the printed step brings no more than the printed gain.
+
+    Returns how many printed prices were checked.
+    """
+    checked = 0
     for position, limit in list(enumerate(task.limits))[:3]:
         if explanation.prices[position] is None:
             continue
@@ -126,7 +152,14 @@ def check_prices(task, answer, explanation, lines):
         step, most = Fraction(limit.signs[0], 100), 0
         if explanation.prices[position]:
             line = next((line for line in lines if re.search(change, line)), None)
-            if line is None or [other.figure.title for other in task.limits].count(limit.figure.title) > 1:
+            if line is None:  # only the least prices of a long list go unsaid
+                larger = [
+                    abs(p) for p in explanation.prices if p and abs(p) >= abs(explanation.prices[position])
+                ]
+                assert len(larger) > 3
+                assert any("and no more for the same change" in line for line in lines)
+                continue
+            if [other.figure.title for other in task.limits].count(limit.figure.title) > 1:
                 continue
             size, way = re.search(change, line).groups()
             step = Fraction(size) * (1 if way == "added to" else -1)
@@ -135,6 +168,8 @@ def check_prices(task, answer, explanation, lines):
         if after.relaxation:
             gain = answer.relaxation.cost - after.relaxation.cost
             assert gain <= abs(explanation.prices[position] * step) <= most
+            checked += most > 0
+    return checked
 
 
 def check_inequality(task, inequality, lines):

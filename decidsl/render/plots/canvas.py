@@ -34,6 +34,9 @@ _STYLE = {
     "legend.frameon": False,
     "hatch.linewidth": 0.6,
 }
+_HUGE = 1e300  # leaves matplotlib room to add margins without overflow
+MINUTE = 1 / _HUGE  # the least that it can divide by, or put on a logarithmic scale
+_SLANTED = 1.8  # the room that a label on end takes, in characters
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -64,8 +67,7 @@ def short(text: str, most: int = 24) -> str:
 
 
 def plotted(number: Fraction | float) -> float:
-    """As a float that matplotlib can add margins to without overflow."""
-    return float(max(-1e300, min(number, 1e300)))
+    return float(max(-_HUGE, min(number, _HUGE)))
 
 
 def normal_of(weights: Sequence[Fraction]) -> Floats:
@@ -98,7 +100,7 @@ def mark_labels(scale: Scale, axis: Axis, first: int, stop: int, room: int) -> N
 
     longest = 1 if upright else 2 + max(len(text(p)) for p in positions[:: 1 + len(positions) // 50])
     slanted = not upright and not axis.is_scale and longest * len(positions) > room
-    step = _round_step(len(positions) * (1.8 if slanted else longest) / room)
+    step = _round_step(len(positions) * (_SLANTED if slanted else longest) / room)
     marked = positions[(positions - at_edges) % step == 0]  # the first edge starts the second bin
     ticks = {p + (0 if at_edges else 0.5): text(p) for p in marked.tolist()}
     if axis.missing is not None and first <= axis.missing < stop and axis.missing + 0.5 not in ticks:

@@ -18,13 +18,16 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.render.plots.canvas import ACCENT, GREY, INK, Picture, clipped, legend, normal_of, short
+from decidsl.render.plots.canvas import ACCENT, GREY, INK, MINUTE, Picture, clipped, legend, normal_of, short
 from decidsl.render.plots.likelihoods import given, likelihoods
 from decidsl.render.plots.palette import Palette
 
 _MARKERS = "os^Dv"
 _MOST_NAMED, _MOST_VECTORS, _GRAIN = 8, 500, 120
-_TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+_TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])  # equilateral
+_HEADROOM = 1.1  # keeps the outermost marks off the frame
+_NAME_WIDTH, _NAME_HEIGHT = 0.18, 0.04  # the room that a name needs, as shares of the frame
+_NAME_FLIPS = 0.7  # further right, a name would run out of the frame
 
 Sides = list[list[Fraction]]  # a cone is where side · likelihoods <= 0 for every side
 
@@ -36,7 +39,7 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
         return None
     form, palette, flat = rule.form, Palette(task.decisions), len(shown) == 2
     points, places = placed(task, shown)
-    tops = 1.1 * places.max(axis=0)
+    tops = _HEADROOM * places.max(axis=0)
     frame = np.array([[0, 0], [tops[0], 0], tops, [0, tops[1]]]) if flat else np.eye(3)
 
     def draw(figure: FigureBase) -> None:
@@ -138,16 +141,16 @@ def _groups(
 
 def _thinned(places: Floats, tops: Floats) -> Floats:
     """One of the marks that would cover each other."""
-    cells = (places / np.maximum(tops, 1e-300) * _GRAIN).astype(int) @ [_GRAIN + 1, 1]
+    cells = (places / np.maximum(tops, MINUTE) * _GRAIN).astype(int) @ [_GRAIN + 1, 1]
     return places[np.unique(cells, return_index=True)[1]]
 
 
 def _name_points(axes: Axes, task: Task, points: Indices, shares: Floats, scale: Floats) -> None:
     """Names the marks that have room for it. `shares` are their places in a unit square."""
     for point, place in zip(points.tolist(), shares, strict=True):
-        inward = -1 if place[0] > 0.7 else 1
+        inward = -1 if place[0] > _NAME_FLIPS else 1
         ahead = (shares - place) * [inward, 1]
-        if ((ahead[:, 0] >= 0) & (ahead[:, 0] < 0.18) & (abs(ahead[:, 1]) < 0.04)).sum() == 1:
+        if ((ahead[:, 0] >= 0) & (ahead[:, 0] < _NAME_WIDTH) & (abs(ahead[:, 1]) < _NAME_HEIGHT)).sum() == 1:
             name = short(", ".join(labels_at(task.observations, point)), 18)
             side, spot = "left" if inward > 0 else "right", tuple(place * scale)
             text = axes.annotate(name, spot, (9 * inward, 2), textcoords="offset points", ha=side, fontsize=8)

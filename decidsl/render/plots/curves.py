@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from decidsl.render.plots.canvas import ACCENT, INK, Picture, legend, plotted, short
+from decidsl.render.plots.canvas import ACCENT, INK, MINUTE, Picture, legend, plotted, short
 from decidsl.render.plots.palette import MOST_KEYS, RAMP
 from decidsl.render.sweeps import Column, Point, chosen_columns
 from decidsl.text.sweeps import params_text
@@ -18,6 +18,8 @@ from decidsl.text.sweeps import params_text
 _MOST_PANELS, _MOST_DOTS = 9, 120
 _DECADES = 1000  # values further apart than this factor get a logarithmic scale
 _DASHES = ("-", "--", "-.", ":")
+_PALEST, _LONE = 0.35, 0.7  # places on the ramp: the first line that shows on white, and a sole line
+_FLOOR, _ROW, _ROWS = 0.025, 0.04, 0.12  # marks of gaps keep to the foot of a panel, in shares of its height
 _GAPS = {"infeasible": "x", "unknown": "+"}
 
 
@@ -54,7 +56,7 @@ def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: st
     keyed = math.ceil(len(lines) / MOST_KEYS)
     for number, (name, points) in enumerate(lines.items()):
         xs = [plotted(point.params[across]) for point in points]
-        colour = RAMP(0.35 + 0.65 * number / (len(lines) - 1) if len(lines) > 1 else 0.7)
+        colour = RAMP(_PALEST + (1 - _PALEST) * number / (len(lines) - 1) if len(lines) > 1 else _LONE)
         # Lines that overlap must still be told apart in grey.
         marker = "os^Dv<>p"[number % 8] if len(points) <= _MOST_DOTS else "."
         look = {"color": colour, "ls": _DASHES[number % 4], "marker": marker}
@@ -67,7 +69,7 @@ def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: st
         for status, sign in _GAPS.items():
             if gaps := [x for x, point in zip(xs, points, strict=True) if point.status == status]:
                 # On the floor, where they stand for no value: a row for each line.
-                floor = [0.025 + number * min(0.04, 0.12 / len(lines))] * len(gaps)
+                floor = [_FLOOR + number * min(_ROW, _ROWS / len(lines))] * len(gaps)
                 marks = axes.plot(gaps, floor, sign, ms=4, transform=axes.get_xaxis_transform())[0]
                 marks.set_color(colour if name else INK)
                 entries.setdefault(status, marks)
@@ -84,7 +86,7 @@ def _scale(axes: Axes, column: Column, points: Sequence[Point], across: str) -> 
     steps = {after - before for before, after in pairwise(sorted(set(xs)))}
     for scale, values, set_scale in (axes.xaxis, xs, axes.set_xscale), (axes.yaxis, ys, axes.set_yscale):
         even = scale is axes.xaxis and len(steps) == 1
-        if values and not even and 1e-300 < min(values) < max(values) / _DECADES:
+        if values and not even and MINUTE < min(values) < max(values) / _DECADES:
             set_scale("log")
             scale.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             scale.set_minor_formatter(NullFormatter())

@@ -15,6 +15,7 @@ from decidsl.render.plots.palette import Palette
 
 _MOST_ROWS, _MOST_BARS = 8, 100
 _UNSEEN = 1e-6  # the mass of a tail that a long axis leaves out
+_GAP = 0.08  # on each side of a bar, in labels, while the bars are wide enough to show it
 
 
 def distributions(task: Task, strategy: Strategy) -> Picture | None:
@@ -39,7 +40,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
         strip.tick_params(bottom=False)
         for panel, measure, row in zip(panels, rows, table, strict=True):
             heights = masses(strategy, cuts, row)
-            _stack(panel, palette, cuts, heights, 0.08 if len(widths) <= 50 else 0)
+            _stack(panel, palette, cuts, heights, _GAP if len(widths) <= 50 else 0)
             panel.set(ylim=(0, 1.05 * heights.sum(axis=1).max()))
             panel.set_title(f"p({given(task, measure, short(axis.name))})")
         mark_labels(panels[-1].xaxis, axis, first, stop, 80)

@@ -18,6 +18,8 @@ RAMP = LinearSegmentedColormap.from_list("decisions", ["#f1d482", "#7fbcae", "#2
 MOST_KEYS = 8
 _HATCHES = ("///", "\\\\\\", "|||", "xxx")
 _MOST_VECTORS = 1500
+_WHITENED = 0.62  # the share of white in a background, on which even the darkest mark shows
+_DEEPEST = {2: 0.7, 3: 0.8}  # a few decisions differ enough without the near-black end of the ramp
 
 Colour = tuple[float, float, float, float]
 
@@ -31,7 +33,7 @@ class Palette:
 
     def tint(self, decision: int) -> Colour:
         """For a background. It is opaque, as SVG would fade the hatching too."""
-        red, green, blue = (0.62 + 0.38 * part for part in self.colour(decision)[:3])
+        red, green, blue = (_WHITENED + (1 - _WHITENED) * part for part in self.colour(decision)[:3])
         return red, green, blue, 1
 
     def ink(self, decision: int) -> str:
@@ -72,4 +74,4 @@ class Palette:
 
     def _depth(self, decision: int) -> float:
         count = len(self.decisions)
-        return decision / max(count - 1, 1) * {2: 0.7, 3: 0.8}.get(count, 1.0)
+        return decision / max(count - 1, 1) * _DEEPEST.get(count, 1)

@@ -13,6 +13,7 @@ from decidsl.render.plots.palette import Palette
 
 _MOST_SIDE, _MOST_RULED = 150, 40
 _WORDED = 8, 5  # up to this many rows and columns, cells are written in
+_TINY = 1e-99  # a longer exponent does not fit in a cell
 
 
 def partition_map(task: Task, strategy: Strategy) -> Picture | None:
@@ -96,4 +97,4 @@ def _write(axes: Axes, task: Task, strategy: Strategy, palette: Palette, pair: l
 
 
 def _chance(probability: float) -> str:
-    return "≈0" if 0 < probability < 1e-99 else f"{probability:.3g}"
+    return "≈0" if 0 < probability < _TINY else f"{probability:.3g}"
