@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from decidsl.diagnostics import Span, SpecError
 from decidsl.language.compiler import Compiled
-from decidsl.language.syntax.parser import parse
 from decidsl.language.syntax.tree import SamplesLine, TableLine
 
 
@@ -18,7 +17,7 @@ def on_new_cases(compile: Callable[..., Compiled], cases: object) -> Compiled:
         return compiled
     # New values fall between the edges of `bins distinct`, so the new cases give the edges if they can.
     # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
-    lines = parse(task.provenance.source)
+    lines = compiled.lines
     if all(isinstance(line.body, Span) for line in lines if isinstance(line, TableLine)):
         files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):

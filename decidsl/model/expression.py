@@ -9,6 +9,7 @@ from decidsl import ceilings
 from decidsl.diagnostics import Span
 
 ZERO, ONE = Fraction(0), Fraction(1)
+_LEAST_SIZE = Fraction(1, 10**12)  # keeps a scaled row's coefficients well inside a float solver's range
 
 # rates[m][d] is the probability of decision d when x is drawn from measure m.
 Rates = Sequence[Sequence[Fraction]]
@@ -44,7 +45,7 @@ class Expression:
     @property
     def size(self) -> Fraction:
         """What to divide an excess by, so that a float solver's tolerance is relative to its budget."""
-        return min(max(abs(self.constant), Fraction(1, 10**12)), ONE) if self.constant else ONE
+        return min(max(abs(self.constant), _LEAST_SIZE), ONE) if self.constant else ONE
 
     def __mul__(self, factor: Fraction | int) -> "Expression":
         return self if factor == 1 else combine([(Fraction(factor), self)])
@@ -64,6 +65,7 @@ class Maximum:
     names: tuple[str, ...]
     over: frozenset[str]  # the kinds of axes that the pieces range over
     span: Span
+    sign: int = 1  # -1 if it stands for a minimum
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,76 +1,49 @@
-"""Highlights .dec files, for Pygments."""
+"""Highlights .dec files, for Pygments, from the tokens of the language's own lexer."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from pygments.lexer import RegexLexer, bygroups, default, include, words
-from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
+from pygments.lexer import Lexer
+from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
-# A word of the language is free to be a label or a name elsewhere, as in `observations weight`.
-AXES = ("states", "interventions", "observations", "decisions")
-TABLES = ("table", "counts")
-OPENERS = ("prior", "param", "let", "minimize", "maximize", "subject", "report", "randomized", "otherwise")
-INNER = (
-    *("all", "and", "as", "bins", "confidence", "decide", "decreasing", "else", "for", "from", "if", "in"),
-    *("increasing", "not", "of", "or", "over", "step", "then", "to", "where", "with"),
-)
-SAMPLES = ("samples", "weight", "missing")
+from decidsl.language.syntax.lexer import BLANKS, OPEN_BODY, STRAY, scan, statements, tokens
 
-_WORD = r"[^\W\d][^\x00-/:-@\[\\\]^`{-\xa0×÷\u2000-\u200b\u2010-\u202f−≤≥≠\u3000]*"
-_START = r"^([ \t]*)"
-_groups: Any = bygroups  # which has no types
+_STYLES = {
+    "SPACE": Whitespace,
+    "COMMENT": Comment.Single,
+    "TEXT": String,
+    "NUMBER": Number,
+    "WORD": Name,
+    "SUBJECT_OF_LAW": Name,
+    STRAY: Error,
+}
 
 
-def _one_of(choices: tuple[str, ...]) -> str:
-    return rf"({'|'.join(choices)})\b"
-
-
-class DecLexer(RegexLexer):
+class DecLexer(Lexer):
     name = "decidsl"
     aliases: ClassVar[list[str]] = ["dec", "decidsl"]
     filenames: ClassVar[list[str]] = ["*.dec"]
 
-    tokens: ClassVar[dict[str, list[Any]]] = {
-        "root": [
-            (rf"{_START}({_WORD})(?=\s*~)", _groups(Whitespace, Name)),
-            (_START + _one_of(TABLES), _groups(Whitespace, Keyword.Declaration), "table"),
-            (_START + _one_of(SAMPLES[:1]), _groups(Whitespace, Keyword.Declaration), "samples"),
-            (_START + _one_of(AXES + OPENERS), _groups(Whitespace, Keyword.Declaration)),
-            (r"(then)([ \t]+)(minimize|maximize)\b", _groups(Keyword, Whitespace, Keyword.Declaration)),
-            (r"(?<=subject )to\b", Keyword.Declaration),
-            include("expression"),
-        ],
-        "expression": [
-            (words(INNER, suffix=r"\b"), Keyword),
-            (rf"{_WORD}(?=\(|[ \t]+over\b)", Name.Function),
-            include("plain"),
-        ],
-        "table": [
-            (r"\{", Punctuation, ("#pop", "rows")),
-            (r"from\b", Keyword, "#pop"),
-            (rf"{_WORD}(?=\()", Name.Function),
-            include("plain"),
-        ],
-        "rows": [(r"\}", Punctuation, "#pop"), include("plain"), (r".", Name)],
-        "samples": [
-            (r"from\b", Keyword, ("#pop", "columns")),
-            (rf"{_WORD}(?=\()", Name.Function),
-            include("plain"),
-        ],
-        "columns": [
-            (r"(weight)([ \t]+)(\w*)", _groups(Keyword, Whitespace, Name)),
-            (r"missing\b", Keyword),
-            (r'"[^"\n]*"', String),
-            (r"[ \t]+", Whitespace),
-            default("#pop"),
-        ],
-        "plain": [
-            (r"\n|[^\S\n]+", Whitespace),
-            (r"#.*", Comment.Single),
-            (r'"[^"\n]*"', String),
-            (r"\.\.", Operator),
-            (r"(\d+(\.\d+)?|\.\d+)([eE][-+]?\d+)?([^\S\n]*(%|ppm\b))?", Number),
-            (_WORD, Name),
-            (r"[-+*/^<>=|~−×≤≥≠]|!=", Operator),
-            (r"[(){},:]", Punctuation),
-        ],
-    }
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
+        found, position = tokens(text), 0
+        solid = [token for token in found if token.type not in BLANKS]
+        following = dict(zip(map(id, solid), solid[1:], strict=False))
+        firsts = {id(statement[0]) for statement in statements(text, found)}
+        for token in found:
+            if token.type in ("BODY", OPEN_BODY):  # in a table, any character may be part of a label
+                for cell in scan(token):
+                    style = Name if cell.type == STRAY else _style(cell.type, cell)
+                    yield position + (cell.start_pos or 0), style, str(cell)
+            else:
+                style, after = _style(token.type, token), following.get(id(token))
+                if style is Name and after and after.type in ("LPAR", "_OVER"):
+                    style = Name.Function
+                opens = id(token) in firsts or token.type in ("SENSE", "_TO")
+                yield position, Keyword.Declaration if style is Keyword and opens else style, str(token)
+            position += len(token)
+
+
+def _style(terminal: str, text: str) -> Any:
+    if terminal in _STYLES:
+        return _STYLES[terminal]
+    return Keyword if text.isalpha() else Punctuation if text in "(){},:" else Operator

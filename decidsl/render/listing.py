@@ -1,26 +1,21 @@
 """A spec's text as highlighted HTML."""
 
-import re
-
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 
 from decidsl.diagnostics import printable
+from decidsl.language.syntax.lexer import scan
 from decidsl.render.lexer import DecLexer
 
 _MOST_ROWS, _WIDEST_ROW = 30, 200
-_PLAIN = r'(?:[^{}"#]++|"[^"\n]*+"|#[^\n]*+)'
-_TABLE = re.compile(
-    rf'^([ \t]*(?:table|counts)[ \t]+\w+[ \t]*\([^()]*\)\s*\{{)((?:{_PLAIN}|["{{])*+)\}}', re.M
-)
 _HIDDEN = "\0"  # stands for a line that is left out; `printable` leaves none in the text
 
 
 def listing(text: str) -> Markup:
     """Lines keep their numbers, which the explanation cites. Only a table is ever cut, and it says so."""
     safe = "\n".join(printable(line.expandtabs()) for line in text.removesuffix("\n").split("\n"))
-    short = _TABLE.sub(lambda table: f"{table[1]}{_shortened(table[2])}}}", safe)
+    short = "".join(f"{{{_shortened(each[1:-1])}}}" if each.type == "BODY" else each for each in scan(safe))
     lines = {number: line for number, line in enumerate(short.split("\n"), 1) if line != _HIDDEN}
     html = highlight("\n".join([*lines.values(), ""]), DecLexer(stripnl=False), HtmlFormatter(nowrap=True))
     numbered = zip(lines, map(Markup, html.split("\n")), strict=False)

@@ -2,6 +2,8 @@
 
 import random
 from fractions import Fraction
+from functools import partial
+from itertools import groupby
 
 import pytest
 
@@ -31,10 +33,12 @@ def check(seed, style):
         choice = [chance.randrange(len(task.decisions)) for _ in points]
         rates, cells = rates_of(task, choice), dict.fromkeys(enumerate(choice), 1)
         assert tuple(value_of(each.cost, rates) for each in task.objectives) == meaning.scores(cells)
-        ours = [value_of(excess, rates) for excess in task.excesses]
-        theirs = [value(limit, cells) for limit in meaning.limits]
-        assert max(ours, default=None) == max(theirs, default=None)
-        assert len(ours) != len(theirs) or sorted(ours) == sorted(theirs)
+        statements = groupby(task.limits, key=lambda limit: limit.figure.span.line)
+        for (_, limits), convex in zip(statements, meaning.limits, strict=True):
+            # The reference has one limit for a statement: the worst of its cases, or of the sides of its `=`.
+            ours = sorted(value_of(excess, rates) for limit in limits for excess in limit.excesses)
+            pieces = convex[0] if len(ours) > 1 else [partial(value, convex)]
+            assert ours == sorted(piece(cells) for piece in pieces)
 
 
 AXES = {"g": [0, 1], "k": [-1, 0, 2], "h": [1, 3], "x": [0, 1, 2], "y": [-2, 5], "d": [0, 1, 4]}

@@ -1,11 +1,16 @@
 """Every input ends in a task or a located error, and soon."""
 
+import csv
+import io
 import os
 import random
 import re
 import subprocess
 import sys
+from bisect import bisect
+from collections import Counter
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -14,8 +19,8 @@ from lark import Lark
 from decidsl import ceilings
 from decidsl.data.outline import COLUMNS
 from decidsl.diagnostics import SpecError
-from decidsl.language.syntax.parser import STARTS, grammar
-from tests.language.compiling import compiled, reported, task_of
+from decidsl.language.syntax.lexer import STARTS, grammar
+from tests.language.compiling import compiled, rates_of, reported, task_of
 from tests.language.test_meaning import CUT, MODEL
 
 ROOT = Path(__file__).parents[2]
@@ -106,17 +111,64 @@ def test_mutated_specs():
     assert 0 < accepted < ROUNDS
 
 
-@pytest.mark.parametrize("name", ["clinics", "close_scores", "table_in_a_file"])
+def number(text):
+    return Fraction(text.strip().removesuffix("%")) / (100 if text.strip().endswith("%") else 1)
+
+
+def clinic_cases(rows):
+    for row in rows:
+        if row["age"] and number(row["age"]) >= 18:
+            level = row["Marker level"]
+            label = "missing" if level in ("", "?", "missing") else BINS[bisect([10, 20], number(level))]
+            yield (row["outcome"], row["clinic"]), label, 1
+
+
+def score_cases(rows):
+    values = sorted({number(row["score"]) for row in rows})
+    return [((row["outcome"],), values.index(number(row["score"])), 1) for row in rows]
+
+
+def weight_cases(rows):
+    return [((row["sex"],), x, number(cell)) for row in rows for x, cell in row.items() if x != "sex"]
+
+
+BINS = ["<10", "10..20", ">=20"]
+READINGS = {"clinics": clinic_cases, "close_scores": score_cases, "table_in_a_file": weight_cases}
+
+
+def check_reading(task, cases):
+    """Each measure gives a point of X its share of the cases, as the csv module reads them."""
+    [axis], weights, totals = task.observations, Counter(), Counter()
+    for given, x, weight in cases:
+        weights[given, x if isinstance(x, int) else axis.labels.index(x)] += weight
+        totals[given] += weight
+    givens = [tuple(label for _, label in measure.given) for measure in task.measures.each]
+    assert sorted(givens) == sorted(totals)
+    for x in range(len(axis)):
+        rates = rates_of(task, [int(point == x) for point in range(len(axis))])
+        assert [row[1] for row in rates] == [Fraction(weights[given, x]) / totals[given] for given in givens]
+
+
+@pytest.mark.parametrize("name", READINGS)
 def test_mutated_data(name, tmp_path):
     chance, text = random.Random(2), (CASES / f"{name}.dec").read_text(encoding="utf-8")
     file = re.search(r'from "(.*?)"', text)[1]
-    accepted = 0
-    for _ in range(ROUNDS // 12):
-        data = mutated((CASES / file).read_text(encoding="utf-8"), [], chance)
+    text = text.replace("table p(", "counts p(")  # else no changed figure would be accepted
+    clean = (CASES / file).read_text(encoding="utf-8")
+    accepted = []
+    for data in [clean, *(mutated(clean, [], chance) for _ in range(ROUNDS // 6))]:
         (tmp_path / file).write_bytes(data.encode(errors="replace"))
-        with suppress(SpecError):
-            accepted += bool(compiled(text, tmp_path))
-    assert accepted < ROUNDS // 12
+        try:
+            task = task_of(text, tmp_path)
+        except SpecError:
+            continue
+        accepted.append(data)
+        rows = csv.DictReader(io.StringIO(data), restval="")
+        check_reading(
+            task, READINGS[name]([{key: cell.strip() for key, cell in row.items()} for row in rows])
+        )
+    assert accepted[0] == clean
+    assert 1 < len(set(accepted)) < ROUNDS // 6
 
 
 def test_an_inline_spec_loads_no_heavy_library():

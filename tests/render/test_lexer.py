@@ -1,5 +1,6 @@
 """The Pygments lexer, against the grammar and the shipped specs."""
 
+import random
 import re
 from pathlib import Path
 
@@ -11,6 +12,25 @@ from decidsl.render import lexer
 
 ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
+EVERY_KEYWORD = """states "a" as b: bins 1..2 step 1
+interventions
+observations
+decisions
+  table p(x) from "f"
+counts p(x) { }
+samples p(x) from "f" weight w missing "?" where not a and b or x in {c}
+prior: a 1
+param a = 1
+let a = if decide a then 1 else 2
+minimize max over k of a
+then maximize a
+subject to a <= 1 for all k with confidence 1
+subject to d increasing in x
+subject to d decreasing in x
+report a
+randomized
+otherwise decide a
+"""
 
 
 def tokens(text, kind):
@@ -31,8 +51,23 @@ def test_a_stray_sign_is_an_error_outside_tables_only():
 def test_the_keywords_are_those_of_the_grammar():
     grammar = (ROOT / "grammar/decidsl.lark").read_text(encoding="utf-8")
     lines = [line for line in grammar.splitlines() if line.endswith(" _END")]
-    ours = {*lexer.AXES, *lexer.TABLES, *lexer.OPENERS, *lexer.INNER, *lexer.SAMPLES}
-    assert ours == {word for line in lines for word in re.findall(r'"(\w+)"', line)}
+    assert set(tokens(EVERY_KEYWORD, Keyword)) == {
+        word for line in lines for word in re.findall(r'"(\w+)"', line)
+    }
+
+
+def test_any_text_is_kept():
+    chance = random.Random(0)
+    for _ in range(300):
+        text = "".join(chance.choices([*EVERY_KEYWORD.split(" "), *'(){}"# \n\r\0€\u2028', ") {"], k=25))
+        found = list(lexer.DecLexer().get_tokens_unprocessed(text))
+        assert "".join(value for *_, value in found) == text
+        assert all(text.startswith(value, start) for start, _, value in found)
+
+
+def test_a_broken_line_does_not_spoil_the_next():
+    text = "minimize P(decide a\ntable p(x) {\n a in\nreport ? error for all k"
+    assert " ".join(tokens(text, Keyword)) == "minimize decide table report for all"
 
 
 @pytest.mark.parametrize(

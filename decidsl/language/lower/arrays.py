@@ -11,9 +11,9 @@ import numpy as np
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span, SpecError, error
+from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 
-Fixing = Mapping[int, int]  # a label's position for each fixed axis
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _TESTS: dict[str, Callable[[Any, Any], Mask]] = {
     "<": operator.lt,
@@ -52,7 +52,7 @@ class Value:
     def is_event(self) -> bool:
         return bool(self.numerators.dtype == bool)
 
-    def whole(self, fixing: Fixing) -> Integers:
+    def known(self, fixing: Fixing) -> Integers:
         """The numerators at the fixed labels, where none may be lacking."""
         for gap, where in self.gaps.items():
             if at(where, fixing).any():
@@ -60,7 +60,7 @@ class Value:
         return at(self.numerators, fixing)
 
     def number(self, fixing: Fixing) -> Fraction:
-        return Fraction(int(self.whole(fixing).item()), self.denominator)
+        return Fraction(int(self.known(fixing).item()), self.denominator)
 
 
 def at(array: Integers, fixing: Fixing) -> Integers:

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
-from decidsl.language.lower.arrays import FLIPPED, Fixing
-from decidsl.language.lower.names import Names, words_in
+from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.terms import Context, Terms
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.expression import Expression, Formula, terms_within
@@ -40,7 +40,7 @@ class Goals:
 
     def limits(self, line: s.LimitLine) -> list[Limit]:
         comparison, cases = line.comparison, self._cases(line.domain)
-        self._check_operator(comparison)
+        self._check_equality(comparison)
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
         figures, bounds = (
@@ -72,7 +72,7 @@ class Goals:
     def _constant(self, what: str, node: s.Node) -> SpecError:
         names, hint = self._names, "mention the decision, as `error` and `P(decide LABEL)` do"
         states = names.axes[names.of_kind("states")[0]]
-        built_in = {word.text for word in words_in(node)} - names.defined.keys()
+        built_in = {word.text for word in s.words_in(node)} - names.defined.keys()
         if "undecided" in built_in and names.axes[-1].positions.keys() <= states.positions.keys():
             hint = "every decision names a state, so `undecided` is 0; list one more under `decisions:`"
         return error(node.span, f"this {what} never depends on the strategy", hint)
@@ -88,13 +88,8 @@ class Goals:
             uncommented((name or node).span), self._names.case(case), expression, node.span, proportion
         )
 
-    def _check_operator(self, comparison: s.Comparison) -> None:
+    def _check_equality(self, comparison: s.Comparison) -> None:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
-        if sign in ("<", ">", "!="):
-            hint = "write `<=` or `>=`" if sign == "!=" else f"write `{sign}=`"
-            raise error(
-                comparison.span, f"a limit cannot use `{sign}`, as there may then be no best strategy", hint
-            )
         if sign == "=" and not self._randomized:
             right = f"({right})" if isinstance(comparison.right, s.Sum) else right
             hint = f"add the line `randomized`, or allow a tolerance: `abs({left} - {right}) <= 0.01`"
@@ -118,16 +113,8 @@ class Goals:
 
 def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Trend]:
     decisions, observations = names.axes[-1], names.of_kind("observations")
-    if line.subject.text != decisions.name:
-        hint = (
-            f"write `subject to {decisions.name} {'increasing' if line.increasing else 'decreasing'} in ...`"
-        )
-        raise error(line.subject.span, f"only the decision can rise or fall, not `{line.subject.text}`", hint)
     found = []
     for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
-        if number not in observations:
-            hint = f"the observations are {names.listed(observations)}"
-            raise error(word.span, f"the strategy cannot see `{word.text}`", hint)
         for axis, span in (names.axes[number], word.span), (decisions, line.subject.span):
             if not axis.ordered or not len(axis.in_order()):
                 hint = "list them after a colon, in their order"
@@ -149,7 +136,7 @@ def _check_convex(expressions: Iterable[Expression]) -> None:
             if isinstance(part, Formula):
                 raise _not_linear(part)
             if coefficient < 0:
-                way = "smaller" if part.span.text.startswith("min") else "larger"
+                way = "smaller" if part.sign < 0 else "larger"
                 message = f"the task is not convex, as it gains when `{part.span.text}` gets {way}"
                 hint = (
                     "`max` and `abs` can be minimized or limited by `<=`, and `min` maximized or limited by "

@@ -9,8 +9,9 @@ import numpy as np
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span
-from decidsl.language.lower.arrays import Fixing, at
+from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Ancestry, Network
+from decidsl.language.resolve.names import Fixing
 from decidsl.model.measures import Measure, Measures, mass
 from decidsl.model.rationals import Integers, total
 

@@ -9,9 +9,11 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.diagnostics import Faults, Span, error
 from decidsl.language.lower.arrays import at, cells_of, product
-from decidsl.language.lower.names import Names
 from decidsl.language.lower.parts import Part
+from decidsl.language.resolve.names import Names
 from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
+
+_AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at most 10 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +159,10 @@ class Network:
         return [len(axis) if number in axes else 1 for number, axis in enumerate(self.names.axes)]
 
     def _joined(self, parts: Sequence[Part], arrays: Sequence[Integers], axes: frozenset[int]) -> Integers:
-        whole = np.zeros(self._shape(axes), dtype=np.result_type(*{array.dtype for array in arrays}))
+        joined = np.zeros(self._shape(axes), dtype=np.result_type(*{array.dtype for array in arrays}))
         for part, array in zip(parts, arrays, strict=True):
-            at(whole, part.heading.pinned)[...] = array
-        return whole
+            at(joined, part.heading.pinned)[...] = array
+        return joined
 
     def _check_cover(self, parts: Sequence[Part]) -> None:
         pinned = frozenset(axis for part in parts for axis in part.heading.pinned)
@@ -204,7 +206,7 @@ def _somewhere(supports: Sequence[Mask], causes: Sequence[int], dimensions: int)
     """Where all the supports hold, for some labelling of the causes."""
     shape = np.broadcast_shapes((1,) * dimensions, *{support.shape for support in supports})
     wide = [axis for axis in causes if shape[axis] > 1]
-    if wide and np.prod(shape, dtype=float) > 1e7:
+    if wide and np.prod(shape, dtype=float) > _AT_ONCE:
         found = np.zeros((1,) * dimensions, dtype=bool)
         for position in range(shape[wide[0]]):
             found = found | _somewhere(

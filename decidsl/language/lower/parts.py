@@ -11,12 +11,13 @@ import numpy as np
 from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS, Site
 from decidsl.data.layouts import Table, fill
-from decidsl.diagnostics import Place, Span, did_you_mean, error, listed
+from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
-from decidsl.language.lower.arrays import Fixing, Value
-from decidsl.language.lower.names import Names
+from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.provenance import Rounding, Sample
 from decidsl.model.rationals import (
@@ -31,22 +32,8 @@ from decidsl.model.rationals import (
     total,
 )
 
-_SLACK = 10**9  # a sum may miss 1 by one part in this many
+_SLACK = 10**9  # a sum may miss 1 by one part in this many, as when thirds are typed to ten digits
 _COUNTABLE = 53  # bits; a larger count is a weight, not a number of cases
-
-
-@dataclass(frozen=True)
-class Heading:
-    """p(left | free, pinned), by the numbers of the axes."""
-
-    left: tuple[int, ...]
-    free: tuple[int, ...]
-    pinned: Fixing
-    span: Span
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        return self.left + self.free
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +43,6 @@ class Part:
     heading: Heading
     weights: Integers
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
-
-
-def heading_of(head: s.Head, names: Names) -> Heading:
-    left = names.distinct_axes(head.axes)
-    free: list[int] = []
-    pinned: dict[int, int] = {}
-    for axis, label in head.givens:
-        position = None
-        if axis is not None:
-            position = names.position(number := names.axis(axis), label)
-        elif isinstance(label, s.Word) and names.is_name(label):
-            number = names.axis(label)
-        else:
-            number, position = names.bare_label(label)
-        if number in (*left, *free, *pinned):
-            raise error((axis or label).span, f"`{names.axes[number].name}` is named twice here")
-        if position is None:
-            free.append(number)
-        else:
-            pinned[number] = position
-    heading = Heading(tuple(left), tuple(free), pinned, head.span)
-    return _without_decisions(heading, names) if head.name.text == "p" else heading
 
 
 def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:
@@ -152,17 +117,11 @@ def recounted(parts: Sequence[Part], names: Names, sources: Sources) -> list[Par
 
 def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     names = evaluator.names
-    states = names.of_kind("states")
-    if line.axis is None and len(states) > 1:
-        ways = listed([f"`prior {names.axes[number].name}:`" for number in states], joint="or")
-        raise error(line.span, "there are several states axes, so this prior must name one", f"write {ways}")
-    number = names.axis(line.axis) if line.axis else states[0]
+    number, positions = prior_positions(line, names)
     entries: dict[int, Value] = {}
-    for label, node in line.entries:
-        if (position := names.position(number, label)) in entries:
-            raise error(label.span, f"`{label.text}` already has its probability")
+    for position, (_, node) in zip(positions, line.entries, strict=True):
         entries[position] = value = evaluator.value(node)
-        if (negative := value.whole({}) < 0).any():
+        if (negative := value.known({}) < 0).any():
             case = _for(names, _first(negative, value.axes))
             raise error(node.span, f"a probability cannot be negative, and this is{case}")
     if lacking := [label for i, label in enumerate(names.axes[number].labels) if i not in entries]:
@@ -180,19 +139,14 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
 
 
 def law_part(line: s.LawLine, evaluator: Evaluator, rounding: Rounding) -> Part:
-    names, law = evaluator.names, LAWS.get(line.law.text)
+    names, law = evaluator.names, LAWS[line.law.text]
     number = names.axis(line.axis)
     axis = names.axes[number]
-    if law is None:
-        hint = did_you_mean(line.law.text, LAWS) or f"there are {listed([f'`{name}`' for name in LAWS])}"
-        raise error(line.law.span, f"there is no distribution `{line.law.text}`", hint)
-    if len(line.arguments) != len(law.parameters):
-        raise error(line.law.span, f"this must be written `{line.law.text}({', '.join(law.parameters)})`")
     values = list(map(evaluator.value, line.arguments))
     heading = _heading_from(number, values, line.span, names)
     cells = arrays.cells_of([names.grid(number), *(value.numerators for value in values)], line.span)
     ceilings.TERMS.check(cells // len(axis), line.span)
-    tops = np.broadcast_arrays(*(value.whole({}) for value in values))
+    tops = np.broadcast_arrays(*(value.known({}) for value in values))
     weights = np.zeros([len(axis) if i == number else n for i, n in enumerate(tops[0].shape)], dtype=object)
     weights_for = cache(law.weights)
     for index in np.ndindex(tops[0].shape):
@@ -207,14 +161,7 @@ def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names
     parents = sorted({axis for value in values for axis in value.axes})
     if number in parents:
         raise error(span, f"the distribution of `{names.axes[number].name}` cannot depend on itself")
-    return _without_decisions(Heading((number,), tuple(parents), {}, span), names)
-
-
-def _without_decisions(heading: Heading, names: Names) -> Heading:
-    if names.decisions in (*heading.axes, *heading.pinned):
-        message = "a distribution cannot involve the decisions"
-        raise error(heading.span, message, "what a decision costs belongs in a table such as `loss(k, d)`")
-    return heading
+    return without_decisions(Heading((number,), tuple(parents), {}, span), names)
 
 
 def _placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:

@@ -11,10 +11,10 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.diagnostics import Span, SpecError, error
 from decidsl.language.lower import arrays
-from decidsl.language.lower.arrays import Fixing, Value, at
+from decidsl.language.lower.arrays import Value, at
 from decidsl.language.lower.likelihoods import Likelihood, Likelihoods
 from decidsl.language.lower.network import Ancestry, Distribution, Network
-from decidsl.language.lower.values import as_written
+from decidsl.language.resolve.names import Fixing, as_written
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, linear
 from decidsl.model.measures import mass
 from decidsl.model.rationals import Integers, Mask, divisor, fit, total

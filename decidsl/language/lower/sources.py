@@ -18,8 +18,9 @@ from decidsl.data.layouts import Layout, find_layout
 from decidsl.diagnostics import Diagnostic, Span, counted, error
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import binned, joined
-from decidsl.language.lower.names import Names
-from decidsl.language.lower.where import atoms_in, rows_where
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.lower.where import rows_where
+from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask, Rationals
@@ -27,8 +28,6 @@ from decidsl.model.rationals import Indices, Mask, Rationals
 if TYPE_CHECKING:
     from decidsl.data.sheet import Sheet
     from decidsl.data.tally import Cases
-
-DataLine = s.TableLine | s.SamplesLine
 
 
 def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
@@ -40,8 +39,8 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
 class Sources:
     """Reads each statement's data once. `declared` are the axes before data have given any labels."""
 
-    def __init__(self, inputs: Inputs, names: Names, declared: Mapping[str, Axis]) -> None:
-        self.inputs, self._names, self._declared = inputs, names, declared
+    def __init__(self, inputs: Inputs, constants: Evaluator, declared: Mapping[str, Axis]) -> None:
+        self.inputs, self._constants, self._declared = inputs, constants, declared
         self._layouts: dict[s.TableLine, Layout] = {}
         self._cases: dict[s.SamplesLine, Cases] = {}
         self._met: dict[s.SamplesLine, Mask] = {}  # the rows that meet a `where`
@@ -85,7 +84,7 @@ class Sources:
         path = Path(source) if isinstance(source, str | PathLike) else source
         return self._read_cases(line, path, s.Text(line.span, "new cases"), axes)
 
-    def complete(self, line: s.AxisLine, users: Sequence[DataLine]) -> Axis:
+    def complete(self, line: s.AxisLine, users: Sequence[s.DataLine]) -> Axis:
         """An axis with the labels, or the edges, that the data of these statements give it."""
         axis = self._declared[line.name.text]
         samples = [self.cases(user) for user in users if isinstance(user, s.SamplesLine)]
@@ -117,7 +116,7 @@ class Sources:
 
         own = axes_in(line.head, axes)
         columns = [axis.column for axis in own] + ([line.weight.text] if line.weight else [])
-        tested = [atom.text for atom in atoms_in(line.where, self._names)] if line.where else []
+        tested = [atom.text for atom in atoms_in(line.where, self._constants.names)] if line.where else []
         known = [*columns, *tested, *(axis.column for axis in axes.values() if axis.kind != "decisions")]
         sheet = self._sheet(source, file, columns, known, only=True)
         for column in columns:
@@ -129,7 +128,7 @@ class Sources:
         if line.where is None:
             return cases
         lenient = file is not line.file  # new cases need not have every label that the spec's own have
-        self._met[line] = rows_where(line.where, cases, self._names, axes, own, lenient=lenient)
+        self._met[line] = rows_where(line.where, cases, self._constants, axes, own, lenient=lenient)
         kept = cases.only(self._met[line])
         if not len(kept):
             raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")

@@ -11,10 +11,11 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.diagnostics import Span, error, listed
 from decidsl.language.lower import arrays
-from decidsl.language.lower.arrays import Fixing, Value
-from decidsl.language.lower.names import FIGURES, in_order_of_use, within, words_in
+from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.probability import Mean, Probabilities
-from decidsl.language.lower.values import Evaluator, arguments_of
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.kinds import Kinds
+from decidsl.language.resolve.names import FIGURES, Fixing, in_order_of_use
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import case_text
 from decidsl.model.bayes import least_cost
@@ -33,14 +34,14 @@ class Context:
 
 
 class Terms:
-    def __init__(self, evaluator: Evaluator, probabilities: Probabilities) -> None:
+    def __init__(self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds) -> None:
         self._evaluator, self._names, self._probabilities = evaluator, evaluator.names, probabilities
         self._known: dict[Hashable, Expression] = {}
-        self._figures: dict[s.Node, bool] = {}
+        self._kinds = kinds
         self._means: dict[Expression, Mean] = {}
 
     def expression(self, node: s.Node, context: Context) -> Expression:
-        if not self.is_figure(node):
+        if not self._kinds.is_figure(node):
             value = self._evaluator.value(node)
             self._check_fixed(
                 value, node, context, f"average it with `E({node.span.text})`, or quantify over it"
@@ -66,18 +67,13 @@ class Terms:
         """Each labelling of a quantifier's axes, and the context inside it."""
         names = self._names
         numbers = names.distinct_axes(domain.axes)
-        if names.decisions in numbers:
-            hint = "the strategy picks the decision; name one with `decide`"
-            raise error(
-                domain.axes[numbers.index(names.decisions)].span, "the decisions cannot be ranged over", hint
-            )
         shape = [len(axis) if number in numbers else 1 for number, axis in enumerate(names.axes)]
         chosen = np.ones((1,) * len(shape), dtype=bool)
         if domain.where:
-            event = self._evaluator.event(domain.where)
+            event = self._evaluator.value(domain.where)
             inside = replace(context, fixing={**context.fixing, **dict.fromkeys(numbers, 0)})
             self._check_fixed(event, domain.where, inside, "`where` tests only parameters and fixed axes")
-            chosen = event.whole({axis: p for axis, p in context.fixing.items() if axis not in numbers})
+            chosen = event.known({axis: p for axis, p in context.fixing.items() if axis not in numbers})
         count = int(chosen.sum()) * (math.prod(shape) // chosen.size)
         if not count:
             assert domain.where
@@ -90,30 +86,6 @@ class Terms:
         cases = [dict(zip(numbers, row, strict=True)) for row in rows]
         return [(case, Context({**context.fixing, **case}, context.conditions, copies)) for case in cases]
 
-    def is_figure(self, node: s.Node) -> bool:
-        """Whether there is a probability or a quantifier in it."""
-        node = self._names.plain(node)
-        if node not in self._figures:
-            match node:
-                case s.Word(text=text):
-                    found = text in FIGURES and not self._names.is_name(node) and not self._names.owners(text)
-                case s.Call(name=name) if (
-                    name.text not in ("max", "min", "abs") or name.text in self._names.defined
-                ):
-                    found = True
-                case s.Quantifier():
-                    found = True
-                case s.Call():
-                    found = any(map(self.is_figure, node.arguments))
-                case s.Choice():
-                    found = self.is_figure(node.then) or self.is_figure(node.otherwise)
-                case s.Sum() | s.Operation():
-                    found = any(map(self.is_figure, s.children(node)))
-                case _:
-                    found = False
-            self._figures[node] = found
-        return self._figures[node]
-
     def _compute(self, node: s.Node, context: Context) -> Expression:
         match node:
             case s.Sum(terms=terms):
@@ -123,11 +95,12 @@ class Terms:
                     node, self.expression(node.left, context), self.expression(node.right, context)
                 )
             case s.Choice():
-                event = self._evaluator.event(node.condition)
+                event = self._evaluator.value(node.condition)
                 self._check_fixed(event, node.condition, context, "put the `if` inside `E(...)`")
-                return self.expression(
-                    node.then if event.whole(context.fixing).item() else node.otherwise, context
-                )
+                branch = node.then if event.known(context.fixing).item() else node.otherwise
+                if branch in self._kinds.dormant:
+                    raise self._kinds.dormant[branch]
+                return self.expression(branch, context)
             case s.Quantifier():
                 return self._quantifier(node, context)
             case s.Call():
@@ -137,7 +110,7 @@ class Terms:
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
         cases = self.cases(node.domain, context)
-        if not self.is_figure(node.term):
+        if not self._kinds.is_figure(node.term):
             self._probabilities.spend(len(cases), node.span)
         pieces = [self.expression(node.term, inside) for _, inside in cases]
         if node.name.text == "sum":
@@ -148,19 +121,16 @@ class Terms:
 
     def _call(self, node: s.Call, context: Context) -> Expression:
         name = node.name.text
-        self._evaluator.check_callable(node)
-        first, *_ = arguments = arguments_of(node)
+        first, *_ = arguments = node.arguments
         if name in self._names.defined or name in FIGURES:
-            self._evaluator.event(first)
+            self._evaluator.value(first)
             inside = replace(context, conditions=(*context.conditions, first))
             if name not in self._names.defined:
                 return self._built_in(node.name, node.span, inside)
-            if not self.is_figure(node.name):
-                raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
             ceilings.TERMS.check(context.copies * self._expansions[name], node.span)
             return self.expression(node.name, inside)
         if name in ("P", "E"):
-            quantity = self._evaluator.event(first) if name == "P" else self._evaluator.value(first)
+            quantity = self._evaluator.value(first)
             conditions = (node.condition,) if node.condition else ()
             inside = replace(context, conditions=(*context.conditions, *conditions))
             return self._mean(quantity, first.span.text, node.span, inside)
@@ -176,9 +146,6 @@ class Terms:
         if word.text != "risk":
             self._check_decisions(word)
             return self._mean(self._verdicts[word.text], word.text, span, context)
-        if "loss" not in self._names.defined:
-            hint = "add `table loss(k, d) { ... }` or `let loss = ...`"
-            raise error(word.span, "`risk` is `E(loss)`, and there is no `loss`", hint)
         return self._mean(self._evaluator.value(s.Word(word.span, "loss")), "loss", span, context)
 
     def _check_decisions(self, word: s.Word) -> None:
@@ -196,8 +163,8 @@ class Terms:
         """How many copies of other `let`s each one makes: a copy with a condition cannot be shared."""
         counts: dict[str, int] = {}
         for line in in_order_of_use(self._names.defined):
-            called = {node.name for node in within(line.value) if isinstance(node, s.Call)}
-            shared = (counts.get(word.text, 0) for word in words_in(line.value) if word not in called)
+            called = {node.name for node in s.within(line.value) if isinstance(node, s.Call)}
+            shared = (counts.get(word.text, 0) for word in s.words_in(line.value) if word not in called)
             counts[line.name.text] = max(shared, default=0) + sum(counts.get(w.text, 0) for w in called) or 1
         return counts
 
@@ -220,7 +187,7 @@ class Terms:
         for conjunct in self._conjuncts(context.conditions):
             pin = self._evaluator.pin(conjunct)
             if pin is None or pin[0] == self._names.decisions:
-                events.append(self._evaluator.event(conjunct))
+                events.append(self._evaluator.value(conjunct))
                 texts += (
                     [conjunct.span.text] if events[-1].axes & self._probabilities.network.observations else []
                 )
@@ -266,7 +233,7 @@ def _extreme(
     sign = -1 if name == "min" else 1
     if all(piece.is_constant for piece in pieces):
         return Expression(sign * max(sign * piece.constant for piece in pieces))
-    maximum = Maximum(tuple(piece * sign for piece in pieces), tuple(titles), over, span)
+    maximum = Maximum(tuple(piece * sign for piece in pieces), tuple(titles), over, span, sign)
     return Expression(parts={maximum: Fraction(sign)})
 
 

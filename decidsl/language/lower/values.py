@@ -2,51 +2,37 @@
 
 from fractions import Fraction
 from functools import partial, reduce
-from itertools import pairwise
 
 import numpy as np
 
 from decidsl import numerals
 from decidsl.data.labels import unknown_label
 from decidsl.data.numbers import why_no_number
-from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
+from decidsl.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
-from decidsl.language.lower.names import FIGURES, FUNCTIONS, Names, noun
+from decidsl.language.resolve.names import Names, as_written
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Mask, Rationals, fit, times
 
+# What each parameter and table of values stands for.
+Values = dict[str, Fraction | Value]
+
 
 class Evaluator:
-    """Each node is evaluated once, at every label of the axes that it mentions."""
+    """Each node is evaluated once, at every label of the axes that it mentions. Its kind has been checked."""
 
-    def __init__(self, names: Names, *, seen_values: bool = False) -> None:
-        self.names = names
+    def __init__(self, names: Names, values: Values, *, seen_values: bool = False) -> None:
+        self.names, self.values = names, values
         self._seen_values = seen_values  # whether a bin of `bins distinct` stands for the value seen in it
         self._known: dict[s.Node, Value] = {}
 
     def value(self, node: s.Node) -> Value:
-        value = self._evaluate(node)
-        if value.is_event:
-            text = node.span.text
-            hint = f"write `P({text})` for its probability, or `if {text} then 1 else 0`"
-            raise error(node.span, f"`{text}` is an event, but a number is needed here", hint)
-        return value
-
-    def event(self, node: s.Node) -> Value:
-        plain = self.names.plain(node)
-        if (axis := self.names.as_axis(plain)) is not None:
-            hint = f"name a label, as in `{plain.span.text} = {as_written(self.names.axes[axis].labels[0])}`"
-            hint += "; under a quantifier or `for all`, the axis is fixed without being named"
-            raise error(node.span, f"`{node.span.text}` is an axis, but an event is needed here", hint)
-        event = self._evaluate(node)
-        if not event.is_event:
-            owners = self.names.owners(plain.span.text) if isinstance(plain, s.Number) else []
-            hint = f"write `{self.names.axes[owners[0]].name} = {plain.span.text}`" if owners else ""
-            message = f"`{node.span.text}` is a number, but an event is needed here"
-            raise error(node.span, message, hint or "compare it with something")
-        return event
+        node = self.names.plain(node)
+        if node not in self._known:
+            self._known[node] = self._compute(node)
+        return self._known[node]
 
     def number(self, node: s.Node) -> Fraction:
         value = self.value(node)
@@ -58,16 +44,10 @@ class Evaluator:
     def pin(self, node: s.Node) -> tuple[int, int] | None:
         """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`."""
         node = self.names.plain(node)
-        if self._is_label(node):
+        if self.names.is_label(node):
             assert isinstance(node, s.Atom)
             return self.names.bare_label(node)
         return self._equation(node) if isinstance(node, s.Comparison) and node.operator == "=" else None
-
-    def _evaluate(self, node: s.Node) -> Value:
-        node = self.names.plain(node)
-        if node not in self._known:
-            self._known[node] = self._compute(node)
-        return self._known[node]
 
     def _compute(self, node: s.Node) -> Value:
         names, span = self.names, node.span
@@ -76,8 +56,6 @@ class Evaluator:
                 return arrays.constant(number, names.dimensions)
             case s.Word() if names.is_name(node):
                 return self._named(node)
-            case s.Word(text=text) if text in FIGURES and not names.owners(text):
-                raise _depends_on_strategy(node)
             case s.Atom():
                 return self._among(*names.bare_label(node))
             case s.Sum(terms=terms):
@@ -90,15 +68,14 @@ class Evaluator:
                 return arrays.multiply(left, right if sign == "*" else arrays.reciprocal(right, span), span)
             case s.Choice():
                 return arrays.choose(
-                    self.event(node.condition), self.value(node.then), self.value(node.otherwise), span
+                    self.value(node.condition), self.value(node.then), self.value(node.otherwise), span
                 )
             case s.Logic(operator="not"):
-                return arrays.opposite(self.event(node.operands[0]))
+                return arrays.opposite(self.value(node.operands[0]))
             case s.Logic(operator="and"):
-                return reduce(partial(arrays.both, span=span), map(self.event, node.operands))
+                return reduce(partial(arrays.both, span=span), map(self.value, node.operands))
             case s.Logic():
-                self._check_alternatives(node)
-                denied = (arrays.opposite(self.event(operand)) for operand in node.operands)
+                denied = (arrays.opposite(self.value(operand)) for operand in node.operands)
                 return arrays.opposite(reduce(partial(arrays.both, span=span), denied))
             case s.Comparison():
                 return self._comparison(node)
@@ -108,34 +85,14 @@ class Evaluator:
                 return self._among(names.decisions, names.position(names.decisions, node.label))
             case s.Call():
                 return self._call(node)
-        raise _depends_on_strategy(node)
-
-    def _check_alternatives(self, node: s.Logic) -> None:
-        """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
-        names = self.names
-        for before, label in pairwise(node.operands):
-            if names.decisions is None or not (isinstance(label, s.Atom) and self._is_label(label)):
-                continue
-            while isinstance(before, s.Logic):
-                before = before.operands[-1]
-            decides = isinstance(before, s.Decide) or (
-                isinstance(before, s.Comparison) and names.as_axis(before.left) == names.decisions
-            )
-            if decides and names.decisions in names.owners(label.text):
-                axis, word = names.axes[names.bare_label(label)[0]].name, label.span.text
-                message = f"`{word}` could be a decision here, or a label of `{axis}`"
-                raise error(label.span, message, f"write `or decide {word}` or `or {axis} = {word}`")
+        raise AssertionError(node)
 
     def _named(self, word: s.Word) -> Value:
         names = self.names
         if word.text in names.numbers:
             return self._axis_value(names.numbers[word.text], word.span)
-        if word.text in names.params:
-            return arrays.constant(names.params[word.text], names.dimensions)
-        if word.text in names.tables:
-            return names.tables[word.text]
-        message = f"`{word.text}` is {noun(names.defined[word.text])}, which cannot be used here"
-        raise error(word.span, message, "use numbers and parameters")
+        found = self.values[word.text]
+        return found if isinstance(found, Value) else arrays.constant(found, names.dimensions)
 
     def _axis_value(self, number: int, span: Span) -> Value:
         axis, grid = self.names.axes[number], self.names.grid(number)
@@ -153,7 +110,7 @@ class Evaluator:
                     at, f"`{word}` is not a number, and `where` needs one", why_no_number(word) or hint
                 )
             hint = f"test it with `=` or `in`, as in `{axis.name} in {{{as_written(word)}}}`"
-            if word in self.names.params:
+            if isinstance(self.values.get(word), Fraction):
                 hint = f"in a list of labels, write `({word})` for the parameter's value"
             raise error(span, f"`{axis.name}` has no value, as its label `{word}` is not a number", hint)
         gaps = {} if axis.missing is None else {Gap(span, axis.name): grid == axis.missing}
@@ -171,14 +128,8 @@ class Evaluator:
 
     def _membership(self, node: s.Membership) -> Value:
         number = self.names.as_axis(node.axis)
-        if number is None:
-            if isinstance(node.axis, s.Word):
-                self.names.axis(node.axis)
-            raise error(node.axis.span, "only an axis can stand before `in`")
+        assert number is not None
         return self._among(number, *(self.names.position(number, label) for label in node.labels))
-
-    def _is_label(self, node: s.Node) -> bool:
-        return isinstance(node, s.Text) or (isinstance(node, s.Word) and not self.names.is_name(node))
 
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
@@ -187,7 +138,9 @@ class Evaluator:
             if number is None or self.names.as_axis(other) is not None:
                 continue
             axis = self.names.axes[number]
-            if isinstance(other, s.Atom) and (self._is_label(other) or axis.find(other.text) is not None):
+            if isinstance(other, s.Atom) and (
+                self.names.is_label(other) or axis.find(other.text) is not None
+            ):
                 return number, self.names.position(number, other)
             value = self.value(other)
             if value.axes or axis.edges is not None:
@@ -232,7 +185,7 @@ class Evaluator:
             hint = f"bins are closed on the left: write `{axis.name} < EDGE` or `{axis.name} >= EDGE`"
             raise error(span, f"`{axis.name}` is cut into bins, so `{sign}` could hold for part of one", hint)
         cut = self.value(other)
-        cuts = Rationals(cut.whole({}), cut.denominator)
+        cuts = Rationals(cut.known({}), cut.denominator)
         above = axis.bins_of(cuts)
         edges = np.append(0, times(axis.edges.numerators, cut.denominator))
         stray: Mask = (above == 0) | (edges[above] != times(cuts.numerators, axis.edges.denominator))
@@ -244,25 +197,9 @@ class Evaluator:
         holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
         return Value(holds, 1, cut.axes | {number})
 
-    def check_callable(self, node: s.Call) -> None:
-        name = node.name.text
-        line = self.names.defined.get(name)
-        if line and not isinstance(line, s.LetLine):
-            hint = f"write `{name}` alone" if isinstance(line, s.TableLine) else "to multiply, write `*`"
-            if name in FIGURES + FUNCTIONS:
-                hint = f"rename it, to reach the built-in `{name}`"
-            raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
-        if not line and name not in FIGURES + FUNCTIONS:
-            near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
-            known = f"there are {listed([f'`{function}`' for function in FUNCTIONS])}"
-            raise error(node.name.span, f"there is no function `{name}`", near or known)
-
     def _call(self, node: s.Call) -> Value:
         name = node.name.text
-        self.check_callable(node)
-        if name in self.names.defined or name not in ("max", "min", "abs"):
-            raise _depends_on_strategy(node)
-        values = list(map(self.value, arguments_of(node)))
+        values = list(map(self.value, node.arguments))
         if name == "abs":
             values.append(arrays.negate(values[0]))
         largest = partial(reduce, partial(arrays.larger, span=node.span))
@@ -270,28 +207,3 @@ class Evaluator:
             arrays.negate(largest(map(arrays.negate, values))) if name == "min" else largest(values)
         )
         return result
-
-
-def arguments_of(call: s.Call) -> tuple[s.Node, ...]:
-    """The arguments, if the function takes as many."""
-    name, count = call.name.text, len(call.arguments)
-    if call.condition and name not in ("P", "E"):
-        raise error(call.condition.span, "only `P` and `E` take a condition after `|`")
-    if name in ("max", "min") and count == 1:
-        hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
-        raise error(call.span, f"`{name}` needs two or more arguments", hint)
-    if name not in ("max", "min") and count > 1:
-        fix = None if name in ("E", "abs", "least") else "join events with `and`"
-        raise error(call.arguments[1].span, f"`{name}` takes one argument", fix)
-    return call.arguments
-
-
-def as_written(label: str) -> str:
-    """The label as a spec would have to spell it."""
-    plain = label.isidentifier() or numerals.parse(label) is not None
-    return label if plain else '"' + label.replace('"', '""') + '"'
-
-
-def _depends_on_strategy(node: s.Node) -> SpecError:
-    hint = "here only numbers, parameters, axes and value tables can be used"
-    return error(node.span, f"`{node.span.text}` is a figure of the whole task, not of one case", hint)

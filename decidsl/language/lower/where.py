@@ -9,8 +9,9 @@ import numpy as np
 from decidsl.data.labels import UNKNOWN, canonicals, labelled, match
 from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, error
-from decidsl.language.lower.names import Names, Rows, noun, within
-from decidsl.language.lower.values import Evaluator, as_written
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.kinds import Kinds, Need
+from decidsl.language.resolve.names import Names, Rows, as_written, atoms_in, noun
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Mask
@@ -19,29 +20,17 @@ if TYPE_CHECKING:
     from decidsl.data.tally import Cases
 
 
-def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:
-    """The words and quoted texts of an event, and of the `let`s that it uses."""
-    found: dict[str, s.Atom] = {}
-    rest = [event]
-    while rest:
-        for node in within(rest.pop()):
-            if isinstance(node, s.Word | s.Text) and node.text not in found:
-                found[node.text] = node
-                if isinstance(line := names.defined.get(node.text), s.LetLine):
-                    rest.append(line.value)
-    return list(found.values())
-
-
 def rows_where(
     event: s.Node,
     cases: "Cases",
-    names: Names,
+    constants: Evaluator,
     axes: Mapping[str, Axis],
     own: Sequence[Axis],
     *,
     lenient: bool,
 ) -> Mask:
     """Which rows meet the event. If `lenient`, it may name labels that no row has."""
+    names = constants.names
     tested: dict[str, Axis] = {}
     labels: list[s.Atom] = []
     for atom in atoms_in(event, names):
@@ -66,7 +55,8 @@ def rows_where(
     scope = replace(
         names, axes=tuple(axis for axis, _ in columns), rows=Rows(cases.sheet.header, rows, locate)
     )
-    return np.broadcast_to(Evaluator(scope).event(event).whole({}), len(cases)).copy()
+    Kinds(scope).require(event, Need.EVENT)
+    return np.broadcast_to(Evaluator(scope, constants.values).value(event).known({}), len(cases)).copy()
 
 
 def _is_title(word: str, cases: "Cases", names: Names) -> bool:

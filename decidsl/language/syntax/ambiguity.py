@@ -9,7 +9,7 @@ from decidsl.language.syntax import tree as s
 _UNIT = re.compile(r"\s*(%|ppm)$")
 
 
-def check_quantifier_end(term: s.Node, following: s.Node, whole: Span) -> None:
+def check_quantifier_end(term: s.Node, following: s.Node, total: Span) -> None:
     """`max over k of a - b` could take in `b` or not, so it needs brackets.
 
     If `b` is a quantifier, it stands beside the innermost open one, and leaves any others in doubt
@@ -22,8 +22,8 @@ def check_quantifier_end(term: s.Node, following: s.Node, whole: Span) -> None:
         unclear = [node for node in unclear[:-1] if any(axis.text not in anew for axis in node.domain.axes)]
     if unclear:
         first = unclear[0]
-        inside = Span(whole.source, first.term.span.start, whole.end).text
-        rest = Span(whole.source, first.span.end, whole.end).text
+        inside = Span(total.source, first.term.span.start, total.end).text
+        rest = Span(total.source, first.span.end, total.end).text
         raise error(
             first.span.to(following.span),
             f"it is not clear where this `{first.name.text} over` ends",

@@ -1,16 +1,31 @@
-"""Cuts a spec's text into statements."""
+"""The one lexer: any text to tokens and statements. It never fails, and its patterns are the grammar's.
+
+A word is a keyword only where the grammar expects one, so the lexer steps Lark's LALR automaton as it goes.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib import resources
 
-from decidsl import ceilings
-from decidsl.diagnostics import Source, Span, error
+from lark import Lark, Token, UnexpectedToken
+from lark.lexer import Lexer
+from lark.parsers.lalr_interactive_parser import InteractiveParser
 
-_BODY = re.compile(r'\{(?:[^}"#]++|"[^"\n]*+"|#[^\n]*+|")*+\}')
-_NEXT_TABLE = re.compile(r'(?m)^[^#"\n]*\)[ \t]*\{')
-_TOKEN = re.compile(r'#[^\n]*|"[^"\n]*"|\w+|\.\.|\n|\S')
-_GOES_ON = {*",+-−*×/^<>=≤≥≠|~", "..", "and", "or", "of"}
+from decidsl.diagnostics import Source, Span
+
+STARTS = ["start", "expression", "labels"]  # a statement, a rule, and the values of a sweep
+BLANKS = ("SPACE", "COMMENT")
+OPENING, CLOSING = ("LPAR", "LBRACE"), ("RPAR", "RBRACE")
+# What the grammar has no terminal for: any other character, and a bracket or table that is never closed.
+STRAY, OPEN_BRACKET, OPEN_BODY = "STRAY", "OPEN_BRACKET", "OPEN_BODY"
+_GOES_ON = {*",+-−*×/^<>=≤≥≠|~", "<=", ">=", "!=", "..", "and", "or", "of"}
+
+
+def grammar() -> str:
+    return resources.files("decidsl").joinpath("decidsl.lark").read_text(encoding="utf-8")
 
 
 def normalised(name: str, text: str) -> Source:
@@ -21,38 +36,122 @@ def normalised(name: str, text: str) -> Source:
 
 def uncommented(span: Span) -> str:
     """The stretch on one line, without the comments between its lines."""
-    text = re.sub(r'("[^"\n]*")|#[^\n]*', r"\1", span.source.text[span.start : span.end])
+    text = span.source.text[span.start : span.end]
+    if "#" in text:
+        text = "".join(token for token in scan(text) if token.type != "COMMENT")
     return " ".join(text.split())
 
 
-def statements(source: Source) -> Iterator[Span]:
-    text = source.text
-    first: re.Match[str] | None = None
-    opened: list[Span] = []
-    last, end, position, code = "", 0, 0, 0
-    while token := _TOKEN.search(text, position):
-        position, here = token.end(), Span(source, *token.span())
-        code += 1 if token[0][0] == "#" else len(token[0])
-        if code > ceilings.CODE.default:
-            ceilings.CODE.check(code, here)
-        if token[0] == "\n" and first and not opened and last not in _GOES_ON:
-            yield Span(source, first.start(), end)
-            first = None
-        if token[0][0] in "#\n\u200b":
-            continue
-        first = first or token
-        if token[0] == "{" and first[0] in ("table", "counts") and not opened:
-            body = _BODY.match(text, token.start())
-            if not body or (body[0].count("{") > 1 and _NEXT_TABLE.search(body[0])):
-                raise error(here, "this table is never closed", "add `}` after its last row")
-            position = body.end()
-        elif token[0] in ("(", "{"):
-            opened.append(here)
-            ceilings.NESTING.check(len(opened), here)
-        elif token[0] in (")", "}") and opened:
+def tokens(text: str) -> list[Token]:
+    """Every character of the text in a token, with the keywords told from the other words."""
+    found = list(scan(text))
+    for statement in statements(text, found):
+        parser = automaton("start")
+        for token in statement:
+            with suppress(UnexpectedToken):  # passing over it keeps the rest of a broken line in colour
+                feed(parser, text, token)
+    return found
+
+
+def scan(text: str) -> Iterator[Token]:
+    """The tokens, with every keyword still a WORD. A table's braces and rows are one token."""
+    position, before, pattern = 0, "", _scanner()
+    while match := pattern.match(text, position):
+        kind, end = match.lastgroup or STRAY, match.end()
+        if kind == "LBRACE" and before == "RPAR":
+            body = _pattern("BODY").match(text, position)
+            kind, end = ("BODY", body.end()) if body else (OPEN_BODY, next_statement(text, end, len(text)))
+        yield Token(kind, text[position:end], position, end_pos=end)
+        position, before = end, before if kind == "SPACE" else kind
+
+
+def statements(text: str, scanned: Sequence[Token]) -> Iterator[list[Token]]:
+    """Each statement's tokens, without blanks. An open bracket reaches to where another seems to start."""
+    opened: list[Token] = []
+    for token in scanned:
+        if token.type in OPENING:
+            opened.append(token)
+        elif token.type in CLOSING and opened:
             opened.pop()
-        last, end = token[0], position
-    if opened:
-        raise error(opened[0], f"this `{opened[0].text}` is never closed")
-    if first:
-        yield Span(source, first.start(), end)
+    for token in opened:
+        token.type = OPEN_BRACKET
+    statement: list[Token] = []
+    depth = reach = 0
+    for token in scanned:
+        start, end = extent([token])
+        if token.type not in BLANKS:
+            statement.append(token)
+            depth = max(0, depth + (token.type in OPENING) - (token.type in CLOSING))
+            if token.type == OPEN_BRACKET and start >= reach:
+                reach = next_statement(text, start, len(text))
+        elif "\n" in token and statement and not depth and end > reach:
+            if start > reach and statement[-1].value in _GOES_ON:
+                continue
+            yield statement
+            statement = []
+    if statement:
+        yield statement
+
+
+def extent(run: Sequence[Token]) -> tuple[int, int]:
+    return run[0].start_pos or 0, run[-1].end_pos or 0
+
+
+def next_statement(text: str, start: int, end: int) -> int:
+    """The first line break that is followed by a word which can start a statement; else `end`."""
+    match = _opener().search(text, start, end)
+    return match.start() if match else end
+
+
+def automaton(rule: str) -> InteractiveParser:
+    return _lark().parse_interactive("", rule)
+
+
+def feed(parser: InteractiveParser, text: str, token: Token) -> None:
+    """Gives the parser a token, as a keyword if it is one here."""
+    if token.type == "WORD":
+        start, expected = token.start_pos or 0, _keywords(parser.choices())  # type: ignore[no-untyped-call]
+        token.type = next((name for name in expected if _pattern(name).match(text, start)), "WORD")
+    parser.feed_token(token)
+
+
+class _NoLexer(Lexer):
+    """Keeps Lark from building a lexer of its own, which takes half a second."""
+
+    def __init__(self, *_: object) -> None: ...
+
+    def lex(self, *_: object) -> Iterator[Token]:
+        return iter(())
+
+
+@cache
+def _lark() -> Lark:
+    return Lark(grammar(), parser="lalr", lexer=_NoLexer, start=STARTS, propagate_positions=True)
+
+
+@cache
+def _terminals() -> dict[str, tuple[int, str]]:
+    """The priority and pattern of each, in the order to try them."""
+    ordered = sorted(_lark().terminals, key=lambda each: (-each.priority, -each.pattern.max_width))
+    return {each.name: (each.priority, each.pattern.to_regexp()) for each in ordered}
+
+
+@cache
+def _pattern(name: str) -> re.Pattern[str]:
+    return re.compile(_terminals()[name][1])
+
+
+def _keywords(expected: Container[str]) -> Iterable[str]:
+    return (name for name, (priority, _) in _terminals().items() if priority and name in expected)
+
+
+@cache
+def _scanner() -> re.Pattern[str]:
+    plain = (f"(?P<{name}>{pattern})" for name, (priority, pattern) in _terminals().items() if not priority)
+    return re.compile("|".join([*plain, "."]))
+
+
+@cache
+def _opener() -> re.Pattern[str]:
+    first = _keywords(automaton("start").choices())  # type: ignore[no-untyped-call]
+    return re.compile(rf"\n[ \t]*+(?:{'|'.join(_terminals()[name][1] for name in first)})")

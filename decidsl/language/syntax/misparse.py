@@ -2,8 +2,6 @@
 
 import re
 
-from lark import UnexpectedInput
-
 from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
 
 STATEMENTS = (
@@ -85,10 +83,9 @@ _HABITS = (
 )
 
 
-def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
+def misparse(statement: Span, at: int, accepted: set[str], rule: str) -> SpecError:
+    """`at` counts from the statement's start. `accepted` are the terminals that could stand there."""
     text = statement.source.text[statement.start : statement.end]
-    token = getattr(caught, "token", None)
-    at = len(text) if token is not None and token.type == "$END" else caught.pos_in_stream or 0
     word = re.match(r"[0-9]+\.[0-9]+|\w+|\S|", text[at : at + 80])
     found = word[0] if word else ""
     span = Span(statement.source, statement.start + at, statement.start + at + len(found))
@@ -101,7 +98,6 @@ def misparse(statement: Span, caught: UnexpectedInput, rule: str) -> SpecError:
         opening = next((hint for pattern, hint in _OPENINGS if re.match(pattern, after)), None)
         start = opening or habit or did_you_mean(found, STATEMENTS) or _starts(found)
         return error(span, f"a statement cannot start with `{found}`", start)
-    accepted = set(caught.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     words = _words(accepted)
     hint = habit or (did_you_mean(found, words) if found.isidentifier() else None)
     expected = _expected(accepted, words)

@@ -1,91 +1,114 @@
 """Text to syntax tree."""
 
 import re
-from functools import cache
-from importlib import resources
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from lark import Lark, Token, Transformer_NonRecursive, UnexpectedInput
-from lark.lexer import ContextualLexer
+from lark import Token, Transformer_NonRecursive, UnexpectedToken
 
-from decidsl import numerals
-from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
-from decidsl.language.syntax import ambiguity
+from decidsl import ceilings, numerals
+from decidsl.diagnostics import Faults, Source, Span, SpecError, did_you_mean, error
+from decidsl.language.syntax import ambiguity, lexer
 from decidsl.language.syntax import tree as s
-from decidsl.language.syntax.lexer import statements
 from decidsl.language.syntax.misparse import misparse
 from decidsl.model.axes import canonical
 
-DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
-STARTS = ["start", "expression", "labels"]  # a statement, a rule, and the values of a sweep
 _PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "×": "*"}
-
-
-def grammar() -> str:
-    return resources.files("decidsl").joinpath("decidsl.lark").read_text(encoding="utf-8")
-
-
-class _Lexer(ContextualLexer):
-    """Does not look for clashing terminals on every run. That takes half a second, and a test does it."""
-
-    def __init__(self, conf: Any, *arguments: Any, **options: Any) -> None:
-        conf.skip_validation = True
-        super().__init__(conf, *arguments, **options)
-
-
-@cache
-def _lark() -> Lark:
-    plugins = {"ContextualLexer": _Lexer}
-    return Lark(grammar(), parser="lalr", start=STARTS, propagate_positions=True, _plugins=plugins)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def parse(source: Source) -> tuple[s.Node, ...]:
-    """The statements of a spec."""
-    faults, lines = Faults(), []
-    with faults.gather(Span(source, 0, 0)):
-        for span in statements(source):
-            with faults.gather(span):
-                lines.append(_parse(span, "start"))
-    faults.stop_if_any()
+    """The statements of a spec. One that does not parse is `Broken`, so that the others can be checked."""
+    lines: list[s.Node] = []
+    all_faults = Faults()  # ends the run if there are too many to show
+    for tokens in lexer.statements(source.text, list(_scanned(source))):
+        span, faults = Span(source, *lexer.extent(tokens)), Faults()
+        with faults.gather(span):
+            _check_brackets(source, tokens)
+            lines.append(_parse(span, tokens, "start"))
+        if faults.found:
+            all_faults.add(fault := SpecError(faults.found))
+            lines.append(_broken(span, tokens, fault))
     return tuple(lines)
 
 
 def parse_expression(source: Source) -> s.Node:
-    node: s.Node = _parse(Span(source, 0, len(source.text)), "expression")
+    node: s.Node = _parse_all(source, "expression")
     return node
 
 
 def parse_labels(source: Source) -> tuple[s.Node, ...]:
-    items: tuple[s.Node, ...] = _parse(Span(source, 0, len(source.text)), "labels")[0]
+    items: tuple[s.Node, ...] = _parse_all(source, "labels")[0]
     return items
 
 
-def _parse(span: Span, rule: str) -> Any:
-    text = span.source.text[span.start : span.end]
-    if not text.isascii() and (half := re.search(r"[\ud800-\udfff]", text)):
-        at = Span(span.source, span.start + half.start(), span.start + half.end())
+def _scanned(source: Source) -> Iterator[Token]:
+    size = 0
+    for token in lexer.scan(source.text):
+        if token.type == "SPACE":
+            size += token.count("\n")
+        else:
+            size += 1 if token.type in ("COMMENT", "BODY", lexer.OPEN_BODY) else len(token)
+        if size > ceilings.CODE.default:
+            ceilings.CODE.check(size, _span(source, token))
+        yield token
+
+
+def _span(source: Source, place: Any) -> Span:
+    return Span(source, place.start_pos, place.end_pos)
+
+
+def _check_brackets(source: Source, tokens: Sequence[Token]) -> None:
+    depth = 0
+    for token in tokens:
+        if token.type == lexer.OPEN_BODY:
+            start = _span(source, token).start
+            raise error(
+                Span(source, start, start + 1), "this table is never closed", "add `}` after its last row"
+            )
+        if token.type == lexer.OPEN_BRACKET:
+            raise error(_span(source, token), f"this `{token}` is never closed")
+        depth += (token.type in lexer.OPENING) - (token.type in lexer.CLOSING)
+        if token.type in lexer.OPENING:
+            ceilings.NESTING.check(depth, _span(source, token))
+
+
+def _broken(span: Span, tokens: Sequence[Token], fault: SpecError) -> s.Broken:
+    alone = lexer.next_statement(span.source.text, span.start, span.end) == span.end
+    texts = ((token, token.strip('"')) for token in tokens if token.type == "TEXT" or token.isidentifier())
+    words = tuple(s.Word(_span(span.source, token), text) for token, text in texts)
+    return s.Broken(span, fault, tokens[0].value if alone else "", words, alone and ":" in tokens)
+
+
+def _parse_all(source: Source, rule: str) -> Any:
+    tokens = [token for token in lexer.scan(source.text) if token.type not in lexer.BLANKS]
+    return _parse(Span(source, 0, len(source.text)), tokens, rule)
+
+
+def _parse(span: Span, tokens: Sequence[Token], rule: str) -> Any:
+    text, parser = span.source.text, lexer.automaton(rule)
+    if not text.isascii() and (half := _SURROGATE.search(text, span.start, span.end)):
+        at = Span(span.source, *half.span())
         raise error(at, "this is not a Unicode character", "the text was probably read in the wrong encoding")
     try:
-        tree = _lark().parse(text, start=rule)
-        return _Builder(span).transform(tree)
-    except UnexpectedInput as caught:
-        raise misparse(span, caught, rule) from None
+        for token in tokens:
+            lexer.feed(parser, text, token)
+        return _Builder(span.source).transform(parser.feed_token(Token("$END", "", span.end)))
+    except UnexpectedToken as caught:
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        raise misparse(span, caught.token.start_pos - span.start, accepted, rule) from None
 
 
 class _Builder(Transformer_NonRecursive[Token, Any]):
     """A method for each rule of the grammar, given the rule's span and its parts."""
 
-    def __init__(self, statement: Span) -> None:
+    def __init__(self, source: Source) -> None:
         super().__init__(visit_tokens=False)
-        self._statement = statement
+        self._source = source
 
     def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
-        return getattr(self, f"_{data}")(self._span(meta), *children)
-
-    def _span(self, place: Any) -> Span:
-        offset = self._statement.start
-        return Span(self._statement.source, offset + place.start_pos, offset + place.end_pos)
+        return getattr(self, f"_{data}")(_span(self._source, meta), *children)
 
     def _word(self, span: Span, token: str) -> s.Word:
         if not token.isidentifier():
@@ -175,7 +198,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _axis(self, span: Span, kind: Any, column: Any, name: s.Word | None, labels: Any) -> s.Node:
         if column and not name:
             raise error(span, "`as` needs a name after it")
-        name = name or s.Word(self._span(kind), DEFAULT_NAMES[kind])
+        name = name or s.Word(_span(self._source, kind), s.DEFAULT_NAMES[kind])
         items, binned = labels or (None, False)
         return s.AxisLine(span, kind.value, name, (column or name).text, items, binned)
 
@@ -194,7 +217,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return s.PriorLine(span, axis, entries)
 
     def _law(self, span: Span, axis: Token, law: s.Word, arguments: tuple[s.Node, ...]) -> s.Node:
-        return s.LawLine(span, self._word(self._span(axis), axis), law, arguments)
+        return s.LawLine(span, self._word(_span(self._source, axis), axis), law, arguments)
 
     def _objective(self, span: Span, then: str | None, sense: str, expression: s.Node) -> s.Node:
         return s.ObjectiveLine(span, bool(then), 1 if sense == "minimize" else -1, expression)

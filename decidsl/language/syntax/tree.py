@@ -1,10 +1,14 @@
 """The syntax tree. Nodes compare by identity, so a node can key a cache."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeVar
 
-from decidsl.diagnostics import Span
+from decidsl.diagnostics import Span, SpecError
 from decidsl.model.axes import Kind
+
+DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +213,24 @@ class OtherwiseLine(Node):
     label: Atom
 
 
+@dataclass(frozen=True, eq=False)
+class Broken(Node):
+    """A statement that does not parse, and what can still be told of it."""
+
+    fault: SpecError
+    first: str  # its first token; empty if it seems to run into another statement
+    words: tuple[Word, ...]
+    has_colon: bool
+
+
+DataLine = TableLine | SamplesLine
+Line = TypeVar("Line", bound=Node)
+
+
+def of_type(lines: Sequence[Node], kind: type[Line]) -> list[Line]:
+    return [line for line in lines if isinstance(line, kind)]
+
+
 def children(node: Node) -> list[Node]:
     """The nodes directly inside `node`."""
     found, rest = [], list(vars(node).values())
@@ -219,3 +241,20 @@ def children(node: Node) -> list[Node]:
         elif isinstance(value, tuple):
             rest.extend(value)
     return found[::-1]
+
+
+def within(node: Node) -> Iterator[Node]:
+    """The node, and every node inside it."""
+    rest = [node]
+    while rest:
+        yield (node := rest.pop())
+        rest += reversed(children(node))
+
+
+def words_in(node: Node) -> list[Word]:
+    """The words of an expression that may be names."""
+    nodes = list(within(node))
+    taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide)}
+    taken.update(inner.name for inner in nodes if isinstance(inner, Quantifier))
+    taken.update(label for inner in nodes if isinstance(inner, Membership) for label in inner.labels)
+    return [inner for inner in nodes if isinstance(inner, Word) and inner not in taken]

@@ -1,24 +1,31 @@
 """What each word of a spec stands for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from itertools import chain
 
 import numpy as np
 
+from decidsl import numerals
 from decidsl.data.labels import unknown_label
-from decidsl.diagnostics import Faults, Place, SpecError, did_you_mean, error, listed
-from decidsl.language.lower.arrays import Fixing, Value
+from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, Case
 from decidsl.model.rationals import Indices
 
+Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine
 FIGURES = ("error", "undecided", "risk")
 FUNCTIONS = ("P", "E", "least", "max", "min", "abs")
+
+
+class Pending(SpecError):
+    """A word cannot be judged yet. It has no message, so gathering it passes over the word."""
+
+    def __init__(self) -> None:
+        super().__init__(())
 
 
 def name_of(line: Definition) -> s.Word:
@@ -29,23 +36,6 @@ def noun(line: Definition) -> str:
     if isinstance(line, s.AxisLine):
         return f"the {line.kind} axis"
     return {s.ParamLine: "a parameter", s.LetLine: "a `let`", s.TableLine: "a table"}[type(line)]
-
-
-def definitions(lines: Sequence[s.Node], faults: Faults) -> dict[str, Definition]:
-    """Every name that the spec gives."""
-    found: dict[str, Definition] = {}
-    for line in lines:
-        if isinstance(line, Definition) and not (
-            isinstance(line, s.TableLine) and line.head.name.text == "p"
-        ):
-            name = name_of(line)
-            first = found.setdefault(name.text, line)
-            if first is not line:
-                axes = isinstance(line, s.AxisLine)
-                hint = "give each axis a name of its own, before the colon" if axes else "rename one of them"
-                message = f"`{name.text}` is already {noun(first)}, on line {first.span.line}"
-                faults.add(error(name.span, message, hint))
-    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +52,13 @@ class Names:
     """The names and labels in reach. In a task, the axes run: hidden, observations, decisions."""
 
     defined: Mapping[str, Definition]
-    params: dict[str, Fraction]
     used: set[str]
     axes: tuple[Axis, ...] = ()
-    tables: dict[str, Value] = field(default_factory=dict)
     rows: Rows | None = None
+    # Before lowering, an axis has only the labels that its statement spells out.
+    computed: Set[int] = frozenset()  # the axes that will get more, from ranges or bins
+    inferred: Set[int] = frozenset()  # the axes that will get any at all, from data
+    doubtful: Set[str] = frozenset()  # the words that a faulty statement may have meant to declare
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -79,6 +71,11 @@ class Names:
     @property
     def decisions(self) -> int | None:
         return len(self.axes) - 1 if self.axes and self.axes[-1].kind == "decisions" else None
+
+    @property
+    def axis_lines(self) -> list[s.AxisLine]:
+        """The statements of the axes, in their order. The decisions may have none."""
+        return [line for axis in self.axes if isinstance(line := self.defined.get(axis.name), s.AxisLine)]
 
     def of_kind(self, kind: str) -> list[int]:
         return [number for number, axis in enumerate(self.axes) if axis.kind == kind]
@@ -93,6 +90,16 @@ class Names:
 
     def owners(self, label: str) -> list[int]:
         return [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]
+
+    def waits(self, label: s.Atom, axis: int | None = None) -> bool:
+        """Whether it may yet prove to be a label of that axis, or of any but the decisions."""
+        spelt = isinstance(label, s.Word)
+        unfinished = self.inferred if spelt else self.inferred | self.computed
+        doubtful = label.text in self.doubtful if spelt else bool(self.doubtful)
+        return doubtful or (axis in unfinished if axis is not None else bool(unfinished - {self.decisions}))
+
+    def is_label(self, node: s.Node) -> bool:
+        return isinstance(node, s.Text) or (isinstance(node, s.Word) and not self.is_name(node))
 
     def is_name(self, word: s.Word) -> bool:
         """Whether the word is one of the spec's own names. It may not be a label as well."""
@@ -130,6 +137,8 @@ class Names:
     def axis(self, word: s.Word) -> int:
         """The axis, where only an axis can stand."""
         if word.text not in self.numbers:
+            if word.text in self.doubtful:
+                raise Pending
             hint = (
                 did_you_mean(word.text, self.numbers) or f"the axes are {self.listed(range(len(self.axes)))}"
             )
@@ -148,7 +157,10 @@ class Names:
     def position(self, number: int, label: s.Atom) -> int:
         found = self.axes[number].find(label.text)
         if found is None:
-            raise unknown_label(label.text, self.axes[number], label.span)
+            if self.waits(label, number):
+                raise Pending
+            hint = "the axis has ranges or bins" if number in self.computed else None
+            raise unknown_label(label.text, self.axes[number], label.span, hint)
         return found
 
     def bare_label(self, label: s.Atom) -> tuple[int, int]:
@@ -160,12 +172,12 @@ class Names:
             raise error(label.span, f"`{label.text}` is a label of {self.listed(owners)}", f"write {ways}")
         if owners:
             return owners[0], self.position(owners[0], label)
-        if self.owners(label.text):
+        if self.owners(label.text) and not self.waits(label):
             hint = f"write `decide {shown}`"
             if label.text in FIGURES:
                 hint = f"it hides the built-in `{label.text}`: write `P(decide {shown})`, or rename it"
             raise error(label.span, f"`{label.text}` is a decision", hint)
-        raise self.unknown(label)
+        raise Pending if self.waits(label) else self.unknown(label)
 
     def unknown(self, word: s.Atom) -> SpecError:
         labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
@@ -187,30 +199,27 @@ class Names:
         return listed([f"`{self.axes[number].name}`" for number in numbers], 12)
 
 
-def within(node: s.Node) -> Iterator[s.Node]:
-    """The node, and every node inside it."""
-    rest = [node]
+def as_written(label: str) -> str:
+    """The label as a spec would have to spell it."""
+    plain = label.isidentifier() or numerals.parse(label) is not None
+    return label if plain else '"' + label.replace('"', '""') + '"'
+
+
+def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:
+    """The words and quoted texts of an event, and of the `let`s that it uses."""
+    found: dict[str, s.Atom] = {}
+    rest = [event]
     while rest:
-        yield (node := rest.pop())
-        rest += reversed(s.children(node))
-
-
-def words_in(node: s.Node) -> list[s.Word]:
-    """The words of an expression that may be names."""
-    nodes = list(within(node))
-    taken: set[s.Node] = {inner.label for inner in nodes if isinstance(inner, s.Decide)}
-    taken.update(inner.name for inner in nodes if isinstance(inner, s.Quantifier))
-    taken.update(label for inner in nodes if isinstance(inner, s.Membership) for label in inner.labels)
-    return [inner for inner in nodes if isinstance(inner, s.Word) and inner not in taken]
+        for node in s.within(rest.pop()):
+            if isinstance(node, s.Word | s.Text) and node.text not in found:
+                found[node.text] = node
+                if isinstance(line := names.defined.get(node.text), s.LetLine):
+                    rest.append(line.value)
+    return list(found.values())
 
 
 def in_order_of_use(defined: Mapping[str, Definition]) -> list[s.ParamLine | s.LetLine]:
     """The parameters and `let`s, each after those that it uses."""
     lines = {name: line for name, line in defined.items() if isinstance(line, s.ParamLine | s.LetLine)}
-    uses = {name: [w.text for w in words_in(line.value) if w.text in lines] for name, line in lines.items()}
-    try:
-        return [lines[name] for name in TopologicalSorter(uses).static_order()]
-    except CycleError as caught:
-        circle = caught.args[1][::-1]
-        hint = " uses ".join(f"`{name}`" for name in circle[:8]) if len(circle) > 2 else "give it a new name"
-        raise error(lines[circle[0]].name.span, f"`{circle[0]}` is defined by itself", hint) from None
+    uses = {name: [w.text for w in s.words_in(line.value) if w.text in lines] for name, line in lines.items()}
+    return [lines[name] for name in TopologicalSorter(uses).static_order()]

@@ -1,0 +1,154 @@
+"""From the sound statements of a spec, and its complete axes, to its exact task."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from decidsl.data.laws import LAWS
+from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError, diagnostic
+from decidsl.language.lower.goals import Goals, trends
+from decidsl.language.lower.network import Network
+from decidsl.language.lower.parts import (
+    Part,
+    law_part,
+    prior_part,
+    recounted,
+    sample_of,
+    samples_part,
+    table_part,
+)
+from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.terms import Terms
+from decidsl.language.lower.values import Evaluator, Values
+from decidsl.language.resolve.names import name_of, noun
+from decidsl.language.resolve.resolver import Resolved
+from decidsl.language.resolve.statements import heading_of
+from decidsl.language.syntax import tree as s
+from decidsl.model.order import Order, Trend
+from decidsl.model.provenance import Provenance, RoundedLaw
+from decidsl.model.task import Figure, Limit, Objective, Task
+
+
+def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task, tuple[Diagnostic, ...]]:
+    """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
+    names, inputs, faults = evaluator.names, sources.inputs, Faults()
+    sound = [line for line in spec.lines if line not in spec.faulty]
+    network, parts = _network(spec, evaluator, sources)
+    probabilities = Probabilities(network, Span(spec.source, 0, 0))
+    randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
+    terms = Terms(evaluator, probabilities, spec.kinds)
+    goals = Goals(evaluator, terms, randomized=randomized, shares=inputs.new_cases is not None)
+
+    objectives: list[Objective] = []
+    limits: list[Limit] = []
+    reports: list[Figure] = []
+    order: list[Trend] = []
+    otherwise = None
+    for line in sorted(sound, key=lambda line: isinstance(line, s.ObjectiveLine) and line.later):
+        with faults.gather(line.span):
+            match line:
+                case s.ObjectiveLine():
+                    objectives.append(goals.objective(line))
+                case s.LimitLine():
+                    limits += goals.limits(line)
+                case s.ReportLine():
+                    reports += goals.reports(line)
+                case s.TrendLine():
+                    order += trends(line, names, order)
+                case s.OtherwiseLine():
+                    otherwise = names.position(len(names.axes) - 1, line.label)
+    faults.add(SpecError(spec.errors))
+    faults.stop_if_any()
+
+    observations = tuple(names.axes[number] for number in names.of_kind("observations"))
+    task = Task(
+        observations,
+        names.axes[-1],
+        probabilities.likelihoods.all(),
+        tuple(objectives),
+        tuple(limits),
+        tuple(reports),
+        Order(observations, tuple(order)),
+        randomized,
+        otherwise,
+        network.possible(),
+        _provenance(
+            spec,
+            evaluator.values,
+            network,
+            sources,
+            parts if any(limit.confidence for limit in limits) else {},
+        ),
+    )
+    warnings = sorted([*goals.warnings, *_unused(probabilities)], key=lambda warning: warning.line)
+    return task, (*sources.warnings, *warnings)
+
+
+def _network(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
+    names, faults, parts = evaluator.names, Faults(), dict[s.Node, Part]()
+    for line in spec.lines:
+        with faults.gather(line.span):
+            match line:
+                case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.LawLine() if line in spec.faulty:
+                    raise spec.faulty[line]
+                case s.TableLine() if line.head.name.text == "p":
+                    parts[line] = table_part(line, names, sources)
+                case s.SamplesLine():
+                    parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
+                case s.PriorLine():
+                    parts[line] = prior_part(line, evaluator)
+                case s.LawLine():
+                    parts[line] = law_part(line, evaluator, sources.inputs.rounding)
+    faults.stop_if_any()
+    own = list(parts.values())
+    if sources.inputs.new_cases is None:
+        return Network(names, own), parts
+    return Network(names, own if s.of_type(spec.lines, s.SamplesLine) else recounted(own, names, sources)), {}
+
+
+def _provenance(
+    spec: Resolved, values: Values, network: Network, sources: Sources, parts: Mapping[s.Node, Part]
+) -> Provenance:
+    names, lines = network.names, spec.lines
+    notes = [*network.independence(), *sources.notes.values()]
+    rounded = [
+        RoundedLaw(line.law.text, line.axis.text, line.span.line)
+        for line in s.of_type(lines, s.LawLine)
+        if LAWS[line.law.text].rounded and sources.inputs.new_cases is None
+    ]
+    notes += [
+        f"The `{each.law}` probabilities are rounded to 64 bits; all else is exact." for each in rounded
+    ]
+    inferred = frozenset(line.name.text for line in s.of_type(lines, s.AxisLine) if line.items is None)
+    samples = [
+        sample_of(line, part, names, sources) for line, part in parts.items() if not sources.inputs.held_out
+    ]
+    spellings: dict[str, tuple[str, ...]] = {}
+    for line in s.of_type(lines, s.SamplesLine):
+        for number in network.observations.intersection(heading_of(line.head, names).axes):
+            name = names.axes[number].name
+            spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *line.missing)))
+    params = {name: value for name in names.defined if isinstance(value := values.get(name), Fraction)}
+    return Provenance(
+        spec.source,
+        params,
+        names.axes,
+        tuple(dict.fromkeys(notes)),
+        spellings,
+        network.cases_by_point(),
+        tuple(rounded),
+        inferred,
+        tuple(filter(None, samples)),
+    )
+
+
+def _unused(probabilities: Probabilities) -> Iterator[Diagnostic]:
+    names = probabilities.network.names
+    for name, line in names.defined.items():
+        if name not in names.used and not isinstance(line, s.AxisLine):
+            message = f"`{name}` is {noun(line)} that is never used"
+            yield diagnostic(name_of(line).span, "warning", message, "use it, or remove it")
+    for each in probabilities.network.distributions:
+        if each not in probabilities.used:
+            message = f"the distribution of {names.listed(sorted(each.left))} is never used"
+            yield diagnostic(each.span, "warning", message, "use it, or remove it")

@@ -1,0 +1,262 @@
+"""Checks that each part of an expression is of the kind that its place needs."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from itertools import pairwise
+
+from decidsl.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
+from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, as_written, noun
+from decidsl.language.syntax import tree as s
+
+
+class Need(Enum):
+    EVENT = auto()
+    VALUE = auto()  # a number for each case
+    FIGURE = auto()  # a value, or a number of the entire task, which may depend on the strategy
+
+
+Operands = Iterator[tuple[s.Node, Need]]
+_ENOUGH = 20  # faults in one expression; no more are shown
+
+
+class Kinds:
+    """Each node is checked once, however many `let`s share it."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        # The faults in the branches of an `if` between figures count only if the branch is taken.
+        self.dormant: dict[s.Node, SpecError] = {}
+        self._figures: dict[s.Node, bool] = {}
+        self._known: dict[tuple[s.Node, bool], dict[Diagnostic, None]] = {}
+
+    def require(self, node: s.Node, need: Need) -> None:
+        if found := self.faults(node, need):
+            raise SpecError(found)
+
+    def domain(self, domain: s.Domain) -> Operands:
+        if domain.where:
+            yield domain.where, Need.EVENT
+        numbers = self.names.distinct_axes(domain.axes)
+        if self.names.decisions in numbers:
+            hint = "the strategy picks the decision; name one with `decide`"
+            word = domain.axes[numbers.index(self.names.decisions)]
+            raise error(word.span, "the decisions cannot be ranged over", hint)
+
+    def is_figure(self, node: s.Node) -> bool:
+        """Whether there is a probability or a quantifier in it."""
+        node = self.names.plain(node)
+        if node not in self._figures:
+            match node:
+                case s.Word(text=text):
+                    found = text in FIGURES and not self.names.is_name(node) and not self.names.owners(text)
+                case s.Call(name=name) if (
+                    name.text not in ("max", "min", "abs") or name.text in self.names.defined
+                ):
+                    found = True
+                case s.Quantifier():
+                    found = True
+                case s.Call():
+                    found = any(map(self.is_figure, node.arguments))
+                case s.Choice():
+                    found = self.is_figure(node.then) or self.is_figure(node.otherwise)
+                case s.Sum() | s.Operation():
+                    found = any(map(self.is_figure, s.children(node)))
+                case _:
+                    found = False
+            self._figures[node] = found
+        return self._figures[node]
+
+    def faults(self, node: s.Node, need: Need) -> dict[Diagnostic, None]:
+        found: dict[Diagnostic, None] = {}
+        try:
+            plain = self.names.plain(node)
+            if isinstance(plain, s.Word) and plain.text in self.names.doubtful:
+                return found
+            figure = need is Need.FIGURE and self.is_figure(plain)
+            if (plain, figure) not in self._known:
+                for operand in self._figure(plain) if figure else self._case(plain):
+                    found.update(self.faults(*operand))
+                    if len(found) >= _ENOUGH:
+                        break
+                self._known[plain, figure] = found
+            found = self._known[plain, figure]
+            if not found:
+                self._check_kind(node, plain, need)
+        except SpecError as caught:
+            return found | dict.fromkeys(caught.diagnostics)
+        return found
+
+    def _check_kind(self, node: s.Node, plain: s.Node, need: Need) -> None:
+        names = self.names
+        if isinstance(plain, s.Word) and self._is_stranger(plain):
+            if need is not Need.EVENT and plain.text not in FIGURES:  # no label from a file could stand here
+                hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *FIGURES])
+                raise error(plain.span, f"there is no name `{plain.text}`", hint)
+        elif isinstance(plain, s.Logic | s.Comparison | s.Membership | s.Decide) or names.is_label(plain):
+            if need is not Need.EVENT:
+                text = node.span.text
+                hint = f"write `P({text})` for its probability, or `if {text} then 1 else 0`"
+                raise error(node.span, f"`{text}` is an event, but a number is needed here", hint)
+        elif need is Need.EVENT:
+            if (number := names.as_axis(plain)) is not None:
+                label = next(map(as_written, names.axes[number].labels), "LABEL")
+                hint = f"name a label, as in `{plain.span.text} = {label}`"
+                hint += "; under a quantifier or `for all`, the axis is fixed without being named"
+                raise error(node.span, f"`{node.span.text}` is an axis, but an event is needed here", hint)
+            owners = names.owners(plain.text) if isinstance(plain, s.Number) else []
+            hint = f"write `{names.axes[owners[0]].name} = {plain.span.text}`" if owners else ""
+            message = f"`{node.span.text}` is a number, but an event is needed here"
+            raise error(node.span, message, hint or "compare it with something")
+
+    def _is_stranger(self, node: s.Node) -> bool:
+        """Whether it is a word that is neither one of the spec's names nor a label so far."""
+        return isinstance(node, s.Word) and self.names.is_label(node) and not self.names.owners(node.text)
+
+    def _case(self, node: s.Node) -> Operands:
+        """The operands of a value or an event."""
+        names = self.names
+        match node:
+            case s.Number():
+                pass
+            case s.Word(text=text) if names.is_name(node):
+                line = names.defined.get(text)
+                table = isinstance(line, s.TableLine) and names.axes and not names.rows
+                if line and not (table or text in names.numbers or isinstance(line, s.ParamLine)):
+                    message = f"`{text}` is {noun(line)}, which cannot be used here"
+                    raise error(node.span, message, "use numbers and parameters")
+            case s.Word() if self._is_stranger(node) and names.waits(node):
+                pass
+            case s.Word(text=text) if text in FIGURES and not names.owners(text):
+                raise _depends_on_strategy(node)
+            case s.Atom():
+                names.bare_label(node)
+            case s.Sum() | s.Operation():
+                yield from ((operand, Need.VALUE) for operand in s.children(node))
+            case s.Choice():
+                yield from (
+                    (node.condition, Need.EVENT),
+                    (node.then, Need.VALUE),
+                    (node.otherwise, Need.VALUE),
+                )
+            case s.Logic():
+                if node.operator == "or":
+                    self._check_alternatives(node)
+                yield from ((operand, Need.EVENT) for operand in node.operands)
+            case s.Comparison():
+                yield from self._comparison(node)
+            case s.Membership():
+                if (number := names.as_axis(node.axis)) is None:
+                    if isinstance(axis := names.plain(node.axis), s.Word):
+                        names.axis(axis)
+                    raise error(node.axis.span, "only an axis can stand before `in`")
+                for label in node.labels:
+                    names.position(number, label)
+            case s.Decide() if names.decisions is not None:
+                names.position(names.decisions, node.label)
+            case s.Call():
+                self._check_callable(node)
+                if node.name.text in names.defined or node.name.text not in ("max", "min", "abs"):
+                    raise _depends_on_strategy(node)
+                yield from ((argument, Need.VALUE) for argument in _arguments(node))
+            case _:
+                raise _depends_on_strategy(node)
+
+    def _comparison(self, node: s.Comparison) -> Operands:
+        names, sides = self.names, [node.left, node.right]
+        if node.operator in ("=", "!="):
+            for side, other in zip(sides, map(names.plain, sides[::-1]), strict=True):
+                number = names.as_axis(side)
+                if number is not None and isinstance(other, s.Atom) and names.is_label(other):
+                    names.position(number, other)
+                    return
+            # Beside a misspelt axis, a label is no second fault.
+            sides = [side for side in sides if self._is_stranger(names.plain(side))][:1] or sides
+        yield from ((side, Need.VALUE) for side in sides)
+
+    def _figure(self, node: s.Node) -> Operands:
+        """The operands of a node that has a probability or a quantifier in it."""
+        match node:
+            case s.Choice():
+                yield node.condition, Need.EVENT
+                for branch in node.then, node.otherwise:
+                    if found := self.faults(branch, Need.FIGURE):
+                        self.dormant[branch] = SpecError(found)
+            case s.Quantifier():
+                yield node.term, Need.FIGURE
+                yield from self.domain(node.domain)
+            case s.Call():
+                yield from self._call(node)
+            case s.Word(text="risk"):
+                if "loss" not in self.names.defined and "loss" not in self.names.doubtful:
+                    hint = "add `table loss(k, d) { ... }` or `let loss = ...`"
+                    raise error(node.span, "`risk` is `E(loss)`, and there is no `loss`", hint)
+                yield s.Word(node.span, "loss"), Need.VALUE
+            case _:
+                yield from ((operand, Need.FIGURE) for operand in s.children(node))
+
+    def _call(self, node: s.Call) -> Operands:
+        self._check_callable(node)
+        name, arguments = node.name.text, _arguments(node)
+        if name in self.names.defined:
+            yield arguments[0], Need.EVENT
+            if not self.is_figure(node.name) and not self.names.doubtful:
+                raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
+            yield node.name, Need.FIGURE
+        elif name in FIGURES:
+            yield arguments[0], Need.EVENT
+            yield from self._figure(node.name)
+        else:
+            need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.FIGURE)
+            yield from ((argument, need) for argument in arguments)
+            if node.condition:
+                yield node.condition, Need.EVENT
+
+    def _check_alternatives(self, node: s.Logic) -> None:
+        """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
+        names = self.names
+        for before, label in pairwise(() if names.doubtful else node.operands):
+            if names.decisions is None or not (isinstance(label, s.Atom) and names.is_label(label)):
+                continue
+            while isinstance(before, s.Logic):
+                before = before.operands[-1]
+            decides = isinstance(before, s.Decide) or (
+                isinstance(before, s.Comparison) and names.as_axis(before.left) == names.decisions
+            )
+            if decides and names.decisions in names.owners(label.text):
+                axis, word = names.axes[names.bare_label(label)[0]].name, label.span.text
+                message = f"`{word}` could be a decision here, or a label of `{axis}`"
+                raise error(label.span, message, f"write `or decide {word}` or `or {axis} = {word}`")
+
+    def _check_callable(self, node: s.Call) -> None:
+        name = node.name.text
+        line = self.names.defined.get(name)
+        if name in self.names.doubtful:
+            raise Pending
+        if line and not isinstance(line, s.LetLine):
+            hint = f"write `{name}` alone" if isinstance(line, s.TableLine) else "to multiply, write `*`"
+            if name in FIGURES + FUNCTIONS:
+                hint = f"rename it, to reach the built-in `{name}`"
+            raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
+        if not line and name not in FIGURES + FUNCTIONS:
+            near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
+            known = f"there are {listed([f'`{function}`' for function in FUNCTIONS])}"
+            raise error(node.name.span, f"there is no function `{name}`", near or known)
+
+
+def _arguments(call: s.Call) -> tuple[s.Node, ...]:
+    """The arguments, if the function takes as many."""
+    name, count = call.name.text, len(call.arguments)
+    if call.condition and name not in ("P", "E"):
+        raise error(call.condition.span, "only `P` and `E` take a condition after `|`")
+    if name in ("max", "min") and count == 1:
+        hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
+        raise error(call.span, f"`{name}` needs two or more arguments", hint)
+    if name not in ("max", "min") and count > 1:
+        fix = None if name in ("E", "abs", "least") else "join events with `and`"
+        raise error(call.arguments[1].span, f"`{name}` takes one argument", fix)
+    return call.arguments
+
+
+def _depends_on_strategy(node: s.Node) -> SpecError:
+    hint = "here only numbers, parameters, axes and value tables can be used"
+    return error(node.span, f"`{node.span.text}` is a figure of the whole task, not of one case", hint)

@@ -1,0 +1,160 @@
+"""Checks one statement against the spec's names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from decidsl.data.laws import LAWS
+from decidsl.diagnostics import Span, did_you_mean, error, listed
+from decidsl.language.resolve.kinds import Kinds, Need, Operands
+from decidsl.language.resolve.names import Fixing, Names, Pending
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import MISSING
+
+
+def operands(line: s.Node, kinds: Kinds) -> Operands:
+    """The statement's expressions, each with the kind that it needs. Then it raises any fault of its own."""
+    names = kinds.names
+    match line:
+        case s.ParamLine():
+            yield line.value, Need.VALUE
+        case s.AxisLine():
+            yield from ((number, Need.VALUE) for number in _numbers(line, names))
+        case s.TableLine() | s.SamplesLine():  # a `where` names columns, so it waits for its file
+            _check_head(line, names)
+        case s.PriorLine():
+            yield from ((value, Need.VALUE) for _, value in line.entries)
+            prior_positions(line, names)
+        case s.LawLine():
+            yield from ((argument, Need.VALUE) for argument in line.arguments)
+            _check_law(line, names)
+        case s.ObjectiveLine():
+            yield line.expression, Need.FIGURE
+        case s.ReportLine():
+            yield line.expression, Need.FIGURE
+            yield from kinds.domain(line.domain) if line.domain else ()
+        case s.LimitLine():
+            yield from ((line.comparison.left, Need.FIGURE), (line.comparison.right, Need.FIGURE))
+            yield from [(line.confidence, Need.VALUE)] if line.confidence else ()
+            yield from kinds.domain(line.domain) if line.domain else ()
+            _check_operator(line.comparison)
+        case s.TrendLine():
+            _check_trend(line, names)
+        case s.OtherwiseLine():
+            names.position(len(names.axes) - 1, line.label)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """p(left | free, pinned), by the numbers of the axes."""
+
+    left: tuple[int, ...]
+    free: tuple[int, ...]
+    pinned: Fixing
+    span: Span
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self.left + self.free
+
+
+def heading_of(head: s.Head, names: Names) -> Heading:
+    left = names.distinct_axes(head.axes)
+    free: list[int] = []
+    pinned: dict[int, int] = {}
+    for axis, label in head.givens:
+        position = None
+        if axis is not None:
+            position = names.position(number := names.axis(axis), label)
+        elif isinstance(label, s.Word) and names.is_name(label):
+            number = names.axis(label)
+        else:
+            number, position = names.bare_label(label)
+        if number in (*left, *free, *pinned):
+            raise error((axis or label).span, f"`{names.axes[number].name}` is named twice here")
+        if position is None:
+            free.append(number)
+        else:
+            pinned[number] = position
+    heading = Heading(tuple(left), tuple(free), pinned, head.span)
+    return without_decisions(heading, names) if head.name.text == "p" else heading
+
+
+def without_decisions(heading: Heading, names: Names) -> Heading:
+    if names.decisions in (*heading.axes, *heading.pinned):
+        message = "a distribution cannot involve the decisions"
+        raise error(heading.span, message, "what a decision costs belongs in a table such as `loss(k, d)`")
+    return heading
+
+
+def prior_positions(line: s.PriorLine, names: Names) -> tuple[int, list[int]]:
+    """The prior's axis, and the position of each entry on it."""
+    states = names.of_kind("states")
+    if line.axis is None and len(states) > 1:
+        ways = listed([f"`prior {names.axes[number].name}:`" for number in states], joint="or")
+        raise error(line.span, "there are several states axes, so this prior must name one", f"write {ways}")
+    if line.axis is None and (not states or not names.doubtful.isdisjoint(e.text for e, _ in line.entries)):
+        raise Pending
+    number = names.axis(line.axis) if line.axis else states[0]
+    positions: dict[int, None] = {}
+    for label, _ in line.entries:
+        if (position := names.position(number, label)) in positions:
+            raise error(label.span, f"`{label.text}` already has its probability")
+        positions[position] = None
+    return number, list(positions)
+
+
+def _numbers(line: s.AxisLine, names: Names) -> Iterator[s.Node]:
+    """The parts of an axis's list that must be numbers."""
+    for item in line.items or ():
+        if isinstance(item, s.Range):
+            yield from s.children(item)
+        elif not isinstance(item, s.Atom) or (
+            line.binned and (item.text in names.defined or item.text not in (MISSING, "distinct"))
+        ):
+            yield item
+
+
+def _check_head(line: s.DataLine, names: Names) -> None:
+    head = line.head
+    if head.name.text != "p" and (isinstance(line, s.SamplesLine) or line.counts or head.givens):
+        hint = (
+            f"write `p` for a distribution; a table of values is `table {head.name.text}(A, B)`, with no bar"
+        )
+        raise error(head.name.span, f"a distribution cannot be named `{head.name.text}`", hint)
+    for axis, label in head.givens:
+        known = axis or label.text in (*names.numbers, *names.doubtful) or names.owners(label.text)
+        if not known and did_you_mean(label.text, names.numbers) and names.inferred:
+            raise names.unknown(label)  # the file would be read without that column
+    heading_of(head, names)
+
+
+def _check_law(line: s.LawLine, names: Names) -> None:
+    law = LAWS.get(line.law.text)
+    if law is None:
+        hint = did_you_mean(line.law.text, LAWS) or f"there are {listed([f'`{name}`' for name in LAWS])}"
+        raise error(line.law.span, f"there is no distribution `{line.law.text}`", hint)
+    if len(line.arguments) != len(law.parameters):
+        raise error(line.law.span, f"this must be written `{line.law.text}({', '.join(law.parameters)})`")
+    names.axis(line.axis)
+
+
+def _check_operator(comparison: s.Comparison) -> None:
+    sign = comparison.operator
+    if sign in ("<", ">", "!="):
+        hint = "write `<=` or `>=`" if sign == "!=" else f"write `{sign}=`"
+        raise error(
+            comparison.span, f"a limit cannot use `{sign}`, as there may then be no best strategy", hint
+        )
+
+
+def _check_trend(line: s.TrendLine, names: Names) -> None:
+    decisions, observations = names.axes[-1], names.of_kind("observations")
+    if line.subject.text != decisions.name and line.subject.text not in names.doubtful:
+        hint = (
+            f"write `subject to {decisions.name} {'increasing' if line.increasing else 'decreasing'} in ...`"
+        )
+        raise error(line.subject.span, f"only the decision can rise or fall, not `{line.subject.text}`", hint)
+    for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
+        if number not in observations:
+            hint = f"the observations are {names.listed(observations)}" if observations else ""
+            raise error(word.span, f"the strategy cannot see `{word.text}`", hint)
