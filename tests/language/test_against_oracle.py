@@ -1,9 +1,9 @@
 """Compiled expressions take the values that the reference gives, for random partitions."""
 
 import random
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
-from itertools import groupby
+from itertools import groupby, product
 
 import pytest
 
@@ -11,7 +11,6 @@ from decidsl.diagnostics import SpecError
 from decidsl.model.expression import value_of
 from tests.language.compiling import rates_of, reported, task_of
 from tests.oracle import KINDS, STYLES, Model, draw
-from tests.oracle.task import value
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -35,10 +34,18 @@ def check(seed, style):
         assert tuple(value_of(each.cost, rates) for each in task.objectives) == meaning.scores(cells)
         statements = groupby(task.limits, key=lambda limit: limit.figure.span.line)
         for (_, limits), convex in zip(statements, meaning.limits, strict=True):
-            # The reference has one limit for a statement: the worst of its cases, or of the sides of its `=`.
-            ours = sorted(value_of(excess, rates) for limit in limits for excess in limit.excesses)
-            pieces = convex[0] if len(ours) > 1 else [partial(value, convex)]
-            assert ours == sorted(piece(cells) for piece in pieces)
+            # The reference has one limit for a statement, which may be several of ours.
+            ours = [leaf for limit in limits for excess in limit.excesses for leaf in leaves(excess, rates)]
+            assert sorted(ours) == sorted(sum(piece(cells) for piece in each) for each in product(*convex))
+
+
+def leaves(expression, rates):
+    """The value for each choice of a piece in each maximum."""
+    choices = [
+        [factor * leaf for piece in maximum.pieces for leaf in leaves(piece, rates)]
+        for maximum, factor in expression.maxima
+    ]
+    return [value_of(replace(expression, parts={}), rates) + sum(each) for each in product(*choices)]
 
 
 AXES = {"g": [0, 1], "k": [-1, 0, 2], "h": [1, 3], "x": [0, 1, 2], "y": [-2, 5], "d": [0, 1, 4]}
