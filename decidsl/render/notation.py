@@ -101,7 +101,7 @@ def _rate(task: Task, measure: int, decision: int) -> Markup:
 
 def _part(task: Task, coefficient: Fraction, part: Maximum | Formula, depth: int) -> tuple[Fraction, Markup]:
     # A minimum is held as the negated maximum of negated pieces.
-    sign = -1 if isinstance(part, Maximum) and part.span.text.startswith("min") else 1
+    sign = part.sign if isinstance(part, Maximum) else 1
     if depth >= _DEEPEST:
         return sign * coefficient, Markup("<code>({})</code>").format(printable(part.span.text))
     pieces: Sequence[Markup] = [formula(task, p * sign, depth + 1) for p in part.pieces[:_MOST_PIECES]]

@@ -78,9 +78,8 @@ def families(task: Task, rates: Rates) -> list[tuple[str, list[Bar]]]:
 
 
 def _pieces(maximum: Maximum, rates: Rates) -> list[Bar]:
-    sign = -1 if maximum.span.text.startswith("min") else 1
     harms = (value_of(piece, rates) for piece in maximum.pieces)
-    return [Bar(name, sign * harm, harm) for name, harm in zip(maximum.names, harms, strict=True)]
+    return [Bar(name, maximum.sign * harm, harm) for name, harm in zip(maximum.names, harms, strict=True)]
 
 
 def _limited(limit: Limit, rates: Rates) -> Bar | None:
