@@ -1,12 +1,13 @@
 """Highlights .dec files, for Pygments, from the tokens of the language's own lexer."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from pygments.lexer import Lexer
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
-from decidsl.language.syntax.lexer import BLANKS, OPEN_BODY, STRAY, scan, statements, tokens
+from decidsl.language.syntax.lexer import OPEN_BODY, STRAY, scan, statements, tokens
 
 _STYLES = {
     "SPACE": Whitespace,
@@ -25,22 +26,20 @@ class DecLexer(Lexer):
     filenames: ClassVar[list[str]] = ["*.dec"]
 
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
-        found, position = tokens(text), 0
-        solid = [token for token in found if token.type not in BLANKS]
-        following = dict(zip(map(id, solid), solid[1:], strict=False))
-        firsts = {id(statement[0]) for statement in statements(text, found)}
+        found = tokens(text)
+        lines = list(statements(text, found))
+        openers = {line[0].start_pos for line in lines}
+        called = {a.start_pos for line in lines for a, b in pairwise(line) if b.type in ("LPAR", "_OVER")}
         for token in found:
+            start, style = token.start_pos or 0, _style(token.type, token)
             if token.type in ("BODY", OPEN_BODY):  # in a table, any character may be part of a label
                 for cell in scan(token):
                     style = Name if cell.type == STRAY else _style(cell.type, cell)
-                    yield position + (cell.start_pos or 0), style, str(cell)
+                    yield start + (cell.start_pos or 0), style, str(cell)
+            elif style is Keyword and (start in openers or token.type in ("SENSE", "_TO")):
+                yield start, Keyword.Declaration, str(token)
             else:
-                style, after = _style(token.type, token), following.get(id(token))
-                if style is Name and after and after.type in ("LPAR", "_OVER"):
-                    style = Name.Function
-                opens = id(token) in firsts or token.type in ("SENSE", "_TO")
-                yield position, Keyword.Declaration if style is Keyword and opens else style, str(token)
-            position += len(token)
+                yield start, Name.Function if style is Name and start in called else style, str(token)
 
 
 def _style(terminal: str, text: str) -> Any:

@@ -8,7 +8,7 @@ from itertools import groupby, product
 import pytest
 
 from decidsl.diagnostics import SpecError
-from decidsl.model.expression import value_of
+from decidsl.model.expression import combine, value_of
 from tests.language.compiling import rates_of, reported, task_of
 from tests.oracle import KINDS, STYLES, Model, draw
 
@@ -34,18 +34,21 @@ def check(seed, style):
         assert tuple(value_of(each.cost, rates) for each in task.objectives) == meaning.scores(cells)
         statements = groupby(task.limits, key=lambda limit: limit.figure.span.line)
         for (_, limits), convex in zip(statements, meaning.limits, strict=True):
-            # The reference has one limit for a statement, which may be several of ours.
-            ours = [leaf for limit in limits for excess in limit.excesses for leaf in leaves(excess, rates)]
+            # The reference has one limit for a statement, which may be several of ours, and no constant piece.
+            pieces = [
+                piece for limit in limits for excess in limit.excesses for piece in linear_pieces(excess)
+            ]
+            ours = [value_of(piece, rates) for piece in pieces if not piece.is_constant]
             assert sorted(ours) == sorted(sum(piece(cells) for piece in each) for each in product(*convex))
 
 
-def leaves(expression, rates):
-    """The value for each choice of a piece in each maximum."""
+def linear_pieces(expression):
+    """The expression for each choice of a piece in each of its maxima."""
     choices = [
-        [factor * leaf for piece in maximum.pieces for leaf in leaves(piece, rates)]
+        [(factor, each) for piece in maximum.pieces for each in linear_pieces(piece)]
         for maximum, factor in expression.maxima
     ]
-    return [value_of(replace(expression, parts={}), rates) + sum(each) for each in product(*choices)]
+    return [combine([(1, replace(expression, parts={})), *chosen]) for chosen in product(*choices)]
 
 
 AXES = {"g": [0, 1], "k": [-1, 0, 2], "h": [1, 3], "x": [0, 1, 2], "y": [-2, 5], "d": [0, 1, 4]}

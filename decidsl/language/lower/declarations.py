@@ -1,4 +1,4 @@
-"""The parameters, axes and value tables of a spec: all that its names stand for."""
+"""Works out what a spec's names stand for: its parameters, axes and value tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

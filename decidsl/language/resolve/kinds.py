@@ -16,7 +16,7 @@ class Need(Enum):
 
 
 Operands = Iterator[tuple[s.Node, Need]]
-_ENOUGH = 20  # faults in one expression; no more are shown
+ENOUGH = 20  # no more faults are shown, and each takes time to word
 
 
 class Kinds:
@@ -76,7 +76,7 @@ class Kinds:
             if (plain, figure) not in self._known:
                 for operand in self._figure(plain) if figure else self._case(plain):
                     found.update(self.faults(*operand))
-                    if len(found) >= _ENOUGH:
+                    if len(found) >= ENOUGH:
                         break
                 self._known[plain, figure] = found
             found = self._known[plain, figure]

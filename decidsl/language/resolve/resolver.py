@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from decidsl.diagnostics import Diagnostic, Faults, Source, SpecError, error
-from decidsl.language.resolve.kinds import Kinds
+from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
 from decidsl.language.resolve.scope import scope
 from decidsl.language.resolve.statements import operands
 from decidsl.language.syntax import tree as s
-
-_ENOUGH = 20  # faulty statements; no more are shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ def _checked(
     wheres = [*faulty, *(line.where for line in s.of_type(lines, s.SamplesLine) if line.where)]
     of_columns = {atom.text for node in wheres for atom in atoms_in(node, names)}
     for line in sorted(lines, key=lambda line: isinstance(line, s.LetLine)):
-        if len(faulty) >= _ENOUGH:
+        if len(faulty) >= ENOUGH:
             faulty.setdefault(line, Pending())
             continue
         own, faults = constants if isinstance(line, s.ParamLine | s.AxisLine) else kinds, Faults()
