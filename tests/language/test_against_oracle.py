@@ -34,7 +34,7 @@ def check(seed, style):
         assert tuple(value_of(each.cost, rates) for each in task.objectives) == meaning.scores(cells)
         statements = groupby(task.limits, key=lambda limit: limit.figure.span.line)
         for (_, limits), convex in zip(statements, meaning.limits, strict=True):
-            # The reference has one limit for a statement, which may be several of ours, and no constant piece.
+            # The reference has one limit for each statement, and leaves out constant pieces.
             pieces = [
                 piece for limit in limits for excess in limit.excesses for piece in linear_pieces(excess)
             ]
