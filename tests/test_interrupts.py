@@ -1,4 +1,4 @@
-"""Ctrl-C works after a data file has been read, which loads libraries that take the signal over."""
+"""Ctrl-C works after a data file has been read, which loads libraries that may take the signal over."""
 
 import signal
 import subprocess
@@ -20,7 +20,7 @@ subject to error(b) <= 0.5
 PRESSED_IN = """
 import os, pkgutil, signal, sys
 def stall(*_, **__):
-    assert "polars" in sys.modules or "pyarrow" in sys.modules
+    assert "pyarrow" in sys.modules and "polars" not in sys.modules
     try:
         signal.raise_signal(signal.SIGINT)
     finally:
@@ -77,10 +77,10 @@ def test_a_command_that_was_told_to_ignore_it_does():
     assert ending(python(code, "check", "csv.dec", ctrl_c=signal.SIG_IGN)) == (99, b"")
 
 
-def test_it_is_not_lost_while_polars_loads():
+def test_it_is_not_lost_while_the_table_engine_loads():
     code = """
 import os, signal, sys
-sys.addaudithook(lambda event, what: event == "import" and what[0] == "polars.io" and signal.raise_signal(2))
+sys.addaudithook(lambda kind, what: kind == "import" and what[0] == "pyarrow.lib" and signal.raise_signal(2))
 from decidsl.cli import main
 main()
 """

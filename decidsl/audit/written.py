@@ -7,11 +7,12 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.audit.saved import seen_values
-from decidsl.data.cells import UNKNOWN, distinct, place_of, positions
-from decidsl.data.labels import match, spellings, unknown_label
+from decidsl.data.cells import place_of, positions
+from decidsl.data.columns import as_text, distinct
+from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
 from decidsl.data.numbers import with_points
 from decidsl.data.readers import read_sheet
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ONE, ZERO
@@ -53,7 +54,7 @@ def written_strategy(path: Path, task: Task) -> Strategy:
         block = np.ix_(*(members[code] for (members, _), code in zip(cells, key, strict=True)))
         earlier = rows[0] if chanced is None and len(rows) > 1 else int(owners[block].max(initial=-1))
         if earlier >= 0:
-            message = f"row {sheet.cells[ROW][earlier]} already decides this observation"
+            message = f"row {sheet.rows[earlier]} already decides this observation"
             hint = f"for a lot, repeat the observation as it is, and add a column `{CHANCE}`"
             raise error(place_of(sheet, rows[earlier == rows[0]], 0), message, hint)
         lot = [ZERO] * len(task.decisions)
@@ -76,8 +77,8 @@ def _column(sheet: Sheet, *names: str) -> int | None:
 
 def _chances(sheet: Sheet, column: int | None) -> list[Fraction]:
     if column is None:
-        return [ONE] * sheet.cells.height
-    texts = [text.strip() for text in sheet.cells[str(column)]]
+        return [ONE] * len(sheet)
+    texts = [text.strip() for text in as_text(sheet.cells[column]).to_pylist()]
     chances = []
     for row, (text, pointed) in enumerate(zip(texts, with_points(texts, sheet.marks), strict=True)):
         chance = numerals.parse(pointed) if text else ONE
@@ -90,8 +91,8 @@ def _chances(sheet: Sheet, column: int | None) -> list[Fraction]:
 def _members(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices], Indices]:
     """The different sets of positions that a column's cells name, and which of them each row has."""
     if column is None:
-        return [np.arange(len(axis))], np.zeros(sheet.cells.height, dtype=np.int64)
-    written, codes = distinct(sheet.cells[str(column)])
+        return [np.arange(len(axis))], np.zeros(len(sheet), dtype=np.int64)
+    written, codes = distinct(sheet.cells[column])
     texts = spellings(written, (), sheet.marks)
     values = seen_values(axis, Place(sheet.name))
     sets: dict[bytes | str, tuple[int, Indices]] = {}

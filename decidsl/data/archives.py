@@ -1,8 +1,8 @@
 """What must be done to a zipped workbook before it is loaded.
 
-The loader allocates the whole rectangle up to the farthest value, however few cells are filled, and a
+The loader allocates the full rectangle up to the farthest value, however few cells are filled, and a
 file's own statement of its dimensions is often wrong. It also takes a formula with no stored value for an
-empty cell, and it loses a failed formula, or the whole sheet for an error as new as `#SPILL!`.
+empty cell, and it loses a failed formula, or all of the sheet for an error as new as `#SPILL!`.
 """
 
 import re
@@ -27,7 +27,6 @@ _EXCEL_CELLS = {
     ),
 }
 _OPEN_CELLS = {
-    r'office:string-value=""(?=[^<>]*calcext:value-type="error")': "",
     rf"(<table:table-cell(?=[^<]*\stable:formula=)(?![^<]*\soffice:){_ATTRIBUTES})(?=/>|>\s*</)": (
         rf'\1 office:value-type="string" office:string-value="{NO_VALUE}"'
     ),

@@ -3,17 +3,16 @@
 from collections.abc import Collection
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
 from decidsl import numerals
+from decidsl.data.columns import distinct, floats
 from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_cell
 from decidsl.data.numbers import Marks
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place
 from decidsl.model.axes import Axis
-from decidsl.model.rationals import Floats, Indices, Rationals, bits
-
-__all__ = ["UNKNOWN", "distinct", "place_of", "positions"]
+from decidsl.model.rationals import Floats, Indices, Mask, Rationals, bits
 
 
 def positions(
@@ -23,62 +22,52 @@ def positions(
 
     Empty cells and the `missing` spellings are the label `missing`.
     """
-    cells = sheet.cells[str(column)]
+    cells, marks = sheet.cells[column], sheet.marks
     if axis.edges is None:
         texts, codes = distinct(cells)
-        found = match(spellings(texts, missing, sheet.marks), axis, sheet.marks)[codes]
-    elif len(cells) > 100_000 and cells.gather_every(len(cells) // 20_000).n_unique() < 5000:
-        found = _exact_bins(cells, sheet, column, axis, missing)  # a gauge has few different readings
+        found = match(spellings(texts, missing, marks), axis, marks)[codes]
     else:
-        found = _clear_bins(cells, axis, missing, sheet.marks)
+        found = _clear_bins(cells, axis, missing, marks)
         unclear = found == UNKNOWN
-        found[unclear] = _exact_bins(cells.filter(pl.Series(unclear)), sheet, column, axis, missing)
+        texts, codes = distinct(cells.filter(pa.array(unclear)))
+        if not unclear.all() and any("," in text for text in texts):
+            unclear[:] = True  # it takes the entire column to tell what a comma means
+            texts, codes = distinct(cells)
+        header = sheet.place(sheet.header_row, column)
+        found[unclear] = match_measurements(spellings(texts, missing, marks), axis, marks, header)[codes]
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
-        [text] = spellings([cells[index]], missing, sheet.marks)
+        [text] = spellings([sheet.text(index, column)], missing, marks)
         raise unknown_cell(text, axis, place_of(sheet, index, column))
     return found
 
 
-def distinct(cells: pl.Series) -> tuple[list[str], Indices]:
-    """The different texts, and which of them each cell has."""
-    texts = cells.head(2000).unique()
-    codes = cells.cast(pl.Enum(texts), strict=False)
-    if not codes.has_nulls():  # the first rows have shown every label, as they mostly do
-        return texts.to_list(), codes.to_physical().to_numpy()
-    # With very many different texts, Arrow is several times faster.
-    encoded = cells.to_arrow().dictionary_encode()
-    return pl.Series(encoded.dictionary).to_list(), encoded.indices.to_numpy()
-
-
 def place_of(sheet: Sheet, index: int, column: int) -> Place:
     """Where a cell is, given its row's position among the sheet's rows."""
-    return sheet.place(sheet.cells[ROW][index], column)
+    return sheet.place(int(sheet.rows[index]), column)
 
 
-def _exact_bins(cells: pl.Series, sheet: Sheet, column: int, axis: Axis, missing: Collection[str]) -> Indices:
-    """Reads each different text once, as an exact number."""
-    texts, codes = distinct(cells)
-    header = sheet.place(sheet.header_row, column)
-    return match_measurements(spellings(texts, missing, sheet.marks), axis, sheet.marks, header)[codes]
-
-
-def _clear_bins(cells: pl.Series, axis: Axis, missing: Collection[str], marks: Marks) -> Indices:
-    """The bins that floats settle. Rounding keeps order, so only a tie with an edge is in doubt."""
+def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str], marks: Marks) -> Indices:
+    """The bins that floats settle. Rounding keeps order, so only a value next to an edge is in doubt."""
     assert axis.edges is not None
-    numbers = cells.cast(pl.Float64, strict=False)
-    # With `bins distinct` most values are edges, and it takes the whole column to tell what a comma means.
-    commas = marks is Marks.COMMAS or (numbers.has_nulls() and cells.str.contains(",", literal=True).any())
-    if axis.least is not None or commas:
+    # With `bins distinct` most values are edges, and among decimal commas a point may part thousands.
+    if axis.least is not None or marks is Marks.COMMAS:
         return np.full(len(cells), UNKNOWN, dtype=np.int32)
-    values, cuts = numbers.to_numpy(), _floats(axis.edges)
-    found = np.searchsorted(cuts, values).astype(np.int32)
-    doubtful = ~np.isfinite(values) | (np.append(cuts, np.inf)[found] == values)
-    for code in map(numerals.parse, missing):
-        if code is not None:
-            doubtful |= values == numerals.to_float(code)
+    values = floats(cells)
+    found, doubtful = _among(_floats(axis.edges), values)
+    if codes := [numerals.to_float(code) for code in map(numerals.parse, missing) if code is not None]:
+        doubtful |= _among(np.sort(codes), values)[1]
     found[doubtful] = UNKNOWN
     return found
+
+
+def _among(points: Floats, values: Floats) -> tuple[Indices, Mask]:
+    """How many of the rising points lie below each value, and where it is too near one, or not finite."""
+    with np.errstate(over="ignore"):
+        own = points.astype(values.dtype)  # rounding twice, to float32, may be one step off
+        lows, highs = np.nextafter(np.append(own, own.dtype.type("inf")), -np.inf), np.nextafter(own, np.inf)
+    found = np.searchsorted(highs, values).astype(np.int32)
+    return found, ~np.isfinite(values) | (values >= lows[found])
 
 
 def _floats(numbers: Rationals) -> Floats:

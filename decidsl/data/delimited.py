@@ -1,17 +1,21 @@
-"""CSV and its kin, read strictly: a row is whole, or it is an error."""
+"""CSV and its kin, read strictly: a row is complete, or it is an error."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
+from decidsl.data.columns import holds
 from decidsl.data.numbers import Marks, marks_of
-from decidsl.data.outline import COLUMNS, TOP_ROWS, Header, Request, find_header, numbered, trimmed_sheet
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.outline import COLUMNS, TOP_ROWS, Batch, Header, Request, find_header, trimmed_sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, SpecError, counted, error
 
 _SEPARATORS = ",;\t|"
@@ -19,6 +23,8 @@ _DECLARATION = re.compile(r'"?sep=([\t!#-~])"?[,;\t]*(?=[\r\n]|\Z)', re.IGNORECA
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _BLOCK = 1 << 22  # bytes parsed at a time
+_LARGEST_BLOCK = 2**31 - 1  # that Arrow takes
+_RETURN = "\n\0\n"  # stands for \r, where Arrow's patterns see no end of a line; no text has \0
 
 
 def delimited_sheet(text: str, request: Request) -> Sheet:
@@ -78,7 +84,7 @@ def _line_ends(text: str, end: int) -> int:
 
 
 class _Table:
-    """The text from the header on. Patterns that scan all of it run in polars, which is much faster."""
+    """The text from the header on. Patterns that scan all of it run in Arrow, which is much faster."""
 
     def __init__(self, file: str, text: str, separator: str, header: Header) -> None:
         self.file, self.separator, self.header = file, separator, header
@@ -89,94 +95,72 @@ class _Table:
 
     def check_quotes(self) -> None:
         """The parser would let a stray quote swallow the rows after it."""
-        whole = pl.Series([self.text])
-        rest = whole.str.replace(rf"\A(?:(?:{self.cell})(?:[{self.mark}\r\n]|\z))*", "").item()
+        rest = self._replaced(rf"\A(?:(?:{self.cell})(?:[{self.mark}\r\n]|\z))*", "")
         if rest:
             hint = 'end the cell with a quote; a quote inside a quoted cell is written twice, as ""'
             place = self._place(len(self.text) - len(rest))
             raise error(place, "the quote that opens this cell does not close at its end", hint)
-        if whole.str.contains(rf'(?:\A|[{self.mark}\r\n]) +"').item():
+        if pc.match_substring_regex(_one_cell(self.text), rf'(?:\A|[{self.mark}\r\n]) +"')[0].as_py():
             self._tidy()
 
     def read(self, request: Request, marks: Marks) -> Sheet:
-        import pyarrow as pa
-
         with suppress(pa.ArrowInvalid):
             return trimmed_sheet(request, self.header, self._batches(_BLOCK), self.separator, marks)
         # Rare faults cost a second pass: a row of spaces, a row longer than a block, a ragged row.
         self._tidy()
-        with request.reading("a table"):
-            self._check_lengths()
-            return trimmed_sheet(
-                request, self.header, self._batches(self._one_block()), self.separator, marks
-            )
-
-    def _tidy(self) -> None:
-        """Drop spaces before an opening quote, and clear rows of only spaces and separators."""
-        pattern = rf"(?mR)(^|{self.mark}) *({_QUOTED})|^[{self.mark}\s&&[^\r\n]]+$"
-        self.text = pl.Series([self.text]).str.replace_all(pattern, "${1}${2}").item()
-
-    def _batches(self, block: int) -> Iterator[pl.DataFrame]:
-        import pyarrow.csv
-
-        line = self.header.row
-        for batch in pyarrow.csv.open_csv(**self._arguments(block)):
-            cells = numbered(dict(enumerate(pl.DataFrame(batch))), line, batch.num_rows)
-            line += batch.num_rows
-            if self.quoted and (extra := _extra_lines(cells)) is not None:
-                cells = cells.with_columns(cells[ROW] + extra.cum_sum() - extra)
-                line += int(extra.sum())
-            yield cells.slice(1) if cells.height and cells[ROW][0] == self.header.row else cells
-
-    def _check_lengths(self) -> None:
-        import pyarrow.csv
-
-        ragged = []
+        ragged: list[Any] = []
 
         def stop(row: Any) -> str:
             ragged.append(row)
             return "error"
 
-        arguments = self._arguments(self._one_block())
-        arguments["read_options"].use_threads = False  # so that the first is found first
-        arguments["parse_options"].invalid_row_handler = stop
-        arguments["convert_options"].include_columns = ["0"]
-        with suppress(pyarrow.ArrowInvalid):
-            pyarrow.csv.read_csv(**arguments)
-        if ragged:
-            raise self._ragged(ragged[0].text, ragged[0].actual_columns)
+        with request.reading("a table"):
+            try:
+                batches = self._batches(min(4 * len(self.text) + 1, _LARGEST_BLOCK), stop)
+                return trimmed_sheet(request, self.header, batches, self.separator, marks)
+            except pa.ArrowInvalid:
+                if not ragged:
+                    raise
+        raise self._ragged(ragged[0].text, ragged[0].actual_columns)
 
-    def _one_block(self) -> int:
-        return min(4 * len(self.text) + 1, 2**31 - 1)
+    def _tidy(self) -> None:
+        """Drop spaces before an opening quote, and clear rows of only spaces and separators."""
+        pattern = rf"(?m)(^|{self.mark}) *({_QUOTED})|^[{self.mark}\t\v\f\x85\pZ]+$"
+        self.text = self.text.replace("\r", _RETURN)
+        self.text = self._replaced(pattern, r"\1\2").replace(_RETURN, "\r")
 
-    def _arguments(self, block: int) -> dict[str, Any]:
-        import pyarrow as pa
-        import pyarrow.csv
+    def _replaced(self, pattern: str, replacement: str) -> str:
+        return str(pc.replace_substring_regex(_one_cell(self.text), pattern, replacement)[0].as_py())
 
+    def _batches(self, block: int, on_ragged: Callable[[Any], str] | None = None) -> Iterator[Batch]:
         keys = [str(i) for i in range(len(self.header.cells))]
-        return {
-            "input_file": pa.BufferReader(self._buffer()),
-            "read_options": pyarrow.csv.ReadOptions(column_names=keys, block_size=block),
-            "parse_options": pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=self.quoted, ignore_empty_lines=False
+        reader = pyarrow.csv.open_csv(
+            pa.BufferReader(self._buffer()),
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=block, use_threads=on_ragged is None),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=self.quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
             ),
-            "convert_options": pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()), check_utf8=False
-            ),
-        }
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+        )
+        line = self.header.row
+        for batch in reader:
+            rows = np.arange(line, line + len(batch) + 1)
+            for cells in batch.columns if self.quoted else ():
+                if holds(cells, "\r", "\n"):
+                    rows[1:] += np.cumsum(pc.count_substring_regex(cells, r"\r\n?|\n"))
+            start, line = int(line == self.header.row), int(rows[-1])
+            yield rows[start:-1], pa.table(batch[start:]).columns
 
-    def _buffer(self) -> Any:
+    def _buffer(self) -> pa.Buffer:
         """The text up to its last row, in Arrow's own memory: its threads may outlive the interpreter's."""
-        import pyarrow as pa
-
         end = len(self.text)
         while end and self.text[end - 1] in "\r\n":
             end -= 1
-        buffer = pa.allocate_buffer((1 if self.text.isascii() else 4) * end)
-        writer = pa.FixedSizeBufferWriter(buffer)
-        for start in range(0, end, _BLOCK):
-            writer.write(self.text[start : min(start + _BLOCK, end)].encode())
-        return buffer.slice(0, writer.tell())
+        buffer = _one_cell(self.text).buffers()[-1]
+        return buffer[: len(buffer) - len(self.text) + end]
 
     def _ragged(self, row: str, length: int) -> SpecError:
         width = len(self.header.cells)
@@ -196,9 +180,5 @@ class _Table:
         return Place(self.file, self.header.row + _line_ends(self.text, start), column, line, index - start)
 
 
-def _extra_lines(cells: pl.DataFrame) -> pl.Series | None:
-    """How many line ends lie inside the cells of each row, if any do."""
-    texts = pl.exclude(ROW)
-    if not cells.select(pl.any_horizontal(texts.str.contains(r"[\r\n]").any())).item():
-        return None
-    return cells.select(pl.sum_horizontal(texts.str.count_matches(r"\r\n?|\n"))).to_series().cast(pl.Int64)
+def _one_cell(text: str) -> pa.Array:
+    return pa.array([text], pa.large_string())

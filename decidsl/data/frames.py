@@ -1,22 +1,17 @@
-"""Frames, arrays and lists as sheets, and typed values as the shortest text that gives them back."""
+"""Frames, arrays and lists as sheets."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
-from decidsl import numerals
-from decidsl.data.outline import numbered, title
+from decidsl.data.columns import column, written
+from decidsl.data.outline import title
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, SpecError, counted, error, listed
-
-MIDNIGHT = " 00:00:00"
-
-_NULLS = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name, as pandas may not be installed
 
 _Columns = list[tuple[object, Any]]
 
@@ -33,31 +28,21 @@ def frame_sheet(name: str, data: object, names: Sequence[str]) -> Sheet:
         if len(values) != (height := len(columns[0][1])):
             sizes = f"{counted(len(values), 'value')}, but `{header[0]}` has {height:,}"
             raise error(Place(name, 1, i + 1), f"column `{header[i]}` has {sizes}")
-    texts = {i: _column_text(values) for i, (_, values) in enumerate(columns)}
-    return Sheet(name, header, 1, numbered(texts, 2, len(texts[0])))
+    cells = {i: column(_arrow(values)) for i, (_, values) in enumerate(columns)}
+    return Sheet(name, header, 1, np.arange(2, height + 2), cells)
 
 
-def series_text(values: pl.Series) -> pl.Series:
-    kind = values.dtype
-    if kind in (pl.Float32, pl.Float64):
-        text = values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    elif kind.is_float():
-        return _cells_text(values.to_numpy())
-    elif isinstance(kind, pl.Datetime):
-        pattern = "%Y-%m-%d %H:%M:%S%.f" + ("%:z" if kind.time_zone else "")
-        text = values.dt.to_string(pattern).str.strip_suffix(MIDNIGHT)
-    elif kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration, pl.Time):
-        return _cells_text(values.to_list())
-    else:
-        text = values.cast(pl.String)
-    return text.fill_null("")
+def is_polars(value: object, *kinds: str) -> bool:
+    """Whether it is of one of these classes of polars, which whoever made it has then imported."""
+    polars = sys.modules.get("polars")
+    return polars is not None and isinstance(value, tuple(getattr(polars, kind) for kind in kinds))
 
 
 def _columns(name: str, data: Any, names: Sequence[str]) -> _Columns:
-    if isinstance(data, pl.LazyFrame):
+    if is_polars(data, "LazyFrame"):
         data = data.collect()
-    if isinstance(data, pl.DataFrame):
-        return [(column.name, column) for column in data]
+    if is_polars(data, "DataFrame"):
+        return [(series.name, series) for series in data]
     if isinstance(data, Mapping):
         return list(data.items())
     if hasattr(data, "iloc"):
@@ -111,43 +96,27 @@ def _is_list(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return False
     sized = isinstance(value, Iterable) and hasattr(value, "__len__")
-    return isinstance(value, Sequence | pl.Series) or (sized and getattr(value, "ndim", 0) > 0)
-
-
-def _column_text(values: Any) -> pl.Series:
-    if isinstance(values, pl.Series):
-        return series_text(values)
-    kind = getattr(values, "dtype", None)
-    if isinstance(kind, np.dtype):
-        if kind.kind in "biufU" and kind.isnative and kind.char not in "eg" and not np.ma.is_masked(values):
-            return series_text(pl.Series(np.asarray(values)))
-    elif hasattr(getattr(values, "array", None), "__arrow_array__"):  # pandas' nullable and text types
-        with suppress(TypeError, ValueError):
-            if kind.kind in "biufU" or kind.type is str:  # type: ignore[union-attr]
-                return series_text(pl.Series(values.array.__arrow_array__()))
-    elif hasattr(kind, "categories"):
-        labels = pl.concat([pl.Series([""]), _column_text(values.dtype.categories).alias("")])
-        return labels.gather(getattr(values, "array", values).codes.astype(np.int64) + 1)
-    return _cells_text(values)
-
-
-def _cells_text(values: Iterable[object]) -> pl.Series:
-    return pl.Series(
-        [value if type(value) is str else _cell_text(value) for value in values], dtype=pl.String
+    return isinstance(value, Sequence) or (
+        sized and (getattr(value, "ndim", 0) > 0 or is_polars(value, "Series"))
     )
 
 
-def _cell_text(value: object) -> str:
-    if type(value).__name__ in _NULLS:
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, int):
-        return numerals.whole(value)
-    if isinstance(value, float | np.floating | Decimal):
-        return "" if str(value).lower() == "nan" else str(value).removesuffix(".0")
-    if isinstance(value, np.datetime64):
-        return _cell_text(value.astype("datetime64[us]").item())
-    if isinstance(value, datetime):
-        return str(value).removesuffix(MIDNIGHT)
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+def _arrow(values: Any) -> pa.Array | pa.ChunkedArray:
+    """The values as they are where Arrow has their type, and else their text."""
+    kind: Any = getattr(values, "dtype", None)
+    if is_polars(values, "Series"):
+        foreign = kind.is_nested() or str(kind) in ("Object", "Int128", "UInt128")
+        return written(values.to_list()) if foreign else values.to_arrow()
+    if isinstance(kind, np.dtype):
+        if kind.kind in "biufU" and kind.isnative and kind.char != "g" and not np.ma.is_masked(values):
+            # Arrow would end NumPy's text at a NUL.
+            return written(values.tolist()) if kind.kind == "U" else pa.array(np.asarray(values))
+    elif hasattr(kind, "categories"):
+        codes = getattr(values, "array", values).codes
+        return pa.DictionaryArray.from_arrays(
+            codes, column(_arrow(kind.categories)).combine_chunks(), mask=codes < 0
+        )
+    elif hasattr(values, "array") and (kind.kind in "biuf" or kind.type is str):  # pandas' own types
+        with suppress(TypeError, ValueError):
+            return pa.array(values.array)
+    return written(values)

@@ -62,8 +62,8 @@ def with_points(texts: Sequence[str], marks: Marks) -> Sequence[str]:
 def why_no_number(text: str) -> str | None:
     """A hint for a cell that looks like a number, and was not read as one."""
     if _THOUSANDS.fullmatch(text):
-        whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
-        return f"it could be {whole} or {decimal}; write all numbers with a decimal point and no separators"
+        large, small = re.sub("[.,]", "", text), text.replace(",", ".")
+        return f"it could be {large} or {small}; write all numbers with a decimal point and no separators"
     if numerals.parse(text) is not None:
         return None
     if numerals.parse(text.rstrip(",;")) is not None:

@@ -7,18 +7,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
 
 from decidsl.ceilings import Ceiling
+from decidsl.data.columns import has_text
 from decidsl.data.numbers import Marks
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, Span, SpecError, error
+from decidsl.model.rationals import Indices, Mask
 
 COLUMNS = Ceiling("columns in a file", 100_000, "DECIDSL_MAX_COLUMNS")
 TOP_ROWS = 200  # how many rows with text are searched for the header
 
-_USED = "used"
+Batch = tuple[Indices, Sequence[pa.ChunkedArray]]  # the numbers of some rows, and every column of them
 
 
 def title(cell: str) -> str:
@@ -87,13 +90,9 @@ def find_header(rows: dict[int, Sequence[str]], request: Request) -> Header:
     return Header(best, rows[best], found[best], lengths[len(rows[best])] / len(rows))
 
 
-def has_text(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars_start() != ""
-
-
-def rows_in_use(columns: Iterable[pl.Series], height: int) -> pl.Series:
+def rows_in_use(columns: Iterable[pa.ChunkedArray], height: int) -> Mask:
     """Which rows have any text. It draws only as many columns as it takes to tell."""
-    used = pl.repeat(False, height, eager=True)
+    used = np.zeros(height, dtype=bool)
     for column in columns:
         used |= has_text(column)
         if used.all():
@@ -104,31 +103,24 @@ def rows_in_use(columns: Iterable[pl.Series], height: int) -> pl.Series:
 def trimmed_sheet(
     request: Request,
     header: Header,
-    batches: Iterable[pl.DataFrame],
+    batches: Iterable[Batch],
     separator: str = ",",
     marks: Marks = Marks.UNKNOWN,
 ) -> Sheet:
-    """The sheet without empty rows and columns. Each batch has `ROW` and every column of the header."""
+    """The sheet without empty rows and columns. There is at least one batch."""
     titles = [title(cell) for cell in header.cells]
-    read = [str(i) for i in request.wanted(titles)]
-    unused = {str(i) for i, text in enumerate(titles) if not text}
-    parts = [pl.DataFrame(schema={ROW: pl.Int64, **dict.fromkeys(read, pl.String), _USED: pl.Boolean})]
-    for batch in batches:
-        unused = {key for key in unused if not has_text(batch[key]).any()}
-        used = rows_in_use(batch.drop(ROW), batch.height)
-        parts.append(batch[[ROW, *read]].with_columns(used.alias(_USED)))
-    cells = pl.concat(parts, rechunk=False)
-    kept = [str(i) for i in range(len(titles)) if str(i) not in unused]
+    chunks: dict[int, list[pa.Array]] = {i: [] for i in request.wanted(titles)}
+    unused = {i for i, text in enumerate(titles) if not text}
+    rows, used = [], []
+    for numbers, columns in batches:
+        unused = {i for i in unused if not has_text(columns[i]).any()}
+        rows.append(numbers)
+        used.append(rows_in_use(columns, len(numbers)))
+        for i, own in chunks.items():
+            own += columns[i].chunks
+    kept = [i for i in range(len(titles)) if i not in unused]
+    cells = {new: pa.chunked_array(chunks[i], pa.string()) for new, i in enumerate(kept) if i in chunks}
+    names = tuple(titles[i] for i in kept)
+    sheet = Sheet(request.file, names, header.row, np.concatenate(rows), cells, separator, marks)
     # In a single column, an empty row is how a missing value is written.
-    if len(kept) > 1 and not cells[_USED].all():
-        cells = cells.filter(_USED)
-    cells = cells.drop(_USED, *unused.intersection(read))
-    if unused:
-        cells = cells.rename({key: str(i) for i, key in enumerate(kept)}, strict=False)
-    return Sheet(request.file, tuple(titles[int(key)] for key in kept), header.row, cells, separator, marks)
-
-
-def numbered(columns: dict[int, pl.Series], first: int, height: int) -> pl.DataFrame:
-    """Columns of text under the names that a sheet gives them, with rows counted from `first`."""
-    rows = pl.int_range(first, first + height, dtype=pl.Int64, eager=True)
-    return pl.DataFrame({ROW: rows, **{str(i): column for i, column in columns.items()}})
+    return sheet.only(np.concatenate(used)) if len(kept) > 1 else sheet

@@ -3,11 +3,12 @@
 from itertools import chain
 from typing import Any
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
 
 from decidsl import ceilings
-from decidsl.data.frames import series_text
-from decidsl.data.outline import COLUMNS, Request, numbered, rows_in_use, title
+from decidsl.data.columns import column
+from decidsl.data.outline import COLUMNS, Request, rows_in_use, title
 from decidsl.data.sheet import Sheet
 
 
@@ -16,7 +17,6 @@ def is_parquet(content: bytes) -> bool:
 
 
 def parquet_sheet(content: bytes, request: Request) -> Sheet:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     with request.reading("Parquet"):
@@ -29,17 +29,14 @@ def parquet_sheet(content: bytes, request: Request) -> Sheet:
             raise request.empty()
         wanted, height = request.wanted(header), metadata.num_rows
         ceilings.CELLS.check(height * max(1, len(wanted)), request.at)
-        _check_size(file, wanted, request)
-        columns = {i: _column(file, i) for i in wanted}
-        cells = numbered(columns, 2, height)
-        if len(header) > 1:
-            others = (_other_column(file, i, request) for i in range(len(header)) if i not in columns)
-            cells = cells.filter(rows_in_use(chain(columns.values(), others), height))
-    return Sheet(request.file, header, 1, cells)
+        cells = _read(file, wanted, request)
+        sheet = Sheet(request.file, header, 1, np.arange(2, height + 2), cells)
+        others = (_read(file, [i], request)[i] for i in range(len(header)) if i not in cells)
+        return sheet.only(rows_in_use(chain(cells.values(), others), height)) if len(header) > 1 else sheet
 
 
-def _check_size(file: Any, columns: list[int], request: Request) -> None:
-    """Refuse columns that would unpack to too much."""
+def _read(file: Any, columns: list[int], request: Request) -> dict[int, pa.ChunkedArray]:
+    """Refuses columns that would unpack to too much."""
     names = file.schema_arrow.names
     asked, metadata = {names[i] for i in columns}, file.metadata
     paths = (file.schema.column(i).path for i in range(metadata.num_columns))
@@ -47,23 +44,8 @@ def _check_size(file: Any, columns: list[int], request: Request) -> None:
     chunks = [metadata.row_group(g).column(i) for g in range(metadata.num_row_groups) for i in leaves]
     ceilings.CELLS.check(sum(chunk.num_values for chunk in chunks), request.at)
     ceilings.FILE_BYTES.check(sum(chunk.total_uncompressed_size for chunk in chunks), request.at)
-
-
-def _other_column(file: Any, index: int, request: Request) -> pl.Series:
-    _check_size(file, [index], request)
-    return _column(file, index)
-
-
-def _column(file: Any, index: int) -> pl.Series:
-    chunks = file.reader.read_column(index).chunks
-    return pl.concat([pl.Series(dtype=pl.String), *(_chunk_text(chunk).alias("") for chunk in chunks)])
-
-
-def _chunk_text(chunk: Any) -> pl.Series:
-    if hasattr(chunk, "dictionary"):
-        return _chunk_text(chunk.dictionary).gather(pl.Series(chunk.indices)).fill_null("")
-    if str(chunk.type).startswith("decimal256"):
-        return pl.Series(
-            ["" if value is None else f"{value:f}" for value in chunk.to_pylist()], dtype=pl.String
-        )
-    return series_text(pl.Series(getattr(chunk, "storage", chunk)))
+    table = pa.table([file.reader.read_column(i) for i in columns], names=list(map(str, columns)))
+    table.validate(full=True)  # a damaged file must fail now, not when a cell is first looked at
+    if columns and len(table) != metadata.num_rows:
+        raise ValueError("rows are lost")
+    return dict(zip(columns, map(column, table.columns), strict=True))

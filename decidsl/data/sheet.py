@@ -1,30 +1,41 @@
 """Rows of text under a header: what a file and a frame both become."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import polars as pl
+import pyarrow as pa
 
+from decidsl.data.columns import as_text
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
-
-ROW = "row"
+from decidsl.model.rationals import Indices, Mask
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`cells` has the column `ROW`, and a column of text named `str(i)` for each `header[i]` that was read.
-
-    Cells are as written, never null; empty rows are gone. Rows are numbered as an editor shows them.
-    """
+    """The cells as they were written, but for empty rows."""
 
     name: str
     header: tuple[str, ...]
     header_row: int
-    cells: pl.DataFrame
+    rows: Indices  # the number of each, as an editor shows it
+    cells: dict[int, pa.ChunkedArray]  # the columns that were read, by their place in the header
     separator: str = ","
     marks: Marks = Marks.UNKNOWN
     warnings: tuple[Diagnostic, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def only(self, kept: Mask) -> "Sheet":
+        if kept.all():
+            return self
+        mask = pa.array(kept)
+        return replace(self, rows=self.rows[kept], cells={i: c.filter(mask) for i, c in self.cells.items()})
+
+    def text(self, index: int, column: int) -> str:
+        """One cell, given its row's position among the rows."""
+        return str(as_text(self.cells[column][index : index + 1])[0].as_py())
 
     def find(self, name: str) -> int | None:
         """The column with that name, or else the only one that has it in another letter case or spacing."""
@@ -50,8 +61,8 @@ class Sheet:
         """Where a cell is. In a file, the column is the cell's number in its row."""
         texts = list(self.header)
         if row != self.header_row:
-            read = self.cells.filter(pl.col(ROW) == row).to_dicts()[0]
-            texts = [read.get(str(i), "...") for i in range(len(texts))]
+            index = int(self.rows.searchsorted(row))
+            texts = [self.text(index, i) if i in self.cells else "..." for i in range(len(texts))]
         offset = sum(len(text) + 1 for text in texts[:column])
         width = len(texts[column]) if column < len(texts) else 1
         return Place(self.name, row, column + 1, self.separator.join(texts), offset, width)

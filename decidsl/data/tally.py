@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
+import pyarrow.compute as pc
 
-from decidsl.data.cells import distinct, place_of, positions
+from decidsl.data.cells import place_of, positions
+from decidsl.data.columns import as_text, distinct
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import spellings
 from decidsl.data.numbers import read_numbers, why_no_number
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, error
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit
@@ -24,15 +25,15 @@ class Cases:
     held_out: Mask | None = None  # by row
 
     def __len__(self) -> int:
-        return self.sheet.cells.height
+        return len(self.sheet)
 
     def only(self, kept: Mask) -> "Cases":
-        sheet = replace(self.sheet, cells=self.sheet.cells.filter(pl.Series(kept)))
-        return Cases(sheet, self.missing, None if self.held_out is None else self.held_out[kept])
+        held_out = None if self.held_out is None else self.held_out[kept]
+        return Cases(self.sheet.only(kept), self.missing, held_out)
 
     def texts(self, column: str) -> tuple[list[str], Indices]:
         """The different cells of a column, tidied, and which of them each row has."""
-        texts, codes = distinct(self.sheet.cells[str(self.sheet.column(column))])
+        texts, codes = distinct(self.sheet.cells[self.sheet.column(column)])
         return spellings(texts, self.missing, self.sheet.marks), codes
 
     def place(self, row: int, column: str) -> Place:
@@ -96,5 +97,5 @@ def sheet_grid(sheet: Sheet) -> Grid:
     def place(row: int, column: int) -> Place:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
 
-    cells = sheet.cells.drop(ROW).select(pl.all().str.strip_chars()).to_numpy()
+    cells = np.column_stack([pc.utf8_trim_whitespace(as_text(own)) for own in sheet.cells.values()])
     return Grid(sheet.header, sheet.header, cells, sheet.marks, place)

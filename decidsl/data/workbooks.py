@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from decidsl.data.archives import NO_VALUE, loadable
-from decidsl.data.frames import MIDNIGHT, series_text
-from decidsl.data.outline import TOP_ROWS, Request, find_header, numbered, rows_in_use, trimmed_sheet
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.columns import MIDNIGHT, as_text
+from decidsl.data.outline import TOP_ROWS, Request, find_header, rows_in_use, trimmed_sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, SpecError, diagnostic, error, listed
 
 if TYPE_CHECKING:
@@ -26,8 +28,8 @@ class _Page:
 
     name: str
     hidden: bool
-    texts: pl.DataFrame
-    without_value: list[tuple[int, int]]  # the row and column of each formula that has no stored value
+    texts: list[pa.ChunkedArray]  # by column, from cell A1
+    without_value: list[list[int]]  # the row and column of each formula that has no stored value
 
 
 def is_workbook(content: bytes) -> bool:
@@ -47,8 +49,9 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
     for row, column in page.without_value:
         if row == header.row or not header.found or (row > header.row and column in wanted):
             raise _no_value(request, page.name, row, column)
-    dates = pl.exclude(ROW).str.replace(rf"^(\d{{4}}-\d\d-\d\d){MIDNIGHT}$", "${1}")
-    sheet = trimmed_sheet(request, header, [cells.filter(pl.col(ROW) > header.row).with_columns(dates)])
+    date = rf"^(\d{{4}}-\d\d-\d\d){MIDNIGHT}$"
+    body = [pc.replace_substring_regex(own[header.row :], date, r"\1") for own in cells]
+    sheet = trimmed_sheet(request, header, [(np.arange(header.row, len(cells[0])) + 1, body)])
     if not page.hidden:
         return sheet
     message = f"the data come from the hidden sheet `{page.name}` of `{request.file}`"
@@ -94,34 +97,33 @@ def _load(book: "ExcelReader", name: str, kind: Literal["string", "float", "bool
 def _page(sheet: "ExcelSheet") -> _Page:
     """Every cell as text. A formula that failed shows as it does in Excel, not as a missing value."""
     if not sheet.width:
-        return _Page(sheet.name, False, numbered({}, 1, 0), [])
+        return _Page(sheet.name, False, [], [])
     batch, failures = sheet.to_arrow_with_errors()
-    columns = dict(enumerate(pl.DataFrame(batch).fill_null("")))
-    shown: dict[int, dict[int, str]] = {}
+    columns = [cells.fill_null("").to_numpy() for cells in pa.table(batch).columns]
     for failure in failures.errors if failures else ():
         row, column = failure.offset_position
         kind = found[1] if (found := re.search(r"Error\((\w+)\)", failure.detail)) else "Value"
-        shown.setdefault(column, {})[row] = _FAILURES.get(kind, f"#{kind.upper()}!")
-    for column, own in shown.items():
-        columns[column] = columns[column].scatter(list(own), list(own.values()))
-    without_value = [(row + 1, i) for i, cells in columns.items() for row in (cells == NO_VALUE).arg_true()]
-    columns = {i: cells.replace(NO_VALUE, "") for i, cells in columns.items()}
-    texts = numbered(columns, 1, batch.num_rows)
-    return _Page(sheet.name, sheet.visible != "visible", texts, sorted(without_value))
+        columns[column][row] = _FAILURES.get(kind, f"#{kind.upper()}!")
+    grid = np.column_stack(columns)
+    without_value = np.argwhere(blank := grid == NO_VALUE) + np.array([1, 0])
+    grid[blank] = ""
+    texts = [pa.chunked_array([cells], pa.string()) for cells in grid.T]
+    return _Page(sheet.name, sheet.visible != "visible", texts, without_value.tolist())
 
 
-def _top_rows(texts: pl.DataFrame) -> dict[int, Sequence[str]]:
-    top = texts.filter(rows_in_use(texts.drop(ROW), texts.height)).head(TOP_ROWS)
-    return {row: cells for row, *cells in top.iter_rows()}
+def _top_rows(texts: list[pa.ChunkedArray]) -> dict[int, Sequence[str]]:
+    top = np.flatnonzero(rows_in_use(texts, len(texts[0]) if texts else 0))[:TOP_ROWS]
+    rows = zip(*(cells.take(top).to_pylist() for cells in texts), strict=True)
+    return dict(zip((top + 1).tolist(), rows, strict=True))
 
 
-def _exact(book: "ExcelReader", name: str, texts: pl.DataFrame) -> pl.DataFrame:
+def _exact(book: "ExcelReader", name: str, texts: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     """`texts` with every digit of its numbers, which the library rounds to nine places as text."""
-    numbers = _load(book, name, "float").to_polars()
+    numbers = pa.table(_load(book, name, "float").to_arrow()).columns
     # Text such as 007 converts to a float too, but only a true number or boolean to a boolean.
-    truths = _load(book, name, "boolean").to_polars()
-    columns = {}
-    for i, (text, number, truth) in enumerate(zip(texts.drop(ROW), numbers, truths, strict=True)):
-        numeric = truth.is_not_null() & ~text.is_in(["true", "false"])
-        columns[i] = series_text(number).zip_with(numeric, text)
-    return numbered(columns, 1, texts.height)
+    truths = _load(book, name, "boolean").to_arrow().columns
+    words = pa.array(["true", "false"])
+    return [
+        pc.if_else(pc.and_not(truth.is_valid(), pc.is_in(text, words)), as_text(number), text)
+        for text, number, truth in zip(texts, numbers, truths, strict=True)
+    ]

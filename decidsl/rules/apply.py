@@ -1,21 +1,25 @@
 """A data file in, and the same rows out with a decision each."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from decidsl.data.cells import UNKNOWN, place_of
+from decidsl.data.cells import place_of
+from decidsl.data.columns import as_text, holds, written
 from decidsl.data.inert import inert
+from decidsl.data.labels import UNKNOWN
 from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
-from decidsl.data.sheet import ROW, Sheet
+from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
 from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.rows import DECISION, Decided, column_of, decide
 from decidsl.rules.rule import Rule
+
+_BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,29 @@ def apply_rule(rule: Rule, data: Path, seed: int) -> Applied:
     return Applied(csv, undecided, (*sheet.warnings, *_warnings(lookup, sheet, decided)))
 
 
-def _csv(sheet: Sheet, decisions: pl.Series) -> bytes:
+def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:
     # Semicolons stay, since they tell a spreadsheet that the commas in the cells are decimal marks.
     separator = ";" if sheet.separator == ";" else ","
-    rows = sheet.cells.drop(ROW).with_columns(decisions)
-    header = pl.DataFrame([[*sheet.header, DECISION]], schema=rows.schema, orient="row")
-    table = pl.concat([header, rows]).select(pl.when(pl.col(key) != "").then(key) for key in rows.columns)
-    table.write_csv(out := io.BytesIO(), include_header=False, separator=separator)
-    return out.getvalue()
+    table = pa.table(
+        [*map(as_text, sheet.cells.values()), decisions.fill_null("")], [*sheet.header, DECISION]
+    )
+    header = [written([title]) for title in table.column_names]
+    batches = (batch.columns for batch in table.to_batches(_BATCH_ROWS))
+    return b"".join(_lines(columns, separator) for columns in (header, *batches))
+
+
+def _lines(columns: list[pa.Array], separator: str) -> bytes:
+    """Quotes only the cells that need it. Arrow's own writer quotes all text, numbers here included."""
+    quote, mark, end, nothing = written(['"', separator, "\n", ""])
+    cells = []
+    for own in (own.cast(pa.large_string()) for own in columns):
+        if holds(own, '"', separator, "\r", "\n"):
+            special = pc.match_substring_regex(own, rf'["{separator}\r\n]')
+            quoted = pc.binary_join_element_wise(quote, pc.replace_substring(own, '"', '""'), quote, nothing)
+            own = pc.if_else(special, quoted, own)
+        cells.append(own)
+    rows = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, mark), nothing, end)
+    return bytes(rows.buffers()[-1])
 
 
 def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagnostic]:
@@ -56,7 +75,7 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagno
     row = int(left.argmax())
     axis = lookup.observations[max(decided.strays[row], 0)]
     column = column_of(sheet, axis)
-    text = sheet.cells[str(column)][row].strip()
+    text = sheet.text(row, column).strip()
     if decided.strays[row] == UNKNOWN:
         cause = "the spec's tables gave this observation no probability"
     elif not text or text in lookup.missing_spellings.get(axis.name, ()):

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
-from decidsl.data.cells import UNKNOWN, distinct, positions
-from decidsl.data.labels import spellings
+from decidsl.data.cells import positions
+from decidsl.data.columns import distinct
+from decidsl.data.labels import UNKNOWN, spellings
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices
@@ -22,13 +23,13 @@ class Decided:
     decisions: Indices  # by row; may be `NO_DECISION`
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
 
-    def labels(self, labels: list[str]) -> pl.Series:
+    def labels(self, labels: list[str]) -> pa.Array:
         """The decisions in those words, and null where there is none."""
-        return pl.Series(DECISION, [None, *labels], dtype=pl.String).gather(self.decisions - NO_DECISION)
+        return pa.array([None, *labels], pa.large_string()).take(self.decisions - NO_DECISION)
 
 
 def decide(lookup: Lookup, sheet: Sheet, seed: int) -> Decided:
-    points = np.zeros(sheet.cells.height, dtype=np.int64)
+    points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(lookup.observations):
         found = _positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()))
@@ -51,7 +52,7 @@ def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
     found = positions(sheet, column, axis, missing, strict=False)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():
         # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
-        texts, codes = distinct(sheet.cells[str(column)].filter(pl.Series(unknown)))
+        texts, codes = distinct(sheet.cells[column].filter(pa.array(unknown)))
         stretches = map(stretch_of, spellings(texts, missing, sheet.marks))
         reached = [stretch.bins(axis.edges) if stretch else () for stretch in stretches]
         found[unknown] = np.array([bins[0] if len(bins) == 1 else UNKNOWN for bins in reached])[codes]

@@ -32,18 +32,18 @@ class Rule:
 
         A pandas or polars frame gives that library's Series, and any other table a list.
         """
-        import polars as pl
-
-        from decidsl.data.readers import frame_sheet
-        from decidsl.rules.rows import decide
+        from decidsl.data.frames import frame_sheet, is_polars
+        from decidsl.rules.rows import DECISION, decide
 
         sheet = frame_sheet("rows", rows, [axis.column for axis in self._lookup.observations])
         decisions = decide(self._lookup, sheet, seed).labels(list(self._lookup.decisions))
-        if isinstance(rows, pl.DataFrame | pl.LazyFrame | pl.Series):
-            return decisions
+        if is_polars(rows, "DataFrame", "LazyFrame", "Series"):
+            import polars
+
+            return polars.Series(DECISION, decisions)
         if hasattr(rows, "iloc"):
-            return decisions.to_pandas().set_axis(rows.index)
-        return decisions.to_list()
+            return decisions.to_pandas().set_axis(rows.index).rename(DECISION)
+        return decisions.to_pylist()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the rule as JSON, for `load_rule` and `decidsl apply`."""

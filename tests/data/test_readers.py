@@ -1,10 +1,15 @@
 import csv
 import io
+import os
 import random
+import subprocess
+import sys
 import zipfile
-from datetime import date, datetime
+from collections import Counter
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +20,7 @@ import pytest
 import xlsxwriter
 
 from decidsl.data import delimited
+from decidsl.data.columns import as_text
 from decidsl.data.readers import frame_sheet, read_sheet
 from decidsl.diagnostics import Place, SpecError
 
@@ -29,6 +35,12 @@ def read(tmp_path):
         return read_sheet(path, names, AT, only=only)
 
     return read
+
+
+def rows_of(sheet):
+    """Each row's number, then its cells."""
+    columns = (as_text(cells).to_pylist() for cells in sheet.cells.values())
+    return list(zip(sheet.rows.tolist(), *columns, strict=True))
 
 
 def fault(function, *arguments):
@@ -120,19 +132,19 @@ def parquet(table):
 def test_files_as_people_save_them(read, text, separator, rows, only):
     sheet = read(text, ["K", "x", "absent"], only)
     assert (sheet.header, sheet.separator, sheet.header_row) == (("k", "x"), separator, rows[0])
-    assert sheet.cells.columns == ["row", "0", "1"]
-    assert sheet.cells.rows() == [(rows[1], "NA", "007"), (rows[2], "é", "1")]
+    assert list(sheet.cells) == [0, 1]
+    assert rows_of(sheet) == [(rows[1], "NA", "007"), (rows[2], "é", "1")]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_cells_stay_as_written(read, encoding):
     sheet = read('k;x\n größe ;0,5\n5" pipe;"a;""b"""\n'.encode(encoding))
-    assert sheet.cells.rows() == [(2, " größe ", "0,5"), (3, '5" pipe', 'a;"b"')]
+    assert rows_of(sheet) == [(2, " größe ", "0,5"), (3, '5" pipe', 'a;"b"')]
 
 
 def test_headers(read):
     assert read("e\u0301,x,x\n", ["é"]).header == ("é", "x", "x")
-    assert read("k,x").cells.shape == (0, 3)
+    assert [len(cells) for cells in read("k,x").cells.values()] == [0, 0]
     assert read(",k\n0,a\n").header == ("", "k")
     assert read("Title\na;b\n1,5;2,5\n3,5;4,5\n").header == ("a", "b")
     assert read("PAR1,x\n1,2\n").header == ("PAR1", "x")
@@ -142,15 +154,15 @@ def test_headers(read):
 
 def test_rows_empty_only_in_the_columns_read_are_cases(read):
     sheet = read("id,x\n1,a\n2,\n,\n3,b\n", only=True)
-    assert (sheet.header, sheet.cells.columns) == (("id", "x"), ["row", "1"])
-    assert sheet.cells.rows() == [(2, "a"), (3, ""), (5, "b")]
-    assert read('x\na\n\nb\n""\n\n').cells.rows() == [(2, "a"), (3, ""), (4, "b"), (5, "")]
-    assert read("a,b\n1,2\n", only=True).cells.rows() == [(2,)]
+    assert (sheet.header, list(sheet.cells)) == (("id", "x"), [1])
+    assert rows_of(sheet) == [(2, "a"), (3, ""), (5, "b")]
+    assert rows_of(read('x\na\n\nb\n""\n\n')) == [(2, "a"), (3, ""), (4, "b"), (5, "")]
+    assert rows_of(read("a,b\n1,2\n", only=True)) == [(2,)]
 
 
 def test_one_column_of_decimal_commas(read):
     sheet = read("x\n1,5\n2\n3,5\n")
-    assert (sheet.separator, sheet.cells["0"].to_list()) == (";", ["1,5", "2", "3,5"])
+    assert (sheet.separator, sheet.cells[0].to_pylist()) == (";", ["1,5", "2", "3,5"])
 
 
 @pytest.mark.parametrize(
@@ -191,20 +203,36 @@ def test_rows_keep_their_line_numbers_across_blocks(read, monkeypatch, block, en
         if "".join(row).strip():
             expected.append((file.getvalue().count("\n") + 1, *row))
         writer.writerow(row)
-    assert read(file.getvalue()).cells.rows() == expected
+    assert rows_of(read(file.getvalue())) == expected
 
 
-def test_damaged_files_end_in_a_sheet_or_a_located_error(read, capfd):
-    lot = random.Random(0)
-    samples = ["".join(lot.choices('kx1,,;" \t\n\n\r', k=lot.randrange(25))) for _ in range(300)]
-    for whole in workbook(a=[["k", "x"], ["a", 1]]), parquet({"k": ["a"], "x": [1]}):
-        for cut in lot.sample(range(8, len(whole)), 20):
-            samples += [whole[:cut], whole[:cut] + b"\xff" + whole[cut + 1 :]]
-    for sample in samples:
+def test_any_text_gives_the_rows_that_python_finds_or_a_located_error(read):
+    lot, outcomes = random.Random(0), Counter()
+    for _ in range(400):
+        body = "".join(lot.choices(["1", "a,", ',"b"', '"', " ", "\n", "\r", "\n1,2\n"], k=lot.randrange(8)))
         try:
-            assert not any(read(sample).cells.null_count().row(0))
+            found = [[cell.strip() for cell in row[1:]] for row in rows_of(read("k,x\n" + body))]
+        except SpecError as caught:
+            assert 2 <= caught.diagnostics[0].line <= 1 + len(body.splitlines())
+            outcomes["refused"] += 1
+            continue
+        rows = csv.reader(io.StringIO(body, newline=""), skipinitialspace=True)
+        assert found == [[cell.strip() for cell in row] for row in rows if "".join(row).strip()]
+        outcomes["read"] += bool(found)
+    assert min(outcomes["read"], outcomes["refused"]) > 40
+
+
+@pytest.mark.parametrize("kind", ["a workbook", "Parquet"])
+def test_damaged_files_end_in_a_sheet_or_a_located_error(read, capfd, kind):
+    content = parquet({"k": ["a"], "x": [1]}) if kind == "Parquet" else workbook(a=[["k", "x"], ["a", 1]])
+    unharmed = 0
+    for cut in random.Random(0).sample(range(30, len(content)), 30):
+        assert f"g[1].csv` cannot be read as {kind}" in fault(read, content[:cut]).message
+        try:
+            unharmed += rows_of(read(content[:cut] + b"\xff" + content[cut + 1 :])) == [(2, "a", "1")]
         except SpecError as caught:
             assert "g[1].csv" in str(caught) or "too many" in str(caught)
+    assert 0 < unharmed < 30
     assert capfd.readouterr() == ("", "")
 
 
@@ -222,7 +250,7 @@ def test_excel_cells_keep_their_values(read):
     rows = [[None, "Title"], [], [None, "k", None, "x"], [], *([None, "a", None, cell] for cell in cells)]
     sheet = read(workbook(notes=[["About"], ["x"]], data=rows, blank=[]))
     assert (sheet.header, sheet.header_row) == (("k", "x"), 3)
-    assert sheet.cells.rows() == [(row, "a", text) for row, text in enumerate(cells.values(), 5)]
+    assert rows_of(sheet) == [(row, "a", text) for row, text in enumerate(cells.values(), 5)]
 
 
 def test_a_workbook_needs_one_sheet_with_the_columns(read):
@@ -252,7 +280,7 @@ def test_a_formula_with_no_stored_value_is_refused(read, xml):
 
 def test_formulas_with_no_stored_value_matter_only_where_they_are_read(read):
     content = workbook(notes=[["="]], a=[["="], ["k", "x", "sum"], ["a", 1, "="], [None, None, "="]])
-    assert read(content, only=True).cells.rows() == [(3, "a", "1")]
+    assert rows_of(read(content, only=True)) == [(3, "a", "1")]
     assert "C3" in fault(read, content).message
     assert "AB1" in fault(read, workbook(a=[["k", *[None] * 26, "="], ["a"]]), ["k", "x"], True).message
     assert "A1" in fault(read, workbook(a=[["=", "="], ["a", 1]])).message
@@ -279,14 +307,14 @@ def test_formulas_with_no_stored_value_matter_only_where_they_are_read(read):
     ],
 )
 def test_a_formula_reads_as_the_spreadsheet_shows_it(read, xml, text):
-    assert read(with_cell(xml)).cells.rows() == [(2, "a", text)]
+    assert rows_of(read(with_cell(xml))) == [(2, "a", text)]
 
 
 @pytest.mark.parametrize("name", ["hidden", "hidden_deeply"])
 def test_a_hidden_sheet_is_read_with_a_warning(read, name):
     rows = [["k", "x"], ["a", 1]]
     sheet = read(workbook(notes=[["About"]], **{name: rows}))
-    assert sheet.cells.rows() == [(2, "a", "1")]
+    assert rows_of(sheet) == [(2, "a", "1")]
     assert [(w.severity, f"hidden sheet `{name}`" in w.message) for w in sheet.warnings] == [
         ("warning", True)
     ]
@@ -302,14 +330,34 @@ def test_parquet_decimals_of_any_width(read):
     texts = ["1" * 50 + ".0000000001", "0.0000000001", "0.0000000000", ""]
     wide = pa.array([Decimal(text) if text else None for text in texts], pa.decimal256(70, 10))
     narrow = pa.array([Decimal("0.5")] * 4, pa.decimal256(5, 2))
-    assert read(parquet({"k": narrow, "x": wide})).cells.rows() == [
+    assert rows_of(read(parquet({"k": narrow, "x": wide}))) == [
         (row, "0.50", text) for row, text in enumerate(texts, 2)
     ]
 
 
+def test_files_and_pandas_frames_need_no_polars(tmp_path):
+    (tmp_path / "a").write_text("k,x\nok,1\nbad,3\n")
+    (tmp_path / "b").write_bytes(workbook(a=[["k", "x"], ["ok", 1], ["bad", 3]]))
+    (tmp_path / "c").write_bytes(parquet({"k": ["ok", "bad"], "x": [1, 3]}))
+    code = """
+import sys
+sys.modules["polars"] = None
+import decidsl, pandas
+frame = pandas.DataFrame({"k": ["ok", "bad"], "x": [1, 3]}, index=[7, 5])
+text = 'states: ok, bad\\nobservations: bins 2\\nminimize error\\nsamples p(x, k) from "%s"'
+specs = [*(decidsl.loads(text % file) for file in "abc"), decidsl.loads(text % "d", data={"d": frame})]
+print(specs[-1].solve().rule.predict(frame).to_dict())
+"""
+    paths = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    run = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=paths, capture_output=True, text=True
+    )
+    assert (run.stdout, run.stderr) == ("{7: 'ok', 5: 'bad'}\n", "")
+
+
 def test_open_document(read):
     sheet = read(ods((2, [(9, "")]), (1, [(1, "k"), (1, "x")]), (2, [(2, "a")]), (10**6, [(1024, "")])))
-    assert sheet.cells.rows() == [(4, "a", "a"), (5, "a", "a")]
+    assert rows_of(sheet) == [(4, "a", "a"), (5, "a", "a")]
 
 
 def test_small_files_that_unpack_to_too_much(read, monkeypatch):
@@ -333,11 +381,12 @@ def test_parquet(read):
         }
     )
     sheet = read(content, only=True)
-    assert (sheet.header, sheet.cells.columns) == (("id", "k", "x"), ["row", "1", "2"])
-    assert sheet.cells.rows() == [(2, "007", "0.1"), (3, "", ""), (5, "NA", "2")]
-    assert read(parquet({"x": [None, 0.1 + 0.2]})).cells.rows() == [(2, ""), (3, "0.30000000000000004")]
-    assert read(parquet({"k": pa.array([None], pa.string())})).cells.rows() == [(2, "")]
-    assert read(parquet({"k": pa.array([], pa.string()), "x": []})).cells.shape == (0, 3)
+    assert (sheet.header, list(sheet.cells)) == (("id", "k", "x"), [1, 2])
+    assert rows_of(sheet) == [(2, "007", "0.1"), (3, "", ""), (5, "NA", "2")]
+    assert rows_of(read(parquet({"x": [None, 0.1 + 0.2]}))) == [(2, ""), (3, "0.30000000000000004")]
+    assert rows_of(read(parquet({"k": pa.array([None], pa.string())}))) == [(2, "")]
+    empty = read(parquet({"k": pa.array([], pa.string()), "x": []}))
+    assert (list(empty.cells), rows_of(empty)) == ([0, 1], [])
     twice = pa.Table.from_arrays([pa.array([1]), pa.array([2])], ["k", "k"])
     assert "both named" in fault(read(parquet(twice)).column, "k").message
 
@@ -353,6 +402,17 @@ def test_parquet(read):
         (np.array([0.1], np.float32), ["0.1"]),
         (np.array([0.1, np.nan], np.float16), ["0.1", ""]),
         (np.array([b"a"]), ["a"]),
+        (np.array(["a\0b"]), ["a\0b"]),
+        (np.array([123456789012345, 1e16, 2e-6, 1e-5]), ["123456789012345", "1e+16", "2e-6", "0.00001"]),
+        (np.array([1e12, 1e13], np.float32), ["1000000000000", "1e+13"]),
+        (pl.Series([Decimal("1e-9"), None]), ["0.000000001", ""]),
+        (pl.Series([2**100, None], dtype=pl.Int128), [str(2**100), ""]),
+        (pl.Series([[1, 2], None]), ["[1, 2]", ""]),
+        (pl.Series([timedelta(seconds=61)], dtype=pl.Duration("ns")), ["0:01:01"]),
+        (
+            pl.Series([datetime(2024, 1, 2, 0, 0, 10, 120000)]).dt.replace_time_zone("Asia/Kolkata"),
+            ["2024-01-02 00:00:10.120+05:30"],
+        ),
         (np.array(["2024-01-02", "NaT"], "datetime64[ns]"), ["2024-01-02", ""]),
         (np.ma.array([1, 2], mask=[0, 1]), ["1", ""]),
         (pd.Series([2**60 + 1, None], dtype="Int64"), [str(2**60 + 1), ""]),
@@ -367,7 +427,7 @@ def test_parquet(read):
     ],
 )
 def test_typed_cells(values, texts):
-    assert frame_sheet("data", {"x": values}, []).cells.rows() == list(enumerate(texts, 2))
+    assert rows_of(frame_sheet("data", {"x": values}, [])) == list(enumerate(texts, 2))
 
 
 @pytest.mark.parametrize(
@@ -388,12 +448,12 @@ def test_typed_cells(values, texts):
 def test_frames_keep_every_row(data):
     sheet = frame_sheet("data", data, ["k", "x"])
     assert (sheet.header, sheet.header_row) == (("k", "x"), 1)
-    assert sheet.cells.rows() == [(2, "a", "1"), (3, "", "")]
+    assert rows_of(sheet) == [(2, "a", "1"), (3, "", "")]
 
 
 def test_single_columns_and_names_that_are_not_text():
     for data in [1, 2], np.array([1, 2]), pd.Series([1, 2]), pl.Series([1, 2]), range(1, 3):
-        assert frame_sheet("data", data, ["x"]).cells.rows() == [(2, "1"), (3, "2")]
+        assert rows_of(frame_sheet("data", data, ["x"])) == [(2, "1"), (3, "2")]
     assert frame_sheet("data", pd.DataFrame([[1, 2, 3]], columns=[0, 0.5, 0]), []).header[1] == "0.5"
 
 
