@@ -27,6 +27,7 @@ _EXCEL_CELLS = {
     ),
 }
 _OPEN_CELLS = {
+    r'office:string-value=""(?=[^<>]*calcext:value-type="error")': "",
     rf"(<table:table-cell(?=[^<]*\stable:formula=)(?![^<]*\soffice:){_ATTRIBUTES})(?=/>|>\s*</)": (
         rf'\1 office:value-type="string" office:string-value="{NO_VALUE}"'
     ),

@@ -110,7 +110,7 @@ def _floats(values: pa.Array) -> pa.Array:
     texts = _texts(values)
     with suppress(pa.ArrowInvalid):
         return texts.cast(pa.float64())
-    return pc.if_else(pc.match_substring_regex(texts, _DECIMAL), texts, None).cast(pa.float64())
+    return pc.if_else(pc.match_substring_regex(texts, _DECIMAL), texts, "nan").cast(pa.float64())
 
 
 def _texts(values: pa.Array) -> pa.Array:
