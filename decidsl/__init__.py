@@ -7,12 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from decidsl.certificate.verdict import Verdict
+    from decidsl.api.rule import Rule, load_rule
+    from decidsl.api.solution import Solution
+    from decidsl.api.spec import Spec, load, loads
+    from decidsl.api.sweep import Sweep
+    from decidsl.api.verdict import Verdict, verify
     from decidsl.diagnostics import SpecError
-    from decidsl.rules.rule import Rule, load_rule
-    from decidsl.solution import Solution
-    from decidsl.spec import Spec, load, loads, verify
-    from decidsl.sweep import Sweep
 
 __all__ = [
     "Rule",
@@ -29,12 +29,17 @@ __all__ = [
 
 # Names are imported on first use, so that the command starts at once and can catch an early Ctrl-C.
 _HOMES = {
-    "Verdict": "certificate.verdict",
+    "Rule": "api.rule",
+    "Solution": "api.solution",
+    "Spec": "api.spec",
     "SpecError": "diagnostics",
-    "Solution": "solution",
-    "Sweep": "sweep",
+    "Sweep": "api.sweep",
+    "Verdict": "api.verdict",
+    "load": "api.spec",
+    "load_rule": "api.rule",
+    "loads": "api.spec",
+    "verify": "api.verdict",
 }
-_HOMES |= dict.fromkeys(["Rule", "load_rule"], "rules.rule")
 
 
 def __getattr__(name: str) -> Any:
@@ -42,7 +47,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("decidsl")
     if name not in __all__:
         raise AttributeError(f"module 'decidsl' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"decidsl.{_HOMES.get(name, 'spec')}"), name)
+    return getattr(importlib.import_module(f"decidsl.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ from numbers import Integral
 
 from decidsl import ceilings, numerals
 from decidsl.diagnostics import Place, error
+from decidsl.language.compiler import parameter_values
 from decidsl.optimize.clock import Watcher
 from decidsl.optimize.settings import Settings
 
@@ -25,7 +26,15 @@ def exact(name: str, value: Number) -> Fraction:
     return number
 
 
-def several(name: str, values: Number | Iterable[Number]) -> list[Fraction]:
+def swept(values: Mapping[str, str | Iterable[Number]]) -> dict[str, list[Fraction]]:
+    """A text is a list as in a spec, such as `0.01..0.3 step 0.01`."""
+    return {
+        name: parameter_values(name, own) if isinstance(own, str) else _several(name, own)
+        for name, own in values.items()
+    }
+
+
+def _several(name: str, values: Number | Iterable[Number]) -> list[Fraction]:
     listed = islice(values, ceilings.SWEEP.most + 1) if isinstance(values, Iterable) else [values]
     return [exact(name, value) for value in listed]
 

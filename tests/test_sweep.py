@@ -12,10 +12,11 @@ import pytest
 from scipy.stats import binom
 
 import decidsl
+from decidsl import pipeline, sweeping
 from decidsl.cli.commands import decidsl as commands
 from decidsl.cli.terminal import status_of
 from decidsl.model.answer import Answer
-from decidsl.sweep import run_sweep
+from decidsl.optimize.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 SPECS = Path(__file__).parents[1] / "specs"
@@ -134,13 +135,15 @@ def test_a_sweep_with_no_strategy_says_so_and_still_draws(tmp_path, capsys):
     assert "infeasible" in texts(tmp_path / "a.svg")
 
 
-def test_progress_and_a_point_that_ran_out_of_time():
-    def solve(params):
-        solution = decidsl.load(PLAN, params).solve()
-        return solution if params["n"] == 80 else decidsl.Solution(solution._task, Answer("unknown"), 0)
+def test_progress_and_a_point_that_ran_out_of_time(monkeypatch):
+    def solve(task, settings, real=pipeline._optimized):
+        return real(task, settings) if task.provenance.params["n"] == 80 else Answer("unknown")
 
-    news = []
-    sweep = run_sweep(solve, {"n": [Fraction(79), Fraction(80), Fraction(81)]}, True, news.append)
+    monkeypatch.setattr(pipeline, "_optimized", solve)
+    news, values = [], {"n": [Fraction(79), Fraction(80), Fraction(81)]}
+    sweep = decidsl.Sweep(
+        sweeping.sweep(decidsl.load(PLAN)._loaded, values, True, Settings(watcher=news.append), 0)
+    )
     assert news == ["1 of 3: n = 79", "2 of 3: n = 80"]
     assert str(sweep).endswith("At 1 earlier point time ran out, so a strategy may exist there.")
 

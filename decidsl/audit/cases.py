@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from decidsl.diagnostics import Span, SpecError
-from decidsl.language.compiler import Compiled
+from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.syntax.tree import SamplesLine, TableLine
 
 
-def on_new_cases(compile: Callable[..., Compiled], cases: object) -> Compiled:
+def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
     """An axis that still has `least` has one value in each of its bins."""
-    compiled = compile(new_cases=cases)
+    compiled = compile(replace(inputs, new_cases=cases))
     task, names = compiled.task, compiled.names
     if all(axis.least is None for axis in task.observations):
         return compiled
@@ -21,7 +21,7 @@ def on_new_cases(compile: Callable[..., Compiled], cases: object) -> Compiled:
     if all(isinstance(line.body, Span) for line in lines if isinstance(line, TableLine)):
         files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):
-            return compile(new_cases=cases, data=dict.fromkeys(files, cases))
+            return compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
     plain = {axis: replace(axis, least=None) for axis in names.axes}
     return replace(
         compiled,

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from decidsl.audit.cases import on_new_cases
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Place, counted, error
 from decidsl.language.compiler import Compiled, compile_rule
@@ -17,8 +16,8 @@ from decidsl.model.order import Order, Trend
 from decidsl.model.rationals import Mask
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.rules.lookup import NO_DECISION
-from decidsl.rules.rule import Rule, load_rule
+from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.rules.stored import read_rule
 from decidsl.text.wording import points_text
 
 
@@ -65,14 +64,13 @@ class Evaluation:
 
 
 def evaluate(
-    compile: Callable[..., Compiled], rule: Rule | Path | str, data: object, solve: Callable[[Task], Answer]
+    compiled: Compiled, rule: Lookup | Path | str, solve: Callable[[Task], Answer], *, on_new_cases: bool
 ) -> Evaluation:
-    compiled = compile() if data is None else on_new_cases(compile, data)
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
     strategy = _strategy(compiled, rule, at)
     decided = strategy.choice != NO_DECISION
     if len(lacking := np.flatnonzero(task.possible & ~decided)):
-        which = f"{counted(len(lacking), 'observation')} that {'can occur' if data is None else 'occurred'}"
+        which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
         message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"
         hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
         raise error(at, message, hint)
@@ -81,17 +79,17 @@ def evaluate(
         task = replace(task, randomized=True)
     found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
     breaches = tuple(breach for breach in found if breach)
-    return Evaluation(task, strategy, strategy.rates(task.measures), breaches, solve(task), data is not None)
+    return Evaluation(task, strategy, strategy.rates(task.measures), breaches, solve(task), on_new_cases)
 
 
-def _strategy(compiled: Compiled, rule: Rule | Path | str, at: Place) -> Strategy:
+def _strategy(compiled: Compiled, rule: Lookup | Path | str, at: Place) -> Strategy:
     if isinstance(rule, str):
         return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
     if isinstance(rule, Path) and not _is_json(rule):
         from decidsl.audit.written import written_strategy
 
         return written_strategy(rule, compiled.task)
-    return saved_strategy((load_rule(rule) if isinstance(rule, Path) else rule)._lookup, compiled.task, at)
+    return saved_strategy(read_rule(rule).lookup if isinstance(rule, Path) else rule, compiled.task, at)
 
 
 def _is_json(path: Path) -> bool:

@@ -5,89 +5,82 @@ from collections.abc import Hashable
 from fractions import Fraction
 
 from decidsl import numerals
-from decidsl.certificate.checker import Task, Term, number, read_task
-from decidsl.certificate.statement import point_text
+from decidsl.certificate.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
 from decidsl.certificate.writer import Record
 from decidsl.diagnostics import listed
 
 
-def difference(theirs: Record, checked: Task, ours: Record) -> str | None:
-    """The first way in which the certificate's task, `theirs`, departs from the spec's."""
-    if ours["randomized"] and not theirs["randomized"]:
+def difference(checked: Checked, record: Record) -> str | None:
+    """The first way in which the certificate's task departs from the spec's, which `record` holds."""
+    theirs, ours = checked.task, read_task(record)
+    if ours.randomized and not theirs.randomized:
         return "the spec allows lots, and the certificate is about partitions only"
-    if ours | {"randomized": theirs["randomized"]} == theirs:
-        return None
     if found := _axes_differ(theirs, ours):
         return found
-    wanted, meanings = read_task(ours), _Meanings()
-    their_tables, our_tables = meanings.tables(checked), meanings.tables(wanted)
+    tables, meanings = read_tables(record, ours), _Meanings()
+    their_tables, our_tables = meanings.tables(checked.tables), meanings.tables(tables)
+    their_costs, their_limits = meanings.terms(theirs, their_tables)
+    our_costs, our_limits = meanings.terms(ours, our_tables)
+    if (their_costs, set(their_limits)) == (our_costs, set(our_limits)) and _goals(theirs) == _goals(ours):
+        return None
     for m, table in enumerate(our_tables):
-        if table not in their_tables and (found := _cell_differs(theirs, checked, ours, wanted, m)):
-            return found
-    their_costs, their_limits = meanings.terms(checked, their_tables)
-    our_costs, our_limits = meanings.terms(wanted, our_tables)
+        if table not in their_tables:
+            return _cell_differs(checked, ours, tables, m)
     if len(their_costs) != len(our_costs):
         return f"the certificate has {len(their_costs)} objectives, and the spec has {len(our_costs)}"
-    for their_cost, our_cost, their_goal, goal in zip(
-        their_costs, our_costs, theirs["objectives"], ours["objectives"], strict=True
+    for their_cost, our_cost, goal, our in zip(
+        their_costs, our_costs, _goals(theirs), ours.objectives, strict=True
     ):
-        if their_cost != our_cost or their_goal["goal"] != goal["goal"]:
-            return f"the certificate's objective is not `{goal['goal']} {goal['name']}`"
-    spare = [
-        limit
-        for limit, meaning in zip(theirs["limits"], their_limits, strict=True)
-        if meaning not in our_limits
-    ]
-    for limit, meaning in zip(ours["limits"], our_limits, strict=True):
+        if their_cost != our_cost or goal != our.goal:
+            return f"the certificate's objective is not `{our.goal} {our.name}`"
+    spare = [limit for limit, own in zip(theirs.limits, their_limits, strict=True) if own not in our_limits]
+    for limit, meaning, written in zip(ours.limits, our_limits, record["limits"], strict=True):
         if meaning not in their_limits:
-            return _limit_differs(limit, spare)
-    return f"the certificate has a limit that the spec has not: `{spare[0].get('name')}`" if spare else None
+            return _limit_differs(limit, written["line"], spare)
+    return f"the certificate has a limit that the spec has not: `{spare[0].name}`"
 
 
-def _axes_differ(theirs: Record, ours: Record) -> str | None:
-    their_names, our_names = (
-        [str(axis.get("name")) for axis in task["observations"]] for task in (theirs, ours)
-    )
-    if their_names != our_names:
-        return f"the observations are {_each(listed(their_names), listed(our_names))}"
-    axes = zip(our_names, theirs["observations"], ours["observations"], strict=True)
-    pairs = [(f"`{name}`", a["labels"], b["labels"]) for name, a, b in axes]
-    for name, a, b in [*pairs, ("the decisions", theirs["decisions"], ours["decisions"])]:
+def _goals(task: Task) -> list[str]:
+    return [objective.goal for objective in task.objectives]
+
+
+def _axes_differ(theirs: Task, ours: Task) -> str | None:
+    names = list(ours.axes)
+    if list(theirs.axes) != names:
+        return f"the observations are {_each(listed(list(theirs.axes)), listed(names))}"
+    pairs = [(f"`{name}`", theirs.axes[name], ours.axes[name]) for name in names]
+    for name, a, b in [*pairs, ("the decisions", theirs.decisions, ours.decisions)]:
         if len(a) != len(b):
             return f"the number of labels for {name} is {_each(len(a), len(b))}"
         for their_label, our_label in zip(a, b, strict=True):
             if their_label != our_label:
                 return f"a label for {name} is {_each(f'`{their_label}`', f'`{our_label}`')}"
-    their_order, our_order = (
-        {(int(t["axis"]), t["increasing"]) for t in task["order"]} for task in (theirs, ours)
-    )
-    for axis, increasing in sorted(their_order ^ our_order):
-        side = "spec" if (axis, increasing) in our_order else "certificate"
+    for axis, increasing in sorted({*theirs.order} ^ {*ours.order}):
+        side = "spec" if (axis, increasing) in ours.order else "certificate"
         trend = "increasing" if increasing else "decreasing"
-        return f"only the {side} has the decision {trend} in `{our_names[axis]}`"
+        return f"only the {side} has the decision {trend} in `{names[axis]}`"
     return None
 
 
-def _cell_differs(theirs: Record, checked: Task, ours: Record, wanted: Task, m: int) -> str | None:
-    name, their_names = ours["measures"][m]["name"], [measure["name"] for measure in theirs["measures"]]
-    if name not in their_names:
+def _cell_differs(checked: Checked, ours: Task, tables: Tables, m: int) -> str:
+    name = ours.measures[m]
+    if name not in checked.task.measures:
         return f"the certificate has no table like the spec's p(x | {name})"
-    other = their_names.index(name)
-    their_total, our_total = checked.totals[other], wanted.totals[m]
-    cells = list(zip(checked.tables[other], wanted.tables[m], strict=True))
+    other = checked.task.measures.index(name)
+    their_total, our_total = checked.tables.totals[other], tables.totals[m]
+    cells = list(zip(checked.tables.values[other], tables.values[m], strict=True))
     # One changed cell shifts the total and so every probability; the largest shift finds it.
     point = max(range(len(cells)), key=lambda x: abs(cells[x][0] * our_total - cells[x][1] * their_total))
     a, b = Fraction(cells[point][0], their_total), Fraction(cells[point][1], our_total)
-    where = point_text([axis["labels"] for axis in ours["observations"]], point)
-    return f"p({where} | {name}) is {_contrast(a, b)}"
+    return f"p({point_text(ours, point)} | {name}) is {_contrast(a, b)}"
 
 
-def _limit_differs(limit: Record, spare: list[Record]) -> str:
-    title = f"the limit `{limit['name']}` on line {limit['line']}"
+def _limit_differs(limit: Limit, line: int, spare: list[Limit]) -> str:
+    title = f"the limit `{limit.name}` on line {line}"
     for other in spare:
-        if other.get("name") == limit["name"]:
-            if (a := number(other["bound"])) != (b := number(limit["bound"])):
-                return f"{title} is {_contrast(a, b)}"
+        if other.name == limit.name:
+            if other.bound != limit.bound:
+                return f"{title} is {_contrast(other.bound, limit.bound)}"
             return f"{title} has other terms in the certificate"
     return f"the certificate lacks {title}"
 
@@ -107,11 +100,11 @@ class _Meanings:
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
 
-    def tables(self, task: Task) -> list[int]:
-        units = (math.gcd(table[-1], *table) for table in task.tables)
+    def tables(self, tables: Tables) -> list[int]:
+        units = (math.gcd(table[-1], *table) for table in tables.values)
         return [
             self._number(tuple(n // unit for n in table))
-            for table, unit in zip(task.tables, units, strict=True)
+            for table, unit in zip(tables.values, units, strict=True)
         ]
 
     def terms(self, task: Task, tables: list[int]) -> tuple[list[int], list[int]]:
@@ -126,10 +119,14 @@ class _Meanings:
                 inner[maxima[j]] = inner.get(maxima[j], 0) + weight
             rates = {(m, d, w - row[0]) for m, row in rows.items() for d, w in enumerate(row) if w != row[0]}
             constant = term.constant + sum(row[0] for row in rows.values())
-            return self._number((constant, frozenset(rates), frozenset(inner.items())))
+            return self._number(
+                (constant, frozenset(rates), frozenset(pair for pair in inner.items() if pair[1]))
+            )
 
         maxima.extend(self._number(frozenset(map(meaning, pieces))) for pieces in task.maxima)
-        return list(map(meaning, task.costs)), list(map(meaning, task.excesses))
+        return [meaning(each.cost) for each in task.objectives], [
+            meaning(each.excess) for each in task.limits
+        ]
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

@@ -1,18 +1,17 @@
 """A task and its answer in the certificate's format. docs/certificates.md defines it."""
 
 import json
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from decidsl import files
 from decidsl.certificate.checker import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Multipliers, Proof
-from decidsl.model.expression import Expression, Maximum, maxima_within, value_of
+from decidsl.model.axes import Axis
+from decidsl.model.expression import Expression, Formula, Maximum, maxima_within, terms_within, value_of
 from decidsl.model.rationals import Integers, bits
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
@@ -20,18 +19,12 @@ from decidsl.model.task import Limit, Task
 Record = dict[str, Any]
 
 
-class Certificate:
-    """A task, a strategy and the proof of how good it is, which `decidsl verify` checks."""
-
-    def __init__(self, record: Record) -> None:
-        self._record = record
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the file whole, or not at all."""
-        files.write_whole(Path(path), ("".join(_laid_out(self._record, "\n")) + "\n").encode())
+def certificate_json(certificate: Record) -> bytes:
+    return ("".join(_laid_out(certificate, "\n")) + "\n").encode()
 
 
-def certificate_of(task: Task, answer: Answer, seed: int) -> Certificate:
+def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[str]) -> Record:
+    """`statements` are the promise in words, for whoever reads the file. No check rests on them."""
     writer, provenance = _Writer(task), task.provenance
     claims = []
     for objective, proof in zip(task.objectives, answer.proofs, strict=False):
@@ -45,23 +38,19 @@ def certificate_of(task: Task, answer: Answer, seed: int) -> Certificate:
             }
         )
     tightened = [_number(limit.bound.constant) for limit in task.limits if limit.confidence]
-    return Certificate(
-        {
-            "format": FORMAT,
-            "version": VERSION,
-            "spec": {
-                "name": Path(provenance.source.name).name,
-                "params": {name: _number(value) for name, value in provenance.params.items()},
-                "lines": provenance.source.text.splitlines(),
-            },
-            "promise": {"statements": answer.promise, "bounds": tightened, "seed": seed}
-            if tightened
-            else None,
-            "task": writer.task(),
-            "strategy": answer.strategy and writer.strategy(answer.strategy),
-            "claims": claims,
-        }
-    )
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "spec": {
+            "name": Path(provenance.source.name).name,
+            "params": {name: _number(value) for name, value in provenance.params.items()},
+            "lines": provenance.source.text.splitlines(),
+        },
+        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} if tightened else None,
+        "task": writer.task(),
+        "strategy": answer.strategy and writer.strategy(answer.strategy),
+        "claims": claims,
+    }
 
 
 def task_record(task: Task) -> Record:
@@ -77,7 +66,9 @@ class _Writer:
         self._maxima: dict[Maximum, int] = {maximum: j for j, maximum in enumerate(inner_first)}
         self._names: dict[int, str] = {}
         taken: set[str] = set()
-        for m in task.measures_in_use:
+        # Multiplied out, a ratio may lose a measure that its two sides have.
+        ratios = terms_within([limit.figure.expression for limit in task.limits if limit.is_ratio])
+        for m in sorted({*task.measures_in_use, *(m for term in ratios for m in term.weights)}):
             name = task.measures.each[m].name or "x"
             while name in taken:
                 name += f" ({m + 1})"
@@ -87,10 +78,11 @@ class _Writer:
     def task(self) -> Record:
         task = self._task
         return {
-            "observations": [{"name": axis.name, "labels": list(axis.labels)} for axis in task.observations],
+            "observations": list(map(self._axis, task.observations)),
             "decisions": list(self._decisions),
             "randomized": task.randomized,
             "order": [{"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends],
+            "otherwise": self._otherwise(),
             "objectives": [
                 {
                     "name": objective.figure.title,
@@ -130,15 +122,44 @@ class _Writer:
             )
             pending += reversed(children)
 
-    def _limit(self, limit: Limit, sign: int) -> Record:
-        plain = limit.bound.is_constant and not limit.is_ratio
-        term = limit.figure.expression if plain else limit.excesses[0] * limit.signs[0]
+    def _axis(self, axis: Axis) -> Record:
+        spellings = list(self._task.provenance.missing_spellings.get(axis.name, ()))
         return {
-            "name": limit.figure.title,
-            "line": limit.figure.span.line,
-            "term": self._term(term),
-            "operator": "<=" if sign > 0 else ">=",
-            "bound": _number(limit.bound.constant) if plain else "0",
+            "name": axis.name,
+            "column": axis.column,
+            "missing_spellings": spellings,
+            "labels": list(axis.labels),
+        }
+
+    def _otherwise(self) -> Record | None:
+        task = self._task
+        if task.otherwise is None:
+            return None
+        impossible = ~task.possible.reshape(task.measures.shape)
+        if any(limit.confidence for limit in task.limits):
+            # On an ordered axis, a label that only held-out cases have follows its neighbour instead.
+            for axis in (trend.axis for trend in task.order.trends):
+                if task.observations[axis].name in task.provenance.inferred:
+                    others = tuple(other for other in range(impossible.ndim) if other != axis)
+                    impossible = impossible & task.possible.reshape(impossible.shape).any(
+                        axis=others, keepdims=True
+                    )
+        ends = np.flatnonzero(np.diff(impossible.ravel(), prepend=False, append=False))
+        return {"decision": self._decisions[task.otherwise], "points": ends.reshape(-1, 2).tolist()}
+
+    def _limit(self, limit: Limit, sign: int) -> Record:
+        figure, ratio = limit.figure, limit.figure.expression.sole_part
+        record = {"name": figure.title, "line": figure.span.line, "operator": "<=" if sign > 0 else ">="}
+        if not limit.bound.is_constant:
+            return record | {"term": self._term(figure.expression - limit.bound), "bound": "0"}
+        record["bound"] = _number(limit.bound.constant)
+        if not isinstance(ratio, Formula):
+            return record | {"term": self._term(figure.expression)}
+        written = figure.title if figure.name == ratio.span.text else f"{figure.title}: {ratio.span.text}"
+        return record | {
+            "name": written,
+            "term": self._term(ratio.pieces[0]),
+            "given": self._term(ratio.pieces[1]),
         }
 
     def _term(self, term: Expression) -> Record:

@@ -9,7 +9,7 @@ import click
 from decidsl.cli.terminal import warn
 
 if TYPE_CHECKING:
-    from decidsl.spec import Spec
+    from decidsl.pipeline import Loaded
 
 FILE = click.Path(path_type=Path, readable=False)
 
@@ -48,13 +48,13 @@ def assignments(texts: Sequence[str], form: str) -> dict[str, str]:
     return found
 
 
-def open_spec(path: Path, settings: Sequence[str], randomized: bool = False) -> "Spec":
+def open_spec(path: Path, settings: Sequence[str], randomized: bool = False) -> "Loaded":
     from decidsl.arguments import parameters
     from decidsl.language.compiler import Inputs
-    from decidsl.spec import read_spec
+    from decidsl.pipeline import read
 
     params = parameters(assignments(settings, "NAME=VALUE"))
-    spec = read_spec(path, Inputs(path.parent, params, randomized=randomized))
-    for warning in spec.warnings:
+    spec = read(path, Inputs(path.parent, params, randomized=randomized))
+    for warning in spec.compiled.warnings:
         warn(warning)
     return spec

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl import numerals
 from decidsl.model.expression import ZERO, Expression
 from decidsl.model.rationals import Mask
 from decidsl.model.task import Limit, Proportion, Task
@@ -19,9 +18,14 @@ class Claim:
     share: Proportion
 
     @property
+    def bound(self) -> Fraction:
+        """The spec's own, however the limit has been tightened."""
+        return self.limit.bound.constant if self.limit.stated is None else self.limit.stated
+
+    @property
     def rate(self) -> Fraction:
         """The share of faults that the spec allows."""
-        return self.flipped(self.limit.bound.constant)
+        return self.flipped(self.bound)
 
     @property
     def faults(self) -> Mask:
@@ -60,10 +64,5 @@ def tightened(task: Task, claims: Sequence[Claim], rates: Sequence[Fraction]) ->
     limits = list(task.limits)
     for claim, rate in zip(claims, rates, strict=True):
         bound = Expression(claim.flipped(rate))
-        limits[claim.position] = replace(claim.limit, bound=bound, stated=claim.limit.bound.constant)
+        limits[claim.position] = replace(claim.limit, bound=bound, stated=claim.bound)
     return replace(task, limits=tuple(limits))
-
-
-def percent(share: Fraction) -> str:
-    text = numerals.exact(100 * share)
-    return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"

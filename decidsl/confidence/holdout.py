@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 from scipy import special
 
+from decidsl.confidence.binomial import rules_out
 from decidsl.confidence.claims import Claim
 from decidsl.confidence.split import Split
 from decidsl.model.expression import ONE, ZERO
+from decidsl.model.promise import Tally
 from decidsl.model.rationals import Integers
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import NO_DECISION, by_value, grounded
 
-
-@dataclass(frozen=True)
-class Tally:
-    faults: int
-    cases: int
+# The ladder's rungs, in standard errors below the limits. Finer ones cost solves, and gain little.
+_LAST_MARGIN = 0.3  # nearer than this, the next rung is the limit itself
+_LEAST_STEP, _STEP_SHARE = 0.25, 1 / 6
 
 
 def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
@@ -33,14 +33,14 @@ def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
     errors = [math.sqrt(rate * (1 - rate) / size) for rate, size in zip(rates, sizes, strict=True)]
     margin = max((rate / error for rate, error in zip(rates, errors, strict=True) if error), default=0.0)
     rungs: dict[tuple[Fraction, ...], None] = {}
-    while margin > 0.3:
+    while margin > _LAST_MARGIN:
         rungs[
             tuple(
                 Fraction(max(0, math.floor((rate - Fraction(margin * error)) * size)), size)
                 for rate, error, size in zip(rates, errors, sizes, strict=True)
             )
         ] = None
-        margin -= max(margin / 6, 0.25)
+        margin -= max(margin * _STEP_SHARE, _LEAST_STEP)
     return iter(rungs | {tuple(claim.rate for claim in claims): None})
 
 
@@ -59,8 +59,14 @@ def blind(task: Task, strategy: Strategy) -> Strategy:
     return replace(strategy, choice=grid.ravel())
 
 
-def held_out_tallies(task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split) -> list[Tally]:
-    return _tallies(task, claims, strategy, [claim.share.held_out for claim in claims], split)
+def held_out_tallies(
+    task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split
+) -> tuple[Tally, ...]:
+    return tuple(_tallies(task, claims, strategy, [claim.share.held_out for claim in claims], split))
+
+
+def passes(claims: Sequence[Claim], tallies: Sequence[Tally], risk: Fraction) -> bool:
+    return all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True))
 
 
 def doubt(task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:

@@ -21,7 +21,7 @@ Draw = Callable[[Integers, Floats], Integers]  # deals each row's cases out by t
 class Split:
     seed: int
     held_out: Mapping[int, Integers]  # by statement: a mask on a file's rows, or a count for each cell
-    lots: Callable[[], Draw]  # starts the draws for one test
+    lots: Callable[[], Draw]  # starts the draws for one candidate
 
 
 def keyed_split(provenance: Provenance, seed: int) -> Split:

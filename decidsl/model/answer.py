@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from decidsl.model.expression import Maximum, Rates
+from decidsl.model.promise import Promise
 from decidsl.model.strategy import Strategy
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
@@ -92,5 +93,5 @@ class Answer:
     proofs: tuple[Proof, ...] = ()  # one for each objective
     relaxation: Relaxation | None = None
     clash: Clash | None = None
-    promise: tuple[str, ...] = ()  # what is said of new cases; no certificate covers it
+    promise: Promise | None = None
     claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's

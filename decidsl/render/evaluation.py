@@ -17,24 +17,6 @@ from decidsl.text.evaluation import evaluation_headline, evaluation_sentences
 from decidsl.text.wording import DIGITS, directed
 
 
-class Score:
-    """An evaluation as Python users see it. Figures are exact; `optimum` is None if no strategy was found."""
-
-    def __init__(self, evaluation: Evaluation) -> None:
-        self._evaluation = evaluation
-        self.objective, self.optimum, self.kept = evaluation.objective, evaluation.optimum, evaluation.kept
-
-    def __str__(self) -> str:
-        return evaluation_text(self._evaluation)
-
-    def __repr__(self) -> str:
-        return f"<{evaluation_headline(self._evaluation)}>"
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `decidsl evaluate --json` prints."""
-        return evaluation_data(self._evaluation)
-
-
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
     tables = [rates_table(task, rates), figures_table(task, rates)]

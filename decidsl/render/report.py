@@ -12,11 +12,11 @@ from markupsafe import Markup
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
-from decidsl.render.claims import check_against_spec, claims, spec_name
 from decidsl.render.listing import listing
 from decidsl.render.notation import notation
 from decidsl.render.sweeps import Point, sweep_table
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
+from decidsl.text.claims import check_against_spec, claims, spec_name
 from decidsl.text.sentences import headline, paragraphs
 from decidsl.text.sweeps import params_text
 
@@ -25,7 +25,8 @@ _PAGE_ROWS, _NOTEBOOK_ROWS = 100, 12
 Passage = list[tuple[str, list[str]]]  # sentences, each with the items that it introduces
 
 
-def report_page(task: Task, answer: Answer, explanation: Explanation) -> str:
+def report_page(task: Task, answer: Answer, explanation: Explanation, digest: str | None) -> str:
+    """`digest` names the certificate, if there is one."""
     from decidsl.render.plots.gallery import pictures  # a notebook's view does without matplotlib
 
     stated = claims(task, answer)
@@ -48,6 +49,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation) -> str:
         notation=notation(task),
         listing=listing(task.provenance.source.text),
         check=check_against_spec(task) if answer.proofs else None,
+        digest=digest,
         version=version("decidsl"),
     )
 

@@ -17,7 +17,6 @@ from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
 from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.rows import DECISION, Decided, column_of, decide
-from decidsl.rules.rule import Rule
 
 _BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
@@ -29,8 +28,7 @@ class Applied:
     warnings: tuple[Diagnostic, ...]
 
 
-def apply_rule(rule: Rule, data: Path, seed: int) -> Applied:
-    lookup = rule._lookup
+def apply_rule(lookup: Lookup, data: Path, seed: int) -> Applied:
     names = [name for axis in lookup.observations for name in (axis.column, axis.name)]
     sheet = read_sheet(data, names, Place(str(data)))
     if (taken := sheet.find(DECISION)) is not None:

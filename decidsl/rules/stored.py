@@ -5,13 +5,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from decidsl import ceilings, numerals
+from decidsl import ceilings, files, numerals
 from decidsl.data.labels import tidy
 from decidsl.diagnostics import Source, Span, SpecError, counted, did_you_mean, error
 from decidsl.model.axes import MISSING, Axis, canonical, size, spelt
@@ -20,20 +22,29 @@ from decidsl.model.rationals import Rationals, common_denominator
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.rules.lookup import NO_DECISION, Lookup, with_edges
 
-FORMAT, VERSION = "decidsl rule", 1
+FORMAT, VERSION = "decidsl rule", 2
 
 _SHORTEST_RUN = 4
 _LONG_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:/(0*[1-9][0-9]*))?")
 _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true or false"}
 
 
-def rule_json(lookup: Lookup) -> str:
+@dataclass(frozen=True, eq=False)
+class SavedRule:
+    lookup: Lookup
+    certificate: str | None  # the digest of its proof; version 1 has none
+
+
+def rule_json(rule: SavedRule) -> str:
+    lookup = rule.lookup
+
     def lines(items: Iterator[object]) -> str:
         return "[\n" + ",\n".join(f"    {_json(item)}" for item in items) + "\n  ]"
 
     fields = {
         "format": _json(FORMAT),
         "version": _json(VERSION),
+        "certificate": _json(rule.certificate),
         "decisions": _json(lookup.decisions),
         "otherwise": _json(_entry(lookup, lookup.fallback)),
         "observations": lines(_axis_record(lookup, axis) for axis in lookup.observations),
@@ -74,8 +85,12 @@ def _entry(lookup: Lookup, choice: int) -> object:
     return {label: numerals.ratio(chance) for label, chance in chances if chance}
 
 
-def parse_rule(name: str, text: str) -> Lookup:
-    return _Reader(Source(name, re.sub(r"\r\n?", "\n", text))).lookup()
+def read_rule(path: Path) -> SavedRule:
+    return parse_rule(str(path), files.read_text(path, ceilings.SPEC_BYTES))
+
+
+def parse_rule(name: str, text: str) -> SavedRule:
+    return _Reader(Source(name, re.sub(r"\r\n?", "\n", text))).rule()
 
 
 class _Reader:
@@ -84,12 +99,16 @@ class _Reader:
         self._decisions: dict[str, int] = {}
         self._lots: dict[Lot, int] = {}
 
-    def lookup(self) -> Lookup:
+    def rule(self) -> SavedRule:
         record = self._decoded()
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise self._fault("this is not a saved rule", "`decidsl solve SPEC --save RULE.json` writes one")
         self._check_version(record)
-        self._check_keys(record, "format", "version", "decisions", "otherwise", "observations", "strategy")
+        keys = "format", "version", "certificate", "decisions", "otherwise", "observations", "strategy"
+        self._check_keys(record, *keys)
+        digest = (
+            None if record.get("certificate") is None else self._text(self._field(record, "certificate", str))
+        )
         decisions = self._labels(self._field(record, "decisions", list))
         self._decisions = {label: number for number, label in enumerate(decisions)}
         otherwise = None
@@ -97,7 +116,7 @@ class _Reader:
             otherwise = self._decision(self._field(record, "otherwise", str))
         axes, spellings = self._observations(self._field(record, "observations", list))
         strategy = self._strategy(self._field(record, "strategy", list), size(axes))
-        return Lookup(axes, spellings, decisions, strategy, otherwise)
+        return SavedRule(Lookup(axes, spellings, decisions, strategy, otherwise), digest)
 
     def _decoded(self) -> object:
         def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:

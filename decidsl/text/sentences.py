@@ -15,6 +15,7 @@ from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_withi
 from decidsl.model.task import Limit, Objective, Task
 from decidsl.text.clash import clash_sentences
 from decidsl.text.notes import case_counts, note_sentences
+from decidsl.text.promise import promise_sentences
 from decidsl.text.rules import no_rule, rule_sentences
 from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import (
@@ -70,7 +71,7 @@ def sentences(task: Task, answer: Answer, explanation: Explanation) -> list[str]
 
 def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[list[str]]:
     if answer.strategy is None or answer.rates is None:
-        reasons = [*_no_strategy(task, answer, explanation), *answer.promise]
+        reasons = [*_no_strategy(task, answer, explanation), *promise_sentences(task, answer.promise)]
         parts = [reasons, list(task.provenance.notes)]
     else:
         forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
@@ -90,7 +91,11 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
         own = note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
-        parts = [reasons, list(answer.promise), [*own, *counts, *task.provenance.notes]]
+        parts = [
+            reasons,
+            list(promise_sentences(task, answer.promise)),
+            [*own, *counts, *task.provenance.notes],
+        ]
     return [list(map(printable, part)) for part in parts if part]
 
 

@@ -9,9 +9,8 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.audit.evaluation import evaluate
+from decidsl import pipeline
 from decidsl.optimize.settings import Settings
-from decidsl.optimize.solver import solve
 from decidsl.render.evaluation import Score, evaluation_data, evaluation_text
 
 SPECS = Path(__file__).parents[2] / "specs"
@@ -40,7 +39,7 @@ class Scorer:
         self.spec = decidsl.loads(text, data=data)
 
     def score(self, rule, data=None):
-        return evaluate(self.spec._compile, rule, data, lambda task: solve(task, Settings(diagnose=False)))
+        return pipeline.evaluate(self.spec._loaded, getattr(rule, "_lookup", rule), data, Settings())
 
 
 def cases(seed, size=150):

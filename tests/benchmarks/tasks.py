@@ -94,7 +94,7 @@ class Case:
 @np.errstate(all="ignore")
 def only_confirmed(text):
     """Whether HiGHS's answer for the first objective, by lot, needed no exact pivot and no new column."""
-    task = decidsl.loads(text)._compile().task
+    task = decidsl.loads(text)._loaded.task
     return first_stage(
         space_of(task), task.objectives[0].cost, task.excesses, None, Clock(60)
     ).relaxed.confirmed

@@ -43,7 +43,8 @@ def task_of(data):
         task.objectives.append([pieces(goal["term"], 1 if goal["goal"] == "minimize" else -1)])
     for limit in data["limits"]:
         sign = 1 if limit["operator"] == "<=" else -1
-        task.limit([pieces(limit["term"], sign)], sign * number(limit["bound"]))
+        [given] = pieces(limit.get("given") or {"constant": "1", "rates": [], "maxima": []}, 1)
+        task.limit([[top + -sign * number(limit["bound"]) * given for top in pieces(limit["term"], sign)]], 0)
     for trend, (x, a), (y, b) in product(data["order"], enumerate(points), enumerate(points)):
         axis = trend["axis"]
         held = a[:axis] + a[axis + 1 :] == b[:axis] + b[axis + 1 :]

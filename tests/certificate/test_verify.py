@@ -93,8 +93,8 @@ def test_a_file_that_is_no_certificate(content, tmp_path):
 
 
 def test_a_newer_version_is_named(proof):
-    proof.write_text(proof.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(decidsl.SpecError, match="version 1 only"):
+    proof.write_text(proof.read_text().replace('"version": 2', '"version": 3'))
+    with pytest.raises(decidsl.SpecError, match="versions up to 2"):
         decidsl.verify(proof)
 
 
@@ -159,7 +159,8 @@ def test_limits_with_confidence(order, tmp_path):
     solution = decidsl.loads(text).solve(seed=3)
     solution.certificate().save(path := tmp_path / "proof.json")
     verdict = decidsl.verify(path, decidsl.loads("# a comment\n\n" + text))
-    assert verdict.objective == solution.objective and "Not checked: that the bounds" in str(verdict)
+    assert verdict.objective == solution.objective and "promise, which is not proven" in str(verdict)
+    assert "Not checked: that the bounds" in str(decidsl.verify(path))
     assert not decidsl.verify(path, decidsl.loads(text.replace("with confidence 95%", "")))
     assert "is looser than" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
     assert not decidsl.verify(path, decidsl.loads(text.replace("700", "750")))

@@ -10,8 +10,9 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_recall_curve
 
 import decidsl
-from decidsl.confidence.promise import solve_with_confidence
+from decidsl import pipeline
 from decidsl.model.answer import Answer
+from decidsl.text.promise import promise_sentences
 
 SPECS = Path(__file__).parents[2] / "specs"
 HEAD = 'states: ok, bad\nobservations x: bins distinct\nsamples p(x | k) from "c"\nminimize error(ok)\n'
@@ -31,7 +32,7 @@ def solved(text, rows, **options):
 
 
 def said(solution):
-    return " ".join(solution._answer.promise)
+    return " ".join(promise_sentences(solution._task, solution._answer.promise))
 
 
 def test_breast_cancer():
@@ -178,9 +179,9 @@ def test_a_refusal_says_why(text, bad, words):
 
 
 @pytest.mark.parametrize("text", [CUT_OFF, HEAD + LIMIT])
-def test_running_out_of_time_is_not_a_refusal(text):
-    spec = decidsl.loads(text, data={"c": cases(200)})
-    assert solve_with_confidence(spec._compile, lambda task: Answer("unknown"), 0)[1].status == "unknown"
+def test_running_out_of_time_is_not_a_refusal(text, monkeypatch):
+    monkeypatch.setattr(pipeline, "_optimized", lambda task, settings: Answer("unknown"))
+    assert solved(text, cases(200)).status == "unknown"
 
 
 def test_a_billion_counted_cases_lose_little_to_the_promise():

@@ -67,7 +67,7 @@ endings = pytest.mark.parametrize("ending", [".lp", ".mps"])
 def shipped(name, randomized):
     """The task and its optimum. By lot, or for the limits as stated, that is decidsl's proven one."""
     text = (SPECS / f"{name}.dec").read_text(encoding="utf-8")
-    task = decidsl.load(SPECS / f"{name}.dec")._compile(randomized=randomized or None).task
+    task = decidsl.load(SPECS / f"{name}.dec")._asked(randomized).task
     confident = any(limit.confidence for limit in task.limits)
     if not randomized and not confident:
         return task, float(OPTIMA[name]())

@@ -89,6 +89,6 @@ def test_every_stage_against_the_reference(task):
 
 def test_limits_that_only_partitions_cannot_keep(monkeypatch):
     monkeypatch.setattr("decidsl.optimize.clash.freed", lambda space: None)  # that space needs a search
-    task = decidsl.load(CASES / "only_by_lot.dec")._compile().task
+    task = decidsl.load(CASES / "only_by_lot.dec")._loaded.task
     clash = solver.solve(task, Settings()).clash
     assert clash.excess is None and clash.smallest and clash.by_partition.settled

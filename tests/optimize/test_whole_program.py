@@ -28,7 +28,7 @@ def test_the_same_optimum(seed, randomized, tmp_path):
     optimum = None if best is None else pytest.approx(float(task.sign * task.scores(best)[0]), abs=1e-6)
 
     for name in ("task.lp", "task.mps"):
-        highs = read_back(spec._compile(randomized=randomized).task, tmp_path / name)
+        highs = read_back(spec._asked(randomized).task, tmp_path / name)
         solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
         assert (highs.getObjectiveValue() if solved else None) == optimum
     problem = spec.to_cvxpy(randomized=randomized).problem
@@ -50,7 +50,7 @@ subject to missed: error(k = "e b") <= 0.3
 
 @pytest.mark.parametrize("name", ["task.lp", "task.mps"])
 def test_names_are_readable_and_distinct(name, tmp_path):
-    highs = read_back(decidsl.loads(AWKWARD)._compile().task, tmp_path / name)
+    highs = read_back(decidsl.loads(AWKWARD)._loaded.task, tmp_path / name)
     program = highs.getLp()
     assert len(set(program.col_names_)) == 8 and "decide_e_b_at_minus_1" in program.col_names_
     assert "limit_missed" in program.row_names_

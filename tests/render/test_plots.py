@@ -168,7 +168,7 @@ def test_a_large_task_has_small_pictures(observations):
 
 def test_matplotlib_is_loaded_only_to_draw_and_pyplot_never():
     script = """
-import sys, decidsl.sweep, decidsl.render.report
+import sys, decidsl.api.sweep, decidsl.render.report
 print("matplotlib" in sys.modules)
 from decidsl.render.plots import canvas, curves, gallery
 canvas.Picture("", "", (1, 1), lambda figure: figure.subplots()).encoded("png")

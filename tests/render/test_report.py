@@ -13,9 +13,10 @@ import decidsl
 from decidsl.cli.commands import decidsl as commands
 from decidsl.cli.terminal import status_of
 from decidsl.model.answer import Answer
-from decidsl.render.claims import check_against_spec, claims
 from decidsl.render.listing import listing
 from decidsl.render.notation import notation
+from decidsl.text.claims import check_against_spec, claims
+from decidsl.text.promise import promise_sentences
 
 pytestmark = pytest.mark.filterwarnings("error")
 SPECS = Path(__file__).parents[2] / "specs"
@@ -42,7 +43,7 @@ def page_of(solution, folder):
 
 
 def goals(spec):
-    lines = [line for line in notation(spec._compile().task) if re.search("imize|subject", line.lead)]
+    lines = [line for line in notation(spec._loaded.task) if re.search("imize|subject", line.lead)]
     return [" ".join(f"{line.lead} {Page(line.formula).text}".split()) for line in lines]
 
 
@@ -110,7 +111,7 @@ def test_an_unknown_answer_claims_only_its_bound(tmp_path):
 
 
 def test_without_a_proof_there_is_nothing_to_check(tmp_path):
-    task = decidsl.loads(NP)._compile().task
+    task = decidsl.loads(NP)._loaded.task
     page = page_of(decidsl.Solution(task, Answer("infeasible", promise=("Too few cases.",)), 0), tmp_path)
     assert "decidsl verify" not in page.text
     assert page.text.count("Too few cases.") == 1
@@ -120,7 +121,7 @@ def test_a_promise_about_new_cases_is_kept_apart_from_the_proof():
     solution = decidsl.load(SPECS / "breast_cancer_confident.dec").solve()
     stated = claims(solution._task, solution._answer)
     assert "tightened bound" in stated.proven[0]
-    assert set(solution._answer.promise) < set(stated.promised)
+    assert set(promise_sentences(solution._task, solution._answer.promise)) < set(stated.promised)
     assert stated.promised[-1].endswith("The certificate does not cover it.")
 
 

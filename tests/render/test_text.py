@@ -30,7 +30,7 @@ def check_golden(name, text):
 def task_of(observations, decisions="no, yes"):
     text = f"states: a, b\n{observations}\ndecisions: {decisions}\n"
     names = re.findall(r"observations (\w+)", observations)
-    return decidsl.loads(text + f"minimize max over {', '.join(names)} of P(decide no)")._compiled.task
+    return decidsl.loads(text + f"minimize max over {', '.join(names)} of P(decide no)")._loaded.task
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_many_rates_are_cut_short():
 
 
 def test_limit_broken_by_a_hair_looks_broken():
-    task = decidsl.load(ROOT / "tests/cases/just_over_the_limit.dec")._compiled.task
+    task = decidsl.load(ROOT / "tests/cases/just_over_the_limit.dec")._loaded.task
     [(_, value, limit, verdict)] = figures_table(
         task, Strategy(2, np.array([0, 0, 1])).rates(task.measures)
     ).rows

@@ -27,7 +27,7 @@ def run(tmp_path):
         if not isinstance(content, Path):
             (tmp_path / "rows.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
             content = tmp_path / "rows.csv"
-        return apply_rule(load_rule(tmp_path / "r.json"), content, 0)
+        return apply_rule(load_rule(tmp_path / "r.json")._lookup, content, 0)
 
     return run
 

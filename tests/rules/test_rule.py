@@ -16,9 +16,10 @@ import pytest
 from scipy import stats
 
 import decidsl
+from decidsl import Rule, load_rule
 from decidsl.model.strategy import Strategy
 from decidsl.rules import lots
-from decidsl.rules.rule import load_rule, rule_of
+from decidsl.rules.lookup import lookup_of
 from tests.language.compiling import task_of
 
 ROOT = Path(__file__).parents[2]
@@ -28,7 +29,7 @@ GOAL = "minimize error(ok)\n"
 
 def rule_for(text, choice, lots=(), **inputs):
     task = task_of(f"states: ok, bad\n{text}\n{GOAL}", **inputs)
-    return rule_of(task, Strategy(len(task.decisions), np.array(choice), lots))
+    return Rule(lookup_of(task, Strategy(len(task.decisions), np.array(choice), lots)))
 
 
 def reloaded(rule, tmp_path):

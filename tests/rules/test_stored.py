@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from decidsl import Rule, SpecError, load_rule
-from decidsl.rules.stored import parse_rule, rule_json
+from decidsl.rules.stored import parse_rule, read_rule, rule_json
 
 TEXT = (Path(__file__).parents[1] / "frozen/rule-1.json").read_text()
+MIGRATED = '"version": 2,\n  "certificate": null'
 ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
 WIDE = [{"name": f"a{i}", "column": "c", "labels": list("0123456789")} for i in range(14)]
 
@@ -21,7 +22,7 @@ WIDE = [{"name": f"a{i}", "column": "c", "labels": list("0123456789")} for i in 
         (TEXT, "", 1, "not JSON"),
         (TEXT, "[1]", 1, "this is not a saved rule"),
         (TEXT, "[" * 200_000, 1, "nested too deeply"),
-        ('"version": 1', '"version": 2, "new": 0', 3, "has version 2, and this decidsl reads up to 1"),
+        ('"version": 1', '"version": 3, "new": 0', 3, "has version 3, and this decidsl reads up to 2"),
         ('"version": 1', '"version": true', 3, "a whole number"),
         ('"version": 1', '"version": ' + "9" * 5000, 1, "too long"),
         ('"version": 1', '"version": 1, "version": 1', 3, "given twice"),
@@ -56,7 +57,7 @@ def test_a_fault_is_located(old, new, line, message):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rule_saved_on_windows_is_the_same(encoding, tmp_path):
     (tmp_path / "r.json").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert rule_json(load_rule(tmp_path / "r.json")._lookup) == TEXT
+    assert rule_json(read_rule(tmp_path / "r.json")) == TEXT.replace('"version": 1', MIGRATED)
 
 
 def test_a_huge_file_is_refused(tmp_path, monkeypatch):
@@ -86,14 +87,14 @@ def test_fuzz():
             cut = rng.randrange(len(text))
             text = text[:cut] + rng.choice(['"', "", "[", "9", "\\", "é"]) + text[cut + rng.randrange(3) :]
         try:
-            lookup = parse_rule("r.json", text)
+            saved = parse_rule("r.json", text)
         except SpecError as caught:
             assert 1 <= caught.diagnostics[0].line <= text.count("\n") + 1
             continue
         read += 1
-        rule = Rule(lookup)
+        rule = Rule(lookup := saved.lookup)
         assert str(rule).replace("\n", "").isprintable()
-        assert rule_json(parse_rule("again", rule_json(lookup))) == rule_json(lookup)
+        assert rule_json(parse_rule("again", rule_json(saved))) == rule_json(saved)
         columns = {axis.column: ["north", "1", "", "<1"] for axis in lookup.observations}
         assert set(rule.predict(columns)) <= {*lookup.decisions, None}
     assert read > 20

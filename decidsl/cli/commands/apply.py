@@ -18,10 +18,10 @@ def apply(rule: Path, data: Path, output: Path | None, seed: int) -> None:
     """Add a `decision` column to DATA's rows."""
     from decidsl import files
     from decidsl.rules.apply import apply_rule
-    from decidsl.rules.rule import load_rule
+    from decidsl.rules.stored import read_rule
 
     keep_apart([output], [rule, data])
-    applied = apply_rule(load_rule(rule), data, seed)
+    applied = apply_rule(read_rule(rule).lookup, data, seed)
     files.write_whole(output, applied.csv) if output else click.echo(applied.csv, nl=False)
     for warning in applied.warnings:
         warn(warning)

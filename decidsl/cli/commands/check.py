@@ -14,4 +14,6 @@ from decidsl.cli.options import open_spec
 @options.randomized
 def check(path: Path, settings: tuple[str, ...], randomized: bool) -> None:
     """Report every error, or the task as it was understood."""
-    click.echo(open_spec(path, settings, randomized))
+    from decidsl import Spec
+
+    click.echo(Spec(open_spec(path, settings, randomized)))

@@ -33,8 +33,8 @@ def evaluate(
 
     RULE is a file from `solve --save`, or a table of observations and decisions.
     """
-    from decidsl import arguments
-    from decidsl.render.evaluation import evaluation_data, evaluation_text
+    from decidsl import arguments, pipeline
+    from decidsl.api.score import Score
 
     rule = saved or written
     if rule is None or (saved and written is not None):
@@ -43,6 +43,6 @@ def evaluate(
         raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
-        evaluation = spec._evaluate(rule, data, arguments.settings(time_limit, None, watcher))
-    show_json(evaluation_data(evaluation)) if as_json else click.echo(evaluation_text(evaluation))
-    return Exit.DONE if evaluation.kept else Exit.NO
+        score = Score(pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher)))
+    show_json(score.to_dict()) if as_json else click.echo(score)
+    return Exit.DONE if score.kept else Exit.NO

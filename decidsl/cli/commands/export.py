@@ -23,8 +23,8 @@ def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool
     from decidsl.optimize.export import exported
 
     spec = open_spec(path, settings, randomized)
-    keep_apart([output], [path, *spec._files])
-    task = spec._compile().task
+    keep_apart([output], [path, *spec.files])
+    task = spec.task
     files.write_whole(output, exported(task, output, portable))
     maximized = task.objectives[0].sign < 0
     if maximized and portable:

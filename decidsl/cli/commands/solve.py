@@ -33,16 +33,17 @@ def solve(
     seed: int,
 ) -> Exit:
     """Print the best partition, and why it is the best."""
-    from decidsl import arguments
+    from decidsl import Solution, arguments, pipeline
 
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
-        keep_apart([certificate, save, report], [path, *spec._files])
-        solution = spec._solve(arguments.settings(time_limit, gap, watcher), seed)
+        keep_apart([certificate, save, report], [path, *spec.files])
+        task, answer = pipeline.solve(spec, arguments.settings(time_limit, gap, watcher), seed)
+    solution = Solution(task, answer, seed)
     try:
         show_json(solution.to_dict()) if as_json else click.echo(solution)
     finally:  # a reader that has gone must not cost the files
-        if certificate and solution._answer.proofs:
+        if certificate and answer.proofs:
             solution.certificate().save(certificate)
         elif certificate:
             warn(f"{certificate} was not written: there is nothing to prove")

@@ -38,8 +38,8 @@ def sweep(
 
     For example eps="0.01..0.3 step 0.01", or n=10..200. The time limit is for each point.
     """
-    from decidsl import arguments
-    from decidsl.sweep import check_plot_name
+    from decidsl import arguments, sweeping
+    from decidsl.api.sweep import Sweep, check_plot_name
 
     values = options.assignments(ranges, "NAME=LABELS")
     if both := values.keys() & options.assignments(settings, "NAME=VALUE"):
@@ -48,8 +48,9 @@ def sweep(
         check_plot_name(plot)
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
-        keep_apart([output, plot], [path, *spec._files])
-        swept = spec._sweep(values, first, arguments.settings(time_limit, gap, watcher), seed, randomized)
+        keep_apart([output, plot], [path, *spec.files])
+        solving = arguments.settings(time_limit, gap, watcher)
+        swept = Sweep(sweeping.sweep(spec, arguments.swept(values), first, solving, seed))
     try:
         show_json(swept.to_dicts()) if as_json else click.echo(swept)
     finally:

@@ -12,17 +12,26 @@ from decidsl.cli.terminal import Exit, show_json
 @click.command()
 @click.argument("certificate", type=FILE)
 @click.option("--spec", "path", type=FILE, metavar="SPEC", help="Also check that the task is this spec's.")
+@click.option("--rule", type=FILE, metavar="FILE", help="Also check that this saved rule is the strategy.")
 @options.settings
 @options.randomized
 @options.as_json
 def verify(
-    certificate: Path, path: Path | None, settings: tuple[str, ...], randomized: bool, as_json: bool
+    certificate: Path,
+    path: Path | None,
+    rule: Path | None,
+    settings: tuple[str, ...],
+    randomized: bool,
+    as_json: bool,
 ) -> Exit:
     """Check a certificate, with no solver."""
-    from decidsl import spec
+    from decidsl import pipeline
+    from decidsl.api.verdict import verdict_of
+    from decidsl.rules.stored import read_rule
 
     if (settings or randomized) and not path:
         raise click.UsageError("--set and --randomized need --spec")
-    verdict = spec.verify(certificate, open_spec(path, settings, randomized) if path else None)
+    spec = open_spec(path, settings, randomized) if path else None
+    verdict = verdict_of(pipeline.verify(certificate, spec, read_rule(rule) if rule else None))
     show_json(verdict.to_dict()) if as_json else click.echo(verdict)
     return Exit.DONE if verdict.valid else Exit.NO

@@ -5,17 +5,68 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.confidence.binomial import fewest_cases, most_faults, rules_out
-from decidsl.confidence.claims import Claim, percent
-from decidsl.confidence.holdout import Tally
+from decidsl.confidence.claims import Claim, claims_of
 from decidsl.diagnostics import counted, listed
+from decidsl.model.promise import HeldOut, OrderStatistic, Promise, Tally
+from decidsl.model.task import Task
 
 _MOST_LINES = 8
 
-NO_TIME = "Time ran out before any strategy could be tested, so nothing is promised."
-NO_STRATEGY = "Remove `with confidence` to see which limits clash."
+
+def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
+    if promise is None:
+        return
+    claims, risk, method = claims_of(task), promise.risk, promise.method
+    each = risk / method.families if isinstance(method, OrderStatistic) else risk
+    match promise.outcome, method:
+        case "made", OrderStatistic(families, allowed):
+            yield from _by_cutoff(claims, risk, families, allowed)
+        case "made", HeldOut(seed, tallies, passed):
+            yield from _by_holdout(claims, risk, tallies, passed, seed)
+        case "too few", _:
+            short = [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, each)]
+            yield from _too_few(short, risk, each, split=isinstance(method, HeldOut))
+        case "too tight", OrderStatistic(_, allowed):
+            yield from _too_tight(claims, risk, each, allowed)
+        case "infeasible", _:
+            yield from _infeasible(risk, split=isinstance(method, HeldOut))
+        case "failed", HeldOut(seed, tallies):
+            yield from _failed(claims, risk, tallies, seed)
+        case _:
+            yield "Time ran out before any strategy could be tested, so nothing is promised."
 
 
-def by_cutoff(
+def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
+    """What `verify` has worked out again, and what it cannot."""
+    claims, method = claims_of(task), promise.method
+    if promise.outcome != "made":
+        yield "Nothing is promised of new cases, since there is no strategy."
+        return
+    yield "A statistical promise, which is not proven:"
+    yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
+    if isinstance(method, OrderStatistic):
+        yield "Checked: the limits above are the order-statistic bounds of the spec's cases."
+        lines = [_allowance(claim, most) for claim, most in zip(claims, method.allowed, strict=True)]
+    else:
+        yield (
+            f"Checked: the tables are the cases that seed {method.seed} does not hold out, and the strategy "
+            "passes its tests on the others."
+        )
+        lines = _results(claims, promise.risk, method.tallies)
+    yield from (f"    {line}" for line in _few(lines))
+    if isinstance(method, HeldOut):
+        yield (
+            "Not checked: that the earlier candidates passed too, or how the seed was chosen. Trying seeds "
+            "or strategies until one passes voids the promise."
+        )
+
+
+def percent(share: Fraction) -> str:
+    text = numerals.exact(100 * share)
+    return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"
+
+
+def _by_cutoff(
     claims: Sequence[Claim], risk: Fraction, families: int, allowed: Sequence[int]
 ) -> Iterator[str]:
     yield from _promise(claims, risk)
@@ -26,7 +77,7 @@ def by_cutoff(
     yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
 
 
-def by_holdout(
+def _by_holdout(
     claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], passed: int, seed: int
 ) -> Iterator[str]:
     yield from _promise(claims, risk)
@@ -35,15 +86,17 @@ def by_holdout(
         f"About half the cases were held out (seed {seed}), and the tables and their figures are those of "
         f"the others. This strategy is {which} that passed exact binomial tests on the held-out cases."
     )
-    yield from _few(
-        [
-            f"{_found(claim, tally)}; up to {most_faults(claim.rate, tally.cases, risk):,} would pass."
-            for claim, tally in zip(claims, tallies, strict=True)
-        ]
-    )
+    yield from _few(_results(claims, risk, tallies))
 
 
-def too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: bool) -> Iterator[str]:
+def _results(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally]) -> list[str]:
+    return [
+        f"{_found(claim, tally)}; up to {most_faults(claim.rate, tally.cases, risk):,} would pass."
+        for claim, tally in zip(claims, tallies, strict=True)
+    ]
+
+
+def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: bool) -> Iterator[str]:
     """For claims that would fail with no fault at all. `each` is the risk left for one of them."""
     yield _refusal(risk)
     lines = []
@@ -60,7 +113,7 @@ def too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: b
     yield from _few(lines)
 
 
-def too_tight(
+def _too_tight(
     claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int]
 ) -> Iterator[str]:
     yield _refusal(risk)
@@ -73,13 +126,14 @@ def too_tight(
     )
 
 
-def infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
+def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
     yield _refusal(risk)
     cases = "the cases that are not held out" if split else "these cases"
-    yield f"No strategy keeps the limits even on {cases}, so more of the same would not help. {NO_STRATEGY}"
+    advice = "Remove `with confidence` to see which limits clash."
+    yield f"No strategy keeps the limits even on {cases}, so more of the same would not help. " + advice
 
 
-def failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
+def _failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
     yield _refusal(risk)
     yield f"About half the cases were held out (seed {seed}), and the first candidate failed on them."
     yield from _few(
@@ -108,7 +162,7 @@ def _refusal(risk: Fraction) -> str:
 
 
 def _limit(claim: Claim) -> str:
-    bound = claim.limit.bound.constant
+    bound = claim.bound
     text = numerals.exact(bound)
     return f"`{claim.title}` {claim.limit.operator} {text if len(text) < 20 else numerals.figure(bound)}"
 

@@ -1,26 +1,28 @@
 """A strategy in use: saved, read back and applied, with no solver and no training data."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from decidsl import ceilings, files
+from decidsl import files
 from decidsl.diagnostics import listed
-from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
-from decidsl.rules.lookup import Lookup, lookup_of
-from decidsl.rules.stored import parse_rule, rule_json
+from decidsl.rules.lookup import Lookup
+from decidsl.rules.stored import SavedRule, read_rule, rule_json
+from decidsl.text.lookup import rule_text
 
 
 class Rule:
     """Decides new cases. `Solution.rule` and `load_rule` make one."""
 
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, lookup: Lookup, digest: str | Callable[[], str] | None = None) -> None:
+        # Working out a digest takes the whole certificate, and only saving needs one.
+        self._lookup, self._digest = lookup, digest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rule, (self._lookup, self._saved.certificate)
 
     def __str__(self) -> str:
-        from decidsl.text.lookup import rule_text
-
         return rule_text(self._lookup)
 
     def __repr__(self) -> str:
@@ -47,13 +49,14 @@ class Rule:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the rule as JSON, for `load_rule` and `decidsl apply`."""
-        files.write_whole(Path(path), rule_json(self._lookup).encode())
+        files.write_whole(Path(path), rule_json(self._saved).encode())
 
-
-def rule_of(task: Task, strategy: Strategy) -> Rule:
-    return Rule(lookup_of(task, strategy))
+    @property
+    def _saved(self) -> SavedRule:
+        return SavedRule(self._lookup, self._digest() if callable(self._digest) else self._digest)
 
 
 def load_rule(path: str | os.PathLike[str]) -> Rule:
     """Reads a rule that was saved."""
-    return Rule(parse_rule(os.fspath(path), files.read_text(Path(path), ceilings.SPEC_BYTES)))
+    saved = read_rule(Path(path))
+    return Rule(saved.lookup, saved.certificate)

@@ -5,10 +5,12 @@ import os
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from decidsl import files
-from decidsl.certificate.writer import Certificate, certificate_of
+from decidsl.api.rule import Rule
+from decidsl.certificate import checker
+from decidsl.certificate.writer import Record, certificate_json, certificate_of
 from decidsl.diagnostics import error
 from decidsl.explain.reasons import Explanation, explain
 from decidsl.model.answer import Answer, Status
@@ -17,12 +19,22 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.render.data import solution_data
 from decidsl.render.text import solution_text
+from decidsl.rules.lookup import lookup_of
+from decidsl.text.promise import promise_sentences
 from decidsl.text.sentences import headline
 
-if TYPE_CHECKING:
-    from decidsl.rules.rule import Rule
-
 Observation = str | tuple[str, ...]  # a label, or one for each axis if there are several
+
+
+class Certificate:
+    """A task, a strategy and the proof of how good it is, which `decidsl verify` checks."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file whole, or not at all."""
+        files.write_whole(Path(path), certificate_json(self._record))
 
 
 class Solution:
@@ -79,11 +91,9 @@ class Solution:
         }
 
     @cached_property
-    def rule(self) -> "Rule":
+    def rule(self) -> Rule:
         """The strategy on its own, to save and to apply to new cases."""
-        from decidsl.rules.rule import rule_of
-
-        return rule_of(self._task, self._strategy)
+        return Rule(lookup_of(self._task, self._strategy), self._digest)
 
     def certificate(self) -> Certificate:
         """The proof of this answer, which `verify` checks."""
@@ -92,17 +102,28 @@ class Solution:
                 self._task.objectives[0].figure.span,
                 "there is no certificate, since the confidence was not reached",
             )
-        return certificate_of(self._task, self._answer, self._seed)
+        return Certificate(self._certificate)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page for a reviewer."""
         from decidsl.render.report import report_page
 
-        files.write_whole(Path(path), report_page(self._task, self._answer, self._explanation).encode())
+        digest = self._digest() if self._answer.proofs else None
+        files.write_whole(
+            Path(path), report_page(self._task, self._answer, self._explanation, digest).encode()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl solve --json` prints."""
         return solution_data(self._task, self._answer, self._explanation)
+
+    @cached_property
+    def _certificate(self) -> Record:
+        statements = list(promise_sentences(self._task, self._answer.promise))
+        return certificate_of(self._task, self._answer, self._seed, statements)
+
+    def _digest(self) -> str:
+        return checker.digest(self._certificate)
 
     @cached_property
     def _explanation(self) -> Explanation:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from decidsl import numerals
+from decidsl.certificate.checker import Claim, bound_text, rivals_text
 from decidsl.diagnostics import listed, printable
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
+from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
 from decidsl.text.notes import case_counts
-from decidsl.text.wording import directed, number, quoted
-
-_DIGITS = 10  # as `verify` prints them, so that the two can be compared
+from decidsl.text.promise import promise_sentences
+from decidsl.text.verdict import rounding_sentences
+from decidsl.text.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,6 @@ def check_against_spec(task: Task) -> str:
 
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
     kind = "strategy" if task.randomized else "partition"
-    anyone = "No strategy, even by lot," if task.randomized else "No partition"
     count = len(task.limits)
     limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
     kept = listed(limits + ["the order"] * bool(task.order))
@@ -51,32 +52,22 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
-        yield f"{anyone} keeps {kept}."
+        yield f"{rivals_text(task.randomized, '', later=False)} keeps {kept}."
         return
     if answer.rates is None:
         yield f"Only a bound. It is open whether any {kind} keeps {kept or 'to the task'}."
     elif kept:
         yield f"This {kind} keeps {kept}."
-    rivals = f"{anyone} that keeps {kept}" if kept else anyone
-    for objective, proof in zip(task.objectives, answer.proofs, strict=False):
+    for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
         if proof.bound is None:
             return
-        name, bound = quoted(objective.figure), objective.sign * proof.bound
         value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
-        digits = _DIGITS if value is None else numerals.apart(value, bound, _DIGITS)
-        side, rounding = ("below", numerals.DOWN) if objective.sign > 0 else ("above", numerals.UP)
-        beyond = f"{side} {directed(bound, digits, rounding)}"
-        if value is None:
-            yield f"{rivals} gets {name} {beyond}."
-        elif value == bound:
-            yield f"It reaches {name} = {number(value, digits)}. {rivals} does better."
-        else:
-            gap = directed(abs(value - bound), 2, numerals.UP)
-            yield (
-                f"It reaches {name} = {number(value, digits)}. {rivals} gets {beyond}. "
-                f"That leaves a gap of {gap}, so it is not proven to be the very best."
-            )
-        rivals = f"{anyone} that {f'keeps {kept} and ' if kept else ''}is as good on the goals above"
+        goal, claim = (
+            "minimize" if objective.sign > 0 else "maximize",
+            Claim(value, objective.sign * proof.bound),
+        )
+        rivals = rivals_text(task.randomized, kept, later=position > 0)
+        yield bound_text(goal, claim, rivals, numerals.figure, quoted(objective.figure))
 
 
 def _assumed(task: Task) -> Iterator[str]:
@@ -84,11 +75,12 @@ def _assumed(task: Task) -> Iterator[str]:
     if hidden := [f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions")]:
         yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
     yield from task.provenance.notes
+    yield from rounding_sentences(task.provenance, Rounding.TAILS)
 
 
 def _promised(task: Task, answer: Answer) -> Iterator[str]:
     counts = list(case_counts(task, promised=bool(answer.promise)))
-    yield from answer.promise
+    yield from promise_sentences(task, answer.promise)
     yield from counts
     if answer.promise and answer.rates is not None:
         yield "This is a statistical promise. The certificate does not cover it."

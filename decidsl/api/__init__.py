@@ -1,0 +1,1 @@
+"""The public objects. They are thin: the pipeline does the work."""

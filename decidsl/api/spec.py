@@ -1,0 +1,100 @@
+"""A spec as Python users see it."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from decidsl import arguments, pipeline
+from decidsl.api.rule import Rule
+from decidsl.api.solution import Solution
+from decidsl.arguments import Number
+from decidsl.diagnostics import Diagnostic
+from decidsl.language.compiler import Inputs
+from decidsl.optimize.settings import TIME_LIMIT, Settings
+from decidsl.render.text import task_text
+
+if TYPE_CHECKING:
+    from decidsl.api.score import Score
+    from decidsl.api.sweep import Sweep
+    from decidsl.optimize.named import Model
+
+PathLike = str | os.PathLike[str]
+
+
+class Spec:
+    """A decision task with no errors in it. `load` and `loads` make one."""
+
+    def __init__(self, loaded: pipeline.Loaded) -> None:
+        self._loaded = loaded
+
+    def __str__(self) -> str:
+        return task_text(self._loaded.task)
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return self._loaded.compiled.warnings
+
+    def solve(
+        self,
+        *,
+        randomized: bool = False,
+        time_limit: float = TIME_LIMIT,
+        gap: Number | None = None,
+        seed: int = 0,
+    ) -> Solution:
+        """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
+        settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
+        return Solution(*pipeline.solve(self._asked(randomized), settings, seed), seed)
+
+    def sweep(
+        self,
+        values: Mapping[str, str | Iterable[Number]],
+        *,
+        first: bool = False,
+        randomized: bool = False,
+        time_limit: float = TIME_LIMIT,
+        gap: Number | None = None,
+        seed: int = 0,
+    ) -> "Sweep":
+        """Solves for each combination of values. With `first`, stops at the first that has a strategy."""
+        from decidsl.api.sweep import Sweep
+        from decidsl.sweeping import sweep
+
+        settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
+        return Sweep(sweep(self._asked(randomized), arguments.swept(values), first, settings, seed))
+
+    def evaluate(self, rule: Rule | PathLike, *, data: Any = None) -> "Score":
+        """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
+        from decidsl.api.score import Score
+
+        written = isinstance(rule, str) and re.match(r"\s*if[ (]", rule)
+        given = rule._lookup if isinstance(rule, Rule) else str(rule) if written else Path(rule)
+        cases = Path(data) if isinstance(data, str | os.PathLike) else data
+        return Score(pipeline.evaluate(self._loaded, given, cases, Settings()))
+
+    def to_cvxpy(self, *, randomized: bool = False) -> "Model":
+        """The whole problem for the first objective, in floats, with its strategy variable."""
+        from decidsl.optimize.named import to_cvxpy
+
+        return to_cvxpy(self._asked(randomized).task)
+
+    def _asked(self, randomized: bool) -> pipeline.Loaded:
+        return pipeline.with_lots(self._loaded) if randomized else self._loaded
+
+
+def load(
+    path: PathLike, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+) -> Spec:
+    """Reads a .dec file. `params` sets parameters, and `data` stands frames or arrays in for files."""
+    return Spec(
+        pipeline.read(Path(path), Inputs(Path(path).parent, arguments.parameters(params), data or {}))
+    )
+
+
+def loads(
+    text: str, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+) -> Spec:
+    """As `load`, from text. Files that it names are relative to the current folder."""
+    return Spec(pipeline.load("<spec>", text, Inputs(Path(), arguments.parameters(params), data or {})))

@@ -1,0 +1,61 @@
+"""What `Spec.sweep` returns."""
+
+import copy
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from decidsl import files
+from decidsl.diagnostics import Place, counted, error, listed
+from decidsl.render import sweeps
+
+_PLOT_ENDINGS = (".png", ".svg", ".pdf")
+
+
+class Sweep:
+    """A spec's answers over some parameters, in the order that they were solved."""
+
+    def __init__(self, points: Sequence[sweeps.Point]) -> None:
+        self._points = tuple(points)
+
+    def __str__(self) -> str:
+        return sweeps.sweep_text(self._points)
+
+    def __repr__(self) -> str:
+        names = listed(list(self._points[0].params))
+        return f"<Sweep over {names}: {counted(len(self._points), 'point')}>"
+
+    def _repr_html_(self) -> str:
+        from decidsl.render.report import sweep_view
+
+        return sweep_view(self._points)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat record for each point, ready for a data frame. Figures are floats, or None."""
+        return sweeps.sweep_rows(self._points)
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """What `decidsl sweep --json` prints."""
+        return [
+            {"params": sweeps.plain_params(point.params), **copy.deepcopy(point.data)}
+            for point in self._points
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `rows` as CSV."""
+        files.write_whole(Path(path), sweeps.sweep_csv(self._points))
+
+    def save_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draws the figures against the first parameter, as .png, .svg or .pdf."""
+        check_plot_name(target := Path(path))
+        from decidsl.render.plots.curves import curves
+
+        files.write_whole(target, curves(self._points).encoded(target.suffix[1:].lower()))
+
+
+def check_plot_name(path: Path) -> None:
+    if path.suffix.lower() not in _PLOT_ENDINGS:
+        hint = f"end the name in {listed(_PLOT_ENDINGS, joint='or')}"
+        raise error(Place(str(path)), f"cannot tell what kind of picture `{path}` is to be", hint)

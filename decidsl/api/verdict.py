@@ -1,0 +1,52 @@
+"""The verdict on a certificate."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from decidsl import numerals, pipeline
+from decidsl.api.rule import Rule
+from decidsl.api.spec import PathLike, Spec, load
+from decidsl.audit.verification import Verification
+from decidsl.certificate.checker import Rejected
+from decidsl.rules.stored import read_rule
+from decidsl.text.verdict import verdict_text
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """If `valid`, the strategy reaches `objective` and none beats `bound`; None where there is none."""
+
+    valid: bool
+    objective: Fraction | None = None
+    bound: Fraction | None = None
+    _text: str = field(default="", repr=False)
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __str__(self) -> str:
+        return self._text
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `decidsl verify --json` prints."""
+        figures = {"objective": self.objective, "bound": self.bound} if self.valid else {}
+        floats = {key: numerals.float_or_none(value) for key, value in figures.items()}
+        return {"valid": self.valid, **floats, "explanation": self._text}
+
+
+def verify(
+    path: PathLike, spec: Spec | PathLike | None = None, rule: Rule | PathLike | None = None
+) -> Verdict:
+    """Checks a certificate with no solver; also that it is about `spec`, and that `rule` is its strategy."""
+    own = spec if spec is None or isinstance(spec, Spec) else load(spec)
+    saved = None if rule is None else rule._saved if isinstance(rule, Rule) else read_rule(Path(rule))
+    return verdict_of(pipeline.verify(Path(path), own._loaded if own else None, saved))
+
+
+def verdict_of(verification: Verification | Rejected) -> Verdict:
+    if isinstance(verification, Rejected):
+        return Verdict(False, _text=verdict_text(verification))
+    claim = verification.checked.claims[0]
+    return Verdict(True, claim.value, claim.bound, verdict_text(verification))

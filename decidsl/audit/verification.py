@@ -1,0 +1,158 @@
+"""Runs the checker on a file, and holds what it proves against a spec and a saved rule."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from decidsl import ceilings, files, numerals
+from decidsl.audit.proven_rule import check_rule
+from decidsl.certificate import checker
+from decidsl.certificate.checker import Checked, Rejected, require
+from decidsl.certificate.compare import difference
+from decidsl.certificate.writer import Record, task_record
+from decidsl.confidence.claims import claims_of, risk_of, tightened
+from decidsl.confidence.holdout import held_out_tallies, passes
+from decidsl.confidence.promise import allowed_rates, order_statistic
+from decidsl.confidence.split import Split, keyed_split, seeded_split
+from decidsl.diagnostics import Place, error
+from decidsl.model.expression import ZERO
+from decidsl.model.promise import HeldOut, Promise
+from decidsl.model.provenance import Rounding
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.rules.stored import SavedRule
+
+SpecTask = Callable[[Rounding, Split | None], Task]  # compiles the spec, without the cases held out
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """The spec's task, which is the certificate's."""
+
+    task: Task
+    record: Record
+    rounding: Rounding
+    promise: Promise | None
+    lots_added: bool  # by `--randomized`
+    same_text: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    checked: Checked
+    version: int
+    digest: str
+    promised: bool  # whether the certificate says that its limits were tightened
+    spec: Matched | None
+    rule: SavedRule | None
+
+
+def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Verification | Rejected:
+    text = files.read_text(path, ceilings.CERTIFICATE_BYTES)
+    try:
+        certificate = checker.parse(text)
+        checked, version = checker.check(certificate), certificate["version"]
+        spec = spec_task and _matched(certificate, checked, spec_task)
+        if rule:
+            check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
+        promised = certificate.get("promise") is not None
+        return Verification(checked, version, checker.digest(certificate), promised, spec, rule)
+    except Rejected as rejection:
+        return rejection
+    except checker.Malformed as fault:
+        cause = fault.__cause__
+        where = (cause.lineno, cause.colno) if isinstance(cause, json.JSONDecodeError) else (1, 1)
+        hint = "`decidsl solve --certificate FILE` writes one"
+        raise error(Place(str(path), *where), f"this is not a certificate: {fault}", hint) from None
+
+
+def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matched:
+    """Version 1 keeps its own rounding and its own coins."""
+    first, randomized = certificate["version"] == 1, checked.task.randomized
+    rounding = Rounding.BINS if first else Rounding.TAILS
+    stated = spec_task(rounding, None)
+    task, split = replace(stated, randomized=stated.randomized or randomized), None
+    bounds = _promised_bounds(certificate, checked, task)
+    if bounds and not order_statistic(task):
+        seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
+        split = (seeded_split if first else keyed_split)(task.provenance, seed)
+        task = replace(spec_task(rounding, split), randomized=task.randomized)
+    claims = claims_of(task)
+    task = tightened(
+        task, claims, [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
+    )
+    record = task_record(task)
+    if record != certificate["task"] and (fault := difference(checked, record)):
+        raise Rejected(f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}")
+    _check_otherwise(checked, checker.read_task(record), first)
+    inner = certificate.get("spec")
+    same_text = isinstance(inner, dict) and inner.get("lines") == task.provenance.source.text.splitlines()
+    promise = _rechecked(task, checked, split) if bounds else None
+    return Matched(task, record, rounding, promise, task.randomized != stated.randomized, same_text)
+
+
+def _promised_bounds(certificate: Record, checked: Checked, task: Task) -> list[Fraction]:
+    """What the limits with confidence were solved at, if the spec's method allows that."""
+    claims, promise = claims_of(task), certificate.get("promise")
+    texts = [] if promise is None else checker.get(promise, "bounds", list)
+    same = len(texts) == len(claims) and bool(claims) == (promise is not None)
+    require(same, "the task is not the spec's: they differ in their limits `with confidence`")
+    if not claims:
+        return []
+    clashing = checked.strategy is None and checked.claims[0].bound is None
+    require(not clashing, "that tightened limits clash says nothing of the spec's limits `with confidence`")
+    bounds, method = list(map(checker.number, texts)), order_statistic(task)
+    rates = allowed_rates(claims, method) if method else [claim.rate for claim in claims]
+    for claim, bound, rate in zip(claims, bounds, rates, strict=True):
+        require(
+            claim.flipped(bound) <= rate, f"`{claim.title}` is looser than the spec and its confidence allow"
+        )
+        require(
+            not method or claim.flipped(bound) == rate, f"`{claim.title}` is not at its order-statistic bound"
+        )
+    return bounds
+
+
+def _rechecked(task: Task, checked: Checked, split: Split | None) -> Promise:
+    claims = claims_of(task)
+    risk = risk_of(claims)
+    if split is None:
+        method = order_statistic(task)
+        assert method
+        return Promise(risk, method, "made" if checked.strategy else "no time")
+    if checked.strategy is None:
+        return Promise(risk, HeldOut(split.seed), "no time")
+    decisions = range(len(task.decisions))
+    lots = tuple(
+        tuple(lot.get(d, ZERO) for d in decisions) for lot in checked.strategy.lots[len(decisions) :]
+    )
+    strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
+    tallies = held_out_tallies(task, claims, strategy, split)
+    for claim, tally in zip(claims, tallies, strict=True):
+        found = f"`{claim.title}` has {tally.faults:,} faults among {tally.cases:,}"
+        require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
+    return Promise(risk, HeldOut(split.seed, tallies), "made")
+
+
+def _check_otherwise(checked: Checked, ours: checker.Task, first: bool) -> None:
+    """Version 1 does not record it, but its strategy must follow it all the same."""
+    if not first:
+        require(
+            checked.task.otherwise == ours.otherwise, "the task is not the spec's: they differ in `otherwise`"
+        )
+    elif ours.otherwise and checked.strategy:
+        checker.check_otherwise(ours.otherwise, checked.tables, checker.space_of(ours), checked.strategy)
+
+
+def _changed(certificate: Record, params: Mapping[str, Fraction]) -> str:
+    spec = certificate.get("spec")
+    stated = spec.get("params") if isinstance(spec, dict) else None
+    if not isinstance(stated, dict):
+        return ""
+    used = {name: checker.number(value) for name, value in stated.items() if name in params}
+    flags = [f"--set {name}={numerals.exact(value)}" for name, value in used.items() if value != params[name]]
+    return f". It was made with other parameters; to check that task, give {' '.join(flags)}" if flags else ""

@@ -1,0 +1,37 @@
+"""What a solve says about new cases, for the limits `with confidence`. No certificate covers it."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Tally:
+    faults: int
+    cases: int
+
+
+@dataclass(frozen=True)
+class OrderStatistic:
+    """No case is held out. `allowed` has the most faults for each limit, or -1 if even none are too many."""
+
+    families: int
+    allowed: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Learn-then-Test. `tallies` are those of the strategy returned, or else of the one that failed."""
+
+    seed: int
+    tallies: tuple[Tally, ...] = ()
+    passed: int = 0
+
+
+@dataclass(frozen=True)
+class Promise:
+    """With `made`, at most `risk` of all samples lead to a strategy that breaks a limit on new cases."""
+
+    risk: Fraction
+    method: OrderStatistic | HeldOut
+    outcome: Literal["made", "too few", "too tight", "infeasible", "failed", "no time"]

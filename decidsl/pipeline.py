@@ -1,0 +1,120 @@
+"""The phases in order: text to task, task to answer, and the audits of a rule or a proof.
+
+cvxpy and the table engine are slow to load, so a phase is imported when it is first needed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decidsl import ceilings, files
+from decidsl.diagnostics import Source
+from decidsl.language.compiler import Compiled, Inputs, compile_spec
+from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.parser import parse
+from decidsl.language.syntax.tree import Node
+from decidsl.model.answer import Answer
+from decidsl.model.provenance import Rounding
+from decidsl.model.task import Task
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.settings import Settings
+
+if TYPE_CHECKING:
+    from decidsl.audit.evaluation import Evaluation
+    from decidsl.audit.verification import Verification
+    from decidsl.certificate.checker import Rejected
+    from decidsl.confidence.split import Split
+    from decidsl.rules.lookup import Lookup
+    from decidsl.rules.stored import SavedRule
+
+_CANDIDATE_TIME = 1 / 3  # of the time left, for each of a promise's many candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A spec with no errors in it."""
+
+    source: Source
+    lines: Sequence[Node]
+    inputs: Inputs
+    compiled: Compiled
+
+    @property
+    def task(self) -> Task:
+        return self.compiled.task
+
+    @property
+    def files(self) -> list[Path]:
+        """The data files that were read."""
+        return [source for _, source in self.inputs.sheets.values() if isinstance(source, Path)]
+
+
+def read(path: Path, inputs: Inputs) -> Loaded:
+    return load(str(path), files.read_text(path, ceilings.SPEC_BYTES), inputs)
+
+
+def load(name: str, text: str, inputs: Inputs) -> Loaded:
+    source = normalised(name, text)
+    lines = parse(source)
+    return Loaded(source, lines, inputs, compile_spec(source, lines, inputs))
+
+
+def with_inputs(spec: Loaded, inputs: Inputs) -> Loaded:
+    return replace(spec, inputs=inputs, compiled=compile_spec(spec.source, spec.lines, inputs))
+
+
+def with_params(spec: Loaded, params: Mapping[str, Fraction]) -> Loaded:
+    return with_inputs(spec, replace(spec.inputs, params={**spec.inputs.params, **params}))
+
+
+def with_lots(spec: Loaded) -> Loaded:
+    compiled = replace(spec.compiled, task=replace(spec.task, randomized=True))
+    return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
+
+
+def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
+    """The task that was really solved, whose limits a promise may have tightened, and its answer."""
+    if not any(limit.confidence for limit in spec.task.limits):
+        return spec.task, _optimized(spec.task, settings)
+    from decidsl.confidence.promise import solve_with_confidence
+
+    clock = Clock(settings.time_limit)
+
+    def candidate(task: Task) -> Answer:
+        return _optimized(task, replace(settings, time_limit=clock.left * _CANDIDATE_TIME, diagnose=False))
+
+    return solve_with_confidence(spec.task, partial(_task, spec, Rounding.TAILS), candidate, seed)
+
+
+def evaluate(spec: Loaded, rule: "Lookup | Path | str", cases: object, settings: Settings) -> "Evaluation":
+    from decidsl.audit import evaluation
+    from decidsl.audit.cases import on_new_cases
+
+    def compiled_with(inputs: Inputs) -> Compiled:
+        return with_inputs(spec, inputs).compiled
+
+    compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
+    best = partial(_optimized, settings=replace(settings, diagnose=False))
+    return evaluation.evaluate(compiled, rule, best, on_new_cases=cases is not None)
+
+
+def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verification | Rejected":
+    from decidsl.audit import verification
+
+    return verification.verify(path, partial(_task, spec) if spec else None, rule)
+
+
+def _task(spec: Loaded, rounding: Rounding, split: "Split | None") -> Task:
+    if split is None and (rounding is spec.inputs.rounding or not spec.task.provenance.rounded):
+        return spec.task
+    held_out = split.held_out if split else {}
+    return with_inputs(spec, replace(spec.inputs, rounding=rounding, held_out=held_out)).task
+
+
+def _optimized(task: Task, settings: Settings) -> Answer:
+    from decidsl.optimize.solver import solve
+
+    return solve(task, settings)
