@@ -8,12 +8,14 @@ from pathlib import Path
 from decidsl import numerals
 from decidsl.certificate.checker import Claim, bound_text, rivals_text
 from decidsl.diagnostics import listed, printable
+from decidsl.explain.spaces import space_of
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
 from decidsl.text.notes import case_counts
 from decidsl.text.promise import promise_sentences
+from decidsl.text.spaces import shape_text
 from decidsl.text.verdict import rounding_sentences
 from decidsl.text.wording import quoted
 
@@ -45,7 +47,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     kind = "strategy" if task.randomized else "partition"
     count = len(task.limits)
     limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
-    kept = listed(limits + ["the order"] * bool(task.order))
+    kept = listed([part for part in (*limits, shape_text(task, space_of(task).restrictions)) if part])
     if not answer.proofs:
         yield "Nothing. There is no strategy and no certificate."
         return

@@ -10,8 +10,9 @@ from scipy import stats
 
 import decidsl
 from decidsl import pipeline
+from decidsl.api.score import Score
 from decidsl.optimize.settings import Settings
-from decidsl.render.evaluation import Score, evaluation_data, evaluation_text
+from decidsl.render.evaluation import evaluation_data, evaluation_text
 
 SPECS = Path(__file__).parents[2] / "specs"
 CUT_OFF = """states: ok, bad

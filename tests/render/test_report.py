@@ -111,10 +111,10 @@ def test_an_unknown_answer_claims_only_its_bound(tmp_path):
 
 
 def test_without_a_proof_there_is_nothing_to_check(tmp_path):
-    task = decidsl.loads(NP)._loaded.task
-    page = page_of(decidsl.Solution(task, Answer("infeasible", promise=("Too few cases.",)), 0), tmp_path)
+    text = (SPECS / "breast_cancer_confident.dec").read_text().replace("<= 5%", "<= 1%")
+    page = page_of(decidsl.loads(text.replace('"breast', f'"{SPECS}/breast')).solve(), tmp_path)
     assert "decidsl verify" not in page.text
-    assert page.text.count("Too few cases.") == 1
+    assert page.text.count("takes at least 299 cases") == 1
 
 
 def test_a_promise_about_new_cases_is_kept_apart_from_the_proof():

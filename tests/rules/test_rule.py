@@ -144,7 +144,7 @@ def test_each_library_gets_its_own_series():
         rule.predict({"gap": [1]})
 
 
-def test_the_first_version_of_the_format_is_read_and_written_for_good(tmp_path):
+def test_the_first_version_of_the_format_is_read_for_good_and_loses_nothing(tmp_path):
     rule = load_rule(FROZEN)
     rows = {
         ("north", "-0.51"): "fail",
@@ -159,7 +159,9 @@ def test_the_first_version_of_the_format_is_read_and_written_for_good(tmp_path):
     }
     assert rule.predict(list(rows)) == list(rows.values())
     rule.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == FROZEN.read_text()
+    assert (tmp_path / "again.json").read_text() == FROZEN.read_text().replace(
+        '"version": 1', '"version": 2,\n  "certificate": null'
+    )
 
 
 def test_a_large_rule_is_stored_in_runs(tmp_path):
