@@ -7,6 +7,7 @@ from typing import Literal
 
 from decidsl.model.expression import Maximum, Rates
 from decidsl.model.promise import Promise
+from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
@@ -86,6 +87,28 @@ class Clash:
 
 
 @dataclass(frozen=True, eq=False)
+class Boxes:
+    """The rule for one labelling of the observations that are not cut.
+
+    A cut is a position in `AtMostCuts.axes`, and the rank among that axis's ordered labels of the first
+    above it. `decisions` has a dimension for each axis that is cut; `missing` is the last side of each.
+    """
+
+    cuts: tuple[tuple[int, int], ...]
+    decisions: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """The decision with the least Σ costs[m][d] · p(x | measure m) is made; of several, the first."""
+
+    costs: Mapping[int, tuple[Fraction, ...]]
+
+
+Form = tuple[Boxes, ...] | Weights  # what shows that a partition has its shape, where that is not plain
+
+
+@dataclass(frozen=True, eq=False)
 class Answer:
     status: Status
     strategy: Strategy | None = None
@@ -94,4 +117,5 @@ class Answer:
     relaxation: Relaxation | None = None
     clash: Clash | None = None
     promise: Promise | None = None
+    form: Form | None = None
     claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's

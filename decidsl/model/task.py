@@ -11,7 +11,7 @@ from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Indices, Integers, Mask
-from decidsl.model.spaces import Free, Ordered, StrategySpace
+from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +99,12 @@ class Task:
     otherwise: int | None
     possible: Mask  # the points that some state and intervention can produce
     provenance: Provenance
+    shape: Shape | None = None  # never with lots
 
     @cached_property
     def space(self) -> StrategySpace:
-        return Ordered(self.order) if self.order else Free()
+        within = Ordered(self.order) if self.order else Free()
+        return Shaped(self.shape, within) if self.shape else within
 
     @property
     def excesses(self) -> list[Expression]:

@@ -5,7 +5,7 @@ from typing import assert_never
 from decidsl.explain.spaces.base import Space
 from decidsl.explain.spaces.free import FreeSpace
 from decidsl.explain.spaces.ordered import OrderedSpace
-from decidsl.model.spaces import Free, Ordered
+from decidsl.model.spaces import Free, Ordered, Shaped
 from decidsl.model.task import Task
 
 
@@ -15,5 +15,7 @@ def space_of(task: Task) -> Space:
             return FreeSpace()
         case Ordered(order):
             return OrderedSpace(order)
+        case Shaped():
+            raise NotImplementedError
         case unknown:
             assert_never(unknown)

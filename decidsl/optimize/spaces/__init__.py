@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from decidsl.model.spaces import Free, Ordered
+from decidsl.model.spaces import Free, Ordered, Shaped
 from decidsl.model.task import Task
 from decidsl.optimize.spaces.base import Space
 from decidsl.optimize.spaces.free import FreeSpace
@@ -17,6 +17,8 @@ def space_of(task: Task) -> Space:
             return FreeSpace(*shared)
         case Ordered(order):
             return OrderedSpace(*shared, order)
+        case Shaped():
+            raise NotImplementedError
         case unknown:
             assert_never(unknown)
 
