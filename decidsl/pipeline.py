@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from decidsl import ceilings, files
 from decidsl.diagnostics import Source
+from decidsl.language import compiler
 from decidsl.language.compiler import Compiled, Inputs, compile_spec
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
@@ -71,7 +72,7 @@ def with_params(spec: Loaded, params: Mapping[str, Fraction]) -> Loaded:
 
 
 def with_lots(spec: Loaded) -> Loaded:
-    compiled = replace(spec.compiled, task=replace(spec.task, randomized=True))
+    compiled = compiler.with_lots(spec.compiled)
     return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
 
 

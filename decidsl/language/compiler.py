@@ -1,7 +1,7 @@
 """The passes in order: a spec's statements are resolved, then lowered to its exact task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +11,7 @@ from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, err
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
+from decidsl.language.lower.shapes import dropped_for_lots
 from decidsl.language.lower.task import lower
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -22,7 +23,7 @@ from decidsl.language.syntax.parser import parse_expression, parse_labels
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
-__all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_values"]
+__all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_values", "with_lots"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,15 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
     raise AssertionError("a spec that is not lowered has errors")
+
+
+def with_lots(compiled: Compiled) -> Compiled:
+    """As if the spec had the line `randomized`."""
+    task = compiled.task
+    dropped = [dropped_for_lots(task.shape)] if task.shape else []
+    return replace(
+        compiled, task=replace(task, randomized=True, shape=None), warnings=(*compiled.warnings, *dropped)
+    )
 
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:

@@ -27,6 +27,9 @@ then maximize a
 subject to a <= 1 for all k with confidence 1
 subject to d increasing in x
 subject to d decreasing in x
+subject to d follows likelihoods
+subject to d has at most 1 cut in x
+subject to d has at most 2 cuts in x
 report a
 randomized
 otherwise decide a

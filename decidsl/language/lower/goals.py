@@ -1,6 +1,6 @@
-"""The objectives, limits, reports and trends of a task, and the proof that it is convex."""
+"""The objectives, limits and reports of a task, and the proof that it is convex."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 
 from decidsl import numerals
@@ -8,11 +8,10 @@ from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.terms import Context, Terms
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.expression import Expression, Formula, terms_within
-from decidsl.model.order import Trend
 from decidsl.model.task import Figure, Limit, Objective
 
 
@@ -109,24 +108,6 @@ class Goals:
                 line.comparison.span, "no sample can show that an `=` limit holds", "write `<=` or `>=`"
             )
         return level
-
-
-def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Trend]:
-    decisions, observations = names.axes[-1], names.of_kind("observations")
-    found = []
-    for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
-        for axis, span in (names.axes[number], word.span), (decisions, line.subject.span):
-            if not axis.ordered or not len(axis.in_order()):
-                hint = "list them after a colon, in their order"
-                raise error(
-                    span, f"the labels of `{axis.name}` have no order, as they come from the data", hint
-                )
-        trend = Trend(observations.index(number), line.increasing, line.span)
-        if same := [other for other in earlier if other.axis == trend.axis]:
-            message = f"the decision already has a direction along `{word.text}`, on line {same[0].span.line}"
-            raise error(word.span, message, "remove one of them")
-        found.append(trend)
-    return found
 
 
 def _check_convex(expressions: Iterable[Expression]) -> None:

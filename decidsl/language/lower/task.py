@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError, diagnostic
-from decidsl.language.lower.goals import Goals, trends
+from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import (
     Part,
@@ -17,6 +17,7 @@ from decidsl.language.lower.parts import (
     table_part,
 )
 from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.shapes import dropped_for_lots, shape_of, trends
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
@@ -43,7 +44,7 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
     limits: list[Limit] = []
     reports: list[Figure] = []
     order: list[Trend] = []
-    otherwise = None
+    otherwise = shape = None
     for line in sorted(sound, key=lambda line: isinstance(line, s.ObjectiveLine) and line.later):
         with faults.gather(line.span):
             match line:
@@ -55,6 +56,10 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
                     reports += goals.reports(line)
                 case s.TrendLine():
                     order += trends(line, names, order)
+                case s.FollowsLine() | s.CutsLine():
+                    shape = shape_of(line, evaluator)
+                    if randomized:
+                        goals.warnings.append(dropped_for_lots(shape))
                 case s.OtherwiseLine():
                     otherwise = names.position(len(names.axes) - 1, line.label)
     faults.add(SpecError(spec.errors))
@@ -79,6 +84,7 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
             sources,
             parts if any(limit.confidence for limit in limits) else {},
         ),
+        None if randomized else shape,
     )
     warnings = sorted([*goals.warnings, *_unused(probabilities)], key=lambda warning: warning.line)
     return task, (*sources.warnings, *warnings)

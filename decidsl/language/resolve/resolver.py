@@ -93,6 +93,10 @@ def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
         faults.add(error(line.span, f"there is already an objective, on line {firsts[0].span.line}", hint))
     for again in s.of_type(lines, s.OtherwiseLine)[1:]:
         faults.add(error(again.span, "there is already an `otherwise`", "remove one of them"))
+    shapes = [line for line in lines if isinstance(line, s.ShapeLine)]
+    for shape in shapes[1:]:
+        hint = "keep one of them; one line may name several axes to cut"
+        faults.add(error(shape.span, f"the rule already has a shape, on line {shapes[0].span.line}", hint))
     taken: dict[str, s.Word] = {}
     for name in (line.name for line in lines if isinstance(line, s.LimitLine | s.ReportLine) and line.name):
         if (first := taken.setdefault(name.text, name)) is not name:

@@ -1,6 +1,6 @@
 """Checks one statement against the spec's names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from decidsl.data.laws import LAWS
@@ -38,7 +38,15 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             yield from kinds.domain(line.domain) if line.domain else ()
             _check_operator(line.comparison)
         case s.TrendLine():
-            _check_trend(line, names)
+            direction = "increasing" if line.increasing else "decreasing"
+            _check_subject(line.subject, "rise or fall", f"{direction} in ...", names)
+            _check_seen(line.axes, names)
+        case s.FollowsLine():
+            _check_subject(line.subject, "follow the likelihoods", "follows likelihoods", names)
+        case s.CutsLine():
+            yield line.most, Need.VALUE
+            _check_subject(line.subject, "have cuts", "has at most ...", names)
+            _check_seen(line.axes, names)
         case s.OtherwiseLine():
             names.position(len(names.axes) - 1, line.label)
 
@@ -147,14 +155,16 @@ def _check_operator(comparison: s.Comparison) -> None:
         )
 
 
-def _check_trend(line: s.TrendLine, names: Names) -> None:
-    decisions, observations = names.axes[-1], names.of_kind("observations")
-    if line.subject.text != decisions.name and line.subject.text not in names.doubtful:
-        hint = (
-            f"write `subject to {decisions.name} {'increasing' if line.increasing else 'decreasing'} in ...`"
-        )
-        raise error(line.subject.span, f"only the decision can rise or fall, not `{line.subject.text}`", hint)
-    for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
+def _check_subject(subject: s.Word, can: str, rest: str, names: Names) -> None:
+    decisions = names.axes[-1]
+    if subject.text != decisions.name and subject.text not in names.doubtful:
+        hint = f"write `subject to {decisions.name} {rest}`"
+        raise error(subject.span, f"only the decision can {can}, not `{subject.text}`", hint)
+
+
+def _check_seen(words: Sequence[s.Word], names: Names) -> None:
+    observations = names.of_kind("observations")
+    for word, number in zip(words, names.distinct_axes(words), strict=True):
         if number not in observations:
             hint = f"the observations are {names.listed(observations)}" if observations else ""
             raise error(word.span, f"the strategy cannot see `{word.text}`", hint)

@@ -12,6 +12,7 @@ from importlib import resources
 
 from lark import Lark, Token, UnexpectedToken
 from lark.lexer import Lexer
+from lark.parsers.lalr_analysis import Shift
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from decidsl.diagnostics import Source, Span
@@ -111,8 +112,22 @@ def feed(parser: InteractiveParser, text: str, token: Token) -> None:
     """Gives the parser a token, as a keyword if it is one here."""
     if token.type == "WORD":
         start, expected = token.start_pos or 0, _keywords(parser.choices())  # type: ignore[no-untyped-call]
-        token.type = next((name for name in expected if _pattern(name).match(text, start)), "WORD")
+        keyword = next((name for name in expected if _pattern(name).match(text, start)), "WORD")
+        if keyword != "WORD" and (_shifts(parser, keyword) or not _shifts(parser, "WORD")):
+            token.type = keyword
     parser.feed_token(token)
+
+
+def _shifts(parser: InteractiveParser, terminal: str) -> bool:
+    """Whether the terminal can stand here. An LALR state also lists those that can only elsewhere."""
+    table, stack = parser.parser_state.parse_conf.states, list(parser.parser_state.state_stack)
+    while terminal in table[stack[-1]]:
+        action, rule = table[stack[-1]][terminal]
+        if action is Shift:
+            return True
+        del stack[len(stack) - len(rule.expansion) :]
+        stack.append(table[stack[-1]][rule.origin.name][1])
+    return False
 
 
 class _NoLexer(Lexer):

@@ -13,6 +13,7 @@ _WORDS = {
     "DIRECTION": ("increasing", "decreasing"),
     "THEN": ("then",),
     "_FOR": ("for all",),
+    "_AT": ("at most",),
     "_WITH": ("with confidence",),
     "COLON": (":",),
     "COMMA": (",",),
@@ -73,6 +74,7 @@ _HABITS = (
     (r"^(minimize|maximize) .*", r"subject\b|s\.t\.", "start a new line with `subject to`"),
     (r"^subject to +for +", r"all", "put `for all` at the end, as in `subject to error <= 5% for all k`"),
     (r"\bfor +", r"(each|every|any)\b", "write `for all`"),
+    (r"^subject to +\w+ +has\b.*", r"", "write it like `subject to d has at most 2 cuts in x, y`"),
     (_COMPARED, r",|and\b", "give each limit its own `subject to` line"),
     (r"\b(max|min|sum)(_\w+| over [\w, ]+)? *", r"[\w:]", _QUANTIFIER),
     (r"\bdecide *", r"=", "write `decide LABEL`, with no `=`"),
@@ -121,7 +123,7 @@ def _expected(accepted: set[str], words: list[str]) -> str:
     if "NUMBER" in accepted:
         return "an expression" if "LPAR" in accepted else "a label"
     if "TIMES" in accepted:  # an operand has just ended, and what could extend it is seldom what is lacking
-        optional = {"(", "over", "in", "and", "or", ":", "increasing", "decreasing"}
+        optional = {"(", "over", "in", "and", "or", ":", "increasing", "decreasing", "follows", "has"}
         words = [word for word in words if word not in optional]
         if len(set(words) - {"=", "<=", ">="}) > 0 or "$END" in accepted:
             words = [word for word in words if word not in ("=", "<=", ">=")]

@@ -231,4 +231,4 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     # Rules whose parts are a node's fields, in order.
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
     _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
-    _randomized, _otherwise = s.RandomizedLine, s.OtherwiseLine
+    _randomized, _otherwise, _follows, _cuts = s.RandomizedLine, s.OtherwiseLine, s.FollowsLine, s.CutsLine

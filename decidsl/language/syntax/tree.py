@@ -197,6 +197,18 @@ class TrendLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class FollowsLine(Node):
+    subject: Word
+
+
+@dataclass(frozen=True, eq=False)
+class CutsLine(Node):
+    subject: Word
+    most: Node
+    axes: tuple[Word, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class ReportLine(Node):
     name: Word | None
     expression: Node
@@ -224,6 +236,7 @@ class Broken(Node):
 
 
 DataLine = TableLine | SamplesLine
+ShapeLine = FollowsLine | CutsLine
 Line = TypeVar("Line", bound=Node)
 
 
