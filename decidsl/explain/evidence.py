@@ -1,7 +1,8 @@
 """A strategy beside the measures that the objectives and limits rest on."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from decidsl.explain.rules import Mix
 from decidsl.model.bayes import Losses
 from decidsl.model.expression import ZERO, linear
 from decidsl.model.measures import FAINT, Measures
-from decidsl.model.rationals import Floats, Indices, Integers, Mask
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, dot
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.numerals import logarithm
@@ -37,6 +38,17 @@ class Evidence:
         """The points whose decision an objective or a limit can feel."""
         felt: Mask = self.measures.floats.max(axis=0) > 0
         return felt if self.region is None else felt & self.region
+
+    def within(self, region: Mask) -> "Evidence":
+        part = replace(self, region=region)
+        vars(part)["measures"] = self.measures  # whose floats are costly to make again
+        return part
+
+    @property
+    def only_choice(self) -> int | None:
+        """The choice at every point that counts, if it is the same."""
+        choices = self.strategy.choice[self.counts]
+        return int(choices[0]) if (choices == choices[0]).all() else None
 
     @cached_property
     def made(self) -> Mask:
@@ -67,9 +79,11 @@ class Evidence:
 
     def exact(self, top: Mix, bottom: Mix, points: Indices) -> Integers:
         """Two mixes at these points, as rows of integers over one denominator."""
-        sides = {m: (top.get(m, ZERO), bottom.get(m, ZERO)) for m in {*top, *bottom}}
-        cost = linear(ZERO, {self._rows[measure]: row for measure, row in sides.items()})
-        return Losses.of(self.measures, cost, 2).exact(points)
+        used, totals = sorted({*top, *bottom}), self.task.measures.totals
+        shares = [[mix.get(m, ZERO) / totals[m] for m in used] for mix in (top, bottom)]
+        common = math.lcm(*(share.denominator for row in shares for share in row))
+        weights = np.array([[int(share * common) for share in row] for row in shares], dtype=object)
+        return dot(weights, self.measures.columns(points, np.array([self._rows[m] for m in used])))
 
     @cached_property
     def _rows(self) -> dict[int, int]:

@@ -38,11 +38,11 @@ def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
         if not inside.any():
             continue
         case = tuple((axis.name, axis.labels[at[place]]) for place, axis in axes.items())
-        group = _group(replace(evidence, region=inside), weights, case)
+        group = _group(evidence.within(inside), weights, case)
         if group is None:
             return None
         groups.append(group)
-    return _joined(evidence, groups) if any(group.rule for group in groups) else None
+    return joined(evidence, groups) if any(group.rule for group in groups) else None
 
 
 def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
@@ -84,7 +84,7 @@ def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
     return folded
 
 
-def _joined(evidence: Evidence, groups: list[Group]) -> FittedRule:
+def joined(evidence: Evidence, groups: list[Group], more: int = 0) -> FittedRule:
     by_lot = evidence.strategy.by_lot
     listed = []
     for group in groups:
@@ -94,5 +94,5 @@ def _joined(evidence: Evidence, groups: list[Group]) -> FittedRule:
             drawn = by_lot[group.points]
             listed.append((group.points[:0], group.points[~drawn], group.points[drawn]))
     return FittedRule(
-        ByGroup(tuple(groups)), *(np.sort(np.concatenate(kind)) for kind in zip(*listed, strict=True))
+        ByGroup(tuple(groups), more), *(np.sort(np.concatenate(kind)) for kind in zip(*listed, strict=True))
     )

@@ -1,7 +1,6 @@
 """What a reader should know about a strategy, besides its rule."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,21 +15,13 @@ _COMPARED = 20_000  # probabilities that are compared exactly
 _SCANNED = 20_000  # points looked at along each axis, in complete lines
 
 
-@dataclass(frozen=True)
-class Zigzag:
-    """The decision goes back and forth along an axis. Mostly they come in the order `decisions`."""
-
-    axis: int
-    decisions: tuple[int, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Notes:
     impossible: Indices
     by_neighbours: bool  # whether they are decided by the shape of the rule
     idle: Indices  # possible, but no objective or limit depends on their decision
     interchangeable: tuple[Indices, ...]  # groups with the same probabilities but not the same choice
-    zigzags: tuple[Zigzag, ...]
+    zigzags: tuple[int, ...]  # the axes along which the decision goes back and forth
     vacuous: tuple[int, ...]  # the limits whose condition never comes about
     thin: Indices  # decided on their own, from fewer than `THIN` cases
 
@@ -39,14 +30,14 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
     """`shaped` are the axes along which the strategy space ties neighbours together."""
     task = evidence.task
     free = [place for place in range(len(task.observations)) if place not in shaped]
-    zigzags = (_zigzag(evidence, place, rule) for place in free if task.observations[place].is_scale)
+    zigzags = (p for p in free if task.observations[p].is_scale and _zigzags(evidence, p, rule))
     cases = task.provenance.cases_by_point
     return Notes(
         np.flatnonzero(~task.possible),
         bool(shaped),
         np.flatnonzero(task.possible & ~evidence.counts),
         () if shaped else _interchangeable(evidence, rule),
-        tuple(filter(None, zigzags)),
+        tuple(zigzags),
         tuple(
             position
             for position, limit in enumerate(task.limits)
@@ -69,7 +60,7 @@ def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indic
     return tuple(np.array(group) for group in groups.values() if len(set(choice[group].tolist())) > 1)
 
 
-def _zigzag(evidence: Evidence, place: int, rule: FittedRule | None) -> Zigzag | None:
+def _zigzags(evidence: Evidence, place: int, rule: FittedRule | None) -> bool:
     """One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag."""
     task, strategy = evidence.task, evidence.strategy
     length, stride = task.measures.shape[place], int(np.prod(task.measures.shape[place + 1 :]))
@@ -89,14 +80,12 @@ def _zigzag(evidence: Evidence, place: int, rule: FittedRule | None) -> Zigzag |
 
     found = returns(np.arange(len(points)))
     if not found or (found == 1 and (not rule or returns(np.flatnonzero(~np.isin(points, rule.exceptions))))):
-        return None
+        return False
     mass = evidence.measures.floats[:, points].sum(axis=0)
     means = {int(d): np.average(position[choice == d], weights=mass[choice == d]) for d in np.unique(choice)}
     order = tuple(sorted(means, key=means.__getitem__))
-    # With many decisions and no trend, the labels are only names, and a cut-off would be bad advice.
-    if len(order) > 2 and _in_order(line, choice, mass, order) < _TRENDING * mass.sum():
-        return None
-    return Zigzag(place, order)
+    # With many decisions and no trend, the labels are only names.
+    return bool(len(order) <= 2 or _in_order(line, choice, mass, order) >= _TRENDING * mass.sum())
 
 
 def _in_order(line: Indices, choice: Indices, mass: Floats, order: tuple[int, ...]) -> float:
@@ -108,9 +97,3 @@ def _in_order(line: Indices, choice: Indices, mass: Floats, order: tuple[int, ..
         later = kept[line[start], rank[choice[start]] :]
         np.maximum(later, later[0] + weight, out=later)
     return float(kept[:, -1].sum())
-
-
-def direction(decisions: tuple[int, ...]) -> str | None:
-    """The trend that puts the decisions in this order as they are listed, if one does."""
-    rises = {earlier < later for earlier, later in pairwise(decisions)}
-    return None if len(rises) != 1 else "increasing" if rises.pop() else "decreasing"

@@ -12,7 +12,8 @@ from decidsl import numerals
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.rules import Constant, FittedRule, Mix, Ratio, Threshold
-from decidsl.model.expression import ONE, ZERO
+from decidsl.explain.sides import Sides, cost_sides
+from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Mask
 from decidsl.numerals import logarithm
 
@@ -31,7 +32,7 @@ class _Band(NamedTuple):
 
 def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     """The thresholds that give the strategy, or else those of the Bayesian cost with their exceptions."""
-    sides = _sides(evidence, weights)
+    sides = cost_sides(evidence, weights)
     if sides is None:
         return None
     scale = _Scale(evidence, *sides)
@@ -47,9 +48,21 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
         given = cheapest & (given | np.array([[columns.count(column) == 1] for column in columns]))
         given = scale.filled(given, cheapest)
         bands, departs = scale.bands(given, suits), covered & evidence.departs(cheapest, everywhere)
-    if not bands:
-        return None
+    return _fitted(evidence, scale, bands, given, departs) if bands else None
 
+
+def exact_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
+    """The thresholds that give the strategy with no exception, with the decisions in any order."""
+    scale = _Scale(evidence, *sides)
+    given = evidence.made[:, evidence.strategy.choice] & evidence.counts & scale.defined
+    bands = scale.bands(given, [ZERO] * len(given))
+    return _fitted(evidence, scale, bands, given, np.zeros_like(scale.defined)) if bands else None
+
+
+def _fitted(
+    evidence: Evidence, scale: "_Scale", bands: list[_Band], given: Mask, departs: Mask
+) -> FittedRule | None:
+    covered, strategy = evidence.counts & scale.defined, evidence.strategy
     borders = [
         scale.equal(lower.high, covered) if lower.high == upper.low else None
         for lower, upper in pairwise(bands)
@@ -68,20 +81,6 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     )
 
 
-def _sides(evidence: Evidence, weights: Weights) -> tuple[Mix, Mix] | None:
-    """Measures that rank the decisions alike act as one. A ratio takes exactly two such groups."""
-    if len(used := evidence.used) == 2:
-        return {used[0]: ONE}, {used[1]: ONE}
-    groups: dict[tuple[Fraction, ...], dict[int, Fraction]] = {}
-    for measure, row in weights.items():
-        size = max(row)
-        groups.setdefault(tuple(weight / size for weight in row), {})[measure] = size
-    if len(groups) != 2:
-        return None
-    top, bottom = map(_normalised, groups.values())
-    return top, bottom
-
-
 def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom: Mix) -> bool:
     """Whether each decision suits the top better than the one before, and the bottom worse.
 
@@ -98,11 +97,6 @@ def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom:
 def _suits(decision: int, weights: Weights, top: Mix, bottom: Mix) -> Fraction:
     """How much better the decision suits the top than the bottom."""
     return sum((row[decision] * ((m in bottom) - (m in top)) for m, row in weights.items()), ZERO)
-
-
-def _normalised(mix: Mix) -> Mix:
-    total = sum(mix.values())
-    return {measure: weight / total for measure, weight in mix.items()}
 
 
 class _Scale:

@@ -7,10 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from decidsl.explain.runs import Run
 from decidsl.model.axes import Case
 from decidsl.model.rationals import Indices
 
 Mix = Mapping[int, Fraction]  # a weight for each of some measures
+Box = tuple[Run, ...]  # on the axes that it does not name, it has any label
+FEW_GROUPS = 8  # that are spelt out
+FEW_TERMS = 120  # of all the scores together
+_MOST_TERMS = 2000  # where the weights are the rule
 _nowhere = partial(np.empty, 0, dtype=np.int64)
 
 
@@ -47,6 +52,34 @@ class Scores:
 
     weights: Mapping[int, tuple[Fraction, ...]]
     highest: bool
+    defines: bool = False  # the strategy was made from these very weights, and a tie goes to the first
+
+    @property
+    def is_printed(self) -> bool:
+        return terms_in(self.weights) <= (_MOST_TERMS if self.defines else FEW_TERMS)
+
+
+def terms_in(weights: Mapping[int, tuple[Fraction, ...]]) -> int:
+    return sum(sum(map(bool, row)) for row in weights.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs:
+    """Counterclockwise in the plane of two sums of likelihoods, which may be negative.
+
+    With one sum, the first arc is where it is negative.
+    """
+
+    basis: tuple[Mix, ...]  # with their exact weights
+    arcs: tuple[tuple[int, int, int], ...]  # a decision, and the points at which its arc starts and ends
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Each of these choices is made in its boxes, and `otherwise` everywhere else."""
+
+    boxes: Mapping[int, tuple[Box, ...]]
+    otherwise: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +108,14 @@ class ByGroup:
     """A rule for each labelling of the observations that the goal conditions on."""
 
     groups: tuple[Group, ...]
+    more: int = 0  # groups with rules of the same kind, which only the table shows
 
 
 @dataclass(frozen=True, eq=False)
 class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
-    form: Constant | Ratio | Scores | CutOffs | ByGroup
+    form: Constant | Ratio | Scores | Arcs | CutOffs | Regions | ByGroup
     exceptions: Indices = field(default_factory=_nowhere)  # the strategy goes against the rule
     ties: Indices = field(default_factory=_nowhere)  # on a border, before any weight was rounded
     lots: Indices = field(default_factory=_nowhere)

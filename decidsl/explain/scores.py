@@ -5,7 +5,7 @@ import numpy as np
 from decidsl import numerals
 from decidsl.explain.decimals import DIGITS
 from decidsl.explain.evidence import Evidence, Weights
-from decidsl.explain.rules import FittedRule, Scores
+from decidsl.explain.rules import FittedRule, Scores, terms_in
 
 _PRECISIONS = (DIGITS, 4, 6, 9, 12)
 
@@ -16,7 +16,7 @@ def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     gains = {measure: tuple(max(row) - weight for weight in row) for measure, row in weights.items()}
     # A reweighted measure stands for one decision's loss, and makes sense only in that decision's cost.
     plain = all(evidence.task.measures.each[measure].weighting is None for measure in weights)
-    highest = plain and _terms(gains) < _terms(weights)
+    highest = plain and terms_in(gains) < terms_in(weights)
     pure = evidence.counts & ~strategy.by_lot
     for digits in (n for n in _PRECISIONS if 10**n >= 100 * len(everywhere) or n == _PRECISIONS[-1]):
         short = _rounded(gains if highest else weights, digits)
@@ -32,10 +32,6 @@ def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     return FittedRule(
         Scores(short, highest), missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure)
     )
-
-
-def _terms(weights: Weights) -> int:
-    return sum(bool(weight) for row in weights.values() for weight in row)
 
 
 def _rounded(weights: Weights, digits: int) -> Weights:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from decidsl.explain.spaces import space_of
+from decidsl.explain.unseen import NO_DECISION as NO_DECISION
+from decidsl.explain.unseen import grounded_along
 from decidsl.model.axes import MISSING, Axis, bin_labels
-from decidsl.model.rationals import Indices, Mask, Rationals
+from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-
-NO_DECISION = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +57,8 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
 
 
 def grounded(task: Task, strategy: Strategy) -> Indices:
-    """The choices that the task gives grounds for. Elsewhere the solver's pick would be a guess."""
-    known: Mask = task.possible.reshape(task.measures.shape).copy()
-    for number in space_of(task).axes:
-        lines, listed = np.moveaxis(known, number, 0), task.observations[number].in_order()
-        lines[listed] = lines[listed].any(axis=0)
-    return np.where(known.ravel(), strategy.choice, NO_DECISION if task.otherwise is None else task.otherwise)
+    """What the rule does at each point: a choice, or `NO_DECISION`."""
+    return grounded_along(task, strategy, space_of(task).axes)
 
 
 def by_value(axis: Axis) -> Indices | None:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from decidsl import numerals
 from decidsl.diagnostics import listed
-from decidsl.explain.notes import THIN, Notes, direction
+from decidsl.explain.notes import THIN
 from decidsl.explain.reasons import Explanation
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -35,7 +34,9 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
             f"The observations {points_text(task.observations, groups[0])} are interchangeable: they have "
             f"the same probabilities, so their decisions could be swapped.{others}"
         )
-    yield from _zigzags(task, notes)
+    if notes.zigzags:
+        names = listed([task.observations[place].name for place in notes.zigzags])
+        yield f"The decision zigzags along {names}."
     if len(notes.thin):
         total = int(task.possible.sum())
         yield (
@@ -73,30 +74,3 @@ def _impossible(task: Task, strategy: Strategy, points: Indices, shape: str) -> 
         yields = ", to which `otherwise` yields" if task.otherwise is not None else ""
         return f"{opening}; the decision there follows {shape}{yields}."
     return f"{opening}, so the decision there is arbitrary; `otherwise decide LABEL` sets it."
-
-
-def _zigzags(task: Task, notes: Notes) -> Iterator[str]:
-    if not notes.zigzags:
-        return
-    decisions, listing = task.decisions, ""
-    order = notes.zigzags[0].decisions
-    rank = {decision: decision for decision in range(len(decisions))}
-    if not decisions.ordered or not direction(order):
-        relisted = [*order, *(decision for decision in rank if decision not in order)]
-        rank = {decision: place for place, decision in enumerate(relisted)}
-        head = "decisions" if decisions.name == "d" else f"decisions {decisions.name}"
-        labels = ", ".join(_as_written(decisions.labels[decision]) for decision in relisted)
-        listing = f"list the decisions as `{head}: {labels}` and "
-    trends: dict[str, list[str]] = {}
-    for zigzag in notes.zigzags:
-        first, *_, last = (rank[decision] for decision in zigzag.decisions)
-        trend = "increasing" if first < last else "decreasing"
-        trends.setdefault(trend, []).append(task.observations[zigzag.axis].name)
-    lines = [f"`subject to {decisions.name} {trend} in {', '.join(axes)}`" for trend, axes in trends.items()]
-    axes = listed([task.observations[zigzag.axis].name for zigzag in notes.zigzags])
-    yield f"The decision zigzags along {axes}. For a cut-off rule, {listing}add {listed(lines)}."
-
-
-def _as_written(label: str) -> str:
-    plain = label.isidentifier() or numerals.parse(label) is not None
-    return label if plain else '"' + label.replace('"', '""') + '"'

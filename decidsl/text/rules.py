@@ -8,13 +8,25 @@ import numpy as np
 from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.decimals import DIGITS, rounded_inward
-from decidsl.explain.rules import ByGroup, Constant, CutOffs, FittedRule, Mix, Ratio, Scores, Threshold
+from decidsl.explain.rules import (
+    Arcs,
+    ByGroup,
+    Constant,
+    CutOffs,
+    FittedRule,
+    Mix,
+    Ratio,
+    Regions,
+    Scores,
+    Threshold,
+)
 from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.model.axes import case_text
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.text.wording import (
+    FINE_DIGITS,
     choice_text,
     condition_text,
     decimal_text,
@@ -28,7 +40,6 @@ from decidsl.text.wording import (
 _FEW_GROUPS = 3
 _FEW_LINES = 8
 _FEW_RUNS = 12
-_FEW_TERMS = 120
 _TIE = "tie once limits and worst cases are weighed in"
 
 
@@ -44,6 +55,10 @@ def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
             yield from _ratio(task, rule.form, complete=not rule.unexplained and not len(rule.lots))
         case Scores():
             yield from _scores(task, rule.form)
+        case Arcs():
+            yield from _arcs(task, rule.form)
+        case Regions():
+            yield _regions(task, strategy, rule.form)
         case CutOffs():
             yield from _cut_offs(task, strategy, rule.form)
     yield from _listed_points(task, strategy, rule, forced=forced)
@@ -64,6 +79,10 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
         elif isinstance(rule.form, Constant):
             opening = "As a rule, decide" if rule.unexplained or len(rule.lots) else "Decide"
             parts = [f"{opening} {_decision(task, strategy, rule.form.choice)}."]
+        elif isinstance(rule.form, Regions):
+            parts = [_regions(task, strategy, rule.form)]
+        elif isinstance(rule.form, Arcs):
+            parts = list(_arcs(task, rule.form))
         else:
             assert isinstance(rule.form, Ratio)
             first, *more = _ratio(task, rule.form, complete=False)
@@ -71,6 +90,8 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
             parts = [first, turns] if len(rule.form.thresholds) > 1 else [first, *more]
         parts += _listed_points(task, strategy, rule, forced=forced) if rule else ()
         yield f"  {case_text(group.case)}: {' '.join(parts)}"
+    if form.more:
+        yield f"  and so on, for {counted(form.more, 'more group')}"
 
 
 def _listed_points(task: Task, strategy: Strategy, rule: FittedRule, *, forced: bool) -> Iterator[str]:
@@ -128,13 +149,46 @@ def _mix(mix: Mix, names: dict[int, str]) -> str:
 
 def _scores(task: Task, form: Scores) -> Iterator[str]:
     opening = f"Make the decision with the {'highest score' if form.highest else 'lowest cost'}"
-    if sum(map(bool, (weight for row in form.weights.values() for weight in row))) > _FEW_TERMS:
+    if not form.is_printed:
         yield f"{opening}, a weighted sum of {len(form.weights):,} likelihoods that is too long to print."
         return
-    yield f"{opening}:"
+    yield f"{opening}{', or the first of several' * form.defines}:"
     names = measure_texts(task, form.weights)
     for d, label in enumerate(task.decisions.labels):
         yield f"  {label}: {weighted_sum((row[d], names[m]) for m, row in form.weights.items() if row[d])}"
+
+
+def _arcs(task: Task, form: Arcs) -> Iterator[str]:
+    names = measure_texts(task, {measure for own in form.basis for measure in own})
+    sums = [
+        weighted_sum((numerals.rounded(weight, FINE_DIGITS), names[m]) for m, weight in own.items())
+        if len(own) <= _FEW_RUNS
+        else f"a weighted sum of {len(own):,} likelihoods"
+        for own in form.basis
+    ]
+    where = [points_text(task.observations, np.array([point])) for _, *ends in form.arcs for point in ends]
+    labels = [task.decisions.labels[decision] for decision, *_ in form.arcs]
+    if len(sums) == 1:
+        yield f"Decide {labels[1]} where {sums[0]} is above 0, and {labels[0]} below it (weights rounded)."
+        return
+    yield f"Go by the direction of (u, v), where u is {sums[0]} and v is {sums[1]} (weights rounded)."
+    arcs = (
+        f"{label} at that of {first}" if first == last else f"{label} from that of {first} to that of {last}"
+        for label, first, last in zip(labels, where[::2], where[1::2], strict=True)
+    )
+    yield f"Counterclockwise, decide {'; '.join(arcs)}."
+
+
+def _regions(task: Task, strategy: Strategy, form: Regions) -> str:
+    parts = []
+    for choice, boxes in form.boxes.items():
+        conditions = [" and ".join(condition_text(run, "is not missing") for run in box) for box in boxes]
+        if len(boxes) > 1:
+            conditions = [
+                f"({own})" if len(box) > 1 else own for own, box in zip(conditions, boxes, strict=True)
+            ]
+        parts.append(f"{_decision(task, strategy, choice)} where {' or '.join(conditions)}")
+    return f"Decide {', '.join(parts)}, and {_decision(task, strategy, form.otherwise)} otherwise."
 
 
 def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, assert_never
 
-from decidsl.diagnostics import listed
+from decidsl.diagnostics import counted, listed
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.order import Trend
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
 from decidsl.model.task import Task
 
 
@@ -24,6 +25,15 @@ def words(task: Task, restriction: Restriction) -> Words:
             statement = f"{task.decisions.name} {'increasing' if increasing else 'decreasing'} in {name}"
             meaning = f"the decision never {'falls' if increasing else 'rises'} along {{}}"
             return Words("cut-off rule", "the order", statement, meaning, (name,))
+        case FollowsLikelihoods():
+            statement = f"{task.decisions.name} follows likelihoods"
+            meaning = "each decision has a convex cone in the space of likelihoods"
+            return Words("rule on the likelihoods", "the shape", statement, meaning, ())
+        case AtMostCuts(most, axes):
+            names, cuts = tuple(each.axis.name for each in axes), f"at most {counted(most, 'cut')}"
+            statement = f"{task.decisions.name} has {cuts} in {', '.join(names)}"
+            meaning = f"the decision is constant in each box of a grid made by {cuts} in {{}}"
+            return Words(f"rule of {cuts}", "the shape", statement, meaning, names)
         case unknown:
             assert_never(unknown)
 

@@ -8,6 +8,7 @@ from decidsl import numerals
 from decidsl.diagnostics import listed
 from decidsl.explain.decimals import DIGITS as DIGITS
 from decidsl.explain.runs import Run, is_rising
+from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.axes import Axis, case_text, labels_at
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -127,6 +128,8 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
 
 def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
     """A decision's label, or a lot such as `female 2/3, male 1/3`."""
+    if choice == NO_DECISION:
+        return "nothing"
     if choice < strategy.decisions:
         return task.decisions.labels[choice]
     pairs = zip(task.decisions.labels, strategy.lot(choice), strict=True)
@@ -160,5 +163,7 @@ def weighted_sum(terms: Iterable[tuple[Fraction, str]]) -> str:
 
 
 def decimal_text(value: Fraction) -> str:
-    """Every digit of a decimal."""
+    """Every digit of a decimal; any other number as a fraction."""
+    if pow(10, value.denominator.bit_length(), value.denominator):
+        return numerals.ratio(value)
     return number(value, value.numerator.bit_length() + value.denominator.bit_length() + 1)

@@ -9,6 +9,7 @@ import pytest
 
 import decidsl
 from decidsl.explain.reasons import explain
+from decidsl.explain.usable import is_usable
 from decidsl.text.sentences import sentences
 from decidsl.text.wording import side_by_side
 from tests.explain.reader import follow, likelihoods, read_form
@@ -23,6 +24,11 @@ def text_of(name):
 
 def said(text, **options):
     return decidsl.loads(text).solve(**options).to_dict()["explanation"]
+
+
+def usable(text):
+    solution = decidsl.loads(text).solve()
+    return is_usable(solution._task, solution._answer, solution._explanation)
 
 
 def table(ok, bad, kind="table"):
@@ -91,16 +97,11 @@ def test_cut_off_and_the_step_that_is_barred():
     assert "reject also where defects = 7 would break the limit `producer`: 0.105 > 0.05" in words
 
 
-@pytest.mark.parametrize(
-    ("decisions", "trend"),
-    [("ineffective, effective", "increasing"), ("effective, ineffective", "decreasing")],
-)
-def test_zigzag_names_the_line_that_cures_it(decisions, trend):
-    free = text_of("specs/drug_trial").replace("subject to d increasing in responses", "")
-    free = free.replace("ineffective, effective", decisions)
-    line = f"subject to d {trend} in responses"
-    assert f"The decision zigzags along responses. For a cut-off rule, add `{line}`." in said(free)
-    assert "effective where responses >= 14" in said(free + line)
+def test_zigzag_is_not_usable_and_a_cut_off_is():
+    ordered = text_of("specs/drug_trial")
+    free = ordered.replace("subject to d increasing in responses", "")
+    assert "The decision zigzags along responses." in said(free)
+    assert [usable(free), usable(ordered)] == [False, True]
 
 
 def test_tightened_limit_is_named_so_and_lots_are_not_offered():
@@ -144,7 +145,7 @@ def test_cut_short_list_of_numbers_does_not_end_in_a_number():
 
 
 @pytest.mark.parametrize(("likeliest", "hinted"), [("abcabcabcabc", False), ("aaababbcbccc", True)])
-def test_cut_off_is_suggested_only_where_there_is_a_trend(likeliest, hinted):
+def test_zigzag_is_noted_only_where_there_is_a_trend(likeliest, hinted):
     # A cut-off rule can agree with the first at 6 of 12 points, and with the second at 10.
     rows = "".join(f"{k} {x} {9 if k == best else 1}\n" for k in "abc" for x, best in enumerate(likeliest))
     text = f"states: a, b, c\nobservations: 0..11\ncounts p(x, k) {{\nk x n\n{rows}}}\nminimize error"

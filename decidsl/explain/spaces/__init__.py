@@ -3,19 +3,36 @@
 from typing import assert_never
 
 from decidsl.explain.spaces.base import Space
+from decidsl.explain.spaces.cuts import CutsSpace
 from decidsl.explain.spaces.free import FreeSpace
+from decidsl.explain.spaces.likelihoods import LikelihoodsSpace
 from decidsl.explain.spaces.ordered import OrderedSpace
-from decidsl.model.spaces import Free, Ordered, Shaped
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Free, Ordered, Shaped, StrategySpace
 from decidsl.model.task import Task
 
 
 def space_of(task: Task) -> Space:
-    match task.space:
+    return _counterpart(task, task.space)
+
+
+def _counterpart(task: Task, space: StrategySpace) -> Space:
+    match space:
         case Free():
             return FreeSpace()
         case Ordered(order):
             return OrderedSpace(order)
         case Shaped():
-            raise NotImplementedError
+            return _shaped(task, space)
+        case unknown:
+            assert_never(unknown)
+
+
+def _shaped(task: Task, space: Shaped) -> Space:
+    within = _counterpart(task, space.within)
+    match space.shape:
+        case FollowsLikelihoods() as shape:
+            return LikelihoodsSpace(shape, within)
+        case AtMostCuts() as shape:
+            return CutsSpace(task, shape, within)
         case unknown:
             assert_never(unknown)

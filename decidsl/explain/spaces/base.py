@@ -9,8 +9,9 @@ from decidsl.explain.runs import Run
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates
 from decidsl.model.order import Trend
+from decidsl.model.spaces import Shape
 
-Restriction = Trend  # one demand on the rule's shape; `text/spaces.py` words each kind
+Restriction = Trend | Shape  # one demand on the rule's shape; `text/spaces.py` words each kind
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,56 @@
+"""The two distributions whose ratio a rule goes by. Either may be a mix of many measures."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from decidsl.explain.evidence import Evidence, Weights
+from decidsl.explain.rules import Mix
+from decidsl.model.expression import ONE, ZERO, terms_within
+from decidsl.model.planes import Contrast
+
+Sides = tuple[Mix, Mix]  # above and below the bar
+
+
+def cost_sides(evidence: Evidence, weights: Weights) -> Sides | None:
+    """Those of one Bayesian cost."""
+    if len(used := evidence.used) == 2:
+        return {used[0]: ONE}, {used[1]: ONE}
+    return _two_kinds(weights.items())
+
+
+def goal_sides(evidence: Evidence) -> Sides | None:
+    """Those that every objective and limit rests on."""
+    if len(used := evidence.used) == 2:
+        return {used[0]: ONE}, {used[1]: ONE}
+    task = evidence.task
+    terms = terms_within([objective.cost for objective in task.objectives] + task.excesses)
+    nothing = (ZERO,) * len(task.decisions)
+    return _two_kinds((m, [w for term in terms for w in term.weights.get(m, nothing)]) for m in used)
+
+
+def plane_sides(basis: Sequence[Contrast]) -> Sides | None:
+    """Those that span the plane, so that a run of their ratio is a run of its angles."""
+    measures = sorted({measure for contrast in basis for measure in contrast})
+    sides = _two_kinds((m, [contrast.get(m, ZERO) for contrast in basis]) for m in measures)
+    if sides is None and len(basis) == 2 and all(min(contrast.values()) > 0 for contrast in basis):
+        return _normalised(basis[0]), _normalised(basis[1])
+    return sides
+
+
+def _two_kinds(rows: Iterable[tuple[int, Sequence[Fraction]]]) -> Sides | None:
+    """Measures whose rows are positive multiples of each other act as one."""
+    kinds: dict[tuple[Fraction, ...], dict[int, Fraction]] = {}
+    for measure, row in rows:
+        size = max(map(abs, row))
+        kinds.setdefault(tuple(weight and weight / size for weight in row), {})[measure] = size
+        if len(kinds) > 2:
+            return None
+    if len(kinds) < 2:
+        return None
+    top, bottom = map(_normalised, kinds.values())
+    return top, bottom
+
+
+def _normalised(mix: Mix) -> Mix:
+    total = sum(mix.values())
+    return {measure: weight / total for measure, weight in mix.items()}

@@ -1,0 +1,48 @@
+"""A strategy of a few cuts, as conditions on the axes that were cut."""
+
+import numpy as np
+
+from decidsl.explain.boxes import regions
+from decidsl.explain.evidence import Evidence
+from decidsl.explain.rules import FEW_GROUPS, ByGroup, Constant, FittedRule, Group
+from decidsl.explain.spaces.base import Space
+from decidsl.explain.unseen import grounded_along
+from decidsl.model.answer import Answer
+from decidsl.model.axes import labels_at
+from decidsl.model.planes import groups
+from decidsl.model.spaces import AtMostCuts
+from decidsl.model.task import Task
+
+
+class CutsSpace(Space):
+    """A solved task has only the axes that were cut, so they are known by name."""
+
+    def __init__(self, task: Task, shape: AtMostCuts, within: Space) -> None:
+        names = {each.axis.name for each in shape.axes}
+        self._cut = [place for place, axis in enumerate(task.observations) if axis.name in names]
+        self.restrictions, self.axes = (
+            (shape, *within.restrictions),
+            tuple(sorted({*self._cut, *within.axes})),
+        )
+
+    def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:
+        task = evidence.task
+        choice = grounded_along(task, evidence.strategy, self.axes)
+        if (choice == choice[0]).all():
+            return FittedRule(Constant(int(choice[0])))
+        others = [place for place in range(len(task.observations)) if place not in self._cut]
+        cut, held = ([task.observations[place] for place in places] for places in (self._cut, others))
+        members = groups(task.measures.shape, others)
+        seen = np.flatnonzero(evidence.counts[members].any(axis=1))
+        found = []
+        for number in seen[:FEW_GROUPS].tolist():
+            points = members[number]
+            own = choice[points]
+            alike = (own == own[0]).all()
+            form = Constant(int(own[0])) if alike else regions(cut, own.reshape([len(axis) for axis in cut]))
+            if form is None:
+                return None
+            case = tuple(zip((axis.name for axis in held), labels_at(held, number), strict=True))
+            rule = FittedRule(form)
+            found.append(Group(case, points[evidence.counts[points]], rule))
+        return FittedRule(ByGroup(tuple(found), len(seen) - len(found))) if others else found[0].rule

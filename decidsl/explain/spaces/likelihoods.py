@@ -1,0 +1,70 @@
+"""A strategy that follows the likelihoods: thresholds on one ratio, in each group, or else weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from decidsl.explain.evidence import Evidence
+from decidsl.explain.groups import joined
+from decidsl.explain.ratios import exact_rule
+from decidsl.explain.rules import FEW_GROUPS, Arcs, Constant, FittedRule, Group, Scores
+from decidsl.explain.sides import plane_sides
+from decidsl.explain.spaces.base import Space
+from decidsl.model.answer import Answer, Weights
+from decidsl.model.axes import labels_at
+from decidsl.model.planes import Plane, groups, planes_of
+from decidsl.model.spaces import FollowsLikelihoods
+
+
+class LikelihoodsSpace(Space):
+    def __init__(self, shape: FollowsLikelihoods, within: Space) -> None:
+        self.restrictions, self.axes = (shape, *within.restrictions), within.axes
+
+    def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:
+        task = evidence.task
+        if (only := evidence.only_choice) is not None:
+            return FittedRule(Constant(only))
+        if isinstance(answer.form, Weights):
+            return FittedRule(Scores(answer.form.costs, highest=False, defines=True))
+        if (planes := planes_of(task)) is None:
+            return None
+        if not planes.axes:
+            return _in_plane(evidence, planes.each[0])
+        held, members = [task.observations[p] for p in planes.axes], groups(task.measures.shape, planes.axes)
+        seen, found = np.flatnonzero(evidence.counts[members].any(axis=1)), []
+        for number in seen[:FEW_GROUPS].tolist():
+            region = np.zeros(task.measures.points, dtype=bool)
+            region[members[number]] = True
+            inside = evidence.within(region)
+            case = tuple(zip((axis.name for axis in held), labels_at(held, number), strict=True))
+            found.append(Group(case, np.flatnonzero(inside.counts), _in_plane(inside, planes.each[number])))
+        return joined(evidence, found, len(seen) - len(found))
+
+
+def _in_plane(evidence: Evidence, plane: Plane) -> FittedRule | None:
+    if (only := evidence.only_choice) is not None:
+        return FittedRule(Constant(only))
+    present = set(
+        np.asarray(evidence.used)[evidence.measures.floats[:, evidence.counts].any(axis=1)].tolist()
+    )
+    plane = replace(plane, basis=tuple({m: w for m, w in own.items() if m in present} for own in plane.basis))
+    sides = plane_sides(plane.basis)
+    return (sides and exact_rule(evidence, sides)) or _arcs(evidence, plane)
+
+
+def _arcs(evidence: Evidence, plane: Plane) -> FittedRule | None:
+    """Where no ratio of two distributions will do."""
+    if not len(plane.points):
+        return None
+    points = plane.points[np.argsort(plane.ranks, kind="stable")]
+    choice = evidence.strategy.choice[points]
+    turns = np.flatnonzero(choice[1:] != choice[:-1]) + 1
+    if len(turns) and choice[0] == choice[-1]:  # one arc runs across the start
+        points, choice, turns = np.roll(points, -turns[0]), np.roll(choice, -turns[0]), turns[1:] - turns[0]
+    arcs = tuple(
+        (int(evidence.strategy.choice[o[0]]), int(o[0]), int(o[-1])) for o in np.split(points, turns)
+    )
+    if len(plane.basis) == 1 and evidence.exact(plane.basis[0], {}, points[:1])[0, 0] > 0:
+        arcs = arcs[::-1]
+    ties = np.setdiff1d(np.flatnonzero(evidence.counts), points)
+    return FittedRule(Arcs(plane.basis, arcs) if len(arcs) > 1 else Constant(arcs[0][0]), ties=ties)
