@@ -120,3 +120,20 @@ def test_without_the_promise_the_same_check_fails():
     returned, broken = simulate(WORLDS["a cut-off"], "", samples)
     print(f"\na cut-off, with no confidence: {samples} samples, {returned} rules, {broken} break a limit")
     assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue < 0.01
+
+
+def counts_of(missed, alarms):
+    table = f"counts p(x | k) {{\nk neg pos\nwell {300 - alarms} {alarms}\nill {missed} {300 - missed}\n}}\n"
+    goal = "minimize error(well)\nsubject to error(ill) <= 10% with confidence 80%"
+    return decidsl.loads("states: well, ill\nobservations: neg, pos\n" + table + goal)
+
+
+def test_the_promise_holds_for_counts():
+    """Only the rule that trusts `neg` breaks the limit: it misses 10.1%."""
+    samples = np.random.default_rng(0).binomial(300, (0.101, 0.35), (20 * ROUNDS, 2))
+    solutions = [counts_of(*sample).solve() for sample in samples]
+    returned = [solution for solution in solutions if solution.status == "optimal"]
+    broken = sum(bool(solution.partition["well"]) for solution in returned)
+    print(f"\ncounts: {len(samples)} samples, {len(returned)} rules, {broken} break a limit")
+    assert len(returned) > len(samples) / 3
+    assert stats.binomtest(broken, len(samples), RISK, alternative="greater").pvalue > 0.05
