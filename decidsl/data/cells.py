@@ -14,6 +14,8 @@ from decidsl.diagnostics import Place
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, bits
 
+_SAMPLE, _FEW_READINGS = 20_000, 5_000  # a gauge repeats its readings, and a score does not
+
 
 def positions(
     sheet: Sheet, column: int, axis: Axis, missing: Collection[str] = (), *, strict: bool = True
@@ -27,14 +29,7 @@ def positions(
         texts, codes = distinct(cells)
         found = match(spellings(texts, missing, marks), axis, marks)[codes]
     else:
-        found = _clear_bins(cells, axis, missing, marks)
-        unclear = found == UNKNOWN
-        texts, codes = distinct(cells.filter(pa.array(unclear)))
-        if not unclear.all() and any("," in text for text in texts):
-            unclear[:] = True  # it takes the entire column to tell what a comma means
-            texts, codes = distinct(cells)
-        header = sheet.place(sheet.header_row, column)
-        found[unclear] = match_measurements(spellings(texts, missing, marks), axis, marks, header)[codes]
+        found = _bins(cells, axis, missing, marks, sheet.place(sheet.header_row, column))
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
         [text] = spellings([sheet.text(index, column)], missing, marks)
@@ -47,12 +42,34 @@ def place_of(sheet: Sheet, index: int, column: int) -> Place:
     return sheet.place(int(sheet.rows[index]), column)
 
 
-def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str], marks: Marks) -> Indices:
+def _bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str], marks: Marks, at: Place) -> Indices:
+    """Each different text is read once, as an exact number, unless floats are quicker and settle its bin."""
+
+    def exactly(texts: list[str], codes: Indices) -> Indices:
+        return match_measurements(spellings(texts, missing, marks), axis, marks, at)[codes]
+
+    # With `bins distinct` most values are edges, and among decimal commas a point may part thousands.
+    if _has_few_readings(cells) or axis.least is not None or marks is Marks.COMMAS:
+        return exactly(*distinct(cells))
+    found = _clear_bins(cells, axis, missing)
+    unclear = found == UNKNOWN
+    texts, codes = distinct(cells.filter(pa.array(unclear)))
+    if any("," in text for text in texts):  # it takes the entire column to tell what a comma means
+        return exactly(*distinct(cells))
+    found[unclear] = exactly(texts, codes)
+    return found
+
+
+def _has_few_readings(cells: pa.ChunkedArray) -> bool:
+    """Judged by rows from all over a long column, since it may be sorted."""
+    sampled = np.zeros(len(cells), dtype=bool)
+    sampled[:: len(cells) // _SAMPLE + 1] = True
+    return len(cells) > _SAMPLE and len(cells.filter(pa.array(sampled)).unique()) < _FEW_READINGS
+
+
+def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str]) -> Indices:
     """The bins that floats settle. Rounding keeps order, so only a value next to an edge is in doubt."""
     assert axis.edges is not None
-    # With `bins distinct` most values are edges, and among decimal commas a point may part thousands.
-    if axis.least is not None or marks is Marks.COMMAS:
-        return np.full(len(cells), UNKNOWN, dtype=np.int32)
     values = floats(cells)
     found, doubtful = _among(_floats(axis.edges), values)
     if codes := [numerals.to_float(code) for code in map(numerals.parse, missing) if code is not None]:

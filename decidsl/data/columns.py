@@ -19,7 +19,7 @@ MIDNIGHT = " 00:00:00"
 
 _NULLS = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name, as pandas may not be installed
 _DECIMAL = r"^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$"
-_TYPED = ("bool", "int", "uint", "float", "double", "date", "timestamp")
+_TYPED = ("bool", "int", "uint", "float", "double", "date", "timestamp")  # how their names start
 
 
 def column(values: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:

@@ -16,11 +16,11 @@ samples p(x | k) from "cases" missing "-9.9"
 minimize max over k of error"""
 
 
-@pytest.mark.parametrize("steps", [10, 10**6], ids=["few readings", "many"])
+@pytest.mark.parametrize(("steps", "rows"), [(10, 500), (10, 30_000), (10**6, 30_000)])
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Float64, pl.Float32])
-def test_the_counts_in_each_bin(steps, kind):
+def test_the_counts_in_each_bin(steps, rows, kind):
     random = np.random.default_rng(1)
-    readings, bad = random.integers(-1, steps, 12_000), random.integers(0, 2, 12_000)
+    readings, bad = random.integers(-1, steps, rows), random.integers(0, 2, rows)
     readings[:4] = steps // 10, 3 * steps // 10, 3 * steps // 10 - 1, -1
     texts = pl.Series([f"{n / steps:.6f}" if n >= 0 else "-9.9" for n in readings.tolist()])
     cases = {"k": np.array(["ok", "bad"])[bad], "x": texts.cast(kind)}
