@@ -7,13 +7,14 @@ from dataclasses import replace
 from decidsl.diagnostics import Span, SpecError
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.syntax.tree import SamplesLine, TableLine
+from decidsl.model.spaces import AtMostCuts
 
 
 def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
     """An axis that still has `least` has one value in each of its bins."""
     compiled = compile(replace(inputs, new_cases=cases))
     task, names = compiled.task, compiled.names
-    if all(axis.least is None for axis in task.observations):
+    if all(axis.least is None for axis in names.axes):
         return compiled
     # New values fall between the edges of `bins distinct`, so the new cases give the edges if they can.
     # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
@@ -23,8 +24,12 @@ def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: o
         with suppress(SpecError):
             return compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
     plain = {axis: replace(axis, least=None) for axis in names.axes}
+    if isinstance(shape := task.shape, AtMostCuts):
+        shape = replace(shape, axes=tuple(replace(cut, axis=plain[cut.axis]) for cut in shape.axes))
     return replace(
         compiled,
-        task=replace(task, observations=tuple(plain[axis] for axis in task.observations)),
+        task=replace(
+            task, observations=tuple(plain.get(axis, axis) for axis in task.observations), shape=shape
+        ),
         names=replace(names, axes=tuple(plain.values())),
     )

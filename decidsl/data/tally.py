@@ -1,8 +1,8 @@
 """Counts the cases of a sheet, one to a row."""
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,13 +23,15 @@ class Cases:
     sheet: Sheet
     missing: Collection[str]
     held_out: Mask | None = None  # by row
+    located: Mapping[Axis, Indices] = field(default_factory=dict)  # for axes that are no column
 
     def __len__(self) -> int:
         return len(self.sheet)
 
     def only(self, kept: Mask) -> "Cases":
         held_out = None if self.held_out is None else self.held_out[kept]
-        return Cases(self.sheet.only(kept), self.missing, held_out)
+        located = {axis: own[kept] for axis, own in self.located.items()}
+        return Cases(self.sheet.only(kept), self.missing, held_out, located)
 
     def texts(self, column: str) -> tuple[list[str], Indices]:
         """The different cells of a column, tidied, and which of them each row has."""
@@ -40,6 +42,8 @@ class Cases:
         return place_of(self.sheet, row, self.sheet.column(column))
 
     def positions(self, axis: Axis) -> Indices:
+        if axis in self.located:
+            return self.located[axis]
         return positions(self.sheet, self.sheet.column(axis.column), axis, self.missing)
 
     def training_values(self, column: str, at: Place) -> Rationals:

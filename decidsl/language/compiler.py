@@ -62,7 +62,7 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
     names, source = compiled.names, normalised("--rule", text)
     evaluator, kinds = Evaluator(names, compiled.values, seen_values=True), Kinds(names)
     observations = names.of_kind("observations")
-    shape = [len(axis) if number in observations else 1 for number, axis in enumerate(names.axes)]
+    shape = names.shape(observations)
 
     def decisions(node: s.Node) -> Indices:
         if isinstance(node, s.Brackets):

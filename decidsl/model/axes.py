@@ -1,20 +1,23 @@
 """Axes and their labels."""
 
 import math
-from collections.abc import Sequence
+from abc import abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, overload
 
 import numpy as np
 
 from decidsl import numerals
-from decidsl.model.rationals import Indices, Rationals, times
+from decidsl.model.rationals import Indices, Rationals
 
 Kind = Literal["states", "interventions", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
 MISSING = "missing"
+_FEW_LABELS = 1000  # so many take a millisecond to spell
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Axis:
     name: str
     kind: Kind
     column: str
-    labels: tuple[str, ...]
+    labels: Sequence[str]
     values: Rationals | None = None
     edges: Rationals | None = None
     least: Fraction | None = None  # with `bins distinct`, the value seen in the first bin
@@ -39,15 +42,18 @@ class Axis:
 
     @property
     def missing(self) -> int | None:
-        return self.positions.get(MISSING)
+        return self._position(MISSING)
 
     @property
     def is_scale(self) -> bool:
         return self.values is not None or self.edges is not None
 
     def find(self, label: str) -> int | None:
-        found = self.positions.get(label)
-        return self.positions.get(canonical(label)) if found is None else found
+        found = self._position(label)
+        return self._position(canonical(label)) if found is None else found
+
+    def _position(self, label: str) -> int | None:
+        return self.labels.find(label) if isinstance(self.labels, LazyLabels) else self.positions.get(label)
 
     def in_order(self) -> Indices:
         """The positions of the labels that have an order: all but `missing`."""
@@ -55,10 +61,101 @@ class Axis:
 
     def bins_of(self, values: Rationals) -> Indices:
         assert self.edges is not None
-        edges = times(self.edges.numerators, values.denominator)
-        scaled = times(values.numerators, self.edges.denominator)
+        common = math.lcm(self.edges.denominator, values.denominator)
+        edges, scaled = self.edges.over(common), values.over(common)
         kind = np.result_type(edges, scaled)
         return np.searchsorted(edges.astype(kind), scaled.astype(kind), side="right")
+
+
+class LazyLabels(Sequence[str]):
+    """Labels that are spelt only when read: there may be millions, and an answer shows a few."""
+
+    @abstractmethod
+    def find(self, label: str) -> int | None: ...
+
+    @abstractmethod
+    def _spelt(self, positions: range) -> list[str]: ...
+
+    @cached_property
+    def _all(self) -> tuple[str, ...]:
+        return tuple(self._spelt(range(len(self))))
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> tuple[str, ...]: ...
+
+    def __getitem__(self, index: int | slice) -> str | tuple[str, ...]:
+        if len(self) <= _FEW_LABELS or "_all" in vars(self):
+            return self._all[index]
+        chosen = range(len(self))[index]
+        if isinstance(chosen, int):
+            return self._spelt(range(chosen, chosen + 1))[0]
+        return tuple(self._spelt(chosen)) if chosen.step == 1 else self._all[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple | LazyLabels) and self._all == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._all)
+
+    def __repr__(self) -> str:
+        return repr(self._all)
+
+
+class BinLabels(LazyLabels):
+    def __init__(self, edges: Rationals, *, missing: bool) -> None:
+        self._edges, self._missing = edges, missing
+
+    def __len__(self) -> int:
+        return len(self._edges) + 1 + self._missing
+
+    def find(self, label: str) -> int | None:
+        if label == MISSING:
+            return len(self) - 1 if self._missing else None
+        low = numerals.parse(label.removeprefix(">=").partition("..")[0])
+        position = 0 if low is None else bisect_right(self._edges, low)
+        return position if self[position] == label else None
+
+    def _spelt(self, positions: range) -> list[str]:
+        first = max(positions.start - 1, 0)
+        edges = Rationals(self._edges.numerators[first : positions.stop], self._edges.denominator)
+        if positions.start > len(self._edges):
+            return [MISSING] * len(positions)
+        return [*bin_labels(edges), MISSING][positions.start - first : positions.stop - first]
+
+
+class CellLabels(LazyLabels):
+    """`(1..2, low)`: the label of a cell on each of the axes that were merged."""
+
+    def __init__(self, axes: Sequence[Axis], positions: Sequence[Indices]) -> None:
+        self._axes, self._positions = axes, positions
+
+    def __len__(self) -> int:
+        return len(self._positions[0])
+
+    def find(self, label: str) -> int | None:
+        return self._found.get(label) if label.startswith("(") else None
+
+    @cached_property
+    def _found(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self)}
+
+    def _spelt(self, positions: range) -> list[str]:
+        columns = []
+        for axis, own in zip(self._axes, self._positions, strict=True):
+            labels = tuple(axis.labels) if len(positions) > _FEW_LABELS else axis.labels
+            texts = [labels[position] for position in own[positions.start : positions.stop].tolist()]
+            columns.append(texts if axis.edges is not None else list(map(_set_apart, texts)))
+        return [f"({', '.join(cell)})" for cell in zip(*columns, strict=True)]
+
+
+def _set_apart(label: str) -> str:
+    return '"' + label.replace('"', '""') + '"' if "," in label or '"' in label else label
 
 
 def canonical(label: str) -> str:

@@ -50,7 +50,7 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
     return Lookup(
         tuple(axes),
         task.provenance.missing_spellings,
-        task.decisions.labels,
+        tuple(task.decisions.labels),
         replace(strategy, choice=grid.ravel()),
         task.otherwise,
     )

@@ -14,7 +14,7 @@ from decidsl.data.labels import labelled
 from decidsl.diagnostics import Span, error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, bin_labels, canonical, spelt
+from decidsl.model.axes import MISSING, Axis, BinLabels, canonical, spelt
 from decidsl.model.rationals import Rationals, bits, check_size, common_denominator, fit
 
 
@@ -51,7 +51,7 @@ def has_missing_bin(line: s.AxisLine) -> bool:
 
 def binned(axis: Axis, edges: Rationals, line: s.AxisLine) -> Axis:
     ceilings.LABELS.check(len(edges) + 1, line.span)
-    return replace(axis, labels=bin_labels(edges) + (MISSING,) * has_missing_bin(line), edges=edges)
+    return replace(axis, labels=BinLabels(edges, missing=has_missing_bin(line)), edges=edges)
 
 
 def numbers_of(item: s.Node, evaluator: Evaluator, ceiling: Ceiling, before: int) -> Rationals:

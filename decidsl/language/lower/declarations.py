@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from decidsl import ceilings
 from decidsl.diagnostics import Faults, Place, Source, did_you_mean, error, listed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
+from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
 from decidsl.language.lower.sources import Sources, axes_in
 from decidsl.language.lower.values import Evaluator
@@ -14,7 +14,7 @@ from decidsl.language.resolve.names import Names, in_order_of_use
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.scope import like_states
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import Axis, size
+from decidsl.model.axes import Axis
 
 
 def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
@@ -36,12 +36,13 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
 
     sources = Sources(inputs, constants, _with_decisions(declared, axis_lines))
     names = replace(constants.names, axes=_completed(axis_lines, declared, data_lines, sources))
+    in_cells = merged(spec, names, sources)
     for table in s.of_type(data_lines, s.TableLine):
         if table.head.name.text != "p":
             with faults.gather(table.span):
                 constants.values[table.head.name.text] = value_table(table, names, sources)
     faults.stop_if_any()
-    return Evaluator(names, constants.values), sources
+    return Evaluator(in_cells, constants.values), sources
 
 
 def _with_decisions(axes: dict[str, Axis], lines: Sequence[s.AxisLine]) -> dict[str, Axis]:
@@ -62,8 +63,6 @@ def _completed(
                 users = [user for user in data_lines if axis in axes_in(user.head, declared)]
                 axes[axis.name] = sources.complete(line, users)
     faults.stop_if_any()
-    observations = [line for line in axis_lines if line.kind == "observations"]
-    ceilings.POINTS.check(size([axes[line.name.text] for line in observations]), observations[-1].span)
     return tuple(_with_decisions(axes, axis_lines).values())
 
 

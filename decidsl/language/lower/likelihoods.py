@@ -10,7 +10,7 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.diagnostics import Span
 from decidsl.language.lower.arrays import at
-from decidsl.language.lower.network import Ancestry, Network
+from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.measures import Measure, Measures, mass
 from decidsl.model.rationals import Integers, total
@@ -37,7 +37,7 @@ class Likelihoods:
         self._network, self._names = network, network.names
         self._observations = sorted(network.observations)
         self._dimensions = slice(self._observations[0], self._observations[-1] + 1)
-        self.shape = tuple(len(self._names.axes[number]) for number in self._observations)
+        self.shape = tuple(self._names.shape(self._observations)[self._dimensions])
         self.measures: list[Measure] = []
         self._likelihoods: dict[Hashable, Likelihood] = {}
         self._numbers: dict[Hashable, int] = {}
@@ -52,18 +52,27 @@ class Likelihoods:
                     self.number(likelihood, span)
 
     def all(self) -> Measures:
-        return Measures(self.shape, self.measures)
+        """With no dimension for a merged axis but that of the cells."""
+        kept = [number - self._observations[0] for number in self._names.held(self._observations)]
+        measures = [
+            replace(each, factors=tuple(f.reshape([f.shape[i] for i in kept]) for f in each.factors))
+            for each in self.measures
+        ]
+        return Measures(tuple(self.shape[i] for i in kept), measures)
 
     def given(self, ancestry: Ancestry, fixing: Fixing) -> Likelihood:
         """`fixing` has the ancestry's causes and its fixed observations, and nothing else."""
         key = ancestry.seen, *sorted(fixing.items())
         if key not in self._likelihoods:
-            factors = [self._on_x(at(each.numerators, fixing)) for each in ancestry.seen]
+            sliced = self._names.sliced(fixing)
+            factors = [self._on_x(at(each.numerators, sliced)) for each in ancestry.seen]
             for number in self._network.observations.intersection(fixing):
                 factors.append(self._on_x(self._names.grid(number) == fixing[number]).astype(np.int64))
             scale = math.prod(int(at(each.totals, fixing).item()) for each in ancestry.seen)
             cases = [
-                int(total(at(each.cases, fixing)).item()) for each in ancestry.seen if each.cases is not None
+                int(total(self._network.cases_at(each.cases, _own(fixing, each))).item())
+                for each in ancestry.seen
+                if each.cases is not None
             ]
             measure = Measure(
                 tuple(factors), mass(factors), self._names.case(fixing), None, min(cases, default=None)
@@ -105,3 +114,7 @@ class Likelihoods:
 
     def _on_x(self, array: Integers) -> Integers:
         return array.reshape(array.shape[self._dimensions])
+
+
+def _own(fixing: Fixing, distribution: Distribution) -> Fixing:
+    return {axis: position for axis, position in fixing.items() if axis in distribution.axes}

@@ -1,7 +1,7 @@
 """The distributions of a task, put together from their parts into a Bayesian network."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -10,7 +10,7 @@ from decidsl import ceilings
 from decidsl.diagnostics import Faults, Span, error
 from decidsl.language.lower.arrays import at, cells_of, product
 from decidsl.language.lower.parts import Part
-from decidsl.language.resolve.names import Names
+from decidsl.language.resolve.names import Fixing, Names
 from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
 
 _AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at most 10 MB
@@ -49,7 +49,7 @@ class Ancestry:
 
 class Network:
     def __init__(self, names: Names, parts: Iterable[Part]) -> None:
-        self.names = names
+        self.names, self._unmerged = names, replace(names, cells=None)
         self.observations = frozenset(names.of_kind("observations"))
         groups: dict[frozenset[int], list[Part]] = {}
         for part in parts:
@@ -58,7 +58,7 @@ class Network:
         faults = Faults()
         for group in groups.values():
             with faults.gather(group[0].heading.span):
-                self._add(self._assemble(group))
+                self._add(self._laid_out(group))
         faults.stop_if_any()
         self.distributions = self._parents_first()
         self._ancestries: dict[frozenset[int], Ancestry] = {}
@@ -92,6 +92,13 @@ class Network:
                 return self._over_points(total(each.cases, tuple(each.axes - self.observations)))
         return None
 
+    def cases_at(self, cases: Integers, fixing: Fixing) -> Integers:
+        """The counts at the fixed labels. In the cells of other labels they are 0."""
+        cases = at(cases, self.names.sliced(fixing))
+        for number in self.names.merged & fixing.keys():
+            cases = cases * (self.names.grid(number) == fixing[number])
+        return cases
+
     def independence(self) -> list[str]:
         """What multiplying the observations' distributions assumes, in sentences."""
         listed = self.names.listed
@@ -112,7 +119,7 @@ class Network:
         return notes
 
     def _over_points(self, array: Integers) -> Integers:
-        return np.broadcast_to(array, self._shape(self.observations)).flatten()
+        return np.broadcast_to(array, self.names.shape(self.observations)).flatten()
 
     def _add(self, distribution: Distribution) -> None:
         for axis in sorted(distribution.left):
@@ -136,12 +143,23 @@ class Network:
             hint = "give one of them a distribution that does not, or give them one together"
             raise error(last, f"the distributions of {axes} depend on each other", hint) from None
 
-    def _assemble(self, parts: Sequence[Part]) -> Distribution:
+    def _laid_out(self, parts: Sequence[Part]) -> Distribution:
+        if not self.names.merged.isdisjoint(parts[0].heading.left):
+            return self._assemble(parts, self.names)
+        whole = self._assemble(parts, self._unmerged)
+        if self.names.merged.isdisjoint(whole.parents):
+            return whole
+        # Each cell gets a copy of its parents' row, so the cases behind it can no longer be counted.
+        numerators = self.names.in_cells(whole.numerators, whole.span)
+        return replace(whole, numerators=numerators, cases=None, held_out=None)
+
+    def _assemble(self, parts: Sequence[Part], names: Names) -> Distribution:
         left, span = frozenset(parts[0].heading.left), parts[0].heading.span
         parents = frozenset(axis for part in parts for axis in (*part.heading.free, *part.heading.pinned))
-        cells_of(map(self.names.grid, left | parents), span)
+        cells_of(map(names.grid, left | parents), span)
+        shape = names.shape(left | parents)
         self._check_cover(parts)
-        weights = self._joined(parts, [part.weights for part in parts], left | parents)
+        weights = _joined(parts, [part.weights for part in parts], shape)
         held = [part.held_out for part in parts if part.held_out is not None]
         # A part that leaves out an axis would have its cases counted once for each label.
         counted = len(held) == len(parts) and all(
@@ -151,22 +169,11 @@ class Network:
         numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
         if not counted:
             return Distribution(left, parents, numerators, totals, None, None, span)
-        return Distribution(
-            left, parents, numerators, totals, weights, self._joined(parts, held, left | parents), span
-        )
-
-    def _shape(self, axes: frozenset[int]) -> list[int]:
-        return [len(axis) if number in axes else 1 for number, axis in enumerate(self.names.axes)]
-
-    def _joined(self, parts: Sequence[Part], arrays: Sequence[Integers], axes: frozenset[int]) -> Integers:
-        joined = np.zeros(self._shape(axes), dtype=np.result_type(*{array.dtype for array in arrays}))
-        for part, array in zip(parts, arrays, strict=True):
-            at(joined, part.heading.pinned)[...] = array
-        return joined
+        return Distribution(left, parents, numerators, totals, weights, _joined(parts, held, shape), span)
 
     def _check_cover(self, parts: Sequence[Part]) -> None:
         pinned = frozenset(axis for part in parts for axis in part.heading.pinned)
-        owners = np.full(self._shape(pinned), -1)
+        owners = np.full(self._unmerged.shape(pinned), -1)
         subject = self.names.listed(parts[0].heading.left)
         for number, part in enumerate(parts):
             region = at(owners, part.heading.pinned)
@@ -181,6 +188,13 @@ class Network:
             index = np.unravel_index(owners.argmin(), owners.shape)
             case = self.names.case_text({axis: int(index[axis]) for axis in pinned})
             raise error(parts[-1].heading.span, f"{subject} has no distribution for {case}", "add that part")
+
+
+def _joined(parts: Sequence[Part], arrays: Sequence[Integers], shape: Sequence[int]) -> Integers:
+    joined = np.zeros(shape, dtype=np.result_type(*{array.dtype for array in arrays}))
+    for part, array in zip(parts, arrays, strict=True):
+        at(joined, part.heading.pinned)[...] = array
+    return joined
 
 
 def _levelled(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
+from decidsl.model.axes import Axis
 from decidsl.model.provenance import Rounding, Sample
 from decidsl.model.rationals import (
     Indices,
@@ -31,6 +33,9 @@ from decidsl.model.rationals import (
     times,
     total,
 )
+
+if TYPE_CHECKING:
+    from decidsl.data.tally import Cases
 
 _SLACK = 10**9  # a sum may miss 1 by one part in this many, as when thirds are typed to ten digits
 _COUNTABLE = 53  # bits; a larger count is a weight, not a number of cases
@@ -71,6 +76,18 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
 
 
 def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
+    cases = sources.in_cells[line] if line in sources.in_cells else cases_of(line, heading, names, sources)
+    held = _counted_axes(line, heading.axes, names, sources)
+    ceilings.CELLS.check(math.prod(map(len, held.values())), line.span)
+    weight = line.weight.text if line.weight else None
+    weights, held_out = (
+        _placed(sums, list(held), names) for sums in cases.count(list(held.values()), weight)
+    )
+    return _with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+
+
+def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":
+    """The rows that the statement counts."""
     new = sources.inputs.new_cases is not None
     cases = sources.new_cases(line, {axis.name: axis for axis in names.axes}) if new else sources.cases(line)
     for number, position in heading.pinned.items():
@@ -83,11 +100,13 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
             raise error(
                 cases.place(int(other.argmax()), axis.column), f"this row is not a case of {case}", hint
             )
-    axes = [names.axes[number] for number in heading.axes]
-    ceilings.CELLS.check(math.prod(map(len, axes)), line.span)
-    weight = line.weight.text if line.weight else None
-    weights, held_out = (_placed(sums, heading.axes, names) for sums in cases.count(axes, weight))
-    return _with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+    return cases
+
+
+def _counted_axes(
+    line: s.SamplesLine, numbers: Sequence[int], names: Names, sources: Sources
+) -> dict[int, Axis]:
+    return names.held(numbers) if line in sources.in_cells else {n: names.axes[n] for n in numbers}
 
 
 def sample_of(line: s.Node, part: Part, names: Names, sources: Sources) -> Sample | None:
@@ -95,7 +114,8 @@ def sample_of(line: s.Node, part: Part, names: Names, sources: Sources) -> Sampl
     heading = part.heading
     sample = Sample(line.span.start, part.weights, heading.left, heading.pinned)
     if isinstance(line, s.SamplesLine):
-        file, rows = sources.rows(line, [names.axes[number] for number in sorted(heading.axes)])
+        axes = _counted_axes(line, sorted(heading.axes), names, sources)
+        file, rows = sources.rows(line, list(axes.values()))
         return replace(sample, file=file, rows=rows)
     return None if part.held_out is None else sample
 
@@ -166,7 +186,8 @@ def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names
 
 def _placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
     """An array over these axes, with a dimension for each axis of the task."""
-    shape = [len(axis) if number in numbers else 1 for number, axis in enumerate(names.axes)]
+    lengths = dict(zip(numbers, array.shape, strict=True))
+    shape = [lengths.get(number, 1) for number in range(len(names.axes))]
     return np.ascontiguousarray(array.transpose(np.argsort(numbers))).reshape(shape)
 
 

@@ -85,11 +85,11 @@ class Probabilities:
         source = varying[0]
         if source.cases is None or source.held_out is None or source.parents - fixing.keys():
             return None
-        held_out = at(source.held_out, fixing)
-        cases = at(source.cases, fixing) + held_out
-        cells = np.nonzero(cases)
+        held_out = self.network.cases_at(source.held_out, fixing)
+        cases = self.network.cases_at(source.cases, fixing) + held_out
+        cells, sliced = np.nonzero(cases), self._names.sliced(fixing)
         index = [
-            np.full(len(cells[0]), fixing[a]) if a in fixing else cells[a] for a in range(cases.ndim - 1)
+            np.full(len(cells[0]), fixing[a]) if a in sliced else cells[a] for a in range(cases.ndim - 1)
         ]
 
         def by_row(truth: Mask) -> Mask:
@@ -121,14 +121,15 @@ class Probabilities:
 
     def _all_of(self, events: Sequence[Value], mean: Mean) -> list[Value]:
         """The conjunction, as a list of at most one event."""
-        fixed = [arrays.fixed(event, mean.fixing) for event in events]
+        fixed = [arrays.fixed(event, self._names.sliced(mean.fixing)) for event in events]
         return [reduce(partial(arrays.both, span=mean.span), fixed)] if fixed else []
 
     def _integral(
         self, mean: Mean, ancestry: Ancestry, factors: Sequence[Integers], scale: Fraction
     ) -> Expression:
         """`scale` times the product of the factors, summed with the weight of each labelling."""
-        factors = [at(f, mean.fixing) for f in (*factors, *(each.numerators for each in ancestry.hidden))]
+        sliced = self._names.sliced(mean.fixing)
+        factors = [at(f, sliced) for f in (*factors, *(each.numerators for each in ancestry.hidden))]
         table = self._summed(factors, ancestry, mean.span)
         fixing = {
             a: p for a, p in mean.fixing.items() if a in ancestry.causes or a in self.network.observations

@@ -40,6 +40,20 @@ def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
     return AtMostCuts(int(most), tuple(axes), line.span)
 
 
+def in_cells(shape: AtMostCuts, order: Sequence[Trend], names: Names) -> AtMostCuts:
+    """The shape on an X whose axes are merged. Every trend is along one of those, and goes into it."""
+    assert names.cells
+    observations, axes = names.of_kind("observations"), []
+    dimensions = list(names.held(observations))
+    directions = {trend.axis: 1 if trend.increasing else -1 for trend in order}
+    for cut in shape.axes:
+        number = observations[cut.along]
+        [dimension] = names.held([number])
+        positions, direction = names.cells.positions.get(number), directions.get(cut.along, 0)
+        axes.append(CutAxis(cut.axis, dimensions.index(dimension), positions, direction))
+    return AtMostCuts(shape.most, tuple(axes), shape.span)
+
+
 def dropped_for_lots(shape: Shape) -> Diagnostic:
     """The warning that lots leave the shape out, or the error that they cannot."""
     if isinstance(shape, AtMostCuts):

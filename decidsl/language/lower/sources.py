@@ -44,6 +44,7 @@ class Sources:
         self._layouts: dict[s.TableLine, Layout] = {}
         self._cases: dict[s.SamplesLine, Cases] = {}
         self._met: dict[s.SamplesLine, Mask] = {}  # the rows that meet a `where`
+        self.in_cells: dict[s.SamplesLine, Cases] = {}  # the cases of merged axes, with the cell of each
         self.notes: dict[s.Node, str] = {}
         self.warnings: dict[Diagnostic, None] = {}
 
@@ -73,7 +74,9 @@ class Sources:
     def rows(self, line: s.SamplesLine, axes: Sequence[Axis]) -> tuple[Hashable, Indices]:
         """What tells the statement's file from others, and a number for each row that says how it counts."""
         source = self._file(line.file)
-        kinds = self.cases(line).kinds(axes, line.weight.text if line.weight else None)
+        kinds = self.in_cells.get(line, self.cases(line)).kinds(
+            axes, line.weight.text if line.weight else None
+        )
         met = self._met.get(line, np.ones(len(kinds), dtype=bool))
         rows = np.full(len(met), -1)
         rows[met] = kinds

@@ -17,7 +17,7 @@ from decidsl.language.lower.parts import (
     table_part,
 )
 from decidsl.language.lower.probability import Probabilities
-from decidsl.language.lower.shapes import dropped_for_lots, shape_of, trends
+from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
@@ -27,6 +27,7 @@ from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
 from decidsl.model.order import Order, Trend
 from decidsl.model.provenance import Provenance, RoundedLaw
+from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Figure, Limit, Objective, Task
 
 
@@ -65,7 +66,9 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
 
-    observations = tuple(names.axes[number] for number in names.of_kind("observations"))
+    observations = tuple(names.held(names.of_kind("observations")).values())
+    if isinstance(shape, AtMostCuts) and names.cells:
+        shape, order = in_cells(shape, order, names), []
     task = Task(
         observations,
         names.axes[-1],
@@ -102,9 +105,9 @@ def _network(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Ne
                 case s.SamplesLine():
                     parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
                 case s.PriorLine():
-                    parts[line] = prior_part(line, evaluator)
+                    parts[line] = prior_part(line, evaluator.unmerged)
                 case s.LawLine():
-                    parts[line] = law_part(line, evaluator, sources.inputs.rounding)
+                    parts[line] = law_part(line, evaluator.unmerged, sources.inputs.rounding)
     faults.stop_if_any()
     own = list(parts.values())
     if sources.inputs.new_cases is None:

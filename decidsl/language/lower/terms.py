@@ -42,7 +42,7 @@ class Terms:
 
     def expression(self, node: s.Node, context: Context) -> Expression:
         if not self._kinds.is_figure(node):
-            value = self._evaluator.value(node)
+            value = self._evaluator.unmerged.value(node)
             self._check_fixed(
                 value, node, context, f"average it with `E({node.span.text})`, or quantify over it"
             )
@@ -70,7 +70,7 @@ class Terms:
         shape = [len(axis) if number in numbers else 1 for number, axis in enumerate(names.axes)]
         chosen = np.ones((1,) * len(shape), dtype=bool)
         if domain.where:
-            event = self._evaluator.value(domain.where)
+            event = self._evaluator.unmerged.value(domain.where)
             inside = replace(context, fixing={**context.fixing, **dict.fromkeys(numbers, 0)})
             self._check_fixed(event, domain.where, inside, "`where` tests only parameters and fixed axes")
             chosen = event.known({axis: p for axis, p in context.fixing.items() if axis not in numbers})
@@ -95,7 +95,7 @@ class Terms:
                     node, self.expression(node.left, context), self.expression(node.right, context)
                 )
             case s.Choice():
-                event = self._evaluator.value(node.condition)
+                event = self._evaluator.unmerged.value(node.condition)
                 self._check_fixed(event, node.condition, context, "put the `if` inside `E(...)`")
                 branch = node.then if event.known(context.fixing).item() else node.otherwise
                 if branch in self._kinds.dormant:

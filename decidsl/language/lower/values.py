@@ -1,7 +1,8 @@
 """Evaluates values and events: whatever does not depend on the strategy."""
 
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -27,6 +28,11 @@ class Evaluator:
         self.names, self.values = names, values
         self._seen_values = seen_values  # whether a bin of `bins distinct` stands for the value seen in it
         self._known: dict[s.Node, Value] = {}
+
+    @cached_property
+    def unmerged(self) -> "Evaluator":
+        """The evaluator that has every label of each axis, whether or not a case has it."""
+        return Evaluator(replace(self.names, cells=None), self.values) if self.names.cells else self
 
     def value(self, node: s.Node) -> Value:
         node = self.names.plain(node)
@@ -92,7 +98,9 @@ class Evaluator:
         if word.text in names.numbers:
             return self._axis_value(names.numbers[word.text], word.span)
         found = self.values[word.text]
-        return found if isinstance(found, Value) else arrays.constant(found, names.dimensions)
+        if isinstance(found, Value):
+            return replace(found, numerators=names.in_cells(found.numerators, word.span))
+        return arrays.constant(found, names.dimensions)
 
     def _axis_value(self, number: int, span: Span) -> Value:
         axis, grid = self.names.axes[number], self.names.grid(number)

@@ -1,6 +1,7 @@
 """What each word of a spec stands for."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -8,12 +9,12 @@ from itertools import chain
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl import ceilings, numerals
 from decidsl.data.labels import unknown_label
-from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
+from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, Case
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Integers
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine
@@ -47,6 +48,18 @@ class Rows:
     place: Callable[[int, int], Place]  # of the first cell with that axis and position
 
 
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells that occur, of some observations. In an array they lie along the first of those axes."""
+
+    axis: Axis
+    positions: Mapping[int, Indices]  # for each of the axes, its label in each cell
+
+    @property
+    def along(self) -> int:
+        return min(self.positions)
+
+
 @dataclass(eq=False)
 class Names:
     """The names and labels in reach. In a task, the axes run: hidden, observations, decisions."""
@@ -59,6 +72,7 @@ class Names:
     computed: Set[int] = frozenset()  # the axes that will get more, from ranges or bins
     inferred: Set[int] = frozenset()  # the axes that will get any at all, from data
     doubtful: Set[str] = frozenset()  # the words that a faulty statement may have meant to declare
+    cells: Cells | None = None
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -84,9 +98,37 @@ class Names:
         """The position on that axis of each cell of an array."""
         if self.rows is not None:
             return self.rows.positions[number]
-        return np.arange(len(self.axes[number])).reshape(
-            [-1 if i == number else 1 for i in range(len(self.axes))]
+        if self.cells and number in self.merged:
+            return self.cells.positions[number].reshape(self.shape([number]))
+        return np.arange(len(self.axes[number])).reshape(self.shape([number]))
+
+    @property
+    def merged(self) -> Set[int]:
+        return self.cells.positions.keys() if self.cells else frozenset()
+
+    def held(self, numbers: Iterable[int]) -> dict[int, Axis]:
+        """The dimensions that these axes take in an array, and what lies along each."""
+        cells, merged = self.cells, self.merged
+        return dict(
+            (cells.along, cells.axis) if cells and n in merged else (n, self.axes[n]) for n in numbers
         )
+
+    def shape(self, numbers: Iterable[int]) -> list[int]:
+        held = self.held(numbers)
+        return [len(held[number]) if number in held else 1 for number in range(len(self.axes))]
+
+    def sliced(self, fixing: Fixing) -> Fixing:
+        """The fixed axes that an array can be cut down to. Merged ones have no dimension of their own."""
+        return {n: p for n, p in fixing.items() if n not in self.merged} if self.cells else fixing
+
+    def in_cells(self, array: Integers, at: Span) -> Integers:
+        """From an array with a dimension for each axis to one that lies along the cells."""
+        varying = [number for number, length in enumerate(array.shape) if length > 1]
+        if self.merged.isdisjoint(varying):
+            return array
+        ceilings.CELLS.check(math.prod(self.shape(varying)), at)
+        index = tuple(self.grid(number) if number in varying else 0 for number in range(array.ndim))
+        return np.asarray(array[index])
 
     def owners(self, label: str) -> list[int]:
         return [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]

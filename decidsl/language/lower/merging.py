@@ -1,0 +1,103 @@
+"""Axes that may be cut, and whose product is large, are held as one axis of the cells that occur."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import SpecError, error
+from decidsl.language.lower.parts import cases_of
+from decidsl.language.lower.sources import Sources
+from decidsl.language.resolve.names import Cells, Names
+from decidsl.language.resolve.resolver import Resolved
+from decidsl.language.resolve.statements import heading_of
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import Axis, CellLabels, size
+from decidsl.model.rationals import Indices
+
+_FEW_POINTS = 20_000  # a product up to this is quick to hold in full
+_SPARSE = 4  # and so is one with at most so many points for each case
+_KEY_BITS = 62  # a cell's key must fit in int64
+
+
+def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
+    """The names, with cells if they pay. Either way, X is within its limit."""
+    sound = [line for line in spec.lines if line not in spec.faulty]
+    observations = names.of_kind("observations")
+    last = [line for line in names.axis_lines if line.kind == "observations"][-1]
+    points = size([names.axes[number] for number in observations])
+    too_many = points > ceilings.POINTS.most
+    cuts = s.of_type(sound, s.CutsLine)
+    if cuts and (too_many or points > _FEW_POINTS):
+        numbers, lines = _counted_together(cuts[0], sound, names)
+        words = (word for trend in s.of_type(sound, s.TrendLine) for word in trend.axes)
+        beside = next((word for word in words if names.axis(word) not in numbers), None)
+        if len(numbers) > 1 and not beside:
+            names = _with_cells(numbers, lines, names, sources, needed=too_many)
+        elif too_many and len(cuts[0].axes) > 1:
+            raise _not_merged(cuts[0], beside if len(numbers) > 1 else None, names)
+    ceilings.POINTS.check(math.prod(names.shape(observations)), last.span)
+    return names
+
+
+def _counted_together(
+    cuts: s.CutsLine, lines: Sequence[s.Node], names: Names
+) -> tuple[list[int], list[s.SamplesLine]]:
+    """The named axes, with the largest product, that `samples` count jointly, and those statements."""
+    named = set(names.distinct_axes(cuts.axes))
+    groups: dict[frozenset[int], list[s.SamplesLine]] = {}
+    for line in s.of_type(lines, s.SamplesLine):
+        groups.setdefault(frozenset(names.distinct_axes(line.head.axes)), []).append(line)
+    for table in s.of_type(lines, s.TableLine):
+        if table.head.name.text == "p":  # a part that is a table has every cell
+            groups.pop(frozenset(names.distinct_axes(table.head.axes)), None)
+    found = [(sorted(left & named), own) for left, own in groups.items() if len(left & named) > 1]
+    return max(found, key=lambda pair: size([names.axes[number] for number in pair[0]]), default=([], []))
+
+
+def _with_cells(
+    numbers: Sequence[int], lines: Sequence[s.SamplesLine], names: Names, sources: Sources, *, needed: bool
+) -> Names:
+    """The choice rests on the number of cases, so the values of those held out play no part in it."""
+    axes = tuple(names.axes[number] for number in numbers)
+    samples = [cases_of(line, heading_of(line.head, names), names, sources) for line in lines]
+    if not needed and size(axes) <= max(_FEW_POINTS, _SPARSE * sum(map(len, samples))):
+        return names
+    columns = [np.concatenate([cases.positions(axis) for cases in samples]) for axis in axes]
+    examples, cell_of = distinct_rows(columns)
+    positions = tuple(column[examples] for column in columns)
+    name = ", ".join(axis.name for axis in axes)
+    axis = Axis(name, "observations", name, CellLabels(axes, positions), ordered=False)
+    ends = np.cumsum([len(cases) for cases in samples])
+    for line, cases, own in zip(lines, samples, np.split(cell_of, ends[:-1]), strict=True):
+        sources.in_cells[line] = replace(cases, located={axis: own})
+    return replace(names, cells=Cells(axis, dict(zip(numbers, positions, strict=True))))
+
+
+def distinct_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
+    """A row of each kind, sorted by the first column and then the next, and the kind of each row."""
+    keys = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        length = int(column.max(initial=0)) + 1
+        if (int(keys.max(initial=0)) * length).bit_length() > _KEY_BITS:
+            keys = np.unique(keys, return_inverse=True)[1].astype(np.int64)
+        keys = keys * length + column
+    distinct, kinds = np.unique(keys, return_inverse=True)
+    examples = np.empty(len(distinct), dtype=np.int64)
+    examples[kinds] = np.arange(len(keys))
+    return examples, kinds
+
+
+def _not_merged(cuts: s.CutsLine, ordered: s.Word | None, names: Names) -> SpecError:
+    named = names.listed(names.distinct_axes(cuts.axes))
+    most = f"X would have more than {ceilings.POINTS.most:,} observations"
+    if ordered:
+        message = f"{most}, as an order along `{ordered.text}` needs every cell of {named}"
+        hint = f"name `{ordered.text}` among the axes to cut and count it with them, or use fewer bins"
+        return error(ordered.span, message, hint)
+    message = f"{most}, as no `samples` counts {named} together"
+    joint = ", ".join(word.text for word in cuts.axes)
+    hint = f"with `samples p({joint} | ...)`, only the cells that occur are held; or use fewer bins"
+    return error(cuts.span, message, hint)
