@@ -199,9 +199,21 @@ def labels_at(axes: Sequence[Axis], point: int) -> tuple[str, ...]:
     return tuple(reversed(labels))
 
 
+class SharedLabel(str):
+    """A word that is a label of several axes, so that it does not say which is meant."""
+
+
+def labelled(axis: Axis, position: int, axes: Sequence[Axis]) -> tuple[str, str]:
+    """One member of a case, for a task that has these axes."""
+    label = axis.labels[position]
+    others = (other for other in axes if other.name != axis.name and other.kind != "decisions")
+    shared = label[:1].isalpha() and any(not other.is_scale and label in other.positions for other in others)
+    return axis.name, SharedLabel(label) if shared else label
+
+
 def case_text(case: Case) -> str:
-    """`ill, site = 2`: a word speaks for itself, and a number needs its axis."""
-    words = [label for _, label in case]
+    """`ill, site = 2`: a word speaks for itself, and a number or a shared word needs its axis."""
+    words = [label for _, label in case if not isinstance(label, SharedLabel)]
     return ", ".join(
         label if label[:1].isalpha() and words.count(label) == 1 else f"{axis} = {label}"
         for axis, label in case

@@ -1,12 +1,13 @@
 """Where a task's tables come from, as far as a reader of the answer or a promise must know."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
 
 from decidsl.diagnostics import Source
 from decidsl.model.axes import Axis
+from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers
 
 MANTISSA = 64  # the bits that a law's irrational probabilities are rounded to
@@ -49,3 +50,7 @@ class Provenance:
     rounded: tuple[RoundedLaw, ...]
     inferred: frozenset[str]  # the axes whose labels come from the data
     samples: tuple[Sample, ...]  # only if a limit has confidence
+    # The measures of each of these terms, in the proportions of its weights, mix to p(x | condition).
+    conditions: Mapping[Expression, str] = field(default_factory=dict)
+    weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
+    law_arguments: frozenset[str] = frozenset()  # the axes that a law depends on

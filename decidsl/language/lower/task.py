@@ -86,6 +86,7 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
             network,
             sources,
             parts if any(limit.confidence for limit in limits) else {},
+            terms,
         ),
         None if randomized else shape,
     )
@@ -116,7 +117,12 @@ def _network(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Ne
 
 
 def _provenance(
-    spec: Resolved, values: Values, network: Network, sources: Sources, parts: Mapping[s.Node, Part]
+    spec: Resolved,
+    values: Values,
+    network: Network,
+    sources: Sources,
+    parts: Mapping[s.Node, Part],
+    terms: Terms,
 ) -> Provenance:
     names, lines = network.names, spec.lines
     notes = [*network.independence(), *sources.notes.values()]
@@ -138,6 +144,8 @@ def _provenance(
             name = names.axes[number].name
             spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *line.missing)))
     params = {name: value for name in names.defined if isinstance(value := values.get(name), Fraction)}
+    laws = {line.span for line in s.of_type(lines, s.LawLine)}
+    by_law = [each for each in network.distributions if each.span in laws]
     return Provenance(
         spec.source,
         params,
@@ -148,6 +156,11 @@ def _provenance(
         tuple(rounded),
         inferred,
         tuple(filter(None, samples)),
+        conditions=terms.conditions,
+        weight_columns=tuple(
+            dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
+        ),
+        law_arguments=frozenset(names.axes[a].name for each in by_law for a in each.parents),
     )
 
 

@@ -12,6 +12,7 @@ from decidsl import ceilings
 from decidsl.diagnostics import Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.events import condition_of
 from decidsl.language.lower.probability import Mean, Probabilities
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
@@ -39,6 +40,7 @@ class Terms:
         self._known: dict[Hashable, Expression] = {}
         self._kinds = kinds
         self._means: dict[Expression, Mean] = {}
+        self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
 
     def expression(self, node: s.Node, context: Context) -> Expression:
         if not self._kinds.is_figure(node):
@@ -133,7 +135,12 @@ class Terms:
             quantity = self._evaluator.value(first)
             conditions = (node.condition,) if node.condition else ()
             inside = replace(context, conditions=(*context.conditions, *conditions))
-            return self._mean(quantity, first.span.text, node.span, inside)
+            mean = self._mean(quantity, first.span.text, node.span, inside)
+            if len(mean.weights) > 1:
+                events = first, *inside.conditions
+                if (condition := condition_of(events, context.fixing, self._evaluator)) is not None:
+                    self.conditions[mean] = condition
+            return mean
         pieces = [self.expression(argument, context) for argument in arguments]
         titles = [argument.span.text for argument in arguments]
         if name == "least":

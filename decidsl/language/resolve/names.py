@@ -13,7 +13,7 @@ from decidsl import ceilings, numerals
 from decidsl.data.labels import unknown_label
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import Axis, Case
+from decidsl.model.axes import Axis, Case, labelled
 from decidsl.model.rationals import Indices, Integers
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
@@ -230,9 +230,7 @@ class Names:
         return error(word.span, f"there is no name or label `{word.text}`", hint)
 
     def case(self, fixing: Fixing) -> Case:
-        return tuple(
-            (self.axes[n].name, self.axes[n].labels[position]) for n, position in sorted(fixing.items())
-        )
+        return tuple(labelled(self.axes[n], position, self.axes) for n, position in sorted(fixing.items()))
 
     def case_text(self, fixing: Fixing) -> str:
         return ", ".join(f"{axis} = {label}" for axis, label in self.case(fixing))
