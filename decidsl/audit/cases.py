@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from decidsl.diagnostics import Span, SpecError
 from decidsl.language.compiler import Compiled, Inputs
@@ -11,6 +12,11 @@ from decidsl.model.spaces import AtMostCuts
 
 
 def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
+    """A rule's likelihoods stay those of the spec's own tables."""
+    return replace(_recounted(compile, inputs, cases), on_own_cases=partial(compile, inputs))
+
+
+def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
     """An axis that still has `least` has one value in each of its bins."""
     compiled = compile(replace(inputs, new_cases=cases))
     task, names = compiled.task, compiled.names

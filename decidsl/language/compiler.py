@@ -1,16 +1,19 @@
 """The passes in order: a spec's statements are resolved, then lowered to its exact task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 
-import numpy as np
-
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
+from decidsl import ceilings
+from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError
 from decidsl.language.inputs import Inputs
+from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
+from decidsl.language.lower.densities import Densities, carried_over, is_density
+from decidsl.language.lower.network import Network
+from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
 from decidsl.language.lower.task import lower
 from decidsl.language.lower.values import Evaluator, Values
@@ -19,7 +22,7 @@ from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import normalised
-from decidsl.language.syntax.parser import parse_expression, parse_labels
+from decidsl.language.syntax.parser import parse_labels, parse_rule
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
@@ -30,9 +33,11 @@ __all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_valu
 class Compiled:
     task: Task
     warnings: tuple[Diagnostic, ...]
+    network: Network
     names: Names
     values: Values
     lines: Sequence[s.Node]
+    on_own_cases: "Callable[[], Compiled] | None" = None  # if this is on new cases
 
 
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
@@ -59,35 +64,23 @@ def with_lots(compiled: Compiled) -> Compiled:
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:
     """The decision at each point of X under `if EVENT then LABEL else LABEL`."""
-    names, source = compiled.names, normalised("--rule", text)
-    evaluator, kinds = Evaluator(names, compiled.values, seen_values=True), Kinds(names)
-    observations = names.of_kind("observations")
-    shape = names.shape(observations)
+    names, source, faults = compiled.names, normalised("--rule", text), Faults()
+    with faults.gather(span := Span(source, 0, len(source.text))):
+        rule = parse_rule(source)
+        calls = [node for node in s.of_type(list(s.within(rule)), s.Call) if is_density(node, names)]
 
-    def decisions(node: s.Node) -> Indices:
-        if isinstance(node, s.Brackets):
-            return decisions(node.inner)
-        if not isinstance(node, s.Choice):
-            if isinstance(node, s.Decide):
-                node = node.label
-            elif not isinstance(node, s.Atom):
-                if (number := _literal(node)) is None:
-                    hint = "a rule is `if EVENT then LABEL else LABEL`"
-                    raise error(node.span, f"`{node.span.text}` is not a decision", hint)
-                node = s.Text(node.span, numerals.exact(number))
-            return np.array(names.position(len(names.axes) - 1, node), dtype=np.int32)
-        kinds.require(node.condition, Need.EVENT)
-        event = evaluator.value(node.condition)
-        if unseen := sorted(event.axes.difference(observations)):
-            hint = f"the observations are {names.listed(observations)}"
-            raise error(node.condition.span, f"a rule cannot see {names.listed(unseen)}", hint)
-        return np.where(event.known({}), decisions(node.then), decisions(node.otherwise))
+        @cache
+        def densities() -> Densities:
+            own = compiled.on_own_cases() if compiled.on_own_cases else compiled
+            return Densities(own.network, own.values, calls, span)
 
-    faults = Faults()
-    with faults.gather(Span(source, 0, len(source.text))):
-        choice = decisions(parse_expression(source))
+        def density(call: s.Call) -> Value:
+            value, own = densities().value(call), densities().names
+            return carried_over(value, own, names, call.span) if compiled.on_own_cases else value
+
+        choice = decisions(rule, RuleEvaluator(names, compiled.values, density), compiled.task.possible)
     faults.stop_if_any()
-    return np.broadcast_to(choice, shape).flatten()
+    return choice
 
 
 def parameter_values(name: str, text: str) -> list[Fraction]:
@@ -102,15 +95,3 @@ def parameter_values(name: str, text: str) -> list[Fraction]:
             values += numbers_of(item, evaluator, ceilings.SWEEP, len(values)).fractions()
     faults.stop_if_any()
     return values
-
-
-def _literal(node: s.Node) -> Fraction | None:
-    """The value of a label such as `-1` or `1/2`, which a rule's grammar reads as arithmetic."""
-    match node:
-        case s.Number():
-            return node.value
-        case s.Sum(terms=((-1, s.Number(value=value)),)):
-            return -value
-        case s.Operation(operator="/", right=s.Number(value=bottom)) if bottom:
-            return (top := _literal(node.left)) and top / bottom
-    return None

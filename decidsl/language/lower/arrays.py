@@ -31,10 +31,12 @@ class Gap:
 
     span: Span
     missing_axis: str | None = None  # else it divides by zero
+    hint: str | None = None
 
     def error(self) -> SpecError:
         if self.missing_axis is None:
-            return error(self.span, "this divides by zero")
+            what = "zero by zero, or compares two infinite ratios" if self.hint else "by zero"
+            return error(self.span, f"this divides {what}", self.hint)
         hint = f"give it one: `if {self.missing_axis} = missing then 0 else {self.missing_axis}`"
         return error(self.span, f"`{self.missing_axis}` has no value where it is missing", hint)
 

@@ -1,10 +1,10 @@
 """From the sound statements of a spec, and its complete axes, to its exact task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 
 from decidsl.data.laws import LAWS
-from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError, diagnostic
+from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import (
@@ -21,7 +21,7 @@ from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, 
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
-from decidsl.language.resolve.names import name_of, noun
+from decidsl.language.lower.warnings import steps_of_one, unused
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
@@ -31,7 +31,9 @@ from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Figure, Limit, Objective, Task
 
 
-def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task, tuple[Diagnostic, ...]]:
+def lower(
+    spec: Resolved, evaluator: Evaluator, sources: Sources
+) -> tuple[Task, tuple[Diagnostic, ...], Network]:
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
     names, inputs, faults = evaluator.names, sources.inputs, Faults()
     sound = [line for line in spec.lines if line not in spec.faulty]
@@ -90,8 +92,11 @@ def lower(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Task,
         ),
         None if randomized else shape,
     )
-    warnings = sorted([*goals.warnings, *_unused(probabilities)], key=lambda warning: warning.line)
-    return task, (*sources.warnings, *warnings)
+    warnings = sorted(
+        [*goals.warnings, *unused(probabilities), *steps_of_one(sound, evaluator)],
+        key=lambda warning: warning.line,
+    )
+    return task, (*sources.warnings, *warnings), network
 
 
 def _network(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
@@ -162,15 +167,3 @@ def _provenance(
         ),
         law_arguments=frozenset(names.axes[a].name for each in by_law for a in each.parents),
     )
-
-
-def _unused(probabilities: Probabilities) -> Iterator[Diagnostic]:
-    names = probabilities.network.names
-    for name, line in names.defined.items():
-        if name not in names.used and not isinstance(line, s.AxisLine):
-            message = f"`{name}` is {noun(line)} that is never used"
-            yield diagnostic(name_of(line).span, "warning", message, "use it, or remove it")
-    for each in probabilities.network.distributions:
-        if each not in probabilities.used:
-            message = f"the distribution of {names.listed(sorted(each.left))} is never used"
-            yield diagnostic(each.span, "warning", message, "use it, or remove it")

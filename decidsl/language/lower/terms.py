@@ -191,7 +191,7 @@ class Terms:
         pins: dict[int, int] = {}
         events: list[Value] = []
         texts = [text] if quantity.axes & self._probabilities.network.observations else []
-        for conjunct in self._conjuncts(context.conditions):
+        for conjunct in self.conjuncts(context.conditions):
             pin = self._evaluator.pin(conjunct)
             if pin is None or pin[0] == self._names.decisions:
                 events.append(self._evaluator.value(conjunct))
@@ -207,7 +207,7 @@ class Terms:
         self._means[expression] = mean
         return expression
 
-    def _conjuncts(self, conditions: Sequence[s.Node]) -> list[s.Node]:
+    def conjuncts(self, conditions: Sequence[s.Node]) -> list[s.Node]:
         found: dict[s.Node, bool] = {}
         rest = list(reversed(conditions))
         while rest:

@@ -33,13 +33,26 @@ def parse(source: Source) -> tuple[s.Node, ...]:
     return tuple(lines)
 
 
-def parse_expression(source: Source) -> s.Node:
-    node: s.Node = _parse_all(source, "expression")
+def parse_rule(source: Source) -> s.Node:
+    """Answers write `0.3 p(x | a)`, which is read as a product unless it stands in a divisor or a power."""
+    products: list[Token] = []
+    for token in _tokens(source):
+        if token == "(" and products[-1:] == ["p"] and _ends_in_factor(products[-6:-1]):
+            products.insert(-1, Token.new_borrow_pos("TIMES", "*", products[-1]))
+        products.append(token)
+    node: s.Node = _parse(Span(source, 0, len(source.text)), products, "expression")
     return node
 
 
+def _ends_in_factor(tokens: Sequence[Token]) -> bool:
+    shape = "".join(
+        "n" if token.type == "NUMBER" else token if token in ("/", "^") else " " for token in tokens
+    )
+    return re.search(r"(^| )n(/n)?$", shape) is not None
+
+
 def parse_labels(source: Source) -> tuple[s.Node, ...]:
-    items: tuple[s.Node, ...] = _parse_all(source, "labels")[0]
+    items: tuple[s.Node, ...] = _parse(Span(source, 0, len(source.text)), _tokens(source), "labels")[0]
     return items
 
 
@@ -81,9 +94,8 @@ def _broken(span: Span, tokens: Sequence[Token], fault: SpecError) -> s.Broken:
     return s.Broken(span, fault, tokens[0].value if alone else "", words, alone and ":" in tokens)
 
 
-def _parse_all(source: Source, rule: str) -> Any:
-    tokens = [token for token in lexer.scan(source.text) if token.type not in lexer.BLANKS]
-    return _parse(Span(source, 0, len(source.text)), tokens, rule)
+def _tokens(source: Source) -> list[Token]:
+    return [token for token in lexer.scan(source.text) if token.type not in lexer.BLANKS]
 
 
 def _parse(span: Span, tokens: Sequence[Token], rule: str) -> Any:
@@ -180,6 +192,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     def _conjunction(self, span: Span, *operands: s.Node) -> s.Node:
         return s.Logic(span, "and", operands)
+
+    _conditions = _conjunction  # a comma in a condition is `and`
 
     def _negated(self, span: Span, operand: s.Node) -> s.Node:
         return s.Logic(span, "not", (operand,))

@@ -1,0 +1,123 @@
+"""A rule as a line of text, `if EVENT then LABEL else LABEL`, to its decision at each point of X."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial, reduce
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.diagnostics import error
+from decidsl.language.lower import quotients
+from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.densities import is_density
+from decidsl.language.lower.quotients import Quotient
+from decidsl.language.lower.values import Evaluator, Values
+from decidsl.language.resolve.kinds import Kinds, Need, Operands
+from decidsl.language.resolve.names import Names
+from decidsl.language.syntax import tree as s
+from decidsl.model.rationals import Indices, Mask
+
+_UNDECIDED = -1
+
+
+def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
+    """It is -1 at a point that cannot occur, if the rule divides by zero there."""
+    names, kinds = evaluator.names, _RuleKinds(evaluator.names)
+    observations = names.of_kind("observations")
+
+    def decide(node: s.Node, reached: Mask) -> Indices:
+        if isinstance(node, s.Brackets):
+            return decide(node.inner, reached)
+        if not isinstance(node, s.Choice):
+            return np.array(names.position(len(names.axes) - 1, _label(node)), dtype=np.int32)
+        kinds.require(node.condition, Need.EVENT)
+        event = evaluator.value(node.condition)
+        if unseen := sorted(event.axes.difference(observations)):
+            hint = f"the observations are {names.listed(observations)}"
+            raise error(node.condition.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        holds = event.numerators
+        choice = np.where(holds, decide(node.then, reached & holds), decide(node.otherwise, reached & ~holds))
+        for gap, where in event.gaps.items():
+            if (where & reached).any():
+                raise gap.error()
+            choice = np.where(where, _UNDECIDED, choice)
+        return choice
+
+    shape = names.shape(observations)
+    return np.broadcast_to(decide(rule, possible.reshape(shape)), shape).flatten()
+
+
+class _RuleKinds(Kinds):
+    def _case(self, node: s.Node) -> Operands:
+        return iter(()) if is_density(node, self.names) else super()._case(node)
+
+
+class RuleEvaluator(Evaluator):
+    """It also compares likelihoods, and a bin of `bins distinct` stands for the value seen in it."""
+
+    def __init__(self, names: Names, values: Values, density: Callable[[s.Call], Value]) -> None:
+        super().__init__(names, values, seen_values=True)
+        self._density = density
+
+    def _comparison(self, node: s.Comparison) -> Value:
+        if not self._has_density(node):
+            return super()._comparison(node)
+        return quotients.compare(
+            self._quotient(node.left), node.operator, self._quotient(node.right), node.span
+        )
+
+    def _call(self, node: s.Call) -> Value:
+        return self._density(node) if is_density(node, self.names) else super()._call(node)
+
+    def _has_density(self, node: s.Node) -> bool:
+        return any(is_density(inner, self.names) for inner in s.within(node))
+
+    def _quotient(self, node: s.Node) -> Quotient:
+        node, span = self.names.plain(node), node.span
+        if is_density(node, self.names) or not self._has_density(node):
+            return quotients.whole(self.value(node))
+        match node:
+            case s.Sum(terms=terms):
+                signed = (
+                    self._quotient(t) if sign > 0 else quotients.negate(self._quotient(t))
+                    for sign, t in terms
+                )
+                return reduce(partial(quotients.add, span=span), signed)
+            case s.Operation(operator="^"):
+                return quotients.power(self._quotient(node.left), self.number(node.right), span)
+            case s.Operation(operator=sign):
+                right = self._quotient(node.right)
+                right = right if sign == "*" else quotients.inverse(right, span)
+                return quotients.times(self._quotient(node.left), right, span)
+            case s.Choice():
+                branches = self._quotient(node.then), self._quotient(node.otherwise)
+                return quotients.choose(self.value(node.condition), *branches, span)
+        assert isinstance(node, s.Call)
+        pieces, larger = list(map(self._quotient, node.arguments)), partial(quotients.larger, span=span)
+        if node.name.text == "min":
+            return quotients.negate(reduce(larger, map(quotients.negate, pieces)))
+        return reduce(larger, pieces if node.name.text == "max" else [*pieces, quotients.negate(pieces[0])])
+
+
+def _label(node: s.Node) -> s.Atom:
+    if isinstance(node, s.Decide):
+        return node.label
+    if isinstance(node, s.Atom):
+        return node
+    if (number := _literal(node)) is None:
+        hint = "a rule is `if EVENT then LABEL else LABEL`"
+        raise error(node.span, f"`{node.span.text}` is not a decision", hint)
+    return s.Text(node.span, numerals.exact(number))
+
+
+def _literal(node: s.Node) -> Fraction | None:
+    """The value of a label such as `-1` or `1/2`, which a rule's grammar reads as arithmetic."""
+    match node:
+        case s.Number():
+            return node.value
+        case s.Sum(terms=((-1, s.Number(value=value)),)):
+            return -value
+        case s.Operation(operator="/", right=s.Number(value=bottom)) if bottom:
+            return (top := _literal(node.left)) and top / bottom
+    return None
