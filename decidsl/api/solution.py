@@ -95,6 +95,12 @@ class Solution:
         """The strategy on its own, to save and to apply to new cases."""
         return Rule(lookup_of(self._task, self._strategy), self._digest)
 
+    def working(self) -> str:
+        """The answer as a course would work it, which `decidsl solve --working` adds."""
+        from decidsl.render.working import working_text
+
+        return working_text(self._task, self._answer)
+
     def certificate(self) -> Certificate:
         """The proof of this answer, which `verify` checks."""
         if not self._answer.proofs:

@@ -2,9 +2,10 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
+from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -16,6 +17,7 @@ from decidsl.render.listing import listing
 from decidsl.render.notation import notation
 from decidsl.render.sweeps import Point, sweep_table
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
+from decidsl.render.working import Section, working_sections
 from decidsl.text.claims import check_against_spec, claims, spec_name
 from decidsl.text.sentences import headline, paragraphs
 from decidsl.text.sweeps import params_text
@@ -47,6 +49,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
             for picture in pictures(task, answer, explanation)
         ],
         notation=notation(task),
+        working=[(section.title, list(_blocks(section))) for section in working_sections(task, answer)],
         listing=listing(task.provenance.source.text),
         check=check_against_spec(task) if answer.proofs else None,
         digest=digest,
@@ -88,6 +91,14 @@ def _passage(sentences: Sequence[str]) -> Passage:
         else:
             passage.append((sentence, []))
     return passage
+
+
+def _blocks(section: Section) -> Iterator[Table | Passage]:
+    for _, blocks in groupby(section.blocks, key=lambda block: isinstance(block, str)):
+        own = list(blocks)
+        yield from (block for block in own if isinstance(block, Table))
+        if sentences := [block for block in own if isinstance(block, str)]:
+            yield _passage(sentences)
 
 
 def _prose(sentence: str) -> Markup:

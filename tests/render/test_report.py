@@ -52,10 +52,18 @@ def test_the_page_is_whole_and_stands_alone(tmp_path):
     assert NP in page.text
     assert str(SPECS) not in page.text
     assert "It reaches error(male) = 0.1. No partition that keeps the limit does better." in page.text
-    assert (page.tags.count("table"), page.tags.count("img")) == (4, 3)
+    assert (page.tags.count("table"), page.tags.count("img")) == (11, 3)
     assert not {"script", "link", "iframe"} & set(page.tags)
     assert all(value.startswith("data:") for name, value in page.attributes if name in ("src", "href"))
     assert not re.search(r"url\(|@import", page.text)
+
+
+def test_the_page_has_the_working(tmp_path):
+    solution = decidsl.load(SPECS / "neyman_pearson.dec").solve(randomized=True)
+    printed = re.sub(r"(?m)^\d\. |^  \((.*)\)$", r"\1", solution.working()).replace("`", "")
+    caption = "the ranks that get each decision"  # a page has it before the rows
+    on_page, in_text = (text.replace(caption, "") for text in (page_of(solution, tmp_path).text, printed))
+    assert "".join(in_text.split()) in "".join(on_page.split())
 
 
 def test_users_text_stays_text(tmp_path):

@@ -16,6 +16,9 @@ from decidsl.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, wa
 @options.randomized
 @options.time_limit
 @options.gap
+@click.option(
+    "--working", "by_hand", is_flag=True, help="Also print the solution as one would work it by hand."
+)
 @click.option("--certificate", type=FILE, metavar="FILE", help="Write the proof, for `verify`.")
 @click.option("--save", type=FILE, metavar="RULE.json", help="Write the rule, for `apply` and `evaluate`.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Write a page for a reviewer.")
@@ -27,6 +30,7 @@ def solve(
     randomized: bool,
     time_limit: float,
     gap: str | None,
+    by_hand: bool,
     certificate: Path | None,
     save: Path | None,
     report: Path | None,
@@ -41,7 +45,12 @@ def solve(
         task, answer = pipeline.solve(spec, arguments.settings(time_limit, gap, watcher), seed)
     solution = Solution(task, answer, seed)
     try:
-        show_json(solution.to_dict()) if as_json else click.echo(solution)
+        if as_json:
+            show_json(solution.to_dict() | ({"working": solution.working()} if by_hand else {}))
+        else:
+            click.echo(solution)
+            if by_hand:
+                click.echo(f"\n{solution.working()}")
     finally:  # a reader that has gone must not cost the files
         if certificate and answer.proofs:
             solution.certificate().save(certificate)
