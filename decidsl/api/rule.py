@@ -1,12 +1,13 @@
 """A strategy in use: saved, read back and applied, with no solver and no training data."""
 
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from decidsl import files
-from decidsl.diagnostics import listed
+from decidsl.diagnostics import Place, listed
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.stored import SavedRule, read_rule, rule_json
 from decidsl.text.lookup import rule_text
@@ -29,23 +30,29 @@ class Rule:
         names = listed([axis.name for axis in self._lookup.observations])
         return f"<rule that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
 
-    def predict(self, rows: Any, *, seed: int = 0) -> Any:
-        """Each row's decision, or a null where it has none. `seed` fixes the lots.
+    def predict(self, rows: Any, *, seed: int = 0, key: str | None = None, typed: bool = False) -> Any:
+        """Each row's decision, or a null where it has none. `seed` and the column `key` fix the lots.
 
-        A pandas or polars frame gives that library's Series, and any other table a list.
+        A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
+        numeric labels come back as numbers.
         """
-        from decidsl.data.frames import frame_sheet, is_polars
-        from decidsl.rules.rows import DECISION, decide
+        from decidsl.data.frames import frame_sheet
+        from decidsl.rules.rows import by_position, decide
+        from decidsl.rules.series import series_like
 
-        sheet = frame_sheet("rows", rows, [axis.column for axis in self._lookup.observations])
-        decisions = decide(self._lookup, sheet, seed).labels(list(self._lookup.decisions))
-        if is_polars(rows, "DataFrame", "LazyFrame", "Series"):
-            import polars
+        columns = [axis.column for axis in self._lookup.observations]
+        sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
+        decided = decide(self._lookup, sheet, seed, key)
+        if decided.by_position:
+            hint = "pass `key=`, naming a column that identifies each case"
+            warnings.warn(f"{by_position(decided)}: {hint}", stacklevel=2)
+        return series_like(rows, decided, self._lookup.decisions, typed=typed)
 
-            return polars.Series(DECISION, decisions)
-        if hasattr(rows, "iloc"):
-            return decisions.to_pandas().set_axis(rows.index).rename(DECISION)
-        return decisions.to_pylist()
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """One `CASE` expression, which is NULL where there is no decision."""
+        from decidsl.rules.sql import rule_sql
+
+        return rule_sql(self._lookup, dialect, Place("<rule>"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the rule as JSON, for `load_rule` and `decidsl apply`."""

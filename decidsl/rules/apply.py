@@ -16,7 +16,7 @@ from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
 from decidsl.rules.lookup import NO_DECISION, Lookup
-from decidsl.rules.rows import DECISION, Decided, column_of, decide
+from decidsl.rules.rows import DECISION, Decided, by_position, column_of, decide
 
 _BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
@@ -28,16 +28,20 @@ class Applied:
     warnings: tuple[Diagnostic, ...]
 
 
-def apply_rule(lookup: Lookup, data: Path, seed: int) -> Applied:
+def apply_rule(lookup: Lookup, data: Path, seed: int, key: str | None = None) -> Applied:
     names = [name for axis in lookup.observations for name in (axis.column, axis.name)]
-    sheet = read_sheet(data, names, Place(str(data)))
+    sheet = read_sheet(data, names if key is None else [*names, key], Place(str(data)))
     if (taken := sheet.find(DECISION)) is not None:
         message = f"there is already a column `{sheet.header[taken]}`"
         raise error(sheet.place(sheet.header_row, taken), message, "rename or remove it")
-    decided = decide(lookup, sheet, seed)
+    decided = decide(lookup, sheet, seed, key)
     csv = _csv(sheet, decided.labels(list(map(inert, lookup.decisions))))
     undecided = int((decided.decisions == NO_DECISION).sum())
-    return Applied(csv, undecided, (*sheet.warnings, *_warnings(lookup, sheet, decided)))
+    warnings = [*sheet.warnings, *_warnings(lookup, sheet, decided)]
+    if decided.by_position:
+        hint = "add `--key COLUMN`, naming a column that identifies each case"
+        warnings.append(diagnostic(Place(sheet.name), "warning", by_position(decided), hint))
+    return Applied(csv, undecided, tuple(warnings))
 
 
 def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:

@@ -1,8 +1,10 @@
 """Draws lots: the same for the same seed, and with exactly the stated chances."""
 
+import hashlib
 import math
 import random
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -14,26 +16,34 @@ _BITS = 63
 _STREAM = 1  # keeps these draws apart from the coins that split cases under the same seed
 
 
-def drawn(strategy: Strategy, choices: Indices, seed: int) -> Indices:
-    """The choices with each lot drawn. A row's draw rests on the seed and its own number alone."""
+def drawn(strategy: Strategy, choices: Indices, seed: int, keys: Sequence[str] | None = None) -> Indices:
+    """The choices with each lot drawn. `keys` has one for each row that is decided by lot.
+
+    A row's draw rests on the seed and its key alone, or else on the seed and its own number.
+    """
     rows = np.flatnonzero(choices >= strategy.decisions)
     if not len(rows):
         return choices
-    words = np.random.PCG64([abs(seed), _STREAM]).random_raw(len(choices)) >> (64 - _BITS)
-    rows = rows[np.argsort(choices[rows])]
-    decisions = choices.copy()
-    for own in np.split(rows, np.flatnonzero(np.diff(choices[rows])) + 1):
-        decisions[own] = _outcomes(strategy.lot(choices[own[0]]), words[own], own, seed)
+    if keys is None:
+        names, words = rows, np.random.PCG64([abs(seed), _STREAM]).random_raw(len(choices))[rows]
+    else:
+        texts = (f"{seed} {key}".encode(errors="surrogatepass") for key in keys)
+        digests = b"".join(hashlib.sha256(text).digest()[:8] for text in texts)
+        names, words = np.array(keys, dtype=object), np.frombuffer(digests, dtype=">u8").astype(np.uint64)
+    lots, starts = choices[rows], words >> (64 - _BITS)
+    order, decisions = np.argsort(lots), choices.copy()
+    for own in np.split(order, np.flatnonzero(np.diff(lots[order])) + 1):
+        decisions[rows[own]] = _outcomes(strategy.lot(lots[own[0]]), starts[own], names[own], seed)
     return decisions
 
 
-def _outcomes(lot: Lot, words: Integers, rows: Indices, seed: int) -> Indices:
+def _outcomes(lot: Lot, words: Integers, names: Integers, seed: int) -> Indices:
     """Each word is the start of a uniform number in [0, 1). More of it is drawn only if that matters."""
     common = math.lcm(*(chance.denominator for chance in lot))
     ends = [int(end * common) << _BITS for end in accumulate(lot)]
     floors = np.array([end // common for end in ends], dtype=np.uint64)
     outcomes = np.searchsorted(floors, words)
     for i in np.flatnonzero(floors[outcomes] == words).tolist():
-        rest = random.Random(f"{seed} {rows[i]}").randrange(common)
+        rest = random.Random(f"{seed} {names[i]}").randrange(common)
         outcomes[i] = bisect_right(ends, int(words[i]) * common + rest)
     return outcomes

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from decidsl.data.cells import positions
+from decidsl.data.cells import place_of, positions
 from decidsl.data.columns import distinct
-from decidsl.data.labels import UNKNOWN, spellings
+from decidsl.data.labels import UNKNOWN, spellings, tidy
 from decidsl.data.sheet import Sheet
-from decidsl.model.axes import Axis
-from decidsl.model.rationals import Indices
+from decidsl.diagnostics import counted, error
+from decidsl.model.axes import Axis, canonical
+from decidsl.model.rationals import Indices, Mask
 from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.lots import drawn
 from decidsl.rules.stretches import stretch_of
@@ -22,13 +23,29 @@ DECISION = "decision"
 class Decided:
     decisions: Indices  # by row; may be `NO_DECISION`
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
+    by_position: int  # how many rows had their lot drawn without a key
 
     def labels(self, labels: list[str]) -> pa.Array:
         """The decisions in those words, and null where there is none."""
         return pa.array([None, *labels], pa.large_string()).take(self.decisions - NO_DECISION)
 
 
-def decide(lookup: Lookup, sheet: Sheet, seed: int) -> Decided:
+def decide(lookup: Lookup, sheet: Sheet, seed: int, key: str | None = None) -> Decided:
+    choices, strays = choices_of(lookup, sheet)
+    by_lot = choices >= len(lookup.decisions)
+    keys = None if key is None else _keys(sheet, key, by_lot)
+    return Decided(drawn(lookup.strategy, choices, seed, keys), strays, int(by_lot.sum()) * (key is None))
+
+
+def by_position(decided: Decided) -> str:
+    return (
+        f"{counted(decided.by_position, 'row')} drew a lot by position, "
+        "so rows that come one at a time would all draw the same"
+    )
+
+
+def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
+    """Each row's choice, which may be a lot, and `Decided.strays`."""
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(lookup.observations):
@@ -38,7 +55,18 @@ def decide(lookup: Lookup, sheet: Sheet, seed: int) -> Decided:
         points += np.maximum(found, 0)
     choices = lookup.strategy.choice[points]
     choices[(strays != UNKNOWN) | (choices == NO_DECISION)] = lookup.fallback
-    return Decided(drawn(lookup.strategy, choices, seed), strays)
+    return choices, strays
+
+
+def _keys(sheet: Sheet, key: str, by_lot: Mask) -> list[str]:
+    """With one spelling for each number, so that a file and a frame draw alike."""
+    column = sheet.column(key)
+    texts, codes = distinct(sheet.cells[column].filter(pa.array(by_lot)))
+    keys = [text if text.isdigit() else canonical(tidy(text)) for text in texts]
+    if "" in keys:
+        row = int(np.flatnonzero(by_lot)[np.array([not own for own in keys])[codes].argmax()])
+        raise error(place_of(sheet, row, column), "this row is decided by lot, and its key is missing")
+    return [keys[code] for code in codes.tolist()]
 
 
 def column_of(sheet: Sheet, axis: Axis) -> int:

@@ -1,0 +1,53 @@
+"""Decisions in the kind of container that their rows came in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from decidsl import numerals
+from decidsl.data.frames import is_polars
+from decidsl.rules.lookup import NO_DECISION
+from decidsl.rules.rows import DECISION, Decided
+
+
+def series_like(rows: Any, decided: Decided, labels: Sequence[str], *, typed: bool) -> Any:
+    """Its type rests on the rule's labels alone, so that every batch has the same."""
+    values = [_number(label) if typed else label for label in labels]
+    kinds, places = set(map(type, values)), decided.decisions - NO_DECISION
+    long = any(isinstance(value, int) and value.bit_length() > 53 for value in values)
+    if long or (str in kinds and len(kinds) > 1):  # Arrow has no type for these
+        return _objects_like(rows, np.array([None, *values], dtype=object)[places].tolist())
+    decisions = pa.array([None, *values], pa.large_string() if str in kinds else None).take(places)
+    if _is_polars(rows):
+        import polars
+
+        return polars.Series(DECISION, decisions)
+    if hasattr(rows, "iloc"):
+        import pandas
+
+        series = decisions.to_pandas(types_mapper={pa.int64(): pandas.Int64Dtype()}.get)
+        return series.set_axis(rows.index).rename(DECISION)
+    return decisions.to_pylist()
+
+
+def _objects_like(rows: Any, decisions: list[object]) -> Any:
+    if _is_polars(rows):
+        import polars
+
+        return polars.Series(DECISION, decisions, dtype=polars.Object)
+    if hasattr(rows, "iloc"):
+        import pandas
+
+        return pandas.Series(decisions, rows.index, dtype=object, name=DECISION)
+    return decisions
+
+
+def _is_polars(rows: Any) -> bool:
+    return is_polars(rows, "DataFrame", "LazyFrame", "Series")
+
+
+def _number(label: str) -> int | float | str:
+    value = numerals.label_value(label)
+    return label if value is None else int(value) if value.denominator == 1 else numerals.to_float(value)
