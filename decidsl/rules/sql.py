@@ -161,7 +161,7 @@ class _Writer:
         return exp.or_(*tests, copy=False)
 
     def _literals(self, *values: float) -> list[exp.Expr]:
-        """SQLite may misread a decimal that lies nearly midway between two doubles, so that gets both forms."""
+        """SQLite may misread a decimal nearly midway between two doubles, so that gets both forms."""
         doubtful = filter(_is_near_tie, values) if self._dialect == "sqlite" else ()
         return list(map(_number, [*map(repr, values), *(f"{value:.16e}" for value in doubtful)]))
 

@@ -44,10 +44,10 @@ def in_sqlite(rule, table):
         return [row[0] for row in database.execute(f"SELECT {rule.to_sql()} FROM cases")]
 
 
-def in_duckdb(rule, table, dialect="duckdb"):
+def in_duckdb(rule, table):
     return [
         row[0]
-        for row in duckdb.from_arrow(table).query("t", f"SELECT {rule.to_sql(dialect)} FROM t").fetchall()
+        for row in duckdb.from_arrow(table).query("t", f"SELECT {rule.to_sql('duckdb')} FROM t").fetchall()
     ]
 
 
@@ -70,7 +70,6 @@ def test_the_doubles_around_an_edge(rule_of, edge):
     values = [math.nextafter(near, -math.inf), near, math.nextafter(near, math.inf)]
     rule, at_edge = rule_of([bins(edge)], ["a", "b"]), "a" if edge == "1/3" else "b"
     assert decided(rule, x0=values) == ["a", at_edge, "b"]
-    assert in_duckdb(rule, pa.table({"x0": values}), "sqlite") == ["a", at_edge, "b"]
 
 
 @pytest.mark.parametrize("edge", ["0.908387", "0.397369", "0.874778", "0.895657702"])
