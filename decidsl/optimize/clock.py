@@ -1,5 +1,6 @@
 """The time limit, and news of progress for whoever is waiting."""
 
+import copy
 import time
 from collections.abc import Callable
 from fractions import Fraction
@@ -13,6 +14,7 @@ class Clock:
     def __init__(self, seconds: float, watcher: Watcher | None = None) -> None:
         self._end = time.monotonic() + seconds
         self._watcher = watcher
+        self._sign: int | None = None
 
     @property
     def left(self) -> float:
@@ -22,15 +24,32 @@ class Clock:
     def expired(self) -> bool:
         return not self.left
 
+    @property
+    def watched(self) -> bool:
+        return self._watcher is not None
+
     def tell(self, work: str, cost: Fraction | None = None, bound: Fraction | None = None) -> None:
-        if self._watcher:
-            gap = (
-                f", gap {numerals.figure((cost - bound) / abs(cost), 2)}"
-                if cost and bound is not None
-                else ""
-            )
-            self._watcher(work + gap)
+        """The phase, and for an objective of the user's, its best value so far and the gap."""
+        if not self._watcher:
+            return
+        if cost is not None and self._sign is not None:
+            work += f", best {numerals.figure(self._sign * cost, 6)}"
+            if cost and bound is not None:
+                work += f", gap {numerals.figure((cost - bound) / abs(cost), 2)}"
+        self._watcher(work)
 
     def share(self, part: float) -> "Clock":
         """A clock for a side task, which may use that part of the time left."""
-        return Clock(self.left * part, self._watcher)
+        return self.less(self.left * (1 - part)) if part < 1 and self.left < float("inf") else self
+
+    def less(self, seconds: float) -> "Clock":
+        """A clock that keeps this long for the work after it."""
+        clock = copy.copy(self)
+        clock._end -= seconds
+        return clock
+
+    def scoring(self, sign: int | None) -> "Clock":
+        """A clock for an objective whose value is its cost times `sign`; None is for any other cost."""
+        clock = copy.copy(self)
+        clock._sign = sign
+        return clock

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from decidsl.model.answer import Answer, Relaxation
+from decidsl.model.answer import Answer, Relaxation, Status
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Mixture, Strategy
-from decidsl.model.task import Task
+from decidsl.model.task import Objective, Task
 from decidsl.optimize.clash import find_clash
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import FEW_POINTS, Settings
@@ -15,17 +15,22 @@ from decidsl.optimize.stages import Stage, first_stage, next_stage, undominated
 from decidsl.optimize.tidying import with_plain_tails
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
-_FIRST = 0.7  # the first objective's share of the time, where `then` follows
+_EARLIER = 0.7  # an objective's share of the time left, where `then` follows
+_SOLVING = 0.97  # the share of the time limit that solving may use; the rest is for the answer
 
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> Answer:
-    clock, space, gap = Clock(settings.time_limit, settings.watcher), space_of(task), settings.gap_for(task)
+    clock = Clock(settings.time_limit * _SOLVING, settings.watcher)
+    space, gap = space_of(task), settings.gap_for(task)
     small = task.measures.points <= FEW_POINTS
     effort = None if task.randomized else Effort(gap, _POLISH if small and settings.gap is None else 0)
     first, *later = task.objectives
 
-    stages = [first_stage(space, first.cost, task.excesses, effort, clock.share(_FIRST) if later else clock)]
+    def clock_for(objective: Objective) -> Clock:
+        return clock.share(1 if objective is task.objectives[-1] else _EARLIER).scoring(objective.sign)
+
+    stages = [first_stage(space, first.cost, task.excesses, effort, clock_for(first))]
     relaxation = _relaxation(task, stages[0])
     if stages[0].refuted:
         clash = find_clash(task, stages[0], clock) if settings.diagnose else None
@@ -33,7 +38,7 @@ def solve(task: Task, settings: Settings) -> Answer:
     if not stages[0].mixture:
         return Answer("unknown", proofs=(stages[0].proof,), relaxation=relaxation)
     for objective in later:
-        stages.append(next_stage(stages[-1], objective.cost, effort, clock))
+        stages.append(next_stage(stages[-1], objective.cost, effort, clock_for(objective)))
 
     nodes = max(500, 2 * task.measures.points) if small or not gap else 0
     mixture = undominated(stages[-1], nodes, clock)
@@ -47,7 +52,9 @@ def solve(task: Task, settings: Settings) -> Answer:
     costs = [value_of(objective.cost, rates) for objective in task.objectives]
     proofs = [stage.proof for stage in stages]
     closed = all(proof.within(gap, cost) for proof, cost in zip(proofs, costs, strict=True))
-    return Answer("optimal" if closed else "feasible", strategy, rates, tuple(proofs), relaxation)
+    status: Status = "optimal" if closed else "feasible"
+    claimed = tuple(stage.claimed for stage in stages)
+    return Answer(status, strategy, rates, tuple(proofs), relaxation, claimed=claimed)
 
 
 def _relaxation(task: Task, stage: Stage) -> Relaxation | None:

@@ -11,6 +11,7 @@ from decidsl.model.expression import ONE, ZERO, Expression, combine, terms_withi
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
+from decidsl.optimize.constants import with_constants
 from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns, widened
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
@@ -32,6 +33,7 @@ class Stage:
     mixture: Mixture
     cost: Fraction | None
     proof: Proof
+    claimed: Fraction | None = None  # HiGHS's word for a better bound than the proof's
 
     @property
     def refuted(self) -> bool:
@@ -77,7 +79,8 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
     alone = (stage.relaxed.unique or weighted) and stage.cost == stage.relaxed.bound.cost
     if alone or len(terms) == 1 or total.is_constant or clock.expired or (stage.effort and not nodes):
         return stage.mixture
-    return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), clock).mixture
+    aside = clock.scoring(None)
+    return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), aside).mixture
 
 
 def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clock) -> Relaxed:
@@ -111,6 +114,8 @@ def _solved(
     clock: Clock,
 ) -> Stage:
     bound = relaxed.bound
+    if effort is None and not relaxed.settled and not bound.refutes:
+        relaxed = with_constants(relaxed)
     proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
     by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)
     if effort is None or bound.refutes:
@@ -122,4 +127,4 @@ def _solved(
     own = program.space.best_partition(relaxed, known, effort, clock)
     found = own or branch_and_bound(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
-    return Stage(program, effort, relaxed, mixture, found.cost, found.proof)
+    return Stage(program, effort, relaxed, mixture, found.cost, found.proof, found.claimed)

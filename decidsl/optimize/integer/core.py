@@ -1,147 +1,120 @@
-"""HiGHS in the search: a core MILP on the least reduced costs, and node LPs with strong branching."""
+"""The core of a region: the moves from a partition near the optimum that have the least reduced costs."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.model.bayes import Losses
-from decidsl.model.rationals import Indices, Mask
+from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.numerals import to_float
-from decidsl.optimize.clock import Clock
-from decidsl.optimize.exact.rows import Duals
-from decidsl.optimize.floating import highs
 from decidsl.optimize.floating.reduced_costs import TYPICAL_STAKE
 from decidsl.optimize.floating.scaling import RestrictedLP, ScaledProgram, tally
-from decidsl.optimize.integer.branching import Split
 from decidsl.optimize.program import TINY, Cells
-from decidsl.optimize.spaces.base import HUGE, NO_CHANCE, Region
+from decidsl.optimize.spaces.base import Region
 
-_MOST_ENTRIES = 3_000_000  # of an LP's matrix
+MOST_ENTRIES = 3_000_000  # of an LP's matrix
+_MOST_MOVES = 4000  # of each kind, in a core
 _TIED = 1e-12  # a margin that is only rounding
-_NO_RISE = 1e-9  # stands for a rise of 0 in a product of two, so that the other still counts
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """Where HiGHS begins: a partition near the optimum, and about what that costs."""
+    """Where a search begins: a partition near the optimum, and about what that costs."""
 
     scaled: ScaledProgram
     region: Region
     base: Indices
     cost: Fraction
 
-    def restricted(self, allowed: Mask) -> tuple[Indices, RestrictedLP]:
-        """The points that may move, and the program in which they do."""
-        scaled, region = self.scaled, self.region
-        free = np.flatnonzero(allowed.sum(axis=0) > 1)
+    @property
+    def entries(self) -> int:
+        return self.region.allowed.size * len(self.scaled.budgets)
+
+    def numbered(self, free: Indices) -> Indices:
+        """A cell for each of these points, and -1 for the rest."""
         numbers = np.full(len(self.base), -1)
         numbers[free] = np.arange(len(free))
-        mass = region.floats
+        return numbers
+
+    def restricted(self) -> tuple[Indices, RestrictedLP]:
+        """The points that may move, and the program in which they do."""
+        scaled, region, allowed = self.scaled, self.region, self.region.allowed
+        free, mass = np.flatnonzero(allowed.sum(axis=0) > 1), region.floats
         rates = region.settled_rates() + tally(mass, self.base, len(allowed))
-        cells = Cells(mass[:, free], self.base[free], allowed[:, free], region.space.rows(numbers))
+        cells = Cells(
+            mass[:, free], self.base[free], allowed[:, free], region.space.rows(self.numbered(free))
+        )
         scales = scaled.scales(rates, to_float(self.cost + scaled.program.rows[0].budget))
         return free, scaled.restricted(cells, rates, scales, np.arange(1, len(scales)), binary=True)
 
 
-def core_milp(
-    start: Start, losses: Losses, size: int, gap: Fraction, nodes: int, clock: Clock
-) -> Indices | None:
-    """The MILP's choice, among about `size` moves that the losses find cheapest for their weight."""
-    region, points = start.region, np.arange(len(start.base))
-    allowed = region.allowed.copy()
-    if region.moves > 2 * size:
-        if not region.space.separable:
-            return None
-        costs = np.where(allowed, losses.floats(region.points), np.inf)
-        least = costs.min(axis=0)
-        stakes = least + region.floats.mean(axis=0) * TYPICAL_STAKE * least.sum() + TINY
-        margins = (costs - least + TINY) / stakes
-        margins[start.base, points] = np.inf
-        # Ties can be so many that they would crowd out every boundary, so they get a sample of their own.
-        ties = np.flatnonzero(margins < _TIED)
-        margins.put(np.random.default_rng(0).permutation(ties)[size // 2 :], np.inf)
-        allowed &= margins <= min(np.partition(margins.ravel(), size)[size], HUGE)
-        allowed[start.base, points] = True
-    if len(start.scaled.budgets) * size > _MOST_ENTRIES:
-        return None
-    free, restricted = start.restricted(allowed)
-    made = highs.best_moves(restricted.lp, to_float(gap) / restricted.scales[0], nodes, clock)
-    if made is None:
-        return None
-    choice = start.base.copy()
-    choice[free[restricted.lp.cell[made > 0]]] = restricted.lp.to[made > 0]
-    return choice
-
-
 @dataclass(frozen=True, eq=False)
-class NodeSolution:
-    """What a float LP makes of a region. `cost` is None if it finds that the limits cannot be met."""
+class Core:
+    """`ranks` orders the moves, the likeliest first. Where points are linked, none is likelier."""
 
-    duals: Duals
-    mixture: list[tuple[float, Indices]]
-    cost: float | None
-
-
-class NodeLP:
-    """Solves the LP for any part of one region."""
-
-    def __init__(self, start: Start) -> None:
-        self._start = start
-        free, self._restricted = start.restricted(start.region.allowed)
-        self._points = start.region.points[free]
-        self._warm = highs.WarmProgram(self._restricted)
-        epigraphs = np.zeros(len(start.scaled.program.maxima))
-        self._offset = start.scaled.loads(self._restricted.rates, epigraphs)[0][0]
+    start: Start
+    ranks: Floats
 
     @staticmethod
-    def suits(start: Start) -> bool:
-        most = 1500 if start.region.space.prices_in_one_pass else 30_000
-        moves = start.region.moves
-        return 0 < moves <= most and moves * len(start.scaled.budgets) <= _MOST_ENTRIES
+    def of(start: Start, losses: Losses) -> "Core":
+        region = start.region
+        if not region.space.separable or not region.moves:
+            return Core(start, np.zeros(region.allowed.shape))
+        most = min(_MOST_MOVES, MOST_ENTRIES // (3 * len(start.scaled.budgets)))
+        return Core(start, _ranks(start, losses, most)).within(most)
 
-    def estimate(self, region: Region, clock: Clock) -> NodeSolution | None:
-        """Its `cost` is the excess over the least that the cost could be, to keep the digits."""
-        restricted, scaled = self._restricted, self._start.scaled
-        allowed, cells, own = self._cells_of(region)
-        if not (vertex := self._warm.best_vertex(allowed, clock)):
-            return None
-        duals = restricted.duals(vertex.duals)
-        if not np.isfinite(duals).all():
-            return None
-        if vertex.infeasible:
-            duals[0] = 0
-            return NodeSolution(scaled.exact(duals), [], None)
-        chances = region.allowed.astype(float)
-        chances[:, own] *= restricted.chances(vertex.solution)[:, cells]
-        partitions = region.space.decompose(chances, chances > NO_CHANCE)
-        mixture = [(share, region.nearest(choice)) for share, choice in partitions]
-        return NodeSolution(scaled.exact(duals), mixture, self._cost(vertex))
+    def within(self, rank: float) -> "Core":
+        """Only the moves before that rank."""
+        start, allowed = self.start, self.ranks < rank
+        allowed[start.base, np.arange(len(start.base))] = True
+        region = start.region.within(allowed)
+        assert region
+        kept = np.searchsorted(start.region.points, region.points)
+        return Core(replace(start, region=region, base=start.base[kept]), self.ranks[:, kept])
 
-    def strongest(self, region: Region, splits: Sequence[Split], cost: float, clock: Clock) -> Split:
-        """Strong branching: the split whose sides raise the cost most. Splits among ties never raise it."""
-        allowed, cells, own = self._cells_of(region)
 
-        def rise(side: Mask) -> float:
-            allowed[:, cells] = side[:, own]
-            vertex = self._warm.best_vertex(allowed, clock)
-            return min(max(self._cost(vertex) / cost - 1, _NO_RISE), 1) if vertex and cost > 0 else _NO_RISE
+def _ranks(start: Start, losses: Losses, most: int) -> Floats:
+    """Three kinds of move take turns, and each is ranked from 0 up to `most`.
 
-        return max(splits, key=lambda split: math.prod(map(rise, split.sides))) if splits[1:] else splits[0]
+    Those that are cheap for their weight lie on a boundary. Those that are cheap outright fill the last
+    of a budget. Ties can be so many that they would crowd out the rest, so they are drawn by lot.
+    """
+    region = start.region
+    typical, reduced = region.floats.mean(axis=0), losses.floats(region.points)
+    np.putmask(reduced, ~region.allowed, np.inf)
+    least = reduced.min(axis=0)
+    reduced -= least
+    reduced[start.base, np.arange(len(least))] = reduced[:, typical == 0] = np.inf
+    margins = reduced / (least + typical * TYPICAL_STAKE * least.sum() + TINY)
+    ties, ranks = np.flatnonzero(margins < _TIED), np.full(reduced.shape, np.inf)
+    drawn = np.random.default_rng(0).choice(ties, min(most, len(ties)), replace=False)
+    ranks.flat[drawn] = np.arange(len(drawn))
+    for keys in (margins.ravel(), reduced.ravel()):
+        keys[ties] = np.inf
+        last = min(most, len(keys) - 1)
+        first = np.flatnonzero((keys <= np.partition(keys, last)[last]) & (keys < np.inf))
+        first = first[np.argsort(keys[first], kind="stable")[:most]]
+        ranks.flat[first] = np.minimum(ranks.flat[first], np.arange(len(first)))
+    return ranks
 
-    def _cells_of(self, region: Region) -> tuple[Mask, Indices, Mask]:
-        """The decisions left to each cell; then the cells of the region's points, and which have one."""
-        cells = np.searchsorted(self._points, region.points).clip(max=len(self._points) - 1)
-        own = self._points[cells] == region.points
-        allowed = np.zeros(self._restricted.cells.allowed.shape, dtype=bool)
-        allowed[:, cells[own]] = region.allowed[:, own]
-        for settled in region.settled_since(self._start.region):
-            allowed[settled.choice, np.searchsorted(self._points, settled.points)] = True
-        return allowed, cells[own], own
 
-    def _cost(self, vertex: highs.Vertex) -> float:
-        columns = slice(None) if vertex.infeasible else slice(-1)
-        moved = self._restricted.lp.cost[columns] @ vertex.solution[columns]
-        return float(self._offset + self._restricted.scales[0] * moved)
+def in_cost(scaled: ScaledProgram) -> Mask:
+    """Which maxima the cost has, however deep."""
+    program = scaled.program
+    used = np.zeros(len(program.maxima), dtype=bool)
+    for r, row in enumerate(program.rows):
+        if r == 0 or (row.owner is not None and used[row.owner]):
+            used[list(row.uses)] = True
+    return used
+
+
+def held_epigraphs(scaled: ScaledProgram, rates: Floats) -> Floats:
+    """Values to hold the maxima at: those for these rates, and a share of what their limits have to spare."""
+    program, (loads, epigraphs) = scaled.program, scaled.loads(rates)
+    spare = np.full(len(epigraphs), np.inf)
+    for r in program.limits:
+        if uses := program.rows[r].uses:
+            share = max(0, scaled.budgets[r] - loads[r]) / (to_float(sum(uses.values(), Fraction())) + TINY)
+            spare[list(uses)] = np.minimum(spare[list(uses)], share)
+    return np.asarray(epigraphs + np.where(np.isfinite(spare) & ~in_cost(scaled), spare, 0))
