@@ -135,6 +135,7 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     if cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
+        yield from _claim(answer, 0, first, cost)
     elif lot and lot.settled and lot.cost == cost:
         yield f"No {kind}{within} does better, and deciding by lot would not help."
     else:
@@ -157,13 +158,16 @@ def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
 
 
 def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
-    for objective, proof in zip(task.objectives[1:], answer.proofs[1:], strict=False):
+    for position, (objective, proof) in enumerate(
+        zip(task.objectives[1:], answer.proofs[1:], strict=False), 1
+    ):
         cost, proven = value_of(objective.cost, rates), answer.status == "optimal"
         if proof.bound == cost:
             rivals = f"{kind} that ties on the objectives before it"
             yield f"On {quoted(objective.figure)}, no {rivals} does better."
         elif proof.bound is not None:
             yield _gap(f"any {kind} that ties so far", objective, cost, proof.bound, proven=proven)
+            yield from _claim(answer, position, objective, cost)
 
 
 def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, proven: bool) -> str:
@@ -171,6 +175,17 @@ def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, 
     gap = f", so this one is off the best by at most {share((cost - bound) / abs(cost))}" if cost else ""
     opening = "For" if proven else "The search stopped with a gap still open: for"
     return f"{opening} {rivals}, {quoted(objective.figure)} is {at_best}{gap}."
+
+
+def _claim(answer: Answer, position: int, objective: Objective, cost: Fraction) -> Iterator[str]:
+    """What HiGHS says of the gap that the sentence before leaves open."""
+    if not answer.claimed or (claimed := answer.claimed[position]) is None or claimed > cost:
+        return
+    if claimed == cost:
+        yield "HiGHS claims that no partition does better, but that is not proven."
+    else:
+        at_best = _at_best(objective, claimed, min(numerals.apart(claimed, cost, FINE_DIGITS), _MOST_DIGITS))
+        yield f"HiGHS claims that it is {at_best}, but that is not proven."
 
 
 def _at_best(objective: Objective, bound: Fraction, digits: int = FINE_DIGITS) -> str:
