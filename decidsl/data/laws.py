@@ -10,6 +10,7 @@ from itertools import islice
 from decidsl import numerals
 from decidsl.diagnostics import Span, SpecError, error
 from decidsl.model.axes import Axis
+from decidsl.model.continuous import Density
 from decidsl.model.provenance import Rounding
 from decidsl.model.rationals import check_size
 
@@ -32,6 +33,7 @@ class Law:
     parameters: tuple[str, ...]
     weights: Callable[..., list[int]]
     rounded: bool = False
+    density: Callable[..., Density] | None = None  # from the arguments; with one, `continuous` works
 
 
 def _binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int]:
@@ -99,11 +101,17 @@ def _normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
     return tails.normal([(edge - mean) / deviation for edge in axis.edges.fractions()], site.rounding, at)
 
 
+def _normal_density(mean: Fraction, deviation: Fraction) -> Density:
+    from decidsl.data.densities import Normal
+
+    return Normal(mean, deviation)
+
+
 LAWS = {
     "binomial": Law(("n", "q"), _binomial),
     "hypergeometric": Law(("total", "marked", "drawn"), _hypergeometric),
     "poisson": Law(("mean",), _poisson, rounded=True),
-    "normal": Law(("mean", "sd"), _normal, rounded=True),
+    "normal": Law(("mean", "sd"), _normal, rounded=True, density=_normal_density),
 }
 
 

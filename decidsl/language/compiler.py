@@ -6,8 +6,9 @@ from fractions import Fraction
 from functools import cache
 
 from decidsl import ceilings
-from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError
+from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
 from decidsl.language.inputs import Inputs
+from decidsl.language.lower import continuous
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
@@ -26,7 +27,15 @@ from decidsl.language.syntax.parser import parse_labels, parse_rule
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
-__all__ = ["Compiled", "Inputs", "compile_rule", "compile_spec", "parameter_values", "with_lots"]
+__all__ = [
+    "Compiled",
+    "Inputs",
+    "compile_rule",
+    "compile_spec",
+    "edges_of_rule",
+    "parameter_values",
+    "with_lots",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +51,19 @@ class Compiled:
 
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
     """Goes as far as the spec's faults allow, and raises all that it finds."""
+    lines, found = continuous.find(lines)
     spec, faults = resolve(source, lines), Faults()
     if spec.is_declared:
         with faults.gather(Span(source, 0, 0)):
             evaluator, sources = declare(spec, inputs)
-            spec = spec.with_labels(evaluator.names)
-            return Compiled(*lower(spec, evaluator, sources), evaluator.names, evaluator.values, lines)
+            spec, uncut = spec.with_labels(evaluator.names), None
+            if found:
+                evaluator, uncut = continuous.with_edges(found, spec, evaluator, inputs.edges)
+                spec = spec.with_labels(evaluator.names)
+            task, warnings, network = lower(spec, evaluator, sources)
+            if inputs.new_cases is None:  # counted cases have no density
+                task = replace(task, continuous=uncut)
+            return Compiled(task, warnings, network, evaluator.names, evaluator.values, lines)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
     raise AssertionError("a spec that is not lowered has errors")
@@ -81,6 +97,17 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
         choice = decisions(rule, RuleEvaluator(names, compiled.values, density), compiled.task.possible)
     faults.stop_if_any()
     return choice
+
+
+def edges_of_rule(compiled: Compiled, text: str) -> list[Fraction]:
+    """The numbers that such a rule compares the continuous observation with."""
+    task, evaluator = compiled.task, Evaluator(compiled.names, compiled.values)
+    [name] = (axis.name for axis in task.observations if axis.continuous)
+    rule = parse_rule(normalised("--rule", text))
+    for call in (node for node in s.within(rule) if is_density(node, compiled.names)):
+        message = f"`{name}` is continuous, so a threshold on its likelihoods has no exact edge to score"
+        raise error(call.span, message, f"compare `{name}` itself with numbers")
+    return list(continuous.edges_in(rule, name, evaluator))
 
 
 def parameter_values(name: str, text: str) -> list[Fraction]:

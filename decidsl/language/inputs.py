@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from decidsl.model.continuous import Edges
 from decidsl.model.provenance import Rounding
 from decidsl.model.rationals import Integers
 
@@ -17,6 +18,7 @@ class Inputs:
     data: Mapping[str, object] = field(default_factory=dict)  # frames or arrays, by the file they stand for
     randomized: bool = False
     rounding: Rounding = Rounding.TAILS
+    edges: Edges = ()  # of a `continuous` observation, besides those that the spec names
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples

@@ -32,6 +32,7 @@ class Axis:
     edges: Rationals | None = None
     least: Fraction | None = None  # with `bins distinct`, the value seen in the first bin
     ordered: bool = True
+    continuous: bool = False  # its edges are one choice of many, and no single value has any probability
 
     def __len__(self) -> int:
         return len(self.labels)

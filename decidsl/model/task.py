@@ -6,6 +6,7 @@ from functools import cached_property
 
 from decidsl.diagnostics import Span
 from decidsl.model.axes import Axis, Case, case_text
+from decidsl.model.continuous import Continuous
 from decidsl.model.expression import Expression, Formula, Rates, terms_within, value_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
@@ -100,6 +101,7 @@ class Task:
     possible: Mask  # the points that some state and intervention can produce
     provenance: Provenance
     shape: Shape | None = None  # never with lots
+    continuous: Continuous | None = None
 
     @cached_property
     def space(self) -> StrategySpace:

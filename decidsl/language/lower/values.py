@@ -189,6 +189,8 @@ class Evaluator:
     def _beside_edge(self, number: int, sign: str, other: s.Node, span: Span) -> Value:
         axis, grid = self.names.axes[number], self.names.grid(number)
         assert axis.edges is not None
+        if axis.continuous:
+            sign = {"<=": "<", ">": ">="}.get(sign, sign)
         if sign not in ("<", ">="):
             hint = f"bins are closed on the left: write `{axis.name} < EDGE` or `{axis.name} >= EDGE`"
             raise error(span, f"`{axis.name}` is cut into bins, so `{sign}` could hold for part of one", hint)
