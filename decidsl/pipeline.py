@@ -18,6 +18,7 @@ from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 from decidsl.language.syntax.tree import Node
 from decidsl.model.answer import Answer
+from decidsl.model.continuous import Edges
 from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
@@ -71,6 +72,10 @@ def with_params(spec: Loaded, params: Mapping[str, Fraction]) -> Loaded:
     return with_inputs(spec, replace(spec.inputs, params={**spec.inputs.params, **params}))
 
 
+def with_edges(spec: Loaded, edges: Edges) -> Loaded:
+    return with_inputs(spec, replace(spec.inputs, edges=edges))
+
+
 def with_lots(spec: Loaded) -> Loaded:
     compiled = compiler.with_lots(spec.compiled)
     return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
@@ -78,6 +83,10 @@ def with_lots(spec: Loaded) -> Loaded:
 
 def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     """The task that was really solved, whose limits a promise may have tightened, and its answer."""
+    if spec.task.continuous:
+        from decidsl.continuous import solver
+
+        return solver.solve(spec.task, lambda edges: with_edges(spec, edges).task, _optimized, settings)
     if not any(limit.confidence for limit in spec.task.limits):
         return spec.task, _optimized(spec.task, settings)
     from decidsl.confidence.promise import solve_with_confidence

@@ -19,6 +19,7 @@ def ball(number: Fraction | int) -> Ball:
 class Normal:
     centre: Fraction
     spread: Fraction
+    law = "normal"
 
     @property
     def arguments(self) -> tuple[Fraction, ...]:

@@ -1,18 +1,24 @@
 """An observation whose edges are left to decidsl. A task has it cut at some, like any binned axis."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import Any, Protocol
 
 from decidsl.diagnostics import Span
+from decidsl.model.axes import Axis, Case
 
 Ball = Any  # python-flint's `arb`, which is slow to load and has no types
 Edges = tuple[Fraction, ...]  # rising
 
 
-class Density(Protocol):
+class Density(Hashable, Protocol):
     """A law at given arguments. Equal ones compare equal, and every ball holds the true value."""
+
+    @property
+    def law(self) -> str:
+        """Its name in `LAWS`."""
 
     @property
     def arguments(self) -> tuple[Fraction, ...]: ...
@@ -44,7 +50,6 @@ class Continuous:
 
     axis: int  # among the observations
     span: Span
-    law: str
     parents: tuple[str, ...]  # the axes that the law's arguments vary with
     densities: Mapping[tuple[str, ...], Density]  # by the labels of those
     named: Edges  # those that the spec's events compare it with, which every choice of edges has
@@ -53,3 +58,14 @@ class Continuous:
     def reach(self) -> tuple[Fraction, Fraction]:
         lows, highs = zip(*(density.reach for density in self.densities.values()), strict=True)
         return max(lows), min(highs)
+
+    def densities_given(self, given: Case, observations: Sequence[Axis]) -> list[Density]:
+        """A measure's law at each labelling of the other observations."""
+        cases = (dict(given + case) for case in other_cases(observations))
+        return [self.densities[tuple(case[name] for name in self.parents)] for case in cases]
+
+
+def other_cases(observations: Sequence[Axis]) -> list[Case]:
+    """The labellings of the observations that are not continuous. The last axis changes fastest."""
+    others = [axis for axis in observations if not axis.continuous]
+    return list(product(*([(axis.name, label) for label in axis.labels] for axis in others)))

@@ -71,7 +71,6 @@ def with_edges(
     continuous = Continuous(
         names.of_kind("observations").index(number),
         line.span,
-        found.law.law.text,
         *_densities(found.law, _on_axes(evaluator, axes, number, named or (Fraction(0),), line)),
         named,
     )

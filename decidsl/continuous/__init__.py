@@ -1,0 +1,1 @@
+"""`continuous` observations: picks the edges, and bounds every other choice of them."""

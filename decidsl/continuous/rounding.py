@@ -1,0 +1,120 @@
+"""Rules for the spec's own task, each on no more edges than it uses."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from decidsl.continuous.goals import budgets, tightened
+from decidsl.continuous.grid import around, edges_in_use, first_edges
+from decidsl.continuous.intervals import Rule, borders_of, digits_of, intervals_of, partition_of, shortened
+from decidsl.continuous.lines import continuous_of, edges_of
+from decidsl.continuous.refinement import Bound, Goal, Refinement, Round, lots_of
+from decidsl.model.answer import Answer
+from decidsl.model.expression import ONE, ZERO, value_of
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.optimize.spaces import space_of
+
+_TRIES = 4  # each on a finer grid, and with less room left in the limits
+_ROOM = Fraction(1, 4)  # of the gap is spent on room in the limits, which rounding the edges may use up
+_MOST_ROOM = Fraction(1, 10**4)  # of a limit's budget
+_AIM = Fraction(9, 10)  # of the gap: the rest covers the rounding of the bound
+_ZOOMS, _WINDOW = 8, 15  # times that the grid gets finer around a rule's edges, and edges on each side
+_ZOOM_TIME = 0.3  # of the time left, for each
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A strategy that the task allows and that keeps its limits. The answer's proofs are of no use."""
+
+    task: Task
+    answer: Answer
+
+    @property
+    def costs(self) -> list[Fraction]:
+        assert self.answer.rates
+        return [value_of(objective.cost, self.answer.rates) for objective in self.task.objectives]
+
+
+def candidates(refinement: Refinement, goal: Goal, last: Round, bound: Bound) -> Iterator[Candidate]:
+    """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
+    task, gap = last.task, refinement.gap * abs(last.cost)
+    ceiling = max(bound.cost + _AIM * gap, last.cost + 2 * _ROOM * gap)
+    price = sum(
+        (bound.multipliers.limits.get(i, ZERO) * own for i, own in enumerate(budgets(last.goal))), ZERO
+    )
+    room = min(_MOST_ROOM, _ROOM * gap / price) if price and gap else _MOST_ROOM
+    for attempt in range(_TRIES if all(limit.operator != "=" for limit in task.limits) else 0):
+        if attempt:
+            last, room = refinement.by_lot(goal), room * _ROOM
+        rounds = [last, _with_room(refinement, goal, room)] if last.goal.limits else [last]
+        rounds = [each for each in rounds if each.strategy]
+        found = [own for each in rounds if (own := _shortened(last.goal, each, ceiling))]
+        found.sort(key=lambda own: (not own[1], len(borders_of(own[0])), digits_of(own[0])))
+        yield from filter(None, (judged(refinement, rule) for rule, _ in found))
+        targets = [target for each in rounds for target in lots_of(each)]
+        if task.shape or refinement.clock.expired or not refinement.refine(targets):
+            break
+    if task.randomized and last.strategy:
+        yield from filter(None, [_solved(refinement, edges_in_use(last.task, last.strategy), goal)])
+    if task.order or task.shape:
+        yield from _zoomed(refinement)
+
+
+def judged(refinement: Refinement, rule: Rule) -> Candidate | None:
+    """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
+    if refinement.task.shape:
+        return _solved(refinement, borders_of(rule))
+    task = refinement.at(borders_of(rule))
+    mixture = space_of(task).with_default([(ONE, partition_of(task, rule))], task.possible, task.otherwise)
+    strategy = Strategy.mixing(len(task.decisions), mixture)
+    rates = strategy.rates(task.measures)
+    allowed = (task.order.raised(strategy.choice) == strategy.choice).all()
+    kept = allowed and all(limit.is_kept(rates) for limit in task.limits)
+    return Candidate(task, Answer("feasible", strategy, rates)) if kept else None
+
+
+def _with_room(refinement: Refinement, goal: Goal, room: Fraction) -> Round:
+    return refinement.by_lot(lambda task: tightened(goal(task), room))
+
+
+def _shortened(goal: Task, each: Round, ceiling: Fraction) -> tuple[Rule, bool] | None:
+    assert each.strategy
+    rule = intervals_of(each.task, each.strategy)
+    # Lots along an order that no one partition can stand for come out as a zigzag.
+    if each.goal.order and any(len(set(line.decisions)) < len(line.decisions) for line in rule):
+        return None
+    return shortened(goal, rule, ceiling)
+
+
+def _solved(refinement: Refinement, edges: Iterable[Fraction], goal: Goal | None = None) -> Candidate | None:
+    """The best that the solver finds on these edges, and then on those of them that it uses."""
+    task = refinement.at(edges)
+    answer = refinement.solve(goal(task) if goal else task, _ZOOM_TIME)
+    if not answer.strategy:
+        return None
+    used = edges_in_use(task, answer.strategy) | set(continuous_of(task).named)
+    fewer = len(edges_of(task)) > max(1, len(used)) and _solved(refinement, used, goal)
+    return fewer or Candidate(
+        task, replace(answer, status="feasible", proofs=(), relaxation=None, claimed=())
+    )
+
+
+def _zoomed(refinement: Refinement) -> Iterator[Candidate]:
+    """A local search, where the multipliers' own rule is not of the allowed shape."""
+    edges = first_edges(continuous_of(refinement.task)) | set(edges_of(refinement.task))
+    best, grid, idle = None, refinement.at(edges), 0
+    for _ in range(_ZOOMS):
+        found = None if refinement.clock.expired else _solved(refinement, edges_of(grid))
+        if found is None:
+            break
+        before, best = best, min(best or found, found, key=lambda each: each.costs)
+        if before and before.costs[0] - best.costs[0] <= _ROOM * refinement.gap * abs(best.costs[0]):
+            idle += 1
+        else:
+            idle = 0
+            yield best
+        if idle > 1:
+            break
+        used = edges_of(best.task)
+        grid = refinement.at({*used, *around(grid, used, _WINDOW)})
