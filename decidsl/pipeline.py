@@ -83,12 +83,8 @@ def with_lots(spec: Loaded) -> Loaded:
 
 def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     """The task that was really solved, whose limits a promise may have tightened, and its answer."""
-    if spec.task.continuous:
-        from decidsl.continuous import solver
-
-        return solver.solve(spec.task, lambda edges: with_edges(spec, edges).task, _optimized, settings)
     if not any(limit.confidence for limit in spec.task.limits):
-        return spec.task, _optimized(spec.task, settings)
+        return _solved(spec, spec.task, settings)
     from decidsl.confidence.promise import solve_with_confidence
 
     clock = Clock(settings.time_limit)
@@ -106,8 +102,15 @@ def evaluate(spec: Loaded, rule: "Lookup | Path | str", cases: object, settings:
     def compiled_with(inputs: Inputs) -> Compiled:
         return with_inputs(spec, inputs).compiled
 
+    if spec.task.continuous:
+        from decidsl.audit.own_edges import own_edges
+
+        spec = with_edges(spec, own_edges(spec.compiled, rule))
+
+    def best(task: Task) -> Answer:
+        return _solved(spec, task, replace(settings, diagnose=False))[1]
+
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
-    best = partial(_optimized, settings=replace(settings, diagnose=False))
     return evaluation.evaluate(compiled, rule, best, on_new_cases=cases is not None)
 
 
@@ -117,11 +120,24 @@ def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verifi
     return verification.verify(path, partial(_task, spec) if spec else None, rule)
 
 
-def _task(spec: Loaded, rounding: Rounding, split: "Split | None") -> Task:
+def _task(spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges = ()) -> Task:
+    spec = with_edges(spec, edges) if edges and spec.task.continuous else spec
     if split is None and (rounding is spec.inputs.rounding or not spec.task.provenance.rounded):
         return spec.task
     held_out = split.held_out if split else {}
     return with_inputs(spec, replace(spec.inputs, rounding=rounding, held_out=held_out)).task
+
+
+def _solved(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]:
+    """A continuous observation comes back cut at the edges of the answer."""
+    if not task.continuous:
+        return task, _optimized(task, settings)
+    from decidsl.continuous import solver
+
+    def at_edges(edges: Edges) -> Task:
+        return replace(with_edges(spec, edges).task, randomized=task.randomized)
+
+    return solver.solve(task, at_edges, _optimized, settings)
 
 
 def _optimized(task: Task, settings: Settings) -> Answer:

@@ -85,14 +85,14 @@ def evaluate(
 def _strategy(compiled: Compiled, rule: Lookup | Path | str, at: Place) -> Strategy:
     if isinstance(rule, str):
         return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
-    if isinstance(rule, Path) and not _is_json(rule):
+    if isinstance(rule, Path) and not is_json(rule):
         from decidsl.audit.written import written_strategy
 
         return written_strategy(rule, compiled.task)
     return saved_strategy(read_rule(rule).lookup if isinstance(rule, Path) else rule, compiled.task, at)
 
 
-def _is_json(path: Path) -> bool:
+def is_json(path: Path) -> bool:
     try:
         if path.suffix.lower() == ".json" or not path.is_file():  # a pipe cannot be read twice
             return path.suffix.lower() == ".json"

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from decidsl import ceilings, files, numerals
+from decidsl.audit.certified_laws import certified_edges, check_laws
 from decidsl.audit.proven_rule import check_rule
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected, require
@@ -19,6 +20,7 @@ from decidsl.confidence.holdout import held_out_tallies, passes
 from decidsl.confidence.promise import allowed_rates, order_statistic
 from decidsl.confidence.split import Split, keyed_split, seeded_split
 from decidsl.diagnostics import Place, error
+from decidsl.model.continuous import Edges
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import HeldOut, Promise
 from decidsl.model.provenance import Rounding
@@ -26,7 +28,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.stored import SavedRule
 
-SpecTask = Callable[[Rounding, Split | None], Task]  # compiles the spec, without the cases held out
+SpecTask = Callable[[Rounding, Split | None, Edges], Task]  # compiles the spec, without the cases held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,10 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
         certificate = checker.parse(text)
         checked, version = checker.check(certificate), certificate["version"]
         spec = spec_task and _matched(certificate, checked, spec_task)
+        if checked.task.continuous is not None:
+            from decidsl.audit.all_edges import check_all_edges
+
+            check_all_edges(certificate, checked)
         if rule:
             check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
         promised = certificate.get("promise") is not None
@@ -74,13 +80,17 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     """Version 1 keeps its own rounding and its own coins."""
     first, randomized = certificate["version"] == 1, checked.task.randomized
     rounding = Rounding.BINS if first else Rounding.TAILS
-    stated = spec_task(rounding, None)
+    stated = spec_task(rounding, None, certified_edges(certificate))
+    claimed = checked.task.continuous is not None or not stated.continuous
+    require(
+        claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
+    )
     task, split = replace(stated, randomized=stated.randomized or randomized), None
     bounds = _promised_bounds(certificate, checked, task)
     if bounds and not order_statistic(task):
         seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
         split = (seeded_split if first else keyed_split)(task.provenance, seed)
-        task = replace(spec_task(rounding, split), randomized=task.randomized)
+        task = replace(spec_task(rounding, split, ()), randomized=task.randomized)
     claims = claims_of(task)
     task = tightened(
         task, claims, [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
@@ -88,6 +98,7 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     record = task_record(task)
     if record != certificate["task"] and (fault := difference(checked, record)):
         raise Rejected(f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}")
+    check_laws(certificate, checked, record)
     _check_otherwise(checked, checker.read_task(record), first)
     inner = certificate.get("spec")
     same_text = isinstance(inner, dict) and inner.get("lines") == task.provenance.source.text.splitlines()

@@ -28,9 +28,7 @@ CHANCE, ANY = "chance", "any"
 
 def written_strategy(path: Path, task: Task) -> Strategy:
     """Its choice is `NO_DECISION` where the table has no row."""
-    axes = [*task.observations, task.decisions]
-    names = [DECISION, CHANCE, *(name for axis in axes for name in (axis.column, axis.name))]
-    sheet = read_sheet(path, names, Place(str(path)))
+    sheet = _sheet(path, task)
     columns = [_column(sheet, axis.column, axis.name) for axis in task.observations]
     decided = _column(sheet, task.decisions.name, task.decisions.column)
     decided = sheet.column(DECISION) if decided is None else decided
@@ -69,6 +67,21 @@ def written_strategy(path: Path, task: Task) -> Strategy:
         owners[block] = rows[0]
         choice[block] = lot.index(ONE) if ONE in lot else lots.setdefault(tuple(lot), len(lot) + len(lots))
     return Strategy(len(task.decisions), choice.ravel(), tuple(lots))
+
+
+def written_edges(path: Path, task: Task, axis: Axis) -> list[Fraction]:
+    """The ends of the ranges in that axis's column."""
+    sheet = _sheet(path, task)
+    column = _column(sheet, axis.column, axis.name)
+    texts = [] if column is None else spellings(distinct(sheet.cells[column])[0], (), sheet.marks)
+    stretches = filter(None, map(stretch_of, with_points(texts, sheet.marks)))
+    return [end for stretch in stretches for end in (stretch.low, stretch.high) if end is not None]
+
+
+def _sheet(path: Path, task: Task) -> Sheet:
+    axes = [*task.observations, task.decisions]
+    names = [DECISION, CHANCE, *(name for axis in axes for name in (axis.column, axis.name))]
+    return read_sheet(path, names, Place(str(path)))
 
 
 def _column(sheet: Sheet, *names: str) -> int | None:

@@ -97,6 +97,7 @@ class Task:
     objectives: list[Objective]
     limits: list[Limit]
     otherwise: Otherwise | None
+    continuous: int | None = None  # an axis whose other edges are claimed too, which is not checked here
 
     @property
     def points(self) -> int:
@@ -505,7 +506,11 @@ def read_task(data: Any) -> Task:
         None if data.get("otherwise") is None else read_otherwise(data["otherwise"], decisions, points)
     )
     randomized = get(data, "randomized", bool)
-    return Task(axes, decisions, measures, randomized, order, reader.maxima, objectives, limits, otherwise)
+    own = data.get("continuous")
+    continuous = None if own is None else index(get(own, "axis", int), len(labels))
+    return Task(
+        axes, decisions, measures, randomized, order, reader.maxima, objectives, limits, otherwise, continuous
+    )
 
 
 class TermReader:
@@ -717,7 +722,10 @@ def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: 
     kind, conditions = "strategy" if task.randomized else "partition", list(condition_lines(task, show))
     anyone = "No strategy, even by lot," if task.randomized else "No partition"
     scope = f"{task.points:,} observation{'s' * (task.points != 1)} of {' and '.join(task.axes)}"
-    yield "Valid. Proven, in exact arithmetic:"
+    bins = (
+        "" if task.continuous is None else f", for the listed bins of {list(task.axes)[task.continuous]} only"
+    )
+    yield f"Valid. Proven, in exact arithmetic{bins}:"
     if strategy:
         yield f"- The certificate's {kind} covers the {scope}" + (
             ", and keeps these limits:" if conditions else "."
@@ -880,6 +888,8 @@ def main(arguments: list[str]) -> int:
     for line in statement(checked.task, checked.strategy, checked.claims, exactly):
         print(line.encode("unicode_escape").decode())  # so that no name can steer a terminal
     print(f"\nThe certificate is {digest(certificate)}.")
+    if checked.task.continuous is not None:
+        print("Not checked: its claim that the same holds for all other edges. `decidsl verify` proves that.")
     print(
         "Not checked: that its tables are the spec's, how they were rounded, or any promise about new cases."
     )

@@ -1,7 +1,7 @@
 """Whether a certificate's task is a spec's task: the same in meaning, whatever its names and order."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from fractions import Fraction
 
 from decidsl import numerals
@@ -38,6 +38,15 @@ def difference(checked: Checked, record: Record) -> str | None:
         if meaning not in their_limits:
             return _limit_differs(limit, written["line"], spare)
     return f"the certificate has a limit that the spec has not: `{spare[0].name}`"
+
+
+def same_terms(*sides: tuple[Task, Tables, list[str]]) -> bool:
+    """Whether the tasks mean the same, if measures are alike only where their tables and their texts are."""
+    meanings, found = _Meanings(), []
+    for task, tables, texts in sides:
+        costs, limits = meanings.terms(task, list(zip(meanings.tables(tables), texts, strict=True)))
+        found.append((costs, set(limits)))
+    return all(own == found[0] for own in found)
 
 
 def _goals(task: Task) -> list[str]:
@@ -107,11 +116,11 @@ class _Meanings:
             for table, unit in zip(tables.values, units, strict=True)
         ]
 
-    def terms(self, task: Task, tables: list[int]) -> tuple[list[int], list[int]]:
+    def terms(self, task: Task, tables: Sequence[Hashable]) -> tuple[list[int], list[int]]:
         maxima: list[int] = []
 
         def meaning(term: Term) -> int:
-            rows: dict[int, list[Fraction]] = {}
+            rows: dict[Hashable, list[Fraction]] = {}
             for (m, d), weight in term.rates.items():
                 rows.setdefault(tables[m], [Fraction(0)] * len(task.decisions))[d] += weight
             inner: dict[int, Fraction] = {}

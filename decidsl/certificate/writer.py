@@ -94,10 +94,10 @@ class _Writer:
             "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
             "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
             "measures": [
-                {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))}
+                {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))} | self._laws(m)
                 for m, name in self._names.items()
             ],
-        }
+        } | self._continuous()
 
     def strategy(self, strategy: Strategy) -> Record:
         options = np.array([*self._decisions, *range(len(strategy.lots))], dtype=object)
@@ -130,6 +130,21 @@ class _Writer:
             "missing_spellings": spellings,
             "labels": list(axis.labels),
         }
+
+    def _continuous(self) -> Record:
+        if not (own := self._task.continuous):
+            return {}
+        edges = self._task.observations[own.axis].edges
+        assert edges
+        listed, named = (list(map(_number, numbers)) for numbers in (edges.fractions(), own.named))
+        return {"continuous": {"axis": own.axis, "edges": listed, "named": named}}
+
+    def _laws(self, measure: int) -> Record:
+        task = self._task
+        if not task.continuous:
+            return {}
+        densities = task.continuous.densities_given(task.measures.each[measure].given, task.observations)
+        return {"laws": [[density.law, *map(_number, density.arguments)] for density in densities]}
 
     def _otherwise(self) -> Record | None:
         task = self._task

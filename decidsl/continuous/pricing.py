@@ -5,6 +5,7 @@ until the most that a cut could gain in it is within the tolerance, and that muc
 docs/continuous.md says why this is sound.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -84,6 +85,13 @@ def mass(density: Density, low: End, high: End) -> Ball:
     if high is not None and high <= density.centre:
         return density.tail(high, False) - below
     return arb(1) - below - (0 if high is None else density.tail(high, True))
+
+
+def height(line: Line, measure: int, named: Edges, x: Fraction) -> Ball:
+    """The measure's density at a point of the line."""
+    piece, density = bisect_right(named, x), line.densities[measure]
+    low, high = [None, *named, None][piece : piece + 2]
+    return ball(line.masses[measure][piece]) * density.height(ball(x)) / mass(density, low, high)
 
 
 def fraction(point: Ball) -> Fraction:

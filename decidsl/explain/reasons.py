@@ -1,6 +1,6 @@
 """Why an answer is what it is, as data. `text/sentences.py` has the words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -46,6 +46,14 @@ def explain(task: Task, answer: Answer) -> Explanation:
         reason = inequality(task, answer.clash) if answer.clash else None
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
     evidence = Evidence(task, strategy, task.measures_in_use)
+    if (
+        task.continuous
+    ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
+        own = replace(notes(evidence, rates, None, space.axes), zigzags=(), interchangeable=())
+        bound, worst = binding(task, answer), least_favourable(task, answer)
+        return Explanation(
+            space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=own
+        )
     rule = space.rule(evidence, answer)
     return Explanation(
         space.restrictions,

@@ -13,6 +13,8 @@ _FEW_TIES = 3  # so many points on a border can be listed with the rule
 def is_usable(task: Task, answer: Answer, explanation: Explanation) -> bool:
     """False where the strategy has exceptions, islands or no short rule, or where there is none."""
     rule, strategy = explanation.rule, answer.strategy
+    if task.continuous:  # its rule is always a few intervals
+        return True
     if rule is None or strategy is None or len(rule.exceptions):
         return False
     if explanation.notes and explanation.notes.zigzags:

@@ -64,7 +64,7 @@ def _strategy(task: Task) -> Iterator[Line]:
     yield Line("choose", choice, kind)
     if [axis.name for axis in task.observations] == ["x"]:
         seen = names
-    yield Line("for each", seen, counted(task.measures.points, "observation"))
+    yield Line("for each", seen, "a bin" if task.continuous else counted(task.measures.points, "observation"))
     rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
     yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")
 
@@ -87,6 +87,8 @@ def _variables(names: Iterable[str]) -> Markup:
 
 
 def _labels(axis: Axis) -> str:
+    if axis.continuous:
+        return "ℝ, cut at any edges"
     if len(axis) <= _MOST_LABELS:
         return printable(f"{{{', '.join(axis.labels)}}}")
     return printable(f"{{{', '.join([*axis.labels[:3], '…', axis.labels[-1]])}}}, {len(axis):,} labels")

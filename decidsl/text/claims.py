@@ -13,6 +13,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
+from decidsl.text.continuous import all_edges_sentence
 from decidsl.text.notes import case_counts
 from decidsl.text.promise import promise_sentences
 from decidsl.text.spaces import shape_text
@@ -51,6 +52,8 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if not answer.proofs:
         yield "Nothing. There is no strategy and no certificate."
         return
+    if task.continuous:
+        yield all_edges_sentence(task)
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:

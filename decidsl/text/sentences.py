@@ -14,6 +14,7 @@ from decidsl.model.axes import case_text
 from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
 from decidsl.model.task import Limit, Objective, Task
 from decidsl.text.clash import clash_sentences
+from decidsl.text.continuous import interval_sentences, open_sentence
 from decidsl.text.notes import case_counts, note_sentences
 from decidsl.text.promise import promise_sentences
 from decidsl.text.rules import no_rule, rule_sentences
@@ -78,6 +79,8 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         reasons = (
             list(rule_sentences(task, answer.strategy, explanation.rule, forced=forced))
             if explanation.rule
+            else list(interval_sentences(task, answer))
+            if task.continuous
             else [no_rule(undetermined=explanation.undetermined)]
         )
         reasons += [
@@ -106,7 +109,8 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
     elif answer.status == "infeasible" and answer.proofs:
         yield f"No {kind} keeps the limits."
     elif answer.status == "unknown":
-        yield f"The time ran out before a {kind} that keeps the limits was found or ruled out."
+        ran_out = f"The time ran out before a {kind} that keeps the limits was found or ruled out."
+        yield open_sentence(task, kind) if task.continuous else ran_out
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
@@ -133,6 +137,7 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     first, lot, kind = task.objectives[0], explanation.by_lot, rival_text(task, explanation.restrictions)
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
+    within += " (whatever its edges)" if task.continuous else ""
     if cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
         yield from _claim(answer, 0, first, cost)

@@ -38,7 +38,8 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
 
 def task_opening(task: Task) -> str:
     kind = "a randomized strategy for" if task.randomized else "a partition of"
-    sizes = f"{counted(task.measures.points, 'observation')} {'and' if task.randomized else 'into'}"
+    points = "the observations" if task.continuous else counted(task.measures.points, "observation")
+    sizes = f"{points} {'and' if task.randomized else 'into'}"
     return (
         f"{task.provenance.source.name} asks for {kind} {sizes} {counted(len(task.decisions), 'decision')}."
     )
@@ -52,6 +53,8 @@ def task_notes(task: Task) -> Iterator[str]:
 
 
 def _labels(axis: Axis) -> str:
+    if axis.continuous:
+        return "continuous"
     if len(axis) <= _FEW_LABELS:
         return ", ".join(axis.labels)
     count = counted(len(axis), "label" if axis.edges is None else "bin")

@@ -16,12 +16,14 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import Axis
+from decidsl.model.axes import Axis, size
 from decidsl.model.continuous import Continuous, Density, Edges
 from decidsl.model.rationals import Rationals
 
 _ORDERS = ("<", "<=", ">", ">=")
 _BINS = "list the edges instead, as in `bins -5..5 step 0.1`"
+# Each may need edges of its own, so X grows with the square of their number.
+_OTHERS = ceilings.Ceiling("labellings of the observations beside a continuous one", 200)
 _FIRST_DIGITS = 30  # of the one edge that stands in until some are picked
 
 
@@ -59,6 +61,8 @@ def with_edges(
     if found.law in spec.faulty:
         raise spec.faulty[found.law]
     number = names.numbers[line.name.text]
+    others = size([names.axes[other] for other in names.of_kind("observations") if other != number])
+    _OTHERS.check(others, line.span)
     cuts = (
         edge
         for own in spec.lines
@@ -75,6 +79,7 @@ def with_edges(
         named,
     )
     chosen = sorted({*named, *edges}) or [_first_edge(continuous, found.law)]
+    ceilings.POINTS.check(others * (len(chosen) + 1), line.span)
     return _on_axes(evaluator, axes, number, chosen, line), continuous
 
 

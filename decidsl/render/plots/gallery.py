@@ -5,6 +5,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.render.plots.canvas import Picture
 from decidsl.render.plots.cones import cones
+from decidsl.render.plots.densities import densities
 from decidsl.render.plots.distributions import distributions
 from decidsl.render.plots.partition import partition_map
 from decidsl.render.plots.tradeoff import tradeoff
@@ -13,7 +14,9 @@ from decidsl.render.plots.worst import worst_cases
 
 def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Picture]:
     strategy, rates = answer.strategy, answer.rates
-    if strategy is None or rates is None:
+    if task.continuous:  # the others would draw its few wide bins as if there were no other edges
+        found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif strategy is None or rates is None:
         found = [tradeoff(task, None)]
     else:
         found = [

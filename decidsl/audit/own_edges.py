@@ -1,0 +1,27 @@
+"""Where a given rule cuts a continuous observation, so that it is scored at its own edges."""
+
+from fractions import Fraction
+from pathlib import Path
+
+from decidsl.audit.evaluation import is_json
+from decidsl.data.spelling import loosely
+from decidsl.language.compiler import Compiled, edges_of_rule
+from decidsl.model.continuous import Edges
+from decidsl.rules.lookup import Lookup
+from decidsl.rules.stored import read_rule
+
+
+def own_edges(compiled: Compiled, rule: Lookup | Path | str) -> Edges:
+    [axis] = (axis for axis in compiled.task.observations if axis.continuous)
+    edges: list[Fraction] = []
+    if isinstance(rule, str):
+        edges = edges_of_rule(compiled, rule)
+    elif isinstance(rule, Path) and not is_json(rule):
+        from decidsl.audit.written import written_edges
+
+        edges = written_edges(rule, compiled.task, axis)
+    else:
+        for theirs in (read_rule(rule).lookup if isinstance(rule, Path) else rule).observations:
+            if theirs.edges and (theirs.name == axis.name or loosely(theirs.column) == loosely(axis.column)):
+                edges += theirs.edges.fractions()
+    return tuple(sorted(set(edges)))

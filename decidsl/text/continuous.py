@@ -1,0 +1,98 @@
+"""The words for a rule on a continuous observation, and for what is proven of all its edges."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.continuous.grid import choices_of
+from decidsl.continuous.lines import continuous_of, direction_of
+from decidsl.diagnostics import counted, listed
+from decidsl.explain.runs import line_runs
+from decidsl.model.answer import Answer
+from decidsl.model.axes import case_text
+from decidsl.model.continuous import other_cases
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.text.wording import DIGITS, choice_text, condition_text, measure_texts, number, weighted_sum
+
+_FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
+
+
+def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
+    """The rule, and then its reason."""
+    strategy, name = answer.strategy, _name(task)
+    assert strategy
+    rows = choices_of(task, strategy)
+    if (rows == rows[0, 0]).all():
+        what = _decision(task, strategy, rows[0, 0])
+        yield f"The strategy is constant: decide {what}, whatever is observed."
+        return
+    if len(rows) > _FEW_LINES or np.count_nonzero(np.diff(rows), axis=1).max() >= _FEW_RUNS:
+        yield f"The rule cuts {name} at {counted(rows.shape[1] - 1, 'edge')}."
+    elif (rows == rows[0]).all():
+        yield f"Decide {_intervals(task, strategy, rows[0])}."
+    else:
+        cases = other_cases(task.observations)
+        yield f"The rule depends on {listed([axis for axis, _ in cases[0]])}:"
+        for case, row in zip(cases, rows, strict=True):
+            yield f"  {case_text(case)}: {_intervals(task, strategy, row)}"
+    yield from _reason(task, answer, strategy)
+    if answer.status != "optimal" and (task.order or task.shape):
+        yield "The bound below does not use all that is asked of the rule's shape, so it may be out of reach."
+
+
+def open_sentence(task: Task, kind: str) -> str:
+    return (
+        f"No {kind} that keeps the limits was found, and none was ruled out for all edges of {_name(task)}."
+    )
+
+
+def all_edges_sentence(task: Task) -> str:
+    return f"What is said here of other rules holds for all edges of {_name(task)}, not only for those tried."
+
+
+def _name(task: Task) -> str:
+    return task.observations[continuous_of(task).axis].name
+
+
+def _decision(task: Task, strategy: Strategy, choice: int) -> str:
+    text = choice_text(task, strategy, int(choice))
+    return text if choice < strategy.decisions else f"by lot ({text})"
+
+
+def _intervals(task: Task, strategy: Strategy, row: Indices) -> str:
+    own = line_runs(task.observations[continuous_of(task).axis], np.arange(len(row)), row)
+    *first, last = (
+        _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(own) > 1 else "")
+        for run, choice in own
+    )
+    return ", ".join([*first, f"and {last}"]) if first else last
+
+
+def _reason(task: Task, answer: Answer, strategy: Strategy) -> Iterator[str]:
+    from decidsl.continuous.multipliers import lagrangian  # ball arithmetic is slow to load
+    from decidsl.continuous.reason import density_ratio
+
+    labels = task.decisions.labels
+    if ratio := density_ratio(task, strategy):
+        names, own = measure_texts(task, [ratio.top, ratio.bottom]), [labels[d] for d in ratio.decisions]
+        at = listed(list(map(number, ratio.thresholds)), len(own))
+        quotient = f"{names[ratio.top]} / {names[ratio.bottom]}"
+        yield f"The decision turns where the ratio of densities {quotient} is about {at}."
+        yield f"From low ratios to high, decide {listed(own, len(own))}."
+        return
+    if not answer.relaxation or direction_of(task):
+        return
+    weights = lagrangian(task.objectives[0].cost, task.excesses, answer.relaxation.multipliers).weights
+    terms = sum(bool(weight) for row in weights.values() for weight in row)
+    opening = "But for rounding, the decision at each point has the lowest cost"
+    if terms > _FEW_TERMS:
+        yield f"{opening}, a weighted sum of {len(weights):,} densities that is too long to print."
+    elif terms:
+        names, largest = measure_texts(task, weights), max(map(max, weights.values()))
+        yield f"{opening}, in densities:"
+        for d, label in enumerate(labels):
+            own_terms = ((numerals.rounded(row[d] / largest, DIGITS), names[m]) for m, row in weights.items())
+            yield f"  {label}: {weighted_sum(term for term in own_terms if term[0])}"
