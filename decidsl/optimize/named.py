@@ -11,6 +11,7 @@ import highspy
 import numpy as np
 
 from decidsl import ceilings
+from decidsl.diagnostics import error
 from decidsl.model.task import Task
 from decidsl.numerals import to_float
 from decidsl.optimize.exact.rows import Program
@@ -83,6 +84,9 @@ def named_program(task: Task) -> highspy.HighsLp:
 
 def _as_stated(task: Task) -> Program:
     """The objective keeps its sign. Limits are divided by their size, to make tolerances relative."""
+    if task.continuous:
+        message = "a `continuous` observation has no one program, as its edges are picked while solving"
+        raise error(task.continuous.span, message, "list the edges instead, as in `bins -5..5 step 0.1`")
     excesses = [excess * (1 / excess.size) for excess in task.excesses]
     return Program(space_of(task), task.objectives[0].figure.expression, excesses)
 

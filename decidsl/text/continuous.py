@@ -53,6 +53,13 @@ def all_edges_sentence(task: Task) -> str:
     return f"What is said here of other rules holds for all edges of {_name(task)}, not only for those tried."
 
 
+def no_working(task: Task) -> str:
+    return (
+        f"The working goes through the observations one by one, and {_name(task)} is continuous. "
+        "To see it, list edges in place of that word, as in `bins -3..3 step 0.5`."
+    )
+
+
 def _name(task: Task) -> str:
     return task.observations[continuous_of(task).axis].name
 
