@@ -98,7 +98,10 @@ def _normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
         raise error(at, f"the standard deviation must be above 0, and is {numerals.figure(deviation)}")
     from decidsl.data import tails
 
-    return tails.normal([(edge - mean) / deviation for edge in axis.edges.fractions()], site.rounding, at)
+    common = math.lcm(axis.edges.denominator, mean.denominator)
+    scale, centre = common // axis.edges.denominator, int(mean * common)
+    scores = [(edge * scale - centre) * deviation.denominator for edge in axis.edges.numerators.tolist()]
+    return tails.normal(scores, common * deviation.numerator, site.rounding, at)
 
 
 def _normal_density(mean: Fraction, deviation: Fraction) -> Density:

@@ -5,10 +5,13 @@ bins is as accurate as its two ends, 1/2 stays 1/2, and a symmetric law stays sy
 proves each rounding, so the tables are the same on every machine.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache, lru_cache, partial
+from itertools import chain, pairwise, repeat
+from operator import sub
 from typing import Any
 
 from flint import acb, arb, ctx, fmpq
@@ -21,25 +24,38 @@ from decidsl.model.rationals import check_size
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _MOST_TERMS = 20_000
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
+_KEPT_TAILS = 2**16  # about 20 MB
 
-Cut = int | Fraction
 Binary = tuple[int, int]  # mantissa and exponent
-Tail = Callable[[Cut, bool], Any]  # a ball around the probability from a cut up, or below it
+Tail = Callable[[int, bool], Any]  # a ball around the probability from a cut up, or below it
 
 
-def normal(scores: Sequence[Fraction], rounding: Rounding, at: Span) -> list[int]:
-    """The weights of the bins with these standard scores as edges."""
+def normal(scores: Sequence[int], denominator: int, rounding: Rounding, at: Span) -> list[int]:
+    """The weights of the bins whose edges are these standard scores, over one denominator."""
+    if rounding is Rounding.BINS:
+        return _by_bins(scores, 0, lambda score, _: _beyond(abs(score), denominator), at)
 
-    def tail(score: Cut, upper: bool) -> Any:
-        return (_ball(score if upper else -score) / arb(2).sqrt()).erfc() / 2
+    def rounded(score: int, bits: int) -> Binary | None:
+        shared = math.gcd(score, denominator)
+        return _rounded_beyond(abs(score) // shared, denominator // shared, bits)
 
-    return _WEIGHTS[rounding](scores, Fraction(0), tail, at)
+    return _by_tails(scores, 0, rounded, at)
+
+
+def _beyond(top: int, bottom: int) -> Any:
+    return (arb(fmpq(top, bottom)) / arb(2).sqrt()).erfc() / 2
+
+
+@lru_cache(_KEPT_TAILS)
+def _rounded_beyond(top: int, bottom: int, bits: int) -> Binary | None:
+    """Where means and edges lie on grids, a few scores come again and again."""
+    return _proven(partial(_beyond, top, bottom), bits)
 
 
 def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
-    def tail(cut: Cut, upper: bool) -> Any:
+    def tail(cut: int, upper: bool) -> Any:
         ball = _ball(mean)
         # Arb's own lower gamma function fails from a mean of about 1,000, so its series is summed
         # where that is short. Nearer the mean the tail is large enough to take from 1.
@@ -49,32 +65,40 @@ def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -
         below = ball.gamma_upper(cut, regularized=1) if cut else arb(0)
         return 1 - below if upper else below
 
-    return _WEIGHTS[rounding](cuts, mean, tail, at)
+    if rounding is Rounding.BINS:
+        return _by_bins(cuts, mean, tail, at)
+    return _by_tails(cuts, mean // 1, lambda cut, bits: _proven(partial(tail, cut, cut > mean), bits), at)
 
 
-def _by_tails(cuts: Sequence[Cut], centre: Fraction, tail: Tail, at: Span) -> list[int]:
+def _by_tails(
+    cuts: Sequence[int], centre: int, rounded: Callable[[int, int], Binary | None], at: Span
+) -> list[int]:
+    """`rounded` gives a cut's nearer tail, to so many bits."""
     bits = MANTISSA
     while True:
-        ends = [_proven(partial(tail, cut, cut > centre), bits, at) for cut in cuts]
-        one, *tails = _aligned([(1, 0), *ends], at)
-        below = [one - own if cut > centre else own for cut, own in zip(cuts, tails, strict=True)]
-        weights = [high - low for low, high in pairwise([0, *below, one])]
-        inner = zip(pairwise(cuts), pairwise(tails), weights[1:], strict=False)
-        if all(
-            low == high or weight << (bits - _SURE_BITS) >= sum(own) for (low, high), own, weight in inner
-        ):
+        one, *tails = _aligned(chain([(1, 0)], map(rounded, cuts, repeat(bits))), at)
+        lower = bisect_right(cuts, centre)
+        rising, falling = [0, *tails[:lower]], [*tails[lower:], 0]
+        weights = [
+            *map(sub, rising[1:], rising),
+            one - rising[-1] - falling[0],
+            *map(sub, falling, falling[1:]),
+        ]
+        spare = bits - _SURE_BITS
+        inner = zip(cuts, cuts[1:], tails, tails[1:], weights[1:], strict=False)
+        if all(low == high or weight << spare >= left + right for low, high, left, right, weight in inner):
             return weights
         bits *= 2
 
 
-def _by_bins(cuts: Sequence[Cut], centre: Fraction, tail: Tail, at: Span) -> list[int]:
+def _by_bins(cuts: Sequence[int], centre: Fraction | int, tail: Tail, at: Span) -> list[int]:
     """Each bin rounded on its own, as in the tables of certificates of version 1."""
 
     @cache
-    def outwards(cut: Cut | None, _precision: int) -> Any:
+    def outwards(cut: int | None, _precision: int) -> Any:
         return arb(0) if cut is None else tail(cut, cut > centre)
 
-    def probability(low: Cut | None, high: Cut | None) -> Any:
+    def probability(low: int | None, high: int | None) -> Any:
         first, second = outwards(low, ctx.prec), outwards(high, ctx.prec)
         if low is not None and low > centre:
             return arb(0) if low == high else first - second
@@ -82,34 +106,34 @@ def _by_bins(cuts: Sequence[Cut], centre: Fraction, tail: Tail, at: Span) -> lis
             return arb(0) if low == high else second - first
         return 1 - first - second
 
-    ends: list[Cut | None] = [None, *cuts, None]
-    return _aligned([_proven(partial(probability, *pair), MANTISSA, at) for pair in pairwise(ends)], at)
+    ends: list[int | None] = [None, *cuts, None]
+    return _aligned((_proven(partial(probability, *pair), MANTISSA) for pair in pairwise(ends)), at)
 
 
-_WEIGHTS = {Rounding.TAILS: _by_tails, Rounding.BINS: _by_bins}
-
-
-def _proven(enclosure: Callable[[], Any], bits: int, at: Span) -> Binary:
+def _proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
     """A number correctly rounded, from balls that close in on it until both ends round alike."""
     for precision in (precision for precision in _PRECISIONS if precision > bits):
         with ctx.workprec(precision):
             ball = enclosure()
             if ball.is_finite() and (rounded := _rounded(ball.lower(), bits)) == _rounded(ball.upper(), bits):
-                if -rounded[1] <= ceilings.BITS.most:
-                    return rounded
-                break
-    hint = "bring the outer edges nearer to the mean; the outer bins still hold the tails"
-    raise error(at, "a bin is too far out, or too narrow, for its probability to be worked out", hint)
+                return rounded if -rounded[1] <= ceilings.BITS.default else None
+    return None
 
 
-def _aligned(numbers: Sequence[Binary], at: Span) -> list[int]:
+def _aligned(proven: Iterable[Binary | None], at: Span) -> list[int]:
     """Whole numbers in the same proportions."""
-    least = min(exponent for mantissa, exponent in numbers if mantissa)
+    numbers = []
+    for number in proven:
+        if number is None:
+            hint = "bring the outer edges nearer to the mean; the outer bins still hold the tails"
+            raise error(at, "a bin is too far out, or too narrow, for its probability to be worked out", hint)
+        numbers.append(number)
+    least = min([exponent for mantissa, exponent in numbers if mantissa])
     check_size(-least, len(numbers), at)
     return [mantissa and mantissa << (exponent - least) for mantissa, exponent in numbers]
 
 
-def _ball(number: Cut) -> Any:
+def _ball(number: Fraction) -> Any:
     return arb(fmpq(number.numerator, number.denominator))
 
 

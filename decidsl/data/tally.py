@@ -12,6 +12,7 @@ from decidsl.data.columns import as_text, distinct
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import spellings
 from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.data.readings import Readings, readings
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, error
 from decidsl.model.axes import MISSING, Axis
@@ -24,6 +25,7 @@ class Cases:
     missing: Collection[str]
     held_out: Mask | None = None  # by row
     located: Mapping[Axis, Indices] = field(default_factory=dict)  # for axes that are no column
+    _read: dict[str, Readings] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.sheet)
@@ -44,13 +46,19 @@ class Cases:
     def positions(self, axis: Axis) -> Indices:
         if axis in self.located:
             return self.located[axis]
+        if axis.least is not None:  # the column has been read for its edges
+            read = self._readings(axis.column)
+            if None not in (words := list(map(axis.find, read.words))):
+                return np.concatenate([axis.bins_of(read.values), np.array(words, dtype=int)])[read.codes]
         return positions(self.sheet, self.sheet.column(axis.column), axis, self.missing)
 
-    def training_values(self, column: str, at: Place) -> Rationals:
+    def training_values(self, column: str) -> Rationals:
         """The numbers in a column, but for the rows held out. Other text is left for `count` to refuse."""
-        cases = self if self.held_out is None else self.only(~self.held_out)
-        numbers, words = read_numbers(cases.texts(column)[0], self.sheet.marks, at)
-        return Rationals(numbers.numerators[~words], numbers.denominator)
+        read = self._readings(column)
+        if self.held_out is None:
+            return read.values
+        seen = np.bincount(read.codes[~self.held_out], minlength=len(read.values))[: len(read.values)] > 0
+        return Rationals(read.values.numerators[seen], read.values.denominator)
 
     def count(self, axes: Sequence[Axis], weight: str | None) -> tuple[Integers, Integers]:
         """How many cases, or how much weight, each cell has: of those not held out, and of the others."""
@@ -72,6 +80,13 @@ class Cases:
         weights, ranks = np.unique(self._weights(weight), return_inverse=True)
         kinds: Indices = self._cells(axes) * len(weights) + ranks
         return kinds
+
+    def _readings(self, column: str) -> Readings:
+        if column not in self._read:
+            number = self.sheet.column(column)
+            top = self.sheet.place(self.sheet.header_row, number)
+            self._read[column] = readings(self.sheet.cells[number], self.missing, self.sheet.marks, top)
+        return self._read[column]
 
     def _cells(self, axes: Sequence[Axis]) -> Indices:
         cells = (

@@ -12,7 +12,7 @@ from typing import Literal, overload
 import numpy as np
 
 from decidsl import numerals
-from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.rationals import Indices, Rationals, at_or_below
 
 Kind = Literal["states", "interventions", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
@@ -63,9 +63,7 @@ class Axis:
     def bins_of(self, values: Rationals) -> Indices:
         assert self.edges is not None
         common = math.lcm(self.edges.denominator, values.denominator)
-        edges, scaled = self.edges.over(common), values.over(common)
-        kind = np.result_type(edges, scaled)
-        return np.searchsorted(edges.astype(kind), scaled.astype(kind), side="right")
+        return at_or_below(self.edges.over(common), values.over(common))
 
 
 class LazyLabels(Sequence[str]):

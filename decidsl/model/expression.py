@@ -1,8 +1,10 @@
 """Figures that depend on the strategy: sums of rates, and maxima and formulas of those."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
+from operator import add, mul
 from typing import Literal
 
 from decidsl import ceilings
@@ -80,11 +82,12 @@ class Formula:
 def linear(constant: Fraction, weights: Mapping[int, Sequence[Fraction]]) -> Expression:
     kept = {}
     for measure, row in sorted(weights.items()):
-        least = min(row)
+        distinct = _distinct(row).values()
+        least = min(distinct)
         if least:
             constant += least
-            row = [weight - least for weight in row]
-        if any(row):
+            row = _mapped(partial(add, -least), row)
+        if any(weight != least for weight in distinct):
             kept[measure] = tuple(row)
     return Expression(constant, kept)
 
@@ -97,13 +100,29 @@ def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
     for factor, term in terms:
         constant += factor * term.constant
         for measure, own in term.weights.items():
-            row = own if factor == 1 else [weight and factor * weight for weight in own]
+            row = own if factor == 1 else _mapped(partial(mul, factor), own)
             before = weights.get(measure)
-            weights[measure] = [a + b for a, b in zip(before, row, strict=True)] if before else row
+            weights[measure] = _sums(before, row) if before else row
         for part, coefficient in term.parts.items():
             parts[part] = parts.get(part, ZERO) + factor * coefficient
     plain = linear(constant, weights)
     return Expression(plain.constant, plain.weights, {part: c for part, c in parts.items() if c})
+
+
+def _distinct(row: Sequence[Fraction]) -> dict[int, Fraction]:
+    """A long row is mostly a few objects over again. Fractions are slow, so each is worked on once."""
+    return dict(zip(map(id, row), row, strict=True))
+
+
+def _mapped(function: Callable[[Fraction], Fraction], row: Sequence[Fraction]) -> list[Fraction]:
+    results = {key: function(weight) for key, weight in _distinct(row).items()}
+    return list(map(results.__getitem__, map(id, row)))
+
+
+def _sums(left: Sequence[Fraction], right: Sequence[Fraction]) -> list[Fraction]:
+    keys = list(zip(map(id, left), map(id, right), strict=True))
+    pairs = dict(zip(keys, zip(left, right, strict=True), strict=True))
+    return list(map({key: a + b for key, (a, b) in pairs.items()}.__getitem__, keys))
 
 
 def parts_within(expressions: Iterable[Expression]) -> list[Maximum | Formula]:

@@ -16,6 +16,7 @@ Integers = NDArray[Any]  # int64 where every result is known to fit, else Python
 Indices = NDArray[Any]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+_LARGEST_FLOAT = int(np.finfo(float).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,13 @@ class Rationals:
 
     def over(self, denominator: int) -> Integers:
         """The numerators over a multiple of the denominator."""
-        return times(self.numerators, denominator // self.denominator)
+        scale = denominator // self.denominator
+        return fit(self.numerators) if scale == 1 else times(self.numerators, scale)
+
+
+def joined(parts: Sequence[Rationals], at: Span | Place) -> Rationals:
+    common = common_denominator((part.denominator for part in parts), sum(map(len, parts)), at)
+    return Rationals(fit(np.concatenate([part.over(common) for part in parts])), common)
 
 
 def common_denominator(denominators: Iterable[int], cells: int, at: Span | Place) -> int:
@@ -88,6 +95,43 @@ def divisor(integers: Integers) -> int:
     # Neighbours in a law's table share long factors, and its two ends seldom do.
     early = math.gcd(*flat[-1:].tolist(), *flat[:16].tolist())
     return 1 if early == 1 else math.gcd(early, *flat.tolist())
+
+
+def ranked(integers: Integers) -> tuple[Integers, Indices]:
+    """The different integers, rising, and the place of each among them."""
+    if (integers[1:] > integers[:-1]).all():
+        return integers, np.arange(len(integers))
+    order = np.argsort(_sort_keys(integers))
+    if integers.dtype == object:  # a merge sort of what floats have all but sorted takes one pass
+        order = order[np.argsort(integers[order], kind="stable")]
+    rising = integers[order]
+    first = np.append(True, rising[1:] != rising[:-1])
+    ranks = np.empty(len(integers), dtype=np.int64)
+    ranks[order] = np.cumsum(first) - 1
+    return rising[first], ranks
+
+
+def at_or_below(rising: Integers, integers: Integers) -> Indices:
+    """How many of the rising integers are at most each of the others."""
+    kind = np.result_type(rising, integers)
+    rising, integers = rising.astype(kind, copy=False), integers.astype(kind, copy=False)
+    if integers.dtype != object or integers.size < len(rising) // 20 or not len(rising):
+        return np.searchsorted(rising, integers, side="right")
+    # Floats keep the order, so their count can only be too high, by those that round alike.
+    counts = np.searchsorted(_sort_keys(rising), _sort_keys(integers), side="right")
+    over = (counts > 0) & (rising[counts - 1] > integers)
+    counts[over] = np.searchsorted(rising, integers[over], side="right")
+    return counts
+
+
+def _sort_keys(integers: Integers) -> NDArray[Any]:
+    """Numbers that never go against the integers' order, and that numpy compares at its own speed."""
+    if integers.dtype != object:
+        return integers
+    try:
+        return integers.astype(float)
+    except OverflowError:
+        return np.clip(integers, -_LARGEST_FLOAT, _LARGEST_FLOAT).astype(float)
 
 
 def dot(left: Integers, right: Integers) -> Integers:

@@ -11,11 +11,11 @@ import numpy as np
 from decidsl import ceilings, numerals
 from decidsl.ceilings import Ceiling
 from decidsl.data.labels import labelled
-from decidsl.diagnostics import Span, error
+from decidsl.diagnostics import error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, BinLabels, canonical, spelt
-from decidsl.model.rationals import Rationals, bits, check_size, common_denominator, fit
+from decidsl.model.rationals import Rationals, bits, check_size, fit, joined
 
 
 def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
@@ -75,11 +75,6 @@ def numbers_of(item: s.Node, evaluator: Evaluator, ceiling: Ceiling, before: int
     check_size(bits(ends.numerators) + ends.denominator.bit_length(), steps.numerator, item.span)
     start, _, stride = tops = fit(ends.numerators, 2)
     return Rationals(np.arange(steps.numerator + 1).astype(tops.dtype) * stride + start, ends.denominator)
-
-
-def joined(parts: Sequence[Rationals], at: Span) -> Rationals:
-    common = common_denominator((part.denominator for part in parts), sum(map(len, parts)), at)
-    return Rationals(fit(np.concatenate([part.over(common) for part in parts])), common)
 
 
 def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> Rationals:

@@ -74,8 +74,14 @@ class Likelihoods:
                 for each in ancestry.seen
                 if each.cases is not None
             ]
+            # Each distribution sums to its total, unless something left of its bar is fixed.
+            whole = all(each.left.isdisjoint(fixing) for each in ancestry.seen)
             measure = Measure(
-                tuple(factors), mass(factors), self._names.case(fixing), None, min(cases, default=None)
+                tuple(factors),
+                scale if whole else mass(factors),
+                self._names.case(fixing),
+                None,
+                min(cases, default=None),
             )
             self._likelihoods[key] = Likelihood(measure, scale)
         return self._likelihoods[key]

@@ -17,13 +17,13 @@ from decidsl.data.labels import canonicals, inferred
 from decidsl.data.layouts import Layout, find_layout
 from decidsl.diagnostics import Diagnostic, Span, counted, error
 from decidsl.language.inputs import Inputs
-from decidsl.language.lower.axes import binned, joined
+from decidsl.language.lower.axes import binned
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.lower.where import rows_where
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
-from decidsl.model.rationals import Indices, Mask, Rationals
+from decidsl.model.rationals import Indices, Mask, Rationals, joined, ranked
 
 if TYPE_CHECKING:
     from decidsl.data.sheet import Sheet
@@ -95,10 +95,8 @@ class Sources:
             if not samples:
                 hint = f'add `samples p({axis.name} | ...) from "FILE"`, or list the edges'
                 raise error(line.span, "`bins distinct` takes its edges from samples, and it has none", hint)
-            seen = joined(
-                [cases.training_values(axis.column, line.span.place()) for cases in samples], line.span
-            )
-            values = Rationals(np.unique(seen.numerators), seen.denominator)
+            seen = joined([cases.training_values(axis.column) for cases in samples], line.span)
+            values = Rationals(ranked(seen.numerators)[0], seen.denominator)
             if not len(values):
                 raise error(line.span, f"the column `{axis.column}` has no numbers to put edges at")
             edges = Rationals(values.numerators[1:], values.denominator)
