@@ -84,6 +84,8 @@ def excerpt_caption(shown: int, count: int, noun: str = "observation") -> str:
 
 
 def opening(task: Task, answer: Answer) -> Iterator[str]:
+    if any(axis.edges is not None for axis in task.observations):
+        yield "Each bin is one observation. What follows holds for these bins, and not for other edges."
     if answer.promise:
         held_out = isinstance(answer.promise.method, HeldOut)
         cases = "the training cases alone" if held_out else "the counted cases"

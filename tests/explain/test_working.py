@@ -301,6 +301,7 @@ def test_too_many_strategies_are_not_called_all():
     text = Printed(solution.working()).text
     assert f"There are {math.comb(402 + 2, 2):,} such strategies." in text
     assert "nearest to the optimum, which alone were tried" in text
+    assert "holds for these bins" in text
 
 
 def worked(solution, answer, **changes):
