@@ -75,7 +75,7 @@ def _parts(task: Task, answer: Answer, working: Working) -> Iterator[tuple[str, 
     if working.ratios:
         yield words.RATIOS, _ratios(task, working, working.ratios)
     elif task.measures_in_use:
-        yield words.LIKELIHOODS, [words.no_ratio(working), _likelihoods(task, working)]
+        yield words.LIKELIHOODS, [words.no_ratio(task, working), _likelihoods(task, working)]
     if working.thresholds:
         yield words.THRESHOLDS, _thresholds(task, working, working.thresholds)
     elif working.ratios:

@@ -8,7 +8,7 @@ from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.working import Working
 from decidsl.explain.working.programs import Dual
-from decidsl.explain.working.ranking import Ranking, Ratios
+from decidsl.explain.working.ranking import Ranking, Ratios, too_long_to_rank
 from decidsl.explain.working.thresholds import Thresholds
 from decidsl.model.answer import Answer
 from decidsl.model.axes import labels_at
@@ -115,8 +115,10 @@ def basis_names(task: Task, group: Ranking) -> list[str]:
     return [texts[next(iter(own))] if len(own) == 1 else f"{letter}(x)" for letter, own in pairs]
 
 
-def no_ratio(working: Working) -> str:
+def no_ratio(task: Task, working: Working) -> str:
     instead = ", so the dual below compares the decisions by their Bayesian costs" if working.dual else ""
+    if too_long_to_rank(task):
+        return f"Ranking all the observations exactly would take too long{instead}."
     return f"No table of one likelihood ratio sums this task up{instead}."
 
 

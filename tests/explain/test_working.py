@@ -304,6 +304,13 @@ def test_too_many_strategies_are_not_called_all():
     assert "holds for these bins" in text
 
 
+def test_the_programs_are_solved_where_ranking_would_take_too_long(monkeypatch):
+    monkeypatch.setattr("decidsl.explain.working.ranking._MOST_POINTS", 3)
+    text = Printed(decidsl.load(SPECS / "neyman_pearson.dec").solve().working()).text
+    assert "would take too long" in text
+    assert "The primal's value is 0.1 too." in text
+
+
 def worked(solution, answer, **changes):
     return Printed(decidsl.Solution(replace(solution._task, **changes), answer, 0).working())
 

@@ -14,6 +14,8 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Objective, Task
 
 _MOST_GROUPS = 12  # with more, no table could show a border in each
+_MOST_POINTS = 2_000_000  # with short probabilities; exact ranks for so many take a few seconds
+_SHORT_BITS = 400  # the time of an exact quotient grows with the square of its length in these
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,15 @@ class Ratios:
     groups: tuple[Ranking, ...]
 
 
+def too_long_to_rank(task: Task) -> bool:
+    length = max((task.measures.totals[m].bit_length() for m in task.measures_in_use), default=0)
+    return bool(task.measures.points * (_SHORT_BITS + length) ** 2 > _MOST_POINTS * _SHORT_BITS**2)
+
+
 def ratios_of(task: Task, guides: Sequence[Expression]) -> Ratios | None:
     """None where no one ratio ranks the points. The first guide that tells decisions apart orders them."""
+    if too_long_to_rank(task):
+        return None
     for planes in map(planes_of, (_by_measure(task), task)):
         each = [plane for plane in planes.each if len(plane.points)] if planes else []
         usable = len(each) <= _MOST_GROUPS and not any(plane.circular for plane in each)
