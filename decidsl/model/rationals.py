@@ -42,10 +42,12 @@ class Rationals:
     def over(self, denominator: int) -> Integers:
         """The numerators over a multiple of the denominator."""
         scale = denominator // self.denominator
-        return fit(self.numerators) if scale == 1 else times(self.numerators, scale)
+        return self.numerators if scale == 1 else times(self.numerators, scale)
 
 
 def joined(parts: Sequence[Rationals], at: Span | Place) -> Rationals:
+    if len(parts) == 1:
+        return parts[0]
     common = common_denominator((part.denominator for part in parts), sum(map(len, parts)), at)
     return Rationals(fit(np.concatenate([part.over(common) for part in parts])), common)
 
@@ -102,9 +104,12 @@ def ranked(integers: Integers) -> tuple[Integers, Indices]:
     if (integers[1:] > integers[:-1]).all():
         return integers, np.arange(len(integers))
     order = np.argsort(_sort_keys(integers))
-    if integers.dtype == object:  # a merge sort of what floats have all but sorted takes one pass
-        order = order[np.argsort(integers[order], kind="stable")]
-    rising = integers[order]
+    rising = (
+        integers[order] + 0
+    )  # Python's integers are made anew, side by side, which speeds every later pass
+    if (rising[1:] < rising[:-1]).any():  # some have the same float; a merge sort mends that in one pass
+        mended = np.argsort(rising, kind="stable")
+        order, rising = order[mended], rising[mended]
     first = np.append(True, rising[1:] != rising[:-1])
     ranks = np.empty(len(integers), dtype=np.int64)
     ranks[order] = np.cumsum(first) - 1
@@ -112,7 +117,13 @@ def ranked(integers: Integers) -> tuple[Integers, Indices]:
 
 
 def at_or_below(rising: Integers, integers: Integers) -> Indices:
-    """How many of the rising integers are at most each of the others."""
+    """How many of the strictly rising integers are at most each of the others."""
+    if (
+        integers.shape == (len(rising) + 1,)
+        and (rising == integers[1:]).all()
+        and (rising[:1] > integers[:1]).all()
+    ):
+        return np.arange(len(integers))  # as with the values that gave `bins distinct` its edges
     kind = np.result_type(rising, integers)
     rising, integers = rising.astype(kind, copy=False), integers.astype(kind, copy=False)
     if integers.dtype != object or integers.size < len(rising) // 20 or not len(rising):

@@ -67,9 +67,9 @@ class Value:
 
 def at(array: Integers, fixing: Fixing) -> Integers:
     """The array at the fixed labels, with every dimension kept."""
-    index = [slice(None)] * array.ndim
+    shape, index = array.shape, [slice(None)] * array.ndim
     for axis, position in fixing.items():
-        if array.shape[axis] > 1:
+        if shape[axis] > 1:
             index[axis] = slice(position, position + 1)
     return array[tuple(index)]
 
