@@ -9,6 +9,7 @@ from fractions import Fraction
 from decidsl import ceilings, pipeline
 from decidsl.diagnostics import Place, SpecError, error
 from decidsl.explain.reasons import explain
+from decidsl.model.boxes import as_shown
 from decidsl.optimize.settings import Settings
 from decidsl.render.sweeps import Point, point_of
 from decidsl.text.sweeps import params_text
@@ -25,7 +26,7 @@ def sweep(
         if settings.watcher:
             settings.watcher(f"{number:,} of {count:,}: {where}")
         try:
-            task, answer = pipeline.solve(pipeline.with_params(spec, params), brief, seed)
+            task, answer = as_shown(*pipeline.solve(pipeline.with_params(spec, params), brief, seed))
             points.append(point_of(params, task, answer, explain(task, answer)))
         except SpecError as faults:
             placed = (replace(fault, message=f"at {where}: {fault.message}") for fault in faults.diagnostics)

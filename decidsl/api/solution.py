@@ -14,6 +14,7 @@ from decidsl.certificate.writer import Record, certificate_json, certificate_of
 from decidsl.diagnostics import error
 from decidsl.explain.reasons import Explanation, explain
 from decidsl.model.answer import Answer, Status
+from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -41,7 +42,8 @@ class Solution:
     """A task's answer. Figures are exact, and None where they do not exist."""
 
     def __init__(self, task: Task, answer: Answer, seed: int) -> None:
-        self._task, self._answer, self._seed = task, answer, seed
+        self._solved, self._seed = (task, answer), seed
+        self._task, self._answer = as_shown(task, answer)
 
     def __str__(self) -> str:
         return solution_text(self._task, self._answer, self._explanation)
@@ -126,7 +128,7 @@ class Solution:
     @cached_property
     def _certificate(self) -> Record:
         statements = list(promise_sentences(self._task, self._answer.promise))
-        return certificate_of(self._task, self._answer, self._seed, statements)
+        return certificate_of(*self._solved, self._seed, statements)
 
     def _digest(self) -> str:
         return checker.digest(self._certificate)

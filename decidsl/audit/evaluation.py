@@ -76,7 +76,7 @@ def evaluate(
         raise error(at, message, hint)
     strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
     if (strategy.by_lot & task.possible).any():  # lots are measured against the best that lots can do
-        task = replace(task, randomized=True)
+        task = replace(task, randomized=True, shape=None)
     found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
     breaches = tuple(breach for breach in found if breach)
     return Evaluation(task, strategy, strategy.rates(task.measures), breaches, solve(task), on_new_cases)

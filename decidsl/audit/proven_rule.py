@@ -1,6 +1,9 @@
 """Whether a saved rule is the strategy of a certificate, on every value that it can be given."""
 
+import math
 from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -10,8 +13,27 @@ from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected
 from decidsl.certificate.writer import Record
 from decidsl.data.labels import tidy
+from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
+from decidsl.model.rationals import Indices, Mask
+from decidsl.rules.lookup import Lookup
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    record: Record
+    ordered: bool
+    sides: Indices  # each label's position in the grid
+
+
+@dataclass(frozen=True, eq=False)
+class _Grid:
+    """The strategy, over the axes that it looks at."""
+
+    axes: dict[str, _Axis]
+    choices: Indices
+    possible: Mask  # whether any table of the certificate has a probability there
 
 
 def check_rule(rule: Lookup, checked: Checked, record: Record) -> None:
@@ -20,28 +42,80 @@ def check_rule(rule: Lookup, checked: Checked, record: Record) -> None:
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
     _require(list(rule.decisions) == task.decisions, "it has other decisions")
-    _require([axis.name for axis in rule.observations] == list(task.axes), "it reads other observations")
     if "otherwise" in record:
         _require(rule.otherwise == (task.otherwise and task.otherwise.decision), "it has another `otherwise`")
-    for axis, own in zip(rule.observations, record["observations"], strict=True):
-        _require(
-            tidy(str(own.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
+    grid, names = _grid(checked, strategy, record), [axis.name for axis in rule.observations]
+    _require(sorted(names) == sorted(grid.axes), "it reads other observations")
+    # Labels that lie alike on both grids are compared once.
+    picks, ours, theirs = [], [], []
+    for axis in rule.observations:
+        own = grid.axes[axis.name]
+        _check_column(axis, rule, own.record)
+        positions = np.array(_positions(axis, own.record["labels"], own.ordered))
+        picks.append(np.unique(own.sides * len(axis) + positions, return_index=True)[1])
+        ours.append(own.sides[picks[-1]])
+        theirs.append(positions[picks[-1]])
+    places = [list(grid.axes).index(name) for name in names]
+    proven, possible = (own.transpose(places)[np.ix_(*ours)] for own in (grid.choices, grid.possible))
+    choices = rule.strategy.choice.reshape(rule.shape)[np.ix_(*theirs)]
+    numbers = {tuple(sorted(lot.items())): choice for choice, lot in reversed(list(enumerate(strategy.lots)))}
+    lots = (rule.strategy.lot(choice) for choice in range(len(rule.decisions) + len(rule.strategy.lots)))
+    same = np.array([numbers.get(tuple((d, p) for d, p in enumerate(lot) if p), -1) for lot in lots] + [-1])
+    first = np.array([numbers[tuple(sorted(lot.items()))] for lot in strategy.lots])
+    for cell in np.argwhere((same[choices] != first[proven]) & (possible | (choices != rule.fallback)))[:1]:
+        labels = (
+            grid.axes[name].record["labels"][own[i]] for name, own, i in zip(names, picks, cell, strict=True)
         )
-        if "missing_spellings" in own:
-            spellings = {tidy(str(text)) for text in checker.get(own, "missing_spellings", list)}
-            same = spellings == set(rule.missing_spellings.get(axis.name, ()))
-            _require(same, f"it takes other cells of `{axis.column}` for missing")
-    ordered = {axis for axis, _ in task.order}
-    positions = [
-        _positions(axis, task.axes[axis.name], number in ordered)
-        for number, axis in enumerate(rule.observations)
+        _require(False, f"it decides differently at `{', '.join(labels)}`")
+
+
+def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
+    shape, strategy = checked.task.shape, checked.strategy
+    if not isinstance(shape, checker.AtMostCuts) or strategy is None:
+        return None
+    found = []
+    for own in strategy.boxes:
+        counts = Counter(axis for axis, _ in own.cuts).items()
+        sides = [count + 1 + (MISSING in shape.axes[axis].labels) for axis, count in counts]
+        found.append(Boxes(tuple(own.cuts), np.array(own.decisions).reshape(sides)))
+    return tuple(found)
+
+
+def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid:
+    task, form = checked.task, boxes_of(checked)
+    lengths, ordered = list(map(len, task.axes.values())), {axis for axis, _ in task.order}
+    possible = np.array(list(map(any, zip([0] * task.points, *checked.tables.values, strict=True))))
+    axes = [
+        _Axis(own, place in ordered, np.arange(lengths[place]))
+        for place, own in enumerate(record["observations"])
     ]
-    choices = rule.strategy.choice.reshape(rule.shape)[np.ix_(*positions)].ravel().tolist()
-    lots = {c: dict(filter(lambda pair: pair[1], enumerate(rule.strategy.lot(c)))) for c in set(choices)}
-    for x, (choice, proven) in enumerate(zip(choices, strategy.choices, strict=True)):
-        if choice == NO_DECISION or lots[choice] != strategy.lots[proven]:
-            groundless = choice == rule.fallback and not any(table[x] for table in checked.tables.values)
-            _require(groundless, f"it decides differently at `{checker.point_text(task, x)}`")
+    if form is None or not isinstance(task.shape, checker.AtMostCuts):
+        choices = np.array(strategy.choices).reshape(lengths)
+        return _Grid(dict(zip(task.axes, axes, strict=True)), choices, possible.reshape(lengths))
+    others = sorted(set(range(len(axes))) - {own.along for own in task.shape.axes})
+    kept = {list(task.axes)[place]: axes[place] for place in others}
+    along = np.unravel_index(np.flatnonzero(possible), lengths)
+    cells, ranks = [along[place] for place in others], {}
+    for number, cuts in cuts_by_axis(form, alone=not others).items():
+        own, written = task.shape.axes[number], record["shape"]["axes"][number]
+        ranks[number], sides = sides_along(Axis(own.name, "observations", own.name, own.labels), cuts)
+        kept[own.name] = _Axis(written if "positions" in written else axes[own.along].record, True, sides)
+        cells.append(sides[np.array(own.positions)[along[own.along]]])
+    shape = [lengths[place] for place in others] + list(map(len, ranks.values()))
+    checker.afford(math.prod(shape), 0)
+    seen = np.zeros(shape, dtype=bool)
+    seen[tuple(cells)] = True
+    return _Grid(kept, np.array([decisions_on(own, ranks) for own in form]).reshape(shape), seen)
+
+
+def _check_column(axis: Axis, rule: Lookup, record: Record) -> None:
+    _require(
+        tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
+    )
+    if "missing_spellings" in record:
+        spellings = {tidy(str(text)) for text in checker.get(record, "missing_spellings", list)}
+        same = spellings == set(rule.missing_spellings.get(axis.name, ()))
+        _require(same, f"it takes other cells of `{axis.column}` for missing")
 
 
 def _positions(axis: Axis, labels: list[str], ordered: bool) -> list[int]:

@@ -8,8 +8,10 @@ from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import MISSING, Axis, spelt
+from decidsl.model.boxes import observed
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.spaces import CutAxis
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
 from decidsl.rules.lookup import NO_DECISION, Lookup
@@ -20,9 +22,10 @@ def saved_strategy(lookup: Lookup, task: Task, at: Place) -> Strategy:
     shape = [len(axis) for axis in task.observations]
     points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
     for axis in lookup.observations:
-        number = _partner(axis, task, at)
-        found = _positions(task.observations[number], axis, lookup.missing_spellings.get(axis.name, ()), at)
-        found = found.reshape([-1 if i == number else 1 for i in range(len(shape))])
+        own = _partner(axis, observed(task), at)
+        found = _positions(own.axis, axis, lookup.missing_spellings.get(axis.name, ()), at)
+        found = found if own.positions is None else found[own.positions]
+        found = found.reshape([-1 if i == own.along else 1 for i in range(len(shape))])
         points = points * len(axis) + np.maximum(found, 0)
         stray |= found == UNKNOWN
     choice = lookup.strategy.choice[points.ravel()]
@@ -37,14 +40,14 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
     return Rationals.of([axis.least, *axis.edges.fractions()], at)
 
 
-def _partner(axis: Axis, task: Task, at: Place) -> int:
+def _partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
     for keys, key in (
-        ([loosely(own.column) for own in task.observations], loosely(axis.column)),
-        ([own.name for own in task.observations], axis.name),
+        ([loosely(own.axis.column) for own in axes], loosely(axis.column)),
+        ([own.axis.name for own in axes], axis.name),
     ):
         if keys.count(key) == 1:
-            return keys.index(key)
-    hint = f"the spec's observations are {listed([f'`{own.name}`' for own in task.observations])}"
+            return axes[keys.index(key)]
+    hint = f"the spec's observations are {listed([f'`{own.axis.name}`' for own in axes])}"
     raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from decidsl import ceilings, files, numerals
 from decidsl.audit.certified_laws import certified_edges, check_laws
-from decidsl.audit.proven_rule import check_rule
+from decidsl.audit.proven_rule import boxes_of, check_rule
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected, require
 from decidsl.certificate.compare import difference
 from decidsl.certificate.writer import Record, task_record
 from decidsl.confidence.claims import claims_of, risk_of, tightened
-from decidsl.confidence.holdout import held_out_tallies, passes
+from decidsl.confidence.holdout import held_out_tallies, passes, rule_strategy
 from decidsl.confidence.promise import allowed_rates, order_statistic
 from decidsl.confidence.split import Split, keyed_split, seeded_split
 from decidsl.diagnostics import Place, error
@@ -24,6 +24,7 @@ from decidsl.model.continuous import Edges
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import HeldOut, Promise
 from decidsl.model.provenance import Rounding
+from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.stored import SavedRule
@@ -85,12 +86,13 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     require(
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
-    task, split = replace(stated, randomized=stated.randomized or randomized), None
+    require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
+    task, split = _with_lots(stated, randomized), None
     bounds = _promised_bounds(certificate, checked, task)
     if bounds and not order_statistic(task):
         seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
         split = (seeded_split if first else keyed_split)(task.provenance, seed)
-        task = replace(spec_task(rounding, split, ()), randomized=task.randomized)
+        task = _with_lots(spec_task(rounding, split, ()), randomized)
     claims = claims_of(task)
     task = tightened(
         task, claims, [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
@@ -104,6 +106,10 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     same_text = isinstance(inner, dict) and inner.get("lines") == task.provenance.source.text.splitlines()
     promise = _rechecked(task, checked, split) if bounds else None
     return Matched(task, record, rounding, promise, task.randomized != stated.randomized, same_text)
+
+
+def _with_lots(task: Task, randomized: bool) -> Task:
+    return replace(task, randomized=True, shape=None) if randomized else task
 
 
 def _promised_bounds(certificate: Record, checked: Checked, task: Task) -> list[Fraction]:
@@ -142,7 +148,7 @@ def _rechecked(task: Task, checked: Checked, split: Split | None) -> Promise:
         tuple(lot.get(d, ZERO) for d in decisions) for lot in checked.strategy.lots[len(decisions) :]
     )
     strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
-    tallies = held_out_tallies(task, claims, strategy, split)
+    tallies = held_out_tallies(claims, rule_strategy(task, strategy, boxes_of(checked)), split)
     for claim, tally in zip(claims, tallies, strict=True):
         found = f"`{claim.title}` has {tally.faults:,} faults among {tally.cases:,}"
         require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
@@ -156,7 +162,9 @@ def _check_otherwise(checked: Checked, ours: checker.Task, first: bool) -> None:
             checked.task.otherwise == ours.otherwise, "the task is not the spec's: they differ in `otherwise`"
         )
     elif ours.otherwise and checked.strategy:
-        checker.check_otherwise(ours.otherwise, checked.tables, checker.space_of(ours), checked.strategy)
+        checker.check_otherwise(
+            ours.otherwise, checked.tables, checker.space_of(ours, checked.tables), checked.strategy
+        )
 
 
 def _changed(certificate: Record, params: Mapping[str, Fraction]) -> str:

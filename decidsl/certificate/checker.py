@@ -13,11 +13,22 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate, compress, groupby, islice, pairwise, repeat
-from operator import add, mul, sub
+from functools import cache
+from itertools import (
+    accumulate,
+    combinations_with_replacement,
+    compress,
+    groupby,
+    islice,
+    pairwise,
+    permutations,
+    product,
+    repeat,
+)
+from operator import add, and_, le, mul, sub
 from typing import Any
 
 FORMAT, VERSION = "decidsl certificate", 2
@@ -27,6 +38,9 @@ SIGNS = {"minimize": 1, "maximize": -1, "<=": 1, ">=": -1}
 Lot = dict[int, Fraction]  # the chance of each decision that has one
 Region = list[int]  # for each point, the decisions that are still open, as bits
 Costs = list[list[int]]  # by decision and point
+Loads = tuple[int, ...]  # what some points add to each row of a scan
+Kinds = tuple[tuple[int, bool, int], ...]  # by axis that is cut: its cuts, `missing` and direction
+MISSING = -1  # the rank of the label `missing`
 
 
 class Malformed(Exception):
@@ -85,6 +99,28 @@ class Otherwise:
 
 
 @dataclass(frozen=True)
+class Likelihoods:
+    """`follows likelihoods`: by a ratio for each labelling of the axes `groups`, or with None by weights."""
+
+    groups: list[int] | None
+
+
+@dataclass(frozen=True)
+class CutAxis:
+    name: str
+    labels: list[str]
+    along: int  # the axis of X that gives its label
+    positions: list[int]  # its label for each label of that axis
+    direction: int
+
+
+@dataclass(frozen=True)
+class AtMostCuts:
+    most: int
+    axes: list[CutAxis]
+
+
+@dataclass(frozen=True)
 class Task:
     """Minimize the costs in turn, while every excess is at most 0."""
 
@@ -97,6 +133,7 @@ class Task:
     objectives: list[Objective]
     limits: list[Limit]
     otherwise: Otherwise | None
+    shape: Likelihoods | AtMostCuts | None
     continuous: int | None = None  # an axis whose other edges are claimed too, which is not checked here
 
     @property
@@ -113,11 +150,21 @@ class Tables:
 
 
 @dataclass(frozen=True)
+class Boxes:
+    """Cuts in rising order, each an axis of the shape and the first rank above it; each box's decision."""
+
+    cuts: list[tuple[int, int]]
+    decisions: list[int]
+
+
+@dataclass(frozen=True)
 class Strategy:
     """Point x follows lots[choices[x]]. The first lots are the decisions themselves, each for certain."""
 
     lots: list[Lot]
     choices: list[int]
+    boxes: list[Boxes]  # for each group, under `AtMostCuts`
+    weights: dict[tuple[int, int], Fraction]  # by measure and decision, under `Likelihoods(None)`
 
 
 @dataclass(frozen=True)
@@ -156,6 +203,25 @@ class Bayesian:
     room: int
 
 
+@dataclass(frozen=True)
+class Layout:
+    """Rules that differ only in where their cuts lie, and in their labelling: a decision for each box."""
+
+    ranks: list[list[int]]  # for each cut, the rank of each point of the group
+    ranges: list[tuple[int, int]]  # for each cut, the lowest and the highest rank that may be first above it
+    follows: list[bool]  # whether it lies along the same ranks as the cut before, and so not below that
+    missing: list[bool]  # whether those ranks have `MISSING`, which is then one more side
+    labellings: list[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Points that share one rule. Every rule that the space allows there is in one of the layouts."""
+
+    points: list[int]
+    layouts: Iterable[Layout]
+
+
 def combined(terms: Iterable[tuple[Fraction | int, Term]]) -> Term:
     """Σ weight · term."""
     constant, rates, maxima = ZERO, dict[tuple[int, int], Fraction](), dict[int, Fraction]()
@@ -180,7 +246,7 @@ def check(certificate: Any) -> Checked:
     expect(isinstance(certificate, dict) and certificate.get("format") == FORMAT, "its `format` is another")
     expect(get(certificate, "version", int) in (1, VERSION), f"this checker reads versions up to {VERSION}")
     task = read_task(get(certificate, "task", dict))
-    tables, space = read_tables(certificate["task"], task), space_of(task)
+    space = space_of(task, tables := read_tables(certificate["task"], task))
     strategy = read_strategy(get(certificate, "strategy", dict | None), task)
     claims = list(map(read_claim, get(certificate, "claims", list)))
     expect(len(claims) == (len(task.objectives) if strategy else 1), "each objective needs one claim")
@@ -250,10 +316,18 @@ def valuation(task: Task, rates: dict[tuple[int, int], Fraction]) -> Callable[[T
 
 
 def check_proof(rivals: Rivals, proof: Any) -> None:
-    """Walks the tree, which must leave no rival in any region."""
+    """There is no rival."""
+    if rivals.task.randomized:
+        check_tree(rivals, proof)
+    elif proof.get("scan") is True:
+        scanning(whole_steps(rivals))
+    else:
+        check_tree(whole_steps(rivals), proof)
+
+
+def check_tree(rivals: Rivals, proof: Any) -> None:
     task, nodes = rivals.task, iter(get(proof, "proof", list))
     chains = rivals.space.chains() + twins(rivals, get(proof, "twins", list))
-    rivals = rivals if task.randomized else whole_steps(rivals)
     pending = [[(1 << len(task.decisions)) - 1] * task.points]
     while pending:
         region, node = pending.pop(), next(nodes, None)
@@ -416,6 +490,192 @@ def sorting(chains: list[list[int]], region: Region) -> Region:
     return region
 
 
+def scanning(rivals: Rivals) -> None:
+    """Rule 9. Finds each group's rules that could be a rival's, and tries to join them into one."""
+    scan, groups = Scan(rivals), rivals.space.groups()
+    loaded = [scan.rows_loaded(group) for group in groups]
+    users = Counter(row for rows in loaded for row in rows)
+    options = []
+    for group, rows in zip(groups, loaded, strict=True):
+        compared = [r for r in rows if users[r] > 1 or not scan.is_plain[r]]
+        found: list[tuple[Loads, Region]] = []
+        for option in scan.rules(group, lambda loads: scan.is_beaten(loads, found, compared)):  # noqa: B023
+            require(len(groups) > 1, "a scan finds a better rule than the bound")
+            found.append(option)
+        if not found:
+            return
+        options.append(scan.undominated(found, compared))
+    joined = [(scan.nothing, scan.open)] if scan.is_possible(scan.nothing) else []
+    for own, rows in zip(options, loaded, strict=True):
+        users.subtract(rows)
+        scan.spend(len(joined) * len(own) * (len(scan.nothing) + len(scan.open)))
+        pairs = ((tuple(map(add, a, b)), list(map(and_, p, q))) for (a, p), (b, q) in product(joined, own))
+        kept = [
+            (loads, region) for loads, region in pairs if scan.is_possible(loads) and scan.keeps_order(region)
+        ]
+        joined = scan.undominated(kept, [r for r, plain in enumerate(scan.is_plain) if users[r] or not plain])
+    require(not joined, "a scan finds a better rule than the bound")
+
+
+class Scan:
+    """The rows are the excesses, the cost's excess over its ceiling, and the pieces of the maxima.
+
+    They are whole numbers over one denominator, and no load is negative. Regions are kept, and no rule is
+    dropped for another, only where the layouts do not keep the order by themselves.
+    """
+
+    def __init__(self, rivals: Rivals) -> None:
+        task, self.tables, self.space = rivals.task, rivals.tables, rivals.space
+        outer = rivals.excesses + ([] if rivals.ceiling is None else [plus(rivals.cost, -rivals.ceiling)])
+        terms = [canonical(term, task) for term in (*outer, *(p for pieces in task.maxima for p in pieces))]
+        shares = [{cell: c / self.tables.totals[cell[0]] for cell, c in t.rates.items()} for t in terms]
+        scale = common_step(
+            [ONE, *(t.constant for t in terms), *(c for own in shares for c in own.values())]
+        ).denominator
+        afford(len(terms) * len(task.measures) * len(task.decisions), scale.bit_length())
+        self.weights = [{cell: int(c * scale) for cell, c in own.items()} for own in shares]
+        self.constants = [int(term.constant * scale) for term in terms]
+        self.uses = [
+            [(j, c if c.denominator > 1 else c.numerator) for j, c in t.maxima.items()] for t in terms
+        ]
+        ends = list(accumulate(map(len, task.maxima), initial=len(outer)))
+        self.pieces, self.outer = list(map(range, ends, ends[1:])), range(len(outer))
+        self.strict_row = len(outer) - 1 if rivals.ceiling is not None and rivals.strict else None
+        self.is_plain = [r in self.outer and not uses for r, uses in enumerate(self.uses)]
+        self.decisions, self.nothing = range(len(task.decisions)), (0,) * len(terms)
+        self.open = [(1 << len(task.decisions)) - 1] * task.points if self.space.is_tied else []
+        self.chains, self.steps = (
+            self.space.chains() if self.open else [],
+            setting("DECIDSL_MAX_SCAN_STEPS", 10**9),
+        )
+
+    def is_possible(self, loads: Loads) -> bool:
+        """Whether a rival can have these loads or greater ones."""
+        values: list[Any] = list(map(add, loads, self.constants))
+        largest: list[Any] = []
+        for rows in (*self.pieces, self.outer):
+            for r in rows:
+                for j, c in self.uses[r]:
+                    values[r] += c * largest[j]
+            largest.append(max(values[rows.start : rows.stop], default=0))
+        return largest[-1] <= 0 and (self.strict_row is None or values[self.strict_row] < 0)
+
+    def keeps_order(self, region: Region) -> bool:
+        self.spend(len(region))
+        return all(sorting(self.chains, region))
+
+    def is_beaten(self, loads: Loads, others: list[tuple[Loads, Region]], rows: list[int]) -> bool:
+        own = [loads[r] for r in rows]
+        for other, _ in () if self.open else reversed(others):
+            self.spend(1)
+            if all(map(le, map(other.__getitem__, rows), own)):
+                return True
+        return False
+
+    def undominated(self, options: list[tuple[Loads, Region]], rows: list[int]) -> list[tuple[Loads, Region]]:
+        kept: list[tuple[Loads, Region]] = []
+        for option in sorted(options, key=lambda option: [option[0][r] for r in rows]):
+            if not self.is_beaten(option[0], kept, rows):
+                kept.append(option)
+        return kept
+
+    def rows_loaded(self, group: Group) -> list[int]:
+        present = {
+            m for m, table in enumerate(self.tables.values) if any(map(table.__getitem__, group.points))
+        }
+        return [r for r, weights in enumerate(self.weights) if any(m in present for m, _ in weights)]
+
+    def rules(self, group: Group, is_beaten: Callable[[Loads], bool]) -> Iterator[tuple[Loads, Region]]:
+        """Halves the ranges of the cuts. The points whose box is settled bound all the rules of a node."""
+        tables = {m: list(map(table.__getitem__, group.points)) for m, table in enumerate(self.tables.values)}
+        tables = {m: table for m, table in tables.items() if any(table)}
+        weights = [
+            [(r, m, own[m, d]) for r, own in enumerate(self.weights) for m in tables if (m, d) in own]
+            for d in self.decisions
+        ]
+        felt = [i for i in range(len(group.points)) if self.open or any(t[i] for t in tables.values())]
+        for layout in group.layouts:
+            empty = [dict.fromkeys(tables, 0)] * len(layout.labellings[0]) if layout.labellings else []
+            pending = [(layout.ranges, felt, empty, layout.labellings)] if empty else []
+            while pending:
+                ranges, points, sums, labellings = pending.pop()
+                self.spend(len(points) + (len(labellings) + len(sums)) * len(self.nothing))
+                members, points = settled(layout, ranges, points)
+                sums = [
+                    {m: before[m] + sum(map(table.__getitem__, own)) for m, table in tables.items()}
+                    for before, own in zip(sums, members, strict=True)
+                ]
+                by_box = [[self.loads(masses, own) for own in weights] for masses in sums]
+                boxes = settled(layout, ranges, felt)[0] if self.open else []
+                alive = []
+                for labelling in labellings:
+                    loads = tuple(map(sum, zip(*map(list.__getitem__, by_box, labelling), strict=True)))
+                    if self.is_possible(loads) and not is_beaten(loads):
+                        region = self.region(group, boxes, labelling)
+                        if self.keeps_order(region):
+                            alive.append(labelling)
+                            yield from [] if points else [(loads, region)]
+                if alive and points:
+                    pending += [(half, points, sums, alive) for half in halves(layout, ranges)]
+
+    def loads(self, masses: dict[int, int], weights: list[tuple[int, int, int]]) -> list[int]:
+        loads = list(self.nothing)
+        for r, m, weight in weights:
+            loads[r] += weight * masses[m]
+        return loads
+
+    def region(self, group: Group, boxes: list[list[int]], labelling: tuple[int, ...]) -> Region:
+        region = self.open.copy()
+        for members, d in zip(boxes, labelling, strict=False):
+            for i in members:
+                region[group.points[i]] = 1 << d
+        return region
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        expect(self.steps >= 0, "its scan takes too long; to wait for it, raise DECIDSL_MAX_SCAN_STEPS")
+
+
+def settled(
+    layout: Layout, ranges: list[tuple[int, int]], points: list[int]
+) -> tuple[list[list[int]], list[int]]:
+    """The points in each box, wherever in their ranges the cuts lie; and the other points.
+
+    Along each ranking the sides run from low to high, then `missing`. The last ranking changes fastest.
+    """
+    boxes, rest = [points], list[int]()
+    for first in (cut for cut, follows in enumerate(layout.follows) if not follows):
+        ranks, last = layout.ranks[first], first + 1
+        while last < len(ranges) and layout.follows[last]:
+            last += 1
+        parted = []
+        for box in boxes:
+            above = box
+            for low, high in ranges[first:last]:
+                parted.append([i for i in above if 0 <= ranks[i] < low])
+                rest += [i for i in above if low <= ranks[i] < high]
+                above = [i for i in above if ranks[i] >= high]
+            parted.append(above)
+            if layout.missing[first]:
+                parted.append([i for i in box if ranks[i] == MISSING])
+        boxes = parted
+    return boxes, rest
+
+
+def halves(layout: Layout, ranges: list[tuple[int, int]]) -> Iterator[list[tuple[int, int]]]:
+    """The widest range in two, with the others narrowed so that cuts along the same ranks can rise."""
+    cut = max(range(len(ranges)), key=lambda cut: ranges[cut][1] - ranges[cut][0])
+    middle = sum(ranges[cut]) // 2
+    for half in (ranges[cut][0], middle), (middle + 1, ranges[cut][1]):
+        lows, highs = map(list, zip(*ranges[:cut], half, *ranges[cut + 1 :], strict=True))
+        later = list(compress(range(len(ranges)), layout.follows))
+        for i in later:
+            lows[i] = max(lows[i], lows[i - 1])
+        for i in reversed(later):
+            highs[i - 1] = min(highs[i - 1], highs[i])
+        yield list(zip(lows, highs, strict=True))
+
+
 def cheapest(costs: Costs) -> list[int]:
     return list(map(min, *costs)) if len(costs) > 1 else costs[0]
 
@@ -425,6 +685,11 @@ def cheapest(costs: Costs) -> list[int]:
 
 class Free:
     """Any decision at any point. Every other space is a part of this one."""
+
+    is_tied = False  # whether a scan must check the order, since its layouts do not keep it
+
+    def __init__(self, task: Task, tables: Tables) -> None:
+        self.task, self.tables = task, tables
 
     def chains(self) -> list[list[int]]:
         """Lists of points along which the decision never falls."""
@@ -440,11 +705,16 @@ class Free:
         """Pricing: no strategy in the space costs less."""
         return sum(cheapest(costs))
 
+    def groups(self) -> list[Group]:
+        """For a scan. A point in no group adds nothing to any term."""
+        raise Rejected("strategies of this kind cannot be scanned")
+
 
 class Ordered(Free):
-    """`increasing` and `decreasing`."""
+    """`increasing` and `decreasing`. The shapes build on this, with or without a trend."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, tables: Tables) -> None:
+        super().__init__(task, tables)
         axes = list(task.axes.values())
         self.trends = []
         for axis, increasing in task.order:
@@ -466,16 +736,254 @@ class Ordered(Free):
         """Dynamic programming along the first trend. Flows stand for the others."""
         least = cheapest(costs)
         total = sum(least)
-        for chain in self.trends[0]:
+        for chain in self.trends[0] if self.trends else []:
             best = [0] * len(costs)  # the cheapest way along the chain so far, by its last decision
             for x in chain:
                 best = [before + row[x] for before, row in zip(accumulate(best, min), costs, strict=True)]
             total += min(best) - sum(least[x] for x in chain)
         return total
 
+    def groups(self) -> list[Group]:
+        """Each line along the one trend, with a run for each decision."""
+        require(len(self.task.order) == 1, "only one trend can be scanned")
+        [(axis, increasing)], rising = self.task.order, tuple(range(len(self.task.decisions)))
+        ranks = ranks_of(list(self.task.axes.values())[axis])
+        top = max(ranks)
+        ranks = ranks if increasing else [MISSING if rank == MISSING else top - rank for rank in ranks]
+        layout = runs(ranks, [(*rising, d) for d in rising] if MISSING in ranks else [rising])
+        others = [other for other in range(len(self.task.axes)) if other != axis]
+        return [Group(points, [layout]) for points in parted(self.task, others)]
 
-def space_of(task: Task) -> Free:
-    return Ordered(task) if task.order else Free()
+
+class Runs(Ordered):
+    """`follows likelihoods` where each group has two dimensions: a run of the angle for each decision."""
+
+    def __init__(self, task: Task, tables: Tables, axes: list[int]) -> None:
+        super().__init__(task, tables)
+        self.is_tied = bool(task.order)
+        terms = [*(o.cost for o in task.objectives), *(limit.excess for limit in task.limits)]
+        contrasts = {
+            tuple(
+                (m, c / tables.totals[m])
+                for m in measures
+                if (c := rates.get((m, d), 0) - rates.get((m, 0), 0))
+            )
+            for rates in (term.rates for term in (*terms, *(p for pieces in task.maxima for p in pieces)))
+            for measures in [sorted({m for m, _ in rates})]
+            for d in range(len(task.decisions))
+        }
+        self.planes = [plane(tables, sorted(contrasts), points) for points in parted(task, axes)]
+
+    def check_member(self, strategy: Strategy) -> None:
+        super().check_member(strategy)
+        for points, ranks, circular in self.planes:
+            along = sorted(set(zip(ranks, map(strategy.choices.__getitem__, points), strict=True)))
+            made = [d for d, _ in groupby(d for _, d in along)]
+            wraps = circular and len(made) > 1 and made[0] == made[-1]
+            follows = len(along) == len(set(ranks)) and len(set(made)) == len(made) - wraps
+            require(follows, "the strategy does not follow the likelihoods")
+
+    def groups(self) -> list[Group]:
+        afford(math.factorial(min(count := len(self.task.decisions), 20)) * count, 0)
+        orders = list(permutations(range(count)))
+        return [
+            Group(points, [runs(ranks, [(*order, *order[:circular]) for order in orders])])
+            for points, ranks, circular in self.planes
+            if points
+        ]
+
+
+class Cones(Ordered):
+    """`follows likelihoods` in more dimensions: the first decision with the least weighted sum."""
+
+    def check_member(self, strategy: Strategy) -> None:
+        super().check_member(strategy)
+        tables, shares = (
+            self.tables,
+            {cell: w / self.tables.totals[cell[0]] for cell, w in strategy.weights.items()},
+        )
+        scale = common_step([ONE, *shares.values()]).denominator
+        largest = int(max(map(abs, shares.values()), default=0) * scale) * max(tables.totals, default=1)
+        afford(self.task.points * len(self.task.decisions), largest.bit_length())
+        costs = [
+            weighted_sum(
+                self.task.points,
+                [(int(w * scale), tables.values[m]) for (m, e), w in shares.items() if e == d],
+            )
+            for d in range(len(self.task.decisions))
+        ]
+        for x, own in enumerate(zip(*costs, strict=True)):
+            follows = strategy.choices[x] == own.index(min(own)) or not any(
+                table[x] for table in tables.values
+            )
+            require(follows, "the strategy does not follow its weights")
+
+    def groups(self) -> list[Group]:
+        return Free.groups(self)
+
+
+class Cuts(Ordered):
+    """`has at most N cuts`, for each labelling of the other observations."""
+
+    def __init__(self, task: Task, tables: Tables, shape: AtMostCuts) -> None:
+        super().__init__(task, tables)
+        sizes, trends = list(map(len, task.axes.values())), {axis: 1 if up else -1 for axis, up in task.order}
+        others = [axis for axis in range(len(sizes)) if all(own.along != axis for own in shape.axes)]
+        self.shape, self.parts, axes = shape, parted(task, others), list(task.axes.values())
+        self.directions = [own.direction for own in shape.axes]
+        self.tops, self.ranks = [], []  # for each axis of the shape; every group has the same ranks
+        for number, own in enumerate(shape.axes):
+            ranks, stride = ranks_of(own.labels), math.prod(sizes[own.along + 1 :])
+            self.tops.append(max(ranks))
+            self.ranks.append([ranks[own.positions[x // stride % sizes[own.along]]] for x in self.parts[0]])
+            alone = sum(other.along == own.along for other in shape.axes) == 1
+            if alone and (own.labels, own.positions) == (axes[own.along], list(range(len(ranks)))):
+                self.directions[number] = own.direction or trends.pop(own.along, 0)
+        self.is_tied = bool(trends)
+
+    def check_member(self, strategy: Strategy) -> None:
+        super().check_member(strategy)
+        expect(len(strategy.boxes) == len(self.parts), "each group needs its `boxes`")
+        for points, boxes in zip(self.parts, strategy.boxes, strict=True):
+            axes = [index(axis, len(self.tops)) for axis, _ in boxes.cuts]
+            few = len(axes) <= self.shape.most and boxes.cuts == sorted(set(boxes.cuts))
+            require(
+                few and all(0 < t <= self.tops[a] for a, t in boxes.cuts),
+                "the strategy has other cuts than allowed",
+            )
+            kinds = self.kinds(axes, ["missing" in own.labels for own in self.shape.axes])
+            expect(len(boxes.decisions) == math.prod(sides_of(kinds)), "each box needs one decision")
+            require(
+                keeps_directions(kinds, boxes.decisions), "the strategy breaks `increasing` or `decreasing`"
+            )
+            layout = self.layout(axes, kinds, [])
+            members = settled(layout, [(t, t) for _, t in boxes.cuts], list(range(len(points))))[0]
+            for own, d in zip(members, boxes.decisions, strict=True):
+                require(
+                    all(strategy.choices[points[i]] == d for i in own), "the strategy is not that of its cuts"
+                )
+
+    def groups(self) -> list[Group]:
+        return [Group(points, self.layouts()) for points in self.parts]
+
+    def layouts(self) -> Iterator[Layout]:
+        cuttable = [axis for axis, top in enumerate(self.tops) if top > 0]
+        missing = [MISSING in ranks for ranks in self.ranks]
+        for count in range(min(self.shape.most, sum(self.tops[axis] for axis in cuttable)) + 1):
+            for axes in combinations_with_replacement(cuttable, count):
+                if all(axes.count(axis) <= self.tops[axis] for axis in axes):
+                    kinds = self.kinds(list(axes), missing)
+                    yield self.layout(list(axes), kinds, labellings(kinds, len(self.task.decisions)))
+
+    def kinds(self, axes: list[int], missing: list[bool]) -> Kinds:
+        return tuple((count, missing[axis], self.directions[axis]) for axis, count in Counter(axes).items())
+
+    def layout(self, axes: list[int], kinds: Kinds, labellings: list[tuple[int, ...]]) -> Layout:
+        follows = [cut > 0 and axes[cut - 1] == axis for cut, axis in enumerate(axes)]
+        missing = [own for count, own, _ in kinds for _ in range(count)]
+        return Layout(
+            [self.ranks[a] for a in axes], [(1, self.tops[a]) for a in axes], follows, missing, labellings
+        )
+
+
+def space_of(task: Task, tables: Tables) -> Free:
+    match task.shape:
+        case AtMostCuts():
+            return Cuts(task, tables, task.shape)
+        case Likelihoods(groups):
+            return Cones(task, tables) if groups is None else Runs(task, tables, groups)
+    return Ordered(task, tables) if task.order else Free(task, tables)
+
+
+def parted(task: Task, axes: list[int]) -> list[list[int]]:
+    """The points that have each labelling of these axes."""
+    parts = [[0]]
+    for axis, labels in enumerate(task.axes.values()):
+        count = len(labels)
+        if axis in axes:
+            parts = [[x * count + i for x in part] for part in parts for i in range(count)]
+        else:
+            parts = [[x * count + i for x in part for i in range(count)] for part in parts]
+    return parts
+
+
+def ranks_of(labels: list[str]) -> list[int]:
+    counted = accumulate(label != "missing" for label in labels)
+    return [
+        MISSING if label == "missing" else count - 1 for label, count in zip(labels, counted, strict=True)
+    ]
+
+
+def runs(ranks: list[int], labellings: list[tuple[int, ...]]) -> Layout:
+    """A run of the ranks for each decision of a labelling, and then `missing`. Any run may be empty."""
+    missing = MISSING in ranks
+    cuts = len(labellings[0]) - 1 - missing
+    require(cuts > 0, "one decision leaves nothing to scan")
+    follows = [cut > 0 for cut in range(cuts)]
+    return Layout([ranks] * cuts, [(0, max(ranks) + 1)] * cuts, follows, [missing] * cuts, labellings)
+
+
+def plane(tables: Tables, contrasts: list[Any], points: list[int]) -> tuple[list[int], list[int], bool]:
+    """The points at which some contrast is not 0, their ranks by angle, and whether they surround 0."""
+    echelon: list[tuple[int, list[int]]] = []
+    for contrast in contrasts:
+        unit = common_step([c for _, c in contrast]) or ONE
+        row = weighted_sum(
+            len(points), [(int(c / unit), [tables.values[m][x] for x in points]) for m, c in contrast]
+        )
+        for pivot, other in echelon:
+            row = weighted_sum(len(row), [(other[pivot], row), (-row[pivot], other)]) if row[pivot] else row
+        if any(row):
+            require(len(echelon) < 2, "a group has more than two dimensions")
+            echelon.append((next(i for i, value in enumerate(row) if value), row))
+    across, up, *_ = [row for _, row in echelon] + [[0] * len(points)] * 2
+    felt = [(x, u, v, abs(u) + abs(v)) for x, u, v in zip(points, across, up, strict=True) if u or v]
+    # A measure of the angle that rises by 4 in a turn, with enough bits to keep unequal ones apart.
+    bits = 2 * max((size for *_, size in felt), default=0).bit_length() + 2
+    keys = [((v if u >= 0 else 2 * size - v) << bits) // size for _, u, v, size in felt]
+    angles = sorted(set(keys))
+    gaps = [
+        i
+        for i, (a, b) in enumerate(pairwise([*angles, *(a + (4 << bits) for a in angles[:1])]))
+        if b - a >= 2 << bits
+    ]
+    start = gaps[-1] + 1 if gaps else 0
+    ranks = {angle: (i - start) % len(angles) for i, angle in enumerate(angles)}
+    return [x for x, *_ in felt], list(map(ranks.__getitem__, keys)), not gaps
+
+
+def sides_of(kinds: Kinds) -> list[int]:
+    return [count + 1 + missing for count, missing, _ in kinds]
+
+
+def steps_across(kinds: Kinds, decisions: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """For each two boxes side by side: the axis, the lower side, and how far the decision rises."""
+    sides = sides_of(kinds)
+    for axis, count in enumerate(sides):
+        stride = math.prod(sides[axis + 1 :])
+        for box in range(len(decisions)):
+            if (side := box // stride % count) < count - 1:
+                yield axis, side, decisions[box + stride] - decisions[box]
+
+
+def keeps_directions(kinds: Kinds, decisions: Sequence[int]) -> bool:
+    return all(
+        side == kinds[a][0] or kinds[a][2] * rise >= 0 for a, side, rise in steps_across(kinds, decisions)
+    )
+
+
+@cache
+def labellings(kinds: Kinds, decisions: int) -> list[tuple[int, ...]]:
+    """Those that keep the directions and need every cut; the others are rules of fewer cuts."""
+    boxes = math.prod(sides_of(kinds))
+    afford(decisions ** min(boxes, 64) * boxes, 0)
+    found = []
+    for own in product(range(decisions), repeat=boxes):
+        used = {(axis, side) for axis, side, rise in steps_across(kinds, own) if rise}
+        used |= {(axis, 0) for axis, side in used if kinds[axis][0] == 1}  # it may only set `missing` apart
+        needed = all((axis, side) in used for axis, kind in enumerate(kinds) for side in range(kind[0]))
+        found += [own] * (needed and keeps_directions(kinds, own))
+    return found
 
 
 # Reading the format
@@ -508,9 +1016,39 @@ def read_task(data: Any) -> Task:
     randomized = get(data, "randomized", bool)
     own = data.get("continuous")
     continuous = None if own is None else index(get(own, "axis", int), len(labels))
+    shape = None if data.get("shape") is None else read_shape(data["shape"], axes)
+    expect(not (shape and randomized), "a shape allows no lots")
     return Task(
-        axes, decisions, measures, randomized, order, reader.maxima, objectives, limits, otherwise, continuous
+        axes,
+        decisions,
+        measures,
+        randomized,
+        order,
+        reader.maxima,
+        objectives,
+        limits,
+        otherwise,
+        shape,
+        continuous,
     )
+
+
+def read_shape(data: Any, axes: dict[str, list[str]]) -> Likelihoods | AtMostCuts:
+    if one_of(data, "kind", "likelihoods", "cuts") == "likelihoods":
+        groups = get(data, "groups", list | None)
+        return Likelihoods(None if groups is None else sorted({index(axis, len(axes)) for axis in groups}))
+    named = []
+    for own in get(data, "axes", list):
+        name, labels = list(axes.items())[along := index(get(own, "along", int), len(axes))]
+        positions, direction = list(range(len(labels))), 0
+        if "positions" in own:
+            name, labels, count = get(own, "name", str), names(get(own, "labels", list)), len(labels)
+            positions = [index(position, len(labels)) for position in row_of(own["positions"], count)]
+            direction = index(get(own, "direction", int) + 1, 3) - 1
+        named.append(CutAxis(name, labels, along, positions, direction))
+    names([own.name for own in named])
+    afford(len(named) * math.prod(map(len, axes.values())), 0)
+    return AtMostCuts(index(get(data, "most", int), 2**63), named)
 
 
 class TermReader:
@@ -564,7 +1102,22 @@ def read_strategy(data: Any, task: Task) -> Strategy | None:
     choices = get(data, "choices", list)
     expect(len(choices) == task.points and set(map(type, choices)) <= {str, int}, "`choices` must cover X")
     expect(set(choices) <= positions.keys(), "a choice is neither a decision nor the number of a lot")
-    return Strategy(lots, list(map(positions.__getitem__, choices)))
+    boxes = [read_boxes(own, task) for own in get(data, "boxes", list)] if "boxes" in data else []
+    weights: dict[tuple[int, int], Fraction] = {}
+    for name, row in (get(data, "weights", dict) if "weights" in data else {}).items():
+        expect(name in task.measures, "the weights name an unknown measure")
+        row = row_of(row, len(task.decisions))
+        weights |= {(task.measures.index(name), d): number(weight) for d, weight in enumerate(row)}
+    return Strategy(lots, list(map(positions.__getitem__, choices)), boxes, weights)
+
+
+def read_boxes(data: Any, task: Task) -> Boxes:
+    cuts = [row_of(cut, 2) for cut in get(data, "cuts", list)]
+    decisions = get(data, "decisions", list)
+    expect(all(own in task.decisions for own in decisions), "a box has an unknown decision")
+    return Boxes(
+        [(whole_number(a), whole_number(t)) for a, t in cuts], list(map(task.decisions.index, decisions))
+    )
 
 
 def read_claim(data: Any) -> Claim:
@@ -688,10 +1241,14 @@ def common_step(numbers: list[Fraction]) -> Fraction:
 def afford(count: int, bits: int) -> None:
     """Refuses before `count` numbers of that length fill the memory."""
     if (megabytes := count * (320 + bits) // 8_000_000) > 100:
-        most = whole_number(os.environ.get("DECIDSL_MAX_PROOF_MB", "1500"))
+        most = setting("DECIDSL_MAX_PROOF_MB", 1500)
         expect(
             megabytes <= most, f"it needs over {most} MB; if the machine has more, raise DECIDSL_MAX_PROOF_MB"
         )
+
+
+def setting(name: str, default: int) -> int:
+    return whole_number(os.environ.get(name, default))
 
 
 def parse(text: str | bytes) -> Any:
@@ -721,7 +1278,9 @@ Show = Callable[[Fraction, int, str], str]  # a number, to so many digits, round
 def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: Show) -> Iterator[str]:
     kind, conditions = "strategy" if task.randomized else "partition", list(condition_lines(task, show))
     anyone = "No strategy, even by lot," if task.randomized else "No partition"
-    scope = f"{task.points:,} observation{'s' * (task.points != 1)} of {' and '.join(task.axes)}"
+    merged = isinstance(task.shape, AtMostCuts) and any(own.name not in task.axes for own in task.shape.axes)
+    scope = f"{task.points:,} observation{'s' * (task.points != 1)} "
+    scope += "that occur" if merged else f"of {' and '.join(task.axes)}"
     bins = (
         "" if task.continuous is None else f", for the listed bins of {list(task.axes)[task.continuous]} only"
     )
@@ -787,6 +1346,16 @@ def condition_lines(task: Task, show: Show) -> Iterator[str]:
         yield f"and {more:,} more limit{'s' * (more > 1)}"
     for axis, increasing in task.order:
         yield f"the decision never {'falls' if increasing else 'rises'} along {list(task.axes)[axis]}"
+    match task.shape:
+        case AtMostCuts(most, axes):
+            yield f"it has at most {most} cut{'s' * (most != 1)} in {', '.join(own.name for own in axes)}"
+            for own in (own for own in axes if own.direction):
+                yield f"the decision never {'falls' if own.direction > 0 else 'rises'} along {own.name}"
+        case Likelihoods(None):
+            yield "it follows the likelihoods, by the least of a weighted sum for each decision"
+        case Likelihoods(groups):
+            each = "".join(f", for each {list(task.axes)[axis]}" for axis in groups or [])
+            yield f"it follows the likelihoods, with one run of their ratio for each decision{each}"
 
 
 def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
@@ -801,7 +1370,9 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
     stretches = [
         (choice, len(list(own))) for choice, own in islice(groupby(strategy.choices), MOST_LINES + 1)
     ]
-    if len(stretches) > MOST_LINES:
+    if isinstance(task.shape, AtMostCuts) and len(strategy.boxes) == 1:
+        yield from box_lines(task, task.shape, strategy.boxes[0])
+    elif len(stretches) > MOST_LINES:
         counts = Counter(min(choice, len(task.decisions)) for choice in strategy.choices)
         labels = [*task.decisions, "by lot"]
         yield f"- It decides {', '.join(f'{labels[d]} at {count:,}' for d, count in counts.items())} of them."
@@ -816,6 +1387,21 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
         label, count = task.decisions[task.otherwise.decision], len(task.otherwise.points)
         unless = ", unless the order forbids it" if task.order else ""
         yield f"- At the {count:,} of them that cannot occur it decides {label}{unless}."
+
+
+def box_lines(task: Task, shape: AtMostCuts, boxes: Boxes) -> Iterator[str]:
+    sides = []
+    for axis, cuts in groupby(boxes.cuts, lambda cut: cut[0]):
+        name, labels = shape.axes[axis].name, shape.axes[axis].labels
+        listed = [label for label in labels if label != "missing"]
+        ends = pairwise([0, *(t for _, t in cuts), len(listed)])
+        own = [f"{name} from `{listed[a]}` through `{listed[b - 1]}`" for a, b in ends]
+        sides.append(own + [f"{name} missing"] * ("missing" in labels))
+    yield "- It decides:"
+    for box, d in islice(zip(product(*sides), boxes.decisions, strict=True), 2 * MOST_LINES):
+        yield f"    {task.decisions[d]} for {', '.join(box) or 'all'}"
+    if len(boxes.decisions) > 2 * MOST_LINES:
+        yield f"    and so on, in {len(boxes.decisions):,} boxes"
 
 
 def point_text(task: Task, point: int) -> str:

@@ -68,7 +68,7 @@ def _axes_differ(theirs: Task, ours: Task) -> str | None:
         side = "spec" if (axis, increasing) in ours.order else "certificate"
         trend = "increasing" if increasing else "decreasing"
         return f"only the {side} has the decision {trend} in `{names[axis]}`"
-    return None
+    return None if theirs.shape == ours.shape else "they differ in the shape of the rule"
 
 
 def _cell_differs(checked: Checked, ours: Task, tables: Tables, m: int) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from decidsl.certificate.checker import FORMAT, VERSION
-from decidsl.model.answer import Answer, Branch, Multipliers, Proof
+from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import Expression, Formula, Maximum, maxima_within, terms_within, value_of
+from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Integers, bits
+from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
 
@@ -34,8 +36,9 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
                 "value": None if value is None else _number(value),
                 "bound": None if proof.bound is None else _number(objective.sign * proof.bound),
                 "twins": [list(group) for group in proof.twins],
-                "proof": list(writer.nodes(proof)),
+                "proof": [] if proof.scan else list(writer.nodes(proof)),
             }
+            | ({"scan": True} if proof.scan else {})
         )
     tightened = [_number(limit.bound.constant) for limit in task.limits if limit.confidence]
     return {
@@ -48,7 +51,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
         },
         "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} if tightened else None,
         "task": writer.task(),
-        "strategy": answer.strategy and writer.strategy(answer.strategy),
+        "strategy": answer.strategy and writer.strategy(answer.strategy) | writer.form(answer.form),
         "claims": claims,
     }
 
@@ -82,6 +85,7 @@ class _Writer:
             "decisions": list(self._decisions),
             "randomized": task.randomized,
             "order": [{"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends],
+            "shape": self._shape(),
             "otherwise": self._otherwise(),
             "objectives": [
                 {
@@ -105,6 +109,15 @@ class _Writer:
             {d: _number(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
         ]
         return {"lots": lots, "choices": options[strategy.choice].tolist()}
+
+    def form(self, form: Form | None) -> Record:
+        if form is None:
+            return {}
+        if isinstance(form, Weights):
+            return {"weights": {self._names[m]: list(map(_number, row)) for m, row in form.costs.items()}}
+        labels = np.array(self._decisions, dtype=object)
+        boxes = [(list(map(list, own.cuts)), labels[own.decisions.ravel()].tolist()) for own in form]
+        return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
 
     def nodes(self, proof: Proof) -> Iterator[Record]:
         """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""
@@ -146,11 +159,31 @@ class _Writer:
         densities = task.continuous.densities_given(task.measures.each[measure].given, task.observations)
         return {"laws": [[density.law, *map(_number, density.arguments)] for density in densities]}
 
+    def _shape(self) -> Record | None:
+        match self._task.shape:
+            case AtMostCuts(most, axes):
+                return {"kind": "cuts", "most": most, "axes": list(map(self._cut_axis, axes))}
+            case FollowsLikelihoods():
+                planes = planes_of(self._task)
+                return {"kind": "likelihoods", "groups": list(planes.axes) if planes else None}
+        return None
+
+    def _cut_axis(self, own: CutAxis) -> Record:
+        if own.positions is None:
+            return {"along": own.along}
+        return {
+            "along": own.along,
+            "direction": own.direction,
+            **self._axis(own.axis),
+            "positions": own.positions.tolist(),
+        }
+
     def _otherwise(self) -> Record | None:
         task = self._task
         if task.otherwise is None:
             return None
-        impossible = ~task.possible.reshape(task.measures.shape)
+        # Between cuts, a point that cannot occur is decided with its box.
+        impossible = ~task.possible.reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
         if any(limit.confidence for limit in task.limits):
             # On an ordered axis, a label that only held-out cases have follows its neighbour instead.
             for axis in (trend.axis for trend in task.order.trends):

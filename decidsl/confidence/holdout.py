@@ -11,6 +11,8 @@ from scipy import special
 from decidsl.confidence.binomial import rules_out
 from decidsl.confidence.claims import Claim
 from decidsl.confidence.split import Split
+from decidsl.model.answer import Form
+from decidsl.model.boxes import merged
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.promise import Tally
 from decidsl.model.rationals import Integers
@@ -59,19 +61,25 @@ def blind(task: Task, strategy: Strategy) -> Strategy:
     return replace(strategy, choice=grid.ravel())
 
 
-def held_out_tallies(
-    task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split
-) -> tuple[Tally, ...]:
-    return tuple(_tallies(task, claims, strategy, [claim.share.held_out for claim in claims], split))
+def rule_strategy(task: Task, strategy: Strategy, form: Form | None) -> Strategy:
+    """What the saved rule does at each point, which may be `NO_DECISION`. That is what is tested."""
+    if not isinstance(form, tuple):
+        return replace(strategy, choice=grounded(task, strategy))
+    own = merged(task, form)
+    return replace(strategy, choice=grounded(own.task, own.strategy)[own.point_of])
+
+
+def held_out_tallies(claims: Sequence[Claim], strategy: Strategy, split: Split) -> tuple[Tally, ...]:
+    return tuple(_tallies(claims, strategy, [claim.share.held_out for claim in claims], split))
 
 
 def passes(claims: Sequence[Claim], tallies: Sequence[Tally], risk: Fraction) -> bool:
     return all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True))
 
 
-def doubt(task: Task, claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
+def doubt(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
-    tallies = _tallies(task, claims, strategy, list(map(_training, claims)), split)
+    tallies = _tallies(claims, strategy, list(map(_training, claims)), split)
     return max(
         float(special.betainc(t.cases - t.faults, t.faults + 1, float(min(max(1 - c.rate, ZERO), ONE))))
         if t.faults < t.cases
@@ -86,9 +94,9 @@ def _training(claim: Claim) -> Integers:
 
 
 def _tallies(
-    task: Task, claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], split: Split
+    claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], split: Split
 ) -> list[Tally]:
-    choices, lots = grounded(task, strategy), split.lots()
+    choices, lots = strategy.choice, split.lots()
     tallies = []
     for claim, cases in zip(claims, counts, strict=True):
         own, faults, condition = choices[claim.share.points], claim.faults, claim.share.condition

@@ -7,7 +7,7 @@ from fractions import Fraction
 from decidsl.confidence.binomial import most_faults, rules_out
 from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
 from decidsl.confidence.cutoffs import nested_families
-from decidsl.confidence.holdout import blind, doubt, held_out_tallies, ladder, passes
+from decidsl.confidence.holdout import blind, doubt, held_out_tallies, ladder, passes, rule_strategy
 from decidsl.confidence.split import Split, keyed_split
 from decidsl.model.answer import Answer
 from decidsl.model.promise import HeldOut, OrderStatistic, Promise
@@ -73,22 +73,24 @@ def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple
             answer = solve(strict := tightened(task, claims, rates))
             statuses.add(answer.status)
             if answer.strategy is not None:
-                yield strict, answer, blind(task, answer.strategy)
+                # A scan of cuts puts none at a value that only held-out cases have.
+                own = answer.strategy if isinstance(answer.form, tuple) else blind(task, answer.strategy)
+                yield strict, replace(answer, strategy=own), rule_strategy(task, own, answer.form)
 
     candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
     if any(claim.limit.is_ratio for claim in claims):
         # The strictest candidates make the decision too seldom to pass.
         candidates = list(candidates)
-        doubts = [doubt(task, claims, strategy, split) for _, _, strategy in candidates]
+        doubts = [doubt(claims, strategy, split) for _, _, strategy in candidates]
         candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
     last = None
     for count, (strict, answer, strategy) in enumerate(candidates, 1):
-        tallies = held_out_tallies(task, claims, strategy, split)
+        tallies = held_out_tallies(claims, strategy, split)
         if not passes(claims, tallies, risk):
             failed = Promise(risk, HeldOut(split.seed, tallies), "failed")
             return last or (task, Answer("infeasible", promise=failed))
         promise = Promise(risk, HeldOut(split.seed, tallies, count), "made")
-        last = strict, replace(answer, strategy=strategy, promise=promise)
+        last = strict, replace(answer, promise=promise)
     if "unknown" in statuses:
         return last or (task, Answer("unknown", promise=Promise(risk, HeldOut(split.seed), "no time")))
     return last or (task, Answer("infeasible", promise=Promise(risk, HeldOut(split.seed), "infeasible")))

@@ -47,6 +47,7 @@ class Proof:
     bound: Fraction | None
     tree: Branch
     twins: tuple[tuple[int, ...], ...] = ()  # identical points, whose decisions may be taken as sorted
+    scan: bool = False  # the checker finds the bound by a scan of its own, and needs no tree
 
     def within(self, gap: Fraction, cost: Fraction) -> bool:
         return self.bound is not None and cost - self.bound <= gap * abs(cost)

@@ -87,6 +87,11 @@ def _as_stated(task: Task) -> Program:
     if task.continuous:
         message = "a `continuous` observation has no one program, as its edges are picked while solving"
         raise error(task.continuous.span, message, "list the edges instead, as in `bins -5..5 step 0.1`")
+    if task.shape:
+        hint = "remove this line to get the program for all partitions, or use `decidsl solve`"
+        raise error(
+            task.shape.span, "a rule of this shape is found by a scan, so it has no linear program", hint
+        )
     excesses = [excess * (1 / excess.size) for excess in task.excesses]
     return Program(space_of(task), task.objectives[0].figure.expression, excesses)
 

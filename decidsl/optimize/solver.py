@@ -44,7 +44,10 @@ def solve(task: Task, settings: Settings) -> Answer:
     mixture = undominated(stages[-1], nodes, clock)
     if effort and not later:
         mixture = with_plain_tails(stages[0], mixture, gap)
-    strategy = _strategy(task, space, mixture)
+    strategy, form = _strategy(task, space, mixture), None
+    if space.shape:
+        partition, form = space.shape.finished(mixture[0][1], strategy.choice)
+        strategy = Strategy(space.decisions, partition)
 
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = strategy.rates(task.measures)
@@ -54,7 +57,7 @@ def solve(task: Task, settings: Settings) -> Answer:
     closed = all(proof.within(gap, cost) for proof, cost in zip(proofs, costs, strict=True))
     status: Status = "optimal" if closed else "feasible"
     claimed = tuple(stage.claimed for stage in stages)
-    return Answer(status, strategy, rates, tuple(proofs), relaxation, claimed=claimed)
+    return Answer(status, strategy, rates, tuple(proofs), relaxation, claimed=claimed, form=form)
 
 
 def _relaxation(task: Task, stage: Stage) -> Relaxation | None:

@@ -19,7 +19,13 @@ def with_plain_tails(stage: Stage, mixture: Mixture, gap: Fraction) -> Mixture:
     The very best partition spends the last of a budget on absurd observations, to gain 1e-200.
     """
     program, partition = stage.program, mixture[0][1]
-    if not program.space.separable or not stage.relaxed.mixture or stage.cost is None or not gap:
+    if (
+        program.space.shape
+        or not program.space.separable
+        or not stage.relaxed.mixture
+        or stage.cost is None
+        or not gap
+    ):
         return mixture
     # The most that an observation can add to any term of the cost, beside the cost's own size.
     size, stakes = abs(stage.cost + program.rows[0].budget), np.zeros(len(program.space.measures))

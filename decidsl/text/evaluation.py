@@ -31,6 +31,8 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     for breach in evaluation.breaches:
         yield _breach(evaluation, breach)
     yield _comparison(evaluation)
+    if task.shape:
+        yield f"Whether the rule has the shape that line {task.shape.span.line} asks for is not checked."
     for limit in task.limits:
         if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
             yield f"`{limit.figure.title}` is kept only because its condition never occurs."
@@ -56,12 +58,13 @@ def _breach(evaluation: Evaluation, breach: Breach) -> str:
 
 def _comparison(evaluation: Evaluation) -> str:
     task, optimum, distance = evaluation.task, evaluation.optimum, evaluation.distance
-    kind = rival_text(task)
+    kind = rival_text(task, [task.shape] if task.shape else [])
     if optimum is None or distance is None:
         if evaluation.best.status == "infeasible":
             return f"No {kind} keeps all the limits, so there is no optimum to compare with."
         return f"No {kind} that keeps the limits was found in time, so there is no optimum to compare with."
     best = "The optimum" if evaluation.best.status == "optimal" else f"The best {kind} found in time"
+    best += " for the spec's shape" * bool(task.shape and evaluation.best.status == "optimal")
     best += " on these cases, in hindsight," * evaluation.on_new_cases
     best += f" is {number(optimum, numerals.apart(optimum, evaluation.objective, FINE_DIGITS))}"
     if not distance:

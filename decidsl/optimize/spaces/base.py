@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl import numerals
-from decidsl.model.answer import Proof
+from decidsl.model.answer import Form, Proof
 from decidsl.model.bayes import Losses, first
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
@@ -56,6 +56,20 @@ class Outcome:
     claimed: Fraction | None = None  # HiGHS's word for a bound, where that is better than the proof's
 
 
+class Shape(ABC):
+    """Narrows a space's partitions to a usable form. The space's optimum by lot still bounds them."""
+
+    @abstractmethod
+    def best_partition(
+        self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
+    ) -> Outcome:
+        """`known` are partitions that it returned before."""
+
+    @abstractmethod
+    def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, Form | None]:
+        """A partition that it returned, as it is to be used, and what shows that it has the shape."""
+
+
 @dataclass(frozen=True, eq=False)
 class Space(ABC):
     """The allowed partitions of X. `positions` renumbers the task's measures as rows of `measures`.
@@ -67,6 +81,7 @@ class Space(ABC):
     measures: Measures
     positions: Mapping[int, int]
     decisions: int
+    shape: Shape | None = field(default=None, kw_only=True)
 
     # Whether each point chooses alone. Sampling, reduced-cost fixing and twins all need that.
     separable: ClassVar[bool] = False
@@ -91,7 +106,7 @@ class Space(ABC):
         self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
     ) -> Outcome | None:
         """Its own search and proof for `root.bound.program`; None leaves that to branch and bound."""
-        return None
+        return self.shape.best_partition(root, known, effort, clock) if self.shape else None
 
     def propagate(self, region: "Region", allowed: Mask) -> "Region | None":
         """The region with only these decisions, less those that they rule out; None if that is empty."""

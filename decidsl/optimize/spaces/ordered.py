@@ -3,19 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from decidsl.model.bayes import Losses, first, last
+from decidsl.model.boxes import ranks_of
 from decidsl.model.measures import FAINT
 from decidsl.model.order import Order
+from decidsl.model.planes import groups
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.model.strategy import Mixture
-from decidsl.optimize.spaces.base import Column, Region, Space
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.integer.scan.layouts import Group, runs
+from decidsl.optimize.integer.scan.search import Scan
+from decidsl.optimize.spaces.base import Column, Effort, Outcome, Region, Space
 from decidsl.optimize.spaces.monotone import cheapest_monotone
+from decidsl.optimize.spaces.scanned import assembled, best_known, proven
+
+if TYPE_CHECKING:
+    from decidsl.optimize.exact.column_generation import Relaxed
 
 _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which add up in int64
+_FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
+_SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +37,40 @@ class OrderedSpace(Space):
     @property
     def prices_in_one_pass(self) -> bool:
         return len(self.order.trends) == 1
+
+    def best_partition(
+        self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
+    ) -> Outcome | None:
+        """A few cut-offs on each chain are scanned, unless that turns out to be more than a little work."""
+        chains = self.order.chains[0]
+        few = self.decisions <= _FEW_DECISIONS and len(chains) <= _FEW_CHAINS and chains.size
+        if self.shape or len(self.order.trends) > 1 or not few or self.decisions == 1:
+            return super().best_partition(root, known, effort, clock)
+        start = best_known(root, [*known, *(partition for _, partition in root.mixture)])
+        if start.cost == start.proof.bound:
+            return None
+        steps, groups = (
+            _SCAN_STEPS + _POINT_STEPS * self.measures.points + _CHAIN_STEPS * len(chains),
+            self._groups(),
+        )
+        found = Scan(root.bound.program, groups, None, steps, clock).run(
+            start.cost, strict=False, give_up=True
+        )
+        if not found.complete:
+            return None
+        partition = assembled(groups, found.rules, self.measures.points) if found.rules else None
+        return proven(replace(start, partition=partition, cost=found.cost), found.cost)
+
+    def _groups(self) -> list[Group]:
+        """Each chain, with the point of its line that has `missing`."""
+        [trend], shape = self.order.trends, self.measures.shape
+        axis = self.order.observations[trend.axis]
+        ranks, size = ranks_of(axis), len(axis.in_order())
+        ranks = ranks if trend.increasing else np.where(ranks < 0, ranks, size - 1 - ranks)
+        rising, missing = tuple(range(self.decisions)), axis.missing is not None
+        layouts = runs([(*rising, d) for d in rising] if missing else [rising], missing=missing)
+        lines = groups(shape, [other for other in range(len(shape)) if other != trend.axis])
+        return [Group(points, ranks[None], np.array([size]), layouts) for points in lines]
 
     def price(self, region: Region, losses: Losses) -> Column:
         costs = losses.exact(region.points)

@@ -1,0 +1,159 @@
+"""A rule of a few cuts on its own grid: only the axes that it cuts, with their bins merged."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.model.answer import Answer, Boxes
+from decidsl.model.axes import MISSING, Axis, bin_labels
+from decidsl.model.measures import Measures
+from decidsl.model.order import Order, Trend
+from decidsl.model.rationals import Indices, Rationals, fit
+from decidsl.model.spaces import AtMostCuts, CutAxis
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    task: Task
+    strategy: Strategy
+    point_of: Indices  # for each point of the task that was solved
+
+
+def other_axes(cuts: AtMostCuts, count: int) -> list[int]:
+    """Each labelling of these observations has cuts of its own."""
+    return sorted(set(range(count)) - {own.along for own in cuts.axes})
+
+
+def observed(task: Task) -> list[CutAxis]:
+    """The observations that the spec declares, some of which may have been merged into one axis of X."""
+    named = task.shape.axes if isinstance(task.shape, AtMostCuts) else ()
+    return [
+        *named,
+        *(CutAxis(a, i) for i, a in enumerate(task.observations) if all(o.along != i for o in named)),
+    ]
+
+
+def ranks_of(axis: Axis) -> Indices:
+    """Each label's place among those that have an order, or -1 for `missing`."""
+    ranks, listed = np.full(len(axis), -1), axis.in_order()
+    ranks[listed] = np.arange(len(listed))
+    return ranks
+
+
+def ranks_along(own: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+    return np.asarray(ranks_of(own.axis)[_positions(own, shape, points)])
+
+
+def decisions_on(boxes: Boxes, ranks: dict[int, Indices]) -> Indices:
+    """The rule on a grid with these ranks along some of the named axes, which include all that it cuts."""
+    index = []
+    for axis in dict.fromkeys(axis for axis, _ in boxes.cuts):
+        sides = _sides(ranks[axis], [cut for other, cut in boxes.cuts if other == axis])
+        index.append(sides.reshape([-1 if other == axis else 1 for other in ranks]))
+    return np.broadcast_to(boxes.decisions[tuple(index)], [len(own) for own in ranks.values()])
+
+
+def cuts_by_axis(form: Sequence[Boxes], alone: bool) -> dict[int, list[int]]:
+    """The cuts of all groups. With none, and no other observation, one axis stays so that X has one."""
+    found: dict[int, list[int]] = {}
+    for axis, cut in sorted({cut for boxes in form for cut in boxes.cuts}):
+        found.setdefault(axis, []).append(cut)
+    return found or ({0: []} if alone else {})
+
+
+def sides_along(axis: Axis, cuts: Sequence[int]) -> tuple[Indices, Indices]:
+    """A rank on each side of these cuts, with `missing` last; and the side of each label."""
+    return np.array([0, *cuts] + [-1] * (axis.missing is not None)), _sides(ranks_of(axis), cuts)
+
+
+def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
+    """For cuts, the answer on the merged bins. No lots are allowed there, so nothing is said of them."""
+    if not isinstance(task.shape, AtMostCuts):
+        return task, answer
+    if not isinstance(answer.form, tuple):
+        return merged(task, None).task, replace(answer, relaxation=None)
+    own = merged(task, answer.form)
+    return own.task, replace(answer, strategy=own.strategy, relaxation=None, form=None)
+
+
+def merged(task: Task, form: tuple[Boxes, ...] | None) -> Merged:
+    shape, lengths = task.shape, task.measures.shape
+    assert isinstance(shape, AtMostCuts)
+    others, points = other_axes(shape, len(lengths)), np.arange(task.measures.points)
+    form = form or (Boxes((), np.array(0)),) * math.prod(lengths[axis] for axis in others)
+    axes = [task.observations[axis] for axis in others]
+    positions = [np.unravel_index(points, lengths)[axis] for axis in others]
+    ranks: dict[int, Indices] = {}
+    for number, cuts in cuts_by_axis(form, alone=not others).items():
+        own = shape.axes[number]
+        axis, ranks[number], position = _coarser(own.axis, cuts)
+        axes.append(axis)
+        positions.append(position[_positions(own, lengths, points)])
+    ceilings.POINTS.check(math.prod(map(len, axes)), shape.span)
+    grid = np.array([decisions_on(boxes, ranks) for boxes in form]).reshape(list(map(len, axes)))
+    declared = {axis.name: place for place, axis in enumerate(task.provenance.axes)}
+    places = sorted(range(len(axes)), key=lambda place: declared[axes[place].name])
+    observations = tuple(axes[place] for place in places)
+    point_of = np.ravel_multi_index([positions[place] for place in places], list(map(len, observations)))
+    strategy = Strategy(len(task.decisions), grid.transpose(places).ravel().astype(np.int32))
+    return Merged(_on_merged(task, shape, observations, point_of), strategy, point_of)
+
+
+def _sides(ranks: Indices, cuts: Sequence[int]) -> Indices:
+    return np.where(ranks < 0, len(cuts) + 1, np.searchsorted(cuts, ranks, side="right"))
+
+
+def _positions(own: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+    along = points // math.prod(shape[own.along + 1 :]) % shape[own.along]
+    return along if own.positions is None else np.asarray(own.positions[along])
+
+
+def _coarser(axis: Axis, cuts: Sequence[int]) -> tuple[Axis, Indices, Indices]:
+    """The axis with only these edges, a rank in each of its bins, and the bin of each old label."""
+    if axis.edges is None:
+        return axis, ranks_of(axis), np.arange(len(axis))
+    edges = Rationals(axis.edges.numerators[np.array(cuts, dtype=int) - 1], axis.edges.denominator)
+    labels = bin_labels(edges) + (MISSING,) * (axis.missing is not None)
+    return replace(axis, labels=labels, edges=edges, least=None), *sides_along(axis, cuts)
+
+
+def _on_merged(task: Task, shape: AtMostCuts, observations: tuple[Axis, ...], point_of: Indices) -> Task:
+    lengths, places = tuple(map(len, observations)), {axis.name: i for i, axis in enumerate(observations)}
+    count, provenance = math.prod(lengths), task.provenance
+    sums = task.measures.sums(np.arange(len(point_of)), point_of, count)
+    each = [
+        replace(own, factors=(fit(row).reshape(lengths),))
+        for own, row in zip(task.measures.each, sums, strict=True)
+    ]
+    trends = [
+        (task.observations[trend.axis].name, trend.increasing, trend.span) for trend in task.order.trends
+    ]
+    trends += [(own.axis.name, own.direction > 0, shape.span) for own in shape.axes if own.direction]
+    order = Order(
+        observations, tuple(Trend(places[name], up, span) for name, up, span in trends if name in places)
+    )
+    cases = None
+    if provenance.cases_by_point is not None:
+        cases = np.zeros(count, dtype=provenance.cases_by_point.dtype)
+        np.add.at(cases, point_of, provenance.cases_by_point)
+    # An axis that is not cut keeps its place in the statement, but has none in X.
+    named = tuple(
+        CutAxis(observations[place], place)
+        if (place := places.get(own.axis.name)) is not None
+        else replace(own, along=-1)
+        for own in shape.axes
+    )
+    return replace(
+        task,
+        observations=observations,
+        measures=Measures(lengths, each),
+        order=order,
+        possible=np.bincount(point_of[task.possible], minlength=count) > 0,
+        provenance=replace(provenance, cases_by_point=cases),
+        shape=replace(shape, axes=named),
+    )

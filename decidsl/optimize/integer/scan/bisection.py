@@ -1,0 +1,155 @@
+"""Branch and bound over the places of the cuts, by halving their ranges, with many nodes in each step.
+
+A point is settled once every cut is surely below or above it. The settled points' loads bound all rules of a
+node, and the rule at the middle of its ranges is tried as an incumbent. Children look only at the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.optimize.integer.scan.frontier import Frontier
+from decidsl.optimize.integer.scan.layouts import Group, Layout, Rule
+
+Consistent = Callable[[Indices, Indices], bool]  # whether these points, so decided, can keep the order
+Spend = Callable[[int], bool]  # takes the steps done, and says whether to go on
+
+_BATCH = 1_000_000  # entries in the arrays of one step
+_STEP_COST, _ORDER_COST = 5000, 500  # numpy's own set-up, in steps of one point
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A group's points that weigh anything, with the measures that are not 0 on them."""
+
+    points: Indices
+    ranks: Indices
+    masses: Integers  # by measure and point
+    weights: Integers  # by measure, decision and the rows that these load
+
+
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    axes: Indices  # these three by cut and node
+    low: Indices
+    high: Indices
+    sums: Integers  # of the settled points, by node, box and measure
+    live: Mask  # by node and labelling
+    node: Indices  # these two list the points that are not settled
+    point: Indices
+
+    def only(self, kept: Mask) -> "_Nodes":
+        pairs = kept[self.node]
+        node = (np.cumsum(kept) - 1)[self.node[pairs]]
+        axes, low, high = (own[:, kept] for own in (self.axes, self.low, self.high))
+        return _Nodes(axes, low, high, self.sums[kept], self.live[kept], node, self.point[pairs])
+
+
+def bisect(
+    group: Group,
+    tables: Tables,
+    layout: Layout,
+    frontier: Frontier,
+    consistent: Consistent | None,
+    spend: Spend,
+) -> bool:
+    """Offers the frontier every rule of the layout that it might admit. False if it was stopped."""
+    pending = [_roots(group, tables, layout)]
+    while pending and len(layout.labellings):
+        nodes = pending.pop()
+        count, size = len(nodes.live), len(nodes.node) + int(nodes.live.sum()) * layout.labellings.shape[1]
+        if size > _BATCH and count > 1:
+            pending += [nodes.only((np.arange(count) < count // 2) == first) for first in (False, True)]
+            continue
+        checks = int(nodes.live.sum()) * (_ORDER_COST + len(tables.points)) if consistent else 0
+        if not spend(size + checks + _STEP_COST):
+            return False
+        nodes, widest = _visited(nodes, tables, layout, frontier, consistent)
+        if len(widest):
+            pending.append(_halved(nodes, widest, layout))
+    return True
+
+
+def _roots(group: Group, tables: Tables, layout: Layout) -> _Nodes:
+    axes, count, points = layout.axes.T, len(layout.axes), len(tables.points)
+    low, high = _sorted(np.full(axes.shape, int(layout.edges)), group.sizes[axes] - layout.edges, layout)
+    sums = np.zeros((count, layout.labellings.shape[1], len(tables.masses)), dtype=tables.masses.dtype)
+    live = np.ones((count, len(layout.labellings)), dtype=bool)
+    return _Nodes(
+        axes, low, high, sums, live, np.repeat(np.arange(count), points), np.tile(np.arange(points), count)
+    )
+
+
+def _visited(
+    nodes: _Nodes, tables: Tables, layout: Layout, frontier: Frontier, consistent: Consistent | None
+) -> tuple[_Nodes, Indices]:
+    """The nodes that stay open, each with the cut that leaves the most points unsettled."""
+    count, middle = len(nodes.live), (nodes.low + nodes.high) // 2
+    ranks = tables.ranks[nodes.axes[:, nodes.node], nodes.point]
+    between = (ranks >= nodes.low[:, nodes.node]) & (ranks < nodes.high[:, nodes.node])
+    unsettled, boxes = between.any(axis=0), layout.boxes(ranks, middle[:, nodes.node])
+    added = np.zeros((len(tables.masses), 2 * count * nodes.sums.shape[1]), dtype=nodes.sums.dtype)
+    slots = (unsettled * count + nodes.node) * nodes.sums.shape[1] + boxes
+    for row, masses in zip(added, tables.masses, strict=True):
+        np.add.at(row, slots, masses[nodes.point])
+    settled, rest = added.T.reshape(2, *nodes.sums.shape)
+    sums, (node, labelling) = nodes.sums + settled, np.nonzero(nodes.live)
+
+    def rule(i: int) -> Rule:
+        return Rule(layout, nodes.axes[:, node[i]], middle[:, node[i]], layout.labellings[labelling[i]])
+
+    def keeps_order(i: int, settled_only: bool) -> bool:
+        own = tables.ranks[nodes.axes[:, node[i]]]
+        low, high = (ends[:, node[i], None] for ends in (nodes.low, nodes.high))
+        known = ~(settled_only & ((own >= low) & (own < high)).any(axis=0))
+        return consistent is None or consistent(tables.points[known], rule(i).decisions(tables.ranks)[known])
+
+    def loads(masses: Integers, which: Indices) -> Integers:
+        by_decision = np.tensordot(masses.astype(tables.weights.dtype), tables.weights, axes=1)
+        labels = layout.labellings[labelling[which]]
+        return np.asarray(by_decision[node[which, None], np.arange(labels.shape[1]), labels].sum(axis=1))
+
+    least = loads(sums, np.arange(len(node)))
+    alive = np.flatnonzero(frontier.admits(least))
+    if consistent:
+        alive = np.array([i for i in alive.tolist() if keeps_order(i, True)], dtype=int)
+    total = least[alive] + loads(rest, alive)
+    better = frontier.admits(total)
+    if consistent:
+        better[better] = [keeps_order(i, False) for i in alive[better]]
+    if better.any():
+        offered = alive[better]
+        frontier.add(total[better], lambda i: rule(offered[i]))
+        alive = alive[frontier.admits(least[alive])]
+    live = np.zeros_like(nodes.live)
+    live[node[alive], labelling[alive]] = True
+    widths = np.array(
+        [np.zeros(count, dtype=int), *(np.bincount(nodes.node[own], minlength=count) for own in between)]
+    )
+    open_ = np.asarray(live.any(axis=1) & widths.any(axis=0))
+    visited = _Nodes(
+        nodes.axes, nodes.low, nodes.high, sums, live, nodes.node[unsettled], nodes.point[unsettled]
+    )
+    return visited.only(open_), widths.argmax(axis=0)[open_] - 1
+
+
+def _halved(nodes: _Nodes, cut: Indices, layout: Layout) -> _Nodes:
+    count, each = len(cut), np.arange(len(cut))
+    middle = (nodes.low[cut, each] + nodes.high[cut, each]) // 2
+    low, high = np.tile(nodes.low, 2), np.tile(nodes.high, 2)
+    high[cut, each], low[cut, count + each] = middle, middle + 1
+    sums, live, point = (np.concatenate([own, own]) for own in (nodes.sums, nodes.live, nodes.point))
+    node = np.append(nodes.node, count + nodes.node)
+    return _Nodes(np.tile(nodes.axes, 2), *_sorted(low, high, layout), sums, live, node, point)
+
+
+def _sorted(low: Indices, high: Indices, layout: Layout) -> tuple[Indices, Indices]:
+    """Narrows the ranges in place, so that the cuts along each ranking can rise."""
+    later = np.setdiff1d(np.arange(len(low)), np.cumsum([0, *layout.counts]))
+    for cut in later:
+        low[cut] = np.maximum(low[cut], low[cut - 1] + layout.edges)
+    for cut in later[::-1]:
+        high[cut - 1] = np.minimum(high[cut - 1], high[cut] - layout.edges)
+    return low, high

@@ -1,0 +1,90 @@
+"""Pareto frontiers: the rules that no other is as good as on every row that still matters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.optimize.integer.scan.layouts import Rule
+from decidsl.optimize.integer.scan.loads import Loads
+
+MOST_RULES = 3000  # a longer frontier is thinned, and then proves nothing
+_COMPARISONS = 4_000_000  # at a time, to bound the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Criteria:
+    """What rules are compared by. Of two that tie, the one with the least sum of all loads wins."""
+
+    loads: Loads
+    ceiling: int | None  # the most that a rule may cost
+    rows: Indices | None  # None for the cost itself, once no other points are to come
+    dominance: bool = True  # False if an order ties these points to others, so that any rule may be needed
+
+    def keys(self, loads: Integers) -> tuple[Integers, Mask]:
+        """A row for each rule, ending in the tie-breaker; and whether it may still keep the limits."""
+        cost, kept = self.loads.judged(loads)
+        own = cost[:, None] if self.rows is None else loads[:, self.rows]
+        keys = np.column_stack([own, loads.sum(axis=1)])
+        return keys, kept if self.ceiling is None else kept & (cost <= self.ceiling)
+
+    def undominated(self, keys: Integers) -> tuple[Indices, bool]:
+        """Which rules to keep, and whether those are all that are needed."""
+        ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in keys.T])
+        order = np.lexsort(ranks.T[::-1])
+        ranks = ranks[order, :-1]
+        varying = ranks[:, ranks.any(axis=0)]
+        if not self.dominance:
+            kept = order
+        elif varying.shape[1] == 2:
+            kept = order[np.append(True, varying[1:, 1] < np.minimum.accumulate(varying[:-1, 1]))]
+        else:
+            rest, found = np.arange(len(order)), list[int]()
+            while len(rest) and len(found) * len(order) <= MOST_RULES * _COMPARISONS // 100:
+                found.append(rest[0])
+                rest = rest[(varying[rest] < varying[rest[0]]).any(axis=1)]
+            kept = order[np.append(found, rest).astype(int)]
+        return thinned(kept, MOST_RULES), len(kept) <= MOST_RULES
+
+
+class Frontier:
+    """One group's rules so far. `rows` are those that its points load."""
+
+    def __init__(self, criteria: Criteria, rows: Indices) -> None:
+        self._criteria, self._rows = criteria, rows
+        self.rules: list[Rule] = []
+        self.loads = self._spread(np.zeros((0, len(rows)), dtype=criteria.loads.kind))
+        self._keys = criteria.keys(self.loads)[0]
+        self.complete = True
+
+    def admits(self, loads: Integers) -> Mask:
+        """Whether a rule with these loads, or greater ones, could join."""
+        keys, admitted = self._criteria.keys(self._spread(loads))
+        if not self.rules or not (self._criteria.dominance and self.complete):
+            return admitted if self.complete else np.zeros_like(admitted)
+        open_ = np.flatnonzero(admitted)
+        for part in np.array_split(open_, 1 + len(open_) * self._keys.size // _COMPARISONS):
+            ours, theirs = self._keys[None], keys[part, None]
+            no_worse = (ours[..., :-1] <= theirs[..., :-1]).all(axis=2)
+            wins = (ours[..., :-1] < theirs[..., :-1]).any(axis=2) | (ours[..., -1] <= theirs[..., -1])
+            admitted[part] = ~(no_worse & wins).any(axis=1)
+        return admitted
+
+    def add(self, loads: Integers, rule_at: Callable[[int], Rule]) -> None:
+        """Rules that `admits` has let in."""
+        known, every = len(self.rules), np.concatenate([self.loads, self._spread(loads)])
+        keys = self._criteria.keys(every)[0]
+        kept, complete = self._criteria.undominated(keys)
+        self.rules = [self.rules[i] if i < known else rule_at(i - known) for i in kept.tolist()]
+        self.loads, self._keys, self.complete = every[kept], keys[kept], self.complete and complete
+
+    def _spread(self, loads: Integers) -> Integers:
+        spread = np.zeros((len(loads), self._criteria.loads.weights.shape[2]), dtype=loads.dtype)
+        spread[:, self._rows] = loads
+        return spread
+
+
+def thinned(items: Indices, most: int) -> Indices:
+    """Evenly, with both ends."""
+    return items if len(items) <= most else items[np.linspace(0, len(items) - 1, max(most, 2)).astype(int)]

@@ -1,0 +1,138 @@
+"""The rules that a scan looks at: cuts along rankings of the points, and a decision for each box."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations_with_replacement, groupby, islice, permutations, product
+
+import numpy as np
+
+from decidsl.model.rationals import Indices
+
+MISSING = -1  # the rank of a point that lies on neither side of any cut
+_MOST_LABELLINGS = 20_000  # each is tried at every node, so more would leave no time to move the cuts
+_BATCH = 1_000_000  # choices of axes, times points, that are scanned together
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Rules that differ only in their rankings, the places of their cuts and their labelling.
+
+    A cut at t parts the ranks below t from the rest. The cuts along one ranking are in rising order.
+    """
+
+    axes: Indices  # a row for each choice of rankings, with an entry for each cut
+    counts: tuple[int, ...]  # how many cuts lie along each of those rankings
+    missing: tuple[bool, ...]  # whether it has one more side
+    labellings: Indices  # a row of decisions, with one for each box
+    edges: bool  # whether each cut must part two ranks, and have a place of its own
+
+    @cached_property
+    def sides(self) -> tuple[int, ...]:
+        return tuple(count + 1 + extra for count, extra in zip(self.counts, self.missing, strict=True))
+
+    def boxes(self, ranks: Indices, cuts: Indices) -> Indices:
+        """The box of each point. Both arguments have a row for each cut."""
+        boxes, first = np.zeros(ranks.shape[1], dtype=np.int64), 0
+        for count, missing, sides in zip(self.counts, self.missing, self.sides, strict=True):
+            boxes *= sides
+            for cut in range(first, first + count):
+                boxes += ranks[cut] >= cuts[cut]
+            if missing:
+                boxes += (count + 1) * (ranks[first] == MISSING)
+            first += count
+        return boxes
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    layout: Layout
+    axes: Indices
+    cuts: Indices
+    labelling: Indices
+
+    def decisions(self, ranks: Indices) -> Indices:
+        """For points with these ranks, by ranking."""
+        return np.asarray(self.labelling[self.layout.boxes(ranks[self.axes], self.cuts[:, None])])
+
+
+# From the best rule so far, the layouts of the next size. None stands for some that are left out.
+Layouts = Callable[[Callable[[], Rule | None]], Iterator[Layout | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Points that share one rule."""
+
+    points: Indices
+    ranks: Indices  # by ranking and point
+    sizes: Indices  # how many ranks each ranking has
+    layouts: Layouts
+
+
+def runs(labellings: Sequence[Sequence[int]], *, missing: bool = False, complete: bool = True) -> Layouts:
+    """Along the one ranking, a run for each decision of a labelling. Any run may be empty."""
+    cuts = len(labellings[0]) - 1 - missing
+    counts = (cuts,) if cuts else ()
+    layout = Layout(
+        np.zeros((1, cuts), dtype=int), counts, (missing,) * len(counts), np.array(labellings), False
+    )
+    return lambda best: iter([layout] if complete else [layout, None])
+
+
+def any_order(decisions: int, circular: bool) -> list[tuple[int, ...]] | None:
+    """On a circle the last run may go on into the first. None if the orders are too many."""
+    if math.factorial(min(decisions, 20)) > _MOST_LABELLINGS // decisions**2:
+        return None
+    return [(*order, *order[:circular]) for order in permutations(range(decisions))]
+
+
+def grids(ranks: Indices, sizes: Indices, directions: Sequence[int], most: int, decisions: int) -> Layouts:
+    """Up to `most` cuts along any of the rankings, the fewest first, so that they win a tie."""
+    missing, cuttable = (ranks == MISSING).any(axis=1).tolist(), np.flatnonzero(sizes > 1).tolist()
+
+    def kind(axes: tuple[int, ...]) -> tuple[tuple[int, bool, int], ...]:
+        return tuple((count, missing[axis], directions[axis]) for axis, count in Counter(axes).items())
+
+    def layouts(best: Callable[[], Rule | None]) -> Iterator[Layout | None]:
+        for size in range(min(most, int((sizes - 1).sum())) + 1):
+            if decisions ** (size + 1) > _MOST_LABELLINGS * decisions:
+                yield None
+                return
+            # Should time run out, the choices that build on the best rule so far have had their turn.
+            used = set() if (rule := best()) is None else set(rule.axes.tolist())
+            choices = combinations_with_replacement(sorted(cuttable, key=lambda axis: axis not in used), size)
+            while batch := list(islice(choices, max(1, _BATCH // max(ranks.shape[1], 1000)))):
+                fitting = (
+                    tuple(sorted(axes)) for axes in batch if all(axes.count(a) < sizes[a] for a in axes)
+                )
+                for own, alike in groupby(sorted(fitting, key=kind), kind):
+                    yield _layout(np.array(list(alike), dtype=int), own, decisions)
+
+    return layouts
+
+
+def _layout(axes: Indices, kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Layout | None:
+    labellings = _labellings(kind, decisions)
+    counts, missing = tuple(own[0] for own in kind), tuple(own[1] for own in kind)
+    return None if labellings is None else Layout(axes, counts, missing, labellings, True)
+
+
+@cache
+def _labellings(kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Indices | None:
+    """Those that need every cut and keep the directions; the ones with the fewest borders first."""
+    sides = [count + 1 + missing for count, missing, _ in kind]
+    if decisions ** min(boxes := math.prod(sides), 64) > max(_MOST_LABELLINGS, decisions):
+        return None
+    grid = np.array(list(product(range(decisions), repeat=boxes))).reshape(-1, *sides)
+    kept, borders = np.ones(len(grid), dtype=bool), np.zeros(len(grid), dtype=int)
+    for axis, (count, missing, direction) in enumerate(kind, 1):
+        steps = np.diff(np.moveaxis(grid, axis, 1).reshape(len(grid), sides[axis - 1], -1), axis=1)
+        changes = (steps != 0).any(axis=2)
+        # A lone cut may be there only to set `missing` apart.
+        kept &= changes.any(axis=1) if missing and count == 1 else changes[:, :count].all(axis=1)
+        kept &= (direction * steps[:, :count] >= 0).all(axis=(1, 2))
+        borders += (steps != 0).sum(axis=(1, 2))
+    return np.asarray(grid.reshape(len(grid), -1)[kept][np.argsort(borders[kept], kind="stable")])
