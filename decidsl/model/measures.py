@@ -13,6 +13,8 @@ from decidsl.model.rationals import Floats, Indices, Integers, bits, times, tota
 
 FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
 _FEW_CELLS = 20_000  # up to here Python's integers beat the set-up cost of a sparse product
+_LIMB = 32  # bits; so many leave room in int64 to add up every point
+_MOST_LIMBS = 32  # Python adds longer integers as fast as numpy adds their limbs
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +117,20 @@ class Measures:
                 self._last = classes, sums + gained - lost
                 return self._last[1]
         heads, tails = self._halves
-        leads, trails = heads.shape[1], tails.shape[1]
-        rows = (classes.reshape(leads, trails) + count * np.arange(leads)[:, None]).T.ravel()
+        by_lead = classes.reshape(heads.shape[1], -1)
+        # Joining the limbs takes two steps for each limb and class, and a plain sum one for each point.
+        limbs = self._longest // _LIMB
+        if limbs > _MOST_LIMBS or (tails.dtype == object and 2 * limbs * count > tails.shape[1]):
+            partial = np.array([_class_sums(tails, own, count).T for own in by_lead])
+        else:
+            partial = self._sums_by_limbs(by_lead, count)
+        self._last = classes, (partial * heads.T[:, None, :]).sum(axis=0).T
+        return self._last[1]
+
+    def _sums_by_limbs(self, by_lead: Indices, count: int) -> Integers:
+        """The sums of the tails, by leading point, class and measure."""
+        leads, trails = by_lead.shape
+        rows = (by_lead + count * np.arange(leads)[:, None]).T.ravel()
         members = sparse.csc_array(
             (np.ones(self.points, dtype=np.int64), rows, np.arange(trails + 1) * leads),
             shape=(leads * count, trails),
@@ -124,21 +138,24 @@ class Measures:
         limbs = (members @ self._limbs).reshape(leads, count, len(self), -1)
         partial = limbs[..., -1].astype(object)
         for place in reversed(range(limbs.shape[-1] - 1)):
-            partial = (partial << 32) + limbs[..., place]
-        self._last = classes, (partial * heads.T[:, None, :]).sum(axis=0).T
-        return self._last[1]
+            partial = (partial << _LIMB) + limbs[..., place]
+        return np.asarray(partial)
+
+    @cached_property
+    def _longest(self) -> int:
+        return bits(self._halves[1])
 
     @cached_property
     def _limbs(self) -> Integers:
         """The tails in pieces small enough to add up in int64, a row for each trailing point."""
         tails = self._halves[1].T
-        length = bits(tails)
+        length = self._longest
         if length + len(tails).bit_length() < 63:
             return np.ascontiguousarray(tails, dtype=np.int64)
-        width = 4 * -(-length // 32)
+        width = 4 * -(-length // _LIMB)
         raw = (
             tails.astype("<i8").tobytes()
-            if 32 < length < 63
+            if _LIMB < length < 63
             else b"".join([number.to_bytes(width, "little") for number in tails.ravel().tolist()])
         )
         return np.frombuffer(raw, dtype="<u4").astype(np.int64).reshape(len(tails), -1)
