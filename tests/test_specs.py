@@ -236,6 +236,28 @@ def breast_cancer_confident():
 
 
 @optimum
+def breast_cancer_two_cuts():
+    """Both rise with malignancy, so the rule clears a quadrant, all but one, or a range."""
+    (ill, points), (_, radius) = biopsies(), biopsies("worst radius")
+    low, small = (1.0 * (own[:, None] < np.unique(own)) for own in (points, radius))
+    best = 0
+    for first, second in (low, small), (low, 1 - low), (small, 1 - small):
+        both = [first[own].T @ second[own] for own in (ill, ~ill)]
+        either = [own.sum() - (1 - first[own]).T @ (1 - second[own]) for own in (ill, ~ill)]
+        best = max(
+            best, *(cleared[missed <= 10].max() for missed, cleared in (both, either) if missed.min() <= 10)
+        )
+    return Fraction(int(best), 357)
+
+
+@optimum
+def wald_thresholds():
+    low, high = (stats.norm.cdf(np.arange(-40, 61) / 10, mean) for mean in (0, 2))
+    first, last = np.flatnonzero(high <= 0.05).max(), np.flatnonzero(low >= 0.95).min()
+    return max(own[last] - own[first] for own in (low, high))
+
+
+@optimum
 def breast_cancer_precision():
     precision, recall, _ = precision_recall_curve(*biopsies())
     return recall[precision >= 0.95].max()

@@ -2,12 +2,14 @@
 
 import itertools
 import os
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from decidsl import files
+from decidsl.advice import advice
 from decidsl.api.rule import Rule
 from decidsl.certificate import checker
 from decidsl.certificate.writer import Record, certificate_json, certificate_of
@@ -18,6 +20,7 @@ from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.optimize.settings import TIME_LIMIT
 from decidsl.render.data import solution_data
 from decidsl.render.text import solution_text
 from decidsl.rules.lookup import lookup_of
@@ -41,8 +44,8 @@ class Certificate:
 class Solution:
     """A task's answer. Figures are exact, and None where they do not exist."""
 
-    def __init__(self, task: Task, answer: Answer, seed: int) -> None:
-        self._solved, self._seed = (task, answer), seed
+    def __init__(self, task: Task, answer: Answer, seed: int, time_limit: float = TIME_LIMIT) -> None:
+        self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
         self._task, self._answer = as_shown(task, answer)
 
     def __str__(self) -> str:
@@ -135,7 +138,8 @@ class Solution:
 
     @cached_property
     def _explanation(self) -> Explanation:
-        return explain(self._task, self._answer)
+        reasons = explain(self._task, self._answer)
+        return replace(reasons, advice=advice(self._task, self._answer, reasons, self._time_limit))
 
     @property
     def _strategy(self) -> Strategy:

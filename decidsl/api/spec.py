@@ -46,7 +46,7 @@ class Spec:
     ) -> Solution:
         """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
-        return Solution(*pipeline.solve(self._asked(randomized), settings, seed), seed)
+        return Solution(*pipeline.solve(self._asked(randomized), settings, seed), seed, time_limit)
 
     def sweep(
         self,

@@ -1,10 +1,11 @@
 """Why an answer is what it is, as data. `text/sentences.py` has the words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.explain.advice import Advice
 from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
@@ -38,6 +39,7 @@ class Explanation:
     by_lot: ByLot | None = None
     notes: Notes | None = None
     inequality: Inequality | None = None
+    advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
 
 def explain(task: Task, answer: Answer) -> Explanation:

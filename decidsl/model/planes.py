@@ -136,10 +136,13 @@ def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
     turns = np.where(across >= 0, up, 2 * size - up)  # over `size`, this rises by 4 in a full turn
     rough = (turns / size).astype(float)
     order = np.argsort(rough)
-    keys = rough[order] if short else (turns[order] << (2 * bits(size) + 1)) // size[order]
-    settled = np.argsort(keys, kind="stable")  # quick, since floats have nearly sorted them
-    order, keys = order[settled], keys[settled]
-    starts = np.append(True, keys[1:] != keys[:-1])
+    starts = np.append(True, np.diff(rough[order]) > 0)
+    if not short:  # correctly rounded quotients keep their order, so only equal ones need their exact keys
+        tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
+        keys = (turns[order[tied]] << (2 * bits(size) + 1)) // size[order[tied]]
+        settled = np.argsort(keys, kind="stable")
+        order[tied], keys = order[tied][settled], keys[settled]
+        starts[tied[1:]] = keys[1:] != keys[:-1]
     ranks = np.empty(len(order), dtype=np.int64)
     ranks[order] = np.cumsum(starts) - 1
     if (across >= 0).all():

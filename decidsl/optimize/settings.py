@@ -16,6 +16,7 @@ class Settings:
     gap: Fraction | None = None
     watcher: Watcher | None = None
     diagnose: bool = True  # whether to work out which limits clash, if there is no strategy
+    nodes: int | None = None  # the most work for a search, where its answer is only a suggestion
 
     def gap_for(self, task: Task) -> Fraction:
         if self.gap is not None:

@@ -24,7 +24,11 @@ def solve(task: Task, settings: Settings) -> Answer:
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher)
     space, gap = space_of(task), settings.gap_for(task)
     small = task.measures.points <= FEW_POINTS
-    effort = None if task.randomized else Effort(gap, _POLISH if small and settings.gap is None else 0)
+    effort = (
+        None
+        if task.randomized
+        else Effort(gap, _POLISH if small and settings.gap is None else 0, settings.nodes)
+    )
     first, *later = task.objectives
 
     def clock_for(objective: Objective) -> Clock:
@@ -40,7 +44,7 @@ def solve(task: Task, settings: Settings) -> Answer:
     for objective in later:
         stages.append(next_stage(stages[-1], objective.cost, effort, clock_for(objective)))
 
-    nodes = max(500, 2 * task.measures.points) if small or not gap else 0
+    nodes = max(500, 2 * task.measures.points) if (small or not gap) and settings.nodes is None else 0
     mixture = undominated(stages[-1], nodes, clock)
     if effort and not later:
         mixture = with_plain_tails(stages[0], mixture, gap)

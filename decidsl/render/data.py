@@ -5,11 +5,13 @@ from fractions import Fraction
 from typing import Any
 
 from decidsl import numerals
+from decidsl.explain.advice import Alternative
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Clash, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
+from decidsl.text.advice import line_for, value_in
 from decidsl.text.sentences import sentences
 
 
@@ -53,6 +55,7 @@ def solution_data(
         ],
         "reports": [entry(figure) for figure in task.reports],
         "clash": answer.clash and _clash(answer.clash),
+        "simple": _simple(task, explanation.advice.usable),
         "explanation": "\n".join(sentences(task, answer, explanation)),
     }
 
@@ -66,6 +69,12 @@ def _figures(**figures: Fraction | None) -> dict[str, Any]:
     }
     floats = {key: numerals.float_or_none(figure) for key, figure in figures.items()}
     return {**floats, "exact": exact} if exact else floats
+
+
+def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
+    if other is None:
+        return None
+    return {**_figures(objective=value_in(other)), "line": line_for(task, other.restriction)}
 
 
 def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:

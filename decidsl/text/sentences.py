@@ -13,6 +13,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
 from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
 from decidsl.model.task import Limit, Objective, Task
+from decidsl.text.advice import advice_sentences
 from decidsl.text.clash import clash_sentences
 from decidsl.text.continuous import interval_sentences, open_sentence
 from decidsl.text.notes import case_counts, note_sentences
@@ -73,7 +74,11 @@ def sentences(task: Task, answer: Answer, explanation: Explanation) -> list[str]
 def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[list[str]]:
     if answer.strategy is None or answer.rates is None:
         reasons = [*_no_strategy(task, answer, explanation), *promise_sentences(task, answer.promise)]
-        parts = [reasons, list(task.provenance.notes)]
+        parts = [
+            reasons,
+            list(advice_sentences(task, answer, explanation.advice)),
+            list(task.provenance.notes),
+        ]
     else:
         forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
         reasons = (
@@ -96,6 +101,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [
             reasons,
+            list(advice_sentences(task, answer, explanation.advice)),
             list(promise_sentences(task, answer.promise)),
             [*own, *counts, *task.provenance.notes],
         ]

@@ -43,7 +43,7 @@ def solve(
         spec = open_spec(path, settings, randomized)
         keep_apart([certificate, save, report], [path, *spec.files])
         task, answer = pipeline.solve(spec, arguments.settings(time_limit, gap, watcher), seed)
-    solution = Solution(task, answer, seed)
+    solution = Solution(task, answer, seed, time_limit)
     try:
         if as_json:
             show_json(solution.to_dict() | ({"working": solution.working()} if by_hand else {}))

@@ -1,0 +1,131 @@
+"""What else to ask for: a shape whose rule people would use, or an order that points the right way.
+
+Only a line that has been solved and found to help is suggested. Each solve has a small budget of its own, so
+the advice is there even when the search has used up the time limit. It sees only the task that was solved,
+and so never a held-out case.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.explain.advice import Advice, Alternative
+from decidsl.explain.duals import bayesian_costs
+from decidsl.explain.reasons import Explanation, explain
+from decidsl.explain.rules import Constant
+from decidsl.explain.usable import is_usable
+from decidsl.model.answer import Answer
+from decidsl.model.boxes import as_shown
+from decidsl.model.expression import value_of
+from decidsl.model.order import Order, Trend
+from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
+from decidsl.model.task import Task
+from decidsl.numerals import to_float
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.settings import Settings
+
+Solve = Callable[[Task], Answer]
+
+_TIME_SHARE, _LEAST_TIME = 0.1, 0.5  # a tenth of the time limit and half a second, which the limit allows for
+_NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
+_MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
+_MOST_CUTS = 4  # more would not be a rule to remember
+
+
+def advice(task: Task, answer: Answer, explanation: Explanation, time_limit: float) -> Advice:
+    if task.continuous or (answer.promise and answer.strategy is None):
+        return Advice()
+    clock = Clock(time_limit * _TIME_SHARE + _LEAST_TIME)
+
+    def solve(other: Task) -> Answer:
+        from decidsl.optimize import solver
+
+        nodes = _NODES + task.measures.points // _POINTS_A_NODE
+        return solver.solve(other, Settings(clock.left, diagnose=False, nodes=nodes))
+
+    if task.shape:
+        return Advice()
+    if task.order:
+        return Advice(reversed=_reversed(task, answer, solve))
+    if task.randomized or answer.status == "infeasible" or is_usable(task, answer, explanation):
+        return Advice()
+    return _usable(task, solve)
+
+
+def _usable(task: Task, solve: Solve) -> Advice:
+    found, tried, refuted = list[Alternative](), list[Shape](), True
+    for shape in _shapes(task):
+        answer = solve(shaped := replace(task, shape=shape))
+        if answer.strategy is None:
+            tried, refuted = [*tried, shape], refuted and answer.status == "infeasible"
+            continue
+        if isinstance(shape, AtMostCuts) and isinstance(answer.form, tuple):
+            shape = replace(shape, most=max(len(boxes.cuts) for boxes in answer.form))
+        shown = as_shown(shaped, answer)
+        explanation = explain(*shown)
+        if is_usable(*shown, explanation):
+            found.append(Alternative(shape, *shown, explanation.rule))
+            if (
+                explanation.rule
+                and not isinstance(explanation.rule.form, Constant)
+                and answer.status == "optimal"
+            ):
+                break
+    if not found:
+        return Advice(tried=tuple(tried), refuted=refuted)
+    return Advice(min(found, key=lambda own: _cost(own.task, own.answer)))
+
+
+def _shapes(task: Task) -> Iterator[Shape]:
+    """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
+    span = task.objectives[0].figure.span
+    yield FollowsLikelihoods(span)
+    scales = [
+        CutAxis(axis, place) for place, axis in enumerate(task.observations) if axis.is_scale and axis.ordered
+    ]
+    if scales:
+        most = min(max(2, len(task.decisions) - 1), _MOST_CUTS) if len(scales) == 1 else 2
+        yield AtMostCuts(most, tuple(scales), span)
+
+
+def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
+    for trend in task.order.trends:
+        blamed = answer.clash.needs_order if answer.clash else _points_away(task, answer, trend)
+        if not blamed:
+            continue
+        turned = replace(trend, increasing=not trend.increasing)
+        trends = tuple(turned if own is trend else own for own in task.order.trends)
+        other = solve(flipped := replace(task, order=Order(task.observations, trends)))
+        if other.strategy is None:
+            continue
+        after, before = _cost(flipped, other), _cost(task, answer) if answer.rates else None
+        if before is None or before - after > _MUCH * max(abs(before), abs(after)):
+            return Alternative(turned, flipped, other, explain(flipped, other).rule)
+    return None
+
+
+def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
+    """Whether the Bayesian costs along that axis alone favour the other way. It spares most solves."""
+    cost = next(bayesian_costs(task, answer), None)
+    if cost is None or not cost.weights:
+        return False
+    weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])
+    tables = task.measures.floats[list(cost.weights)].reshape(-1, *task.measures.shape)
+    others = tuple(1 + place for place in range(len(task.observations)) if place != trend.axis)
+    costs = weights.T @ tables.sum(axis=others)[:, task.observations[trend.axis].in_order()]
+
+    def cheapest(along: int) -> float:
+        best, *later = np.pad(np.cumsum(costs[:, ::along], axis=1), ((0, 0), (1, 0)))
+        for prefix in later:
+            best = prefix + np.minimum.accumulate(best - prefix)
+        return float(best[-1])
+
+    way = 1 if trend.increasing else -1
+    return cheapest(-way) < cheapest(way)
+
+
+def _cost(task: Task, answer: Answer) -> Fraction:
+    assert answer.rates is not None
+    return value_of(task.objectives[0].cost, answer.rates)
