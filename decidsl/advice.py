@@ -28,7 +28,7 @@ from decidsl.optimize.settings import Settings
 
 Solve = Callable[[Task], Answer]
 
-_TIME_SHARE, _LEAST_TIME = 0.1, 0.5  # a tenth of the time limit and half a second, which the limit allows for
+_TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # within the tenth and the second that a command may overrun its limit by
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
 _MOST_CUTS = 4  # more would not be a rule to remember

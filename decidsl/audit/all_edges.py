@@ -59,7 +59,14 @@ def check_all_edges(certificate: Record, checked: Checked) -> None:
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
         sign, root = checker.SIGNS[objective.goal], get(proof["proof"][0], "multipliers", dict)
         ceiling, scored = None if claim.bound is None else sign * claim.bound, get(root, "objective", int)
-        rivals = checker.Rivals(task, checked.tables, checker.Free(), objective.cost, excesses, ceiling)
+        rivals = checker.Rivals(
+            task,
+            checked.tables,
+            checker.Free(checked.task, checked.tables),
+            objective.cost,
+            excesses,
+            ceiling,
+        )
         cost = _linear(checker.lagrangian(rivals, checker.index(scored, 2), root), len(task.decisions))
         proven = _reaches(pricing, lines, cost, ceiling if scored else ZERO, strictly=not scored)
         name = list(task.axes)[task.continuous]

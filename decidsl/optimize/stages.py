@@ -17,9 +17,10 @@ from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
 from decidsl.optimize.floating.scaling import ScaledProgram
 from decidsl.optimize.integer.branch_and_bound import branch_and_bound
-from decidsl.optimize.spaces.base import Effort, Region, Space
+from decidsl.optimize.spaces.base import Effort, Outcome, Region, Space
 
 _FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
+_WIDER_NODES = 1000  # spent on a bound for a shape that its own search leaves open
 _TIES_TIME = 0.5  # the share of the time left for choosing among tied optima by lot
 
 
@@ -124,7 +125,20 @@ def _solved(
     relaxed = replace(
         relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)) if relaxed.mixture else ()
     )
-    own = program.space.best_partition(relaxed, known, effort, clock)
-    found = own or branch_and_bound(relaxed, known, hints, effort, clock)
+    found = _best_partition(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof, found.claimed)
+
+
+def _best_partition(
+    relaxed: Relaxed, known: Sequence[Indices], hints: Sequence[Duals], effort: Effort, clock: Clock
+) -> Outcome:
+    own = relaxed.bound.program.space.best_partition(relaxed, known, effort, clock)
+    if own is None:
+        return branch_and_bound(relaxed, known, hints, effort, clock)
+    if own.cost == own.proof.bound or effort.nodes is not None or clock.expired:
+        return own
+    # Branch and bound knows nothing of a shape, so only its bound is of use.
+    start = [] if own.partition is None else [own.partition]
+    wider = branch_and_bound(relaxed, start, hints, Effort(effort.gap, nodes=_WIDER_NODES), clock)
+    return replace(own, proof=wider.proof)

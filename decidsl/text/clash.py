@@ -9,6 +9,7 @@ from decidsl.explain.inequality import Inequality
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Clash, Nearest
+from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Limit, Task
 from decidsl.text.spaces import shape_text
 from decidsl.text.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
@@ -20,11 +21,13 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
     yield _culprits(task, clash, explanation.restrictions)
     if explanation.inequality:
         yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
-    if clash.excess is None:
+    if clash.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts allow no lots
         kept = "it" if len(task.limits) == 1 else "every limit"
         yield f"Deciding by lot can keep {kept}: add the line `randomized`."
     if clash.by_partition:
-        yield _nearest(task, clash.by_partition, "a partition can keep")
+        yield _nearest(
+            task, clash.by_partition, f"a {'rule of this shape' if task.shape else 'partition'} can keep"
+        )
     if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
         yield _nearest(task, clash.by_lot, "can be kept by lot")
 

@@ -51,7 +51,8 @@ def headline(task: Task, answer: Answer) -> str:
         if not answer.clash and not answer.proofs:
             return "No rule: the confidence is not reached"
         only = answer.clash.excess is None if answer.clash else not task.randomized
-        return f"Infeasible: no {'partition' if only else 'strategy'} keeps the limits"
+        none = "strategy" if not only else "rule of this shape" if task.shape else "partition"
+        return f"Infeasible: no {none} keeps the limits"
     values = []
     for position, objective in enumerate(task.objectives):
         cost = value_of(objective.cost, answer.rates)
@@ -115,7 +116,8 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
     elif answer.status == "infeasible" and answer.proofs:
         yield f"No {kind} keeps the limits."
     elif answer.status == "unknown":
-        ran_out = f"The time ran out before a {kind} that keeps the limits was found or ruled out."
+        ended = "The search ended" if task.shape else "The time ran out"
+        ran_out = f"{ended} before a {kind} that keeps the limits was found or ruled out."
         yield open_sentence(task, kind) if task.continuous else ran_out
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
