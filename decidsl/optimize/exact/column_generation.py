@@ -122,7 +122,7 @@ def generate_columns(
         if bound.cost is not None:
             earlier.append(bound.duals)
             if len(earlier) > _PATIENCE:
-                add([Bound.of(program, region, y).column.choice for y in _leaps(program, *earlier[-2:])])
+                add([Bound.of(program, region, y).column.choice for y in _leaps(program, *earlier[-3:])])
         if ties is not None:
             # Often the same few points are wrong in every partition of the basis. Mend them all at once.
             points = np.arange(len(cheapest))
@@ -138,14 +138,17 @@ def generate_columns(
     return Relaxed(best, partitions, master.cost(), unique, len(earlier), confirmed)
 
 
-def _leaps(program: Program, before: Duals, now: Duals) -> Iterator[Duals]:
-    """Multipliers much further along their way, if they are crossing orders of magnitude.
+def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:
+    """Multipliers much further along their way, if three rounds show them crossing orders of magnitude.
 
     Beyond the range of floats there is no good start, and each round alone would gain a bit or two.
+    At a degenerate vertex they only swing to and fro.
     """
-    logs, earlier = ({r: logarithm(y) / math.log(2) for r, y in duals.items()} for duals in (now, before))
-    moves = {r: logs[r] - log for r, log in earlier.items() if r in now}
-    if (largest := max(map(abs, moves.values()))) > _DRIFT:
+    first, earlier, logs = ({r: logarithm(y) / math.log(2) for r, y in duals.items()} for duals in rounds)
+    moves = {r: logs[r] - log for r, log in earlier.items() if r in logs}
+    lead = max(moves, key=lambda r: abs(moves[r]))
+    steady = lead in first and (earlier[lead] - first[lead]) * moves[lead] > _DRIFT**2
+    if steady and (largest := abs(moves[lead])) > _DRIFT:
         for bits in (8, 64, 512):
             powers = {r: log + moves.get(r, 0) * bits / largest for r, log in logs.items()}
             yield program.balanced(
