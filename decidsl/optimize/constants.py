@@ -24,10 +24,11 @@ def likely_constants(scaled: ScaledProgram, load: float) -> Iterator[tuple[Indic
 
 
 def with_constants(relaxed: Relaxed) -> Relaxed:
-    """Where time ran out, the best lot among the constant strategies, if that beats what there is."""
-    program = relaxed.bound.program
+    """Where time ran out: the best lot among the constant strategies and the bound's, if that is better."""
+    program, priced = relaxed.bound.program, relaxed.bound.column.choice
     decisions = [decision for *_, decision in _ranked(ScaledProgram(program))[:_MIXED]]
-    partitions, sums = zip(*(_constant(program.space, decision) for decision in decisions), strict=True)
+    columns = [_constant(program.space, decision) for decision in decisions]
+    partitions, sums = zip(*columns, (priced, Region.root(program.space).sums(priced)), strict=True)
     master = Master(program)
     master.add([program.values(own) for own in sums])
     master.start([0], [])

@@ -16,6 +16,7 @@ from decidsl.optimize.tidying import with_plain_tails
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
 _EARLIER = 0.7  # an objective's share of the time left, where `then` follows
+_PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
 _SOLVING = 0.97  # the share of the time limit that solving may use; the rest is for the answer
 
 
@@ -23,6 +24,7 @@ _SOLVING = 0.97  # the share of the time limit that solving may use; the rest is
 def solve(task: Task, settings: Settings) -> Answer:
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher)
     space, gap = space_of(task), settings.gap_for(task)
+    clock = clock.less(_last_passes(space))
     small = task.measures.points <= FEW_POINTS
     effort = (
         None
@@ -62,6 +64,11 @@ def solve(task: Task, settings: Settings) -> Answer:
     status: Status = "optimal" if closed else "feasible"
     claimed = tuple(stage.claimed for stage in stages)
     return Answer(status, strategy, rates, tuple(proofs), relaxation, claimed=claimed, form=form)
+
+
+def _last_passes(space: Space) -> float:
+    """About how many seconds it takes to stop: passes over X are not cut short, and a few must follow."""
+    return space.measures.points * (space.decisions * _PER_DECISION + len(space.measures) * _PER_MEASURE)
 
 
 def _relaxation(task: Task, stage: Stage) -> Relaxation | None:

@@ -17,6 +17,7 @@ from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
 from decidsl.optimize.floating.scaling import ScaledProgram
 from decidsl.optimize.integer.branch_and_bound import branch_and_bound
+from decidsl.optimize.settings import FEW_POINTS
 from decidsl.optimize.spaces.base import Effort, Outcome, Region, Space
 
 _FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
@@ -57,7 +58,9 @@ def next_stage(before: Stage, cost: Expression, effort: Effort | None, clock: Cl
     known = [partition for _, partition in before.mixture]
     # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
     on_face = before.cost == before.relaxed.bound.cost and earlier.space.separable
-    relaxed = _relaxed(program, capping if on_face else {}, known, clock)
+    # A search of limited length proves nothing to anyone, so where pricing is slow it makes do with floats.
+    rough = effort is not None and effort.nodes is not None and not earlier.space.separable
+    relaxed = _relaxed(program, capping if on_face else {}, known, clock, rough=rough)
     stage = _solved(program, relaxed, known, [capping], effort, clock)
     if stage.mixture:
         return stage
@@ -84,7 +87,9 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
     return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), aside).mixture
 
 
-def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clock) -> Relaxed:
+def _relaxed(
+    program: Program, face: Duals, known: Sequence[Indices], clock: Clock, *, rough: bool = False
+) -> Relaxed:
     """A limit with no budget forbids decisions outright, which no tolerance can blur."""
     spent = program.balanced({r: ONE for r in program.limits if program.rows[r].budget <= 0})
     face = {r: face.get(r, ZERO) + spent.get(r, ZERO) for r in sorted({*face, *spent})}
@@ -95,11 +100,13 @@ def _relaxed(program: Program, face: Duals, known: Sequence[Indices], clock: Clo
         ties = root.price_pointwise(bound.losses).ties if bound.column.ties is None else bound.column.ties
         assert ties is not None
         region = root.within(ties) or root
+    if clock.expired:  # one pass over X gives a bound, and a partition to try
+        return Relaxed(Bound.of(program, root, program.balanced({0: ONE})))
     start = WarmStart([partition[region.points] for partition in known], [])
     if not known or region.moves > _FEW_MOVES:
         proposed = solve_in_floats(ScaledProgram(program), region, clock)
         start = replace(proposed, choices=proposed.choices + start.choices)
-    relaxed = generate_columns(program, region, start, clock)
+    relaxed = generate_columns(program, region, start, clock, (lambda _: True) if rough else None)
     if region is root:
         return relaxed
     mixture = [(share, region.partition(choice)) for share, choice in relaxed.mixture]
@@ -122,9 +129,9 @@ def _solved(
     if effort is None or bound.refutes:
         return by_lot
     # Of tied optima, one that is also best on the other terms has few lots and plain tails to round from.
-    relaxed = replace(
-        relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)) if relaxed.mixture else ()
-    )
+    # Under an order that takes long, and in a small X the partition's own ties are settled later.
+    if relaxed.mixture and (program.space.separable or program.space.measures.points > FEW_POINTS):
+        relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)))
     found = _best_partition(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof, found.claimed)

@@ -123,7 +123,9 @@ class _Search:
                 self._plunge(visitor)
             if self._finished() or (bound := self._tree.bound) is None:
                 return
-            if not turn and self._effort.nodes is None:
+            if self._effort.nodes is not None:
+                continue  # a search of limited length spends it on the tree
+            if not turn:
                 self._start_highs()
             far = incumbent.cost is None or bound - start.cost < _NEAR * (incumbent.cost - start.cost)
             if far and (heuristics.separate_blocks or turn % 2):
