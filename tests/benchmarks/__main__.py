@@ -4,8 +4,11 @@ import sys
 
 from tabulate import tabulate
 
-from tests.benchmarks import sections
+from tests.benchmarks import hard, sections
 
-for name in sys.argv[1:] or ("hand", "growth", "partitions", "limits", "confirmed"):
-    header, *rows = getattr(sections, name)()
+SECTIONS = {name: getattr(sections, name) for name in ("hand", "growth", "partitions", "limits", "confirmed")}
+SECTIONS["hard"] = hard.hard
+
+for name in sys.argv[1:] or SECTIONS:
+    header, *rows = SECTIONS[name]()
     print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)
