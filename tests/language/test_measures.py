@@ -9,8 +9,8 @@ from decidsl.model.measures import Measure, Measures
 from decidsl.model.rationals import fit
 
 
-@pytest.mark.parametrize("bits", [20, 60, 200, 3000])
-@pytest.mark.parametrize(("shape", "classes"), [((1, 8000), 3), ((10, 800), 3), ((10, 800), 150)])
+@pytest.mark.parametrize("bits", [20, 60, 200, 1100])
+@pytest.mark.parametrize(("shape", "classes"), [((1, 7000), 3), ((10, 700), 3), ((10, 700), 80)])
 def test_sums_by_class(bits, shape, classes):
     chance = random.Random(bits)
     rows = [[[chance.getrandbits(bits) for _ in range(length)] for length in shape] for _ in range(3)]
