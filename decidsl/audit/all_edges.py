@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from flint import ctx
 
-from decidsl.audit.certified_laws import certified_edges
+from decidsl.audit.certified_laws import AllEdges, certified_edges
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, expect, get, require
 from decidsl.certificate.writer import Record
@@ -30,7 +30,7 @@ _ROUNDING = Fraction(
 _FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the one before
 
 
-def check_all_edges(certificate: Record, checked: Checked) -> None:
+def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     task, record = checked.task, certificate["task"]
     assert task.continuous is not None
     edges, named = certified_edges(certificate), certified_edges(certificate, "named")
@@ -72,6 +72,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> None:
         name = list(task.axes)[task.continuous]
         require(proven, f"the multipliers do not prove the claim for all edges of `{name}`")
         excesses = [*excesses, checker.plus(objective.cost, -sign * (claim.value or ZERO))]
+    return AllEdges(list(task.axes)[task.continuous], dict(zip(task.measures, densities.values(), strict=True)), named)
 
 
 def _density(record: Any) -> Density:

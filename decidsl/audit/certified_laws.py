@@ -1,12 +1,23 @@
 """What a certificate says of a continuous observation, and whether the spec says the same."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, expect, get, require
 from decidsl.certificate.compare import same_terms
 from decidsl.certificate.writer import Record
-from decidsl.model.continuous import Edges
+from decidsl.model.continuous import Density, Edges
+
+
+@dataclass(frozen=True)
+class AllEdges:
+    """What the bounds for all edges of an axis were proven from."""
+
+    axis: str
+    densities: Mapping[str, Sequence[Density]]  # by measure, and labelling of the other observations
+    named: Edges
 
 
 def certified_edges(certificate: Record, key: str = "edges") -> Edges:

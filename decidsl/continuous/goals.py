@@ -1,12 +1,18 @@
-"""The programs that are solved on the way: each is a task with one objective."""
+"""The programs that are solved on the way: each is a task of its own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
+from decidsl.continuous.lines import by_line, by_point, continuous_of
 from decidsl.explain.duals import extent
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum
+from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, linear, terms_within
+from decidsl.model.measures import Measure, Measures
 from decidsl.model.task import Figure, Limit, Objective, Task
+
+_BITS = 32  # that the measures' shares of their mean are rounded to
 
 
 def capped(task: Task, caps: Sequence[Fraction]) -> Task:
@@ -46,6 +52,27 @@ def stretched(task: Task) -> Task:
     worst = Maximum(pieces, ("",) * len(pieces), frozenset(), figure.span)
     objective = Objective(replace(figure, expression=Expression(parts={worst: ONE})), 1)
     return replace(task, objectives=(objective,), limits=())
+
+
+def sorted_ties(task: Task) -> Task:
+    """Of the optima that no other beats on every term, one whose decisions rise along the axis.
+
+    Where decisions tie on a whole stretch, a vertex of the program may scatter them over its bins.
+    """
+    [objective], table, axis = task.objectives, task.measures, continuous_of(task).axis
+    terms = [Expression(ZERO, term.weights) for term in terms_within([objective.cost, *task.excesses])]
+    total = combine((ONE, term) for term in terms)
+    # The mean of the measures, times its own distribution function: smooth, and the same on every grid.
+    used = np.array(task.measures_in_use)
+    scale = (max(table.totals) << _BITS) // table.totals[used, None]
+    mean = by_line((table.columns(np.arange(table.points), used) * scale).sum(axis=0), table.shape, axis)
+    weights = by_point(mean * (2 * mean.cumsum(axis=1) - mean), table.shape, axis)
+    rising = Measure((weights.reshape(table.shape),), weights.sum(), ())
+    order = linear(ZERO, {len(table): [Fraction(-d) for d in range(len(task.decisions))]})
+    later = [Objective(replace(objective.figure, expression=own), 1) for own in (total, order) if own.weights]
+    return replace(
+        task, measures=Measures(table.shape, [*table.each, rising]), objectives=(objective, *later)
+    )
 
 
 def _at_most(figure: Figure, expression: Expression, bound: Fraction) -> Limit:

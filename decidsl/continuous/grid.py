@@ -39,16 +39,16 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
     return near or {edge for edge in edges if low <= edge <= high}
 
 
-def around(task: Task, targets: Iterable[Fraction], count: int = 2) -> set[Fraction]:
-    """So many edges on each side of each target, finer than the task's bin there."""
+def around(task: Task, targets: Iterable[Fraction]) -> set[Fraction]:
+    """Two edges on each side of each target, finer than the task's bin there."""
     continuous, edges, found = continuous_of(task), edges_of(task), set[Fraction]()
     low, high = continuous.reach
-    finest = _FINEST * min(density.spread for density in continuous.densities.values())
+    finest = _FINEST * continuous.spread
     for target in targets:
         start, end = ends_of(continuous, edges, bisect_right(edges, target))
         step = power_below((end - start) / _FINER)
         if step >= finest:
-            found.update((target // step + n) * step for n in range(1 - count, count + 1))
+            found.update((target // step + n) * step for n in range(-1, 3))
     return {edge for edge in found if low <= edge <= high}
 
 
@@ -56,7 +56,7 @@ def ends_of(continuous: Continuous, edges: Edges, position: int) -> tuple[Fracti
     """Of a bin. A tail stands for its first spread."""
     if 0 < position < len(edges):
         return edges[position - 1], edges[position]
-    spread = min(density.spread for density in continuous.densities.values())
+    spread = continuous.spread
     return (edges[-1], edges[-1] + spread) if position else (edges[0] - spread, edges[0])
 
 

@@ -4,6 +4,7 @@ All of this only proposes. The rule is judged on the tables that its edges give.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -84,6 +85,11 @@ def partition_of(task: Task, rule: Rule) -> Indices:
     return by_point(np.array(rows, dtype=np.int32), task.measures.shape, continuous_of(task).axis)
 
 
+def most_intervals(rule: Rule) -> int:
+    """That one decision has on one line."""
+    return max(max(Counter(line.decisions).values()) for line in rule)
+
+
 def digits_of(rule: Rule) -> int:
     return sum(len(numerals.exact(border)) for line in rule for border in line.borders)
 
@@ -93,7 +99,7 @@ def shortened(task: Task, rule: Rule, ceiling: Fraction) -> tuple[Rule, bool] | 
     with ctx.workprec(_PRECISION):
         start = _Score(task, rule)
         start.drop_slight(ceiling)
-        step = power_below(min(density.spread for density in continuous_of(task).densities.values()))
+        step = power_below(continuous_of(task).spread)
         best, exact = None, tuple(start.rule)
         for _ in range(_PLACES):
             step /= 10

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from decidsl.continuous.goals import sorted_ties
 from decidsl.continuous.grid import around, choices_of, first_edges
-from decidsl.continuous.intervals import borders_of, intervals_of
+from decidsl.continuous.intervals import borders_of, intervals_of, most_intervals
 from decidsl.continuous.lines import continuous_of, edges_of
 from decidsl.continuous.multipliers import carried, lagrangian, plain, priced, pricing_of
 from decidsl.model.answer import Answer, Multipliers
@@ -25,6 +26,9 @@ Solver = Callable[[Task, Settings], Answer]
 Goal = Callable[[Task], Task]  # gives a task the one objective and the limits to solve for
 
 _ROUNDS = 30  # most gain two digits; far tails take more of them
+_TAILS = 2  # intervals of one decision on a line; more of them suggest that decisions tie
+_TIME = 0.6  # of the time left; the rest is for later goals, and for rounding
+_NOISE = Fraction(1, 10**9)  # a finer grid is worse only by its tables' rounding, unless time ran out
 _BY_LOT = 8  # the optimum by lot and its bound take one part in so many of the gap
 _PRICING = 100  # and pricing's tolerance takes one part in so many
 _LEAST_SLACK = 1000  # no round is priced more than so many times finer than the gap that is still open
@@ -84,14 +88,18 @@ class Refinement:
         task = self.task
         along = tuple(trend for trend in task.order.trends if trend.axis == continuous_of(task).axis)
         own = replace(goal(task), randomized=True, shape=None, order=Order(task.observations, along))
-        return Round(task, own, self.solve(own))
+        answer = self.solve(own)
+        if answer.strategy and not along and most_intervals(intervals_of(task, answer.strategy)) > _TAILS:
+            plainer = self.solve(sorted_ties(own))
+            answer = plainer if plainer.status == "optimal" else answer
+        return Round(task, own, answer)
 
     def converged(self, goal: Goal, enough: Callable[[Fraction], bool] | None = None) -> tuple[Round, Bound]:
         """Stops early at a cost that is `enough`, and at a grid on which no strategy is found."""
-        last = self.by_lot(goal)
+        clock, last = self.clock.share(_TIME), self.by_lot(goal)
         best, _ = self._bound(last, ZERO)
         for _ in range(_ROUNDS):
-            if not last.strategy or self.clock.expired or (enough and enough(last.cost)):
+            if not last.strategy or clock.expired or (enough and enough(last.cost)):
                 break
             self.clock.tell("picking edges", last.cost, best.cost)
             bound, borders = self._bound(last, last.cost - best.cost)
@@ -100,7 +108,7 @@ class Refinement:
             if closed or not self.refine([*borders, *lots_of(last)]):
                 break
             finer = self.by_lot(goal)
-            last = finer if finer.strategy else last
+            last = finer if finer.strategy and finer.cost <= last.cost + _NOISE * abs(last.cost) else last
         return last, best
 
     def refine(self, targets: Iterable[Fraction]) -> bool:

@@ -5,8 +5,16 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.continuous.goals import budgets, tightened
-from decidsl.continuous.grid import around, edges_in_use, first_edges
-from decidsl.continuous.intervals import Rule, borders_of, digits_of, intervals_of, partition_of, shortened
+from decidsl.continuous.grid import edges_in_use, first_edges, power_below
+from decidsl.continuous.intervals import (
+    Rule,
+    borders_of,
+    digits_of,
+    intervals_of,
+    most_intervals,
+    partition_of,
+    shortened,
+)
 from decidsl.continuous.lines import continuous_of, edges_of
 from decidsl.continuous.refinement import Bound, Goal, Refinement, Round, lots_of
 from decidsl.model.answer import Answer
@@ -19,7 +27,8 @@ _TRIES = 4  # each on a finer grid, and with less room left in the limits
 _ROOM = Fraction(1, 4)  # of the gap is spent on room in the limits, which rounding the edges may use up
 _MOST_ROOM = Fraction(1, 10**4)  # of a limit's budget
 _AIM = Fraction(9, 10)  # of the gap: the rest covers the rounding of the bound
-_ZOOMS, _WINDOW = 8, 15  # times that the grid gets finer around a rule's edges, and edges on each side
+_ZOOMS, _WINDOW = 20, 15  # grids around a rule's edges, and their steps on each side of an edge
+_IDLE = 1  # so many finer grids in a row may bring nothing
 _ZOOM_TIME = 0.3  # of the time left, for each
 
 
@@ -82,7 +91,7 @@ def _shortened(goal: Task, each: Round, ceiling: Fraction) -> tuple[Rule, bool] 
     assert each.strategy
     rule = intervals_of(each.task, each.strategy)
     # Lots along an order that no one partition can stand for come out as a zigzag.
-    if each.goal.order and any(len(set(line.decisions)) < len(line.decisions) for line in rule):
+    if each.goal.order and most_intervals(rule) > 1:
         return None
     return shortened(goal, rule, ceiling)
 
@@ -102,19 +111,20 @@ def _solved(refinement: Refinement, edges: Iterable[Fraction], goal: Goal | None
 
 def _zoomed(refinement: Refinement) -> Iterator[Candidate]:
     """A local search, where the multipliers' own rule is not of the allowed shape."""
-    edges = first_edges(continuous_of(refinement.task)) | set(edges_of(refinement.task))
-    best, grid, idle = None, refinement.at(edges), 0
+    continuous = continuous_of(refinement.task)
+    step, (low, high) = power_below(continuous.spread) / 10, continuous.reach
+    best = _solved(refinement, first_edges(continuous)) or _solved(refinement, edges_of(refinement.task))
+    idle = 0
     for _ in range(_ZOOMS):
-        found = None if refinement.clock.expired else _solved(refinement, edges_of(grid))
-        if found is None:
+        if best is None or idle > _IDLE or refinement.clock.expired:
             break
-        before, best = best, min(best or found, found, key=lambda each: each.costs)
-        if before and before.costs[0] - best.costs[0] <= _ROOM * refinement.gap * abs(best.costs[0]):
-            idle += 1
-        else:
-            idle = 0
-            yield best
-        if idle > 1:
-            break
-        used = edges_of(best.task)
-        grid = refinement.at({*used, *around(grid, used, _WINDOW)})
+        edges = edges_of(best.task)
+        near = {(edge // step + n) * step for edge in edges for n in range(-_WINDOW, _WINDOW + 1)}
+        found = _solved(refinement, {*edges, *(edge for edge in near if low <= edge <= high)}) or best
+        gain = best.costs[0] - found.costs[0]
+        if found.costs >= best.costs or 0 < gain <= _ROOM * refinement.gap * abs(best.costs[0]):
+            step, idle = step / 10, idle + 1
+            continue
+        moved = max(min(abs(new - old) for old in edges) for new in edges_of(found.task))
+        best, idle, step = found, 0, step if moved > (_WINDOW - 2) * step else step / 10
+    yield from filter(None, [best])

@@ -55,6 +55,11 @@ class Continuous:
     named: Edges  # those that the spec's events compare it with, which every choice of edges has
 
     @property
+    def spread(self) -> Fraction:
+        """That of the narrowest law."""
+        return min(density.spread for density in self.densities.values())
+
+    @property
     def reach(self) -> tuple[Fraction, Fraction]:
         lows, highs = zip(*(density.reach for density in self.densities.values()), strict=True)
         return max(lows), min(highs)

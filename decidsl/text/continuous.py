@@ -5,19 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from decidsl import numerals
+from decidsl.audit.certified_laws import AllEdges
 from decidsl.continuous.grid import choices_of
 from decidsl.continuous.lines import continuous_of, direction_of
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.runs import line_runs
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
-from decidsl.model.continuous import other_cases
+from decidsl.model.continuous import Density, other_cases
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.text.wording import DIGITS, choice_text, condition_text, measure_texts, number, weighted_sum
+from decidsl.text.wording import DIGITS, choice_text, condition_text, enclosed, measure_texts, number, weighted_sum
 
 _FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
+_FEW_LAWS, _LAW_DIGITS = 4, 10
 
 
 def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
@@ -51,6 +53,20 @@ def open_sentence(task: Task, kind: str) -> str:
 
 def all_edges_sentence(task: Task) -> str:
     return f"What is said here of other rules holds for all edges of {_name(task)}, not only for those tried."
+
+
+def verdict_lines(proven: AllEdges) -> Iterator[str]:
+    """The laws are spelt out, since without the spec they are only the certificate's word."""
+
+    def law(density: Density) -> str:
+        return f"{density.law}({', '.join(number(argument, _LAW_DIGITS) for argument in density.arguments)})"
+
+    own = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
+    laws = listed([f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in own], _FEW_LAWS)
+    steps = listed([number(edge, _LAW_DIGITS) for edge in proven.named], _FEW_LAWS)
+    yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
+    yield f"- But for rounding, the tables follow {laws}{steps and f', with weights that may step at {steps}'}."
+    yield f"- Under those laws, what is said above of other rules holds for all edges of {proven.axis}."
 
 
 def no_working(task: Task) -> str:
