@@ -72,7 +72,9 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         name = list(task.axes)[task.continuous]
         require(proven, f"the multipliers do not prove the claim for all edges of `{name}`")
         excesses = [*excesses, checker.plus(objective.cost, -sign * (claim.value or ZERO))]
-    return AllEdges(list(task.axes)[task.continuous], dict(zip(task.measures, densities.values(), strict=True)), named)
+    return AllEdges(
+        list(task.axes)[task.continuous], dict(zip(task.measures, densities.values(), strict=True)), named
+    )
 
 
 def _density(record: Any) -> Density:

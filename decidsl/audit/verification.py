@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from decidsl import ceilings, files, numerals
-from decidsl.audit.certified_laws import certified_edges, check_laws
+from decidsl.audit.certified_laws import AllEdges, certified_edges, check_laws
 from decidsl.audit.proven_rule import boxes_of, check_rule
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected, require
@@ -52,6 +52,7 @@ class Verification:
     promised: bool  # whether the certificate says that its limits were tightened
     spec: Matched | None
     rule: SavedRule | None
+    all_edges: AllEdges | None
 
 
 def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Verification | Rejected:
@@ -60,14 +61,15 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
         certificate = checker.parse(text)
         checked, version = checker.check(certificate), certificate["version"]
         spec = spec_task and _matched(certificate, checked, spec_task)
+        all_edges = None
         if checked.task.continuous is not None:
             from decidsl.audit.all_edges import check_all_edges
 
-            check_all_edges(certificate, checked)
+            all_edges = check_all_edges(certificate, checked)
         if rule:
             check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
         promised = certificate.get("promise") is not None
-        return Verification(checked, version, checker.digest(certificate), promised, spec, rule)
+        return Verification(checked, version, checker.digest(certificate), promised, spec, rule, all_edges)
     except Rejected as rejection:
         return rejection
     except checker.Malformed as fault:

@@ -16,7 +16,15 @@ from decidsl.model.continuous import Density, other_cases
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.text.wording import DIGITS, choice_text, condition_text, enclosed, measure_texts, number, weighted_sum
+from decidsl.text.wording import (
+    DIGITS,
+    choice_text,
+    condition_text,
+    enclosed,
+    measure_texts,
+    number,
+    weighted_sum,
+)
 
 _FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
 _FEW_LAWS, _LAW_DIGITS = 4, 10
@@ -62,7 +70,9 @@ def verdict_lines(proven: AllEdges) -> Iterator[str]:
         return f"{density.law}({', '.join(number(argument, _LAW_DIGITS) for argument in density.arguments)})"
 
     own = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
-    laws = listed([f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in own], _FEW_LAWS)
+    laws = listed(
+        [f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in own], _FEW_LAWS
+    )
     steps = listed([number(edge, _LAW_DIGITS) for edge in proven.named], _FEW_LAWS)
     yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
     yield f"- But for rounding, the tables follow {laws}{steps and f', with weights that may step at {steps}'}."

@@ -10,6 +10,7 @@ from decidsl.certificate import checker
 from decidsl.diagnostics import listed, printable
 from decidsl.model.promise import HeldOut
 from decidsl.model.provenance import MANTISSA, Provenance, Rounding
+from decidsl.text.continuous import verdict_lines
 from decidsl.text.promise import recheck_sentences
 
 _FEW_TABLES = 4
@@ -26,7 +27,7 @@ def verdict_text(verification: Verification | checker.Rejected) -> str:
     tables = listed([f"p(x | {name})" for name in task.measures], _FEW_TABLES)
     lines = [
         *checker.statement(task, checked.strategy, checked.claims, numerals.figure),
-        *_all_edges(task),
+        *(verdict_lines(verification.all_edges) if verification.all_edges else ()),
         "",
         f"The certificate is {verification.digest}.",
         *_rule(verification),
@@ -48,14 +49,6 @@ def rounding_sentences(provenance: Provenance, rounding: Rounding) -> Iterator[s
             f"Each bin was rounded on its own, as in version 1, and is off by at most {most} of its value."
         )
     yield f"Rounded: {laws}. The proof is about the rounded tables. {error}"
-
-
-def _all_edges(task: checker.Task) -> Iterator[str]:
-    if task.continuous is not None:
-        yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
-        yield "- The tables are those of the certificate's laws, but for rounding."
-        name = list(task.axes)[task.continuous]
-        yield f"- Under those laws, what is said above of other rules holds for all edges of {name}."
 
 
 def _with_spec(spec: Matched, tables: str, version: int) -> Iterator[str]:

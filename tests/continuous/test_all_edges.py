@@ -33,7 +33,10 @@ def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, dir
     draw = random.Random(seed)
     laws = [Normal(Fraction(draw.randint(-20, 20), 10), Fraction(draw.randint(3, 20), 10)) for _ in range(3)]
     weights = {m: [Fraction(draw.randint(0, 9)) for _ in range(3)] for m in range(3)}
-    named, masses = (Fraction(1, 2),), {m: [(share := Fraction(draw.randint(0, 4), 4)), 1 - share] for m in range(3)}
+    named, masses = (
+        (Fraction(1, 2),),
+        {m: [(share := Fraction(draw.randint(0, 4), 4)), 1 - share] for m in range(3)},
+    )
     grid = np.array([-np.inf, *np.arange(-30_000, 30_001) / 2000, np.inf])
     costs = 0
     for m, law in enumerate(laws):
@@ -48,7 +51,8 @@ def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, dir
 
     pricing, lines = Pricing(laws, named, direction), [Line(dict(enumerate(laws)), masses)]
     rough, fine = (
-        pricing.least(linear(Fraction(0), weights), lines, Fraction(1, 10**digits)).lower for digits in (1, 10)
+        pricing.least(linear(Fraction(0), weights), lines, Fraction(1, 10**digits)).lower
+        for digits in (1, 10)
     )
     assert max(rough, fine) <= cheapest + 1e-11
     assert fine == pytest.approx(cheapest, abs=1e-5)
@@ -147,7 +151,8 @@ def test_the_spec_may_be_worded_otherwise(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "laws", [[], [[]], [["poisson", "1"]], [["normal", "0"]], [["normal", "0", "0"]], [["normal", 0, 1]], None]
+    "laws",
+    [[], [[]], [["poisson", "1"]], [["normal", "0"]], [["normal", "0", "0"]], [["normal", 0, 1]], None],
 )
 def test_faulty_laws_make_no_certificate(laws, tmp_path):
     forged = copy.deepcopy(honest())

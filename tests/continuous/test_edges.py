@@ -48,7 +48,9 @@ def best_interval(first, second, missed):
     """Neyman-Pearson for a narrow law against a wide one, whose log ratio is a parabola."""
     pulls = first.var() ** -1, -(second.var() ** -1)
     middle = (pulls[0] * first.mean() + pulls[1] * second.mean()) / sum(pulls)
-    half = optimize.brentq(lambda h: second.cdf(middle + h) - second.cdf(middle - h) - missed, 0, 1e3, xtol=1e-14)
+    half = optimize.brentq(
+        lambda h: second.cdf(middle + h) - second.cdf(middle - h) - missed, 0, 1e3, xtol=1e-14
+    )
     return first.cdf(middle - half) + first.sf(middle + half)
 
 
@@ -86,12 +88,20 @@ def test_unequal_spreads_give_an_interval(seed, tmp_path):
         (SHIFTED + "minimize error(a)\nsubject to error(b) = 0.2\nrandomized\n", A.sf(B.ppf(0.2)), 1, 2),
         (WIDE + POWER + "subject to d increasing in x\n", A.sf(WIDE_B.ppf(0.2)), 1, 1),
         (
-            HEAD + "x ~ normal(if a then 5000.002 else 5000, 0.001)\n" + POWER + "subject to d decreasing in x\n",
+            HEAD
+            + "x ~ normal(if a then 5000.002 else 5000, 0.001)\n"
+            + POWER
+            + "subject to d decreasing in x\n",
             A.sf(B.ppf(0.2)),
             1,
             1,
         ),
-        (SHIFTED + POWER + "subject to P(decide a and x > 0.5 | b) <= 5%\n", A.sf(B.ppf(B.cdf(0.5) + 0.05)), 1, 2),
+        (
+            SHIFTED + POWER + "subject to P(decide a and x > 0.5 | b) <= 5%\n",
+            A.sf(B.ppf(B.cdf(0.5) + 0.05)),
+            1,
+            2,
+        ),
         (
             HEAD + "interventions z: 1, 2\nx ~ normal(if a then 0 else 2, z)\n"
             "minimize max over z of error(a)\nsubject to error(b) <= 0.2 for all z\nsubject to d increasing in x\n",
@@ -168,7 +178,11 @@ def test_a_given_rule_is_scored_at_its_own_edges(tmp_path):
     spec, table = decidsl.loads(SHIFTED + POWER), tmp_path / "rule.csv"
     table.write_text("x,decision\n<1.0375,a\n>=1.0375,b\n")
     decidsl.loads(SHIFTED + POWER.replace("0.2", "0.1")).solve().rule.save(tmp_path / "rule.json")
-    for rule, edge in ("if x > 1.0375 then b else a", 1.0375), (table, 1.0375), (tmp_path / "rule.json", B.ppf(0.1)):
+    for rule, edge in (
+        ("if x > 1.0375 then b else a", 1.0375),
+        (table, 1.0375),
+        (tmp_path / "rule.json", B.ppf(0.1)),
+    ):
         score = spec.evaluate(rule).to_dict()
         assert (score["objective"], score["optimum"]) == pytest.approx(A.sf([edge, B.ppf(0.2)]), rel=1.1e-6)
 
