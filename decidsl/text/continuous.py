@@ -75,7 +75,8 @@ def verdict_lines(proven: AllEdges) -> Iterator[str]:
     )
     steps = listed([number(edge, _LAW_DIGITS) for edge in proven.named], _FEW_LAWS)
     yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
-    yield f"- But for rounding, the tables follow {laws}{steps and f', with weights that may step at {steps}'}."
+    weights = steps and f", with weights that may step at {steps}"
+    yield f"- But for rounding, the tables follow {laws}{weights}."
     yield f"- Under those laws, what is said above of other rules holds for all edges of {proven.axis}."
 
 

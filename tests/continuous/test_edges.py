@@ -104,7 +104,8 @@ def test_unequal_spreads_give_an_interval(seed, tmp_path):
         ),
         (
             HEAD + "interventions z: 1, 2\nx ~ normal(if a then 0 else 2, z)\n"
-            "minimize max over z of error(a)\nsubject to error(b) <= 0.2 for all z\nsubject to d increasing in x\n",
+            "minimize max over z of error(a)\nsubject to error(b) <= 0.2 for all z\n"
+            "subject to d increasing in x\n",
             stats.norm(0, 2).sf(WIDE_B.ppf(0.2)),
             1,
             1,
@@ -197,7 +198,8 @@ def test_the_report_draws_densities(tmp_path):
     "text",
     [
         "states: batch, continuous\nobservations: 0, 1\nx ~ binomial(1, if batch then 0.2 else 0.7)\n",
-        "states: batch, other\nobservations: continuous\ntable p(x | k) {\nk continuous\nbatch 1\nother 1\n}\n",
+        "states: batch, other\nobservations: continuous\n"
+        "table p(x | k) {\nk continuous\nbatch 1\nother 1\n}\n",
     ],
 )
 def test_elsewhere_the_word_is_a_label(text):
