@@ -135,7 +135,8 @@ def _solved(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]
     from decidsl.continuous import solver
 
     def at_edges(edges: Edges) -> Task:
-        return replace(with_edges(spec, edges).task, randomized=task.randomized)
+        own = with_edges(spec, edges).task
+        return replace(own, randomized=True, shape=None) if task.randomized else own
 
     return solver.solve(task, at_edges, _optimized, settings)
 

@@ -23,7 +23,7 @@ OPTIMA = {}
 
 
 def optimum(function):
-    """Register the optimum of the spec of that name: a Fraction if exact, else a float."""
+    """Register the optimum of the spec of that name: a Fraction if exact, else a float or an `approx`."""
     OPTIMA[function.__name__.removesuffix("_")] = function
     return function
 
@@ -114,6 +114,11 @@ def minimax():
 @optimum
 def wald():
     return least_undecided(weights([*SEXES, "dontknow"]), "0.1")
+
+
+@optimum
+def wald_continuous():
+    return pytest.approx(stats.norm.sf(2 + stats.norm.ppf(0.05)) - 0.05, rel=1e-6, abs=0)
 
 
 @optimum
@@ -283,8 +288,10 @@ def test_optimum_and_proof(name, tmp_path):
     assert solution.status == "optimal"
     if isinstance(expected, Fraction):
         assert solution.objective == expected
-    else:
+    elif isinstance(expected, float):
         assert float(solution.objective) == pytest.approx(expected, rel=1e-9, abs=0)
+    else:
+        assert float(solution.objective) == expected
 
     solution.certificate().save(tmp_path / "proof.json")
     verdict = decidsl.verify(tmp_path / "proof.json", spec=spec)

@@ -55,18 +55,13 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     direction = sum(1 if rises else -1 for axis, rises in task.order if axis == task.continuous)
     expect(sum(axis == task.continuous for axis, _ in task.order) <= 1, "an axis has two directions")
     pricing = Pricing([density for own in densities.values() for density in own], named, direction)
-    excesses = [limit.excess for limit in task.limits]
+    space, excesses = checker.space_of(task, checked.tables), [limit.excess for limit in task.limits]
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
-        sign, root = checker.SIGNS[objective.goal], get(proof["proof"][0], "multipliers", dict)
+        nodes = get(proof, "proof", list)
+        require(bool(nodes), "a claim for all edges needs multipliers")
+        sign, root = checker.SIGNS[objective.goal], get(nodes[0], "multipliers", dict)
         ceiling, scored = None if claim.bound is None else sign * claim.bound, get(root, "objective", int)
-        rivals = checker.Rivals(
-            task,
-            checked.tables,
-            checker.Free(checked.task, checked.tables),
-            objective.cost,
-            excesses,
-            ceiling,
-        )
+        rivals = checker.Rivals(task, checked.tables, space, objective.cost, excesses, ceiling)
         cost = _linear(checker.lagrangian(rivals, checker.index(scored, 2), root), len(task.decisions))
         proven = _reaches(pricing, lines, cost, ceiling if scored else ZERO, strictly=not scored)
         name = list(task.axes)[task.continuous]

@@ -29,7 +29,8 @@ time_limit = click.option(
 gap = click.option(
     "--gap",
     metavar="RELATIVE",
-    help="Stop this near the bound.  [default: 1e-9; 1e-4 for partitions of over 1,000 observations]",
+    help="Stop this near the bound.  [default: 1e-9; 1e-4 for partitions of over 1,000 observations; "
+    "1e-6 with `continuous`]",
 )
 
 

@@ -24,6 +24,7 @@ from tests.oracle import KINDS, STYLES, draw
 
 ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
+SPECS.remove(ROOT / "specs/wald_continuous.dec")  # its reason speaks of densities; see tests/continuous
 
 
 @pytest.mark.parametrize("randomized", [False, True])
