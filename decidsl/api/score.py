@@ -13,6 +13,7 @@ class Score:
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
         self.objective, self.optimum, self.kept = evaluation.objective, evaluation.optimum, evaluation.kept
+        self.warnings = evaluation.warnings
 
     def __str__(self) -> str:
         return evaluation_text(self._evaluation)

@@ -28,7 +28,12 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
     if all(isinstance(line.body, Span) for line in lines if isinstance(line, TableLine)):
         files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):
-            return compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
+            anew = compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
+            pairs = zip(anew.names.axes, names.axes, strict=True)
+            if all(
+                new.least is not None or old.least is None for new, old in pairs
+            ):  # else some are censored
+                return anew
     plain = {axis: replace(axis, least=None) for axis in names.axes}
     if isinstance(shape := task.shape, AtMostCuts):
         shape = replace(shape, axes=tuple(replace(cut, axis=plain[cut.axis]) for cut in shape.axes))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from decidsl.audit.saved import saved_strategy
-from decidsl.diagnostics import Place, counted, error
+from decidsl.diagnostics import Diagnostic, Place, counted, error
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, value_of
@@ -39,6 +39,7 @@ class Evaluation:
     breaches: tuple[Breach, ...]
     best: Answer  # on the same tables, with each limit at its stated bound
     on_new_cases: bool
+    warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases and the rule's file
 
     @property
     def objective(self) -> Fraction:
@@ -67,7 +68,7 @@ def evaluate(
     compiled: Compiled, rule: Lookup | Path | str, solve: Callable[[Task], Answer], *, on_new_cases: bool
 ) -> Evaluation:
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
-    strategy = _strategy(compiled, rule, at)
+    strategy, warnings = _strategy(compiled, rule, at)
     decided = strategy.choice != NO_DECISION
     if len(lacking := np.flatnonzero(task.possible & ~decided)):
         which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
@@ -79,17 +80,22 @@ def evaluate(
         task = replace(task, randomized=True, shape=None)
     found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
     breaches = tuple(breach for breach in found if breach)
-    return Evaluation(task, strategy, strategy.rates(task.measures), breaches, solve(task), on_new_cases)
+    rates = strategy.rates(task.measures)
+    return Evaluation(
+        task, strategy, rates, breaches, solve(task), on_new_cases, (*compiled.warnings, *warnings)
+    )
 
 
-def _strategy(compiled: Compiled, rule: Lookup | Path | str, at: Place) -> Strategy:
+def _strategy(
+    compiled: Compiled, rule: Lookup | Path | str, at: Place
+) -> tuple[Strategy, tuple[Diagnostic, ...]]:
     if isinstance(rule, str):
-        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
+        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule)), ()
     if isinstance(rule, Path) and not is_json(rule):
         from decidsl.audit.written import written_strategy
 
         return written_strategy(rule, compiled.task)
-    return saved_strategy(read_rule(rule).lookup if isinstance(rule, Path) else rule, compiled.task, at)
+    return saved_strategy(read_rule(rule).lookup if isinstance(rule, Path) else rule, compiled.task, at), ()
 
 
 def is_json(path: Path) -> bool:

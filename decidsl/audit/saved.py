@@ -37,7 +37,7 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
     """The one value that the cases have in each bin of `bins distinct`; None for other axes."""
     if axis.least is None or axis.edges is None:
         return None
-    return Rationals.of([axis.least, *axis.edges.fractions()], at)
+    return Rationals.of(axis.seen(), at)
 
 
 def _partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:

@@ -13,7 +13,7 @@ from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
 from decidsl.data.numbers import with_points
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, error, listed
+from decidsl.diagnostics import Diagnostic, Place, error, listed
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Indices, Rationals, check_size
@@ -26,8 +26,8 @@ from decidsl.rules.stretches import below, stretch_of
 CHANCE, ANY = "chance", "any"
 
 
-def written_strategy(path: Path, task: Task) -> Strategy:
-    """Its choice is `NO_DECISION` where the table has no row."""
+def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic, ...]]:
+    """Its choice is `NO_DECISION` where the table has no row. The file's warnings come with it."""
     sheet = _sheet(path, task)
     columns = [_column(sheet, axis.column, axis.name) for axis in task.observations]
     decided = _column(sheet, task.decisions.name, task.decisions.column)
@@ -35,7 +35,7 @@ def written_strategy(path: Path, task: Task) -> Strategy:
     chanced = None if sheet.find(CHANCE) in columns else sheet.find(CHANCE)
     for column, title in enumerate(sheet.header):
         # A misspelt axis must not pass for one that the table does not look at.
-        if None in columns and column not in (*columns, decided, chanced):
+        if None in columns and column not in (*columns, decided, chanced) and column >= sheet.row_names:
             hint = f"the observations are {listed([f'`{axis.name}`' for axis in task.observations])}"
             raise error(sheet.place(sheet.header_row, column), f"`{title}` is not an observation", hint)
     cells = [_members(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
@@ -66,7 +66,7 @@ def written_strategy(path: Path, task: Task) -> Strategy:
             raise error(place_of(sheet, rows[-1], chanced or 0), message, "a chance may be written like 1/3")
         owners[block] = rows[0]
         choice[block] = lot.index(ONE) if ONE in lot else lots.setdefault(tuple(lot), len(lot) + len(lots))
-    return Strategy(len(task.decisions), choice.ravel(), tuple(lots))
+    return Strategy(len(task.decisions), choice.ravel(), tuple(lots)), sheet.warnings
 
 
 def written_edges(path: Path, task: Task, axis: Axis) -> list[Fraction]:

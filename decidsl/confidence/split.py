@@ -15,6 +15,7 @@ from decidsl.model.provenance import Provenance, Sample
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
 
 Draw = Callable[[Integers, Floats], Integers]  # deals each row's cases out by that row's chances
+_COINS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
     key = hashlib.sha256(b"".join([seed.to_bytes(8, "big"), *map(digests.__getitem__, samples)])).digest()
     coins, lots = np.random.SeedSequence(int.from_bytes(key, "big")).spawn(2)
     bits, held_out = np.random.PCG64(coins), dict[int, Integers]()
-    files: dict[Hashable, Mask] = {}  # a row that two statements count is on one side in both
+    files: dict[Hashable, Integers] = {}  # a row that two statements count is on one side in both
     for sample in samples:
         if sample.rows is None:
             held_out[sample.statement] = np.random.RandomState(bits).binomial(sample.counts, 0.5)
@@ -43,7 +44,10 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
             readings = [
                 other.rows for other in samples if other.rows is not None and other.file == sample.file
             ]
-            files[sample.file] = _by_rank(readings, bits)
+            repeats = sample.repeats
+            files[sample.file] = (
+                _by_rank(readings, bits) if repeats is None else _by_group(readings, repeats, bits)
+            )
         held_out[sample.statement] = files[sample.file]
     return Split(seed, held_out, lambda: lambda cases, chances: _dealt(cases, chances, np.random.PCG64(lots)))
 
@@ -73,6 +77,20 @@ def _by_rank(readings: Sequence[Indices], bits: np.random.PCG64) -> Mask:
     """Coins for the rows as they would stand in a sorted file."""
     held_out = np.empty(len(readings[0]), dtype=bool)
     held_out[np.lexsort(readings)] = _coins(bits, len(held_out))
+    return held_out
+
+
+def _by_group(readings: Sequence[Indices], repeats: Integers, bits: np.random.PCG64) -> Integers:
+    """How many rows of each group the same coins hold out, with only a few of them in memory."""
+    order = np.lexsort(readings)
+    ends = np.cumsum(repeats[order])
+    heads, so_far = np.zeros(len(ends), dtype=np.int64), 0
+    for start in range(0, int(ends[-1]), _COINS_AT_ONCE):
+        running = so_far + np.cumsum(_coins(bits, min(_COINS_AT_ONCE, int(ends[-1]) - start)))
+        ending = slice(*np.searchsorted(ends, [start, start + len(running)], side="right"))
+        heads[ending], so_far = running[ends[ending] - start - 1], int(running[-1])
+    held_out = np.empty_like(heads)
+    held_out[order] = np.diff(heads, prepend=0)
     return held_out
 
 

@@ -1,39 +1,76 @@
 """A sheet's column of text as positions on an axis, without a Python loop over its rows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from decidsl import numerals
+from decidsl.data.censored import censored
 from decidsl.data.columns import distinct, floats
-from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_cell
+from decidsl.data.labels import UNKNOWN, match, match_measurements, second_reading, spellings, unknown_cell
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place
-from decidsl.model.axes import Axis
+from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, bits
 
 _SAMPLE, _FEW_READINGS = 20_000, 5_000  # a gauge repeats its readings, and a score does not
 
 
 def positions(
-    sheet: Sheet, column: int, axis: Axis, missing: Collection[str] = (), *, strict: bool = True
+    sheet: Sheet,
+    column: int,
+    axis: Axis,
+    missing: Collection[str] = (),
+    *,
+    strict: bool = True,
+    reread: bool = True,
 ) -> Indices:
     """Each row's position on the axis. A cell that has none is an error, or else `UNKNOWN`.
 
-    Empty cells and the `missing` spellings are the label `missing`.
+    Empty cells and the `missing` spellings are the label `missing`. With `reread`, a cell that is neither
+    a label nor a plain number gets a second reading, and may be censored.
     """
     cells, marks = sheet.cells[column], sheet.marks
     if axis.edges is None:
         texts, codes = distinct(cells)
-        found = match(spellings(texts, missing, marks), axis, marks)[codes]
+        found = _found(texts, sheet, column, axis, missing, reread)[codes]
     else:
-        found = _bins(cells, axis, missing, marks, sheet.place(sheet.header_row, column))
+        found = _bins(
+            cells, axis, missing, marks, lambda own: _found(own, sheet, column, axis, missing, reread)
+        )
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
-        [text] = spellings([sheet.text(index, column)], missing, marks)
-        raise unknown_cell(text, axis, place_of(sheet, index, column))
+        texts, codes = distinct(cells)
+        texts = spellings(texts, missing, marks)
+        [text] = second_reading([texts[codes[index]]], np.ones(1, dtype=bool), missing, marks)
+        text = text if text == MISSING else texts[codes[index]]
+        raise unknown_cell(
+            text, axis, place_of(sheet, index, column), censored(texts, marks).get(codes[index])
+        )
+    return found
+
+
+def _found(
+    written: list[str], sheet: Sheet, column: int, axis: Axis, missing: Collection[str], reread: bool
+) -> Indices:
+    """The position of each of a column's different cells."""
+    marks, texts = sheet.marks, spellings(written, missing, sheet.marks)
+
+    def matched(texts: Sequence[str]) -> Indices:
+        if axis.edges is None:
+            return match(texts, axis, marks)
+        return match_measurements(texts, axis, marks, sheet.place(sheet.header_row, column))
+
+    found = matched(texts)
+    if not reread or found.min(initial=0) != UNKNOWN:
+        return found
+    if (again := second_reading(texts, found == UNKNOWN, missing, marks)) is not texts:
+        found = np.where((better := matched(again)) == UNKNOWN, found, better)
+    if axis.edges is not None:
+        for i, cell in censored(again, marks).items():
+            found[i] = found[i] if (own := cell.bin(axis.edges)) is None else own
     return found
 
 
@@ -42,11 +79,17 @@ def place_of(sheet: Sheet, index: int, column: int) -> Place:
     return sheet.place(int(sheet.rows[index]), column)
 
 
-def _bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str], marks: Marks, at: Place) -> Indices:
+def _bins(
+    cells: pa.ChunkedArray,
+    axis: Axis,
+    missing: Collection[str],
+    marks: Marks,
+    read: Callable[[list[str]], Indices],
+) -> Indices:
     """Each different text is read once, as an exact number, unless floats are quicker and settle its bin."""
 
     def exactly(texts: list[str], codes: Indices) -> Indices:
-        return match_measurements(spellings(texts, missing, marks), axis, marks, at)[codes]
+        return read(texts)[codes]
 
     # With `bins distinct` most values are edges, and among decimal commas a point may part thousands.
     if _has_few_readings(cells) or axis.least is not None or marks is Marks.COMMAS:

@@ -50,6 +50,20 @@ def distinct(cells: pa.ChunkedArray) -> tuple[list[str], Indices]:
     return _texts(chunks[0].dictionary).to_pylist(), np.concatenate([c.indices.to_numpy() for c in chunks])
 
 
+def order_of(cells: pa.ChunkedArray) -> list[str] | None:
+    """All the categories of an ordered column, from the least up."""
+    ordered = pa.types.is_dictionary(cells.type) and cells.type.ordered and cells.num_chunks
+    return list(cells.chunk(0).dictionary.to_pylist()) if ordered else None
+
+
+def may_be_censored(cells: pa.ChunkedArray) -> bool:
+    """A quick look for the signs of a bound or an infinity."""
+    if pa.types.is_floating(cells.type):
+        return bool(pc.any(pc.is_inf(cells)).as_py())
+    texts = (getattr(chunk, "dictionary", chunk) for chunk in cells.chunks)
+    return any(_is_text(own) and holds(own, "<", ">", "f", "F", "≤", "≥") for own in texts)
+
+
 def has_text(cells: pa.ChunkedArray) -> Mask:
     return np.asarray(_each(_has_text, cells))
 
@@ -78,7 +92,7 @@ def _chunk(values: pa.Array) -> pa.Array:
     if kind.startswith("dictionary"):
         labels = pa.concat_arrays([_texts(_chunk(values.dictionary)).cast(pa.large_string()), written([""])])
         return pa.DictionaryArray.from_arrays(
-            values.indices.cast(pa.int32()).fill_null(len(labels) - 1), labels
+            values.indices.cast(pa.int32()).fill_null(len(labels) - 1), labels, ordered=values.type.ordered
         )
     if kind.startswith(_TYPED):
         _texts(values[:1])  # an unknown time zone fails here, while the file is being read

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -27,32 +28,81 @@ _LARGEST_BLOCK = 2**31 - 1  # that Arrow takes
 _RETURN = "\n\0\n"  # stands for \r, where Arrow's patterns see no end of a line; no text has \0
 
 
+@dataclass(frozen=True, eq=False)
+class _Dialect:
+    """A separator, and the top rows and the header that it gives."""
+
+    separator: str
+    header: Header
+    rows: dict[int, Sequence[str]]
+    declared: bool = False
+
+    @property
+    def merit(self) -> tuple[int, bool, float, int]:
+        header = self.header
+        return len(header.found), len(header.cells) > 1, header.regularity, len(header.cells)
+
+    @property
+    def body(self) -> list[Sequence[str]]:
+        return [cells for row, cells in self.rows.items() if row > self.header.row]
+
+    @property
+    def marks(self) -> Marks:
+        if len(self.header.cells) == 1 and not self.declared:  # no separator was seen, so it is no evidence
+            return Marks.UNKNOWN
+        return marks_of((cell.strip() for cells in self.body for cell in cells), self.separator)
+
+    @property
+    def has_row_names(self) -> bool:
+        """R's row names all differ. A separator at the end of each row is no sign of them."""
+        body = self.body
+        return (
+            self.header.written
+            and {len(cells) for cells in body} == {len(self.header.cells) + 1}
+            and len({cells[0].strip() for cells in body} - {""}) == len(body)
+            and any(cells[-1].strip() for cells in body)
+        )
+
+
 def delimited_sheet(text: str, request: Request) -> Sheet:
-    separator, header, marks = _dialect(text, request)
-    table = _Table(request.file, text, separator, header)
+    dialect = _dialect(text, request)
+    rows = dialect.rows
+    if dialect.separator == " ":
+        text = _single_spaced(text)
+    request.check_width(dialect.header, len(next(iter(rows.values()))))
+    table = _Table(request.file, text, dialect.separator, dialect.header, row_names=dialect.has_row_names)
     if table.quoted:
         table.check_quotes()
-    return table.read(request, marks)
+    return replace(table.read(request, dialect.marks), row_names=dialect.has_row_names)
 
 
-def _dialect(text: str, request: Request) -> tuple[str, Header, Marks]:
-    """The separator, the header that it gives, and what the top rows say of decimal marks."""
+def _dialect(text: str, request: Request) -> _Dialect:
     declared = _DECLARATION.match(text)
     choices = []
     for separator in declared[1] if declared else _SEPARATORS:
         if rows := _top_rows(text, separator, 1 if declared else 0, request.file):
-            choices.append((separator, find_header(rows, request), rows))
+            choices.append(_Dialect(separator, find_header(rows, request), rows, bool(declared)))
         else:
             raise request.empty()
-    separator, header, rows = max(choices, key=lambda choice: _merit(choice[1]))
-    if len(header.cells) == 1 and not declared:  # no separator was seen, so it is no evidence
-        return separator, header, Marks.UNKNOWN
-    cells = (cell.strip() for row in rows if row > header.row for cell in rows[row])
-    return separator, header, marks_of(cells, separator)
+    best = max(choices, key=lambda choice: choice.merit)
+    if best.header.found or declared:
+        return best
+    rows = _top_rows(_single_spaced(text[:_BLOCK]), " ", 0, request.file)
+    if not rows:
+        return best
+    spaced = _Dialect(" ", find_header(rows, request), rows)
+    width = len(spaced.header.cells)
+    fits = width > 1 and spaced.body and len(spaced.body[0]) in (width, width + 1)
+    alone = all(len(choice.rows.get(spaced.header.row, "")) <= 1 for choice in choices)
+    return spaced if spaced.header.found and fits and alone else best
 
 
-def _merit(header: Header) -> tuple[int, bool, float, int]:
-    return len(header.found), len(header.cells) > 1, header.regularity, len(header.cells)
+def _single_spaced(text: str) -> str:
+    """One space between cells that were lined up, and none at the ends of a row."""
+    cell = _one_cell(text.replace("\t", " "))
+    for pattern in r'( ) +|("[^"]*")', r"(?m)^ | $| (\r) ?|(\r) ":
+        cell = pc.replace_substring_regex(cell, pattern, r"\1\2")
+    return str(cell[0].as_py())
 
 
 def _top_rows(text: str, separator: str, skip: int, file: str) -> dict[int, Sequence[str]]:
@@ -86,9 +136,12 @@ def _line_ends(text: str, end: int) -> int:
 class _Table:
     """The text from the header on. Patterns that scan all of it run in Arrow, which is much faster."""
 
-    def __init__(self, file: str, text: str, separator: str, header: Header) -> None:
+    def __init__(self, file: str, text: str, separator: str, header: Header, *, row_names: bool) -> None:
         self.file, self.separator, self.header = file, separator, header
-        self.text = text[next(islice(_LINE.finditer(text), header.row - 1, None)).start() :]
+        self.first = header.row + (not header.written)  # the line that the text starts at
+        self.text = text[next(islice(_LINE.finditer(text), self.first - 1, None)).start() :]
+        if row_names:
+            self.header, self.text = replace(header, cells=["", *header.cells]), f'""{separator}{self.text}'
         self.quoted = '"' in self.text
         self.mark = rf"\x{ord(separator):02x}"  # the separator, in a pattern
         self.cell = rf' *{_QUOTED} *| *[^ "{self.mark}\r\n][^{self.mark}\r\n]*| *'
@@ -145,7 +198,7 @@ class _Table:
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
-        line = self.header.row
+        line = self.first
         for batch in reader:
             rows = np.arange(line, line + len(batch) + 1)
             for cells in batch.columns if self.quoted else ():
@@ -167,7 +220,7 @@ class _Table:
         start = next(re.finditer(rf"(?<![^\r\n]){re.escape(row)}(?![^\r\n])", self.text)).start()
         fitting = re.match(rf"(?:(?:{self.cell}){self.mark}){{{width}}}", row)
         place = self._place(start + (fitting.end() if fitting else len(row)), min(length, width) + 1)
-        shown = "a tab" if self.separator == "\t" else f"`{self.separator}`"
+        shown = {"\t": "a tab", " ": "a space"}.get(self.separator, f"`{self.separator}`")
         hint = f"put quotes round a cell that holds {shown}"
         if length < width:
             hint = f"an empty cell needs {shown} too; a note belongs above the header"
@@ -177,7 +230,7 @@ class _Table:
         start = max(self.text.rfind(end, 0, index) for end in "\r\n") + 1
         line = next(_LINE.finditer(self.text, start))[0].rstrip("\r\n")
         column = column or len(re.findall(rf"(?:{self.cell}){self.mark}", line[: index - start])) + 1
-        return Place(self.file, self.header.row + _line_ends(self.text, start), column, line, index - start)
+        return Place(self.file, self.first + _line_ends(self.text, start), column, line, index - start)
 
 
 def _one_cell(text: str) -> pa.Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from decidsl.data.columns import column, written
+from decidsl.data.engines import collected, is_lazy
 from decidsl.data.outline import title
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place, SpecError, counted, error, listed
@@ -39,8 +40,10 @@ def is_polars(value: object, *kinds: str) -> bool:
 
 
 def _columns(name: str, data: Any, names: Sequence[str]) -> _Columns:
-    if is_polars(data, "LazyFrame"):
-        data = data.collect()
+    if is_lazy(data):
+        data = collected(name, data)
+    if isinstance(data, pa.Table):
+        return list(zip(data.column_names, data.columns, strict=True))
     if is_polars(data, "DataFrame"):
         return [(series.name, series) for series in data]
     if isinstance(data, Mapping):
@@ -97,12 +100,17 @@ def _is_list(value: Any) -> bool:
         return False
     sized = isinstance(value, Iterable) and hasattr(value, "__len__")
     return isinstance(value, Sequence) or (
-        sized and (getattr(value, "ndim", 0) > 0 or is_polars(value, "Series"))
+        sized
+        and (
+            getattr(value, "ndim", 0) > 0 or is_polars(value, "Series") or isinstance(value, pa.ChunkedArray)
+        )
     )
 
 
 def _arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     """The values as they are where Arrow has their type, and else their text."""
+    if isinstance(values, pa.ChunkedArray):
+        return values
     kind: Any = getattr(values, "dtype", None)
     if is_polars(values, "Series"):
         foreign = kind.is_nested() or str(kind) in ("Object", "Int128", "UInt128")
@@ -114,7 +122,10 @@ def _arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     elif hasattr(kind, "categories"):
         codes = getattr(values, "array", values).codes
         return pa.DictionaryArray.from_arrays(
-            codes, column(_arrow(kind.categories)).combine_chunks(), mask=codes < 0
+            codes,
+            column(_arrow(kind.categories)).combine_chunks(),
+            mask=codes < 0,
+            ordered=bool(kind.ordered),
         )
     elif hasattr(values, "array") and (kind.kind in "biuf" or kind.type is str):  # pandas' own types
         with suppress(TypeError, ValueError):

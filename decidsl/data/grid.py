@@ -1,7 +1,7 @@
 """A table's cells as text, and how those between a spec's braces are cut."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from decidsl.data.numbers import Marks
 from decidsl.diagnostics import Place, Span, counted, error
+from decidsl.model.rationals import Indices
 
 HEADER = -1
 
@@ -26,6 +27,15 @@ class Grid:
     cells: NDArray[np.object_]
     marks: Marks
     place: Callable[[int, int], Place]
+
+    def part(self, rows: Indices, columns: Sequence[int]) -> "Grid":
+        def place(row: int, column: int) -> Place:
+            return self.place(row if row == HEADER else int(rows[row]), columns[column])
+
+        header, titles = (tuple(texts[i] for i in columns) for texts in (self.header, self.titles))
+        return Grid(
+            header, titles, self.cells[np.ix_(rows, np.array(columns, dtype=np.int64))], self.marks, place
+        )
 
 
 def inline_grid(body: Span, columns: frozenset[str]) -> Grid:

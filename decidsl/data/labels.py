@@ -3,18 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.numbers import Marks, read_numbers, why_no_number, with_points
+from decidsl.data.censored import Censored
+from decidsl.data.numbers import Marks, is_grouped, read_numbers, ungrouped, why_no_number, with_points
 from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import MISSING, Axis, canonical, spelt
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Mask
 
 UNKNOWN = -1
 
@@ -34,6 +35,19 @@ def spellings(texts: Sequence[str], missing: Collection[str], marks: Marks) -> l
         pointed = zip(tidied, with_points(tidied, marks), strict=True)
         absent |= {text for text, number in pointed if numerals.label_value(number) in values}
     return [MISSING if text in absent else text for text in tidied]
+
+
+def second_reading(
+    texts: Sequence[str], unknown: Mask, missing: Collection[str], marks: Marks
+) -> Sequence[str]:
+    """The tidy cells of a column in which some mean nothing as they stand.
+
+    Those may be a spelling of `missing` in another letter case, or a number with thousands separators.
+    """
+    odd, absent = set(compress(texts, unknown.tolist())), {loosely(tidy(text)) for text in missing}
+    if absent and (gone := {text for text in odd if loosely(text) in absent}):
+        texts = [MISSING if text in gone else text for text in texts]
+    return ungrouped(texts, marks) if any(map(is_grouped, odd)) else texts
 
 
 def match(texts: Sequence[str], axis: Axis, marks: Marks) -> Indices:
@@ -65,14 +79,17 @@ def unknown_label(text: str, axis: Axis, at: Span | Place, hint: str | None = No
     return error(at, f"`{text}` is not a label of `{axis.name}`", near or hint or known)
 
 
-def unknown_cell(text: str, axis: Axis, at: Place) -> SpecError:
+def unknown_cell(text: str, axis: Axis, at: Place, cell: Censored | None = None) -> SpecError:
     """The error for a tidy cell of samples that has no position."""
     if text == MISSING:
         fix = "add `missing` to its labels, or leave such rows out with `where`"
         return error(at, f"this value is missing, and `{axis.name}` has no label `missing`", fix)
-    hint = why_no_number(text)
+    hint = why_no_number(text.lstrip("<>=≤≥ "))
     if axis.edges is None:
         return unknown_label(text, axis, at, hint if "," in text else None)
+    if cell and (edge := cell.edge_inside(axis.edges)) is not None:
+        message = f"`{text}` could lie on either side of {numerals.exact(edge)}, an edge of `{axis.name}`"
+        return error(at, message, "remove the edges that lie inside what it stands for")
     hint = hint or f'if it marks a missing value, add `missing "{text}"` to the samples line'
     return error(at, f"`{text}` is not a number, and `{axis.name}` is cut into bins", hint)
 
@@ -97,8 +114,16 @@ def canonicals(texts: Sequence[str], marks: Marks, at: Span | Place) -> list[str
     return [text if word or _CODE.fullmatch(text) else number for text, number, word in cells]
 
 
-def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
-    """The axis with labels found in data: numbers by value, then words, which have no order."""
+def inferred(axis: Axis, labels: Mapping[str, str], at: Span | Place) -> Axis:
+    """The axis with labels found in data: numbers by value, then words, which have no order.
+
+    Each label comes with the file that has it, which is empty if there is no other.
+    """
+
+    def whose(*texts: str) -> str:
+        files = dict.fromkeys(f"`{labels[text]}`" for text in texts if labels[text])
+        return f"the data of {listed(list(files))}" if files else "the data"
+
     ceilings.LABELS.check(len(labels), at)
     texts = sorted(set(labels) - {MISSING})
     values, no_number = read_numbers(texts, Marks.UNKNOWN, at)
@@ -108,12 +133,13 @@ def inferred(axis: Axis, labels: Collection[str], at: Span | Place) -> Axis:
     seen: dict[str, str] = {}
     for word in words:
         if (twin := seen.setdefault(loosely(word), word)) != word:
-            message = f"the data have {twins(twin, word)}, which could be one label of `{axis.name}` or two"
+            both = f"{whose(twin, word)} have {twins(twin, word)}"
+            message = f"{both}, which could be one label of `{axis.name}` or two"
             raise error(at, message, "list the labels after a colon")
     if doubtful := next((word for word in words if "," in word and why_no_number(word)), None):
-        raise error(
-            at, f"`{doubtful}` in the data of `{axis.name}` is no clear number", why_no_number(doubtful)
-        )
+        where = f" in `{labels[doubtful]}`" if labels[doubtful] else ""
+        message = f"`{doubtful}` in the data of `{axis.name}`{where} is no clear number"
+        raise error(at, message, why_no_number(doubtful))
     ordered = [*numbers, *words, *([MISSING] if MISSING in labels else [])]
     return replace(labelled(axis, ordered, at), ordered=not words)
 

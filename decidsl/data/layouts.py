@@ -1,18 +1,18 @@
 """The wide and long layouts of a table: from a grid of text to an exact array over its axes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from decidsl import ceilings
 from decidsl.data.grid import HEADER, Grid
-from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
-from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
+from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
+from decidsl.diagnostics import Diagnostic, Place, SpecError, diagnostic, did_you_mean, error, listed
 from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices, Rationals, check_size
 
@@ -23,6 +23,8 @@ class Layout:
 
     grid: Grid
     columns: dict[str, int]
+    # For each axis whose labels come from several places, the file that first has each.
+    files: dict[str, Mapping[str, str]] = field(default_factory=dict)
 
     @cached_property
     def value_columns(self) -> list[int]:
@@ -124,11 +126,9 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     origins = np.full(math.prod(shape), -1, dtype=np.int64)
     origins[np.add.outer(rows, across).ravel()] = np.arange(len(rows) * len(across))
     if not sparse and origins.min() < 0:
-        pairs = zip(axes, labels_at(axes, int(origins.argmin())), strict=True)
-        case = ", ".join(f"{axis.name} = {label}" for axis, label in pairs)
-        raise error(top, f"this table has no cell for {case}", "add it, with 0 if that is its value")
+        raise _lacking(layout, axes, int(origins.argmin()))
     texts = grid.cells.take(columns, axis=1).ravel().tolist()
-    numbers, faulty = read_numbers([text or "0" for text in texts] if sparse else texts, grid.marks, top)
+    numbers, faulty = read_amounts([text or "0" for text in texts] if sparse else texts, grid.marks, top)
     check_size(numbers.denominator.bit_length(), len(origins), top)
     placed = np.append(numbers.numerators, 0)[origins].reshape(shape)
     table = Table(Rationals(placed, numbers.denominator), origins.reshape(shape), layout)
@@ -139,6 +139,35 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
             table.place(origin), message, why_no_number(text) or "write it like 0.2, 1e-6, 1/3 or 20%"
         )
     return table
+
+
+def running_totals(table: Table, first: Axis, counts: bool) -> list[Diagnostic]:
+    """Refuses probabilities that rise along the first axis to 1 or 100. Counts may do so by chance."""
+    shape, one = (len(first), -1), table.numbers.denominator
+    tops, origins = table.numbers.numerators.reshape(shape), table.origins.reshape(shape)
+    if len(first) < 2 or int(whole := tops[:, 0].max()) not in (one, 100 * one):
+        return []
+    tops = np.take_along_axis(tops, np.argsort(origins, axis=0), 0)  # as they are written
+    # Dust in the rows above a 1 is within the slack of a table that adds up.
+    partial = (tops[:-1] > int(whole) // 10**6).any()
+    if not partial or (tops[-1] != whole).any() or (np.diff(tops, axis=0) < 0).any():
+        return []
+    message = f"running totals: each column rises along `{first.name}` to {int(whole) // one}"
+    hint = "give each label its own share, which is its total less the one before"
+    if not counts:
+        raise error(table.place(0), f"this table holds {message}", hint)
+    sure = len(first) > 2 and tops.shape[1] > 1
+    return [diagnostic(table.place(0), "warning", f"these counts look like {message}", hint)] * sure
+
+
+def _lacking(layout: Layout, axes: Sequence[Axis], cell: int) -> SpecError:
+    pairs = list(zip(axes, labels_at(axes, cell), strict=True))
+    message = f"this table has no cell for {', '.join(f'{axis.name} = {label}' for axis, label in pairs)}"
+    for axis, label in pairs:
+        file = layout.files.get(axis.name, {}).get(label)
+        if file and axis.positions[label] not in _positions(layout, axis):
+            message += f"; the label `{label}` comes from `{file}`"
+    return error(layout.grid.place(HEADER, 0), message, "add it, with 0 if that is its value")
 
 
 def _axis_named(title: str, axes: Sequence[Axis]) -> Axis | None:
@@ -171,7 +200,10 @@ def _positions(layout: Layout, axis: Axis) -> Indices:
     if layout.written(axis.name) == list(axis.labels):
         return np.arange(len(axis))
     texts, which = layout.labels(axis.name)
-    found = match(texts, axis, layout.grid.marks).astype(np.int64)[which]
+    found = match(texts, axis, marks := layout.grid.marks)
+    if (again := second_reading(texts, found == UNKNOWN, (), marks)) is not texts:
+        found = np.where((better := match(again, axis, marks)) == UNKNOWN, found, better)
+    found = found.astype(np.int64)[which]
     if found.min() == UNKNOWN:
         index = int(found.argmin())
         raise unknown_label(texts[which[index]], axis, layout.place(axis.name, index))

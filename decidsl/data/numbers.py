@@ -28,6 +28,11 @@ _UNUSUAL = re.compile(
 _WITH_MARK = r"[-+−]?[0-9]+{0}[0-9]+(?:[eE][-+]?[0-9]+)?\s*(?:%|ppm)?"
 _COMMA, _POINT = re.compile(_WITH_MARK.format(",")), re.compile(_WITH_MARK.format(r"\."))
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPS = r"[-+−]?[1-9][0-9]{{0,2}}(?:{0}[0-9]{{3}})+"
+_SPACED = re.compile(_GROUPS.format(r"[^\S\r\n\t]") + r"(?:[.,][0-9]+)?")
+# By the mark that parts thousands: a whole number, and one that has the other mark as well.
+_WHOLE = {mark: re.compile(_GROUPS.format(re.escape(mark))) for mark in ",."}
+_BOTH = {mark: re.compile(rf"{_WHOLE[mark].pattern}[{other}][0-9]+") for mark, other in (",.", ".,")}
 
 
 class Marks(Enum):
@@ -56,6 +61,26 @@ def with_points(texts: Sequence[str], marks: Marks) -> Sequence[str]:
     changes = {text: text.replace(",", ".") for text in commas}
     if commas or marks is Marks.COMMAS:
         changes |= dict.fromkeys(filter(_THOUSANDS.fullmatch, points if comma_is_decimal else commas), "")
+    return [changes.get(text, text) for text in texts]
+
+
+def ungrouped(texts: Sequence[str], marks: Marks) -> list[str]:
+    """A column's cells without the thousands separators that can mean nothing else.
+
+    `1,350.25` shows what the comma of a `1,250` beside it means, unless another cell shows the opposite.
+    """
+    changes = {text: "".join(text.split()) for text in filter(_SPACED.fullmatch, texts)}
+    both = {mark: list(filter(_BOTH[mark].fullmatch, texts)) for mark in ",."}
+    for mark, other, decimal in (",", ".", _COMMA), (".", ",", _POINT):
+        if not (grouped := both[mark]):
+            continue
+        plain = (changes.get(text, text) for text in texts)
+        doubt = both[other] or any(
+            decimal.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in plain
+        )
+        if not doubt and not (mark == "," and marks is Marks.COMMAS):
+            grouped = [*grouped, *filter(_WHOLE[mark].fullmatch, texts)]
+        changes |= {text: text.replace(mark, "") for text in grouped}
     return [changes.get(text, text) for text in texts]
 
 
@@ -96,6 +121,19 @@ def read_numbers(texts: Sequence[str], marks: Marks, at: Span | Place) -> tuple[
     numerators = numbers.over(common).astype(object)
     numerators[unusual] = np.array([tops[text] for text in odd], dtype=object)
     return Rationals(fit(numerators), common), faulty
+
+
+def read_amounts(texts: Sequence[str], marks: Marks, at: Span | Place) -> tuple[Rationals, Mask]:
+    """As `read_numbers`, for cells that cannot be labels, and so may have thousands separators."""
+    numbers, words = read_numbers(texts, marks, at)
+    if any(is_grouped(texts[i]) for i in np.flatnonzero(words).tolist()):
+        return read_numbers(ungrouped(texts, marks), marks, at)
+    return numbers, words
+
+
+def is_grouped(text: str) -> bool:
+    marked = "," in text or " " in text or not text.isascii()
+    return marked and any(pattern.fullmatch(text) for pattern in (_SPACED, *_BOTH.values()))
 
 
 def _counts(texts: Sequence[str]) -> Integers | None:

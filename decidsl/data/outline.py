@@ -15,7 +15,7 @@ from decidsl.data.columns import has_text
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, Span, SpecError, error
+from decidsl.diagnostics import Place, Span, SpecError, counted, error
 from decidsl.model.rationals import Indices, Mask
 
 COLUMNS = Ceiling("columns in a file", 100_000, "DECIDSL_MAX_COLUMNS")
@@ -36,6 +36,7 @@ class Request:
     names: Collection[str]
     at: Span | Place
     only: bool
+    columns: Sequence[str] = ()  # the header, if the file has none
 
     @cached_property
     def _folded(self) -> frozenset[str]:
@@ -46,6 +47,12 @@ class Request:
 
     def wanted(self, header: Sequence[str]) -> list[int]:
         return [i for i, cell in enumerate(header) if not self.only or self.found_in([cell])]
+
+    def check_width(self, header: "Header", width: int) -> None:
+        if not header.written and width != len(header.cells):
+            names, cells = counted(len(header.cells), "name"), counted(width, "cell")
+            message = f"`columns` has {names}, but this row has {cells}"
+            raise error(Place(self.file, header.row + 1), message, "name every column of the file, in order")
 
     def empty(self) -> SpecError:
         return error(Place(self.file), "the file is empty", "it needs a row of column names, then the data")
@@ -70,11 +77,18 @@ class Header:
     cells: Sequence[str]
     found: frozenset[str]
     regularity: float  # the share of rows that are as long as this one
+    written: bool = True  # else the spec gives it, and `row` is the one before the data
 
 
 def find_header(rows: dict[int, Sequence[str]], request: Request) -> Header:
     """The header among the top rows of a grid, none of which is empty."""
     lengths = Counter(map(len, rows.values()))
+    given = request.found_in(request.columns)
+    if request.columns and not any(request.found_in(cells) >= given for cells in rows.values()):
+        fitting = lengths[len(request.columns)]
+        return Header(
+            min(rows) - 1, request.columns, given if fitting else frozenset(), fitting / len(rows), False
+        )
     usual = max(lengths, key=lambda length: (lengths[length], length))
     filled = {row: sum(bool(cell.strip()) for cell in cells) for row, cells in rows.items()}
     most = max(filled[row] for row in rows if len(rows[row]) == usual)

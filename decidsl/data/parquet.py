@@ -25,6 +25,8 @@ def parquet_sheet(content: bytes, request: Request) -> Sheet:
         # Text stays in its dictionary, so a long value that is repeated is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=range(metadata.num_columns))
         header = tuple(map(title, file.schema_arrow.names))
+        if len(header) == len(request.columns) and not request.found_in(header):
+            header = tuple(request.columns)
         if not header:
             raise request.empty()
         wanted, height = request.wanted(header), metadata.num_rows

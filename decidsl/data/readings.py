@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from decidsl import numerals
 from decidsl.data.columns import as_text, distinct, floats
 from decidsl.data.labels import spellings
-from decidsl.data.numbers import Marks, read_numbers
+from decidsl.data.numbers import Marks, read_amounts
 from decidsl.diagnostics import Place
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, joined, ranked
 
@@ -34,7 +34,7 @@ def readings(cells: pa.ChunkedArray, missing: Collection[str], marks: Marks, at:
         short, is_short = Rationals(short.numerators[:0]), np.zeros_like(is_short)
         texts, which = distinct(cells)
     texts = spellings(texts, missing, marks)
-    others, is_word = read_numbers(texts, marks, at)
+    others, is_word = read_amounts(texts, marks, at)
     numbers = joined([short, Rationals(others.numerators[~is_word], others.denominator)], at)
     tops, ranks = ranked(numbers.numerators)
     by_text = len(tops) + np.cumsum(is_word) - 1

@@ -1,10 +1,13 @@
 """Rows of text under a header: what a file and a frame both become."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from decidsl.data.columns import as_text
+from decidsl import numerals
+from decidsl.data.columns import as_text, order_of
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
@@ -17,12 +20,16 @@ class Sheet:
 
     name: str
     header: tuple[str, ...]
-    header_row: int
+    header_row: int  # the row before the first, if the spec names the columns
     rows: Indices  # the number of each, as an editor shows it
     cells: dict[int, pa.ChunkedArray]  # the columns that were read, by their place in the header
     separator: str = ","
     marks: Marks = Marks.UNKNOWN
     warnings: tuple[Diagnostic, ...] = ()
+    row_names: bool = False  # whether the first column only names the rows, as R writes it
+    # If an engine has grouped the rows: how many each stands for, and the columns in which they may differ.
+    repeats: Indices | None = None
+    coarse: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -31,7 +38,25 @@ class Sheet:
         if kept.all():
             return self
         mask = pa.array(kept)
-        return replace(self, rows=self.rows[kept], cells={i: c.filter(mask) for i, c in self.cells.items()})
+        cells = {i: own.filter(mask) for i, own in self.cells.items()}
+        repeats = None if self.repeats is None else self.repeats[kept]
+        return replace(self, rows=self.rows[kept], cells=cells, repeats=repeats)
+
+    def named(self, columns: Sequence[str]) -> "Sheet":
+        """With these names for its columns, if it has as many and none of them."""
+        if len(columns) != len(self.header) or set(map(loosely, columns)) & set(map(loosely, self.header)):
+            return self
+        return replace(self, header=tuple(columns))
+
+    def order(self, name: str) -> list[str] | None:
+        return order_of(self.cells[self.column(name)])
+
+    def agree(self, one: int, other: int) -> bool:
+        """Whether two columns have the same text in every row."""
+        if not {one, other} <= self.cells.keys() - self.coarse:
+            return False
+        first, second = (pc.utf8_trim_whitespace(as_text(self.cells[i])) for i in (one, other))
+        return bool(pc.all(pc.equal(first, second), min_count=0).as_py())
 
     def text(self, index: int, column: int) -> str:
         """One cell, given its row's position among the rows."""
@@ -42,18 +67,18 @@ class Sheet:
         found = [i for i, title in enumerate(self.header) if title == name] or [
             i for i, title in enumerate(self.header) if loosely(title) == loosely(name)
         ]
-        if len(found) > 1:
-            raise error(
-                self.place(self.header_row, found[1]),
-                f"columns {found[0] + 1} and {found[1] + 1} are both named `{name}`",
-                "rename or remove one of them",
-            )
+        for other in found[1:]:
+            if not self.agree(found[0], other):
+                message = f"columns {found[0] + 1} and {other + 1} are both named `{name}`"
+                raise error(self.place(self.header_row, other), message, "rename or remove one of them")
         return found[0] if found else None
 
     def column(self, name: str) -> int:
         found = self.find(name)
         if found is None:
             hint = did_you_mean(name, self.header) or f"the columns are {listed(self.header, 12)}"
+            if 2 * sum(numerals.parse(title) is not None for title in self.header) >= len(self.header) > 1:
+                hint += "; if there is no header, name them after the file: `columns age, sex, ...`"
             raise error(self.place(self.header_row, 0), f"there is no column `{name}`", hint)
         return found
 
@@ -61,8 +86,8 @@ class Sheet:
         """Where a cell is. In a file, the column is the cell's number in its row."""
         texts = list(self.header)
         if row != self.header_row:
-            index = int(self.rows.searchsorted(row))
-            texts = [self.text(index, i) if i in self.cells else "..." for i in range(len(texts))]
+            index, known = int(self.rows.searchsorted(row)), self.cells.keys() - self.coarse
+            texts = [self.text(index, i) if i in known else "..." for i in range(len(texts))]
         offset = sum(len(text) + 1 for text in texts[:column])
         width = len(texts[column]) if column < len(texts) else 1
-        return Place(self.name, row, column + 1, self.separator.join(texts), offset, width)
+        return Place(self.name, max(row, 1), column + 1, self.separator.join(texts), offset, width)

@@ -1,22 +1,25 @@
 """Counts the cases of a sheet, one to a row."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from decidsl.data.cells import place_of, positions
-from decidsl.data.columns import as_text, distinct
+from decidsl.data.censored import Censored, censored
+from decidsl.data.columns import as_text, distinct, may_be_censored
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import spellings
-from decidsl.data.numbers import read_numbers, why_no_number
+from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.readings import Readings, readings
 from decidsl.data.sheet import Sheet
+from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, error
 from decidsl.model.axes import MISSING, Axis
-from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit
+from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit, times
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,25 @@ class Cases:
     located: Mapping[Axis, Indices] = field(default_factory=dict)  # for axes that are no column
     _read: dict[str, Readings] = field(default_factory=dict, init=False)
 
+    @staticmethod
+    def split(sheet: Sheet, missing: Collection[str], held_out: Integers | None) -> "Cases":
+        """For groups of rows, `held_out` has a count, and a group that it parts becomes two."""
+        if held_out is None or sheet.repeats is None:
+            return Cases(sheet, missing, held_out)
+        sizes = np.column_stack([sheet.repeats - held_out, held_out]).ravel()
+        groups, sides = np.divmod(used := np.flatnonzero(sizes), 2)
+        cells = {i: own.take(groups) for i, own in sheet.cells.items()}
+        return Cases(
+            replace(sheet, rows=sheet.rows[groups], cells=cells, repeats=sizes[used]), missing, sides == 1
+        )
+
     def __len__(self) -> int:
         return len(self.sheet)
+
+    @property
+    def size(self) -> int:
+        """How many cases the rows stand for."""
+        return len(self) if self.sheet.repeats is None else int(self.sheet.repeats.sum())
 
     def only(self, kept: Mask) -> "Cases":
         held_out = None if self.held_out is None else self.held_out[kept]
@@ -60,25 +80,53 @@ class Cases:
         seen = np.bincount(read.codes[~self.held_out], minlength=len(read.values))[: len(read.values)] > 0
         return Rationals(read.values.numerators[seen], read.values.denominator)
 
+    def censored(self, column: str) -> Counter[Censored]:
+        """How many cases have each of a column's censored cells."""
+        found: Counter[Censored] = Counter()
+        if may_be_censored(self.sheet.cells[self.sheet.column(column)]):
+            texts, codes = self.texts(column)
+            sizes, absent = np.bincount(codes, self.sheet.repeats), set(map(loosely, self.missing))
+            for code, cell in censored(texts, self.sheet.marks).items():
+                found[cell] += 0 if loosely(texts[code]) in absent else int(sizes[code])
+        return +found
+
+    def amounts(self, column: str) -> Rationals:
+        """Each row's number in a column of `values`."""
+        numbers, words, texts, codes = self._numbers(column)
+        if words.any():
+            text = texts[codes[row := int(words[codes].argmax())]]
+            fault = "this value is missing" if text == MISSING else f"`{text}` is not a number"
+            hint = why_no_number(text) or "give each row a number, or leave such rows out with `where`"
+            raise error(self.place(row, column), f"{fault}, and `values {column}` needs one", hint)
+        return Rationals(numbers.numerators[codes], numbers.denominator)
+
+    def weights(self, column: str | None) -> Integers | None:
+        """What each row counts as, in some unit, unless that is 1 for all."""
+        repeats = self.sheet.repeats
+        if column is None:
+            return repeats
+        weights = self._weights(column)
+        return weights if repeats is None else fit(times(weights, repeats), len(self).bit_length())
+
     def count(self, axes: Sequence[Axis], weight: str | None) -> tuple[Integers, Integers]:
         """How many cases, or how much weight, each cell has: of those not held out, and of the others."""
         shape = [2, *map(len, axes)]
         cells = self._cells(axes)
-        if weight is None:
+        if (weights := self.weights(weight)) is None:
             sums = np.bincount(cells, minlength=math.prod(shape))
         else:
-            weights = self._weights(weight)
             sums = np.zeros(math.prod(shape), dtype=weights.dtype)
             np.add.at(sums, cells, weights)
         kept, held_out = sums.reshape(shape)
         return kept, held_out
 
-    def kinds(self, axes: Sequence[Axis], weight: str | None) -> Indices:
-        """A number for each row, which rests on its labels and its weight alone."""
-        if weight is None:
-            return self._cells(axes)
-        weights, ranks = np.unique(self._weights(weight), return_inverse=True)
-        kinds: Indices = self._cells(axes) * len(weights) + ranks
+    def kinds(self, axes: Sequence[Axis], weight: str | None, values: Sequence[str] = ()) -> Indices:
+        """A number for each row, which rests on its labels, its weight and its values alone."""
+        kinds = self._cells(axes)
+        if weight is not None:
+            kinds = _refined(kinds, self._weights(weight))
+        for column in values:
+            kinds = _refined(np.unique(kinds, return_inverse=True)[1], self.amounts(column).numerators)
         return kinds
 
     def _readings(self, column: str) -> Readings:
@@ -97,10 +145,13 @@ class Cases:
             cells += self.positions(axis)
         return cells
 
-    def _weights(self, column: str) -> Integers:
+    def _numbers(self, column: str) -> tuple[Rationals, Mask, list[str], Indices]:
         texts, codes = self.texts(column)
         top = self.sheet.place(self.sheet.header_row, self.sheet.column(column))
-        numbers, words = read_numbers(texts, self.sheet.marks, top)
+        return *read_amounts(texts, self.sheet.marks, top), texts, codes
+
+    def _weights(self, column: str) -> Integers:
+        numbers, words, texts, codes = self._numbers(column)
         faulty = (words | (numbers.numerators < 0))[codes]
         if faulty.any():
             text = texts[code := codes[row := int(faulty.argmax())]]
@@ -110,6 +161,12 @@ class Cases:
         return fit(numbers.numerators, len(codes).bit_length())[codes]
 
 
+def _refined(kinds: Indices, numbers: Integers) -> Indices:
+    different, ranks = np.unique(numbers, return_inverse=True)
+    refined: Indices = kinds * len(different) + ranks
+    return refined
+
+
 def sheet_grid(sheet: Sheet) -> Grid:
     """A sheet that holds a table, rather than cases."""
 
@@ -117,4 +174,10 @@ def sheet_grid(sheet: Sheet) -> Grid:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
 
     cells = np.column_stack([pc.utf8_trim_whitespace(as_text(own)) for own in sheet.cells.values()])
-    return Grid(sheet.header, sheet.header, cells, sheet.marks, place)
+    grid, firsts = Grid(sheet.header, sheet.header, cells, sheet.marks, place), dict[str, int]()
+    kept = [
+        i
+        for i, title in enumerate(sheet.header)
+        if i >= sheet.row_names and (firsts.setdefault(title, i) == i or not sheet.agree(firsts[title], i))
+    ]
+    return grid if len(kept) == len(sheet.header) else grid.part(np.arange(len(sheet)), kept)

@@ -45,6 +45,7 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
         page = _choose(book, request)
         cells = _exact(book, page.name, page.texts)
     header = find_header(_top_rows(cells), request)
+    request.check_width(header, len(cells))
     wanted = set(request.wanted(header.cells))
     for row, column in page.without_value:
         if row == header.row or not header.found or (row > header.row and column in wanted):

@@ -16,6 +16,7 @@ from decidsl.language.lower.densities import Densities, carried_over, is_density
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
+from decidsl.language.lower.sources import needs_row_numbers
 from decidsl.language.lower.task import lower
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -51,6 +52,15 @@ class Compiled:
 
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
     """Goes as far as the spec's faults allow, and raises all that it finds."""
+    try:
+        return _compiled(source, lines, inputs)
+    except SpecError as caught:
+        if not needs_row_numbers(caught, inputs):
+            raise
+    return _compiled(source, lines, replace(inputs, numbered=True))
+
+
+def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
     lines, found = continuous.find(lines)
     spec, faults = resolve(source, lines), Faults()
     if spec.is_declared:

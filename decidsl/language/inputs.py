@@ -22,4 +22,5 @@ class Inputs:
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
+    numbered: bool = False  # whether an engine that groups rows also finds the first of each group
     sheets: dict[Any, Any] = field(default_factory=dict)  # what was read, so that a sweep reads it once

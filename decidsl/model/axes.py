@@ -33,6 +33,7 @@ class Axis:
     least: Fraction | None = None  # with `bins distinct`, the value seen in the first bin
     ordered: bool = True
     continuous: bool = False  # its edges are one choice of many, and no single value has any probability
+    later: Rationals | None = None  # with `bins between`, the values seen in the other bins
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -59,6 +60,11 @@ class Axis:
     def in_order(self) -> Indices:
         """The positions of the labels that have an order: all but `missing`."""
         return np.delete(np.arange(len(self)), [] if self.missing is None else [self.missing])
+
+    def seen(self) -> list[Fraction]:
+        """The one value that the cases have in each bin, if there is a `least`."""
+        assert self.least is not None and self.edges is not None
+        return [self.least, *(self.edges if self.later is None else self.later).fractions()]
 
     def bins_of(self, values: Rationals) -> Indices:
         assert self.edges is not None

@@ -37,6 +37,7 @@ class Sample:
     pinned: Mapping[int, int]  # the axes that have one label right of it
     file: Hashable = None  # for `samples`, what tells its file from others
     rows: Indices | None = None  # a number for each row of that file, the same for rows that count alike
+    repeats: Integers | None = None  # how many rows each of those stands for, if an engine has grouped them
 
 
 @dataclass(frozen=True, eq=False)

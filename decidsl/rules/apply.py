@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decidsl.data.cells import place_of
+from decidsl.data.censored import censored
 from decidsl.data.columns import as_text, holds, written
 from decidsl.data.inert import inert
 from decidsl.data.labels import UNKNOWN
@@ -82,6 +83,8 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagno
         cause = "the spec's tables gave this observation no probability"
     elif not text or text in lookup.missing_spellings.get(axis.name, ()):
         cause = f"`{sheet.header[column]}` is missing"
+    elif lookup.reread and axis.edges is not None and censored([text], sheet.marks):
+        cause = f"`{text}` could lie on either side of a cut-off"
     else:
         cause = f"`{text}` is not {f'a label of `{axis.name}`' if axis.edges is None else 'a clear number'}"
     count = f"{left.sum():,} of {counted(len(left), 'row')}"

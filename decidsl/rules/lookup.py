@@ -23,6 +23,7 @@ class Lookup:
     decisions: tuple[str, ...]
     strategy: Strategy
     otherwise: int | None
+    reread: bool = True  # whether cells such as `Inf`, `> 5` and `1,350.25` are read; not in version 1
 
     @property
     def shape(self) -> list[int]:

@@ -49,7 +49,7 @@ def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(lookup.observations):
-        found = _positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()))
+        found = _positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()), lookup.reread)
         strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
         points *= len(axis)
         points += np.maximum(found, 0)
@@ -75,9 +75,9 @@ def column_of(sheet: Sheet, axis: Axis) -> int:
     return sheet.column(axis.column) if by_name is None else by_name
 
 
-def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
+def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...], reread: bool) -> Indices:
     column = column_of(sheet, axis)
-    found = positions(sheet, column, axis, missing, strict=False)
+    found = positions(sheet, column, axis, missing, strict=False, reread=reread)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():
         # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
         texts, codes = distinct(sheet.cells[column].filter(pa.array(unknown)))

@@ -113,7 +113,8 @@ class _Writer:
             return
         tests = [column.cell().is_(exp.null()), self._among(column.text(), ["", *spellings])]
         taken = {loosely(label) for label in axis.labels if label != MISSING} if axis.edges is None else ()
-        if words := [word for word in (MISSING, "nan") if word not in taken]:
+        any_case = [text.lower() for text in spellings if self._lookup.reread]
+        if words := [word for word in (MISSING, "nan", *any_case) if word not in taken]:
             tests.append(self._among(exp.Lower(this=column.text()), words))
         if MISSING not in words:
             tests.append(self._among(column.text(), [MISSING]))
@@ -125,6 +126,9 @@ class _Writer:
 
     def _bins(self, axis: Axis, column: _Column, grid: Indices) -> Iterator[_Branch]:
         assert axis.edges is not None
+        for signs, position in ((("-",), 0), (("", "+"), len(axis.edges))) if self._lookup.reread else ():
+            words = [sign + word for sign in signs for word in ("inf", "infinity")]
+            yield self._among(exp.Lower(this=column.text()), words), self._then(grid[position])
         yield column.is_no_number(), self._decision(self._lookup.fallback)
         last: exp.Expr = column.cell().is_(exp.null()).not_()
         for position, edge in enumerate(axis.edges.fractions()):

@@ -50,6 +50,9 @@ def rule_json(rule: SavedRule) -> str:
         "observations": lines(_axis_record(lookup, axis) for axis in lookup.observations),
         "strategy": lines(_entries(lookup)),
     }
+    if not lookup.reread:  # it must go on deciding as it did
+        fields["version"] = _json(1)
+        del fields["certificate"]
     return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in fields.items()) + "\n}\n"
 
 
@@ -116,7 +119,8 @@ class _Reader:
             otherwise = self._decision(self._field(record, "otherwise", str))
         axes, spellings = self._observations(self._field(record, "observations", list))
         strategy = self._strategy(self._field(record, "strategy", list), size(axes))
-        return SavedRule(Lookup(axes, spellings, decisions, strategy, otherwise), digest)
+        lookup = Lookup(axes, spellings, decisions, strategy, otherwise, reread=record["version"] > 1)
+        return SavedRule(lookup, digest)
 
     def _decoded(self) -> object:
         def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:

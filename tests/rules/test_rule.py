@@ -48,8 +48,8 @@ def test_a_cut_off_holds_between_and_beyond_the_values_seen(tmp_path):
     assert str(rule) == "if points < 0.1096: benign\nif points >= 0.1096: malignant\notherwise: no decision"
     low = ["-1e300", "0", "0.1095999", "0.10959999999999999999999", "10.9%"]
     high = ["0.1096", "0.10960", "1096e-4", "137/1250", "0.10960000000000000000001", "1e400"]
-    found = rule.predict({"worst concave points": [*low, *high, "", "high", "inf"]})
-    assert found == ["benign"] * len(low) + ["malignant"] * len(high) + [None] * 3
+    found = rule.predict({"worst concave points": [*low, *high, "", "high", "inf", "> 0.1"]})
+    assert found == ["benign"] * len(low) + ["malignant"] * len(high) + [None, None, "malignant", None]
     floats = [np.nextafter(0.1096, 0), 0.1096, np.nan]
     assert rule.predict(np.array(floats)) == ["benign", "malignant", None]
     assert rule.predict({"points": np.array([0.1096], dtype=np.float32)}) == ["malignant"]
@@ -159,9 +159,7 @@ def test_the_first_version_of_the_format_is_read_for_good_and_loses_nothing(tmp_
     }
     assert rule.predict(list(rows)) == list(rows.values())
     rule.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == FROZEN.read_text().replace(
-        '"version": 1', '"version": 2,\n  "certificate": null'
-    )
+    assert (tmp_path / "again.json").read_text() == FROZEN.read_text()
 
 
 def test_a_large_rule_is_stored_in_runs(tmp_path):

@@ -25,7 +25,7 @@ def rule_of(tmp_path):
         axes = [{"name": f"x{i}", "column": f"x{i}", **axis} for i, axis in enumerate(observations)]
         record = {
             "format": "decidsl rule",
-            "version": 1,
+            "version": 2,
             "decisions": list(decisions),
             "otherwise": otherwise,
         }

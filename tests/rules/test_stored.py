@@ -11,7 +11,6 @@ from decidsl import Rule, SpecError, load_rule
 from decidsl.rules.stored import parse_rule, read_rule, rule_json
 
 TEXT = (Path(__file__).parents[1] / "frozen/rule-1.json").read_text()
-MIGRATED = '"version": 2,\n  "certificate": null'
 ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
 WIDE = [{"name": f"a{i}", "column": "c", "labels": list("0123456789")} for i in range(14)]
 
@@ -57,7 +56,7 @@ def test_a_fault_is_located(old, new, line, message):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rule_saved_on_windows_is_the_same(encoding, tmp_path):
     (tmp_path / "r.json").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert rule_json(read_rule(tmp_path / "r.json")) == TEXT.replace('"version": 1', MIGRATED)
+    assert rule_json(read_rule(tmp_path / "r.json")) == TEXT
 
 
 def test_a_huge_file_is_refused(tmp_path, monkeypatch):

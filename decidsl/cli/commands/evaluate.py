@@ -7,7 +7,7 @@ import click
 
 from decidsl.cli import options
 from decidsl.cli.options import FILE, open_spec
-from decidsl.cli.terminal import Exit, show_json, working
+from decidsl.cli.terminal import Exit, show_json, warn, working
 
 
 @click.command()
@@ -44,5 +44,8 @@ def evaluate(
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
         score = Score(pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher)))
+    for warning in score.warnings:
+        if warning not in spec.compiled.warnings:  # those have been shown
+            warn(warning)
     show_json(score.to_dict()) if as_json else click.echo(score)
     return Exit.DONE if score.kept else Exit.NO

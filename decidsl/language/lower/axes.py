@@ -25,7 +25,8 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
         return axis
     if line.binned:
         items = line.items[:-1] if has_missing_bin(line) else line.items
-        if len(items) == 1 and _is_word(items[0], "distinct") and "distinct" not in evaluator.names.defined:
+        words = [word for word in s.BINS_FROM_DATA if word not in evaluator.names.defined]
+        if len(items) == 1 and any(_is_word(items[0], word) for word in words):
             return axis
         return binned(axis, _edges(items, line, evaluator), line)
     labels: list[str] = []
@@ -84,7 +85,8 @@ def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> R
     count = 0
     for item in items:
         if any(
-            _is_word(item, word) and word not in evaluator.names.defined for word in (MISSING, "distinct")
+            _is_word(item, word) and word not in evaluator.names.defined
+            for word in (MISSING, *s.BINS_FROM_DATA)
         ):
             hint = "write `bins EDGES, missing` or `bins distinct, missing`"
             raise error(item.span, f"`{item.span.text}` cannot stand here", hint)

@@ -34,7 +34,7 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
             declared[axis_line.name.text] = declared_axis(axis_line, constants)
     faults.stop_if_any()
 
-    sources = Sources(inputs, constants, _with_decisions(declared, axis_lines))
+    sources = Sources(inputs, constants, _with_decisions(declared, axis_lines), spec.lines)
     names = replace(constants.names, axes=_completed(axis_lines, declared, data_lines, sources))
     in_cells = merged(spec, names, sources)
     for table in s.of_type(data_lines, s.TableLine):

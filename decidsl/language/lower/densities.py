@@ -126,7 +126,7 @@ def carried_over(value: Value, own: Names, new: Names, span: Span) -> Value:
 
 def _positions(new: Axis, own: Axis, span: Span) -> Indices | None:
     if new.least is not None and new.edges is not None:
-        bins = own.bins_of(Rationals.of([new.least, *new.edges.fractions()], span))
+        bins = own.bins_of(Rationals.of(new.seen(), span))
         return bins if own.missing is None else np.append(bins, own.missing)
     found = list(map(own.find, new.labels))
     return None if None in found else np.array(found)

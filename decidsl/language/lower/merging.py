@@ -63,7 +63,7 @@ def _with_cells(
     """The choice rests on the number of cases, so the values of those held out play no part in it."""
     axes = tuple(names.axes[number] for number in numbers)
     samples = [cases_of(line, heading_of(line.head, names), names, sources) for line in lines]
-    if not needed and size(axes) <= max(_FEW_POINTS, _SPARSE * sum(map(len, samples))):
+    if not needed and size(axes) <= max(_FEW_POINTS, _SPARSE * sum(cases.size for cases in samples)):
         return names
     columns = [np.concatenate([cases.positions(axis) for cases in samples]) for axis in axes]
     examples, cell_of = distinct_rows(columns)

@@ -11,7 +11,7 @@ import numpy as np
 
 from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS, Site
-from decidsl.data.layouts import Table, fill
+from decidsl.data.layouts import Table, fill, running_totals
 from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
@@ -64,6 +64,10 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
     if weights.min() < 0:
         noun = "count" if line.counts else "probability"
         raise error(table.place(int(origins[weights < 0].min())), f"a {noun} cannot be negative")
+    if len(heading.left) == 1:
+        sources.warnings.update(
+            dict.fromkeys(running_totals(table, names.axes[heading.left[0]], line.counts))
+        )
     if not line.counts:
         _check_sums(Value(weights, table.numbers.denominator), heading, names, table, origins)
         return Part(heading, weights)
@@ -115,8 +119,8 @@ def sample_of(line: s.Node, part: Part, names: Names, sources: Sources) -> Sampl
     sample = Sample(line.span.start, part.weights, heading.left, heading.pinned)
     if isinstance(line, s.SamplesLine):
         axes = _counted_axes(line, sorted(heading.axes), names, sources)
-        file, rows = sources.rows(line, list(axes.values()))
-        return replace(sample, file=file, rows=rows)
+        file, rows, repeats = sources.rows(line, list(axes.values()))
+        return replace(sample, file=file, rows=rows, repeats=repeats)
     return None if part.held_out is None else sample
 
 

@@ -4,7 +4,6 @@ The readers are imported when a file is first needed: they would double a small 
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
@@ -12,22 +11,28 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl.data.grid import inline_grid
-from decidsl.data.labels import canonicals, inferred
+from decidsl.data.engines import is_lazy
+from decidsl.data.grid import HEADER, inline_grid
 from decidsl.data.layouts import Layout, find_layout
-from decidsl.diagnostics import Diagnostic, Span, counted, error
+from decidsl.data.spelling import loosely
+from decidsl.data.trimming import trimmed
+from decidsl.diagnostics import Diagnostic, Span, SpecError, did_you_mean, error
 from decidsl.language.inputs import Inputs
-from decidsl.language.lower.axes import binned
+from decidsl.language.lower import inference
+from decidsl.language.lower.cuts import cuts_of
+from decidsl.language.lower.inference import Written
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.lower.where import rows_where
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
-from decidsl.model.rationals import Indices, Mask, Rationals, joined, ranked
+from decidsl.model.rationals import Indices, Integers
 
 if TYPE_CHECKING:
     from decidsl.data.sheet import Sheet
     from decidsl.data.tally import Cases
+    from decidsl.language.lower.cases import Selection
+
+_NEW_CASES = "new cases"  # the name of a frame that stands for no one file
 
 
 def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
@@ -36,16 +41,24 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
     return [axes[name] for name in dict.fromkeys(w.text for w in (*head.axes, *givens)) if name in axes]
 
 
+def needs_row_numbers(fault: SpecError, inputs: Inputs) -> bool:
+    """Whether an error may point into a lazy frame. Numbering its rows is slow, so it waits for one."""
+    frames = {**inputs.data, _NEW_CASES: inputs.new_cases}
+    return not inputs.numbered and any(is_lazy(frames.get(each.file)) for each in fault.diagnostics)
+
+
 class Sources:
     """Reads each statement's data once. `declared` are the axes before data have given any labels."""
 
-    def __init__(self, inputs: Inputs, constants: Evaluator, declared: Mapping[str, Axis]) -> None:
-        self.inputs, self._constants, self._declared = inputs, constants, declared
+    def __init__(
+        self, inputs: Inputs, constants: Evaluator, declared: Mapping[str, Axis], lines: Sequence[s.Node]
+    ) -> None:
+        self.inputs, self._constants, self._declared, self._lines = inputs, constants, declared, lines
         self._layouts: dict[s.TableLine, Layout] = {}
-        self._cases: dict[s.SamplesLine, Cases] = {}
-        self._met: dict[s.SamplesLine, Mask] = {}  # the rows that meet a `where`
+        self._orders: dict[s.TableLine, Sheet] = {}  # the sheets behind those, for their ordered columns
+        self._selections: dict[s.SamplesLine, Selection] = {}
         self.in_cells: dict[s.SamplesLine, Cases] = {}  # the cases of merged axes, with the cell of each
-        self.notes: dict[s.Node, str] = {}
+        self.notes: dict[s.Node, Sequence[str]] = {}
         self.warnings: dict[Diagnostic, None] = {}
 
     def layout(self, line: s.TableLine) -> Layout:
@@ -60,100 +73,141 @@ class Sources:
                 known = [word for axis in axes for word in (axis.name, axis.column)]
                 if len(axes) == 1:  # the header may have nothing but labels
                     known += axes[0].labels[:100]
-                sheet = self._sheet(self._file(line.body), line.body, columns, known, only=False)
+                sheet = self._orders[line] = self._sheet(self._file(line.body), line.body, columns, known)
                 self.warnings.update(dict.fromkeys(sheet.warnings))
                 grid = sheet_grid(sheet)
-            self._layouts[line] = find_layout(grid, axes)
+            shares = line.head.name.text == "p" and not line.counts
+            found = trimmed(find_layout(grid, axes), axes, [word.text for word in line.head.axes if shares])
+            self._layouts[line] = found.layout
+            self.warnings.update(dict.fromkeys(found.warnings))
         return self._layouts[line]
 
     def cases(self, line: s.SamplesLine) -> "Cases":
-        if line not in self._cases:
-            self._cases[line] = self._read_cases(line, self._file(line.file), line.file, self._declared)
-        return self._cases[line]
+        if line not in self._selections:
+            self._selections[line] = self._select(line, self._file(line.file), line.file, self._declared)
+        return self._selections[line].cases
 
-    def rows(self, line: s.SamplesLine, axes: Sequence[Axis]) -> tuple[Hashable, Indices]:
-        """What tells the statement's file from others, and a number for each row that says how it counts."""
-        source = self._file(line.file)
-        kinds = self.in_cells.get(line, self.cases(line)).kinds(
-            axes, line.weight.text if line.weight else None
-        )
-        met = self._met.get(line, np.ones(len(kinds), dtype=bool))
-        rows = np.full(len(met), -1)
-        rows[met] = kinds
-        return realpath(source) if isinstance(source, Path) else id(source), rows
+    def rows(self, line: s.SamplesLine, axes: Sequence[Axis]) -> tuple[Hashable, Indices, Integers | None]:
+        """What tells the statement's file from others, and a number for each row that says how it counts.
+
+        If the rows are groups, their sizes follow.
+        """
+        source, cases = self._file(line.file), self.in_cells.get(line, self.cases(line))
+        selection = self._selections[line]
+        rows = np.full(len(selection.met), -1)
+        weight = line.weight.text if line.weight else None
+        rows[selection.met] = cases.kinds(axes, weight, [amount.column for amount in line.values])
+        return realpath(source) if isinstance(source, Path) else id(source), rows, selection.repeats
 
     def new_cases(self, line: s.SamplesLine, axes: Mapping[str, Axis]) -> "Cases":
         source = self.inputs.new_cases
         path = Path(source) if isinstance(source, str | PathLike) else source
-        return self._read_cases(line, path, s.Text(line.span, "new cases"), axes)
+        return self._select(line, path, s.Text(line.span, _NEW_CASES), axes).cases
 
     def complete(self, line: s.AxisLine, users: Sequence[s.DataLine]) -> Axis:
         """An axis with the labels, or the edges, that the data of these statements give it."""
         axis = self._declared[line.name.text]
-        samples = [self.cases(user) for user in users if isinstance(user, s.SamplesLine)]
         if line.binned:
-            if not samples:
-                hint = f'add `samples p({axis.name} | ...) from "FILE"`, or list the edges'
-                raise error(line.span, "`bins distinct` takes its edges from samples, and it has none", hint)
-            seen = joined([cases.training_values(axis.column) for cases in samples], line.span)
-            values = Rationals(ranked(seen.numerators)[0], seen.denominator)
-            if not len(values):
-                raise error(line.span, f"the column `{axis.column}` has no numbers to put edges at")
-            edges = Rationals(values.numerators[1:], values.denominator)
-            return replace(binned(axis, edges, line), least=values[0])
+            return inference.with_edges(axis, line, list(map(self.cases, s.of_type(users, s.SamplesLine))))
         if not users:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)
-        layouts = [self.layout(user) for user in users if isinstance(user, s.TableLine)]
-        columns = [(cases.texts(axis.column)[0], cases.sheet.marks) for cases in samples]
-        columns += [(layout.labels(axis.name)[0], layout.grid.marks) for layout in layouts]
-        labels = {label for texts, marks in columns for label in canonicals(texts, marks, line.span)}
-        return inferred(axis, labels, line.span)
+        columns = [self._written(user, axis) for user in users]
+        labels = inference.labels_in(columns, line)
+        for table in s.of_type(users, s.TableLine):
+            self.layout(table).files[axis.name] = labels
+        axis = inference.with_labels(axis, line, labels, columns, ordered=self._needs_order(axis))
+        self.warnings.update(dict.fromkeys(inference.slips(axis, line, columns)))
+        return axis
 
-    def _read_cases(
+    def _written(self, line: s.DataLine, axis: Axis) -> Written:
+        if isinstance(line, s.SamplesLine):
+            sheet = (cases := self.cases(line)).sheet
+            at = sheet.place(sheet.header_row, sheet.column(axis.column))
+            return Written(
+                at, cases.texts(axis.column)[0], sheet.marks, line.missing, sheet.order(axis.column)
+            )
+        layout = self.layout(line)
+        column = layout.columns.get(axis.name)
+        own = None if column is None else self._orders.get(line)
+        order = None if own is None else own.order(layout.grid.header[column or 0])
+        return Written(
+            layout.grid.place(HEADER, column or 0), layout.labels(axis.name)[0], layout.grid.marks, (), order
+        )
+
+    def _needs_order(self, axis: Axis) -> bool:
+        """A trend needs it of the decisions too, which are the states unless they are listed."""
+        trends = s.of_type(self._lines, s.TrendLine)
+        shapes = (line for line in self._lines if isinstance(line, s.TrendLine | s.CutsLine))
+        named = [word.text for line in shapes for word in line.axes]
+        listed = any(line.kind == "decisions" for line in s.of_type(self._lines, s.AxisLine))
+        return axis.name in named or (bool(trends) and axis.kind == ("decisions" if listed else "states"))
+
+    def _select(
         self, line: s.SamplesLine, source: object, file: s.Text, axes: Mapping[str, Axis]
-    ) -> "Cases":
-        from decidsl.data.tally import Cases
+    ) -> "Selection":
+        from decidsl.language.lower.cases import Statement, select
 
-        own = axes_in(line.head, axes)
-        columns = [axis.column for axis in own] + ([line.weight.text] if line.weight else [])
-        tested = [atom.text for atom in atoms_in(line.where, self._constants.names)] if line.where else []
-        known = [*columns, *tested, *(axis.column for axis in axes.values() if axis.kind != "decisions")]
-        sheet = self._sheet(source, file, columns, known, only=True)
+        statement = Statement(line, axes_in(line.head, axes), axes, self._constants, file is not line.file)
+        columns = [*(axis.column for axis in statement.own), *statement.amounts]
+        given = set(map(loosely, line.columns))
+        if lacking := next((column for column in columns if given and loosely(column) not in given), None):
+            raise error(
+                line.span, f"`columns` does not name `{lacking}`", did_you_mean(lacking, line.columns)
+            )
+        if is_lazy(source):
+            sheet = self._groups(line, source, file, axes)
+        else:
+            tested = [atom.text for atom in atoms_in(line.where, self._constants.names)] if line.where else []
+            known = [*columns, *tested, *(axis.column for axis in axes.values() if axis.kind != "decisions")]
+            sheet = self._sheet(source, file, line.columns or columns, [*known, *line.columns], line)
         for column in columns:
             sheet.column(column)
-        cases = Cases(sheet, line.missing, self.inputs.held_out.get(line.span.start))
-        if not len(cases):
-            raise error(line.span, f"`{sheet.name}` has a header, but no cases")
-        self.warnings.update(dict.fromkeys(sheet.warnings))
-        if line.where is None:
-            return cases
-        lenient = file is not line.file  # new cases need not have every label that the spec's own have
-        self._met[line] = rows_where(line.where, cases, self._constants, axes, own, lenient=lenient)
-        kept = cases.only(self._met[line])
-        if not len(kept):
-            raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
-        dropped = f"{len(cases) - len(kept):,} of the {counted(len(cases), 'row')} of {Path(sheet.name).name}"
-        self.notes[line] = f"`where {line.where.span.text}` leaves out {dropped}."
-        return kept
+        selection = select(statement, sheet, self.inputs.held_out.get(line.span.start))
+        self.warnings.update(dict.fromkeys(selection.warnings))
+        self.notes[line] = selection.notes
+        return selection
 
     def _file(self, file: s.Text) -> object:
         return self.inputs.data.get(file.text, self.inputs.folder / file.text)
 
+    def _groups(self, line: s.SamplesLine, frame: object, file: s.Text, axes: Mapping[str, Axis]) -> "Sheet":
+        """All statements that count one frame share its groups, so that a split holds for them all."""
+        from decidsl.data.grouped import grouped_sheet
+
+        others = (other for other in s.of_type(self._lines, s.SamplesLine) if self._file(other.file) is frame)
+        cuts = cuts_of([line, *others], axes, self._constants)
+        key = id(frame), frozenset(cuts.items()), line.columns, self.inputs.numbered
+        if key not in self.inputs.sheets:
+            sheet = grouped_sheet(file.text, frame, cuts, line.columns, numbered=self.inputs.numbered)
+            self.inputs.sheets[key] = sheet, frame
+        found: Sheet = self.inputs.sheets[key][0]
+        return found
+
     def _sheet(
-        self, source: object, file: s.Text, columns: Sequence[str], known: Sequence[str], *, only: bool
+        self,
+        source: object,
+        file: s.Text,
+        columns: Sequence[str],
+        known: Sequence[str],
+        samples: s.SamplesLine | None = None,
     ) -> "Sheet":
         from decidsl.data.readers import frame_sheet, read_sheet
         from decidsl.data.sheet import Sheet
 
         if isinstance(source, Sheet):
             return source
-        key = (source, frozenset(known), only) if isinstance(source, Path) else (id(source), *columns)
+        only, given = samples is not None, samples.columns if samples else ()
+        key = (
+            (source, frozenset(known), only, given)
+            if isinstance(source, Path)
+            else (id(source), given, *columns)
+        )
         if key not in self.inputs.sheets:
             if isinstance(source, Path):
-                sheet = read_sheet(source, known, file.span, only=only)
+                sheet = read_sheet(source, known, file.span, only=only, columns=given)
             else:
-                sheet = frame_sheet(file.text, source, columns)
+                sheet = frame_sheet(file.text, source, columns).named(given)
             self.inputs.sheets[key] = sheet, source  # a frame is kept, so that its id stays its own
         found: Sheet = self.inputs.sheets[key][0]
         return found

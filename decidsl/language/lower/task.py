@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError
+from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import (
@@ -40,7 +41,7 @@ def lower(
     network, parts = _network(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
-    terms = Terms(evaluator, probabilities, spec.kinds)
+    terms = Terms(evaluator, probabilities, spec.kinds, Amounts(evaluator, sources, spec.lines))
     goals = Goals(evaluator, terms, randomized=randomized, shares=inputs.new_cases is not None)
 
     objectives: list[Objective] = []
@@ -130,7 +131,7 @@ def _provenance(
     terms: Terms,
 ) -> Provenance:
     names, lines = network.names, spec.lines
-    notes = [*network.independence(), *sources.notes.values()]
+    notes = [*network.independence(), *(note for own in sources.notes.values() for note in own)]
     rounded = [
         RoundedLaw(line.law.text, line.axis.text, line.span.line)
         for line in s.of_type(lines, s.LawLine)

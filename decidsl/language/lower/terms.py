@@ -11,6 +11,7 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.diagnostics import Span, error, listed
 from decidsl.language.lower import arrays
+from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.events import condition_of
 from decidsl.language.lower.probability import Mean, Probabilities
@@ -35,10 +36,12 @@ class Context:
 
 
 class Terms:
-    def __init__(self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds) -> None:
+    def __init__(
+        self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
+    ) -> None:
         self._evaluator, self._names, self._probabilities = evaluator, evaluator.names, probabilities
         self._known: dict[Hashable, Expression] = {}
-        self._kinds = kinds
+        self._kinds, self._amounts = kinds, amounts
         self._means: dict[Expression, Mean] = {}
         self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
 
@@ -125,18 +128,18 @@ class Terms:
         name = node.name.text
         first, *_ = arguments = node.arguments
         if name in self._names.defined or name in FIGURES:
-            self._evaluator.value(first)
+            if not self._needs_rows(first):
+                self._evaluator.value(first)
             inside = replace(context, conditions=(*context.conditions, first))
             if name not in self._names.defined:
                 return self._built_in(node.name, node.span, inside)
             ceilings.TERMS.check(context.copies * self._expansions[name], node.span)
             return self.expression(node.name, inside)
         if name in ("P", "E"):
-            quantity = self._evaluator.value(first)
             conditions = (node.condition,) if node.condition else ()
             inside = replace(context, conditions=(*context.conditions, *conditions))
-            mean = self._mean(quantity, first.span.text, node.span, inside)
-            if len(mean.weights) > 1:
+            mean = self._mean(first, first.span.text, node.span, inside)
+            if len(mean.weights) > 1 and not self._needs_rows(first, *inside.conditions):
                 events = first, *inside.conditions
                 if (condition := condition_of(events, context.fixing, self._evaluator)) is not None:
                     self.conditions[mean] = condition
@@ -153,7 +156,7 @@ class Terms:
         if word.text != "risk":
             self._check_decisions(word)
             return self._mean(self._verdicts[word.text], word.text, span, context)
-        return self._mean(self._evaluator.value(s.Word(word.span, "loss")), "loss", span, context)
+        return self._mean(s.Word(word.span, "loss"), "loss", span, context)
 
     def _check_decisions(self, word: s.Word) -> None:
         states, decisions = [self._names.axes[n] for n in self._names.of_kind("states")], self._names.axes[-1]
@@ -187,7 +190,35 @@ class Terms:
         wrong = Value((named >= 0) & (named != names.grid(states)), 1, frozenset([states, decisions]))
         return {"error": wrong, "undecided": Value(named < 0, 1, frozenset([decisions]))}
 
-    def _mean(self, quantity: Value, text: str, span: Span, context: Context) -> Expression:
+    def _needs_rows(self, *nodes: s.Node | Value) -> bool:
+        return self._amounts is not None and bool(self._amounts.named_in(*nodes))
+
+    def _mean_of_rows(self, quantity: s.Node | Value, text: str, span: Span, context: Context) -> Expression:
+        """A mean that needs `values`. Conditions that fix no axis go into the rows with the quantity."""
+        assert self._amounts is not None
+        pins, events = list[s.Node](), list[s.Node]()
+        for conjunct in self.conjuncts(context.conditions):
+            pin = None if self._needs_rows(conjunct) else self._evaluator.pin(conjunct)
+            (pins if pin and pin[0] != self._names.decisions else events).append(conjunct)
+        condition = " and ".join(event.span.text for event in events)
+        texts = [f"{text} where {condition}", condition] if events else [text]
+        top, *bottoms = (
+            self._mean(mean, own, span, replace(context, conditions=tuple(pins)))
+            for mean, own in zip(self._amounts.means(quantity, events, span), texts, strict=True)
+        )
+        if not bottoms:
+            return top
+        [bottom] = bottoms
+        if not bottom.is_constant:
+            return Expression(parts={Formula("|", (top, bottom), span): ONE})
+        if not bottom.constant:
+            raise error(span, f"the condition of `{span.text}` has probability zero", "change the condition")
+        return top * (1 / bottom.constant)
+
+    def _mean(self, quantity: s.Node | Value, text: str, span: Span, context: Context) -> Expression:
+        if self._needs_rows(quantity, *context.conditions):
+            return self._mean_of_rows(quantity, text, span, context)
+        quantity = quantity if isinstance(quantity, Value) else self._evaluator.value(quantity)
         pins: dict[int, int] = {}
         events: list[Value] = []
         texts = [text] if quantity.axes & self._probabilities.network.observations else []

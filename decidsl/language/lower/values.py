@@ -97,10 +97,16 @@ class Evaluator:
         names = self.names
         if word.text in names.numbers:
             return self._axis_value(names.numbers[word.text], word.span)
+        if isinstance(names.defined.get(word.text), s.Amount):
+            return self._amount(word)
         found = self.values[word.text]
         if isinstance(found, Value):
             return replace(found, numerators=names.in_cells(found.numerators, word.span))
         return arrays.constant(found, names.dimensions)
+
+    def _amount(self, word: s.Word) -> Value:
+        message = f"`{word.text}` differs from row to row, and the strategy cannot see it"
+        raise error(word.span, message, "use it inside `E(...)` or `P(...)`")
 
     def _axis_value(self, number: int, span: Span) -> Value:
         axis, grid = self.names.axes[number], self.names.grid(number)
@@ -126,7 +132,7 @@ class Evaluator:
 
     def _values(self, axis: Axis, span: Span) -> Rationals | None:
         if self._seen_values and axis.least is not None and axis.edges is not None:
-            return Rationals.of([axis.least, *axis.edges.fractions(), Fraction(0)], span)
+            return Rationals.of([*axis.seen(), Fraction(0)], span)
         return axis.values
 
     def _among(self, number: int, *positions: int) -> Value:

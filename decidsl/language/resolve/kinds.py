@@ -120,7 +120,7 @@ class Kinds:
                 pass
             case s.Word(text=text) if names.is_name(node):
                 line = names.defined.get(text)
-                table = isinstance(line, s.TableLine) and names.axes and not names.rows
+                table = isinstance(line, s.TableLine | s.Amount) and names.axes and not names.rows
                 if line and not (table or text in names.numbers or isinstance(line, s.ParamLine)):
                     message = f"`{text}` is {noun(line)}, which cannot be used here"
                     raise error(node.span, message, "use numbers and parameters")

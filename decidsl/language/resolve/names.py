@@ -17,7 +17,7 @@ from decidsl.model.axes import Axis, Case, labelled
 from decidsl.model.rationals import Indices, Integers
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
-Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine
+Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
 FIGURES = ("error", "undecided", "risk")
 FUNCTIONS = ("P", "E", "least", "max", "min", "abs")
 
@@ -36,6 +36,8 @@ def name_of(line: Definition) -> s.Word:
 def noun(line: Definition) -> str:
     if isinstance(line, s.AxisLine):
         return f"the {line.kind} axis"
+    if isinstance(line, s.Amount):
+        return "a column of `values`"
     return {s.ParamLine: "a parameter", s.LetLine: "a `let`", s.TableLine: "a table"}[type(line)]
 
 

@@ -58,7 +58,9 @@ def like_states(states: Axis) -> Axis:
 def _definitions(lines: Sequence[s.Node], faulty: list[s.Node], faults: Faults) -> dict[str, Definition]:
     """Every name that the spec gives, but for those given again or by themselves, which join `faulty`."""
     found: dict[str, Definition] = {}
-    for line in lines:
+    # Each part of a distribution names its values again.
+    amounts = {v.name.text: v for line in s.of_type(lines, s.SamplesLine)[::-1] for v in line.values}
+    for line in (*lines, *amounts.values()):
         if isinstance(line, s.TableLine) and (line.head.name.text == "p" or line.counts or line.head.givens):
             faulty += [] if line.head.name.text == "p" else [line.head.name]  # a distribution has no name
         elif isinstance(line, Definition):

@@ -117,7 +117,7 @@ def _numbers(line: s.AxisLine, names: Names) -> Iterator[s.Node]:
         if isinstance(item, s.Range):
             yield from s.children(item)
         elif not isinstance(item, s.Atom) or (
-            line.binned and (item.text in names.defined or item.text not in (MISSING, "distinct"))
+            line.binned and (item.text in names.defined or item.text not in (MISSING, *s.BINS_FROM_DATA))
         ):
             yield item
 

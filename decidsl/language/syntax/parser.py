@@ -149,7 +149,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _tuple(self, _: Span, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    _words = _arguments = _givens = _given = _entry = _spellings = _tuple
+    _words = _arguments = _givens = _given = _entry = _tuple
 
     def _where(self, _: Span, event: s.Node) -> s.Node:
         return event
@@ -222,10 +222,23 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.Text) -> s.Node:
         return s.TableLine(span, kind == "counts", head, body)
 
-    def _samples(
-        self, span: Span, head: s.Head, file: s.Text, weight: Any, missing: Any, where: Any
-    ) -> s.Node:
-        return s.SamplesLine(span, head, file, weight, tuple(text.text for text in missing or ()), where)
+    def _samples(self, span: Span, head: s.Head, file: s.Text, *rest: Any) -> s.Node:
+        *clauses, where = rest
+        given: dict[str, Any] = {}
+        for at, parts in clauses:
+            if given.setdefault(keyword := re.split(r"\W", at.text)[0], parts) is not parts:
+                raise error(at, f"this statement already has `{keyword}`", "join them, or remove one")
+        [weight] = given.get("weight", [None])
+        missing, columns = (tuple(atom.text for atom in given.get(key, ())) for key in ("missing", "columns"))
+        return s.SamplesLine(span, head, file, weight, missing, where, columns, given.get("values", ()))
+
+    def _clause(self, span: Span, *parts: s.Node) -> tuple[Span, tuple[s.Node, ...]]:
+        return span, parts
+
+    _columns = _weight = _values = _spellings = _clause
+
+    def _amount(self, span: Span, column: s.Text | None, name: s.Word) -> s.Node:
+        return s.Amount(span, name, (column or name).text.strip())
 
     def _prior(self, span: Span, axis: s.Word | None, *entries: tuple[s.Atom, s.Node]) -> s.Node:
         return s.PriorLine(span, axis, entries)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from decidsl.diagnostics import Span, SpecError
 from decidsl.model.axes import Kind
 
+BINS_FROM_DATA = ("distinct", "between")
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
 
 
@@ -141,12 +142,22 @@ class TableLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Amount(Node):
+    """A column that `values` names."""
+
+    name: Word
+    column: str
+
+
+@dataclass(frozen=True, eq=False)
 class SamplesLine(Node):
     head: Head
     file: Text
     weight: Atom | None
     missing: tuple[str, ...]
     where: Node | None
+    columns: tuple[str, ...] = ()  # the header, if the file has none
+    values: tuple[Amount, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

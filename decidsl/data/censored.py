@@ -1,0 +1,53 @@
+"""Cells that give only a bound, as a laboratory reports them: `<0.6`, `> 5000`, `Inf`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.data.numbers import Marks, ungrouped, with_points
+from decidsl.model.rationals import Rationals
+
+_SIGN = re.compile(r"(<=?|>=?|≤|≥)\s*")
+_INFINITE = re.compile(r"[-+−]?inf(inity)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Censored:
+    """Some number beyond `bound`, or beyond every number if that is None."""
+
+    above: bool
+    bound: Fraction | None
+    closed: bool = False  # whether it may be the bound itself
+
+    def may_be(self, number: Fraction) -> bool:
+        if self.bound is None or number == self.bound:
+            return self.closed
+        return (number > self.bound) == self.above
+
+    def edge_inside(self, edges: Rationals) -> Fraction | None:
+        """An edge that may have the number on either side. Bins are closed on the left."""
+        if self.bound is None or not len(edges):
+            return None
+        if self.above:
+            return edges[-1] if edges[-1] > self.bound else None
+        return edges[0] if edges[0] < self.bound or (self.closed and edges[0] == self.bound) else None
+
+    def bin(self, edges: Rationals) -> int | None:
+        return (len(edges) if self.above else 0) if self.edge_inside(edges) is None else None
+
+
+def censored(texts: Sequence[str], marks: Marks) -> dict[int, Censored]:
+    """Those of a column's tidy cells that are censored, by their position."""
+    found = {
+        i: Censored(text[0] not in "-−", None) for i, text in enumerate(texts) if _INFINITE.fullmatch(text)
+    }
+    if signs := {i: sign for i, text in enumerate(texts) if (sign := _SIGN.match(text))}:
+        # The rest of the column tells what the marks in a bound mean.
+        bare = [text[signs[i].end() :] if i in signs else text for i, text in enumerate(texts)]
+        numbers = with_points(ungrouped(bare, marks), marks)
+        for i, sign in signs.items():
+            if (bound := numerals.parse(numbers[i])) is not None:
+                found[i] = Censored(sign[1][0] in ">≥", bound, sign[1] not in ("<", ">"))
+    return found
