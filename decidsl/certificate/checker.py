@@ -12,6 +12,7 @@ import math
 import os
 import re
 import sys
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ SIGNS = {"minimize": 1, "maximize": -1, "<=": 1, ">=": -1}
 Lot = dict[int, Fraction]  # the chance of each decision that has one
 Region = list[int]  # for each point, the decisions that are still open, as bits
 Costs = list[list[int]]  # by decision and point
+Sheet = list[list[int]]  # lines of points; the decision never falls along a line, or from one to the next
 Loads = tuple[int, ...]  # what some points add to each row of a scan
 Kinds = tuple[tuple[int, bool, int], ...]  # by axis that is cut: its cuts, `missing` and direction
 MISSING = -1  # the rank of the label `missing`
@@ -319,6 +321,8 @@ def check_proof(rivals: Rivals, proof: Any) -> None:
     """There is no rival."""
     if rivals.task.randomized:
         check_tree(rivals, proof)
+    elif proof.get("scan") is True and (sheets := rivals.space.sheets()) and not rivals.task.shape:
+        counting(whole_steps(rivals), sheets)
     elif proof.get("scan") is True:
         scanning(whole_steps(rivals))
     else:
@@ -517,6 +521,54 @@ def scanning(rivals: Rivals) -> None:
     require(not joined, "a scan finds a better rule than the bound")
 
 
+def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
+    """Rule 10. For each number of one measure's faults, the fewest of the other's that a staircase has."""
+    scan, tables = Scan(rivals), rivals.tables.values
+    cells = sorted({cell for weights in scan.weights for cell in weights})
+    require(len(cells) == 2, "a staircase's terms must rest on two rates")
+    units = [math.gcd(*tables[m]) for m, _ in cells]
+
+    def is_possible(*counts: int) -> bool:
+        parts = list(zip(cells, units, counts, strict=True))
+        return scan.is_possible(
+            tuple(sum(own.get(c, 0) * u * n for c, u, n in parts) for own in scan.weights)
+        )
+
+    widths = [
+        bisect_left(range(min(sum(tables[m]) // unit, 2**60) + 1), True, key=key)
+        for (m, _), unit, key in zip(
+            cells, units, (lambda n: not is_possible(n, 0), lambda n: not is_possible(0, n)), strict=True
+        )
+    ]
+    if widths[1] < widths[0]:
+        cells, units = cells[::-1], units[::-1]
+    width, dear = min(widths), sum(tables[cells[1][0]]) + 1
+    scan.spend(width * rivals.task.points)
+    afford(width * max(len(sheet[0]) + 1 for sheet in sheets), dear.bit_length())
+    fewest = [0, *[dear] * width][:width]
+    for sheet in sheets:
+        table = [fewest] * (len(sheet[0]) + 1)
+        for line in sheet:
+            counts, faults = (
+                by_cut_off([tables[m][x] // u for x in line], d)
+                for (m, d), u in zip(cells, units, strict=True)
+            )
+            before = list(accumulate(reversed(table), lambda a, b: list(map(min, a, b))))[::-1]
+            table = [
+                [dear] * min(count, width) + list(map(add, row[: max(width - count, 0)], repeat(fault)))
+                for row, count, fault in zip(before, counts, faults, strict=True)
+            ]
+        fewest = list(map(min, *table))
+    rival = any(fault < dear and is_possible(count, fault) for count, fault in enumerate(fewest))
+    require(not rival, "a scan finds a better rule than the bound")
+
+
+def by_cut_off(amounts: list[int], decision: int) -> list[int]:
+    """For each cut-off on a line, the sum over the points with that decision. From the cut-off on it is 1."""
+    before = list(accumulate(amounts, initial=0))
+    return [before[-1] - own for own in before] if decision else before
+
+
 class Scan:
     """The rows are the excesses, the cost's excess over its ceiling, and the pieces of the maxima.
 
@@ -705,6 +757,10 @@ class Free:
         """Pricing: no strategy in the space costs less."""
         return sum(cheapest(costs))
 
+    def sheets(self) -> list[Sheet]:
+        """All of X, if two decisions meet in a staircase on each sheet."""
+        return []
+
     def groups(self) -> list[Group]:
         """For a scan. A point in no group adds nothing to any term."""
         raise Rejected("strategies of this kind cannot be scanned")
@@ -733,7 +789,9 @@ class Ordered(Free):
             require(min(rises) >= 0, "the strategy breaks `increasing` or `decreasing`")
 
     def least_cost(self, costs: Costs) -> int:
-        """Dynamic programming along the first trend. Flows stand for the others."""
+        """Dynamic programming over staircases, or else along the first trend. Flows stand for the others."""
+        if sheets := self.sheets():
+            return sum(cheapest_staircase(sheet, costs) for sheet in sheets)
         least = cheapest(costs)
         total = sum(least)
         for chain in self.trends[0] if self.trends else []:
@@ -742,6 +800,30 @@ class Ordered(Free):
                 best = [before + row[x] for before, row in zip(accumulate(best, min), costs, strict=True)]
             total += min(best) - sum(least[x] for x in chain)
         return total
+
+    def sheets(self) -> list[Sheet]:
+        order, labels = dict(self.task.order), list(self.task.axes.values())
+        if not len(order) == len(self.task.order) == len(self.task.decisions) == 2:
+            return []
+        parts = []
+        for axis in sorted(order):
+            listed = [i for i, label in enumerate(labels[axis]) if label != "missing"][
+                :: 1 if order[axis] else -1
+            ]
+            parts.append(
+                [
+                    own
+                    for own in (listed, [i for i, label in enumerate(labels[axis]) if label == "missing"])
+                    if own
+                ]
+            )
+        length = len(labels[max(order)])
+        planes = parted(self.task, [axis for axis in range(len(labels)) if axis not in order])
+        return [
+            [[plane[i * length + j] for j in places] for i in lines]
+            for plane in planes
+            for lines, places in product(*parts)
+        ]
 
     def groups(self) -> list[Group]:
         """Each line along the one trend, with a run for each decision."""
@@ -893,6 +975,14 @@ def space_of(task: Task, tables: Tables) -> Free:
         case Likelihoods(groups):
             return Cones(task, tables) if groups is None else Runs(task, tables, groups)
     return Ordered(task, tables) if task.order else Free(task, tables)
+
+
+def cheapest_staircase(sheet: Sheet, costs: Costs) -> int:
+    best = [0] * (len(sheet[0]) + 1)  # by the cut-off on the last line so far, which can only move down
+    for line in sheet:
+        own = map(add, *(by_cut_off([costs[d][x] for x in line], d) for d in (0, 1)))
+        best = list(map(add, list(accumulate(reversed(best), min))[::-1], own))
+    return min(best)
 
 
 def parted(task: Task, axes: list[int]) -> list[list[int]]:

@@ -3,25 +3,32 @@
 Both are exact for integers of any length. A level is a decision's position among the decisions.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, fit
+from decidsl.optimize.spaces.staircases import cheapest_staircase
 
 Flows = dict[tuple[int, int, int], int]  # by (a, b, level)
 
 _FLOW_BITS = 29  # SciPy's flows are 32-bit, and an arc's two directions add up
 
 
-def cheapest_monotone(order: Order, costs: Integers, allowed: Mask) -> tuple[Indices, Flows]:
+def cheapest_monotone(
+    order: Order, costs: Integers, allowed: Mask, sheets: Sequence[Indices] | None = None
+) -> tuple[Indices, Flows]:
     """For integer costs from 0 up. The flows across all trends but the first prove that none is cheaper."""
     if not allowed.all():
         costs = costs.astype(object)
         costs[~allowed] = costs.sum() + 1
     if len(order.trends) == 1:
         return _along_chains(order.chains[0], fit(costs, costs.size.bit_length() + 1)), {}
+    if sheets:  # the checker prices a staircase too, and needs no flows
+        return cheapest_staircase(sheets, fit(costs, costs.size.bit_length() + 1)), {}
     return _across_grid(order, costs.astype(object))
 
 

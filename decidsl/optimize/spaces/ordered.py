@@ -1,8 +1,10 @@
 """Monotone strategies, for `increasing` and `decreasing`. A region's `points` are always all of X."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,19 +15,22 @@ from decidsl.model.boxes import ranks_of
 from decidsl.model.measures import FAINT
 from decidsl.model.order import Order
 from decidsl.model.planes import groups
-from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.model.rationals import Floats, Indices, Integers, Mask
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.layouts import Group, runs
 from decidsl.optimize.integer.scan.search import Scan
 from decidsl.optimize.spaces.base import Column, Effort, Outcome, Region, Space
-from decidsl.optimize.spaces.monotone import cheapest_monotone
+from decidsl.optimize.spaces.monotone import Flows, cheapest_monotone
 from decidsl.optimize.spaces.scanned import assembled, best_known, proven
+from decidsl.optimize.spaces.staircases import best_staircase, sheets_of
 
 if TYPE_CHECKING:
     from decidsl.optimize.exact.column_generation import Relaxed
+    from decidsl.optimize.exact.rows import Program
 
 _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which add up in int64
+_FEW_POINTS = 200  # up to here a minimum cut takes no time
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
@@ -38,28 +43,54 @@ class OrderedSpace(Space):
     def prices_in_one_pass(self) -> bool:
         return len(self.order.trends) == 1
 
+    @cached_property
+    def _sheets(self) -> list[Indices] | None:
+        if len(self.order.trends) != 2 or self.decisions != 2:
+            return None
+        lengths = [self.measures.shape[trend.axis] for trend in self.order.trends]
+        return sheets_of(self.order) if self.measures.points <= _FEW_CHAINS * math.prod(lengths) else None
+
     def best_partition(
         self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
     ) -> Outcome | None:
-        """A few cut-offs on each chain are scanned, unless that turns out to be more than a little work."""
-        chains = self.order.chains[0]
-        few = self.decisions <= _FEW_DECISIONS and len(chains) <= _FEW_CHAINS and chains.size
-        if self.shape or len(self.order.trends) > 1 or not few or self.decisions == 1:
+        """A few cut-offs on each chain, or a staircase, are scanned, unless that is much work."""
+        if self.shape:
             return super().best_partition(root, known, effort, clock)
         start = best_known(root, [*known, *(partition for _, partition in root.mixture)])
         if start.cost == start.proof.bound:
             return None
-        steps, groups = (
-            _SCAN_STEPS + _POINT_STEPS * self.measures.points + _CHAIN_STEPS * len(chains),
-            self._groups(),
+        program = root.bound.program
+        found = (
+            best_staircase(program, self._sheets, start.cost, clock)
+            if self._sheets
+            else self._scanned(program, start.cost, clock)
         )
-        found = Scan(root.bound.program, groups, None, steps, clock).run(
-            start.cost, strict=False, give_up=True
+        if found is None:
+            return None
+        best = best_known(root, found)
+        return proven(best, best.cost)
+
+    def _scanned(self, program: "Program", known: Fraction | None, clock: Clock) -> list[Indices] | None:
+        """The best partition, or none if the limits clash. None if the scan does not end."""
+        chains = self.order.chains[0]
+        if (
+            len(self.order.trends) > 1
+            or not 1 < self.decisions <= _FEW_DECISIONS
+            or len(chains) > _FEW_CHAINS
+        ):
+            return None
+        steps = _SCAN_STEPS + _POINT_STEPS * self.measures.points + _CHAIN_STEPS * len(chains)
+        found = Scan(program, groups := self._groups(), None, steps, clock).run(
+            known, strict=False, give_up=True
         )
         if not found.complete:
             return None
-        partition = assembled(groups, found.rules, self.measures.points) if found.rules else None
-        return proven(replace(start, partition=partition, cost=found.cost), found.cost)
+        return [assembled(groups, found.rules, self.measures.points)] if found.rules else []
+
+    def _cheapest(self, costs: Integers, allowed: Mask) -> tuple[Indices, Flows]:
+        """A minimum cut has flows, which make the dual solution complete; a staircase is far quicker."""
+        sheets = self._sheets if self.measures.points > _FEW_POINTS else None
+        return cheapest_monotone(self.order, costs, allowed, sheets)
 
     def _groups(self) -> list[Group]:
         """Each chain, with the point of its line that has `missing`."""
@@ -74,7 +105,7 @@ class OrderedSpace(Space):
 
     def price(self, region: Region, losses: Losses) -> Column:
         costs = losses.exact(region.points)
-        choice, flows = cheapest_monotone(self.order, costs, region.allowed)
+        choice, flows = self._cheapest(costs, region.allowed)
         cost = Fraction(losses.constant + costs[choice, region.points].sum(), losses.denominator)
         return Column(cost, choice, None, {e: Fraction(f, losses.denominator) for e, f in flows.items()})
 
@@ -82,7 +113,7 @@ class OrderedSpace(Space):
         # No cost above that of a known partition can matter, and capping them keeps the digits.
         cap = 4 * costs[known, np.arange(len(known))].sum()
         units = np.nan_to_num(np.minimum(costs / cap, 1), nan=0) * _COST_UNITS
-        return cheapest_monotone(self.order, units.astype(np.int64), allowed)[0]
+        return self._cheapest(units.astype(np.int64), allowed)[0]
 
     def nearest(self, choice: Indices, allowed: Mask) -> Indices:
         choice = self.order.raised(np.clip(choice, first(allowed), last(allowed)))
@@ -144,5 +175,8 @@ class OrderedSpace(Space):
         return np.asarray(allowed & (levels >= lowest) & (levels <= highest))
 
     def _neighbours(self, cell_of: Indices) -> Indices:
-        pairs = cell_of[self.order.edges]
-        return np.unique(pairs[(pairs[:, 0] != pairs[:, 1]) & (pairs >= 0).all(axis=1)], axis=0)
+        before, after = (cell_of[points] for points in self.order.edges.T)
+        kept, count = (before != after) & (before >= 0) & (after >= 0), int(cell_of.max()) + 1
+        return np.column_stack(
+            np.divmod(np.unique(before[kept].astype(np.int64) * count + after[kept]), max(count, 1))
+        )
