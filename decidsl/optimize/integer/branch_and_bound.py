@@ -32,9 +32,11 @@ from decidsl.optimize.spaces.base import Effort, Outcome, Region
 
 _FEW_MOVES = 30  # such a search is often over sooner than a heuristic is set up
 _MANY_MOVES = 3000  # with so many, a core MILP is likelier than the tree to come within the gap
-_FIRST_STEPS, _FIRST_NODES = 100, 200  # of the first turns; the later ones double
-_NEAR = Fraction(1, 5)  # a tree that has closed this share of the gap may well close the rest
+_FIRST_STEPS, _FIRST_NODES = 100, 200  # of the first turns; then the nodes double
+_NEAR = 5  # a tree is near the end if so many more turns like its last would close the gap
+_STEPS_NEAR, _STEPS_FAR = 0.25, 2  # of the tabu search, for each node so far
 _SMALL = 30_000  # entries up to which a descent takes no time to speak of
+_OVERTIME = 0.5  # seconds past the limit that a descent may take
 _PLUNGE = 0.5  # a plunge ends when its bound has risen by this share of the gap
 _DEEPEST = 100  # or after so many nodes
 _CLAIMED = 1e-8  # a bound from HiGHS this near the incumbent, relatively, claims that it is the best
@@ -45,6 +47,10 @@ def branch_and_bound(
 ) -> Outcome:
     """`known` partitions may keep the limits; `hints` are multipliers that may rule out decisions."""
     return _Search(root, effort, clock).run(known, hints)
+
+
+def _large(start: Start) -> bool:
+    return start.region.moves > _MANY_MOVES or not NodeLP.suits(start)
 
 
 class _Search:
@@ -107,7 +113,7 @@ class _Search:
         heuristics = Heuristics(start, self._root, incumbent, self._clock)
         if start.region.moves > _FEW_MOVES:
             heuristics.walk(_FIRST_STEPS, self._finished)
-        if not self._finished() and (start.region.moves > _MANY_MOVES or not NodeLP.suits(start)):
+        if not self._finished() and _large(start):
             heuristics.ask_highs(self._effort.gap)
         if incumbent.cost != before:
             self._narrow(duals)  # a better partition rules out many more decisions
@@ -116,10 +122,11 @@ class _Search:
     def _take_turns(self, heuristics: Heuristics) -> None:
         """While the tree is far from closing the gap, the heuristics get the larger share."""
         incumbent, start = self._incumbent, self._start()
-        visitor = Visitor(start, self._tree, incumbent, self._clock)
+        visitor, before = Visitor(start, self._tree, incumbent, self._clock), start.cost
         self._twins = visitor.brancher.twins
         for turn in itertools.count():
-            while self._work < _FIRST_NODES * 2**turn and not self._finished():
+            nodes = _FIRST_NODES << turn
+            while self._work < nodes and not self._finished():
                 self._plunge(visitor)
             if self._finished() or (bound := self._tree.bound) is None:
                 return
@@ -127,10 +134,12 @@ class _Search:
                 continue  # a search of limited length spends it on the tree
             if not turn:
                 self._start_highs()
-            far = incumbent.cost is None or bound - start.cost < _NEAR * (incumbent.cost - start.cost)
-            if far and (heuristics.separate_blocks or turn % 2):
+            far = incumbent.cost is None or incumbent.cost - bound > _NEAR * (bound - before)
+            blind = incumbent.cost is None or _large(start)
+            if far and (heuristics.separate_blocks or (blind and turn % 2)):
                 heuristics.ask_highs(self._effort.gap)
-            heuristics.walk((_FIRST_STEPS << turn) * (2 if far else 1), self._finished)
+            heuristics.walk(int(nodes * (_STEPS_FAR if far else _STEPS_NEAR)), self._finished)
+            before = bound
 
     def _plunge(self, visitor: Visitor) -> None:
         """From the lowest node down, while the bound stays low. A child's LP starts warmest."""
@@ -204,4 +213,5 @@ class _Search:
         """An incumbent that is not proven the best should at least be one that no swap beats."""
         entries = self._all.allowed.size * len(self._program.rows)
         if entries <= (_SMALL if self._settled() else MOST_ENTRIES):
-            descend(self._from_incumbent(), self._root.bound.duals, self._incumbent)
+            clock = Clock(self._clock.left + _OVERTIME)
+            descend(self._from_incumbent(), self._root.bound.duals, self._incumbent, clock)

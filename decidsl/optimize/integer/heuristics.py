@@ -16,7 +16,7 @@ from decidsl.optimize.integer.incumbent import Incumbent
 from decidsl.optimize.integer.local_search import TabuSearch
 from decidsl.optimize.integer.milp import CoreMILP
 
-_TABU_RANKS = 180  # the tabu search keeps to the moves before this rank
+_TABU_RANKS = 300  # the tabu search keeps to the moves before this rank
 _MILP_MOVES, _MILP_NODES = 60, 300  # for each block, at the first attempt
 _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 

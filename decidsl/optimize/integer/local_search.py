@@ -1,5 +1,6 @@
 """Local search over single moves and pairs of moves, in floats: a tabu search, and a plain descent."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.numerals import to_float
+from decidsl.optimize.clock import Clock
 from decidsl.optimize.exact.rows import Duals
 from decidsl.optimize.integer.core import Start, in_cost
 from decidsl.optimize.integer.incumbent import Incumbent
@@ -50,13 +52,16 @@ class TabuSearch:
 
     def steps(self) -> Iterator[None]:
         """Takes one step at a time, with no end."""
-        while self._start.region.moves:
-            for pull, growth in _STYLES:
-                yield from self._walk(pull, growth)
+        region = self._start.region
+        for walk, (pull, growth) in enumerate(itertools.cycle(_STYLES if region.moves else ())):
+            # Walks take turns between a fresh start and the neighbourhood of the incumbent.
+            known = self._incumbent.partition if walk % 2 else None
+            choice = self._start.base if known is None else region.nearest(known[region.points])
+            yield from self._walk(choice.copy(), pull, growth)
 
-    def _walk(self, pull: float, growth: float) -> Iterator[None]:
+    def _walk(self, choice: Indices, pull: float, growth: float) -> Iterator[None]:
         region, loads, incumbent = self._start.region, self._loads, self._incumbent
-        choice, weights, step, end = self._start.base.copy(), self._weights, 0, _WALK
+        weights, step, end = self._weights, 0, _WALK
         values, tabu = loads.of(choice), np.zeros(region.allowed.shape, dtype=int)
         while (step := step + 1) <= end:
             targets = self._targets()
@@ -111,7 +116,7 @@ class TabuSearch:
         return [(to[move], points[move]) for move in (leads[lead], other) if move < len(to)]
 
 
-def descend(start: Start, duals: Duals, incumbent: Incumbent) -> None:
+def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> None:
     """From the base, makes the best move or pair of moves that keeps the limits, while one gains.
 
     Where moves are many, only those with the least reduced costs are paired.
@@ -122,7 +127,7 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent) -> None:
         1 + len(incumbent.program.maxima),
     )
     most, work = math.isqrt(_DESCENT_ENTRIES // (len(loads.table) * passes)), 0
-    while work < _DESCENT_WORK:
+    while work < _DESCENT_WORK and not clock.expired:
         to, points = _moves(start, choice, region.allowed)
         changes, values = loads.changes(choice, to, points), loads.of(choice)
         best = _kept_loads(loads, values[:, None] + changes).argsort(kind="stable")[:1]
