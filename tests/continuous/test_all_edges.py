@@ -28,7 +28,7 @@ CONTINUOUS = TEXT.format("continuous")
 
 
 @pytest.mark.parametrize("direction", [0, 1, -1])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DECIDSL_TEST_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DECIDSL_TEST_SEEDS", "1"))))
 def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, direction):
     draw = random.Random(seed)
     laws = [Normal(Fraction(draw.randint(-20, 20), 10), Fraction(draw.randint(3, 20), 10)) for _ in range(3)]

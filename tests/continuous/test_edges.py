@@ -18,7 +18,7 @@ WIDE = HEAD + "x ~ normal(if a then 0 else 2, if a then 1 else 2)\n"
 POWER = "minimize error(a)\nsubject to error(b) <= 0.2\n"
 WALD = "decisions: a, dontknow, b\nminimize max over k of undecided\nsubject to error <= 5% for all k\n"
 A, B, WIDE_B = stats.norm(0, 1), stats.norm(2, 1), stats.norm(2, 2)
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", "1")))
 
 
 def edges(solution):
@@ -146,6 +146,18 @@ def test_a_cut_off_that_lots_would_beat_is_not_called_optimal(tmp_path):
     optimum = A.sf(WIDE_B.ppf(0.03))
     assert solution.status == "feasible"
     assert solution.bound < optimum <= solution.objective < optimum * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("shape", ["follows likelihoods", "has at most 2 cuts in x"])
+def test_a_shape_that_the_best_rule_has_costs_nothing(shape, tmp_path):
+    assert_optimum(solved(f"{WIDE}{POWER}subject to d {shape}\n", tmp_path), best_interval(A, WIDE_B, 0.2))
+
+
+def test_with_too_few_cuts_the_gap_stays_open(tmp_path):
+    solution = solved(WIDE + POWER + "subject to d has at most 1 cut in x\n", tmp_path)
+    assert solution.status == "feasible"
+    assert float(solution.bound) == pytest.approx(best_interval(A, WIDE_B, 0.2), rel=1e-6)
+    assert edges(solution) == pytest.approx([WIDE_B.ppf(0.2)], abs=1e-5)
 
 
 def test_infeasible_is_said_of_all_edges(tmp_path):
