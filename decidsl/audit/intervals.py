@@ -18,11 +18,15 @@ class Count:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Each end is wrong with a chance of at most half of 1 - `LEVEL`."""
-        tail, misses = (1 - LEVEL) / 2, self.cases - self.hits
-        low = special.betaincinv(self.hits, misses + 1, tail) if self.hits else 0
-        high = special.betainccinv(self.hits + 1, misses, tail) if misses else 1
-        return float(low), float(high)
+        return clopper_pearson(self.hits, self.cases)
+
+
+def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
+    """For whole counts, each end is wrong with a chance of at most half of 1 - `LEVEL`."""
+    tail, misses = (1 - LEVEL) / 2, cases - hits
+    low = special.betaincinv(hits, misses + 1, tail) if hits else 0
+    high = special.betainccinv(hits + 1, misses, tail) if misses else 1
+    return float(low), float(high)
 
 
 def figure_count(figure: Figure, strategy: Strategy) -> Count | None:

@@ -23,4 +23,5 @@ class Inputs:
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
     numbered: bool = False  # whether an engine that groups rows also finds the first of each group
+    by_case: bool = False  # whether X has a point for each sampled case, as scoring held-out cases needs
     sheets: dict[Any, Any] = field(default_factory=dict)  # what was read, so that a sweep reads it once

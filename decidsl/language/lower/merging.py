@@ -26,6 +26,11 @@ def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
     """The names, with cells if they pay. Either way, X is within its limit."""
     sound = [line for line in spec.lines if line not in spec.faulty]
     observations = names.of_kind("observations")
+    if sources.inputs.by_case:  # the caller has seen to it that one distribution counts the observations
+        lefts = {o: set(names.distinct_axes(o.head.axes)) for o in s.of_type(sound, s.SamplesLine)}
+        lines = [line for line, left in lefts.items() if left.intersection(observations)]
+        numbers = sorted(lefts[lines[0]].intersection(observations))
+        return _with_cells(numbers, lines, names, sources, needed=True)
     last = [line for line in names.axis_lines if line.kind == "observations"][-1]
     points = size([names.axes[number] for number in observations])
     too_many = points > ceilings.POINTS.most
@@ -66,7 +71,7 @@ def _with_cells(
     if not needed and size(axes) <= max(_FEW_POINTS, _SPARSE * sum(cases.size for cases in samples)):
         return names
     columns = [np.concatenate([cases.positions(axis) for cases in samples]) for axis in axes]
-    examples, cell_of = distinct_rows(columns)
+    examples, cell_of = distinct_rows([np.arange(len(columns[0]))] if sources.inputs.by_case else columns)
     positions = tuple(column[examples] for column in columns)
     name = ", ".join(axis.name for axis in axes)
     axis = Axis(name, "observations", name, CellLabels(axes, positions), ordered=False)

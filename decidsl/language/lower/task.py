@@ -42,7 +42,8 @@ def lower(
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
     terms = Terms(evaluator, probabilities, spec.kinds, Amounts(evaluator, sources, spec.lines))
-    goals = Goals(evaluator, terms, randomized=randomized, shares=inputs.new_cases is not None)
+    shares = inputs.by_case or inputs.new_cases is not None
+    goals = Goals(evaluator, terms, randomized=randomized, shares=shares)
 
     objectives: list[Objective] = []
     limits: list[Limit] = []
