@@ -48,6 +48,9 @@ class Solution:
         self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
         self._task, self._answer = as_shown(task, answer)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Solution, (*self._solved, self._seed)  # without the caches, which pickling the rule would fill
+
     def __str__(self) -> str:
         return solution_text(self._task, self._answer, self._explanation)
 
