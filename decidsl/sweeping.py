@@ -3,37 +3,52 @@
 import itertools
 import math
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from decidsl import ceilings, pipeline
 from decidsl.diagnostics import Place, SpecError, error
 from decidsl.explain.reasons import explain
 from decidsl.model.boxes import as_shown
 from decidsl.optimize.settings import Settings
+from decidsl.parallel import Portable, mapped
 from decidsl.render.sweeps import Point, point_of
 from decidsl.text.sweeps import params_text
 
 
 def sweep(
-    spec: pipeline.Loaded, values: Mapping[str, list[Fraction]], first: bool, settings: Settings, seed: int
+    spec: pipeline.Loaded,
+    values: Mapping[str, list[Fraction]],
+    first: bool,
+    settings: Settings,
+    seed: int,
+    executor: Executor | None = None,
 ) -> list[Point]:
     """The last parameter changes fastest. With `first`, it ends at the first point with a strategy."""
-    count, points, brief = _count(values), [], replace(settings, watcher=None, diagnose=False)
-    for number, combination in enumerate(itertools.product(*values.values()), 1):
-        params = dict(zip(values, combination, strict=True))
-        where = params_text(params)
-        if settings.watcher:
-            settings.watcher(f"{number:,} of {count:,}: {where}")
-        try:
-            task, answer = as_shown(*pipeline.solve(pipeline.with_params(spec, params), brief, seed))
-            points.append(point_of(params, task, answer, explain(task, answer)))
-        except SpecError as faults:
-            placed = (replace(fault, message=f"at {where}: {fault.message}") for fault in faults.diagnostics)
-            raise SpecError(placed) from None
-        if first and points[-1].solved:
-            break
+    count, points = _count(values), []
+    job = partial(_point, Portable.of(spec), replace(settings, watcher=None, diagnose=False), seed)
+    combinations = [dict(zip(values, own, strict=True)) for own in itertools.product(*values.values())]
+    with mapped(job, combinations, executor) as results:
+        for number, params in enumerate(combinations, 1):
+            if settings.watcher:
+                settings.watcher(f"{number:,} of {count:,}: {params_text(params)}")
+            points.append(next(results))
+            if first and points[-1].solved:
+                break
     return points
+
+
+def _point(spec: Portable, settings: Settings, seed: int, params: Mapping[str, Fraction]) -> Point:
+    try:
+        task, answer = as_shown(*pipeline.solve(spec.loaded(params, {}), settings, seed))
+        return point_of(params, task, answer, explain(task, answer))
+    except SpecError as faults:
+        where = params_text(params)
+        raise SpecError(
+            replace(own, message=f"at {where}: {own.message}") for own in faults.diagnostics
+        ) from None
 
 
 def _count(values: Mapping[str, list[Fraction]]) -> int:

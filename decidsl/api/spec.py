@@ -16,8 +16,11 @@ from decidsl.optimize.settings import TIME_LIMIT, Settings
 from decidsl.render.text import task_text
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from decidsl.api.score import Score
     from decidsl.api.sweep import Sweep
+    from decidsl.api.validation import Validation
     from decidsl.optimize.named import Model
 
 PathLike = str | os.PathLike[str]
@@ -57,13 +60,35 @@ class Spec:
         time_limit: float = TIME_LIMIT,
         gap: Number | None = None,
         seed: int = 0,
+        executor: "Executor | None" = None,
     ) -> "Sweep":
         """Solves for each combination of values. With `first`, stops at the first that has a strategy."""
         from decidsl.api.sweep import Sweep
         from decidsl.sweeping import sweep
 
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
-        return Sweep(sweep(self._asked(randomized), arguments.swept(values), first, settings, seed))
+        return Sweep(sweep(self._asked(randomized), arguments.swept(values), first, settings, seed, executor))
+
+    def validate(
+        self,
+        folds: int | None = None,
+        *,
+        bootstrap: int | None = None,
+        group: str | None = None,
+        randomized: bool = False,
+        time_limit: float = TIME_LIMIT,
+        gap: Number | None = None,
+        seed: int = 0,
+        executor: "Executor | None" = None,
+    ) -> "Validation":
+        """Solves on part of the cases and scores on the rest, in 10 folds unless told otherwise."""
+        from decidsl.api.validation import Validation
+        from decidsl.validating import design_of, validate
+
+        design = design_of(folds, bootstrap, group, arguments.seed(seed))
+        return Validation(
+            validate(self._asked(randomized), design, arguments.settings(time_limit, gap), executor)
+        )
 
     def evaluate(self, rule: Rule | PathLike, *, data: Any = None) -> "Score":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""

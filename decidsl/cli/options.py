@@ -26,6 +26,9 @@ time_limit = click.option(
     metavar="SECONDS",
     help="Stop solving after this long.  [default: 60]",
 )
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Solve in N processes."
+)
 gap = click.option(
     "--gap",
     metavar="RELATIVE",

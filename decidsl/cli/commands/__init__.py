@@ -10,11 +10,12 @@ from decidsl.cli.commands.export import export
 from decidsl.cli.commands.solve import solve
 from decidsl.cli.commands.sql import sql
 from decidsl.cli.commands.sweep import sweep
+from decidsl.cli.commands.validate import validate
 from decidsl.cli.commands.verify import verify
 
 
 @click.group(
-    commands=[solve, check, export, verify, evaluate, apply, sql, sweep, examples],
+    commands=[solve, check, export, verify, evaluate, validate, apply, sql, sweep, examples],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="decidsl", message="decidsl %(version)s")

@@ -16,6 +16,7 @@ from decidsl.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, wo
 @click.option("-o", "--output", type=FILE, metavar="FILE.csv", help="Write the table as CSV.")
 @click.option("--plot", type=FILE, metavar="FILE", help="Draw it, as .png, .svg or .pdf.")
 @click.option("--first", is_flag=True, help="Stop at the first point that has a strategy.")
+@options.jobs
 @options.settings
 @options.randomized
 @options.time_limit
@@ -28,6 +29,7 @@ def sweep(
     output: Path | None,
     plot: Path | None,
     first: bool,
+    jobs: int,
     settings: tuple[str, ...],
     randomized: bool,
     time_limit: float,
@@ -38,7 +40,7 @@ def sweep(
 
     For example eps="0.01..0.3 step 0.01", or n=10..200. The time limit is for each point.
     """
-    from decidsl import arguments, sweeping
+    from decidsl import arguments, parallel, sweeping
     from decidsl.api.sweep import Sweep, check_plot_name
 
     values = options.assignments(ranges, "NAME=LABELS")
@@ -46,11 +48,11 @@ def sweep(
         raise click.UsageError(f"{min(both)!r} is both set and swept")
     if plot:
         check_plot_name(plot)
-    with working() as watcher:
+    with working() as watcher, parallel.processes(jobs) as executor:
         spec = open_spec(path, settings, randomized)
         keep_apart([output, plot], [path, *spec.files])
         solving = arguments.settings(time_limit, gap, watcher)
-        swept = Sweep(sweeping.sweep(spec, arguments.swept(values), first, solving, seed))
+        swept = Sweep(sweeping.sweep(spec, arguments.swept(values), first, solving, seed, executor))
     try:
         show_json(swept.to_dicts()) if as_json else click.echo(swept)
     finally:

@@ -1,0 +1,50 @@
+"""What a spec expects of its one file of samples, known before any is read."""
+
+from dataclasses import dataclass
+
+from decidsl.diagnostics import Place, SpecError, error
+from decidsl.language.resolve.names import atoms_in
+from decidsl.language.resolve.resolver import resolve
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.parser import parse
+
+
+@dataclass(frozen=True)
+class Outline:
+    name: str
+    file: str
+    states: str  # their column
+    columns: tuple[str, ...]  # all that are counted, in the order written
+    tested: tuple[str, ...]  # the words of a `where`, which may be columns too
+    has_confidence: bool
+
+
+def outline_of(name: str, text: str) -> Outline:
+    spec = resolve(source := normalised(name, text), parse(source))
+    if spec.errors:
+        raise SpecError(spec.errors)
+    samples, axes = s.of_type(spec.lines, s.SamplesLine), s.of_type(spec.lines, s.AxisLine)
+    files = list(dict.fromkeys(line.file.text for line in samples))
+    if len(files) != 1:
+        hint = 'X and y stand in for one, as in `samples p(x | k) from "cases.csv"`'
+        raise error(Place(name), f"the spec has {len(files)} files of samples", hint)
+    states, *others = (line for line in axes if line.kind == "states")
+    if others:
+        raise error(others[0].span, "y can stand for only one axis of states")
+    column_of = {line.name.text: line.column.strip() for line in axes}
+    columns: list[str] = []
+    for line in samples:
+        words = [*line.head.axes, *(label for axis, label in line.head.givens if axis is None)]
+        columns += [column_of[word.text] for word in words if word.text in column_of]
+        columns += [line.weight.text] if line.weight else []
+        columns += [amount.column for amount in line.values]
+    tested = (atom.text for line in samples if line.where for atom in atoms_in(line.where, spec.names))
+    return Outline(
+        name,
+        files[0],
+        states.column.strip(),
+        tuple(dict.fromkeys(columns)),
+        tuple(column_of.get(word, word) for word in tested),
+        any(line.confidence for line in s.of_type(spec.lines, s.LimitLine)),
+    )

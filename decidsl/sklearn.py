@@ -1,0 +1,182 @@
+"""A spec as a scikit-learn classifier."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from decidsl import ceilings, files
+from decidsl.api.spec import load, loads
+from decidsl.arguments import Number
+from decidsl.data.frames import frame_sheet
+from decidsl.data.labels import UNKNOWN, match
+from decidsl.data.numbers import Marks
+from decidsl.data.spelling import loosely
+from decidsl.diagnostics import Place, counted, error, listed
+from decidsl.language.outline import Outline, outline_of
+from decidsl.model.axes import Axis
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, clone
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as lack:
+    raise ImportError(
+        'decidsl.sklearn needs scikit-learn 1.6 or later. In a checkout: pip install ".[sklearn]"'
+    ) from lack
+
+__all__ = ["DecisionRuleClassifier"]
+
+_SCORE = "score"
+_FOLDS = 5  # for cross-fitting, as in scikit-learn's own meta-estimators
+
+
+class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Solves `spec`, a text or a path, with X and y in place of its one file of samples.
+
+    With `estimator`, the spec also has that model's score, as the column `score`. After `fit` there are
+    `solution_`, `rule_`, `classes_` and, with an estimator, `estimator_`.
+    """
+
+    def __init__(
+        self,
+        spec: str | os.PathLike[str],
+        params: Mapping[str, Number] | None = None,
+        estimator: Any = None,
+        *,
+        random_state: Any = 0,
+    ) -> None:
+        self.spec, self.params, self.estimator, self.random_state = spec, params, estimator, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # a spec need not ask for accuracy
+        tags.classifier_tags.multi_class = self.estimator is None
+        if self.estimator is None:
+            tags.input_tags.allow_nan = tags.input_tags.string = True
+        else:
+            tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        is_text = isinstance(self.spec, str) and "\n" in self.spec
+        text = str(self.spec) if is_text else files.read_text(Path(self.spec), ceilings.SPEC_BYTES)
+        outline = outline_of("<spec>" if is_text else str(self.spec), text)
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        X, y = indexable(self._checked(X, reset=True), y)
+        self.classes_ = np.unique(y)
+        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self._names = self._column_names(outline)
+        scores = {}
+        if self.estimator is not None:
+            X, y, scores[_SCORE] = self._fit_estimator(X, y, promised=outline.has_confidence)
+        data = {outline.file: self._columns(X, scores) | {outline.states: y}}
+        spec = loads(text, self.params, data) if is_text else load(self.spec, self.params, data)
+        self.solution_ = spec.solve(seed=self._seed)
+        if self.solution_.objective is None:
+            raise error(
+                Place(outline.name),
+                f"these cases give no rule: the status is {self.solution_.status}",
+                "print `solution_` for the reason",
+            )
+        self.rule_ = self.solution_.rule
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Values of y. If the spec has decisions that are no class, those come as their labels."""
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        scores = {} if self.estimator is None else {_SCORE: _score(_output(self.estimator_, X))}
+        decided, labels = (
+            self.rule_.predict(self._columns(X, scores), seed=self._seed),
+            self.rule_._lookup.decisions,
+        )
+        if None in decided:
+            message = f"the rule has no decision for {counted(decided.count(None), 'row')} of X"
+            first = f"the first is X[{decided.index(None)}]"
+            raise error(Place("X"), f"{message}; {first}", "add `otherwise decide LABEL` to the spec")
+        places = {label: place for place, label in enumerate(labels)}
+        return self._values(labels)[[places[label] for label in decided]]
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """A frame keeps the types of its columns."""
+        if hasattr(X, "columns"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        sparse = self.estimator is not None and "csr"
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False, accept_sparse=sparse)
+
+    def _column_names(self, outline: Outline) -> dict[str, int]:
+        """The columns of X that the spec may read, with their positions."""
+        taken = {loosely(outline.states), *([] if self.estimator is None else [_SCORE])}
+        wanted = [name for name in outline.columns if loosely(name) not in taken]
+        if hasattr(self, "feature_names_in_"):
+            names = list(self.feature_names_in_)
+        else:
+            names = [f"x{place}" for place in range(self.n_features_in_)]
+            if len(wanted) == len(names) and not set(wanted) <= set(names):
+                names = wanted
+            elif not set(wanted) <= set(names):
+                hint = "give those columns in that order, or a frame with named columns"
+                reads = listed([f"`{name}`" for name in wanted])
+                raise error(
+                    Place("X"), f"X has {counted(len(names), 'column')}, and the spec reads {reads}", hint
+                )
+        named = set(map(loosely, [*wanted, *outline.tested])) - taken
+        return {name: place for place, name in enumerate(names) if loosely(name) in named}
+
+    def _columns(self, X: Any, scores: Mapping[str, Any]) -> dict[str, Any]:
+        own = {name: _safe_indexing(X, place, axis=1) for name, place in self._names.items()}
+        return {name: c.toarray().ravel() if hasattr(c, "toarray") else c for name, c in own.items()} | {
+            **scores
+        }
+
+    def _fit_estimator(self, X: Any, y: Any, *, promised: bool) -> tuple[Any, Any, Any]:
+        """The cases to set the rule on, each with the score of a model that has not seen it."""
+        if (classes := len(self.classes_)) != 2:
+            raise ValueError(f"Only binary classification is supported. y has {classes} class(es)")
+        if promised:  # the split ignores y, and the model stays as it is, so the rest are like new cases
+            fitted, rest = np.array_split(np.random.RandomState(self._seed).permutation(len(y)), 2)
+            self.estimator_ = clone(self.estimator).fit(_safe_indexing(X, fitted), y[fitted])
+            X, y = _safe_indexing(X, rest), y[rest]
+            return X, y, _score(_output(self.estimator_, X))
+        self.estimator_ = clone(self.estimator).fit(X, y)
+        count = int(np.clip(np.unique(y, return_counts=True)[1].min(), 2, _FOLDS))
+        folds = StratifiedKFold(count, shuffle=True, random_state=self._seed)
+        return (
+            X,
+            y,
+            _score(cross_val_predict(self.estimator, X, y, cv=folds, method=_method(self.estimator_))),
+        )
+
+    def _values(self, labels: Sequence[str]) -> Any:
+        """For each decision, the class that is read as its label."""
+        sheet = frame_sheet("y", {"y": self.classes_}, ["y"])
+        texts = [sheet.text(row, 0).strip() for row in range(len(sheet))]
+        found = match(texts, Axis("d", "decisions", "d", tuple(labels)), Marks.UNKNOWN).tolist()
+        classes = {label: place for place, label in enumerate(found) if label != UNKNOWN}
+        if len(classes) == len(labels):
+            return self.classes_[[classes[label] for label in range(len(labels))]]
+        own = self.classes_.tolist()
+        return np.array(
+            [own[classes[n]] if n in classes else label for n, label in enumerate(labels)], object
+        )
+
+
+def _method(estimator: Any) -> str:
+    return next(
+        name for name in ("predict_proba", "decision_function", "predict") if hasattr(estimator, name)
+    )
+
+
+def _output(estimator: Any, X: Any) -> Any:
+    return getattr(estimator, _method(estimator))(X)
+
+
+def _score(output: Any) -> Any:
+    """It rises with the later of the two classes."""
+    return output[:, -1] if output.ndim == 2 else output

@@ -1,0 +1,51 @@
+"""How far each cut-off moves from one fit to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.axes import Case, labels_at, size
+from decidsl.rules.lookup import Lookup
+
+_MOST_EDGES = 4  # a rule with more along one axis is no rule of cut-offs
+_MOST_LABELLINGS = 100
+
+
+@dataclass(frozen=True)
+class CutOff:
+    axis: str
+    at: Case  # the labels of the observations that are not measurements
+    value: Fraction | None  # in the rule of all the cases, which may not cut this axis
+    others: tuple[Fraction, ...]  # rising; in each fit that has as many cut-offs there
+
+
+def cutoffs(rule: Lookup | None, others: Sequence[Lookup]) -> list[CutOff]:
+    """The n-th cut-off along an axis is compared with the n-th."""
+    own, theirs = _edges(rule) if rule else {}, list(map(_edges, others))
+    found = []
+    for key in dict.fromkeys(key for edges in (own, *theirs) for key in edges):
+        fitted = [edges[key] for edges in theirs if key in edges]
+        values: Sequence[Fraction | None] = own[key] if key in own else [None] * min(map(len, fitted))
+        if len(values) <= _MOST_EDGES:
+            alike = [edges for edges in fitted if len(edges) == len(values)]
+            found += [CutOff(*key, v, tuple(sorted(e[n] for e in alike))) for n, v in enumerate(values)]
+    return found
+
+
+def _edges(rule: Lookup) -> dict[tuple[str, Case], list[Fraction]]:
+    measured = [n for n, axis in enumerate(rule.observations) if axis.edges is not None]
+    labelled = [axis for axis in rule.observations if axis.edges is None]
+    if not measured or size(labelled) > _MOST_LABELLINGS:
+        return {}
+    grids = np.moveaxis(rule.strategy.choice.reshape(rule.shape), measured, range(-len(measured), 0))
+    found = {}
+    for point, grid in enumerate(grids.reshape(size(labelled), *grids.shape[len(labelled) :])):
+        case = tuple(zip((axis.name for axis in labelled), labels_at(labelled, point), strict=True))
+        for place, axis in enumerate(rule.observations[n] for n in measured):
+            assert axis.edges is not None
+            bins = np.moveaxis(grid, place, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
+            if len(changes := np.flatnonzero((bins[1:] != bins[:-1]).any(axis=1))):
+                found[axis.name, case] = [axis.edges[n] for n in changes[: _MOST_EDGES + 1].tolist()]
+    return found
