@@ -1,6 +1,7 @@
 """The Bayesian task: a loss for each measure and decision, and the cheapest decisions at each point."""
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -9,8 +10,9 @@ import numpy as np
 
 from decidsl.model.expression import Expression
 from decidsl.model.measures import FAINT, Measures
-from decidsl.model.rationals import Floats, Indices, Integers, Mask, dot
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot
 
+_BLUR = 1e-6  # far more than the logarithm of a number within the size limits can be off by
 _FEW_PRODUCTS = 600  # up to here it is quicker to be exact at once than to filter in floats
 _ROUNDING = 2.0**-50  # of one float operation, with a margin of 8
 
@@ -40,12 +42,10 @@ class Losses:
     @staticmethod
     def of(measures: Measures, expression: Expression, decisions: int) -> "Losses":
         """From a linear expression."""
-        shares = {m: [w / measures.totals[m] for w in row] for m, row in expression.weights.items()}
-        bottoms = (share.denominator for row in shares.values() for share in row)
-        common = math.lcm(expression.constant.denominator, *bottoms)
+        common, rows = integer_weights(expression.weights, measures.totals, [expression.constant])
         weights = np.zeros((len(measures), decisions), dtype=object)
-        for m, row in shares.items():
-            weights[m] = [share.numerator * (common // share.denominator) for share in row]
+        for m, row in rows.items():
+            weights[m] = row
         return Losses.shifted(measures, weights, int(expression.constant * common), common)
 
     def total(self, sums: Integers) -> Fraction:
@@ -54,7 +54,19 @@ class Losses:
 
     def exact(self, points: Indices) -> Integers:
         """The costs at these points, times the denominator."""
+        if bits(self.weights) + bits(self.measures.totals) + len(self.rows).bit_length() < 63:
+            columns = self.measures.columns(points, self.rows, np.int64)
+            return np.asarray(np.einsum("md,mx->dx", self.weights.astype(np.int64), columns))
         return dot(self.weights.T, self.measures.columns(points, self.rows))
+
+    def preference(self) -> Indices:
+        """Of two decisions: 1 where the second surely costs less, -1 where the first does, and else 0."""
+        logs = np.full((2, self.measures.points), -np.inf)
+        for row, weights in zip(self.rows.tolist(), self._per_probability.tolist(), strict=True):
+            if weight := max(weights):
+                d = weights.index(weight)
+                logs[d] = np.logaddexp(logs[d], self.measures.logs(row) + math.log(weight))
+        return np.asarray((logs[0] > logs[1] + _BLUR) * 1 - (logs[1] > logs[0] + _BLUR))
 
     def floats(self, points: Indices) -> Floats:
         """The costs in multiples of `unit`. They are off by at most `error`, and 0 only if truly so."""
@@ -113,6 +125,25 @@ class Losses:
         for decision, column in enumerate(self.weights.T.tolist()):
             groups.setdefault(tuple(column), []).append(decision)
         return list(groups.values())
+
+
+def integer_weights(
+    weights: Mapping[int, Sequence[Fraction]], totals: Integers, others: Iterable[Fraction]
+) -> tuple[int, dict[int, list[int]]]:
+    """The least scale that makes each weight over its measure's total whole, and the others too; and those.
+
+    A total may have many thousands of bits, so it meets only one Fraction for each measure.
+    """
+    units, multiples = {}, {}
+    for m, row in weights.items():
+        ratios = [weight.as_integer_ratio() for weight in row]
+        bottom = math.lcm(*{own for _, own in ratios})
+        tops = [top * (bottom // own) for top, own in ratios]
+        step = math.gcd(*tops) or 1
+        units[m], multiples[m] = Fraction(step, bottom * totals[m]), [top // step for top in tops]
+    scale = math.lcm(*{number.denominator for number in (*units.values(), *others)})
+    factors = {m: unit.numerator * (scale // unit.denominator) for m, unit in units.items()}
+    return scale, {m: [n and factors[m] * n for n in row] for m, row in multiples.items()}
 
 
 def first(decisions: Mask) -> Indices:

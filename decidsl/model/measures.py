@@ -88,14 +88,18 @@ class Measures:
         logs: Floats = np.add.outer(head, tail).ravel() - math.log(self.totals[row])
         return logs
 
-    def columns(self, points: Indices, rows: Indices | None = None) -> Integers:
-        """The numerators at these points, of all measures or of some."""
+    def columns(self, points: Indices, rows: Indices | None = None, kind: type = object) -> Integers:
+        """The numerators at these points, of all measures or of some. `kind` must hold them."""
         heads, tails = self._halves
         which = slice(None) if rows is None else rows[:, None]
         if heads.shape[1] == 1:
-            return tails[which, points].astype(object, copy=False)
+            many = rows is not None and 2 * len(points) > self.points  # for which two steps are quicker
+            own = tails[rows].take(points, axis=1) if many else tails[which, points]
+            return own.astype(kind, copy=False)
         lead, trail = np.divmod(points, tails.shape[1])
-        product: Integers = heads[which, lead] * tails[which, trail]
+        product: Integers = heads[which, lead].astype(kind, copy=False) * tails[which, trail].astype(
+            kind, copy=False
+        )
         return product
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:

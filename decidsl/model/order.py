@@ -43,6 +43,12 @@ class Order:
         pairs = [np.stack([rows[:, :-1].ravel(), rows[:, 1:].ravel()], axis=1) for rows in self.chains]
         return np.concatenate([np.empty((0, 2), dtype=int), *pairs])
 
+    def within_label(self, axis: int) -> "Order":
+        """The order on the points with one label of an axis that has no trend."""
+        own = self.observations[axis]
+        single = Axis(own.name, own.kind, own.column, (own.labels[0],))
+        return Order((*self.observations[:axis], single, *self.observations[axis + 1 :]), self.trends)
+
     def raised(self, levels: Indices) -> Indices:
         """The least levels that respect the order and are nowhere below the given ones."""
         levels = levels.copy()

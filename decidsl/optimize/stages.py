@@ -10,6 +10,7 @@ from decidsl.model.answer import Branch, Proof
 from decidsl.model.expression import ONE, ZERO, Expression, combine, terms_within
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
+from decidsl.optimize.blocks import blocks_of, solve_blocks
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.constants import with_constants
 from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns, widened
@@ -88,9 +89,17 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
 
 
 def _relaxed(
-    program: Program, face: Duals, known: Sequence[Indices], clock: Clock, *, rough: bool = False
+    program: Program,
+    face: Duals,
+    known: Sequence[Indices],
+    clock: Clock,
+    *,
+    rough: bool = False,
+    block: bool = False,
 ) -> Relaxed:
     """A limit with no budget forbids decisions outright, which no tolerance can blur."""
+    if not face and (blocks := blocks_of(program)):
+        return solve_blocks(program, blocks, lambda own: _relaxed(own, {}, [], clock, block=True))
     spent = program.balanced({r: ONE for r in program.limits if program.rows[r].budget <= 0})
     face = {r: face.get(r, ZERO) + spent.get(r, ZERO) for r in sorted({*face, *spent})}
     region = root = Region.root(program.space)
@@ -103,7 +112,11 @@ def _relaxed(
     if clock.expired:  # one pass over X gives a bound, and a partition to try
         return Relaxed(Bound.of(program, root, program.balanced({0: ONE})))
     start = WarmStart([partition[region.points] for partition in known], [])
-    if not known or region.moves > _FEW_MOVES:
+    if (
+        block and len(program.rows) <= 2
+    ):  # one multiplier is found in a few rounds, sooner than HiGHS is set up
+        start = WarmStart([Bound.of(program, region, {0: ONE}).column.choice], [])
+    elif not known or region.moves > _FEW_MOVES:
         proposed = solve_in_floats(ScaledProgram(program), region, clock)
         start = replace(proposed, choices=proposed.choices + start.choices)
     relaxed = generate_columns(program, region, start, clock, (lambda _: True) if rough else None)
@@ -128,22 +141,22 @@ def _solved(
     by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)
     if effort is None or bound.refutes:
         return by_lot
-    # Of tied optima, one that is also best on the other terms has few lots and plain tails to round from.
-    # Under an order that takes long, and in a small X the partition's own ties are settled later.
-    if relaxed.mixture and (program.space.separable or program.space.measures.points > FEW_POINTS):
-        relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)))
-    found = _best_partition(relaxed, known, hints, effort, clock)
+    found = _own_search(relaxed, known, hints, effort, clock)
+    if found is None:
+        # Of tied optima, one that is also best on the other terms has few lots and plain tails to round from.
+        # Under an order that takes long, and in a small X the partition's own ties are settled later.
+        if relaxed.mixture and (program.space.separable or program.space.measures.points > FEW_POINTS):
+            relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)))
+        found = branch_and_bound(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof, found.claimed)
 
 
-def _best_partition(
+def _own_search(
     relaxed: Relaxed, known: Sequence[Indices], hints: Sequence[Duals], effort: Effort, clock: Clock
-) -> Outcome:
+) -> Outcome | None:
     own = relaxed.bound.program.space.best_partition(relaxed, known, effort, clock)
-    if own is None:
-        return branch_and_bound(relaxed, known, hints, effort, clock)
-    if own.cost == own.proof.bound or effort.nodes is not None or clock.expired:
+    if own is None or own.cost == own.proof.bound or effort.nodes is not None or clock.expired:
         return own
     # Branch and bound knows nothing of a shape, so only its bound is of use.
     start = [] if own.partition is None else [own.partition]

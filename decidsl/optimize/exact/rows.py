@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.model.answer import Multipliers
-from decidsl.model.bayes import Losses
+from decidsl.model.bayes import Losses, integer_weights
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, maxima_within
 from decidsl.model.rationals import Integers
 from decidsl.optimize.spaces.base import Space
@@ -70,13 +70,13 @@ class Program:
         cells: list[int] = []
         entries, starts = [], [0]
         for row in self.rows:
-            own = {len(totals) * decisions: -row.budget}
-            for m, weights in row.weights.items():
-                own |= {m * decisions + d: weight / totals[m] for d, weight in enumerate(weights) if weight}
-            scale = math.lcm(*(number.denominator for number in (*own.values(), *row.uses.values())))
+            scale, weights = integer_weights(row.weights, totals, [row.budget, *row.uses.values()])
+            own = {len(totals) * decisions: -row.budget.numerator * (scale // row.budget.denominator)}
+            for m, each in weights.items():
+                own |= {m * decisions + d: weight for d, weight in enumerate(each) if weight}
             self.scales.append(scale)
             cells += own
-            entries += [number.numerator * (scale // number.denominator) for number in own.values()]
+            entries += own.values()
             starts.append(len(entries))
         self._places = np.array(cells)
         self._entries, self._starts = np.array(entries, dtype=object), starts

@@ -108,6 +108,10 @@ class Space(ABC):
         """Its own search and proof for `root.bound.program`; None leaves that to branch and bound."""
         return self.shape.best_partition(root, known, effort, clock) if self.shape else None
 
+    def within_label(self, axis: int, measures: Measures, positions: Mapping[int, int]) -> "Space | None":
+        """The space on the points with one label of that axis; None if it links them to the others."""
+        return None
+
     def propagate(self, region: "Region", allowed: Mask) -> "Region | None":
         """The region with only these decisions, less those that they rule out; None if that is empty."""
         return replace(region, allowed=allowed) if allowed.any(axis=0).all() else None

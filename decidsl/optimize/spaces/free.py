@@ -1,8 +1,11 @@
 """Any decision at any point. Pricing is Bayes' rule: the least cost at each point."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from decidsl.model.bayes import Losses, cheapest, first
+from decidsl.model.measures import Measures
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.optimize.spaces.base import Column, Region, Space, threshold_partitions
@@ -16,6 +19,9 @@ class FreeSpace(Space):
 
     def price_floats(self, costs: Floats, allowed: Mask, known: Indices) -> Indices:
         return cheapest(costs)[0]
+
+    def within_label(self, axis: int, measures: Measures, positions: Mapping[int, int]) -> Space:
+        return FreeSpace(measures, positions, self.decisions)
 
     def nearest(self, choice: Indices, allowed: Mask) -> Indices:
         fits = allowed[choice, np.arange(len(choice))]

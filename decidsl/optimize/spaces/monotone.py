@@ -34,6 +34,8 @@ def cheapest_monotone(
 
 def _along_chains(chains: Indices, costs: Integers) -> Indices:
     """Dynamic programming, one decision at a time: where does its run begin on each chain?"""
+    if len(costs) == 2:
+        return _one_cut_off(chains, costs[0] - costs[1])
     before = np.zeros((len(costs), len(chains), chains.shape[1] + 1), dtype=costs.dtype)
     np.cumsum(costs[:, chains], axis=2, out=before[:, :, 1:])
     best, starts = before[0], []
@@ -49,6 +51,15 @@ def _along_chains(chains: Indices, costs: Integers) -> Indices:
     choice = np.full(costs.shape[1], -1, dtype=np.int32)
     choice[chains] = levels
     choice[choice < 0] = costs[:, choice < 0].argmin(axis=0)
+    return choice
+
+
+def _one_cut_off(chains: Indices, savings: Integers) -> Indices:
+    """The same in a third of the passes, from what the second decision saves at each point."""
+    lost = np.zeros((len(chains), chains.shape[1] + 1), dtype=savings.dtype)
+    np.cumsum(savings.take(chains), axis=1, out=lost[:, 1:])
+    choice = (savings > 0).astype(np.int32)
+    choice[chains] = np.arange(chains.shape[1]) >= lost.argmin(axis=1, keepdims=True)
     return choice
 
 

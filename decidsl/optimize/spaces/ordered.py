@@ -1,7 +1,7 @@
 """Monotone strategies, for `increasing` and `decreasing`. A region's `points` are always all of X."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -12,15 +12,15 @@ from scipy import sparse
 
 from decidsl.model.bayes import Losses, first, last
 from decidsl.model.boxes import ranks_of
-from decidsl.model.measures import FAINT
+from decidsl.model.measures import FAINT, Measures
 from decidsl.model.order import Order
 from decidsl.model.planes import groups
-from decidsl.model.rationals import Floats, Indices, Integers, Mask
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, total
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.layouts import Group, runs
 from decidsl.optimize.integer.scan.search import Scan
-from decidsl.optimize.spaces.base import Column, Effort, Outcome, Region, Space
+from decidsl.optimize.spaces.base import HUGE, Column, Effort, Outcome, Region, Space
 from decidsl.optimize.spaces.monotone import Flows, cheapest_monotone
 from decidsl.optimize.spaces.scanned import assembled, best_known, proven
 from decidsl.optimize.spaces.staircases import best_staircase, sheets_of
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from decidsl.optimize.exact.rows import Program
 
 _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which add up in int64
+_LONG_BITS = 2000  # past this, multiplying out the cost of every point is what takes the time
+_FEW_COLUMNS = 4  # of the optimum by lot, that are tried as incumbents
 _FEW_POINTS = 200  # up to here a minimum cut takes no time
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
@@ -56,7 +58,7 @@ class OrderedSpace(Space):
         """A few cut-offs on each chain, or a staircase, are scanned, unless that is much work."""
         if self.shape:
             return super().best_partition(root, known, effort, clock)
-        start = best_known(root, [*known, *(partition for _, partition in root.mixture)])
+        start = best_known(root, [*known, *(partition for _, partition in root.mixture[:_FEW_COLUMNS])])
         if start.cost == start.proof.bound:
             return None
         program = root.bound.program
@@ -104,16 +106,45 @@ class OrderedSpace(Space):
         return [Group(points, ranks[None], np.array([size]), layouts) for points in lines]
 
     def price(self, region: Region, losses: Losses) -> Column:
+        if self._is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
+            return self._priced_by_runs(losses)
         costs = losses.exact(region.points)
         choice, flows = self._cheapest(costs, region.allowed)
-        cost = Fraction(losses.constant + costs[choice, region.points].sum(), losses.denominator)
+        cost = Fraction(
+            losses.constant + int(total(np.take_along_axis(costs, choice[None], axis=0)).item()),
+            losses.denominator,
+        )
         return Column(cost, choice, None, {e: Fraction(f, losses.denominator) for e, f in flows.items()})
+
+    def _is_one_cut_off(self, allowed: Mask) -> bool:
+        """Whether X is one chain, with two decisions that are both open everywhere."""
+        alone = len(self.order.trends) == 1 and self.order.chains[0].shape == (1, self.measures.points)
+        return alone and self.decisions == 2 and bool(allowed.all())
+
+    def _priced_by_runs(self, losses: Losses) -> Column:
+        """No best cut-off parts points that prefer the same decision, so long numbers are added up first."""
+        [chain] = self.order.chains[0]
+        signs = losses.preference()[chain]
+        starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
+        costs = dot(
+            losses.weights.T, np.add.reduceat(self.measures.columns(chain, losses.rows), starts, axis=1)
+        )
+        savings = np.append(0, np.cumsum(costs[0] - costs[1]))
+        choice = np.zeros(len(chain), dtype=np.int32)
+        choice[chain[np.append(starts, len(chain))[savings.argmin()] :]] = 1
+        return Column(Fraction(losses.constant + costs[1].sum() + savings.min(), losses.denominator), choice)
 
     def price_floats(self, costs: Floats, allowed: Mask, known: Indices) -> Indices:
         # No cost above that of a known partition can matter, and capping them keeps the digits.
-        cap = 4 * costs[known, np.arange(len(known))].sum()
-        units = np.nan_to_num(np.minimum(costs / cap, 1), nan=0) * _COST_UNITS
+        cap = 4 * np.take_along_axis(costs, known[None], axis=0).sum()
+        usable = _COST_UNITS / HUGE < cap < np.inf
+        units = np.fmin(costs, cap) * (_COST_UNITS / cap) if usable else (costs > 0) * _COST_UNITS
         return self._cheapest(units.astype(np.int64), allowed)[0]
+
+    def within_label(self, axis: int, measures: Measures, positions: Mapping[int, int]) -> Space | None:
+        if any(trend.axis == axis for trend in self.order.trends):
+            return None
+        return OrderedSpace(measures, positions, self.decisions, self.order.within_label(axis))
 
     def nearest(self, choice: Indices, allowed: Mask) -> Indices:
         choice = self.order.raised(np.clip(choice, first(allowed), last(allowed)))

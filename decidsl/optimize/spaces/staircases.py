@@ -29,13 +29,13 @@ def sheets_of(order: Order) -> list[Indices]:
     shape = [len(axis) for axis in order.observations]
     trends = sorted(order.trends, key=lambda trend: shape[trend.axis])  # few lines, and long ones
     points = np.moveaxis(np.arange(np.prod(shape)).reshape(shape), [trend.axis for trend in trends], [-2, -1])
-    parts = []
+    parts: list[list[Indices]] = []
     for trend in trends:
         axis = order.observations[trend.axis]
         parts.append(
             [
                 axis.in_order()[:: 1 if trend.increasing else -1],
-                *[[axis.missing]] * (axis.missing is not None),
+                *[np.array([axis.missing])] * (axis.missing is not None),
             ]
         )
     planes = points.reshape(-1, *points.shape[-2:])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl.model.rationals import Indices, Mask, fit
+from decidsl.model.rationals import Indices, Mask, bits
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.bisection import Consistent, Tables, bisect
 from decidsl.optimize.integer.scan.frontier import Criteria, Frontier, thinned
@@ -58,11 +58,9 @@ class Scan:
         tables = [self._tables(group, loads) for group in self._groups]
         loaded = np.array([own.weights.any(axis=(0, 1)) for own in tables])
         criteria = Criteria(loads, None if known is None else loads.scaled(known) - strict, None)
-        frontiers, complete = [], True
+        frontiers, complete, shared = [], True, loaded.sum(axis=0) > 1
         for number, (group, own) in enumerate(zip(self._groups, tables, strict=True)):
-            alone = (
-                criteria if len(tables) == 1 else self._by_rows(criteria, loaded.sum(axis=0) > loaded[number])
-            )
+            alone = criteria if len(tables) == 1 else self._by_rows(criteria, loaded[number], shared)
             rows = np.flatnonzero(loaded[number])
             frontier = Frontier(alone, rows)
             finished = self._scan(group, replace(own, weights=own.weights[..., rows]), frontier)
@@ -74,8 +72,9 @@ class Scan:
         rules = joined.rules and list(map(_on_points, joined.rules, tables, self._groups))
         return Scanned(rules, joined.cost, joined.complete and complete)
 
-    def _by_rows(self, criteria: Criteria, still_loaded: Mask) -> Criteria:
-        rows = np.flatnonzero(still_loaded | ~criteria.loads.plain_limits)
+    def _by_rows(self, criteria: Criteria, own: Mask, others: Mask) -> Criteria:
+        """Rules are compared on the rows that they load, but for limits that no other points load."""
+        rows = np.flatnonzero(own & (others | ~criteria.loads.plain_limits))
         return replace(criteria, rows=rows, dominance=self._consistent is None)
 
     def _tables(self, group: Group, loads: Loads) -> Tables:
@@ -83,7 +82,9 @@ class Scan:
         present = measures.floats[:, group.points] > 0
         kept = present.any(axis=0) | (self._consistent is not None)
         used = np.flatnonzero(present.any(axis=1))
-        masses = fit(measures.columns(group.points[kept], used), len(group.points).bit_length())
+        masses = measures.columns(
+            group.points[kept], used, np.int64 if bits(measures.totals[used]) < 63 else object
+        )
         return Tables(group.points[kept], group.ranks[:, kept], masses, loads.weights[used])
 
     def _scan(self, group: Group, tables: Tables, frontier: Frontier) -> bool:
@@ -110,7 +111,13 @@ class Scan:
         picks, complete = np.zeros((1, 0), dtype=np.int32), True
         for number, frontier in enumerate(frontiers):
             last = number == len(frontiers) - 1
-            own = criteria if last else self._by_rows(criteria, loaded[number + 1 :].sum(axis=0) > 0)
+            own = (
+                criteria
+                if last
+                else self._by_rows(
+                    criteria, *(part.sum(axis=0) > 0 for part in np.split(loaded, [number + 1]))
+                )
+            )
             size = frontier.loads.size * (_LONG if partial.dtype == object or self._consistent else 1)
             # Once the steps or the time are spent, a few rules are carried to the end.
             before = thinned(np.arange(len(partial)), _JOINED // size if self._spend(0) else 2)
