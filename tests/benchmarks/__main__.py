@@ -4,10 +4,10 @@ import sys
 
 from tabulate import tabulate
 
-from tests.benchmarks import hard, sections
+from tests.benchmarks import everyday, hard, sections
 
 SECTIONS = {name: getattr(sections, name) for name in ("hand", "growth", "partitions", "limits", "confirmed")}
-SECTIONS["hard"] = hard.hard
+SECTIONS |= {"everyday": everyday.everyday, "shapes": everyday.shapes, "hard": hard.hard}
 
 for name in sys.argv[1:] or SECTIONS:
     header, *rows = SECTIONS[name]()

@@ -1,0 +1,197 @@
+"""The tasks that users bring first, beside the few lines of numpy or SciPy that they would write instead.
+
+All cases are made up, but for the breast cancer data that ship with scikit-learn.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from scipy import sparse, stats
+from scipy.optimize import linprog
+
+import decidsl
+from tests.benchmarks.sections import apart, timed
+
+STATES = "states: well, ill\n"
+CUT_OFF = "minimize error(well)\nsubject to d increasing in x\nsubject to error(ill) <= 5%"
+
+
+def patients(count, sites=1, digits=9):
+    random = np.random.default_rng(1)
+    ill = random.random(count) < 0.3
+    columns = {"k": np.where(ill, "ill", "well"), "x": random.normal(2.0 * ill).round(digits)}
+    columns |= {"site": random.integers(sites, size=count), "age": random.normal(60 + 8 * ill, 10).round()}
+    pyarrow.csv.write_csv(pa.table(columns), "patients.csv")
+
+
+def read_patients():
+    rows = np.loadtxt("patients.csv", "U4, f8, i8, f8", delimiter=",", skiprows=1, quotechar='"')
+    return rows["f0"] == "ill", rows["f1"], rows["f2"], rows["f3"]
+
+
+def cut_offs(count, sites, digits=9):
+    def peer():
+        ill, x, site, _ = read_patients()
+        lowest = [np.quantile(x[ill & (site == s)], 0.05 + 1e-9, method="inverted_cdf") for s in range(sites)]
+        return np.mean(x[~ill] >= np.take(lowest, site[~ill]))
+
+    patients(count, sites, digits)
+    head = STATES + "observations x: bins distinct\n"
+    if sites == 1:
+        return f'{head}samples p(x | k) from "patients.csv"\n{CUT_OFF}', peer
+    return (
+        f'{head}observations site\nsamples p(x, site | k) from "patients.csv"\n{CUT_OFF} for all site',
+        peer,
+    )
+
+
+def staircase(count):
+    def peer():
+        ill, x, _, age = read_patients()
+        cuts, allowed = np.append(np.unique(x), np.inf), int(ill.sum() * 0.05)
+        alarms = np.zeros((len(cuts), allowed + 1))  # by cut-off, and by the misses that are allowed
+        for own in (age == year for year in np.unique(age)):
+            missed, below = (np.searchsorted(np.sort(x[own & state]), cuts) for state in (ill, ~ill))
+            left = np.arange(allowed + 1) - missed[:, None]
+            older = np.take_along_axis(np.minimum.accumulate(alarms[::-1])[::-1], left.clip(0), axis=1)
+            alarms = np.where(left >= 0, older + (below[-1] - below)[:, None], np.inf)
+        return alarms.min() / np.sum(~ill)
+
+    patients(count)
+    head = STATES + "observations x: bins distinct\nobservations age: bins distinct\n"
+    return f'{head}samples p(x, age | k) from "patients.csv"\n{CUT_OFF}\nsubject to d increasing in age', peer
+
+
+def minimax(tables, losses):
+    """The least worst expected loss by lot. The last variable is that loss."""
+    points, decisions = tables.shape[1], losses.shape[1]
+    risks = sparse.vstack(
+        [sparse.kron(table[None], loss[None]) for table, loss in zip(tables, losses, strict=True)]
+    )
+    sums = sparse.kron(sparse.eye_array(points), np.ones((1, decisions)))
+    below, equal = (
+        sparse.hstack([rows, np.full((rows.shape[0], 1), last)]) for rows, last in ((risks, -1), (sums, 0))
+    )
+    cost, bounds = (
+        np.append(np.zeros(points * decisions), 1),
+        [(0, None)] * (points * decisions) + [(None, None)],
+    )
+    return linprog(cost, below, np.zeros(len(tables)), equal, np.ones(points), bounds).fun
+
+
+def binned(means, deviation, edges):
+    return np.diff(stats.norm.cdf(edges, means[:, None], deviation), prepend=0, append=1)
+
+
+def hundred_states(by_lot):
+    text = "states: 1..100\nobservations: bins 0..100 step 0.5\nx ~ normal(k, 0.6)\n"
+    tables = partial(binned, np.arange(1, 101), 0.6, np.linspace(0, 100, 201))
+    if by_lot:
+        return text + "randomized\nminimize max over k of error", lambda: 1 + minimax(tables(), -np.eye(100))
+    return text + "minimize sum over k of error", lambda: 100 - tables().max(axis=0).sum()
+
+
+def thousand_decisions():
+    text = "states: 0..1 step 0.05\nobservations: 0..20\ndecisions: 0..1 step 0.001\nx ~ binomial(20, k)\n"
+    rates, guesses = np.linspace(0, 1, 21)[:, None], np.linspace(0, 1, 1001)
+    goal = "randomized\nminimize max over k of E((d - k)^2)"
+    return text + goal, lambda: minimax(stats.binom.pmf(range(21), 20, rates), (guesses - rates) ** 2)
+
+
+def thousand_interventions():
+    text = STATES + "interventions: 1..1000\nobservations: bins -3..6 step 0.1\nrandomized\n"
+    text += "x ~ normal(z / 1000 + (if ill then 3 else 0), 1)\nminimize max over k, z of error"
+    means, losses = (
+        np.add.outer([0, 3], np.arange(1, 1001) / 1000).ravel(),
+        np.repeat(1 - np.eye(2), 1000, axis=0),
+    )
+    return text, lambda: minimax(binned(means, 1, np.linspace(-3, 6, 91)), losses)
+
+
+def long_binomial():
+    text = f"{STATES}observations: 0..10000\nx ~ binomial(10000, if ill then 2% else 1%)\n{CUT_OFF}"
+    return text, lambda: stats.binom.sf(stats.binom.ppf(0.05, 10000, 0.02) - 1, 10000, 0.01)
+
+
+TASKS = {
+    "One cut-off, 1,000,000 scores": partial(cut_offs, 1_000_000, 1),
+    "A cut-off at each of 10 sites": partial(cut_offs, 10_000, 10),
+    "The same at 100 sites": partial(cut_offs, 100_000, 100, 1),
+    "A staircase on 4,000 cases": partial(staircase, 4000),
+    "100 states, least total error": partial(hundred_states, False),
+    "100 states, minimax by lot": partial(hundred_states, True),
+    "1,000 decisions": thousand_decisions,
+    "1,000 interventions": thousand_interventions,
+    "A cut-off on `binomial(10000, q)`": long_binomial,
+}
+
+
+def two_thresholds():
+    text = "states: a, b\nobservations: bins -4..6 step 0.0001\ndecisions: a, b, dontknow\n"
+    text += "x ~ normal(if a then 0 else 2, 1)\nminimize max over k of undecided\n"
+    return text + "subject to error <= 5% for all k\nsubject to d follows likelihoods"
+
+
+def best_two_columns():
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    columns = {f"c{i}": column for i, column in enumerate(data.data.T)}
+    table = pa.table(columns | {"k": np.where(data.target, "well", "ill")})
+    pyarrow.csv.write_csv(table, "biopsies.csv")
+    text = STATES + "".join(f"observations {name}: bins distinct\n" for name in columns)
+    text += f'samples p({", ".join(columns)} | k) from "biopsies.csv"\nminimize error(well)\n'
+    return text + f"subject to error(ill) <= 5%\nsubject to d has at most 2 cuts in {', '.join(columns)}"
+
+
+SHAPES = {
+    "Two thresholds, 100,000 bins": two_thresholds,
+    "The best 2 cuts in 30 columns, 569 cases": best_two_columns,
+}
+
+
+def once(name):
+    """From the spec's text to the printed answer, and the peer's time."""
+    decidsl.loads(f"{STATES}observations: 0..1\nx ~ binomial(1, 1/2)\nminimize error(ill)").solve()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        text, peer = TASKS[name]()
+        start = time.perf_counter()
+        solution = decidsl.loads(text).solve(time_limit=10)
+        str(solution)
+        ours, (theirs, value) = time.perf_counter() - start, timed(peer)
+    assert solution.status != "optimal" or abs(solution.objective / value - 1) < 1e-5
+    return solution.status, ours, theirs
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def everyday():
+    start_up = timed(partial(python, "-c", "import cvxpy"))[0]
+    yield "Task", "Status", "decidsl", "By hand", "Ratio", "Beyond that, in `import cvxpy`"
+    for name in TASKS:
+        status, ours, theirs = apart(once, name)
+        ratio = f"{ours / theirs:,.1f}x"
+        yield name, status, f"{ours:.2f} s", f"{theirs:.3f} s", ratio, f"{(ours - theirs) / start_up:.1f}x"
+
+
+def shapes():
+    start_up = timed(partial(python, "-c", "import cvxpy"))[0]
+    yield "The whole command", "solve", "In `import cvxpy`", "verify"
+    for name, text in SHAPES.items():
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            Path("task.dec").write_text(text())
+            seconds, printed = timed(partial(python, "-m", "decidsl", "solve", "task.dec"))
+            assert printed.startswith("Optimal partition:")
+            python("-m", "decidsl", "solve", "task.dec", "--certificate", "proof.json")
+            checking = timed(partial(python, "-m", "decidsl", "verify", "proof.json"))[0]
+        yield name, f"{seconds:.1f} s", f"{seconds / start_up:.1f}x", f"{checking:.1f} s"
