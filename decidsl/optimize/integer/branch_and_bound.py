@@ -63,6 +63,7 @@ class _Search:
         self._work, self._polish = 0, effort.polish
         self._twins: tuple[tuple[int, ...], ...] = ()
         self._whole: WholeMILP | None = None
+        self._told: tuple[Fraction | None, int] | None = None
 
     def run(self, known: Sequence[Indices], hints: Sequence[Duals]) -> Outcome:
         incumbent, mixture = self._incumbent, self._root.mixture
@@ -162,7 +163,8 @@ class _Search:
         return not node or (self._polish <= 0 and self._incumbent.within_gap(node.bound))
 
     def _finished(self) -> bool:
-        if self._clock.watched:
+        if self._clock.watched and self._told != (news := (self._incumbent.cost, self._work)):
+            self._told = news
             self._clock.tell("searching for the best partition", self._incumbent.cost, self._tree.bound)
         spent = self._effort.nodes is not None and self._work >= self._effort.nodes
         return self._settled() or spent or self._clock.expired

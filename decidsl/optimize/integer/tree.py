@@ -68,7 +68,11 @@ class Tree:
     @property
     def bound(self) -> Fraction | None:
         """What the tree proves of the cost."""
-        return self._incumbent.proven(node.bound) if (node := self.lowest) else self._incumbent.cost
+        cost, node = self._incumbent.cost, self.lowest
+        if node is None:
+            return cost
+        proven = self._incumbent.proven(node.bound)
+        return proven if cost is None else min(proven, cost)  # a float bound may pass it by a rounding
 
     def push(self, node: Node) -> None:
         heapq.heappush(self._open, (node.estimate, node.bound, next(self._tickets), node))
