@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from decidsl.diagnostics import SpecError
 from decidsl.explain.advice import Advice, Alternative
 from decidsl.explain.duals import bayesian_costs
 from decidsl.explain.reasons import Explanation, explain
@@ -43,7 +44,10 @@ def advice(task: Task, answer: Answer, explanation: Explanation, time_limit: flo
         from decidsl.optimize import solver
 
         nodes = _NODES + task.measures.points // _POINTS_A_NODE
-        return solver.solve(other, Settings(clock.left, diagnose=False, nodes=nodes))
+        try:
+            return solver.solve(other, Settings(clock.left, diagnose=False, nodes=nodes))
+        except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
+            return Answer("unknown")
 
     if task.shape:
         return Advice()

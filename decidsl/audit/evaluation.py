@@ -10,6 +10,7 @@ import numpy as np
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Diagnostic, Place, counted, error
 from decidsl.language.compiler import Compiled, compile_rule
+from decidsl.model import expression
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, value_of
 from decidsl.model.order import Order, Trend
@@ -81,6 +82,10 @@ def evaluate(
     found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
     breaches = tuple(breach for breach in found if breach)
     rates = strategy.rates(task.measures)
+    for figure in (objective.figure for objective in task.objectives):
+        if expression.evaluate(figure.expression, rates) is None:
+            hint = "to score the rule on the rest, make this a `report`"
+            raise error(figure.span, f"`{figure.title}` has no value for this rule: it divides by zero", hint)
     return Evaluation(
         task, strategy, rates, breaches, solve(task), on_new_cases, (*compiled.warnings, *warnings)
     )

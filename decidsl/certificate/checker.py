@@ -67,13 +67,20 @@ class Term:
 
 @dataclass(frozen=True)
 class Objective:
+    """With `given` it is term / given, and speaks only of the strategies at which that is not 0/0."""
+
     name: str
     goal: str
     term: Term
+    given: Term | None
 
     @property
     def cost(self) -> Term:
         return combined([(SIGNS[self.goal], self.term)])
+
+    def worse_than(self, level: Fraction) -> Term:
+        """Below 0 for a strategy that beats the level, and 0 for one that reaches it."""
+        return combined([(1, self.cost), (-SIGNS[self.goal] * level, self.given or Term(ONE, {}, {}))])
 
 
 @dataclass(frozen=True)
@@ -252,17 +259,31 @@ def check(certificate: Any) -> Checked:
     strategy = read_strategy(get(certificate, "strategy", dict | None), task)
     claims = list(map(read_claim, get(certificate, "claims", list)))
     expect(len(claims) == (len(task.objectives) if strategy else 1), "each objective needs one claim")
+    for given in (objective.given for objective in task.objectives if objective.given):
+        require(never_negative(task, tables, given), "an objective's `given` could be negative")
     values = check_strategy(task, tables, space, strategy) if strategy else [None]
     excesses = [limit.excess for limit in task.limits]
     for objective, value, claim, proof in zip(
         task.objectives, values, claims, certificate["claims"], strict=False
     ):
         require(claim.value == value, "a claimed value is not the strategy's")
-        sign = SIGNS[objective.goal]
-        ceiling = None if claim.bound is None else sign * claim.bound
-        check_proof(Rivals(task, tables, space, objective.cost, excesses, ceiling), proof)
-        excesses = [*excesses, plus(objective.cost, -sign * (value or ZERO))]  # what later ones may not cost
+        cost, ceiling = to_beat(objective, claim.bound)
+        check_proof(Rivals(task, tables, space, cost, excesses, ceiling), proof)
+        excesses = [*excesses, objective.worse_than(value or ZERO)]  # what later ones may not give up
     return Checked(task, tables, strategy, claims)
+
+
+def to_beat(objective: Objective, bound: Fraction | None) -> tuple[Term, Fraction | None]:
+    """A cost, and what a rival to the bound keeps it below. For a ratio, see "Ratios" in the document."""
+    if objective.given is None:
+        return objective.cost, None if bound is None else SIGNS[objective.goal] * bound
+    return combined([(-1, objective.given)]) if bound is None else objective.worse_than(bound), ZERO
+
+
+def never_negative(task: Task, tables: Tables, term: Term) -> bool:
+    rivals = Rivals(task, tables, Free(task, tables), term, [], ZERO)
+    bayesian = bayesian_bound(rivals, {"objective": 1, "limits": {}, "maxima": {}, "flows": []})
+    return bayesian is not None and closing(rivals.space, bayesian.costs, bayesian.room)
 
 
 def check_strategy(task: Task, tables: Tables, space: "Free", strategy: Strategy) -> list[Fraction]:
@@ -275,7 +296,9 @@ def check_strategy(task: Task, tables: Tables, space: "Free", strategy: Strategy
     value = valuation(task, rates_of(tables, strategy))
     for i, limit in enumerate(task.limits):
         require(value(limit.excess) <= 0, f"the strategy breaks limit {i + 1}")
-    return [value(objective.term) for objective in task.objectives]
+    divisors = [value(objective.given) if objective.given else ONE for objective in task.objectives]
+    require(all(divisors), "an objective divides by zero for the strategy")
+    return [value(o.term) / divisor for o, divisor in zip(task.objectives, divisors, strict=True)]
 
 
 def check_otherwise(otherwise: Otherwise, tables: Tables, space: "Free", strategy: Strategy) -> None:
@@ -844,6 +867,7 @@ class Runs(Ordered):
         super().__init__(task, tables)
         self.is_tied = bool(task.order)
         terms = [*(o.cost for o in task.objectives), *(limit.excess for limit in task.limits)]
+        terms += [o.given for o in task.objectives if o.given]
         contrasts = {
             tuple(
                 (m, c / tables.totals[m])
@@ -1106,6 +1130,7 @@ def read_task(data: Any) -> Task:
     randomized = get(data, "randomized", bool)
     own = data.get("continuous")
     continuous = None if own is None else index(get(own, "axis", int), len(labels))
+    expect(continuous is None or not any(o.given for o in objectives), "a ratio needs listed edges")
     shape = None if data.get("shape") is None else read_shape(data["shape"], axes)
     expect(not (shape and randomized), "a shape allows no lots")
     return Task(
@@ -1161,8 +1186,10 @@ class TermReader:
         return Term(number(get(data, "constant", str)), cells, inner)
 
     def objective(self, data: Any) -> Objective:
-        goal = one_of(data, "goal", "minimize", "maximize")
-        return Objective(str(data.get("name")), goal, self.term(get(data, "term", dict)))
+        goal, term = one_of(data, "goal", "minimize", "maximize"), self.term(get(data, "term", dict))
+        given = None if data.get("given") is None else self.term(data["given"])
+        expect(not (given and (given.maxima or term.maxima)), "a ratio's two sides must be linear")
+        return Objective(str(data.get("name")), goal, term, given)
 
     def limit(self, data: Any) -> Limit:
         operator, term = one_of(data, "operator", "<=", ">="), self.term(get(data, "term", dict))
@@ -1380,7 +1407,9 @@ def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: 
             ", and keeps these limits:" if conditions else "."
         )
     elif claims[0].bound is None:
-        yield f"- {anyone} for the {scope} keeps all of these limits:"
+        given = task.objectives[0].given
+        valued = f"has a denominator, {formula(given, task, show)}, above 0 and " if given else ""
+        yield f"- {anyone} for the {scope} {valued}keeps all of these limits:"
     else:
         yield "- The certificate holds no strategy, only a bound" + (
             ", for these limits:" if conditions else "."
@@ -1390,8 +1419,10 @@ def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: 
         yield from strategy_lines(task, strategy, show)
     for position, (objective, claim) in enumerate(zip(task.objectives, claims, strict=False)):
         if claim.bound is not None:
-            term = named(objective.name, formula(objective.term, task, show))
-            yield f"- The goal is to {objective.goal} {term}."
+            term = formula(objective.term, task, show)
+            if objective.given:
+                term = f"({term}) / ({formula(objective.given, task, show)}), where that is not 0/0"
+            yield f"- The goal is to {objective.goal} {named(objective.name, term)}."
             rivals = rivals_text(task.randomized, "the limits" if conditions else "", later=position > 0)
             yield "  " + bound_text(objective.goal, claim, rivals, show)
 

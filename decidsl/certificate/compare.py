@@ -133,9 +133,8 @@ class _Meanings:
             )
 
         maxima.extend(self._number(frozenset(map(meaning, pieces))) for pieces in task.maxima)
-        return [meaning(each.cost) for each in task.objectives], [
-            meaning(each.excess) for each in task.limits
-        ]
+        costs = [self._number((meaning(o.cost), o.given and meaning(o.given))) for o in task.objectives]
+        return costs, [meaning(each.excess) for each in task.limits]
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

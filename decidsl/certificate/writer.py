@@ -11,12 +11,12 @@ import numpy as np
 from decidsl.certificate.checker import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
 from decidsl.model.axes import Axis
-from decidsl.model.expression import Expression, Formula, Maximum, maxima_within, terms_within, value_of
+from decidsl.model.expression import ZERO, Expression, Formula, Maximum, maxima_within, terms_within, value_of
 from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Integers, bits
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Limit, Task
+from decidsl.model.task import Limit, Objective, Task
 
 Record = dict[str, Any]
 
@@ -36,7 +36,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
                 "value": None if value is None else _number(value),
                 "bound": None if proof.bound is None else _number(objective.sign * proof.bound),
                 "twins": [list(group) for group in proof.twins],
-                "proof": [] if proof.scan else list(writer.nodes(proof)),
+                "proof": [] if proof.scan else list(writer.nodes(proof, objective)),
             }
             | ({"scan": True} if proof.scan else {})
         )
@@ -87,14 +87,7 @@ class _Writer:
             "order": [{"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends],
             "shape": self._shape(),
             "otherwise": self._otherwise(),
-            "objectives": [
-                {
-                    "name": objective.figure.title,
-                    "goal": "minimize" if objective.sign > 0 else "maximize",
-                    "term": self._term(objective.figure.expression),
-                }
-                for objective in task.objectives
-            ],
+            "objectives": list(map(self._objective, task.objectives)),
             "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
             "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
             "measures": [
@@ -119,12 +112,13 @@ class _Writer:
         boxes = [(list(map(list, own.cuts)), labels[own.decisions.ravel()].tolist()) for own in form]
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
 
-    def nodes(self, proof: Proof) -> Iterator[Record]:
+    def nodes(self, proof: Proof, objective: Objective) -> Iterator[Record]:
         """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""
         pending: list[Branch] = [proof.tree]
+        claimed = ZERO if objective.ratio and proof.bound is not None else proof.bound
         while pending:
             branch = pending.pop()
-            enough = branch.bound is not None and proof.bound is not None and branch.bound >= proof.bound
+            enough = branch.bound is not None and claimed is not None and branch.bound >= claimed
             children = () if enough else branch.children
             node = {
                 "children": len(children),
@@ -194,6 +188,12 @@ class _Writer:
                     )
         ends = np.flatnonzero(np.diff(impossible.ravel(), prepend=False, append=False))
         return {"decision": self._decisions[task.otherwise], "points": ends.reshape(-1, 2).tolist()}
+
+    def _objective(self, objective: Objective) -> Record:
+        record = {"name": objective.figure.title, "goal": "minimize" if objective.sign > 0 else "maximize"}
+        if ratio := objective.ratio:
+            return {**record, "term": self._term(ratio.top), "given": self._term(ratio.bottom)}
+        return {**record, "term": self._term(objective.figure.expression)}
 
     def _limit(self, limit: Limit, sign: int) -> Record:
         figure, ratio = limit.figure, limit.figure.expression.sole_part

@@ -22,7 +22,9 @@ def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
     """For each objective in turn, the linear cost that its best randomized strategy minimizes."""
     stages = [answer.relaxation.multipliers if answer.relaxation else None]
     stages += [proof.tree.multipliers for proof in answer.proofs[1:]]
-    costs = [objective.cost for objective in task.objectives]
+    levels = [answer.relaxation.cost if answer.relaxation else None]
+    levels += [proof.bound for proof in answer.proofs[1:]]
+    costs = [each.linear_cost(level or ZERO) for each, level in zip(task.objectives, levels, strict=False)]
     for cost, multipliers in zip(costs, stages, strict=False):
         if multipliers and multipliers.objective:
             yield _lagrangian(cost, task.excesses + costs, multipliers)
@@ -32,13 +34,14 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
     """For each limit, the most that the randomized optimum gains for each unit that it is loosened.
 
     An `=` limit is taken as raised, so its price may be negative. There is no price where the
-    multiplier does not bound the gain (a ratio), or is arbitrary (a limit with no budget), or belongs
-    to a bound that is not the spec's.
+    multiplier does not bound the gain (a ratio, here or as the objective), or is arbitrary (a limit with
+    no budget), or belongs to a bound that is not the spec's.
     """
     found: list[Fraction | None] = [None] * len(task.limits)
     for position, limit, own in _multipliers(task, answer):
         arbitrary = any(y and extent(excess)[0] >= 0 for y, excess in zip(own, limit.excesses, strict=True))
-        if not (arbitrary or (limit.is_ratio and any(own)) or limit.stated is not None):
+        ratio = limit.is_ratio or task.objectives[0].ratio
+        if not (arbitrary or (ratio and any(own)) or limit.stated is not None):
             found[position] = own[0] - sum(own[1:])
     return tuple(found)
 

@@ -73,6 +73,9 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
             task, warnings, network = lower(spec, evaluator, sources)
             if inputs.new_cases is None:  # counted cases have no density
                 task = replace(task, continuous=uncut)
+            if uncut and (ratios := [each.figure.span for each in task.objectives if each.ratio]):
+                hint = "list the edges instead, as in `bins -5..5 step 0.1`"
+                raise error(ratios[0], "a ratio cannot be optimized over a `continuous` observation", hint)
             return Compiled(task, warnings, network, evaluator.names, evaluator.values, lines)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()

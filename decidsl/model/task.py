@@ -7,7 +7,7 @@ from functools import cached_property
 from decidsl.diagnostics import Span
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
-from decidsl.model.expression import Expression, Formula, Rates, terms_within, value_of
+from decidsl.model.expression import Expression, Formula, Rates, combine, terms_within, value_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.provenance import Provenance
@@ -43,6 +43,19 @@ class Figure:
 
 
 @dataclass(frozen=True, eq=False)
+class Ratio:
+    """top / bottom, both linear."""
+
+    top: Expression
+    bottom: Expression
+    conditional: bool = False  # a mean given a condition, whose top is 0 wherever its bottom is
+
+    def beyond(self, level: Fraction) -> Expression:
+        """Has the sign of the ratio less the level, where the bottom is above 0."""
+        return self.top - self.bottom * level
+
+
+@dataclass(frozen=True, eq=False)
 class Objective:
     figure: Figure
     sign: int  # 1 to minimize, -1 to maximize
@@ -50,6 +63,22 @@ class Objective:
     @cached_property
     def cost(self) -> Expression:
         return self.figure.expression * self.sign
+
+    @cached_property
+    def ratio(self) -> Ratio | None:
+        """A constant factor or term, as in `1 - 2 * A / B`, goes into the top."""
+        whole = self.figure.expression
+        if whole.weights or len(whole.parts) != 1:
+            return None
+        [(part, factor)] = whole.parts.items()
+        if not isinstance(part, Formula) or part.operator not in "/|" or any(p.parts for p in part.pieces):
+            return None
+        top, bottom = part.pieces
+        return Ratio(combine([(factor, top), (whole.constant, bottom)]), bottom, part.operator == "|")
+
+    def linear_cost(self, level: Fraction) -> Expression:
+        """A cost with no quotient that has the same optima, given that the least cost is `level`."""
+        return self.ratio.beyond(self.sign * level) * self.sign if self.ratio else self.cost
 
 
 @dataclass(frozen=True, eq=False)

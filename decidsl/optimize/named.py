@@ -92,6 +92,9 @@ def _as_stated(task: Task) -> Program:
         raise error(
             task.shape.span, "a rule of this shape is found by a scan, so it has no linear program", hint
         )
+    if (first := task.objectives[0]).ratio:
+        hint = "use `decidsl solve`; or, for one level b of A / B, write the objective as `A - b * B`"
+        raise error(first.figure.span, "a ratio takes a series of linear programs, not one", hint)
     excesses = [excess * (1 / excess.size) for excess in task.excesses]
     return Program(space_of(task), task.objectives[0].figure.expression, excesses)
 

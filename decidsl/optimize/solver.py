@@ -8,10 +8,11 @@ from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Objective, Task
 from decidsl.optimize.clash import find_clash
 from decidsl.optimize.clock import Clock
+from decidsl.optimize.dinkelbach import OutOfTime, RatioStage, check_divisors, ratio_stage, with_values
 from decidsl.optimize.settings import FEW_POINTS, Settings
 from decidsl.optimize.spaces import space_of
 from decidsl.optimize.spaces.base import Effort, Space
-from decidsl.optimize.stages import Stage, first_stage, next_stage, undominated
+from decidsl.optimize.stages import Stage, first_stage, next_stage
 from decidsl.optimize.tidying import with_plain_tails
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
@@ -22,6 +23,13 @@ _SOLVING = 0.97  # the share of the time limit that solving may use; the rest is
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> Answer:
+    try:
+        return _solve(task, settings)
+    except OutOfTime:
+        return Answer("unknown")
+
+
+def _solve(task: Task, settings: Settings) -> Answer:
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher)
     space, gap = space_of(task), settings.gap_for(task)
     clock = clock.less(_last_passes(space))
@@ -33,22 +41,29 @@ def solve(task: Task, settings: Settings) -> Answer:
     )
     first, *later = task.objectives
 
-    def clock_for(objective: Objective) -> Clock:
-        return clock.share(1 if objective is task.objectives[-1] else _EARLIER).scoring(objective.sign)
+    def stage_for(objective: Objective, before: Stage | None) -> Stage:
+        own = clock.share(1 if objective is task.objectives[-1] else _EARLIER).scoring(objective.sign)
+        if objective.ratio:
+            return ratio_stage(task, objective, space, before, effort, own)
+        if before:
+            return next_stage(before, objective.cost, effort, own)
+        return first_stage(space, objective.cost, task.excesses, effort, own)
 
-    stages = [first_stage(space, first.cost, task.excesses, effort, clock_for(first))]
+    check_divisors(task, space, effort, clock)
+    stages = [stage_for(first, None)]
     relaxation = _relaxation(task, stages[0])
     if stages[0].refuted:
-        clash = find_clash(task, stages[0], clock) if settings.diagnose else None
+        clashing = stages[0].cost is None  # or else every strategy within the limits gives 0/0
+        clash = find_clash(task, stages[0], clock) if settings.diagnose and clashing else None
         return Answer("infeasible", proofs=(stages[0].proof,), relaxation=relaxation, clash=clash)
     if not stages[0].mixture:
         return Answer("unknown", proofs=(stages[0].proof,), relaxation=relaxation)
     for objective in later:
-        stages.append(next_stage(stages[-1], objective.cost, effort, clock_for(objective)))
+        stages.append(stage_for(objective, stages[-1]))
 
     nodes = max(500, 2 * task.measures.points) if (small or not gap) and settings.nodes is None else 0
-    mixture = undominated(stages[-1], nodes, clock)
-    if effort and not later:
+    mixture = with_values(task, stages[-1], nodes, clock)
+    if effort and not later and not first.ratio:
         mixture = with_plain_tails(stages[0], mixture, gap)
     strategy, form = _strategy(task, space, mixture), None
     if space.shape:
@@ -73,6 +88,11 @@ def _last_passes(space: Space) -> float:
 
 def _relaxation(task: Task, stage: Stage) -> Relaxation | None:
     relaxed, space = stage.relaxed, stage.program.space
+    if isinstance(stage, RatioStage):
+        if not (lots := stage.by_lot):
+            return None
+        strategy, multipliers = _strategy(task, space, lots.mixture), lots.stage.relaxed.bound.multipliers
+        return Relaxation(lots.level, strategy, multipliers, lots.proof is not None)
     if relaxed.cost is None:
         return None
     strategy = _strategy(task, space, relaxed.mixture)

@@ -44,19 +44,26 @@ class Stage:
 
 
 def first_stage(
-    space: Space, cost: Expression, excesses: Sequence[Expression], effort: Effort | None, clock: Clock
+    space: Space,
+    cost: Expression,
+    excesses: Sequence[Expression],
+    effort: Effort | None,
+    clock: Clock,
+    known: Sequence[Indices] = (),
 ) -> Stage:
     program = Program(space, cost, excesses)
-    return _solved(program, _relaxed(program, {}, [], clock), [], [], effort, clock)
+    return _solved(program, _relaxed(program, {}, known, clock), known, [], effort, clock)
 
 
-def next_stage(before: Stage, cost: Expression, effort: Effort | None, clock: Clock) -> Stage:
+def next_stage(
+    before: Stage, cost: Expression, effort: Effort | None, clock: Clock, known: Sequence[Indices] = ()
+) -> Stage:
     """Minimizes another cost, while the one before stays where it is."""
     assert before.cost is not None
     earlier = before.program
     program = Program(earlier.space, cost, [*earlier.excesses, earlier.cost + -before.cost])
     capping = program.capping(earlier, before.relaxed.bound.duals)
-    known = [partition for _, partition in before.mixture]
+    known = [*known, *(partition for _, partition in before.mixture)]
     # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
     on_face = before.cost == before.relaxed.bound.cost and earlier.space.separable
     # A search of limited length proves nothing to anyone, so where pricing is slow it makes do with floats.

@@ -26,6 +26,7 @@ from decidsl.render.tables import Table
 from decidsl.render.text import table_text, wrapped
 from decidsl.text import working as words
 from decidsl.text.continuous import no_working
+from decidsl.text.ratio import ratio_working
 from decidsl.text.wording import measure_texts, run_text
 from decidsl.text.working import column, figure, neighbour, point_text
 
@@ -46,6 +47,8 @@ class Section:
 def working_sections(task: Task, answer: Answer) -> list[Section]:
     if task.continuous:
         return [Section("", (no_working(task),))]
+    if any(objective.ratio for objective in task.objectives):
+        return [Section("", tuple(map(printable, ratio_working(task, answer))))]
     if (working := working_of(task, answer)) is None:
         return [Section("", (words.NOTHING,))]
     sections = [Section(title, tuple(map(_printable, own))) for title, own in _parts(task, answer, working)]

@@ -16,6 +16,7 @@ from decidsl.model.task import Task
 from decidsl.text.continuous import all_edges_sentence
 from decidsl.text.notes import case_counts
 from decidsl.text.promise import promise_sentences
+from decidsl.text.ratio import and_a_value
 from decidsl.text.spaces import shape_text
 from decidsl.text.verdict import rounding_sentences
 from decidsl.text.wording import quoted
@@ -57,7 +58,8 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
-        yield f"{rivals_text(task.randomized, '', later=False)} keeps {kept}."
+        rivals = rivals_text(task.randomized, "", later=False)
+        yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
         return
     if answer.rates is None:
         yield f"Only a bound. It is open whether any {kind} keeps {kept or 'to the task'}."

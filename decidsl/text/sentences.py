@@ -18,6 +18,7 @@ from decidsl.text.clash import clash_sentences
 from decidsl.text.continuous import interval_sentences, open_sentence
 from decidsl.text.notes import case_counts, note_sentences
 from decidsl.text.promise import promise_sentences
+from decidsl.text.ratio import and_a_value
 from decidsl.text.rules import no_rule, rule_sentences
 from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import (
@@ -52,7 +53,7 @@ def headline(task: Task, answer: Answer) -> str:
             return "No rule: the confidence is not reached"
         only = answer.clash.excess is None if answer.clash else not task.randomized
         none = "strategy" if not only else "rule of this shape" if task.shape else "partition"
-        return f"Infeasible: no {none} keeps the limits"
+        return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
     values = []
     for position, objective in enumerate(task.objectives):
         cost = value_of(objective.cost, answer.rates)
@@ -114,7 +115,7 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
     if answer.clash:
         yield from clash_sentences(task, answer.clash, explanation)
     elif answer.status == "infeasible" and answer.proofs:
-        yield f"No {kind} keeps the limits."
+        yield f"No {kind} keeps the limits{and_a_value(task, answer)}."
     elif answer.status == "unknown":
         ended = "The search ended" if task.shape else "The time ran out"
         ran_out = f"{ended} before a {kind} that keeps the limits was found or ruled out."

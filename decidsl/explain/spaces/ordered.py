@@ -10,7 +10,7 @@ from decidsl.explain.rules import Constant, CutOffs, FittedRule
 from decidsl.explain.runs import Run
 from decidsl.explain.spaces.base import Space, Step
 from decidsl.model.answer import Answer
-from decidsl.model.expression import Rates, terms_within, value_of
+from decidsl.model.expression import Rates, evaluate, terms_within, value_of
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
@@ -53,7 +53,7 @@ class OrderedSpace(Space):
                 moved = _moved(task, rates, points, int(strategy.choice[points[0]]), decision)
                 broken = [n for n, limit in enumerate(task.limits) if not limit.is_kept(moved)]
                 run = Run(axis, int(points.min()), int(points.max()) + 1)
-                better = value_of(cost, moved) < value_of(cost, rates)
+                better = (after := evaluate(cost, moved)) is not None and after < value_of(cost, rates)
                 if broken and better and run.stop - run.start == len(points):
                     steps.append(Step(run, decision, broken[0], moved))
         return tuple(steps)

@@ -28,7 +28,11 @@ class Goals:
         if expression.is_constant:
             raise self._constant("objective", line.expression)
         objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
-        _check_convex([objective.cost])
+        if not objective.ratio:
+            _check_convex([objective.cost])
+        elif self._terms.least(objective.ratio.bottom, line.expression.span).constant < 0:
+            message = f"the denominator of `{line.expression.span.text}` is negative for some strategies"
+            raise error(line.expression.span, message, "a ratio can be optimized only if it never is")
         return objective
 
     def reports(self, line: s.ReportLine) -> list[Figure]:
@@ -128,8 +132,9 @@ def _check_convex(expressions: Iterable[Expression]) -> None:
 
 def _not_linear(formula: Formula) -> SpecError:
     hints = {
-        "|": "a probability conditioned on the decision can be reported, or limited alone against a constant",
-        "/": "in a limit, multiply both sides by the divisor; or `report` it",
+        "|": "a probability conditioned on the decision can be reported, optimized alone, or limited alone "
+        "against a constant",
+        "/": "in a limit, multiply both sides by the divisor; an objective may be one ratio of linear terms",
         "*": "only one factor may depend on the strategy; a product can be reported, but not optimized",
         "^": "a power can be reported, but not optimized",
     }

@@ -147,7 +147,7 @@ class Terms:
         pieces = [self.expression(argument, context) for argument in arguments]
         titles = [argument.span.text for argument in arguments]
         if name == "least":
-            return self._least(pieces[0], first.span)
+            return self.least(pieces[0], first.span)
         if name == "abs":
             pieces, titles = [pieces[0], pieces[0] * -1], [titles[0], f"-({titles[0]})"]
         return _extreme(name, pieces, titles, frozenset(), node.span)
@@ -247,7 +247,7 @@ class Terms:
                 rest += [] if found[node] else reversed(s.children(node))
         return [node for node, single in found.items() if single]
 
-    def _least(self, term: Expression, span: Span) -> Expression:
+    def least(self, term: Expression, span: Span) -> Expression:
         if term.parts:
             hint = "move the `max`, `min`, product or quotient outside it"
             raise error(span, "`least` needs a term that is linear in the strategy", hint)
