@@ -142,6 +142,8 @@ def _solved(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]
 
 
 def _optimized(task: Task, settings: Settings) -> Answer:
+    """Loading the solver counts against the time limit, but never takes more than half of it."""
+    clock = Clock(settings.time_limit)
     from decidsl.optimize.solver import solve
 
-    return solve(task, settings)
+    return solve(task, replace(settings, time_limit=max(clock.left, settings.time_limit / 2)))

@@ -1,5 +1,7 @@
 """What `Spec.evaluate` returns."""
 
+from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from decidsl.audit.evaluation import Evaluation
@@ -10,10 +12,14 @@ from decidsl.text.evaluation import evaluation_headline
 class Score:
     """An evaluation as Python users see it. Figures are exact; `optimum` is None if no strategy was found."""
 
-    def __init__(self, evaluation: Evaluation) -> None:
-        self._evaluation = evaluation
-        self.objective, self.optimum, self.kept = evaluation.objective, evaluation.optimum, evaluation.kept
-        self.warnings = evaluation.warnings
+    def __init__(self, evaluation: Evaluation, in_full: Callable[[], Evaluation] | None = None) -> None:
+        """`in_full` searches for longer, where the text has not waited for the optimum."""
+        self._evaluation, self._in_full = evaluation, in_full
+        self.objective, self.kept, self.warnings = evaluation.objective, evaluation.kept, evaluation.warnings
+
+    @property
+    def optimum(self) -> Fraction | None:
+        return self._searched().optimum
 
     def __str__(self) -> str:
         return evaluation_text(self._evaluation)
@@ -23,4 +29,9 @@ class Score:
 
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl evaluate --json` prints."""
-        return evaluation_data(self._evaluation)
+        return evaluation_data(self._searched())
+
+    def _searched(self) -> Evaluation:
+        if self._in_full and self._evaluation.best.status in ("feasible", "unknown"):
+            self._evaluation, self._in_full = self._in_full(), None
+        return self._evaluation

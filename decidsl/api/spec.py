@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from decidsl.api.solution import Solution
 from decidsl.arguments import Number
 from decidsl.diagnostics import Diagnostic
 from decidsl.language.compiler import Inputs
-from decidsl.optimize.settings import TIME_LIMIT, Settings
+from decidsl.optimize.settings import HINDSIGHT_TIME, TIME_LIMIT, Settings
 from decidsl.render.text import task_text
 
 if TYPE_CHECKING:
@@ -97,7 +98,10 @@ class Spec:
         written = isinstance(rule, str) and re.match(r"\s*if[ (]", rule)
         given = rule._lookup if isinstance(rule, Rule) else str(rule) if written else Path(rule)
         cases = Path(data) if isinstance(data, str | os.PathLike) else data
-        return Score(pipeline.evaluate(self._loaded, given, cases, Settings()))
+        scored = partial(pipeline.evaluate, self._loaded, given, cases)
+        if cases is None:
+            return Score(scored(Settings()))
+        return Score(scored(Settings(HINDSIGHT_TIME)), partial(scored, Settings()))
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""

@@ -191,10 +191,10 @@ class _Score:
             return share * sum(masses, ZERO)
         piece = bisect_right(self._named, end)
         low, high = self._pieces[piece]
-        whole = self._mass(density, low, high)
+        total = self._mass(density, low, high)
         if end > density.centre:
-            return sum(masses[: piece + 1], ZERO) - masses[piece] * self._mass(density, end, high) / whole
-        return sum(masses[:piece], ZERO) + masses[piece] * self._mass(density, low, end) / whole
+            return sum(masses[: piece + 1], ZERO) - masses[piece] * self._mass(density, end, high) / total
+        return sum(masses[:piece], ZERO) + masses[piece] * self._mass(density, low, end) / total
 
 
 def _mass(density: Density, low: End, high: End) -> Fraction:

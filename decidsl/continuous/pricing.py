@@ -119,16 +119,16 @@ class _Bin:
 
     def gain(self, difference: Sum) -> Ball:
         """An exact number that is at least the integral, over the bin, of the sum's positive part."""
-        whole = sum((w * self.mass(density) for density, w in difference if w > 0), arb(0)).upper()
-        if whole == 0 or self.low is None or self.high is None:
-            return whole
+        total = sum((w * self.mass(density) for density, w in difference if w > 0), arb(0)).upper()
+        if total == 0 or self.low is None or self.high is None:
+            return total
         # The mean value theorem, which keeps most of what cancels between the densities.
         height, slope, width = arb(0), arb(0), self._span[2]
         for density, weight in difference:
             own = self._tangent(density)
             height, slope = height + weight * own[0], slope + weight * own[1]
         peak = (width * (height + slope.abs_upper() * width / 2)).upper()
-        return max(peak, arb(0)) if peak < whole else whole
+        return max(peak, arb(0)) if peak < total else total
 
     @cached_property
     def halves(self) -> tuple["_Bin", "_Bin"]:

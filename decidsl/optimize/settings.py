@@ -7,6 +7,7 @@ from decidsl.model.task import Task
 from decidsl.optimize.clock import Watcher
 
 TIME_LIMIT = 60.0
+HINDSIGHT_TIME = 1.0  # that the text of a score on new cases waits for their optimum, which no one asked for
 FEW_POINTS = 1000  # up to here a partition is searched for as finely as a randomized strategy
 
 

@@ -202,7 +202,7 @@ def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> 
     yield programs.costs(dual)
     flows = dual.flows.at(working.points) if dual.flows else {}
     if dual.flows:
-        yield words.flows_sentence(whole=len(working.points) == task.measures.points, some=bool(flows))
+        yield words.flows_sentence(complete=len(working.points) == task.measures.points, some=bool(flows))
     if flows:
         arcs = [
             (point_text(task, a), point_text(task, b), task.decisions.labels[level], figure(flow))

@@ -139,8 +139,10 @@ def threshold_opening(task: Task, thresholds: Thresholds, *, rates: bool) -> Ite
 
 
 def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) -> Iterator[str]:
-    best, whole, first = thresholds.best, thresholds.tried == thresholds.count, task.objectives[0]
-    among = "them" if whole else f"the {thresholds.tried:,} nearest to the optimum, which alone were tried,"
+    best, complete, first = thresholds.best, thresholds.tried == thresholds.count, task.objectives[0]
+    among = (
+        "them" if complete else f"the {thresholds.tried:,} nearest to the optimum, which alone were tried,"
+    )
     if best is None:
         yield f"None of {among} keeps the limits."
         return
@@ -156,7 +158,7 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
         how = (
             "draws lots"
             if returned.strategy.by_lot.any()
-            else f"is not one of {'these' if whole else 'those'}"
+            else f"is not one of {'these' if complete else 'those'}"
         )
         how = how if returned.cost < cost else "does less well"
         yield f"The strategy returned {how}: it reaches {reached}."
@@ -235,8 +237,8 @@ def multipliers_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> s
     return f"Take {listed(texts, most)}.{rest} The Bayesian costs are then:"
 
 
-def flows_sentence(*, whole: bool, some: bool) -> str:
-    where = "" if whole else " at the observations shown"
+def flows_sentence(*, complete: bool, some: bool) -> str:
+    where = "" if complete else " at the observations shown"
     return f"These flows{where} are above 0:" if some else f"Every flow{where} is 0."
 
 

@@ -1,6 +1,7 @@
 """Scores of given rules, against sums by hand and counts of rows. The cases are made up."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction as F
 from pathlib import Path
 
@@ -216,3 +217,18 @@ def test_a_task_with_no_allowed_strategy_has_no_optimum():
     evaluation = spec.score("if x > 2 then bad else ok")
     assert (evaluation.optimum, evaluation.kept) == (None, False)
     assert evaluation_text(evaluation).startswith("The rule breaks 2 limits")
+
+
+def test_only_the_optimum_of_new_cases_waits_for_the_search(monkeypatch):
+    limits, real = [], pipeline._optimized
+
+    def unfinished(task, settings):
+        limits.append(settings.time_limit)
+        return replace(real(task, Settings()), status="feasible")
+
+    monkeypatch.setattr(pipeline, "_optimized", unfinished)
+    score = decidsl.loads(CUT_OFF, data={"c": cases(0)}).evaluate(
+        "if x >= 0.5 then bad else ok", data=cases(1)
+    )
+    assert "found in time" in str(score) and limits == [1]
+    assert score.to_dict()["optimum"] == float(score.optimum) and limits == [1, 60]

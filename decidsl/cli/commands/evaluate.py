@@ -35,12 +35,15 @@ def evaluate(
     """
     from decidsl import arguments, pipeline
     from decidsl.api.score import Score
+    from decidsl.optimize.settings import HINDSIGHT_TIME
 
     rule = saved or written
     if rule is None or (saved and written is not None):
         raise click.UsageError("give either a RULE file or --rule")
     if saved and str(saved).startswith("if ") and not os.path.exists(saved):
         raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
+    if data and not as_json:
+        time_limit = min(time_limit, HINDSIGHT_TIME)
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
         score = Score(pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher)))
