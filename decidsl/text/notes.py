@@ -43,6 +43,8 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
             f"Of the {total:,} observations seen, {len(notes.thin):,} had fewer than {THIN} cases, so the "
             "strategy may only have memorised them. Use fewer bins or labels, or a cut-off (`increasing`)."
         )
+        if task.provenance.missing_spellings:  # it has an entry for each axis that `samples` count
+            yield "`decidsl validate` shows how it does on cases that it has not seen."
 
 
 def case_counts(task: Task, *, promised: bool) -> Iterator[str]:

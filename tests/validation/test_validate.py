@@ -136,6 +136,11 @@ def test_memorised_noise_is_wrong_half_the_time(options):
     assert found["objectives"][0]["cases"] == 400
 
 
+def test_thin_cells_point_here():
+    text = HEAD + 'observations x: bins distinct\nsamples p(k, x) from "d"\nminimize error'
+    assert "`decidsl validate`" in str(decidsl.loads(text, data={"d": cases()}).solve())
+
+
 def test_a_group_is_never_on_both_sides():
     """Each patient's rows are alike, so a rule that has seen one knows the others."""
     patient = np.arange(240) // 4
