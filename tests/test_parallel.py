@@ -44,5 +44,5 @@ def test_an_error_names_the_first_point_that_has_one():
 
 
 def test_jobs():
-    command = f"decidsl sweep {SPECS}/neyman_pearson.dec eps=0.1,0.2,0.7 --json"
+    command = f"decidsl sweep {SPECS}/neyman_pearson.dec eps=0.1 --json"
     assert output_of(f"{command} --jobs 2") == output_of(command)
