@@ -104,6 +104,10 @@ FIGURES = {
         "maximize E(if decide ill then (if ill then 9 * n else -n) else 0)",
         lambda d, ill, said: [(said * np.where(ill, 9, -1) * d["n"]).mean()],
     ),
+    "a ratio": (
+        BINS + 'samples p(k, x) from "d"\nmaximize 2 * P(ill and decide ill) / (P(ill) + P(decide ill))',
+        lambda d, ill, said: [2 * (ill & said).sum() / (ill.sum() + said.sum())],
+    ),
     "a few cuts": (
         HEAD + 'observations x: bins distinct\nobservations n: 1..4\nsamples p(k, x, n) from "d"\n'
         "minimize error\nsubject to d has at most 1 cut in x, n",
@@ -166,6 +170,13 @@ def test_a_case_with_no_decision_gets_the_worst():
         (2, 8, 1),
     ]
     assert validated(text + "otherwise decide ill", data, group="ward")["no_decision"] == 0
+
+
+def test_a_ratio_gets_the_worst_too():
+    data = {"k": ["ill", "well"] * 4, "x": [*"ababab", "c", "d"], "ward": [0, 0, 1, 1, 2, 2, 2, 2]}
+    text = HEAD + 'observations x\nsamples p(k, x) from "d"\n'
+    text += "maximize 2 * P(ill and decide ill) / (P(ill) + P(decide ill))"
+    assert validated(text, data, group="ward")["objective"] == 2 * 3 / (4 + 4)
 
 
 def test_lots_count_by_their_chances():
