@@ -4,6 +4,7 @@ Within a group, p(x | state) and p(x | state, group) differ only by a factor, so
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -13,8 +14,9 @@ import numpy as np
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.ratios import ratio_rule
 from decidsl.explain.rules import ByGroup, Constant, FittedRule, Group
-from decidsl.model.axes import Case
+from decidsl.model.axes import Case, labelled
 from decidsl.model.expression import ZERO
+from decidsl.model.task import Task
 
 _FEW_GROUPS = 6
 
@@ -37,7 +39,7 @@ def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
         inside = region.ravel() & evidence.counts
         if not inside.any():
             continue
-        case = tuple((axis.name, axis.labels[at[place]]) for place, axis in axes.items())
+        case = tuple(labelled(axis, at[place], task.provenance.axes) for place, axis in axes.items())
         group = _group(evidence.within(inside), weights, case)
         if group is None:
             return None
@@ -82,6 +84,12 @@ def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
         least = min(row)
         folded[base] = tuple(weight - least for weight in row)
     return folded
+
+
+def case_at(task: Task, places: Sequence[int], point: int) -> Case:
+    """A point's labels on these observations axes."""
+    at = np.unravel_index(point, task.measures.shape)
+    return tuple(labelled(task.observations[p], int(at[p]), task.provenance.axes) for p in places)
 
 
 def joined(evidence: Evidence, groups: list[Group], more: int = 0) -> FittedRule:

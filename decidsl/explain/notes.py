@@ -1,13 +1,15 @@
 """What a reader should know about a strategy, besides its rule."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import FittedRule
-from decidsl.model.expression import Rates, evaluate
+from decidsl.model.expression import Rates, evaluate, maxima_within
 from decidsl.model.rationals import Floats, Indices
+from decidsl.model.task import Task
 
 THIN = 5  # fewer cases than this say little about an observation
 _TRENDING = 0.75  # the share of the probability that a cut-off rule could leave as it is
@@ -24,6 +26,7 @@ class Notes:
     zigzags: tuple[int, ...]  # the axes along which the decision goes back and forth
     vacuous: tuple[int, ...]  # the limits whose condition never comes about
     thin: Indices  # decided on their own, from fewer than `THIN` cases
+    grids: Mapping[str, int]  # hidden axes that stand for a range, and how many values a worst case is over
 
 
 def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tuple[int, ...]) -> Notes:
@@ -44,7 +47,24 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
             if limit.is_ratio and evaluate(limit.figure.expression, rates) is None
         ),
         np.flatnonzero([] if cases is None or shaped else evidence.counts & (cases < THIN)),
+        _grids(task),
     )
+
+
+def _grids(task: Task) -> dict[str, int]:
+    """A numeric axis may well take values between its labels if it has fractions, or if a law uses it."""
+    maxima = maxima_within([objective.cost for objective in task.objectives] + task.excesses)
+    cases = {
+        part for maximum in maxima if maximum.over for name in maximum.names for part in name.split(", ")
+    }
+    cases |= {f"{axis} = {label}" for limit in task.limits for axis, label in limit.figure.at}
+    counts = {
+        axis.name: sum(f"{axis.name} = {label}" in cases for label in axis.labels)
+        for axis in task.provenance.axes
+        if axis.kind in ("states", "interventions") and axis.values is not None
+        if axis.values.denominator > 1 or axis.name in task.provenance.law_arguments
+    }
+    return {name: count for name, count in counts.items() if count > 2}
 
 
 def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indices, ...]:

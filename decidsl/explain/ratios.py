@@ -1,33 +1,22 @@
-"""A strategy as thresholds on one likelihood ratio. Floats find the candidates, and integers decide."""
+"""A strategy as thresholds on one likelihood ratio."""
 
-import math
-from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from decidsl import numerals
-from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence, Weights
-from decidsl.explain.rules import Constant, FittedRule, Mix, Ratio, Threshold
+from decidsl.explain.intervals import intervals, line_of
+from decidsl.explain.rules import Constant, FittedRule, Mix, Ratio
+from decidsl.explain.runs import is_rising
+from decidsl.explain.scale import Band, Scale
 from decidsl.explain.sides import Sides, cost_sides
+from decidsl.model.bayes import first
 from decidsl.model.expression import ZERO
-from decidsl.model.rationals import Mask
-from decidsl.numerals import logarithm
+from decidsl.model.rationals import Indices, Mask
 
-Quotient = Fraction | float  # the only float is infinity
-_BLUR = 1e-8  # far more than a logarithm in floats can be off by
-_FAR = 1e12  # stands for an infinite logarithm, so that distances to it can be compared
-_NOWHERE = 1e15  # further from any logarithm than `_FAR` is: the place of a decision that is never given
-_PRECISIONS = (DIGITS, 5, 8, 12, 20)
-
-
-class _Band(NamedTuple):
-    low: Quotient
-    high: Quotient
-    decision: int
+_MOST_RUNS = 7  # a two-sided rule with a lot or a third decision at each border
 
 
 def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
@@ -35,7 +24,7 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     sides = cost_sides(evidence, weights)
     if sides is None:
         return None
-    scale = _Scale(evidence, *sides)
+    scale = Scale(evidence, *sides)
     covered, strategy = evidence.counts & scale.defined, evidence.strategy
     given = evidence.made[:, strategy.choice] & covered  # where the rule may give each decision
     suits = [_suits(d, weights, *sides) for d in range(strategy.decisions)]
@@ -53,14 +42,45 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
 
 def exact_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
     """The thresholds that give the strategy with no exception, with the decisions in any order."""
-    scale = _Scale(evidence, *sides)
+    scale = Scale(evidence, *sides)
     given = evidence.made[:, evidence.strategy.choice] & evidence.counts & scale.defined
     bands = scale.bands(given, [ZERO] * len(given))
     return _fitted(evidence, scale, bands, given, np.zeros_like(scale.defined)) if bands else None
 
 
+def nearest_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
+    """The thresholds with the fewest exceptions, for the decisions in the order of their median ratios."""
+    scale, strategy = Scale(evidence, *sides), evidence.strategy
+    covered = evidence.counts & scale.defined
+    points, ranks = scale.ranked(covered)
+    made = evidence.made[:, strategy.choice[points]]
+    order = sorted(np.flatnonzero(made.any(axis=1)), key=lambda d: float(np.median(ranks[made[d]])))
+    if not order:
+        return None
+    agreeing = np.array([np.bincount(ranks, made[d]) for d in order])
+    ruled = np.array(order)[_best_runs(agreeing)][ranks]
+    given, departs = np.zeros((strategy.decisions, len(covered)), dtype=bool), np.zeros_like(covered)
+    given[ruled, points], departs[points] = True, strategy.choice[points] != ruled
+    bands = scale.bands(given, [ZERO] * len(given))
+    return _fitted(evidence, scale, bands, given, departs) if bands else None
+
+
+def _best_runs(gains: Indices) -> Indices:
+    """The row for each column, never falling, with the greatest sum. A dynamic program."""
+    sums = np.cumsum(np.pad(gains, ((0, 0), (1, 0))), axis=1)
+    best, leads = sums[0], []
+    for own in sums[1:]:
+        leads.append(best - own)  # by the column at which this row takes over
+        best = own + np.maximum.accumulate(leads[-1])
+    rows, stop = np.zeros(gains.shape[1], dtype=int), gains.shape[1]
+    for lead in reversed(leads):
+        stop = int(lead[: stop + 1].argmax())
+        rows[stop:] += 1
+    return rows
+
+
 def _fitted(
-    evidence: Evidence, scale: "_Scale", bands: list[_Band], given: Mask, departs: Mask
+    evidence: Evidence, scale: Scale, bands: list[Band], given: Mask, departs: Mask
 ) -> FittedRule | None:
     covered, strategy = evidence.counts & scale.defined, evidence.strategy
     borders = [
@@ -76,9 +96,26 @@ def _fitted(
     if form is None:
         return None
     lots = strategy.by_lot & evidence.counts
-    return FittedRule(
-        form, np.flatnonzero(departs & ~tied & ~lots), np.flatnonzero(tied & ~lots), np.flatnonzero(lots)
-    )
+    exceptions = np.flatnonzero(departs & ~tied & ~lots)
+    if isinstance(form, Ratio):
+        ruled = strategy.choice.copy()
+        ruled[exceptions] = first(given[:, exceptions])
+        form = _along_axis(evidence, scale, form, ruled)
+    return FittedRule(form, exceptions, np.flatnonzero(tied & ~lots), np.flatnonzero(lots))
+
+
+def _along_axis(evidence: Evidence, scale: Scale, form: Ratio, ruled: Indices) -> Ratio:
+    if (found := line_of(evidence)) is None or not (axis := evidence.task.observations[found[0]]).is_scale:
+        return form
+    own = intervals(evidence, ruled)
+    if own is None or len(own.choices) > _MOST_RUNS:
+        return form
+    certain = [choice for choice in own.choices if choice < evidence.strategy.decisions]
+    if len(certain) >= 2 * len(form.decisions):
+        return form
+    line = found[1][axis.in_order()]
+    trend = scale.trend(line[evidence.counts[line]]) if axis.edges is not None or is_rising(axis) else 0
+    return replace(form, intervals=own, trend=trend)
 
 
 def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom: Mix) -> bool:
@@ -97,90 +134,3 @@ def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom:
 def _suits(decision: int, weights: Weights, top: Mix, bottom: Mix) -> Fraction:
     """How much better the decision suits the top than the bottom."""
     return sum((row[decision] * ((m in bottom) - (m in top)) for m, row in weights.items()), ZERO)
-
-
-class _Scale:
-    """The ratio top(x) / bottom(x) at every point."""
-
-    def __init__(self, evidence: Evidence, top: Mix, bottom: Mix) -> None:
-        self._evidence, self._top, self._bottom = evidence, top, bottom
-        with np.errstate(invalid="ignore"):
-            self._logs = evidence.logs(top) - evidence.logs(bottom)
-        self.defined: Mask = ~np.isnan(self._logs)
-
-    def shortened(self) -> Iterator["_Scale"]:
-        """This scale with its weights rounded, ever more finely. Many points take many digits."""
-        for digits in _PRECISIONS:
-            top, bottom = (
-                {measure: numerals.rounded(weight, digits) for measure, weight in mix.items()}
-                for mix in (self._top, self._bottom)
-            )
-            if (top, bottom) == (self._top, self._bottom):
-                yield self
-                return
-            if 10**digits >= len(self._logs):
-                yield _Scale(self._evidence, top, bottom)
-
-    def bands(self, given: Mask, suits: list[Fraction]) -> list[_Band] | None:
-        """The ratios at which each decision is given, in rising order; None if they overlap."""
-        bands = [
-            _Band(self._extreme(own, -1), self._extreme(own, 1), decision)
-            for decision, own in enumerate(given)
-            if own.any()
-        ]
-        bands.sort(key=lambda band: (band.low, band.high, suits[band.decision]))
-        return bands if all(lower.high <= upper.low for lower, upper in pairwise(bands)) else None
-
-    def filled(self, given: Mask, cheapest: Mask) -> Mask:
-        """Gives each point left out the cheapest decision that is given nearest to it.
-
-        Otherwise it would lie among the thresholds, and be an exception to only some of them.
-        """
-        logs = np.nan_to_num(self._logs, posinf=_FAR, neginf=-_FAR)
-        points = np.flatnonzero(cheapest.any(axis=0) & ~given.any(axis=0))
-        ends = np.array([(logs[at].min(), logs[at].max()) if at.any() else (_NOWHERE,) * 2 for at in given])
-        distances = np.maximum(ends[:, :1] - logs[points], logs[points] - ends[:, 1:])
-        filled = given.copy()
-        filled[np.where(cheapest[:, points], distances, np.inf).argmin(axis=0), points] = True
-        return filled
-
-    def equal(self, ratio: Quotient, points: Mask) -> Mask:
-        if not isinstance(ratio, Fraction) or not ratio:
-            return np.asarray(points & (self._logs == (math.inf if ratio else -math.inf)))
-        equal = points & (np.abs(self._logs - logarithm(ratio)) <= _BLUR)
-        near = np.flatnonzero(equal)
-        tops, bottoms = self._evidence.exact(self._top, self._bottom, near)
-        equal[near] = tops * ratio.denominator == bottoms * ratio.numerator
-        return equal
-
-    def form(self, decisions: tuple[int, ...], given: Mask, borders: list[Mask | None]) -> Ratio | None:
-        """The thresholds between the points that get each decision; None if rounding has mixed them up."""
-        thresholds = []
-        for place, border in enumerate(borders, 1):
-            below, above = (given[list(side)].max(axis=0) for side in (decisions[:place], decisions[place:]))
-            if border is not None:
-                below, above = below & ~border, above & ~border
-            low = self._extreme(below, 1) if below.any() else ZERO
-            high = self._extreme(above, -1) if above.any() else math.inf
-            if not isinstance(low, Fraction) or low >= high:
-                return None
-            end = high if isinstance(high, Fraction) else None
-            at = None if border is None else self._extreme(border, 1)
-            pinned = rounded_between(at, low, end) if isinstance(at, Fraction) and low < at < high else None
-            thresholds.append(Threshold(low, end, pinned))
-        return Ratio(self._top, self._bottom, decisions, tuple(thresholds))
-
-    def _extreme(self, points: Mask, sign: int) -> Quotient:
-        """The greatest ratio at these points, or with sign -1 the least."""
-        among = np.flatnonzero(points)
-        logs = sign * self._logs[among]
-        if math.isinf(best := logs.max()):
-            return math.inf if sign * best > 0 else ZERO
-        tops, bottoms = self._evidence.exact(self._top, self._bottom, among[logs >= best - _BLUR])
-        # Each pass keeps only the points that beat the one in the middle; ties go at once.
-        while True:
-            top, bottom = tops[len(tops) // 2], bottoms[len(tops) // 2]
-            beyond = sign * (tops * bottom - bottoms * top) > 0
-            if not beyond.any():
-                return Fraction(top, bottom)
-            tops, bottoms = tops[beyond], bottoms[beyond]

@@ -1,4 +1,4 @@
-"""The forms that a rule can take. Every weight in one is a short decimal, and is printed in full."""
+"""The forms that a rule can take. A weight that is printed is a short decimal, and is printed in full."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from decidsl.model.rationals import Indices
 Mix = Mapping[int, Fraction]  # a weight for each of some measures
 Box = tuple[Run, ...]  # on the axes that it does not name, it has any label
 FEW_GROUPS = 8  # that are spelt out
+FEW_RUNS = 12
 FEW_TERMS = 120  # of all the scores together
 _MOST_TERMS = 2000  # where the weights are the rule
 _nowhere = partial(np.empty, 0, dtype=np.int64)
@@ -37,6 +38,19 @@ class Threshold:
 
 
 @dataclass(frozen=True, eq=False)
+class Intervals:
+    """The choice in each run of one axis: at all its labels, or else at those that count."""
+
+    runs: tuple[tuple[Run, int], ...]
+    everywhere: bool
+
+    @property
+    def choices(self) -> list[int]:
+        """Along the axis, so without that for `missing`."""
+        return [choice for run, choice in self.runs if run.start != run.axis.missing]
+
+
+@dataclass(frozen=True, eq=False)
 class Ratio:
     """As top(x) / bottom(x) rises past each threshold, the next of the decisions is made."""
 
@@ -44,6 +58,8 @@ class Ratio:
     bottom: Mix
     decisions: tuple[int, ...]
     thresholds: tuple[Threshold, ...]
+    intervals: Intervals | None = None  # the same rule along a numeric axis, if that is short
+    trend: int = 0  # 1 if the ratio rises along that axis, -1 if it falls
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +131,7 @@ class ByGroup:
 class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
-    form: Constant | Ratio | Scores | Arcs | CutOffs | Regions | ByGroup
+    form: Constant | Ratio | Scores | Arcs | Intervals | CutOffs | Regions | ByGroup
     exceptions: Indices = field(default_factory=_nowhere)  # the strategy goes against the rule
     ties: Indices = field(default_factory=_nowhere)  # on a border, before any weight was rounded
     lots: Indices = field(default_factory=_nowhere)

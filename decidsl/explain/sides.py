@@ -7,8 +7,10 @@ from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.rules import Mix
 from decidsl.model.expression import ONE, ZERO, terms_within
 from decidsl.model.planes import Contrast
+from decidsl.model.task import Task
 
 Sides = tuple[Mix, Mix]  # above and below the bar
+_FEW_TERMS = 8
 
 
 def cost_sides(evidence: Evidence, weights: Weights) -> Sides | None:
@@ -35,6 +37,22 @@ def plane_sides(basis: Sequence[Contrast]) -> Sides | None:
     if sides is None and len(basis) == 2 and all(min(contrast.values()) > 0 for contrast in basis):
         return _normalised(basis[0]), _normalised(basis[1])
     return sides
+
+
+def condition_of(task: Task, mix: Mix) -> str | None:
+    """The condition, in the spec's words, under which x has this distribution."""
+    for term, condition in task.provenance.conditions.items():
+        if (
+            term.weights.keys() == mix.keys()
+            and _normalised({m: max(row) for m, row in term.weights.items()}) == mix
+        ):
+            return condition
+    return None
+
+
+def is_spelt_out(task: Task, mix: Mix) -> bool:
+    """Whether its weights are printed, and so have to be short."""
+    return len(mix) <= _FEW_TERMS and condition_of(task, mix) is None
 
 
 def _two_kinds(rows: Iterable[tuple[int, Sequence[Fraction]]]) -> Sides | None:

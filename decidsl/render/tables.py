@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
 
@@ -10,6 +10,8 @@ import numpy as np
 
 from decidsl.diagnostics import counted, listed, printable
 from decidsl.explain.runs import line_runs, merged, runs
+from decidsl.explain.spaces import grounded
+from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.expression import Rates, evaluate, value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -31,7 +33,8 @@ class Table:
 
 
 def partition_table(task: Task, strategy: Strategy) -> Table:
-    """Every decision, in the first layout that is small enough; else a summary."""
+    """Every decision that the rule makes, in the first layout that is small enough; else a summary."""
+    strategy = replace(strategy, choice=grounded(task, strategy))
     starts, grid = merged(task.observations, strategy.choice)
     lengths = [grid.size // length for length in grid.shape]
     fitting = [place for place in reversed(range(grid.ndim)) if lengths[place] <= MOST_ROWS]
@@ -151,7 +154,9 @@ def _lines(
 
 def _summary(task: Task, strategy: Strategy) -> Table:
     classes = np.minimum(strategy.choice, strategy.decisions)
-    labels, made = (*task.decisions.labels, "by lot"), np.flatnonzero(np.bincount(classes)).tolist()
+    classes[classes == NO_DECISION] = strategy.decisions + 1
+    labels = *task.decisions.labels, "by lot", choice_text(task, strategy, NO_DECISION)
+    made = np.flatnonzero(np.bincount(classes)).tolist()
     rows = []
     for decision in made[:MOST_ROWS]:
         points = np.flatnonzero(classes == decision)

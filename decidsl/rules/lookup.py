@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from decidsl.explain.spaces import grounded as grounded
 from decidsl.explain.spaces import space_of
 from decidsl.explain.unseen import NO_DECISION as NO_DECISION
-from decidsl.explain.unseen import grounded_along
 from decidsl.model.axes import MISSING, Axis, bin_labels
 from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.strategy import Strategy
@@ -55,11 +55,6 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
         replace(strategy, choice=grid.ravel()),
         task.otherwise,
     )
-
-
-def grounded(task: Task, strategy: Strategy) -> Indices:
-    """What the rule does at each point: a choice, or `NO_DECISION`."""
-    return grounded_along(task, strategy, space_of(task).axes)
 
 
 def by_value(axis: Axis) -> Indices | None:

@@ -8,6 +8,7 @@ from decidsl import numerals
 from decidsl.audit.evaluation import Breach, Evaluation
 from decidsl.diagnostics import counted, listed, printable
 from decidsl.model.expression import evaluate, value_of
+from decidsl.text.notes import weighted_rows
 from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import FINE_DIGITS, choice_text, number, points_text
 
@@ -42,6 +43,7 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
             yield "A share that a lot enters is an expectation, not a count, and has no interval."
     if any(limit.confidence for limit in task.limits):
         yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
+    yield from weighted_rows(task)
     yield from task.provenance.notes
 
 

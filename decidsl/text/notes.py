@@ -7,6 +7,8 @@ import numpy as np
 from decidsl.diagnostics import listed
 from decidsl.explain.notes import THIN
 from decidsl.explain.reasons import Explanation
+from decidsl.explain.spaces import grounded
+from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -37,6 +39,9 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
     if notes.zigzags:
         names = listed([task.observations[place].name for place in notes.zigzags])
         yield f"The decision zigzags along {names}."
+    if notes.grids:
+        values = listed([f"{count:,} values of {name}" for name, count in notes.grids.items()])
+        yield f"The worst case is only over a grid, of {values}. It may be worse in between."
     if len(notes.thin):
         total = int(task.possible.sum())
         yield (
@@ -59,6 +64,13 @@ def case_counts(task: Task, *, promised: bool) -> Iterator[str]:
         caution = "" if promised else "; new cases may do worse"
         numbers = listed(counts) if len(counts) <= _FEW_COUNTS else f"from {counts[0]} to {counts[-1]}"
         yield f"The rates are those of counted cases, {numbers}{caution}."
+    yield from weighted_rows(task)
+
+
+def weighted_rows(task: Task) -> Iterator[str]:
+    if columns := task.provenance.weight_columns:
+        names = listed([f"`{column}`" for column in columns])
+        yield f"The rates come from rows weighted by {names}, so they are shares of weight, not of cases."
 
 
 def _impossible(task: Task, strategy: Strategy, points: Indices, shape: str) -> str:
@@ -69,10 +81,14 @@ def _impossible(task: Task, strategy: Strategy, points: Indices, shape: str) -> 
         opening = f"The observation {where} is impossible"
     else:
         opening = f"The observations {where} are impossible"
-    choices = np.unique(strategy.choice[points]).tolist()
+    choices = np.unique(grounded(task, strategy)[points]).tolist()
     if choices == [task.otherwise]:
         return f"{opening}; `otherwise` decides {choice_text(task, strategy, choices[0])} there."
-    if shape:
-        yields = ", to which `otherwise` yields" if task.otherwise is not None else ""
-        return f"{opening}; the decision there follows {shape}{yields}."
-    return f"{opening}, so the decision there is arbitrary; `otherwise decide LABEL` sets it."
+    if choices == [NO_DECISION]:
+        return f"{opening}, so the rule decides nothing there; `otherwise decide LABEL` sets a decision."
+    if NO_DECISION in choices:
+        return (
+            f"{opening}; the decision there follows {shape} from cases seen, and without any there is none."
+        )
+    yields = ", to which `otherwise` yields" if task.otherwise is not None else ""
+    return f"{opening}; the decision there follows {shape}{yields}."

@@ -9,19 +9,23 @@ from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.decimals import DIGITS, rounded_inward
 from decidsl.explain.rules import (
+    FEW_RUNS,
     Arcs,
     ByGroup,
     Constant,
     CutOffs,
     FittedRule,
+    Intervals,
     Mix,
     Ratio,
     Regions,
     Scores,
     Threshold,
 )
-from decidsl.explain.runs import line_runs, merged, runs
-from decidsl.model.axes import case_text
+from decidsl.explain.runs import Run, line_runs, merged, runs
+from decidsl.explain.sides import condition_of, is_spelt_out
+from decidsl.explain.spaces import grounded
+from decidsl.model.axes import case_text, labelled
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -39,7 +43,6 @@ from decidsl.text.wording import (
 
 _FEW_GROUPS = 3
 _FEW_LINES = 8
-_FEW_RUNS = 12
 _TIE = "tie once limits and worst cases are weighed in"
 
 
@@ -53,6 +56,9 @@ def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
             yield _constant(task, strategy, rule, choice)
         case Ratio():
             yield from _ratio(task, rule.form, complete=not rule.unexplained and not len(rule.lots))
+            yield from _in_units(task, strategy, rule.form)
+        case Intervals():
+            yield _intervals(task, strategy, rule.form)
         case Scores():
             yield from _scores(task, rule.form)
         case Arcs():
@@ -88,6 +94,7 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
             first, *more = _ratio(task, rule.form, complete=False)
             turns = "; ".join(turn.strip() for turn in more) + "."
             parts = [first, turns] if len(rule.form.thresholds) > 1 else [first, *more]
+            parts += _in_units(task, strategy, rule.form)
         parts += _listed_points(task, strategy, rule, forced=forced) if rule else ()
         yield f"  {case_text(group.case)}: {' '.join(parts)}"
     if form.more:
@@ -108,7 +115,7 @@ def _listed_points(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
 
 def _constant(task: Task, strategy: Strategy, rule: FittedRule, choice: int) -> str:
     what = _decision(task, strategy, choice)
-    if (strategy.choice == choice).all():
+    if (grounded(task, strategy) == choice).all():
         return f"The strategy is constant: decide {what}, whatever is observed."
     if rule.unexplained or len(rule.lots):
         return f"As a rule, decide {what}."
@@ -117,7 +124,7 @@ def _constant(task: Task, strategy: Strategy, rule: FittedRule, choice: int) -> 
 
 def _ratio(task: Task, form: Ratio, *, complete: bool) -> Iterator[str]:
     names = measure_texts(task, [*form.top, *form.bottom])
-    ratio = f"{_mix(form.top, names)} / {_mix(form.bottom, names)}"
+    ratio = f"{_mix(task, form.top, names)} / {_mix(task, form.bottom, names)}"
     labels = [task.decisions.labels[decision] for decision in form.decisions]
     outcome = f"gives this {'strategy' if task.randomized else 'partition'}" if complete else "will do"
     if len(labels) == 2:
@@ -142,7 +149,40 @@ def _interval(threshold: Threshold) -> str:
     return f"{strictly}between {decimal_text(inner[0])} and {decimal_text(inner[1])}"
 
 
-def _mix(mix: Mix, names: dict[int, str]) -> str:
+def _in_units(task: Task, strategy: Strategy, form: Ratio) -> Iterator[str]:
+    if form.intervals:
+        name = form.intervals.runs[0][0].axis.name
+        trend = f"The ratio {'rises' if form.trend > 0 else 'falls'} with {name}, so:"
+        opening = trend if form.trend else f"In terms of {name}:"
+        yield f"{opening} {_runs(task, strategy, form.intervals)}."
+
+
+def _intervals(task: Task, strategy: Strategy, form: Intervals) -> str:
+    cuts = f"The rule is {counted(len(form.choices) - 1, 'cut')} on {form.runs[0][0].axis.name}"
+    if len(form.runs) > FEW_RUNS:
+        return f"{cuts}, and gives each decision at most one interval."
+    return f"{cuts if len(form.choices) > 1 else 'The rule is'}: {_runs(task, strategy, form)}."
+
+
+def _runs(task: Task, strategy: Strategy, form: Intervals) -> str:
+    """`a where x < 1 or x >= 3, and b where 1 <= x < 3`."""
+    conditions: dict[str, list[str]] = {}
+    for run, choice in form.runs:
+        what = choice_text(task, strategy, choice) if choice < strategy.decisions else "by lot"
+        axis = run.axis
+        pair = not axis.is_scale and run.stop - run.start == 2
+        either = f"{axis.name} is {' or '.join(axis.labels[run.start : run.stop])}" if pair else ""
+        conditions.setdefault(what, []).append(either or condition_text(run, "is not missing"))
+    *parts, last = (f"{what} where {' or '.join(own)}" for what, own in conditions.items())
+    text = f"{', '.join(parts)}, and {last}" if parts else last
+    return text if form.everywhere else f"{text} (at the observations that count)"
+
+
+def _mix(task: Task, mix: Mix, names: dict[int, str]) -> str:
+    if (condition := condition_of(task, mix)) is not None:
+        return f"p(x | {condition})" if condition else "p(x)"
+    if not is_spelt_out(task, mix):
+        return f"(a weighted mean of {len(mix):,} likelihoods, from {names[min(mix)]} to {names[max(mix)]})"
     text = weighted_sum((weight, names[m]) for m, weight in mix.items())
     return text if len(mix) == 1 else f"({text})"
 
@@ -162,7 +202,7 @@ def _arcs(task: Task, form: Arcs) -> Iterator[str]:
     names = measure_texts(task, {measure for own in form.basis for measure in own})
     sums = [
         weighted_sum((numerals.rounded(weight, FINE_DIGITS), names[m]) for m, weight in own.items())
-        if len(own) <= _FEW_RUNS
+        if len(own) <= FEW_RUNS
         else f"a weighted sum of {len(own):,} likelihoods"
         for own in form.basis
     ]
@@ -194,7 +234,7 @@ def _regions(task: Task, strategy: Strategy, form: Regions) -> str:
 def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     axis = task.observations[form.axis]
     if len(task.observations) == 1:
-        if len(form.starts) > _FEW_RUNS:
+        if len(form.starts) > FEW_RUNS:
             yield f"The decision changes at {counted(len(form.starts) - 1, 'cut-off')} on {axis.name}."
             return
         parts = [
@@ -203,11 +243,11 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
         ]
         yield f"Decide {', '.join(parts[:-1])}, and {parts[-1]}."
         return
-    starts, grid = merged(task.observations, strategy.choice)
+    starts, grid = merged(task.observations, grounded(task, strategy))
     others = [place for place in range(len(starts)) if place != form.axis]
     names = listed([task.observations[place].name for place in others])
     opening = f"The rule is a cut-off on {axis.name} that depends on {names}"
-    if grid.size > _FEW_LINES * grid.shape[form.axis] or len(np.unique(form.choices)) > _FEW_RUNS:
+    if grid.size > _FEW_LINES * grid.shape[form.axis] or len(np.unique(form.choices)) > FEW_RUNS:
         yield f"{opening}."
         return
     lines = np.moveaxis(grid, form.axis, -1).reshape(-1, grid.shape[form.axis])
@@ -215,12 +255,17 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     yield f"{opening}:" if len(lines) > 1 else f"The rule is a cut-off on {axis.name} alone:"
     for case, line in zip(cases, lines, strict=True):
         own = line_runs(axis, starts[form.axis], line)
-        where = case_text(tuple((run.axis.name, run_text(run)) for run in case)) if len(lines) > 1 else ""
+        where = case_text(tuple(_labelled(task, run) for run in case)) if len(lines) > 1 else ""
         parts = [
             _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(own) > 1 else "")
             for run, choice in own
         ]
         yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"
+
+
+def _labelled(task: Task, run: Run) -> tuple[str, str]:
+    single = run.stop - run.start == 1
+    return labelled(run.axis, run.start, task.provenance.axes) if single else (run.axis.name, run_text(run))
 
 
 def _decision(task: Task, strategy: Strategy, choice: int) -> str:

@@ -219,14 +219,17 @@ def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
     priced.sort(key=lambda pair: -abs(pair[1]))
     verb = "saves" if task.objectives[0].sign > 0 else "gains"
     opening = "From there, each" if apart else "Each"
-    if len(priced) == 1:
-        change, gain = _offer(*priced[0])
-        yield f"{opening} {change} {verb} up to {gain}."
+    offers = {_offer(limit, price) for limit, price in priced[: _FEW + 1]}
+    if len(offers) == 1 and len(priced) <= _FEW:
+        [(change, gain)] = offers
+        names = listed([quoted(limit.figure) for limit, _ in priced], _FEW, "or")
+        yield f"{opening} {change} {names} {verb} up to {gain}."
     elif priced:
         yield f"{'From there, moving' if apart else 'Moving'} a limit {verb} up to:"
         shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
-        for change, gain in (_offer(limit, price) for limit, price in shown):
-            yield f"  {gain} for each {change}"
+        for limit, price in shown:
+            change, gain = _offer(limit, price)
+            yield f"  {gain} for each {change} {quoted(limit.figure)}"
         if len(shown) < len(priced):
             yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
 
@@ -250,7 +253,7 @@ def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
     power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
     step, way = Fraction(10) ** power, "taken from" if limit.operator == ">=" or price < 0 else "added to"
     gain = directed(abs(price) * step, 2, numerals.UP)
-    return f"{number(step)} {way} the limit {quoted(limit.figure)}", gain
+    return f"{number(step)} {way} the limit", gain
 
 
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:

@@ -6,10 +6,10 @@ from fractions import Fraction
 from decidsl import numerals
 from decidsl.diagnostics import counted, printable
 from decidsl.explain.runs import run_starts, runs
-from decidsl.explain.spaces import space_of
+from decidsl.explain.spaces import grounded, space_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.text.wording import condition_text
+from decidsl.text.wording import choice_text, condition_text
 
 _MOST_RUNS = 3
 
@@ -23,10 +23,10 @@ def short_rule(task: Task, strategy: Strategy) -> str | None:
     axis = task.observations[0]
     if len(task.observations) > 1 or strategy.lots or not (axis.is_scale or space_of(task).axes):
         return None
-    starts = run_starts(axis, strategy.choice)
+    starts = run_starts(axis, decided := grounded(task, strategy))
     if len(starts) > _MOST_RUNS:
         return None
-    *labels, last = (task.decisions.labels[choice] for choice in strategy.choice[starts].tolist())
+    *labels, last = (choice_text(task, strategy, choice) for choice in decided[starts].tolist())
     cases = [
         f"{label} if {condition_text(run)}" for label, run in zip(labels, runs(axis, starts), strict=False)
     ]

@@ -112,7 +112,7 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
     """`light and heavy`, `noise = 3..5` or `(tall, heavy)`, for some points in rising order."""
     shown = most if len(points) > most + 1 else len(points)  # "and 1 more" is no shorter than its name
     cases = [labels_at(axes, point) for point in points[:shown].tolist()]
-    texts = [case[0] if len(axes) == 1 else f"({', '.join(case)})" for case in cases]
+    texts = [case[0] if len(axes) == 1 else f"({', '.join(_told_apart(axes, case))})" for case in cases]
     text = listed(texts + [f"{len(points) - shown:,} more"] * (len(points) > shown), most + 1)
     if len(axes) > 1 or all(label[:1].isalpha() for label in texts):
         return text
@@ -126,10 +126,19 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
     return f"{axis.name} {text}" if axis.edges is not None else f"{axis.name} = {text}"
 
 
+def _told_apart(axes: Sequence[Axis], labels: Sequence[str]) -> Sequence[str]:
+    """With the names of the axes, if one of the labels is on two of them."""
+    short = [axis for axis in axes if len(axis) <= _SHORT]
+    if not any(sum(label in axis.positions for axis in short) > 1 for label in labels):
+        return labels
+    pairs = zip(axes, labels, strict=True)
+    return [f"{axis.name}{' = ' if axis.edges is None else ' '}{label}" for axis, label in pairs]
+
+
 def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
     """A decision's label, or a lot such as `female 2/3, male 1/3`."""
     if choice == NO_DECISION:
-        return "nothing"
+        return "(nothing)"
     if choice < strategy.decisions:
         return task.decisions.labels[choice]
     pairs = zip(task.decisions.labels, strategy.lot(choice), strict=True)

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from decidsl.explain.rules import Constant, CutOffs, Ratio, Scores, Threshold
+from decidsl.model.axes import labels_at
 from decidsl.text.wording import measure_texts
 
 NUMBER = r"[0-9.]+(?:e-?[0-9]+)?"
@@ -41,7 +42,8 @@ def follow(task, form, points):
             columns = [{m: row[d] for m, row in form.weights.items()} for d in range(len(task.decisions))]
             scores = ([_mixed(column, table, x) for column in columns] for x in points)
             best = max if form.highest else min
-            return [{d for d, score in enumerate(own) if score == best(own)} for own in scores]
+            winners = ([d for d, score in enumerate(own) if score == best(own)] for own in scores)
+            return [set(own[:1] if form.defines else own) for own in winners]
         case CutOffs():
             numbers = np.moveaxis(np.arange(task.measures.points).reshape(task.measures.shape), form.axis, -1)
             place = {x: position for position, x in enumerate(numbers.ravel().tolist())}
@@ -67,12 +69,14 @@ def _may_pass(ratio, threshold):
     return {True} if ratio >= (math.inf if threshold.high is None else threshold.high) else {True, False}
 
 
-def read_form(task, lines, measures):
-    """The ratio or the scores that these sentences state."""
+def read_form(task, lines, measures, named=None):
+    """The ratio or the scores that these sentences state. `named` has the mixes that are not spelt out."""
     names = {text: m for m, text in measure_texts(task, measures).items()}
     terms = re.compile(rf"(?:({NUMBER}) )?({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})")
 
     def mix(text):
+        if (own := (named or {}).get(text)) is not None:
+            return own
         return {names[name]: Fraction(weight or 1) for weight, name in terms.findall(text)} if names else {}
 
     decision = task.decisions.labels.index
@@ -85,13 +89,16 @@ def read_form(task, lines, measures):
         turns = [turn for line in lines if (turn := re.fullmatch(r"  (\S+) turns to (\S+) at (.+)", line))]
         decisions = (decision(turns[0][1]), *(decision(turn[2]) for turn in turns))
         return Ratio(mix(more[1]), mix(more[2]), decisions, tuple(_read_threshold(turn[3]) for turn in turns))
-    assert lines[0] in (
-        "Make the decision with the highest score:",
-        "Make the decision with the lowest cost:",
+    assert re.fullmatch(
+        "Make the decision with the (highest score|lowest cost)(, or the first of several)?:", lines[0]
     )
     items = dict(line.strip().split(": ", 1) for line in lines[1 : len(task.decisions) + 1])
     columns = [mix(items[label]) for label in task.decisions.labels]
-    return Scores({m: tuple(column.get(m, 0) for column in columns) for m in measures}, "highest" in lines[0])
+    return Scores(
+        {m: tuple(column.get(m, 0) for column in columns) for m in measures},
+        "highest" in lines[0],
+        "first" in lines[0],
+    )
 
 
 def _read_threshold(text):
@@ -104,6 +111,43 @@ def _read_threshold(text):
     if end := re.search(rf"above ({NUMBER})", text):
         return Threshold(Fraction(end[1]), None)
     return Threshold(Fraction(0), None, Fraction(text))
+
+
+def read_conditions(task, text, point):
+    """What `a where x < 1 or (y >= 2 and z is u), and b otherwise` says at a point."""
+    text = text.removesuffix(".").removesuffix(" (at the observations that count)")
+    labels = dict(
+        zip((axis.name for axis in task.observations), labels_at(task.observations, point), strict=True)
+    )
+    names = "|".join(map(re.escape, labels))
+    said = []
+    for clause in re.split(", (?:and )?", text):
+        what, _, condition = clause.partition(" where ")
+        if not condition:
+            return said[0] if len(said) == 1 else None if said else what.removesuffix(" otherwise")
+        boxes = re.split(rf" or (?=\(|(?:\S+ <= )?(?:{names}) [<>=i])", condition)
+        if any(all(_holds(task, labels, part) for part in box.strip("()").split(" and ")) for box in boxes):
+            said.append(what)
+    return said[0] if len(said) == 1 else None
+
+
+def _holds(task, labels, condition):
+    low, name, sign, other = re.fullmatch(
+        r"(?:(\S+) <= )??([^\d\s-]\S*) (is|[<>]?=|<) (.+)", condition
+    ).groups()
+    label, axis = labels[name], next(axis for axis in task.observations if axis.name == name)
+    if other == "not missing":
+        return label != "missing"
+    if sign in ("is", "="):
+        return any(label in labels_in(axis, part) for part in other.split(" or "))
+    if label == "missing":
+        return False
+    start, stop = _ends(label) if axis.edges is not None else (Fraction(label),) * 2
+    if sign == ">=":
+        assert not start < Fraction(other) < stop
+        return start >= Fraction(other)
+    assert sign == ("<=" if axis.edges is None else "<")
+    return stop <= Fraction(other) and (low is None or start >= Fraction(low))
 
 
 def labels_in(axis, text):

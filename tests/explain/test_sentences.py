@@ -83,11 +83,14 @@ def test_bayes_error_of_the_least_favourable_mix_is_the_minimax_error(name):
     assert 1 - right == solution.objective
 
 
-def test_partition_out_of_bayesian_order_has_an_exception():
-    # By ratio the decisions run female, female, male, dontknow, which is no rule to hand to a reader.
-    assert "one exception, as a partition cannot split an observation: decide male at heavy" in said(
-        text_of("specs/wald")
+def test_partition_out_of_bayesian_order_is_given_as_cuts():
+    # By ratio the decisions run female, female, male, dontknow.
+    words = said(text_of("specs/wald"))
+    assert words.startswith(
+        "The rule is 2 cuts on weight: female where weight is lean or light, dontknow where"
     )
+    assert "exception" not in words
+    assert usable(text_of("specs/wald"))
 
 
 def test_cut_off_and_the_step_that_is_barred():
@@ -135,8 +138,9 @@ def test_group_that_is_not_the_worst_still_has_thresholds():
 
 
 def test_ties_are_given_as_the_reason_for_no_rule():
-    # With identical states every strategy has errors that add up to 1.
-    words = said(table("0.5 0.3 0.2", "0.5 0.3 0.2") + "minimize max over k of error")
+    # With identical states every strategy has errors that add up to 2.
+    text = "states: a, b, c\nobservations x: 0..2\nobservations y: 0..2\nminimize max over k of error\n"
+    words = said(text + "x ~ binomial(2, if a then 0.4 else 0.4)\ny ~ binomial(2, 0.3)")
     assert "at most observations, several decisions tie" in words
 
 

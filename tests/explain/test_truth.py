@@ -12,14 +12,15 @@ import pytest
 
 import decidsl
 from decidsl.explain.reasons import explain
-from decidsl.explain.rules import ByGroup, Ratio, Scores
+from decidsl.explain.rules import ByGroup, Intervals, Ratio, Regions, Scores
+from decidsl.explain.sides import condition_of
 from decidsl.model.expression import Expression, value_of
 from decidsl.model.strategy import Strategy
 from decidsl.optimize.settings import Settings
 from decidsl.optimize.solver import solve
 from decidsl.render.tables import partition_table
 from decidsl.text.sentences import sentences
-from tests.explain.reader import NUMBER, follow, likelihoods, read_form, read_table
+from tests.explain.reader import NUMBER, follow, likelihoods, read_conditions, read_form, read_table
 from tests.oracle import KINDS, STYLES, draw
 
 ROOT = Path(__file__).parents[2]
@@ -91,17 +92,19 @@ def check(solution):
 def check_rule(task, strategy, rule, lines):
     if rule is None:
         assert lines[0].startswith("No short rule")
+        assert len(task.measures_in_use) > 2
         return
     table = likelihoods(task)
     counted = {x for x in range(task.measures.points) if any(table[m][x] for m in task.measures_in_use)}
     if isinstance(rule.form, ByGroup):
-        assert sorted(x for group in rule.form.groups for x in group.points) == sorted(counted)
+        shown = sorted(x for group in rule.form.groups for x in group.points)
+        assert set(shown) < counted if rule.form.more else shown == sorted(counted)
         for group, line in zip(rule.form.groups, lines[1:], strict=False):
             if group.rule:
                 own = re.split(r"(?<=\.) ", line.partition(": ")[2])
                 first, colon, turns = own[1].partition(": ") if own[0].startswith("Go by") else ("", "", "")
                 if colon:
-                    own = [f"{own[0]} {first}:", *(f"  {turn}" for turn in turns[:-1].split("; "))]
+                    own = [f"{own[0]} {first}:", *(f"  {turn}" for turn in turns[:-1].split("; ")), *own[2:]]
                 check_form(task, strategy, group.rule, own, set(group.points))
     else:
         check_form(task, strategy, rule, lines, counted)
@@ -110,17 +113,62 @@ def check_rule(task, strategy, rule, lines):
 def check_form(task, strategy, rule, lines, counted):
     points = sorted(counted - {*rule.exceptions, *rule.ties, *rule.lots})
     expected = [{strategy.choice[x]} for x in points]
+    if isinstance(rule.form, Intervals | Regions):
+        text = re.fullmatch(r"(?:The rule is[^:]*:|Decide) (.*)", lines[0])[1]
+        everywhere = isinstance(rule.form, Intervals) and "that count" not in text
+        for x in range(task.measures.points) if everywhere else points:
+            assert read_conditions(task, text, x) == task.decisions.labels[strategy.choice[x]]
+        assert not rule.unexplained
+        return
     assert follow(task, rule.form, points) == expected
     for x, allowed in zip(rule.exceptions, follow(task, rule.form, rule.exceptions), strict=True):
         assert allowed != {strategy.choice[x]}
     if isinstance(rule.form, Ratio):
-        assert follow(task, read_form(task, lines, [*rule.form.top, *rule.form.bottom]), points) == expected
+        sides = rule.form.top, rule.form.bottom
+        conditions = (condition_of(task, mix) for mix in sides)
+        named = {f"p(x | {own})": mix for own, mix in zip(conditions, sides, strict=True) if own}
+        printed = read_form(task, lines, [*sides[0], *sides[1]], named)
+        assert follow(task, printed, points) == expected
+        check_units(task, strategy, rule, lines, counted)
+        if len(rule.exceptions):
+            count = re.search(r"The rule has (\S+) exception", " ".join(lines))[1]
+            assert count == {1: "one"}.get(len(rule.exceptions), f"{len(rule.exceptions):,}")
     if isinstance(rule.form, Scores):
         assert follow(task, read_form(task, lines, rule.form.weights), points) == expected
 
 
+def check_units(task, strategy, rule, lines, counted):
+    """The rule along an axis is the rule on the ratio, and the ratio moves as is said."""
+    pattern = r"(?:The ratio (rises|falls) with \S+, so|In terms of \S+): (.*)"
+    if not (said := next(filter(None, (re.fullmatch(pattern, line) for line in lines)), None)):
+        assert rule.form.intervals is None
+        return
+    points = sorted(counted)
+    for x in points:
+        what = read_conditions(task, said[2], x)
+        if x in rule.lots:
+            assert what == "by lot"
+        elif x in rule.exceptions:
+            assert {task.decisions.labels.index(what)} == follow(task, rule.form, [x])[0]
+        else:
+            assert what == task.decisions.labels[strategy.choice[x]]
+    if said[1]:
+        table, missing = likelihoods(task), rule.form.intervals.runs[0][0].axis.missing is not None
+        top, bottom = (
+            [sum(w * table[m][x] for m, w in mix.items()) for x in points]
+            for mix in (rule.form.top, rule.form.bottom)
+        )
+        steps = [top[i + 1] * bottom[i] - top[i] * bottom[i + 1] for i in range(len(points) - 1 - missing)]
+        assert all(step > 0 if said[1] == "rises" else step < 0 for step in steps)
+
+
 def check_table(task, strategy):
-    for cell, choice in zip(read_table(task, partition_table(task, strategy)), strategy.choice, strict=True):
+    """It shows the strategy, but for the impossible points that the saved rule leaves undecided."""
+    cells = read_table(task, partition_table(task, strategy))
+    for cell, choice, possible in zip(cells, strategy.choice, task.possible, strict=True):
+        if cell == "(nothing)":
+            assert not possible
+            continue
         if choice < strategy.decisions:
             assert cell == task.decisions.labels[choice]
             continue
@@ -149,7 +197,8 @@ def check_prices(task, answer, explanation, lines):
     for position, limit in list(enumerate(task.limits))[:3]:
         if explanation.prices[position] is None:
             continue
-        change = rf"({NUMBER}) (added to|taken from) the limit `{re.escape(limit.figure.title)}`"
+        name = rf"(?:`[^`]*`(?:,| or) )*`{re.escape(limit.figure.title)}`"
+        change = rf"({NUMBER}) (added to|taken from) the limit {name}"
         step, most = Fraction(limit.signs[0], 100), 0
         if explanation.prices[position]:
             line = next((line for line in lines if re.search(change, line)), None)

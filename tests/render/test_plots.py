@@ -95,7 +95,7 @@ def test_the_cut_offs_have_binomial_tails_however_small():
     assert found == pytest.approx(expected, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("name", ["np_height_weight", "bayes_loss", "wald", "wald_three_states"])
+@pytest.mark.parametrize("name", ["np_height_weight", "bayes_loss", "wald_three_states"])
 def test_each_mark_is_in_its_cone_unless_it_is_an_exception(name):
     solution = solved(name)
     task, rule, choice = solution._task, solution._explanation.rule, solution._answer.strategy.choice

@@ -4,11 +4,11 @@ import numpy as np
 
 from decidsl.explain.boxes import regions
 from decidsl.explain.evidence import Evidence
+from decidsl.explain.groups import case_at
 from decidsl.explain.rules import FEW_GROUPS, ByGroup, Constant, FittedRule, Group
 from decidsl.explain.spaces.base import Space
 from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
-from decidsl.model.axes import labels_at
 from decidsl.model.planes import groups
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Task
@@ -31,7 +31,7 @@ class CutsSpace(Space):
         if (choice == choice[0]).all():
             return FittedRule(Constant(int(choice[0])))
         others = [place for place in range(len(task.observations)) if place not in self._cut]
-        cut, held = ([task.observations[place] for place in places] for places in (self._cut, others))
+        cut = [task.observations[place] for place in self._cut]
         members = groups(task.measures.shape, others)
         seen = np.flatnonzero(evidence.counts[members].any(axis=1))
         found = []
@@ -42,7 +42,6 @@ class CutsSpace(Space):
             form = Constant(int(own[0])) if alike else regions(cut, own.reshape([len(axis) for axis in cut]))
             if form is None:
                 return None
-            case = tuple(zip((axis.name for axis in held), labels_at(held, number), strict=True))
-            rule = FittedRule(form)
-            found.append(Group(case, points[evidence.counts[points]], rule))
+            case = case_at(task, others, points[0])
+            found.append(Group(case, points[evidence.counts[points]], FittedRule(form)))
         return FittedRule(ByGroup(tuple(found), len(seen) - len(found))) if others else found[0].rule

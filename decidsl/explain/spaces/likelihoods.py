@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from decidsl.explain.evidence import Evidence
-from decidsl.explain.groups import joined
+from decidsl.explain.groups import case_at, joined
 from decidsl.explain.ratios import exact_rule
 from decidsl.explain.rules import FEW_GROUPS, Arcs, Constant, FittedRule, Group, Scores
 from decidsl.explain.sides import plane_sides
 from decidsl.explain.spaces.base import Space
 from decidsl.model.answer import Answer, Weights
-from decidsl.model.axes import labels_at
 from decidsl.model.planes import Plane, groups, planes_of
 from decidsl.model.spaces import FollowsLikelihoods
 
@@ -30,13 +29,13 @@ class LikelihoodsSpace(Space):
             return None
         if not planes.axes:
             return _in_plane(evidence, planes.each[0])
-        held, members = [task.observations[p] for p in planes.axes], groups(task.measures.shape, planes.axes)
+        members = groups(task.measures.shape, planes.axes)
         seen, found = np.flatnonzero(evidence.counts[members].any(axis=1)), []
         for number in seen[:FEW_GROUPS].tolist():
             region = np.zeros(task.measures.points, dtype=bool)
             region[members[number]] = True
             inside = evidence.within(region)
-            case = tuple(zip((axis.name for axis in held), labels_at(held, number), strict=True))
+            case = case_at(task, planes.axes, members[number, 0])
             found.append(Group(case, np.flatnonzero(inside.counts), _in_plane(inside, planes.each[number])))
         return joined(evidence, found, len(seen) - len(found))
 

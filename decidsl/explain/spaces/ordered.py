@@ -9,6 +9,7 @@ from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Constant, CutOffs, FittedRule
 from decidsl.explain.runs import Run
 from decidsl.explain.spaces.base import Space, Step
+from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, evaluate, terms_within, value_of
 from decidsl.model.order import Order
@@ -24,7 +25,8 @@ class OrderedSpace(Space):
 
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule:
         """Along the longest axis that has a trend, where the lines are fewest."""
-        task, choice = evidence.task, evidence.strategy.choice
+        task = evidence.task
+        choice = grounded_along(task, evidence.strategy, self.axes)
         if (choice == choice[0]).all():
             return FittedRule(Constant(int(choice[0])))
         place = max(self.axes, key=lambda n: len(task.observations[n]))

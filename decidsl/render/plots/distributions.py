@@ -1,10 +1,14 @@
 """The distributions along one axis, each bar filled by the decision that is made there."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
 from decidsl.explain.runs import run_starts
+from decidsl.explain.spaces import grounded
+from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
@@ -22,6 +26,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     every = likelihoods(task)
     if len(task.observations) != 1 or not every:
         return None
+    strategy = replace(strategy, choice=grounded(task, strategy))
     axis, palette = task.observations[0], Palette(task.decisions)
     rows = [every[i] for i in np.linspace(0, len(every) - 1, min(len(every), _MOST_ROWS)).round().astype(int)]
     table = task.measures.floats[rows]
@@ -49,6 +54,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     notes = [
         ("Each bar is filled by the decision made there, so a fill's total is that decision's rate.", True),
         ("A lot divides its bar by the chances.", strategy.lots),
+        ("The rule decides nothing where the strip is blank.", NO_DECISION in strategy.choice[first:stop]),
         (f"A bar adds up as many as {widths.max():,} neighbouring labels.", widths.max() > 1),
         ("The labels are drawn evenly spaced, though their values are not.", _uneven(axis)),
         ("Tails of under one in a million are left out.", stop - first < len(axis)),
@@ -64,9 +70,9 @@ def masses(strategy: Strategy, cuts: Indices, weights: Floats) -> Floats:
     """The weight that goes to each decision, a row for each stretch between two cuts."""
     chances, shown = strategy.chances(), slice(cuts[0], cuts[-1])
     bars = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
-    sums = np.bincount(
-        bars * len(chances) + strategy.choice[shown], weights[shown], (len(cuts) - 1) * len(chances)
-    )
+    decided = strategy.choice[shown] != NO_DECISION
+    cells = (bars * len(chances) + strategy.choice[shown])[decided]
+    sums = np.bincount(cells, weights[shown][decided], (len(cuts) - 1) * len(chances))
     return sums.reshape(-1, len(chances)) @ chances
 
 

@@ -1,9 +1,13 @@
 """The partition as a map over two observations axes."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
+from decidsl.explain.spaces import grounded
+from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -19,6 +23,7 @@ _TINY = 1e-99  # a longer exponent does not fit in a cell
 def partition_map(task: Task, strategy: Strategy) -> Picture | None:
     if len(task.observations) != 2:
         return None
+    strategy = replace(strategy, choice=grounded(task, strategy))
     up, across = task.observations
     palette, pair = Palette(task.decisions), likelihoods(task)
     worded = len(up) <= _WORDED[0] and len(across) <= _WORDED[1]
@@ -45,6 +50,7 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
         ("The decision for each pair of labels.", True),
         ("Under it are that observation's two probabilities.", pair),
         ("A lot divides its cell by the chances.", strategy.lots),
+        ("The rule decides nothing in a blank cell.", (strategy.choice == NO_DECISION).any()),
         (
             f"Only {_MOST_SIDE} evenly spread labels of a long axis are drawn, so finer detail is lost.",
             max(len(up), len(across)) > _MOST_SIDE,
@@ -61,8 +67,10 @@ def regions(strategy: Strategy, rows: int, columns: int) -> dict[int, Floats]:
     chances = strategy.chances()
     boxes: dict[int, list[tuple[float, ...]]] = {}
     for bottom, top, row in zip(ys, ys[1:], choice, strict=False):
-        starts = np.flatnonzero((np.diff(row, prepend=-1) != 0) | (row >= strategy.decisions))
+        starts = np.flatnonzero((np.diff(row, prepend=NO_DECISION - 1) != 0) | (row >= strategy.decisions))
         for start, stop in zip(starts, [*starts[1:], len(row)], strict=True):
+            if row[start] == NO_DECISION:
+                continue
             left = xs[start]
             for decision in np.flatnonzero(chances[row[start]]).tolist():
                 right = left + chances[row[start], decision] * (xs[stop] - xs[start])
@@ -77,6 +85,8 @@ def _cuts(length: int) -> Indices:
 
 def _write(axes: Axes, task: Task, strategy: Strategy, palette: Palette, pair: list[int]) -> None:
     for point, choice in enumerate(strategy.choice.tolist()):
+        if choice == NO_DECISION:
+            continue
         row, column = divmod(point, len(task.observations[1]))
         by_lot = choice >= strategy.decisions
         lines = ["by lot" if by_lot else short(task.decisions.labels[choice], 12)]
