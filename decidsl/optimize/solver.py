@@ -6,6 +6,7 @@ from decidsl.model.answer import Answer, Relaxation, Status
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Objective, Task
+from decidsl.optimize.central import central_multipliers
 from decidsl.optimize.clash import find_clash
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.dinkelbach import OutOfTime, RatioStage, check_divisors, ratio_stage, with_values
@@ -13,6 +14,7 @@ from decidsl.optimize.settings import FEW_POINTS, Settings
 from decidsl.optimize.spaces import space_of
 from decidsl.optimize.spaces.base import Effort, Space
 from decidsl.optimize.stages import Stage, first_stage, next_stage
+from decidsl.optimize.thresholds import with_thresholds
 from decidsl.optimize.tidying import with_plain_tails
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
@@ -51,7 +53,7 @@ def _solve(task: Task, settings: Settings) -> Answer:
 
     check_divisors(task, space, effort, clock)
     stages = [stage_for(first, None)]
-    relaxation = _relaxation(task, stages[0])
+    relaxation = _relaxation(task, stages[0], clock)
     if stages[0].refuted:
         clashing = stages[0].cost is None  # or else every strategy within the limits gives 0/0
         clash = find_clash(task, stages[0], clock) if settings.diagnose and clashing else None
@@ -63,6 +65,8 @@ def _solve(task: Task, settings: Settings) -> Answer:
 
     nodes = max(500, 2 * task.measures.points) if (small or not gap) and settings.nodes is None else 0
     mixture = with_values(task, stages[-1], nodes, clock)
+    if not any(objective.ratio for objective in task.objectives):  # another optimum might give 0/0
+        mixture = with_thresholds(task, stages[-1], mixture, clock)
     if effort and not later and not first.ratio:
         mixture = with_plain_tails(stages[0], mixture, gap)
     strategy, form = _strategy(task, space, mixture), None
@@ -86,7 +90,7 @@ def _last_passes(space: Space) -> float:
     return space.measures.points * (space.decisions * _PER_DECISION + len(space.measures) * _PER_MEASURE)
 
 
-def _relaxation(task: Task, stage: Stage) -> Relaxation | None:
+def _relaxation(task: Task, stage: Stage, clock: Clock) -> Relaxation | None:
     relaxed, space = stage.relaxed, stage.program.space
     if isinstance(stage, RatioStage):
         if not (lots := stage.by_lot):
@@ -96,7 +100,7 @@ def _relaxation(task: Task, stage: Stage) -> Relaxation | None:
     if relaxed.cost is None:
         return None
     strategy = _strategy(task, space, relaxed.mixture)
-    return Relaxation(relaxed.cost, strategy, relaxed.bound.multipliers, relaxed.settled)
+    return Relaxation(relaxed.cost, strategy, central_multipliers(task, relaxed, clock), relaxed.settled)
 
 
 def _strategy(task: Task, space: Space, mixture: Mixture) -> Strategy:

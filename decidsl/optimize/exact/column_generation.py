@@ -72,6 +72,7 @@ class Relaxed:
     unique: bool = False  # True only if it is known that no other strategy is as good
     rounds: int = 0
     confirmed: bool = False  # whether the warm start was the answer, with no pivot and no new column
+    degenerate: bool = False  # whether other multipliers may be as good
 
     @property
     def settled(self) -> bool:
@@ -135,7 +136,7 @@ def generate_columns(
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
     partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
     confirmed = not master.pivots and len(choices) == given and best.cost == master.cost()
-    return Relaxed(best, partitions, master.cost(), unique, len(earlier), confirmed)
+    return Relaxed(best, partitions, master.cost(), unique, len(earlier), confirmed, master.degenerate)
 
 
 def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:

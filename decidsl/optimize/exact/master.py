@@ -48,6 +48,11 @@ class Master:
         """The partitions in the basis, some perhaps with a share of 0."""
         return [j - self._artificial - 1 for j in self._basic if j > self._artificial]
 
+    @property
+    def degenerate(self) -> bool:
+        """Whether a basic variable is 0. Otherwise the multipliers are unique."""
+        return 0 in self._values()[0].values()
+
     def add(self, partitions: Sequence[Integers]) -> None:
         """Takes each partition as `Program.values` gives it."""
         self._matrix = np.column_stack([self._matrix, *(np.append(values, 1) for values in partitions)])
