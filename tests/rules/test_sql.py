@@ -133,3 +133,11 @@ def test_what_is_refused(rule_of):
         rule_of([bins("1")], ["a", "b"]).to_sql("postgresql")
     with pytest.raises(decidsl.SpecError, match="too many comparisons"):
         rule_of([{"labels": list(map(str, range(20_002)))}], ["a", "b"] * 10_001).to_sql()
+
+
+def test_a_new_rule_reads_infinities_and_any_case():
+    text = 'states k: a, b, c\nobservations x: bins 1, missing\nsamples p(k, x) from "d" missing "n/a"\n'
+    data = {"k": ["a", "b", "c"], "x": ["0", "2", "n/a"]}
+    rule = decidsl.loads(text + "minimize error", data={"d": data}).solve().rule
+    assert decided(rule, x=[-math.inf, math.inf, math.nan]) == ["a", "b", "c"]
+    assert decided(rule, x=["-Inf", "Infinity", "N/A", "high"]) == ["a", "b", "c", None]
