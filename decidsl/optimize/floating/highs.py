@@ -60,14 +60,14 @@ def best_vertex(lp: LinearProgram, clock: Clock) -> Vertex | None:
 
 def best_moves(
     lp: LinearProgram, known: Floats, columns: Indices, gap: float, nodes: int, clock: Clock
-) -> Floats:
+) -> Floats | None:
     """A solution in which every move is made or not, and only these columns differ from the known one.
 
     It is within `gap` of the best such, unless the nodes run out. A limit on nodes, unlike one on time,
-    gives the same answer on every run. If HiGHS finds none, the known one comes back.
+    gives the same answer on every run.
     """
     if not _in_range(lp):
-        return known
+        return None
     solution = known.copy()
     solution[columns] = 0
     matrix, moves = lp.matrix[:, columns], columns[columns < len(lp.to)]
@@ -77,7 +77,7 @@ def best_moves(
     highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
     highs.run()
     if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
-        return known
+        return None
     solution[columns] = highs.getSolution().col_value
     solution[moves] = np.round(solution[moves])
     return solution

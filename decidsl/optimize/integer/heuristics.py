@@ -18,6 +18,7 @@ from decidsl.optimize.integer.milp import CoreMILP
 
 _TABU_RANKS = 300  # the tabu search keeps to the moves before this rank
 _MILP_MOVES, _MILP_NODES = 60, 300  # for each block, at the first attempt
+_MOST_ROWS = 60  # a single block gets five more moves for each row that binds, up to so many
 _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 
 
@@ -36,8 +37,12 @@ class Heuristics:
     def ask_highs(self, gap: Fraction) -> None:
         if self._milp:
             attempt = next(self._attempts)
-            rows = min(len(self._root.bound.duals), 60) if self._milp.blocks == 1 else 0
-            size, nodes = int((_MILP_MOVES + 5 * rows) * 1.5**attempt), _MILP_NODES * 2**attempt
+            rows = min(len(self._root.bound.duals), _MOST_ROWS)
+            several = self._milp.blocks > 1  # blocks are easy, so they soon get all their moves
+            size = (
+                _MILP_MOVES * 3**attempt if several else (_MILP_MOVES + 5 * rows) * 3**attempt // 2**attempt
+            )
+            nodes = _MILP_NODES * 2**attempt
             choice = self._milp.solve(size, gap * abs(self._start.cost) * _GAP_SHARE, nodes, self._clock)
             self._incumbent.offer(self._core.start.region, choice)
 

@@ -1,5 +1,6 @@
 """HiGHS's own partitions: from a core, block by block, and from the whole program on another processor."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -13,6 +14,7 @@ from decidsl.optimize.floating import highs
 from decidsl.optimize.floating.scaling import RestrictedLP
 from decidsl.optimize.integer.core import MOST_ENTRIES, Core, Start, in_cost
 
+_WIDER = 10  # a block in which HiGHS finds no partition gets so many times the moves
 _WHOLE_MOVES = 20_000  # on a larger program HiGHS seldom gets past its root
 
 
@@ -41,17 +43,27 @@ class CoreMILP:
 
     def solve(self, size: int, gap: Fraction, nodes: int, clock: Clock) -> Indices:
         """The best choice with `size` more moves in each block, as far as so many nodes find it."""
-        lp, separable = self._restricted.lp, self._start.region.space.separable
+        lp = self._restricted.lp
         share = to_float(gap) / self._restricted.scales[0] / self.blocks
         for block in self._blocks:
-            moves, rest = block[block < len(lp.to)], block[block >= len(lp.to)]
-            if separable:
-                likeliest = moves[np.argsort(self._ranks[moves], kind="stable")[:size]]
-                moves = np.union1d(likeliest, moves[self._solution[moves] > 0])
-            if len(moves) <= 2 * size and not clock.expired:
-                columns = np.concatenate([moves, rest])
-                self._solution = highs.best_moves(lp, self._solution, columns, share, nodes, clock)
+            for columns in self._parts(block, size):
+                if clock.expired:
+                    break
+                if (found := highs.best_moves(lp, self._solution, columns, share, nodes, clock)) is not None:
+                    self._solution = found
+                    break
         return _choice(self._start, self._free, self._restricted, self._solution)
+
+    def _parts(self, block: Indices, size: int) -> Iterator[Indices]:
+        """The columns to try, then more of them: rounding can leave a block far outside its limits."""
+        count = len(self._restricted.lp.to)
+        moves, rest = block[block < count], block[block >= count]
+        if not self._start.region.space.separable:
+            yield from [block] * (len(moves) <= 2 * size)
+            return
+        ranked, made = moves[np.argsort(self._ranks[moves], kind="stable")], moves[self._solution[moves] > 0]
+        for most in (size, _WIDER * size)[: 1 + (len(moves) > size)]:
+            yield np.concatenate([np.union1d(ranked[:most], made), rest])
 
 
 def _blocks(matrix: sparse.csr_array, columns: Indices) -> list[Indices]:
