@@ -67,7 +67,8 @@ def _found(
     if not reread or found.min(initial=0) != UNKNOWN:
         return found
     if (again := second_reading(texts, found == UNKNOWN, missing, marks)) is not texts:
-        found = np.where((better := matched(again)) == UNKNOWN, found, better)
+        better = matched(again)  # a label such as `1 350` may have been right as it stood
+        found = np.where(better == UNKNOWN, found, better) if axis.edges is None else better
     if axis.edges is not None:
         for i, cell in censored(again, marks).items():
             found[i] = found[i] if (own := cell.bin(axis.edges)) is None else own

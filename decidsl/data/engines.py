@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 from decidsl.diagnostics import Place, SpecError, error
@@ -57,12 +58,15 @@ def running(name: str, data: object) -> Iterator[None]:
         yield
     except (SpecError, MemoryError):
         raise
-    except ImportError as fault:
-        hint = f"install it with `pip install 'decidsl[{engine}]'`"
-        raise error(Place(name), f"reading this frame needs `{fault.name or engine}`", hint) from fault
     except Exception as fault:
         cause = str(fault).strip().partition("\n")[0] or type(fault).__name__
-        raise error(Place(name), f"{engine} could not compute this frame: {cause}") from fault
+        lacking = isinstance(fault, ImportError) or (engine == "dask" and not find_spec("narwhals_dask"))
+        hint = (
+            f"install what it needs with `pip install 'decidsl[{engine}]'`"
+            if lacking and engine != "polars"
+            else None
+        )
+        raise error(Place(name), f"{engine} could not compute this frame: {cause}", hint) from fault
 
 
 def _engine(data: object) -> str | None:

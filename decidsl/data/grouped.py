@@ -117,8 +117,9 @@ def _groups(
         inputs["number"] = nw.col(_ROW)
         figures.append(nw.col("number").min().alias("row"))
     groups = frame.select(**keys, **inputs).group_by(list(keys)).agg(*figures)
+    # Engines give the groups in any order, and a split must find them again in the same.
     table = nw.from_native(engines.computed(groups.to_native()))
-    return frame_sheet(name, (table.sort("row") if numbered else table).to_native(), ())
+    return frame_sheet(name, table.sort("row" if numbered else list(keys)).to_native(), ())
 
 
 def _parted(groups: Sheet, grids: Mapping[int, _Grid]) -> dict[int, _Grid]:

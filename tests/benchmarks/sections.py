@@ -148,8 +148,8 @@ def limits():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases.csv")
         apart(write_rows, path)
-        (ours, peak), theirs = apart(count_with_decidsl, path), apart(count_with_polars, path)
-    yield beside(f"Counting 10,000,000 rows, in {peak:.2f} GB", ours, "polars read and group-by", theirs)
+        (ours, peak), theirs = apart(count_with_decidsl, path), apart(count_with_arrow, path)
+    yield beside(f"Counting 10,000,000 rows, in {peak:.2f} GB", ours, "Arrow read and group-by", theirs)
 
 
 def confirmed():
@@ -177,6 +177,7 @@ def write_rows(path):
         }
     )
     frame.write_csv(path)
+    frame.head(1000).write_csv(path.with_name("few.csv"))
 
 
 def count_with_decidsl(path):
@@ -185,15 +186,22 @@ def count_with_decidsl(path):
         observations width: bins 20..80 step 1
         samples p(width | k, line) from "{path.as_posix()}"
         minimize max over k, line of error"""
-    decidsl.loads(text)  # both sides start warm
-    return timed(lambda: decidsl.loads(text) and None)[0], gigabytes()
+    decidsl.loads(text.replace(path.name, "few.csv"))  # for the imports
+    return once(lambda: decidsl.loads(text)), gigabytes()
 
 
-def count_with_polars(path):
-    import polars as pl
+def count_with_arrow(path):
+    import pyarrow.csv
 
-    def count():
-        return pl.read_csv(path).group_by("k", "line", "width").len()
+    def count(file):
+        return pyarrow.csv.read_csv(file).group_by(["k", "line", "width"]).aggregate([([], "count_all")])
 
-    count()
-    return timed(count)[0]
+    count(path.with_name("few.csv"))
+    return once(lambda: count(path))
+
+
+def once(work):
+    """The first run in a process, which also pays for fresh memory."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
