@@ -5,6 +5,7 @@ the advice is there even when the search has used up the time limit. It sees onl
 and so never a held-out case.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -31,6 +32,7 @@ Solve = Callable[[Task], Answer]
 
 _TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # within the tenth and the second that a command may overrun its limit by
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
+_CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
 _MOST_CUTS = 4  # more would not be a rule to remember
 
@@ -39,6 +41,8 @@ def advice(task: Task, answer: Answer, explanation: Explanation, time_limit: flo
     if task.continuous or (answer.promise and answer.strategy is None):
         return Advice()
     clock = Clock(time_limit * _TIME_SHARE + _LEAST_TIME)
+    if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * math.ceil(clock.left):
+        return Advice()
 
     def solve(other: Task) -> Answer:
         from decidsl.optimize import solver

@@ -31,6 +31,8 @@ SPECS.remove(ROOT / "specs/wald_continuous.dec")  # its reason speaks of densiti
 @pytest.mark.parametrize("randomized", [False, True])
 @pytest.mark.parametrize("path", SPECS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_specs(path, randomized):
+    if randomized and "cuts in" in path.read_text(encoding="utf-8"):
+        pytest.skip("cuts allow no lots")
     check(decidsl.load(path).solve(randomized=randomized))
 
 

@@ -15,6 +15,7 @@ from decidsl.optimize.export import exported
 from tests.test_specs import NAMES, OPTIMA, SPECS
 
 CASES = (SPECS / "breast_cancer.csv").resolve().as_posix()
+NO_PROGRAM = ("breast_cancer_two_cuts", "wald_continuous", "wald_thresholds")
 
 
 def highs(path):
@@ -78,13 +79,20 @@ def shipped(name, randomized):
 @readers
 @endings
 @pytest.mark.parametrize("randomized", [False, True])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in NO_PROGRAM])
 def test_shipped_specs(name, randomized, ending, read, tmp_path):
     task, optimum = shipped(name, randomized)
     path, portable = tmp_path / f"task{ending}", ending == ".mps"
     path.write_bytes(exported(task, path, portable))
     sign = task.objectives[0].sign if portable else 1
     assert read(path)[0] == pytest.approx(sign * optimum, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", NO_PROGRAM)
+def test_a_shape_has_no_program(name, tmp_path, capsys):
+    assert status_of(commands, ["export", str(SPECS / f"{name}.dec"), "-o", str(tmp_path / "task.lp")]) == 2
+    assert re.search(r"\.dec:\d+:\d+: error: .* no .*program", capsys.readouterr().err)
+    assert not list(tmp_path.iterdir())
 
 
 def two_states(labels, goal):
