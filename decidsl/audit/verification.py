@@ -17,12 +17,12 @@ from decidsl.certificate.compare import difference
 from decidsl.certificate.writer import Record, task_record
 from decidsl.confidence.claims import claims_of, risk_of, tightened
 from decidsl.confidence.holdout import held_out_tallies, passes, rule_strategy
-from decidsl.confidence.promise import allowed_rates, order_statistic
+from decidsl.confidence.promise import allowed_rates, check_held_out, order_statistic, within_bounds
 from decidsl.confidence.split import Split, keyed_split, seeded_split
 from decidsl.diagnostics import Place, error
 from decidsl.model.continuous import Edges
 from decidsl.model.expression import ZERO
-from decidsl.model.promise import HeldOut, Promise
+from decidsl.model.promise import HeldOut, OrderStatistic, Promise
 from decidsl.model.provenance import Rounding
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
@@ -80,8 +80,10 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
 
 
 def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matched:
-    """Version 1 keeps its own rounding and its own coins."""
-    first, randomized = certificate["version"] == 1, checked.task.randomized
+    """Version 1 keeps its own rounding, its own coins and its own choice of method."""
+    first, promised = certificate["version"] == 1, certificate.get("promise")
+    lots_given_up = not first and isinstance(promised, dict) and promised.get("lots") is True
+    randomized = checked.task.randomized or lots_given_up
     rounding = Rounding.BINS if first else Rounding.TAILS
     stated = spec_task(rounding, None, certified_edges(certificate))
     claimed = checked.task.continuous is not None or not stated.continuous
@@ -90,15 +92,16 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     )
     require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
     task, split = _with_lots(stated, randomized), None
-    bounds = _promised_bounds(certificate, checked, task)
-    if bounds and not order_statistic(task):
+    method = _method(task, first)
+    bounds = _promised_bounds(certificate, checked, task, method)
+    if bounds and not method:
+        check_held_out(claims_of(task))
         seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
         split = (seeded_split if first else keyed_split)(task.provenance, seed)
         task = _with_lots(spec_task(rounding, split, ()), randomized)
     claims = claims_of(task)
-    task = tightened(
-        task, claims, [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
-    )
+    rates = [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
+    task = within_bounds(task, method) if method else tightened(task, claims, rates)
     record = task_record(task)
     if record != certificate["task"] and (fault := difference(checked, record)):
         raise Rejected(f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}")
@@ -106,15 +109,27 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     _check_otherwise(checked, checker.read_task(record), first)
     inner = certificate.get("spec")
     same_text = isinstance(inner, dict) and inner.get("lines") == task.provenance.source.text.splitlines()
-    promise = _rechecked(task, checked, split) if bounds else None
-    return Matched(task, record, rounding, promise, task.randomized != stated.randomized, same_text)
+    promise = _rechecked(task, checked, split) if split else None
+    if method:
+        promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
+    return Matched(task, record, rounding, promise, randomized and not stated.randomized, same_text)
+
+
+def _method(task: Task, first: bool) -> OrderStatistic | None:
+    """Version 1 held cases out for lots and for every precision."""
+    claims = claims_of(task)
+    if not claims or (first and (task.randomized or any(claim.limit.is_ratio for claim in claims))):
+        return None
+    return order_statistic(task)
 
 
 def _with_lots(task: Task, randomized: bool) -> Task:
     return replace(task, randomized=True, shape=None) if randomized else task
 
 
-def _promised_bounds(certificate: Record, checked: Checked, task: Task) -> list[Fraction]:
+def _promised_bounds(
+    certificate: Record, checked: Checked, task: Task, method: OrderStatistic | None
+) -> list[Fraction]:
     """What the limits with confidence were solved at, if the spec's method allows that."""
     claims, promise = claims_of(task), certificate.get("promise")
     texts = [] if promise is None else checker.get(promise, "bounds", list)
@@ -124,7 +139,9 @@ def _promised_bounds(certificate: Record, checked: Checked, task: Task) -> list[
         return []
     clashing = checked.strategy is None and checked.claims[0].bound is None
     require(not clashing, "that tightened limits clash says nothing of the spec's limits `with confidence`")
-    bounds, method = list(map(checker.number, texts)), order_statistic(task)
+    require(not (method and checked.task.randomized), "the spec's confidence is shown for partitions only")
+    require(not method or method.reachable, "the spec's cases allow no cut-off at its confidence")
+    bounds = list(map(checker.number, texts))
     rates = allowed_rates(claims, method) if method else [claim.rate for claim in claims]
     for claim, bound, rate in zip(claims, bounds, rates, strict=True):
         require(
@@ -136,13 +153,9 @@ def _promised_bounds(certificate: Record, checked: Checked, task: Task) -> list[
     return bounds
 
 
-def _rechecked(task: Task, checked: Checked, split: Split | None) -> Promise:
+def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
     claims = claims_of(task)
     risk = risk_of(claims)
-    if split is None:
-        method = order_statistic(task)
-        assert method
-        return Promise(risk, method, "made" if checked.strategy else "no time")
     if checked.strategy is None:
         return Promise(risk, HeldOut(split.seed), "no time")
     decisions = range(len(task.decisions))

@@ -13,6 +13,7 @@ from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weigh
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ZERO, Expression, Formula, Maximum, maxima_within, terms_within, value_of
 from decidsl.model.planes import planes_of
+from decidsl.model.promise import OrderStatistic
 from decidsl.model.rationals import Integers, bits
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
@@ -41,6 +42,8 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             | ({"scan": True} if proof.scan else {})
         )
     tightened = [_number(limit.bound.constant) for limit in task.limits if limit.confidence]
+    method = answer.promise and answer.promise.method
+    lots = {"lots": True} if isinstance(method, OrderStatistic) and method.lots else {}
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -49,7 +52,9 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             "params": {name: _number(value) for name, value in provenance.params.items()},
             "lines": provenance.source.text.splitlines(),
         },
-        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} if tightened else None,
+        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} | lots
+        if tightened
+        else None,
         "task": writer.task(),
         "strategy": answer.strategy and writer.strategy(answer.strategy) | writer.form(answer.form),
         "claims": claims,

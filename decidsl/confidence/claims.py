@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl.model.expression import ZERO, Expression
+from decidsl.model.expression import ZERO, Expression, Formula
 from decidsl.model.rationals import Mask
-from decidsl.model.task import Limit, Proportion, Task
+from decidsl.model.task import Figure, Limit, Proportion, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ class Claim:
 
 def claims_of(task: Task) -> list[Claim]:
     return [
-        Claim(position, limit, limit.figure.proportion)
+        Claim(position, limit, share)
         for position, limit in enumerate(task.limits)
-        if limit.confidence and limit.figure.proportion
+        if limit.confidence and (share := limit.figure.proportion or limit.figure.two_rates)
     ]
 
 
@@ -66,3 +66,16 @@ def tightened(task: Task, claims: Sequence[Claim], rates: Sequence[Fraction]) ->
         bound = Expression(claim.flipped(rate))
         limits[claim.position] = replace(claim.limit, bound=bound, stated=claim.bound)
     return replace(task, limits=tuple(limits))
+
+
+def between(claim: Claim, least: Fraction, most: Fraction) -> list[Limit]:
+    """Two limits on how often the condition of a precision comes about, which hold its cut-off in place."""
+    limit, figure = claim.limit, claim.limit.figure
+    ratio = figure.expression.sole_part
+    assert isinstance(ratio, Formula)
+    name, span = f"share picked for {figure.name}", limit.bound_span
+    # Limits that follow each other with one span are shown as the cases of one `for all`.
+    return [
+        Limit(Figure(name, figure.at, ratio.pieces[1], at), sign, Expression(bound), span, stated=bound)
+        for sign, bound, at in ((">=", least, span), ("<=", most, figure.span))
+    ]

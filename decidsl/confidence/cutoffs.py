@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from decidsl.confidence.claims import Claim
+from decidsl.model.order import Trend
 from decidsl.model.task import Task
 
 
@@ -11,9 +12,10 @@ def nested_families(task: Task, claim: Claim) -> int | None:
 
     It is judged from the form of the limit, never from where its cases lie.
     """
+    if picking_trend(task, claim):
+        return 1
     expression = claim.limit.figure.expression
-    # A lot between two cut-offs is no order statistic.
-    if task.randomized or expression.parts or expression.constant or len(expression.weights) != 1:
+    if expression.parts or expression.constant or len(expression.weights) != 1:
         return None
     [(measure, weights)] = expression.weights.items()
     at_one_end = set(weights) == {0, 1} and sum(a != b for a, b in pairwise(weights)) == 1
@@ -23,4 +25,16 @@ def nested_families(task: Task, claim: Claim) -> int | None:
         if claim.share.across == {(axis := task.observations[trend.axis]).name}:
             # `missing` is outside the order: there are the cut-offs that count it a fault, and the others.
             return 1 if axis.missing is None else 2
+    return None
+
+
+def picking_trend(task: Task, claim: Claim) -> Trend | None:
+    """For a precision, the trend along which its condition picks the cases on one side of a cut-off."""
+    picked = claim.share.picked
+    if not claim.limit.is_ratio or picked is None or sum(a != b for a, b in pairwise(picked)) != 1:
+        return None
+    seen = [axis.name for axis in task.observations if axis.name in claim.share.across]
+    for trend in task.order.trends:
+        if seen == [(axis := task.observations[trend.axis]).name] and axis.missing is None:
+            return trend
     return None

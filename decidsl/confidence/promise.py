@@ -5,12 +5,14 @@ from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.confidence.binomial import most_faults, rules_out
-from decidsl.confidence.claims import Claim, claims_of, risk_of, tightened
-from decidsl.confidence.cutoffs import nested_families
+from decidsl.confidence.claims import Claim, between, claims_of, risk_of, tightened
+from decidsl.confidence.cutoffs import nested_families, picking_trend
 from decidsl.confidence.holdout import blind, doubt, held_out_tallies, ladder, passes, rule_strategy
+from decidsl.confidence.precision import passed_cut_offs
 from decidsl.confidence.split import Split, keyed_split
+from decidsl.diagnostics import error
 from decidsl.model.answer import Answer
-from decidsl.model.promise import HeldOut, OrderStatistic, Promise
+from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
@@ -24,6 +26,7 @@ def solve_with_confidence(task: Task, training: Training, solve: Solve, seed: in
     risk = risk_of(claims)
     if method := order_statistic(task):
         return _by_order_statistic(task, Promise(risk, method, "made"), method, solve)
+    check_held_out(claims)
     if not all(rules_out(claim.rate, 0, claim.cases, risk) for claim in claims):
         return task, Answer("infeasible", promise=Promise(risk, HeldOut(seed), "too few"))
     split = keyed_split(task.provenance, seed)
@@ -31,34 +34,63 @@ def solve_with_confidence(task: Task, training: Training, solve: Solve, seed: in
 
 
 def order_statistic(task: Task) -> OrderStatistic | None:
-    """The bound, if the faults of every limit are nested. That rests on the task's form alone."""
+    """The bounds, if the faults of every limit are nested. That rests on the task's form alone."""
     claims = claims_of(task)
     counts = [nested_families(task, claim) for claim in claims]
-    if not all(counts):
+    # Lots are given up, since one between two cut-offs is no order statistic. An `=` limit needs them.
+    if not all(counts) or any(limit.operator == "=" for limit in task.limits):
         return None
     families = sum(filter(None, counts))
     risk = risk_of(claims) / families
-    # At a low confidence, the test alone would allow more than the spec's own bound.
-    allowed = (min(most_faults(c.rate, c.cases, risk), int(c.rate * c.cases)) for c in claims)
-    return OrderStatistic(families, tuple(allowed))
+
+    def allowed(claim: Claim) -> int | Passed:
+        if trend := picking_trend(task, claim):
+            return passed_cut_offs(task, claim, trend, risk)
+        # At a low confidence, the test alone would allow more than the spec's own bound.
+        return min(most_faults(claim.rate, claim.cases, risk), int(claim.rate * claim.cases))
+
+    return OrderStatistic(families, tuple(map(allowed, claims)), task.randomized)
 
 
 def allowed_rates(claims: Sequence[Claim], method: OrderStatistic) -> list[Fraction]:
-    return [Fraction(most, claim.cases) for claim, most in zip(claims, method.allowed, strict=True)]
+    """A precision keeps its bound, as `within_bounds` limits its cut-off instead."""
+    pairs = zip(claims, method.allowed, strict=True)
+    return [c.rate if isinstance(most, Passed) else Fraction(most, c.cases) for c, most in pairs]
+
+
+def within_bounds(task: Task, method: OrderStatistic) -> Task:
+    """The task whose strategies are the partitions that the method allows."""
+    claims, added = claims_of(task), []
+    for claim, own in zip(claims, method.allowed, strict=True):
+        if isinstance(own, Passed):
+            added += between(claim, *own.shares)
+    strict = tightened(task, claims, allowed_rates(claims, method))
+    return replace(strict, limits=(*strict.limits, *added), randomized=False)
+
+
+def check_held_out(claims: Sequence[Claim]) -> None:
+    """Raises for a limit that only the method for cut-offs can promise."""
+    for claim in claims:
+        if claim.share.prevalence is not None:
+            message = (
+                "a precision at a stated prevalence can be promised only where all limits are on cut-offs"
+            )
+            hint = "make the decision `increasing` or `decreasing` in one observation, which has no `missing`"
+            raise error(claim.limit.figure.span, message, hint)
 
 
 def _by_order_statistic(
     task: Task, promise: Promise, method: OrderStatistic, solve: Solve
 ) -> tuple[Task, Answer]:
-    if min(method.allowed) < 0:
-        return task, Answer("infeasible", promise=replace(promise, outcome="too few"))
-    claims = claims_of(task)
-    answer = solve(strict := tightened(task, claims, allowed_rates(claims, method)))
+    if not method.reachable:
+        few = any(isinstance(most, int) and most < 0 for most in method.allowed)
+        return task, Answer("infeasible", promise=replace(promise, outcome="too few" if few else "failed"))
+    answer = solve(strict := within_bounds(task, method))
     if answer.status != "infeasible":
         return strict, replace(
             answer, promise=replace(promise, outcome="made" if answer.strategy else "no time")
         )
-    hopeless = solve(task).status == "infeasible"
+    hopeless = solve(replace(task, randomized=False)).status == "infeasible"
     return task, Answer(
         "infeasible", promise=replace(promise, outcome="infeasible" if hopeless else "too tight")
     )

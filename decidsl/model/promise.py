@@ -12,11 +12,25 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Passed:
+    """The run of cut-offs at which a precision is promised, by its two ends; none if no cut-off passed."""
+
+    fewest: int | None  # cases with no fault that a cut-off must pick, where they are tested in order
+    ends: tuple[Tally, ...] = ()
+    shares: tuple[Fraction, ...] = ()  # the probability of the limit's condition at each
+
+
+@dataclass(frozen=True)
 class OrderStatistic:
     """No case is held out. `allowed` has the most faults for each limit, or -1 if even none are too many."""
 
     families: int
-    allowed: tuple[int, ...]
+    allowed: tuple[int | Passed, ...]
+    lots: bool = False  # whether the spec allows lots, which this method gives up
+
+    @property
+    def reachable(self) -> bool:
+        return all(own.ends if isinstance(own, Passed) else own >= 0 for own in self.allowed)
 
 
 @dataclass(frozen=True)

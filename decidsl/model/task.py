@@ -25,6 +25,8 @@ class Proportion:
     event: Mask  # by row and decision
     condition: Mask
     across: frozenset[str]  # the axes on which its cases may differ
+    picked: Mask | None = None  # by decision, if the decision enters only as the condition, as in a precision
+    prevalence: Fraction | None = None  # of the event, if the spec states it; then this is no plain share
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Figure:
     expression: Expression
     span: Span
     proportion: Proportion | None = None
+    two_rates: Proportion | None = None  # in its place, the cases of a precision at a stated prevalence
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from decidsl import numerals
 from decidsl.confidence.binomial import fewest_cases, most_faults, rules_out
 from decidsl.confidence.claims import Claim, claims_of
 from decidsl.diagnostics import counted, listed
-from decidsl.model.promise import HeldOut, OrderStatistic, Promise, Tally
+from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise, Tally
 from decidsl.model.task import Task
 
 _MOST_LINES = 8
@@ -19,8 +19,8 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
     claims, risk, method = claims_of(task), promise.risk, promise.method
     each = risk / method.families if isinstance(method, OrderStatistic) else risk
     match promise.outcome, method:
-        case "made", OrderStatistic(families, allowed):
-            yield from _by_cutoff(claims, risk, families, allowed)
+        case "made", OrderStatistic() as bounds:
+            yield from _by_cutoff(claims, risk, bounds)
         case "made", HeldOut(seed, tallies, passed):
             yield from _by_holdout(claims, risk, tallies, passed, seed)
         case "too few", _:
@@ -30,6 +30,13 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
             yield from _too_tight(claims, risk, each, allowed)
         case "infeasible", _:
             yield from _infeasible(risk, split=isinstance(method, HeldOut))
+        case "failed", OrderStatistic(_, allowed):
+            yield _refusal(risk)
+            pairs = zip(claims, allowed, strict=True)
+            yield from _few(
+                [_allowance(c, own) for c, own in pairs if isinstance(own, Passed) and not own.ends]
+            )
+            yield "Gather more cases, or loosen the limit or its confidence."
         case "failed", HeldOut(seed, tallies):
             yield from _failed(claims, risk, tallies, seed)
         case _:
@@ -45,7 +52,10 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
     yield "A statistical promise, which is not proven:"
     yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
     if isinstance(method, OrderStatistic):
-        yield "Checked: the limits above are the order-statistic bounds of the spec's cases."
+        tested = any(isinstance(own, Passed) for own in method.allowed)
+        bounds = "those that exact tests give on" if tested else "the order-statistic bounds of"
+        yield f"Checked: the limits above are {bounds} the spec's cases."
+        yield from _no_lots(method)
         lines = [_allowance(claim, most) for claim, most in zip(claims, method.allowed, strict=True)]
     else:
         yield (
@@ -66,15 +76,23 @@ def percent(share: Fraction) -> str:
     return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"
 
 
-def _by_cutoff(
-    claims: Sequence[Claim], risk: Fraction, families: int, allowed: Sequence[int]
-) -> Iterator[str]:
+def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: OrderStatistic) -> Iterator[str]:
+    families, allowed = method.families, method.allowed
     yield from _promise(claims, risk)
     shared = (
         f", with the {percent(risk)} shared among {families} families of cut-offs" if families > 1 else ""
     )
-    yield f"This is the order-statistic bound, which holds no cases out{shared}."
+    if any(isinstance(own, Passed) for own in allowed):
+        yield f"The cut-offs had exact binomial tests on all the cases, with none held out{shared}."
+    else:
+        yield f"This is the order-statistic bound, which holds no cases out{shared}."
+    yield from _no_lots(method)
     yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
+
+
+def _no_lots(method: OrderStatistic) -> Iterator[str]:
+    if method.lots:
+        yield "Lots are allowed but not used: to promise anything of them, half the cases must be held out."
 
 
 def _by_holdout(
@@ -114,13 +132,14 @@ def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: 
 
 
 def _too_tight(
-    claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int]
+    claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int | Passed]
 ) -> Iterator[str]:
     yield _refusal(risk)
     yield "Some cut-off keeps the limits on these cases, but none with the margin that the promise needs."
     yield from _few(
         [
-            _allowance(claim, most) + _takes(claim, most + 1, each, "case")
+            _allowance(claim, most)
+            + ("" if isinstance(most, Passed) else _takes(claim, most + 1, each, "case"))
             for claim, most in zip(claims, allowed, strict=True)
         ]
     )
@@ -130,7 +149,8 @@ def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
     yield _refusal(risk)
     cases = "the cases that are not held out" if split else "these cases"
     advice = "Remove `with confidence` to see which limits clash."
-    yield f"No strategy keeps the limits even on {cases}, so more of the same would not help. " + advice
+    rules = "strategy" if split else "partition"
+    yield f"No {rules} keeps the limits even on {cases}, so more of the same would not help. " + advice
 
 
 def _failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
@@ -167,7 +187,26 @@ def _limit(claim: Claim) -> str:
     return f"`{claim.title}` {claim.limit.operator} {text if len(text) < 20 else numerals.figure(bound)}"
 
 
-def _allowance(claim: Claim, most: int) -> str:
+def _passed(claim: Claim, passed: Passed) -> str:
+    how = "" if claim.share.prevalence is None else ", by bounds on its two rates,"
+    if not passed.ends:
+        needs = (
+            f" One must pick {passed.fewest:,} cases that are no faults, and few that are."
+            if passed.fewest
+            else ""
+        )
+        return f"`{claim.title}`{how} passed at no cut-off on the {counted(claim.cases, 'case')}.{needs}"
+    first, last = passed.ends
+    picked = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
+    return (
+        f"`{claim.title}`{how} passed at the cut-offs that pick {picked} of the "
+        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.faults, 'fault')}."
+    )
+
+
+def _allowance(claim: Claim, most: int | Passed) -> str:
+    if isinstance(most, Passed):
+        return _passed(claim, most)
     return f"`{claim.title}` may have at most {counted(most, 'fault')} among {counted(claim.cases, 'case')}."
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
+from decidsl.audit import verification
 from decidsl.certificate import checker
 from decidsl.confidence import promise
 
@@ -97,14 +98,20 @@ def test_a_split_where_the_spec_takes_the_order_statistic_bound(saved, monkeypat
     assert decidsl.verify(proof).valid and not decidsl.verify(proof, CONFIDENT)
 
 
-def test_a_strategy_that_fails_its_test(saved, monkeypatch):
+@pytest.fixture
+def always_split(monkeypatch):
+    for module in (promise, verification):
+        monkeypatch.setattr(module, "order_statistic", lambda task: None)
+
+
+def test_a_strategy_that_fails_its_test(saved, monkeypatch, always_split):
     with monkeypatch.context() as patch:
         patch.setattr(promise, "passes", lambda *arguments: True)
         proof = saved(CONFIDENT, randomized=True)
     assert "fails on the held-out cases" in str(decidsl.verify(proof, CONFIDENT))
 
 
-def test_honest_splits_are_accepted_in_verifys_own_words(saved, tmp_path):
+def test_honest_splits_are_accepted_in_verifys_own_words(saved, tmp_path, always_split):
     spec, found = decidsl.load(CONFIDENT), 0
     for seed in range(6, 12):
         if (solution := spec.solve(randomized=True, seed=seed)).status == "optimal":

@@ -103,11 +103,13 @@ def test_a_random_site_needs_no_cases_held_out_though_the_objective_pools_the_si
     "text",
     [
         HEAD.replace("distinct", "0, 1, 2") + LIMIT,
-        CUT_OFF + "randomized",
+        CUT_OFF + "randomized\nsubject to error(ok) = 10%",
         CUT_OFF.replace("p(x | k)", "p(x, site | k)") + "observations site: n, s",
         HEAD + ORDER + "decisions: ok, ask, bad\nsubject to undecided(bad) <= 5% with confidence 95%",
         HEAD.replace("x | k", "x, k") + ORDER + "subject to error <= 20% with confidence 95%",
-        HEAD.replace("x | k", "x, k") + ORDER + "subject to P(bad | decide bad) >= 80% with confidence 95%",
+        HEAD.replace("x | k", "x, k").replace("distinct", "distinct, missing")
+        + ORDER
+        + "subject to P(bad | decide bad) >= 80% with confidence 95%",
     ],
     ids=["free", "lots", "pooled sites", "middle decision", "two states", "precision"],
 )
@@ -150,7 +152,7 @@ def test_a_case_with_no_decision_counts_as_a_fault():
 
 
 def test_no_cut_off_falls_on_a_value_that_was_only_held_out():
-    text = CUT_OFF.replace(": bins distinct", "") + "randomized"
+    text = CUT_OFF.replace(": bins distinct", "") + "randomized\nsubject to error(ok) = 60%"
     for seed in range(4):
         solution = solved(text, cases(300, 100, seed=seed), seed=seed)
         changes = np.flatnonzero(np.diff(solution._answer.strategy.choice)) + 1
@@ -165,7 +167,7 @@ def test_no_cut_off_falls_on_a_value_that_was_only_held_out():
         (CUT_OFF + "subject to error(ok) <= 0.1%", 200, "even on these cases"),
         (CUT_OFF + "subject to error(ok) <= 45%", 80, "To allow 1 takes at least 93 cases"),
         (
-            CUT_OFF + "subject to error(ok) <= 0.1%\nrandomized",
+            CUT_OFF + "subject to error(ok) = 0.1%\nrandomized",
             200,
             "even on the cases that are not held out",
         ),

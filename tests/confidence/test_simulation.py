@@ -12,6 +12,7 @@ import pytest
 from scipy import stats
 
 import decidsl
+from decidsl.confidence import promise
 
 ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
 RISK = 0.2  # high, so that few samples can show a breach of it
@@ -71,11 +72,25 @@ WORLDS = {
         10,
         lambda p: p["bad", "n"] < 0.9,
     ),
-    "precision": World(
-        HEAD.format("-0.5..3.5 step 0.1", "x, k")
+    "precision of a cut-off": World(
+        HEAD.format("distinct", "x, k")
         + f"{ORDER}minimize error(bad)\nsubject to P(bad | decide bad) >= 80% $",
         150,
+        20,
+        lambda p: p["bad", "n"] < 0.8 * (p["bad", "n"] + p["ok", "n"]),
+    ),
+    "precision at a stated prevalence": World(
+        HEAD.format("distinct", "x | k")
+        + f"{ORDER}prior: ok 0.8, bad 0.2\nminimize error(bad)\nsubject to P(bad | decide bad) >= 50% $",
+        150,
         6,
+        lambda p: 0.2 * p["bad", "n"] < 0.8 * p["ok", "n"],
+    ),
+    "precision of a free partition": World(
+        HEAD.format("-0.5..2.5 step 0.5", "x, k")
+        + "otherwise decide ok\nminimize error(bad)\nsubject to P(bad | decide bad) >= 80% $",
+        150,
+        4,
         lambda p: p["bad", "n"] < 0.8 * (p["bad", "n"] + p["ok", "n"]),
     ),
 }
@@ -120,6 +135,45 @@ def test_without_the_promise_the_same_check_fails():
     returned, broken = simulate(WORLDS["a cut-off"], "", samples)
     print(f"\na cut-off, with no confidence: {samples} samples, {returned} rules, {broken} break a limit")
     assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue < 0.01
+
+
+def precise(rows, confidence):
+    goal = f"minimize error(bad)\nsubject to P(bad | decide bad) >= 90% with confidence {confidence}"
+    return decidsl.loads(HEAD.format("distinct", "x, k") + ORDER + goal, data={"c": rows}).solve()
+
+
+def test_the_promise_holds_where_every_cut_off_just_misses_its_precision():
+    """The worst case: x says nothing, and 89.9% of the cases are bad."""
+    samples, rng = 20 * ROUNDS, np.random.default_rng(0)
+    drawn = (
+        {"x": np.arange(200), "k": rng.choice(["ok", "bad"], 200, p=[0.101, 0.899])} for _ in range(samples)
+    )
+    broken = sum(precise(rows, 1 - RISK).status == "optimal" for rows in drawn)
+    print(f"\nevery cut-off just misses its precision: {samples} samples, {broken} rules, which all break it")
+    assert stats.binomtest(broken, samples, RISK, alternative="greater").pvalue > 0.05
+
+
+def recalls(samples):
+    """The true recall at a precision of 90% on 1,000 cases, of which 30% are bad; 0 for no rule."""
+    for seed in range(samples):
+        rng = np.random.default_rng(seed)
+        bad = rng.random(1000) < 0.3
+        x = np.where(bad, *(rng.choice(VALUES, 1000, p=law(mean)) for mean in (2.3, 0)))
+        solution = precise({"x": x, "k": np.where(bad, "bad", "ok")}, 0.95)
+        found = solution.status == "optimal"
+        yield law(2.3) @ (np.array(solution.rule.predict({"x": VALUES})) == "bad") if found else 0
+
+
+@pytest.mark.parametrize("held_out", [False, True][: min(ROUNDS, 2)])
+def test_the_power_for_a_precision(held_out, monkeypatch):
+    """Holding cases out is slow, and is run only for comparison."""
+    if held_out:
+        monkeypatch.setattr(promise, "order_statistic", lambda task: None)
+    found = np.array(list(recalls((5 if held_out else 20) * ROUNDS)))
+    print(
+        f"\nheld out {held_out}: {len(found)} samples, recall {found.mean():.3f}, no rule {sum(found == 0)}"
+    )
+    assert (found.mean() > 0.4) != held_out
 
 
 def counts_of(missed, alarms):

@@ -1,6 +1,7 @@
 """The objectives, limits and reports of a task, and the proof that it is convex."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl import numerals
@@ -56,7 +57,7 @@ class Goals:
         limits = []
         for (case, _), expression, bound in zip(cases, figures, bounds, strict=True):
             figure = self._figure(line.name, node, case, expression, share=confidence is not None)
-            if confidence is not None and not (figure.proportion and bound.is_constant):
+            if confidence is not None and not ((figure.proportion or figure.two_rates) and bound.is_constant):
                 raise _no_share(node.span, bound)
             ratio = expression.sole_part
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
@@ -87,9 +88,10 @@ class Goals:
         self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression, *, share: bool = False
     ) -> Figure:
         proportion = self._terms.proportion(expression) if share or self._shares else None
-        return Figure(
-            uncommented((name or node).span), self._names.case(case), expression, node.span, proportion
-        )
+        figure = Figure(uncommented((name or node).span), self._names.case(case), expression, node.span)
+        if proportion and proportion.prevalence is not None:
+            return replace(figure, two_rates=proportion)
+        return replace(figure, proportion=proportion) if proportion else figure
 
     def _check_equality(self, comparison: s.Comparison) -> None:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text

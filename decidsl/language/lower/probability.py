@@ -80,10 +80,11 @@ class Probabilities:
         """The cases behind a probability, if all its chance comes from one counted distribution."""
         ancestry, fixing = self._ancestry(mean), mean.fixing
         varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
-        if len(varying) != 1 or not mean.quantity.is_event or not self.network.observations <= ancestry.axes:
+        if not varying or not mean.quantity.is_event or not self.network.observations <= ancestry.axes:
             return None
-        source = varying[0]
-        if source.cases is None or source.held_out is None or source.parents - fixing.keys():
+        source, prevalence = varying[0], self._prevalence(mean, varying)
+        plain = len(varying) == 1 and not source.parents - fixing.keys()
+        if source.cases is None or source.held_out is None or (not plain and prevalence is None):
             return None
         held_out = self.network.cases_at(source.held_out, fixing)
         cases = self.network.cases_at(source.cases, fixing) + held_out
@@ -111,7 +112,31 @@ class Probabilities:
             (event & condition)[kept],
             condition[kept],
             frozenset(self._names.axes[axis].name for axis in source.axes - fixing.keys()),
+            self._picked(mean),
+            prevalence,
         )
+
+    def _picked(self, mean: Mean) -> Mask | None:
+        decisions = self._names.decisions
+        after = [event for event in mean.conditions if decisions in event.axes]
+        if not after or decisions in mean.quantity.axes or any(len(event.axes) > 1 for event in after):
+            return None
+        return np.asarray(reduce(np.logical_and, (event.numerators.ravel() for event in after)))
+
+    def _prevalence(self, mean: Mean, varying: Sequence[Distribution]) -> Fraction | None:
+        """For a precision where each of two states has cases of its own, and their prior is stated."""
+        fixed, state = mean.fixing.keys(), mean.quantity.axes
+        if len(varying) != 2 or any(event.axes != {self._names.decisions} for event in mean.conditions):
+            return None
+        source, prior = varying
+        apart = source.parents - fixed == state and not source.left & fixed
+        if not apart or prior.left - fixed != state or prior.parents - fixed or prior.cases is not None:
+            return None
+        truth = mean.quantity.numerators.ravel()
+        if self._picked(mean) is None or sorted(truth.tolist()) != [False, True]:
+            return None
+        chances = at(prior.numerators, self._names.sliced(mean.fixing)).ravel()
+        return Fraction(int(chances[truth][0]), int(chances.sum(dtype=object)))
 
     def _ancestry(self, mean: Mean) -> Ancestry:
         conditioned = self.network.of.keys() & mean.fixing.keys()
