@@ -11,6 +11,7 @@ from decidsl import ceilings
 _DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:\s*/\s*({_DECIMAL}))?\s*(%|ppm)?")
 _UNITS = {None: 1, "%": 100, "ppm": 1_000_000}
+_LONG = 1000  # bits from which it is slow to make a Decimal of every digit
 
 DOWN, NEAREST, UP = decimal.ROUND_FLOOR, decimal.ROUND_HALF_EVEN, decimal.ROUND_CEILING
 TOO_LONG = f"a number may have up to {ceilings.DIGITS.default:,} digits, its exponent included"
@@ -100,4 +101,11 @@ def logarithm(number: Fraction) -> float:
 
 def _significant(number: Fraction, digits: int, rounding: str) -> Decimal:
     context = decimal.Context(prec=digits, rounding=rounding, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
-    return context.divide(Decimal(number.numerator), Decimal(number.denominator)).normalize(context)
+    top, bottom = abs(number.numerator), number.denominator
+    if not top or top.bit_length() + bottom.bit_length() < _LONG:
+        return context.divide(Decimal(number.numerator), Decimal(bottom)).normalize(context)
+    # A few more digits than are asked for, and a last one that tells if any are left, round as all would.
+    places = digits + 3 - math.floor(math.log10(top) - math.log10(bottom))
+    leading, rest = divmod(top * 10 ** max(places, 0), bottom * 10 ** max(-places, 0))
+    short = (10 * leading + bool(rest)) * (-1 if number < 0 else 1)
+    return context.scaleb(Decimal(short), -places - 1).normalize(context)

@@ -1,6 +1,8 @@
 """Numbers to and from text."""
 
+import decimal
 from fractions import Fraction
+from itertools import product
 
 import pytest
 
@@ -34,3 +36,14 @@ def test_parse(text, value):
 )
 def test_a_rounded_figure_does_not_pass_for_an_exact_one(value, text):
     assert numerals.figure(value) == text
+
+
+@pytest.mark.parametrize("rounding", [numerals.DOWN, numerals.NEAREST, numerals.UP])
+@pytest.mark.parametrize("power", [-700, 0, 700])
+def test_long_numbers_round_as_decimal_does(rounding, power):
+    context = decimal.Context(prec=3, rounding=rounding)
+    for short, nudge in product(
+        [1, -1, Fraction(1235, 1000), Fraction(-9995, 1000), Fraction(2, 3)], [-1, 0, 1]
+    ):
+        number = (short + Fraction(nudge, 7**500)) * Fraction(10) ** power
+        assert numerals.rounded(number, 3, rounding) == context.divide(number.numerator, number.denominator)
