@@ -53,8 +53,8 @@ class Evidence:
     @cached_property
     def made(self) -> Mask:
         """Whether each decision has a chance, by decision and choice."""
-        choices = range(self.strategy.decisions + len(self.strategy.lots))
-        return np.array([list(map(bool, self.strategy.lot(choice))) for choice in choices]).T
+        sure = np.eye(self.strategy.decisions, dtype=bool)
+        return np.column_stack([sure, *(list(map(bool, lot)) for lot in self.strategy.lots)])
 
     def cheapest(self, weights: Weights, points: Indices) -> Mask:
         """Exactly which decisions cost least at these points, which are in rising order."""

@@ -1,11 +1,14 @@
 """A strategy as a weighted likelihood score for each decision."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from decidsl import numerals
 from decidsl.explain.decimals import DIGITS
 from decidsl.explain.evidence import Evidence, Weights
-from decidsl.explain.rules import FittedRule, Scores, terms_in
+from decidsl.explain.rules import FEW_TERMS, FittedRule, Scores, terms_in
+from decidsl.model.expression import ZERO
 
 _PRECISIONS = (DIGITS, 4, 6, 9, 12)
 
@@ -13,25 +16,41 @@ _PRECISIONS = (DIGITS, 4, 6, 9, 12)
 def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     """The Bayesian rule, with the fewest digits that cost no point its decision."""
     strategy, everywhere = evidence.strategy, np.arange(len(evidence.counts))
-    gains = {measure: tuple(max(row) - weight for weight in row) for measure, row in weights.items()}
-    # A reweighted measure stands for one decision's loss, and makes sense only in that decision's cost.
-    plain = all(evidence.task.measures.each[measure].weighting is None for measure in weights)
-    highest = plain and terms_in(gains) < terms_in(weights)
     pure = evidence.counts & ~strategy.by_lot
-    for digits in (n for n in _PRECISIONS if 10**n >= 100 * len(everywhere) or n == _PRECISIONS[-1]):
-        short = _rounded(gains if highest else weights, digits)
-        costs = {measure: tuple(-w for w in row) for measure, row in short.items()} if highest else short
+    for form, costs in _forms(evidence, weights):
         best = evidence.cheapest(costs, everywhere)
         wins = best[np.where(pure, strategy.choice, 0), everywhere] & (np.count_nonzero(best, axis=0) == 1)
         missed = np.flatnonzero(pure & ~wins)
-        cheapest = evidence.cheapest(weights, missed)
+        cheapest = best[:, missed] if costs is weights else evidence.cheapest(weights, missed)
         departs = evidence.departs(cheapest, missed)
         tied = ~departs & (cheapest.sum(axis=0) > 1)
+        rule = FittedRule(form, missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure))
         if (departs | tied).all():
             break
-    return FittedRule(
-        Scores(short, highest), missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure)
+    return rule
+
+
+def _forms(evidence: Evidence, weights: Weights) -> Iterator[tuple[Scores, Weights]]:
+    """The scores with ever more digits, each with its costs. Those too long to print are not rounded."""
+    tops = {measure: max(row) for measure, row in weights.items()}
+    gaining = sum(len(row) - row.count(tops[measure]) for measure, row in weights.items())
+    # A reweighted measure stands for one decision's loss, and makes sense only in that decision's cost.
+    plain = all(evidence.task.measures.each[measure].weighting is None for measure in weights)
+    highest = plain and gaining < terms_in(weights)
+    if (gaining if highest else terms_in(weights)) > FEW_TERMS:
+        yield Scores(weights, highest=False), weights
+        return
+    shown = (
+        {m: tuple(ZERO if w == tops[m] else tops[m] - w for w in row) for m, row in weights.items()}
+        if highest
+        else weights
     )
+    for digits in (n for n in _PRECISIONS if 10**n >= 100 * len(evidence.counts) or n == _PRECISIONS[-1]):
+        short = _rounded(shown, digits)
+        costs = (
+            {measure: tuple(w and -w for w in row) for measure, row in short.items()} if highest else short
+        )
+        yield Scores(short, highest), costs
 
 
 def _rounded(weights: Weights, digits: int) -> Weights:
