@@ -14,6 +14,8 @@ from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot
 
 _BLUR = 1e-6  # far more than the logarithm of a number within the size limits can be off by
 _FEW_PRODUCTS = 600  # up to here it is quicker to be exact at once than to filter in floats
+_FEW_DECISIONS = 8  # past this, most weights in a row are alike, or most decisions are out of the running
+_LONG = 1000  # bits from which a product takes far longer than a step of Python; a float holds so many
 _ROUNDING = 2.0**-50  # of one float operation, with a margin of 8
 
 
@@ -44,13 +46,17 @@ class Losses:
         """From a linear expression."""
         common, rows = integer_weights(expression.weights, measures.totals, [expression.constant])
         weights = np.zeros((len(measures), decisions), dtype=object)
-        for m, row in rows.items():
-            weights[m] = row
+        for m, (factor, row) in rows.items():
+            weights[m] = [n and factor * n for n in row]
         return Losses.shifted(measures, weights, int(expression.constant * common), common)
 
     def total(self, sums: Integers) -> Fraction:
         """The cost of a partition, given its sums by measure and decision."""
-        return Fraction(self.constant + (self.weights * sums[self.rows]).sum(), self.denominator)
+        if self._products_are_slow:
+            total = sum(map(_grouped_dot, self.weights.tolist(), sums[self.rows].tolist()))
+        else:
+            total = (self.weights * sums[self.rows]).sum()
+        return Fraction(self.constant + total, self.denominator)
 
     def exact(self, points: Indices) -> Integers:
         """The costs at these points, times the denominator."""
@@ -62,10 +68,9 @@ class Losses:
     def preference(self) -> Indices:
         """Of two decisions: 1 where the second surely costs less, -1 where the first does, and else 0."""
         logs = np.full((2, self.measures.points), -np.inf)
-        for row, weights in zip(self.rows.tolist(), self._per_probability.tolist(), strict=True):
-            if weight := max(weights):
-                d = weights.index(weight)
-                logs[d] = np.logaddexp(logs[d], self.measures.logs(row) + math.log(weight))
+        for row, d, peak in zip(self.rows.tolist(), self.weights.argmax(axis=1), self._peaks, strict=True):
+            if peak:
+                logs[d] = np.logaddexp(logs[d], self.measures.logs(row) + math.log(peak))
         return np.asarray((logs[0] > logs[1] + _BLUR) * 1 - (logs[1] > logs[0] + _BLUR))
 
     def floats(self, points: Indices) -> Floats:
@@ -100,22 +105,48 @@ class Losses:
             unsure = np.flatnonzero((rivals > 1) & (least > 0))
         cheapest = near.copy()
         if len(unsure):
-            exact, open_ = self.exact(points[unsure]), near[:, unsure]
+            open_ = near[:, unsure]
+            exact = (
+                self._reduced(points[unsure], open_)
+                if self._products_are_slow
+                else self.exact(points[unsure])
+            )
             cheapest[:, unsure] = open_ & (exact == np.where(open_, exact, exact.max(axis=0)).min(axis=0))
         return cheapest
 
+    def _reduced(self, points: Indices, open_: Mask) -> Integers:
+        """Each open decision's cost less that of the first. Only measures that tell the two apart count."""
+        reduced, firsts = np.zeros(open_.shape, dtype=object), first(open_)
+        for base in np.unique(firsts):
+            own = open_ & (firsts == base)
+            for d in np.flatnonzero(own.any(axis=1)):
+                rows, at = np.flatnonzero(self.weights[:, d] != self.weights[:, base]), np.flatnonzero(own[d])
+                steps = self.weights[rows, d] - self.weights[rows, base]
+                reduced[d, at] = dot(steps[None, :], self.measures.columns(points[at], self.rows[rows]))[0]
+        return reduced
+
     @cached_property
-    def _per_probability(self) -> Integers:
-        scaled: Integers = self.weights * self.measures.totals[self.rows, None]
-        return scaled
+    def _products_are_slow(self) -> bool:
+        return self.weights.shape[1] > _FEW_DECISIONS and bits(self.measures.totals) > _LONG
+
+    @cached_property
+    def _peaks(self) -> Integers:
+        """Each row's largest weight on a probability."""
+        peaks: Integers = self.weights.max(axis=1) * self.measures.totals[self.rows]
+        return peaks
 
     @cached_property
     def _largest(self) -> int:
-        return int(self._per_probability.max(initial=1))
+        return int(self._peaks.max(initial=1))
 
     @cached_property
     def _floats(self) -> Floats:
-        shares = (self._per_probability / self._largest).astype(float)
+        tops, weights = self.weights.max(axis=1, keepdims=True, initial=1), self.weights
+        if bits(tops) > _LONG:  # what is cut off is far below `FAINT`
+            cuts = np.array([[max(0, top.bit_length() - _LONG)] for top in tops[:, 0]], dtype=object)
+            tops, weights = tops >> cuts, weights >> cuts
+        within = weights.astype(float) / tops.astype(float)
+        shares = within * (self._peaks / self._largest).astype(float)[:, None]
         return np.where(self.weights > 0, np.maximum(shares, FAINT), 0.0)
 
     @cached_property
@@ -127,12 +158,20 @@ class Losses:
         return list(groups.values())
 
 
+def _grouped_dot(weights: list[int], numbers: list[int]) -> int:
+    """One product for each different weight."""
+    sums: dict[int, int] = {}
+    for weight, number in zip(weights, numbers, strict=True):
+        sums[weight] = sums.get(weight, 0) + number
+    return sum(weight * number for weight, number in sums.items())
+
+
 def integer_weights(
     weights: Mapping[int, Sequence[Fraction]], totals: Integers, others: Iterable[Fraction]
-) -> tuple[int, dict[int, list[int]]]:
+) -> tuple[int, dict[int, tuple[int, list[int]]]]:
     """The least scale that makes each weight over its measure's total whole, and the others too; and those.
 
-    A total may have many thousands of bits, so it meets only one Fraction for each measure.
+    A total may have many thousands of bits, so each measure's weights are one long factor times short ones.
     """
     units, multiples = {}, {}
     for m, row in weights.items():
@@ -143,7 +182,7 @@ def integer_weights(
         units[m], multiples[m] = Fraction(step, bottom * totals[m]), [top // step for top in tops]
     scale = math.lcm(*{number.denominator for number in (*units.values(), *others)})
     factors = {m: unit.numerator * (scale // unit.denominator) for m, unit in units.items()}
-    return scale, {m: [n and factors[m] * n for n in row] for m, row in multiples.items()}
+    return scale, {m: (factors[m], row) for m, row in multiples.items()}
 
 
 def first(decisions: Mask) -> Indices:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span
+from decidsl.model.rates import mean
 
 ZERO, ONE = Fraction(0), Fraction(1)
 _LEAST_SIZE = Fraction(1, 10**12)  # keeps a scaled row's coefficients well inside a float solver's range
@@ -164,10 +165,8 @@ def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
                 return None
             result += coefficient * inner
         for measure, row in term.weights.items():
-            for weight, rate in zip(row, rates[measure], strict=True):
-                if weight:  # most weights are 0 or 1, and Fractions are slow
-                    share = rate if weight == 1 else weight * rate
-                    result = result + share if result else share
+            share = mean(row, rates[measure])
+            result = result + share if result else share
         return result
 
     for part in reversed(parts_within([expression])):

@@ -9,7 +9,8 @@ import numpy as np
 
 from decidsl.model.expression import ONE, ZERO, Rates
 from decidsl.model.measures import Measures
-from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.model.rates import RateRow
+from decidsl.model.rationals import Floats, Indices, Integers, Mask
 
 Lot = tuple[Fraction, ...]  # a probability for each decision
 Mixture = Sequence[tuple[Fraction, Indices]]  # partitions, each with the chance that it is followed
@@ -36,10 +37,10 @@ class Strategy:
         _, members, which = np.unique(rows, return_index=True, return_inverse=True)
         common = math.lcm(*(share.denominator for share, _ in mixture))
         shares = np.array([int(share * common) for share, _ in mixture], dtype=object)
-        lots = [
-            tuple(Fraction(shares[pattern == d].sum(), common) for d in range(decisions))
-            for pattern in picks[members]
-        ]
+        lots = []
+        for pattern in picks[members]:
+            made = {d: Fraction(shares[pattern == d].sum(), common) for d in set(pattern.tolist())}
+            lots.append(tuple(made.get(d, ZERO) for d in range(decisions)))
         distinct = {lot: decisions + number for number, lot in enumerate(dict.fromkeys(lots))}
         choice[differs] = np.array([distinct[lot] for lot in lots])[which.ravel()]
         return Strategy(decisions, choice, tuple(distinct))
@@ -55,16 +56,20 @@ class Strategy:
 
     def chances(self) -> Floats:
         """Row `choice[x]` holds the probability of each decision at x."""
-        return np.array([self.lot(choice) for choice in range(self.decisions + len(self.lots))], dtype=float)
+        return np.vstack([np.eye(self.decisions), *(np.array(lot, dtype=float) for lot in self.lots)])
+
+    def sums(self, measures: Measures) -> tuple[Integers, int]:
+        """The numerators that each measure gives each decision, times the lots' denominator; and that."""
+        sums = measures.sums(np.arange(measures.points), self.choice, self.decisions + len(self.lots))
+        drawn = [(i, d, p) for i, lot in enumerate(self.lots, self.decisions) for d, p in enumerate(lot) if p]
+        common = math.lcm(*(chance.denominator for *_, chance in drawn))
+        tops = sums[:, : self.decisions] * common
+        for choice, d, chance in drawn:
+            tops[:, d] += sums[:, choice] * (chance.numerator * (common // chance.denominator))
+        return tops, common
 
     def rates(self, measures: Measures) -> Rates:
-        sums = measures.sums(np.arange(measures.points), self.choice, self.decisions + len(self.lots))
-        common = math.lcm(*(chance.denominator for lot in self.lots for chance in lot))
-        tops = sums[:, : self.decisions] * common
-        if self.lots:
-            lots = np.array([[int(chance * common) for chance in lot] for lot in self.lots], dtype=object)
-            tops = tops + sums[:, self.decisions :] @ lots
+        tops, common = self.sums(measures)
         return [
-            [Fraction(top, common * total) for top in row]
-            for row, total in zip(tops.tolist(), measures.totals, strict=True)
+            RateRow(row, common * total) for row, total in zip(tops.tolist(), measures.totals, strict=True)
         ]

@@ -17,6 +17,10 @@ from decidsl.numerals import to_float
 from decidsl.optimize.exact.rows import Program
 
 TINY = 1e-300  # near the least float: it keeps a coefficient or a divisor from being 0
+_FEW_DECISIONS, _SMALL_BLOCK = (
+    20,
+    2000,
+)  # past the one and up to the other, dense blocks are quicker to cut out
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +80,10 @@ def linear_program(
     columns, source, width = np.arange(len(to)), cells.base[cell], len(to) + others.shape[1]
     top = np.zeros((len(others), width))
     effects, top[:, len(to) :] = top[:, : len(to)], others
+    blocks_are_small = decisions > _FEW_DECISIONS and len(others) * measures <= _SMALL_BLOCK
+    table = weights.toarray() if blocks_are_small else weights
     for d in np.union1d(to, source[source < decisions]):
-        own = weights[:, d * measures : (d + 1) * measures]
+        own = table[:, d * measures : (d + 1) * measures]
         arriving, leaving = slice(*np.searchsorted(to, [d, d + 1])), np.flatnonzero(source == d)
         effects[:, arriving] += own @ cells.mass[:, cell[arriving]]
         effects[:, leaving] -= own @ cells.mass[:, cell[leaving]]

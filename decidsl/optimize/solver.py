@@ -3,7 +3,7 @@
 import numpy as np
 
 from decidsl.model.answer import Answer, Relaxation, Status
-from decidsl.model.expression import value_of
+from decidsl.model.expression import ZERO, value_of
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Objective, Task
 from decidsl.optimize.central import central_multipliers
@@ -49,7 +49,8 @@ def _solve(task: Task, settings: Settings) -> Answer:
             return ratio_stage(task, objective, space, before, effort, own)
         if before:
             return next_stage(before, objective.cost, effort, own)
-        return first_stage(space, objective.cost, task.excesses, effort, own)
+        # A later objective chooses among the ties of the exact optimum.
+        return first_stage(space, objective.cost, task.excesses, effort, own, gap=ZERO if later else gap)
 
     check_divisors(task, space, effort, clock)
     stages = [stage_for(first, None)]

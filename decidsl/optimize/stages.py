@@ -16,6 +16,7 @@ from decidsl.optimize.constants import with_constants
 from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns, widened
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
+from decidsl.optimize.floating.rounding import rounded_optimum
 from decidsl.optimize.floating.scaling import ScaledProgram
 from decidsl.optimize.integer.branch_and_bound import branch_and_bound
 from decidsl.optimize.settings import FEW_POINTS
@@ -50,9 +51,11 @@ def first_stage(
     effort: Effort | None,
     clock: Clock,
     known: Sequence[Indices] = (),
+    gap: Fraction = ZERO,
 ) -> Stage:
+    """The optimum by lot may be off by `gap`, but only where the exact one is too long to work out."""
     program = Program(space, cost, excesses)
-    return _solved(program, _relaxed(program, {}, known, clock), known, [], effort, clock)
+    return _solved(program, _relaxed(program, {}, known, clock, gap=gap), known, [], effort, clock)
 
 
 def next_stage(
@@ -80,6 +83,8 @@ def next_stage(
 def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
     """Of the strategies as good as the stage's, one that no other beats on every term at once."""
     program = stage.program
+    if stage.relaxed.rounded and not stage.effort:  # ties are those of the exact optimum, which is not known
+        return stage.mixture
     terms = [
         Expression(ZERO, term.weights)
         for term in terms_within([program.cost, *program.excesses])
@@ -103,6 +108,7 @@ def _relaxed(
     *,
     rough: bool = False,
     block: bool = False,
+    gap: Fraction = ZERO,
 ) -> Relaxed:
     """A limit with no budget forbids decisions outright, which no tolerance can blur."""
     if not face and (blocks := blocks_of(program)):
@@ -119,14 +125,15 @@ def _relaxed(
     if clock.expired:  # one pass over X gives a bound, and a partition to try
         return Relaxed(Bound.of(program, root, program.balanced({0: ONE})))
     start = WarmStart([partition[region.points] for partition in known], [])
-    if (
-        block and len(program.rows) <= 2
-    ):  # one multiplier is found in a few rounds, sooner than HiGHS is set up
+    # One multiplier is found in a few rounds, sooner than HiGHS is set up. Bayes' rule needs none.
+    if (block and len(program.rows) <= 2) or (len(program.rows) == 1 and program.space.separable):
         start = WarmStart([Bound.of(program, region, {0: ONE}).column.choice], [])
     elif not known or region.moves > _FEW_MOVES:
         proposed = solve_in_floats(ScaledProgram(program), region, clock)
         start = replace(proposed, choices=proposed.choices + start.choices)
-    relaxed = generate_columns(program, region, start, clock, (lambda _: True) if rough else None)
+    relaxed = rounded_optimum(program, region, start, gap, clock) or generate_columns(
+        program, region, start, clock, (lambda _: True) if rough else None
+    )
     if region is root:
         return relaxed
     mixture = [(share, region.partition(choice)) for share, choice in relaxed.mixture]
@@ -142,7 +149,7 @@ def _solved(
     clock: Clock,
 ) -> Stage:
     bound = relaxed.bound
-    if effort is None and not relaxed.settled and not bound.refutes:
+    if effort is None and not (relaxed.settled or relaxed.rounded or bound.refutes):
         relaxed = with_constants(relaxed)
     proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
     by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)

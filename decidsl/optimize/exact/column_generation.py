@@ -32,6 +32,7 @@ class WarmStart:
     choices: list[Indices]
     rows: list[int]
     duals: Duals | None = None  # for a bound, should time run out
+    shares: Sequence[float] = ()  # of the first choices, in floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,7 @@ class Relaxed:
     rounds: int = 0
     confirmed: bool = False  # whether the warm start was the answer, with no pivot and no new column
     degenerate: bool = False  # whether other multipliers may be as good
+    rounded: bool = False  # the mixture is only proven to be within the gap, and no more is to be tried
 
     @property
     def settled(self) -> bool:

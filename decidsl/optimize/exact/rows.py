@@ -64,27 +64,34 @@ class Program:
         self._scale_to_integers()
 
     def _scale_to_integers(self) -> None:
-        """Row r times `scales[r]` has integer coefficients on the numerators, 1 and the epigraphs."""
+        """Row r times `scales[r]` has integer coefficients on the numerators, 1 and the epigraphs.
+
+        A row has a group of entries for its budget and for each measure. Each group shares a long factor.
+        """
         totals, decisions = self.space.measures.totals, self.space.decisions
         self.scales: list[int] = []
         cells: list[int] = []
-        entries, starts = [], [0]
+        entries: list[int] = []
+        factors, groups, starts = [], [0], [0]
         for row in self.rows:
             scale, weights = integer_weights(row.weights, totals, [row.budget, *row.uses.values()])
-            own = {len(totals) * decisions: -row.budget.numerator * (scale // row.budget.denominator)}
-            for m, each in weights.items():
-                own |= {m * decisions + d: weight for d, weight in enumerate(each) if weight}
+            budget = -row.budget.numerator * (scale // row.budget.denominator)
+            for m, (factor, each) in {len(totals): (budget, [1]), **weights}.items():
+                if any(each):
+                    cells += [m * decisions + d for d, weight in enumerate(each) if weight]
+                    entries += filter(None, each)
+                    factors.append(factor)
+                    groups.append(len(entries))
             self.scales.append(scale)
-            cells += own
-            entries += own.values()
-            starts.append(len(entries))
-        self._places = np.array(cells)
-        self._entries, self._starts = np.array(entries, dtype=object), starts
+            starts.append(len(factors))
+        self._places, self._groups, self._starts = np.array(cells), np.array(groups), np.array(starts)
+        self._entries, self._factors = np.array(entries, dtype=object), np.array(factors, dtype=object)
 
-    def values(self, sums: Integers) -> Integers:
-        """Each scaled row's rates less its budget, for a partition with these sums."""
-        terms = self._entries * np.append(sums.ravel(), 1)[self._places]
-        values: Integers = np.add.reduceat(terms, self._starts[:-1])
+    def values(self, sums: Integers, common: int = 1) -> Integers:
+        """Each scaled row's rates less its budget, for a partition with these sums. All is times `common`."""
+        terms = self._entries * np.append(sums.ravel(), common)[self._places]
+        groups = self._factors * np.add.reduceat(terms, self._groups[:-1])
+        values: Integers = np.add.reduceat(groups, self._starts[:-1])
         return values
 
     def cost_at(self, values: Integers) -> Fraction | None:
@@ -129,8 +136,13 @@ class Program:
         common = math.lcm(*bottoms.values())
         cells = np.zeros(len(measures) * self.space.decisions + 1, dtype=object)
         for r, y in duals.items():
-            own = slice(self._starts[r], self._starts[r + 1])
-            cells[self._places[own]] += self._entries[own] * (y.numerator * (common // bottoms[r]))
+            low, high = self._starts[r : r + 2]
+            factors, ends = (
+                self._factors[low:high] * (y.numerator * (common // bottoms[r])),
+                self._groups[low : high + 1],
+            )
+            own = slice(ends[0], ends[-1])
+            cells[self._places[own]] += self._entries[own] * factors.repeat(ends[1:] - ends[:-1])
         return Losses.shifted(measures, cells[:-1].reshape(len(measures), -1), cells[-1], common)
 
     def multipliers(self, duals: Duals) -> Multipliers:

@@ -5,7 +5,7 @@ nearer to the boundaries locate them. Then the nearest points stand alone, the r
 a few cells, and a cell is split whenever pricing would decide its points differently.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from decidsl.optimize.exact.column_generation import WarmStart
 from decidsl.optimize.floating import highs
 from decidsl.optimize.floating.highs import SLACK
 from decidsl.optimize.floating.reduced_costs import ReducedCosts, alike_decisions, sample
+from decidsl.optimize.floating.refinement import refined
 from decidsl.optimize.floating.scaling import LEAST_UNIT, ScaledProgram, tally
 from decidsl.optimize.program import TINY, Cells
 from decidsl.optimize.spaces.base import Region
 
 _FEW_MOVES = 2500  # a program this small is solved unaggregated
 _FEW_ROWS = 60  # past this, a row is left out until it is broken
+_POINTS_EACH = 30  # with fewer points for each decision, nearly all are near a boundary
+_FIRST_OPTIONS = 4  # the fewest decisions that such a point starts with
 _TIE_CELLS = 400  # how many cells tied decisions are shared out among
 _SAMPLES, _SPLITS = 12, 60  # the most rounds of each kind; the exact phase finishes whatever is left
 _FIRST_WIDTH = 0.3  # the margin within which the first sample is drawn
@@ -29,6 +32,7 @@ _LEAST_WIDTH = 1e-12  # margins below this are rounding
 _UNFELT = float(np.finfo(float).eps) / 2  # a smaller share of the total cost is lost in rounding
 _CLEARLY_DEARER = 1 + 1e-5  # far beyond what the error in HiGHS's multipliers can do to a cost
 _NUDGES = 1 / _CLEARLY_DEARER, _CLEARLY_DEARER  # enough to break a tie either way
+_FINER = 1000  # a cost so many times larger makes HiGHS's dual tolerance so many times tighter
 _TIED = 1 + 1e-10  # costs within HiGHS's dual tolerance
 
 
@@ -40,12 +44,13 @@ class _Round:
     final: bool  # no row was missing, and none was badly scaled
 
 
-def solve_in_floats(scaled: ScaledProgram, region: Region, clock: Clock) -> WarmStart:
-    return _Aggregation(scaled, region, clock).run()
+def solve_in_floats(scaled: ScaledProgram, region: Region, clock: Clock, aim: float = 0) -> WarmStart:
+    """With `aim`, which is about the cost's least load, the result is as accurate as floats allow."""
+    return _Aggregation(scaled, region, clock, aim).run()
 
 
 class _Aggregation:
-    def __init__(self, scaled: ScaledProgram, region: Region, clock: Clock) -> None:
+    def __init__(self, scaled: ScaledProgram, region: Region, clock: Clock, aim: float) -> None:
         self._scaled, self._region, self._clock = scaled, region, clock
         self._mass, self._space = region.floats, region.space
         self._forbidden = None if region.allowed.all() else ~region.allowed
@@ -55,8 +60,10 @@ class _Aggregation:
         even = np.full(self._settled.shape, 1 / scaled.decisions)
         self._aim = float(scaled.loads(even)[0][0])
         self._duals = 1 / scaled.scales(np.zeros_like(even), self._aim)
+        self._fine, self._aim = aim > 0, aim if aim > 0 else self._aim
         self._rows = np.arange(1, len(scaled.budgets))
-        if len(self._rows) > _FEW_ROWS:
+        # With a row for each decision, one that is left out is soon broken.
+        if len(self._rows) > max(_FEW_ROWS, 2 * scaled.decisions):
             self._rows = np.unique(np.linspace(1, len(self._rows), _FEW_ROWS // 2).astype(int))
         # Each binding row needs points of its own on a boundary.
         self._size = 300 + 100 * min(len(scaled.budgets), 8) + 3 * min(len(scaled.budgets), 1000)
@@ -88,14 +95,17 @@ class _Aggregation:
         if len(choices) < needed and not self._space.separable:
             choices += [self._tied(choices[0], latest.duals, factor) for factor in _NUDGES]
         duals = self._scaled.exact(latest.duals) if np.isfinite(latest.duals).all() else None
-        return WarmStart(choices, latest.binding, duals)
+        return WarmStart(choices, latest.binding, duals, [share for share, _ in partitions])
 
     def _solve(self, cells: Cells, start: Floats) -> _Round | None:
         scaled = self._scaled
         scales = scaled.scales(start, self._aim)
         restricted = scaled.restricted(cells, start, scales, self._rows)
-        if self._clock.expired or not (vertex := highs.best_vertex(restricted.lp, self._clock)):
+        zoom = _FINER if self._fine else 1
+        lp = replace(restricted.lp, cost=zoom * restricted.lp.cost)
+        if self._clock.expired or not (vertex := highs.best_vertex(lp, self._clock)):
             return None
+        vertex = refined(restricted, vertex, self._clock)
         epigraphs = scaled.epigraphs(restricted, vertex.solution)
 
         def outcome(chances: Floats) -> tuple[Floats, Floats]:
@@ -103,9 +113,9 @@ class _Aggregation:
             rates = np.maximum(start + cells.mass @ moved.T, 0)
             return rates, scaled.excesses(rates, epigraphs) / scales
 
-        chances, self._duals = restricted.chances(vertex.solution), restricted.duals(vertex.duals)
+        chances, self._duals = restricted.chances(vertex.solution), restricted.duals(vertex.duals / zoom)
         rates, excesses = outcome(chances)
-        if self._space.separable and not vertex.infeasible:
+        if self._space.separable and not vertex.infeasible and not self._fine:
             # HiGHS decides far tails at random, which can fill limits that have no reason to bind.
             felt = np.where(self._duals * scales > SLACK * scales[0], self._duals, 0)
             plain = _bayesian(chances, np.where(cells.allowed, scaled.weights(felt) @ cells.mass, np.inf))
@@ -140,6 +150,12 @@ class _Aggregation:
         allowed = self._region.allowed
         decisions, count = allowed.shape
         small = count * (decisions - 1) <= _FEW_MOVES or count <= 100
+        if (
+            self._space.separable
+            and count * (decisions - 1) > _FEW_MOVES
+            and count <= max(100, _POINTS_EACH * decisions)
+        ):
+            return self._single_points()
         if small or not self._space.separable:
             base = self._space.price_floats(self._costs(), allowed, first(allowed))
             cell_of, members = _numbered(np.arange(count) if small else base)
@@ -158,6 +174,14 @@ class _Aggregation:
         cell_of, members = _numbered(groups)
         rare = allowed[:, members] & np.isin(members, self._rare)
         return cell_of, near.best[members], near.options(members, 0) | rare
+
+    def _single_points(self) -> tuple[Indices, Indices, Mask]:
+        """Column generation over decisions: each point starts with its cheapest few, and is given more."""
+        costs, points = self._costs(), np.arange(len(self._region.points))
+        ranked = np.argsort(costs, axis=0, kind="stable")[: max(_FIRST_OPTIONS, _FEW_MOVES // len(points))]
+        options = np.zeros(costs.shape, dtype=bool)
+        options[ranked, points] = True
+        return points, ranked[0], options & self._region.allowed
 
     def _locate_boundaries(self) -> ReducedCosts:
         """Improves the multipliers on samples, each drawn nearer to the boundaries than the last."""
@@ -211,7 +235,9 @@ class _Aggregation:
         best, least = cheapest(costs)
         unlike = np.flatnonzero(best != current)
         gains = costs[current[unlike], unlike] - least[unlike]
-        movers = unlike[gains > SLACK * least[unlike] + _UNFELT * least.sum()]
+        movers = unlike[
+            gains > (SLACK / _FINER if self._fine else SLACK) * least[unlike] + _UNFELT * least.sum()
+        ]
         keys = cell_of.copy()
         if len(movers) <= self._size:
             keys[movers] = len(base) + np.arange(len(movers))

@@ -20,6 +20,8 @@ _CAREFUL = {
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
 }
+# An ill-conditioned basis may defeat HiGHS's own scaling, or else the dual simplex method.
+_ATTEMPTS: tuple[dict[str, int], ...] = {}, {"simplex_scale_strategy": 0}, {"simplex_strategy": 4}
 # On a core of a few dozen moves, these would take longer than the nodes that they save.
 _LEAN = {
     "mip_allow_restart": False,
@@ -46,14 +48,16 @@ class Vertex:
         return bool(self.solution[-1] > SLACK)
 
 
-def best_vertex(lp: LinearProgram, clock: Clock) -> Vertex | None:
-    """The LP's optimum, unless HiGHS gives up."""
+def best_vertex(lp: LinearProgram, clock: Clock, lower: Floats | None = None) -> Vertex | None:
+    """The LP's optimum, unless HiGHS gives up. `lower` replaces the lower bounds of 0."""
     if not _in_range(lp):
         return None
-    values = cp.Variable(len(lp.cost), bounds=[np.zeros(len(lp.cost)), lp.upper])
+    values = cp.Variable(len(lp.cost), bounds=[np.zeros(len(lp.cost)) if lower is None else lower, lp.upper])
     rows = [lp.matrix @ values <= lp.right] if len(lp.right) else []
     problem = cp.Problem(cp.Minimize(lp.cost @ values), rows)
-    if not _solved(problem, clock, presolve="off") or problem.status != cp.OPTIMAL:
+    if not any(
+        _solved(problem, clock, presolve="off", **own) and problem.status == cp.OPTIMAL for own in _ATTEMPTS
+    ):
         return None
     return Vertex(values.value, np.atleast_1d(rows[0].dual_value) if rows else np.zeros(0))
 

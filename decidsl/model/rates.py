@@ -1,0 +1,41 @@
+"""One measure's rates, as integers over one denominator. Long fractions are slow, and few are read."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+
+class RateRow(Sequence[Fraction]):
+    def __init__(self, tops: list[int], bottom: int) -> None:
+        self.tops, self._bottom = tops, bottom
+        self._reduced: dict[int, Fraction] = {}
+
+    def __len__(self) -> int:
+        return len(self.tops)
+
+    def __getitem__(self, decision: Any) -> Any:
+        if isinstance(decision, slice):
+            return list(self)[decision]
+        if decision not in self._reduced:
+            self._reduced[decision] = Fraction(self.tops[decision], self._bottom)
+        return self._reduced[decision]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def mean(self, weights: Sequence[Fraction]) -> Fraction:
+        """Σ weight · rate, which is reduced only once."""
+        terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
+        common = math.lcm(*{own for _, own, _ in terms})
+        total = sum(weight * (common // own) * top for weight, own, top in terms)
+        return Fraction(total, common * self._bottom)
+
+
+def mean(weights: Sequence[Fraction], rates: Sequence[Fraction]) -> Fraction:
+    if isinstance(rates, RateRow):
+        return rates.mean(weights)
+    return sum((weight * rate for weight, rate in zip(weights, rates, strict=True) if weight), Fraction(0))
