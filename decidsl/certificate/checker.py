@@ -42,6 +42,7 @@ Costs = list[list[int]]  # by decision and point
 Sheet = list[list[int]]  # lines of points; the decision never falls along a line, or from one to the next
 Loads = tuple[int, ...]  # what some points add to each row of a scan
 Kinds = tuple[tuple[int, bool, int], ...]  # by axis that is cut: its cuts, `missing` and direction
+LAYOUT_STEPS, MOST_LABELS = 1000, 2_000_000  # the steps to set a layout up; the labels of all its boxes
 MISSING = -1  # the rank of the label `missing`
 
 
@@ -520,6 +521,7 @@ def sorting(chains: list[list[int]], region: Region) -> Region:
 def scanning(rivals: Rivals) -> None:
     """Rule 9. Finds each group's rules that could be a rival's, and tries to join them into one."""
     scan, groups = Scan(rivals), rivals.space.groups()
+    scan.include(set(range(rivals.task.points)).difference(*(group.points for group in groups)))
     loaded = [scan.rows_loaded(group) for group in groups]
     users = Counter(row for rows in loaded for row in rows)
     options = []
@@ -624,6 +626,12 @@ class Scan:
             setting("DECIDSL_MAX_SCAN_STEPS", 10**9),
         )
 
+    def include(self, points: set[int]) -> None:
+        """Adds the loads of points at which all decisions load the same."""
+        masses = [sum(map(table.__getitem__, points)) for table in self.tables.values]
+        for r, weights in enumerate(self.weights):
+            self.constants[r] += sum(weight * masses[m] for (m, d), weight in weights.items() if d == 0)
+
     def is_possible(self, loads: Loads) -> bool:
         """Whether a rival can have these loads or greater ones."""
         values: list[Any] = list(map(add, loads, self.constants))
@@ -670,6 +678,7 @@ class Scan:
         ]
         felt = [i for i in range(len(group.points)) if self.open or any(t[i] for t in tables.values())]
         for layout in group.layouts:
+            self.spend(LAYOUT_STEPS)
             empty = [dict.fromkeys(tables, 0)] * len(layout.labellings[0]) if layout.labellings else []
             pending = [(layout.ranges, felt, empty, layout.labellings)] if empty else []
             while pending:
@@ -785,7 +794,7 @@ class Free:
         return []
 
     def groups(self) -> list[Group]:
-        """For a scan. A point in no group adds nothing to any term."""
+        """For a scan. At a point in no group, no term depends on the decision."""
         raise Rejected("strategies of this kind cannot be scanned")
 
 
@@ -868,13 +877,19 @@ class Runs(Ordered):
         self.is_tied = bool(task.order)
         terms = [*(o.cost for o in task.objectives), *(limit.excess for limit in task.limits)]
         terms += [o.given for o in task.objectives if o.given]
+        used = {j for term in terms for j, c in term.maxima.items() if c}
+        for j in reversed(range(len(task.maxima))):  # a maximum that nothing uses must add no dimension
+            terms += task.maxima[j] * (j in used)
+            used |= {
+                inner for piece in task.maxima[j] * (j in used) for inner, c in piece.maxima.items() if c
+            }
         contrasts = {
             tuple(
                 (m, c / tables.totals[m])
                 for m in measures
                 if (c := rates.get((m, d), 0) - rates.get((m, 0), 0))
             )
-            for rates in (term.rates for term in (*terms, *(p for pieces in task.maxima for p in pieces)))
+            for rates in (term.rates for term in terms)
             for measures in [sorted({m for m, _ in rates})]
             for d in range(len(task.decisions))
         }
@@ -977,9 +992,13 @@ class Cuts(Ordered):
         missing = [MISSING in ranks for ranks in self.ranks]
         for count in range(min(self.shape.most, sum(self.tops[axis] for axis in cuttable)) + 1):
             for axes in combinations_with_replacement(cuttable, count):
-                if all(axes.count(axis) <= self.tops[axis] for axis in axes):
-                    kinds = self.kinds(list(axes), missing)
-                    yield self.layout(list(axes), kinds, labellings(kinds, len(self.task.decisions)))
+                kinds, fits = (
+                    self.kinds(list(axes), missing),
+                    all(axes.count(a) <= self.tops[a] for a in axes),
+                )
+                yield self.layout(
+                    list(axes), kinds, labellings(kinds, len(self.task.decisions)) if fits else []
+                )
 
     def kinds(self, axes: list[int], missing: list[bool]) -> Kinds:
         return tuple((count, missing[axis], self.directions[axis]) for axis, count in Counter(axes).items())
@@ -1090,7 +1109,10 @@ def keeps_directions(kinds: Kinds, decisions: Sequence[int]) -> bool:
 def labellings(kinds: Kinds, decisions: int) -> list[tuple[int, ...]]:
     """Those that keep the directions and need every cut; the others are rules of fewer cuts."""
     boxes = math.prod(sides_of(kinds))
-    afford(decisions ** min(boxes, 64) * boxes, 0)
+    expect(
+        max(decisions, 2) ** min(boxes, 64) * boxes <= MOST_LABELS,
+        "its boxes have too many labellings to scan",
+    )
     found = []
     for own in product(range(decisions), repeat=boxes):
         used = {(axis, side) for axis, side, rise in steps_across(kinds, own) if rise}
@@ -1233,7 +1255,7 @@ def read_boxes(data: Any, task: Task) -> Boxes:
     decisions = get(data, "decisions", list)
     expect(all(own in task.decisions for own in decisions), "a box has an unknown decision")
     return Boxes(
-        [(whole_number(a), whole_number(t)) for a, t in cuts], list(map(task.decisions.index, decisions))
+        [(index(a, 2**63), index(t, 2**63)) for a, t in cuts], list(map(task.decisions.index, decisions))
     )
 
 

@@ -22,7 +22,15 @@ def difference(checked: Checked, record: Record) -> str | None:
     their_costs, their_limits = meanings.terms(theirs, their_tables)
     our_costs, our_limits = meanings.terms(ours, our_tables)
     if (their_costs, set(their_limits)) == (our_costs, set(our_limits)) and _goals(theirs) == _goals(ours):
-        return None
+        # No term rests on such a table, but a rule's weights could.
+        extra = [
+            name for name, own in zip(theirs.measures, their_tables, strict=True) if own not in our_tables
+        ]
+        return (
+            f"the certificate has a table that the spec has not: p(x | {extra[0]})"
+            if extra and ours.shape
+            else None
+        )
     for m, table in enumerate(our_tables):
         if table not in their_tables:
             return _cell_differs(checked, ours, tables, m)

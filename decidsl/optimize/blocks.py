@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.model.expression import ONE, ZERO, Expression, terms_within
-from decidsl.model.measures import Measures, mass
+from decidsl.model.measures import Measure, Measures, mass
 from decidsl.model.planes import groups
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
@@ -83,7 +83,7 @@ def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
 
 def _block(program: Program, axis: int, site: int, rows: Indices) -> tuple[Space, Expression] | None:
     """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
-    space, each, weights, positions = program.space, [], {}, {}
+    space, each, weights, positions = program.space, list[Measure](), {}, {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
         measure, m = space.measures.each[row], numbers[row]

@@ -178,3 +178,64 @@ def test_a_few_cuts(seed, tmp_path, monkeypatch):
         decisions = tuple(["ok", "bad"].index(label) for label in solution.rule.predict(columns))
         assert decisions in rivals and score(decisions) == best and solution.objective == best[0]
         assert spec.evaluate(solution.rule).objective == best[0]
+
+
+TIED = "states: a, b\nobservations: 1..4\ncounts p(x | k) {\nk 1 2 3 4\na 5 3 1 1\nb 1 3 2 4\n}\n"
+FOLLOWS = "\nsubject to d follows likelihoods"
+
+
+@pytest.mark.parametrize(
+    ("goal", "best"),
+    [
+        ("minimize error(a) + error(b)\nsubject to error(a) + error(b) >= 70%", 1),
+        ("minimize abs(P(decide a | a) - P(decide a | b) - 0.3)", F(1, 10)),
+    ],
+)
+def test_a_point_whose_decision_changes_nothing_still_counts(goal, best, tmp_path):
+    spec = decidsl.loads(TIED + goal + FOLLOWS)
+    solution = spec.solve()
+    assert solution.objective == solution.bound == best
+    check_proof(spec, solution, tmp_path)
+
+
+def record_of(text, folder):
+    decidsl.loads(text).solve().certificate().save(folder / "proof.json")
+    return json.loads((folder / "proof.json").read_text())
+
+
+def verdict_on(record, text, folder):
+    (folder / "proof.json").write_text(json.dumps(record))
+    return str(decidsl.verify(folder / "proof.json", decidsl.loads(text)))
+
+
+def test_an_unused_maximum_adds_no_dimension(tmp_path):
+    text = TIED + "maximize P(decide a | a)\nsubject to P(decide a | a) <= 50%"
+    record = record_of(text, tmp_path)
+    made = [int(d == "a") for d in record["strategy"]["choices"]]
+    record["task"]["measures"].append({"name": "z", "factors": [{"axes": [0], "values": made}]})
+    record["task"]["maxima"].append({"pieces": [{"constant": "0", "rates": [["1", "z", "a"]], "maxima": []}]})
+    record["task"]["shape"] = {"kind": "likelihoods", "groups": []}
+    assert "does not follow the likelihoods" in verdict_on(record, text + FOLLOWS, tmp_path)
+
+
+def test_weights_rest_on_the_specs_tables_alone(tmp_path):
+    text = "states: a, b, c\nobservations: 1..5\nminimize max over k of error\n"
+    text += "counts p(x | k) {\nk 1 2 3 4 5\na 4 4 2 0 0\nb 4 4 0 2 0\nc 1 1 0 0 8\n}"
+    record = record_of(text, tmp_path)
+    record["task"]["shape"] = {"kind": "likelihoods", "groups": None}
+    record["strategy"]["weights"] = {f"z{d}": [str(-(e == d)) for e in "abc"] for d in "abc"}
+    for d in "abc":
+        made = [int(e == d) for e in record["strategy"]["choices"]]
+        record["task"]["measures"].append({"name": f"z{d}", "factors": [{"axes": [0], "values": made}]})
+    assert "a table that the spec has not" in verdict_on(record, text + FOLLOWS, tmp_path)
+
+
+def test_a_cut_far_out_and_a_scan_without_end_are_refused(tmp_path, monkeypatch):
+    text = TIED + "minimize error(a)\nsubject to error(b) <= 25%\nsubject to d has at most 2 cuts in x"
+    record = record_of(text, tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(decidsl.SpecError, match="DECIDSL_MAX_SCAN_STEPS"):
+        patch.setenv("DECIDSL_MAX_SCAN_STEPS", "2500")
+        verdict_on(record, text, tmp_path)
+    record["strategy"]["boxes"][0]["cuts"][0][0] = "0x" + "f" * 4000
+    with pytest.raises(decidsl.SpecError, match="is not a position"):
+        verdict_on(record, text, tmp_path)

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl.model.rationals import Integers, Mask, bits
+from decidsl.model.rationals import Indices, Integers, Mask, bits
 
 if TYPE_CHECKING:
     from decidsl.optimize.exact.rows import Program
 
 
 class Loads:
-    def __init__(self, program: "Program") -> None:
+    def __init__(self, program: "Program", idle: Indices | None = None) -> None:
+        """`idle` points load the same whatever is decided there, so they are taken off the budgets."""
         self._program, space, rows = program, program.space, program.rows
         depths: dict[int, int] = {}
         for j, pieces in reversed(list(enumerate(program.pieces))):
@@ -29,6 +30,8 @@ class Loads:
             for m, own in row.weights.items():
                 weights[m, :, r] = [self.scaled(w, space.measures.totals[m]) if w else 0 for w in own]
         self._budgets = np.array([self.scaled(row.budget) for row in rows], dtype=object)
+        if idle is not None and len(idle):
+            self._budgets -= space.measures.sums(idle, np.zeros_like(idle), 1)[:, 0] @ weights[:, 0]
         heaviest = space.measures.totals @ weights.max(axis=1) + abs(self._budgets)
         largest = self.values(heaviest[None] + abs(self._budgets)).sum() + heaviest.sum()
         spare = max((c.numerator.bit_length() for row in rows for c in row.uses.values()), default=0)

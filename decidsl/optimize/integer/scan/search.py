@@ -54,7 +54,10 @@ class Scan:
         space = self._program.space
         if len(space.measures) * space.decisions * len(self._program.rows) > _MOST_WEIGHTS:
             return Scanned(None, None, False)
-        loads = Loads(self._program)
+        idle = np.ones(space.measures.points, dtype=bool)
+        for group in self._groups:
+            idle[group.points] = False
+        loads = Loads(self._program, np.flatnonzero(idle))
         tables = [self._tables(group, loads) for group in self._groups]
         loaded = np.array([own.weights.any(axis=(0, 1)) for own in tables])
         criteria = Criteria(loads, None if known is None else loads.scaled(known) - strict, None)
