@@ -1,6 +1,7 @@
 """A spec as a scikit-learn classifier."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -85,6 +86,10 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 "print `solution_` for the reason",
             )
         self.rule_ = self.solution_.rule
+        # The score follows `classes_`, which is sorted, and a spec may list its states the other way round.
+        if scores and self.solution_._task.order and self.solution_._explanation.advice.reversed:
+            rising = f"`{_SCORE}` rises with the class {self.classes_[-1]}"
+            warnings.warn(f"the spec's order may point the wrong way: {rising}", stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Any:

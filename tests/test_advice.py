@@ -75,3 +75,9 @@ def test_under_confidence_a_suggestion_carries_no_promise():
     text = (SPECS / "breast_cancer_confident.dec").read_text().replace("increasing", "decreasing")
     text = text.replace('"breast', f'"{SPECS}/breast')
     assert "would reach 0.67227. That is on the cases fitted" in said(decidsl.loads(text).solve())
+
+
+def test_a_ratio_rule_with_no_cut_is_not_put_in_units():
+    text = "states: a, b\nobservations x: 1..3\ncounts p(x | k) {\nk 1 2 3\na 4 2 14\nb 7 2 11\n}\n"
+    solution = decidsl.loads(text + "minimize error(a)\nsubject to error(b) <= 15%").solve()
+    assert solution.partition["a"] == ["2"] and "The ratio rises" not in said(solution)

@@ -95,3 +95,10 @@ def test_without_scikit_learn(monkeypatch):
     monkeypatch.delitem(sys.modules, "decidsl.sklearn")
     with pytest.raises(ImportError, match=r'pip install "\.\[sklearn\]"'):
         importlib.import_module("decidsl.sklearn")
+
+
+def test_a_warning_when_the_spec_lists_the_classes_the_other_way_round():
+    X, y = cases()
+    model = DecisionRuleClassifier(CUT_OFF.format("well", "ill"), estimator=GaussianNB())
+    with pytest.warns(UserWarning, match="`score` rises with the class well"):
+        model.fit(X, np.array(["well", "ill"])[y])

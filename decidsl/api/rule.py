@@ -44,7 +44,7 @@ class Rule:
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
         decided = decide(self._lookup, sheet, seed, key)
         if decided.by_position:
-            hint = "pass `key=`, naming a column that identifies each case"
+            hint = "pass `key=` to the rule's own `predict`, naming a column that identifies each case"
             warnings.warn(f"{by_position(decided)}: {hint}", stacklevel=2)
         return series_like(rows, decided, self._lookup.decisions, typed=typed)
 

@@ -108,7 +108,7 @@ def _along_axis(evidence: Evidence, scale: Scale, form: Ratio, ruled: Indices) -
     if (found := line_of(evidence)) is None or not (axis := evidence.task.observations[found[0]]).is_scale:
         return form
     own = intervals(evidence, ruled)
-    if own is None or len(own.choices) > _MOST_RUNS:
+    if own is None or len(own.runs) < 2 or len(own.choices) > _MOST_RUNS:
         return form
     certain = [choice for choice in own.choices if choice < evidence.strategy.decisions]
     if len(certain) >= 2 * len(form.decisions):

@@ -45,6 +45,8 @@ def value_in(other: Alternative) -> Fraction:
 
 def _usable(task: Task, answer: Answer, other: Alternative) -> Iterator[str]:
     reached, price = _values(task, answer, other)
+    if other.answer.status != "optimal":
+        price += ", after a short search; a full one may do better"
     if other.rule and isinstance(other.rule.form, Constant):
         label = task.decisions.labels[other.rule.form.choice]
         yield f"The best rule found with no exception always decides {label}, and reaches {reached}{price}."

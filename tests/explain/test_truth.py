@@ -216,7 +216,8 @@ def check_prices(task, answer, explanation, lines):
             size, way = re.search(change, line).groups()
             step = Fraction(size) * (1 if way == "added to" else -1)
             most = Fraction(re.search(rf"(?:^  |up to )({NUMBER}?)(?: for|\.$)", line)[1])
-        after = moved(task, {position: limit.bound + step}, randomized=True, objectives=task.objectives[:1])
+        by_lot = {"randomized": True, "shape": None, "objectives": task.objectives[:1]}
+        after = moved(task, {position: limit.bound + step}, **by_lot)
         if after.relaxation:
             gain = answer.relaxation.cost - after.relaxation.cost
             assert gain <= abs(explanation.prices[position] * step) <= most
