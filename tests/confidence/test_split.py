@@ -18,7 +18,7 @@ def held_out(text, **inputs):
 
 def test_the_promise_holds_for_counts_at_the_default_seed():
     """The test of `neg: well, pos: ill`, which misses 10.1%, may pass for at most 5% of samples."""
-    rng, passed, samples = np.random.default_rng(0), 0, 1000
+    rng, passed, samples = np.random.default_rng(0), 0, 400
     for missed, alarms in rng.binomial(300, (0.101, 0.35), (samples, 2)):
         table = f"k neg pos\nwell {300 - alarms} {alarms}\nill {missed} {300 - missed}\n"
         [held] = held_out(

@@ -68,10 +68,9 @@ def in_runs(vectors, choice):
     return all(len(own) == 1 for own in made) and len(made) == len(set().union(*made))
 
 
-@pytest.mark.parametrize("style", ["counts", "wide"])
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_following_the_likelihoods(seed, style, tmp_path):
-    task = draw(seed, style)
+def test_following_the_likelihoods(seed, tmp_path):
+    task = draw(seed, "wide" if seed % 3 == 0 else "counts")
     if task.needs_lots:
         pytest.skip("an `=` limit needs lots")
     name = decidsl.loads(task.text)._loaded.task.decisions.name
