@@ -28,7 +28,8 @@ from decidsl.numerals import to_float
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import Settings
 
-Solve = Callable[[Task], Answer]
+Solve = Callable[[Task], tuple[Task, Answer]]  # a continuous task comes back at the answer's edges
+SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
 
 _TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # within the tenth and the second that a command may overrun its limit by
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
@@ -37,27 +38,39 @@ _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other
 _MOST_CUTS = 4  # more would not be a rule to remember
 
 
-def advice(task: Task, answer: Answer, explanation: Explanation, time_limit: float) -> Advice:
-    if task.continuous or (answer.promise and answer.strategy is None):
+def solve_on_own_bins(task: Task, settings: Settings) -> tuple[Task, Answer]:
+    """With no spec to compile again, as after pickling, a continuous task cannot be given other edges."""
+    from decidsl.optimize import solver
+
+    return task, Answer("unknown") if task.continuous else solver.solve(task, settings)
+
+
+def advice(
+    task: Task, answer: Answer, explanation: Explanation, time_limit: float, variant: SolveVariant
+) -> Advice:
+    if answer.promise and answer.strategy is None:
         return Advice()
     clock = Clock(time_limit * _TIME_SHARE + _LEAST_TIME)
     if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * math.ceil(clock.left):
         return Advice()
 
-    def solve(other: Task) -> Answer:
-        from decidsl.optimize import solver
-
+    def solve(other: Task) -> tuple[Task, Answer]:
         nodes = _NODES + task.measures.points // _POINTS_A_NODE
         try:
-            return solver.solve(other, Settings(clock.left, diagnose=False, nodes=nodes))
+            return variant(other, Settings(clock.left, diagnose=False, nodes=nodes))
         except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
-            return Answer("unknown")
+            return other, Answer("unknown")
 
     if task.shape:
         return Advice()
     if task.order:
         return Advice(reversed=_reversed(task, answer, solve))
-    if task.randomized or answer.status == "infeasible" or is_usable(task, answer, explanation):
+    if (
+        task.continuous
+        or task.randomized
+        or answer.status == "infeasible"
+        or is_usable(task, answer, explanation)
+    ):
         return Advice()
     return _usable(task, solve)
 
@@ -65,7 +78,7 @@ def advice(task: Task, answer: Answer, explanation: Explanation, time_limit: flo
 def _usable(task: Task, solve: Solve) -> Advice:
     found, tried, refuted = list[Alternative](), list[Shape](), True
     for shape in _shapes(task):
-        answer = solve(shaped := replace(task, shape=shape))
+        shaped, answer = solve(replace(task, shape=shape))
         if answer.strategy is None:
             tried, refuted = [*tried, shape], refuted and answer.status == "infeasible"
             continue
@@ -105,7 +118,7 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
             continue
         turned = replace(trend, increasing=not trend.increasing)
         trends = tuple(turned if own is trend else own for own in task.order.trends)
-        other = solve(flipped := replace(task, order=Order(task.observations, trends)))
+        flipped, other = solve(replace(task, order=Order(task.observations, trends)))
         if other.strategy is None:
             continue
         after, before = _cost(flipped, other), _cost(task, answer) if answer.rates else None
@@ -117,6 +130,8 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
 def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
     """Whether the Bayesian costs along that axis alone favour the other way. It spares most solves."""
     cost = next(bayesian_costs(task, answer), None)
+    if task.continuous and (cost is None or len(task.observations[trend.axis]) == 1):
+        return True  # the answer's own bins cannot tell
     if cost is None or not cost.weights:
         return False
     weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])

@@ -19,6 +19,7 @@ from decidsl.language.syntax.parser import parse
 from decidsl.language.syntax.tree import Node
 from decidsl.model.answer import Answer
 from decidsl.model.continuous import Edges
+from decidsl.model.order import Order
 from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
@@ -84,7 +85,7 @@ def with_lots(spec: Loaded) -> Loaded:
 def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     """The task that was really solved, whose limits a promise may have tightened, and its answer."""
     if not any(limit.confidence for limit in spec.task.limits):
-        return _solved(spec, spec.task, settings)
+        return solve_variant(spec, spec.task, settings)
     from decidsl.confidence.promise import solve_with_confidence
 
     clock = Clock(settings.time_limit)
@@ -108,7 +109,7 @@ def evaluate(spec: Loaded, rule: "Lookup | Path | str", cases: object, settings:
         spec = with_edges(spec, own_edges(spec.compiled, rule))
 
     def best(task: Task) -> Answer:
-        return _solved(spec, task, replace(settings, diagnose=False))[1]
+        return solve_variant(spec, task, replace(settings, diagnose=False))[1]
 
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
     return evaluation.evaluate(compiled, rule, best, on_new_cases=cases is not None)
@@ -128,14 +129,15 @@ def _task(spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges 
     return with_inputs(spec, replace(spec.inputs, rounding=rounding, held_out=held_out)).task
 
 
-def _solved(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """A continuous observation comes back cut at the edges of the answer."""
+def solve_variant(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]:
+    """The spec's task, perhaps with another order or lots. A continuous one comes back at its best edges."""
     if not task.continuous:
         return task, _optimized(task, settings)
     from decidsl.continuous import solver
 
     def at_edges(edges: Edges) -> Task:
         own = with_edges(spec, edges).task
+        own = replace(own, order=Order(own.observations, task.order.trends))
         return replace(own, randomized=True, shape=None) if task.randomized else own
 
     return solver.solve(task, at_edges, _optimized, settings)

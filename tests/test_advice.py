@@ -81,3 +81,10 @@ def test_a_ratio_rule_with_no_cut_is_not_put_in_units():
     text = "states: a, b\nobservations x: 1..3\ncounts p(x | k) {\nk 1 2 3\na 4 2 14\nb 7 2 11\n}\n"
     solution = decidsl.loads(text + "minimize error(a)\nsubject to error(b) <= 15%").solve()
     assert solution.partition["a"] == ["2"] and "The ratio rises" not in said(solution)
+
+
+def test_a_continuous_order_that_points_the_wrong_way():
+    text = "states: a, b\nobservations x: continuous\nx ~ normal(if a then 0 else 2, 1)\nminimize error(b)\n"
+    text += "subject to error(a) <= 5%\nsubject to d decreasing in x"
+    reached = stats.norm.cdf(stats.norm.isf(0.05) - 2)
+    assert f"`subject to d increasing in x` would reach {reached:.5}" in said(decidsl.loads(text).solve())

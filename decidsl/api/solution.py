@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from decidsl import files
-from decidsl.advice import advice
+from decidsl.advice import SolveVariant, advice, solve_on_own_bins
 from decidsl.api.rule import Rule
 from decidsl.certificate import checker
 from decidsl.certificate.writer import Record, certificate_json, certificate_of
@@ -44,7 +44,15 @@ class Certificate:
 class Solution:
     """A task's answer. Figures are exact, and None where they do not exist."""
 
-    def __init__(self, task: Task, answer: Answer, seed: int, time_limit: float = TIME_LIMIT) -> None:
+    def __init__(
+        self,
+        task: Task,
+        answer: Answer,
+        seed: int,
+        time_limit: float = TIME_LIMIT,
+        variant: SolveVariant = solve_on_own_bins,
+    ) -> None:
+        self._variant = variant
         self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
         self._task, self._answer = as_shown(task, answer)
 
@@ -142,7 +150,9 @@ class Solution:
     @cached_property
     def _explanation(self) -> Explanation:
         reasons = explain(self._task, self._answer)
-        return replace(reasons, advice=advice(self._task, self._answer, reasons, self._time_limit))
+        return replace(
+            reasons, advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant)
+        )
 
     @property
     def _strategy(self) -> Strategy:

@@ -50,7 +50,9 @@ class Spec:
     ) -> Solution:
         """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
-        return Solution(*pipeline.solve(self._asked(randomized), settings, seed), seed, time_limit)
+        asked = self._asked(randomized)
+        task, answer = pipeline.solve(asked, settings, seed)
+        return Solution(task, answer, seed, time_limit, partial(pipeline.solve_variant, asked))
 
     def sweep(
         self,

@@ -1,5 +1,6 @@
 """`decidsl solve`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -43,7 +44,7 @@ def solve(
         spec = open_spec(path, settings, randomized)
         keep_apart([certificate, save, report], [path, *spec.files])
         task, answer = pipeline.solve(spec, arguments.settings(time_limit, gap, watcher), seed)
-    solution = Solution(task, answer, seed, time_limit)
+    solution = Solution(task, answer, seed, time_limit, partial(pipeline.solve_variant, spec))
     try:
         if as_json:
             show_json(solution.to_dict() | ({"working": solution.working()} if by_hand else {}))
