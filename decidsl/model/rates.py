@@ -10,6 +10,7 @@ class RateRow(Sequence[Fraction]):
     def __init__(self, tops: list[int], bottom: int) -> None:
         self.tops, self._bottom = tops, bottom
         self._reduced: dict[int, Fraction] = {}
+        self._last: tuple[Sequence[Fraction], Fraction] | None = None
 
     def __len__(self) -> int:
         return len(self.tops)
@@ -28,11 +29,18 @@ class RateRow(Sequence[Fraction]):
         return hash(tuple(self))
 
     def mean(self, weights: Sequence[Fraction]) -> Fraction:
-        """Σ weight · rate, which is reduced only once."""
-        terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
-        common = math.lcm(*{own for _, own, _ in terms})
-        total = sum(weight * (common // own) * top for weight, own, top in terms)
-        return Fraction(total, common * self._bottom)
+        """Σ weight · rate, which is reduced only once. An answer asks for the same one many times."""
+        if not self._last or self._last[0] != weights:
+            terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
+            common = math.lcm(*{own for _, own, _ in terms})
+            total = sum(weight * (common // own) * top for weight, own, top in terms)
+            self._last = tuple(weights), Fraction(total, common * self._bottom)
+        return self._last[1]
+
+
+def likeliest(rates: Sequence[Fraction]) -> int:
+    """The first decision with the greatest rate."""
+    return max(range(len(rates)), key=(rates.tops if isinstance(rates, RateRow) else rates).__getitem__)
 
 
 def mean(weights: Sequence[Fraction], rates: Sequence[Fraction]) -> Fraction:

@@ -13,7 +13,14 @@ from decidsl.model.strategy import Mixture
 from decidsl.optimize.blocks import blocks_of, solve_blocks
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.constants import with_constants
-from decidsl.optimize.exact.column_generation import Bound, Relaxed, WarmStart, generate_columns, widened
+from decidsl.optimize.exact.column_generation import (
+    Bound,
+    Relaxed,
+    WarmStart,
+    bayes_optimum,
+    generate_columns,
+    widened,
+)
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
 from decidsl.optimize.floating.rounding import rounded_optimum
@@ -124,9 +131,11 @@ def _relaxed(
         region = root.within(ties) or root
     if clock.expired:  # one pass over X gives a bound, and a partition to try
         return Relaxed(Bound.of(program, root, program.balanced({0: ONE})))
+    if len(program.rows) == 1 and program.space.separable:
+        return bayes_optimum(program, root)
     start = WarmStart([partition[region.points] for partition in known], [])
-    # One multiplier is found in a few rounds, sooner than HiGHS is set up. Bayes' rule needs none.
-    if (block and len(program.rows) <= 2) or (len(program.rows) == 1 and program.space.separable):
+    # One multiplier is found in a few rounds, sooner than HiGHS is set up.
+    if block and len(program.rows) <= 2:
         start = WarmStart([Bound.of(program, region, {0: ONE}).column.choice], [])
     elif not known or region.moves > _FEW_MOVES:
         proposed = solve_in_floats(ScaledProgram(program), region, clock)

@@ -13,6 +13,7 @@ from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.explain.spaces import grounded
 from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.expression import Rates, evaluate, value_of
+from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
@@ -64,11 +65,8 @@ def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
         header = [f"decide {labels[d]}" for d in columns]
         cells = [[number(rates[m][d]) for d in columns] for m in shown]
     else:
-        header, likeliest = (
-            ["likeliest decision", "probability"],
-            [max(made, key=rates[m].__getitem__) for m in shown],
-        )
-        cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, likeliest, strict=True)]
+        header, best = ["likeliest decision", "probability"], [likeliest(rates[m]) for m in shown]
+        cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, best, strict=True)]
     if any(measure.cases is not None for measure in measures):
         header.append("cases")
         for row, measure in zip(cells, measures, strict=True):

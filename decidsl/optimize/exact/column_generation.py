@@ -81,6 +81,14 @@ class Relaxed:
         return self.cost is not None and self.cost == self.bound.cost
 
 
+def bayes_optimum(program: Program, region: Region) -> Relaxed:
+    """With no limit and no maximum, the pricing problem is the whole program."""
+    bound = Bound.of(program, region, {0: ONE})
+    choice, ties = bound.column.choice, bound.column.ties
+    unique = ties is not None and ties.sum() == len(choice)
+    return Relaxed(bound, [(ONE, choice)], bound.cost, bool(unique), confirmed=True)
+
+
 def generate_columns(
     program: Program,
     region: Region,
