@@ -58,8 +58,11 @@ class Evidence:
 
     def cheapest(self, weights: Weights, points: Indices) -> Mask:
         """Exactly which decisions cost least at these points, which are in rising order."""
+        return self.losses(weights).cheapest(points)
+
+    def losses(self, weights: Weights) -> Losses:
         cost = linear(ZERO, {self._rows[measure]: row for measure, row in weights.items()})
-        return Losses.of(self.measures, cost, self.strategy.decisions).cheapest(points)
+        return Losses.of(self.measures, cost, self.strategy.decisions)
 
     def departs(self, cheapest: Mask, points: Indices) -> Mask:
         """Where the strategy gives a chance to a decision that is not among the cheapest."""

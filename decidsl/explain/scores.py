@@ -1,6 +1,7 @@
 """A strategy as a weighted likelihood score for each decision."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -17,11 +18,12 @@ def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     """The Bayesian rule, with the fewest digits that cost no point its decision."""
     strategy, everywhere = evidence.strategy, np.arange(len(evidence.counts))
     pure = evidence.counts & ~strategy.by_lot
+    bayesian = cache(lambda: evidence.losses(weights))
     for form, costs in _forms(evidence, weights):
         best = evidence.cheapest(costs, everywhere)
         wins = best[np.where(pure, strategy.choice, 0), everywhere] & (np.count_nonzero(best, axis=0) == 1)
         missed = np.flatnonzero(pure & ~wins)
-        cheapest = best[:, missed] if costs is weights else evidence.cheapest(weights, missed)
+        cheapest = best[:, missed] if costs is weights or not len(missed) else bayesian().cheapest(missed)
         departs = evidence.departs(cheapest, missed)
         tied = ~departs & (cheapest.sum(axis=0) > 1)
         rule = FittedRule(form, missed[~tied], missed[tied], np.flatnonzero(evidence.counts & ~pure))
