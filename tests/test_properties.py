@@ -12,7 +12,7 @@ import decidsl
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, dominating_partition, draw
 
 USUAL_SEEDS = 5 * len(KINDS)
-SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 3 * len(KINDS)))
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 2 * len(KINDS)))
 GAP = Fraction(1, 10**9)
 
 

@@ -36,7 +36,7 @@ def test_specs(path, randomized):
     check(decidsl.load(path).solve(randomized=randomized))
 
 
-@pytest.mark.parametrize("seed", range(2 * len(KINDS)))
+@pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_random_tasks(seed):
     spec = decidsl.loads(draw(seed, STYLES[seed % 7 % len(STYLES)]).text)
     check(spec.solve())

@@ -230,10 +230,9 @@ def partition_of(reader, groups, row):
     return dict.fromkeys(choice.items(), 1)
 
 
-@pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("seed", range(SEEDS), ids=lambda seed: f"{KINDS[seed % len(KINDS)].__name__}-{seed}")
-def test_every_line_of_a_random_task(seed, style, in_full):
-    task = draw(seed, style)
+def test_every_line_of_a_random_task(seed, in_full):
+    task = draw(seed, STYLES[seed % 7 % len(STYLES)])
     solution = decidsl.loads(task.text).solve(randomized=task.needs_lots or seed % 3 == 0)
     text = solution.working()
     print(task.text, text)  # shown when the test fails

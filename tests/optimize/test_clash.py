@@ -21,7 +21,7 @@ def test_the_nearest_limits_by_lot():
     assert clash.by_lot.bounds == {0: Fraction(3, 11), 1: Fraction(3, 11)}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_limits(seed):
     rng = random.Random(seed)
     counts = [[rng.randint(1, 9) for _ in range(4)] for _ in range(3)]

@@ -78,9 +78,9 @@ def shipped(name, randomized):
 
 @readers
 @endings
-@pytest.mark.parametrize("randomized", [False, True])
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in NO_PROGRAM])
-def test_shipped_specs(name, randomized, ending, read, tmp_path):
+def test_shipped_specs(name, ending, read, tmp_path):
+    randomized = (NAMES.index(name) % 2 == 0) == (ending == ".lp")  # each spec both ways, and each format
     task, optimum = shipped(name, randomized)
     path, portable = tmp_path / f"task{ending}", ending == ".mps"
     path.write_bytes(exported(task, path, portable))

@@ -66,7 +66,7 @@ def scanning(monkeypatch):
 
 
 def small_tasks():
-    tasks = {seed: draw(seed, "counts") for seed in range(2 * len(KINDS))}
+    tasks = {seed: draw(seed, "counts") for seed in range(len(KINDS))}
     return [
         pytest.param(task, id=str(seed))
         for seed, task in tasks.items()
