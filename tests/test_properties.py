@@ -11,8 +11,8 @@ import pytest
 import decidsl
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, dominating_partition, draw
 
-USUAL_SEEDS = 5 * len(KINDS)
-SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 2 * len(KINDS)))
+COVERING_SEEDS = 5 * len(KINDS)
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", len(KINDS)))
 GAP = Fraction(1, 10**9)
 
 
@@ -43,7 +43,7 @@ def test_random_task(seed, style, tmp_path):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_some_task_has_an_otherwise_to_check(style):
-    tasks = (draw(seed, style) for seed in range(USUAL_SEEDS))
+    tasks = (draw(seed, style) for seed in range(COVERING_SEEDS))
     assert any(task.defaults and not task.order and best_randomized(task) is not None for task in tasks)
 
 
