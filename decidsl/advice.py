@@ -31,7 +31,7 @@ from decidsl.optimize.settings import Settings
 Solve = Callable[[Task], tuple[Task, Answer]]  # a continuous task comes back at the answer's edges
 SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
 
-_TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # within the tenth and the second that a command may overrun its limit by
+_TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # of the time limit, and seconds; both come on top of that limit
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
 _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
