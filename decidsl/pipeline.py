@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decidsl import ceilings, files
+from decidsl.data.engines import collected, is_lazy
 from decidsl.diagnostics import Source
 from decidsl.language import compiler
 from decidsl.language.compiler import Compiled, Inputs, compile_spec
@@ -123,6 +124,10 @@ def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verifi
 
 def _task(spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges = ()) -> Task:
     spec = with_edges(spec, edges) if edges and spec.task.continuous else spec
+    if rounding is Rounding.BINS and any(map(is_lazy, spec.inputs.data.values())):
+        # Version 1 dealt its coins by the order of the rows, which an engine's groups do not keep.
+        data = {name: collected(name, own) if is_lazy(own) else own for name, own in spec.inputs.data.items()}
+        spec = with_inputs(spec, replace(spec.inputs, data=data, sheets={}))
     if split is None and (rounding is spec.inputs.rounding or not spec.task.provenance.rounded):
         return spec.task
     held_out = split.held_out if split else {}

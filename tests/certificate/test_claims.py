@@ -243,3 +243,12 @@ def test_a_changed_rule_is_rejected(order, old, new, why, saved):
 def test_a_shipped_specs_rule_is_its_certificates(name, randomized, saved):
     proof = saved(SPECS / f"{name}.dec", randomized=randomized or name == "two_sample_test")
     assert "The rule decides as" in str(decidsl.verify(proof, rule=proof.with_name("rule.json")))
+
+
+def test_a_released_split_is_redone_from_a_lazy_frame():
+    import polars as pl
+
+    path, cases = FROZEN / "certificate-1-split-rows.json", SPECS / "breast_cancer.csv"
+    spec = decidsl.load(CONFIDENT, data={cases.name: pl.scan_csv(cases)})
+    verdict = decidsl.verify(path, spec)
+    assert verdict.valid and "1 fault among 108 held-out cases" in str(verdict)
