@@ -4,11 +4,11 @@ import itertools
 import os
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from decidsl import files
+from decidsl import files, pipeline
 from decidsl.advice import SolveVariant, advice, solve_on_own_bins
 from decidsl.api.rule import Rule
 from decidsl.certificate import checker
@@ -20,7 +20,7 @@ from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.optimize.settings import TIME_LIMIT
+from decidsl.optimize.settings import TIME_LIMIT, Settings
 from decidsl.render.data import solution_data
 from decidsl.render.text import solution_text
 from decidsl.rules.lookup import lookup_of
@@ -169,3 +169,8 @@ class Solution:
             self._strategy.choice.tolist(),
             strict=True,
         )
+
+
+def solution_of(spec: pipeline.Loaded, settings: Settings, seed: int) -> Solution:
+    task, answer = pipeline.solve(spec, settings, seed)
+    return Solution(task, answer, seed, settings.time_limit, partial(pipeline.solve_variant, spec))

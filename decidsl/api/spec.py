@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from decidsl import arguments, pipeline
 from decidsl.api.rule import Rule
-from decidsl.api.solution import Solution
+from decidsl.api.solution import Solution, solution_of
 from decidsl.arguments import Number
 from decidsl.diagnostics import Diagnostic
 from decidsl.language.compiler import Inputs
@@ -50,9 +50,7 @@ class Spec:
     ) -> Solution:
         """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
-        asked = self._asked(randomized)
-        task, answer = pipeline.solve(asked, settings, seed)
-        return Solution(task, answer, seed, time_limit, partial(pipeline.solve_variant, asked))
+        return solution_of(self._asked(randomized), settings, seed)
 
     def sweep(
         self,

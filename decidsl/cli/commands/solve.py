@@ -1,6 +1,5 @@
 """`decidsl solve`."""
 
-from functools import partial
 from pathlib import Path
 
 import click
@@ -38,13 +37,13 @@ def solve(
     seed: int,
 ) -> Exit:
     """Print the best partition, and why it is the best."""
-    from decidsl import Solution, arguments, pipeline
+    from decidsl import arguments
+    from decidsl.api.solution import solution_of
 
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
         keep_apart([certificate, save, report], [path, *spec.files])
-        task, answer = pipeline.solve(spec, arguments.settings(time_limit, gap, watcher), seed)
-    solution = Solution(task, answer, seed, time_limit, partial(pipeline.solve_variant, spec))
+        solution = solution_of(spec, arguments.settings(time_limit, gap, watcher), seed)
     try:
         if as_json:
             show_json(solution.to_dict() | ({"working": solution.working()} if by_hand else {}))
@@ -53,7 +52,7 @@ def solve(
             if by_hand:
                 click.echo(f"\n{solution.working()}")
     finally:  # a reader that has gone must not cost the files
-        if certificate and answer.proofs:
+        if certificate and solution._answer.proofs:
             solution.certificate().save(certificate)
         elif certificate:
             warn(f"{certificate} was not written: there is nothing to prove")
