@@ -4,12 +4,16 @@ A word is a keyword only where the grammar expects one, so the lexer steps Lark'
 """
 
 import re
+import sys
 import unicodedata
+import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import resources
 
+import lark
+import platformdirs
 from lark import Lark, Token, UnexpectedToken
 from lark.lexer import Lexer
 from lark.parsers.lalr_analysis import Shift
@@ -141,7 +145,15 @@ class _NoLexer(Lexer):
 
 @cache
 def _lark() -> Lark:
-    return Lark(grammar(), parser="lalr", lexer=_NoLexer, start=STARTS, propagate_positions=True)
+    """Building the tables takes longer than most solves, so Lark keeps them in the user's cache.
+
+    Its default place is the shared temporary folder, where another user could plant a pickle.
+    """
+    text, folder = grammar(), platformdirs.user_cache_path("decidsl")
+    with suppress(OSError):  # Lark does without a cache that it cannot write
+        folder.mkdir(parents=True, exist_ok=True)
+    kept = folder / f"parser-{zlib.crc32((text + lark.__version__ + sys.version).encode()):08x}"
+    return Lark(text, parser="lalr", lexer=_NoLexer, start=STARTS, propagate_positions=True, cache=str(kept))
 
 
 @cache
