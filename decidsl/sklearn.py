@@ -86,6 +86,9 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 "print `solution_` for the reason",
             )
         self.rule_ = self.solution_.rule
+        seen = {loosely(axis.column) for axis in self.rule_._lookup.observations}
+        self._unseen = {name: place for name, place in self._names.items() if loosely(name) not in seen}
+        self._names = {name: place for name, place in self._names.items() if name not in self._unseen}
         # The score follows `classes_`, which is sorted, and a spec may list its states the other way round.
         if scores and self.solution_._task.order and self.solution_._explanation.advice.reversed:
             rising = f"`{_SCORE}` rises with the class {self.classes_[-1]}"
@@ -95,18 +98,27 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def predict(self, X: Any) -> Any:
         """Values of y. If the spec has decisions that are no class, those come as their labels."""
         check_is_fitted(self)
-        X = self._checked(X, reset=False)
-        scores = {} if self.estimator is None else {_SCORE: _score(_output(self.estimator_, X))}
-        decided, labels = (
-            self.rule_.predict(self._columns(X, scores), seed=self._seed),
-            self.rule_._lookup.decisions,
-        )
+        decided, labels = self.rule_.predict(self._observed(X), seed=self._seed), self.rule_._lookup.decisions
         if None in decided:
             message = f"the rule has no decision for {counted(decided.count(None), 'row')} of X"
             first = f"the first is X[{decided.index(None)}]"
             raise error(Place("X"), f"{message}; {first}", "add `otherwise decide LABEL` to the spec")
         places = {label: place for place, label in enumerate(labels)}
         return self._values(labels)[[places[label] for label in decided]]
+
+    def _observed(self, X: Any) -> dict[str, Any]:
+        """X may lack the columns that only fitting reads: weights, `values` and those of a `where`."""
+        if self.estimator is None and self._unseen:
+            if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+                given, fitted = list(X.columns), self.feature_names_in_
+                if given == [name for name in fitted if name in given or name not in self._unseen]:
+                    return {name: _safe_indexing(X, given.index(name), axis=1) for name in self._names}
+            elif np.shape(X)[1:] == (self.n_features_in_ - len(self._unseen),):
+                kept = [place for place in range(self.n_features_in_) if place not in self._unseen.values()]
+                return {name: np.asarray(X)[:, kept.index(place)] for name, place in self._names.items()}
+        X = self._checked(X, reset=False)
+        scores = {} if self.estimator is None else {_SCORE: _score(_output(self.estimator_, X))}
+        return self._columns(X, scores)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A frame keeps the types of its columns."""

@@ -102,3 +102,17 @@ def test_a_warning_when_the_spec_lists_the_classes_the_other_way_round():
     model = DecisionRuleClassifier(CUT_OFF.format("well", "ill"), estimator=GaussianNB())
     with pytest.warns(UserWarning, match="`score` rises with the class well"):
         model.fit(X, np.array(["well", "ill"])[y])
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, np.asarray])
+def test_predicting_needs_no_column_of_values(kind):
+    spec = """states k: good, bad
+observations score: bins distinct
+decisions: bad, good
+samples p(k, score) from "loans" values profit
+maximize E(if decide good then profit else 0)
+subject to d increasing in score"""
+    loans = pd.DataFrame({"score": [1, 2, 3, 4], "profit": [-5, 2, -3, 4]})
+    model = DecisionRuleClassifier(spec).fit(kind(loans), ["bad", "good", "bad", "good"])
+    for columns in (["score"], ["score", "profit"]):
+        assert model.predict(kind(loans[columns])).tolist() == ["bad", "bad", "bad", "good"]

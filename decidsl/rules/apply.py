@@ -1,21 +1,25 @@
 """A data file in, and the same rows out with a decision each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decidsl.data import margins
 from decidsl.data.cells import place_of
 from decidsl.data.censored import censored
-from decidsl.data.columns import as_text, holds, written
+from decidsl.data.columns import as_text, distinct, holds, written
 from decidsl.data.inert import inert
-from decidsl.data.labels import UNKNOWN
+from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
+from decidsl.model.axes import MISSING, Axis
 from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.rows import DECISION, Decided, by_position, column_of, decide
 
@@ -30,49 +34,85 @@ class Applied:
 
 
 def apply_rule(lookup: Lookup, data: Path, seed: int, key: str | None = None) -> Applied:
-    names = [name for axis in lookup.observations for name in (axis.column, axis.name)]
-    sheet = read_sheet(data, names if key is None else [*names, key], Place(str(data)))
-    if (taken := sheet.find(DECISION)) is not None:
-        message = f"there is already a column `{sheet.header[taken]}`"
-        raise error(sheet.place(sheet.header_row, taken), message, "rename or remove it")
+    sheet = rows_to_decide(data, lookup.observations, key)
+    units = units_row(sheet, lookup.observations, lookup.missing_spellings) if lookup.reread else None
     decided = decide(lookup, sheet, seed, key)
-    csv = _csv(sheet, decided.labels(list(map(inert, lookup.decisions))))
+    if units:
+        decided.decisions[0] = NO_DECISION
+    csv = with_decisions(sheet, decided.labels(list(map(inert, lookup.decisions))))
     undecided = int((decided.decisions == NO_DECISION).sum())
-    warnings = [*sheet.warnings, *_warnings(lookup, sheet, decided)]
+    warnings = [*sheet.warnings, *filter(None, [units]), *_warnings(lookup, sheet, decided, bool(units))]
     if decided.by_position:
         hint = "add `--key COLUMN`, naming a column that identifies each case"
         warnings.append(diagnostic(Place(sheet.name), "warning", by_position(decided), hint))
     return Applied(csv, undecided, tuple(warnings))
 
 
-def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:
+def rows_to_decide(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
+    names = [name for axis in axes for name in (axis.column, axis.name)]
+    sheet = read_sheet(data, names if key is None else [*names, key], Place(str(data)))
+    if (taken := sheet.find(DECISION)) is not None:
+        message = f"there is already a column `{sheet.header[taken]}`"
+        raise error(sheet.place(sheet.header_row, taken), message, "rename or remove it")
+    return sheet
+
+
+def units_row(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[str]]) -> Diagnostic | None:
+    """A warning, if the first row has no number and no label, and units that are not found again below."""
+    if len(sheet) < 2:
+        return None
+    columns = [column_of(sheet, axis) for axis in axes]
+
+    def cells(row: int) -> list[str]:
+        return [
+            spellings([sheet.text(row, column)], missing.get(axis.name, ()), sheet.marks)[0]
+            for axis, column in zip(axes, columns, strict=True)
+        ]
+
+    first = cells(0)
+    if not margins.are_units(first, cells(1), sheet.marks):
+        return None
+    if any(margins.is_number(sheet.text(0, column).strip(), sheet.marks) for column in sheet.cells):
+        return None
+    for axis, column, text in zip(axes, columns, first, strict=True):
+        if text != MISSING:
+            codes = distinct(sheet.cells[column])[1]
+            if match([text], axis, sheet.marks)[0] != UNKNOWN or (codes[1:] == codes[0]).any():
+                return None
+    message = f"{margins.UNITS}, so it gets no decision"
+    return diagnostic(place_of(sheet, 0, 0), "warning", message, "remove it, to silence this warning")
+
+
+def with_decisions(sheet: Sheet, decisions: pa.Array) -> bytes:
+    """The rows as CSV. Arrow lets go of Python's lock, so threads spell the numbers side by side."""
     # Semicolons stay, since they tell a spreadsheet that the commas in the cells are decimal marks.
     separator = ";" if sheet.separator == ";" else ","
-    table = pa.table(
-        [*map(as_text, sheet.cells.values()), decisions.fill_null("")], [*sheet.header, DECISION]
-    )
+    table = pa.table([*sheet.cells.values(), decisions.fill_null("")], [*sheet.header, DECISION])
     header = [written([title]) for title in table.column_names]
     batches = (batch.columns for batch in table.to_batches(_BATCH_ROWS))
-    return b"".join(_lines(columns, separator) for columns in (header, *batches))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return b"".join(pool.map(partial(_lines, separator), (header, *batches)))
 
 
-def _lines(columns: list[pa.Array], separator: str) -> bytes:
+def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
     """Quotes only the cells that need it. Arrow's own writer quotes all text, numbers here included."""
     quote, mark, end, nothing = written(['"', separator, "\n", ""])
     cells = []
-    for own in (own.cast(pa.large_string()) for own in columns):
-        if holds(own, '"', separator, "\r", "\n"):
+    for column in columns:
+        own = as_text(pa.chunked_array([column])).chunk(0).cast(pa.large_string())
+        if not pa.types.is_primitive(column.type) and holds(own, '"', separator, "\r", "\n"):
             special = pc.match_substring_regex(own, rf'["{separator}\r\n]')
             quoted = pc.binary_join_element_wise(quote, pc.replace_substring(own, '"', '""'), quote, nothing)
             own = pc.if_else(special, quoted, own)
         cells.append(own)
-    rows = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, mark), nothing, end)
-    return bytes(rows.buffers()[-1])
+    cells[-1] = pc.binary_join_element_wise(cells[-1], nothing, end)
+    return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
 
 
-def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagnostic]:
+def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided, units: bool) -> Iterator[Diagnostic]:
     """One count of the rows that the strategy itself does not decide, shown at the first of them."""
     left = (decided.strays != UNKNOWN) | (decided.decisions == NO_DECISION)
+    left[:units] = False
     if not left.any():
         return
     row = int(left.argmax())
@@ -87,7 +127,7 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided) -> Iterator[Diagno
         cause = f"`{text}` could lie on either side of a cut-off"
     else:
         cause = f"`{text}` is not {f'a label of `{axis.name}`' if axis.edges is None else 'a clear number'}"
-    count = f"{left.sum():,} of {counted(len(left), 'row')}"
+    count = f"{left.sum():,} of {counted(len(left) - units, 'row')}"
     if lookup.otherwise is None:
         outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
     else:

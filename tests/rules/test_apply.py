@@ -107,3 +107,19 @@ def test_a_mark_that_may_part_thousands_is_not_guessed(run, content, expected):
     applied = run(content)
     assert [line.replace(";", ",").split(",")[-1] for line in applied.csv.decode().split()[1:]] == expected
     assert ["1250 or 1.250" in warning.hint for warning in applied.warnings] == [True] * expected.count("")
+
+
+def test_a_row_of_units_keeps_its_place_and_gets_no_decision(tmp_path):
+    axis = {"name": "x", "column": "x", "edges": ["1.5"], "missing": False}
+    rule = {"format": "decidsl rule", "version": 2, "decisions": ["low", "high"], "otherwise": "high"}
+    (tmp_path / "r.json").write_text(json.dumps(rule | {"observations": [axis], "strategy": ["low", "high"]}))
+
+    def applied(content):
+        (tmp_path / "rows.csv").write_text(content)
+        return apply_rule(load_rule(tmp_path / "r.json")._lookup, tmp_path / "rows.csv", 0)
+
+    units = applied("id,x\n,mg/L\n1,1\n")
+    assert units.csv == b"id,x,decision\n,mg/L,\n1,1,low\n"
+    assert [warning.message for warning in units.warnings] == ["this row holds units, so it gets no decision"]
+    assert applied("id,x\n7,pending\n8,1\n").csv == b"id,x,decision\n7,pending,high\n8,1,low\n"
+    assert applied("x\npending\n1\npending\n").csv == b"x,decision\npending,high\n1,low\npending,high\n"
