@@ -33,6 +33,11 @@ subject to d has at most 2 cuts in x
 report a
 randomized
 otherwise decide a
+repeat x 1 time
+repeat x up to 2 times in 1 batch
+repeat x in batches of 1, 2
+optional x after y
+states: 0..1 continuous
 """
 
 

@@ -1,11 +1,20 @@
 """Checks that each part of an expression is of the kind that its place needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from itertools import pairwise
 
 from decidsl.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, as_written, noun
+from decidsl.language.resolve import intervals
+from decidsl.language.resolve.names import (
+    FIGURES,
+    FUNCTIONS,
+    VALUE_FUNCTIONS,
+    Names,
+    Pending,
+    as_written,
+    noun,
+)
 from decidsl.language.syntax import tree as s
 
 
@@ -22,8 +31,9 @@ ENOUGH = 20  # no more faults are shown, and each takes time to word
 class Kinds:
     """Each node is checked once, however many `let`s share it."""
 
-    def __init__(self, names: Names) -> None:
-        self.names = names
+    def __init__(self, names: Names, planned: Mapping[str, s.PlanLine] | None = None) -> None:
+        """`planned` are the observations of the plan, where objectives, limits and reports are checked."""
+        self.names, self._planned = names, planned
         # The faults in the branches of an `if` between figures count only if the branch is taken.
         self.dormant: dict[s.Node, SpecError] = {}
         self._figures: dict[s.Node, bool] = {}
@@ -41,6 +51,9 @@ class Kinds:
             hint = "the strategy picks the decision; name one with `decide`"
             word = domain.axes[numbers.index(self.names.decisions)]
             raise error(word.span, "the decisions cannot be ranged over", hint)
+        intervals.check_count(domain.axes, self.names)
+        for word, number in zip(domain.axes, numbers, strict=True):
+            self._check_always_seen(number, word)
 
     def is_figure(self, node: s.Node) -> bool:
         """Whether there is a probability or a quantifier in it."""
@@ -49,9 +62,7 @@ class Kinds:
             match node:
                 case s.Word(text=text):
                     found = text in FIGURES and not self.names.is_name(node) and not self.names.owners(text)
-                case s.Call(name=name) if (
-                    name.text not in ("max", "min", "abs") or name.text in self.names.defined
-                ):
+                case s.Call(name=name) if name.text not in VALUE_FUNCTIONS or name.text in self.names.defined:
                     found = True
                 case s.Quantifier():
                     found = True
@@ -124,12 +135,16 @@ class Kinds:
                 if line and not (table or text in names.numbers or isinstance(line, s.ParamLine)):
                     message = f"`{text}` is {noun(line)}, which cannot be used here"
                     raise error(node.span, message, "use numbers and parameters")
+                for name in (
+                    [word.text for word in line.head.axes] if isinstance(line, s.TableLine) else [text]
+                ):
+                    self._check_always_seen(names.numbers.get(name), node)
             case s.Word() if self._is_stranger(node) and names.waits(node):
                 pass
             case s.Word(text=text) if text in FIGURES and not names.owners(text):
                 raise _depends_on_strategy(node)
             case s.Atom():
-                names.bare_label(node)
+                self._check_always_seen(names.bare_label(node)[0], node)
             case s.Sum() | s.Operation():
                 yield from ((operand, Need.VALUE) for operand in s.children(node))
             case s.Choice():
@@ -149,15 +164,19 @@ class Kinds:
                     if isinstance(axis := names.plain(node.axis), s.Word):
                         names.axis(axis)
                     raise error(node.axis.span, "only an axis can stand before `in`")
+                self._check_always_seen(number, node.axis)
                 for label in node.labels:
                     names.position(number, label)
             case s.Decide() if names.decisions is not None:
                 names.position(names.decisions, node.label)
             case s.Call():
                 self._check_callable(node)
-                if node.name.text in names.defined or node.name.text not in ("max", "min", "abs"):
+                if node.name.text in names.defined or node.name.text not in VALUE_FUNCTIONS:
                     raise _depends_on_strategy(node)
-                yield from ((argument, Need.VALUE) for argument in _arguments(node))
+                if node.name.text == "times":
+                    self._check_times(node)
+                else:
+                    yield from ((argument, Need.VALUE) for argument in _arguments(node))
             case _:
                 raise _depends_on_strategy(node)
 
@@ -167,6 +186,7 @@ class Kinds:
             for side, other in zip(sides, map(names.plain, sides[::-1]), strict=True):
                 number = names.as_axis(side)
                 if number is not None and isinstance(other, s.Atom) and names.is_label(other):
+                    self._check_always_seen(number, side)
                     names.position(number, other)
                     return
             # Beside a misspelt axis, a label is no second fault.
@@ -184,6 +204,8 @@ class Kinds:
             case s.Quantifier():
                 yield node.term, Need.FIGURE
                 yield from self.domain(node.domain)
+                if node.name.text == "sum":
+                    intervals.check_discrete(node.domain.axes, "there is no `sum over` it", self.names)
             case s.Call():
                 yield from self._call(node)
             case s.Word(text="risk"):
@@ -205,11 +227,34 @@ class Kinds:
         elif name in FIGURES:
             yield arguments[0], Need.EVENT
             yield from self._figure(node.name)
+        elif name == "times":
+            self._check_times(node)
         else:
             need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.FIGURE)
             yield from ((argument, need) for argument in arguments)
             if node.condition:
                 yield node.condition, Need.EVENT
+
+    def _check_times(self, node: s.Call) -> None:
+        [argument] = _arguments(node)
+        if self._planned is None:
+            message = f"`{node.span.text}` depends on the plan, and cannot be used here"
+            raise error(node.span, message, "use it in an objective, a limit or a report")
+        if not isinstance(argument, s.Word):
+            raise error(argument.span, "`times` takes the name of an observation", "write it like `times(x)`")
+        self.names.axis(argument)
+        if (name := argument.text) not in self._planned and name not in self.names.doubtful:
+            hint = f"for an observation, add `repeat {name} up to 10 times` or `optional {name}`"
+            raise error(argument.span, f"`{name}` is neither repeated nor optional", hint)
+
+    def _check_always_seen(self, number: int | None, at: s.Node) -> None:
+        name = None if number is None else self.names.axes[number].name
+        if name and self._planned and (line := self._planned.get(name)):
+            why = "is repeated, so it has no one value"
+            if isinstance(line, s.OptionalLine):
+                why = "is optional, so it may have no value"
+            hint = f"speak of the decision, or of `times({name})`, which is how often it was observed"
+            raise error(at.span, f"`{name}` {why} to use here", hint)
 
     def _check_alternatives(self, node: s.Logic) -> None:
         """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
@@ -239,7 +284,7 @@ class Kinds:
             raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
         if not line and name not in FIGURES + FUNCTIONS:
             near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
-            known = f"there are {listed([f'`{function}`' for function in FUNCTIONS])}"
+            known = f"there are {listed([f'`{function}`' for function in FUNCTIONS], len(FUNCTIONS))}"
             raise error(node.name.span, f"there is no function `{name}`", near or known)
 
 
@@ -252,7 +297,7 @@ def _arguments(call: s.Call) -> tuple[s.Node, ...]:
         hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
         raise error(call.span, f"`{name}` needs two or more arguments", hint)
     if name not in ("max", "min") and count > 1:
-        fix = None if name in ("E", "abs", "least") else "join events with `and`"
+        fix = None if name in ("E", "least", *VALUE_FUNCTIONS) else "join events with `and`"
         raise error(call.arguments[1].span, f"`{name}` takes one argument", fix)
     return call.arguments
 

@@ -19,7 +19,8 @@ from decidsl.model.rationals import Indices, Integers
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
 FIGURES = ("error", "undecided", "risk")
-FUNCTIONS = ("P", "E", "least", "max", "min", "abs")
+VALUE_FUNCTIONS = ("max", "min", "abs", "times")  # each is a number for each case, if its arguments are
+FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
 
 
 class Pending(SpecError):
@@ -95,6 +96,11 @@ class Names:
 
     def of_kind(self, kind: str) -> list[int]:
         return [number for number, axis in enumerate(self.axes) if axis.kind == kind]
+
+    def intervals(self, name: str) -> list[s.Interval]:
+        """The continuous ranges of the axis of that name. Any other name has none."""
+        line = self.defined.get(name)
+        return s.of_type(line.items or (), s.Interval) if isinstance(line, s.AxisLine) else []
 
     def grid(self, number: int) -> Indices:
         """The position on that axis of each cell of an array."""

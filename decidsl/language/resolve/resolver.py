@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decidsl.diagnostics import Diagnostic, Faults, Source, SpecError, error
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
+from decidsl.language.resolve.plans import check_plan, planned_in
 from decidsl.language.resolve.scope import scope
 from decidsl.language.resolve.statements import operands
 from decidsl.language.syntax import tree as s
@@ -44,13 +45,15 @@ def resolve(source: Source, lines: Sequence[s.Node]) -> Resolved:
     faults = Faults()
     names = scope(source, lines, faults)
     _check_lines(lines, faults)
+    check_plan(lines, names, faults)
     return _checked(source, lines, names, tuple(faults.found))
 
 
 def _checked(
     source: Source, lines: Sequence[s.Node], names: Names, overall: tuple[Diagnostic, ...]
 ) -> Resolved:
-    kinds, constants = Kinds(names), Kinds(Names(names.defined, names.used, doubtful=names.doubtful))
+    kinds, model = Kinds(names, planned_in(lines, names)), Kinds(names)
+    constants = Kinds(Names(names.defined, names.used, doubtful=names.doubtful))
     faulty: dict[s.Node, SpecError] = {line: line.fault for line in s.of_type(lines, s.Broken)}
     # A `let` in the `where` of samples may name columns, so it waits for that file.
     wheres = [*faulty, *(line.where for line in s.of_type(lines, s.SamplesLine) if line.where)]
@@ -59,7 +62,9 @@ def _checked(
         if len(faulty) >= ENOUGH:
             faulty.setdefault(line, Pending())
             continue
-        own, faults = constants if isinstance(line, s.ParamLine | s.AxisLine) else kinds, Faults()
+        own, faults = kinds if isinstance(line, s.GoalLine) else model, Faults()
+        if isinstance(line, s.ParamLine | s.AxisLine):
+            own = constants
         with faults.gather(line.span):
             for operand in operands(line, own):
                 faults.add(SpecError(own.faults(*operand)))

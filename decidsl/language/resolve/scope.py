@@ -110,7 +110,7 @@ def _spelt_axis(line: s.AxisLine) -> Axis:
 
 def _is_listed(line: s.AxisLine, defined: Mapping[str, Definition]) -> bool:
     """`non-smoker` is a faulty subtraction, and leaves the labels as unknown as a file does."""
-    sums = [item for item in line.items or () if not isinstance(item, s.Atom | s.Range)]
+    sums = [item for item in line.items or () if not isinstance(item, s.Atom | s.Range | s.Interval)]
     words = (word.text for item in sums for word in s.words_in(item))
     return bool(line.items) and all(word in defined or word in FUNCTIONS for word in words)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Span, did_you_mean, error, listed
+from decidsl.language.resolve import intervals
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
 from decidsl.language.resolve.names import Fixing, Names, Pending
 from decidsl.language.syntax import tree as s
@@ -19,6 +20,7 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             yield line.value, Need.VALUE
         case s.AxisLine():
             yield from ((number, Need.VALUE) for number in _numbers(line, names))
+            intervals.check_declaration(line, names)
         case s.TableLine() | s.SamplesLine():  # a `where` names columns, so it waits for its file
             _check_head(line, names)
         case s.PriorLine():
@@ -47,6 +49,12 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             yield line.most, Need.VALUE
             _check_subject(line.subject, "have cuts", "has at most ...", names)
             _check_seen(line.axes, names)
+        case s.RepeatLine():
+            yield from ((count, Need.VALUE) for count in line.counts)
+            _check_seen(line.axes, names)
+        case s.OptionalLine():
+            _check_seen(line.axes, names)
+            _check_seen(line.after, names)
         case s.OtherwiseLine():
             names.position(len(names.axes) - 1, line.label)
 
@@ -103,6 +111,8 @@ def prior_positions(line: s.PriorLine, names: Names) -> tuple[int, list[int]]:
     if line.axis is None and (not states or not names.doubtful.isdisjoint(e.text for e, _ in line.entries)):
         raise Pending
     number = names.axis(line.axis) if line.axis else states[0]
+    own = s.Word((line.axis or line).span, names.axes[number].name)
+    intervals.check_discrete([own], "it cannot have a prior", names)
     positions: dict[int, None] = {}
     for label, _ in line.entries:
         if (position := names.position(number, label)) in positions:
@@ -114,7 +124,7 @@ def prior_positions(line: s.PriorLine, names: Names) -> tuple[int, list[int]]:
 def _numbers(line: s.AxisLine, names: Names) -> Iterator[s.Node]:
     """The parts of an axis's list that must be numbers."""
     for item in line.items or ():
-        if isinstance(item, s.Range):
+        if isinstance(item, s.Range | s.Interval):
             yield from s.children(item)
         elif not isinstance(item, s.Atom) or (
             line.binned and (item.text in names.defined or item.text not in (MISSING, *s.BINS_FROM_DATA))
@@ -133,6 +143,8 @@ def _check_head(line: s.DataLine, names: Names) -> None:
         known = axis or label.text in (*names.numbers, *names.doubtful) or names.owners(label.text)
         if not known and did_you_mean(label.text, names.numbers) and names.inferred:
             raise names.unknown(label)  # the file would be read without that column
+    words = [*head.axes, *(axis or label for axis, label in head.givens)]
+    intervals.check_discrete(words, "no table can lie along it", names)
     heading_of(head, names)
 
 
@@ -144,6 +156,7 @@ def _check_law(line: s.LawLine, names: Names) -> None:
     if len(line.arguments) != len(law.parameters):
         raise error(line.law.span, f"this must be written `{line.law.text}({', '.join(law.parameters)})`")
     names.axis(line.axis)
+    intervals.check_discrete([line.axis], "it cannot have a prior", names)
 
 
 def _check_operator(comparison: s.Comparison) -> None:

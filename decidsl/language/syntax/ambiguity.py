@@ -48,7 +48,7 @@ def check_items(items: Sequence[s.Node], *, binned: bool) -> None:
     """The items of a list of labels or edges."""
     for item in items:
         text = item.span.text
-        if isinstance(item, s.Range) and "..." in text:
+        if isinstance(item, s.Range | s.Interval) and "..." in text:
             raise error(item.span, "a range has two dots", "write `..`, and `0.5` for `.5` after it")
         if isinstance(item, s.Sum) and (ends := _dashed(item)):
             other = "list only the edges" if binned else f'write "{text}" for a label'

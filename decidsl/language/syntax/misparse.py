@@ -7,6 +7,7 @@ from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
 STATEMENTS = (
     *("states", "interventions", "observations", "decisions", "table", "counts", "samples", "prior"),
     *("param", "let", "minimize", "maximize", "then", "subject to", "report", "randomized", "otherwise"),
+    *("repeat", "optional"),
 )
 _WORDS = {
     "SENSE": ("minimize", "maximize"),
@@ -14,6 +15,7 @@ _WORDS = {
     "THEN": ("then",),
     "_FOR": ("for all",),
     "_AT": ("at most",),
+    "_UP": ("up to",),
     "_WITH": ("with confidence",),
     "COLON": (":",),
     "COMMA": (",",),
@@ -30,6 +32,10 @@ _WORDS = {
 _LAW = "write one law, with any cases inside it: `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
 _PRIOR = "write each label and then its probability, as in `prior: a 0.3, b 0.7`"
 _QUANTIFIER = "write it like `max over k, z of error`"
+_REPEAT = (
+    "write `repeat x 20 times`, `repeat x up to 29 times`, `repeat x up to 29 times in 2 batches` "
+    "or `repeat x in batches of 10, 19`"
+)
 _AXIS = r"^(states|interventions|observations|decisions)\b"
 _COMPARED = r"^subject to.*[<>≤≥=].*"
 # Lines that lack their first word, or have one from a textbook.
@@ -59,6 +65,9 @@ _HABITS = (
     (r"", r"//", "start a comment with `#`"),
     (r"/", r"/", "start a comment with `#`"),
     (r"", r"\[", "write round brackets"),
+    (r"^repeat\b.*", r"", _REPEAT),
+    (r"^optional\b.*", r"", "write it like `optional echo, xray` or `optional biopsy after scan`"),
+    (r"\bstep\b[^,]*", r"continuous\b", "a range has a `step` or is `continuous`, not both"),
     (r"^prior.*", r"[=:,]|$", _PRIOR),
     (r"[0-9]", r",[0-9]", "write numbers with a decimal point and no separators, as in 1234.5"),
     (r"[0-9],[0-9]+", r"", "write numbers with a decimal point and no separators, as in 1234.5"),

@@ -53,6 +53,8 @@ def _ends_in_factor(tokens: Sequence[Token]) -> bool:
 
 def parse_labels(source: Source) -> tuple[s.Node, ...]:
     items: tuple[s.Node, ...] = _parse(Span(source, 0, len(source.text)), _tokens(source), "labels")[0]
+    for interval in s.of_type(items, s.Interval):
+        raise error(interval.span, "these values cannot be continuous", "give the range a `step`")
     return items
 
 
@@ -255,7 +257,20 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _trend(self, span: Span, subject: s.Word, direction: str, axes: tuple[s.Word, ...]) -> s.Node:
         return s.TrendLine(span, subject, direction == "increasing", axes)
 
+    def _repeat_exactly(self, span: Span, axis: s.Word, count: s.Node) -> s.Node:
+        return s.RepeatLine(span, axis, count, may_stop=False)
+
+    def _repeat_up_to(self, span: Span, axis: s.Word, most: s.Node, batches: s.Node | None) -> s.Node:
+        return s.RepeatLine(span, axis, most, batches=batches)
+
+    def _repeat_in_batches(self, span: Span, axis: s.Word, *sizes: s.Node) -> s.Node:
+        return s.RepeatLine(span, axis, sizes=sizes)
+
+    def _optional(self, span: Span, axes: tuple[s.Word, ...], after: tuple[s.Word, ...] | None) -> s.Node:
+        return s.OptionalLine(span, axes, after or ())
+
     # Rules whose parts are a node's fields, in order.
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
+    _interval = s.Interval
     _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise, _follows, _cuts = s.RandomizedLine, s.OtherwiseLine, s.FollowsLine, s.CutsLine

@@ -117,6 +117,14 @@ class Range(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Interval(Node):
+    """`LOW..HIGH continuous`: every real number between the two, and both."""
+
+    low: Node
+    high: Node
+
+
+@dataclass(frozen=True, eq=False)
 class AxisLine(Node):
     kind: Kind
     name: Word
@@ -237,6 +245,31 @@ class OtherwiseLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class RepeatLine(Node):
+    """Has either `most` or `sizes`."""
+
+    axis: Word
+    most: Node | None = None  # the number of draws, after `up to` or alone
+    may_stop: bool = True  # before the last draw; only `repeat x 20 times` may not
+    batches: Node | None = None  # `in 2 batches`, whose sizes the plan picks
+    sizes: tuple[Node, ...] = ()  # `in batches of 10, 19`
+
+    @property
+    def axes(self) -> tuple[Word, ...]:
+        return (self.axis,)
+
+    @property
+    def counts(self) -> list[Node]:
+        return [count for count in (self.most, self.batches, *self.sizes) if count]
+
+
+@dataclass(frozen=True, eq=False)
+class OptionalLine(Node):
+    axes: tuple[Word, ...]
+    after: tuple[Word, ...]  # each of `axes` waits for all of these
+
+
+@dataclass(frozen=True, eq=False)
 class Broken(Node):
     """A statement that does not parse, and what can still be told of it."""
 
@@ -248,6 +281,8 @@ class Broken(Node):
 
 DataLine = TableLine | SamplesLine
 ShapeLine = FollowsLine | CutsLine
+PlanLine = RepeatLine | OptionalLine
+GoalLine = ObjectiveLine | LimitLine | ReportLine
 Line = TypeVar("Line", bound=Node)
 
 
