@@ -122,6 +122,26 @@ def feed(parser: InteractiveParser, text: str, token: Token) -> None:
     parser.feed_token(token)
 
 
+def expected(text: str, start: Sequence[Token]) -> set[str]:
+    """The terminals that can follow the start of a statement. A token that does not fit is passed over."""
+    parser = automaton("start")
+    for token in start:
+        with suppress(UnexpectedToken):
+            feed(parser, text, token)
+    choices = parser.choices()  # type: ignore[no-untyped-call]
+    return {name for name in choices if name in _terminals() and _shifts(parser, name)}
+
+
+def keywords() -> dict[str, list[str]]:
+    """The words that each keyword's terminal stands for."""
+    found = {
+        name: re.findall("[a-z_]+", re.split(r"\(\?<?[!=]", pattern)[0])
+        for name, (priority, pattern) in _terminals().items()
+        if priority
+    }
+    return {name: words for name, words in found.items() if words and all(map(_pattern(name).match, words))}
+
+
 def _shifts(parser: InteractiveParser, terminal: str) -> bool:
     """Whether the terminal can stand here. An LALR state also lists those that can only elsewhere."""
     table, stack = parser.parser_state.parse_conf.states, list(parser.parser_state.state_stack)
