@@ -1,7 +1,7 @@
 """What else to ask for: a shape whose rule people would use, or an order that points the right way.
 
-Only a line that has been solved and found to help is suggested. Each solve has a small budget of its own, so
-the advice is there even when the search has used up the time limit. It sees only the task that was solved,
+Only a line that has been solved and found to help is suggested. The solver leaves a part of the time limit
+for that, so the advice is there even after a search that did not end. It sees only the task that was solved,
 and so never a held-out case.
 """
 
@@ -31,10 +31,12 @@ from decidsl.optimize.settings import Settings
 Solve = Callable[[Task], tuple[Task, Answer]]  # a continuous task comes back at the answer's edges
 SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
 
-_TIME_SHARE, _LEAST_TIME = 0.1, 0.8  # of the time limit, and seconds; both come on top of that limit
+_TIME_SHARE, _MORE_TIME = 0.1, 0.8  # the most that advice takes: a share of the time limit, and seconds
+_LEAST_TIME = 0.3  # seconds that it has beyond what is left of the limit
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
 _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
+_NEAR = Fraction(1, 100)  # of the objective's size; a rule that loses no more needs no rival
 _MOST_CUTS = 4  # more would not be a rule to remember
 
 
@@ -46,13 +48,20 @@ def solve_on_own_bins(task: Task, settings: Settings) -> tuple[Task, Answer]:
 
 
 def advice(
-    task: Task, answer: Answer, explanation: Explanation, time_limit: float, variant: SolveVariant
+    task: Task,
+    answer: Answer,
+    explanation: Explanation,
+    time_limit: float,
+    variant: SolveVariant,
+    spare: float = math.inf,
 ) -> Advice:
+    """`spare` is what the solve has left of the time limit, in seconds."""
     if answer.promise and answer.strategy is None:
         return Advice()
-    clock = Clock(time_limit * _TIME_SHARE + _LEAST_TIME)
-    if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * math.ceil(clock.left):
+    seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
+    if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * seconds:
         return Advice()
+    clock = Clock(seconds)
 
     def solve(other: Task) -> tuple[Task, Answer]:
         nodes = _NODES + task.measures.points // _POINTS_A_NODE
@@ -72,10 +81,10 @@ def advice(
         or is_usable(task, answer, explanation)
     ):
         return Advice()
-    return _usable(task, solve)
+    return _usable(task, _cost(task, answer) if answer.rates else None, solve)
 
 
-def _usable(task: Task, solve: Solve) -> Advice:
+def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
     found, tried, refuted = list[Alternative](), list[Shape](), True
     for shape in _shapes(task):
         shaped, answer = solve(replace(task, shape=shape))
@@ -88,11 +97,9 @@ def _usable(task: Task, solve: Solve) -> Advice:
         explanation = explain(*shown)
         if is_usable(*shown, explanation):
             found.append(Alternative(shape, *shown, explanation.rule))
-            if (
-                explanation.rule
-                and not isinstance(explanation.rule.form, Constant)
-                and answer.status == "optimal"
-            ):
+            near = own_cost is not None and _cost(shaped, answer) - own_cost <= _NEAR * abs(own_cost)
+            telling = explanation.rule and not isinstance(explanation.rule.form, Constant)
+            if telling and (near or answer.status == "optimal"):
                 break
     if not found:
         return Advice(tried=tuple(tried), refuted=refuted)

@@ -28,6 +28,7 @@ def both_tails():
 @pytest.fixture(autouse=True)
 def on_any_machine(monkeypatch):
     monkeypatch.setattr(advice, "_LEAST_TIME", 60)
+    monkeypatch.setattr(advice, "_MORE_TIME", 60)
 
 
 def test_two_thresholds_are_offered_even_when_time_runs_out():

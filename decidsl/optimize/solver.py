@@ -20,7 +20,7 @@ from decidsl.optimize.tidying import with_plain_tails
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
 _EARLIER = 0.7  # an objective's share of the time left, where `then` follows
 _PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
-_SOLVING = 0.97  # the share of the time limit that solving may use; the rest is for the answer
+_SOLVING = 0.95  # the share of the time limit that solving may use; the rest is for the answer and advice
 
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow

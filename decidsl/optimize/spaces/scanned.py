@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from decidsl.optimize.exact.column_generation import Relaxed
 
 _NODE_STEPS = 10_000  # a scan does so many in about the time of one node of branch and bound
+_SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row takes as long as so many steps
 
 
 def best_known(root: "Relaxed", partitions: Iterable[Indices]) -> Outcome:
@@ -50,8 +51,10 @@ def best_by_scan(
     clock: Clock,
 ) -> Outcome:
     """Exact if the scan ends. If it thins its frontiers, a better incumbent may let the next one end."""
-    steps = math.inf if effort.nodes is None else effort.nodes * _NODE_STEPS
-    scan, best, strict = Scan(root.bound.program, groups, consistent, steps, clock), start, False
+    program, steps = root.bound.program, math.inf if effort.nodes is None else effort.nodes * _NODE_STEPS
+    if math.lcm(*program.scales).bit_length() > _SHORT_BITS:
+        steps /= _LONG * (1 + len(program.rows) / max(len(groups), 1))
+    scan, best, strict = Scan(program, groups, consistent, steps, clock), start, False
     while True:
         found = scan.run(best.cost, strict=strict)
         if found.rules is not None:
