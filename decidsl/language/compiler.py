@@ -14,6 +14,7 @@ from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
 from decidsl.language.lower.densities import Densities, carried_over, is_density
 from decidsl.language.lower.network import Network
+from decidsl.language.lower.plans import check_plans
 from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
 from decidsl.language.lower.sources import needs_row_numbers
@@ -86,9 +87,8 @@ def with_lots(compiled: Compiled) -> Compiled:
     """As if the spec had the line `randomized`."""
     task = compiled.task
     dropped = [dropped_for_lots(task.shape)] if task.shape else []
-    return replace(
-        compiled, task=replace(task, randomized=True, shape=None), warnings=(*compiled.warnings, *dropped)
-    )
+    check_plans(task := replace(task, randomized=True, shape=None))
+    return replace(compiled, task=task, warnings=(*compiled.warnings, *dropped))
 
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from decidsl.model.expression import Maximum, Rates
+from decidsl.model.plan import Plan
 from decidsl.model.promise import Promise
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -120,3 +121,7 @@ class Answer:
     promise: Promise | None = None
     form: Form | None = None
     claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.strategy if isinstance(self.strategy, Plan) else None

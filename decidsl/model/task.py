@@ -5,11 +5,13 @@ from fractions import Fraction
 from functools import cached_property
 
 from decidsl.diagnostics import Span
+from decidsl.model import bayes, plan_likelihoods
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
 from decidsl.model.expression import Expression, Formula, Rates, combine, terms_within, value_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
+from decidsl.model.plans import Plans
 from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
@@ -134,11 +136,23 @@ class Task:
     provenance: Provenance
     shape: Shape | None = None  # never with lots
     continuous: Continuous | None = None
+    plans: Plans | None = None  # then a strategy is a `Plan`, and rates are by outcome
 
     @cached_property
     def space(self) -> StrategySpace:
         within = Ordered(self.order) if self.order else Free()
         return Shaped(self.shape, within) if self.shape else within
+
+    @property
+    def points(self) -> int:
+        """How many points a strategy acts at."""
+        return len(self.plans.points) if self.plans else self.measures.points
+
+    def least(self, expression: Expression) -> Fraction:
+        """The least value that a linear expression can have, with no limit, order or shape."""
+        if self.plans:
+            return plan_likelihoods.least_cost(self.plans, self.measures.each, expression)
+        return bayes.least_cost(self.measures, expression)
 
     @property
     def excesses(self) -> list[Expression]:

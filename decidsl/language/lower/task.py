@@ -17,6 +17,7 @@ from decidsl.language.lower.parts import (
     samples_part,
     table_part,
 )
+from decidsl.language.lower.plans import OutcomeNames, PlanEvaluator, PlanTerms, check_plans, plans_of
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources
@@ -38,12 +39,21 @@ def lower(
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
     names, inputs, faults = evaluator.names, sources.inputs, Faults()
     sound = [line for line in spec.lines if line not in spec.faulty]
+    plans = None
+    with faults.gather(Span(spec.source, 0, 0)):
+        plans = plans_of(sound, evaluator)
+    if plans is None and any(isinstance(line, s.PlanLine) for line in spec.lines):
+        faults.add(SpecError(spec.errors))  # without the plan, no `times` has a value
+        faults.stop_if_any()
     network, parts = _network(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
-    terms = Terms(evaluator, probabilities, spec.kinds, Amounts(evaluator, sources, spec.lines))
-    shares = inputs.by_case or inputs.new_cases is not None
-    goals = Goals(evaluator, terms, randomized=randomized, shares=shares)
+    outer = PlanEvaluator(OutcomeNames.of(names, plans), evaluator.values) if plans else evaluator
+    terms = (PlanTerms if plans else Terms)(
+        outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
+    )
+    shares = not plans and (inputs.by_case or inputs.new_cases is not None)
+    goals = Goals(outer, terms, randomized=randomized, shares=shares)
 
     objectives: list[Objective] = []
     limits: list[Limit] = []
@@ -93,7 +103,9 @@ def lower(
             terms,
         ),
         None if randomized else shape,
+        plans=plans,
     )
+    check_plans(task)
     warnings = sorted(
         [*goals.warnings, *unused(probabilities), *steps_of_one(sound, evaluator)],
         key=lambda warning: warning.line,

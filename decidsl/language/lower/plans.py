@@ -1,0 +1,193 @@
+"""`repeat` and `optional`: the plans that they allow, and `times(x)`.
+
+In a plan's figures, the last dimension of an array holds outcomes in place of decisions. So `times(x)` is
+one more thing that the strategy settles, and `P` and `E` need not know of plans.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from decidsl import ceilings, numerals
+from decidsl.diagnostics import Span, SpecError, error
+from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.terms import Terms
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.names import Names
+from decidsl.language.syntax import tree as s
+from decidsl.model import plan_likelihoods
+from decidsl.model.expression import Expression
+from decidsl.model.plans import Optionals, Plans, Repeat
+from decidsl.model.rationals import Indices, Integers
+from decidsl.model.task import Task
+
+POINTS = ceilings.Ceiling("points in a plan", 2_000_000, "DECIDSL_MAX_PLAN_POINTS")
+STEPS = ceilings.Ceiling("steps between the points of a plan", 10_000_000, "DECIDSL_MAX_PLAN_STEPS")
+_VAST, _FEW = 10**19, 34  # to choose more than a few, from twice as many, has more ways than any ceiling
+
+
+@dataclass(eq=False, kw_only=True)
+class OutcomeNames(Names):
+    plans: Plans
+
+    @classmethod
+    def of(cls, names: Names, plans: Plans) -> Self:
+        return cls(**{field.name: getattr(names, field.name) for field in fields(Names)}, plans=plans)
+
+    def grid(self, number: int) -> Indices:
+        if number != self.decisions:
+            return super().grid(number)
+        return (np.arange(self.plans.outcomes) % self.plans.decisions).reshape(*self.shape([])[1:], -1)
+
+    def in_cells(self, array: Integers, at: Span) -> Integers:
+        by_outcome = array[..., self.grid(len(self.axes) - 1).ravel()] if array.shape[-1] > 1 else array
+        return super().in_cells(by_outcome, at)
+
+    def listed(self, numbers: Sequence[int]) -> str:
+        return "what the plan does" if list(numbers) == [self.decisions] else super().listed(numbers)
+
+
+class PlanEvaluator(Evaluator):
+    names: OutcomeNames
+
+    def _call(self, node: s.Call) -> Value:
+        if node.name.text != "times":
+            return super()._call(node)
+        names, [word] = self.names, node.arguments
+        assert isinstance(word, s.Word)
+        times = names.plans.times(names.of_kind("observations").index(names.axis(word)))
+        decisions = len(names.axes) - 1
+        return Value(times.reshape(names.grid(decisions).shape), 1, frozenset([decisions]))
+
+
+class PlanTerms(Terms):
+    _names: OutcomeNames
+
+    def least(self, term: Expression, span: Span) -> Expression:
+        if term.parts:
+            return super().least(term, span)
+        measures = self._probabilities.likelihoods.measures
+        return Expression(plan_likelihoods.least_cost(self._names.plans, measures, term))
+
+
+def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
+    """Refuses plans that are too large before any of them is built."""
+    names, repeats, optionals = (
+        evaluator.names,
+        s.of_type(lines, s.RepeatLine),
+        s.of_type(lines, s.OptionalLine),
+    )
+    if not repeats and not optionals:
+        return None
+    span, numbers = [*repeats, *optionals][0].span, names.of_kind("observations")
+    for shape in (*s.of_type(lines, s.FollowsLine), *s.of_type(lines, s.CutsLine)):
+        hint = f"remove this line, or the plan on line {span.line}"
+        raise error(shape.span, "a plan cannot be given this shape", hint)
+    observations = tuple(names.axes[number] for number in numbers)
+    for axis in (axis for axis in observations if axis.continuous):
+        hint = "list its edges instead, as in `bins -2..2 step 1`"
+        raise error(span, f"a plan cannot pick the edges of the continuous `{axis.name}`", hint)
+    positions = {axis.name: position for position, axis in enumerate(observations)}
+    form = _repeat(repeats[0], positions, evaluator) if repeats else _optionals(optionals, positions)
+    plans = Plans(observations, len(names.axes[-1]), form, span)
+    points, steps = _size(plans)
+    _check(POINTS, plans.starts * points, plans)
+    _check(STEPS, plans.starts * steps, plans)
+    ceilings.CELLS.check(plans.starts * points * max(*plans.lengths(plans.axes), plans.decisions), span)
+    return plans
+
+
+def check_plans(task: Task) -> None:
+    """The plans must go with the task's order and its measures."""
+    if not (plans := task.plans):
+        return
+    for trend in task.order.trends:
+        axis = task.observations[trend.axis]
+        if not isinstance(plans.form, Repeat) or trend.axis != plans.form.axis or len(axis) != 2:
+            message = f"a plan's decision cannot follow the order of `{axis.name}`"
+            raise error(trend.span, message, "that is only for a repeated observation with two labels")
+        if task.randomized:
+            hint = "leave out either this line or the lots; the best plan by lot has thresholds anyway"
+            raise error(trend.span, "a plan that follows an order cannot be `randomized`", hint)
+    for measure in task.measures.each:
+        if measure.weighting and any(measure.factors[-1].shape[axis] > 1 for axis in plans.axes):
+            message = f"`{measure.weighting}` varies with an observation that the plan may not see"
+            raise error(plans.span, message, "take its `values` from samples of the other axes")
+    if isinstance(plans.form, Repeat):
+        bits = plans.form.most * plan_likelihoods.bits_of_a_draw(plans, task.measures.each)
+        ceilings.BITS.check(bits, plans.span)
+        powers = plans.starts * len(task.observations[plans.form.axis]) * plans.form.most // 2
+        ceilings.TABLE_BITS.check(bits * powers, plans.span)
+    ceilings.CELLS.check(plans.starts * _size(plans)[0] * len(task.measures_in_use), plans.span)
+
+
+def _repeat(line: s.RepeatLine, positions: dict[str, int], evaluator: Evaluator) -> Repeat:
+    def count(node: s.Node, what: str) -> int:
+        number = evaluator.number(node)
+        if number < 1 or number.denominator != 1:
+            raise error(node.span, f"{what} a whole number from 1 up, and this is {numerals.figure(number)}")
+        POINTS.check(int(number), node.span)  # or else it could not even be counted quickly
+        return int(number)
+
+    axis = positions[line.axis.text]
+    if line.most is None:
+        sizes = tuple(count(size, "a batch needs at least one draw: its size is") for size in line.sizes)
+        return Repeat(axis, sum(sizes), len(sizes), sizes)
+    most = count(line.most, "a plan needs at least one draw: their number is")
+    if not line.may_stop:
+        return Repeat(axis, most, 1, (most,), forced=True)
+    if line.batches is None:
+        return Repeat(axis, most, most, (1,) * most)
+    if (batches := count(line.batches, "the number of batches is")) > most:
+        message = f"each batch needs at least one draw, and {batches:,} batches share only {most:,}"
+        raise error(line.batches.span, message, "for a look after each draw, leave out `in ... batches`")
+    return Repeat(axis, most, batches, None)
+
+
+def _optionals(lines: Sequence[s.OptionalLine], positions: dict[str, int]) -> Optionals:
+    after = {
+        positions[word.text]: {positions[w.text] for w in line.after} for line in lines for word in line.axes
+    }
+    axes = tuple(sorted(after))
+    return Optionals(axes, tuple(tuple(sorted(after[axis].intersection(axes))) for axis in axes))
+
+
+def _size(plans: Plans) -> tuple[int, int]:
+    """The points and the steps from one start; for optional observations, as if none had to wait."""
+    form, lengths = plans.form, plans.lengths(plans.axes)
+    if isinstance(form, Optionals):
+        points = math.prod(length + 1 for length in lengths)
+        return points, sum(points // (length + 1) * length for length in lengths)
+    points, steps, size, [labels] = 1, 0, 0, lengths
+    for k in range(1, form.batches + 1):
+        if form.sizes:
+            steps += _ways(size, labels - 1) * _ways(form.sizes[k - 1], labels - 1)
+            points += _ways(size := size + form.sizes[k - 1], labels - 1)
+        else:  # k batches with none empty, by inclusion and exclusion
+            ways = [_ways(form.most, (k - empty) * labels) for empty in range(k + 1)]
+            signed = ((-1) ** empty * math.comb(k, empty) * own for empty, own in enumerate(ways))
+            steps = points = _VAST if _VAST in ways else points + sum(signed)
+        if points >= _VAST:
+            break
+    return points, steps
+
+
+def _ways(draws: int, labels: int) -> int:
+    """The counts of these labels in at most so many draws."""
+    return _VAST if min(draws, labels) > _FEW else math.comb(draws + labels, draws)
+
+
+def _check(ceiling: ceilings.Ceiling, size: int, plans: Plans) -> None:
+    try:
+        ceiling.check(size, plans.span)
+    except SpecError as caught:
+        [fault] = caught.diagnostics
+        fewer = (
+            "draws, batches or labels"
+            if isinstance(plans.form, Repeat)
+            else "optional observations or labels"
+        )
+        raise SpecError([replace(fault, hint=f"allow fewer {fewer}; or {fault.hint}")]) from None
