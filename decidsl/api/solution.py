@@ -1,6 +1,7 @@
 """What `Spec.solve` returns."""
 
 import itertools
+import math
 import os
 from dataclasses import replace
 from fractions import Fraction
@@ -20,6 +21,7 @@ from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import TIME_LIMIT, Settings
 from decidsl.render.data import solution_data
 from decidsl.render.text import solution_text
@@ -51,8 +53,10 @@ class Solution:
         seed: int,
         time_limit: float = TIME_LIMIT,
         variant: SolveVariant = solve_on_own_bins,
+        spare: float = math.inf,
     ) -> None:
-        self._variant = variant
+        """`spare` is the part of the time limit that solving has left."""
+        self._variant, self._spare = variant, spare
         self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
         self._task, self._answer = as_shown(task, answer)
 
@@ -151,7 +155,8 @@ class Solution:
     def _explanation(self) -> Explanation:
         reasons = explain(self._task, self._answer)
         return replace(
-            reasons, advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant)
+            reasons,
+            advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant, self._spare),
         )
 
     @property
@@ -172,5 +177,8 @@ class Solution:
 
 
 def solution_of(spec: pipeline.Loaded, settings: Settings, seed: int) -> Solution:
+    clock = Clock(settings.time_limit)
     task, answer = pipeline.solve(spec, settings, seed)
-    return Solution(task, answer, seed, settings.time_limit, partial(pipeline.solve_variant, spec))
+    return Solution(
+        task, answer, seed, settings.time_limit, partial(pipeline.solve_variant, spec), clock.left
+    )

@@ -44,6 +44,9 @@ def solve(
         spec = open_spec(path, settings, randomized)
         keep_apart([certificate, save, report], [path, *spec.files])
         solution = solution_of(spec, arguments.settings(time_limit, gap, watcher), seed)
+        if watcher:  # a suggestion takes solves of its own
+            watcher("explaining")
+            _ = solution._explanation
     try:
         if as_json:
             show_json(solution.to_dict() | ({"working": solution.working()} if by_hand else {}))
