@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from decidsl import numerals
+from decidsl.data.buffers import truths
 from decidsl.data.censored import censored
 from decidsl.data.columns import distinct, floats
 from decidsl.data.labels import UNKNOWN, match, match_measurements, second_reading, spellings, unknown_cell
@@ -97,7 +98,7 @@ def _bins(
         return exactly(*distinct(cells))
     found = _clear_bins(cells, axis, missing)
     unclear = found == UNKNOWN
-    texts, codes = distinct(cells.filter(pa.array(unclear)))
+    texts, codes = distinct(cells.filter(truths(unclear)))
     if any("," in text for text in texts):  # it takes the entire column to tell what a comma means
         return exactly(*distinct(cells))
     found[unclear] = exactly(texts, codes)
@@ -108,7 +109,7 @@ def _has_few_readings(cells: pa.ChunkedArray) -> bool:
     """Judged by rows from all over a long column, since it may be sorted."""
     sampled = np.zeros(len(cells), dtype=bool)
     sampled[:: len(cells) // _SAMPLE + 1] = True
-    return len(cells) > _SAMPLE and len(cells.filter(pa.array(sampled)).unique()) < _FEW_READINGS
+    return len(cells) > _SAMPLE and len(cells.filter(truths(sampled)).unique()) < _FEW_READINGS
 
 
 def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str]) -> Indices:

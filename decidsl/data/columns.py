@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decidsl import numerals
+from decidsl.data.buffers import filled, in_numpy, strings
 from decidsl.model.rationals import Floats, Indices, Mask
 
 MIDNIGHT = " 00:00:00"
@@ -30,7 +31,7 @@ def column(values: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
 
 def written(values: Iterable[object]) -> pa.Array:
     """The text of Python's values, one by one."""
-    return pa.array([value if type(value) is str else _text(value) for value in values], pa.large_string())
+    return strings([value if type(value) is str else _text(value) for value in values])
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -43,11 +44,11 @@ def distinct(cells: pa.ChunkedArray) -> tuple[list[str], Indices]:
     if pa.types.is_dictionary(cells.type):  # it may list labels that no cell has
         labelled = cells.combine_chunks()
         used = labelled.indices.dictionary_encode()
-        return labelled.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy()
+        return labelled.dictionary.take(used.dictionary).to_pylist(), in_numpy(used.indices)
     chunks = cells.dictionary_encode(null_encoding="encode").chunks  # which share one dictionary
     if not chunks:
         return [], np.zeros(0, dtype=np.int32)
-    return _texts(chunks[0].dictionary).to_pylist(), np.concatenate([c.indices.to_numpy() for c in chunks])
+    return _texts(chunks[0].dictionary).to_pylist(), np.concatenate([in_numpy(c.indices) for c in chunks])
 
 
 def order_of(cells: pa.ChunkedArray) -> list[str] | None:
@@ -65,12 +66,12 @@ def may_be_censored(cells: pa.ChunkedArray) -> bool:
 
 
 def has_text(cells: pa.ChunkedArray) -> Mask:
-    return np.asarray(_each(_has_text, cells))
+    return in_numpy(_each(_has_text, cells))
 
 
 def floats(cells: pa.ChunkedArray) -> Floats:
     """The nearest float to each cell that is a plain decimal, and NaN for the others."""
-    return np.asarray(_each(_floats, cells))
+    return in_numpy(_each(_floats, cells))
 
 
 def holds(texts: pa.Array, *parts: str) -> bool:
@@ -80,7 +81,7 @@ def holds(texts: pa.Array, *parts: str) -> bool:
 
 
 def _each(function: Callable[[pa.Array], pa.Array], cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    chunks = cells.chunks or [pa.array([], cells.type)]
+    chunks = cells.chunks or [pa.nulls(0, cells.type)]
     if pa.types.is_dictionary(cells.type):
         return pa.chunked_array([function(chunk.dictionary).take(chunk.indices) for chunk in chunks])
     return pa.chunked_array(map(function, chunks))
@@ -91,16 +92,16 @@ def _chunk(values: pa.Array) -> pa.Array:
     kind = str(values.type)
     if kind.startswith("dictionary"):
         labels = pa.concat_arrays([_texts(_chunk(values.dictionary)).cast(pa.large_string()), written([""])])
-        return pa.DictionaryArray.from_arrays(
-            values.indices.cast(pa.int32()).fill_null(len(labels) - 1), labels, ordered=values.type.ordered
-        )
+        codes = values.indices.cast(pa.int32())
+        codes = codes.fill_null(len(labels) - 1) if codes.null_count else codes
+        return pa.DictionaryArray.from_arrays(codes, labels, ordered=values.type.ordered)
     if kind.startswith(_TYPED):
         _texts(values[:1])  # an unknown time zone fails here, while the file is being read
         return values
     if kind.startswith("decimal"):
-        return _respelt(values.cast(pa.string()).fill_null(""), "E", "f")
+        return _respelt(filled(values.cast(pa.string())), "E", "f")
     if kind in ("string", "large_string", "string_view", "null"):
-        return values.cast(pa.large_string()).fill_null("")
+        return filled(values.cast(pa.large_string()))
     if kind in ("duration[ns]", "time64[ns]"):  # finer than Python's own types
         values = values.cast(kind.replace("[ns]", "[us]"), safe=False)
     return written(values.to_numpy(zero_copy_only=False) if kind == "halffloat" else values.to_pylist())
@@ -124,15 +125,16 @@ def _floats(values: pa.Array) -> pa.Array:
     texts = _texts(values)
     with suppress(pa.ArrowInvalid):
         return texts.cast(pa.float64())
-    return pc.if_else(pc.match_substring_regex(texts, _DECIMAL), texts, "nan").cast(pa.float64())
+    [unread] = strings(["nan"])
+    return pc.if_else(pc.match_substring_regex(texts, _DECIMAL), texts, unread).cast(pa.float64())
 
 
 def _texts(values: pa.Array) -> pa.Array:
     if _is_text(values):
         return values
     if pa.types.is_timestamp(values.type):
-        return _times(values).fill_null("")
-    texts = pc.if_else(_has_text(values), values.cast(pa.string()), "")
+        return filled(_times(values))
+    texts = pc.if_else(_has_text(values), values.cast(pa.string()), strings([""]).cast(pa.string())[0])
     # Arrow has an exponent for a float as short as a serial number, and none for some with six zeros.
     if values.type == pa.float32():
         return _respelt(texts, r"e\+1[0-2]$", "f") if holds(texts, "+") else texts
@@ -143,7 +145,7 @@ def _texts(values: pa.Array) -> pa.Array:
 def _respelt(numbers: pa.Array, pattern: str, style: str) -> pa.Array:
     chosen = pc.match_substring_regex(numbers, pattern)
     texts = [format(Decimal(text), style) for text in numbers.filter(chosen).to_pylist()]
-    return pc.replace_with_mask(numbers, chosen, pa.array(texts, pa.string()))
+    return pc.replace_with_mask(numbers, chosen, strings(texts).cast(pa.string()))
 
 
 def _times(values: pa.Array) -> pa.Array:

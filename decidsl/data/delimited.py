@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from decidsl.data.buffers import in_numpy, strings
 from decidsl.data.columns import holds
 from decidsl.data.numbers import Marks, marks_of
 from decidsl.data.outline import COLUMNS, TOP_ROWS, Batch, Header, Request, find_header, trimmed_sheet
@@ -24,6 +25,8 @@ _DECLARATION = re.compile(r'"?sep=([\t!#-~])"?[,;\t]*(?=[\r\n]|\Z)', re.IGNORECA
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _BLOCK = 1 << 22  # bytes parsed at a time
+_SLAB = 4 * _BLOCK - (1 << 16)  # characters parsed by all cores at once, with room to finish the row
+_SLAB_END = re.compile(r"\n(?!\ufeff)")  # Arrow would drop a byte order mark that starts a slab
 _LARGEST_BLOCK = 2**31 - 1  # that Arrow takes
 _RETURN = "\n\0\n"  # stands for \r, where Arrow's patterns see no end of a line; no text has \0
 
@@ -74,6 +77,11 @@ def delimited_sheet(text: str, request: Request) -> Sheet:
     if table.quoted:
         table.check_quotes()
     return replace(table.read(request, dialect.marks), row_names=dialect.has_row_names)
+
+
+def delimited_header(text: str, request: Request) -> Sequence[str]:
+    """The names of the columns, from the top of a file."""
+    return _dialect(text, request).header.cells
 
 
 def _dialect(text: str, request: Request) -> _Dialect:
@@ -186,9 +194,19 @@ class _Table:
         return str(pc.replace_substring_regex(_one_cell(self.text), pattern, replacement)[0].as_py())
 
     def _batches(self, block: int, on_ragged: Callable[[Any], str] | None = None) -> Iterator[Batch]:
+        line = self.first
+        for batch in self._parsed(block, on_ragged):
+            rows = np.arange(line, line + len(batch) + 1)
+            for cells in batch.columns if self.quoted else ():
+                if holds(cells, "\r", "\n"):
+                    rows[1:] += np.cumsum(in_numpy(pc.count_substring_regex(cells, r"\r\n?|\n")))
+            start, line = int(line == self.header.row), int(rows[-1])
+            yield rows[start:-1], [pa.chunked_array([cells]) for cells in batch[start:].columns]
+
+    def _parsed(self, block: int, on_ragged: Callable[[Any], str] | None) -> Iterator[pa.RecordBatch]:
+        """Arrow streams on one core. Without quotes any line end ends a row, so all cores parse each slab."""
         keys = [str(i) for i in range(len(self.header.cells))]
-        reader = pyarrow.csv.open_csv(
-            pa.BufferReader(self._buffer()),
+        options = (
             pyarrow.csv.ReadOptions(column_names=keys, block_size=block, use_threads=on_ragged is None),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -198,22 +216,16 @@ class _Table:
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
-        line = self.first
-        for batch in reader:
-            rows = np.arange(line, line + len(batch) + 1)
-            for cells in batch.columns if self.quoted else ():
-                if holds(cells, "\r", "\n"):
-                    rows[1:] += np.cumsum(pc.count_substring_regex(cells, r"\r\n?|\n"))
-            start, line = int(line == self.header.row), int(rows[-1])
-            yield rows[start:-1], pa.table(batch[start:]).columns
-
-    def _buffer(self) -> pa.Buffer:
-        """The text up to its last row, in Arrow's own memory: its threads may outlive the interpreter's."""
-        end = len(self.text)
+        start, end = 0, len(self.text)
         while end and self.text[end - 1] in "\r\n":
             end -= 1
-        buffer = _one_cell(self.text).buffers()[-1]
-        return buffer[: len(buffer) - len(self.text) + end]
+        if self.quoted or on_ragged:
+            yield from pyarrow.csv.open_csv(_stream(self.text, 0, end), *options)
+            return
+        while start < end:
+            stop = found.end() if (found := _SLAB_END.search(self.text, start + _SLAB, end)) else end
+            yield from pyarrow.csv.read_csv(_stream(self.text, start, stop), *options).to_batches()
+            start = stop
 
     def _ragged(self, row: str, length: int) -> SpecError:
         width = len(self.header.cells)
@@ -234,4 +246,12 @@ class _Table:
 
 
 def _one_cell(text: str) -> pa.Array:
-    return pa.array([text], pa.large_string())
+    return strings([text])
+
+
+def _stream(text: str, start: int, stop: int) -> pa.BufferReader:
+    """In Arrow's own memory: its threads may outlive the interpreter's."""
+    sink = pa.BufferOutputStream()
+    for first in range(start, stop, _SLAB):
+        sink.write(text[first : min(first + _SLAB, stop)].encode())
+    return pa.BufferReader(sink.getvalue())

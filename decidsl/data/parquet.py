@@ -46,7 +46,7 @@ def _read(file: Any, columns: list[int], request: Request) -> dict[int, pa.Chunk
     chunks = [metadata.row_group(g).column(i) for g in range(metadata.num_row_groups) for i in leaves]
     ceilings.CELLS.check(sum(chunk.num_values for chunk in chunks), request.at)
     ceilings.FILE_BYTES.check(sum(chunk.total_uncompressed_size for chunk in chunks), request.at)
-    table = pa.table([file.reader.read_column(i) for i in columns], names=list(map(str, columns)))
+    table = pa.Table.from_arrays([file.reader.read_column(i) for i in columns], names=list(map(str, columns)))
     table.validate(full=True)  # a damaged file must fail now, not when a cell is first looked at
     if columns and len(table) != metadata.num_rows:
         raise ValueError("rows are lost")

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decidsl import numerals
+from decidsl.data.buffers import in_numpy, truths
 from decidsl.data.columns import as_text, distinct, floats
 from decidsl.data.labels import spellings
 from decidsl.data.numbers import Marks, read_amounts
@@ -29,7 +30,7 @@ class Readings:
 
 def readings(cells: pa.ChunkedArray, missing: Collection[str], marks: Marks, at: Place) -> Readings:
     short, is_short = _short_decimals(cells, missing)
-    texts, which = distinct(cells.filter(pa.array(~is_short)))
+    texts, which = distinct(cells.filter(truths(~is_short)))
     if marks is Marks.COMMAS or "," in "".join(texts):  # it takes the entire column to tell what a mark means
         short, is_short = Rationals(short.numerators[:0]), np.zeros_like(is_short)
         texts, which = distinct(cells)
@@ -50,7 +51,7 @@ def _short_decimals(cells: pa.ChunkedArray, missing: Collection[str]) -> tuple[R
     sure = np.isfinite(values) & (values != 0) & (values.dtype == np.float64)  # 1e-400 has the float 0
     if not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
         # One more character is a point or a sign, or else the number is too large below.
-        sure &= np.asarray(pc.binary_length(as_text(cells))) <= _SURE_DIGITS + 1
+        sure &= in_numpy(pc.binary_length(as_text(cells))) <= _SURE_DIGITS + 1
     sure &= ~np.isin(values, [numerals.to_float(code) for code in map(numerals.parse, missing) if code])
     values = values[sure].astype(np.float64, copy=False)
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decidsl import numerals
+from decidsl.data.buffers import truths
 from decidsl.data.columns import as_text, order_of
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
@@ -37,7 +38,7 @@ class Sheet:
     def only(self, kept: Mask) -> "Sheet":
         if kept.all():
             return self
-        mask = pa.array(kept)
+        mask = truths(kept)
         cells = {i: own.filter(mask) for i, own in self.cells.items()}
         repeats = None if self.repeats is None else self.repeats[kept]
         return replace(self, rows=self.rows[kept], cells=cells, repeats=repeats)

@@ -173,7 +173,8 @@ def sheet_grid(sheet: Sheet) -> Grid:
     def place(row: int, column: int) -> Place:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
 
-    cells = np.column_stack([pc.utf8_trim_whitespace(as_text(own)) for own in sheet.cells.values()])
+    columns = [pc.utf8_trim_whitespace(as_text(own)).to_pylist() for own in sheet.cells.values()]
+    cells = np.array(columns, dtype=object).T
     grid, firsts = Grid(sheet.header, sheet.header, cells, sheet.marks, place), dict[str, int]()
     kept = [
         i

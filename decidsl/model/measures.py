@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy import sparse
 
 from decidsl.model.axes import Case, case_text
 from decidsl.model.rationals import Floats, Indices, Integers, bits, times, total
@@ -133,6 +132,8 @@ class Measures:
 
     def _sums_by_limbs(self, by_lead: Indices, count: int) -> Integers:
         """The sums of the tails, by leading point, class and measure."""
+        from scipy import sparse  # slow to load, and of no use to a saved rule
+
         leads, trails = by_lead.shape
         rows = (by_lead + count * np.arange(leads)[:, None]).T.ravel()
         members = sparse.csc_array(

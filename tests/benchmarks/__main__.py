@@ -1,15 +1,36 @@
-"""Times decidsl beside its peers: `python -m tests.benchmarks [SECTION...]`."""
+"""Times decidsl beside its peers: `python -m tests.benchmarks [SECTION...]`.
 
-import sys
+A section is a function that yields a header and then rows. Each module here lists its own in `SECTIONS`.
+"""
+
+import argparse
+import importlib
+import pkgutil
+import time
+from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.benchmarks import counting, everyday, hard, sections
 
-SECTIONS = {name: getattr(sections, name) for name in ("hand", "growth", "partitions", "limits", "confirmed")}
-SECTIONS |= {"everyday": everyday.everyday, "shapes": everyday.shapes, "hard": hard.hard}
-SECTIONS["lazy"] = counting.lazy
+def sections():
+    names = (module.name for module in pkgutil.iter_modules([Path(__file__).parent]))
+    modules = (importlib.import_module(f"tests.benchmarks.{name}") for name in names if name != "__main__")
+    return {own.__name__: own for module in modules for own in getattr(module, "SECTIONS", ())}
 
-for name in sys.argv[1:] or SECTIONS:
-    header, *rows = SECTIONS[name]()
-    print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)
+
+def main():
+    known = sections()
+    parser = argparse.ArgumentParser("python -m tests.benchmarks")
+    parser.add_argument("names", nargs="*", metavar="SECTION", help=f"of {', '.join(known)}; by default all")
+    names = parser.parse_args().names or known
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"there is no section {unknown[0]}")
+    for name in names:
+        start = time.perf_counter()
+        header, *rows = known[name]()
+        print(f"{name}, in {time.perf_counter() - start:.0f} s\n")
+        print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -94,3 +94,6 @@ def count_with_engine(engine, folder, column):
         return frame[["k", "line", column]].groupby(["k", "line", column]).size().compute()
 
     return second_run(count)
+
+
+SECTIONS = (lazy,)

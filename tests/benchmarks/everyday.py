@@ -195,3 +195,6 @@ def shapes():
             python("-m", "decidsl", "solve", "task.dec", "--certificate", "proof.json")
             checking = timed(partial(python, "-m", "decidsl", "verify", "proof.json"))[0]
         yield name, f"{seconds:.1f} s", f"{seconds / start_up:.1f}x", f"{checking:.1f} s"
+
+
+SECTIONS = everyday, shapes

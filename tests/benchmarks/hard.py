@@ -119,3 +119,6 @@ def hard():
             for cell in (f"{value:.6f}", f"{abs(1 - bound / value):.2%}", f"{seconds:.1f} s")
         )
         yield name, *cells, f"{ours[2] / theirs[2]:.1f}x"
+
+
+SECTIONS = (hard,)

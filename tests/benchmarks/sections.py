@@ -205,3 +205,6 @@ def once(work):
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+SECTIONS = hand, growth, partitions, limits, confirmed

@@ -56,11 +56,13 @@ def bisect(
     spend: Spend,
 ) -> bool:
     """Offers the frontier every rule of the layout that it might admit. False if it was stopped."""
+    # The clock is read between steps, and Python's integers are slow.
+    batch = _BATCH // (4 * tables.weights.shape[2] or 1) if tables.weights.dtype == object else _BATCH
     pending = [_roots(group, tables, layout)]
     while pending and len(layout.labellings):
         nodes = pending.pop()
         count, size = len(nodes.live), len(nodes.node) + int(nodes.live.sum()) * layout.labellings.shape[1]
-        if size > _BATCH and count > 1:
+        if size > batch and count > 1:
             pending += [nodes.only((np.arange(count) < count // 2) == first) for first in (False, True)]
             continue
         checks = int(nodes.live.sum()) * (_ORDER_COST + len(tables.points)) if consistent else 0
