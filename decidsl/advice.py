@@ -56,7 +56,7 @@ def advice(
     spare: float = math.inf,
 ) -> Advice:
     """`spare` is what the solve has left of the time limit, in seconds."""
-    if answer.promise and answer.strategy is None:
+    if task.plans or (answer.promise and answer.strategy is None):
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
     if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * seconds:

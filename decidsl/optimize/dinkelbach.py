@@ -12,9 +12,8 @@ from fractions import Fraction
 
 from decidsl.diagnostics import SpecError, error
 from decidsl.model.answer import Proof
-from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, value_of
-from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.strategy import Mixture
 from decidsl.model.task import Objective, Ratio, Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.spaces import freed
@@ -57,7 +56,7 @@ def check_divisors(task: Task, space: Space, effort: Effort | None, clock: Clock
     """Raises if a strategy within the limits divides anything but 0 by 0."""
     for objective in task.objectives:
         ratio = objective.ratio
-        if ratio and not ratio.conditional and not least_cost(task.measures, ratio.bottom):
+        if ratio and not ratio.conditional and not task.least(ratio.bottom):
             for sign in (1, -1):
                 excesses, own = [*task.excesses, ratio.bottom], effort and replace(effort, gap=_SIGN)
                 stage = first_stage(space, ratio.top * sign, excesses, own, clock.share(_ASIDE).scoring(None))
@@ -77,12 +76,12 @@ def ratio_stage(
 def with_values(task: Task, stage: Stage, nodes: int, clock: Clock) -> Mixture:
     """Of the strategies as good as the last stage's, one at which no objective is 0/0."""
     ratios = [(objective, objective.ratio) for objective in task.objectives if objective.ratio]
-    doubtful = [(own, ratio.bottom) for own, ratio in ratios if not least_cost(task.measures, ratio.bottom)]
+    doubtful = [(own, ratio.bottom) for own, ratio in ratios if not task.least(ratio.bottom)]
     if not doubtful:
         return undominated(stage, nodes, clock)
 
     def valueless(mixture: Mixture) -> Objective | None:
-        rates = Strategy.mixing(len(task.decisions), mixture).rates(task.measures)
+        rates = stage.program.space.strategy(mixture).rates(task.measures)
         return next((own for own, bottom in doubtful if not value_of(bottom, rates)), None)
 
     # The greatest denominator is also the most useful of tied optima: the most recall at that precision.
@@ -152,7 +151,7 @@ class _Search:
     def _cost(self, mixture: Mixture) -> Fraction | None:
         if not mixture:
             return None
-        rates = Strategy.mixing(self._space.decisions, mixture).rates(self._task.measures)
+        rates = self._space.strategy(mixture).rates(self._task.measures)
         top, bottom = value_of(self._ratio.top, rates), value_of(self._ratio.bottom, rates)
         if top and not bottom:
             raise _divides_by_zero(self._objective)

@@ -22,4 +22,4 @@ class Settings:
     def gap_for(self, task: Task) -> Fraction:
         if self.gap is not None:
             return self.gap
-        return Fraction(1, 10**9 if task.randomized or task.measures.points <= FEW_POINTS else 10**4)
+        return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)

@@ -34,8 +34,8 @@ def solve(task: Task, settings: Settings) -> Answer:
 def _solve(task: Task, settings: Settings) -> Answer:
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher)
     space, gap = space_of(task), settings.gap_for(task)
-    clock = clock.less(_last_passes(space))
-    small = task.measures.points <= FEW_POINTS
+    clock = clock.less(_last_passes(task, space))
+    small = task.points <= FEW_POINTS
     effort = (
         None
         if task.randomized
@@ -64,7 +64,7 @@ def _solve(task: Task, settings: Settings) -> Answer:
     for objective in later:
         stages.append(stage_for(objective, stages[-1]))
 
-    nodes = max(500, 2 * task.measures.points) if (small or not gap) and settings.nodes is None else 0
+    nodes = max(500, 2 * task.points) if (small or not gap) and settings.nodes is None else 0
     mixture = with_values(task, stages[-1], nodes, clock)
     if not any(objective.ratio for objective in task.objectives):  # another optimum might give 0/0
         mixture = with_thresholds(task, stages[-1], mixture, clock)
@@ -86,9 +86,9 @@ def _solve(task: Task, settings: Settings) -> Answer:
     return Answer(status, strategy, rates, tuple(proofs), relaxation, claimed=claimed, form=form)
 
 
-def _last_passes(space: Space) -> float:
+def _last_passes(task: Task, space: Space) -> float:
     """About how many seconds it takes to stop: passes over X are not cut short, and a few must follow."""
-    return space.measures.points * (space.decisions * _PER_DECISION + len(space.measures) * _PER_MEASURE)
+    return task.points * (len(task.decisions) * _PER_DECISION + len(space.measures) * _PER_MEASURE)
 
 
 def _relaxation(task: Task, stage: Stage, clock: Clock) -> Relaxation | None:
@@ -101,8 +101,9 @@ def _relaxation(task: Task, stage: Stage, clock: Clock) -> Relaxation | None:
     if relaxed.cost is None:
         return None
     strategy = _strategy(task, space, relaxed.mixture)
-    return Relaxation(relaxed.cost, strategy, central_multipliers(task, relaxed, clock), relaxed.settled)
+    multipliers = relaxed.bound.multipliers if task.plans else central_multipliers(task, relaxed, clock)
+    return Relaxation(relaxed.cost, strategy, multipliers, relaxed.settled)
 
 
 def _strategy(task: Task, space: Space, mixture: Mixture) -> Strategy:
-    return Strategy.mixing(space.decisions, space.with_default(mixture, task.possible, task.otherwise))
+    return space.strategy(space.with_default(mixture, task.possible, task.otherwise))

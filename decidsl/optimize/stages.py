@@ -82,8 +82,9 @@ def next_stage(
     stage = _solved(program, relaxed, known, [capping], effort, clock)
     if stage.mixture:
         return stage
-    root = Region.root(program.space)
-    sums = np.sum([root.sums(partition) * share for share, partition in before.mixture], axis=0)
+    measures, decisions = program.space.measures, program.space.decisions
+    parts = [(share, measures.sums(np.arange(len(own)), own, decisions)) for share, own in before.mixture]
+    sums = np.sum([own.astype(object) * share for share, own in parts], axis=0)
     return replace(stage, mixture=before.mixture, cost=program.cost_at(program.values(sums)))  # time ran out
 
 
@@ -118,6 +119,8 @@ def _relaxed(
     gap: Fraction = ZERO,
 ) -> Relaxed:
     """A limit with no budget forbids decisions outright, which no tolerance can blur."""
+    if own := program.space.best_by_lot(program, known, gap, clock):
+        return own
     if not face and (blocks := blocks_of(program)):
         return solve_blocks(program, blocks, lambda own: _relaxed(own, {}, [], clock, block=True))
     spent = program.balanced({r: ONE for r in program.limits if program.rows[r].budget <= 0})
@@ -158,7 +161,8 @@ def _solved(
     clock: Clock,
 ) -> Stage:
     bound = relaxed.bound
-    if effort is None and not (relaxed.settled or relaxed.rounded or bound.refutes):
+    final = relaxed.settled or relaxed.rounded or bound.refutes or program.space.branches_itself
+    if effort is None and not final:
         relaxed = with_constants(relaxed)
     proof = Proof(bound.cost, Branch(bound.multipliers, bound.cost))
     by_lot = Stage(program, None, relaxed, relaxed.mixture, relaxed.cost, proof)
@@ -178,8 +182,11 @@ def _solved(
 def _own_search(
     relaxed: Relaxed, known: Sequence[Indices], hints: Sequence[Duals], effort: Effort, clock: Clock
 ) -> Outcome | None:
-    own = relaxed.bound.program.space.best_partition(relaxed, known, effort, clock)
-    if own is None or own.cost == own.proof.bound or effort.nodes is not None or clock.expired:
+    space = relaxed.bound.program.space
+    own = space.best_partition(relaxed, known, effort, clock)
+    if own is None or space.branches_itself:
+        return own
+    if own.cost == own.proof.bound or effort.nodes is not None or clock.expired:
         return own
     # Branch and bound knows nothing of a shape, so only its bound is of use.
     start = [] if own.partition is None else [own.partition]

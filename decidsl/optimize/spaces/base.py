@@ -15,11 +15,12 @@ from decidsl.model.answer import Form, Proof
 from decidsl.model.bayes import Losses, first
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
-from decidsl.model.strategy import Mixture
+from decidsl.model.strategy import Mixture, Strategy
 from decidsl.optimize.clock import Clock
 
 if TYPE_CHECKING:
     from decidsl.optimize.exact.column_generation import Relaxed
+    from decidsl.optimize.exact.rows import Program
 
 NO_CHANCE = 1e-9  # a smaller chance from HiGHS is within ten of its tolerances of 0
 HUGE = 1e300  # near the largest float, but still below a forbidden decision's infinite cost
@@ -85,6 +86,8 @@ class Space(ABC):
 
     # Whether each point chooses alone. Sampling, reduced-cost fixing and twins all need that.
     separable: ClassVar[bool] = False
+    # Whether `best_by_lot` and `best_partition` are all that it needs. It is then never made a `Region`.
+    branches_itself: ClassVar[bool] = False
 
     @abstractmethod
     def price(self, region: "Region", losses: Losses) -> Column:
@@ -101,6 +104,15 @@ class Space(ABC):
     @abstractmethod
     def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
         """Impossible observations get `otherwise`, as far as the space allows, and never a lot."""
+
+    def strategy(self, mixture: Mixture) -> Strategy:
+        return Strategy.mixing(self.decisions, mixture)
+
+    def best_by_lot(
+        self, program: "Program", known: Sequence[Indices], gap: Fraction, clock: Clock
+    ) -> "Relaxed | None":
+        """Its own way to the optimum by lot; None leaves that to HiGHS and column generation."""
+        return None
 
     def best_partition(
         self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
