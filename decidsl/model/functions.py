@@ -1,0 +1,185 @@
+"""Functions of one or two continuous axes, held exactly: sums of products of atoms."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+BRACKET, INVERSE, LARGER = "()", "1/", "max"
+_MULTIPLIED_OUT = 64  # terms; a longer product keeps its factors in brackets
+
+
+@dataclass(frozen=True, eq=False)
+class Atom:
+    """A variable, a bracket, `1/`, `max`, `sqrt`, `exp` or `log` of its operands, or a law's name.
+
+    A law stands for its chance below the first operand. The others are its arguments.
+    """
+
+    name: str
+    operands: tuple["Function", ...] = ()
+
+    @cached_property
+    def key(self) -> tuple[tuple[bool, ...], str]:
+        """The same on every run. The atoms of one variable sort together, which makes sums quick."""
+        text = repr((self.name, [operand.text for operand in self.operands]))
+        return tuple(map(bool, self.degrees)), hashlib.sha256(text.encode()).hexdigest()
+
+    @cached_property
+    def degrees(self) -> tuple[int, int]:
+        """In each variable. Only for a polynomial does more matter than whether it is 0."""
+        if not self.operands:
+            return (1, 0) if self.name == "first" else (0, 1)
+        return _highest(operand.degrees for operand in self.operands)
+
+    @cached_property
+    def is_polynomial(self) -> bool:
+        return not self.operands or (self.name == BRACKET and self.operands[0].is_polynomial)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Atom) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key[1])
+
+
+Monomial = tuple[tuple[Atom, int], ...]  # atoms in the order of their keys, with their powers
+
+
+class Function:
+    """Like terms are collected, so the chances of neighbouring bins add up to those at their two ends."""
+
+    def __init__(self, terms: Mapping[Monomial, Fraction]) -> None:
+        self.terms = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
+
+    @staticmethod
+    def of(number: Fraction | int) -> "Function":
+        return Function({(): Fraction(number)})
+
+    @staticmethod
+    def applied(name: str, *operands: "Function") -> "Function":
+        return Function({((Atom(name, operands), 1),): Fraction(1)})
+
+    @staticmethod
+    def sum(parts: Iterable["Function"]) -> "Function":
+        terms: dict[Monomial, Fraction] = {}
+        for part in parts:
+            for monomial, coefficient in part.terms.items():
+                terms[monomial] = terms[monomial] + coefficient if monomial in terms else coefficient
+        return Function(terms)
+
+    @cached_property
+    def number(self) -> Fraction | None:
+        """Its value, if it is a constant."""
+        return None if any(self.terms) else self.terms.get((), Fraction(0))
+
+    @cached_property
+    def degrees(self) -> tuple[int, int]:
+        return _highest(
+            (sum(a.degrees[0] * power for a, power in own), sum(a.degrees[1] * power for a, power in own))
+            for own in self.terms
+        )
+
+    @cached_property
+    def is_polynomial(self) -> bool:
+        return all(atom.is_polynomial for atom in self.atoms())
+
+    @cached_property
+    def is_linear(self) -> bool:
+        return all(not own or own in FIRST.terms or own in SECOND.terms for own in self.terms)
+
+    @cached_property
+    def in_order(self) -> list[tuple[Monomial, Fraction]]:
+        return sorted(self.terms.items(), key=lambda term: [(atom.key, power) for atom, power in term[0]])
+
+    @cached_property
+    def text(self) -> str:
+        """Equal just for equal terms."""
+        return repr(
+            [([(a.key, n) for a, n in own], hex(c.numerator), hex(c.denominator)) for own, c in self.in_order]
+        )
+
+    def atoms(self) -> Iterator[Atom]:
+        return (atom for monomial in self.terms for atom, _ in monomial)
+
+    def evaluated(self, number: Callable[[Fraction], Any], power: Callable[[Atom, int], Any]) -> Any:
+        """In any arithmetic, by Horner's rule: a factor that terms share is multiplied in once."""
+
+        def total(terms: list[tuple[Monomial, Fraction]], depth: int) -> Any:
+            parts = [
+                power(*first[0]) * total(list(own), depth + 1) if first else number(next(own)[1])
+                for first, own in groupby(terms, lambda term: term[0][depth : depth + 1])
+            ]
+            return sum(parts[1:], parts[0]) if parts else number(Fraction(0))
+
+        return total(self.in_order, 0)
+
+    def inverse(self) -> "Function":
+        """A division by zero is left at 0: the spec's own values show whether it is ever needed."""
+        if self.number is None:
+            return Function.applied(INVERSE, self)
+        return Function.of(self.number and 1 / self.number)
+
+    def __add__(self, other: "Function") -> "Function":
+        return Function.sum([self, other])
+
+    def __neg__(self) -> "Function":
+        return self * -1
+
+    def __sub__(self, other: "Function") -> "Function":
+        return self + -other
+
+    def __mul__(self, other: "Function | Fraction | int") -> "Function":
+        if not isinstance(other, Function):
+            return self if other == 1 else Function({own: c * other for own, c in self.terms.items()})
+        if self.number is not None or other.number is not None:
+            return other * self.number if self.number is not None else self * (other.number or 0)
+        if len(self.terms) * len(other.terms) > _MULTIPLIED_OUT:
+            self, other = self.bracketed(), other.bracketed()
+        pairs = ((a, c, b, d) for a, c in self.terms.items() for b, d in other.terms.items())
+        return Function.sum(Function({_product(a, b): c * d}) for a, c, b, d in pairs)
+
+    def __pow__(self, power: int) -> "Function":
+        if power < 0:
+            return self.inverse() ** -power
+        if power < 3:  # multiplied out, two squared errors differ by something linear
+            return [UNIT, self][power] if power < 2 else self * self
+        return self.bracketed_power(power)
+
+    def bracketed(self) -> "Function":
+        return self if len(self.terms) < 2 else self._in_brackets
+
+    def bracketed_power(self, power: int) -> "Function":
+        if not power:
+            return UNIT
+        terms = self.bracketed().terms.items()
+        return Function({tuple((atom, n * power) for atom, n in own): c**power for own, c in terms})
+
+    @cached_property
+    def _in_brackets(self) -> "Function":
+        return Function.applied(BRACKET, self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Function) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+
+def _product(left: Monomial, right: Monomial) -> Monomial:
+    powers = dict(left)
+    for atom, power in right:
+        powers[atom] = powers.get(atom, 0) + power
+    return tuple(sorted(powers.items(), key=lambda factor: factor[0].key))
+
+
+def _highest(degrees: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    first, second = zip((0, 0), *degrees, strict=True)
+    return max(first), max(second)
+
+
+NOTHING, UNIT = Function({}), Function.of(1)
+VARIABLES = FIRST, SECOND = Function.applied("first"), Function.applied("second")

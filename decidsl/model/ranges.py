@@ -1,0 +1,101 @@
+"""A maximum over continuous states or interventions, and a strategy's worst case in it.
+
+A task holds such a maximum at a few listed values, which relaxes it. Its `Range` says what it is at all.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from decidsl.model.axes import Case
+from decidsl.model.functions import NOTHING, Function
+from decidsl.model.regions import Corners, Patch, Point
+
+if TYPE_CHECKING:
+    from decidsl.model.expression import Maximum
+
+Listed = Mapping[int, Sequence[Point]]  # by `Range.domain`
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A function for each point of X: p(x | ...), perhaps times a value."""
+
+    entries: tuple[Function, ...]
+    is_distribution: bool
+
+
+@dataclass(frozen=True)
+class Linear:
+    """constant + Σ weights[table, d] · Σ table[x] · P(decide d | x)."""
+
+    constant: Function = NOTHING
+    weights: Mapping[tuple[Table, int], Function] = field(default_factory=dict)
+
+    @staticmethod
+    def sum(terms: Sequence["Linear"]) -> "Linear":
+        parts: dict[tuple[Table, int], list[Function]] = {}
+        for term in terms:
+            for cell, weight in term.weights.items():
+                parts.setdefault(cell, []).append(weight)
+        weights = {cell: total for cell, own in parts.items() if (total := Function.sum(own)).terms}
+        return Linear(Function.sum(term.constant for term in terms), weights)
+
+    def __mul__(self, factor: Function) -> "Linear":
+        weights = {cell: weight * factor for cell, weight in self.weights.items() if factor.terms}
+        return Linear(self.constant * factor, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A term at every value within these corners."""
+
+    corners: Corners
+    term: Linear
+    case: Case  # the labels of the quantifier's other axes
+    given: Linear | None = None  # for the excess of a conditional probability, the chance of its condition
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    domain: int  # which quantifier over continuous axes it is, in the order of the spec's text
+    axes: tuple[str, ...]
+    pieces: tuple[Piece, ...]
+    values: tuple[Point, ...]  # at which each piece of the maximum is taken
+    level: Fraction | None = None  # for a conditional probability, the bound that is multiplied out
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A piece on one of its patches, for one strategy."""
+
+    piece: Piece
+    patch: Patch
+    function: Function
+
+
+@dataclass(frozen=True, eq=False)
+class Worst:
+    """The maximum is at least `low`, which `curve` reaches at `point`, and is proven to be at most `high`."""
+
+    low: Fraction
+    high: Fraction
+    point: Point
+    curve: Curve
+    curves: tuple[Curve, ...]
+    # By position among the curves: the polynomial whose square divides `high` less that curve.
+    squares: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    quotient: Fraction | None = None  # with `Range.level`, the conditional probability at `point`
+
+
+class RangeRates(list[Sequence[Fraction]]):
+    """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
+
+    def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping["Maximum", Worst]) -> None:
+        super().__init__(rates)
+        self.worst = worst
+
+
+def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping["Maximum", Worst]:
+    return rates.worst if isinstance(rates, RangeRates) else {}
