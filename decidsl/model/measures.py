@@ -11,7 +11,8 @@ from decidsl.model.axes import Case, case_text
 from decidsl.model.rationals import Floats, Indices, Integers, bits, times, total
 
 FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
-_FEW_CELLS = 20_000  # up to here Python's integers beat the set-up cost of a sparse product
+_FEW_CELLS = 3000  # up to here Python's short integers beat the set-up cost of a sparse product
+_FEW_POINTS = 20  # one in so many points is sooner added up alone than with all of X
 _LIMB = 32  # bits; so many leave room in int64 to add up every point
 _MOST_LIMBS = 32  # Python adds longer integers as fast as numpy adds their limbs
 
@@ -103,7 +104,7 @@ class Measures:
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:
         """For each measure and class, the sum of the numerators of the points in that class."""
-        if len(points) * len(self) <= _FEW_CELLS:
+        if len(points) * len(self) <= _FEW_CELLS + self.points // _FEW_POINTS:
             return _class_sums(self.columns(points), classes, count)
         everywhere = np.full(self.points, count, dtype=np.int32)
         everywhere[points] = classes
@@ -114,7 +115,7 @@ class Measures:
         if self._last and self._last[1].shape[1] == count:
             before, sums = self._last
             moved = np.flatnonzero(before != classes)
-            if len(moved) * 20 <= self.points:
+            if len(moved) * _FEW_POINTS <= self.points:
                 columns = self.columns(moved)
                 gained, lost = (_class_sums(columns, side[moved], count) for side in (classes, before))
                 self._last = classes, sums + gained - lost

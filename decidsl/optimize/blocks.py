@@ -15,8 +15,8 @@ from decidsl.model.planes import groups
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.exact.column_generation import Bound, Relaxed
-from decidsl.optimize.exact.rows import Program
-from decidsl.optimize.spaces.base import Region, Space
+from decidsl.optimize.exact.rows import Duals, Program
+from decidsl.optimize.spaces.base import Column, Region, Space
 
 _FEW_LIMITS, _FEW_POINTS = 4, 1000  # up to either, one program for all is as quick
 
@@ -68,12 +68,22 @@ def solve_blocks(program: Program, blocks: Sequence[Block], solve: Callable[[Pro
             return Relaxed(Bound.of(program, root, theirs))
         duals |= theirs
         solved.append(own)
-    bound = Bound.of(program, root, duals)
+    bound = _joint_bound(program, blocks, [own.bound.column for own in solved], duals)
     if not all(own.mixture for own in solved):
         return Relaxed(bound)
     # The blocks' costs leave out only a constant, which their bounds leave out too.
     cost = bound.column.cost + sum((own.cost or ZERO) - own.bound.column.cost for own in solved)
     return Relaxed(bound, _side_by_side(program, blocks, [own.mixture for own in solved]), cost)
+
+
+def _joint_bound(program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals) -> Bound:
+    """The blocks' cheapest partitions make the whole's, which would be priced in far longer numbers."""
+    root = Region.root(program.space)
+    if any(column.ties is not None or column.flows for column in columns):
+        return Bound.of(program, root, duals)
+    [(_, choice)] = _side_by_side(program, blocks, [[(ONE, column.choice)] for column in columns])
+    losses = program.losses(duals)
+    return Bound(program, duals, losses, Column(losses.total(root.sums(choice)), choice))
 
 
 def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:

@@ -106,7 +106,7 @@ class OrderedSpace(Space):
         return [Group(points, ranks[None], np.array([size]), layouts) for points in lines]
 
     def price(self, region: Region, losses: Losses) -> Column:
-        if self._is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
+        if self.is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
             return self._priced_by_runs(losses)
         costs = losses.exact(region.points)
         choice, flows = self._cheapest(costs, region.allowed)
@@ -116,7 +116,7 @@ class OrderedSpace(Space):
         )
         return Column(cost, choice, None, {e: Fraction(f, losses.denominator) for e, f in flows.items()})
 
-    def _is_one_cut_off(self, allowed: Mask) -> bool:
+    def is_one_cut_off(self, allowed: Mask) -> bool:
         """Whether X is one chain, with two decisions that are both open everywhere."""
         alone = len(self.order.trends) == 1 and self.order.chains[0].shape == (1, self.measures.points)
         return alone and self.decisions == 2 and bool(allowed.all())

@@ -1,7 +1,7 @@
 """Pareto frontiers: the rules that no other is as good as on every row that still matters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,14 +49,25 @@ class Criteria:
 
 
 class Frontier:
-    """One group's rules so far. `rows` are those that its points load."""
+    """One group's rules so far. Its points load only some rows, and other groups' limits are left out."""
 
-    def __init__(self, criteria: Criteria, rows: Indices) -> None:
-        self._criteria, self._rows = criteria, rows
+    def __init__(self, criteria: Criteria, loaded: Mask) -> None:
+        self._judged = loaded | ~criteria.loads.plain_limits
+        places = self._judged.cumsum() - 1
+        rows = None if criteria.rows is None else places[criteria.rows]
+        self._criteria = replace(criteria, loads=criteria.loads.only(self._judged), rows=rows)
+        self._rows = places[loaded]
         self.rules: list[Rule] = []
-        self.loads = self._spread(np.zeros((0, len(rows)), dtype=criteria.loads.kind))
-        self._keys = criteria.keys(self.loads)[0]
+        self._loads = self._spread(np.zeros((0, len(self._rows)), dtype=criteria.loads.kind))
+        self._keys = self._criteria.keys(self._loads)[0]
         self.complete = True
+
+    @property
+    def loads(self) -> Integers:
+        """By rule, on every row of the program."""
+        loads = np.zeros((len(self._loads), len(self._judged)), dtype=self._loads.dtype)
+        loads[:, self._judged] = self._loads
+        return loads
 
     def admits(self, loads: Integers) -> Mask:
         """Whether a rule with these loads, or greater ones, could join."""
@@ -73,14 +84,14 @@ class Frontier:
 
     def add(self, loads: Integers, rule_at: Callable[[int], Rule]) -> None:
         """Rules that `admits` has let in."""
-        known, every = len(self.rules), np.concatenate([self.loads, self._spread(loads)])
+        known, every = len(self.rules), np.concatenate([self._loads, self._spread(loads)])
         keys = self._criteria.keys(every)[0]
         kept, complete = self._criteria.undominated(keys)
         self.rules = [self.rules[i] if i < known else rule_at(i - known) for i in kept.tolist()]
-        self.loads, self._keys, self.complete = every[kept], keys[kept], self.complete and complete
+        self._loads, self._keys, self.complete = every[kept], keys[kept], self.complete and complete
 
     def _spread(self, loads: Integers) -> Integers:
-        spread = np.zeros((len(loads), self._criteria.loads.weights.shape[2]), dtype=loads.dtype)
+        spread = np.zeros((len(loads), len(self._criteria.loads.plain_limits)), dtype=loads.dtype)
         spread[:, self._rows] = loads
         return spread
 

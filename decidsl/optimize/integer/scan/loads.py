@@ -4,6 +4,7 @@ A load is what some points add to a row. None is negative, so a part of X bounds
 """
 
 import math
+from copy import copy
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,12 @@ if TYPE_CHECKING:
 class Loads:
     def __init__(self, program: "Program", idle: Indices | None = None) -> None:
         """`idle` points load the same whatever is decided there, so they are taken off the budgets."""
-        self._program, space, rows = program, program.space, program.rows
+        space, rows = program.space, program.rows
+        # The cost and the limits, then the pieces of each maximum; with the maxima that those rows use.
+        self._levels = [
+            (slice(own.start, own.stop), [(r, *use) for r in own for use in rows[r].uses.items()])
+            for own in (range(program.limits.stop), *program.pieces)
+        ]
         depths: dict[int, int] = {}
         for j, pieces in reversed(list(enumerate(program.pieces))):
             depths[j] = 1 + max((depths[inner] for r in pieces for inner in rows[r].uses), default=0)
@@ -47,18 +53,28 @@ class Loads:
     def scaled(self, number: Fraction, total: int = 1) -> int:
         return number.numerator * self.denominator // (number.denominator * total)
 
+    def only(self, kept: Mask) -> "Loads":
+        """To judge by fewer rows. Only plain limits may be left out."""
+        fewer, places = copy(self), np.append(0, kept.cumsum())
+        fewer._budgets, fewer.plain_limits = self._budgets[kept], self.plain_limits[kept]
+        fewer._levels = [
+            (slice(places[rows.start], places[rows.stop]), [(places[r], j, c) for r, j, c in uses])
+            for rows, uses in self._levels
+        ]
+        return fewer
+
     def judged(self, loads: Integers) -> tuple[Integers, Mask]:
         """For each row of loads, the cost and whether the limits are kept."""
         values = self.values(loads)
-        return values[:, 0], np.asarray((values[:, 1 : self._program.limits.stop] <= 0).all(axis=1))
+        return values[:, 0], np.asarray((values[:, 1 : self._levels[0][0].stop] <= 0).all(axis=1))
 
     def values(self, loads: Integers) -> Integers:
         """The cost, each excess, and each piece less the floor of its maximum."""
-        program, epigraphs = self._program, dict[int, Integers]()
+        epigraphs = dict[int, Integers]()
         values: Integers = loads - self._budgets
-        for j, rows in reversed(list(enumerate([range(program.limits.stop), *program.pieces], -1))):
-            for r in rows:
-                for inner, c in program.rows[r].uses.items():
-                    values[:, r] += epigraphs[inner] * c.numerator // c.denominator
-            epigraphs[j] = values[:, rows.start : rows.stop].max(axis=1)
+        for j, (rows, uses) in reversed(list(enumerate(self._levels, -1))):
+            for r, inner, c in uses:
+                values[:, r] += epigraphs[inner] * c.numerator // c.denominator
+            if j >= 0:
+                epigraphs[j] = values[:, rows].max(axis=1)
         return values

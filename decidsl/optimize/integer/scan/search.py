@@ -64,8 +64,7 @@ class Scan:
         frontiers, complete, shared = [], True, loaded.sum(axis=0) > 1
         for number, (group, own) in enumerate(zip(self._groups, tables, strict=True)):
             alone = criteria if len(tables) == 1 else self._by_rows(criteria, loaded[number], shared)
-            rows = np.flatnonzero(loaded[number])
-            frontier = Frontier(alone, rows)
+            rows, frontier = loaded[number], Frontier(alone, loaded[number])
             finished = self._scan(group, replace(own, weights=own.weights[..., rows]), frontier)
             complete &= finished
             if not frontier.rules or (give_up and not complete):
@@ -82,7 +81,7 @@ class Scan:
 
     def _tables(self, group: Group, loads: Loads) -> Tables:
         measures = self._program.space.measures
-        present = measures.floats[:, group.points] > 0
+        present = measures.floats.take(group.points, axis=1) > 0
         kept = present.any(axis=0) | (self._consistent is not None)
         used = np.flatnonzero(present.any(axis=1))
         masses = measures.columns(
