@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from decidsl.model.bayes import integer_weights
 from decidsl.model.expression import Expression
 from decidsl.model.measures import Measure
-from decidsl.model.plans import Plans, Repeat
+from decidsl.model.plans import Actions, Plans, Repeat
 from decidsl.model.rationals import Indices, Integers, Mask
 
 Logs = NDArray[np.longdouble]  # a log of a thousand must still give its number to a float's precision
@@ -67,14 +67,21 @@ class PathLikelihoods:
             logs[:, some] += draws[:, start[some], label] * own[some]
         return np.asarray(logs)
 
+    def possible(self, points: Indices) -> Mask:
+        """Whether any of the measures can lead there."""
+        if self._weights.all() and (not isinstance(self.plans.form, Repeat) or self._draws.all()):
+            return np.ones(len(points), dtype=bool)
+        return np.asarray(np.isfinite(self.logs(points)).any(axis=0))
+
     def cheapest(
-        self, rows: Sequence[int], weights: Integers, allowed: Mask | None = None
+        self, rows: Sequence[int], weights: Integers, allowed: Actions | None = None
     ) -> tuple[int, Indices]:
         """Backward induction: the least Σ weights[i, outcome] · numerators of measure rows[i]; its plan.
 
-        No weight is negative. `allowed` is by action and point. A tie goes to the first action.
+        No weight is negative. A tie goes to the first action.
         """
         plans, points, count = self.plans, self.plans.points, self.plans.decisions
+        allowed = allowed or plans.allowed()
         factors = np.array([math.gcd(*row) or 1 for row in weights.tolist()], dtype=object)[:, None]
         dear = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
         short = (weights // factors).reshape(len(rows), len(plans.tallies), count)
@@ -89,15 +96,11 @@ class PathLikelihoods:
             # Where a plan can go on, a point's chance is the sum of those after it, which spares the powers.
             after = self._sum_after(points.moves[own[moving]], chances, high)
             chances = np.concatenate([self.at(members[: len(ends)], rows) * factors, after], axis=1)
-            costs = _costs(short, points.tally[members], chances)[:, column]
+            costs = _costs(short, points.tally[members], chances)
             going = self._sum_after(moves, values[None], high)[0]
-            if plans.forced and not low:
-                costs[:] = dear
-            if allowed is not None:
-                costs[~allowed[:count, low:high]] = dear
-                going[~allowed[points.action[moves], points.source[moves]]] = dear
-            best = costs.argmin(axis=0)
-            chances, values, choice[low:high] = chances[:, column], costs[best, own - low], best
+            going[~allowed.moves[moves]] = dear
+            values, choice[low:high] = _best(costs, column, allowed.decisions[:, low:high], dear)
+            chances = chances[:, column]
             if len(moves):
                 source = points.source[moves] - low
                 least = values.copy()
@@ -171,6 +174,16 @@ def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
             if column.any():
                 costs[d] += column * row
     return costs
+
+
+def _best(costs: Integers, column: Indices, allowed: Mask, dear: int) -> tuple[Integers, Indices]:
+    """The cheapest allowed decision at each point, whose costs are that column."""
+    best = costs.argmin(axis=0)[column]
+    values, limited = costs[best, column], np.flatnonzero(~allowed.all(axis=0))
+    own = costs[:, column[limited]]
+    own[~allowed[:, limited]] = dear
+    values[limited], best[limited] = own.min(axis=0), own.argmin(axis=0)
+    return values, best
 
 
 def _by_start(plans: Plans, measure: Measure) -> Integers:

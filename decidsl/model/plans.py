@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ import numpy as np
 from decidsl.diagnostics import Span
 from decidsl.model.axes import Axis
 from decidsl.model.plan_points import Counts, Points, counted_points, optional_points, subsets
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,41 @@ class Seen:
     counts: tuple[int, ...] = ()  # of each label of the repeated axis, in all
     batches: tuple[tuple[int, ...], ...] = ()  # the same for each batch, only if the plan remembers them
     moves: int = 0  # how many batches or optional observations it has taken
+
+
+@dataclass(frozen=True, eq=False)
+class Actions:
+    """Some of the actions at each point; at least one."""
+
+    points: Points
+    decisions: Mask  # by decision and point
+    moves: Mask
+
+    def at(self, point: int) -> list[int]:
+        moves = slice(*self.points.moves[point : point + 2])
+        own = np.flatnonzero(self.decisions[:, point]), self.points.action[moves][self.moves[moves]]
+        return [*own[0].tolist(), *own[1].tolist()]
+
+    def counts(self) -> Indices:
+        going = np.bincount(self.points.source[self.moves], minlength=len(self.points))
+        return np.asarray(self.decisions.sum(axis=0) + going)
+
+    def has(self, points: Indices, actions: Indices) -> Mask:
+        going = actions >= len(self.decisions)
+        has: Mask = self.decisions[np.where(going, 0, actions), points]
+        has[going] = self.moves[self.points.move_at(points[going], actions[going])]
+        return has
+
+    def reachable(self) -> tuple[Indices, Indices]:
+        """The points that these actions can lead to, and the allowed moves from those."""
+        points, moves = self.points, []
+        if self.moves.all():
+            return np.arange(len(points)), np.arange(len(self.moves))
+        reached = np.arange(len(points)) < points.layers[1]
+        for first, last in pairwise(points.moves[list(points.layers[:-1])].tolist()):
+            moves.append(np.flatnonzero(self.moves[first:last] & reached[points.source[first:last]]) + first)
+            reached[points.target[points.arcs_of(moves[-1])[0]]] = True
+        return np.flatnonzero(reached), np.concatenate(moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +164,12 @@ class Plans:
         if isinstance(form, Optionals):
             return optional_points(self.starts, self.decisions, self.lengths(form.axes), self._after)
         return counted_points(self.starts, self.decisions, self.counts, form.batches, form.sizes, form.forced)
+
+    def allowed(self) -> Actions:
+        """All that a plan may do, in new arrays."""
+        decisions = np.ones((self.decisions, len(self.points)), dtype=bool)
+        decisions[:, : self.starts] = not self.forced
+        return Actions(self.points, decisions, np.ones(len(self.points.source), dtype=bool))
 
     def sizes_at(self, points: Indices) -> Indices:
         """How many draws of the repeated axis these points have seen."""

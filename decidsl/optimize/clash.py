@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from decidsl.model.answer import Clash, Nearest
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, Rates, evaluate, value_of
-from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.strategy import Mixture
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.spaces import freed
@@ -131,7 +131,7 @@ class _Finder:
         return {i: sign * value for (i, sign), value in zip(self._sides, values, strict=True) if value > 0}
 
     def _rates(self, mixture: Mixture) -> Rates:
-        return Strategy.mixing(self._space.decisions, mixture).rates(self._task.measures)
+        return self._space.strategy(mixture).rates(self._task.measures)
 
     def _of(self, limits: Collection[int]) -> list[int]:
         """The positions of these limits' excesses."""

@@ -11,11 +11,12 @@ from decidsl.optimize.spaces.cones import Cones
 from decidsl.optimize.spaces.cuts import Cuts
 from decidsl.optimize.spaces.free import FreeSpace
 from decidsl.optimize.spaces.ordered import OrderedSpace
+from decidsl.optimize.spaces.plans import PlanSpace
 from decidsl.optimize.spaces.runs import Runs
 
 
 def space_of(task: Task) -> Space:
-    return _space(task, task.space)
+    return PlanSpace.of(task, task.plans) if task.plans else _space(task, task.space)
 
 
 def _space(task: Task, described: StrategySpace) -> Space:
@@ -41,5 +42,7 @@ def _space(task: Task, described: StrategySpace) -> Space:
 
 def freed(space: Space) -> Space | None:
     """The space of all strategies, unless this is it."""
+    if isinstance(space, PlanSpace):
+        return replace(space, order=None) if space.order else None
     free = type(space) is FreeSpace and space.shape is None
     return None if free else FreeSpace(space.measures, space.positions, space.decisions)

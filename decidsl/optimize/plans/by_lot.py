@@ -1,0 +1,136 @@
+"""The best plan by lot: floats find the plans to mix, and the exact master problem finds their shares.
+
+Where exact multipliers would be too long to price with, the bound rests on those of the floats.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from decidsl.model.plans import Actions
+from decidsl.model.rationals import Indices, bits
+from decidsl.numerals import to_float
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.exact.column_generation import Bound, Relaxed
+from decidsl.optimize.exact.master import Master
+from decidsl.optimize.exact.rows import Duals, Program
+from decidsl.optimize.plans.generation import CLOSE, Candidate, Estimate, FloatProgram
+from decidsl.optimize.plans.induction import Induction
+
+if TYPE_CHECKING:
+    from decidsl.optimize.spaces.plans import PlanSpace
+
+_EXACT_WORK = 3e9  # points times measures times squared bits, up to which a round takes under 0.1 s
+_TIES = 1e-10, 1e-8, 1e-6, 1e-4  # actions whose costs differ by such a share may be tied at the optimum
+_FLOAT_TIME = 0.6  # the share of the time left for floats; the exact steps cannot be cut short
+_OVERTIME = 0.3  # seconds for the first exact master problem, which gives a plan at all
+_ROUNDS = 30  # of float pricing for the exact master problem
+
+
+def best_by_lot(space: "PlanSpace", floats: FloatProgram, known: Sequence[Indices], clock: Clock) -> Relaxed:
+    induction, start = floats.scaled.whole, Estimate(floats.cost_alone, -math.inf)
+    given = list(map(floats.candidate, known))
+    estimate = floats.generate(induction, start, given, clock.share(_FLOAT_TIME))
+    if estimate.bound == math.inf:
+        return Relaxed(exact_bound(space, floats.program, floats.exact(estimate.duals), induction.allowed))
+    choices = [*(own.actions for own in _mended(floats, estimate)), *known]
+    return confirmed(
+        space, floats, induction, estimate, choices, clock, exactly=is_small(space, floats.program)
+    )
+
+
+def is_small(space: "PlanSpace", program: Program) -> bool:
+    """Whether to price with exact multipliers, which have the bits of a total for each row that binds."""
+    binding = min(len(program.rows), len(space.measures) * 2)
+    work = space.measures.points * len(space.measures) * bits(space.measures.totals) ** 2 * binding
+    return len(program.rows) == 1 or work <= _EXACT_WORK
+
+
+def exact_bound(space: "PlanSpace", program: Program, duals: Duals, allowed: Actions) -> Bound:
+    losses = program.losses(duals)
+    return Bound(program, duals, losses, space.cheapest(losses, allowed))
+
+
+def confirmed(
+    space: "PlanSpace",
+    floats: FloatProgram,
+    induction: Induction,
+    estimate: Estimate,
+    choices: Sequence[Indices],
+    clock: Clock,
+    *,
+    exactly: bool,
+) -> Relaxed:
+    """Column generation again, with the exact master problem, from these allowed plans."""
+    program, master = floats.program, Master(floats.program)
+    choices = list(choices) or [induction.everywhere(floats.price(estimate.duals, induction)[0].choice)]
+    master.add([program.values(space.sums(choice)) for choice in choices])
+    duals = estimate.mixed.duals if estimate.mixed else estimate.duals
+    master.start(range(len(choices)), (np.flatnonzero(duals[1:]) + 1).tolist())
+    best, given = None, len(choices)
+    while master.optimize(Clock(clock.left + _OVERTIME * (len(choices) == given))):
+        if not exactly and len(choices) < given + _ROUNDS and not clock.expired:
+            estimate, choice = _priced_in_floats(floats, master, estimate, induction)
+            if choice is None and master.feasible:
+                break
+            if choice is not None:
+                choices.append(choice)
+                master.add([program.values(space.sums(choice))])
+                continue
+        if clock.expired or (master.feasible and not exactly):
+            break
+        bound = exact_bound(space, program, master.duals(), induction.allowed)
+        if bound.refutes:
+            return Relaxed(bound)
+        best = bound if bound.cost is not None and (not best or bound.cost > best.column.cost) else best
+        if master.feasible and bound.cost == master.cost():
+            break
+        choices.append(bound.column.choice)
+        master.add([program.values(space.sums(choices[-1]))])
+    if not (best and master.feasible and best.cost == master.cost()):
+        rough = exact_bound(space, program, floats.exact(estimate.duals), induction.allowed)
+        best = best if best and best.column.cost > rough.column.cost else rough
+    if not master.feasible:
+        return Relaxed(best)
+    mixture = [(share, choices[i]) for i, share in sorted(master.shares().items(), key=lambda pair: -pair[1])]
+    cost, rounds = master.cost(), len(choices) - given
+    near = cost != best.cost and cost - best.column.cost <= Fraction(100 * CLOSE) * (cost - floats.floor)
+    return Relaxed(best, mixture, cost, rounds=rounds, rounded=near)
+
+
+def _priced_in_floats(
+    floats: FloatProgram, master: Master, estimate: Estimate, induction: Induction
+) -> tuple[Estimate, Indices | None]:
+    """The best multipliers so far, and a plan that would help the master problem, if floats see one."""
+    load = to_float(master.cost() - floats.floor) if master.feasible else 0
+    if master.feasible and load - estimate.bound <= 10 * CLOSE * load + 2 * floats.error * load:
+        return estimate, None
+    duals = floats.floats(master.duals())
+    priced, bound = floats.price(duals, induction)
+    if master.feasible and bound > estimate.bound:
+        estimate = Estimate(duals, bound)
+    gain = load + duals @ floats.budgets - priced.cost
+    return estimate, induction.everywhere(priced.choice) if gain > CLOSE * priced.cost / 10 else None
+
+
+def _mended(floats: FloatProgram, estimate: Estimate) -> list[Candidate]:
+    """Plans that mix to the optimum, and differ only where actions are tied.
+
+    Those of early rounds are wrong at points too rare to matter, and each such point would get a lot.
+    """
+    if not (mixed := estimate.mixed):
+        return []
+    priced, used = floats.price(estimate.duals, floats.scaled.whole)[0], mixed.used
+    costs = [floats.scaled.whole.costs_of(priced, own.actions) for own in used]
+    for tie in () if mixed.broken else _TIES:
+        tied = (
+            np.where(c * (1 - tie) <= priced.values, o.actions, priced.choice)
+            for o, c in zip(used, costs, strict=True)
+        )
+        again = floats.master(list(map(floats.candidate, tied)), mixed, 1 / CLOSE / 100)
+        if again and not again.broken and again.load <= mixed.load * (1 + CLOSE):
+            return again.used
+    return used
