@@ -24,8 +24,6 @@ from decidsl.model.plans import Optionals, Plans, Repeat
 from decidsl.model.rationals import Indices, Integers
 from decidsl.model.task import Task
 
-POINTS = ceilings.Ceiling("points in a plan", 2_000_000, "DECIDSL_MAX_PLAN_POINTS")
-STEPS = ceilings.Ceiling("steps between the points of a plan", 10_000_000, "DECIDSL_MAX_PLAN_STEPS")
 _VAST, _FEW = 10**19, 34  # to choose more than a few, from twice as many, has more ways than any ceiling
 
 
@@ -94,8 +92,8 @@ def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
     form = _repeat(repeats[0], positions, evaluator) if repeats else _optionals(optionals, positions)
     plans = Plans(observations, len(names.axes[-1]), form, span)
     points, steps = _size(plans)
-    _check(POINTS, plans.starts * points, plans)
-    _check(STEPS, plans.starts * steps, plans)
+    _check(ceilings.PLAN_POINTS, plans.starts * points, plans)
+    _check(ceilings.PLAN_STEPS, plans.starts * steps, plans)
     ceilings.CELLS.check(plans.starts * points * max(*plans.lengths(plans.axes), plans.decisions), span)
     return plans
 
@@ -129,7 +127,7 @@ def _repeat(line: s.RepeatLine, positions: dict[str, int], evaluator: Evaluator)
         number = evaluator.number(node)
         if number < 1 or number.denominator != 1:
             raise error(node.span, f"{what} a whole number from 1 up, and this is {numerals.figure(number)}")
-        POINTS.check(int(number), node.span)  # or else it could not even be counted quickly
+        ceilings.PLAN_POINTS.check(int(number), node.span)  # or else it could not even be counted quickly
         return int(number)
 
     axis = positions[line.axis.text]
