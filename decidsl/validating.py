@@ -35,6 +35,9 @@ def design_of(folds: object, bootstrap: object, group: str | None, seed: int) ->
 
 
 def validate(spec: pipeline.Loaded, design: Design, settings: Settings, executor: Executor | None) -> Report:
+    if plans := spec.task.plans:
+        hint = "to score a saved plan on the tables of other cases, use `decidsl evaluate --data`"
+        raise error(plans.span, "`validate` scores a rule that decides at once, and this is a plan", hint)
     study = Study(spec.compiled, spec.inputs, design)
     brief = replace(settings, watcher=None, diagnose=False)
     inputs = replace(spec.inputs, data={**spec.inputs.data, **study.data})

@@ -4,19 +4,23 @@ import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from decidsl import files
-from decidsl.diagnostics import Place, listed
+from decidsl.diagnostics import Place, error, listed
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.stored import SavedRule, read_rule, rule_json
 from decidsl.text.lookup import rule_text
+
+if TYPE_CHECKING:
+    from decidsl.api.step import Step
 
 
 class Rule:
     """Decides new cases. `Solution.rule` and `load_rule` make one."""
 
-    def __init__(self, lookup: Lookup, digest: str | Callable[[], str] | None = None) -> None:
+    def __init__(self, lookup: Lookup | Protocol, digest: str | Callable[[], str] | None = None) -> None:
         # Working out a digest takes the whole certificate, and only saving needs one.
         self._lookup, self._digest = lookup, digest
 
@@ -24,29 +28,53 @@ class Rule:
         return Rule, (self._lookup, self._saved.certificate)
 
     def __str__(self) -> str:
-        return rule_text(self._lookup)
+        if not isinstance(self._lookup, Protocol):
+            return rule_text(self._lookup)
+        from decidsl.render.text import protocol_text
+
+        return protocol_text(self._lookup)
 
     def __repr__(self) -> str:
         names = listed([axis.name for axis in self._lookup.observations])
-        return f"<rule that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
+        kind = "plan" if isinstance(self._lookup, Protocol) else "rule"
+        return f"<{kind} that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
 
     def predict(self, rows: Any, *, seed: int = 0, key: str | None = None, typed: bool = False) -> Any:
         """Each row's decision, or a null where it has none. `seed` and the column `key` fix the lots.
 
         A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
-        numeric labels come back as numbers.
+        numeric labels come back as numbers. A plan reads the rows as `decidsl apply` does.
         """
         from decidsl.data.frames import frame_sheet
-        from decidsl.rules.rows import by_position, decide
+        from decidsl.rules.following import follow, step_labels, too_late, without_key
+        from decidsl.rules.rows import decide
         from decidsl.rules.series import series_like
 
         columns = [axis.column for axis in self._lookup.observations]
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
-        decided = decide(self._lookup, sheet, seed, key)
+        if isinstance(self._lookup, Protocol):
+            followed = follow(self._lookup, sheet, seed, key)
+            decided, labels = followed.decided, step_labels(self._lookup)
+            if followed.late:
+                warnings.warn(too_late(followed.late), stacklevel=2)
+        else:
+            decided, labels = decide(self._lookup, sheet, seed, key), list(self._lookup.decisions)
         if decided.by_position:
             hint = "pass `key=` to the rule's own `predict`, naming a column that identifies each case"
-            warnings.warn(f"{by_position(decided)}: {hint}", stacklevel=2)
-        return series_like(rows, decided, self._lookup.decisions, typed=typed)
+            warnings.warn(f"{without_key(self._lookup, decided)}: {hint}", stacklevel=2)
+        return series_like(rows, decided, labels, typed=typed)
+
+    def next(self, seen: Any, *, seed: int | None = None, key: object = None) -> "Step | None":
+        """A plan's next step: a decision, or `observe NAME`; None where the spec gave `seen` no probability.
+
+        `seen` has a value for each observation so far, and a list for one that is repeated. `seed` and `key`
+        fix the lots of one case.
+        """
+        from decidsl.api.step import next_step
+
+        if not isinstance(self._lookup, Protocol):
+            raise error(Place("<rule>"), "this rule is no plan, so it has no next step", "use `predict`")
+        return next_step(self._lookup, seen, seed, key)
 
     def to_sql(self, dialect: str = "sqlite") -> str:
         """One `CASE` expression, which is NULL where there is no decision."""

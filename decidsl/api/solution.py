@@ -15,6 +15,7 @@ from decidsl.api.rule import Rule
 from decidsl.certificate import checker
 from decidsl.certificate.writer import Record, certificate_json, certificate_of
 from decidsl.diagnostics import error
+from decidsl.explain.plans.protocol import protocol_of
 from decidsl.explain.reasons import Explanation, explain
 from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
@@ -24,6 +25,7 @@ from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import TIME_LIMIT, Settings
 from decidsl.render.data import solution_data
+from decidsl.render.plans import plan_data
 from decidsl.render.text import solution_text
 from decidsl.rules.lookup import lookup_of
 from decidsl.text.promise import promise_sentences
@@ -110,9 +112,17 @@ class Solution:
             if choice >= len(labels)
         }
 
+    @property
+    def plan(self) -> list[dict[str, Any]] | None:
+        """Each point that a plan can reach, with what was `seen`, the `batches` used and what to `do`."""
+        plan = self._answer.plan
+        return plan_data(protocol_of(self._task, plan)) if plan else None
+
     @cached_property
     def rule(self) -> Rule:
         """The strategy on its own, to save and to apply to new cases."""
+        if plan := self._answer.plan:
+            return Rule(protocol_of(self._task, plan), self._digest)
         return Rule(lookup_of(self._task, self._strategy), self._digest)
 
     def working(self) -> str:
@@ -154,6 +164,8 @@ class Solution:
     @cached_property
     def _explanation(self) -> Explanation:
         reasons = explain(self._task, self._answer)
+        if self._task.plans:  # no other shape could be asked for
+            return reasons
         return replace(
             reasons,
             advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant, self._spare),
@@ -161,6 +173,9 @@ class Solution:
 
     @property
     def _strategy(self) -> Strategy:
+        if self._answer.plan:
+            hint = "`plan` lists its steps, and `rule.next` gives one"
+            raise error(self._answer.plan.plans.span, "a plan is not a partition of the observations", hint)
         if self._answer.strategy is None:
             raise error(
                 self._task.objectives[0].figure.span, f"there is no strategy: the status is {self.status}"

@@ -7,13 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from decidsl.audit.plans import plan_breach, plan_from, saved_plan
 from decidsl.audit.saved import saved_strategy
 from decidsl.diagnostics import Diagnostic, Place, counted, error
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model import expression
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, value_of
 from decidsl.model.order import Order, Trend
+from decidsl.model.plan import Plan
+from decidsl.model.plans import Plans
 from decidsl.model.rationals import Mask
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -21,10 +25,12 @@ from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.stored import read_rule
 from decidsl.text.wording import points_text
 
+GivenRule = Lookup | Protocol | Path | str  # saved, in a file, or written out
+
 
 @dataclass(frozen=True)
 class Breach:
-    """Two points of X whose decisions go against a trend."""
+    """Two points of X, or of a plan, whose decisions go against a trend."""
 
     trend: Trend
     points: tuple[int, int]
@@ -60,27 +66,44 @@ class Evaluation:
         return None if optimum is None else self.task.objectives[0].sign * (self.objective - optimum)
 
     @property
+    def has_lots(self) -> bool:
+        if isinstance(self.strategy, Plan):
+            return bool(self.strategy.lots)
+        return bool((self.strategy.by_lot & self.task.possible).any())
+
+    @property
+    def has_intervals(self) -> bool:
+        """A plan's figures are no shares of the cases that its tables were counted from."""
+        return self.on_new_cases and not self.task.plans
+
+    @property
     def kept(self) -> bool:
         """Whether the strategy keeps every limit and the order."""
         return not self.breaches and all(limit.is_kept(self.rates) for limit in self.task.limits)
 
 
 def evaluate(
-    compiled: Compiled, rule: Lookup | Path | str, solve: Callable[[Task], Answer], *, on_new_cases: bool
+    compiled: Compiled, rule: GivenRule, solve: Callable[[Task], Answer], *, on_new_cases: bool
 ) -> Evaluation:
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
-    strategy, warnings = _strategy(compiled, rule, at)
-    decided = strategy.choice != NO_DECISION
-    if len(lacking := np.flatnonzero(task.possible & ~decided)):
-        which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
-        message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"
-        hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
-        raise error(at, message, hint)
-    strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
-    if (strategy.by_lot & task.possible).any():  # lots are measured against the best that lots can do
+    if isinstance(rule, Path) and is_json(rule):
+        rule = read_rule(rule).lookup
+    strategy: Strategy
+    if task.plans:
+        strategy, warnings = _plan(task, task.plans, rule, at)
+        by_lot = bool(strategy.lots)
+        found = [] if by_lot else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
+        breaches = tuple(Breach(trend, points) for trend, points in found if points)
+    else:
+        strategy, warnings = _strategy(compiled, rule, at)
+        decided = _decided(task, strategy, at, on_new_cases)
+        strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
+        by_lot = bool((strategy.by_lot & task.possible).any())
+        breaches = tuple(
+            filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
+        )
+    if by_lot:  # lots are measured against the best that lots can do
         task = replace(task, randomized=True, shape=None)
-    found = (_breach(task, trend, strategy, decided) for trend in task.order.trends)
-    breaches = tuple(breach for breach in found if breach)
     rates = strategy.rates(task.measures)
     for figure in (objective.figure for objective in task.objectives):
         if expression.evaluate(figure.expression, rates) is None:
@@ -91,16 +114,44 @@ def evaluate(
     )
 
 
-def _strategy(
-    compiled: Compiled, rule: Lookup | Path | str, at: Place
-) -> tuple[Strategy, tuple[Diagnostic, ...]]:
+def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> tuple[Strategy, tuple[Diagnostic, ...]]:
+    if isinstance(rule, Protocol):
+        raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
     if isinstance(rule, str):
         return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule)), ()
-    if isinstance(rule, Path) and not is_json(rule):
+    if isinstance(rule, Path):
         from decidsl.audit.written import written_strategy
 
         return written_strategy(rule, compiled.task)
-    return saved_strategy(read_rule(rule).lookup if isinstance(rule, Path) else rule, compiled.task, at), ()
+    return saved_strategy(rule, compiled.task, at), ()
+
+
+def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> Mask:
+    decided: Mask = strategy.choice != NO_DECISION
+    if len(lacking := np.flatnonzero(task.possible & ~decided)):
+        which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
+        message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"
+        hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
+        raise error(at, message, hint)
+    return decided
+
+
+def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> tuple[Plan, tuple[Diagnostic, ...]]:
+    if isinstance(rule, Lookup | str):
+        hint = "give a saved plan, or a table of its steps"
+        raise error(
+            at, f"this rule decides at once, and line {plans.span.line} of the spec asks for a plan", hint
+        )
+    if isinstance(rule, Path):
+        from decidsl.audit.written_plans import written_plan
+
+        given, warnings = written_plan(rule, task, plans)
+    else:
+        given, warnings = saved_plan(rule, task, plans, at), ()
+    plan = plan_from(given, task, plans, at)
+    if plan.lots and task.order:
+        raise error(task.order.trends[0].span, "the plan draws lots, which this order does not allow")
+    return plan, warnings
 
 
 def is_json(path: Path) -> bool:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from decidsl.audit.evaluation import is_json
 from decidsl.data.spelling import loosely
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.language.compiler import Compiled, edges_of_rule
 from decidsl.model.continuous import Edges
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.stored import read_rule
 
 
-def own_edges(compiled: Compiled, rule: Lookup | Path | str) -> Edges:
+def own_edges(compiled: Compiled, rule: Lookup | Protocol | Path | str) -> Edges:
     [axis] = (axis for axis in compiled.task.observations if axis.continuous)
     edges: list[Fraction] = []
     if isinstance(rule, str):

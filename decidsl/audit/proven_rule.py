@@ -13,6 +13,7 @@ from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected
 from decidsl.certificate.writer import Record
 from decidsl.data.labels import tidy
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
@@ -36,8 +37,10 @@ class _Grid:
     possible: Mask  # whether any table of the certificate has a probability there
 
 
-def check_rule(rule: Lookup, checked: Checked, record: Record) -> None:
+def check_rule(rule: Lookup | Protocol, checked: Checked, record: Record) -> None:
     """`record` is the task; one of version 1 does not say which columns it reads, or what `otherwise` is."""
+    if isinstance(rule, Protocol):
+        raise Rejected("the rule is a plan, and the certificate's strategy is not")
     task, strategy = checker.read_task(record), checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")

@@ -22,8 +22,8 @@ def saved_strategy(lookup: Lookup, task: Task, at: Place) -> Strategy:
     shape = [len(axis) for axis in task.observations]
     points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
     for axis in lookup.observations:
-        own = _partner(axis, observed(task), at)
-        found = _positions(own.axis, axis, lookup.missing_spellings.get(axis.name, ()), at)
+        own = partner(axis, observed(task), at)
+        found = label_positions(own.axis, axis, lookup.missing_spellings.get(axis.name, ()), at)
         found = found if own.positions is None else found[own.positions]
         found = found.reshape([-1 if i == own.along else 1 for i in range(len(shape))])
         points = points * len(axis) + np.maximum(found, 0)
@@ -40,7 +40,7 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
     return Rationals.of(axis.seen(), at)
 
 
-def _partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
+def partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
     for keys, key in (
         ([loosely(own.axis.column) for own in axes], loosely(axis.column)),
         ([own.axis.name for own in axes], axis.name),
@@ -51,7 +51,7 @@ def _partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
     raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
 
 
-def _positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
+def label_positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
     """Where each of the spec's labels falls on the rule's axis."""
     absent = [MISSING] * (own.missing is not None)
     if own.edges is None:

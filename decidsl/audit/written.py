@@ -29,8 +29,8 @@ CHANCE, ANY = "chance", "any"
 def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic, ...]]:
     """Its choice is `NO_DECISION` where the table has no row. The file's warnings come with it."""
     sheet = _sheet(path, task)
-    columns = [_column(sheet, axis.column, axis.name) for axis in task.observations]
-    decided = _column(sheet, task.decisions.name, task.decisions.column)
+    columns = [first_column(sheet, axis.column, axis.name) for axis in task.observations]
+    decided = first_column(sheet, task.decisions.name, task.decisions.column)
     decided = sheet.column(DECISION) if decided is None else decided
     chanced = None if sheet.find(CHANCE) in columns else sheet.find(CHANCE)
     for column, title in enumerate(sheet.header):
@@ -38,8 +38,8 @@ def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic
         if None in columns and column not in (*columns, decided, chanced) and column >= sheet.row_names:
             hint = f"the observations are {listed([f'`{axis.name}`' for axis in task.observations])}"
             raise error(sheet.place(sheet.header_row, column), f"`{title}` is not an observation", hint)
-    cells = [_members(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
-    decisions, chances = positions(sheet, decided, task.decisions).tolist(), _chances(sheet, chanced)
+    cells = [members_of(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
+    decisions, chances = positions(sheet, decided, task.decisions).tolist(), chances_of(sheet, chanced)
 
     # Rows with the same observations make up one lot.
     groups: dict[tuple[int, ...], list[int]] = {}
@@ -72,7 +72,7 @@ def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic
 def written_edges(path: Path, task: Task, axis: Axis) -> list[Fraction]:
     """The ends of the ranges in that axis's column."""
     sheet = _sheet(path, task)
-    column = _column(sheet, axis.column, axis.name)
+    column = first_column(sheet, axis.column, axis.name)
     texts = [] if column is None else spellings(distinct(sheet.cells[column])[0], (), sheet.marks)
     stretches = filter(None, map(stretch_of, with_points(texts, sheet.marks)))
     return [end for stretch in stretches for end in (stretch.low, stretch.high) if end is not None]
@@ -84,11 +84,11 @@ def _sheet(path: Path, task: Task) -> Sheet:
     return read_sheet(path, names, Place(str(path)))
 
 
-def _column(sheet: Sheet, *names: str) -> int | None:
+def first_column(sheet: Sheet, *names: str) -> int | None:
     return next((found for found in map(sheet.find, names) if found is not None), None)
 
 
-def _chances(sheet: Sheet, column: int | None) -> list[Fraction]:
+def chances_of(sheet: Sheet, column: int | None) -> list[Fraction]:
     if column is None:
         return [ONE] * len(sheet)
     texts = [text.strip() for text in as_text(sheet.cells[column]).to_pylist()]
@@ -101,7 +101,7 @@ def _chances(sheet: Sheet, column: int | None) -> list[Fraction]:
     return chances
 
 
-def _members(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices], Indices]:
+def members_of(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices], Indices]:
     """The different sets of positions that a column's cells name, and which of them each row has."""
     if column is None:
         return [np.arange(len(axis))], np.zeros(len(sheet), dtype=np.int64)

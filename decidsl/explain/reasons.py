@@ -10,10 +10,13 @@ from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, leas
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
+from decidsl.explain.plans.protocol import Protocol, protocol_of
+from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
 from decidsl.explain.rules import FittedRule
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
+from decidsl.model.plan import Plan
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
@@ -39,6 +42,8 @@ class Explanation:
     by_lot: ByLot | None = None
     notes: Notes | None = None
     inequality: Inequality | None = None
+    protocol: Protocol | None = None  # for a plan, which has no `rule`
+    thresholds: Thresholds | None = None
     advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
 
@@ -47,6 +52,8 @@ def explain(task: Task, answer: Answer) -> Explanation:
     if strategy is None or rates is None:
         reason = inequality(task, answer.clash) if answer.clash else None
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
+    if answer.plan:
+        return _of_plan(task, answer, answer.plan)
     evidence = Evidence(task, strategy, task.measures_in_use)
     if (
         task.continuous
@@ -67,6 +74,19 @@ def explain(task: Task, answer: Answer) -> Explanation:
         least_favourable(task, answer),
         _by_lot(evidence, answer),
         notes(evidence, rates, rule, space.axes),
+    )
+
+
+def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
+    protocol, relaxation = protocol_of(task, plan), None if task.randomized else answer.relaxation
+    return Explanation(
+        task.order.trends,
+        prices(task, answer),
+        binding=binding(task, answer),
+        least_favourable=least_favourable(task, answer),
+        by_lot=ByLot(relaxation.cost, relaxation.settled, None) if relaxation else None,
+        protocol=protocol,
+        thresholds=thresholds_of(task, plan, protocol),
     )
 
 

@@ -11,6 +11,7 @@ from decidsl.model.answer import Answer, Clash, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Figure, Task
+from decidsl.render.plans import plan_data, plan_rates_data
 from decidsl.text.advice import line_for, value_in
 from decidsl.text.sentences import sentences
 
@@ -45,7 +46,12 @@ def solution_data(
         ),
         "then": [entry(each.figure, bound=bound) for each, bound in zip(later, bounds[1:], strict=True)],
         "observations": {axis.name: list(axis.labels) for axis in task.observations},
-        **({"strategy": answer.strategy and _entries(task, answer.strategy)} if strategy else {}),
+        **(_strategy(task, answer, explanation) if strategy else {}),
+        **(
+            {"rates": answer.plan and answer.rates and plan_rates_data(task, answer.plan, answer.rates)}
+            if task.plans
+            else {}
+        ),
         "constraints": [
             entry(
                 limit.figure, limit=value(limit.bound) if limit.stated is None else limit.stated, price=price
@@ -75,6 +81,12 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
     if other is None:
         return None
     return {**_figures(objective=value_in(other)), "line": line_for(task, other.restriction)}
+
+
+def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
+    if task.plans:
+        return {"strategy": None, "plan": explanation.protocol and plan_data(explanation.protocol)}
+    return {"strategy": answer.strategy and _entries(task, answer.strategy)}
 
 
 def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:

@@ -9,9 +9,11 @@ from decidsl.audit.evaluation import Evaluation
 from decidsl.audit.intervals import LEVEL, Count, figure_count, rate_counts
 from decidsl.diagnostics import printable
 from decidsl.model.expression import evaluate, value_of
+from decidsl.model.plan import Plan
 from decidsl.model.task import Figure
 from decidsl.numerals import float_or_none
-from decidsl.render.tables import MOST_ROWS, Table, figures_table, rates_table
+from decidsl.render.plans import plan_rates_data, rates_of
+from decidsl.render.tables import MOST_ROWS, Table, figures_table
 from decidsl.render.text import table_text, wrapped
 from decidsl.text.evaluation import evaluation_headline, evaluation_sentences
 from decidsl.text.wording import DIGITS, directed
@@ -19,8 +21,8 @@ from decidsl.text.wording import DIGITS, directed
 
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
-    tables = [rates_table(task, rates), figures_table(task, rates)]
-    if evaluation.on_new_cases:
+    tables = [rates_of(task, evaluation.strategy, rates), figures_table(task, rates)]
+    if evaluation.has_intervals:
         tables.append(_intervals_table(evaluation))
     sentences = "\n".join(wrapped(printable(sentence)) for sentence in evaluation_sentences(evaluation))
     return "\n\n".join(
@@ -30,10 +32,10 @@ def evaluation_text(evaluation: Evaluation) -> str:
 
 def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
     task, rates, labels = evaluation.task, evaluation.rates, evaluation.task.decisions.labels
-    counts = rate_counts(task, evaluation.strategy) if evaluation.on_new_cases else {}
+    counts = rate_counts(task, evaluation.strategy) if evaluation.has_intervals else {}
 
     def entry(figure: Figure) -> dict[str, Any]:
-        count = figure_count(figure, evaluation.strategy) if evaluation.on_new_cases else None
+        count = figure_count(figure, evaluation.strategy) if evaluation.has_intervals else None
         value = float_or_none(evaluate(figure.expression, rates))
         cases = {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
         return {"name": figure.name, "at": dict(figure.at), "value": value, **cases}
@@ -56,7 +58,9 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
         ],
         "order_kept": not evaluation.breaches,
         "reports": [entry(figure) for figure in task.reports],
-        "rates": [
+        "rates": plan_rates_data(task, evaluation.strategy, rates)
+        if isinstance(evaluation.strategy, Plan)
+        else [
             {
                 "given": dict(measure.given),
                 "cases": measure.cases,

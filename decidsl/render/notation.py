@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
 from markupsafe import Markup
 
 from decidsl import numerals
@@ -11,7 +12,9 @@ from decidsl.diagnostics import counted, printable
 from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.expression import Expression, Formula, Maximum
+from decidsl.model.plans import Plans
 from decidsl.model.task import Task
+from decidsl.text.plans import statements
 from decidsl.text.spaces import words
 from decidsl.text.wording import in_full
 
@@ -31,15 +34,25 @@ class Line:
 
 
 def notation(task: Task) -> list[Line]:
-    return [*_sets(task), *_strategy(task), *_goals(task)]
+    return [*_sets(task), *(_plan(task.plans) if task.plans else _strategy(task)), *_goals(task)]
 
 
 def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
     """Long sums and deep parts are cut short, visibly: `let` can make them exponentially large."""
+    constant = expression.constant
     rates = [(w, (m, d)) for m, row in expression.weights.items() for d, w in enumerate(row) if w]
+    shown = [(weight, _rate(task, *which)) for weight, which in rates[:_MOST_TERMS]] if not task.plans else []
+    count = len(rates)
+    if task.plans:
+        every = [
+            term for m, row in expression.weights.items() for term in _of_outcomes(task, task.plans, m, row)
+        ]
+        constant += sum(weight for weight, symbol in every if not symbol)
+        every = [(weight, symbol) for weight, symbol in every if weight and symbol]
+        shown, count = every[:_MOST_TERMS], len(every)
     parts = [(coefficient, part) for part, coefficient in expression.parts.items()]
-    terms = [(expression.constant, Markup())] if expression.constant or expression.is_constant else []
-    terms += [(weight, _rate(task, *which)) for weight, which in rates[:_MOST_TERMS]]
+    terms = [(constant, Markup())] if constant or expression.is_constant else []
+    terms += shown
     terms += [_part(task, coefficient, part, depth) for coefficient, part in parts[:_MOST_PIECES]]
     text = Markup()
     for weight, symbol in terms:
@@ -47,7 +60,7 @@ def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
         factor = "" if symbol and abs(weight) == 1 else _number(abs(weight)) + "\u202f" * bool(symbol)
         term = Markup("{}{}{}").format(sign, factor, symbol)
         text += " " * bool(text) + (_UNBROKEN.format(term) if len(symbol) < _LONGEST_TERM else term)
-    hidden = len(rates[_MOST_TERMS:]) + len(parts[_MOST_PIECES:])
+    hidden = count - len(shown) + len(parts[_MOST_PIECES:])
     return text + (f" + … ({counted(hidden, 'more term')})" if hidden else "")
 
 
@@ -67,6 +80,13 @@ def _strategy(task: Task) -> Iterator[Line]:
     yield Line("for each", seen, "a bin" if task.continuous else counted(task.measures.points, "observation"))
     rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
     yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")
+
+
+def _plan(plans: Plans) -> Iterator[Line]:
+    for keyword, text in statements(plans):
+        yield Line(keyword, Markup("{}").format(printable(text)))
+    choice = Markup("<var>q</var>(<var>a</var> | <var>s</var>), the chance of each action after what is seen")
+    yield Line("choose", choice, counted(len(plans.points), "point"))
 
 
 def _goals(task: Task) -> Iterator[Line]:
@@ -92,6 +112,39 @@ def _labels(axis: Axis) -> str:
     if len(axis) <= _MOST_LABELS:
         return printable(f"{{{', '.join(axis.labels)}}}")
     return printable(f"{{{', '.join([*axis.labels[:3], '…', axis.labels[-1]])}}}, {len(axis):,} labels")
+
+
+def _of_outcomes(
+    task: Task, plans: Plans, measure: int, row: Sequence[Fraction]
+) -> list[tuple[Fraction, Markup]]:
+    """As a constant, the rates of the decisions and the expected times, if the weights add up so."""
+    weights, tallies = np.array(row, dtype=object).reshape(-1, plans.decisions), plans.tallies
+    slopes = []
+    for own in tallies.T:  # the first tally with more of this axis, and the same without that
+        high = int((own > own.min()).argmax())
+        low = int(
+            ((tallies == tallies[high]).sum(axis=1) - (own == own[high]) == len(plans.axes) - 1).argmax()
+        )
+        slopes.append(
+            (weights[high, 0] - weights[low, 0]) / int(own[high] - own[low]) if high else Fraction(0)
+        )
+    rest = weights - (tallies.astype(object) @ np.array(slopes, dtype=object))[:, None]
+    given = printable(task.measures.each[measure].name)
+
+    def mean(value: str) -> Markup:
+        return Markup("<var>E</var>({})").format(" | ".join(filter(None, [printable(value), given])))
+
+    if (rest != rest[0]).any():
+        return [(Fraction(1), mean("a value of the sample and the decision"))]
+    least = min(rest[0])
+    return [
+        (least, Markup()),
+        *((weight - least, _rate(task, measure, d)) for d, weight in enumerate(rest[0])),
+        *(
+            (slope, mean(f"times({task.observations[a].name})"))
+            for a, slope in zip(plans.axes, slopes, strict=True)
+        ),
+    ]
 
 
 def _rate(task: Task, measure: int, decision: int) -> Markup:

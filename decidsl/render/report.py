@@ -15,8 +15,9 @@ from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.render.listing import listing
 from decidsl.render.notation import notation
+from decidsl.render.plans import MOST_LOOKS, protocol_outline, rates_of
 from decidsl.render.sweeps import Point, sweep_table
-from decidsl.render.tables import Table, figures_table, partition_table, rates_table
+from decidsl.render.tables import Table, figures_table, partition_table
 from decidsl.render.working import Section, working_sections
 from decidsl.text.claims import check_against_spec, claims, spec_name
 from decidsl.text.sentences import headline, paragraphs
@@ -42,6 +43,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
         params=params_text(task.provenance.params),
         randomized=task.randomized,
         claims=stated,
+        outline=explanation.protocol and protocol_outline(explanation.protocol, MOST_LOOKS),
         tables=_tables(task, answer, _PAGE_ROWS),
         passages=[_passage(part) for part in reasons if part],
         pictures=[
@@ -58,10 +60,11 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
 
 
 def notebook_view(task: Task, answer: Answer, explanation: Explanation) -> str:
+    outlines = [protocol_outline(explanation.protocol)] if explanation.protocol else []
     return _render(
         "notebook.html",
         headline=headline(task, answer),
-        tables=_tables(task, answer, _NOTEBOOK_ROWS).values(),
+        tables=[*outlines, *_tables(task, answer, _NOTEBOOK_ROWS).values()],
         passages=map(_passage, paragraphs(task, answer, explanation)),
     )
 
@@ -75,9 +78,10 @@ def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
     if answer.strategy is None or answer.rates is None:
         return {}
     figures = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
+    name = "The strategy" if answer.strategy.lots else "The partition"
     tables = {
-        "The strategy" if answer.strategy.lots else "The partition": partition_table(task, answer.strategy),
-        "Its rates": rates_table(task, answer.rates, most),
+        **({} if answer.plan else {name: partition_table(task, answer.strategy)}),
+        "Its rates": rates_of(task, answer.strategy, answer.rates, most),
         f"Its {figures}": figures_table(task, answer.rates, most),
     }
     return {title: table for title, table in tables.items() if table.rows}

@@ -18,6 +18,7 @@ from decidsl.model.task import Figure, Task
 from decidsl.render.data import solution_data
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text
+from decidsl.text.plans import short_plan
 from decidsl.text.sweeps import first_strategy, hidden_columns, no_strategy, short_rule
 from decidsl.text.wording import FINE_DIGITS, side_by_side
 
@@ -79,7 +80,8 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
             bounds[column] = evaluate(limit.bound, rates or ())
     for figure in task.reports:
         add("report", figure.title, figure)
-    rule = short_rule(task, answer.strategy) if answer.strategy else None
+    rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
+    rule = short_plan(explanation.protocol) if explanation.protocol else rule
     data = solution_data(task, answer, explanation, strategy=False)
     return Point(params, answer.status, first.title, figures, bounds, rule, data)
 

@@ -53,11 +53,7 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
 
 def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     """The probability of each decision in each state and intervention, in at most so many rows."""
-    plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None]
-    shown = plain
-    if len(plain) > most:
-        used = set(task.measures_in_use)
-        shown = sorted(sorted(plain, key=lambda m: m not in used)[:most])
+    shown, count = plain_measures(task, most)
     made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
     columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made
     labels, measures = task.decisions.labels, [task.measures.each[m] for m in shown]
@@ -72,8 +68,15 @@ def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
         for row, measure in zip(cells, measures, strict=True):
             row.append("" if measure.cases is None else f"{measure.cases:,}")
     rows = ([measure.name or "nothing", *row] for measure, row in zip(measures, cells, strict=True))
-    caption = f"{len(shown):,} of {counted(len(plain), 'row')}" if len(shown) < len(plain) else ""
-    return _table(["given", *header], rows, caption)
+    caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
+    return printable_table(["given", *header], rows, caption)
+
+
+def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
+    """Up to so many of the measures that are not reweighted, those in use first; and how many there are."""
+    plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None]
+    used = set(task.measures_in_use) if len(plain) > most else set()
+    return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
 
 
 def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
@@ -92,7 +95,9 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     if len(task.reports) > most:
         cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
     width = 4 if task.limits else 2
-    return _table(["figure", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts))
+    return printable_table(
+        ["figure", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts)
+    )
 
 
 def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
@@ -115,10 +120,10 @@ def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, 
     texts = {choice: choice_text(task, strategy, choice) for choice in np.unique(grid).tolist()}
     rows = ([*case, *map(texts.__getitem__, line)] for case, line in zip(cases, lines.tolist(), strict=True))
     if across is None:
-        return _table([*names, "decide"], rows)
+        return printable_table([*names, "decide"], rows)
     axis = task.observations[across]
     names[-1] += f" \\ {axis.name}"
-    return _table([*names, *map(run_text, runs(axis, starts[across]))], rows)
+    return printable_table([*names, *map(run_text, runs(axis, starts[across]))], rows)
 
 
 def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, along: int) -> Table | None:
@@ -132,7 +137,7 @@ def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices
         own = line_runs(axis, starts[along], line)
         rows.append([*case, *(", ".join(run_text(run) for run, got in own if got == c) for c in choices)])
     header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
-    table = _table(header, rows, f"the values of {axis.name} that get each decision")
+    table = printable_table(header, rows, f"the values of {axis.name} that get each decision")
     return table if _width(table) <= _WIDTH else None
 
 
@@ -163,10 +168,10 @@ def _summary(task: Task, strategy: Strategy) -> Table:
     names = listed([axis.name for axis in task.observations])
     cut = f", for the first {MOST_ROWS} of {len(made):,} decisions" if len(made) > MOST_ROWS else ""
     caption = f"{len(classes):,} observations of {names}{cut}; --json lists every decision"
-    return _table(["decide", "observations", "such as"], rows, caption)
+    return printable_table(["decide", "observations", "such as"], rows, caption)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> Table:
+def printable_table(header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> Table:
     cells = tuple(tuple(map(printable, row)) for row in rows)
     return Table(tuple(map(printable, header)), cells, printable(caption))
 

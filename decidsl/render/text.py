@@ -6,9 +6,11 @@ import textwrap
 from tabulate import tabulate
 
 from decidsl.diagnostics import printable
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
+from decidsl.render.plans import brief_thresholds, protocol_outline, rates_of
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
 from decidsl.text.sentences import headline, paragraphs
 from decidsl.text.summary import task_lines, task_notes, task_opening
@@ -22,7 +24,11 @@ _GLUE = "\0"  # `printable` leaves none in a sentence
 
 def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     blocks = [headline(task, answer)]
-    if answer.strategy is not None and answer.rates is not None:
+    if explanation.protocol and answer.plan and answer.rates is not None:
+        blocks.append(protocol_text(explanation.protocol, "  "))
+        own = rates_of(task, answer.plan, answer.rates, _ROWS), figures_table(task, answer.rates, _ROWS)
+        blocks += [table_text(table) for table in own if table.rows]
+    elif answer.strategy is not None and answer.rates is not None:
         tables = (
             partition_table(task, answer.strategy),
             rates_table(task, answer.rates, _ROWS),
@@ -30,7 +36,17 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
         )
         blocks += [table_text(table) for table in tables if table.rows]
     blocks += ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
+    if table := brief_thresholds(task, explanation):
+        blocks.append(table_text(table))
     return "\n\n".join(blocks)
+
+
+def protocol_text(protocol: Protocol, indent: str = "") -> str:
+    outline = protocol_outline(protocol)
+    lines = (
+        _filled(text, indent + "  " * depth, indent + "  " * depth + "    ") for depth, text in outline.lines
+    )
+    return "\n\n".join(["\n".join(lines), *([table_text(outline.table)] if outline.table else [])])
 
 
 def task_text(task: Task) -> str:
@@ -48,9 +64,17 @@ def table_text(table: Table) -> str:
 
 def wrapped(sentence: str) -> str:
     """The sentence on short lines, which never end inside a name or a line to copy."""
+    return _filled(sentence, "", "    " if sentence.startswith("  ") else "")
+
+
+def _filled(sentence: str, first: str, indent: str) -> str:
     glued = _UNBROKEN.sub(lambda match: match[0].replace(" ", _GLUE), sentence)
-    indent = "    " if sentence.startswith("  ") else ""
     text = textwrap.fill(
-        glued, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        glued,
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
     return text.replace(_GLUE, " ")

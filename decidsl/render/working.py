@@ -10,6 +10,8 @@ from operator import mul
 import numpy as np
 
 from decidsl.diagnostics import counted, printable
+from decidsl.explain.plans.protocol import protocol_of
+from decidsl.explain.plans.thresholds import thresholds_of
 from decidsl.explain.runs import Run
 from decidsl.explain.working import ROWS, Working, working_of
 from decidsl.explain.working.flows import net_flow
@@ -21,11 +23,13 @@ from decidsl.model.expression import evaluate, terms_within, value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
+from decidsl.render.plans import MOST_LOOKS, thresholds_table
 from decidsl.render.programs import Formulas, Programs
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text, wrapped
 from decidsl.text import working as words
 from decidsl.text.continuous import no_working
+from decidsl.text.plans import THRESHOLDS, no_thresholds
 from decidsl.text.ratio import ratio_working
 from decidsl.text.wording import measure_texts, run_text
 from decidsl.text.working import column, figure, neighbour, point_text
@@ -45,6 +49,8 @@ class Section:
 
 
 def working_sections(task: Task, answer: Answer) -> list[Section]:
+    if task.plans:
+        return _of_plan(task, answer)
     if task.continuous:
         return [Section("", (no_working(task),))]
     if any(objective.ratio for objective in task.objectives):
@@ -55,6 +61,15 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
     rounded = any("≈" in str(block) for section in sections for block in section.blocks)
     opening = (*words.opening(task, answer), *[words.ROUNDED] * rounded)
     return [Section("", opening), *sections] if opening else sections
+
+
+def _of_plan(task: Task, answer: Answer) -> list[Section]:
+    protocol = protocol_of(task, answer.plan) if answer.plan else None
+    thresholds = thresholds_of(task, answer.plan, protocol) if answer.plan and protocol else None
+    if not (protocol and thresholds):
+        return [Section("", (no_thresholds(found=bool(protocol)),))]
+    table = thresholds_table(task, protocol, thresholds, MOST_LOOKS)
+    return [Section("", (THRESHOLDS, table))]
 
 
 def working_text(task: Task, answer: Answer) -> str:

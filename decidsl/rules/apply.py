@@ -1,11 +1,12 @@
 """A data file in, and the same rows out with a decision each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,9 +20,12 @@ from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.axes import MISSING, Axis
+from decidsl.model.rationals import Indices
+from decidsl.rules.following import follow, step_labels, too_late, without_key
 from decidsl.rules.lookup import NO_DECISION, Lookup
-from decidsl.rules.rows import DECISION, Decided, by_position, column_of, decide
+from decidsl.rules.rows import DECISION, Decided, column_of, decide
 
 _BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
@@ -33,22 +37,32 @@ class Applied:
     warnings: tuple[Diagnostic, ...]
 
 
-def apply_rule(lookup: Lookup, data: Path, seed: int, key: str | None = None) -> Applied:
-    sheet = rows_to_decide(data, lookup.observations, key)
-    units = units_row(sheet, lookup.observations, lookup.missing_spellings) if lookup.reread else None
-    decided = decide(lookup, sheet, seed, key)
-    if units:
-        decided.decisions[0] = NO_DECISION
-    csv = with_decisions(sheet, decided.labels(list(map(inert, lookup.decisions))))
-    undecided = int((decided.decisions == NO_DECISION).sum())
-    warnings = [*sheet.warnings, *filter(None, [units]), *_warnings(lookup, sheet, decided, bool(units))]
+def apply_rule(rule: Lookup | Protocol, data: Path, seed: int, key: str | None = None) -> Applied:
+    sheet = _rows(data, rule.observations, key)
+    reread = isinstance(rule, Protocol) or rule.reread
+    units = _units(sheet, rule.observations, rule.missing_spellings) if reread else None
+    if isinstance(rule, Protocol):
+        cases = sheet.only(np.arange(len(sheet)) >= bool(units))
+        followed, labels = follow(rule, cases, seed, key), step_labels(rule)
+        decided, left, late = followed.decided, followed.silent, _late(rule, cases, followed.late)
+    else:
+        cases, decided, labels, late = sheet, decide(rule, sheet, seed, key), list(rule.decisions), []
+        left = np.flatnonzero((decided.strays != UNKNOWN) | (decided.decisions == NO_DECISION))
+        left = left[left >= bool(units)]
+    warnings = [*sheet.warnings, *filter(None, [units]), *late]
+    if len(left):
+        warnings.append(_undecided(rule, cases, decided, left, len(sheet) - bool(units)))
     if decided.by_position:
         hint = "add `--key COLUMN`, naming a column that identifies each case"
-        warnings.append(diagnostic(Place(sheet.name), "warning", by_position(decided), hint))
-    return Applied(csv, undecided, tuple(warnings))
+        warnings.append(diagnostic(Place(sheet.name), "warning", without_key(rule, decided), hint))
+    if units:
+        others = decided.decisions[len(cases) - len(sheet) + 1 :]
+        decided = replace(decided, decisions=np.append(NO_DECISION, others))
+    csv = _csv(sheet, decided.labels(list(map(inert, labels))))
+    return Applied(csv, int((decided.decisions == NO_DECISION).sum()), tuple(warnings))
 
 
-def rows_to_decide(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
+def _rows(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
     names = [name for axis in axes for name in (axis.column, axis.name)]
     sheet = read_sheet(data, names if key is None else [*names, key], Place(str(data)))
     if (taken := sheet.find(DECISION)) is not None:
@@ -57,7 +71,7 @@ def rows_to_decide(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
     return sheet
 
 
-def units_row(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[str]]) -> Diagnostic | None:
+def _units(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[str]]) -> Diagnostic | None:
     """A warning, if the first row has no number and no label, and units that are not found again below."""
     if len(sheet) < 2:
         return None
@@ -83,7 +97,7 @@ def units_row(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence
     return diagnostic(place_of(sheet, 0, 0), "warning", message, "remove it, to silence this warning")
 
 
-def with_decisions(sheet: Sheet, decisions: pa.Array) -> bytes:
+def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:
     """The rows as CSV. Arrow lets go of Python's lock, so threads spell the numbers side by side."""
     # Semicolons stay, since they tell a spreadsheet that the commas in the cells are decimal marks.
     separator = ";" if sheet.separator == ";" else ","
@@ -109,13 +123,19 @@ def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
     return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
 
 
-def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided, units: bool) -> Iterator[Diagnostic]:
+def _late(protocol: Protocol, sheet: Sheet, rows: Sequence[int]) -> list[Diagnostic]:
+    if not rows or protocol.repeated is None:
+        return []
+    at = place_of(sheet, rows[0], column_of(sheet, protocol.observations[protocol.repeated]))
+    hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
+    return [diagnostic(at, "warning", too_late(rows), hint)]
+
+
+def _undecided(
+    lookup: Lookup | Protocol, sheet: Sheet, decided: Decided, left: Indices, rows: int
+) -> Diagnostic:
     """One count of the rows that the strategy itself does not decide, shown at the first of them."""
-    left = (decided.strays != UNKNOWN) | (decided.decisions == NO_DECISION)
-    left[:units] = False
-    if not left.any():
-        return
-    row = int(left.argmax())
+    row, reread = int(left[0]), isinstance(lookup, Protocol) or lookup.reread
     axis = lookup.observations[max(decided.strays[row], 0)]
     column = column_of(sheet, axis)
     text = sheet.text(row, column).strip()
@@ -123,11 +143,11 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided, units: bool) -> It
         cause = "the spec's tables gave this observation no probability"
     elif not text or text in lookup.missing_spellings.get(axis.name, ()):
         cause = f"`{sheet.header[column]}` is missing"
-    elif lookup.reread and axis.edges is not None and censored([text], sheet.marks):
+    elif reread and axis.edges is not None and censored([text], sheet.marks):
         cause = f"`{text}` could lie on either side of a cut-off"
     else:
         cause = f"`{text}` is not {f'a label of `{axis.name}`' if axis.edges is None else 'a clear number'}"
-    count = f"{left.sum():,} of {counted(len(left) - units, 'row')}"
+    count = f"{len(left):,} of {counted(rows, 'row')}"
     if lookup.otherwise is None:
         outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
     else:
@@ -135,4 +155,4 @@ def _warnings(lookup: Lookup, sheet: Sheet, decided: Decided, units: bool) -> It
     if decided.strays[row] != UNKNOWN and axis.edges is not None:
         hint = why_no_number(text) or hint
     message = f"{count} got {outcome}; in the first, {cause}"
-    yield diagnostic(place_of(sheet, row, column), "warning", message, hint)
+    return diagnostic(place_of(sheet, row, column), "warning", message, hint)

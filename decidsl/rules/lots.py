@@ -5,6 +5,7 @@ import math
 import random
 from bisect import bisect_right
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import accumulate
 
 import numpy as np
@@ -13,6 +14,7 @@ from decidsl.model.rationals import Indices, Integers
 from decidsl.model.strategy import Lot, Strategy
 
 _BITS = 63
+_SPARE_BYTES = 16  # a plan's lot keeps each chance to within 2^-120 of its value
 _STREAM = 1  # keeps these draws apart from the coins that split cases under the same seed
 
 
@@ -47,3 +49,12 @@ def _outcomes(lot: Lot, words: Integers, names: Integers, seed: int) -> Indices:
         rest = random.Random(f"{seed} {names[i]}").randrange(common)
         outcomes[i] = bisect_right(ends, int(words[i]) * common + rest)
     return outcomes
+
+
+def drawn_once(chances: Sequence[Fraction], name: str) -> int:
+    """The position of one lot's outcome, which rests on the name alone."""
+    common = math.lcm(*(chance.denominator for chance in chances))
+    # With far more bits than the chances have, and no library's generator, whose stream may change.
+    length = common.bit_length() // 8 + _SPARE_BYTES
+    number = int.from_bytes(hashlib.shake_256(name.encode(errors="surrogatepass")).digest(length))
+    return bisect_right(list(accumulate(chances)), Fraction(number, 256**length))

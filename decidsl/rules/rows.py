@@ -33,7 +33,7 @@ class Decided:
 def decide(lookup: Lookup, sheet: Sheet, seed: int, key: str | None = None) -> Decided:
     choices, strays = choices_of(lookup, sheet)
     by_lot = choices >= len(lookup.decisions)
-    keys = None if key is None else _keys(sheet, key, by_lot)
+    keys = None if key is None else keys_of(sheet, key, by_lot)
     return Decided(drawn(lookup.strategy, choices, seed, keys), strays, int(by_lot.sum()) * (key is None))
 
 
@@ -49,7 +49,7 @@ def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(lookup.observations):
-        found = _positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()), lookup.reread)
+        found = axis_positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()), lookup.reread)
         strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
         points *= len(axis)
         points += np.maximum(found, 0)
@@ -58,14 +58,20 @@ def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
     return choices, strays
 
 
-def _keys(sheet: Sheet, key: str, by_lot: Mask) -> list[str]:
+def key_text(text: str) -> str:
     """With one spelling for each number, so that a file and a frame draw alike."""
+    return text if text.isdigit() else canonical(tidy(text))
+
+
+def keys_of(
+    sheet: Sheet, key: str, by_lot: Mask, lacking: str = "this row is decided by lot, and its key is missing"
+) -> list[str]:
     column = sheet.column(key)
     texts, codes = distinct(sheet.cells[column].filter(pa.array(by_lot)))
-    keys = [text if text.isdigit() else canonical(tidy(text)) for text in texts]
+    keys = list(map(key_text, texts))
     if "" in keys:
         row = int(np.flatnonzero(by_lot)[np.array([not own for own in keys])[codes].argmax()])
-        raise error(place_of(sheet, row, column), "this row is decided by lot, and its key is missing")
+        raise error(place_of(sheet, row, column), lacking)
     return [keys[code] for code in codes.tolist()]
 
 
@@ -75,7 +81,7 @@ def column_of(sheet: Sheet, axis: Axis) -> int:
     return sheet.column(axis.column) if by_name is None else by_name
 
 
-def _positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...], reread: bool) -> Indices:
+def axis_positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...], reread: bool) -> Indices:
     column = column_of(sheet, axis)
     found = positions(sheet, column, axis, missing, strict=False, reread=reread)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():

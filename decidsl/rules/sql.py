@@ -16,6 +16,7 @@ from decidsl.ceilings import Ceiling
 from decidsl.data.labels import tidy
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, did_you_mean, error
+from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices
 from decidsl.rules.lookup import NO_DECISION, Lookup
@@ -33,7 +34,10 @@ _NOT_SQL = {"dax", "prql", "solr", "tableau"}
 _Branch = tuple[exp.Expr, exp.Expr]
 
 
-def rule_sql(lookup: Lookup, dialect: str, at: Place) -> str:
+def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
+    if isinstance(lookup, Protocol):
+        hint = "follow it with `decidsl apply`, or with `next` in Python"
+        raise error(at, "this is a plan, which takes steps, and one SQL expression does not", hint)
     dialects = sorted(set(DIALECT_MODULE_NAMES) - _NOT_SQL)
     if (name := str(dialect).lower()) not in dialects:
         hint = did_you_mean(name, dialects) or f"the dialects are {', '.join(dialects)}"

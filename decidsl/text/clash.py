@@ -11,7 +11,7 @@ from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Clash, Nearest
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Limit, Task
-from decidsl.text.spaces import shape_text
+from decidsl.text.spaces import shape_text, strategy_noun
 from decidsl.text.wording import FINE_DIGITS, digits_of, directed, in_full, number, quoted, weighted_sum
 
 _FEW_LIMITS = 8
@@ -26,7 +26,9 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
         yield f"Deciding by lot can keep {kept}: add the line `randomized`."
     if clash.by_partition:
         yield _nearest(
-            task, clash.by_partition, f"a {'rule of this shape' if task.shape else 'partition'} can keep"
+            task,
+            clash.by_partition,
+            f"a {'rule of this shape' if task.shape else strategy_noun(task, by_lot=False)} can keep",
         )
     if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
         yield _nearest(task, clash.by_lot, "can be kept by lot")
@@ -35,7 +37,7 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
 def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
     figures = [task.limits[position].figure for position in clash.limits]
     names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
-    subject = "partition" if clash.excess is None else "strategy"
+    subject = strategy_noun(task, by_lot=clash.excess is not None)
     if clash.needs_order:
         lines = sorted({restriction.span.line for restriction in restrictions})
         where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
@@ -49,7 +51,7 @@ def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> 
 def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
     # The inequality may rest on the shape even where the clash does not.
-    opening = f"Every strategy{shape and f' that follows {shape}'} has"
+    opening = f"Every {strategy_noun(task, by_lot=True)}{shape and f' that follows {shape}'} has"
     if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
         total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)

@@ -6,8 +6,12 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.audit.evaluation import Breach, Evaluation
+from decidsl.audit.plans import point_text
 from decidsl.diagnostics import counted, listed, printable
+from decidsl.explain.plans.protocol import points_at
 from decidsl.model.expression import evaluate, value_of
+from decidsl.model.plan import Plan
+from decidsl.model.task import Task
 from decidsl.text.notes import weighted_rows
 from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import FINE_DIGITS, choice_text, number, points_text
@@ -23,7 +27,7 @@ def evaluation_headline(evaluation: Evaluation) -> str:
         f"{each.figure.title} = {number(value_of(each.figure.expression, evaluation.rates), FINE_DIGITS)}"
         for each in task.objectives
     )
-    subject = "On the new cases, the rule" if evaluation.on_new_cases else "The rule"
+    subject = f"{'On the new cases, the' if evaluation.on_new_cases else 'The'} {_noun(evaluation)}"
     return printable(f"{subject} {verdict}: {', then '.join(values)}")
 
 
@@ -37,9 +41,10 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     for limit in task.limits:
         if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
             yield f"`{limit.figure.title}` is kept only because its condition never occurs."
-    if (evaluation.strategy.by_lot & task.possible).any():
-        yield "The rule decides by lot, so it is measured against strategies that may do so too."
-        if evaluation.on_new_cases:
+    if evaluation.has_lots:
+        so = "so it is measured against strategies that may do so too"
+        yield f"The {_noun(evaluation)} decides by lot, {so}."
+        if evaluation.has_intervals:
             yield "A share that a lot enters is an expectation, not a count, and has no interval."
     if any(limit.confidence for limit in task.limits):
         yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
@@ -47,15 +52,27 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     yield from task.provenance.notes
 
 
+def _noun(evaluation: Evaluation) -> str:
+    return "plan" if evaluation.task.plans else "rule"
+
+
 def _breach(evaluation: Evaluation, breach: Breach) -> str:
     task, strategy = evaluation.task, evaluation.strategy
     first, second = (
-        f"{points_text(task.observations, np.array([point]))} gets "
+        _step(task, strategy, point)
+        if isinstance(strategy, Plan)
+        else f"{points_text(task.observations, np.array([point]))} gets "
         f"{choice_text(task, strategy, int(strategy.choice[point]))}"
         for point in breach.points
     )
     way = "increasing" if breach.trend.increasing else "decreasing"
     return f"The decision is not {way} in {task.observations[breach.trend.axis].name}: {first}, but {second}."
+
+
+def _step(task: Task, plan: Plan, point: int) -> str:
+    action, [seen] = int(plan.choice[point]), points_at(plan.plans, np.array([point]))
+    what = f"decides {task.decisions.labels[action]}" if action < plan.plans.decisions else "goes on"
+    return f"it {what} when {point_text(plan.plans, seen)}"
 
 
 def _comparison(evaluation: Evaluation) -> str:
@@ -70,9 +87,8 @@ def _comparison(evaluation: Evaluation) -> str:
     best += " on these cases, in hindsight," * evaluation.on_new_cases
     best += f" is {number(optimum, numerals.apart(optimum, evaluation.objective, FINE_DIGITS))}"
     if not distance:
-        return f"{best}, and the rule reaches it."
+        return f"{best}, and the {_noun(evaluation)} reaches it."
     if distance > 0:
-        return f"{best}; the rule is {number(distance)} worse."
-    return (
-        f"{best}; the rule is {number(-distance)} better{'' if evaluation.kept else ', but is not allowed'}."
-    )
+        return f"{best}; the {_noun(evaluation)} is {number(distance)} worse."
+    allowed = "" if evaluation.kept else ", but is not allowed"
+    return f"{best}; the {_noun(evaluation)} is {number(-distance)} better{allowed}."

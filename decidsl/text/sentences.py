@@ -1,7 +1,7 @@
 """An explanation in words. Each sentence is true as printed: bounds are rounded outward."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from decidsl import numerals
@@ -12,15 +12,17 @@ from decidsl.explain.spaces.base import Step
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
 from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, terms_within, value_of
+from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
 from decidsl.text.advice import advice_sentences
 from decidsl.text.clash import clash_sentences
 from decidsl.text.continuous import interval_sentences, open_sentence
 from decidsl.text.notes import case_counts, note_sentences
+from decidsl.text.plans import plan_notes, threshold_sentences
 from decidsl.text.promise import promise_sentences
 from decidsl.text.ratio import and_a_value
 from decidsl.text.rules import no_rule, rule_sentences
-from decidsl.text.spaces import rival_text, shape_text
+from decidsl.text.spaces import rival_text, shape_text, strategy_noun
 from decidsl.text.wording import (
     FINE_DIGITS,
     condition_text,
@@ -45,14 +47,16 @@ _MIXES = {
 
 
 def headline(task: Task, answer: Answer) -> str:
-    kind = "randomized strategy" if task.randomized else "partition"
+    kind = "randomized " * task.randomized + (
+        "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
+    )
     if answer.rates is None:
         if answer.status == "unknown":
             return f"Unknown: no {kind} was found in time"
         if not answer.clash and not answer.proofs:
             return "No rule: the confidence is not reached"
         only = answer.clash.excess is None if answer.clash else not task.randomized
-        none = "strategy" if not only else "rule of this shape" if task.shape else "partition"
+        none = "rule of this shape" if only and task.shape else strategy_noun(task, by_lot=not only)
         return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
     values = []
     for position, objective in enumerate(task.objectives):
@@ -82,15 +86,8 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             list(task.provenance.notes),
         ]
     else:
-        forced = answer.status == "optimal" and _lots_do_better(task, answer.rates, explanation)
-        reasons = (
-            list(rule_sentences(task, answer.strategy, explanation.rule, forced=forced))
-            if explanation.rule
-            else list(interval_sentences(task, answer))
-            if task.continuous
-            else [no_rule(undetermined=explanation.undetermined)]
-        )
-        reasons += [
+        reasons = [
+            *_rule(task, answer, answer.strategy, answer.rates, explanation),
             *(_step(task, step) for step in explanation.steps),
             *_standing(task, answer, answer.rates, explanation),
         ]
@@ -99,7 +96,8 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons += _prices(task, answer.rates, explanation)
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
-        own = note_sentences(task, answer.strategy, explanation)
+        plan = explanation.protocol
+        own = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [
             reasons,
@@ -108,6 +106,21 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             [*own, *counts, *task.provenance.notes],
         ]
     return [list(map(printable, part)) for part in parts if part]
+
+
+def _rule(
+    task: Task, answer: Answer, strategy: Strategy, rates: Rates, explanation: Explanation
+) -> Iterable[str]:
+    if plan := explanation.protocol:
+        return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
+    if explanation.rule:
+        forced = answer.status == "optimal" and _lots_do_better(task, rates, explanation)
+        return rule_sentences(task, strategy, explanation.rule, forced=forced)
+    return (
+        interval_sentences(task, answer)
+        if task.continuous
+        else [no_rule(undetermined=explanation.undetermined)]
+    )
 
 
 def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:

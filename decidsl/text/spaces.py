@@ -38,12 +38,20 @@ def words(task: Task, restriction: Restriction) -> Words:
             assert_never(unknown)
 
 
+def strategy_noun(task: Task, *, by_lot: bool) -> str:
+    if task.plans:
+        return "plan" if by_lot else "plan without lots"
+    return "strategy" if by_lot else "partition"
+
+
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
     """What the strategy is compared with. Restrictions of several kinds have no one name."""
+    if task.plans:
+        return "cut-off plan" if restrictions else strategy_noun(task, by_lot=task.randomized)
     names = {words(task, restriction).rival for restriction in restrictions}
     if len(names) == 1:
         return names.pop()
-    return "rule of this shape" if names else "strategy" if task.randomized else "partition"
+    return "rule of this shape" if names else strategy_noun(task, by_lot=task.randomized)
 
 
 def shape_text(task: Task, restrictions: Sequence[Restriction]) -> str:

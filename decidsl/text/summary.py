@@ -9,6 +9,7 @@ from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis
 from decidsl.model.task import Figure, Limit, Task
 from decidsl.text.notes import case_counts
+from decidsl.text.plans import statements
 from decidsl.text.spaces import words
 from decidsl.text.wording import enclosed, in_full, number, points_text
 
@@ -22,6 +23,7 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
         (axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes
     ]
     rows += [("param", f"{name} = {numerals.exact(value)}") for name, value in task.provenance.params.items()]
+    rows += statements(task.plans) if task.plans else []
     for position, objective in enumerate(task.objectives):
         verb = "minimize" if objective.sign > 0 else "maximize"
         rows.append((f"then {verb}" if position else verb, objective.figure.span.text))
@@ -37,6 +39,9 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
 
 
 def task_opening(task: Task) -> str:
+    if task.plans:
+        plan = f"a {'randomized ' * task.randomized}plan with {counted(len(task.decisions), 'decision')}"
+        return f"{task.provenance.source.name} asks for {plan}, over {counted(task.points, 'point')}."
     kind = "a randomized strategy for" if task.randomized else "a partition of"
     points = "the observations" if task.continuous else counted(task.measures.points, "observation")
     sizes = f"{points} {'and' if task.randomized else 'into'}"

@@ -8,13 +8,24 @@ from decidsl.render.plots.cones import cones
 from decidsl.render.plots.densities import densities
 from decidsl.render.plots.distributions import distributions
 from decidsl.render.plots.partition import partition_map
+from decidsl.render.plots.plans import boundaries, characteristic
 from decidsl.render.plots.tradeoff import tradeoff
+from decidsl.render.plots.tree import tree
 from decidsl.render.plots.worst import worst_cases
 
 
 def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Picture]:
     strategy, rates = answer.strategy, answer.rates
-    if task.continuous:  # the others would draw its few wide bins as if there were no other edges
+    if task.plans:
+        plan, protocol = answer.plan, explanation.protocol
+        if not (plan and protocol and rates):
+            return []
+        found = [
+            boundaries(task, protocol),
+            characteristic(task, plan, protocol, rates),
+            tree(task, protocol),
+        ]
+    elif task.continuous:  # the others would draw its few wide bins as if there were no other edges
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
     elif strategy is None or rates is None:
         found = [tradeoff(task, None)]

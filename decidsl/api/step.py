@@ -1,0 +1,87 @@
+"""What `Rule.next` returns, and how it is found."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+from decidsl.data.frames import frame_sheet
+from decidsl.data.labels import unknown_label
+from decidsl.data.spelling import loosely
+from decidsl.diagnostics import Place, did_you_mean, error, listed
+from decidsl.explain.plans.protocol import UNSEEN, Protocol
+from decidsl.model.plans import Move
+from decidsl.rules.following import Course, labels_of, step_labels, too_late
+from decidsl.rules.rows import key_text
+
+_AT = Place("seen")
+
+
+class Step(str):
+    """A decision's label, or `observe NAME`. Then `observe` is that name, and `times` how often."""
+
+    decision: str | None
+    observe: str | None
+    times: int
+
+    def __new__(cls, text: str, observe: str | None = None, times: int = 0) -> Self:
+        step = super().__new__(cls, text)
+        step.decision, step.observe, step.times = None if times else text, observe, times
+        return step
+
+
+def next_step(protocol: Protocol, seen: object, seed: int | None, key: object) -> Step | None:
+    values = _by_axis(protocol, seen)
+    found = {axis: _labels(protocol, axis, own) for axis, own in values.items()}
+    draws = [] if protocol.repeated is None else [x for x in found.pop(protocol.repeated, []) if x != UNSEEN]
+    labels = [found[axis][0] if axis in found else UNSEEN for axis in range(len(protocol.observations))]
+    course = Course(protocol, labels, seed or 0, "" if key is None else _key(key))
+    while draws and course.is_drawing:
+        course.draw(draws.pop(0))
+    if course.lots and seed is None and key is None:
+        hint = "pass `key=` or `seed=`: one of its own for each case, and the same at each of its steps"
+        warnings.warn(f"a lot was drawn, and every case would draw the same: {hint}", stacklevel=3)
+    if draws and isinstance(course.action, int):
+        warnings.warn(too_late(draws), stacklevel=3)
+    action = protocol.otherwise if course.action is None else course.action
+    if action is None and course.stray in values:
+        raise unknown_label(str(values[course.stray]), protocol.observations[course.stray], _AT)
+    if isinstance(action, Move):
+        return Step(
+            step_labels(protocol)[len(protocol.decisions) + action.axis],
+            protocol.observations[action.axis].name,
+            action.times,
+        )
+    return None if action is None else Step(protocol.decisions[action])
+
+
+def _by_axis(protocol: Protocol, seen: object) -> dict[int, Any]:
+    """A misspelt name must not pass for an observation that has not been made."""
+    axes = protocol.observations
+    if not hasattr(seen, "items"):
+        raise error(_AT, "what has been seen must be a dict, by the name of each observation")
+    given: Mapping[object, Any] = dict(seen.items())
+    places = {loosely(axis.column): place for place, axis in enumerate(axes)}
+    places |= {loosely(axis.name): place for place, axis in enumerate(axes)}
+    values = {}
+    for name, value in given.items():
+        if (place := places.get(loosely(str(name)))) is None or place in values:
+            names = [axis.name for axis in axes]
+            hint = did_you_mean(str(name), names) or f"the plan observes {listed(names)}, each under one name"
+            raise error(_AT, f"`{name}` is not an observation of this plan", hint)
+        values[place] = value
+    return {place: value for place, value in values.items() if value is not None}
+
+
+def _labels(protocol: Protocol, place: int, value: Any) -> list[int]:
+    axis = protocol.observations[place]
+    is_list = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set)
+    if place == protocol.repeated and not is_list:
+        raise error(_AT, f"`{axis.name}` must be a list of its draws, in the order that they came")
+    if place != protocol.repeated and is_list:
+        raise error(_AT, f"`{axis.name}` is observed once, so it must be one value and not a list")
+    sheet = frame_sheet("seen", {axis.column: value if is_list else [value]}, [axis.column])
+    return list(labels_of(protocol, sheet, place).tolist())
+
+
+def _key(key: object) -> str:
+    return key_text(frame_sheet("key", {"key": [key]}, ["key"]).text(0, 0))

@@ -1,0 +1,1 @@
+"""A plan in the forms that people read: an outline, stopping boundaries, and thresholds."""

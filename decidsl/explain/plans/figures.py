@@ -1,0 +1,28 @@
+"""What a plan's rates by outcome say of its decisions and of its sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.plan import Plan
+from decidsl.model.rates import RateRow
+
+
+@dataclass(frozen=True)
+class Figures:
+    """In one state. The last two have an entry for each of `Plans.axes`."""
+
+    decisions: tuple[Fraction, ...]
+    expected: tuple[Fraction, ...]
+    greatest: tuple[int, ...]
+
+
+def figures_of(plan: Plan, rates: Sequence[Fraction]) -> Figures:
+    occurs = np.array(list(map(bool, rates.tops if isinstance(rates, RateRow) else rates)))
+    return Figures(
+        tuple(plan.by_decision([rates])[0]),
+        tuple(plan.expected_times([rates], axis)[0] for axis in plan.plans.axes),
+        tuple(int(plan.plans.times(axis)[occurs].max()) for axis in plan.plans.axes),
+    )

@@ -1,0 +1,115 @@
+"""A plan as a tree, in which results that lead to the same course share a branch."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from decidsl.explain.plans.protocol import UNSEEN, Action, Counts, Point, Protocol
+from decidsl.model.plans import Move
+
+T = TypeVar("T")
+
+
+class Between(NamedTuple):
+    """A run of counts. An end is None where no count that can occur lies beyond it."""
+
+    low: int | None
+    high: int | None
+
+
+class Labels(NamedTuple):
+    positions: tuple[int, ...]
+
+
+class Totals(NamedTuple):
+    """The counts of all draws so far, where there are more than two labels."""
+
+    each: tuple[Counts, ...]
+
+
+Condition = Between | Labels | Totals
+
+
+@dataclass(frozen=True, eq=False)
+class Observe:
+    move: Move
+    size: int  # how many draws there have been after it
+    branches: tuple[tuple[Condition, "Node"], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lot:
+    branches: tuple[tuple[Fraction, "Node"], ...]
+
+
+Node = int | Observe | Lot  # a number is a decision
+
+
+def outline_of(protocol: Protocol) -> Node | None:
+    """None only for a saved plan that has been emptied."""
+    return _Outline(protocol).first(Point((UNSEEN,) * len(protocol.observations)), protocol.first_axes)
+
+
+def runs_of(values: Iterable[tuple[int, T]]) -> list[tuple[Between, T]]:
+    """Rising counts with a value each, as runs of equal values."""
+    runs = [(value, [count for count, _ in own]) for value, own in groupby(values, key=lambda pair: pair[1])]
+    return [
+        (Between(counts[0] if place else None, counts[-1] if place + 1 < len(runs) else None), value)
+        for place, (value, counts) in enumerate(runs)
+    ]
+
+
+class _Outline:
+    """Equal subtrees are one object: they compare at once, and the tree takes no more room than the plan."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self._protocol = protocol
+        self._nodes: dict[Point, Node] = {}
+        self._shared: dict[object, Node] = {}
+
+    def first(self, point: Point, axes: Sequence[int]) -> Node | None:
+        if not axes:
+            return self._node(point)
+        labels = range(len(self._protocol.observations[axes[0]]))
+        branches = _by_labels([self.first(point.seeing(axes[0], label), axes[1:]) for label in labels])
+        if len(branches) < 2:
+            return branches[0][1] if branches else None
+        return self._observe(Move(axes[0], 1), 0, branches)
+
+    def _node(self, point: Point) -> Node | None:
+        if point not in self._nodes and (step := self._protocol.steps.get(point)):
+            branches = tuple((chance, self._taking(point, action)) for action, chance in step)
+            self._nodes[point] = (
+                branches[0][1] if len(step) == 1 else self._shared.setdefault(branches, Lot(branches))
+            )
+        return self._nodes.get(point)
+
+    def _taking(self, point: Point, action: Action) -> Node:
+        if not isinstance(action, Move):
+            return action
+        results = {own: self._node(own) for own in self._protocol.results(point, action)}
+        if action.axis != self._protocol.repeated:
+            return self._observe(action, 0, _by_labels(list(results.values())))
+        counted = {own.totals: node for own, node in results.items() if node is not None}
+        branches: list[tuple[Condition, Node]]
+        if len(self._protocol.observations[action.axis]) <= 2:
+            branches = [*runs_of((totals[-1], node) for totals, node in counted.items())]
+        else:
+            branches = [
+                (Totals(tuple(totals for totals, own in counted.items() if own == node)), node)
+                for node in dict.fromkeys(counted.values())
+            ]
+        return self._observe(action, point.size + action.times, branches)
+
+    def _observe(self, move: Move, size: int, branches: Sequence[tuple[Condition, Node]]) -> Node:
+        return self._shared.setdefault((move, size, *branches), Observe(move, size, tuple(branches)))
+
+
+def _by_labels(nodes: Sequence[Node | None]) -> list[tuple[Condition, Node]]:
+    labels: dict[Node, list[int]] = {}
+    for label, node in enumerate(nodes):
+        if node is not None:
+            labels.setdefault(node, []).append(label)
+    return [(Labels(tuple(own)), node) for node, own in labels.items()]

@@ -1,0 +1,149 @@
+"""A plan with all that it needs to stand without its task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from decidsl.model.axes import Axis
+from decidsl.model.plan import Plan
+from decidsl.model.plan_likelihoods import PathLikelihoods
+from decidsl.model.plans import Move, Plans, Repeat
+from decidsl.model.rationals import Indices, Mask
+from decidsl.model.task import Task
+
+UNSEEN = -1
+
+Counts = tuple[int, ...]  # of each label of the repeated axis
+Action = int | Move  # a decision, or what to observe
+Step = tuple[tuple[Action, Fraction], ...]  # each action that has a chance: the decisions first, all rising
+
+
+class Point(NamedTuple):
+    """All that a plan remembers."""
+
+    labels: tuple[int, ...]  # by observations axis; `UNSEEN` on the repeated one
+    counts: tuple[Counts, ...] = ()  # of each batch if those are remembered, and else once for all draws
+
+    @property
+    def totals(self) -> Counts:
+        return self.counts[0] if len(self.counts) == 1 else tuple(map(sum, zip(*self.counts, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return sum(map(sum, self.counts))
+
+    def seeing(self, axis: int, label: int) -> "Point":
+        return Point((*self.labels[:axis], label, *self.labels[axis + 1 :]), self.counts)
+
+    def after(self, batch: Counts, *, remembered: bool) -> "Point":
+        if remembered or not self.counts:
+            return Point(self.labels, (*self.counts, batch))
+        return Point(self.labels, (tuple(map(add, self.counts[0], batch)),))
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """`steps` leaves out the points that the plan cannot reach, and those that have no probability."""
+
+    observations: tuple[Axis, ...]
+    decisions: tuple[str, ...]
+    steps: Mapping[Point, Step]
+    repeated: int | None = None
+    remembers: bool = False
+    optional: tuple[int, ...] = ()
+    otherwise: int | None = None
+    missing_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def first_axes(self) -> tuple[int, ...]:
+        """The observations that are seen before the plan starts."""
+        return tuple(
+            a for a in range(len(self.observations)) if a != self.repeated and a not in self.optional
+        )
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """Each number of draws at which the plan looks, rising, with its rank."""
+        return {size: rank for rank, size in enumerate(sorted({point.size for point in self.steps}))}
+
+    @cached_property
+    def has_lots(self) -> bool:
+        return any(len(step) > 1 for step in self.steps.values())
+
+    def moves_to(self, point: Point) -> int:
+        """How many batches or optional observations lie behind a point."""
+        if self.repeated is None:
+            return sum(point.labels[axis] != UNSEEN for axis in self.optional)
+        return len(point.counts) if self.remembers else self.sizes[point.size]
+
+    def results(self, point: Point, move: Move) -> Iterator[Point]:
+        """Every point that a move can lead to: by rising label, or count of the last label."""
+        labels = len(self.observations[move.axis])
+        if move.axis != self.repeated:
+            return (point.seeing(move.axis, label) for label in range(labels))
+        return (point.after(batch, remembered=self.remembers) for batch in _batches(move.times, labels))
+
+
+def step_of(chances: Mapping[Action, Fraction]) -> Step:
+    actions = sorted(
+        (a for a in chances if chances[a]), key=lambda a: (1, *a) if isinstance(a, Move) else (0, a)
+    )
+    return tuple((action, chances[action]) for action in actions)
+
+
+def protocol_of(task: Task, plan: Plan) -> Protocol:
+    plans, reached = plan.plans, possible_points(task, plan)
+    actions: list[Action] = [*range(plans.decisions), *plans.moves]
+    choices = plan.choice[reached].tolist()
+    steps = {c: step_of({actions[a]: p for a, p in plan.step(c).items()}) for c in set(choices)}
+    repeats = isinstance(plans.form, Repeat)
+    return Protocol(
+        task.observations,
+        tuple(task.decisions.labels),
+        dict(zip(points_at(plans, reached), map(steps.__getitem__, choices), strict=True)),
+        plans.axes[0] if repeats else None,
+        plans.remembers,
+        () if repeats else plans.axes,
+        task.otherwise,
+        task.provenance.missing_spellings,
+    )
+
+
+def possible_points(task: Task, plan: Plan) -> Indices:
+    """The points that the plan reaches in some state, rising."""
+    reached = np.unique(plan.flow.points)
+    return np.asarray(reached[are_possible(PathLikelihoods(plan.plans, task.measures.each), reached)])
+
+
+def are_possible(likelihoods: PathLikelihoods, points: Indices) -> Mask:
+    return np.asarray(np.isfinite(likelihoods.logs(points)).any(axis=0))
+
+
+def points_at(plans: Plans, points: Indices) -> list[Point]:
+    axes = range(len(plans.observations))
+
+    def labels(seen: Mapping[int, int]) -> tuple[int, ...]:
+        return tuple(seen.get(axis, UNSEEN) for axis in axes)
+
+    if plans.remembers or not isinstance(plans.form, Repeat):
+        return [Point(labels(seen.labels), seen.batches) for seen in map(plans.seen, points.tolist())]
+    starts = plans.points.start[points].tolist()
+    first = {start: labels(plans.seen(start).labels) for start in set(starts)}
+    rows: Sequence[list[int]] = plans.counts_at(points).tolist()
+    return [
+        Point(first[start], (tuple(row),) if any(row) else ())
+        for start, row in zip(starts, rows, strict=True)
+    ]
+
+
+def _batches(size: int, labels: int) -> Iterator[Counts]:
+    if labels == 1:
+        yield (size,)
+        return
+    for last in range(size + 1):
+        yield from ((*rest, last) for rest in _batches(size - last, labels - 1))

@@ -1,0 +1,172 @@
+"""Whether a plan is a sequential test: at each look, thresholds on one likelihood ratio."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import combinations, islice, pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.explain.decimals import DIGITS, rounded_between
+from decidsl.explain.plans.protocol import UNSEEN, Counts, Point, Protocol, Step, possible_points
+from decidsl.model.plan import Plan
+from decidsl.model.plan_likelihoods import PathLikelihoods
+from decidsl.model.plans import Move
+from decidsl.model.task import Task
+
+GO_ON = -1  # stands for every move, beside the decisions
+
+_APART = 1e-9  # logarithms are good to about 1e-15; nearer ones are taken for a tie, which claims less
+_MOST_PAIRS = 6  # of states, whose ratio is tried
+
+Depth = Literal["size", "first", "batches"]  # what the thresholds depend on; each includes those before
+_DEPTHS: tuple[Depth, ...] = ("size", "first", "batches")
+
+
+class Look(NamedTuple):
+    size: int
+    optional: tuple[int, ...]  # the axes observed so far
+    labels: tuple[tuple[int, int], ...]  # axes that are seen first, each with its label
+    batches: tuple[Counts, ...]  # all but the last
+
+
+class Threshold(NamedTuple):
+    """Strictly between the ratios on its two sides, or else the ratio at which a lot is drawn, rounded."""
+
+    value: Fraction | None  # None is infinity
+    by_lot: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    """As p(seen | over) / p(seen | under) rises, the decisions come in `order`, with `GO_ON` only between."""
+
+    over: int
+    under: int
+    order: tuple[int, ...]
+    depth: Depth
+    looks: dict[
+        Look, tuple[list[int], list[Threshold]]
+    ]  # where it has a choice: its actions, and between them
+
+
+class _Stretch(NamedTuple):
+    """Points in a row with one action, by their positions in the protocol."""
+
+    action: int
+    first: int
+    last: int
+
+
+def thresholds_of(task: Task, plan: Plan, protocol: Protocol) -> Thresholds | None:
+    points, steps = possible_points(task, plan), list(protocol.steps.values())
+    kinds = {id(step): _actions(step) for step in steps}
+    actions = [kinds[id(step)] for step in steps]
+    for depth in _DEPTHS[: 3 if protocol.remembers else 2 if protocol.first_axes else 1]:
+        looks: dict[Look, list[int]] = {}
+        for position, point in enumerate(protocol.steps):
+            looks.setdefault(_look(protocol, point, depth), []).append(position)
+        for under, over in islice(_pairs(task), _MOST_PAIRS):
+            likelihoods = PathLikelihoods(plan.plans, [task.measures.each[m] for m in (under, over)])
+            with np.errstate(invalid="ignore"):
+                logs = np.diff(likelihoods.logs(points), axis=0)[0].astype(float)
+            if np.isnan(logs).any() or not (found := _fitted(looks, logs.tolist(), actions)):
+                continue
+
+            def ratio(position: int, own: PathLikelihoods = likelihoods) -> Fraction | None:
+                bottom, top = own.at(points[position : position + 1])[:, 0] * own.totals[::-1]
+                return Fraction(top, bottom) if bottom else None
+
+            order, stretches = found
+            cut = {look: _cut(own, ratio) for look, own in sorted(stretches.items()) if len(own) > 1}
+            return Thresholds(over, under, order, depth, cut) if cut else None
+    return None
+
+
+def _actions(step: Step) -> frozenset[int]:
+    return frozenset(GO_ON if isinstance(action, Move) else action for action, _ in step)
+
+
+def _look(protocol: Protocol, point: Point, depth: Depth) -> Look:
+    return Look(
+        point.size,
+        tuple([axis for axis in protocol.optional if point.labels[axis] != UNSEEN]),
+        () if depth == "size" else tuple((axis, point.labels[axis]) for axis in protocol.first_axes),
+        point.counts[:-1] if depth == "batches" else (),
+    )
+
+
+def _pairs(task: Task) -> Iterator[tuple[int, int]]:
+    """States that the limits name come first, then those of the objectives."""
+    limited = {m for excess in task.excesses for m in excess.weights}
+    used = set(task.measures_in_use)
+    plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None and measure.given]
+    plain.sort(key=lambda m: (m not in limited, m not in used))
+    return ((min(pair), max(pair)) for pair in combinations(plain, 2))
+
+
+def _fitted(
+    looks: dict[Look, list[int]], logs: Sequence[float], actions: Sequence[frozenset[int]]
+) -> tuple[tuple[int, ...], dict[Look, list[_Stretch]]] | None:
+    made: dict[int, list[float]] = {}
+    for log, own in zip(logs, actions, strict=True):
+        for decision in own - {GO_ON}:
+            made.setdefault(decision, []).append(log)
+    order = tuple(sorted(made, key=lambda decision: sorted(made[decision])[len(made[decision]) // 2]))
+    found = {}
+    for look, members in looks.items():
+        if (stretches := _stretches(sorted(members, key=logs.__getitem__), logs, actions, order)) is None:
+            return None
+        found[look] = stretches
+    return (order, found) if len(order) > 1 else None
+
+
+def _stretches(
+    rising: Sequence[int], logs: Sequence[float], actions: Sequence[frozenset[int]], order: Sequence[int]
+) -> list[_Stretch] | None:
+    """Decision i of the order has the rank 2i, going on has an odd rank between two, and ranks never fall."""
+    stretches: list[_Stretch] = []
+    rank, before = 0, None
+    for position in rising:
+        own = actions[position]
+        if before is not None and not logs[position] - logs[before] > _APART:
+            if own != actions[before]:
+                return None
+            if len(own) > 1:
+                continue
+        ranks = [2 * order.index(decision) for decision in own - {GO_ON}]
+        if GO_ON in own:
+            ranks.append(max(rank | 1, min(ranks, default=0) - 1))
+        if min(ranks) < rank or max(ranks) > 2 * len(order) - 2:
+            return None
+        for rank in sorted(ranks):
+            action = GO_ON if rank % 2 else order[rank // 2]
+            first = stretches.pop().first if stretches and stretches[-1].action == action else position
+            stretches.append(_Stretch(action, first, position))
+        before = position
+    return stretches
+
+
+def _cut(
+    stretches: Sequence[_Stretch], ratio: Callable[[int], Fraction | None]
+) -> tuple[list[int], list[Threshold]]:
+    thresholds = []
+    for below, above in pairwise(stretches):
+        low, high = ratio(below.last), ratio(above.first)
+        if low == high:
+            thresholds.append(Threshold(None if low is None else numerals.rounded(low, DIGITS), True))
+        else:
+            assert low is not None
+            thresholds.append(Threshold(rounded_between(_middle(low, high), low, high), False))
+    return [stretch.action for stretch in stretches], thresholds
+
+
+def _middle(low: Fraction, high: Fraction | None) -> Fraction:
+    """Near the geometric mean, if there is one."""
+    if high is None or not low:
+        return 2 * low or (high or Fraction(2)) / 2
+    spread = numerals.logarithm(high / low)
+    return low * Fraction(math.exp(spread / 2)) if _APART < spread < 100 else (low + high) / 2

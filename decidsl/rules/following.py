@@ -1,0 +1,181 @@
+"""Follows a plan through what has been seen: a row for each draw, or for each case."""
+
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl.data.cells import place_of
+from decidsl.data.columns import distinct, has_text
+from decidsl.data.labels import UNKNOWN, spellings, unknown_cell
+from decidsl.data.sheet import Sheet
+from decidsl.diagnostics import counted, error
+from decidsl.explain.plans.protocol import UNSEEN, Action, Point, Protocol
+from decidsl.model.axes import MISSING
+from decidsl.model.plans import Move
+from decidsl.model.rationals import Indices
+from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.rules.lots import drawn_once
+from decidsl.rules.rows import Decided, axis_positions, by_position, column_of, keys_of
+
+STRAY = -2  # a cell that is no label, beside `UNSEEN` for an empty one
+
+
+class Course:
+    """One case on its way through a plan. A lot rests on the seed, the key and the step's number."""
+
+    def __init__(self, protocol: Protocol, labels: Sequence[int], seed: int, key: str) -> None:
+        self._protocol, self._name, self._steps = protocol, f"{seed} {key}", 0
+        self.labels = tuple(labels)
+        self.lots = 0  # how many it has drawn
+        self.stray = UNKNOWN  # the axis whose cell it needed and could not read
+        self.action: Action | None = None  # None where the plan says nothing; a move has the draws still owed
+        self._point = Point((UNSEEN,) * len(labels))
+        self._batch = [0] * (
+            0 if protocol.repeated is None else len(protocol.observations[protocol.repeated])
+        )
+        if all(map(self._saw, protocol.first_axes)):
+            self._act()
+            while protocol.repeated is None and isinstance(self.action, Move) and self._saw(self.action.axis):
+                self._act()
+
+    @property
+    def is_drawing(self) -> bool:
+        return isinstance(self.action, Move) and self.action.axis == self._protocol.repeated
+
+    def draw(self, label: int) -> None:
+        assert isinstance(self.action, Move)
+        self._batch[label] += 1
+        if self.action.times > 1:
+            self.action = Move(self.action.axis, self.action.times - 1)
+            return
+        self._point = self._point.after(tuple(self._batch), remembered=self._protocol.remembers)
+        self._batch = [0] * len(self._batch)
+        self._act()
+
+    def _saw(self, axis: int) -> bool:
+        if self.labels[axis] == UNSEEN:
+            self.action = Move(axis, 1)
+        elif self.labels[axis] == STRAY:
+            self.action, self.stray = None, axis
+        else:
+            self._point = self._point.seeing(axis, self.labels[axis])
+        return self.labels[axis] >= 0
+
+    def _act(self) -> None:
+        step = self._protocol.steps.get(self._point, ())
+        self._steps += 1
+        self.lots += len(step) > 1
+        place = (
+            drawn_once([chance for _, chance in step], f"{self._name} {self._steps}") if len(step) > 1 else 0
+        )
+        self.action = step[place][0] if step else None
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    decided: Decided  # in the numbers of `step_labels`
+    silent: Indices  # the rows for which the plan itself has no step
+    late: list[int]  # draws that came after the plan had stopped
+
+
+def follow(protocol: Protocol, sheet: Sheet, seed: int, key: str | None) -> Followed:
+    labels = np.column_stack([labels_of(protocol, sheet, a) for a in range(len(protocol.observations))])
+    if protocol.repeated is None:
+        actions, strays, lots = _by_case(protocol, sheet, labels, seed, key)
+        late = list[int]()
+    else:
+        actions, strays, lots, late = _by_draw(protocol, sheet, labels, seed, key)
+    silent = actions == NO_DECISION
+    actions[silent] = NO_DECISION if protocol.otherwise is None else protocol.otherwise
+    return Followed(Decided(actions, strays, lots * (key is None)), np.flatnonzero(silent), late)
+
+
+def step_labels(protocol: Protocol) -> list[str]:
+    return [*protocol.decisions, *(f"observe {axis.name}" for axis in protocol.observations)]
+
+
+def too_late(draws: Sized) -> str:
+    return f"{counted(len(draws), 'draw')} came after the plan had stopped, and changed nothing"
+
+
+def without_key(rule: Lookup | Protocol, decided: Decided) -> str:
+    if isinstance(rule, Protocol) and rule.repeated is not None:
+        return "a lot was drawn from the seed alone, so cases that come one at a time would all draw the same"
+    return by_position(decided)
+
+
+def labels_of(protocol: Protocol, sheet: Sheet, place: int) -> Indices:
+    """Each row's label on an axis, or `UNSEEN` or `STRAY`. A draw that is no label is an error."""
+    axis = protocol.observations[place]
+    missing, column = protocol.missing_spellings.get(axis.name, ()), column_of(sheet, axis)
+    found = axis_positions(sheet, axis, missing, True).astype(np.int64)
+    if (unknown := found == UNKNOWN).any():
+        texts, codes = distinct(sheet.cells[column])
+        absent = np.array([text == MISSING for text in spellings(texts, missing, sheet.marks)])[codes]
+        found[unknown] = np.where(absent, UNSEEN, STRAY)[unknown]
+    if place not in protocol.first_axes:  # an empty cell was not observed, even if `missing` is a label
+        found[~has_text(sheet.cells[column])] = UNSEEN
+    if place == protocol.repeated and (found == STRAY).any():  # every later step would rest on it
+        row = int((found == STRAY).argmax())
+        raise unknown_cell(sheet.text(row, column).strip(), axis, place_of(sheet, row, column))
+    return found
+
+
+def _number(protocol: Protocol, action: Action | None) -> int:
+    if isinstance(action, Move):
+        return len(protocol.decisions) + action.axis
+    return NO_DECISION if action is None else action
+
+
+def _by_case(
+    protocol: Protocol, sheet: Sheet, labels: Indices, seed: int, key: str | None
+) -> tuple[Indices, Indices, int]:
+    """Like rows are followed once, unless they meet a lot."""
+    cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in protocol.observations])
+    _, members, which = np.unique(cells, return_index=True, return_inverse=True)
+    courses = [Course(protocol, own, seed, "") for own in labels[members].tolist()]
+    found = np.array(
+        [(_number(protocol, own.action), own.stray, own.lots) for own in courses], dtype=np.int64
+    )
+    actions, strays, lots = found.reshape(-1, 3)[which].T
+    rows = np.flatnonzero(lots).tolist()
+    keys = [f"row {row}" for row in rows] if key is None else keys_of(sheet, key, lots > 0)
+    for row, name, own in zip(rows, keys, labels[rows].tolist(), strict=True):
+        course = Course(protocol, own, seed, name)
+        actions[row], strays[row] = _number(protocol, course.action), course.stray
+    return actions, strays, len(rows)
+
+
+def _by_draw(
+    protocol: Protocol, sheet: Sheet, labels: Indices, seed: int, key: str | None
+) -> tuple[Indices, Indices, int, list[int]]:
+    """The rows with one key are the draws of one case. What is seen first need only be in its first row."""
+    assert protocol.repeated is not None
+    keys = [""] * len(sheet)
+    if key is not None:
+        keys = keys_of(sheet, key, np.ones(len(sheet), dtype=bool), "this draw has no key to say whose it is")
+    courses: dict[str, Course] = {}
+    actions, strays, late = [], [], []
+    for row, (name, own) in enumerate(zip(keys, labels.tolist(), strict=True)):
+        if (course := courses.get(name)) is None:
+            course = courses[name] = Course(protocol, own, seed, name)
+        for axis in protocol.first_axes:
+            if own[axis] != course.labels[axis] and _is_given(protocol, sheet, row, axis):
+                column = column_of(sheet, protocol.observations[axis])
+                message = f"`{sheet.header[column]}` is not as in the first row of this case"
+                hint = "it is seen first, and stays the same; `--key COLUMN` tells several cases apart"
+                raise error(place_of(sheet, row, column), message, hint)
+        if own[protocol.repeated] != UNSEEN:
+            if course.is_drawing:
+                course.draw(own[protocol.repeated])
+            elif isinstance(course.action, int):
+                late.append(row)
+        actions.append(_number(protocol, course.action))
+        strays.append(course.stray)
+    lots = sum(course.lots > 0 for course in courses.values())
+    return np.array(actions, dtype=np.int64), np.array(strays, dtype=np.int64), lots, late
+
+
+def _is_given(protocol: Protocol, sheet: Sheet, row: int, axis: int) -> bool:
+    return bool(sheet.text(row, column_of(sheet, protocol.observations[axis])).strip())

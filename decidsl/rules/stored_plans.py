@@ -1,0 +1,158 @@
+"""A plan's part of a saved rule."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from decidsl import ceilings, numerals
+from decidsl.diagnostics import counted, did_you_mean
+from decidsl.explain.plans.protocol import UNSEEN, Action, Counts, Point, Protocol, Step, step_of
+from decidsl.model.expression import ONE, ZERO
+from decidsl.model.plans import Move
+from decidsl.rules.records import Header, Reader, in_line, in_lines
+
+PLAN_KEYS = "repeat", "remembers", "optional", "plan"
+
+
+def plan_body(protocol: Protocol) -> dict[str, str]:
+    names = [axis.name for axis in protocol.observations]
+    if protocol.repeated is None:
+        form = {"optional": in_line([names[axis] for axis in protocol.optional])}
+    else:
+        form = {"repeat": in_line(names[protocol.repeated]), "remembers": in_line(protocol.remembers)}
+    points = ({"seen": _seen(protocol, p), "do": step_record(protocol, s)} for p, s in protocol.steps.items())
+    return {**form, "plan": in_lines(points)}
+
+
+def step_record(protocol: Protocol, step: Step) -> object:
+    def record(action: Action) -> object:
+        if isinstance(action, Move):
+            return {"observe": protocol.observations[action.axis].name, "times": action.times}
+        return protocol.decisions[action]
+
+    if len(step) == 1:
+        return record(step[0][0])
+    return [{"chance": numerals.ratio(chance), "do": record(action)} for action, chance in step]
+
+
+def _seen(protocol: Protocol, point: Point) -> dict[str, object]:
+    pairs = zip(protocol.observations, point.labels, strict=True)
+    seen: dict[str, object] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
+    if protocol.repeated is not None and point.counts:
+        seen[protocol.observations[protocol.repeated].name] = point.counts
+    return seen
+
+
+def read_plan(reader: Reader, record: dict[str, Any], header: Header) -> Protocol:
+    return _PlanReader(reader, record, header).protocol(reader.field(record, "plan", list))
+
+
+class _PlanReader:
+    def __init__(self, reader: Reader, record: dict[str, Any], header: Header) -> None:
+        self._reader, self._axes = reader, header.observations
+        self._places = {axis.name: place for place, axis in enumerate(self._axes)}
+        form = Protocol(self._axes, header.decisions, {}, otherwise=header.otherwise)
+        if "repeat" in record and "optional" in record:
+            raise reader.fault("a plan has either `repeat` or `optional`, not both")
+        if "optional" in record:
+            form = replace(
+                form, optional=tuple(sorted(set(map(self._axis, reader.field(record, "optional", list)))))
+            )
+        else:
+            repeated = self._axis(reader.field(record, "repeat", str))
+            form = replace(form, repeated=repeated, remembers=reader.field(record, "remembers", bool))
+        self._form = replace(form, missing_spellings=header.missing_spellings)
+
+    def protocol(self, entries: list[Any]) -> Protocol:
+        steps: dict[Point, Step] = {}
+        known: dict[str, Step] = {}  # a long plan has few different steps
+        for number, entry in enumerate(entries, 1):
+            where = f"point {number:,} of the plan"
+            if (
+                not isinstance(entry, dict)
+                or entry.keys() != {"seen", "do"}
+                or not isinstance(entry["seen"], dict)
+            ):
+                raise self._reader.fault(f"{where} must be an object with the object `seen`, and with `do`")
+            if (point := self._point(entry["seen"], where)) in steps:
+                raise self._reader.fault(f"{where} is listed twice")
+            if (text := repr(entry["do"])) not in known:
+                known[text] = self._step(entry["do"], where)
+            steps[point] = known[text]
+        protocol = replace(self._form, steps=steps)
+        if 0 not in protocol.sizes:
+            raise self._reader.fault("the plan does not say how to start")
+        following = dict(zip(protocol.sizes, list(protocol.sizes)[1:], strict=False))
+        for number, (point, step) in enumerate(steps.items(), 1):
+            for action, _ in step:
+                if isinstance(action, Move) and not _can_follow(protocol, point, action, following):
+                    raise self._reader.fault(f"point {number:,} of the plan observes what cannot come next")
+        return protocol
+
+    def _axis(self, name: object) -> int:
+        if isinstance(name, str) and name in self._places:
+            return self._places[name]
+        text = self._reader.text(name)
+        raise self._reader.fault(
+            f"`{text[:80]}` is not one of `observations`", did_you_mean(text, self._places)
+        )
+
+    def _point(self, seen: dict[str, Any], where: str) -> Point:
+        labels = [UNSEEN] * len(self._axes)
+        counts: tuple[Counts, ...] = ()
+        for name, value in seen.items():
+            if (axis := self._axis(name)) == self._form.repeated:
+                counts = self._counts(value, len(self._axes[axis]), where)
+            elif (label := self._axes[axis].find(self._reader.text(value))) is not None:
+                labels[axis] = label
+            else:
+                raise self._reader.fault(f"in {where}, `{value[:80]}` is not a label of `{name}`")
+        for axis in self._form.first_axes:
+            if labels[axis] == UNSEEN:
+                raise self._reader.fault(f"{where} lacks `{self._axes[axis].name}`, which is always seen")
+        return Point(tuple(labels), counts)
+
+    def _counts(self, batches: object, labels: int, where: str) -> tuple[Counts, ...]:
+        def is_batch(own: object) -> bool:
+            whole = (
+                isinstance(own, list) and len(own) == labels and all(type(n) is int and n >= 0 for n in own)
+            )
+            return whole and own != [0] * labels
+
+        if not (isinstance(batches, list) and all(map(is_batch, batches))):
+            raise self._reader.fault(f"in {where}, each batch must be a list of {counted(labels, 'count')}")
+        if len(batches) > (ceilings.NESTING.most if self._form.remembers else 1):
+            raise self._reader.fault(f"{where} has more batches than the plan remembers")
+        return tuple(map(tuple, batches))
+
+    def _step(self, do: object, where: str) -> Step:
+        if not isinstance(do, list):
+            return ((self._action(do, where), ONE),)
+        if not all(isinstance(own, dict) and own.keys() == {"chance", "do"} for own in do):
+            raise self._reader.fault(f"in {where}, each entry of a lot must have `chance` and `do`")
+        lot = [(self._action(own["do"], where), self._reader.number(own["chance"])) for own in do]
+        self._reader.check_lot([chance for _, chance in lot])
+        chances: dict[Action, Fraction] = {}
+        for action, chance in lot:
+            chances[action] = chances.get(action, ZERO) + chance
+        return step_of(chances)
+
+    def _action(self, do: object, where: str) -> Action:
+        if not isinstance(do, dict):
+            return self._reader.decision(do)
+        if do.keys() != {"observe", "times"} or type(times := do["times"]) is not int or times < 1:
+            raise self._reader.fault(f"in {where}, an observation has `observe`, and `times` from 1 up")
+        axis = self._axis(do["observe"])
+        ceilings.POINTS.check(times, self._reader.at)
+        if axis == self._form.repeated:
+            ceilings.POINTS.check(math.comb(times + len(self._axes[axis]) - 1, times), self._reader.at)
+        return Move(axis, times)
+
+
+def _can_follow(protocol: Protocol, point: Point, move: Move, following: dict[int, int]) -> bool:
+    if protocol.repeated is None:
+        return move.times == 1 and point.labels[move.axis] == UNSEEN
+    size = point.size + move.times
+    lands = size in protocol.sizes if protocol.remembers else following.get(point.size) == size
+    return move.axis == protocol.repeated and lands
