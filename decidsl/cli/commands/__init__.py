@@ -7,6 +7,7 @@ from decidsl.cli.commands.check import check
 from decidsl.cli.commands.evaluate import evaluate
 from decidsl.cli.commands.examples import examples
 from decidsl.cli.commands.export import export
+from decidsl.cli.commands.lsp import lsp
 from decidsl.cli.commands.solve import solve
 from decidsl.cli.commands.sql import sql
 from decidsl.cli.commands.sweep import sweep
@@ -15,7 +16,7 @@ from decidsl.cli.commands.verify import verify
 
 
 @click.group(
-    commands=[solve, check, export, verify, evaluate, validate, apply, sql, sweep, examples],
+    commands=[solve, check, export, verify, evaluate, validate, apply, sql, sweep, examples, lsp],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="decidsl", message="decidsl %(version)s")

@@ -1,0 +1,48 @@
+"""The names of a data file's columns, without reading its rows."""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from decidsl import files
+from decidsl.diagnostics import Place, SpecError
+
+_TOP = 1 << 16  # bytes in which a header is looked for: titles may stand above it
+
+
+def header(path: Path, names: Sequence[str]) -> tuple[str, ...]:
+    """`names` are columns that it may have. There is no answer for a pipe, a damaged file or a workbook."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((status := os.stat(path)).st_mode):
+            return _header(path, frozenset(names), (status.st_mtime_ns, status.st_size))
+    return ()
+
+
+@lru_cache(64)
+def _header(path: Path, names: frozenset[str], version: tuple[int, int]) -> tuple[str, ...]:
+    from decidsl.data.delimited import delimited_header
+    from decidsl.data.outline import Request, title
+    from decidsl.data.parquet import is_parquet
+    from decidsl.data.workbooks import is_workbook
+
+    request = Request(str(path), names, Place(str(path)), only=False)
+    with path.open("rb") as file:
+        top = file.read(_TOP)
+    with suppress(SpecError):
+        if is_parquet(top):
+            import pyarrow.parquet as pq
+
+            with request.reading("Parquet"):
+                return tuple(map(title, pq.read_schema(path).names))
+        if not is_workbook(top):  # which would have to be unpacked whole
+            text = files.decode(_whole_lines(top) if len(top) == _TOP else top, path, request.at)
+            return tuple(filter(None, map(title, delimited_header(text, request))))
+    return ()
+
+
+def _whole_lines(top: bytes) -> bytes:
+    end = max(top.rfind(b"\n"), top.rfind(b"\r"), 0)
+    return top[: end - end % 4 if b"\0" in top else end]  # UTF-16 and UTF-32 have zero bytes, and wider units
