@@ -42,6 +42,11 @@ _HOMES = {
 }
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext decidsl` calls."""
+    importlib.import_module("decidsl.notebook").register(shell)
+
+
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("decidsl")
