@@ -18,7 +18,6 @@ _SPREADS = 4  # the first edges lie this far around each centre; pricing finds a
 _STEPS = 5  # at least so many of them to a spread
 _FINER = 4  # a bin is cut at least so many times finer
 _FINEST = Fraction(1, 10**15)  # of a spread: the tables hardly tell nearer edges apart
-_NEAR = Fraction(1, 10)  # of the reach: tables grow with the square of the distance, so these stay short
 
 
 def power_below(number: Fraction) -> Fraction:
@@ -33,9 +32,13 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
         unit = power_below(density.spread / _STEPS)
         step = max(own for own in (unit, 2 * unit, 5 * unit) if own <= density.spread / _STEPS)
         ends = ((density.centre + side * _SPREADS * density.spread) / step for side in (-1, 1))
-        edges.update(step * n for n in range(*map(round, ends)))
-    low, high = continuous.reach
-    near = {edge for edge in edges if abs(2 * edge - low - high) <= _NEAR * (high - low)}
+        first, last = density.support
+        own = (step * n for n in range(*map(round, ends)))
+        edges.update(e for e in own if (first is None or e > first) and (last is None or e < last))
+        edges.update(end for end in density.support if end is not None)
+    lows, highs = zip(*(density.near for density in continuous.densities.values()), strict=True)
+    (low, high), lowest, highest = continuous.reach, max(lows), min(highs)
+    near = {edge for edge in edges if lowest <= edge <= highest}
     return near or {edge for edge in edges if low <= edge <= high}
 
 

@@ -17,7 +17,8 @@ from flint import ctx
 from decidsl import numerals
 from decidsl.continuous.grid import choices_of, ends_of, power_below
 from decidsl.continuous.lines import by_point, continuous_of, edges_of, lines_of
-from decidsl.continuous.pricing import End, fraction, mass
+from decidsl.continuous.pricing import End, mass
+from decidsl.data.laws.special import fraction
 from decidsl.model.continuous import Density
 from decidsl.model.expression import ZERO, value_of
 from decidsl.model.rationals import Indices
@@ -191,7 +192,7 @@ class _Score:
             return share * sum(masses, ZERO)
         piece = bisect_right(self._named, end)
         low, high = self._pieces[piece]
-        total = self._mass(density, low, high)
+        total = self._mass(density, low, high) or 1  # the piece may lie outside the law's support
         if end > density.centre:
             return sum(masses[: piece + 1], ZERO) - masses[piece] * self._mass(density, end, high) / total
         return sum(masses[:piece], ZERO) + masses[piece] * self._mass(density, low, end) / total

@@ -16,7 +16,7 @@ from flint import arb, ctx
 
 from decidsl import numerals
 from decidsl.continuous.lines import Line
-from decidsl.data.densities import ball
+from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density, Edges
 from decidsl.model.expression import ZERO, Expression
 
@@ -88,16 +88,12 @@ def mass(density: Density, low: End, high: End) -> Ball:
 
 
 def height(line: Line, measure: int, named: Edges, x: Fraction) -> Ball:
-    """The measure's density at a point of the line."""
+    """The measure's density at a point of the line. It is 0 at the ends of its law's support."""
     piece, density = bisect_right(named, x), line.densities[measure]
     low, high = [None, *named, None][piece : piece + 2]
-    return ball(line.masses[measure][piece]) * density.height(ball(x)) / mass(density, low, high)
-
-
-def fraction(point: Ball) -> Fraction:
-    """The middle of a ball."""
-    mantissa, exponent = map(int, point.mid().man_exp())
-    return mantissa * Fraction(2) ** exponent
+    share = line.masses[measure][piece]
+    found = ball(share) * density.height(ball(x)) / mass(density, low, high)
+    return found if found.is_finite() else arb(0)
 
 
 def _bound(value: Ball) -> Fraction:

@@ -9,7 +9,8 @@ from itertools import pairwise
 from decidsl.continuous.grid import first_edges
 from decidsl.continuous.intervals import Intervals, intervals_of
 from decidsl.continuous.lines import Line, continuous_of, lines_of
-from decidsl.continuous.pricing import fraction, height
+from decidsl.continuous.pricing import height
+from decidsl.data.laws.special import fraction
 from decidsl.model.continuous import Edges
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task

@@ -1,47 +1,128 @@
 """The densities of laws, in ball arithmetic, for `continuous` observations."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
-from flint import arb, fmpq
+from flint import arb, ctx
 
-from decidsl.model.continuous import Ball
+from decidsl import numerals
+from decidsl.data.laws import LAWS, Law
+from decidsl.data.laws.special import ball, fraction
+from decidsl.model.continuous import Ball, Density
+
+__all__ = ["Normal", "ball", "density"]
 
 _NORMAL_REACH = 600  # standard deviations: a tail from there has 260,000 bits, just within the ceiling
+_NORMAL_NEAR = 60  # and from there a hundredth of them
+_REACH_BITS, _NEAR_BITS = 260_000, 2_600  # the same, for any law
+_DOUBLINGS = 330  # of the spread: a tail that is still short from there sets no limit on edges
+_PRECISION, _DIGITS = 128, 6  # of the centre, the spread and the reach, which only guide the search
 
 
-def ball(number: Fraction | int) -> Ball:
-    return arb(fmpq(number.numerator, number.denominator))
+def density(law: Law, arguments: Sequence[Fraction]) -> Density:
+    return Normal(*arguments) if law.name == "normal" else _Density(law.name, tuple(arguments))
 
 
 @dataclass(frozen=True)
-class Normal:
-    centre: Fraction
-    spread: Fraction
-    law = "normal"
+class _Density:
+    law: str
+    arguments: tuple[Fraction, ...]
 
-    @property
-    def arguments(self) -> tuple[Fraction, ...]:
-        return self.centre, self.spread
+    @cached_property
+    def centre(self) -> Fraction:
+        unit = self.spread / 10**_DIGITS
+        with ctx.workprec(_PRECISION):
+            centre = fraction(self._function.bulk[0])
+        return round(centre / unit) * unit if abs(centre) > self.spread else numerals.rounded(centre, _DIGITS)
 
-    @property
+    @cached_property
+    def spread(self) -> Fraction:
+        """It is 0 if the arguments are not those of any law."""
+        if any(
+            own.values.rules_out(a) for own, a in zip(LAWS[self.law].parameters, self.arguments, strict=True)
+        ):
+            return Fraction(0)
+        with ctx.workprec(_PRECISION):
+            spread = self._function.bulk[1]
+            sound = spread > 0 and abs(spread.log()) < _REACH_BITS
+            return numerals.rounded(fraction(spread), _DIGITS) if sound else Fraction(0)
+
+    @cached_property
+    def support(self) -> tuple[Fraction | None, Fraction | None]:
+        low, high = self._function.support
+        return low, high
+
+    @cached_property
     def reach(self) -> tuple[Fraction, Fraction]:
-        return self.centre - _NORMAL_REACH * self.spread, self.centre + _NORMAL_REACH * self.spread
+        return self._farthest(_REACH_BITS, upper=False), self._farthest(_REACH_BITS, upper=True)
+
+    @cached_property
+    def near(self) -> tuple[Fraction, Fraction]:
+        return self._farthest(_NEAR_BITS, upper=False), self._farthest(_NEAR_BITS, upper=True)
+
+    def tail(self, edge: Fraction, upper: bool) -> Ball:
+        return self._function.tail(edge, upper)
+
+    def height(self, x: Ball) -> Ball:
+        inside = self._inside(x)
+        return self._function.height(x) if inside else arb.nan() if inside is None else arb(0)
+
+    def slope(self, x: Ball) -> Ball:
+        return self.height(x) * self._function.growth(x) if self._inside(x) else self.height(x)
+
+    def _inside(self, x: Ball) -> bool | None:
+        """Whether the ball lies in the support. None if it meets one of its ends."""
+        low, high = (end if end is None else ball(end) for end in self.support)
+        if (low is not None and x < low) or (high is not None and x > high):
+            return False
+        return ((low is None or x > low) and (high is None or x < high)) or None
+
+    @property
+    def _function(self) -> Any:
+        if ctx.prec not in self._by_precision:
+            self._by_precision[ctx.prec] = LAWS[self.law].function(self.arguments)
+        return self._by_precision[ctx.prec]
+
+    @cached_property
+    def _by_precision(self) -> dict[int, Any]:
+        return {}
+
+    def _farthest(self, bits: int, *, upper: bool) -> Fraction:
+        """About the last point on that side whose tail has no more bits."""
+        step, end = self.spread if upper else -self.spread, self.support[upper]
+        points = [self.centre + step * Fraction(2) ** n for n in range(-_DOUBLINGS, _DOUBLINGS)]
+        beyond = points[-1]
+        if end is not None:
+            points = [point for point in points if abs(point - self.centre) < abs(end - self.centre) / 2]
+            points += [end + (self.centre - end) / 2**n for n in range(1, _DOUBLINGS)]
+        with ctx.workprec(_PRECISION):
+            least = arb(2) ** -bits
+            count = bisect_left(points, True, key=lambda point: self.tail(point, upper) < least)
+        return beyond if count == len(points) else points[max(0, count - 1)]
+
+
+class Normal(_Density):
+    """Its centre, spread and reach are exact."""
+
+    def __init__(self, mean: Fraction, sd: Fraction) -> None:
+        super().__init__("normal", (mean, sd))
+
+    @cached_property
+    def centre(self) -> Fraction:
+        return self.arguments[0]
+
+    @cached_property
+    def spread(self) -> Fraction:
+        return self.arguments[1]
 
     def tail(self, edge: Fraction, upper: bool) -> Ball:
         score = (edge - self.centre) / self.spread
         return (ball(score if upper else -score) / arb(2).sqrt()).erfc() / 2
 
-    def height(self, x: Ball) -> Ball:
-        mean, deviation = self._exact
-        score = (x - mean) / deviation
-        return (score * score / -2).exp() / (2 * arb.pi()).sqrt() / deviation
-
-    def slope(self, x: Ball) -> Ball:
-        mean, deviation = self._exact
-        return self.height(x) * ((mean - x) / deviation**2)
-
-    @cached_property
-    def _exact(self) -> tuple[Ball, Ball]:
-        return fmpq(*self.centre.as_integer_ratio()), fmpq(*self.spread.as_integer_ratio())
+    def _farthest(self, bits: int, *, upper: bool) -> Fraction:
+        distance = (_NORMAL_REACH if bits == _REACH_BITS else _NORMAL_NEAR) * self.spread
+        return self.centre + distance if upper else self.centre - distance

@@ -6,32 +6,94 @@ proves each rounding, so the tables are the same on every machine.
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache, partial
-from itertools import chain, pairwise, repeat
-from operator import sub
+from itertools import accumulate, chain, pairwise, repeat
+from operator import mul, sub
 from typing import Any
 
-from flint import acb, arb, ctx, fmpq
+from flint import arb, ctx, fmpq
 
 from decidsl import ceilings
+from decidsl.data.laws import LAWS, Law, exact
+from decidsl.data.laws.exact import Site
+from decidsl.data.laws.reals import Real, evaluated
 from decidsl.diagnostics import Span, error
 from decidsl.model.provenance import MANTISSA, Rounding
-from decidsl.model.rationals import check_size
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
-_MOST_TERMS = 20_000
+_TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up
+_TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
 _KEPT_TAILS = 2**16  # about 20 MB
 
 Binary = tuple[int, int]  # mantissa and exponent
-Tail = Callable[[int, bool], Any]  # a ball around the probability from a cut up, or below it
+Tail = Callable[[Any, bool], Any]  # a ball around the probability from a cut up, or below it
 
 
-def normal(scores: Sequence[int], denominator: int, rounding: Rounding, at: Span) -> list[int]:
-    """The weights of the bins whose edges are these standard scores, over one denominator."""
+def of_law(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
+    """The weights of the axis's labels, but for `missing`."""
+
+    @cache
+    def function(_precision: int) -> Any:
+        return law.function([evaluated(argument) for argument in arguments])
+
+    def tail(cut: Any, upper: bool) -> Any:
+        return function(ctx.prec).tail(cut, upper)
+
+    edges, at = site.axis.edges, site.at
+    with ctx.workprec(_PRECISIONS[0]):
+        counts = function(ctx.prec).counts if law.counts else None
+    if edges is None:
+        assert counts is not None
+        exact.positions_of(site, counts)
+        return exact.on_labels(site, counts, _from_median(counts[1:], _summed(function, counts, at), at))
+    cuts = exact.cuts_of(site.axis) if law.counts else edges.fractions()
+    if counts and (law.name == "hypergeometric" or counts.stop <= _TERMS_A_TAIL * len(cuts)):
+        return _from_median(cuts, _summed(function, counts, at), at)
+    return _from_median(cuts, tail, at)
+
+
+def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
+    """The tails of a count, from the recurrence of its probabilities."""
+    ceilings.LABELS.check(counts.stop - counts.start, at)
+
+    @cache
+    def sums(precision: int) -> tuple[list[Any], list[Any]]:
+        own = function(precision)
+        masses = list(accumulate(map(own.ratio, counts[:-1]), mul, initial=own.mass(counts.start)))
+        below, above = (list(accumulate(each, initial=arb(0))) for each in (masses, masses[::-1]))
+        return below, above[::-1]
+
+    return lambda cut, upper: sums(ctx.prec)[upper][min(max(cut - counts.start, 0), len(counts))]
+
+
+def _from_median(cuts: Sequence[Any], tail: Tail, at: Span) -> list[int]:
+    def rounded(cut: Any, upper: bool, bits: int) -> Binary | None:
+        return proven(partial(tail, cut, upper), bits)
+
+    def is_upper(cut: Any) -> bool:
+        below = rounded(cut, False, MANTISSA)
+        return below is not None and below[0] * Fraction(2) ** below[1] > Fraction(1, 2)
+
+    lower = bisect_left(cuts, True, key=is_upper)
+    centre = cuts[lower - 1] if lower else -math.inf
+    aligned(
+        [rounded(cut, cut > centre, MANTISSA) for cut in (*cuts[:1], *cuts[-1:])] + [(1, 0)], at, len(cuts)
+    )
+    return _by_tails(cuts, centre, lambda cut, bits: rounded(cut, cut > centre, bits), at)
+
+
+def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) -> list[int]:
+    """The edges are turned into standard scores, over one denominator."""
+    edges, at = site.axis.edges, site.at
+    assert edges is not None
+    common = math.lcm(edges.denominator, mean.denominator)
+    scale, centre = common // edges.denominator, int(mean * common)
+    scores = [(edge * scale - centre) * deviation.denominator for edge in edges.numerators.tolist()]
+    denominator = common * deviation.numerator
     if rounding is Rounding.BINS:
         return _by_bins(scores, 0, lambda score, _: _beyond(abs(score), denominator), at)
 
@@ -49,34 +111,27 @@ def _beyond(top: int, bottom: int) -> Any:
 @lru_cache(_KEPT_TAILS)
 def _rounded_beyond(top: int, bottom: int, bits: int) -> Binary | None:
     """Where means and edges lie on grids, a few scores come again and again."""
-    return _proven(partial(_beyond, top, bottom), bits)
+    return proven(partial(_beyond, top, bottom), bits)
 
 
 def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
     def tail(cut: int, upper: bool) -> Any:
-        ball = _ball(mean)
-        # Arb's own lower gamma function fails from a mean of about 1,000, so its series is summed
-        # where that is short. Nearer the mean the tail is large enough to take from 1.
-        if upper and (terms := ctx.prec * cut // (cut - mean) + 1) < _MOST_TERMS:
-            first = (cut * ball.log() - ball - arb(cut + 1).lgamma()).exp()
-            return first * acb(ball).hypgeom([1], [cut + 1], n=terms).real
-        below = ball.gamma_upper(cut, regularized=1) if cut else arb(0)
-        return 1 - below if upper else below
+        return LAWS["poisson"].tail(cut, upper, mean)
 
     if rounding is Rounding.BINS:
         return _by_bins(cuts, mean, tail, at)
-    return _by_tails(cuts, mean // 1, lambda cut, bits: _proven(partial(tail, cut, cut > mean), bits), at)
+    return _by_tails(cuts, mean // 1, lambda cut, bits: proven(partial(tail, cut, cut > mean), bits), at)
 
 
 def _by_tails(
-    cuts: Sequence[int], centre: int, rounded: Callable[[int, int], Binary | None], at: Span
+    cuts: Sequence[Any], centre: Any, rounded: Callable[[Any, int], Binary | None], at: Span
 ) -> list[int]:
     """`rounded` gives a cut's nearer tail, to so many bits."""
     bits = MANTISSA
     while True:
-        one, *tails = _aligned(chain([(1, 0)], map(rounded, cuts, repeat(bits))), at)
+        one, *tails = aligned(chain([(1, 0)], map(rounded, cuts, repeat(bits))), at)
         lower = bisect_right(cuts, centre)
         rising, falling = [0, *tails[:lower]], [*tails[lower:], 0]
         weights = [
@@ -107,34 +162,38 @@ def _by_bins(cuts: Sequence[int], centre: Fraction | int, tail: Tail, at: Span) 
         return 1 - first - second
 
     ends: list[int | None] = [None, *cuts, None]
-    return _aligned((_proven(partial(probability, *pair), MANTISSA) for pair in pairwise(ends)), at)
+    return aligned((proven(partial(probability, *pair), MANTISSA) for pair in pairwise(ends)), at)
 
 
-def _proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
+def proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
     """A number correctly rounded, from balls that close in on it until both ends round alike."""
     for precision in (precision for precision in _PRECISIONS if precision > bits):
         with ctx.workprec(precision):
             ball = enclosure()
-            if ball.is_finite() and (rounded := _rounded(ball.lower(), bits)) == _rounded(ball.upper(), bits):
+            if not ball.is_finite():
+                continue
+            rounded = _rounded(ball.upper(), bits)
+            if -rounded[1] > ceilings.BITS.default + precision:
+                return None
+            if rounded == _rounded(ball.lower(), bits) or ball.rel_accuracy_bits() > bits + _TIE_BITS:
                 return rounded if -rounded[1] <= ceilings.BITS.default else None
     return None
 
 
-def _aligned(proven: Iterable[Binary | None], at: Span) -> list[int]:
-    """Whole numbers in the same proportions."""
+def aligned(rounded: Iterable[Binary | None], at: Span, cells: int = 0) -> list[int]:
+    """Whole numbers in the same proportions, unless they, or so many cells like them, are too long."""
     numbers = []
-    for number in proven:
+    for number in rounded:
         if number is None:
             hint = "bring the outer edges nearer to the mean; the outer bins still hold the tails"
             raise error(at, "a bin is too far out, or too narrow, for its probability to be worked out", hint)
         numbers.append(number)
     least = min([exponent for mantissa, exponent in numbers if mantissa])
-    check_size(-least, len(numbers), at)
+    if -least * (cells := max(cells, len(numbers))) > ceilings.TABLE_BITS.most:
+        message = f"the far tails of this law make its table too long: {cells:,} numbers of {-least:,} bits"
+        hint = f"end the axis in bins nearer to the mean, or set {ceilings.TABLE_BITS.variable} higher"
+        raise error(at, message, hint)
     return [mantissa and mantissa << (exponent - least) for mantissa, exponent in numbers]
-
-
-def _ball(number: Fraction) -> Any:
-    return arb(fmpq(number.numerator, number.denominator))
 
 
 def _rounded(point: Any, bits: int) -> Binary:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-import numpy as np
-
 from decidsl import ceilings, numerals
 from decidsl.data.laws import LAWS
+from decidsl.data.laws.reals import approximate
 from decidsl.diagnostics import Faults, SpecError, error
 from decidsl.language.lower.axes import binned
+from decidsl.language.lower.laws import cases_of, reals_for, statement_of
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.resolver import Resolved
@@ -32,17 +32,14 @@ class Found:
     """The statements of the continuous observation. Until its edges are known, `line` has one at 0."""
 
     line: s.AxisLine
-    law: s.LawLine
+    laws: Sequence[s.LawLine]
 
 
 def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     """The statements with that axis as a binned one. Where no law has a density, the word is a label."""
-    laws = {
-        line.axis.text: line
-        for line in s.of_type(lines, s.LawLine)
-        if line.law.text in LAWS and LAWS[line.law.text].density
-    }
-    own = [line for line in s.of_type(lines, s.AxisLine) if line.name.text in laws and _is_continuous(line)]
+    laws = s.of_type(lines, s.LawLine)
+    dense = {line.axis.text for line in laws if line.law.text in LAWS and LAWS[line.law.text].density}
+    own = [line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)]
     if not own:
         return lines, None
     first = own[0]
@@ -51,15 +48,16 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
         raise error(others[0].span, message, _BINS)
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
     _check_uses(lines, first.name.text)
-    return [cut if line is first else line for line in lines], Found(cut, laws[first.name.text])
+    found = Found(cut, [line for line in laws if line.axis.text == first.name.text])
+    return [cut if line is first else line for line in lines], found
 
 
 def with_edges(
     found: Found, spec: Resolved, evaluator: Evaluator, edges: Edges
 ) -> tuple[Evaluator, Continuous]:
     names, line = evaluator.names, found.line
-    if found.law in spec.faulty:
-        raise spec.faulty[found.law]
+    for law in filter(spec.faulty.__contains__, found.laws):
+        raise spec.faulty[law]
     number = names.numbers[line.name.text]
     others = size([names.axes[other] for other in names.of_kind("observations") if other != number])
     _OTHERS.check(others, line.span)
@@ -75,10 +73,10 @@ def with_edges(
     continuous = Continuous(
         names.of_kind("observations").index(number),
         line.span,
-        *_densities(found.law, _on_axes(evaluator, axes, number, named or (Fraction(0),), line)),
+        *_densities(found, spec, _on_axes(evaluator, axes, number, named or (Fraction(0),), line)),
         named,
     )
-    chosen = sorted({*named, *edges}) or [_first_edge(continuous, found.law)]
+    chosen = sorted({*named, *edges}) or [_first_edge(continuous, found.laws[0])]
     ceilings.POINTS.check(others * (len(chosen) + 1), line.span)
     return _on_axes(evaluator, axes, number, chosen, line), continuous
 
@@ -126,7 +124,7 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
         node = line.head if isinstance(line, s.DataLine) else line
         sound: set[s.Node | None] = {side for side, _ in _comparisons(node, name)}
         if isinstance(line, s.LawLine):
-            sound.add(line.axis)
+            sound.update((line.axis, line.law))
         elif isinstance(line, s.PriorLine):
             sound.update(label for label, _ in line.entries)
         elif isinstance(line, s.LimitLine | s.ReportLine):
@@ -143,27 +141,36 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
 
 
 def _densities(
-    line: s.LawLine, evaluator: Evaluator
+    found: Found, spec: Resolved, evaluator: Evaluator
 ) -> tuple[tuple[str, ...], dict[tuple[str, ...], Density]]:
-    axes, density = evaluator.names.axes, LAWS[line.law.text].density
-    assert density
-    values = list(map(evaluator.value, line.arguments))
-    parents = sorted({axis for value in values for axis in value.axes})
-    shape = [len(axes[number]) for number in parents]
-    ceilings.TERMS.check(math.prod(shape), line.span)
+    """A case that no statement covers, or that two do, is left for the network to report."""
+    names, reals = evaluator.names, reals_for(spec.lines, evaluator)
+    statements = [statement_of(line, reals) for line in found.laws]
+    for word in (word for statement in statements for word in statement.true_values):
+        message = f"the law of a continuous observation cannot use the true value of `{word.text}`"
+        raise error(word.span, message, _BINS)
+    parents = sorted({axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)})
+    ceilings.TERMS.check(math.prod(names.shape(parents)), found.laws[0].span)
     densities = {}
-    for positions in np.ndindex(*shape):
-        fixing = dict(zip(parents, positions, strict=True))
-        labels = tuple(axes[number].labels[position] for number, position in fixing.items())
-        densities[labels] = density(*(value.number(fixing) for value in values))
-    return tuple(axes[number].name for number in parents), densities
+    for case in cases_of(parents, names):
+        for each in (each for each in statements if each.heading.pinned.items() <= case.items()):
+            if each.law.density is None:
+                message = f"`{found.line.name.text}` is continuous, and `{each.law.name}` has no density"
+                raise error(each.line.law.span, message, _BINS)
+            density = each.law.density(*map(approximate, each.arguments(case)))
+            if not density.spread:
+                raise error(each.line.span, "this law is too narrow or too wide to pick edges for", _BINS)
+            densities[tuple(names.axes[number].labels[place] for number, place in case.items())] = density
+    return tuple(names.axes[number].name for number in parents), densities
 
 
 def _first_edge(continuous: Continuous, line: s.LawLine) -> Fraction:
     low, high = continuous.reach
-    if low >= high and all(density.spread > 0 for density in continuous.densities.values()):
+    if low >= high:
         message = "these laws lie so far apart that no edge has a probability that can be worked out in all"
         raise error(
             line.span, message, "the states can be told apart for certain; check the arguments' units"
         )
-    return numerals.rounded((low + high) / 2, _FIRST_DIGITS)
+    centres = [density.centre for density in continuous.densities.values()]
+    middle = (min(centres) + max(centres)) / 2
+    return numerals.rounded(middle if low < middle < high else (low + high) / 2, _FIRST_DIGITS)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from decidsl.diagnostics import Faults, Place, Source, did_you_mean, error, listed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
+from decidsl.language.lower.formulas import filled
 from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
 from decidsl.language.lower.sources import Sources, axes_in
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.names import Names, in_order_of_use
+from decidsl.language.resolve.names import Names, computed_in_order, in_order_of_use
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.scope import like_states
 from decidsl.language.syntax import tree as s
@@ -35,14 +36,23 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
     faults.stop_if_any()
 
     sources = Sources(inputs, constants, _with_decisions(declared, axis_lines), spec.lines)
-    names = replace(constants.names, axes=_completed(axis_lines, declared, data_lines, sources))
+    with_data = [line for line in data_lines if not _has_formula(line)]
+    names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
     in_cells = merged(spec, names, sources)
     for table in s.of_type(data_lines, s.TableLine):
-        if table.head.name.text != "p":
+        if table.head.name.text != "p" and not _has_formula(table):
             with faults.gather(table.span):
                 constants.values[table.head.name.text] = value_table(table, names, sources)
     faults.stop_if_any()
+    for table in s.of_type(computed_in_order(spec.names.defined), s.TableLine):
+        with faults.gather(table.span):
+            constants.values[table.head.name.text] = filled(table, Evaluator(names, constants.values))
+        faults.stop_if_any()  # later ones may use this one
     return Evaluator(in_cells, constants.values), sources
+
+
+def _has_formula(line: s.DataLine) -> bool:
+    return isinstance(line, s.TableLine) and isinstance(line.body, s.Formula)
 
 
 def _with_decisions(axes: dict[str, Axis], lines: Sequence[s.AxisLine]) -> dict[str, Axis]:

@@ -7,10 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from decidsl import ceilings
-from decidsl.diagnostics import Faults, Span, error
+from decidsl.diagnostics import Faults, Span, error, listed
 from decidsl.language.lower.arrays import at, cells_of, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names
+from decidsl.model.provenance import MANTISSA, RoundedLaw
 from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
 
 _AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at most 10 MB
@@ -52,8 +53,12 @@ class Network:
         self.names, self._unmerged = names, replace(names, cells=None)
         self.observations = frozenset(names.of_kind("observations"))
         groups: dict[frozenset[int], list[Part]] = {}
+        self.rounded: list[RoundedLaw] = []
+        self._notes: list[str] = []
         for part in parts:
             groups.setdefault(frozenset(part.heading.left), []).append(part)
+            self.rounded += part.rounded
+            self._notes += part.notes
         self.of: dict[int, Distribution] = {}
         faults = Faults()
         for group in groups.values():
@@ -117,6 +122,12 @@ class Network:
             given = f" given {listed(parents)}" if parents else ""
             return [f"{listed(sorted(earlier))} are assumed independent{given}."]
         return notes
+
+    def rounding(self) -> list[str]:
+        """What was integrated and what was rounded, in sentences."""
+        laws = [f"`{name}`" for name in dict.fromkeys(each.law for each in self.rounded)]
+        what = f"The {listed(laws, len(laws))} probabilities" if laws else ""
+        return [*self._notes, f"{what} are rounded to {MANTISSA} bits; all else is exact."] if laws else []
 
     def _over_points(self, array: Integers) -> Integers:
         return np.broadcast_to(array, self.names.shape(self.observations)).flatten()

@@ -4,13 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.laws import LAWS, Site
 from decidsl.data.layouts import Table, fill, running_totals
 from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
@@ -21,13 +19,12 @@ from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
-from decidsl.model.provenance import Rounding, Sample
+from decidsl.model.provenance import RoundedLaw, Rounding, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
     Mask,
     bits,
-    check_size,
     common_denominator,
     fit,
     times,
@@ -48,19 +45,21 @@ class Part:
     heading: Heading
     weights: Integers
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
+    rounded: tuple[RoundedLaw, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:
     heading = heading_of(line.head, names)
     table = fill(sources.layout(line), [names.axes[number] for number in heading.left], counts=False)
-    numerators = _placed(table.numbers.numerators, heading.left, names)
+    numerators = placed(table.numbers.numerators, heading.left, names)
     return Value(numerators, table.numbers.denominator, frozenset(heading.left))
 
 
 def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
     heading = heading_of(line.head, names)
     table = fill(sources.layout(line), [names.axes[number] for number in heading.axes], counts=line.counts)
-    weights, origins = (_placed(a, heading.axes, names) for a in (table.numbers.numerators, table.origins))
+    weights, origins = (placed(a, heading.axes, names) for a in (table.numbers.numerators, table.origins))
     if weights.min() < 0:
         noun = "count" if line.counts else "probability"
         raise error(table.place(int(origins[weights < 0].min())), f"a {noun} cannot be negative")
@@ -69,14 +68,14 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
             dict.fromkeys(running_totals(table, names.axes[heading.left[0]], line.counts))
         )
     if not line.counts:
-        _check_sums(Value(weights, table.numbers.denominator), heading, names, table, origins)
+        check_sums(Value(weights, table.numbers.denominator), heading, names, table, origins)
         return Part(heading, weights)
     whole = weights if table.numbers.denominator == 1 else weights.astype(object) // table.numbers.denominator
     if bits(whole) > _COUNTABLE or (times(whole, table.numbers.denominator) != weights).any():
-        return _with_cases(Part(heading, weights), names, "the counts")
+        return with_cases(Part(heading, weights), names, "the counts")
     weights = fit(whole)
     held_out = sources.inputs.held_out.get(line.span.start, np.zeros_like(weights))
-    return _with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
+    return with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
 
 
 def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
@@ -84,10 +83,8 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     held = _counted_axes(line, heading.axes, names, sources)
     ceilings.CELLS.check(math.prod(map(len, held.values())), line.span)
     weight = line.weight.text if line.weight else None
-    weights, held_out = (
-        _placed(sums, list(held), names) for sums in cases.count(list(held.values()), weight)
-    )
-    return _with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+    weights, held_out = (placed(sums, list(held), names) for sums in cases.count(list(held.values()), weight))
+    return with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
 
 
 def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":
@@ -158,27 +155,14 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     shape = np.broadcast_shapes(*{value.numerators.shape for value in values})
     slices = [np.broadcast_to(times(v.numerators, common // v.denominator), shape) for v in values]
     weights = np.concatenate(slices, axis=number)
-    _check_sums(Value(weights, common), heading, names)
+    check_sums(Value(weights, common), heading, names)
     return Part(heading, weights)
 
 
 def law_part(line: s.LawLine, evaluator: Evaluator, rounding: Rounding) -> Part:
-    names, law = evaluator.names, LAWS[line.law.text]
-    number = names.axis(line.axis)
-    axis = names.axes[number]
-    values = list(map(evaluator.value, line.arguments))
-    heading = _heading_from(number, values, line.span, names)
-    cells = arrays.cells_of([names.grid(number), *(value.numerators for value in values)], line.span)
-    ceilings.TERMS.check(cells // len(axis), line.span)
-    tops = np.broadcast_arrays(*(value.known({}) for value in values))
-    weights = np.zeros([len(axis) if i == number else n for i, n in enumerate(tops[0].shape)], dtype=object)
-    weights_for = cache(law.weights)
-    for index in np.ndindex(tops[0].shape):
-        arguments = [Fraction(int(top[index]), v.denominator) for top, v in zip(tops, values, strict=True)]
-        row = np.array(weights_for(Site(axis, line.span, rounding), *arguments), dtype=object)
-        check_size(bits(row), cells, line.span)
-        weights[(*index[:number], slice(len(row)), *index[number + 1 :])] = row
-    return Part(heading, fit(weights))
+    from decidsl.language.lower import laws
+
+    return laws.law_part(laws.statement_of(line, laws.reals_for([], evaluator)), rounding)
 
 
 def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names) -> Heading:
@@ -188,7 +172,7 @@ def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names
     return without_decisions(Heading((number,), tuple(parents), {}, span), names)
 
 
-def _placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
+def placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
     """An array over these axes, with a dimension for each axis of the task."""
     lengths = dict(zip(numbers, array.shape, strict=True))
     shape = [lengths.get(number, 1) for number in range(len(names.axes))]
@@ -204,7 +188,7 @@ def _for(names: Names, fixing: Fixing) -> str:
     return f" for {names.case_text(fixing)}" if fixing else ""
 
 
-def _check_sums(
+def check_sums(
     value: Value, heading: Heading, names: Names, table: Table | None = None, origins: Indices | None = None
 ) -> None:
     sums = total(value.numerators, heading.left).astype(object)
@@ -222,7 +206,7 @@ def _check_sums(
     raise error(at, f"the probabilities{case} add up to {numerals.figure(found, 12)}, not 1", hint)
 
 
-def _with_cases(part: Part, names: Names, where: str) -> Part:
+def with_cases(part: Part, names: Names, where: str) -> Part:
     """The part, if nothing that it is divided by is 0."""
     heading = part.heading
     empty = total(part.weights, heading.left) == 0

@@ -69,6 +69,7 @@ class Sources:
             else:
                 from decidsl.data.tally import sheet_grid
 
+                assert isinstance(line.body, s.Text)
                 columns = [*(axis.column for axis in axes), "value"]
                 known = [word for axis in axes for word in (axis.name, axis.column)]
                 if len(axes) == 1:  # the header may have nothing but labels

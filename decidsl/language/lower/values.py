@@ -8,11 +8,12 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.data.labels import unknown_label
+from decidsl.data.laws.reals import apply
 from decidsl.data.numbers import why_no_number
 from decidsl.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
-from decidsl.language.resolve.names import Names, as_written
+from decidsl.language.resolve.names import REAL_FUNCTIONS, Names, as_written
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Mask, Rationals, fit, times
@@ -213,8 +214,25 @@ class Evaluator:
         holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
         return Value(holds, 1, cut.axes | {number})
 
+    def _rational_function(self, node: s.Call) -> Value:
+        """Such as `sqrt(25)`."""
+        value, results = self.value(node.arguments[0]), []
+        for number in Rationals(value.known({}), value.denominator).fractions():
+            if not isinstance(result := apply(node.name.text, number, at=node.span), Fraction):
+                hint = "only a law or a distribution's formula is rounded; to name it for those, use `let`"
+                raise error(node.span, f"`{node.span.text}` is irrational, and this must be exact", hint)
+            results.append(result)
+        exact = Rationals.of(results, node.span)
+        return Value(fit(exact.numerators).reshape(value.numerators.shape), exact.denominator, value.axes)
+
     def _call(self, node: s.Call) -> Value:
         name = node.name.text
+        if name == "times":  # the plan's lowering gives it a value
+            found = self.values[f"times({node.arguments[0].span.text})"]
+            assert isinstance(found, Value)
+            return found
+        if name in REAL_FUNCTIONS:
+            return self._rational_function(node)
         values = list(map(self.value, node.arguments))
         if name == "abs":
             values.append(arrays.negate(values[0]))

@@ -9,6 +9,7 @@ from decidsl.language.resolve import intervals
 from decidsl.language.resolve.names import (
     FIGURES,
     FUNCTIONS,
+    REAL_FUNCTIONS,
     VALUE_FUNCTIONS,
     Names,
     Pending,
@@ -229,6 +230,9 @@ class Kinds:
             yield from self._figure(node.name)
         elif name == "times":
             self._check_times(node)
+        elif name in REAL_FUNCTIONS:
+            hint = "state the goal on what is inside it, as `E(x) <= 4` for `sqrt(E(x)) <= 2`"
+            raise error(node.span, f"`{name}` cannot be taken of a figure of the whole task", hint)
         else:
             need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.FIGURE)
             yield from ((argument, need) for argument in arguments)
@@ -278,10 +282,12 @@ class Kinds:
         if name in self.names.doubtful:
             raise Pending
         if line and not isinstance(line, s.LetLine):
-            hint = f"write `{name}` alone" if isinstance(line, s.TableLine) else "to multiply, write `*`"
+            hint, what = "to multiply, write `*`", "brackets"
+            if isinstance(line, s.TableLine):
+                hint, what = f"write `{name}` alone, or `{line.head.span.text}`", "arguments but its own axes"
             if name in FIGURES + FUNCTIONS:
                 hint = f"rename it, to reach the built-in `{name}`"
-            raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no brackets", hint)
+            raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no {what}", hint)
         if not line and name not in FIGURES + FUNCTIONS:
             near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
             known = f"there are {listed([f'`{function}`' for function in FUNCTIONS], len(FUNCTIONS))}"

@@ -19,7 +19,9 @@ from decidsl.model.rationals import Indices, Integers
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
 FIGURES = ("error", "undecided", "risk")
-VALUE_FUNCTIONS = ("max", "min", "abs", "times")  # each is a number for each case, if its arguments are
+REAL_FUNCTIONS = ("sqrt", "exp", "log")  # only a law or a distribution's formula can take an irrational value
+# Each of these is a number for each case, if its arguments are.
+VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times")
 FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
 
 
@@ -267,7 +269,14 @@ def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:
 
 
 def in_order_of_use(defined: Mapping[str, Definition]) -> list[s.ParamLine | s.LetLine]:
-    """The parameters and `let`s, each after those that it uses."""
-    lines = {name: line for name, line in defined.items() if isinstance(line, s.ParamLine | s.LetLine)}
-    uses = {name: [w.text for w in s.words_in(line.value) if w.text in lines] for name, line in lines.items()}
-    return [lines[name] for name in TopologicalSorter(uses).static_order()]
+    return [line for line in computed_in_order(defined) if isinstance(line, s.ParamLine | s.LetLine)]
+
+
+def computed_in_order(defined: Mapping[str, Definition]) -> list[Definition]:
+    """The parameters, `let`s and tables with a formula, each after those that it uses."""
+    values = {name: line.value for name, line in defined.items() if isinstance(line, s.ParamLine | s.LetLine)}
+    for name, line in defined.items():
+        if isinstance(line, s.TableLine) and isinstance(line.body, s.Formula):
+            values[name] = line.body.value
+    uses = {name: [w.text for w in s.words_in(value) if w.text in values] for name, value in values.items()}
+    return [defined[name] for name in TopologicalSorter(uses).static_order()]

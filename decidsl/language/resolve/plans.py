@@ -53,12 +53,13 @@ def _check_order(lines: Sequence[s.OptionalLine]) -> None:
 def _check_draws(name: str, lines: Sequence[s.Node], names: Names) -> None:
     """Nothing else may depend on a repeated observation, as it would not say on which draw."""
     for line in lines:
-        words: Sequence[s.Atom] = ()
+        words: list[s.Atom] = []
         if isinstance(line, s.DataLine) and line.head.name.text == "p":
             joint = line.head.axes if len(line.head.axes) > 1 else ()
             words = [*joint, *(axis or label for axis, label in line.head.givens)]
         elif isinstance(line, s.LawLine) and line.axis.text != name:
             words = [atom for argument in line.arguments for atom in atoms_in(argument, names)]
+            words += [axis or label for axis, label in line.givens]
         for word in words:
             if isinstance(word, s.Word) and word.text == name:
                 message = f"`{name}` is repeated, so no other axis can depend on it or share its table"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Span, did_you_mean, error, listed
 from decidsl.language.resolve import intervals
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
+from decidsl.language.resolve.laws import arguments_of
 from decidsl.language.resolve.names import Fixing, Names, Pending
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
@@ -22,6 +22,8 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             yield from ((number, Need.VALUE) for number in _numbers(line, names))
             intervals.check_declaration(line, names)
         case s.TableLine() | s.SamplesLine():  # a `where` names columns, so it waits for its file
+            if isinstance(line, s.TableLine) and isinstance(line.body, s.Formula):
+                yield line.body.value, Need.VALUE
             _check_head(line, names)
         case s.PriorLine():
             yield from ((value, Need.VALUE) for _, value in line.entries)
@@ -149,14 +151,11 @@ def _check_head(line: s.DataLine, names: Names) -> None:
 
 
 def _check_law(line: s.LawLine, names: Names) -> None:
-    law = LAWS.get(line.law.text)
-    if law is None:
-        hint = did_you_mean(line.law.text, LAWS) or f"there are {listed([f'`{name}`' for name in LAWS])}"
-        raise error(line.law.span, f"there is no distribution `{line.law.text}`", hint)
-    if len(line.arguments) != len(law.parameters):
-        raise error(line.law.span, f"this must be written `{line.law.text}({', '.join(law.parameters)})`")
+    arguments_of(line)
     names.axis(line.axis)
     intervals.check_discrete([line.axis], "it cannot have a prior", names)
+    if line.givens:
+        heading_of(line.head, names)
 
 
 def _check_operator(comparison: s.Comparison) -> None:

@@ -31,6 +31,24 @@ def check_quantifier_end(term: s.Node, following: s.Node, total: Span) -> None:
         )
 
 
+def check_limits(
+    line: Span,
+    bounds: Sequence[s.Node],
+    name: s.Node | None,
+    domain: s.Node | None,
+    confidence: s.Node | None,
+) -> None:
+    """Of several limits on one line, a name or an ending could belong to one or to all."""
+    if name:
+        hint = "give each limit its own `subject to` line, and its own name"
+        raise error(name.span, f"`{name.span.text}` could name the first of these limits, or all", hint)
+    if domain or confidence:
+        ending = Span(line.source, bounds[-1].span.end, line.end).text
+        hint = f"give each limit its own `subject to` line, and end one or each of them with `{ending}`"
+        at = Span(line.source, bounds[-1].span.start, line.end)
+        raise error(at, f"`{ending}` could belong to the last of these limits, or to all", hint)
+
+
 def check_quotient(left: s.Node, right: s.Node) -> None:
     *_, top = _open_at_end(left)
     if isinstance(top, s.Number) and isinstance(right, s.Number):

@@ -29,7 +29,7 @@ _WORDS = {
     "TILDE": ("~",),
     "ORDER": ("<=", ">="),
 }
-_LAW = "write one law, with any cases inside it: `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
+_LAW = "write it like `x | sick ~ normal(3, 1)` or `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
 _PRIOR = "write each label and then its probability, as in `prior: a 0.3, b 0.7`"
 _QUANTIFIER = "write it like `max over k, z of error`"
 _REPEAT = (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from decidsl.diagnostics import Faults, Source, Span, SpecError, did_you_mean, e
 from decidsl.language.syntax import ambiguity, lexer
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.misparse import misparse
+from decidsl.language.syntax.notation import plain_notation
 from decidsl.model.axes import canonical
 
 _PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "×": "*"}
@@ -26,11 +28,12 @@ def parse(source: Source) -> tuple[s.Node, ...]:
         span, faults = Span(source, *lexer.extent(tokens)), Faults()
         with faults.gather(span):
             _check_brackets(source, tokens)
-            lines.append(_parse(span, tokens, "start"))
+            found = _parse(span, tokens, "start")
+            lines += found if isinstance(found, tuple) else [found]
         if faults.found:
             all_faults.add(fault := SpecError(faults.found))
             lines.append(_broken(span, tokens, fault))
-    return tuple(lines)
+    return plain_notation(lines)
 
 
 def parse_rule(source: Source) -> s.Node:
@@ -151,7 +154,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _tuple(self, _: Span, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    _words = _arguments = _givens = _given = _entry = _tuple
+    _words = _arguments = _givens = _given = _entry = _bounds = _tuple
 
     def _where(self, _: Span, event: s.Node) -> s.Node:
         return event
@@ -183,11 +186,25 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _choice(self, span: Span, condition: s.Node, _: str, then: s.Node, otherwise: s.Node) -> s.Node:
         return s.Choice(span, condition, then, otherwise)
 
-    def _quantifier(self, span: Span, name: s.Word, axes: Any, where: Any, term: s.Node) -> s.Node:
+    def _quantifier(self, span: Span, name: s.Word, domain: s.Domain, term: s.Node) -> s.Node:
         if name.text not in ("max", "min", "sum"):
             hint = did_you_mean(name.text, ("max", "min", "sum")) or "use `max`, `min` or `sum`"
             raise error(name.span, f"there is no `{name.text} over`", hint)
-        return s.Quantifier(span, name, s.Domain(name.span.to((where or axes[-1]).span), axes, where), term)
+        return s.Quantifier(span, name, replace(domain, span=name.span.to(domain.span)), term)
+
+    def _for_all(self, span: Span, domain: s.Domain) -> s.Node:
+        return replace(domain, span=span)
+
+    def _ranged(self, span: Span, axis: s.Word, *labels: Any) -> tuple[s.Word, s.Node | None]:
+        return axis, s.Membership(span, replace(axis), labels) if labels[0] else None
+
+    def _domain(self, span: Span, *parts: Any) -> s.Node:
+        """`k in {2, 3}` stands for `k where k in {2, 3}`."""
+        axes, among = zip(*parts[:-1], strict=True)
+        events = tuple(filter(None, (*among, parts[-1])))
+        if len(events) > 1:
+            return s.Domain(span, axes, s.Logic(events[0].span.to(events[-1].span), "and", events))
+        return s.Domain(span, axes, events[0] if events else None)
 
     def _disjunction(self, span: Span, *operands: s.Node) -> s.Node:
         return s.Logic(span, "or", operands)
@@ -245,14 +262,21 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _prior(self, span: Span, axis: s.Word | None, *entries: tuple[s.Atom, s.Node]) -> s.Node:
         return s.PriorLine(span, axis, entries)
 
-    def _law(self, span: Span, axis: Token, law: s.Word, arguments: tuple[s.Node, ...]) -> s.Node:
-        return s.LawLine(span, self._word(_span(self._source, axis), axis), law, arguments)
+    def _law(self, span: Span, axis: Token, givens: Any, law: s.Word, *arguments: Any) -> s.Node:
+        names, values = zip(*arguments, strict=True)
+        return s.LawLine(span, self._word(_span(self._source, axis), axis), givens or (), law, names, values)
+
+    def _argument(self, _: Span, name: Token | None, value: s.Node) -> tuple[s.Word | None, s.Node]:
+        return self._word(_span(self._source, name), name) if name else None, value
 
     def _objective(self, span: Span, then: str | None, sense: str, expression: s.Node) -> s.Node:
         return s.ObjectiveLine(span, bool(then), 1 if sense == "minimize" else -1, expression)
 
-    def _limit(self, span: Span, name: Any, left: s.Node, operator: str, right: s.Node, *rest: Any) -> s.Node:
-        return s.LimitLine(span, name, s.Comparison(left.span.to(right.span), left, operator, right), *rest)
+    def _limit(self, span: Span, name: Any, bounds: tuple[s.Comparison, ...], *rest: Any) -> Any:
+        if len(bounds) == 1:
+            return s.LimitLine(span, name, bounds[0], *rest)
+        ambiguity.check_limits(span, bounds, name, *rest)
+        return tuple(s.LimitLine(bound.span, None, bound, None, None) for bound in bounds)
 
     def _trend(self, span: Span, subject: s.Word, direction: str, axes: tuple[s.Word, ...]) -> s.Node:
         return s.TrendLine(span, subject, direction == "increasing", axes)
@@ -271,6 +295,6 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     # Rules whose parts are a node's fields, in order.
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
-    _interval = s.Interval
-    _range, _for_all, _param, _let, _report = s.Range, s.Domain, s.ParamLine, s.LetLine, s.ReportLine
+    _interval, _formula = s.Interval, s.Formula
+    _range, _param, _let, _report = s.Range, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise, _follows, _cuts = s.RandomizedLine, s.OtherwiseLine, s.FollowsLine, s.CutsLine

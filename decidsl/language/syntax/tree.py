@@ -143,10 +143,17 @@ class Head(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Formula(Node):
+    """The `= VALUE` that fills a table."""
+
+    value: Node
+
+
+@dataclass(frozen=True, eq=False)
 class TableLine(Node):
     counts: bool
     head: Head
-    body: Span | Text  # the braces and what is between, or a file's name
+    body: Span | Text | Formula  # a span holds the braces and what is between, and a text a file's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,8 +184,15 @@ class PriorLine(Node):
 @dataclass(frozen=True, eq=False)
 class LawLine(Node):
     axis: Word
+    givens: tuple[tuple[Word | None, Atom], ...]
     law: Word
+    names: tuple[Word | None, ...]  # of each argument
     arguments: tuple[Node, ...]
+
+    @property
+    def head(self) -> Head:
+        """That of a table for the same part of the distribution."""
+        return Head(self.span, Word(self.law.span, "p"), (self.axis,), self.givens)
 
 
 @dataclass(frozen=True, eq=False)
@@ -315,5 +329,6 @@ def words_in(node: Node) -> list[Word]:
     nodes = list(within(node))
     taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide)}
     taken.update(inner.name for inner in nodes if isinstance(inner, Quantifier))
+    taken.update(name for inner in nodes if isinstance(inner, LawLine) for name in inner.names if name)
     taken.update(label for inner in nodes if isinstance(inner, Membership) for label in inner.labels)
     return [inner for inner in nodes if isinstance(inner, Word) and inner not in taken]

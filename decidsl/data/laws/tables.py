@@ -1,0 +1,76 @@
+"""A law at given arguments, as integer weights on the labels of an axis."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from decidsl import numerals
+from decidsl.data.laws import Law, Values, exact
+from decidsl.data.laws.exact import Site
+from decidsl.data.laws.reals import Real, approximate, varies
+from decidsl.diagnostics import Span, error
+from decidsl.model.provenance import Rounding
+
+
+def check_argument(noun: str, values: Values, argument: Real, at: Span) -> None:
+    if varies(argument):
+        if values is Values.WHOLE:
+            raise error(at, f"{noun} must {values.value}, so it cannot use the true value of a binned axis")
+        return
+    number = approximate(argument)
+    if values.rules_out(argument if values is Values.WHOLE else number):
+        shown = (
+            numerals.figure(number) if isinstance(argument, Fraction) else f"about {numerals.figure(number)}"
+        )
+        raise error(at, f"{noun} must {values.value}, and is {shown}")
+
+
+def check_together(law: Law, site: Site, arguments: Sequence[Real]) -> None:
+    """What is wrong with the arguments as a whole, or with the law on this axis."""
+    axis, at = site.axis, site.at
+    numbers = [approximate(argument) for argument in arguments if not varies(argument)]
+    if law.name == "hypergeometric" and (most := max(numbers[1:])) > numbers[0]:
+        raise error(at, f"{numerals.exact(most)} cannot be taken from {numerals.exact(numbers[0])}")
+    if law.name == "uniform" and len(numbers) == 2 and numbers[0] >= numbers[1]:
+        low, high = map(numerals.figure, numbers)
+        raise error(at, f"the low end must be below the high end, and they are {low} and {high}")
+    if axis.edges is not None or _only_count(law, arguments) is not None:
+        return
+    if not law.counts:
+        hint = f"cut `{axis.name}` into bins, as in `bins -5..5 step 0.1`"
+        noun = "a normal measurement" if law.name == "normal" else f"a measurement with the law `{law.name}`"
+        raise error(at, f"{noun} takes no single value with any probability", hint)
+    if kind := {"poisson": "Poisson", "negative_binomial": "negative binomial"}.get(law.name):
+        message = f"a {kind} count has no upper end, so some would fall outside `{axis.name}`"
+        raise error(at, message, exact.BINS)
+
+
+def exact_weights(law: Law, site: Site, arguments: Sequence[Real]) -> list[int] | None:
+    """None if the probabilities are irrational, or too long to hold."""
+    if (count := _only_count(law, arguments)) is not None:
+        return exact.certain(site, count)
+    rational = all(isinstance(argument, Fraction) for argument in arguments)
+    return law.exact(site, *arguments) if law.exact and rational else None
+
+
+def rounded_weights(law: Law, site: Site, arguments: Sequence[Real], rounding: Rounding) -> list[int]:
+    from decidsl.data import tails  # ball arithmetic is slow to load
+
+    if (count := _only_count(law, arguments)) is not None:
+        return exact.certain(site, count)
+    fractions = [argument for argument in arguments if isinstance(argument, Fraction)]
+    # These two have quicker ways, which certificates of version 1 rest on too.
+    if law.name == "normal" and len(fractions) == 2:
+        return tails.normal(site, fractions[0], fractions[1], rounding)
+    if law.name == "poisson" and fractions:
+        return tails.poisson(
+            [max(0, cut) for cut in exact.cuts_of(site.axis)], fractions[0], rounding, site.at
+        )
+    return tails.of_law(law, site, arguments)
+
+
+def _only_count(law: Law, arguments: Sequence[Real]) -> int | None:
+    """The count that the law gives for certain, if there is one."""
+    first, last = arguments[0], arguments[-1]
+    if law.name == "binomial" and last in (0, 1) and isinstance(first, Fraction):
+        return int(first) if last else 0
+    return 0 if last == {"poisson": 0, "negative_binomial": 1}.get(law.name) else None

@@ -1,0 +1,39 @@
+"""From the statements that give distributions to their network."""
+
+from decidsl.diagnostics import Faults
+from decidsl.language.lower.formulas import formula_part
+from decidsl.language.lower.laws import Statement, law_part, reals_for, statement_of
+from decidsl.language.lower.network import Network
+from decidsl.language.lower.parts import Part, prior_part, recounted, samples_part, table_part
+from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.resolver import Resolved
+from decidsl.language.resolve.statements import heading_of
+from decidsl.language.syntax import tree as s
+
+
+def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
+    """With the part that each statement gives, unless new cases take their place."""
+    names, faults, parts = evaluator.names, Faults(), dict[s.Node, Part]()
+    reals, laws = reals_for(spec.lines, evaluator.unmerged), list[Statement]()
+    for line in spec.lines:
+        with faults.gather(line.span):
+            match line:
+                case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.LawLine() if line in spec.faulty:
+                    raise spec.faulty[line]
+                case s.TableLine(body=s.Formula()) if line.head.name.text == "p":
+                    parts[line] = formula_part(line, evaluator.unmerged)
+                case s.TableLine() if line.head.name.text == "p":
+                    parts[line] = table_part(line, names, sources)
+                case s.SamplesLine():
+                    parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
+                case s.PriorLine():
+                    parts[line] = prior_part(line, evaluator.unmerged)
+                case s.LawLine():
+                    laws.append(statement := statement_of(line, reals))
+                    parts[line] = law_part(statement, sources.inputs.rounding)
+    faults.stop_if_any()
+    own = list(parts.values())
+    if sources.inputs.new_cases is None:
+        return Network(names, own), parts
+    return Network(names, own if s.of_type(spec.lines, s.SamplesLine) else recounted(own, names, sources)), {}

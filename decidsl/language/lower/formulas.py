@@ -1,0 +1,77 @@
+"""Tables that a formula fills: `table loss(k, d) = VALUE` and `counts p(x | k) = VALUE`."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.data.laws.reals import binary
+from decidsl.diagnostics import error
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.laws import cases_of
+from decidsl.language.lower.parts import Part, check_sums, with_cases
+from decidsl.language.lower.reals import Reals
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.names import Names
+from decidsl.language.resolve.statements import Heading, heading_of
+from decidsl.language.syntax import tree as s
+from decidsl.model.provenance import RoundedLaw
+from decidsl.model.rationals import Rationals, fit
+
+
+def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
+    """The formula in each cell of the table."""
+    names, formula = evaluator.names, _formula(line)
+    heading, value = heading_of(line.head, names), evaluator.value(formula)
+    _check_axes(line, heading, value.axes, names)
+    arrays.cells_of(map(names.grid, heading.axes), line.span)
+    numerators = np.broadcast_to(value.known(heading.pinned), names.shape(heading.axes))
+    return Value(numerators.copy(), value.denominator, frozenset(heading.axes))
+
+
+def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
+    """Its numbers are weights, and never cases that a promise could rest on."""
+    names, reals = evaluator.names, Reals(evaluator)
+    heading = heading_of(line.head, names)
+    value, rounded = (
+        (filled(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
+    )
+    if (negative := value.numerators < 0).any():
+        index = np.unravel_index(negative.argmax(), negative.shape)
+        case = names.case_text({**{axis: int(index[axis]) for axis in heading.axes}, **heading.pinned})
+        noun = "count" if line.counts else "probability"
+        raise error(_formula(line).span, f"a {noun} cannot be negative, and this is for {case}")
+    if not line.counts:
+        check_sums(value, heading, names)
+    part = with_cases(Part(heading, value.numerators), names, "the counts")
+    own = RoundedLaw(line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line)
+    return replace(part, rounded=(own,)) if rounded else part
+
+
+def _real(line: s.TableLine, reals: Reals) -> tuple[Value, bool]:
+    """The table of a formula that may be irrational, and whether it had to be rounded."""
+    names, formula = reals.evaluator.names, _formula(line)
+    heading = heading_of(line.head, names)
+    _check_axes(line, heading, reals.axes(formula), names)
+    ceilings.TERMS.check(math.prod(shape := names.shape(heading.axes)), line.span)
+    numbers = [
+        reals.at(formula, {**case, **heading.pinned}) for case in cases_of(sorted(heading.axes), names)
+    ]
+    cells = Rationals.of([binary(number) for number in numbers], line.span)
+    value = Value(fit(cells.numerators).reshape(shape), cells.denominator)
+    return value, not all(isinstance(number, Fraction) for number in numbers)
+
+
+def _formula(line: s.TableLine) -> s.Node:
+    assert isinstance(line.body, s.Formula)
+    return line.body.value
+
+
+def _check_axes(line: s.TableLine, heading: Heading, used: Collection[int], names: Names) -> None:
+    if others := sorted(set(used).difference(heading.axes, heading.pinned)):
+        message = f"this varies with {names.listed(others)}, which `{line.head.span.text}` does not name"
+        raise error(_formula(line).span, message, "name each axis of the formula in the table's brackets")

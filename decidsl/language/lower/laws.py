@@ -1,0 +1,125 @@
+"""From the statements of laws to parts of distributions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.data.laws import LAWS, Law, exact, tables
+from decidsl.data.laws.exact import Site
+from decidsl.data.laws.reals import Real, apply
+from decidsl.diagnostics import error
+from decidsl.language.lower.parts import Part, placed
+from decidsl.language.lower.reals import Reals
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.laws import Argument, arguments_of
+from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.statements import Heading, heading_of, without_decisions
+from decidsl.language.syntax import tree as s
+from decidsl.model.provenance import RoundedLaw, Rounding
+from decidsl.model.rationals import check_size, fit
+
+Arguments = tuple[Real, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A law's statement. The axes that its arguments vary with stand right of the heading's bar."""
+
+    line: s.LawLine
+    law: Law
+    heading: Heading
+    site: Site
+    written: Sequence[Argument]
+    true_values: Sequence[s.Word]  # the binned axes whose true values the arguments use
+    reals: Reals
+
+    @property
+    def axis(self) -> int:
+        return self.heading.left[0]
+
+    @property
+    def rounded(self) -> RoundedLaw:
+        return RoundedLaw(self.law.name, self.line.axis.text, self.line.span.line)
+
+    def arguments(self, fixing: Fixing) -> Arguments:
+        """In one case, in the law's own order and meaning."""
+        found, at, fixing = [], self.line.span, {**fixing, **self.heading.pinned}
+        for argument in self.written:
+            own, number = argument.parameter, self.reals.at(argument.written, fixing)
+            noun = f"the {own.reciprocal}" if argument.is_reciprocal else own.noun
+            tables.check_argument(noun, own.values, number, at)
+            found.append(apply("/", Fraction(1), number, at=at) if argument.is_reciprocal else number)
+        tables.check_together(self.law, self.site, found)
+        return tuple(found)
+
+
+def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
+    """An axis has a true value if it has bins, and a law with a density."""
+    names, laws = evaluator.names, s.of_type(lines, s.LawLine)
+    dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
+    measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
+    return Reals(evaluator, frozenset(measured))
+
+
+def statement_of(line: s.LawLine, reals: Reals) -> Statement:
+    names, written = reals.evaluator.names, arguments_of(line)
+    head = heading_of(line.head, names)
+    [number] = head.left
+    true_values = [word for each in written for word in reals.true_values(each.written)]
+    used = {axis for each in written for axis in reals.axes(each.written)}.union(map(names.axis, true_values))
+    if number in used:
+        raise error(line.span, f"the distribution of `{names.axes[number].name}` cannot depend on itself")
+    free = sorted(used.union(head.free).difference(head.pinned))
+    heading = without_decisions(Heading((number,), tuple(free), head.pinned, line.span), names)
+    site = Site(names.axes[number], line.span)
+    return Statement(line, LAWS[line.law.text], heading, site, written, true_values, reals)
+
+
+def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
+    """Each labelling of these axes. The last changes fastest."""
+    for positions in np.ndindex(*(len(names.axes[number]) for number in numbers)):
+        yield dict(zip(numbers, positions, strict=True))
+
+
+def law_part(statement: Statement, rounding: Rounding) -> Part:
+    """For a statement that uses no true value."""
+    names, heading, law, site = (
+        statement.reals.evaluator.names,
+        statement.heading,
+        statement.law,
+        statement.site,
+    )
+    ceilings.CELLS.check(cells := math.prod(names.shape(heading.axes)), site.at)
+    ceilings.TERMS.check(cells // len(site.axis), site.at)
+    cases = [statement.arguments(case) for case in cases_of(heading.free, names)]
+    rows = None if law.rounded else _exact_rows(law, site, cases, cells)
+    rounded = () if rows else (statement.rounded,)
+    if not rows:
+        rows = {}
+        for arguments in dict.fromkeys(cases):
+            rows[arguments] = row = tables.rounded_weights(law, site, arguments, rounding)
+            check_size(max(row).bit_length(), cells, site.at)
+    weights = np.zeros((len(cases), len(site.axis)), dtype=object)
+    for own, arguments in zip(weights, cases, strict=True):
+        own[: len(rows[arguments])] = rows[arguments]
+    order = (*heading.free, *heading.left)
+    weights = fit(weights).reshape([len(names.axes[number]) for number in order])
+    return Part(heading, placed(weights, order, names), rounded=rounded)
+
+
+def _exact_rows(
+    law: Law, site: Site, cases: Sequence[Arguments], cells: int
+) -> dict[Arguments, list[int]] | None:
+    """None unless all of them are rational, and short enough to hold together."""
+    rows = {}
+    for arguments in dict.fromkeys(cases):
+        row = tables.exact_weights(law, site, arguments)
+        if row is None or not exact.fits(max(row).bit_length(), cells):
+            return None
+        check_size(max(row).bit_length(), cells, site.at)
+        rows[arguments] = row
+    return rows

@@ -1,0 +1,74 @@
+"""Matches the arguments of a law's statement with its parameters."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.data.laws import LAWS, Law, Parameter
+from decidsl.diagnostics import did_you_mean, error, listed
+from decidsl.language.syntax import tree as s
+
+_OTHER_NAMES = {
+    "bernoulli": "write `binomial(1, q)`",
+    "geometric": "write `negative_binomial(1, q)`, which counts the failures before a success",
+    "cauchy": "write `student(df = 1, location = m, scale = s)`",
+    "t": "write `student(df = n)`",
+    "n": "write `normal(mean, sd)`, with the standard deviation and not the variance",
+    "gaussian": "write `normal(mean, sd)`, with the standard deviation and not the variance",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Argument:
+    parameter: Parameter
+    written: s.Node
+    is_reciprocal: bool  # as a rate is of a mean
+
+    @property
+    def value(self) -> s.Node:
+        """The parameter's own."""
+        if not self.is_reciprocal:
+            return self.written
+        return s.Operation(
+            self.written.span, "/", s.Number(self.written.span, "1", Fraction(1)), self.written
+        )
+
+
+def law_of(line: s.LawLine) -> Law:
+    name = line.law.text
+    if name not in LAWS:
+        known = f"there are {listed([f'`{other}`' for other in LAWS], len(LAWS))}"
+        hint = _OTHER_NAMES.get(name.lower()) or did_you_mean(name, LAWS) or known
+        raise error(line.law.span, f"there is no distribution `{name}`", hint)
+    return LAWS[name]
+
+
+def arguments_of(line: s.LawLine) -> list[Argument]:
+    """One for each parameter, in their order."""
+    law = law_of(line)
+    forms = listed([f"`{form}`" for form in law.forms], joint="or")
+    by_name = {name: own for own in law.parameters for name in (own.name, own.reciprocal) if name}
+    found: dict[Parameter, Argument] = {}
+    for position, (name, node) in enumerate(zip(line.names, line.arguments, strict=True)):
+        if name is None and law.needs_names:
+            message = f"books differ on the arguments of `{law.name}`, so each needs its name"
+            raise error(node.span, message, f"write {forms}")
+        if name is None and any(line.names[:position]):
+            raise error(node.span, "an argument after a named one needs its name too", f"there is {forms}")
+        if name is None and position >= len(law.parameters):
+            raise error(line.law.span, f"this must be written {forms}")
+        if name and name.text not in by_name:
+            hint = f"there is {listed([f'`{other}`' for other in by_name], joint='or')}"
+            raise error(name.span, f"`{law.name}` has no argument `{name.text}`", hint)
+        own = by_name[name.text] if name else law.parameters[position]
+        if name and own in found:
+            either = own.reciprocal and f"`{own.reciprocal}` is 1 over `{own.name}`: give one of them"
+            raise error(name.span, f"`{own.name}` is already given", either)
+        found[own] = Argument(own, node, name is not None and name.text == own.reciprocal)
+    for own in law.parameters:
+        if own not in found:
+            if own.default is None:
+                raise error(line.law.span, f"this must be written {forms}")
+            found[own] = Argument(
+                own, s.Number(line.law.span, str(own.default), Fraction(own.default)), False
+            )
+    return [found[own] for own in law.parameters]
