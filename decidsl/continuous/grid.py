@@ -9,6 +9,7 @@ import numpy as np
 
 from decidsl import numerals
 from decidsl.continuous.lines import by_line, continuous_of, edges_of
+from decidsl.data.densities import LawDensity
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -28,7 +29,8 @@ def power_below(number: Fraction) -> Fraction:
 
 def first_edges(continuous: Continuous) -> set[Fraction]:
     edges: set[Fraction] = set()
-    for density in set(continuous.densities.values()):
+    densities = {each for each in continuous.densities.values() if isinstance(each, LawDensity)}
+    for density in densities:
         unit = power_below(density.spread / _STEPS)
         step = max(own for own in (unit, 2 * unit, 5 * unit) if own <= density.spread / _STEPS)
         ends = ((density.centre + side * _SPREADS * density.spread) / step for side in (-1, 1))
@@ -36,7 +38,7 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
         own = (step * n for n in range(*map(round, ends)))
         edges.update(e for e in own if (first is None or e > first) and (last is None or e < last))
         edges.update(end for end in density.support if end is not None)
-    lows, highs = zip(*(density.near for density in continuous.densities.values()), strict=True)
+    lows, highs = zip(*(density.near for density in densities), strict=True)
     (low, high), lowest, highest = continuous.reach, max(lows), min(highs)
     near = {edge for edge in edges if lowest <= edge <= highest}
     return near or {edge for edge in edges if low <= edge <= high}

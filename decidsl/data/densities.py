@@ -14,7 +14,7 @@ from decidsl.data.laws import LAWS, Law
 from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density
 
-__all__ = ["Normal", "ball", "density"]
+__all__ = ["LawDensity", "Normal", "ball", "density"]
 
 _NORMAL_REACH = 600  # standard deviations: a tail from there has 260,000 bits, just within the ceiling
 _NORMAL_NEAR = 60  # and from there a hundredth of them
@@ -24,11 +24,13 @@ _PRECISION, _DIGITS = 128, 6  # of the centre, the spread and the reach, which o
 
 
 def density(law: Law, arguments: Sequence[Fraction]) -> Density:
-    return Normal(*arguments) if law.name == "normal" else _Density(law.name, tuple(arguments))
+    return Normal(*arguments) if law.name == "normal" else LawDensity(law.name, tuple(arguments))
 
 
 @dataclass(frozen=True)
-class _Density:
+class LawDensity:
+    """A `Density`. It is 0 outside its `support`, and edges that are `near` make short tables."""
+
     law: str
     arguments: tuple[Fraction, ...]
 
@@ -105,7 +107,7 @@ class _Density:
         return beyond if count == len(points) else points[max(0, count - 1)]
 
 
-class Normal(_Density):
+class Normal(LawDensity):
     """Its centre, spread and reach are exact."""
 
     def __init__(self, mean: Fraction, sd: Fraction) -> None:

@@ -34,14 +34,6 @@ class Density(Hashable, Protocol):
     def reach(self) -> tuple[Fraction, Fraction]:
         """Edges beyond these make tables that are too long to hold."""
 
-    @property
-    def near(self) -> tuple[Fraction, Fraction]:
-        """Edges within these make short tables."""
-
-    @property
-    def support(self) -> tuple[Fraction | None, Fraction | None]:
-        """The density is 0 outside these. None is no end."""
-
     def tail(self, edge: Fraction, upper: bool) -> Ball:
         """The probability from the edge up, or below it."""
 
