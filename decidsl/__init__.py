@@ -52,7 +52,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("decidsl")
     if name not in __all__:
         raise AttributeError(f"module 'decidsl' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"decidsl.{_HOMES[name]}"), name)
+    from decidsl.collector import seldom_collecting
+
+    with seldom_collecting():
+        return getattr(importlib.import_module(f"decidsl.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decidsl import ceilings, files
+from decidsl.collector import seldom_collecting
 from decidsl.data.engines import collected, is_lazy
 from decidsl.diagnostics import Source
 from decidsl.language import compiler
@@ -60,6 +61,7 @@ def read(path: Path, inputs: Inputs) -> Loaded:
     return load(str(path), files.read_text(path, ceilings.SPEC_BYTES), inputs)
 
 
+@seldom_collecting()
 def load(name: str, text: str, inputs: Inputs) -> Loaded:
     source = normalised(name, text)
     lines = parse(source)
@@ -83,6 +85,7 @@ def with_lots(spec: Loaded) -> Loaded:
     return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
 
 
+@seldom_collecting()
 def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     """The task that was really solved, whose limits a promise may have tightened, and its answer."""
     if not any(limit.confidence for limit in spec.task.limits):
