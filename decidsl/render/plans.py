@@ -65,7 +65,7 @@ def _boundaries_table(protocol: Protocol, boundaries: Boundaries, most: int) -> 
     assert protocol.repeated is not None
     axis = protocol.observations[protocol.repeated]
     firsts = [protocol.observations[a] for a in protocol.first_axes]
-    header = [*(own.name for own in firsts), "after", *axis.labels[1:-1]]
+    header = [*(own.name for own in firsts), "after", *(f"count of {label}" for label in axis.labels[1:-1])]
 
     def context(row: Row) -> list[str]:
         seen = (own.labels[row.labels[a]] for a, own in zip(protocol.first_axes, firsts, strict=True))
@@ -78,7 +78,7 @@ def _boundaries_table(protocol: Protocol, boundaries: Boundaries, most: int) -> 
         )
         return [(step, run) if count == 1 else (_BY_LOT, f"{run}: {step}") for run, step, count in texts]
 
-    caption = f"the count of {axis.labels[boundaries.counted]}" if len(axis) > 2 else ""
+    caption = f"each step goes by the count of {axis.labels[boundaries.counted]}" if len(axis) > 2 else ""
     return _by_action(header, [(context(row), cells(row)) for row in boundaries.rows], most, caption)
 
 

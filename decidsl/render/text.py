@@ -35,10 +35,10 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
             figures_table(task, answer.rates, _ROWS),
         )
         blocks += [table_text(table) for table in tables if table.rows]
-    blocks += ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
+    prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
     if table := brief_thresholds(task, explanation):
-        blocks.append(table_text(table))
-    return "\n\n".join(blocks)
+        prose.insert(1, table_text(table))
+    return "\n\n".join(blocks + prose)
 
 
 def protocol_text(protocol: Protocol, indent: str = "") -> str:

@@ -101,7 +101,7 @@ def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:
     """The rows as CSV. Arrow lets go of Python's lock, so threads spell the numbers side by side."""
     # Semicolons stay, since they tell a spreadsheet that the commas in the cells are decimal marks.
     separator = ";" if sheet.separator == ";" else ","
-    table = pa.table([*sheet.cells.values(), decisions.fill_null("")], [*sheet.header, DECISION])
+    table = pa.Table.from_arrays([*sheet.cells.values(), decisions], [*sheet.header, DECISION])
     header = [written([title]) for title in table.column_names]
     batches = (batch.columns for batch in table.to_batches(_BATCH_ROWS))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:

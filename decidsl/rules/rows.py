@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.columns import distinct
 from decidsl.data.labels import UNKNOWN, spellings, tidy
@@ -26,8 +27,11 @@ class Decided:
     by_position: int  # how many rows had their lot drawn without a key
 
     def labels(self, labels: list[str]) -> pa.Array:
-        """The decisions in those words, and null where there is none."""
-        return pa.array([None, *labels], pa.large_string()).take(self.decisions - NO_DECISION)
+        """The decisions in those words, and empty where there is none."""
+        places = pa.py_buffer((self.decisions - NO_DECISION).astype(np.int32))  # `pa.array` would load pandas
+        return strings(["", *labels]).take(
+            pa.Array.from_buffers(pa.int32(), len(self.decisions), [None, places])
+        )
 
 
 def decide(lookup: Lookup, sheet: Sheet, seed: int, key: str | None = None) -> Decided:
@@ -67,7 +71,7 @@ def keys_of(
     sheet: Sheet, key: str, by_lot: Mask, lacking: str = "this row is decided by lot, and its key is missing"
 ) -> list[str]:
     column = sheet.column(key)
-    texts, codes = distinct(sheet.cells[column].filter(pa.array(by_lot)))
+    texts, codes = distinct(sheet.cells[column].filter(truths(by_lot)))
     keys = list(map(key_text, texts))
     if "" in keys:
         row = int(np.flatnonzero(by_lot)[np.array([not own for own in keys])[codes].argmax()])
@@ -86,7 +90,7 @@ def axis_positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...], reread: b
     found = positions(sheet, column, axis, missing, strict=False, reread=reread)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():
         # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
-        texts, codes = distinct(sheet.cells[column].filter(pa.array(unknown)))
+        texts, codes = distinct(sheet.cells[column].filter(truths(unknown)))
         stretches = map(stretch_of, spellings(texts, missing, sheet.marks))
         reached = [stretch.bins(axis.edges) if stretch else () for stretch in stretches]
         found[unknown] = np.array([bins[0] if len(bins) == 1 else UNKNOWN for bins in reached])[codes]

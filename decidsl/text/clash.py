@@ -23,7 +23,8 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
         yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
     if clash.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts allow no lots
         kept = "it" if len(task.limits) == 1 else "every limit"
-        yield f"Deciding by lot can keep {kept}: add the line `randomized`."
+        instead = " in place of the order" if task.plans and task.order else ""
+        yield f"Deciding by lot can keep {kept}: add the line `randomized`{instead}."
     if clash.by_partition:
         yield _nearest(
             task,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidsl import numerals
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node, Observe, outline_of
 from decidsl.explain.plans.protocol import Counts, Protocol, Step
@@ -14,7 +15,7 @@ from decidsl.explain.runs import run_starts, runs
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.plans import Move, Optionals, Plans
 from decidsl.model.task import Task
-from decidsl.text.wording import FINE_DIGITS, condition_text, decimal_text, in_full, number
+from decidsl.text.wording import FINE_DIGITS, condition_text, decimal_text, number
 
 THRESHOLDS = (
     "A plan is found by backward induction, which is too long to work by hand. What can be checked by hand "
@@ -22,6 +23,7 @@ THRESHOLDS = (
 )
 
 _FEW_LABELS = 8
+_SHORT = 100  # a lot is drawn more easily from a fraction with a smaller denominator than from a decimal
 _LONGEST_SWEPT = 60  # characters of a plan in a sweep's table
 
 
@@ -40,7 +42,10 @@ def _lines(protocol: Protocol, node: Node, lead: str, depth: int) -> Iterator[Li
     branches = branch_texts(protocol, node)
     last_batch = isinstance(node, Observe) and node.move.axis == protocol.repeated and len(branches) <= 3
     if last_batch and depth and all(isinstance(child, int) for _, child in branches):
-        text += ": " + "; ".join(f"{own}, {instruction(protocol, child)}" for own, child in branches)
+        cases = [f"{own}, {instruction(protocol, child)}" for own, child in branches]
+        if isinstance(node, Observe):  # it is enough to say once that the counts are of all draws
+            cases[1:] = [case.replace(_of_all(node), "", 1) for case in cases[1:]]
+        text += f": {'; '.join(cases)}"
         branches = []
     yield Line(depth, f"{text[0].upper()}{text[1:]}.")
     for own, child in branches:
@@ -76,9 +81,13 @@ def _condition(protocol: Protocol, node: Observe, condition: Condition) -> str:
         return "whatever comes"
     later = node.size > node.move.times
     if isinstance(condition, Between):
-        return f"with {_between(condition, node.size)}{f' of all {node.size:,}' * later}"
+        return f"with {_between(condition, node.size)}{_of_all(node) * later}"
     cases = [f"({counts_text(axis, totals)})" for totals in condition.each]
     return f"with {listed(cases, len(cases), 'or')}{' in all' * later}"
+
+
+def _of_all(node: Observe) -> str:
+    return f" of all {node.size:,}"
 
 
 def _between(run: Between, size: int) -> str:
@@ -133,7 +142,15 @@ def times_text(times: int) -> str:
 
 
 def chance_text(chance: Fraction) -> str:
-    return in_full(chance) or number(chance, FINE_DIGITS)
+    return numerals.ratio(chance) if _is_short_fraction(chance) else number(chance, FINE_DIGITS)
+
+
+def _is_short_fraction(chance: Fraction) -> bool:
+    return chance.denominator < _SHORT and not _is_short_decimal(chance)
+
+
+def _is_short_decimal(chance: Fraction) -> bool:
+    return numerals.rounded(chance, FINE_DIGITS) == chance
 
 
 def step_cell(protocol: Protocol, step: Step) -> str:
@@ -254,6 +271,8 @@ def look_text(protocol: Protocol, look: Look) -> str:
 
 def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
     low, high = (own and _threshold(own) for own in (below, above))
+    if low == high:
+        return f"at {low}"
     return f"{low} to {high}" if low and high else f"above {low}" if low else f"below {high}"
 
 
@@ -264,5 +283,5 @@ def _threshold(threshold: Threshold) -> str:
 
 def plan_notes(protocol: Protocol) -> Iterator[str]:
     chances = (chance for step in protocol.steps.values() if len(step) > 1 for _, chance in step)
-    if not all(map(in_full, chances)):
+    if not all(_is_short_fraction(chance) or _is_short_decimal(chance) for chance in chances):
         yield "The chances of the lots are rounded here; `--save` and `--json` have them exactly."

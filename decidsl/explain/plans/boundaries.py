@@ -1,6 +1,7 @@
 """A plan on the counts of a repeated observation, as a table of stopping boundaries."""
 
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from decidsl.explain.plans.outline import Between, runs_of
@@ -8,6 +9,8 @@ from decidsl.explain.plans.protocol import Counts, Protocol, Step
 from decidsl.model.plans import Move
 
 _MUCH_SHORTER = 2  # the first label is counted only if that gives so many times fewer rows
+
+_Block = tuple[range, dict[int, Step]]  # some sizes, and the step at each count
 
 
 class Row(NamedTuple):
@@ -43,14 +46,53 @@ def _boundaries(protocol: Protocol, counted: int, labels: int) -> Boundaries:
             continue  # that it starts goes without saying
         totals = point.totals or (0,) * labels
         looks.setdefault((point.labels, totals[1:-1], point.size), {})[totals[counted]] = step
-    # Sizes share a row while they agree at each count that more than one of them can reach.
-    blocks: list[tuple[tuple[int, ...], range, Counts, dict[int, Step]]] = []
-    for (seen, others, size), steps in sorted(looks.items()):
-        if blocks and blocks[-1][::2] == (seen, others) and blocks[-1][1].stop == size:
-            _, sizes, _, known = blocks[-1]
-            if all(known.get(count, step) == step for count, step in steps.items()):
-                blocks[-1] = seen, range(sizes.start, size + 1), others, known | steps
-                continue
-        blocks.append((seen, range(size, size + 1), others, steps))
-    rows = [Row(seen, sizes, others, runs_of(sorted(steps.items()))) for seen, sizes, others, steps in blocks]
+    rows = []
+    for (seen, others), own in groupby(sorted(looks), key=lambda look: look[:2]):
+        blocks = _blocks([(look[2], looks[look]) for look in own], merged=labels <= 2)
+        rows += [Row(seen, sizes, others, _runs(steps)) for sizes, steps in _with_boundaries(blocks)]
     return Boundaries(counted, sorted(rows, key=lambda row: (row.labels, row.sizes.start, row.others)))
+
+
+def _blocks(looks: list[tuple[int, dict[int, Step]]], *, merged: bool) -> list[_Block]:
+    """Sizes share a row while they agree at each count that more than one of them can reach."""
+    blocks: list[_Block] = []
+    for size, steps in looks:
+        if merged and blocks and blocks[-1][0].stop == size:
+            sizes, known = blocks[-1]
+            if all(known.get(count, step) == step for count, step in steps.items()):
+                blocks[-1] = range(sizes.start, size + 1), known | steps
+                continue
+        blocks.append((range(size, size + 1), steps))
+    return blocks
+
+
+def _with_boundaries(blocks: list[_Block]) -> list[_Block]:
+    """A boundary stays in the rows in which no count can reach it, as it does in published tables."""
+    for (_, before), (_, steps) in pairwise(blocks):
+        least = min(steps)
+        steps.update({n: step for n, step in before.items() if n < least and _only_decides(step)})
+    for (_, after), (sizes, steps) in pairwise(reversed(blocks)):
+        most, top = max(steps), max(after)
+        if not _only_decides(steps[most]):
+            cut = 1 + max((n for n, step in after.items() if step != after[top]), default=most)
+            if most < cut <= sizes[-1] and _only_decides(after[top]):
+                steps[cut] = after[top]
+    return blocks
+
+
+def _only_decides(step: Step) -> bool:
+    return len(step) == 1 and not isinstance(step[0][0], Move)
+
+
+def _runs(steps: dict[int, Step]) -> list[tuple[Between, Step]]:
+    """A lot is for its own counts only."""
+    least, most = min(steps), max(steps)
+    return [
+        (
+            Between(least if low is None else low, most if high is None else high)
+            if len(step) > 1
+            else Between(low, high),
+            step,
+        )
+        for (low, high), step in runs_of(sorted(steps.items()))
+    ]

@@ -23,6 +23,7 @@ from decidsl.render.tables import plain_measures
 _MOST_PANELS, _MOST_STATES = 4, 12
 _CURVE_POINTS = 401
 _SETTLED = 0.002  # the curves end where no decision's chance has more than this still to change
+_HEADROOM = 1.5  # the top of the picture, over the highest boundary
 _DASHES = "-", "--", "-.", ":"
 _GO_ON = "#e2e5ea"
 
@@ -51,6 +52,7 @@ def boundaries(task: Task, protocol: Protocol) -> Picture | None:
                 _second_batches(axes, palette, steps, counted)
             else:
                 _tiles(axes, palette, {(p.size, p.totals[1]): step for p, step in steps.items()})
+                _crop(axes, steps)
                 axes.set(xlabel="draws so far", ylabel=f"count of {counted}")
             seen = (
                 f"{task.observations[a].name} {task.observations[a].labels[labels[a]]}"
@@ -69,7 +71,7 @@ def boundaries(task: Task, protocol: Protocol) -> Picture | None:
             for d, label in enumerate(task.decisions.labels)
         ]
         lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * protocol.has_lots
-        legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot])
+        legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
 
     caption = "What the plan does at each point that it can reach."
     if by_first:
@@ -94,11 +96,18 @@ def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> 
         palette.fill(axes, max(decision, 0), np.array(own))
         if decision < 0:
             axes.collections[-1].set(facecolor=_GO_ON, hatch=None)
-    axes.plot(
-        *zip(*(cell for cell, step in steps.items() if len(step) > 1), strict=True), "o", color=ACCENT, ms=4
-    )
+    lots = np.array([cell for cell, step in steps.items() if len(step) > 1]).reshape(-1, 2)
+    axes.plot(*lots.T, "o", color=ACCENT, ms=4)
     axes.autoscale_view()
     axes.set_xlim(left=0)
+
+
+def _crop(axes: Axes, steps: dict[Point, Step]) -> None:
+    """A large batch can reach counts far above any boundary."""
+    cells = {(point.size, point.totals[1]): step for point, step in steps.items()}
+    changes = [count for (size, count), step in cells.items() if cells.get((size, count - 1), step) != step]
+    if changes and (top := _HEADROOM * max(changes) + 2) < axes.get_ylim()[1]:
+        axes.set_ylim(-0.5, top)
 
 
 def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], counted: str) -> None:
