@@ -19,6 +19,7 @@ from decidsl.optimize.constants import likely_constants
 from decidsl.optimize.exact.column_generation import Bound, Relaxed
 from decidsl.optimize.exact.rows import Duals
 from decidsl.optimize.floating.scaling import ScaledProgram
+from decidsl.optimize.integer.batch.search import Batches
 from decidsl.optimize.integer.core import MOST_ENTRIES, Start
 from decidsl.optimize.integer.heuristics import Heuristics
 from decidsl.optimize.integer.incumbent import Incumbent
@@ -33,6 +34,8 @@ from decidsl.optimize.spaces.base import Effort, Outcome, Region
 _FEW_MOVES = 30  # such a search is often over sooner than a heuristic is set up
 _MANY_MOVES = 3000  # with so many, a core MILP is likelier than the tree to come within the gap
 _FIRST_STEPS, _FIRST_NODES = 100, 200  # of the first turns; then the nodes double
+_ALONE = 30  # nodes that are visited one by one, before batches are worth setting up
+_PROOF_STEPS, _STEPS_A_SECOND = 10_000, 1000  # of the proof of a gap that stays open, by the time limit
 _NEAR = 5  # a tree is near the end if so many more turns like its last would close the gap
 _STEPS_NEAR, _STEPS_FAR = 0.25, 2  # of the tabu search, for each node so far
 _SMALL = 30_000  # entries up to which a descent takes no time to speak of
@@ -62,6 +65,9 @@ class _Search:
         self._tree, self._all = Tree(root.bound, self._incumbent, linked), Region.root(self._space)
         self._work, self._polish = 0, effort.polish
         self._twins: tuple[tuple[int, ...], ...] = ()
+        self._batches: Batches | None = None
+        # Batches take steps far sooner than a certificate is written or checked.
+        self._most_steps, self._short_bound = _PROOF_STEPS + _STEPS_A_SECOND * clock.left, self._tree.bound
         self._whole: WholeMILP | None = None
         self._told: tuple[Fraction | None, int] | None = None
 
@@ -80,9 +86,10 @@ class _Search:
                     self._whole.stop()
             if self._whole and not self._settled():
                 claimed = self._hear_highs(self._whole)
-        if self._tree.lowest and self._effort.nodes is None:
+        if self._tree.least is not None and self._effort.nodes is None:
             self._descend()
-        proof = Proof(self._tree.bound, self._tree.root, self._twins)
+        long = self._batches and self._batches.steps.count > self._most_steps and not self._settled()
+        proof = Proof(self._short_bound if long else self._tree.bound, self._tree.root, self._twins)
         if claimed is not None and incumbent.cost is not None and proof.bound is not None:
             claimed = claimed if proof.bound < claimed <= incumbent.cost else None
         return Outcome(incumbent.partition, incumbent.cost, proof, claimed)
@@ -125,10 +132,13 @@ class _Search:
         incumbent, start = self._incumbent, self._start()
         visitor, before = Visitor(start, self._tree, incumbent, self._clock), start.cost
         self._twins = visitor.brancher.twins
+        batched = Batches.suits(start, self._twins) and NodeLP.suits(start)
         for turn in itertools.count():
             nodes = _FIRST_NODES << turn
             while self._work < nodes and not self._finished():
-                self._plunge(visitor)
+                if batched and not self._batches and self._work >= _ALONE:
+                    self._batches = Batches(start, self._tree, self._twins, incumbent, self._clock)
+                self._visit(visitor)
             if self._finished() or (bound := self._tree.bound) is None:
                 return
             if self._effort.nodes is not None:
@@ -142,25 +152,37 @@ class _Search:
             heuristics.walk(int(nodes * (_STEPS_FAR if far else _STEPS_NEAR)), self._finished)
             before = bound
 
+    def _visit(self, visitor: Visitor) -> None:
+        """The lowest node, with a plunge from it or the rest of its batch."""
+        tree, batches, least = self._tree, self._batches, self._tree.least
+        polishing = least is not None and self._incumbent.within_gap(least)
+        if batches and not (tree.lowest and tree.lowest.bound == least):
+            batches.visit(polishing)
+            if batches.steps.count <= self._most_steps:
+                self._short_bound = tree.bound
+        elif tree.lowest:
+            visitor.polishing = polishing
+            self._plunge(visitor)
+        work = visitor.work + (batches.work if batches else 0)
+        self._polish, self._work = self._polish - (work - self._work) * polishing, work
+
     def _plunge(self, visitor: Visitor) -> None:
         """From the lowest node down, while the bound stays low. A child's LP starts warmest."""
         tree, incumbent = self._tree, self._incumbent
         node = tree.pop()
-        visitor.polishing, lowest = incumbent.within_gap(node.bound), node.estimate
+        lowest, last = node.estimate, visitor.work + _DEEPEST
         while children := visitor.visit(node):
             node, *others = children
             for other in others:
                 tree.push(other)
             risen = node.estimate - lowest > _PLUNGE * (incumbent.load - lowest)
-            if risen or visitor.work - self._work >= _DEEPEST or self._clock.expired:
+            if risen or visitor.work >= last or self._clock.expired:
                 tree.push(node)
                 break
-        self._polish -= (visitor.work - self._work) * visitor.polishing
-        self._work = visitor.work
 
     def _settled(self) -> bool:
-        node = self._tree.lowest
-        return not node or (self._polish <= 0 and self._incumbent.within_gap(node.bound))
+        least = self._tree.least
+        return least is None or (self._polish <= 0 and self._incumbent.within_gap(least))
 
     def _finished(self) -> bool:
         if self._clock.watched and self._told != (news := (self._incumbent.cost, self._work)):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -37,16 +38,22 @@ class Start:
         numbers[free] = np.arange(len(free))
         return numbers
 
+    @cached_property
+    def rates(self) -> Floats:
+        return self.region.settled_rates() + tally(self.region.floats, self.base, len(self.region.allowed))
+
+    def scales(self) -> Floats:
+        return self.scaled.scales(self.rates, to_float(self.cost + self.scaled.program.rows[0].budget))
+
     def restricted(self) -> tuple[Indices, RestrictedLP]:
         """The points that may move, and the program in which they do."""
         scaled, region, allowed = self.scaled, self.region, self.region.allowed
         free, mass = np.flatnonzero(allowed.sum(axis=0) > 1), region.floats
-        rates = region.settled_rates() + tally(mass, self.base, len(allowed))
         cells = Cells(
             mass[:, free], self.base[free], allowed[:, free], region.space.rows(self.numbered(free))
         )
-        scales = scaled.scales(rates, to_float(self.cost + scaled.program.rows[0].budget))
-        return free, scaled.restricted(cells, rates, scales, np.arange(1, len(scales)), binary=True)
+        scales = self.scales()
+        return free, scaled.restricted(cells, self.rates, scales, np.arange(1, len(scales)), binary=True)
 
 
 @dataclass(frozen=True, eq=False)

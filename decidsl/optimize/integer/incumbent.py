@@ -24,7 +24,7 @@ class Incumbent:
         self.ceiling: Fraction | None = None  # the most that a better partition can cost
         self.load = math.inf  # about the incumbent's
         self.most_load = math.inf  # not below the ceiling's
-        self._near_load = math.inf  # not below the least that is within the gap
+        self.near_load = math.inf  # not below the least that is within the gap
 
     def offer(self, region: Region, choice: Indices, sums: Integers | None = None) -> bool:
         """Whether the choice becomes the incumbent. Its `sums` spare a pass over the region."""
@@ -34,7 +34,7 @@ class Incumbent:
         self.partition, self.cost, self.ceiling = region.partition(choice), cost, cost - self._lattice.step
         self.load = to_float(cost - self.floor)
         self.most_load = _float_above(self.ceiling - self.floor)
-        self._near_load = _float_above(cost - self._gap * abs(cost) - self.floor)
+        self.near_load = _float_above(cost - self._gap * abs(cost) - self.floor)
         return True
 
     def proven(self, bound: Load) -> Fraction:
@@ -49,7 +49,7 @@ class Incumbent:
 
     def within_gap(self, bound: Load) -> bool:
         if isinstance(bound, float):
-            return bound >= self._near_load
+            return bound >= self.near_load
         return self.cost is not None and self.cost - self.proven(bound) <= self._gap * abs(self.cost)
 
 

@@ -63,12 +63,12 @@ class Loads:
 
     def __init__(self, program: Program, region: Region) -> None:
         self.program, mass = program, region.floats
-        weights, uses, _ = coefficients(program)
+        weights, uses, owns = coefficients(program)
         by_decision = sparse.csr_array(weights.reshape((-1, len(mass))))
         self.table = (by_decision @ mass).reshape(len(program.rows), *region.allowed.shape)
         self.settled = weights @ region.settled_rates().T.ravel()
         self.budgets = np.array([0.0] + [to_float(row.budget) for row in program.rows[1:]])
-        self.uses = uses.toarray()
+        self.uses, self.signs = uses.toarray(), (uses - owns).toarray()  # of the epigraph variables
         self._flat = self.table.reshape(len(self.table), -1)
         self._pieces = [slice(own.start, own.stop) for own in program.pieces]
         self._tops = np.array([not row.budget for row in program.rows], dtype=float)
@@ -81,6 +81,11 @@ class Loads:
         """Each row's rates less its budget."""
         return np.asarray(self.table[:, choice, self._points].sum(axis=1) + self.settled - self.budgets)
 
+    def of_each(self, choices: Indices) -> Floats:
+        """The same by row and choice."""
+        made = choices[:, None] == np.arange(self.table.shape[1])[:, None]
+        return np.asarray(self._flat @ made.reshape(len(made), -1).T + (self.settled - self.budgets)[:, None])
+
     def changes(self, choice: Indices, to: Indices, points: Indices) -> Floats:
         """By row, what each of these moves from the choice would add."""
         return np.asarray(self.table[:, to, points] - self.table[:, choice[points], points])
@@ -91,35 +96,46 @@ class Loads:
             values = values + np.multiply.outer(self.uses[:, j], values[self._pieces[j]].max(axis=0))
         return values[: self.program.limits.stop]
 
-    def may_beat(self, values: Floats, load: float) -> bool:
-        """Whether a partition with these values is worth its exact figures."""
-        own = self.with_maxima(values - self._error * (np.abs(values) + 2 * np.abs(self.budgets)))
-        return bool(own[0] < load * (1 - 8 * self._error) and (own[1:] <= 0).all())
+    def may_beat(self, values: Floats, load: float) -> Mask:
+        """Whether a partition with these values is worth its exact figures. Several may be side by side."""
+        own = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
+        return np.asarray((own[0] < load * (1 - 8 * self._error)) & (own[1:] <= 0).all(axis=0))
 
     def floats(self, duals: Duals) -> Floats:
         return np.array([to_float(duals[r]) if r in duals else 0.0 for r in range(len(self.table))])
 
     def balanced(self, rough: Floats) -> Floats | None:
         """As `Program.balanced`; None where floats cannot be relied on."""
-        duals = np.where(rough > 1 / _MULTIPLIERS, rough, 0)
+        [duals], [sound] = self.each_balanced(rough[None])
+        return np.asarray(duals) if sound else None
+
+    def each_balanced(self, rough: Floats) -> tuple[Floats, Mask]:
+        """The same for each row of multipliers, and whether it can be relied on."""
+        duals, sound = np.where(rough > 1 / _MULTIPLIERS, rough, 0), np.full(len(rough), self._moderate)
         for j, pieces in enumerate(self._pieces):
-            shares = duals[pieces] if duals[pieces].any() else self._tops[pieces]
-            owed = duals @ self.uses[:, j]
-            duals[pieces] = own = shares / shares.sum() * owed
-            if owed and not own[shares > 0].min() > 1 / _MULTIPLIERS:
-                return None
-        return duals if self._moderate and duals.max() < _MULTIPLIERS else None
+            shares = np.where(
+                duals[:, pieces].any(axis=1, keepdims=True), duals[:, pieces], self._tops[pieces]
+            )
+            owed = duals @ self.uses[:, j, None]
+            duals[:, pieces] = own = shares / shares.sum(axis=1, keepdims=True) * owed
+            sound &= ((own > 1 / _MULTIPLIERS) | (shares == 0) | (owed == 0)).all(axis=1)
+        return duals, sound & (duals.max(axis=1) < _MULTIPLIERS)
 
     def bound(self, duals: FloatDuals, allowed: Mask, shifts: Floats | None = None) -> SafeBound:
         """`shifts` is what the flows add to each cost."""
-        rows = duals.rows
-        costs = ((rows * (1 - self._error)) @ self._flat).reshape(allowed.shape)
+        flow = 0 if duals.flows is None else duals.flows.sum()
+        [value], [reduced] = self.bounds(duals.rows[None], allowed[None], shifts, flow)
+        return SafeBound(duals, float(value), reduced)
+
+    def bounds(
+        self, duals: Floats, allowed: Mask, shifts: Floats | None = None, flow: float = 0
+    ) -> tuple[Floats, Floats]:
+        """The `value` and the `reduced` of a safe bound, for each row of multipliers and its decisions."""
+        costs = ((duals * (1 - self._error)) @ self._flat).reshape(allowed.shape)
         if shifts is not None:
             costs += shifts
-        least = np.where(allowed, costs, np.inf).min(axis=0)
-        size = np.abs(least).sum() + rows @ (self.settled + np.abs(self.budgets))
-        size += 0 if duals.flows is None else 8 * duals.flows.sum()
-        value = least.sum() + rows @ (self.settled - self.budgets)
-        return SafeBound(
-            duals, float(value - 4 * self._error * size - _FAINTNESS * rows.sum()), costs - least
-        )
+        least = np.where(allowed, costs, np.inf).min(axis=1)
+        size = np.abs(least).sum(axis=1) + duals @ (self.settled + np.abs(self.budgets)) + 8 * flow
+        values = least.sum(axis=1) + duals @ (self.settled - self.budgets)
+        costs -= least[:, None]
+        return values - 4 * self._error * size - _FAINTNESS * duals.sum(axis=1), costs

@@ -38,9 +38,7 @@ class TabuSearch:
         self._start, self._incumbent, self._random = start, incumbent, np.random.default_rng(0)
         self._loads = loads = Loads(incumbent.program, start.region)
         self._epigraphs, self._costly = epigraphs, in_cost(start.scaled)
-        self._signs = loads.uses.copy()
-        for j, pieces in enumerate(incumbent.program.pieces):
-            self._signs[pieces.start : pieces.stop, j] = -1
+        self._signs = loads.signs
         self._relaxed = to_float(start.cost - incumbent.floor) + TINY
         self._reduced = np.einsum("r,rdi->di", loads.floats(duals), loads.table) / self._relaxed
         # Rows are measured so that their weights are shares of the cost, which single precision can hold.

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -18,7 +19,7 @@ from decidsl.optimize.integer.loads import FloatDuals, SafeBound
 from decidsl.optimize.spaces.base import Region
 
 
-class _LazyBranch(Branch):
+class LazyBranch(Branch):
     """Most proofs are never written out, so a node's exact numbers wait until they are asked for."""
 
     def __init__(self, incumbent: Incumbent) -> None:
@@ -37,7 +38,7 @@ class _LazyBranch(Branch):
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    branch: _LazyBranch
+    branch: LazyBranch
     region: Region
     bound: Load  # proven by the node or an ancestor
     inherited: tuple[Indices, ...] = ()  # where points are linked, the parent's partitions are the best start
@@ -54,7 +55,8 @@ class Tree:
         self._open: list[tuple[float, Load, int, Node]] = []
         self._tickets = itertools.count(0, -1)  # of equal bounds, the deepest comes first
         self.settles = True  # whether a region drops the points that have one decision left
-        self.root = _LazyBranch(incumbent)
+        self.elsewhere = math.inf  # the least load of the open nodes that are worked on in batches
+        self.root = LazyBranch(incumbent)
         node = Node(self.root, Region.root(root.program.space), root.column.cost - incumbent.floor, inherited)
         self.push(self.recorded(node, root))
 
@@ -66,12 +68,18 @@ class Tree:
         return self._open[0][-1] if self._open else None
 
     @property
+    def least(self) -> Load | None:
+        """The least bound of an open node, here or elsewhere."""
+        node, closed = self.lowest, self.elsewhere == math.inf or self._incumbent.beats(self.elsewhere)
+        return min(([node.bound] if node else []) + ([] if closed else [self.elsewhere]), default=None)
+
+    @property
     def bound(self) -> Fraction | None:
         """What the tree proves of the cost."""
-        cost, node = self._incumbent.cost, self.lowest
-        if node is None:
+        cost, least = self._incumbent.cost, self.least
+        if least is None:
             return cost
-        proven = self._incumbent.proven(node.bound)
+        proven = self._incumbent.proven(least)
         return proven if cost is None else min(proven, cost)  # a float bound may pass it by a rounding
 
     def push(self, node: Node) -> None:
@@ -80,11 +88,18 @@ class Tree:
     def pop(self) -> Node:
         return heapq.heappop(self._open)[-1]
 
+    def pop_all(self) -> list[Node]:
+        """The open nodes that are not within the gap, lowest first."""
+        nodes = []
+        while (node := self.lowest) and not self._incumbent.within_gap(node.bound):
+            nodes.append(self.pop())
+        return nodes
+
     def recorded(self, node: Node, bound: Bound | SafeBound) -> Node:
         """The node with these multipliers. Any that it had keep their place, and it goes below them."""
         branch = node.branch
         if branch.duals is not None:
-            branch = _LazyBranch(self._incumbent)
+            branch = LazyBranch(self._incumbent)
             node.branch.children = (branch,)
         if isinstance(bound, SafeBound):
             branch.duals, branch.load = bound.duals, bound.value if bound.scored else None
@@ -96,13 +111,13 @@ class Tree:
 
     def narrowed(self, node: Node, allowed: Mask) -> Node | None:
         """The only child of a node whose multipliers leave these decisions; None if that is empty."""
-        node.branch.children = (child := _LazyBranch(self._incumbent),)
+        node.branch.children = (child := LazyBranch(self._incumbent),)
         region = self._within(node.region, allowed)
         return Node(child, region, node.bound, node.inherited, node.origin) if region else None
 
     def split(self, node: Node, split: Split, kept: Mask, load: float | None = None) -> list[Node]:
         """The children that are not empty. `kept` is what the node's multipliers leave open."""
-        branches = _LazyBranch(self._incumbent), _LazyBranch(self._incumbent)
+        branches = LazyBranch(self._incumbent), LazyBranch(self._incumbent)
         node.branch.split, node.branch.children = (split.point, split.level), branches
         light = replace(split, sides=(_NO_MASK, _NO_MASK))
         return [
