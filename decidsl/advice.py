@@ -37,6 +37,7 @@ _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time i
 _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
 _NEAR = Fraction(1, 100)  # of the objective's size; a rule that loses no more needs no rival
+_RUNS = 2000  # a long axis is added up in so many, which is enough to tell its direction
 _MOST_CUTS = 4  # more would not be a rule to remember
 
 
@@ -145,6 +146,7 @@ def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
     tables = task.measures.floats[list(cost.weights)].reshape(-1, *task.measures.shape)
     others = tuple(1 + place for place in range(len(task.observations)) if place != trend.axis)
     costs = weights.T @ tables.sum(axis=others)[:, task.observations[trend.axis].in_order()]
+    costs = np.add.reduceat(costs, np.arange(0, costs.shape[1], 1 + costs.shape[1] // _RUNS), axis=1)
 
     def cheapest(along: int) -> float:
         best, *later = np.pad(np.cumsum(costs[:, ::along], axis=1), ((0, 0), (1, 0)))

@@ -23,6 +23,7 @@ from decidsl.optimize.exact.column_generation import (
 )
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.floating.aggregation import solve_in_floats
+from decidsl.optimize.floating.hull import hull_start
 from decidsl.optimize.floating.rounding import rounded_optimum
 from decidsl.optimize.floating.scaling import ScaledProgram
 from decidsl.optimize.integer.branch_and_bound import branch_and_bound
@@ -137,8 +138,10 @@ def _relaxed(
     if len(program.rows) == 1 and program.space.separable:
         return bayes_optimum(program, root)
     start = WarmStart([partition[region.points] for partition in known], [])
-    # One multiplier is found in a few rounds, sooner than HiGHS is set up.
-    if block and len(program.rows) <= 2:
+    # One multiplier is found in a few rounds, sooner than HiGHS is set up, or a long axis is aggregated.
+    if (block or region.moves > FEW_POINTS) and (hull := hull_start(program, region)):
+        start = hull
+    elif block and len(program.rows) <= 2:
         start = WarmStart([Bound.of(program, region, {0: ONE}).column.choice], [])
     elif not known or region.moves > _FEW_MOVES:
         proposed = solve_in_floats(ScaledProgram(program), region, clock)
