@@ -28,9 +28,13 @@ def blanked(text: str) -> str:
 
 def _reparsed(source: Source) -> tuple[s.Node, ...]:
     text, placed, rest, done = source.text, [], [], 0
-    for tokens in lexer.statements(text, list(lexer.scan(text))):
+    scanned, is_open = list(lexer.scan(text)), False
+    if any(token.type == lexer.OPEN_BODY for token in scanned):  # where it ends may rest on any later line
+        return parse(source)
+    for tokens in lexer.statements(text, scanned):
         start, end = lexer.extent(tokens)
-        if known := _last.get(own := text[start:end]):
+        ends_a_bracket, is_open = is_open, any(token.type == lexer.OPEN_BRACKET for token in tokens)
+        if not ends_a_bracket and (known := _last.get(own := text[start:end])):
             placed.append((start, known))
             rest += [text[done:start], blanked(own)]
             done = end

@@ -90,6 +90,13 @@ def test_a_change_is_parsed_as_the_whole_text_is(seed):
         assert tree(reparse, changed) == tree(parse, changed)
 
 
+@pytest.mark.parametrize("typed", ["report (", "table p(x) {"])
+def test_what_is_never_closed_still_ends_at_the_next_statement(typed):
+    rest = "\nparam a = 1\nx ~ poisson({})"
+    tree(reparse, rest.format(1))
+    assert tree(reparse, typed + rest.format(2)) == tree(parse, typed + rest.format(2))
+
+
 def test_the_shipped_specs_have_no_problem():
     assert [checks.quick_problems(analysed(text, SPECS)) for text in TEXTS] == [[]] * len(TEXTS)
 
