@@ -87,7 +87,10 @@ def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> boo
     bins, starts = list(pairwise([None, *edges, None])), [0, *(edges.index(edge) + 1 for edge in named)]
     with ctx.workprec(PRECISION):
         for start, stop in pairwise([*starts, len(bins)]):
-            scale = sum(row[start:stop]) / mass(density, bins[start][0], bins[stop - 1][1])
+            total, whole = sum(row[start:stop]), mass(density, bins[start][0], bins[stop - 1][1])
+            if not total:  # outside the law's support, or in a part of it that the line leaves out
+                continue
+            scale = total / whole
             for weight, ends in zip(row[start:stop], bins[start:stop], strict=True):
                 if not abs(scale * mass(density, *ends) - weight) <= ball(weight * _ROUNDING):
                     return False

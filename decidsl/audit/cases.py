@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from decidsl.diagnostics import Span, SpecError
+from decidsl.diagnostics import SpecError
 from decidsl.language.compiler import Compiled, Inputs
-from decidsl.language.syntax.tree import SamplesLine, TableLine
+from decidsl.language.syntax.tree import SamplesLine, TableLine, Text
 from decidsl.model.spaces import AtMostCuts
 
 
@@ -25,7 +25,7 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
     # New values fall between the edges of `bins distinct`, so the new cases give the edges if they can.
     # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
     lines = compiled.lines
-    if all(isinstance(line.body, Span) for line in lines if isinstance(line, TableLine)):
+    if not any(isinstance(line.body, Text) for line in lines if isinstance(line, TableLine)):
         files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):
             anew = compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
