@@ -15,9 +15,9 @@ import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from itertools import (
     accumulate,
     combinations_with_replacement,
@@ -41,6 +41,8 @@ Region = list[int]  # for each point, the decisions that are still open, as bits
 Costs = list[list[int]]  # by decision and point
 Sheet = list[list[int]]  # lines of points; the decision never falls along a line, or from one to the next
 Loads = tuple[int, ...]  # what some points add to each row of a scan
+Seen = tuple[int, tuple[tuple[int, ...], ...]]  # a plan's point: its start, and its counts or labels
+Open = dict[int, list[int]]  # the actions that are still open, at those points of a plan that have lost any
 Kinds = tuple[tuple[int, bool, int], ...]  # by axis that is cut: its cuts, `missing` and direction
 LAYOUT_STEPS, MOST_LABELS = 1000, 2_000_000  # the steps to set a layout up; the labels of all its boxes
 MISSING = -1  # the rank of the label `missing`
@@ -131,6 +133,43 @@ class AtMostCuts:
 
 
 @dataclass(frozen=True)
+class Repeat:
+    axis: int
+    most: int
+    batches: int
+    sizes: list[int] | None  # None if the plan picks them, and remembers the counts of each batch
+    forced: bool
+
+    @property
+    def axes(self) -> list[int]:
+        return [self.axis]
+
+    @cached_property
+    def moves(self) -> list[int]:
+        return sorted(set(self.sizes or range(1, self.most + 1)))
+
+    @cached_property
+    def tallies(self) -> list[tuple[int, ...]]:
+        sizes = accumulate(self.sizes or [1] * self.most, initial=0)
+        return [(size,) for size in islice(sizes, self.forced, None)]
+
+
+@dataclass(frozen=True)
+class Optionals:
+    axes: list[int]
+    after: list[list[int]]  # for each, the positions in `axes` of those that it waits for
+
+    @property
+    def moves(self) -> list[int]:
+        return self.axes
+
+    @cached_property
+    def tallies(self) -> list[tuple[int, ...]]:
+        sets = product((0, 1), repeat=len(self.axes))
+        return [own for own in sets if all(own[b] for waits in compress(self.after, own) for b in waits)]
+
+
+@dataclass(frozen=True)
 class Task:
     """Minimize the costs in turn, while every excess is at most 0."""
 
@@ -145,6 +184,12 @@ class Task:
     otherwise: Otherwise | None
     shape: Likelihoods | AtMostCuts | None
     continuous: int | None = None  # an axis whose other edges are claimed too, which is not checked here
+    plan: Repeat | Optionals | None = None
+
+    @property
+    def outcomes(self) -> int:
+        """What a rate is of: a decision, or for a plan `tally * decisions + decision`."""
+        return len(self.decisions) * (len(self.plan.tallies) if self.plan else 1)
 
     @property
     def points(self) -> int:
@@ -175,6 +220,7 @@ class Strategy:
     choices: list[int]
     boxes: list[Boxes]  # for each group, under `AtMostCuts`
     weights: dict[tuple[int, int], Fraction]  # by measure and decision, under `Likelihoods(None)`
+    steps: dict[Seen, Lot] = field(default_factory=dict)  # all of a plan: the chances of its actions
 
 
 @dataclass(frozen=True)
@@ -257,7 +303,8 @@ def check(certificate: Any) -> Checked:
     expect(get(certificate, "version", int) in (1, VERSION), f"this checker reads versions up to {VERSION}")
     task = read_task(get(certificate, "task", dict))
     space = space_of(task, tables := read_tables(certificate["task"], task))
-    strategy = read_strategy(get(certificate, "strategy", dict | None), task)
+    found = get(certificate, "strategy", dict | None)
+    strategy = read_steps(found, space) if isinstance(space, Plans) else read_strategy(found, task)
     claims = list(map(read_claim, get(certificate, "claims", list)))
     expect(len(claims) == (len(task.objectives) if strategy else 1), "each objective needs one claim")
     for given in (objective.given for objective in task.objectives if objective.given):
@@ -282,6 +329,8 @@ def to_beat(objective: Objective, bound: Fraction | None) -> tuple[Term, Fractio
 
 
 def never_negative(task: Task, tables: Tables, term: Term) -> bool:
+    if task.plan:
+        return (plans := plans_of(task, tables)).induction(term, plans.root) >= 0
     rivals = Rivals(task, tables, Free(task, tables), term, [], ZERO)
     bayesian = bayesian_bound(rivals, {"objective": 1, "limits": {}, "maxima": {}, "flows": []})
     return bayesian is not None and closing(rivals.space, bayesian.costs, bayesian.room)
@@ -289,12 +338,14 @@ def never_negative(task: Task, tables: Tables, term: Term) -> bool:
 
 def check_strategy(task: Task, tables: Tables, space: "Free", strategy: Strategy) -> list[Fraction]:
     """The strategy is allowed and keeps every limit. Returns the values of its objectives."""
-    certain = len(strategy.lots) == len(task.decisions)
+    certain = len(strategy.lots) == len(task.decisions) and all(
+        len(own) == 1 for own in strategy.steps.values()
+    )
     require(certain or task.randomized, "the strategy has lots, but the task asks for a partition")
     space.check_member(strategy)
     if task.otherwise:
         check_otherwise(task.otherwise, tables, space, strategy)
-    value = valuation(task, rates_of(tables, strategy))
+    value = valuation(task, space.rates(strategy))
     for i, limit in enumerate(task.limits):
         require(value(limit.excess) <= 0, f"the strategy breaks limit {i + 1}")
     divisors = [value(objective.given) if objective.given else ONE for objective in task.objectives]
@@ -343,7 +394,9 @@ def valuation(task: Task, rates: dict[tuple[int, int], Fraction]) -> Callable[[T
 
 def check_proof(rivals: Rivals, proof: Any) -> None:
     """There is no rival."""
-    if rivals.task.randomized:
+    if isinstance(rivals.space, Plans):
+        check_plan_tree(rivals, rivals.space, proof)
+    elif rivals.task.randomized:
         check_tree(rivals, proof)
     elif proof.get("scan") is True and (sheets := rivals.space.sheets()) and not rivals.task.shape:
         counting(whole_steps(rivals), sheets)
@@ -372,6 +425,32 @@ def check_tree(rivals: Rivals, proof: Any) -> None:
         sides = splitting(task, region, node) if children == 2 else [region] * children
         pending += [sorting(chains, side) for side in reversed(sides)]
         afford(len(pending) * task.points // 8, 0)
+    require(not list(nodes), "the proof goes on after its last branch")
+
+
+def check_plan_tree(rivals: Rivals, plans: "Plans", proof: Any) -> None:
+    """Rules 1, 3 and 6, with rule 11 for the least cost and rule 12 for sorting."""
+    task, nodes, pending = rivals.task, iter(get(proof, "proof", list)), [plans.root]
+    while pending:
+        region, node = pending.pop(), next(nodes, None)
+        require(isinstance(node, dict), "a branch of the proof is missing")
+        children = get(node, "children", int)
+        expect(
+            children in ((0,) if task.randomized else (0, 2)), "only plans with no lots branch, and in two"
+        )
+        if children:
+            seen, level = plans.read_point(get(node, "point", list)), get(node, "level", int)
+            actions = plans.open_at(region, point := plans.point(seen), plans.layer(seen))
+            for side in [a for a in actions if a >= level], [a for a in actions if a < level]:
+                require(bool(side), "a side of a split has no action")
+                pending.append(plans.sorting_a_look(region | {point: side}, seen))
+            afford(len(pending) * len(pending[-1]) // 8, 0)
+            continue
+        multipliers = get(node, "multipliers", dict)
+        scored = index(get(multipliers, "objective", int), 2)
+        least = plans.induction(lagrangian(rivals, scored, multipliers), region)
+        closed = rivals.ceiling is not None and least >= rivals.ceiling if scored else least > 0
+        require(closed, "the multipliers of a branch do not prove the claim")
     require(not list(nodes), "the proof goes on after its last branch")
 
 
@@ -785,6 +864,9 @@ class Free:
     def check_member(self, strategy: Strategy) -> None:
         """Rejects a strategy that is not in the space."""
 
+    def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
+        return rates_of(self.tables, strategy)
+
     def least_cost(self, costs: Costs) -> int:
         """Pricing: no strategy in the space costs less."""
         return sum(cheapest(costs))
@@ -1011,7 +1093,324 @@ class Cuts(Ordered):
         )
 
 
+class Plans(Free):
+    """A *cell* is all that a plan has seen, as one number whose digits add up as it sees more.
+
+    From the lowest, they are its start, a digit for each label or optional axis, and what it has observed.
+    A point is its cell, and above that the point before it if the plan remembers its batches.
+    """
+
+    form: Repeat | Optionals
+    layers: int  # the most moves that a plan makes
+    totals: list[int]  # what `chances` are over
+
+    def __init__(self, task: Task, tables: Tables, form: Repeat | Optionals, radices: list[int]) -> None:
+        super().__init__(task, tables)
+        others = [axis for axis in range(len(task.axes)) if axis not in form.axes]
+        self.parts, self.count = parted(task, others), len(task.decisions)
+        afford(len(radices), len(radices) * max(radices).bit_length())
+        *self.units, self.tally_unit, self.cells = accumulate(radices, mul, initial=len(self.parts))
+        self.remembers = isinstance(form, Repeat) and form.sizes is None
+        self.root: Open = {}
+        self.tally_of: dict[int, int] = {}  # by the highest digit
+
+    def moves(self, point: int, layer: int) -> Sequence[int]:
+        """The actions besides the decisions."""
+        raise NotImplementedError
+
+    def results(self, action: int) -> tuple[list[int], list[int]]:
+        """What each result of a move adds to the cell, and in how many orders it can come about."""
+        raise NotImplementedError
+
+    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
+        """Of any one path to the cell, for these measures and times their factors. `later` may hold some."""
+        raise NotImplementedError
+
+    def read_point(self, data: Any) -> Seen:
+        raise NotImplementedError
+
+    def point(self, seen: Seen) -> int:
+        raise NotImplementedError
+
+    def layer(self, seen: Seen) -> int:
+        raise NotImplementedError
+
+    def sorting_a_look(self, region: Open, seen: Seen) -> Open:
+        return region
+
+    def open_at(self, region: Open, point: int, layer: int) -> list[int]:
+        return region[point] if point in region else [*range(self.count), *self.moves(point, layer)]
+
+    def after(self, point: int, action: int) -> Iterator[int]:
+        base = (point + 1) * self.cells + point % self.cells if self.remembers else point
+        return map(base.__add__, self.results(action)[0])
+
+    def induction(self, term: Term, region: Open) -> Fraction:
+        """Rule 11. The least value of a term's linear part, over the plans in the region."""
+        shares = {cell: c / self.totals[cell[0]] for cell, c in term.rates.items() if c}
+        units = {
+            m: common_step([c for (own, _), c in shares.items() if own == m]) for m in {m for m, _ in shares}
+        }
+        scale = common_step([ONE, *units.values()]).denominator
+        factors = {m: int(unit * scale) for m, unit in units.items()}
+        weights = [
+            [int(shares.get((m, o), 0) / unit) for m, unit in units.items()]
+            for o in range(self.task.outcomes)
+        ]
+        bits = max((f * self.totals[m] for m, f in factors.items()), default=0).bit_length()
+        bits += max((abs(w) for row in weights for w in row), default=0).bit_length()
+        layers, going = self.reachable(region)
+        values: dict[int, int] = {}
+        chances: dict[int, list[int]] = {}
+        for points, moves in zip(reversed(layers), reversed(going), strict=True):
+            cells, later, costs = {point % self.cells for point in points}, values, {}
+            afford(len(cells) * (len(factors) + self.count) + len(moves), bits)
+            chances = {cell: self.chances(cell, factors, chances) for cell in cells}
+            for cell, own in chances.items():
+                first = self.tally_of.get(cell // self.tally_unit, 0) * self.count
+                costs[cell] = [sum(map(mul, row, own)) for row in weights[first : first + self.count]]
+            least = {cell: min(own) for cell, own in costs.items()}
+            values = {point: least[point % self.cells] for point in points}
+            for point, actions in moves.items():
+                stops = [costs[point % self.cells][d] for d in region.get(point, ()) if d < self.count]
+                sums = [
+                    sum(map(mul, self.results(a)[1], map(later.__getitem__, self.after(point, a))))
+                    for a in actions
+                ]
+                values[point] = min(sums + (stops if point in region else [values[point]]))
+        return term.constant + Fraction(sum(values.values()), scale)
+
+    def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
+        """The points of each layer; and the open moves of those that have any, or have lost any action."""
+        layers, going, held = [set(range(len(self.parts)))], list[dict[int, Sequence[int]]](), 0
+        while points := layers[-1]:
+            layer, reached = len(going), set[int]()
+            moves = {point: self.moves(point, layer) for point in points} if layer < self.layers else {}
+            moves |= {
+                point: [a for a in region[point] if a >= self.count] for point in points & region.keys()
+            }
+            for point, actions in moves.items():
+                for action in actions:
+                    reached.update(self.after(point, action))
+                if len(reached) > 1_000_000:
+                    afford(held + 4 * len(reached), point.bit_length())
+            afford(held := held + 4 * len(reached), max(points).bit_length())
+            layers.append(reached)
+            going.append(moves)
+        return layers[:-1], going
+
+    def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
+        """Counts the paths to each point, in whole numbers over a scale that grows as lots need it to."""
+        steps = {self.point(seen): lot for seen, lot in strategy.steps.items()}
+        every, rates = dict.fromkeys(range(len(self.totals)), 1), dict[tuple[int, int], Fraction]()
+        paths, scale, layer = dict.fromkeys(range(len(self.parts)), 1), 1, 0
+        while paths:
+            require(paths.keys() <= steps.keys(), "the plan has no step for a point that it can reach")
+            parts = [
+                (x, a, n * p if p != 1 else n) for x, n in paths.items() for a, p in steps.pop(x).items()
+            ]
+            scale *= (
+                factor := common_step([ONE, *(n for *_, n in parts if isinstance(n, Fraction))]).denominator
+            )
+            afford(len(parts) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length())
+            paths, sums = {}, Counter[tuple[int, int]]()
+            for point, action, share in parts:
+                require(
+                    action in self.open_at(self.root, point, layer), "the plan takes a step that it may not"
+                )
+                whole, cell = int(share * factor), point % self.cells
+                if action < self.count:
+                    outcome = self.tally_of[cell // self.tally_unit] * self.count + action
+                    for m, chance in enumerate(self.chances(cell, every, {})):
+                        sums[m, outcome] += whole * chance
+                    continue
+                for child, orders in zip(self.after(point, action), self.results(action)[1], strict=True):
+                    paths[child] = paths.get(child, 0) + whole * orders
+                require(len(paths) <= len(steps), "the plan has no step for a point that it can reach")
+            for (m, outcome), top in sums.items():
+                rates[m, outcome] = rates.get((m, outcome), ZERO) + Fraction(top, scale * self.totals[m])
+            layer += 1
+        require(not steps, "the plan has a step for a point that it cannot reach")
+        return rates
+
+
+class Draws(Plans):
+    """`repeat`. The digits are the count of each label, and the number of draws."""
+
+    form: Repeat
+
+    def __init__(self, task: Task, tables: Tables, form: Repeat) -> None:
+        labels = len(list(task.axes.values())[form.axis])
+        super().__init__(task, tables, form, [form.most + 1] * (labels + 1))
+        self.form, self.layers, self.known = form, form.batches, dict[int, tuple[list[int], list[int]]]()
+        self.tally_of = {size: t for t, (size,) in enumerate(form.tallies)}
+        self.fixed = [[self.count + bisect_left(form.moves, size)] for size in form.sizes or ()]
+        self.root = dict.fromkeys(range(len(self.parts)), self.fixed[0]) if form.forced else {}
+        # A start has the chance `masses / total`, and each draw after it `draws / common`.
+        rows = [[[table[x] for x in part] for part in self.parts] for table in tables.values]
+        self.masses = [list(map(sum, own)) for own in rows]
+        rows = [[[n // unit for n in row] for row in own for unit in [math.gcd(*row) or 1]] for own in rows]
+        self.common = [common_step([Fraction(1, sum(row) or 1) for row in own]).denominator for own in rows]
+        self.draws = [
+            [[n * (common // (sum(row) or 1)) for n in row] for row in own]
+            for own, common in zip(rows, self.common, strict=True)
+        ]
+        afford(1000 * len(rows), form.most * max(self.common, default=1).bit_length())
+        self.totals = [total * n**form.most for total, n in zip(tables.totals, self.common, strict=True)]
+
+    def moves(self, point: int, layer: int) -> Sequence[int]:
+        if layer >= self.layers:
+            return ()
+        left = self.form.most - point % self.cells // self.tally_unit
+        return self.fixed[layer] if self.fixed else range(self.count, self.count + left)
+
+    def results(self, action: int) -> tuple[list[int], list[int]]:
+        if action not in self.known:
+            size = self.form.moves[action - self.count]
+            found = [(size, size * self.tally_unit, 1)]  # the draws left over, the digits so far, the orders
+            for unit in self.units[:-1]:
+                afford(3 * sum(left + 1 for left, _, _ in found), size * len(self.units).bit_length())
+                found = [
+                    (left - count, digits + count * unit, orders * ways)
+                    for left, digits, orders in found
+                    for count, ways in enumerate(binomials(left))
+                ]
+            self.known[action] = [n + left * self.units[-1] for left, n, _ in found], [n for *_, n in found]
+        return self.known[action]
+
+    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
+        size, start = cell // self.tally_unit, cell % len(self.parts)
+        nexts = [later.get(cell + self.tally_unit + unit) for unit in self.units] if later else [None]
+        if None not in nexts:  # the next draw has some label
+            return list(map(sum, zip(*nexts, strict=True)))
+        counts = [cell // unit % (self.form.most + 1) for unit in self.units]
+        return [
+            math.prod(map(pow, self.draws[m][start], counts))
+            * (self.common[m] ** (self.form.most - size) * self.masses[m][start] * factor)
+            for m, factor in factors.items()
+        ]
+
+    def read_point(self, data: Any) -> Seen:
+        expect(len(data) > 0, "a point needs its start")
+        blocks = tuple(
+            tuple(index(n, self.form.most + 1) for n in row_of(b, len(self.units))) for b in data[1:]
+        )
+        sizes = list(map(sum, blocks))
+        fits = len(blocks) <= (self.layers if self.remembers else 1) and all(sizes)
+        expect(fits and (not blocks or sum(sizes) in self.tally_of), "a point is none of the plan's")
+        return index(data[0], len(self.parts)), blocks
+
+    def point(self, seen: Seen) -> int:
+        point = cell = seen[0]
+        for counts in seen[1]:
+            cell += sum(map(mul, counts, self.units)) + sum(counts) * self.tally_unit
+            point = (point + 1) * self.cells * self.remembers + cell
+        return point
+
+    def layer(self, seen: Seen) -> int:
+        if self.remembers or not seen[1]:
+            return len(seen[1])
+        return self.tally_of[sum(seen[1][0])] + self.form.forced
+
+    def check_member(self, strategy: Strategy) -> None:
+        looks: dict[Any, list[tuple[int, list[int]]]] = {}
+        for (start, blocks), lot in strategy.steps.items() if self.task.order else ():
+            if blocks:
+                looks.setdefault((start, blocks[:-1], sum(blocks[-1])), []).append((blocks[-1][1], list(lot)))
+        for look in looks.values():
+            kept = self.rising([actions for _, actions in sorted(look)])
+            require(all(kept), "the strategy breaks `increasing` or `decreasing`")
+
+    def sorting_a_look(self, region: Open, seen: Seen) -> Open:
+        """Rule 12."""
+        start, blocks = seen
+        if not self.task.order or not blocks:
+            return region
+        size, layer = sum(blocks[-1]), self.layer(seen)
+        points = [self.point((start, (*blocks[:-1], (size - count, count)))) for count in range(size + 1)]
+        kept = self.rising([self.open_at(region, point, layer) for point in points])
+        require(all(kept), "a side of a split has no action")
+        return region | dict(zip(points, kept, strict=True))
+
+    def rising(self, line: list[list[int]]) -> list[list[int]]:
+        """Of the actions at each point of a look, those that some line in order can take."""
+        kept, sign = [set[int]() for _ in line], 1 if self.task.order[0][1] else -1
+        for level in range(1, max(self.count, 2)):  # moves lie between this decision and the one before
+            ranks = [{a: sign * (2 * a if a < self.count else 2 * level - 1) for a in own} for own in line]
+            lowest = list(never_falling([own.values() for own in ranks]))
+            highest = list(never_falling([[-r for r in own.values()] for own in reversed(ranks)]))[::-1]
+            for found, own, low, high in zip(kept, ranks, lowest, highest, strict=True):
+                found.update(a for a, rank in own.items() if low <= rank <= -high)
+        return list(map(sorted, kept))
+
+
+class Tests(Plans):
+    """`optional`. The digits are each axis's label from 1, or 0 while it is not seen, and a bit for each."""
+
+    form: Optionals
+
+    def __init__(self, task: Task, tables: Tables, form: Optionals) -> None:
+        self.lengths = [len(list(task.axes.values())[axis]) for axis in form.axes]
+        super().__init__(task, tables, form, [*(n + 1 for n in self.lengths), 2 ** len(form.axes)])
+        self.form, self.layers, self.totals = form, len(form.axes), tables.totals
+        self.tally_of = {sum(bit << i for i, bit in enumerate(own)): t for t, own in enumerate(form.tallies)}
+        afford(self.tally_unit * (len(self.totals) + 4), max(self.totals, default=0).bit_length())
+        self.added = [
+            [(label + 1) * unit + (self.tally_unit << i) for label in range(length)]
+            for i, (unit, length) in enumerate(zip(self.units, self.lengths, strict=True))
+        ]
+        self.masses = {
+            start + sum(digits): [table[x] for table in tables.values]
+            for start, part in enumerate(self.parts)
+            for x, digits in zip(part, product(*self.added), strict=True)
+        }
+        for unit, length, own in zip(self.units, self.lengths, self.added, strict=True):
+            for cell in [cell - own[0] for cell in self.masses if cell // unit % (length + 1) == 1]:
+                self.masses[cell] = list(map(sum, zip(*(self.masses[cell + n] for n in own), strict=True)))
+
+    def moves(self, point: int, layer: int) -> Sequence[int]:
+        seen, waits = point // self.tally_unit, enumerate(self.form.after)
+        return [self.count + i for i, own in waits if not seen >> i & 1 and all(seen >> b & 1 for b in own)]
+
+    def results(self, action: int) -> tuple[list[int], list[int]]:
+        return self.added[action - self.count], [1] * self.lengths[action - self.count]
+
+    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
+        return [self.masses[cell][m] * factor for m, factor in factors.items()]
+
+    def read_point(self, data: Any) -> Seen:
+        start, labels = row_of(data, 2)
+        pairs = zip(row_of(labels, len(self.lengths)), self.lengths, strict=True)
+        return index(start, len(self.parts)), (tuple(-1 if a is None else index(a, n) for a, n in pairs),)
+
+    def point(self, seen: Seen) -> int:
+        return seen[0] + sum(
+            own[label] for own, label in zip(self.added, seen[1][0], strict=True) if label >= 0
+        )
+
+    def layer(self, seen: Seen) -> int:
+        return sum(label >= 0 for label in seen[1][0])
+
+
+def plans_of(task: Task, tables: Tables) -> Plans:
+    assert task.plan
+    return Draws(task, tables, task.plan) if isinstance(task.plan, Repeat) else Tests(task, tables, task.plan)
+
+
+def binomials(n: int) -> Iterator[int]:
+    return accumulate(range(n), lambda before, k: before * (n - k) // (k + 1), initial=1)
+
+
+def never_falling(ranks: Iterable[Iterable[int]]) -> Iterator[float]:
+    """The lowest rank that a line which never falls can have at each point."""
+    lowest = -math.inf
+    for own in ranks:
+        yield (lowest := min((rank for rank in own if rank >= lowest), default=math.inf))
+
+
 def space_of(task: Task, tables: Tables) -> Free:
+    if task.plan:
+        return plans_of(task, tables)
     match task.shape:
         case AtMostCuts():
             return Cuts(task, tables, task.shape)
@@ -1137,7 +1536,9 @@ def read_task(data: Any) -> Task:
     points = math.prod(map(len, labels))
     afford(points * (len(measures) + len(decisions) + 4 * len(order)) + len(measures) * len(decisions), 0)
     axes = dict(zip(names([str(axis.get("name")) for axis in observations]), labels, strict=True))
-    reader = TermReader(measures, decisions)
+    plan = None if data.get("plan") is None else read_plan(data["plan"], len(labels))
+    afford(len(plan.tallies) * len(decisions) * (len(measures) + 2) if plan else 0, 0)
+    reader = TermReader(measures, decisions, plan)
     for maximum in get(data, "maxima", list):
         reader.maxima.append([reader.term(piece) for piece in get(maximum, "pieces", list)])
     objectives = list(map(reader.objective, get(data, "objectives", list)))
@@ -1155,6 +1556,12 @@ def read_task(data: Any) -> Task:
     expect(continuous is None or not any(o.given for o in objectives), "a ratio needs listed edges")
     shape = None if data.get("shape") is None else read_shape(data["shape"], axes)
     expect(not (shape and randomized), "a shape allows no lots")
+    expect(not (plan and (shape or otherwise or own)), "a plan has no shape, `otherwise` or continuous axis")
+    if plan and order:
+        fits = isinstance(plan, Repeat) and [axis for axis, _ in order] == plan.axes and not randomized
+        expect(
+            fits and len(labels[order[0][0]]) == 2, "a plan's order needs no lots, and draws of two labels"
+        )
     return Task(
         axes,
         decisions,
@@ -1167,7 +1574,49 @@ def read_task(data: Any) -> Task:
         otherwise,
         shape,
         continuous,
+        plan,
     )
+
+
+def read_plan(data: Any, axes: int) -> Repeat | Optionals:
+    if one_of(data, "kind", "repeat", "optional") == "optional":
+        own = [index(axis, axes) for axis in get(data, "axes", list)]
+        expect(bool(own) and own == sorted(set(own)), "the optional axes must rise")
+        afford(2 ** len(own), 64 * len(own))
+        after = row_of(get(data, "after", list), len(own))
+        expect(all(isinstance(waits, list) for waits in after), "`after` needs a list for each axis")
+        return Optionals(own, [[index(b, len(own)) for b in waits] for waits in after])
+    most, batches, sizes = get(data, "most", int), get(data, "batches", int), get(data, "sizes", list | None)
+    expect(0 < batches <= most, "a plan needs a batch, and a draw for each")
+    afford(4 * most, 0)
+    if sizes is not None:
+        sizes = [index(size, most + 1) for size in row_of(sizes, batches)]
+        expect(
+            all(sizes) and sum(sizes) == most, "the sizes of the batches must be above 0 and sum to `most`"
+        )
+    expect(not (forced := get(data, "forced", bool)) or sizes == [most], "only one fixed batch can be forced")
+    return Repeat(index(get(data, "axis", int), axes), most, batches, sizes, forced)
+
+
+def read_steps(data: Any, plans: Plans) -> Strategy | None:
+    if data is None:
+        return None
+    actions = {own: a for a, own in enumerate([*plans.task.decisions, *plans.form.moves])}
+    steps: dict[Seen, Lot] = {}
+    for point, step in (row_of(row, 2) for row in get(data, "steps", list)):
+        expect(
+            isinstance(point, list) and (seen := plans.read_point(point)) not in steps,
+            "a point is no list, or repeats",
+        )
+        lot = [row_of(pair, 2) for pair in step] if isinstance(step, list) else [[step, "1"]]
+        expect(
+            all(type(a) in (str, int) and a in actions for a, _ in lot),
+            "a step is neither a decision nor a move",
+        )
+        chances = shares({actions[a]: chance for a, chance in lot})
+        expect(len(chances) == len(lot) and all(chances.values()), "a lot lists each of its actions once")
+        steps[seen] = chances
+    return Strategy([{d: ONE} for d in range(plans.count)], [], [], {}, steps)
 
 
 def read_shape(data: Any, axes: dict[str, list[str]]) -> Likelihoods | AtMostCuts:
@@ -1189,23 +1638,31 @@ def read_shape(data: Any, axes: dict[str, list[str]]) -> Likelihoods | AtMostCut
 
 
 class TermReader:
-    def __init__(self, measures: list[str], decisions: list[str]) -> None:
+    def __init__(self, measures: list[str], decisions: list[str], plan: Repeat | Optionals | None) -> None:
+        self.tallies = {own: t for t, own in enumerate(plan.tallies)} if plan else None
         self.measures, self.decisions = (
             {name: i for i, name in enumerate(own)} for own in (measures, decisions)
         )
         self.maxima: list[list[Term]] = []  # those read so far, which alone a term may use
 
     def term(self, data: Any) -> Term:
-        rates = [row_of(row, 3) for row in get(data, "rates", list)]
+        rates = [row_of(row, 4 if self.tallies else 3) for row in get(data, "rates", list)]
         uses = [row_of(row, 2) for row in get(data, "maxima", list)]
         known = all(
-            type(m) is type(d) is str and m in self.measures and d in self.decisions for _, m, d in rates
+            type(m) is type(d) is str and m in self.measures and d in self.decisions for _, m, d, *_ in rates
         )
         expect(known, "a rate names an unknown measure or decision")
-        cells = {(self.measures[m], self.decisions[d]): number(c) for c, m, d in rates}
+        cells = {(self.measures[m], self.outcome(d, *times)): number(c) for c, m, d, *times in rates}
         inner = {index(j, len(self.maxima)): number(c) for c, j in uses}
         expect(len(cells) + len(inner) == len(rates) + len(uses), "a term has the same part twice")
         return Term(number(get(data, "constant", str)), cells, inner)
+
+    def outcome(self, decision: str, times: Any = None) -> int:
+        if not self.tallies:
+            return self.decisions[decision]
+        known = isinstance(times, list) and (tally := tuple(map(whole_number, times))) in self.tallies
+        expect(known, "a rate names times that the plan cannot have")
+        return self.tallies[tally] * len(self.decisions) + self.decisions[decision]
 
     def objective(self, data: Any) -> Objective:
         goal, term = one_of(data, "goal", "minimize", "maximize"), self.term(get(data, "term", dict))
@@ -1355,7 +1812,7 @@ def number(text: Any) -> Fraction:
     return Fraction(whole_number(top), whole_number(bottom) if slash else 1)
 
 
-def shares(record: Any) -> dict[str, Fraction]:
+def shares(record: Any) -> dict[Any, Fraction]:
     expect(isinstance(record, dict), "a lot or a maximum needs its weights")
     weights = {key: number(weight) for key, weight in record.items()}
     fair = added(weights.values()) == 1 and min(weights.values()) >= 0
@@ -1416,7 +1873,7 @@ Show = Callable[[Fraction, int, str], str]  # a number, to so many digits, round
 
 def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: Show) -> Iterator[str]:
     kind, conditions = "strategy" if task.randomized else "partition", list(condition_lines(task, show))
-    anyone = "No strategy, even by lot," if task.randomized else "No partition"
+    anyone = rivals_text(task.randomized, "", later=False, plan=bool(task.plan))
     merged = isinstance(task.shape, AtMostCuts) and any(own.name not in task.axes for own in task.shape.axes)
     scope = f"{task.points:,} observation{'s' * (task.points != 1)} "
     scope += "that occur" if merged else f"of {' and '.join(task.axes)}"
@@ -1424,37 +1881,48 @@ def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: 
         "" if task.continuous is None else f", for the listed bins of {list(task.axes)[task.continuous]} only"
     )
     yield f"Valid. Proven, in exact arithmetic{bins}:"
-    if strategy:
+    if task.plan:
+        yield f"- {plan_text(task, task.plan)}"
+    if strategy and task.plan:
+        count = len(strategy.steps)
+        yield f"- The certificate's plan reaches {count:,} point{'s' * (count != 1)}" + (
+            ", and keeps these limits:" if conditions else "."
+        )
+    elif strategy:
         yield f"- The certificate's {kind} covers the {scope}" + (
             ", and keeps these limits:" if conditions else "."
         )
     elif claims[0].bound is None:
         given = task.objectives[0].given
         valued = f"has a denominator, {formula(given, task, show)}, above 0 and " if given else ""
-        yield f"- {anyone} for the {scope} {valued}keeps all of these limits:"
+        yield f"- {anyone} {'' if task.plan else f'for the {scope} '}{valued}keeps all of these limits:"
     else:
         yield "- The certificate holds no strategy, only a bound" + (
             ", for these limits:" if conditions else "."
         )
     yield from (f"    {line}" for line in conditions)
     if strategy:
-        yield from strategy_lines(task, strategy, show)
+        yield from step_lines(task, strategy) if task.plan else strategy_lines(task, strategy, show)
     for position, (objective, claim) in enumerate(zip(task.objectives, claims, strict=False)):
         if claim.bound is not None:
             term = formula(objective.term, task, show)
             if objective.given:
                 term = f"({term}) / ({formula(objective.given, task, show)}), where that is not 0/0"
             yield f"- The goal is to {objective.goal} {named(objective.name, term)}."
-            rivals = rivals_text(task.randomized, "the limits" if conditions else "", later=position > 0)
+            kept = "the limits" if conditions else ""
+            rivals = rivals_text(task.randomized, kept, later=position > 0, plan=bool(task.plan))
             yield "  " + bound_text(objective.goal, claim, rivals, show)
 
 
-def rivals_text(randomized: bool, kept: str, later: bool) -> str:
+def rivals_text(randomized: bool, kept: str, later: bool, plan: bool = False) -> str:
     """A later objective is best only among strategies that reach the earlier values."""
     conditions = " and ".join([f"keeps {kept}"] * bool(kept) + ["is as good on the goals above"] * later)
-    return ("No strategy, even by lot," if randomized else "No partition") + f" that {conditions}" * bool(
-        conditions
+    anyone = (
+        ("No plan without lots", "No plan, even by lot,")
+        if plan
+        else ("No partition", "No strategy, even by lot,")
     )
+    return anyone[randomized] + f" that {conditions}" * bool(conditions)
 
 
 def bound_text(goal: str, claim: Claim, rivals: str, show: Show, name: str = "") -> str:
@@ -1488,7 +1956,10 @@ def condition_lines(task: Task, show: Show) -> Iterator[str]:
     if (more := len(task.limits) - MOST_LINES) > 0:
         yield f"and {more:,} more limit{'s' * (more > 1)}"
     for axis, increasing in task.order:
-        yield f"the decision never {'falls' if increasing else 'rises'} along {list(task.axes)[axis]}"
+        along = list(task.axes)[axis]
+        if task.plan:
+            along = f"the count of `{task.axes[along][1]}` at a look, and it goes on only between decisions"
+        yield f"the decision never {'falls' if increasing else 'rises'} along {along}"
     match task.shape:
         case AtMostCuts(most, axes):
             yield f"it has at most {most} cut{'s' * (most != 1)} in {', '.join(own.name for own in axes)}"
@@ -1532,6 +2003,32 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
         yield f"- At the {count:,} of them that cannot occur it decides {label}{unless}."
 
 
+def plan_text(task: Task, plan: Repeat | Optionals) -> str:
+    axes = list(task.axes)
+    own, first = [axes[a] for a in plan.axes], [name for a, name in enumerate(axes) if a not in plan.axes]
+    sees = f"A plan sees {' and '.join(first)}, and then " if first else "A plan "
+    if isinstance(plan, Optionals):
+        waits = (" after " * bool(after) + " and ".join(own[b] for b in after) for after in plan.after)
+        return f"{sees}may observe, in an order that it picks: {'; '.join(map(add, own, waits))}."
+    draws = f"{plan.most:,} independent draw{'s' * (plan.most > 1)} of {own[0]}"
+    if plan.forced:
+        return f"{sees}takes {draws}, and decides by their counts."
+    if plan.sizes is None:
+        several = f"up to {plan.batches:,} batches whose sizes" if plan.batches > 1 else "one batch whose size"
+        return f"{sees}may take up to {draws}, in {several} it picks."
+    sizes = ", ".join(map(str, plan.sizes[:MOST_LINES])) + ", ..." * (plan.batches > MOST_LINES)
+    batches = "one at a time" if plan.batches == plan.most else f"in batches of {sizes}"
+    return f"{sees}may take up to {draws}, {batches}, and acts on their counts."
+
+
+def step_lines(task: Task, strategy: Strategy) -> Iterator[str]:
+    made = Counter(min(lot) if len(lot) == 1 else -1 for lot in strategy.steps.values())
+    texts = [f"decides {label} at {made[d]:,}" for d, label in enumerate(task.decisions) if made[d]]
+    texts += [f"observes at {n:,}" for n in [sum(made[a] for a in made if a >= len(task.decisions))] if n]
+    texts += [f"draws a lot at {made[-1]:,}"] * bool(made[-1])
+    yield f"- It {', '.join(texts[:MOST_LINES])} of them{', and so on' * (len(texts) > MOST_LINES)}."
+
+
 def box_lines(task: Task, shape: AtMostCuts, boxes: Boxes) -> Iterator[str]:
     sides = []
     for axis, cuts in groupby(boxes.cuts, lambda cut: cut[0]):
@@ -1564,7 +2061,7 @@ def canonical(term: Term, task: Task) -> Term:
     """The same term with no part that is 0, and with each measure's least weight in the constant."""
     constant, rates = term.constant, dict[tuple[int, int], Fraction]()
     for m in sorted({m for m, _ in term.rates}):
-        row = [term.rates.get((m, d), ZERO) for d in range(len(task.decisions))]
+        row = [term.rates.get((m, d), ZERO) for d in range(task.outcomes)]
         constant += (least := min(row))
         rates |= {(m, d): c - least for d, c in enumerate(row) if c != least}
     return Term(constant, rates, {j: c for j, c in sorted(term.maxima.items()) if c})
@@ -1573,18 +2070,61 @@ def canonical(term: Term, task: Task) -> Term:
 def formula(term: Term, task: Task, show: Show, most: int = MOST_PARTS) -> str:
     """The term, with its heaviest parts only if there are more than `most`."""
     term = canonical(term, task)
-    parts: list[tuple[Fraction, tuple[int, int] | int]] = [(c, cell) for cell, c in term.rates.items()]
-    parts += [(c, j) for j, c in term.maxima.items()]
+    constant, rates = (
+        plan_rates(term, task, task.plan) if task.plan else (term.constant, rate_texts(term, task))
+    )
+    parts: list[tuple[Fraction, str | int]] = [*rates, *((c, j) for j, c in term.maxima.items())]
     shown = parts if len(parts) <= most else sorted(parts, key=lambda part: -abs(part[0]))[:most]
-    texts = [show(term.constant, DIGITS, NEAREST)] if term.constant or not parts else []
+    texts = [show(constant, DIGITS, NEAREST)] if constant or not parts else []
     for c, part in shown:
-        if isinstance(part, int):
-            text = maximum_text(task.maxima[part], task, show, most // len(shown))
-        else:
-            text = f"P(decide {task.decisions[part[1]]} | {task.measures[part[0]]})"
+        text = (
+            part if isinstance(part, str) else maximum_text(task.maxima[part], task, show, most // len(shown))
+        )
         texts.append(text if c == 1 else f"-{text}" if c == -1 else f"{show(c, DIGITS, NEAREST)} * {text}")
     texts += [f"({len(parts) - most:,} more)"] * (len(parts) > most)
     return texts[0] + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts[1:])
+
+
+def rate_texts(term: Term, task: Task) -> list[tuple[Fraction, str]]:
+    return [(c, f"P(decide {task.decisions[d]} | {task.measures[m]})") for (m, d), c in term.rates.items()]
+
+
+def plan_rates(
+    term: Term, task: Task, plan: Repeat | Optionals
+) -> tuple[Fraction, list[tuple[Fraction, str]]]:
+    """Each measure's rates as expected times and chances of decisions, if they are a sum of those."""
+    count, constant, parts = len(task.decisions), term.constant, list[tuple[Fraction, str]]()
+    calls = [f"times({list(task.axes)[axis]})" for axis in plan.axes]
+    for m in sorted({m for m, _ in term.rates}):
+        rows = {
+            own: [term.rates.get((m, t * count + d), ZERO) for d in range(count)]
+            for t, own in enumerate(plan.tallies)
+        }
+        first, slopes = plan.tallies[0], [ZERO] * len(calls)
+        for own in sorted(plan.tallies, key=sum):  # each brings at most one axis that has no slope yet
+            steps = list(map(sub, own, first))
+            rise = rows[own][0] - rows[first][0] - sum(map(mul, slopes, steps))
+            for i in [i for i, step in enumerate(steps) if step and not slopes[i]][:1]:
+                slopes[i] = rise / steps[i]
+        rests = {tuple(c - sum(map(mul, slopes, own)) for c in row) for own, row in rows.items()}
+        if len(rests) == 1:
+            constant += (least := min(rest := rests.pop()))
+            parts += [
+                (c, f"E({call} | {task.measures[m]})") for c, call in zip(slopes, calls, strict=True) if c
+            ]
+            parts += rate_texts(
+                Term(ZERO, {(m, d): c - least for d, c in enumerate(rest) if c != least}, {}), task
+            )
+            continue
+        for own, row in rows.items():
+            times = " and ".join(f"{call} = {n}" for call, n in zip(calls, own, strict=True))
+            events = (
+                [f"{times} and decide {label}" for label in task.decisions] if len(set(row)) > 1 else [times]
+            )
+            parts += [
+                (c, f"P({event} | {task.measures[m]})") for c, event in zip(row, events, strict=False) if c
+            ]
+    return constant, parts
 
 
 def maximum_text(pieces: list[Term], task: Task, show: Show, most: int) -> str:

@@ -76,6 +76,8 @@ def _axes_differ(theirs: Task, ours: Task) -> str | None:
         side = "spec" if (axis, increasing) in ours.order else "certificate"
         trend = "increasing" if increasing else "decreasing"
         return f"only the {side} has the decision {trend} in `{names[axis]}`"
+    if theirs.plan != ours.plan:
+        return "they differ in what a plan may observe"
     return None if theirs.shape == ours.shape else "they differ in the shape of the rule"
 
 
@@ -130,7 +132,9 @@ class _Meanings:
         def meaning(term: Term) -> int:
             rows: dict[Hashable, list[Fraction]] = {}
             for (m, d), weight in term.rates.items():
-                rows.setdefault(tables[m], [Fraction(0)] * len(task.decisions))[d] += weight
+                if tables[m] not in rows:
+                    rows[tables[m]] = [Fraction(0)] * task.outcomes
+                rows[tables[m]][d] += weight
             inner: dict[int, Fraction] = {}
             for j, weight in term.maxima.items():
                 inner[maxima[j]] = inner.get(maxima[j], 0) + weight

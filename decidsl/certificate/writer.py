@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from decidsl.certificate import plans
 from decidsl.certificate.checker import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ZERO, Expression, Formula, Maximum, maxima_within, terms_within, value_of
+from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import OrderStatistic
 from decidsl.model.rationals import Integers, bits
@@ -68,6 +70,8 @@ def task_record(task: Task) -> Record:
 class _Writer:
     def __init__(self, task: Task) -> None:
         self._task, self._decisions = task, task.decisions.labels
+        tallies = [[own] for own in task.plans.tallies.tolist()] if task.plans else [[]]
+        self._outcomes = [[decision, *times] for times in tallies for decision in self._decisions]
         inner_first = reversed(
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
         )
@@ -85,23 +89,32 @@ class _Writer:
 
     def task(self) -> Record:
         task = self._task
-        return {
-            "observations": list(map(self._axis, task.observations)),
-            "decisions": list(self._decisions),
-            "randomized": task.randomized,
-            "order": [{"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends],
-            "shape": self._shape(),
-            "otherwise": self._otherwise(),
-            "objectives": list(map(self._objective, task.objectives)),
-            "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
-            "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
-            "measures": [
-                {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))} | self._laws(m)
-                for m, name in self._names.items()
-            ],
-        } | self._continuous()
+        return (
+            {
+                "observations": list(map(self._axis, task.observations)),
+                "decisions": list(self._decisions),
+                "randomized": task.randomized,
+                "order": [
+                    {"axis": trend.axis, "increasing": trend.increasing} for trend in task.order.trends
+                ],
+                "shape": self._shape(),
+                "otherwise": self._otherwise(),
+                "objectives": list(map(self._objective, task.objectives)),
+                "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
+                "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
+                "measures": [
+                    {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))}
+                    | self._laws(m)
+                    for m, name in self._names.items()
+                ],
+            }
+            | self._continuous()
+            | ({"plan": plans.form_record(task.plans)} if task.plans else {})
+        )
 
     def strategy(self, strategy: Strategy) -> Record:
+        if isinstance(strategy, Plan):
+            return {"steps": plans.step_records(strategy, self._decisions, _number)}
         options = np.array([*self._decisions, *range(len(strategy.lots))], dtype=object)
         lots = [
             {d: _number(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
@@ -125,13 +138,15 @@ class _Writer:
             branch = pending.pop()
             enough = branch.bound is not None and claimed is not None and branch.bound >= claimed
             children = () if enough else branch.children
-            node = {
+            node: Record = {
                 "children": len(children),
                 "multipliers": branch.multipliers and self._multipliers(branch.multipliers),
             }
-            yield node | (
-                {"point": branch.split[0], "level": branch.split[1]} if children and branch.split else {}
-            )
+            if children and branch.split:
+                node["point"], node["level"] = branch.split
+                if own := self._task.plans:  # only its leaves need multipliers
+                    node |= {"multipliers": None, "point": plans.point_record(own, branch.split[0])}
+            yield node
             pending += reversed(children)
 
     def _axis(self, axis: Axis) -> Record:
@@ -179,7 +194,7 @@ class _Writer:
 
     def _otherwise(self) -> Record | None:
         task = self._task
-        if task.otherwise is None:
+        if task.otherwise is None or task.plans:
             return None
         # Between cuts, a point that cannot occur is decided with its box.
         impossible = ~task.possible.reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
@@ -219,9 +234,9 @@ class _Writer:
         return {
             "constant": _number(term.constant),
             "rates": [
-                [_number(weight), self._names[m], decision]
+                [_number(weight), self._names[m], *outcome]
                 for m, row in term.weights.items()
-                for decision, weight in zip(self._decisions, row, strict=True)
+                for outcome, weight in zip(self._outcomes, row, strict=True)
                 if weight
             ],
             "maxima": [[_number(c), self._maxima[maximum]] for maximum, c in term.maxima],
@@ -275,11 +290,13 @@ def _laid_out(value: Any, margin: str, key: str = "") -> Iterator[str]:
     elif (
         isinstance(value, list | tuple)
         and value
-        and (isinstance(value[0], dict) or key in ("lines", "statements"))
+        and (isinstance(value[0], dict) or key in ("lines", "statements", "steps"))
     ):
         for position, item in enumerate(value):
             yield ("," if position else "[") + inner
-            yield from _laid_out(item, inner, key)
+            yield from (
+                _laid_out(item, inner, key) if key != "steps" else [json.dumps(item, ensure_ascii=False)]
+            )
         yield margin + "]"
     else:
         yield json.dumps(value, ensure_ascii=False)
