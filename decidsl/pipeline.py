@@ -28,11 +28,10 @@ from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import Settings
 
 if TYPE_CHECKING:
-    from decidsl.audit.evaluation import Evaluation
+    from decidsl.audit.evaluation import Evaluation, GivenRule
     from decidsl.audit.verification import Verification
     from decidsl.certificate.checker import Rejected
     from decidsl.confidence.split import Split
-    from decidsl.rules.lookup import Lookup
     from decidsl.rules.stored import SavedRule
 
 _CANDIDATE_TIME = 1 / 3  # of the time left, for each of a promise's many candidates
@@ -100,7 +99,7 @@ def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     return solve_with_confidence(spec.task, partial(_task, spec, Rounding.TAILS), candidate, seed)
 
 
-def evaluate(spec: Loaded, rule: "Lookup | Path | str", cases: object, settings: Settings) -> "Evaluation":
+def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings) -> "Evaluation":
     from decidsl.audit import evaluation
     from decidsl.audit.cases import on_new_cases
 

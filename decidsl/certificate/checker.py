@@ -2014,7 +2014,9 @@ def plan_text(task: Task, plan: Repeat | Optionals) -> str:
     if plan.forced:
         return f"{sees}takes {draws}, and decides by their counts."
     if plan.sizes is None:
-        several = f"up to {plan.batches:,} batches whose sizes" if plan.batches > 1 else "one batch whose size"
+        several = (
+            f"up to {plan.batches:,} batches whose sizes" if plan.batches > 1 else "one batch whose size"
+        )
         return f"{sees}may take up to {draws}, in {several} it picks."
     sizes = ", ".join(map(str, plan.sizes[:MOST_LINES])) + ", ..." * (plan.batches > MOST_LINES)
     batches = "one at a time" if plan.batches == plan.most else f"in batches of {sizes}"

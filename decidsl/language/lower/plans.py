@@ -48,17 +48,13 @@ class OutcomeNames(Names):
         return "what the plan does" if list(numbers) == [self.decisions] else super().listed(numbers)
 
 
-class PlanEvaluator(Evaluator):
-    names: OutcomeNames
-
-    def _call(self, node: s.Call) -> Value:
-        if node.name.text != "times":
-            return super()._call(node)
-        names, [word] = self.names, node.arguments
-        assert isinstance(word, s.Word)
-        times = names.plans.times(names.of_kind("observations").index(names.axis(word)))
-        decisions = len(names.axes) - 1
-        return Value(times.reshape(names.grid(decisions).shape), 1, frozenset([decisions]))
+def with_outcomes(evaluator: Evaluator, plans: Plans) -> Evaluator:
+    names, values = OutcomeNames.of(evaluator.names, plans), dict(evaluator.values)
+    last = len(names.axes) - 1
+    for axis in plans.axes:
+        times = plans.times(axis).reshape(names.grid(last).shape)
+        values[f"times({plans.observations[axis].name})"] = Value(times, 1, frozenset([last]))
+    return Evaluator(names, values)
 
 
 class PlanTerms(Terms):

@@ -3,21 +3,16 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from decidsl.data.laws import LAWS
 from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError
 from decidsl.language.lower.amounts import Amounts
+from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import (
     Part,
-    law_part,
-    prior_part,
-    recounted,
     sample_of,
-    samples_part,
-    table_part,
 )
-from decidsl.language.lower.plans import OutcomeNames, PlanEvaluator, PlanTerms, check_plans, plans_of
+from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources
@@ -28,7 +23,7 @@ from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
 from decidsl.model.order import Order, Trend
-from decidsl.model.provenance import Provenance, RoundedLaw
+from decidsl.model.provenance import Provenance
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Figure, Limit, Objective, Task
 
@@ -45,10 +40,10 @@ def lower(
     if plans is None and any(isinstance(line, s.PlanLine) for line in spec.lines):
         faults.add(SpecError(spec.errors))  # without the plan, no `times` has a value
         faults.stop_if_any()
-    network, parts = _network(spec, evaluator, sources)
+    network, parts = network_of(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
-    outer = PlanEvaluator(OutcomeNames.of(names, plans), evaluator.values) if plans else evaluator
+    outer = with_outcomes(evaluator, plans) if plans else evaluator
     terms = (PlanTerms if plans else Terms)(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
@@ -113,28 +108,6 @@ def lower(
     return task, (*sources.warnings, *warnings), network
 
 
-def _network(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
-    names, faults, parts = evaluator.names, Faults(), dict[s.Node, Part]()
-    for line in spec.lines:
-        with faults.gather(line.span):
-            match line:
-                case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.LawLine() if line in spec.faulty:
-                    raise spec.faulty[line]
-                case s.TableLine() if line.head.name.text == "p":
-                    parts[line] = table_part(line, names, sources)
-                case s.SamplesLine():
-                    parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
-                case s.PriorLine():
-                    parts[line] = prior_part(line, evaluator.unmerged)
-                case s.LawLine():
-                    parts[line] = law_part(line, evaluator.unmerged, sources.inputs.rounding)
-    faults.stop_if_any()
-    own = list(parts.values())
-    if sources.inputs.new_cases is None:
-        return Network(names, own), parts
-    return Network(names, own if s.of_type(spec.lines, s.SamplesLine) else recounted(own, names, sources)), {}
-
-
 def _provenance(
     spec: Resolved,
     values: Values,
@@ -145,14 +118,9 @@ def _provenance(
 ) -> Provenance:
     names, lines = network.names, spec.lines
     notes = [*network.independence(), *(note for own in sources.notes.values() for note in own)]
-    rounded = [
-        RoundedLaw(line.law.text, line.axis.text, line.span.line)
-        for line in s.of_type(lines, s.LawLine)
-        if LAWS[line.law.text].rounded and sources.inputs.new_cases is None
-    ]
-    notes += [
-        f"The `{each.law}` probabilities are rounded to 64 bits; all else is exact." for each in rounded
-    ]
+    own_cases = sources.inputs.new_cases is None
+    rounded = network.rounded if own_cases else []
+    notes += network.rounding() if own_cases else []
     inferred = frozenset(line.name.text for line in s.of_type(lines, s.AxisLine) if line.items is None)
     samples = [
         sample_of(line, part, names, sources) for line, part in parts.items() if not sources.inputs.held_out
