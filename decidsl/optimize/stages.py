@@ -94,16 +94,17 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Mixture:
     program = stage.program
     if stage.relaxed.rounded and not stage.effort:  # ties are those of the exact optimum, which is not known
         return stage.mixture
+    # An optimum of a Bayesian task that gives every term some weight cannot be beaten on them all.
+    weighted = all(r in stage.relaxed.bound.duals for r, row in enumerate(program.rows) if row.weights)
+    alone = (stage.relaxed.unique or weighted) and stage.cost == stage.relaxed.bound.cost
+    if alone or clock.expired or (stage.effort and not nodes):
+        return stage.mixture
     terms = [
         Expression(ZERO, term.weights)
         for term in terms_within([program.cost, *program.excesses])
         if term.weights
     ]
-    total = combine((ONE, term) for term in terms)
-    # An optimum of a Bayesian task that gives every term some weight cannot be beaten on them all.
-    weighted = all(r in stage.relaxed.bound.duals for r, row in enumerate(program.rows) if row.weights)
-    alone = (stage.relaxed.unique or weighted) and stage.cost == stage.relaxed.bound.cost
-    if alone or len(terms) == 1 or total.is_constant or clock.expired or (stage.effort and not nodes):
+    if len(terms) == 1 or (total := combine((ONE, term) for term in terms)).is_constant:
         return stage.mixture
     aside = clock.scoring(None)
     return next_stage(stage, total, stage.effort and Effort(ZERO, nodes=nodes), aside).mixture
@@ -177,6 +178,9 @@ def _solved(
         # Under an order that takes long, and in a small X the partition's own ties are settled later.
         if relaxed.mixture and (program.space.separable or program.space.measures.points > FEW_POINTS):
             relaxed = replace(relaxed, mixture=undominated(by_lot, 0, clock.share(_TIES_TIME)))
+        pure = not known and len(relaxed.mixture) == 1 and relaxed.cost == bound.cost
+        if pure and not program.space.shape:  # the optimum by lot is a partition
+            return Stage(program, effort, relaxed, relaxed.mixture, relaxed.cost, proof)
         found = branch_and_bound(relaxed, known, hints, effort, clock)
     mixture = [] if found.partition is None else [(ONE, found.partition)]
     return Stage(program, effort, relaxed, mixture, found.cost, found.proof, found.claimed)

@@ -53,7 +53,8 @@ class NodeLP:
         return None if cost is None else self._offset + self._restricted.scales[0] * cost
 
     def solve(self, allowed: Mask, clock: Clock) -> NodeSolution | None:
-        if (load := self.load(allowed, clock)) is None:
+        # A second attempt starts cold, which is still far quicker than exact numbers.
+        if (load := self.load(allowed, clock)) is None and (load := self.load(allowed, clock)) is None:
             return None
         restricted, vertex = self._restricted, self._warm.vertex()
         duals = restricted.duals(vertex.duals)
