@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 
 from decidsl.data.numbers import Marks
 from decidsl.diagnostics import Place, Span, counted, error
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Integers
 
 HEADER = -1
 
 _CELL = re.compile(r'#.*|"(?:[^"]|"")*"(?![^\s#])|[^\s#]+')
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_CODE = re.compile(rb" 0[0-9]")
+_MANY_CELLS = 2000  # from here it pays not to make a string of each number
+_MOST_LABELS = 32  # that start a row: one for each axis
+_LARGEST = 10**18  # NumPy reads a number that is too long as its largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,28 +28,49 @@ class Grid:
 
     header: tuple[str, ...]
     titles: tuple[str, ...]  # the header's cells as names of axes; a quoted label is empty
-    cells: NDArray[np.object_]
+    texts: NDArray[np.object_]
     marks: Marks
     place: Callable[[int, int], Place]
+    counts: Integers | None = (
+        None  # the last columns, in place of their texts, if all are plain whole numbers
+    )
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def cells(self, rows: Sequence[int] | Indices, columns: Sequence[int]) -> NDArray[np.object_]:
+        down, across, lead = np.array(rows, dtype=int), np.array(columns, dtype=int), self.texts.shape[1]
+        if self.counts is None:
+            return self.texts.take(down, axis=0).take(across, axis=1)
+        cells = np.empty((len(down), len(across)), dtype=object)
+        cells[:, across < lead] = self.texts[np.ix_(down, across[across < lead])]
+        cells[:, across >= lead] = self.counts[np.ix_(down, across[across >= lead] - lead)].astype(str)
+        return cells
+
+    def cell(self, row: int, column: int) -> str:
+        return str(self.cells([row], [column])[0, 0])
+
+    def counts_in(self, columns: Sequence[int]) -> Integers | None:
+        """The numbers in these columns, if they are the last ones, and have been read already."""
+        if self.counts is None or not self.texts.shape[1] <= columns[0] == len(self.header) - len(columns):
+            return None
+        return self.counts[:, -len(columns) :]
 
     def part(self, rows: Indices, columns: Sequence[int]) -> "Grid":
         def place(row: int, column: int) -> Place:
             return self.place(row if row == HEADER else int(rows[row]), columns[column])
 
         header, titles = (tuple(texts[i] for i in columns) for texts in (self.header, self.titles))
-        return Grid(
-            header, titles, self.cells[np.ix_(rows, np.array(columns, dtype=np.int64))], self.marks, place
-        )
+        return Grid(header, titles, self.cells(rows, columns), self.marks, place)
 
 
 def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
     """The table in braces. Of quoted header cells, only `columns` can name an axis."""
     lines = body.source.text[body.start + 1 : body.end - 1].replace("\u200b", " ").split("\n")
-    split = [_cells(line) if '"' in line or "#" in line else line.split() for line in lines]
-    numbers = [number for number, cells in enumerate(split) if cells]
+    numbers = [number for number, line in enumerate(lines) if line.lstrip()[:1] not in ("", "#")]
     if not numbers:
         raise error(body, "this table is empty", "it needs a header row, then the rows of numbers")
-    header, *rows = (split[number] for number in numbers)
+    header, below = _cells(lines[numbers[0]]), [lines[number] for number in numbers[1:]]
 
     def place(row: int, column: int) -> Place:
         line = lines[numbers[row + 1]]
@@ -53,24 +78,47 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
         *_, cell = islice((cell for cell in _CELL.finditer(line) if cell[0][0] != "#"), column + 1)
         return Span(body.source, start + cell.start(), start + cell.end()).place()
 
+    rows, counts = _with_counts(below, len(header)) or (list(map(_cells, below)), None)
+    width = len(header) if counts is None else len(rows[0])
     for row, own in enumerate(rows):
-        if len(own) != len(header):
+        if len(own) != width:
             message = f"this row has {counted(len(own), 'cell')}, but the header has {len(header):,}"
             hint = 'cells are parted by spaces, so write 50ppm and "two words"'
             if len(own) < len(header):
                 hint = "give every cell, with 0 where there is nothing"
             raise error(place(row, len(header)), message, hint)
-    cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * len(header))
+    cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * width)
     texts = titles = tuple(header)
     if any('"' in line for line in lines):
         cells, texts = np.array(list(map(_unquoted, cells)), dtype=object), tuple(map(_unquoted, header))
         titles = tuple(
             text if text == cell or text in columns else "" for text, cell in zip(texts, header, strict=True)
         )
-    return Grid(texts, titles, cells.reshape(len(rows), len(header)), Marks.UNKNOWN, place)
+    return Grid(texts, titles, cells.reshape(len(rows), width), Marks.UNKNOWN, place, counts)
+
+
+def _with_counts(lines: Sequence[str], width: int) -> tuple[list[list[str]], Integers] | None:
+    """Each row's first cells, and the whole numbers that follow them. None unless all rows are such."""
+    if len(lines) * width < _MANY_CELLS or any('"' in line or "#" in line for line in lines):
+        return None
+    first = lines[0].split(None, _MOST_LABELS)[:_MOST_LABELS]
+    lead = max((column + 1 for column, cell in enumerate(first) if not cell.isdigit()), default=0)
+    rows = [line.split(None, lead) for line in lines]
+    if any(len(row) <= lead for row in rows):
+        return None
+    # A -1 ends each row, and so shows its length. A code such as 007 would not come back from its number.
+    joined = " -1 ".join(["", *(row.pop() for row in rows), ""]).encode(errors="replace").replace(b"\t", b" ")
+    if len(joined.translate(None, b"0123456789 ")) != len(rows) + 1 or _CODE.search(joined):
+        return None
+    numbers, length = np.fromstring(joined, dtype=np.int64, sep=" ")[1:], width - lead + 1
+    if len(numbers) != len(rows) * length or (numbers[length - 1 :: length] >= 0).any():
+        return None
+    return (rows, numbers.reshape(len(rows), -1)[:, :-1]) if numbers.max() < _LARGEST else None
 
 
 def _cells(line: str) -> list[str]:
+    if '"' not in line and "#" not in line:
+        return line.split()
     return [cell for cell in _CELL.findall(line) if cell[0] != "#"]
 
 

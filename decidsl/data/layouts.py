@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 
@@ -28,14 +29,16 @@ class Layout:
 
     @cached_property
     def value_columns(self) -> list[int]:
-        taken = set(self.columns.values())
-        return [column for column in range(len(self.grid.header)) if column not in taken]
+        return list(np.delete(np.arange(len(self.grid.header)), list(self.columns.values())).tolist())
 
     def written(self, axis: str) -> list[str]:
         """The cells that hold an axis's labels."""
         if axis in self.columns:
-            return list(self.grid.cells[:, self.columns[axis]].tolist())
-        return list(map(self.grid.header.__getitem__, self.value_columns))
+            return list(self.grid.cells(np.arange(len(self.grid)), [self.columns[axis]]).ravel().tolist())
+        cells = list(self.grid.header)
+        for column in sorted(self.columns.values(), reverse=True):
+            del cells[column]
+        return cells
 
     def labels(self, axis: str) -> tuple[list[str], Indices]:
         """The different labels written for an axis, and which of them each row or column has."""
@@ -68,10 +71,13 @@ class Table:
 
 def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
     """Which layout the header has. An axis may still be without labels."""
-    if not len(grid.cells):
+    if not len(grid):
         raise error(grid.place(HEADER, 0), "this table has a header, but no rows")
     words = {loosely(word) for axis in axes for word in (axis.column, axis.name)}
-    named = [_axis_named(title, axes) if title and loosely(title) in words else None for title in grid.titles]
+    # A long header is nearly all numbers, which have but one spelling.
+    titles = [*filterfalse(str.isdigit, grid.titles), *filter(str.isdigit, words)]
+    naming = {title: _axis_named(title, axes) for title in titles if title and loosely(title) in words}
+    named = list(map(naming.get, grid.titles))
     leading = {axis.name: column for column, axis in enumerate(named[: len(axes) - 1]) if axis}
     across = [axis for axis in axes if axis.name not in leading]
     rest = grid.header[len(axes) - 1 :]
@@ -112,7 +118,7 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     top = grid.place(HEADER, 0)
     ceilings.CELLS.check(math.prod(shape), top)
     sparse = counts and len(layout.columns) == len(axes)
-    rows, across = np.zeros(len(grid.cells), dtype=np.int64), np.zeros(len(columns), dtype=np.int64)
+    rows, across = np.zeros(len(grid), dtype=np.int64), np.zeros(len(columns), dtype=np.int64)
     for i, axis in enumerate(axes):
         offsets = rows if axis.name in layout.columns else across
         offsets += _positions(layout, axis) * math.prod(shape[i + 1 :])
@@ -127,8 +133,11 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     origins[np.add.outer(rows, across).ravel()] = np.arange(len(rows) * len(across))
     if not sparse and origins.min() < 0:
         raise _lacking(layout, axes, int(origins.argmin()))
-    texts = grid.cells.take(columns, axis=1).ravel().tolist()
-    numbers, faulty = read_amounts([text or "0" for text in texts] if sparse else texts, grid.marks, top)
+    if (read := grid.counts_in(columns)) is not None:
+        texts, numbers, faulty = [], Rationals(read.ravel()), np.zeros(0, dtype=bool)
+    else:
+        texts = grid.cells(np.arange(len(grid)), columns).ravel().tolist()
+        numbers, faulty = read_amounts([text or "0" for text in texts] if sparse else texts, grid.marks, top)
     check_size(numbers.denominator.bit_length(), len(origins), top)
     placed = np.append(numbers.numerators, 0)[origins].reshape(shape)
     table = Table(Rationals(placed, numbers.denominator), origins.reshape(shape), layout)
@@ -212,6 +221,8 @@ def _positions(layout: Layout, axis: Axis) -> Indices:
 
 def _repeated(numbers: Indices) -> int | None:
     """The first place whose number has come before."""
+    if (numbers[1:] > numbers[:-1]).all():
+        return None
     again = np.ones(len(numbers), dtype=bool)
     again[np.unique(numbers, return_index=True)[1]] = False
     return int(again.argmax()) if again.any() else None

@@ -25,7 +25,8 @@ class Trimmed:
 def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) -> Trimmed:
     """Along the axes that sum to 1, a total cannot be a label, even where the table gives the labels."""
     grid, warnings, values = layout.grid, [], layout.value_columns
-    rows, columns = np.arange(len(grid.cells)), list(range(len(grid.header)))
+    rows = np.arange(len(grid))
+    columns: Sequence[int] = range(len(grid.header))
 
     def tidy(cells: Sequence[str]) -> list[str]:
         return spellings(list(cells), (), grid.marks)
@@ -43,14 +44,14 @@ def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) 
     if len(rows) > 1 and _starts_with_units(layout, axes):
         warnings.append(margins.left_out(grid.place(0, values[0]), margins.UNITS))
         rows = rows[1:]
-    labels = {a: tidy([grid.cells[-1, layout.columns[a.name]]])[0] for a in axes if a.name in layout.columns}
-    if margins.name_totals(labels.values()) and _end_in_sums(grid.cells[rows][:, values].T, grid):
+    labels = {a: tidy([grid.cell(-1, layout.columns[a.name])])[0] for a in axes if a.name in layout.columns}
+    if margins.name_totals(labels.values()) and _end_in_sums(grid.cells(rows, values).T, grid):
         rows = rows[: len(rows) - is_margin(labels, grid.place(int(rows[-1]), 0), margins.TOTALS)]
     labels = {axis: tidy([grid.header[values[-1]]])[0] for axis in axes if axis.name not in layout.columns}
-    sums = margins.name_totals(labels.values()) and _end_in_sums(grid.cells[rows][:, values], grid)
+    sums = margins.name_totals(labels.values()) and _end_in_sums(grid.cells(rows, values), grid)
     if sums and is_margin(labels, grid.place(HEADER, values[-1]), "this column holds totals"):
-        columns.remove(values[-1])
-    if (len(rows), len(columns)) == grid.cells.shape:
+        columns = [column for column in columns if column != values[-1]]
+    if (len(rows), len(columns)) == (len(grid), len(grid.header)):
         return Trimmed(layout, tuple(warnings))
     moved = {name: columns.index(column) for name, column in layout.columns.items()}
     return Trimmed(Layout(grid.part(rows, columns), moved), tuple(warnings))
@@ -60,9 +61,9 @@ def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
     """A row that has a label is a row of data with a fault in it."""
     grid, labels = layout.grid, list(layout.columns.values())
     few = [*labels, *layout.value_columns[:_FEW_COLUMNS]]
-    first, second = (spellings(list(grid.cells[row, few]), (), grid.marks) for row in (0, 1))
+    first, second = (spellings(list(grid.cells([row], few)[0]), (), grid.marks) for row in (0, 1))
     return margins.are_units(first, second, grid.marks) and all(
-        not (text := grid.cells[0, column])
+        not (text := grid.cell(0, column))
         or (
             match([text], axis, grid.marks)[0] == UNKNOWN
             if axis.labels
@@ -70,7 +71,7 @@ def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
         )
         for axis in axes
         if (column := layout.columns.get(axis.name)) is not None
-        for below in [grid.cells[1, column]]
+        for below in [grid.cell(1, column)]
     )
 
 

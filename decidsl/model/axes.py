@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -134,6 +134,28 @@ class BinLabels(LazyLabels):
         return [*bin_labels(edges), MISSING][positions.start - first : positions.stop - first]
 
 
+class RangeLabels(LazyLabels):
+    """Numbers that rise, or fall."""
+
+    def __init__(self, values: Rationals) -> None:
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def find(self, label: str) -> int | None:
+        values, value = self._values, numerals.label_value(label)
+        if value is None:
+            return None
+        way = 1 if values[0] <= values[-1] else -1
+        position = bisect_left(range(len(self) - 1), way * value, key=lambda i: way * values[i])
+        return position if self[position] == label else None
+
+    def _spelt(self, positions: range) -> list[str]:
+        values = self._values
+        return spelt(Rationals(values.numerators[positions.start : positions.stop], values.denominator))
+
+
 class CellLabels(LazyLabels):
     """`(1..2, low)`: the label of a cell on each of the axes that were merged."""
 
@@ -165,7 +187,7 @@ def _set_apart(label: str) -> str:
 
 def canonical(label: str) -> str:
     """One spelling for each numeric label, so that labels compare by value."""
-    value = numerals.label_value(label)
+    value = None if label.isidentifier() else numerals.label_value(label)
     return label if value is None else numerals.exact(value)
 
 

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from decidsl.model.expression import Expression
+from decidsl.model.expression import Expression, distinct
 from decidsl.model.measures import FAINT, Measures
-from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction
 
 _BLUR = 1e-6  # far more than the logarithm of a number within the size limits can be off by
 _FEW_PRODUCTS = 600  # up to here it is quicker to be exact at once than to filter in floats
@@ -56,7 +56,7 @@ class Losses:
             total = sum(map(_grouped_dot, self.weights.tolist(), sums[self.rows].tolist()))
         else:
             total = (self.weights * sums[self.rows]).sum()
-        return Fraction(self.constant + total, self.denominator)
+        return fraction(self.constant + total, self.denominator)
 
     def exact(self, points: Indices) -> Integers:
         """The costs at these points, times the denominator."""
@@ -173,16 +173,23 @@ def integer_weights(
 
     A total may have many thousands of bits, so each measure's weights are one long factor times short ones.
     """
-    units, multiples = {}, {}
+    units: dict[int, tuple[int, int]] = {}
+    multiples = {}
     for m, row in weights.items():
-        ratios = [weight.as_integer_ratio() for weight in row]
-        bottom = math.lcm(*{own for _, own in ratios})
-        tops = [top * (bottom // own) for top, own in ratios]
-        step = math.gcd(*tops) or 1
-        units[m], multiples[m] = Fraction(step, bottom * totals[m]), [top // step for top in tops]
-    scale = math.lcm(*{number.denominator for number in (*units.values(), *others)})
-    factors = {m: unit.numerator * (scale // unit.denominator) for m, unit in units.items()}
-    return scale, {m: (factors[m], row) for m, row in multiples.items()}
+        step, bottom, multiples[m] = _in_steps(row)
+        shared = math.gcd(step, totals[m])
+        units[m] = step // shared, bottom * (totals[m] // shared)
+    scale = math.lcm(*{bottom for _, bottom in units.values()}, *(number.denominator for number in others))
+    return scale, {m: (top * (scale // bottom), multiples[m]) for m, (top, bottom) in units.items()}
+
+
+def _in_steps(row: Sequence[Fraction]) -> tuple[int, int, list[int]]:
+    """The greatest fraction that divides each weight, in lowest terms, and the quotients."""
+    ratios = {key: weight.as_integer_ratio() for key, weight in distinct(row).items()}
+    bottom = math.lcm(*{own for _, own in ratios.values()})
+    step = math.gcd(*{top for top, _ in ratios.values()}) or 1
+    multiples = {key: top // step * (bottom // own) for key, (top, own) in ratios.items()}
+    return step, bottom, list(map(multiples.__getitem__, map(id, row)))
 
 
 def first(decisions: Mask) -> Indices:

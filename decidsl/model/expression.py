@@ -83,12 +83,12 @@ class Formula:
 def linear(constant: Fraction, weights: Mapping[int, Sequence[Fraction]]) -> Expression:
     kept = {}
     for measure, row in sorted(weights.items()):
-        distinct = _distinct(row).values()
-        least = min(distinct)
+        different = distinct(row).values()
+        least = min(different)
         if least:
             constant += least
             row = _mapped(partial(add, -least), row)
-        if any(weight != least for weight in distinct):
+        if any(weight != least for weight in different):
             kept[measure] = tuple(row)
     return Expression(constant, kept)
 
@@ -110,13 +110,13 @@ def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
     return Expression(plain.constant, plain.weights, {part: c for part, c in parts.items() if c})
 
 
-def _distinct(row: Sequence[Fraction]) -> dict[int, Fraction]:
+def distinct(row: Sequence[Fraction]) -> dict[int, Fraction]:
     """A long row is mostly a few objects over again. Fractions are slow, so each is worked on once."""
     return dict(zip(map(id, row), row, strict=True))
 
 
 def _mapped(function: Callable[[Fraction], Fraction], row: Sequence[Fraction]) -> list[Fraction]:
-    results = {key: function(weight) for key, weight in _distinct(row).items()}
+    results = {key: function(weight) for key, weight in distinct(row).items()}
     return list(map(results.__getitem__, map(id, row)))
 
 

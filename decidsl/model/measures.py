@@ -179,13 +179,19 @@ class Measures:
         cut = min(cuts, key=lambda cut: 30 * math.prod(self.shape[:cut]) + math.prod(self.shape[cut:]))
         ones = (1,) * len(self.shape)
         shapes_of_halves = self.shape[:cut] + ones[cut:], ones[:cut] + self.shape[cut:]
+        alike: dict[tuple[tuple[int, ...], ...], list[int]] = {}
+        for row, measure in enumerate(self.each):
+            alike.setdefault(tuple(factor.shape for factor in measure.factors), []).append(row)
         halves: tuple[list[Integers], list[Integers]] = [], []
-        for measure in self.each:
+        for rows in alike.values():
+            factors = [np.array(own) for own in zip(*(self.each[row].factors for row in rows), strict=True)]
             for side, shape in enumerate(shapes_of_halves):
-                own = [factor for factor in measure.factors if (math.prod(factor.shape[:cut]) == 1) == side]
-                product = reduce(times, own) if own else np.ones(ones, dtype=np.int64)
-                halves[side].append(np.broadcast_to(product, shape).ravel())
-        return np.array(halves[0]).astype(object), np.array(halves[1])
+                own = [factor for factor in factors if (math.prod(factor.shape[1 : cut + 1]) == 1) == side]
+                product = reduce(times, own) if own else np.ones((), dtype=np.int64)
+                halves[side].append(np.broadcast_to(product, (len(rows), *shape)).reshape(len(rows), -1))
+        order = np.argsort(np.concatenate(list(alike.values())))
+        heads, tails = (own[0] if len(own) == 1 else np.concatenate(own)[order] for own in halves)
+        return heads.astype(object), tails
 
 
 def _class_sums(columns: Integers, classes: Indices, count: int) -> Integers:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from decidsl.model.rationals import fraction
+
 
 class RateRow(Sequence[Fraction]):
     def __init__(self, tops: list[int], bottom: int) -> None:
@@ -19,7 +21,7 @@ class RateRow(Sequence[Fraction]):
         if isinstance(decision, slice):
             return list(self)[decision]
         if decision not in self._reduced:
-            self._reduced[decision] = Fraction(self.tops[decision], self._bottom)
+            self._reduced[decision] = fraction(self.tops[decision], self._bottom)
         return self._reduced[decision]
 
     def __eq__(self, other: object) -> bool:
@@ -34,7 +36,7 @@ class RateRow(Sequence[Fraction]):
             terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
             common = math.lcm(*{own for _, own, _ in terms})
             total = sum(weight * (common // own) * top for weight, own, top in terms)
-            self._last = tuple(weights), Fraction(total, common * self._bottom)
+            self._last = tuple(weights), fraction(total, common * self._bottom)
         return self._last[1]
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Integers = NDArray[Any]  # int64 where every result is known to fit, else Python
 Indices = NDArray[Any]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+_LONG = 3000  # bits from which it pays to hand numbers to FLINT
 _LARGEST_FLOAT = int(np.finfo(float).max)
 
 
@@ -43,6 +45,25 @@ class Rationals:
         """The numerators over a multiple of the denominator."""
         scale = denominator // self.denominator
         return self.numerators if scale == 1 else times(self.numerators, scale)
+
+
+@Rational.register
+@dataclass(frozen=True)
+class _Reduced:
+    """`Fraction` takes any rational's word that it is in lowest terms."""
+
+    numerator: int
+    denominator: int
+
+
+def fraction(top: int, bottom: int) -> Fraction:
+    """As `Fraction`, whose own greatest common divisor takes quadratic time."""
+    if not top or bottom.bit_length() < _LONG:
+        return Fraction(top, bottom)
+    from flint import fmpq
+
+    reduced = fmpq(int(top), bottom)
+    return Fraction(_Reduced(int(reduced.p), int(reduced.q)))  # type: ignore[call-overload,no-any-return]
 
 
 def joined(parts: Sequence[Rationals], at: Span | Place) -> Rationals:
@@ -151,7 +172,10 @@ def dot(left: Integers, right: Integers) -> Integers:
     if not left.size or not right.size:
         return np.zeros((len(left), right.shape[1]), dtype=object)
     # Python multiplies long numbers slowly, but handing them to FLINT has its own cost.
-    if left.size * right.shape[1] < 200 or min(bits(left), bits(right[:, :: 1 + right.shape[1] // 8])) < 3000:
+    if (
+        left.size * right.shape[1] < 200
+        or min(bits(left), bits(right[:, :: 1 + right.shape[1] // 8])) < _LONG
+    ):
         product: Integers = left @ right
         return product
     from flint import fmpz_mat

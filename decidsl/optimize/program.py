@@ -75,7 +75,12 @@ def linear_program(
     Every move runs from 0 to 1, so that it can be binary. With `least_unit` it is measured by its largest
     effect instead, so that light and heavy cells meet the same tolerance.
     """
-    (decisions, count), measures, weights = cells.allowed.shape, len(cells.mass), weights.tocsc()
+    (decisions, count), mass, weights = cells.allowed.shape, cells.mass, weights.tocsc()
+    # With row generation, the few rows rest on few of the measures.
+    used = np.diff(weights.indptr).reshape(decisions, -1).any(axis=0)
+    if 2 * used.sum() < len(used):
+        mass, weights = mass[used], weights[:, np.tile(used, decisions)]
+    measures = len(mass)
     to, cell = np.nonzero(cells.allowed & (np.arange(decisions)[:, None] != cells.base))
     columns, source, width = np.arange(len(to)), cells.base[cell], len(to) + others.shape[1]
     top = np.zeros((len(others), width))
@@ -85,8 +90,8 @@ def linear_program(
     for d in np.union1d(to, source[source < decisions]):
         own = table[:, d * measures : (d + 1) * measures]
         arriving, leaving = slice(*np.searchsorted(to, [d, d + 1])), np.flatnonzero(source == d)
-        effects[:, arriving] += own @ cells.mass[:, cell[arriving]]
-        effects[:, leaving] -= own @ cells.mass[:, cell[leaving]]
+        effects[:, arriving] += own @ mass.take(cell[arriving], axis=1)
+        effects[:, leaving] -= own @ mass.take(cell[leaving], axis=1)
     upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
     effects /= upper
 

@@ -1,6 +1,5 @@
 """A strategy that keeps an order, as cut-offs, and what holds each cut-off in place."""
 
-from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +12,7 @@ from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, evaluate, terms_within, value_of
 from decidsl.model.order import Order
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, fraction
 from decidsl.model.task import Task
 
 _FEW_CUT_OFFS = 3
@@ -65,6 +64,7 @@ def _moved(task: Task, rates: Rates, points: Indices, before: int, after: int) -
     moved = [list(row) for row in rates]
     masses = task.measures.columns(points).sum(axis=1)
     for row, mass, total in zip(moved, masses, task.measures.totals, strict=True):
-        row[before] -= Fraction(mass, total)
-        row[after] += Fraction(mass, total)
+        share = fraction(mass, total)
+        row[before] -= share
+        row[after] += share
     return moved

@@ -14,8 +14,10 @@ from decidsl.data.labels import labelled
 from decidsl.diagnostics import error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, BinLabels, canonical, spelt
+from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, canonical, spelt
 from decidsl.model.rationals import Rationals, bits, check_size, fit, joined
+
+_FEW_LABELS = 10_000  # more are spelt only when they are read
 
 
 def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
@@ -29,6 +31,10 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
         if len(items) == 1 and any(_is_word(items[0], word) for word in words):
             return axis
         return binned(axis, _edges(items, line, evaluator), line)
+    if len(line.items) == 1 and isinstance(line.items[0], s.Range):
+        values = numbers_of(line.items[0], evaluator, ceilings.LABELS, 0)
+        if len(values) > _FEW_LABELS:
+            return replace(axis, labels=RangeLabels(values), values=values)
     labels: list[str] = []
     owners: list[s.Node] = []
     for item in line.items:

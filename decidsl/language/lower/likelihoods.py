@@ -40,6 +40,7 @@ class Likelihoods:
         self.shape = tuple(self._names.shape(self._observations)[self._dimensions])
         self.measures: list[Measure] = []
         self._likelihoods: dict[Hashable, Likelihood] = {}
+        self._margins: dict[Hashable, Integers] = {}
         self._numbers: dict[Hashable, int] = {}
         self._most = min(ceilings.TERMS.most, ceilings.CELLS.most // math.prod(self.shape))
         ancestry = network.ancestry(network.observations)
@@ -54,6 +55,8 @@ class Likelihoods:
     def all(self) -> Measures:
         """With no dimension for a merged axis but that of the cells."""
         kept = [number - self._observations[0] for number in self._names.held(self._observations)]
+        if len(kept) == len(self.shape):
+            return Measures(self.shape, self.measures)
         measures = [
             replace(each, factors=tuple(f.reshape([f.shape[i] for i in kept]) for f in each.factors))
             for each in self.measures
@@ -68,11 +71,9 @@ class Likelihoods:
             factors = [self._on_x(at(each.numerators, sliced)) for each in ancestry.seen]
             for number in self._network.observations.intersection(fixing):
                 factors.append(self._on_x(self._names.grid(number) == fixing[number]).astype(np.int64))
-            scale = math.prod(int(at(each.totals, fixing).item()) for each in ancestry.seen)
+            scale = math.prod([_entry(each.totals, fixing) for each in ancestry.seen])
             cases = [
-                int(total(self._network.cases_at(each.cases, _own(fixing, each))).item())
-                for each in ancestry.seen
-                if each.cases is not None
+                self._cases(each, each.cases, fixing) for each in ancestry.seen if each.cases is not None
             ]
             # Each distribution sums to its total, unless something left of its bar is fixed.
             whole = all(each.left.isdisjoint(fixing) for each in ancestry.seen)
@@ -118,9 +119,19 @@ class Likelihoods:
             ceilings.TERMS.check(len(self.measures), span)
             ceilings.CELLS.check(len(self.measures) * math.prod(self.shape), span)
 
+    def _cases(self, each: Distribution, cases: Integers, fixing: Fixing) -> int:
+        """How many have these labels. They are added up for all labellings at once."""
+        if self._names.cells:
+            own = {axis: position for axis, position in fixing.items() if axis in each.axes}
+            return int(total(self._network.cases_at(cases, own)).item())
+        if (key := (each, *fixing)) not in self._margins:
+            self._margins[key] = total(cases, tuple(set(range(cases.ndim)) - fixing.keys()))
+        return _entry(self._margins[key], fixing)
+
     def _on_x(self, array: Integers) -> Integers:
         return array.reshape(array.shape[self._dimensions])
 
 
-def _own(fixing: Fixing, distribution: Distribution) -> Fixing:
-    return {axis: position for axis, position in fixing.items() if axis in distribution.axes}
+def _entry(array: Integers, fixing: Fixing) -> int:
+    """Of an array that varies only with fixed axes."""
+    return int(array.item(*[fixing[axis] if length > 1 else 0 for axis, length in enumerate(array.shape)]))

@@ -1,7 +1,7 @@
 """`P` and `E`: from an event or value, and its conditions, to an expression in the strategy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
@@ -41,6 +41,7 @@ class Probabilities:
         self.used: set[Distribution] = set()
         self._hidden = range(min(network.observations))
         self._terms = 0
+        self._rows: dict[Hashable, tuple[Fraction, tuple[Fraction, ...]]] = {}
 
     def spend(self, terms: int, span: Span) -> None:
         self._terms += terms
@@ -54,6 +55,8 @@ class Probabilities:
         self.spend(
             math.prod(len(self._names.axes[a]) for a in ancestry.causes if a not in mean.fixing), mean.span
         )
+        if self._is_of_one_measure(mean, ancestry):
+            return self._of_one_measure(mean, ancestry)
         integral = partial(self._integral, mean, ancestry)
         before = [event for event in mean.conditions if self._names.decisions not in event.axes]
         after = [event for event in mean.conditions if event not in before]
@@ -75,6 +78,38 @@ class Probabilities:
         if bottom.is_constant:
             return top * (1 / bottom.constant)
         return Expression(parts={Formula("|", (top, bottom), mean.span): ONE})
+
+    def _is_of_one_measure(self, mean: Mean, ancestry: Ancestry) -> bool:
+        """Whether only the decision is left to vary in the quantity, and only x to be summed over."""
+        axes = mean.quantity.axes
+        return (
+            not (mean.conditions or mean.quantity.gaps or ancestry.hidden)
+            and self._names.decisions in axes
+            and axes.isdisjoint(self.network.observations)
+            and all(axis in mean.fixing for axis in ancestry.causes)
+        )
+
+    def _of_one_measure(self, mean: Mean, ancestry: Ancestry) -> Expression:
+        """Most terms of a quantifier are such, and thousands of them may share a few rows of weights."""
+        likelihood = self.likelihoods.given(ancestry, self._on_likelihood(mean, ancestry))
+        if not likelihood.measure.total:
+            raise self._impossible(mean)
+        quantity = mean.quantity
+        if (key := (quantity, *map(mean.fixing.get, quantity.axes))) not in self._rows:
+            tops = at(quantity.numerators, self._names.sliced(mean.fixing)).ravel().tolist()
+            least, bottom = int(min(tops)), quantity.denominator
+            shares = {top: Fraction(top - least, bottom) for top in set(tops)}
+            row = tuple(map(shares.__getitem__, tops)) if len(shares) > 1 else ()
+            self._rows[key] = Fraction(least, bottom), row
+        constant, row = self._rows[key]
+        return Expression(constant, {self.likelihoods.number(likelihood, mean.span): row} if row else {})
+
+    def _on_likelihood(self, mean: Mean, ancestry: Ancestry) -> Fixing:
+        """The fixed labels that the distribution of x depends on."""
+        seen = self.network.observations
+        return {
+            a: p for a, p in mean.fixing.items() if a in ancestry.causes or (a in seen and a in ancestry.axes)
+        }
 
     def proportion(self, mean: Mean) -> Proportion | None:
         """The cases behind a probability, if all its chance comes from one counted distribution."""
@@ -156,10 +191,7 @@ class Probabilities:
         sliced = self._names.sliced(mean.fixing)
         factors = [at(f, sliced) for f in (*factors, *(each.numerators for each in ancestry.hidden))]
         table = self._summed(factors, ancestry, mean.span)
-        fixing = {
-            a: p for a, p in mean.fixing.items() if a in ancestry.causes or a in self.network.observations
-        }
-        fixing = {axis: position for axis, position in fixing.items() if axis in ancestry.axes}
+        fixing = dict(self._on_likelihood(mean, ancestry))
         free = [axis for axis in ancestry.causes if axis not in fixing]
         constant, weights = ZERO, Weights()
         for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):

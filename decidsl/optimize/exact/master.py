@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
-from decidsl.model.rationals import Integers, dot
+from decidsl.model.rationals import Integers, dot, fraction
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.exact.rows import Duals, Program
 
@@ -104,11 +104,11 @@ class Master:
         values, denominator = self._solve(self._right_side())
         pairs = zip(self._basic, values, strict=True)
         first = self._artificial + 1
-        return {j - first: Fraction(value, denominator) for j, value in pairs if j >= first and value}
+        return {j - first: fraction(value, denominator) for j, value in pairs if j >= first and value}
 
     def cost(self) -> Fraction:
         values, denominator = self._solve(self._right_side())
-        return Fraction(int(self._matrix[0, self._basic] @ values), denominator * self._program.scales[0])
+        return fraction(int(self._matrix[0, self._basic] @ values), denominator * self._program.scales[0])
 
     def duals(self) -> Duals:
         """The multipliers at the optimum. While the limits are not met, the cost has none."""
@@ -116,9 +116,9 @@ class Master:
         scales = self._program.scales
         own = {r: price * scales[r] for r, price in zip(self.tight[1:], prices[1:], strict=True) if price}
         if self.feasible:
-            return {0: Fraction(1)} | {r: Fraction(y, denominator * scales[0]) for r, y in own.items()}
+            return {0: Fraction(1)} | {r: fraction(y, denominator * scales[0]) for r, y in own.items()}
         weight = sum(y for r, y in own.items() if r in self._program.limits)
-        return {r: Fraction(y, weight) for r, y in own.items()}
+        return {r: fraction(y, weight) for r, y in own.items()}
 
     # A variable is a column j, or the slack of row r written as ~r.
 

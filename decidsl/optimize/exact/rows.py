@@ -10,7 +10,7 @@ import numpy as np
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses, integer_weights
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, maxima_within
-from decidsl.model.rationals import Integers
+from decidsl.model.rationals import Integers, fraction
 from decidsl.optimize.spaces.base import Space
 
 Duals = Mapping[int, Fraction]  # a multiplier for each row; rows left out have 0
@@ -44,14 +44,19 @@ class Program:
         floors: dict[Maximum, Fraction] = {}
 
         def floor(term: Expression) -> Fraction:
-            return sum((c * floors[maximum] for maximum, c in term.maxima), term.constant)
+            return (
+                sum((c * floors[maximum] for maximum, c in term.maxima), term.constant)
+                if term.parts
+                else term.constant
+            )
 
         def row(term: Expression, owner: Maximum | None = None) -> Row:
             weights = {space.positions[measure]: own for measure, own in term.weights.items()}
             uses = {numbers[maximum]: c for maximum, c in term.maxima}
             if owner is None:
                 return Row(weights, uses, -floor(term), None, term.constant)
-            return Row(weights, uses, floors[owner] - floor(term), numbers[owner], term.constant)
+            budget = floors[owner] - own if (own := floor(term)) else floors[owner]
+            return Row(weights, uses, budget, numbers[owner], term.constant)
 
         for maximum in reversed(self.maxima):
             floors[maximum] = max(map(floor, maximum.pieces))
@@ -100,7 +105,7 @@ class Program:
 
         def value(r: int) -> Fraction:
             uses = self.rows[r].uses
-            return sum((c * epigraphs[j] for j, c in uses.items()), Fraction(values[r], self.scales[r]))
+            return sum((c * epigraphs[j] for j, c in uses.items()), fraction(values[r], self.scales[r]))
 
         if (values[1 : self.limits.stop] > 0).any():
             return None

@@ -17,6 +17,7 @@ from decidsl.optimize.program import Cells, LinearProgram, coefficients, linear_
 _ELASTIC_PRICE = 1e5  # in scaled units: above any usual multiplier, yet it leaves the cost its digits
 LEAST_UNIT = 1e-6  # nothing is measured in less than this share of its size, so scaled numbers stay moderate
 _NO_SCALE = 1e-140  # a row this small holds only probabilities that were raised to `FAINT`
+_FEW_CLASSES = 16  # up to here a dense product beats a sparse one
 _NOISE = 1e-13  # a scaled value this small is rounding; HiGHS's own tolerances are a thousand times wider
 
 
@@ -128,6 +129,10 @@ class ScaledProgram:
 
 def tally(mass: Floats, classes: Indices, count: int) -> Floats:
     """The mass of each class under each measure."""
+    if count == len(classes) and (classes == np.arange(count)).all():
+        return mass
+    if count <= min(_FEW_CLASSES, len(mass) // 4):
+        return mass @ np.eye(count)[classes]
     if mass.shape[1] < 4 * len(mass):
         members = sparse.csr_array(
             (np.ones(len(classes)), classes, np.arange(len(classes) + 1)), (len(classes), count)

@@ -15,7 +15,7 @@ from decidsl.model.boxes import ranks_of
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.order import Order
 from decidsl.model.planes import groups
-from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, total
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction, total
 from decidsl.model.strategy import Mixture
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.layouts import Group, runs
@@ -110,7 +110,7 @@ class OrderedSpace(Space):
             return self._priced_by_runs(losses)
         costs = losses.exact(region.points)
         choice, flows = self._cheapest(costs, region.allowed)
-        cost = Fraction(
+        cost = fraction(
             losses.constant + int(total(np.take_along_axis(costs, choice[None], axis=0)).item()),
             losses.denominator,
         )
@@ -132,7 +132,7 @@ class OrderedSpace(Space):
         savings = np.append(0, np.cumsum(costs[0] - costs[1]))
         choice = np.zeros(len(chain), dtype=np.int32)
         choice[chain[np.append(starts, len(chain))[savings.argmin()] :]] = 1
-        return Column(Fraction(losses.constant + costs[1].sum() + savings.min(), losses.denominator), choice)
+        return Column(fraction(losses.constant + costs[1].sum() + savings.min(), losses.denominator), choice)
 
     def price_floats(self, costs: Floats, allowed: Mask, known: Indices) -> Indices:
         # No cost above that of a known partition can matter, and capping them keeps the digits.
