@@ -1,6 +1,6 @@
 """What a caller may ask of the solver. This module loads no solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.model.task import Task
@@ -23,3 +23,7 @@ class Settings:
         if self.gap is not None:
             return self.gap
         return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)
+
+    def after(self, seconds: float) -> "Settings":
+        """Loading modules counts against the time limit, but never takes more than half of it."""
+        return replace(self, time_limit=max(self.time_limit - seconds, self.time_limit / 2))
