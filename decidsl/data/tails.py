@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache, partial
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import accumulate, chain, pairwise
 from operator import mul, sub
 from typing import Any
 
@@ -27,7 +27,7 @@ _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up
 _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
-_KEPT_TAILS = 2**16  # about 20 MB
+_KEPT_SCALES, _KEPT_TAILS = 32, 2**13  # at most about 60 MB
 
 Binary = tuple[int, int]  # mantissa and exponent
 Tail = Callable[[Any, bool], Any]  # a ball around the probability from a cut up, or below it
@@ -83,7 +83,7 @@ def _from_median(cuts: Sequence[Any], tail: Tail, at: Span) -> list[int]:
     aligned(
         [rounded(cut, cut > centre, MANTISSA) for cut in (*cuts[:1], *cuts[-1:])] + [(1, 0)], at, len(cuts)
     )
-    return _by_tails(cuts, centre, lambda cut, bits: rounded(cut, cut > centre, bits), at)
+    return _by_tails(cuts, centre, lambda bits: (rounded(cut, cut > centre, bits) for cut in cuts), at)
 
 
 def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) -> list[int]:
@@ -96,22 +96,17 @@ def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) 
     denominator = common * deviation.numerator
     if rounding is Rounding.BINS:
         return _by_bins(scores, 0, lambda score, _: _beyond(abs(score), denominator), at)
-
-    def rounded(score: int, bits: int) -> Binary | None:
-        shared = math.gcd(score, denominator)
-        return _rounded_beyond(abs(score) // shared, denominator // shared, bits)
-
-    return _by_tails(scores, 0, rounded, at)
+    return _by_tails(scores, 0, lambda bits: map(_rounded_beyond(denominator, bits), map(abs, scores)), at)
 
 
 def _beyond(top: int, bottom: int) -> Any:
     return (arb(fmpq(top, bottom)) / arb(2).sqrt()).erfc() / 2
 
 
-@lru_cache(_KEPT_TAILS)
-def _rounded_beyond(top: int, bottom: int, bits: int) -> Binary | None:
+@lru_cache(_KEPT_SCALES)
+def _rounded_beyond(bottom: int, bits: int) -> Callable[[int], Binary | None]:
     """Where means and edges lie on grids, a few scores come again and again."""
-    return proven(partial(_beyond, top, bottom), bits)
+    return lru_cache(_KEPT_TAILS)(lambda top: proven(partial(_beyond, top, bottom), bits))
 
 
 def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -> list[int]:
@@ -122,16 +117,18 @@ def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -
 
     if rounding is Rounding.BINS:
         return _by_bins(cuts, mean, tail, at)
-    return _by_tails(cuts, mean // 1, lambda cut, bits: proven(partial(tail, cut, cut > mean), bits), at)
+    return _by_tails(
+        cuts, mean // 1, lambda bits: (proven(partial(tail, cut, cut > mean), bits) for cut in cuts), at
+    )
 
 
 def _by_tails(
-    cuts: Sequence[Any], centre: Any, rounded: Callable[[Any, int], Binary | None], at: Span
+    cuts: Sequence[Any], centre: Any, rounded: Callable[[int], Iterable[Binary | None]], at: Span
 ) -> list[int]:
-    """`rounded` gives a cut's nearer tail, to so many bits."""
+    """`rounded` gives each cut's nearer tail, to so many bits."""
     bits = MANTISSA
     while True:
-        one, *tails = aligned(chain([(1, 0)], map(rounded, cuts, repeat(bits))), at)
+        one, *tails = aligned(chain([(1, 0)], rounded(bits)), at)
         lower = bisect_right(cuts, centre)
         rising, falling = [0, *tails[:lower]], [*tails[lower:], 0]
         weights = [
@@ -172,10 +169,10 @@ def proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
             ball = enclosure()
             if not ball.is_finite():
                 continue
-            rounded = _rounded(ball.upper(), bits)
+            rounded = rounded_point(ball.upper(), bits)
             if -rounded[1] > ceilings.BITS.default + precision:
                 return None
-            if rounded == _rounded(ball.lower(), bits) or ball.rel_accuracy_bits() > bits + _TIE_BITS:
+            if rounded == rounded_point(ball.lower(), bits) or ball.rel_accuracy_bits() > bits + _TIE_BITS:
                 return rounded if -rounded[1] <= ceilings.BITS.default else None
     return None
 
@@ -196,7 +193,7 @@ def aligned(rounded: Iterable[Binary | None], at: Span, cells: int = 0) -> list[
     return [mantissa and mantissa << (exponent - least) for mantissa, exponent in numbers]
 
 
-def _rounded(point: Any, bits: int) -> Binary:
+def rounded_point(point: Any, bits: int) -> Binary:
     """The nearest number of so many bits, with an odd mantissa."""
     mantissa, exponent = map(int, point.man_exp())
     if (spare := mantissa.bit_length() - bits) > 0:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from flint import acb, arb, arb_series, ctx, fmpq
+from flint import acb, arb, arb_series, ctx
 
 from decidsl.model.continuous import Ball
 
@@ -22,7 +22,7 @@ _NARROW_BITS = 40  # a ball with so many sure bits is given to Arb as it is, and
 
 def ball(number: Any) -> Ball:
     """A fraction as a ball. Whatever is one already stays as it is."""
-    return arb(fmpq(number.numerator, number.denominator)) if isinstance(number, Fraction | int) else number
+    return arb(number.numerator) / number.denominator if type(number) in (Fraction, int) else number
 
 
 def fraction(point: Ball) -> Fraction:
@@ -84,6 +84,8 @@ def larger(left: Ball, right: Ball) -> Ball:
 
 def monotone(z: Ball, at_point: Function, derivative: Function) -> Ball:
     """A monotone function, from its value on a narrow real ball and its elementary derivative."""
+    if isinstance(z, arb) and z.rel_accuracy_bits() >= _NARROW_BITS and (value := at_point(z)).is_finite():
+        return value
     if isinstance(z, arb_series):
         return (derivative(z) * z.derivative()).integral() + monotone(z[0], at_point, derivative)
     if not z.is_finite():
@@ -92,8 +94,6 @@ def monotone(z: Ball, at_point: Function, derivative: Function) -> Ball:
         middle = z.real.mid()
         reach = (z - middle).abs_upper() * derivative(z.union(acb(middle))).abs_upper()
         return acb(at_point(middle) + reach * arb(0, 1), reach * arb(0, 1))
-    if z.rel_accuracy_bits() >= _NARROW_BITS and (value := at_point(z)).is_finite():
-        return value
     return at_point(z.lower()).union(at_point(z.upper()))
 
 

@@ -6,6 +6,7 @@ from decidsl.language.lower.laws import Statement, law_part, reals_for, statemen
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import Part, prior_part, recounted, samples_part, table_part
 from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.true_values import joint_parts, readings_in
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
@@ -30,9 +31,14 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
                 case s.PriorLine():
                     parts[line] = prior_part(line, evaluator.unmerged)
                 case s.LawLine():
-                    laws.append(statement := statement_of(line, reals))
-                    parts[line] = law_part(statement, sources.inputs.rounding)
+                    laws.append(statement_of(line, reals))
+    readings = readings_in(laws)
+    for law in (law for law in laws if law.axis not in readings):
+        with faults.gather(law.line.span):
+            parts[law.line] = law_part(law, sources.inputs.rounding)
     faults.stop_if_any()
+    parts.update(joint_parts(laws, spec.lines))
+    parts = {line: parts[line] for line in spec.lines if line in parts}
     own = list(parts.values())
     if sources.inputs.new_cases is None:
         return Network(names, own), parts

@@ -35,6 +35,7 @@ class Statement:
     site: Site
     written: Sequence[Argument]
     true_values: Sequence[s.Word]  # the binned axes whose true values the arguments use
+    by_label: frozenset[int]  # the axes whose labels they use
     reals: Reals
 
     @property
@@ -70,13 +71,14 @@ def statement_of(line: s.LawLine, reals: Reals) -> Statement:
     head = heading_of(line.head, names)
     [number] = head.left
     true_values = [word for each in written for word in reals.true_values(each.written)]
-    used = {axis for each in written for axis in reals.axes(each.written)}.union(map(names.axis, true_values))
+    by_label = frozenset(axis for each in written for axis in reals.axes(each.written))
+    used = by_label.union(map(names.axis, true_values))
     if number in used:
         raise error(line.span, f"the distribution of `{names.axes[number].name}` cannot depend on itself")
     free = sorted(used.union(head.free).difference(head.pinned))
     heading = without_decisions(Heading((number,), tuple(free), head.pinned, line.span), names)
     site = Site(names.axes[number], line.span)
-    return Statement(line, LAWS[line.law.text], heading, site, written, true_values, reals)
+    return Statement(line, LAWS[line.law.text], heading, site, written, true_values, by_label, reals)
 
 
 def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:

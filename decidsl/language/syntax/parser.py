@@ -21,7 +21,12 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def parse(source: Source) -> tuple[s.Node, ...]:
-    """The statements of a spec. One that does not parse is `Broken`, so that the others can be checked."""
+    """The statements of a spec, with the textbooks' notation put into the language's own."""
+    return plain_notation(parse_as_written(source))
+
+
+def parse_as_written(source: Source) -> tuple[s.Node, ...]:
+    """A statement that does not parse is `Broken`, so that the others can be checked."""
     lines: list[s.Node] = []
     all_faults = Faults()  # ends the run if there are too many to show
     for tokens in lexer.statements(source.text, list(_scanned(source))):
@@ -33,7 +38,7 @@ def parse(source: Source) -> tuple[s.Node, ...]:
         if faults.found:
             all_faults.add(fault := SpecError(faults.found))
             lines.append(_broken(span, tokens, fault))
-    return plain_notation(lines)
+    return tuple(lines)
 
 
 def parse_rule(source: Source) -> s.Node:

@@ -1,0 +1,144 @@
+"""Laws whose arguments use the true value of a binned axis, as one distribution for each such axis."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.data.laws import exact
+from decidsl.diagnostics import error
+from decidsl.language.lower.laws import Arguments, Statement, cases_of
+from decidsl.language.lower.parts import Part, placed
+from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.statements import Heading
+from decidsl.language.syntax import tree as s
+from decidsl.model.rationals import check_size, fit
+
+if TYPE_CHECKING:
+    from decidsl.data.laws.readings import Reading
+
+_INTEGRALS = ceilings.Ceiling("cells to integrate over a true value", 50_000, "DECIDSL_MAX_INTEGRALS")
+
+
+def readings_in(statements: Sequence[Statement]) -> set[int]:
+    """The axes of which some part uses a true value."""
+    return {each.axis for each in statements if each.true_values}
+
+
+def joint_parts(statements: Sequence[Statement], lines: Sequence[s.Node]) -> Iterator[tuple[s.Node, Part]]:
+    """Two readings of one true value are not independent given its bin, so they get one part together."""
+    if not (readings := readings_in(statements)):
+        return
+    names, groups = statements[0].reals.evaluator.names, dict[int, list[int]]()
+    own = {axis: [each for each in statements if each.axis == axis] for axis in {o.axis for o in statements}}
+    for axis in sorted(readings):
+        groups.setdefault(_measurand(own[axis], readings, lines, names), []).append(axis)
+    for number, axes in groups.items():
+        part = _joint_part(own[number], [own[axis] for axis in axes], names)
+        yield own[axes[0]][0].line, part
+
+
+def _measurand(
+    statements: Sequence[Statement], readings: set[int], lines: Sequence[s.Node], names: Names
+) -> int:
+    """The axis whose true value a reading uses."""
+    first, *others = (word for each in statements for word in each.true_values)
+    name, grid = statements[0].line.axis.text, f"give `{first.text}` a grid of values instead of bins"
+    for other in (other for other in others if other.text != first.text):
+        message = f"`{name}` can use only one true value, and already uses that of `{first.text}`"
+        raise error(other.span, message, grid)
+    if names.axis(first) in readings:
+        message = f"`{first.text}` rests on a true value itself, and such a chain cannot be integrated"
+        raise error(first.span, message, f"write the law of `{name}` from that value directly, or {grid}")
+    for line in (line for line in s.of_type(lines, s.RepeatLine) if line.axis.text == name):
+        message = f"draws of `{name}` share the true value of `{first.text}`, so they are not independent"
+        raise error(line.span, message, grid)
+    return names.axis(first)
+
+
+def _joint_part(
+    measurand: Sequence[Statement], readings: Sequence[Sequence[Statement]], names: Names
+) -> Part:
+    from decidsl.data.laws.integrals import Measurand, joint_rows  # ball arithmetic is slow to load
+
+    every = [each for own in readings for each in own]
+    number, left, span = measurand[0].axis, [own[0].axis for own in readings], every[0].line.span
+    axis, given = names.axes[number], _given([*measurand, *every]) - {number}
+    for each in (each for each in every if _given([each]).intersection(left)):
+        message = (
+            f"this depends on another reading of `{axis.name}`, and the two cannot be integrated together"
+        )
+        raise error(each.line.span, message, f"write it from `{axis.name}` alone")
+    assert axis.edges is not None
+    edges, order = tuple(axis.edges.fractions()), [*sorted(given), number, *left]
+    shape = [len(names.axes[own]) for own in order]
+    _INTEGRALS.check(math.prod(shape), span)
+    by_bin = any(number in each.heading.pinned or number in each.by_label for each in every)
+    bins = [range(n, n + 1) for n in range(len(edges) + 1)] if by_bin else [range(len(edges) + 1)]
+    weights = np.zeros(shape, dtype=object)
+    for case in cases_of(sorted(given), names):
+        own = _in_force(measurand, case, names)
+        value = Measurand(axis.name, own.law, _sound_arguments(own, case), edges)
+        for some in bins:
+            fixing = {**case, number: some.start}
+            found, places = zip(
+                *(_reading(_in_force(o, fixing, names), fixing) for o in readings), strict=True
+            )
+            for position, row in zip(some, joint_rows(value, found, some), strict=True):
+                check_size(max(row).bit_length(), weights.size, span)
+                block = np.array(row, dtype=object).reshape(list(map(len, places)))
+                weights[(*case.values(), position)][np.ix_(*places)] = block
+        if axis.missing is not None:  # it never occurs, but its row needs a total
+            weights[(*case.values(), axis.missing, *[0] * len(left))] = 1
+    heading = Heading(tuple(left), tuple(sorted({*given, number})), {}, span)
+    how = "are read from one" if len(left) > 1 else "is read from the"
+    note = (
+        f"{names.listed(left)} {how} true value of `{axis.name}`, which is integrated over each of its bins."
+    )
+    rounded = tuple(each.rounded for each in every)
+    return Part(heading, placed(fit(weights), order, names), rounded=rounded, notes=(note,))
+
+
+def _given(statements: Sequence[Statement]) -> set[int]:
+    return {axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)}
+
+
+def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> Statement:
+    """The one part that covers a case."""
+    found = [each for each in statements if each.heading.pinned.items() <= fixing.items()]
+    if len(found) == 1:
+        return found[0]
+    name, pinned = statements[0].line.axis.text, {n for each in statements for n in each.heading.pinned}
+    case = f" for {names.case_text({number: fixing[number] for number in pinned})}" if pinned else ""
+    if found:
+        message = f"the distribution of `{name}`{case} is already given on line {found[0].line.span.line}"
+        raise error(found[1].line.span, message, "remove one of them")
+    hint = "where a true value is used, every part must be a law"
+    raise error(statements[-1].line.span, f"`{name}` has no law{case}", hint)
+
+
+def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
+    law, arguments, line = measurand.law, measurand.arguments(case), measurand.line
+    if law.counts:
+        message = f"the true value of `{line.axis.text}` is used, and `{law.name}` has no density"
+        raise error(line.law.span, message, "give each of its parts a law with a density")
+    if law.name == "uniform" and not all(isinstance(end, Fraction) for end in arguments):
+        message = f"the true value of `{line.axis.text}` is used, so these ends must be rational"
+        raise error(line.span, message, "write them as decimals")
+    return arguments
+
+
+def _reading(statement: Statement, fixing: Fixing) -> tuple["Reading", Sequence[int]]:
+    """With the position of each of its bins on its axis."""
+    from decidsl.data.laws.readings import Reading
+
+    law, site, arguments = statement.law, statement.site, statement.arguments(fixing)
+    if site.axis.edges is not None:
+        cuts = exact.cuts_of(site.axis) if law.counts else site.axis.edges.fractions()
+        return Reading(law, arguments, tuple(cuts), site.at), range(len(cuts) + 1)
+    counts = law.function([own if isinstance(own, Fraction) else 0 for own in arguments]).counts or range(1)
+    places = exact.positions_of(site, counts)
+    return Reading(law, arguments, tuple(counts[1:]), site.at), places
