@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, sparse, stats
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_recall_curve, roc_curve
 
@@ -266,6 +266,75 @@ def wald_thresholds():
 def breast_cancer_precision():
     precision, recall, _ = precision_recall_curve(*biopsies())
     return recall[precision >= 0.95].max()
+
+
+@optimum
+def two_stage_trial():
+    """The design of Englert and Kieser (2013): after 11, a second stage of 11, 17 or 11 for 2, 3 or 4."""
+    return float(11 + stats.binom.pmf([2, 3, 4], 11, 0.1) @ [11, 17, 11])
+
+
+@optimum
+def double_sampling():
+    def accepted(low, high, most, rate):
+        going = np.arange(low + 1, high)
+        return stats.binom.cdf(low, 40, rate) + stats.binom.pmf(going, 40, rate) @ stats.binom.cdf(
+            most - going, 50, rate
+        )
+
+    # Accepting 4 of the first 40 breaks the consumer's risk at once.
+    designs = sorted(
+        (40 + 50 * float(np.diff(stats.binom.cdf([low, high - 1], 40, 0.05))[0]), low, high)
+        for low in range(-1, 4)
+        for high in range(low + 1, 14)
+    )
+    return next(
+        size
+        for size, *cuts in designs
+        if any(
+            accepted(*cuts, most, 0.05) >= 0.95 and accepted(*cuts, most, 0.15) <= 0.075
+            for most in range(5, 12)
+        )
+    )
+
+
+@optimum
+def sequential_test():
+    """A linear program in the share of the paths to each point that accept, reject or go on there."""
+    points = [(n, k) for n in range(41) for k in range(n + 1)]
+    flow = sparse.lil_array((len(points), 3 * len(points)))
+    for i, (n, k) in enumerate(points):
+        flow[i, 3 * i : 3 * i + 2 + (n < 40)] = 1
+        for j, share in ((i - n, (n - k) / max(n, 1)), (i - n - 1, k / max(n, 1))):
+            flow[i, 3 * j + 2] -= share
+    good, bad = (stats.binom.pmf(*np.array(points).T[::-1], rate) for rate in (0.02, 0.2))
+    going = np.kron((good + bad) / 2, [0, 0, 1])
+    errors = [np.kron(good, [0, 1, 0]), np.kron(bad, [1, 0, 0])]
+    found = optimize.linprog(going, errors, [0.05, 0.05], flow, np.arange(len(points)) == 0)
+    return pytest.approx(found.fun, rel=1e-6)
+
+
+@optimum
+def cascade():
+    laws = {
+        "blood": [(75, 4), (20, 36), (5, 60)],
+        "scan": [(85, 10), (15, 90)],
+        "biopsy": [(99.5, 2), (0.5, 98)],
+    }
+    prices = {"blood": 1, "scan": 8, "biopsy": 40}
+
+    def trees(left, healthy, ill):
+        """The cost and the two errors of each tree, as far as it keeps the limits."""
+        found = {(0, 0, ill), (0, healthy, 0)}
+        for test in left - ({"biopsy"} if "scan" in left else set()):
+            parts = [trees(left - {test}, healthy * a / 100, ill * b / 100) for a, b in laws[test]]
+            found |= {
+                tuple(map(sum, zip((prices[test] * healthy, 0, 0), *own, strict=True)))
+                for own in product(*parts)
+            }
+        return {own for own in found if own[1] <= 0.02 and own[2] <= 0.15}
+
+    return float(min(trees(set(laws), 1, 1))[0])
 
 
 def test_every_spec_has_an_expected_value():

@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl import numerals
+from decidsl.audit.proven_plan import plan_difference
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected
 from decidsl.certificate.writer import Record
@@ -39,12 +40,17 @@ class _Grid:
 
 def check_rule(rule: Lookup | Protocol, checked: Checked, record: Record) -> None:
     """`record` is the task; one of version 1 does not say which columns it reads, or what `otherwise` is."""
-    if isinstance(rule, Protocol):
-        raise Rejected("the rule is a plan, and the certificate's strategy is not")
     task, strategy = checker.read_task(record), checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
     _require(list(rule.decisions) == task.decisions, "it has other decisions")
+    _require(isinstance(rule, Protocol) == bool(checked.task.plan), "only one of the two is a plan")
+    if isinstance(rule, Protocol):
+        fault = plan_difference(rule, checked, record)
+        _require(fault is None, fault or "")
+        for axis, own in zip(rule.observations, record["observations"], strict=True):
+            _check_column(axis, rule, own)
+        return
     if "otherwise" in record:
         _require(rule.otherwise == (task.otherwise and task.otherwise.decision), "it has another `otherwise`")
     grid, names = _grid(checked, strategy, record), [axis.name for axis in rule.observations]
@@ -111,7 +117,7 @@ def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid
     return _Grid(kept, np.array([decisions_on(own, ranks) for own in form]).reshape(shape), seen)
 
 
-def _check_column(axis: Axis, rule: Lookup, record: Record) -> None:
+def _check_column(axis: Axis, rule: Lookup | Protocol, record: Record) -> None:
     _require(
         tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
     )

@@ -17,7 +17,7 @@ from decidsl.text.continuous import all_edges_sentence
 from decidsl.text.notes import case_counts
 from decidsl.text.promise import promise_sentences
 from decidsl.text.ratio import and_a_value
-from decidsl.text.spaces import shape_text
+from decidsl.text.spaces import shape_text, strategy_noun
 from decidsl.text.verdict import rounding_sentences
 from decidsl.text.wording import quoted
 
@@ -46,7 +46,7 @@ def check_against_spec(task: Task) -> str:
 
 
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
-    kind = "strategy" if task.randomized else "partition"
+    kind = "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
     count = len(task.limits)
     limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
     kept = listed([part for part in (*limits, shape_text(task, space_of(task).restrictions)) if part])
@@ -58,11 +58,12 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
-        rivals = rivals_text(task.randomized, "", later=False)
+        rivals = rivals_text(task.randomized, "", later=False, plan=bool(task.plans))
         yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
         return
     if answer.rates is None:
-        yield f"Only a bound. It is open whether any {kind} keeps {kept or 'to the task'}."
+        rival = strategy_noun(task, by_lot=task.randomized)
+        yield f"Only a bound. It is open whether any {rival} keeps {kept or 'to the task'}."
     elif kept:
         yield f"This {kind} keeps {kept}."
     for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
@@ -73,7 +74,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
             "minimize" if objective.sign > 0 else "maximize",
             Claim(value, objective.sign * proof.bound),
         )
-        rivals = rivals_text(task.randomized, kept, later=position > 0)
+        rivals = rivals_text(task.randomized, kept, later=position > 0, plan=bool(task.plans))
         yield bound_text(goal, claim, rivals, numerals.figure, quoted(objective.figure))
 
 

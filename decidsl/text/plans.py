@@ -19,7 +19,8 @@ from decidsl.text.wording import FINE_DIGITS, condition_text, decimal_text, numb
 
 THRESHOLDS = (
     "A plan is found by backward induction, which is too long to work by hand. What can be checked by hand "
-    "is that the likelihood ratio of what has been seen gives each step, by these thresholds."
+    "is that the likelihood ratio of what has been seen gives each step, by these thresholds. A look at "
+    "which the plan has no choice is left out."
 )
 
 _FEW_LABELS = 8
@@ -173,6 +174,8 @@ def boundaries_opening(protocol: Protocol, label: int) -> str:
 
 
 def _batches(sizes: Sequence[int]) -> str:
+    if len(sizes) == 1:
+        return times_text(sizes[0])
     if len(set(sizes)) > 1:
         return f"in batches of {listed([f'{size:,}' for size in sizes], len(sizes))}"
     return f"{'one' if sizes[0] == 1 else f'{sizes[0]:,}'} at a time, up to {times_text(sum(sizes))}"
@@ -241,9 +244,13 @@ def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) 
         course = f"decides {low} below one threshold and {high} above another, and goes on between them"
     else:
         course = f"decides {low} below a threshold and {high} above it"
-    yield f"{when.capitalize()}, it {course}."
+    yield (
+        f"It {course}."
+        if len(looks) == 1 and len(protocol.sizes) == 2
+        else f"{when.capitalize()}, it {course}."
+    )
     if any(threshold.by_lot for _, own in looks for threshold in own):
-        yield "It draws a lot only where the ratio is at a threshold."
+        yield "A lot can end in a decision only where the ratio is at a threshold."
     if thresholds.depth == "batches":
         yield "The thresholds also depend on the earlier batches."
     elif thresholds.depth == "first":

@@ -26,6 +26,9 @@ from tests.oracle import KINDS, STYLES, draw
 ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
 SPECS.remove(ROOT / "specs/wald_continuous.dec")  # its reason speaks of densities; see tests/continuous
+SPECS = [  # plans are read back in tests/protocols
+    path for path in SPECS if not re.search(r"(?m)^(repeat|optional) ", path.read_text(encoding="utf-8"))
+]
 
 
 @pytest.mark.parametrize("randomized", [False, True])
