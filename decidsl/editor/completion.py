@@ -41,8 +41,8 @@ def completions(document: Document, offset: int) -> tuple[Span, list[Offer]]:
     if cursor.typed.text.startswith('"'):
         texts = (offer for offer in offers if offer.role in (Role.LABEL, Role.COLUMN, Role.FILE))
         offers = [replace(offer, text=quoted(offer.label)) for offer in texts]
-    first = {offer.text: offer for offer in reversed(offers)}
-    return cursor.typed, [offer for offer in offers if first[offer.text] is offer]
+    first = {offer.label: offer for offer in reversed(offers)}
+    return cursor.typed, [offer for offer in offers if first[offer.label] is offer]
 
 
 def _keywords(cursor: Cursor) -> Iterator[Offer]:
@@ -65,12 +65,12 @@ def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
         return (*_labels(own), *_axes(own))
     if not cursor.before:
         return _axes(axis for axis in axes if axis.kind != "decisions")  # a law starts with its axis
+    if cursor.last() == "~":
+        return _laws()
     if cursor.terminals[-1] == "_FROM":
         return _files(cursor, document)
     if "WORD" not in expected:
         return ()
-    if cursor.last() == "~":
-        return map(_law, LAWS)
     if "NUMBER" in expected:
         return _in_expression(cursor, document) if "LPAR" in expected else _in_label(cursor, document)
     return _in_name(cursor, document)
@@ -113,10 +113,12 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
         yield from _in_list(cursor, document) if first == "KIND" else ()
         yield from (offer for offer in _defined(document) if offer.role in (Role.PARAMETER, Role.LET))
         return
-    if cursor.last() in ("=", "!=", "≠") and (axis := document.axis(cursor.last(2))):
+    compares = cursor.last() in ("=", "!=", "≠") and "ARGUMENT_NAME" not in cursor.terminals[-2:]
+    if compares and (axis := document.axis(cursor.last(2))):
         yield from _labels([axis])
         yield from _defined(document)
         return
+    yield from _arguments(cursor) if "ARGUMENT_NAME" in cursor.expected else ()
     yield from _columns(cursor, document) if first == "_SAMPLES" else ()
     yield from _defined(document)
     yield from _labels(names.axes[:-1])
@@ -151,9 +153,25 @@ def _labels(axes: Iterable[Axis]) -> list[Offer]:
     return [Offer(label, Role.LABEL, as_written(label), f"a label of {axis.name}") for label, axis in labels]
 
 
-def _law(name: str) -> Offer:
-    blanks = ", ".join(f"${{{number}:{word}}}" for number, word in enumerate(LAWS[name].parameters, 1))
-    return Offer(name, Role.LAW, name, glossary.signature(name), f"{name}({blanks})")
+def _laws() -> Iterator[Offer]:
+    """One offer for each way to write a law, with a blank for each argument."""
+    for law in LAWS.values():
+        for form in law.forms:
+            arguments = (own.rpartition(" = ") for own in form[len(law.name) + 1 : -1].split(", "))
+            blanks = (
+                f"{name}{equals}${{{number}:{name if value == '...' else value}}}"
+                for number, (name, equals, value) in enumerate(arguments, 1)
+            )
+            yield Offer(form, Role.LAW, law.name, law.meaning, f"{law.name}({', '.join(blanks)})")
+
+
+def _arguments(cursor: Cursor) -> Iterator[Offer]:
+    """The names that the law's arguments may have, but for those given."""
+    law = LAWS.get(cursor.before[cursor.open_bracket - 1]) if cursor.open_bracket else None
+    given = {token.value for token in cursor.before if token.type == "ARGUMENT_NAME"}
+    for own in law.parameters if law else ():
+        if given.isdisjoint(names := list(filter(None, (own.name, own.reciprocal)))):
+            yield from (Offer(f"{name} =", Role.ARGUMENT, f"{name} = ") for name in names)
 
 
 def _columns(cursor: Cursor, document: Document) -> list[Offer]:

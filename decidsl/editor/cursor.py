@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _STAND_IN = "_"  # a word at the cursor, so that the lexer tells which statement it would be part of
 _IN_QUOTES = re.compile(r'(?:[^"#]|"(?:[^"]|"")*+")*+("(?:[^"]|"")*+)?(#.*)?')
+_LAW_SO_FAR = re.compile(r"\s*\w+\s*\|[^~]*")
 _BRACKETS = {"(": "LPAR", "{": "LBRACE"}
 
 
@@ -65,7 +66,9 @@ def cursor_at(document: Document, offset: int) -> Cursor | None:
             start -= 1
         if source[start:offset][:1].isdigit():
             return None
-    text = f"{source[:start]} {_STAND_IN} {source[end:]}"
+    # Only a later `~` tells the lexer that `x | sick` starts a law.
+    tilde = "~" if _LAW_SO_FAR.fullmatch(source, line.start(), start) else ""
+    text = f"{source[:start]} {_STAND_IN} {tilde}{source[end:]}"
     at = start + 1
     for statement in lexer.statements(text, list(lexer.scan(text))):
         if lexer.extent(statement)[1] > at:

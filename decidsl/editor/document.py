@@ -17,7 +17,8 @@ from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.resolver import Resolved, resolve
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import next_statement, normalised
-from decidsl.language.syntax.parser import parse
+from decidsl.language.syntax.notation import plain_notation
+from decidsl.language.syntax.parser import parse_as_written
 from decidsl.model.axes import Axis
 
 NAME = "<spec>"
@@ -27,7 +28,7 @@ NAME = "<spec>"
 class Document:
     source: Source
     folder: Path | None  # of its data files; a text that was never saved has none
-    lines: Sequence[s.Node]
+    lines: Sequence[s.Node]  # as they are written, with every word
     resolved: Names
     errors: Sequence[Diagnostic]
 
@@ -97,12 +98,13 @@ def analysed(text: str, folder: Path | None) -> Document:
         return Document(source, folder, (), Names({}, set()), caught.diagnostics)
     with suppress(SpecError):
         if swallowed := [own for line in s.of_type(lines, s.Broken) for own in _swallowed(line)]:
-            spec, _ = _resolved(source, sorted([*lines, *swallowed], key=lambda line: line.span.start))
-    return Document(source, folder, spec.lines, spec.names, errors)
+            lines = tuple(sorted([*lines, *swallowed], key=lambda line: line.span.start))
+            spec, _ = _resolved(source, lines)
+    return Document(source, folder, lines, spec.names, errors)
 
 
 def _resolved(source: Source, lines: Sequence[s.Node]) -> tuple[Resolved, list[Diagnostic]]:
-    errors: list[Diagnostic] = []
+    lines, errors = plain_notation(lines), list[Diagnostic]()
     try:
         lines = continuous.find(lines)[0]
     except SpecError as caught:
@@ -116,4 +118,4 @@ def _swallowed(line: s.Broken) -> Sequence[s.Node]:
     text, end = line.span.source.text, line.span.end
     if (start := next_statement(text, line.span.start, end)) == end:
         return ()
-    return parse(Source(NAME, blanked(text[:start]) + text[start:end]))
+    return parse_as_written(Source(NAME, blanked(text[:start]) + text[start:end]))

@@ -1,7 +1,5 @@
 """What the built-in words mean. Which there are is for the grammar and the resolver to say."""
 
-from decidsl.data.laws import LAWS
-
 # For each word, how it is written and what it does.
 STATEMENTS = {
     "states": ("states NAME: LABELS", "Hidden, and what the decision is about."),
@@ -56,9 +54,8 @@ BUILT_INS = {
     "min": ("min over AXES of TERM", "The smallest over those axes' labels, or as `min(a, b)` of several."),
     "sum": ("sum over AXES of TERM", "The sum over those axes' labels."),
     "abs": ("abs(VALUE)", "The value without its sign."),
+    "sqrt": ("sqrt(VALUE)", "The square root, in a law's arguments."),
+    "exp": ("exp(VALUE)", "e to that power, in a law's arguments."),
+    "log": ("log(VALUE)", "The natural logarithm, in a law's arguments."),
     "times": ("times(AXIS)", "How often the plan has observed it."),
 }
-
-
-def signature(law: str) -> str:
-    return f"{law}({', '.join(LAWS[law].parameters)})"

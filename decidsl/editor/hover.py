@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from decidsl.data.laws import LAWS
+from decidsl.data.laws import LAWS, Law
 from decidsl.diagnostics import Span, listed
 from decidsl.editor import glossary
 from decidsl.editor.document import Document
@@ -28,8 +28,8 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
         return _axis(text, document)
     if role in ROLES.values() and (line := document.names.defined.get(text)):
         said = f"{_code(text)} is {noun(line)}."
-        if event := _condition(mention):
-            said += f" Here each probability in it is also given {_code(event.span.text)}."
+        if role is Role.LET and (events := _conditions(mention)):
+            said += f" Here each probability in it is also given {_code(_written(events))}."
         return [_statement(line), said]
     if role is Role.LABEL and (owners := document.names.owners(text)):
         axes = [document.names.axes[number] for number in owners]
@@ -37,9 +37,8 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
     if role is Role.BUILT_IN and text in glossary.BUILT_INS:
         form, said = glossary.BUILT_INS[text]
         return [_block(_figure(mention, document) if text in FIGURES else form), said]
-    if role is Role.LAW and text in LAWS:
-        exactness = "rounded to 64 bits" if LAWS[text].rounded else "exact"
-        return [_block(glossary.signature(text)), f"A law, whose probabilities are {exactness}."]
+    if role in (Role.LAW, Role.ARGUMENT) and isinstance(mention.line, s.LawLine):
+        return _law(LAWS[name]) if (name := mention.line.law.text) in LAWS else []
     if role is Role.KEYWORD:
         return [_block(glossary.CLAUSES[text][0]), glossary.CLAUSES[text][1]]
     if role is Role.FILE and (columns := document.header(text)):
@@ -66,24 +65,32 @@ def _axis(name: str, document: Document) -> list[str]:
     return [_statement(line), said, *labels * (line.items is None and not files)]
 
 
-def _condition(mention: Mention) -> s.Node | None:
-    """The `EVENT` of `NAME(EVENT)`."""
+def _law(law: Law) -> list[str]:
+    arguments = (f"- `{own.name}` must {own.values.value}" for own in law.parameters)
+    return [_block("\n".join(law.forms)), law.meaning, "\n".join(arguments)]
+
+
+def _conditions(mention: Mention) -> Sequence[s.Node]:
+    """The `EVENT`s of `NAME(EVENT, ...)`."""
     call = mention.parent
-    return call.arguments[0] if isinstance(call, s.Call) and call.name.span == mention.span else None
+    return call.arguments if isinstance(call, s.Call) and call.name.span == mention.span else ()
+
+
+def _written(events: Sequence[s.Node]) -> str:
+    return ", ".join(lexer.uncommented(event.span) for event in events)
 
 
 def _figure(mention: Mention, document: Document) -> str:
     """`error(ill) = P(decide well | ill)`, as the spec could write it."""
-    event = _condition(mention)
-    condition = lexer.uncommented(event.span) if event else ""
-    term, given = (f"{mention.text}({condition})", f" | {condition}") if event else (mention.text, "")
+    condition = _written(events := _conditions(mention))
+    term, given = (f"{mention.text}({condition})", f" | {condition}") if events else (mention.text, "")
     if mention.text == "risk":
         return f"{term} = E(loss{given})"
-    outcome = _outcome(mention.text, event, document)
+    outcome = _outcome(mention.text, events, document)
     return f"{term} = P({outcome}{given})" if outcome else term
 
 
-def _outcome(figure: str, condition: s.Node | None, document: Document) -> str | None:
+def _outcome(figure: str, conditions: Sequence[s.Node], document: Document) -> str | None:
     """The event that `error` or `undecided` is the probability of, if the labels so far tell."""
     names = document.names
     if len(hidden := names.of_kind("states")) != 1:
@@ -104,8 +111,9 @@ def _outcome(figure: str, condition: s.Node | None, document: Document) -> str |
     others = [label for label in decisions.labels if label not in states.positions]
     if figure == "undecided":
         return among(others)
-    if isinstance(condition, s.Word | s.Text) and condition.text in states.positions:
-        return among([label for label in states.labels if label != condition.text])
+    for true in conditions:
+        if isinstance(true, s.Word | s.Text) and true.text in states.positions:
+            return among([label for label in states.labels if label != true.text])
     return f"{differ} and not {event}" if (event := among(others)) else None if others else differ
 
 

@@ -1,24 +1,28 @@
 """Incremental parsing: a statement whose text is as it was keeps its tree, moved to its new place."""
 
 import re
+from bisect import bisect
 from contextlib import suppress
+from itertools import groupby
+from math import inf
 from typing import Any
 
 from decidsl import ceilings
 from decidsl.diagnostics import Source, Span
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
-from decidsl.language.syntax.parser import parse
+from decidsl.language.syntax.parser import parse_as_written
 
-_last: dict[str, s.Node] = {}  # the sound statements of the last text, by their own
+# The sound statements of the last text, by their own: where each started, and its one or more nodes.
+_last: dict[str, tuple[int, tuple[s.Node, ...]]] = {}
 
 
 def reparse(source: Source) -> tuple[s.Node, ...]:
-    """What `parse` gives."""
+    """What `parse_as_written` gives."""
     if len(source.text) <= ceilings.CODE.default:  # else it is for the parser to count what is code
         with suppress(RecursionError):
             return _reparsed(source)
-    return parse(source)
+    return parse_as_written(source)
 
 
 def blanked(text: str) -> str:
@@ -27,23 +31,27 @@ def blanked(text: str) -> str:
 
 
 def _reparsed(source: Source) -> tuple[s.Node, ...]:
-    text, placed, rest, done = source.text, [], [], 0
-    scanned, is_open = list(lexer.scan(text)), False
+    text, scanned = source.text, list(lexer.scan(source.text))
     if any(token.type == lexer.OPEN_BODY for token in scanned):  # where it ends may rest on any later line
-        return parse(source)
+        return parse_as_written(source)
+    extents, lines, rest, done, is_open = [], [], [], 0, False
     for tokens in lexer.statements(text, scanned):
-        start, end = lexer.extent(tokens)
+        extents.append(extent := lexer.extent(tokens))
         ends_a_bracket, is_open = is_open, any(token.type == lexer.OPEN_BRACKET for token in tokens)
-        if not ends_a_bracket and (known := _last.get(own := text[start:end])):
-            placed.append((start, known))
-            rest += [text[done:start], blanked(own)]
-            done = end
-    placed += [(line.span.start, line) for line in parse(Source(source.name, "".join(rest) + text[done:]))]
-    placed.sort(key=lambda pair: pair[0])
-    lines = tuple(_moved(line, source, start - line.span.start, {}) for start, line in placed)
+        if not ends_a_bracket and (own := text[slice(*extent)]) in _last:
+            before, nodes = _last[own]
+            lines += _moved(nodes, source, extent[0] - before, {})
+            rest += [text[done : extent[0]], blanked(own)]
+            done = extent[1]
+    lines += _moved(parse_as_written(Source(source.name, "".join(rest) + text[done:])), source, 0, {})
+    lines.sort(key=lambda line: line.span.start)
     _last.clear()
-    _last.update((text[own.span.start : own.span.end], own) for own in lines if not isinstance(own, s.Broken))
-    return lines
+    for (start, end), group in groupby(
+        lines, lambda line: extents[bisect(extents, (line.span.start, inf)) - 1]
+    ):
+        if not isinstance((nodes := tuple(group))[0], s.Broken):
+            _last[text[start:end]] = start, nodes
+    return tuple(lines)
 
 
 def _moved(part: Any, source: Source, shift: int, copies: dict[s.Node, s.Node]) -> Any:

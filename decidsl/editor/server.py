@@ -206,7 +206,7 @@ def _completion(params: types.CompletionParams) -> list[types.CompletionItem]:
             ],
             detail=offer.detail or None,
             sort_text=f"{rank:06}",
-            filter_text=offer.text if in_quotes else offer.label,
+            filter_text=offer.text if in_quotes or offer.snippet else offer.label,
             text_edit=types.TextEdit(at, offer.snippet if snippets and offer.snippet else offer.text),
             insert_text_format=types.InsertTextFormat.Snippet if snippets and offer.snippet else None,
         )

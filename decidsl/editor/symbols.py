@@ -85,7 +85,8 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
         own = uses(document, mention)
         listed = [each for each in own if isinstance(each.parent, s.AxisLine)]
         if isinstance(mention.parent, s.Decide | s.OtherwiseLine):
-            listed = [e for e in listed if e.line is names.defined.get(names.axes[-1].name)] or listed
+            decided = [e for e in listed if isinstance(e.line, s.AxisLine) and e.line.kind == "decisions"]
+            listed = decided or listed
         return [each.span for each in listed or [e for e in own if isinstance(e.parent, s.TableLine)][:1]]
     if mention.role not in ROLES.values():
         return []
@@ -112,6 +113,8 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return ROLES[type(parent)]
         case s.LimitLine() | s.ReportLine() if atom is parent.name:
             return Role.TITLE
+        case s.AxisLine() if atom.text == "continuous" and _is_cut(parent, document):
+            return Role.KEYWORD
         case s.AxisLine(binned=False) | s.Decide() | s.OtherwiseLine():
             return Role.LABEL
         case s.AxisLine() if atom.text in BIN_WORDS and atom.text not in document.names.defined:
@@ -122,7 +125,7 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.LABEL
         case s.Head() if atom is parent.name:
             return Role.BUILT_IN if atom.text == "p" else Role.TABLE
-        case s.Head() if any(axis and atom is label for axis, label in parent.givens):
+        case s.Head() | s.LawLine() if any(axis and atom is label for axis, label in parent.givens):
             return Role.LABEL
         case s.Quantifier() if atom is parent.name:
             return Role.BUILT_IN
@@ -130,11 +133,19 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.BUILT_IN if atom.text in (*FIGURES, *FUNCTIONS) else Role.UNKNOWN
         case s.LawLine() if atom is parent.law:
             return Role.LAW
+        case s.LawLine() if atom in parent.names:
+            return Role.ARGUMENT
         case s.SamplesLine() if atom is parent.weight:
             return Role.COLUMN
         case s.SamplesLine() | s.TableLine() if atom is document.files.get(parent):
             return Role.FILE
     return None
+
+
+def _is_cut(line: s.AxisLine, document: Document) -> bool:
+    """Whether the axis is resolved as bins, though it lists none."""
+    resolved = document.names.defined.get(line.name.text)
+    return not line.binned and isinstance(resolved, s.AxisLine) and resolved.binned
 
 
 def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:

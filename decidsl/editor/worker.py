@@ -16,6 +16,7 @@ from decidsl.diagnostics import Diagnostic, SpecError
 from decidsl.editor.document import NAME, files_of
 from decidsl.editor.reparse import reparse
 from decidsl.language.syntax.lexer import normalised
+from decidsl.language.syntax.notation import plain_notation
 
 TIME_LIMIT = 5  # seconds; one who types has moved on by then
 _NEW_OBJECTS = 200_000  # between collections of garbage, as for the commands
@@ -27,7 +28,7 @@ def diagnostics(text: str) -> Sequence[Diagnostic] | None:
     from decidsl.language.compiler import Inputs, compile_spec
 
     try:
-        lines = reparse(source := normalised(NAME, text))
+        lines = plain_notation(reparse(source := normalised(NAME, text)))
         return None if files_of(lines) else compile_spec(source, lines, Inputs(Path())).warnings
     except SpecError as caught:
         return caught.diagnostics

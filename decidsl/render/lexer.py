@@ -16,6 +16,7 @@ _STYLES = {
     "NUMBER": Number,
     "WORD": Name,
     "SUBJECT_OF_LAW": Name,
+    "ARGUMENT_NAME": Name.Attribute,
     STRAY: Error,
 }
 

@@ -21,7 +21,7 @@ from decidsl.editor.rename import Refused, rename
 from decidsl.editor.reparse import reparse
 from decidsl.editor.symbols import definitions, mention_at
 from decidsl.language.syntax import lexer
-from decidsl.language.syntax.parser import parse
+from decidsl.language.syntax.parser import parse_as_written
 from tests.editor.texts import SPECS
 
 SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", "2"))
@@ -87,14 +87,14 @@ def test_a_change_is_parsed_as_the_whole_text_is(seed):
     draw = random.Random(seed)
     text = draw.choice(TEXTS)
     for changed in text, "\n" + text, *(edited(text, draw)[0] for _ in range(10)):
-        assert tree(reparse, changed) == tree(parse, changed)
+        assert tree(reparse, changed) == tree(parse_as_written, changed)
 
 
 @pytest.mark.parametrize("typed", ["report (", "table p(x) {"])
 def test_what_is_never_closed_still_ends_at_the_next_statement(typed):
     rest = "\nparam a = 1\nx ~ poisson({})"
     tree(reparse, rest.format(1))
-    assert tree(reparse, typed + rest.format(2)) == tree(parse, typed + rest.format(2))
+    assert tree(reparse, typed + rest.format(2)) == tree(parse_as_written, typed + rest.format(2))
 
 
 def test_the_shipped_specs_have_no_problem():

@@ -135,7 +135,9 @@ def offered(text, folder=None):
         ("repeat ¦", ["echo"]),
         ("table p(echo | part = ¦) {\n}", ["sound", "cracked"]),
         ("table loss(part) {\n  ¦", ["sound", "cracked", "part"]),
-        ("echo ~ ¦", list(LAWS)),
+        ("echo | ¦", ["part", "echo", "sound", "cracked", "faint", "medium", '"very loud"']),
+        ("echo | part = ¦ ~ normal(0, 1)", ["sound", "cracked"]),
+        ("report error for all part in {¦", ["sound", "cracked"]),
         ("param ¦", []),
         ("report error  # ¦", []),
         ("report 2¦", []),
@@ -155,6 +157,16 @@ def test_completion_of_statements_and_terms():
     terms = offered("report 1 + ¦\n" + PARTS)  # the line swallows that of `part`
     assert {"eps", "wasted", "part", "sound", "error", "P"} <= set(terms)
     assert {"retest", "minimize"}.isdisjoint(terms)
+
+
+def test_completion_of_laws_and_their_arguments():
+    laws = completions(*at_cursor(PARTS + "echo | sound ~ ¦"))[1]
+    assert {offer.text for offer in laws} == LAWS.keys()
+    assert {
+        "gamma(shape = ${1:shape}, rate = ${2:rate})",
+        "student(${1:df}, location = ${2:0}, scale = ${3:1})",
+    } <= {offer.snippet for offer in laws}
+    assert offered(PARTS + "echo ~ gamma(shape = 2, ¦")[:3] == ["scale = ", "rate = ", "eps"]
 
 
 def test_completion_of_labels_that_only_a_table_gives():
@@ -253,6 +265,23 @@ def test_rename_changes_every_use_and_no_comment(word):
     text = PARTS + f"# {word}\n"
     changed = renamed(text, PARTS[: PARTS.index(word)] + f"¦{word}", "žluť")
     assert changed.split() == (re.sub(rf"\b{word}\b", "žluť", PARTS) + f"# {word}").split()
+
+
+def test_rename_in_the_textbooks_notation_and_in_laws():
+    text = """states mean: a, b
+observations x: continuous
+x | mean = a ~ exponential(mean = 1)
+x | b ~ exponential(mean = 2)
+table W(mean, d) = if d = mean then 0 else 1
+minimize max over mean in {a, b} of E(W(mean, d) | mean)
+subject to error(a) <= 50% and error(b) <= 50%
+"""
+    assert problems(text) == []
+    assert renamed(text, "| ¦mean)", "k") == re.sub(r"mean(?! = [12])", "k", text)
+    assert renamed(text, "E(¦W", "cost") == text.replace("W", "cost")
+    assert renamed(text, "error(¦b)", "c") == re.sub(r"\bb\b", "c", text)
+    assert "exponential(rate = ...)" in shown(text, "(¦mean = 2")
+    assert "edges that decidsl picks" in shown(text, "¦continuous")
 
 
 def test_rename_quotes_a_label_and_keeps_a_table_aligned():

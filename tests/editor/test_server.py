@@ -94,7 +94,7 @@ async def test_a_session(client, tmp_path):
 
     spec.type(right + "echo ~ bin")
     items = await client.text_document_completion_async(types.CompletionParams(**spec.after("bin")))
-    [edit] = (item.text_edit for item in items if item.label == "binomial")
+    [edit] = (item.text_edit for item in items if item.label == "binomial(n, q)")
     assert (spec.covered(edit.range), edit.new_text) == ("bin", "binomial(${1:n}, ${2:q})")
     hover = await client.text_document_hover_async(types.HoverParams(**spec.after(": err")))
     assert "= P(decide sound | cé𝒳)" in hover.contents.value
