@@ -57,7 +57,9 @@ def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
         thresholds += [at] if at > thresholds[-1] * _ALIKE else []
     bands: list[set[int]] = [set() for _ in range(len(thresholds) + 1)]
     for line, own in lines:
-        for x, ratio in ratios(line, [*grid, *_inside(own, continuous.named)]):
+        for x, ratio in ratios(
+            line, [*grid, *_inside(own, (*continuous.named, *sorted(grid)[:1], *sorted(grid)[-1:]))]
+        ):
             if not any(at / _ALIKE <= ratio <= at * _ALIKE for at in thresholds):
                 bands[bisect_right(thresholds, ratio)].add(own.decisions[bisect_right(own.borders, x)])
     decisions = tuple(decision for band in bands for decision in band)
@@ -66,6 +68,6 @@ def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
     return DensityRatio(top, bottom, tuple(thresholds), decisions)
 
 
-def _inside(intervals: Intervals, named: Edges) -> list[Fraction]:
-    """A point in each bounded interval, however narrow."""
-    return [(low + high) / 2 for low, high in pairwise(sorted({*intervals.borders, *named}))]
+def _inside(intervals: Intervals, edges: Edges) -> list[Fraction]:
+    """A point in each bounded interval that the borders and these edges make, however narrow."""
+    return [(low + high) / 2 for low, high in pairwise(sorted({*intervals.borders, *edges}))]

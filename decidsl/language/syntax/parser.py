@@ -1,7 +1,7 @@
 """Text to syntax tree."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -25,16 +25,23 @@ def parse(source: Source) -> tuple[s.Node, ...]:
     return plain_notation(parse_as_written(source))
 
 
-def parse_as_written(source: Source) -> tuple[s.Node, ...]:
+def parse_statement(span: Span, tokens: Sequence[Token]) -> tuple[s.Node, ...]:
+    """Its nodes: one line may hold several limits."""
+    _check_brackets(span.source, tokens)
+    found = _parse(span, tokens, "start")
+    return found if isinstance(found, tuple) else (found,)
+
+
+def parse_as_written(
+    source: Source, statement: Callable[[Span, Sequence[Token]], tuple[s.Node, ...]] = parse_statement
+) -> tuple[s.Node, ...]:
     """A statement that does not parse is `Broken`, so that the others can be checked."""
     lines: list[s.Node] = []
     all_faults = Faults()  # ends the run if there are too many to show
     for tokens in lexer.statements(source.text, list(_scanned(source))):
         span, faults = Span(source, *lexer.extent(tokens)), Faults()
         with faults.gather(span):
-            _check_brackets(source, tokens)
-            found = _parse(span, tokens, "start")
-            lines += found if isinstance(found, tuple) else [found]
+            lines += statement(span, tokens)
         if faults.found:
             all_faults.add(fault := SpecError(faults.found))
             lines.append(_broken(span, tokens, fault))
