@@ -42,10 +42,10 @@ _MOST_CUTS = 4  # more would not be a rule to remember
 
 
 def solve_on_own_bins(task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """With no spec to compile again, as after pickling, a continuous task cannot be given other edges."""
+    """With no spec to compile again, as after pickling, a task cannot be given other edges or values."""
     from decidsl.optimize import solver
 
-    return task, Answer("unknown") if task.continuous else solver.solve(task, settings)
+    return task, Answer("unknown") if task.continuous or task.ranged else solver.solve(task, settings)
 
 
 def advice(
@@ -110,7 +110,7 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
 def _shapes(task: Task) -> Iterator[Shape]:
     """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
     span = task.objectives[0].figure.span
-    yield FollowsLikelihoods(span)
+    yield from () if task.ranged else [FollowsLikelihoods(span)]
     scales = [
         CutAxis(axis, place) for place, axis in enumerate(task.observations) if axis.is_scale and axis.ordered
     ]

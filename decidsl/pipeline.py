@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING
 from decidsl import ceilings, files
 from decidsl.collector import seldom_collecting
 from decidsl.data.engines import collected, is_lazy
-from decidsl.diagnostics import Source
+from decidsl.diagnostics import Source, error
 from decidsl.language import compiler
 from decidsl.language.compiler import Compiled, Inputs, compile_spec
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 from decidsl.language.syntax.tree import Node
-from decidsl.model.answer import Answer
+from decidsl.model.answer import Answer, carried_over
 from decidsl.model.continuous import Edges
 from decidsl.model.order import Order
 from decidsl.model.provenance import Rounding
+from decidsl.model.ranges import Listed
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import Settings
@@ -79,6 +80,12 @@ def with_edges(spec: Loaded, edges: Edges) -> Loaded:
     return with_inputs(spec, replace(spec.inputs, edges=edges))
 
 
+def with_listed(spec: Loaded, listed: Listed) -> Loaded:
+    pieces = {own.range.key: own.range.pieces for own in spec.task.ranged if own.range}
+    compiled = compile_spec(spec.source, spec.lines, replace(spec.inputs, listed=listed, pieces=pieces))
+    return replace(spec, compiled=compiled)
+
+
 def with_lots(spec: Loaded) -> Loaded:
     compiled = compiler.with_lots(spec.compiled)
     return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
@@ -112,8 +119,12 @@ def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings)
         spec = with_edges(spec, own_edges(spec.compiled, rule))
 
     def best(task: Task) -> Answer:
-        return solve_variant(spec, task, replace(settings, diagnose=False))[1]
+        answer = solve_variant(spec, task, replace(settings, diagnose=False))[1]
+        return carried_over(answer, task) if task.ranged else answer
 
+    if cases is not None and spec.task.ranged:
+        message = "a worst case over a continuous range cannot be counted on cases"
+        raise error(spec.task.ranged[0].span, message, "score the rule on the spec's own laws, with no data")
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
     return evaluation.evaluate(compiled, rule, best, on_new_cases=cases is not None)
 
@@ -124,7 +135,11 @@ def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verifi
     return verification.verify(path, partial(_task, spec) if spec else None, rule)
 
 
-def _task(spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges = ()) -> Task:
+def _task(
+    spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges = (), listed: Listed | None = None
+) -> Task:
+    if listed and spec.task.ranged:
+        return with_listed(spec, listed).task
     spec = with_edges(spec, edges) if edges and spec.task.continuous else spec
     if rounding is Rounding.BINS and any(map(is_lazy, spec.inputs.data.values())):
         # Version 1 dealt its coins by the order of the rows, which an engine's groups do not keep.
@@ -137,17 +152,29 @@ def _task(spec: Loaded, rounding: Rounding, split: "Split | None", edges: Edges 
 
 
 def solve_variant(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """The spec's task, perhaps with another order or lots. A continuous one comes back at its best edges."""
-    if not task.continuous:
-        return task, _optimized(task, settings)
-    from decidsl.continuous import solver
+    """The spec's task, perhaps with another order, shape or lots.
 
-    def at_edges(edges: Edges) -> Task:
-        own = with_edges(spec, edges).task
-        own = replace(own, order=Order(own.observations, task.order.trends))
+    It comes back at the edges of a continuous observation, or the values of a range, that the answer needs.
+    """
+
+    def like(own: Task) -> Task:
+        own = replace(own, order=Order(own.observations, task.order.trends), shape=task.shape)
         return replace(own, randomized=True, shape=None) if task.randomized else own
 
-    return solver.solve(task, at_edges, _optimized, settings)
+    if task.ranged:
+        from decidsl.ranges import solver as ranges
+
+        return ranges.solve(task, lambda listed: like(with_listed(spec, listed).task), _optimized, settings)
+    if task.continuous:
+        from decidsl.continuous import solver
+
+        return solver.solve(task, lambda edges: like(with_edges(spec, edges).task), _optimized, settings)
+    return task, _optimized(task, settings)
+
+
+def exported(spec: Loaded) -> Task:
+    """The task to hand to another solver. Over a range, that is at the values that solving ends with."""
+    return solve_variant(spec, spec.task, Settings(diagnose=False))[0] if spec.task.ranged else spec.task
 
 
 def _optimized(task: Task, settings: Settings) -> Answer:

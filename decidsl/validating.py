@@ -38,6 +38,9 @@ def validate(spec: pipeline.Loaded, design: Design, settings: Settings, executor
     if plans := spec.task.plans:
         hint = "to score a saved plan on the tables of other cases, use `decidsl evaluate --data`"
         raise error(plans.span, "`validate` scores a rule that decides at once, and this is a plan", hint)
+    if ranges := [axis.name for axis in spec.task.provenance.axes if axis.ranges]:
+        message = f"`validate` counts held-out cases, and no case has a value of the continuous `{ranges[0]}`"
+        raise error(spec.task.objectives[0].figure.span, message, "list a few of its values instead")
     study = Study(spec.compiled, spec.inputs, design)
     brief = replace(settings, watcher=None, diagnose=False)
     inputs = replace(spec.inputs, data={**spec.inputs.data, **study.data})

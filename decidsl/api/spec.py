@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from decidsl.diagnostics import Diagnostic
 from decidsl.language.compiler import Inputs
 from decidsl.optimize.settings import HINDSIGHT_TIME, TIME_LIMIT, Settings
 from decidsl.render.text import task_text
+from decidsl.text.ranges import export_note
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -107,7 +109,10 @@ class Spec:
         """The whole problem for the first objective, in floats, with its strategy variable."""
         from decidsl.optimize.named import to_cvxpy
 
-        return to_cvxpy(self._asked(randomized).task)
+        task = pipeline.exported(self._asked(randomized))
+        if task.ranged:
+            warnings.warn(f"this model {export_note(task)}", stacklevel=2)
+        return to_cvxpy(task)
 
     def _asked(self, randomized: bool) -> pipeline.Loaded:
         return pipeline.with_lots(self._loaded) if randomized else self._loaded

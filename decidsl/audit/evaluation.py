@@ -21,6 +21,8 @@ from decidsl.model.plans import Plans
 from decidsl.model.rationals import Mask
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.optimize.clock import Clock
+from decidsl.optimize.settings import TIME_LIMIT
 from decidsl.rules.lookup import NO_DECISION, Lookup
 from decidsl.rules.stored import read_rule
 from decidsl.text.wording import points_text
@@ -104,7 +106,7 @@ def evaluate(
         )
     if by_lot:  # lots are measured against the best that lots can do
         task = replace(task, randomized=True, shape=None)
-    rates = strategy.rates(task.measures)
+    rates = _rates(task, strategy)
     for figure in (objective.figure for objective in task.objectives):
         if expression.evaluate(figure.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
@@ -112,6 +114,14 @@ def evaluate(
     return Evaluation(
         task, strategy, rates, breaches, solve(task), on_new_cases, (*compiled.warnings, *warnings)
     )
+
+
+def _rates(task: Task, strategy: Strategy) -> Rates:
+    if not task.ranged:
+        return strategy.rates(task.measures)
+    from decidsl.ranges.worst import Survey, worst_rates
+
+    return worst_rates(task, Survey(strategy, Clock(TIME_LIMIT)))
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> tuple[Strategy, tuple[Diagnostic, ...]]:

@@ -14,6 +14,7 @@ from decidsl.audit.proven_rule import boxes_of, check_rule
 from decidsl.certificate import checker
 from decidsl.certificate.checker import Checked, Rejected, require
 from decidsl.certificate.compare import difference
+from decidsl.certificate.ranges import listed_in
 from decidsl.certificate.writer import Record, task_record
 from decidsl.confidence.claims import claims_of, risk_of, tightened
 from decidsl.confidence.holdout import held_out_tallies, passes, rule_strategy
@@ -24,12 +25,15 @@ from decidsl.model.continuous import Edges
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import HeldOut, OrderStatistic, Promise
 from decidsl.model.provenance import Rounding
+from decidsl.model.ranges import Listed
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.rules.stored import SavedRule
 
-SpecTask = Callable[[Rounding, Split | None, Edges], Task]  # compiles the spec, without the cases held out
+SpecTask = Callable[
+    [Rounding, Split | None, Edges, Listed], Task
+]  # compiles the spec, without the cases held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,10 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
             from decidsl.audit.all_edges import check_all_edges
 
             all_edges = check_all_edges(certificate, checked)
+        if checked.task.ranges.unchecked:
+            from decidsl.audit.ranges import check_ranges
+
+            check_ranges(checked)
         if rule:
             check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
         promised = certificate.get("promise") is not None
@@ -85,7 +93,7 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
     lots_given_up = not first and isinstance(promised, dict) and promised.get("lots") is True
     randomized = checked.task.randomized or lots_given_up
     rounding = Rounding.BINS if first else Rounding.TAILS
-    stated = spec_task(rounding, None, certified_edges(certificate))
+    stated = spec_task(rounding, None, certified_edges(certificate), listed_in(certificate, checked.task))
     claimed = checked.task.continuous is not None or not stated.continuous
     require(
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
@@ -98,7 +106,7 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matc
         check_held_out(claims_of(task))
         seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
         split = (seeded_split if first else keyed_split)(task.provenance, seed)
-        task = _with_lots(spec_task(rounding, split, ()), randomized)
+        task = _with_lots(spec_task(rounding, split, (), {}), randomized)
     claims = claims_of(task)
     rates = [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
     task = within_bounds(task, method) if method else tightened(task, claims, rates)

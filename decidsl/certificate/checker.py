@@ -15,9 +15,9 @@ import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, partial, reduce
 from itertools import (
     accumulate,
     combinations_with_replacement,
@@ -44,7 +44,11 @@ Loads = tuple[int, ...]  # what some points add to each row of a scan
 Seen = tuple[int, tuple[tuple[int, ...], ...]]  # a plan's point: its start, and its counts or labels
 Open = dict[int, list[int]]  # the actions that are still open, at those points of a plan that have lost any
 Kinds = tuple[tuple[int, bool, int], ...]  # by axis that is cut: its cuts, `missing` and direction
+Values = tuple[Fraction, Fraction]  # of two continuous axes; with one, the second is 0
+Function = dict[tuple[tuple[int, int], ...], Fraction]  # the coefficient of each product of powers of atoms
+Powers = dict[tuple[int, int], int]  # the coefficient of each product of powers of two variables
 LAYOUT_STEPS, MOST_LABELS = 1000, 2_000_000  # the steps to set a layout up; the labels of all its boxes
+MOST_HALVINGS, KEPT_BITS = 130, 2000  # of one box in rule 14; and of its largest coefficient
 MISSING = -1  # the rank of the label `missing`
 
 
@@ -170,6 +174,58 @@ class Optionals:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """constant + Σ rates[t, d] · P(decide d | table t), at every value within the corners."""
+
+    corners: list[Values]
+    constant: Function
+    rates: dict[tuple[int, int], Function]
+
+
+@dataclass(frozen=True)
+class Range:
+    """A maximum over all the values of its pieces. The maximum's own pieces are these, at `listed` values."""
+
+    axes: list[str]
+    pieces: list[Piece]
+    listed: list[Values]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A table has a function for each point, and under `repeat` another for one draw."""
+
+    atoms: list[tuple[str, list[Function]]]
+    tables: list[tuple[list[Function], list[Function]]]
+    maxima: dict[int, Range]
+
+    @cached_property
+    def unchecked(self) -> list[int]:
+        """The maxima that are no polynomials, and so beyond this file."""
+        plain: list[bool] = []
+
+        def are_plain(functions: Iterable[Function]) -> bool:
+            return all(plain[atom] for function in functions for term in function for atom, _ in term)
+
+        plain.extend(name in ("first", "second", "()") and are_plain(own) for name, own in self.atoms)
+        tables = [are_plain(entries + draws) for entries, draws in self.tables]
+        return [
+            j
+            for j, own in self.maxima.items()
+            if not all(tables[t] for piece in own.pieces for t, _ in piece.rates)
+            or not all(are_plain([piece.constant, *piece.rates.values()]) for piece in own.pieces)
+        ]
+
+
+@dataclass(frozen=True)
+class Worst:
+    """What a strategy's maximum over a range is claimed never to pass, and the square factors for rule 14."""
+
+    bound: Fraction
+    squares: dict[int, list[int]]
+
+
+@dataclass(frozen=True)
 class Task:
     """Minimize the costs in turn, while every excess is at most 0."""
 
@@ -185,6 +241,7 @@ class Task:
     shape: Likelihoods | AtMostCuts | None
     continuous: int | None = None  # an axis whose other edges are claimed too, which is not checked here
     plan: Repeat | Optionals | None = None
+    ranges: Ranges = Ranges([], [], {})
 
     @property
     def outcomes(self) -> int:
@@ -221,6 +278,7 @@ class Strategy:
     boxes: list[Boxes]  # for each group, under `AtMostCuts`
     weights: dict[tuple[int, int], Fraction]  # by measure and decision, under `Likelihoods(None)`
     steps: dict[Seen, Lot] = field(default_factory=dict)  # all of a plan: the chances of its actions
+    worst: dict[int, Worst] = field(default_factory=dict)  # by maximum
 
 
 @dataclass(frozen=True)
@@ -305,6 +363,9 @@ def check(certificate: Any) -> Checked:
     space = space_of(task, tables := read_tables(certificate["task"], task))
     found = get(certificate, "strategy", dict | None)
     strategy = read_steps(found, space) if isinstance(space, Plans) else read_strategy(found, task)
+    strategy = strategy and replace(strategy, worst=read_worst(found, task.ranges))
+    for j in task.ranges.maxima.keys() - task.ranges.unchecked:
+        check_listed(task, tables, j, partial(polynomial_values, task.ranges, Work()))
     claims = list(map(read_claim, get(certificate, "claims", list)))
     expect(len(claims) == (len(task.objectives) if strategy else 1), "each objective needs one claim")
     for given in (objective.given for objective in task.objectives if objective.given):
@@ -345,7 +406,9 @@ def check_strategy(task: Task, tables: Tables, space: "Free", strategy: Strategy
     space.check_member(strategy)
     if task.otherwise:
         check_otherwise(task.otherwise, tables, space, strategy)
-    value = valuation(task, space.rates(strategy))
+    value = valuation(task, space.rates(strategy), {j: own.bound for j, own in strategy.worst.items()})
+    for j in sorted(task.ranges.maxima.keys() - task.ranges.unchecked):
+        check_worst(task, space, strategy, j)
     for i, limit in enumerate(task.limits):
         require(value(limit.excess) <= 0, f"the strategy breaks limit {i + 1}")
     divisors = [value(objective.given) if objective.given else ONE for objective in task.objectives]
@@ -381,14 +444,18 @@ def rates_of(tables: Tables, strategy: Strategy) -> dict[tuple[int, int], Fracti
     return rates
 
 
-def valuation(task: Task, rates: dict[tuple[int, int], Fraction]) -> Callable[[Term], Fraction]:
+def valuation(
+    task: Task, rates: dict[tuple[int, int], Fraction], worst: dict[int, Fraction]
+) -> Callable[[Term], Fraction]:
     largest: list[Fraction] = []
 
     def value(term: Term) -> Fraction:
         parts = [c * rates.get(cell, 0) for cell, c in term.rates.items()]
         return added([term.constant, *parts, *(c * largest[j] for j, c in term.maxima.items())])
 
-    largest.extend(max(map(value, pieces)) for pieces in task.maxima)
+    largest.extend(
+        max([*map(value, own), *([worst[j]] if j in worst else [])]) for j, own in enumerate(task.maxima)
+    )
     return value
 
 
@@ -867,6 +934,11 @@ class Free:
     def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
         return rates_of(self.tables, strategy)
 
+    def ends(self, strategy: Strategy) -> Iterator[tuple[int, Fraction, list[int], list[int]]]:
+        """Each way to an outcome: its share, the points of X that it stands for, and any counts of draws."""
+        for x, choice in enumerate(strategy.choices):
+            yield from ((d, chance, [x], []) for d, chance in strategy.lots[choice].items())
+
     def least_cost(self, costs: Costs) -> int:
         """Pricing: no strategy in the space costs less."""
         return sum(cheapest(costs))
@@ -1200,9 +1272,29 @@ class Plans(Free):
         return layers[:-1], going
 
     def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
-        """Counts the paths to each point, in whole numbers over a scale that grows as lots need it to."""
-        steps = {self.point(seen): lot for seen, lot in strategy.steps.items()}
         every, rates = dict.fromkeys(range(len(self.totals)), 1), dict[tuple[int, int], Fraction]()
+        for stops, scale in self.stops(strategy):
+            sums = Counter[tuple[int, int]]()
+            for outcome, cell, paths in stops:
+                for m, chance in enumerate(self.chances(cell, every, {})):
+                    sums[m, outcome] += paths * chance
+            afford(len(sums) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length())
+            for (m, outcome), top in sums.items():
+                rates[m, outcome] = rates.get((m, outcome), ZERO) + Fraction(top, scale * self.totals[m])
+        return rates
+
+    def ends(self, strategy: Strategy) -> Iterator[tuple[int, Fraction, list[int], list[int]]]:
+        for stops, scale in self.stops(strategy):
+            for outcome, cell, paths in stops:
+                yield outcome, Fraction(paths, scale), *self.seen_at(cell)
+
+    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
+        """The points of X that agree with the cell, and its count of each where an axis is repeated."""
+        raise NotImplementedError
+
+    def stops(self, strategy: Strategy) -> Iterator[tuple[list[tuple[int, int, int]], int]]:
+        """By layer: outcomes, cells and the paths that stop so, over a scale that grows with the lots."""
+        steps = {self.point(seen): lot for seen, lot in strategy.steps.items()}
         paths, scale, layer = dict.fromkeys(range(len(self.parts)), 1), 1, 0
         while paths:
             require(paths.keys() <= steps.keys(), "the plan has no step for a point that it can reach")
@@ -1212,26 +1304,22 @@ class Plans(Free):
             scale *= (
                 factor := common_step([ONE, *(n for *_, n in parts if isinstance(n, Fraction))]).denominator
             )
-            afford(len(parts) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length())
-            paths, sums = {}, Counter[tuple[int, int]]()
+            afford(len(parts), scale.bit_length() + max(self.totals, default=0).bit_length())
+            paths, stops = {}, []
             for point, action, share in parts:
                 require(
                     action in self.open_at(self.root, point, layer), "the plan takes a step that it may not"
                 )
                 whole, cell = int(share * factor), point % self.cells
                 if action < self.count:
-                    outcome = self.tally_of[cell // self.tally_unit] * self.count + action
-                    for m, chance in enumerate(self.chances(cell, every, {})):
-                        sums[m, outcome] += whole * chance
+                    stops.append((self.tally_of[cell // self.tally_unit] * self.count + action, cell, whole))
                     continue
                 for child, orders in zip(self.after(point, action), self.results(action)[1], strict=True):
                     paths[child] = paths.get(child, 0) + whole * orders
                 require(len(paths) <= len(steps), "the plan has no step for a point that it can reach")
-            for (m, outcome), top in sums.items():
-                rates[m, outcome] = rates.get((m, outcome), ZERO) + Fraction(top, scale * self.totals[m])
+            yield stops, scale
             layer += 1
         require(not steps, "the plan has a step for a point that it cannot reach")
-        return rates
 
 
 class Draws(Plans):
@@ -1288,6 +1376,11 @@ class Draws(Plans):
             math.prod(map(pow, self.draws[m][start], counts))
             * (self.common[m] ** (self.form.most - size) * self.masses[m][start] * factor)
             for m, factor in factors.items()
+        ]
+
+    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
+        return self.parts[cell % len(self.parts)], [
+            cell // unit % (self.form.most + 1) for unit in self.units
         ]
 
     def read_point(self, data: Any) -> Seen:
@@ -1377,6 +1470,12 @@ class Tests(Plans):
 
     def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
         return [self.masses[cell][m] * factor for m, factor in factors.items()]
+
+    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
+        digits = [cell // unit % (length + 1) for unit, length in zip(self.units, self.lengths, strict=True)]
+        labellings = product(*(range(1, length + 1) for length in self.lengths))
+        agree = (all(a in (0, b) for a, b in zip(digits, own, strict=True)) for own in labellings)
+        return list(compress(self.parts[cell % len(self.parts)], agree)), []
 
     def read_point(self, data: Any) -> Seen:
         start, labels = row_of(data, 2)
@@ -1521,6 +1620,320 @@ def labellings(kinds: Kinds, decisions: int) -> list[tuple[int, ...]]:
     return found
 
 
+# Continuous ranges
+
+
+class Work:
+    """Counts the steps of a long check."""
+
+    def __init__(self, steps: int | None = None) -> None:
+        self.steps = setting("DECIDSL_MAX_SCAN_STEPS", 10**9) if steps is None else steps
+
+    def spend(self, steps: int, bits: int = 0) -> None:
+        self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2
+        expect(self.steps >= 0, "its ranges take too long; to wait for them, raise DECIDSL_MAX_SCAN_STEPS")
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """Σ tops[i, j] · first^i · second^j / bottom"""
+
+    tops: Powers
+    bottom: int = 1
+
+    @staticmethod
+    def of(coefficients: dict[tuple[int, int], Fraction]) -> "Polynomial":
+        bottom = common_step([ONE, *coefficients.values()]).denominator
+        return Polynomial({powers: int(c * bottom) for powers, c in coefficients.items() if c}, bottom)
+
+    @cached_property
+    def bits(self) -> int:
+        return max(map(int.bit_length, [self.bottom, *self.tops.values()]))
+
+
+class Polynomials:
+    """Works out the functions that are polynomials, given the two variables as such."""
+
+    def __init__(self, ranges: Ranges, variables: list[Polynomial], work: Work) -> None:
+        self.ranges, self.work = ranges, work
+        self.variables = dict(zip(("first", "second"), variables, strict=True))
+        self.powers: dict[int, list[Polynomial]] = {}
+
+    def of(self, function: Function) -> Polynomial:
+        """By Horner's rule: a factor that terms share is multiplied in once."""
+
+        def total(terms: list[tuple[tuple[tuple[int, int], ...], Fraction]], depth: int) -> Polynomial:
+            return self.sum(
+                self.times(self.power(*first[0]), total(list(own), depth + 1))
+                if first
+                else Polynomial({(0, 0): (c := next(own)[1]).numerator}, c.denominator)
+                for first, own in groupby(terms, lambda term: term[0][depth : depth + 1])
+            )
+
+        return total(sorted(function.items()), 0)
+
+    def power(self, atom: int, exponent: int) -> Polynomial:
+        if atom not in self.powers:
+            name, operands = self.ranges.atoms[atom]
+            self.powers[atom] = [self.of(operands[0]) if operands else self.variables[name]]
+        return self.raised(self.powers[atom], exponent)
+
+    def raised(self, known: list[Polynomial], exponent: int) -> Polynomial:
+        """`known` holds the powers from the first up, and grows."""
+        while len(known) < exponent:
+            known.append(self.times(known[-1], known[0]))
+            afford(len(known) * len(known[-1].tops) // 2, known[-1].bits)
+        return known[exponent - 1] if exponent else Polynomial({(0, 0): 1})
+
+    def times(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        self.work.spend(3 * len(left.tops) * len(right.tops) + 30, left.bits + right.bits)
+        tops: Powers = {}
+        for (i, j), a in left.tops.items():
+            for (k, m), b in right.tops.items():
+                tops[i + k, j + m] = tops.get((i + k, j + m), 0) + a * b
+            if len(tops) > 100_000:
+                afford(len(tops), left.bits + right.bits)
+        return Polynomial(tops, left.bottom * right.bottom)
+
+    def sum(self, parts: Iterable[Polynomial]) -> Polynomial:
+        tops, bottom = Counter[tuple[int, int]](), 1
+        for part in parts:
+            if (factor := part.bottom // math.gcd(bottom, part.bottom)) > 1:
+                tops, bottom = (
+                    Counter({powers: top * factor for powers, top in tops.items()}),
+                    bottom * factor,
+                )
+            self.work.spend(len(part.tops) + len(tops) * (factor > 1) + 30, part.bits + bottom.bit_length())
+            scale = bottom // part.bottom
+            tops.update(
+                part.tops if scale == 1 else {powers: top * scale for powers, top in part.tops.items()}
+            )
+        return Polynomial({powers: top for powers, top in tops.items() if top}, bottom)
+
+    def substituted(self, polynomial: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
+        result, powers = Polynomial({}), [second]
+        rows = {i: list(own) for i, own in groupby(sorted(polynomial.tops.items()), lambda term: term[0][0])}
+        for i in range(max(rows, default=0), -1, -1):
+            terms = (
+                self.times(self.raised(powers, j), Polynomial({(0, 0): n})) for (_, j), n in rows.get(i, ())
+            )
+            result = self.sum([self.times(result, first), *terms])
+        return Polynomial(result.tops, result.bottom * polynomial.bottom)
+
+
+def polynomial_values(ranges: Ranges, work: Work, at: Values) -> Callable[[Function], Fraction]:
+    numbers = Polynomials(ranges, [Polynomial.of({(0, 0): value}) for value in at], work)
+    return lambda function: Fraction((own := numbers.of(function)).tops.get((0, 0), 0), own.bottom)
+
+
+def check_listed(
+    task: Task,
+    tables: Tables,
+    j: int,
+    values: Callable[[Values], Callable[[Function], Fraction]],
+    digits: int = 0,
+) -> None:
+    """Rule 13. Each listed piece is one of the range's at its value; with `digits`, as far as those tell."""
+    own = task.ranges.maxima[j]
+    measures = cache(
+        lambda m: cells_of(task, [Fraction(n, tables.totals[m]) for n in tables.values[m]], [], digits)
+    )
+
+    def cells_at(value: Callable[[Function], Fraction], table: int) -> dict[Any, Fraction]:
+        entries, draws = task.ranges.tables[table]
+        return cells_of(task, list(map(value, entries)), list(map(value, draws)), digits)
+
+    for at, listed in groupby(
+        sorted(range(len(own.listed)), key=own.listed.__getitem__), own.listed.__getitem__
+    ):
+        value = values(at)
+        cells = cache(partial(cells_at, value))
+        allowed = [
+            costs_of(task, value(piece.constant), {cell: value(f) for cell, f in piece.rates.items()}, cells)
+            for piece in own.pieces
+            if lies_within(piece.corners, at)
+        ]
+        for term in map(task.maxima[j].__getitem__, listed):
+            costs = costs_of(task, term.constant, term.rates, measures)
+            alike = any(costs == other or (digits and are_near(costs, other, digits)) for other in allowed)
+            require(alike and not term.maxima, "a listed piece of a maximum is none of its range's")
+
+
+def cells_of(task: Task, entries: list[Fraction], draws: list[Fraction], digits: int) -> dict[Any, Fraction]:
+    """A table's mass, by what fixes the chances of the outcomes: a point, or a start and its draws."""
+    if not isinstance(task.plan, Repeat):
+        return {x: mass for x, mass in enumerate(entries) if mass}
+    cells = {}
+    for part in parted(task, [axis for axis in range(len(task.axes)) if axis != task.plan.axis]):
+        if mass := entries[part[0]] if draws else added(entries[x] for x in part):
+            chances = [draws[x] if draws else entries[x] / mass for x in part]
+            cells[part[0], *(round(p, digits) if digits else p for p in chances)] = mass
+    return cells
+
+
+def costs_of(
+    task: Task,
+    constant: Fraction,
+    rates: dict[tuple[int, int], Fraction],
+    cells: Callable[[int], dict[Any, Fraction]],
+) -> dict[Any, Fraction]:
+    """The same for two terms just if they are equal for every strategy: the first outcome costs nothing."""
+    costs: dict[Any, Fraction] = {None: constant}
+    for table in {table for table, _ in rates}:
+        first, *others = (rates.get((table, outcome), ZERO) for outcome in range(task.outcomes))
+        weights = [(outcome, weight - first) for outcome, weight in enumerate(others) if weight != first]
+        afford(len(costs) + len(weights) * len(cells(table)), 1000)
+        costs[None] += first and first * added(cells(table).values())
+        for (outcome, weight), (cell, mass) in product(weights, cells(table).items()):
+            costs[outcome, cell] = added([costs.get((outcome, cell), ZERO), weight * mass])
+    return {key: cost for key, cost in costs.items() if cost}
+
+
+def are_near(costs: dict[Any, Fraction], other: dict[Any, Fraction], digits: int) -> bool:
+    apart = sum(abs(costs.get(key, ZERO) - other.get(key, ZERO)) for key in {*costs, *other})
+    return bool(apart * 10**digits <= 1 + sum(map(abs, other.values())))
+
+
+def lies_within(corners: list[Values], at: Values) -> bool:
+    spanned = all(min(own) <= value <= max(own) for value, *own in zip(at, *corners, strict=True))
+    edges = pairwise([*corners, corners[0]])
+    return spanned and all((b[0] - a[0]) * (at[1] - a[1]) >= (b[1] - a[1]) * (at[0] - a[0]) for a, b in edges)
+
+
+def check_worst(task: Task, space: Free, strategy: Strategy, j: int) -> None:
+    """Rule 14. At no value is a piece of the range above the bound that is claimed."""
+    worst, work = strategy.worst[j], Work()
+    polynomials = Polynomials(task.ranges, [Polynomial({(1, 0): 1}), Polynomial({(0, 1): 1})], work)
+    ends: dict[int, list[tuple[Fraction, list[int], list[int]]]] = {}
+    for outcome, share, points, counts in space.ends(strategy):
+        ends.setdefault(outcome, []).append((share, points, counts))
+    powers = cache(lambda t, x: [polynomials.of(task.ranges.tables[t][1][x])])
+
+    @cache
+    def rate(t: int, outcome: int) -> Polynomial:
+        entries, terms, parts = task.ranges.tables[t][0], Function(), []
+        for share, points, counts in ends.get(outcome, ()):
+            own = terms if not counts else Function()
+            for term, c in (item for x in points[: 1 if counts else None] for item in entries[x].items()):
+                own[term] = added([own.get(term, ZERO), share * c])
+            if counts:
+                factors = (polynomials.raised(powers(t, x), n) for x, n in zip(points, counts, strict=True))
+                parts.append(reduce(polynomials.times, factors, polynomials.of(own)))
+        return polynomials.sum([polynomials.of(terms), *parts])
+
+    curve = 0
+    for piece in task.ranges.maxima[j].pieces:
+        parts = (polynomials.times(polynomials.of(f), rate(*cell)) for cell, f in piece.rates.items())
+        excess = polynomials.sum(
+            [polynomials.of(piece.constant), *parts, Polynomial.of({(0, 0): -worst.bound})]
+        )
+        for patch in patches(piece.corners):
+            room = {powers: -top for powers, top in polynomials.substituted(excess, *patch).tops.items()}
+            for _ in range(2 * (curve in worst.squares)):
+                room = divided(room, worst.squares[curve], work)
+            proven = never_below_zero(room, work)
+            require(
+                proven,
+                f"the strategy's worst case over {' and '.join(task.ranges.maxima[j].axes)} is not proven",
+            )
+            curve += 1
+
+
+def patches(corners: list[Values]) -> Iterator[list[Polynomial]]:
+    """Maps of the unit square that cover the corners: a segment, a parallelogram, or a fan of triangles."""
+
+    def patch(along: Values, across: Values, twist: Values) -> list[Polynomial]:
+        sides = zip(corners[0], along, across, twist, strict=True)
+        return [
+            Polynomial.of({(0, 0): a, (1, 0): b - a, (0, 1): c - a, (1, 1): d - b}) for a, b, c, d in sides
+        ]
+
+    if len(corners) < 3:
+        yield patch(corners[-1], corners[0], corners[-1])
+    elif len(corners) == 4 and all(a + c == b + d for a, b, c, d in zip(*corners, strict=True)):
+        yield patch(corners[1], corners[3], corners[1])
+    else:
+        yield from (patch(a, corners[0], b) for a, b in pairwise(corners[1:]))
+
+
+def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
+    """The quotient of two polynomials in the first variable, which must leave nothing over."""
+    require(not any(j for _, j in tops), "only a curve on a line can have a square factor")
+    rest, quotient = [tops.get((i, 0), 0) for i in range(max(tops, default=(0, 0))[0] + 1)], {}
+    for i in reversed(range(len(rest) - len(divisor) + 1)):
+        quotient[i, 0] = factor = rest[i + len(divisor) - 1] // divisor[-1]
+        work.spend(len(divisor), factor.bit_length())
+        rest[i : i + len(divisor)] = [n - factor * c for n, c in zip(rest[i:], divisor, strict=False)]
+    require(not any(rest), "a square factor does not divide its curve")
+    return quotient
+
+
+def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
+    """A polynomial's Bernstein coefficients on the unit square, times the number that is returned too."""
+    degrees = [max(own) for own in zip((0, 0), *(powers for powers, top in tops.items() if top), strict=True)]
+    afford(
+        (degrees[0] + 1) * (degrees[1] + 1), max(map(int.bit_length, [0, *tops.values()])) + 4 * sum(degrees)
+    )
+    rows, scale = [[tops.get((i, j), 0) for j in range(degrees[1] + 1)] for i in range(degrees[0] + 1)], 1
+    for n in degrees:
+        scale *= (common := math.lcm(*binomials(n)))
+        rows = [[top * (common // ways) for top in row] for row, ways in zip(rows, binomials(n), strict=True)]
+        rows = transposed(casteljau(rows)[0])
+    return rows, scale
+
+
+def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
+    """Adds neighbouring rows until one is left. Returns the first and the last row of each round."""
+    if len(rows[0]) == 1:  # the same, with fewer lists
+        line, firsts, lasts = [row[0] for row in rows], [], []
+        while line:
+            firsts.append(line[:1])
+            lasts.append(line[-1:])
+            line = list(map(add, line, line[1:]))
+        return firsts, lasts
+    rounds = accumulate(
+        rows[1:], lambda own, _: [list(map(add, *pair)) for pair in pairwise(own)], initial=rows
+    )
+    ends = [(own[0], own[-1]) for own in rounds]
+    return [first for first, _ in ends], [last for _, last in ends]
+
+
+def transposed(rows: list[list[int]]) -> list[list[int]]:
+    return list(map(list, zip(*rows, strict=True)))
+
+
+def never_below_zero(tops: Powers, work: Work) -> bool:
+    """Halves the unit square until no part has a Bernstein coefficient below 0. False if that fails."""
+    sides = [1 + max(own) for own in zip((0, 0), *tops, strict=True)]
+    work.spend(steps := math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
+    unit = math.gcd(*tops.values()) or 1
+    pending = [(bernstein({powers: top // unit for powers, top in tops.items()})[0], 0)]
+    while pending:
+        rows, depth = pending.pop()
+        least, i = min((min(row), i) for i, row in enumerate(rows))
+        if least >= 0:
+            continue
+        if min(rows[0][0], rows[0][-1], rows[-1][0], rows[-1][-1]) < 0 or depth > MOST_HALVINGS:
+            return False
+        # Rounding down is sound, and keeps the numbers from growing with every halving.
+        if (surplus := max(max(map(int.bit_length, row)) for row in rows) - KEPT_BITS) > 0:
+            rows, least = [[top >> surplus for top in row] for row in rows], least >> surplus
+        work.spend(steps + 100)
+        afford(len(pending) * math.prod(sides), KEPT_BITS)
+        j = rows[i].index(least)
+        if bend(rows[i], j) > bend([row[j] for row in rows], i):
+            rows = transposed(rows)
+        for half in casteljau(rows):
+            pending.append(
+                ([[top << len(rows) - 1 - k for top in row] for k, row in enumerate(half)], depth + 1)
+            )
+    return True
+
+
+def bend(line: list[int], place: int) -> int:
+    return line[place - 1] + line[place + 1] - 2 * line[place] if 0 < place < len(line) - 1 else -1
+
+
 # Reading the format
 
 
@@ -1575,7 +1988,71 @@ def read_task(data: Any) -> Task:
         shape,
         continuous,
         plan,
+        read_ranges(data, reader, points, isinstance(plan, Repeat)),
     )
+
+
+def read_ranges(data: Any, reader: "TermReader", points: int, repeated: bool) -> Ranges:
+    ranged = {j: get(own, "range", dict) for j, own in enumerate(data["maxima"]) if "range" in own}
+    ranges, depths = Ranges([], [], {}), list[int]()
+
+    def function(terms: Any) -> Function:
+        fits = isinstance(terms, list) and all(
+            isinstance(t, list) and len(t) in range(1, 40, 2) for t in terms
+        )
+        expect(fits, "a function is a list of terms, each a number and up to 19 atoms with their powers")
+        own = {
+            tuple(
+                (index(a, len(depths)), index(n, 10**6)) for a, n in zip(rest[::2], rest[1::2], strict=True)
+            ): number(c)
+            for c, *rest in terms
+        }
+        expect(len(own) == len(terms), "a function has the same term twice")
+        return own
+
+    def piece(data: Any) -> Piece:
+        rates = [row_of(row, 4 if reader.tallies else 3) for row in get(data, "rates", list)]
+        expect(
+            all(type(d) is str and d in reader.decisions for _, _, d, *_ in rates), "a decision is unknown"
+        )
+        cells = {(index(t, len(ranges.tables)), reader.outcome(*own)): function(f) for f, t, *own in rates}
+        corners = list(map(values, get(data, "corners", list)))
+        expect(len(cells) == len(rates) and bool(corners), "a piece needs corners, and each rate once")
+        return Piece(corners, function(get(data, "constant", list)), cells)
+
+    def values(pair: Any) -> Values:
+        return number(row_of(pair, 2)[0]), number(pair[1])
+
+    for atom in get(data, "atoms", list) if ranged else ():
+        name, operands = get(atom, "name", str), list(map(function, get(atom, "of", list)))
+        depths.append(
+            max((depths[a] + len(term) for f in operands for term in f for a, _ in term), default=0)
+        )
+        wanted = {"first": 0, "second": 0, "()": 1}.get(name, len(operands) or 1)
+        expect(
+            len(operands) == wanted and depths[-1] < 100, "an atom has the wrong operands, or lies too deep"
+        )
+        ranges.atoms.append((name, operands))
+    for table in get(data, "tables", list) if ranged else ():
+        entries = row_of(get(table, "entries", list), points)
+        draws = row_of(get(table, "draws", list), points * repeated)
+        ranges.tables.append((list(map(function, entries)), list(map(function, draws))))
+    for j, own in ranged.items():
+        listed = list(map(values, row_of(get(own, "values", list), len(reader.maxima[j]))))
+        axes = row_of(names(get(own, "axes", list)), min(len(own["axes"]), 2))
+        ranges.maxima[j] = Range(axes, list(map(piece, get(own, "pieces", list))), listed)
+    return ranges
+
+
+def read_worst(data: Any, ranges: Ranges) -> dict[int, Worst]:
+    worst = {}
+    for j in ranges.maxima:
+        own = get(get(data, "worst", dict), str(j), dict)
+        squares = get(own, "squares", dict)
+        factors = {index(i, 2**63): list(map(whole_number, get(squares, i, list))) for i in squares}
+        expect(all(factor and factor[-1] for factor in factors.values()), "a square factor cannot end in 0")
+        worst[j] = Worst(number(get(own, "bound", str)), factors)
+    return worst
 
 
 def read_plan(data: Any, axes: int) -> Repeat | Optionals:
@@ -1880,6 +2357,7 @@ def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: 
     bins = (
         "" if task.continuous is None else f", for the listed bins of {list(task.axes)[task.continuous]} only"
     )
+    bins += ", at the listed values only" * bool(task.ranges.unchecked)
     yield f"Valid. Proven, in exact arithmetic{bins}:"
     if task.plan:
         yield f"- {plan_text(task, task.plan)}"
@@ -2082,6 +2560,8 @@ def formula(term: Term, task: Task, show: Show, most: int = MOST_PARTS) -> str:
         text = (
             part if isinstance(part, str) else maximum_text(task.maxima[part], task, show, most // len(shown))
         )
+        if isinstance(part, int) and (own := task.ranges.maxima.get(part)):
+            text = f"{text[:-1]}, and likewise for all {range_text(own, show)})"
         texts.append(text if c == 1 else f"-{text}" if c == -1 else f"{show(c, DIGITS, NEAREST)} * {text}")
     texts += [f"({len(parts) - most:,} more)"] * (len(parts) > most)
     return texts[0] + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts[1:])
@@ -2137,6 +2617,24 @@ def maximum_text(pieces: list[Term], task: Task, show: Show, most: int) -> str:
     return f"max({', '.join(texts + [f'({len(distinct) - len(shown):,} more)'] * (shown is not distinct))})"
 
 
+def range_text(own: Range, show: Show) -> str:
+    def text(at: Values) -> str:
+        numbers = ", ".join(show(value, DIGITS, NEAREST) for value in at[: len(own.axes)])
+        return numbers if len(own.axes) == 1 else f"({numbers})"
+
+    sets = sorted({tuple(piece.corners) for piece in own.pieces if len(piece.corners) == 2})
+    for before, after in pairwise(sets.copy() if len(own.axes) == 1 else ()):
+        if before[1] == after[0]:  # two segments that meet read as one
+            place = sets.index(after)
+            sets[place - 1 : place + 1] = [(sets[place - 1][0], after[1])]
+    others = {tuple(piece.corners) for piece in own.pieces if len(piece.corners) != 2}
+    sets += sorted(c for c in others if len(c) > 1 or not any(lies_within(list(s), c[0]) for s in sets))
+    words = {1: "at {}", 2: "from {} to {}"}
+    texts = [words.get(len(c), "within " + ", ".join(["{}"] * len(c))).format(*map(text, c)) for c in sets]
+    more = [f"in {len(texts) - 3:,} more parts"] * (len(texts) > 3)
+    return f"{', '.join(own.axes)} {' or '.join(texts[:3] + more)}"
+
+
 def exactly(value: Fraction, digits: int, rounding: str) -> str:
     """A short ratio as it is, and any other number as a decimal."""
     top, bottom = value.as_integer_ratio()
@@ -2159,6 +2657,11 @@ def main(arguments: list[str]) -> int:
     for line in statement(checked.task, checked.strategy, checked.claims, exactly):
         print(line.encode("unicode_escape").decode())  # so that no name can steer a terminal
     print(f"\nThe certificate is {digest(certificate)}.")
+    if checked.task.ranges.unchecked:
+        print(
+            "Not checked: its claims for the values between those listed, as not all its figures are "
+            "polynomials. `decidsl verify` proves them."
+        )
     if checked.task.continuous is not None:
         print("Not checked: its claim that the same holds for all other edges. `decidsl verify` proves that.")
     print(

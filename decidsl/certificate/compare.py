@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.certificate.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
+from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
 from decidsl.diagnostics import listed
 
@@ -144,7 +145,12 @@ class _Meanings:
                 (constant, frozenset(rates), frozenset(pair for pair in inner.items() if pair[1]))
             )
 
-        maxima.extend(self._number(frozenset(map(meaning, pieces))) for pieces in task.maxima)
+        functions = FunctionReader(task.ranges)
+        ranges = {j: functions.meaning(own) for j, own in task.ranges.maxima.items()}
+        maxima.extend(
+            self._number((frozenset(map(meaning, pieces)), ranges.get(j)))
+            for j, pieces in enumerate(task.maxima)
+        )
         costs = [self._number((meaning(o.cost), o.given and meaning(o.given))) for o in task.objectives]
         return costs, [meaning(each.excess) for each in task.limits]
 

@@ -8,14 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from decidsl.certificate import plans
+from decidsl.certificate import plans, ranges
 from decidsl.certificate.checker import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
 from decidsl.model.axes import Axis
-from decidsl.model.expression import ZERO, Expression, Formula, Maximum, maxima_within, terms_within, value_of
+from decidsl.model.expression import (
+    ZERO,
+    Expression,
+    Formula,
+    Maximum,
+    Rates,
+    maxima_within,
+    terms_within,
+    value_of,
+)
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import OrderStatistic
+from decidsl.model.ranges import worst_of
 from decidsl.model.rationals import Integers, bits
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
@@ -58,7 +68,8 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
         if tightened
         else None,
         "task": writer.task(),
-        "strategy": answer.strategy and writer.strategy(answer.strategy) | writer.form(answer.form),
+        "strategy": answer.strategy
+        and writer.strategy(answer.strategy) | writer.form(answer.form) | writer.worst(answer.rates),
         "claims": claims,
     }
 
@@ -76,6 +87,7 @@ class _Writer:
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
         )
         self._maxima: dict[Maximum, int] = {maximum: j for j, maximum in enumerate(inner_first)}
+        self._functions = ranges.FunctionWriter(self._outcomes, _number)
         self._names: dict[int, str] = {}
         taken: set[str] = set()
         # Multiplied out, a ratio may lose a measure that its two sides have.
@@ -101,7 +113,7 @@ class _Writer:
                 "otherwise": self._otherwise(),
                 "objectives": list(map(self._objective, task.objectives)),
                 "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
-                "maxima": [{"pieces": list(map(self._term, maximum.pieces))} for maximum in self._maxima],
+                "maxima": list(map(self._maximum, self._maxima)),
                 "measures": [
                     {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))}
                     | self._laws(m)
@@ -109,6 +121,7 @@ class _Writer:
                 ],
             }
             | self._continuous()
+            | self._functions.record()
             | ({"plan": plans.form_record(task.plans)} if task.plans else {})
         )
 
@@ -148,6 +161,14 @@ class _Writer:
                     node |= {"multipliers": None, "point": plans.point_record(own, branch.split[0])}
             yield node
             pending += reversed(children)
+
+    def worst(self, rates: Rates | None) -> Record:
+        found = {str(j): own for maximum, j in self._maxima.items() if (own := worst_of(rates).get(maximum))}
+        return {"worst": {j: ranges.worst_record(own, _number) for j, own in found.items()}} if found else {}
+
+    def _maximum(self, maximum: Maximum) -> Record:
+        record: Record = {"pieces": list(map(self._term, maximum.pieces))}
+        return record | ({"range": self._functions.range(maximum.range)} if maximum.range else {})
 
     def _axis(self, axis: Axis) -> Record:
         spellings = list(self._task.provenance.missing_spellings.get(axis.name, ()))

@@ -18,7 +18,8 @@ _BITS = 32  # that the measures' shares of their mean are rounded to
 def capped(task: Task, caps: Sequence[Fraction]) -> Task:
     """The next objective, while each earlier one costs at most its cap."""
     earlier = [
-        _at_most(each.figure, each.cost, cap) for each, cap in zip(task.objectives, caps, strict=False)
+        _at_most(each.figure, each.linear_cost(cap), ZERO if each.ratio else cap)
+        for each, cap in zip(task.objectives, caps, strict=False)
     ]
     return replace(task, objectives=(task.objectives[len(caps)],), limits=(*task.limits, *earlier))
 

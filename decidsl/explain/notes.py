@@ -61,7 +61,7 @@ def _grids(task: Task) -> dict[str, int]:
     counts = {
         axis.name: sum(f"{axis.name} = {label}" in cases for label in axis.labels)
         for axis in task.provenance.axes
-        if axis.kind in ("states", "interventions") and axis.values is not None
+        if axis.kind in ("states", "interventions") and axis.values is not None and not axis.ranges
         if axis.values.denominator > 1 or axis.name in task.provenance.law_arguments
     }
     return {name: count for name, count in counts.items() if count > 2}

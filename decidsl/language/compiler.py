@@ -1,6 +1,6 @@
 """The passes in order: a spec's statements are resolved, then lowered to its exact task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -15,6 +15,7 @@ from decidsl.language.lower.declarations import declare
 from decidsl.language.lower.densities import Densities, carried_over, is_density
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.plans import check_plans
+from decidsl.language.lower.ranges.domains import Domain, with_listed_values, with_named_values
 from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
 from decidsl.language.lower.sources import needs_row_numbers
@@ -67,11 +68,17 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
     if spec.is_declared:
         with faults.gather(Span(source, 0, 0)):
             evaluator, sources = declare(spec, inputs)
+            domains: Mapping[s.Domain, Domain] = {}
+            if any(axis.ranges for axis in evaluator.names.axes):
+                evaluator = with_named_values(spec, evaluator)
+                evaluator, domains = with_listed_values(
+                    spec.with_labels(evaluator.names), evaluator, inputs.listed
+                )
             spec, uncut = spec.with_labels(evaluator.names), None
             if found:
                 evaluator, uncut = continuous.with_edges(found, spec, evaluator, inputs.edges)
                 spec = spec.with_labels(evaluator.names)
-            task, warnings, network = lower(spec, evaluator, sources)
+            task, warnings, network = lower(spec, evaluator, sources, domains)
             if inputs.new_cases is None:  # counted cases have no density
                 task = replace(task, continuous=uncut)
             if uncut and (ratios := [each.figure.span for each in task.objectives if each.ratio]):

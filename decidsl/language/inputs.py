@@ -1,6 +1,6 @@
 """What a spec is compiled with, besides its text."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from decidsl.model.continuous import Edges
 from decidsl.model.provenance import Rounding
+from decidsl.model.ranges import Listed, Piece
 from decidsl.model.rationals import Integers
 
 
@@ -19,6 +20,8 @@ class Inputs:
     randomized: bool = False
     rounding: Rounding = Rounding.TAILS
     edges: Edges = ()  # of a `continuous` observation, besides those that the spec names
+    listed: Listed = field(default_factory=dict)  # values of continuous axes, besides each set's corners
+    pieces: Mapping[Hashable, tuple[Piece, ...]] = field(default_factory=dict)  # of the same task, by range
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples

@@ -34,6 +34,8 @@ class Axis:
     ordered: bool = True
     continuous: bool = False  # its edges are one choice of many, and no single value has any probability
     later: Rationals | None = None  # with `bins between`, the values seen in the other bins
+    ranges: tuple[tuple[Fraction, Fraction], ...] = ()  # if it takes every value in these; a few are listed
+    named: frozenset[str] = frozenset()  # the listed values that the spec itself speaks of
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -49,6 +51,11 @@ class Axis:
     @property
     def is_scale(self) -> bool:
         return self.values is not None or self.edges is not None
+
+    @property
+    def ranges_text(self) -> str:
+        ends = ((numerals.exact(low), numerals.exact(high)) for low, high in self.ranges)
+        return ", ".join(low if low == high else f"{low}..{high} continuous" for low, high in ends)
 
     def find(self, label: str) -> int | None:
         found = self._position(label)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from decidsl import ceilings
 from decidsl.diagnostics import Span
+from decidsl.model.ranges import Range, worst_of
 from decidsl.model.rates import mean
 
 ZERO, ONE = Fraction(0), Fraction(1)
@@ -69,6 +70,7 @@ class Maximum:
     over: frozenset[str]  # the kinds of axes that the pieces range over
     span: Span
     sign: int = 1  # -1 if it stands for a minimum
+    range: Range | None = None  # if the pieces stand for continuous axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +147,10 @@ def maxima_within(expressions: Iterable[Expression]) -> list[Maximum]:
     return [part for part in parts_within(expressions) if isinstance(part, Maximum)]
 
 
+def ranged_within(expressions: Iterable[Expression]) -> list[Maximum]:
+    return [maximum for maximum in maxima_within(expressions) if maximum.range]
+
+
 def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
     """The expressions, and the pieces of every part inside them."""
     return [*expressions, *(piece for part in parts_within(expressions) for piece in part.pieces)]
@@ -155,7 +161,7 @@ def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:
 
 
 def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
-    """The exact value; None where it divides by zero."""
+    """The exact value, or over a range a proven bound on its safe side; None where it divides by zero."""
     known: dict[Maximum | Formula, Fraction | None] = {}
 
     def value(term: Expression) -> Fraction | None:
@@ -171,7 +177,8 @@ def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
 
     for part in reversed(parts_within([expression])):
         values = [found for found in map(value, part.pieces) if found is not None]
-        known[part] = _apply(part, values) if len(values) == len(part.pieces) else None
+        unlisted = [worst.high] if isinstance(part, Maximum) and (worst := worst_of(rates).get(part)) else []
+        known[part] = _apply(part, values + unlisted) if len(values) == len(part.pieces) else None
     return value(expression)
 
 

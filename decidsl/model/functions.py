@@ -1,20 +1,26 @@
 """Functions of one or two continuous axes, held exactly: sums of products of atoms."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
 
 BRACKET, INVERSE, LARGER = "()", "1/", "max"
+VARIABLE_NAMES = "first", "second"
+_RATIONAL: dict[str, Callable[..., Fraction]] = {
+    BRACKET: Fraction,
+    INVERSE: Fraction(1).__truediv__,
+    LARGER: max,
+}
 _MULTIPLIED_OUT = 64  # terms; a longer product keeps its factors in brackets
 
 
 @dataclass(frozen=True, eq=False)
 class Atom:
-    """A variable, a bracket, `1/`, `max`, `sqrt`, `exp` or `log` of its operands, or a law's name.
+    """A variable, a bracket, `1/`, `^`, `max`, `sqrt`, `exp` or `log` of its operands, or a law's name.
 
     A law stands for its chance below the first operand. The others are its arguments.
     """
@@ -32,12 +38,22 @@ class Atom:
     def degrees(self) -> tuple[int, int]:
         """In each variable. Only for a polynomial does more matter than whether it is 0."""
         if not self.operands:
-            return (1, 0) if self.name == "first" else (0, 1)
-        return _highest(operand.degrees for operand in self.operands)
+            return 1 - self.variable, self.variable
+        return highest(operand.degrees for operand in self.operands)
+
+    @property
+    def variable(self) -> int:
+        """Which one it is, if it has no operands."""
+        return VARIABLE_NAMES.index(self.name)
 
     @cached_property
     def is_polynomial(self) -> bool:
         return not self.operands or (self.name == BRACKET and self.operands[0].is_polynomial)
+
+    @cached_property
+    def is_rational(self) -> bool:
+        """Whether its value at rational values is sure to be rational."""
+        return not self.operands or (self.name in _RATIONAL and all(own.is_rational for own in self.operands))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Atom) and self.key == other.key
@@ -78,7 +94,7 @@ class Function:
 
     @cached_property
     def degrees(self) -> tuple[int, int]:
-        return _highest(
+        return highest(
             (sum(a.degrees[0] * power for a, power in own), sum(a.degrees[1] * power for a, power in own))
             for own in self.terms
         )
@@ -86,6 +102,10 @@ class Function:
     @cached_property
     def is_polynomial(self) -> bool:
         return all(atom.is_polynomial for atom in self.atoms())
+
+    @cached_property
+    def is_rational(self) -> bool:
+        return all(atom.is_rational for atom in self.atoms())
 
     @cached_property
     def is_linear(self) -> bool:
@@ -116,6 +136,18 @@ class Function:
             return sum(parts[1:], parts[0]) if parts else number(Fraction(0))
 
         return total(self.in_order, 0)
+
+    def at(self, point: Sequence[Fraction]) -> Fraction:
+        """The exact value of a rational function."""
+
+        @cache
+        def power(atom: Atom, exponent: int) -> Fraction:
+            if exponent > 1:
+                return power(atom, 1) ** exponent
+            operands = [operand.evaluated(Fraction, power) for operand in atom.operands]
+            return _RATIONAL[atom.name](*operands) if operands else point[atom.variable]
+
+        return Fraction(self.evaluated(Fraction, power))
 
     def inverse(self) -> "Function":
         """A division by zero is left at 0: the spec's own values show whether it is ever needed."""
@@ -166,7 +198,14 @@ class Function:
         return isinstance(other, Function) and self.terms == other.terms
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(frozenset(self.terms.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self.terms,)  # another process hashes texts differently
 
 
 def _product(left: Monomial, right: Monomial) -> Monomial:
@@ -176,10 +215,10 @@ def _product(left: Monomial, right: Monomial) -> Monomial:
     return tuple(sorted(powers.items(), key=lambda factor: factor[0].key))
 
 
-def _highest(degrees: Iterable[tuple[int, int]]) -> tuple[int, int]:
+def highest(degrees: Iterable[tuple[int, int]]) -> tuple[int, int]:
     first, second = zip((0, 0), *degrees, strict=True)
     return max(first), max(second)
 
 
 NOTHING, UNIT = Function({}), Function.of(1)
-VARIABLES = FIRST, SECOND = Function.applied("first"), Function.applied("second")
+VARIABLES = FIRST, SECOND = tuple(map(Function.applied, VARIABLE_NAMES))

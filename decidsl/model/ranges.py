@@ -3,13 +3,15 @@
 A task holds such a maximum at a few listed values, which relaxes it. Its `Range` says what it is at all.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from decidsl import numerals
 from decidsl.model.axes import Case
-from decidsl.model.functions import NOTHING, Function
+from decidsl.model.functions import NOTHING, Function, highest
 from decidsl.model.regions import Corners, Patch, Point
 
 if TYPE_CHECKING:
@@ -20,15 +22,24 @@ Listed = Mapping[int, Sequence[Point]]  # by `Range.domain`
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A function for each point of X: p(x | ...), perhaps times a value."""
+    """A function for each point of X: p(x | ...), perhaps times a value.
+
+    Where a plan repeats an observation, the factor for one draw of it is kept apart, in `draws`.
+    """
 
     entries: tuple[Function, ...]
+    draws: tuple[Function, ...]
     is_distribution: bool
+
+    @cached_property
+    def degrees(self) -> list[tuple[int, int]]:
+        """The highest in each variable, of the entries and of the draws."""
+        return [highest(function.degrees for function in own) for own in (self.entries, self.draws)]
 
 
 @dataclass(frozen=True)
 class Linear:
-    """constant + Σ weights[table, d] · Σ table[x] · P(decide d | x)."""
+    """constant + Σ weights[table, d] · Σ table[x] · P(decide d | x). For a plan, d is an outcome."""
 
     constant: Function = NOTHING
     weights: Mapping[tuple[Table, int], Function] = field(default_factory=dict)
@@ -59,11 +70,15 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Range:
+    key: Hashable  # the same for this maximum at any listed values
     domain: int  # which quantifier over continuous axes it is, in the order of the spec's text
     axes: tuple[str, ...]
     pieces: tuple[Piece, ...]
     values: tuple[Point, ...]  # at which each piece of the maximum is taken
     level: Fraction | None = None  # for a conditional probability, the bound that is multiplied out
+
+    def case_at(self, piece: Piece, point: Point) -> Case:
+        return (*piece.case, *zip(self.axes, map(numerals.exact, point), strict=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +101,7 @@ class Worst:
     curves: tuple[Curve, ...]
     # By position among the curves: the polynomial whose square divides `high` less that curve.
     squares: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    is_flat: bool = False  # whether every value gives the same
     quotient: Fraction | None = None  # with `Range.level`, the conditional probability at `point`
 
 

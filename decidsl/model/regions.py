@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 Point = tuple[Fraction, Fraction]
@@ -64,8 +65,14 @@ def contains(corners: Corners, point: Point) -> bool:
     )
 
 
-def covers(corners: Corners, other: Corners) -> bool:
-    return all(contains(corners, point) for point in other)
+def is_border(corners: Corners, of: Corners) -> bool:
+    """For two sets whose insides do not meet."""
+    return len(corners) < min(len(of), 3) and all(contains(of, point) for point in corners)
+
+
+def outermost(sets: Sequence[Corners]) -> list[Corners]:
+    """Without those that lie in the border of another."""
+    return [own for own in sets if not any(is_border(own, other) for other in sets)]
 
 
 def centre(corners: Corners) -> Point:
@@ -85,7 +92,7 @@ def patches(corners: Corners) -> Iterator[Patch]:
     elif len(corners) == 4 and _step(first, corners[1]) == _step(corners[3], corners[2]):
         yield Patch(first, _step(first, corners[1]), _step(first, corners[3]))
     else:
-        for a, b in zip(corners[1:], corners[2:], strict=False):
+        for a, b in pairwise(corners[1:]):
             yield Patch(first, _step(first, a), twist=_step(a, b))
 
 

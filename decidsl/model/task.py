@@ -8,11 +8,22 @@ from decidsl.diagnostics import Span
 from decidsl.model import bayes, plan_likelihoods
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
-from decidsl.model.expression import Expression, Formula, Rates, combine, terms_within, value_of
+from decidsl.model.expression import (
+    Expression,
+    Formula,
+    Maximum,
+    Rates,
+    combine,
+    evaluate,
+    ranged_within,
+    terms_within,
+    value_of,
+)
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.plans import Plans
 from decidsl.model.provenance import Provenance
+from decidsl.model.ranges import worst_of
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 
@@ -45,6 +56,20 @@ class Figure:
     @property
     def title(self) -> str:
         return f"{self.name} for {case_text(self.at)}" if self.at else self.name
+
+    def reading(self, rates: Rates) -> "Reading":
+        """A figure that is one worst case over a range is read where that is."""
+        value, maxima = evaluate(self.expression, rates), [own for own, _ in self.expression.maxima]
+        if len(maxima) != 1 or not maxima[0].range or not (worst := worst_of(rates).get(maxima[0])):
+            return Reading(value)
+        at = maxima[0].range.case_at(worst.curve.piece, worst.point)
+        return Reading(value if maxima[0].range.level is None else worst.quotient, at)
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: Fraction | None
+    worst_at: Case = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +182,23 @@ class Task:
     @property
     def excesses(self) -> list[Expression]:
         return [excess for limit in self.limits for excess in limit.excesses]
+
+    @cached_property
+    def ranged(self) -> list[Maximum]:
+        """The worst cases over continuous axes. With any, the task stands at a few listed values."""
+        figures = (own.expression for own in (*(each.figure for each in self.objectives), *self.reports))
+        return ranged_within([*figures, *self.excesses])
+
+    @cached_property
+    def measures_shown(self) -> list[int]:
+        """The distributions p(x | labels), but for values of a range that the spec does not name."""
+        named = {axis.name: axis.named for axis in self.provenance.axes if axis.ranges}
+        return [
+            m
+            for m, measure in enumerate(self.measures.each)
+            if measure.weighting is None
+            and all(label in named.get(axis, [label]) for axis, label in measure.given)
+        ]
 
     @cached_property
     def measures_in_use(self) -> list[int]:

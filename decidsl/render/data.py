@@ -10,7 +10,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Clash, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Figure, Reading, Task
 from decidsl.render.plans import plan_data, plan_rates_data
 from decidsl.text.advice import line_for, value_in
 from decidsl.text.sentences import sentences
@@ -25,10 +25,11 @@ def solution_data(
         return None if answer.rates is None else evaluate(expression, answer.rates)
 
     def entry(figure: Figure, **others: Fraction | None) -> dict[str, Any]:
+        own = Reading(value(figure.expression)) if answer.rates is None else figure.reading(answer.rates)
         return {
             "name": figure.name,
-            "at": dict(figure.at),
-            **_figures(value=value(figure.expression), **others),
+            "at": dict(figure.at + own.worst_at),
+            **_figures(value=own.value, **others),
         }
 
     first, *later = task.objectives
@@ -36,6 +37,8 @@ def solution_data(
     for position, proof in enumerate(answer.proofs):
         bounds[position] = None if proof.bound is None else task.objectives[position].sign * proof.bound
     relaxation = answer.relaxation
+    if task.ranged and relaxation and relaxation.cost != value(first.cost):
+        relaxation = None  # it keeps the limits at the listed values only
     return {
         "status": answer.status,
         "randomized": task.randomized,

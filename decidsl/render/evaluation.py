@@ -8,7 +8,7 @@ from decidsl import numerals
 from decidsl.audit.evaluation import Evaluation
 from decidsl.audit.intervals import LEVEL, Count, figure_count, rate_counts
 from decidsl.diagnostics import printable
-from decidsl.model.expression import evaluate, value_of
+from decidsl.model.expression import value_of
 from decidsl.model.plan import Plan
 from decidsl.model.task import Figure
 from decidsl.numerals import float_or_none
@@ -36,9 +36,14 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
     def entry(figure: Figure) -> dict[str, Any]:
         count = figure_count(figure, evaluation.strategy) if evaluation.has_intervals else None
-        value = float_or_none(evaluate(figure.expression, rates))
+        own = figure.reading(rates)
         cases = {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
-        return {"name": figure.name, "at": dict(figure.at), "value": value, **cases}
+        return {
+            "name": figure.name,
+            "at": dict(figure.at + own.worst_at),
+            "value": float_or_none(own.value),
+            **cases,
+        }
 
     return {
         "kept": evaluation.kept,

@@ -109,6 +109,9 @@ def _variables(names: Iterable[str]) -> Markup:
 def _labels(axis: Axis) -> str:
     if axis.continuous:
         return "ℝ, cut at any edges"
+    if axis.ranges:
+        ends = ((numerals.exact(low), numerals.exact(high)) for low, high in axis.ranges)
+        return " ∪ ".join(f"{{{low}}}" if low == high else f"[{low}, {high}]" for low, high in ends)
     if len(axis) <= _MOST_LABELS:
         return printable(f"{{{', '.join(axis.labels)}}}")
     return printable(f"{{{', '.join([*axis.labels[:3], '…', axis.labels[-1]])}}}, {len(axis):,} labels")

@@ -12,11 +12,12 @@ from decidsl.diagnostics import counted, listed, printable
 from decidsl.explain.runs import line_runs, merged, runs
 from decidsl.explain.spaces import grounded
 from decidsl.explain.unseen import NO_DECISION
-from decidsl.model.expression import Rates, evaluate, value_of
+from decidsl.model.expression import Rates, value_of
 from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
+from decidsl.text.ranges import title_at_worst
 from decidsl.text.wording import choice_text, digits_of, number, points_text, run_text, side_by_side
 
 MOST_ROWS = 40
@@ -74,7 +75,7 @@ def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
 
 def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
     """Up to so many of the measures that are not reweighted, those in use first; and how many there are."""
-    plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None]
+    plain = task.measures_shown
     used = set(task.measures_in_use) if len(plain) > most else set()
     return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
 
@@ -85,8 +86,8 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     shown = sorted(sorted(range(len(overruns)), key=lambda position: -overruns[position])[:most])
     rows = [_limit_row(task.limits[position], rates, overruns[position]) for position in shown]
     for figure in task.reports[:most]:
-        value = evaluate(figure.expression, rates)
-        rows.append([figure.title, "undefined" if value is None else number(value), "", ""])
+        value = figure.reading(rates).value
+        rows.append([title_at_worst(figure, rates), "undefined" if value is None else number(value), "", ""])
     cuts = []
     if len(task.limits) > most:
         broken = sum(overrun > 0 for overrun in overruns)
@@ -101,13 +102,13 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
 
 
 def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
-    value, bound = evaluate(limit.figure.expression, rates), value_of(limit.bound, rates)
+    value, bound = limit.figure.reading(rates).value, value_of(limit.bound, rates)
     shown, allowed = side_by_side(bound if value is None else value, bound)
     if limit.stated is not None and limit.stated != bound:
         allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
     verdict = "broken" if overrun > 0 else "kept"
     return [
-        limit.figure.title,
+        title_at_worst(limit.figure, rates),
         "undefined" if value is None else shown,
         f"{limit.operator} {allowed}",
         verdict,

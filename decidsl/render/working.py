@@ -30,6 +30,7 @@ from decidsl.render.text import table_text, wrapped
 from decidsl.text import working as words
 from decidsl.text.continuous import no_working
 from decidsl.text.plans import THRESHOLDS, no_thresholds
+from decidsl.text.ranges import listed_text
 from decidsl.text.ratio import ratio_working
 from decidsl.text.wording import measure_texts, run_text
 from decidsl.text.working import column, figure, neighbour, point_text
@@ -59,7 +60,8 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
         return [Section("", (words.NOTHING,))]
     sections = [Section(title, tuple(map(_printable, own))) for title, own in _parts(task, answer, working)]
     rounded = any("≈" in str(block) for section in sections for block in section.blocks)
-    opening = (*words.opening(task, answer), *[words.ROUNDED] * rounded)
+    listed = [f"This is worked at the {listed_text(task)} that solving ended with."] * bool(task.ranged)
+    opening = (*listed, *words.opening(task, answer), *[words.ROUNDED] * rounded)
     return [Section("", opening), *sections] if opening else sections
 
 

@@ -16,6 +16,7 @@ from decidsl.model.task import Task
 from decidsl.text.continuous import all_edges_sentence
 from decidsl.text.notes import case_counts
 from decidsl.text.promise import promise_sentences
+from decidsl.text.ranges import range_note
 from decidsl.text.ratio import and_a_value
 from decidsl.text.spaces import shape_text, strategy_noun
 from decidsl.text.verdict import rounding_sentences
@@ -55,6 +56,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         return
     if task.continuous:
         yield all_edges_sentence(task)
+    yield from range_note(task) if answer.rates else ()
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
@@ -80,8 +82,12 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
 
 def _assumed(task: Task) -> Iterator[str]:
     yield "The spec's distributions are the true ones."
-    if hidden := [f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions")]:
+    if hidden := [
+        f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions") and not a.ranges
+    ]:
         yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
+    for axis in (axis for axis in task.provenance.axes if axis.ranges):
+        yield f"`{axis.name}` takes only the values {axis.ranges_text}."
     yield from task.provenance.notes
     yield from rounding_sentences(task.provenance, Rounding.TAILS)
 

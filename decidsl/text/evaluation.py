@@ -13,6 +13,7 @@ from decidsl.model.expression import evaluate, value_of
 from decidsl.model.plan import Plan
 from decidsl.model.task import Task
 from decidsl.text.notes import weighted_rows
+from decidsl.text.ranges import range_note, worst_sentences
 from decidsl.text.spaces import rival_text, shape_text
 from decidsl.text.wording import FINE_DIGITS, choice_text, number, points_text
 
@@ -35,6 +36,7 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     task = evaluation.task
     for breach in evaluation.breaches:
         yield _breach(evaluation, breach)
+    yield from worst_sentences(task, evaluation.rates)
     yield _comparison(evaluation)
     if task.shape:
         yield f"Whether the rule has the shape that line {task.shape.span.line} asks for is not checked."
@@ -49,6 +51,7 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     if any(limit.confidence for limit in task.limits):
         yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
     yield from weighted_rows(task)
+    yield from range_note(task)
     yield from task.provenance.notes
 
 

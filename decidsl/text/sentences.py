@@ -20,6 +20,7 @@ from decidsl.text.continuous import interval_sentences, open_sentence
 from decidsl.text.notes import case_counts, note_sentences
 from decidsl.text.plans import plan_notes, threshold_sentences
 from decidsl.text.promise import promise_sentences
+from decidsl.text.ranges import range_note, undecided_sentence, worst_sentences
 from decidsl.text.ratio import and_a_value
 from decidsl.text.rules import no_rule, rule_sentences
 from decidsl.text.spaces import rival_text, shape_text, strategy_noun
@@ -89,6 +90,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         reasons = [
             *_rule(task, answer, answer.strategy, answer.rates, explanation),
             *(_step(task, step) for step in explanation.steps),
+            *worst_sentences(task, answer.rates),
             *_standing(task, answer, answer.rates, explanation),
         ]
         if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
@@ -103,7 +105,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons,
             list(advice_sentences(task, answer, explanation.advice)),
             list(promise_sentences(task, answer.promise)),
-            [*own, *counts, *task.provenance.notes],
+            [*own, *counts, *range_note(task), *task.provenance.notes],
         ]
     return [list(map(printable, part)) for part in parts if part]
 
@@ -132,11 +134,17 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
     elif answer.status == "unknown":
         ended = "The search ended" if task.shape else "The time ran out"
         ran_out = f"{ended} before a {kind} that keeps the limits was found or ruled out."
-        yield open_sentence(task, kind) if task.continuous else ran_out
+        yield (
+            open_sentence(task, kind)
+            if task.continuous
+            else undecided_sentence(kind)
+            if task.ranged
+            else ran_out
+        )
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
-        enough = ", or `randomized`," if answer.relaxation and not task.randomized else ""
+        enough = ", or `randomized`," if answer.relaxation and not task.randomized and not task.ranged else ""
         yield f"A longer `--time-limit`{enough} may give an answer."
 
 
@@ -160,7 +168,9 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     within += " (whatever its edges)" if task.continuous else ""
-    if cost > bound:
+    if task.ranged and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
+        yield f"No {kind}{within} does better by more than {share((cost - bound) / abs(cost))}."
+    elif cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
         yield from _claim(answer, 0, first, cost)
     elif lot and lot.settled and lot.cost == cost:
@@ -181,7 +191,10 @@ def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
         shape = shape_text(task, explanation.restrictions)
         best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
-        yield f"Deciding by lot{where} would reach {reached}{best}."
+        if not task.ranged:
+            yield f"Deciding by lot{where} would reach {reached}{best}."
+        elif lot.settled:  # at the listed values only, so it is just a bound
+            yield f"Deciding by lot might do better, but would be {_at_best(first, lot.cost)}."
 
 
 def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
@@ -272,6 +285,8 @@ def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
     found = explanation.least_favourable
     opening = "By lot, the" if _lots_do_better(task, rates, explanation) else "The"
+    if task.ranged and opening != "The":
+        opening = "By lot, and among the values tried, the"
     alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts
     for worst in found[:_FEW]:
         where = "" if alone else f" in `{worst.maximum.span.text}`"

@@ -60,6 +60,8 @@ def task_notes(task: Task) -> Iterator[str]:
 def _labels(axis: Axis) -> str:
     if axis.continuous:
         return "continuous"
+    if axis.ranges:
+        return axis.ranges_text
     if len(axis) <= _FEW_LABELS:
         return ", ".join(axis.labels)
     count = counted(len(axis), "label" if axis.edges is None else "bin")
@@ -74,9 +76,19 @@ def _limits(limits: list[Limit]) -> list[str]:
         text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else limit.bound_span.text
         groups.setdefault(text, []).append(limit.figure)
     first = limits[0]
+    over = [
+        own.range.axes
+        for own, _ in first.figure.expression.maxima
+        if own.range and own.span == first.figure.span
+    ]
+    worst = (
+        f", at the worst {listed(over[0])}"
+        if over and not first.figure.span.text.startswith(("max", "min"))
+        else ""
+    )
     promise = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
     texts = [
-        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{promise}"
+        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{worst}{promise}"
         for text, own in groups.items()
     ]
     if len(texts) > _FEW_LABELS:

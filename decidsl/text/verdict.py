@@ -14,6 +14,10 @@ from decidsl.text.continuous import verdict_lines
 from decidsl.text.promise import recheck_sentences
 
 _FEW_TABLES = 4
+_BETWEEN = (
+    "Proven too, by ball arithmetic in `verify` and not by the stand-alone checker: "
+    "all of that holds at every value between those listed."
+)
 
 
 def verdict_text(verification: Verification | checker.Rejected) -> str:
@@ -28,6 +32,7 @@ def verdict_text(verification: Verification | checker.Rejected) -> str:
     lines = [
         *checker.statement(task, checked.strategy, checked.claims, numerals.figure),
         *(verdict_lines(verification.all_edges) if verification.all_edges else ()),
+        *[_BETWEEN] * bool(checked.task.ranges.unchecked),
         "",
         f"The certificate is {verification.digest}.",
         *_rule(verification),

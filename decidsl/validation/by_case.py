@@ -64,7 +64,7 @@ def by_case(
 ) -> ByCase:
     spec = resolve(source, lines)
     evaluator, sources = declare(spec, replace(inputs, data={**inputs.data, **data}, by_case=True))
-    task, names = lower(spec.with_labels(evaluator.names), evaluator, sources)[0], evaluator.names
+    task, names = lower(spec.with_labels(evaluator.names), evaluator, sources, {})[0], evaluator.names
     observations, rows, points, strata = names.held(names.of_kind("observations")), [], [], []
     for part, (line, cases) in enumerate(sources.in_cells.items()):
         heading = heading_of(line.head, names)

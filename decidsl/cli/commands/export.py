@@ -19,12 +19,13 @@ from decidsl.cli.terminal import keep_apart, warn
 @click.option("--portable", is_flag=True, help="Write a maximized objective as its negative, minimized.")
 def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool, portable: bool) -> None:
     """Write the linear program for another solver."""
-    from decidsl import files
+    from decidsl import files, pipeline
     from decidsl.optimize.export import exported
+    from decidsl.text.ranges import export_note
 
     spec = open_spec(path, settings, randomized)
     keep_apart([output], [path, *spec.files])
-    task = spec.task
+    task = pipeline.exported(spec)
     files.write_whole(output, exported(task, output, portable))
     maximized = task.objectives[0].sign < 0
     if maximized and portable:
@@ -34,6 +35,8 @@ def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool
             f"{output} maximizes with OBJSENSE, which GLPK refuses and CBC ignores: "
             "for those, add --portable or write an .lp file"
         )
+    if task.ranged:
+        warn(f"{output} {export_note(task)}")
     if len(task.objectives) > 1:
         warn(f"{output} has the first objective only")
     if any(limit.confidence for limit in task.limits):

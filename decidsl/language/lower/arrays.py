@@ -15,7 +15,7 @@ from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_TESTS: dict[str, Callable[[Any, Any], Mask]] = {
+TESTS: dict[str, Callable[[Any, Any], Mask]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -151,7 +151,7 @@ def choose(event: Value, then: Value, otherwise: Value, span: Span) -> Value:
 def compare(left: Value, sign: str, right: Value, span: Span) -> Value:
     """A missing value is unequal to every number, and neither above nor below it."""
     first, second, _ = _alike(left, right, span)
-    event = _joined(_TESTS[sign](first, second), 1, left, right)
+    event = _joined(TESTS[sign](first, second), 1, left, right)
     holds = event.numerators
     for gap, where in event.gaps.items():
         if gap.missing_axis is not None:

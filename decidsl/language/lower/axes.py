@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,6 +36,8 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
         values = numbers_of(line.items[0], evaluator, ceilings.LABELS, 0)
         if len(values) > _FEW_LABELS:
             return replace(axis, labels=RangeLabels(values), values=values)
+    if s.of_type(line.items, s.Interval):
+        return _with_ranges(axis, line.items, evaluator)
     labels: list[str] = []
     owners: list[s.Node] = []
     for item in line.items:
@@ -50,6 +53,36 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
         again = owners[labels.index(twice, labels.index(twice) + 1)]
         raise error(again.span, f"`{twice}` is already a label of `{axis.name}`")
     return labelled(axis, labels, line.span)
+
+
+def _with_ranges(axis: Axis, items: Sequence[s.Node], evaluator: Evaluator) -> Axis:
+    """Its labels are the ends, until other values are named or listed."""
+    found: list[tuple[Fraction, Fraction, s.Node]] = []
+    for item in items:
+        if isinstance(item, s.Interval):
+            low, high = evaluator.number(item.low), evaluator.number(item.high)
+            if low >= high:
+                hint = "swap its ends" if low > high else "write a single value on its own"
+                raise error(item.span, "a continuous range must end above where it starts", hint)
+            found.append((low, high, item))
+        elif isinstance(item, s.Word | s.Text):
+            hint = f"for a parameter's value, write `({item.span.text})`; a word needs an axis of its own"
+            raise error(item.span, "beside a continuous range, every label is a number", hint)
+        else:
+            numbers = numbers_of(item, evaluator, ceilings.PARTS_OF_A_RANGE, len(found)).fractions()
+            found += [(number, number, item) for number in numbers]
+    found.sort(key=lambda own: own[:2])
+    for (low, high, _), (start, end, item) in pairwise(found):
+        if start < high or (start == high and (low == high or start == end)):
+            raise error(item.span, f"`{axis.name}` already takes the value {_shown(start)}")
+    ends = sorted({end for low, high, _ in found for end in (low, high)})
+    return replace(
+        axis,
+        labels=tuple(map(numerals.exact, ends)),
+        values=Rationals.of(ends, items[0].span),
+        ranges=tuple((low, high) for low, high, _ in found),
+        named=frozenset(numerals.exact(low) for low, high, _ in found if low == high),
+    )
 
 
 def has_missing_bin(line: s.AxisLine) -> bool:

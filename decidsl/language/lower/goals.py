@@ -37,14 +37,18 @@ class Goals:
         return objective
 
     def reports(self, line: s.ReportLine) -> list[Figure]:
+        if (ranges := self._terms.ranges) and ranges.covers(line.domain):
+            return ranges.reports(line)
         return [
             self._figure(line.name, line.expression, case, self._terms.expression(line.expression, context))
             for case, context in self._cases(line.domain)
         ]
 
     def limits(self, line: s.LimitLine) -> list[Limit]:
-        comparison, cases = line.comparison, self._cases(line.domain)
-        self._check_equality(comparison)
+        self._check_equality(comparison := line.comparison)
+        if (ranges := self._terms.ranges) and ranges.covers(line.domain):
+            return ranges.limits(line)
+        cases = self._cases(line.domain)
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
         figures, bounds = (

@@ -58,6 +58,7 @@ def with_outcomes(evaluator: Evaluator, plans: Plans) -> Evaluator:
 
 
 class PlanTerms(Terms):
+    is_planned = True
     _names: OutcomeNames
 
     def least(self, term: Expression, span: Span) -> Expression:

@@ -14,6 +14,9 @@ from decidsl.language.lower.parts import (
 )
 from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.ranges.domains import Domain
+from decidsl.language.lower.ranges.quantifiers import Quantifiers, check_ranges
+from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.terms import Terms
@@ -29,7 +32,7 @@ from decidsl.model.task import Figure, Limit, Objective, Task
 
 
 def lower(
-    spec: Resolved, evaluator: Evaluator, sources: Sources
+    spec: Resolved, evaluator: Evaluator, sources: Sources, domains: Mapping[s.Domain, Domain]
 ) -> tuple[Task, tuple[Diagnostic, ...], Network]:
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
     names, inputs, faults = evaluator.names, sources.inputs, Faults()
@@ -47,6 +50,8 @@ def lower(
     terms = (PlanTerms if plans else Terms)(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
+    if domains:
+        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans, inputs.pieces)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     goals = Goals(outer, terms, randomized=randomized, shares=shares)
 
@@ -101,6 +106,7 @@ def lower(
         plans=plans,
     )
     check_plans(task)
+    check_ranges(task)
     warnings = sorted(
         [*goals.warnings, *unused(probabilities), *steps_of_one(sound, evaluator)],
         key=lambda warning: warning.line,

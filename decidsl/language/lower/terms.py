@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine,
 from decidsl.model.measures import Measures
 from decidsl.model.task import Proportion
 
+if TYPE_CHECKING:
+    from decidsl.language.lower.ranges.quantifiers import Quantifiers
+
 
 @dataclass(frozen=True)
 class Context:
@@ -36,6 +40,9 @@ class Context:
 
 
 class Terms:
+    is_planned = False
+    ranges: "Quantifiers | None" = None  # takes those over continuous axes
+
     def __init__(
         self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
     ) -> None:
@@ -114,6 +121,8 @@ class Terms:
         return self._built_in(node, node.span, context)
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
+        if self.ranges and self.ranges.covers(node.domain):
+            return self.ranges.quantifier(node, context)
         cases = self.cases(node.domain, context)
         if not self._kinds.is_figure(node.term):
             self._probabilities.spend(len(cases), node.span)
@@ -153,10 +162,14 @@ class Terms:
         return _extreme(name, pieces, titles, frozenset(), node.span)
 
     def _built_in(self, word: s.Word, span: Span, context: Context) -> Expression:
-        if word.text != "risk":
-            self._check_decisions(word)
-            return self._mean(self._verdicts[word.text], word.text, span, context)
-        return self._mean(s.Word(word.span, "loss"), "loss", span, context)
+        return self._mean(self.quantity_of(word), "loss" if word.text == "risk" else word.text, span, context)
+
+    def quantity_of(self, word: s.Word) -> s.Node | Value:
+        """What a built-in figure is the mean of."""
+        if word.text == "risk":
+            return s.Word(word.span, "loss")
+        self._check_decisions(word)
+        return self._verdicts[word.text]
 
     def _check_decisions(self, word: s.Word) -> None:
         states, decisions = [self._names.axes[n] for n in self._names.of_kind("states")], self._names.axes[-1]

@@ -9,6 +9,7 @@ from decidsl.render.plots.densities import densities
 from decidsl.render.plots.distributions import distributions
 from decidsl.render.plots.partition import partition_map
 from decidsl.render.plots.plans import boundaries, characteristic
+from decidsl.render.plots.ranges import over_ranges
 from decidsl.render.plots.tradeoff import tradeoff
 from decidsl.render.plots.tree import tree
 from decidsl.render.plots.worst import worst_cases
@@ -27,6 +28,8 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
         ]
     elif task.continuous:  # the others would draw its few wide bins as if there were no other edges
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif task.ranged:  # the others would draw the listed values as if there were none between them
+        found = [partition_map(task, strategy), worst_cases(task, rates)] if strategy and rates else []
     elif strategy is None or rates is None:
         found = [tradeoff(task, None)]
     else:
@@ -37,4 +40,4 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
             tradeoff(task, rates),
             worst_cases(task, rates),
         ]
-    return [picture for picture in found if picture]
+    return [picture for picture in (*found, rates and over_ranges(task, rates)) if picture]

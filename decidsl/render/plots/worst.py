@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from decidsl import numerals
 from decidsl.model.axes import case_text
-from decidsl.model.expression import Maximum, Rates, evaluate, maxima_within, value_of
+from decidsl.model.expression import Maximum, Rates, maxima_within, value_of
 from decidsl.model.task import Limit, Task
 from decidsl.render.plots.canvas import ACCENT, FAINT, INK, Picture, legend, plotted, short
 
@@ -66,7 +66,11 @@ def families(task: Task, rates: Rates) -> list[tuple[str, list[Bar]]]:
     """Each `max over` or `min over`, and each limit `for all`, with its cases."""
     single = [limit.figure.expression for limit in task.limits if not limit.figure.at]
     maxima = maxima_within([objective.cost for objective in task.objectives] + single)
-    found = [(maximum.span.text, _pieces(maximum, rates)) for maximum in maxima if maximum.over]
+    found = [
+        (maximum.span.text, _pieces(maximum, rates))
+        for maximum in maxima
+        if maximum.over and not maximum.range
+    ]
     for _, group in groupby(task.limits, lambda limit: limit.figure.span):
         limits = list(group)
         bars = [bar for limit in limits if (bar := _limited(limit, rates))]
@@ -83,7 +87,7 @@ def _pieces(maximum: Maximum, rates: Rates) -> list[Bar]:
 
 
 def _limited(limit: Limit, rates: Rates) -> Bar | None:
-    value, bound = evaluate(limit.figure.expression, rates), value_of(limit.bound, rates)
+    value, bound = limit.figure.reading(rates).value, value_of(limit.bound, rates)
     if value is None or limit.operator == "=":
         return None
     return Bar(case_text(limit.figure.at), value, limit.signs[0] * (value - bound), bound)

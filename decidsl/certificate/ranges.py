@@ -1,0 +1,125 @@
+"""Continuous ranges in the certificate's format, and back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from decidsl.certificate import checker
+from decidsl.model.functions import Atom, Function
+from decidsl.model.ranges import Linear, Listed, Piece, Range, Table, Worst
+from decidsl.model.regions import Point
+
+Record = dict[str, Any]
+Spelling = Callable[[Fraction], str]
+
+
+class FunctionWriter:
+    """Numbers the atoms and the tables as they are first used."""
+
+    def __init__(self, outcomes: Sequence[list[Any]], number: Spelling) -> None:
+        self._outcomes, self._number = outcomes, number
+        self._atoms: dict[Atom, tuple[int, Record]] = {}
+        self._tables: dict[Table, tuple[int, Record]] = {}
+        self._used = False
+
+    def record(self) -> Record:
+        atoms, tables = (
+            [record for _, record in own] for own in (self._atoms.values(), self._tables.values())
+        )
+        return {"atoms": atoms, "tables": tables} if self._used else {}
+
+    def range(self, own: Range) -> Record:
+        self._used = True
+        return {
+            "quantifier": own.domain,
+            "axes": list(own.axes),
+            "values": list(map(self._point, own.values)),
+            "pieces": list(map(self._piece, own.pieces)),
+        }
+
+    def _piece(self, piece: Piece) -> Record:
+        return {
+            "corners": list(map(self._point, piece.corners)),
+            "constant": self._function(piece.term.constant),
+            "rates": [
+                [self._function(weight), self._table(table), *self._outcomes[outcome]]
+                for (table, outcome), weight in piece.term.weights.items()
+            ],
+        }
+
+    def _point(self, point: Point) -> list[str]:
+        return list(map(self._number, point))
+
+    def _table(self, table: Table) -> int:
+        if table not in self._tables:
+            entries, draws = (list(map(self._function, own)) for own in (table.entries, table.draws))
+            self._tables[table] = len(self._tables), {"entries": entries, "draws": draws}
+        return self._tables[table][0]
+
+    def _function(self, function: Function) -> list[list[Any]]:
+        return [
+            [self._number(coefficient), *(n for atom, power in term for n in (self._atom(atom), power))]
+            for term, coefficient in function.in_order
+        ]
+
+    def _atom(self, atom: Atom) -> int:
+        if atom not in self._atoms:
+            operands = list(map(self._function, atom.operands))
+            self._atoms[atom] = len(self._atoms), {"name": atom.name, "of": operands}
+        return self._atoms[atom][0]
+
+
+def worst_record(worst: Worst, number: Spelling) -> Record:
+    squares = {str(curve): [number(Fraction(c)) for c in own] for curve, own in worst.squares.items()}
+    return {"bound": number(worst.high), "squares": squares}
+
+
+def listed_in(certificate: Record, task: checker.Task) -> Listed:
+    listed: dict[int, list[Point]] = {}
+    for j, own in task.ranges.maxima.items():
+        quantifier = checker.get(certificate["task"]["maxima"][j]["range"], "quantifier", int)
+        listed.setdefault(quantifier, []).extend(own.listed)
+    return listed
+
+
+class FunctionReader:
+    """The checker's functions as the model has them, which compare by meaning and not by their numbers."""
+
+    def __init__(self, ranges: checker.Ranges) -> None:
+        self._atoms: list[Function] = []
+        for name, operands in ranges.atoms:
+            self._atoms.append(Function.applied(name, *map(self.function, operands)))
+        self._tables = [
+            Table(tuple(map(self.function, entries)), tuple(map(self.function, draws)), False)
+            for entries, draws in ranges.tables
+        ]
+
+    def function(self, function: checker.Function) -> Function:
+        return Function.sum(self._terms(function))
+
+    def pieces(self, own: checker.Range) -> list[Piece]:
+        def term(piece: checker.Piece) -> Linear:
+            weights: Mapping[tuple[Table, int], Function] = {
+                (self._tables[t], outcome): self.function(weight)
+                for (t, outcome), weight in piece.rates.items()
+            }
+            return Linear(self.function(piece.constant), weights)
+
+        return [Piece(tuple(piece.corners), term(piece), ()) for piece in own.pieces]
+
+    def meaning(self, own: checker.Range) -> frozenset[Any]:
+        return frozenset(
+            (
+                piece.corners,
+                piece.term.constant,
+                *((t.entries, t.draws, d, w) for (t, d), w in piece.term.weights.items()),
+            )
+            for piece in self.pieces(own)
+        )
+
+    def _terms(self, function: checker.Function) -> Iterator[Function]:
+        for term, coefficient in function.items():
+            product = Function.of(coefficient)
+            for atom, power in term:
+                product *= self._atoms[atom].bracketed_power(power)
+            yield product

@@ -1,0 +1,1 @@
+"""Lowers quantifiers over continuous axes: at a few listed values, and as functions of all."""

@@ -1,0 +1,177 @@
+"""Values and events as functions of continuous axes, on a cell that no comparison cuts.
+
+A cell is a convex set without its border. A comparison that is true on only part of it raises `Cut`, and
+`on_cells` starts again on each part.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decidsl import ceilings, numerals
+from decidsl.diagnostics import Span, error
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.reals import Reals
+from decidsl.language.resolve.names import REAL_FUNCTIONS, Fixing
+from decidsl.language.syntax import tree as s
+from decidsl.model import regions
+from decidsl.model.functions import LARGER, NOTHING, UNIT, Function
+from decidsl.model.regions import Corners
+
+Functions = NDArray[Any]  # with a dimension for each axis; for an event, truth values
+Found = TypeVar("Found")
+
+
+class Cut(Exception):
+    def __init__(self, heights: list[Fraction]) -> None:
+        self.heights = heights  # of a linear function, at the cell's corners
+
+
+def on_cells(
+    sets: Iterable[Corners], work: Callable[[Corners], Found], at: Span
+) -> Iterator[tuple[Corners, Found]]:
+    """The result on each cell of these closed sets."""
+    pending = list(dict.fromkeys(face for corners in sets for face in regions.faces(corners)))[::-1]
+    count = len(pending)
+    while pending:
+        ceilings.PARTS_OF_A_RANGE.check(count, at)
+        corners = pending.pop()
+        try:
+            yield corners, work(corners)
+        except Cut as cut:
+            pending += reversed(regions.split(corners, cut.heights))
+            count += 2
+
+
+def sign_on(corners: Corners, linear: Function) -> int:
+    heights = [linear.at(corner) for corner in corners]
+    if min(heights) < 0 < max(heights):
+        raise Cut(heights)
+    return (max(heights) > 0) - (min(heights) < 0)
+
+
+def larger_on(corners: Corners, left: Function, right: Function) -> Function:
+    if not (difference := left - right).is_linear:
+        return Function.applied(LARGER, left, right)
+    return left if sign_on(corners, difference) >= 0 else right
+
+
+def functions_of(value: Value, fixing: Fixing) -> Functions:
+    tops = arrays.at(value.numerators, fixing)
+    return tops if value.is_event else each(lambda top: Function.of(Fraction(top, value.denominator)), tops)
+
+
+def numbers_of(array: Functions) -> Functions:
+    """An event as 1 where it holds, and else 0."""
+    return each(lambda holds: UNIT if holds else NOTHING, array) if array.dtype == bool else array
+
+
+def each(function: Callable[..., Any], *operands: Functions) -> Functions:
+    return np.asarray(np.frompyfunc(function, len(operands), 1)(*operands))
+
+
+class CellEvaluator:
+    """What does not vary with the `variables` is left to the evaluator of listed values."""
+
+    def __init__(self, reals: Reals, variables: Mapping[int, Function], fixing: Fixing, corners: Corners):
+        self.reals, self.names, self.corners = reals, reals.evaluator.names, corners
+        self.variables = {axis: own for axis, own in variables.items() if axis not in fixing}
+        self.fixing = fixing
+        self._known: dict[s.Node, Functions] = {}
+
+    def value(self, node: s.Node) -> Functions:
+        node = self.names.plain(node)
+        if node not in self._known:
+            if self.reals.is_rational(node) and self.reals.axes(node).isdisjoint(self.variables):
+                self._known[node] = functions_of(self.reals.evaluator.value(node), self.fixing)
+            else:
+                self._known[node] = self._compute(node)
+        return self._known[node]
+
+    def compared(self, left: Function, sign: str, right: Function, at: Span) -> bool:
+        if not (difference := left - right).is_linear:
+            hint = "solve it for the axis, as in `rate <= 0.3` or `treated >= control + 0.1`"
+            raise error(at, "a continuous axis can only be compared linearly", hint)
+        return bool(arrays.TESTS[sign](sign_on(self.corners, difference), 0))
+
+    def _compute(self, node: s.Node) -> Functions:
+        names, value = self.names, self.value
+        match node:
+            case s.Word() if names.is_name(node):
+                if (axis := names.as_axis(node)) not in self.variables:
+                    message = f"the true value of `{node.text}` cannot be used over a continuous range"
+                    raise error(node.span, message, "use a grid for the range instead")
+                return self._constant(self.variables[axis])
+            case s.Atom():
+                return self._among(names.bare_label(node)[0], [node])
+            case s.Membership():
+                return self._among(names.as_axis(node.axis) or 0, node.labels)
+            case s.Sum(terms=terms):
+                return reduce(
+                    operator.add, (value(term) if sign > 0 else -value(term) for sign, term in terms)
+                )
+            case s.Operation(operator="^"):
+                return each(_power, value(node.left), value(node.right))
+            case s.Operation(operator=sign):
+                right = value(node.right)
+                return value(node.left) * (right if sign == "*" else each(Function.inverse, right))
+            case s.Choice():
+                holds = value(node.condition)
+                if holds.all() or not holds.any():
+                    return value(node.then if holds.all() else node.otherwise)
+                return np.where(holds, value(node.then), value(node.otherwise))
+            case s.Logic():
+                return self._logic(node)
+            case s.Comparison():
+                return self._comparison(node)
+        assert isinstance(node, s.Call)
+        return self._call(node.name.text, list(map(value, node.arguments)))
+
+    def _constant(self, entry: Function | bool) -> Functions:
+        return np.full((1,) * self.names.dimensions, entry)
+
+    def _among(self, axis: int, labels: Iterable[s.Atom]) -> Functions:
+        numbers = [(numerals.label_value(label.text), label.span) for label in labels]
+        variable = self.variables[axis]
+        return self._constant(any(self.compared(variable, "=", Function.of(n or 0), at) for n, at in numbers))
+
+    def _logic(self, node: s.Logic) -> Functions:
+        """An operand that cannot change the result cuts nothing."""
+        if node.operator == "not":
+            return ~self.value(node.operands[0])
+        both = node.operator == "and"
+        holds = self._constant(both)
+        for operand in node.operands:
+            if (holds == both).any():
+                holds = holds & self.value(operand) if both else holds | self.value(operand)
+        return holds
+
+    def _comparison(self, node: s.Comparison) -> Functions:
+        left, right = self.value(node.left), self.value(node.right)
+        for side in filter(self.reals.is_rational, (node.left, node.right)):
+            for gap in self.reals.evaluator.value(side).gaps:
+                if gap.missing_axis:
+                    raise gap.error()
+        return each(lambda a, b: self.compared(a, node.operator, b, node.span), left, right).astype(bool)
+
+    def _call(self, name: str, values: list[Functions]) -> Functions:
+        if name in REAL_FUNCTIONS:
+            return each(lambda own: Function.applied(name, own), *values)
+
+        def largest(operands: list[Functions]) -> Functions:
+            return reduce(lambda a, b: each(lambda f, g: larger_on(self.corners, f, g), a, b), operands)
+
+        if name == "min":
+            return -largest([-own for own in values])
+        return largest([*values, -values[0]] if name == "abs" else values)
+
+
+def _power(base: Function, exponent: Function) -> Function:
+    whole = exponent.number is not None and exponent.number.denominator == 1
+    return base ** int(exponent.number or 0) if whole else Function.applied("^", base, exponent)

@@ -1,0 +1,133 @@
+"""The factors of the network, as functions of continuous axes."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.data.laws import Law, Values
+from decidsl.diagnostics import Span, error
+from decidsl.language.lower.arrays import at
+from decidsl.language.lower.network import Distribution, Network
+from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, each
+from decidsl.language.resolve.laws import arguments_of, law_of
+from decidsl.language.resolve.statements import heading_of, prior_positions
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import Axis
+from decidsl.model.functions import NOTHING, UNIT, Function
+
+
+class Factors:
+    """Laws and priors are the only statements that can use a continuous axis."""
+
+    def __init__(self, network: Network, lines: Sequence[s.Node]) -> None:
+        self._names = names = network.names
+        self._laws = [(network.of[names.axis(line.axis)], line) for line in s.of_type(lines, s.LawLine)]
+        self._priors = {
+            network.of[prior_positions(line, names)[0]]: line for line in s.of_type(lines, s.PriorLine)
+        }
+        self._known: dict[Hashable, list[Function]] = {}
+
+    def of(self, distribution: Distribution, cell: CellEvaluator) -> Functions:
+        """p(left | parents) at the cell's fixed labels."""
+        anywhere = {**dict.fromkeys(cell.variables, 0), **cell.fixing}
+        tops, totals = (
+            at(own, anywhere).astype(object) for own in (distribution.numerators, distribution.totals)
+        )
+        table = each(lambda top, total: Function.of(Fraction(top, total)), tops, totals)
+        if distribution.parents.isdisjoint(cell.variables):
+            return table
+        [left] = distribution.left
+        own = {axis: position for axis, position in cell.fixing.items() if axis == left}
+        if prior := self._priors.get(distribution):
+            return at(self._prior(prior, left, cell), own)
+        for line in (line for owner, line in self._laws if owner is distribution):
+            pinned = heading_of(line.head, self._names).pinned
+            fixed = all(cell.fixing.get(axis, position) == position for axis, position in pinned.items())
+            inner = CellEvaluator(cell.reals, cell.variables, {**cell.fixing, **pinned}, cell.corners)
+            if fixed and any(cell.reals.axes(node) & cell.variables.keys() for node in line.arguments):
+                at(table, pinned)[...] = at(self._law(line, left, inner), own)
+        return table
+
+    def _prior(self, line: s.PriorLine, axis: int, cell: CellEvaluator) -> Functions:
+        entries = dict(zip(prior_positions(line, self._names)[1], line.entries, strict=True))
+        values = np.broadcast_arrays(*(cell.value(entries[position][1]) for position in sorted(entries)))
+        weights = np.concatenate(values, axis=axis)
+        return np.asarray(weights * each(Function.inverse, weights.sum(axis=axis, keepdims=True)))
+
+    def _law(self, line: s.LawLine, axis: int, cell: CellEvaluator) -> Functions:
+        law, written = law_of(line), arguments_of(line)
+        arguments = np.broadcast_arrays(*(cell.value(each.value) for each in written))
+        for each_argument, values in zip(written, arguments, strict=True):
+            if each_argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
+                message = f"{each_argument.parameter.noun} is a whole number, so it cannot be continuous"
+                raise error(each_argument.written.span, message, "list the values of its axis instead")
+        shape = list(arguments[0].shape)
+        table = np.empty([*shape[:axis], len(self._names.axes[axis]), *shape[axis + 1 :]], dtype=object)
+        for index in np.ndindex(*shape):
+            own = tuple(values.item(index) for values in arguments)
+            table[(*index[:axis], slice(None), *index[axis + 1 :])] = self._chances(
+                law, own, axis, cell, line
+            )
+        return table
+
+    def _chances(
+        self, law: Law, arguments: tuple[Function, ...], number: int, cell: CellEvaluator, line: s.LawLine
+    ) -> list[Function]:
+        axis, key = self._names.axes[number], (law.name, arguments, number)
+        if law.name == "uniform":  # which edges lie between its ends depends on the cell
+            return _by_edges(axis, (_uniform(edge, arguments, cell, line.span) for edge in _edges(axis)))
+        if key not in self._known:
+            if (masses := _polynomial(law, arguments, axis, line.span)) is not None:
+                self._known[key] = _by_counts(axis, masses)
+            else:
+                below = (Function.applied(law.name, Function.of(edge), *arguments) for edge in _edges(axis))
+                self._known[key] = _by_edges(axis, below)
+        return self._known[key]
+
+
+def _polynomial(law: Law, arguments: Sequence[Function], axis: Axis, at: Span) -> list[Function] | None:
+    """The mass of each count from 0 up to the last edge, for the laws of independent trials."""
+    count, chance = arguments[0].number, arguments[-1]
+    if law.name not in ("binomial", "negative_binomial") or count is None or count.denominator != 1:
+        return None
+    n, hit, miss = int(count), chance.bracketed_power, (UNIT - chance).bracketed_power
+    needed = n + 1 if axis.edges is None else max(0, math.ceil(axis.edges[-1]))
+    if law.name == "binomial":
+        ceilings.DEGREE.check(n, at)
+        return [hit(j) * miss(n - j) * math.comb(n, j) for j in range(min(n + 1, needed))]
+    ceilings.DEGREE.check(n + needed - 1, at)
+    return [hit(n) * miss(j) * math.comb(n + j - 1, j) for j in range(needed)]
+
+
+def _uniform(edge: Fraction, ends: Sequence[Function], cell: CellEvaluator, at: Span) -> Function:
+    (low, high), here = ends, Function.of(edge)
+    if cell.compared(here, "<=", low, at):
+        return NOTHING
+    return UNIT if cell.compared(here, ">=", high, at) else (here - low) * (high - low).inverse()
+
+
+def _edges(axis: Axis) -> list[Fraction]:
+    assert axis.edges is not None
+    return axis.edges.fractions()
+
+
+def _by_edges(axis: Axis, below: Iterable[Function]) -> list[Function]:
+    chances = [high - low for low, high in pairwise([NOTHING, *below, UNIT])]
+    return chances + [NOTHING] * (len(axis) - len(chances))
+
+
+def _by_counts(axis: Axis, masses: Sequence[Function]) -> list[Function]:
+    if axis.edges is None:
+        by_position = {axis.find(str(count)): mass for count, mass in enumerate(masses)}
+        return [by_position.get(position, NOTHING) for position in range(len(axis))]
+    edges = _edges(axis)
+    bins: list[list[Function]] = [[] for _ in edges]
+    for count, mass in enumerate(masses):
+        bins[bisect_right(edges, count)].append(mass)
+    chances = [*map(Function.sum, bins), UNIT - Function.sum(masses)]
+    return chances + [NOTHING] * (len(axis) - len(chances))

@@ -1,0 +1,104 @@
+"""`P` and `E` on a cell: terms that are linear in the strategy, with functions for coefficients."""
+
+import math
+import operator
+from collections.abc import Hashable, Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from decidsl import ceilings
+from decidsl.diagnostics import Span
+from decidsl.language.lower.arrays import at
+from decidsl.language.lower.network import Distribution, Network
+from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, numbers_of
+from decidsl.language.lower.ranges.distributions import Factors
+from decidsl.language.syntax import tree as s
+from decidsl.model.functions import UNIT, Function
+from decidsl.model.ranges import Linear, Table
+
+
+class Means:
+    """Tables that are equal are one object, in all the pieces of a spec."""
+
+    def __init__(self, network: Network, lines: Sequence[s.Node], repeated: int | None) -> None:
+        self._network, self._names, self._factors = network, network.names, Factors(network, lines)
+        self._repeated = repeated
+        self._hidden = min(network.observations)
+        self._x = self._names.shape(network.observations)[self._hidden : -1]
+        self._tables: dict[Hashable, Table] = {}
+        self._functions = 0
+
+    def chance(
+        self, events: Sequence[Functions], axes: Iterable[int], cell: CellEvaluator, at: Span
+    ) -> Function:
+        """That of these events, and of the fixed labels that are random. `axes` are those of the events."""
+        if not events and all(each.left.isdisjoint(cell.fixing) for each in self._needed((), cell)):
+            return UNIT
+        return self.total(events, axes, cell, at).constant
+
+    def total(
+        self, values: Sequence[Functions], axes: Iterable[int], cell: CellEvaluator, span: Span
+    ) -> Linear:
+        """The product of the values, summed with the weight of each labelling."""
+        needed, observations = self._needed(axes, cell), self._network.observations
+        seen = {each: self._factors.of(each, cell) for each in needed if each.axes & observations}
+        hidden = [self._factors.of(each, cell) for each in needed if each not in seen]
+        factors = [*map(numbers_of, values), *hidden]
+        self._spend([*factors, *seen.values()], span, kept=False)
+        weights = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))
+        lengths = np.broadcast_shapes((1,) * weights.ndim, *(own.shape for own in seen.values()))
+        others = tuple(axis for axis in range(self._hidden) if lengths[axis] == 1)
+        weights, terms = weights.sum(axis=others, keepdims=True), []
+        for positions in np.ndindex(*lengths[: self._hidden]):
+            case = dict(enumerate(positions))
+            block = at(weights, case)
+            if any(own.terms for own in block.flat):
+                terms.append(
+                    self._term({each: at(own, case) for each, own in seen.items()}, block, cell, span)
+                )
+        return Linear.sum(terms)
+
+    def _needed(self, axes: Iterable[int], cell: CellEvaluator) -> list[Distribution]:
+        """A factor whose every axis is fixed is left out: it would cancel with that of the condition."""
+        random = self._network.of.keys() & cell.fixing.keys()
+        ancestry = self._network.ancestry(frozenset(axes) | random)
+        known = {*cell.fixing, *cell.variables}
+        return [each for each in (*ancestry.seen, *ancestry.hidden) if not each.axes <= known]
+
+    def _term(
+        self, seen: dict[Distribution, Functions], block: Functions, cell: CellEvaluator, span: Span
+    ) -> Linear:
+        if block.shape[-1] == 1:
+            return Linear(Function.sum(reduce(operator.mul, seen.values(), block).flat))
+        if block.size == block.shape[-1]:
+            table = self._table(seen, None, cell, span)
+            return Linear(weights={(table, d): own for d, own in enumerate(block.flat) if own.terms})
+        columns = [(d, block[..., d : d + 1]) for d in range(block.shape[-1])]
+        used = ((d, column) for d, column in columns if any(own.terms for own in column.flat))
+        return Linear(weights={(self._table(seen, column, cell, span), d): UNIT for d, column in used})
+
+    def _table(
+        self, seen: dict[Distribution, Functions], weights: Functions | None, cell: CellEvaluator, span: Span
+    ) -> Table:
+        draws = [own for each, own in seen.items() if self._repeated in each.left]
+        factors = [own for each, own in seen.items() if self._repeated not in each.left]
+        factors += [] if weights is None else [weights]
+        fixed = sorted(self._network.observations.intersection(cell.fixing))
+        factors += [numbers_of(self._names.grid(axis) == cell.fixing[axis]) for axis in fixed]
+        key = len(draws), *((own.shape, *own.flat) for own in (*draws, *factors))
+        if key not in self._tables:
+            self._spend([np.empty(self._x, dtype=bool)], span, kept=True)
+            self._tables[key] = Table(
+                self._on_x(factors), self._on_x(draws) if draws else (), weights is None
+            )
+        return self._tables[key]
+
+    def _on_x(self, factors: Sequence[Functions]) -> tuple[Function, ...]:
+        product = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))
+        return tuple(np.broadcast_to(product.reshape(product.shape[self._hidden : -1]), self._x).flat)
+
+    def _spend(self, arrays: Sequence[Functions], span: Span, *, kept: bool) -> None:
+        count = max((math.prod(own.shape) for own in arrays), default=0)
+        self._functions += count * kept
+        ceilings.FUNCTIONS.check(max(self._functions, count), span)

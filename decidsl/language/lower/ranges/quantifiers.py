@@ -1,0 +1,221 @@
+"""`max over`, `min over` and `for all` on continuous axes. Each becomes a maximum with its `Range`."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from decidsl import ceilings, numerals
+from decidsl.diagnostics import Span, error
+from decidsl.language.lower.arrays import FLIPPED
+from decidsl.language.lower.network import Network
+from decidsl.language.lower.ranges.cells import on_cells
+from decidsl.language.lower.ranges.domains import Domain
+from decidsl.language.lower.ranges.figures import Figures, nested, not_linear
+from decidsl.language.lower.ranges.means import Means
+from decidsl.language.lower.reals import Reals
+from decidsl.language.lower.terms import Context, Terms
+from decidsl.language.resolve.names import Fixing
+from decidsl.language.resolve.resolver import Resolved
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import uncommented
+from decidsl.model import regions
+from decidsl.model.axes import case_text
+from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine
+from decidsl.model.functions import VARIABLES, Function
+from decidsl.model.plans import Plans, Repeat
+from decidsl.model.ranges import Linear, Piece, Range
+from decidsl.model.regions import Corners, Point
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
+from decidsl.model.task import Figure, Limit, Task
+
+Cases = Sequence[tuple[Fixing, Context]]
+
+
+class Quantifiers:
+    """`known` has the pieces from an earlier lowering of the same task, which no listed value changes."""
+
+    def __init__(
+        self,
+        spec: Resolved,
+        domains: Mapping[s.Domain, Domain],
+        terms: Terms,
+        reals: Reals,
+        network: Network,
+        plans: Plans | None,
+        known: Mapping[Hashable, tuple[Piece, ...]],
+    ) -> None:
+        self._spec, self._domains, self._terms, self._reals = spec, domains, terms, reals
+        self._network, self._names, self._known = network, reals.evaluator.names, known
+        self._repeat = plans.form if plans and isinstance(plans.form, Repeat) else None
+
+    def covers(self, domain: s.Domain | None) -> bool:
+        return domain in self._domains
+
+    def quantifier(self, node: s.Quantifier, context: Context) -> Expression:
+        sign, cases = -1 if node.name.text == "min" else 1, self._cases(node.domain, context)
+        return self._extreme(node.term, node.domain, cases, sign, node.span)
+
+    def limits(self, line: s.LimitLine) -> list[Limit]:
+        """For each labelling of the other axes, the worst case is limited."""
+        assert line.domain
+        if line.confidence:
+            message = "a limit over a continuous range rests on no counted cases"
+            raise error(line.confidence.span, message, "leave out `with confidence`")
+        node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
+        if not self._spec.kinds.is_figure(node):
+            node, operator, other = other, FLIPPED[operator], node
+        name = uncommented((line.name or node).span)
+        moves = self._spec.kinds.is_figure(other) or any(
+            self._names.axes[a].ranges for a in self._reals.axes(other)
+        )
+        if moves:
+            right = uncommented(other.span)
+            name += "" if line.name else f" - ({right})" if isinstance(other, s.Sum) else f" - {right}"
+            node = s.Sum(line.comparison.span, ((1, node), (-1, other)))
+        limits = []
+        for case, context in self._cases(line.domain, Context()):
+            bound = Expression() if moves else self._terms.expression(other, context)
+            for own in ("<=", ">=") if operator == "=" else (operator,):
+                sign, level = 1 if own == "<=" else -1, None if moves else bound.constant
+                worst = self._extreme(node, line.domain, [({}, context)], sign, node.span, level)
+                limits.append(
+                    Limit(Figure(name, self._names.case(case), worst, node.span), own, bound, other.span)
+                )
+        return limits
+
+    def reports(self, line: s.ReportLine) -> list[Figure]:
+        """All the values of a figure lie between its least and its greatest."""
+        assert line.domain
+        node, name = line.expression, uncommented((line.name or line.expression).span)
+        return [
+            Figure(f"{word} {name}", self._names.case(case), extreme, node.span)
+            for case, context in self._cases(line.domain, Context())
+            for word, sign in (("least", -1), ("greatest", 1))
+            for extreme in [self._extreme(node, line.domain, [({}, context)], sign, node.span)]
+        ]
+
+    def _cases(self, node: s.Domain, context: Context) -> Cases:
+        """The labellings of the other axes for which some value is selected."""
+        domain = self._domains[node]
+        words = tuple(word for word in node.axes if not self._names.intervals(word.text))
+        fixing = {axis: position for axis, position in context.fixing.items() if axis not in domain.axes}
+        cases = self._terms.cases(s.Domain(node.span, words, None), replace(context, fixing=fixing))
+        if loose := [axis for axis in domain.tested if axis not in cases[0][1].fixing]:
+            message = f"this varies with {self._names.listed(loose)}, which is not fixed here"
+            raise error((node.where or node).span, message, "`where` tests only parameters and fixed axes")
+        if not (chosen := [(case, own) for case, own in cases if domain.sets_at(own.fixing)]):
+            raise error(
+                (node.where or node).span,
+                f"no value of {self._names.listed(domain.axes)} meets this condition",
+            )
+        return chosen
+
+    def _extreme(
+        self, node: s.Node, over: s.Domain, cases: Cases, sign: int, span: Span, bound: Fraction | None = None
+    ) -> Expression:
+        """With a `bound`, a conditional probability is multiplied out, and the bound is added back."""
+        domain, names = self._domains[over], self._names
+        listed: list[tuple[Expression, str, Point]] = []
+        level = None
+        for case, context in cases:
+            for point, fixing in self._listed(domain, context.fixing):
+                term = self._terms.expression(node, replace(context, fixing={**context.fixing, **fixing}))
+                if bound is not None and isinstance(part := term.sole_part, Formula) and part.operator == "|":
+                    term, level = part.pieces[0] - part.pieces[1] * bound, bound
+                title = case_text(names.case({**case, **fixing}))
+                listed += [(piece, title, point) for piece in _linear_pieces(term * sign, node.span)]
+            ceilings.TERMS.check(len(listed), span)
+        outer = cases[0][1]
+        key = (
+            domain.number,
+            node.span.start,
+            sign,
+            *sorted(outer.fixing.items()),
+            *(c.span.start for c in outer.conditions),
+        )
+        pieces = self._known.get(key) or tuple(self._pieces(node, domain, cases, sign, level))
+        terms, titles, values = zip(*listed, strict=True)
+        axes = tuple(names.axes[axis].name for axis in domain.axes)
+        kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
+        maximum = Maximum(
+            terms, titles, kinds, span, sign, Range(key, domain.number, axes, pieces, values, level)
+        )
+        return Expression(level or ZERO, parts={maximum: Fraction(sign)})
+
+    def _listed(self, domain: Domain, fixing: Fixing) -> Iterator[tuple[Point, Fixing]]:
+        axes = self._names.axes
+        for point in domain.listed:
+            if any(regions.contains(corners, point) for corners in domain.sets_at(fixing)):
+                own = zip(domain.axes, point, strict=False)
+                yield point, {axis: axes[axis].positions[numerals.exact(value)] for axis, value in own}
+
+    def _pieces(
+        self, node: s.Node, domain: Domain, cases: Cases, sign: int, level: Fraction | None
+    ) -> Iterator[Piece]:
+        variables = dict(zip(domain.axes, VARIABLES, strict=False))
+        for case, context in cases:
+
+            def terms_on(corners: Corners, context: Context = context) -> list[tuple[Linear, Linear | None]]:
+                figures = Figures(self._terms, self._spec.kinds, self._reals, self._means, variables, corners)
+                term = figures.term(node, context)
+                if term.sign == -sign or (term.given and level is None):
+                    raise not_linear(node.span)
+                less = [term.given * Function.of(-(level or 0))] if term.given else []
+                return [(Linear.sum([own, *less]) * Function.of(sign), term.given) for own in term.pieces]
+
+            cells = list(on_cells(domain.sets_at(context.fixing), terms_on, node.span))
+            for corners, terms in cells:
+                wider = (own for other, own in cells if regions.is_border(corners, other))
+                if terms not in wider:
+                    for term, given in terms:
+                        self._check_degree(term, node.span)
+                        yield Piece(corners, term, self._names.case(case), given)
+
+    def _check_degree(self, term: Linear, at: Span) -> None:
+        draws = self._repeat.most if self._repeat else 0
+        for (table, _), weight in term.weights.items():
+            first, second = (
+                a + b + draws * c for a, b, c in zip(weight.degrees, *table.degrees, strict=True)
+            )
+            (ceilings.DEGREE_IN_TWO if first and second else ceilings.DEGREE).check(first + second, at)
+        first, second = term.constant.degrees
+        (ceilings.DEGREE_IN_TWO if first and second else ceilings.DEGREE).check(first + second, at)
+
+    @cached_property
+    def _means(self) -> Means:
+        repeated = self._names.of_kind("observations")[self._repeat.axis] if self._repeat else None
+        return Means(self._network, self._spec.lines, repeated)
+
+
+def check_ranges(task: Task) -> None:
+    """What a quantifier over a continuous range cannot go with."""
+    if not task.ranged:
+        return
+    grid = f"use a grid for the range on line {task.ranged[0].span.line}"
+    if isinstance(task.shape, FollowsLikelihoods):
+        message = "over a continuous range there are infinitely many likelihoods to follow"
+        raise error(task.shape.span, message, f"ask for `increasing` or a few cuts instead, or {grid}")
+    for limit in (limit for limit in task.limits if limit.confidence):
+        message = "`with confidence` cannot go with a worst case over a continuous range"
+        raise error(limit.figure.span, message, grid)
+    for axis in (axis for axis in task.observations if axis.continuous):
+        message = f"a worst case over a continuous range needs fixed edges for `{axis.name}`"
+        raise error(task.ranged[0].span, message, "list them, as in `bins -5..5 step 0.1`")
+    if isinstance(task.shape, AtMostCuts) and any(own.positions is not None for own in task.shape.axes):
+        raise error(task.shape.span, "these axes have too many cells together for a continuous range", grid)
+
+
+def _linear_pieces(term: Expression, at: Span) -> list[Expression]:
+    """The linear terms whose greatest it is."""
+    pieces = [Expression(term.constant, term.weights)]
+    for part, coefficient in term.parts.items():
+        if isinstance(part, Formula) or coefficient < 0:
+            raise not_linear(part.span)
+        if part.range:
+            raise nested(part.span)
+        inner = [own for piece in part.pieces for own in _linear_pieces(piece, at)]
+        ceilings.TERMS.check(len(pieces) * len(inner), at)
+        pieces = [combine([(ONE, a), (coefficient, b)]) for a, b in itertools.product(pieces, inner)]
+    return pieces

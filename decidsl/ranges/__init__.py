@@ -1,0 +1,1 @@
+"""Tasks with continuous states or interventions: semi-infinite programs, by the exchange method."""

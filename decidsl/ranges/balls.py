@@ -1,0 +1,164 @@
+"""Bounds on any function over a box, by ball arithmetic: the mean value form, and a monotonicity test."""
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import Any
+
+from flint import arb, arb_series, ctx
+
+from decidsl.data.laws import LAWS, special
+from decidsl.model.continuous import Ball
+from decidsl.model.functions import BRACKET, INVERSE, LARGER, VARIABLE_NAMES, Atom, Function
+from decidsl.model.ranges import Curve
+from decidsl.model.regions import Point
+from decidsl.ranges.search import WHOLE, Sides, halved
+
+_PRECISION = 160  # bits: far tails are differences from 1
+_BOXES = 3000
+_SAMPLES = [Fraction(i, 4) for i in range(5)]
+
+
+class Balls:
+    budget, constant = _BOXES, None
+
+    def __init__(self, curve: Curve) -> None:
+        self._curve = curve
+
+    @cached_property
+    def root(self) -> "Box":
+        count = self._curve.patch.dimension
+        first, second = (own if axis < count else (own[0], own[0]) for axis, own in enumerate(WHOLE))
+        return Box(self._curve, (first, second))
+
+    @cached_property
+    def size(self) -> float:
+        return max((abs(own) for s in _SAMPLES if math.isfinite(own := self.value(s, s))), default=1.0)
+
+    def value(self, s: Fraction, t: Fraction) -> float:
+        ends = enclosure(self._curve.function, self._curve.patch.at(s, t))
+        return float(ends[0]) if ends else -math.inf
+
+    def proof(self, level: Fraction) -> tuple[int, ...] | None:
+        pending = [self.root]
+        for _ in range(4 * _BOXES):
+            box = pending.pop()
+            if box.bound is None or box.bound > level:
+                if box.is_point or box.best[0] > level:
+                    return None
+                pending += box.halves()
+            if not pending:
+                return ()
+        return None
+
+
+class Box:
+    """A side along which the function only rises, or only falls, is narrowed to its worse end."""
+
+    def __init__(self, curve: Curve, sides: Sides) -> None:
+        self._curve, self.sides = curve, sides
+        with ctx.workprec(_PRECISION):
+            slopes = self._slopes()
+            while (narrow := _narrowed(self.sides, slopes)) != self.sides:
+                self.sides = narrow
+                slopes = self._slopes()
+            s, t = (sum(side, Fraction(0)) / 2 for side in self.sides)
+            middle = enclosure(curve.function, curve.patch.at(s, t))
+            reaches = [
+                abs(own) * special.ball((b - a) / 2) for own, (a, b) in zip(slopes, self.sides, strict=True)
+            ]
+            bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
+            bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over())) else []
+        self.bound = min(bounds, default=None)
+        self.high = math.inf if self.bound is None else float(self.bound)
+        self.best = float(middle[0]) if middle else -math.inf, s, t
+        weights = [float(own.upper()) for own in reaches]
+        self._weights = weights if all(map(math.isfinite, weights)) else [b - a for a, b in self.sides]
+
+    @property
+    def is_point(self) -> bool:
+        return all(low == high for low, high in self.sides)
+
+    def halves(self, axis: int | None = None) -> list["Box"]:
+        axis = int(self._weights[1] > self._weights[0]) if axis is None else axis
+        return [Box(self._curve, sides) for sides in dict.fromkeys(halved(self.sides, axis))]
+
+    def _slopes(self) -> list[Ball]:
+        wide = [low < high for low, high in self.sides]
+        series = [self._over(axis) if own else None for axis, own in enumerate(wide)]
+        return [own[1] if isinstance(own, arb_series) else arb(0) for own in series]
+
+    def _over(self, direction: int | None = None) -> Ball:
+        """The function all over the box; with a direction, as a series in it."""
+        place = [special.ball(low).union(special.ball(high)) for low, high in self.sides]
+        if direction is not None:
+            place[direction] = arb_series([place[direction], 1], prec=2)
+        return _evaluated(self._curve.function, self._curve.patch.at(place[0], place[1], special.ball))
+
+
+def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | None:
+    """The value lies from the one to the other. None if it may not be finite."""
+    if function.is_rational:
+        try:
+            return (value := function.at(point)), value
+        except ZeroDivisionError:
+            return None
+    with ctx.workprec(_PRECISION):
+        return _ends(_evaluated(function, list(map(special.ball, point)), point))
+
+
+def _evaluated(function: Function, variables: Sequence[Ball], point: Point | None = None) -> Ball:
+    """At a `point`, a law gets its rational arguments as they are."""
+
+    def operand(own: Function) -> Any:
+        if own.number is not None or (point and own.is_polynomial):
+            return own.number if point is None else own.at(point)
+        return own.evaluated(special.ball, power)
+
+    @cache
+    def power(atom: Atom, exponent: int) -> Ball:
+        if exponent > 1:
+            return special.power(power(atom, 1), arb(exponent))
+        if not atom.operands:
+            return variables[atom.variable]
+        operands = list(map(operand, atom.operands))
+        if atom.name not in LAWS:
+            return _OPERATIONS[atom.name](*map(special.ball, operands))
+        law, (edge, *arguments) = LAWS[atom.name], operands
+        for parameter, argument in zip(law.parameters, arguments, strict=True):
+            if isinstance(argument, arb_series) and not parameter.in_series:
+                if argument[1] != 0 or not argument[1].is_exact():
+                    return special.unknown(argument)
+                arguments[arguments.index(argument)] = argument[0]
+        return law.tail(edge, False, *arguments)
+
+    return function.evaluated(special.ball, power)
+
+
+OPERANDS = (
+    dict.fromkeys(VARIABLE_NAMES, 0)
+    | dict.fromkeys([BRACKET, INVERSE, "sqrt", "exp", "log"], 1)
+    | {"^": 2, LARGER: 2}
+)
+_OPERATIONS: dict[str, Callable[..., Ball]] = special.OPERATIONS | {
+    BRACKET: lambda own: own,
+    INVERSE: lambda own: special.divide(arb(1), own),
+    "sqrt": lambda own: special.sqrt(own.nonnegative_part() if isinstance(own, arb) and not own < 0 else own),
+}
+
+
+def _ends(ball: Ball) -> tuple[Fraction, Fraction] | None:
+    if not ball.is_finite():
+        return None
+    tiny = arb(2) ** -(20 * _PRECISION)  # a far tail would be too long as a fraction
+    wider = ball if ball.is_exact() or abs(ball) > tiny else ball.union(tiny).union(-tiny)
+    return special.fraction(wider.lower()), special.fraction(wider.upper())
+
+
+def _narrowed(sides: Sides, slopes: Sequence[Ball]) -> Sides:
+    first, second = (
+        (high, high) if slope >= 0 else (low, low) if slope <= 0 else (low, high)
+        for (low, high), slope in zip(sides, slopes, strict=True)
+    )
+    return first, second
