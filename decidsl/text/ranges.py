@@ -39,7 +39,8 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
             if worst.is_flat:
                 yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' figure'}."
             else:
-                yield f"The worst case{name} is {place_text(maximum.range.case_at(worst.curve.piece, worst.point))}."
+                place = place_text(maximum.range.case_at(worst.curve.piece, worst.point))
+                yield f"The worst case{name} is {place}."
 
 
 def range_note(task: Task) -> Iterator[str]:
