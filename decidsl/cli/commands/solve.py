@@ -1,5 +1,6 @@
 """`decidsl solve`."""
 
+import time
 from pathlib import Path
 
 import click
@@ -37,13 +38,15 @@ def solve(
     seed: int,
 ) -> Exit:
     """Print the best partition, and why it is the best."""
+    started = time.monotonic()
     from decidsl import arguments
     from decidsl.api.solution import solution_of
 
+    loading = time.monotonic() - started  # counts against the time limit, as reading the data does not
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
         keep_apart([certificate, save, report], [path, *spec.files])
-        solution = solution_of(spec, arguments.settings(time_limit, gap, watcher), seed)
+        solution = solution_of(spec, arguments.settings(time_limit, gap, watcher).after(loading), seed)
         if watcher:  # a suggestion takes solves of its own
             watcher("explaining")
             _ = solution._explanation
