@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import cvxpy as cp
 import highspy
 import numpy as np
+from scipy import sparse
 
 from decidsl import ceilings
 from decidsl.diagnostics import error
 from decidsl.model.task import Task
 from decidsl.numerals import to_float
 from decidsl.optimize.exact.rows import Program
+from decidsl.optimize.plans.program import flow_program
 from decidsl.optimize.program import Cells, LinearProgram, coefficients, linear_program
 from decidsl.optimize.spaces import space_of
 
@@ -31,7 +33,11 @@ _SIGNS = {
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`strategy[x, d]` is the probability of decision d at point x. The last axis of X changes fastest."""
+    """`strategy[x, d]` is the probability of decision d at point x. The last axis of X changes fastest.
+
+    For a plan it is a vector, in the order of `export`'s first columns: the share of the paths to a point
+    that take an action there.
+    """
 
     problem: cp.Problem
     strategy: cp.Variable
@@ -39,6 +45,8 @@ class Model:
 
 def to_cvxpy(task: Task) -> Model:
     """Each maximum is a `cp.max`, so that the objective and every limit depend on `strategy` alone."""
+    if task.plans:
+        return _plan_model(task)
     program, shape = _as_stated(task), (task.measures.points, len(task.decisions))
     strategy = cp.Variable(shape, "strategy", **{"nonneg" if task.randomized else "boolean": True})
     lp, chances = _unaggregated(program), cp.vec(strategy, order="F")
@@ -58,20 +66,58 @@ def to_cvxpy(task: Task) -> Model:
     return Model(cp.Problem(sense(term(0)), constraints), strategy)
 
 
+def _plan_model(task: Task) -> Model:
+    program = _as_stated(task)
+    flows = flow_program(task, program, _plain)
+    shares, others = cp.Variable(flows.shares, "strategy", nonneg=True), flows.matrix.shape[1] - flows.shares
+    parts = [shares, *([cp.Variable(flows.maxima, "maxima")] if flows.maxima else [])]
+    parts += [cp.Variable(others - flows.maxima, "picks", boolean=True)] if others > flows.maxima else []
+    columns, equal = cp.hstack(parts), flows.lower == flows.upper
+    cost = flows.matrix[[0]].toarray()[0] @ columns + to_float(program.cost.constant)
+    constraints = [flows.matrix[np.flatnonzero(equal)] @ columns == flows.upper[equal]]
+    if len(rest := np.flatnonzero(~equal)[1:]):
+        constraints.append(flows.matrix[rest] @ columns <= flows.upper[rest])
+    return Model(
+        cp.Problem((cp.Minimize if task.objectives[0].sign > 0 else cp.Maximize)(cost), constraints), shares
+    )
+
+
+def _named_plan(task: Task) -> highspy.HighsLp:
+    program = _as_stated(task)
+    flows, (maxima, terms) = flow_program(task, program, _plain), _term_names(task, program)
+    named, names = _started(task, program, flows.matrix[1:].tocsc()), flows.column_names
+    runs = [flows.shares, flows.maxima, len(names) - flows.shares - flows.maxima]
+    named.col_cost_ = flows.matrix[[0]].toarray()[0]
+    named.col_lower_, named.col_upper_ = np.repeat([0, -np.inf, 0], runs), np.repeat([1, np.inf, 1], runs)
+    named.row_lower_, named.row_upper_ = flows.lower[1:], flows.upper[1:]
+    if not task.randomized:
+        kinds = highspy.HighsVarType
+        named.integrality_ = [kinds.kContinuous] * sum(runs[:2]) + [kinds.kInteger] * runs[2]
+    named.col_names_ = _distinct([*names[: runs[0]], *maxima, *names[sum(runs[:2]) :]])
+    named.row_names_ = _distinct(terms + flows.row_names)
+    return named
+
+
+def _started(task: Task, program: Program, matrix: sparse.csc_array) -> highspy.HighsLp:
+    named = highspy.HighsLp()
+    named.num_row_, named.num_col_ = matrix.shape
+    held = named.a_matrix_
+    held.start_, held.index_, held.value_ = matrix.indptr, matrix.indices, matrix.data
+    named.sense_ = highspy.ObjSense.kMinimize if task.objectives[0].sign > 0 else highspy.ObjSense.kMaximize
+    named.offset_ = to_float(program.cost.constant)
+    return named
+
+
 def named_program(task: Task) -> highspy.HighsLp:
+    if task.plans:
+        return _named_plan(task)
     program, objective, points = _as_stated(task), task.objectives[0], task.measures.points
     chances, maxima, terms = points * len(task.decisions), len(program.maxima), len(program.rows) - 1
     ceilings.CELLS.check(chances * len(program.rows), objective.figure.span)
     lp = _unaggregated(program)
     by_point = np.append(np.argsort(lp.cell, kind="stable"), np.arange(chances, chances + maxima))
-    matrix = lp.matrix.tocsc()[:, by_point]
-
-    named = highspy.HighsLp()
-    named.num_row_, named.num_col_ = matrix.shape
-    held = named.a_matrix_
-    held.start_, held.index_, held.value_ = matrix.indptr, matrix.indices, matrix.data
-    named.sense_ = highspy.ObjSense.kMinimize if objective.sign > 0 else highspy.ObjSense.kMaximize
-    named.col_cost_, named.offset_ = lp.cost[by_point], to_float(program.cost.constant)
+    named = _started(task, program, lp.matrix.tocsc()[:, by_point])
+    named.col_cost_ = lp.cost[by_point]
     named.col_lower_, named.col_upper_ = np.repeat([0, -np.inf], [chances, maxima]), lp.upper
     named.row_lower_ = np.repeat([-np.inf, 1, -np.inf], [terms, points, len(lp.right) - terms - points])
     named.row_upper_ = lp.right
@@ -112,12 +158,18 @@ def _unaggregated(program: Program) -> LinearProgram:
 def _names(task: Task, program: Program) -> tuple[list[str], list[str]]:
     """Of the columns, and of the rows."""
     places = list(map("_".join, itertools.product(*(_plain(axis.labels) for axis in task.observations))))
-    labels, maxima = _plain(task.decisions.labels), {f"max{j + 1}": m for j, m in enumerate(program.maxima)}
+    labels, (maxima, terms) = _plain(task.decisions.labels), _term_names(task, program)
+    columns = [f"decide_{label}_at_{place}" for place in places for label in labels] + maxima
+    rows = terms + [f"one_decision_at_{place}" for place in places]
+    return _distinct(columns), _distinct(rows + program.space.row_names(places, labels))
+
+
+def _term_names(task: Task, program: Program) -> tuple[list[str], list[str]]:
+    """Of the maxima, and of the rows of the limits and the pieces."""
+    maxima = {f"max{j + 1}": m for j, m in enumerate(program.maxima)}
     terms = [f"limit_{limit.figure.title}" for limit in task.limits for _ in limit.excesses]
     terms += [f"{name}_{piece}" for name, maximum in maxima.items() for piece in maximum.names]
-    columns = [f"decide_{label}_at_{place}" for place in places for label in labels] + list(maxima)
-    rows = _plain(terms) + [f"one_decision_at_{place}" for place in places]
-    return _distinct(columns), _distinct(rows + program.space.row_names(places, labels))
+    return list(maxima), _plain(terms)
 
 
 def _plain(texts: Iterable[str]) -> list[str]:

@@ -1,0 +1,125 @@
+"""Plans for a trial: decidsl beside the whole LP or MILP, written by hand for HiGHS."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+from scipy.stats import binom
+
+import decidsl
+from tests.benchmarks.sections import CAP, apart, gigabytes, timed
+
+SIZE, MISS = 0.05, 0.2
+
+
+def trial(low, high, plan):
+    return f"""states rate: {low}, {high}
+        observations response: 0, 1
+        decisions: drop, pursue
+        response ~ binomial(1, rate)
+        minimize E(times(response) | rate = {low})
+        subject to P(decide pursue | rate = {low}) <= {SIZE}
+        subject to P(decide drop | rate = {high}) <= {MISS}
+        {plan}"""
+
+
+def with_decidsl(text):
+    decidsl.loads(trial(0.1, 0.9, "repeat response up to 5 times")).solve()
+    seconds, solution = timed(lambda: decidsl.loads(text).solve())
+    assert solution.status == "optimal"
+    with tempfile.TemporaryDirectory() as folder:
+        solution.certificate().save(Path(folder, "proof.json"))
+        checking, verdict = timed(lambda: decidsl.verify(Path(folder, "proof.json")))
+    assert verdict.valid
+    return seconds, float(solution.objective), checking, gigabytes()
+
+
+def single_draws(low, high, most):
+    """The shares of the paths to each point that drop, pursue and go on, by HiGHS's faster method."""
+    n, s = np.tril_indices(most + 1)
+    null, other, none = binom.pmf(s, n, low), binom.pmf(s, n, high), np.zeros(len(n))
+    going, one = np.flatnonzero(n < most), sparse.eye_array(len(n))
+    onward = sparse.csr_array((len(n), len(n)))
+    for response, share in enumerate([(n + 1 - s) / (n + 1), (s + 1) / (n + 1)]):
+        onward += sparse.csr_array((share[going], (going + n[going] + 1 + response, going)), onward.shape)
+    program = {
+        "c": np.concatenate([none, none, null]),
+        "A_ub": sparse.csr_array([np.concatenate([none, null, none]), np.concatenate([other, none, none])]),
+        "b_ub": [SIZE, MISS],
+        "A_eq": sparse.hstack([one, one, one - onward]),
+        "b_eq": n == 0,
+        "bounds": np.column_stack([np.zeros(3 * len(n)), np.concatenate([none + 1, none + 1, n < most])]),
+    }
+    runs = [run(lambda: linprog(**program, method=own, options={"time_limit": CAP})) for own in METHODS]  # noqa: B023
+    return min(runs, key=lambda own: (own[1] is None, own[0]))
+
+
+METHODS = "highs-ds", "highs-ipm"
+
+
+def two_batches(low, high, most):
+    """A binary for each first size, and for each of its counts one for each second size and cut-off."""
+    groups, options = [(n, s) for n in range(1, most + 1) for s in range(n + 1)], []
+    for group, (n, s) in enumerate(groups):
+        more, cut = np.tril_indices(most - n + 1)
+        more, cut = np.append(more[cut > 0], [0, 0]), np.append(cut[cut > 0], [0, 1])  # then pursue, and drop
+        null, other = binom.pmf(s, n, low), binom.pmf(s, n, high)
+        figures = (
+            null * (n + more),
+            null * binom.sf(cut - 1, more, low),
+            other * binom.cdf(cut - 1, more, high),
+        )
+        options.append([0 * more + group, np.where(more > 0, 1, 2 - 2 * cut), *figures])
+    group, rank, cost, size, miss = np.concatenate(options, axis=1)
+    first, count = np.array(groups).T
+
+    def sums(chosen):
+        places = group[chosen].astype(int), np.flatnonzero(chosen)
+        return sparse.csr_array((np.ones(chosen.sum()), places), (len(groups), len(group) + most))
+
+    sizes = sparse.csr_array((np.ones(len(groups)), (range(len(groups)), len(group) + first - 1)))
+    later, spare = np.flatnonzero(count > 0), np.zeros(most)
+    rows = [
+        LinearConstraint(sums(rank >= 0) - sizes, 0, 0),
+        LinearConstraint(np.append(0 * cost, spare + 1), 1, 1),
+        LinearConstraint([np.append(size, spare), np.append(miss, spare)], ub=[SIZE, MISS]),
+        *(LinearConstraint(sums(rank >= r)[later - 1] - sums(rank >= r)[later], ub=0) for r in (1, 2)),
+    ]
+    cost = np.append(cost, spare)
+    return run(
+        lambda: milp(cost, constraints=rows, integrality=1, bounds=Bounds(0, 1), options={"time_limit": CAP})
+    )
+
+
+def run(solve):
+    """The seconds in HiGHS alone, and its optimum; None if it does not get there."""
+    start, found = time.perf_counter(), solve()
+    return time.perf_counter() - start, found.fun if found.status == 0 else None
+
+
+def plans():
+    yield "Plan", "Expected draws", "decidsl, s", "HiGHS by hand, s", "Ratio", "verify, s", "Peak, GB"
+    lots, two = "repeat response up to {} times\nrandomized", "repeat response up to {} times in 2 batches"
+    two += "\nsubject to d increasing in response"
+    for title, low, high, most, plan, peer in (
+        ("200 single draws, by lot", 0.1, 0.3, 200, lots, single_draws),
+        ("1,000 single draws, by lot", 0.1, 0.3, 1000, lots, None),
+        ("1,000 single draws at close rates, by lot", 0.1, 0.13, 1000, lots, None),
+        ("50 single draws, no lots", 0.1, 0.3, 50, "repeat response up to {} times", None),
+        ("two batches, up to 29", 0.1, 0.3, 29, two, two_batches),
+        ("two batches, up to 44", 0.2, 0.4, 44, two, two_batches),
+    ):
+        seconds, optimum, checking, peak = apart(with_decidsl, trial(low, high, plan.format(most)))
+        theirs = ["", ""]
+        if peer:
+            taken, found = apart(peer, low, high, most)
+            assert found is None or abs(found - optimum) <= 2e-4 * optimum
+            over = "over " * (found is None)
+            theirs = f"{over}{taken:.1f}", f"{over}{taken / seconds:.0f}"
+        yield title, f"{optimum:.4f}", f"{seconds:.2f}", *theirs, f"{checking:.1f}", f"{peak:.2f}"
+
+
+SECTIONS = (plans,)
