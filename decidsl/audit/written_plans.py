@@ -18,7 +18,7 @@ from decidsl.data.numbers import with_points
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Diagnostic, Place, error, listed
+from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
 from decidsl.explain.plans.protocol import UNSEEN, Action, Point, Step, step_of
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plans import Move, Plans, Repeat
@@ -27,7 +27,7 @@ from decidsl.rules.rows import DECISION
 
 _SIZE = "after", "n"
 _ENDLESS = 2**62
-_COUNTS = re.compile(r"(<=?|>=?|≤|≥)?\s*([0-9.]+?)(?:\s*\.\.\s*([0-9.]+))?")
+_COUNTS = re.compile(r"(<=?|>=?|≤|≥)?\s*([0-9.eE+]+?)(?:\s*\.\.\s*([0-9.eE+]+))?")
 _GO_ON = re.compile(
     r"(?:go on|continue|observe)(?:\s+(.+?))??(?:\s+([0-9]{1,9})(?:\s+(?:more|times))?)?", re.IGNORECASE
 )
@@ -133,14 +133,17 @@ def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> l
     if repeats and size is None:
         hint = "it holds the number of draws so far, as in the row `10,<=1,drop`"
         raise error(sheet.place(sheet.header_row, 0), f"there is no column `{_SIZE[0]}`", hint)
+    known = [*(axes[a].name for a in seen), *_SIZE[:repeats], *titles, DECISION, CHANCE]
+    lacks = None in seen.values() or (repeats and len(counted) < len(axes[plans.axes[0]]) - 1)
     for column, title in enumerate(sheet.header):
         # A misspelt column must not pass for one that the plan does not look at.
         if column not in (*taken, chanced, size) and column >= sheet.row_names:
-            known = [*(axes[a].name for a in seen), *_SIZE[:repeats], *titles, DECISION, CHANCE]
-            hint = f"the columns can be {listed([f'`{name}`' for name in known], 12)}"
-            raise error(
-                sheet.place(sheet.header_row, column), f"`{title}` is not a column of this plan", hint
-            )
+            near = did_you_mean(title, known)
+            if near or lacks:
+                hint = near or f"the columns can be {listed([f'`{name}`' for name in known], 12)}"
+                raise error(
+                    sheet.place(sheet.header_row, column), f"`{title}` is not a column of this plan", hint
+                )
     labels = {
         a: _labels(sheet, column, task, a, optional=a in plans.axes)
         for a, column in seen.items()

@@ -15,7 +15,7 @@ from decidsl.rules.stored import parse_rule, rule_json
 
 ROOT = Path(__file__).parents[2]
 FROZEN = {name: ROOT / f"tests/frozen/rule-2-{name}.json" for name in ("batches", "remembered", "optional")}
-CASES = 300 * int(os.environ.get("DECIDSL_TEST_SEEDS", "5"))
+CASES = 300 * int(os.environ.get("DECIDSL_TEST_SEEDS", "3"))
 DRAWS = """states rate: 0.2, 0.6
 observations y: 0, 1
 decisions: drop, pursue

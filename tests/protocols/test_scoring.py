@@ -43,7 +43,8 @@ def score(tmp_path):
         SIMON,
         "N;Response;Decision\n0;;observe 10\n10;0..1;Drop\n10;≥2;observe 19 more\n"
         "29;<6;decide drop\n29;>=6;pursue\n",
-        "n,response = 0,decision\n10,>=9,drop\n10,<9,continue\n29,>=24,drop\n29,<24,pursue\n",
+        "n,response = 0,decision,note\n1.0E+01,>=9,drop,futile\n10,<9,continue,\n"
+        "29,>=24,drop,\n29,<24,pursue,\n",
     ],
 )
 def test_simons_design(score, table, form):
