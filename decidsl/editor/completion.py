@@ -19,6 +19,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
 
 _MOST = 2000  # offers; an axis may have a million labels
+_LONG = 500  # tokens; finding the rest of a phrase parses the statement again for each keyword
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".ods")
 _OF_OBSERVATIONS = {"DIRECTION", "_CUTS", "_REPEAT", "_OPTIONAL"}  # keywords after which an axis is one
 
@@ -51,7 +52,7 @@ def _keywords(cursor: Cursor) -> Iterator[Offer]:
     for terminal, words in keywords.items():
         for word in words if terminal in cursor.expected and not cursor.in_table else ():
             phrase = word
-            while len(following := cursor.expected_after(phrase)) == 1:
+            while len(cursor.before) < _LONG and len(following := cursor.expected_after(phrase)) == 1:
                 if len(next_words := keywords.get(following.pop(), [])) != 1:
                     break
                 phrase += f" {next_words[0]}"
@@ -114,7 +115,7 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
         yield from (offer for offer in _defined(document) if offer.role in (Role.PARAMETER, Role.LET))
         return
     compares = cursor.last() in ("=", "!=", "≠") and "ARGUMENT_NAME" not in cursor.terminals[-2:]
-    if compares and (axis := document.axis(cursor.last(2))):
+    if compares and (axis := document.axis(cursor.last(2))) is not None:
         yield from _labels([axis])
         yield from _defined(document)
         return

@@ -1,5 +1,6 @@
 """What is known of one version of a spec's text, however broken, from the parser and the resolver."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from decidsl.data.grid import inline_grid
 from decidsl.data.layouts import find_layout
 from decidsl.diagnostics import Diagnostic, Source, Span, SpecError
 from decidsl.editor.headers import header
-from decidsl.editor.reparse import blanked, reparse
+from decidsl.editor.reparse import reparse
 from decidsl.language.lower import continuous
 from decidsl.language.lower.sources import axes_in
 from decidsl.language.resolve.names import Names
@@ -118,4 +119,5 @@ def _swallowed(line: s.Broken) -> Sequence[s.Node]:
     text, end = line.span.source.text, line.span.end
     if (start := next_statement(text, line.span.start, end)) == end:
         return ()
-    return parse_as_written(Source(NAME, blanked(text[:start]) + text[start:end]))
+    blanks = re.sub(".+", lambda above: " " * len(above[0]), text[:start])  # keep its line and offset
+    return parse_as_written(Source(NAME, blanks + text[start:end]))

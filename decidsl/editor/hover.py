@@ -24,7 +24,7 @@ def hover(document: Document, offset: int) -> tuple[Span, str] | None:
 
 def _meaning(mention: Mention, document: Document) -> list[str]:
     role, text = mention.role, mention.text
-    if role is Role.AXIS and document.axis(text):
+    if role is Role.AXIS and text in document.names.numbers:
         return _axis(text, document)
     if role in ROLES.values() and (line := document.names.defined.get(text)):
         said = f"{_code(text)} is {noun(line)}."
@@ -50,7 +50,7 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
 
 def _axis(name: str, document: Document) -> list[str]:
     axis, line = document.axis(name), document.names.defined.get(name)
-    assert axis
+    assert axis is not None
     labels = [f"Labels: {_list(axis.labels)}."] if axis.labels else []
     if not isinstance(line, s.AxisLine):
         complete = document.names.numbers[name] not in {*document.names.computed, *document.names.inferred}

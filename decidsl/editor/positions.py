@@ -15,11 +15,13 @@ from decidsl.diagnostics import Span
 from decidsl.language.syntax.lexer import normalised
 
 _LINE_END = re.compile(r"\r\n?|\n")  # the protocol's; Python's `splitlines` knows more
+_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}  # and their bytes
 
 
 class Positions:
-    def __init__(self, text: str, source: str, units: Callable[[str], int]) -> None:
-        self._typed, self._read, self._units = _LINE_END.split(text), source.split("\n"), units
+    def __init__(self, text: str, source: str, encoding: str | None) -> None:
+        self._typed, self._read = _LINE_END.split(text), source.split("\n")
+        self._codec, self._unit = _UNITS[encoding or "utf-16"]
         self._starts = [0, *accumulate(len(line) + 1 for line in self._read)]
 
     def range(self, span: Span) -> types.Range:
@@ -30,8 +32,7 @@ class Positions:
         line, column = self._typed[row], offset - self._starts[row]
         if line != self._read[row]:
             column = _longest_start(line, lambda start: self._length(row, start), column)
-        start = line[:column]
-        return types.Position(row, len(start) if start.isascii() else self._units(start))
+        return types.Position(row, self._units(line[:column]))
 
     def offset(self, position: types.Position) -> int:
         """A position beyond a line, or beyond the text, stands for its end."""
@@ -40,6 +41,9 @@ class Positions:
         line = self._typed[row]
         column = _longest_start(line, self._units, position.character)
         return self._starts[row] + self._length(row, line[:column])
+
+    def _units(self, text: str) -> int:
+        return len(text.encode(self._codec, "surrogatepass")) // self._unit
 
     def _length(self, row: int, start: str) -> int:
         """In the source. Only the first line loses a byte order mark."""

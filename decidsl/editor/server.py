@@ -73,8 +73,8 @@ class Server(LanguageServer):
             text = self.workspace.get_text_document(uri).source if uri in self._checks else ""
             path = to_fs_path(uri)
             document = analysed(text, Path(path).parent if path else None)
-            units = self.workspace.position_codec.client_num_units
-            self._open[uri] = _Open(text, document, Positions(text, document.source.text, units))
+            positions = Positions(text, document.source.text, self.workspace.position_encoding)
+            self._open[uri] = _Open(text, document, positions)
         return self._open[uri]
 
     def at(self, where: types.TextDocumentIdentifier, position: types.Position) -> tuple[_Open, int]:

@@ -121,7 +121,7 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.KEYWORD
         case s.Membership() if atom is not parent.axis:
             return Role.LABEL
-        case s.PriorLine() if any(atom is label for label, _ in parent.entries):
+        case s.PriorLine() if atom in _entries(parent):
             return Role.LABEL
         case s.Head() if atom is parent.name:
             return Role.BUILT_IN if atom.text == "p" else Role.TABLE
@@ -140,6 +140,11 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
         case s.SamplesLine() | s.TableLine() if atom is document.files.get(parent):
             return Role.FILE
     return None
+
+
+@lru_cache(1)
+def _entries(prior: s.PriorLine) -> set[s.Atom]:
+    return {label for label, _ in prior.entries}
 
 
 def _is_cut(line: s.AxisLine, document: Document) -> bool:

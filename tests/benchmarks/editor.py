@@ -1,4 +1,4 @@
-"""How soon `decidsl lsp` answers a client, beside the time to import cvxpy."""
+"""How soon `decidsl lsp` answers a client, and as a multiple of the time to import cvxpy."""
 
 import asyncio
 import statistics
@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from lsprotocol import types
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
-RUNS = 15
+RUNS, KEY = 15, 0.2  # seconds between two keys
 IMPORT = "import time; start = time.perf_counter(); import cvxpy; print(time.perf_counter() - start)"
 
 
@@ -41,6 +43,7 @@ def spec(counted):
 async def median_time(work):
     times = []
     for run in range(1, RUNS + 1):
+        await asyncio.sleep(KEY)
         start = time.perf_counter()
         await work(run)
         times.append(time.perf_counter() - start)
@@ -48,12 +51,13 @@ async def median_time(work):
 
 
 async def timings(client, uri, text):
-    """Each change brings a warning on its last line, which the tables' spec gets only from lowering."""
+    """A change brings a misspelt name, or a warning, which a spec with no file gets only from lowering."""
+    versions = count(1)
     document, place = types.TextDocumentIdentifier(uri), types.Position(150, 16)
 
-    async def change(run):
-        typed = types.TextDocumentContentChangeWholeDocument(f"{text}\nparam spare{run} = 1")
-        changed = types.VersionedTextDocumentIdentifier(version=run + 2, uri=uri)
+    async def change(line, run):
+        typed = types.TextDocumentContentChangeWholeDocument(f"{text}\n{line.format(f'spare{run}')}")
+        changed = types.VersionedTextDocumentIdentifier(version=next(versions), uri=uri)
         client.text_document_did_change(types.DidChangeTextDocumentParams(changed, [typed]))
         while [f"`spare{run}`" in each.message for each in client.diagnostics.get(uri, ())] != [True]:
             await client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
@@ -67,8 +71,9 @@ async def timings(client, uri, text):
     client.text_document_did_open(
         types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "decidsl", 0, text))
     )
-    await change(0)
-    return [await median_time(work) for work in (change, complete, colour)]
+    misspelt, unused = partial(change, "report {}"), partial(change, "param {} = 1")
+    await unused(0)
+    return [await median_time(work) for work in (misspelt, unused, complete, colour)]
 
 
 async def session(folder):
@@ -90,10 +95,10 @@ def editor():
     imports = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(3)]
     with tempfile.TemporaryDirectory() as folder:
         found = asyncio.run(session(Path(folder)))
-    yield "A spec of 200 lines", "Checking a change", "In `import cvxpy`", "Completion", "Semantic tokens"
-    for name, (change, *others) in found.items():
-        ratio = f"{change / statistics.median(imports):.2f}x"
-        yield name, f"{change:.3f} s", ratio, *(f"{seconds:.3f} s" for seconds in others)
+    yield "A spec of 200 lines", "An error", "A warning", "Completion", "Semantic tokens"
+    peer = statistics.median(imports)
+    for name, times in found.items():
+        yield name, *(f"{seconds:.3f} s, {seconds / peer:.2f}x" for seconds in times)
 
 
 SECTIONS = (editor,)

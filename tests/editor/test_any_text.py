@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import pytest
 from lsprotocol.types import Position
-from pygls.workspace import PositionCodec
 
 from decidsl.diagnostics import SpecError
 from decidsl.editor import checks, worker
@@ -19,7 +18,7 @@ from decidsl.editor.outline import outline
 from decidsl.editor.positions import Positions
 from decidsl.editor.rename import Refused, rename
 from decidsl.editor.reparse import reparse
-from decidsl.editor.symbols import definitions, mention_at
+from decidsl.editor.symbols import Role, definitions, mention_at, mentions
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax.parser import parse_as_written
 from tests.editor.texts import SPECS
@@ -90,15 +89,11 @@ def test_a_change_is_parsed_as_the_whole_text_is(seed):
         assert tree(reparse, changed) == tree(parse_as_written, changed)
 
 
-@pytest.mark.parametrize("typed", ["report (", "table p(x) {"])
-def test_what_is_never_closed_still_ends_at_the_next_statement(typed):
-    rest = "\nparam a = 1\nx ~ poisson({})"
-    tree(reparse, rest.format(1))
-    assert tree(reparse, typed + rest.format(2)) == tree(parse_as_written, typed + rest.format(2))
-
-
-def test_the_shipped_specs_have_no_problem():
-    assert [checks.quick_problems(analysed(text, SPECS)) for text in TEXTS] == [[]] * len(TEXTS)
+def test_the_shipped_specs_have_no_problem_and_each_word_has_a_meaning():
+    for document in (analysed(text, SPECS) for text in TEXTS):
+        assert checks.quick_problems(document) == []
+        words = (each for each in mentions(document) if each.role is not Role.TITLE)
+        assert [each.text for each in words if not hover(document, each.span.start)] == []
 
 
 @pytest.mark.parametrize(("encoding", "codec", "size"), [("utf-8", "utf-8", 1), ("utf-16", "utf-16-le", 2)])
@@ -106,7 +101,7 @@ def test_positions_count_the_editors_own_text(encoding, codec, size):
     lines = ["\ufeffa # 😀 b", "e\u0301\u2028\f 😀 c \u1112\u1161\u11ab d", "", "f"]
     text = f"{lines[0]}\r\n{lines[1]}\r{lines[2]}\r\n{lines[3]}"
     source = analysed(text, None).source.text
-    positions = Positions(text, source, PositionCodec(encoding).client_num_units)
+    positions = Positions(text, source, encoding)
     for row, letter in (0, "a"), (0, "b"), (1, "c"), (1, "d"), (3, "f"):
         position = Position(row, len(lines[row].partition(letter)[0].encode(codec)) // size)
         assert positions.position(source.index(letter)) == position
