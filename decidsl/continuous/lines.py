@@ -64,7 +64,7 @@ def lines_from(
     starts = [0, *(bisect_left(edges, edge) + 1 for edge in named)]
     masses = {}
     for m, table in tables.items():
-        total = table.sum()
+        total = (table := table.astype(object)).sum()
         masses[m] = [[Fraction(top, total) for top in row] for row in np.add.reduceat(table, starts, axis=1)]
     return [
         Line({m: densities[m][line] for m in tables}, {m: masses[m][line] for m in tables})

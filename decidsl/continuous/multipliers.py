@@ -47,7 +47,7 @@ def least_anywhere(task: Task, pricing: Pricing, cost: Expression, slack: Fracti
     """A bound that holds for the laws at all edges, and for the rounded tables at the task's own."""
     table, direction = task.measures, direction_of(task)
     losses = Losses.of(table, cost, len(task.decisions))
-    costs = losses.exact(np.arange(table.points))
+    costs = losses.exact(np.arange(table.points)).astype(object)
     costs = np.array([by_line(row, table.shape, continuous_of(task).axis) for row in costs])
     best = costs.min(axis=0).sum()
     if direction:

@@ -74,7 +74,12 @@ class LawDensity:
         return self._function.height(x) if inside else arb.nan() if inside is None else arb(0)
 
     def slope(self, x: Ball) -> Ball:
-        return self.height(x) * self._function.growth(x) if self._inside(x) else self.height(x)
+        """From the middle: the factors of a density may vary far more than it does, as at a large shape."""
+        if not self._inside(x):
+            return self.height(x)
+        growth, direct = self._function.growth(x), self._function.height(x)
+        height = self._function.height(x.mid()) * (growth * (x - x.mid())).exp()
+        return growth * (direct if direct.rad() < height.rad() else height)
 
     def _inside(self, x: Ball) -> bool | None:
         """Whether the ball lies in the support. None if it meets one of its ends."""

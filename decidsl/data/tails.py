@@ -25,6 +25,7 @@ from decidsl.model.provenance import MANTISSA, Rounding
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up
+_COUNTS = ceilings.Ceiling("counts that a rounded law can give", 2_000_000)
 _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
 _KEPT_SCALES, _KEPT_TAILS = 32, 2**13  # at most about 60 MB
@@ -51,14 +52,16 @@ def of_law(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
         exact.positions_of(site, counts)
         return exact.on_labels(site, counts, _from_median(counts[1:], _summed(function, counts, at), at))
     cuts = exact.cuts_of(site.axis) if law.counts else edges.fractions()
-    if counts and (law.name == "hypergeometric" or counts.stop <= _TERMS_A_TAIL * len(cuts)):
+    if counts and (
+        law.name == "hypergeometric" or counts.stop <= min(_TERMS_A_TAIL * len(cuts), _COUNTS.most)
+    ):
         return _from_median(cuts, _summed(function, counts, at), at)
     return _from_median(cuts, tail, at)
 
 
 def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
     """The tails of a count, from the recurrence of its probabilities."""
-    ceilings.LABELS.check(counts.stop - counts.start, at)
+    _COUNTS.check(counts.stop - counts.start, at)
 
     @cache
     def sums(precision: int) -> tuple[list[Any], list[Any]]:

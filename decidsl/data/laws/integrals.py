@@ -35,7 +35,7 @@ _ELLIPSE = 4  # the sum of the ellipse's half-axes, in half-widths: each node ga
 _FINEST = Fraction(1, 2**160)  # of a panel's distance from 0: the balls could not tell its halves apart
 _DEEPEST = 1200  # halvings or doublings, as many as lead to 0 or along a heavy tail
 _MOST_PANELS = 5000  # in one cell
-_NEGLIGIBLE = 2.0 ** -(MANTISSA + 6)  # of a bin: so much of it may have no sound arguments
+_NEGLIGIBLE = 2.0 ** -(MANTISSA + 8)  # of a bin: so much of it may have no sound arguments
 _KEPT = 64  # tables, which a sweep would else integrate at each of its points
 
 Cell = tuple[int, ...]  # a bin of each reading

@@ -4,7 +4,6 @@ The result holds the true value all over a real ball. For a complex ball or a se
 the function is analytic there, which the error bounds of integrals and of Taylor's theorem rest on.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
@@ -16,7 +15,9 @@ from decidsl.model.continuous import Ball
 
 Function = Callable[[Ball], Ball]
 
-_MOST_TERMS = 20_000  # of a series that is summed term by term
+_FEW_TERMS, _MOST_TERMS = 4_000, 50_000  # of a series that is summed term by term
+_LARGE_SHAPE = 30  # below it, a series is short wherever it is used, and Arb's own functions are quick
+_NEAR = 4  # standard deviations: to take the tail there from 1 costs 15 bits
 _NARROW_BITS = 40  # a ball with so many sure bits is given to Arb as it is, and a wider one by its ends
 
 
@@ -127,17 +128,25 @@ def gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
 def _gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
     if z <= 0:
         return arb(int(upper))
-    # Arb's own lower gamma function fails from a shape of some hundreds, so its series is summed where that
-    # is short. Nearer the mean, the tail is large enough to take from 1.
-    if z < shape:
-        falling = float(ctx.prec * (shape + 1) / (shape + 1 - z))
-        terms = min(falling, math.sqrt(2 * ctx.prec * float(shape)) + 2 * ctx.prec)
-        if terms < _MOST_TERMS:
-            first = (shape * z.log() - z - (shape + 1).lgamma()).exp()
-            below = first * acb(z).hypgeom([1], [shape + 1], n=int(terms) + 1).real
-            return 1 - below if upper else below
+    # Arb's own lower gamma function fails from a shape of some hundreds, so its series is summed.
+    # Near the mean that is long, and the tail is large enough to take from 1.
+    is_far = shape < _LARGE_SHAPE or (shape - z) ** 2 > _NEAR**2 * shape
+    if z < shape and is_far and (series := _series(lambda n: z / (shape + n), arb(0))) is not None:
+        below = (shape * z.log() - z - (shape + 1).lgamma()).exp() * series
+        return 1 - below if upper else below
     above = z.gamma_upper(shape, regularized=1)
     return above if upper else 1 - above
+
+
+def _series(ratio: Callable[[int], Ball], limit: Ball) -> Ball | None:
+    """1 + r(1) + r(1) r(2) + ..., for ratios below 1 that move steadily to a limit. None if too long."""
+    total, term, small = arb(0), arb(1), arb(2) ** -ctx.prec
+    for n in range(1, _MOST_TERMS):
+        if not term > small:
+            largest = ratio(n).max(limit)
+            return total + (term / (1 - largest)).union(arb(0)) if largest < 1 else None
+        total, term = total + term, term * ratio(n)
+    return None
 
 
 def beta_height(a: Ball, b: Ball, z: Ball) -> Ball:
@@ -162,7 +171,15 @@ def _beta_tail(a: Ball, b: Ball, z: Ball, rest: Ball, upper: bool) -> Ball:
     """`rest` is 1 - z, which the caller may know to more digits."""
     if z * b > rest * a:
         a, b, z, rest, upper = b, a, rest, z, not upper
-    below = arb(0) if z <= 0 else z.beta_lower(a, b, regularized=1)
+    if z <= 0:
+        return arb(int(upper))
+    # Arb takes a hundred times longer over whole shapes than this series does, unless it is long.
+    top, series = a + b - 1, None
+    if b.is_integer() and b > _LARGE_SHAPE and (ctx.prec + (ctx.prec * a * rest).sqrt()) < _FEW_TERMS * rest:
+        series = _series(lambda n: (top + n) * z / (a + n), z)
+    below = (
+        z.beta_lower(a, b, regularized=1) if series is None else beta_height(a, b, z) * z * rest / a * series
+    )
     return 1 - below if upper else below
 
 

@@ -19,7 +19,7 @@ from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
-from decidsl.model.provenance import RoundedLaw, Rounding, Sample
+from decidsl.model.provenance import RoundedLaw, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
@@ -157,12 +157,6 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     weights = np.concatenate(slices, axis=number)
     check_sums(Value(weights, common), heading, names)
     return Part(heading, weights)
-
-
-def law_part(line: s.LawLine, evaluator: Evaluator, rounding: Rounding) -> Part:
-    from decidsl.language.lower import laws
-
-    return laws.law_part(laws.statement_of(line, laws.reals_for([], evaluator)), rounding)
 
 
 def _heading_from(number: int, values: Sequence[Value], span: Span, names: Names) -> Heading:

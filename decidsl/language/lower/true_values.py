@@ -67,11 +67,9 @@ def _joint_part(
     every = [each for own in readings for each in own]
     number, left, span = measurand[0].axis, [own[0].axis for own in readings], every[0].line.span
     axis, given = names.axes[number], _given([*measurand, *every]) - {number}
-    for each in (each for each in every if _given([each]).intersection(left)):
-        message = (
-            f"this depends on another reading of `{axis.name}`, and the two cannot be integrated together"
-        )
-        raise error(each.line.span, message, f"write it from `{axis.name}` alone")
+    for each in (each for each in (*measurand, *every) if _given([each]).intersection(left)):
+        message = f"this depends on a reading of `{axis.name}`, and the two cannot be integrated together"
+        raise error(each.line.span, message, "leave that reading out of it")
     assert axis.edges is not None
     edges, order = tuple(axis.edges.fractions()), [*sorted(given), number, *left]
     shape = [len(names.axes[own]) for own in order]
