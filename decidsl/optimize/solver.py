@@ -20,6 +20,7 @@ from decidsl.optimize.tidying import with_plain_tails
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
 _EARLIER = 0.7  # an objective's share of the time left, where `then` follows
 _PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
+_EXPLAINING = 800e-9  # and for the words and tables of the answer
 _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is for the answer and advice
 
 
@@ -88,7 +89,8 @@ def _solve(task: Task, settings: Settings) -> Answer:
 
 def _last_passes(task: Task, space: Space) -> float:
     """About how many seconds it takes to stop: passes over X are not cut short, and a few must follow."""
-    return task.points * (len(task.decisions) * _PER_DECISION + len(space.measures) * _PER_MEASURE)
+    each = len(task.decisions) * _PER_DECISION + len(space.measures) * _PER_MEASURE
+    return task.points * (each + _EXPLAINING)
 
 
 def _relaxation(task: Task, stage: Stage, clock: Clock) -> Relaxation | None:
