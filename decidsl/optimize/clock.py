@@ -15,6 +15,7 @@ class Clock:
         self._end = time.monotonic() + seconds
         self._watcher = watcher
         self._sign: int | None = None
+        self._shown: tuple[Fraction | None, Fraction | None] | None = None
 
     @property
     def left(self) -> float:
@@ -32,6 +33,7 @@ class Clock:
         """The phase, and for an objective of the user's, its best value so far and the gap."""
         if not self._watcher:
             return
+        cost, bound = self._shown or (cost, bound)
         if cost is not None and self._sign is not None:
             work += f", best {numerals.figure(self._sign * cost, 6)}"
             if cost and bound is not None:
@@ -52,4 +54,10 @@ class Clock:
         """A clock for an objective whose value is its cost times `sign`; None is for any other cost."""
         clock = copy.copy(self)
         clock._sign = sign
+        return clock
+
+    def showing(self, cost: Fraction | None, bound: Fraction | None) -> "Clock":
+        """A clock for a step towards the objective, which tells these figures instead of its own."""
+        clock = copy.copy(self)
+        clock._shown = cost, bound
         return clock

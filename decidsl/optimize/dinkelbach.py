@@ -70,7 +70,7 @@ def ratio_stage(
     task: Task, objective: Objective, space: Space, before: Stage | None, effort: Effort | None, clock: Clock
 ) -> Stage:
     """The best strategy for the objective, among the optima of `before` if there is one."""
-    return _Search(task, objective, space, before).best(effort, clock.scoring(None))
+    return _Search(task, objective, space, before).best(effort, clock)
 
 
 def with_values(task: Task, stage: Stage, nodes: int, clock: Clock) -> Mixture:
@@ -114,10 +114,11 @@ class _Search:
         # A scan is exact or nothing. Branch and bound gets a few nodes for each level, and all for the gap.
         patient = replace(effort, gap=_SIGN, polish=0)
         brief = patient if self._space.shape or not effort.gap else Effort(_SIGN, 0, effort.nodes or _NODES)
-        quickly, fully = self._solver(brief, clock), self._solver(patient, clock)
+        quickly, fully = (self._solver(own, clock, proof.bound) for own in (brief, patient))
         found = self._descend(quickly, quickly(self._ratio.beyond(lots.level), ()).mixture)
         if not (found := found or self._descend(quickly, (start := fully(widest, ())).mixture)):
             return self._none_found(start, proof, lots)
+        claimed = None
         while not found.proof and brief is not patient and not clock.expired:
             if proof.within(effort.gap, found.level):
                 break
@@ -125,16 +126,20 @@ class _Search:
             stage = fully(self._ratio.beyond(level), found.mixture)
             if not (stage.cost is not None and stage.cost < 0):
                 proof = _proof(stage, level) or proof
+                claimed = level if stage.claimed is not None and stage.claimed >= 0 else None
                 break
             found = self._descend(quickly, stage.mixture) or found
-        return _finished(found, found.proof or proof, lots)
+        return replace(_finished(found, found.proof or proof, lots), claimed=claimed)
 
-    def _solver(self, effort: Effort | None, clock: Clock) -> Solve:
+    def _solver(self, effort: Effort | None, clock: Clock, bound: Fraction | None = None) -> Solve:
+        """Progress shows the ratio of the strategy that a level starts from, and its gap to `bound`."""
+
         def solve(cost: Expression, mixture: Mixture) -> Stage:
             known = [partition for _, partition in mixture]
+            own = clock.showing(self._cost(mixture) if clock.watched else None, bound)
             if self._before:
-                return next_stage(self._before, cost, effort, clock, known)
-            return first_stage(self._space, cost, self._task.excesses, effort, clock, known)
+                return next_stage(self._before, cost, effort, own, known)
+            return first_stage(self._space, cost, self._task.excesses, effort, own, known)
 
         return solve
 

@@ -1,0 +1,50 @@
+"""What holds wherever the time limit falls. The clock here moves on whenever it is read, so no test waits."""
+
+import itertools
+import os
+import random
+from types import SimpleNamespace
+
+import pytest
+
+import decidsl
+from decidsl.optimize import clock, solver
+from decidsl.optimize.settings import Settings
+from tests.benchmarks import hard
+from tests.optimize.test_at_size import proven
+
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 12))
+PRECISION = "maximize P(decide s0 | s0) / (P(decide s0 | s0) + P(decide s0 | s1))"
+ODDS = "minimize (1/10 + P(decide s0 | s1)) / (1/20 + P(decide s0 | s0))"
+LINEAR = ["minimize max over k of error", "minimize P(decide s0 | s1)"]
+SPACES = ["", "", "subject to d increasing in x", "subject to d has at most 2 cuts in x", "randomized"]
+
+
+@pytest.fixture
+def now(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: next(ticks) / 100))
+    return clock.time.monotonic
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_there_is_a_proven_answer_while_a_constant_keeps_the_limits(seed, now, tmp_path):
+    """That covers a ratio whose gap stays open, and which a later objective then improves."""
+    pick = random.Random(seed).choice
+    goals = f"{pick([PRECISION, ODDS, LINEAR[0]])}\nthen {pick([ODDS, *LINEAR])}"
+    text = f"{hard.skewed(12, 3, seed)}{goals}\nsubject to error(s0) <= 40%\n{pick(SPACES)}"
+    solution = decidsl.loads(text).solve(time_limit=pick([0, 0.3, 1, 3]), gap=pick([None, "0.2"]))
+    assert solution.objective is not None and proven(solution, tmp_path)
+
+
+def test_every_objective_and_the_suggestion_fit_in_the_limit(now):
+    spec, start = decidsl.loads(hard.wald(60, 5) + "\nthen minimize error(s0)"), now()
+    answer = spec.solve(time_limit=6).to_dict()
+    assert answer["status"] == "feasible" and answer["simple"] and 5.5 < now() - start < 7
+
+
+def test_progress_on_a_ratio_shows_the_ratio():
+    news, spec = [], decidsl.loads(f"{hard.skewed(14, 3, 1)}{PRECISION}\nsubject to error <= 60% for all k")
+    solver.solve(spec._loaded.task, Settings(watcher=news.append))
+    values = [float(line.split(", ")[1].removeprefix("best ")) for line in news if ", gap " in line]
+    assert values == sorted(values) and values[-1] == pytest.approx(spec.solve().objective, rel=1e-5)
