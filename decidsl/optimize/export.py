@@ -4,18 +4,20 @@ HiGHS's own writer will not do: the others misread its section names and its obj
 does not notice a full disk.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count, groupby, islice
+from itertools import count, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from decidsl.diagnostics import Place, error
+from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
 from decidsl.optimize.named import named_program
 
@@ -23,6 +25,8 @@ from decidsl.optimize.named import named_program
 _LONGEST_NAME = {".lp": 100, ".mps": 159}
 _NEGLIGIBLE = 1e-12  # HiGHS cannot be made to read a smaller coefficient
 _OBJECTIVE = "obj"
+
+Texts = NDArray[np.object_]
 
 
 class _Column(NamedTuple):
@@ -106,18 +110,18 @@ def _shortened(names: list[str], longest: int) -> list[str]:
 
 
 def _lp_lines(program: _Program) -> Iterator[str]:
-    columns = program.columns
+    columns, names = program.columns, _texts(column.name for column in program.columns)
 
-    def terms(entries: Iterable[tuple[int, float]]) -> str:
+    def sums(matrix: sparse.csr_array) -> Iterator[str]:
         # One term a line, as readers bound a line's length. A sum of nothing must still name a variable.
-        signed = [f"\n  {_number(value, '+')} {columns[j].name}" for j, value in entries]
-        return "".join(signed) or f" 0 {columns[0].name}"
+        factors = _spelt(matrix.data, lambda value: f"\n  {_number(value, '+')} ")
+        return (own or f" 0 {names[0]}" for own in _entries(matrix.indptr, factors, names[matrix.indices]))
 
     yield "Maximize" if program.maximize else "Minimize"
-    yield f" {_OBJECTIVE}:" + terms((j, column.cost) for j, column in enumerate(columns) if column.cost)
+    yield f" {_OBJECTIVE}:{next(sums(sparse.csr_array(np.array([[column.cost for column in columns]]))))}"
     yield "Subject To"
-    for row, entries in zip(program.rows, _entries(program.matrix), strict=True):
-        yield f" {row.name}:{terms(entries)} {row.operator} {_number(row.right)}"
+    for row, terms in zip(program.rows, sums(program.matrix), strict=True):
+        yield f" {row.name}:{terms} {row.operator} {_number(row.right)}"
     yield "Bounds"
     for column in columns:
         if column.lower == column.upper:
@@ -141,13 +145,19 @@ def _mps_lines(program: _Program) -> Iterator[str]:
     kinds = {"<=": "L", "=": "E", ">=": "G"}
     yield from (f" {kinds[row.operator]} {row.name}" for row in rows)
     yield "COLUMNS"
-    filled = zip(program.columns, _entries(program.matrix.tocsc()), strict=True)
+    matrix = program.matrix.tocsc()
+    heads = _texts(f"\n {column.name} " for column in program.columns).repeat(np.diff(matrix.indptr))
+    places = _texts(f"{row.name} " for row in rows)[matrix.indices]
+    filled = zip(
+        program.columns, _entries(matrix.indptr, heads, places, _spelt(matrix.data, _number)), strict=True
+    )
     for integer, run in groupby(filled, lambda pair: pair[0].integer):
         yield from [" MARKER 'MARKER' 'INTORG'"] * integer
         for column, entries in run:
             if column.cost or not entries:
                 yield f" {column.name} {_OBJECTIVE} {_number(column.cost)}"
-            yield from (f" {column.name} {rows[i].name} {_number(value)}" for i, value in entries)
+            if entries:
+                yield entries[1:]
         yield from [" MARKER 'MARKER' 'INTEND'"] * integer
     yield "RHS"
     yield from (f" RHS {row.name} {_number(row.right)}" for row in rows if row.right)
@@ -171,10 +181,19 @@ def _mps_bounds(column: _Column) -> Iterator[str]:
             yield f" UP BOUND {column.name} {_number(column.upper)}"
 
 
-def _entries(matrix: sparse.csr_array | sparse.csc_array) -> Iterator[list[tuple[int, float]]]:
-    """The places and values in each row, or in each column if that is how the matrix is stored."""
-    entries = zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)
-    return (list(islice(entries, length)) for length in np.diff(matrix.indptr).tolist())
+def _entries(starts: Indices, *parts: Texts) -> Iterator[str]:
+    """The text of the entries in each row or column. They are millions, so none takes a step of Python."""
+    pieces = np.column_stack(parts).ravel().tolist()
+    return ("".join(pieces[low:high]) for low, high in pairwise((starts * np.int64(len(parts))).tolist()))
+
+
+def _spelt(values: Floats, spell: Callable[[float], str]) -> Texts:
+    different, which = np.unique(values, return_inverse=True)
+    return _texts(map(spell, different.tolist()))[which]
+
+
+def _texts(texts: Iterable[str]) -> Texts:
+    return np.fromiter(texts, dtype=object)
 
 
 @lru_cache  # most numbers are 0 or 1

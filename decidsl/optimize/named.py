@@ -49,19 +49,21 @@ def to_cvxpy(task: Task) -> Model:
         return _plan_model(task)
     program, shape = _as_stated(task), (task.measures.points, len(task.decisions))
     strategy = cp.Variable(shape, "strategy", **{"nonneg" if task.randomized else "boolean": True})
-    lp, chances = _unaggregated(program), cp.vec(strategy, order="F")
+    table, weights = program.space.measures.floats, coefficients(program)[0]
+    chances = cp.vec(strategy, order="F")
     maxima: dict[int, cp.Expression] = {}
 
     def term(r: int) -> cp.Expression:
-        row, entries = program.rows[r], lp.matrix[[r - 1]].toarray()[0] if r else lp.cost
-        linear = entries[: chances.size] @ chances + to_float(row.constant)
+        row, own = program.rows[r], weights[[r]].toarray().reshape(shape[1], -1)
+        used = list(row.weights)
+        linear = (own[:, used] @ table[used]).ravel() @ chances + to_float(row.constant)
         return sum((to_float(c) * maxima[j] for j, c in row.uses.items()), linear)
 
     for j, pieces in reversed(list(enumerate(program.pieces))):
         maxima[j] = cp.max(cp.hstack(list(map(term, pieces))))
     constraints = [cp.sum(strategy, axis=1) == 1, *(term(r) <= 0 for r in program.limits)]
-    if (first := len(program.rows) - 1 + shape[0]) < len(lp.right):
-        constraints.append(lp.matrix[first:, : chances.size] @ chances <= lp.right[first:])
+    if (rows := program.space.rows(np.arange(shape[0]))) is not None:
+        constraints.append(rows @ chances <= 0)
     sense = cp.Minimize if task.objectives[0].sign > 0 else cp.Maximize
     return Model(cp.Problem(sense(term(0)), constraints), strategy)
 

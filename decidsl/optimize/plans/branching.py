@@ -10,6 +10,8 @@ from decidsl.model.plans import Actions, Plans
 from decidsl.optimize.plans.generation import Candidate
 from decidsl.optimize.plans.looks import Looks
 
+_NEAR = 12  # draws; the best first batch with no lots is seldom further from that by lot
+
 
 class Side(NamedTuple):
     point: int
@@ -28,6 +30,20 @@ def region(plans: Plans, looks: Looks | None, sides: Iterable[Side]) -> Actions:
         for look in set(looks.of[touched].tolist()):
             looks.narrow(allowed, look)
     return allowed
+
+
+def far_sizes(mixture: Sequence[tuple[float, Candidate]], allowed: Actions) -> Side | None:
+    """Sets aside first moves that are far from the mixture's, so that the nodes near it have few points."""
+    starts = mixture[0][1].within < allowed.points.layers[1]
+    firsts = np.array([own.actions[: starts.sum()] for _, own in mixture], dtype=int)
+    for point, taken in enumerate(firsts.T):
+        actions, going = np.array(allowed.at(point)), taken[taken >= len(allowed.decisions)]
+        if len(going) and len(actions) > 4 * _NEAR:
+            if (actions > going.max() + 2 * _NEAR).any():
+                return Side(point, int(going.max()) + _NEAR, False)
+            if (actions < going.min() - 2 * _NEAR).any():
+                return Side(point, int(going.min()) - _NEAR, True)
+    return None
 
 
 def at_a_lot(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:

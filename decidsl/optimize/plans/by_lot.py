@@ -1,6 +1,7 @@
 """The best plan by lot: floats find the plans to mix, and the exact master problem finds their shares.
 
-Where exact multipliers would be too long to price with, the bound rests on those of the floats.
+Where exact multipliers would be too long to price with, the bound rests on those of the floats, less all
+that roundings could add. It is then a hair below the optimum.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decidsl.model.plans import Actions
-from decidsl.model.rationals import Indices, bits
+from decidsl.model.rationals import Floats, Indices, bits
 from decidsl.numerals import to_float
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.exact.column_generation import Bound, Relaxed
@@ -19,6 +20,7 @@ from decidsl.optimize.exact.master import Master
 from decidsl.optimize.exact.rows import Duals, Program
 from decidsl.optimize.plans.generation import CLOSE, Candidate, Estimate, FloatProgram
 from decidsl.optimize.plans.induction import Induction
+from decidsl.optimize.spaces.base import Column
 
 if TYPE_CHECKING:
     from decidsl.optimize.spaces.plans import PlanSpace
@@ -35,7 +37,7 @@ def best_by_lot(space: "PlanSpace", floats: FloatProgram, known: Sequence[Indice
     given = list(map(floats.candidate, known))
     estimate = floats.generate(induction, start, given, clock.share(_FLOAT_TIME))
     if estimate.bound == math.inf:
-        return Relaxed(exact_bound(space, floats.program, floats.exact(estimate.duals), induction.allowed))
+        return Relaxed(_safe_bound(floats, estimate.duals, induction))
     choices = [*(own.actions for own in _mended(floats, estimate)), *known]
     return confirmed(
         space, floats, induction, estimate, choices, clock, exactly=is_small(space, floats.program)
@@ -46,12 +48,22 @@ def is_small(space: "PlanSpace", program: Program) -> bool:
     """Whether to price with exact multipliers, which have the bits of a total for each row that binds."""
     binding = min(len(program.rows), len(space.measures) * 2)
     work = space.measures.points * len(space.measures) * bits(space.measures.totals) ** 2 * binding
-    return len(program.rows) == 1 or work <= _EXACT_WORK
+    return work <= _EXACT_WORK
 
 
-def exact_bound(space: "PlanSpace", program: Program, duals: Duals, allowed: Actions) -> Bound:
+def _exact_bound(space: "PlanSpace", program: Program, duals: Duals, allowed: Actions) -> Bound:
     losses = program.losses(duals)
     return Bound(program, duals, losses, space.cheapest(losses, allowed))
+
+
+def _safe_bound(floats: FloatProgram, rough: Floats, induction: Induction) -> Bound:
+    priced, load = floats.price(rough, induction)
+    if not math.isfinite(load) or (rough[0] and load < 0):  # no load is negative
+        rough = floats.cost_alone
+        priced, load = floats.price(rough, induction)[0], 0
+    duals, cost = floats.exact(rough), Fraction(load) + floats.floor * bool(rough[0])
+    column = Column(cost, induction.everywhere(priced.choice))
+    return Bound(floats.program, duals, floats.program.losses(duals), column)
 
 
 def confirmed(
@@ -82,7 +94,7 @@ def confirmed(
                 continue
         if clock.expired or (master.feasible and not exactly):
             break
-        bound = exact_bound(space, program, master.duals(), induction.allowed)
+        bound = _exact_bound(space, program, master.duals(), induction.allowed)
         if bound.refutes:
             return Relaxed(bound)
         best = bound if bound.cost is not None and (not best or bound.cost > best.column.cost) else best
@@ -91,7 +103,7 @@ def confirmed(
         choices.append(bound.column.choice)
         master.add([program.values(space.sums(choices[-1]))])
     if not (best and master.feasible and best.cost == master.cost()):
-        rough = exact_bound(space, program, floats.exact(estimate.duals), induction.allowed)
+        rough = _safe_bound(floats, estimate.duals, induction)
         best = best if best and best.column.cost > rough.column.cost else rough
     if not master.feasible:
         return Relaxed(best)

@@ -15,7 +15,7 @@ from decidsl.model.plans import Actions
 from decidsl.model.rationals import Floats, Indices
 
 _TIE = 1 - 1e-14  # going on must save more than roundings could, so that a plan stops where nothing is gained
-_ROUNDINGS = 8  # for each operation counted, to be on the safe side
+_ROUNDINGS = 4  # for each operation counted, to be on the safe side
 
 
 class Scaled:
@@ -26,12 +26,12 @@ class Scaled:
         members, cell = points.cells
         logs, lengths = likelihoods.logs(members), np.diff(points.arcs)
         peaks = logs.max(axis=0)
-        self.chances: Floats = np.nan_to_num(np.exp((logs - peaks).astype(float)))  # by measure and cell
+        self.chances: Floats = np.nan_to_num(np.exp(logs - peaks).astype(float))  # by measure and cell
         steps = peaks[cell[points.target]] - peaks[cell[points.source]].repeat(lengths)
         steps += logarithms(points.orders)[points.result]
-        self.carried: Floats = np.nan_to_num(np.exp(steps.astype(float)))
-        self.entering: Floats = np.exp(peaks[cell[: self.plans.starts]].astype(float))
-        operations = len(logs) + len(self.entering) + len(points.layers) * (lengths.max() + 100)
+        self.carried: Floats = np.nan_to_num(np.exp(steps).astype(float))
+        self.entering: Floats = np.exp(peaks[cell[: self.plans.starts]]).astype(float)
+        operations = len(logs) + len(self.entering) + len(points.layers) * (lengths.max() + 4)
         longest = np.abs(logs[np.isfinite(logs)]).max(initial=0) + len(points.layers)
         self.error = _ROUNDINGS * float(operations * np.finfo(float).eps + longest * np.finfo(logs.dtype).eps)
 

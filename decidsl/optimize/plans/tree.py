@@ -34,6 +34,7 @@ _INHERITED, _INHERITED_POINTS = 12, 50_000  # the most plans that a node hands o
 _PLUNGE = 0.3  # a plunge ends when its bound has risen by this share of the gap
 _DEEPEST = 60  # or after so many nodes
 _SLIGHT = 1e-9  # a smaller share in a mixture is HiGHS's tolerance
+_MANY_POINTS = 20_000  # from here on a node takes longer the more points it has
 _POLISH = 20  # nodes that any small task gets for closing the gap to exactly 0
 
 
@@ -159,6 +160,8 @@ class _Search:
 
     def _side(self, mixture: Sequence[tuple[float, Candidate]], induction: Induction) -> Side | None:
         side, looks = branching.at_a_lot(mixture), self._space.looks
+        if side and len(induction.points) > _MANY_POINTS:
+            side = branching.far_sizes(mixture, induction.allowed) or side
         if side or not looks or not mixture:
             return side
         return branching.against_the_order(mixture[0][1], looks, induction.allowed)
