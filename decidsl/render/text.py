@@ -12,6 +12,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.render.plans import brief_thresholds, protocol_outline, rates_of
 from decidsl.render.tables import Table, figures_table, partition_table, rates_table
+from decidsl.text.plans import MORE_THRESHOLDS
 from decidsl.text.sentences import headline, paragraphs
 from decidsl.text.summary import task_lines, task_notes, task_opening
 
@@ -38,6 +39,8 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
     if table := brief_thresholds(task, explanation):
         prose.insert(1, table_text(table))
+    elif explanation.thresholds:
+        prose[0] += f"\n{MORE_THRESHOLDS}"
     return "\n\n".join(blocks + prose)
 
 

@@ -22,6 +22,7 @@ THRESHOLDS = (
     "is that the likelihood ratio of what has been seen gives each step, by these thresholds. A look at "
     "which the plan has no choice is left out."
 )
+MORE_THRESHOLDS = "`--working` lists the thresholds."
 
 _FEW_LABELS = 8
 _SHORT = 100  # a lot is drawn more easily from a fraction with a smaller denominator than from a decimal

@@ -71,10 +71,6 @@ class Protocol:
         """Each number of draws at which the plan looks, rising, with its rank."""
         return {size: rank for rank, size in enumerate(sorted({point.size for point in self.steps}))}
 
-    @cached_property
-    def has_lots(self) -> bool:
-        return any(len(step) > 1 for step in self.steps.values())
-
     def moves_to(self, point: Point) -> int:
         """How many batches or optional observations lie behind a point."""
         if self.repeated is None:

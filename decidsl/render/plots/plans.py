@@ -45,6 +45,8 @@ def boundaries(task: Task, protocol: Protocol) -> Picture | None:
     if by_first and any(len({p.size for p in own if len(p.counts) == 1}) > 1 for own in panels.values()):
         return None
 
+    by_lot = any(len(step) > 1 for steps in panels.values() for step in steps.values())
+
     def draw(figure: FigureBase) -> None:
         for place, (labels, steps) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(len(panels), 1, place)
@@ -70,7 +72,7 @@ def boundaries(task: Task, protocol: Protocol) -> Picture | None:
             )
             for d, label in enumerate(task.decisions.labels)
         ]
-        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * protocol.has_lots
+        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * by_lot
         legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
 
     caption = "What the plan does at each point that it can reach."
