@@ -4,12 +4,14 @@ A few keys can ask for millions of labels, so this is done in a process of its o
 """
 
 import asyncio
+import faulthandler
 import gc
+import os
 import pickle
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decidsl.diagnostics import Diagnostic, SpecError
@@ -80,6 +82,15 @@ def _message(content: object) -> bytes:
     return len(packed).to_bytes(_LENGTH) + packed
 
 
+@contextmanager
+def _deadline() -> Iterator[None]:
+    """Ends this process if the server is no longer there to do so. It works inside compiled code too."""
+    with open(os.devnull, "w") as nowhere:
+        faulthandler.dump_traceback_later(TIME_LIMIT + 1, file=nowhere, exit=True)
+        yield
+        faulthandler.cancel_dump_traceback_later()
+
+
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(_NEW_OBJECTS)
@@ -91,7 +102,8 @@ def _serve() -> None:
             replies.flush()
             if not (size := int.from_bytes(sys.stdin.buffer.read(_LENGTH))):
                 return
-            reply = _message(diagnostics(pickle.loads(sys.stdin.buffer.read(size))))
+            with _deadline():
+                reply = _message(diagnostics(pickle.loads(sys.stdin.buffer.read(size))))
 
 
 if __name__ == "__main__":
