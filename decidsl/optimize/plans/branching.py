@@ -65,6 +65,18 @@ def at_a_lot(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
     return Side(int(points[at]), int(lower + actions[i, at] + 1) // 2, bool(above[i, at] > below[i, at]))
 
 
+def from_the_top(side: Side, allowed: Actions) -> Side:
+    """Where one path leads to each point: first the moves on it, or both sides would search all the others."""
+    points, point = allowed.points, side.point
+    while (parent := int(points.parent[point])) >= 0:
+        first, last = points.moves[parent : parent + 2]
+        move = first + np.searchsorted(points.target[points.arcs[first:last]], point, side="right") - 1
+        if len(allowed.at(parent)) > 1:
+            side = _setting_apart(parent, int(points.action[move]), allowed)
+        point = parent
+    return side
+
+
 def against_the_order(plan: Candidate, looks: Looks, allowed: Actions) -> Side | None:
     """At the likeliest open point beside a change of action, in a look that breaks the order."""
     points, actions = plan.taken

@@ -160,8 +160,13 @@ class _Search:
 
     def _side(self, mixture: Sequence[tuple[float, Candidate]], induction: Induction) -> Side | None:
         side, looks = branching.at_a_lot(mixture), self._space.looks
-        if side and len(induction.points) > _MANY_POINTS:
-            side = branching.far_sizes(mixture, induction.allowed) or side
+        if side and self._space.plans.remembers:
+            far = (
+                branching.far_sizes(mixture, induction.allowed)
+                if len(induction.points) > _MANY_POINTS
+                else None
+            )
+            side = far or branching.from_the_top(side, induction.allowed)
         if side or not looks or not mixture:
             return side
         return branching.against_the_order(mixture[0][1], looks, induction.allowed)
