@@ -28,7 +28,7 @@ _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken
 _COUNTS = ceilings.Ceiling("counts that a rounded law can give", 2_000_000)
 _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
-_KEPT_SCALES, _KEPT_TAILS = 32, 2**13  # at most about 60 MB
+_KEPT_SCALES, _KEPT_TAILS = 16, 2**16  # about 20 MB for each scale that has so many scores
 
 Binary = tuple[int, int]  # mantissa and exponent
 Tail = Callable[[Any, bool], Any]  # a ball around the probability from a cut up, or below it

@@ -8,6 +8,7 @@ from decidsl import numerals
 from decidsl.audit.certified_laws import AllEdges
 from decidsl.continuous.grid import choices_of
 from decidsl.continuous.lines import continuous_of, direction_of
+from decidsl.data.laws import LAWS
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.runs import line_runs
 from decidsl.model.answer import Answer
@@ -67,7 +68,12 @@ def verdict_lines(proven: AllEdges) -> Iterator[str]:
     """The laws are spelt out, since without the spec they are only the certificate's word."""
 
     def law(density: Density) -> str:
-        return f"{density.law}({', '.join(number(argument, _LAW_DIGITS) for argument in density.arguments)})"
+        own = LAWS[density.law]
+        names = (f"{parameter.name} = " if own.needs_names else "" for parameter in own.parameters)
+        texts = (
+            name + number(each, _LAW_DIGITS) for name, each in zip(names, density.arguments, strict=True)
+        )
+        return f"{own.name}({', '.join(texts)})"
 
     own = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
     laws = listed(
