@@ -1723,7 +1723,17 @@ class Polynomials:
 
 def polynomial_values(ranges: Ranges, work: Work, at: Values) -> Callable[[Function], Fraction]:
     numbers = Polynomials(ranges, [Polynomial.of({(0, 0): value}) for value in at], work)
-    return lambda function: Fraction((own := numbers.of(function)).tops.get((0, 0), 0), own.bottom)
+
+    def product_of(coefficient: Fraction, term: tuple[tuple[int, int], ...]) -> Fraction:
+        factors = [numbers.power(*own) for own in term]
+        work.spend(30, sum(own.bits for own in factors))
+        top, bottom = (
+            math.prod(own.tops.get((0, 0), 0) for own in factors),
+            math.prod(own.bottom for own in factors),
+        )
+        return Fraction(top * coefficient.numerator, bottom * coefficient.denominator)
+
+    return lambda function: added(product_of(c, term) for term, c in function.items())
 
 
 def check_listed(

@@ -48,7 +48,7 @@ def test_the_table_shows_what_the_saved_rule_does(order, otherwise):
 
 def test_worst_case_over_a_grid():
     assert "only over a grid, of 9 values of control and 9 values of treated" in said(
-        text_of("specs/two_sample_test")
+        text_of("tests/cases/two_sample_grid")
     )
     law = "states: 1..4\nobservations: 0..3\nx ~ binomial(3, k / 5)\n"
     assert "only over a grid, of 4 values of k" in said(law + "minimize max over k of error")

@@ -57,7 +57,7 @@ def texts(picture):
         ("wald_three_states", "regions simplex case"),
         ("linnik_random_state", "regions case"),
         ("sampling_plan", "regions errors"),  # a cut-off is not a rule of cones
-        ("two_sample_test", "map case"),
+        ("two_sample_test", "map range"),
     ],
 )
 def test_the_pictures_fit_the_shape_of_the_task(name, last_words):
@@ -113,7 +113,7 @@ def test_each_mark_is_in_its_cone_unless_it_is_an_exception(name):
 
 
 def test_the_worst_of_a_minimum_is_the_least():
-    solution = solved("two_sample_test")
+    solution = decidsl.load(SPECS.parent / "tests/cases/two_sample_grid.dec").solve()
     (_, powers), (_, sizes) = worst.families(solution._task, solution._answer.rates)
     better = [tuple(map(int, cures)) for cures in solution.partition["better"]]
 

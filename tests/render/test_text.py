@@ -84,7 +84,7 @@ def test_scattered_decisions_are_summarised():
 
 
 def test_many_rates_are_cut_short():
-    solution = decidsl.load(ROOT / "specs/two_sample_test.dec").solve()
+    solution = decidsl.load(ROOT / "tests/cases/two_sample_grid.dec").solve()
     assert rates_table(solution._task, solution._answer.rates, 4).caption == "4 of 15 rows"
     table = figures_table(solution._task, solution._answer.rates, 1)
     assert table.caption == "the 1 tightest of 9 limits, all kept"

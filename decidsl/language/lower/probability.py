@@ -250,6 +250,8 @@ class Probabilities:
     def _impossible(self, mean: Mean) -> SpecError:
         case = f" for {self._names.case_text(mean.fixing)}" if mean.fixing else ""
         hint = "change the condition, or leave that case out with `where`"
+        if any(self._names.axes[axis].ranges for axis in mean.fixing):  # a `where` keeps its border
+            hint = "change the condition, or end the range a little short of that value"
         return error(mean.span, f"the condition of `{mean.span.text}` has probability zero{case}", hint)
 
 

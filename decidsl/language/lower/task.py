@@ -15,7 +15,7 @@ from decidsl.language.lower.parts import (
 from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.ranges.domains import Domain
-from decidsl.language.lower.ranges.quantifiers import Quantifiers, check_ranges
+from decidsl.language.lower.ranges.quantifiers import Quantifiers, over_ranges
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources
@@ -106,7 +106,7 @@ def lower(
         plans=plans,
     )
     check_plans(task)
-    check_ranges(task)
+    task = over_ranges(task)
     warnings = sorted(
         [*goals.warnings, *unused(probabilities), *steps_of_one(sound, evaluator)],
         key=lambda warning: warning.line,

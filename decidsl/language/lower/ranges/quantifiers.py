@@ -189,10 +189,20 @@ class Quantifiers:
         return Means(self._network, self._spec.lines, repeated)
 
 
-def check_ranges(task: Task) -> None:
-    """What a quantifier over a continuous range cannot go with."""
+def over_ranges(task: Task) -> Task:
+    """An observation can occur if it can at any value, listed or not."""
     if not task.ranged:
-        return
+        return task
+    _check_company(task)
+    pieces = (piece for maximum in task.ranged if maximum.range for piece in maximum.range.pieces)
+    possible = task.possible.copy()
+    for table in {table for piece in pieces for table, _ in piece.term.weights}:
+        draws = table.draws or table.entries
+        possible |= [bool(a.terms and b.terms) for a, b in zip(table.entries, draws, strict=True)]
+    return replace(task, possible=possible)
+
+
+def _check_company(task: Task) -> None:
     grid = f"use a grid for the range on line {task.ranged[0].span.line}"
     if isinstance(task.shape, FollowsLikelihoods):
         message = "over a continuous range there are infinitely many likelihoods to follow"

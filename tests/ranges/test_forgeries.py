@@ -1,0 +1,82 @@
+"""Certificates that are true at the values listed, and false between them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import decidsl
+from decidsl.certificate import checker
+from decidsl.certificate.writer import certificate_of
+from decidsl.optimize.settings import Settings
+from decidsl.optimize.solver import solve
+
+FROZEN = Path(__file__).parents[1] / "frozen"
+# Deciding yes at x = 1 alone keeps the limit at the ends and in the middle, and breaks it near a third.
+TEXT = """states q: 0..1 continuous
+observations: {}
+decisions: no, yes
+maximize P(decide yes | q = 0.2)
+subject to P(decide yes) <= {} for all q
+"""
+POLYNOMIAL = TEXT.format("0..3\nx ~ binomial(3, q)", 0.4)
+ROUNDED = TEXT.format("bins 0.2, 0.46\nx ~ normal(q, 0.2)", 0.45)
+
+
+def forged(text, bound):
+    """The optimum at three values, with the claim that it never passes the bound."""
+    task = decidsl.loads(text)._loaded.task
+    certificate = certificate_of(task, solve(task, Settings()), 0, [])
+    assert certificate["strategy"]["choices"][1] == "yes"
+    certificate["strategy"]["worst"] = {"0": {"bound": bound, "squares": {}}}
+    return certificate
+
+
+def verdict(certificate, tmp_path, spec=None):
+    (tmp_path / "proof.json").write_text(json.dumps(certificate))
+    return decidsl.verify(tmp_path / "proof.json", spec and decidsl.loads(spec))
+
+
+@pytest.mark.parametrize(("text", "bound"), [(POLYNOMIAL, "2/5"), (ROUNDED, "9/20")])
+def test_a_limit_that_is_broken_between_the_listed_values(text, bound, tmp_path):
+    assert "worst case over q is not proven" in str(verdict(forged(text, bound), tmp_path))
+    assert "breaks limit 1" in str(verdict(forged(text, "1/2"), tmp_path))
+
+
+@pytest.mark.parametrize("square", [["-1", "3"], ["1"], ["0", "1"]])
+def test_no_square_factor_hides_it(square):
+    certificate = forged(POLYNOMIAL, "2/5")
+    certificate["strategy"]["worst"]["0"]["squares"] = {"0": square}
+    with pytest.raises(checker.Rejected):
+        checker.check(certificate)
+
+
+@pytest.mark.parametrize(("text", "bound"), [(POLYNOMIAL, "2/5"), (ROUNDED, "9/20")])
+def test_a_range_must_be_what_its_listed_pieces_are(text, bound, tmp_path):
+    certificate = forged(text, bound)
+    certificate["task"]["maxima"][0]["range"]["pieces"][0]["constant"] = [["-1/4"]]
+    assert "none of its range's" in str(verdict(certificate, tmp_path))
+
+
+def test_a_range_with_a_hole_is_not_the_specs(tmp_path):
+    certificate = forged(POLYNOMIAL, "2/5")
+    own = certificate["task"]["maxima"][0]["range"]
+    [piece] = own["pieces"]
+    own["pieces"] = [piece | {"corners": [["0", "0"]]}, piece | {"corners": [["1/2", "0"], ["1", "0"]]}]
+    assert "for all q from 0.5 to 1 or at 0)" in str(verdict(certificate, tmp_path))
+    assert "the task is not the spec's" in str(verdict(certificate, tmp_path, POLYNOMIAL))
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out"), [("range", False), ("range-plan", False), ("range-rounded", True)]
+)
+def test_frozen_samples_and_what_the_checker_alone_leaves_out(name, left_out):
+    path = FROZEN / f"certificate-2-{name}.json"
+    spec = decidsl.loads("\n".join(json.loads(path.read_text())["spec"]["lines"]))
+    assert decidsl.verify(path, spec).valid
+    run = subprocess.run(
+        [sys.executable, "-I", checker.__file__, path], capture_output=True, text=True, check=True
+    )
+    assert ("Not checked: its claims for the values between those listed" in run.stdout) == left_out
