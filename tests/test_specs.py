@@ -152,7 +152,7 @@ def uncertain_prior():
 
 @optimum
 def minimax_estimation():
-    """Hodges and Lehmann's minimax risk for n tosses, 1 / (4 (1 + sqrt n)^2). Their estimates are twelfths."""
+    """Hodges and Lehmann's minimax risk for n tosses, 1 / (4 (1 + sqrt n)^2), which sixths attain."""
     return Fraction(1, 4 * (1 + 2) ** 2)
 
 

@@ -74,7 +74,7 @@ def halved(sides: Sides, axis: int) -> list[Sides]:
 
 def highest(root: Box, floor: float, tolerance: float, share: float, budget: int, clock: Clock) -> Peak:
     """Stops within the tolerance, or within that share of the peak's height above the floor."""
-    best, order = root.best, itertools.count()
+    best, order = root.best, itertools.count(step=-1)  # the newest of equals first, to reach a pole soon
     heap = [(-root.high, next(order), root)]
     for count in range(budget):
         box = heap[0][2]
