@@ -58,6 +58,7 @@ class Box:
 
     def __init__(self, curve: Curve, sides: Sides) -> None:
         self._curve, self.sides = curve, sides
+        self._halves: dict[int, list[Box]] = {}
         with ctx.workprec(_PRECISION):
             slopes = self._slopes()
             while (narrow := _narrowed(self.sides, slopes)) != self.sides:
@@ -69,7 +70,7 @@ class Box:
                 abs(own) * special.ball((b - a) / 2) for own, (a, b) in zip(slopes, self.sides, strict=True)
             ]
             bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
-            bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over())) else []
+            bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over(self.sides))) else []
         self.bound = min(bounds, default=None)
         self.high = math.inf if self.bound is None else float(self.bound)
         self.best = float(middle[0]) if middle else -math.inf, s, t
@@ -81,20 +82,39 @@ class Box:
         return all(low == high for low, high in self.sides)
 
     def halves(self, axis: int | None = None) -> list["Box"]:
+        """They are kept, since the proof walks the boxes that the search has seen."""
         axis = int(self._weights[1] > self._weights[0]) if axis is None else axis
-        return [Box(self._curve, sides) for sides in dict.fromkeys(halved(self.sides, axis))]
+        if axis not in self._halves:
+            self._halves[axis] = [Box(self._curve, own) for own in dict.fromkeys(halved(self.sides, axis))]
+        return self._halves[axis]
 
     def _slopes(self) -> list[Ball]:
-        wide = [low < high for low, high in self.sides]
-        series = [self._over(axis) if own else None for axis, own in enumerate(wide)]
-        return [own[1] if isinstance(own, arb_series) else arb(0) for own in series]
+        wide = [axis for axis, (low, high) in enumerate(self.sides) if low < high]
+        slopes = [arb(0), arb(0)]
+        for axis in wide:
+            slopes[axis], bend = _derivatives(self._over(self.sides, axis, 3 if len(wide) == 1 else 2))
+            if len(wide) == 1 and slopes[axis].contains(0):  # the same form for the slope is far tighter
+                first, second = ((middle := sum(own, Fraction(0)) / 2, middle) for own in self.sides)
+                low, high = self.sides[axis]
+                there = _derivatives(self._over((first, second), axis, 2))[0]
+                around = there + bend * special.ball(high - low) * arb(0, 1)
+                slopes[axis] = around if around.rad() < slopes[axis].rad() else slopes[axis]
+        return slopes
 
-    def _over(self, direction: int | None = None) -> Ball:
-        """The function all over the box; with a direction, as a series in it."""
-        place = [special.ball(low).union(special.ball(high)) for low, high in self.sides]
+    def _over(self, sides: Sides, direction: int | None = None, terms: int = 1) -> Ball:
+        """The function all over those sides; with a direction, as a Taylor series in it."""
+        place = [special.ball(low).union(special.ball(high)) for low, high in sides]
         if direction is not None:
-            place[direction] = arb_series([place[direction], 1], prec=2)
+            place[direction] = arb_series([place[direction], 1], prec=terms)
         return _evaluated(self._curve.function, self._curve.patch.at(place[0], place[1], special.ball))
+
+
+def _derivatives(series: Ball) -> tuple[Ball, Ball]:
+    """The first, and half of the second."""
+    if not isinstance(series, arb_series):
+        return (arb(0), arb(0)) if series.is_finite() else (series, series)
+    first, second = (series[n] if n < series.prec else arb.nan() for n in (1, 2))
+    return first, second
 
 
 def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | None:
@@ -126,11 +146,11 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
         if atom.name not in LAWS:
             return _OPERATIONS[atom.name](*map(special.ball, operands))
         law, (edge, *arguments) = LAWS[atom.name], operands
-        for parameter, argument in zip(law.parameters, arguments, strict=True):
+        for n, (parameter, argument) in enumerate(zip(law.parameters, arguments, strict=True)):
             if isinstance(argument, arb_series) and not parameter.in_series:
-                if argument[1] != 0 or not argument[1].is_exact():
+                if not all(own.is_zero() for own in argument.coeffs()[1:]):
                     return special.unknown(argument)
-                arguments[arguments.index(argument)] = argument[0]
+                arguments[n] = argument[0]
         return law.tail(edge, False, *arguments)
 
     return function.evaluated(special.ball, power)

@@ -74,10 +74,12 @@ def halved(sides: Sides, axis: int) -> list[Sides]:
 
 def highest(root: Box, floor: float, tolerance: float, share: float, budget: int, clock: Clock) -> Peak:
     """Stops within the tolerance, or within that share of the peak's height above the floor."""
-    best, order = root.best, itertools.count(step=-1)  # the newest of equals first, to reach a pole soon
-    heap = [(-root.high, next(order), root)]
+    best, order = root.best, itertools.count()
+    heap = [
+        (-root.high, 0.0, next(order), root)
+    ]  # of unbounded boxes the highest first, to reach a pole soon
     for count in range(budget):
-        box = heap[0][2]
+        box = heap[0][-1]
         settled = box.high <= max(floor, best[0]) + max(tolerance, share * (best[0] - floor))
         narrow = all(high - low < _NARROWEST for low, high in box.sides)
         if settled or narrow or (count > _FEWEST_BOXES and clock.expired):
@@ -85,8 +87,8 @@ def highest(root: Box, floor: float, tolerance: float, share: float, budget: int
         heapq.heappop(heap)
         for half in box.halves():
             best = max(best, half.best, key=lambda own: own[0])
-            heapq.heappush(heap, (-half.high, next(order), half))
-    return Peak(*best, heap[0][2].high)
+            heapq.heappush(heap, (-half.high, -half.best[0], next(order), half))
+    return Peak(*best, heap[0][-1].high)
 
 
 def local_peaks(

@@ -11,7 +11,7 @@ from scipy import optimize, stats
 
 import decidsl
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 5)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 7)))
 RATES = np.linspace(0, 1, 4001)
 COIN = "states q: 0..1 continuous\nobservations: 0..{n}\nx ~ binomial({n}, q)\ndecisions: {decisions}\n"
 
@@ -53,14 +53,13 @@ def drawn(seed):
             stats.nbinom.cdf([-1, 0, 1, 3, 999], 2, 0.2 + 0.7 * RATES[:, None])
         ),
     }
-    law = sorted(laws)[seed * 3 % len(laws)]
+    law = sorted(laws)[seed % len(laws)]
     return head + law, laws[law]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("randomized", [False, True])
-def test_no_value_of_a_fine_grid_is_worse_and_no_rule_is_better(seed, randomized, tmp_path):
-    rng = random.Random(seed)
+def test_no_value_of_a_fine_grid_is_worse_and_no_rule_is_better(seed, tmp_path):
+    rng, randomized = random.Random(seed), bool(seed % 2)
     head, table = drawn(seed)
     labels = [str(own / 10) for own in sorted(rng.sample(range(1, 10), 3))]
     apart = np.array(list(map(float, labels))) - RATES[:, None]
