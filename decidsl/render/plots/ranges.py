@@ -94,7 +94,7 @@ def _lines(axes: Axes, panel: Panel) -> dict[str, Artist]:
         axes.plot(rows[along], rows[2], color=BLUE, marker="" if curve.patch.dimension else ".")
         if curve.piece.case and len(worst.curves) <= _MOST_PANELS:
             axes.annotate(
-                short(case_text(curve.piece.case)), tuple(rows[[along, 2], len(places) // 2]), color=INK
+                short(case_text(curve.piece.case)), tuple(rows[[along, 2], len(places) // 6]), color=INK
             )
     if panel.bound is not None:
         entries["limit"] = axes.axhline(plotted(panel.bound), linestyle="--", color=INK, linewidth=1)
