@@ -34,6 +34,10 @@ class LawDensity:
     law: str
     arguments: tuple[Fraction, ...]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Balls cannot be pickled."""
+        return {"law": self.law, "arguments": self.arguments}
+
     @cached_property
     def centre(self) -> Fraction:
         unit = self.spread / 10**_DIGITS

@@ -1,5 +1,7 @@
 """Each law with a density as a continuous observation, against the threshold that theory gives."""
 
+import pickle
+
 import pytest
 from scipy import stats
 
@@ -24,3 +26,9 @@ def test_neyman_pearson(laws, tmp_path):
     assert float(solution.objective) == pytest.approx(a.sf(b.ppf(0.05)), rel=1e-6)
     solution.certificate().save(tmp_path / "proof.json")
     assert decidsl.verify(tmp_path / "proof.json", spec=spec).valid
+
+
+def test_a_solution_can_be_pickled():
+    text = "states: 1, 3\nobservations: continuous\nx ~ exponential(mean = k)\nminimize sum over k of error"
+    solution = decidsl.loads(text).solve()
+    assert str(pickle.loads(pickle.dumps(solution))) == str(solution)
