@@ -36,7 +36,7 @@ class Evidence:
     @cached_property
     def counts(self) -> Mask:
         """The points whose decision an objective or a limit can feel."""
-        felt: Mask = self.measures.floats.max(axis=0) > 0
+        felt: Mask = np.asarray(self.measures.present.any(axis=0))
         return felt if self.region is None else felt & self.region
 
     def within(self, region: Mask) -> "Evidence":

@@ -8,11 +8,13 @@ from functools import cached_property, reduce
 import numpy as np
 
 from decidsl.model.axes import Case, case_text
-from decidsl.model.rationals import Floats, Indices, Integers, bits, times, total
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, times, total
 
 FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
 _FEW_CELLS = 3000  # up to here Python's short integers beat the set-up cost of a sparse product
 _FEW_POINTS = 20  # one in so many points is sooner added up alone than with all of X
+_FEW_CLASSES = 4  # up to here a pass for each beats a transposed copy
+_FEW_PASSES = 3  # over long numbers take as long as cutting them into limbs
 _LIMB = 32  # bits; so many leave room in int64 to add up every point
 _MOST_LIMBS = 32  # Python adds longer integers as fast as numpy adds their limbs
 
@@ -58,6 +60,7 @@ class Measures:
         self.points = math.prod(shape)
         self.each = tuple(measures)
         self._last: tuple[Indices, Integers] | None = None
+        self._passes = 0
 
     def __len__(self) -> int:
         return len(self.each)
@@ -77,10 +80,18 @@ class Measures:
         peaks = heads.max(axis=1, keepdims=True)
         left = _quotients(heads, peaks)
         right = _quotients(times(tails, peaks) if heads.shape[1] > 1 else tails, self.totals[:, None])
-        table = (left[:, :, None] * right[:, None, :]).reshape(len(self), -1)
-        if left[left > 0].min() * right[right > 0].min() < FAINT:
+        table = (
+            (left[:, :, None] * right[:, None, :]).reshape(len(self), -1) if heads.size > len(self) else right
+        )
+        if left.min(where=left > 0, initial=1) * right.min(where=right > 0, initial=1) < FAINT:
             np.maximum(table, FAINT, out=table, where=table > 0)
         return table
+
+    @cached_property
+    def present(self) -> Mask:
+        """Where each measure is not 0."""
+        heads, tails = (half != 0 for half in self._halves)
+        return np.asarray(heads[:, :, None] & tails[:, None, :]).reshape(len(self), -1)
 
     def logs(self, row: int) -> Floats:
         """The logarithms of one measure's probabilities, which hold where floats underflow."""
@@ -124,7 +135,15 @@ class Measures:
         by_lead = classes.reshape(heads.shape[1], -1)
         # Joining the limbs takes two steps for each limb and class, and a plain sum one for each point.
         limbs = self._longest // _LIMB
-        if limbs > _MOST_LIMBS or (tails.dtype == object and 2 * limbs * count > tails.shape[1]):
+        self._passes += 1
+        plain = tails.dtype == object and (
+            self._passes * len(by_lead) <= _FEW_PASSES or 2 * limbs * count > tails.shape[1]
+        )
+        if len(by_lead) == 1 and count <= _FEW_CLASSES and self._are_short:
+            partial = np.array(
+                [[np.einsum("mx,x->m", tails, classes == c) for c in range(count)]], dtype=object
+            )
+        elif limbs > _MOST_LIMBS or plain:
             partial = np.array([_class_sums(tails, own, count).T for own in by_lead])
         else:
             partial = self._sums_by_limbs(by_lead, count)
@@ -150,6 +169,12 @@ class Measures:
     @cached_property
     def _longest(self) -> int:
         return bits(self._halves[1])
+
+    @property
+    def _are_short(self) -> bool:
+        """Whether the tails add up in int64."""
+        tails = self._halves[1]
+        return tails.dtype != object and self._longest + tails.shape[1].bit_length() < 63
 
     @cached_property
     def _limbs(self) -> Integers:
@@ -189,9 +214,17 @@ class Measures:
                 own = [factor for factor in factors if (math.prod(factor.shape[1 : cut + 1]) == 1) == side]
                 product = reduce(times, own) if own else np.ones((), dtype=np.int64)
                 halves[side].append(np.broadcast_to(product, (len(rows), *shape)).reshape(len(rows), -1))
-        order = np.argsort(np.concatenate(list(alike.values())))
-        heads, tails = (own[0] if len(own) == 1 else np.concatenate(own)[order] for own in halves)
+        heads, tails = (_in_rows(own, list(alike.values())) for own in halves)
         return heads.astype(object), tails
+
+
+def _in_rows(parts: Sequence[Integers], rows: Sequence[list[int]]) -> Integers:
+    if len(parts) == 1:
+        return parts[0]
+    whole = np.empty((sum(map(len, rows)), parts[0].shape[1]), dtype=np.result_type(*parts))
+    for part, own in zip(parts, rows, strict=True):
+        whole[own] = part
+    return whole
 
 
 def _class_sums(columns: Integers, classes: Indices, count: int) -> Integers:

@@ -37,7 +37,7 @@ def blocks_of(program: Program) -> list[Block]:
         if not 1 < length <= 2 * len(limits) or length == measures.points:
             continue
         others = tuple(1 + other for other in range(len(measures.shape)) if other != axis)
-        present = np.asarray(measures.floats.reshape(-1, *measures.shape).any(axis=others))
+        present = np.asarray(measures.present.reshape(-1, *measures.shape).any(axis=others))
         sites = [_sites(program, excess, present) for excess in program.excesses]
         if all(len(own) == 1 for own in sites):
             rows = [

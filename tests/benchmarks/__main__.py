@@ -1,15 +1,18 @@
-"""Times decidsl beside its peers: `python -m tests.benchmarks [SECTION...]`.
+"""Times decidsl beside its peers: `python -m tests.benchmarks [--quick] [SECTION...]`.
 
 A section is a function that yields a header and then rows. Each module here lists its own in `SECTIONS`.
 """
 
 import argparse
 import importlib
+import os
 import pkgutil
 import time
 from pathlib import Path
 
 from tabulate import tabulate
+
+from tests.benchmarks.sections import QUICK
 
 
 def sections():
@@ -22,7 +25,11 @@ def main():
     known = sections()
     parser = argparse.ArgumentParser("python -m tests.benchmarks")
     parser.add_argument("names", nargs="*", metavar="SECTION", help=f"of {', '.join(known)}; by default all")
-    names = parser.parse_args().names or known
+    parser.add_argument("--quick", action="store_true", help="one run each, less patience and fewer rows")
+    arguments = parser.parse_args()
+    names = arguments.names or known
+    if arguments.quick:
+        os.environ[QUICK] = "1"
     if unknown := [name for name in names if name not in known]:
         parser.error(f"there is no section {unknown[0]}")
     for name in names:

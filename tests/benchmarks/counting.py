@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import decidsl
-from tests.benchmarks.sections import apart, gigabytes, once
+from tests.benchmarks.sections import apart, gigabytes, once, sized
 
-ROWS = int(os.environ.get("DECIDSL_BENCHMARK_ROWS", 100_000_000))
 IN_A_FILE = 1_000_000
 TEXT = """states: ok, bad
     interventions line: north, south, east
@@ -21,9 +20,10 @@ TEXT = """states: ok, bad
 
 
 def lazy():
-    yield f"{ROWS:,} rows of Parquet", "Column", "decidsl", "Peak memory", "The engine's group-by", "Ratio"
+    rows = int(os.environ.get("DECIDSL_BENCHMARK_ROWS", sized(100_000_000, 2_000_000)))
+    yield f"{rows:,} rows of Parquet", "Column", "decidsl", "Peak memory", "The engine's group-by", "Ratio"
     with tempfile.TemporaryDirectory() as folder:
-        apart(write_rows, Path(folder))
+        apart(write_rows, Path(folder), rows)
         for engine in ("polars", "duckdb", "dask"):
             for column in ("gauge", "score"):
                 ours, peak = apart(count_with_decidsl, engine, folder, column)
@@ -38,10 +38,10 @@ def lazy():
                 )
 
 
-def write_rows(folder):
+def write_rows(folder, rows):
     """A gauge repeats its readings, and a score does not."""
     random = np.random.default_rng(0)
-    for number in range(ROWS // IN_A_FILE):
+    for number in range(rows // IN_A_FILE):
         columns = {
             "k": pa.array(["ok", "bad"]).take(random.integers(0, 2, IN_A_FILE)),
             "line": pa.array(["north", "south", "east"]).take(random.integers(0, 3, IN_A_FILE)),

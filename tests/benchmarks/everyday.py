@@ -6,7 +6,6 @@ All cases are made up, but for the breast cancer data that ship with scikit-lear
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -17,8 +16,7 @@ import pyarrow.csv
 from scipy import sparse, stats
 from scipy.optimize import linprog
 
-import decidsl
-from tests.benchmarks.sections import apart, timed
+from tests.benchmarks.sections import sized, timed
 
 STATES = "states: well, ill\n"
 CUT_OFF = "minimize error(well)\nsubject to d increasing in x\nsubject to error(ill) <= 5%"
@@ -73,9 +71,7 @@ def staircase(count):
 def minimax(tables, losses):
     """The least worst expected loss by lot. The last variable is that loss."""
     points, decisions = tables.shape[1], losses.shape[1]
-    risks = sparse.vstack(
-        [sparse.kron(table[None], loss[None]) for table, loss in zip(tables, losses, strict=True)]
-    )
+    risks = sparse.csr_array((tables[:, :, None] * losses[:, None, :]).reshape(len(tables), -1))
     sums = sparse.kron(sparse.eye_array(points), np.ones((1, decisions)))
     below, equal = (
         sparse.hstack([rows, np.full((rows.shape[0], 1), last)]) for rows, last in ((risks, -1), (sums, 0))
@@ -99,19 +95,20 @@ def hundred_states(by_lot):
     return text + "minimize sum over k of error", lambda: 100 - tables().max(axis=0).sum()
 
 
-def thousand_decisions():
-    text = "states: 0..1 step 0.05\nobservations: 0..20\ndecisions: 0..1 step 0.001\nx ~ binomial(20, k)\n"
-    rates, guesses = np.linspace(0, 1, 21)[:, None], np.linspace(0, 1, 1001)
+def many_decisions(count):
+    text = "states: 0..1 step 0.05\nobservations: 0..20\nx ~ binomial(20, k)\n"
+    text += f"decisions: 0..1 step 1/{count}\n"
+    rates, guesses = np.linspace(0, 1, 21)[:, None], np.linspace(0, 1, count + 1)
     goal = "randomized\nminimize max over k of E((d - k)^2)"
     return text + goal, lambda: minimax(stats.binom.pmf(range(21), 20, rates), (guesses - rates) ** 2)
 
 
-def thousand_interventions():
-    text = STATES + "interventions: 1..1000\nobservations: bins -3..6 step 0.1\nrandomized\n"
-    text += "x ~ normal(z / 1000 + (if ill then 3 else 0), 1)\nminimize max over k, z of error"
+def many_interventions(count):
+    text = STATES + f"interventions: 1..{count}\nobservations: bins -3..6 step 0.1\nrandomized\n"
+    text += f"x ~ normal(z / {count} + (if ill then 3 else 0), 1)\nminimize max over k, z of error"
     means, losses = (
-        np.add.outer([0, 3], np.arange(1, 1001) / 1000).ravel(),
-        np.repeat(1 - np.eye(2), 1000, axis=0),
+        np.add.outer([0, 3], np.arange(1, count + 1) / count).ravel(),
+        np.repeat(1 - np.eye(2), count, axis=0),
     )
     return text, lambda: minimax(binned(means, 1, np.linspace(-3, 6, 91)), losses)
 
@@ -128,8 +125,8 @@ TASKS = {
     "A staircase on 4,000 cases": partial(staircase, 4000),
     "100 states, least total error": partial(hundred_states, False),
     "100 states, minimax by lot": partial(hundred_states, True),
-    "1,000 decisions": thousand_decisions,
-    "1,000 interventions": thousand_interventions,
+    "1,000 decisions": partial(many_decisions, 1000),
+    "1,000 interventions": partial(many_interventions, 1000),
     "A cut-off on `binomial(10000, q)`": long_binomial,
 }
 
@@ -158,17 +155,36 @@ SHAPES = {
 }
 
 
-def once(name):
-    """From the spec's text to the printed answer, and the peer's time."""
-    decidsl.loads(f"{STATES}observations: 0..1\nx ~ binomial(1, 1/2)\nminimize error(ill)").solve()
+TENFOLD = {
+    "One cut-off, from 100,000 scores": (partial(cut_offs, sites=1), 100_000),
+    "10 sites, from 10,000 cases": (partial(cut_offs, sites=10), 10_000),
+    "100 sites, from 100,000 cases": (partial(cut_offs, sites=100, digits=1), 100_000),
+    "A staircase, from 400 cases": (staircase, 400),
+    "From 1,000 decisions": (many_decisions, 1000),
+    "From 1,000 interventions": (many_interventions, 1000),
+}
+SOLVE = """import cvxpy, resource, sys, time
+start = time.perf_counter()
+import decidsl
+solution = decidsl.load("task.dec").solve()
+str(solution)
+seconds = time.perf_counter() - start
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+if sys.argv[1:]:
+    solution.certificate().save(sys.argv[1])
+    assert decidsl.verify(sys.argv[1]).valid
+print(solution.status, float(solution.objective), seconds, peak)"""
+
+
+def both(task, *proof):
+    """decidsl in a fresh process, from its import to the printed answer; its peak memory; and the peer."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        text, peer = TASKS[name]()
-        start = time.perf_counter()
-        solution = decidsl.loads(text).solve(time_limit=10)
-        str(solution)
-        ours, (theirs, value) = time.perf_counter() - start, timed(peer)
-    assert solution.status != "optimal" or abs(solution.objective / value - 1) < 1e-5
-    return solution.status, ours, theirs
+        text, peer = task()
+        Path("task.dec").write_text(text)
+        status, *figures = python("-c", SOLVE, *proof).split()
+        (optimum, ours, peak), (theirs, value) = map(float, figures), timed(peer)
+    assert status == "optimal" and abs(optimum / value - 1) < 1e-5, (status, optimum, value)
+    return ours, peak, theirs
 
 
 def python(*arguments):
@@ -177,11 +193,19 @@ def python(*arguments):
 
 def everyday():
     start_up = timed(partial(python, "-c", "import cvxpy"))[0]
-    yield "Task", "Status", "decidsl", "By hand", "Ratio", "Beyond that, in `import cvxpy`"
-    for name in TASKS:
-        status, ours, theirs = apart(once, name)
-        ratio = f"{ours / theirs:,.1f}x"
-        yield name, status, f"{ours:.2f} s", f"{theirs:.3f} s", ratio, f"{(ours - theirs) / start_up:.1f}x"
+    yield "Task", "decidsl", "By hand", "Beyond that, in `import cvxpy`"
+    for name, task in TASKS.items():
+        ours, _, theirs = both(task, *sized(["proof.json"], []))
+        shown = f"{theirs:.3f} s" if theirs >= 0.001 else "<0.001 s"
+        yield name, f"{ours:.2f} s", shown, f"{(ours - theirs) / start_up:.1f}x"
+
+
+def tenfold():
+    yield "Ten times the size", "decidsl", "Growth", "Peak memory", "Growth", "By hand", "Growth"
+    for name, (task, size) in TENFOLD.items():
+        small, large = (both(partial(task, times * sized(size, size // 10))) for times in (1, 10))
+        cells = zip(small, large, ("s", "GB", "s"), strict=True)
+        yield name, *(cell for a, b, unit in cells for cell in (f"{b:.2f} {unit}", f"{b / a:.1f}x"))
 
 
 def shapes():
@@ -197,4 +221,4 @@ def shapes():
         yield name, f"{seconds:.1f} s", f"{seconds / start_up:.1f}x", f"{checking:.1f} s"
 
 
-SECTIONS = everyday, shapes
+SECTIONS = everyday, tenfold, shapes

@@ -5,6 +5,7 @@ median of several runs.
 """
 
 import multiprocessing
+import os
 import resource
 import statistics
 import subprocess
@@ -23,10 +24,14 @@ import decidsl
 from tests.benchmarks.tasks import GOALS, Case, only_confirmed
 from tests.oracle import STYLES, draw
 
-CAP = 60  # seconds for a model by hand
+QUICK = "DECIDSL_BENCHMARK_QUICK"  # a variable, so that each measurement's process sees it
 FOUR = list(GOALS)[:4]
 SHAPES = {"product": (10,) * 5, "dense": (100_000,)}
 LECTURE = Path(__file__).parents[2] / "specs" / "np_height_weight.dec"
+
+
+def sized(full, quick):
+    return quick if QUICK in os.environ else full
 
 
 def apart(function, *arguments):
@@ -37,7 +42,7 @@ def apart(function, *arguments):
 def timed(work):
     """The median time, and the last result."""
     times = []
-    while len(times) < 7 and sum(times) < 4:
+    while len(times) < sized(7, 1) and sum(times) < 4:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -77,7 +82,7 @@ def by_hand(case, presolve):
             problem.solve(cp.HIGHS, highs_options=options)
         return problem.value if problem.status == cp.OPTIMAL else None
 
-    best = CAP, None
+    best = sized(60, 3), None
     for method in ("ipm", "simplex"):
         seconds, optimum = timed(partial(solve, method, best[0]))
         best = (seconds, optimum) if optimum is not None and seconds < best[0] else best
@@ -97,7 +102,7 @@ def race(case):
         # HiGHS drops entries under 1e-9, so the model by hand is a little off.
         assert optimum is None or abs(optimum - ours["optimum"]) < 1e-4, (case, optimum, ours)
         over = "over " if optimum is None else ""
-        yield from (f"{over}{seconds:.1f} s", f"{over}{seconds / ours['seconds']:.1f}x")
+        yield from (f"{over}{seconds:.2f} s", f"{over}{seconds / ours['seconds']:.1f}x")
 
 
 def hand():
@@ -105,8 +110,12 @@ def hand():
     for shape, lengths in SHAPES.items():
         for goal in FOUR:
             yield goal, shape, *race(Case(goal, lengths))
+
+
+def terms():
+    yield "1,000 interventions", "decidsl", "By hand", "Ratio", "By hand, no presolve", "Ratio"
     for shape, lengths in (("product", (10, 10, 5)), ("dense", (500,))):
-        yield "1,000 interventions", shape, *race(Case("Many terms", lengths))
+        yield shape, *race(Case("Many terms", lengths))
 
 
 def growth():
@@ -154,7 +163,9 @@ def limits():
 
 def confirmed():
     yield "Random tasks", "Drawn", "Only confirmed", "Share"
-    counts = {style: [only_confirmed(draw(seed, style).text) for seed in range(1000)] for style in STYLES}
+    counts = {
+        style: [only_confirmed(draw(seed, style).text) for seed in range(sized(1000, 50))] for style in STYLES
+    }
     counts["all"] = [one for own in counts.values() for one in own]
     for style, own in counts.items():
         yield style, f"{len(own):,}", f"{sum(own):,}", f"{statistics.mean(own):.1%}"
@@ -207,4 +218,4 @@ def once(work):
     return time.perf_counter() - start
 
 
-SECTIONS = hand, growth, partitions, limits, confirmed
+SECTIONS = hand, terms, growth, partitions, limits, confirmed

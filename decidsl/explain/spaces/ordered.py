@@ -47,7 +47,7 @@ class OrderedSpace(Space):
         if not 1 < len(bands) <= _FEW_CUT_OFFS + 1:
             return ()
         measures = sorted({measure for term in terms_within([cost]) for measure in term.weights})
-        felt, steps = task.measures.only(measures).floats.max(axis=0) > 0, []
+        felt, steps = np.asarray(task.measures.only(measures).present.any(axis=0)), []
         for left, right in pairwise(bands):
             for band, neighbour in (left[::-1], right[0]), (right, left[-1]):
                 points, decision = band[: felt[band].argmax() + 1], int(strategy.choice[neighbour])

@@ -81,7 +81,7 @@ class Scan:
 
     def _tables(self, group: Group, loads: Loads) -> Tables:
         measures = self._program.space.measures
-        present = measures.floats.take(group.points, axis=1) > 0
+        present = measures.present.take(group.points, axis=1)
         kept = present.any(axis=0) | (self._consistent is not None)
         used = np.flatnonzero(present.any(axis=1))
         masses = measures.columns(
