@@ -16,6 +16,7 @@ from decidsl.language.lower.laws import cases_of
 from decidsl.language.lower.parts import Part, check_sums, with_cases
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.statements import Heading, heading_of
 from decidsl.language.syntax import tree as s
@@ -73,5 +74,7 @@ def _formula(line: s.TableLine) -> s.Node:
 
 def _check_axes(line: s.TableLine, heading: Heading, used: Collection[int], names: Names) -> None:
     if others := sorted(set(used).difference(heading.axes, heading.pinned)):
+        words = [s.Word(_formula(line).span, names.axes[number].name) for number in others]
+        check_discrete(words, "no table can lie along it", names)
         message = f"this varies with {names.listed(others)}, which `{line.head.span.text}` does not name"
         raise error(_formula(line).span, message, "name each axis of the formula in the table's brackets")

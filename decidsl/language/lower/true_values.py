@@ -12,6 +12,7 @@ from decidsl.data.laws import exact
 from decidsl.diagnostics import error
 from decidsl.language.lower.laws import Arguments, Statement, cases_of
 from decidsl.language.lower.parts import Part, placed
+from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading
 from decidsl.language.syntax import tree as s
@@ -70,6 +71,8 @@ def _joint_part(
     for each in (each for each in (*measurand, *every) if _given([each]).intersection(left)):
         message = f"this depends on a reading of `{axis.name}`, and the two cannot be integrated together"
         raise error(each.line.span, message, "leave that reading out of it")
+    words = [s.Word(span, names.axes[own].name) for own in sorted(given)]
+    check_discrete(words, f"the true value of `{axis.name}` cannot be integrated along it", names)
     assert axis.edges is not None
     edges, order = tuple(axis.edges.fractions()), [*sorted(given), number, *left]
     shape = [len(names.axes[own]) for own in order]
