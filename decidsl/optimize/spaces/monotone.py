@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, fit
@@ -94,6 +93,8 @@ def _maximum_flow(
     low: Indices, high: Indices, room: Integers, source: int, sink: int
 ) -> tuple[Integers, Mask]:
     """An exact flow for numbers of any length, found a few leading bits at a time, and its cut."""
+    from scipy.sparse import csgraph  # slow to load, and one axis needs no flow
+
     tails, heads = np.concatenate([low, high]).astype(np.int32), np.concatenate([high, low]).astype(np.int32)
     flow, reached = np.zeros(len(low), dtype=object), np.arange(sink + 1) == source
     while remaining := room.ravel()[reached[tails] & ~reached[heads]].sum():

@@ -126,9 +126,13 @@ class OrderedSpace(Space):
         [chain] = self.order.chains[0]
         signs = losses.preference()[chain]
         starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
-        costs = dot(
-            losses.weights.T, np.add.reduceat(self.measures.columns(chain, losses.rows), starts, axis=1)
-        )
+        lengths, masses = np.diff(starts, append=len(chain)), self.measures.columns(chain, losses.rows)
+        # The longest run is often nearly all of X, and is what the others leave of the total.
+        longest = lengths.argmax()
+        masses[:, starts[longest] : starts[longest] + lengths[longest]] = 0
+        sums = np.add.reduceat(masses, starts, axis=1)
+        sums[:, longest] = self.measures.totals[losses.rows] - sums.sum(axis=1)
+        costs = dot(losses.weights.T, sums)
         savings = np.append(0, np.cumsum(costs[0] - costs[1]))
         choice = np.zeros(len(chain), dtype=np.int32)
         choice[chain[np.append(starts, len(chain))[savings.argmin()] :]] = 1
