@@ -7,12 +7,11 @@ import argparse
 import importlib
 import os
 import pkgutil
+import sys
 import time
 from pathlib import Path
 
 from tabulate import tabulate
-
-from tests.benchmarks.sections import QUICK
 
 
 def sections():
@@ -22,14 +21,13 @@ def sections():
 
 
 def main():
+    if "--quick" in sys.argv:  # before the sections are imported, here and in each measurement's process
+        os.environ["DECIDSL_BENCHMARK_QUICK"] = "1"
     known = sections()
-    parser = argparse.ArgumentParser("python -m tests.benchmarks")
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", allow_abbrev=False)
     parser.add_argument("names", nargs="*", metavar="SECTION", help=f"of {', '.join(known)}; by default all")
     parser.add_argument("--quick", action="store_true", help="one run each, less patience and fewer rows")
-    arguments = parser.parse_args()
-    names = arguments.names or known
-    if arguments.quick:
-        os.environ[QUICK] = "1"
+    names = parser.parse_args().names or known
     if unknown := [name for name in names if name not in known]:
         parser.error(f"there is no section {unknown[0]}")
     for name in names:

@@ -24,14 +24,15 @@ import decidsl
 from tests.benchmarks.tasks import GOALS, Case, only_confirmed
 from tests.oracle import STYLES, draw
 
-QUICK = "DECIDSL_BENCHMARK_QUICK"  # a variable, so that each measurement's process sees it
+QUICK = "DECIDSL_BENCHMARK_QUICK" in os.environ
+CAP = 3 if QUICK else 60  # seconds for a model by hand
 FOUR = list(GOALS)[:4]
 SHAPES = {"product": (10,) * 5, "dense": (100_000,)}
 LECTURE = Path(__file__).parents[2] / "specs" / "np_height_weight.dec"
 
 
 def sized(full, quick):
-    return quick if QUICK in os.environ else full
+    return quick if QUICK else full
 
 
 def apart(function, *arguments):
@@ -82,7 +83,7 @@ def by_hand(case, presolve):
             problem.solve(cp.HIGHS, highs_options=options)
         return problem.value if problem.status == cp.OPTIMAL else None
 
-    best = sized(60, 3), None
+    best = CAP, None
     for method in ("ipm", "simplex"):
         seconds, optimum = timed(partial(solve, method, best[0]))
         best = (seconds, optimum) if optimum is not None and seconds < best[0] else best
