@@ -158,7 +158,8 @@ def solve_variant(spec: Loaded, task: Task, settings: Settings) -> tuple[Task, A
     """
 
     def like(own: Task) -> Task:
-        own = replace(own, order=Order(own.observations, task.order.trends), shape=task.shape)
+        own = replace(own, order=Order(own.observations, task.order.trends))
+        own = own if task.continuous else replace(own, shape=task.shape)  # cuts hold their axis's edges
         return replace(own, randomized=True, shape=None) if task.randomized else own
 
     if task.ranged:
