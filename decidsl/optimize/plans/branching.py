@@ -66,7 +66,7 @@ def at_a_lot(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
 
 
 def from_the_top(side: Side, allowed: Actions) -> Side:
-    """Where one path leads to each point: first the moves on it, or both sides would search all the others."""
+    """Where one path leads to each point: its moves first, or both sides would search all the others."""
     points, point = allowed.points, side.point
     while (parent := int(points.parent[point])) >= 0:
         first, last = points.moves[parent : parent + 2]

@@ -25,7 +25,8 @@ from decidsl.optimize.spaces.base import Column
 if TYPE_CHECKING:
     from decidsl.optimize.spaces.plans import PlanSpace
 
-_EXACT_WORK = 3e9  # points times measures times squared bits, up to which a round takes under 0.1 s
+_STEP, _PRODUCT = 1e-6, 1e-11  # seconds for each point and measure, and for each pair of bits multiplied
+_QUICK, _FEW_ROUNDS = 0.08, 3  # seconds for an exact round that need not be avoided; the rounds worth a try
 _TIES = 1e-10, 1e-8, 1e-6, 1e-4  # actions whose costs differ by such a share may be tied at the optimum
 _FLOAT_TIME = 0.6  # the share of the time left for floats; the exact steps cannot be cut short
 _OVERTIME = 0.3  # seconds for the first exact master problem, which gives a plan at all
@@ -39,16 +40,25 @@ def best_by_lot(space: "PlanSpace", floats: FloatProgram, known: Sequence[Indice
     if estimate.bound == math.inf:
         return Relaxed(_safe_bound(floats, estimate.duals, induction))
     choices = [*(own.actions for own in _mended(floats, estimate)), *known]
-    return confirmed(
-        space, floats, induction, estimate, choices, clock, exactly=is_small(space, floats.program)
-    )
+    small = is_small(space, floats.program)
+    found = confirmed(space, floats, induction, estimate, choices, clock, exactly=small)
+    if small or found.settled or found.rounded or found.bound.refutes:
+        return found
+    if _round_seconds(space, floats.program) * _FEW_ROUNDS > clock.left:
+        return found
+    choices = [choice for _, choice in found.mixture] or choices  # the figures are beyond the range of floats
+    return confirmed(space, floats, induction, estimate, choices, clock, exactly=True)
 
 
 def is_small(space: "PlanSpace", program: Program) -> bool:
-    """Whether to price with exact multipliers, which have the bits of a total for each row that binds."""
-    binding = min(len(program.rows), len(space.measures) * 2)
-    work = space.measures.points * len(space.measures) * bits(space.measures.totals) ** 2 * binding
-    return work <= _EXACT_WORK
+    """Whether to price with exact multipliers from the start."""
+    return _round_seconds(space, program) <= _QUICK
+
+
+def _round_seconds(space: "PlanSpace", program: Program) -> float:
+    """From the sizes alone. Exact multipliers have the bits of a total for each row that binds."""
+    measures, binding = space.measures, min(len(program.rows), len(space.measures) * 2)
+    return measures.points * len(measures) * (_STEP + _PRODUCT * bits(measures.totals) ** 2 * binding)
 
 
 def _exact_bound(space: "PlanSpace", program: Program, duals: Duals, allowed: Actions) -> Bound:
