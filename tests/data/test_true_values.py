@@ -89,3 +89,9 @@ def test_parts_and_other_axes():
     rows = measures.columns(np.arange(6), np.arange(2))
     found = [[Fraction(int(top), int(row.sum(dtype=object))) * 8 for top in row] for row in rows]
     assert found == [[3, 1, 1, 3, 0, 0], [2, 2, 2, 2, 0, 0]]
+
+
+def test_a_sharp_gauge_keeps_its_unlikely_cells_possible():
+    low, high = table("1", "observations: bins 0\nt ~ normal(0, 1)\nx ~ normal(t, 1e-6)")
+    assert float(low[0]) == pytest.approx(0.5 / stats.norm.cdf(1), rel=1e-14)
+    assert high[0] == Fraction(1, 2**10_000)

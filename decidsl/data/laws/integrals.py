@@ -36,6 +36,9 @@ _FINEST = Fraction(1, 2**160)  # of a panel's distance from 0: the balls could n
 _DEEPEST = 1200  # halvings or doublings, as many as lead to 0 or along a heavy tail
 _MOST_PANELS = 5000  # in one cell
 _NEGLIGIBLE = 2.0 ** -(MANTISSA + 8)  # of a bin: so much of it may have no sound arguments
+_FLOOR = (
+    -10_000
+)  # a possible cell below 2 to this power is raised to it, or a sharp gauge would have no table
 _KEPT = 64  # tables, which a sweep would else integrate at each of its points
 
 Cell = tuple[int, ...]  # a bin of each reading
@@ -79,6 +82,8 @@ def _probability(whole: "_Panel", cell: Cell) -> tails.Binary | None:
     integral = _Integral(whole, cell)
     for bits in _TOLERANCES:
         found = integral.within(bits) / whole.mass
+        if found.upper() < arb(2) ** _FLOOR and not found.is_zero():
+            return 1, _FLOOR
         if not found > 0:
             return 0, 0
         if tails.rounded_point(found.lower(), MANTISSA) == tails.rounded_point(found.upper(), MANTISSA):
@@ -240,11 +245,14 @@ class _Integral:
         self._whole, self._cell, self._order = whole, cell, count()
         self._heap: list[tuple[Ball, int, _Panel, Ball, bool]] = []
         self._size = self._left_out = arb(0)  # about the integral; and the mass that cannot be worked out
+        self._floor = whole.mass * arb(2) ** (_FLOOR - 1)
         self._add(whole, whole.by_range(cell))
 
     def within(self, bits: int) -> Ball:
         heap, tolerance = self._heap, arb(2) ** -bits
         while heap and -heap[0][0] * len(heap) > tolerance * self._size.max(self._left_out):
+            if self._size - 2 * heap[0][0] * len(heap) < self._floor:
+                break
             _, _, panel, before, is_quadrature = heapq.heappop(heap)
             self._size = (self._size - before.lower().max(0)).mid()
             found = None if is_quadrature else panel.by_quadrature(self._cell, tolerance / 16, self._size)

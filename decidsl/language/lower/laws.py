@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from decidsl import ceilings
 from decidsl.data.laws import LAWS, Law, exact, tables
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, apply
-from decidsl.diagnostics import error
+from decidsl.diagnostics import SpecError, error
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
@@ -103,7 +104,11 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
     if not rows:
         rows = {}
         for arguments in dict.fromkeys(cases):
-            rows[arguments] = row = tables.rounded_weights(law, site, arguments, rounding)
+            try:
+                rows[arguments] = row = tables.rounded_weights(law, site, arguments, rounding)
+            except SpecError as caught:
+                case = next(islice(cases_of(heading.free, names), cases.index(arguments), None))
+                raise _in_case(caught, case, names) from None
             check_size(max(row).bit_length(), cells, site.at)
     weights = np.zeros((len(cases), len(site.axis)), dtype=object)
     for own, arguments in zip(weights, cases, strict=True):
@@ -111,6 +116,15 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
     order = (*heading.free, *heading.left)
     weights = fit(weights).reshape([len(names.axes[number]) for number in order])
     return Part(heading, placed(weights, order, names), rounded=rounded)
+
+
+def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:
+    """The same error, saying in which case it arose."""
+    [fault] = caught.diagnostics
+    continuous = [number for number in case if names.intervals(names.axes[number].name)]
+    hint = f"{fault.hint}; or narrow the range of {names.listed(continuous)}" if continuous else fault.hint
+    message = f"for {names.case_text(case)}, {fault.message}" if case else fault.message
+    return SpecError([replace(fault, message=message, hint=hint)])
 
 
 def _exact_rows(
