@@ -163,6 +163,8 @@ TENFOLD = {
     "From 1,000 decisions": (many_decisions, 1000),
     "From 1,000 interventions": (many_interventions, 1000),
 }
+# A process inherits its parent's peak memory, so a small one stands between.
+LAUNCH = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]], check=True)"
 SOLVE = """import cvxpy, resource, sys, time
 start = time.perf_counter()
 import decidsl
@@ -181,7 +183,7 @@ def both(task, *proof):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         text, peer = task()
         Path("task.dec").write_text(text)
-        status, *figures = python("-c", SOLVE, *proof).split()
+        status, *figures = python("-c", LAUNCH, "-c", SOLVE, *proof).split()
         (optimum, ours, peak), (theirs, value) = map(float, figures), timed(peer)
     assert status == "optimal" and abs(optimum / value - 1) < 1e-5, (status, optimum, value)
     return ours, peak, theirs
