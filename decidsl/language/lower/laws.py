@@ -98,6 +98,8 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
     )
     ceilings.CELLS.check(cells := math.prod(names.shape(heading.axes)), site.at)
     ceilings.TERMS.check(cells // len(site.axis), site.at)
+    if any(names.axes[axis].ranges for axis in heading.free):
+        ceilings.FUNCTIONS.check(len(site.axis), site.at)
     cases = [statement.arguments(case) for case in cases_of(heading.free, names)]
     rows = None if law.rounded else _exact_rows(law, site, cases, cells)
     rounded = () if rows else (statement.rounded,)
