@@ -73,4 +73,4 @@ def _atom(reader: FunctionReader, point: Point, atom: int, power: int) -> Fracti
 def _stays_below(piece: Piece, function: Function, bound: Fraction) -> bool:
     expect(sum(function.degrees) <= 2 * ceilings.DEGREE.most, "a range has too high a degree")
     curves = (Curve(piece, patch, function) for patch in regions.patches(piece.corners))
-    return all(enclosure_of(curve).proof(bound) is not None for curve in curves)
+    return all(enclosure_of(curve, searched=False).proof(bound) is not None for curve in curves)

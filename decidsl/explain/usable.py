@@ -20,13 +20,7 @@ def is_usable(task: Task, answer: Answer, explanation: Explanation) -> bool:
     if explanation.notes and explanation.notes.zigzags:
         return False
     if isinstance(rule.form, Scores) and not rule.form.is_printed:
-        # As with an estimate: its table is the rule, if each decision takes one run of one axis.
-        runs = 1 + np.count_nonzero(np.diff(strategy.choice))
-        return (
-            len(task.observations) == 1
-            and task.observations[0].is_scale
-            and runs == len(set(strategy.choice))
-        )
+        return False
     if isinstance(rule.form, ByGroup) and not all(group.rule for group in rule.form.groups):
         return False
     return len(rule.ties) <= _FEW_TIES or len(np.unique(strategy.choice[rule.ties])) == 1

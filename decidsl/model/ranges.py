@@ -32,6 +32,10 @@ class Table:
     is_distribution: bool
 
     @cached_property
+    def is_rational(self) -> bool:
+        return all(function.is_rational for function in (*self.entries, *self.draws))
+
+    @cached_property
     def degrees(self) -> list[tuple[int, int]]:
         """The highest in each variable, of the entries and of the draws."""
         return [highest(function.degrees for function in own) for own in (self.entries, self.draws)]
@@ -88,6 +92,7 @@ class Curve:
     piece: Piece
     patch: Patch
     function: Function
+    given: Function | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +107,7 @@ class Worst:
     # By position among the curves: the polynomial whose square divides `high` less that curve.
     squares: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     is_flat: bool = False  # whether every value gives the same
+    at_jump: bool = False  # whether the figure jumps at `point`, so that `low` may only be approached
     quotient: Fraction | None = None  # with `Range.level`, the conditional probability at `point`
 
 

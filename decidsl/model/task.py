@@ -63,13 +63,14 @@ class Figure:
         if len(maxima) != 1 or not maxima[0].range or not (worst := worst_of(rates).get(maxima[0])):
             return Reading(value)
         at = maxima[0].range.case_at(worst.curve.piece, worst.point)
-        return Reading(value if maxima[0].range.level is None else worst.quotient, at)
+        return Reading(value if maxima[0].range.level is None else worst.quotient, at, worst.at_jump)
 
 
 @dataclass(frozen=True)
 class Reading:
     value: Fraction | None
     worst_at: Case = ()
+    at_jump: bool = False
 
 
 @dataclass(frozen=True, eq=False)

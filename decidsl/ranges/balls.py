@@ -17,14 +17,16 @@ from decidsl.ranges.search import WHOLE, Sides, halved
 
 _PRECISION = 160  # bits: far tails are differences from 1
 _BOXES = 3000
+_NARROWEST = Fraction(1, 2**60)  # of a box in a proof; the search stops sooner
 _SAMPLES = [Fraction(i, 4) for i in range(5)]
 
 
 class Balls:
     budget, constant = _BOXES, None
 
-    def __init__(self, curve: Curve) -> None:
-        self._curve = curve
+    def __init__(self, curve: Curve, *, searched: bool) -> None:
+        """After a search, a proof needs few boxes that it has not seen."""
+        self._curve, self._new_boxes = curve, _BOXES // 10 if searched else 10 * _BOXES
 
     @cached_property
     def root(self) -> "Box":
@@ -41,16 +43,16 @@ class Balls:
         return float(ends[0]) if ends else -math.inf
 
     def proof(self, level: Fraction) -> tuple[int, ...] | None:
-        pending = [self.root]
-        for _ in range(4 * _BOXES):
+        pending, left = [self.root], self._new_boxes
+        while pending:
             box = pending.pop()
             if box.bound is None or box.bound > level:
-                if box.is_point or box.best[0] > level:
+                left -= not box.is_halved
+                narrow = all(high - low < _NARROWEST for low, high in box.sides)
+                if narrow or left < 0 or box.best[0] > float(level):
                     return None
-                pending += box.halves()
-            if not pending:
-                return ()
-        return None
+                pending += sorted(box.halves(), key=lambda half: half.high)  # a touch shows soonest so
+        return ()
 
 
 class Box:
@@ -80,6 +82,10 @@ class Box:
     @property
     def is_point(self) -> bool:
         return all(low == high for low, high in self.sides)
+
+    @property
+    def is_halved(self) -> bool:
+        return bool(self._halves)
 
     def halves(self, axis: int | None = None) -> list["Box"]:
         """They are kept, since the proof walks the boxes that the search has seen."""
@@ -156,6 +162,19 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
     return function.evaluated(special.ball, power)
 
 
+def _power(base: Ball, exponent: Ball) -> Ball:
+    """A root is finite where its base comes down to 0."""
+    if (
+        isinstance(base, arb)
+        and isinstance(exponent, arb)
+        and base.contains(0)
+        and exponent > 0
+        and not exponent.contains_integer()
+    ):
+        return arb(0) if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)
+    return special.OPERATIONS["^"](base, exponent)
+
+
 OPERANDS = (
     dict.fromkeys(VARIABLE_NAMES, 0)
     | dict.fromkeys([BRACKET, INVERSE, "sqrt", "exp", "log"], 1)
@@ -163,6 +182,7 @@ OPERANDS = (
 )
 _OPERATIONS: dict[str, Callable[..., Ball]] = special.OPERATIONS | {
     BRACKET: lambda own: own,
+    "^": _power,
     INVERSE: lambda own: special.divide(arb(1), own),
     "sqrt": lambda own: special.sqrt(own.nonnegative_part() if isinstance(own, arb) and not own < 0 else own),
 }

@@ -31,8 +31,11 @@ class Curves:
         self._rates: dict[Table, dict[int, Function]] = {}
 
     def of(self, own: Range) -> list[Curve]:
-        functions = ((piece, self.function(piece.term)) for piece in own.pieces)
-        return [Curve(piece, patch, f) for piece, f in functions for patch in regions.patches(piece.corners)]
+        curves = []
+        for piece in own.pieces:
+            function, given = self.function(piece.term), piece.given and self.function(piece.given)
+            curves += [Curve(piece, patch, function, given) for patch in regions.patches(piece.corners)]
+        return curves
 
     def function(self, term: Linear) -> Function:
         parts = [term.constant]

@@ -17,6 +17,7 @@ from decidsl.model.regions import Point
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import Settings
+from decidsl.ranges import tangents
 from decidsl.ranges.worst import Survey
 
 AtValues = Callable[[Listed], Task]
@@ -66,6 +67,7 @@ class Trial:
     incumbent: Incumbent | None
     values: Listed  # that are not listed yet, and where it does worse
     overruns: Sequence[Fraction]  # for each excess
+    breaches: Sequence[tuple[Maximum, Point, Curve]] = ()  # the highest peak in each that it breaks
 
 
 def gap_for(task: Task, settings: Settings) -> Fraction:
@@ -99,7 +101,12 @@ class Exchange:
                 inside = self.solved(
                     _tightened(own, margins), clock.share(_ROUND), _ROUGH_GAP if rough else None
                 )
-                trials.append(self._tried(own, inside, clock))
+                no_room = inside.status == "infeasible" and own.randomized
+                trials.append(
+                    self._tangent(own, answer, trials[0], clock)
+                    if no_room
+                    else self._tried(own, inside, clock)
+                )
             found = filter(None, [incumbent, *(trial.incumbent for trial in trials)])
             incumbent = min(found, key=lambda each: each.cost, default=None)
             outcome = replace(outcome, incumbent=incumbent)
@@ -140,8 +147,29 @@ class Exchange:
             values.setdefault(maximum.range.domain, []).extend(filter(None, unlisted))
         defined = all(evaluate(own.figure.expression, rates) is not None for own in self.task.objectives)
         if broken or not defined:
-            return Trial(None, values, overruns)
+            return Trial(
+                None,
+                values,
+                overruns,
+                [(own, *places[own][0]) for own in ranged_within(broken) if places[own]],
+            )
         return Trial(Incumbent(survey, value_of(expressions[0], rates), self.task, answer), values, overruns)
+
+    def _tangent(self, task: Task, answer: Answer, trial: Trial, clock: Clock) -> Trial:
+        """A strategy that touches the broken limits with no slope, at the values that the spec names."""
+        places, values = [], dict[int, list[Point]]()
+        for maximum, peak, curve in trial.breaches:
+            if maximum.range and (point := tangents.tangent(task, maximum, curve, peak)):
+                places.append((curve, point))
+                values.setdefault(maximum.range.domain, []).extend(tangents.beside(curve, point))
+        if not places:
+            return Trial(None, {}, trial.overruns)
+        level = self.solved(tangents.with_no_slope(task, places), clock.share(_ROUND))
+        found = self._tried(task, replace(level, relaxation=answer.relaxation), clock)
+        return replace(
+            found,
+            values={n: [*values.get(n, ()), *found.values.get(n, ())] for n in {*values, *found.values}},
+        )
 
     def _of(self, maximum: Maximum) -> set[Point]:
         assert maximum.range

@@ -98,7 +98,7 @@ def local_peaks(
     boxes: Sequence[Box] = [enclosure.root]
     for axis in axes:
         boxes = [half for box in boxes if box.high > floor + tolerance for half in box.halves(axis)]
-    budget = enclosure.budget // max(len(boxes), 1) + _FEWEST_BOXES
+    budget = max(enclosure.budget // (4 * len(boxes) or 1), _FEWEST_BOXES // 4)
     found = [(box, highest(box, floor, tolerance, share, budget, clock)) for box in boxes]
     return [
         peak

@@ -7,9 +7,10 @@ from fractions import Fraction
 
 from decidsl import numerals
 from decidsl.diagnostics import error
+from decidsl.model import regions
 from decidsl.model.expression import Expression, Maximum, Rates, ranged_within, value_of
 from decidsl.model.ranges import Curve, RangeRates, Worst
-from decidsl.model.regions import Point
+from decidsl.model.regions import Corners, Point
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
@@ -87,9 +88,9 @@ class Survey:
             for level in _levels(ends[0], high, tolerance, [*levels, *([ends[0]] if simple else [])]):
                 if (squares := _squares(enclosed, level, curves.index(curve))) is not None:
                     flat = {own.constant for _, own in enclosed} == {level}
-                    return self._as_quotient(
-                        maximum, Worst(ends[0], level, point, curve, curves, squares, flat)
-                    )
+                    jumps = _jumps(curve, point, curves, ends[0] - 2 * Fraction(tolerance))
+                    worst = Worst(ends[0], level, point, curve, curves, squares, flat, jumps)
+                    return self._as_quotient(maximum, worst)
         hint = "see that nothing in it is infinite or undefined at any value, or narrow the range"
         raise error(maximum.span, "no bound on this could be proven over the whole range", hint)
 
@@ -98,7 +99,7 @@ class Survey:
         assert maximum.range
         if maximum.range.level is None:
             return worst
-        givens = {own: self._curves.function(own.piece.given) for own in worst.curves if own.piece.given}
+        givens = {own: own.given for own in worst.curves if own.given}
 
         def ratio(curve: Curve, point: Point) -> Fraction | None:
             top, bottom = enclosure(curve.function, point), enclosure(givens[curve], point)
@@ -118,11 +119,11 @@ class Survey:
                 break
             best = better, shifted[curve], point
         quotient = maximum.range.level + maximum.sign * best[0]
-        return replace(worst, quotient=quotient, curve=best[1], point=best[2])
+        return replace(worst, quotient=quotient, at_jump=False, curve=best[1], point=best[2])
 
 
-def enclosure_of(curve: Curve) -> Enclosure:
-    return Bernstein(curve) if curve.function.is_polynomial else Balls(curve)
+def enclosure_of(curve: Curve, *, searched: bool = True) -> Enclosure:
+    return Bernstein(curve) if curve.function.is_polynomial else Balls(curve, searched=searched)
 
 
 def worst_rates(task: Task, survey: Survey) -> RangeRates:
@@ -147,6 +148,16 @@ def _top(enclosed: Sequence[tuple[Curve, Enclosure]], clock: Clock) -> tuple[Cur
     tolerance = _tolerance(peak.value, own)
     point = curve.patch.at(*shortened(own, peak, tolerance))
     return curve, point, max(each.high for each, _, _ in found), tolerance
+
+
+def _jumps(curve: Curve, point: Point, curves: Sequence[Curve], least: Fraction) -> bool:
+    """Whether the figure is lower there on some other cell that has the point in its border."""
+    cells: dict[Corners, bool] = {}
+    for own in curves:
+        if own.piece.case == curve.piece.case and regions.contains(own.piece.corners, point):
+            ends = enclosure(own.function, point)
+            cells[own.piece.corners] = cells.get(own.piece.corners, False) or not ends or ends[1] >= least
+    return not all(cells.values())
 
 
 def _levels(low: Fraction, high: float, tolerance: float, touched: Sequence[Fraction]) -> Iterator[Fraction]:

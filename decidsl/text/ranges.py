@@ -13,11 +13,11 @@ _DIGITS = 4  # of a worst value; a peak is flat, so more would not change its fi
 
 
 def title_at_worst(figure: Figure, rates: Rates) -> str:
-    place = place_text(figure.reading(rates).worst_at)
+    place = place_text((own := figure.reading(rates)).worst_at, own.at_jump)
     return f"{figure.title}, {place}" if place else figure.title
 
 
-def place_text(case: Case) -> str:
+def place_text(case: Case, at_jump: bool) -> str:
     """`at rate = 0.3`, or `near` if that is rounded."""
     if not case:
         return ""
@@ -26,7 +26,7 @@ def place_text(case: Case) -> str:
         (axis, label if value is None or len(label) <= _DIGITS + 3 else numerals.figure(value, _DIGITS))
         for (axis, label), value in zip(case, values, strict=True)
     )
-    return f"{'at' if shown == case else 'near'} {case_text(shown)}"
+    return f"{'beside the jump ' * at_jump}{'at' if shown == case else 'near'} {case_text(shown)}"
 
 
 def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
@@ -39,7 +39,7 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
             if worst.is_flat:
                 yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' figure'}."
             else:
-                place = place_text(maximum.range.case_at(worst.curve.piece, worst.point))
+                place = place_text(maximum.range.case_at(worst.curve.piece, worst.point), worst.at_jump)
                 yield f"The worst case{name} is {place}."
 
 

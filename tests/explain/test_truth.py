@@ -223,6 +223,8 @@ def check_prices(task, answer, explanation, lines):
         after = moved(task, {position: limit.bound + step}, **by_lot)
         if after.relaxation:
             gain = answer.relaxation.cost - after.relaxation.cost
+            if task.ranged:  # the strategy stays a hair inside its limits, and the moved task need not
+                gain -= max(0, answer.relaxation.cost - answer.proofs[0].bound)
             assert gain <= abs(explanation.prices[position] * step) <= most
             checked += most > 0
     return checked

@@ -9,6 +9,7 @@ import highspy
 import pytest
 
 import decidsl
+from decidsl import pipeline
 from decidsl.cli.commands import decidsl as commands
 from decidsl.cli.terminal import status_of
 from decidsl.optimize.export import exported
@@ -68,7 +69,7 @@ endings = pytest.mark.parametrize("ending", [".lp", ".mps"])
 def shipped(name, randomized):
     """The task and its optimum. By lot, or for the limits as stated, that is decidsl's proven one."""
     text = (SPECS / f"{name}.dec").read_text(encoding="utf-8")
-    task = decidsl.load(SPECS / f"{name}.dec")._asked(randomized).task
+    task = pipeline.exported(decidsl.load(SPECS / f"{name}.dec")._asked(randomized))
     confident = any(limit.confidence for limit in task.limits)
     if not randomized and not confident:
         return task, float(OPTIMA[name]())

@@ -143,6 +143,34 @@ def test_an_unbiased_estimate_is_the_share_of_heads(tmp_path):
     assert solution.to_dict()["strategy"] == ["0", "0.25", "0.5", "0.75", "1"]
 
 
+def test_the_most_powerful_unbiased_test_is_two_sided(tmp_path):
+    """Only the extreme counts reject, each with the chance 0.05 / (2 / 16)."""
+    limits = "subject to P(decide yes | q = 0.5) <= 5%\nsubject to P(decide yes) >= 5% for all q"
+    text = COIN.format(n=4, decisions="no, yes") + f"maximize P(decide yes | q = 0.8)\n{limits}"
+    solution = proven(text, tmp_path, randomized=True)
+    assert (solution.status, solution.objective) == ("optimal", Fraction(2, 5) * Fraction(4**4 + 1, 5**4))
+
+
+def test_a_rounded_law_that_touches_its_limit_is_not_called_infeasible():
+    """Beyond 0.7 lies 0.3^(1 / m), which is exactly 0.09 at m = 0.5."""
+    solution = decidsl.loads(
+        "states m: 0.25..0.5 continuous\nobservations: bins 0.7\ndecisions: no, yes\n"
+        "x ~ exponential(mean = m * 0.7 / log(1 / 0.3))\nmaximize P(decide yes | m = 0.4)\n"
+        "subject to P(decide yes) <= 0.09 for all m"
+    ).solve()
+    assert solution.bound >= 0.3 ** (1 / 0.4) - 1e-12
+
+
+def test_a_root_may_start_at_0():
+    spec = decidsl.loads(
+        "states v: 0..4 continuous\nobservations: bins 1\ndecisions: no, yes\nx ~ normal(v^0.25, 1)\n"
+        "minimize max over v of P(decide no)"
+    )
+    assert float(spec.evaluate("if x >= 1 then yes else no").objective) == pytest.approx(
+        stats.norm.cdf(1), abs=1e-4
+    )
+
+
 def test_a_worst_case_that_is_only_approached_counts():
     """The estimate 0.5 is further than 0.25 off only below q = 0.25 and above 0.75, and not at them."""
     spec = decidsl.loads(
@@ -151,6 +179,7 @@ def test_a_worst_case_that_is_only_approached_counts():
     )
     score = spec.evaluate("if x = 1 then 0.5 else 0.25")
     assert score.objective == 2 * Fraction(1, 4) * Fraction(3, 4)
+    assert "The worst case is beside the jump at q = 0." in str(score)
 
 
 def test_evaluate_finds_the_peak_that_scipys_search_misses():
@@ -200,11 +229,16 @@ def test_regret(tmp_path):
 
 def test_a_conditional_probability_is_read_at_its_worst(tmp_path):
     goal = "minimize error(sick and share = 0.5)\nsubject to P(sick | decide sick) >= 20% for all share\n"
-    solution = proven(FEVER + goal + "report P(decide sick) for all share", tmp_path).to_dict()
+    solution = proven(
+        FEVER + goal + "report P(decide sick) for all share\nreport P(well | decide well) for all share",
+        tmp_path,
+    ).to_dict()
     assert solution["strategy"] == ["well", "well", "sick"]
     assert solution["constraints"][0]["at"] == {"share": "0.05"}
     assert solution["constraints"][0]["value"] == pytest.approx(0.05 * 0.6 / (0.05 * 0.6 + 0.95 * 0.1))
-    assert [own["value"] for own in solution["reports"]] == pytest.approx([0.125, 0.4])
+    assert [own["value"] for own in solution["reports"]] == pytest.approx(
+        [0.125, 0.4, 0.36 / 0.6, 0.855 / 0.875]
+    )
 
 
 def test_then_chooses_among_the_ties(tmp_path):
@@ -239,7 +273,10 @@ def test_a_plans_expected_sample_at_its_worst(tmp_path):
         "subject to P(decide low) <= 0.104 for all q where q >= 0.8"
     )
     # Only the majority of three keeps both limits. It needs the third draw if the first two differ.
-    assert proven(text, tmp_path).objective == Fraction(5, 2)
+    solution = proven(text, tmp_path)
+    assert solution.objective == Fraction(5, 2)
+    solution.save_report(tmp_path / "report.html")
+    assert "Over the range" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_an_observation_that_can_occur_only_between_the_listed_values_gets_a_decision():

@@ -9,7 +9,7 @@ from decidsl.explain.evidence import Evidence
 from decidsl.explain.groups import group_rule
 from decidsl.explain.intervals import intervals
 from decidsl.explain.ratios import exact_rule, nearest_rule, ratio_rule
-from decidsl.explain.rules import FEW_RUNS, Constant, FittedRule, Intervals, Ratio
+from decidsl.explain.rules import FEW_RUNS, Constant, FittedRule, Intervals, Ratio, Scores
 from decidsl.explain.scores import score_rule
 from decidsl.explain.sides import Sides, cost_sides, goal_sides
 from decidsl.explain.spaces.base import Space
@@ -29,10 +29,13 @@ class FreeSpace(Space):
         most = min(count - 1, max(count // 2, _FEW_POINTS))
         best = min(_bayesian(evidence, answer, most), key=lambda rule: rule.unexplained, default=None)
         short = best if best and best.unexplained <= most else None
-        if short and not len(short.exceptions):
+        exact = short and not len(short.exceptions)
+        if exact and short and not (isinstance(short.form, Scores) and not short.form.is_printed):
             return short
         if cuts := _cuts(evidence, short):
             return FittedRule(cuts)
+        if exact:
+            return short
         if (sides := _sides(evidence, answer)) is None:
             return short
         # With two distributions there are always thresholds, however many exceptions they have.
@@ -42,6 +45,8 @@ class FreeSpace(Space):
 def _bayesian(evidence: Evidence, answer: Answer, most: int) -> Iterator[FittedRule]:
     """For each objective, until one explains all."""
     for cost in bayesian_costs(evidence.task, answer):
+        if not cost.weights:  # every decision ties everywhere, which explains nothing
+            continue
         rule = group_rule(evidence, cost.weights)
         if rule is None or rule.unexplained > most:
             rule = ratio_rule(evidence, cost.weights) or score_rule(evidence, cost.weights)

@@ -138,7 +138,7 @@ def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> 
     states, _ = plain_measures(task, _MOST_STATES)
     names = [short(task.measures.each[m].name or "nothing") for m in states]
     figures = [figures_of(plan, rates[m]) for m in states]
-    chances = np.array([list(map(float, own.decisions)) for own in figures])
+    chances = np.array([list(map(float, own.decisions)) for own in figures]).reshape(-1, len(task.decisions))
     samples = np.array([float(own.expected[0]) for own in figures])
 
     def bars(figure: FigureBase) -> None:
@@ -179,7 +179,7 @@ def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> 
 
     title = "Decisions and sample size"
     if len(axis) != 2 or protocol.first_axes:
-        return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars)
+        return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
     caption = "The curves are worked out in floats. Only the spec's own figures are proven."
     return Picture(title, caption, (7, 3.3), curves)
 
@@ -190,6 +190,8 @@ def _grid(plan: Plan, marked: Floats) -> Floats:
     decided, _ = _curves(plan, whole)
     changing = [np.abs(decided - decided[:, [end]]).max(axis=0) > _SETTLED for end in (0, -1)]
     inside = np.append(whole[changing[0] & changing[1]], marked)
+    if not len(inside):
+        return whole
     room = max(float(np.ptp(inside)), _SETTLED * float(inside.max()), _SETTLED**4) / 5
     return np.linspace(max(inside.min() - room, 0), min(inside.max() + room, 1), _CURVE_POINTS)
 

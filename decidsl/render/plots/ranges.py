@@ -63,11 +63,12 @@ def _panels(task: Task, rates: Rates) -> list[Panel]:
                     and not figure.expression.weights
                     and abs(coefficient) == 1
                 )
-                level = None if bound is None or not whole else bound - figure.expression.constant
-                title = figure.title if whole else maximum.span.text
-                title += ": the margin to its limit, times the chance of its condition" * (
-                    worst.quotient is not None
+                level = (
+                    None
+                    if bound is None or not whole
+                    else bound - figure.expression.constant + (maximum.range.level or 0)
                 )
+                title = figure.title if whole else maximum.span.text
                 panels.setdefault(maximum, Panel(title, maximum, worst, level))
     return list(panels.values())
 
@@ -78,8 +79,14 @@ def _is_region(panel: Panel) -> bool:
 
 def _sampled(panel: Panel, curve: Curve, places: Sequence[tuple[Fraction, Fraction]]) -> Floats:
     """A row for each of the two axes, and one for the figure."""
-    own = enclosure_of(curve)
-    rows = [(*map(plotted, curve.patch.at(s, t)), panel.maximum.sign * own.value(s, t)) for s, t in places]
+    assert panel.maximum.range
+    own, level = enclosure_of(curve), plotted(panel.maximum.range.level or 0)
+    given = curve.given and enclosure_of(replace(curve, function=curve.given))
+    values = (own.value(s, t) / ((given.value(s, t) or np.nan) if given else 1) for s, t in places)
+    rows = [
+        (*map(plotted, curve.patch.at(*place)), level + panel.maximum.sign * value)
+        for place, value in zip(places, values, strict=True)
+    ]
     return np.array(rows).T
 
 
@@ -124,7 +131,7 @@ def _region(figure: FigureBase, axes: Axes, panel: Panel) -> dict[str, Artist]:
         before = tops.setdefault(curve.patch, rows)
         before[2] = sign * np.maximum(sign * before[2], sign * rows[2])
     values = [
-        *(value for rows in tops.values() for value in rows[2]),
+        *(value for rows in tops.values() for value in rows[2] if np.isfinite(value)),
         *([] if panel.bound is None else [plotted(panel.bound)]),
     ]
     entries: dict[str, Artist] = {}

@@ -31,6 +31,8 @@ from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
 from decidsl.model.task import Figure, Limit, Task
 
 Cases = Sequence[tuple[Fixing, Context]]
+# A rounded law may be a little above the true one. Times this, a listed piece is still a relaxation.
+_ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
 
 class Quantifiers:
@@ -93,7 +95,7 @@ class Quantifiers:
             Figure(f"{word} {name}", self._names.case(case), extreme, node.span)
             for case, context in self._cases(line.domain, Context())
             for word, sign in (("least", -1), ("greatest", 1))
-            for extreme in [self._extreme(node, line.domain, [({}, context)], sign, node.span)]
+            for extreme in [self._extreme(node, line.domain, [({}, context)], sign, node.span, ZERO)]
         ]
 
     def _cases(self, node: s.Domain, context: Context) -> Cases:
@@ -137,6 +139,8 @@ class Quantifiers:
         )
         pieces = self._known.get(key) or tuple(self._pieces(node, domain, cases, sign, level))
         terms, titles, values = zip(*listed, strict=True)
+        if not all(table.is_rational for piece in pieces for table, _ in piece.term.weights):
+            terms = tuple(Expression(ZERO, own.weights) * _ROUNDED_DOWN + own.constant for own in terms)
         axes = tuple(names.axes[axis].name for axis in domain.axes)
         kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
         maximum = Maximum(
