@@ -33,7 +33,7 @@ class Curves:
     def of(self, own: Range) -> list[Curve]:
         curves = []
         for piece in own.pieces:
-            function, given = self.function(piece.term), piece.given and self.function(piece.given)
+            function, given = self.function(piece.term), self.function(piece.given) if piece.given else None
             curves += [Curve(piece, patch, function, given) for patch in regions.patches(piece.corners)]
         return curves
 

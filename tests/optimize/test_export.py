@@ -72,7 +72,7 @@ def shipped(name, randomized):
     task = pipeline.exported(decidsl.load(SPECS / f"{name}.dec")._asked(randomized))
     confident = any(limit.confidence for limit in task.limits)
     if not randomized and not confident:
-        return task, float(OPTIMA[name]())
+        return task, float(getattr(optimum := OPTIMA[name](), "expected", optimum))
     stated = re.sub(r"with confidence \S+", "", text).replace('"breast_cancer.csv"', f'"{CASES}"')
     return task, float(decidsl.loads(stated).solve(randomized=randomized or None).objective)
 

@@ -29,8 +29,9 @@ Found = TypeVar("Found")
 
 
 class Cut(Exception):
-    def __init__(self, heights: list[Fraction]) -> None:
+    def __init__(self, heights: list[Fraction], others: int = 0) -> None:
         self.heights = heights  # of a linear function, at the cell's corners
+        self.others = others  # how many different cuts are known to follow it
 
 
 def on_cells(
@@ -47,6 +48,7 @@ def on_cells(
         except Cut as cut:
             pending += reversed(regions.split(corners, cut.heights))
             count += 2
+            ceilings.PARTS_OF_A_RANGE.check(count + 2 * cut.others, at)
 
 
 def sign_on(corners: Corners, linear: Function) -> int:
@@ -74,6 +76,23 @@ def numbers_of(array: Functions) -> Functions:
 
 def each(function: Callable[..., Any], *operands: Functions) -> Functions:
     return np.asarray(np.frompyfunc(function, len(operands), 1)(*operands))
+
+
+def _each_uncut(function: Callable[..., Any], *operands: Functions) -> Functions:
+    """As `each`, but all cuts are counted before the first is made, so that too many are refused at once."""
+    cuts: dict[tuple[Fraction, ...], Cut] = {}
+
+    def tried(*own: Function) -> Any:
+        try:
+            return function(*own)
+        except Cut as cut:
+            scale = next(filter(None, cut.heights))
+            cuts.setdefault(tuple(height / scale for height in cut.heights), cut)
+
+    found = each(tried, *operands)
+    if cuts:
+        raise Cut(next(iter(cuts.values())).heights, len(cuts) - 1)
+    return found
 
 
 class CellEvaluator:
@@ -158,14 +177,18 @@ class CellEvaluator:
             for gap in self.reals.evaluator.value(side).gaps:
                 if gap.missing_axis:
                     raise gap.error()
-        return each(lambda a, b: self.compared(a, node.operator, b, node.span), left, right).astype(bool)
+        return _each_uncut(lambda a, b: self.compared(a, node.operator, b, node.span), left, right).astype(
+            bool
+        )
 
     def _call(self, name: str, values: list[Functions]) -> Functions:
         if name in REAL_FUNCTIONS:
             return each(lambda own: Function.applied(name, own), *values)
 
         def largest(operands: list[Functions]) -> Functions:
-            return reduce(lambda a, b: each(lambda f, g: larger_on(self.corners, f, g), a, b), operands)
+            return reduce(
+                lambda a, b: _each_uncut(lambda f, g: larger_on(self.corners, f, g), a, b), operands
+            )
 
         if name == "min":
             return -largest([-own for own in values])
