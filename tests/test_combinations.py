@@ -1,0 +1,166 @@
+"""Random combinations of statements agree with a list of all strategies, under every command.
+
+DECIDSL_TEST_SEEDS sets the number of tasks, and has each write its report too.
+"""
+
+import csv
+import io
+import json
+import os
+import re
+import shlex
+import sqlite3
+from collections import Counter
+from fractions import Fraction
+from itertools import product
+from pathlib import Path
+
+import highspy
+import pytest
+
+from decidsl.cli.commands import decidsl
+from decidsl.cli.terminal import status_of
+from tests.oracle.combined import draw
+
+WIDE = "DECIDSL_TEST_SEEDS" in os.environ
+ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 16))
+NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command. It gives its output, or None where it should refuse and does."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, statuses=(0,), refused=False):
+        capsys.readouterr()
+        status, (out, err) = status_of(decidsl, shlex.split(line)), capsys.readouterr()
+        assert status in ((2,) if refused else statuses), f"{line}\n{out}{err}"
+        assert not refused or re.search(r"^\S+:\d+:\d+: error: ", err, re.MULTILINE), f"{line}\n{err}"
+        return None if refused else out
+
+    return run
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_combination(seed, run):
+    task = draw(seed)
+    for name, text in (task.files | {"task.dec": task.text}).items():
+        Path(name).write_text(text)
+    if not run("check task.dec", refused=task.is_refused):
+        run("solve task.dec", refused=True)
+        return
+    options = "--certificate proof.json --save rule.json" + " --report report.html" * (WIDE and seed % 3 == 0)
+    answer = json.loads(run(f"solve task.dec --json {options}", (0, 1)))
+    check_optimum(task, answer)
+    solved = answer["status"] != "infeasible"
+    verdict = json.loads(run("verify proof.json --json --spec task.dec" + " --rule rule.json" * solved))
+    assert verdict["objective"] == answer["objective"]
+    run("solve task.dec --working", (1 - solved,), refused=solved and "continuous" in task.features)
+    [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
+    assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
+    check_export(task, answer, run)
+    counted = "samples" in task.features and not {"plan", "range"} & task.features
+    run("validate task.dec --folds 2", (0, 1), refused=not counted)
+    if solved:
+        score = json.loads(run("evaluate task.dec rule.json --json"))
+        assert score["objective"] == pytest.approx(answer["objective"], abs=1e-9)
+        check_rule(task, answer, run)
+
+
+def check_optimum(task, answer):
+    best = task.best(task.strategies(), "lots" in task.features)
+    # The reference has fewer edges than a continuous observation, and more rules than follow the likelihoods.
+    may_beat = "continuous" in task.features
+    may_trail = "follows" in task.features and "lots" not in task.features
+    if answer["status"] == "infeasible":
+        assert best is None or may_trail
+        return
+    value, excess = task.score(strategy_of(task, answer), edges_of(task, answer))
+    assert excess <= 1e-12 and value == pytest.approx(answer["objective"], abs=NEAR)
+    if may_beat or may_trail:
+        lead = task.objectives[0].sign * (best[0] - answer["bound" if may_beat else "objective"]) if best else 0
+        assert may_trail or lead >= -NEAR
+        assert may_beat or (best and lead <= NEAR)
+        return
+    assert answer["status"] == "optimal" and best and best[0] == pytest.approx(answer["objective"], abs=NEAR)
+    later = [own["value"] for own in answer["then"]]
+    assert later == pytest.approx(best[1:], abs=100 * NEAR)  # it gains from all slack in the first
+
+
+def edges_of(task, answer):
+    """An answer has only the edges that it picked, or cut at."""
+    return [float(re.sub(r"^>=|\.\..*", "", label)) for label in answer["observations"].get("x", [])[1:]]
+
+
+def choices_of(task, answer):
+    """The decision or lot at each point, also where the answer leaves out a `y` that it does not cut."""
+    return [own for own in answer["strategy"] for _ in range(1 if "y" in answer["observations"] else task.others)]
+
+
+def strategy_of(task, answer):
+    """How many sequences of draws stop at each point with each decision, as the JSON says."""
+    if not task.plan:
+        points = product(range(len(edges_of(task, answer)) + 1), range(task.others))
+        lots = [own if isinstance(own, dict) else {own: 1} for own in choices_of(task, answer)]
+        return {
+            (point, task.decisions.index(d)): float(Fraction(chance))
+            for point, lot in zip(points, lots, strict=True)
+            for d, chance in lot.items()
+        }
+    steps = {point_of(task, answer, own): own["do"] for own in answer["plan"]}
+    stops, paths = Counter(), [(root, 1) for root in task.plan.roots()]
+    for point, mass in paths:
+        step = steps[point]
+        for own in step if isinstance(step, list) else [{"chance": 1, "do": step}]:
+            share, do = mass * float(Fraction(own["chance"])), own["do"]
+            if isinstance(do, str):
+                stops[point, task.decisions.index(do)] += share
+                continue
+            times = task.plan.times(point)
+            times["xy".index(do["observe"])] += do.get("times", 1)
+            moves = [move for move in task.plan.actions(point) if isinstance(move, tuple)]
+            [move] = [move for move in moves if task.plan.times(move[0]) == times]
+            paths += [(child, share) for child in move]
+    return stops
+
+
+def point_of(task, answer, entry):
+    seen, labels = entry["seen"], answer["observations"]
+    if task.plan.is_optional:
+        return 0, tuple(labels[name].index(seen[name]) if name in seen else None for name in "xy")
+    batches = entry.get("by_batch", [seen.get("x", {})])
+    counts = [tuple(own.get(label, 0) for label in labels["x"]) for own in batches]
+    return int(seen.get("y", 0)), tuple(filter(any, counts))
+
+
+def check_export(task, answer, run):
+    shapes = {"cuts", "continuous"} | (set() if "lots" in task.features else {"follows"})
+    refused = bool(shapes & task.features) or "ratio" in task.features
+    if run("export task.dec -o task.lp", refused=refused) is None:
+        return
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel("task.lp")
+    highs.run()
+    solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    assert (highs.getObjectiveValue() if solved else None) == pytest.approx(answer["objective"], abs=1e-3)
+
+
+def check_rule(task, answer, run):
+    """`apply` and the SQL decide as the JSON says."""
+    edges = edges_of(task, answer)
+    rows = list(product([edges[0] - 1, *edges] if edges else [0], range(task.others)))
+    Path("rows.csv").write_text("id,x,y\n" + "".join(f"{i},{x},{y}\n" for i, (x, y) in enumerate(rows)))
+    applied = [row["decision"] for row in csv.DictReader(io.StringIO(run("apply rule.json rows.csv --key id")))]
+    lots = not task.plan and any(isinstance(own, dict) for own in answer["strategy"])
+    sql = run("sql rule.json", refused=bool(task.plan) or lots)
+    if task.plan:
+        assert len(applied) == len(rows) and set(applied) <= {*task.decisions, "observe x", "observe y"}
+        return
+    assert all(d in own for d, own in zip(applied, choices_of(task, answer), strict=True))
+    if sql:
+        database = sqlite3.connect(":memory:")
+        query = f"select {sql} from (select ? as x, ? as y)"
+        assert [database.execute(query, row).fetchone()[0] for row in rows] == applied
+        database.close()
