@@ -56,7 +56,7 @@ def test_combination(seed, run):
     solved = answer["status"] != "infeasible"
     verdict = json.loads(run("verify proof.json --json --spec task.dec" + " --rule rule.json" * solved))
     assert verdict["objective"] == answer["objective"]
-    run("solve task.dec --working", (1 - solved,), refused=solved and "continuous" in task.features)
+    run("solve task.dec --working", (1 - solved,))
     [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
     assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
     check_export(task, answer, run)
