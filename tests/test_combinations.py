@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import os
+import random
 import re
 import shlex
 import sqlite3
@@ -20,11 +21,13 @@ import pytest
 
 from decidsl.cli.commands import decidsl
 from decidsl.cli.terminal import status_of
+from tests.language.test_any_input import mutated
 from tests.oracle.combined import draw
 
 WIDE = "DECIDSL_TEST_SEEDS" in os.environ
 ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 16))
 NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
+WORDS = ["times(x)", "continuous", "least", "sqrt(2)", "z", "y", "after", "repeat", "optional", "0", "1", "1e9"]
 
 
 @pytest.fixture
@@ -36,7 +39,7 @@ def run(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         status, (out, err) = status_of(decidsl, shlex.split(line)), capsys.readouterr()
         assert status in ((2,) if refused else statuses), f"{line}\n{out}{err}"
-        assert not refused or re.search(r"^\S+:\d+:\d+: error: ", err, re.MULTILINE), f"{line}\n{err}"
+        assert status != 2 or re.search(r"^\S+:\d+:\d+: error: ", err, re.MULTILINE), f"{line}\n{err}"
         return None if refused else out
 
     return run
@@ -60,7 +63,7 @@ def test_combination(seed, run):
     [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
     assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
     check_export(task, answer, run)
-    counted = "samples" in task.features and not {"plan", "range"} & task.features
+    counted = "samples" in task.features and not {"plan", "range"} & task.features and task.others == 1
     run("validate task.dec --folds 2", (0, 1), refused=not counted)
     if solved:
         score = json.loads(run("evaluate task.dec rule.json --json"))
@@ -136,7 +139,7 @@ def point_of(task, answer, entry):
 
 def check_export(task, answer, run):
     shapes = {"cuts", "continuous"} | (set() if "lots" in task.features else {"follows"})
-    refused = bool(shapes & task.features) or "ratio" in task.features
+    refused = bool(shapes & task.features) or bool(task.objectives[0].denominator)
     if run("export task.dec -o task.lp", refused=refused) is None:
         return
     highs = highspy.Highs()
@@ -164,3 +167,16 @@ def check_rule(task, answer, run):
         query = f"select {sql} from (select ? as x, ? as y)"
         assert [database.execute(query, row).fetchone()[0] for row in rows] == applied
         database.close()
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_a_changed_spec_gets_an_answer_or_a_located_error(seed, run):
+    task, rng = draw(seed), random.Random(seed)
+    for name, text in task.files.items():
+        Path(name).write_text(text)
+    for _ in range(3):
+        Path("task.dec").write_text(text := mutated(task.text, WORDS, rng), errors="replace")
+        print(text)  # shown when the test fails
+        if run("check task.dec", (0, 2)) and WIDE:
+            if run("solve task.dec --time-limit 2 --certificate proof.json", (0, 1, 2, 3)).startswith("Optimal"):
+                run("verify proof.json --spec task.dec")
