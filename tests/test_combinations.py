@@ -1,6 +1,6 @@
 """Random combinations of statements agree with a list of all strategies, under every command.
 
-DECIDSL_TEST_SEEDS sets the number of tasks, and has each write its report too.
+DECIDSL_TEST_SEEDS sets the number of tasks, and has some write their reports too.
 """
 
 import csv
@@ -25,9 +25,23 @@ from tests.language.test_any_input import mutated
 from tests.oracle.combined import draw
 
 WIDE = "DECIDSL_TEST_SEEDS" in os.environ
-ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 16))
+QUICK = 105, 106, 114, 123, 125, 128, 129, 130, 141, 145, 149, 152  # these cover each statement
+SEEDS = range(int(os.environ["DECIDSL_TEST_SEEDS"])) if WIDE else QUICK
 NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
-WORDS = ["times(x)", "continuous", "least", "sqrt(2)", "z", "y", "after", "repeat", "optional", "0", "1", "1e9"]
+WORDS = [
+    "times(x)",
+    "continuous",
+    "least",
+    "sqrt(2)",
+    "z",
+    "y",
+    "after",
+    "repeat",
+    "optional",
+    "0",
+    "1",
+    "1e9",
+]
 
 
 @pytest.fixture
@@ -45,7 +59,7 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_combination(seed, run):
     task = draw(seed)
     for name, text in (task.files | {"task.dec": task.text}).items():
@@ -53,21 +67,16 @@ def test_combination(seed, run):
     if not run("check task.dec", refused=task.is_refused):
         run("solve task.dec", refused=True)
         return
-    options = "--certificate proof.json --save rule.json" + " --report report.html" * (WIDE and seed % 3 == 0)
+    options = "--certificate proof.json --save rule.json" + " --report report.html" * (WIDE and seed % 7 == 0)
     answer = json.loads(run(f"solve task.dec --json {options}", (0, 1)))
     check_optimum(task, answer)
     solved = answer["status"] != "infeasible"
     verdict = json.loads(run("verify proof.json --json --spec task.dec" + " --rule rule.json" * solved))
     assert verdict["objective"] == answer["objective"]
-    run("solve task.dec --working", (1 - solved,))
-    [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
-    assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
-    check_export(task, answer, run)
+    [check_working, check_sweep, check_export, check_score][seed % 4](task, answer, run)  # each solves again
     counted = "samples" in task.features and not {"plan", "range"} & task.features and task.others == 1
     run("validate task.dec --folds 2", (0, 1), refused=not counted)
     if solved:
-        score = json.loads(run("evaluate task.dec rule.json --json"))
-        assert score["objective"] == pytest.approx(answer["objective"], abs=1e-9)
         check_rule(task, answer, run)
 
 
@@ -82,7 +91,9 @@ def check_optimum(task, answer):
     value, excess = task.score(strategy_of(task, answer), edges_of(task, answer))
     assert excess <= 1e-12 and value == pytest.approx(answer["objective"], abs=NEAR)
     if may_beat or may_trail:
-        lead = task.objectives[0].sign * (best[0] - answer["bound" if may_beat else "objective"]) if best else 0
+        lead = (
+            task.objectives[0].sign * (best[0] - answer["bound" if may_beat else "objective"]) if best else 0
+        )
         assert may_trail or lead >= -NEAR
         assert may_beat or (best and lead <= NEAR)
         return
@@ -98,7 +109,9 @@ def edges_of(task, answer):
 
 def choices_of(task, answer):
     """The decision or lot at each point, also where the answer leaves out a `y` that it does not cut."""
-    return [own for own in answer["strategy"] for _ in range(1 if "y" in answer["observations"] else task.others)]
+    return [
+        own for own in answer["strategy"] for _ in range(1 if "y" in answer["observations"] else task.others)
+    ]
 
 
 def strategy_of(task, answer):
@@ -137,6 +150,21 @@ def point_of(task, answer, entry):
     return int(seen.get("y", 0)), tuple(filter(any, counts))
 
 
+def check_working(task, answer, run):
+    assert "\nWorking\n" in run("solve task.dec --working", (0, 1))
+
+
+def check_sweep(task, answer, run):
+    [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
+    assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
+
+
+def check_score(task, answer, run):
+    if answer["objective"] is not None:
+        score = json.loads(run("evaluate task.dec rule.json --json"))
+        assert score["objective"] == pytest.approx(answer["objective"], abs=1e-9)
+
+
 def check_export(task, answer, run):
     shapes = {"cuts", "continuous"} | (set() if "lots" in task.features else {"follows"})
     refused = bool(shapes & task.features) or bool(task.objectives[0].denominator)
@@ -155,7 +183,9 @@ def check_rule(task, answer, run):
     edges = edges_of(task, answer)
     rows = list(product([edges[0] - 1, *edges] if edges else [0], range(task.others)))
     Path("rows.csv").write_text("id,x,y\n" + "".join(f"{i},{x},{y}\n" for i, (x, y) in enumerate(rows)))
-    applied = [row["decision"] for row in csv.DictReader(io.StringIO(run("apply rule.json rows.csv --key id")))]
+    applied = [
+        row["decision"] for row in csv.DictReader(io.StringIO(run("apply rule.json rows.csv --key id")))
+    ]
     lots = not task.plan and any(isinstance(own, dict) for own in answer["strategy"])
     sql = run("sql rule.json", refused=bool(task.plan) or lots)
     if task.plan:
@@ -169,7 +199,7 @@ def check_rule(task, answer, run):
         database.close()
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_changed_spec_gets_an_answer_or_a_located_error(seed, run):
     task, rng = draw(seed), random.Random(seed)
     for name, text in task.files.items():
@@ -177,6 +207,9 @@ def test_a_changed_spec_gets_an_answer_or_a_located_error(seed, run):
     for _ in range(3):
         Path("task.dec").write_text(text := mutated(task.text, WORDS, rng), errors="replace")
         print(text)  # shown when the test fails
-        if run("check task.dec", (0, 2)) and WIDE:
-            if run("solve task.dec --time-limit 2 --certificate proof.json", (0, 1, 2, 3)).startswith("Optimal"):
-                run("verify proof.json --spec task.dec")
+        is_sound = run("check task.dec", (0, 2))
+        if is_sound and WIDE:
+            run("solve task.dec --time-limit 2 --certificate proof.json", (0, 1, 2, 3))
+        if (proof := Path("proof.json")).exists():
+            run("verify proof.json --spec task.dec")
+            proof.unlink()

@@ -58,7 +58,9 @@ def test_a_certificate_verifies_with_its_spec_and_rule(kind):
     verdict = decidsl.verify(FROZEN / f"certificate-2-{kind}.json", spec, rule)
     claim = certificate["claims"][0]
     assert verdict.valid
-    assert [verdict.objective, verdict.bound] == [claim[key] and Fraction(claim[key]) for key in ("value", "bound")]
+    assert [verdict.objective, verdict.bound] == [
+        claim[key] and Fraction(claim[key]) for key in ("value", "bound")
+    ]
 
 
 @pytest.mark.parametrize("kind", RULES)
@@ -70,10 +72,15 @@ def test_a_rule_is_saved_again_as_it_was(kind, tmp_path):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_changed_certificate_proves_nothing_false(kind, tmp_path):
     (certificate, spec), rng = opened(kind), random.Random(kind)
-    claim, sign = certificate["claims"][0], 1 if certificate["task"]["objectives"][0]["goal"] == "minimize" else -1
+    claim, sign = (
+        certificate["claims"][0],
+        1 if certificate["task"]["objectives"][0]["goal"] == "minimize" else -1,
+    )
     for _ in range(ROUNDS):
         mutant = changed(certificate, rng)
-        verdict = verdict_on(mutant, rng.choice([spec, None]), tmp_path) and verdict_on(mutant, spec, tmp_path)
+        verdict = verdict_on(mutant, rng.choice([spec, None]), tmp_path) and verdict_on(
+            mutant, spec, tmp_path
+        )
         if verdict and claim["value"] is None:
             assert verdict.objective is None
         elif verdict:

@@ -7,7 +7,7 @@ mixture of rows, and a range is a fine grid. The laws are SciPy's. No code is sh
 import math
 import random
 from dataclasses import dataclass, field
-from itertools import combinations, groupby, pairwise, product
+from itertools import product
 
 import numpy as np
 from scipy import optimize, stats
@@ -31,7 +31,6 @@ COUNTS = {
     "binomial(4, q)": lambda q: stats.binom(4, q),
 }
 VALUES = {  # of the state, the times that x and y were observed, and the decision
-    "if decide a then 1 else 0": lambda k, times, d: d == 0,
     "if decide b then 1 else 0": lambda k, times, d: d == 1,
     "if d = k then 0 else if decide a or decide b then 3 else 1": lambda k, times, d: (
         0 if d == "ab".index(k) else 3 if d < 2 else 1
@@ -90,7 +89,9 @@ class Combination:
         if not self.plan:
             return np.array([xs[x] * ys[y] for x, y in points])
         if self.plan.is_optional:
-            each = [[own[i] for own, i in zip((xs, ys), seen, strict=True) if i is not None] for _, seen in points]
+            each = [
+                [own[i] for own, i in zip((xs, ys), seen, strict=True) if i is not None] for _, seen in points
+            ]
         else:
             each = [[ys[y], *(xs[x] ** n for own in seen for x, n in enumerate(own))] for y, seen in points]
         return np.array([math.prod(own, start=q**0) for own in each])
@@ -102,7 +103,9 @@ class Combination:
 
         def of(piece):
             states, value, everywhere = piece
-            total = sum(p * chances[k] * np.array([[value(k, *own)] for own in seen]) for k, p in states.items())
+            total = sum(
+                p * chances[k] * np.array([[value(k, *own)] for own in seen]) for k, p in states.items()
+            )
             return total if everywhere else total[:, :1]
 
         return lambda pieces: np.hstack([of(piece) for piece in pieces])
@@ -144,7 +147,11 @@ class Combination:
 
     def score(self, strategy, edges):
         """The first objective's value, and how far the limits are passed."""
-        row, weights, goal = np.array([*strategy.values()]), self.weights([*strategy], edges), self.objectives[0]
+        row, weights, goal = (
+            np.array([*strategy.values()]),
+            self.weights([*strategy], edges),
+            self.objectives[0],
+        )
         value = goal.sign * (goal.sign * row @ weights(goal.pieces)).max()
         value /= (row @ weights(goal.denominator))[0] if goal.denominator else 1
         return value, max((row @ weights(pieces)).max() - bound for pieces, bound in self.limits)
@@ -212,12 +219,14 @@ def _plan(task, rng, labels, long):
     sizes |= {"fixed": [1 + long, 1 + long], "forced": [2 + long]}
     own = sizes.get(form, [])
     trend = int("increasing" in task.features)
-    task.plan = enumeration.Task(form, task.decisions, task.others if own else 1, [labels] + [2] * (not own), own, trend)
+    task.plan = enumeration.Task(
+        form, task.decisions, task.others if own else 1, [labels] + [2] * (not own), own, trend
+    )
     task.others = task.others if own else 2
     task.features |= {"repeat" if own else "optional"} | ({"three labels"} if labels > 2 else set())
     task.lines += {
         "single": [f"repeat x up to {sum(own)} times"],
-        "chosen": ["repeat x up to {} times in {} batches".format(*own, 0, 0)],
+        "chosen": [f"repeat x up to {' times in '.join(map(str, own))} batches"],
         "fixed": [f"repeat x in batches of {', '.join(map(str, own))}"],
         "forced": [f"repeat x {sum(own)} times"],
         "optional": ["optional x, y"],
@@ -244,9 +253,16 @@ def _observe(task, rng, labels):
         )
     if task.others > 1:
         formula = "table p(y | k{}) = if y = 1 then q else 1 - q".format(", z" * (len(task.shifts) > 1))
-        task.lines += ["observations y: 0, 1", rng.choice(["y ~ binomial(1, q)", formula][: 2 - ("range" in task.features)])]
+        task.lines += [
+            "observations y: 0, 1",
+            rng.choice(["y ~ binomial(1, q)", formula][: 2 - ("range" in task.features)]),
+        ]
     cuts = "2 cuts in x, y" if task.others > 1 else "1 cut in x"
-    shapes = {"increasing": "increasing in x", "cuts": f"has at most {cuts}", "follows": "follows likelihoods"}
+    shapes = {
+        "increasing": "increasing in x",
+        "cuts": f"has at most {cuts}",
+        "follows": "follows likelihoods",
+    }
     task.lines += [f"subject to d {words}" for name, words in shapes.items() if name in task.features]
     task.lines += ["randomized"] * ("lots" in task.features)
 
@@ -255,10 +271,10 @@ def _ask(task, rng):
     shifted = len(task.shifts) > 1
     at, over, every = (", z = 0", "max over z of ", " for all z") if shifted else ("", "", "")
     values = VALUES | (SPENT if task.plan and task.plan.form != "forced" else {})
-    says_a, says_b, _ = VALUES.values()
+    says_b = VALUES["if decide b then 1 else 0"]
 
     def linear():
-        text = rng.choice([*values][2:])
+        text = rng.choice([*values][1:])
         return rng.choice(
             [
                 (f"minimize {over}E({text})", Goal(1, [(PRIOR, values[text], True)])),
@@ -289,10 +305,15 @@ def _ask(task, rng):
     task.objectives = [goal for _, goal in goals]
 
     # Four places keep a bound away from every strategy's figure, so that floats can tell them apart.
-    size, miss, precision = (rng.randrange(*own, 10) / 10**4 for own in ((503, 4000), (3003, 8000), (7603, 9000)))
+    size, miss, precision = (
+        rng.randrange(*own, 10) / 10**4 for own in ((503, 4000), (3003, 8000), (7603, 9000))
+    )
     task.lines += [f"param size = {size}", f"subject to P(decide b | a) <= size{every}"]
     task.lines += [f"subject to 1 - P(decide b | b) <= {miss}{every}"]
-    task.limits += [([({"a": 1}, says_b, True)], size), ([({"b": 1}, lambda *own: 1 - says_b(*own), True)], miss)]
+    task.limits += [
+        ([({"a": 1}, says_b, True)], size),
+        ([({"b": 1}, lambda *own: 1 - says_b(*own), True)], miss),
+    ]
     if "precision" in task.features:
         task.lines.append(f"subject to P(b | decide b) >= {precision}{every}")
         task.limits.append(([(PRIOR, lambda k, *own: says_b(k, *own) * (precision - (k == "b")), True)], 0))
