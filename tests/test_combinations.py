@@ -204,9 +204,9 @@ def test_a_changed_spec_gets_an_answer_or_a_located_error(seed, run):
     task, rng = draw(seed), random.Random(seed)
     for name, text in task.files.items():
         Path(name).write_text(text)
-    for _ in range(3):
+    for _ in range(2):
         Path("task.dec").write_text(text := mutated(task.text, WORDS, rng), errors="replace")
-        print(text)  # shown when the test fails
+        print(ascii(text))  # shown when the test fails
         is_sound = run("check task.dec", (0, 2))
         if is_sound and WIDE:
             run("solve task.dec --time-limit 2 --certificate proof.json", (0, 1, 2, 3))

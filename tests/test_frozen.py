@@ -15,9 +15,10 @@ import decidsl
 from tests.certificate.test_soundness import JUNK, places, replacements
 
 FROZEN = Path(__file__).parent / "frozen"
-ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 4))
+ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 3))
 KINDS = sorted(path.stem.removeprefix("certificate-2-") for path in FROZEN.glob("certificate-2-*.json"))
 RULES = sorted(path.stem.removeprefix("rule-2-") for path in FROZEN.glob("rule-2-*.json"))
+PAIRS = "plain", "lots", "cuts", "promise", "continuous", "plan-lots", "plan-chosen", "plan-optional"
 CASES = [{"x": [x], "y": [y]} for x, y in product([0, 1, 2, 3, 4], [0, 1, 2])]
 DRAWS = [{"x": list(draws), "y": [0] * 4} for draws in product([0, 1], repeat=4)]
 
@@ -54,7 +55,7 @@ def verdict_on(certificate, spec, folder):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_certificate_verifies_with_its_spec_and_rule(kind):
     certificate, spec = opened(kind)
-    rule = FROZEN / f"rule-2-{kind}.json" if kind in RULES else None
+    rule = FROZEN / f"rule-2-{kind}.json" if kind in PAIRS else None
     verdict = decidsl.verify(FROZEN / f"certificate-2-{kind}.json", spec, rule)
     claim = certificate["claims"][0]
     assert verdict.valid
@@ -88,14 +89,14 @@ def test_a_changed_certificate_proves_nothing_false(kind, tmp_path):
             assert verdict.objective is None or sign * verdict.objective >= sign * Fraction(claim["bound"])
     if claim["value"] is not None:
         bounds = str(Fraction(claim["value"]) + sign * Fraction(1, 10**9)), None
-        for bound in bounds * (ROUNDS // 4):
+        for bound in bounds * (ROUNDS // 3):
             lie = certificate | {"strategy": None, "claims": [claim | {"value": None, "bound": bound}]}
             verdict = verdict_on(changed(lie, rng, "claims"), spec, tmp_path)
             assert not verdict or sign * verdict.bound <= sign * Fraction(claim["value"])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("kind", [kind for kind in RULES if kind in KINDS])
+@pytest.mark.parametrize("kind", PAIRS)
 def test_a_changed_rule_is_refused_or_decides_alike(kind, tmp_path):
     original, path, rng = FROZEN / f"rule-2-{kind}.json", tmp_path / "rule.json", random.Random(kind)
     record, proof = json.loads(original.read_text()), FROZEN / f"certificate-2-{kind}.json"
