@@ -35,6 +35,7 @@ _TIME_SHARE, _MORE_TIME = 0.1, 0.8  # the most that advice takes: a share of the
 _LEAST_TIME = 0.3  # seconds that it has beyond what is left of the limit
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
 _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
+_DECISIONS = 12  # with so many more, those passes take as long again
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
 _NEAR = Fraction(1, 100)  # of the objective's size; a rule that loses no more needs no rival
 _RUNS = 2000  # a long axis is added up in so many, which is enough to tell its direction
@@ -60,7 +61,8 @@ def advice(
     if task.plans or (answer.promise and answer.strategy is None):
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
-    if task.measures.points * len(task.measures_in_use) > _CELLS_A_SECOND * seconds:
+    cells = task.measures.points * len(task.measures_in_use)
+    if cells * (1 + len(task.decisions) // _DECISIONS) > _CELLS_A_SECOND * seconds:
         return Advice()
     clock = Clock(seconds)
 
