@@ -1,6 +1,7 @@
 """Every shipped spec is solved, proven, and compared with an optimum that was found without decidsl."""
 
 import csv
+import re
 from fractions import Fraction
 from functools import partial
 from itertools import combinations_with_replacement, product
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import optimize, sparse, stats
+from scipy import integrate, optimize, sparse, stats
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_recall_curve, roc_curve
 
@@ -19,6 +20,11 @@ SPECS = Path(__file__).parent.parent / "specs"
 NAMES = sorted(path.stem for path in SPECS.glob("*.dec"))
 SEXES, FAULTS, PENS = ["male", "female"], ["ok", "crack", "leak"], range(3)
 OPTIMA = {}
+GALLERY = dict(
+    re.findall(
+        r"(?m)^\| \[(\w+)\].*\*\*(.*)\*\*", (SPECS.parent / "docs/gallery.md").read_text(encoding="utf-8")
+    )
+)
 
 
 def optimum(function):
@@ -335,8 +341,29 @@ def cascade():
     return float(min(trees(set(laws), 1, 1))[0])
 
 
+@optimum
+def guard_band():
+    size = stats.norm(10.01, 0.05)
+
+    def below(edge):
+        """The good parts, and all parts, that read below the edge."""
+        good, _ = integrate.fixed_quad(
+            lambda t: size.pdf(t) * stats.norm.cdf(edge, t, 0.015), 9.9, 10.1, n=80
+        )
+        return good, stats.norm.cdf(edge, 10.01, np.hypot(0.05, 0.015))
+
+    good, every = np.transpose([below(edge) for edge in np.linspace(9.85, 10.15, 61)])
+    passed, bad = (own[None, :] - own[:, None] for own in (good, every - good))
+    return float(size.cdf(10.1) - size.cdf(9.9) - passed[bad <= 0.001].max())
+
+
+@optimum
+def life_test():
+    return pytest.approx(stats.gamma.cdf(stats.gamma.isf(0.1, 8, scale=500), 8, scale=1500), rel=1e-6)
+
+
 def test_every_spec_has_an_expected_value():
-    assert sorted(OPTIMA) == NAMES
+    assert sorted(OPTIMA) == NAMES == sorted(GALLERY)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -353,6 +380,7 @@ def test_optimum_and_proof(name, tmp_path):
     solution = spec.solve()
 
     assert solution.status == "optimal"
+    assert float(GALLERY[name]) == float(f"{float(solution.objective):.3g}")
     if isinstance(expected, Fraction):
         assert solution.objective == expected
     elif isinstance(expected, float):

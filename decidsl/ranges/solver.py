@@ -15,6 +15,7 @@ from decidsl.ranges.exchange import AtValues, Exchange, Incumbent, Outcome, Solv
 from decidsl.ranges.worst import worst_rates
 
 _EARLIER = 0.6  # an objective's share of the time left, where `then` follows
+_LAST = 0.8  # the same for the last of several, after which the earlier ones are proven at its values
 _SOLVING = 0.92  # of the time limit; the rest is for the last proofs
 
 
@@ -25,7 +26,7 @@ def solve(task: Task, at_values: AtValues, solver: Solver, settings: Settings) -
     incumbent = None
     for position, objective in enumerate(task.objectives):
         goal, last = partial(capped, caps=tuple(caps)), position == len(task.objectives) - 1
-        own = clock.share(1 if last else _EARLIER).scoring(objective.sign)
+        own = clock.share(_EARLIER if not last else _LAST if position else 1).scoring(objective.sign)
         outcomes.append(
             outcome := exchange.minimized(goal, own, incumbent and _scored(incumbent, goal(exchange.task)))
         )
