@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -102,24 +101,36 @@ class Plan(Strategy):
 
     @cached_property
     def flow(self) -> Flow:
-        graph, layers, scale = self.plans.points, [], 1
-        points, paths = np.arange(self.plans.starts), np.ones(self.plans.starts, dtype=object)
-        for low, high in pairwise([*graph.layers[1:], len(graph)]):
-            points, actions, paths, factor = self._drawn(points, paths)
-            layers.append((points, actions, paths, scale := scale * factor))
-            going = np.flatnonzero(actions >= self.plans.decisions)
-            if not len(going):
-                break
-            arcs, lengths = graph.arcs_of(graph.move_at(points[going], actions[going]))
-            targets, sums = graph.target[arcs] - low, np.zeros(high - low, dtype=object)
-            np.add.at(sums, targets, paths[going].repeat(lengths) * graph.orders[graph.result[arcs]])
-            points = np.flatnonzero(np.bincount(targets)) + low
-            paths = sums[points - low]
-        columns = zip(
-            *((x, a, n if own == scale else n * (scale // own)) for x, a, n, own in layers), strict=True
+        """Most layers have a few points that are reached, for which numpy would be the slower."""
+        graph, entries, scale = self.plans.points, list[tuple[int, int, int, int]](), 1
+        orders, count, paths = (
+            graph.orders.tolist(),
+            self.plans.decisions,
+            dict.fromkeys(range(self.plans.starts), 1),
         )
-        points, actions, paths = map(np.concatenate, columns)
-        return Flow(points, actions, paths, scale)
+        moves = np.zeros(len(graph), dtype=np.int64)
+        taken = np.flatnonzero(self.choice[graph.source] == graph.action)
+        moves[graph.source[taken]] = taken
+        while paths:
+            drawn, factor = self._drawn(paths)
+            paths, scale = {}, scale * factor
+            for point, action, number in drawn:
+                entries.append((point, action, number, scale))
+                if action < count:
+                    continue
+                sure = self.choice.item(point) == action
+                move = (
+                    moves.item(point) if sure else graph.move_at(np.array([point]), np.array([action])).item()
+                )
+                arcs = slice(graph.arcs.item(move), graph.arcs.item(move + 1))
+                for target, result in zip(
+                    graph.target[arcs].tolist(), graph.result[arcs].tolist(), strict=True
+                ):
+                    paths[target] = paths.get(target, 0) + number * orders[result]
+        points, actions, numbers, scales = zip(*entries, strict=True)
+        factors = {own: scale // own for own in set(scales)}
+        whole = [number * factors[own] for number, own in zip(numbers, scales, strict=True)]
+        return Flow(np.array(points), np.array(actions), np.array(whole, dtype=object), scale)
 
     def outcome_sums(self, likelihoods: PathLikelihoods) -> Integers:
         """The numerators by measure and outcome, times the flow's scale."""
@@ -135,16 +146,13 @@ class Plan(Strategy):
         sums = zip(self.outcome_sums(likelihoods).tolist(), likelihoods.totals, strict=True)
         return [RateRow(row, self.flow.scale * total) for row, total in sums]
 
-    def _drawn(self, points: Indices, paths: Integers) -> tuple[Indices, Indices, Integers, int]:
-        """With an entry for each action of a lot, and all paths times a factor that keeps them whole."""
-        actions = self.choice[points]
-        drawn = np.flatnonzero(actions >= self.decisions).tolist()
-        if not drawn:
-            return points, actions, paths, 1
-        parts = [(i, a, chance * paths[i]) for i in drawn for a, chance in self.step(actions[i]).items()]
-        factor, sure = math.lcm(*(part.denominator for *_, part in parts)), actions < self.decisions
-        points = np.append(points[sure], points[[i for i, _, _ in parts]])
-        actions = np.append(actions[sure], [action for _, action, _ in parts])
-        paths = np.append(paths[sure] * factor, np.array([int(n * factor) for *_, n in parts], dtype=object))
-        order = np.argsort(points, kind="stable")
-        return points[order], actions[order], paths[order], factor
+    def _drawn(self, paths: Mapping[int, int]) -> tuple[list[tuple[int, int, int]], int]:
+        """The paths by point and action, times a factor that keeps them whole where a lot splits them."""
+        sure = [(point, self.choice.item(point), paths[point]) for point in sorted(paths)]
+        if all(choice < self.decisions for _, choice, _ in sure):
+            return sure, 1
+        parts = [
+            (x, a, n * p if p != 1 else n) for x, choice, n in sure for a, p in self.step(choice).items()
+        ]
+        factor = math.lcm(*(part.denominator for *_, part in parts))
+        return [(point, action, int(part * factor)) for point, action, part in parts], factor

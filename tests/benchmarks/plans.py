@@ -26,9 +26,9 @@ def trial(low, high, plan):
         {plan}"""
 
 
-def with_decidsl(text):
+def with_decidsl(text, gap):
     decidsl.loads(trial(0.1, 0.9, "repeat response up to 5 times")).solve()
-    seconds, solution = timed(lambda: decidsl.loads(text).solve())
+    seconds, solution = timed(lambda: decidsl.loads(text).solve(gap=gap))
     assert solution.status == "optimal"
     with tempfile.TemporaryDirectory() as folder:
         solution.certificate().save(Path(folder, "proof.json"))
@@ -108,11 +108,12 @@ def plans():
         ("200 single draws, by lot", 0.1, 0.3, 200, lots, single_draws),
         ("1,000 single draws, by lot", 0.1, 0.3, 1000, lots, None),
         ("1,000 single draws at close rates, by lot", 0.1, 0.13, 1000, lots, None),
-        ("50 single draws, no lots", 0.1, 0.3, 50, "repeat response up to {} times", None),
+        ("50 single draws, no lots, within 0.2%", 0.1, 0.3, 50, "repeat response up to {} times", None),
         ("two batches, up to 29", 0.1, 0.3, 29, two, two_batches),
         ("two batches, up to 44", 0.2, 0.4, 44, two, two_batches),
     ):
-        seconds, optimum, checking, peak = apart(with_decidsl, trial(low, high, plan.format(most)))
+        gap = 0.002 if "0.2%" in title else None
+        seconds, optimum, checking, peak = apart(with_decidsl, trial(low, high, plan.format(most)), gap)
         theirs = ["", ""]
         if peer:
             taken, found = apart(peer, low, high, most)
