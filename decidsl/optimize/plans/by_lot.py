@@ -25,7 +25,7 @@ from decidsl.optimize.spaces.base import Column
 if TYPE_CHECKING:
     from decidsl.optimize.spaces.plans import PlanSpace
 
-_STEP, _PRODUCT = 1e-6, 1e-11  # seconds for each point and measure, and for each pair of bits multiplied
+_STEP, _PRODUCT = 5e-7, 1e-11  # seconds for each point and measure, and for each pair of bits multiplied
 _QUICK, _FEW_ROUNDS = 0.08, 3  # seconds for an exact round that need not be avoided; the rounds worth a try
 _TIES = 1e-10, 1e-8, 1e-6, 1e-4  # actions whose costs differ by such a share may be tied at the optimum
 _FLOAT_TIME = 0.6  # the share of the time left for floats; the exact steps cannot be cut short
