@@ -13,7 +13,7 @@ from decidsl.explain.plans.boundaries import Boundaries, Row, boundaries_of
 from decidsl.explain.plans.figures import figures_of
 from decidsl.explain.plans.outline import outline_of
 from decidsl.explain.plans.protocol import UNSEEN, Point, Protocol
-from decidsl.explain.plans.thresholds import Thresholds
+from decidsl.explain.plans.thresholds import GO_ON, Thresholds
 from decidsl.explain.reasons import Explanation
 from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
@@ -93,7 +93,9 @@ def thresholds_table(task: Task, protocol: Protocol, thresholds: Thresholds, mos
         )
         for look, (kinds, cuts) in thresholds.looks.items()
     ]
-    return _by_action(["after"], rows, most, f"the ratio {words.ratio_text(task, thresholds)}")
+    low, *others = thresholds.order
+    order = [words.kind_text(protocol, kind) for kind in (low, GO_ON, *others)] if len(others) == 1 else []
+    return _by_action(["after"], rows, most, f"the ratio {words.ratio_text(task, thresholds)}", order)
 
 
 def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
@@ -110,14 +112,18 @@ def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
 
 
 def _by_action(
-    header: Sequence[str], rows: Sequence[tuple[list[str], list[tuple[str, str]]]], most: int, caption: str
+    header: Sequence[str],
+    rows: Sequence[tuple[list[str], list[tuple[str, str]]]],
+    most: int,
+    caption: str,
+    order: Sequence[str] = (),
 ) -> Table:
-    """A column for each action, in the order in which they mostly come. A row has a cell for some actions."""
+    """A column for each action, in `order`, or else as they mostly come. A row has cells for some."""
     places: dict[str, list[float]] = {}
     for _, cells in rows:
         for place, (action, _) in enumerate(cells):
             places.setdefault(action, []).append((place + 0.5) / len(cells))
-    actions = sorted(places, key=lambda action: (action == _BY_LOT, fmean(places[action])))
+    actions = sorted(places, key=order.index if order else lambda own: (own == _BY_LOT, fmean(places[own])))
     if len(actions) > _MOST_COLUMNS:
         header, lines = [*header, "with", "do"], [[*own, c, a] for own, cells in rows for a, c in cells]
     else:

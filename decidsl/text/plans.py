@@ -237,6 +237,12 @@ def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) 
     when = "after each set of observations" if protocol.repeated is None else "at each size"
     looks = thresholds.looks.values()
     yield f"The plan goes by the likelihood ratio {ratio_text(task, thresholds)}."
+    if thresholds.by_draw:
+        each = [
+            f"{'infinity' if ratio is None else number(ratio, FINE_DIGITS)} for {label}"
+            for label, ratio in zip(protocol.observations[0].labels, thresholds.by_draw, strict=True)
+        ]
+        yield f"That starts at 1, and each draw multiplies it by about {listed(each, len(each))}."
     goes_on = any(GO_ON in kinds for kinds, _ in looks)
     if middle:
         course = f"decides {', then '.join([low, *middle, high])} as that rises past thresholds"

@@ -21,6 +21,7 @@ GO_ON = -1  # stands for every move, beside the decisions
 
 _APART = 1e-9  # logarithms are good to about 1e-15; nearer ones are taken for a tie, which claims less
 _MOST_PAIRS = 6  # of states, whose ratio is tried
+_MOST_LABELS = 30  # whose ratios one sentence lists
 
 Depth = Literal["size", "first", "batches"]  # what the thresholds depend on; each includes those before
 _DEPTHS: tuple[Depth, ...] = ("size", "first", "batches")
@@ -51,6 +52,7 @@ class Thresholds:
     looks: dict[
         Look, tuple[list[int], list[Threshold]]
     ]  # where it has a choice: its actions, and between them
+    by_draw: tuple[Fraction | None, ...] = ()  # the ratio of one draw of each label; None is infinity
 
 
 class _Stretch(NamedTuple):
@@ -82,8 +84,24 @@ def thresholds_of(task: Task, plan: Plan, protocol: Protocol) -> Thresholds | No
 
             order, stretches = found
             cut = {look: _cut(own, ratio) for look, own in sorted(stretches.items()) if len(own) > 1}
-            return Thresholds(over, under, order, depth, cut) if cut else None
+            return (
+                Thresholds(over, under, order, depth, cut, _by_draw(task, protocol, over, under))
+                if cut
+                else None
+            )
     return None
+
+
+def _by_draw(task: Task, protocol: Protocol, over: int, under: int) -> tuple[Fraction | None, ...]:
+    """Only where the counts of many labels make a long table, and the draws are all that is seen."""
+    labels = len(task.observations[0])
+    if protocol.repeated is None or protocol.first_axes or not 2 < labels <= _MOST_LABELS:
+        return ()
+    columns, totals = task.measures.columns(np.arange(labels)), task.measures.totals
+    tops, bottoms = columns[over] * totals[under], columns[under] * totals[over]
+    if any(not (top or bottom) for top, bottom in zip(tops, bottoms, strict=True)):
+        return ()
+    return tuple(Fraction(top, bottom) if bottom else None for top, bottom in zip(tops, bottoms, strict=True))
 
 
 def _actions(step: Step) -> frozenset[int]:
