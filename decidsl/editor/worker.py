@@ -49,10 +49,20 @@ class Worker:
         return await asyncio.shield(job)
 
     async def stop(self) -> None:
+        """Only one task may read the pipe, so work under way has to see the end first."""
+        self._kill()
+        async with self._turn:
+            await self._end()
+
+    def _kill(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+
+    async def _end(self) -> None:
+        self._kill()
         process, self._process = self._process, None
         if process:
-            with suppress(ProcessLookupError):
-                process.kill()
             await process.communicate()
 
     async def _ask(self, text: str) -> Sequence[Diagnostic] | None:
@@ -65,7 +75,7 @@ class Worker:
                 found: Sequence[Diagnostic] | None = pickle.loads(await process.stdout.readexactly(size))
                 return found
         except (OSError, EOFError):  # a time-out is one of them
-            await self.stop()
+            await self._end()
             return None
 
     async def _start(self) -> asyncio.subprocess.Process:

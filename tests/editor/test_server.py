@@ -135,3 +135,12 @@ async def test_slow_lowering_is_ended():
     )
     assert await worker.diagnostics(slow) is None
     assert worker._process is None
+
+
+async def test_a_worker_is_stopped_in_the_middle_of_its_work():
+    worker = Worker()
+    asked = asyncio.ensure_future(worker.diagnostics("states: a, b"))
+    while not worker._process:
+        await asyncio.sleep(0.001)
+    await worker.stop()
+    assert await asked is None
