@@ -75,6 +75,8 @@ def unknown_label(text: str, axis: Axis, at: Span | Place, hint: str | None = No
     known = f"its labels are {listed([f'`{label}`' for label in axis.labels[:7]], 7)}"
     if len(axis) > 7:
         known = f"its labels run from `{axis.labels[0]}` to `{axis.labels[-1]}`"
+    if list(axis.labels[:2]) == ["continuous"]:
+        known = "only an observation with a law can be `continuous`; for cases, write `bins distinct`"
     near = None if numerals.parse(text) is not None else did_you_mean(text, axis.labels)
     return error(at, f"`{text}` is not a label of `{axis.name}`", near or hint or known)
 

@@ -156,6 +156,12 @@ def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
     return [*expressions, *(piece for part in parts_within(expressions) for piece in part.pieces)]
 
 
+def depends_on_strategy(expression: Expression) -> bool:
+    """A maximum over a range stays a part, even where it holds no rate."""
+    ranged = (piece.term for own in ranged_within([expression]) if own.range for piece in own.range.pieces)
+    return any(term.weights for term in terms_within([expression])) or any(term.weights for term in ranged)
+
+
 def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:
     return reversed([part for expression in expressions for part in expression.parts])
 

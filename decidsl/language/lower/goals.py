@@ -12,7 +12,7 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
-from decidsl.model.expression import Expression, Formula, terms_within
+from decidsl.model.expression import Expression, Formula, depends_on_strategy, terms_within
 from decidsl.model.task import Figure, Limit, Objective
 
 
@@ -26,7 +26,7 @@ class Goals:
 
     def objective(self, line: s.ObjectiveLine) -> Objective:
         expression = self._terms.expression(line.expression, Context())
-        if expression.is_constant:
+        if not depends_on_strategy(expression):
             raise self._constant("objective", line.expression)
         objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
         if not objective.ratio:
@@ -47,7 +47,7 @@ class Goals:
     def limits(self, line: s.LimitLine) -> list[Limit]:
         self._check_equality(comparison := line.comparison)
         if (ranges := self._terms.ranges) and ranges.covers(line.domain):
-            return ranges.limits(line)
+            return self._on_the_strategy(ranges.limits(line), comparison)
         cases = self._cases(line.domain)
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
@@ -67,14 +67,18 @@ class Goals:
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
                 raise _not_linear(ratio)
             limits.append(Limit(figure, sign, bound, other.span, confidence))
-        excesses = [excess for limit in limits for excess in limit.excesses]
-        if all(excess.is_constant for excess in excesses):
-            raise self._constant("limit", comparison)
-        _check_convex(excesses)
+        _check_convex(
+            [excess for limit in self._on_the_strategy(limits, comparison) for excess in limit.excesses]
+        )
         if bounds[0].is_constant and 1 < bounds[0].constant <= 100 and self._terms.is_probability(figures[0]):
             shown = numerals.figure(bounds[0].constant)
             message = f"a probability is at most 1, and this bound is {shown}"
             self.warnings.append(diagnostic(other.span, "warning", message, f"did you mean `{shown}%`?"))
+        return limits
+
+    def _on_the_strategy(self, limits: list[Limit], comparison: s.Node) -> list[Limit]:
+        if not any(depends_on_strategy(excess) for limit in limits for excess in limit.excesses):
+            raise self._constant("limit", comparison)
         return limits
 
     def _constant(self, what: str, node: s.Node) -> SpecError:

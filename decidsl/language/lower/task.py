@@ -40,8 +40,10 @@ def lower(
     plans = None
     with faults.gather(Span(spec.source, 0, 0)):
         plans = plans_of(sound, evaluator)
-    if plans is None and any(isinstance(line, s.PlanLine) for line in spec.lines):
-        faults.add(SpecError(spec.errors))  # without the plan, no `times` has a value
+    written = [line for line in spec.lines if isinstance(line, s.PlanLine)]
+    clashing = len(written) > 1 and bool(s.of_type(written, s.RepeatLine))
+    if clashing or any(plans is None or line in spec.faulty for line in written):
+        faults.add(SpecError(spec.errors))  # without the whole plan, some `times` may have no value
         faults.stop_if_any()
     network, parts = network_of(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))

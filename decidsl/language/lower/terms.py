@@ -55,9 +55,9 @@ class Terms:
     def expression(self, node: s.Node, context: Context) -> Expression:
         if not self._kinds.is_figure(node):
             value = self._evaluator.unmerged.value(node)
-            self._check_fixed(
-                value, node, context, f"average it with `E({node.span.text})`, or quantify over it"
-            )
+            planned = self.is_planned and self._names.decisions in value.axes  # no quantifier fixes `times`
+            hint = f"average it with `E({node.span.text})`" + ("" if planned else ", or quantify over it")
+            self._check_fixed(value, node, context, hint)
             return Expression(value.number(context.fixing))
         node = self._names.plain(node)
         if isinstance(node, s.Quantifier):  # it fixes its axes anew, so it is the same for all their labels
