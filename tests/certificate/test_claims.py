@@ -238,10 +238,10 @@ def test_a_changed_rule_is_rejected(order, old, new, why, saved):
     assert why in str(decidsl.verify(proof, rule=rule)) and why in str(decidsl.verify(proof, spec, rule))
 
 
-@pytest.mark.parametrize("name", ["breast_cancer", "grey_zone", "np_height_weight", "two_sample_test"])
+@pytest.mark.parametrize("name", ["breast_cancer", "grey_zone", "np_height_weight", "minimax_estimation"])
 @pytest.mark.parametrize("randomized", [False, True])
 def test_a_shipped_specs_rule_is_its_certificates(name, randomized, saved):
-    proof = saved(SPECS / f"{name}.dec", randomized=randomized or name == "two_sample_test")
+    proof = saved(SPECS / f"{name}.dec", randomized=randomized)
     assert "The rule decides as" in str(decidsl.verify(proof, rule=proof.with_name("rule.json")))
 
 

@@ -25,7 +25,9 @@ from tests.oracle import KINDS, STYLES, draw
 
 ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
-SPECS.remove(ROOT / "specs/wald_continuous.dec")  # its reason speaks of densities; see tests/continuous
+for name in "wald_continuous", "life_test":  # their reasons speak of densities; see tests/continuous
+    SPECS.remove(ROOT / f"specs/{name}.dec")
+SPECS.remove(ROOT / "specs/two_sample_test.dec")  # slow by lot; tests/cases has it on a grid
 SPECS = [  # plans are read back in tests/protocols
     path for path in SPECS if not re.search(r"(?m)^(repeat|optional) ", path.read_text(encoding="utf-8"))
 ]

@@ -16,7 +16,9 @@ from decidsl.optimize.export import exported
 from tests.test_specs import NAMES, OPTIMA, SPECS
 
 CASES = (SPECS / "breast_cancer.csv").resolve().as_posix()
-NO_PROGRAM = ("breast_cancer_two_cuts", "wald_continuous", "wald_thresholds")
+NO_PROGRAM = ("breast_cancer_two_cuts", "wald_continuous", "wald_thresholds", "guard_band", "life_test")
+# The other solvers take minutes on a plan's whole program; small ones are exported where plans are tested.
+TOO_LONG = ("cascade", "double_sampling", "sequential_test", "two_stage_trial", "two_sample_test")
 
 
 def highs(path):
@@ -79,7 +81,7 @@ def shipped(name, randomized):
 
 @readers
 @endings
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in NO_PROGRAM])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in NO_PROGRAM + TOO_LONG])
 def test_shipped_specs(name, ending, read, tmp_path):
     randomized = (NAMES.index(name) % 2 == 0) == (ending == ".lp")  # each spec both ways, and each format
     task, optimum = shipped(name, randomized)
