@@ -43,6 +43,7 @@ SPENT = {
 REFUSED = [  # each set of features, unless the one after it is there too
     ({"range", "continuous"}, None),
     ({"range", "follows"}, "lots"),
+    ({"range", "uniform"}, None),  # its ends are compared with the edges, and here they are not linear
     ({"continuous", "ratio"}, None),
     ({"continuous", "samples"}, None),
     ({"continuous", "plan"}, None),
@@ -248,6 +249,7 @@ def _observe(task, rng, labels):
     else:
         law, below = (DENSITIES | COUNTS)[name], 0.5 * (name in COUNTS)
         task.lines.append(f"x ~ {name}")
+        task.features.add(name.partition("(")[0])
         task.law = lambda k, edges: np.diff(
             law(task.rate(k)).cdf(np.array([-np.inf, *edges, np.inf])[:, None] - below), axis=0
         )
