@@ -16,6 +16,7 @@ from tests.oracle import KINDS, draw
 
 CASES = Path(__file__).parents[1] / "cases"
 ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", len(KINDS)))
+SHARE = 1 if "DECIDSL_TEST_SEEDS" in os.environ else 0.4  # of the changes to each field that are tried
 TWINS = """states: ok, bad
 observations: 1..6
 counts p(x | k) {
@@ -119,7 +120,7 @@ def without_proofs(certificate):
 )
 def test_every_field_changed(name, randomized, tmp_path):
     text = {"twins": TWINS, "grid": GRID}.get(name) or (CASES / f"{name}.dec").read_text(encoding="utf-8")
-    try_to_cheat(certificate_of(text, randomized, tmp_path), 1, random.Random(0))
+    try_to_cheat(certificate_of(text, randomized, tmp_path), SHARE, random.Random(0))
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))

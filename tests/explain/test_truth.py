@@ -1,6 +1,7 @@
 """What the explanation says is true of the strategy, for the example specs and for random tasks."""
 
 import random
+import os
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -33,8 +34,15 @@ SPECS = [  # plans are read back in tests/protocols
 ]
 
 
-@pytest.mark.parametrize("randomized", [False, True])
-@pytest.mark.parametrize("path", SPECS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+WAYS = [  # by default, each file with lots or without
+    pytest.param(path, randomized, id=f"{path.parent.name}/{path.stem}-{randomized}")
+    for number, path in enumerate(SPECS)
+    for randomized in (False, True)
+    if "DECIDSL_TEST_SEEDS" in os.environ or randomized == (number % 3 == 0)
+]
+
+
+@pytest.mark.parametrize(("path", "randomized"), WAYS)
 def test_specs(path, randomized):
     if randomized and "cuts in" in path.read_text(encoding="utf-8"):
         pytest.skip("cuts allow no lots")
