@@ -12,8 +12,6 @@ from typing import Any
 from decidsl import files, pipeline
 from decidsl.advice import SolveVariant, advice, solve_on_own_bins
 from decidsl.api.rule import Rule
-from decidsl.certificate import checker
-from decidsl.certificate.writer import Record, certificate_json, certificate_of
 from decidsl.diagnostics import error
 from decidsl.explain.plans.protocol import protocol_of
 from decidsl.explain.reasons import Explanation, explain
@@ -37,11 +35,13 @@ Observation = str | tuple[str, ...]  # a label, or one for each axis if there ar
 class Certificate:
     """A task, a strategy and the proof of how good it is, which `decidsl verify` checks."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: dict[str, Any]) -> None:
         self._record = record
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file whole, or not at all."""
+        from decidsl.certificate.writer import certificate_json
+
         files.write_whole(Path(path), certificate_json(self._record))
 
 
@@ -154,12 +154,16 @@ class Solution:
         return solution_data(self._task, self._answer, self._explanation)
 
     @cached_property
-    def _certificate(self) -> Record:
+    def _certificate(self) -> dict[str, Any]:
+        from decidsl.certificate.writer import certificate_of  # the checker is slow to load
+
         statements = list(promise_sentences(self._task, self._answer.promise))
         return certificate_of(*self._solved, self._seed, statements)
 
     def _digest(self) -> str:
-        return checker.digest(self._certificate)
+        from decidsl.certificate.checker import digest
+
+        return digest(self._certificate)
 
     @cached_property
     def _explanation(self) -> Explanation:
