@@ -1,13 +1,12 @@
 """The words for a rule on a continuous observation, and for what is proven of all its edges."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl import numerals
-from decidsl.audit.certified_laws import AllEdges
-from decidsl.continuous.grid import choices_of
-from decidsl.continuous.lines import continuous_of, direction_of
+from decidsl.continuous.lines import by_line, continuous_of, direction_of
 from decidsl.data.laws import LAWS
 from decidsl.diagnostics import counted, listed
 from decidsl.explain.runs import line_runs
@@ -27,6 +26,9 @@ from decidsl.text.wording import (
     weighted_sum,
 )
 
+if TYPE_CHECKING:
+    from decidsl.audit.certified_laws import AllEdges
+
 _FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
 _FEW_LAWS, _LAW_DIGITS = 4, 10
 
@@ -35,7 +37,7 @@ def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
     """The rule, and then its reason."""
     strategy, name = answer.strategy, _name(task)
     assert strategy
-    rows = choices_of(task, strategy)
+    rows = by_line(strategy.choice, task.measures.shape, continuous_of(task).axis)
     if (rows == rows[0, 0]).all():
         what = _decision(task, strategy, rows[0, 0])
         yield f"The strategy is constant: decide {what}, whatever is observed."
@@ -64,7 +66,7 @@ def all_edges_sentence(task: Task) -> str:
     return f"What is said here of other rules holds for all edges of {_name(task)}, not only for those tried."
 
 
-def verdict_lines(proven: AllEdges) -> Iterator[str]:
+def verdict_lines(proven: "AllEdges") -> Iterator[str]:
     """The laws are spelt out, since without the spec they are only the certificate's word."""
 
     def law(density: Density) -> str:

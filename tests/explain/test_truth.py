@@ -1,7 +1,7 @@
 """What the explanation says is true of the strategy, for the example specs and for random tasks."""
 
-import random
 import os
+import random
 import re
 from dataclasses import replace
 from fractions import Fraction
