@@ -143,6 +143,12 @@ class Measures:
             partial = np.array(
                 [[np.einsum("mx,x->m", tails, classes == c) for c in range(count)]], dtype=object
             )
+        elif limbs > _MOST_LIMBS and len(by_lead) == 1:  # the largest class is what the others leave
+            largest = np.bincount(classes).argmax()
+            others = np.flatnonzero(classes != largest)
+            sums = _class_sums(tails[:, others], classes[others], count)
+            sums[:, largest] = self.totals // heads[:, 0] - sums.sum(axis=1)
+            partial = sums.T[None]
         elif limbs > _MOST_LIMBS or plain:
             partial = np.array([_class_sums(tails, own, count).T for own in by_lead])
         else:

@@ -10,7 +10,7 @@ from decidsl.model.rationals import fraction
 
 class RateRow(Sequence[Fraction]):
     def __init__(self, tops: list[int], bottom: int) -> None:
-        self.tops, self._bottom = tops, bottom
+        self.tops, self.bottom = tops, bottom
         self._reduced: dict[int, Fraction] = {}
         self._last: tuple[Sequence[Fraction], Fraction] | None = None
 
@@ -21,7 +21,7 @@ class RateRow(Sequence[Fraction]):
         if isinstance(decision, slice):
             return list(self)[decision]
         if decision not in self._reduced:
-            self._reduced[decision] = fraction(self.tops[decision], self._bottom)
+            self._reduced[decision] = fraction(self.tops[decision], self.bottom)
         return self._reduced[decision]
 
     def __eq__(self, other: object) -> bool:
@@ -36,8 +36,20 @@ class RateRow(Sequence[Fraction]):
             terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
             common = math.lcm(*{own for _, own, _ in terms})
             total = sum(weight * (common // own) * top for weight, own, top in terms)
-            self._last = tuple(weights), fraction(total, common * self._bottom)
+            self._last = tuple(weights), fraction(total, common * self.bottom)
         return self._last[1]
+
+
+def shifted(rates: Sequence[Fraction], mass: int, total: int, before: int, after: int) -> RateRow:
+    """With mass / total moved from one decision to another. Only the rates that are read get reduced."""
+    if isinstance(rates, RateRow) and not rates.bottom % total:
+        tops, bottom = list(rates.tops), rates.bottom
+    else:
+        bottom = math.lcm(total, *(rate.denominator for rate in rates))
+        tops = [int(rate * bottom) for rate in rates]
+    tops[before] -= mass * (bottom // total)
+    tops[after] += mass * (bottom // total)
+    return RateRow(tops, bottom)
 
 
 def likeliest(rates: Sequence[Fraction]) -> int:

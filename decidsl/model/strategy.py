@@ -10,7 +10,7 @@ import numpy as np
 from decidsl.model.expression import ONE, ZERO, Rates
 from decidsl.model.measures import Measures
 from decidsl.model.rates import RateRow
-from decidsl.model.rationals import Floats, Indices, Integers, Mask
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, fraction
 
 Lot = tuple[Fraction, ...]  # a probability for each decision
 Mixture = Sequence[tuple[Fraction, Indices]]  # partitions, each with the chance that it is followed
@@ -39,7 +39,7 @@ class Strategy:
         shares = np.array([int(share * common) for share, _ in mixture], dtype=object)
         lots = []
         for pattern in picks[members]:
-            made = {d: Fraction(shares[pattern == d].sum(), common) for d in set(pattern.tolist())}
+            made = {d: fraction(shares[pattern == d].sum(), common) for d in set(pattern.tolist())}
             lots.append(tuple(made.get(d, ZERO) for d in range(decisions)))
         distinct = {lot: decisions + number for number, lot in enumerate(dict.fromkeys(lots))}
         choice[differs] = np.array([distinct[lot] for lot in lots])[which.ravel()]

@@ -12,7 +12,8 @@ from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, evaluate, terms_within, value_of
 from decidsl.model.order import Order
-from decidsl.model.rationals import Indices, fraction
+from decidsl.model.rates import shifted
+from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
 _FEW_CUT_OFFS = 3
@@ -61,10 +62,8 @@ class OrderedSpace(Space):
 
 
 def _moved(task: Task, rates: Rates, points: Indices, before: int, after: int) -> Rates:
-    moved = [list(row) for row in rates]
     masses = task.measures.columns(points).sum(axis=1)
-    for row, mass, total in zip(moved, masses, task.measures.totals, strict=True):
-        share = fraction(mass, total)
-        row[before] -= share
-        row[after] += share
-    return moved
+    return [
+        shifted(row, int(mass), int(total), before, after)
+        for row, mass, total in zip(rates, masses, task.measures.totals, strict=True)
+    ]
