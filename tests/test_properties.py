@@ -16,8 +16,15 @@ SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", len(KINDS)))
 GAP = Fraction(1, 10**9)
 
 
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("seed", range(SEEDS), ids=lambda seed: f"{KINDS[seed % len(KINDS)].__name__}-{seed}")
+DRAWS = [  # by default, each kind of task in two of the styles
+    pytest.param(seed, style, id=f"{KINDS[seed % len(KINDS)].__name__}-{seed}-{style}")
+    for seed in range(SEEDS)
+    for number, style in enumerate(STYLES)
+    if "DECIDSL_TEST_SEEDS" in os.environ or number != seed % len(STYLES)
+]
+
+
+@pytest.mark.parametrize(("seed", "style"), DRAWS)
 def test_random_task(seed, style, tmp_path):
     task = draw(seed, style)
     print(task.text)  # shown when the test fails

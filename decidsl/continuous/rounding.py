@@ -23,6 +23,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.spaces import space_of
 
+_MANY_EDGES = 50  # only a search that was cut short leaves so many, and shortening them takes seconds
 _TRIES = 4  # each on a finer grid, and with less room left in the limits
 _ROOM = Fraction(1, 4)  # of the gap is spent on room in the limits, which rounding the edges may use up
 _MOST_ROOM = Fraction(1, 10**4)  # of a limit's budget
@@ -53,6 +54,10 @@ def candidates(refinement: Refinement, goal: Goal, last: Round, bound: Bound) ->
         (bound.multipliers.limits.get(i, ZERO) * own for i, own in enumerate(budgets(last.goal))), ZERO
     )
     room = min(_MOST_ROOM, _ROOM * gap / price) if price and gap else _MOST_ROOM
+    assert last.strategy
+    if refinement.clock.expired and len(edges_in_use(task, last.strategy)) > _MANY_EDGES:
+        yield from filter(None, [_solved(refinement, edges_of(refinement.task))])
+        return
     for attempt in range(_TRIES if all(limit.operator != "=" for limit in task.limits) else 0):
         if attempt:
             last, room = refinement.by_lot(goal), room * _ROOM

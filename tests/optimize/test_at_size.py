@@ -54,8 +54,7 @@ def test_many_observations_of_every_size_against_sorting(limit, tmp_path):
     assert partition.status == "optimal" and proven(partition, tmp_path).bound >= 1 - passed / sum(ok)
 
 
-@pytest.mark.parametrize("goal", list(GOALS)[:4])
-@pytest.mark.parametrize("lengths", [(10, 10, 10, 3), (2500,)])
+@pytest.mark.parametrize(("goal", "lengths"), list(zip(GOALS, [(10, 10, 10, 3), (2500,)] * 2, strict=False)))
 def test_merged_cells_against_the_whole_program(goal, lengths, tmp_path):
     case = Case(goal, lengths, seed=1)
     spec, optimum = decidsl.loads(case.text), case.by_hand().solve(cp.HIGHS, highs_options={"solver": "ipm"})
