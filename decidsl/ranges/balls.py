@@ -169,7 +169,7 @@ def _power(base: Ball, exponent: Ball) -> Ball:
         and isinstance(exponent, arb)
         and base.contains(0)
         and exponent > 0
-        and not exponent.is_integer()
+        and not exponent.contains_integer()
     ):
         return arb(0) if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)
     return special.OPERATIONS["^"](base, exponent)

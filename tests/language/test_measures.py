@@ -17,7 +17,7 @@ def test_sums_by_class(bits, shape, classes):
     factors = [
         (np.array(head, dtype=object)[:, None], np.array(tail, dtype=object)[None]) for head, tail in rows
     ]
-    measures = Measures(shape, [Measure(tuple(map(fit, own)), 1, ()) for own in factors])
+    measures = Measures(shape, [Measure((fit(a), fit(b)), a.sum() * b.sum(), ()) for a, b in factors])
     choice = [chance.randrange(classes) for _ in range(measures.points)]
     meant = [[0] * classes for _ in rows]
     for sums, (head, tail) in zip(meant, rows, strict=True):
