@@ -80,6 +80,8 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
         return Verification(checked, version, checker.digest(certificate), promised, spec, rule, all_edges)
     except Rejected as rejection:
         return rejection
+    except checker.TooLarge as fault:
+        raise error(Place(str(path), 1, 1), f"this certificate was not checked: {fault}") from None
     except checker.Malformed as fault:
         cause = fault.__cause__
         where = (cause.lineno, cause.colno) if isinstance(cause, json.JSONDecodeError) else (1, 1)

@@ -56,6 +56,10 @@ class Malformed(Exception):
     """The file is no certificate."""
 
 
+class TooLarge(Malformed):
+    """To tell whether it is one would take more memory or time than is allowed."""
+
+
 class Rejected(Exception):
     """A claim is false, or is not proven."""
 
@@ -714,22 +718,31 @@ def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
     if widths[1] < widths[0]:
         cells, units = cells[::-1], units[::-1]
     width, dear = min(widths), sum(tables[cells[1][0]]) + 1
-    scan.spend(width * rivals.task.points)
-    afford(width * max(len(sheet[0]) + 1 for sheet in sheets), dear.bit_length())
-    fewest = [0, *[dear] * width][:width]
+    if not width:
+        return
+    require(cells[0][1] != cells[1][1], "a constant rule is better than the bound")
+    fewest = [0, *[dear] * (width - 1)]
     for sheet in sheets:
-        table = [fewest] * (len(sheet[0]) + 1)
-        for line in sheet:
+        end = len(sheet[0])
+        cuts, table, so_far = [end], [fewest], [0] * (end + 1)
+        # The sheet is turned round if need be, so that the counted faults lie below the cut-offs.
+        for line in [own[::-1] for own in sheet[::-1]] if cells[0][1] else sheet:
             counts, faults = (
-                by_cut_off([tables[m][x] // u for x in line], d)
-                for (m, d), u in zip(cells, units, strict=True)
+                by_cut_off([tables[cells[side][0]][x] // units[side] for x in line], side) for side in (0, 1)
             )
+            # A cut-off may as well rise to the next counted case on this line or an earlier one.
+            # All such cases below it are faults, since the cut-offs only fall.
+            so_far, earlier = list(map(add, so_far, counts)), cuts
+            cuts = [c for c in range(bisect_left(so_far, width)) if c == end or so_far[c + 1] > so_far[c]]
+            scan.spend(end + width * len(cuts))
+            afford(width * len(cuts), dear.bit_length())
             before = list(accumulate(reversed(table), lambda a, b: list(map(min, a, b))))[::-1]
+            rows = (before[bisect_left(earlier, cut)] for cut in cuts)
             table = [
-                [dear] * min(count, width) + list(map(add, row[: max(width - count, 0)], repeat(fault)))
-                for row, count, fault in zip(before, counts, faults, strict=True)
+                [dear] * counts[cut] + list(map(add, row[: width - counts[cut]], repeat(faults[cut])))
+                for cut, row in zip(cuts, rows, strict=True)
             ]
-        fewest = list(map(min, *table))
+        fewest = list(map(min, zip(*table, strict=True)))
     rival = any(fault < dear and is_possible(count, fault) for count, fault in enumerate(fewest))
     require(not rival, "a scan finds a better rule than the bound")
 
@@ -863,7 +876,8 @@ class Scan:
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
-        expect(self.steps >= 0, "its scan takes too long; to wait for it, raise DECIDSL_MAX_SCAN_STEPS")
+        if self.steps < 0:
+            raise TooLarge("its scan takes too long; to wait for it, raise DECIDSL_MAX_SCAN_STEPS")
 
 
 def settled(
@@ -1005,11 +1019,13 @@ class Ordered(Free):
             )
         length = len(labels[max(order)])
         planes = parted(self.task, [axis for axis in range(len(labels)) if axis not in order])
-        return [
+        sheets = (
             [[plane[i * length + j] for j in places] for i in lines]
             for plane in planes
             for lines, places in product(*parts)
-        ]
+        )
+        # Counting keeps a table for each line, so the lines are the fewer and longer ones.
+        return [transposed(own) if len(own) > len(own[0]) else own for own in sheets]
 
     def groups(self) -> list[Group]:
         """Each line along the one trend, with a run for each decision."""
@@ -1631,7 +1647,8 @@ class Work:
 
     def spend(self, steps: int, bits: int = 0) -> None:
         self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2
-        expect(self.steps >= 0, "its ranges take too long; to wait for them, raise DECIDSL_MAX_SCAN_STEPS")
+        if self.steps < 0:
+            raise TooLarge("its ranges take too long; to wait for them, raise DECIDSL_MAX_SCAN_STEPS")
 
 
 @dataclass(frozen=True)
@@ -1957,7 +1974,7 @@ def read_task(data: Any) -> Task:
         for t in get(data, "order", list)
     ]
     points = math.prod(map(len, labels))
-    afford(points * (len(measures) + len(decisions) + 4 * len(order)) + len(measures) * len(decisions), 0)
+    afford(points * (len(measures) + len(decisions) + 2 * len(order)) + len(measures) * len(decisions), 0)
     axes = dict(zip(names([str(axis.get("name")) for axis in observations]), labels, strict=True))
     plan = None if data.get("plan") is None else read_plan(data["plan"], len(labels))
     afford(len(plan.tallies) * len(decisions) * (len(measures) + 2) if plan else 0, 0)
@@ -2323,11 +2340,9 @@ def common_step(numbers: list[Fraction]) -> Fraction:
 
 def afford(count: int, bits: int) -> None:
     """Refuses before `count` numbers of that length fill the memory."""
-    if (megabytes := count * (320 + bits) // 8_000_000) > 100:
-        most = setting("DECIDSL_MAX_PROOF_MB", 1500)
-        expect(
-            megabytes <= most, f"it needs over {most} MB; if the machine has more, raise DECIDSL_MAX_PROOF_MB"
-        )
+    megabytes = count * (320 + bits) // 8_000_000
+    if megabytes > 100 and megabytes > (most := setting("DECIDSL_MAX_PROOF_MB", 1500)):
+        raise TooLarge(f"it needs over {most} MB; if the machine has more, raise DECIDSL_MAX_PROOF_MB")
 
 
 def setting(name: str, default: int) -> int:
@@ -2662,7 +2677,8 @@ def main(arguments: list[str]) -> int:
             certificate = parse(file.read())
         checked = check(certificate)
     except (Rejected, Malformed, OSError) as failure:
-        print("Rejected:" if isinstance(failure, Rejected) else "Not a certificate:", ascii(str(failure)))
+        verdict = {Rejected: "Rejected:", TooLarge: "Not checked:"}.get(type(failure), "Not a certificate:")
+        print(verdict, ascii(str(failure)))
         return 1 if isinstance(failure, Rejected) else 2
     for line in statement(checked.task, checked.strategy, checked.claims, exactly):
         print(line.encode("unicode_escape").decode())  # so that no name can steer a terminal

@@ -69,7 +69,7 @@ class Bernstein:
                 room = {(i, 0): int(top) for i, top in enumerate((line // (root * root)).coeffs())}
         try:
             return square if checker.never_below_zero(room, checker.Work(_STEPS)) else None
-        except checker.Malformed:  # it would take too long
+        except checker.TooLarge:
             return None
 
 

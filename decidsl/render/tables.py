@@ -20,7 +20,7 @@ from decidsl.model.task import Limit, Task
 from decidsl.text.ranges import title_at_worst
 from decidsl.text.wording import choice_text, digits_of, number, points_text, run_text, side_by_side
 
-MOST_ROWS = 40
+MOST_ROWS, _MOST_CUT_OFFS = 40, 200
 _MOST_COLUMNS = 12
 _WIDTH = 110
 
@@ -39,14 +39,17 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
     strategy = replace(strategy, choice=grounded(task, strategy))
     starts, grid = merged(task.observations, strategy.choice)
     lengths = [grid.size // length for length in grid.shape]
-    fitting = [place for place in reversed(range(grid.ndim)) if lengths[place] <= MOST_ROWS]
-    if grid.ndim > 1:
-        for across in (place for place in fitting if grid.shape[place] <= _MOST_COLUMNS):
-            if _width(table := _grid(task, strategy, starts, grid, across)) <= _WIDTH:
-                return table
+    places = list(reversed(range(grid.ndim))) if grid.ndim > 1 else []
+    fitting = [place for place in places if lengths[place] <= MOST_ROWS]
+    for across in (place for place in fitting if grid.shape[place] <= _MOST_COLUMNS):
+        if _width(table := _grid(task, strategy, starts, grid, across)) <= _WIDTH:
+            return table
     if grid.size <= MOST_ROWS:
         return _grid(task, strategy, starts, grid, None)
-    for along in fitting if grid.ndim > 1 and len(np.unique(grid)) <= _MOST_COLUMNS else ():
+    # Cut-offs that the spec asked for are the answer itself, so they get more rows.
+    trends = [trend.axis for trend in task.order.trends]
+    fitting += [place for place in places if place in trends and MOST_ROWS < lengths[place] <= _MOST_CUT_OFFS]
+    for along in fitting if len(np.unique(grid)) <= _MOST_COLUMNS else ():
         if ranges := _ranges(task, strategy, starts, grid, along):
             return ranges
     return _summary(task, strategy)

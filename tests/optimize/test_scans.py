@@ -8,11 +8,16 @@ import numpy as np
 import pytest
 
 import decidsl
-from decidsl.optimize.spaces import ordered
+from decidsl.optimize.spaces import ordered, staircases
+from tests.benchmarks import everyday
 from tests.optimize.test_shapes import SEEDS, check_proof
 
 GOALS = {
     "minimize error(ok)\nsubject to error(bad) <= 30%": lambda ok, bad: ok if bad <= F(3, 10) else None,
+    "minimize error(bad)\nsubject to error(ok) <= 15%": lambda ok, bad: bad if ok <= F(3, 20) else None,
+    "minimize error(ok)\nsubject to P(decide bad | bad) <= 30%": lambda ok, bad: (
+        ok if bad >= F(7, 10) else None
+    ),
     "minimize max over k of error": max,
     "minimize error(bad)\nsubject to error(bad) + error(ok) / 2 <= 45%": lambda ok, bad: (
         bad if bad + ok / 2 <= F(9, 20) else None
@@ -50,6 +55,26 @@ def test_a_staircase(seed, tmp_path, monkeypatch):
     check_proof(spec, solution, tmp_path)
     spec.solve(randomized=True).certificate().save(tmp_path / "lots.json")
     assert decidsl.verify(tmp_path / "lots.json").valid
+
+
+def test_a_long_staircase_keeps_only_the_cut_offs_that_matter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(staircases, "_MOST_ENTRIES", 100_000)  # a row for every score would take 1,500,000
+    monkeypatch.setenv("DECIDSL_MAX_SCAN_STEPS", "200000")
+    text, by_hand = everyday.staircase(1200)
+    solution = decidsl.loads(text).solve()
+    assert solution.status == "optimal" and float(solution.objective) == pytest.approx(by_hand())
+    solution.certificate().save("proof.json")
+    assert decidsl.verify("proof.json").valid
+
+
+def test_the_answer_lists_the_cut_offs_of_sixty_sites():
+    rows = [(s + cut, f"s{s}", k) for s in range(60) for cut, k in ((0, "well"), (1, "ill"))]
+    text = 'states: well, ill\nobservations x: 0..60\nobservations site\nsamples p(x, site | k) from "rows"\n'
+    text += "minimize error(well)\nsubject to d increasing in x\nsubject to error(ill) <= 0"
+    table = dict(zip(("x", "site", "k"), zip(*rows, strict=True), strict=True))
+    lines = [line.split() for line in str(decidsl.loads(text, data={"rows": table}).solve()).splitlines()]
+    assert all([f"s{s}", f"0..{s}", f"{s + 1}..60"] in lines for s in range(2, 58))
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["a limit at each site", "one limit across them"])

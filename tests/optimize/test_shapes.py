@@ -232,7 +232,10 @@ def test_weights_rest_on_the_specs_tables_alone(tmp_path):
 def test_a_cut_far_out_and_a_scan_without_end_are_refused(tmp_path, monkeypatch):
     text = TIED + "minimize error(a)\nsubject to error(b) <= 25%\nsubject to d has at most 2 cuts in x"
     record = record_of(text, tmp_path)
-    with monkeypatch.context() as patch, pytest.raises(decidsl.SpecError, match="DECIDSL_MAX_SCAN_STEPS"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(decidsl.SpecError, match=r"was not checked.*DECIDSL_MAX_SCAN_STEPS"),
+    ):
         patch.setenv("DECIDSL_MAX_SCAN_STEPS", "2500")
         verdict_on(record, text, tmp_path)
     record["strategy"]["boxes"][0]["cuts"][0][0] = "0x" + "f" * 4000

@@ -6,6 +6,7 @@ faults as one more index, as for a knapsack, it gives the best partition exactly
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decidsl.model.order import Order
-from decidsl.model.rationals import Indices, Integers, divisor, fit
+from decidsl.model.rationals import Indices, Integers, Mask, divisor, fit
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.loads import Loads
 
@@ -22,6 +23,15 @@ if TYPE_CHECKING:
     from decidsl.optimize.exact.rows import Program
 
 _MOST_ENTRIES = 400_000_000  # in the tables of all lines, which are kept to trace the staircase back
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The staircases up to one line."""
+
+    cuts: Indices  # the cut-offs on that line that can matter, rising
+    counts: Indices  # the counted faults that each makes there
+    faults: Integers  # the fewest of the other measure's, by cut-off and by the count so far
 
 
 def sheets_of(order: Order) -> list[Indices]:
@@ -81,39 +91,72 @@ def best_staircase(
     ]
     counted, other = np.argsort(widths, kind="stable").tolist()
     width, dear = widths[counted], totals[other] + 1
-    kind = np.int32 if dear < 2**30 else fit(np.array([2 * dear], dtype=object)).dtype
     if not width:
         return []
-    if width * measures.points * (1 if kind is np.int32 else 20) > _MOST_ENTRIES:
+    if used[0, 1] == used[1, 1]:  # the other decision has no faults
+        return [np.full(measures.points, 1 - used[0, 1], dtype=np.int32)]
+    kind = np.int32 if dear < 2**30 else fit(np.array([2 * dear], dtype=object)).dtype
+    entries = sum(len(sheet) * min(width, sheet.shape[1] + 1) * width for sheet in sheets)
+    if entries * (1 if kind is np.int32 else 20) > _MOST_ENTRIES:
         return None
-    # table[cut-off, count] is the least of the other measure's faults, with this many of the counted one's.
-    table, steps = np.where(np.arange(width) == 0, 0, np.array(dear, dtype=kind))[None].astype(kind), []
+    # Turned round, the counted faults lie below the cut-offs.
+    turned = bool(used[counted, 1])
+    counts, faults = (fit(masses[m] // units[m], 32) for m in (counted, other))
+    fewest, traces = np.where(np.arange(width) == 0, 0, np.array(dear, dtype=kind)).astype(kind), []
     for sheet in sheets:
-        counts, faults = (
-            _by_cut_off(fit(masses[m][sheet] // units[m], 32), used[m, 1]) for m in (counted, other)
-        )
-        table = np.broadcast_to(table.min(axis=0), (counts.shape[1], width))
-        for points, count, fault in zip(
-            sheet, np.minimum(counts, width).astype(int), faults.astype(kind), strict=True
-        ):
-            if clock.expired:
-                return None
-            before, table = np.minimum.accumulate(table[::-1])[::-1], np.full(table.shape, dear, dtype=kind)
-            for low, high in pairwise([0, *np.flatnonzero(np.diff(count)) + 1, len(count)]):
-                table[low:high, count[low] :] = before[low:high, : width - count[low]] + fault[low:high, None]
-            np.minimum(table, dear, out=table)
-            steps.append((points, count, table, points[0] == sheet[-1, 0]))
-    least = table.min(axis=0).astype(object)
-    ends = np.outer(np.arange(width).astype(object), weights[counted]) + np.outer(least, weights[other])
+        own = sheet[::-1, ::-1] if turned else sheet
+        if (tables := _tabulated(counts[own], faults[own], fewest, dear, clock)) is None:
+            return None
+        fewest = tables[-1].faults.min(axis=0)
+        traces.append((own, tables))
+    ends = np.outer(np.arange(width).astype(object), weights[counted])
+    ends += np.outer(fewest.astype(object), weights[other])
     costs, kept = loads.judged(ends)
-    finals = [(costs[n], ends[n].sum(), n) for n in np.flatnonzero(kept & (least < dear)).tolist()]
+    finals = [(costs[n], ends[n].sum(), n) for n in np.flatnonzero(kept & (fewest < dear)).tolist()]
     if not finals:
         return []
-    choice, left, cut = np.zeros(measures.points, dtype=np.int32), min(finals)[-1], 0
-    for points, count, table, last in reversed(steps):
-        cut = (start := 0 if last else cut) + int(table[start:, left].argmin())
-        choice[points[cut:]], left = 1, left - count[cut]
-    return [choice]
+    above, left = np.zeros(measures.points, dtype=bool), min(finals)[-1]
+    for sheet, tables in reversed(traces):
+        cut = 0
+        for points, table in zip(sheet[::-1], tables[::-1], strict=True):
+            row = (first := table.cuts.searchsorted(cut)) + int(table.faults[first:, left].argmin())
+            cut, left = table.cuts[row], left - table.counts[row]
+            above[points[cut:]] = True
+    return [_lowest_cut_offs(sheets, (above == turned) & measures.present.any(axis=0))]
+
+
+def _tabulated(
+    counts: Integers, faults: Integers, fewest: Integers, dear: int, clock: Clock
+) -> list[_Table] | None:
+    """A table for each line of a sheet. `fewest` has the faults of the sheets before, by count.
+
+    A cut-off may as well rise to the next counted case on its own line or an earlier one. All such cases
+    below it are faults, so a line has no more cut-offs than there are counts.
+    """
+    width, so_far, tables = len(fewest), 0, []
+    table = _Table(np.array([counts.shape[1]]), np.zeros(1, dtype=int), fewest[None])
+    for count, fault in zip(_by_cut_off(counts, 0), _by_cut_off(faults, 1), strict=True):
+        if clock.expired:
+            return None
+        so_far += count
+        cuts = np.flatnonzero(np.append(so_far[1:] > so_far[:-1], True) & (so_far < width))
+        before = np.minimum.accumulate(table.faults[::-1])[::-1][table.cuts.searchsorted(cuts)]
+        before += fault[cuts, None].astype(fewest.dtype)
+        table = _Table(cuts, count[cuts].astype(int), np.full_like(before, dear))
+        for low, high in pairwise([0, *np.flatnonzero(np.diff(table.counts)) + 1, len(cuts)]):
+            own = table.counts[low]
+            table.faults[low:high, own:] = np.minimum(before[low:high, : width - own], dear)
+        tables.append(table)
+    return tables
+
+
+def _lowest_cut_offs(sheets: Sequence[Indices], below: Mask) -> Indices:
+    """The staircase that decides 1 wherever it can, with these points at 0."""
+    choice = np.ones(len(below), dtype=np.int32)
+    for sheet in sheets:
+        backwards = sheet[::-1, ::-1]
+        choice[backwards] = ~np.logical_or.accumulate(np.logical_or.accumulate(below[backwards]), axis=1)
+    return choice
 
 
 def _by_cut_off(amounts: Integers, decision: int) -> Integers:
