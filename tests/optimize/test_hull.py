@@ -1,7 +1,11 @@
-"""One cut-off by lot on a long axis, against every pair of cut-offs. The counts are made up."""
+"""Two decisions under one limit, against every pair of cut-offs and a plain LP. The counts are made up."""
+
+from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
+from scipy.stats import binom
 
 import decidsl
 from decidsl.optimize.floating.hull import _edge
@@ -44,3 +48,31 @@ def test_a_long_axis(way, budget, tmp_path):
     assert float(spec.solve().objective) == pytest.approx(1 - cleared[missed <= budget].max())
     solution.certificate().save(tmp_path / "proof.json")
     assert decidsl.verify(tmp_path / "proof.json", spec).valid
+
+
+@pytest.mark.parametrize("limit", ["-1/2", "-1/10", "1e-9", "1/5", "2"])
+def test_a_knapsack(limit):
+    """Some points lighten the limit on one side and some on the other; many tie, or weigh nothing."""
+    counts = np.random.default_rng(1).integers(0, 4, (3, 1200))
+    rows = "".join(f"{k} {' '.join(map(str, own))}\n" for k, own in zip("abc", counts, strict=True))
+    text = "states: a, b, c\ndecisions: no, yes\nobservations: 1..1200\nrandomized\n"
+    text += f"counts p(x | k) {{\nk {' '.join(map(str, range(1, 1201)))}\n{rows}}}\n"
+    text += f"maximize P(decide yes | a)\nsubject to P(decide yes | b) - P(decide yes | c) <= {limit}"
+    a, b, c = counts / counts.sum(axis=1, keepdims=True)
+    best = linprog(-a, [b - c], [float(Fraction(limit))], bounds=(0, 1))
+    solution = decidsl.loads(text).solve()
+    if best.status == 0:
+        assert solution.objective == solution.bound == pytest.approx(-best.fun)
+    else:
+        assert solution.status == "infeasible"
+
+
+def test_tied_points_share_one_lot():
+    text = "states: a, b\nobservations u: 0..40\nobservations v: 0..40\nrandomized\n"
+    text += "".join(f"{axis} ~ binomial(40, if a then 0.3 else 0.5)\n" for axis in "uv")
+    solution = decidsl.loads(text + "minimize error(b)\nsubject to error(a) <= 5%").solve()
+    border = int(binom.isf(0.05, 80, 0.3))
+    share = (0.05 - binom.sf(border, 80, 0.3)) / binom.pmf(border, 80, 0.3)
+    assert f"and {border - 3} more, decide by lot instead: a {1 - share:.3f}" in " ".join(
+        str(solution).split()
+    )

@@ -40,12 +40,13 @@ class Probabilities:
         self.likelihoods = Likelihoods(network, span)
         self.used: set[Distribution] = set()
         self._hidden = range(min(network.observations))
-        self._terms = 0
+        self._terms, self._most_terms = 0, ceilings.TERMS.most
         self._rows: dict[Hashable, tuple[Fraction, tuple[Fraction, ...]]] = {}
 
     def spend(self, terms: int, span: Span) -> None:
         self._terms += terms
-        ceilings.TERMS.check(self._terms, span)
+        if self._terms > self._most_terms:
+            ceilings.TERMS.check(self._terms, span)
 
     def expression(self, mean: Mean) -> Expression:
         ancestry = self._ancestry(mean)
