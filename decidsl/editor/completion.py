@@ -13,7 +13,7 @@ from decidsl.editor.cursor import Cursor, cursor_at
 from decidsl.editor.document import Document
 from decidsl.editor.edits import quoted
 from decidsl.editor.symbols import BIN_WORDS, ROLES, Role
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, as_written, noun
+from decidsl.language.resolve.names import FIGURES, FUNCTIONS, VALUE_FUNCTIONS, as_written, noun
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -22,6 +22,7 @@ _MOST = 2000  # offers; an axis may have a million labels
 _LONG = 500  # tokens; finding the rest of a phrase parses the statement again for each keyword
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".ods")
 _OF_OBSERVATIONS = {"DIRECTION", "_CUTS", "_REPEAT", "_OPTIONAL"}  # keywords after which an axis is one
+_QUANTIFIERS = ("max", "min", "sum")  # the grammar takes any word before `over`
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,9 @@ def completions(document: Document, offset: int) -> tuple[Span, list[Offer]]:
 def _keywords(cursor: Cursor) -> Iterator[Offer]:
     """Each with the words that must follow it, as in `subject to`."""
     keywords, meanings = lexer.keywords(), glossary.CLAUSES if cursor.before else glossary.STATEMENTS
+    expected = cursor.expected - (set() if cursor.last() in _QUANTIFIERS else {"_OVER"})
     for terminal, words in keywords.items():
-        for word in words if terminal in cursor.expected and not cursor.in_table else ():
+        for word in words if terminal in expected and not cursor.in_table else ():
             phrase = word
             while len(cursor.before) < _LONG and len(following := cursor.expected_after(phrase)) == 1:
                 if len(next_words := keywords.get(following.pop(), [])) != 1:
@@ -124,7 +126,9 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
     yield from _defined(document)
     yield from _labels(names.axes[:-1])
     hidden = {*names.defined, *(label for axis in names.axes for label in axis.labels)}
-    for word in (word for word in (*FIGURES, *FUNCTIONS, "sum") if word not in hidden):
+    of_the_model = first == "_SAMPLES" or "TILDE" in cursor.terminals  # which no strategy has a part in
+    built_in = {*VALUE_FUNCTIONS} - {"times"} if of_the_model else {*FIGURES, *FUNCTIONS, "sum"}
+    for word in sorted(built_in - hidden):
         yield Offer(word, Role.BUILT_IN, word, glossary.BUILT_INS.get(word, [""])[0])
 
 

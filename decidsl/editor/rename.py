@@ -32,7 +32,16 @@ def renamable(document: Document, offset: int) -> Mention:
             columns = set(map(loosely, document.columns(line)))
             if any(axis in document.axes_of(line) or loosely(axis.column) in columns for axis in owners):
                 raise Refused(f"`{mention.text}` would have to change in `{file.text}` too.")
+            # `error` and `d = k` would match it with a label that only the rows tell.
+            if unlisted := [axis.name for axis in document.axes_of(line) if _lists_none(axis.name, document)]:
+                doubt = f"`{mention.text}` may be in `{file.text}` too"
+                raise Refused(f"{doubt}. List the labels of `{unlisted[0]}` first.")
     return mention
+
+
+def _lists_none(axis: str, document: Document) -> bool:
+    line = document.names.defined.get(axis)
+    return isinstance(line, s.AxisLine) and line.items is None
 
 
 def rename(document: Document, offset: int, name: str) -> list[Edit]:
@@ -50,6 +59,8 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
         raise Refused(f"`{name}` is not a word.")
     if any(each.text == name and each.role in NAMED for each in mentions(document) if _clashes(old, each)):
         raise Refused(f"The spec already has a `{name}`.")
+    if file := _file_with(name, old, document):
+        raise Refused(f"The header of `{file}` already has a `{name}`.")
     edits = [_edit(mention, name, document) for mention in uses(document, old)]
     _check_meaning(document, analysed(applied(document.source.text, edits), document.folder), name)
     return edits
@@ -58,6 +69,18 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
 def _clashes(one: Mention, other: Mention) -> bool:
     """The names of limits and reports are apart from all others."""
     return (one.role is Role.TITLE) == (other.role is Role.TITLE)
+
+
+def _file_with(name: str, old: Mention, document: Document) -> str | None:
+    """The file of a statement that uses the old name, if the new one stands for something else in it."""
+    declared = document.names.defined.get(old.text)
+    if isinstance(declared, s.AxisLine | s.Amount) and loosely(declared.column) == loosely(name):
+        return None
+    users = {mention.line for mention in uses(document, old)}
+    for line, file in document.files.items():
+        if line in users and loosely(name) in map(loosely, document.columns(line)):
+            return file.text
+    return None
 
 
 def _edit(mention: Mention, name: str, document: Document) -> Edit:

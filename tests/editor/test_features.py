@@ -157,6 +157,9 @@ def test_completion_of_statements_and_terms():
     terms = offered("report 1 + ¦\n" + PARTS)  # the line swallows that of `part`
     assert {"eps", "wasted", "part", "sound", "error", "P"} <= set(terms)
     assert {"retest", "minimize"}.isdisjoint(terms)
+    assert "over" in offered(PARTS + "report max ¦") and "over" not in offered(PARTS + "subject to d ¦")
+    for typed in "echo ~ normal(¦", 'samples p(echo | part) from "a.csv" where ¦':
+        assert {"abs", "P", "error", "times"}.intersection(offered(PARTS + typed)) == {"abs"}
 
 
 def test_completion_of_laws_and_their_arguments():
@@ -310,6 +313,9 @@ def test_rename_keeps_the_column_of_a_file_and_names_an_unnamed_axis(folder):
         (PARTS + "report (eps", "<= ¦eps", "limit", "line 13"),
         (PARTS + "let loss = 1\nreport risk(sound)", "¦loss", "cost", "there is no `loss`"),
         (CASES, "(¦ill)", "sick", "cases.csv"),
+        (CASES.replace(": well, ill", "\ndecisions: well, ill"), "well, ¦ill", "sick", "labels of `outcome`"),
+        (CASES.replace('csv"', 'csv" where score > low\nparam low = 0'), "> ¦low", "Age", "header"),
+        (CASES, "p(¦score", "age", "header"),
     ],
 )
 def test_rename_is_refused_if_the_meaning_would_change(folder, text, place, name, why):
