@@ -20,7 +20,7 @@ from decidsl.explain.rules import Constant
 from decidsl.explain.usable import is_usable
 from decidsl.model.answer import Answer
 from decidsl.model.boxes import as_shown
-from decidsl.model.expression import value_of
+from decidsl.model.expression import terms_within, value_of
 from decidsl.model.order import Order, Trend
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
 from decidsl.model.task import Task
@@ -58,7 +58,7 @@ def advice(
     spare: float = math.inf,
 ) -> Advice:
     """`spare` is what the solve has left of the time limit, in seconds."""
-    if task.plans or (answer.promise and answer.strategy is None):
+    if (task.plans and not task.order) or (answer.promise and answer.strategy is None):
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
     cells = task.measures.points * len(task.measures_in_use)
@@ -123,8 +123,7 @@ def _shapes(task: Task) -> Iterator[Shape]:
 
 def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
     for trend in task.order.trends:
-        blamed = answer.clash.needs_order if answer.clash else _points_away(task, answer, trend)
-        if not blamed:
+        if not _is_in_doubt(trend, task, answer):
             continue
         turned = replace(trend, increasing=not trend.increasing)
         trends = tuple(turned if own is trend else own for own in task.order.trends)
@@ -135,6 +134,25 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
         if before is None or before - after > _MUCH * max(abs(before), abs(after)):
             return Alternative(turned, flipped, other, explain(flipped, other).rule)
     return None
+
+
+def _is_in_doubt(trend: Trend, task: Task, answer: Answer) -> bool:
+    if answer.clash:
+        return answer.clash.needs_order
+    return _counts_point_away(task, trend) if task.plans else _points_away(task, answer, trend)
+
+
+def _counts_point_away(task: Task, trend: Trend) -> bool:
+    """Whether the states that favour a plan's last decision over its first lie the other way on its axis."""
+    favouring: dict[bool, list[float]] = {False: [], True: []}
+    for term in terms_within([task.objectives[0].cost, *task.excesses]):
+        for measure, row in term.weights.items():
+            if lead := row[-len(task.decisions)] - row[-1]:  # after the most draws
+                table = task.measures.floats[measure].reshape(task.measures.shape)
+                favouring[lead > 0].append(table.take(1, axis=trend.axis).sum() / table.sum())
+    if not all(favouring.values()):
+        return False
+    return bool(np.mean(favouring[True]) > np.mean(favouring[False])) != trend.increasing
 
 
 def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:

@@ -27,7 +27,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as lack:
     raise ImportError(
-        'decidsl.sklearn needs scikit-learn 1.6 or later. In a checkout: pip install ".[sklearn]"'
+        "decidsl.sklearn needs scikit-learn 1.6 or later: pip install 'decidsl[sklearn]'"
     ) from lack
 
 __all__ = ["DecisionRuleClassifier"]

@@ -62,6 +62,18 @@ def test_it_is_said_when_no_such_rule_keeps_the_limits():
     assert "follows likelihoods`, which would leave no exception, no rule keeps the limits" in said(solution)
 
 
+def test_a_plan_whose_order_points_the_wrong_way():
+    text = (
+        "states: a, b\nobservations: 0, 1\nx ~ binomial(1, if a then 0.2 else 0.8)\nrepeat x up to 3 times\n"
+    )
+    text += "minimize max over k of error\nsubject to d decreasing in x\n"
+    majority = stats.binom.sf(1, 3, 0.2)
+    words = said(decidsl.loads(text).solve())
+    assert f"`subject to d increasing in x` would reach {majority:.3}" in words
+    assert f"by lot, with no cut-offs required, would reach {majority:.3}, and nothing does better" in words
+    assert "wrong way" not in said(decidsl.loads(text.replace("decreasing", "increasing")).solve())
+
+
 def test_an_order_that_points_the_wrong_way():
     text = NORMALS + "minimize error(a)\nsubject to error(b) <= 10%\nsubject to d decreasing in x\n"
     assert f"`subject to d increasing in x` would reach {stats.norm.sf(0.5):.5}" in said(

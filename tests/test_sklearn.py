@@ -93,7 +93,7 @@ def test_what_is_refused():
 def test_without_scikit_learn(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
     monkeypatch.delitem(sys.modules, "decidsl.sklearn")
-    with pytest.raises(ImportError, match=r'pip install "\.\[sklearn\]"'):
+    with pytest.raises(ImportError, match=r"pip install 'decidsl\[sklearn\]'"):
         importlib.import_module("decidsl.sklearn")
 
 

@@ -169,3 +169,10 @@ def test_a_plot_of_an_unknown_kind_is_refused_before_solving(tmp_path, capsys):
     assert (out, list(tmp_path.iterdir())) == ("", [])
     assert "a.gif:1:1: error: " in err
     assert ".png, .svg or .pdf" in err
+
+
+def test_a_constant_rule_is_one_word_beside_missing_values():
+    text = 'states: a, b\nobservations: bins 1, missing\nsamples p(x | k) from "c"\nparam most = 1\n'
+    cases = pd.DataFrame({"k": list("aaabbb"), "x": [0, 2, None] * 2})
+    spec = decidsl.loads(text + "minimize error(b)\nsubject to error(a) <= most", data={"c": cases})
+    assert "always b" in str(spec.sweep({"most": [1]}))

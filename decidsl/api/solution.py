@@ -168,8 +168,6 @@ class Solution:
     @cached_property
     def _explanation(self) -> Explanation:
         reasons = explain(self._task, self._answer)
-        if self._task.plans:  # no other shape could be asked for
-            return reasons
         return replace(
             reasons,
             advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant, self._spare),

@@ -32,7 +32,7 @@ jobs = click.option(
 gap = click.option(
     "--gap",
     metavar="RELATIVE",
-    help="Stop this near the bound.  [default: 1e-9; 1e-4 for partitions of over 1,000 observations; "
+    help="Stop this near the bound.  [default: 1e-9; 1e-4 without lots on over 1,000 points; "
     "1e-6 with `continuous`]",
 )
 

@@ -9,7 +9,15 @@ from decidsl import numerals
 from decidsl.data.buffers import truths
 from decidsl.data.censored import censored
 from decidsl.data.columns import distinct, floats
-from decidsl.data.labels import UNKNOWN, match, match_measurements, second_reading, spellings, unknown_cell
+from decidsl.data.labels import (
+    UNKNOWN,
+    match,
+    match_measurements,
+    missing_cell,
+    second_reading,
+    spellings,
+    unknown_cell,
+)
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
 from decidsl.diagnostics import Place
@@ -47,9 +55,10 @@ def positions(
         texts = spellings(texts, missing, marks)
         [text] = second_reading([texts[codes[index]]], np.ones(1, dtype=bool), missing, marks)
         text = text if text == MISSING else texts[codes[index]]
-        raise unknown_cell(
-            text, axis, place_of(sheet, index, column), censored(texts, marks).get(codes[index])
-        )
+        at = place_of(sheet, index, column)
+        if text == MISSING and index == len(found) - 1 > 1 and sheet.repeats is None:
+            raise missing_cell(axis, at, "if this last row holds totals, remove it; else ")
+        raise unknown_cell(text, axis, at, censored(texts, marks).get(codes[index]))
     return found
 
 

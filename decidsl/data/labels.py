@@ -81,11 +81,15 @@ def unknown_label(text: str, axis: Axis, at: Span | Place, hint: str | None = No
     return error(at, f"`{text}` is not a label of `{axis.name}`", near or hint or known)
 
 
+def missing_cell(axis: Axis, at: Place, first: str = "") -> SpecError:
+    fix = f"{first}add `missing` to its labels, or leave such rows out with `where`"
+    return error(at, f"this value is missing, and `{axis.name}` has no label `missing`", fix)
+
+
 def unknown_cell(text: str, axis: Axis, at: Place, cell: Censored | None = None) -> SpecError:
     """The error for a tidy cell of samples that has no position."""
     if text == MISSING:
-        fix = "add `missing` to its labels, or leave such rows out with `where`"
-        return error(at, f"this value is missing, and `{axis.name}` has no label `missing`", fix)
+        return missing_cell(axis, at)
     hint = why_no_number(text.lstrip("<>=≤≥ "))
     if axis.edges is None:
         return unknown_label(text, axis, at, hint if "," in text else None)

@@ -63,6 +63,7 @@ def _grids(task: Task) -> dict[str, int]:
         for axis in task.provenance.axes
         if axis.kind in ("states", "interventions") and axis.values is not None and not axis.ranges
         if axis.values.denominator > 1 or axis.name in task.provenance.law_arguments
+        if axis.name not in task.provenance.gapless
     }
     return {name: count for name, count in counts.items() if count > 2}
 

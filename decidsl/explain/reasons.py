@@ -86,7 +86,7 @@ def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
         least_favourable=least_favourable(task, answer),
         by_lot=ByLot(relaxation.cost, relaxation.settled, None) if relaxation else None,
         protocol=protocol,
-        thresholds=thresholds_of(task, plan, protocol),
+        thresholds=thresholds_of(task, plan, protocol, answer.rates),
     )
 
 

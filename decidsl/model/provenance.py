@@ -55,3 +55,4 @@ class Provenance:
     conditions: Mapping[Expression, str] = field(default_factory=dict)
     weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
     law_arguments: frozenset[str] = frozenset()  # the axes that a law depends on
+    gapless: frozenset[str] = frozenset()  # those of them that give it every whole number in a stretch

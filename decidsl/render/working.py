@@ -67,7 +67,9 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
 
 def _of_plan(task: Task, answer: Answer) -> list[Section]:
     protocol = protocol_of(task, answer.plan) if answer.plan else None
-    thresholds = thresholds_of(task, answer.plan, protocol) if answer.plan and protocol else None
+    thresholds = (
+        thresholds_of(task, answer.plan, protocol, answer.rates) if answer.plan and protocol else None
+    )
     if not (protocol and thresholds):
         return [Section("", (no_thresholds(found=bool(protocol)),))]
     table = thresholds_table(task, protocol, thresholds, MOST_LOOKS)

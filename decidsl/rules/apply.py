@@ -44,7 +44,7 @@ def apply_rule(rule: Lookup | Protocol, data: Path, seed: int, key: str | None =
     if isinstance(rule, Protocol):
         cases = sheet.only(np.arange(len(sheet)) >= bool(units))
         followed, labels = follow(rule, cases, seed, key), step_labels(rule)
-        decided, left, late = followed.decided, followed.silent, _late(rule, cases, followed.late)
+        decided, left, late = followed.decided, followed.silent, _late(rule, cases, followed.late, key)
     else:
         cases, decided, labels, late = sheet, decide(rule, sheet, seed, key), list(rule.decisions), []
         left = np.flatnonzero((decided.strays != UNKNOWN) | (decided.decisions == NO_DECISION))
@@ -123,12 +123,12 @@ def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
     return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
 
 
-def _late(protocol: Protocol, sheet: Sheet, rows: Sequence[int]) -> list[Diagnostic]:
+def _late(protocol: Protocol, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
     if not rows or protocol.repeated is None:
         return []
     at = place_of(sheet, rows[0], column_of(sheet, protocol.observations[protocol.repeated]))
     hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
-    return [diagnostic(at, "warning", too_late(rows), hint)]
+    return [diagnostic(at, "warning", too_late(rows), hint if key is None else None)]
 
 
 def _undecided(

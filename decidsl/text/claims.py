@@ -87,7 +87,7 @@ def _assumed(task: Task) -> Iterator[str]:
     ]:
         yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
     for axis in (axis for axis in task.provenance.axes if axis.ranges):
-        yield f"`{axis.name}` takes only the values {axis.ranges_text}."
+        yield f"`{axis.name}` lies in {axis.ranges_text.replace(' continuous', '')}."
     yield from task.provenance.notes
     yield from rounding_sentences(task.provenance, Rounding.TAILS)
 

@@ -190,6 +190,8 @@ def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
         shape = shape_text(task, explanation.restrictions)
+        if task.plans and shape:  # a plan by lot is never held to an order
+            where, shape = ", with no cut-offs required,", ""
         best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
         if not task.ranged:
             yield f"Deciding by lot{where} would reach {reached}{best}."

@@ -31,8 +31,10 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
         rows += [("subject to", text) for text in _limits(list(limits))]
     rows += [("subject to", words(task, each).statement) for each in space_of(task).restrictions]
     for _, group in groupby(task.reports, lambda figure: figure.span):
-        figures = list(group)
-        rows.append(("report", _named(figures[0]) + _cases(figures)))
+        named: dict[str, list[Figure]] = {}  # over a range, a line gives a least and a greatest
+        for figure in group:
+            named.setdefault(figure.name, []).append(figure)
+        rows += [("report", _named(figures[0]) + _cases(figures)) for figures in named.values()]
     if task.otherwise is not None:
         rows.append(("otherwise", f"decide {task.decisions.labels[task.otherwise]}"))
     return rows

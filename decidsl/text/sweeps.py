@@ -26,6 +26,8 @@ def short_rule(task: Task, strategy: Strategy) -> str | None:
     starts = run_starts(axis, decided := grounded(task, strategy))
     if len(starts) > _MOST_RUNS:
         return None
+    if axis.missing is not None and len(set(decided.tolist())) == 1:
+        starts = starts[:1]  # `missing` is a run of its own
     *labels, last = (choice_text(task, strategy, choice) for choice in decided[starts].tolist())
     cases = [
         f"{label} if {condition_text(run)}" for label, run in zip(labels, runs(axis, starts), strict=False)

@@ -56,6 +56,15 @@ def test_worst_case_over_a_grid():
     assert "grid" not in said(text_of("specs/minimax"))
 
 
+@pytest.mark.parametrize(
+    ("labels", "defects", "is_grid"),
+    [("0..6", "k", False), ("0..0.3 step 0.05", "20 * k", False), ("0..6 step 2", "k", True)],
+)
+def test_nothing_lies_between_whole_numbers(labels, defects, is_grid):
+    text = f"states: {labels}\nobservations: 0..4\nx ~ hypergeometric(20, {defects}, 4)\n"
+    assert ("grid" in said(text + "minimize max over k of error")) == is_grid
+
+
 def test_rates_of_weighted_rows_are_labelled(tmp_path):
     (tmp_path / "rows.csv").write_text("k,x,share\nok,a,2.5\nok,b,1\nbad,a,0.5\nbad,b,3\n")
     text = 'states: ok, bad\nobservations: a, b\nminimize error\nsamples p(x, k) from "rows.csv"'

@@ -310,3 +310,15 @@ def test_the_exported_model_says_that_it_is_at_listed_values():
 def test_errors(lines, message):
     with pytest.raises(decidsl.SpecError, match=message):
         decidsl.loads(COIN.format(n=3, decisions="no, yes") + lines).evaluate("if x > 1 then yes else no")
+
+
+def test_the_words_speak_of_what_the_spec_names():
+    text = (
+        "states rate: 0..1 continuous\nobservations: 0, 1\ndecisions: drop, pursue\nx ~ binomial(1, rate)\n"
+    )
+    text += (
+        "repeat x up to 3 times\nminimize P(decide drop | rate = 0.7)\nreport P(decide drop) for all rate\n"
+    )
+    spec = decidsl.loads(text + "subject to P(decide pursue) <= 30% for all rate where rate <= 0.3")
+    assert "p(seen | rate = 0.7) / p(seen | rate = 0.3)" in str(spec.solve())
+    assert "least P(decide drop)" in str(spec) and "greatest P(decide drop)" in str(spec)

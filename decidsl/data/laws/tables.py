@@ -7,7 +7,7 @@ from decidsl import numerals
 from decidsl.data.laws import Law, Values, exact
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, approximate, varies
-from decidsl.diagnostics import Span, error
+from decidsl.diagnostics import Span, did_you_mean, error
 from decidsl.model.provenance import Rounding
 
 
@@ -36,7 +36,8 @@ def check_together(law: Law, site: Site, arguments: Sequence[Real]) -> None:
     if axis.edges is not None or _only_count(law, arguments) is not None:
         return
     if not law.counts:
-        hint = f"cut `{axis.name}` into bins, as in `bins -5..5 step 0.1`"
+        hint = did_you_mean(axis.labels[0], ["continuous"]) if len(axis) == 1 else None
+        hint = hint or f"cut `{axis.name}` into bins, as in `bins -5..5 step 0.1`"
         noun = "a normal measurement" if law.name == "normal" else f"a measurement with the law `{law.name}`"
         raise error(at, f"{noun} takes no single value with any probability", hint)
     if kind := {"poisson": "Poisson", "negative_binomial": "negative binomial"}.get(law.name):

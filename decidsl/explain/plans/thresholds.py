@@ -12,9 +12,11 @@ import numpy as np
 from decidsl import numerals
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.plans.protocol import UNSEEN, Counts, Point, Protocol, Step, possible_points
+from decidsl.model.expression import Rates, ranged_within
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move
+from decidsl.model.ranges import worst_of
 from decidsl.model.task import Task
 
 GO_ON = -1  # stands for every move, beside the decisions
@@ -63,7 +65,7 @@ class _Stretch(NamedTuple):
     last: int
 
 
-def thresholds_of(task: Task, plan: Plan, protocol: Protocol) -> Thresholds | None:
+def thresholds_of(task: Task, plan: Plan, protocol: Protocol, rates: Rates | None) -> Thresholds | None:
     points, steps = possible_points(task, plan), list(protocol.steps.values())
     kinds = {id(step): _actions(step) for step in steps}
     actions = [kinds[id(step)] for step in steps]
@@ -71,7 +73,7 @@ def thresholds_of(task: Task, plan: Plan, protocol: Protocol) -> Thresholds | No
         looks: dict[Look, list[int]] = {}
         for position, point in enumerate(protocol.steps):
             looks.setdefault(_look(protocol, point, depth), []).append(position)
-        for under, over in islice(_pairs(task), _MOST_PAIRS):
+        for under, over in islice(_pairs(task, rates), _MOST_PAIRS):
             likelihoods = PathLikelihoods(plan.plans, [task.measures.each[m] for m in (under, over)])
             with np.errstate(invalid="ignore"):
                 logs = np.diff(likelihoods.logs(points), axis=0)[0].astype(float)
@@ -117,12 +119,23 @@ def _look(protocol: Protocol, point: Point, depth: Depth) -> Look:
     )
 
 
-def _pairs(task: Task) -> Iterator[tuple[int, int]]:
-    """States that the limits name come first, then those of the objectives."""
+def _pairs(task: Task, rates: Rates | None) -> Iterator[tuple[int, int]]:
+    """States that the limits name come first, then those of the objectives.
+
+    Of a range, the values that the solver happened to list come after those named and the worst.
+    """
     limited = {m for excess in task.excesses for m in excess.weights}
-    used = set(task.measures_in_use)
+    used, shown = set(task.measures_in_use), set(task.measures_shown)
+    goals = ranged_within([*(objective.cost for objective in task.objectives), *task.excesses])
+    worst = {
+        part
+        for maximum, own in worst_of(rates).items()
+        if maximum.range and maximum in goals
+        for part in maximum.range.case_at(own.curve.piece, own.point)
+    }
     plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None and measure.given]
-    plain.sort(key=lambda m: (m not in limited, m not in used))
+    telling = {m for m in used if m in shown or worst.issuperset(task.measures.each[m].given)}
+    plain.sort(key=lambda m: (m not in telling, m not in limited, m not in used))
     return ((min(pair), max(pair)) for pair in combinations(plain, 2))
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from decidsl import ceilings
-from decidsl.data.laws import LAWS, Law, exact, tables
+from decidsl.data.laws import LAWS, Law, Values, exact, tables
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, apply
 from decidsl.diagnostics import SpecError, error
@@ -117,7 +117,19 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
         own[: len(rows[arguments])] = rows[arguments]
     order = (*heading.free, *heading.left)
     weights = fit(weights).reshape([len(names.axes[number]) for number in order])
-    return Part(heading, placed(weights, order, names), rounded=rounded)
+    return Part(heading, placed(weights, order, names), rounded=rounded, gapless=_gapless(statement, cases))
+
+
+def _gapless(statement: Statement, cases: Sequence[Arguments]) -> frozenset[int]:
+    """The axes that take a whole-number argument through every value from its least to its greatest."""
+    found, names = frozenset[int](), statement.reals.evaluator.names
+    for position, argument in enumerate(statement.written):
+        if argument.parameter.values is Values.WHOLE:
+            axes = statement.reals.axes(argument.written)
+            taken = {own for case in cases if isinstance(own := case[position], Fraction)}
+            if len(axes) == 1 and max(taken) - min(taken) + 1 == len(taken) == len(names.axes[min(axes)]):
+                found |= axes
+    return found
 
 
 def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:

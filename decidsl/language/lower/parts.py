@@ -47,6 +47,7 @@ class Part:
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
     rounded: tuple[RoundedLaw, ...] = ()
     notes: tuple[str, ...] = ()
+    gapless: frozenset[int] = frozenset()  # the axes that have no value between two labels under this law
 
 
 def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:

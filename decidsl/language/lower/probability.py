@@ -244,6 +244,9 @@ class Probabilities:
             f"name a label in the condition, as in `{axes[0].name} = {as_written(axes[0].labels[0])}`; "
             f"or give {'it a' if len(axes) == 1 else 'each a'} {lacks}"
         )
+        seen = frozenset().union(*(condition.axes for condition in mean.conditions)).difference(self._hidden)
+        if lacks == "prior" and seen and mean.quantity.axes and mean.quantity.axes <= set(unfixed):
+            hint = "a state has a probability given what is seen or decided only if there is a `prior`"
         return error(
             mean.span, f"`{text}` depends on {self._names.listed(unfixed)}, which {verb} no {lacks}", hint
         )

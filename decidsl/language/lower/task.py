@@ -101,8 +101,9 @@ def lower(
             evaluator.values,
             network,
             sources,
-            parts if any(limit.confidence for limit in limits) else {},
+            parts,
             terms,
+            promises=any(limit.confidence for limit in limits),
         ),
         None if randomized else shape,
         plans=plans,
@@ -123,6 +124,8 @@ def _provenance(
     sources: Sources,
     parts: Mapping[s.Node, Part],
     terms: Terms,
+    *,
+    promises: bool,
 ) -> Provenance:
     names, lines = network.names, spec.lines
     notes = [*network.independence(), *(note for own in sources.notes.values() for note in own)]
@@ -130,9 +133,8 @@ def _provenance(
     rounded = network.rounded if own_cases else []
     notes += network.rounding() if own_cases else []
     inferred = frozenset(line.name.text for line in s.of_type(lines, s.AxisLine) if line.items is None)
-    samples = [
-        sample_of(line, part, names, sources) for line, part in parts.items() if not sources.inputs.held_out
-    ]
+    may_hold_out = promises and not sources.inputs.held_out
+    samples = [sample_of(line, part, names, sources) for line, part in parts.items() if may_hold_out]
     spellings: dict[str, tuple[str, ...]] = {}
     for line in s.of_type(lines, s.SamplesLine):
         for number in network.observations.intersection(heading_of(line.head, names).axes):
@@ -156,4 +158,5 @@ def _provenance(
             dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
         ),
         law_arguments=frozenset(names.axes[a].name for each in by_law for a in each.parents),
+        gapless=frozenset(names.axes[a].name for part in parts.values() for a in part.gapless),
     )

@@ -114,6 +114,9 @@ class Evaluator:
         values = self._values(axis, span)
         if values is None and axis.edges is not None:
             hint = "compare it with an edge, by `<` or `>=`, or give each bin a value in a table"
+            if axis.continuous:
+                hint = f"compare it with numbers, as in `{axis.name} < -2 or {axis.name} >= 2`"
+                raise error(span, f"`{axis.name}` is continuous, so it has no value to use here", hint)
             raise error(span, f"`{axis.name}` is cut into bins, and a bin has no value", hint)
         if values is None:
             words = (label for label in axis.labels if numerals.label_value(label) is None)
@@ -209,7 +212,10 @@ class Evaluator:
         if stray.any():
             index = np.unravel_index(stray.argmax(), stray.shape)
             message = f"{numerals.exact(cuts[index])} is not an edge of `{axis.name}`"
-            raise error(other.span, message, f"it lies inside the bin `{axis.labels[above[index]]}`")
+            hint = f"it lies inside the bin `{axis.labels[above[index]]}`"
+            if self._seen_values:
+                hint += "; with listed edges, or a cell such as `<3`, a rule must cut at an edge"
+            raise error(other.span, message, hint)
         arrays.cells_of((grid, above), span)
         holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
         return Value(holds, 1, cut.axes | {number})

@@ -13,7 +13,7 @@ from decidsl import ceilings, numerals
 from decidsl.data.labels import unknown_label
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import Axis, Case, labelled
+from decidsl.model.axes import MISSING, Axis, Case, labelled
 from decidsl.model.rationals import Indices, Integers
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
@@ -234,6 +234,11 @@ class Names:
     def unknown(self, word: s.Atom) -> SpecError:
         labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
         others = self.rows.titles if self.rows else FIGURES
+        lists = (
+            own.items or () for own in self.defined.values() if isinstance(own, s.AxisLine) and own.binned
+        )
+        if any(word in items for items in lists):
+            others = (*s.BINS_FROM_DATA, MISSING)
         hint = did_you_mean(word.text, chain(self.defined, self.numbers, others, labels))
         if self.rows is not None:
             return error(word.span, f"`{word.text}` is not a column, a label in one, or a parameter", hint)

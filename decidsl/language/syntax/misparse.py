@@ -77,6 +77,7 @@ _HABITS = (
     (_AXIS + r".*[0-9],? *(\.\.)?", r"\.|…|to +-?[0-9]", "write a range like `0..10`"),
     (_AXIS + r"[^:]*(: *)?", r"[=,{]", "write it like `states: a, b` or `states NAME: a, b`"),
     (_AXIS + r".*, *(\n\s*)+\w+ *", r"[\w:(]", "if a statement starts on this line, remove the comma above"),
+    (_AXIS + r".*\.\..*", r"con\w+", "did you mean `continuous`?"),
     (_AXIS + r".*:.*\w +", r"\w", 'add a comma, or quote: "two words"'),
     (_AXIS + r".*:.*", r"[?!<>]", 'quote a label that is not a word or a number, as in "?"'),
     (r"^(minimize|maximize|subject to|report) *", r":", "leave out the colon, and go on in the same line"),
