@@ -128,6 +128,21 @@ def test_a_full_disk(run):
     )
 
 
+def test_a_terminal_shows_that_a_proof_is_being_checked(run):
+    """The check lasts until its certificate comes through the pipe."""
+    run("solve np_weight.dec --certificate a.json")
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    with subprocess.Popen([*COMMAND, "verify", "/dev/stdin"], stdin=subprocess.PIPE, stderr=terminal) as own:
+        os.close(terminal)
+        shown = b""
+        while b"checking the proof" not in shown:
+            shown += os.read(screen, 1000)
+        own.communicate(Path("a.json").read_bytes())
+    os.close(screen)
+    assert own.returncode == 0
+
+
 def test_a_terminal_shows_the_gap_and_ctrl_c_leaves_nothing(run):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))

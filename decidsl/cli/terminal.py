@@ -122,14 +122,14 @@ def keep_apart(outputs: list[Path | None], inputs: list[Path | None]) -> None:
 
 
 @contextmanager
-def working() -> Iterator[Callable[[str], None] | None]:
-    """Around solving: a terminal shows progress."""
+def working(phase: str = "solving") -> Iterator[Callable[[str], None] | None]:
+    """Around long work: a terminal shows progress."""
     if not sys.stderr.isatty():
         yield None
         return
     from tqdm import tqdm
 
-    with tqdm(desc="solving", bar_format="{elapsed} {desc}", delay=1.5, leave=False, miniters=0) as bar:
+    with tqdm(desc=phase, bar_format="{elapsed} {desc}", delay=1.5, leave=False, miniters=0) as bar:
         done = threading.Event()
 
         def tick() -> None:

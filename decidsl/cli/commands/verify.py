@@ -6,7 +6,7 @@ import click
 
 from decidsl.cli import options
 from decidsl.cli.options import FILE, open_spec
-from decidsl.cli.terminal import Exit, show_json
+from decidsl.cli.terminal import Exit, show_json, working
 
 
 @click.command()
@@ -32,6 +32,7 @@ def verify(
     if (settings or randomized) and not path:
         raise click.UsageError("--set and --randomized need --spec")
     spec = open_spec(path, settings, randomized) if path else None
-    verdict = verdict_of(pipeline.verify(certificate, spec, read_rule(rule) if rule else None))
+    with working("checking the proof"):
+        verdict = verdict_of(pipeline.verify(certificate, spec, read_rule(rule) if rule else None))
     show_json(verdict.to_dict()) if as_json else click.echo(verdict)
     return Exit.DONE if verdict.valid else Exit.NO
