@@ -159,7 +159,7 @@ TENFOLD = {
     "One cut-off, from 100,000 scores": (partial(cut_offs, sites=1), 100_000),
     "10 sites, from 10,000 cases": (partial(cut_offs, sites=10), 10_000),
     "100 sites, from 100,000 cases": (partial(cut_offs, sites=100, digits=1), 100_000),
-    "A staircase, from 400 cases": (staircase, 400),
+    "A staircase, from 4,000 cases": (staircase, 4000),
     "From 1,000 decisions": (many_decisions, 1000),
     "From 1,000 interventions": (many_interventions, 1000),
 }

@@ -2,12 +2,13 @@
 
 import random
 from fractions import Fraction as F
-from itertools import product
+from itertools import groupby, product
 
 import numpy as np
 import pytest
 
 import decidsl
+from decidsl.optimize.integer.scan.segmentation import cheapest_runs
 from decidsl.optimize.spaces import ordered, staircases
 from tests.benchmarks import everyday
 from tests.optimize.test_shapes import SEEDS, check_proof
@@ -105,3 +106,15 @@ def test_cut_offs_at_many_sites_are_exact(shared, tmp_path):
         == 1 - F(int(cleared[: ill.sum() // 20 + 1].max()), int((~ill).sum()))
     )
     check_proof(spec, solution, tmp_path)
+
+
+@pytest.mark.parametrize("cuts", range(4))
+def test_the_cheapest_runs(cuts):
+    costs = np.random.default_rng(cuts).integers(0, 9, (3, 6)).astype(float)
+    rules = [
+        (costs[rule, range(6)].sum(), runs)
+        for rule in product(range(3), repeat=6)
+        if len(runs := [decision for decision, _ in groupby(rule)]) <= cuts + 1
+    ]
+    found = cheapest_runs(costs, cuts)
+    assert found in rules and found[0] == min(rules)[0]

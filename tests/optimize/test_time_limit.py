@@ -5,10 +5,13 @@ import os
 import random
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from scipy.stats import norm
 
 import decidsl
 from decidsl.optimize import clock, solver
+from decidsl.optimize.integer.scan.frontier import Criteria
 from decidsl.optimize.settings import Settings
 from tests.benchmarks import hard
 from tests.optimize.test_at_size import proven
@@ -48,3 +51,25 @@ def test_progress_on_a_ratio_shows_the_ratio():
     solver.solve(spec._loaded.task, Settings(watcher=news.append))
     values = [float(line.split(", ")[1].removeprefix("best ")) for line in news if ", gap " in line]
     assert values == sorted(values) and values[-1] == pytest.approx(spec.solve().objective, rel=1e-5)
+
+
+SIX = "states: 0..5\nobservations x: bins -2..8 step 0.5\nx ~ normal(k, 1)\nminimize max over k of error\n"
+SIX += "subject to d has at most 5 cuts in x\n"
+
+
+def test_each_group_may_need_a_constant_of_its_own(now, tmp_path):
+    text = SIX + "observations site: 0, 1\ntable p(site) = 1/2\n"
+    text += "".join(f"subject to P(decide {5 * s} | site = {s}, k = {5 * s}) >= 99%\n" for s in (0, 1))
+    solution = decidsl.loads(text).solve(time_limit=1)
+    assert solution.objective is not None and proven(solution, tmp_path)
+
+
+def test_too_many_labellings_still_give_the_plain_rule(now):
+    """Cuts halfway between the means."""
+    assert decidsl.loads(SIX).solve(time_limit=2).objective <= 2 * norm.sf(0.5) + 1e-12
+
+
+def test_a_long_frontier_is_not_sifted_once_the_time_is_up():
+    keys = np.column_stack([np.arange(2000)] * 4)  # the first beats all others
+    assert Criteria(None, None, None, clock.Clock(60)).undominated(keys)[0].tolist() == [0]
+    assert len(Criteria(None, None, None, clock.Clock(0)).undominated(keys)[0]) == 2000

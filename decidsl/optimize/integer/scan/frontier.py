@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.optimize.clock import Clock
 from decidsl.optimize.integer.scan.layouts import Rule
 from decidsl.optimize.integer.scan.loads import Loads
 
 MOST_RULES = 3000  # a longer frontier is thinned, and then proves nothing
 _COMPARISONS = 4_000_000  # at a time, to bound the memory
+_MOST_STEPS, _FEW = 300_000_000, 1000  # past those comparisons, or the time, only so few rules are sifted
+_FEW_LONG = 16  # past so many rules on both sides, long integers are compared sooner by their ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,7 @@ class Criteria:
     loads: Loads
     ceiling: int | None  # the most that a rule may cost
     rows: Indices | None  # None for the cost itself, once no other points are to come
+    clock: Clock
     dominance: bool = True  # False if an order ties these points to others, so that any rule may be needed
 
     def keys(self, loads: Integers) -> tuple[Integers, Mask]:
@@ -31,7 +36,7 @@ class Criteria:
 
     def undominated(self, keys: Integers) -> tuple[Indices, bool]:
         """Which rules to keep, and whether those are all that are needed."""
-        ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in keys.T])
+        ranks = _ranks(keys)
         order = np.lexsort(ranks.T[::-1])
         ranks = ranks[order, :-1]
         varying = ranks[:, ranks.any(axis=0)]
@@ -40,11 +45,14 @@ class Criteria:
         elif varying.shape[1] == 2:
             kept = order[np.append(True, varying[1:, 1] < np.minimum.accumulate(varying[:-1, 1]))]
         else:
-            rest, found = np.arange(len(order)), list[int]()
-            while len(rest) and len(found) * len(order) <= MOST_RULES * _COMPARISONS // 100:
+            rest, found, columns = order, list[int](), list(varying.T)
+            steps = _MOST_STEPS
+            while len(rest) and (len(rest) <= _FEW or (steps > 0 and not self.clock.expired)):
                 found.append(rest[0])
-                rest = rest[(varying[rest] < varying[rest[0]]).any(axis=1)]
-            kept = order[np.append(found, rest).astype(int)]
+                steps -= len(rest)
+                unbeaten = reduce(np.logical_or, (own < own[0] for own in columns), np.zeros(len(rest), bool))
+                rest, columns = rest[unbeaten], [own[unbeaten] for own in columns]
+            kept = np.append(found, rest).astype(int)
         return thinned(kept, MOST_RULES), len(kept) <= MOST_RULES
 
 
@@ -75,11 +83,14 @@ class Frontier:
         if not self.rules or not (self._criteria.dominance and self.complete):
             return admitted if self.complete else np.zeros_like(admitted)
         open_ = np.flatnonzero(admitted)
-        for part in np.array_split(open_, 1 + len(open_) * self._keys.size // _COMPARISONS):
-            ours, theirs = self._keys[None], keys[part, None]
+        known, keys = self._keys, keys[open_]
+        if keys.dtype == object and min(len(known), len(keys)) > _FEW_LONG:
+            known, keys = np.split(_ranks(np.concatenate([known, keys])), [len(known)])
+        for part in np.array_split(np.arange(len(keys)), 1 + len(keys) * known.size // _COMPARISONS):
+            ours, theirs = known[None], keys[part, None]
             no_worse = (ours[..., :-1] <= theirs[..., :-1]).all(axis=2)
             wins = (ours[..., :-1] < theirs[..., :-1]).any(axis=2) | (ours[..., -1] <= theirs[..., -1])
-            admitted[part] = ~(no_worse & wins).any(axis=1)
+            admitted[open_[part]] = ~(no_worse & wins).any(axis=1)
         return admitted
 
     def add(self, loads: Integers, rule_at: Callable[[int], Rule]) -> None:
@@ -94,6 +105,10 @@ class Frontier:
         spread = np.zeros((len(loads), len(self._criteria.loads.plain_limits)), dtype=loads.dtype)
         spread[:, self._rows] = loads
         return spread
+
+
+def _ranks(keys: Integers) -> Indices:
+    return np.column_stack([np.unique(column, return_inverse=True)[1] for column in keys.T])
 
 
 def thinned(items: Indices, most: int) -> Indices:

@@ -60,7 +60,7 @@ class Scan:
         loads = Loads(self._program, np.flatnonzero(idle))
         tables = [self._tables(group, loads) for group in self._groups]
         loaded = np.array([own.weights.any(axis=(0, 1)) for own in tables])
-        criteria = Criteria(loads, None if known is None else loads.scaled(known) - strict, None)
+        criteria = Criteria(loads, None if known is None else loads.scaled(known) - strict, None, self._clock)
         frontiers, complete, shared = [], True, loaded.sum(axis=0) > 1
         for number, (group, own) in enumerate(zip(self._groups, tables, strict=True)):
             alone = criteria if len(tables) == 1 else self._by_rows(criteria, loaded[number], shared)
