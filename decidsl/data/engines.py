@@ -31,6 +31,19 @@ def computed(data: Any) -> Any:
     return data.to_arrow_table()
 
 
+def first_rows(data: Any, count: int) -> Any:
+    """As a table in memory."""
+    if _engine(data) != "dask":
+        return computed(data.limit(count))
+    # Dask's own `head` reads a fixed number of partitions and holds them all, and a filter may empty some.
+    partitions = 1
+    while True:
+        top = data.partitions[:partitions].compute()
+        if len(top) >= count or partitions >= data.npartitions:
+            return top.head(count)
+        partitions *= 2
+
+
 def with_columns_only(data: Any) -> Any:
     """As for pandas, a named index is a column, and a column's name is text."""
     if _engine(data) != "dask":

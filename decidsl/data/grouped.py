@@ -98,7 +98,7 @@ def _is_measured(data: Any, key: str, schema: Any) -> bool:
     """Whether a column has numbers, and seemingly many different ones."""
     if not (schema[key].is_float() or schema[key].is_integer()):
         return False
-    top = engines.computed(nw.from_native(data).select(key).head(_SAMPLE).to_native())
+    top = engines.first_rows(nw.from_native(data).select(key).to_native(), _SAMPLE)
     return bool(nw.from_native(top)[key].n_unique() > _FEW_READINGS)
 
 

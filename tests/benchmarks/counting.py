@@ -60,6 +60,7 @@ def frame_of(engine, folder):
     if engine == "duckdb":
         import duckdb
 
+        duckdb.execute("set enable_progress_bar = false")
         return duckdb.read_parquet(files)
     import dask.dataframe
 

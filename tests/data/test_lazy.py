@@ -82,6 +82,24 @@ def test_two_statements_with_weights_values_and_edges_from_the_data():
     )
 
 
+def test_dask_is_sampled_from_its_first_partitions_that_have_rows(monkeypatch):
+    monkeypatch.setattr(grouped, "_SAMPLE", 100)
+    monkeypatch.setattr(grouped, "_FEW_READINGS", 20)
+    part, read = rows().tail(100).to_pandas(), []
+
+    def partition(number):
+        read.append(number)
+        return part if number >= 2 else part[:0]
+
+    frame = dd.from_map(partition, range(16), meta=part[:0])
+    text = TEXT.replace("-1, 0.29, 1/3, 2, missing", "0, 1").replace(
+        ' missing "-9.5" where age >= 18 and age != 40', ""
+    )
+    task = compiled(text, data={"c": frame}).task
+    assert [read.count(number) for number in range(4, 16)] == [1] * 12
+    assert len(task.provenance.samples[0].rows) <= 2 * 5  # by state, and by a grid at -1, 0, 1 and 2
+
+
 def test_a_failing_engine_is_one_plain_error(tmp_path):
     with pytest.raises(SpecError, match="polars could not compute this frame"):
         compiled(TEXT, data={"c": pl.scan_parquet(tmp_path / "absent")})
