@@ -20,6 +20,7 @@ from decidsl.model.task import Task
 Contrast = Mapping[int, Fraction]  # Σ weight · p(x | measure), with the task's numbers for the measures
 
 _FLOAT_BITS = 25  # ratios of shorter numbers keep their order and their ties in floats
+_ROUNDING = 2.0**-49  # relative: more than two quotients can err by, after three roundings each
 _TRIAL = 64  # points that are tried first, since a third dimension mostly shows at once
 
 
@@ -122,7 +123,8 @@ def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers
     shares = [weight / measures.totals[m] for m, weight in contrast.items()]
     common = math.lcm(*(share.denominator for share in shares))
     weights = np.array([int(share * common) for share in shares], dtype=object)
-    columns = measures.columns(points, np.array(list(contrast)))
+    longest = max(sum(map(bits, measures.each[m].factors)) for m in contrast)
+    columns = measures.columns(points, np.array(list(contrast)), np.int64 if longest < 63 else object)
     return fit(columns[0] if len(weights) == 1 else (weights // divisor(weights)) @ columns, 1)
 
 
@@ -131,15 +133,16 @@ def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
     if not len(across):
         return np.zeros(0, dtype=np.int64), False
     short = max(bits(across), bits(up)) < _FLOAT_BITS
-    across, up = (across, up) if short else (across.astype(object), up.astype(object))
+    across, up = fit(np.stack([across, up]), 3)
     size = abs(across) + abs(up)
     turns = np.where(across >= 0, up, 2 * size - up)  # over `size`, this rises by 4 in a full turn
     rough = (turns / size).astype(float)
     order = np.argsort(rough)
-    starts = np.append(True, np.diff(rough[order]) > 0)
-    if not short:  # correctly rounded quotients keep their order, so only equal ones need their exact keys
+    starts = np.append(True, np.diff(rough[order]) > (0 if short else _ROUNDING) * abs(rough[order[1:]]))
+    if not short:  # only quotients that rounding may have swapped or merged need their exact keys
         tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
-        keys = (turns[order[tied]] << (2 * bits(size) + 1)) // size[order[tied]]
+        tops, bottoms = (own[order[tied]].astype(object) for own in (turns, size))
+        keys = (tops << (2 * bits(size) + 1)) // bottoms
         settled = np.argsort(keys, kind="stable")
         order[tied], keys = order[tied][settled], keys[settled]
         starts[tied[1:]] = keys[1:] != keys[:-1]
