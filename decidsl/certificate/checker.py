@@ -2490,7 +2490,9 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
     if isinstance(task.shape, AtMostCuts) and len(strategy.boxes) == 1:
         yield from box_lines(task, task.shape, strategy.boxes[0])
     elif len(stretches) > MOST_LINES:
-        counts = Counter(min(choice, len(task.decisions)) for choice in strategy.choices)
+        counts: Counter[int] = Counter()
+        for choice, count in Counter(strategy.choices).items():
+            counts[min(choice, len(task.decisions))] += count
         labels = [*task.decisions, "by lot"]
         yield f"- It decides {', '.join(f'{labels[d]} at {count:,}' for d, count in counts.items())} of them."
     else:
