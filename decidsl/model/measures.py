@@ -37,6 +37,11 @@ class Measure:
         given = case_text(self.given)
         return given if self.weighting is None else f"{given or 'x'}, weighted by {self.weighting}"
 
+    @cached_property
+    def numerator_bits(self) -> int:
+        """No numerator is longer. On a product this can be far less than the length of `total`."""
+        return sum(map(bits, self.factors))
+
 
 def mass(factors: Sequence[Integers]) -> int:
     """The sum of a product of factors, with no more multiplied out than shares an axis."""

@@ -123,7 +123,7 @@ def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers
     shares = [weight / measures.totals[m] for m, weight in contrast.items()]
     common = math.lcm(*(share.denominator for share in shares))
     weights = np.array([int(share * common) for share in shares], dtype=object)
-    longest = max(sum(map(bits, measures.each[m].factors)) for m in contrast)
+    longest = max(measures.each[m].numerator_bits for m in contrast)
     columns = measures.columns(points, np.array(list(contrast)), np.int64 if longest < 63 else object)
     return fit(columns[0] if len(weights) == 1 else (weights // divisor(weights)) @ columns, 1)
 
