@@ -15,6 +15,12 @@ from decidsl.interrupts import ctrl_c_deferred, stop_waits_at_ctrl_c
 _CHUNK = 1 << 20
 
 
+def shipped(name: str) -> Path:
+    """The folder `grammar` or `specs`: inside an installed package, or beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
 def read_text(path: Path, ceiling: Ceiling, at: Span | Place | None = None) -> str:
     """The text of a file or pipe, with its line ends as they are and no byte order mark."""
     at = at or Place(str(path))

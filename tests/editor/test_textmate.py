@@ -5,6 +5,7 @@ import re
 
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS
 from decidsl.language.syntax import lexer
+from decidsl.language.syntax.grammar import grammar
 from tests.editor.texts import SPECS
 
 RULES = json.loads((SPECS.parent / "grammar" / "decidsl.tmLanguage.json").read_bytes())["repository"]
@@ -17,7 +18,7 @@ def words_of(*rules):
 
 
 def test_it_has_the_keywords_of_the_grammar_and_no_others():
-    assert words_of("statement", "keyword") == set(re.findall(r'"([a-z]+)"', lexer.grammar())) - {"ppm"}
+    assert words_of("statement", "keyword") == set(re.findall(r'"([a-z]+)"', grammar())) - {"ppm"}
 
 
 def test_it_matches_each_keyword_in_its_place():

@@ -19,7 +19,7 @@ from lark import Lark
 from decidsl import ceilings
 from decidsl.data.outline import COLUMNS
 from decidsl.diagnostics import SpecError
-from decidsl.language.syntax.lexer import STARTS, grammar
+from decidsl.language.syntax.grammar import STARTS, grammar
 from tests.language.compiling import compiled, rates_of, reported, task_of
 from tests.language.test_meaning import CUT, MODEL
 

@@ -6,6 +6,7 @@ from lark import Lark, Token
 from decidsl.diagnostics import SpecError
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import lexer
+from decidsl.language.syntax.grammar import STARTS, grammar
 from decidsl.language.syntax.parser import parse
 from tests.language.compiling import compiled
 from tests.language.test_any_input import CASES
@@ -95,7 +96,7 @@ def test_no_more_than_twenty_errors(line):
 
 
 def test_the_lexer_agrees_with_larks_own():
-    lark = Lark(lexer.grammar(), parser="lalr", start=lexer.STARTS, keep_all_tokens=True)
+    lark = Lark(grammar(), parser="lalr", start=STARTS, keep_all_tokens=True)
     for path in sorted(CASES.glob("*.dec")):
         text = path.read_text(encoding="utf-8")
         for ours in lexer.statements(text, lexer.tokens(text)):

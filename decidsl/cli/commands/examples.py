@@ -1,6 +1,5 @@
 """`decidsl examples`."""
 
-from importlib import resources
 from pathlib import Path
 
 import click
@@ -18,9 +17,7 @@ def examples(folder: Path | None) -> None:
 
     from decidsl import files
 
-    shipped = {
-        file.name: file.read_bytes() for file in resources.files("decidsl").joinpath("specs").iterdir()
-    }
+    shipped = {file.name: file.read_bytes() for file in files.shipped("specs").iterdir()}
     specs = sorted(name for name in shipped if name.endswith(".dec"))
     if folder is None:
         click.echo(

@@ -4,33 +4,23 @@ A word is a keyword only where the grammar expects one, so the lexer steps Lark'
 """
 
 import re
-import sys
 import unicodedata
-import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib import resources
 
-import lark
-import platformdirs
-from lark import Lark, Token, UnexpectedToken
-from lark.lexer import Lexer
+from lark import Token, UnexpectedToken
 from lark.parsers.lalr_analysis import Shift
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from decidsl.diagnostics import Source, Span
+from decidsl.language.syntax.grammar import lalr_parser
 
-STARTS = ["start", "expression", "labels"]  # a statement, a rule, and the values of a sweep
 BLANKS = ("SPACE", "COMMENT")
 OPENING, CLOSING = ("LPAR", "LBRACE"), ("RPAR", "RBRACE")
 # What the grammar has no terminal for: any other character, and a bracket or table that is never closed.
 STRAY, OPEN_BRACKET, OPEN_BODY = "STRAY", "OPEN_BRACKET", "OPEN_BODY"
 _GOES_ON = {*",+-−*×/^<>=≤≥≠|~", "<=", ">=", "!=", "..", "and", "or", "of"}
-
-
-def grammar() -> str:
-    return resources.files("decidsl").joinpath("decidsl.lark").read_text(encoding="utf-8")
 
 
 def normalised(name: str, text: str) -> Source:
@@ -109,7 +99,7 @@ def next_statement(text: str, start: int, end: int) -> int:
 
 
 def automaton(rule: str) -> InteractiveParser:
-    return _lark().parse_interactive("", rule)
+    return lalr_parser().parse_interactive("", rule)
 
 
 def feed(parser: InteractiveParser, text: str, token: Token) -> None:
@@ -154,32 +144,10 @@ def _shifts(parser: InteractiveParser, terminal: str) -> bool:
     return False
 
 
-class _NoLexer(Lexer):
-    """Keeps Lark from building a lexer of its own, which takes half a second."""
-
-    def __init__(self, *_: object) -> None: ...
-
-    def lex(self, *_: object) -> Iterator[Token]:
-        return iter(())
-
-
-@cache
-def _lark() -> Lark:
-    """Building the tables takes longer than most solves, so Lark keeps them in the user's cache.
-
-    Its default place is the shared temporary folder, where another user could plant a pickle.
-    """
-    text, folder = grammar(), platformdirs.user_cache_path("decidsl")
-    with suppress(OSError):  # Lark does without a cache that it cannot write
-        folder.mkdir(parents=True, exist_ok=True)
-    kept = folder / f"parser-{zlib.crc32((text + lark.__version__ + sys.version).encode()):08x}"
-    return Lark(text, parser="lalr", lexer=_NoLexer, start=STARTS, propagate_positions=True, cache=str(kept))
-
-
 @cache
 def _terminals() -> dict[str, tuple[int, str]]:
     """The priority and pattern of each, in the order to try them."""
-    ordered = sorted(_lark().terminals, key=lambda each: (-each.priority, -each.pattern.max_width))
+    ordered = sorted(lalr_parser().terminals, key=lambda each: (-each.priority, -each.pattern.max_width))
     return {each.name: (each.priority, each.pattern.to_regexp()) for each in ordered}
 
 
