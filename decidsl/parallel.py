@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AHEAD = 128  # jobs that are submitted before their turn: enough for a cluster, and few enough to hold
-_ONE_AT_A_TIME = threading.Lock()  # FLINT's precision and HiGHS's scheduler belong to the whole process
+_ONE_AT_A_TIME = threading.Lock()  # a job's time limit must not run while it waits for another's turn
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,8 +81,8 @@ def with_edges(spec: Loaded, edges: Edges) -> Loaded:
 
 
 def with_listed(spec: Loaded, listed: Listed) -> Loaded:
-    pieces = {own.range.key: own.range.pieces for own in spec.task.ranged if own.range}
-    compiled = compile_spec(spec.source, spec.lines, replace(spec.inputs, listed=listed, pieces=pieces))
+    ranges = {own.range.key: own.range for own in spec.task.ranged if own.range}
+    compiled = compile_spec(spec.source, spec.lines, replace(spec.inputs, listed=listed, ranges=ranges))
     return replace(spec, compiled=compiled)
 
 
@@ -126,7 +126,8 @@ def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings)
         message = "a worst case over a continuous range cannot be counted on cases"
         raise error(spec.task.ranged[0].span, message, "score the rule on the spec's own laws, with no data")
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
-    return evaluation.evaluate(compiled, rule, best, on_new_cases=cases is not None)
+    as_is = partial(_optimized, settings=replace(settings if cases is None else Settings(), diagnose=False))
+    return evaluation.evaluate(compiled, rule, best, as_is, on_new_cases=cases is not None)
 
 
 def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verification | Rejected":

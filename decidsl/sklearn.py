@@ -24,7 +24,7 @@ try:
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
     from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 except ImportError as lack:
     raise ImportError(
         "decidsl.sklearn needs scikit-learn 1.6 or later: pip install 'decidsl[sklearn]'"
@@ -99,15 +99,24 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self
 
     def predict(self, X: Any) -> Any:
-        """Values of y. If the spec has decisions that are no class, those come as their labels."""
+        """Values of y. If the spec has decisions that are no class, those come as their labels.
+
+        Lots are drawn afresh; `rule_.predict` takes a key or a seed.
+        """
         check_is_fitted(self)
-        decided, labels = self.rule_.predict(self._observed(X), seed=self._seed), self.rule_._lookup.decisions
+        decided, labels = self.rule_.predict(self._observed(X)), self.rule_._lookup.decisions
         if None in decided:
             message = f"the rule has no decision for {counted(decided.count(None), 'row')} of X"
             first = f"the first is X[{decided.index(None)}]"
             raise error(Place("X"), f"{message}; {first}", "add `otherwise decide LABEL` to the spec")
         places = {label: place for place, label in enumerate(labels)}
         return self._values(labels)[[places[label] for label in decided]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that get their own class. A decision that is no class is never right."""
+        predicted, y = self.predict(X), column_or_1d(y)
+        check_consistent_length(predicted, y, sample_weight)
+        return float(np.average(predicted.astype(object) == y.astype(object), weights=sample_weight))
 
     def _observed(self, X: Any) -> dict[str, Any]:
         """X may lack the columns that only fitting reads: weights, `values` and those of a `where`."""

@@ -7,14 +7,16 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 
-from decidsl import ceilings, pipeline
+from decidsl import ceilings, files, pipeline
 from decidsl.diagnostics import Place, SpecError, error
 from decidsl.explain.reasons import explain
+from decidsl.language.inputs import Inputs
 from decidsl.model.boxes import as_shown
 from decidsl.optimize.settings import Settings
 from decidsl.parallel import Portable, mapped
-from decidsl.render.sweeps import Point, point_of
+from decidsl.render.sweeps import Point, faulty_point, point_of
 from decidsl.text.sweeps import params_text
 
 
@@ -26,9 +28,13 @@ def sweep(
     seed: int,
     executor: Executor | None = None,
 ) -> list[Point]:
-    """The last parameter changes fastest. With `first`, it ends at the first point with a strategy."""
+    """The last parameter changes fastest. With `first`, it ends at the first point with a strategy.
+
+    A point at which the spec has an error gets a row that says so, unless all of them do.
+    """
     count, points = _count(values), []
-    job = partial(_point, Portable.of(spec), replace(settings, watcher=None, diagnose=False), seed)
+    portable = Portable.of(replace(spec, inputs=replace(spec.inputs, swept=True)))
+    job = partial(_point, portable, replace(settings, watcher=None, diagnose=False), seed)
     combinations = [dict(zip(values, own, strict=True)) for own in itertools.product(*values.values())]
     with mapped(job, combinations, executor) as results:
         for number, params in enumerate(combinations, 1):
@@ -37,7 +43,23 @@ def sweep(
             points.append(next(results))
             if first and points[-1].solved:
                 break
+    if (fault := points[0].fault) and all(point.fault for point in points):
+        raise fault
     return points
+
+
+def opened(path: Path, inputs: Inputs, values: Mapping[str, list[Fraction]]) -> pipeline.Loaded:
+    """The spec at the sweep's first, last or middle point, or else at its own values: any that is sound."""
+    _count(values)
+    shares = 0, 1, Fraction(1, 2)
+    points = [{name: own[int(share * (len(own) - 1))] for name, own in values.items()} for share in shares]
+    text, faults = files.read_text(path, ceilings.SPEC_BYTES), []
+    for point in (*points, {}):
+        try:
+            return pipeline.load(str(path), text, replace(inputs, params={**inputs.params, **point}))
+        except SpecError as fault:
+            faults.append(fault)
+    raise faults[0] if len(set(map(str, faults))) == 1 else _at(points[0], faults[0])
 
 
 def _point(spec: Portable, settings: Settings, seed: int, params: Mapping[str, Fraction]) -> Point:
@@ -45,10 +67,12 @@ def _point(spec: Portable, settings: Settings, seed: int, params: Mapping[str, F
         task, answer = as_shown(*pipeline.solve(spec.loaded(params, {}), settings, seed))
         return point_of(params, task, answer, explain(task, answer))
     except SpecError as faults:
-        where = params_text(params)
-        raise SpecError(
-            replace(own, message=f"at {where}: {own.message}") for own in faults.diagnostics
-        ) from None
+        return faulty_point(params, _at(params, faults))
+
+
+def _at(params: Mapping[str, Fraction], faults: SpecError) -> SpecError:
+    where = params_text(params)
+    return SpecError(replace(own, message=f"at {where}: {own.message}") for own in faults.diagnostics)
 
 
 def _count(values: Mapping[str, list[Fraction]]) -> int:

@@ -39,8 +39,9 @@ def test_workers_need_no_files(kind, tmp_path):
 
 
 def test_an_error_names_the_first_point_that_has_one():
-    with pytest.raises(decidsl.SpecError, match="at n = -1"):
-        decidsl.load(SPECS / "sampling_plan.dec").sweep({"n": [5, -1, -2]}, executor=Elsewhere())
+    with pytest.warns(UserWarning, match="at n = -1"):
+        sweep = decidsl.load(SPECS / "sampling_plan.dec").sweep({"n": [5, -1, -2]}, executor=Elsewhere())
+    assert [row["status"] for row in sweep.rows] == ["infeasible", "error", "error"]
 
 
 def test_jobs():

@@ -116,3 +116,14 @@ subject to d increasing in score"""
     model = DecisionRuleClassifier(spec).fit(kind(loans), ["bad", "good", "bad", "good"])
     for columns in (["score"], ["score", "profit"]):
         assert model.predict(kind(loans[columns])).tolist() == ["bad", "bad", "bad", "good"]
+
+
+@pytest.mark.parametrize("classes", [np.array([0, 1]), np.array(["no", "yes"]), np.array([False, True])])
+def test_score_counts_a_rejected_row_as_not_right(classes):
+    X, y = np.array([[0]] * 4 + [[1]] * 4 + [[2]] * 4), classes[[0] * 6 + [1] * 6]
+    low, high = (str(label).lower() for label in classes)
+    text = f"states k: {low}, {high}\nobservations x: 0..2\ndecisions: {low}, refer, {high}\n"
+    text += 'samples p(k, x) from "cases"\nminimize error + 0.1 * undecided'
+    model = DecisionRuleClassifier(text).fit(X, y)
+    assert model.score(X, y) == pytest.approx(8 / 12)
+    assert model.score(X, y, sample_weight=X[:, 0] == 1) == 0

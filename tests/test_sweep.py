@@ -154,7 +154,7 @@ def test_progress_and_a_point_that_ran_out_of_time(monkeypatch):
         ({}, "no parameter"),
         ({"n": []}, "no values for `n`"),
         ({"n": "1..1000", "m": "1..1000"}, "too many points in a sweep: 1,000,000"),
-        ({"n": [80, 80.5]}, r"sampling_plan.dec:\d+:\d+: error: at n = 80.5: "),
+        ({"n": [80.5, 81.5]}, r"sampling_plan.dec:\d+:\d+: error: at n = 80.5: "),
         ({"m": [1]}, "`m`"),
     ],
 )
@@ -176,3 +176,30 @@ def test_a_constant_rule_is_one_word_beside_missing_values():
     cases = pd.DataFrame({"k": list("aaabbb"), "x": [0, 2, None] * 2})
     spec = decidsl.loads(text + "minimize error(b)\nsubject to error(a) <= most", data={"c": cases})
     assert "always b" in str(spec.sweep({"most": [1]}))
+
+
+WEIGHTED = """states: a, b
+observations: 0..n
+param n = -1
+param w = 0
+x ~ binomial(n, if a then 0.2 else 0.6)
+minimize w * error(a)
+subject to missed: w * error(b) <= 0.2
+"""
+
+
+def test_unused_defaults_and_constant_goals_lose_no_row(tmp_path, capsys):
+    (path := tmp_path / "s.dec").write_text(WEIGHTED)
+    assert status_of(commands, ["sweep", str(path), "n=2", "w=0..1", "-o", str(tmp_path / "o.csv")]) == 0
+    rows = pd.read_csv(tmp_path / "o.csv")
+    assert rows["objective"].tolist() == pytest.approx([0, binom.sf(0, 2, 0.2)])
+    assert rows["missed"].tolist() == pytest.approx([0, binom.pmf(0, 2, 0.6)])
+
+
+def test_an_error_at_one_point_leaves_the_others(tmp_path, capsys):
+    (path := tmp_path / "s.dec").write_text(WEIGHTED)
+    arguments = ["sweep", str(path), "n=-1, 2", "--set", "w=1", "--json", "--plot", str(tmp_path / "p.svg")]
+    assert status_of(commands, arguments) == 2
+    out, err = capsys.readouterr()
+    assert [point["status"] for point in json.loads(out)] == ["error", "optimal"]
+    assert "error: at n = -1: " in err and "objective: w * error(a)" in texts(tmp_path / "p.svg")

@@ -39,8 +39,12 @@ class Rule:
         kind = "plan" if isinstance(self._lookup, Protocol) else "rule"
         return f"<{kind} that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
 
-    def predict(self, rows: Any, *, seed: int = 0, key: str | None = None, typed: bool = False) -> Any:
-        """Each row's decision, or a null where it has none. `seed` and the column `key` fix the lots.
+    def predict(
+        self, rows: Any, *, seed: int | None = None, key: str | None = None, typed: bool = False
+    ) -> Any:
+        """Each row's decision, or a null where it has none. Lots are drawn afresh.
+
+        The column `key`, or a `seed`, makes the draws repeatable. A plan with lots needs one of them.
 
         A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
         numeric labels come back as numbers. A plan reads the rows as `decidsl apply` does.
@@ -60,7 +64,7 @@ class Rule:
         else:
             decided, labels = decide(self._lookup, sheet, seed, key), list(self._lookup.decisions)
         if decided.by_position:
-            hint = "pass `key=` to the rule's own `predict`, naming a column that identifies each case"
+            hint = "pass `key=`, naming a column that identifies each case"
             warnings.warn(f"{without_key(self._lookup, decided)}: {hint}", stacklevel=2)
         return series_like(rows, decided, labels, typed=typed)
 

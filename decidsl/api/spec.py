@@ -70,7 +70,10 @@ class Spec:
         from decidsl.sweeping import sweep
 
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
-        return Sweep(sweep(self._asked(randomized), arguments.swept(values), first, settings, seed, executor))
+        points = sweep(self._asked(randomized), arguments.swept(values), first, settings, seed, executor)
+        if fault := next((point.fault for point in points if point.fault), None):
+            warnings.warn(f"some points of the sweep have the status `error`:\n{fault}", stacklevel=2)
+        return Sweep(points)
 
     def validate(
         self,

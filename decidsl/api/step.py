@@ -10,7 +10,7 @@ from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, did_you_mean, error, listed
 from decidsl.explain.plans.protocol import UNSEEN, Protocol
 from decidsl.model.plans import Move
-from decidsl.rules.following import Course, labels_of, step_labels, too_late
+from decidsl.rules.following import Course, labels_of, step_labels, too_late, unrepeatable_lot
 from decidsl.rules.rows import key_text
 
 _AT = Place("seen")
@@ -38,8 +38,7 @@ def next_step(protocol: Protocol, seen: object, seed: int | None, key: object) -
     while draws and course.is_drawing:
         course.draw(draws.pop(0))
     if course.lots and seed is None and key is None:
-        hint = "pass `key=` or `seed=`: one of its own for each case, and the same at each of its steps"
-        warnings.warn(f"a lot was drawn, and every case would draw the same: {hint}", stacklevel=3)
+        raise unrepeatable_lot(_AT, "pass `key=`, the same at each step of a case")
     if draws and isinstance(course.action, int):
         warnings.warn(too_late(draws), stacklevel=3)
     action = protocol.otherwise if course.action is None else course.action

@@ -9,7 +9,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from flint import ctx
 
 from decidsl.audit.certified_laws import AllEdges, certified_edges
 from decidsl.certificate import checker
@@ -23,6 +22,7 @@ from decidsl.model.axes import bin_labels
 from decidsl.model.continuous import Density, Edges
 from decidsl.model.expression import ONE, ZERO, Expression, linear
 from decidsl.model.rationals import Integers, Rationals
+from decidsl.precision import working_precision
 
 _ROUNDING = Fraction(
     1, 2**30
@@ -85,7 +85,7 @@ def _density(record: Any) -> Density:
 def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> bool:
     """Whether, between named edges, a line's table is a multiple of the law's, but for rounding."""
     bins, starts = list(pairwise([None, *edges, None])), [0, *(edges.index(edge) + 1 for edge in named)]
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         for start, stop in pairwise([*starts, len(bins)]):
             total, whole = sum(row[start:stop]), mass(density, bins[start][0], bins[stop - 1][1])
             if not total:  # outside the law's support, or in a part of it that the line leaves out

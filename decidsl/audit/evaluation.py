@@ -1,6 +1,5 @@
 """How a given strategy does on a spec's tables, or on new cases."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -9,7 +8,8 @@ import numpy as np
 
 from decidsl.audit.plans import plan_breach, plan_from, saved_plan
 from decidsl.audit.saved import saved_strategy
-from decidsl.diagnostics import Diagnostic, Place, counted, error
+from decidsl.audit.shapes import Solve, has_shape
+from decidsl.diagnostics import Diagnostic, Place, SpecError, counted, error
 from decidsl.explain.plans.protocol import Protocol
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model import expression
@@ -19,6 +19,7 @@ from decidsl.model.order import Order, Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Plans
 from decidsl.model.rationals import Mask
+from decidsl.model.spaces import AtMostCuts, Shape
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
@@ -48,6 +49,8 @@ class Evaluation:
     breaches: tuple[Breach, ...]
     best: Answer  # on the same tables, with each limit at its stated bound
     on_new_cases: bool
+    shape: Shape | None  # the spec's, which `task` lacks if the strategy has lots
+    shape_kept: bool | None  # None if that could not be settled
     warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases and the rule's file
 
     @property
@@ -80,13 +83,19 @@ class Evaluation:
 
     @property
     def kept(self) -> bool:
-        """Whether the strategy keeps every limit and the order."""
-        return not self.breaches and all(limit.is_kept(self.rates) for limit in self.task.limits)
+        """Whether the strategy keeps every limit, the order and the shape."""
+        return not self.broken and self.shape_kept is True
+
+    @property
+    def broken(self) -> bool:
+        limits_kept = all(limit.is_kept(self.rates) for limit in self.task.limits)
+        return bool(self.breaches) or self.shape_kept is False or not limits_kept
 
 
 def evaluate(
-    compiled: Compiled, rule: GivenRule, solve: Callable[[Task], Answer], *, on_new_cases: bool
+    compiled: Compiled, rule: GivenRule, solve: Solve, solve_as_is: Solve, *, on_new_cases: bool
 ) -> Evaluation:
+    """`solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands."""
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
     if isinstance(rule, Path) and is_json(rule):
         rule = read_rule(rule).lookup
@@ -104,6 +113,12 @@ def evaluate(
         breaches = tuple(
             filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
         )
+    shape = task.shape
+    shape_kept: bool | None = True
+    if shape and by_lot:  # the best lots follow the likelihoods anyway, but a box has one decision
+        shape_kept = not isinstance(shape, AtMostCuts)
+    elif shape:
+        shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
     if by_lot:  # lots are measured against the best that lots can do
         task = replace(task, randomized=True, shape=None)
     rates = _rates(task, strategy)
@@ -111,9 +126,22 @@ def evaluate(
         if expression.evaluate(figure.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
             raise error(figure.span, f"`{figure.title}` has no value for this rule: it divides by zero", hint)
-    return Evaluation(
-        task, strategy, rates, breaches, solve(task), on_new_cases, (*compiled.warnings, *warnings)
-    )
+    warnings = (*compiled.warnings, *warnings)
+    return Evaluation(task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, warnings)
+
+
+def _has_shape(
+    compiled: Compiled, rule: GivenRule, strategy: Strategy, at: Place, solve: Solve
+) -> bool | None:
+    """On new cases, the likelihoods to follow stay those of the spec's own tables."""
+    if compiled.on_own_cases and not isinstance(compiled.task.shape, AtMostCuts):
+        try:
+            compiled = compiled.on_own_cases()
+            strategy, _ = _strategy(compiled, rule, at)
+            _decided(compiled.task, strategy, at, on_new_cases=False)
+        except SpecError:
+            return None
+    return has_shape(compiled.task, np.maximum(strategy.choice, 0), solve)
 
 
 def _rates(task: Task, strategy: Strategy) -> Rates:

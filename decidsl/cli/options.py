@@ -9,6 +9,7 @@ import click
 from decidsl.cli.terminal import warn
 
 if TYPE_CHECKING:
+    from decidsl.language.compiler import Inputs
     from decidsl.pipeline import Loaded
 
 FILE = click.Path(path_type=Path, readable=False)
@@ -37,8 +38,10 @@ gap = click.option(
 )
 
 
-def seed(purpose: str) -> Callable[[Any], Any]:
-    return click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help=purpose)
+def seed(purpose: str, default: int | None = 0) -> Callable[[Any], Any]:
+    return click.option(
+        "--seed", type=click.IntRange(0, 2**63 - 1), default=default, metavar="N", help=purpose
+    )
 
 
 def assignments(texts: Sequence[str], form: str) -> dict[str, str]:
@@ -53,12 +56,20 @@ def assignments(texts: Sequence[str], form: str) -> dict[str, str]:
 
 
 def open_spec(path: Path, settings: Sequence[str], randomized: bool = False) -> "Loaded":
-    from decidsl.arguments import parameters
-    from decidsl.language.compiler import Inputs
     from decidsl.pipeline import read
 
-    params = parameters(assignments(settings, "NAME=VALUE"))
-    spec = read(path, Inputs(path.parent, params, randomized=randomized))
+    spec = read(path, inputs_of(path, settings, randomized))
+    show_warnings(spec)
+    return spec
+
+
+def inputs_of(path: Path, settings: Sequence[str], randomized: bool) -> "Inputs":
+    from decidsl.arguments import parameters
+    from decidsl.language.compiler import Inputs
+
+    return Inputs(path.parent, parameters(assignments(settings, "NAME=VALUE")), randomized=randomized)
+
+
+def show_warnings(spec: "Loaded") -> None:
     for warning in spec.compiled.warnings:
         warn(warning)
-    return spec

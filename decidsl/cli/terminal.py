@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -14,7 +15,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
-from decidsl.diagnostics import Place, SpecError, error
+from decidsl.diagnostics import Place, SpecError, error, printable
 from decidsl.interrupts import end_at_ctrl_c
 
 
@@ -23,6 +24,7 @@ class Exit(IntEnum):
     NO = 1
     BAD_INPUT = 2
     TIME_OUT = 3
+    INTERNAL_ERROR = 70
     INTERRUPTED = 130
     PIPE_CLOSED = 141
 
@@ -78,7 +80,21 @@ def status_of(group: click.Group, arguments: list[str]) -> int:
         status = Exit.BAD_INPUT
         with suppress(OSError):  # standard error may be on the same full disk
             warn(f"decidsl: error: cannot write the output: {(failure.strerror or str(failure)).lower()}")
+    except Exception as fault:
+        status = Exit.INTERNAL_ERROR
+        with suppress(OSError):
+            warn(_internal_error(fault))
     return status
+
+
+def _internal_error(fault: Exception) -> str:
+    """One line, with the place in decidsl's own code that a report needs."""
+    package = Path(__file__).parents[1]
+    frames = traceback.extract_tb(fault.__traceback__)
+    last = [frame for frame in frames if Path(frame.filename).is_relative_to(package)][-1]
+    place = f"{Path(last.filename).relative_to(package).as_posix()}:{last.lineno}"
+    cause = printable(f"{type(fault).__name__}: {fault}"[:200])
+    return f"decidsl: internal error at {place} ({cause}); please report it, with the command and its files"
 
 
 def _invoke(group: click.Group, arguments: list[str]) -> int:

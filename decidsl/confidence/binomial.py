@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from fractions import Fraction
 
+from decidsl.precision import working_precision
+
 _FEW_BITS = 40_000  # up to here whole numbers are quick
 _MOST_TERMS = 20_000
 
@@ -40,11 +42,11 @@ def fewest_cases(rate: Fraction, faults: int, risk: Fraction) -> int | None:
 
 def _surely_rules_out(rate: Fraction, faults: int, cases: int, risk: Fraction) -> bool:
     """The same sum in intervals that enclose it, from its last term down. In doubt, the answer is no."""
-    from flint import arb, ctx, fmpq
+    from flint import arb, fmpq
 
     if faults >= math.ceil(rate * cases) and 2 * risk < 1:  # at the median or past it
         return False
-    with ctx.workprec(256):
+    with working_precision(256):
         hit, miss, most = (arb(fmpq(n.numerator, n.denominator)) for n in (rate, 1 - rate, risk))
         ways = arb(cases + 1).lgamma() - arb(faults + 1).lgamma() - arb(cases - faults + 1).lgamma()
         term = (ways + faults * hit.log() + (cases - faults) * miss.log()).exp()

@@ -12,7 +12,6 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from flint import ctx
 
 from decidsl import numerals
 from decidsl.continuous.grid import choices_of, ends_of, power_below
@@ -24,6 +23,7 @@ from decidsl.model.expression import ZERO, value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.precision import working_precision
 
 _PRECISION = 96  # bits: finer than the tables
 _PLACES = 15  # edges are tried to so many more places than the narrowest law needs
@@ -97,7 +97,7 @@ def digits_of(rule: Rule) -> int:
 
 def shortened(task: Task, rule: Rule, ceiling: Fraction) -> tuple[Rule, bool] | None:
     """A rule nearby that keeps the limits, and whether it costs at most `ceiling`; if so, the shortest."""
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         start = _Score(task, rule)
         start.drop_slight(ceiling)
         step = power_below(continuous_of(task).spread)

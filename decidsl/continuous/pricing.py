@@ -12,13 +12,14 @@ from fractions import Fraction
 from functools import cache, cached_property
 from itertools import combinations, pairwise
 
-from flint import arb, ctx
+from flint import arb
 
 from decidsl import numerals
 from decidsl.continuous.lines import Line
 from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density, Edges
 from decidsl.model.expression import ZERO, Expression
+from decidsl.precision import working_precision
 
 PRECISION = 192  # bits: three times the tables', so that the balls' own width never shows
 _MOST_BINS = 20_000  # on one piece of a line; those that are left then are charged as they are
@@ -47,7 +48,7 @@ class Pricing:
     def least(self, cost: Expression, lines: Sequence[Line], tolerance: Fraction) -> Priced:
         """For a linear cost. `tolerance` is the most that one bin is charged."""
         lower, charged, borders = cost.constant, ZERO, set[Fraction]()
-        with ctx.workprec(PRECISION):
+        with working_precision(PRECISION):
             for line in lines if cost.weights else ():
                 leaves: list[_Leaf] = []
                 for number, piece in enumerate(self._pieces):

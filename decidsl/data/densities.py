@@ -13,6 +13,7 @@ from decidsl import numerals
 from decidsl.data.laws import LAWS, Law
 from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density
+from decidsl.precision import working_precision
 
 __all__ = ["LawDensity", "Normal", "ball", "density"]
 
@@ -41,7 +42,7 @@ class LawDensity:
     @cached_property
     def centre(self) -> Fraction:
         unit = self.spread / 10**_DIGITS
-        with ctx.workprec(_PRECISION):
+        with working_precision(_PRECISION):
             centre = fraction(self._function.bulk[0])
         return round(centre / unit) * unit if abs(centre) > self.spread else numerals.rounded(centre, _DIGITS)
 
@@ -52,14 +53,15 @@ class LawDensity:
             own.values.rules_out(a) for own, a in zip(LAWS[self.law].parameters, self.arguments, strict=True)
         ):
             return Fraction(0)
-        with ctx.workprec(_PRECISION):
+        with working_precision(_PRECISION):
             spread = self._function.bulk[1]
             sound = spread > 0 and abs(spread.log()) < _REACH_BITS
             return numerals.rounded(fraction(spread), _DIGITS) if sound else Fraction(0)
 
     @cached_property
     def support(self) -> tuple[Fraction | None, Fraction | None]:
-        low, high = self._function.support
+        with working_precision(_PRECISION):
+            low, high = self._function.support
         return low, high
 
     @cached_property
@@ -110,7 +112,7 @@ class LawDensity:
         if end is not None:
             points = [point for point in points if abs(point - self.centre) < abs(end - self.centre) / 2]
             points += [end + (self.centre - end) / 2**n for n in range(1, _DOUBLINGS)]
-        with ctx.workprec(_PRECISION):
+        with working_precision(_PRECISION):
             least = arb(2) ** -bits
             count = bisect_left(points, True, key=lambda point: self.tail(point, upper) < least)
         return beyond if count == len(points) else points[max(0, count - 1)]

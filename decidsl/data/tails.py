@@ -1,8 +1,9 @@
 """Laws whose probabilities are not rational, as rounded tables.
 
 The distribution function is rounded, from the nearer tail, and the bins are its differences. So a run of
-bins is as accurate as its two ends, 1/2 stays 1/2, and a symmetric law stays symmetric. Ball arithmetic
-proves each rounding, so the tables are the same on every machine.
+bins is as accurate as its two ends, 1/2 stays 1/2, and a symmetric law stays symmetric. Where it is a short
+fraction, it is kept: a limit of 5% must allow the edge at which a uniform p-value has exactly 1/20. Ball
+arithmetic proves each rounding, so the tables are the same on every machine.
 """
 
 import math
@@ -22,15 +23,20 @@ from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, evaluated
 from decidsl.diagnostics import Span, error
 from decidsl.model.provenance import MANTISSA, Rounding
+from decidsl.model.rationals import common_denominator
+from decidsl.precision import working_precision
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up
 _COUNTS = ceilings.Ceiling("counts that a rounded law can give", 2_000_000)
 _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
+_SHORT_BITS = 64  # of a short fraction's numerator and denominator together
+_GUESS_BITS, _CONFIRM_BITS = 84, 300  # to find such a fraction by, and to hold it against the tail
 _KEPT_SCALES, _KEPT_TAILS = 16, 2**16  # about 20 MB for each scale that has so many scores
 
 Binary = tuple[int, int]  # mantissa and exponent
+Rounded = Binary | Fraction | None  # None is too small to be worked out
 Tail = Callable[[Any, bool], Any]  # a ball around the probability from a cut up, or below it
 
 
@@ -45,7 +51,7 @@ def of_law(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
         return function(ctx.prec).tail(cut, upper)
 
     edges, at = site.axis.edges, site.at
-    with ctx.workprec(_PRECISIONS[0]):
+    with working_precision(_PRECISIONS[0]):
         counts = function(ctx.prec).counts if law.counts else None
     if edges is None:
         assert counts is not None
@@ -74,12 +80,13 @@ def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
 
 
 def _from_median(cuts: Sequence[Any], tail: Tail, at: Span) -> list[int]:
-    def rounded(cut: Any, upper: bool, bits: int) -> Binary | None:
-        return proven(partial(tail, cut, upper), bits)
+    def rounded(cut: Any, upper: bool, bits: int) -> Rounded:
+        balls = cache(lambda _precision: tail(cut, upper))
+        return _short_fraction(lambda: balls(ctx.prec)) or proven(lambda: balls(ctx.prec), bits)
 
     def is_upper(cut: Any) -> bool:
-        below = rounded(cut, False, MANTISSA)
-        return below is not None and below[0] * Fraction(2) ** below[1] > Fraction(1, 2)
+        below = proven(partial(tail, cut, False), MANTISSA)
+        return below is not None and _value(below) > Fraction(1, 2)
 
     lower = bisect_left(cuts, True, key=is_upper)
     centre = cuts[lower - 1] if lower else -math.inf
@@ -87,6 +94,43 @@ def _from_median(cuts: Sequence[Any], tail: Tail, at: Span) -> list[int]:
         [rounded(cut, cut > centre, MANTISSA) for cut in (*cuts[:1], *cuts[-1:])] + [(1, 0)], at, len(cuts)
     )
     return _by_tails(cuts, centre, lambda bits: (rounded(cut, cut > centre, bits) for cut in cuts), at)
+
+
+def _short_fraction(enclosure: Callable[[], Any]) -> Fraction | None:
+    """The number, if it is one. Should it only agree with one to 300 bits, that is still a sound rounding."""
+    guess = proven(enclosure, _GUESS_BITS)
+    if not guess or not (short := fraction_near(guess, _SHORT_BITS, _GUESS_BITS)):
+        return None
+    closer = proven(enclosure, _CONFIRM_BITS)
+    return short if closer and fraction_near(closer, _SHORT_BITS, _CONFIRM_BITS) else None
+
+
+def fraction_near(number: Binary, length: int, bits: int) -> Fraction | None:
+    """The fraction that agrees with a probability to so many bits, if its two parts multiply to that length.
+
+    Such a fraction is a convergent of the continued fraction. `limit_denominator` is ten times as slow.
+    """
+    mantissa, exponent = number
+    if mantissa <= 0 or not 0 <= -exponent <= mantissa.bit_length() + length:
+        return None
+    rest, divisor = mantissa, 1 << -exponent
+    top, bottom, earlier_top, earlier_bottom = 1, 0, 0, 1
+    while divisor:
+        quotient, remainder = divmod(rest, divisor)
+        top, earlier_top = quotient * top + earlier_top, top
+        bottom, earlier_bottom = quotient * bottom + earlier_bottom, bottom
+        if (top * bottom).bit_length() > length:
+            break
+        if (
+            remainder << (bits - 1) <= mantissa * bottom
+        ):  # the remainder is its error, times both denominators
+            return Fraction(top, bottom)
+        rest, divisor = divisor, remainder
+    return None
+
+
+def _value(number: Binary) -> Fraction:
+    return number[0] * Fraction(2) ** number[1]
 
 
 def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) -> list[int]:
@@ -126,7 +170,7 @@ def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -
 
 
 def _by_tails(
-    cuts: Sequence[Any], centre: Any, rounded: Callable[[int], Iterable[Binary | None]], at: Span
+    cuts: Sequence[Any], centre: Any, rounded: Callable[[int], Iterable[Rounded]], at: Span
 ) -> list[int]:
     """`rounded` gives each cut's nearer tail, to so many bits."""
     bits = MANTISSA
@@ -168,7 +212,7 @@ def _by_bins(cuts: Sequence[int], centre: Fraction | int, tail: Tail, at: Span) 
 def proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
     """A number correctly rounded, from balls that close in on it until both ends round alike."""
     for precision in (precision for precision in _PRECISIONS if precision > bits):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             ball = enclosure()
             if not ball.is_finite():
                 continue
@@ -180,14 +224,16 @@ def proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:
     return None
 
 
-def aligned(rounded: Iterable[Binary | None], at: Span, cells: int = 0) -> list[int]:
+def aligned(rounded: Iterable[Rounded], at: Span, cells: int = 0) -> list[int]:
     """Whole numbers in the same proportions, unless they, or so many cells like them, are too long."""
-    numbers = []
+    given: list[Binary | Fraction] = []
     for number in rounded:
         if number is None:
             hint = "bring the outer edges nearer to the mean; the outer bins still hold the tails"
             raise error(at, "a bin is too far out, or too narrow, for its probability to be worked out", hint)
-        numbers.append(number)
+        given.append(number)
+    common = common_denominator((n.denominator for n in given if isinstance(n, Fraction)), len(given), at)
+    numbers = [(int(n * common), 0) if isinstance(n, Fraction) else (n[0] * common, n[1]) for n in given]
     least = min([exponent for mantissa, exponent in numbers if mantissa])
     if -least * (cells := max(cells, len(numbers))) > ceilings.TABLE_BITS.most:
         message = f"the far tails of this law make its table too long: {cells:,} numbers of {-least:,} bits"

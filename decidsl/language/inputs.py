@@ -8,7 +8,7 @@ from typing import Any
 
 from decidsl.model.continuous import Edges
 from decidsl.model.provenance import Rounding
-from decidsl.model.ranges import Listed, Piece
+from decidsl.model.ranges import Listed, Range
 from decidsl.model.rationals import Integers
 
 
@@ -21,10 +21,11 @@ class Inputs:
     rounding: Rounding = Rounding.TAILS
     edges: Edges = ()  # of a `continuous` observation, besides those that the spec names
     listed: Listed = field(default_factory=dict)  # values of continuous axes, besides each set's corners
-    pieces: Mapping[Hashable, tuple[Piece, ...]] = field(default_factory=dict)  # of the same task, by range
+    ranges: Mapping[Hashable, Range] = field(default_factory=dict)  # of the same task, at other values
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
     numbered: bool = False  # whether an engine that groups rows also finds the first of each group
     by_case: bool = False  # whether X has a point for each sampled case, as scoring held-out cases needs
+    swept: bool = False  # whether `params` are one point of a sweep, at which a goal may be constant
     sheets: dict[Any, Any] = field(default_factory=dict)  # what was read, so that a sweep reads it once

@@ -36,6 +36,21 @@ class Plane:
     ranks: Indices
     circular: bool  # the points surround the origin, so that the last rank is next to the first
 
+    def by_rank(self, partition: Indices) -> Indices:
+        """The decision at some point of each rank."""
+        along = np.empty(self.ranks.max() + 1, dtype=np.int32)
+        along[self.ranks] = partition[self.points]
+        return along
+
+    def is_followed_by(self, partition: Indices) -> bool:
+        """Whether equal ratios decide alike, and each decision takes one run of the ratio."""
+        along = self.by_rank(partition)
+        made = along[np.append(True, along[1:] != along[:-1])].tolist()
+        wraps = self.circular and len(made) > 1 and made[0] == made[-1]
+        return len(set(made)) == len(made) - wraps and bool(
+            (along[self.ranks] == partition[self.points]).all()
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Planes:
@@ -43,6 +58,9 @@ class Planes:
 
     axes: tuple[int, ...]
     each: tuple[Plane, ...]
+
+    def are_followed_by(self, partition: Indices) -> bool:
+        return all(plane.is_followed_by(partition) for plane in self.each if len(plane.points))
 
 
 def planes_of(task: Task) -> Planes | None:

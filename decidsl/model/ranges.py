@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from decidsl import numerals
 from decidsl.model.axes import Case
 from decidsl.model.functions import NOTHING, Function, highest
-from decidsl.model.regions import Corners, Patch, Point
+from decidsl.model.regions import Corners, Patch, Point, contains
 
 if TYPE_CHECKING:
     from decidsl.model.expression import Maximum
@@ -72,6 +72,19 @@ class Piece:
     given: Linear | None = None  # for the excess of a conditional probability, the chance of its condition
 
 
+@dataclass(frozen=True)
+class OpenEnd:
+    """A point or a segment that `where` excludes, and at which the term jumps. Only its limit counts."""
+
+    corners: Corners
+    case: Case
+
+    def holds(self, point: Point, case: Case) -> bool:
+        """A segment's own ends are judged apart."""
+        inside = len(self.corners) == 1 or point not in self.corners
+        return case == self.case and inside and contains(self.corners, point)
+
+
 @dataclass(frozen=True, eq=False)
 class Range:
     key: Hashable  # the same for this maximum at any listed values
@@ -79,6 +92,7 @@ class Range:
     axes: tuple[str, ...]
     pieces: tuple[Piece, ...]
     values: tuple[Point, ...]  # at which each piece of the maximum is taken
+    open_ends: tuple[OpenEnd, ...]
     level: Fraction | None = None  # for a conditional probability, the bound that is multiplied out
 
     def case_at(self, piece: Piece, point: Point) -> Case:

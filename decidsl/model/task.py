@@ -203,6 +203,9 @@ class Task:
 
     @cached_property
     def measures_in_use(self) -> list[int]:
-        """The measures that the objectives and limits rest on. The others are only shown."""
+        """The measures that the objectives and limits rest on. The others are only shown.
+
+        At a point of a sweep the goal may rest on none, and then the first stands in.
+        """
         terms = terms_within([objective.cost for objective in self.objectives] + self.excesses)
-        return sorted({measure for term in terms for measure in term.weights})
+        return sorted({measure for term in terms for measure in term.weights}) or [0]

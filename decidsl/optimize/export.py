@@ -58,9 +58,15 @@ def exported(task: Task, path: Path, portable: bool = False) -> bytes:
         raise error(
             Place(str(path)), f"`{path.name}` does not end in .lp or .mps", "the ending picks the format"
         )
-    program = _program(_in_range(named_program(task), path), _LONGEST_NAME[ending], portable)
+    lp = _in_range(named_program(task), path)
+    program = _program(lp, _LONGEST_NAME[ending], is_negated(task, path, portable))
     lines = _lp_lines(program) if ending == ".lp" else _mps_lines(program)
     return "\n".join([*lines, ""]).encode("ascii")
+
+
+def is_negated(task: Task, path: Path, portable: bool) -> bool:
+    """Whether a maximized objective is written as its negative. MPS has no common way to maximize."""
+    return task.objectives[0].sign < 0 and (portable or path.suffix.lower() == ".mps")
 
 
 def _in_range(lp: highspy.HighsLp, path: Path) -> highspy.HighsLp:
@@ -75,9 +81,9 @@ def _in_range(lp: highspy.HighsLp, path: Path) -> highspy.HighsLp:
     return held
 
 
-def _program(lp: highspy.HighsLp, longest: int, portable: bool) -> _Program:
+def _program(lp: highspy.HighsLp, longest: int, negated: bool) -> _Program:
     maximize = lp.sense_ == highspy.ObjSense.kMaximize
-    sign = -1 if maximize and portable else 1
+    sign = -1 if negated else 1
     integer = highspy.HighsVarType.kInteger.value
     integers = [int(kind) == integer for kind in lp.integrality_] or [False] * lp.num_col_
     costs, names = (sign * np.asarray(lp.col_cost_)).tolist(), _shortened(lp.col_names_, longest)
@@ -95,7 +101,7 @@ def _program(lp: highspy.HighsLp, longest: int, portable: bool) -> _Program:
     matrix = sparse.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_))
     matrix.resize(lp.num_row_, len(columns))
     rows = [_Row(names[i], operator, right) for i, operator, right in sides]
-    return _Program(maximize and not portable, columns, rows, matrix.tocsr()[[i for i, _, _ in sides]])
+    return _Program(maximize and not negated, columns, rows, matrix.tocsr()[[i for i, _, _ in sides]])
 
 
 def _shortened(names: list[str], longest: int) -> list[str]:
@@ -139,8 +145,6 @@ def _lp_lines(program: _Program) -> Iterator[str]:
 def _mps_lines(program: _Program) -> Iterator[str]:
     rows = program.rows
     yield "NAME task FREE"  # without FREE, CBC guesses for each line whether fields have fixed places
-    if program.maximize:
-        yield from ["OBJSENSE", "  MAX"]
     yield from ["ROWS", f" N {_OBJECTIVE}"]
     kinds = {"<=": "L", "=": "E", ">=": "G"}
     yield from (f" {kinds[row.operator]} {row.name}" for row in rows)

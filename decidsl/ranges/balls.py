@@ -6,13 +6,14 @@ from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any
 
-from flint import arb, arb_series, ctx
+from flint import arb, arb_series
 
 from decidsl.data.laws import LAWS, special
 from decidsl.model.continuous import Ball
 from decidsl.model.functions import BRACKET, INVERSE, LARGER, VARIABLE_NAMES, Atom, Function
 from decidsl.model.ranges import Curve
 from decidsl.model.regions import Point
+from decidsl.precision import working_precision
 from decidsl.ranges.search import WHOLE, Sides, halved
 
 _PRECISION = 160  # bits: far tails are differences from 1
@@ -61,7 +62,7 @@ class Box:
     def __init__(self, curve: Curve, sides: Sides) -> None:
         self._curve, self.sides = curve, sides
         self._halves: dict[int, list[Box]] = {}
-        with ctx.workprec(_PRECISION):
+        with working_precision(_PRECISION):
             slopes = self._slopes()
             while (narrow := _narrowed(self.sides, slopes)) != self.sides:
                 self.sides = narrow
@@ -73,10 +74,10 @@ class Box:
             ]
             bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
             bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over(self.sides))) else []
+            weights = [float(own.upper()) for own in reaches]
         self.bound = min(bounds, default=None)
         self.high = math.inf if self.bound is None else float(self.bound)
         self.best = float(middle[0]) if middle else -math.inf, s, t
-        weights = [float(own.upper()) for own in reaches]
         self._weights = weights if all(map(math.isfinite, weights)) else [b - a for a, b in self.sides]
 
     @property
@@ -130,7 +131,7 @@ def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | N
             return (value := function.at(point)), value
         except ZeroDivisionError:
             return None
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         return _ends(_evaluated(function, list(map(special.ball, point)), point))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_poly
 
 from decidsl.certificate import checker
-from decidsl.model.functions import BRACKET, Atom, Function
+from decidsl.model.functions import BRACKET, FIRST, SECOND, Atom, Function
 from decidsl.model.ranges import Curve
 from decidsl.model.rationals import Floats
 from decidsl.ranges.search import WHOLE, Sides, halved
@@ -118,6 +118,16 @@ def _basis(count: int, at: float) -> Floats:
     for _ in range(count - 1):
         chances = np.convolve(chances, [1 - at, at])
     return chances
+
+
+def without_squares(function: Function) -> Function:
+    """A polynomial with the same sign wherever it is not 0. Halving never proves a sign beside a square."""
+    content, factors = _polynomial(function).factor_squarefree()
+    odd = math.prod((factor for factor, power in factors if power % 2), start=_PLANE.constant(content))
+    return Function.sum(
+        FIRST.bracketed_power(int(i)) * SECOND.bracketed_power(int(j)) * Fraction(int(c.p), int(c.q))
+        for (i, j), c in odd.to_dict().items()
+    )
 
 
 def _number(number: Fraction) -> Any:

@@ -79,9 +79,10 @@ class Survey:
         return known
 
     def _worst_case(self, maximum: Maximum, levels: Sequence[Fraction]) -> Worst:
+        assert maximum.range
         enclosed = self._enclosed(maximum)
         curves = tuple(curve for curve, _ in enclosed)
-        curve, point, high, tolerance = _top(enclosed, self._clock)
+        curve, point, high, tolerance = highest_of(enclosed, self._clock)
         ends = enclosure(curve.function, point)
         if ends and math.isfinite(high):
             simple = ends[0] == ends[1] and all(own.denominator <= _SIMPLE for own in point)
@@ -89,6 +90,7 @@ class Survey:
                 if (squares := _squares(enclosed, level, curves.index(curve))) is not None:
                     flat = {own.constant for _, own in enclosed} == {level}
                     jumps = _jumps(curve, point, curves, ends[0] - 2 * Fraction(tolerance))
+                    jumps |= any(end.holds(point, curve.piece.case) for end in maximum.range.open_ends)
                     worst = Worst(ends[0], level, point, curve, curves, squares, flat, jumps)
                     return self._as_quotient(maximum, worst)
         hint = "see that nothing in it is infinite or undefined at any value, or narrow the range"
@@ -114,7 +116,7 @@ class Survey:
             shifted = {
                 replace(own, function=own.function - given * best[0]): own for own, given in givens.items()
             }
-            curve, point, _, _ = _top([(own, enclosure_of(own)) for own in shifted], self._clock)
+            curve, point, _, _ = highest_of([(own, enclosure_of(own)) for own in shifted], self._clock)
             if (better := ratio(shifted[curve], point)) is None or better <= best[0]:
                 break
             best = better, shifted[curve], point
@@ -136,7 +138,9 @@ def _tolerance(value: float, own: Enclosure) -> float:
     return _TOLERANCE * max(abs(value), _FAINTEST * own.size)
 
 
-def _top(enclosed: Sequence[tuple[Curve, Enclosure]], clock: Clock) -> tuple[Curve, Point, float, float]:
+def highest_of(
+    enclosed: Sequence[tuple[Curve, Enclosure]], clock: Clock
+) -> tuple[Curve, Point, float, float]:
     """The highest curve and place, a bound on all as far as floats tell, and the tolerance of that."""
     floor = max(own.root.best[0] for _, own in enclosed)
     floor = floor if math.isfinite(floor) else 0.0

@@ -62,6 +62,7 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
             for limit in task.limits
         ],
         "order_kept": not evaluation.breaches,
+        "shape_kept": evaluation.shape_kept,
         "reports": [entry(figure) for figure in task.reports],
         "rates": plan_rates_data(task, evaluation.strategy, rates)
         if isinstance(evaluation.strategy, Plan)

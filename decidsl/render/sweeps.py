@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from decidsl import numerals
 from decidsl.data.inert import inert
-from decidsl.diagnostics import printable
+from decidsl.diagnostics import SpecError, printable
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Status
 from decidsl.model.expression import evaluate
@@ -19,7 +19,7 @@ from decidsl.render.data import solution_data
 from decidsl.render.tables import Table
 from decidsl.render.text import table_text
 from decidsl.text.plans import short_plan
-from decidsl.text.sweeps import first_strategy, hidden_columns, no_strategy, short_rule
+from decidsl.text.sweeps import first_strategy, hidden_columns, no_strategy, short_rule, spec_errors
 from decidsl.text.wording import FINE_DIGITS, side_by_side
 
 Kind = Literal["objective", "then", "limit", "price", "report"]
@@ -46,12 +46,13 @@ class Point:
     """What is kept of one solved task. A figure is None where it does not exist."""
 
     params: Mapping[str, Fraction]
-    status: Status
+    status: Status | Literal["error"]
     goal: str
     figures: Mapping[Column, Fraction | None]
     bounds: Mapping[Column, Fraction | None]
     rule: str | None
     data: Mapping[str, Any]
+    fault: SpecError | None = None  # what is wrong with the spec at these values
 
     @property
     def solved(self) -> bool:
@@ -84,6 +85,15 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
     rule = short_plan(explanation.protocol) if explanation.protocol else rule
     data = solution_data(task, answer, explanation, strategy=False)
     return Point(params, answer.status, first.title, figures, bounds, rule, data)
+
+
+def faulty_point(params: Mapping[str, Fraction], fault: SpecError) -> Point:
+    data = {"status": "error", "errors": [each.message for each in fault.diagnostics]}
+    return Point(params, "error", "", {OBJECTIVE: None}, {}, None, data, fault)
+
+
+def goal_of(points: Sequence[Point]) -> str:
+    return next(point.goal for point in points if not point.fault)
 
 
 def plain_params(params: Mapping[str, Fraction]) -> dict[str, float]:
@@ -140,7 +150,7 @@ def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
         for point in points
     ]
     header = _header(list(points[0].params), columns, ruled)
-    table = Table(tuple(map(printable, header)), tuple(rows), printable(f"objective: {points[0].goal}"))
+    table = Table(tuple(map(printable, header)), tuple(rows), printable(f"objective: {goal_of(points)}"))
     return table, hidden_columns(hidden) + _closing(points)
 
 
@@ -171,9 +181,13 @@ def _figure_text(point: Point, column: Column) -> str:
 
 
 def _closing(points: Sequence[Point]) -> list[str]:
+    faults = [point.fault.diagnostics[0].message for point in points if point.fault]
+    errors = [spec_errors(faults)] if faults else []
     place = next((i for i, point in enumerate(points) if point.solved), None)
     late = sum(point.status == "unknown" for point in points[:place])
     if place is None:
-        return [no_strategy(late)]
+        return [*errors, no_strategy(late)]
     first = points[place]
-    return [] if all(point.solved for point in points) else [*first_strategy(first.params, first.rule, late)]
+    if all(point.solved or point.fault for point in points):
+        return errors
+    return [*errors, *first_strategy(first.params, first.rule, late)]

@@ -37,7 +37,7 @@ class Applied:
     warnings: tuple[Diagnostic, ...]
 
 
-def apply_rule(rule: Lookup | Protocol, data: Path, seed: int, key: str | None = None) -> Applied:
+def apply_rule(rule: Lookup | Protocol, data: Path, seed: int | None, key: str | None = None) -> Applied:
     sheet = _rows(data, rule.observations, key)
     reread = isinstance(rule, Protocol) or rule.reread
     units = _units(sheet, rule.observations, rule.missing_spellings) if reread else None

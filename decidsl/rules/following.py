@@ -9,7 +9,7 @@ from decidsl.data.cells import place_of
 from decidsl.data.columns import distinct, has_text
 from decidsl.data.labels import UNKNOWN, spellings, unknown_cell
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import counted, error
+from decidsl.diagnostics import Place, SpecError, counted, error
 from decidsl.explain.plans.protocol import UNSEEN, Action, Point, Protocol
 from decidsl.model.axes import MISSING
 from decidsl.model.plans import Move
@@ -79,16 +79,24 @@ class Followed:
     late: list[int]  # draws that came after the plan had stopped
 
 
-def follow(protocol: Protocol, sheet: Sheet, seed: int, key: str | None) -> Followed:
+def follow(protocol: Protocol, sheet: Sheet, seed: int | None, key: str | None) -> Followed:
     labels = np.column_stack([labels_of(protocol, sheet, a) for a in range(len(protocol.observations))])
     if protocol.repeated is None:
-        actions, strays, lots = _by_case(protocol, sheet, labels, seed, key)
+        actions, strays, lots = _by_case(protocol, sheet, labels, seed or 0, key)
         late = list[int]()
     else:
-        actions, strays, lots, late = _by_draw(protocol, sheet, labels, seed, key)
+        actions, strays, lots, late = _by_draw(protocol, sheet, labels, seed or 0, key)
+    if lots and seed is None and key is None:
+        raise unrepeatable_lot(Place(sheet.name), "name a column that identifies each case as the key")
     silent = actions == NO_DECISION
     actions[silent] = NO_DECISION if protocol.otherwise is None else protocol.otherwise
     return Followed(Decided(actions, strays, lots * (key is None)), np.flatnonzero(silent), late)
+
+
+def unrepeatable_lot(at: Place, hint: str) -> SpecError:
+    """A fresh draw would not do: a case must meet the same lots each time that it is followed."""
+    message = "this plan draws a lot here, and has neither a key nor a seed to draw it from"
+    return error(at, message, f"{hint}, or give each case a seed of its own")
 
 
 def step_labels(protocol: Protocol) -> list[str]:

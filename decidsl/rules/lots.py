@@ -1,8 +1,9 @@
-"""Draws lots: the same for the same seed, and with exactly the stated chances."""
+"""Draws lots with exactly the stated chances: afresh, or the same for the same seed and key."""
 
 import hashlib
 import math
 import random
+import secrets
 from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
@@ -18,14 +19,19 @@ _SPARE_BYTES = 16  # a plan's lot keeps each chance to within 2^-120 of its valu
 _STREAM = 1  # keeps these draws apart from the coins that split cases under the same seed
 
 
-def drawn(strategy: Strategy, choices: Indices, seed: int, keys: Sequence[str] | None = None) -> Indices:
+def drawn(
+    strategy: Strategy, choices: Indices, seed: int | None, keys: Sequence[str] | None = None
+) -> Indices:
     """The choices with each lot drawn. `keys` has one for each row that is decided by lot.
 
-    A row's draw rests on the seed and its key alone, or else on the seed and its own number.
+    A row's draw rests on the seed and its key alone, or else on the seed and its own number. With
+    neither, the seed is new on every call: rows that come one at a time must not all draw the same.
     """
     rows = np.flatnonzero(choices >= strategy.decisions)
     if not len(rows):
         return choices
+    if seed is None:
+        seed = secrets.randbits(128) if keys is None else 0
     if keys is None:
         names, words = rows, np.random.PCG64([abs(seed), _STREAM]).random_raw(len(choices))[rows]
     else:

@@ -24,7 +24,7 @@ DECISION = "decision"
 class Decided:
     decisions: Indices  # by row; may be `NO_DECISION`
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
-    by_position: int  # how many rows had their lot drawn without a key
+    by_position: int  # how many rows had their lot drawn from a given seed, without a key
 
     def labels(self, labels: list[str]) -> pa.Array:
         """The decisions in those words, and empty where there is none."""
@@ -34,16 +34,17 @@ class Decided:
         )
 
 
-def decide(lookup: Lookup, sheet: Sheet, seed: int, key: str | None = None) -> Decided:
+def decide(lookup: Lookup, sheet: Sheet, seed: int | None, key: str | None = None) -> Decided:
     choices, strays = choices_of(lookup, sheet)
     by_lot = choices >= len(lookup.decisions)
     keys = None if key is None else keys_of(sheet, key, by_lot)
-    return Decided(drawn(lookup.strategy, choices, seed, keys), strays, int(by_lot.sum()) * (key is None))
+    by_position = int(by_lot.sum()) if key is None and seed is not None else 0
+    return Decided(drawn(lookup.strategy, choices, seed, keys), strays, by_position)
 
 
 def by_position(decided: Decided) -> str:
     return (
-        f"{counted(decided.by_position, 'row')} drew a lot by position, "
+        f"{counted(decided.by_position, 'row')} drew a lot from the seed and the position, "
         "so rows that come one at a time would all draw the same"
     )
 

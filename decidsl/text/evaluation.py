@@ -14,16 +14,18 @@ from decidsl.model.plan import Plan
 from decidsl.model.task import Task
 from decidsl.text.notes import weighted_rows
 from decidsl.text.ranges import range_note, worst_sentences
-from decidsl.text.spaces import rival_text, shape_text
+from decidsl.text.spaces import rival_text, shape_text, words
 from decidsl.text.wording import FINE_DIGITS, choice_text, number, points_text
 
 
 def evaluation_headline(evaluation: Evaluation) -> str:
     task = evaluation.task
     broken = sum(not limit.is_kept(evaluation.rates) for limit in task.limits)
-    shape = shape_text(task, [breach.trend for breach in evaluation.breaches])
+    lacking = [evaluation.shape] if evaluation.shape and evaluation.shape_kept is False else []
+    shape = shape_text(task, [*(breach.trend for breach in evaluation.breaches), *lacking])
     faults = [counted(broken, "limit")] * bool(broken) + [shape] * bool(shape)
     verdict = f"breaks {listed(faults)}" if faults else "keeps the limits" if task.limits else "scores"
+    verdict += ", and may break the shape" * (evaluation.shape_kept is None)
     values = (
         f"{each.figure.title} = {number(value_of(each.figure.expression, evaluation.rates), FINE_DIGITS)}"
         for each in task.objectives
@@ -36,10 +38,12 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     task = evaluation.task
     for breach in evaluation.breaches:
         yield _breach(evaluation, breach)
+    if (shape := evaluation.shape) and not evaluation.shape_kept:
+        asked = f"`{words(task, shape).statement}`, as line {shape.span.line} asks"
+        settled = evaluation.shape_kept is False
+        yield f"It is not true that {asked}." if settled else f"It could not be settled whether {asked}."
     yield from worst_sentences(task, evaluation.rates)
     yield _comparison(evaluation)
-    if task.shape:
-        yield f"Whether the rule has the shape that line {task.shape.span.line} asks for is not checked."
     for limit in task.limits:
         if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
             yield f"`{limit.figure.title}` is kept only because its condition never occurs."
@@ -93,5 +97,5 @@ def _comparison(evaluation: Evaluation) -> str:
         return f"{best}, and the {_noun(evaluation)} reaches it."
     if distance > 0:
         return f"{best}; the {_noun(evaluation)} is {number(distance)} worse."
-    allowed = "" if evaluation.kept else ", but is not allowed"
+    allowed = "" if not evaluation.broken else ", but is not allowed"
     return f"{best}; the {_noun(evaluation)} is {number(-distance)} better{allowed}."

@@ -1,6 +1,6 @@
 """A sweep in words. `late` counts the points at which time ran out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from decidsl import numerals
@@ -37,6 +37,10 @@ def short_rule(task: Task, strategy: Strategy) -> str | None:
 
 def hidden_columns(count: int) -> list[str]:
     return [f"Not shown: {counted(count, 'more column')}. CSV and JSON have them all."] if count else []
+
+
+def spec_errors(messages: Sequence[str]) -> str:
+    return printable(f"The spec has an error at {counted(len(messages), 'point')}, first {messages[0]}.")
 
 
 def no_strategy(late: int) -> str:

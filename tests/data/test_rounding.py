@@ -43,3 +43,32 @@ def test_every_edge_is_within_the_stated_error():
 def test_a_narrow_bin_keeps_its_digits():
     _, narrow, _ = chances("bins 1, 1.000000000000000000000000000001", "normal(0, 1)")
     assert float(narrow) == pytest.approx(stats.norm.pdf(1) * 1e-30, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("edge", "law", "below"),
+    [
+        ("0.05", "beta(1, 1)", Fraction(1, 20)),
+        ("0.95", "beta(1, 1)", Fraction(19, 20)),
+        ("5e-8", "beta(1, 1)", Fraction(5, 10**8)),
+        ("0.1", "beta(2, 2)", Fraction(3, 100) - Fraction(2, 1000)),
+        ("0.01", "beta(0.5, 1)", Fraction(1, 10)),
+        ("0.5", "student(2)", Fraction(2, 3)),
+        ("2", "exponential(rate = log(10))", Fraction(99, 100)),
+        ("1", "negative_binomial(0.5, 0.09)", Fraction(3, 10)),
+    ],
+)
+def test_a_short_fraction_is_kept(edge, law, below):
+    assert sum(chances(f"bins 1e-9, {edge}, 7.3", law)[:2]) == below
+
+
+def test_a_short_fraction_is_kept_in_an_integral():
+    text = """states: u
+    decisions: u, v
+    observations size: bins 0
+    observations read: bins 0.1
+    size ~ uniform(0, 1)
+    read ~ uniform(size - 0.1, size + 0.1)
+    minimize undecided
+    report P(read < 0.1 | u)"""
+    assert decidsl.loads(text)._loaded.task.reports[0].expression.constant == Fraction(1, 10)

@@ -62,7 +62,7 @@ def test_a_quick_fix_gives_back_the_spec(right, wrong):
 
 def test_lowering_adds_warnings_and_the_errors_of_tables():
     text = PARTS.replace("<= eps", "<= 15")
-    unused, bound = problems(text)
+    [unused], [bound] = problems(PARTS.replace("<= eps", "<= 15%")), problems(text)
     assert (unused.severity, unused.span.text, unused.fix) == ("warning", "eps", None)
     assert applied(text, [bound.fix]) == PARTS.replace("<= eps", "<= 15%")
     [wrong_sum] = problems(PARTS.replace("0.25", "0.35"))

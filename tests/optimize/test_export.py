@@ -133,7 +133,7 @@ LIMIT = "\nsubject to error(b) <= 0.2"  # a partition takes only the first point
         ("minimize 1e-400 * error(a)" + LIMIT, 0),
         ("minimize 1e-400 * error(a) + 3" + LIMIT, 3),
         ("minimize error(a)\nsubject to 1e-400 * error(b) <= 1", 0),
-        ("minimize error(a)\nsubject to error(b) <= 1e30", 0),
+        ("minimize error(a)\nsubject to 2 * error(b) <= 1e30", 0),
         ("minimize error(a)" + LIMIT + "\nsubject to error(a) <= 0.5", None),
     ],
 )
@@ -188,10 +188,10 @@ minimize error(a){LIMIT}
 
 
 @endings
-def test_a_maximum_is_negated_only_on_request(ending, tmp_path, capsys):
+def test_a_maximum_is_negated_in_mps_or_on_request(ending, tmp_path, capsys):
     text, path = two_states("pqrs", "maximize 2 - error(a)" + LIMIT), tmp_path / f"task{ending}"
-    assert highs(written(text, path))[0] == pytest.approx(1.4)
-    assert ("--portable" in capsys.readouterr().err) == ("OBJSENSE" in path.read_text()) == (ending == ".mps")
+    assert highs(written(text, path))[0] == pytest.approx(-1.4 if ending == ".mps" else 1.4)
+    assert ("negative" in capsys.readouterr().err) == (ending == ".mps")
     assert highs(written(text, path, "--portable"))[0] == pytest.approx(-1.4)
     assert "negative" in capsys.readouterr().err and "OBJSENSE" not in path.read_text()
 

@@ -30,7 +30,8 @@ def test_the_same_optimum(seed, randomized, tmp_path):
     for name in ("task.lp", "task.mps"):
         highs = read_back(spec._asked(randomized).task, tmp_path / name)
         solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
-        assert (highs.getObjectiveValue() if solved else None) == optimum
+        sign = task.sign if name == "task.mps" else 1  # which always minimizes
+        assert (sign * highs.getObjectiveValue() if solved else None) == optimum
     problem = spec.to_cvxpy(randomized=randomized).problem
     problem.solve(cp.HIGHS, mip_rel_gap=0.0)
     assert (problem.value if problem.status == cp.OPTIMAL else None) == optimum

@@ -123,7 +123,8 @@ class Draft(Model):
             else:
                 bound = 1 - figures.bound(self.rng, self.style, 1 - attained)
             self.goal.limit(convex, sign * bound if per is None else sign * bound * per)
-            self.goal_lines.append(f"subject to {text.format(write(bound))}")
+            written = write(bound) + " * 1" * (bound > 1)  # a probability's literal bound is at most 1
+            self.goal_lines.append(f"subject to {text.format(written)}")
         if any(piece.is_constant() for piece in self.goal.pieces()):
             raise Degenerate("a term does not depend on the strategy")
 

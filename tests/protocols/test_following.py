@@ -100,7 +100,7 @@ def test_next():
         assert rule.next({"response": [0] * 11 + [1, 1]}) == "drop"
     tests = load_rule(FROZEN["optional"])
     assert tests.next({}).observe == "blood" and tests.next({"Blood": "low", "scan": None}) == "healthy"
-    with pytest.warns(UserWarning, match="every case would draw the same"):
+    with pytest.raises(SpecError, match="neither a key nor a seed"):
         tests.next({"blood": "high", "scan": "shadow"}), tests.next({"blood": "raised", "scan": "shadow"})
 
 

@@ -31,7 +31,7 @@ def score(tmp_path):
             (tmp_path / "plan.csv").write_text(table, encoding="utf-8")
         compiled = decidsl.loads(text.replace(TWO, form))._loaded.compiled
         rule = tmp_path / "plan.csv" if isinstance(table, str) else table
-        return evaluate(compiled, rule, lambda _: Answer("unknown"), on_new_cases=False)
+        return evaluate(compiled, rule, *[lambda _: Answer("unknown")] * 2, on_new_cases=False)
 
     return score
 

@@ -28,5 +28,5 @@ def decidsl() -> None:
       decidsl examples specs
       decidsl solve specs/neyman_pearson.dec
 
-    Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no answer in time.
+    Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no answer in time, 70 internal error.
     """

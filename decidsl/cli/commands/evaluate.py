@@ -46,9 +46,10 @@ def evaluate(
         time_limit = min(time_limit, HINDSIGHT_TIME)
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
-        score = Score(pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher)))
+        evaluation = pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher))
+    score = Score(evaluation)
     for warning in score.warnings:
         if warning not in spec.compiled.warnings:  # those have been shown
             warn(warning)
     show_json(score.to_dict()) if as_json else click.echo(score)
-    return Exit.DONE if score.kept else Exit.NO
+    return Exit.DONE if evaluation.kept else Exit.NO if evaluation.broken else Exit.TIME_OUT

@@ -16,25 +16,19 @@ from decidsl.cli.terminal import keep_apart, warn
 )
 @options.settings
 @options.randomized
-@click.option("--portable", is_flag=True, help="Write a maximized objective as its negative, minimized.")
+@click.option("--portable", is_flag=True, help="Negate a maximized objective, as MPS always does.")
 def export(path: Path, output: Path, settings: tuple[str, ...], randomized: bool, portable: bool) -> None:
     """Write the linear program for another solver."""
     from decidsl import files, pipeline
-    from decidsl.optimize.export import exported
+    from decidsl.optimize.export import exported, is_negated
     from decidsl.text.ranges import export_note
 
     spec = open_spec(path, settings, randomized)
     keep_apart([output], [path, *spec.files])
     task = pipeline.exported(spec)
     files.write_whole(output, exported(task, output, portable))
-    maximized = task.objectives[0].sign < 0
-    if maximized and portable:
+    if is_negated(task, output, portable):
         warn(f"{output} minimizes the negative of the objective: change the sign of its optimum")
-    elif maximized and output.suffix.lower() == ".mps":
-        warn(
-            f"{output} maximizes with OBJSENSE, which GLPK refuses and CBC ignores: "
-            "for those, add --portable or write an .lp file"
-        )
     if task.ranged:
         warn(f"{output} {export_note(task)}")
     if len(task.objectives) > 1:

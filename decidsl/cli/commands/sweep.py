@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from decidsl.cli import options
-from decidsl.cli.options import FILE, open_spec
+from decidsl.cli.options import FILE
 from decidsl.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, working
 
 
@@ -49,10 +49,13 @@ def sweep(
     if plot:
         check_plot_name(plot)
     with working() as watcher, parallel.processes(jobs) as executor:
-        spec = open_spec(path, settings, randomized)
+        swept_values = arguments.swept(values)
+        spec = sweeping.opened(path, options.inputs_of(path, settings, randomized), swept_values)
+        options.show_warnings(spec)
         keep_apart([output, plot], [path, *spec.files])
         solving = arguments.settings(time_limit, gap, watcher)
-        swept = Sweep(sweeping.sweep(spec, arguments.swept(values), first, solving, seed, executor))
+        points = sweeping.sweep(spec, swept_values, first, solving, seed, executor)
+    swept = Sweep(points)
     try:
         show_json(swept.to_dicts()) if as_json else click.echo(swept)
     finally:
@@ -60,4 +63,6 @@ def sweep(
             swept.save(output)
         if plot:
             swept.save_plot(plot)
+    if fault := next((point.fault for point in points if point.fault), None):
+        raise fault
     return EXIT_OF_STATUS[swept.rows[-1]["status"]] if first else Exit.DONE

@@ -16,7 +16,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import count, product
 from operator import mul
 
-from flint import acb, arb, ctx
+from flint import acb, arb
 
 from decidsl import numerals
 from decidsl.data import tails
@@ -27,9 +27,11 @@ from decidsl.data.laws.special import ball, fraction
 from decidsl.diagnostics import Span, SpecError, error
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
+from decidsl.precision import working_precision
 
 _PRECISION = 176  # bits: those of the tolerance, and nearly as many again for what cancels
 _TOLERANCES = (MANTISSA + 12, MANTISSA + 40)  # bits; a cell that still rounds two ways is taken for a tie
+_SHORT_BITS = 40  # of a fraction that a cell keeps, in its numerator and denominator together
 _NODES = (6, 12, 18, 24, 32, 44)  # of the rules; the first that is good enough is taken
 _ELLIPSE = 4  # the sum of the ellipse's half-axes, in half-widths: each node gains four bits
 _FINEST = Fraction(1, 2**160)  # of a panel's distance from 0: the balls could not tell its halves apart
@@ -59,7 +61,7 @@ def joint_rows(measurand: Measurand, readings: tuple[Reading, ...], bins: range)
     """For each of these bins, the weights of the cells, with the last reading changing fastest."""
     cells = list(product(*(range(len(reading.cuts) + 1) for reading in readings)))
     ends: list[End] = [None, *measurand.edges, None]
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         problem = _Problem(measurand, readings)
         return [_row(problem.panel(ends[n], ends[n + 1]), cells, readings[0].at) for n in bins]
 
@@ -78,7 +80,7 @@ def _row(whole: "_Panel | None", cells: Sequence[Cell], at: Span) -> list[int]:
     return weights
 
 
-def _probability(whole: "_Panel", cell: Cell) -> tails.Binary | None:
+def _probability(whole: "_Panel", cell: Cell) -> tails.Rounded:
     integral = _Integral(whole, cell)
     for bits in _TOLERANCES:
         found = integral.within(bits) / whole.mass
@@ -88,7 +90,8 @@ def _probability(whole: "_Panel", cell: Cell) -> tails.Binary | None:
             return 0, 0
         if tails.rounded_point(found.lower(), MANTISSA) == tails.rounded_point(found.upper(), MANTISSA):
             break
-    return tails.proven(found.upper, MANTISSA)
+    short = tails.fraction_near(tails.rounded_point(found.mid(), _TOLERANCES[0]), _SHORT_BITS, MANTISSA + 8)
+    return short or tails.proven(found.upper, MANTISSA)
 
 
 class _Problem:

@@ -11,6 +11,7 @@ from decidsl import ceilings, numerals
 from decidsl.diagnostics import Span, error
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
+from decidsl.precision import working_precision
 
 _OPERATIONS = ceilings.Ceiling("operations on irrational or true values in one argument", 1_000)
 _PRECISION = 1024  # bits; a number that this cannot tell from 0 is taken for 0
@@ -75,11 +76,10 @@ def approximate(number: Real) -> Fraction:
     """The number itself if it is rational, and else the nearest of 40 digits."""
     if isinstance(number, Fraction):
         return number
-    from flint import ctx
 
     from decidsl.data.laws.special import fraction
 
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         found = evaluated(number)
         return Fraction(0) if found.contains(0) else numerals.rounded(fraction(found), _DIGITS)
 
@@ -126,9 +126,9 @@ def _check_operands(name: str, operands: tuple[Real, ...], at: Span) -> None:
 
 
 def _check_size(number: Symbolic, at: Span) -> None:
-    from flint import arb, ctx
+    from flint import arb
 
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         size, most = abs(evaluated(number)), arb(2) ** ceilings.BITS.default
         if not size < most or 0 < size * most < 1:
             raise error(at, "this number is too large, or too small, to be worked out")

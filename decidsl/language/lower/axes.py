@@ -1,6 +1,7 @@
 """From axis statements to axes."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, canonical,
 from decidsl.model.rationals import Rationals, bits, check_size, fit, joined
 
 _FEW_LABELS = 10_000  # more are spelt only when they are read
+_PLACES = re.compile(r"[-−]?\s*[0-9]*(?:\.([0-9]+))?\s*(%?)")
 
 
 def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
@@ -110,11 +112,27 @@ def numbers_of(item: s.Node, evaluator: Evaluator, ceiling: Ceiling, before: int
         before_end = first + math.floor(steps) * step
         hint = f"end it at {_shown(before_end)} or {_shown(before_end + step)}, or change its `step`"
         raise error(item.span, f"steps of {_shown(step)} from {_shown(first)} miss {_shown(last)}", hint)
+    if not item.step:
+        _check_steps_of_one(item, first, steps.numerator)
     ceiling.check(before + steps.numerator + 1, item.span)
     ends = Rationals.of([first, last, step], item.span)
     check_size(bits(ends.numerators) + ends.denominator.bit_length(), steps.numerator, item.span)
     start, _, stride = tops = fit(ends.numerators, 2)
     return Rationals(np.arange(steps.numerator + 1).astype(tops.dtype) * stride + start, ends.denominator)
+
+
+def _check_steps_of_one(item: s.Range, first: Fraction, steps: int) -> None:
+    """Ends such as `0.0..1.0` suggest a finer step. `0.5..9.5` is the usual way to cut between counts."""
+    places = max(_places(item.first), _places(item.last))
+    if places and steps and not (steps > 1 and first.denominator == 2):
+        text, finer = item.span.text, numerals.exact(Fraction(1, 10**places))
+        message = f"`{text}` could count in ones, or in steps of {finer}"
+        raise error(item.span, message, f"write `{text} step 1` or `{text} step {finer}`")
+
+
+def _places(end: s.Node) -> int:
+    written = _PLACES.fullmatch(end.span.text)
+    return len(written[1] or "") + 2 * bool(written[2]) if written else 0
 
 
 def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> Rationals:

@@ -17,16 +17,21 @@ from decidsl.model.task import Figure, Limit, Objective
 
 
 class Goals:
-    """With `shares`, every figure that is a plain share of cases carries those cases."""
+    """With `shares`, every figure that is a plain share of cases carries those cases.
 
-    def __init__(self, evaluator: Evaluator, terms: Terms, *, randomized: bool, shares: bool) -> None:
+    A goal that ignores the strategy is a mistake, but for a `swept` one: a weight may pass through 0.
+    """
+
+    def __init__(
+        self, evaluator: Evaluator, terms: Terms, *, randomized: bool, shares: bool, swept: bool
+    ) -> None:
         self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
-        self._randomized, self._shares = randomized, shares
+        self._randomized, self._shares, self._swept = randomized, shares, swept
         self.warnings: list[Diagnostic] = []
 
     def objective(self, line: s.ObjectiveLine) -> Objective:
         expression = self._terms.expression(line.expression, Context())
-        if not depends_on_strategy(expression):
+        if not depends_on_strategy(expression) and not self._swept:
             raise self._constant("objective", line.expression)
         objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
         if not objective.ratio:
@@ -46,6 +51,8 @@ class Goals:
 
     def limits(self, line: s.LimitLine) -> list[Limit]:
         self._check_equality(comparison := line.comparison)
+        self._check_bound(comparison.left, comparison.right)
+        self._check_bound(comparison.right, comparison.left)
         if (ranges := self._terms.ranges) and ranges.covers(line.domain):
             return self._on_the_strategy(ranges.limits(line), comparison)
         cases = self._cases(line.domain)
@@ -55,7 +62,9 @@ class Goals:
             [self._terms.expression(side, context) for _, context in cases]
             for side in (node, comparison.right)
         )
-        if all(figure.is_constant for figure in figures):
+        # At a point of a sweep both sides may be constant, and the figure is still the one written as such.
+        both = all(side.is_constant for side in (*figures, *bounds)) and self._terms.kinds.is_figure(node)
+        if all(figure.is_constant for figure in figures) and not both:
             node, sign, figures, bounds = comparison.right, FLIPPED[sign], bounds, figures
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
@@ -70,14 +79,11 @@ class Goals:
         _check_convex(
             [excess for limit in self._on_the_strategy(limits, comparison) for excess in limit.excesses]
         )
-        if bounds[0].is_constant and 1 < bounds[0].constant <= 100 and self._terms.is_probability(figures[0]):
-            shown = numerals.figure(bounds[0].constant)
-            message = f"a probability is at most 1, and this bound is {shown}"
-            self.warnings.append(diagnostic(other.span, "warning", message, f"did you mean `{shown}%`?"))
         return limits
 
     def _on_the_strategy(self, limits: list[Limit], comparison: s.Node) -> list[Limit]:
-        if not any(depends_on_strategy(excess) for limit in limits for excess in limit.excesses):
+        excesses = (excess for limit in limits for excess in limit.excesses)
+        if not any(map(depends_on_strategy, excesses)) and not self._swept:
             raise self._constant("limit", comparison)
         return limits
 
@@ -109,6 +115,36 @@ class Goals:
             raise error(
                 comparison.span, "an `=` limit needs `randomized`: a partition seldom meets it exactly", hint
             )
+
+    def _check_bound(self, figure: s.Node, bound: s.Node) -> None:
+        """A probability's bound above 1 has lost its `%`, unless it is worked out, as `2 * alpha` is."""
+        written = self._names.plain(bound)
+        if isinstance(written, s.Word) and self._names.defined.get(written.text):
+            value = self._evaluator.values.get(written.text)
+        else:
+            value = written.value if isinstance(written, s.Number) else None
+        if not (isinstance(value, Fraction) and value > 1 and self._is_probability(figure)):
+            return
+        shown = numerals.figure(value)
+        message = f"a probability is at most 1, and this bound is {shown}"
+        hint = f"did you mean `{shown}%`?" if value <= 100 else "correct it, or remove the limit"
+        if isinstance(written, s.Number):
+            raise error(bound.span, message, hint)
+        self.warnings.append(diagnostic(bound.span, "warning", message, hint))
+
+    def _is_probability(self, node: s.Node) -> bool:
+        """Whether it is one, or the greatest or least of some."""
+        names = self._names
+        match node := names.plain(node):
+            case s.Quantifier(name=s.Word(text="max" | "min")):
+                return self._is_probability(node.term)
+            case s.Call(name=s.Word(text="max" | "min" as name)) if name not in names.defined:
+                return all(map(self._is_probability, node.arguments))
+            case s.Call():
+                return self._is_probability(node.name)
+            case s.Word(text="P" | "error" | "undecided"):
+                return node.text not in names.defined
+        return False
 
     def _confidence(self, line: s.LimitLine) -> Fraction | None:
         if line.confidence is None:

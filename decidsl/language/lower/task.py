@@ -21,7 +21,7 @@ from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, 
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
-from decidsl.language.lower.warnings import steps_of_one, unused
+from decidsl.language.lower.warnings import unused
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
@@ -53,9 +53,9 @@ def lower(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
     if domains:
-        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans, inputs.pieces)
+        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans, inputs.ranges)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
-    goals = Goals(outer, terms, randomized=randomized, shares=shares)
+    goals = Goals(outer, terms, randomized=randomized, shares=shares, swept=inputs.swept)
 
     objectives: list[Objective] = []
     limits: list[Limit] = []
@@ -110,10 +110,7 @@ def lower(
     )
     check_plans(task)
     task = over_ranges(task)
-    warnings = sorted(
-        [*goals.warnings, *unused(probabilities), *steps_of_one(sound, evaluator)],
-        key=lambda warning: warning.line,
-    )
+    warnings = sorted([*goals.warnings, *unused(probabilities)], key=lambda warning: warning.line)
     return task, (*sources.warnings, *warnings), network
 
 

@@ -48,12 +48,12 @@ class Terms:
     ) -> None:
         self._evaluator, self._names, self._probabilities = evaluator, evaluator.names, probabilities
         self._known: dict[Hashable, Expression] = {}
-        self._kinds, self._amounts = kinds, amounts
+        self.kinds, self._amounts = kinds, amounts
         self._means: dict[Expression, Mean] = {}
         self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
 
     def expression(self, node: s.Node, context: Context) -> Expression:
-        if not self._kinds.is_figure(node):
+        if not self.kinds.is_figure(node):
             value = self._evaluator.unmerged.value(node)
             planned = self.is_planned and self._names.decisions in value.axes  # no quantifier fixes `times`
             hint = f"average it with `E({node.span.text})`" + ("" if planned else ", or quantify over it")
@@ -71,9 +71,6 @@ class Terms:
     def proportion(self, expression: Expression) -> Proportion | None:
         mean = self._means.get(expression)
         return self._probabilities.proportion(mean) if mean else None
-
-    def is_probability(self, expression: Expression) -> bool:
-        return expression in self._means and self._means[expression].quantity.is_event
 
     def cases(self, domain: s.Domain, context: Context) -> list[tuple[Fixing, Context]]:
         """Each labelling of a quantifier's axes, and the context inside it."""
@@ -110,8 +107,8 @@ class Terms:
                 event = self._evaluator.unmerged.value(node.condition)
                 self._check_fixed(event, node.condition, context, "put the `if` inside `E(...)`")
                 branch = node.then if event.known(context.fixing).item() else node.otherwise
-                if branch in self._kinds.dormant:
-                    raise self._kinds.dormant[branch]
+                if branch in self.kinds.dormant:
+                    raise self.kinds.dormant[branch]
                 return self.expression(branch, context)
             case s.Quantifier():
                 return self._quantifier(node, context)
@@ -124,7 +121,7 @@ class Terms:
         if self.ranges and self.ranges.covers(node.domain):
             return self.ranges.quantifier(node, context)
         cases = self.cases(node.domain, context)
-        if not self._kinds.is_figure(node.term):
+        if not self.kinds.is_figure(node.term):
             self._probabilities.spend(len(cases), node.span)
         pieces = [self.expression(node.term, inside) for _, inside in cases]
         if node.name.text == "sum":

@@ -25,14 +25,18 @@ def check_plan(lines: Sequence[s.Node], names: Names, faults: Faults) -> None:
             word = "a `repeat`" if isinstance(first, s.RepeatLine) else "an `optional`"
             hint = "a spec has one `repeat`, or any number of `optional` lines"
             faults.add(error(line.span, f"there is already {word}, on line {first.span.line}", hint))
-    for limit in s.of_type(lines, s.LimitLine):
-        if limit.confidence:
-            hint = f"remove `with confidence`, or the plan on line {first.span.line}"
-            faults.add(error(limit.confidence.span, "a limit on a plan cannot hold `with confidence`", hint))
     with faults.gather(first.span):
         _check_order(s.of_type(plans, s.OptionalLine))
         if isinstance(first, s.RepeatLine) and first.axis.text in planned_in(lines, names):
             _check_draws(first.axis.text, lines, names)
+
+
+def check_no_confidence(line: s.Node, lines: Sequence[s.Node]) -> None:
+    """The fault is the limit's own, so that it is never lowered."""
+    if isinstance(line, s.LimitLine) and line.confidence:
+        for plan in (other for other in lines if isinstance(other, s.PlanLine)):
+            hint = f"remove `with confidence`, or the plan on line {plan.span.line}"
+            raise error(line.confidence.span, "a limit on a plan cannot hold `with confidence`", hint)
 
 
 def _check_order(lines: Sequence[s.OptionalLine]) -> None:

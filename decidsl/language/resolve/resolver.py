@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decidsl.diagnostics import Diagnostic, Faults, Source, SpecError, error
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
-from decidsl.language.resolve.plans import check_plan, planned_in
+from decidsl.language.resolve.plans import check_no_confidence, check_plan, planned_in
 from decidsl.language.resolve.scope import scope
 from decidsl.language.resolve.statements import operands
 from decidsl.language.syntax import tree as s
@@ -68,6 +68,7 @@ def _checked(
         with faults.gather(line.span):
             for operand in operands(line, own):
                 faults.add(SpecError(own.faults(*operand)))
+            check_no_confidence(line, lines)
             if isinstance(line, s.LetLine) and not (
                 line.name.text in names.used or line.name.text in of_columns
             ):

@@ -43,24 +43,12 @@ class Runs(Shape):
         return with_default, None
 
     def _follows(self, partition: Indices) -> bool:
-        for plane in self._planes:
-            along = _by_rank(plane, partition)
-            made = along[np.append(True, along[1:] != along[:-1])].tolist()
-            wraps = plane.circular and len(made) > 1 and made[0] == made[-1]
-            if len(set(made)) < len(made) - wraps or (along[plane.ranks] != partition[plane.points]).any():
-                return False
-        return True
+        return all(plane.is_followed_by(partition) for plane in self._planes)
 
 
 def _group(plane: Plane, decisions: int, bayesian: Indices) -> Group:
     """With too many orders to try, the decisions keep that of a Bayesian partition."""
     orders = any_order(decisions, plane.circular)
-    made = tuple(dict.fromkeys(_by_rank(plane, bayesian).tolist()))
+    made = tuple(dict.fromkeys(plane.by_rank(bayesian).tolist()))
     layouts = runs(orders or [(*made, *made[: plane.circular])], complete=orders is not None)
     return Group(plane.points, plane.ranks[None], np.array([plane.ranks.max() + 1]), layouts)
-
-
-def _by_rank(plane: Plane, partition: Indices) -> Indices:
-    along = np.empty(plane.ranks.max() + 1, dtype=np.int32)
-    along[plane.ranks] = partition[plane.points]
-    return along

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from decidsl.render.plots.canvas import ACCENT, INK, MINUTE, Picture, legend, plotted, short
 from decidsl.render.plots.palette import MOST_KEYS, RAMP
-from decidsl.render.sweeps import Column, Point, chosen_columns
+from decidsl.render.sweeps import Column, Point, chosen_columns, goal_of
 from decidsl.text.sweeps import params_text
 
 _MOST_PANELS, _MOST_DOTS = 9, 120
@@ -75,7 +75,7 @@ def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: st
                 entries.setdefault(status, marks)
     every = [point for points in lines.values() for point in points]
     _scale(axes, column, every, across)
-    goal = f": {every[0].goal}" if column.kind == "objective" else ""
+    goal = f": {goal_of(every)}" if column.kind == "objective" else ""
     axes.set_title(short(column.name + goal, 46))
     return entries
 

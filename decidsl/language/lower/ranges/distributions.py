@@ -13,6 +13,7 @@ from decidsl.data.laws import Law, Values
 from decidsl.diagnostics import Span, error
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Distribution, Network
+from decidsl.language.lower.ranges.arguments import Arguments
 from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, each
 from decidsl.language.resolve.laws import arguments_of, law_of
 from decidsl.language.resolve.statements import heading_of, prior_positions
@@ -31,6 +32,7 @@ class Factors:
             network.of[prior_positions(line, names)[0]]: line for line in s.of_type(lines, s.PriorLine)
         }
         self._known: dict[Hashable, list[Function]] = {}
+        self._arguments = Arguments()
 
     def of(self, distribution: Distribution, cell: CellEvaluator) -> Functions:
         """p(left | parents) at the cell's fixed labels."""
@@ -55,9 +57,15 @@ class Factors:
 
     def _prior(self, line: s.PriorLine, axis: int, cell: CellEvaluator) -> Functions:
         entries = dict(zip(prior_positions(line, self._names)[1], line.entries, strict=True))
-        values = np.broadcast_arrays(*(cell.value(entries[position][1]) for position in sorted(entries)))
-        weights = np.concatenate(values, axis=axis)
-        return np.asarray(weights * each(Function.inverse, weights.sum(axis=axis, keepdims=True)))
+        nodes = [entries[position][1] for position in sorted(entries)]
+        for node in nodes:
+            for function in cell.value(node).flat:
+                self._arguments.check("a probability", Values.NOT_NEGATIVE, function, cell, node.span)
+        weights = np.concatenate(np.broadcast_arrays(*map(cell.value, nodes)), axis=axis)
+        totals = weights.sum(axis=axis, keepdims=True)
+        for total in totals.flat:
+            self._arguments.check_sum(total, cell, line.span)
+        return np.asarray(weights * each(Function.inverse, totals))
 
     def _law(self, line: s.LawLine, axis: int, cell: CellEvaluator) -> Functions:
         law, written = law_of(line), arguments_of(line)
@@ -66,6 +74,12 @@ class Factors:
             if each_argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
                 message = f"{each_argument.parameter.noun} is a whole number, so it cannot be continuous"
                 raise error(each_argument.written.span, message, "list the values of its axis instead")
+            parameter, node = each_argument.parameter, each_argument.written
+            noun = f"the {parameter.reciprocal}" if each_argument.is_reciprocal else parameter.noun
+            for function in cell.value(node).flat:
+                self._arguments.check(noun, parameter.values, function, cell, node.span)
+        for width in (arguments[1] - arguments[0]).flat if law.name == "uniform" else ():
+            self._arguments.check("the high end less the low end", Values.POSITIVE, width, cell, line.span)
         shape = list(arguments[0].shape)
         table = np.empty([*shape[:axis], len(self._names.axes[axis]), *shape[axis + 1 :]], dtype=object)
         for index in np.ndindex(*shape):

@@ -10,7 +10,7 @@ from decidsl import ceilings, numerals
 from decidsl.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.network import Network
-from decidsl.language.lower.ranges.cells import on_cells
+from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.ranges.domains import Domain
 from decidsl.language.lower.ranges.figures import Figures, nested, not_linear
 from decidsl.language.lower.ranges.means import Means
@@ -21,16 +21,17 @@ from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model import regions
-from decidsl.model.axes import case_text
+from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine
 from decidsl.model.functions import VARIABLES, Function
 from decidsl.model.plans import Plans, Repeat
-from decidsl.model.ranges import Linear, Piece, Range
+from decidsl.model.ranges import Linear, OpenEnd, Piece, Range
 from decidsl.model.regions import Corners, Point
 from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
 from decidsl.model.task import Figure, Limit, Task
 
 Cases = Sequence[tuple[Fixing, Context]]
+CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
 # A rounded law may be a little above the true one. Times this, a listed piece is still a relaxation.
 _ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
@@ -46,7 +47,7 @@ class Quantifiers:
         reals: Reals,
         network: Network,
         plans: Plans | None,
-        known: Mapping[Hashable, tuple[Piece, ...]],
+        known: Mapping[Hashable, Range],
     ) -> None:
         self._spec, self._domains, self._terms, self._reals = spec, domains, terms, reals
         self._network, self._names, self._known = network, reals.evaluator.names, known
@@ -119,7 +120,7 @@ class Quantifiers:
     ) -> Expression:
         """With a `bound`, a conditional probability is multiplied out, and the bound is added back."""
         domain, names = self._domains[over], self._names
-        listed: list[tuple[Expression, str, Point]] = []
+        listed: list[tuple[Expression, str, Point, Case]] = []
         level = None
         for case, context in cases:
             for point, fixing in self._listed(domain, context.fixing):
@@ -127,7 +128,8 @@ class Quantifiers:
                 if bound is not None and isinstance(part := term.sole_part, Formula) and part.operator == "|":
                     term, level = part.pieces[0] - part.pieces[1] * bound, bound
                 title = case_text(names.case({**case, **fixing}))
-                listed += [(piece, title, point) for piece in _linear_pieces(term * sign, node.span)]
+                linear = _linear_pieces(term * sign, node.span)
+                listed += [(piece, title, point, names.case(case)) for piece in linear]
             ceilings.TERMS.check(len(listed), span)
         outer = cases[0][1]
         key = (
@@ -137,14 +139,23 @@ class Quantifiers:
             *sorted(outer.fixing.items()),
             *(c.span.start for c in outer.conditions),
         )
-        pieces = self._known.get(key) or tuple(self._pieces(node, domain, cases, sign, level))
-        terms, titles, values = zip(*listed, strict=True)
+        if known := self._known.get(key):
+            pieces, open_ends = known.pieces, known.open_ends
+        else:
+            pieces, open_ends = self._pieces(node, over, cases, sign, level)
+        listed = [each for each in listed if not any(end.holds(*each[2:]) for end in open_ends)]
+        terms, titles, values, _ = zip(*listed, strict=True)
         if not all(table.is_rational for piece in pieces for table, _ in piece.term.weights):
             terms = tuple(Expression(ZERO, own.weights) * _ROUNDED_DOWN + own.constant for own in terms)
         axes = tuple(names.axes[axis].name for axis in domain.axes)
         kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
         maximum = Maximum(
-            terms, titles, kinds, span, sign, Range(key, domain.number, axes, pieces, values, level)
+            terms,
+            titles,
+            kinds,
+            span,
+            sign,
+            Range(key, domain.number, axes, pieces, values, open_ends, level),
         )
         return Expression(level or ZERO, parts={maximum: Fraction(sign)})
 
@@ -156,26 +167,36 @@ class Quantifiers:
                 yield point, {axis: axes[axis].positions[numerals.exact(value)] for axis, value in own}
 
     def _pieces(
-        self, node: s.Node, domain: Domain, cases: Cases, sign: int, level: Fraction | None
-    ) -> Iterator[Piece]:
+        self, node: s.Node, over: s.Domain, cases: Cases, sign: int, level: Fraction | None
+    ) -> tuple[tuple[Piece, ...], tuple[OpenEnd, ...]]:
+        """The term on each cell that `where` selects. A border needs none if the cell beside it agrees."""
+        domain, pieces, open_ends = self._domains[over], list[Piece](), list[OpenEnd]()
         variables = dict(zip(domain.axes, VARIABLES, strict=False))
         for case, context in cases:
 
-            def terms_on(corners: Corners, context: Context = context) -> list[tuple[Linear, Linear | None]]:
+            def on_cell(corners: Corners, context: Context = context) -> tuple[bool, CellTerms]:
+                cell = CellEvaluator(self._reals, variables, context.fixing, corners)
+                selected = over.where is None or bool(cell.value(over.where).item())
                 figures = Figures(self._terms, self._spec.kinds, self._reals, self._means, variables, corners)
                 term = figures.term(node, context)
                 if term.sign == -sign or (term.given and level is None):
                     raise not_linear(node.span)
                 less = [term.given * Function.of(-(level or 0))] if term.given else []
-                return [(Linear.sum([own, *less]) * Function.of(sign), term.given) for own in term.pieces]
+                signed = (Linear.sum([piece, *less]) * Function.of(sign) for piece in term.pieces)
+                return selected, [(piece, term.given) for piece in signed]
 
-            cells = list(on_cells(domain.sets_at(context.fixing), terms_on, node.span))
-            for corners, terms in cells:
-                wider = (own for other, own in cells if regions.is_border(corners, other))
-                if terms not in wider:
-                    for term, given in terms:
-                        self._check_degree(term, node.span)
-                        yield Piece(corners, term, self._names.case(case), given)
+            cells = list(on_cells(domain.sets_at(context.fixing), on_cell, node.span))
+            inside = [(corners, terms) for corners, (selected, terms) in cells if selected]
+            for corners, (selected, terms) in cells:
+                if terms in (beside for other, beside in inside if regions.is_border(corners, other)):
+                    continue
+                if not selected:
+                    open_ends.append(OpenEnd(corners, self._names.case(case)))
+                    continue
+                for term, given in terms:
+                    self._check_degree(term, node.span)
+                    pieces.append(Piece(corners, term, self._names.case(case), given))
+        return tuple(pieces), tuple(open_ends)
 
     def _check_degree(self, term: Linear, at: Span) -> None:
         draws = self._repeat.most if self._repeat else 0
