@@ -9,7 +9,7 @@ from pathlib import Path
 import charset_normalizer
 
 from decidsl.ceilings import Ceiling
-from decidsl.diagnostics import Place, Span, did_you_mean, error
+from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error
 from decidsl.interrupts import ctrl_c_deferred, stop_waits_at_ctrl_c
 
 _CHUNK = 1 << 20
@@ -24,7 +24,13 @@ def shipped(name: str) -> Path:
 def read_text(path: Path, ceiling: Ceiling, at: Span | Place | None = None) -> str:
     """The text of a file or pipe, with its line ends as they are and no byte order mark."""
     at = at or Place(str(path))
-    return decode(read_bytes(path, ceiling, at), path, at)
+    if "\0" in (text := decode(read_bytes(path, ceiling, at), path, at)):
+        raise not_text(path, at)
+    return text
+
+
+def not_text(path: Path | str, at: Span | Place) -> SpecError:
+    return error(at, f"`{path}` is not a text file", "if it is meant to be one, save it as UTF-8")
 
 
 def read_bytes(path: Path, ceiling: Ceiling, at: Span | Place) -> bytes:
@@ -59,9 +65,9 @@ def decode(content: bytes, path: Path, at: Span | Place) -> str:
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise error(at, f"`{path}` is not a text file", "if it is meant to be one, save it as UTF-8")
-    return text.lstrip("\ufeff")
+    if match is None:
+        raise not_text(path, at)
+    return str(match).lstrip("\ufeff")
 
 
 def write_whole(path: Path, content: bytes) -> None:

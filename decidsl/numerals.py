@@ -11,6 +11,9 @@ from decidsl import ceilings
 _DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:\s*/\s*({_DECIMAL}))?\s*(%|ppm)?")
 _UNITS = {None: 1, "%": 100, "ppm": 1_000_000}
+_TRUTHS = {"true": "1", "false": "0"}
+_PLAIN = re.compile(rf"[-+]?{_DECIMAL}")
+_CODE = re.compile(r"0[0-9]+")
 _LONG = 1000  # bits from which it is slow to make a Decimal of every digit
 
 DOWN, NEAREST, UP = decimal.ROUND_FLOOR, decimal.ROUND_HALF_EVEN, decimal.ROUND_CEILING
@@ -32,7 +35,28 @@ def parse(text: str) -> Fraction | None:
 
 def label_value(text: str) -> Fraction | None:
     """A label's value. Leading zeros mark a code such as `007`, which is text."""
-    return None if re.fullmatch(r"0[0-9]+", text) else parse(text)
+    return None if is_code(text) else parse(text)
+
+
+def is_code(text: str) -> bool:
+    return _CODE.fullmatch(text) is not None
+
+
+def truth(text: str) -> str | None:
+    """`1` for `true` and `0` for `false`, in any letter case."""
+    return _TRUTHS.get(text.lower())
+
+
+def parse_cell(text: str) -> Fraction | None:
+    """As `parse`, with `true` as 1 and `false` as 0."""
+    return parse(truth(text) or text)
+
+
+def double(text: str) -> float | None:
+    """The float nearest to a cell's number. It is far quicker than the exact value."""
+    if _PLAIN.fullmatch(text):
+        return float(text)
+    return float_or_none(parse_cell(text))
 
 
 def whole(number: int) -> str:

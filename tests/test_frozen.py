@@ -9,6 +9,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import decidsl
@@ -27,6 +28,11 @@ DRAWS = [{"x": list(draws), "y": [0] * 4} for draws in product([0, 1], repeat=4)
 def opened(kind):
     certificate = json.loads((FROZEN / f"certificate-2-{kind}.json").read_text())
     return certificate, decidsl.loads("\n".join(certificate["spec"]["lines"]))
+
+
+def upgraded(text):
+    """What a rule of an earlier version holds once it is saved again."""
+    return {"certificate": None} | json.loads(text) | {"version": 3}
 
 
 def changed(record, rng, within=None):
@@ -67,7 +73,10 @@ def test_a_certificate_verifies_with_its_spec_and_rule(kind):
 @pytest.mark.parametrize("kind", RULES)
 def test_a_rule_is_saved_again_as_it_was(kind, tmp_path):
     decidsl.load_rule(path := FROZEN / f"rule-2-{kind}.json").save(tmp_path / "rule.json")
-    assert json.loads((tmp_path / "rule.json").read_text()) == json.loads(path.read_text())
+    record = json.loads((tmp_path / "rule.json").read_text())
+    roundings = [axis.pop("float32", None) for axis in record["observations"]]
+    assert kind != "continuous" or roundings == [{repr(float(np.float32(1.4755))): 1}]
+    assert record == upgraded(path.read_text())
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from decidsl import files
-from decidsl.diagnostics import Place, error, listed
+from decidsl.diagnostics import Place, error, listed, printable
 from decidsl.explain.plans.protocol import Protocol
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.stored import SavedRule, read_rule, rule_json
@@ -47,22 +47,29 @@ class Rule:
         The column `key`, or a `seed`, makes the draws repeatable. A plan with lots needs one of them.
 
         A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
-        numeric labels come back as numbers. A plan reads the rows as `decidsl apply` does.
+        numeric labels come back as numbers, and `true` and `false` as booleans.
+        A plan reads the rows as `decidsl apply` does.
         """
         from decidsl.data.frames import frame_sheet
         from decidsl.rules.following import follow, step_labels, too_late, without_key
         from decidsl.rules.rows import decide
         from decidsl.rules.series import series_like
+        from decidsl.rules.undecided import undecided
 
         columns = [axis.column for axis in self._lookup.observations]
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
         if isinstance(self._lookup, Protocol):
             followed = follow(self._lookup, sheet, seed, key)
             decided, labels = followed.decided, step_labels(self._lookup)
+            left = followed.silent
             if followed.late:
                 warnings.warn(too_late(followed.late), stacklevel=2)
         else:
             decided, labels = decide(self._lookup, sheet, seed, key), list(self._lookup.decisions)
+            left = decided.left
+        if len(left):
+            found = undecided(self._lookup, sheet, decided, left, len(sheet))
+            warnings.warn(printable(": ".join(filter(None, [found.message, found.hint]))), stacklevel=2)
         if decided.by_position:
             hint = "pass `key=`, naming a column that identifies each case"
             warnings.warn(f"{without_key(self._lookup, decided)}: {hint}", stacklevel=2)

@@ -122,7 +122,7 @@ class Spec:
 
 
 def load(
-    path: PathLike, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+    path: PathLike, params: Mapping[str, Number] | None = None, data: Mapping[Any, Any] | None = None
 ) -> Spec:
     """Reads a .dec file. `params` sets parameters, and `data` stands frames or arrays in for files."""
     return Spec(
@@ -131,7 +131,7 @@ def load(
 
 
 def loads(
-    text: str, params: Mapping[str, Number] | None = None, data: Mapping[str, Any] | None = None
+    text: str, params: Mapping[str, Number] | None = None, data: Mapping[Any, Any] | None = None
 ) -> Spec:
     """As `load`, from text. Files that it names are relative to the current folder."""
     return Spec(pipeline.load("<spec>", text, Inputs(Path(), arguments.parameters(params), data or {})))

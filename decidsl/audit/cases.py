@@ -26,7 +26,7 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
     # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
     lines = compiled.lines
     if not any(isinstance(line.body, Text) for line in lines if isinstance(line, TableLine)):
-        files = [line.file.text for line in lines if isinstance(line, SamplesLine)]
+        files = [line.file.key for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):
             anew = compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
             pairs = zip(anew.names.axes, names.axes, strict=True)

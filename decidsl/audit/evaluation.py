@@ -51,7 +51,7 @@ class Evaluation:
     on_new_cases: bool
     shape: Shape | None  # the spec's, which `task` lacks if the strategy has lots
     shape_kept: bool | None  # None if that could not be settled
-    warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases and the rule's file
+    warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases
 
     @property
     def objective(self) -> Fraction:
@@ -101,12 +101,12 @@ def evaluate(
         rule = read_rule(rule).lookup
     strategy: Strategy
     if task.plans:
-        strategy, warnings = _plan(task, task.plans, rule, at)
+        strategy = _plan(task, task.plans, rule, at)
         by_lot = bool(strategy.lots)
         found = [] if by_lot else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
         breaches = tuple(Breach(trend, points) for trend, points in found if points)
     else:
-        strategy, warnings = _strategy(compiled, rule, at)
+        strategy = _strategy(compiled, rule, at)
         decided = _decided(task, strategy, at, on_new_cases)
         strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
         by_lot = bool((strategy.by_lot & task.possible).any())
@@ -126,8 +126,9 @@ def evaluate(
         if expression.evaluate(figure.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
             raise error(figure.span, f"`{figure.title}` has no value for this rule: it divides by zero", hint)
-    warnings = (*compiled.warnings, *warnings)
-    return Evaluation(task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, warnings)
+    return Evaluation(
+        task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, compiled.warnings
+    )
 
 
 def _has_shape(
@@ -137,7 +138,7 @@ def _has_shape(
     if compiled.on_own_cases and not isinstance(compiled.task.shape, AtMostCuts):
         try:
             compiled = compiled.on_own_cases()
-            strategy, _ = _strategy(compiled, rule, at)
+            strategy = _strategy(compiled, rule, at)
             _decided(compiled.task, strategy, at, on_new_cases=False)
         except SpecError:
             return None
@@ -152,16 +153,16 @@ def _rates(task: Task, strategy: Strategy) -> Rates:
     return worst_rates(task, Survey(strategy, Clock(TIME_LIMIT)))
 
 
-def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> tuple[Strategy, tuple[Diagnostic, ...]]:
+def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
     if isinstance(rule, Protocol):
         raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
     if isinstance(rule, str):
-        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule)), ()
+        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
     if isinstance(rule, Path):
         from decidsl.audit.written import written_strategy
 
         return written_strategy(rule, compiled.task)
-    return saved_strategy(rule, compiled.task, at), ()
+    return saved_strategy(rule, compiled.task, at)
 
 
 def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> Mask:
@@ -174,7 +175,7 @@ def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> M
     return decided
 
 
-def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> tuple[Plan, tuple[Diagnostic, ...]]:
+def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
     if isinstance(rule, Lookup | str):
         hint = "give a saved plan, or a table of its steps"
         raise error(
@@ -183,13 +184,13 @@ def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> tuple[Plan, t
     if isinstance(rule, Path):
         from decidsl.audit.written_plans import written_plan
 
-        given, warnings = written_plan(rule, task, plans)
+        given = written_plan(rule, task, plans)
     else:
-        given, warnings = saved_plan(rule, task, plans, at), ()
+        given = saved_plan(rule, task, plans, at)
     plan = plan_from(given, task, plans, at)
     if plan.lots and task.order:
         raise error(task.order.trends[0].span, "the plan draws lots, which this order does not allow")
-    return plan, warnings
+    return plan
 
 
 def is_json(path: Path) -> bool:

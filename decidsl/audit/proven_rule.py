@@ -121,6 +121,9 @@ def _check_column(axis: Axis, rule: Lookup | Protocol, record: Record) -> None:
     _require(
         tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
     )
+    starts = (label.removeprefix(">=").partition("..")[0] for label in record["labels"] if axis.roundings)
+    moved = {numerals.exact(Fraction(repr(value))) for value in axis.roundings}
+    _require(moved.isdisjoint(starts), f"it takes an edge of `{axis.name}` for a float32 of another value")
     if "missing_spellings" in record:
         spellings = {tidy(str(text)) for text in checker.get(record, "missing_spellings", list)}
         same = spellings == set(rule.missing_spellings.get(axis.name, ()))

@@ -13,7 +13,7 @@ from decidsl.data.labels import UNKNOWN, match, spellings, unknown_label
 from decidsl.data.numbers import with_points
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Diagnostic, Place, error, listed
+from decidsl.diagnostics import Place, error, listed
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Indices, Rationals, check_size
@@ -26,8 +26,8 @@ from decidsl.rules.stretches import below, stretch_of
 CHANCE, ANY = "chance", "any"
 
 
-def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic, ...]]:
-    """Its choice is `NO_DECISION` where the table has no row. The file's warnings come with it."""
+def written_strategy(path: Path, task: Task) -> Strategy:
+    """Its choice is `NO_DECISION` where the table has no row."""
     sheet = _sheet(path, task)
     columns = [first_column(sheet, axis.column, axis.name) for axis in task.observations]
     decided = first_column(sheet, task.decisions.name, task.decisions.column)
@@ -66,7 +66,7 @@ def written_strategy(path: Path, task: Task) -> tuple[Strategy, tuple[Diagnostic
             raise error(place_of(sheet, rows[-1], chanced or 0), message, "a chance may be written like 1/3")
         owners[block] = rows[0]
         choice[block] = lot.index(ONE) if ONE in lot else lots.setdefault(tuple(lot), len(lot) + len(lots))
-    return Strategy(len(task.decisions), choice.ravel(), tuple(lots)), sheet.warnings
+    return Strategy(len(task.decisions), choice.ravel(), tuple(lots))
 
 
 def written_edges(path: Path, task: Task, axis: Axis) -> list[Fraction]:

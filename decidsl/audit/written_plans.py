@@ -18,7 +18,7 @@ from decidsl.data.numbers import with_points
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
+from decidsl.diagnostics import Place, did_you_mean, error, listed
 from decidsl.explain.plans.protocol import UNSEEN, Action, Point, Step, step_of
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plans import Move, Plans, Repeat
@@ -58,8 +58,7 @@ class _Row:
         return True
 
 
-def written_plan(path: Path, task: Task, plans: Plans) -> tuple[Given, tuple[Diagnostic, ...]]:
-    """The file's warnings come with it."""
+def written_plan(path: Path, task: Task, plans: Plans) -> Given:
     counts = _count_titles(task, plans)
     names = [name for axis in (*task.observations, task.decisions) for name in (axis.column, axis.name)]
     sheet = read_sheet(path, [DECISION, CHANCE, *_SIZE, *names, *counts], Place(str(path)))
@@ -99,7 +98,7 @@ def written_plan(path: Path, task: Task, plans: Plans) -> tuple[Given, tuple[Dia
     hint = "give it a row of the table" + "; an empty cell is for what is not yet observed" * (
         repeated is None
     )
-    return Given(step, looks, hint), sheet.warnings
+    return Given(step, looks, hint)
 
 
 def _count_titles(task: Task, plans: Plans) -> dict[str, Count]:

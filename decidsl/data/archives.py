@@ -2,15 +2,19 @@
 
 The loader allocates the full rectangle up to the farthest value, however few cells are filled, and a
 file's own statement of its dimensions is often wrong. It also takes a formula with no stored value for an
-empty cell, and it loses a failed formula, or all of the sheet for an error as new as `#SPILL!`.
+empty cell, and it loses a failed formula, or all of the sheet for an error as new as `#SPILL!`. Nor does it
+tell the merged cells of an OpenDocument file.
 """
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from io import BytesIO
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from decidsl import ceilings
+from decidsl.data.merged import Area
 from decidsl.diagnostics import Place, Span, error
 
 NO_VALUE = "\ufdd0"  # a formula with no stored value; Unicode keeps this code for a program's own use
@@ -34,9 +38,15 @@ _OPEN_CELLS = {
 }
 
 
-def loadable(content: bytes, at: Span | Place) -> bytes:
+@dataclass(frozen=True)
+class Loadable:
+    content: bytes
+    merged: Mapping[str, list[Area]] | None = None  # by sheet, for OpenDocument
+
+
+def loadable(content: bytes, at: Span | Place) -> Loadable:
     """The workbook, if it is not too large, with text in each cell that the loader would misread."""
-    changed = {}
+    changed, merged = {}, None
     with ZipFile(BytesIO(content)) as archive:
         ceilings.FILE_BYTES.check(sum(member.file_size for member in archive.infolist()), at)
         for name in archive.namelist():
@@ -51,14 +61,16 @@ def loadable(content: bytes, at: Span | Place) -> bytes:
                     if count:
                         changed[name] = xml
                 parser = expat.ParserCreate()
-                parser.StartElementHandler = (_OpenExtent if is_open else _ExcelExtent)(at).enter
+                extent = _OpenExtent(at) if is_open else _ExcelExtent(at)
+                parser.StartElementHandler = extent.enter
                 parser.Parse(xml, True)
+                merged = extent.merged if isinstance(extent, _OpenExtent) else merged
         if not changed:
-            return content
+            return Loadable(content, merged)
         with ZipFile(file := BytesIO(), "w") as copy:
             for name in dict.fromkeys(archive.namelist()):
                 copy.writestr(name, changed.get(name) or archive.read(name))
-    return file.getvalue()
+    return Loadable(file.getvalue(), merged)
 
 
 class _Extent:
@@ -90,12 +102,26 @@ class _ExcelExtent(_Extent):
 
 
 class _OpenExtent(_Extent):
+    def __init__(self, at: Span | Place) -> None:
+        super().__init__(at)
+        self.merged: dict[str, list[Area]] = {}
+        self._areas: list[Area] = []
+        self._repeats = 1  # of the present row
+
     def enter(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "table:table":
             self.row = self.height = self.width = 0
+            self._areas = self.merged.setdefault(attributes.get("table:name", ""), [])
         elif tag == "table:table-row":
-            self.row, self.column = self.row + int(attributes.get("table:number-rows-repeated", 1)), 0
+            self._repeats = int(attributes.get("table:number-rows-repeated", 1))
+            self.row, self.column = self.row + self._repeats, 0
         elif tag in ("table:table-cell", "table:covered-table-cell"):
+            left = self.column
             self.column += int(attributes.get("table:number-columns-repeated", 1))
             if any(key.startswith("office:") for key in attributes):
                 self.fill()
+                down, across = (
+                    int(attributes.get(f"table:number-{way}-spanned", 1)) for way in ("rows", "columns")
+                )
+                tops = range(self.row - self._repeats, self.row) if down * across > 1 else ()
+                self._areas += [Area(top, left, top + down, left + across) for top in tops]

@@ -14,6 +14,7 @@ from decidsl.data.labels import (
     match,
     match_measurements,
     missing_cell,
+    missing_codes,
     second_reading,
     spellings,
     unknown_cell,
@@ -34,25 +35,22 @@ def positions(
     missing: Collection[str] = (),
     *,
     strict: bool = True,
-    reread: bool = True,
 ) -> Indices:
     """Each row's position on the axis. A cell that has none is an error, or else `UNKNOWN`.
 
-    Empty cells and the `missing` spellings are the label `missing`. With `reread`, a cell that is neither
+    Empty cells and the `missing` spellings are the label `missing`. A cell that is neither
     a label nor a plain number gets a second reading, and may be censored.
     """
     cells, marks = sheet.cells[column], sheet.marks
     if axis.edges is None:
         texts, codes = distinct(cells)
-        found = _found(texts, sheet, column, axis, missing, reread)[codes]
+        found = _found(texts, sheet, column, axis, missing)[codes]
     else:
-        found = _bins(
-            cells, axis, missing, marks, lambda own: _found(own, sheet, column, axis, missing, reread)
-        )
+        found = _bins(cells, axis, missing, marks, lambda own: _found(own, sheet, column, axis, missing))
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
         texts, codes = distinct(cells)
-        texts = spellings(texts, missing, marks)
+        texts = spellings(texts, missing, marks, measured=axis.edges is not None)
         [text] = second_reading([texts[codes[index]]], np.ones(1, dtype=bool), missing, marks)
         text = text if text == MISSING else texts[codes[index]]
         at = place_of(sheet, index, column)
@@ -62,11 +60,9 @@ def positions(
     return found
 
 
-def _found(
-    written: list[str], sheet: Sheet, column: int, axis: Axis, missing: Collection[str], reread: bool
-) -> Indices:
+def _found(written: list[str], sheet: Sheet, column: int, axis: Axis, missing: Collection[str]) -> Indices:
     """The position of each of a column's different cells."""
-    marks, texts = sheet.marks, spellings(written, missing, sheet.marks)
+    marks, texts = sheet.marks, spellings(written, missing, sheet.marks, measured=axis.edges is not None)
 
     def matched(texts: Sequence[str]) -> Indices:
         if axis.edges is None:
@@ -74,7 +70,7 @@ def _found(
         return match_measurements(texts, axis, marks, sheet.place(sheet.header_row, column))
 
     found = matched(texts)
-    if not reread or found.min(initial=0) != UNKNOWN:
+    if found.min(initial=0) != UNKNOWN:
         return found
     if (again := second_reading(texts, found == UNKNOWN, missing, marks)) is not texts:
         better = matched(again)  # a label such as `1 350` may have been right as it stood
@@ -126,8 +122,13 @@ def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str]) ->
     assert axis.edges is not None
     values = floats(cells)
     found, doubtful = _among(_floats(axis.edges), values)
-    if codes := [numerals.to_float(code) for code in map(numerals.parse, missing) if code is not None]:
-        doubtful |= _among(np.sort(codes), values)[1]
+    written = (numerals.double(text.strip()) for text in missing)  # `099` is no code, and yet a spelling
+    if special := {
+        *missing_codes(missing),
+        *axis.roundings,
+        *(value for value in written if value is not None),
+    }:
+        doubtful |= _among(np.array(sorted(special)), values)[1]
     found[doubtful] = UNKNOWN
     return found
 

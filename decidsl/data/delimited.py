@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from decidsl import files
 from decidsl.data.buffers import in_numpy, strings
 from decidsl.data.columns import holds
 from decidsl.data.numbers import Marks, marks_of
@@ -28,7 +29,7 @@ _BLOCK = 1 << 22  # bytes parsed at a time
 _SLAB = 4 * _BLOCK - (1 << 16)  # characters parsed by all cores at once, with room to finish the row
 _SLAB_END = re.compile(r"\n(?!\ufeff)")  # Arrow would drop a byte order mark that starts a slab
 _LARGEST_BLOCK = 2**31 - 1  # that Arrow takes
-_RETURN = "\n\0\n"  # stands for \r, where Arrow's patterns see no end of a line; no text has \0
+_RETURN = "\n\ufdd0\n"  # for \r, at which Arrow's patterns see no line's end; Unicode keeps it for such use
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,9 @@ class _Dialect:
 def delimited_sheet(text: str, request: Request) -> Sheet:
     dialect = _dialect(text, request)
     rows = dialect.rows
+    # A stray NUL in a cell is common. Without the expected header, it is the sign of another kind of file.
+    if "\0" in ("".join(dialect.header.cells) if dialect.header.found else text):
+        raise files.not_text(request.file, request.at)
     if dialect.separator == " ":
         text = _single_spaced(text)
     request.check_width(dialect.header, len(next(iter(rows.values()))))

@@ -21,6 +21,7 @@ from decidsl.data.outline import title
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place
+from decidsl.model.float32 import doubles_of
 from decidsl.model.rationals import Floats, Indices
 
 Cuts = Mapping[str, Collection[Fraction] | None]  # by loosely spelt column; None if every value matters
@@ -45,6 +46,11 @@ class _Grid:
         bottoms = {cut.denominator for cut in cuts}
         exact = (10**n for n in range(9) if all(10**n % bottom == 0 for bottom in bottoms))
         return _Grid(points, min(float(next(exact, most)), most) or 1.0)
+
+    @property
+    def rounded(self) -> list[float]:
+        """The cuts, as a float32 gives them back."""
+        return sorted(set().union(*doubles_of(self.cuts.tolist())))
 
     def key(self, value: nw.Expr) -> nw.Expr:
         """Even on a line, and odd between two. Nulls, NaN and infinities are their own keys."""
@@ -106,10 +112,13 @@ def _groups(
     name: str, frame: Any, wanted: Mapping[int, str], grids: Mapping[int, _Grid], numbered: bool
 ) -> Sheet:
     keys = {f"value{i}": nw.col(key) for i, key in wanted.items() if i not in grids}
+    schema = frame.collect_schema()
     inputs, figures = {}, [nw.len().alias("count")]
     for i, grid in grids.items():
         value = inputs[f"input{i}"] = nw.col(wanted[i])
         key = keys[f"key{i}"] = grid.key(value)
+        if schema[wanted[i]] == nw.Float64:  # these count as another value, so no group may hide them
+            keys[f"rounded{i}"] = nw.when(value.is_in(grid.rounded)).then(value).otherwise(0)
         if grid.parted:
             keys[f"exact{i}"] = nw.when(key.is_in(grid.parted)).then(value).otherwise(0)
         figures += [nw.col(f"input{i}").min().alias(f"value{i}"), nw.col(f"input{i}").max().alias(f"most{i}")]

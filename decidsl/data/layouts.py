@@ -13,7 +13,7 @@ from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
 from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Diagnostic, Place, SpecError, diagnostic, did_you_mean, error, listed
+from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices, Rationals, check_size
 
@@ -150,23 +150,24 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     return table
 
 
-def running_totals(table: Table, first: Axis, counts: bool) -> list[Diagnostic]:
-    """Refuses probabilities that rise along the first axis to 1 or 100. Counts may do so by chance."""
+def check_running_totals(table: Table, first: Axis, counts: bool) -> None:
+    """Refuses numbers that rise along the first axis to 1 or 100. A few counts may do so by chance."""
     shape, one = (len(first), -1), table.numbers.denominator
     tops, origins = table.numbers.numerators.reshape(shape), table.origins.reshape(shape)
     if len(first) < 2 or int(whole := tops[:, 0].max()) not in (one, 100 * one):
-        return []
+        return
     tops = np.take_along_axis(tops, np.argsort(origins, axis=0), 0)  # as they are written
     # Dust in the rows above a 1 is within the slack of a table that adds up.
     partial = (tops[:-1] > int(whole) // 10**6).any()
     if not partial or (tops[-1] != whole).any() or (np.diff(tops, axis=0) < 0).any():
-        return []
+        return
     message = f"running totals: each column rises along `{first.name}` to {int(whole) // one}"
     hint = "give each label its own share, which is its total less the one before"
     if not counts:
         raise error(table.place(0), f"this table holds {message}", hint)
-    sure = len(first) > 2 and tops.shape[1] > 1
-    return [diagnostic(table.place(0), "warning", f"these counts look like {message}", hint)] * sure
+    if len(first) > 2 and tops.shape[1] > 1 and ((tops > 0) & (tops < whole)).any(axis=0).all():
+        hint += "; if they are plain counts, list them in another order"
+        raise error(table.place(0), f"these counts look like {message}", hint)
 
 
 def _lacking(layout: Layout, axes: Sequence[Axis], cell: int) -> SpecError:

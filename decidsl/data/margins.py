@@ -6,9 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from decidsl import numerals
 from decidsl.data.censored import censored
 from decidsl.data.numbers import Marks, read_amounts
-from decidsl.diagnostics import Diagnostic, Place, diagnostic
+from decidsl.diagnostics import Diagnostic, Place, SpecError, diagnostic, error
 from decidsl.model.axes import MISSING
 from decidsl.model.rationals import Indices, times, total
 
@@ -16,6 +17,7 @@ UNITS, TOTALS = "this row holds units", "this row holds totals"
 
 _TOTAL = re.compile(r"(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal|all|σ):?", re.IGNORECASE)
 _UNIT = re.compile(r"(?![-+.,]?[0-9][^/^]*$).*([^\W\d]|[%°$€£]).*", re.DOTALL)  # `10^9/L`, but not `12a`
+_NO_UNIT = re.compile(r"[(\[]?[-–—−]+[)\]]?")  # as a row of units has it for a plain number
 _NO_VALUE = re.compile(r"n[./]?[ad]\.?|nan|null|none|unknown|missing|#.*", re.IGNORECASE)
 _SLACK = Fraction(1, 10**9)  # a spreadsheet adds in floats
 
@@ -25,15 +27,26 @@ def says_total(text: str) -> bool:
 
 
 def is_number(text: str, marks: Marks) -> bool:
-    return not read_amounts([text], marks, Place(""))[1][0] or bool(censored([text], marks))
+    return not (numerals.truth(text) or read_amounts([text], marks, Place(""))[1][0]) or bool(
+        censored([text], marks)
+    )
 
 
 def are_units(first: Sequence[str], second: Sequence[str], marks: Marks) -> bool:
-    """Whether a row of tidy cells has no number, and a unit over one of the next row's."""
-    return not any(is_number(text, marks) for text in first) and any(
+    """Whether a row of tidy cells is all dashes, or has no number and a unit over one of the next row's."""
+    if any(is_number(text, marks) for text in first):
+        return False
+    dashes = [is_dash(text) for text in first]
+    if any(dashes) and all(dash or text == MISSING for dash, text in zip(dashes, first, strict=True)):
+        return True
+    return any(
         _UNIT.fullmatch(text) and not _NO_VALUE.fullmatch(text) and is_number(below, marks)
         for text, below in zip(first, second, strict=True)
     )
+
+
+def is_dash(text: str) -> bool:
+    return _NO_UNIT.fullmatch(text.strip()) is not None
 
 
 def ends_in_sum(texts: Sequence[str], codes: Indices, marks: Marks, at: Place) -> bool:
@@ -52,6 +65,8 @@ def left_out(at: Place, what: str) -> Diagnostic:
     return diagnostic(at, "warning", f"{what}, so it is left out", "remove it, to silence this warning")
 
 
-def read_as_label(at: Place, text: str, axis: str, what: str) -> Diagnostic:
-    message = f"`{text}` is read as a label of `{axis}`, but it looks like {what}"
-    return diagnostic(at, "warning", message, f"if it is, remove it or list the labels of `{axis}`")
+def label_or_margin(at: Place, text: str, axis: str, what: str) -> SpecError:
+    """For an axis that takes its labels from the data, and so has no way to tell."""
+    subject = "this empty cell" if text == MISSING else f"`{text}`"
+    message = f"{subject} could be a label of `{axis}`, or mark {what}"
+    return error(at, message, f"remove the {what}, or list the labels of `{axis}` after a colon")

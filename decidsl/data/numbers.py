@@ -112,7 +112,7 @@ def read_numbers(texts: Sequence[str], marks: Marks, at: Span | Place) -> tuple[
     numbers, faulty = _decimals(texts, at), np.zeros(len(texts), dtype=bool)
     if not odd:
         return numbers, faulty
-    parsed = {text: numerals.parse(text) for text in set(odd)}
+    parsed = {text: numerals.parse_cell(text) for text in set(odd)}
     faulty[unusual] = [parsed[text] is None for text in odd]
     values = {text: value or Fraction(0) for text, value in parsed.items()}
     bottoms = [numbers.denominator, *(value.denominator for value in values.values())]

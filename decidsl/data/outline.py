@@ -37,6 +37,8 @@ class Request:
     at: Span | Place
     only: bool
     columns: Sequence[str] = ()  # the header, if the file has none
+    sheet: str | None = None  # of a workbook
+    sheet_needed: bool = True  # else a file that lacks it is read as if none were named
 
     @cached_property
     def _folded(self) -> frozenset[str]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from decidsl import numerals
 from decidsl.data.buffers import in_numpy, truths
 from decidsl.data.columns import as_text, distinct, floats
-from decidsl.data.labels import spellings
+from decidsl.data.labels import missing_codes, spellings
 from decidsl.data.numbers import Marks, read_amounts
 from decidsl.diagnostics import Place
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, joined, ranked
@@ -34,7 +34,7 @@ def readings(cells: pa.ChunkedArray, missing: Collection[str], marks: Marks, at:
     if marks is Marks.COMMAS or "," in "".join(texts):  # it takes the entire column to tell what a mark means
         short, is_short = Rationals(short.numerators[:0]), np.zeros_like(is_short)
         texts, which = distinct(cells)
-    texts = spellings(texts, missing, marks)
+    texts = spellings(texts, missing, marks, measured=True)
     others, is_word = read_amounts(texts, marks, at)
     numbers = joined([short, Rationals(others.numerators[~is_word], others.denominator)], at)
     tops, ranks = ranked(numbers.numerators)
@@ -52,7 +52,7 @@ def _short_decimals(cells: pa.ChunkedArray, missing: Collection[str]) -> tuple[R
     if not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
         # One more character is a point or a sign, or else the number is too large below.
         sure &= in_numpy(pc.binary_length(as_text(cells))) <= _SURE_DIGITS + 1
-    sure &= ~np.isin(values, [numerals.to_float(code) for code in map(numerals.parse, missing) if code])
+    sure &= ~np.isin(values, [*missing_codes(missing), *filter(None, map(numerals.double, missing))])
     values = values[sure].astype(np.float64, copy=False)
 
     def scaled(own: Floats, places: int) -> tuple[Floats, Mask]:

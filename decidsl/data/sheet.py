@@ -11,7 +11,7 @@ from decidsl.data.buffers import truths
 from decidsl.data.columns import as_text, order_of
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Diagnostic, Place, did_you_mean, error, listed
+from decidsl.diagnostics import Place, did_you_mean, error, listed
 from decidsl.model.rationals import Indices, Mask
 
 
@@ -26,11 +26,11 @@ class Sheet:
     cells: dict[int, pa.ChunkedArray]  # the columns that were read, by their place in the header
     separator: str = ","
     marks: Marks = Marks.UNKNOWN
-    warnings: tuple[Diagnostic, ...] = ()
     row_names: bool = False  # whether the first column only names the rows, as R writes it
     # If an engine has grouped the rows: how many each stands for, and the columns in which they may differ.
     repeats: Indices | None = None
     coarse: frozenset[int] = frozenset()
+    page: str | None = None  # which sheet of a workbook it is
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
+from decidsl.data.buffers import truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import Censored, censored
-from decidsl.data.columns import as_text, distinct, may_be_censored
+from decidsl.data.columns import as_text, distinct, floats, may_be_censored
 from decidsl.data.grid import HEADER, Grid
-from decidsl.data.labels import spellings
+from decidsl.data.labels import missing_codes, spellings
+from decidsl.data.missing import Missing
 from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.readings import Readings, readings
 from decidsl.data.sheet import Sheet
@@ -25,13 +27,13 @@ from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit, tim
 @dataclass(frozen=True, eq=False)
 class Cases:
     sheet: Sheet
-    missing: Collection[str]
+    missing: Missing
     held_out: Mask | None = None  # by row
     located: Mapping[Axis, Indices] = field(default_factory=dict)  # for axes that are no column
     _read: dict[str, Readings] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def split(sheet: Sheet, missing: Collection[str], held_out: Integers | None) -> "Cases":
+    def split(sheet: Sheet, missing: Missing, held_out: Integers | None) -> "Cases":
         """For groups of rows, `held_out` has a count, and a group that it parts becomes two."""
         if held_out is None or sheet.repeats is None:
             return Cases(sheet, missing, held_out)
@@ -55,10 +57,26 @@ class Cases:
         located = {axis: own[kept] for axis, own in self.located.items()}
         return Cases(self.sheet.only(kept), self.missing, held_out, located)
 
+    def written(self, column: str) -> tuple[list[str], Indices]:
+        """The different cells of a column, and which of them each row has."""
+        return distinct(self.sheet.cells[self.sheet.column(column)])
+
     def texts(self, column: str) -> tuple[list[str], Indices]:
-        """The different cells of a column, tidied, and which of them each row has."""
-        texts, codes = distinct(self.sheet.cells[self.sheet.column(column)])
-        return spellings(texts, self.missing, self.sheet.marks), codes
+        """The same, tidied."""
+        texts, codes = self.written(column)
+        return spellings(texts, self.missing.of(column), self.sheet.marks), codes
+
+    def first_with(self, column: str, code: str) -> int | None:
+        """The first row whose cell is that number, in any spelling."""
+        cells = self.sheet.cells[self.sheet.column(column)]
+        values = floats(cells)
+        rows = np.isnan(values) | np.isin(values, np.array([*missing_codes([code])]).astype(values.dtype))
+        texts, codes = distinct(cells.filter(truths(rows)))
+        plain, coded = (spellings(texts, each, self.sheet.marks, measured=True) for each in ((), [code]))
+        found = np.flatnonzero(
+            np.array([a != b for a, b in zip(plain, coded, strict=True)], dtype=bool)[codes]
+        )
+        return int(np.flatnonzero(rows)[found[0]]) if len(found) else None
 
     def place(self, row: int, column: str) -> Place:
         return place_of(self.sheet, row, self.sheet.column(column))
@@ -70,7 +88,7 @@ class Cases:
             read = self._readings(axis.column)
             if None not in (words := list(map(axis.find, read.words))):
                 return np.concatenate([axis.bins_of(read.values), np.array(words, dtype=int)])[read.codes]
-        return positions(self.sheet, self.sheet.column(axis.column), axis, self.missing)
+        return positions(self.sheet, self.sheet.column(axis.column), axis, self.missing.of(axis.column))
 
     def training_values(self, column: str) -> Rationals:
         """The numbers in a column, but for the rows held out. Other text is left for `count` to refuse."""
@@ -85,7 +103,7 @@ class Cases:
         found: Counter[Censored] = Counter()
         if may_be_censored(self.sheet.cells[self.sheet.column(column)]):
             texts, codes = self.texts(column)
-            sizes, absent = np.bincount(codes, self.sheet.repeats), set(map(loosely, self.missing))
+            sizes, absent = np.bincount(codes, self.sheet.repeats), set(map(loosely, self.missing.of(column)))
             for code, cell in censored(texts, self.sheet.marks).items():
                 found[cell] += 0 if loosely(texts[code]) in absent else int(sizes[code])
         return +found
@@ -133,7 +151,9 @@ class Cases:
         if column not in self._read:
             number = self.sheet.column(column)
             top = self.sheet.place(self.sheet.header_row, number)
-            self._read[column] = readings(self.sheet.cells[number], self.missing, self.sheet.marks, top)
+            self._read[column] = readings(
+                self.sheet.cells[number], self.missing.of(column), self.sheet.marks, top
+            )
         return self._read[column]
 
     def _cells(self, axes: Sequence[Axis]) -> Indices:

@@ -37,8 +37,9 @@ def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) 
             if unknown or (not axis.labels and axis.name in sums_to_one and margins.says_total(text)):
                 warnings.append(margins.left_out(at, what))
                 return True
-        slips = [(text, a.name) for a, text in labels.items() if not a.labels and margins.says_total(text)]
-        warnings.extend(margins.read_as_label(at, *slip, "a total") for slip in slips[:1])
+        for axis, text in labels.items():
+            if not axis.labels and margins.name_totals([text]):
+                raise margins.label_or_margin(at, text, axis.name, "totals")
         return False
 
     if len(rows) > 1 and _starts_with_units(layout, axes):
@@ -67,7 +68,7 @@ def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
         or (
             match([text], axis, grid.marks)[0] == UNKNOWN
             if axis.labels
-            else margins.is_number(below, grid.marks)
+            else margins.is_dash(text) or margins.is_number(below, grid.marks)
         )
         for axis in axes
         if (column := layout.columns.get(axis.name)) is not None

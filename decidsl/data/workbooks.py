@@ -3,22 +3,28 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decidsl.data.archives import NO_VALUE, loadable
+from decidsl.data.archives import NO_VALUE, Loadable, loadable
 from decidsl.data.columns import MIDNIGHT, as_text
+from decidsl.data.merged import Area, filled, tall_header
 from decidsl.data.outline import TOP_ROWS, Request, find_header, rows_in_use, trimmed_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, SpecError, diagnostic, error, listed
+from decidsl.data.spelling import loosely
+from decidsl.diagnostics import Place, Span, SpecError, error, listed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_DIGITS = 15
+# The library gives a date with its midnight, and a time of day with the day before the first.
+_DATE_OR_TIME = rf"^(?:1899-12-31 (\d\d:.*)|(\d{{4}}-\d\d-\d\d){MIDNIGHT})$"
 _FAILURES = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}  # the others are spelt like #REF!
 
 
@@ -41,44 +47,72 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
 
     with request.reading("a workbook"):
         # The old format cannot hold a grid that is too large, or a formula without its value.
-        book = fastexcel.read_excel(loadable(content, request.at) if content.startswith(_ZIP) else content)
+        archive = loadable(content, request.at) if content.startswith(_ZIP) else Loadable(content)
+        book = fastexcel.read_excel(archive.content)
         page = _choose(book, request)
-        cells = _exact(book, page.name, page.texts)
+        cells, areas = _exact(book, page.name, page.texts), _merged_areas(archive, page.name)
     header = find_header(_top_rows(cells), request)
+    rows = np.arange(header.row, len(cells[0]))
+    if areas:
+        merged = filled(np.column_stack([column.to_numpy() for column in cells]), areas, request)
+        header = tall_header(merged, header, request)
+        rows = header.row + np.flatnonzero(merged.body(header.row))
+        cells = [pa.chunked_array([column], pa.string()) for column in merged.texts.T]
     request.check_width(header, len(cells))
     wanted = set(request.wanted(header.cells))
     for row, column in page.without_value:
         if row == header.row or not header.found or (row > header.row and column in wanted):
             raise _no_value(request, page.name, row, column)
-    date = rf"^(\d{{4}}-\d\d-\d\d){MIDNIGHT}$"
-    body = [pc.replace_substring_regex(own[header.row :], date, r"\1") for own in cells]
-    sheet = trimmed_sheet(request, header, [(np.arange(header.row, len(cells[0])) + 1, body)])
-    if not page.hidden:
-        return sheet
-    message = f"the data come from the hidden sheet `{page.name}` of `{request.file}`"
-    hint = "unhide the sheet if it is the one that you mean, or else remove it"
-    return replace(sheet, warnings=(diagnostic(request.at, "warning", message, hint),))
+    body = [pc.replace_substring_regex(column.take(rows), _DATE_OR_TIME, r"\1\2") for column in cells]
+    return replace(trimmed_sheet(request, header, [(rows + 1, body)]), page=page.name)
 
 
 def _choose(book: "ExcelReader", request: Request) -> _Page:
-    """The sheet with the most of the expected columns, or else the first that is not empty."""
+    """The sheet that is named; else that with the most of the expected columns, or the first with text."""
+    named = [name for name in book.sheet_names if loosely(name) == loosely(request.sheet or "")]
+    if request.sheet is not None and request.sheet_needed and not named:
+        every = f"its sheets are {listed([f'`{name}`' for name in book.sheet_names], 12)}"
+        raise error(request.at, f"`{request.file}` has no sheet `{request.sheet}`", every)
     best, names, most, refusal = None, [], -1, request.empty()
-    for name in book.sheet_names:
+    for name in named or book.sheet_names:
         page = _page(_load(book, name, "string"))
         if rows := _top_rows(page.texts):
             found = len(find_header(rows, request).found)
             if found > most:
-                best, names, most = page, [f"`{name}`"], found
+                best, names, most = page, [name], found
             elif found == most > 0:
-                names.append(f"`{name}`")
+                names.append(name)
         elif page.without_value:
             refusal = _no_value(request, name, *page.without_value[0])
     if best is None:
         raise refusal
+    # Only a statement of a spec can name a sheet.
+    in_spec = isinstance(request.at, Span) and request.sheet_needed
+    naming = f'add `sheet "{names[0]}"` after the name of the file'
     if len(names) > 1:
-        message = f"the columns could come from more than one sheet of `{request.file}`: {listed(names)}"
-        raise error(request.at, message, "save the one that you mean as a file of its own")
+        shown = listed([f"`{name}`" for name in names])
+        message = f"the columns could come from more than one sheet of `{request.file}`: {shown}"
+        hint = (
+            f"to pick the first, {naming}" if in_spec else "save the one that you mean as a file of its own"
+        )
+        raise error(request.at, message, hint)
+    if best.hidden and not named and most:
+        message = f"the columns are on the hidden sheet `{best.name}` of `{request.file}`"
+        raise error(
+            request.at, message, f"if it is the one that you mean, {naming if in_spec else 'unhide it'}"
+        )
     return best
+
+
+def _merged_areas(archive: Loadable, name: str) -> list[Area]:
+    """fastexcel does not tell them, but this other binding of its library does."""
+    if archive.merged is not None:
+        return archive.merged.get(name, [])
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(BytesIO(archive.content))
+    corners = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+    return [Area(top, left, bottom + 1, right + 1) for (top, left), (bottom, right) in corners]
 
 
 def _no_value(request: Request, sheet: str, row: int, column: int) -> SpecError:
@@ -119,12 +153,22 @@ def _top_rows(texts: list[pa.ChunkedArray]) -> dict[int, Sequence[str]]:
 
 
 def _exact(book: "ExcelReader", name: str, texts: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    """`texts` with every digit of its numbers, which the library rounds to nine places as text."""
+    """`texts` with 15 digits of each number, which the library rounds to nine places as text.
+
+    A spreadsheet shows and compares so many: there, 0.7 + 0.1 is 0.8 and not a hair below it.
+    """
     numbers = pa.table(_load(book, name, "float").to_arrow()).columns
     # Text such as 007 converts to a float too, but only a true number or boolean to a boolean.
     truths = _load(book, name, "boolean").to_arrow().columns
     words = pa.array(["true", "false"])
     return [
-        pc.if_else(pc.and_not(truth.is_valid(), pc.is_in(text, words)), as_text(number), text)
+        pc.if_else(pc.and_not(truth.is_valid(), pc.is_in(text, words)), as_text(_shown(number)), text)
         for text, number, truth in zip(texts, numbers, truths, strict=True)
     ]
+
+
+def _shown(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    different, which = np.unique(numbers.to_numpy(), return_inverse=True)
+    return pa.chunked_array(
+        [np.array([float(f"{value:.{_DIGITS}g}") for value in different.tolist()])[which]]
+    )

@@ -11,8 +11,8 @@ from decidsl import ceilings, files
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, did_you_mean, listed
 from decidsl.editor.document import Document
-from decidsl.editor.edits import Edit, quoted, with_column
-from decidsl.language.resolve.names import as_written, atoms_in, name_of, noun
+from decidsl.editor.edits import Edit, with_column
+from decidsl.language.resolve.names import as_written, atoms_in, name_of, noun, quoted
 from decidsl.language.syntax import tree as s
 
 _SUGGESTION = re.compile(r"did you mean `(.+)`\?")

@@ -11,9 +11,8 @@ from decidsl.diagnostics import Span
 from decidsl.editor import glossary
 from decidsl.editor.cursor import Cursor, cursor_at
 from decidsl.editor.document import Document
-from decidsl.editor.edits import quoted
 from decidsl.editor.symbols import BIN_WORDS, ROLES, Role
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, VALUE_FUNCTIONS, as_written, noun
+from decidsl.language.resolve.names import FIGURES, FUNCTIONS, VALUE_FUNCTIONS, as_written, noun, quoted
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis

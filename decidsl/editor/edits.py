@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from decidsl.diagnostics import Span
+from decidsl.language.resolve.names import quoted
 from decidsl.language.syntax import tree as s
 
 
@@ -19,10 +20,6 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : edit.span.start], edit.text]
         done = edit.span.end
     return "".join([*pieces, text[done:]])
-
-
-def quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
 
 
 def with_column(node: s.AxisLine | s.Amount, column: str, name: str) -> Edit:

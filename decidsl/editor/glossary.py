@@ -29,7 +29,11 @@ CLAUSES = {
     "bins": ("bins EDGES", "Cuts a measurement into bins, each with its lower edge and not its upper one."),
     "distinct": ("bins distinct", "A bin starts at each value in the samples."),
     "between": ("bins between", "An edge lies between each two values in the samples."),
-    "missing": ('missing "?"', "The label of an empty cell, and of these spellings. It has no order."),
+    "missing": (
+        'missing "?" in COLUMNS',
+        "The label of an empty cell, and of these spellings. It has no order.",
+    ),
+    "sheet": ('sheet "NAME"', "The sheet of a workbook to read."),
     "continuous": ("continuous", "Every number of a range; for an observation, edges that decidsl picks."),
     "columns": ("columns NAMES", "The columns, in order, of a file that has no header."),
     "weight": ("weight COLUMN", "Each row counts as the number in this column."),

@@ -14,7 +14,7 @@ _TOP = 1 << 16  # bytes in which a header is looked for: titles may stand above 
 
 
 def header(path: Path, names: Sequence[str]) -> tuple[str, ...]:
-    """`names` are columns that it may have. There is no answer for a pipe, a damaged file or a workbook."""
+    """`names` are columns that it may have. Only CSV and Parquet give their header from their top."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG((status := os.stat(path)).st_mode):
             return _header(path, frozenset(names), (status.st_mtime_ns, status.st_size))
@@ -24,8 +24,11 @@ def header(path: Path, names: Sequence[str]) -> tuple[str, ...]:
 @lru_cache(64)
 def _header(path: Path, names: frozenset[str], version: tuple[int, int]) -> tuple[str, ...]:
     from decidsl.data.delimited import delimited_header
+    from decidsl.data.json_lines import is_json
     from decidsl.data.outline import Request, title
+    from decidsl.data.packages import package_of
     from decidsl.data.parquet import is_parquet
+    from decidsl.data.readers import is_packed
     from decidsl.data.workbooks import is_workbook
 
     request = Request(str(path), names, Place(str(path)), only=False)
@@ -37,9 +40,10 @@ def _header(path: Path, names: frozenset[str], version: tuple[int, int]) -> tupl
 
             with request.reading("Parquet"):
                 return tuple(map(title, pq.read_schema(path).names))
-        if not is_workbook(top):  # which would have to be unpacked whole
+        if not (is_workbook(top) or is_packed(top) or package_of(top)):
             text = files.decode(_whole_lines(top) if len(top) == _TOP else top, path, request.at)
-            return tuple(filter(None, map(title, delimited_header(text, request))))
+            if not is_json(text) and "\0" not in text.partition("\n")[0]:
+                return tuple(filter(None, map(title, delimited_header(text, request))))
     return ()
 
 

@@ -6,8 +6,9 @@ from decidsl import numerals
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Span
 from decidsl.editor.document import Document, analysed
-from decidsl.editor.edits import Edit, applied, quoted, with_column
+from decidsl.editor.edits import Edit, applied, with_column
 from decidsl.editor.symbols import NAMED, Mention, Role, mention_at, mentions, uses
+from decidsl.language.resolve.names import quoted
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
 

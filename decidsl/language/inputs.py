@@ -16,7 +16,8 @@ from decidsl.model.rationals import Integers
 class Inputs:
     folder: Path  # what the spec's paths are relative to
     params: Mapping[str, Fraction] = field(default_factory=dict)
-    data: Mapping[str, object] = field(default_factory=dict)  # frames or arrays, by the file they stand for
+    # Frames or arrays, by the file that they stand for, or by the file and its sheet.
+    data: Mapping[Any, object] = field(default_factory=dict)
     randomized: bool = False
     rounding: Rounding = Rounding.TAILS
     edges: Edges = ()  # of a `continuous` observation, besides those that the spec names

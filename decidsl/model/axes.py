@@ -1,9 +1,11 @@
 """Axes and their labels."""
 
 import math
+import re
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -12,11 +14,13 @@ from typing import Literal, overload
 import numpy as np
 
 from decidsl import numerals
+from decidsl.model import float32
 from decidsl.model.rationals import Indices, Rationals, at_or_below
 
 Kind = Literal["states", "interventions", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
 MISSING = "missing"
+_PADDED = re.compile(r"[-+]?[0-9]*[.,][0-9]*[1-9]0+")  # a decimal with trailing zeros, and no whole number
 _FEW_LABELS = 1000  # so many take a millisecond to spell
 
 
@@ -36,6 +40,8 @@ class Axis:
     later: Rationals | None = None  # with `bins between`, the values seen in the other bins
     ranges: tuple[tuple[Fraction, Fraction], ...] = ()  # if it takes every value in these; a few are listed
     named: frozenset[str] = frozenset()  # the listed values that the spec itself speaks of
+    sampled: Rationals | None = None  # if the edges come from data, the values there, rising
+    float32: Mapping[float, int] | None = None  # in a rule, the `roundings` that it was saved with
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -58,8 +64,42 @@ class Axis:
         return ", ".join(low if low == high else f"{low}..{high} continuous" for low, high in ends)
 
     def find(self, label: str) -> int | None:
-        found = self._position(label)
-        return self._position(canonical(label)) if found is None else found
+        """The label as it is spelt, or else in another spelling of its number. `true` is 1, `false` 0."""
+        if (found := self._position(label)) is not None:
+            return found
+        number = numerals.truth(label) or (label if self.tells_spellings_apart else canonical(label))
+        return self._truths[number] if number in self._truths else self._position(number)
+
+    def spells(self, label: str) -> bool:
+        """Whether it has the label, without taking `true` for 1."""
+        found = self.find(label)
+        return found is not None and bool(numerals.truth(label)) == bool(numerals.truth(self.labels[found]))
+
+    @cached_property
+    def tells_spellings_apart(self) -> bool:
+        """Whether it has both `3.1` and `3.10`. Then all its labels are text."""
+        return not self.is_scale and bool(zero_twins(self.labels))
+
+    @cached_property
+    def _truths(self) -> dict[str, int]:
+        labels = () if self.is_scale else self.labels
+        found = [(number, i) for i, label in enumerate(labels) if (number := numerals.truth(label))]
+        counts = Counter(number for number, _ in found)
+        return {number: i for number, i in found if counts[number] == 1}
+
+    @cached_property
+    def roundings(self) -> Mapping[float, int]:
+        """The floats that count in the bin across an edge, since they are a float32 of a value there."""
+        if self.float32 is not None or self.edges is None or self.sampled is not None:
+            return self.float32 or {}  # sampled values are their own bins
+        return float32.beside_listed(self.edges, np.arange(len(self.edges)))
+
+    def roundings_beside(self, chosen: Indices) -> dict[float, int]:
+        """Those that a rule needs, if it keeps the edges at these positions, and with its own bins."""
+        assert self.edges is not None
+        if self.sampled is None:
+            return float32.beside_listed(self.edges, chosen)
+        return float32.beside_sampled(self.edges, chosen, self.sampled)
 
     def _position(self, label: str) -> int | None:
         return self.labels.find(label) if isinstance(self.labels, LazyLabels) else self.positions.get(label)
@@ -198,6 +238,20 @@ def canonical(label: str) -> str:
     return label if value is None else numerals.exact(value)
 
 
+def zero_twins(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """The pairs of decimals that differ only in trailing zeros, as the versions 3.1 and 3.10 do."""
+    different = set(texts)
+    padded = sorted(text for text in different if text.endswith("0") and _PADDED.fullmatch(text))
+    shortest = {stem: stem for text in padded if (stem := text.rstrip("0")) in different}
+    pairs = ((shortest.setdefault(text.rstrip("0"), text), text) for text in padded)
+    return [(first, second) for first, second in pairs if first != second]
+
+
+def listed_labels(texts: Sequence[str]) -> list[str]:
+    """One spelling for each number, unless the list tells `3.1` from `3.10`."""
+    return list(texts) if zero_twins(texts) else list(map(canonical, texts))
+
+
 def spelt(numbers: Rationals) -> list[str]:
     if numbers.denominator == 1:
         return list(
@@ -218,6 +272,12 @@ def bin_labels(edges: Rationals) -> tuple[str, ...]:
     if not texts:
         return ("any",)
     return (f"<{texts[0]}", *map("{}..{}".format, texts, texts[1:]), f">={texts[-1]}")
+
+
+def positions_on(axis: Axis, other: Axis) -> Indices:
+    """Where the other's labels lie on the axis, or -1."""
+    found = (axis.positions[label] if label in axis.positions else axis.find(label) for label in other.labels)
+    return np.array([-1 if position is None else position for position in found])
 
 
 def size(axes: Sequence[Axis]) -> int:

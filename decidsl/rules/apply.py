@@ -12,20 +12,18 @@ import pyarrow.compute as pc
 
 from decidsl.data import margins
 from decidsl.data.cells import place_of
-from decidsl.data.censored import censored
 from decidsl.data.columns import as_text, distinct, holds, written
 from decidsl.data.inert import inert
 from decidsl.data.labels import UNKNOWN, match, spellings
-from decidsl.data.numbers import why_no_number
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Diagnostic, Place, counted, diagnostic, error
+from decidsl.diagnostics import Diagnostic, Place, diagnostic, error
 from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.axes import MISSING, Axis
-from decidsl.model.rationals import Indices
 from decidsl.rules.following import follow, step_labels, too_late, without_key
 from decidsl.rules.lookup import NO_DECISION, Lookup
-from decidsl.rules.rows import DECISION, Decided, column_of, decide
+from decidsl.rules.rows import DECISION, column_of, decide
+from decidsl.rules.undecided import undecided
 
 _BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
@@ -39,19 +37,17 @@ class Applied:
 
 def apply_rule(rule: Lookup | Protocol, data: Path, seed: int | None, key: str | None = None) -> Applied:
     sheet = _rows(data, rule.observations, key)
-    reread = isinstance(rule, Protocol) or rule.reread
-    units = _units(sheet, rule.observations, rule.missing_spellings) if reread else None
+    units = _units(sheet, rule.observations, rule.missing_spellings)
     if isinstance(rule, Protocol):
         cases = sheet.only(np.arange(len(sheet)) >= bool(units))
         followed, labels = follow(rule, cases, seed, key), step_labels(rule)
         decided, left, late = followed.decided, followed.silent, _late(rule, cases, followed.late, key)
     else:
         cases, decided, labels, late = sheet, decide(rule, sheet, seed, key), list(rule.decisions), []
-        left = np.flatnonzero((decided.strays != UNKNOWN) | (decided.decisions == NO_DECISION))
-        left = left[left >= bool(units)]
-    warnings = [*sheet.warnings, *filter(None, [units]), *late]
+        left = decided.left[decided.left >= bool(units)]
+    warnings = [*filter(None, [units]), *late]
     if len(left):
-        warnings.append(_undecided(rule, cases, decided, left, len(sheet) - bool(units)))
+        warnings.append(undecided(rule, cases, decided, left, len(sheet) - bool(units)))
     if decided.by_position:
         hint = "add `--key COLUMN`, naming a column that identifies each case"
         warnings.append(diagnostic(Place(sheet.name), "warning", without_key(rule, decided), hint))
@@ -84,10 +80,17 @@ def _units(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[st
         ]
 
     first = cells(0)
+    written = [sheet.text(0, column).strip() for column in sheet.cells]
     if not margins.are_units(first, cells(1), sheet.marks):
         return None
-    if any(margins.is_number(sheet.text(0, column).strip(), sheet.marks) for column in sheet.cells):
+    if any(margins.is_number(text, sheet.marks) for text in written):
         return None
+    if all(margins.is_dash(text) or text == MISSING for text in first) and not margins.are_units(
+        [text or MISSING for text in written],
+        [sheet.text(1, column).strip() for column in sheet.cells],
+        sheet.marks,
+    ):
+        return None  # a case whose value is a dash
     for axis, column, text in zip(axes, columns, first, strict=True):
         if text != MISSING:
             codes = distinct(sheet.cells[column])[1]
@@ -129,30 +132,3 @@ def _late(protocol: Protocol, sheet: Sheet, rows: Sequence[int], key: str | None
     at = place_of(sheet, rows[0], column_of(sheet, protocol.observations[protocol.repeated]))
     hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
     return [diagnostic(at, "warning", too_late(rows), hint if key is None else None)]
-
-
-def _undecided(
-    lookup: Lookup | Protocol, sheet: Sheet, decided: Decided, left: Indices, rows: int
-) -> Diagnostic:
-    """One count of the rows that the strategy itself does not decide, shown at the first of them."""
-    row, reread = int(left[0]), isinstance(lookup, Protocol) or lookup.reread
-    axis = lookup.observations[max(decided.strays[row], 0)]
-    column = column_of(sheet, axis)
-    text = sheet.text(row, column).strip()
-    if decided.strays[row] == UNKNOWN:
-        cause = "the spec's tables gave this observation no probability"
-    elif not text or text in lookup.missing_spellings.get(axis.name, ()):
-        cause = f"`{sheet.header[column]}` is missing"
-    elif reread and axis.edges is not None and censored([text], sheet.marks):
-        cause = f"`{text}` could lie on either side of a cut-off"
-    else:
-        cause = f"`{text}` is not {f'a label of `{axis.name}`' if axis.edges is None else 'a clear number'}"
-    count = f"{len(left):,} of {counted(rows, 'row')}"
-    if lookup.otherwise is None:
-        outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
-    else:
-        outcome, hint = f"the `otherwise` decision, `{lookup.decisions[lookup.otherwise]}`", None
-    if decided.strays[row] != UNKNOWN and axis.edges is not None:
-        hint = why_no_number(text) or hint
-    message = f"{count} got {outcome}; in the first, {cause}"
-    return diagnostic(place_of(sheet, row, column), "warning", message, hint)

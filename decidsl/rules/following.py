@@ -117,7 +117,7 @@ def labels_of(protocol: Protocol, sheet: Sheet, place: int) -> Indices:
     """Each row's label on an axis, or `UNSEEN` or `STRAY`. A draw that is no label is an error."""
     axis = protocol.observations[place]
     missing, column = protocol.missing_spellings.get(axis.name, ()), column_of(sheet, axis)
-    found = axis_positions(sheet, axis, missing, True).astype(np.int64)
+    found = axis_positions(sheet, axis, missing).astype(np.int64)
     if (unknown := found == UNKNOWN).any():
         texts, codes = distinct(sheet.cells[column])
         absent = np.array([text == MISSING for text in spellings(texts, missing, sheet.marks)])[codes]

@@ -23,7 +23,6 @@ class Lookup:
     decisions: tuple[str, ...]
     strategy: Strategy
     otherwise: int | None
-    reread: bool = True  # whether cells such as `Inf`, `> 5` and `1,350.25` are read; not in version 1
 
     @property
     def shape(self) -> list[int]:
@@ -40,13 +39,15 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
     for number, axis in enumerate(axes):
         if number in shaped and (rising := by_value(axis)) is not None:
             assert axis.values is not None
-            edges = Rationals(axis.values.numerators[rising[1:]], axis.values.denominator)
-            axis, grid = with_edges(axis, edges), _slices(grid, number, rising, axis)
+            values = Rationals(axis.values.numerators[rising], axis.values.denominator)
+            edges = Rationals(values.numerators[1:], values.denominator)
+            axis, grid = replace(with_edges(axis, edges), sampled=values), _slices(grid, number, rising, axis)
         if axis.edges is not None:
             slices = np.moveaxis(grid, number, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
             cuts = np.flatnonzero((slices[1:] != slices[:-1]).any(axis=1))
             grid = _slices(grid, number, np.append(0, cuts + 1), axis)
-            axis = with_edges(axis, Rationals(axis.edges.numerators[cuts], axis.edges.denominator))
+            edges = Rationals(axis.edges.numerators[cuts], axis.edges.denominator)
+            axis = replace(with_edges(axis, edges), float32=axis.roundings_beside(cuts))
         axes[number] = axis
     return Lookup(
         tuple(axes),

@@ -3,9 +3,10 @@
 import itertools
 import json
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -13,11 +14,12 @@ from typing import Any
 from decidsl import ceilings, numerals
 from decidsl.data.labels import tidy
 from decidsl.diagnostics import Source, Span, SpecError, did_you_mean, error
-from decidsl.model.axes import MISSING, Axis, canonical, size, spelt
+from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, zero_twins
+from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
 from decidsl.rules.lookup import with_edges
 
-FORMAT, VERSION = "decidsl rule", 2
+FORMAT, VERSION = "decidsl rule", 3
 
 _LONG_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:/(0*[1-9][0-9]*))?")
 _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true or false"}
@@ -25,7 +27,6 @@ _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true 
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    version: int
     certificate: str | None  # the digest of its proof; version 1 has none
     decisions: tuple[str, ...]
     otherwise: int | None
@@ -38,8 +39,8 @@ def file_json(header: Header, body: Mapping[str, str]) -> str:
     axes = (_axis_record(axis, header.missing_spellings.get(axis.name)) for axis in header.observations)
     fields = {
         "format": in_line(FORMAT),
-        "version": in_line(header.version),
-        **({"certificate": in_line(header.certificate)} if header.version > 1 else {}),
+        "version": in_line(VERSION),
+        "certificate": in_line(header.certificate),
         "decisions": in_line(header.decisions),
         "otherwise": in_line(None if header.otherwise is None else header.decisions[header.otherwise]),
         "observations": in_lines(axes),
@@ -62,6 +63,8 @@ def _axis_record(axis: Axis, missing_spellings: Sequence[str] | None) -> dict[st
         record["labels"] = axis.labels
     else:
         record |= {"edges": spelt(axis.edges), "missing": axis.missing is not None}
+    if axis.roundings:
+        record["float32"] = {repr(value): position for value, position in sorted(axis.roundings.items())}
     if missing_spellings:
         record["missing_spellings"] = missing_spellings
     return record
@@ -94,7 +97,9 @@ class Reader:
         if record.get("otherwise") is not None:
             otherwise = self.decision(self.field(record, "otherwise", str))
         axes, spellings = self._observations(self.field(record, "observations", list))
-        return Header(record["version"], digest, decisions, otherwise, axes, spellings)
+        if record["version"] < 3:  # it lists no roundings, and so takes those of any listed edges
+            axes = tuple(replace(axis, float32=None) for axis in axes)
+        return Header(digest, decisions, otherwise, axes, spellings)
 
     def check_lot(self, chances: Collection[Fraction]) -> None:
         common_denominator((chance.denominator for chance in chances), len(chances), self.at)
@@ -149,7 +154,7 @@ class Reader:
         return tuple(axes), spellings
 
     def _axis(self, name: str, record: dict[str, Any], start: int) -> Axis:
-        own = ["edges", "missing"] if "edges" in record else ["labels"]
+        own = ["edges", "missing", "float32"] if "edges" in record else ["labels"]
         self.check_keys(record, "name", "column", "missing_spellings", *own)
         column = self.text(self.field(record, "column", str, start))
         if "edges" not in record:
@@ -160,7 +165,19 @@ class Reader:
         edges = Rationals.of(list(map(self.number, texts)), self.at)
         if any(a >= b for a, b in itertools.pairwise(edges.numerators)):
             raise self.fault("each edge must be above the one before it")
-        return with_edges(Axis(name, "observations", column, missing), edges)
+        roundings = self.field({"float32": {}, **record}, "float32", dict, start)
+        axis = with_edges(Axis(name, "observations", column, missing), edges)
+        return replace(axis, float32=dict(self._rounding(text, to, edges) for text, to in roundings.items()))
+
+    def _rounding(self, text: str, position: object, edges: Rationals) -> tuple[float, int]:
+        """It may cross one edge, and by no more than a float32 rounds."""
+        if (value := numerals.parse(text)) is not None and type(position) is int:
+            natural = bisect_right(range(len(edges)), value, key=edges.__getitem__)
+            crossed = min(position, natural)
+            if abs(position - natural) == 1 and 0 <= crossed < len(edges) and is_near(value, edges[crossed]):
+                return numerals.to_float(value), position
+        message = f"`{text[:80]}` is no float32 of a value across an edge"
+        raise self.fault(message, "if you have changed the edges, remove `float32`")
 
     def decision(self, entry: object) -> int:
         if isinstance(entry, str) and entry in self._decisions:
@@ -176,8 +193,9 @@ class Reader:
         ceilings.LABELS.check(len(items), self.at)
         labels: dict[str, None] = {}
         room = ceilings.SPEC_BYTES.most  # `1e4000` is short to write, and long when spelt out
-        for item in items:
-            if not (label := canonical(self.text(item))) or label in labels:
+        texts = list(map(self.text, items))
+        for label in texts if zero_twins(texts) else map(canonical, texts):
+            if not label or label in labels:
                 raise self.fault(f"`{label[:80]}` is listed twice" if label else "a label cannot be empty")
             if (room := room - len(label)) < 0:
                 raise self.fault("these labels are too long")

@@ -26,6 +26,11 @@ class Decided:
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
     by_position: int  # how many rows had their lot drawn from a given seed, without a key
 
+    @property
+    def left(self) -> Indices:
+        """The rows that the strategy itself does not decide."""
+        return np.flatnonzero((self.strays != UNKNOWN) | (self.decisions == NO_DECISION))
+
     def labels(self, labels: list[str]) -> pa.Array:
         """The decisions in those words, and empty where there is none."""
         places = pa.py_buffer((self.decisions - NO_DECISION).astype(np.int32))  # `pa.array` would load pandas
@@ -54,7 +59,7 @@ def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(lookup.observations):
-        found = axis_positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()), lookup.reread)
+        found = axis_positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()))
         strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
         points *= len(axis)
         points += np.maximum(found, 0)
@@ -86,9 +91,9 @@ def column_of(sheet: Sheet, axis: Axis) -> int:
     return sheet.column(axis.column) if by_name is None else by_name
 
 
-def axis_positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...], reread: bool) -> Indices:
+def axis_positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
     column = column_of(sheet, axis)
-    found = positions(sheet, column, axis, missing, strict=False, reread=reread)
+    found = positions(sheet, column, axis, missing, strict=False)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():
         # A cell may name one of the spec's bins, which the rule has merged with its neighbours.
         texts, codes = distinct(sheet.cells[column].filter(truths(unknown)))

@@ -8,16 +8,18 @@ import pyarrow as pa
 
 from decidsl import numerals
 from decidsl.data.frames import is_polars
+from decidsl.model.axes import zero_twins
 from decidsl.rules.lookup import NO_DECISION
 from decidsl.rules.rows import DECISION, Decided
 
 
 def series_like(rows: Any, decided: Decided, labels: Sequence[str], *, typed: bool) -> Any:
     """Its type rests on the rule's labels alone, so that every batch has the same."""
-    values = [_number(label) if typed else label for label in labels]
+    typed = typed and not zero_twins(labels)
+    values = [_typed(label) if typed else label for label in labels]
     kinds, places = set(map(type, values)), decided.decisions - NO_DECISION
     long = any(isinstance(value, int) and value.bit_length() > 53 for value in values)
-    if long or (str in kinds and len(kinds) > 1):  # Arrow has no type for these
+    if long or (len(kinds) > 1 and kinds != {int, float}):  # Arrow has no type for these
         return _objects_like(rows, np.array([None, *values], dtype=object)[places].tolist())
     decisions = pa.array([None, *values], pa.large_string() if str in kinds else None).take(places)
     if _is_polars(rows):
@@ -27,7 +29,8 @@ def series_like(rows: Any, decided: Decided, labels: Sequence[str], *, typed: bo
     if hasattr(rows, "iloc"):
         import pandas
 
-        series = decisions.to_pandas(types_mapper={pa.int64(): pandas.Int64Dtype()}.get)
+        nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
+        series = decisions.to_pandas(types_mapper=nullable.get)
         return series.set_axis(rows.index).rename(DECISION)
     return decisions.to_pylist()
 
@@ -48,6 +51,8 @@ def _is_polars(rows: Any) -> bool:
     return is_polars(rows, "DataFrame", "LazyFrame", "Series")
 
 
-def _number(label: str) -> int | float | str:
+def _typed(label: str) -> bool | int | float | str:
+    if truth := numerals.truth(label):
+        return truth == "1"
     value = numerals.label_value(label)
     return label if value is None else int(value) if value.denominator == 1 else numerals.to_float(value)

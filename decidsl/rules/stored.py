@@ -30,13 +30,10 @@ class SavedRule:
 
 
 def rule_json(rule: SavedRule) -> str:
-    own = rule.lookup
-    if isinstance(own, Protocol):
-        version, body = VERSION, plan_body(own)
-    else:  # a rule of version 1 must go on deciding as it did
-        version, body = VERSION if own.reread else 1, {"strategy": in_lines(_entries(own))}
+    policy = rule.lookup
+    body = plan_body(policy) if isinstance(policy, Protocol) else {"strategy": in_lines(_entries(policy))}
     header = Header(
-        version, rule.certificate, own.decisions, own.otherwise, own.observations, own.missing_spellings
+        rule.certificate, policy.decisions, policy.otherwise, policy.observations, policy.missing_spellings
     )
     return file_json(header, body)
 
@@ -73,7 +70,7 @@ def parse_rule(name: str, text: str) -> SavedRule:
     strategy = _StrategyReader(reader, len(decisions)).read(
         reader.field(record, "strategy", list), size(axes)
     )
-    lookup = Lookup(axes, header.missing_spellings, decisions, strategy, header.otherwise, header.version > 1)
+    lookup = Lookup(axes, header.missing_spellings, decisions, strategy, header.otherwise)
     return SavedRule(lookup, header.certificate)
 
 

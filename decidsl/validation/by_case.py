@@ -1,6 +1,6 @@
 """The spec's task with a point of X for each case, so that each case can have a decision of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,7 +60,11 @@ def scoring_lines(compiled: Compiled) -> list[s.Node]:
 
 
 def by_case(
-    source: Source, lines: Sequence[s.Node], inputs: Inputs, files: Sequence[File], data: Mapping[str, Sheet]
+    source: Source,
+    lines: Sequence[s.Node],
+    inputs: Inputs,
+    files: Sequence[File],
+    data: Mapping[Hashable, Sheet],
 ) -> ByCase:
     spec = resolve(source, lines)
     evaluator, sources = declare(spec, replace(inputs, data={**inputs.data, **data}, by_case=True))
@@ -71,7 +75,7 @@ def by_case(
         found = {number: cases.positions(axis) for number, axis in names.held(heading.axes).items()}
         seen = [found[n] if n in found else np.full(len(cases), heading.pinned[n]) for n in observations]
         points.append(np.ravel_multi_index(seen, task.measures.shape))
-        rows.append(next(file for file in files if line.file.text in file.names).numbers(cases.sheet))
+        rows.append(next(file for file in files if line.file.key in file.names).numbers(cases.sheet))
         labelling = np.zeros(len(cases), dtype=np.int64)
         for number in sorted(found.keys() - observations.keys()):
             labelling = labelling * len(names.axes[number]) + found[number]
@@ -87,8 +91,8 @@ def _joint(lines: Sequence[s.SamplesLine], names: Names) -> s.SamplesLine:
     """A rule may be fitted as if observations were independent, but it is tried on them as they came."""
     first, headings = lines[0], [heading_of(line.head, names) for line in lines]
 
-    def rows(line: s.SamplesLine) -> tuple[str | None, ...]:
-        return line.file.text, *(node.span.text if node else None for node in (line.where, line.weight))
+    def rows(line: s.SamplesLine) -> tuple[Hashable, ...]:
+        return line.file.key, *(node.span.text if node else None for node in (line.where, line.weight))
 
     for line, heading in zip(lines, headings, strict=True):
         if heading.pinned or rows(line) != rows(first):
@@ -102,6 +106,6 @@ def _joint(lines: Sequence[s.SamplesLine], names: Names) -> s.SamplesLine:
         return s.Word(span, names.axes[number].name)
 
     head = replace(first.head, axes=tuple(map(word, left)), givens=tuple((None, word(n)) for n in free))
-    missing = tuple(dict.fromkeys(text for line in lines for text in line.missing))
+    missing = tuple(clause for line in lines for clause in line.missing)
     values = {amount.name.text: amount for line in lines for amount in line.values}
     return replace(first, head=head, missing=missing, values=tuple(values.values()))

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os.path import realpath
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +15,14 @@ from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Diagnostic, error
 from decidsl.language.compiler import Inputs
+from decidsl.language.lower.sources import identity, source_of
 from decidsl.language.syntax import tree as s
 from decidsl.model.rationals import Indices
 
 
 @dataclass(frozen=True, eq=False)
 class File:
-    names: tuple[str, ...]  # as the spec spells it
+    names: tuple[Hashable, ...]  # its keys in `Inputs.data`
     sheet: Sheet
     start: int  # the number of its first row
 
@@ -45,17 +45,15 @@ def files_of(
 ) -> list[File]:
     """The files behind the counted lines. Any other statement that reads one sees the same rows of it."""
     files, start = [], 0
-    for identity, line in {_identity(_source(line, inputs)): line for line in counted}.items():
-        readers = [
-            own for own in s.of_type(lines, s.SamplesLine) if _identity(_source(own, inputs)) == identity
-        ]
+    for shared, line in {_identity(line, inputs): line for line in counted}.items():
+        readers = [other for other in s.of_type(lines, s.SamplesLine) if _identity(other, inputs) == shared]
         sheet = _sheet(line, inputs, group)
-        files.append(File(tuple(dict.fromkeys(own.file.text for own in readers)), sheet, start))
+        files.append(File(tuple(dict.fromkeys(reader.file.key for reader in readers)), sheet, start))
         start += len(sheet)
     return files
 
 
-def data_of(files: Sequence[File], rows: Indices) -> Mapping[str, Sheet]:
+def data_of(files: Sequence[File], rows: Indices) -> Mapping[Hashable, Sheet]:
     """What stands in for the files, with only these rows."""
     parts = {file: file.part(rows) for file in files}
     return {name: part for file, part in parts.items() for name in file.names}
@@ -88,26 +86,33 @@ def groups_of(files: Sequence[File], rows: Indices, column: str) -> Indices:
     return np.concatenate(groups)
 
 
-def _source(line: s.SamplesLine, inputs: Inputs) -> object:
-    return inputs.data.get(line.file.text, inputs.folder / line.file.text)
+def _read(line: s.SamplesLine, inputs: Inputs) -> list[Sheet]:
+    """What compiling has read of the statement's file, or of its sheet."""
+    source = source_of(line.file, inputs)
+    if not isinstance(source, Path):
+        return [sheet for sheet, other in inputs.sheets.values() if other is source]
+    files = {key: sheet for key, (sheet, other) in inputs.sheets.items() if isinstance(other, Path)}
+    [mine, *_] = (
+        identity(source, sheet) for key, sheet in files.items() if key[:2] == (source, line.file.sheet)
+    )
+    return [sheet for key, sheet in files.items() if identity(key[0], sheet) == mine]
 
 
-def _identity(source: object) -> Hashable:
-    return realpath(source) if isinstance(source, Path) else id(source)
+def _identity(line: s.SamplesLine, inputs: Inputs) -> Hashable:
+    source = source_of(line.file, inputs)
+    return identity(source, _read(line, inputs)[0]) if isinstance(source, Path) else id(source)
 
 
 def _sheet(line: s.SamplesLine, inputs: Inputs, group: str | None) -> Sheet:
     """With every column that some statement reads, and that of the groups."""
-    source = _source(line, inputs)
+    source = source_of(line.file, inputs)
     if isinstance(source, Sheet):
         return source
     if is_lazy(source):  # its engine's groups cannot be told apart into cases
         return frame_sheet(line.file.text, source, line.columns).named(line.columns)
-    read: list[Sheet] = [
-        own for own, other in inputs.sheets.values() if _identity(other) == _identity(source)
-    ]
+    read = _read(line, inputs)
     if not isinstance(source, Path) or (len(read) == 1 and group is None):
         return read[0]
-    columns = [own.header[number] for own in read for number in own.cells]
+    columns = [sheet.header[number] for sheet in read for number in sheet.cells]
     names = [*columns, *line.columns, *([] if group is None else [group])]
-    return read_sheet(source, names, line.file.span, only=True, columns=line.columns)
+    return read_sheet(source, names, line.file.span, only=True, columns=line.columns, sheet=read[0].page)

@@ -1,6 +1,6 @@
 """A spec's cases, ready to be held out, and the figures of the rules that were tried on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -85,7 +85,7 @@ class Study:
             tuple(cutoffs(whole.rule, [fit.rule for fit in fits[: self.count] if fit.rule])),
         )
 
-    def _by_case(self, data: dict[str, Sheet]) -> ByCase:
+    def _by_case(self, data: dict[Hashable, Sheet]) -> ByCase:
         return by_case(self._task.provenance.source, self._lines, self._inputs, self.files, data)
 
     def _outcomes(self, trials: Sequence[Trial]) -> Outcomes:

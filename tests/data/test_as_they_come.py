@@ -66,10 +66,14 @@ def column(well, ill):
         (CLEAN + "well,N/A\n", 'missing "n/a" where x != missing', None),
         (CLEAN.replace("x\n", "x\n,mg/L\n"), "", (2, "units")),
         (CLEAN.replace("x\n", "x\nstatus,10^9/L\n"), "where x > 0", (2, "units")),
+        (CLEAN.replace("x\n", "x\n-,-\n"), "", (2, "units")),
+        (CLEAN.replace("x\n", "x\n,[-]\n"), "", (2, "units")),
+        (CLEAN.replace("x\n", "x\n-,-\n") + "ill,-\n", 'missing "-" where x != missing', None),
+        (CLEAN.replace("\n", ",no\0te\r\n").replace("no\0te", "note", 1), "", None),
         (CLEAN + "Total,15901.25\n", "", (6, "totals")),
         (CLEAN + ",15901.25\n", "", (6, "totals")),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_cases_read_as_the_clean_ones(load, content, clause, warning):
     spec = load(content, line=f'samples p(x | k) from "c" {clause}')
@@ -83,6 +87,7 @@ def test_cases_read_as_the_clean_ones(load, content, clause, warning):
     ("content", "warnings"),
     [
         (TABLE + "Total,10,10\n", 1),
+        (TABLE.replace("ill\n", "ill\n-,-,-\n"), 1),
         ("x,well,ill,Sum\n,n,n,n\n1,7,1,8\n2,2,3,5\n3,1,6,7\nSum,10,10,20\n", 3),
         ('"x" "well" "ill"\n"1" 1 7 1\n"2" 2 2 3\n"3" 3 1 6\n', 0),
         ("x,well,ill,ill\n1,7,1,1\n2,2,3,3\n3,1,6,6\n", 0),
@@ -118,6 +123,7 @@ def test_tables_read_as_the_clean_one(load, content, warnings):
         (column("1|<3", "4"), ": bins 5", "samples where x > 2", "on which side of 2 `<3` lies"),
         ("x,well,ill\n1,70,5\n2,90,20\n3,100,100\n", "", "table", "holds running totals"),
         ("x,well,ill\n3,0.7,0.5\n2,0.9,0.5\n1,1,1\n", "", "table", "holds running totals"),
+        ("x,well,ill\n1,70,5\n2,90,20\n3,100,100\n", "", "counts", "error: these counts look like running"),
         (TABLE + "Total,10,11\n", ": 1..3", "counts", "`Total` is not a label"),
     ],
 )
@@ -129,17 +135,21 @@ def test_what_stays_an_error_names_its_cause(load, content, x, line, words):
 
 
 @pytest.mark.parametrize(
-    ("content", "line", "label"),
+    ("content", "line", "label", "labels"),
     [
-        (TABLE + "total,10,10\n", 'counts p(x | k) from "c"', "total"),
-        (column("0.5|<0.1", "2"), 'samples p(x | k) from "c"', "<0.1"),
-        (column("a|N/A", "b"), 'samples p(x | k) from "c" missing "n/a"', "N/A"),
+        (TABLE + "total,10,10\n", 'counts p(x | k) from "c"', "`total`", "1, 2, 3, total"),
+        (TABLE + ",10,10\n", 'counts p(x | k) from "c"', "this empty cell", "1, 2, 3, missing"),
+        (column("0.5|<0.1", "2"), 'samples p(x | k) from "c"', "`<0.1`", '"<0.1", 0.5, 2'),
+        (column("a|N/A", "b"), 'samples p(x | k) from "c" missing "n/a"', "`N/A`", 'a, b, "N/A"'),
     ],
 )
-def test_what_could_be_a_label_stays_one_with_a_warning(load, content, line, label):
-    spec = load(content, "", line)
-    assert label in seen(spec)[0]
-    assert [w.message.startswith(f"`{label}` is read as a label") for w in spec.warnings] == [True]
+def test_what_could_be_a_label_or_not_is_an_error_until_it_is_listed(load, content, line, label, labels):
+    with pytest.raises(
+        SpecError, match=f"{label} could be a label of `x`, or .*\\n(.*\\n)*.*list the labels"
+    ):
+        load(content, "", line)
+    spec = load(content, f": {labels}", line)
+    assert len(seen(spec)[0]) == labels.count(",") + 1 and not spec.warnings
 
 
 def test_a_label_from_a_second_file_is_traced_to_it(load):
@@ -175,15 +185,15 @@ def test_where_compares_a_censored_cell(load):
     assert table_of(spec.task) == [[1, 0], [0, 1]]
 
 
-def test_only_a_rule_of_version_1_takes_the_new_cells_for_words(tmp_path):
+def test_a_rule_of_any_version_reads_cells_alike(tmp_path):
     text = 'states: a, b\nobservations: bins 10, missing\nsamples p(x | k) from "c" missing "n/a"\n'
     data = {"c": {"k": list("abb"), "x": [1, 20, None]}}
     decidsl.loads(text + "minimize sum over k of error", data=data).solve().rule.save(path := tmp_path / "r")
     rows = {"x": ["<5", "<= 5", "> 10", "> 9", "-inf", "1,350.25", "N/A"]}
-    assert decidsl.load_rule(path).predict(rows) == ["a", "a", "b", None, "a", "b", "b"]
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 1}))
-    decidsl.load_rule(path).save(path)
-    assert decidsl.load_rule(path).predict(rows) == ["a"] + [None] * 6
+    for version in (1, 2, 3):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"version": version}))
+        with pytest.warns(UserWarning, match="1 of 7 rows got no decision; in the first, `> 9` could lie"):
+            assert decidsl.load_rule(path).predict(rows) == ["a", "a", "b", None, "a", "b", "b"]
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -232,7 +242,7 @@ def test_evaluate_sees_the_values_between_the_edges_and_warns_of_its_files(tmp_p
     from decidsl.cli.commands.evaluate import evaluate
 
     text = 'states: well, ill\nobservations: bins between\nsamples p(x | k) from "c"\nminimize error(well)'
-    rule = workbook(notes=[["About"]], hidden=[["x", "decision"], ["<1351", "well"], [">=1351", "ill"]])
+    rule = workbook(notes=[["About"]], rule=[["x", "decision"], ["<1351", "well"], [">=1351", "ill"]])
     for name, content in {"s": text, "c": CLEAN, "new": CLEAN + "Total,15901.25\n", "rule": rule}.items():
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
     spec = decidsl.load(tmp_path / "s")
@@ -243,4 +253,4 @@ def test_evaluate_sees_the_values_between_the_edges_and_warns_of_its_files(tmp_p
     run = CliRunner().invoke(
         evaluate, [*(str(tmp_path / n) for n in ("s", "rule")), "--data", f"{tmp_path}/new"]
     )
-    assert (run.stderr.count("holds totals"), run.stderr.count("hidden sheet")) == (1, 1)
+    assert run.stderr.count("holds totals") == 1

@@ -239,7 +239,8 @@ def test_damaged_files_end_in_a_sheet_or_a_located_error(read, capfd, kind):
 
 def test_excel_cells_keep_their_values(read):
     cells = {
-        0.1 + 0.7: "0.7999999999999999",
+        0.1 + 0.7: "0.8",
+        1 / 3: "0.333333333333333",
         1e-12: "1e-12",
         123456789.1: "123456789.1",
         5: "5",
@@ -312,14 +313,10 @@ def test_a_formula_reads_as_the_spreadsheet_shows_it(read, xml, text):
 
 
 @pytest.mark.parametrize("name", ["hidden", "hidden_deeply"])
-def test_a_hidden_sheet_is_read_with_a_warning(read, name):
+def test_a_hidden_sheet_is_not_read_unasked(read, name):
     rows = [["k", "x"], ["a", 1]]
-    sheet = read(workbook(notes=[["About"]], **{name: rows}))
-    assert rows_of(sheet) == [(2, "a", "1")]
-    assert [(w.severity, f"hidden sheet `{name}`" in w.message) for w in sheet.warnings] == [
-        ("warning", True)
-    ]
-    assert not read(workbook(data=rows, **{name: [["About"]]})).warnings
+    assert f"hidden sheet `{name}`" in fault(read, workbook(notes=[["About"]], **{name: rows})).message
+    assert rows_of(read(workbook(data=rows, **{name: [["About"]]}))) == [(2, "a", "1")]
 
 
 def test_numbers_in_a_header_keep_their_digits(read):

@@ -135,7 +135,7 @@ def test_bins_are_exact_where_floats_are_not():
         " 30 %": 1,
         "1e400": 2,
     }
-    cells |= {"": 3, "-99.0": 3, "n/a": 3, "inf": 2, "nan": -1, "<0.3": 0, "-1": 0}
+    cells |= {"": 3, "-99.0": 3, "n/a": 3, "inf": 2, "nan": 3, "<0.3": 0, "-1": 0}
     sheet = frame_sheet("f", {"x": list(cells)}, [])
     assert positions(sheet, 0, axis, ["-99", "n/a"], strict=False).tolist() == list(cells.values())
 

@@ -12,6 +12,7 @@ import decidsl
 from decidsl import SpecError, load_rule
 from decidsl.rules.apply import apply_rule
 from decidsl.rules.stored import parse_rule, rule_json
+from tests.test_frozen import upgraded
 
 ROOT = Path(__file__).parents[2]
 FROZEN = {name: ROOT / f"tests/frozen/rule-2-{name}.json" for name in ("batches", "remembered", "optional")}
@@ -82,7 +83,7 @@ def test_simulated_tests_give_the_stated_figures(tmp_path):
 @pytest.mark.parametrize("name", FROZEN)
 def test_frozen_plans_open_whole(name):
     text = FROZEN[name].read_text(encoding="utf-8")
-    assert rule_json(parse_rule(name, text)) == text
+    assert json.loads(rule_json(parse_rule(name, text))) == upgraded(text)
     assert str(pickle.loads(pickle.dumps(load_rule(FROZEN[name])))).startswith("Observe")
 
 

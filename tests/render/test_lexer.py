@@ -18,7 +18,7 @@ observations
 decisions
   table p(x) from "f"
 counts p(x) { }
-samples p(x) from "f" columns c values v weight w missing "?" where not a and b or x in {c}
+samples p(x) from "f" sheet "s" columns c values v weight w missing "?" where not a and b or x in {c}
 prior: a 1
 param a = 1
 let a = if decide a then 1 else 2

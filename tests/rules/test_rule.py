@@ -21,6 +21,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.rules import lots
 from decidsl.rules.lookup import lookup_of
 from tests.language.compiling import task_of
+from tests.test_frozen import upgraded
 
 ROOT = Path(__file__).parents[2]
 FROZEN = ROOT / "tests/frozen/rule-1.json"
@@ -159,7 +160,7 @@ def test_the_first_version_of_the_format_is_read_for_good_and_loses_nothing(tmp_
     }
     assert rule.predict(list(rows)) == list(rows.values())
     rule.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == FROZEN.read_text()
+    assert json.loads((tmp_path / "again.json").read_text()) == upgraded(FROZEN.read_text())
 
 
 def test_a_large_rule_is_stored_in_runs(tmp_path):

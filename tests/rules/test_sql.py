@@ -1,22 +1,42 @@
-"""A rule's SQL, run in SQLite and DuckDB, decides as `predict` does. All data here are made up."""
+"""A rule's SQL, run in four databases, decides as `predict` does. All data here are made up."""
 
 import itertools
 import json
 import math
+import os
+import random
 import sqlite3
-from contextlib import closing
+from datetime import date, datetime
+from decimal import Decimal
 from fractions import Fraction
 
-import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
 import sqlglot
 from sqlglot import exp
+from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 import decidsl
+from tests.rules.databases import DIALECTS, opened
 
-ODD = ["it's", 'say "no"', "a\\", "'); DROP TABLE cases; --", "two\nlines", "Été", "%_", "$$ {x} :y ?"]
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 40)))
+ODD = [
+    "it's",
+    'say "no"',
+    "a\\",
+    "'); DROP TABLE cases; --",
+    "two\nlines",
+    "Été",
+    "%_",
+    "$$ {x} :y ?",
+    "É*[/*",
+]
+
+
+@pytest.fixture(scope="module", params=DIALECTS)
+def database(request):
+    with opened(request.param) as found:
+        yield found
 
 
 @pytest.fixture
@@ -35,95 +55,215 @@ def rule_of(tmp_path):
     return make
 
 
-def in_sqlite(rule, table):
-    columns = ", ".join('"' + name.replace('"', '""') + '"' for name in table.column_names)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE cases ({columns})")
-        rows = zip(*table.to_pydict().values(), strict=True)
-        database.executemany(f"INSERT INTO cases VALUES ({', '.join('?' * table.num_columns)})", rows)
-        return [row[0] for row in database.execute(f"SELECT {rule.to_sql()} FROM cases")]
+@pytest.fixture
+def decided(database):
+    def decide(rule, kind, values):
+        [axis] = rule._lookup.observations
+        expected = rule.predict({axis.column: values})
+        assert dict(
+            enumerate(zip(values, database.decisions(rule, {axis.column: (kind, values)}), strict=True))
+        ) == dict(enumerate(zip(values, expected, strict=True)))
+        return "".join(decision or "-" for decision in expected)
 
-
-def in_duckdb(rule, table):
-    return [
-        row[0]
-        for row in duckdb.from_arrow(table).query("t", f"SELECT {rule.to_sql('duckdb')} FROM t").fetchall()
-    ]
-
-
-def decided(rule, **columns):
-    table, expected = pa.table(columns), rule.predict(columns)
-    assert in_sqlite(rule, table) == expected
-    assert in_duckdb(rule, table) == expected
-    return expected
+    return decide
 
 
 def bins(*edges, missing=False, **more):
     return {"edges": list(edges), "missing": missing, **more}
 
 
+def fitted(values, labels, axis, goal="minimize error\nsubject to d increasing in x"):
+    text = f'states k: a, b\nobservations x{axis}\nsamples p(k, x) from "d"\n{goal}'
+    return decidsl.loads(text, data={"d": {"k": list(labels), "x": values}}).solve().rule
+
+
 @pytest.mark.parametrize(
-    "edge", ["0.1096", "0.10959999999999999", "1/3", "-2/3", "0", f"1/{10**30}", f"{7 * 10**22}", "-5"]
+    "edge", ["0.1096", "0.10959999999999999", "1/3", "-2/3", "0", f"1/{10**30}", f"{7 * 10**21}", "-5"]
 )
-def test_the_doubles_around_an_edge(rule_of, edge):
+def test_the_doubles_around_an_edge(rule_of, decided, edge):
     near = float(Fraction(edge))
     values = [math.nextafter(near, -math.inf), near, math.nextafter(near, math.inf)]
-    rule, at_edge = rule_of([bins(edge)], ["a", "b"]), "a" if edge == "1/3" else "b"
-    assert decided(rule, x0=values) == ["a", at_edge, "b"]
+    assert decided(rule_of([bins(edge)], ["a", "b"]), "double", values) == ("aab" if edge == "1/3" else "abb")
 
 
 @pytest.mark.parametrize("edge", ["0.908387", "0.397369", "0.874778", "0.895657702"])
-def test_edges_that_sqlite_misreads(rule_of, edge):
+def test_edges_that_sqlite_misreads(rule_of, decided, edge):
     rule = rule_of([bins(edge)], ["a", "b"])
-    assert decided(rule, x0=[float(edge)]) == decided(rule, x0=[edge]) == ["b"]
+    assert decided(rule, "double", [float(edge)]) == decided(rule, "text", [edge]) == "b"
 
 
-def test_a_float32_is_the_decimal_that_it_prints_as(rule_of):
-    values, rule = np.array([0.7, 0.69999], dtype=np.float32), rule_of([bins("0.7")], ["a", "b"])
-    assert in_duckdb(rule, pa.table({"x0": values})) == rule.predict(values) == ["b", "a"]
+def test_a_float32_at_a_listed_edge(rule_of, decided):
+    values, rule = np.float32([37.6, 37.599995, 0.7, 0.69999]), rule_of([bins("0.7", "37.6")], list("abc"))
+    assert decided(rule, "float32", values) == decided(rule, "double", values.astype(float)) == "cbba"
+
+
+@pytest.mark.parametrize("axis", [": bins distinct", ": bins between", ""])
+@pytest.mark.parametrize(("fit", "back"), itertools.product(["float32", "widened", "double"], repeat=2))
+def test_tied_scores_come_back_in_any_float(decided, axis, fit, back):
+    def stored(kind):
+        scores = np.array([1 / 13, 0.1, 0.3, 1 / 3, 0.7, 5 / 6])
+        return (
+            scores
+            if kind == "double" or (kind == "widened" and fit == "double" == back)
+            else scores.astype(np.float32).astype(np.float32 if kind == "float32" else float)
+        )
+
+    if fit != "double" and back == "double":
+        back = "widened"  # the digits that a float32 has lost never come back
+    for count in range(1, 6):
+        rule = fitted(stored(fit), expected := "a" * count + "b" * (6 - count), axis)
+        assert decided(rule, back.replace("widened", "double"), stored(back)) == expected
+
+
+def test_neighbours_that_share_a_float32_stay_apart(decided):
+    for values in [0.3, 0.1 + 0.2], [float(np.float32(0.7)), 0.7], [16777216.0, 16777217.0]:
+        assert decided(fitted(values, "ab", ": bins distinct"), "double", values) == "ab"
+
+
+def test_float32_labels_and_codes(rule_of, decided):
+    axis = {"labels": ["0.1", "0.2", "30000000000", "missing"], "missing_spellings": ["-999.9"]}
+    values, rule = np.float32([0.1, 0.2, 0.3, -999.9, 3e10]), rule_of([axis], list("abac"))
+    assert decided(rule, "float32", values[:4]) == decided(rule, "double", values[:4].astype(float)) == "ab-c"
 
 
 @pytest.mark.parametrize("otherwise", [None, "c"])
-def test_gaps_and_words_in_a_measurement(rule_of, otherwise):
-    plain = rule_of([bins("1")], ["a", "b"], otherwise=otherwise)
-    assert decided(plain, x0=[None, math.nan, 0.5]) == [otherwise, otherwise, "a"]
-    assert decided(plain, x0=[0, 1, 2**62 + 1]) == ["a", "b", "b"]
-    assert decided(plain, x0=["", "high", "2 kg", " 1 ", "1e-3"]) == [otherwise] * 3 + ["b", "a"]
-    decided(plain, x0=[math.inf, -math.inf])
-    axis = bins("1", missing=True, missing_spellings=["n/a", "-999"])
-    gapped = rule_of([axis], ["a", "b", "d"], "abcd", otherwise)
-    assert decided(gapped, x0=[None, math.nan, -999.0, -998.0]) == ["d", "d", "d", "a"]
-    assert decided(gapped, x0=[" ", "n/a", "-999.0", "missing", "?", "3"]) == ["d"] * 4 + [otherwise, "b"]
-    decided(gapped, x0=["N/A", "MISSING"])
-    coded = rule_of([bins("1", missing_spellings=["-999"])], ["a", "b"], otherwise=otherwise)
-    assert decided(coded, x0=[-999, 0]) == [otherwise, "a"]
+def test_gaps_bounds_and_words_in_a_measurement(rule_of, decided, database, otherwise):
+    rule, other = rule_of([bins("3", "10000")], list("aba"), otherwise=otherwise), otherwise or "-"
+    assert decided(rule, "integer", [None, 2, 3, 2**62 + 1]) == other + "aba"
+    assert decided(rule, "text", ["", "high", "2 kg", " 3 ", "1e-3", "NaN"]) == other * 3 + "ba" + other
+    rule = rule_of([bins("3", "10000")], list("abd"), "abcd", otherwise)
+    assert decided(rule, "text", [">10000", "≥ 1e4", ">=20000", "<3", "<= 2.9", "≤-1", "-Inf"]) == "dddaaaa"
+    assert decided(rule, "text", [">9999", "<=3", "<4", "≤3", "<LOD"]) == other * 5
+    axis = bins("1", missing=True, missing_spellings=["n/a", "-999", "<0.1"])
+    rule = rule_of([axis], list("abd"), "abcd", otherwise)
+    assert decided(rule, "double", [None, -999.0, -998.0]) == "dda"
+    assert (
+        decided(rule, "text", [" ", "N/A", "-999.0", "Missing", "nan", "<0.1", "?", "3"]) == f"dddddd{other}b"
+    )
+    if database.dialect != "mysql":  # which has none of these
+        assert decided(rule, "double", [math.nan, math.inf, -math.inf]) == "dba"
 
 
-def test_labels_that_are_numbers_codes_or_twins(rule_of):
-    rule = rule_of([{"labels": ["0", "2.5", "007", "Up", "up", "low", "true"]}], list("abcabca"))
-    assert decided(rule, x0=[0.0, 2.5, 7.0, None]) == ["a", "b", None, None]
-    cells = ["0.0", "2.50", "007", "Up", "up", "UP", " LOW", "word", ""]
-    assert decided(rule, x0=cells) == ["a", "b", "c", "a", "b", None, "c", None, None]
-    assert in_duckdb(rule, pa.table({"x0": [True, False]})) == ["a", None]
+def test_what_sql_cannot_read_gets_no_decision(rule_of, database):
+    rule = rule_of([bins("0.3")], ["a", "b"], otherwise="c")
+    cells = [
+        "5%",
+        "0,5",
+        "1,350.25",
+        "1/3",
+        "50 ppm",
+        "1..2",
+        "−3",
+        "0.29999999999999999999",
+        "<0,1",
+    ]
+    assert "c" not in [rule.predict([cell])[0] for cell in cells]
+    assert database.decisions(rule, {"x0": ("text", cells)}) == [None] * len(cells)
+    rule, cells = (
+        rule_of([{"labels": ["a b", "é"]}], ["a", "b"], otherwise="c"),
+        ["a  b", "a\tb", "é\r", "e\u0301"],
+    )
+    assert rule.predict(cells) == list("aabb")
+    assert database.decisions(rule, {"x0": ("text", cells)}) == [None] * len(cells)
 
 
-def test_several_axes(rule_of):
+@pytest.mark.parametrize("labels", [["false", "true"], ["FALSE", "TRUE"], ["0", "1"], None])
+def test_booleans(rule_of, decided, labels):
+    rule = rule_of([{"labels": labels} if labels else bins("1")], ["a", "b"], otherwise="c")
+    assert (
+        decided(rule, "boolean", [False, True, None]) == decided(rule, "text", ["False", "1.0", "x"]) == "abc"
+    )
+
+
+@pytest.mark.parametrize("kind", ["text", "loose text"])
+def test_labels_whatever_the_collation(rule_of, decided, kind):
+    labels = ["AA", "Aa", "aa", "si", "sí", "İzmir", "Straße", "Οδός", "Москва", "北京"]
+    rule = rule_of([{"labels": labels}], list("0123456789"), [*"0123456789", "x"], "x")
+    assert decided(rule, kind, labels) == "0123456789"
+    cells = [
+        "aA",
+        "SI",
+        "SÍ",
+        "İZMİR",
+        "izmir",
+        "İZMIR",
+        "STRASSE",
+        "ΟΔΌΣ",
+        "мОСКВА",
+        "Омск",
+        "München",
+        "上海",
+    ]
+    assert decided(rule, kind, cells) == "x34xx5678xxx"
+
+
+def test_labels_that_are_numbers_or_codes(rule_of, decided):
+    rule = rule_of([{"labels": ["0", "2.5", "007", "7", f"{2**53 + 1}"]}], list("abcab"))
+    assert decided(rule, "double", [0.0, 2.5, 7.0, 8.0, None]) == "aba--"
+    assert decided(rule, "text", ["0.0", "2.50", "007", "07", "word", ""]) == "abc---"
+    assert decided(rule, "integer", [2**53, 2**53 + 1]) == "-b"
+    versions = rule_of([{"labels": ["3.1", "3.10"]}], ["a", "b"], otherwise="c")
+    assert decided(versions, "text", ["3.1", "3.10", "3.100"]) == "abc"
+
+
+def test_dates_and_timestamps(rule_of, decided):
+    rule = rule_of([{"labels": ["2024-01-02", "2024-01-03 08:30:00"]}], ["a", "b"], otherwise="c")
+    assert (
+        decided(rule, "timestamp", [datetime(2024, 1, 2), datetime(2024, 1, 3, 8, 30), datetime(2024, 1, 3)])
+        == "abc"
+    )
+    assert decided(rule, "date", [date(2024, 1, 2), date(2024, 1, 3)]) == "ac"
+
+
+def test_the_odd_types_of_mariadb(rule_of, decided, database):
+    if database.dialect == "mysql":
+        rule = rule_of([{"labels": ["0", "1", "7"]}], list("abc"))
+        assert (
+            decided(rule, "ENUM('7', '1', '0')", ["0", "1", "7"])
+            == decided(rule, "INT(3) ZEROFILL", [0, 1, 7])
+            == "abc"
+        )
+        assert (
+            decided(rule_of([{"labels": ["é", "e"]}], ["a", "b"]), "TEXT CHARSET latin1", ["É", "e"]) == "ab"
+        )
+    if database.dialect != "sqlite":  # which would widen it
+        assert decided(rule_of([bins("1700000300")], ["a", "b"]), "float32", np.float32([1700000300])) == "b"
+
+
+def test_several_axes(rule_of, database):
     axes = [{"labels": ["n", "s", "missing"]}, bins("1", "2", missing=True), bins("5")]
     strategy = np.random.default_rng(0).choice(["a", "b", None], 24).tolist()
-    rows = itertools.product(["n", "s", None, "w"], [0, 1, 1.5, 2, None], [4, 5, None])
+    rows = itertools.product(["n", "s", None, "w"], [0, 1, 1.5, 2, None], ["4", ">5", None])
     columns = dict(zip(("x0", "x1", "x2"), map(list, zip(*rows, strict=True)), strict=True))
+    typed = {
+        name: (kind, columns[name]) for name, kind in zip(columns, ("text", "double", "text"), strict=True)
+    }
     for otherwise in (None, "c"):
-        assert set(decided(rule_of(axes, strategy, otherwise=otherwise), **columns)) == {"a", "b", otherwise}
+        rule = rule_of(axes, strategy, otherwise=otherwise)
+        assert database.decisions(rule, typed) == rule.predict(columns)
+        assert set(rule.predict(columns)) == {"a", "b", otherwise}
 
 
-def test_labels_and_names_stay_text(rule_of):
-    name = 'the "x" `y` [z]\'; --'
-    rule = rule_of([{"labels": ODD, "column": name}], ODD[::-1], ODD)
-    assert decided(rule, **{name: ODD}) == ODD[::-1]
-    for dialect in ("postgres", "mysql", "tsql", "oracle", "snowflake", "bigquery", "spark", "trino"):
-        [query] = sqlglot.parse(f"SELECT {rule.to_sql(dialect)}", dialect)
-        assert [branch.args["true"].name for branch in query.find(exp.Case).args["ifs"]] == ODD[::-1]
-        assert {column.name for column in query.find_all(exp.Column)} == {name}
+def test_a_misnamed_column_is_an_error(rule_of, database):
+    with pytest.raises(Exception, match="x0") as caught:
+        database.decisions(rule_of([bins("1")], ["a", "b"], otherwise="c"), {"y": ("double", [0.0])})
+    assert database.dialect != "sqlite" or caught.type is sqlite3.OperationalError
+
+
+def test_labels_and_names_stay_text(rule_of, database):
+    rule = rule_of([{"labels": ODD, "column": (name := 'the "x" `y` [z]\'; --')}], ODD[::-1], ODD)
+    assert database.decisions(rule, {name: ("text", ODD)}) == ODD[::-1]
+
+
+@pytest.mark.parametrize("dialect", sorted(set(DIALECT_MODULE_NAMES) - {"dax", "prql", "solr", "tableau"}))
+def test_every_dialect_parses_with_its_names_and_labels(rule_of, dialect):
+    name, labels = 'the "x" y; --', [label for label in ODD if "\\" not in label or dialect != "athena"]
+    rule = rule_of(
+        [{"labels": labels, "column": name}, bins("1")], [d for d in labels for _ in "12"], labels, "%_"
+    )
+    [query] = sqlglot.parse(f"SELECT {rule.to_sql(dialect)}", dialect)
+    assert {column.name for column in query.find_all(exp.Column)} == {name, "x1"}
+    assert {text.name for text in query.find_all(exp.Literal, exp.National)} >= set(labels)
 
 
 def test_what_is_refused(rule_of):
@@ -135,9 +275,67 @@ def test_what_is_refused(rule_of):
         rule_of([{"labels": list(map(str, range(20_002)))}], ["a", "b"] * 10_001).to_sql()
 
 
-def test_a_new_rule_reads_infinities_and_any_case():
-    text = 'states k: a, b, c\nobservations x: bins 1, missing\nsamples p(k, x) from "d" missing "n/a"\n'
-    data = {"k": ["a", "b", "c"], "x": ["0", "2", "n/a"]}
-    rule = decidsl.loads(text + "minimize error", data={"d": data}).solve().rule
-    assert decided(rule, x=[-math.inf, math.inf, math.nan]) == ["a", "b", "c"]
-    assert decided(rule, x=["-Inf", "Infinity", "N/A", "high"]) == ["a", "b", "c", None]
+WORDS = [
+    "north",
+    "North",
+    "south",
+    "AA",
+    "Aa",
+    "si",
+    "sí",
+    "İzmir",
+    "Zürich",
+    "a b",
+    "NA",
+    "007",
+    "n/a",
+    "Σ",
+    "ß",
+]
+PIECES = [*"0159.,-+e%/<>=≤ \t\u00a0", "inf", "nan", "true", "missing", "İ", "ı", "ſ", "ss", "\u0301", *WORDS]
+
+
+def drawn(rng):
+    """An axis, and ordinary columns for it: of each kind, with the values that the axis names and others."""
+    numbers = [Decimal(rng.randint(-999, 999)).scaleb(rng.randint(-4, 2)) for _ in range(6)] + [Decimal(1)]
+    written = [format(number, "f") for number in numbers]
+    codes = rng.sample([written[5], "n/a", "?", "-"], rng.randint(0, 2))
+    gap = rng.random() < 0.5
+    if rng.random() < 0.5:
+        axis = bins(
+            *sorted(set(map(str, map(Fraction, written[: rng.randint(0, 3)]))), key=Fraction), missing=gap
+        )
+        count = len(axis["edges"]) + 1 + gap
+    else:
+        pool = rng.choice([WORDS, ["true", "false"], list({str(Fraction(text)): 0 for text in written})])
+        axis = {"labels": rng.sample(pool, min(len(pool), rng.randint(2, 5))) + ["missing"] * gap}
+        count = len(axis["labels"])
+    texts = [*written, *(f" {text} " for text in written), "", "NaN", "TRUE", "false", "?", "N/A", "-"]
+    texts += [rng.choice([str, str.upper, str.lower, str.title])(word) for word in WORDS if word != "İzmir"]
+    texts += [
+        "İzmir",
+        *(rng.choice(["<", "<= ", ">", ">=", "≥"]) + text for text in written * 2 if "edges" in axis),
+    ]
+    floats = [float(number) * factor for number in numbers for factor in (1, 1 + 1e-15, 1 - 3e-7, 1.5)]
+    columns = {
+        rng.choice(["text", "loose text"]): [*texts, None],
+        "double": [*floats, *np.float32(floats).tolist(), None],
+        "float32": np.float32(floats),
+        "decimal": [*numbers, None],
+        "integer": [*map(int, numbers), 0, None],
+        "boolean": [True, False, None],
+    }
+    return axis | {"missing_spellings": codes}, count, columns
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_rules(rule_of, database, decided, seed):
+    rng = random.Random(seed)
+    axis, count, columns = drawn(rng)
+    rule = rule_of([axis], rng.choices(["a", "b", "c", None], k=count), "abcx", rng.choice(["x", None]))
+    for kind, values in columns.items():
+        decided(rule, kind, values)
+    junk = ["".join(rng.choices(PIECES, k=rng.randint(1, 4))) for _ in range(60)]
+    junk = [cell for cell in junk if abs(decidsl.numerals.double(cell.strip("<>=≤ ")) or 1) < 1e300]
+    for cell, decision in zip(junk, database.decisions(rule, {"x0": ("text", junk)}), strict=True):
+        assert decision in (None, *rule.predict([cell])), repr(cell)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from decidsl import Rule, SpecError, load_rule
+from decidsl import Rule, SpecError, load_rule, loads, verify
 from decidsl.rules.stored import parse_rule, read_rule, rule_json
+from tests.test_frozen import upgraded
 
 TEXT = (Path(__file__).parents[1] / "frozen/rule-1.json").read_text()
 ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
@@ -21,7 +22,7 @@ WIDE = [{"name": f"a{i}", "column": "c", "labels": list("0123456789")} for i in 
         (TEXT, "", 1, "not JSON"),
         (TEXT, "[1]", 1, "this is not a saved rule"),
         (TEXT, "[" * 200_000, 1, "nested too deeply"),
-        ('"version": 1', '"version": 3, "new": 0', 3, "has version 3, and this decidsl reads up to 2"),
+        ('"version": 1', '"version": 4, "new": 0', 3, "has version 4, and this decidsl reads up to 3"),
         ('"version": 1', '"version": true', 3, "a whole number"),
         ('"version": 1', '"version": ' + "9" * 5000, 1, "too long"),
         ('"version": 1', '"version": 1, "version": 1', 3, "given twice"),
@@ -35,6 +36,8 @@ WIDE = [{"name": f"a{i}", "column": "c", "labels": list("0123456789")} for i in 
         ('"1/3", "12"', '"1e-999999999"', 8, "not a number"),
         ('"1/3", "12"', '"1/0"', 8, "not a number"),
         ('"1/3", "12"', f'"{"9" * 200_000}"', 8, "too many bits"),
+        ('"12"],', '"12"], "float32": {"11.9": 2},', 8, "no float32 of a value across an edge"),
+        ('"12"],', '"12"], "float32": {"11.999999": 0},', 8, "no float32 of a value across an edge"),
         ('"1/3", "12"', "0.1", 8, "text in quotes"),
         ('"2/3"', '"0.667"', 10, "add up to exactly 1"),
         ('"2/3", "fail": "1/3"', '"2", "fail": "-1"', 10, "at least 0"),
@@ -56,7 +59,7 @@ def test_a_fault_is_located(old, new, line, message):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rule_saved_on_windows_is_the_same(encoding, tmp_path):
     (tmp_path / "r.json").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert rule_json(read_rule(tmp_path / "r.json")) == TEXT
+    assert json.loads(rule_json(read_rule(tmp_path / "r.json"))) == upgraded(TEXT)
 
 
 def test_a_huge_file_is_refused(tmp_path, monkeypatch):
@@ -97,3 +100,15 @@ def test_fuzz():
         columns = {axis.column: ["north", "1", "", "<1"] for axis in lookup.observations}
         assert set(rule.predict(columns)) <= {*lookup.decisions, None}
     assert read > 20
+
+
+def test_roundings_are_saved_and_cannot_move_an_edge(tmp_path):
+    text = 'states: a, b\nobservations: bins distinct\nsamples p(k, x) from "c"\nminimize error'
+    solution = loads(text, data={"c": {"k": ["a", "b"], "x": [0.1, 0.7]}}).solve()
+    solution.rule.save(path := tmp_path / "rule.json")
+    solution.certificate().save(proof := tmp_path / "proof.json")
+    assert '"float32": {"0.699999988079071": 1}' in path.read_text()
+    assert load_rule(path).predict([0.699999988079071, 0.69999999]) == ["b", "a"]
+    assert verify(proof, rule=path).valid
+    path.write_text(path.read_text().replace('"0.699999988079071": 1', '"0.7": 0'))
+    assert not verify(proof, rule=path).valid

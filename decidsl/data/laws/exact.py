@@ -102,7 +102,7 @@ def positions_of(site: Site, support: range) -> list[int]:
     """Of each count, on an axis without bins."""
     positions = []
     for number in support:
-        if (position := site.axis.positions.get(numerals.whole(number))) is None:
+        if (position := site.axis.find(numerals.whole(number))) is None:
             raise _outside(site, number)
         positions.append(position)
     return positions

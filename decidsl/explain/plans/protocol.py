@@ -1,7 +1,7 @@
 """A plan with all that it needs to stand without its task."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from operator import add
@@ -99,7 +99,7 @@ def protocol_of(task: Task, plan: Plan) -> Protocol:
     steps = {c: step_of({actions[a]: p for a, p in plan.step(c).items()}) for c in set(choices)}
     repeats = isinstance(plans.form, Repeat)
     return Protocol(
-        task.observations,
+        tuple(map(_with_roundings, task.observations)),
         tuple(task.decisions.labels),
         dict(zip(points_at(plans, reached), map(steps.__getitem__, choices), strict=True)),
         plans.axes[0] if repeats else None,
@@ -108,6 +108,12 @@ def protocol_of(task: Task, plan: Plan) -> Protocol:
         task.otherwise,
         task.provenance.missing_spellings,
     )
+
+
+def _with_roundings(axis: Axis) -> Axis:
+    if axis.edges is None or axis.sampled is None:
+        return axis
+    return replace(axis, float32=axis.roundings_beside(np.arange(len(axis.edges))))
 
 
 def possible_points(task: Task, plan: Plan) -> Indices:

@@ -16,7 +16,7 @@ from decidsl.data.labels import labelled
 from decidsl.diagnostics import error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, canonical, spelt
+from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt, zero_twins
 from decidsl.model.rationals import Rationals, bits, check_size, fit, joined
 
 _FEW_LABELS = 10_000  # more are spelt only when they are read
@@ -46,14 +46,24 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
         if isinstance(item, s.Atom):
             if not item.text or item.text != item.text.strip():
                 raise error(item.span, "a label cannot be empty, or start or end with a space")
-            labels.append(canonical(item.text))
+            labels.append(item.text)
         else:
             labels += spelt(numbers_of(item, evaluator, ceilings.LABELS, len(labels)))
         owners += [item] * (len(labels) - len(owners))
-    if len(set(labels)) < len(labels):
-        twice = Counter(labels).most_common(1)[0][0]
-        again = owners[labels.index(twice, labels.index(twice) + 1)]
-        raise error(again.span, f"`{twice}` is already a label of `{axis.name}`")
+    labels = listed_labels(labels)
+    meanings = [numerals.truth(label) or label for label in labels]
+    if len(set(meanings)) < len(labels):
+        twice = Counter(meanings).most_common(1)[0][0]
+        first = meanings.index(twice)
+        again = meanings.index(twice, first + 1)
+        hint = (
+            f"`{labels[again]}` and `{labels[first]}` are one label"
+            if labels[again] != labels[first]
+            else None
+        )
+        if zero_twins(written := [owners[first].span.text, owners[again].span.text]):
+            hint = f'to keep them apart, write "{written[0]}" and "{written[1]}" in quotes'
+        raise error(owners[again].span, f"`{labels[again]}` is already a label of `{axis.name}`", hint)
     return labelled(axis, labels, line.span)
 
 

@@ -28,7 +28,8 @@ def cuts_of(lines: Sequence[s.SamplesLine], axes: Mapping[str, Axis], constants:
         uses += [(line.weight.text, None)] if line.weight else []
         uses += [(amount.column, None) for amount in line.values]
         uses += _tests(line.where, axes, constants) if line.where else []
-    codes = [code for line in lines for text in line.missing if (code := numerals.parse(text)) is not None]
+    spelt = (text for line in lines for clause in line.missing for text in clause.texts)
+    codes = [code for code in map(numerals.parse_cell, spelt) if code is not None]
     return {column: None if own is None else own.union(codes) for column, own in _gathered(uses).items()}
 
 

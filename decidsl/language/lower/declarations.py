@@ -81,10 +81,17 @@ def _check_inputs(
 ) -> None:
     params = [name for name, line in names.defined.items() if isinstance(line, s.ParamLine)]
     bodies = [line.file if isinstance(line, s.SamplesLine) else line.body for line in lines]
-    files = list(dict.fromkeys(body.text for body in bodies if isinstance(body, s.Text)))
+    named = [body for body in bodies if isinstance(body, s.File)]
+    files = list(dict.fromkeys(file.text for file in named))
+    sheets = {file.key for file in named if file.sheet is not None}
+    for file in named:
+        others = {other.key for other in named if other.text == file.text} - {file.key, *inputs.data.keys()}
+        if file.text in inputs.data and file.sheet is not None and file.key not in inputs.data and others:
+            message = f"one frame cannot stand for several sheets of `{file.text}`"
+            faults.add(error(file.span, message, f"give each under a key such as `{file.key!r}`"))
     for given, known, kind in (inputs.params, params, "parameter"), (inputs.data, files, "file"):
-        for name in given:
+        for name in (name for name in given if name not in sheets):
             if name not in known:
-                others = f"it has {listed([f'`{other}`' for other in known])}" if known else "it has none"
-                hint = did_you_mean(str(name), known) or others
+                it_has = f"it has {listed([f'`{other}`' for other in known])}" if known else "it has none"
+                hint = did_you_mean(str(name), known) or it_has
                 faults.add(error(Place(source.name), f"the spec has no {kind} `{name}`", hint))

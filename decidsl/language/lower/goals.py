@@ -12,6 +12,7 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
+from decidsl.model.axes import positions_on
 from decidsl.model.expression import Expression, Formula, depends_on_strategy, terms_within
 from decidsl.model.task import Figure, Limit, Objective
 
@@ -91,7 +92,7 @@ class Goals:
         names, hint = self._names, "mention the decision, as `error` and `P(decide LABEL)` do"
         states = names.axes[names.of_kind("states")[0]]
         built_in = {word.text for word in s.words_in(node)} - names.defined.keys()
-        if "undecided" in built_in and names.axes[-1].positions.keys() <= states.positions.keys():
+        if "undecided" in built_in and positions_on(states, names.axes[-1]).min() >= 0:
             hint = "every decision names a state, so `undecided` is 0; list one more under `decisions:`"
         return error(node.span, f"this {what} never depends on the strategy", hint)
 

@@ -1,21 +1,25 @@
 """The labels, or the edges, that an axis takes from data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from itertools import compress
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from decidsl import numerals
 from decidsl.data.censored import censored
 from decidsl.data.edges import Seen, edges_of
-from decidsl.data.labels import canonicals, inferred, tidy
-from decidsl.data.margins import read_as_label
+from decidsl.data.labels import canonicals, inferred, spellings, tidy, with_one_truth
+from decidsl.data.missing import says_no_value
 from decidsl.data.numbers import Marks, is_grouped, ungrouped
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Diagnostic, Place, diagnostic, error
+from decidsl.diagnostics import Place, counted, error
 from decidsl.language.lower.axes import binned
+from decidsl.language.resolve.names import as_written, quoted
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis
-from decidsl.model.rationals import Rationals, joined, ranked
+from decidsl.model.axes import MISSING, Axis, zero_twins
+from decidsl.model.rationals import Indices, Rationals, joined, ranked
 
 if TYPE_CHECKING:
     from decidsl.data.tally import Cases
@@ -34,6 +38,15 @@ class Written:
     order: Sequence[str] | None = None  # of an ordered column's categories
 
 
+class Cells(NamedTuple):
+    """A column's different cells as they are written, and which of them each row has."""
+
+    written: Sequence[str]
+    codes: Indices
+    sizes: Indices | None  # how many rows each stands for, if an engine has grouped them
+    locate: Callable[[int], Place]
+
+
 def with_edges(axis: Axis, line: s.AxisLine, samples: Sequence["Cases"]) -> Axis:
     assert line.items
     word = line.items[0].span.text
@@ -45,7 +58,7 @@ def with_edges(axis: Axis, line: s.AxisLine, samples: Sequence["Cases"]) -> Axis
     seen = Seen(values, [cell for cases in samples for cell in cases.censored(axis.column)])
     if not len(values) and not seen.censored:
         raise error(line.span, f"the column `{axis.column}` has no numbers to put edges at")
-    axis = binned(axis, edges_of(seen, line.span, between=word == "between"), line)
+    axis = replace(binned(axis, edges_of(seen, line.span, between=word == "between"), line), sampled=values)
     if seen.censored:  # then a bin no longer holds just one value
         return axis
     later = Rationals(values.numerators[1:], values.denominator) if word == "between" else None
@@ -54,6 +67,7 @@ def with_edges(axis: Axis, line: s.AxisLine, samples: Sequence["Cases"]) -> Axis
 
 def labels_in(columns: Sequence[Written], line: s.AxisLine) -> dict[str, str]:
     """Each label, with the first file that has it. A lone file goes without saying."""
+    _check_spellings(columns, line)
     labels: dict[str, str] = {}
     for column in columns[::-1]:
         texts, several = column.texts, len({each.at.file for each in columns}) > 1
@@ -61,7 +75,25 @@ def labels_in(columns: Sequence[Written], line: s.AxisLine) -> dict[str, str]:
             texts = ungrouped(texts, column.marks)
         own = canonicals(texts, column.marks, column.at if several else line.span)
         labels |= dict.fromkeys(own, column.at.file if several else "")
-    return labels
+    return dict(zip(with_one_truth(list(labels)), labels.values(), strict=True))
+
+
+def _check_spellings(columns: Sequence[Written], line: s.AxisLine) -> None:
+    """Refuses two spellings that could be one label or two."""
+    name = line.name.text
+    for short, long in zero_twins(text for column in columns for text in column.texts):
+        message = f"the data have `{short}` and `{long}`, which could be one label of `{name}` or two"
+        one = short.rstrip("0").replace(",", ".")
+        hint = f'list the labels: `{one}` makes them one, and `"{short}", "{long}"` keeps them apart'
+        raise error(line.span, message, hint)
+    for column in columns:
+        absent = {loosely(text): text for text in column.missing}
+        for text in column.texts if absent else ():
+            if text != MISSING and (spelling := absent.get(loosely(text))):
+                message = f"`{text}` could be a label of `{name}`, or the missing value `{spelling}`"
+                raise error(
+                    line.span, message, f'add "{text}" after `missing`, or list the labels after a colon'
+                )
 
 
 def with_labels(
@@ -81,18 +113,35 @@ def with_labels(
     return replace(axis, labels=(*full[0], *([MISSING] if MISSING in labels else [])), ordered=True)
 
 
-def slips(axis: Axis, line: s.AxisLine, columns: Sequence[Written]) -> Iterator[Diagnostic]:
-    """Labels that were probably meant as something else."""
-    if axis.values is not None:
-        return
-    for column in columns:
-        absent = {loosely(text): text for text in column.missing}
-        for text in column.texts if absent else ():
-            if text != MISSING and (spelling := absent.get(loosely(text))):
-                slip = read_as_label(line.span.place(), text, axis.name, f"the missing value `{spelling}`")
-                yield replace(slip, hint=f'if it is, add "{text}" after `missing`')
-    if bounds := censored(axis.labels, Marks.UNKNOWN):
+def check_bounds(axis: Axis, line: s.AxisLine) -> None:
+    """A label such as `<5` among measurements could be a bound."""
+    if axis.values is None and (bounds := censored(axis.labels, Marks.UNKNOWN)):
         numbers = [value for label in axis.labels if (value := numerals.parse(label)) is not None]
         if len(numbers) > _FEW_GRADES or any(value.denominator > 1 for value in numbers):
-            message = f"`{axis.labels[min(bounds)]}` is read as a label of `{axis.name}`, not as a bound"
-            yield diagnostic(line.span, "warning", message, "for a measurement, add `: bins between`")
+            message = (
+                f"`{axis.labels[min(bounds)]}` could be a label of `{axis.name}`, or a bound on a measurement"
+            )
+            raise error(
+                line.span, message, "for a measurement, add `: bins between`; or else list the labels"
+            )
+
+
+def check_states(line: s.AxisLine, cells: Cells, missing: Sequence[str], *, has_where: bool) -> None:
+    """A case with no state would become a state of its own, and count in every denominator."""
+    written, codes, sizes, locate = cells
+    tidied = spellings(written, missing, Marks.UNKNOWN)
+    pairs = zip(map(tidy, written), tidied, strict=True)
+    lacking = np.array([says_no_value(cell) or (text == MISSING != cell) for cell, text in pairs], dtype=bool)
+    if not (rows := lacking[codes]).any():
+        return
+    name, count = line.name.text, int(rows.sum() if sizes is None else sizes[rows].sum())
+    words = list(dict.fromkeys(text for text in compress(tidied, lacking) if text != MISSING))
+    first = tidy(written[codes[row := int(rows.argmax())]])
+    message = f"{counted(count, 'row')} {'has' if count == 1 else 'have'} no value for the states `{name}`"
+    clause = f"missing {', '.join(map(quoted, words))} in {name} " if words else ""
+    leave = f"add `{clause}where {name} != missing`" if has_where else "remove them"
+    label = as_written(first) if first in words else MISSING
+    hint = (
+        f"to leave them out, {leave}; to count them as a state, list the labels of `{name}`, with `{label}`"
+    )
+    raise error(locate(row), f"{message}; the first {f'has `{first}`' if first else 'is empty'}", hint)

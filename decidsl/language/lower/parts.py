@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.layouts import Table, fill, running_totals
+from decidsl.data.layouts import Table, check_running_totals, fill
 from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
@@ -65,9 +65,7 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
         noun = "count" if line.counts else "probability"
         raise error(table.place(int(origins[weights < 0].min())), f"a {noun} cannot be negative")
     if len(heading.left) == 1:
-        sources.warnings.update(
-            dict.fromkeys(running_totals(table, names.axes[heading.left[0]], line.counts))
-        )
+        check_running_totals(table, names.axes[heading.left[0]], line.counts)
     if not line.counts:
         check_sums(Value(weights, table.numbers.denominator), heading, names, table, origins)
         return Part(heading, weights)
@@ -132,7 +130,7 @@ def recounted(parts: Sequence[Part], names: Names, sources: Sources) -> list[Par
     free = sorted({axis for heading in seen for axis in (*heading.free, *heading.pinned)}.difference(left))
     span = seen[0].span
     words = tuple(s.Word(span, names.axes[number].name) for number in left + free)
-    line = s.SamplesLine(span, s.Head(span, s.Word(span, "p"), words, ()), s.Text(span, ""), None, (), None)
+    line = s.SamplesLine(span, s.Head(span, s.Word(span, "p"), words, ()), s.File(span, ""), None, (), None)
     counted = samples_part(line, Heading(tuple(left), tuple(free), {}, span), names, sources)
     return [*(part for part in parts if part.heading not in seen), counted]
 

@@ -3,7 +3,8 @@
 The readers are imported when a file is first needed: they would double a small spec's start-up time.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
@@ -14,13 +15,14 @@ import numpy as np
 from decidsl.data.engines import is_lazy
 from decidsl.data.grid import HEADER, inline_grid
 from decidsl.data.layouts import Layout, find_layout
+from decidsl.data.missing import Missing
 from decidsl.data.spelling import loosely
 from decidsl.data.trimming import trimmed
 from decidsl.diagnostics import Diagnostic, Span, SpecError, did_you_mean, error
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import inference
 from decidsl.language.lower.cuts import cuts_of
-from decidsl.language.lower.inference import Written
+from decidsl.language.lower.inference import Cells, Written
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
@@ -41,9 +43,33 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
     return [axes[name] for name in dict.fromkeys(w.text for w in (*head.axes, *givens)) if name in axes]
 
 
+def missing_of(line: s.SamplesLine, axes: Iterable[Axis]) -> Missing:
+    """After `in`, an axis's name stands for its column."""
+    columns = {axis.name: axis.column for axis in axes if axis.kind != "decisions"}
+    return Missing(
+        tuple(
+            (text, None if atom is None else columns.get(atom.text, atom.text.strip()))
+            for clause in line.missing
+            for text in clause.texts
+            for atom in clause.columns or [None]
+        )
+    )
+
+
+def source_of(file: s.File, inputs: Inputs) -> object:
+    """The path, or what `data=` gives in its place."""
+    return inputs.data.get(file.key, inputs.data.get(file.text, inputs.folder / file.text))
+
+
+def identity(source: object, sheet: "Sheet") -> Hashable:
+    """The same for all statements that read the same rows."""
+    return (realpath(source), sheet.page) if isinstance(source, Path) else id(source)
+
+
 def needs_row_numbers(fault: SpecError, inputs: Inputs) -> bool:
     """Whether an error may point into a lazy frame. Numbering its rows is slow, so it waits for one."""
-    frames = {**inputs.data, _NEW_CASES: inputs.new_cases}
+    frames = {key if isinstance(key, str) else key[0]: frame for key, frame in inputs.data.items()}
+    frames[_NEW_CASES] = inputs.new_cases
     return not inputs.numbered and any(is_lazy(frames.get(each.file)) for each in fault.diagnostics)
 
 
@@ -69,13 +95,12 @@ class Sources:
             else:
                 from decidsl.data.tally import sheet_grid
 
-                assert isinstance(line.body, s.Text)
+                assert isinstance(line.body, s.File)
                 columns = [*(axis.column for axis in axes), "value"]
                 known = [word for axis in axes for word in (axis.name, axis.column)]
                 if len(axes) == 1:  # the header may have nothing but labels
                     known += axes[0].labels[:100]
                 sheet = self._orders[line] = self._sheet(self._file(line.body), line.body, columns, known)
-                self.warnings.update(dict.fromkeys(sheet.warnings))
                 grid = sheet_grid(sheet)
             shares = line.head.name.text == "p" and not line.counts
             found = trimmed(find_layout(grid, axes), axes, [word.text for word in line.head.axes if shares])
@@ -98,12 +123,12 @@ class Sources:
         rows = np.full(len(selection.met), -1)
         weight = line.weight.text if line.weight else None
         rows[selection.met] = cases.kinds(axes, weight, [amount.column for amount in line.values])
-        return realpath(source) if isinstance(source, Path) else id(source), rows, selection.repeats
+        return identity(source, cases.sheet), rows, selection.repeats
 
     def new_cases(self, line: s.SamplesLine, axes: Mapping[str, Axis]) -> "Cases":
         source = self.inputs.new_cases
         path = Path(source) if isinstance(source, str | PathLike) else source
-        return self._select(line, path, s.Text(line.span, _NEW_CASES), axes).cases
+        return self._select(line, path, s.File(line.span, _NEW_CASES, line.file.sheet), axes).cases
 
     def complete(self, line: s.AxisLine, users: Sequence[s.DataLine]) -> Axis:
         """An axis with the labels, or the edges, that the data of these statements give it."""
@@ -114,20 +139,32 @@ class Sources:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)
         columns = [self._written(user, axis) for user in users]
+        for user in users if axis.kind == "states" else ():
+            self._check_states(line, user, axis)
         labels = inference.labels_in(columns, line)
         for table in s.of_type(users, s.TableLine):
             self.layout(table).files[axis.name] = labels
         axis = inference.with_labels(axis, line, labels, columns, ordered=self._needs_order(axis))
-        self.warnings.update(dict.fromkeys(inference.slips(axis, line, columns)))
+        inference.check_bounds(axis, line)
         return axis
+
+    def _check_states(self, line: s.AxisLine, user: s.DataLine, axis: Axis) -> None:
+        if isinstance(user, s.SamplesLine):
+            cases = self.cases(user)
+            locate = partial(cases.place, column=axis.column)
+            cells = Cells(*cases.written(axis.column), cases.sheet.repeats, locate)
+            inference.check_states(line, cells, cases.missing.of(axis.column), has_where=True)
+        elif isinstance(user.body, s.File):
+            written = (layout := self.layout(user)).written(axis.name)
+            cells = Cells(written, np.arange(len(written)), None, partial(layout.place, axis.name))
+            inference.check_states(line, cells, (), has_where=False)
 
     def _written(self, line: s.DataLine, axis: Axis) -> Written:
         if isinstance(line, s.SamplesLine):
             sheet = (cases := self.cases(line)).sheet
             at = sheet.place(sheet.header_row, sheet.column(axis.column))
-            return Written(
-                at, cases.texts(axis.column)[0], sheet.marks, line.missing, sheet.order(axis.column)
-            )
+            missing = cases.missing.of(axis.column)
+            return Written(at, cases.texts(axis.column)[0], sheet.marks, missing, sheet.order(axis.column))
         layout = self.layout(line)
         column = layout.columns.get(axis.name)
         own = None if column is None else self._orders.get(line)
@@ -145,11 +182,12 @@ class Sources:
         return axis.name in named or (bool(trends) and axis.kind == ("decisions" if listed else "states"))
 
     def _select(
-        self, line: s.SamplesLine, source: object, file: s.Text, axes: Mapping[str, Axis]
+        self, line: s.SamplesLine, source: object, file: s.File, axes: Mapping[str, Axis]
     ) -> "Selection":
         from decidsl.language.lower.cases import Statement, select
 
-        statement = Statement(line, axes_in(line.head, axes), axes, self._constants, file is not line.file)
+        missing, lenient = missing_of(line, axes.values()), file is not line.file
+        statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient)
         columns = [*(axis.column for axis in statement.own), *statement.amounts]
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):
@@ -169,10 +207,10 @@ class Sources:
         self.notes[line] = selection.notes
         return selection
 
-    def _file(self, file: s.Text) -> object:
-        return self.inputs.data.get(file.text, self.inputs.folder / file.text)
+    def _file(self, file: s.File) -> object:
+        return source_of(file, self.inputs)
 
-    def _groups(self, line: s.SamplesLine, frame: object, file: s.Text, axes: Mapping[str, Axis]) -> "Sheet":
+    def _groups(self, line: s.SamplesLine, frame: object, file: s.File, axes: Mapping[str, Axis]) -> "Sheet":
         """All statements that count one frame share its groups, so that a split holds for them all."""
         from decidsl.data.grouped import grouped_sheet
 
@@ -188,7 +226,7 @@ class Sources:
     def _sheet(
         self,
         source: object,
-        file: s.Text,
+        file: s.File,
         columns: Sequence[str],
         known: Sequence[str],
         samples: s.SamplesLine | None = None,
@@ -200,13 +238,16 @@ class Sources:
             return source
         only, given = samples is not None, samples.columns if samples else ()
         key = (
-            (source, frozenset(known), only, given)
+            (source, file.sheet, frozenset(known), only, given)
             if isinstance(source, Path)
             else (id(source), given, *columns)
         )
         if key not in self.inputs.sheets:
             if isinstance(source, Path):
-                sheet = read_sheet(source, known, file.span, only=only, columns=given)
+                needed = samples is None or file is samples.file  # new cases may come in any file
+                sheet = read_sheet(
+                    source, known, file.span, only=only, columns=given, sheet=file.sheet, sheet_needed=needed
+                )
             else:
                 sheet = frame_sheet(file.text, source, columns).named(given)
             self.inputs.sheets[key] = sheet, source  # a frame is kept, so that its id stays its own

@@ -18,7 +18,7 @@ from decidsl.language.lower.ranges.domains import Domain
 from decidsl.language.lower.ranges.quantifiers import Quantifiers, over_ranges
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
-from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.lower.warnings import unused
@@ -136,7 +136,8 @@ def _provenance(
     for line in s.of_type(lines, s.SamplesLine):
         for number in network.observations.intersection(heading_of(line.head, names).axes):
             name = names.axes[number].name
-            spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *line.missing)))
+            missing = missing_of(line, names.axes).of(names.axes[number].column)
+            spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *missing)))
     params = {name: value for name in names.defined if isinstance(value := values.get(name), Fraction)}
     laws = {line.span for line in s.of_type(lines, s.LawLine)}
     by_law = [each for each in network.distributions if each.span in laws]

@@ -20,7 +20,7 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
 from decidsl.language.resolve.names import FIGURES, Fixing, in_order_of_use
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import case_text
+from decidsl.model.axes import case_text, positions_on
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
 from decidsl.model.measures import Measures
@@ -173,8 +173,8 @@ class Terms:
         hint = "write the probability out, as in `P(decide LABEL | EVENT)`"
         if len(states) > 1:
             raise error(word.span, f"`{word.text}` needs one states axis, and there are {len(states)}", hint)
-        if not states[0].positions.keys() <= decisions.positions.keys():
-            lacking = listed([f"`{label}`" for label in states[0].labels if label not in decisions.positions])
+        if unnamed := np.flatnonzero(positions_on(decisions, states[0]) < 0).tolist():
+            lacking = listed([f"`{states[0].labels[position]}`" for position in unnamed])
             message = f"`{word.text}` needs a decision for each state, and there is none for {lacking}"
             raise error(word.span, message, hint)
 
@@ -192,10 +192,7 @@ class Terms:
     def _verdicts(self) -> dict[str, Value]:
         """The events that `error` and `undecided` are the probabilities of."""
         names, [states], decisions = self._names, self._names.of_kind("states"), len(self._names.axes) - 1
-        known = names.axes[states].positions
-        named = np.array([known.get(label, -1) for label in names.axes[decisions].labels])[
-            names.grid(decisions)
-        ]
+        named = positions_on(names.axes[states], names.axes[decisions])[names.grid(decisions)]
         arrays.cells_of((named, names.grid(states)), names.defined[names.axes[states].name].span)
         wrong = Value((named >= 0) & (named != names.grid(states)), 1, frozenset([states, decisions]))
         return {"error": wrong, "undecided": Value(named < 0, 1, frozenset([decisions]))}

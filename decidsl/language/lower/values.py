@@ -7,7 +7,8 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from decidsl import numerals
-from decidsl.data.labels import unknown_label
+from decidsl.data import dates
+from decidsl.data.labels import labelled, unknown_label
 from decidsl.data.laws.reals import apply
 from decidsl.data.numbers import why_no_number
 from decidsl.diagnostics import Span, error
@@ -15,7 +16,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
 from decidsl.language.resolve.names import REAL_FUNCTIONS, Names, as_written
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis
+from decidsl.model.axes import MISSING, Axis, positions_on
 from decidsl.model.rationals import Mask, Rationals, fit, times
 
 # What each parameter and table of values stands for.
@@ -84,6 +85,8 @@ class Evaluator:
             case s.Logic():
                 denied = (arrays.opposite(self.value(operand)) for operand in node.operands)
                 return arrays.opposite(reduce(partial(arrays.both, span=span), denied))
+            case s.Comparison() | s.Membership() if names.rows and node in names.rows.dated:
+                return Value(names.rows.dated[node])
             case s.Comparison():
                 return self._comparison(node)
             case s.Membership():
@@ -119,10 +122,14 @@ class Evaluator:
                 raise error(span, f"`{axis.name}` is continuous, so it has no value to use here", hint)
             raise error(span, f"`{axis.name}` is cut into bins, and a bin has no value", hint)
         if values is None:
-            words = (label for label in axis.labels if numerals.label_value(label) is None)
+            words = (
+                label for label in axis.labels if numerals.label_value(numerals.truth(label) or label) is None
+            )
             word = next((label for label in words if label != MISSING), MISSING)
             if self.names.rows and word != MISSING:
                 hint = f'if it marks a missing value, add `missing "{word}"` to the samples line'
+                if dates.moment(word):
+                    hint = f'compare it with a date in quotes, as in `{axis.name} >= "{word}"`'
                 at = self.names.rows.place(number, axis.positions[word])
                 raise error(
                     at, f"`{word}` is not a number, and `where` needs one", why_no_number(word) or hint
@@ -137,6 +144,9 @@ class Evaluator:
     def _values(self, axis: Axis, span: Span) -> Rationals | None:
         if self._seen_values and axis.least is not None and axis.edges is not None:
             return Rationals.of([*axis.seen(), Fraction(0)], span)
+        if not axis.is_scale and any(map(numerals.truth, axis.labels)):
+            plain = ["0" if label == MISSING else numerals.truth(label) or label for label in axis.labels]
+            return labelled(axis, plain, span).values
         return axis.values
 
     def _among(self, number: int, *positions: int) -> Value:
@@ -189,7 +199,7 @@ class Evaluator:
 
     def _same_label(self, left: int, right: int, span: Span) -> Value:
         first, second = self.names.axes[left], self.names.axes[right]
-        twins = np.array([second.positions.get(label, -1) for label in first.labels])
+        twins = positions_on(second, first)
         if twins.max() < 0 and (first.values is None or second.values is None) and self.names.rows is None:
             raise error(span, f"`{first.name}` and `{second.name}` have no label in common")
         grids = self.names.grid(left), self.names.grid(right)

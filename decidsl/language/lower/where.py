@@ -14,11 +14,12 @@ from decidsl.data.labels import UNKNOWN, canonicals, labelled, match, second_rea
 from decidsl.data.spelling import loosely, twins
 from decidsl.diagnostics import Place, SpecError, error
 from decidsl.language.lower.cuts import Cuts, cuts_in
+from decidsl.language.lower.dates import date_tests, tests_in
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names, Rows, as_written, atoms_in, noun
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis
+from decidsl.model.axes import MISSING, Axis, zero_twins
 from decidsl.model.rationals import Indices, Mask
 
 if TYPE_CHECKING:
@@ -45,17 +46,28 @@ def is_binned(axis: Axis, names: Names) -> bool:
     return isinstance(line := names.defined.get(axis.name), s.AxisLine) and line.binned
 
 
-def _rows_where(
-    event: s.Node,
-    cases: "Cases",
-    constants: Evaluator,
-    axes: Mapping[str, Axis],
-    own: Sequence[Axis],
-    lenient: bool,
-    cuts: Cuts | None,
-) -> Mask:
+def lists_missing(axis: Axis, names: Names) -> bool:
+    line = names.defined.get(axis.name)
+    return isinstance(line, s.AxisLine) and any(
+        item.text == MISSING for item in s.of_type(line.items or (), s.Atom)
+    )
+
+
+def tested_axes(event: s.Node, cases: "Cases", constants: Evaluator, axes: Mapping[str, Axis]) -> list[Axis]:
+    """An axis for each column that the event names."""
+    return list(_atoms(event, cases, _names(constants), axes)[0].values())
+
+
+def _names(constants: Evaluator) -> Names:
+    """Here a column of `values` is a column like any other."""
     defined = {name: line for name, line in constants.names.defined.items() if not isinstance(line, s.Amount)}
-    names = replace(constants.names, defined=defined)
+    return replace(constants.names, defined=defined)
+
+
+def _atoms(
+    event: s.Node, cases: "Cases", names: Names, axes: Mapping[str, Axis]
+) -> tuple[dict[str, Axis], list[s.Atom]]:
+    """The event's columns, and the words and texts that are left to be labels."""
     tested: dict[str, Axis] = {}
     labels: list[s.Atom] = []
     for atom in atoms_in(event, names):
@@ -69,6 +81,20 @@ def _rows_where(
             raise error(atom.span, message, "rename one of them")
         else:
             tested[atom.text] = Axis(atom.text, "observations", atom.text, ())
+    return tested, labels
+
+
+def _rows_where(
+    event: s.Node,
+    cases: "Cases",
+    constants: Evaluator,
+    axes: Mapping[str, Axis],
+    own: Sequence[Axis],
+    lenient: bool,
+    cuts: Cuts | None,
+) -> Mask:
+    names = _names(constants)
+    tested, labels = _atoms(event, cases, names, axes)
     if labels:  # one may be bare
         tested |= {axis.name: axis for axis in own if axis.labels and axis.edges is None}
     columns = []
@@ -88,8 +114,31 @@ def _rows_where(
     scope = replace(
         names, axes=tuple(axis for axis, _ in columns), rows=Rows(cases.sheet.header, rows, locate)
     )
+    assert scope.rows
+    scope = replace(scope, rows=replace(scope.rows, dated=date_tests(event, scope)))
+    _check_padded(event, scope, cases)
     Kinds(scope).require(event, Need.EVENT)
     return np.broadcast_to(Evaluator(scope, constants.values).value(event).known({}), len(cases)).copy()
+
+
+def _check_padded(event: s.Node, names: Names, cases: "Cases") -> None:
+    """`version = 3.10` could mean the number, or the text, where the column has 3.1 too."""
+    for test in tests_in(event, names):
+        sides = [test.axis, *test.labels] if isinstance(test, s.Membership) else [test.left, test.right]
+        number = next((found for found in map(names.as_axis, sides) if found is not None), None)
+        if number is None or getattr(test, "operator", "=") not in ("=", "!="):
+            continue
+        axis = names.axes[number]
+        for padded in (
+            side for side in s.of_type(sides, s.Number) if zero_twins([side.text, side.span.text])
+        ):
+            written = padded.span.text
+            if not axis.tells_spellings_apart and {padded.text, written} <= set(cases.texts(axis.column)[0]):
+                both = twins(padded.text, written)
+                message = f"the column `{axis.column}` has {both}, which could be one label or two"
+                raise error(
+                    padded.span, message, f'write `{padded.text}` for both, or `"{written}"` for that alone'
+                )
 
 
 def _is_title(word: str, cases: "Cases", names: Names) -> bool:
@@ -102,7 +151,7 @@ def _reread(texts: list[str], axis: Axis, cases: "Cases", named: Sequence[s.Atom
         loosely(text) for text in (*(axis.labels if axis.edges is None else ()), *(a.text for a in named))
     }
     unknown = np.array([not labels or loosely(text) not in labels for text in texts])
-    return list(second_reading(texts, unknown, cases.missing, cases.sheet.marks))
+    return list(second_reading(texts, unknown, cases.missing.of(axis.column), cases.sheet.marks))
 
 
 def _beyond(texts: list[str], codes: Indices, cuts: Set[Fraction], axis: Axis, cases: "Cases") -> list[str]:
@@ -123,7 +172,14 @@ def _column(
     """The column as an axis of all that it holds, and each text's position on it."""
     declared = replace(axis, labels=() if axis.edges is not None else axis.labels, edges=None, values=None)
     found = canonicals(texts, cases.sheet.marks, event.span)
-    if declared.labels:
+    if not declared.labels:  # a decimal in quotes is meant as it is written, if the column has two spellings
+        asked = {atom.text for atom in named}
+        stems = {pair[0].rstrip("0") for pair in zero_twins(texts)} & {text.rstrip("0") for text in asked}
+        found = [
+            text if "." in text and text.rstrip("0") in stems else label
+            for text, label in zip(texts, found, strict=True)
+        ]
+    else:
         matches = match(texts, declared, cases.sheet.marks).tolist()
         found = [own if i == UNKNOWN else declared.labels[i] for own, i in zip(found, matches, strict=True)]
     spelt = {*declared.labels, *(atom.text for atom in named)}

@@ -130,6 +130,8 @@ class Kinds:
         match node:
             case s.Number():
                 pass
+            case s.Comparison() | s.Membership() if names.rows and node in names.rows.dated:
+                pass
             case s.Word(text=text) if names.is_name(node):
                 line = names.defined.get(text)
                 table = isinstance(line, s.TableLine | s.Amount) and names.axes and not names.rows

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
 from itertools import chain
@@ -13,8 +13,8 @@ from decidsl import ceilings, numerals
 from decidsl.data.labels import unknown_label
 from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, Case, labelled
-from decidsl.model.rationals import Indices, Integers
+from decidsl.model.axes import MISSING, Axis, Case, labelled, zero_twins
+from decidsl.model.rationals import Indices, Integers, Mask
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
@@ -51,6 +51,7 @@ class Rows:
     titles: Sequence[str]
     positions: Sequence[Indices]  # for each axis, the label of each row
     place: Callable[[int, int], Place]  # of the first cell with that axis and position
+    dated: Mapping[s.Node, Mask] = field(default_factory=dict)  # the rows that meet each test of dates
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,10 @@ class Names:
         return np.asarray(array[index])
 
     def owners(self, label: str) -> list[int]:
-        return [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]
+        """The axes that have the label. One that spells `true` so comes before one that has 1."""
+        found = [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]
+        spelt = [number for number in found if self.axes[number].spells(label)]
+        return found if spelt in ([], [self.decisions]) else spelt
 
     def waits(self, label: s.Atom, axis: int | None = None) -> bool:
         """Whether it may yet prove to be a label of that axis, or of any but the decisions."""
@@ -157,7 +161,7 @@ class Names:
         """Whether the word is one of the spec's own names. It may not be a label as well."""
         if word.text not in self.defined and word.text not in self.numbers:
             return False
-        if owners := self.owners(word.text):
+        if owners := [number for number, axis in enumerate(self.axes) if axis.spells(word.text)]:
             meaning = "an axis" if word.text in self.numbers else noun(self.defined[word.text])
             message = f"`{word.text}` is both {meaning} and a label of `{self.axes[owners[0]].name}`"
             raise error(word.span, message, f'write "{word.text}" for the label, or rename the other')
@@ -207,7 +211,9 @@ class Names:
         return numbers
 
     def position(self, number: int, label: s.Atom) -> int:
-        found = self.axes[number].find(label.text)
+        axis = self.axes[number]
+        as_spelt = isinstance(label, s.Number) and axis.tells_spellings_apart
+        found = axis.find(label.span.text if as_spelt else label.text)
         if found is None:
             if self.waits(label, number):
                 raise Pending
@@ -257,7 +263,11 @@ class Names:
 def as_written(label: str) -> str:
     """The label as a spec would have to spell it."""
     plain = label.isidentifier() or numerals.parse(label) is not None
-    return label if plain else '"' + label.replace('"', '""') + '"'
+    return label if plain and not zero_twins([label, label.rstrip("0")]) else quoted(label)
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:

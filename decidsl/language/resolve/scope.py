@@ -8,7 +8,7 @@ from decidsl import ceilings
 from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
 from decidsl.language.resolve.names import FUNCTIONS, Definition, Names, in_order_of_use, name_of, noun
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, canonical
+from decidsl.model.axes import MISSING, Axis, listed_labels
 
 _RANKS = {"states": 0, "interventions": 0, "observations": 1, "decisions": 2}
 _ABSENT = -1  # the number of an axis whose statement is lacking or broken, and that may have any label
@@ -103,7 +103,7 @@ def _check_axes(
 
 
 def _spelt_axis(line: s.AxisLine) -> Axis:
-    labels = [canonical(item.text) for item in line.items or () if isinstance(item, s.Atom)]
+    labels = listed_labels([item.text for item in line.items or () if isinstance(item, s.Atom)])
     kept = dict.fromkeys(label for label in labels if label == MISSING or not line.binned)
     return Axis(line.name.text, line.kind, line.column.strip(), tuple(kept))
 

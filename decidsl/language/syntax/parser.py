@@ -166,7 +166,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _tuple(self, _: Span, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    _words = _arguments = _givens = _given = _entry = _bounds = _tuple
+    _words = _texts = _arguments = _givens = _given = _entry = _bounds = _tuple
 
     def _where(self, _: Span, event: s.Node) -> s.Node:
         return event
@@ -250,23 +250,30 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _head(self, span: Span, name: s.Word, axes: Any, givens: Any) -> s.Node:
         return s.Head(span, name, axes, givens or ())
 
-    def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.Text) -> s.Node:
+    def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.File) -> s.Node:
         return s.TableLine(span, kind == "counts", head, body)
 
-    def _samples(self, span: Span, head: s.Head, file: s.Text, *rest: Any) -> s.Node:
+    def _file(self, _: Span, name: s.Text, sheet: s.Text | None) -> s.Node:
+        return s.File(name.span, name.text, None if sheet is None else sheet.text)
+
+    def _samples(self, span: Span, head: s.Head, file: s.File, *rest: Any) -> s.Node:
         *clauses, where = rest
         given: dict[str, Any] = {}
-        for at, parts in clauses:
+        for at, parts in (clause for clause in clauses if not isinstance(clause, s.Spellings)):
             if given.setdefault(keyword := re.split(r"\W", at.text)[0], parts) is not parts:
                 raise error(at, f"this statement already has `{keyword}`", "join them, or remove one")
         [weight] = given.get("weight", [None])
-        missing, columns = (tuple(atom.text for atom in given.get(key, ())) for key in ("missing", "columns"))
-        return s.SamplesLine(span, head, file, weight, missing, where, columns, given.get("values", ()))
+        missing, columns = tuple(s.of_type(clauses, s.Spellings)), given.get("columns", ())
+        names = tuple(atom.text for atom in columns)
+        return s.SamplesLine(span, head, file, weight, missing, where, names, given.get("values", ()))
+
+    def _spellings(self, span: Span, texts: tuple[s.Text, ...], *columns: s.Atom | None) -> s.Node:
+        return s.Spellings(span, tuple(text.text for text in texts), tuple(filter(None, columns)))
 
     def _clause(self, span: Span, *parts: s.Node) -> tuple[Span, tuple[s.Node, ...]]:
         return span, parts
 
-    _columns = _weight = _values = _spellings = _clause
+    _columns = _weight = _values = _clause
 
     def _amount(self, span: Span, column: s.Text | None, name: s.Word) -> s.Node:
         return s.Amount(span, name, (column or name).text.strip())

@@ -35,6 +35,18 @@ class Text(Atom):
 
 
 @dataclass(frozen=True, eq=False)
+class File(Text):
+    """The `"FILE" sheet "NAME"` after `from`."""
+
+    sheet: str | None = None
+
+    @property
+    def key(self) -> str | tuple[str, str]:
+        """What `data=` knows it by."""
+        return self.text if self.sheet is None else (self.text, self.sheet)
+
+
+@dataclass(frozen=True, eq=False)
 class Number(Atom):
     value: Fraction
 
@@ -153,7 +165,7 @@ class Formula(Node):
 class TableLine(Node):
     counts: bool
     head: Head
-    body: Span | Text | Formula  # a span holds the braces and what is between, and a text a file's name
+    body: Span | File | Formula  # a span holds the braces and what is between
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,11 +177,19 @@ class Amount(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Spellings(Node):
+    """`missing "99" in marker`. With no `in`, they hold in every column."""
+
+    texts: tuple[str, ...]
+    columns: tuple[Atom, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class SamplesLine(Node):
     head: Head
-    file: Text
+    file: File
     weight: Atom | None
-    missing: tuple[str, ...]
+    missing: tuple[Spellings, ...]
     where: Node | None
     columns: tuple[str, ...] = ()  # the header, if the file has none
     values: tuple[Amount, ...] = ()

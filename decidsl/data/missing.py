@@ -1,0 +1,23 @@
+"""Which cells stand for a missing value, in each column."""
+
+from dataclasses import dataclass
+
+from decidsl.data.spelling import loosely
+
+_NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "?"])
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Each spelling with its column, or with None if it holds in all."""
+
+    spellings: tuple[tuple[str, str | None], ...] = ()
+
+    def of(self, column: str) -> tuple[str, ...]:
+        held = (text for text, where in self.spellings if where is None or loosely(where) == loosely(column))
+        return tuple(dict.fromkeys(held))
+
+
+def says_no_value(cell: str) -> bool:
+    """Whether programs write the cell for a value that they lack."""
+    return loosely(cell) in _NO_VALUE

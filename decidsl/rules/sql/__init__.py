@@ -1,0 +1,90 @@
+"""A rule as one SQL `CASE` expression, which gives the decision that `predict` gives, or else NULL."""
+
+import numpy as np
+from sqlglot.dialects import DIALECT_MODULE_NAMES
+from sqlglot.errors import UnsupportedError
+
+from decidsl.ceilings import Ceiling
+from decidsl.diagnostics import Place, did_you_mean, error
+from decidsl.explain.plans.protocol import Protocol
+from decidsl.model.rationals import Indices
+from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.rules.sql.branches import NULL, Branch, Case, Reader
+from decidsl.rules.sql.dialects import Dialect
+
+COMPARISONS = Ceiling("comparisons in a rule's SQL", 20_000, "DECIDSL_MAX_SQL")
+_NOT_SQL = {"dax", "prql", "solr", "tableau"}
+_WIDTH = 100  # a branch that is no longer stays on one line
+
+
+def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
+    if isinstance(lookup, Protocol):
+        hint = "follow it with `decidsl apply`, or with `next` in Python"
+        raise error(at, "this is a plan, which takes steps, and one SQL expression does not", hint)
+    dialects = sorted(set(DIALECT_MODULE_NAMES) - _NOT_SQL)
+    if (name := str(dialect).lower()) not in dialects:
+        near = did_you_mean(name.replace("mariadb", "mysql"), dialects)
+        raise error(
+            at, f"there is no SQL dialect `{dialect}`", near or f"the dialects are {', '.join(dialects)}"
+        )
+    if lookup.strategy.by_lot.any():
+        hint = "solve without `randomized`, or draw the lots with `decidsl apply --key` or `predict`"
+        raise error(at, "this rule decides by lot, which SQL cannot do repeatably", hint)
+    COMPARISONS.check(max(lookup.shape), at)
+    choice = lookup.strategy.choice
+    grid = np.where(choice == NO_DECISION, lookup.fallback, choice).reshape(lookup.shape)
+    try:
+        return "\n".join(_lines(_Writer(lookup, Dialect(name, at), at).case(grid)))
+    except UnsupportedError as lack:
+        raise error(at, f"this rule cannot be written for `{name}`: {lack}") from None
+
+
+class _Writer:
+    """Nests a `CASE` for each axis. Labels that lead to the same decisions share a branch."""
+
+    def __init__(self, lookup: Lookup, dialect: Dialect, at: Place) -> None:
+        self._lookup, self._dialect, self._at = lookup, dialect, at
+        self._comparisons = 0
+        self._readers = [
+            Reader(axis, lookup.missing_spellings.get(axis.name, ()), dialect) for axis in lookup.observations
+        ]
+
+    def case(self, grid: Indices) -> Case:
+        """`grid` has the decisions over the last of the rule's axes."""
+        reader = self._readers[-grid.ndim]
+        self._comparisons += len(grid)
+        COMPARISONS.check(self._comparisons, self._at)
+        slices = np.concatenate([grid, np.full_like(grid[:1], self._lookup.fallback)])
+        different, kinds = np.unique(slices, axis=0, return_inverse=True)
+        results = [self._result(each) for each in different]
+        if grid.ndim == 1 or reader.axis.edges is None:
+            return reader.case([results[kind] for kind in kinds.ravel()])
+        # Several branches lead to one bin, so each gives a number, and what follows is written once.
+        numbers = [NULL if result == NULL else str(kind) for kind, result in enumerate(results)]
+        pairs = zip(numbers, results, strict=True)
+        branches = [Branch([number], result) for number, result in pairs if number != NULL]
+        subject = reader.case([numbers[kind] for kind in kinds.ravel()])
+        return Case(branches, NULL, subject) if branches else subject
+
+    def _result(self, grid: Indices) -> Case | str:
+        if grid.ndim and (grid != self._lookup.fallback).any():
+            return self.case(grid)
+        decision = int(grid.flat[0])
+        return NULL if decision == NO_DECISION else self._dialect.text(self._lookup.decisions[decision])
+
+
+def _lines(case: Case) -> list[str]:
+    """A list, since a label may hold a line end, which must not be indented."""
+    inner = [] if case.subject is None else _lines(case.subject)
+    for branch in case.branches:
+        inner += [f"/* {branch.note} */"] if branch.note else []
+        first, *others = branch.tests
+        then, *rest = _lines(branch.result) if isinstance(branch.result, Case) else [branch.result]
+        if others or len(first) + len(then) > _WIDTH:
+            inner += [f"WHEN {first}", *(f"  AND {test}" for test in others), f"THEN {then}", *rest]
+        else:
+            inner += [f"WHEN {first} THEN {then}", *rest]
+    if case.otherwise != NULL:
+        then, *rest = _lines(case.otherwise) if isinstance(case.otherwise, Case) else [case.otherwise]
+        inner += [f"ELSE {then}", *rest]
+    return ["CASE", *(f"  {line}" for line in inner), "END"]

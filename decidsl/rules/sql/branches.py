@@ -1,0 +1,256 @@
+"""The `CASE` that reads one column as `predict` does.
+
+SQL lists the words and the single numbers that mean something, and `predict`'s own reader says what. Any
+other cell is a number for the bins, a bound, plainly unknown, or beyond SQL. The last gets NULL.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from decidsl import numerals
+from decidsl.data.dates import moment
+from decidsl.data.frames import frame_sheet
+from decidsl.data.labels import UNKNOWN, label_doubles, missing_codes, other_spellings, tidy
+from decidsl.data.spelling import loosely
+from decidsl.model import float32
+from decidsl.model.axes import MISSING, Axis
+from decidsl.rules.rows import axis_positions
+from decidsl.rules.sql.dialects import Dialect
+from decidsl.rules.sql.letters import Folding
+
+NULL = "NULL"
+_WORDS = "", MISSING, "nan", "true", "false"
+_INFINITIES = tuple(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
+# `5%`, `1,350.25`, `1/3`, `50 ppm` and `1..2` have none of these. A driver could take a % for its own.
+_NO_NUMBER = "[^ $-&+-9<->Eemp]"
+
+Key = TypeVar("Key", str, float)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """With a `subject`, each branch has a value of it in place of a test."""
+
+    branches: Sequence["Branch"]
+    otherwise: "Result"
+    subject: "Case | None" = None
+
+
+Result = Case | str
+
+
+@dataclass(frozen=True)
+class Branch:
+    tests: Sequence[str]  # all must hold
+    result: Result
+    note: str = ""  # for a reader; never a user's text
+
+
+class Reader:
+    """In its methods, `results` has one for each position on the axis, and last the one for `UNKNOWN`."""
+
+    def __init__(self, axis: Axis, missing: Sequence[str], dialect: Dialect) -> None:
+        self.axis, self._missing, self._dialect = axis, tuple(map(tidy, missing)), dialect
+        self._column = dialect.column(axis.column)
+        self._doubles = label_doubles(axis)
+        by_value = set(self._doubles.values())
+        listed = ["any"] if axis.edges is not None else axis.labels
+        self._labels = [text for i, text in enumerate(listed) if i not in by_value or numerals.truth(text)]
+        self._spelt = [text for text in self._missing if not missing_codes([text])]
+        named = [text for text in self._labels if axis.edges is None and text != MISSING]
+        self._folding = Folding([*named, *self._spelt], dialect)
+
+    def case(self, results: Sequence[Result]) -> Case:
+        unknown = results[UNKNOWN]
+        numbers = self._numbers(results)
+        branches = [
+            *self._gaps(results),
+            *self._among(self._column.text, self._words[0], results, always=True),
+            *(
+                [Branch([self._dialect.is_decimal(self._column.text)], numbers, "a number")]
+                if numbers
+                else []
+            ),
+            *self._loose_words(results),
+            *([] if self.axis.edges is None else [self._bounds(results)]),
+            *(self._doubts if unknown != NULL else ()),
+        ]
+        return Case(branches or [Branch([f"{self._column.cell} IS NULL"], unknown)], unknown)
+
+    def _positions(self, cells: Sequence[str]) -> list[int]:
+        sheet = frame_sheet("", {self.axis.column: list(cells)}, ())
+        return list(axis_positions(sheet, self.axis, self._missing).tolist())
+
+    def _gaps(self, results: Sequence[Result]) -> Iterator[Branch]:
+        absent = UNKNOWN if self.axis.missing is None else self.axis.missing
+        if results[absent] != results[UNKNOWN]:
+            yield Branch([f"{self._column.text} IS NULL"], results[absent])
+        is_label = any(loosely(label) == "nan" for label in self._labels)
+        if is_label and (is_float := self._dialect.is_float(self._column)):
+            yield Branch([is_float, f"LOWER({self._column.text}) = 'nan'"], results[absent])
+
+    @cached_property
+    def _words(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The positions of the words that must be spelt exactly, and of those in any letter case."""
+        others = (text for label in self._labels for text in other_spellings(label))
+        infinities = _INFINITIES if self.axis.edges is not None else ()
+        written = dict.fromkeys([*self._labels, *self._spelt, *_WORDS, *others, *infinities])
+        # A spelling that nothing lists stands for all the others of its word.
+        samples = {}
+        for key in dict.fromkeys(map(loosely, written)):
+            forms = key.upper(), key.title(), key.title().swapcase(), key
+            fresh = (form for form in forms if form not in written and loosely(form) == key)
+            if sample := next(fresh, None if key in written else key):
+                samples[key] = sample
+        found = self._positions([*written, *samples.values()])
+        loose = dict(zip(samples, found[len(written) :], strict=True))
+        pairs = zip(written, found, strict=False)
+        exact = {
+            text: position
+            for text, position in pairs
+            if position != loose.get(loosely(text), UNKNOWN) or _needs_own_test(text)
+        }
+        return exact, {key: position for key, position in loose.items() if position != UNKNOWN}
+
+    def _loose_words(self, results: Sequence[Result]) -> Iterator[Branch]:
+        folded, plain = self._folding.of(self._column.text), {}
+        for word, position in self._words[1].items():
+            if pattern := self._folding.glob(word):
+                yield Branch([f"{folded} GLOB {self._dialect.text(pattern)}"], results[position])
+            else:
+                plain[word] = position
+        yield from self._among(folded, plain, results, always=False)
+
+    def _among(
+        self, value: str, positions: dict[Key, int], results: Sequence[Result], *, always: bool
+    ) -> Iterator[Branch]:
+        """A branch for each result. Unless `always`, the result for unknown cells needs none."""
+        groups: dict[Result, list[str]] = {}
+        for key, position in positions.items():
+            written = [self._dialect.text(key)] if isinstance(key, str) else self._dialect.numbers([key])
+            groups.setdefault(results[position], []).extend(written)
+        for result, written in groups.items():
+            if always or result != results[UNKNOWN]:
+                yield Branch([_is_one_of(value, written)], result)
+
+    @cached_property
+    def _points(self) -> dict[float, int]:
+        """The single numbers that mean something of their own."""
+        absent = UNKNOWN if self.axis.missing is None else self.axis.missing
+        return {
+            **self._doubles,
+            **self.axis.roundings,
+            **dict.fromkeys(sorted(missing_codes(self._missing)), absent),
+        }
+
+    @cached_property
+    def _widened(self) -> dict[float, int]:
+        """The float32s that `predict` reads otherwise than the doubles which they widen to."""
+        if self._dialect.prints_floats_whole or self._dialect.name == "sqlite":  # which has no float32
+            return {}
+        edges = [] if self.axis.edges is None else map(numerals.to_float, self.axis.edges.fractions())
+        pairs = zip(
+            *(each.tolist() for each in float32.roundings(np.array([*edges, *self._points]))), strict=True
+        )
+        differing = {wide: short for wide, short in pairs if wide != short and not math.isnan(wide)}
+        as_wide, as_short = (
+            self._positions(list(map(repr, each))) for each in (differing, differing.values())
+        )
+        return {wide: b for wide, a, b in zip(differing, as_wide, as_short, strict=True) if a != b}
+
+    def _numbers(self, results: Sequence[Result]) -> Result | None:
+        """For a cell that is a decimal."""
+        dialect, column, binned = self._dialect, self._column, self.axis.edges is not None
+        if not (binned or self._points or self._has_long_labels):
+            return None
+        is_code = [
+            dialect.has(column.text, "0[0-9]", first=True),
+            f"NOT ({dialect.has(column.text, '[^0-9]')})",
+        ]
+        widened = self._among(column.number, self._widened, results, always=True)
+        branches = [
+            *([] if binned else [Branch(is_code, results[UNKNOWN], "a code such as 007")]),
+            *(
+                Branch([*each.tests, dialect.lost_digits(column)], each.result, "a float32")
+                for each in widened
+            ),
+            *self._among(column.number, self._points, results, always=binned or self._has_long_labels),
+        ]
+        if self.axis.edges is None:
+            return Case(branches, NULL if self._has_long_labels else results[UNKNOWN])
+        for position, edge in enumerate(self.axis.edges.fractions()):
+            if results[position] != results[position + 1]:
+                nearest = numerals.to_float(edge)
+                tests = [
+                    _is_one_of(column.number, dialect.numbers([nearest])),
+                    *dialect.differs_from(column, nearest),
+                ]
+                tied = Branch(tests, NULL, "too near the edge for a double to tell")
+                below = Branch([self._is_below(column.number, edge)], results[position])
+                branches += [tied, below] if nearest < _least_double_from(edge) else [below, tied]
+        return Case(branches, results[len(self.axis.edges)]) if branches else results[len(self.axis.edges)]
+
+    @cached_property
+    def _has_long_labels(self) -> bool:
+        """Whether some label is a number that no double stands for, so that only its text can match."""
+        numbers = (label for label in self._labels if numerals.label_value(label) is not None)
+        return not self.axis.tells_spellings_apart and any(numbers)
+
+    def _is_below(self, number: str, edge: Fraction) -> str:
+        first, *other = self._dialect.numbers([_least_double_from(edge)])
+        return f"{number} < {f'MIN({first}, {other[0]})' if other else first}"
+
+    def _bounds(self, results: Sequence[Result]) -> Branch:
+        """A bound has the decision of the outermost bin on its side, unless it reaches across an edge."""
+        assert self.axis.edges is not None
+        dialect, text, edges, unknown = self._dialect, self._column.text, self.axis.edges, results[UNKNOWN]
+        (tests, number), note = dialect.bound(text), "a bound such as <3 or >10000"
+        if not len(edges):
+            return Branch(tests, results[0], note)
+        upper = Case([Branch([self._is_below(number, edges[-1])], unknown)], results[len(edges)])
+        branches = [
+            Branch([dialect.has(text, "[>≥]", first=True)], upper),
+            Branch([self._is_below(number, edges[0])], results[0]),
+        ]
+        if Fraction(repr(first := numerals.to_float(edges[0]))) == edges[0]:
+            at_edge = _is_one_of(number, dialect.numbers([first]))
+            branches.append(Branch([at_edge, dialect.has(text, "<[^=]", first=True)], results[0]))
+        return Branch(tests, Case(branches, unknown), note)
+
+    @cached_property
+    def _doubts(self) -> list[Branch]:
+        """For a cell that has matched nothing, and that `predict` might still read."""
+        dialect, text, words = self._dialect, self._column.text, [*self._labels, *self._spelt]
+        doubts = [Branch([dialect.has(text, self._folding.unsure)], NULL, "an unusual space or letter")]
+        if self.axis.edges is not None or self._points or self._has_long_labels:
+            tests = [dialect.has(text, "[0-9]"), f"NOT ({dialect.has(text, _NO_NUMBER)})"]
+            doubts.append(Branch(tests, NULL, "perhaps a number in another notation"))
+        if any(len(word.split()) > 1 for word in words):
+            doubts.append(Branch([dialect.has(text, "[ ][ ]")], NULL))
+        if any(getattr(moment(word), "tzinfo", None) for word in words):
+            doubts.append(
+                Branch([dialect.has(text, "[0-9]:[0-9]")], NULL, "perhaps the same time in another zone")
+            )
+        return doubts
+
+
+def _is_one_of(value: str, literals: Sequence[str]) -> str:
+    return f"{value} = {literals[0]}" if len(literals) == 1 else f"{value} IN ({', '.join(literals)})"
+
+
+def _needs_own_test(word: str) -> bool:
+    """Whether it would be taken for a number or a bound, or has spaces that its loose form lacks."""
+    return numerals.parse(word.lstrip("<>=≤≥ ")) is not None or " ".join(word.split()) != word
+
+
+def _least_double_from(edge: Fraction) -> float:
+    """A double counts as the shortest decimal that gives it back."""
+    nearest = numerals.to_float(edge)
+    above = nearest if Fraction(repr(nearest)) >= edge else math.nextafter(nearest, math.inf)
+    return above if math.isfinite(above) else nearest
