@@ -128,7 +128,8 @@ class Dialect:
 
     def lost_digits(self, column: Column) -> str:
         """Whether the cell is a float whose text is shorter than its value."""
-        return f"{self.double(column.text)} <> {column.number}"
+        text = f"CAST({column.cell} AS CHAR)" if self.name == "mysql" else column.text  # with no COALESCE
+        return f"{self.double(text)} <> {column.number}"
 
     def is_float(self, column: Column) -> str | None:
         """None where the database has no NaN, or no way to tell."""
