@@ -24,6 +24,7 @@ from decidsl.model.continuous import Edges
 from decidsl.model.order import Order
 from decidsl.model.provenance import Rounding
 from decidsl.model.ranges import Listed
+from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.model.task import Task
 from decidsl.optimize.clock import Clock
 from decidsl.optimize.settings import Settings
@@ -114,9 +115,11 @@ def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings)
         return with_inputs(spec, inputs).compiled
 
     if spec.task.continuous:
-        from decidsl.audit.own_edges import own_edges
+        from decidsl.audit.own_edges import own_edges, with_grid
 
-        spec = with_edges(spec, own_edges(spec.compiled, rule))
+        edges = own_edges(spec.compiled, rule)
+        fine = isinstance(spec.task.shape, FollowsLikelihoods)
+        spec = with_edges(spec, with_grid(spec.task.continuous, edges) if fine else edges)
 
     def best(task: Task) -> Answer:
         answer = solve_variant(spec, task, replace(settings, diagnose=False))[1]

@@ -4,6 +4,7 @@ Arrow's own converters import pandas wherever it is installed, which takes longe
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ def truths(mask: Mask) -> pa.Array:
 
 def strings(texts: Sequence[str]) -> pa.Array:
     joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    encoded = partial(str.encode, errors="backslashreplace")  # JSON can hold half of a character
+    sizes = map(len, texts if joined.isascii() else map(encoded, texts))
     offsets = np.append(0, np.fromiter(sizes, np.int64, len(texts)).cumsum())
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(encoded(joined))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 

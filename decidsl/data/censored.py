@@ -1,6 +1,7 @@
 """Cells that give only a bound, as a laboratory reports them: `<0.6`, `> 5000`, `Inf`."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -33,6 +34,14 @@ class Censored:
         if self.above:
             return edges[-1] if edges[-1] > self.bound else None
         return edges[0] if edges[0] < self.bound or (self.closed and edges[0] == self.bound) else None
+
+    def bins(self, edges: Rationals) -> range:
+        """Those that the number may lie in."""
+        if self.bound is None:
+            return range(len(edges), len(edges) + 1) if self.above else range(1)
+        search = bisect_right if self.above or self.closed else bisect_left
+        position = search(range(len(edges)), self.bound, key=edges.__getitem__)
+        return range(position, len(edges) + 1) if self.above else range(position + 1)
 
     def bin(self, edges: Rationals) -> int | None:
         return (len(edges) if self.above else 0) if self.edge_inside(edges) is None else None

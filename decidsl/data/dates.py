@@ -23,13 +23,20 @@ def moment(text: str) -> Moment | None:
 
 
 def spellings(label: str) -> list[str]:
-    """The ways to write a date or a timestamp with no zone. Midnight is the date itself."""
-    if label[4:5] != "-" or (found := moment(label)) is None or getattr(found, "tzinfo", None):
+    """The ways to write a date or a time with no zone. Midnight is the date itself."""
+    is_time = label[2:3] == ":"
+    if (
+        not (is_time or label[4:5] == "-")
+        or (found := moment(label)) is None
+        or getattr(found, "tzinfo", None)
+    ):
         return []
-    day, clock = label[:10], (label[11:] or "00:00").replace(",", ".")
+    day, clock = label[:10], (label if is_time else label[11:] or "00:00").replace(",", ".")
     whole, _, fraction = clock.partition(".")
     whole, fraction = (whole + ":00:00")[:8], fraction.rstrip("0")
     widths = {len(fraction), *(places for places in _PLACES if places > len(fraction))}
     clocks = [f"{whole}.{fraction.ljust(width, '0')}".rstrip(".") for width in sorted(widths)]
+    if is_time:
+        return clocks
     midnight = whole == "00:00:00" and not fraction
     return [day] * midnight + [f"{day}{mark}{each}" for mark in " T" for each in clocks]

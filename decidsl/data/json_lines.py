@@ -20,11 +20,14 @@ _CHUNK = 1 << 22  # characters that are searched for keys at a time
 
 
 def is_json(text: str) -> bool:
-    return _START.match(text) is not None
+    """A title above a table's header may be an object too."""
+    return _START.match(text) is not None and (
+        "\n{" in text or text[-100:].rstrip().endswith(("}", "]", ","))
+    )
 
 
 def json_sheet(text: str, request: Request) -> Sheet:
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text) if "\r" in text else text.split("\n")
     numbers = np.flatnonzero([bool(line) and not line.isspace() for line in lines]) + 1
     _check_size(text, len(numbers), request)
     table: object = None

@@ -50,7 +50,8 @@ def spellings(
 
 def missing_codes(missing: Collection[str]) -> set[float]:
     """The floats that stand for those spellings of `missing` that are numbers."""
-    values = (numerals.double(text) for text in map(tidy, missing) if not numerals.is_code(text))
+    texts = (with_points([tidy(text)], Marks.UNKNOWN)[0] for text in missing)
+    values = (numerals.double(text) for text in texts if not numerals.is_code(text))
     return set().union(*doubles_of(value for value in values if value is not None))
 
 
@@ -102,7 +103,7 @@ def label_doubles(axis: Axis) -> dict[float, int]:
         return {}
     values = (None if numerals.is_code(label) else numerals.double(label) for label in axis.labels)
     nearest = [value if value is not None and abs(value) < _LARGEST_DOUBLE else math.nan for value in values]
-    return _unshared(doubles_of(nearest)) | _unshared({value} for value in nearest)
+    return _unshared(doubles_of(nearest, labels=True)) | _unshared({value} for value in nearest)
 
 
 def _unshared(keys: Iterable[set[Key]]) -> dict[Key, int]:

@@ -11,11 +11,12 @@ import numpy as np
 from decidsl import ceilings
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
+from decidsl.data.margins import label_or_margin, says_total
 from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.spelling import loosely
 from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import Axis, labels_at
-from decidsl.model.rationals import Indices, Rationals, check_size
+from decidsl.model.rationals import Indices, Rationals, check_size, total
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +149,18 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
             table.place(origin), message, why_no_number(text) or "write it like 0.2, 1e-6, 1/3 or 20%"
         )
     return table
+
+
+def check_totals(table: Table, dimension: int, axis: Axis) -> None:
+    """Refuses a label from the data, such as `Total` or an empty one, whose numbers sum the others'."""
+    words = () if axis.values is not None else (label for label in axis.labels if label[:1].isalpha())
+    named = [axis.positions[word] for word in words if says_total(word)]
+    for position in [*named, *([] if axis.missing is None else [axis.missing])] if len(axis) > 2 else ():
+        tops = table.numbers.numerators
+        claimed = tops.take([position], dimension).astype(object)
+        if claimed.any() and (2 * claimed == total(tops, (dimension,))).all():
+            at = table.place(int(table.origins.take(position, dimension).max()))
+            raise label_or_margin(at, axis.labels[position], axis.name, "totals")
 
 
 def check_running_totals(table: Table, first: Axis, counts: bool) -> None:

@@ -15,7 +15,9 @@ from decidsl.model.rationals import Indices, times, total
 
 UNITS, TOTALS = "this row holds units", "this row holds totals"
 
-_TOTAL = re.compile(r"(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal|all|σ):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |row |column |sub)?(totals?|sum|summe|gesamt|totale|totaal|σ)|all)( ?\(.*\))?:?", re.IGNORECASE
+)
 _UNIT = re.compile(r"(?![-+.,]?[0-9][^/^]*$).*([^\W\d]|[%°$€£]).*", re.DOTALL)  # `10^9/L`, but not `12a`
 _NO_UNIT = re.compile(r"[(\[]?[-–—−]+[)\]]?")  # as a row of units has it for a plain number
 _NO_VALUE = re.compile(r"n[./]?[ad]\.?|nan|null|none|unknown|missing|#.*", re.IGNORECASE)
@@ -24,6 +26,11 @@ _SLACK = Fraction(1, 10**9)  # a spreadsheet adds in floats
 
 def says_total(text: str) -> bool:
     return _TOTAL.fullmatch(text) is not None
+
+
+def is_title_of_totals(text: str) -> bool:
+    """As `says_total`, for a cell that is not known to stand before sums. `all` is too common a word."""
+    return says_total(text) and not text.lower().startswith(("all", "σ"))
 
 
 def is_number(text: str, marks: Marks) -> bool:

@@ -20,4 +20,6 @@ class Missing:
 
 def says_no_value(cell: str) -> bool:
     """Whether programs write the cell for a value that they lack."""
-    return loosely(cell) in _NO_VALUE
+    return loosely(cell) in _NO_VALUE or (
+        len(cell) > 1 and not cell.strip("-")
+    )  # one dash is a test's result

@@ -127,16 +127,21 @@ def trimmed_sheet(
     titles = [title(cell) for cell in header.cells]
     chunks: dict[int, list[pa.Array]] = {i: [] for i in request.wanted(titles)}
     unused = {i for i, text in enumerate(titles) if not text}
-    rows, used = [], []
+    rows, used, last_title = [], [], (0, "")
     for numbers, columns in batches:
         unused = {i for i in unused if not has_text(columns[i]).any()}
         rows.append(numbers)
         used.append(rows_in_use(columns, len(numbers)))
+        for last in np.flatnonzero(used[-1])[-1:].tolist():
+            texts = (column[last].as_py().strip() for column in columns)
+            last_title = int(numbers[last]), next(filter(None, texts), "")
         for i, own in chunks.items():
             own += columns[i].chunks
     kept = [i for i in range(len(titles)) if i not in unused]
     cells = {new: pa.chunked_array(chunks[i], pa.string()) for new, i in enumerate(kept) if i in chunks}
     names = tuple(titles[i] for i in kept)
-    sheet = Sheet(request.file, names, header.row, np.concatenate(rows), cells, separator, marks)
+    sheet = Sheet(
+        request.file, names, header.row, np.concatenate(rows), cells, separator, marks, last_title=last_title
+    )
     # In a single column, an empty row is how a missing value is written.
     return sheet.only(np.concatenate(used)) if len(kept) > 1 else sheet

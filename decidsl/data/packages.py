@@ -21,6 +21,7 @@ class Package:
     name: str
     reader: str  # pyreadstat's function
     start: bytes  # a pattern for how its files begin
+    record: int = 1  # its files are whole multiples of so many bytes
 
 
 _PACKAGES = (
@@ -28,7 +29,7 @@ _PACKAGES = (
     Package("SPSS", "read_sav", rb"\$FL[23]@\(#\)"),
     Package("SPSS", "read_por", rb".{0,200}SPSS PORT FILE.{200,500}SPSSPORT"),
     Package("SAS", "read_sas7bdat", rb"\x00{12}\xc2\xea\x81\x60"),
-    Package("SAS", "read_xport", rb"HEADER RECORD\*{7}LIB"),
+    Package("SAS", "read_xport", rb"HEADER RECORD\*{7}LIB", record=80),  # it does not state its rows
 )
 
 
@@ -52,17 +53,20 @@ def package_sheet(content: bytes, package: Package, request: Request) -> Sheet:
     data, about = _read(content, package, request, usecols=[names[i] for i in wanted], row_limit=most_rows)
     height = len(data[names[wanted[0]]])
     ceilings.CELLS.check(height * len(wanted), request.at)
-    cells = {}
+    cells, labels = {}, {}
     for i in wanted:
-        typed = _typed(data[names[i]], about.readstat_variable_types[names[i]])
-        cells[i] = _labelled(typed, about.variable_value_labels.get(names[i], {}))
-    return Sheet(request.file, header, 1, np.arange(2, height + 2), cells)
+        by_code = about.variable_value_labels.get(names[i], {})
+        labels[i] = dict(zip(written(by_code).to_pylist(), by_code.values(), strict=True))
+        cells[i] = _labelled(_typed(data[names[i]], about.readstat_variable_types[names[i]]), labels[i])
+    return Sheet(request.file, header, 1, np.arange(2, height + 2), cells, value_labels=labels)
 
 
 def _read(content: bytes, package: Package, request: Request, **options: Any) -> tuple[Any, Any]:
     import pyreadstat
 
     with request.reading(f"a file of {package.name}"):
+        if len(content) % package.record:
+            raise ValueError("the file is cut short")
         data, about = getattr(pyreadstat, package.reader)(BytesIO(content), output_format="dict", **options)
     return data, about
 
@@ -75,10 +79,9 @@ def _typed(values: list[Any], kind: str) -> pa.ChunkedArray:
     return column(pa.array(np.array(values, dtype=np.float32 if kind == "float" else np.float64)))
 
 
-def _labelled(cells: pa.ChunkedArray, labels: Mapping[Any, str]) -> pa.ChunkedArray:
+def _labelled(cells: pa.ChunkedArray, labels: Mapping[str, str]) -> pa.ChunkedArray:
     """A code that has no label stays as it is."""
     if not labels:
         return cells
     texts, codes = distinct(cells)
-    by_text = dict(zip(written(labels).to_pylist(), labels.values(), strict=True))
-    return column(strings([by_text.get(text) or text for text in texts]).take(codes))
+    return column(strings([labels.get(text) or text for text in texts]).take(codes))

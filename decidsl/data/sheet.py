@@ -1,7 +1,7 @@
 """Rows of text under a header: what a file and a frame both become."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,6 +31,8 @@ class Sheet:
     repeats: Indices | None = None
     coarse: frozenset[int] = frozenset()
     page: str | None = None  # which sheet of a workbook it is
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # by column and code
+    last_title: tuple[int, str] = (0, "")  # a file's last row, and its first text in any column
 
     def __len__(self) -> int:
         return len(self.rows)

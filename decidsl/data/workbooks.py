@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_SECTOR = 64  # bytes: the old format is made of whole multiples
 _DIGITS = 15
 # The library gives a date with its midnight, and a time of day with the day before the first.
 _DATE_OR_TIME = rf"^(?:1899-12-31 (\d\d:.*)|(\d{{4}}-\d\d-\d\d){MIDNIGHT})$"
@@ -46,6 +47,8 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
     import fastexcel
 
     with request.reading("a workbook"):
+        if content.startswith(_OLD_EXCEL) and len(content) % _SECTOR:  # the library would print a panic
+            raise ValueError("the file is cut short")
         # The old format cannot hold a grid that is too large, or a formula without its value.
         archive = loadable(content, request.at) if content.startswith(_ZIP) else Loadable(content)
         book = fastexcel.read_excel(archive.content)
@@ -54,9 +57,9 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
     header = find_header(_top_rows(cells), request)
     rows = np.arange(header.row, len(cells[0]))
     if areas:
-        merged = filled(np.column_stack([column.to_numpy() for column in cells]), areas, request)
+        merged = filled(np.column_stack([column.to_numpy() for column in cells]), areas, header, request)
         header = tall_header(merged, header, request)
-        rows = header.row + np.flatnonzero(merged.body(header.row))
+        rows = merged.body(header, request)
         cells = [pa.chunked_array([column], pa.string()) for column in merged.texts.T]
     request.check_width(header, len(cells))
     wanted = set(request.wanted(header.cells))

@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_poly
 
 from decidsl.certificate import checker
-from decidsl.model.functions import BRACKET, FIRST, SECOND, Atom, Function
+from decidsl.model.functions import BRACKET, FIRST, INVERSE, SECOND, VARIABLE_NAMES, Atom, Function
 from decidsl.model.ranges import Curve
 from decidsl.model.rationals import Floats
 from decidsl.ranges.search import WHOLE, Sides, halved
@@ -120,14 +120,54 @@ def _basis(count: int, at: float) -> Floats:
     return chances
 
 
-def without_squares(function: Function) -> Function:
-    """A polynomial with the same sign wherever it is not 0. Halving never proves a sign beside a square."""
-    content, factors = _polynomial(function).factor_squarefree()
-    odd = math.prod((factor for factor, power in factors if power % 2), start=_PLANE.constant(content))
+def same_sign(function: Function, *, squares: bool) -> Function | None:
+    """A polynomial with the function's sign, if that is a quotient of polynomials.
+
+    Halving never proves a sign beside a square, so without `squares` those are divided out.
+    """
+    if not all(atom.name in (BRACKET, INVERSE, *VARIABLE_NAMES) for atom in _atoms_within(function)):
+        return None
+    quotient = _quotient(function)
+    content, factors = (quotient.top * quotient.bottom).factor_squarefree()
+    powers = (factor ** (power if squares else power % 2) for factor, power in factors)
     return Function.sum(
         FIRST.bracketed_power(int(i)) * SECOND.bracketed_power(int(j)) * Fraction(int(c.p), int(c.q))
-        for (i, j), c in odd.to_dict().items()
+        for (i, j), c in math.prod(powers, start=_PLANE.constant(content)).to_dict().items()
     )
+
+
+@dataclass(frozen=True)
+class _Quotient:
+    top: Any
+    bottom: Any
+
+    @staticmethod
+    def reduced(top: Any, bottom: Any) -> "_Quotient":
+        common = top.gcd(bottom)
+        return _Quotient(top / common, bottom / common)
+
+    def __add__(self, other: "_Quotient") -> "_Quotient":
+        return self.reduced(self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom)
+
+    def __mul__(self, other: "_Quotient") -> "_Quotient":
+        return self.reduced(self.top * other.top, self.bottom * other.bottom)
+
+
+def _quotient(function: Function) -> _Quotient:
+    one = _PLANE.constant(1)
+
+    def power(atom: Atom, exponent: int) -> _Quotient:
+        base = _quotient(atom.operands[0]) if atom.operands else _Quotient(_PLANE.gens()[atom.variable], one)
+        top, bottom = (base.bottom, base.top) if atom.name == INVERSE else (base.top, base.bottom)
+        return _Quotient(top**exponent, bottom**exponent)
+
+    found: _Quotient = function.evaluated(lambda number: _Quotient(_number(number), one), cache(power))
+    return found
+
+
+def _atoms_within(function: Function) -> set[Atom]:
+    atoms = set(function.atoms())
+    return atoms.union(*(_atoms_within(operand) for atom in atoms for operand in atom.operands))
 
 
 def _number(number: Fraction) -> Any:

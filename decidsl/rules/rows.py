@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
+from decidsl.data.censored import censored
 from decidsl.data.columns import distinct
 from decidsl.data.labels import UNKNOWN, spellings, tidy
 from decidsl.data.sheet import Sheet
@@ -18,6 +19,7 @@ from decidsl.rules.lots import drawn
 from decidsl.rules.stretches import stretch_of
 
 DECISION = "decision"
+_MIXED = NO_DECISION - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +66,48 @@ def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
         points *= len(axis)
         points += np.maximum(found, 0)
     choices = lookup.strategy.choice[points]
+    if (strays != UNKNOWN).any() and any(axis.edges for axis in lookup.observations):
+        rows, settled = _across_edges(lookup, sheet, np.flatnonzero(strays != UNKNOWN))
+        choices[rows], strays[rows] = settled, UNKNOWN
     choices[(strays != UNKNOWN) | (choices == NO_DECISION)] = lookup.fallback
     return choices, strays
+
+
+def _across_edges(lookup: Lookup, sheet: Sheet, rows: Indices) -> tuple[Indices, Indices]:
+    """Those of the rows whose bounds reach only across edges that are not theirs, as another site's is not.
+
+    Their choices follow.
+    """
+    part, grid = (
+        sheet.only(np.isin(np.arange(len(sheet)), rows)),
+        lookup.strategy.choice.reshape(lookup.shape),
+    )
+    grid = np.where(grid == NO_DECISION, lookup.fallback, grid)
+    reaches = [
+        _reaches(part, axis, lookup.missing_spellings.get(axis.name, ())) for axis in lookup.observations
+    ]
+    ends = np.column_stack(reaches)
+    known = (ends >= 0).all(axis=1)
+    boxes, which = np.unique(ends[known], axis=0, return_inverse=True)
+    blocks = (grid[tuple(map(slice, box[::2], box[1::2]))] for box in boxes.tolist())
+    choices = np.array(
+        [block.flat[0] if block.min() == block.max() else _MIXED for block in blocks], dtype=np.int64
+    )
+    found = choices[which.ravel()]
+    return rows[known][found != _MIXED], found[found != _MIXED]
+
+
+def _reaches(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
+    """For each row, its first position and the one past its last."""
+    found = axis_positions(sheet, axis, missing)
+    ends = np.column_stack([found, found + 1])
+    if axis.edges is not None:
+        texts, codes = distinct(sheet.cells[column_of(sheet, axis)])
+        reached = np.full((len(texts), 2), UNKNOWN)
+        for code, cell in censored(spellings(texts, missing, sheet.marks), sheet.marks).items():
+            reached[code] = (bins := cell.bins(axis.edges)).start, bins.stop
+        ends[found == UNKNOWN] = reached[codes[found == UNKNOWN]]
+    return ends
 
 
 def key_text(text: str) -> str:

@@ -83,3 +83,11 @@ def test_cones_in_three_dimensions(seed, tmp_path):
     decisions = {(x + 1,): "abc"[d] for x, d in enumerate(choice)}
     expected = not any(meet(*pair) for pair in combinations(range(3), 2))
     assert spec.evaluate(table_of(decisions, "x", tmp_path)).kept == expected
+
+
+def test_the_likelihoods_of_a_continuous_observation():
+    text = "states: a, b\nobservations x: continuous\nx ~ normal(0, if a then 1 else 2)\nminimize error(a)\n"
+    spec = decidsl.loads(text + "subject to error(b) <= 70%\nsubject to d follows likelihoods")
+    assert not spec.evaluate("if x >= 1 then b else a").kept
+    assert spec.evaluate("if x >= 2.0001 or x < -2 then b else a").kept
+    assert spec.evaluate(spec.solve().rule).kept

@@ -174,6 +174,7 @@ def test_dates_are_ordered(spell):
         'day > "2024-02-01 13:59" and day < "2024-02-02T00:00"': "2",
         'not day < "2024-02-01"': "1234",
         "day > start": "3",
+        "day = start": "12",
         "start <= day": "123",
     }.items():
         assert kept(where, day=day, start=[date(2024, 2, 1)] * 5) == rows, where
@@ -256,8 +257,11 @@ BODY = [["well", 950.5], ["well", 1350.25], ["ill", 1200], ["ill", 12400.5]]
         ([["Results", None], ["k", "x"], *BODY], [(0, 0, 0, 1)]),
         ([["k", "x", None, "z"], *BODY], [(0, 0, 1, 2)]),
         ([["k", "x"], BODY[0], [None, None], *BODY[1:]], [(1, 2, 0, 0), (1, 2, 1, 1)]),
+        ([["k", "x", None, "Legend"], *BODY], [(0, 2, 3, 5)]),
+        ([["k", "x", None, "z"], *BODY], [(0, 4, 2, 2)]),
+        ([["k", "x", "note"], BODY[0], [None, None], *BODY[1:]], [(1, 2, 0, 0), (1, 2, 1, 1)]),
     ],
-    ids=["states", "tall", "heading", "units", "title", "wide", "tall row"],
+    ids=["states", "tall", "heading", "units", "title", "wide", "tall row", "legend", "spacer", "patient"],
 )
 def test_merged_cells(load, kind, rows, areas):
     assert seen(load(merged(kind, rows, *areas))) == EXPECTED
@@ -371,3 +375,57 @@ def test_a_widened_float32_counts_at_its_edge_when_fitting_too(frame):
     text = 'states: a, b\nobservations: bins 0.7\nsamples p(k, x) from "c"\nminimize error'
     solution = decidsl.loads(text, data={"c": data}).solve()
     assert solution.objective == 0 and solution.rule.predict([0.699999988079071, 0.69999999]) == ["b", "a"]
+
+
+def test_a_banner_is_no_case_and_headings_tell_names_apart(load):
+    rows = [["id", "k", "x"], ["Ward B", None, None], *([n, *row] for n, row in enumerate(BODY))]
+    assert (
+        seen(load(merged("xlsx", rows, (1, 1, 0, 2)), k="", line=SAMPLES + "where k != missing"))[0]
+        == EXPECTED[0]
+    )
+    rows = [["k", "Visit 1", None, "Visit 2", None], [None, *"xyxy"], *([k, 0, 0, x, 0] for k, x in BODY)]
+    content = merged("xlsx", rows, (0, 1, 0, 0), (0, 0, 1, 2), (0, 0, 3, 4))
+    assert seen(load(content, ' "Visit 2 x" as x: bins distinct')) == EXPECTED
+
+
+@pytest.mark.parametrize("k", ["", ": 0, 1"])
+def test_totals_under_the_names_of_cases(load, k):
+    content = "id,k,x\nP1,0,1\nP2,1,2\nP3,0,3\nTotal,1,6\n"
+    spec = load(content, k=k)
+    assert (table_of(spec.task), len(spec.warnings)) == ([[HALF, 0, HALF], [0, 1, 0]], 1)
+    assert "does not hold the sums" in refusal(load, content.replace(",6", ",7"), k=k).message
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("k,x\na,1.1\nb,2.2\na,3.3\nTotal,6.7\nMean,2.2\n", SAMPLES),
+        ("k,Total,lo,hi\na,10,9,1\nb,10,2,8\n", 'counts p(x | k) from "c"'),
+        ("x,a,b\nlo,9,2\nhi,1,8\nTotal (n),10,10\nother,0,0\n", 'counts p(x | k) from "c"'),
+        ("k,x,n\na,lo,9\na,hi,1\na,,10\nb,lo,2\nb,hi,8\nb,,10\n", 'counts p(x | k) from "c"'),
+    ],
+)
+def test_totals_anywhere_are_no_label_unasked(load, content, line):
+    assert "or mark totals" in refusal(load, content, "", line, k="").message
+
+
+def test_more_slips(load, tmp_path):
+    assert "or a bound" in refusal(load, "k,x\nwell,<5\nill,7\nill,12\n", "").message
+    assert len(seen(load("k,x\nwell,1\nill,2\nill,>2\n", ""))[0]) == 3
+    commas = "k;x;w\nill;1,5;99,9\nwell;99,90;70\nill;3;80\n"
+    assert (
+        "value of `w`"
+        in refusal(load, commas, ": bins 2, missing", SAMPLES + 'missing "99,9" where w > 50').message
+    )
+    assert table_of(load(commas, ": bins 2, missing", SAMPLES + 'missing "99,9" in x').task)[0] == [0, 0, 1]
+    assert seen(load(JSON_LINES.replace("950.5", '950.5,"note":"cut \\ud83d"'))) == EXPECTED
+    assert seen(load('{"export": "v2"}\n' + CLEAN)) == EXPECTED
+    assert kept("u >= 0.7 or u <= 0.3", u=[0.699999988079071, 0.30000001192092896, 0.69999, 0.5, 1]) == "014"
+    with pytest.raises(SpecError, match="ISO 8601"):
+        kept('day != "2024-02-01"', day=["2024-02-01", "01/02/2024", "", "", ""])
+    assert kept('day != "2024-02-01"', day=["2024-02-01 10:00", "unknown", *["2024-02-01"] * 3]) == "1"
+
+    pyreadstat.write_sav(FRAME, path := tmp_path / "made", variable_value_labels={"x": {1200: "not done"}})
+    assert '"not done"' in refusal(load, path.read_bytes(), "", SAMPLES + 'missing "1200" in x').hint
+    pyreadstat.write_xport(pd.concat([FRAME] * 50), path)
+    assert "damaged" in refusal(load, path.read_bytes()[:-100]).hint

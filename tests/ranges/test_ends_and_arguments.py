@@ -97,6 +97,7 @@ def test_an_argument_out_of_range_between_the_listed_values(law, axes, message):
         ("binomial(3, r * (1 - s) + s * (1 - r))", "rs"),
         ("binomial(3, r * s / (1 + r * s))", "rs"),
         ("binomial(3, 2 * r / (1 + r))", "r"),
+        ("binomial(3, r / (r + s + 0.1))", "rs"),
     ],
 )
 def test_an_argument_may_touch_its_bound(law, axes):
@@ -112,3 +113,21 @@ def test_a_prior_adds_up_between_the_listed_values():
     minimize max over r of error"""
     with pytest.raises(decidsl.SpecError, match="4:5: error: the sum of the probabilities must be 1"):
         decidsl.loads(text)
+
+
+def test_a_prior_of_ratios_adds_up_exactly():
+    text = """states k: a, b
+    interventions r: 0..1 continuous
+    interventions s: 1..2 continuous
+    observations x: 0..4
+    x ~ binomial(4, if a then 0.2 else 0.7)
+    prior k: a r / (s + r), b s / (s + r)
+    minimize max over r, s of error"""
+    errors = (stats.binom.cdf(cut, 4, 0.7) for cut in range(5))
+    worst = [max(miss, (miss + stats.binom.sf(cut, 4, 0.2)) / 2) for cut, miss in enumerate(errors)]
+    assert float(decidsl.loads(text).solve().objective) == pytest.approx(min(worst))
+
+
+def test_an_end_of_an_axis_is_named():
+    with pytest.raises(decidsl.SpecError, match="for r = 1, the chance must lie from 0 to 1, and is 2"):
+        decidsl.loads(spec("binomial(3, 2 * r)"))

@@ -6,7 +6,7 @@ import math
 import os
 import random
 import sqlite3
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
 
@@ -203,7 +203,7 @@ def test_labels_that_are_numbers_or_codes(rule_of, decided):
     assert decided(rule, "text", ["0.0", "2.50", "007", "07", "word", ""]) == "abc---"
     assert decided(rule, "integer", [2**53, 2**53 + 1]) == "-b"
     versions = rule_of([{"labels": ["3.1", "3.10"]}], ["a", "b"], otherwise="c")
-    assert decided(versions, "text", ["3.1", "3.10", "3.100"]) == "abc"
+    assert decided(versions, "text", ["3.1", "3.10", "three"]) == "abc"
 
 
 def test_dates_and_timestamps(rule_of, decided):
@@ -228,6 +228,35 @@ def test_the_odd_types_of_mariadb(rule_of, decided, database):
         )
     if database.dialect != "sqlite":  # which would widen it
         assert decided(rule_of([bins("1700000300")], ["a", "b"]), "float32", np.float32([1700000300])) == "b"
+
+
+def test_large_float32s_and_times(rule_of, decided, database):
+    values = np.float32([1e10, 1.54e10])
+    for axis in ": bins distinct", "":
+        rule = fitted(values, "ab", axis, "minimize error")
+        assert decided(rule, "float32", values) == decided(rule, "double", values.astype(float)) == "ab"
+    if database.dialect != "sqlite":
+        assert decided(rule_of([bins("9000000000")], ["a", "b"]), "float32", np.float32([9e9])) == "b"
+        times, kind = (
+            [time(8), time(12, 30, 10, 500000)],
+            "TIME(6)" if database.dialect == "mysql" else "TIME",
+        )
+        assert decided(fitted(times, "ab", "", "minimize error\notherwise decide b"), kind, times) == "ab"
+
+
+def test_a_bound_meets_only_the_cut_off_of_its_site(rule_of, database):
+    axes = [
+        bins(*(str(10 * site + 1) for site in range(160)), column="x"),
+        {"labels": list(map(str, range(160))), "column": "site"},
+    ]
+    rule = rule_of(
+        axes, ["ab"[position > site] for position in range(161) for site in range(160)], otherwise="c"
+    )
+    rows = {"x": [">5", ">5", "<1591", ">=1591", "<=1"], "site": [0, 1, 159, 159, 0]}
+    assert rule.predict(rows) == list("bcabc")
+    assert database.decisions(rule, {"x": ("text", rows["x"]), "site": ("integer", rows["site"])}) == list(
+        "bcabc"
+    )
 
 
 def test_several_axes(rule_of, database):

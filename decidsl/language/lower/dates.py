@@ -74,14 +74,14 @@ def _rows(test: Test, names: Names) -> Mask | None:
 
 
 def _compared(column: s.Node, sign: str, other: s.Node, at: Span, names: Names) -> Mask | None:
-    """None if the test is not one of dates. `=` and `!=` are, only on a column that has nothing else."""
+    """None if the test is not one of dates. `=` and `!=` are, only on a column that has some."""
     if (number := names.as_axis(column)) is None:
         return None
     other, second, ordered = names.plain(other), names.as_axis(other), sign not in ("=", "!=")
     if second is not None:
-        if not (ordered and _has_dates(number, names)):
+        if not (_has_dates(number, names) and (ordered or _has_dates(second, names))):
             return None
-        left, right = _column(number, names), _column(second, names)
+        left, right = _column(number, names, ordered), _column(second, names, ordered)
         return _met(left, sign, right, left.is_days or right.is_days, at)
     if not isinstance(other, s.Text) or numerals.parse(other.text) is not None:
         return None
@@ -92,24 +92,27 @@ def _compared(column: s.Node, sign: str, other: s.Node, at: Span, names: Names) 
     if not ordered and not _has_dates(number, names):
         return None
     right = _Side([bound], np.zeros(1, dtype=np.int64))
-    return _met(_column(number, names), sign, right, right.is_days, at)
+    return _met(_column(number, names, ordered), sign, right, right.is_days, at)
 
 
 def _has_dates(number: int, names: Names) -> bool:
-    """Whether the column has dates or times, and nothing else. `20240201` is a number."""
+    """Whether the column has a date or a time. `20240201` is a number."""
     assert names.rows
     axis = names.axes[number]
     labels = (axis.labels[position] for position in np.unique(names.rows.positions[number]).tolist())
-    return axis.values is None and all(label == MISSING or moment(label) for label in labels)
+    return axis.values is None and any(moment(label) and not label.isdigit() for label in labels)
 
 
-def _column(number: int, names: Names) -> _Side:
+def _column(number: int, names: Names, ordered: bool) -> _Side:
+    """A word such as `unknown` has no order, but is plainly no given date."""
     assert names.rows
     labels, codes = names.axes[number].labels, names.rows.positions[number]
     moments = list(map(moment, labels))
-    faulty = np.array(
-        [each is None and label != MISSING for each, label in zip(moments, labels, strict=True)]
+    unread = (
+        label if each is None and label != MISSING else ""
+        for each, label in zip(moments, labels, strict=True)
     )
+    faulty = np.array([bool(label if ordered else re.search("[0-9]", label)) for label in unread])
     if faulty[codes].any():
         first = int(codes[faulty[codes].argmax()])
         message = f"`{labels[first]}` is not a date or a time that can be compared"

@@ -11,6 +11,7 @@ from decidsl import numerals
 from decidsl.data.censored import censored
 from decidsl.data.edges import Seen, edges_of
 from decidsl.data.labels import canonicals, inferred, spellings, tidy, with_one_truth
+from decidsl.data.margins import is_title_of_totals, label_or_margin
 from decidsl.data.missing import says_no_value
 from decidsl.data.numbers import Marks, is_grouped, ungrouped
 from decidsl.data.spelling import loosely
@@ -117,13 +118,25 @@ def check_bounds(axis: Axis, line: s.AxisLine) -> None:
     """A label such as `<5` among measurements could be a bound."""
     if axis.values is None and (bounds := censored(axis.labels, Marks.UNKNOWN)):
         numbers = [value for label in axis.labels if (value := numerals.parse(label)) is not None]
-        if len(numbers) > _FEW_GRADES or any(value.denominator > 1 for value in numbers):
+        grades = range(start := int(min(numbers, default=0)), start + min(len(numbers), _FEW_GRADES))
+        if set(numbers) != set(grades):
             message = (
                 f"`{axis.labels[min(bounds)]}` could be a label of `{axis.name}`, or a bound on a measurement"
             )
             raise error(
                 line.span, message, "for a measurement, add `: bins between`; or else list the labels"
             )
+
+
+def check_totals(line: s.AxisLine, cells: Cells) -> None:
+    """A label such as `Total` that only one row has may be no case, whatever stands beside it."""
+    written, codes, sizes, locate = cells
+    for code in (
+        code for code, text in enumerate(written) if len(text) < 40 and is_title_of_totals(text.strip())
+    ):
+        rows = np.flatnonzero(codes == code)
+        if (len(rows) if sizes is None else sizes[rows].sum()) == 1:
+            raise label_or_margin(locate(int(rows[0])), written[code].strip(), line.name.text, "totals")
 
 
 def check_states(line: s.AxisLine, cells: Cells, missing: Sequence[str], *, has_where: bool) -> None:

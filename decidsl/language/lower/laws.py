@@ -100,7 +100,7 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
     ceilings.TERMS.check(cells // len(site.axis), site.at)
     if any(names.axes[axis].ranges for axis in heading.free):
         ceilings.FUNCTIONS.check(len(site.axis), site.at)
-    cases = [statement.arguments(case) for case in cases_of(heading.free, names)]
+    cases = [_arguments_in(statement, case) for case in cases_of(heading.free, names)]
     rows = None if law.rounded else _exact_rows(law, site, cases, cells)
     rounded = () if rows else (statement.rounded,)
     if not rows:
@@ -120,6 +120,17 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
     return Part(heading, placed(weights, order, names), rounded=rounded, gapless=_gapless(statement, cases))
 
 
+def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
+    """A spec does not list the values of a continuous axis, so an error must name them."""
+    names = statement.reals.evaluator.names
+    try:
+        return statement.arguments(case)
+    except SpecError as caught:
+        if len(caught.diagnostics) == 1 and any(names.axes[number].ranges for number in case):
+            raise _in_case(caught, case, names) from None
+        raise
+
+
 def _gapless(statement: Statement, cases: Sequence[Arguments]) -> frozenset[int]:
     """The axes that take a whole-number argument through every value from its least to its greatest."""
     found, names = frozenset[int](), statement.reals.evaluator.names
@@ -136,7 +147,8 @@ def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:
     """The same error, saying in which case it arose."""
     [fault] = caught.diagnostics
     continuous = [number for number in case if names.intervals(names.axes[number].name)]
-    hint = f"{fault.hint}; or narrow the range of {names.listed(continuous)}" if continuous else fault.hint
+    narrow = f"narrow the range of {names.listed(continuous)}" if continuous else None
+    hint = "; or ".join(filter(None, [fault.hint, narrow])) or None
     message = f"for {names.case_text(case)}, {fault.message}" if case else fault.message
     return SpecError([replace(fault, message=message, hint=hint)])
 

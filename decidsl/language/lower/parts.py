@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decidsl import ceilings, numerals
-from decidsl.data.layouts import Table, check_running_totals, fill
+from decidsl.data.layouts import Table, check_running_totals, check_totals, fill
 from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
@@ -64,6 +64,9 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
     if weights.min() < 0:
         noun = "count" if line.counts else "probability"
         raise error(table.place(int(origins[weights < 0].min())), f"a {noun} cannot be negative")
+    for dimension, axis in enumerate(names.axes[number] for number in heading.axes):
+        if line.counts and axis.name in sources.layout(line).files:  # its labels come from the data
+            check_totals(table, dimension, axis)
     if len(heading.left) == 1:
         check_running_totals(table, names.axes[heading.left[0]], line.counts)
     if not line.counts:

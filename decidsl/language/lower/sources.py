@@ -139,8 +139,8 @@ class Sources:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)
         columns = [self._written(user, axis) for user in users]
-        for user in users if axis.kind == "states" else ():
-            self._check_states(line, user, axis)
+        for user in users:
+            self._check_cells(line, user, axis)
         labels = inference.labels_in(columns, line)
         for table in s.of_type(users, s.TableLine):
             self.layout(table).files[axis.name] = labels
@@ -148,13 +148,15 @@ class Sources:
         inference.check_bounds(axis, line)
         return axis
 
-    def _check_states(self, line: s.AxisLine, user: s.DataLine, axis: Axis) -> None:
+    def _check_cells(self, line: s.AxisLine, user: s.DataLine, axis: Axis) -> None:
         if isinstance(user, s.SamplesLine):
             cases = self.cases(user)
             locate = partial(cases.place, column=axis.column)
             cells = Cells(*cases.written(axis.column), cases.sheet.repeats, locate)
-            inference.check_states(line, cells, cases.missing.of(axis.column), has_where=True)
-        elif isinstance(user.body, s.File):
+            inference.check_totals(line, cells)
+            if axis.kind == "states":
+                inference.check_states(line, cells, cases.missing.of(axis.column), has_where=True)
+        elif isinstance(user.body, s.File) and axis.kind == "states":
             written = (layout := self.layout(user)).written(axis.name)
             cells = Cells(written, np.arange(len(written)), None, partial(layout.place, axis.name))
             inference.check_states(line, cells, (), has_where=False)
@@ -184,7 +186,8 @@ class Sources:
     def _select(
         self, line: s.SamplesLine, source: object, file: s.File, axes: Mapping[str, Axis]
     ) -> "Selection":
-        from decidsl.language.lower.cases import Statement, select
+        from decidsl.language.lower.cases import select
+        from decidsl.language.lower.samples import Statement
 
         missing, lenient = missing_of(line, axes.values()), file is not line.file
         statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient)

@@ -20,6 +20,7 @@ from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names, Rows, as_written, atoms_in, noun
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, zero_twins
+from decidsl.model.float32 import widened
 from decidsl.model.rationals import Indices, Mask
 
 if TYPE_CHECKING:
@@ -36,10 +37,11 @@ def rows_where(
     lenient: bool,
 ) -> Mask:
     """Which rows meet the event. If `lenient`, it may name labels that no row has."""
+    cuts = cuts_in(event, axes, constants)
     try:
-        return _rows_where(event, cases, constants, axes, own, lenient, None)
+        return _rows_where(event, cases, constants, axes, own, lenient, cuts, reread=False)
     except SpecError:  # only then may a column that could hold labels be read a second way
-        return _rows_where(event, cases, constants, axes, own, lenient, cuts_in(event, axes, constants))
+        return _rows_where(event, cases, constants, axes, own, lenient, cuts, reread=True)
 
 
 def is_binned(axis: Axis, names: Names) -> bool:
@@ -91,7 +93,9 @@ def _rows_where(
     axes: Mapping[str, Axis],
     own: Sequence[Axis],
     lenient: bool,
-    cuts: Cuts | None,
+    cuts: Cuts,
+    *,
+    reread: bool,
 ) -> Mask:
     names = _names(constants)
     tested, labels = _atoms(event, cases, names, axes)
@@ -100,10 +104,10 @@ def _rows_where(
     columns = []
     for axis in tested.values():
         texts, codes = cases.texts(axis.column)
-        if cuts is not None or (axis in own and (axis.labels or is_binned(axis, names))):
+        if reread or (axis in own and (axis.labels or is_binned(axis, names))):
             texts = _reread(texts, axis, cases, labels)
-        if cuts and (numbers := cuts.get(loosely(axis.column))):
-            texts = _beyond(texts, codes, numbers, axis, cases)
+        if numbers := cuts.get(loosely(axis.column)):
+            texts = _narrowed(_beyond(texts, codes, numbers, axis, cases) if reread else texts, list(numbers))
         column, found = _column(axis, texts, cases, labels, event, lenient and axis not in own)
         columns.append((column, found[codes]))
     rows = [codes for _, codes in columns]
@@ -152,6 +156,12 @@ def _reread(texts: list[str], axis: Axis, cases: "Cases", named: Sequence[s.Atom
     }
     unknown = np.array([not labels or loosely(text) not in labels for text in texts])
     return list(second_reading(texts, unknown, cases.missing.of(axis.column), cases.sheet.marks))
+
+
+def _narrowed(texts: list[str], cuts: Sequence[Fraction]) -> list[str]:
+    """With each number that the column is compared with in place of its widened float32."""
+    exact = {value: numerals.exact(cuts[position]) for value, position in widened(cuts).items()}
+    return [exact.get(numerals.double(text) or 0, text) for text in texts] if exact else texts
 
 
 def _beyond(texts: list[str], codes: Indices, cuts: Set[Fraction], axis: Axis, cases: "Cases") -> list[str]:

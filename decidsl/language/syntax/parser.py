@@ -253,16 +253,17 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _table(self, span: Span, kind: str, head: s.Head, body: Span | s.File) -> s.Node:
         return s.TableLine(span, kind == "counts", head, body)
 
-    def _file(self, _: Span, name: s.Text, sheet: s.Text | None) -> s.Node:
-        return s.File(name.span, name.text, None if sheet is None else sheet.text)
+    def _file(self, _: Span, name: s.Text, sheet: tuple[Span, tuple[s.Text]] | None) -> s.Node:
+        return s.File(name.span, name.text, None if sheet is None else sheet[1][0].text)
 
-    def _samples(self, span: Span, head: s.Head, file: s.File, *rest: Any) -> s.Node:
+    def _samples(self, span: Span, head: s.Head, name: s.Text, *rest: Any) -> s.Node:
         *clauses, where = rest
         given: dict[str, Any] = {}
         for at, parts in (clause for clause in clauses if not isinstance(clause, s.Spellings)):
             if given.setdefault(keyword := re.split(r"\W", at.text)[0], parts) is not parts:
                 raise error(at, f"this statement already has `{keyword}`", "join them, or remove one")
-        [weight] = given.get("weight", [None])
+        [weight], [sheet] = (given.get(keyword, [None]) for keyword in ("weight", "sheet"))
+        file = s.File(name.span, name.text, None if sheet is None else sheet.text)
         missing, columns = tuple(s.of_type(clauses, s.Spellings)), given.get("columns", ())
         names = tuple(atom.text for atom in columns)
         return s.SamplesLine(span, head, file, weight, missing, where, names, given.get("values", ()))
@@ -273,7 +274,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _clause(self, span: Span, *parts: s.Node) -> tuple[Span, tuple[s.Node, ...]]:
         return span, parts
 
-    _columns = _weight = _values = _clause
+    _sheet = _columns = _weight = _values = _clause
 
     def _amount(self, span: Span, column: s.Text | None, name: s.Word) -> s.Node:
         return s.Amount(span, name, (column or name).text.strip())

@@ -1,5 +1,7 @@
 """A rule as one SQL `CASE` expression, which gives the decision that `predict` gives, or else NULL."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 from sqlglot.errors import UnsupportedError
@@ -30,11 +32,12 @@ def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
     if lookup.strategy.by_lot.any():
         hint = "solve without `randomized`, or draw the lots with `decidsl apply --key` or `predict`"
         raise error(at, "this rule decides by lot, which SQL cannot do repeatably", hint)
-    COMPARISONS.check(max(lookup.shape), at)
     choice = lookup.strategy.choice
     grid = np.where(choice == NO_DECISION, lookup.fallback, choice).reshape(lookup.shape)
+    # Labels come first, so that a bound meets only the cut-offs of its own site.
+    order = sorted(range(grid.ndim), key=lambda number: lookup.observations[number].edges is not None)
     try:
-        return "\n".join(_lines(_Writer(lookup, Dialect(name, at), at).case(grid)))
+        return "\n".join(_lines(_Writer(lookup, order, Dialect(name, at)).case(grid.transpose(order))))
     except UnsupportedError as lack:
         raise error(at, f"this rule cannot be written for `{name}`: {lack}") from None
 
@@ -42,28 +45,27 @@ def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
 class _Writer:
     """Nests a `CASE` for each axis. Labels that lead to the same decisions share a branch."""
 
-    def __init__(self, lookup: Lookup, dialect: Dialect, at: Place) -> None:
-        self._lookup, self._dialect, self._at = lookup, dialect, at
-        self._comparisons = 0
-        self._readers = [
-            Reader(axis, lookup.missing_spellings.get(axis.name, ()), dialect) for axis in lookup.observations
-        ]
+    def __init__(self, lookup: Lookup, order: Sequence[int], dialect: Dialect) -> None:
+        self._lookup, self._dialect, self._comparisons = lookup, dialect, 0
+        axes = (lookup.observations[number] for number in order)
+        self._readers = [Reader(axis, lookup.missing_spellings.get(axis.name, ()), dialect) for axis in axes]
 
     def case(self, grid: Indices) -> Case:
         """`grid` has the decisions over the last of the rule's axes."""
         reader = self._readers[-grid.ndim]
-        self._comparisons += len(grid)
-        COMPARISONS.check(self._comparisons, self._at)
+        changes = (grid[1:] != grid[:-1]).any(axis=tuple(range(1, grid.ndim)))
+        self._comparisons += len(grid) if reader.axis.edges is None else int(changes.sum()) + 1
+        COMPARISONS.check(self._comparisons, self._dialect.at)
         slices = np.concatenate([grid, np.full_like(grid[:1], self._lookup.fallback)])
-        different, kinds = np.unique(slices, axis=0, return_inverse=True)
+        different, kinds = np.unique(slices, axis=0 if grid.ndim > 1 else None, return_inverse=True)
         results = [self._result(each) for each in different]
         if grid.ndim == 1 or reader.axis.edges is None:
-            return reader.case([results[kind] for kind in kinds.ravel()])
+            return reader.case([results[kind] for kind in kinds.ravel().tolist()], is_last=True)
         # Several branches lead to one bin, so each gives a number, and what follows is written once.
         numbers = [NULL if result == NULL else str(kind) for kind, result in enumerate(results)]
         pairs = zip(numbers, results, strict=True)
         branches = [Branch([number], result) for number, result in pairs if number != NULL]
-        subject = reader.case([numbers[kind] for kind in kinds.ravel()])
+        subject = reader.case([numbers[kind] for kind in kinds.ravel().tolist()], is_last=False)
         return Case(branches, NULL, subject) if branches else subject
 
     def _result(self, grid: Indices) -> Case | str:

@@ -66,7 +66,8 @@ class Reader:
         named = [text for text in self._labels if axis.edges is None and text != MISSING]
         self._folding = Folding([*named, *self._spelt], dialect)
 
-    def case(self, results: Sequence[Result]) -> Case:
+    def case(self, results: Sequence[Result], *, is_last: bool) -> Case:
+        """Unless it `is_last`, a later column may yet settle a bound that reaches across an edge."""
         unknown = results[UNKNOWN]
         numbers = self._numbers(results)
         branches = [
@@ -78,7 +79,7 @@ class Reader:
                 else []
             ),
             *self._loose_words(results),
-            *([] if self.axis.edges is None else [self._bounds(results)]),
+            *([] if self.axis.edges is None else [self._bounds(results, unknown if is_last else NULL)]),
             *(self._doubts if unknown != NULL else ()),
         ]
         return Case(branches or [Branch([f"{self._column.cell} IS NULL"], unknown)], unknown)
@@ -152,13 +153,16 @@ class Reader:
     @cached_property
     def _widened(self) -> dict[float, int]:
         """The float32s that `predict` reads otherwise than the doubles which they widen to."""
-        if self._dialect.prints_floats_whole or self._dialect.name == "sqlite":  # which has no float32
+        if self._dialect.name == "sqlite":  # which has no float32
             return {}
         edges = [] if self.axis.edges is None else map(numerals.to_float, self.axis.edges.fractions())
         pairs = zip(
             *(each.tolist() for each in float32.roundings(np.array([*edges, *self._points]))), strict=True
         )
         differing = {wide: short for wide, short in pairs if wide != short and not math.isnan(wide)}
+        if self._dialect.prints_floats_whole:  # but for a whole one, whose shortest decimal may be a tie
+            whole = {wide: short for wide, short in differing.items() if wide.is_integer()}
+            return dict(zip(whole, self._positions(list(map(repr, whole.values()))), strict=True))
         as_wide, as_short = (
             self._positions(list(map(repr, each))) for each in (differing, differing.values())
         )
@@ -167,53 +171,56 @@ class Reader:
     def _numbers(self, results: Sequence[Result]) -> Result | None:
         """For a cell that is a decimal."""
         dialect, column, binned = self._dialect, self._column, self.axis.edges is not None
-        if not (binned or self._points or self._has_long_labels):
+        if not (binned or self._points or self._has_spelt_numbers):
             return None
         is_code = [
             dialect.has(column.text, "0[0-9]", first=True),
             f"NOT ({dialect.has(column.text, '[^0-9]')})",
         ]
-        widened = self._among(column.number, self._widened, results, always=True)
+        is_float32, wide = dialect.float32(column)
+        widened = list(self._among(wide, self._widened, results, always=True))
         branches = [
             *([] if binned else [Branch(is_code, results[UNKNOWN], "a code such as 007")]),
-            *(
-                Branch([*each.tests, dialect.lost_digits(column)], each.result, "a float32")
-                for each in widened
-            ),
-            *self._among(column.number, self._points, results, always=binned or self._has_long_labels),
+            *(Branch([is_float32, *each.tests], each.result, "a float32") for each in widened),
+            *self._among(column.number, self._points, results, always=binned or self._has_spelt_numbers),
         ]
         if self.axis.edges is None:
-            return Case(branches, NULL if self._has_long_labels else results[UNKNOWN])
-        for position, edge in enumerate(self.axis.edges.fractions()):
-            if results[position] != results[position + 1]:
-                nearest = numerals.to_float(edge)
-                tests = [
-                    _is_one_of(column.number, dialect.numbers([nearest])),
-                    *dialect.differs_from(column, nearest),
-                ]
-                tied = Branch(tests, NULL, "too near the edge for a double to tell")
-                below = Branch([self._is_below(column.number, edge)], results[position])
-                branches += [tied, below] if nearest < _least_double_from(edge) else [below, tied]
+            return Case(branches, NULL if self._has_spelt_numbers else results[UNKNOWN])
+        for position, edge in self._edges(results).items():
+            nearest = numerals.to_float(edge)
+            tests = [
+                _is_one_of(column.number, dialect.numbers([nearest])),
+                *dialect.differs_from(column, nearest),
+            ]
+            tied = Branch(tests, NULL, "too near the edge for a double to tell")
+            below = Branch([self._is_below(column.number, edge)], results[position])
+            branches += [tied, below] if nearest < _least_double_from(edge) else [below, tied]
         return Case(branches, results[len(self.axis.edges)]) if branches else results[len(self.axis.edges)]
 
     @cached_property
-    def _has_long_labels(self) -> bool:
-        """Whether some label is a number that no double stands for, so that only its text can match."""
-        numbers = (label for label in self._labels if numerals.label_value(label) is not None)
-        return not self.axis.tells_spellings_apart and any(numbers)
+    def _has_spelt_numbers(self) -> bool:
+        """Whether some label is a number that only its text can match, which each database prints its way."""
+        return any(numerals.label_value(label) is not None for label in self._labels)
 
     def _is_below(self, number: str, edge: Fraction) -> str:
         first, *other = self._dialect.numbers([_least_double_from(edge)])
         return f"{number} < {f'MIN({first}, {other[0]})' if other else first}"
 
-    def _bounds(self, results: Sequence[Result]) -> Branch:
-        """A bound has the decision of the outermost bin on its side, unless it reaches across an edge."""
+    def _edges(self, results: Sequence[Result]) -> dict[int, Fraction]:
+        """Those at which the result changes, by their positions."""
         assert self.axis.edges is not None
-        dialect, text, edges, unknown = self._dialect, self._column.text, self.axis.edges, results[UNKNOWN]
+        edges = self.axis.edges
+        return {i: edges[i] for i in range(len(edges)) if results[i] != results[i + 1]}
+
+    def _bounds(self, results: Sequence[Result], unknown: Result) -> Branch:
+        """A bound has the decision of the outermost bin on its side, unless it reaches across an edge."""
+        dialect, text, edges = self._dialect, self._column.text, list(self._edges(results).values())
         (tests, number), note = dialect.bound(text), "a bound such as <3 or >10000"
         if not len(edges):
             return Branch(tests, results[0], note)
-        upper = Case([Branch([self._is_below(number, edges[-1])], unknown)], results[len(edges)])
+        upper = Case(
+            [Branch([self._is_below(number, edges[-1])], unknown)], results[len(self.axis.edges or ())]
+        )
         branches = [
             Branch([dialect.has(text, "[>≥]", first=True)], upper),
             Branch([self._is_below(number, edges[0])], results[0]),
@@ -228,7 +235,7 @@ class Reader:
         """For a cell that has matched nothing, and that `predict` might still read."""
         dialect, text, words = self._dialect, self._column.text, [*self._labels, *self._spelt]
         doubts = [Branch([dialect.has(text, self._folding.unsure)], NULL, "an unusual space or letter")]
-        if self.axis.edges is not None or self._points or self._has_long_labels:
+        if self.axis.edges is not None or self._points or self._has_spelt_numbers:
             tests = [dialect.has(text, "[0-9]"), f"NOT ({dialect.has(text, _NO_NUMBER)})"]
             doubts.append(Branch(tests, NULL, "perhaps a number in another notation"))
         if any(len(word.split()) > 1 for word in words):

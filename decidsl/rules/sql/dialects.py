@@ -22,7 +22,6 @@ _SHORTEST_TEXT = (
     "duckdb",
     "postgres",
     "spark",
-    "spark2",
     "databricks",
 )  # they print a float as `predict` does
 _AS_TEXT = {
@@ -130,6 +129,13 @@ class Dialect:
         """Whether the cell is a float whose text is shorter than its value."""
         text = f"CAST({column.cell} AS CHAR)" if self.name == "mysql" else column.text  # with no COALESCE
         return f"{self.double(text)} <> {column.number}"
+
+    def float32(self, column: Column) -> tuple[str, str]:
+        """The test for a float32 that its text may not tell, and its widened value."""
+        if not self.prints_floats_whole:
+            return self.lost_digits(column), column.number
+        test = f"{_TYPE_OF[self.name].format(column.cell)} IN ('real', 'float')"
+        return test, self.double(f"CASE WHEN {test} THEN {self._cast(column.text, 'float')} END")
 
     def is_float(self, column: Column) -> str | None:
         """None where the database has no NaN, or no way to tell."""

@@ -1,0 +1,112 @@
+"""Takes a row of units or totals off a file of cases."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from decidsl.data import margins
+from decidsl.data.cells import place_of, positions
+from decidsl.data.labels import UNKNOWN, spellings
+from decidsl.data.missing import Missing
+from decidsl.data.sheet import Sheet
+from decidsl.data.tally import Cases
+from decidsl.diagnostics import Diagnostic, SpecError, error
+from decidsl.language.lower.samples import Statement
+from decidsl.language.lower.where import is_binned, lists_missing
+from decidsl.model.axes import MISSING
+
+
+def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
+    """A row of units or totals is left out only if it could not be read as a case."""
+    if len(sheet) < 2 or sheet.repeats is not None:  # groups have no first or last
+        return sheet, []
+    cases, last = Cases(sheet, statement.missing), len(sheet) - 1
+    rows = {0: margins.UNITS} if _starts_with_units(statement, cases) else {}
+    titled, has_sums = _is_titled_total(statement, sheet), _ends_with_totals(statement, cases)
+    rows |= {last: margins.TOTALS} if titled or has_sums else {}
+    if not rows:
+        return sheet, []
+    met = None
+    with suppress(SpecError):
+        met = statement.where(cases)
+    kept, warnings = np.ones(len(sheet), dtype=bool), []
+    for row, what in rows.items():
+        is_counted, is_titled = met is None or met[row], titled and row == last
+        if is_counted and is_titled and not has_sums:
+            message = "this row is named a total, but does not hold the sums of its columns"
+            raise error(place_of(sheet, row, 0), message, "remove it, or rename it if it is a case")
+        if met is None or (met[row] and (is_titled or _is_refused(statement, cases, row))):
+            kept[row] = False
+            warnings.append(margins.left_out(place_of(sheet, row, 0), what))
+        elif met[row]:
+            cells = zip(statement.own, _cells(cases, row, [a.column for a in statement.own]), strict=True)
+            for axis, text in cells:
+                if not axis.labels and (margins.name_totals([text]) if row else text != MISSING):
+                    at = cases.place(row, axis.column)
+                    raise margins.label_or_margin(at, text, axis.name, "totals" if row else "units")
+    return sheet.only(kept), warnings
+
+
+def _is_titled_total(statement: Statement, sheet: Sheet) -> bool:
+    """Whether the last row says so in a column that is not counted, as that of the cases' names is not."""
+    last = len(sheet) - 1
+    row, title = (
+        sheet.last_title if 0 not in sheet.cells else (int(sheet.rows[last]), sheet.text(last, 0).strip())
+    )
+    counted = (sheet.text(last, sheet.column(axis.column)).strip() for axis in statement.own)
+    return row == sheet.rows[last] and margins.is_title_of_totals(title) and title not in counted
+
+
+def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
+    sheet = cases.sheet
+    texts = ((sheet.text(row, sheet.column(column)), cases.missing.of(column)) for column in columns)
+    return [spellings([text], missing, sheet.marks)[0] for text, missing in texts]
+
+
+def _starts_with_units(statement: Statement, cases: Cases) -> bool:
+    """None of its cells is a number, a label, or found again below."""
+    columns = [*(axis.column for axis in statement.own), *statement.amounts]
+    first = _cells(cases, 0, columns)
+    written = _cells(replace(cases, missing=Missing()), 0, columns)  # a dash may stand for `missing` below
+    dashed = [raw if margins.is_dash(raw) else text for raw, text in zip(written, first, strict=True)]
+    if not margins.are_units(dashed, _cells(cases, 1, columns), cases.sheet.marks):
+        return False
+    if any(
+        text != MISSING and axis.find(text) is not None
+        for axis, text in zip(statement.own, first, strict=False)
+    ):
+        return False
+    read = (cases.texts(column)[1] for column, text in zip(columns, first, strict=True) if text != MISSING)
+    return not any((codes[1:] == codes[0]).any() for codes in read)
+
+
+def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
+    """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
+    columns = [*(axis.column for axis in statement.own), *statement.amounts]
+    last, marks = _cells(cases, len(cases) - 1, columns), cases.sheet.marks
+    sums = [column for column, text in zip(columns, last, strict=True) if not margins.name_totals([text])]
+    most = len(columns) + _is_titled_total(statement, cases.sheet)  # else a few sums could be chance
+    return 0 < len(sums) < most and all(
+        margins.is_number(last[columns.index(column)], marks)
+        and margins.ends_in_sum(*cases.texts(column), marks, cases.place(0, column))
+        for column in sums
+    )
+
+
+def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
+    sheet, names = cases.sheet.only(np.arange(len(cases)) == row), statement.constants.names
+    for axis, text in zip(statement.own, _cells(cases, row, [a.column for a in statement.own]), strict=True):
+        if axis.labels:
+            missing = cases.missing.of(axis.column)
+            refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN
+        elif is_binned(axis, names):
+            refused = not (
+                margins.is_number(text, sheet.marks) or (text == MISSING and lists_missing(axis, names))
+            )
+        else:
+            refused = axis.kind == "states" and text == MISSING
+        if refused:
+            return True
+    return not all(margins.is_number(text, sheet.marks) for text in _cells(cases, row, statement.amounts))

@@ -1,0 +1,36 @@
+"""A samples statement, with all that reading its rows needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidsl.data.missing import Missing
+from decidsl.data.tally import Cases
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.lower.where import rows_where
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import Axis
+from decidsl.model.rationals import Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A samples statement, with what its `where` may name."""
+
+    line: s.SamplesLine
+    own: Sequence[Axis]
+    axes: Mapping[str, Axis]
+    missing: Missing
+    constants: Evaluator
+    lenient: bool  # new cases need not have every label that the spec's own have
+
+    @property
+    def amounts(self) -> list[str]:
+        """The columns that hold a weight or values."""
+        return [*([self.line.weight.text] if self.line.weight else []), *(v.column for v in self.line.values)]
+
+    def where(self, cases: Cases) -> Mask:
+        if self.line.where is None:
+            return np.ones(len(cases), dtype=bool)
+        return rows_where(self.line.where, cases, self.constants, self.axes, self.own, lenient=self.lenient)
