@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from decidsl.api.spec import Spec, load, loads
     from decidsl.api.sweep import Sweep
     from decidsl.api.verdict import Verdict, verify
-    from decidsl.diagnostics import SpecError
+    from decidsl.base.diagnostics import SpecError
 
 __all__ = [
     "Rule",
@@ -32,7 +32,7 @@ _HOMES = {
     "Rule": "api.rule",
     "Solution": "api.solution",
     "Spec": "api.spec",
-    "SpecError": "diagnostics",
+    "SpecError": "base.diagnostics",
     "Sweep": "api.sweep",
     "Verdict": "api.verdict",
     "load": "api.spec",
@@ -44,7 +44,7 @@ _HOMES = {
 
 def load_ipython_extension(shell: Any) -> None:
     """What `%load_ext decidsl` calls."""
-    importlib.import_module("decidsl.notebook").register(shell)
+    importlib.import_module("decidsl.apps.notebook").register(shell)
 
 
 def __getattr__(name: str) -> Any:
@@ -52,7 +52,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("decidsl")
     if name not in __all__:
         raise AttributeError(f"module 'decidsl' has no attribute {name!r}")
-    from decidsl.collector import seldom_collecting
+    from decidsl.base.collector import seldom_collecting
 
     with seldom_collecting():
         return getattr(importlib.import_module(f"decidsl.{_HOMES[name]}"), name)

@@ -1,5 +1,5 @@
 """`python -m decidsl` is the command `decidsl`."""
 
-from decidsl.cli import main
+from decidsl.apps.cli import main
 
 main()

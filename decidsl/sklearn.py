@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from decidsl import ceilings, files
+from decidsl.api.arguments import Number
 from decidsl.api.spec import load, loads
-from decidsl.arguments import Number
+from decidsl.base import ceilings, files
+from decidsl.base.diagnostics import Place, counted, error, listed
 from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import UNKNOWN, match
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, counted, error, listed
 from decidsl.language.outline import Outline, outline_of
 from decidsl.model.axes import Axis
 

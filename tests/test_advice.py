@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl import advice
+from decidsl.explain import suggestions as advice
 
 SPECS = Path(__file__).parents[1] / "specs"
 NORMALS = "states: a, b\nobservations: bins -4..6 step 0.25\nx ~ normal(if a then 0 else 2, 1)\n"

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from decidsl.cli.commands import decidsl
-from decidsl.cli.terminal import status_of
+from decidsl.apps.cli.commands import decidsl
+from decidsl.apps.cli.terminal import status_of
 from tests.benchmarks.tasks import Case
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "decidsl"]
-WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); from decidsl.cli import main; main()"
+WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); from decidsl.apps.cli import main; main()"
 
 
 @pytest.fixture

@@ -19,8 +19,8 @@ from pathlib import Path
 import highspy
 import pytest
 
-from decidsl.cli.commands import decidsl
-from decidsl.cli.terminal import status_of
+from decidsl.apps.cli.commands import decidsl
+from decidsl.apps.cli.terminal import status_of
 from tests.language.test_any_input import mutated
 from tests.oracle.combined import draw
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.cli.commands import decidsl as commands
-from decidsl.cli.terminal import status_of
+from decidsl.apps.cli.commands import decidsl as commands
+from decidsl.apps.cli.terminal import status_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

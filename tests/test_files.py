@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from decidsl.ceilings import Ceiling
-from decidsl.diagnostics import Place, SpecError
-from decidsl.files import read_text, write_whole
+from decidsl.base.ceilings import Ceiling
+from decidsl.base.diagnostics import Place, SpecError
+from decidsl.base.files import read_text, write_whole
 
 ROOMY = Ceiling("bytes", 10**8)
 TIGHT = Ceiling("bytes", 10)
@@ -75,7 +75,7 @@ def test_an_endless_stream_is_bounded():
 @posix
 def test_standard_streams(path):
     code = (
-        "from decidsl.files import *; from decidsl.ceilings import SPEC_BYTES\n"
+        "from decidsl.base.files import *; from decidsl.base.ceilings import SPEC_BYTES\n"
         "write_whole(Path('/dev/stdout'), read_text(Path('/dev/stdin'), SPEC_BYTES).encode())"
     )
     path.write_text("before\n")

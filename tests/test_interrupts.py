@@ -27,7 +27,7 @@ def stall(*_, **__):
         os._exit(99)
 owner, name = {!r}
 setattr(pkgutil.resolve_name(owner), name, stall)
-from decidsl.cli import main
+from decidsl.apps.cli import main
 main()
 """
 
@@ -81,16 +81,15 @@ def test_it_is_not_lost_while_the_table_engine_loads():
     code = """
 import os, signal, sys
 sys.addaudithook(lambda kind, what: kind == "import" and what[0] == "pyarrow.lib" and signal.raise_signal(2))
-from decidsl.cli import main
+from decidsl.apps.cli import main
 main()
 """
     assert ending(python(code, "check", "csv.dec")) == (-signal.SIGINT, b"")
 
 
 def test_no_draft_is_left_behind():
-    code = (
-        "import os, signal; os.fsync = lambda _: signal.raise_signal(2); from decidsl.cli import main; main()"
-    )
+    code = "import os, signal; os.fsync = lambda _: signal.raise_signal(2)\n"
+    code += "from decidsl.apps.cli import main; main()"
     assert ending(python(code, "examples", "mine")) == (-signal.SIGINT, b"")
     (first,) = Path("mine").iterdir()
     assert first.read_bytes() == (Path(__file__).parents[1] / "specs" / first.name).read_bytes()

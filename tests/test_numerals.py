@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from decidsl import numerals
+from decidsl.base import numerals
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import platformdirs
 import pytest
 
 import decidsl
-from decidsl.cli.terminal import status_of
+from decidsl.apps.cli.terminal import status_of
 from decidsl.language.syntax import grammar
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +33,7 @@ def test_a_damaged_cache_is_built_again(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no `pwd`")
 def test_a_user_with_no_home(tmp_path):
-    homeless = "import pwd; pwd.getpwuid = lambda _: {}['nobody']; from decidsl.cli import main; main()"
+    homeless = "import pwd; pwd.getpwuid = lambda _: {}['nobody']; from decidsl.apps.cli import main; main()"
     command = [sys.executable, "-c", homeless, "check", str(ROOT / "specs/neyman_pearson.dec")]
     environment = {key: value for key, value in os.environ.items() if key not in ("HOME", "XDG_CACHE_HOME")}
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True)

@@ -12,11 +12,11 @@ import pytest
 from scipy.stats import binom
 
 import decidsl
-from decidsl import pipeline, sweeping
-from decidsl.cli.commands import decidsl as commands
-from decidsl.cli.terminal import status_of
+from decidsl.api import pipeline, studies
+from decidsl.apps.cli.commands import decidsl as commands
+from decidsl.apps.cli.terminal import status_of
 from decidsl.model.answer import Answer
-from decidsl.optimize.settings import Settings
+from decidsl.solve.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 SPECS = Path(__file__).parents[1] / "specs"
@@ -142,7 +142,7 @@ def test_progress_and_a_point_that_ran_out_of_time(monkeypatch):
     monkeypatch.setattr(pipeline, "_optimized", solve)
     news, values = [], {"n": [Fraction(79), Fraction(80), Fraction(81)]}
     sweep = decidsl.Sweep(
-        sweeping.sweep(decidsl.load(PLAN)._loaded, values, True, Settings(watcher=news.append), 0)
+        studies.sweep(decidsl.load(PLAN)._loaded, values, True, Settings(watcher=news.append), 0)
     )
     assert news == ["1 of 3: n = 79", "2 of 3: n = 80"]
     assert str(sweep).endswith("At 1 earlier point time ran out, so a strategy may exist there.")

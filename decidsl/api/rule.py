@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from decidsl import files
-from decidsl.diagnostics import Place, error, listed, printable
-from decidsl.explain.plans.protocol import Protocol
+from decidsl.base import files
+from decidsl.base.diagnostics import Place, error, listed, printable
+from decidsl.model.saved_plan import Protocol
+from decidsl.present.sentences.lookup import rule_text
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.stored import SavedRule, read_rule, rule_json
-from decidsl.text.lookup import rule_text
 
 if TYPE_CHECKING:
     from decidsl.api.step import Step
@@ -30,7 +30,7 @@ class Rule:
     def __str__(self) -> str:
         if not isinstance(self._lookup, Protocol):
             return rule_text(self._lookup)
-        from decidsl.render.text import protocol_text
+        from decidsl.present.text import protocol_text
 
         return protocol_text(self._lookup)
 

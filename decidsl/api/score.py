@@ -4,9 +4,9 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from decidsl.audit.evaluation import Evaluation
-from decidsl.render.evaluation import evaluation_data, evaluation_text
-from decidsl.text.evaluation import evaluation_headline
+from decidsl.present.evaluation import evaluation_data, evaluation_text
+from decidsl.present.sentences.evaluation import evaluation_headline
+from decidsl.rules.score.evaluation import Evaluation
 
 
 class Score:

@@ -9,25 +9,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from decidsl import files, pipeline
-from decidsl.advice import SolveVariant, advice, solve_on_own_bins
+from decidsl.api import pipeline
 from decidsl.api.rule import Rule
-from decidsl.diagnostics import error
-from decidsl.explain.plans.protocol import protocol_of
+from decidsl.base import files
+from decidsl.base.clock import Clock
+from decidsl.base.diagnostics import error
 from decidsl.explain.reasons import Explanation, explain
+from decidsl.explain.suggestions import SolveVariant, advice, solve_on_own_bins
+from decidsl.language.loading import Loaded
 from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
+from decidsl.model.saved_plan import protocol_of
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.optimize.clock import Clock
-from decidsl.optimize.settings import TIME_LIMIT, Settings
-from decidsl.render.data import solution_data
-from decidsl.render.plans import plan_data
-from decidsl.render.text import solution_text
+from decidsl.present.data import solution_data
+from decidsl.present.plans import plan_data
+from decidsl.present.sentences.answer import headline
+from decidsl.present.sentences.promise import promise_sentences
+from decidsl.present.text import solution_text
 from decidsl.rules.lookup import lookup_of
-from decidsl.text.promise import promise_sentences
-from decidsl.text.sentences import headline
+from decidsl.solve.settings import TIME_LIMIT, Settings
 
 Observation = str | tuple[str, ...]  # a label, or one for each axis if there are several
 
@@ -72,7 +74,7 @@ class Solution:
         return f"<{headline(self._task, self._answer)}>"
 
     def _repr_html_(self) -> str:
-        from decidsl.render.report import notebook_view
+        from decidsl.present.report import notebook_view
 
         return notebook_view(self._task, self._answer, self._explanation)
 
@@ -127,7 +129,7 @@ class Solution:
 
     def working(self) -> str:
         """The answer as a course would work it, which `decidsl solve --working` adds."""
-        from decidsl.render.working import working_text
+        from decidsl.present.working import working_text
 
         return working_text(self._task, self._answer)
 
@@ -142,7 +144,7 @@ class Solution:
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page for a reviewer."""
-        from decidsl.render.report import report_page
+        from decidsl.present.report import report_page
 
         digest = self._digest() if self._answer.proofs else None
         files.write_whole(
@@ -161,7 +163,7 @@ class Solution:
         return certificate_of(*self._solved, self._seed, statements)
 
     def _digest(self) -> str:
-        from decidsl.certificate.checker import digest
+        from decidsl.checker import digest
 
         return digest(self._certificate)
 
@@ -193,7 +195,7 @@ class Solution:
         )
 
 
-def solution_of(spec: pipeline.Loaded, settings: Settings, seed: int) -> Solution:
+def solution_of(spec: Loaded, settings: Settings, seed: int) -> Solution:
     clock = Clock(settings.time_limit)
     task, answer = pipeline.solve(spec, settings, seed)
     return Solution(

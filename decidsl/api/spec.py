@@ -8,15 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from decidsl import arguments, pipeline
+from decidsl.api import arguments, pipeline
+from decidsl.api.arguments import Number
 from decidsl.api.rule import Rule
 from decidsl.api.solution import Solution, solution_of
-from decidsl.arguments import Number
-from decidsl.diagnostics import Diagnostic
+from decidsl.base.diagnostics import Diagnostic
+from decidsl.language import loading
 from decidsl.language.compiler import Inputs
-from decidsl.optimize.settings import HINDSIGHT_TIME, TIME_LIMIT, Settings
-from decidsl.render.text import task_text
-from decidsl.text.ranges import export_note
+from decidsl.language.loading import Loaded
+from decidsl.present.sentences.ranges import export_note
+from decidsl.present.text import task_text
+from decidsl.solve.settings import HINDSIGHT_TIME, TIME_LIMIT, Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from decidsl.api.score import Score
     from decidsl.api.sweep import Sweep
     from decidsl.api.validation import Validation
-    from decidsl.optimize.named import Model
+    from decidsl.solve.named import Model
 
 PathLike = str | os.PathLike[str]
 
@@ -32,7 +34,7 @@ PathLike = str | os.PathLike[str]
 class Spec:
     """A decision task with no errors in it. `load` and `loads` make one."""
 
-    def __init__(self, loaded: pipeline.Loaded) -> None:
+    def __init__(self, loaded: Loaded) -> None:
         self._loaded = loaded
 
     def __str__(self) -> str:
@@ -66,8 +68,8 @@ class Spec:
         executor: "Executor | None" = None,
     ) -> "Sweep":
         """Solves for each combination of values. With `first`, stops at the first that has a strategy."""
+        from decidsl.api.studies import sweep
         from decidsl.api.sweep import Sweep
-        from decidsl.sweeping import sweep
 
         settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
         points = sweep(self._asked(randomized), arguments.swept(values), first, settings, seed, executor)
@@ -88,8 +90,9 @@ class Spec:
         executor: "Executor | None" = None,
     ) -> "Validation":
         """Solves on part of the cases and scores on the rest, in 10 folds unless told otherwise."""
+        from decidsl.api.studies import validate
         from decidsl.api.validation import Validation
-        from decidsl.validating import design_of, validate
+        from decidsl.studies.validating import design_of
 
         design = design_of(folds, bootstrap, group, arguments.seed(seed))
         return Validation(
@@ -110,28 +113,26 @@ class Spec:
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""
-        from decidsl.optimize.named import to_cvxpy
+        from decidsl.solve.named import to_cvxpy
 
         task = pipeline.exported(self._asked(randomized))
         if task.ranged:
             warnings.warn(f"this model {export_note(task)}", stacklevel=2)
         return to_cvxpy(task)
 
-    def _asked(self, randomized: bool) -> pipeline.Loaded:
-        return pipeline.with_lots(self._loaded) if randomized else self._loaded
+    def _asked(self, randomized: bool) -> Loaded:
+        return loading.with_lots(self._loaded) if randomized else self._loaded
 
 
 def load(
     path: PathLike, params: Mapping[str, Number] | None = None, data: Mapping[Any, Any] | None = None
 ) -> Spec:
     """Reads a .dec file. `params` sets parameters, and `data` stands frames or arrays in for files."""
-    return Spec(
-        pipeline.read(Path(path), Inputs(Path(path).parent, arguments.parameters(params), data or {}))
-    )
+    return Spec(loading.read(Path(path), Inputs(Path(path).parent, arguments.parameters(params), data or {})))
 
 
 def loads(
     text: str, params: Mapping[str, Number] | None = None, data: Mapping[Any, Any] | None = None
 ) -> Spec:
     """As `load`, from text. Files that it names are relative to the current folder."""
-    return Spec(pipeline.load("<spec>", text, Inputs(Path(), arguments.parameters(params), data or {})))
+    return Spec(loading.load("<spec>", text, Inputs(Path(), arguments.parameters(params), data or {})))

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
+from decidsl.base.diagnostics import Place, did_you_mean, error, listed
 from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import unknown_label
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, did_you_mean, error, listed
-from decidsl.explain.plans.protocol import UNSEEN, Protocol
 from decidsl.model.plans import Move
+from decidsl.model.saved_plan import UNSEEN, Protocol
 from decidsl.rules.following import Course, labels_of, step_labels, too_late, unrepeatable_lot
 from decidsl.rules.rows import key_text
 

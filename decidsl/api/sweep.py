@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from decidsl import files
-from decidsl.diagnostics import Place, counted, error, listed
-from decidsl.render import sweeps
+from decidsl.base import files
+from decidsl.base.diagnostics import Place, counted, error, listed
+from decidsl.present import sweeps
+from decidsl.studies.sweeping import Point
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -16,7 +17,7 @@ _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 class Sweep:
     """A spec's answers over some parameters, in the order that they were solved."""
 
-    def __init__(self, points: Sequence[sweeps.Point]) -> None:
+    def __init__(self, points: Sequence[Point]) -> None:
         self._points = tuple(points)
 
     def __str__(self) -> str:
@@ -27,7 +28,7 @@ class Sweep:
         return f"<Sweep over {names}: {counted(len(self._points), 'point')}>"
 
     def _repr_html_(self) -> str:
-        from decidsl.render.report import sweep_view
+        from decidsl.present.report import sweep_view
 
         return sweep_view(self._points)
 
@@ -50,7 +51,7 @@ class Sweep:
     def save_plot(self, path: str | os.PathLike[str]) -> None:
         """Draws the figures against the first parameter, as .png, .svg or .pdf."""
         check_plot_name(target := Path(path))
-        from decidsl.render.plots.curves import curves
+        from decidsl.present.plots.curves import curves
 
         files.write_whole(target, curves(self._points).encoded(target.suffix[1:].lower()))
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from decidsl.render.validation import validation_data, validation_text
-from decidsl.text.validation import validation_headline
-from decidsl.validation.report import Report
+from decidsl.present.sentences.validation import validation_headline
+from decidsl.present.validation import validation_data, validation_text
+from decidsl.studies.validation.report import Report
 
 
 class Validation:

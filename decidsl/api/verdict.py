@@ -5,13 +5,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from decidsl import numerals, pipeline
+from decidsl.api import pipeline
 from decidsl.api.rule import Rule
 from decidsl.api.spec import PathLike, Spec, load
-from decidsl.audit.verification import Verification
-from decidsl.certificate.checker import Rejected
+from decidsl.base import numerals
+from decidsl.certificate.verification import Verification
+from decidsl.checker import Rejected
+from decidsl.present.sentences.verdict import verdict_text
 from decidsl.rules.stored import read_rule
-from decidsl.text.verdict import verdict_text
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The certificate: its writer, and a checker that shares no code with the rest."""
+"""Writes proofs, and holds them against a spec or a saved rule."""

@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
 
-from decidsl import numerals
-from decidsl.certificate.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
+from decidsl.base import numerals
+from decidsl.base.diagnostics import listed
 from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
-from decidsl.diagnostics import listed
+from decidsl.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
 
 
 def difference(checked: Checked, record: Record) -> str | None:

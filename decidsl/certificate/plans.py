@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from decidsl.certificate import checker
+from decidsl import checker
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Move, Optionals, Plans, Seen
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from decidsl.certificate import checker
+from decidsl import checker
 from decidsl.model.functions import Atom, Function
 from decidsl.model.ranges import Linear, Listed, Piece, Range, Table, Worst
 from decidsl.model.regions import Point

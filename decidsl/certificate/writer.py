@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from decidsl.certificate import plans, ranges
-from decidsl.certificate.checker import FORMAT, VERSION
+from decidsl.checker import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
@@ -21,11 +21,11 @@ from decidsl.model.expression import (
     maxima_within,
     terms_within,
     value_of,
+    worst_of,
 )
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import OrderStatistic
-from decidsl.model.ranges import worst_of
 from decidsl.model.rationals import Integers, bits
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy

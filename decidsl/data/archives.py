@@ -13,9 +13,9 @@ from io import BytesIO
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Place, Span, error
 from decidsl.data.merged import Area
-from decidsl.diagnostics import Place, Span, error
 
 NO_VALUE = "\ufdd0"  # a formula with no stored value; Unicode keeps this code for a program's own use
 

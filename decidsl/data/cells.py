@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place
 from decidsl.data.buffers import truths
 from decidsl.data.censored import censored
 from decidsl.data.columns import distinct, floats
@@ -21,7 +22,6 @@ from decidsl.data.labels import (
 )
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, bits
 

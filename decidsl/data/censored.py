@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.data.numbers import Marks, ungrouped, with_points
 from decidsl.model.rationals import Rationals
 

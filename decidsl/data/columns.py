@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.data.buffers import filled, in_numpy, strings
 from decidsl.model.rationals import Floats, Indices, Mask
 

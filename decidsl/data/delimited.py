@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from decidsl import files
+from decidsl.base import files
+from decidsl.base.diagnostics import Place, SpecError, counted, error
 from decidsl.data.buffers import in_numpy, strings
 from decidsl.data.columns import holds
 from decidsl.data.numbers import Marks, marks_of
 from decidsl.data.outline import COLUMNS, TOP_ROWS, Batch, Header, Request, find_header, trimmed_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, SpecError, counted, error
 
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([\t!#-~])"?[,;\t]*(?=[\r\n]|\Z)', re.IGNORECASE)

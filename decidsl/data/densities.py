@@ -9,13 +9,11 @@ from typing import Any
 
 from flint import arb, ctx
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.precision import working_precision
 from decidsl.data.laws import LAWS, Law
 from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density
-from decidsl.precision import working_precision
-
-__all__ = ["LawDensity", "Normal", "ball", "density"]
 
 _NORMAL_REACH = 600  # standard deviations: a tail from there has 260,000 bits, just within the ceiling
 _NORMAL_NEAR = 60  # and from there a hundredth of them
@@ -24,7 +22,7 @@ _DOUBLINGS = 330  # of the spread: a tail that is still short from there sets no
 _PRECISION, _DIGITS = 128, 6  # of the centre, the spread and the reach, which only guide the search
 
 
-def density(law: Law, arguments: Sequence[Fraction]) -> Density:
+def density_of(law: Law, arguments: Sequence[Fraction]) -> Density:
     return Normal(*arguments) if law.name == "normal" else LawDensity(law.name, tuple(arguments))
 
 

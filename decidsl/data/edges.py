@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.diagnostics import Place, Span
 from decidsl.data.censored import Censored
-from decidsl.diagnostics import Place, Span
 from decidsl.model.rationals import Integers, Rationals, bits, check_size, divisor, fit, times
 
 

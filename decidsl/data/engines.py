@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from decidsl.diagnostics import Place, SpecError, error
+from decidsl.base.diagnostics import Place, SpecError, error
 
 # Whoever made such a frame has imported its module.
 _FRAMES = {"polars": "LazyFrame", "duckdb": "DuckDBPyRelation", "dask.dataframe": "DataFrame"}

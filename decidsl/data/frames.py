@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from decidsl.base.diagnostics import Place, SpecError, counted, error, listed
 from decidsl.data.columns import column, written
 from decidsl.data.engines import collected, is_lazy
 from decidsl.data.outline import title
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, SpecError, counted, error, listed
 
 _Columns = list[tuple[object, Any]]
 

@@ -8,8 +8,8 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from decidsl.base.diagnostics import Place, Span, counted, error
 from decidsl.data.numbers import Marks
-from decidsl.diagnostics import Place, Span, counted, error
 from decidsl.model.rationals import Indices, Integers
 
 HEADER = -1

@@ -13,14 +13,14 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Place
 from decidsl.data import engines
 from decidsl.data.columns import floats
 from decidsl.data.frames import frame_sheet
 from decidsl.data.outline import title
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place
 from decidsl.model.float32 import doubles_of
 from decidsl.model.rationals import Floats, Indices
 

@@ -2,7 +2,7 @@
 
 import re
 
-from decidsl import numerals
+from decidsl.base import numerals
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@－＝＋＠].", re.DOTALL)  # a lone sign is only text
 

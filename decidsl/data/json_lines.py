@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Place, error
 from decidsl.data.frames import frame_sheet
 from decidsl.data.outline import COLUMNS, Request
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, error
 
 _START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _KEY = re.compile(r'"([^"]*)"\s*:')

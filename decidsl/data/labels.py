@@ -11,12 +11,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.data import dates
 from decidsl.data.censored import Censored
 from decidsl.data.numbers import Marks, is_grouped, read_numbers, ungrouped, why_no_number, with_points
 from decidsl.data.spelling import loosely, twins
-from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import MISSING, Axis, spelt, zero_twins
 from decidsl.model.float32 import doubles_of
 from decidsl.model.rationals import Indices, Mask

@@ -8,13 +8,13 @@ from itertools import filterfalse
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
 from decidsl.data.margins import label_or_margin, says_total
 from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, SpecError, did_you_mean, error, listed
 from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices, Rationals, check_size, total
 

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Diagnostic, Place, SpecError, diagnostic, error
 from decidsl.data.censored import censored
 from decidsl.data.numbers import Marks, read_amounts
-from decidsl.diagnostics import Diagnostic, Place, SpecError, diagnostic, error
 from decidsl.model.axes import MISSING
 from decidsl.model.rationals import Indices, times, total
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from decidsl import ceilings
+from decidsl.base import ceilings
 from decidsl.data.outline import Header, Request
 from decidsl.model.rationals import Indices, Mask
 

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl import numerals
-from decidsl.diagnostics import Place, Span
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place, Span
 from decidsl.model.rationals import (
     Indices,
     Integers,

@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from decidsl.ceilings import Ceiling
+from decidsl.base.ceilings import Ceiling
+from decidsl.base.diagnostics import Place, Span, SpecError, counted, error
 from decidsl.data.columns import has_text
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, Span, SpecError, counted, error
 from decidsl.model.rationals import Indices, Mask
 
 COLUMNS = Ceiling("columns in a file", 100_000, "DECIDSL_MAX_COLUMNS")

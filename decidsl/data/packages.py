@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decidsl import ceilings
+from decidsl.base import ceilings
 from decidsl.data.buffers import strings
 from decidsl.data.columns import column, distinct, written
 from decidsl.data.outline import COLUMNS, Request, title

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decidsl import ceilings
+from decidsl.base import ceilings
 from decidsl.data.columns import column
 from decidsl.data.outline import COLUMNS, Request, rows_in_use, title
 from decidsl.data.sheet import Sheet

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from decidsl import ceilings, files
+from decidsl.base import ceilings, files
+from decidsl.base.diagnostics import Place, Span, error
 from decidsl.data.delimited import delimited_sheet
 from decidsl.data.frames import frame_sheet
 from decidsl.data.json_lines import is_json, json_sheet
@@ -14,7 +15,6 @@ from decidsl.data.packages import package_of, package_sheet
 from decidsl.data.parquet import is_parquet, parquet_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.data.workbooks import is_workbook, workbook_sheet
-from decidsl.diagnostics import Place, Span, error
 
 __all__ = ["frame_sheet", "is_packed", "read_sheet"]
 

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place
 from decidsl.data.buffers import in_numpy, truths
 from decidsl.data.columns import as_text, distinct, floats
 from decidsl.data.labels import missing_codes, spellings
 from decidsl.data.numbers import Marks, read_amounts
-from decidsl.diagnostics import Place
 from decidsl.model.rationals import Floats, Indices, Mask, Rationals, joined, ranked
 
 _SURE_DIGITS = 15  # no two decimals of so many digits have the same float

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place, did_you_mean, error, listed
 from decidsl.data.buffers import truths
 from decidsl.data.columns import as_text, order_of
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, did_you_mean, error, listed
 from decidsl.model.rationals import Indices, Mask
 
 

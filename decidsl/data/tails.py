@@ -17,14 +17,14 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, error
+from decidsl.base.precision import working_precision
 from decidsl.data.laws import LAWS, Law, exact
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, evaluated
-from decidsl.diagnostics import Span, error
 from decidsl.model.provenance import MANTISSA, Rounding
 from decidsl.model.rationals import common_denominator
-from decidsl.precision import working_precision
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up

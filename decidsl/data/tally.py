@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow.compute as pc
 
+from decidsl.base.diagnostics import Place, error
 from decidsl.data.buffers import truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import Censored, censored
@@ -19,7 +20,6 @@ from decidsl.data.numbers import read_amounts, why_no_number
 from decidsl.data.readings import Readings, readings
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, error
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit, times
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from decidsl.base.diagnostics import Diagnostic, Place
 from decidsl.data import margins
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.layouts import Layout
-from decidsl.diagnostics import Diagnostic, Place
 from decidsl.model.axes import Axis
 
 _FEW_COLUMNS = 50  # enough to tell a row of units by

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decidsl.base.diagnostics import Place, Span, SpecError, error, listed
 from decidsl.data.archives import NO_VALUE, Loadable, loadable
 from decidsl.data.columns import MIDNIGHT, as_text
 from decidsl.data.merged import Area, filled, tall_header
 from decidsl.data.outline import TOP_ROWS, Request, find_header, rows_in_use, trimmed_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, Span, SpecError, error, listed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet

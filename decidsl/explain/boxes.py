@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from decidsl.explain.rules import Box, Regions
-from decidsl.explain.runs import Run, run_starts
-from decidsl.explain.unseen import NO_DECISION
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.runs import Run, run_starts
+from decidsl.model.unseen import NO_DECISION
 
 _MOST_CELLS = 5000  # a finer grid has no description that anyone would read
 _MOST_CONDITIONS = 24

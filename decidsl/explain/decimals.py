@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
 
 DIGITS = 3  # of a rate or a weight
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import count
 
 from decidsl.model.answer import Answer, Multipliers
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, maxima_within
+from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, extent, maxima_within
 from decidsl.model.task import Limit, Task
 
 
@@ -61,23 +61,6 @@ def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
         for maximum, weights in relaxation.multipliers.maxima.items()
         if maximum.over & {"states", "interventions"}
     )
-
-
-def extent(expression: Expression) -> tuple[Fraction, Fraction]:
-    """Bounds on a piecewise-linear expression that hold for any rates at all."""
-    known: dict[Maximum, tuple[Fraction, Fraction]] = {}
-
-    def ends(term: Expression) -> tuple[Fraction, Fraction]:
-        low, high = term.constant, term.constant + sum(map(max, term.weights.values()))
-        for maximum, coefficient in term.maxima:
-            least, most = sorted(coefficient * end for end in known[maximum])
-            low, high = low + least, high + most
-        return low, high
-
-    for maximum in reversed(maxima_within([expression])):
-        lows, highs = zip(*map(ends, maximum.pieces), strict=True)
-        known[maximum] = max(lows), max(highs)
-    return ends(expression)
 
 
 def _multipliers(task: Task, answer: Answer) -> Iterator[tuple[int, Limit, list[Fraction]]]:

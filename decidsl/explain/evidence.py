@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.numerals import logarithm
 from decidsl.explain.rules import Mix
 from decidsl.model.bayes import Losses
 from decidsl.model.expression import ZERO, linear
@@ -15,7 +16,6 @@ from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, dot
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.numerals import logarithm
 
 Weights = Mapping[int, tuple[Fraction, ...]]  # by measure and decision
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.explain.decimals import DIGITS
-from decidsl.explain.duals import extent
 from decidsl.model.answer import Clash
+from decidsl.model.expression import extent
 from decidsl.model.task import Task
 
 _LOSS = Fraction(1, 100)  # the share of the excess that rounding the weights may cost

@@ -4,8 +4,8 @@ import numpy as np
 
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Intervals
-from decidsl.explain.runs import runs
 from decidsl.model.rationals import Indices
+from decidsl.model.runs import runs
 
 _MOST_RUNS = 2000  # more are surely islands, and need no records
 

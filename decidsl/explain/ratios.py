@@ -9,12 +9,12 @@ import numpy as np
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.intervals import intervals, line_of
 from decidsl.explain.rules import Constant, FittedRule, Mix, Ratio
-from decidsl.explain.runs import is_rising
 from decidsl.explain.scale import Band, Scale
 from decidsl.explain.sides import Sides, cost_sides
 from decidsl.model.bayes import first
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.runs import is_rising
 
 _MOST_RUNS = 7  # a two-sided rule with a lot or a third decision at each border
 

@@ -10,7 +10,6 @@ from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, leas
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
-from decidsl.explain.plans.protocol import Protocol, protocol_of
 from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
 from decidsl.explain.rules import FittedRule
 from decidsl.explain.spaces import space_of
@@ -18,7 +17,9 @@ from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
 from decidsl.model.plan import Plan
 from decidsl.model.rationals import Indices
+from decidsl.model.saved_plan import Protocol, protocol_of
 from decidsl.model.task import Task
+from decidsl.model.unseen import ordered_axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def explain(task: Task, answer: Answer) -> Explanation:
     if (
         task.continuous
     ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
-        own = replace(notes(evidence, rates, None, space.axes), zigzags=(), interchangeable=())
+        own = replace(notes(evidence, rates, None, ordered_axes(task)), zigzags=(), interchangeable=())
         bound, worst = binding(task, answer), least_favourable(task, answer)
         return Explanation(
             space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=own
@@ -73,7 +74,7 @@ def explain(task: Task, answer: Answer) -> Explanation:
         space.steps(evidence, rates),
         least_favourable(task, answer),
         _by_lot(evidence, answer),
-        notes(evidence, rates, rule, space.axes),
+        notes(evidence, rates, rule, ordered_axes(task)),
     )
 
 

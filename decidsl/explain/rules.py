@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from decidsl.explain.runs import Run
 from decidsl.model.axes import Case
 from decidsl.model.rationals import Indices
+from decidsl.model.runs import Run
 
 Mix = Mapping[int, Fraction]  # a weight for each of some measures
 Box = tuple[Run, ...]  # on the axes that it does not name, it has any label

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.numerals import logarithm
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Mix, Ratio, Threshold
 from decidsl.explain.sides import is_spelt_out
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Mask
-from decidsl.numerals import logarithm
 
 Quotient = Fraction | float  # the only float is infinity
 _BLUR = 1e-8  # far more than a logarithm in floats can be off by

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.explain.decimals import DIGITS
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.rules import FEW_TERMS, FittedRule, Scores, terms_in

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
-from decidsl import ceilings
-from decidsl.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import continuous
 from decidsl.language.lower.arrays import Value

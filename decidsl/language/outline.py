@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from decidsl.diagnostics import Place, SpecError, error
+from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s

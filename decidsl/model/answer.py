@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
-from decidsl.model.expression import Maximum, Rates
+from decidsl.model.expression import Maximum, RangeRates, Rates, worst_of
 from decidsl.model.plan import Plan
 from decidsl.model.promise import Promise
-from decidsl.model.ranges import RangeRates, worst_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task

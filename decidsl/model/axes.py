@@ -13,7 +13,7 @@ from typing import Literal, overload
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.model import float32
 from decidsl.model.rationals import Indices, Rationals, at_or_below
 
@@ -312,3 +312,13 @@ def case_text(case: Case) -> str:
         label if label[:1].isalpha() and words.count(label) == 1 else f"{axis} = {label}"
         for axis, label in case
     )
+
+
+def by_value(axis: Axis) -> Indices | None:
+    """A numeric axis's positions from the least value up, if it lists them rising or falling."""
+    if axis.values is None:
+        return None
+    listed = axis.in_order()
+    values = axis.values.numerators[listed]
+    rises = values[1:] > values[:-1]
+    return listed if rises.all() else None if rises.any() else listed[::-1]

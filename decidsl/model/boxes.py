@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
 from decidsl.model.answer import Answer, Boxes
 from decidsl.model.axes import MISSING, Axis, bin_labels
 from decidsl.model.measures import Measures

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, Protocol
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.model.axes import Axis, Case
 
 Ball = Any  # python-flint's `arb`, which is slow to load and has no types

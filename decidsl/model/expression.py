@@ -7,9 +7,9 @@ from functools import partial
 from operator import add, mul
 from typing import Literal
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span
-from decidsl.model.ranges import Range, worst_of
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span
+from decidsl.model.ranges import Range, Worst
 from decidsl.model.rates import mean
 
 ZERO, ONE = Fraction(0), Fraction(1)
@@ -210,3 +210,32 @@ def _apply(part: Maximum | Formula, values: list[Fraction]) -> Fraction | None:
     if part.operator == "*":
         return left * right
     return left / right if right else None
+
+
+def extent(expression: Expression) -> tuple[Fraction, Fraction]:
+    """Bounds on a piecewise-linear expression that hold for any rates at all."""
+    known: dict[Maximum, tuple[Fraction, Fraction]] = {}
+
+    def ends(term: Expression) -> tuple[Fraction, Fraction]:
+        low, high = term.constant, term.constant + sum(map(max, term.weights.values()))
+        for maximum, coefficient in term.maxima:
+            least, most = sorted(coefficient * end for end in known[maximum])
+            low, high = low + least, high + most
+        return low, high
+
+    for maximum in reversed(maxima_within([expression])):
+        lows, highs = zip(*map(ends, maximum.pieces), strict=True)
+        known[maximum] = max(lows), max(highs)
+    return ends(expression)
+
+
+class RangeRates(list[Sequence[Fraction]]):
+    """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
+
+    def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping[Maximum, Worst]) -> None:
+        super().__init__(rates)
+        self.worst = worst
+
+
+def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping[Maximum, Worst]:
+    return rates.worst if isinstance(rates, RangeRates) else {}

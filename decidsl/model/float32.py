@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.model.rationals import Floats, Indices, Rationals
 
 _DIGITS, _ROUND_DIGITS = 9, 6  # that tell all float32s apart, and that every float32 keeps

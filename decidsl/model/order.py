@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.model.axes import Axis, size
 from decidsl.model.rationals import Indices
 

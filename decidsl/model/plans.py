@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.model.axes import Axis
 from decidsl.model.plan_points import Counts, Points, counted_points, optional_points, subsets
 from decidsl.model.rationals import Indices, Mask

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
 
-from decidsl.diagnostics import Source
+from decidsl.base.diagnostics import Source
 from decidsl.model.axes import Axis
 from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers

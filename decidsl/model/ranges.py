@@ -3,19 +3,15 @@
 A task holds such a maximum at a few listed values, which relaxes it. Its `Range` says what it is at all.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.model.axes import Case
 from decidsl.model.functions import NOTHING, Function, highest
 from decidsl.model.regions import Corners, Patch, Point, contains
-
-if TYPE_CHECKING:
-    from decidsl.model.expression import Maximum
 
 Listed = Mapping[int, Sequence[Point]]  # by `Range.domain`
 
@@ -123,15 +119,3 @@ class Worst:
     is_flat: bool = False  # whether every value gives the same
     at_jump: bool = False  # whether the figure jumps at `point`, so that `low` may only be approached
     quotient: Fraction | None = None  # with `Range.level`, the conditional probability at `point`
-
-
-class RangeRates(list[Sequence[Fraction]]):
-    """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
-
-    def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping["Maximum", Worst]) -> None:
-        super().__init__(rates)
-        self.worst = worst
-
-
-def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping["Maximum", Worst]:
-    return rates.worst if isinstance(rates, RangeRates) else {}

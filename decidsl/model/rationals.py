@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from decidsl import ceilings
-from decidsl.diagnostics import Place, Span
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Place, Span
 
 Integers = NDArray[Any]  # int64 where every result is known to fit, else Python integers
 Indices = NDArray[Any]

@@ -5,7 +5,7 @@ These only describe. The solver, the explanation and the checker each have one c
 
 from dataclasses import dataclass
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.model.axes import Axis
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices

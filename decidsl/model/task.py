@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.model import bayes, plan_likelihoods
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
@@ -18,12 +18,12 @@ from decidsl.model.expression import (
     ranged_within,
     terms_within,
     value_of,
+    worst_of,
 )
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.plans import Plans
 from decidsl.model.provenance import Provenance
-from decidsl.model.ranges import worst_of
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 

@@ -1,1 +1,1 @@
-"""Strategies in use: saved, applied to rows, and audited."""
+"""Strategies in use: saved, applied to rows, written as SQL, and scored."""

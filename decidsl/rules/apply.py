@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decidsl.base.diagnostics import Diagnostic, Place, diagnostic, error
 from decidsl.data import margins
 from decidsl.data.cells import place_of
 from decidsl.data.columns import as_text, distinct, holds, written
@@ -17,11 +18,11 @@ from decidsl.data.inert import inert
 from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Diagnostic, Place, diagnostic, error
-from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.axes import MISSING, Axis
+from decidsl.model.saved_plan import Protocol
+from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.following import follow, step_labels, too_late, without_key
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.rules.lookup import Lookup
 from decidsl.rules.rows import DECISION, column_of, decide
 from decidsl.rules.undecided import undecided
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.diagnostics import Place, SpecError, counted, error
 from decidsl.data.cells import place_of
 from decidsl.data.columns import distinct, has_text
 from decidsl.data.labels import UNKNOWN, spellings, unknown_cell
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Place, SpecError, counted, error
-from decidsl.explain.plans.protocol import UNSEEN, Action, Point, Protocol
 from decidsl.model.axes import MISSING
 from decidsl.model.plans import Move
 from decidsl.model.rationals import Indices
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.model.saved_plan import UNSEEN, Action, Point, Protocol
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
 from decidsl.rules.lots import drawn_once
 from decidsl.rules.rows import Decided, axis_positions, by_position, column_of, keys_of
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decidsl.explain.spaces import grounded as grounded
-from decidsl.explain.spaces import space_of
-from decidsl.explain.unseen import NO_DECISION as NO_DECISION
-from decidsl.model.axes import MISSING, Axis, bin_labels
+from decidsl.model.axes import MISSING, Axis, bin_labels, by_value
 from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.model.unseen import NO_DECISION, grounded, ordered_axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class Lookup:
 
 
 def lookup_of(task: Task, strategy: Strategy) -> Lookup:
-    axes, shaped = list(task.observations), space_of(task).axes
+    axes, shaped = list(task.observations), ordered_axes(task)
     grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
     for number, axis in enumerate(axes):
         if number in shaped and (rising := by_value(axis)) is not None:
@@ -56,16 +54,6 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
         replace(strategy, choice=grid.ravel()),
         task.otherwise,
     )
-
-
-def by_value(axis: Axis) -> Indices | None:
-    """A numeric axis's positions from the least value up, if it lists them rising or falling."""
-    if axis.values is None:
-        return None
-    listed = axis.in_order()
-    values = axis.values.numerators[listed]
-    rises = values[1:] > values[:-1]
-    return listed if rises.all() else None if rises.any() else listed[::-1]
 
 
 def with_edges(axis: Axis, edges: Rationals) -> Axis:

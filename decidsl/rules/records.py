@@ -11,9 +11,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Source, Span, SpecError, did_you_mean, error
 from decidsl.data.labels import tidy
-from decidsl.diagnostics import Source, Span, SpecError, did_you_mean, error
 from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, zero_twins
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from decidsl.base.diagnostics import counted, error
 from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import censored
 from decidsl.data.columns import distinct
 from decidsl.data.labels import UNKNOWN, spellings, tidy
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import counted, error
 from decidsl.model.axes import Axis, canonical
 from decidsl.model.rationals import Indices, Mask
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
 from decidsl.rules.lots import drawn
 from decidsl.rules.stretches import stretch_of
 

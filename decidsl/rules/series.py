@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.data.frames import is_polars
 from decidsl.model.axes import zero_twins
-from decidsl.rules.lookup import NO_DECISION
+from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.rows import DECISION, Decided
 
 

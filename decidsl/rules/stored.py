@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from decidsl import ceilings, files, numerals
-from decidsl.diagnostics import Source, counted
-from decidsl.explain.plans.protocol import Protocol
+from decidsl.base import ceilings, files, numerals
+from decidsl.base.diagnostics import Source, counted
 from decidsl.model.axes import size
 from decidsl.model.expression import ZERO
+from decidsl.model.saved_plan import Protocol
 from decidsl.model.strategy import Lot, Strategy
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
 from decidsl.rules.records import FORMAT as FORMAT
 from decidsl.rules.records import VERSION as VERSION
 from decidsl.rules.records import Header, Reader, file_json, in_lines

@@ -5,11 +5,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import counted, did_you_mean
-from decidsl.explain.plans.protocol import UNSEEN, Action, Counts, Point, Protocol, Step, step_of
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import counted, did_you_mean
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plans import Move
+from decidsl.model.saved_plan import UNSEEN, Action, Counts, Point, Protocol, Step, step_of
 from decidsl.rules.records import Header, Reader, in_line, in_lines
 
 PLAN_KEYS = "repeat", "remembers", "optional", "plan"

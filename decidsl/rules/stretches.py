@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.model.rationals import Rationals
 
 _STRETCH = re.compile(r"<([^=].*)|>=(.+)|(.+?)\.\.(.+)")

@@ -1,13 +1,13 @@
 """The warning about rows that a rule does not decide by its own strategy."""
 
+from decidsl.base.diagnostics import Diagnostic, counted, diagnostic
 from decidsl.data.cells import place_of
 from decidsl.data.censored import censored
 from decidsl.data.labels import UNKNOWN
 from decidsl.data.numbers import why_no_number
 from decidsl.data.sheet import Sheet
-from decidsl.diagnostics import Diagnostic, counted, diagnostic
-from decidsl.explain.plans.protocol import Protocol
 from decidsl.model.rationals import Indices
+from decidsl.model.saved_plan import Protocol
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.rows import Decided, column_of
 

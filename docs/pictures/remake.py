@@ -9,8 +9,8 @@ from matplotlib.figure import FigureBase
 from PIL import Image
 
 import decidsl
-from decidsl.render.plots.canvas import Picture
-from decidsl.render.plots.gallery import pictures
+from decidsl.present.plots.canvas import Picture
+from decidsl.present.plots.gallery import pictures
 
 HERE = Path(__file__).parent
 SPECS = HERE.parents[1] / "specs"

@@ -10,10 +10,10 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl import pipeline
+from decidsl.api import pipeline
 from decidsl.api.score import Score
-from decidsl.optimize.settings import Settings
-from decidsl.render.evaluation import evaluation_data, evaluation_text
+from decidsl.present.evaluation import evaluation_data, evaluation_text
+from decidsl.solve.settings import Settings
 
 SPECS = Path(__file__).parents[2] / "specs"
 CUT_OFF = """states: ok, bad

@@ -9,7 +9,7 @@ import highspy
 import numpy as np
 
 import decidsl
-from decidsl.optimize.export import exported
+from decidsl.solve.export import exported
 from tests.benchmarks.sections import apart
 
 SECONDS = 10

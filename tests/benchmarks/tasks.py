@@ -7,9 +7,9 @@ import cvxpy as cp
 import numpy as np
 
 import decidsl
-from decidsl.optimize.clock import Clock
-from decidsl.optimize.spaces import space_of
-from decidsl.optimize.stages import first_stage
+from decidsl.base.clock import Clock
+from decidsl.solve.spaces import space_of
+from decidsl.solve.stages import first_stage
 
 EPS = 0.05
 GOALS = {

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.audit import verification
-from decidsl.certificate import checker
-from decidsl.confidence import promise
+from decidsl import checker
+from decidsl.certificate import verification
+from decidsl.solve.reductions.confidence import promise
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 SPECS = Path(__file__).parents[2] / "specs"
@@ -57,7 +57,7 @@ def own_spec(path):
 
 def alone(path):
     return subprocess.run(
-        [sys.executable, "-I", "-S", checker.__file__, path], capture_output=True, text=True
+        [sys.executable, "-I", "-S", checker.__path__[0], path], capture_output=True, text=True
     )
 
 

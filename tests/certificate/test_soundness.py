@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.certificate import checker
+from decidsl import checker
 from tests.certificate.meaning import is_true, number
 from tests.oracle import KINDS, draw
 

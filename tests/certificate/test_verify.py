@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 from fractions import Fraction
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.certificate import checker
+from decidsl import checker
 from tests.certificate.meaning import is_true
 from tests.certificate.test_soundness import JUNK, mutants
 
@@ -133,8 +134,8 @@ def test_saved_on_windows(proof):
 
 
 def test_the_checker_runs_alone(proof, tmp_path):
-    (tmp_path / "checker.py").write_bytes(Path(checker.__file__).read_bytes())
-    command = [sys.executable, "-I", "-S", tmp_path / "checker.py", proof]
+    shutil.copytree(checker.__path__[0], tmp_path / "a copy")
+    command = [sys.executable, "-I", "-S", tmp_path / "a copy", proof]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0 and "reaches 3/10" in run.stdout
     proof.write_text(proof.read_text().replace('"value": "3/10"', '"value": "1/10"'))

@@ -7,8 +7,8 @@ from math import comb
 import pytest
 from scipy import stats
 
-from decidsl.confidence import binomial
-from decidsl.confidence.binomial import fewest_cases, most_faults, rules_out
+from decidsl.solve.reductions.confidence import binomial
+from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_faults, rules_out
 
 
 def tail(rate, faults, cases):

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.confidence import precision, promise
+from decidsl.solve.reductions.confidence import precision, promise
 
 HEAD = 'states: ok, bad\nobservations x: bins distinct\nsamples p(x, k) from "c"\n'
 ORDER = "subject to d increasing in x\n"

@@ -10,9 +10,9 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_recall_curve
 
 import decidsl
-from decidsl import pipeline
+from decidsl.api import pipeline
 from decidsl.model.answer import Answer
-from decidsl.text.promise import promise_sentences
+from decidsl.present.sentences.promise import promise_sentences
 
 SPECS = Path(__file__).parents[2] / "specs"
 HEAD = 'states: ok, bad\nobservations x: bins distinct\nsamples p(x | k) from "c"\nminimize error(ok)\n'

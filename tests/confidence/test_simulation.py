@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.confidence import promise
+from decidsl.solve.reductions.confidence import promise
 
 ROUNDS = int(os.environ.get("DECIDSL_TEST_ROUNDS", 1))
 RISK = 0.2  # high, so that few samples can show a breach of it

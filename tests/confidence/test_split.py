@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.confidence.split import keyed_split
+from decidsl.solve.reductions.confidence.split import keyed_split
 from tests.language.compiling import split_task, task_of
 
 LIMIT = "minimize error(well)\nsubject to error(ill) <= 10% with confidence 95%\n"

@@ -12,11 +12,11 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.certificate import checker
-from decidsl.continuous.lines import Line
-from decidsl.continuous.pricing import Pricing
+from decidsl import checker
 from decidsl.data.densities import Normal
 from decidsl.model.expression import linear
+from decidsl.solve.spaces.edges.lines import Line
+from decidsl.solve.spaces.edges.pricing import Pricing
 
 TEXT = """states: a, b
 observations x: {}

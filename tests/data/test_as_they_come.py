@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import decidsl
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from tests.data.test_readers import workbook
 from tests.data.test_tables import table_of
 from tests.language.compiling import compiled, task_of
@@ -239,7 +239,7 @@ def test_an_edge_between_is_the_shortest_decimal_in_the_middle_half(seed):
 
 
 def test_evaluate_sees_the_values_between_the_edges_and_warns_of_its_files(tmp_path):
-    from decidsl.cli.commands.evaluate import evaluate
+    from decidsl.apps.cli.commands.evaluate import evaluate
 
     text = 'states: well, ill\nobservations: bins between\nsamples p(x | k) from "c"\nminimize error(well)'
     rule = workbook(notes=[["About"]], rule=[["x", "decision"], ["<1351", "well"], [">=1351", "ill"]])

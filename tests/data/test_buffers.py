@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from decidsl.base.diagnostics import Place, SpecError
 from decidsl.data import delimited
 from decidsl.data.buffers import in_numpy, strings, truths
 from decidsl.data.readers import read_sheet
-from decidsl.diagnostics import Place, SpecError
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["a", "", "bc"], ["é", "\0", "漢字😀", "z"]])

@@ -16,7 +16,7 @@ import xlsxwriter
 import xlwt
 
 import decidsl
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from tests.data.test_as_they_come import CLEAN, load, seen  # noqa: F401
 from tests.data.test_readers import ods, workbook
 from tests.data.test_tables import table_of

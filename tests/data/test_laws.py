@@ -11,6 +11,7 @@ import pytest
 from flint import arb
 from scipy import stats
 
+from decidsl.data.densities import density_of
 from decidsl.data.laws import LAWS
 from tests.language.compiling import task_of
 
@@ -163,7 +164,7 @@ def test_a_binomial_is_rounded_only_if_it_is_too_long_to_hold():
     ],
 )
 def test_a_density_and_its_slope_all_over_a_ball(name, arguments, theirs):
-    density = LAWS[name].density(*map(Fraction, arguments))
+    density = density_of(LAWS[name], list(map(Fraction, arguments)))
     for x in -3, 0.3, 0.8:
         assert float(density.height(arb(x))) == pytest.approx(theirs.pdf(x), rel=1e-12)
         points = np.linspace(x - 0.04, x + 0.04, 9)

@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 from distributed import Client
 
-from decidsl.confidence import split
+from decidsl.base.diagnostics import SpecError
 from decidsl.data import grouped
-from decidsl.diagnostics import SpecError
+from decidsl.solve.reductions.confidence import split
 from tests.data.test_tables import table_of
 from tests.language.compiling import compiled, split_task
 

@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from decidsl.base.diagnostics import Place, SpecError
 from decidsl.data import delimited
 from decidsl.data.columns import as_text
 from decidsl.data.readers import frame_sheet, read_sheet
-from decidsl.diagnostics import Place, SpecError
 
 AT = Place("task.dec", 4, 2)
 

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 import decidsl
+from decidsl.base.diagnostics import Place, SpecError
 from decidsl.data.cells import positions
 from decidsl.data.numbers import Marks, marks_of, read_numbers
 from decidsl.data.readers import frame_sheet
-from decidsl.diagnostics import Place, SpecError
 from decidsl.language.compiler import compile_rule
 from tests.language.compiling import compiled, reported, split_task, task_of
 

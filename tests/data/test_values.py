@@ -6,7 +6,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from tests.language.compiling import reported, task_of
 
 HEAD = """states: good, bad

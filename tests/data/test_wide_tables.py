@@ -5,8 +5,8 @@ import random
 import pytest
 
 import decidsl
+from decidsl.base.diagnostics import SpecError
 from decidsl.data import grid
-from decidsl.diagnostics import SpecError
 from decidsl.language.lower import axes
 
 HEAD = "states: a, b\ninterventions: 1, 2\nobservations: {}\n"

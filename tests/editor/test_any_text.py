@@ -8,17 +8,17 @@ from contextlib import suppress
 import pytest
 from lsprotocol.types import Position
 
-from decidsl.diagnostics import SpecError
-from decidsl.editor import checks, worker
-from decidsl.editor.completion import completions
-from decidsl.editor.document import analysed
-from decidsl.editor.highlighting import highlights
-from decidsl.editor.hover import hover
-from decidsl.editor.outline import outline
-from decidsl.editor.positions import Positions
-from decidsl.editor.rename import Refused, rename
-from decidsl.editor.reparse import reparse
-from decidsl.editor.symbols import Role, definitions, mention_at, mentions
+from decidsl.apps.editor import checks, worker
+from decidsl.apps.editor.completion import completions
+from decidsl.apps.editor.document import analysed
+from decidsl.apps.editor.highlighting import highlights
+from decidsl.apps.editor.hover import hover
+from decidsl.apps.editor.outline import outline
+from decidsl.apps.editor.positions import Positions
+from decidsl.apps.editor.rename import Refused, rename
+from decidsl.apps.editor.reparse import reparse
+from decidsl.apps.editor.symbols import Role, definitions, mention_at, mentions
+from decidsl.base.diagnostics import SpecError
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax.parser import parse_as_written
 from tests.editor.texts import SPECS

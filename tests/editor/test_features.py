@@ -9,17 +9,17 @@ import pyarrow.parquet as pq
 import pytest
 
 import decidsl
+from decidsl.apps.editor import checks, glossary, worker
+from decidsl.apps.editor.completion import completions
+from decidsl.apps.editor.document import analysed
+from decidsl.apps.editor.edits import applied
+from decidsl.apps.editor.headers import header
+from decidsl.apps.editor.highlighting import highlights
+from decidsl.apps.editor.hover import hover
+from decidsl.apps.editor.outline import outline
+from decidsl.apps.editor.rename import Refused, rename
+from decidsl.apps.editor.symbols import definitions, mention_at
 from decidsl.data.laws import LAWS
-from decidsl.editor import checks, glossary, worker
-from decidsl.editor.completion import completions
-from decidsl.editor.document import analysed
-from decidsl.editor.edits import applied
-from decidsl.editor.headers import header
-from decidsl.editor.highlighting import highlights
-from decidsl.editor.hover import hover
-from decidsl.editor.outline import outline
-from decidsl.editor.rename import Refused, rename
-from decidsl.editor.symbols import definitions, mention_at
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS
 from tests.editor.texts import CASES, CSV, PARTS, at_cursor, marked
 

@@ -9,12 +9,12 @@ import pytest_lsp
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from decidsl.editor.worker import Worker
+from decidsl.apps.editor.worker import Worker
 from tests.editor.texts import CASES, CSV, PARTS
 
 pytestmark = pytest.mark.asyncio
 # With an import of cvxpy, the server would fail.
-COMMAND = "import sys; sys.modules['cvxpy'] = None; from decidsl.cli import main; main()"
+COMMAND = "import sys; sys.modules['cvxpy'] = None; from decidsl.apps.cli import main; main()"
 
 
 @pytest_lsp.fixture(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from decidsl.editor.document import analysed
+from decidsl.apps.editor.document import analysed
 
 SPECS = Path(__file__).parents[2] / "specs"
 PARTS = """\

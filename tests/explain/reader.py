@@ -9,7 +9,7 @@ import numpy as np
 
 from decidsl.explain.rules import Constant, CutOffs, Ratio, Scores, Threshold
 from decidsl.model.axes import labels_at
-from decidsl.text.wording import measure_texts
+from decidsl.present.sentences.wording import measure_texts
 
 NUMBER = r"[0-9.]+(?:e-?[0-9]+)?"
 

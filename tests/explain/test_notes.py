@@ -5,8 +5,8 @@ from itertools import product
 import pytest
 
 import decidsl
-from decidsl.render.plots.gallery import pictures
-from decidsl.render.tables import partition_table
+from decidsl.present.plots.gallery import pictures
+from decidsl.present.tables import partition_table
 from tests.explain.reader import read_table
 from tests.explain.test_sentences import said, text_of
 

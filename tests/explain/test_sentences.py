@@ -10,8 +10,8 @@ import pytest
 import decidsl
 from decidsl.explain.reasons import explain
 from decidsl.explain.usable import is_usable
-from decidsl.text.sentences import sentences
-from decidsl.text.wording import side_by_side
+from decidsl.present.sentences.answer import sentences
+from decidsl.present.sentences.wording import side_by_side
 from tests.explain.reader import follow, likelihoods, read_form
 
 ROOT = Path(__file__).parents[2]

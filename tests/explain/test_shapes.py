@@ -14,9 +14,9 @@ from decidsl.explain.rules import Arcs
 from decidsl.explain.usable import is_usable
 from decidsl.model.answer import Answer, Weights
 from decidsl.model.strategy import Strategy
-from decidsl.render.plots.gallery import pictures
-from decidsl.render.text import task_text
-from decidsl.text.sentences import sentences
+from decidsl.present.plots.gallery import pictures
+from decidsl.present.sentences.answer import sentences
+from decidsl.present.text import task_text
 from tests.explain.reader import likelihoods
 from tests.explain.test_truth import check_rule, check_table
 

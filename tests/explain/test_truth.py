@@ -17,10 +17,10 @@ from decidsl.explain.rules import ByGroup, Intervals, Ratio, Regions, Scores
 from decidsl.explain.sides import condition_of
 from decidsl.model.expression import Expression, value_of
 from decidsl.model.strategy import Strategy
-from decidsl.optimize.settings import Settings
-from decidsl.optimize.solver import solve
-from decidsl.render.tables import partition_table
-from decidsl.text.sentences import sentences
+from decidsl.present.sentences.answer import sentences
+from decidsl.present.tables import partition_table
+from decidsl.solve.driver import solve
+from decidsl.solve.settings import Settings
 from tests.explain.reader import NUMBER, follow, likelihoods, read_conditions, read_form, read_table
 from tests.oracle import KINDS, STYLES, draw
 

@@ -13,12 +13,12 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl import numerals
-from decidsl.cli.commands import decidsl as commands
-from decidsl.cli.terminal import status_of
+from decidsl.apps.cli.commands import decidsl as commands
+from decidsl.apps.cli.terminal import status_of
+from decidsl.base import numerals
 from decidsl.model.answer import Answer, Branch, Multipliers, Proof
 from decidsl.model.spaces import FollowsLikelihoods
-from decidsl.text.working import figure
+from decidsl.present.sentences.working import figure
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, draw
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -30,10 +30,15 @@ NUMBER = r"-?\d[\d/]*"
 @pytest.fixture
 def in_full(monkeypatch):
     """Nothing is rounded, wrapped or left out, so that every line can be checked exactly."""
-    monkeypatch.setattr("decidsl.text.working.in_full", numerals.ratio)
-    sizes = "text.working._MOST_TERMS", "render.text._WIDTH", "render.programs._WIDTH", "render.programs.ROWS"
+    monkeypatch.setattr("decidsl.present.sentences.working.in_full", numerals.ratio)
+    sizes = (
+        "present.sentences.working._MOST_TERMS",
+        "present.text._WIDTH",
+        "present.programs._WIDTH",
+        "present.programs.ROWS",
+    )
     own = "_WIDTH", "_MOST_MEASURES", "ROWS"
-    for name in (*sizes, "explain.working.ROWS", *(f"render.working.{name}" for name in own)):
+    for name in (*sizes, "explain.working.ROWS", *(f"present.working.{name}" for name in own)):
         monkeypatch.setattr(f"decidsl.{name}", 10**5)
 
 

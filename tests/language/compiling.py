@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from decidsl.confidence.split import keyed_split
 from decidsl.language.compiler import Inputs, compile_spec
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 from decidsl.model.expression import evaluate
 from decidsl.model.strategy import Strategy
+from decidsl.solve.reductions.confidence.split import keyed_split
 
 
 def compiled(text, folder=Path(), **inputs):

@@ -7,7 +7,7 @@ from itertools import groupby, product
 
 import pytest
 
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from decidsl.model.expression import combine, value_of
 from tests.language.compiling import rates_of, reported, task_of
 from tests.oracle import KINDS, STYLES, Model, draw

@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 from lark import Lark
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import SpecError
 from decidsl.data.outline import COLUMNS
-from decidsl.diagnostics import SpecError
 from decidsl.language.syntax.grammar import STARTS, grammar
 from tests.language.compiling import compiled, rates_of, reported, task_of
 from tests.language.test_meaning import CUT, MODEL

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from tests.language.compiling import compiled
 
 GOLDEN = Path(__file__).with_name("errors.txt")

@@ -4,7 +4,7 @@ from fractions import Fraction as F
 
 import pytest
 
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from decidsl.language.compiler import compile_rule, parameter_values
 from decidsl.model.expression import Formula, value_of
 from tests.language.compiling import compiled, rates_of, reported, task_of

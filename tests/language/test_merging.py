@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from decidsl import pipeline
-from decidsl.audit.cases import on_new_cases
-from decidsl.confidence.split import keyed_split
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
+from decidsl.language import loading
 from decidsl.language.compiler import Inputs, compile_rule
 from decidsl.language.lower import merging
 from decidsl.model.axes import BinLabels, bin_labels
 from decidsl.model.rationals import Rationals
+from decidsl.rules.score.cases import on_new_cases
+from decidsl.solve.reductions.confidence.split import keyed_split
 from tests.language.compiling import compiled, reported, task_of
 
 AXES = """states: well, ill
@@ -147,7 +147,7 @@ def test_new_cases_have_cells_of_their_own(model, more, both, tmp_path):
     text, new = AXES + GOALS + MODELS[model] + more, cases(4)
     new["a"] = new["a"] + 0.25
     inputs = Inputs(tmp_path, data={"cases": cases(3)})
-    whole, held = both(lambda: on_new_cases(lambda own: pipeline.load("s", text, own).compiled, inputs, new))
+    whole, held = both(lambda: on_new_cases(lambda own: loading.load("s", text, own).compiled, inputs, new))
     assert_alike(whole.task, held.task)
     assert held.task.shape.axes[1].axis.least == (None if more else 0.25)
 

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 import decidsl
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from decidsl.language.compiler import compile_rule
 from decidsl.language.lower import merging
 from tests.language.compiling import compiled

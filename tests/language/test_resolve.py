@@ -3,7 +3,7 @@
 import pytest
 from lark import Lark, Token
 
-from decidsl.diagnostics import SpecError
+from decidsl.base.diagnostics import SpecError
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax.grammar import STARTS, grammar

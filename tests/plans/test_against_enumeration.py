@@ -8,8 +8,8 @@ import highspy
 import pytest
 
 import decidsl
-from decidsl.certificate import checker
-from decidsl.optimize.export import exported
+from decidsl import checker
+from decidsl.solve.export import exported
 from tests.plans.enumeration import FORMS, best_by_lot, best_without_lots, draw
 
 ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 2 * len(FORMS)))

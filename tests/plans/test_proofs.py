@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.certificate import checker
+from decidsl import checker
 from tests.certificate.test_soundness import accepted, certificate_of, mutants
 from tests.plans.enumeration import FORMS, best_by_lot, best_without_lots, draw
 from tests.plans.test_known import COIN

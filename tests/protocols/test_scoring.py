@@ -8,8 +8,8 @@ import pytest
 
 import decidsl
 from decidsl import SpecError
-from decidsl.audit.evaluation import evaluate
 from decidsl.model.answer import Answer
+from decidsl.rules.score.evaluation import evaluate
 
 ROOT = Path(__file__).parents[2]
 TRIAL = (ROOT / "specs/two_stage_trial.dec").read_text(encoding="utf-8")

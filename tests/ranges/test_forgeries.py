@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl.certificate import checker
+from decidsl import checker
 from decidsl.certificate.writer import certificate_of
-from decidsl.optimize.settings import Settings
-from decidsl.optimize.solver import solve
+from decidsl.solve.driver import solve
+from decidsl.solve.settings import Settings
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 # Deciding yes at x = 1 alone keeps the limit at the ends and in the middle, and breaks it near a third.
@@ -77,6 +77,6 @@ def test_frozen_samples_and_what_the_checker_alone_leaves_out(name, left_out):
     spec = decidsl.loads("\n".join(json.loads(path.read_text())["spec"]["lines"]))
     assert decidsl.verify(path, spec).valid
     run = subprocess.run(
-        [sys.executable, "-I", checker.__file__, path], capture_output=True, text=True, check=True
+        [sys.executable, "-I", checker.__path__[0], path], capture_output=True, text=True, check=True
     )
     assert ("Not checked: its claims for the values between those listed" in run.stdout) == left_out

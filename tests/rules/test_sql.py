@@ -17,6 +17,7 @@ from sqlglot import exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 import decidsl
+from decidsl.base import numerals
 from tests.rules.databases import DIALECTS, opened
 
 SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 40)))
@@ -365,6 +366,6 @@ def test_random_rules(rule_of, database, decided, seed):
     for kind, values in columns.items():
         decided(rule, kind, values)
     junk = ["".join(rng.choices(PIECES, k=rng.randint(1, 4))) for _ in range(60)]
-    junk = [cell for cell in junk if abs(decidsl.numerals.double(cell.strip("<>=≤ ")) or 1) < 1e300]
+    junk = [cell for cell in junk if abs(numerals.double(cell.strip("<>=≤ ")) or 1) < 1e300]
     for cell, decision in zip(junk, database.decisions(rule, {"x0": ("text", junk)}), strict=True):
         assert decision in (None, *rule.predict([cell])), repr(cell)

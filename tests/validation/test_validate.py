@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl.validation import resampling
+from decidsl.studies.validation import resampling
 from tests.test_docs import output_of
 
 HEAD = "states k: well, ill\n"

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from decidsl.data.laws import exact
-from decidsl.model.continuous import Ball, Density
+from decidsl.model.continuous import Ball
 
 
 class Values(Enum):
@@ -76,11 +76,6 @@ class Law:
         other = (written(own, own.reciprocal or own.name) for own in self.parameters)
         return list(dict.fromkeys(f"{self.name}({', '.join(each)})" for each in (usual, other)))
 
-    @property
-    def density(self) -> Callable[..., Density] | None:
-        """Makes one from rational arguments."""
-        return None if self.counts else self._density
-
     def tail(self, edge: Fraction | int, upper: bool, *arguments: Any) -> Ball:
         """The probability from the edge up, or below it."""
         return self.function(arguments).tail(math.ceil(edge) if self.counts else edge, upper)
@@ -94,11 +89,6 @@ class Law:
         from decidsl.data.laws.functions import FUNCTIONS  # ball arithmetic is slow to load
 
         return FUNCTIONS[self.name](*arguments)
-
-    def _density(self, *arguments: Fraction) -> Density:
-        from decidsl.data.densities import density
-
-        return density(self, arguments)
 
 
 _SHAPE = Parameter("shape", "the shape", in_series=False)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count, islice, pairwise
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Rationals
 

@@ -18,16 +18,16 @@ from operator import mul
 
 from flint import acb, arb
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.precision import working_precision
 from decidsl.data import tails
 from decidsl.data.laws import Law
 from decidsl.data.laws.readings import Chances, End, Reading, Stretch
 from decidsl.data.laws.reals import Real, evaluated
 from decidsl.data.laws.special import ball, fraction
-from decidsl.diagnostics import Span, SpecError, error
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
-from decidsl.precision import working_precision
 
 _PRECISION = 176  # bits: those of the tolerance, and nearly as many again for what cancels
 _TOLERANCES = (MANTISSA + 12, MANTISSA + 40)  # bits; a cell that still rounds two ways is taken for a tie

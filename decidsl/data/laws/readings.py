@@ -9,10 +9,10 @@ from typing import Any
 
 from flint import arb
 
+from decidsl.base.diagnostics import Span
 from decidsl.data.laws import Law
 from decidsl.data.laws.reals import TRUE_VALUE, Real, evaluated, line_of
 from decidsl.data.laws.special import ball
-from decidsl.diagnostics import Span
 from decidsl.model.continuous import Ball
 
 End = Fraction | None  # None is no end

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Span, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, error
+from decidsl.base.precision import working_precision
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
-from decidsl.precision import working_precision
 
 _OPERATIONS = ceilings.Ceiling("operations on irrational or true values in one argument", 1_000)
 _PRECISION = 1024  # bits; a number that this cannot tell from 0 is taken for 0

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Span, did_you_mean, error
 from decidsl.data.laws import Law, Values, exact
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, approximate, varies
-from decidsl.diagnostics import Span, did_you_mean, error
 from decidsl.model.provenance import Rounding
 
 

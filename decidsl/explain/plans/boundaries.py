@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from decidsl.explain.plans.outline import Between, runs_of
-from decidsl.explain.plans.protocol import Counts, Protocol, Step
 from decidsl.model.plans import Move
+from decidsl.model.saved_plan import Counts, Protocol, Step
 
 _MUCH_SHORTER = 2  # the first label is counted only if that gives so many times fewer rows
 

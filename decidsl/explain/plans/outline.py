@@ -6,8 +6,8 @@ from fractions import Fraction
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
-from decidsl.explain.plans.protocol import UNSEEN, Action, Counts, Point, Protocol
 from decidsl.model.plans import Move
+from decidsl.model.saved_plan import UNSEEN, Action, Counts, Point, Protocol
 
 T = TypeVar("T")
 

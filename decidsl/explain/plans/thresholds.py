@@ -9,14 +9,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.explain.decimals import DIGITS, rounded_between
-from decidsl.explain.plans.protocol import UNSEEN, Counts, Point, Protocol, Step, possible_points
-from decidsl.model.expression import Rates, ranged_within
+from decidsl.model.expression import Rates, ranged_within, worst_of
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move
-from decidsl.model.ranges import worst_of
+from decidsl.model.saved_plan import UNSEEN, Counts, Point, Protocol, Step, possible_points
 from decidsl.model.task import Task
 
 GO_ON = -1  # stands for every move, beside the decisions

@@ -7,20 +7,12 @@ from decidsl.explain.spaces.cuts import CutsSpace
 from decidsl.explain.spaces.free import FreeSpace
 from decidsl.explain.spaces.likelihoods import LikelihoodsSpace
 from decidsl.explain.spaces.ordered import OrderedSpace
-from decidsl.explain.unseen import grounded_along
-from decidsl.model.rationals import Indices
 from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Free, Ordered, Shaped, StrategySpace
-from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
 
 def space_of(task: Task) -> Space:
     return _counterpart(task, task.space)
-
-
-def grounded(task: Task, strategy: Strategy) -> Indices:
-    """What the rule does at each point: a choice, or `NO_DECISION`."""
-    return grounded_along(task, strategy, space_of(task).axes)
 
 
 def _counterpart(task: Task, space: StrategySpace) -> Space:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import FittedRule
-from decidsl.explain.runs import Run
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates
 from decidsl.model.order import Trend
+from decidsl.model.runs import Run
 from decidsl.model.spaces import Shape
 
 Restriction = Trend | Shape  # one demand on the rule's shape; `text/spaces.py` words each kind
@@ -26,7 +26,6 @@ class Step:
 
 class Space(ABC):
     restrictions: tuple[Restriction, ...] = ()  # a space that combines several lists them all
-    axes: tuple[int, ...] = ()  # along these, a label that was never seen is decided by its neighbours
 
     @abstractmethod
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:

@@ -7,11 +7,11 @@ from decidsl.explain.evidence import Evidence
 from decidsl.explain.groups import case_at
 from decidsl.explain.rules import FEW_GROUPS, ByGroup, Constant, FittedRule, Group
 from decidsl.explain.spaces.base import Space
-from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
 from decidsl.model.planes import groups
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Task
+from decidsl.model.unseen import grounded
 
 
 class CutsSpace(Space):
@@ -20,14 +20,11 @@ class CutsSpace(Space):
     def __init__(self, task: Task, shape: AtMostCuts, within: Space) -> None:
         names = {each.axis.name for each in shape.axes}
         self._cut = [place for place, axis in enumerate(task.observations) if axis.name in names]
-        self.restrictions, self.axes = (
-            (shape, *within.restrictions),
-            tuple(sorted({*self._cut, *within.axes})),
-        )
+        self.restrictions = (shape, *within.restrictions)
 
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:
         task = evidence.task
-        choice = grounded_along(task, evidence.strategy, self.axes)
+        choice = grounded(task, evidence.strategy)
         if (choice == choice[0]).all():
             return FittedRule(Constant(int(choice[0])))
         others = [place for place in range(len(task.observations)) if place not in self._cut]

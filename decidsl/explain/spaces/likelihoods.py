@@ -17,7 +17,7 @@ from decidsl.model.spaces import FollowsLikelihoods
 
 class LikelihoodsSpace(Space):
     def __init__(self, shape: FollowsLikelihoods, within: Space) -> None:
-        self.restrictions, self.axes = (shape, *within.restrictions), within.axes
+        self.restrictions = (shape, *within.restrictions)
 
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule | None:
         task = evidence.task

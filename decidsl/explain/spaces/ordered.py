@@ -6,30 +6,30 @@ import numpy as np
 
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Constant, CutOffs, FittedRule
-from decidsl.explain.runs import Run
 from decidsl.explain.spaces.base import Space, Step
-from decidsl.explain.unseen import grounded_along
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, evaluate, terms_within, value_of
 from decidsl.model.order import Order
 from decidsl.model.rates import shifted
 from decidsl.model.rationals import Indices
+from decidsl.model.runs import Run
 from decidsl.model.task import Task
+from decidsl.model.unseen import grounded, ordered_axes
 
 _FEW_CUT_OFFS = 3
 
 
 class OrderedSpace(Space):
     def __init__(self, order: Order) -> None:
-        self.restrictions, self.axes = order.trends, tuple(trend.axis for trend in order.trends)
+        self.restrictions = order.trends
 
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule:
         """Along the longest axis that has a trend, where the lines are fewest."""
         task = evidence.task
-        choice = grounded_along(task, evidence.strategy, self.axes)
+        choice = grounded(task, evidence.strategy)
         if (choice == choice[0]).all():
             return FittedRule(Constant(int(choice[0])))
-        place = max(self.axes, key=lambda n: len(task.observations[n]))
+        place = max(ordered_axes(task), key=lambda n: len(task.observations[n]))
         axis = task.observations[place]
         lines = np.moveaxis(choice.reshape(task.measures.shape), place, -1).reshape(-1, len(axis))
         begins = np.ones(lines.shape, dtype=bool)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl.diagnostics import Span, error
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.parts import cases_of

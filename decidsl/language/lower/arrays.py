@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 

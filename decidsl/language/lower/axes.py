@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from decidsl import ceilings, numerals
-from decidsl.ceilings import Ceiling
+from decidsl.base import ceilings, numerals
+from decidsl.base.ceilings import Ceiling
+from decidsl.base.diagnostics import error
 from decidsl.data.labels import labelled
-from decidsl.diagnostics import error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt, zero_twins

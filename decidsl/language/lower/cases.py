@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from decidsl.base.diagnostics import Diagnostic, counted, error
 from decidsl.data.labels import missing_codes
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
-from decidsl.diagnostics import Diagnostic, counted, error
 from decidsl.language.lower.margins import without_margins
 from decidsl.language.lower.samples import Statement
 from decidsl.language.lower.where import is_binned, lists_missing, tested_axes

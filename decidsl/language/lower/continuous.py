@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Faults, SpecError, error
 from decidsl.data.laws import LAWS
 from decidsl.data.laws.reals import approximate
-from decidsl.diagnostics import Faults, SpecError, error
 from decidsl.language.lower.axes import binned
 from decidsl.language.lower.laws import cases_of, reals_for, statement_of
 from decidsl.language.lower.values import Evaluator
@@ -38,7 +38,7 @@ class Found:
 def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     """The statements with that axis as a binned one. Where no law has a density, the word is a label."""
     laws = s.of_type(lines, s.LawLine)
-    dense = {line.axis.text for line in laws if line.law.text in LAWS and LAWS[line.law.text].density}
+    dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
     own = [line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)]
     if not own:
         return lines, None
@@ -144,6 +144,8 @@ def _densities(
     found: Found, spec: Resolved, evaluator: Evaluator
 ) -> tuple[tuple[str, ...], dict[tuple[str, ...], Density]]:
     """A case that no statement covers, or that two do, is left for the network to report."""
+    from decidsl.data.densities import density_of  # ball arithmetic is slow to load
+
     names, reals = evaluator.names, reals_for(spec.lines, evaluator)
     statements = [statement_of(line, reals) for line in found.laws]
     for word in (word for statement in statements for word in statement.true_values):
@@ -154,10 +156,10 @@ def _densities(
     densities = {}
     for case in cases_of(parents, names):
         for each in (each for each in statements if each.heading.pinned.items() <= case.items()):
-            if each.law.density is None:
+            if each.law.counts:
                 message = f"`{found.line.name.text}` is continuous, and `{each.law.name}` has no density"
                 raise error(each.line.law.span, message, _BINS)
-            density = each.law.density(*map(approximate, each.arguments(case)))
+            density = density_of(each.law, list(map(approximate, each.arguments(case))))
             if not density.spread:
                 raise error(each.line.span, "this law is too narrow or too wide to pick edges for", _BINS)
             densities[tuple(names.axes[number].labels[place] for number, place in case.items())] = density

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import SpecError
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import SpecError
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import atoms_in

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Span, error
 from decidsl.data.dates import Moment, moment
-from decidsl.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED, TESTS
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from decidsl.diagnostics import Faults, Place, Source, did_you_mean, error, listed
+from decidsl.base.diagnostics import Faults, Place, Source, did_you_mean, error, listed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
 from decidsl.language.lower.formulas import filled

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.merging import distinct_rows

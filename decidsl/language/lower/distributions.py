@@ -1,6 +1,6 @@
 """From the statements that give distributions to their network."""
 
-from decidsl.diagnostics import Faults
+from decidsl.base.diagnostics import Faults
 from decidsl.language.lower.formulas import formula_part
 from decidsl.language.lower.laws import Statement, law_part, reals_for, statement_of
 from decidsl.language.lower.network import Network

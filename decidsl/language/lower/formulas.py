@@ -7,9 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import error
 from decidsl.data.laws.reals import binary
-from decidsl.diagnostics import error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.laws import cases_of

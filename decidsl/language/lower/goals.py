@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from decidsl import numerals
-from decidsl.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.terms import Context, Terms
 from decidsl.language.lower.values import Evaluator

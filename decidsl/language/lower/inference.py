@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place, counted, error
 from decidsl.data.censored import censored
 from decidsl.data.edges import Seen, edges_of
 from decidsl.data.labels import canonicals, inferred, spellings, tidy, with_one_truth
@@ -15,7 +16,6 @@ from decidsl.data.margins import is_title_of_totals, label_or_margin
 from decidsl.data.missing import says_no_value
 from decidsl.data.numbers import Marks, is_grouped, ungrouped
 from decidsl.data.spelling import loosely
-from decidsl.diagnostics import Place, counted, error
 from decidsl.language.lower.axes import binned
 from decidsl.language.resolve.names import as_written, quoted
 from decidsl.language.syntax import tree as s

@@ -8,11 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import SpecError, error
 from decidsl.data.laws import LAWS, Law, Values, exact, tables
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, apply
-from decidsl.diagnostics import SpecError, error
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator

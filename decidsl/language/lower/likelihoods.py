@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing

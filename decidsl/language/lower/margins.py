@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from decidsl.base.diagnostics import Diagnostic, SpecError, error
 from decidsl.data import margins
 from decidsl.data.cells import place_of, positions
 from decidsl.data.labels import UNKNOWN, spellings
 from decidsl.data.missing import Missing
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
-from decidsl.diagnostics import Diagnostic, SpecError, error
 from decidsl.language.lower.samples import Statement
 from decidsl.language.lower.where import is_binned, lists_missing
 from decidsl.model.axes import MISSING

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import SpecError, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import SpecError, error
 from decidsl.language.lower.parts import cases_of
 from decidsl.language.lower.sources import Sources
 from decidsl.language.resolve.names import Cells, Names

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Faults, Span, error, listed
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Faults, Span, error, listed
 from decidsl.language.lower.arrays import at, cells_of, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names

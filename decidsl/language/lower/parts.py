@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Place, Span, error, listed
 from decidsl.data.layouts import Table, check_running_totals, check_totals, fill
-from decidsl.diagnostics import Place, Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.sources import Sources

@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator

@@ -8,8 +8,8 @@ from functools import partial, reduce
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value, at
 from decidsl.language.lower.likelihoods import Likelihood, Likelihoods

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl.diagnostics import Span
+from decidsl.base.diagnostics import Span
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value, multiply
 

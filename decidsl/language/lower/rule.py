@@ -6,8 +6,8 @@ from functools import partial, reduce
 
 import numpy as np
 
-from decidsl import numerals
-from decidsl.diagnostics import error
+from decidsl.base import numerals
+from decidsl.base.diagnostics import error
 from decidsl.language.lower import quotients
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.densities import is_density

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from decidsl import numerals
-from decidsl.diagnostics import Diagnostic, Span, diagnostic, error
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Diagnostic, Span, diagnostic, error
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s

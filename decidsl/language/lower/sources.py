@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from decidsl.base.diagnostics import Diagnostic, Span, SpecError, did_you_mean, error
 from decidsl.data.engines import is_lazy
 from decidsl.data.grid import HEADER, inline_grid
 from decidsl.data.layouts import Layout, find_layout
 from decidsl.data.missing import Missing
 from decidsl.data.spelling import loosely
 from decidsl.data.trimming import trimmed
-from decidsl.diagnostics import Diagnostic, Span, SpecError, did_you_mean, error
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import inference
 from decidsl.language.lower.cuts import cuts_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from decidsl.diagnostics import Diagnostic, Faults, Span, SpecError
+from decidsl.base.diagnostics import Diagnostic, Faults, Span, SpecError
 from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span, error, listed
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.arrays import Value

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import error
 from decidsl.data.laws import exact
-from decidsl.diagnostics import error
 from decidsl.language.lower.laws import Arguments, Statement, cases_of
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.resolve.intervals import check_discrete

@@ -6,12 +6,12 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Span, error
 from decidsl.data import dates
 from decidsl.data.labels import labelled, unknown_label
 from decidsl.data.laws.reals import apply
 from decidsl.data.numbers import why_no_number
-from decidsl.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
 from decidsl.language.resolve.names import REAL_FUNCTIONS, Names, as_written

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from decidsl.diagnostics import Diagnostic, diagnostic
+from decidsl.base.diagnostics import Diagnostic, diagnostic
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.resolve.names import name_of, noun
 from decidsl.language.syntax import tree as s

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.data.censored import censored
 from decidsl.data.labels import UNKNOWN, canonicals, labelled, match, second_reading
 from decidsl.data.spelling import loosely, twins
-from decidsl.diagnostics import Place, SpecError, error
 from decidsl.language.lower.cuts import Cuts, cuts_in
 from decidsl.language.lower.dates import date_tests, tests_in
 from decidsl.language.lower.values import Evaluator

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from decidsl import numerals
-from decidsl.diagnostics import error
+from decidsl.base import numerals
+from decidsl.base.diagnostics import error
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 

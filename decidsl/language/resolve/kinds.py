@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from itertools import pairwise
 
-from decidsl.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
+from decidsl.base.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
 from decidsl.language.resolve import intervals
 from decidsl.language.resolve.names import (
     FIGURES,

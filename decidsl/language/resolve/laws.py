@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from decidsl.base.diagnostics import did_you_mean, error, listed
 from decidsl.data.laws import LAWS, Law, Parameter
-from decidsl.diagnostics import did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
 
 _OTHER_NAMES = {

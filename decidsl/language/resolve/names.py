@@ -9,9 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from decidsl import ceilings, numerals
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.data.labels import unknown_label
-from decidsl.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, Case, labelled, zero_twins
 from decidsl.model.rationals import Indices, Integers, Mask

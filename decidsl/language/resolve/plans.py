@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from decidsl.diagnostics import Faults, error
+from decidsl.base.diagnostics import Faults, error
 from decidsl.language.resolve.names import Names, atoms_in
 from decidsl.language.syntax import tree as s
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from decidsl.diagnostics import Diagnostic, Faults, Source, SpecError, error
+from decidsl.base.diagnostics import Diagnostic, Faults, Source, SpecError, error
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
 from decidsl.language.resolve.plans import check_no_confidence, check_plan, planned_in

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError
 
-from decidsl import ceilings
-from decidsl.diagnostics import Faults, Source, Span, did_you_mean, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Faults, Source, Span, did_you_mean, error
 from decidsl.language.resolve.names import FUNCTIONS, Definition, Names, in_order_of_use, name_of, noun
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, listed_labels

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from decidsl.diagnostics import Span, did_you_mean, error, listed
+from decidsl.base.diagnostics import Span, did_you_mean, error, listed
 from decidsl.language.resolve import intervals
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
 from decidsl.language.resolve.laws import arguments_of

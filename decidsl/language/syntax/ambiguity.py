@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from decidsl.diagnostics import Span, error
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.syntax import tree as s
 
 _UNIT = re.compile(r"\s*(%|ppm)$")

@@ -17,8 +17,8 @@ import platformdirs
 from lark import Lark, Token
 from lark.lexer import Lexer
 
-from decidsl import files
-from decidsl.diagnostics import SpecError
+from decidsl.base import files
+from decidsl.base.diagnostics import SpecError
 
 STARTS = ["start", "expression", "labels"]  # a statement, a rule, and the values of a sweep
 

@@ -9,11 +9,12 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
-from lark import Token, UnexpectedToken
+from lark import Token as Token
+from lark import UnexpectedToken
 from lark.parsers.lalr_analysis import Shift
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
-from decidsl.diagnostics import Source, Span
+from decidsl.base.diagnostics import Source, Span
 from decidsl.language.syntax.grammar import lalr_parser
 
 BLANKS = ("SPACE", "COMMENT")

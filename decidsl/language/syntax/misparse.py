@@ -2,7 +2,7 @@
 
 import re
 
-from decidsl.diagnostics import Span, SpecError, did_you_mean, error, listed
+from decidsl.base.diagnostics import Span, SpecError, did_you_mean, error, listed
 
 STATEMENTS = (
     *("states", "interventions", "observations", "decisions", "table", "counts", "samples", "prior"),

@@ -8,8 +8,8 @@ from typing import Any
 
 from lark import Token, Transformer_NonRecursive, UnexpectedToken
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Faults, Source, Span, SpecError, did_you_mean, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Faults, Source, Span, SpecError, did_you_mean, error
 from decidsl.language.syntax import ambiguity, lexer
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.misparse import misparse

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
-from decidsl.diagnostics import Span, SpecError
+from decidsl.base.diagnostics import Span, SpecError
 from decidsl.model.axes import Kind
 
 BINS_FROM_DATA = ("distinct", "between")

@@ -6,11 +6,12 @@ import numpy as np
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 from sqlglot.errors import UnsupportedError
 
-from decidsl.ceilings import Ceiling
-from decidsl.diagnostics import Place, did_you_mean, error
-from decidsl.explain.plans.protocol import Protocol
+from decidsl.base.ceilings import Ceiling
+from decidsl.base.diagnostics import Place, did_you_mean, error
 from decidsl.model.rationals import Indices
-from decidsl.rules.lookup import NO_DECISION, Lookup
+from decidsl.model.saved_plan import Protocol
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
 from decidsl.rules.sql.branches import NULL, Branch, Case, Reader
 from decidsl.rules.sql.dialects import Dialect
 

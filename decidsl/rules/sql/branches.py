@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from decidsl import numerals
+from decidsl.base import numerals
 from decidsl.data.dates import moment
 from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import UNKNOWN, label_doubles, missing_codes, other_spellings, tidy

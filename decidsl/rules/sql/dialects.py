@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from sqlglot import ErrorLevel, exp
 
-from decidsl.diagnostics import Place, error
+from decidsl.base.diagnostics import Place, error
 
 _DECIMAL = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _SAFE_DIGITS = 15  # no two decimals of so many digits have the same double

@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 
-from decidsl import numerals
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Span, error
 from decidsl.data.laws import Values
-from decidsl.diagnostics import Span, error
 from decidsl.language.lower.ranges.cells import CellEvaluator
 from decidsl.model.functions import INVERSE, UNIT, Function
 from decidsl.model.regions import Corners, Point, centre
@@ -43,7 +43,7 @@ class Arguments:
 
     def _check_divisor(self, divisor: Function, cell: CellEvaluator, at: Span) -> None:
         """It must keep the sign that it has in the middle of the cell."""
-        from decidsl.ranges.balls import enclosure
+        from decidsl.data.enclosures.balls import enclosure
 
         middle = enclosure(divisor, centre(cell.corners))
         signed = -divisor if middle and middle[1] < 0 else divisor
@@ -56,8 +56,8 @@ class Arguments:
         key = room, strict, cell.corners
         if key in self._proven or _is_plainly_kept(room, strict, cell.corners):
             return
-        from decidsl.ranges.balls import enclosure  # ball arithmetic is slow to load
-        from decidsl.ranges.signs import dip_of
+        from decidsl.data.enclosures.balls import enclosure  # ball arithmetic is slow to load
+        from decidsl.data.enclosures.signs import dip_of
 
         if (dip := dip_of(room, cell.corners, strict=strict)) is None:
             self._proven.add(key)

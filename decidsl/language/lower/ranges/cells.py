@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Span, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.reals import Reals

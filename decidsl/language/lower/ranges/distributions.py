@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from decidsl import ceilings
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, error
 from decidsl.data.laws import Law, Values
-from decidsl.diagnostics import Span, error
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.ranges.arguments import Arguments

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Faults, SpecError, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Faults, SpecError, error
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span, SpecError, error
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.ranges.cells import CellEvaluator, functions_of, larger_on
 from decidsl.language.lower.ranges.means import Means

@@ -7,8 +7,8 @@ from functools import reduce
 
 import numpy as np
 
-from decidsl import ceilings
-from decidsl.diagnostics import Span
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Span
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, numbers_of

@@ -6,8 +6,8 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
-from decidsl import ceilings, numerals
-from decidsl.diagnostics import Span, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells

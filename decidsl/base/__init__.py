@@ -1,0 +1,1 @@
+"""Errors, size limits, files, numbers and the clock: what every other part uses."""

@@ -1,0 +1,50 @@
+"""How large an input may be. Each is checked before the memory or time is spent."""
+
+import os
+from dataclasses import dataclass
+
+from decidsl.base.diagnostics import Place, Span, error
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """A size limit. Those with a `variable` can be raised through the environment."""
+
+    what: str
+    default: int
+    variable: str | None = None
+
+    @property
+    def most(self) -> int:
+        setting = os.environ.get(self.variable or "", "")
+        if setting and not (setting.isascii() and setting.isdigit() and len(setting) < 19):
+            raise error(Place(f"${self.variable}"), f"`{setting}` is not a whole number")
+        return int(setting) if setting else self.default
+
+    def check(self, size: int, at: Span | Place) -> None:
+        if size > self.most:
+            shown = f"{size:,}" if size < 10**18 else "over 10^18"
+            hint = f"if the machine has the memory, set {self.variable} higher" if self.variable else None
+            raise error(at, f"too many {self.what}: {shown}, and the most is {self.most:,}", hint)
+
+
+SPEC_BYTES = Ceiling("bytes in a spec or rule", 100_000_000, "DECIDSL_MAX_SPEC_BYTES")
+FILE_BYTES = Ceiling("bytes in a data file", 1_000_000_000, "DECIDSL_MAX_FILE_BYTES")
+CERTIFICATE_BYTES = Ceiling("bytes in a certificate", 300_000_000, "DECIDSL_MAX_CERTIFICATE_BYTES")
+CODE = Ceiling("characters outside tables", 1_000_000, "DECIDSL_MAX_CODE")
+LABELS = Ceiling("labels on one axis", 2_000_000, "DECIDSL_MAX_LABELS")
+POINTS = Ceiling("observations in X", 5_000_000, "DECIDSL_MAX_POINTS")
+CELLS = Ceiling("cells in one array", 50_000_000, "DECIDSL_MAX_CELLS")
+TERMS = Ceiling("terms", 200_000, "DECIDSL_MAX_TERMS")
+TABLE_BITS = Ceiling("bits of exact numbers in one table", 2_000_000_000, "DECIDSL_MAX_TABLE_BITS")
+SWEEP = Ceiling("points in a sweep", 100_000, "DECIDSL_MAX_SWEEP")
+PLAN_POINTS = Ceiling("points in a plan", 2_000_000, "DECIDSL_MAX_PLAN_POINTS")
+PLAN_STEPS = Ceiling("steps between the points of a plan", 10_000_000, "DECIDSL_MAX_PLAN_STEPS")
+DEGREE = Ceiling("degrees of a polynomial in a continuous axis", 1_000, "DECIDSL_MAX_DEGREE")
+DEGREE_IN_TWO = Ceiling("degrees of a polynomial in two continuous axes", 250, "DECIDSL_MAX_DEGREE_IN_TWO")
+PARTS_OF_A_RANGE = Ceiling("parts of a continuous range", 2_000, "DECIDSL_MAX_RANGE_PARTS")
+FUNCTIONS = Ceiling("probabilities that vary over a continuous range", 200_000, "DECIDSL_MAX_FUNCTIONS")
+AXES = Ceiling("axes", 32)
+NESTING = Ceiling("nested brackets", 100)
+DIGITS = Ceiling("digits in a number", 4_000)
+BITS = Ceiling("bits in a computed number", 300_000)

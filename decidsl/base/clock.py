@@ -1,0 +1,63 @@
+"""The time limit, and news of progress for whoever is waiting."""
+
+import copy
+import time
+from collections.abc import Callable
+from fractions import Fraction
+
+from decidsl.base import numerals
+
+Watcher = Callable[[str], None]
+
+
+class Clock:
+    def __init__(self, seconds: float, watcher: Watcher | None = None) -> None:
+        self._end = time.monotonic() + seconds
+        self._watcher = watcher
+        self._sign: int | None = None
+        self._shown: tuple[Fraction | None, Fraction | None] | None = None
+
+    @property
+    def left(self) -> float:
+        return max(0.0, self._end - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        return not self.left
+
+    @property
+    def watched(self) -> bool:
+        return self._watcher is not None
+
+    def tell(self, work: str, cost: Fraction | None = None, bound: Fraction | None = None) -> None:
+        """The phase, and for an objective of the user's, its best value so far and the gap."""
+        if not self._watcher:
+            return
+        cost, bound = self._shown or (cost, bound)
+        if cost is not None and self._sign is not None:
+            work += f", best {numerals.figure(self._sign * cost, 6)}"
+            if cost and bound is not None:
+                work += f", gap {numerals.figure((cost - bound) / abs(cost), 2)}"
+        self._watcher(work)
+
+    def share(self, part: float) -> "Clock":
+        """A clock for a side task, which may use that part of the time left."""
+        return self.less(self.left * (1 - part)) if part < 1 and self.left < float("inf") else self
+
+    def less(self, seconds: float) -> "Clock":
+        """A clock that keeps this long for the work after it."""
+        clock = copy.copy(self)
+        clock._end -= seconds
+        return clock
+
+    def scoring(self, sign: int | None) -> "Clock":
+        """A clock for an objective whose value is its cost times `sign`; None is for any other cost."""
+        clock = copy.copy(self)
+        clock._sign = sign
+        return clock
+
+    def showing(self, cost: Fraction | None, bound: Fraction | None) -> "Clock":
+        """A clock for a step towards the objective, which tells these figures instead of its own."""
+        clock = copy.copy(self)
+        clock._shown = cost, bound
+        return clock

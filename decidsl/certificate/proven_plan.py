@@ -1,0 +1,49 @@
+"""Whether a saved plan is the plan of a certificate, at every point that it can reach."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from decidsl import checker
+from decidsl.certificate.plans import proven_steps
+from decidsl.certificate.writer import Record
+from decidsl.checker import Checked
+from decidsl.model.plans import Seen
+from decidsl.model.rationals import Mask
+from decidsl.model.saved_plan import UNSEEN, Point, Protocol, step_of
+
+
+def plan_difference(plan: Protocol, checked: Checked, record: Record) -> str | None:
+    """The saved plan may leave out a point at which no table of the certificate has any probability."""
+    task, form = checked.task, checked.task.plan
+    assert form is not None
+    axes = [(axis.name, list(axis.labels)) for axis in plan.observations]
+    if axes != [(own["name"], list(own["labels"])) for own in record["observations"]]:
+        return "it has other observations or labels"
+    repeats = isinstance(form, checker.Repeat)
+    proven = (
+        (form.axis, form.sizes is None, ())
+        if isinstance(form, checker.Repeat)
+        else (None, False, tuple(form.axes))
+    )
+    if (plan.repeated, plan.remembers, plan.optional) != proven:
+        return "it is another kind of plan"
+    shape = [len(labels) for labels in task.axes.values()]
+    occurs = [np.array(list(map(bool, values))).reshape(shape) for values in checked.tables.values]
+    for seen, chances in proven_steps(checked):
+        labels = tuple(seen.labels.get(axis, UNSEEN) for axis in range(len(shape)))
+        counts = seen.batches if plan.remembers or not any(seen.counts) else (seen.counts,)
+        step = plan.steps.get(Point(labels, counts))
+        if step != step_of(chances) and (step or _is_possible(occurs, seen, repeats)):
+            known = [axis.labels[x] for axis, x in zip(plan.observations, labels, strict=True) if x != UNSEEN]
+            known += [f"the counts {list(own)}" for own in counts]
+            return f"it acts differently after `{', '.join(known)}`" if known else "it starts differently"
+    return None
+
+
+def _is_possible(tables: Sequence[Mask], seen: Seen, repeats: bool) -> bool:
+    for table in tables:
+        rest = table[tuple(seen.labels.get(axis, slice(None)) for axis in range(table.ndim))]
+        if rest.any() and (not repeats or rest[np.flatnonzero(seen.counts)].all()):
+            return True
+    return False

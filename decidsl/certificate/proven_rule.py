@@ -1,0 +1,156 @@
+"""Whether a saved rule is the strategy of a certificate, on every value that it can be given."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl import checker
+from decidsl.base import numerals
+from decidsl.certificate.proven_plan import plan_difference
+from decidsl.certificate.writer import Record
+from decidsl.checker import Checked, Rejected
+from decidsl.data.labels import tidy
+from decidsl.model.answer import Boxes
+from decidsl.model.axes import MISSING, Axis
+from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
+from decidsl.model.rationals import Indices, Mask
+from decidsl.model.saved_plan import Protocol
+from decidsl.rules.lookup import Lookup
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    record: Record
+    ordered: bool
+    sides: Indices  # each label's position in the grid
+
+
+@dataclass(frozen=True, eq=False)
+class _Grid:
+    """The strategy, over the axes that it looks at."""
+
+    axes: dict[str, _Axis]
+    choices: Indices
+    possible: Mask  # whether any table of the certificate has a probability there
+
+
+def check_rule(rule: Lookup | Protocol, checked: Checked, record: Record) -> None:
+    """`record` is the task; one of version 1 does not say which columns it reads, or what `otherwise` is."""
+    task, strategy = checker.read_task(record), checked.strategy
+    if strategy is None:
+        raise Rejected("the certificate holds no strategy, so it proves no rule")
+    _require(list(rule.decisions) == task.decisions, "it has other decisions")
+    _require(isinstance(rule, Protocol) == bool(checked.task.plan), "only one of the two is a plan")
+    if isinstance(rule, Protocol):
+        fault = plan_difference(rule, checked, record)
+        _require(fault is None, fault or "")
+        for axis, own in zip(rule.observations, record["observations"], strict=True):
+            _check_column(axis, rule, own)
+        return
+    if "otherwise" in record:
+        _require(rule.otherwise == (task.otherwise and task.otherwise.decision), "it has another `otherwise`")
+    grid, names = _grid(checked, strategy, record), [axis.name for axis in rule.observations]
+    _require(sorted(names) == sorted(grid.axes), "it reads other observations")
+    # Labels that lie alike on both grids are compared once.
+    picks, ours, theirs = [], [], []
+    for axis in rule.observations:
+        own = grid.axes[axis.name]
+        _check_column(axis, rule, own.record)
+        positions = np.array(_positions(axis, own.record["labels"], own.ordered))
+        picks.append(np.unique(own.sides * len(axis) + positions, return_index=True)[1])
+        ours.append(own.sides[picks[-1]])
+        theirs.append(positions[picks[-1]])
+    places = [list(grid.axes).index(name) for name in names]
+    proven, possible = (own.transpose(places)[np.ix_(*ours)] for own in (grid.choices, grid.possible))
+    choices = rule.strategy.choice.reshape(rule.shape)[np.ix_(*theirs)]
+    numbers = {tuple(sorted(lot.items())): choice for choice, lot in reversed(list(enumerate(strategy.lots)))}
+    lots = (rule.strategy.lot(choice) for choice in range(len(rule.decisions) + len(rule.strategy.lots)))
+    same = np.array([numbers.get(tuple((d, p) for d, p in enumerate(lot) if p), -1) for lot in lots] + [-1])
+    first = np.array([numbers[tuple(sorted(lot.items()))] for lot in strategy.lots])
+    for cell in np.argwhere((same[choices] != first[proven]) & (possible | (choices != rule.fallback)))[:1]:
+        labels = (
+            grid.axes[name].record["labels"][own[i]] for name, own, i in zip(names, picks, cell, strict=True)
+        )
+        _require(False, f"it decides differently at `{', '.join(labels)}`")
+
+
+def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
+    shape, strategy = checked.task.shape, checked.strategy
+    if not isinstance(shape, checker.AtMostCuts) or strategy is None:
+        return None
+    found = []
+    for own in strategy.boxes:
+        counts = Counter(axis for axis, _ in own.cuts).items()
+        sides = [count + 1 + (MISSING in shape.axes[axis].labels) for axis, count in counts]
+        found.append(Boxes(tuple(own.cuts), np.array(own.decisions).reshape(sides)))
+    return tuple(found)
+
+
+def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid:
+    task, form = checked.task, boxes_of(checked)
+    lengths, ordered = list(map(len, task.axes.values())), {axis for axis, _ in task.order}
+    possible = np.array(list(map(any, zip([0] * task.points, *checked.tables.values, strict=True))))
+    axes = [
+        _Axis(own, place in ordered, np.arange(lengths[place]))
+        for place, own in enumerate(record["observations"])
+    ]
+    if form is None or not isinstance(task.shape, checker.AtMostCuts):
+        choices = np.array(strategy.choices).reshape(lengths)
+        return _Grid(dict(zip(task.axes, axes, strict=True)), choices, possible.reshape(lengths))
+    others = sorted(set(range(len(axes))) - {own.along for own in task.shape.axes})
+    kept = {list(task.axes)[place]: axes[place] for place in others}
+    along = np.unravel_index(np.flatnonzero(possible), lengths)
+    cells, ranks = [along[place] for place in others], {}
+    for number, cuts in cuts_by_axis(form, alone=not others).items():
+        own, written = task.shape.axes[number], record["shape"]["axes"][number]
+        ranks[number], sides = sides_along(Axis(own.name, "observations", own.name, own.labels), cuts)
+        kept[own.name] = _Axis(written if "positions" in written else axes[own.along].record, True, sides)
+        cells.append(sides[np.array(own.positions)[along[own.along]]])
+    shape = [lengths[place] for place in others] + list(map(len, ranks.values()))
+    checker.afford(math.prod(shape), 0)
+    seen = np.zeros(shape, dtype=bool)
+    seen[tuple(cells)] = True
+    return _Grid(kept, np.array([decisions_on(own, ranks) for own in form]).reshape(shape), seen)
+
+
+def _check_column(axis: Axis, rule: Lookup | Protocol, record: Record) -> None:
+    _require(
+        tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
+    )
+    starts = (label.removeprefix(">=").partition("..")[0] for label in record["labels"] if axis.roundings)
+    moved = {numerals.exact(Fraction(repr(value))) for value in axis.roundings}
+    _require(moved.isdisjoint(starts), f"it takes an edge of `{axis.name}` for a float32 of another value")
+    if "missing_spellings" in record:
+        spellings = {tidy(str(text)) for text in checker.get(record, "missing_spellings", list)}
+        same = spellings == set(rule.missing_spellings.get(axis.name, ()))
+        _require(same, f"it takes other cells of `{axis.column}` for missing")
+
+
+def _positions(axis: Axis, labels: list[str], ordered: bool) -> list[int]:
+    """Where each label of the certificate lies on the rule's axis, whose bins may be merged."""
+    other = f"it has other labels or edges for `{axis.name}`"
+    if axis.edges is None:
+        _require(set(axis.labels) == set(labels), other)
+        return [axis.positions[label] for label in labels]
+    _require((axis.missing is None) == (MISSING not in labels), other)
+    listed = [label for label in labels if label != MISSING]
+    # A bin stands for its lower edge. Along an order, a number stands for those up to the next.
+    binned = bool(listed) and (listed == ["any"] or listed[0].startswith("<"))
+    starts = {
+        label: numerals.parse(label.removeprefix(">=").partition("..")[0] if binned else label)
+        for label in listed[binned:]
+    }
+    values: dict[str, Fraction] = {label: start for label, start in starts.items() if start is not None}
+    edges = axis.edges.fractions()
+    _require((binned or ordered) and len(values) == len(starts) and set(edges) <= set(values.values()), other)
+    found = {label: bisect_right(edges, value) for label, value in values.items()}
+    _require(binned or 0 in found.values(), other)
+    return [len(axis) - 1 if label == MISSING else found.get(label, 0) for label in labels]
+
+
+def _require(true: bool, otherwise: str) -> None:
+    checker.require(true, f"the rule is not the certificate's strategy: {otherwise}")

@@ -1,0 +1,193 @@
+"""Polynomials in two variables, and the proof that one is never below 0."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import (
+    accumulate,
+    groupby,
+    pairwise,
+)
+from operator import add
+
+from .arithmetic import ONE, afford, binomials, common_step, setting, transposed
+from .errors import TooLarge, require
+from .records import Function, Powers, Ranges
+
+MOST_HALVINGS, KEPT_BITS = 130, 2000  # of one box in rule 14; and of its largest coefficient
+
+
+class Work:
+    """Counts the steps of a long check."""
+
+    def __init__(self, steps: int | None = None) -> None:
+        self.steps = setting("DECIDSL_MAX_SCAN_STEPS", 10**9) if steps is None else steps
+
+    def spend(self, steps: int, bits: int = 0) -> None:
+        self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2
+        if self.steps < 0:
+            raise TooLarge("its ranges take too long; to wait for them, raise DECIDSL_MAX_SCAN_STEPS")
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """Σ tops[i, j] · first^i · second^j / bottom"""
+
+    tops: Powers
+    bottom: int = 1
+
+    @staticmethod
+    def of(coefficients: dict[tuple[int, int], Fraction]) -> "Polynomial":
+        bottom = common_step([ONE, *coefficients.values()]).denominator
+        return Polynomial({powers: int(c * bottom) for powers, c in coefficients.items() if c}, bottom)
+
+    @cached_property
+    def bits(self) -> int:
+        return max(map(int.bit_length, [self.bottom, *self.tops.values()]))
+
+
+class Polynomials:
+    """Works out the functions that are polynomials, given the two variables as such."""
+
+    def __init__(self, ranges: Ranges, variables: list[Polynomial], work: Work) -> None:
+        self.ranges, self.work = ranges, work
+        self.variables = dict(zip(("first", "second"), variables, strict=True))
+        self.powers: dict[int, list[Polynomial]] = {}
+
+    def of(self, function: Function) -> Polynomial:
+        """By Horner's rule: a factor that terms share is multiplied in once."""
+
+        def total(terms: list[tuple[tuple[tuple[int, int], ...], Fraction]], depth: int) -> Polynomial:
+            return self.sum(
+                self.times(self.power(*first[0]), total(list(own), depth + 1))
+                if first
+                else Polynomial({(0, 0): (c := next(own)[1]).numerator}, c.denominator)
+                for first, own in groupby(terms, lambda term: term[0][depth : depth + 1])
+            )
+
+        return total(sorted(function.items()), 0)
+
+    def power(self, atom: int, exponent: int) -> Polynomial:
+        if atom not in self.powers:
+            name, operands = self.ranges.atoms[atom]
+            self.powers[atom] = [self.of(operands[0]) if operands else self.variables[name]]
+        return self.raised(self.powers[atom], exponent)
+
+    def raised(self, known: list[Polynomial], exponent: int) -> Polynomial:
+        """`known` holds the powers from the first up, and grows."""
+        while len(known) < exponent:
+            known.append(self.times(known[-1], known[0]))
+            afford(len(known) * len(known[-1].tops) // 2, known[-1].bits)
+        return known[exponent - 1] if exponent else Polynomial({(0, 0): 1})
+
+    def times(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        self.work.spend(3 * len(left.tops) * len(right.tops) + 30, left.bits + right.bits)
+        tops: Powers = {}
+        for (i, j), a in left.tops.items():
+            for (k, m), b in right.tops.items():
+                tops[i + k, j + m] = tops.get((i + k, j + m), 0) + a * b
+            if len(tops) > 100_000:
+                afford(len(tops), left.bits + right.bits)
+        return Polynomial(tops, left.bottom * right.bottom)
+
+    def sum(self, parts: Iterable[Polynomial]) -> Polynomial:
+        tops, bottom = Counter[tuple[int, int]](), 1
+        for part in parts:
+            if (factor := part.bottom // math.gcd(bottom, part.bottom)) > 1:
+                tops, bottom = (
+                    Counter({powers: top * factor for powers, top in tops.items()}),
+                    bottom * factor,
+                )
+            self.work.spend(len(part.tops) + len(tops) * (factor > 1) + 30, part.bits + bottom.bit_length())
+            scale = bottom // part.bottom
+            tops.update(
+                part.tops if scale == 1 else {powers: top * scale for powers, top in part.tops.items()}
+            )
+        return Polynomial({powers: top for powers, top in tops.items() if top}, bottom)
+
+    def substituted(self, polynomial: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
+        result, powers = Polynomial({}), [second]
+        rows = {i: list(own) for i, own in groupby(sorted(polynomial.tops.items()), lambda term: term[0][0])}
+        for i in range(max(rows, default=0), -1, -1):
+            terms = (
+                self.times(self.raised(powers, j), Polynomial({(0, 0): n})) for (_, j), n in rows.get(i, ())
+            )
+            result = self.sum([self.times(result, first), *terms])
+        return Polynomial(result.tops, result.bottom * polynomial.bottom)
+
+
+def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
+    """The quotient of two polynomials in the first variable, which must leave nothing over."""
+    require(not any(j for _, j in tops), "only a curve on a line can have a square factor")
+    rest, quotient = [tops.get((i, 0), 0) for i in range(max(tops, default=(0, 0))[0] + 1)], {}
+    for i in reversed(range(len(rest) - len(divisor) + 1)):
+        quotient[i, 0] = factor = rest[i + len(divisor) - 1] // divisor[-1]
+        work.spend(len(divisor), factor.bit_length())
+        rest[i : i + len(divisor)] = [n - factor * c for n, c in zip(rest[i:], divisor, strict=False)]
+    require(not any(rest), "a square factor does not divide its curve")
+    return quotient
+
+
+def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
+    """A polynomial's Bernstein coefficients on the unit square, times the number that is returned too."""
+    degrees = [max(own) for own in zip((0, 0), *(powers for powers, top in tops.items() if top), strict=True)]
+    afford(
+        (degrees[0] + 1) * (degrees[1] + 1), max(map(int.bit_length, [0, *tops.values()])) + 4 * sum(degrees)
+    )
+    rows, scale = [[tops.get((i, j), 0) for j in range(degrees[1] + 1)] for i in range(degrees[0] + 1)], 1
+    for n in degrees:
+        scale *= (common := math.lcm(*binomials(n)))
+        rows = [[top * (common // ways) for top in row] for row, ways in zip(rows, binomials(n), strict=True)]
+        rows = transposed(casteljau(rows)[0])
+    return rows, scale
+
+
+def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
+    """Adds neighbouring rows until one is left. Returns the first and the last row of each round."""
+    if len(rows[0]) == 1:  # the same, with fewer lists
+        line, firsts, lasts = [row[0] for row in rows], [], []
+        while line:
+            firsts.append(line[:1])
+            lasts.append(line[-1:])
+            line = list(map(add, line, line[1:]))
+        return firsts, lasts
+    rounds = accumulate(
+        rows[1:], lambda own, _: [list(map(add, *pair)) for pair in pairwise(own)], initial=rows
+    )
+    ends = [(own[0], own[-1]) for own in rounds]
+    return [first for first, _ in ends], [last for _, last in ends]
+
+
+def never_below_zero(tops: Powers, work: Work) -> bool:
+    """Halves the unit square until no part has a Bernstein coefficient below 0. False if that fails."""
+    sides = [1 + max(own) for own in zip((0, 0), *tops, strict=True)]
+    work.spend(steps := math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
+    unit = math.gcd(*tops.values()) or 1
+    pending = [(bernstein({powers: top // unit for powers, top in tops.items()})[0], 0)]
+    while pending:
+        rows, depth = pending.pop()
+        least, i = min((min(row), i) for i, row in enumerate(rows))
+        if least >= 0:
+            continue
+        if min(rows[0][0], rows[0][-1], rows[-1][0], rows[-1][-1]) < 0 or depth > MOST_HALVINGS:
+            return False
+        # Rounding down is sound, and keeps the numbers from growing with every halving.
+        if (surplus := max(max(map(int.bit_length, row)) for row in rows) - KEPT_BITS) > 0:
+            rows, least = [[top >> surplus for top in row] for row in rows], least >> surplus
+        work.spend(steps + 100)
+        afford(len(pending) * math.prod(sides), KEPT_BITS)
+        j = rows[i].index(least)
+        if bend(rows[i], j) > bend([row[j] for row in rows], i):
+            rows = transposed(rows)
+        for half in casteljau(rows):
+            pending.append(
+                ([[top << len(rows) - 1 - k for top in row] for k, row in enumerate(half)], depth + 1)
+            )
+    return True
+
+
+def bend(line: list[int], place: int) -> int:
+    return line[place - 1] + line[place + 1] - 2 * line[place] if 0 < place < len(line) - 1 else -1

@@ -1,0 +1,38 @@
+"""The highest value of some curves, as far as floats tell."""
+
+import math
+from collections.abc import Sequence
+
+from decidsl.base.clock import Clock
+from decidsl.data.enclosures.balls import Balls
+from decidsl.data.enclosures.bernstein import Bernstein
+from decidsl.data.enclosures.search import Enclosure, Peak, highest, shortened
+from decidsl.model.ranges import Curve
+from decidsl.model.regions import Point
+
+_TOLERANCE = 1e-12  # of a worst case, relatively: a few thousand roundings of a float
+_FAINTEST = 1e-3  # of a curve's size; a worst case nearer to 0 gets the tolerance of this
+
+
+def enclosure_of(curve: Curve, *, searched: bool = True) -> Enclosure:
+    return Bernstein(curve) if curve.function.is_polynomial else Balls(curve, searched=searched)
+
+
+def tolerance_at(value: float, own: Enclosure) -> float:
+    return _TOLERANCE * max(abs(value), _FAINTEST * own.size)
+
+
+def highest_of(
+    enclosed: Sequence[tuple[Curve, Enclosure]], clock: Clock
+) -> tuple[Curve, Point, float, float]:
+    """The highest curve and place, a bound on all as far as floats tell, and the tolerance of that."""
+    floor = max(own.root.best[0] for _, own in enclosed)
+    floor = floor if math.isfinite(floor) else 0.0
+    found: list[tuple[Peak, Curve, Enclosure]] = []
+    for curve, own in sorted(enclosed, key=lambda each: -each[1].root.high):
+        found.append((highest(own.root, floor, tolerance_at(floor, own), 0, own.budget, clock), curve, own))
+        floor = max(floor, found[-1][0].value)
+    peak, curve, own = max(found, key=lambda each: each[0].value)
+    tolerance = tolerance_at(peak.value, own)
+    point = curve.patch.at(*shortened(own, peak, tolerance))
+    return curve, point, max(each.high for each, _, _ in found), tolerance

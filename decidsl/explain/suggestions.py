@@ -1,0 +1,183 @@
+"""What else to ask for: a shape whose rule people would use, or an order that points the right way.
+
+Only a line that has been solved and found to help is suggested. The solver leaves a part of the time limit
+for that, so the advice is there even after a search that did not end. It sees only the task that was solved,
+and so never a held-out case.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.base.diagnostics import SpecError
+from decidsl.base.numerals import to_float
+from decidsl.explain.advice import Advice, Alternative
+from decidsl.explain.duals import bayesian_costs
+from decidsl.explain.reasons import Explanation, explain
+from decidsl.explain.rules import Constant
+from decidsl.explain.usable import is_usable
+from decidsl.model.answer import Answer
+from decidsl.model.boxes import as_shown
+from decidsl.model.expression import terms_within, value_of
+from decidsl.model.order import Order, Trend
+from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
+from decidsl.model.task import Task
+from decidsl.solve.settings import Settings
+
+Solve = Callable[[Task], tuple[Task, Answer]]  # a continuous task comes back at the answer's edges
+SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
+
+_TIME_SHARE, _MORE_TIME = 0.1, 0.8  # the most that advice takes: a share of the time limit, and seconds
+_LEAST_TIME = 0.3  # seconds that it has beyond what is left of the limit
+_NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
+_CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
+_DECISIONS = 12  # with so many more, those passes take as long again
+_MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
+_NEAR = Fraction(1, 100)  # of the objective's size; a rule that loses no more needs no rival
+_RUNS = 2000  # a long axis is added up in so many, which is enough to tell its direction
+_MOST_CUTS = 4  # more would not be a rule to remember
+
+
+def solve_on_own_bins(task: Task, settings: Settings) -> tuple[Task, Answer]:
+    """With no spec to compile again, as after pickling, a task cannot be given other edges or values."""
+    from decidsl.solve import driver as solver
+
+    return task, Answer("unknown") if task.continuous or task.ranged else solver.solve(task, settings)
+
+
+def advice(
+    task: Task,
+    answer: Answer,
+    explanation: Explanation,
+    time_limit: float,
+    variant: SolveVariant,
+    spare: float = math.inf,
+) -> Advice:
+    """`spare` is what the solve has left of the time limit, in seconds."""
+    if (task.plans and not task.order) or (answer.promise and answer.strategy is None):
+        return Advice()
+    seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
+    cells = task.measures.points * len(task.measures_in_use)
+    if cells * (1 + len(task.decisions) // _DECISIONS) > _CELLS_A_SECOND * seconds:
+        return Advice()
+    clock = Clock(seconds)
+
+    def solve(other: Task) -> tuple[Task, Answer]:
+        nodes = _NODES + task.measures.points // _POINTS_A_NODE
+        try:
+            return variant(other, Settings(clock.left, diagnose=False, nodes=nodes))
+        except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
+            return other, Answer("unknown")
+
+    if task.shape:
+        return Advice()
+    if task.order:
+        return Advice(reversed=_reversed(task, answer, solve))
+    if (
+        task.continuous
+        or task.randomized
+        or answer.status == "infeasible"
+        or is_usable(task, answer, explanation)
+    ):
+        return Advice()
+    return _usable(task, _cost(task, answer) if answer.rates else None, solve)
+
+
+def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
+    found, tried, refuted = list[Alternative](), list[Shape](), True
+    for shape in _shapes(task):
+        shaped, answer = solve(replace(task, shape=shape))
+        if answer.strategy is None:
+            tried, refuted = [*tried, shape], refuted and answer.status == "infeasible"
+            continue
+        if isinstance(shape, AtMostCuts) and isinstance(answer.form, tuple):
+            shape = replace(shape, most=max(len(boxes.cuts) for boxes in answer.form))
+        shown = as_shown(shaped, answer)
+        explanation = explain(*shown)
+        if is_usable(*shown, explanation):
+            found.append(Alternative(shape, *shown, explanation.rule))
+            near = own_cost is not None and _cost(shaped, answer) - own_cost <= _NEAR * abs(own_cost)
+            telling = explanation.rule and not isinstance(explanation.rule.form, Constant)
+            if telling and (near or answer.status == "optimal"):
+                break
+    if not found:
+        return Advice(tried=tuple(tried), refuted=refuted)
+    return Advice(min(found, key=lambda own: _cost(own.task, own.answer)))
+
+
+def _shapes(task: Task) -> Iterator[Shape]:
+    """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
+    span = task.objectives[0].figure.span
+    yield from () if task.ranged else [FollowsLikelihoods(span)]
+    scales = [
+        CutAxis(axis, place) for place, axis in enumerate(task.observations) if axis.is_scale and axis.ordered
+    ]
+    if scales:
+        most = min(max(2, len(task.decisions) - 1), _MOST_CUTS) if len(scales) == 1 else 2
+        yield AtMostCuts(most, tuple(scales), span)
+
+
+def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
+    for trend in task.order.trends:
+        if not _is_in_doubt(trend, task, answer):
+            continue
+        turned = replace(trend, increasing=not trend.increasing)
+        trends = tuple(turned if own is trend else own for own in task.order.trends)
+        flipped, other = solve(replace(task, order=Order(task.observations, trends)))
+        if other.strategy is None:
+            continue
+        after, before = _cost(flipped, other), _cost(task, answer) if answer.rates else None
+        if before is None or before - after > _MUCH * max(abs(before), abs(after)):
+            return Alternative(turned, flipped, other, explain(flipped, other).rule)
+    return None
+
+
+def _is_in_doubt(trend: Trend, task: Task, answer: Answer) -> bool:
+    if answer.clash:
+        return answer.clash.needs_order
+    return _counts_point_away(task, trend) if task.plans else _points_away(task, answer, trend)
+
+
+def _counts_point_away(task: Task, trend: Trend) -> bool:
+    """Whether the states that favour a plan's last decision over its first lie the other way on its axis."""
+    favouring: dict[bool, list[float]] = {False: [], True: []}
+    for term in terms_within([task.objectives[0].cost, *task.excesses]):
+        for measure, row in term.weights.items():
+            if lead := row[-len(task.decisions)] - row[-1]:  # after the most draws
+                table = task.measures.floats[measure].reshape(task.measures.shape)
+                favouring[lead > 0].append(table.take(1, axis=trend.axis).sum() / table.sum())
+    if not all(favouring.values()):
+        return False
+    return bool(np.mean(favouring[True]) > np.mean(favouring[False])) != trend.increasing
+
+
+def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
+    """Whether the Bayesian costs along that axis alone favour the other way. It spares most solves."""
+    cost = next(bayesian_costs(task, answer), None)
+    if task.continuous and (cost is None or len(task.observations[trend.axis]) == 1):
+        return True  # the answer's own bins cannot tell
+    if cost is None or not cost.weights:
+        return False
+    weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])
+    tables = task.measures.floats[list(cost.weights)].reshape(-1, *task.measures.shape)
+    others = tuple(1 + place for place in range(len(task.observations)) if place != trend.axis)
+    costs = weights.T @ tables.sum(axis=others)[:, task.observations[trend.axis].in_order()]
+    costs = np.add.reduceat(costs, np.arange(0, costs.shape[1], 1 + costs.shape[1] // _RUNS), axis=1)
+
+    def cheapest(along: int) -> float:
+        best, *later = np.pad(np.cumsum(costs[:, ::along], axis=1), ((0, 0), (1, 0)))
+        for prefix in later:
+            best = prefix + np.minimum.accumulate(best - prefix)
+        return float(best[-1])
+
+    way = 1 if trend.increasing else -1
+    return cheapest(-way) < cheapest(way)
+
+
+def _cost(task: Task, answer: Answer) -> Fraction:
+    assert answer.rates is not None
+    return value_of(task.objectives[0].cost, answer.rates)

@@ -1,1 +1,0 @@
-"""The optimum by lot in integers: it confirms what HiGHS found, or repairs it by column generation."""

@@ -1,1 +1,0 @@
-"""HiGHS solves the linear program in floats. Its primal and dual values go to `exact` to be confirmed."""

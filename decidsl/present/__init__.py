@@ -1,0 +1,1 @@
+"""From the records of the phases before to sentences, tables, JSON, plots and the report."""

@@ -1,0 +1,116 @@
+"""An answer as plain data, for `--json`. Its keys are a public contract."""
+
+import sys
+from fractions import Fraction
+from typing import Any
+
+from decidsl.base import numerals
+from decidsl.explain.advice import Alternative
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer, Clash, Nearest
+from decidsl.model.expression import Expression, evaluate
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Figure, Reading, Task
+from decidsl.present.plans import plan_data, plan_rates_data
+from decidsl.present.sentences.advice import line_for, value_in
+from decidsl.present.sentences.answer import sentences
+
+
+def solution_data(
+    task: Task, answer: Answer, explanation: Explanation, strategy: bool = True
+) -> dict[str, Any]:
+    def value(expression: Expression) -> Fraction | None:
+        if expression.is_constant:
+            return expression.constant
+        return None if answer.rates is None else evaluate(expression, answer.rates)
+
+    def entry(figure: Figure, **others: Fraction | None) -> dict[str, Any]:
+        own = Reading(value(figure.expression)) if answer.rates is None else figure.reading(answer.rates)
+        return {
+            "name": figure.name,
+            "at": dict(figure.at + own.worst_at),
+            **_figures(value=own.value, **others),
+        }
+
+    first, *later = task.objectives
+    bounds: list[Fraction | None] = [None] * len(task.objectives)
+    for position, proof in enumerate(answer.proofs):
+        bounds[position] = None if proof.bound is None else task.objectives[position].sign * proof.bound
+    relaxation = answer.relaxation
+    if task.ranged and relaxation and relaxation.cost != value(first.cost):
+        relaxation = None  # it keeps the limits at the listed values only
+    return {
+        "status": answer.status,
+        "randomized": task.randomized,
+        **_figures(
+            objective=value(first.figure.expression),
+            bound=bounds[0],
+            relaxation=first.sign * relaxation.cost if relaxation and relaxation.settled else None,
+        ),
+        "then": [entry(each.figure, bound=bound) for each, bound in zip(later, bounds[1:], strict=True)],
+        "observations": {axis.name: list(axis.labels) for axis in task.observations},
+        **(_strategy(task, answer, explanation) if strategy else {}),
+        **(
+            {"rates": answer.plan and answer.rates and plan_rates_data(task, answer.plan, answer.rates)}
+            if task.plans
+            else {}
+        ),
+        "constraints": [
+            entry(
+                limit.figure, limit=value(limit.bound) if limit.stated is None else limit.stated, price=price
+            )
+            | {"operator": limit.operator}
+            for limit, price in zip(task.limits, explanation.prices, strict=True)
+        ],
+        "reports": [entry(figure) for figure in task.reports],
+        "clash": answer.clash and _clash(answer.clash),
+        "simple": _simple(task, explanation.advice.usable),
+        "explanation": "\n".join(sentences(task, answer, explanation)),
+    }
+
+
+def _figures(**figures: Fraction | None) -> dict[str, Any]:
+    """Floats. Those that are too small or too large for one are given again under `exact`, as ratios."""
+    exact = {
+        key: numerals.ratio(figure)
+        for key, figure in figures.items()
+        if figure and not sys.float_info.min <= abs(figure) <= sys.float_info.max
+    }
+    floats = {key: numerals.float_or_none(figure) for key, figure in figures.items()}
+    return {**floats, "exact": exact} if exact else floats
+
+
+def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
+    if other is None:
+        return None
+    return {**_figures(objective=value_in(other)), "line": line_for(task, other.restriction)}
+
+
+def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
+    if task.plans:
+        return {"strategy": None, "plan": explanation.protocol and plan_data(explanation.protocol)}
+    return {"strategy": answer.strategy and _entries(task, answer.strategy)}
+
+
+def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:
+    labels = task.decisions.labels
+    lots = [
+        {label: numerals.ratio(chance) for label, chance in zip(labels, lot, strict=True) if chance}
+        for lot in strategy.lots
+    ]
+    return [labels[c] if c < len(labels) else dict(lots[c - len(labels)]) for c in strategy.choice.tolist()]
+
+
+def _clash(clash: Clash) -> dict[str, Any]:
+    """Limits are named by their position in `constraints`."""
+
+    def moved(nearest: Nearest | None) -> list[dict[str, Any]] | None:
+        if nearest is None:
+            return None
+        return [{"constraint": i, **_figures(limit=bound)} for i, bound in sorted(nearest.bounds.items())]
+
+    return {
+        "constraints": list(clash.limits),
+        "randomized_is_enough": clash.excess is None,
+        "nearest": {"randomized": moved(clash.by_lot), "partition": moved(clash.by_partition)},
+    }

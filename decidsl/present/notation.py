@@ -1,0 +1,176 @@
+"""The task in mathematical notation, as HTML. It is read off the compiled task, not the spec's text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from markupsafe import Markup
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, printable
+from decidsl.explain.spaces import space_of
+from decidsl.model.axes import Axis, case_text
+from decidsl.model.expression import Expression, Formula, Maximum
+from decidsl.model.plans import Plans
+from decidsl.model.task import Task
+from decidsl.present.sentences.plans import statements
+from decidsl.present.sentences.spaces import words
+from decidsl.present.sentences.wording import in_full
+
+_MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
+_LONGEST_TERM = 70
+_UNBROKEN = Markup('<span class="term">{}</span>')
+_SIGNS = {"<=": "≤", ">=": "≥", "=": "="}
+_SUM = Markup('<span class="sum">∑</span><sub><var>{}</var></sub> ')
+_Q = Markup("<var>q</var>(<var>d</var> | <var>x</var>)")
+
+
+@dataclass(frozen=True)
+class Line:
+    lead: str
+    formula: Markup
+    remark: str = ""
+
+
+def notation(task: Task) -> list[Line]:
+    return [*_sets(task), *(_plan(task.plans) if task.plans else _strategy(task)), *_goals(task)]
+
+
+def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
+    """Long sums and deep parts are cut short, visibly: `let` can make them exponentially large."""
+    constant = expression.constant
+    rates = [(w, (m, d)) for m, row in expression.weights.items() for d, w in enumerate(row) if w]
+    shown = [(weight, _rate(task, *which)) for weight, which in rates[:_MOST_TERMS]] if not task.plans else []
+    count = len(rates)
+    if task.plans:
+        every = [
+            term for m, row in expression.weights.items() for term in _of_outcomes(task, task.plans, m, row)
+        ]
+        constant += sum(weight for weight, symbol in every if not symbol)
+        every = [(weight, symbol) for weight, symbol in every if weight and symbol]
+        shown, count = every[:_MOST_TERMS], len(every)
+    parts = [(coefficient, part) for part, coefficient in expression.parts.items()]
+    terms = [(constant, Markup())] if constant or expression.is_constant else []
+    terms += shown
+    terms += [_part(task, coefficient, part, depth) for coefficient, part in parts[:_MOST_PIECES]]
+    text = Markup()
+    for weight, symbol in terms:
+        sign = ("− " if weight < 0 else "+ ") if text else "−" * (weight < 0)
+        factor = "" if symbol and abs(weight) == 1 else _number(abs(weight)) + "\u202f" * bool(symbol)
+        term = Markup("{}{}{}").format(sign, factor, symbol)
+        text += " " * bool(text) + (_UNBROKEN.format(term) if len(symbol) < _LONGEST_TERM else term)
+    hidden = count - len(shown) + len(parts[_MOST_PIECES:])
+    return text + (f" + … ({counted(hidden, 'more term')})" if hidden else "")
+
+
+def _sets(task: Task) -> Iterator[Line]:
+    for axis in task.provenance.axes:
+        yield Line(axis.kind, Markup("<var>{}</var> ∈ {}").format(printable(axis.name), _labels(axis)))
+
+
+def _strategy(task: Task) -> Iterator[Line]:
+    names = _variables(axis.name for axis in task.observations)
+    seen = Markup("<var>x</var> = ({})" if len(task.observations) > 1 else "<var>x</var> = {}").format(names)
+    values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
+    choice = Markup("{} ∈ {} with {}{} = 1").format(_Q, values, _SUM.format("d"), _Q)
+    yield Line("choose", choice, kind)
+    if [axis.name for axis in task.observations] == ["x"]:
+        seen = names
+    yield Line("for each", seen, "a bin" if task.continuous else counted(task.measures.points, "observation"))
+    rate = Markup("<var>R</var>(<var>d</var> | ·) = {}<var>p</var>(<var>x</var> | ·) {}")
+    yield Line("where", rate.format(_SUM.format("x"), _Q), "the rate of a decision")
+
+
+def _plan(plans: Plans) -> Iterator[Line]:
+    for keyword, text in statements(plans):
+        yield Line(keyword, Markup("{}").format(printable(text)))
+    choice = Markup("<var>q</var>(<var>a</var> | <var>s</var>), the chance of each action after what is seen")
+    yield Line("choose", choice, counted(len(plans.points), "point"))
+
+
+def _goals(task: Task) -> Iterator[Line]:
+    for stage, objective in enumerate(task.objectives):
+        lead = "then " * bool(stage) + ("minimize" if objective.sign > 0 else "maximize")
+        yield Line(lead, formula(task, objective.figure.expression), objective.figure.title)
+    for limit in task.limits[:_MOST_LIMITS]:
+        sides = formula(task, limit.figure.expression), _SIGNS[limit.operator], formula(task, limit.bound)
+        yield Line("subject to", Markup(" ").join(sides), limit.figure.title)
+    if hidden := len(task.limits[_MOST_LIMITS:]):
+        yield Line("subject to", Markup("… ({})").format(counted(hidden, "more limit")))
+    for said in (words(task, restriction) for restriction in space_of(task).restrictions):
+        yield Line("subject to", Markup(said.meaning).format(_variables(said.axes)))
+
+
+def _variables(names: Iterable[str]) -> Markup:
+    return Markup(", ").join(Markup("<var>{}</var>").format(printable(name)) for name in names)
+
+
+def _labels(axis: Axis) -> str:
+    if axis.continuous:
+        return "ℝ, cut at any edges"
+    if axis.ranges:
+        ends = ((numerals.exact(low), numerals.exact(high)) for low, high in axis.ranges)
+        return " ∪ ".join(f"{{{low}}}" if low == high else f"[{low}, {high}]" for low, high in ends)
+    if len(axis) <= _MOST_LABELS:
+        return printable(f"{{{', '.join(axis.labels)}}}")
+    return printable(f"{{{', '.join([*axis.labels[:3], '…', axis.labels[-1]])}}}, {len(axis):,} labels")
+
+
+def _of_outcomes(
+    task: Task, plans: Plans, measure: int, row: Sequence[Fraction]
+) -> list[tuple[Fraction, Markup]]:
+    """As a constant, the rates of the decisions and the expected times, if the weights add up so."""
+    weights, tallies = np.array(row, dtype=object).reshape(-1, plans.decisions), plans.tallies
+    slopes = []
+    for own in tallies.T:  # the first tally with more of this axis, and the same without that
+        high = int((own > own.min()).argmax())
+        low = int(
+            ((tallies == tallies[high]).sum(axis=1) - (own == own[high]) == len(plans.axes) - 1).argmax()
+        )
+        slopes.append(
+            (weights[high, 0] - weights[low, 0]) / int(own[high] - own[low]) if high else Fraction(0)
+        )
+    rest = weights - (tallies.astype(object) @ np.array(slopes, dtype=object))[:, None]
+    given = printable(task.measures.each[measure].name)
+
+    def mean(value: str) -> Markup:
+        return Markup("<var>E</var>({})").format(" | ".join(filter(None, [printable(value), given])))
+
+    if (rest != rest[0]).any():
+        return [(Fraction(1), mean("a value of the sample and the decision"))]
+    least = min(rest[0])
+    return [
+        (least, Markup()),
+        *((weight - least, _rate(task, measure, d)) for d, weight in enumerate(rest[0])),
+        *(
+            (slope, mean(f"times({task.observations[a].name})"))
+            for a, slope in zip(plans.axes, slopes, strict=True)
+        ),
+    ]
+
+
+def _rate(task: Task, measure: int, decision: int) -> Markup:
+    own = task.measures.each[measure]
+    given = own.name if own.weighting else case_text(own.given)
+    inside = " | ".join(filter(None, [task.decisions.labels[decision], given]))
+    return Markup("<var>R</var>({})").format(printable(inside))
+
+
+def _part(task: Task, coefficient: Fraction, part: Maximum | Formula, depth: int) -> tuple[Fraction, Markup]:
+    # A minimum is held as the negated maximum of negated pieces.
+    sign = part.sign if isinstance(part, Maximum) else 1
+    if depth >= _DEEPEST:
+        return sign * coefficient, Markup("<code>({})</code>").format(printable(part.span.text))
+    pieces: Sequence[Markup] = [formula(task, p * sign, depth + 1) for p in part.pieces[:_MOST_PIECES]]
+    if isinstance(part, Formula):
+        operator = {"|": "/", "*": "·"}.get(part.operator, part.operator)
+        return coefficient, Markup("({}) {} ({})").format(pieces[0], operator, pieces[1])
+    hidden = len(part.pieces) - len(pieces)
+    joint = ", <br>" if not depth and len(pieces) > 2 else ", "
+    inside = Markup(joint).join([*pieces, *[f"… ({hidden:,} more)"] * bool(hidden)])
+    return sign * coefficient, Markup("{} {{ {} }}").format("min" if sign < 0 else "max", inside)
+
+
+def _number(value: Fraction) -> str:
+    return in_full(value) or f"≈{numerals.figure(value)}"

@@ -1,0 +1,215 @@
+"""A plan as a protocol, as tables of its figures and thresholds, and as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, printable
+from decidsl.explain.plans.boundaries import Boundaries, Row, boundaries_of
+from decidsl.explain.plans.figures import figures_of
+from decidsl.explain.plans.outline import outline_of
+from decidsl.explain.plans.thresholds import GO_ON, Thresholds
+from decidsl.explain.reasons import Explanation
+from decidsl.model.expression import Rates
+from decidsl.model.plan import Plan
+from decidsl.model.plans import Repeat
+from decidsl.model.saved_plan import UNSEEN, Point, Protocol
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.present.sentences import plans as words
+from decidsl.present.sentences.plans import Line
+from decidsl.present.sentences.wording import FINE_DIGITS, number
+from decidsl.present.tables import MOST_ROWS, Table, plain_measures, printable_table, rates_table
+from decidsl.rules.stored_plans import step_record
+
+MOST_LOOKS = 2_000  # rows or lines, where all are asked for
+
+_MOST_COLUMNS = 6  # of actions; with more, each run gets a row
+_FEW_BATCHES = 2  # so many read better as sentences than as a table
+_FEW_LOOKS = 8
+_BY_LOT = "by lot"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Sentences, and perhaps the table that they open. No text in it can steer a terminal."""
+
+    lines: tuple[Line, ...]
+    table: Table | None = None
+
+
+def protocol_outline(protocol: Protocol, most: int = MOST_ROWS) -> Outline:
+    """In at most so many lines or rows."""
+    if _has_boundaries(protocol):
+        boundaries = boundaries_of(protocol)
+        opening = words.boundaries_opening(protocol, boundaries.counted)
+        return Outline((Line(0, printable(opening)),), _boundaries_table(protocol, boundaries, most))
+    root = outline_of(protocol)
+    lines = [] if root is None else list(islice(words.outline_lines(protocol, root), most + 1))
+    if len(lines) > most:
+        lines[most] = Line(0, f"(the first {most:,} lines; --json lists all {len(protocol.steps):,} points)")
+    return Outline(tuple(Line(depth, printable(text)) for depth, text in lines))
+
+
+def _has_boundaries(protocol: Protocol) -> bool:
+    if protocol.repeated is None or protocol.remembers or len(protocol.sizes) < 2:
+        return False
+    return len(protocol.sizes) > _FEW_BATCHES + 1 or len(protocol.observations[protocol.repeated]) > 2
+
+
+def _boundaries_table(protocol: Protocol, boundaries: Boundaries, most: int) -> Table:
+    assert protocol.repeated is not None
+    axis = protocol.observations[protocol.repeated]
+    firsts = [protocol.observations[a] for a in protocol.first_axes]
+    header = [*(own.name for own in firsts), "after", *(f"count of {label}" for label in axis.labels[1:-1])]
+
+    def context(row: Row) -> list[str]:
+        seen = (own.labels[row.labels[a]] for a, own in zip(protocol.first_axes, firsts, strict=True))
+        low, high = row.sizes[0], row.sizes[-1]
+        return [*seen, str(low) if low == high else f"{low}..{high}", *map(str, row.others)]
+
+    def cells(row: Row) -> list[tuple[str, str]]:
+        texts = (
+            (words.between_cell(run), words.step_cell(protocol, step), len(step)) for run, step in row.runs
+        )
+        return [(step, run) if count == 1 else (_BY_LOT, f"{run}: {step}") for run, step, count in texts]
+
+    caption = f"each step goes by the count of {axis.labels[boundaries.counted]}" if len(axis) > 2 else ""
+    return _by_action(header, [(context(row), cells(row)) for row in boundaries.rows], most, caption)
+
+
+def thresholds_table(task: Task, protocol: Protocol, thresholds: Thresholds, most: int = MOST_ROWS) -> Table:
+    rows = [
+        (
+            [words.look_text(protocol, look)],
+            [
+                (words.kind_text(protocol, kind), words.stretch_cell(below, above))
+                for kind, below, above in zip(kinds, [None, *cuts], [*cuts, None], strict=True)
+            ],
+        )
+        for look, (kinds, cuts) in thresholds.looks.items()
+    ]
+    low, *others = thresholds.order
+    order = [words.kind_text(protocol, kind) for kind in (low, GO_ON, *others)] if len(others) == 1 else []
+    return _by_action(["after"], rows, most, f"the ratio {words.ratio_text(task, thresholds)}", order)
+
+
+def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
+    """For the terminal. Many thresholds on the count of one label would only repeat the boundaries."""
+    protocol, thresholds = explanation.protocol, explanation.thresholds
+    if not (protocol and thresholds):
+        return None
+    repeats = protocol.repeated is not None and len(protocol.observations[protocol.repeated]) == 2
+    return (
+        None
+        if repeats and len(thresholds.looks) > _FEW_LOOKS
+        else thresholds_table(task, protocol, thresholds)
+    )
+
+
+def _by_action(
+    header: Sequence[str],
+    rows: Sequence[tuple[list[str], list[tuple[str, str]]]],
+    most: int,
+    caption: str,
+    order: Sequence[str] = (),
+) -> Table:
+    """A column for each action, in `order`, or else as they mostly come. A row has cells for some."""
+    places: dict[str, list[float]] = {}
+    for _, cells in rows:
+        for place, (action, _) in enumerate(cells):
+            places.setdefault(action, []).append((place + 0.5) / len(cells))
+    actions = sorted(places, key=order.index if order else lambda own: (own == _BY_LOT, fmean(places[own])))
+    if len(actions) > _MOST_COLUMNS:
+        header, lines = [*header, "with", "do"], [[*own, c, a] for own, cells in rows for a, c in cells]
+    else:
+        header = [*header, *actions]
+        lines = [
+            [*own, *(", ".join(c for a, c in cells if a == action) for action in actions)]
+            for own, cells in rows
+        ]
+    cut = f"the first {most:,} of {len(lines):,} rows; --report and --json have more" * (len(lines) > most)
+    return printable_table(header, lines[:most], "; ".join(filter(None, [caption, cut])))
+
+
+def rates_of(task: Task, strategy: Strategy, rates: Rates, most: int = MOST_ROWS) -> Table:
+    """For any task."""
+    return (
+        _plan_rates(task, strategy, rates, most)
+        if isinstance(strategy, Plan)
+        else rates_table(task, rates, most)
+    )
+
+
+def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
+    """Each state's decisions, and its sample or the chance of each optional observation."""
+    plans, (shown, count) = plan.plans, plain_measures(task, most)
+    figures = [figures_of(plan, rates[m]) for m in shown]
+    made = range(plans.decisions) if plans.decisions <= _MOST_COLUMNS else None
+    header = (
+        [f"decide {task.decisions.labels[d]}" for d in made]
+        if made
+        else ["likeliest decision", "probability"]
+    )
+    repeats = isinstance(plans.form, Repeat)
+    header += (
+        ["expected sample", "greatest"]
+        if repeats
+        else [f"observe {task.observations[a].name}" for a in plans.axes]
+    )
+    rows = []
+    for m, own in zip(shown, figures, strict=True):
+        best = own.decisions.index(max(own.decisions))
+        decided = (
+            map(number, own.decisions) if made else [task.decisions.labels[best], number(own.decisions[best])]
+        )
+        sample = (
+            [number(own.expected[0], FINE_DIGITS), f"{own.greatest[0]:,}"]
+            if repeats
+            else map(number, own.expected)
+        )
+        rows.append([task.measures.each[m].name or "nothing", *decided, *sample])
+    caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
+    return printable_table(["given", *header], rows, caption)
+
+
+def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]]:
+    def floats(names: Sequence[str], values: Sequence[Fraction]) -> dict[str, float]:
+        return dict(zip(names, map(numerals.to_float, values), strict=True))
+
+    names = [task.observations[axis].name for axis in plan.plans.axes]
+    return [
+        {
+            "given": dict(measure.given),
+            "cases": measure.cases,
+            "decisions": floats(task.decisions.labels, own.decisions),
+            "expected_times": floats(names, own.expected),
+            "greatest_times": dict(zip(names, own.greatest, strict=True)),
+        }
+        for m, measure in enumerate(task.measures.each)
+        if measure.weighting is None
+        for own in [figures_of(plan, rates[m])]
+    ]
+
+
+def plan_data(protocol: Protocol) -> list[dict[str, Any]]:
+    return [
+        {**_seen(protocol, point), "batches": protocol.moves_to(point), "do": step_record(protocol, step)}
+        for point, step in protocol.steps.items()
+    ]
+
+
+def _seen(protocol: Protocol, point: Point) -> dict[str, Any]:
+    pairs = zip(protocol.observations, point.labels, strict=True)
+    seen: dict[str, Any] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
+    if protocol.repeated is None:
+        return {"seen": seen}
+    axis = protocol.observations[protocol.repeated]
+    seen[axis.name] = dict(zip(axis.labels, point.totals or (0,) * len(axis), strict=True))
+    if not protocol.remembers:
+        return {"seen": seen}
+    return {"seen": seen, "by_batch": [dict(zip(axis.labels, own, strict=True)) for own in point.counts]}

@@ -1,0 +1,43 @@
+"""The pictures that fit an answer. Each goes by the task's shape, and declines with None."""
+
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer
+from decidsl.model.task import Task
+from decidsl.present.plots.canvas import Picture
+from decidsl.present.plots.cones import cones
+from decidsl.present.plots.densities import densities
+from decidsl.present.plots.distributions import distributions
+from decidsl.present.plots.partition import partition_map
+from decidsl.present.plots.plans import boundaries, characteristic
+from decidsl.present.plots.ranges import over_ranges
+from decidsl.present.plots.tradeoff import tradeoff
+from decidsl.present.plots.tree import tree
+from decidsl.present.plots.worst import worst_cases
+
+
+def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Picture]:
+    strategy, rates = answer.strategy, answer.rates
+    if task.plans:
+        plan, protocol = answer.plan, explanation.protocol
+        if not (plan and protocol and rates):
+            return []
+        found = [
+            boundaries(task, protocol),
+            characteristic(task, plan, protocol, rates),
+            tree(task, protocol),
+        ]
+    elif task.continuous:  # the others would draw its few wide bins as if there were no other edges
+        found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif task.ranged:  # the others would draw the listed values as if there were none between them
+        found = [partition_map(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif strategy is None or rates is None:
+        found = [tradeoff(task, None)]
+    else:
+        found = [
+            distributions(task, strategy),
+            partition_map(task, strategy),
+            cones(task, strategy, explanation.rule),
+            tradeoff(task, rates),
+            worst_cases(task, rates),
+        ]
+    return [picture for picture in (*found, rates and over_ranges(task, rates)) if picture]

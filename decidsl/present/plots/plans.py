@@ -1,0 +1,209 @@
+"""A plan on a repeated observation: its boundaries, its operating characteristic and its expected sample."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from scipy.special import xlog1py, xlogy
+
+from decidsl.explain.plans.figures import figures_of
+from decidsl.model.expression import Rates
+from decidsl.model.plan import Plan
+from decidsl.model.plan_likelihoods import logarithms
+from decidsl.model.plans import Move
+from decidsl.model.rationals import Floats
+from decidsl.model.saved_plan import Point, Protocol, Step
+from decidsl.model.task import Task
+from decidsl.present.plots.canvas import ACCENT, BLUE, FAINT, GREY, INK, Picture, legend, short
+from decidsl.present.plots.palette import MOST_KEYS, Palette
+from decidsl.present.tables import plain_measures
+
+_MOST_PANELS, _MOST_STATES = 4, 12
+_CURVE_POINTS = 401
+_SETTLED = 0.002  # the curves end where no decision's chance has more than this still to change
+_HEADROOM = 1.5  # the top of the picture, over the highest boundary
+_DASHES = "-", "--", "-.", ":"
+_GO_ON = "#e2e5ea"
+
+
+def boundaries(task: Task, protocol: Protocol) -> Picture | None:
+    if protocol.repeated is None or len(axis := task.observations[protocol.repeated]) != 2:
+        return None
+    panels: dict[tuple[int, ...], dict[Point, Step]] = {}
+    for point, step in protocol.steps.items():
+        if point.counts:
+            panels.setdefault(point.labels, {})[point] = step
+    if not 0 < len(panels) <= _MOST_PANELS or len(task.decisions) > MOST_KEYS:
+        return None
+    palette, counted = Palette(task.decisions), short(f"{axis.name} = {axis.labels[1]}", 40)
+    # Second batches of one size may have different cut-offs, so they stand by the first batch's count.
+    by_first = protocol.remembers and max(len(point.counts) for point in protocol.steps) > 1
+    if by_first and any(len(point.counts) > 2 for point in protocol.steps):
+        return None
+    if by_first and any(len({p.size for p in own if len(p.counts) == 1}) > 1 for own in panels.values()):
+        return None
+
+    by_lot = any(len(step) > 1 for steps in panels.values() for step in steps.values())
+
+    def draw(figure: FigureBase) -> None:
+        for place, (labels, steps) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(len(panels), 1, place)
+            if by_first:
+                _second_batches(axes, palette, steps, counted)
+            else:
+                _tiles(axes, palette, {(p.size, p.totals[1]): step for p, step in steps.items()})
+                _crop(axes, steps)
+                axes.set(xlabel="draws so far", ylabel=f"count of {counted}")
+            seen = (
+                f"{task.observations[a].name} {task.observations[a].labels[labels[a]]}"
+                for a in protocol.first_axes
+            )
+            axes.set_title(short(", ".join(seen), 60))
+            for scale in axes.xaxis, axes.yaxis:
+                scale.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        keys = [
+            (
+                Patch(
+                    facecolor=palette.colour(d), edgecolor=palette.ink(d), hatch=palette.hatch(d), linewidth=0
+                ),
+                f"decide {short(label)}",
+            )
+            for d, label in enumerate(task.decisions.labels)
+        ]
+        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * by_lot
+        legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
+
+    caption = "What the plan does at each point that it can reach."
+    if by_first:
+        caption = "The decision by the first batch's count and the total. The whole sample stands on top."
+    return Picture("Stopping boundaries", caption, (7, 1 + 2.8 * len(panels)), draw)
+
+
+def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> None:
+    """A box for each run of counts at one size, so that a long plan takes few."""
+    sizes = sorted({size for size, _ in steps})
+    gap = min(np.diff(sizes), default=1)
+    half = 0.5 if gap == 1 else min(gap / 2, sizes[-1] / 40)
+    boxes: dict[int, list[list[float]]] = {}
+    for (size, count), step in sorted(steps.items()):
+        action = max(step, key=lambda pair: pair[1])[0]
+        own = boxes.setdefault(-1 if isinstance(action, Move) else action, [])
+        if own and own[-1][0] == size - half and own[-1][3] == count - 0.5:
+            own[-1][3] += 1
+        else:
+            own.append([size - half, size + half, count - 0.5, count + 0.5])
+    for decision, own in boxes.items():
+        palette.fill(axes, max(decision, 0), np.array(own))
+        if decision < 0:
+            axes.collections[-1].set(facecolor=_GO_ON, hatch=None)
+    lots = np.array([cell for cell, step in steps.items() if len(step) > 1]).reshape(-1, 2)
+    axes.plot(*lots.T, "o", color=ACCENT, ms=4)
+    axes.autoscale_view()
+    axes.set_xlim(left=0)
+
+
+def _crop(axes: Axes, steps: dict[Point, Step]) -> None:
+    """A large batch can reach counts far above any boundary."""
+    cells = {(point.size, point.totals[1]): step for point, step in steps.items()}
+    changes = [count for (size, count), step in cells.items() if cells.get((size, count - 1), step) != step]
+    if changes and (top := _HEADROOM * max(changes) + 2) < axes.get_ylim()[1]:
+        axes.set_ylim(-0.5, top)
+
+
+def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], counted: str) -> None:
+    """Across is the count of the first batch, and up the count in all."""
+    cells, sizes = {}, dict[int, set[int]]()
+    for point, step in steps.items():
+        if decided := tuple(pair for pair in step if not isinstance(pair[0], Move)):
+            cells[point.counts[0][1], point.totals[1]] = decided if len(step) == 1 else (*decided, *decided)
+            sizes.setdefault(point.counts[0][1], set()).add(point.size)
+    _tiles(axes, palette, cells)
+    for first, own in sizes.items():
+        top = max(total for count, total in cells if count == first)
+        if len(sizes) <= 3 * _MOST_STATES:
+            axes.text(first, top + 0.8, "/".join(map(str, sorted(own))), ha="center", size="small")
+    size = next(iter(steps)).size
+    axes.set(
+        xlabel=f"count of {counted} in the first {size}", ylabel="count in all", xlim=(-0.7, max(sizes) + 0.7)
+    )
+
+
+def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> Picture | None:
+    """As curves, if one chance says all about a draw; else as bars for the states."""
+    if protocol.repeated is None or len(task.decisions) > MOST_KEYS:
+        return None
+    axis, palette = task.observations[protocol.repeated], Palette(task.decisions)
+    states, _ = plain_measures(task, _MOST_STATES)
+    names = [short(task.measures.each[m].name or "nothing") for m in states]
+    figures = [figures_of(plan, rates[m]) for m in states]
+    chances = np.array([list(map(float, own.decisions)) for own in figures]).reshape(-1, len(task.decisions))
+    samples = np.array([float(own.expected[0]) for own in figures])
+
+    def bars(figure: FigureBase) -> None:
+        left, right = figure.subplots(1, 2, sharey=True)
+        rows = np.arange(len(states))
+        for d, ends in enumerate(chances.cumsum(axis=1).T):
+            palette.fill(left, d, np.column_stack([ends - chances[:, d], ends, rows - 0.35, rows + 0.35]))
+        left.set(xlim=(0, 1), xlabel="chance of each decision", ylim=(len(states) - 0.5, -0.5))
+        left.set_yticks(rows, names)
+        right.barh(rows, [own.greatest[0] for own in figures], 0.7, color=FAINT)
+        right.barh(rows, samples, 0.7, color=GREY)
+        right.set_xlabel("expected sample (dark), and greatest")
+        palette.key(figure, [left])
+
+    def curves(figure: FigureBase) -> None:
+        marked = task.measures.floats[states][:, 1]
+        grid = _grid(plan, marked)
+        decided, expected = _curves(plan, grid)
+        left, right = figure.subplots(1, 2, sharex=True)
+        lines = [
+            left.plot(grid, own, color=palette.colour(d), ls=_DASHES[d % 4], lw=2)[0]
+            for d, own in enumerate(decided)
+        ]
+        left.plot(marked.repeat(chances.shape[1]), chances.ravel(), "o", color=INK, ms=3.5)
+        right.plot(grid, expected, color=BLUE, lw=2)
+        dots = right.plot(marked, samples, "o", color=INK, ms=3.5)[0]
+        most = right.axhline(max(protocol.sizes), color=GREY, lw=0.9, ls=(0, (6, 3)))
+        left.set(title="Operating characteristic", ylabel="chance of each decision", ylim=(-0.03, 1.03))
+        right.set(title="Expected sample size", ylabel="draws", ylim=(0, 1.08 * max(protocol.sizes) or 1))
+        for axes in left, right:
+            axes.set(
+                xlabel=short(f"chance that {axis.name} = {axis.labels[1]}", 44), xlim=(grid[0], grid[-1])
+            )
+        keys = [
+            (line, f"decide {short(label)}") for line, label in zip(lines, task.decisions.labels, strict=True)
+        ]
+        legend(figure, [*keys, (dots, "the spec's states"), (most, "greatest sample")], 100)
+
+    title = "Decisions and sample size"
+    if len(axis) != 2 or protocol.first_axes:
+        return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
+    caption = "The curves are worked out in floats. Only the spec's own figures are proven."
+    return Picture(title, caption, (7, 3.3), curves)
+
+
+def _grid(plan: Plan, marked: Floats) -> Floats:
+    """The chances over which the decisions change, with the states and some room around them."""
+    whole = np.union1d(np.linspace(0, 1, _CURVE_POINTS), np.clip(np.outer(marked, [0.5, 1, 1.5, 2, 3]), 0, 1))
+    decided, _ = _curves(plan, whole)
+    changing = [np.abs(decided - decided[:, [end]]).max(axis=0) > _SETTLED for end in (0, -1)]
+    inside = np.append(whole[changing[0] & changing[1]], marked)
+    if not len(inside):
+        return whole
+    room = max(float(np.ptp(inside)), _SETTLED * float(inside.max()), _SETTLED**4) / 5
+    return np.linspace(max(inside.min() - room, 0), min(inside.max() + room, 1), _CURVE_POINTS)
+
+
+def _curves(plan: Plan, grid: Floats) -> tuple[Floats, Floats]:
+    """The chance of each decision, and the expected sample, at each chance of the second label."""
+    flow, plans = plan.flow, plan.plans
+    stops = flow.actions < plans.decisions
+    counts, scale = plans.counts_at(flow.points[stops]), logarithms(np.array([flow.scale], dtype=object))
+    paths = (logarithms(flow.paths[stops]) - scale).astype(float)
+    weights = np.vstack([flow.actions[stops] == np.arange(plans.decisions)[:, None], counts.sum(axis=1)])
+    sums = np.array(
+        [weights @ np.exp(paths + xlogy(counts[:, 1], p) + xlog1py(counts[:, 0], -p)) for p in grid]
+    ).T
+    return sums[:-1], sums[-1]

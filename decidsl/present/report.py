@@ -1,0 +1,125 @@
+"""An answer as HTML: a whole page for a reviewer, or a fragment for a notebook."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.metadata import version
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer
+from decidsl.model.task import Task
+from decidsl.present.listing import listing
+from decidsl.present.notation import notation
+from decidsl.present.plans import MOST_LOOKS, protocol_outline, rates_of
+from decidsl.present.sentences.answer import headline, paragraphs
+from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
+from decidsl.present.sweeps import sweep_table
+from decidsl.present.tables import Table, figures_table, partition_table
+from decidsl.present.working import Section, working_sections
+from decidsl.studies.sweeping import Point, params_text
+
+_PAGE_ROWS, _NOTEBOOK_ROWS = 100, 12
+
+Passage = list[tuple[str, list[str]]]  # sentences, each with the items that it introduces
+
+
+def report_page(task: Task, answer: Answer, explanation: Explanation, digest: str | None) -> str:
+    """`digest` names the certificate, if there is one."""
+    from decidsl.present.plots.gallery import pictures  # a notebook's view does without matplotlib
+
+    stated = claims(task, answer)
+    said = {*stated.assumed, *stated.promised}
+    reasons = [[line for line in part if line not in said] for part in paragraphs(task, answer, explanation)]
+    return _render(
+        "report.html",
+        name=spec_name(task),
+        status=answer.status,
+        headline=headline(task, answer),
+        params=params_text(task.provenance.params),
+        randomized=task.randomized,
+        claims=stated,
+        outline=explanation.protocol and protocol_outline(explanation.protocol, MOST_LOOKS),
+        tables=_tables(task, answer, _PAGE_ROWS),
+        passages=[_passage(part) for part in reasons if part],
+        pictures=[
+            (picture, base64.b64encode(picture.encoded("svg")).decode())
+            for picture in pictures(task, answer, explanation)
+        ],
+        notation=notation(task),
+        working=[(section.title, list(_blocks(section))) for section in working_sections(task, answer)],
+        listing=listing(task.provenance.source.text),
+        check=check_against_spec(task) if answer.proofs else None,
+        digest=digest,
+        version=version("decidsl"),
+    )
+
+
+def notebook_view(task: Task, answer: Answer, explanation: Explanation) -> str:
+    outlines = [protocol_outline(explanation.protocol)] if explanation.protocol else []
+    return _render(
+        "notebook.html",
+        headline=headline(task, answer),
+        tables=[*outlines, *_tables(task, answer, _NOTEBOOK_ROWS).values()],
+        passages=map(_passage, paragraphs(task, answer, explanation)),
+    )
+
+
+def sweep_view(points: Sequence[Point]) -> str:
+    table, closing = sweep_table(points)
+    return _render("notebook.html", headline=None, tables=[table], passages=[_passage(closing)])
+
+
+def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
+    if answer.strategy is None or answer.rates is None:
+        return {}
+    figures = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
+    name = "The strategy" if answer.strategy.lots else "The partition"
+    tables = {
+        **({} if answer.plan else {name: partition_table(task, answer.strategy)}),
+        "Its rates": rates_of(task, answer.strategy, answer.rates, most),
+        f"Its {figures}": figures_table(task, answer.rates, most),
+    }
+    return {title: table for title, table in tables.items() if table.rows}
+
+
+def _passage(sentences: Sequence[str]) -> Passage:
+    passage: Passage = []
+    for sentence in sentences:
+        if sentence.startswith("  ") and passage:
+            passage[-1][1].append(sentence.strip())
+        else:
+            passage.append((sentence, []))
+    return passage
+
+
+def _blocks(section: Section) -> Iterator[Table | Passage]:
+    for _, blocks in groupby(section.blocks, key=lambda block: isinstance(block, str)):
+        own = list(blocks)
+        yield from (block for block in own if isinstance(block, Table))
+        if sentences := [block for block in own if isinstance(block, str)]:
+            yield _passage(sentences)
+
+
+def _prose(sentence: str) -> Markup:
+    """Escaped, with what is in backticks as code."""
+    pieces = re.split("`([^`]+)`", sentence)
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(pieces))
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("decidsl.present")
+    templates = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters["prose"] = _prose
+    return templates

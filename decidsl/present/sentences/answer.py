@@ -1,0 +1,316 @@
+"""An explanation in words. Each sentence is true as printed: bounds are rounded outward."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, listed, printable
+from decidsl.explain.duals import LeastFavourable
+from decidsl.explain.reasons import Explanation
+from decidsl.explain.spaces.base import Step
+from decidsl.model.answer import Answer
+from decidsl.model.axes import case_text
+from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, extent, terms_within, value_of
+from decidsl.model.runs import points_text
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Limit, Objective, Task
+from decidsl.present.sentences.advice import advice_sentences
+from decidsl.present.sentences.clash import clash_sentences
+from decidsl.present.sentences.continuous import interval_sentences, open_sentence
+from decidsl.present.sentences.notes import case_counts, note_sentences
+from decidsl.present.sentences.plans import plan_notes, threshold_sentences
+from decidsl.present.sentences.promise import promise_sentences
+from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
+from decidsl.present.sentences.ratio import and_a_value
+from decidsl.present.sentences.rules import no_rule, rule_sentences
+from decidsl.present.sentences.spaces import rival_text, shape_text, strategy_noun
+from decidsl.present.sentences.wording import (
+    FINE_DIGITS,
+    condition_text,
+    directed,
+    enclosed,
+    number,
+    quoted,
+    share,
+    side_by_side,
+)
+
+_FEW = 3  # prices or worst cases that are spelt out
+_UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only
+_MOST_DIGITS = 10  # that are spent on telling two figures apart
+_NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding down
+_MIXES = {
+    frozenset({"states"}): "prior",
+    frozenset({"interventions"}): "mix of interventions",
+    frozenset({"states", "interventions"}): "mix of states and interventions",
+}
+
+
+def headline(task: Task, answer: Answer) -> str:
+    kind = "randomized " * task.randomized + (
+        "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
+    )
+    if answer.rates is None:
+        if answer.status == "unknown":
+            return f"Unknown: no {kind} was found in time"
+        if not answer.clash and not answer.proofs:
+            return "No rule: the confidence is not reached"
+        only = answer.clash.excess is None if answer.clash else not task.randomized
+        none = "rule of this shape" if only and task.shape else strategy_noun(task, by_lot=not only)
+        return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
+    values = []
+    for position, objective in enumerate(task.objectives):
+        cost = value_of(objective.cost, answer.rates)
+        rival = answer.relaxation.cost if answer.relaxation and not position else cost
+        digits = min(numerals.apart(cost, rival, FINE_DIGITS), _MOST_DIGITS)
+        values.append(f"{objective.figure.title} = {number(objective.sign * cost, digits)}")
+    opening = f"Optimal {kind}" if answer.status == "optimal" else f"Best {kind} found"
+    cost = value_of(task.objectives[0].cost, answer.rates)
+    bound = answer.proofs[0].bound if answer.proofs else None
+    if answer.status == "optimal" and bound is not None and cost - bound > _UNSEEN * abs(cost) > 0:
+        opening += f", to within {share((cost - bound) / abs(cost))}"
+    return printable(f"{opening}: {', then '.join(values)}")
+
+
+def sentences(task: Task, answer: Answer, explanation: Explanation) -> list[str]:
+    """The reasons, then the notes. A sentence that starts with two spaces is an item of the one before."""
+    return [sentence for paragraph in paragraphs(task, answer, explanation) for sentence in paragraph]
+
+
+def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[list[str]]:
+    if answer.strategy is None or answer.rates is None:
+        reasons = [*_no_strategy(task, answer, explanation), *promise_sentences(task, answer.promise)]
+        parts = [
+            reasons,
+            list(advice_sentences(task, answer, explanation.advice)),
+            list(task.provenance.notes),
+        ]
+    else:
+        reasons = [
+            *_rule(task, answer, answer.strategy, answer.rates, explanation),
+            *(_step(task, step) for step in explanation.steps),
+            *worst_sentences(task, answer.rates),
+            *_standing(task, answer, answer.rates, explanation),
+        ]
+        if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
+            reasons += _by_lot(task, answer.rates, explanation)
+            reasons += _prices(task, answer.rates, explanation)
+            reasons += _worst_cases(task, answer.rates, explanation)
+        reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
+        plan = explanation.protocol
+        own = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
+        counts = case_counts(task, promised=bool(answer.promise))
+        parts = [
+            reasons,
+            list(advice_sentences(task, answer, explanation.advice)),
+            list(promise_sentences(task, answer.promise)),
+            [*own, *counts, *range_note(task), *task.provenance.notes],
+        ]
+    return [list(map(printable, part)) for part in parts if part]
+
+
+def _rule(
+    task: Task, answer: Answer, strategy: Strategy, rates: Rates, explanation: Explanation
+) -> Iterable[str]:
+    if plan := explanation.protocol:
+        return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
+    if explanation.rule:
+        forced = answer.status == "optimal" and _lots_do_better(task, rates, explanation)
+        return rule_sentences(task, strategy, explanation.rule, forced=forced)
+    return (
+        interval_sentences(task, answer)
+        if task.continuous
+        else [no_rule(undetermined=explanation.undetermined)]
+    )
+
+
+def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
+    kind = rival_text(task, explanation.restrictions)
+    if answer.clash:
+        yield from clash_sentences(task, answer.clash, explanation)
+    elif answer.status == "infeasible" and answer.proofs:
+        yield f"No {kind} keeps the limits{and_a_value(task, answer)}."
+    elif answer.status == "unknown":
+        ended = "The search ended" if task.shape else "The time ran out"
+        ran_out = f"{ended} before a {kind} that keeps the limits was found or ruled out."
+        yield (
+            open_sentence(task, kind)
+            if task.continuous
+            else undecided_sentence(kind)
+            if task.ranged
+            else ran_out
+        )
+        if answer.proofs and (bound := answer.proofs[0].bound) is not None:
+            objective = task.objectives[0]
+            yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
+        enough = ", or `randomized`," if answer.relaxation and not task.randomized and not task.ranged else ""
+        yield f"A longer `--time-limit`{enough} may give an answer."
+
+
+def _step(task: Task, step: Step) -> str:
+    limit, where = task.limits[step.limit], condition_text(step.run)
+    value = evaluate(limit.figure.expression, step.rates)
+    assert value is not None  # a limit whose condition never comes about is not broken
+    shown, bound = side_by_side(value, value_of(limit.bound, step.rates))
+    sign = ">" if value > value_of(limit.bound, step.rates) else "<"
+    return (
+        f"Deciding {task.decisions.labels[step.decision]} also where {where} would break the limit "
+        f"{quoted(limit.figure)}: {shown} {sign} {bound}."
+    )
+
+
+def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    """How the strategy compares with all others, as far as that is proven."""
+    if not answer.proofs or (bound := answer.proofs[0].bound) is None:
+        return
+    first, lot, kind = task.objectives[0], explanation.by_lot, rival_text(task, explanation.restrictions)
+    cost = value_of(first.cost, rates)
+    within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
+    within += " (whatever its edges)" if task.continuous else ""
+    if task.ranged and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
+        yield f"No {kind}{within} does better by more than {share((cost - bound) / abs(cost))}."
+    elif cost > bound:
+        yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
+        yield from _claim(answer, 0, first, cost)
+    elif lot and lot.settled and lot.cost == cost:
+        yield f"No {kind}{within} does better, and deciding by lot would not help."
+    else:
+        yield f"No {kind}{within} does better."
+
+
+def _tightened(task: Task) -> bool:
+    return any(limit.stated is not None for limit in task.limits)
+
+
+def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    first, lot = task.objectives[0], explanation.by_lot
+    cost = value_of(first.cost, rates)
+    if lot and lot.cost < cost:
+        where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
+        reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
+        shape = shape_text(task, explanation.restrictions)
+        if task.plans and shape:  # a plan by lot is never held to an order
+            where, shape = ", with no cut-offs required,", ""
+        best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
+        if not task.ranged:
+            yield f"Deciding by lot{where} would reach {reached}{best}."
+        elif lot.settled:  # at the listed values only, so it is just a bound
+            yield f"Deciding by lot might do better, but would be {_at_best(first, lot.cost)}."
+
+
+def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
+    for position, (objective, proof) in enumerate(
+        zip(task.objectives[1:], answer.proofs[1:], strict=False), 1
+    ):
+        cost, proven = value_of(objective.cost, rates), answer.status == "optimal"
+        if proof.bound == cost:
+            rivals = f"{kind} that ties on the objectives before it"
+            yield f"On {quoted(objective.figure)}, no {rivals} does better."
+        elif proof.bound is not None:
+            yield _gap(f"any {kind} that ties so far", objective, cost, proof.bound, proven=proven)
+            yield from _claim(answer, position, objective, cost)
+
+
+def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, proven: bool) -> str:
+    at_best = _at_best(objective, bound, min(numerals.apart(bound, cost, FINE_DIGITS), _MOST_DIGITS))
+    gap = f", so this one is off the best by at most {share((cost - bound) / abs(cost))}" if cost else ""
+    opening = "For" if proven else "The search stopped with a gap still open: for"
+    return f"{opening} {rivals}, {quoted(objective.figure)} is {at_best}{gap}."
+
+
+def _claim(answer: Answer, position: int, objective: Objective, cost: Fraction) -> Iterator[str]:
+    """What HiGHS says of the gap that the sentence before leaves open."""
+    if not answer.claimed or (claimed := answer.claimed[position]) is None or claimed > cost:
+        return
+    if claimed == cost:
+        yield "HiGHS claims that no partition does better, but that is not proven."
+    else:
+        at_best = _at_best(objective, claimed, min(numerals.apart(claimed, cost, FINE_DIGITS), _MOST_DIGITS))
+        yield f"HiGHS claims that it is {at_best}, but that is not proven."
+
+
+def _at_best(objective: Objective, bound: Fraction, digits: int = FINE_DIGITS) -> str:
+    if objective.sign > 0:
+        return f"at least {directed(bound, digits, numerals.DOWN)}"
+    return f"at most {directed(-bound, digits, numerals.UP)}"
+
+
+def _lots_do_better(task: Task, rates: Rates, explanation: Explanation) -> bool:
+    """Whether what the multipliers say holds for the randomized optimum only."""
+    return bool(explanation.by_lot and explanation.by_lot.cost != value_of(task.objectives[0].cost, rates))
+
+
+def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    apart = _lots_do_better(task, rates, explanation)
+    priced = [(limit, price) for limit, price in zip(task.limits, explanation.prices, strict=True) if price]
+    priced.sort(key=lambda pair: -abs(pair[1]))
+    verb = "saves" if task.objectives[0].sign > 0 else "gains"
+    opening = "From there, each" if apart else "Each"
+    offers = {_offer(limit, price) for limit, price in priced[: _FEW + 1]}
+    if len(offers) == 1 and len(priced) <= _FEW:
+        [(change, gain)] = offers
+        names = listed([quoted(limit.figure) for limit, _ in priced], _FEW, "or")
+        yield f"{opening} {change} {names} {verb} up to {gain}."
+    elif priced:
+        yield f"{'From there, moving' if apart else 'Moving'} a limit {verb} up to:"
+        shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
+        for limit, price in shown:
+            change, gain = _offer(limit, price)
+            yield f"  {gain} for each {change} {quoted(limit.figure)}"
+        if len(shown) < len(priced):
+            yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
+
+    vacuous = explanation.notes.vacuous if explanation.notes else ()
+    unpriced = [i for i in explanation.binding if explanation.prices[i] is None and i not in vacuous]
+    if tight := [quoted(task.limits[position].figure) for position in unpriced]:
+        yield f"{'By lot, there' if apart else 'There'} is no room to spare in {listed(tight, _FEW)}."
+    free = [quoted(limit.figure) for limit, p in zip(task.limits, explanation.prices, strict=True) if p == 0]
+    if free and not apart:
+        many = "any limit" if len(free) == len(task.limits) else "any other limit"
+        # "Any other" would take in a limit that has no price and has not been named.
+        named = len(free) + len(priced) + len(tight) == len(task.limits)
+        names = many if named and len(free) > _FEW else listed(free, _FEW, "or")
+        yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
+
+
+def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
+    """A small change of the bound, and the most that it brings."""
+    room = (-extent(excess)[0] for excess in limit.excesses)
+    budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
+    power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
+    step, way = Fraction(10) ** power, "taken from" if limit.operator == ">=" or price < 0 else "added to"
+    gain = directed(abs(price) * step, 2, numerals.UP)
+    return f"{number(step)} {way} the limit", gain
+
+
+def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    found = explanation.least_favourable
+    opening = "By lot, the" if _lots_do_better(task, rates, explanation) else "The"
+    if task.ranged and opening != "The":
+        opening = "By lot, and among the values tried, the"
+    alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts
+    for worst in found[:_FEW]:
+        where = "" if alone else f" in `{worst.maximum.span.text}`"
+        if sum(other.maximum.span == worst.maximum.span for other in found) > 1:
+            where += _shared_case(task, worst.maximum)
+        yield f"{opening} least favourable {_worst_case(worst, where)}."
+    if len(found) > _FEW:
+        yield f"The optimum rests on {counted(len(found) - _FEW, 'more such worst case')}."
+
+
+def _shared_case(task: Task, maximum: Maximum) -> str:
+    """What tells apart the copies of a maximum under a quantifier: the labels that all its pieces share."""
+    cases = [task.measures.each[m].given for term in terms_within(maximum.pieces) for m in term.weights]
+    shared = tuple(pair for pair in cases[0] if all(pair in case for case in cases)) if cases else ()
+    return f" for {enclosed(case_text(shared))}" if shared else ""
+
+
+def _worst_case(worst: LeastFavourable, where: str) -> str:
+    names, over = worst.maximum.names, worst.maximum.over
+    if len(worst.weights) == 1:
+        noun = next(iter(over)).removesuffix("s") if len(over) == 1 else "case"
+        return f"{noun}{where} is {enclosed(names[next(iter(worst.weights))])}"
+    ranked = sorted(worst.weights.items(), key=lambda pair: -pair[1])
+    parts = [f"{number(weight)} on {enclosed(names[piece])}" for piece, weight in ranked]
+    return f"{_MIXES.get(over, 'mix of cases')}{where} puts {listed(parts)}"

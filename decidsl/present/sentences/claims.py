@@ -1,0 +1,102 @@
+"""What a reviewer may rely on: what is proven, what is assumed, and what is said of new cases."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import listed, printable
+from decidsl.checker import Claim, bound_text, rivals_text
+from decidsl.explain.spaces import space_of
+from decidsl.model.answer import Answer
+from decidsl.model.expression import value_of
+from decidsl.model.provenance import Rounding
+from decidsl.model.task import Task
+from decidsl.present.sentences.continuous import all_edges_sentence
+from decidsl.present.sentences.notes import case_counts
+from decidsl.present.sentences.promise import promise_sentences
+from decidsl.present.sentences.ranges import range_note
+from decidsl.present.sentences.ratio import and_a_value
+from decidsl.present.sentences.spaces import shape_text, strategy_noun
+from decidsl.present.sentences.verdict import rounding_sentences
+from decidsl.present.sentences.wording import quoted
+
+
+@dataclass(frozen=True)
+class Claims:
+    proven: tuple[str, ...]
+    assumed: tuple[str, ...]
+    promised: tuple[str, ...]
+
+
+def claims(task: Task, answer: Answer) -> Claims:
+    parts = _proven(task, answer), _assumed(task), _promised(task, answer)
+    return Claims(*(tuple(map(printable, part)) for part in parts))
+
+
+def spec_name(task: Task) -> str:
+    """Without its folder, which is no business of the reader's."""
+    return printable(Path(task.provenance.source.name).name)
+
+
+def check_against_spec(task: Task) -> str:
+    name = "SPEC" if spec_name(task) == "<spec>" else spec_name(task)
+    settings = (("--set", f"{key}={numerals.exact(value)}") for key, value in task.provenance.params.items())
+    return shlex.join(["decidsl", "verify", "CERTIFICATE", "--spec", name, *sum(settings, ())])
+
+
+def _proven(task: Task, answer: Answer) -> Iterator[str]:
+    kind = "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
+    count = len(task.limits)
+    limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
+    kept = listed([part for part in (*limits, shape_text(task, space_of(task).restrictions)) if part])
+    if not answer.proofs:
+        yield "Nothing. There is no strategy and no certificate."
+        return
+    if task.continuous:
+        yield all_edges_sentence(task)
+    yield from range_note(task) if answer.rates else ()
+    if any(limit.stated is not None for limit in task.limits):
+        yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
+    if answer.rates is None and answer.proofs[0].bound is None:
+        rivals = rivals_text(task.randomized, "", later=False, plan=bool(task.plans))
+        yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
+        return
+    if answer.rates is None:
+        rival = strategy_noun(task, by_lot=task.randomized)
+        yield f"Only a bound. It is open whether any {rival} keeps {kept or 'to the task'}."
+    elif kept:
+        yield f"This {kind} keeps {kept}."
+    for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
+        if proof.bound is None:
+            return
+        value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
+        goal, claim = (
+            "minimize" if objective.sign > 0 else "maximize",
+            Claim(value, objective.sign * proof.bound),
+        )
+        rivals = rivals_text(task.randomized, kept, later=position > 0, plan=bool(task.plans))
+        yield bound_text(goal, claim, rivals, numerals.figure, quoted(objective.figure))
+
+
+def _assumed(task: Task) -> Iterator[str]:
+    yield "The spec's distributions are the true ones."
+    if hidden := [
+        f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions") and not a.ranges
+    ]:
+        yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
+    for axis in (axis for axis in task.provenance.axes if axis.ranges):
+        yield f"`{axis.name}` lies in {axis.ranges_text.replace(' continuous', '')}."
+    yield from task.provenance.notes
+    yield from rounding_sentences(task.provenance, Rounding.TAILS)
+
+
+def _promised(task: Task, answer: Answer) -> Iterator[str]:
+    counts = list(case_counts(task, promised=bool(answer.promise)))
+    yield from promise_sentences(task, answer.promise)
+    yield from counts
+    if answer.promise and answer.rates is not None:
+        yield "This is a statistical promise. The certificate does not cover it."
+    elif not answer.promise and not counts:
+        yield "Nothing more is promised: the answer holds for new cases as far as the assumptions do."

@@ -1,0 +1,104 @@
+"""Why a task has no strategy, in sentences."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import listed
+from decidsl.explain.inequality import Inequality
+from decidsl.explain.reasons import Explanation
+from decidsl.explain.spaces.base import Restriction
+from decidsl.model.answer import Clash, Nearest
+from decidsl.model.spaces import AtMostCuts
+from decidsl.model.task import Limit, Task
+from decidsl.present.sentences.spaces import shape_text, strategy_noun
+from decidsl.present.sentences.wording import (
+    FINE_DIGITS,
+    digits_of,
+    directed,
+    in_full,
+    number,
+    quoted,
+    weighted_sum,
+)
+
+_FEW_LIMITS = 8
+
+
+def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Iterator[str]:
+    yield _culprits(task, clash, explanation.restrictions)
+    if explanation.inequality:
+        yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
+    if clash.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts allow no lots
+        kept = "it" if len(task.limits) == 1 else "every limit"
+        instead = " in place of the order" if task.plans and task.order else ""
+        yield f"Deciding by lot can keep {kept}: add the line `randomized`{instead}."
+    if clash.by_partition:
+        yield _nearest(
+            task,
+            clash.by_partition,
+            f"a {'rule of this shape' if task.shape else strategy_noun(task, by_lot=False)} can keep",
+        )
+    if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
+        yield _nearest(task, clash.by_lot, "can be kept by lot")
+
+
+def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
+    figures = [task.limits[position].figure for position in clash.limits]
+    names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
+    subject = strategy_noun(task, by_lot=clash.excess is not None)
+    if clash.needs_order:
+        lines = sorted({restriction.span.line for restriction in restrictions})
+        where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
+        subject += f" that follows {shape_text(task, restrictions)} of {where}"
+    if len(figures) == 1:
+        return f"No {subject} keeps the limit {names}."
+    smallest = " No fewer limits clash." if clash.smallest and len(task.limits) > 2 else ""
+    return f"No {subject} keeps the limits {names} together.{smallest}"
+
+
+def _reason(task: Task, inequality: Inequality, shape: str) -> str:
+    limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
+    # The inequality may rest on the shape even where the clash does not.
+    opening = f"Every {strategy_noun(task, by_lot=True)}{shape and f' that follows {shape}'} has"
+    if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
+        total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
+        least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
+        ratio = ", times the probability of its condition if that involves the decision"
+        return (
+            f"{opening} {total} >= {least}, but the limits allow at most 0. An excess is a limit's figure "
+            f"less its bound{ratio if any(limit.is_ratio for _, limit in limits) else ''}."
+        )
+    sign = -1 if all(weight < 0 for weight, _ in limits) else 1
+    total = weighted_sum((sign * weight, quoted(limit.figure)) for weight, limit in limits)
+    allowed = sum((weight * limit.bound.constant for weight, limit in limits), Fraction(0))
+    reached, digits = allowed + inequality.excess, digits_of(allowed, FINE_DIGITS)
+    while numerals.rounded(reached, digits, numerals.DOWN) <= numerals.rounded(allowed, digits, numerals.UP):
+        digits += 1 + digits // 16
+    ends = numerals.rounded(reached, digits, numerals.DOWN), numerals.rounded(allowed, digits, numerals.UP)
+    has, wants = (number(sign * end, digits) for end in ends)
+    ending = "s" * (len(limits) == 1)
+    demand = f"allow{ending} at most" if sign > 0 else f"ask{ending} for at least"
+    noun = "limit" if ending else "limits"
+    return f"{opening} {total} {'>=' if sign > 0 else '<='} {has}, but the {noun} {demand} {wants}."
+
+
+def _nearest(task: Task, nearest: Nearest, how: str) -> str:
+    texts = [_moved(task.limits[position], bound) for position, bound in sorted(nearest.bounds.items())]
+    noun = "limit" if len(texts) == 1 else "limits"
+    opening = f"The nearest {noun}" if nearest.settled else f"The nearest {noun} found"
+    return f"{opening} that {how}: {listed(texts, _FEW_LIMITS)}."
+
+
+def _moved(limit: Limit, bound: Fraction) -> str:
+    """Rounded outward, so that the limit can be kept as it is printed."""
+    old = limit.bound.constant
+    value = bound if limit.bound.is_constant else bound - old
+    rounding = numerals.UP if bound > old else numerals.DOWN
+    digits = numerals.apart(bound, old, FINE_DIGITS)
+    text = in_full(value) or (
+        f"about {number(value, digits)}" if limit.operator == "=" else directed(value, digits, rounding)
+    )
+    if limit.bound.is_constant:
+        return f"{quoted(limit.figure)} {limit.operator} {text}"
+    return f"{quoted(limit.figure)} with {text} added to its bound"

@@ -1,0 +1,301 @@
+"""A plan in words: its protocol, and the thresholds that explain it."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, listed
+from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node, Observe, outline_of
+from decidsl.explain.plans.thresholds import GO_ON, Look, Threshold, Thresholds
+from decidsl.model.axes import Axis, case_text
+from decidsl.model.plans import Move, Optionals, Plans
+from decidsl.model.runs import run_starts, runs
+from decidsl.model.saved_plan import Counts, Protocol, Step
+from decidsl.model.task import Task
+from decidsl.present.sentences.wording import FINE_DIGITS, condition_text, decimal_text, number
+
+THRESHOLDS = (
+    "A plan is found by backward induction, which is too long to work by hand. What can be checked by hand "
+    "is that the likelihood ratio of what has been seen gives each step, by these thresholds. A look at "
+    "which the plan has no choice is left out."
+)
+MORE_THRESHOLDS = "`--working` lists the thresholds."
+
+_FEW_LABELS = 8
+_SHORT = 100  # a lot is drawn more easily from a fraction with a smaller denominator than from a decimal
+_LONGEST_SWEPT = 60  # characters of a plan in a sweep's table
+
+
+class Line(NamedTuple):
+    depth: int
+    text: str
+
+
+def outline_lines(protocol: Protocol, root: Node) -> Iterator[Line]:
+    """The tree may be far larger than the plan, so its lines are made as they are read."""
+    return _lines(protocol, root, "", 0)
+
+
+def _lines(protocol: Protocol, node: Node, lead: str, depth: int) -> Iterator[Line]:
+    text = f"{lead}, {instruction(protocol, node)}" if lead else instruction(protocol, node)
+    branches = branch_texts(protocol, node)
+    last_batch = isinstance(node, Observe) and node.move.axis == protocol.repeated and len(branches) <= 3
+    if last_batch and depth and all(isinstance(child, int) for _, child in branches):
+        cases = [f"{own}, {instruction(protocol, child)}" for own, child in branches]
+        if isinstance(node, Observe):  # it is enough to say once that the counts are of all draws
+            cases[1:] = [case.replace(_of_all(node), "", 1) for case in cases[1:]]
+        text += f": {'; '.join(cases)}"
+        branches = []
+    yield Line(depth, f"{text[0].upper()}{text[1:]}.")
+    for own, child in branches:
+        yield from _lines(protocol, child, own, depth + 1)
+
+
+def instruction(protocol: Protocol, node: Node) -> str:
+    if isinstance(node, int):
+        return f"decide {protocol.decisions[node]}"
+    if isinstance(node, Lot):
+        return "draw a lot"
+    axis, times = protocol.observations[node.move.axis], node.move.times
+    if node.move.axis != protocol.repeated:
+        return f"observe {axis.name}"
+    if node.size > times:
+        return f"observe {times:,} more"
+    return f"observe {axis.name} {times_text(times)}, and {counting(axis, len(axis) - 1)}"
+
+
+def branch_texts(protocol: Protocol, node: Node) -> list[tuple[str, Node]]:
+    if isinstance(node, int):
+        return []
+    if isinstance(node, Lot):
+        return [(f"with chance {chance_text(chance)}", child) for chance, child in node.branches]
+    return [(_condition(protocol, node, own), child) for own, child in node.branches]
+
+
+def _condition(protocol: Protocol, node: Observe, condition: Condition) -> str:
+    axis = protocol.observations[node.move.axis]
+    if isinstance(condition, Labels):
+        return f"if {labels_text(axis, condition.positions)}"
+    if len(node.branches) == 1:
+        return "whatever comes"
+    later = node.size > node.move.times
+    if isinstance(condition, Between):
+        return f"with {_between(condition, node.size)}{_of_all(node) * later}"
+    cases = [f"({counts_text(axis, totals)})" for totals in condition.each]
+    return f"with {listed(cases, len(cases), 'or')}{' in all' * later}"
+
+
+def _of_all(node: Observe) -> str:
+    return f" of all {node.size:,}"
+
+
+def _between(run: Between, size: int) -> str:
+    low, high = run.low or 0, size if run.high is None else run.high
+    if low == high:
+        return f"{low:,}"
+    if run.low is None:
+        return f"at most {high:,}"
+    return f"{low:,} or more" if run.high is None else f"{low:,} to {high:,}"
+
+
+def between_cell(run: Between) -> str:
+    """As `evaluate` reads it."""
+    if run.high is None:
+        return "any" if run.low is None else f">={run.low}"
+    if run.high == (run.low or 0):
+        return str(run.high)
+    return f"<={run.high}" if run.low is None else f"{run.low}..{run.high}"
+
+
+def labels_text(axis: Axis, positions: Sequence[int]) -> str:
+    """`echo is faint or loud`, or `marker < 2 or marker >= 4`."""
+    if not axis.is_scale:
+        return f"{axis.name} is {listed([axis.labels[p] for p in positions], len(positions), 'or')}"
+    member = np.isin(np.arange(len(axis)), positions)
+    own = [run for run in runs(axis, run_starts(axis, member)) if member[run.start]]
+    return " or ".join(map(condition_text, own))
+
+
+def counts_text(axis: Axis, counts: Counts) -> str:
+    joint = " of " if axis.is_scale else " "
+    return ", ".join(
+        f"{count:,}{joint}{label}" for count, label in zip(counts, axis.labels, strict=True) if count
+    )
+
+
+def _draws(axis: Axis, batches: Sequence[Counts]) -> str:
+    if len(axis) > 2:
+        return f"{axis.name} has given {', then '.join(f'({counts_text(axis, own)})' for own in batches)}"
+    shares = ", then ".join(f"{own[-1]:,} of {sum(own):,}" for own in batches)
+    return f"{labels_text(axis, [len(axis) - 1])} in {shares}"
+
+
+def counting(axis: Axis, label: int) -> str:
+    if len(axis) > 2:
+        return "count each label"
+    return f"count how often {labels_text(axis, [label])}"
+
+
+def times_text(times: int) -> str:
+    return "once" if times == 1 else f"{times:,} times"
+
+
+def chance_text(chance: Fraction) -> str:
+    return numerals.ratio(chance) if _is_short_fraction(chance) else number(chance, FINE_DIGITS)
+
+
+def _is_short_fraction(chance: Fraction) -> bool:
+    return chance.denominator < _SHORT and not _is_short_decimal(chance)
+
+
+def _is_short_decimal(chance: Fraction) -> bool:
+    return numerals.rounded(chance, FINE_DIGITS) == chance
+
+
+def step_cell(protocol: Protocol, step: Step) -> str:
+    """In a table of boundaries: `drop`, `go on` or `drop with chance 1/3, else go on`."""
+    *names, last = (kind_text(protocol, GO_ON if isinstance(action, Move) else action) for action, _ in step)
+    lots = [
+        f"{name} with chance {chance_text(chance)}" for name, (_, chance) in zip(names, step, strict=False)
+    ]
+    return ", ".join([*lots, f"else {last}"]) if lots else last
+
+
+def kind_text(protocol: Protocol, kind: int) -> str:
+    return "go on" if kind == GO_ON else f"decide {protocol.decisions[kind]}"
+
+
+def boundaries_opening(protocol: Protocol, label: int) -> str:
+    assert protocol.repeated is not None
+    axis, sizes = protocol.observations[protocol.repeated], list(protocol.sizes)
+    return f"Observe {axis.name} {_batches(np.diff(sizes).tolist())}, and {counting(axis, label)}."
+
+
+def _batches(sizes: Sequence[int]) -> str:
+    if len(sizes) == 1:
+        return times_text(sizes[0])
+    if len(set(sizes)) > 1:
+        return f"in batches of {listed([f'{size:,}' for size in sizes], len(sizes))}"
+    return f"{'one' if sizes[0] == 1 else f'{sizes[0]:,}'} at a time, up to {times_text(sum(sizes))}"
+
+
+def short_plan(protocol: Protocol) -> str:
+    """For a sweep: a plan of one step in full, and else what it observes."""
+    if protocol.repeated is None:
+        moves = {a.axis: None for step in protocol.steps.values() for a, _ in step if isinstance(a, Move)}
+        names = [protocol.observations[axis].name for axis in moves]
+        return f"may observe {listed(names, _FEW_LABELS)}" if names else "observes nothing more"
+    stops = [p.size for p, step in protocol.steps.items() if not isinstance(step[0][0], Move)]
+    if min(stops) < max(stops):
+        return f"observe {min(stops):,} to {max(stops):,}"
+    text = f"observe {stops[0]:,}"
+    root = outline_of(protocol) if len(protocol.sizes) <= 2 else None
+    if isinstance(root, int):
+        return f"always {protocol.decisions[root]}"
+    if isinstance(root, Observe):
+        cases = [
+            (own, child)
+            for own, child in root.branches
+            if isinstance(own, Between) and isinstance(child, int)
+        ]
+        if len(cases) == len(root.branches):
+            *earlier, last = (protocol.decisions[child] for _, child in cases)
+            cuts = [f"{name} if {between_cell(own)}" for name, (own, _) in zip(earlier, cases, strict=False)]
+            whole = f"{text}: {', '.join([*cuts, f'else {last}' if cuts else last])}"
+            return whole if len(whole) <= _LONGEST_SWEPT else text
+    return text
+
+
+def statements(plans: Plans) -> list[tuple[str, str]]:
+    """What the spec allows, as it would say it."""
+    form, axes = plans.form, plans.observations
+    if isinstance(form, Optionals):
+        return [
+            ("optional", " after ".join(filter(None, [axes[a].name, ", ".join(axes[b].name for b in after)])))
+            for a, after in zip(form.axes, form.after, strict=True)
+        ]
+    most = counted(form.most, "time")
+    if form.sizes is None:
+        how = f"up to {most} in {form.batches:,} batch{'es' * (form.batches > 1)}"
+    elif set(form.sizes) == {1}:
+        how = f"up to {most}"
+    else:
+        how = most if form.forced else f"in batches of {', '.join(map(str, form.sizes))}"
+    return [("repeat", f"{axes[form.axis].name} {how}")]
+
+
+def ratio_text(task: Task, thresholds: Thresholds) -> str:
+    over, under = (case_text(task.measures.each[m].given) for m in (thresholds.over, thresholds.under))
+    return f"p(seen | {over}) / p(seen | {under})"
+
+
+def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) -> Iterator[str]:
+    low, *middle, high = (protocol.decisions[decision] for decision in thresholds.order)
+    when = "after each set of observations" if protocol.repeated is None else "at each size"
+    looks = thresholds.looks.values()
+    yield f"The plan goes by the likelihood ratio {ratio_text(task, thresholds)}."
+    if thresholds.by_draw:
+        each = [
+            f"{'infinity' if ratio is None else number(ratio, FINE_DIGITS)} for {label}"
+            for label, ratio in zip(protocol.observations[0].labels, thresholds.by_draw, strict=True)
+        ]
+        yield f"That starts at 1, and each draw multiplies it by about {listed(each, len(each))}."
+    goes_on = any(GO_ON in kinds for kinds, _ in looks)
+    if middle:
+        course = f"decides {', then '.join([low, *middle, high])} as that rises past thresholds"
+        course += ", and goes on only between two decisions" * goes_on
+    elif goes_on:
+        course = f"decides {low} below one threshold and {high} above another, and goes on between them"
+    else:
+        course = f"decides {low} below a threshold and {high} above it"
+    yield (
+        f"It {course}."
+        if len(looks) == 1 and len(protocol.sizes) == 2
+        else f"{when.capitalize()}, it {course}."
+    )
+    if any(threshold.by_lot for _, own in looks for threshold in own):
+        yield "A lot can end in a decision only where the ratio is at a threshold."
+    if thresholds.depth == "batches":
+        yield "The thresholds also depend on the earlier batches."
+    elif thresholds.depth == "first":
+        names = [protocol.observations[axis].name for axis in protocol.first_axes]
+        yield f"The thresholds also depend on {listed(names)}."
+
+
+def no_thresholds(*, found: bool) -> str:
+    if not found:
+        return "There is no plan, so there is nothing to work."
+    return "There is no working for this plan: no thresholds on one likelihood ratio were found to give it."
+
+
+def look_text(protocol: Protocol, look: Look) -> str:
+    axes = protocol.observations
+    if protocol.repeated is None:
+        seen = listed([axes[a].name for a in (*protocol.first_axes, *look.optional)], len(axes))
+    else:
+        seen = f"{look.size:,}"
+    given = [labels_text(axes[axis], [label]) for axis, label in look.labels]
+    if protocol.repeated is not None and look.batches:
+        given.append(_draws(axes[protocol.repeated], look.batches))
+    return f"{seen}, if {' and '.join(given)}" if given else seen
+
+
+def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
+    low, high = (own and _threshold(own) for own in (below, above))
+    if low == high:
+        return f"at {low}"
+    return f"{low} to {high}" if low and high else f"above {low}" if low else f"below {high}"
+
+
+def _threshold(threshold: Threshold) -> str:
+    value = "infinity" if threshold.value is None else decimal_text(threshold.value)
+    return f"{value} (lot)" if threshold.by_lot else value
+
+
+def plan_notes(protocol: Protocol) -> Iterator[str]:
+    chances = (chance for step in protocol.steps.values() if len(step) > 1 for _, chance in step)
+    if not all(_is_short_fraction(chance) or _is_short_decimal(chance) for chance in chances):
+        yield "The chances of the lots are rounded here; `--save` and `--json` have them exactly."

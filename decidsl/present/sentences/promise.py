@@ -1,0 +1,227 @@
+"""What is promised about new cases, or why nothing can be, in words."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, listed
+from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise, Tally
+from decidsl.model.task import Task
+from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_faults, rules_out
+from decidsl.solve.reductions.confidence.claims import Claim, claims_of
+
+_MOST_LINES = 8
+
+
+def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
+    if promise is None:
+        return
+    claims, risk, method = claims_of(task), promise.risk, promise.method
+    each = risk / method.families if isinstance(method, OrderStatistic) else risk
+    match promise.outcome, method:
+        case "made", OrderStatistic() as bounds:
+            yield from _by_cutoff(claims, risk, bounds)
+        case "made", HeldOut(seed, tallies, passed):
+            yield from _by_holdout(claims, risk, tallies, passed, seed)
+        case "too few", _:
+            short = [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, each)]
+            yield from _too_few(short, risk, each, split=isinstance(method, HeldOut))
+        case "too tight", OrderStatistic(_, allowed):
+            yield from _too_tight(claims, risk, each, allowed)
+        case "infeasible", _:
+            yield from _infeasible(risk, split=isinstance(method, HeldOut))
+        case "failed", OrderStatistic(_, allowed):
+            yield _refusal(risk)
+            pairs = zip(claims, allowed, strict=True)
+            yield from _few(
+                [_allowance(c, own) for c, own in pairs if isinstance(own, Passed) and not own.ends]
+            )
+            yield "Gather more cases, or loosen the limit or its confidence."
+        case "failed", HeldOut(seed, tallies):
+            yield from _failed(claims, risk, tallies, seed)
+        case _:
+            yield "Time ran out before any strategy could be tested, so nothing is promised."
+
+
+def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
+    """What `verify` has worked out again, and what it cannot."""
+    claims, method = claims_of(task), promise.method
+    if promise.outcome != "made":
+        yield "Nothing is promised of new cases, since there is no strategy."
+        return
+    yield "A statistical promise, which is not proven:"
+    yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
+    if isinstance(method, OrderStatistic):
+        tested = any(isinstance(own, Passed) for own in method.allowed)
+        bounds = "those that exact tests give on" if tested else "the order-statistic bounds of"
+        yield f"Checked: the limits above are {bounds} the spec's cases."
+        yield from _no_lots(method)
+        lines = [_allowance(claim, most) for claim, most in zip(claims, method.allowed, strict=True)]
+    else:
+        yield (
+            f"Checked: the tables are the cases that seed {method.seed} does not hold out, and the strategy "
+            "passes its tests on the others."
+        )
+        lines = _results(claims, promise.risk, method.tallies)
+    yield from (f"    {line}" for line in _few(lines))
+    if isinstance(method, HeldOut):
+        yield (
+            "Not checked: that the earlier candidates passed too, or how the seed was chosen. Trying seeds "
+            "or strategies until one passes voids the promise."
+        )
+
+
+def percent(share: Fraction) -> str:
+    text = numerals.exact(100 * share)
+    return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"
+
+
+def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: OrderStatistic) -> Iterator[str]:
+    families, allowed = method.families, method.allowed
+    yield from _promise(claims, risk)
+    shared = (
+        f", with the {percent(risk)} shared among {families} families of cut-offs" if families > 1 else ""
+    )
+    if any(isinstance(own, Passed) for own in allowed):
+        yield f"The cut-offs had exact binomial tests on all the cases, with none held out{shared}."
+    else:
+        yield f"This is the order-statistic bound, which holds no cases out{shared}."
+    yield from _no_lots(method)
+    yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
+
+
+def _no_lots(method: OrderStatistic) -> Iterator[str]:
+    if method.lots:
+        yield "Lots are allowed but not used: to promise anything of them, half the cases must be held out."
+
+
+def _by_holdout(
+    claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], passed: int, seed: int
+) -> Iterator[str]:
+    yield from _promise(claims, risk)
+    which = "the only candidate" if passed == 1 else f"the loosest of {passed} candidates"
+    yield (
+        f"About half the cases were held out (seed {seed}), and the tables and their figures are those of "
+        f"the others. This strategy is {which} that passed exact binomial tests on the held-out cases."
+    )
+    yield from _few(_results(claims, risk, tallies))
+
+
+def _results(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally]) -> list[str]:
+    return [
+        f"{_found(claim, tally)}; up to {most_faults(claim.rate, tally.cases, risk):,} would pass."
+        for claim, tally in zip(claims, tallies, strict=True)
+    ]
+
+
+def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: bool) -> Iterator[str]:
+    """For claims that would fail with no fault at all. `each` is the risk left for one of them."""
+    yield _refusal(risk)
+    lines = []
+    for claim in claims:
+        needed = fewest_cases(claim.rate, 0, each)
+        if needed is None:
+            lines.append(f"No number of cases can show that {_limit(claim)}.")
+            continue
+        more = f" held out, so about {2 * needed:,} in all," if split else ""
+        lines.append(
+            f"To show that {_limit(claim)} takes at least {counted(needed, 'case')}{more} with no fault "
+            f"among them, and there {'is' if claim.cases == 1 else 'are'} {claim.cases:,}."
+        )
+    yield from _few(lines)
+
+
+def _too_tight(
+    claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int | Passed]
+) -> Iterator[str]:
+    yield _refusal(risk)
+    yield "Some cut-off keeps the limits on these cases, but none with the margin that the promise needs."
+    yield from _few(
+        [
+            _allowance(claim, most)
+            + ("" if isinstance(most, Passed) else _takes(claim, most + 1, each, "case"))
+            for claim, most in zip(claims, allowed, strict=True)
+        ]
+    )
+
+
+def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
+    yield _refusal(risk)
+    cases = "the cases that are not held out" if split else "these cases"
+    advice = "Remove `with confidence` to see which limits clash."
+    rules = "strategy" if split else "partition"
+    yield f"No {rules} keeps the limits even on {cases}, so more of the same would not help. " + advice
+
+
+def _failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
+    yield _refusal(risk)
+    yield f"About half the cases were held out (seed {seed}), and the first candidate failed on them."
+    yield from _few(
+        [
+            f"{_found(claim, tally)}." + _takes(claim, tally.faults, risk, "held-out case")
+            for claim, tally in zip(claims, tallies, strict=True)
+            if not rules_out(claim.rate, tally.faults, tally.cases, risk)
+        ]
+    )
+    yield "Gather more cases, loosen a limit, or allow fewer strategies: wider bins, or `increasing`."
+
+
+def _promise(claims: Sequence[Claim], risk: Fraction) -> Iterator[str]:
+    limits = listed(list(map(_limit, claims)), 4)
+    yield (
+        f"With confidence {percent(1 - risk)}, {limits} on new cases: at most {percent(risk)} of samples "
+        f"lead to a strategy that breaks {'this limit' if len(claims) == 1 else 'any of these limits'}. "
+        "The cases must be independent, and new ones drawn as they were."
+    )
+    if len({claim.limit.confidence for claim in claims}) > 1:
+        yield "The promise covers the limits together, so all are held to the highest confidence asked for."
+
+
+def _refusal(risk: Fraction) -> str:
+    return f"No strategy can be promised to keep the limits on new cases with confidence {percent(1 - risk)}."
+
+
+def _limit(claim: Claim) -> str:
+    bound = claim.bound
+    text = numerals.exact(bound)
+    return f"`{claim.title}` {claim.limit.operator} {text if len(text) < 20 else numerals.figure(bound)}"
+
+
+def _passed(claim: Claim, passed: Passed) -> str:
+    how = "" if claim.share.prevalence is None else ", by bounds on its two rates,"
+    if not passed.ends:
+        needs = (
+            f" One must pick {passed.fewest:,} cases that are no faults, and few that are."
+            if passed.fewest
+            else ""
+        )
+        return f"`{claim.title}`{how} passed at no cut-off on the {counted(claim.cases, 'case')}.{needs}"
+    first, last = passed.ends
+    picked = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
+    return (
+        f"`{claim.title}`{how} passed at the cut-offs that pick {picked} of the "
+        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.faults, 'fault')}."
+    )
+
+
+def _allowance(claim: Claim, most: int | Passed) -> str:
+    if isinstance(most, Passed):
+        return _passed(claim, most)
+    return f"`{claim.title}` may have at most {counted(most, 'fault')} among {counted(claim.cases, 'case')}."
+
+
+def _found(claim: Claim, tally: Tally) -> str:
+    return (
+        f"`{claim.title}` had {counted(tally.faults, 'fault')} among {counted(tally.cases, 'held-out case')}"
+    )
+
+
+def _takes(claim: Claim, faults: int, risk: Fraction, noun: str) -> str:
+    needed = fewest_cases(claim.rate, faults, risk)
+    return f" To allow {faults:,} takes at least {counted(needed, noun)}." if needed else ""
+
+
+def _few(lines: Sequence[str]) -> Iterator[str]:
+    yield from lines[:_MOST_LINES]
+    if len(lines) > _MOST_LINES:
+        yield f"Not shown: {counted(len(lines) - _MOST_LINES, 'more limit')}."

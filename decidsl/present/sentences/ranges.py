@@ -1,0 +1,68 @@
+"""Worst cases over continuous states and interventions, in words."""
+
+from collections.abc import Iterator
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import listed
+from decidsl.model.axes import Case, case_text
+from decidsl.model.expression import Rates, ranged_within, worst_of
+from decidsl.model.task import Figure, Task
+
+_DIGITS = 4  # of a worst value; a peak is flat, so more would not change its figure
+
+
+def title_at_worst(figure: Figure, rates: Rates) -> str:
+    place = place_text((own := figure.reading(rates)).worst_at, own.at_jump)
+    return f"{figure.title}, {place}" if place else figure.title
+
+
+def place_text(case: Case, at_jump: bool) -> str:
+    """`at rate = 0.3`, or `near` if that is rounded."""
+    if not case:
+        return ""
+    values = [numerals.label_value(label) for _, label in case]
+    shown = tuple(
+        (axis, label if value is None or len(label) <= _DIGITS + 3 else numerals.figure(value, _DIGITS))
+        for (axis, label), value in zip(case, values, strict=True)
+    )
+    return f"{'beside the jump ' * at_jump}{'at' if shown == case else 'near'} {case_text(shown)}"
+
+
+def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
+    """Where the objectives are at their worst. The table of figures has that for the limits."""
+    for figure in (objective.figure for objective in task.objectives):
+        for maximum in ranged_within([figure.expression]):
+            assert maximum.range
+            worst, alone = worst_of(rates)[maximum], len(task.objectives) == 1 and maximum.span == figure.span
+            name = "" if alone else f" in `{maximum.span.text}`"
+            if worst.is_flat:
+                yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' figure'}."
+            else:
+                place = place_text(maximum.range.case_at(worst.curve.piece, worst.point), worst.at_jump)
+                yield f"The worst case{name} is {place}."
+
+
+def range_note(task: Task) -> Iterator[str]:
+    if names := ranged_axes(task):
+        yield f"Each worst case is proven over every value of {listed(names)} in its range, not on a grid."
+
+
+def undecided_sentence(kind: str) -> str:
+    return (
+        f"No {kind} was proven to keep the limits at every value, and none was ruled out: the time ran out, "
+        "or a limit is just touched where no proof can settle it. Moving that limit by a hair may decide it."
+    )
+
+
+def listed_text(task: Task) -> str:
+    counts = {axis.name: len(axis) for axis in task.provenance.axes}
+    return listed([f"{counts[name]:,} values of {name}" for name in ranged_axes(task)])
+
+
+def export_note(task: Task) -> str:
+    return f"holds only the {listed_text(task)} that solving ended with, and no value between them"
+
+
+def ranged_axes(task: Task) -> list[str]:
+    used = {name for maximum in task.ranged if maximum.range for name in maximum.range.axes}
+    return [axis.name for axis in task.provenance.axes if axis.name in used]

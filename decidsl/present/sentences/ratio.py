@@ -1,0 +1,38 @@
+"""An objective that is a ratio, in words."""
+
+from collections.abc import Iterator
+
+from decidsl.base import numerals
+from decidsl.model.answer import Answer
+from decidsl.model.expression import value_of
+from decidsl.model.task import Task
+from decidsl.present.sentences.wording import quoted
+from decidsl.present.sentences.working import figure
+
+
+def and_a_value(task: Task, answer: Answer) -> str:
+    """What "no strategy keeps the limits" needs to be true, where those that give 0/0 are left out."""
+    first = task.objectives[0]
+    return (
+        f" and gives {quoted(first.figure)} a value other than 0/0"
+        if first.ratio and not answer.clash
+        else ""
+    )
+
+
+def ratio_working(task: Task, answer: Answer) -> Iterator[str]:
+    yield (
+        "A ratio A / B is not linear, so Dinkelbach's method is used. Where B is above 0, the ratio beats a "
+        "level b exactly if A - b B beats 0, and that is a linear task. Its best strategy gives the next "
+        "level, until the best is 0."
+    )
+    for objective, proof in zip(task.objectives, answer.proofs, strict=False):
+        if not (ratio := objective.ratio) or proof.bound is None:
+            continue
+        if answer.rates is not None:
+            top, bottom = (figure(value_of(side, answer.rates)) for side in (ratio.top, ratio.bottom))
+            yield f"In {quoted(objective.figure)}, this strategy has A: {top}, and B: {bottom}."
+        level, side = numerals.exact(objective.sign * proof.bound), "below" if objective.sign > 0 else "above"
+        among = "" if objective is task.objectives[0] else " that ties on the objectives before it"
+        yield f"At b = {level}, the certificate proves that no allowed strategy{among} has A - b B {side} 0."
+    yield "To see that linear task worked, write `A - b * B` as the objective, with these A, B and b."

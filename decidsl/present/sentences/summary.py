@@ -1,0 +1,111 @@
+"""A task as it was understood, for `decidsl check`."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, listed
+from decidsl.explain.spaces import space_of
+from decidsl.model.axes import Axis
+from decidsl.model.runs import points_text
+from decidsl.model.task import Figure, Limit, Task
+from decidsl.present.sentences.notes import case_counts
+from decidsl.present.sentences.plans import statements
+from decidsl.present.sentences.spaces import words
+from decidsl.present.sentences.wording import enclosed, in_full, number
+
+_FEW_LABELS = 8
+_FEW_CASES = 5
+
+
+def task_lines(task: Task) -> list[tuple[str, str]]:
+    """Each statement's keyword, and the rest of it."""
+    rows: list[tuple[str, str]] = [
+        (axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes
+    ]
+    rows += [("param", f"{name} = {numerals.exact(value)}") for name, value in task.provenance.params.items()]
+    rows += statements(task.plans) if task.plans else []
+    for position, objective in enumerate(task.objectives):
+        verb = "minimize" if objective.sign > 0 else "maximize"
+        rows.append((f"then {verb}" if position else verb, objective.figure.span.text))
+    for _, limits in groupby(task.limits, lambda limit: limit.figure.span):
+        rows += [("subject to", text) for text in _limits(list(limits))]
+    rows += [("subject to", words(task, each).statement) for each in space_of(task).restrictions]
+    for _, group in groupby(task.reports, lambda figure: figure.span):
+        named: dict[str, list[Figure]] = {}  # over a range, a line gives a least and a greatest
+        for figure in group:
+            named.setdefault(figure.name, []).append(figure)
+        rows += [("report", _named(figures[0]) + _cases(figures)) for figures in named.values()]
+    if task.otherwise is not None:
+        rows.append(("otherwise", f"decide {task.decisions.labels[task.otherwise]}"))
+    return rows
+
+
+def task_opening(task: Task) -> str:
+    if task.plans:
+        plan = f"a {'randomized ' * task.randomized}plan with {counted(len(task.decisions), 'decision')}"
+        return f"{task.provenance.source.name} asks for {plan}, over {counted(task.points, 'point')}."
+    kind = "a randomized strategy for" if task.randomized else "a partition of"
+    points = "the observations" if task.continuous else counted(task.measures.points, "observation")
+    sizes = f"{points} {'and' if task.randomized else 'into'}"
+    return (
+        f"{task.provenance.source.name} asks for {kind} {sizes} {counted(len(task.decisions), 'decision')}."
+    )
+
+
+def task_notes(task: Task) -> Iterator[str]:
+    if len(points := (~task.possible).nonzero()[0]):
+        yield f"The tables give no probability to {points_text(task.observations, points)}."
+    yield from case_counts(task, promised=True)
+    yield from task.provenance.notes
+
+
+def _labels(axis: Axis) -> str:
+    if axis.continuous:
+        return "continuous"
+    if axis.ranges:
+        return axis.ranges_text
+    if len(axis) <= _FEW_LABELS:
+        return ", ".join(axis.labels)
+    count = counted(len(axis), "label" if axis.edges is None else "bin")
+    return f"{', '.join([*axis.labels[:3], '...', *axis.labels[-2:]])} ({count})"
+
+
+def _limits(limits: list[Limit]) -> list[str]:
+    """The limits of one line: together if they have the same bound, and else the first few."""
+    groups: dict[str, list[Figure]] = {}
+    for limit in limits:
+        bound = limit.bound.constant if limit.stated is None else limit.stated
+        text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else limit.bound_span.text
+        groups.setdefault(text, []).append(limit.figure)
+    first = limits[0]
+    over = [
+        own.range.axes
+        for own, _ in first.figure.expression.maxima
+        if own.range and own.span == first.figure.span
+    ]
+    worst = (
+        f", at the worst {listed(over[0])}"
+        if over and not first.figure.span.text.startswith(("max", "min"))
+        else ""
+    )
+    promise = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
+    texts = [
+        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{worst}{promise}"
+        for text, own in groups.items()
+    ]
+    if len(texts) > _FEW_LABELS:
+        return [*texts[:3], f"the same with {len(texts) - 3:,} other bounds"]
+    return texts
+
+
+def _named(figure: Figure) -> str:
+    return figure.name if figure.name == figure.span.text else f"{figure.name}: {figure.span.text}"
+
+
+def _cases(figures: list[Figure]) -> str:
+    if not figures[0].at:
+        return ""
+    axes = enclosed(", ".join(axis for axis, _ in figures[0].at))
+    cases = [enclosed(", ".join(label for _, label in figure.at)) for figure in figures]
+    return f" for {axes} = {listed(cases, 3 if len(cases) > _FEW_CASES else _FEW_CASES)}"

@@ -1,0 +1,115 @@
+"""A validation in sentences."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from decidsl.base.diagnostics import counted, listed, printable
+from decidsl.present.sentences.wording import number, quoted
+from decidsl.studies.validation.report import Estimate, Report
+
+
+def fit_noun(report: Report) -> str:
+    return "resample" if report.design.bootstrap else "fold"
+
+
+def cases_text(count: Fraction) -> str:
+    """Lots and the bootstrap give parts of cases."""
+    return (
+        f"{int(count):,}"
+        if count.denominator == 1
+        else f"{float(count):,.1f}"
+        if count > 1
+        else number(count, 2)
+    )
+
+
+def validation_headline(report: Report) -> str:
+    broken = sum(not limit.held_out.kept for limit in report.limits)
+    verdict = (
+        f"breaks {counted(broken, 'limit')}" if broken else "keeps the limits" if report.limits else "scores"
+    )
+    values = (
+        f"{own.figure.title} = {'undefined' if own.value is None else number(own.value)}"
+        for own in (objective.held_out for objective in report.objectives)
+    )
+    return printable(f"On held-out cases, the rule {verdict}: {', then '.join(values)}")
+
+
+def validation_sentences(report: Report) -> Iterator[str]:
+    yield from _method(report)
+    yield from _lacking_rules(report)
+    if report.undecided:
+        share = f"{cases_text(report.undecided)} of the {counted(report.cases, 'case')}"
+        yield f"{share} got no decision when held out, and each counts as the worst decision for it."
+        if all(fit.rule for fit in report.fits):
+            yield "No case fitted was like them: use fewer labels, a cut-off or `otherwise decide LABEL`."
+    else:
+        yield "Every held-out case got a decision."
+    yield from _limits(report)
+    yield from _cautions(report)
+
+
+def _method(report: Report) -> Iterator[str]:
+    design, cases = report.design, counted(report.cases, "case")
+    if report.groups is not None:
+        cases += f", in {counted(report.groups, 'group')} by `{design.group}` that were kept whole,"
+    if design.bootstrap:
+        yield (
+            f"The {cases} were resampled {report.count:,} times. The rule of each resample was tried on the "
+            "cases that it left out, and each case counts once. A resample has only about 63% of the cases, "
+            "so the figures lean to the worse side."
+        )
+        if len(report.fits) > report.count:
+            yield "One more fit left out the cases that were in every resample."
+    else:
+        yield (
+            f"The {cases} were dealt into {report.count:,} folds. Each fold was decided by a rule fitted "
+            "to the other folds."
+        )
+    if report.whole.rule:
+        yield "`fitted` scores the rule of all the cases on those cases. Expect `held out` on new ones."
+
+
+def _lacking_rules(report: Report) -> Iterator[str]:
+    if report.whole.rule is None:
+        yield f"All the cases together give no rule: the status is {report.whole.status}."
+    causes: dict[str, int] = {}
+    for fit in report.fits:
+        if fit.rule is None:
+            late = "time ran out" if fit.status == "unknown" else "no strategy kept the limits"
+            causes[fit.fault or late] = causes.get(fit.fault or late, 0) + 1
+    of = f"of the {counted(len(report.fits), 'fit')}"
+    for cause, count in list(causes.items())[:3]:
+        yield f"For {count:,} {of} there was no rule, since {cause}."
+    if late_fits := sum(fit.status == "feasible" for fit in report.fits):
+        yield f"For {late_fits:,} {of}, the rule was the best found in time, so another run may differ."
+
+
+def _limits(report: Report) -> Iterator[str]:
+    doubtful = [quoted(own.held_out.figure) for own in report.limits if _is_in_doubt(own)]
+    if doubtful:
+        yield f"For {listed(doubtful, 3)} the limit is inside the interval: new cases may keep or break it."
+    stated = [own.held_out.limit for own in report.limits if not own.held_out.kept or _is_in_doubt(own)]
+    if any(limit and limit.confidence is None and limit.figure.proportion for limit in stated):
+        yield "To keep a limit on new cases, add `with confidence 95%` to it."
+    if any(own.broken for own in report.limits):
+        yield f"A {fit_noun(report)} holds out few cases, so a limit can break in some by chance alone."
+
+
+def _is_in_doubt(limit: Estimate) -> bool:
+    if limit.held_out.limit and limit.held_out.limit.confidence:  # the promise says more than the interval
+        return False
+    bound, interval = limit.held_out.bound, limit.interval
+    return bound is not None and interval is not None and interval[0] < bound < interval[1]
+
+
+def _cautions(report: Report) -> Iterator[str]:
+    if any(limit.confidence for limit in report.task.limits):
+        if report.design.bootstrap:
+            yield "A resample repeats cases, so no promise holds for it: use folds for `with confidence`."
+        else:
+            yield "Each fold's rule made its own promise, from fewer cases, so it may be more cautious."
+    if any(fit.rule and fit.rule.strategy.lots for fit in report.fits):
+        yield "A case that is decided by lot counts for each decision by its chance."
+    if report.task.provenance.weight_columns:
+        yield "A row is held out whole, with all its weight."

@@ -1,0 +1,320 @@
+"""The words of the working. A figure is exact, or else is marked as rounded."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import zip_longest
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import counted, listed
+from decidsl.explain.working import Working
+from decidsl.explain.working.programs import Dual
+from decidsl.explain.working.ranking import Ranking, Ratios, too_long_to_rank
+from decidsl.explain.working.thresholds import Thresholds
+from decidsl.model.answer import Answer
+from decidsl.model.axes import labels_at
+from decidsl.model.promise import HeldOut
+from decidsl.model.task import Task
+from decidsl.present.sentences.wording import FINE_DIGITS, in_full, measure_texts, number, quoted
+
+TITLE = "Working"
+RATIOS, LIKELIHOODS, THRESHOLDS = "Likelihood ratios", "Likelihoods", "Threshold strategies"
+PRIMAL, DUAL, FARKAS = "The primal program", "The dual program", "The dual program, without the objective"
+SOLUTIONS, SLACKNESS, PARTITION = "Solutions", "Complementary slackness", "From lots to a partition"
+NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."
+IN_TERMS = "The programs below are written in these likelihoods:"
+ROUNDED = "A figure with ≈ is rounded. All others are exact."
+
+_MOST_TERMS = 12
+_SHORT = 10_000  # a denominator below this is read as easily as a decimal
+_LONG_DECIMAL = 8  # digits; a product of two short probabilities is still shown whole
+_MOST_DIGITS = 12  # that are spent on telling two figures apart
+
+
+def figure(value: Fraction, rival: Fraction | None = None) -> str:
+    """Exact if that is short. Otherwise rounded, with the digits that tell it from its rival."""
+    if short := in_full(value):
+        return short
+    if numerals.rounded(value, _LONG_DECIMAL) == value:
+        return number(value, _LONG_DECIMAL)
+    digits = FINE_DIGITS if rival is None else min(numerals.apart(value, rival, FINE_DIGITS), _MOST_DIGITS)
+    text = number(value, digits)
+    return f"≈({text})" if " " in text else f"≈{text}"
+
+
+def column(values: Sequence[Fraction | None], rivals: Sequence[Fraction] = ()) -> list[str]:
+    """Figures to compare with one another. Fractions share the largest denominator, if all can."""
+    pairs = zip_longest(values, rivals)
+    texts = ["undefined" if value is None else figure(value, rival) for value, rival in pairs]
+    bottoms = [value.denominator for value in values if value is not None]
+    common = max(bottoms, default=1)
+    if common >= _SHORT or any(common % bottom for bottom in bottoms) or "/" not in "".join(texts):
+        return texts
+    return [f"{v * common}/{common}" if v and v != 1 else text for v, text in zip(values, texts, strict=True)]
+
+
+def neighbour(value: Fraction, others: Iterable[Fraction]) -> Fraction:
+    """The unequal figure that this one is likeliest to be taken for."""
+    return min((other for other in others if other != value), key=lambda o: abs(o - value), default=value)
+
+
+def summands(terms: Iterable[tuple[Fraction, str]]) -> list[str]:
+    """`0.3 a`, `- b`, `+ 2`: the terms of a sum, of which a long one is cut short, visibly."""
+    kept = [(weight, name) for weight, name in terms if weight]
+    texts: list[str] = []
+    for weight, name in kept[:_MOST_TERMS]:
+        factor = "" if name and abs(weight) == 1 else figure(abs(weight))
+        sign = ("- " if weight < 0 else "+ ") if texts else "-" * (weight < 0)
+        texts.append(sign + f"{factor} {name}".strip())
+    if hidden := len(kept[_MOST_TERMS:]):
+        texts.append(f"+ ... ({counted(hidden, 'more term')})")
+    return texts or ["0"]
+
+
+def point_text(task: Task, point: int) -> str:
+    return ", ".join(labels_at(task.observations, point))
+
+
+def group_text(task: Task, axes: Sequence[int], group: Ranking) -> str:
+    labels = labels_at(task.observations, int(group.points[0]))
+    return ", ".join(f"{task.observations[axis].name} = {labels[axis]}" for axis in axes)
+
+
+def excerpt_caption(shown: int, count: int, noun: str = "observation") -> str:
+    return f"{shown:,} of {counted(count, noun)}, around the optimum" if shown < count else ""
+
+
+def opening(task: Task, answer: Answer) -> Iterator[str]:
+    if any(axis.edges is not None for axis in task.observations):
+        yield "Each bin is one observation. What follows holds for these bins, and not for other edges."
+    if answer.promise:
+        held_out = isinstance(answer.promise.method, HeldOut)
+        cases = "the training cases alone" if held_out else "the counted cases"
+        yield (
+            f"All of this is worked on {cases}, with the limits as they were tightened for the confidence. "
+            "No strategy here but the one returned carries a promise about new cases."
+        )
+
+
+def ratio_sentences(task: Task, ratios: Ratios, group: Ranking) -> Iterator[str]:
+    where = f" where {group_text(task, ratios.axes, group)}" if ratios.axes else ""
+    names, texts = basis_names(task, group), measure_texts(task, task.measures_in_use)
+    for name, contrast in zip(names, group.basis, strict=True):
+        if len(contrast) > 1:
+            yield f"Let {name} = {' '.join(summands((w, texts[m]) for m, w in contrast.items()))}."
+    if len(names) < 2:
+        yield f"Rank the observations{where} by the sign of {names[0]}, on which alone the goal rests there."
+    elif group.signed:
+        yield f"Rank the observations{where} clockwise by the angle of the point ({', '.join(names)})."
+    else:
+        yield f"Rank the observations{where} by {' / '.join(names)}. Equal ratios share a rank."
+
+
+def basis_names(task: Task, group: Ranking) -> list[str]:
+    texts = measure_texts(task, task.measures_in_use)
+    pairs = zip("ab", group.basis, strict=False)
+    return [texts[next(iter(own))] if len(own) == 1 else f"{letter}(x)" for letter, own in pairs]
+
+
+def no_ratio(task: Task, working: Working) -> str:
+    instead = ", so the dual below compares the decisions by their Bayesian costs" if working.dual else ""
+    if too_long_to_rank(task):
+        return f"Ranking all the observations exactly would take too long{instead}."
+    return f"No table of one likelihood ratio sums this task up{instead}."
+
+
+def threshold_opening(task: Task, thresholds: Thresholds, *, rates: bool) -> Iterator[str]:
+    groups = thresholds.groups
+    turns = {", then ".join(task.decisions.labels[d] for d in group.decisions) for group in groups}
+    order = turns.pop() if len(turns) == 1 else "the decisions in the order of the columns"
+    if task.order:
+        way = "rises" if task.order.trends[0].increasing else "falls"
+        line = f"The order allows only cut-offs. As {task.observations[task.order.trends[0].axis].name} {way}"
+    else:
+        line = f"From the lowest rank up{' in each group' * (len(groups) > 1)}"
+    yield f"{line}, decide {order}. There are {thresholds.count:,} such strategies."
+    if sum(len(group.points) for group in groups) < task.measures.points:
+        yield f"An observation with no rank gets {task.decisions.labels[0]}. Its decision does not matter."
+    if rates:
+        yield "R(d | k) is the probability of the decision d, given k."
+
+
+def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) -> Iterator[str]:
+    best, complete, first = thresholds.best, thresholds.tried == thresholds.count, task.objectives[0]
+    among = (
+        "them" if complete else f"the {thresholds.tried:,} nearest to the optimum, which alone were tried,"
+    )
+    if best is None:
+        yield f"None of {among} keeps the limits."
+        return
+    if task.limits:
+        yield f"The limits are kept by {thresholds.kept:,} of {among.rstrip(',')}."
+    cost, returned = best.costs[0], working.returned
+    value = figure(first.sign * cost, first.sign * returned.cost if returned else None)
+    yield f"The best of {'those' if task.limits else among} has {_equals(quoted(first.figure), value)}."
+    if returned and returned.cost == cost:
+        yield "So has the strategy returned."
+    elif returned:
+        reached = figure(first.sign * returned.cost, first.sign * cost)
+        how = (
+            "draws lots"
+            if returned.strategy.by_lot.any()
+            else f"is not one of {'these' if complete else 'those'}"
+        )
+        how = how if returned.cost < cost else "does less well"
+        yield f"The strategy returned {how}: it reaches {reached}."
+    if task.shape:
+        yield "These strategies are listed whether or not they have the shape that the spec asks for."
+
+
+def no_thresholds(task: Task) -> str:
+    if task.order:
+        return "A threshold on the ratio need not keep the order, so none is listed."
+    return "There are too many thresholds to set, so the strategies are not listed."
+
+
+def primal_sentences(task: Task, working: Working) -> Iterator[str]:
+    first, maxima = task.objectives[0], working.program.maxima
+    yield "q(d | x) is the chance of the decision d at the observation x. Σ sums over x."
+    if first.sign < 0:
+        yield f"To maximize {quoted(first.figure)}, the program minimizes its negative."
+    if len(task.objectives) > 1:
+        yield "This is the program of the first objective. The later ones only choose among its ties."
+    if any(limit.operator == ">=" for limit in task.limits):
+        yield "A limit with >= is multiplied by -1."
+    if any(limit.operator == "=" for limit in task.limits):
+        yield "A limit with = makes two rows, one for each direction."
+    if any(limit.is_ratio for limit in task.limits):
+        yield "A limit on a ratio is multiplied out by its denominator."
+    plain = (own.operator == "<=" and own.bound.is_constant and not own.is_ratio for own in task.limits)
+    if first.sign < 0 or not all(plain):
+        yield "No q has a minus, since -q(d | x) is written as the other decisions' chances, less 1."
+    if maxima:
+        negated = " A minimum is minus the maximum of its pieces' negatives." * any(
+            m.sign < 0 for m in maxima
+        )
+        yield f"A maximum becomes a variable u that is at least each of its pieces.{negated}"
+    if task.order:
+        yield (
+            "Q(d | x) is the chance of d or a later decision at x. "
+            "The order has a row for each x and each neighbour y that follows it."
+        )
+    if task.shape:
+        yield "The program leaves out the shape that the spec asks for. That can only lower its optimum."
+
+
+def dual_sentences(task: Task, working: Working) -> Iterator[str]:
+    if working.dual and working.dual.farkas:
+        yield (
+            "Weigh the rows by their multipliers and add them up. "
+            "If a strategy kept every row, the value below could not be above 0 (Farkas's lemma)."
+        )
+    else:
+        yield "Each row of the primal has a variable here. No solution's value is above the primal's optimum."
+    yield "The right side of the line for q(d | x) is the Bayesian cost c(x, d) of that decision."
+    if task.order:
+        yield (
+            "It includes the net flow g(x, d): the sum of f(x, y, e) less that of f(w, x, e), "
+            "over the neighbours y after x and w before it, and the decisions e up to d."
+        )
+
+
+def unsolved(task: Task) -> str:
+    if task.shape:
+        return (
+            "The search was among the rules of the shape asked for, and did not solve these programs. "
+            "To see their solutions, solve the spec without that line."
+        )
+    return "The search left no multipliers, so there is no solution of the dual to show."
+
+
+def multipliers_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str:
+    """Of many, those that are 0 are not named."""
+    named = values if len(values) <= most else [(name, value) for name, value in values if value]
+    texts = [_equals(name, figure(value)) for name, value in named]
+    rest = " The other multipliers are 0." * (len(named) < len(values))
+    if not texts:
+        return f"{'Every multiplier is 0. ' * bool(values)}The Bayesian costs are:"
+    return f"Take {listed(texts, most)}.{rest} The Bayesian costs are then:"
+
+
+def flows_sentence(*, complete: bool, some: bool) -> str:
+    where = "" if complete else " at the observations shown"
+    return f"These flows{where} are above 0:" if some else f"Every flow{where} is 0."
+
+
+def costs_sentence(working: Working, dual: Dual) -> str:
+    best = "The best t(x) is the least cost at x."
+    if working.primal is None or dual.farkas:
+        return best
+    return f"{best} The primal solution q is {'beside it' if working.closed else 'the best that was found'}."
+
+
+def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
+    primal, first = working.primal, task.objectives[0]
+    value = figure(dual.value, primal.cost if primal else None)
+    parts = " ".join(summands([(dual.total, ""), (dual.bayesian.constant, "")]))
+    steps = f"{parts} = " if dual.total and dual.bayesian.constant else ""
+    yield f"Over all x, {_equals('Σ t(x)', figure(dual.total))}. The dual's value is {steps}{value}."
+    if dual.farkas:
+        yield "That is above 0, so no strategy keeps all the rows, even by lot."
+    elif primal is None:
+        yield "No solution of the primal was found. If there is one, its value is at least that."
+    elif working.closed:
+        yield f"The primal's value is {value} too. The two are equal, so both solutions are optimal."
+        if first.sign < 0:
+            yield f"That is {_equals(quoted(first.figure), figure(-primal.cost))}."
+    else:
+        yield (
+            f"The primal's value is {figure(primal.cost, dual.value)}. The two differ by "
+            f"{figure(primal.cost - dual.value)}, so the program's optimum is only known to lie between them."
+        )
+
+
+def slackness_sentences(task: Task, working: Working) -> Iterator[str]:
+    yield "q gives a chance only to decisions whose cost c(x, d) equals t(x)."
+    if task.order:
+        yield "A flow f(x, y, d) is above 0 only where Q(d | x) = Q(d | y)."
+    if working.program.rows:
+        yield "In each row, the multiplier or the slack is 0:"
+
+
+def epigraphs_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str:
+    return f"The primal solution has {listed([_equals(name, figure(v)) for name, v in values], most)}."
+
+
+def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual) -> Iterator[str]:
+    """The integer program beside the linear one."""
+    returned, kind = working.returned, "partition of the shape asked for" if task.shape else "partition"
+    if returned is None:
+        if answer.status == "infeasible":
+            yield f"A partition has every q at 0 or 1. A search proved that no {kind} keeps the limits."
+        else:
+            yield f"The time ran out before a {kind} that keeps the limits was found or ruled out."
+        return
+    gap, unused = returned.cost - dual.value, dual.unused(returned)
+    if not gap:
+        yield "This q is the partition returned. So it is optimal too, and deciding by lot would not help."
+        return
+    bound = "the optimum by lot" if working.closed else "the dual's value"
+    yield (
+        "A partition has every q at 0 or 1. The one returned has the value "
+        f"{figure(returned.cost, dual.value)} in the program, which is {figure(gap)} above {bound}."
+    )
+    order = ", and the order's slack times its flows" if task.order else ""
+    if gap != unused:
+        yield f"  {figure(gap - unused)} of that gap is what its decisions cost above t(x){order}"
+    if unused:
+        yield f"  {figure(unused)} of that gap is its slack times the multipliers, as in the table below"
+    proven = answer.proofs[0].bound if answer.proofs else None
+    if proven == returned.cost:
+        yield f"The dual cannot close this gap. A search proved that no {kind} does better."
+    elif proven is not None:
+        yield f"It is proven that no {kind} is better by more than {_at_most(returned.cost - proven)}."
+
+
+def _at_most(value: Fraction) -> str:
+    return in_full(value) or figure(numerals.rounded(value, FINE_DIGITS, numerals.UP))
+
+
+def _equals(name: str, value: str) -> str:
+    return f"{name} ≈ {value[1:]}" if value.startswith("≈") else f"{name} = {value}"

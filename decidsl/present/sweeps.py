@@ -1,0 +1,161 @@
+"""The points of a sweep, and their table: as rows, CSV and text."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import printable
+from decidsl.data.inert import inert
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer
+from decidsl.model.expression import evaluate
+from decidsl.model.task import Figure, Task
+from decidsl.present.data import solution_data
+from decidsl.present.sentences.plans import short_plan
+from decidsl.present.sentences.sweeps import (
+    first_strategy,
+    hidden_columns,
+    no_strategy,
+    short_rule,
+    spec_errors,
+)
+from decidsl.present.sentences.wording import FINE_DIGITS, side_by_side
+from decidsl.present.tables import Table
+from decidsl.present.text import table_text
+from decidsl.studies.sweeping import OBJECTIVE, Column, Kind, Point
+
+_SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
+_MOST_COLUMNS = 8
+
+
+def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explanation: Explanation) -> Point:
+    rates, seen = answer.rates, Counter[tuple[Kind, str]]()
+    figures: dict[Column, Fraction | None] = {}
+    bounds: dict[Column, Fraction | None] = {}
+
+    def add(kind: Kind, title: str, figure: Figure) -> Column:
+        column = Column(kind, title, seen[kind, title])
+        seen[kind, title] += 1
+        figures[column] = None if rates is None else evaluate(figure.expression, rates)
+        return column
+
+    first, *later = (objective.figure for objective in task.objectives)
+    add("objective", "objective", first)
+    for figure in later:
+        add("then", figure.title, figure)
+    for limit, price in zip(task.limits, explanation.prices, strict=True):
+        column = add("limit", limit.figure.title, limit.figure)
+        figures[Column("price", column.title, column.repeat)] = price
+        if rates is not None or limit.bound.is_constant:
+            bounds[column] = evaluate(limit.bound, rates or ())
+    for figure in task.reports:
+        add("report", figure.title, figure)
+    rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
+    rule = short_plan(explanation.protocol) if explanation.protocol else rule
+    data = solution_data(task, answer, explanation, strategy=False)
+    return Point(params, answer.status, first.title, figures, bounds, rule, data)
+
+
+def goal_of(points: Sequence[Point]) -> str:
+    return next(point.goal for point in points if not point.fault)
+
+
+def plain_params(params: Mapping[str, Fraction]) -> dict[str, float]:
+    return {name: int(v) if v.denominator == 1 else numerals.to_float(v) for name, v in params.items()}
+
+
+def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], int]:
+    """Up to `most` of the figures that exist, and how many more there are. Prices give way first."""
+    present = {column for point in points for column, value in point.figures.items() if value is not None}
+    columns = [column for column in _columns(points) if column in present or column == OBJECTIVE]
+    kept = set(sorted(columns, key=lambda column: _SHOWN_FIRST.index(column.kind))[:most])
+    return [column for column in columns if column in kept], len(columns) - len(kept)
+
+
+def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
+    """Every row has the same keys, though a size may give some points limits that others lack."""
+    params, columns = list(points[0].params), _columns(points)
+    whole = {name for name in params if all(point.params[name].denominator == 1 for point in points)}
+    ruled = any(point.rule for point in points)
+    keys = _header(params, columns, ruled)
+
+    def cells(point: Point) -> Iterable[Any]:
+        yield from (int(v) if name in whole else numerals.to_float(v) for name, v in point.params.items())
+        yield point.status
+        yield from map(numerals.float_or_none, map(point.figures.get, columns))
+        yield from [point.rule] * ruled
+
+    return [dict(zip(keys, cells(point), strict=True)) for point in points]
+
+
+def sweep_csv(points: Sequence[Point]) -> bytes:
+    rows, content = sweep_rows(points), io.StringIO()
+    for row in [rows[0], *(row.values() for row in rows)]:
+        csv.writer(content).writerow(inert(cell) if isinstance(cell, str) else cell for cell in row)
+    text = content.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel takes no other hint
+
+
+def sweep_text(points: Sequence[Point]) -> str:
+    table, closing = sweep_table(points)
+    return "\n\n".join(filter(None, [table_text(table), "\n".join(closing)]))
+
+
+def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
+    """The table for a reader, and the lines that close it."""
+    (columns, hidden), ruled = chosen_columns(points, _MOST_COLUMNS), any(point.rule for point in points)
+    rows = [
+        (
+            *map(numerals.exact, point.params.values()),
+            point.status,
+            *(_figure_text(point, column) for column in columns),
+            *[printable(point.rule or "-")] * ruled,
+        )
+        for point in points
+    ]
+    header = _header(list(points[0].params), columns, ruled)
+    table = Table(tuple(map(printable, header)), tuple(rows), printable(f"objective: {goal_of(points)}"))
+    return table, hidden_columns(hidden) + _closing(points)
+
+
+def _columns(points: Sequence[Point]) -> list[Column]:
+    every = dict.fromkeys(column for point in points for column in point.figures)
+    return sorted(every, key=lambda column: column.kind == "report")
+
+
+def _header(params: list[str], columns: list[Column], ruled: bool) -> list[str]:
+    """The sweep's own names keep their meaning, so a user's name that repeats one is numbered."""
+    taken = Counter(["status", "objective", "rule"])
+
+    def distinct(name: str) -> str:
+        taken[name] += 1
+        return name if taken[name] == 1 else distinct(f"{name} ({taken[name]})")
+
+    names = [*map(distinct, params), "status", "objective"]
+    return names + [distinct(column.name) for column in columns[1:]] + ["rule"] * ruled
+
+
+def _figure_text(point: Point, column: Column) -> str:
+    value, bound = point.figures.get(column), point.bounds.get(column)
+    if value is None:
+        return "-"
+    if bound is not None:
+        return side_by_side(value, bound)[0]
+    return numerals.figure(value, 3 if column.kind == "price" else FINE_DIGITS)
+
+
+def _closing(points: Sequence[Point]) -> list[str]:
+    faults = [point.fault.diagnostics[0].message for point in points if point.fault]
+    errors = [spec_errors(faults)] if faults else []
+    place = next((i for i, point in enumerate(points) if point.solved), None)
+    late = sum(point.status == "unknown" for point in points[:place])
+    if place is None:
+        return [*errors, no_strategy(late)]
+    first = points[place]
+    if all(point.solved or point.fault for point in points):
+        return errors
+    return [*errors, *first_strategy(first.params, first.rule, late)]

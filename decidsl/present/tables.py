@@ -1,0 +1,183 @@
+"""A strategy, its rates and its figures as tables of plain text, for any medium."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+
+from decidsl.base.diagnostics import counted, listed, printable
+from decidsl.model.expression import Rates, value_of
+from decidsl.model.rates import likeliest
+from decidsl.model.rationals import Indices
+from decidsl.model.runs import line_runs, merged, points_text, run_text, runs
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Limit, Task
+from decidsl.model.unseen import NO_DECISION, grounded
+from decidsl.present.sentences.ranges import title_at_worst
+from decidsl.present.sentences.wording import choice_text, digits_of, number, side_by_side
+
+MOST_ROWS, _MOST_CUT_OFFS = 40, 200
+_MOST_COLUMNS = 12
+_WIDTH = 110
+
+
+@dataclass(frozen=True)
+class Table:
+    """No text in it can steer a terminal, but none is escaped for markup. `caption` may be empty."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    caption: str = ""
+
+
+def partition_table(task: Task, strategy: Strategy) -> Table:
+    """Every decision that the rule makes, in the first layout that is small enough; else a summary."""
+    strategy = replace(strategy, choice=grounded(task, strategy))
+    starts, grid = merged(task.observations, strategy.choice)
+    lengths = [grid.size // length for length in grid.shape]
+    places = list(reversed(range(grid.ndim))) if grid.ndim > 1 else []
+    fitting = [place for place in places if lengths[place] <= MOST_ROWS]
+    for across in (place for place in fitting if grid.shape[place] <= _MOST_COLUMNS):
+        if _width(table := _grid(task, strategy, starts, grid, across)) <= _WIDTH:
+            return table
+    if grid.size <= MOST_ROWS:
+        return _grid(task, strategy, starts, grid, None)
+    # Cut-offs that the spec asked for are the answer itself, so they get more rows.
+    trends = [trend.axis for trend in task.order.trends]
+    fitting += [place for place in places if place in trends and MOST_ROWS < lengths[place] <= _MOST_CUT_OFFS]
+    for along in fitting if len(np.unique(grid)) <= _MOST_COLUMNS else ():
+        if ranges := _ranges(task, strategy, starts, grid, along):
+            return ranges
+    return _summary(task, strategy)
+
+
+def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+    """The probability of each decision in each state and intervention, in at most so many rows."""
+    shown, count = plain_measures(task, most)
+    made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
+    columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made
+    labels, measures = task.decisions.labels, [task.measures.each[m] for m in shown]
+    if len(columns) <= _MOST_COLUMNS:
+        header = [f"decide {labels[d]}" for d in columns]
+        cells = [[number(rates[m][d]) for d in columns] for m in shown]
+    else:
+        header, best = ["likeliest decision", "probability"], [likeliest(rates[m]) for m in shown]
+        cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, best, strict=True)]
+    if any(measure.cases is not None for measure in measures):
+        header.append("cases")
+        for row, measure in zip(cells, measures, strict=True):
+            row.append("" if measure.cases is None else f"{measure.cases:,}")
+    rows = ([measure.name or "nothing", *row] for measure, row in zip(measures, cells, strict=True))
+    caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
+    return printable_table(["given", *header], rows, caption)
+
+
+def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
+    """Up to so many of the measures that are not reweighted, those in use first; and how many there are."""
+    plain = task.measures_shown
+    used = set(task.measures_in_use) if len(plain) > most else set()
+    return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
+
+
+def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+    """Each limit, kept or broken, and each report. Of too many limits, the tightest are shown."""
+    overruns = [max(value_of(e, rates) / e.size for e in limit.excesses) for limit in task.limits]
+    shown = sorted(sorted(range(len(overruns)), key=lambda position: -overruns[position])[:most])
+    rows = [_limit_row(task.limits[position], rates, overruns[position]) for position in shown]
+    for figure in task.reports[:most]:
+        value = figure.reading(rates).value
+        rows.append([title_at_worst(figure, rates), "undefined" if value is None else number(value), "", ""])
+    cuts = []
+    if len(task.limits) > most:
+        broken = sum(overrun > 0 for overrun in overruns)
+        verdict = f"{broken:,} broken" if broken else "all kept"
+        cuts.append(f"the {most} tightest of {counted(len(task.limits), 'limit')}, {verdict}")
+    if len(task.reports) > most:
+        cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
+    width = 4 if task.limits else 2
+    return printable_table(
+        ["figure", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts)
+    )
+
+
+def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
+    value, bound = limit.figure.reading(rates).value, value_of(limit.bound, rates)
+    shown, allowed = side_by_side(bound if value is None else value, bound)
+    if limit.stated is not None and limit.stated != bound:
+        allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
+    verdict = "broken" if overrun > 0 else "kept"
+    return [
+        title_at_worst(limit.figure, rates),
+        "undefined" if value is None else shown,
+        f"{limit.operator} {allowed}",
+        verdict,
+    ]
+
+
+def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, across: int | None) -> Table:
+    """A row for each cell of the axes, but for the one that runs across."""
+    names, cases, lines = _lines(task, starts, grid, across)
+    texts = {choice: choice_text(task, strategy, choice) for choice in np.unique(grid).tolist()}
+    rows = ([*case, *map(texts.__getitem__, line)] for case, line in zip(cases, lines.tolist(), strict=True))
+    if across is None:
+        return printable_table([*names, "decide"], rows)
+    axis = task.observations[across]
+    names[-1] += f" \\ {axis.name}"
+    return printable_table([*names, *map(run_text, runs(axis, starts[across]))], rows)
+
+
+def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, along: int) -> Table | None:
+    """A column for each decision, with the labels of one axis that get it. None if they are scattered."""
+    axis, choices = task.observations[along], np.unique(grid).tolist()
+    names, cases, lines = _lines(task, starts, grid, along)
+    if not axis.ordered or np.count_nonzero(np.diff(lines), axis=1).max() > 2 * _MOST_COLUMNS:
+        return None
+    rows = []
+    for case, line in zip(cases, lines, strict=True):
+        own = line_runs(axis, starts[along], line)
+        rows.append([*case, *(", ".join(run_text(run) for run, got in own if got == c) for c in choices)])
+    header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
+    table = printable_table(header, rows, f"the values of {axis.name} that get each decision")
+    return table if _width(table) <= _WIDTH else None
+
+
+def _lines(
+    task: Task, starts: list[Indices], grid: Indices, along: int | None
+) -> tuple[list[str], Iterable[tuple[str, ...]], Indices]:
+    """The names of the other axes, their cells, and the choices along the one axis in each."""
+    others = [(axis, starts[place]) for place, axis in enumerate(task.observations) if place != along]
+    count = math.prod(len(own) for _, own in others)
+    lines = (grid if along is None else np.moveaxis(grid, along, -1)).reshape(count, -1)
+    return (
+        [axis.name for axis, _ in others],
+        product(*(map(run_text, runs(*other)) for other in others)),
+        lines,
+    )
+
+
+def _summary(task: Task, strategy: Strategy) -> Table:
+    classes = np.minimum(strategy.choice, strategy.decisions)
+    classes[classes == NO_DECISION] = strategy.decisions + 1
+    labels = *task.decisions.labels, "by lot", choice_text(task, strategy, NO_DECISION)
+    made = np.flatnonzero(np.bincount(classes)).tolist()
+    rows = []
+    for decision in made[:MOST_ROWS]:
+        points = np.flatnonzero(classes == decision)
+        example = points[task.possible[points].argmax()]
+        rows.append([labels[decision], f"{len(points):,}", points_text(task.observations, example[None])])
+    names = listed([axis.name for axis in task.observations])
+    cut = f", for the first {MOST_ROWS} of {len(made):,} decisions" if len(made) > MOST_ROWS else ""
+    caption = f"{len(classes):,} observations of {names}{cut}; --json lists every decision"
+    return printable_table(["decide", "observations", "such as"], rows, caption)
+
+
+def printable_table(header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> Table:
+    cells = tuple(tuple(map(printable, row)) for row in rows)
+    return Table(tuple(map(printable, header)), cells, printable(caption))
+
+
+def _width(table: Table) -> int:
+    return sum(2 + max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))

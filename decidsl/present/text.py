@@ -1,0 +1,83 @@
+"""A task or an answer as the terminal shows it."""
+
+import re
+import textwrap
+
+from tabulate import tabulate
+
+from decidsl.base.diagnostics import printable
+from decidsl.explain.reasons import Explanation
+from decidsl.model.answer import Answer
+from decidsl.model.saved_plan import Protocol
+from decidsl.model.task import Task
+from decidsl.present.plans import brief_thresholds, protocol_outline, rates_of
+from decidsl.present.sentences.answer import headline, paragraphs
+from decidsl.present.sentences.plans import MORE_THRESHOLDS
+from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
+from decidsl.present.tables import Table, figures_table, partition_table, rates_table
+
+_WIDTH = 100
+_ROWS = 16  # of rates or of figures; the JSON and the report have more
+# A name or a line to copy, a point or a weighted likelihood, and the spaces of a comparison.
+_UNBROKEN = re.compile(r"`[^`]*`|(?:[0-9.e-]+ )?p?\([^()]{0,50}\)| (?:[<>]=?|=) ")
+_GLUE = "\0"  # `printable` leaves none in a sentence
+
+
+def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
+    blocks = [headline(task, answer)]
+    if explanation.protocol and answer.plan and answer.rates is not None:
+        blocks.append(protocol_text(explanation.protocol, "  "))
+        own = rates_of(task, answer.plan, answer.rates, _ROWS), figures_table(task, answer.rates, _ROWS)
+        blocks += [table_text(table) for table in own if table.rows]
+    elif answer.strategy is not None and answer.rates is not None:
+        tables = (
+            partition_table(task, answer.strategy),
+            rates_table(task, answer.rates, _ROWS),
+            figures_table(task, answer.rates, _ROWS),
+        )
+        blocks += [table_text(table) for table in tables if table.rows]
+    prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
+    if table := brief_thresholds(task, explanation):
+        prose.insert(1, table_text(table))
+    elif explanation.thresholds:
+        prose[0] += f"\n{MORE_THRESHOLDS}"
+    return "\n\n".join(blocks + prose)
+
+
+def protocol_text(protocol: Protocol, indent: str = "") -> str:
+    outline = protocol_outline(protocol)
+    lines = (
+        _filled(text, indent + "  " * depth, indent + "  " * depth + "    ") for depth, text in outline.lines
+    )
+    return "\n\n".join(["\n".join(lines), *([table_text(outline.table)] if outline.table else [])])
+
+
+def task_text(task: Task) -> str:
+    """The task as it was understood, for `decidsl check`."""
+    first, *rest = (tuple(map(printable, row)) for row in task_lines(task))
+    notes = "\n".join(wrapped(printable(note)) for note in task_notes(task))
+    return "\n\n".join([printable(task_opening(task)), table_text(Table(first, tuple(rest))), notes]).rstrip()
+
+
+def table_text(table: Table) -> str:
+    """The table, indented, with its caption below."""
+    text = tabulate([table.header, *table.rows], tablefmt="plain", disable_numparse=True)
+    return textwrap.indent(f"{text}\n({table.caption})" if table.caption else text, "  ")
+
+
+def wrapped(sentence: str) -> str:
+    """The sentence on short lines, which never end inside a name or a line to copy."""
+    return _filled(sentence, "", "    " if sentence.startswith("  ") else "")
+
+
+def _filled(sentence: str, first: str, indent: str) -> str:
+    glued = _UNBROKEN.sub(lambda match: match[0].replace(" ", _GLUE), sentence)
+    text = textwrap.fill(
+        glued,
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return text.replace(_GLUE, " ")

@@ -1,0 +1,310 @@
+"""The working as sections of sentences and tables, for the terminal and the report."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from operator import mul
+
+import numpy as np
+
+from decidsl.base.diagnostics import counted, printable
+from decidsl.explain.plans.thresholds import thresholds_of
+from decidsl.explain.working import ROWS, Working, working_of
+from decidsl.explain.working.flows import net_flow
+from decidsl.explain.working.programs import Dual, costs_at, likelihoods
+from decidsl.explain.working.ranking import Ranking, Ratios, basis_at
+from decidsl.explain.working.thresholds import Thresholds
+from decidsl.model.answer import Answer
+from decidsl.model.expression import evaluate, terms_within, value_of
+from decidsl.model.rationals import Indices
+from decidsl.model.runs import Run, run_text
+from decidsl.model.saved_plan import protocol_of
+from decidsl.model.strategy import Lot, Strategy
+from decidsl.model.task import Task
+from decidsl.present.plans import MOST_LOOKS, thresholds_table
+from decidsl.present.programs import Formulas, Programs
+from decidsl.present.sentences import working as words
+from decidsl.present.sentences.continuous import no_working
+from decidsl.present.sentences.plans import THRESHOLDS, no_thresholds
+from decidsl.present.sentences.ranges import listed_text
+from decidsl.present.sentences.ratio import ratio_working
+from decidsl.present.sentences.wording import measure_texts
+from decidsl.present.sentences.working import column, figure, neighbour, point_text
+from decidsl.present.tables import Table
+from decidsl.present.text import table_text, wrapped
+
+_MOST_MEASURES, _MOST_DECISIONS, _MOST_FIGURES = 8, 8, 4  # columns of each kind
+_WIDTH, _NARROW = 100, 12  # in a wider table, a heading takes several lines of about this length
+_UNBROKEN = re.compile(r"\([^()]{0,24}\)|[<>]?= ")  # in a heading
+
+Column = tuple[str, list[str]]  # a heading and its cells
+Block = str | Table  # a sentence that starts with two spaces is an item of the one before
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str  # empty for the opening
+    blocks: tuple[Block, ...]
+
+
+def working_sections(task: Task, answer: Answer) -> list[Section]:
+    if task.plans:
+        return _of_plan(task, answer)
+    if task.continuous:
+        return [Section("", (no_working(task),))]
+    if any(objective.ratio for objective in task.objectives):
+        return [Section("", tuple(map(printable, ratio_working(task, answer))))]
+    if (working := working_of(task, answer)) is None:
+        return [Section("", (words.NOTHING,))]
+    sections = [Section(title, tuple(map(_printable, own))) for title, own in _parts(task, answer, working)]
+    rounded = any("≈" in str(block) for section in sections for block in section.blocks)
+    listed = [f"This is worked at the {listed_text(task)} that solving ended with."] * bool(task.ranged)
+    opening = (*listed, *words.opening(task, answer), *[words.ROUNDED] * rounded)
+    return [Section("", opening), *sections] if opening else sections
+
+
+def _of_plan(task: Task, answer: Answer) -> list[Section]:
+    protocol = protocol_of(task, answer.plan) if answer.plan else None
+    thresholds = (
+        thresholds_of(task, answer.plan, protocol, answer.rates) if answer.plan and protocol else None
+    )
+    if not (protocol and thresholds):
+        return [Section("", (no_thresholds(found=bool(protocol)),))]
+    table = thresholds_table(task, protocol, thresholds, MOST_LOOKS)
+    return [Section("", (THRESHOLDS, table))]
+
+
+def working_text(task: Task, answer: Answer) -> str:
+    parts, number = [words.TITLE], 0
+    for section in working_sections(task, answer):
+        if section.title:
+            number += 1
+            parts.append(f"{number}. {section.title}")
+        for before, block in zip((None, *section.blocks), section.blocks, strict=False):
+            if isinstance(block, Table):
+                parts.append(_table_text(block))
+            elif isinstance(before, str):
+                parts[-1] += f"\n{wrapped(block)}"
+            else:
+                parts.append(wrapped(block))
+    return "\n\n".join(parts)
+
+
+def _parts(task: Task, answer: Answer, working: Working) -> Iterator[tuple[str, Iterable[Block]]]:
+    dual, programs = working.dual, Programs(task, working)
+    if working.ratios:
+        yield words.RATIOS, _ratios(task, working, working.ratios)
+    elif task.measures_in_use:
+        yield words.LIKELIHOODS, [words.no_ratio(task, working), _likelihoods(task, working)]
+    if working.thresholds:
+        yield words.THRESHOLDS, _thresholds(task, working, working.thresholds)
+    elif working.ratios:
+        yield words.THRESHOLDS, [words.no_thresholds(task)]
+    yield words.PRIMAL, [*words.primal_sentences(task, working), programs.primal()]
+    title = words.FARKAS if dual and dual.farkas else words.DUAL
+    yield title, [*words.dual_sentences(task, working), programs.dual()]
+    if dual is None:
+        yield words.SOLUTIONS, [words.unsolved(task)]
+        return
+    yield words.SOLUTIONS, _solutions(task, working, dual, programs)
+    if working.closed and working.primal:
+        slacks = [programs.slackness(working.primal, dual)] if working.program.rows else []
+        yield words.SLACKNESS, [*words.slackness_sentences(task, working), *slacks]
+    if not task.randomized and not dual.farkas:
+        returned, gap = working.returned, list[Block]()
+        if returned and dual.unused(returned):
+            gap.append(programs.slackness(returned, dual))
+        yield words.PARTITION, [*words.partition_sentences(task, answer, working, dual), *gap]
+
+
+def _ratios(task: Task, working: Working, ratios: Ratios) -> Iterator[Block]:
+    for group in ratios.groups:
+        yield from words.ratio_sentences(task, ratios, group)
+        if not len(places := np.flatnonzero(np.isin(group.points, working.points))):
+            continue
+        places = places[np.argsort(group.points[places])] if task.order else places
+        values = basis_at(task, group, group.points[places])
+        columns = [_points(task, group.points[places])]
+        columns += zip(words.basis_names(task, group), map(column, zip(*values, strict=True)), strict=True)
+        if len(group.basis) == 2 and not group.signed:
+            finite = [top / bottom for top, bottom in values if bottom]
+            texts = (figure(ratio, neighbour(ratio, finite)) for ratio in finite)
+            columns.append(("ratio", [next(texts) if bottom else "∞" for _, bottom in values]))
+        columns.append(("rank", [f"{rank + 1:,}" for rank in group.ranks[places].tolist()]))
+        yield _table(columns, [words.excerpt_caption(len(places), len(group.points))])
+    alone = ({m for own in group.basis if len(own) == 1 for m in own} for group in ratios.groups)
+    if any(own != set(task.measures_in_use) for own in alone):
+        yield from (words.IN_TERMS, _likelihoods(task, working))
+
+
+def _likelihoods(task: Task, working: Working) -> Table:
+    used, weighed = task.measures_in_use, working.dual.bayesian.weights if working.dual else {}
+    shown = sorted(sorted(used, key=lambda m: m not in weighed)[:_MOST_MEASURES])
+    names, values = measure_texts(task, used), likelihoods(task, shown, working.points)
+    columns = [
+        _points(task, working.points),
+        *((names[m], column([own[m] for own in values])) for m in shown),
+    ]
+    cuts = [words.excerpt_caption(len(values), task.measures.points)]
+    cuts.append(f"{len(shown)} of {counted(len(used), 'distribution')}" if len(shown) < len(used) else "")
+    return _table(columns, cuts)
+
+
+def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterator[Block]:
+    shown, labels, cells = thresholds.shown, task.decisions.labels, _rates_in_use(task)
+    breaks = [sum(place in own.broken for own in shown) for place in range(len(task.limits))]
+    chosen = sorted(sorted(range(len(breaks)), key=lambda place: -breaks[place])[:_MOST_FIGURES])
+    limits, axes = [task.limits[place] for place in chosen], working.ratios.axes if working.ratios else ()
+
+    columns: list[Column] = []
+    for place, group in enumerate(thresholds.groups):
+        where = f" where {words.group_text(task, axes, group)}" if axes and group.basis else ""
+        ends = [(0, *own.cuts[place], group.count) for own in shown]
+        for turn, d in enumerate(group.decisions):
+            runs = [_run(task, group, *own[turn : turn + 2]) for own in ends]
+            columns.append((f"decide {labels[d]}{where}", runs))
+    for m, d in cells:
+        name = f"R({labels[d]} | {task.measures.each[m].name or 'nothing'})"
+        columns.append((name, column([own.rates[m][d] for own in shown])))
+    for limit in limits:
+        values = [evaluate(limit.figure.expression, own.rates) for own in shown]
+        bounds = [value_of(limit.bound, own.rates) for own in shown]
+        if limit.bound.is_constant:
+            columns.append(
+                (f"{limit.figure.title} {limit.operator} {figure(bounds[0])}", column(values, bounds))
+            )
+        else:
+            columns += [
+                (limit.figure.title, column(values, bounds)),
+                (f"{limit.operator} bound", column(bounds)),
+            ]
+    for place, goal in enumerate(task.objectives):
+        reached = [goal.sign * own.costs[place] for own in shown]
+        columns.append((goal.figure.title, column(reached, [neighbour(own, reached) for own in reached])))
+    verdicts = [
+        ", ".join(["broken" if own.broken else "kept"] * bool(limits) + ["best"] * (own is thresholds.best))
+        for own in shown
+    ]
+    columns.append(("verdict", verdicts))
+    notes = [f"the {'values' if task.order else 'ranks'} that get each decision"]
+    notes.append(words.excerpt_caption(len(shown), thresholds.count, "row"))
+    notes.append(f"{len(limits)} of {counted(len(breaks), 'limit')}" if len(limits) < len(breaks) else "")
+    yield from words.threshold_opening(task, thresholds, rates=bool(cells))
+    yield _table(columns, notes)
+    yield from words.threshold_sentences(task, working, thresholds)
+
+
+def _rates_in_use(task: Task) -> list[tuple[int, int]]:
+    """The measures and decisions of the rates that the figures are made of, if those are few and differ."""
+    figures = [own.figure.expression for own in task.objectives]
+    figures += [own.figure.expression for own in task.limits]
+    plain = (own for own in figures if not own.constant and not own.parts and len(own.weights) == 1)
+    alone = {(m, row.index(1)) for own in plain for m, row in own.weights.items() if sum(row) == 1 in row}
+    terms = terms_within(figures)
+    cells = {(m, d) for term in terms for m, row in term.weights.items() for d, w in enumerate(row) if w}
+    return sorted(cells - alone) if len(cells - alone) + len(figures) <= _MOST_FIGURES + 1 else []
+
+
+def _run(task: Task, group: Ranking, start: int, stop: int) -> str:
+    if start == stop:
+        return "none"
+    if not group.basis:
+        low, high = sorted(group.points[[start, stop - 1]].tolist())
+        return run_text(Run(task.observations[task.order.trends[0].axis], low, high + 1))
+    return f"{stop:,}" if stop - start == 1 else f"{start + 1:,}..{stop:,}"
+
+
+def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> Iterator[Block]:
+    yield words.multipliers_sentence(list(zip(programs.symbols, dual.multipliers, strict=True)), ROWS)
+    yield programs.costs(dual)
+    flows = dual.flows.at(working.points) if dual.flows else {}
+    if dual.flows:
+        yield words.flows_sentence(complete=len(working.points) == task.measures.points, some=bool(flows))
+    if flows:
+        arcs = [
+            (point_text(task, a), point_text(task, b), task.decisions.labels[level], figure(flow))
+            for (a, b, level), flow in flows.items()
+        ]
+        cut = f"the first {4 * ROWS} of {len(arcs):,}" if len(arcs) > 4 * ROWS else ""
+        yield Table(("x", "y", "d", "f(x, y, d)"), tuple(arcs[: 4 * ROWS]), cut)
+    points = working.points.tolist()
+    costs = [
+        [cost + net_flow(flows, point, d) for d, cost in enumerate(own)]
+        for point, own in zip(points, costs_at(task, dual.bayesian, working.points), strict=True)
+    ]
+    yield words.costs_sentence(working, dual)
+    yield _costs(task, working, dict(zip(points, costs, strict=True)))
+    if working.primal and working.program.maxima:
+        values = [(name, working.primal.epigraphs[own]) for own, name in programs.epigraphs.items()]
+        yield words.epigraphs_sentence(values, ROWS)
+    yield from words.value_sentences(task, working, dual)
+
+
+def _costs(task: Task, working: Working, costs: dict[int, list[Fraction]]) -> Table:
+    """In the order of the ranks, if there are any."""
+    labels, primal = task.decisions.labels, working.primal
+    rival = None if working.returned is primal else working.returned
+    wins = [sum(own[d] == min(own) for own in costs.values()) for d in range(len(labels))]
+    shown = sorted(sorted(range(len(labels)), key=lambda d: -wins[d])[:_MOST_DECISIONS])
+    groups = working.ratios.groups if working.ratios and not task.order else ()
+    ranked = [point for g in groups for point in g.points[np.isin(g.points, working.points)].tolist()]
+    points = np.array(list(dict.fromkeys([*ranked, *costs])))
+    rows, columns = [costs[point] for point in points.tolist()], [_points(task, points)]
+    columns += [
+        (f"c(x, {labels[d]})", [figure(own[d], neighbour(own[d], own)) for own in rows]) for d in shown
+    ]
+    columns.append(("t(x)", [figure(min(own), neighbour(min(own), own)) for own in rows]))
+    if primal:
+        columns.append(("q", [_lot(task, lot) for lot in _lots(primal.strategy, points)]))
+    if rival:
+        lots = _lots(rival.strategy, points)
+        above = (sum(map(mul, lot, own)) - min(own) for lot, own in zip(lots, rows, strict=True))
+        columns.append(("returned" if task.randomized else "partition", [_lot(task, lot) for lot in lots]))
+        columns.append(("above t(x)", list(map(figure, above))))
+    cuts = [words.excerpt_caption(len(rows), task.measures.points)]
+    cuts.append(f"{len(shown)} of {len(labels):,} decisions" if len(shown) < len(labels) else "")
+    return _table(columns, cuts)
+
+
+def _lots(strategy: Strategy, points: Indices) -> list[Lot]:
+    return [strategy.lot(choice) for choice in strategy.choice[points].tolist()]
+
+
+def _lot(task: Task, lot: Lot) -> str:
+    pairs = zip(task.decisions.labels, lot, strict=True)
+    return ", ".join(label if share == 1 else f"{label}: {figure(share)}" for label, share in pairs if share)
+
+
+def _points(task: Task, points: Indices) -> Column:
+    names = ", ".join(axis.name for axis in task.observations)
+    return names, [point_text(task, point) for point in points.tolist()]
+
+
+def _table(columns: Sequence[Column], notes: Iterable[str]) -> Table:
+    header, cells = zip(*columns, strict=True)
+    return Table(header, tuple(zip(*cells, strict=True)), "; ".join(filter(None, notes)))
+
+
+def _printable(block: Block) -> Block:
+    if isinstance(block, str):
+        return printable(block)
+    header, *rows = (tuple(map(printable, row)) for row in (block.header, *block.rows))
+    return replace(block, header=header, rows=tuple(rows), caption=printable(block.caption))
+
+
+def _table_text(table: Table) -> str:
+    if isinstance(table, Formulas):
+        return table_text(Table(table.rows[0], table.rows[1:], table.caption))
+    text = table_text(table)
+    if max(map(len, text.splitlines())) <= _WIDTH:
+        return text
+    header = []
+    for heading, *cells in zip(table.header, *table.rows, strict=True):
+        glued = _UNBROKEN.sub(lambda match: match[0].replace(" ", "\0").replace("|\0", "| "), heading)
+        lines = textwrap.fill(
+            glued, max(_NARROW, *map(len, cells)), break_long_words=False, break_on_hyphens=False
+        )
+        header.append(lines.replace("\0", " "))
+    return table_text(replace(table, header=tuple(header)))

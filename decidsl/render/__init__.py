@@ -1,1 +1,0 @@
-"""From that data to text, JSON, pictures and HTML."""

@@ -1,0 +1,46 @@
+"""Compiles a spec for new cases, so that a rule is never scored on bins that it cuts through."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from decidsl.base.diagnostics import SpecError
+from decidsl.language.compiler import Compiled, Inputs
+from decidsl.language.syntax.tree import SamplesLine, TableLine, Text
+from decidsl.model.spaces import AtMostCuts
+
+
+def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
+    """A rule's likelihoods stay those of the spec's own tables."""
+    return replace(_recounted(compile, inputs, cases), on_own_cases=partial(compile, inputs))
+
+
+def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
+    """An axis that still has `least` has one value in each of its bins."""
+    compiled = compile(replace(inputs, new_cases=cases))
+    task, names = compiled.task, compiled.names
+    if all(axis.least is None for axis in names.axes):
+        return compiled
+    # New values fall between the edges of `bins distinct`, so the new cases give the edges if they can.
+    # They cannot if a goal names an old edge, or if setting `data` might drop a frame given for a table.
+    lines = compiled.lines
+    if not any(isinstance(line.body, Text) for line in lines if isinstance(line, TableLine)):
+        files = [line.file.key for line in lines if isinstance(line, SamplesLine)]
+        with suppress(SpecError):
+            anew = compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
+            pairs = zip(anew.names.axes, names.axes, strict=True)
+            if all(
+                new.least is not None or old.least is None for new, old in pairs
+            ):  # else some are censored
+                return anew
+    plain = {axis: replace(axis, least=None) for axis in names.axes}
+    if isinstance(shape := task.shape, AtMostCuts):
+        shape = replace(shape, axes=tuple(replace(cut, axis=plain[cut.axis]) for cut in shape.axes))
+    return replace(
+        compiled,
+        task=replace(
+            task, observations=tuple(plain.get(axis, axis) for axis in task.observations), shape=shape
+        ),
+        names=replace(names, axes=tuple(plain.values())),
+    )

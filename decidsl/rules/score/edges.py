@@ -1,0 +1,40 @@
+"""Where a given rule cuts a continuous observation, so that it is scored at its own edges."""
+
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+
+from decidsl.data.spelling import loosely
+from decidsl.language.compiler import Compiled, edges_of_rule
+from decidsl.model.continuous import Continuous, Edges
+from decidsl.model.saved_plan import Protocol
+from decidsl.rules.lookup import Lookup
+from decidsl.rules.score.evaluation import is_json
+from decidsl.rules.stored import read_rule
+from decidsl.solve.spaces.edges.grid import first_edges
+
+
+def own_edges(compiled: Compiled, rule: Lookup | Protocol | Path | str) -> Edges:
+    [axis] = (axis for axis in compiled.task.observations if axis.continuous)
+    edges: list[Fraction] = []
+    if isinstance(rule, str):
+        edges = edges_of_rule(compiled, rule)
+    elif isinstance(rule, Path) and not is_json(rule):
+        from decidsl.rules.score.written import written_edges
+
+        edges = written_edges(rule, compiled.task, axis)
+    else:
+        for theirs in (read_rule(rule).lookup if isinstance(rule, Path) else rule).observations:
+            if theirs.edges and (theirs.name == axis.name or loosely(theirs.column) == loosely(axis.column)):
+                edges += theirs.edges.fractions()
+    return tuple(sorted(set(edges)))
+
+
+def with_grid(continuous: Continuous, edges: Edges) -> Edges:
+    """Finer bins, on which to judge a shape: on its own two bins, any cut-off follows the likelihoods.
+
+    None is thin, so that an edge which was rounded for the reader is no breach.
+    """
+    grid = sorted(first_edges(continuous))
+    room = min((high - low for low, high in pairwise(grid)), default=continuous.spread) / 2
+    return tuple(sorted({*edges, *(new for new in grid if all(abs(new - old) >= room for old in edges))}))

@@ -1,0 +1,225 @@
+"""How a given strategy does on a spec's tables, or on new cases."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.base.diagnostics import Diagnostic, Place, SpecError, counted, error
+from decidsl.language.compiler import Compiled, compile_rule
+from decidsl.model import expression
+from decidsl.model.answer import Answer
+from decidsl.model.expression import Rates, value_of
+from decidsl.model.order import Order, Trend
+from decidsl.model.plan import Plan
+from decidsl.model.plans import Plans
+from decidsl.model.rationals import Mask
+from decidsl.model.runs import points_text
+from decidsl.model.saved_plan import Protocol
+from decidsl.model.spaces import AtMostCuts, Shape
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
+from decidsl.rules.score.plans import plan_breach, plan_from, saved_plan
+from decidsl.rules.score.saved import saved_strategy
+from decidsl.rules.score.shapes import Solve, has_shape
+from decidsl.rules.stored import read_rule
+from decidsl.solve.settings import TIME_LIMIT
+
+GivenRule = Lookup | Protocol | Path | str  # saved, in a file, or written out
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Two points of X, or of a plan, whose decisions go against a trend."""
+
+    trend: Trend
+    points: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A strategy's exact rates, beside the answer to its task."""
+
+    task: Task
+    strategy: Strategy
+    rates: Rates
+    breaches: tuple[Breach, ...]
+    best: Answer  # on the same tables, with each limit at its stated bound
+    on_new_cases: bool
+    shape: Shape | None  # the spec's, which `task` lacks if the strategy has lots
+    shape_kept: bool | None  # None if that could not be settled
+    warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases
+
+    @property
+    def objective(self) -> Fraction:
+        """The first objective's value for the strategy."""
+        return value_of(self.task.objectives[0].figure.expression, self.rates)
+
+    @property
+    def optimum(self) -> Fraction | None:
+        """The same for the best strategy found that keeps the limits; None if there is none."""
+        rates = self.best.rates
+        return None if rates is None else value_of(self.task.objectives[0].figure.expression, rates)
+
+    @property
+    def distance(self) -> Fraction | None:
+        """How much worse than the optimum the strategy is."""
+        optimum = self.optimum
+        return None if optimum is None else self.task.objectives[0].sign * (self.objective - optimum)
+
+    @property
+    def has_lots(self) -> bool:
+        if isinstance(self.strategy, Plan):
+            return bool(self.strategy.lots)
+        return bool((self.strategy.by_lot & self.task.possible).any())
+
+    @property
+    def has_intervals(self) -> bool:
+        """A plan's figures are no shares of the cases that its tables were counted from."""
+        return self.on_new_cases and not self.task.plans
+
+    @property
+    def kept(self) -> bool:
+        """Whether the strategy keeps every limit, the order and the shape."""
+        return not self.broken and self.shape_kept is True
+
+    @property
+    def broken(self) -> bool:
+        limits_kept = all(limit.is_kept(self.rates) for limit in self.task.limits)
+        return bool(self.breaches) or self.shape_kept is False or not limits_kept
+
+
+def evaluate(
+    compiled: Compiled, rule: GivenRule, solve: Solve, solve_as_is: Solve, *, on_new_cases: bool
+) -> Evaluation:
+    """`solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands."""
+    task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
+    if isinstance(rule, Path) and is_json(rule):
+        rule = read_rule(rule).lookup
+    strategy: Strategy
+    if task.plans:
+        strategy = _plan(task, task.plans, rule, at)
+        by_lot = bool(strategy.lots)
+        found = [] if by_lot else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
+        breaches = tuple(Breach(trend, points) for trend, points in found if points)
+    else:
+        strategy = _strategy(compiled, rule, at)
+        decided = _decided(task, strategy, at, on_new_cases)
+        strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
+        by_lot = bool((strategy.by_lot & task.possible).any())
+        breaches = tuple(
+            filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
+        )
+    shape = task.shape
+    shape_kept: bool | None = True
+    if shape and by_lot:  # the best lots follow the likelihoods anyway, but a box has one decision
+        shape_kept = not isinstance(shape, AtMostCuts)
+    elif shape:
+        shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
+    if by_lot:  # lots are measured against the best that lots can do
+        task = replace(task, randomized=True, shape=None)
+    rates = _rates(task, strategy)
+    for figure in (objective.figure for objective in task.objectives):
+        if expression.evaluate(figure.expression, rates) is None:
+            hint = "to score the rule on the rest, make this a `report`"
+            raise error(figure.span, f"`{figure.title}` has no value for this rule: it divides by zero", hint)
+    return Evaluation(
+        task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, compiled.warnings
+    )
+
+
+def _has_shape(
+    compiled: Compiled, rule: GivenRule, strategy: Strategy, at: Place, solve: Solve
+) -> bool | None:
+    """On new cases, the likelihoods to follow stay those of the spec's own tables."""
+    if compiled.on_own_cases and not isinstance(compiled.task.shape, AtMostCuts):
+        try:
+            compiled = compiled.on_own_cases()
+            strategy = _strategy(compiled, rule, at)
+            _decided(compiled.task, strategy, at, on_new_cases=False)
+        except SpecError:
+            return None
+    return has_shape(compiled.task, np.maximum(strategy.choice, 0), solve)
+
+
+def _rates(task: Task, strategy: Strategy) -> Rates:
+    if not task.ranged:
+        return strategy.rates(task.measures)
+    from decidsl.solve.uncertainty.ranges.worst import Survey, worst_rates
+
+    return worst_rates(task, Survey(strategy, Clock(TIME_LIMIT)))
+
+
+def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
+    if isinstance(rule, Protocol):
+        raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
+    if isinstance(rule, str):
+        return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
+    if isinstance(rule, Path):
+        from decidsl.rules.score.written import written_strategy
+
+        return written_strategy(rule, compiled.task)
+    return saved_strategy(rule, compiled.task, at)
+
+
+def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> Mask:
+    decided: Mask = strategy.choice != NO_DECISION
+    if len(lacking := np.flatnonzero(task.possible & ~decided)):
+        which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
+        message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"
+        hint = "give each a row of the table; for a saved rule, solve again with `otherwise decide LABEL`"
+        raise error(at, message, hint)
+    return decided
+
+
+def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
+    if isinstance(rule, Lookup | str):
+        hint = "give a saved plan, or a table of its steps"
+        raise error(
+            at, f"this rule decides at once, and line {plans.span.line} of the spec asks for a plan", hint
+        )
+    if isinstance(rule, Path):
+        from decidsl.rules.score.written_plans import written_plan
+
+        given = written_plan(rule, task, plans)
+    else:
+        given = saved_plan(rule, task, plans, at)
+    plan = plan_from(given, task, plans, at)
+    if plan.lots and task.order:
+        raise error(task.order.trends[0].span, "the plan draws lots, which this order does not allow")
+    return plan
+
+
+def is_json(path: Path) -> bool:
+    try:
+        if path.suffix.lower() == ".json" or not path.is_file():  # a pipe cannot be read twice
+            return path.suffix.lower() == ".json"
+        with path.open("rb") as file:
+            return file.read(200).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+    except (OSError, ValueError):
+        return False  # the table's reader says what is wrong
+
+
+def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Breach | None:
+    """The first fall along a trend, in the chance of some decision or a later one."""
+    [chains] = Order(task.observations, (trend,)).chains
+    used, which = np.unique(strategy.choice, return_inverse=True)
+    if strategy.lots:
+        lots = np.array([strategy.lot(choice) for choice in used.tolist()], dtype=object)
+        tails = np.cumsum(lots[:, :0:-1], axis=1).T
+        rankings = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
+    else:
+        rankings = [which]
+    for ranks in rankings:
+        along = np.where(decided, ranks, -1)[chains]
+        falls = decided[chains] & (along < np.maximum.accumulate(along, axis=1))
+        if falls.any():
+            chain, low = np.unravel_index(falls.argmax(), falls.shape)
+            high = np.flatnonzero(along[chain, :low] > along[chain, low])[-1]
+            first, second = sorted(chains[chain, [high, low]].tolist())
+            return Breach(trend, (first, second))
+    return None

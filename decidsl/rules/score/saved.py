@@ -1,0 +1,105 @@
+"""A saved rule as a strategy on a task's own observations, exactly or not at all."""
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Place, error, listed
+from decidsl.data.labels import UNKNOWN, match, match_measurements, spellings, unknown_label
+from decidsl.data.numbers import Marks
+from decidsl.data.spelling import loosely
+from decidsl.model.axes import MISSING, Axis, spelt
+from decidsl.model.boxes import observed
+from decidsl.model.expression import ZERO
+from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.spaces import CutAxis
+from decidsl.model.strategy import Lot, Strategy
+from decidsl.model.task import Task
+from decidsl.model.unseen import NO_DECISION
+from decidsl.rules.lookup import Lookup
+
+
+def saved_strategy(lookup: Lookup, task: Task, at: Place) -> Strategy:
+    """Its choice is `NO_DECISION` where the rule has none."""
+    shape = [len(axis) for axis in task.observations]
+    points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
+    for axis in lookup.observations:
+        own = partner(axis, observed(task), at)
+        found = label_positions(own.axis, axis, lookup.missing_spellings.get(axis.name, ()), at)
+        found = found if own.positions is None else found[own.positions]
+        found = found.reshape([-1 if i == own.along else 1 for i in range(len(shape))])
+        points = points * len(axis) + np.maximum(found, 0)
+        stray |= found == UNKNOWN
+    choice = lookup.strategy.choice[points.ravel()]
+    choice[stray.ravel() | (choice == NO_DECISION)] = lookup.fallback
+    return _in_terms_of(task.decisions, lookup, choice, at)
+
+
+def seen_values(axis: Axis, at: Place) -> Rationals | None:
+    """The one value that the cases have in each bin of `bins distinct`; None for other axes."""
+    if axis.least is None or axis.edges is None:
+        return None
+    return Rationals.of(axis.seen(), at)
+
+
+def partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
+    for keys, key in (
+        ([loosely(own.axis.column) for own in axes], loosely(axis.column)),
+        ([own.axis.name for own in axes], axis.name),
+    ):
+        if keys.count(key) == 1:
+            return axes[keys.index(key)]
+    hint = f"the spec's observations are {listed([f'`{own.axis.name}`' for own in axes])}"
+    raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
+
+
+def label_positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
+    """Where each of the spec's labels falls on the rule's axis."""
+    absent = [MISSING] * (own.missing is not None)
+    if own.edges is None:
+        texts = list(own.labels)
+    elif (values := seen_values(own, at)) is not None:
+        texts = spelt(values) + absent
+    elif theirs.edges is None:
+        texts = list(own.labels)
+    else:
+        if foreign := sorted(set(theirs.edges.fractions()).difference(own.edges.fractions())):
+            edge = numerals.exact(foreign[0])
+            message = f"the rule cuts `{own.name}` at {edge}, inside one of the spec's bins"
+            raise error(
+                at, message, f"the spec does not say what lies on each side; list {edge} among its edges"
+            )
+        return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, Marks.UNKNOWN)]).astype(
+            np.int64
+        )
+    texts = spellings(texts, missing, Marks.UNKNOWN)
+    return (
+        match(texts, theirs, Marks.UNKNOWN)
+        if theirs.edges is None
+        else match_measurements(texts, theirs, Marks.UNKNOWN, at)
+    )
+
+
+def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) -> Strategy:
+    """The choices with the spec's numbers for the decisions."""
+    theirs = len(lookup.decisions)
+    numbers = match(lookup.decisions, decisions, Marks.UNKNOWN).tolist()
+
+    def number(decision: int) -> int:
+        if numbers[decision] == UNKNOWN:
+            raise unknown_label(lookup.decisions[decision], decisions, at)
+        return int(numbers[decision])
+
+    used, which = np.unique(choice, return_inverse=True)
+    renumbered: list[int] = []
+    lots: list[Lot] = []
+    for old in used.tolist():
+        if old < theirs:
+            renumbered.append(NO_DECISION if old == NO_DECISION else number(old))
+            continue
+        lot = [ZERO] * len(decisions)
+        for decision, chance in enumerate(lookup.strategy.lot(old)):
+            if chance:
+                lot[number(decision)] += chance
+        renumbered.append(len(decisions) + len(lots))
+        lots.append(tuple(lot))
+    return Strategy(len(decisions), np.array(renumbered, dtype=np.int32)[which], tuple(lots))

@@ -1,0 +1,127 @@
+"""Block decomposition of the linear program, where each limit is about one site and the cost is a sum.
+
+A site is a label of any observations axis. Each is solved alone, and the multipliers are put side by side.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.expression import ONE, ZERO, Expression, terms_within
+from decidsl.model.measures import Measure, Measures, mass
+from decidsl.model.planes import groups
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Mixture
+from decidsl.solve.linear.column_generation import Bound, Relaxed
+from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.spaces.base import Column, Region, Space
+
+_FEW_LIMITS, _FEW_POINTS = 4, 1000  # up to either, one program for all is as quick
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    program: Program
+    points: Indices
+    limits: list[int]  # the rows of the whole program that its own limits are
+
+
+def blocks_of(program: Program) -> list[Block]:
+    """No blocks, unless the program falls apart."""
+    measures, limits = program.space.measures, program.limits
+    if len(limits) <= _FEW_LIMITS or measures.points <= _FEW_POINTS or program.cost.parts:
+        return []
+    for axis, length in enumerate(measures.shape):
+        if not 1 < length <= 2 * len(limits) or length == measures.points:
+            continue
+        others = tuple(1 + other for other in range(len(measures.shape)) if other != axis)
+        present = np.asarray(measures.present.reshape(-1, *measures.shape).any(axis=others))
+        sites = [_sites(program, excess, present) for excess in program.excesses]
+        if all(len(own) == 1 for own in sites):
+            rows = [
+                [r for r, own in zip(limits, sites, strict=True) if own == [site]] for site in range(length)
+            ]
+            found = [_block(program, axis, site, np.flatnonzero(present[:, site])) for site in range(length)]
+            if all(found):
+                return [
+                    Block(Program(*own, [program.excesses[r - 1] for r in rows[site]]), points, rows[site])
+                    for site, (own, points) in enumerate(
+                        zip(found, groups(measures.shape, [axis]), strict=True)
+                    )
+                    if own and len(own[0].measures)
+                ]
+    return []
+
+
+def solve_blocks(program: Program, blocks: Sequence[Block], solve: Callable[[Program], Relaxed]) -> Relaxed:
+    root, duals, solved = Region.root(program.space), {0: ONE}, []
+    starts = {maximum: pieces.start for maximum, pieces in zip(program.maxima, program.pieces, strict=True)}
+    for block in blocks:
+        own = solve(block.program)
+        rows = dict(enumerate([0, *block.limits]))
+        for maximum, pieces in zip(block.program.maxima, block.program.pieces, strict=True):
+            rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
+        theirs = {rows[r]: y for r, y in own.bound.duals.items()}
+        if own.bound.refutes:
+            return Relaxed(Bound.of(program, root, theirs))
+        duals |= theirs
+        solved.append(own)
+    bound = _joint_bound(program, blocks, [own.bound.column for own in solved], duals)
+    if not all(own.mixture for own in solved):
+        return Relaxed(bound)
+    # The blocks' costs leave out only a constant, which their bounds leave out too.
+    cost = bound.column.cost + sum((own.cost or ZERO) - own.bound.column.cost for own in solved)
+    return Relaxed(bound, _side_by_side(program, blocks, [own.mixture for own in solved]), cost)
+
+
+def _joint_bound(program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals) -> Bound:
+    """The blocks' cheapest partitions make the whole's, which would be priced in far longer numbers."""
+    root = Region.root(program.space)
+    if any(column.ties is not None or column.flows for column in columns):
+        return Bound.of(program, root, duals)
+    [(_, choice)] = _side_by_side(program, blocks, [[(ONE, column.choice)] for column in columns])
+    losses = program.losses(duals)
+    return Bound(program, duals, losses, Column(losses.total(root.sums(choice)), choice))
+
+
+def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
+    rows = [program.space.positions[m] for term in terms_within([excess]) for m in term.weights]
+    return list(np.flatnonzero(present[rows].any(axis=0)).tolist())
+
+
+def _block(program: Program, axis: int, site: int, rows: Indices) -> tuple[Space, Expression] | None:
+    """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
+    space, each, weights, positions = program.space, list[Measure](), {}, {}
+    numbers = {row: m for m, row in space.positions.items()}
+    for row in rows.tolist():
+        measure, m = space.measures.each[row], numbers[row]
+        factors = tuple(
+            own.take([site], axis=axis) if own.shape[axis] > 1 else own for own in measure.factors
+        )
+        positions[m] = len(each)
+        each.append(replace(measure, factors=factors, total=mass(factors)))
+        if m in program.cost.weights:
+            weights[m] = tuple(
+                weight * Fraction(each[-1].total, measure.total) for weight in program.cost.weights[m]
+            )
+    shape = tuple(1 if other == axis else length for other, length in enumerate(space.measures.shape))
+    own = space.within_label(axis, Measures(shape, each), positions)
+    return (own, Expression(ZERO, weights)) if own else None
+
+
+def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:
+    """One draw from 0 to 1 picks a partition in every block."""
+    partition, changes = np.zeros(program.space.measures.points, dtype=np.int32), []
+    for block, ((reached, first), *rest) in zip(blocks, mixtures, strict=True):
+        partition[block.points] = first
+        for share, choice in rest:
+            changes.append((reached, block.points, choice))
+            reached += share
+    mixture, before = [], ZERO
+    for reached, points, choice in sorted(changes, key=lambda change: change[0]):
+        if reached > before:
+            mixture.append((reached - before, partition.copy()))
+        partition[points], before = choice, reached
+    return sorted([*mixture, (ONE - before, partition)], key=lambda pair: -pair[0])

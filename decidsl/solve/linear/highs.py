@@ -1,0 +1,203 @@
+"""The calls to HiGHS: an LP through cvxpy, and for a search, warm LPs and MILPs that start from a guess."""
+
+import threading
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import highspy
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.solve.linear.matrices import LinearProgram
+from decidsl.solve.linear.scaling import RestrictedLP
+
+# The defaults drop entries under 1e-9 and forgive errors of 1e-7, which is a tenth of a limit in ppm.
+_CAREFUL = {
+    "small_matrix_value": 1e-12,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+}
+# An ill-conditioned basis may defeat HiGHS's own scaling, or else the dual simplex method.
+_ATTEMPTS: tuple[dict[str, int], ...] = {}, {"simplex_scale_strategy": 0}, {"simplex_strategy": 4}
+# On a core of a few dozen moves, these would take longer than the nodes that they save.
+_LEAN = {
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_detect_symmetry": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+}
+SLACK = 1e-9  # ten of those tolerances: a scaled value within this of a bound is on it
+_FOREVER = 1e9  # seconds; HiGHS's time limit must be finite
+_LARGEST = 1e14  # HiGHS refuses more
+
+
+@dataclass(frozen=True, eq=False)
+class Vertex:
+    solution: Floats
+    duals: Floats
+
+    @property
+    def infeasible(self) -> bool:
+        return bool(self.solution[-1] > SLACK)
+
+
+def best_vertex(lp: LinearProgram, clock: Clock, lower: Floats | None = None) -> Vertex | None:
+    """The LP's optimum, unless HiGHS gives up. `lower` replaces the lower bounds of 0."""
+    if not _in_range(lp):
+        return None
+    values = cp.Variable(len(lp.cost), bounds=[np.zeros(len(lp.cost)) if lower is None else lower, lp.upper])
+    rows = [lp.matrix @ values <= lp.right] if len(lp.right) else []
+    problem = cp.Problem(cp.Minimize(lp.cost @ values), rows)
+    if not any(
+        _solved(problem, clock, presolve="off", **own) and problem.status == cp.OPTIMAL for own in _ATTEMPTS
+    ):
+        return None
+    return Vertex(values.value, np.atleast_1d(rows[0].dual_value) if rows else np.zeros(0))
+
+
+def best_moves(
+    lp: LinearProgram, known: Floats, columns: Indices, gap: float, nodes: int, clock: Clock
+) -> Floats | None:
+    """A solution in which every move is made or not, and only these columns differ from the known one.
+
+    It is within `gap` of the best such, unless the nodes run out. A limit on nodes, unlike one on time,
+    gives the same answer on every run.
+    """
+    if not _in_range(lp):
+        return None
+    solution = known.copy()
+    solution[columns] = 0
+    matrix, moves = lp.matrix[:, columns], columns[columns < len(lp.to)]
+    right = lp.right - lp.matrix @ solution
+    part = LinearProgram(lp.cost[columns], matrix, right, lp.upper[columns], moves, moves, moves[:0])
+    highs = _milp(part, np.diff(matrix.indptr) > 0, known[moves], gap, mip_max_nodes=nodes, **_LEAN)
+    highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
+    highs.run()
+    if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
+        return None
+    solution[columns] = highs.getSolution().col_value
+    solution[moves] = np.round(solution[moves])
+    return solution
+
+
+class BackgroundMILP:
+    """Runs HiGHS in a thread, where it needs Python's lock only to report. No moves is its first guess."""
+
+    def __init__(self, lp: LinearProgram, gap: float, clock: Clock) -> None:
+        self.solutions: list[Floats] = []  # each better than the one before
+        self.bound = -np.inf
+        self._stopped = False
+        if _in_range(lp):
+            rigid = replace(lp, upper=np.append(lp.upper[:-1], 0))  # no limit may be broken
+            highs = _milp(rigid, np.ones(len(lp.right), dtype=bool), np.zeros(len(lp.to)), gap)
+            highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
+            threading.Thread(target=self._run, args=(highs,), name="HiGHS").start()
+
+    def stop(self) -> None:
+        """Does not wait: HiGHS ends when it next reports."""
+        self._stopped = True
+
+    def _run(self, highs: highspy.Highs) -> None:
+        def improved(event: Any) -> None:
+            self.solutions.append(np.array(event.data_out.mip_solution))
+
+        def paused(event: Any) -> None:
+            self.bound = event.data_out.mip_dual_bound
+            event.interrupt(self._stopped)
+
+        highs.cbMipImprovingSolution.subscribe(improved)
+        highs.cbMipInterrupt.subscribe(paused)
+        highs.run()
+        if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            self.solutions.append(np.array(highs.getSolution().col_value))
+            self.bound = highs.getInfo().mip_dual_bound
+
+
+def _milp(lp: LinearProgram, rows: Mask, guess: Floats, gap: float, **options: Any) -> highspy.Highs:
+    highs = _loaded(lp, rows, mip_rel_gap=0.0, mip_abs_gap=gap, mip_feasibility_tolerance=SLACK, **options)
+    moves = np.arange(len(lp.to), dtype=np.int32)
+    highs.changeColsIntegrality(len(moves), moves, np.ones(len(moves), dtype=np.uint8))
+    highs.setSolution(len(moves), moves, guess)
+    return highs
+
+
+class WarmProgram:
+    """One LP, solved again and again with fewer decisions allowed.
+
+    A search does so thousands of times, and cvxpy would spend twenty times as long on each.
+    """
+
+    def __init__(self, restricted: RestrictedLP) -> None:
+        lp, first = restricted.lp, len(restricted.rows)
+        self._usable, self._lp, self.pivots = _in_range(lp), lp, 0
+        # A cell with one move needs no row to add them up: its column's bounds do.
+        several = np.bincount(lp.cell)[lp.shared] > 1
+        self._kept = np.ones(len(lp.right), dtype=bool)
+        self._kept[first : first + len(several)] = several
+        self._highs = _loaded(lp, self._kept, presolve="off")
+        count, cells = len(restricted.cells.base), lp.shared[several]
+        self._first, self._moves = first, lp.to * count + lp.cell
+        self._sources = restricted.cells.base[lp.cell] * count + lp.cell
+        self._bases, self._alone = restricted.cells.base[cells] * count + cells, ~np.isin(lp.cell, cells)
+        self._lower, self._upper = np.zeros(len(lp.to), dtype=bool), np.ones(len(lp.to), dtype=bool)
+        self._stays = np.ones(len(cells), dtype=bool)
+
+    def least_cost(self, allowed: Mask, clock: Clock) -> float | None:
+        """None if HiGHS gives up."""
+        if not self._usable or clock.expired:
+            return None
+        highs, flat = self._highs, allowed.ravel()
+        lower, upper, stays = self._alone & ~flat[self._sources], flat[self._moves], flat[self._bases]
+        changed = np.flatnonzero((lower != self._lower) | (upper != self._upper))
+        highs.changeColsBounds(len(changed), changed, lower[changed], upper[changed])
+        for row in np.flatnonzero(stays != self._stays).tolist():
+            highs.changeRowBounds(self._first + row, -np.inf if stays[row] else 1.0, 1.0)
+        self._lower, self._upper, self._stays = lower, upper, stays
+        highs.setOptionValue("time_limit", highs.getRunTime() + min(clock.left, _FOREVER))
+        highs.run()
+        self.pivots += highs.getInfoValue("simplex_iteration_count")[1]
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            highs.clearSolver()
+            return None
+        return float(highs.getObjectiveValue())
+
+    def vertex(self) -> Vertex:
+        """Where the last cost was reached."""
+        found, duals = self._highs.getSolution(), np.zeros(len(self._kept))
+        duals[self._kept] = found.row_dual
+        return Vertex(np.array(found.col_value), -duals)
+
+
+def _loaded(lp: LinearProgram, rows: Mask, **options: Any) -> highspy.Highs:
+    highs, matrix, columns = highspy.Highs(), lp.matrix[np.flatnonzero(rows)], len(lp.cost)
+    for name, value in {"output_flag": False, **_CAREFUL, **options}.items():
+        highs.setOptionValue(name, value)
+    highs.addVars(columns, np.zeros(columns), lp.upper)
+    highs.changeColsCost(columns, np.arange(columns, dtype=np.int32), lp.cost)
+    lower, starts = np.full(matrix.shape[0], -np.inf), matrix.indptr[:-1].astype(np.int32)
+    indices = matrix.indices.astype(np.int32)
+    highs.addRows(len(lower), lower, lp.right[rows], matrix.nnz, starts, indices, matrix.data)
+    return highs
+
+
+def _in_range(lp: LinearProgram) -> bool:
+    numbers = lp.cost, lp.matrix.data, lp.right
+    return all((np.abs(part) < _LARGEST).all() for part in numbers) and (lp.upper > 0).all().item()
+
+
+def _solved(problem: cp.Problem, clock: Clock, **options: Any) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            problem.solve(
+                cp.HIGHS, warm_start=False, time_limit=min(clock.left, _FOREVER), **_CAREFUL, **options
+            )
+    except (cp.SolverError, ValueError):  # cvxpy raises ValueError for a status that it does not know
+        return False
+    return bool(problem.status in cp.settings.SOLUTION_PRESENT)

@@ -1,0 +1,72 @@
+"""HiGHS's solution in short rationals, for a program whose exact basis would be too long to solve.
+
+The limits and the bound are checked exactly, so the strategy is proven to be within the gap.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from decidsl.base.clock import Clock
+from decidsl.base.numerals import to_float
+from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Mixture, Strategy
+from decidsl.solve.linear.aggregation import solve_in_floats
+from decidsl.solve.linear.column_generation import Bound, Relaxed, WarmStart
+from decidsl.solve.linear.program import Program
+from decidsl.solve.linear.scaling import ScaledProgram
+from decidsl.solve.spaces.base import Region
+
+_SMALL_BASIS = 10  # rows; such a one is solved exactly, however long its numbers
+_LONGEST = 100_000  # bits of an exact share; past this, each sum of two takes about a tenth of a second
+_PARTS = 10**15  # a share is a whole number of these, which is about all that a float holds
+_MARGINS = 1e-12, 1e-10  # of each budget: above rounding, and below the default gap
+
+
+def rounded_optimum(
+    program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock
+) -> Relaxed | None:
+    """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap."""
+    # A basis needs a row for each partition, and for each multiplier.
+    size = max(sum(share > 0 for share in start.shares), len(start.duals or ()) - 1)
+    bits = sum(program.scales[r].bit_length() for r in start.rows[:size])
+    if not gap or not start.duals or size <= _SMALL_BASIS or bits <= _LONGEST:
+        return None
+    bound = Bound.of(program, region, start.duals)
+    aim = to_float(bound.column.cost + program.rows[0].budget)
+    for proposal in _proposals(program, region, start, aim, clock):
+        if proposal.duals and proposal is not start:
+            bound = max(bound, Bound.of(program, region, proposal.duals), key=lambda own: own.column.cost)
+        mixture = _mixture(proposal)
+        cost = _cost(program, region, mixture) if mixture else None
+        if cost is not None and cost - bound.column.cost <= gap * abs(cost):
+            return Relaxed(bound, mixture, cost, rounded=True)
+    return None
+
+
+def _proposals(
+    program: Program, region: Region, start: WarmStart, aim: float, clock: Clock
+) -> Iterator[WarmStart]:
+    """The later ones are more accurate. Rounding may break a limit, so they leave a little of it unspent."""
+    yield start
+    for margin in _MARGINS:
+        if clock.expired:
+            return
+        scaled = ScaledProgram(program)
+        scaled.budgets[: program.limits.stop] *= 1 - margin
+        yield solve_in_floats(scaled, region, clock, aim)
+
+
+def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
+    """The first share, which is the largest, makes up the sum."""
+    parts = [max(0, round(share * _PARTS)) for share in start.shares]
+    if parts:
+        parts[0] = _PARTS - sum(parts[1:])
+    return [(Fraction(part, _PARTS), own) for part, own in zip(parts, start.choices, strict=False) if part]
+
+
+def _cost(program: Program, region: Region, mixture: Mixture) -> Fraction | None:
+    space = program.space
+    strategy = Strategy.mixing(space.decisions, [(share, region.partition(own)) for share, own in mixture])
+    sums, common = strategy.sums(space.measures)
+    cost = program.cost_at(program.values(sums, common))
+    return None if cost is None else cost / common

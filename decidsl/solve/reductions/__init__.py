@@ -1,0 +1,1 @@
+"""What wraps the solver's loop: `then`, ratios, ties, confidence and infeasibility."""

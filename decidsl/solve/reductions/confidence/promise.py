@@ -1,0 +1,135 @@
+"""Makes the limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from decidsl.base.diagnostics import error
+from decidsl.model.answer import Answer
+from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.solve.reductions.confidence.binomial import most_faults, rules_out
+from decidsl.solve.reductions.confidence.claims import Claim, between, claims_of, risk_of, tightened
+from decidsl.solve.reductions.confidence.cutoffs import nested_families, picking_trend
+from decidsl.solve.reductions.confidence.holdout import (
+    blind,
+    doubt,
+    held_out_tallies,
+    ladder,
+    passes,
+    rule_strategy,
+)
+from decidsl.solve.reductions.confidence.precision import passed_cut_offs
+from decidsl.solve.reductions.confidence.split import Split, keyed_split
+
+Solve = Callable[[Task], Answer]
+Training = Callable[[Split], Task]  # the same task, on the cases that are not held out
+
+
+def solve_with_confidence(task: Task, training: Training, solve: Solve, seed: int) -> tuple[Task, Answer]:
+    """The task that was really solved, and its answer with the promise."""
+    claims = claims_of(task)
+    risk = risk_of(claims)
+    if method := order_statistic(task):
+        return _by_order_statistic(task, Promise(risk, method, "made"), method, solve)
+    check_held_out(claims)
+    if not all(rules_out(claim.rate, 0, claim.cases, risk) for claim in claims):
+        return task, Answer("infeasible", promise=Promise(risk, HeldOut(seed), "too few"))
+    split = keyed_split(task.provenance, seed)
+    return _by_holdout(training(split), risk, solve, split)
+
+
+def order_statistic(task: Task) -> OrderStatistic | None:
+    """The bounds, if the faults of every limit are nested. That rests on the task's form alone."""
+    claims = claims_of(task)
+    counts = [nested_families(task, claim) for claim in claims]
+    # Lots are given up, since one between two cut-offs is no order statistic. An `=` limit needs them.
+    if not all(counts) or any(limit.operator == "=" for limit in task.limits):
+        return None
+    families = sum(filter(None, counts))
+    risk = risk_of(claims) / families
+
+    def allowed(claim: Claim) -> int | Passed:
+        if trend := picking_trend(task, claim):
+            return passed_cut_offs(task, claim, trend, risk)
+        # At a low confidence, the test alone would allow more than the spec's own bound.
+        return min(most_faults(claim.rate, claim.cases, risk), int(claim.rate * claim.cases))
+
+    return OrderStatistic(families, tuple(map(allowed, claims)), task.randomized)
+
+
+def allowed_rates(claims: Sequence[Claim], method: OrderStatistic) -> list[Fraction]:
+    """A precision keeps its bound, as `within_bounds` limits its cut-off instead."""
+    pairs = zip(claims, method.allowed, strict=True)
+    return [c.rate if isinstance(most, Passed) else Fraction(most, c.cases) for c, most in pairs]
+
+
+def within_bounds(task: Task, method: OrderStatistic) -> Task:
+    """The task whose strategies are the partitions that the method allows."""
+    claims, added = claims_of(task), []
+    for claim, own in zip(claims, method.allowed, strict=True):
+        if isinstance(own, Passed):
+            added += between(claim, *own.shares)
+    strict = tightened(task, claims, allowed_rates(claims, method))
+    return replace(strict, limits=(*strict.limits, *added), randomized=False)
+
+
+def check_held_out(claims: Sequence[Claim]) -> None:
+    """Raises for a limit that only the method for cut-offs can promise."""
+    for claim in claims:
+        if claim.share.prevalence is not None:
+            message = (
+                "a precision at a stated prevalence can be promised only where all limits are on cut-offs"
+            )
+            hint = "make the decision `increasing` or `decreasing` in one observation, which has no `missing`"
+            raise error(claim.limit.figure.span, message, hint)
+
+
+def _by_order_statistic(
+    task: Task, promise: Promise, method: OrderStatistic, solve: Solve
+) -> tuple[Task, Answer]:
+    if not method.reachable:
+        few = any(isinstance(most, int) and most < 0 for most in method.allowed)
+        return task, Answer("infeasible", promise=replace(promise, outcome="too few" if few else "failed"))
+    answer = solve(strict := within_bounds(task, method))
+    if answer.status != "infeasible":
+        return strict, replace(
+            answer, promise=replace(promise, outcome="made" if answer.strategy else "no time")
+        )
+    hopeless = solve(replace(task, randomized=False)).status == "infeasible"
+    return task, Answer(
+        "infeasible", promise=replace(promise, outcome="infeasible" if hopeless else "too tight")
+    )
+
+
+def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple[Task, Answer]:
+    """Fixed-sequence testing: the first failure ends the tests."""
+    claims, statuses = claims_of(task), set[str]()
+
+    def solved() -> Iterator[tuple[Task, Answer, Strategy]]:
+        for rates in ladder(claims):
+            answer = solve(strict := tightened(task, claims, rates))
+            statuses.add(answer.status)
+            if answer.strategy is not None:
+                # A scan of cuts puts none at a value that only held-out cases have.
+                own = answer.strategy if isinstance(answer.form, tuple) else blind(task, answer.strategy)
+                yield strict, replace(answer, strategy=own), rule_strategy(task, own, answer.form)
+
+    candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
+    if any(claim.limit.is_ratio for claim in claims):
+        # The strictest candidates make the decision too seldom to pass.
+        candidates = list(candidates)
+        doubts = [doubt(claims, strategy, split) for _, _, strategy in candidates]
+        candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
+    last = None
+    for count, (strict, answer, strategy) in enumerate(candidates, 1):
+        tallies = held_out_tallies(claims, strategy, split)
+        if not passes(claims, tallies, risk):
+            failed = Promise(risk, HeldOut(split.seed, tallies), "failed")
+            return last or (task, Answer("infeasible", promise=failed))
+        promise = Promise(risk, HeldOut(split.seed, tallies, count), "made")
+        last = strict, replace(answer, promise=promise)
+    if "unknown" in statuses:
+        return last or (task, Answer("unknown", promise=Promise(risk, HeldOut(split.seed), "no time")))
+    return last or (task, Answer("infeasible", promise=Promise(risk, HeldOut(split.seed), "infeasible")))

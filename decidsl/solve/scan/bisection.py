@@ -1,0 +1,189 @@
+"""Branch and bound over the places of the cuts, by halving their ranges, with many nodes in each step.
+
+A point is settled once every cut is surely below or above it. The settled points' loads bound all rules of a
+node, and the rule at the middle of its ranges is tried as an incumbent. Children look only at the rest;
+along a single ranking, prefix sums spare even that.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.solve.scan.frontier import Frontier
+from decidsl.solve.scan.layouts import Group, Layout, Rule
+from decidsl.solve.scan.prefixes import Prefixes
+
+Consistent = Callable[[Indices, Indices], bool]  # whether these points, so decided, can keep the order
+Spend = Callable[[int], bool]  # takes the steps done, and says whether to go on
+
+_BATCH = 1_000_000  # entries in the arrays of one step
+_STEP_COST, _ORDER_COST = 5000, 500  # numpy's own set-up, in steps of one point
+_FEW_RULES = 16  # in the nodes of a step that is mostly that set-up
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A group's points that weigh anything, with the measures that are not 0 on them."""
+
+    points: Indices
+    ranks: Indices
+    masses: Integers  # by measure and point
+    weights: Integers  # by measure, decision and the rows that these load
+
+
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    axes: Indices  # these three by cut and node
+    low: Indices
+    high: Indices
+    sums: Integers  # of the settled points, by node, box and measure
+    live: Mask  # by node and labelling
+    node: Indices  # these two list the points that are not settled
+    point: Indices
+
+    def only(self, kept: Mask) -> "_Nodes":
+        pairs = kept[self.node]
+        node = (np.cumsum(kept) - 1)[self.node[pairs]]
+        axes, low, high = (own[:, kept] for own in (self.axes, self.low, self.high))
+        return _Nodes(axes, low, high, self.sums[kept], self.live[kept], node, self.point[pairs])
+
+
+def bisect(
+    group: Group,
+    tables: Tables,
+    layout: Layout,
+    frontier: Frontier,
+    consistent: Consistent | None,
+    spend: Spend,
+) -> bool:
+    """Offers the frontier every rule of the layout that it might admit. False if it was stopped."""
+    # The clock is read between steps, and Python's integers are slow.
+    batch = _BATCH // (4 * tables.weights.shape[2] or 1) if tables.weights.dtype == object else _BATCH
+    prefixes = None
+    if len(layout.axes) == len(layout.counts) == 1:
+        prefixes = Prefixes(tables.ranks[layout.axes[0, 0]], tables.masses, missing=layout.missing[0])
+    quick = prefixes and not consistent and not prefixes.long
+    pending = [_roots(group, tables, layout, 0 if prefixes else len(tables.points))]
+    while pending and len(layout.labellings):
+        nodes = _fanned_out(pending.pop(), layout) if quick else pending.pop()
+        count, boxes = len(nodes.live), layout.labellings.shape[1]
+        size = (count * boxes if prefixes else len(nodes.node)) + int(nodes.live.sum()) * boxes
+        if size > batch and count > 1:
+            pending += [nodes.only((np.arange(count) < count // 2) == first) for first in (False, True)]
+            continue
+        checks = int(nodes.live.sum()) * (_ORDER_COST + len(tables.points)) if consistent else 0
+        if not spend(size + checks + _STEP_COST):
+            return False
+        nodes, widths = _visited(nodes, tables, layout, prefixes, frontier, consistent)
+        if widths.size:
+            pending.append(_halved(nodes, widths.argmax(axis=0), layout))
+    return True
+
+
+def _roots(group: Group, tables: Tables, layout: Layout, points: int) -> _Nodes:
+    axes, count = layout.axes.T, len(layout.axes)
+    low, high = _sorted(np.full(axes.shape, int(layout.edges)), group.sizes[axes] - layout.edges, layout)
+    sums = np.zeros((count, layout.labellings.shape[1], len(tables.masses)), dtype=tables.masses.dtype)
+    live = np.ones((count, len(layout.labellings)), dtype=bool)
+    return _Nodes(
+        axes, low, high, sums, live, np.repeat(np.arange(count), points), np.tile(np.arange(points), count)
+    )
+
+
+def _visited(
+    nodes: _Nodes,
+    tables: Tables,
+    layout: Layout,
+    prefixes: Prefixes | None,
+    frontier: Frontier,
+    consistent: Consistent | None,
+) -> tuple[_Nodes, Indices]:
+    """The nodes that stay open, and how many points each of their cuts leaves unsettled."""
+    middle, (node, labelling) = (nodes.low + nodes.high) // 2, np.nonzero(nodes.live)
+    if prefixes:
+        sums, widths = prefixes.boxes(nodes.low, nodes.high), prefixes.counts(nodes.low, nodes.high)
+        nodes, rest = replace(nodes, sums=sums), prefixes.boxes(middle, middle) - sums
+    else:
+        nodes, rest, widths = _settled(nodes, middle, tables, layout)
+
+    def rule(i: int) -> Rule:
+        return Rule(layout, nodes.axes[:, node[i]], middle[:, node[i]], layout.labellings[labelling[i]])
+
+    def keeps_order(i: int, settled_only: bool) -> bool:
+        own = tables.ranks[nodes.axes[:, node[i]]]
+        low, high = (ends[:, node[i], None] for ends in (nodes.low, nodes.high))
+        known = ~(settled_only & ((own >= low) & (own < high)).any(axis=0))
+        return consistent is None or consistent(tables.points[known], rule(i).decisions(tables.ranks)[known])
+
+    def loads(masses: Integers, which: Indices) -> Integers:
+        by_decision = np.tensordot(masses.astype(tables.weights.dtype), tables.weights, axes=1)
+        labels = layout.labellings[labelling[which]]
+        return np.asarray(by_decision[node[which, None], np.arange(labels.shape[1]), labels].sum(axis=1))
+
+    least = loads(nodes.sums, np.arange(len(node)))
+    alive = np.flatnonzero(frontier.admits(least))
+    if consistent:
+        alive = np.array([i for i in alive.tolist() if keeps_order(i, True)], dtype=int)
+    total = least[alive] + loads(rest, alive)
+    better = frontier.admits(total)
+    if consistent:
+        better[better] = [keeps_order(i, False) for i in alive[better]]
+    if better.any():
+        offered = alive[better]
+        frontier.add(total[better], lambda i: rule(offered[i]))
+        alive = alive[frontier.admits(least[alive])]
+    live = np.zeros_like(nodes.live)
+    live[node[alive], labelling[alive]] = True
+    open_ = np.asarray(live.any(axis=1) & widths.any(axis=0))
+    return replace(nodes, live=live).only(open_), widths[:, open_]
+
+
+def _settled(
+    nodes: _Nodes, middle: Indices, tables: Tables, layout: Layout
+) -> tuple[_Nodes, Integers, Indices]:
+    """The nodes with all points settled that can be; the sums of the rest; and how many each cut leaves."""
+    count = len(nodes.live)
+    ranks = tables.ranks[nodes.axes[:, nodes.node], nodes.point]
+    between = (ranks >= nodes.low[:, nodes.node]) & (ranks < nodes.high[:, nodes.node])
+    unsettled, boxes = between.any(axis=0), layout.boxes(ranks, middle[:, nodes.node])
+    added = np.zeros((len(tables.masses), 2 * count * nodes.sums.shape[1]), dtype=nodes.sums.dtype)
+    slots = (unsettled * count + nodes.node) * nodes.sums.shape[1] + boxes
+    for row, masses in zip(added, tables.masses, strict=True):
+        np.add.at(row, slots, masses[nodes.point])
+    settled, rest = added.T.reshape(2, *nodes.sums.shape)
+    widths = np.array([np.bincount(nodes.node[own], minlength=count) for own in between], dtype=int)
+    nodes = replace(
+        nodes, sums=nodes.sums + settled, node=nodes.node[unsettled], point=nodes.point[unsettled]
+    )
+    return nodes, rest, widths.reshape(-1, count)
+
+
+def _fanned_out(nodes: _Nodes, layout: Layout) -> _Nodes:
+    """A step takes as long for a few dozen nodes as for one."""
+    while nodes.live.sum() <= _FEW_RULES and (nodes.high > nodes.low).any(axis=0).all():
+        nodes = _halved(nodes, (nodes.high - nodes.low).argmax(axis=0), layout)
+    return nodes
+
+
+def _halved(nodes: _Nodes, cut: Indices, layout: Layout) -> _Nodes:
+    count, each = len(cut), np.arange(len(cut))
+    middle = (nodes.low[cut, each] + nodes.high[cut, each]) // 2
+    low, high = np.tile(nodes.low, 2), np.tile(nodes.high, 2)
+    high[cut, each], low[cut, count + each] = middle, middle + 1
+    sums, live, point = (np.concatenate([own, own]) for own in (nodes.sums, nodes.live, nodes.point))
+    node = np.append(nodes.node, count + nodes.node)
+    return _Nodes(np.tile(nodes.axes, 2), *_sorted(low, high, layout), sums, live, node, point)
+
+
+def _sorted(low: Indices, high: Indices, layout: Layout) -> tuple[Indices, Indices]:
+    """Narrows the ranges in place, so that the cuts along each ranking can rise."""
+    firsts = set(accumulate(layout.counts, initial=0))
+    later = [cut for cut in range(len(low)) if cut not in firsts]
+    for cut in later:
+        low[cut] = np.maximum(low[cut], low[cut - 1] + layout.edges)
+    for cut in later[::-1]:
+        high[cut - 1] = np.minimum(high[cut - 1], high[cut] - layout.edges)
+    return low, high

@@ -1,0 +1,184 @@
+"""The work at a batch of nodes: propagate, bound, then close or split each.
+
+A node that floats cannot settle goes back to the tree, where it gets exact numbers.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.solve.search.batch.branching import Pseudocosts, fractional
+from decidsl.solve.search.batch.pool import Nodes, Pool
+from decidsl.solve.search.batch.proof import Steps
+from decidsl.solve.search.batch.simplex import DualSimplex, Solutions
+from decidsl.solve.search.core import Start
+from decidsl.solve.search.incumbent import Incumbent
+from decidsl.solve.search.loads import Loads
+from decidsl.solve.search.propagation import Propagator
+from decidsl.solve.search.tree import LazyBranch, Node, Tree
+
+_MOST_ROWS, _MOST_CELLS = 32, 5000  # past these, HiGHS's sparse LP is no slower
+_CELLS, _NODES = 150_000, 512  # the most in one batch, so that it stays in the processor's cache
+_PLUNGING = 4  # one in so many nodes of a batch is on a plunge
+_REST = 10  # batches without propagation, after one in which it ruled nothing out
+_OFFERS = 3  # rounded solutions of a batch that may get exact figures
+_SURELY = 1 + 1e-8  # covers the rounding of a reduced cost
+# A node's set-up takes as long as so many pivots; a plain node, as so many cells of a pivot, or passes.
+_SET_UP, _NODE_CELLS, _NODE_PASSES = 4, 50_000, 6
+
+Twins = Sequence[Sequence[int]]
+
+
+class Batches:
+    """Takes over the tree's open nodes. Most of each batch are the lowest, and the rest plunge."""
+
+    def __init__(self, start: Start, tree: Tree, twins: Twins, incumbent: Incumbent, clock: Clock) -> None:
+        self._region, self._tree, self._incumbent, self._clock = start.region, tree, incumbent, clock
+        self._loads = loads = Loads(incumbent.program, start.region)
+        self._propagator, self.steps = Propagator(loads), Steps(incumbent)
+        self._simplex = DualSimplex(loads, scales := start.scales())
+        eldest = np.arange(len(start.region.points))
+        for group in twins:
+            places = np.searchsorted(start.region.points, group)
+            eldest[places] = places[0]
+        self._pseudocosts = Pseudocosts(np.einsum("r,rdi->di", 1 / scales, loads.table), eldest)
+        self._size, self._visited, self._resting = min(_NODES, _CELLS // start.region.allowed.size), 0, 0
+        nodes = self._taken(tree.pop_all())
+        self._pool, self._plunging = Pool(nodes), nodes.only(slice(0))
+        tree.elsewhere = self._pool.least(incumbent.most_load)
+
+    @staticmethod
+    def suits(start: Start, twins: Twins) -> bool:
+        """The tree's own splits make better use of many twins."""
+        program, region = start.scaled.program, start.region
+        rows, plain = len(program.rows) - len(program.maxima), 2 * sum(map(len, twins)) <= len(region.points)
+        fits = 1 < rows <= _MOST_ROWS and region.allowed.size <= _MOST_CELLS
+        return region.space.separable and plain and fits and DualSimplex.suits(start.scales())
+
+    @property
+    def work(self) -> int:
+        """In plain nodes."""
+        cells = (self._simplex.pivots + _SET_UP * self._visited) * self._region.allowed.size
+        return cells // _NODE_CELLS + self._simplex.passes // _NODE_PASSES
+
+    def visit(self, polishing: bool) -> None:
+        """Unless `polishing`, nodes within the gap stay as they are."""
+        incumbent = self._incumbent
+        below = math.nextafter(incumbent.most_load, math.inf)
+        below = below if polishing else min(below, incumbent.near_load)
+        self._pool.add(self._plunging.only(self._plunging.bound >= below))
+        plunging = self._plunging.only(self._plunging.bound < below)
+        nodes = plunging.joined(self._pool.take(self._size - len(plunging), below))
+        deep = np.arange(len(nodes)) < (len(plunging) or len(nodes))  # when all plunges end, new ones begin
+        self._visited += len(nodes)
+
+        alive = self._propagate(nodes)
+        children, parents, estimates = self._children(nodes.only(alive))
+        chosen = np.flatnonzero(deep[alive][parents])
+        chosen = chosen[np.argsort(estimates[chosen], kind="stable")[: self._size // _PLUNGING]]
+        self._plunging = children.only(chosen)
+        self._pool.add(children.only(np.setdiff1d(np.arange(len(children)), chosen)))
+        least = self._pool.least(incumbent.most_load)
+        self._tree.elsewhere = float(self._plunging.bound.min(initial=least))
+
+    def _taken(self, nodes: list[Node]) -> Nodes:
+        """They start from the basis of the region that holds them all."""
+        count, simplex, allowed = len(nodes), self._simplex, self._region.allowed
+        basis = simplex.solve(allowed[None], simplex.slack_basis[None], math.inf, self._clock).basis
+        places = -1 - np.arange(count)
+        for place, node in zip(places.tolist(), nodes, strict=True):
+            node.branch.children = (self.steps.top(place),)
+        return Nodes(
+            places,
+            np.nextafter([node.estimate for node in nodes], -math.inf),
+            np.array([node.region.allowed for node in nodes], dtype=bool).reshape(count, *allowed.shape),
+            basis.repeat(count, axis=0).astype(np.int16),
+            np.full(count, -1),
+            np.ones(count),
+        )
+
+    def _bounded(self, duals: Floats, allowed: Mask) -> tuple[Floats, Mask, Mask]:
+        """The safe bounds, whether they close their nodes, and the decisions that they leave open."""
+        values, reduced = self._loads.bounds(duals, allowed)
+        rooms = np.where(duals[:, 0] > 0, self._incumbent.most_load, 0) - values
+        return values, rooms < 0, allowed & ~(reduced > (rooms * _SURELY)[:, None, None])
+
+    def _propagate(self, nodes: Nodes) -> Mask:
+        """Narrows each node by the row that tells most. Returns which are still open."""
+        alive, self._resting = np.ones(len(nodes), dtype=bool), self._resting - 1
+        if self._resting > 0:
+            return alive
+        told, rows = self._propagator.most_telling(nodes.allowed, self._incumbent.most_load)
+        if not len(told):
+            self._resting = _REST if len(nodes) == self._size else 0
+            return alive
+        duals = self._propagator.duals[rows]
+        values, closed, nodes.allowed[told] = self._bounded(duals, nodes.allowed[told])
+        nodes.place[told], alive[told] = self.steps.add(nodes.place[told], duals, values, ~closed), ~closed
+        return alive
+
+    def _children(self, nodes: Nodes) -> tuple[Nodes, Indices, Floats]:
+        """With the parent of each, and the load that its LP is expected to have."""
+        incumbent, doubt = self._incumbent, self._simplex.doubt
+        if not len(nodes):
+            return nodes, nodes.place, nodes.bound
+        found = self._simplex.solve(nodes.allowed, nodes.basis, incumbent.most_load, self._clock)
+        self._pseudocosts.learn(nodes.origin, nodes.shift, self._rises(nodes.bound, found.load))
+        self._round(found)
+        duals, sound = self._loads.each_balanced(found.duals)
+        values, closed, kept = self._bounded(duals, nodes.allowed)
+        closed &= sound
+        self.steps.add(nodes.place[closed], duals[closed], values[closed], 0)
+        clear = (
+            sound & found.optimal & (found.load - values <= doubt) & (values < incumbent.most_load - doubt)
+        )
+        splitting = clear & fractional(found)
+        self._give_back(nodes.only(~closed & ~splitting))
+
+        parents = np.flatnonzero(splitting)
+        if not len(parents):
+            return nodes.only(parents), parents, values[parents]
+        found, bounds = found.only(parents), np.maximum(nodes.bound, values)[parents]
+        splits = self._pseudocosts.splits(kept[parents], found, self._rises(bounds, math.inf) + doubt)
+        where = np.column_stack([self._region.points[splits.point], splits.level])
+        places = self.steps.add(nodes.place[parents], duals[parents], values[parents], 2, where)
+        children = Nodes(
+            np.append(places, places + 1),
+            np.tile(bounds, 2),
+            np.concatenate(splits.sides),
+            np.tile(found.basis, (2, 1, 1)),
+            splits.origins.ravel(),
+            splits.shifts.ravel(),
+        )
+        filled = np.flatnonzero(children.allowed.max(axis=1).min(axis=1))
+        return children.only(filled), np.tile(parents, 2)[filled], (bounds + splits.rises).ravel()[filled]
+
+    def _rises(self, before: Floats, after: Floats | float) -> Floats:
+        """A rise past the incumbent counts for no more than one that reaches it."""
+        return np.asarray(
+            np.maximum(np.minimum(np.minimum(after, self._incumbent.load), 2 * before) - before, 0)
+        )
+
+    def _round(self, found: Solutions) -> None:
+        """Offers the best of the partitions that take each point's likeliest decision."""
+        points, incumbent = len(self._region.points), self._incumbent
+        choices, (node, slot) = found.keys[:, :-1] // points, np.nonzero(found.moved > 1 / 2)
+        to, point = np.divmod(found.basis[node, 0, slot], points)
+        choices[node, point] = to
+        values = self._loads.of_each(choices)
+        hopeful = np.flatnonzero(self._loads.may_beat(values, incumbent.load))
+        ranked = hopeful[np.argsort(self._loads.with_maxima(values[:, hopeful])[0], kind="stable")]
+        for choice in choices[ranked[:_OFFERS]].astype(np.int32):
+            if incumbent.offer(self._region, choice):
+                return
+
+    def _give_back(self, nodes: Nodes) -> None:
+        for place, bound, allowed in zip(
+            nodes.place.tolist(), nodes.bound.tolist(), nodes.allowed, strict=True
+        ):
+            self.steps.grafts[place] = branch = LazyBranch(self._incumbent)
+            self._tree.push(Node(branch, replace(self._region, allowed=allowed), bound))

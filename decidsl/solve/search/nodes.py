@@ -1,0 +1,179 @@
+"""The work at one node: propagate, bound, then close it or split it.
+
+Safe bounds in floats settle nearly all nodes. Near ties, and regions too large for one LP, get exact ones.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.model.rationals import Floats, Indices, Mask, bits
+from decidsl.solve.linear.aggregation import solve_in_floats
+from decidsl.solve.linear.column_generation import Bound, WarmStart, generate_columns
+from decidsl.solve.search.branching import Brancher
+from decidsl.solve.search.core import Start
+from decidsl.solve.search.incumbent import Incumbent, Load
+from decidsl.solve.search.loads import SafeBound
+from decidsl.solve.search.node_lp import NodeLP, NodeSolution
+from decidsl.solve.search.propagation import Propagator
+from decidsl.solve.search.tree import Node, Tree
+from decidsl.solve.spaces.base import NO_CHANCE, Region
+
+_NODE_BITS = 100_000  # an exact pass over so many bits takes about as long as a plain node
+_NODE_ENTRIES = 30_000  # and so do so many entries of an LP
+_AGREED = 1e-8  # floats this near a bound, relatively, have found the node's optimum
+_FEW_MOVES = 200  # up to here column generation needs no start from HiGHS
+
+Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
+
+
+class Visitor:
+    def __init__(self, start: Start, tree: Tree, incumbent: Incumbent, clock: Clock) -> None:
+        self._start, self._tree, self._incumbent, self._clock = start, tree, incumbent, clock
+        self._program = incumbent.program
+        self._lp = NodeLP(start) if NodeLP.suits(start) else None
+        self.brancher = Brancher(start.region)
+        self.work = 0  # in plain nodes. Unlike time, it is the same on every run
+        self.polishing = False  # whether nodes within the gap are still to be closed
+        tree.settles = self._lp is None
+        self._propagator = Propagator(self._lp.loads) if self._lp else None
+        self._each = 1 + start.entries // _NODE_ENTRIES if self._lp else 1
+
+    def visit(self, node: Node) -> list[Node]:
+        """Returns the node's children, the more promising first. One that is set aside is open again."""
+        self.work += self._each
+        if not (propagated := self._propagated(node)):
+            return []
+        node = propagated
+        solution = self._lp.solve(node.region.allowed, self._clock) if self._lp else None
+        if self._lp and solution:
+            if node.origin:
+                split, side, before = node.origin
+                self.brancher.learn(split, side, self._rise(before, solution.load))
+            if (children := self._by_floats(node, solution, self._lp)) is not None:
+                return children
+        return self._exactly(node, solution)
+
+    def _propagated(self, node: Node) -> Node | None:
+        """The node that is left once no row alone rules out more; each step is a node of the proof."""
+        before = None
+        while self._propagator and node is not before:
+            before = node
+            for row in self._propagator.telling(node.region.allowed, self._incumbent.most_load):
+                bound = self._propagator.bound(row, node.region.allowed)
+                if self._rules_out(bound):
+                    self._tree.recorded(node, bound)
+                    return None
+                if ((kept := self._affordable(bound, node.region.allowed)) != node.region.allowed).any():
+                    if not (child := self._tree.narrowed(self._tree.recorded(node, bound), kept)):
+                        return None
+                    node = child
+        return node
+
+    def _enough(self, bound: Load) -> bool:
+        """Whether a node with this bound needs no more work for now."""
+        return self._incumbent.beats(bound) or (not self.polishing and self._incumbent.within_gap(bound))
+
+    def _rules_out(self, bound: SafeBound) -> bool:
+        return bound.value > (self._incumbent.most_load if bound.scored else 0)
+
+    def _affordable(self, bound: SafeBound, allowed: Mask) -> Mask:
+        """Reduced-cost fixing."""
+        room = (self._incumbent.most_load if bound.scored else 0) - bound.value
+        return np.asarray(allowed & ~(bound.reduced > room * (1 + _AGREED)))
+
+    def _rise(self, before: float, after: float) -> float:
+        """A rise past the incumbent counts for no more than one that reaches it."""
+        return max(0, min(after, self._incumbent.load, 2 * before) - before)
+
+    def _by_floats(self, node: Node, solution: NodeSolution, lp: NodeLP) -> list[Node] | None:
+        """None if floats cannot tell what to do."""
+        region, bound, load, incumbent = node.region, solution.bound, solution.load, self._incumbent
+        if bound is None:
+            return None
+        if bound.scored and not self._rules_out(bound):
+            choice = solution.chances.argmax(axis=0)
+            if lp.loads.may_beat(lp.loads.of(choice), incumbent.load):
+                incumbent.offer(region, region.nearest(choice))
+        if self._rules_out(bound):
+            self._tree.recorded(node, bound)
+            return []
+        if bound.scored and self._enough(bound.value):
+            self._tree.push(self._tree.recorded(node, bound))
+            return []
+        if not load - bound.value <= _AGREED * load or load > incumbent.most_load * (1 - _AGREED / 10):
+            return None
+        kept = self._affordable(bound, region.allowed)
+
+        def rise(side: Mask) -> float:
+            after = lp.load(side, self._clock)
+            return 0 if after is None else self._rise(load, after)
+
+        chances = np.where(solution.chances > NO_CHANCE, solution.chances, 0)
+        gap = self._rise(load, math.inf) or 1
+        if not (split := self.brancher.split(region, chances, rise, gap)):
+            return None
+        children = self._tree.split(self._tree.recorded(node, bound), split, kept, load)
+        return children[::-1] if split.rises[1] < split.rises[0] else children
+
+    def _exactly(self, node: Node, solution: NodeSolution | None) -> list[Node]:
+        region, floor = node.region, self._incumbent.floor
+        start = self._warm_start(node, solution)
+        if start.duals is not None and self._closes(
+            node, Bound.of(self._program, region, start.duals), [(1.0, choice) for choice in start.choices]
+        ):
+            return []
+        relaxed = generate_columns(
+            self._program, region, start, self._clock, lambda cost: self._enough(cost - floor)
+        )
+        self.work += relaxed.rounds * len(region.points) * bits(region.space.measures.totals) // _NODE_BITS
+        bound, ceiling = relaxed.bound, self._incumbent.ceiling
+        if self._closes(node, bound, relaxed.mixture):
+            return []
+        if not relaxed.mixture or not (
+            split := self.brancher.split(region, _chances(region, relaxed.mixture))
+        ):
+            self._tree.push(node)  # time ran out
+            return []
+        kept, node = region.allowed, self._tree.recorded(node, bound)
+        if not region.space.separable:
+            node = replace(node, inherited=tuple(choice for _, choice in relaxed.mixture))
+        elif ceiling is not None and bound.cost is not None:
+            kept = region.affordable(bound.losses, ceiling - bound.cost)
+        return self._tree.split(node, split, kept)
+
+    def _warm_start(self, node: Node, solution: NodeSolution | None) -> WarmStart:
+        region, scaled = node.region, self._start.scaled
+        if solution and solution.load < math.inf:
+            duals, chances = scaled.exact(solution.duals), solution.chances
+            choices = [region.nearest(own) for _, own in region.space.decompose(chances, chances > NO_CHANCE)]
+            return WarmStart(choices, [r for r in duals if r], duals)
+        if not solution and not region.space.prices_in_one_pass and region.moves > _FEW_MOVES:
+            return replace(solve_in_floats(scaled, region, self._clock), duals=None)
+        base = self._start.base[np.searchsorted(self._start.region.points, region.points)]
+        choices = [region.nearest(choice) for choice in node.inherited or [base]]
+        return WarmStart(choices, [], scaled.exact(solution.duals) if solution else None)
+
+    def _closes(self, node: Node, bound: Bound, mixture: Blend) -> bool:
+        incumbent = self._incumbent
+        load = None if bound.cost is None else bound.cost - incumbent.floor
+        if load is not None and not incumbent.beats(load):
+            for _, choice in mixture[:3]:
+                incumbent.offer(node.region, choice)
+        if not bound.refutes and (load is None or not self._enough(load)):
+            return False
+        node = self._tree.recorded(node, bound)
+        if load is not None and not incumbent.beats(load):
+            self._tree.push(node)  # within the gap, but not ruled out
+        return True
+
+
+def _chances(region: Region, mixture: Blend) -> Floats:
+    chances, points = np.zeros(region.allowed.shape), np.arange(len(region.points))
+    for share, choice in mixture:
+        chances[choice, points] += max(float(share), NO_CHANCE)
+    return chances

@@ -1,0 +1,29 @@
+"""What a caller may ask of the solver. This module loads no solver."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from decidsl.base.clock import Watcher
+from decidsl.model.task import Task
+
+TIME_LIMIT = 60.0
+HINDSIGHT_TIME = 1.0  # that the text of a score on new cases waits for their optimum, which no one asked for
+FEW_POINTS = 1000  # up to here a partition is searched for as finely as a randomized strategy
+
+
+@dataclass(frozen=True)
+class Settings:
+    time_limit: float = TIME_LIMIT
+    gap: Fraction | None = None
+    watcher: Watcher | None = None
+    diagnose: bool = True  # whether to work out which limits clash, if there is no strategy
+    nodes: int | None = None  # the most work for a search, where its answer is only a suggestion
+
+    def gap_for(self, task: Task) -> Fraction:
+        if self.gap is not None:
+            return self.gap
+        return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)
+
+    def after(self, seconds: float) -> "Settings":
+        """Loading modules counts against the time limit, but never takes more than half of it."""
+        return replace(self, time_limit=max(self.time_limit - seconds, self.time_limit / 2))

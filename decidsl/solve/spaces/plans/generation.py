@@ -1,0 +1,238 @@
+"""Column generation in floats. HiGHS solves the master problem, and backward induction prices."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import highspy
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.base.numerals import to_float
+from decidsl.model.rationals import Floats, Indices
+from decidsl.solve.linear.matrices import coefficients
+from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.spaces.plans.induction import Induction, Priced, Scaled
+
+CLOSE = 1e-11  # of the cost; HiGHS's tolerances allow a master problem no more
+_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "small_matrix_value": 1e-12,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+}
+_LARGEST = 1e9  # of a scaled coefficient; a plan that is so far out can only have a negligible share
+_PENALTIES = 1e3, 1e6, 1e9  # for breaking the limits by their own size, in units of the cost
+_KEPT = 1e-10  # HiGHS's tolerance: a limit that is broken by less counts as kept
+_DENSE = 100_000  # entries up to which a dense product is the quicker
+_ROUNDS = 200, 30  # at most so many, and so many more for each row
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A plan with no lots. Its loads are the left sides of the rows, without the epigraph variables."""
+
+    within: Indices  # the points that `actions` are for; it can reach no others
+    actions: Indices
+    reached: Indices  # the places among those that have any flow
+    flow: Floats
+    loads: Floats
+
+    def choice(self, points: int) -> Indices:
+        choice = np.zeros(points, dtype=self.actions.dtype)
+        choice[self.within] = self.actions
+        return choice
+
+    @cached_property
+    def taken(self) -> tuple[Indices, Indices]:
+        """The points with any flow, and the actions there."""
+        return self.within[self.reached], self.actions[self.reached]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixed:
+    """The master problem's solution. `load` is the cost's, and means nothing while limits are `broken`."""
+
+    candidates: Sequence[Candidate]
+    shares: Floats
+    duals: Floats
+    load: float
+    broken: bool
+
+    @cached_property
+    def mixture(self) -> list[tuple[float, Candidate]]:
+        """The largest share first."""
+        return [(self.shares[i], self.candidates[i]) for i in np.argsort(-self.shares) if self.shares[i] > 0]
+
+    @property
+    def used(self) -> list[Candidate]:
+        return [own for _, own in self.mixture]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`duals` prove, despite roundings, that the cost's load is at least `bound`; if infinite, a clash."""
+
+    duals: Floats
+    bound: float
+    mixed: Mixed | None = None
+
+
+class FloatProgram:
+    """A program's rows in floats. No weight is negative, so a load has full relative precision."""
+
+    def __init__(self, program: Program, scaled: Scaled) -> None:
+        self.program, self.scaled = program, scaled
+        weights, uses, owns = coefficients(program)
+        self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
+        self.uses, self._epigraphs = uses.toarray(), (uses - owns).toarray()
+        self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
+        self.limits = slice(1, program.limits.stop)
+        self.floor = -program.rows[0].budget  # the cost, at a load of 0
+        self.error = scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
+        self._highs = highspy.Highs()
+        for name, value in _OPTIONS.items():
+            self._highs.setOptionValue(name, value)
+
+    def candidate(self, choice: Indices, induction: Induction | None = None) -> Candidate:
+        induction = induction or self.scaled.whole
+        flow = induction.flow(choice)
+        reached = np.flatnonzero(flow > 0)
+        loads = self.weights @ induction.rates(reached, choice[reached], flow[reached])
+        return Candidate(induction.points, choice, reached, flow[reached], loads)
+
+    def losses(self, duals: Floats) -> Floats:
+        """By measure and outcome."""
+        return np.asarray((duals @ self.weights).reshape(-1, len(self.scaled.chances)).T)
+
+    def price(self, duals: Floats, induction: Induction) -> tuple[Priced, float]:
+        """The cheapest plan, and a safe bound on the cost's load; without the cost's row, on 0."""
+        priced = induction.cheapest(self.losses(duals))
+        bound = priced.cost - duals @ self.budgets - self.error * (priced.cost + duals @ abs(self.budgets))
+        return priced, float(bound) if np.isfinite(bound) else -math.inf
+
+    def totals(self, loads: Floats) -> Floats:
+        """The rows with their maxima added, for loads by row, or by row and plan."""
+        totals, budgets = loads.copy(), self.budgets.reshape(-1, *[1] * (loads.ndim - 1))
+        for j, pieces in reversed(list(enumerate(self.program.pieces))):
+            own = slice(pieces.start, pieces.stop)
+            totals += np.multiply.outer(self.uses[:, j], (totals[own] - budgets[own]).max(axis=0))
+        return totals
+
+    def load(self, loads: Floats) -> Floats:
+        """The cost's load for each plan, or infinity if it surely breaks a limit."""
+        totals = self.totals(loads)
+        kept = (totals[self.limits].T * (1 - self.error) <= self.budgets[self.limits]).T.all(axis=0)
+        return np.where(kept, totals[0], np.inf)
+
+    def balanced(self, rough: Floats) -> Floats:
+        """As `Program.balanced`, but weight that is lacking goes to a piece that cannot lower the bound."""
+        duals = np.maximum(rough, 0)
+        for j, pieces in enumerate(self.program.pieces):
+            own, owed = duals[pieces.start : pieces.stop], duals @ self.uses[:, j]
+            if (given := own.sum()) > owed:
+                own *= owed / given
+            else:
+                own[self.budgets[pieces.start : pieces.stop].argmin()] += owed - given
+        return duals
+
+    def exact(self, duals: Floats) -> Duals:
+        return self.program.balanced({r: Fraction(y) for r, y in enumerate(duals.tolist()) if y})
+
+    def floats(self, duals: Duals) -> Floats:
+        return np.array([to_float(duals[r]) if r in duals else 0 for r in range(len(self.budgets))], float)
+
+    @property
+    def cost_alone(self) -> Floats:
+        return self.balanced(np.eye(1, len(self.budgets))[0])
+
+    def generate(
+        self,
+        induction: Induction,
+        start: Estimate,
+        known: Sequence[Candidate],
+        clock: Clock,
+        enough: Callable[[], float] = lambda: math.inf,
+        offer: Callable[[Candidate], None] = lambda _: None,
+    ) -> Estimate:
+        """From multipliers and some allowed plans. It stops early at a bound that is `enough`."""
+        best, duals, mixed, penalties = replace(start, mixed=None), start.duals, None, list(_PENALTIES)
+        candidates = {own.loads.tobytes(): own for own in known}
+        for _ in range(_ROUNDS[0] + _ROUNDS[1] * len(duals)):
+            priced, bound = self.price(duals, induction)
+            best = Estimate(duals, bound) if bound > best.bound else best
+            if best.bound >= enough():
+                break
+            offer(new := self.candidate(priced.choice, induction))
+            spent = mixed is not None and (
+                new.loads.tobytes() in candidates
+                or priced.cost >= (1 - CLOSE / 10) * min(duals @ own.loads for own in mixed.used)
+            )
+            candidates[new.loads.tobytes()] = new
+            if mixed and mixed.broken and (spent or bound > 100 * mixed.load):
+                farkas = self.balanced(np.append(0, duals[1:]))
+                if self.price(farkas, induction)[1] > 0:
+                    return Estimate(farkas, math.inf, mixed)
+                penalties = penalties[int(spent) :]
+            if not penalties or (mixed and not mixed.broken and spent) or (mixed and clock.expired):
+                break
+            if not (solved := self.master(list(candidates.values()), mixed, penalties[0])):
+                break
+            mixed, duals = solved, solved.duals
+        return replace(best, mixed=mixed)
+
+    def master(self, candidates: Sequence[Candidate], before: Mixed | None, penalty: float) -> Mixed | None:
+        """Columns are the shares, the epigraph variables and an elastic one. None if HiGHS gives up."""
+        loads, rows = np.array([own.loads for own in candidates]).T, len(self.budgets)
+        sizes, count = self._sizes(loads, before), len(candidates)
+        epigraphs = self._epigraphs * sizes[[pieces.start for pieces in self.program.pieces]]
+        matrix = np.zeros((rows + 1, count + epigraphs.shape[1] + 1))
+        matrix[:rows, :-1] = np.clip(np.hstack([loads, epigraphs]) / sizes[:, None], -_LARGEST, _LARGEST)
+        matrix[0, -1], matrix[self.limits, -1], matrix[rows, :count] = penalty, -1, 1
+        right = np.append(np.clip(self.budgets / sizes, -_LARGEST, _LARGEST)[1:], 1)
+        if not np.isfinite(matrix).all() or not (found := self._solved(matrix, right)):
+            return None
+        values, prices = found
+        duals = self.balanced(np.append(1, -prices[:-1] * sizes[0] / sizes[1:]))
+        load = float(matrix[0, :-1] @ values[:-1] * sizes[0])
+        if not np.isfinite(duals).all():
+            return None
+        return Mixed(candidates, values[:count], duals, load, bool(values[-1] > _KEPT))
+
+    def _sizes(self, loads: Floats, before: Mixed | None) -> Floats:
+        """What each row is divided by, so that tolerances are relative to the solution so far."""
+        if before and not before.broken:
+            sizes = self.totals(np.array([own.loads for own in before.candidates]).T @ before.shares)
+        else:
+            sizes = self.totals(loads).max(axis=1)
+        sizes[self.limits] = abs(self.budgets[self.limits])
+        for pieces in self.program.pieces:
+            sizes[pieces.start : pieces.stop] = sizes[pieces.start : pieces.stop].max()
+        if not sizes.all():
+            least = np.where(loads > 0, loads, np.inf).min(axis=1)
+            sizes = np.where(sizes > 0, sizes, np.where(least < np.inf, least, 1))
+        return sizes
+
+    def _solved(self, matrix: Floats, right: Floats) -> tuple[Floats, Floats] | None:
+        (rows, columns), highs = matrix[1:].shape, self._highs
+        lower = np.append(np.full(rows - 1, -np.inf), 1)
+        starts = np.arange(0, rows * columns + 1, columns, dtype=np.int32)
+        places = np.tile(np.arange(columns, dtype=np.int32), rows)
+        sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
+        bounds = np.zeros(columns), np.full(columns, np.inf), lower, right
+        continuous = np.zeros(columns, dtype=np.int32)
+        highs.passModel(*sizes, matrix[0], *bounds, starts, places, matrix[1:].ravel(), continuous)
+        for scaling in (
+            0,
+            2,
+        ):  # the rows are scaled already, but HiGHS's own way may succeed where that fails
+            highs.setOptionValue("simplex_scale_strategy", scaling)
+            highs.run()
+            if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                found = highs.getSolution()
+                return np.array(found.col_value), np.array(found.row_dual)
+            highs.clearSolver()
+        return None

@@ -1,0 +1,1 @@
+"""The uncertainty sets, from which nature picks the worst case."""

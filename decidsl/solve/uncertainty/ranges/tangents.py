@@ -1,0 +1,92 @@
+"""Limits that leave no room at a value inside the range, as an unbiased test's do at its null hypothesis.
+
+A figure that must meet its limit there, and keep it on both sides, has no slope there. No list of values
+says that, so the slope becomes a limit of its own.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_series
+
+from decidsl.base import numerals
+from decidsl.model import regions
+from decidsl.model.expression import ZERO, Expression, Maximum, linear
+from decidsl.model.functions import Atom, Function
+from decidsl.model.measures import Measure, Measures
+from decidsl.model.ranges import Curve
+from decidsl.model.rationals import Rationals, fit
+from decidsl.model.regions import Point
+from decidsl.model.task import Limit, Task
+
+_BESIDE = Fraction(1, 10**8)  # of the way to each end; values so near bring the bound near too
+
+
+def tangent(task: Task, maximum: Maximum, curve: Curve, peak: Point) -> Point | None:
+    """The value that the spec names nearest to the peak, inside the curve's segment."""
+    assert maximum.range
+    corners, axes = curve.piece.corners, {axis.name: axis for axis in task.provenance.axes}
+    tables = (table for table, _ in curve.piece.term.weights)
+    plain = (
+        all(own.is_polynomial for table in tables for own in table.entries) and curve.function.is_polynomial
+    )
+    if task.plans or not plain or len(corners) != 2 or len(maximum.range.axes) > 1:
+        return None
+    named = (
+        (numerals.label_value(label) or ZERO, ZERO) for label in sorted(axes[maximum.range.axes[0]].named)
+    )
+    inside = [point for point in named if corners[0] < point < corners[1]]
+    return min(inside, key=lambda point: abs(point[0] - peak[0]), default=None)
+
+
+def beside(curve: Curve, point: Point) -> list[Point]:
+    return [regions.between(point, end, _BESIDE) for end in curve.piece.corners]
+
+
+def with_no_slope(task: Task, places: Sequence[tuple[Curve, Point]]) -> Task:
+    measures, limits, figure = list(task.measures.each), list(task.limits), task.limits[0].figure
+    for curve, point in places:
+        constant, costs = _slopes(task, curve, point[0])
+        weights = {}
+        for d, own in enumerate(costs - costs.min(axis=0)):
+            if own.any():
+                table = Rationals.of(own.tolist(), figure.span)
+                total = int(table.numerators.sum())
+                weights[len(measures)] = [
+                    Fraction(total, table.denominator) * (e == d) for e in range(len(costs))
+                ]
+                measures.append(Measure((fit(table.numerators).reshape(task.measures.shape),), total, ()))
+        slope = linear(constant + costs.min(axis=0).sum(), weights)
+        limits += [Limit(replace(figure, expression=slope), "=", Expression(), figure.span)] * bool(weights)
+    return replace(task, measures=Measures(task.measures.shape, measures), limits=tuple(limits))
+
+
+def _slopes(task: Task, curve: Curve, value: Fraction) -> tuple[Fraction, Any]:
+    """Of the piece's constant, and of its cost for each decision and point."""
+
+    def number(own: Fraction) -> Any:
+        return fmpq_series([fmpq(own.numerator, own.denominator)], prec=2)
+
+    @cache
+    def power(atom: Atom, exponent: int) -> Any:
+        own = (
+            atom.operands[0].evaluated(number, power)
+            if atom.operands
+            else number(value) + fmpq_series([0, 1], prec=2)
+        )
+        return own**exponent
+
+    def slopes(factor: Function, functions: Sequence[Function]) -> Iterator[Fraction]:
+        series = factor.evaluated(number, power)
+        for function in functions:
+            own = (series * function.evaluated(number, power))[1]
+            yield Fraction(int(own.p), int(own.q))
+
+    term, costs = curve.piece.term, np.full((len(task.decisions), task.measures.points), ZERO)
+    for (table, d), weight in term.weights.items():
+        costs[d] += list(slopes(weight, table.entries))
+    return next(slopes(term.constant, [Function.of(1)])), costs

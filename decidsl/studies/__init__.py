@@ -1,0 +1,1 @@
+"""Many solves of one spec: sweeps and validation."""

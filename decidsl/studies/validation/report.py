@@ -1,0 +1,57 @@
+"""What a validation finds."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.model.answer import Status
+from decidsl.model.task import Task
+from decidsl.rules.lookup import Lookup
+from decidsl.studies.validation.cutoffs import CutOff
+from decidsl.studies.validation.intervals import Interval
+from decidsl.studies.validation.scoring import Scored
+
+
+@dataclass(frozen=True)
+class Design:
+    bootstrap: bool
+    count: int | None  # of folds or resamples; None for the usual number of folds
+    group: str | None
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The rule that some of the cases give. `fault` is why they do not make a task at all."""
+
+    status: Status | None
+    rule: Lookup | None = None
+    fault: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    held_out: Scored
+    interval: Interval | None
+    fitted: Scored | None  # None if all the cases give no rule
+    broken: int = 0  # for a limit: in how many fits it broke on their own held-out cases,
+    judged: int = 0  # and in how many those cases could tell
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    task: Task
+    design: Design
+    count: int  # of folds or resamples; the bootstrap may have one fit more
+    cases: int
+    groups: int | None
+    undecided: Fraction  # in the bootstrap, a case may be so in only some of its trials
+    whole: Fit
+    fits: tuple[Fit, ...]
+    objectives: tuple[Estimate, ...]
+    limits: tuple[Estimate, ...]
+    reports: tuple[Estimate, ...]
+    cutoffs: tuple[CutOff, ...]
+
+    @property
+    def kept(self) -> bool:
+        return all(limit.held_out.kept for limit in self.limits)

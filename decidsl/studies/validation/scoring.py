@@ -1,0 +1,183 @@
+"""A task's figures, exactly, when each case has its own decision and one with none gets the worst."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, reduce
+from itertools import islice, product
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.data.labels import UNKNOWN, match, unknown_label
+from decidsl.data.numbers import Marks
+from decidsl.model.expression import (
+    ONE,
+    ZERO,
+    Expression,
+    Formula,
+    Maximum,
+    Rates,
+    combine,
+    evaluate,
+    parts_within,
+    terms_within,
+)
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, times, total
+from decidsl.model.task import Figure, Limit
+from decidsl.studies.validation.by_case import ByCase
+from decidsl.studies.validation.outcomes import Outcomes
+
+_MOST_PIECES = 10_000  # of a convex figure, that are searched for its worst
+_DINKELBACH_STEPS = 8  # it takes two or three
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """Of a plain share, by case and times `unit`: whether it is a hit, and whether it counts at all."""
+
+    rows: Indices
+    hits: Integers
+    cases: Integers
+    unit: int
+
+    @cached_property
+    def totals(self) -> tuple[Fraction, Fraction]:
+        hits, cases = (Fraction(int(total(own).item()), self.unit) for own in (self.hits, self.cases))
+        return hits, cases
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    figure: Figure
+    value: Fraction | None
+    share: Share | None
+    limit: Limit | None = None
+    bound: Fraction | None = None
+    kept: bool = True
+
+
+class Scorer:
+    def __init__(self, cases: ByCase, outcomes: Outcomes) -> None:
+        self._cases, self._task, self._unit = cases, cases.task, outcomes.unit
+        chances = outcomes.chances[cases.rows]
+        self._decided, self._undecided = _on_own_labels(cases, outcomes, chances), chances[:, -1]
+        self._open = np.flatnonzero(self._undecided)
+        self._weights: dict[int, tuple[Indices, Integers]] = {}
+
+    def figures(self) -> list[Scored]:
+        """The objectives, the limits and the reports. A report has no worse side, so it follows the rest."""
+        task = self._task
+        costs = [self._costs([objective.cost]) for objective in task.objectives]
+        scored = [self._scored(o.figure, own) for o, own in zip(task.objectives, costs, strict=True)]
+        together = sum(map(_levelled, costs), np.zeros_like(costs[0]))
+        for limit in task.limits:
+            scored.append(self._scored(limit.figure, own := self._costs(limit.excesses), limit))
+            together += _levelled(own)
+        return scored + [self._scored(figure, together) for figure in task.reports]
+
+    def limits_kept(self) -> list[bool | None]:
+        """On just the rows that were tried, if the limit is a plain share that some of them enter."""
+        verdicts: list[bool | None] = []
+        for limit in self._task.limits:
+            share = self._share(limit.figure, self._chances(self._costs(limit.excesses)))
+            hits, cases = share.totals if share and limit.bound.is_constant else (ZERO, ZERO)
+            excess = hits - limit.bound.constant * cases
+            verdicts.append(all(sign * excess <= 0 for sign in limit.signs) if cases else None)
+        return verdicts
+
+    def _scored(self, figure: Figure, costs: Floats, limit: Limit | None = None) -> Scored:
+        chances = self._chances(costs)
+        rates = self._rates([figure.expression, *([limit.bound] if limit else [])], chances)
+        value, share = evaluate(figure.expression, rates), self._share(figure, chances)
+        if limit is None:
+            return Scored(figure, value, share)
+        return Scored(figure, value, share, limit, evaluate(limit.bound, rates), limit.is_kept(rates))
+
+    def _chances(self, costs: Floats) -> Integers:
+        chances = self._decided.copy()
+        chances[self._open, costs.argmax(axis=1)] += self._undecided[self._open]
+        return chances
+
+    def _rates(self, expressions: Sequence[Expression], chances: Integers) -> Rates:
+        """Only those of the measures that the expressions use."""
+        rates: list[Sequence[Fraction]] = [()] * len(self._task.measures)
+        for measure in {measure for term in terms_within(expressions) for measure in term.weights}:
+            cases, weights = self._weights_in(measure)
+            bottom = self._unit * self._task.measures.each[measure].total
+            tops = total(times(chances[cases], weights[:, None]), (0,)).ravel().tolist()
+            rates[measure] = [Fraction(top, bottom) for top in tops]
+        return rates
+
+    def _weights_in(self, measure: int) -> tuple[Indices, Integers]:
+        if measure not in self._weights:
+            measures = self._task.measures
+            grid = np.broadcast_to(reduce(times, measures.each[measure].factors), measures.shape)
+            weights = grid[np.unravel_index(self._cases.points, measures.shape)]
+            self._weights[measure] = (cases := np.flatnonzero(weights)), weights[cases]
+        return self._weights[measure]
+
+    def _share(self, figure: Figure, chances: Integers) -> Share | None:
+        if (share := figure.proportion) is None:
+            return None
+        points, order = self._cases.points, np.argsort(self._cases.points)
+        cases = order[points.searchsorted(share.points, sorter=order)]
+
+        def where(truth: Mask) -> Integers:
+            return np.asarray((chances[cases] * truth).sum(axis=1))
+
+        return Share(self._cases.rows[cases], where(share.event), where(share.condition), self._unit)
+
+    def _costs(self, expressions: Sequence[Expression]) -> Floats:
+        """For each case with no decision, what each would add to the linear piece that can be largest."""
+        costs = np.zeros((len(self._open), len(self._task.decisions)))
+        quotients = any(isinstance(part, Formula) for part in parts_within(expressions))
+        for _ in range(0 if not len(self._open) else _DINKELBACH_STEPS if quotients else 1):
+            rates, base = (self._rates(expressions, own) for own in (self._chances(costs), self._decided))
+            pieces = (piece for expression in expressions for piece in _pieces(expression, rates))
+            options = ((self._slopes(piece), evaluate(piece, base) or ZERO) for piece in pieces)
+            costs, _ = max(options, key=lambda own: own[0].max(axis=1).sum() + numerals.to_float(own[1]))
+        return costs
+
+    def _slopes(self, piece: Expression) -> Floats:
+        slopes = np.zeros((len(self._open), len(self._task.decisions)))
+        for measure, row in piece.weights.items():
+            shares = self._task.measures.floats[measure, self._cases.points[self._open]]
+            slopes += np.outer(shares, list(map(numerals.to_float, row)))
+        slopes *= (self._undecided[self._open] / self._unit).astype(float)[:, None]
+        return slopes
+
+
+def _on_own_labels(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Integers:
+    """Fewer cases may have fewer labels."""
+    own, labels = cases.task.decisions, list(outcomes.decisions.labels)
+    decided = np.zeros((len(chances), len(own)), dtype=chances.dtype)
+    for column, position in enumerate(match(labels, own, Marks.UNKNOWN).tolist()):
+        if position != UNKNOWN:
+            decided[:, position] = chances[:, column]
+        elif chances[:, column].any():
+            raise unknown_label(labels[column], own, cases.task.objectives[0].figure.span)
+    return decided
+
+
+def _pieces(expression: Expression, rates: Rates) -> Iterator[Expression]:
+    """The linear pieces of a convex expression. A quotient gives its tangent at these rates."""
+    options = []
+    for part, coefficient in expression.parts.items():
+        inner = part.pieces if isinstance(part, Maximum) else [_tangent(part, rates)]
+        options.append([(coefficient, piece) for each in inner for piece in _pieces(each, rates)])
+    own = ONE, Expression(expression.constant, expression.weights)
+    return (combine([own, *chosen]) for chosen in islice(product(*options), _MOST_PIECES))
+
+
+def _tangent(quotient: Formula, rates: Rates) -> Expression:
+    top, bottom = quotient.pieces
+    above, below = evaluate(top, rates) or ZERO, evaluate(bottom, rates)
+    return (top - bottom * (above / below)) * (1 / below) if below else top - bottom * Fraction(1, 2)
+
+
+def _levelled(costs: Floats) -> Floats:
+    """From 0 to 1 for each case."""
+    extra = costs - costs.min(axis=1, keepdims=True)
+    spans = extra.max(axis=1, keepdims=True)
+    return np.asarray(extra / np.where(spans > 0, spans, 1))
