@@ -18,6 +18,7 @@ from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
 from decidsl.language.outline import Outline, outline_of
 from decidsl.model.axes import Axis
+from decidsl.model.features import Feature, reject_unsupported
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -78,9 +79,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             X, y, scores[_SCORE] = self._fit_estimator(X, y, promised=outline.has_confidence)
         data = {outline.file: self._columns(X, scores) | {outline.states: y}}
         spec = loads(text, self.params, data) if is_text else load(self.spec, self.params, data)
-        if plans := spec._loaded.task.plans:
-            hint = "solve it with `decidsl.load`, and follow its rule with `next` or `predict`"
-            raise error(plans.span, "a plan may ask for more observations, which a classifier cannot", hint)
+        reject_unsupported(spec._loaded.task, Feature.CLASSIFIER)
         self.solution_ = spec.solve(seed=self._seed)
         if self.solution_.objective is None:
             raise error(

@@ -136,10 +136,10 @@ def test_a_sweep_with_no_strategy_says_so_and_still_draws(tmp_path, capsys):
 
 
 def test_progress_and_a_point_that_ran_out_of_time(monkeypatch):
-    def solve(task, settings, real=pipeline._optimized):
-        return real(task, settings) if task.provenance.params["n"] == 80 else Answer("unknown")
+    def solve(task, settings, real=pipeline.solve_task):
+        return real(task, settings) if task.provenance.params["n"] == 80 else (task, Answer("unknown"))
 
-    monkeypatch.setattr(pipeline, "_optimized", solve)
+    monkeypatch.setattr(pipeline, "solve_task", solve)
     news, values = [], {"n": [Fraction(79), Fraction(80), Fraction(81)]}
     sweep = decidsl.Sweep(
         studies.sweep(decidsl.load(PLAN)._loaded, values, True, Settings(watcher=news.append), 0)

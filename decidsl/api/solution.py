@@ -5,7 +5,7 @@ import math
 import os
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from decidsl.base import files
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import error
 from decidsl.explain.reasons import Explanation, explain
-from decidsl.explain.suggestions import SolveVariant, advice, solve_on_own_bins
+from decidsl.explain.suggestions import advice
 from decidsl.language.loading import Loaded
 from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
@@ -56,11 +56,10 @@ class Solution:
         answer: Answer,
         seed: int,
         time_limit: float = TIME_LIMIT,
-        variant: SolveVariant = solve_on_own_bins,
         spare: float = math.inf,
     ) -> None:
         """`spare` is the part of the time limit that solving has left."""
-        self._variant, self._spare = variant, spare
+        self._spare = spare
         self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
         self._task, self._answer = as_shown(task, answer)
 
@@ -172,7 +171,9 @@ class Solution:
         reasons = explain(self._task, self._answer)
         return replace(
             reasons,
-            advice=advice(self._task, self._answer, reasons, self._time_limit, self._variant, self._spare),
+            advice=advice(
+                self._task, self._answer, reasons, self._time_limit, pipeline.solve_task, self._spare
+            ),
         )
 
     @property
@@ -198,6 +199,4 @@ class Solution:
 def solution_of(spec: Loaded, settings: Settings, seed: int) -> Solution:
     clock = Clock(settings.time_limit)
     task, answer = pipeline.solve(spec, settings, seed)
-    return Solution(
-        task, answer, seed, settings.time_limit, partial(pipeline.solve_variant, spec), clock.left
-    )
+    return Solution(task, answer, seed, settings.time_limit, clock.left)

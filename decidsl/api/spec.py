@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from decidsl.api.score import Score
     from decidsl.api.sweep import Sweep
     from decidsl.api.validation import Validation
-    from decidsl.solve.named import Model
+    from decidsl.solve.whole import Model
 
 PathLike = str | os.PathLike[str]
 
@@ -113,7 +113,7 @@ class Spec:
 
     def to_cvxpy(self, *, randomized: bool = False) -> "Model":
         """The whole problem for the first objective, in floats, with its strategy variable."""
-        from decidsl.solve.named import to_cvxpy
+        from decidsl.solve.whole import to_cvxpy
 
         task = pipeline.exported(self._asked(randomized))
         if task.ranged:

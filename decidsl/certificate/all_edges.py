@@ -60,14 +60,16 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
         nodes = get(proof, "proof", list)
         require(bool(nodes), "a claim for all edges needs multipliers")
-        sign, root = checker.SIGNS[objective.goal], get(nodes[0], "multipliers", dict)
-        ceiling, scored = None if claim.bound is None else sign * claim.bound, get(root, "objective", int)
-        rivals = checker.Rivals(task, checked.tables, space, objective.cost, excesses, ceiling)
+        root = get(nodes[0], "multipliers", dict)
+        (goal, ceiling), scored = checker.to_beat(objective, claim.bound), get(root, "objective", int)
+        bottom = objective.given and _linear(objective.given, len(task.decisions))
+        require(not bottom or bottom.constant >= 0, "an objective's `given` could be negative at other edges")
+        rivals = checker.Rivals(task, checked.tables, space, goal, excesses, ceiling)
         cost = _linear(checker.lagrangian(rivals, checker.index(scored, 2), root), len(task.decisions))
         proven = _reaches(pricing, lines, cost, ceiling if scored else ZERO, strictly=not scored)
         name = list(task.axes)[task.continuous]
         require(proven, f"the multipliers do not prove the claim for all edges of `{name}`")
-        excesses = [*excesses, checker.plus(objective.cost, -sign * (claim.value or ZERO))]
+        excesses = [*excesses, objective.worse_than(claim.value or ZERO)]
     return AllEdges(
         list(task.axes)[task.continuous], dict(zip(task.measures, densities.values(), strict=True)), named
     )

@@ -28,7 +28,7 @@ def certified_edges(certificate: Record, key: str = "edges") -> Edges:
     return edges
 
 
-def check_laws(certificate: Record, checked: Checked, record: Record) -> None:
+def check_laws(certificate: Record, checked: Checked, record: Record, *, within_rounding: bool) -> None:
     """The spec's task, which `record` holds, has the same tables. It must have the same laws behind them."""
     theirs, ours = (task.get("continuous") for task in (certificate["task"], record))
     require(theirs == ours, "the task is not the spec's: they differ in what is `continuous`")
@@ -42,4 +42,7 @@ def check_laws(certificate: Record, checked: Checked, record: Record) -> None:
     keyed = [
         (own, tables, [repr(each.get("laws")) for each in data["measures"]]) for own, tables, data in sides
     ]
-    require(same_terms(*keyed), "the task is not the spec's: they differ in their laws")
+    require(
+        same_terms(*keyed, within_rounding=within_rounding),
+        "the task is not the spec's: they differ in their laws",
+    )

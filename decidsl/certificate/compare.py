@@ -1,6 +1,7 @@
 """Whether a certificate's task is a spec's task: the same in meaning, whatever its names and order."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
 
@@ -10,15 +11,19 @@ from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
 from decidsl.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
 
+# Two roundings of one probability differ by no more than this, and than that share of it.
+ROUNDING, _ROUNDING_SHARE = Fraction(1, 2**61), Fraction(1, 2**30)
+_WEIGHT_SHARE = Fraction(1, 2**48)  # the same for a weight, which may be a sum of probabilities
 
-def difference(checked: Checked, record: Record) -> str | None:
+
+def difference(checked: Checked, record: Record, *, within_rounding: bool) -> str | None:
     """The first way in which the certificate's task departs from the spec's, which `record` holds."""
     theirs, ours = checked.task, read_task(record)
     if ours.randomized and not theirs.randomized:
         return "the spec allows lots, and the certificate is about partitions only"
     if found := _axes_differ(theirs, ours):
         return found
-    tables, meanings = read_tables(record, ours), _Meanings()
+    tables, meanings = read_tables(record, ours), _Meanings(within_rounding)
     their_tables, our_tables = meanings.tables(checked.tables), meanings.tables(tables)
     their_costs, their_limits = meanings.terms(theirs, their_tables)
     our_costs, our_limits = meanings.terms(ours, our_tables)
@@ -29,11 +34,12 @@ def difference(checked: Checked, record: Record) -> str | None:
         ]
         return (
             f"the certificate has a table that the spec has not: p(x | {extra[0]})"
-            if extra and ours.shape
+            if extra and ours.shape and not ours.ranges.maxima
             else None
         )
+    used = _measures_compared(ours)
     for m, table in enumerate(our_tables):
-        if table not in their_tables:
+        if table not in their_tables and m in used:
             return _cell_differs(checked, ours, tables, m)
     if len(their_costs) != len(our_costs):
         return f"the certificate has {len(their_costs)} objectives, and the spec has {len(our_costs)}"
@@ -49,13 +55,22 @@ def difference(checked: Checked, record: Record) -> str | None:
     return f"the certificate has a limit that the spec has not: `{spare[0].name}`"
 
 
-def same_terms(*sides: tuple[Task, Tables, list[str]]) -> bool:
+def same_terms(*sides: tuple[Task, Tables, list[str]], within_rounding: bool) -> bool:
     """Whether the tasks mean the same, if measures are alike only where their tables and their texts are."""
-    meanings, found = _Meanings(), []
+    meanings, found = _Meanings(within_rounding), []
     for task, tables, texts in sides:
         costs, limits = meanings.terms(task, list(zip(meanings.tables(tables), texts, strict=True)))
         found.append((costs, set(limits)))
     return all(own == found[0] for own in found)
+
+
+def _measures_compared(task: Task) -> set[int]:
+    terms = [objective.cost for objective in task.objectives] + [limit.excess for limit in task.limits]
+    terms += [objective.given for objective in task.objectives if objective.given]
+    terms += [
+        piece for j, pieces in enumerate(task.maxima) if j not in task.ranges.maxima for piece in pieces
+    ]
+    return {m for term in terms for m, _ in term.rates}
 
 
 def _goals(task: Task) -> list[str]:
@@ -117,15 +132,40 @@ def _each(theirs: object, ours: object) -> str:
 class _Meanings:
     """Numbers tables and terms, so that those with the same meaning get the same number."""
 
-    def __init__(self) -> None:
+    def __init__(self, within_rounding: bool) -> None:
+        self._within_rounding = within_rounding
         self._numbers: dict[Hashable, int] = {}
+        self._tables: list[tuple[tuple[int, ...], int]] = []  # with their totals
+        self._weights: list[Fraction] = []  # rising
 
     def tables(self, tables: Tables) -> list[int]:
+        """Takes all the tables of one task."""
         units = (math.gcd(table[-1], *table) for table in tables.values)
-        return [
-            self._number(tuple(n // unit for n in table))
-            for table, unit in zip(tables.values, units, strict=True)
-        ]
+        reduced = [tuple(n // unit for n in table) for table, unit in zip(tables.values, units, strict=True)]
+        if self._within_rounding:
+            reduced = [self._first_alike(table) for table in reduced]
+        return list(map(self._number, reduced))
+
+    def _first_alike(self, table: tuple[int, ...]) -> tuple[int, ...]:
+        total = sum(table)
+        for other, other_total in self._tables:
+            pairs = ((a * other_total, b * total) for a, b in zip(table, other, strict=True))
+            most = ROUNDING * total * other_total
+            if all(abs(a - b) <= min(most, _ROUNDING_SHARE * a) for a, b in pairs):
+                return other
+        self._tables.append((table, total))
+        return table
+
+    def _weight(self, weight: Fraction) -> Fraction:
+        """The weight itself, or one met before that it differs from only by rounding."""
+        if not self._within_rounding:
+            return weight
+        place = bisect_left(self._weights, weight)
+        for other in self._weights[max(place - 1, 0) : place + 1]:
+            if abs(other - weight) <= _WEIGHT_SHARE * abs(weight):
+                return other
+        self._weights.insert(place, weight)
+        return weight
 
     def terms(self, task: Task, tables: Sequence[Hashable]) -> tuple[list[int], list[int]]:
         maxima: list[int] = []
@@ -139,16 +179,22 @@ class _Meanings:
             inner: dict[int, Fraction] = {}
             for j, weight in term.maxima.items():
                 inner[maxima[j]] = inner.get(maxima[j], 0) + weight
-            rates = {(m, d, w - row[0]) for m, row in rows.items() for d, w in enumerate(row) if w != row[0]}
-            constant = term.constant + sum(row[0] for row in rows.values())
+            rates = {
+                (m, d, self._weight(w - row[0]))
+                for m, row in rows.items()
+                for d, w in enumerate(row)
+                if w != row[0]
+            }
+            constant = self._weight(term.constant + sum(row[0] for row in rows.values()))
             return self._number(
                 (constant, frozenset(rates), frozenset(pair for pair in inner.items() if pair[1]))
             )
 
         functions = FunctionReader(task.ranges)
         ranges = {j: functions.meaning(own) for j, own in task.ranges.maxima.items()}
+        # The values at which a range is listed are the solver's choice. The checker ties them to the range.
         maxima.extend(
-            self._number((frozenset(map(meaning, pieces)), ranges.get(j)))
+            self._number(("range", ranges[j]) if j in ranges else frozenset(map(meaning, pieces)))
             for j, pieces in enumerate(task.maxima)
         )
         costs = [self._number((meaning(o.cost), o.given and meaning(o.given))) for o in task.objectives]

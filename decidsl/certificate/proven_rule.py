@@ -39,7 +39,7 @@ class _Grid:
 
 
 def check_rule(rule: Lookup | Protocol, checked: Checked, record: Record) -> None:
-    """`record` is the task; one of version 1 does not say which columns it reads, or what `otherwise` is."""
+    """Rejects any other rule. Columns and `otherwise` are compared if `record`, the task, has them."""
     task, strategy = checker.read_task(record), checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")

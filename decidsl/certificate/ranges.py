@@ -6,7 +6,7 @@ from typing import Any
 
 from decidsl import checker
 from decidsl.model.functions import Atom, Function
-from decidsl.model.ranges import Linear, Listed, Piece, Range, Table, Worst
+from decidsl.model.ranges import Linear, Piece, Range, Table, Worst
 from decidsl.model.regions import Point
 
 Record = dict[str, Any]
@@ -31,7 +31,6 @@ class FunctionWriter:
     def range(self, own: Range) -> Record:
         self._used = True
         return {
-            "quantifier": own.domain,
             "axes": list(own.axes),
             "values": list(map(self._point, own.values)),
             "pieces": list(map(self._piece, own.pieces)),
@@ -72,14 +71,6 @@ class FunctionWriter:
 def worst_record(worst: Worst, number: Spelling) -> Record:
     squares = {str(curve): [number(Fraction(c)) for c in own] for curve, own in worst.squares.items()}
     return {"bound": number(worst.high), "squares": squares}
-
-
-def listed_in(certificate: Record, task: checker.Task) -> Listed:
-    listed: dict[int, list[Point]] = {}
-    for j, own in task.ranges.maxima.items():
-        quantifier = checker.get(certificate["task"]["maxima"][j]["range"], "quantifier", int)
-        listed.setdefault(quantifier, []).extend(own.listed)
-    return listed
 
 
 class FunctionReader:

@@ -1,10 +1,11 @@
 """Runs the checker on a file, and holds what it proves against a spec and a saved rule."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -14,14 +15,11 @@ from decidsl.base.diagnostics import Place, error
 from decidsl.certificate.certified_laws import AllEdges, certified_edges, check_laws
 from decidsl.certificate.compare import difference
 from decidsl.certificate.proven_rule import boxes_of, check_rule
-from decidsl.certificate.ranges import listed_in
+from decidsl.certificate.versions import Conventions, conventions_of
 from decidsl.certificate.writer import Record, task_record
 from decidsl.checker import Checked, Rejected, require
-from decidsl.model.continuous import Edges
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import HeldOut, OrderStatistic, Promise
-from decidsl.model.provenance import Rounding
-from decidsl.model.ranges import Listed
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -31,14 +29,17 @@ from decidsl.solve.reductions.confidence.holdout import held_out_tallies, passes
 from decidsl.solve.reductions.confidence.promise import (
     allowed_rates,
     check_held_out,
-    order_statistic,
     within_bounds,
 )
-from decidsl.solve.reductions.confidence.split import Split, keyed_split, seeded_split
+from decidsl.solve.reductions.confidence.split import Split
+from decidsl.solve.spaces.edges.bins import at_edges
 
-SpecTask = Callable[
-    [Rounding, Split | None, Edges, Listed], Task
-]  # compiles the spec, without the cases held out
+
+class SpecTask(Protocol):
+    """Gives the spec's task."""
+
+    def __call__(self, split: Split | None = None, *, in_row_order: bool = False) -> Task:
+        """With a split, it is on the cases that are not held out. An engine's groups keep no row order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,6 @@ class Matched:
 
     task: Task
     record: Record
-    rounding: Rounding
     promise: Promise | None
     lots_added: bool  # by `--randomized`
     same_text: bool
@@ -56,7 +56,7 @@ class Matched:
 @dataclass(frozen=True, eq=False)
 class Verification:
     checked: Checked
-    version: int
+    conventions: Conventions
     digest: str
     promised: bool  # whether the certificate says that its limits were tightened
     spec: Matched | None
@@ -68,8 +68,9 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
     text = files.read_text(path, ceilings.CERTIFICATE_BYTES)
     try:
         certificate = checker.parse(text)
-        checked, version = checker.check(certificate), certificate["version"]
-        spec = spec_task and _matched(certificate, checked, spec_task)
+        checked = checker.check(certificate)
+        conventions = conventions_of(certificate)
+        spec = _matched(certificate, checked, spec_task, conventions) if spec_task else None
         all_edges = None
         if checked.task.continuous is not None:
             from decidsl.certificate.all_edges import check_all_edges
@@ -82,7 +83,9 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
         if rule:
             check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
         promised = certificate.get("promise") is not None
-        return Verification(checked, version, checker.digest(certificate), promised, spec, rule, all_edges)
+        return Verification(
+            checked, conventions, checker.digest(certificate), promised, spec, rule, all_edges
+        )
     except Rejected as rejection:
         return rejection
     except checker.TooLarge as fault:
@@ -94,48 +97,42 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
         raise error(Place(str(path), *where), f"this is not a certificate: {fault}", hint) from None
 
 
-def _matched(certificate: Record, checked: Checked, spec_task: SpecTask) -> Matched:
-    """Version 1 keeps its own rounding, its own coins and its own choice of method."""
-    first, promised = certificate["version"] == 1, certificate.get("promise")
-    lots_given_up = not first and isinstance(promised, dict) and promised.get("lots") is True
+def _matched(certificate: Record, checked: Checked, spec_task: SpecTask, conventions: Conventions) -> Matched:
+    """Rejects the certificate unless its task is the spec's."""
+    promised = certificate.get("promise")
+    lots_given_up = isinstance(promised, dict) and promised.get("lots") is True
     randomized = checked.task.randomized or lots_given_up
-    rounding = Rounding.BINS if first else Rounding.TAILS
-    stated = spec_task(rounding, None, certified_edges(certificate), listed_in(certificate, checked.task))
+    stated = spec_task(in_row_order=conventions.split_follows_row_order)
+    if stated.continuous and (edges := certified_edges(certificate)):
+        stated = at_edges(stated, edges)
     claimed = checked.task.continuous is not None or not stated.continuous
     require(
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
     require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
     task, split = _with_lots(stated, randomized), None
-    method = _method(task, first)
+    method = conventions.method(task) if claims_of(task) else None
     bounds = _promised_bounds(certificate, checked, task, method)
     if bounds and not method:
         check_held_out(claims_of(task))
         seed = checker.index(checker.get(certificate["promise"], "seed", int), 2**63)
-        split = (seeded_split if first else keyed_split)(task.provenance, seed)
-        task = _with_lots(spec_task(rounding, split, (), {}), randomized)
+        split = conventions.split(task.provenance, seed)
+        task = _with_lots(spec_task(split, in_row_order=conventions.split_follows_row_order), randomized)
     claims = claims_of(task)
     rates = [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
     task = within_bounds(task, method) if method else tightened(task, claims, rates)
     record = task_record(task)
-    if record != certificate["task"] and (fault := difference(checked, record)):
+    roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
+    if record != certificate["task"] and (fault := difference(checked, record, within_rounding=roughly)):
         raise Rejected(f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}")
-    check_laws(certificate, checked, record)
-    _check_otherwise(checked, checker.read_task(record), first)
+    check_laws(certificate, checked, record, within_rounding=roughly)
+    _check_otherwise(checked, checker.read_task(record), conventions)
     inner = certificate.get("spec")
     same_text = isinstance(inner, dict) and inner.get("lines") == task.provenance.source.text.splitlines()
     promise = _rechecked(task, checked, split) if split else None
     if method:
         promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
-    return Matched(task, record, rounding, promise, randomized and not stated.randomized, same_text)
-
-
-def _method(task: Task, first: bool) -> OrderStatistic | None:
-    """Version 1 held cases out for lots and for every precision."""
-    claims = claims_of(task)
-    if not claims or (first and (task.randomized or any(claim.limit.is_ratio for claim in claims))):
-        return None
-    return order_statistic(task)
+    return Matched(task, record, promise, randomized and not stated.randomized, same_text)
 
 
 def _with_lots(task: Task, randomized: bool) -> Task:
@@ -185,9 +182,9 @@ def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
     return Promise(risk, HeldOut(split.seed, tallies), "made")
 
 
-def _check_otherwise(checked: Checked, ours: checker.Task, first: bool) -> None:
-    """Version 1 does not record it, but its strategy must follow it all the same."""
-    if not first:
+def _check_otherwise(checked: Checked, ours: checker.Task, conventions: Conventions) -> None:
+    """Where the certificate does not record it, its strategy must follow it all the same."""
+    if conventions.records_columns:
         require(
             checked.task.otherwise == ours.otherwise, "the task is not the spec's: they differ in `otherwise`"
         )

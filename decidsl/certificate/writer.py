@@ -10,7 +10,7 @@ import numpy as np
 
 from decidsl.certificate import plans, ranges
 from decidsl.checker import FORMAT, VERSION
-from decidsl.model.answer import Answer, Branch, Form, Multipliers, Proof, Weights
+from decidsl.model.answer import Answer, Branch, Multipliers, Proof, ShapeWitness, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
     ZERO,
@@ -134,7 +134,7 @@ class _Writer:
         ]
         return {"lots": lots, "choices": options[strategy.choice].tolist()}
 
-    def form(self, form: Form | None) -> Record:
+    def form(self, form: ShapeWitness | None) -> Record:
         if form is None:
             return {}
         if isinstance(form, Weights):

@@ -8,7 +8,7 @@ from .arithmetic import afford, common_step, number
 from .command import main
 from .errors import Malformed, Rejected, TooLarge, expect, require
 from .fields import digest, get, index, parse, row_of
-from .kernel import check, check_otherwise
+from .kernel import check, check_otherwise, to_beat
 from .polynomials import Work, bernstein, never_below_zero
 from .ranges import check_listed
 from .reading import read_claim, read_tables, read_task
@@ -85,4 +85,5 @@ __all__ = [
     "row_of",
     "space_of",
     "statement",
+    "to_beat",
 ]

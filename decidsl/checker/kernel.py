@@ -35,7 +35,7 @@ from .trees import Rivals, bayesian_bound, check_plan_tree, check_tree, closing,
 def check(certificate: Any) -> Checked:
     """Returns only if every claim of the certificate is true of its task."""
     expect(isinstance(certificate, dict) and certificate.get("format") == FORMAT, "its `format` is another")
-    expect(get(certificate, "version", int) in (1, VERSION), f"this checker reads versions up to {VERSION}")
+    expect(1 <= get(certificate, "version", int) <= VERSION, f"this checker reads versions up to {VERSION}")
     task = read_task(get(certificate, "task", dict))
     space = space_of(task, tables := read_tables(certificate["task"], task))
     found = get(certificate, "strategy", dict | None)

@@ -40,7 +40,7 @@ def check_listed(
     values: Callable[[Values], Callable[[Function], Fraction]],
     digits: int = 0,
 ) -> None:
-    """Rule 13. Each listed piece is one of the range's at its value; with `digits`, as far as those tell."""
+    """Rule 13. Each listed piece is one of the range's at its value; with `digits`, it is not above that."""
     own = task.ranges.maxima[j]
     measures = cache(
         lambda m: cells_of(task, [Fraction(n, tables.totals[m]) for n in tables.values[m]], [], digits)
@@ -62,7 +62,7 @@ def check_listed(
         ]
         for term in map(task.maxima[j].__getitem__, listed):
             costs = costs_of(task, term.constant, term.rates, measures)
-            alike = any(costs == other or (digits and are_near(costs, other, digits)) for other in allowed)
+            alike = any(costs == other or (digits and is_below(costs, other)) for other in allowed)
             require(alike and not term.maxima, "a listed piece of a maximum is none of its range's")
 
 
@@ -96,9 +96,13 @@ def costs_of(
     return {key: cost for key, cost in costs.items() if cost}
 
 
-def are_near(costs: dict[Any, Fraction], other: dict[Any, Fraction], digits: int) -> bool:
-    apart = sum(abs(costs.get(key, ZERO) - other.get(key, ZERO)) for key in {*costs, *other})
-    return bool(apart * 10**digits <= 1 + sum(map(abs, other.values())))
+def is_below(costs: dict[Any, Fraction], true: dict[Any, Fraction]) -> bool:
+    """Whether no strategy makes the one term greater than the true one, but for the rounding of its laws."""
+    gains: dict[Any, Fraction] = {}
+    for key in {*costs, *true} - {None}:
+        gains[key[1]] = max(gains.get(key[1], ZERO), costs.get(key, ZERO) - true.get(key, ZERO))
+    excess = costs.get(None, ZERO) - true.get(None, ZERO) + sum(gains.values())
+    return bool(excess * 2**56 <= sum(map(abs, true.values())) + Fraction(1, 2**30))
 
 
 def lies_within(corners: list[Values], at: Values) -> bool:

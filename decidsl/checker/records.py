@@ -14,7 +14,7 @@ from itertools import (
 
 from .arithmetic import ONE, ZERO, added
 
-FORMAT, VERSION = "decidsl certificate", 2
+FORMAT, VERSION = "decidsl certificate", 3
 SIGNS = {"minimize": 1, "maximize": -1, "<=": 1, ">=": -1}
 Lot = dict[int, Fraction]  # the chance of each decision that has one
 Region = list[int]  # for each point, the decisions that are still open, as bits

@@ -11,7 +11,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache, partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from operator import mul, sub
 from typing import Any
 
@@ -23,7 +23,7 @@ from decidsl.base.precision import working_precision
 from decidsl.data.laws import LAWS, Law, exact
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, evaluated
-from decidsl.model.provenance import MANTISSA, Rounding
+from decidsl.model.provenance import MANTISSA
 from decidsl.model.rationals import common_denominator
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
@@ -133,7 +133,7 @@ def _value(number: Binary) -> Fraction:
     return number[0] * Fraction(2) ** number[1]
 
 
-def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) -> list[int]:
+def normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
     """The edges are turned into standard scores, over one denominator."""
     edges, at = site.axis.edges, site.at
     assert edges is not None
@@ -141,8 +141,6 @@ def normal(site: Site, mean: Fraction, deviation: Fraction, rounding: Rounding) 
     scale, centre = common // edges.denominator, int(mean * common)
     scores = [(edge * scale - centre) * deviation.denominator for edge in edges.numerators.tolist()]
     denominator = common * deviation.numerator
-    if rounding is Rounding.BINS:
-        return _by_bins(scores, 0, lambda score, _: _beyond(abs(score), denominator), at)
     return _by_tails(scores, 0, lambda bits: map(_rounded_beyond(denominator, bits), map(abs, scores)), at)
 
 
@@ -156,14 +154,12 @@ def _rounded_beyond(bottom: int, bits: int) -> Callable[[int], Binary | None]:
     return lru_cache(_KEPT_TAILS)(lambda top: proven(partial(_beyond, top, bottom), bits))
 
 
-def poisson(cuts: Sequence[int], mean: Fraction, rounding: Rounding, at: Span) -> list[int]:
+def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
     def tail(cut: int, upper: bool) -> Any:
         return LAWS["poisson"].tail(cut, upper, mean)
 
-    if rounding is Rounding.BINS:
-        return _by_bins(cuts, mean, tail, at)
     return _by_tails(
         cuts, mean // 1, lambda bits: (proven(partial(tail, cut, cut > mean), bits) for cut in cuts), at
     )
@@ -188,25 +184,6 @@ def _by_tails(
         if all(low == high or weight << spare >= left + right for low, high, left, right, weight in inner):
             return weights
         bits *= 2
-
-
-def _by_bins(cuts: Sequence[int], centre: Fraction | int, tail: Tail, at: Span) -> list[int]:
-    """Each bin rounded on its own, as in the tables of certificates of version 1."""
-
-    @cache
-    def outwards(cut: int | None, _precision: int) -> Any:
-        return arb(0) if cut is None else tail(cut, cut > centre)
-
-    def probability(low: int | None, high: int | None) -> Any:
-        first, second = outwards(low, ctx.prec), outwards(high, ctx.prec)
-        if low is not None and low > centre:
-            return arb(0) if low == high else first - second
-        if high is not None and high <= centre:
-            return arb(0) if low == high else second - first
-        return 1 - first - second
-
-    ends: list[int | None] = [None, *cuts, None]
-    return aligned((proven(partial(probability, *pair), MANTISSA) for pair in pairwise(ends)), at)
 
 
 def proven(enclosure: Callable[[], Any], bits: int) -> Binary | None:

@@ -42,13 +42,6 @@ _RUNS = 2000  # a long axis is added up in so many, which is enough to tell its 
 _MOST_CUTS = 4  # more would not be a rule to remember
 
 
-def solve_on_own_bins(task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """With no spec to compile again, as after pickling, a task cannot be given other edges or values."""
-    from decidsl.solve import driver as solver
-
-    return task, Answer("unknown") if task.continuous or task.ranged else solver.solve(task, settings)
-
-
 def advice(
     task: Task,
     answer: Answer,

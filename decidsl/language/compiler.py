@@ -14,7 +14,6 @@ from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
 from decidsl.language.lower.densities import Densities, carried_over, is_density
 from decidsl.language.lower.network import Network
-from decidsl.language.lower.plans import check_plans
 from decidsl.language.lower.ranges.domains import Domain, with_listed_values, with_named_values
 from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
@@ -27,6 +26,7 @@ from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse_labels, parse_rule
+from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
@@ -71,19 +71,15 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
             domains: Mapping[s.Domain, Domain] = {}
             if any(axis.ranges for axis in evaluator.names.axes):
                 evaluator = with_named_values(spec, evaluator)
-                evaluator, domains = with_listed_values(
-                    spec.with_labels(evaluator.names), evaluator, inputs.listed
-                )
+                evaluator, domains = with_listed_values(spec.with_labels(evaluator.names), evaluator)
             spec, uncut = spec.with_labels(evaluator.names), None
             if found:
                 evaluator, uncut = continuous.with_edges(found, spec, evaluator, inputs.edges)
                 spec = spec.with_labels(evaluator.names)
             task, warnings, network = lower(spec, evaluator, sources, domains)
-            if inputs.new_cases is None:  # counted cases have no density
-                task = replace(task, continuous=uncut)
-            if uncut and (ratios := [each.figure.span for each in task.objectives if each.ratio]):
-                hint = "list the edges instead, as in `bins -5..5 step 0.1`"
-                raise error(ratios[0], "a ratio cannot be optimized over a `continuous` observation", hint)
+            if uncut and inputs.new_cases is None:  # counted cases have no density
+                continuous.check_denominators(task)
+                task = replace(task, continuous=continuous.with_occurring(uncut, network))
             return Compiled(task, warnings, network, evaluator.names, evaluator.values, lines)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
@@ -93,8 +89,9 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
 def with_lots(compiled: Compiled) -> Compiled:
     """As if the spec had the line `randomized`."""
     task = compiled.task
+    reject_unsupported(task, Feature.RANDOMIZED)
     dropped = [dropped_for_lots(task.shape)] if task.shape else []
-    check_plans(task := replace(task, randomized=True, shape=None))
+    task = replace(task, randomized=True, shape=None)
     return replace(compiled, task=task, warnings=(*compiled.warnings, *dropped))
 
 

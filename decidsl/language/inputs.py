@@ -1,14 +1,12 @@
 """What a spec is compiled with, besides its text."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from decidsl.model.continuous import Edges
-from decidsl.model.provenance import Rounding
-from decidsl.model.ranges import Listed, Range
 from decidsl.model.rationals import Integers
 
 
@@ -19,10 +17,7 @@ class Inputs:
     # Frames or arrays, by the file that they stand for, or by the file and its sheet.
     data: Mapping[Any, object] = field(default_factory=dict)
     randomized: bool = False
-    rounding: Rounding = Rounding.TAILS
     edges: Edges = ()  # of a `continuous` observation, besides those that the spec names
-    listed: Listed = field(default_factory=dict)  # values of continuous axes, besides each set's corners
-    ranges: Mapping[Hashable, Range] = field(default_factory=dict)  # of the same task, at other values
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples

@@ -1,16 +1,15 @@
 """What solving a task gives: a strategy, and the proof of how good it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from decidsl.model.expression import Maximum, RangeRates, Rates, worst_of
+from decidsl.model.expression import Maximum, Rates
 from decidsl.model.plan import Plan
 from decidsl.model.promise import Promise
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 
@@ -108,7 +107,9 @@ class Weights:
     costs: Mapping[int, tuple[Fraction, ...]]
 
 
-Form = tuple[Boxes, ...] | Weights  # what shows that a partition has its shape, where that is not plain
+ShapeWitness = (
+    tuple[Boxes, ...] | Weights
+)  # what shows that a partition has its shape, where that is not plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,18 +121,9 @@ class Answer:
     relaxation: Relaxation | None = None
     clash: Clash | None = None
     promise: Promise | None = None
-    form: Form | None = None
+    form: ShapeWitness | None = None
     claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's
 
     @property
     def plan(self) -> Plan | None:
         return self.strategy if isinstance(self.strategy, Plan) else None
-
-
-def carried_over(answer: Answer, task: Task) -> Answer:
-    """With its rates for the same task at other listed values."""
-    if answer.strategy is None:
-        return answer
-    known = {own.range.key: worst for own, worst in worst_of(answer.rates).items() if own.range}
-    worst = {own: known[own.range.key] for own in task.ranged if own.range}
-    return replace(answer, rates=RangeRates(answer.strategy.rates(task.measures), worst))

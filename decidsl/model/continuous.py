@@ -53,6 +53,8 @@ class Continuous:
     parents: tuple[str, ...]  # the axes that the law's arguments vary with
     densities: Mapping[tuple[str, ...], Density]  # by the labels of those
     named: Edges  # those that the spec's events compare it with, which every choice of edges has
+    # For each labelling of the other observations, the laws that it can occur with.
+    occurring: tuple[frozenset[Density], ...] = ()
 
     @property
     def spread(self) -> Fraction:

@@ -1,7 +1,7 @@
 """Figures that depend on the strategy: sums of rates, and maxima and formulas of those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from operator import add, mul
@@ -70,7 +70,15 @@ class Maximum:
     over: frozenset[str]  # the kinds of axes that the pieces range over
     span: Span
     sign: int = 1  # -1 if it stands for a minimum
-    range: Range | None = None  # if the pieces stand for continuous axes
+    range: Range | None = None  # if the pieces are only some scenarios of continuous axes
+    # Solving appends scenarios. A maximum stays equal to itself, so multipliers and worst cases carry over.
+    identity: object = field(default_factory=object)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Maximum) and self.identity is other.identity
+
+    def __hash__(self) -> int:
+        return id(self.identity)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +151,30 @@ def parts_within(expressions: Iterable[Expression]) -> list[Maximum | Formula]:
     return list(reversed(done))
 
 
+def substituted(expression: Expression, latest: Mapping[Maximum, Maximum]) -> Expression:
+    """The expression with these maxima in their latest form. It is the same object if none has changed."""
+    renewed: dict[Maximum | Formula, Maximum | Formula] = {}
+
+    def with_parts(term: Expression) -> Expression:
+        if all(renewed[part] is part for part in term.parts):
+            return term
+        return replace(term, parts={renewed[part]: coefficient for part, coefficient in term.parts.items()})
+
+    for part in reversed(parts_within([expression])):
+        if isinstance(part, Maximum) and part in latest:
+            renewed[part] = latest[part]
+        elif (pieces := tuple(map(with_parts, part.pieces))) != part.pieces:
+            renewed[part] = replace(part, pieces=pieces)  # type: ignore[arg-type]
+        else:
+            renewed[part] = part
+    return with_parts(expression)
+
+
+def largest(pieces: Sequence[Expression], span: Span) -> Expression:
+    """The greatest of some terms that have no names."""
+    return Expression(parts={Maximum(tuple(pieces), ("",) * len(pieces), frozenset(), span): ONE})
+
+
 def maxima_within(expressions: Iterable[Expression]) -> list[Maximum]:
     return [part for part in parts_within(expressions) if isinstance(part, Maximum)]
 
@@ -183,7 +215,7 @@ def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
 
     for part in reversed(parts_within([expression])):
         values = [found for found in map(value, part.pieces) if found is not None]
-        unlisted = [worst.high] if isinstance(part, Maximum) and (worst := worst_of(rates).get(part)) else []
+        unlisted = [rates.highs[part]] if isinstance(rates, RangeRates) and part in rates.highs else []
         known[part] = _apply(part, values + unlisted) if len(values) == len(part.pieces) else None
     return value(expression)
 
@@ -232,9 +264,18 @@ def extent(expression: Expression) -> tuple[Fraction, Fraction]:
 class RangeRates(list[Sequence[Fraction]]):
     """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
 
-    def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping[Maximum, Worst]) -> None:
+    def __init__(
+        self,
+        rates: Iterable[Sequence[Fraction]],
+        worst: Mapping[Maximum, Worst],
+        estimates: Mapping[Maximum, Fraction] | None = None,
+    ) -> None:
+        """`estimates` stand in for worst cases that are not proven yet."""
         super().__init__(rates)
         self.worst = worst
+        self.highs: dict[Maximum | Formula, Fraction] = {}
+        self.highs.update((estimates or {}).items())
+        self.highs.update((maximum, case.high) for maximum, case in worst.items())
 
 
 def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping[Maximum, Worst]:

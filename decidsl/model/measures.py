@@ -31,6 +31,7 @@ class Measure:
     given: Case
     weighting: str | None = None  # the event or value that reweights p(x | given), if any
     cases: int | None = None  # how many counted cases stand behind it
+    is_scenario: bool = False  # whether solving added it, as a case of an uncertainty set
 
     @property
     def name(self) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Source
@@ -11,13 +10,6 @@ from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers
 
 MANTISSA = 64  # the bits that a law's irrational probabilities are rounded to
-
-
-class Rounding(Enum):
-    """What is rounded, where a law's probabilities are irrational."""
-
-    TAILS = "the distribution function, from the nearer tail"
-    BINS = "each bin's probability"  # only to check certificates of version 1
 
 
 @dataclass(frozen=True)

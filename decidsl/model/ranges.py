@@ -3,17 +3,21 @@
 A task holds such a maximum at a few listed values, which relaxes it. Its `Range` says what it is at all.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
 
 from decidsl.base import numerals
 from decidsl.model.axes import Case
 from decidsl.model.functions import NOTHING, Function, highest
 from decidsl.model.regions import Corners, Patch, Point, contains
 
-Listed = Mapping[int, Sequence[Point]]  # by `Range.domain`
+# A rounded law may be a little above the true one. Times this, a listed piece is still a relaxation.
+ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,8 @@ class Table:
     entries: tuple[Function, ...]
     draws: tuple[Function, ...]
     is_distribution: bool
+    factors: tuple[NDArray[Any], ...] = ()  # whose product is entries times draws, shaped as a measure's
+    given: Case = ()  # the labels that it depends on, but for continuous axes
 
     @cached_property
     def is_rational(self) -> bool:
@@ -83,8 +89,6 @@ class OpenEnd:
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    key: Hashable  # the same for this maximum at any listed values
-    domain: int  # which quantifier over continuous axes it is, in the order of the spec's text
     axes: tuple[str, ...]
     pieces: tuple[Piece, ...]
     values: tuple[Point, ...]  # at which each piece of the maximum is taken

@@ -1,6 +1,7 @@
 """The exact task that a spec states."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from decidsl.model.expression import (
     combine,
     evaluate,
     ranged_within,
+    substituted,
     terms_within,
     value_of,
     worst_of,
@@ -174,8 +176,15 @@ class Task:
         """How many points a strategy acts at."""
         return len(self.plans.points) if self.plans else self.measures.points
 
+    @property
+    def outcomes(self) -> int:
+        """How many rates a measure has: one for each decision, and in a plan each number of draws."""
+        return self.plans.outcomes if self.plans else len(self.decisions)
+
     def least(self, expression: Expression) -> Fraction:
-        """The least value that a linear expression can have, with no limit, order or shape."""
+        """A linear expression's least value with no limit, order or shape; or a bound on that."""
+        if self.continuous:  # finer edges could do better than the task's, but no weight is negative
+            return expression.constant
         if self.plans:
             return plan_likelihoods.least_cost(self.plans, self.measures.each, expression)
         return bayes.least_cost(self.measures, expression)
@@ -190,6 +199,27 @@ class Task:
         figures = (own.expression for own in (*(each.figure for each in self.objectives), *self.reports))
         return ranged_within([*figures, *self.excesses])
 
+    def with_scenarios(self, measures: Measures, latest: Mapping[Maximum, Maximum]) -> "Task":
+        """The task with more pieces in these maxima, and with the measures that those rest on."""
+
+        def figure(old: Figure) -> Figure:
+            expression = substituted(old.expression, latest)
+            return old if expression is old.expression else replace(old, expression=expression)
+
+        def limit(old: Limit) -> Limit:
+            left, right = figure(old.figure), substituted(old.bound, latest)
+            return (
+                old if left is old.figure and right is old.bound else replace(old, figure=left, bound=right)
+            )
+
+        return replace(
+            self,
+            measures=measures,
+            objectives=tuple(replace(old, figure=figure(old.figure)) for old in self.objectives),
+            limits=tuple(map(limit, self.limits)),
+            reports=tuple(map(figure, self.reports)),
+        )
+
     @cached_property
     def measures_shown(self) -> list[int]:
         """The distributions p(x | labels), but for values of a range that the spec does not name."""
@@ -198,6 +228,7 @@ class Task:
             m
             for m, measure in enumerate(self.measures.each)
             if measure.weighting is None
+            and not measure.is_scenario
             and all(label in named.get(axis, [label]) for axis, label in measure.given)
         ]
 

@@ -18,8 +18,9 @@ from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, zero_twins
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
 from decidsl.rules.lookup import with_edges
+from decidsl.rules.versions import VERSION, upgraded
 
-FORMAT, VERSION = "decidsl rule", 3
+FORMAT = "decidsl rule"
 
 _LONG_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:/(0*[1-9][0-9]*))?")
 _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true or false"}
@@ -27,7 +28,7 @@ _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true 
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    certificate: str | None  # the digest of its proof; version 1 has none
+    certificate: str | None  # the digest of its proof
     decisions: tuple[str, ...]
     otherwise: int | None
     observations: tuple[Axis, ...]
@@ -82,7 +83,7 @@ class Reader:
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise self.fault("this is not a saved rule", "`decidsl solve SPEC --save RULE.json` writes one")
         self._check_version(record)
-        return record
+        return upgraded(record)
 
     def header(self, record: dict[str, Any], *others: str) -> Header:
         """`others` are the keys that the record may have besides."""
@@ -97,8 +98,6 @@ class Reader:
         if record.get("otherwise") is not None:
             otherwise = self.decision(self.field(record, "otherwise", str))
         axes, spellings = self._observations(self.field(record, "observations", list))
-        if record["version"] < 3:  # it lists no roundings, and so takes those of any listed edges
-            axes = tuple(replace(axis, float32=None) for axis in axes)
         return Header(digest, decisions, otherwise, axes, spellings)
 
     def check_lot(self, chances: Collection[Fraction]) -> None:
@@ -165,8 +164,10 @@ class Reader:
         edges = Rationals.of(list(map(self.number, texts)), self.at)
         if any(a >= b for a, b in itertools.pairwise(edges.numerators)):
             raise self.fault("each edge must be above the one before it")
-        roundings = self.field({"float32": {}, **record}, "float32", dict, start)
         axis = with_edges(Axis(name, "observations", column, missing), edges)
+        if record.get("float32", {}) is None:
+            return axis
+        roundings = self.field({"float32": {}, **record}, "float32", dict, start)
         return replace(axis, float32=dict(self._rounding(text, to, edges) for text, to in roundings.items()))
 
     def _rounding(self, text: str, position: object, edges: Rationals) -> tuple[float, int]:

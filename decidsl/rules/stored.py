@@ -17,7 +17,6 @@ from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.lookup import Lookup
 from decidsl.rules.records import FORMAT as FORMAT
-from decidsl.rules.records import VERSION as VERSION
 from decidsl.rules.records import Header, Reader, file_json, in_lines
 from decidsl.rules.stored_plans import PLAN_KEYS, plan_body, read_plan
 
@@ -27,7 +26,7 @@ _SHORTEST_RUN = 4
 @dataclass(frozen=True, eq=False)
 class SavedRule:
     lookup: Lookup | Protocol
-    certificate: str | None  # the digest of its proof; version 1 has none
+    certificate: str | None  # the digest of its proof
 
 
 def rule_json(rule: SavedRule) -> str:
@@ -63,7 +62,7 @@ def read_rule(path: Path) -> SavedRule:
 def parse_rule(name: str, text: str) -> SavedRule:
     reader = Reader(Source(name, re.sub(r"\r\n?", "\n", text)))
     record = reader.record()
-    if "plan" in record and record["version"] > 1:
+    if "plan" in record:
         header = reader.header(record, *PLAN_KEYS)
         return SavedRule(read_plan(reader, record, header), header.certificate)
     header = reader.header(record, "strategy")

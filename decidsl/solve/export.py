@@ -11,19 +11,21 @@ from itertools import count, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-import highspy
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from decidsl.base.diagnostics import Place, error
+from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
-from decidsl.solve.named import named_program
+from decidsl.solve.linear.standard_form import standard_form
+from decidsl.solve.whole import whole_problem
 
 # CBC reads the shortest names: past these lengths it drops every name of an LP file, and fails on MPS.
 _LONGEST_NAME = {".lp": 100, ".mps": 159}
 _NEGLIGIBLE = 1e-12  # HiGHS cannot be made to read a smaller coefficient
+_LARGEST_ENTRY, _INFINITE = 1e15, 1e20  # and it refuses the one, and takes the other for no bound
 _OBJECTIVE = "obj"
 
 Texts = NDArray[np.object_]
@@ -58,8 +60,8 @@ def exported(task: Task, path: Path, portable: bool = False) -> bytes:
         raise error(
             Place(str(path)), f"`{path.name}` does not end in .lp or .mps", "the ending picks the format"
         )
-    lp = _in_range(named_program(task), path)
-    program = _program(lp, _LONGEST_NAME[ending], is_negated(task, path, portable))
+    maximize = task.objectives[0].sign < 0 and not is_negated(task, path, portable)
+    program = _program(task, _LONGEST_NAME[ending], maximize, path)
     lines = _lp_lines(program) if ending == ".lp" else _mps_lines(program)
     return "\n".join([*lines, ""]).encode("ascii")
 
@@ -69,39 +71,38 @@ def is_negated(task: Task, path: Path, portable: bool) -> bool:
     return task.objectives[0].sign < 0 and (portable or path.suffix.lower() == ".mps")
 
 
-def _in_range(lp: highspy.HighsLp, path: Path) -> highspy.HighsLp:
-    """The program as HiGHS holds it: by columns, with no negligible coefficient and huge sides infinite."""
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("small_matrix_value", _NEGLIGIBLE)
-    accepted = highs.passModel(lp) != highspy.HighsStatus.kError
-    held = highs.getLp()
-    if not accepted or not (np.abs([*held.col_cost_, held.offset_]) < highs.getOptions().infinite_cost).all():
+def _program(task: Task, longest: int, maximize: bool, path: Path) -> _Program:
+    """The cvxpy problem's own matrices and names, in the range that HiGHS reads."""
+    formulation, objective = whole_problem(task), task.objectives[0]
+    lp, sign = standard_form(formulation), -1 if maximize else 1
+    costs, offset = sign * lp.cost, to_float(sign * objective.sign * objective.figure.expression.constant)
+    lp.matrix.data[abs(lp.matrix.data) <= _NEGLIGIBLE] = 0
+    lp.matrix.eliminate_zeros()
+    sound = (abs(lp.matrix.data) < _LARGEST_ENTRY).all() and (lp.right > -_INFINITE).all()
+    if not sound or not (np.abs([*costs, offset]) < _INFINITE).all():
         raise error(Place(str(path)), "the task's numbers are out of the range that this format holds")
-    return held
+    column_names, row_names = (
+        _shortened(_distinct([name for each in part for name in each.names()]), longest)
+        for part in (formulation.variables, formulation.constraints)
+    )
+    ends = lp.lower.tolist(), lp.upper.tolist()
+    columns = list(map(_Column, column_names, costs.tolist(), *ends, lp.integer.tolist()))
+    if offset:  # GLPK refuses a constant in an LP objective, and gives it the other sign in MPS
+        columns.append(_Column("constant", offset, 1, 1, False))
+    kept, matrix = np.flatnonzero(lp.right < _INFINITE), lp.matrix.copy()
+    matrix.resize(len(row_names), len(columns))
+    rows = [_Row(row_names[i], "=" if lp.equal[i] else "<=", float(lp.right[i])) for i in kept.tolist()]
+    return _Program(maximize, columns, rows, matrix[kept])
 
 
-def _program(lp: highspy.HighsLp, longest: int, negated: bool) -> _Program:
-    maximize = lp.sense_ == highspy.ObjSense.kMaximize
-    sign = -1 if negated else 1
-    integer = highspy.HighsVarType.kInteger.value
-    integers = [int(kind) == integer for kind in lp.integrality_] or [False] * lp.num_col_
-    costs, names = (sign * np.asarray(lp.col_cost_)).tolist(), _shortened(lp.col_names_, longest)
-    columns = list(map(_Column, names, costs, lp.col_lower_, lp.col_upper_, integers))
-    if lp.offset_:  # GLPK refuses a constant in an LP objective, and gives it the other sign in MPS
-        columns.append(_Column("constant", sign * lp.offset_, 1, 1, False))
-
-    sides = [
-        (i, operator, right)
-        for i, (lower, upper) in enumerate(zip(lp.row_lower_, lp.row_upper_, strict=True))
-        for operator, right in ([("=", upper)] if lower == upper else [("<=", upper), (">=", lower)])
-        if abs(right) < np.inf
-    ]
-    names, entries = _shortened(lp.row_names_, longest), lp.a_matrix_
-    matrix = sparse.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_))
-    matrix.resize(lp.num_row_, len(columns))
-    rows = [_Row(names[i], operator, right) for i, operator, right in sides]
-    return _Program(maximize and not negated, columns, rows, matrix.tocsr()[[i for i, _, _ in sides]])
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for position, name in enumerate(names):
+        name = name[:200]
+        while name in taken:
+            name += f"_{position + 1}"
+        taken[name] = None
+    return list(taken)
 
 
 def _shortened(names: list[str], longest: int) -> list[str]:

@@ -9,6 +9,7 @@ from decidsl.model.task import Task
 TIME_LIMIT = 60.0
 HINDSIGHT_TIME = 1.0  # that the text of a score on new cases waits for their optimum, which no one asked for
 FEW_POINTS = 1000  # up to here a partition is searched for as finely as a randomized strategy
+APPROACHED_GAP = Fraction(1, 10**6)  # where the optimum is only approached, by ever more edges or scenarios
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Settings:
     def gap_for(self, task: Task) -> Fraction:
         if self.gap is not None:
             return self.gap
+        if task.continuous or (task.ranged and task.randomized):
+            return APPROACHED_GAP
         return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)
 
     def after(self, seconds: float) -> "Settings":

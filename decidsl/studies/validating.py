@@ -13,6 +13,7 @@ from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.language.loading import Loaded
 from decidsl.model.answer import Answer
 from decidsl.model.boxes import as_shown
+from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 from decidsl.rules.lookup import lookup_of
@@ -41,9 +42,7 @@ def design_of(folds: object, bootstrap: object, group: str | None, seed: int) ->
 def validate(
     spec: Loaded, design: Design, solve: Solve, watcher: Watcher | None, executor: Executor | None
 ) -> Report:
-    if plans := spec.task.plans:
-        hint = "to score a saved plan on the tables of other cases, use `decidsl evaluate --data`"
-        raise error(plans.span, "`validate` scores a rule that decides at once, and this is a plan", hint)
+    reject_unsupported(spec.task, Feature.VALIDATE)
     if ranges := [axis.name for axis in spec.task.provenance.axes if axis.ranges]:
         message = f"`validate` counts held-out cases, and no case has a value of the continuous `{ranges[0]}`"
         raise error(spec.task.objectives[0].figure.span, message, "list a few of its values instead")

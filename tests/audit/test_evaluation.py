@@ -220,13 +220,13 @@ def test_a_task_with_no_allowed_strategy_has_no_optimum():
 
 
 def test_only_the_optimum_of_new_cases_waits_for_the_search(monkeypatch):
-    limits, real = [], pipeline._optimized
+    limits, real = [], pipeline.solve_task
 
     def unfinished(task, settings):
         limits.append(settings.time_limit)
-        return replace(real(task, Settings()), status="feasible")
+        return task, replace(real(task, Settings())[1], status="feasible")
 
-    monkeypatch.setattr(pipeline, "_optimized", unfinished)
+    monkeypatch.setattr(pipeline, "solve_task", unfinished)
     score = decidsl.loads(CUT_OFF, data={"c": cases(0)}).evaluate(
         "if x >= 0.5 then bad else ok", data=cases(1)
     )

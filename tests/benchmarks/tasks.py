@@ -8,8 +8,8 @@ import numpy as np
 
 import decidsl
 from decidsl.base.clock import Clock
-from decidsl.solve.spaces import space_of
-from decidsl.solve.stages import first_stage
+from decidsl.solve.problem import Problem
+from decidsl.solve.spaces.kinds import space_of
 
 EPS = 0.05
 GOALS = {
@@ -95,6 +95,4 @@ class Case:
 def only_confirmed(text):
     """Whether HiGHS's answer for the first objective, by lot, needed no exact pivot and no new column."""
     task = decidsl.loads(text)._loaded.task
-    return first_stage(
-        space_of(task), task.objectives[0].cost, task.excesses, None, Clock(60)
-    ).relaxed.confirmed
+    return space_of(task).solve(Problem.of(task, task.objectives[0].cost, None), Clock(60)).relaxed.confirmed

@@ -12,7 +12,6 @@ import pytest
 
 import decidsl
 from decidsl import checker
-from decidsl.certificate import verification
 from decidsl.solve.reductions.confidence import promise
 
 FROZEN = Path(__file__).parents[1] / "frozen"
@@ -68,7 +67,7 @@ def alone(path):
         ("split-rows", "`missed` had 1 fault among 108 held-out cases"),
         ("split-counts", "`missed` had 35 faults among 491 held-out cases"),
         ("split-counts", "version 1, whose coins rest on the seed alone"),
-        ("rounded", "rounded on its own, as in version 1, and is off by at most 1.1e-19 of its value"),
+        ("rounded", "rounded on its own, as in version 1, and is off by at most 4.9e-19"),
         ("precision", "sure: P(bad | decide bad) >= 0.8"),
     ],
 )
@@ -100,8 +99,7 @@ def test_a_split_where_the_spec_takes_the_order_statistic_bound(saved, monkeypat
 
 @pytest.fixture
 def always_split(monkeypatch):
-    for module in (promise, verification):
-        monkeypatch.setattr(module, "order_statistic", lambda task: None)
+    monkeypatch.setattr(promise, "order_statistic", lambda task: None)
 
 
 def test_a_strategy_that_fails_its_test(saved, monkeypatch, always_split):

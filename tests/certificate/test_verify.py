@@ -94,8 +94,8 @@ def test_a_file_that_is_no_certificate(content, tmp_path):
 
 
 def test_a_newer_version_is_named(proof):
-    proof.write_text(proof.read_text().replace('"version": 2', '"version": 3'))
-    with pytest.raises(decidsl.SpecError, match="versions up to 2"):
+    proof.write_text(proof.read_text().replace('"version": 3', '"version": 4'))
+    with pytest.raises(decidsl.SpecError, match="versions up to 3"):
         decidsl.verify(proof)
 
 

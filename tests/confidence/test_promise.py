@@ -182,7 +182,7 @@ def test_a_refusal_says_why(text, bad, words):
 
 @pytest.mark.parametrize("text", [CUT_OFF, HEAD + LIMIT])
 def test_running_out_of_time_is_not_a_refusal(text, monkeypatch):
-    monkeypatch.setattr(pipeline, "_optimized", lambda task, settings: Answer("unknown"))
+    monkeypatch.setattr(pipeline, "solve_task", lambda task, settings: (task, Answer("unknown")))
     assert solved(text, cases(200)).status == "unknown"
 
 

@@ -200,7 +200,7 @@ def check_table(task, strategy):
 
 def moved(task, bounds, **changes):
     limits = [replace(limit, bound=bounds.get(i, limit.bound)) for i, limit in enumerate(task.limits)]
-    return solve(replace(task, limits=tuple(limits), **changes), Settings())
+    return solve(replace(task, limits=tuple(limits), **changes), Settings())[1]
 
 
 def check_prices(task, answer, explanation, lines):

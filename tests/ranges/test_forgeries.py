@@ -9,9 +9,12 @@ import pytest
 
 import decidsl
 from decidsl import checker
+from decidsl.base.clock import Clock
 from decidsl.certificate.writer import certificate_of
-from decidsl.solve.driver import solve
-from decidsl.solve.settings import Settings
+from decidsl.model.answer import Answer
+from decidsl.solve.problem import Problem
+from decidsl.solve.search.outcome import SearchLimits
+from decidsl.solve.spaces.kinds import space_of
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 # Deciding yes at x = 1 alone keeps the limit at the ends and in the middle, and breaks it near a third.
@@ -26,9 +29,11 @@ ROUNDED = TEXT.format("bins 0.2, 0.46\nx ~ normal(q, 0.2)", 0.45)
 
 
 def forged(text, bound):
-    """The optimum at three values, with the claim that it never passes the bound."""
+    """The optimum at the values that the spec names, with the claim that it never passes the bound."""
     task = decidsl.loads(text)._loaded.task
-    certificate = certificate_of(task, solve(task, Settings()), 0, [])
+    stage = space_of(task).solve(Problem.of(task, task.objectives[0].cost, SearchLimits(0)), Clock(60))
+    answer = Answer("optimal", stage.member.strategy, stage.member.rates, (stage.proof,))
+    certificate = certificate_of(task, answer, 0, [])
     assert certificate["strategy"]["choices"][1] == "yes"
     certificate["strategy"]["worst"] = {"0": {"bound": bound, "squares": {}}}
     return certificate

@@ -11,12 +11,12 @@ from scipy.optimize import linprog
 import decidsl
 from decidsl.base.clock import Clock
 from decidsl.solve.linear.program import Program
-from decidsl.solve.search import branch_and_bound
+from decidsl.solve.search import partitions
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.batch.simplex import DualSimplex
 from decidsl.solve.search.loads import Loads
-from decidsl.solve.spaces import space_of
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.kinds import space_of
+from decidsl.solve.spaces.partitions.base import Region
 from tests import test_properties
 from tests.benchmarks import hard
 from tests.oracle import KINDS, STYLES, best_partition, draw
@@ -38,9 +38,9 @@ minimize max over k of error"""
 def visits(monkeypatch):
     """Batches do the whole search, with no help from heuristics. This counts them."""
     counted, visit = [], Batches.visit
-    monkeypatch.setattr(branch_and_bound, "_ALONE", 0)
-    monkeypatch.setattr(branch_and_bound, "_FIRST_STEPS", 0)
-    monkeypatch.setattr(branch_and_bound, "_FIRST_NODES", 10**6)
+    monkeypatch.setattr(partitions, "_ALONE", 0)
+    monkeypatch.setattr(partitions, "_FIRST_STEPS", 0)
+    monkeypatch.setattr(partitions, "_FIRST_NODES", 10**6)
     monkeypatch.setattr(Batches, "visit", lambda *arguments: counted.append(visit(*arguments)))
     return counted
 
@@ -49,7 +49,7 @@ def visits(monkeypatch):
 def test_each_node_has_the_optimum_that_scipy_finds(text):
     task = decidsl.loads(text)._loaded.task
     program = Program(space_of(task), task.objectives[0].cost, task.excesses)
-    loads, clock = Loads(program, Region.root(program.space)), Clock(math.inf)
+    loads, clock = Loads(program, Region.root(space_of(task).partitions)), Clock(math.inf)
     (rows, decisions, points), random = loads.table.shape, np.random.default_rng(0)
     simplex = DualSimplex(loads, np.ones(rows))
     root = simplex.solve(np.ones((1, decisions, points), bool), simplex.slack_basis[None], math.inf, clock)
@@ -97,8 +97,8 @@ def test_random_task(seed, visits, tmp_path):
 
 
 def test_a_search_that_is_cut_short_keeps_its_proof_short(visits, monkeypatch, tmp_path):
-    monkeypatch.setattr(branch_and_bound, "_PROOF_STEPS", 60)
-    monkeypatch.setattr(branch_and_bound, "_STEPS_A_SECOND", 0)
+    monkeypatch.setattr(partitions, "_PROOF_STEPS", 60)
+    monkeypatch.setattr(partitions, "_STEPS_A_SECOND", 0)
     monkeypatch.setattr(Clock, "expired", property(lambda _: len(visits) >= 10))
     spec = decidsl.loads(hard.minimax(30, 10, seed=2))
     solution = spec.solve()

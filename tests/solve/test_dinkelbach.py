@@ -98,7 +98,7 @@ def test_a_rule_that_follows_the_likelihoods():
 
 
 def test_a_gap_is_proven_where_a_few_nodes_do_not_close_it(monkeypatch):
-    monkeypatch.setattr(dinkelbach, "_NODES", 1)
+    monkeypatch.setattr(dinkelbach, "TIE_NODES", 1)
     counts = np.random.default_rng(1).integers(50, 99, (2, 11)).tolist()
     solution = spec(counts, F1, f"subject to {FP} <= 20%").solve(gap="1%")
     best = max(2 * t / (p + t + f) for t, f, p in shares(counts) if f <= F(1, 5))

@@ -9,7 +9,7 @@ import pytest
 
 import decidsl
 from decidsl.solve.scan.segmentation import cheapest_runs
-from decidsl.solve.spaces import ordered, staircases
+from decidsl.solve.spaces.partitions import ordered, staircases
 from tests.benchmarks import everyday
 from tests.solve.test_shapes import SEEDS, check_proof
 

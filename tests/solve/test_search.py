@@ -12,14 +12,14 @@ from decidsl.base.clock import Clock
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.solve import driver as solver
+from decidsl.solve import loop
 from decidsl.solve.linear import highs
-from decidsl.solve.linear.column_generation import Bound
 from decidsl.solve.linear.program import Program
-from decidsl.solve.search import branch_and_bound
+from decidsl.solve.search import branch_and_bound, partitions
 from decidsl.solve.search.loads import FloatDuals, Loads
 from decidsl.solve.settings import Settings
-from decidsl.solve.spaces import space_of
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.kinds import space_of
+from decidsl.solve.spaces.partitions.base import Region
 from tests.benchmarks import hard
 from tests.oracle import KINDS, STYLES, draw
 from tests.solve.test_at_size import proven
@@ -46,13 +46,13 @@ def test_a_safe_bound_is_just_below_the_exact_one(style):
     for seed in range(len(KINDS)):
         task = task_of(draw(seed, style).text)
         program = Program(space_of(task), task.objectives[0].cost, task.excesses)
-        region = Region.root(program.space)
+        region = Region.root(space_of(task).partitions)
         loads = Loads(program, region)
         rough = 10 ** random.uniform(-8, 8, len(program.rows))
         rough[0] = 1
         if (rows := loads.balanced(rough)) is not None:
             duals = FloatDuals(program, rows)
-            losses = Bound.of(program, region, duals.exact()).losses
+            losses = region.bound(program, duals.exact()).losses
             exact = region.price_pointwise(losses).cost + program.rows[0].budget
             size = rows @ (np.abs(loads.budgets) + loads.table.max(axis=1).sum(axis=1))
             assert 0 <= exact - Fraction(loads.bound(duals, region.allowed).value) <= 1e-9 * size + 1e-50
@@ -61,7 +61,7 @@ def test_a_safe_bound_is_just_below_the_exact_one(style):
 
 
 def test_a_search_with_highs_beside_it_gives_the_same_answer_and_stops_it(monkeypatch):
-    monkeypatch.setattr(branch_and_bound, "_FIRST_NODES", 5)
+    monkeypatch.setattr(partitions, "_FIRST_NODES", 5)
     runs = [decidsl.loads(hard.wald(16, 4)).solve().to_dict() for _ in range(2)]
     assert runs[0] == runs[1] and runs[0]["status"] == "optimal"
     for thread in threading.enumerate():
@@ -71,8 +71,8 @@ def test_a_search_with_highs_beside_it_gives_the_same_answer_and_stops_it(monkey
 
 
 def test_blocks_that_only_a_range_links_come_near_the_optimum_by_lot(monkeypatch):
-    monkeypatch.setattr(branch_and_bound, "_FIRST_NODES", 5)
-    monkeypatch.setattr(solver, "FEW_POINTS", 0)  # no search among ties
+    monkeypatch.setattr(partitions, "_FIRST_NODES", 5)
+    monkeypatch.setattr(loop, "tie_nodes", lambda points: 0)
     spec = decidsl.loads(hard.equalized_odds(4, 100))
     assert spec.solve(gap="0.005").objective >= 0.995 * spec.solve(randomized=True).objective
 
@@ -92,7 +92,7 @@ def test_with_no_time_a_constant_lot_is_found():
 @pytest.mark.parametrize("order", ["", "\nsubject to d increasing in x"])
 def test_with_no_time_no_swap_beats_the_partition(order):
     task = task_of(hard.wald(10, 2) + order)
-    answer, (low, high) = solver.solve(task, Settings(time_limit=0)), task.order.edges.T
+    answer, (low, high) = solver.solve(task, Settings(time_limit=0))[1], task.order.edges.T
     cost, count = task.objectives[0].cost, len(task.decisions)
     for moves in combinations_with_replacement(product(range(10), range(count)), 2):
         choice = answer.strategy.choice.copy()
@@ -115,8 +115,8 @@ def test_when_time_ends_highs_gives_its_partition_and_its_claim(monkeypatch, tmp
         monkeypatch.setattr(Clock, "left", 0.0)
 
     monkeypatch.setattr(highs.BackgroundMILP, "__init__", to_the_end)
-    monkeypatch.setattr(branch_and_bound, "_FIRST_NODES", 1)
-    monkeypatch.setattr(branch_and_bound, "_FIRST_STEPS", 0)
+    monkeypatch.setattr(partitions, "_FIRST_NODES", 1)
+    monkeypatch.setattr(partitions, "_FIRST_STEPS", 0)
     monkeypatch.setattr(branch_and_bound, "_DEEPEST", 1)
     text = hard.minimax(20, 5)
     solution = decidsl.loads(text).solve()
@@ -127,7 +127,7 @@ def test_when_time_ends_highs_gives_its_partition_and_its_claim(monkeypatch, tmp
 
 def test_progress_names_the_phase_the_best_value_and_the_gap():
     news, task = [], task_of(hard.two_samples(9))
-    answer = solver.solve(task, Settings(watcher=news.append))
+    answer = solver.solve(task, Settings(watcher=news.append))[1]
     values = [float(line.split(", ")[1].removeprefix("best ")) for line in news if "partition, best" in line]
     best = float(value_of(task.objectives[0].figure.expression, answer.rates))
     assert values == sorted(values) and values[-1] == pytest.approx(best, rel=1e-5)

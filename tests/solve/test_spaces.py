@@ -10,10 +10,13 @@ import pytest
 import decidsl
 from decidsl.model.answer import Branch, Proof
 from decidsl.solve import driver as solver
-from decidsl.solve import stages
+from decidsl.solve import loop
+from decidsl.solve.linear.column_generation import Column
+from decidsl.solve.search.outcome import Outcome
 from decidsl.solve.settings import Settings
-from decidsl.solve.spaces import space_of
-from decidsl.solve.spaces.base import Column, Outcome, Region, Space
+from decidsl.solve.spaces.kinds import space_of
+from decidsl.solve.spaces.partitions import space as partition_space
+from decidsl.solve.spaces.partitions.base import Partitions, Region
 from tests.oracle import KINDS, best_partition, best_randomized, dominating_partition, draw
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -21,7 +24,7 @@ MOST_PARTITIONS = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Listed(Space):
+class Listed(Partitions):
     """Has no rows, so HiGHS sees a looser program than the true one."""
 
     members: np.ndarray
@@ -55,15 +58,17 @@ class Listed(Space):
 
 def listed(task):
     space, (low, high) = space_of(task), task.order.edges.T
-    every = np.array(list(product(range(space.decisions), repeat=space.measures.points)))
+    every = np.array(list(product(range(space.outcomes), repeat=space.measures.points)))
     members = every[(every[:, low] <= every[:, high]).all(axis=1)]
-    return Listed(space.measures, space.positions, space.decisions, members)
+    return partition_space.PartitionSpace(
+        task, Listed(space.measures, space.positions, space.outcomes, members)
+    )
 
 
 @pytest.fixture(autouse=True)
 def scanning(monkeypatch):
-    monkeypatch.setattr(solver, "space_of", listed)
-    monkeypatch.delattr(stages, "branch_and_bound")
+    monkeypatch.setattr(loop, "space_of", listed)
+    monkeypatch.delattr(partition_space, "best_partition")
 
 
 def small_tasks():
@@ -89,9 +94,8 @@ def test_every_stage_against_the_reference(task):
 
 
 def test_limits_that_only_partitions_cannot_keep(monkeypatch):
-    monkeypatch.setattr(
-        "decidsl.solve.reductions.infeasibility.freed", lambda space: None
-    )  # that space needs a search
+    # That space needs a search.
+    monkeypatch.setattr(partition_space.PartitionSpace, "unrestricted", lambda space: None)
     task = decidsl.load(CASES / "only_by_lot.dec")._loaded.task
-    clash = solver.solve(task, Settings()).clash
+    clash = solver.solve(task, Settings())[1].clash
     assert clash.excess is None and clash.smallest and clash.by_partition.settled

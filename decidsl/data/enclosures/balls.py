@@ -135,7 +135,17 @@ def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | N
         return _ends(_evaluated(function, list(map(special.ball, point)), point))
 
 
+def evaluator_at(point: Point) -> Callable[[Function], Ball]:
+    """Balls of the present precision around functions' values. The functions share their atoms."""
+    power = _powers(list(map(special.ball, point)), point)
+    return lambda function: function.evaluated(special.ball, power)
+
+
 def _evaluated(function: Function, variables: Sequence[Ball], point: Point | None = None) -> Ball:
+    return function.evaluated(special.ball, _powers(variables, point))
+
+
+def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
     """At a `point`, a law gets its rational arguments as they are."""
 
     def operand(own: Function) -> Any:
@@ -160,7 +170,7 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
                 arguments[n] = argument[0]
         return law.tail(edge, False, *arguments)
 
-    return function.evaluated(special.ball, power)
+    return power
 
 
 def _power(base: Ball, exponent: Ball) -> Ball:

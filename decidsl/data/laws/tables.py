@@ -8,7 +8,6 @@ from decidsl.base.diagnostics import Span, did_you_mean, error
 from decidsl.data.laws import Law, Values, exact
 from decidsl.data.laws.exact import Site
 from decidsl.data.laws.reals import Real, approximate, varies
-from decidsl.model.provenance import Rounding
 
 
 def check_argument(noun: str, values: Values, argument: Real, at: Span) -> None:
@@ -53,19 +52,17 @@ def exact_weights(law: Law, site: Site, arguments: Sequence[Real]) -> list[int] 
     return law.exact(site, *arguments) if law.exact and rational else None
 
 
-def rounded_weights(law: Law, site: Site, arguments: Sequence[Real], rounding: Rounding) -> list[int]:
+def rounded_weights(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
     from decidsl.data import tails  # ball arithmetic is slow to load
 
     if (count := _only_count(law, arguments)) is not None:
         return exact.certain(site, count)
     fractions = [argument for argument in arguments if isinstance(argument, Fraction)]
-    # These two have quicker ways, which certificates of version 1 rest on too.
+    # These two have quicker ways.
     if law.name == "normal" and len(fractions) == 2:
-        return tails.normal(site, fractions[0], fractions[1], rounding)
+        return tails.normal(site, fractions[0], fractions[1])
     if law.name == "poisson" and fractions:
-        return tails.poisson(
-            [max(0, cut) for cut in exact.cuts_of(site.axis)], fractions[0], rounding, site.at
-        )
+        return tails.poisson([max(0, cut) for cut in exact.cuts_of(site.axis)], fractions[0], site.at)
     return tails.of_law(law, site, arguments)
 
 

@@ -6,12 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import numpy as np
+
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
 from decidsl.data.laws import LAWS
 from decidsl.data.laws.reals import approximate
 from decidsl.language.lower.axes import binned
 from decidsl.language.lower.laws import cases_of, reals_for, statement_of
+from decidsl.language.lower.network import Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.resolver import Resolved
@@ -19,6 +22,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, size
 from decidsl.model.continuous import Continuous, Density, Edges
 from decidsl.model.rationals import Rationals
+from decidsl.model.task import Task
 
 _ORDERS = ("<", "<=", ">", ">=")
 _BINS = "list the edges instead, as in `bins -5..5 step 0.1`"
@@ -176,3 +180,29 @@ def _first_edge(continuous: Continuous, line: s.LawLine) -> Fraction:
     centres = [density.centre for density in continuous.densities.values()]
     middle = (min(centres) + max(centres)) / 2
     return numerals.rounded(middle if low < middle < high else (low + high) / 2, _FIRST_DIGITS)
+
+
+def with_occurring(continuous: Continuous, network: Network) -> Continuous:
+    """Notes which laws each labelling of the other observations can occur with, for any later edges."""
+    names = network.names
+    observations = names.of_kind("observations")
+    number, parents = observations[continuous.axis], [names.numbers[name] for name in continuous.parents]
+    others = [axis for axis in observations if axis != number]
+    kept = sorted({*parents, *others})
+    occurs = np.broadcast_to(network.possible_given(kept), names.shape(kept))
+    lines: dict[tuple[int, ...], set[Density]] = {
+        tuple(case.values()): set() for case in cases_of(others, names)
+    }
+    for index in np.argwhere(occurs).tolist():
+        labels = tuple(names.axes[axis].labels[index[axis]] for axis in parents)
+        lines[tuple(index[axis] for axis in others)].add(continuous.densities[labels])
+    return replace(continuous, occurring=tuple(map(frozenset, lines.values())))
+
+
+def check_denominators(task: Task) -> None:
+    """A ratio's denominator must not be negative at any edges, which only its weights can show."""
+    for objective in task.objectives:
+        if objective.ratio and objective.ratio.bottom.constant < 0:
+            span = objective.figure.span
+            message = f"the denominator of `{span.text}` could be negative at some edges"
+            raise error(span, message, f"write it with no probability subtracted, or {_BINS}")

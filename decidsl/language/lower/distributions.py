@@ -35,7 +35,7 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
     readings = readings_in(laws)
     for law in (law for law in laws if law.axis not in readings):
         with faults.gather(law.line.span):
-            parts[law.line] = law_part(law, sources.inputs.rounding)
+            parts[law.line] = law_part(law)
     faults.stop_if_any()
     parts.update(joint_parts(laws, spec.lines))
     parts = {line: parts[line] for line in spec.lines if line in parts}

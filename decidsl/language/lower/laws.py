@@ -20,7 +20,7 @@ from decidsl.language.resolve.laws import Argument, arguments_of
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, without_decisions
 from decidsl.language.syntax import tree as s
-from decidsl.model.provenance import RoundedLaw, Rounding
+from decidsl.model.provenance import RoundedLaw
 from decidsl.model.rationals import check_size, fit
 
 Arguments = tuple[Real, ...]
@@ -88,7 +88,7 @@ def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
         yield dict(zip(numbers, positions, strict=True))
 
 
-def law_part(statement: Statement, rounding: Rounding) -> Part:
+def law_part(statement: Statement) -> Part:
     """For a statement that uses no true value."""
     names, heading, law, site = (
         statement.reals.evaluator.names,
@@ -107,7 +107,7 @@ def law_part(statement: Statement, rounding: Rounding) -> Part:
         rows = {}
         for arguments in dict.fromkeys(cases):
             try:
-                rows[arguments] = row = tables.rounded_weights(law, site, arguments, rounding)
+                rows[arguments] = row = tables.rounded_weights(law, site, arguments)
             except SpecError as caught:
                 case = next(islice(cases_of(heading.free, names), cases.index(arguments), None))
                 raise _in_case(caught, case, names) from None

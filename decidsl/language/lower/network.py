@@ -91,6 +91,13 @@ class Network:
         supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
         return self._over_points(_somewhere(supports, ancestry.causes, self.names.dimensions))
 
+    def possible_given(self, kept: Sequence[int]) -> Mask:
+        """Which labellings of these axes can occur together with some observation."""
+        ancestry = self.ancestry(self.observations)
+        supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
+        others = [axis for axis in range(self.names.dimensions) if axis not in kept]
+        return _somewhere(supports, others, self.names.dimensions)
+
     def cases_by_point(self) -> Integers | None:
         for each in self.distributions:
             if each.cases is not None and self.observations <= each.axes:

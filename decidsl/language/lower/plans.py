@@ -78,13 +78,7 @@ def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
     if not repeats and not optionals:
         return None
     span, numbers = [*repeats, *optionals][0].span, names.of_kind("observations")
-    for shape in (*s.of_type(lines, s.FollowsLine), *s.of_type(lines, s.CutsLine)):
-        hint = f"remove this line, or the plan on line {span.line}"
-        raise error(shape.span, "a plan cannot be given this shape", hint)
     observations = tuple(names.axes[number] for number in numbers)
-    for axis in (axis for axis in observations if axis.continuous):
-        hint = "list its edges instead, as in `bins -2..2 step 1`"
-        raise error(span, f"a plan cannot pick the edges of the continuous `{axis.name}`", hint)
     positions = {axis.name: position for position, axis in enumerate(observations)}
     form = _repeat(repeats[0], positions, evaluator) if repeats else _optionals(optionals, positions)
     plans = Plans(observations, len(names.axes[-1]), form, span)
@@ -104,9 +98,6 @@ def check_plans(task: Task) -> None:
         if not isinstance(plans.form, Repeat) or trend.axis != plans.form.axis or len(axis) != 2:
             message = f"a plan's decision cannot follow the order of `{axis.name}`"
             raise error(trend.span, message, "that is only for a repeated observation with two labels")
-        if task.randomized:
-            hint = "leave out either this line or the lots; the best plan by lot has thresholds anyway"
-            raise error(trend.span, "a plan that follows an order cannot be `randomized`", hint)
     for measure in task.measures.each:
         if measure.weighting and any(measure.factors[-1].shape[axis] > 1 for axis in plans.axes):
             message = f"`{measure.weighting}` varies with an observation that the plan may not see"

@@ -55,10 +55,7 @@ def in_cells(shape: AtMostCuts, order: Sequence[Trend], names: Names) -> AtMostC
 
 
 def dropped_for_lots(shape: Shape) -> Diagnostic:
-    """The warning that lots leave the shape out, or the error that they cannot."""
-    if isinstance(shape, AtMostCuts):
-        hint = "each box gets one decision, so leave out either this line or the lots"
-        raise error(shape.span, "a rule with a limit on its cuts cannot be `randomized`", hint)
+    """The warning that a randomized strategy leaves `follows likelihoods` out."""
     message = "with `randomized` this line has no effect, as the best strategy by lot follows the likelihoods"
     return diagnostic(shape.span, "warning", message, "remove it, or decide without lots")
 

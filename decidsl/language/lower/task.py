@@ -22,9 +22,11 @@ from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.lower.warnings import unused
+from decidsl.language.resolve.features import refused_lines
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
+from decidsl.model.features import Feature
 from decidsl.model.order import Order, Trend
 from decidsl.model.provenance import Provenance
 from decidsl.model.spaces import AtMostCuts
@@ -37,6 +39,12 @@ def lower(
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
     names, inputs, faults = evaluator.names, sources.inputs, Faults()
     sound = [line for line in spec.lines if line not in spec.faulty]
+    randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
+    asked: dict[Feature, Span | None] = {Feature.RANDOMIZED: None} if randomized else {}
+    for axis in (axis for axis in names.axes if axis.continuous):
+        asked[Feature.CONTINUOUS] = names.defined[axis.name].span
+    if refused := refused_lines(sound, names, asked):
+        raise SpecError([*spec.errors, *(each for fault in refused.values() for each in fault.diagnostics)])
     plans = None
     with faults.gather(Span(spec.source, 0, 0)):
         plans = plans_of(sound, evaluator)
@@ -47,13 +55,12 @@ def lower(
         faults.stop_if_any()
     network, parts = network_of(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
-    randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
     outer = with_outcomes(evaluator, plans) if plans else evaluator
     terms = (PlanTerms if plans else Terms)(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
     if domains:
-        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans, inputs.ranges)
+        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     goals = Goals(outer, terms, randomized=randomized, shares=shares, swept=inputs.swept)
 

@@ -31,14 +31,6 @@ def check_plan(lines: Sequence[s.Node], names: Names, faults: Faults) -> None:
             _check_draws(first.axis.text, lines, names)
 
 
-def check_no_confidence(line: s.Node, lines: Sequence[s.Node]) -> None:
-    """The fault is the limit's own, so that it is never lowered."""
-    if isinstance(line, s.LimitLine) and line.confidence:
-        for plan in (other for other in lines if isinstance(other, s.PlanLine)):
-            hint = f"remove `with confidence`, or the plan on line {plan.span.line}"
-            raise error(line.confidence.span, "a limit on a plan cannot hold `with confidence`", hint)
-
-
 def _check_order(lines: Sequence[s.OptionalLine]) -> None:
     own: dict[str, s.Word] = {}
     for word in (word for line in lines for word in line.axes):

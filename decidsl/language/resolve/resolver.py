@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Diagnostic, Faults, Source, SpecError, error
+from decidsl.language.resolve.features import refused_lines
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
-from decidsl.language.resolve.plans import check_no_confidence, check_plan, planned_in
+from decidsl.language.resolve.plans import check_plan, planned_in
 from decidsl.language.resolve.scope import scope
 from decidsl.language.resolve.statements import operands
 from decidsl.language.syntax import tree as s
@@ -68,14 +69,15 @@ def _checked(
         with faults.gather(line.span):
             for operand in operands(line, own):
                 faults.add(SpecError(own.faults(*operand)))
-            check_no_confidence(line, lines)
             if isinstance(line, s.LetLine) and not (
                 line.name.text in names.used or line.name.text in of_columns
             ):
                 _check_words(line.value, names, faults)
         if faults.found:
             faulty[line] = SpecError(faults.found)
-    return Resolved(source, lines, kinds, overall, faulty)
+    # Without the command's options, `follows likelihoods` may yet be dropped. So lowering judges that.
+    unshaped = [line for line in lines if not isinstance(line, s.FollowsLine)]
+    return Resolved(source, lines, kinds, overall, refused_lines(unshaped, names, {}) | faulty)
 
 
 def _check_words(node: s.Node, names: Names, faults: Faults) -> None:
@@ -100,7 +102,7 @@ def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
     for again in s.of_type(lines, s.OtherwiseLine)[1:]:
         faults.add(error(again.span, "there is already an `otherwise`", "remove one of them"))
     shapes = [line for line in lines if isinstance(line, s.ShapeLine)]
-    for shape in shapes[1:]:
+    for shape in (shape for shape in shapes[1:] if type(shape) is type(shapes[0])):
         hint = "keep one of them; one line may name several axes to cut"
         faults.add(error(shape.span, f"the rule already has a shape, on line {shapes[0].span.line}", hint))
     taken: dict[str, s.Word] = {}

@@ -11,7 +11,6 @@ from decidsl.checker import Claim, bound_text, rivals_text
 from decidsl.explain.spaces import space_of
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
-from decidsl.model.provenance import Rounding
 from decidsl.model.task import Task
 from decidsl.present.sentences.continuous import all_edges_sentence
 from decidsl.present.sentences.notes import case_counts
@@ -89,7 +88,7 @@ def _assumed(task: Task) -> Iterator[str]:
     for axis in (axis for axis in task.provenance.axes if axis.ranges):
         yield f"`{axis.name}` lies in {axis.ranges_text.replace(' continuous', '')}."
     yield from task.provenance.notes
-    yield from rounding_sentences(task.provenance, Rounding.TAILS)
+    yield from rounding_sentences(task.provenance)
 
 
 def _promised(task: Task, answer: Answer) -> Iterator[str]:

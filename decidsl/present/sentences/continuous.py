@@ -127,7 +127,9 @@ def _reason(task: Task, answer: Answer, strategy: Strategy) -> Iterator[str]:
         return
     if not answer.relaxation or direction_of(task):
         return
-    weights = lagrangian(task.objectives[0].cost, task.excesses, answer.relaxation.multipliers).weights
+    weights = lagrangian(
+        task.objectives[0].linear_cost(answer.relaxation.cost), task.excesses, answer.relaxation.multipliers
+    ).weights
     terms = sum(bool(weight) for row in weights.values() for weight in row)
     opening = "But for rounding, the decision at each point has the lowest cost"
     if terms > _FEW_TERMS:

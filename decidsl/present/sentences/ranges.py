@@ -1,6 +1,7 @@
 """Worst cases over continuous states and interventions, in words."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
@@ -55,8 +56,11 @@ def undecided_sentence(kind: str) -> str:
 
 
 def listed_text(task: Task) -> str:
-    counts = {axis.name: len(axis) for axis in task.provenance.axes}
-    return listed([f"{counts[name]:,} values of {name}" for name in ranged_axes(task)])
+    values: dict[str, set[Fraction]] = {name: set() for name in ranged_axes(task)}
+    for covered in (maximum.range for maximum in task.ranged if maximum.range):
+        for place, name in enumerate(covered.axes):
+            values[name].update(point[place] for point in covered.values)
+    return listed([f"{len(taken):,} values of {name}" for name, taken in values.items()])
 
 
 def export_note(task: Task) -> str:

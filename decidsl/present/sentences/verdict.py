@@ -7,9 +7,11 @@ from fractions import Fraction
 from decidsl import checker
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed, printable
+from decidsl.certificate.compare import ROUNDING
 from decidsl.certificate.verification import Matched, Verification
+from decidsl.certificate.versions import Conventions
 from decidsl.model.promise import HeldOut
-from decidsl.model.provenance import MANTISSA, Provenance, Rounding
+from decidsl.model.provenance import MANTISSA, Provenance
 from decidsl.present.sentences.continuous import verdict_lines
 from decidsl.present.sentences.promise import recheck_sentences
 
@@ -36,45 +38,44 @@ def verdict_text(verification: Verification | checker.Rejected) -> str:
         "",
         f"The certificate is {verification.digest}.",
         *_rule(verification),
-        *(_with_spec(spec, tables, verification.version) if spec else _without_spec(verification, tables)),
+        *(
+            _with_spec(spec, tables, verification.conventions)
+            if spec
+            else _without_spec(verification, tables)
+        ),
     ]
     return "\n".join(map(printable, lines))
 
 
-def rounding_sentences(provenance: Provenance, rounding: Rounding) -> Iterator[str]:
+def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> Iterator[str]:
     if not provenance.rounded:
         return
     laws = listed([f"`{each.law}` for {each.axis} (line {each.line})" for each in provenance.rounded])
-    if rounding is Rounding.TAILS:
+    if earlier:
+        most = numerals.figure(ROUNDING + Fraction(1, 2**MANTISSA), 2, numerals.UP)
+        error = f"{earlier}, and is off by at most {most}."
+    else:
         most = numerals.figure(Fraction(1, 2**MANTISSA), 2, numerals.UP)
         error = f"In each law, the probability of a bin, or of a run of bins, is off by at most {most}."
-    else:
-        most = numerals.figure(Fraction(2, 2**MANTISSA - 1), 2, numerals.UP)
-        error = (
-            f"Each bin was rounded on its own, as in version 1, and is off by at most {most} of its value."
-        )
     yield f"Rounded: {laws}. The proof is about the rounded tables. {error}"
 
 
-def _with_spec(spec: Matched, tables: str, version: int) -> Iterator[str]:
+def _with_spec(spec: Matched, tables: str, conventions: Conventions) -> Iterator[str]:
     own = ", but for the bounds of its limits with confidence" if spec.promise else ""
     yield f"The task is the spec's{', solved with --randomized' if spec.lots_added else ''}{own}."
     if not spec.same_text:
         yield "The spec's text inside the certificate is worded differently. It was not checked."
     if spec.task.provenance.rounded:
         yield f"Assumed: the spec's laws and tables, before rounding, give the distributions {tables}."
-        yield from rounding_sentences(spec.task.provenance, spec.rounding)
+        yield from rounding_sentences(spec.task.provenance, conventions.earlier_rounding)
     elif spec.promise:
         yield f"The proof is about the counted cases in the tables {tables}."
     else:
         yield f"Assumed: the spec's tables are the true distributions: {tables}."
     if spec.promise:
         yield from recheck_sentences(spec.task, spec.promise)
-        if version == 1 and isinstance(spec.promise.method, HeldOut):
-            yield (
-                "This certificate has version 1, whose coins rest on the seed alone. Its promise is sure "
-                "only if the seed was drawn at random, which the default is not. Solve again to mend that."
-            )
+        if conventions.split_caveat and isinstance(spec.promise.method, HeldOut):
+            yield conventions.split_caveat
 
 
 def _without_spec(verification: Verification, tables: str) -> Iterator[str]:
@@ -92,5 +93,5 @@ def _rule(verification: Verification) -> Iterator[str]:
         yield "Not checked: its `otherwise`, which is only for what has no probability or is no label."
     if verification.rule.certificate not in (None, verification.digest):
         yield f"It was saved with another certificate: {verification.rule.certificate}."
-    if verification.version == 1 and not verification.spec:
+    if not verification.conventions.records_columns and not verification.spec:
         yield "Not checked: the columns that it reads, and its `otherwise`. `--spec SPEC` checks those."

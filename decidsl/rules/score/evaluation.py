@@ -28,6 +28,7 @@ from decidsl.rules.score.saved import saved_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
 from decidsl.rules.stored import read_rule
 from decidsl.solve.settings import TIME_LIMIT
+from decidsl.solve.uncertainty.scenarios import Scenarios
 
 GivenRule = Lookup | Protocol | Path | str  # saved, in a file, or written out
 
@@ -122,7 +123,7 @@ def evaluate(
         shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
     if by_lot:  # lots are measured against the best that lots can do
         task = replace(task, randomized=True, shape=None)
-    rates = _rates(task, strategy)
+    rates = Scenarios(task).all_rates(strategy, task, Clock(TIME_LIMIT))
     for figure in (objective.figure for objective in task.objectives):
         if expression.evaluate(figure.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
@@ -144,14 +145,6 @@ def _has_shape(
         except SpecError:
             return None
     return has_shape(compiled.task, np.maximum(strategy.choice, 0), solve)
-
-
-def _rates(task: Task, strategy: Strategy) -> Rates:
-    if not task.ranged:
-        return strategy.rates(task.measures)
-    from decidsl.solve.uncertainty.ranges.worst import Survey, worst_rates
-
-    return worst_rates(task, Survey(strategy, Clock(TIME_LIMIT)))
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:

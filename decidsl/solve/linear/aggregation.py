@@ -5,7 +5,7 @@ nearer to the boundaries locate them. Then the nearest points stand alone, the r
 a few cells, and a cell is split whenever pricing would decide its points differently.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from decidsl.solve.linear.matrices import TINY, Cells
 from decidsl.solve.linear.reduced_costs import ReducedCosts, alike_decisions, sample
 from decidsl.solve.linear.refinement import refined
 from decidsl.solve.linear.scaling import LEAST_UNIT, ScaledProgram, tally
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.partitions.base import Region
 
 _FEW_MOVES = 2500  # a program this small is solved unaggregated
 _FEW_ROWS = 60  # past this, a row is left out until it is broken
@@ -100,10 +100,11 @@ class _Aggregation:
     def _solve(self, cells: Cells, start: Floats) -> _Round | None:
         scaled = self._scaled
         scales = scaled.scales(start, self._aim)
-        restricted = scaled.restricted(cells, start, scales, self._rows)
         zoom = _FINER if self._fine else 1
-        lp = replace(restricted.lp, cost=zoom * restricted.lp.cost)
-        if self._clock.expired or not (vertex := highs.best_vertex(lp, self._clock)):
+        restricted = scaled.restricted(cells, start, scales, self._rows, zoom=zoom)
+        if self._clock.expired or not restricted.formulation:
+            return None
+        if not (vertex := highs.best_vertex(restricted.formulation, self._clock)):
             return None
         vertex = refined(restricted, vertex, self._clock)
         epigraphs = scaled.epigraphs(restricted, vertex.solution)

@@ -14,23 +14,24 @@ from decidsl.model.measures import Measure, Measures, mass
 from decidsl.model.planes import groups
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
-from decidsl.solve.linear.column_generation import Bound, Relaxed
+from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.base import Column, Region, Space
+from decidsl.solve.spaces.partitions.base import Partitions, Region
 
 _FEW_LIMITS, _FEW_POINTS = 4, 1000  # up to either, one program for all is as quick
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    space: Partitions
     program: Program
     points: Indices
     limits: list[int]  # the rows of the whole program that its own limits are
 
 
-def blocks_of(program: Program) -> list[Block]:
+def blocks_of(space: Partitions, program: Program) -> list[Block]:
     """No blocks, unless the program falls apart."""
-    measures, limits = program.space.measures, program.limits
+    measures, limits = program.measures, program.limits
     if len(limits) <= _FEW_LIMITS or measures.points <= _FEW_POINTS or program.cost.parts:
         return []
     for axis, length in enumerate(measures.shape):
@@ -43,10 +44,17 @@ def blocks_of(program: Program) -> list[Block]:
             rows = [
                 [r for r, own in zip(limits, sites, strict=True) if own == [site]] for site in range(length)
             ]
-            found = [_block(program, axis, site, np.flatnonzero(present[:, site])) for site in range(length)]
+            found = [
+                _block(space, program, axis, site, np.flatnonzero(present[:, site])) for site in range(length)
+            ]
             if all(found):
                 return [
-                    Block(Program(*own, [program.excesses[r - 1] for r in rows[site]]), points, rows[site])
+                    Block(
+                        own[0],
+                        Program(*own, [program.excesses[r - 1] for r in rows[site]]),
+                        points,
+                        rows[site],
+                    )
                     for site, (own, points) in enumerate(
                         zip(found, groups(measures.shape, [axis]), strict=True)
                     )
@@ -55,45 +63,50 @@ def blocks_of(program: Program) -> list[Block]:
     return []
 
 
-def solve_blocks(program: Program, blocks: Sequence[Block], solve: Callable[[Program], Relaxed]) -> Relaxed:
-    root, duals, solved = Region.root(program.space), {0: ONE}, []
+def solve_blocks(
+    root: Region, program: Program, blocks: Sequence[Block], solve: Callable[[Block], MasterSolution]
+) -> MasterSolution:
+    duals, solved = {0: ONE}, []
     starts = {maximum: pieces.start for maximum, pieces in zip(program.maxima, program.pieces, strict=True)}
     for block in blocks:
-        own = solve(block.program)
+        own = solve(block)
         rows = dict(enumerate([0, *block.limits]))
         for maximum, pieces in zip(block.program.maxima, block.program.pieces, strict=True):
             rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
         theirs = {rows[r]: y for r, y in own.bound.duals.items()}
         if own.bound.refutes:
-            return Relaxed(Bound.of(program, root, theirs))
+            return MasterSolution(root.bound(program, theirs))
         duals |= theirs
         solved.append(own)
-    bound = _joint_bound(program, blocks, [own.bound.column for own in solved], duals)
+    bound = _joint_bound(root, program, blocks, [own.bound.column for own in solved], duals)
     if not all(own.mixture for own in solved):
-        return Relaxed(bound)
+        return MasterSolution(bound)
     # The blocks' costs leave out only a constant, which their bounds leave out too.
     cost = bound.column.cost + sum((own.cost or ZERO) - own.bound.column.cost for own in solved)
-    return Relaxed(bound, _side_by_side(program, blocks, [own.mixture for own in solved]), cost)
+    return MasterSolution(bound, _side_by_side(program, blocks, [own.mixture for own in solved]), cost)
 
 
-def _joint_bound(program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals) -> Bound:
+def _joint_bound(
+    root: Region, program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals
+) -> Bound:
     """The blocks' cheapest partitions make the whole's, which would be priced in far longer numbers."""
-    root = Region.root(program.space)
     if any(column.ties is not None or column.flows for column in columns):
-        return Bound.of(program, root, duals)
+        return root.bound(program, duals)
     [(_, choice)] = _side_by_side(program, blocks, [[(ONE, column.choice)] for column in columns])
     losses = program.losses(duals)
     return Bound(program, duals, losses, Column(losses.total(root.sums(choice)), choice))
 
 
 def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
-    rows = [program.space.positions[m] for term in terms_within([excess]) for m in term.weights]
+    rows = [program.positions[m] for term in terms_within([excess]) for m in term.weights]
     return list(np.flatnonzero(present[rows].any(axis=0)).tolist())
 
 
-def _block(program: Program, axis: int, site: int, rows: Indices) -> tuple[Space, Expression] | None:
+def _block(
+    space: Partitions, program: Program, axis: int, site: int, rows: Indices
+) -> tuple[Partitions, Expression] | None:
     """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
-    space, each, weights, positions = program.space, list[Measure](), {}, {}
+    each, weights, positions = list[Measure](), {}, {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
         measure, m = space.measures.each[row], numbers[row]
@@ -113,7 +126,7 @@ def _block(program: Program, axis: int, site: int, rows: Indices) -> tuple[Space
 
 def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:
     """One draw from 0 to 1 picks a partition in every block."""
-    partition, changes = np.zeros(program.space.measures.points, dtype=np.int32), []
+    partition, changes = np.zeros(program.measures.points, dtype=np.int32), []
     for block, ((reached, first), *rest) in zip(blocks, mixtures, strict=True):
         partition[block.points] = first
         for share, choice in rest:

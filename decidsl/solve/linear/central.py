@@ -6,7 +6,7 @@ planes: one row for each point and decision that turns out to matter. Exact pric
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -16,15 +16,14 @@ from scipy import sparse
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Multipliers
-from decidsl.model.expression import ONE, ZERO
+from decidsl.model.expression import ONE, ZERO, Expression
 from decidsl.model.rationals import Floats
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
-from decidsl.solve.linear.column_generation import Bound, Relaxed
-from decidsl.solve.linear.highs import best_vertex
-from decidsl.solve.linear.matrices import LinearProgram
+from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.highs import best_values
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.linear.standard_form import LinearProgram
+from decidsl.solve.spaces.partitions.base import Region
 
 Plane = tuple[Fraction, ...]  # a linear form in the multipliers of the tight rows, each times its size
 
@@ -36,22 +35,26 @@ _NOISE = 1e-11  # relative costs within this of each other may be equal
 _PARTS = 10**6  # the denominators that a multiplier may have: symmetry's 1/3 comes out exactly
 
 
-def central_multipliers(task: Task, relaxed: Relaxed, clock: Clock) -> Multipliers:
-    """Those of the first objective's optimum by lot, or more central ones that prove the same bound."""
+def central_multipliers(
+    root: Region, equalities: Collection[Expression], relaxed: MasterSolution, clock: Clock
+) -> Multipliers:
+    """The multipliers of a randomized optimum, or more central ones that prove the same bound."""
     bound = relaxed.bound
     if relaxed.settled and relaxed.degenerate and len(bound.duals) <= _MOST_ROWS and not clock.expired:
         program = bound.program
-        sizes = _tight_rows(task, relaxed)
-        strategy = Strategy.mixing(program.space.decisions, relaxed.mixture)
+        sizes = _tight_rows(root, equalities, relaxed)
+        strategy = Strategy.mixing(program.outcomes, relaxed.mixture)
         if len(sizes) <= _MOST_ROWS and (duals := _Face(program, sizes, strategy).centre(clock)):
-            central = Bound.of(program, Region.root(program.space), duals)
+            central = root.bound(program, duals)
             bound = central if central.cost == relaxed.cost else bound
     return bound.multipliers
 
 
-def _tight_rows(task: Task, relaxed: Relaxed) -> dict[int, Fraction]:
+def _tight_rows(
+    root: Region, equalities: Collection[Expression], relaxed: MasterSolution
+) -> dict[int, Fraction]:
     """The rows that may have a multiplier, each with the size of its terms. The cost's row is last."""
-    program, root = relaxed.bound.program, Region.root(relaxed.bound.program.space)
+    program = relaxed.bound.program
     common = math.lcm(*(share.denominator for share, _ in relaxed.mixture))
     mixed = np.sum(
         [program.values(root.sums(own)) * int(share * common) for share, own in relaxed.mixture], 0
@@ -63,7 +66,7 @@ def _tight_rows(task: Task, relaxed: Relaxed) -> dict[int, Fraction]:
             values[r] += height * row.uses[maximum] if maximum in row.uses else 0
     heights = [max(values[r] for r in pieces) for pieces in program.pieces]
     # The two sides of an `=` could rise together without end, so they keep the signs that they have.
-    sides = [limit.operator == "=" for limit in task.limits for _ in limit.excesses]
+    sides = [excess in equalities for excess in program.excesses]
     tight = [r for r in program.limits if not values[r] and (r in relaxed.bound.duals or not sides[r - 1])]
     tight += [r for own, top in zip(program.pieces, heights, strict=True) for r in own if values[r] == top]
     return {r: values[r] + program.rows[r].budget or ONE for r in [*tight, 0]}
@@ -122,7 +125,7 @@ class _Face:
 
     def _extra(self, point: int, decision: int) -> Plane:
         """What a decision costs more than the one that is made, scaled so that like points are alike."""
-        measures, made = self._program.space.measures, self._made[point]
+        measures, made = self._program.measures, self._made[point]
         column, totals = measures.columns(np.array([point]))[:, 0], measures.totals
         extra = [
             sum(
@@ -192,11 +195,11 @@ def _interior(rows: Floats, clock: Clock) -> Floats | None:
     """A point of the cone at which each row is at least 1, unless it is 0 all over the cone."""
     if (rows >= 0).all():
         return np.ones(rows.shape[1])
-    (count, free), none = rows.shape, np.zeros(0, dtype=np.int64)
+    count, free = rows.shape
     cost, upper = np.repeat([0.0, -1.0], [free, count]), np.repeat([np.inf, 1.0], [free, count])
-    matrix = sparse.csr_array(np.hstack([-rows, np.eye(count)]))
-    vertex = best_vertex(LinearProgram(cost, matrix, np.zeros(count), upper, none, none, none), clock)
-    return None if vertex is None else vertex.solution[:free]
+    matrix, right = sparse.csr_array(np.hstack([-rows, np.eye(count)])), np.zeros(count)
+    values = best_values(LinearProgram(cost, matrix, right, right != 0, 0 * cost, upper, cost > 0), clock)
+    return None if values is None else values[:free]
 
 
 def _analytic_centre(rows: Floats, total: Floats, start: Floats) -> Floats:

@@ -1,13 +1,14 @@
-"""Dantzig-Wolfe column generation, in exact numbers. A column is a partition of all X.
+"""Dantzig-Wolfe column generation, in exact numbers. A column is a deterministic strategy.
 
 The master problem starts from HiGHS's solution. Its multipliers make a Bayesian task, and pricing that
 either proves the mixture optimal or gives the next column. So any start ends at the optimum.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Protocol
 
 import numpy as np
 
@@ -16,10 +17,9 @@ from decidsl.base.numerals import logarithm
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses
 from decidsl.model.expression import ONE, ZERO
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.solve.linear.master import Master
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.base import Column, Region
 
 _PATIENCE = 3  # a good start is made exact in so many rounds
 _DRIFT = 0.2  # multipliers that still move by so many bits a round are far from home
@@ -36,6 +36,16 @@ class WarmStart:
 
 
 @dataclass(frozen=True, eq=False)
+class Column:
+    """The pricing problem's solution: a region's cheapest member for some losses."""
+
+    cost: Fraction
+    choice: Indices
+    ties: Mask | None = None  # all equally cheap decisions, if points choose alone
+    flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class Bound:
     """A Lagrangian bound on a region. Without the cost's row, the multipliers are Farkas multipliers."""
 
@@ -43,11 +53,6 @@ class Bound:
     duals: Duals
     losses: Losses
     column: Column
-
-    @staticmethod
-    def of(program: Program, region: Region, duals: Duals) -> "Bound":
-        losses = program.losses(duals)
-        return Bound(program, duals, losses, region.space.price(region, losses))
 
     @property
     def cost(self) -> Fraction | None:
@@ -63,8 +68,21 @@ class Bound:
         return replace(self.program.multipliers(self.duals), flows=self.column.flows)
 
 
+class Pricer(Protocol):
+    """A part of a strategy space. A member is a choice: an action at each of its points."""
+
+    @property
+    def actions(self) -> int: ...
+
+    def sums(self, choice: Indices) -> Integers:
+        """The numerators of the member's rates, by measure and outcome."""
+
+    def bound(self, program: Program, duals: Duals) -> Bound:
+        """Prices: the cheapest member under these multipliers, and a bound that it proves."""
+
+
 @dataclass(frozen=True, eq=False)
-class Relaxed:
+class MasterSolution:
     """With no mixture, either the bound refutes the limits or time ran out."""
 
     bound: Bound
@@ -81,26 +99,22 @@ class Relaxed:
         return self.cost is not None and self.cost == self.bound.cost
 
 
-def bayes_optimum(program: Program, region: Region) -> Relaxed:
-    """With no limit and no maximum, the pricing problem is the whole program."""
-    bound = Bound.of(program, region, {0: ONE})
-    choice, ties = bound.column.choice, bound.column.ties
-    unique = ties is not None and ties.sum() == len(choice)
-    return Relaxed(bound, [(ONE, choice)], bound.cost, bool(unique), confirmed=True)
-
-
 def generate_columns(
     program: Program,
-    region: Region,
+    region: Pricer,
     start: WarmStart,
     clock: Clock,
-    enough: Callable[[Fraction], bool] | None = None,
-) -> Relaxed:
-    """Stops early at a bound that is `enough`."""
+    enough: Callable[[Fraction, Fraction], bool] | None = None,
+    overtime: float = 0,
+) -> MasterSolution:
+    """The best mixture of the region's members, or the first whose bound and cost are `enough`.
+
+    The best mixture of the start's own members may take `overtime` seconds past the clock.
+    """
     master = Master(program)
     choices: list[Indices] = []
     numbers: dict[bytes, int] = {}
-    small = np.min_scalar_type(program.space.decisions)
+    small = np.min_scalar_type(region.actions)
 
     def add(new: Sequence[Indices]) -> list[int]:
         keys, known = [choice.astype(small).tobytes() for choice in new], len(choices)
@@ -113,40 +127,42 @@ def generate_columns(
     master.start(add(start.choices), start.rows)
     best, unique, given = None, False, len(choices)
     earlier: list[Duals] = []
-    while master.optimize(clock):
-        bound = Bound.of(program, region, master.duals())
+    while master.optimize(clock.less(-overtime) if len(choices) == given else clock):
+        bound = region.bound(program, master.duals())
         if bound.refutes:
-            return Relaxed(bound, confirmed=not master.pivots and len(choices) == given)
+            return MasterSolution(bound, confirmed=not master.pivots and len(choices) == given)
         ties, cheapest = bound.column.ties, bound.column.choice
         if bound.cost is not None:
             cost, best = master.cost(), best if best and best.column.cost > bound.cost else bound
             if bound.cost == cost and ties is not None:
                 binding = all(row in bound.duals for row in master.tight[1:])
                 unique = binding and ties.sum() - ties.shape[1] == len(master.basic) - 1
-            if bound.cost == cost or (enough and enough(bound.cost)):
+            if bound.cost == cost or (enough and enough(bound.cost, cost)):
                 break
             if not enough:
                 clock.tell("making the solution exact", cost, best.cost)
         if clock.expired:
             break
-        add([cheapest])
+        known = len(choices)
+        if add([cheapest])[0] < known:  # only pricing in floats can repeat itself
+            break
         if bound.cost is not None:
             earlier.append(bound.duals)
             if len(earlier) > _PATIENCE:
-                add([Bound.of(program, region, y).column.choice for y in _leaps(program, *earlier[-3:])])
+                add([region.bound(program, y).column.choice for y in _leaps(program, *earlier[-3:])])
         if ties is not None:
             # Often the same few points are wrong in every partition of the basis. Mend them all at once.
             points = np.arange(len(cheapest))
             master.jump(add([np.where(ties[choices[i], points], choices[i], cheapest) for i in master.basic]))
     if best is None or clock.expired:
-        rough = Bound.of(program, region, start.duals or program.balanced({0: ONE}))
+        rough = region.bound(program, start.duals or program.balanced({0: ONE}))
         best = best if best and best.column.cost >= rough.column.cost else rough
     if not master.feasible:
-        return Relaxed(best)
+        return MasterSolution(best)
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
     partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
     confirmed = not master.pivots and len(choices) == given and best.cost == master.cost()
-    return Relaxed(best, partitions, master.cost(), unique, len(earlier), confirmed, master.degenerate)
+    return MasterSolution(best, partitions, master.cost(), unique, len(earlier), confirmed, master.degenerate)
 
 
 def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:
@@ -167,7 +183,7 @@ def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:
             )
 
 
-def widened(bound: Bound, face: Duals, root: Region) -> Bound:
+def widened(bound: Bound, face: Duals, root: Pricer) -> Bound:
     """The same bound for all strategies, from one that holds on the cheapest decisions under `face`.
 
     Those multipliers cost exactly 0 there and more elsewhere, so a large enough multiple does it.
@@ -176,7 +192,7 @@ def widened(bound: Bound, face: Duals, root: Region) -> Bound:
     while True:
         rows = {*bound.duals, *(face if factor else ())}
         duals = {r: bound.duals.get(r, ZERO) + factor * face.get(r, ZERO) for r in sorted(rows)}
-        wide = Bound.of(bound.program, root, duals)
+        wide = root.bound(bound.program, duals)
         if wide.column.cost >= bound.column.cost:
             return wide
         exponent, factor = 2 * exponent + 1, Fraction(10) ** exponent

@@ -7,28 +7,30 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Integers
-from decidsl.solve.linear.column_generation import Relaxed
+from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.master import Master
 from decidsl.solve.linear.scaling import ScaledProgram
-from decidsl.solve.spaces.base import Region, Space
+from decidsl.solve.spaces.partitions.base import Partitions, Region
 
 _LIKELY, _MIXED = 3, 100  # how many get exact figures, as partitions and as parts of a lot
 _KEPT = 1 + 1e-9  # floats take a budget as kept up to this
 _OVERTIME = 0.3  # seconds for the best lot among them
 
 
-def likely_constants(scaled: ScaledProgram, load: float) -> Iterator[tuple[Indices, Integers]]:
+def likely_constants(
+    space: Partitions, scaled: ScaledProgram, load: float
+) -> Iterator[tuple[Indices, Integers]]:
     """Those that seem to keep the limits with no more than this load, the best first, with their sums."""
     ranked = [decision for broken, own, decision in _ranked(scaled) if not broken and own <= load]
-    return (_constant(scaled.program.space, decision) for decision in ranked[:_LIKELY])
+    return (_constant(space, decision) for decision in ranked[:_LIKELY])
 
 
-def with_constants(relaxed: Relaxed) -> Relaxed:
+def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution:
     """Where time ran out: the best lot among the constant strategies and the bound's, if that is better."""
     program, priced = relaxed.bound.program, relaxed.bound.column.choice
     decisions = [decision for *_, decision in _ranked(ScaledProgram(program))[:_MIXED]]
-    columns = [_constant(program.space, decision) for decision in decisions]
-    partitions, sums = zip(*columns, (priced, Region.root(program.space).sums(priced)), strict=True)
+    columns = [_constant(space, decision) for decision in decisions]
+    partitions, sums = zip(*columns, (priced, Region.root(space).sums(priced)), strict=True)
     master = Master(program)
     master.add([program.values(own) for own in sums])
     master.start([0], [])
@@ -45,14 +47,14 @@ def _ranked(scaled: ScaledProgram) -> list[tuple[bool, float, int]]:
     """Whether each decision seems to break a limit if it is always taken, its load, and the decision."""
     limits, found = slice(1, scaled.program.limits.stop), []
     for decision in range(scaled.decisions):
-        rates = np.zeros((len(scaled.program.space.measures), scaled.decisions))
+        rates = np.zeros((len(scaled.program.measures), scaled.decisions))
         rates[:, decision] = 1
         loads, _ = scaled.loads(rates)
         found.append((bool((loads[limits] > scaled.budgets[limits] * _KEPT).any()), loads[0], decision))
     return sorted(found)
 
 
-def _constant(space: Space, decision: int) -> tuple[Indices, Integers]:
+def _constant(space: Partitions, decision: int) -> tuple[Indices, Integers]:
     """The member nearest to always taking the decision, and its sums."""
     partition = np.broadcast_to(np.int32(decision), space.measures.points)
     if not space.separable:

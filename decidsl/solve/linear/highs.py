@@ -11,8 +11,9 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices, Mask
-from decidsl.solve.linear.matrices import LinearProgram
+from decidsl.solve.formulation import Formulation
 from decidsl.solve.linear.scaling import RestrictedLP
+from decidsl.solve.linear.standard_form import LinearProgram
 
 # The defaults drop entries under 1e-9 and forgive errors of 1e-7, which is a tenth of a limit in ppm.
 _CAREFUL = {
@@ -35,7 +36,6 @@ _LEAN = {
 }
 SLACK = 1e-9  # ten of those tolerances: a scaled value within this of a bound is on it
 _FOREVER = 1e9  # seconds; HiGHS's time limit must be finite
-_LARGEST = 1e14  # HiGHS refuses more
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,35 +48,47 @@ class Vertex:
         return bool(self.solution[-1] > SLACK)
 
 
-def best_vertex(lp: LinearProgram, clock: Clock, lower: Floats | None = None) -> Vertex | None:
-    """The LP's optimum, unless HiGHS gives up. `lower` replaces the lower bounds of 0."""
-    if not _in_range(lp):
+def best_vertex(formulation: Formulation, clock: Clock) -> Vertex | None:
+    """Solves the cvxpy problem, and reads its primal and dual values. None if HiGHS gives up."""
+    problem = formulation.problem
+    if not any(_solved(problem, clock, presolve="off", **options) for options in _ATTEMPTS):
         return None
-    values = cp.Variable(len(lp.cost), bounds=[np.zeros(len(lp.cost)) if lower is None else lower, lp.upper])
-    rows = [lp.matrix @ values <= lp.right] if len(lp.right) else []
-    problem = cp.Problem(cp.Minimize(lp.cost @ values), rows)
-    if not any(
-        _solved(problem, clock, presolve="off", **own) and problem.status == cp.OPTIMAL for own in _ATTEMPTS
-    ):
-        return None
-    return Vertex(values.value, np.atleast_1d(rows[0].dual_value) if rows else np.zeros(0))
+    duals = [np.atleast_1d(each.constraint.dual_value) for each in formulation.constraints]
+    values = [each.variable.value for each in formulation.variables]
+    return Vertex(np.concatenate(values), np.concatenate([np.zeros(0), *duals]))
+
+
+def best_values(lp: LinearProgram, clock: Clock) -> Floats | None:
+    """The optimum of an LP that is no task's: a correction, or a search among multipliers."""
+    for options in _ATTEMPTS:
+        highs = _loaded(lp, np.ones(len(lp.right), dtype=bool), presolve="off", **options)
+        highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
+        highs.run()
+        if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            return np.array(highs.getSolution().col_value)
+    return None
 
 
 def best_moves(
-    lp: LinearProgram, known: Floats, columns: Indices, gap: float, nodes: int, clock: Clock
+    restricted: RestrictedLP, known: Floats, columns: Indices, gap: float, nodes: int, clock: Clock
 ) -> Floats | None:
     """A solution in which every move is made or not, and only these columns differ from the known one.
 
     It is within `gap` of the best such, unless the nodes run out. A limit on nodes, unlike one on time,
     gives the same answer on every run.
     """
-    if not _in_range(lp):
-        return None
-    solution = known.copy()
+    lp, solution = restricted.lp, known.copy()
     solution[columns] = 0
-    matrix, moves = lp.matrix[:, columns], columns[columns < len(lp.to)]
+    matrix, moves = lp.matrix[:, columns], columns[columns < len(restricted.moves)]
     right = lp.right - lp.matrix @ solution
-    part = LinearProgram(lp.cost[columns], matrix, right, lp.upper[columns], moves, moves, moves[:0])
+    part = replace(
+        lp,
+        cost=lp.cost[columns],
+        matrix=matrix,
+        right=right,
+        lower=lp.lower[columns],
+        upper=lp.upper[columns],
+    )
     highs = _milp(part, np.diff(matrix.indptr) > 0, known[moves], gap, mip_max_nodes=nodes, **_LEAN)
     highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
     highs.run()
@@ -90,13 +102,14 @@ def best_moves(
 class BackgroundMILP:
     """Runs HiGHS in a thread, where it needs Python's lock only to report. No moves is its first guess."""
 
-    def __init__(self, lp: LinearProgram, gap: float, clock: Clock) -> None:
+    def __init__(self, restricted: RestrictedLP, gap: float, clock: Clock) -> None:
         self.solutions: list[Floats] = []  # each better than the one before
         self.bound = -np.inf
         self._stopped = False
-        if _in_range(lp):
+        if restricted.formulation:
+            lp = restricted.lp
             rigid = replace(lp, upper=np.append(lp.upper[:-1], 0))  # no limit may be broken
-            highs = _milp(rigid, np.ones(len(lp.right), dtype=bool), np.zeros(len(lp.to)), gap)
+            highs = _milp(rigid, np.ones(len(lp.right), dtype=bool), np.zeros(len(restricted.moves)), gap)
             highs.setOptionValue("time_limit", min(clock.left, _FOREVER))
             threading.Thread(target=self._run, args=(highs,), name="HiGHS").start()
 
@@ -122,7 +135,7 @@ class BackgroundMILP:
 
 def _milp(lp: LinearProgram, rows: Mask, guess: Floats, gap: float, **options: Any) -> highspy.Highs:
     highs = _loaded(lp, rows, mip_rel_gap=0.0, mip_abs_gap=gap, mip_feasibility_tolerance=SLACK, **options)
-    moves = np.arange(len(lp.to), dtype=np.int32)
+    moves = np.arange(len(guess), dtype=np.int32)
     highs.changeColsIntegrality(len(moves), moves, np.ones(len(moves), dtype=np.uint8))
     highs.setSolution(len(moves), moves, guess)
     return highs
@@ -135,23 +148,23 @@ class WarmProgram:
     """
 
     def __init__(self, restricted: RestrictedLP) -> None:
-        lp, first = restricted.lp, len(restricted.rows)
-        self._usable, self._lp, self.pivots = _in_range(lp), lp, 0
+        lp, moves, first = restricted.lp, restricted.moves, len(restricted.rows)
+        self.pivots = 0
         # A cell with one move needs no row to add them up: its column's bounds do.
-        several = np.bincount(lp.cell)[lp.shared] > 1
+        several = np.bincount(moves.cell)[moves.shared] > 1
         self._kept = np.ones(len(lp.right), dtype=bool)
         self._kept[first : first + len(several)] = several
         self._highs = _loaded(lp, self._kept, presolve="off")
-        count, cells = len(restricted.cells.base), lp.shared[several]
-        self._first, self._moves = first, lp.to * count + lp.cell
-        self._sources = restricted.cells.base[lp.cell] * count + lp.cell
-        self._bases, self._alone = restricted.cells.base[cells] * count + cells, ~np.isin(lp.cell, cells)
-        self._lower, self._upper = np.zeros(len(lp.to), dtype=bool), np.ones(len(lp.to), dtype=bool)
+        count, cells = len(restricted.cells.base), moves.shared[several]
+        self._first, self._moves = first, moves.to * count + moves.cell
+        self._sources = restricted.cells.base[moves.cell] * count + moves.cell
+        self._bases, self._alone = restricted.cells.base[cells] * count + cells, ~np.isin(moves.cell, cells)
+        self._lower, self._upper = np.zeros(len(moves), dtype=bool), np.ones(len(moves), dtype=bool)
         self._stays = np.ones(len(cells), dtype=bool)
 
     def least_cost(self, allowed: Mask, clock: Clock) -> float | None:
         """None if HiGHS gives up."""
-        if not self._usable or clock.expired:
+        if clock.expired:
             return None
         highs, flat = self._highs, allowed.ravel()
         lower, upper, stays = self._alone & ~flat[self._sources], flat[self._moves], flat[self._bases]
@@ -179,17 +192,12 @@ def _loaded(lp: LinearProgram, rows: Mask, **options: Any) -> highspy.Highs:
     highs, matrix, columns = highspy.Highs(), lp.matrix[np.flatnonzero(rows)], len(lp.cost)
     for name, value in {"output_flag": False, **_CAREFUL, **options}.items():
         highs.setOptionValue(name, value)
-    highs.addVars(columns, np.zeros(columns), lp.upper)
+    highs.addVars(columns, lp.lower, lp.upper)
     highs.changeColsCost(columns, np.arange(columns, dtype=np.int32), lp.cost)
     lower, starts = np.full(matrix.shape[0], -np.inf), matrix.indptr[:-1].astype(np.int32)
     indices = matrix.indices.astype(np.int32)
     highs.addRows(len(lower), lower, lp.right[rows], matrix.nnz, starts, indices, matrix.data)
     return highs
-
-
-def _in_range(lp: LinearProgram) -> bool:
-    numbers = lp.cost, lp.matrix.data, lp.right
-    return all((np.abs(part) < _LARGEST).all() for part in numbers) and (lp.upper > 0).all().item()
 
 
 def _solved(problem: cp.Problem, clock: Clock, **options: Any) -> bool:
@@ -200,4 +208,4 @@ def _solved(problem: cp.Problem, clock: Clock, **options: Any) -> bool:
             )
     except (cp.SolverError, ValueError):  # cvxpy raises ValueError for a status that it does not know
         return False
-    return bool(problem.status in cp.settings.SOLUTION_PRESENT)
+    return bool(problem.status == cp.OPTIMAL)

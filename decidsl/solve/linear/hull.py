@@ -11,8 +11,8 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.column_generation import WarmStart
 from decidsl.solve.linear.program import Program, Row
-from decidsl.solve.spaces.base import Region
-from decidsl.solve.spaces.ordered import OrderedSpace
+from decidsl.solve.spaces.partitions.base import Region
+from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 
 _TIED = 1e-14  # ratios that differ by no more than their roundings
 _ROUNDS = 100  # each about halves the points, so only rounding could take as many
@@ -20,7 +20,7 @@ _ROUNDS = 100  # each about halves the points, so only rounding could take as ma
 
 def hull_start(program: Program, region: Region) -> WarmStart | None:
     """None for any other program."""
-    space = program.space
+    space = region.space
     if len(program.rows) != 2 or program.maxima or space.decisions != 2:
         return None
     if len(region.points) < space.measures.points or not region.allowed.all():
@@ -29,7 +29,7 @@ def hull_start(program: Program, region: Region) -> WarmStart | None:
     if space.separable:
         costs, loads = (_by_decision(row, space.measures.floats) for row in program.rows)
         choices = _knapsack(costs, loads, budget)
-    elif isinstance(space, OrderedSpace) and space.is_one_cut_off(region.allowed):
+    elif isinstance(space, OrderedPartitions) and space.is_one_cut_off(region.allowed):
         [chain] = space.order.chains[0]
         masses = space.measures.floats.take(chain, axis=1)
         costs, loads = (_by_cut_off(row, masses) for row in program.rows)

@@ -1,7 +1,4 @@
-"""The linear program, written once: for the whole of X, or for aggregated cells.
-
-`solve` scales it in `floating/scaling.py`. `to_cvxpy` and `export` give it the user's names in `named.py`.
-"""
+"""A program's rows in floats, and what moving a cell from one decision to another does to them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,6 +11,7 @@ from scipy import sparse
 from decidsl.base.numerals import to_float
 from decidsl.model.expression import ONE
 from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.solve.formulation import Constraints, Unknowns, Variables
 from decidsl.solve.linear.program import Program
 
 TINY = 1e-300  # near the least float: it keeps a coefficient or a divisor from being 0
@@ -25,86 +23,86 @@ _FEW_DECISIONS, _SMALL_BLOCK = (
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Groups of points that decide alike. Each starts from `base`, and may move to an `allowed` decision.
-
-    A base past the last decision is none: that cell's moves are its chances, and must sum to 1.
-    """
+    """Groups of points that decide alike. Each starts from `base`, and may move to an `allowed` decision."""
 
     mass: Floats  # by measure and cell
     base: Indices
     allowed: Mask
-    rows: sparse.csr_array | None = None  # from `Space.rows`
-
-
-@dataclass(frozen=True, eq=False)
-class LinearProgram:
-    """Minimize cost · v for matrix · v ≤ right and 0 ≤ v ≤ upper.
-
-    The first columns each move a `cell` `to` a decision. The rows are the limits and the maxima's pieces,
-    one for each cell in `shared` that adds up its moves, and those of the strategy space.
-    """
-
-    cost: Floats
-    matrix: sparse.csr_array
-    right: Floats
-    upper: Floats
-    to: Indices
-    cell: Indices
-    shared: Indices
+    rows: sparse.csr_array | None = None  # from `Partitions.rows`
 
 
 def coefficients(program: Program) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
     """By row: weights by decision and measure, uses of epigraph variables, and the one that it bounds."""
-    rows, measures, maxima = program.rows, len(program.space.measures), len(program.maxima)
+    rows, measures, maxima = program.rows, len(program.measures), len(program.maxima)
     weights = [
         {d * measures + m: w for m, own in row.weights.items() for d, w in enumerate(own) if w}
         for row in rows
     ]
     return (
-        _matrix(weights, program.space.decisions * measures),
+        _matrix(weights, program.outcomes * measures),
         _matrix([row.uses for row in rows], maxima),
         _matrix([{} if row.owner is None else {row.owner: ONE} for row in rows], maxima),
     )
 
 
-def linear_program(
-    weights: sparse.csr_array, others: Floats, right: Floats, cells: Cells, least_unit: float | None = None
-) -> LinearProgram:
-    """The cost and then each row is weights · (change in rates) + others · (further columns).
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """Each takes a `cell` `to` a decision. It runs from 0 to `upper`, where it is wholly made."""
+
+    to: Indices
+    cell: Indices
+    upper: Floats
+    shared: Indices  # the cells whose moves a constraint adds up
+
+    def __len__(self) -> int:
+        return len(self.to)
+
+
+def cell_unknowns(
+    weights: sparse.csr_array, cells: Cells, least_unit: float | None
+) -> tuple[Unknowns, Moves]:
+    """The unknowns of a problem that is restricted to some cells: how far each moves from its base.
 
     Every move runs from 0 to 1, so that it can be binary. With `least_unit` it is measured by its largest
     effect instead, so that light and heavy cells meet the same tolerance.
     """
-    (decisions, count), mass, weights = cells.allowed.shape, cells.mass, weights.tocsc()
+    decisions, count = cells.allowed.shape
+    to, cell = np.nonzero(cells.allowed & (np.arange(decisions)[:, None] != cells.base))
+    effects, columns = _effects(weights, cells, to, cell), np.arange(len(to))
+    upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
+    effects /= upper
+    moves = Variables.of("move", len(to), bounds=[np.zeros(len(to)), np.nan_to_num(upper, nan=1.0)])
+    constraints = []
+    shared = np.flatnonzero(np.bincount(cell, minlength=count) > (1 if least_unit else 0))
+    if len(shared):
+        moved = sparse.csr_array((1 / upper, (cell, columns)), shape=(count, len(to)))
+        constraints.append(Constraints("one decision", moved[shared] @ moves.variable <= 1))
+    if cells.rows is not None and len(to):
+        shape = decisions * count, len(to)
+        gain, loss = (
+            sparse.csr_array((1 / upper, (d * count + cell, columns)), shape) for d in (to, cells.base[cell])
+        )
+        at_base = cells.rows @ (np.arange(decisions)[:, None] == cells.base).ravel()
+        constraints.append(Constraints("order", (cells.rows @ (gain - loss)) @ moves.variable + at_base <= 0))
+    return Unknowns(moves, sparse.csr_array(effects), constraints), Moves(to, cell, upper, shared)
+
+
+def _effects(weights: sparse.csr_array, cells: Cells, to: Indices, cell: Indices) -> Floats:
+    """What each move adds to each row."""
+    decisions, mass, weights = len(cells.allowed), cells.mass, weights.tocsc()
     # With row generation, the few rows rest on few of the measures.
     used = np.diff(weights.indptr).reshape(decisions, -1).any(axis=0)
     if 2 * used.sum() < len(used):
         mass, weights = mass[used], weights[:, np.tile(used, decisions)]
-    measures = len(mass)
-    to, cell = np.nonzero(cells.allowed & (np.arange(decisions)[:, None] != cells.base))
-    columns, source, width = np.arange(len(to)), cells.base[cell], len(to) + others.shape[1]
-    top = np.zeros((len(others), width))
-    effects, top[:, len(to) :] = top[:, : len(to)], others
-    blocks_are_small = decisions > _FEW_DECISIONS and len(others) * measures <= _SMALL_BLOCK
+    measures, source, effects = len(mass), cells.base[cell], np.zeros((weights.shape[0], len(to)))
+    blocks_are_small = decisions > _FEW_DECISIONS and len(effects) * measures <= _SMALL_BLOCK
     table = weights.toarray() if blocks_are_small else weights
-    for d in np.union1d(to, source[source < decisions]):
-        own = table[:, d * measures : (d + 1) * measures]
+    for d in np.union1d(to, source):
+        block = table[:, d * measures : (d + 1) * measures]
         arriving, leaving = slice(*np.searchsorted(to, [d, d + 1])), np.flatnonzero(source == d)
-        effects[:, arriving] += own @ mass.take(cell[arriving], axis=1)
-        effects[:, leaving] -= own @ mass.take(cell[leaving], axis=1)
-    upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
-    effects /= upper
-
-    shared = np.flatnonzero(np.bincount(cell, minlength=count) > (1 if least_unit else 0))
-    sums = sparse.csr_array((1 / upper, (cell, columns)), shape=(count, width))
-    blocks, rights = [sparse.csr_array(top[1:]), sums[shared]], [right, np.ones(len(shared))]
-    if cells.rows is not None:
-        shape, chances = ((decisions + 1) * count, width), slice(decisions * count)
-        gain, loss = (sparse.csr_array((1 / upper, (d * count + cell, columns)), shape) for d in (to, source))
-        blocks.append(cells.rows @ (gain - loss)[chances])
-        rights.append(0 - cells.rows @ (np.arange(decisions)[:, None] == cells.base).ravel())
-    upper, matrix = np.append(upper, np.full(others.shape[1], np.inf)), sparse.vstack(blocks, format="csr")
-    return LinearProgram(top[0], matrix, np.concatenate(rights), upper, to, cell, shared)
+        effects[:, arriving] += block @ mass.take(cell[arriving], axis=1)
+        effects[:, leaving] -= block @ mass.take(cell[leaving], axis=1)
+    return effects
 
 
 def _matrix(rows: Sequence[Mapping[int, Fraction]], width: int) -> sparse.csr_array:

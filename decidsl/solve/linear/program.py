@@ -4,16 +4,31 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Protocol
 
 import numpy as np
 
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses, integer_weights
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, maxima_within
-from decidsl.model.rationals import Integers, fraction
-from decidsl.solve.spaces.base import Space
+from decidsl.model.measures import Measures
+from decidsl.model.rationals import Indices, Integers, fraction
 
 Duals = Mapping[int, Fraction]  # a multiplier for each row; rows left out have 0
+
+
+class Rated(Protocol):
+    """What a strategy's rates are taken over: a rate for each measure and outcome."""
+
+    @property
+    def measures(self) -> Measures: ...
+
+    @property
+    def positions(self) -> Mapping[int, int]:
+        """The row in `measures` of each of the task's measures that is in use."""
+
+    @property
+    def outcomes(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +52,9 @@ class Program:
     Row 0 is the cost, then come the excesses, then the pieces of each maximum, outer ones first.
     """
 
-    def __init__(self, space: Space, cost: Expression, excesses: Sequence[Expression]) -> None:
-        self.space, self.cost, self.excesses = space, cost, tuple(excesses)
+    def __init__(self, space: Rated, cost: Expression, excesses: Sequence[Expression]) -> None:
+        self.measures, self.positions, self.outcomes = space.measures, space.positions, space.outcomes
+        self.cost, self.excesses = cost, tuple(excesses)
         self.maxima = maxima_within([cost, *excesses])
         numbers = {maximum: number for number, maximum in enumerate(self.maxima)}
         floors: dict[Maximum, Fraction] = {}
@@ -73,7 +89,7 @@ class Program:
 
         A row has a group of entries for its budget and for each measure. Each group shares a long factor.
         """
-        totals, decisions = self.space.measures.totals, self.space.decisions
+        totals, decisions = self.measures.totals, self.outcomes
         self.scales: list[int] = []
         cells: list[int] = []
         entries: list[int] = []
@@ -98,6 +114,10 @@ class Program:
         groups = self._factors * np.add.reduceat(terms, self._groups[:-1])
         values: Integers = np.add.reduceat(groups, self._starts[:-1])
         return values
+
+    def cost_of(self, choice: Indices) -> Fraction | None:
+        """The cost of a deterministic strategy; None if it breaks a limit."""
+        return self.cost_at(self.values(self.measures.sums(np.arange(len(choice)), choice, self.outcomes)))
 
     def cost_at(self, values: Integers) -> Fraction | None:
         """The cost of a partition with these values; None if it breaks a limit."""
@@ -136,10 +156,10 @@ class Program:
 
     def losses(self, duals: Duals) -> Losses:
         """The Bayesian task that balanced multipliers make."""
-        measures = self.space.measures
+        measures = self.measures
         bottoms = {r: y.denominator * self.scales[r] for r, y in duals.items()}
         common = math.lcm(*bottoms.values())
-        cells = np.zeros(len(measures) * self.space.decisions + 1, dtype=object)
+        cells = np.zeros(len(measures) * self.outcomes + 1, dtype=object)
         for r, y in duals.items():
             low, high = self._starts[r : r + 2]
             factors, ends = (

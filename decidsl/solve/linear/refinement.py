@@ -12,8 +12,9 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats
 from decidsl.solve.linear import highs
-from decidsl.solve.linear.matrices import TINY, LinearProgram
+from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.scaling import RestrictedLP
+from decidsl.solve.linear.standard_form import LinearProgram
 
 _FEW_BINDING = 10  # so few rows make a basis that the exact phase solves at once
 _ROUNDS = 3
@@ -25,17 +26,19 @@ def refined(restricted: RestrictedLP, vertex: highs.Vertex, clock: Clock) -> hig
     """Solves for the correction, magnified, for as long as some row is broken."""
     if np.count_nonzero(vertex.duals[: len(restricted.rows)]) <= _FEW_BINDING:
         return vertex
+    assert restricted.formulation
+    if max(np.max(each.constraint.violation()) for each in restricted.formulation.constraints) <= _KEPT:
+        return vertex
     lp = restricted.lp
     best = latest = np.clip(vertex.solution, 0, lp.upper)
     for _ in range(_ROUNDS):
         if _violation(lp, best) <= _KEPT:
             break
-        around = replace(
-            lp, right=_ZOOM * (lp.right - lp.matrix @ latest), upper=_ZOOM * (lp.upper - latest) + TINY
-        )
-        if not (step := highs.best_vertex(around, clock, -_ZOOM * latest)):
+        lower, upper = -_ZOOM * latest, _ZOOM * (lp.upper - latest) + TINY
+        around = replace(lp, right=_ZOOM * (lp.right - lp.matrix @ latest), lower=lower, upper=upper)
+        if (step := highs.best_values(around, clock)) is None:
             break
-        latest = np.clip(latest + step.solution / _ZOOM, 0, lp.upper)
+        latest = np.clip(latest + step / _ZOOM, 0, lp.upper)
         best = min(best, latest, key=partial(_violation, lp))
     return replace(vertex, solution=best)
 

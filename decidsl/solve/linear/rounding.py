@@ -11,10 +11,10 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.solve.linear.aggregation import solve_in_floats
-from decidsl.solve.linear.column_generation import Bound, Relaxed, WarmStart
+from decidsl.solve.linear.column_generation import MasterSolution, WarmStart
 from decidsl.solve.linear.program import Program
 from decidsl.solve.linear.scaling import ScaledProgram
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.partitions.base import Region
 
 _SMALL_BASIS = 10  # rows; such a one is solved exactly, however long its numbers
 _LONGEST = 100_000  # bits of an exact share; past this, each sum of two takes about a tenth of a second
@@ -24,22 +24,22 @@ _MARGINS = 1e-12, 1e-10  # of each budget: above rounding, and below the default
 
 def rounded_optimum(
     program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock
-) -> Relaxed | None:
+) -> MasterSolution | None:
     """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap."""
     # A basis needs a row for each partition, and for each multiplier.
     size = max(sum(share > 0 for share in start.shares), len(start.duals or ()) - 1)
     bits = sum(program.scales[r].bit_length() for r in start.rows[:size])
     if not gap or not start.duals or size <= _SMALL_BASIS or bits <= _LONGEST:
         return None
-    bound = Bound.of(program, region, start.duals)
+    bound = region.bound(program, start.duals)
     aim = to_float(bound.column.cost + program.rows[0].budget)
     for proposal in _proposals(program, region, start, aim, clock):
         if proposal.duals and proposal is not start:
-            bound = max(bound, Bound.of(program, region, proposal.duals), key=lambda own: own.column.cost)
+            bound = max(bound, region.bound(program, proposal.duals), key=lambda own: own.column.cost)
         mixture = _mixture(proposal)
         cost = _cost(program, region, mixture) if mixture else None
         if cost is not None and cost - bound.column.cost <= gap * abs(cost):
-            return Relaxed(bound, mixture, cost, rounded=True)
+            return MasterSolution(bound, mixture, cost, rounded=True)
     return None
 
 
@@ -65,7 +65,7 @@ def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
 
 
 def _cost(program: Program, region: Region, mixture: Mixture) -> Fraction | None:
-    space = program.space
+    space = region.space
     strategy = Strategy.mixing(space.decisions, [(share, region.partition(own)) for share, own in mixture])
     sums, common = strategy.sums(space.measures)
     cost = program.cost_at(program.values(sums, common))

@@ -3,21 +3,25 @@
 One elastic variable lets the limits be broken at a price, so that every LP has an optimum.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
-from decidsl.solve.linear.matrices import Cells, LinearProgram, coefficients, linear_program
+from decidsl.solve.formulation import Formulation, formulate, restricted_terms
+from decidsl.solve.linear.matrices import Cells, Moves, cell_unknowns, coefficients
 from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.linear.standard_form import LinearProgram, standard_form
 
 _ELASTIC_PRICE = 1e5  # in scaled units: above any usual multiplier, yet it leaves the cost its digits
 LEAST_UNIT = 1e-6  # nothing is measured in less than this share of its size, so scaled numbers stay moderate
 _NO_SCALE = 1e-140  # a row this small holds only probabilities that were raised to `FAINT`
 _FEW_CLASSES = 16  # up to here a dense product beats a sparse one
+_LARGEST = 1e14  # HiGHS refuses more
 _NOISE = 1e-13  # a scaled value this small is rounding; HiGHS's own tolerances are a thousand times wider
 
 
@@ -25,17 +29,23 @@ _NOISE = 1e-13  # a scaled value this small is rounding; HiGHS's own tolerances 
 class RestrictedLP:
     """Some `rows` of the program, on some cells. After the moves come the epigraph and elastic variables."""
 
-    lp: LinearProgram
+    formulation: Formulation | None  # None if its numbers are beyond what HiGHS takes
+    moves: Moves
     cells: Cells
     rates: Floats  # by measure and decision, for all of X when no cell moves
     rows: Indices
     scales: Floats
 
+    @cached_property
+    def lp(self) -> LinearProgram:
+        assert self.formulation
+        return standard_form(self.formulation)
+
     def chances(self, solution: Floats) -> Floats:
         """The probability of each decision in each cell."""
-        moved = solution[: len(self.lp.to)]
+        moved = solution[: len(self.moves.to)]
         chances = np.zeros(self.cells.allowed.shape)
-        chances[self.lp.to, self.lp.cell] = np.where(moved > _NOISE, moved / self.lp.upper[: len(moved)], 0)
+        chances[self.moves.to, self.moves.cell] = np.where(moved > _NOISE, moved / self.moves.upper, 0)
         stays = 1 - chances.sum(axis=0)
         chances[self.cells.base, np.arange(len(stays))] = np.where(stays > 10 * _NOISE, stays, 0)
         return chances
@@ -51,9 +61,9 @@ class RestrictedLP:
 class ScaledProgram:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.decisions, rows = program.space.decisions, program.rows
-        self._weights, self._uses, owns = coefficients(program)
-        self._epigraphs = self._uses - owns
+        self.decisions, rows = program.outcomes, program.rows
+        self._weights, self._uses, self._owners = coefficients(program)
+        self._epigraphs = self._uses - self._owners
         self.budgets = np.array([0.0] + [to_float(row.budget) for row in rows[1:]])
 
     def weights(self, duals: Floats) -> Floats:
@@ -106,25 +116,46 @@ class ScaledProgram:
         return sizes
 
     def restricted(
-        self, cells: Cells, rates: Floats, scales: Floats, rows: Indices, *, binary: bool = False
+        self,
+        cells: Cells,
+        rates: Floats,
+        scales: Floats,
+        rows: Indices,
+        *,
+        binary: bool = False,
+        zoom: float = 1,
     ) -> RestrictedLP:
+        """The problem on these cells and rows, where no move gives these rates. `zoom` magnifies its cost."""
         every = np.concatenate([[0], rows])
-        weights = sparse.diags_array(1 / scales[every]) @ self._weights[every]
-        epigraphs = self._epigraphs[every].toarray() * self._sizes(scales) / scales[every, None]
-        elastic = np.where(every < self.program.limits.stop, -1.0, 0.0)
-        elastic[0] = _ELASTIC_PRICE
-        right = -self.excesses(rates, np.zeros(epigraphs.shape[1]))[rows] / scales[rows]
+        per_unit, sizes = sparse.diags_array(1 / scales[every]), self._sizes(scales)
         # In the rows of a space, every move has an effect of 1.
         unit = None if binary else LEAST_UNIT if cells.rows is None else 1.0
-        lp = linear_program(weights, np.column_stack([epigraphs, elastic]), right, cells, unit)
-        return RestrictedLP(lp, cells, rates, rows, scales)
+        unknowns, moves = cell_unknowns(per_unit @ self._weights[every], cells, unit)
+        uses, owners = ((per_unit @ part[every]).toarray() * sizes for part in (self._uses, self._owners))
+        constants = self.excesses(rates, np.zeros(len(sizes)))[every] / scales[every]
+        constants[0] = 0
+        if zoom != 1:
+            magnified = sparse.diags_array(np.append(zoom, np.ones(len(rows))))
+            unknowns, uses = replace(unknowns, loads=magnified @ unknowns.loads), magnified @ uses
+        terms = restricted_terms(constants, uses, owners, int((rows < self.program.limits.stop).sum()))
+        is_usable = (
+            in_range(constants, uses, owners, sparse.csr_array(unknowns.loads).data)
+            and (moves.upper > 0).all()
+        )
+        formulation = formulate(terms, unknowns, penalty=zoom * _ELASTIC_PRICE) if is_usable else None
+        return RestrictedLP(formulation, moves, cells, rates, rows, scales)
 
     def epigraphs(self, restricted: RestrictedLP, solution: Floats) -> Floats:
-        return np.asarray(solution[len(restricted.lp.to) : -1] * self._sizes(restricted.scales))
+        return np.asarray(solution[len(restricted.moves) : -1] * self._sizes(restricted.scales))
 
     def exact(self, duals: Floats) -> Duals:
         """Valid multipliers near these."""
         return self.program.balanced({int(r): Fraction(duals[r]) for r in np.flatnonzero(duals > 0)})
+
+
+def in_range(*numbers: Floats) -> bool:
+    """Whether HiGHS takes them."""
+    return all((np.abs(part) < _LARGEST).all() for part in numbers)
 
 
 def tally(mass: Floats, classes: Indices, count: int) -> Floats:

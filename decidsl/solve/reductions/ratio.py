@@ -3,29 +3,33 @@
 A strategy costs less than a level exactly if top - level * bottom is below 0. So that linear cost is
 minimized, the level falls to the ratio found, and so on until the least is 0. That last proof is the
 ratio's. A strategy that gives 0/0 costs 0 at every level, so it never improves on another.
+
+Where an optimum is only approached, the least is never proven to be 0. A level just below is proven instead.
 """
 
+import itertools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import SpecError, error
-from decidsl.model.answer import Proof
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum, value_of
-from decidsl.model.strategy import Mixture
+from decidsl.model.answer import Branch, Multipliers, Proof
+from decidsl.model.expression import ZERO, Expression, value_of
 from decidsl.model.task import Objective, Ratio, Task
-from decidsl.solve.spaces import freed
-from decidsl.solve.spaces.base import Effort, Space
-from decidsl.solve.stages import Stage, first_stage, next_stage, undominated
+from decidsl.solve.loop import Solver
+from decidsl.solve.problem import Problem
+from decidsl.solve.search.outcome import SearchLimits
+from decidsl.solve.spaces.base import NO_START, Member, Stage, Start
 
-_SIGN = Fraction(1, 2)  # a gap below 1 settles the sign of the least cost, which is all that a level asks
-_NODES = 2000  # spent on closing the gap to exactly 0, or on choosing among ties
+SIGN = Fraction(1, 2)  # a gap below 1 settles the sign of the least cost, which is all that a level asks
+TIE_NODES = 2000  # spent on closing the gap to exactly 0, or on choosing among ties
+KEEP_ABOVE_ZERO = "add a limit that keeps its denominator above 0, as in `subject to DENOMINATOR >= 1%`"
 _ASIDE = 0.4  # the share of the time left for each step before the last
-_KEEP_ABOVE_ZERO = "add a limit that keeps its denominator above 0, as in `subject to DENOMINATOR >= 1%`"
-
-Solve = Callable[[Expression, Mixture], Stage]  # minimizes a cost, starting from a known strategy
+# Shares of the gap, where an optimum is only approached: that each level may leave open, that a later
+# objective may use, and by which the proven level lies below the best.
+_STEP, _SLACK, _BELOW = Fraction(1, 8), Fraction(1, 4), Fraction(1, 2)
+_MOST_LEVELS = 60  # of such a descent; its best may be no strategy's
 
 
 class OutOfTime(Exception):
@@ -34,160 +38,213 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    """The best strategy found, its ratio, and the stage at that level."""
+    """The best strategy found, its ratio, the last stage, and the proof of a level if there is one."""
 
-    mixture: Mixture
+    member: Member
     level: Fraction
     stage: Stage
-
-    @property
-    def proof(self) -> Proof | None:
-        return _proof(self.stage, self.level)
+    proof: Proof | None
 
 
 @dataclass(frozen=True, eq=False)
 class RatioStage(Stage):
-    """Its program and cost are those of the last level. The bound of its proof is the ratio's."""
+    """Its problem and cost are those of the last level. The bound of its proof is the ratio's."""
 
-    by_lot: Descent | None = None
+    randomized: Descent | None = None
 
 
-def check_divisors(task: Task, space: Space, effort: Effort | None, clock: Clock) -> None:
+def check_divisors(solver: Solver, task: Task, clock: Clock) -> None:
     """Raises if a strategy within the limits divides anything but 0 by 0."""
+    search = solver.search and replace(solver.search, gap=SIGN)
     for objective in task.objectives:
         ratio = objective.ratio
-        if ratio and not ratio.conditional and not task.least(ratio.bottom):
-            for sign in (1, -1):
-                excesses, own = [*task.excesses, ratio.bottom], effort and replace(effort, gap=_SIGN)
-                stage = first_stage(space, ratio.top * sign, excesses, own, clock.share(_ASIDE).scoring(None))
-                if stage.cost:
-                    raise _divides_by_zero(objective)
-                if stage.refuted:
-                    break
+        if not ratio or ratio.conditional or task.least(ratio.bottom):
+            continue
+        for sign in (1, -1):
+            problem = Problem.of(task, ratio.bottom, search).then(ZERO, ratio.top * sign)
+            stage = solver.minimize(replace(problem, tolerance=solver.gap), clock.share(_ASIDE).scoring(None))
+            if stage.cost:
+                raise _divides_by_zero(objective)
+            if stage.refuted:
+                break
 
 
-def ratio_stage(
-    task: Task, objective: Objective, space: Space, before: Stage | None, effort: Effort | None, clock: Clock
+def minimize_ratio(
+    solver: Solver, objective: Objective, problem: Problem, clock: Clock, start: Start
 ) -> Stage:
-    """The best strategy for the objective, among the optima of `before` if there is one."""
-    return _Search(task, objective, space, before).best(effort, clock)
+    """The best strategy for the objective, under the problem's limits."""
+    return _Dinkelbach(solver, objective, replace(problem, gap=ZERO), start).best(clock)
 
 
-def with_values(task: Task, stage: Stage, nodes: int, clock: Clock) -> Mixture:
-    """Of the strategies as good as the last stage's, one at which no objective is 0/0."""
-    ratios = [(objective, objective.ratio) for objective in task.objectives if objective.ratio]
-    doubtful = [(own, ratio.bottom) for own, ratio in ratios if not task.least(ratio.bottom)]
-    if not doubtful:
-        return undominated(stage, nodes, clock)
+@dataclass(frozen=True)
+class _Step:
+    """How each level of one descent is solved."""
 
-    def valueless(mixture: Mixture) -> Objective | None:
-        rates = stage.program.space.strategy(mixture).rates(task.measures)
-        return next((own for own, bottom in doubtful if not value_of(bottom, rates)), None)
-
-    # The greatest denominator is also the most useful of tied optima: the most recall at that precision.
-    pieces = tuple(bottom * -1 for _, bottom in doubtful)
-    least = Maximum(pieces, ("",) * len(pieces), frozenset(), doubtful[0][0].figure.span)
-    cost = Expression(parts={least: ONE}) if len(pieces) > 1 else pieces[0]
-    effort = stage.effort and (Effort(_SIGN) if valueless(stage.mixture) else Effort(ZERO, nodes=_NODES))
-    stage = next_stage(stage, cost, effort, clock.scoring(None))
-    if objective := valueless(stage.mixture):
-        message = f"`{objective.figure.title}` is 0/0 where the objectives after it are best"
-        raise error(objective.figure.span, message, _KEEP_ABOVE_ZERO)
-    return undominated(stage, nodes, clock)
+    solver: Solver
+    search: SearchLimits | None
+    clock: Clock
+    bound: Fraction | None = None  # of the ratio, for news of progress
 
 
-class _Search:
-    def __init__(self, task: Task, objective: Objective, space: Space, before: Stage | None) -> None:
+class _Dinkelbach:
+    def __init__(self, solver: Solver, objective: Objective, problem: Problem, start: Start) -> None:
         assert objective.ratio
-        self._task, self._objective, self._space, self._before = task, objective, space, before
+        self._solver, self._objective, self._problem, self._start = solver, objective, problem, start
         self._ratio = Ratio(objective.ratio.top * objective.sign, objective.ratio.bottom)
 
-    def best(self, effort: Effort | None, clock: Clock) -> Stage:
-        widest, aside = self._ratio.bottom * -1, clock.share(_ASIDE) if effort else clock
-        start = self._solver(None, aside)(widest, ())
-        if not (lots := self._descend(self._solver(None, aside), start.mixture)):
-            return self._none_found(start, None, None)
-        proof = lots.proof or self._unlimited_bound(lots.mixture)
-        if effort is None:
-            return _finished(lots, proof, lots)
-
+    def best(self, clock: Clock) -> Stage:
+        """The randomized optimum comes first. It bounds the deterministic one, and is a good level to try."""
+        search, widest = self._problem.search, self._ratio.bottom * -1
+        step = (
+            _Step(self._solver.at_listed_scenarios(), None, clock.share(_ASIDE))
+            if search
+            else _Step(self._solver, None, clock)
+        )
+        first = self._solved(step, widest)
+        if not (randomized := self._descend(step, first.member)):
+            return self._none_found(first, None, None)
+        proof = randomized.proof or self._unlimited_bound(randomized)
+        if search is None:
+            return self._finished(randomized, proof, randomized)
         # A scan is exact or nothing. Branch and bound gets a few nodes for each level, and all for the gap.
-        patient = replace(effort, gap=_SIGN, polish=0)
-        brief = patient if self._space.shape or not effort.gap else Effort(_SIGN, 0, effort.nodes or _NODES)
-        quickly, fully = (self._solver(own, clock, proof.bound) for own in (brief, patient))
-        found = self._descend(quickly, quickly(self._ratio.beyond(lots.level), ()).mixture)
-        if not (found := found or self._descend(quickly, (start := fully(widest, ())).mixture)):
-            return self._none_found(start, proof, lots)
+        patient = replace(search, gap=SIGN, polish=0)
+        is_final = self._solver.space.task.shape or not search.gap or not self._solver.space.is_finite
+        brief = patient if is_final else SearchLimits(SIGN, 0, search.nodes or TIE_NODES)
+        quickly, fully = (_Step(self._solver, limits, clock, proof.bound) for limits in (brief, patient))
+        found = self._descend(
+            quickly, self._at_level(quickly, randomized.level, like=randomized.member).member
+        )
+        if not (found := found or self._descend(quickly, (first := self._solved(fully, widest)).member)):
+            return self._none_found(first, proof, randomized)
         claimed = None
-        while not found.proof and brief is not patient and not clock.expired:
-            if proof.within(effort.gap, found.level):
-                break
-            level = found.level - effort.gap * abs(found.level)
-            stage = fully(self._ratio.beyond(level), found.mixture)
-            if not (stage.cost is not None and stage.cost < 0):
+        while not (found.proof or is_final or clock.expired or proof.within(search.gap, found.level)):
+            level = found.level - search.gap * abs(found.level)
+            stage = self._at_level(fully, level, found.member)
+            if stage.cost is None or stage.cost >= 0:
                 proof = _proof(stage, level) or proof
                 claimed = level if stage.claimed is not None and stage.claimed >= 0 else None
                 break
-            found = self._descend(quickly, stage.mixture) or found
-        return replace(_finished(found, found.proof or proof, lots), claimed=claimed)
+            found = self._descend(quickly, stage.member) or found
+        return replace(self._finished(found, found.proof or proof, randomized), claimed=claimed)
 
-    def _solver(self, effort: Effort | None, clock: Clock, bound: Fraction | None = None) -> Solve:
-        """Progress shows the ratio of the strategy that a level starts from, and its gap to `bound`."""
-
-        def solve(cost: Expression, mixture: Mixture) -> Stage:
-            known = [partition for _, partition in mixture]
-            own = clock.showing(self._cost(mixture) if clock.watched else None, bound)
-            if self._before:
-                return next_stage(self._before, cost, effort, own, known)
-            return first_stage(self._space, cost, self._task.excesses, effort, own, known)
-
-        return solve
-
-    def _descend(self, solve: Solve, mixture: Mixture) -> Descent | None:
-        """None unless the strategy to start from has a value."""
-        level = self._cost(mixture)
-        while level is not None:
-            stage = solve(self._ratio.beyond(level), mixture)
-            if stage.cost is None or stage.cost >= 0:
-                return Descent(mixture, level, stage)
-            mixture, level = stage.mixture, self._cost(stage.mixture)
-        return None
-
-    def _cost(self, mixture: Mixture) -> Fraction | None:
-        if not mixture:
+    def _descend(self, step: _Step, member: Member | None) -> Descent | None:
+        """Lowers the level from the member's ratio. None unless that has a value."""
+        if not member or (level := self._value(member)) is None:
             return None
-        rates = self._space.strategy(mixture).rates(self._task.measures)
-        top, bottom = value_of(self._ratio.top, rates), value_of(self._ratio.bottom, rates)
+        gap = step.solver.approach(replace(self._problem, search=step.search))
+        for count in itertools.count():
+            stage = self._at_level(step, level, member)
+            better = (
+                self._value(stage.member)
+                if stage.member and stage.cost is not None and stage.cost < 0
+                else None
+            )
+            if better is None or not stage.member:
+                break
+            is_slight = gap is not None and (
+                level - better <= _STEP * gap * abs(level) or count > _MOST_LEVELS
+            )
+            member, level = stage.member, better
+            if is_slight:
+                break
+        proof = _proof(stage, level)
+        if not proof and gap and not (step.search and step.solver.space.is_finite):
+            below = level - _BELOW * gap * abs(level)
+            proof = _proof(proving := self._at_level(step, below, member, threshold=ZERO), below)
+            stage = proving if proof else stage
+        return Descent(member, level, stage, proof)
+
+    def _at_level(
+        self,
+        step: _Step,
+        level: Fraction,
+        known: Member | None = None,
+        *,
+        like: Member | None = None,
+        threshold: Fraction | None = None,
+    ) -> Stage:
+        """`known` is allowed. A strategy `like` the best, or that one, tells how large the denominator is."""
+        gap, typical = step.solver.approach(replace(self._problem, search=step.search)), known or like
+        size = value_of(self._ratio.bottom, typical.rates) * abs(level) if gap and typical else ZERO
+        return self._solved(step, self._ratio.beyond(level), known, _STEP * (gap or ZERO) * size, threshold)
+
+    def _solved(
+        self,
+        step: _Step,
+        cost: Expression,
+        known: Member | None = None,
+        tolerance: Fraction = ZERO,
+        threshold: Fraction | None = None,
+    ) -> Stage:
+        """Progress shows the ratio of the strategy that a level starts from."""
+        problem = replace(
+            self._problem, cost=cost, search=step.search, tolerance=tolerance, threshold=threshold
+        )
+        start = replace(self._start, members=[*([known] if known else []), *self._start.members])
+        clock = step.clock.showing(self._value(known) if known and step.clock.watched else None, step.bound)
+        return step.solver.minimize(problem, clock, start)
+
+    def _value(self, member: Member) -> Fraction | None:
+        top, bottom = value_of(self._ratio.top, member.rates), value_of(self._ratio.bottom, member.rates)
         if top and not bottom:
             raise _divides_by_zero(self._objective)
         return top / bottom if bottom else None
 
-    def _unlimited_bound(self, mixture: Mixture) -> Proof:
-        """When time has run out: the best ratio with no limits, which takes one pass over X for a level."""
-        space = freed(self._space) or self._space
+    def _unlimited_bound(self, found: Descent) -> Proof:
+        """When no level is proven: the best ratio with no limits, which takes one pass over X for a level."""
+        solver = self._solver.at_listed_scenarios()
+        if not solver.space.is_finite:
+            return self._bound_on_any_rates(found.level)
+        solver = solver.in_space(solver.space.unrestricted() or solver.space)
+        unlimited = _Dinkelbach(solver, self._objective, Problem(self._problem.cost), NO_START)
         try:
-            found = self._descend(
-                lambda cost, _: first_stage(space, cost, [], None, Clock(math.inf)), mixture
-            )
+            best = unlimited._descend(_Step(solver, None, Clock(math.inf)), found.member)
         except SpecError:  # outside the limits, a division by zero is no fault, but it leaves no bound
-            found = None
-        if not (found and found.proof):
+            best = None
+        if not (best and best.proof):
             raise OutOfTime
-        return found.proof
+        return best.proof
 
-    def _none_found(self, widest: Stage, proof: Proof | None, by_lot: Descent | None) -> Stage:
+    def _bound_on_any_rates(self, level: Fraction) -> Proof:
+        """The best ratio if each measure could have its own decision, as a precision's is 1."""
+        while (cost := self._ratio.beyond(level)).constant < 0:
+            outcomes = range(self._solver.space.outcomes)
+            cheapest = {m: row.index(ZERO) for m, row in cost.weights.items()}
+            measures = range(len(self._solver.space.task.measures))
+            rates = [[Fraction(d == cheapest.get(m, 0)) for d in outcomes] for m in measures]
+            if not (bottom := value_of(self._ratio.bottom, rates)):
+                raise OutOfTime
+            level = value_of(self._ratio.top, rates) / bottom
+        return Proof(level, Branch(Multipliers(1, {}, {}), ZERO))
+
+    def _none_found(self, widest: Stage, proof: Proof | None, randomized: Descent | None) -> Stage:
         """From the stage that sought the greatest denominator."""
         if widest.refuted or _proof(widest, ZERO):
-            if self._before:
-                message = (
-                    f"`{self._objective.figure.title}` is 0/0 wherever the objectives before it are best"
-                )
-                raise error(self._objective.figure.span, message, _KEEP_ABOVE_ZERO)
+            if self._start.members:
+                title = self._objective.figure.title
+                message = f"`{title}` is 0/0 wherever the objectives before it are best"
+                raise error(self._objective.figure.span, message, KEEP_ABOVE_ZERO)
             proof = replace(widest.proof, bound=None)
-        elif proof is None or self._before:
+        elif proof is None or self._start.members:
             raise OutOfTime
         return RatioStage(
-            widest.program, widest.effort, widest.relaxed, (), widest.cost, proof, by_lot=by_lot
+            widest.space,
+            widest.problem,
+            widest.relaxed,
+            None,
+            widest.cost,
+            proof,
+            widest.farkas,
+            None,
+            randomized,
+        )
+
+    def _finished(self, found: Descent, proof: Proof, randomized: Descent) -> RatioStage:
+        stage, problem = found.stage, found.stage.problem
+        if gap := self._solver.approach(self._problem):
+            problem = replace(problem, cost=self._ratio.beyond(found.level + _SLACK * gap * abs(found.level)))
+        return RatioStage(
+            stage.space, problem, stage.relaxed, found.member, ZERO, proof, None, None, randomized
         )
 
 
@@ -196,11 +253,6 @@ def _proof(stage: Stage, level: Fraction) -> Proof | None:
     return replace(stage.proof, bound=level) if bound is not None and bound >= 0 else None
 
 
-def _finished(found: Descent, proof: Proof, by_lot: Descent) -> RatioStage:
-    stage = found.stage
-    return RatioStage(stage.program, stage.effort, stage.relaxed, found.mixture, ZERO, proof, by_lot=by_lot)
-
-
 def _divides_by_zero(objective: Objective) -> SpecError:
     message = f"`{objective.figure.title}` divides by zero for a strategy that keeps the limits"
-    return error(objective.figure.span, message, _KEEP_ABOVE_ZERO)
+    return error(objective.figure.span, message, KEEP_ABOVE_ZERO)

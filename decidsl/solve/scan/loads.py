@@ -6,20 +6,17 @@ A load is what some points add to a row. None is negative, so a part of X bounds
 import math
 from copy import copy
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl.model.rationals import Indices, Integers, Mask, bits
-
-if TYPE_CHECKING:
-    from decidsl.solve.linear.program import Program
+from decidsl.solve.linear.program import Program
 
 
 class Loads:
-    def __init__(self, program: "Program", idle: Indices | None = None) -> None:
+    def __init__(self, program: Program, idle: Indices | None = None) -> None:
         """`idle` points load the same whatever is decided there, so they are taken off the budgets."""
-        space, rows = program.space, program.rows
+        measures, rows = program.measures, program.rows
         # The cost and the limits, then the pieces of each maximum; with the maxima that those rows use.
         self._levels = [
             (slice(own.start, own.stop), [(r, *use) for r in own for use in rows[r].uses.items()])
@@ -31,19 +28,17 @@ class Loads:
         # Each level of maxima divides by its coefficients' denominators.
         nested = math.lcm(*(c.denominator for row in rows for c in row.uses.values()))
         self.denominator: int = math.lcm(*program.scales) * nested ** max(depths.values(), default=0)
-        weights = np.zeros((len(space.measures), space.decisions, len(rows)), dtype=object)
+        weights = np.zeros((len(measures), program.outcomes, len(rows)), dtype=object)
         for r, row in enumerate(rows):
             for m, own in row.weights.items():
-                weights[m, :, r] = [self.scaled(w, space.measures.totals[m]) if w else 0 for w in own]
+                weights[m, :, r] = [self.scaled(w, measures.totals[m]) if w else 0 for w in own]
         self._budgets = np.array([self.scaled(row.budget) for row in rows], dtype=object)
         if idle is not None and len(idle):
-            self._budgets -= space.measures.sums(idle, np.zeros_like(idle), 1)[:, 0] @ weights[:, 0]
-        heaviest = space.measures.totals @ weights.max(axis=1) + abs(self._budgets)
+            self._budgets -= measures.sums(idle, np.zeros_like(idle), 1)[:, 0] @ weights[:, 0]
+        heaviest = measures.totals @ weights.max(axis=1) + abs(self._budgets)
         largest = self.values(heaviest[None] + abs(self._budgets)).sum() + heaviest.sum()
         spare = max((c.numerator.bit_length() for row in rows for c in row.uses.values()), default=0)
-        self.kind = (
-            np.int64 if max(largest.bit_length() + spare, bits(space.measures.totals)) < 62 else object
-        )
+        self.kind = np.int64 if max(largest.bit_length() + spare, bits(measures.totals)) < 62 else object
         self.weights: Integers = weights.astype(self.kind)  # by measure, decision and row
         self._budgets = self._budgets.astype(self.kind)
         self.plain_limits: Mask = np.array(

@@ -7,19 +7,16 @@ rule, and a limit across them leaves a frontier in two dimensions.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Mask, bits
+from decidsl.solve.linear.program import Program
 from decidsl.solve.scan.bisection import Consistent, Tables, bisect
 from decidsl.solve.scan.frontier import Criteria, Frontier, thinned
 from decidsl.solve.scan.layouts import Group, Rule
 from decidsl.solve.scan.loads import Loads
-
-if TYPE_CHECKING:
-    from decidsl.solve.linear.program import Program
 
 _MOST_WEIGHTS = 5_000_000  # measures, times decisions, times rows
 _JOINED = 10_000_000  # entries in the pairs of two frontiers
@@ -40,7 +37,7 @@ class Scan:
 
     def __init__(
         self,
-        program: "Program",
+        program: Program,
         groups: Sequence[Group],
         consistent: Consistent | None,
         steps: float,
@@ -51,10 +48,10 @@ class Scan:
 
     def run(self, known: Fraction | None, *, strict: bool, give_up: bool = False) -> Scanned:
         """The best rules that cost at most `known`, or less. `give_up` ends it once it cannot be complete."""
-        space = self._program.space
-        if len(space.measures) * space.decisions * len(self._program.rows) > _MOST_WEIGHTS:
+        program = self._program
+        if len(program.measures) * program.outcomes * len(program.rows) > _MOST_WEIGHTS:
             return Scanned(None, None, False)
-        idle = np.ones(space.measures.points, dtype=bool)
+        idle = np.ones(program.measures.points, dtype=bool)
         for group in self._groups:
             idle[group.points] = False
         loads = Loads(self._program, np.flatnonzero(idle))
@@ -80,7 +77,7 @@ class Scan:
         return replace(criteria, rows=rows, dominance=self._consistent is None)
 
     def _tables(self, group: Group, loads: Loads) -> Tables:
-        measures = self._program.space.measures
+        measures = self._program.measures
         present = measures.present.take(group.points, axis=1)
         kept = present.any(axis=0) | (self._consistent is not None)
         used = np.flatnonzero(present.any(axis=1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decidsl.model.rationals import Floats, Indices, Mask
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.partitions.base import Region
 
 _CANDIDATES = 30  # the most splits that are compared
 _RIVALS = 4  # the most splits that are tried out before one is made

@@ -12,7 +12,7 @@ from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear.matrices import TINY, Cells
 from decidsl.solve.linear.reduced_costs import TYPICAL_STAKE
 from decidsl.solve.linear.scaling import RestrictedLP, ScaledProgram, tally
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.partitions.base import Region
 
 MOST_ENTRIES = 3_000_000  # of an LP's matrix
 _MOST_MOVES = 4000  # of each kind, in a core
@@ -45,6 +45,7 @@ class Start:
     def scales(self) -> Floats:
         return self.scaled.scales(self.rates, to_float(self.cost + self.scaled.program.rows[0].budget))
 
+    @cached_property
     def restricted(self) -> tuple[Indices, RestrictedLP]:
         """The points that may move, and the program in which they do."""
         scaled, region, allowed = self.scaled, self.region, self.region.allowed

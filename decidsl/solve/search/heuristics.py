@@ -9,7 +9,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats
-from decidsl.solve.linear.column_generation import Relaxed
+from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.scaling import tally
 from decidsl.solve.search.core import MOST_ENTRIES, Core, Start, held_epigraphs
 from decidsl.solve.search.incumbent import Incumbent
@@ -25,7 +25,7 @@ _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 class Heuristics:
     """They keep their state, so each attempt goes on from the one before."""
 
-    def __init__(self, start: Start, root: Relaxed, incumbent: Incumbent, clock: Clock) -> None:
+    def __init__(self, start: Start, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._root, self._incumbent, self._clock = start, root, incumbent, clock
         self._steps, self._attempts = self._tabu(), itertools.count()
 
@@ -77,4 +77,4 @@ class Heuristics:
     def _milp(self) -> CoreMILP | None:
         start = self._core.start
         fits = 0 < start.region.moves * len(start.scaled.budgets) <= MOST_ENTRIES
-        return CoreMILP(self._core, self._epigraphs) if fits else None
+        return CoreMILP(self._core, self._epigraphs) if fits and start.restricted[1].formulation else None

@@ -1,23 +1,33 @@
-"""The best partition found so far, and what it leaves for a rival to cost."""
+"""The best deterministic strategy found so far, and what it leaves for a rival to cost."""
 
 import math
 from fractions import Fraction
+from typing import Protocol
 
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Indices, Integers
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search.lattice import Lattice
-from decidsl.solve.spaces.base import Region
 
 Load = float | Fraction  # a cost less its constant part, so that floats keep their digits
 
 
-class Incumbent:
-    """Whoever proposes a partition, it is taken only on its exact figures."""
+class Members(Protocol):
+    """A part of a strategy space, whose members are choices at its own points."""
 
-    def __init__(self, program: Program, gap: Fraction) -> None:
-        self._lattice, self._gap = Lattice(program), gap
-        self.program = self._lattice.tightened()
+    def sums(self, choice: Indices) -> Integers: ...
+
+    def partition(self, choice: Indices) -> Indices:
+        """The same member, with an action at every point of the space."""
+
+
+class Incumbent:
+    """Whoever proposes a strategy, it is taken only on its exact figures."""
+
+    def __init__(self, program: Program, gap: Fraction, lattice: Lattice | None = None) -> None:
+        """With a lattice, bounds are rounded up to its steps."""
+        self._lattice, self._gap = lattice, gap
+        self.program = lattice.tightened() if lattice else program
         self.floor = -self.program.rows[0].budget  # the cost's constant part
         self.partition: Indices | None = None
         self.cost: Fraction | None = None
@@ -26,12 +36,13 @@ class Incumbent:
         self.most_load = math.inf  # not below the ceiling's
         self.near_load = math.inf  # not below the least that is within the gap
 
-    def offer(self, region: Region, choice: Indices, sums: Integers | None = None) -> bool:
+    def offer(self, region: Members, choice: Indices, sums: Integers | None = None) -> bool:
         """Whether the choice becomes the incumbent. Its `sums` spare a pass over the region."""
         cost = self.program.cost_at(self.program.values(region.sums(choice) if sums is None else sums))
         if cost is None or (self.cost is not None and cost >= self.cost):
             return False
-        self.partition, self.cost, self.ceiling = region.partition(choice), cost, cost - self._lattice.step
+        self.partition, self.cost = region.partition(choice), cost
+        self.ceiling = cost - self._lattice.step if self._lattice else cost
         self.load = to_float(cost - self.floor)
         self.most_load = _float_above(self.ceiling - self.floor)
         self.near_load = _float_above(cost - self._gap * abs(cost) - self.floor)
@@ -39,7 +50,8 @@ class Incumbent:
 
     def proven(self, bound: Load) -> Fraction:
         """The least cost that a partition can have, if its load is at least `bound`."""
-        return self._lattice.rounded_up(Fraction(bound) + self.floor)
+        cost = Fraction(bound) + self.floor
+        return self._lattice.rounded_up(cost) if self._lattice else cost
 
     def beats(self, bound: Load) -> bool:
         """Whether no partition with at least this load is better."""

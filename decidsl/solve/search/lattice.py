@@ -12,7 +12,7 @@ from decidsl.solve.linear.program import Program
 class Lattice:
     def __init__(self, program: Program) -> None:
         self._program = program
-        each = program.space.measures.each
+        each = program.measures.each
         self._units = [Fraction(math.prod(map(divisor, measure.factors)), measure.total) for measure in each]
         self._steps: dict[Maximum, Fraction] = {}
         for maximum in reversed(program.maxima):
@@ -24,7 +24,7 @@ class Lattice:
         """The program without the last part of a step in each budget, which no partition can use."""
         program = self._program
         steps = [(excess, self._step(excess)) for excess in program.excesses]
-        return Program(program.space, program.cost, [e + -e.constant % s if s else e for e, s in steps])
+        return Program(program, program.cost, [e + -e.constant % s if s else e for e, s in steps])
 
     def rounded_up(self, bound: Fraction) -> Fraction:
         """The least cost that a partition can have, from `bound` up."""
@@ -32,7 +32,7 @@ class Lattice:
 
     def _step(self, term: Expression) -> Fraction:
         """For every partition, the term is its constant plus an integer multiple of this."""
-        positions = self._program.space.positions
+        positions = self._program.positions
         steps = [_common_step(row) * self._units[positions[m]] for m, row in term.weights.items()]
         return _common_step(steps + [c * self._steps[maximum] for maximum, c in term.maxima])
 

@@ -15,7 +15,7 @@ from decidsl.model.answer import Multipliers
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear.matrices import coefficients
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.base import Region
+from decidsl.solve.spaces.partitions.base import Region
 
 _ROUNDING = 2.0**-50  # of one float operation, with a margin of 8
 _COEFFICIENTS, _MULTIPLIERS = 1e40, 1e100  # within these and their inverses, no product leaves the floats

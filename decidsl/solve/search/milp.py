@@ -26,10 +26,10 @@ class CoreMILP:
 
     def __init__(self, core: Core, epigraphs: Floats) -> None:
         self._start = start = core.start
-        self._free, self._restricted = start.restricted()
-        lp = self._restricted.lp
-        moves, costly = len(lp.to), len(lp.to) + np.flatnonzero(in_cost(start.scaled))
-        self._ranks = core.ranks[lp.to, self._free[lp.cell]]
+        self._free, self._restricted = start.restricted
+        lp, moves = self._restricted.lp, len(self._restricted.moves)
+        costly = moves + np.flatnonzero(in_cost(start.scaled))
+        self._ranks = core.ranks[self._restricted.moves.to, self._free[self._restricted.moves.cell]]
         self._solution = np.zeros(len(lp.cost))
         units = start.scaled.epigraphs(self._restricted, np.ones(len(lp.cost)))
         self._solution[moves:-1] = epigraphs / units
@@ -43,20 +43,21 @@ class CoreMILP:
 
     def solve(self, size: int, gap: Fraction, nodes: int, clock: Clock) -> Indices:
         """The best choice with `size` more moves in each block, as far as so many nodes find it."""
-        lp = self._restricted.lp
         share = to_float(gap) / self._restricted.scales[0] / self.blocks
         for block in self._blocks:
             for columns in self._parts(block, size):
                 if clock.expired:
                     break
-                if (found := highs.best_moves(lp, self._solution, columns, share, nodes, clock)) is not None:
+                if (
+                    found := highs.best_moves(self._restricted, self._solution, columns, share, nodes, clock)
+                ) is not None:
                     self._solution = found
                     break
         return _choice(self._start, self._free, self._restricted, self._solution)
 
     def _parts(self, block: Indices, size: int) -> Iterator[Indices]:
         """The columns to try, then more of them: rounding can leave a block far outside its limits."""
-        count = len(self._restricted.lp.to)
+        count = len(self._restricted.moves)
         moves, rest = block[block < count], block[block >= count]
         if not self._start.region.space.separable:
             yield from [block] * (len(moves) <= 2 * size)
@@ -85,12 +86,10 @@ class WholeMILP:
 
     def __init__(self, start: Start, gap: Fraction, clock: Clock) -> None:
         self._start = start
-        self._free, self._restricted = start.restricted()
+        self._free, self._restricted = start.restricted
         epigraphs = np.zeros(len(start.scaled.program.maxima))
         self._offset = start.scaled.loads(self._restricted.rates, epigraphs)[0][0]
-        self._run = highs.BackgroundMILP(
-            self._restricted.lp, to_float(gap) / self._restricted.scales[0], clock
-        )
+        self._run = highs.BackgroundMILP(self._restricted, to_float(gap) / self._restricted.scales[0], clock)
 
     @staticmethod
     def suits(start: Start) -> bool:
@@ -111,7 +110,7 @@ class WholeMILP:
 
 
 def _choice(start: Start, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
-    lp, choice = restricted.lp, start.base.copy()
-    made = np.round(solution[: len(lp.to)]) > 0
-    choice[free[lp.cell[made]]] = lp.to[made]
+    moves, choice = restricted.moves, start.base.copy()
+    made = np.round(solution[: len(moves)]) > 0
+    choice[free[moves.cell[made]]] = moves.to[made]
     return start.region.nearest(choice)

@@ -30,7 +30,7 @@ class NodeLP:
     def __init__(self, start: Start) -> None:
         region, scaled = start.region, start.scaled
         self.loads = Loads(scaled.program, region)
-        self._free, self._restricted = start.restricted()
+        self._free, self._restricted = start.restricted
         self._warm = highs.WarmProgram(self._restricted)
         self._offset = scaled.loads(self._restricted.rates, np.zeros(len(scaled.program.maxima)))[0][0]
         self._edges = self._shifts = None

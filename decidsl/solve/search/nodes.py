@@ -14,14 +14,16 @@ from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices, Mask, bits
 from decidsl.solve.linear.aggregation import solve_in_floats
 from decidsl.solve.linear.column_generation import Bound, WarmStart, generate_columns
+from decidsl.solve.search.batch.search import Batches
+from decidsl.solve.search.branch_and_bound import NodeSolver
 from decidsl.solve.search.branching import Brancher
 from decidsl.solve.search.core import Start
 from decidsl.solve.search.incumbent import Incumbent, Load
 from decidsl.solve.search.loads import SafeBound
 from decidsl.solve.search.node_lp import NodeLP, NodeSolution
+from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
 from decidsl.solve.search.propagation import Propagator
-from decidsl.solve.search.tree import Node, Tree
-from decidsl.solve.spaces.base import NO_CHANCE, Region
+from decidsl.solve.spaces.partitions.base import NO_CHANCE, Region
 
 _NODE_BITS = 100_000  # an exact pass over so many bits takes about as long as a plain node
 _NODE_ENTRIES = 30_000  # and so do so many entries of an LP
@@ -31,21 +33,31 @@ _FEW_MOVES = 200  # up to here column generation needs no start from HiGHS
 Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floats
 
 
-class Visitor:
-    def __init__(self, start: Start, tree: Tree, incumbent: Incumbent, clock: Clock) -> None:
+class PartitionNodes(NodeSolver[PartitionNode]):
+    def __init__(self, start: Start, tree: PartitionTree, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._tree, self._incumbent, self._clock = start, tree, incumbent, clock
         self._program = incumbent.program
-        self._lp = NodeLP(start) if NodeLP.suits(start) else None
+        self._lp = NodeLP(start) if NodeLP.suits(start) and start.restricted[1].formulation else None
         self.brancher = Brancher(start.region)
-        self.work = 0  # in plain nodes. Unlike time, it is the same on every run
-        self.polishing = False  # whether nodes within the gap are still to be closed
+        self.batches: Batches | None = None
+        self._visits = 0
         tree.settles = self._lp is None
         self._propagator = Propagator(self._lp.loads) if self._lp else None
         self._each = 1 + start.entries // _NODE_ENTRIES if self._lp else 1
 
-    def visit(self, node: Node) -> list[Node]:
-        """Returns the node's children, the more promising first. One that is set aside is open again."""
-        self.work += self._each
+    @property
+    def work(self) -> int:
+        return self._visits + (self.batches.work if self.batches else 0)
+
+    def visit_batch(self) -> bool:
+        lowest = self._tree.lowest
+        if not self.batches or (lowest and lowest.bound == self._tree.least):
+            return False
+        self.batches.visit(self.polishing)
+        return True
+
+    def visit(self, node: PartitionNode) -> list[PartitionNode]:
+        self._visits += self._each
         if not (propagated := self._propagated(node)):
             return []
         node = propagated
@@ -58,7 +70,7 @@ class Visitor:
                 return children
         return self._exactly(node, solution)
 
-    def _propagated(self, node: Node) -> Node | None:
+    def _propagated(self, node: PartitionNode) -> PartitionNode | None:
         """The node that is left once no row alone rules out more; each step is a node of the proof."""
         before = None
         while self._propagator and node is not before:
@@ -90,7 +102,9 @@ class Visitor:
         """A rise past the incumbent counts for no more than one that reaches it."""
         return max(0, min(after, self._incumbent.load, 2 * before) - before)
 
-    def _by_floats(self, node: Node, solution: NodeSolution, lp: NodeLP) -> list[Node] | None:
+    def _by_floats(
+        self, node: PartitionNode, solution: NodeSolution, lp: NodeLP
+    ) -> list[PartitionNode] | None:
         """None if floats cannot tell what to do."""
         region, bound, load, incumbent = node.region, solution.bound, solution.load, self._incumbent
         if bound is None:
@@ -120,17 +134,17 @@ class Visitor:
         children = self._tree.split(self._tree.recorded(node, bound), split, kept, load)
         return children[::-1] if split.rises[1] < split.rises[0] else children
 
-    def _exactly(self, node: Node, solution: NodeSolution | None) -> list[Node]:
+    def _exactly(self, node: PartitionNode, solution: NodeSolution | None) -> list[PartitionNode]:
         region, floor = node.region, self._incumbent.floor
         start = self._warm_start(node, solution)
         if start.duals is not None and self._closes(
-            node, Bound.of(self._program, region, start.duals), [(1.0, choice) for choice in start.choices]
+            node, region.bound(self._program, start.duals), [(1.0, choice) for choice in start.choices]
         ):
             return []
         relaxed = generate_columns(
-            self._program, region, start, self._clock, lambda cost: self._enough(cost - floor)
+            self._program, region, start, self._clock, lambda bound, _: self._enough(bound - floor)
         )
-        self.work += relaxed.rounds * len(region.points) * bits(region.space.measures.totals) // _NODE_BITS
+        self._visits += relaxed.rounds * len(region.points) * bits(region.space.measures.totals) // _NODE_BITS
         bound, ceiling = relaxed.bound, self._incumbent.ceiling
         if self._closes(node, bound, relaxed.mixture):
             return []
@@ -146,7 +160,7 @@ class Visitor:
             kept = region.affordable(bound.losses, ceiling - bound.cost)
         return self._tree.split(node, split, kept)
 
-    def _warm_start(self, node: Node, solution: NodeSolution | None) -> WarmStart:
+    def _warm_start(self, node: PartitionNode, solution: NodeSolution | None) -> WarmStart:
         region, scaled = node.region, self._start.scaled
         if solution and solution.load < math.inf:
             duals, chances = scaled.exact(solution.duals), solution.chances
@@ -158,7 +172,7 @@ class Visitor:
         choices = [region.nearest(choice) for choice in node.inherited or [base]]
         return WarmStart(choices, [], scaled.exact(solution.duals) if solution else None)
 
-    def _closes(self, node: Node, bound: Bound, mixture: Blend) -> bool:
+    def _closes(self, node: PartitionNode, bound: Bound, mixture: Blend) -> bool:
         incumbent = self._incumbent
         load = None if bound.cost is None else bound.cost - incumbent.floor
         if load is not None and not incumbent.beats(load):

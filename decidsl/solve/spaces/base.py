@@ -1,274 +1,200 @@
-"""What the solver asks of a strategy space: above all pricing, its cheapest member for given costs."""
+"""What the solver asks of a strategy space, and the records that it gets back.
+
+A space holds finitely many cells or points. It solves the *restricted* problem on those, at the scenarios
+listed so far. One that stands for more, as continuous edges do, also prices what it does not hold yet.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-import numpy as np
 from scipy import sparse
 
-from decidsl.base import numerals
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Form, Proof
-from decidsl.model.bayes import Losses, first
-from decidsl.model.measures import FAINT, Measures
-from decidsl.model.rationals import Floats, Indices, Integers, Mask
+from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.expression import ONE, Expression, Rates, terms_within
+from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture, Strategy
-
-if TYPE_CHECKING:
-    from decidsl.solve.linear.column_generation import Relaxed
-    from decidsl.solve.linear.program import Program
-
-NO_CHANCE = 1e-9  # a smaller chance from HiGHS is within ten of its tolerances of 0
-HUGE = 1e300  # near the largest float, but still below a forbidden decision's infinite cost
-_SAME_CHANCE = 1e-7  # what those tolerances may add up to along a chain of rows
-_ROUNDED_UP = 1 + 1e-12  # covers the roundings of a float comparison
+from decidsl.model.task import Task
+from decidsl.solve.formulation import Unknowns
+from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.program import Program
+from decidsl.solve.problem import Problem
+from decidsl.solve.search.outcome import Outcome, SearchLimits
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """The pricing problem's solution: a region's cheapest partition for some losses."""
+class Member:
+    """A strategy of a space, as a mixture of deterministic ones."""
 
-    cost: Fraction
-    choice: Indices
-    ties: Mask | None = None  # all equally cheap decisions, if points choose alone
-    flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """Stop within `gap`, though only after `polish` more nodes have tried for none; or after `nodes`."""
-
-    gap: Fraction
-    polish: int = 0
-    nodes: int | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """How a search for the best partition ends: the incumbent, if any, and what is proven."""
-
-    partition: Indices | None
-    cost: Fraction | None
-    proof: Proof
-    claimed: Fraction | None = None  # HiGHS's word for a bound, where that is better than the proof's
-
-
-class Shape(ABC):
-    """Narrows a space's partitions to a usable form. The space's optimum by lot still bounds them."""
-
-    @abstractmethod
-    def best_partition(
-        self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
-    ) -> Outcome:
-        """`known` are partitions that it returned before."""
-
-    @abstractmethod
-    def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, Form | None]:
-        """A partition that it returned, as it is to be used, and what shows that it has the shape."""
-
-
-@dataclass(frozen=True, eq=False)
-class Space(ABC):
-    """The allowed partitions of X. `positions` renumbers the task's measures as rows of `measures`.
-
-    The abstract methods give the optimum by lot. For partitions, a space either has a `best_partition`
-    of its own, or leaves that to branch and bound and sharpens the other methods.
-    """
-
-    measures: Measures
-    positions: Mapping[int, int]
-    decisions: int
-    shape: Shape | None = field(default=None, kw_only=True)
-
-    # Whether each point chooses alone. Sampling, reduced-cost fixing and twins all need that.
-    separable: ClassVar[bool] = False
-    # Whether `best_by_lot` and `best_partition` are all that it needs. It is then never made a `Region`.
-    branches_itself: ClassVar[bool] = False
-
-    @abstractmethod
-    def price(self, region: "Region", losses: Losses) -> Column:
-        """The cheapest member within a region, exactly."""
-
-    @abstractmethod
-    def price_floats(self, costs: Floats, allowed: Mask, known: Indices) -> Indices:
-        """About the cheapest member. Costs are infinite where not allowed, and `known` is some member."""
-
-    @abstractmethod
-    def nearest(self, choice: Indices, allowed: Mask) -> Indices:
-        """A member that keeps to a region's decisions, with few changes from any choice."""
-
-    @abstractmethod
-    def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
-        """Impossible observations get `otherwise`, as far as the space allows, and never a lot."""
-
-    def strategy(self, mixture: Mixture) -> Strategy:
-        return Strategy.mixing(self.decisions, mixture)
-
-    def best_by_lot(
-        self, program: "Program", known: Sequence[Indices], gap: Fraction, clock: Clock
-    ) -> "Relaxed | None":
-        """Its own way to the optimum by lot; None leaves that to HiGHS and column generation."""
-        return None
-
-    def best_partition(
-        self, root: "Relaxed", known: Sequence[Indices], effort: Effort, clock: Clock
-    ) -> Outcome | None:
-        """Its own search and proof for `root.bound.program`; None leaves that to branch and bound."""
-        return self.shape.best_partition(root, known, effort, clock) if self.shape else None
-
-    def within_label(self, axis: int, measures: Measures, positions: Mapping[int, int]) -> "Space | None":
-        """The space on the points with one label of that axis; None if it links them to the others."""
-        return None
-
-    def propagate(self, region: "Region", allowed: Mask) -> "Region | None":
-        """The region with only these decisions, less those that they rule out; None if that is empty."""
-        return replace(region, allowed=allowed) if allowed.any(axis=0).all() else None
-
-    def branching_scores(self, points: Indices, above: Floats, below: Floats) -> Floats:
-        """How much a split at each point upsets a mixture that has these shares on its two sides."""
-        mass = self.mean_mass[points] + FAINT
-        return (mass * above) * (mass * below)
-
-    def decompose(self, chances: Floats, support: Mask) -> list[tuple[float, Indices]]:
-        """Partitions that mix to HiGHS's chances, the largest share first. `support` may add idle ones."""
-        return threshold_partitions(chances, chances > NO_CHANCE, together=_SAME_CHANCE)
-
-    def rounded(self, mixture: Mixture) -> Indices:
-        """A member near this mixture of members."""
-        return mixture[0][1]
-
-    def rows(self, cell_of: Indices) -> sparse.csr_array | None:
-        """Its rows · chances ≤ 0, with chances by decision and then cell. Points of cell -1 are fixed."""
-        return None
-
-    def row_names(self, places: Sequence[str], labels: Sequence[str]) -> list[str]:
-        """Of those rows, where each point is a cell."""
-        return []
-
-    def row_flows(self, cell_of: Indices) -> Indices | None:
-        """Where each cell is one point: the flow (a, b, level) that a row's multiplier is in a proof."""
-        return None
-
-    def single_moves(self, choice: Indices, allowed: Mask) -> Mask:
-        """The decisions that each point of a member could take, if all others stayed."""
-        return allowed & self.separable
+    space: "Space"
+    mixture: Mixture
+    is_searched: bool = False  # whether a search found it, so that it has the task's shape
 
     @property
-    def prices_in_one_pass(self) -> bool:
-        """Whether a dynamic program prices it, so that column generation beats the simplex method."""
-        return False
+    def strategy(self) -> Strategy:
+        return self._finished[0]
+
+    @property
+    def witness(self) -> ShapeWitness | None:
+        return self._finished[1]
 
     @cached_property
-    def mean_mass(self) -> Floats:
-        return np.asarray(self.measures.floats.mean(axis=0))
+    def rates(self) -> Rates:
+        return self.strategy.rates(self.space.task.measures)
+
+    @cached_property
+    def _finished(self) -> tuple[Strategy, ShapeWitness | None]:
+        strategy = self.space.strategy(self.mixture)
+        return self.space.shaped(self.mixture[0][1], strategy) if self.is_searched else (strategy, None)
 
 
 @dataclass(frozen=True, eq=False)
-class Settled:
-    """Points with one decision left. Regions share these lists with their ancestors."""
+class Farkas:
+    """Weighted by these multipliers, the limits are exceeded by at least so much, even at random."""
 
-    points: Indices
-    choice: Indices
-    earlier: "Settled | None"
+    multipliers: Multipliers
+    excess: Fraction
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
-    """A part of a space. `allowed[d, i]` is for `points[i]`, and so is a choice; the rest are settled."""
+class Stage:
+    """The best strategy found for a problem, if any, and the proof of a bound."""
 
-    space: Space
-    points: Indices
-    allowed: Mask
-    settled_sums: Integers
-    settled: Settled | None = None
-
-    @staticmethod
-    def root(space: Space) -> "Region":
-        count, sums = space.measures.points, np.zeros((len(space.measures), space.decisions), dtype=object)
-        return Region(space, np.arange(count), np.ones((space.decisions, count), dtype=bool), sums)
+    space: "Space"  # that the bound was found in
+    problem: Problem
+    relaxed: MasterSolution  # the randomized optimum of the restricted problem
+    member: Member | None
+    cost: Fraction | None
+    proof: Proof
+    farkas: Farkas | None = None
+    claimed: Fraction | None = None  # HiGHS's word for a better bound than the proof's
 
     @property
-    def floats(self) -> Floats:
-        table = self.space.measures.floats
-        return table if self.settled is None else table[:, self.points]
+    def program(self) -> Program:
+        return self.relaxed.bound.program
 
     @property
-    def moves(self) -> int:
-        """How many ways there are to change one point's decision."""
-        return int(self.allowed.sum()) - len(self.points)
+    def mixture(self) -> Mixture:
+        return self.member.mixture if self.member else ()
 
-    def settled_rates(self) -> Floats:
-        rates: Floats = (self.settled_sums / self.space.measures.totals[:, None]).astype(float)
-        return rates
+    @property
+    def refuted(self) -> bool:
+        return self.proof.bound is None
 
-    def sums(self, choice: Indices) -> Integers:
-        sums: Integers = self.settled_sums + self.space.measures.sums(
-            self.points, choice, self.space.decisions
+    def with_mixture(self, mixture: Mixture) -> "Stage":
+        """With another strategy that is as good."""
+        assert self.member
+        return (
+            self if mixture is self.mixture else replace(self, member=replace(self.member, mixture=mixture))
         )
-        return sums
 
-    def partition(self, choice: Indices) -> Indices:
-        """A decision for every point of X."""
-        partition = np.empty(self.space.measures.points, dtype=np.int32)
-        partition[self.points] = choice
-        for settled in self.settled_since(None):
-            partition[settled.points] = settled.choice
-        return partition
-
-    def settled_since(self, ancestor: "Region | None") -> Iterator[Settled]:
-        settled = self.settled
-        while settled and settled is not (ancestor and ancestor.settled):
-            yield settled
-            settled = settled.earlier
-
-    def nearest(self, choice: Indices) -> Indices:
-        return self.space.nearest(choice, self.allowed)
-
-    def price_pointwise(self, losses: Losses) -> Column:
-        """As if each point chose alone, which bounds the cost in any space."""
-        ties = losses.cheapest(self.points, None if self.allowed.all() else self.allowed)
-        choice = first(ties)
-        return Column(losses.total(self.sums(choice)), choice, ties)
-
-    def within(self, allowed: Mask) -> "Region | None":
-        return self.space.propagate(self, allowed & self.allowed)
-
-    def settling(self, allowed: Mask) -> "Region":
-        """With these decisions, and without the points that have only one."""
-        done = allowed.sum(axis=0, dtype=np.int32) == 1
-        if not done.any():
-            return Region(self.space, self.points, allowed, self.settled_sums, self.settled)
-        settled = Settled(self.points[done], first(allowed[:, done]), self.settled)
-        sums = self.settled_sums + self.space.measures.sums(
-            settled.points, settled.choice, self.space.decisions
-        )
-        return Region(self.space, self.points[~done], allowed[:, ~done], sums, settled)
-
-    def affordable(self, losses: Losses, room: Fraction) -> Mask:
-        """Reduced-cost fixing: drops decisions that surely cost over `room` more than the cheapest."""
-        costs = losses.floats(self.points)
-        least = np.where(self.allowed, costs, np.inf).min(axis=0)
-        most = min(numerals.to_float(room / losses.unit), HUGE) * _ROUNDED_UP
-        return np.asarray(self.allowed & (costs - 2 * losses.error(costs) - least <= most))
+    def with_outcome(self, found: Outcome) -> "Stage":
+        """With what a search has found in place of the randomized optimum."""
+        member = None if found.partition is None else Member(self.space, [(ONE, found.partition)], True)
+        return replace(self, member=member, cost=found.cost, proof=found.proof, claimed=found.claimed)
 
 
-def threshold_partitions(chances: Floats, support: Mask, together: float) -> list[tuple[float, Indices]]:
-    """Threshold rounding: one draw from 0 to 1 picks, at every point, by its cumulative chances.
+@dataclass(frozen=True, eq=False)
+class Start:
+    """What is known before a problem is solved."""
 
-    Points whose thresholds are within `together` cross over in the same partition.
-    """
-    choice = first(support)
-    to, point = np.nonzero(support & (np.arange(len(support))[:, None] > choice))
-    at = np.cumsum(chances[:, point], axis=0)[to - 1, np.arange(len(to))]
-    sequence = np.lexsort((to, at))
-    apart = np.diff(at[sequence]) > together
-    partitions, reached = [], 0.0
-    for moves in np.split(sequence, np.flatnonzero(apart) + 1) if len(to) else []:
-        partitions.append((float(at[moves[0]]) - reached, choice))
-        reached, choice = float(at[moves[0]]), choice.copy()
-        np.maximum.at(choice, point[moves], to[moves])
-    return sorted([*partitions, (1 - reached, choice)], key=lambda pair: -pair[0])
+    members: Sequence[Member] = ()  # that keep its limits, the best first
+    after: Stage | None = None  # whose cost the problem's last excess caps
+
+    @property
+    def known(self) -> list[Indices]:
+        return [choice for member in self.members for _, choice in member.mixture]
+
+
+NO_START = Start()
+
+
+@dataclass(frozen=True, eq=False)
+class Priced:
+    """A bound on the whole space, and the columns that it does not hold yet and that may help."""
+
+    proof: Proof
+    columns: frozenset[Hashable] = frozenset()
+
+
+class Space(ABC):
+    """The strategies that a task allows. `positions` renumbers the measures in use as rows of `measures`."""
+
+    is_finite: ClassVar[bool] = True  # whether it holds all its columns
+
+    def __init__(self, task: Task, also: Sequence[Expression] = ()) -> None:
+        """`also` are terms that problems may have besides the task's own."""
+        used = sorted({*task.measures_in_use, *(m for term in terms_within(also) for m in term.weights)})
+        self.task, self.measures, self.outcomes = task, task.measures.only(used), task.outcomes
+        self.positions = {measure: row for row, measure in enumerate(used)}
+
+    def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
+        """Solves the restricted problem, and branches if a deterministic strategy is wanted."""
+        relaxed = self.relax(Program(self, problem.cost, problem.excesses), problem, start, clock)
+        bound, member = relaxed.bound, Member(self, relaxed.mixture) if relaxed.mixture else None
+        proof = Proof(bound.cost, Branch(multipliers := bound.multipliers, bound.cost))
+        farkas = Farkas(multipliers, bound.column.cost) if bound.refutes else None
+        stage = Stage(self, problem, relaxed, member, relaxed.cost, proof, farkas)
+        return stage if farkas or not problem.search else self.branch(stage, problem.search, start, clock)
+
+    @abstractmethod
+    def unknowns(self, weights: sparse.csr_array) -> Unknowns:
+        """Its part of the whole problem. `weights` are by term, and then by outcome and measure."""
+
+    @abstractmethod
+    def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
+        """The randomized optimum: HiGHS proposes it, and exact column generation confirms or mends it."""
+
+    @abstractmethod
+    def branch(self, relaxed: Stage, limits: SearchLimits, start: Start, clock: Clock) -> Stage:
+        """The best deterministic strategy, from the randomized optimum."""
+
+    @abstractmethod
+    def strategy(self, mixture: Mixture) -> Strategy:
+        """The mixture as one strategy, with the task's `otherwise` where nothing can be observed."""
+
+    @abstractmethod
+    def at(self, task: Task, also: Sequence[Expression] = ()) -> "Space":
+        """The same strategies, for the task with more measures."""
+
+    @abstractmethod
+    def unrestricted(self) -> "Space | None":
+        """The space with no order or shape, unless this is it."""
+
+    def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
+        """A search's result as it is to be used, and what shows that it has the task's shape."""
+        return strategy, None
+
+    def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
+        """Of the strategies as good as an undominated one, that which is easiest to state."""
+        return stage
+
+    def multipliers(self, stage: Stage, clock: Clock) -> Multipliers:
+        """Of those that prove the randomized optimum, the ones that explain it best."""
+        return stage.relaxed.bound.multipliers
+
+    def carried(self, stage: Stage, task: Task) -> Proof:
+        """The stage's proof, for the task that solving ends with."""
+        return stage.proof
+
+    # A space that is not finite has its own of these.
+
+    def price(self, stage: Stage, gap: Fraction, open_gap: Fraction, clock: Clock) -> Priced:
+        """What the restricted optimum's multipliers prove of all strategies, to within a part of the gap."""
+        return Priced(stage.proof)
+
+    def with_columns(self, columns: frozenset[Hashable]) -> "Space":
+        """Itself, if none is new."""
+        return self
+
+    def final_task(self, member: Member | None) -> Task:
+        """The task in whose terms an answer with that member is stated."""
+        return self.task
+
+    def rounded(self, stage: Stage, gap: Fraction, start: Start, clock: Clock) -> Stage:
+        """The loop's result, with a strategy that the task allows in place of the restricted optimum."""
+        return stage

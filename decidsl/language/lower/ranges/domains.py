@@ -20,16 +20,16 @@ from decidsl.model import regions
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ZERO
 from decidsl.model.functions import VARIABLES
-from decidsl.model.ranges import Listed
 from decidsl.model.rationals import Rationals
 from decidsl.model.regions import Corners, Point
+
+_FEW = 100  # named values; with more, solving picks those that matter
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
     """A quantifier's continuous axes, and the closure of the values that its `where` selects."""
 
-    number: int
     axes: tuple[int, ...]
     tested: tuple[int, ...]  # the other axes in its `where`
     sets: Mapping[tuple[int, ...], Sequence[Corners]]  # by the labels of those
@@ -59,10 +59,8 @@ def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
     return _with_labels(Evaluator(replace(names, axes=tuple(axes)), evaluator.values), named, spec)
 
 
-def with_listed_values(
-    spec: Resolved, evaluator: Evaluator, listed: Listed
-) -> tuple[Evaluator, dict[s.Domain, Domain]]:
-    """Each quantifier is taken at the corners and the middle of its sets, and at the values asked for."""
+def with_listed_values(spec: Resolved, evaluator: Evaluator) -> tuple[Evaluator, dict[s.Domain, Domain]]:
+    """Each quantifier is taken at the corners and the middle of its sets, and at the named values."""
     names, faults = evaluator.names, Faults()
     sound = (line for line in spec.lines if line not in spec.faulty)
     nodes = [node for line in sound for node in s.of_type(list(s.within(line)), s.Domain)]
@@ -70,14 +68,14 @@ def with_listed_values(
     values: dict[int, set[Fraction]] = {}
     for node in (node for node in nodes if any(names.intervals(word.text) for word in node.axes)):
         with faults.gather(node.span):
-            domains[node] = domain = _domain(len(domains), node, evaluator, listed.get(len(domains), ()))
+            domains[node] = domain = _domain(node, evaluator)
             for axis, own in zip(domain.axes, zip(*domain.listed, strict=True), strict=False):
                 values.setdefault(axis, set()).update(own)
     faults.stop_if_any()
     return _with_labels(evaluator, values, spec), domains
 
 
-def _domain(number: int, node: s.Domain, evaluator: Evaluator, asked: Sequence[Point]) -> Domain:
+def _domain(node: s.Domain, evaluator: Evaluator) -> Domain:
     names, reals = evaluator.names, Reals(evaluator)
     axes = tuple(axis for axis in names.distinct_axes(node.axes) if names.axes[axis].ranges)
     tested = tuple(sorted(reals.axes(node.where).difference(axes))) if node.where else ()
@@ -103,8 +101,16 @@ def _domain(number: int, node: s.Domain, evaluator: Evaluator, asked: Sequence[P
     if not every:
         raise error((node.where or node).span, f"no value of {names.listed(axes)} meets this condition")
     own = (point for corners in every for point in (*corners, regions.centre(corners)))
-    inside = (point for point in asked if any(regions.contains(corners, point) for corners in every))
-    return Domain(number, axes, tested, sets, sorted({*own, *inside}))
+    named = [[numerals.label_value(label) or ZERO for label in names.axes[axis].named] for axis in axes]
+    pairs = (
+        itertools.product(*named, *[[ZERO]] * (2 - len(axes))) if math.prod(map(len, named)) <= _FEW else ()
+    )
+    inside = (
+        (first, second)
+        for first, second in pairs
+        if any(regions.contains(corners, (first, second)) for corners in every)
+    )
+    return Domain(axes, tested, sets, sorted({*own, *inside}))
 
 
 def _named(lines: Sequence[s.Node], names: Names) -> Iterator[tuple[int, s.Node]]:

@@ -13,6 +13,7 @@ from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, numbers_of
 from decidsl.language.lower.ranges.distributions import Factors
+from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.model.functions import UNIT, Function
 from decidsl.model.ranges import Linear, Table
@@ -54,8 +55,9 @@ class Means:
             case = dict(enumerate(positions))
             block = at(weights, case)
             if any(own.terms for own in block.flat):
+                fixing = {**cell.fixing} | {axis: place for axis, place in case.items() if lengths[axis] > 1}
                 terms.append(
-                    self._term({each: at(own, case) for each, own in seen.items()}, block, cell, span)
+                    self._term({each: at(own, case) for each, own in seen.items()}, block, fixing, span)
                 )
         return Linear.sum(terms)
 
@@ -67,32 +69,42 @@ class Means:
         return [each for each in (*ancestry.seen, *ancestry.hidden) if not each.axes <= known]
 
     def _term(
-        self, seen: dict[Distribution, Functions], block: Functions, cell: CellEvaluator, span: Span
+        self, seen: dict[Distribution, Functions], block: Functions, fixing: Fixing, span: Span
     ) -> Linear:
         if block.shape[-1] == 1:
             return Linear(Function.sum(reduce(operator.mul, seen.values(), block).flat))
         if block.size == block.shape[-1]:
-            table = self._table(seen, None, cell, span)
+            table = self._table(seen, None, fixing, span)
             return Linear(weights={(table, d): own for d, own in enumerate(block.flat) if own.terms})
         columns = [(d, block[..., d : d + 1]) for d in range(block.shape[-1])]
         used = ((d, column) for d, column in columns if any(own.terms for own in column.flat))
-        return Linear(weights={(self._table(seen, column, cell, span), d): UNIT for d, column in used})
+        return Linear(weights={(self._table(seen, column, fixing, span), d): UNIT for d, column in used})
 
     def _table(
-        self, seen: dict[Distribution, Functions], weights: Functions | None, cell: CellEvaluator, span: Span
+        self, seen: dict[Distribution, Functions], weights: Functions | None, fixing: Fixing, span: Span
     ) -> Table:
         draws = [own for each, own in seen.items() if self._repeated in each.left]
         factors = [own for each, own in seen.items() if self._repeated not in each.left]
         factors += [] if weights is None else [weights]
-        fixed = sorted(self._network.observations.intersection(cell.fixing))
-        factors += [numbers_of(self._names.grid(axis) == cell.fixing[axis]) for axis in fixed]
+        fixed = sorted(self._network.observations.intersection(fixing))
+        factors += [numbers_of(self._names.grid(axis) == fixing[axis]) for axis in fixed]
         key = len(draws), *((own.shape, *own.flat) for own in (*draws, *factors))
         if key not in self._tables:
             self._spend([np.empty(self._x, dtype=bool)], span, kept=True)
+            causes = frozenset().union(*(each.axes for each in seen), fixed)
             self._tables[key] = Table(
-                self._on_x(factors), self._on_x(draws) if draws else (), weights is None
+                self._on_x(factors),
+                self._on_x(draws) if draws else (),
+                weights is None,
+                tuple(map(self._held, (*draws, *factors))),
+                self._names.case({axis: place for axis, place in fixing.items() if axis in causes}),
             )
         return self._tables[key]
+
+    def _held(self, factor: Functions) -> Functions:
+        """With the dimensions that a measure's factor has."""
+        held = self._names.held(sorted(self._network.observations))
+        return factor.reshape([factor.shape[axis] for axis in held])
 
     def _on_x(self, factors: Sequence[Functions]) -> tuple[Function, ...]:
         product = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))

@@ -1,7 +1,7 @@
 """`max over`, `min over` and `for all` on continuous axes. Each becomes a maximum with its `Range`."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -25,20 +25,16 @@ from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine
 from decidsl.model.functions import VARIABLES, Function
 from decidsl.model.plans import Plans, Repeat
-from decidsl.model.ranges import Linear, OpenEnd, Piece, Range
+from decidsl.model.ranges import ROUNDED_DOWN, Linear, OpenEnd, Piece, Range
 from decidsl.model.regions import Corners, Point
-from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
+from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Figure, Limit, Task
 
 Cases = Sequence[tuple[Fixing, Context]]
 CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
-# A rounded law may be a little above the true one. Times this, a listed piece is still a relaxation.
-_ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
 
 class Quantifiers:
-    """`known` has the pieces from an earlier lowering of the same task, which no listed value changes."""
-
     def __init__(
         self,
         spec: Resolved,
@@ -47,10 +43,9 @@ class Quantifiers:
         reals: Reals,
         network: Network,
         plans: Plans | None,
-        known: Mapping[Hashable, Range],
     ) -> None:
         self._spec, self._domains, self._terms, self._reals = spec, domains, terms, reals
-        self._network, self._names, self._known = network, reals.evaluator.names, known
+        self._network, self._names = network, reals.evaluator.names
         self._repeat = plans.form if plans and isinstance(plans.form, Repeat) else None
 
     def covers(self, domain: s.Domain | None) -> bool:
@@ -63,9 +58,6 @@ class Quantifiers:
     def limits(self, line: s.LimitLine) -> list[Limit]:
         """For each labelling of the other axes, the worst case is limited."""
         assert line.domain
-        if line.confidence:
-            message = "a limit over a continuous range rests on no counted cases"
-            raise error(line.confidence.span, message, "leave out `with confidence`")
         node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
         if not self._spec.kinds.is_figure(node):
             node, operator, other = other, FLIPPED[operator], node
@@ -131,22 +123,11 @@ class Quantifiers:
                 linear = _linear_pieces(term * sign, node.span)
                 listed += [(piece, title, point, names.case(case)) for piece in linear]
             ceilings.TERMS.check(len(listed), span)
-        outer = cases[0][1]
-        key = (
-            domain.number,
-            node.span.start,
-            sign,
-            *sorted(outer.fixing.items()),
-            *(c.span.start for c in outer.conditions),
-        )
-        if known := self._known.get(key):
-            pieces, open_ends = known.pieces, known.open_ends
-        else:
-            pieces, open_ends = self._pieces(node, over, cases, sign, level)
+        pieces, open_ends = self._pieces(node, over, cases, sign, level)
         listed = [each for each in listed if not any(end.holds(*each[2:]) for end in open_ends)]
         terms, titles, values, _ = zip(*listed, strict=True)
         if not all(table.is_rational for piece in pieces for table, _ in piece.term.weights):
-            terms = tuple(Expression(ZERO, own.weights) * _ROUNDED_DOWN + own.constant for own in terms)
+            terms = tuple(Expression(ZERO, own.weights) * ROUNDED_DOWN + own.constant for own in terms)
         axes = tuple(names.axes[axis].name for axis in domain.axes)
         kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
         maximum = Maximum(
@@ -155,7 +136,7 @@ class Quantifiers:
             kinds,
             span,
             sign,
-            Range(key, domain.number, axes, pieces, values, open_ends, level),
+            Range(axes, pieces, values, open_ends, level),
         )
         return Expression(level or ZERO, parts={maximum: Fraction(sign)})
 
@@ -218,28 +199,15 @@ def over_ranges(task: Task) -> Task:
     """An observation can occur if it can at any value, listed or not."""
     if not task.ranged:
         return task
-    _check_company(task)
+    if isinstance(task.shape, AtMostCuts) and any(axis.positions is not None for axis in task.shape.axes):
+        hint = f"use a grid for the range on line {task.ranged[0].span.line}"
+        raise error(task.shape.span, "these axes have too many cells together for a continuous range", hint)
     pieces = (piece for maximum in task.ranged if maximum.range for piece in maximum.range.pieces)
     possible = task.possible.copy()
     for table in {table for piece in pieces for table, _ in piece.term.weights}:
         draws = table.draws or table.entries
         possible |= [bool(a.terms and b.terms) for a, b in zip(table.entries, draws, strict=True)]
     return replace(task, possible=possible)
-
-
-def _check_company(task: Task) -> None:
-    grid = f"use a grid for the range on line {task.ranged[0].span.line}"
-    if isinstance(task.shape, FollowsLikelihoods):
-        message = "over a continuous range there are infinitely many likelihoods to follow"
-        raise error(task.shape.span, message, f"ask for `increasing` or a few cuts instead, or {grid}")
-    for limit in (limit for limit in task.limits if limit.confidence):
-        message = "`with confidence` cannot go with a worst case over a continuous range"
-        raise error(limit.figure.span, message, grid)
-    for axis in (axis for axis in task.observations if axis.continuous):
-        message = f"a worst case over a continuous range needs fixed edges for `{axis.name}`"
-        raise error(task.ranged[0].span, message, "list them, as in `bins -5..5 step 0.1`")
-    if isinstance(task.shape, AtMostCuts) and any(own.positions is not None for own in task.shape.axes):
-        raise error(task.shape.span, "these axes have too many cells together for a continuous range", grid)
 
 
 def _linear_pieces(term: Expression, at: Span) -> list[Expression]:

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import special
 
-from decidsl.model.answer import Form
+from decidsl.model.answer import ShapeWitness
 from decidsl.model.axes import by_value
 from decidsl.model.boxes import merged
 from decidsl.model.expression import ONE, ZERO
@@ -62,7 +62,7 @@ def blind(task: Task, strategy: Strategy) -> Strategy:
     return replace(strategy, choice=grid.ravel())
 
 
-def rule_strategy(task: Task, strategy: Strategy, form: Form | None) -> Strategy:
+def rule_strategy(task: Task, strategy: Strategy, form: ShapeWitness | None) -> Strategy:
     """What the saved rule does at each point, which may be `NO_DECISION`. That is what is tested."""
     if not isinstance(form, tuple):
         return replace(strategy, choice=grounded(task, strategy))

@@ -1,7 +1,7 @@
 """Makes the limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.base.diagnostics import error
@@ -24,20 +24,36 @@ from decidsl.solve.reductions.confidence.precision import passed_cut_offs
 from decidsl.solve.reductions.confidence.split import Split, keyed_split
 
 Solve = Callable[[Task], Answer]
-Training = Callable[[Split], Task]  # the same task, on the cases that are not held out
 
 
-def solve_with_confidence(task: Task, training: Training, solve: Solve, seed: int) -> tuple[Task, Answer]:
-    """The task that was really solved, and its answer with the promise."""
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The same task on the cases that a split does not hold out."""
+
+    task: Task
+    split: Split
+
+
+def split_for(task: Task, seed: int) -> Split | None:
+    """The cases to hold out. None if the method needs none, or if there are too few for any promise."""
     claims = claims_of(task)
-    risk = risk_of(claims)
+    if order_statistic(task):
+        return None
+    check_held_out(claims)
+    are_enough = all(rules_out(claim.rate, 0, claim.cases, risk_of(claims)) for claim in claims)
+    return keyed_split(task.provenance, seed) if are_enough else None
+
+
+def solve_with_confidence(
+    task: Task, training: Training | None, solve: Solve, seed: int
+) -> tuple[Task, Answer]:
+    """The task that was really solved, and its answer with the promise. `training` is for `split_for`."""
+    risk = risk_of(claims_of(task))
+    if training:
+        return _by_holdout(training.task, risk, solve, training.split)
     if method := order_statistic(task):
         return _by_order_statistic(task, Promise(risk, method, "made"), method, solve)
-    check_held_out(claims)
-    if not all(rules_out(claim.rate, 0, claim.cases, risk) for claim in claims):
-        return task, Answer("infeasible", promise=Promise(risk, HeldOut(seed), "too few"))
-    split = keyed_split(task.provenance, seed)
-    return _by_holdout(training(split), risk, solve, split)
+    return task, Answer("infeasible", promise=Promise(risk, HeldOut(seed), "too few"))
 
 
 def order_statistic(task: Task) -> OrderStatistic | None:

@@ -5,7 +5,6 @@ whose streams are frozen, are used.
 """
 
 import hashlib
-import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,8 +32,8 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
     digests = {sample: _digest(sample, provenance) for sample in provenance.samples}
     samples = sorted(digests, key=digests.__getitem__)
     key = hashlib.sha256(b"".join([seed.to_bytes(8, "big"), *map(digests.__getitem__, samples)])).digest()
-    coins, lots = np.random.SeedSequence(int.from_bytes(key, "big")).spawn(2)
-    bits, held_out = np.random.PCG64(coins), dict[int, Integers]()
+    for_cases, lots = np.random.SeedSequence(int.from_bytes(key, "big")).spawn(2)
+    bits, held_out = np.random.PCG64(for_cases), dict[int, Integers]()
     files: dict[Hashable, Integers] = {}  # a row that two statements count is on one side in both
     for sample in samples:
         if sample.rows is None:
@@ -52,19 +51,6 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
     return Split(seed, held_out, lambda: lambda cases, chances: _dealt(cases, chances, np.random.PCG64(lots)))
 
 
-def seeded_split(provenance: Provenance, seed: int) -> Split:
-    """By the seed alone, as in certificates of version 1. It serves only to check those."""
-    held_out: dict[int, Integers] = {}
-    for sample in provenance.samples:
-        if sample.rows is None:
-            key = zlib.crc32(repr((sample.left, sorted(sample.pinned.items()))).encode())
-            coins = np.random.RandomState(np.random.PCG64([seed, key]))
-            held_out[sample.statement] = coins.binomial(sample.counts, 0.5)
-        else:
-            held_out[sample.statement] = _coins(np.random.PCG64(seed), len(sample.rows))
-    return Split(seed, held_out, lambda: np.random.default_rng([seed, 2]).multinomial)
-
-
 def _digest(sample: Sample, provenance: Provenance) -> bytes:
     """Of the counts and the observations' labels, so that no name, comment or order of lines is in it."""
     axes = zip(provenance.axes, sample.counts.shape, strict=True)
@@ -76,7 +62,7 @@ def _digest(sample: Sample, provenance: Provenance) -> bytes:
 def _by_rank(readings: Sequence[Indices], bits: np.random.PCG64) -> Mask:
     """Coins for the rows as they would stand in a sorted file."""
     held_out = np.empty(len(readings[0]), dtype=bool)
-    held_out[np.lexsort(readings)] = _coins(bits, len(held_out))
+    held_out[np.lexsort(readings)] = coins(bits, len(held_out))
     return held_out
 
 
@@ -86,7 +72,7 @@ def _by_group(readings: Sequence[Indices], repeats: Integers, bits: np.random.PC
     ends = np.cumsum(repeats[order])
     heads, so_far = np.zeros(len(ends), dtype=np.int64), 0
     for start in range(0, int(ends[-1]), _COINS_AT_ONCE):
-        running = so_far + np.cumsum(_coins(bits, min(_COINS_AT_ONCE, int(ends[-1]) - start)))
+        running = so_far + np.cumsum(coins(bits, min(_COINS_AT_ONCE, int(ends[-1]) - start)))
         ending = slice(*np.searchsorted(ends, [start, start + len(running)], side="right"))
         heads[ending], so_far = running[ends[ending] - start - 1], int(running[-1])
     held_out = np.empty_like(heads)
@@ -94,7 +80,7 @@ def _by_group(readings: Sequence[Indices], repeats: Integers, bits: np.random.PC
     return held_out
 
 
-def _coins(bits: np.random.PCG64, count: int) -> Mask:
+def coins(bits: np.random.PCG64, count: int) -> Mask:
     return np.asarray(bits.random_raw(count) >> 63 == 1)
 
 

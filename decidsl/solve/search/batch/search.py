@@ -18,8 +18,9 @@ from decidsl.solve.search.batch.simplex import DualSimplex, Solutions
 from decidsl.solve.search.core import Start
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.loads import Loads
+from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
 from decidsl.solve.search.propagation import Propagator
-from decidsl.solve.search.tree import LazyBranch, Node, Tree
+from decidsl.solve.search.tree import LazyBranch
 
 _MOST_ROWS, _MOST_CELLS = 32, 5000  # past these, HiGHS's sparse LP is no slower
 _CELLS, _NODES = 150_000, 512  # the most in one batch, so that it stays in the processor's cache
@@ -36,7 +37,9 @@ Twins = Sequence[Sequence[int]]
 class Batches:
     """Takes over the tree's open nodes. Most of each batch are the lowest, and the rest plunge."""
 
-    def __init__(self, start: Start, tree: Tree, twins: Twins, incumbent: Incumbent, clock: Clock) -> None:
+    def __init__(
+        self, start: Start, tree: PartitionTree, twins: Twins, incumbent: Incumbent, clock: Clock
+    ) -> None:
         self._region, self._tree, self._incumbent, self._clock = start.region, tree, incumbent, clock
         self._loads = loads = Loads(incumbent.program, start.region)
         self._propagator, self.steps = Propagator(loads), Steps(incumbent)
@@ -85,7 +88,7 @@ class Batches:
         least = self._pool.least(incumbent.most_load)
         self._tree.elsewhere = float(self._plunging.bound.min(initial=least))
 
-    def _taken(self, nodes: list[Node]) -> Nodes:
+    def _taken(self, nodes: list[PartitionNode]) -> Nodes:
         """They start from the basis of the region that holds them all."""
         count, simplex, allowed = len(nodes), self._simplex, self._region.allowed
         basis = simplex.solve(allowed[None], simplex.slack_basis[None], math.inf, self._clock).basis
@@ -181,4 +184,4 @@ class Batches:
             nodes.place.tolist(), nodes.bound.tolist(), nodes.allowed, strict=True
         ):
             self.steps.grafts[place] = branch = LazyBranch(self._incumbent)
-            self._tree.push(Node(branch, replace(self._region, allowed=allowed), bound))
+            self._tree.push(PartitionNode(branch, bound, replace(self._region, allowed=allowed)))

@@ -21,6 +21,7 @@ from decidsl.model.expression import ZERO, value_of
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.solve.problem import Problem
 from decidsl.solve.spaces.edges.grid import choices_of, ends_of, power_below
 from decidsl.solve.spaces.edges.lines import by_point, continuous_of, edges_of, lines_of
 from decidsl.solve.spaces.edges.pricing import End, mass
@@ -95,10 +96,10 @@ def digits_of(rule: Rule) -> int:
     return sum(len(numerals.exact(border)) for line in rule for border in line.borders)
 
 
-def shortened(task: Task, rule: Rule, ceiling: Fraction) -> tuple[Rule, bool] | None:
+def shortened(task: Task, problem: Problem, rule: Rule, ceiling: Fraction) -> tuple[Rule, bool] | None:
     """A rule nearby that keeps the limits, and whether it costs at most `ceiling`; if so, the shortest."""
     with working_precision(_PRECISION):
-        start = _Score(task, rule)
+        start = _Score(task, problem, rule)
         start.drop_slight(ceiling)
         step = power_below(continuous_of(task).spread)
         best, exact = None, tuple(start.rule)
@@ -115,9 +116,10 @@ def shortened(task: Task, rule: Rule, ceiling: Fraction) -> tuple[Rule, bool] | 
 class _Score:
     """A rule's rates, kept up as its lines change."""
 
-    def __init__(self, task: Task, rule: Rule) -> None:
+    def __init__(self, task: Task, problem: Problem, rule: Rule) -> None:
+        self._cost = problem.cost
         self._task, self._lines, self._named = task, lines_of(task), continuous_of(task).named
-        self._excesses, self._pieces = task.excesses, list(pairwise([None, *self._named, None]))
+        self._excesses, self._pieces = problem.excesses, list(pairwise([None, *self._named, None]))
         self._mass = cache(_mass)
         self._rates = [[ZERO] * len(task.decisions) for _ in task.measures.each]
         self.rule = list(rule)
@@ -173,7 +175,7 @@ class _Score:
     def _figures(self) -> tuple[Fraction, Fraction]:
         """How far the limits are broken, and the cost."""
         excess = (max(ZERO, value_of(excess, self._rates)) / excess.size for excess in self._excesses)
-        return sum(excess, ZERO), value_of(self._task.objectives[0].cost, self._rates)
+        return sum(excess, ZERO), value_of(self._cost, self._rates)
 
     def _count(self, line: int, spans: set[tuple[End, End, int]], sign: int) -> None:
         for low, high, decision in spans:

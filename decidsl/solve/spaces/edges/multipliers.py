@@ -10,10 +10,11 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.bayes import Losses
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, maxima_within
+from decidsl.model.expression import ONE, ZERO, Expression, combine, maxima_within
 from decidsl.model.task import Task
+from decidsl.solve.problem import Problem
 from decidsl.solve.spaces.edges.lines import by_line, continuous_of, direction_of, lines_of
-from decidsl.solve.spaces.edges.pricing import Priced, Pricing
+from decidsl.solve.spaces.edges.pricing import LeastCost, Pricing
 
 _BINS = 50  # about so many of a line are charged, and share what the bound may lose
 _DIGITS = 6  # of a claimed bound, beyond those that its slack leaves
@@ -37,14 +38,14 @@ def lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: Mu
     return total
 
 
-def priced(task: Task, pricing: Pricing, cost: Expression, slack: Fraction) -> Priced:
+def priced(task: Task, pricing: Pricing, cost: Expression, slack: Fraction) -> LeastCost:
     """The least that any rule makes of a linear cost, to within about `slack`."""
     lines = lines_of(task)
     return pricing.least(cost, lines, (slack or _NO_SLACK) / (_BINS * len(lines)))
 
 
-def least_anywhere(task: Task, pricing: Pricing, cost: Expression, slack: Fraction) -> Fraction:
-    """A bound that holds for the laws at all edges, and for the rounded tables at the task's own."""
+def least_on_bins(task: Task, cost: Expression) -> Fraction:
+    """The least that a rule makes of a linear cost on the task's own rounded tables."""
     table, direction = task.measures, direction_of(task)
     losses = Losses.of(table, cost, len(task.decisions))
     costs = losses.exact(np.arange(table.points)).astype(object)
@@ -55,27 +56,16 @@ def least_anywhere(task: Task, pricing: Pricing, cost: Expression, slack: Fracti
         for column in np.moveaxis(costs, -1, 0)[::direction]:
             rising = np.minimum.accumulate(rising) + column
         best = rising.min(axis=0).sum()
-    return min(priced(task, pricing, cost, slack).lower, Fraction(losses.constant + best, losses.denominator))
+    return Fraction(losses.constant + best, losses.denominator)
 
 
-def carried(multipliers: Multipliers, source: Task, target: Task) -> Multipliers:
-    """The same multipliers for the task at other edges. Flows, which belong to bins, are left out."""
-    twins = dict(zip(_maxima(source), _maxima(target), strict=True))
-    maxima = {twins[maximum]: own for maximum, own in multipliers.maxima.items() if maximum in twins}
-    return replace(multipliers, maxima=maxima, flows={})
-
-
-def plain(task: Task) -> Multipliers:
-    """Those that leave out the limits, for when there are no better."""
-    return Multipliers(1, {}, {maximum: {0: ONE} for maximum in _maxima(task)})
+def without_limits(problem: Problem) -> Multipliers:
+    """Multipliers that leave out the limits, for when there are no better."""
+    return Multipliers(1, {}, {maximum: {0: ONE} for maximum in maxima_within([problem.cost])})
 
 
 def proof_of(multipliers: Multipliers, lower: Fraction, slack: Fraction) -> Proof:
     """The bound is rounded down, which leaves a checker room to reach it with other bins."""
     digits = _DIGITS + math.ceil(max(0, numerals.logarithm(abs(lower) / (slack or _NO_SLACK))) / math.log(10))
     bound = numerals.rounded(lower, digits, numerals.DOWN)
-    return Proof(bound, Branch(multipliers, bound))
-
-
-def _maxima(task: Task) -> list[Maximum]:
-    return maxima_within([objective.cost for objective in task.objectives] + task.excesses)
+    return Proof(bound, Branch(replace(multipliers, flows={}), bound))  # flows belong to bins

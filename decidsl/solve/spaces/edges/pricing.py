@@ -29,7 +29,7 @@ Sum = Sequence[tuple[int, Ball]]  # Σ weight · density, with the densities by 
 
 
 @dataclass(frozen=True)
-class Priced:
+class LeastCost:
     lower: Fraction  # no rule costs less, whatever its edges
     charged: Fraction  # how much of that may be owed to the tolerance
     borders: frozenset[Fraction]  # about where the cheapest rule changes its decision
@@ -45,7 +45,7 @@ class Pricing:
         self.origin = round(self.densities[0].centre / self.unit) * self.unit
         self._pieces = [_Bin(self, low, high) for low, high in pairwise([None, *named, None])]
 
-    def least(self, cost: Expression, lines: Sequence[Line], tolerance: Fraction) -> Priced:
+    def least(self, cost: Expression, lines: Sequence[Line], tolerance: Fraction) -> LeastCost:
         """For a linear cost. `tolerance` is the most that one bin is charged."""
         lower, charged, borders = cost.constant, ZERO, set[Fraction]()
         with working_precision(PRECISION):
@@ -62,7 +62,7 @@ class Pricing:
                 for (leaf, before), (_, after) in pairwise(zip(leaves, choices, strict=True)):
                     border = leaf.bin.low if self._direction < 0 else leaf.bin.high
                     borders.update([border] if before != after and border is not None else ())
-        return Priced(lower, charged, frozenset(borders))
+        return LeastCost(lower, charged, frozenset(borders))
 
     def _costs(
         self, weights: Mapping[int, Sequence[Fraction]], line: Line, piece: int

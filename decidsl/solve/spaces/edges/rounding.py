@@ -1,33 +1,37 @@
-"""Rules for the spec's own task, each on no more edges than it uses."""
+"""From the randomized optimum on a fine grid to rules that the task allows, on the edges that they use."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl.model.answer import Answer
+from decidsl.base.clock import Clock
+from decidsl.model.continuous import Edges
 from decidsl.model.expression import ONE, ZERO, value_of
-from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.solve.spaces import space_of
-from decidsl.solve.spaces.edges.goals import budgets, tightened
-from decidsl.solve.spaces.edges.grid import edges_in_use, first_edges, power_below
+from decidsl.solve.problem import Problem
+from decidsl.solve.search.outcome import SearchLimits
+from decidsl.solve.spaces.base import Member, Stage, Start
+from decidsl.solve.spaces.edges.bins import at_edges
+from decidsl.solve.spaces.edges.grid import around, edges_in_use, first_edges, power_below
 from decidsl.solve.spaces.edges.intervals import (
     Rule,
     borders_of,
     digits_of,
-    intervals_of,
     most_intervals,
     partition_of,
     shortened,
 )
 from decidsl.solve.spaces.edges.lines import continuous_of, edges_of
-from decidsl.solve.spaces.edges.refinement import Bound, Goal, Refinement, Round, lots_of
+from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, rule_of, sorted_ties
+from decidsl.solve.spaces.partitions.space import PartitionSpace
+from decidsl.solve.spaces.ties import plainest, tie_nodes
 
 _MANY_EDGES = 50  # only a search that was cut short leaves so many, and shortening them takes seconds
 _TRIES = 4  # each on a finer grid, and with less room left in the limits
 _ROOM = Fraction(1, 4)  # of the gap is spent on room in the limits, which rounding the edges may use up
 _MOST_ROOM = Fraction(1, 10**4)  # of a limit's budget
 _AIM = Fraction(9, 10)  # of the gap: the rest covers the rounding of the bound
+_INNER = 100  # a solve on fixed edges may take one part in so many of the gap
 _ZOOMS, _WINDOW = 20, 15  # grids around a rule's edges, and their steps on each side of an edge
 _IDLE = 1  # so many finer grids in a row may bring nothing
 _ZOOM_TIME = 0.3  # of the time left, for each
@@ -35,101 +39,117 @@ _ZOOM_TIME = 0.3  # of the time left, for each
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A strategy that the task allows and that keeps its limits. The answer's proofs are of no use."""
+    """A strategy that the task allows and that keeps the limits."""
 
-    task: Task
-    answer: Answer
+    member: Member
+    cost: Fraction
 
     @property
-    def costs(self) -> list[Fraction]:
-        assert self.answer.rates
-        return [value_of(objective.cost, self.answer.rates) for objective in self.task.objectives]
+    def edges(self) -> Edges:
+        return edges_of(self.member.space.task)
 
 
-def candidates(refinement: Refinement, goal: Goal, last: Round, bound: Bound) -> Iterator[Candidate]:
-    """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
-    task, gap = last.task, refinement.gap * abs(last.cost)
-    ceiling = max(bound.cost + _AIM * gap, last.cost + 2 * _ROOM * gap)
-    price = sum(
-        (bound.multipliers.limits.get(i, ZERO) * own for i, own in enumerate(budgets(last.goal))), ZERO
-    )
-    room = min(_MOST_ROOM, _ROOM * gap / price) if price and gap else _MOST_ROOM
-    assert last.strategy
-    if refinement.clock.expired and len(edges_in_use(task, last.strategy)) > _MANY_EDGES:
-        yield from filter(None, [_solved(refinement, edges_of(refinement.task))])
-        return
-    for attempt in range(_TRIES if all(limit.operator != "=" for limit in task.limits) else 0):
-        if attempt:
-            last, room = refinement.by_lot(goal), room * _ROOM
-        rounds = [last, _with_room(refinement, goal, room)] if last.goal.limits else [last]
-        rounds = [each for each in rounds if each.strategy]
-        found = [own for each in rounds if (own := _shortened(last.goal, each, ceiling))]
-        found.sort(key=lambda own: (not own[1], len(borders_of(own[0])), digits_of(own[0])))
-        yield from filter(None, (judged(refinement, rule) for rule, _ in found))
-        targets = [target for each in rounds for target in lots_of(each)]
-        if task.shape or refinement.clock.expired or not refinement.refine(targets):
-            break
-    if task.randomized and last.strategy:
-        yield from filter(None, [_solved(refinement, edges_in_use(last.task, last.strategy), goal)])
-    if task.order or task.shape:
-        yield from _zoomed(refinement)
+class Rounding:
+    def __init__(self, task: Task, stage: Stage, gap: Fraction, clock: Clock) -> None:
+        """`task` is the spec's, and `stage` has the optimum on a grid with the bound for all edges."""
+        assert stage.member and stage.cost is not None
+        self._task, self._stage, self._problem, self._gap, self._clock = (
+            task,
+            stage,
+            stage.problem,
+            gap,
+            clock,
+        )
+        self._grid, self._allowance = stage.member.space.task, stage.problem.allowance(gap, stage.cost)
+        self._is_shaped = bool(task.shape and stage.problem.search)
 
+    def candidates(self, start: Start) -> Iterator[Candidate]:
+        """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
+        optimum = self._stage.member
+        assert optimum
+        used = edges_in_use(self._grid, optimum.strategy)
+        if self._clock.expired and len(used) > _MANY_EDGES:
+            yield from filter(None, [self._solved(edges_of(self._grid))])
+            return
+        if not self._problem.equalities:
+            yield from self._shortened(optimum)
+        if not self._problem.search:
+            yield from filter(None, [self._solved(used)])
+        if self._task.order or self._is_shaped:
+            yield from self._zoomed(
+                [edge for member in start.members for edge in edges_of(member.space.task)]
+            )
 
-def judged(refinement: Refinement, rule: Rule) -> Candidate | None:
-    """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
-    if refinement.task.shape:
-        return _solved(refinement, borders_of(rule))
-    task = refinement.at(borders_of(rule))
-    mixture = space_of(task).with_default([(ONE, partition_of(task, rule))], task.possible, task.otherwise)
-    strategy = Strategy.mixing(len(task.decisions), mixture)
-    rates = strategy.rates(task.measures)
-    allowed = (task.order.raised(strategy.choice) == strategy.choice).all()
-    kept = allowed and all(limit.is_kept(rates) for limit in task.limits)
-    return Candidate(task, Answer("feasible", strategy, rates)) if kept else None
+    def _shortened(self, optimum: Member | None) -> Iterator[Candidate]:
+        """Rules with short decimals for edges, from the optimum and from one with room in its limits."""
+        problem, stage = self._problem, self._stage
+        multipliers, budgets = stage.proof.tree.multipliers, problem.budgets
+        assert multipliers and stage.cost is not None and stage.proof.bound is not None
+        ceiling = max(stage.proof.bound + _AIM * self._allowance, stage.cost + 2 * _ROOM * self._allowance)
+        price = sum((weight * budgets[i] for i, weight in multipliers.limits.items()), ZERO)
+        room = min(_MOST_ROOM, _ROOM * self._allowance / price) if price and self._allowance else _MOST_ROOM
+        for attempt in range(_TRIES):
+            if attempt:
+                optimum, room = self._on_grid(problem), room * _ROOM
+            inside = self._on_grid(problem.tightened([room * each for each in budgets])) if budgets else None
+            members = [member for member in (optimum, inside) if member]
+            # Random choices along an order that no one partition can stand for come out as a zigzag.
+            rules = [
+                rule for rule in map(rule_of, members) if not self._grid.order or most_intervals(rule) == 1
+            ]
+            found = [short for rule in rules if (short := shortened(self._grid, problem, rule, ceiling))]
+            found.sort(key=lambda short: (not short[1], len(borders_of(short[0])), digits_of(short[0])))
+            yield from filter(None, (self._judged(rule) for rule, _ in found))
+            edges = set(edges_of(self._grid))
+            finer = around(self._grid, [border for member in members for border in mixed_borders(member)])
+            if self._is_shaped or self._clock.expired or finer <= edges:
+                return
+            self._grid = on_grid(self._task, edges | finer)
 
+    def _on_grid(self, problem: Problem) -> Member | None:
+        stage = PartitionSpace(self._grid).solve(
+            replace(problem, search=None, gap=self._gap / _INNER), self._clock
+        )
+        return stage.member and sorted_ties(plainest(stage, 0, ZERO, self._clock), self._clock).member
 
-def _with_room(refinement: Refinement, goal: Goal, room: Fraction) -> Round:
-    return refinement.by_lot(lambda task: tightened(goal(task), room))
+    def _judged(self, rule: Rule) -> Candidate | None:
+        """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
+        if self._is_shaped:
+            return self._solved(borders_of(rule))
+        task = at_edges(self._task, borders_of(rule))
+        member = Member(PartitionSpace(task), [(ONE, partition_of(task, rule))])
+        is_ordered = (task.order.raised(member.strategy.choice) == member.strategy.choice).all()
+        if not is_ordered or any(value_of(excess, member.rates) > 0 for excess in self._problem.excesses):
+            return None
+        return Candidate(member, value_of(self._problem.cost, member.rates))
 
+    def _solved(self, edges: Iterable[Fraction]) -> Candidate | None:
+        """The best that is found on these edges, and then on those of them that it uses."""
+        task, gap, clock = at_edges(self._task, edges), self._gap / _INNER, self._clock.share(_ZOOM_TIME)
+        search = self._problem.search and SearchLimits(gap, nodes=self._problem.search.nodes)
+        stage = PartitionSpace(task).solve(replace(self._problem, search=search, gap=gap), clock)
+        if not stage.member:
+            return None
+        stage = plainest(stage, tie_nodes(task.points), gap, clock)
+        assert stage.member and stage.cost is not None
+        used = edges_in_use(task, stage.member.strategy) | set(continuous_of(task).named)
+        fewer = self._solved(used) if len(edges_of(task)) > len(used or edges_of(self._task)) else None
+        return fewer or Candidate(stage.member, value_of(self._problem.cost, stage.member.rates))
 
-def _shortened(goal: Task, each: Round, ceiling: Fraction) -> tuple[Rule, bool] | None:
-    assert each.strategy
-    rule = intervals_of(each.task, each.strategy)
-    # Lots along an order that no one partition can stand for come out as a zigzag.
-    if each.goal.order and most_intervals(rule) > 1:
-        return None
-    return shortened(goal, rule, ceiling)
-
-
-def _solved(refinement: Refinement, edges: Iterable[Fraction], goal: Goal | None = None) -> Candidate | None:
-    """The best that the solver finds on these edges, and then on those of them that it uses."""
-    task = refinement.at(edges)
-    answer = refinement.solve(goal(task) if goal else task, _ZOOM_TIME)
-    if not answer.strategy:
-        return None
-    used = edges_in_use(task, answer.strategy) | set(continuous_of(task).named)
-    fewer = len(edges_of(task)) > max(1, len(used)) and _solved(refinement, used, goal)
-    return fewer or Candidate(
-        task, replace(answer, status="feasible", proofs=(), relaxation=None, claimed=())
-    )
-
-
-def _zoomed(refinement: Refinement) -> Iterator[Candidate]:
-    """A local search, where the multipliers' own rule is not of the allowed shape."""
-    continuous = continuous_of(refinement.task)
-    step, (low, high) = power_below(continuous.spread) / 10, continuous.reach
-    best = _solved(refinement, first_edges(continuous)) or _solved(refinement, edges_of(refinement.task))
-    idle = 0
-    for _ in range(_ZOOMS):
-        if best is None or idle > _IDLE or refinement.clock.expired:
-            break
-        edges = edges_of(best.task)
-        near = {(edge // step + n) * step for edge in edges for n in range(-_WINDOW, _WINDOW + 1)}
-        found = _solved(refinement, {*edges, *(edge for edge in near if low <= edge <= high)}) or best
-        gain = best.costs[0] - found.costs[0]
-        if found.costs >= best.costs or 0 < gain <= _ROOM * refinement.gap * abs(best.costs[0]):
-            step, idle = step / 10, idle + 1
-            continue
-        moved = max(min(abs(new - old) for old in edges) for new in edges_of(found.task))
-        best, idle, step = found, 0, step if moved > (_WINDOW - 2) * step else step / 10
-    yield from filter(None, [best])
+    def _zoomed(self, known: list[Fraction]) -> Iterator[Candidate]:
+        """A local search, where the multipliers' own rule is not of the allowed shape."""
+        continuous = continuous_of(self._task)
+        step, (low, high), idle = power_below(continuous.spread) / 10, continuous.reach, 0
+        best = self._solved({*first_edges(continuous), *known}) or self._solved(edges_of(self._grid))
+        for _ in range(_ZOOMS):
+            if best is None or idle > _IDLE or self._clock.expired:
+                break
+            edges = best.edges
+            near = {(edge // step + n) * step for edge in edges for n in range(-_WINDOW, _WINDOW + 1)}
+            found = self._solved({*edges, *(edge for edge in near if low <= edge <= high)}) or best
+            if best.cost - found.cost <= _ROOM * self._problem.allowance(self._gap, best.cost):
+                step, idle = step / 10, idle + 1
+                continue
+            moved = max(min(abs(new - old) for old in edges) for new in found.edges)
+            best, idle, step = found, 0, step if moved > (_WINDOW - 2) * step else step / 10
+        yield from filter(None, [best])

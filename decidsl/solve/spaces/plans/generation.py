@@ -12,6 +12,8 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
+from decidsl.solve.formulation import formulate, mixture_of, restricted_terms
+from decidsl.solve.linear import highs
 from decidsl.solve.linear.matrices import coefficients
 from decidsl.solve.linear.program import Duals, Program
 from decidsl.solve.spaces.plans.induction import Induction, Priced, Scaled
@@ -88,7 +90,7 @@ class FloatProgram:
         self.program, self.scaled = program, scaled
         weights, uses, owns = coefficients(program)
         self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
-        self.uses, self._epigraphs = uses.toarray(), (uses - owns).toarray()
+        self.uses, self._owners = uses.toarray(), owns.toarray()
         self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
         self.limits = slice(1, program.limits.stop)
         self.floor = -program.rows[0].budget  # the cost, at a load of 0
@@ -184,23 +186,37 @@ class FloatProgram:
             mixed, duals = solved, solved.duals
         return replace(best, mixed=mixed)
 
-    def master(self, candidates: Sequence[Candidate], before: Mixed | None, penalty: float) -> Mixed | None:
-        """Columns are the shares, the epigraph variables and an elastic one. None if HiGHS gives up."""
-        loads, rows = np.array([own.loads for own in candidates]).T, len(self.budgets)
-        sizes, count = self._sizes(loads, before), len(candidates)
-        epigraphs = self._epigraphs * sizes[[pieces.start for pieces in self.program.pieces]]
-        matrix = np.zeros((rows + 1, count + epigraphs.shape[1] + 1))
-        matrix[:rows, :-1] = np.clip(np.hstack([loads, epigraphs]) / sizes[:, None], -_LARGEST, _LARGEST)
-        matrix[0, -1], matrix[self.limits, -1], matrix[rows, :count] = penalty, -1, 1
-        right = np.append(np.clip(self.budgets / sizes, -_LARGEST, _LARGEST)[1:], 1)
-        if not np.isfinite(matrix).all() or not (found := self._solved(matrix, right)):
+    def master(
+        self,
+        candidates: Sequence[Candidate],
+        before: Mixed | None,
+        penalty: float,
+        clock: Clock | None = None,
+    ) -> Mixed | None:
+        """The best mixture of these plans, scaled by the one before. None if HiGHS gives up.
+
+        With a clock it is solved through cvxpy. The search needs thousands, and goes to HiGHS directly.
+        """
+        loads = np.array([plan.loads for plan in candidates]).T
+        sizes = self._sizes(loads, before)
+        units = sizes[[pieces.start for pieces in self.program.pieces]]
+        loads, uses, owners, budgets = (
+            np.clip(part / sizes[:, None], -_LARGEST, _LARGEST)
+            for part in (loads, self.uses * units, self._owners * units, self.budgets[:, None])
+        )
+        if not all(np.isfinite(part).all() for part in (loads, uses, owners, budgets)):
             return None
-        values, prices = found
-        duals = self.balanced(np.append(1, -prices[:-1] * sizes[0] / sizes[1:]))
-        load = float(matrix[0, :-1] @ values[:-1] * sizes[0])
-        if not np.isfinite(duals).all():
+        if clock:
+            terms = restricted_terms(-budgets[:, 0], uses, owners, len(self.program.limits))
+            found = highs.best_vertex(formulate(terms, mixture_of(loads), penalty=penalty), clock)
+        else:
+            found = self._solved(np.hstack([loads, uses - owners]), len(candidates), budgets[1:, 0], penalty)
+        if not found:
             return None
-        return Mixed(candidates, values[:count], duals, load, bool(values[-1] > _KEPT))
+        duals = self.balanced(np.append(1, found.duals[:-1] * sizes[0] / sizes[1:]))
+        load = float(np.append(loads[0], uses[0]) @ found.solution[:-1] * sizes[0])
+        shares, is_broken = found.solution[: len(candidates)], bool(found.solution[-1] > _KEPT)
+        return Mixed(candidates, shares, duals, load, is_broken) if np.isfinite(duals).all() else None
 
     def _sizes(self, loads: Floats, before: Mixed | None) -> Floats:
         """What each row is divided by, so that tolerances are relative to the solution so far."""
@@ -216,23 +232,24 @@ class FloatProgram:
             sizes = np.where(sizes > 0, sizes, np.where(least < np.inf, least, 1))
         return sizes
 
-    def _solved(self, matrix: Floats, right: Floats) -> tuple[Floats, Floats] | None:
-        (rows, columns), highs = matrix[1:].shape, self._highs
-        lower = np.append(np.full(rows - 1, -np.inf), 1)
+    def _solved(self, terms: Floats, shares: int, budgets: Floats, penalty: float) -> highs.Vertex | None:
+        """The same problem as matrices. The last column is the overrun, and the last row sums the shares."""
+        rows, columns, solver = len(terms), terms.shape[1] + 1, self._highs
+        matrix = np.zeros((rows + 1, columns))
+        matrix[:rows, :-1], matrix[rows, :shares] = terms, 1
+        matrix[0, -1], matrix[self.limits, -1] = penalty, -1
         starts = np.arange(0, rows * columns + 1, columns, dtype=np.int32)
         places = np.tile(np.arange(columns, dtype=np.int32), rows)
         sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
-        bounds = np.zeros(columns), np.full(columns, np.inf), lower, right
-        continuous = np.zeros(columns, dtype=np.int32)
-        highs.passModel(*sizes, matrix[0], *bounds, starts, places, matrix[1:].ravel(), continuous)
-        for scaling in (
-            0,
-            2,
-        ):  # the rows are scaled already, but HiGHS's own way may succeed where that fails
-            highs.setOptionValue("simplex_scale_strategy", scaling)
-            highs.run()
-            if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-                found = highs.getSolution()
-                return np.array(found.col_value), np.array(found.row_dual)
-            highs.clearSolver()
+        sides = np.append(np.full(rows - 1, -np.inf), 1), np.append(budgets, 1)
+        bounds, continuous = (np.zeros(columns), np.full(columns, np.inf)), np.zeros(columns, dtype=np.int32)
+        solver.passModel(*sizes, matrix[0], *bounds, *sides, starts, places, matrix[1:].ravel(), continuous)
+        # The rows are scaled already, but HiGHS's own way may succeed where that fails.
+        for scaling in 0, 2:
+            solver.setOptionValue("simplex_scale_strategy", scaling)
+            solver.run()
+            if solver.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                found = solver.getSolution()
+                return highs.Vertex(np.array(found.col_value), -np.array(found.row_dual))
+            solver.clearSolver()
         return None

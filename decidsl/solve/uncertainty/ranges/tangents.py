@@ -5,7 +5,6 @@ says that, so the slope becomes a limit of its own.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -14,14 +13,16 @@ import numpy as np
 from flint import fmpq, fmpq_series
 
 from decidsl.base import numerals
+from decidsl.base.diagnostics import Span
 from decidsl.model import regions
 from decidsl.model.expression import ZERO, Expression, Maximum, linear
 from decidsl.model.functions import Atom, Function
-from decidsl.model.measures import Measure, Measures
+from decidsl.model.measures import Measure
 from decidsl.model.ranges import Curve
 from decidsl.model.rationals import Rationals, fit
 from decidsl.model.regions import Point
-from decidsl.model.task import Limit, Task
+from decidsl.model.task import Task
+from decidsl.solve.uncertainty.base import MeasureList
 
 _BESIDE = Fraction(1, 10**8)  # of the way to each end; values so near bring the bound near too
 
@@ -47,22 +48,18 @@ def beside(curve: Curve, point: Point) -> list[Point]:
     return [regions.between(point, end, _BESIDE) for end in curve.piece.corners]
 
 
-def with_no_slope(task: Task, places: Sequence[tuple[Curve, Point]]) -> Task:
-    measures, limits, figure = list(task.measures.each), list(task.limits), task.limits[0].figure
-    for curve, point in places:
-        constant, costs = _slopes(task, curve, point[0])
-        weights = {}
-        for d, own in enumerate(costs - costs.min(axis=0)):
-            if own.any():
-                table = Rationals.of(own.tolist(), figure.span)
-                total = int(table.numerators.sum())
-                weights[len(measures)] = [
-                    Fraction(total, table.denominator) * (e == d) for e in range(len(costs))
-                ]
-                measures.append(Measure((fit(table.numerators).reshape(task.measures.shape),), total, ()))
-        slope = linear(constant + costs.min(axis=0).sum(), weights)
-        limits += [Limit(replace(figure, expression=slope), "=", Expression(), figure.span)] * bool(weights)
-    return replace(task, measures=Measures(task.measures.shape, measures), limits=tuple(limits))
+def slope(task: Task, curve: Curve, point: Point, measures: MeasureList, at: Span) -> Expression:
+    """The derivative of the curve's term at the point. It is linear in the rates of new measures."""
+    constant, costs = _slopes(task, curve, point[0])
+    weights = {}
+    for d, row in enumerate(costs - costs.min(axis=0)):
+        if row.any():
+            table = Rationals.of(row.tolist(), at)
+            total = int(table.numerators.sum())
+            measure = Measure((fit(table.numerators).reshape(measures.shape),), total, (), is_scenario=True)
+            number = measures.number((curve.piece, point, d), measure)
+            weights[number] = [Fraction(total, table.denominator) * (e == d) for e in range(len(costs))]
+    return linear(constant + costs.min(axis=0).sum(), weights)
 
 
 def _slopes(task: Task, curve: Curve, value: Fraction) -> tuple[Fraction, Any]:

@@ -1,4 +1,4 @@
-"""A strategy's worst cases: where it does worse than at the listed values, and a proof of how much."""
+"""A strategy's worst case over a range: where it lies, and a proof of how bad it is."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,17 +7,14 @@ from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
-from decidsl.base.diagnostics import error
+from decidsl.base.diagnostics import SpecError, error
 from decidsl.data.enclosures.balls import enclosure
 from decidsl.data.enclosures.peaks import enclosure_of, highest_of, tolerance_at
 from decidsl.data.enclosures.search import Enclosure, local_peaks, shortened
 from decidsl.model import regions
-from decidsl.model.expression import Expression, Maximum, RangeRates, Rates, ranged_within, value_of
+from decidsl.model.expression import Maximum
 from decidsl.model.ranges import Curve, Worst
 from decidsl.model.regions import Corners, Point
-from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
-from decidsl.solve.uncertainty.ranges.curves import Curves, ends_of
 
 _SHARE = 1e-3  # of its height above the listed values, by which a peak that is to be listed may be missed
 _PARTS = {0: [], 1: [0] * 5, 2: [0, 1] * 3}  # the halvings that keep a patch's peaks apart, by its dimension
@@ -27,105 +24,76 @@ _SIMPLE = 10**4  # a worst value with no greater denominator may be the very pea
 _RATIO_STEPS = 30  # Dinkelbach's method takes about five
 
 
-class Survey:
-    """Of one strategy. Maxima are told apart by `Range.key`, so it serves the task at any listed values."""
-
-    def __init__(self, strategy: Strategy, clock: Clock) -> None:
-        self.strategy, self._clock, self._curves = strategy, clock, Curves(ends_of(strategy))
-        self._enclosures: dict[object, list[tuple[Curve, Enclosure]]] = {}
-        self._worst: dict[object, Worst] = {}
-
-    def peaks(self, maximum: Maximum, rates: Rates) -> list[tuple[Fraction, Point, Curve]]:
-        """The places where the strategy does worse than at any listed value, from the worst."""
-        floor, found = numerals.to_float(max(value_of(piece, rates) for piece in maximum.pieces)), []
-        for curve, own in self._enclosed(maximum):
-            tolerance = tolerance_at(floor, own)
-            for peak in local_peaks(
-                own, _PARTS[curve.patch.dimension], floor, tolerance, _SHARE, self._clock
-            ):
-                found.append((peak, curve, own))
-        found.sort(key=lambda each: -each[0].value)
-        places = (
-            (curve, own, shortened(own, peak, _SHARE * (peak.value - floor)))
-            for peak, curve, own in found[:_MOST_PEAKS]
-        )
-        return [(Fraction(own.value(*place)), curve.patch.at(*place), curve) for curve, own, place in places]
-
-    def rates(
-        self, task: Task, expressions: Sequence[Expression], limited: Sequence[Expression]
-    ) -> RangeRates:
-        """With the worst cases in the expressions. Each of `limited` is to be at most 0, and may touch it."""
-        levels: dict[Maximum, list[Fraction]] = {}
-        for excess in limited:
-            if len(excess.parts) == 1 and not excess.weights:
-                [(maximum, coefficient)] = excess.maxima
-                levels.setdefault(maximum, []).append(-excess.constant / coefficient)
-        worst = {own: self._proven(own, levels.get(own, [])) for own in ranged_within(expressions)}
-        return RangeRates(self.strategy.rates(task.measures), worst)
-
-    def _enclosed(self, maximum: Maximum) -> list[tuple[Curve, Enclosure]]:
-        assert maximum.range
-        if (key := maximum.range.key) not in self._enclosures:
-            self._enclosures[key] = [(curve, enclosure_of(curve)) for curve in self._curves.of(maximum.range)]
-        return self._enclosures[key]
-
-    def _proven(self, maximum: Maximum, levels: Sequence[Fraction]) -> Worst:
-        assert maximum.range
-        known = self._worst.get(maximum.range.key)
-        if known is None or any(known.low <= level < known.high for level in levels):
-            known = self._worst[maximum.range.key] = self._worst_case(maximum, levels)
-        return known
-
-    def _worst_case(self, maximum: Maximum, levels: Sequence[Fraction]) -> Worst:
-        assert maximum.range
-        enclosed = self._enclosed(maximum)
-        curves = tuple(curve for curve, _ in enclosed)
-        curve, point, high, tolerance = highest_of(enclosed, self._clock)
-        ends = enclosure(curve.function, point)
-        if ends and math.isfinite(high):
-            simple = ends[0] == ends[1] and all(own.denominator <= _SIMPLE for own in point)
-            for level in _levels(ends[0], high, tolerance, [*levels, *([ends[0]] if simple else [])]):
-                if (squares := _squares(enclosed, level, curves.index(curve))) is not None:
-                    flat = {own.constant for _, own in enclosed} == {level}
-                    jumps = _jumps(curve, point, curves, ends[0] - 2 * Fraction(tolerance))
-                    jumps |= any(end.holds(point, curve.piece.case) for end in maximum.range.open_ends)
-                    worst = Worst(ends[0], level, point, curve, curves, squares, flat, jumps)
-                    return self._as_quotient(maximum, worst)
-        hint = "see that nothing in it is infinite or undefined at any value, or narrow the range"
-        raise error(maximum.span, "no bound on this could be proven over the whole range", hint)
-
-    def _as_quotient(self, maximum: Maximum, worst: Worst) -> Worst:
-        """A conditional probability is worst where its excess per chance of the condition is greatest."""
-        assert maximum.range
-        if maximum.range.level is None:
-            return worst
-        givens = {own: own.given for own in worst.curves if own.given}
-
-        def ratio(curve: Curve, point: Point) -> Fraction | None:
-            top, bottom = enclosure(curve.function, point), enclosure(givens[curve], point)
-            return numerals.rounded(top[0] / bottom[1], _DIGITS) if top and bottom and bottom[0] > 0 else None
-
-        starts = [(curve, curve.patch.at(Fraction(1, 2), Fraction(1, 2))) for curve in givens]
-        found = [(own, *place) for place in starts if (own := ratio(*place)) is not None]
-        if not found:
-            return worst
-        best = max(found, key=lambda each: each[0])
-        for _ in range(_RATIO_STEPS):
-            shifted = {
-                replace(own, function=own.function - given * best[0]): own for own, given in givens.items()
-            }
-            curve, point, _, _ = highest_of([(own, enclosure_of(own)) for own in shifted], self._clock)
-            if (better := ratio(shifted[curve], point)) is None or better <= best[0]:
-                break
-            best = better, shifted[curve], point
-        quotient = maximum.range.level + maximum.sign * best[0]
-        return replace(worst, quotient=quotient, at_jump=False, curve=best[1], point=best[2])
+Enclosed = Sequence[tuple[Curve, Enclosure]]  # a strategy's curves, each with what bounds it
 
 
-def worst_rates(task: Task, survey: Survey) -> RangeRates:
-    """With the worst case of every objective, limit and report."""
-    figures = [*(own.figure for own in task.objectives), *task.reports]
-    return survey.rates(task, [*(own.expression for own in figures), *task.excesses], task.excesses)
+def peaks(enclosed: Enclosed, floor: float, clock: Clock) -> list[tuple[Fraction, Point, Curve]]:
+    """The places above the floor, with about their values, from the highest."""
+    found = []
+    for curve, bounds in enclosed:
+        tolerance = tolerance_at(floor, bounds)
+        for peak in local_peaks(bounds, _PARTS[curve.patch.dimension], floor, tolerance, _SHARE, clock):
+            found.append((peak, curve, bounds))
+    found.sort(key=lambda each: -each[0].value)
+    places = (
+        (curve, bounds, shortened(bounds, peak, _SHARE * (peak.value - floor)))
+        for peak, curve, bounds in found[:_MOST_PEAKS]
+    )
+    return [
+        (Fraction(bounds.value(*place)), curve.patch.at(*place), curve) for curve, bounds, place in places
+    ]
+
+
+def worst_case(maximum: Maximum, enclosed: Enclosed, levels: Sequence[Fraction], clock: Clock) -> Worst:
+    """Finds the highest point and proves a bound, which is one of the levels if the curves just touch it."""
+    assert maximum.range
+    curves = tuple(curve for curve, _ in enclosed)
+    curve, point, high, tolerance = highest_of(enclosed, clock)
+    ends = enclosure(curve.function, point)
+    if ends and math.isfinite(high):
+        simple = ends[0] == ends[1] and all(value.denominator <= _SIMPLE for value in point)
+        for level in _levels(ends[0], high, tolerance, [*levels, *([ends[0]] if simple else [])]):
+            if (squares := _squares(enclosed, level, curves.index(curve))) is not None:
+                flat = {bounds.constant for _, bounds in enclosed} == {level}
+                jumps = _jumps(curve, point, curves, ends[0] - 2 * Fraction(tolerance))
+                jumps |= any(end.holds(point, curve.piece.case) for end in maximum.range.open_ends)
+                worst = Worst(ends[0], level, point, curve, curves, squares, flat, jumps)
+                return _as_quotient(maximum, worst, clock)
+    raise unbounded(maximum)
+
+
+def unbounded(maximum: Maximum) -> SpecError:
+    hint = "see that nothing in it is infinite or undefined at any value, or narrow the range"
+    return error(maximum.span, "no bound on this could be proven over the whole range", hint)
+
+
+def _as_quotient(maximum: Maximum, worst: Worst, clock: Clock) -> Worst:
+    """A conditional probability is worst where its excess per chance of the condition is greatest."""
+    assert maximum.range
+    if maximum.range.level is None:
+        return worst
+    givens = {curve: curve.given for curve in worst.curves if curve.given}
+
+    def ratio(curve: Curve, point: Point) -> Fraction | None:
+        top, bottom = enclosure(curve.function, point), enclosure(givens[curve], point)
+        return numerals.rounded(top[0] / bottom[1], _DIGITS) if top and bottom and bottom[0] > 0 else None
+
+    starts = [(curve, curve.patch.at(Fraction(1, 2), Fraction(1, 2))) for curve in givens]
+    found = [(value, *place) for place in starts if (value := ratio(*place)) is not None]
+    if not found:
+        return worst
+    best = max(found, key=lambda each: each[0])
+    for _ in range(_RATIO_STEPS):
+        shifted = {
+            replace(curve, function=curve.function - given * best[0]): curve
+            for curve, given in givens.items()
+        }
+        curve, point, _, _ = highest_of([(each, enclosure_of(each)) for each in shifted], clock)
+        if (better := ratio(shifted[curve], point)) is None or better <= best[0]:
+            break
+        best = better, shifted[curve], point
+    quotient = maximum.range.level + maximum.sign * best[0]
+    return replace(worst, quotient=quotient, at_jump=False, curve=best[1], point=best[2])
 
 
 def _jumps(curve: Curve, point: Point, curves: Sequence[Curve], least: Fraction) -> bool:

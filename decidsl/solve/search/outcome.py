@@ -1,0 +1,26 @@
+"""How far a search for the best deterministic strategy may go, and how it ends."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from decidsl.model.answer import Proof
+from decidsl.model.rationals import Indices
+
+
+@dataclass(frozen=True)
+class SearchLimits:
+    """Stop within `gap`, though only after `polish` more nodes have tried for none; or after `nodes`."""
+
+    gap: Fraction
+    polish: int = 0
+    nodes: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The best deterministic strategy found, if any, and what is proven."""
+
+    partition: Indices | None
+    cost: Fraction | None
+    proof: Proof
+    claimed: Fraction | None = None  # HiGHS's word for a bound, where that is better than the proof's

@@ -1,0 +1,74 @@
+"""The nodes of a search over partitions. Multipliers may narrow a node's region before it is split."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decidsl.model.rationals import Indices, Mask
+from decidsl.solve.linear.column_generation import Bound
+from decidsl.solve.search.branching import Split
+from decidsl.solve.search.incumbent import Incumbent
+from decidsl.solve.search.loads import SafeBound
+from decidsl.solve.search.tree import LazyBranch, Node, Tree
+from decidsl.solve.spaces.partitions.base import Region
+
+_NO_MASK = np.zeros(0, dtype=bool)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionNode(Node):
+    region: Region
+    inherited: tuple[Indices, ...] = ()  # where points are linked, the parent's partitions are the best start
+    origin: tuple[Split, int, float] | None = None  # the parent's split, this side of it, and its LP's load
+
+
+class PartitionTree(Tree[PartitionNode]):
+    def __init__(
+        self, whole: Region, root: Bound, incumbent: Incumbent, inherited: tuple[Indices, ...]
+    ) -> None:
+        super().__init__(incumbent)
+        self.settles = True  # whether a region drops the points that have one decision left
+        node = PartitionNode(self.root, root.column.cost - incumbent.floor, whole, inherited)
+        self.push(self.recorded(node, root))
+
+    def recorded(self, node: PartitionNode, bound: Bound | SafeBound) -> PartitionNode:
+        """The node with these multipliers. Any that it had keep their place, and it goes below them."""
+        branch = node.branch
+        if branch.duals is not None:
+            branch = LazyBranch(self.incumbent)
+            node.branch.children = (branch,)
+        if isinstance(bound, SafeBound):
+            branch.duals, branch.load = bound.duals, bound.value if bound.scored else None
+        else:
+            branch.duals = bound.multipliers
+            branch.load = None if bound.cost is None else bound.cost - self.incumbent.floor
+        load = node.bound if branch.load is None else max(node.bound, branch.load)
+        return PartitionNode(branch, load, node.region, node.inherited, node.origin)
+
+    def narrowed(self, node: PartitionNode, allowed: Mask) -> PartitionNode | None:
+        """The only child of a node whose multipliers leave these decisions; None if that is empty."""
+        node.branch.children = (child := LazyBranch(self.incumbent),)
+        region = self._within(node.region, allowed)
+        return PartitionNode(child, node.bound, region, node.inherited, node.origin) if region else None
+
+    def split(
+        self, node: PartitionNode, split: Split, kept: Mask, load: float | None = None
+    ) -> list[PartitionNode]:
+        """The children that are not empty. `kept` is what the node's multipliers leave open."""
+        branches = LazyBranch(self.incumbent), LazyBranch(self.incumbent)
+        node.branch.split, node.branch.children = (split.point, split.level), branches
+        light = replace(split, sides=(_NO_MASK, _NO_MASK))
+        return [
+            PartitionNode(
+                branch, node.bound, region, node.inherited, None if load is None else (light, side, load)
+            )
+            for side, branch in enumerate(branches)
+            if (region := self._within(node.region, kept & split.sides[side]))
+        ]
+
+    def _within(self, region: Region, allowed: Mask) -> Region | None:
+        if self.settles or not region.space.separable:
+            return region.within(allowed)
+        if not allowed.any(axis=0).all():
+            return None
+        return Region(region.space, region.points, allowed, region.settled_sums, region.settled)

@@ -1,0 +1,118 @@
+"""The rules over a continuous observation, as a strategy space. A column is an edge.
+
+The restricted problem is the randomized optimum on a grid. Pricing its multipliers over the whole line bounds
+every rule, and tells where the grid should be finer. A random choice in a thin bin stands for an edge inside
+it, so rounding takes the place of branching.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from fractions import Fraction
+from typing import cast
+
+from decidsl.base.clock import Clock
+from decidsl.model.answer import Multipliers, Proof
+from decidsl.model.expression import ONE
+from decidsl.model.order import Order
+from decidsl.model.task import Task
+from decidsl.solve.problem import Problem
+from decidsl.solve.spaces.base import NO_START, Member, Priced, Space, Stage, Start
+from decidsl.solve.spaces.edges.grid import around, first_edges
+from decidsl.solve.spaces.edges.lines import continuous_of, edges_of
+from decidsl.solve.spaces.edges.multipliers import (
+    lagrangian,
+    least_on_bins,
+    priced,
+    pricing_of,
+    proof_of,
+    without_limits,
+)
+from decidsl.solve.spaces.edges.pricing import Pricing
+from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, sorted_ties
+from decidsl.solve.spaces.edges.rounding import Candidate, Rounding
+from decidsl.solve.spaces.partitions.space import PartitionSpace
+
+_PRICING = 100  # pricing's tolerance takes one part in so many of the gap
+_LEAST_SLACK = 10**6  # no round is priced more than so many times finer than the gap that is still open
+
+
+class EdgeSpace(PartitionSpace):
+    is_finite = False
+
+    def __init__(self, stated: Task, pricing: Pricing, edges: Iterable[Fraction]) -> None:
+        """`stated` is the spec's task. This space's own is on the grid."""
+        super().__init__(on_grid(stated, edges))
+        self._stated, self._pricing = stated, pricing
+
+    @staticmethod
+    def of(task: Task) -> "EdgeSpace":
+        """A checker prices along the first trend, so that along the continuous axis is put first."""
+        trends = sorted(task.order.trends, key=lambda trend: trend.axis != continuous_of(task).axis)
+        task = replace(task, order=Order(task.observations, tuple(trends)))
+        return EdgeSpace(task, pricing_of(task), first_edges(continuous_of(task)))
+
+    def unrestricted(self) -> Space | None:
+        free = replace(self._stated, shape=None, order=Order(self._stated.observations, ()))
+        return (
+            EdgeSpace(free, pricing_of(free), edges_of(self.task))
+            if self._stated.order or self._stated.shape
+            else None
+        )
+
+    def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
+        """What is known lies on other bins, and serves only the rounding."""
+        return super().solve(replace(problem, search=None), clock)
+
+    def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
+        return sorted_ties(super().plainest(stage, gap, clock), clock)
+
+    def price(self, stage: Stage, gap: Fraction, open_gap: Fraction, clock: Clock) -> Priced:
+        problem = stage.problem
+        multipliers = super().multipliers(stage, clock) if stage.member else without_limits(problem)
+        allowance = problem.allowance(gap, ONE if stage.cost is None else stage.cost)
+        slack = max(allowance / _PRICING, min(open_gap, allowance / gap) / _LEAST_SLACK)
+        least = priced(
+            self.task, self._pricing, lagrangian(problem.cost, problem.excesses, multipliers), slack
+        )
+        borders = least.borders.union(mixed_borders(stage.member) if stage.member else ())
+        return Priced(
+            proof_of(multipliers, least.lower, allowance / _PRICING), frozenset(around(self.task, borders))
+        )
+
+    def multipliers(self, stage: Stage, clock: Clock) -> Multipliers:
+        """Those that were priced."""
+        assert stage.proof.tree.multipliers
+        return stage.proof.tree.multipliers
+
+    def with_columns(self, columns: frozenset[Hashable]) -> Space:
+        edges = frozenset(edges_of(self.task))
+        finer = edges | cast(frozenset[Fraction], columns)
+        return self if finer == edges else EdgeSpace(self._stated, self._pricing, finer)
+
+    def rounded(self, stage: Stage, gap: Fraction, start: Start, clock: Clock) -> Stage:
+        best: Candidate | None = None
+        for candidate in Rounding(self._stated, stage, gap, clock).candidates(start) if stage.member else ():
+            best = candidate if best is None or candidate.cost < best.cost else best
+            assert stage.proof.bound is not None
+            if best.cost - stage.proof.bound <= stage.problem.allowance(gap, best.cost):
+                break
+        return (
+            replace(stage, member=best.member, cost=best.cost)
+            if best
+            else replace(stage, member=None, cost=None)
+        )
+
+    def final_task(self, member: Member | None) -> Task:
+        return member.space.task if member else self._stated
+
+    def carried(self, stage: Stage, task: Task) -> Proof:
+        """The bound holds for the laws. It must hold for the task's rounded tables too."""
+        proof, problem, multipliers = stage.proof, stage.problem, stage.proof.tree.multipliers
+        if proof.bound is None or proof.tree.bound is None or not multipliers:
+            return proof
+        least = least_on_bins(task, lagrangian(problem.cost, problem.excesses, multipliers))
+        if (
+            least >= proof.tree.bound or proof.bound != proof.tree.bound
+        ):  # the latter for a ratio, which has room
+            return proof
+        return proof_of(multipliers, least, proof.bound - least)

@@ -1,0 +1,158 @@
+"""`follows likelihoods` in more than two dimensions: a local search over the weights of a Bayes rule.
+
+It starts from the multipliers, and moves one weight at a time by an exact line search: along such a line
+the points change their decision one by one. Nothing but the optimum by lot bounds what it finds.
+"""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.base.clock import Clock
+from decidsl.model.answer import Weights
+from decidsl.model.bayes import Losses, first
+from decidsl.model.expression import ZERO, linear
+from decidsl.model.order import Order
+from decidsl.model.rationals import Floats, Indices
+from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.program import Program
+from decidsl.solve.search.outcome import Outcome, SearchLimits
+from decidsl.solve.spaces.partitions.base import Shape
+from decidsl.solve.spaces.partitions.scanned import best_known, constants
+
+_LINES = 3000  # line searches in all, on a small task
+_LINE_CELLS = 100_000_000  # and on a large one, so many cells of its tables
+_NEAR = 100  # the points on each side of a weight that one line search looks at
+_SHAKES = (0.01, 0.05, 0.25)  # how far the weights are moved, relatively, to leave a local optimum
+_PENALTY = 1e3  # for overdrawing a limit by all of its budget, in units of the cost
+_SLACK = 1e-12  # floats may err by so much of a budget; the exact check follows
+_DIGITS = (2, 3, 4, 6, 9, 12)
+
+
+class Cones(Shape):
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._forms: dict[bytes, Weights] = {}
+
+    def best_partition(
+        self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
+    ) -> Outcome:
+        program, losses = root.bound.program, root.bound.losses
+        plain = [1 - np.eye(program.outcomes)[[d] * len(program.measures)].T for d in range(program.outcomes)]
+        for partition, weights in zip(constants(root), plain, strict=True):
+            self._forms[partition.tobytes()] = _form(program, weights, 1)
+        best = best_known(root, [*known, *constants(root)])
+        start = np.zeros((program.outcomes, len(program.measures)))
+        scaled = losses.weights * program.measures.totals[losses.rows, None]
+        start[:, losses.rows] = (scaled / scaled.max(initial=1)).astype(float).T
+        lines = min(_LINES, _LINE_CELLS // program.measures.floats.size, limits.nodes or _LINES)
+        for weights in _local_optima(program, start, max(lines, program.outcomes), clock):
+            if best.cost == best.proof.bound:
+                break
+            kept = [] if best.partition is None else [best.partition]
+            best = best_known(root, [*kept, *self._exactly(program, weights)])
+        return best
+
+    def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, Weights]:
+        return with_default, self._forms[partition.tobytes()]
+
+    def _exactly(self, program: Program, weights: Floats) -> Iterator[Indices]:
+        """The partitions of these weights as ever longer decimals, if they keep the order."""
+        measures = program.measures
+        felt, wanted = measures.floats.max(axis=0) > 0, (weights @ measures.floats).argmin(axis=0)
+        for digits in _DIGITS:
+            form = _form(program, weights, digits)
+            costs = linear(ZERO, {program.positions[m]: row for m, row in form.costs.items()})
+            partition = first(
+                Losses.of(measures, costs, program.outcomes).cheapest(np.arange(measures.points))
+            )
+            ordered = self._order.raised(partition)
+            if (ordered == partition)[felt].all():
+                self._forms.setdefault(ordered.tobytes(), form)
+                yield ordered
+            if (partition == wanted).all():
+                return
+
+
+def _form(program: Program, weights: Floats, digits: int) -> Weights:
+    shifted = weights - weights.min(axis=0)
+    shares = (shifted / (shifted.max() or 1)).T.tolist()
+    rows = {
+        m: tuple(numerals.rounded(Fraction(w), digits) for w in shares[row])
+        for m, row in program.positions.items()
+    }
+    return Weights({m: row for m, row in rows.items() if any(row)})
+
+
+def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> Iterator[Floats]:
+    """Iterated local search. Each that is yielded is better, in floats, than those before."""
+    search, rng = _LineSearch(program), np.random.default_rng(0)
+    best, least, weights = start, np.inf, start.copy()
+    yield start
+    while lines > 0 and not clock.expired:
+        merit, before = np.inf, np.nan
+        while merit != before and lines > 0 and not clock.expired:
+            before = merit
+            for cell in rng.permutation(weights.size)[:lines].tolist():
+                if clock.expired:
+                    break
+                decision, measure = divmod(cell, weights.shape[1])
+                step, found = search.along(weights, decision, measure)
+                if found < merit - abs(found) * _SLACK:
+                    weights[decision, measure], merit = weights[decision, measure] + step, found
+            lines -= weights.size
+        if merit < least:
+            best, least = weights.copy(), merit
+            yield best
+        weights = best + rng.choice(_SHAKES) * rng.normal(size=best.shape) * (abs(best) + abs(best).mean())
+
+
+class _LineSearch:
+    def __init__(self, program: Program) -> None:
+        self._program, self._table = program, program.measures.floats
+        self._weights = np.zeros((len(program.rows), program.outcomes, len(self._table)))
+        for r, row in enumerate(program.rows):
+            for m, own in row.weights.items():
+                self._weights[r, :, m] = list(map(numerals.to_float, own))
+        self._budgets = np.array([0.0, *(numerals.to_float(row.budget) for row in program.rows[1:])])
+
+    def along(self, weights: Floats, decision: int, measure: int) -> tuple[float, float]:
+        """The best change of one weight, and the penalized cost there."""
+        costs, own = weights @ self._table, self._table[measure]
+        mine, costs[decision] = costs[decision].copy(), np.inf
+        rival = costs.argmin(axis=0)
+        room = costs.min(axis=0) - mine  # a point takes the decision while the change is below room / own
+        ends = np.where(own > 0, room / own, np.where(room > 0, np.inf, -np.inf))
+        near = np.argpartition(abs(ends), min(2 * _NEAR, len(ends) - 1))[: 2 * _NEAR]
+        near = near[np.isfinite(ends[near])]
+        near = near[np.argsort(ends[near])]
+        choice = np.where(ends > 0, decision, rival)
+        choice[near] = decision
+        rates = self._table @ (choice[:, None] == np.arange(len(costs)))
+        moves = np.einsum(
+            "rpm,mp->pr", self._weights[:, rival[near]] - self._weights[:, [decision]], self._table[:, near]
+        )
+        loads = np.einsum("rdm,md->r", self._weights, rates) + np.cumsum(
+            np.vstack([0 * self._budgets, moves]), axis=0
+        )
+        merits, edges = self._merits(loads), ends[near] if len(near) else np.zeros(1)
+        reach = (np.ptp(edges) + abs(edges).max()) / len(edges)
+        edges = np.concatenate([edges[:1] - reach, edges[: len(near)], edges[-1:] + reach])
+        merits[np.diff(edges) <= abs(edges[1:]) * _SLACK] = np.inf  # points that cross together
+        best = int(merits.argmin())
+        return float(edges[best] + edges[best + 1]) / 2, float(merits[best])
+
+    def _merits(self, loads: Floats) -> Floats:
+        program, values, epigraphs = self._program, loads - self._budgets, dict[int, Floats]()
+        for j, rows in reversed(list(enumerate([range(program.limits.stop), *program.pieces], -1))):
+            for r in rows:
+                values[:, r] += sum(float(c) * epigraphs[inner] for inner, c in program.rows[r].uses.items())
+            epigraphs[j] = values[:, rows.start : rows.stop].max(axis=1)
+        limits = slice(1, program.limits.stop)
+        overdrawn = np.maximum(values[:, limits] / (abs(self._budgets[limits]) + _SLACK) - _SLACK, 0).sum(
+            axis=1
+        )
+        scale = abs(self._weights).max()
+        return np.asarray(values[:, 0] + scale * ((overdrawn > 0) + _PENALTY * overdrawn))

@@ -1,0 +1,179 @@
+"""Partitions of X and their mixtures, as a strategy space."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from typing import assert_never
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from decidsl.base import ceilings
+from decidsl.base.clock import Clock
+from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.expression import Expression
+from decidsl.model.planes import planes_of
+from decidsl.model.rationals import Indices
+from decidsl.model.spaces import AtMostCuts, Free, Ordered, Shaped, StrategySpace
+from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.task import Task
+from decidsl.solve.formulation import Constraints, Unknowns, Variables
+from decidsl.solve.linear.central import central_multipliers
+from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.constants import with_constants
+from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.problem import Problem
+from decidsl.solve.search.outcome import Outcome, SearchLimits
+from decidsl.solve.search.partitions import best_partition
+from decidsl.solve.settings import FEW_POINTS
+from decidsl.solve.spaces.base import Space, Stage, Start
+from decidsl.solve.spaces.names import plain_names
+from decidsl.solve.spaces.partitions.base import Partitions, Region
+from decidsl.solve.spaces.partitions.cones import Cones
+from decidsl.solve.spaces.partitions.cuts import Cuts
+from decidsl.solve.spaces.partitions.free import FreePartitions
+from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
+from decidsl.solve.spaces.partitions.randomized import Hints, best_mixture
+from decidsl.solve.spaces.partitions.runs import Runs
+from decidsl.solve.spaces.partitions.tails import with_plain_tails
+from decidsl.solve.spaces.partitions.thresholds import with_thresholds
+from decidsl.solve.spaces.ties import undominated
+
+_WIDER_NODES = 1000  # spent on a bound for a shape that its own search leaves open
+_TIES_TIME = 0.5  # the share of the time left for choosing among tied randomized optima
+
+
+class PartitionSpace(Space):
+    def __init__(self, task: Task, like: Partitions | None = None, also: Sequence[Expression] = ()) -> None:
+        """It has the task's order and shape, or else those of `like`."""
+        super().__init__(task, also)
+        like = like or self._partitions(task.space)
+        self.partitions = replace(like, measures=self.measures, positions=self.positions)
+
+    def at(self, task: Task, also: Sequence[Expression] = ()) -> Space:
+        return PartitionSpace(task, self.partitions, also)
+
+    def unrestricted(self) -> Space | None:
+        is_free = type(self.partitions) is FreePartitions and not self.partitions.shape
+        return None if is_free else PartitionSpace(self.task, self._partitions(Free()))
+
+    def unknowns(self, weights: sparse.csr_array) -> Unknowns:
+        """`strategy[x, d]` is the probability of decision d at point x."""
+        task, table = self.task, self.measures.floats
+        shape = task.points, self.outcomes
+        ceilings.CELLS.check(math.prod(shape) * weights.shape[0], task.objectives[0].figure.span)
+        kind = {"bounds": [np.zeros(shape), np.ones(shape)]} if task.randomized else {"boolean": True}
+        strategy = cp.Variable(shape, "strategy", **kind)
+        loads = np.stack(
+            [weights[:, d * len(table) : (d + 1) * len(table)] @ table for d in range(shape[1])], axis=2
+        )
+        places = cache(
+            lambda: list(map("_".join, product(*(plain_names(axis.labels) for axis in task.observations))))
+        )
+        labels = plain_names(task.decisions.labels)
+        one_each = cp.sum(strategy, axis=1) == 1
+        constraints = [
+            Constraints("one decision", one_each, lambda: [f"one_decision_at_{x}" for x in places()])
+        ]
+        if (rows := self.partitions.rows(np.arange(task.points))) is not None:
+            order = rows @ cp.vec(strategy, order="F") <= 0
+            constraints.append(
+                Constraints("order", order, lambda: self.partitions.row_names(places(), labels))
+            )
+        variables = Variables(strategy, lambda: [f"decide_{d}_at_{x}" for x in places() for d in labels])
+        return Unknowns(variables, sparse.csr_array(loads.reshape(len(loads), -1)), constraints)
+
+    def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
+        hints, separable = Hints(known=start.known, gap=problem.gap), self.partitions.separable
+        if after := start.after:
+            # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
+            on_face = separable and after.cost == after.relaxed.bound.cost
+            # A search of limited length proves nothing, so where pricing is slow it makes do with floats.
+            is_rough = not separable and problem.search is not None and problem.search.nodes is not None
+            hints = replace(hints, face=_capping(program, after) if on_face else {}, is_rough=is_rough)
+        found = best_mixture(self.partitions, program, hints, clock)
+        is_final = found.settled or found.rounded or found.bound.refutes
+        return found if is_final or problem.search else with_constants(self.partitions, found)
+
+    def branch(self, relaxed: Stage, limits: SearchLimits, start: Start, clock: Clock) -> Stage:
+        partitions, root, known = self.partitions, relaxed.relaxed, start.known
+        hints = [_capping(relaxed.program, start.after)] if start.after else []
+        if found := partitions.best_partition(root, known, limits, clock):
+            if found.cost != found.proof.bound and limits.nodes is None and not clock.expired:
+                # Branch and bound knows nothing of a shape, so only its bound is of use.
+                known, brief = (
+                    [] if found.partition is None else [found.partition],
+                    SearchLimits(limits.gap, nodes=_WIDER_NODES),
+                )
+                found = replace(
+                    found, proof=best_partition(partitions, root, known, hints, brief, clock).proof
+                )
+            return relaxed.with_outcome(found)
+        # Of tied optima, one that is also best on the other terms is mixed at few points and has plain tails.
+        # Under an order that takes long, and in a small X the partition's own ties are settled later.
+        if root.mixture and (partitions.separable or self.measures.points > FEW_POINTS):
+            randomized = replace(relaxed, problem=replace(relaxed.problem, search=None))
+            root = replace(root, mixture=undominated(randomized, 0, clock.share(_TIES_TIME)).mixture)
+            relaxed = replace(relaxed, relaxed=root)
+        if not known and len(root.mixture) == 1 and root.settled:  # the randomized optimum is a partition
+            return relaxed.with_outcome(Outcome(root.mixture[0][1], root.cost, relaxed.proof))
+        return relaxed.with_outcome(best_partition(partitions, root, known, hints, limits, clock))
+
+    def strategy(self, mixture: Mixture) -> Strategy:
+        filled = self.partitions.with_default(mixture, self.task.possible, self.task.otherwise)
+        return Strategy.mixing(self.outcomes, filled)
+
+    def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
+        if not self.partitions.shape:
+            return strategy, None
+        partition, witness = self.partitions.shape.finished(choice, strategy.choice)
+        return Strategy(self.outcomes, partition), witness
+
+    def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
+        if not self.partitions.separable:
+            return stage
+        if not stage.problem.search:
+            return with_thresholds(stage, clock)
+        return stage if self.partitions.shape else with_plain_tails(stage, gap)
+
+    def multipliers(self, stage: Stage, clock: Clock) -> Multipliers:
+        return central_multipliers(
+            Region.root(self.partitions), stage.problem.equalities, stage.relaxed, clock
+        )
+
+    def carried(self, stage: Stage, task: Task) -> Proof:
+        """Later scenarios may tell twins apart. Then only the root's multipliers still hold."""
+        proof, bound = stage.proof, stage.relaxed.bound
+        columns = (
+            task.measures.columns(np.array(group), np.array(task.measures_in_use)) for group in proof.twins
+        )
+        if task is self.task or all((twins == twins[:, :1]).all() for twins in columns):
+            return proof
+        return Proof(bound.cost, Branch(bound.multipliers, bound.cost))
+
+    def _partitions(self, described: StrategySpace) -> Partitions:
+        task, shared = self.task, (self.measures, self.positions, self.outcomes)
+        match described:
+            case Free():
+                return FreePartitions(*shared)
+            case Ordered(order):
+                return OrderedPartitions(*shared, order)
+            case Shaped(AtMostCuts() as cuts, within):
+                return replace(
+                    self._partitions(within), shape=Cuts(cuts, task.order, self.outcomes, task.otherwise)
+                )
+            case Shaped(_, within):
+                planes = planes_of(task)
+                return replace(
+                    self._partitions(within), shape=Runs(planes, task.order) if planes else Cones(task.order)
+                )
+            case unknown:
+                assert_never(unknown)
+
+
+def _capping(program: Program, after: Stage) -> Duals:
+    return program.capping(after.program, after.relaxed.bound.duals)

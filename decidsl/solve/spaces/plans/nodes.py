@@ -1,0 +1,198 @@
+"""Branch and price: the work at one node of the search for the best deterministic plan.
+
+Every plan that pricing finds is deterministic, so each is tried as the incumbent.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.model.answer import Multipliers, Proof
+from decidsl.model.rationals import Indices
+from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.search.branch_and_bound import NodeSolver, TreeSearch
+from decidsl.solve.search.incumbent import Incumbent
+from decidsl.solve.search.outcome import Outcome, SearchLimits
+from decidsl.solve.search.tree import LazyBranch, Node, Tree
+from decidsl.solve.spaces.plans import branching
+from decidsl.solve.spaces.plans.branching import Side
+from decidsl.solve.spaces.plans.generation import Candidate, Estimate
+from decidsl.solve.spaces.plans.induction import Induction
+from decidsl.solve.spaces.plans.looks import Looks
+from decidsl.solve.spaces.plans.randomized import confirmed
+from decidsl.solve.spaces.plans.region import PlanRegion
+
+_DOUBT = 1e-8  # a bound this near the incumbent, relatively, may be the same but for roundings
+_INHERITED, _INHERITED_POINTS = 12, 50_000  # the most plans that a node hands on, and their points in all
+_SLIGHT = 1e-9  # a smaller share in a mixture is HiGHS's tolerance
+_MANY_POINTS = 20_000  # from here on a node takes longer the more points it has
+_POLISH = 20  # nodes that any small task gets for closing the gap to exactly 0
+_SPARE = 1e-3  # of the gap; pricing goes so far past the bound that would do
+
+
+def best_plan(
+    whole: PlanRegion,
+    looks: Looks | None,
+    root: MasterSolution,
+    known: Sequence[Indices],
+    limits: SearchLimits,
+) -> Outcome:
+    """Searches from the randomized optimum. With `looks`, a plan must keep their order."""
+    floats, incumbent = whole.floats, Incumbent(root.bound.program, limits.gap)
+    tree = Tree[PlanNode](incumbent)
+    limits = replace(limits, polish=max(limits.polish, _POLISH) if whole.exact else 0)
+    search = TreeSearch(tree, limits, whole.clock, "searching for the best plan with no lots")
+    solver = _PlanNodes(whole, looks, tree, search)
+    mixed = [floats.candidate(choice) for _, choice in root.mixture]
+    for plan in (*map(floats.candidate, [*known, root.bound.column.choice]), *mixed):
+        solver.offer_exactly(plan)
+    load, estimate = (
+        root.bound.column.cost - floats.floor,
+        Estimate(floats.floats(root.bound.duals), -math.inf),
+    )
+    tree.push(PlanNode(tree.root, load, (), estimate, mixed).proving(root.bound.multipliers, load))
+    while not search.is_finished():
+        search.step(solver)
+    return Outcome(incumbent.partition, incumbent.cost, Proof(tree.bound, tree.root))
+
+
+@dataclass(frozen=True, eq=False)
+class PlanNode(Node):
+    sides: tuple[Side, ...]
+    start: Estimate  # the multipliers to begin with
+    known: Sequence[Candidate]
+
+    def proving(self, multipliers: Multipliers, load: Fraction | None) -> "PlanNode":
+        """The node with better multipliers. With no load, they refute it."""
+        self.branch.duals, self.branch.load = multipliers, load
+        return self if load is None else replace(self, bound=load)
+
+
+class _PlanNodes(NodeSolver[PlanNode]):
+    plunge = 0.3
+
+    def __init__(
+        self, whole: PlanRegion, looks: Looks | None, tree: Tree[PlanNode], search: TreeSearch[PlanNode]
+    ):
+        self._whole, self._looks, self._tree, self._search = whole, looks, tree, search
+        self._floats, self._plans, self._incumbent = whole.floats, whole.measures.plans, tree.incumbent
+        self._tried: set[bytes] = set()
+        self._visits = 0
+
+    @property
+    def work(self) -> int:
+        return self._visits
+
+    def visit(self, node: PlanNode) -> list[PlanNode]:
+        if self._is_closed(node):
+            return []
+        floats, incumbent, clock = self._floats, self._incumbent, self._whole.clock
+        self._visits += 1
+        allowed = branching.region(self._plans, self._looks, node.sides)
+        induction = Induction(floats.scaled, allowed) if node.sides else floats.scaled.whole
+        known = [plan for plan in node.known if allowed.has(*plan.taken).all()]
+        estimate = floats.generate(induction, node.start, known, clock, self._enough, self._offer)
+        if estimate.bound > node.bound:
+            load = None if estimate.bound == math.inf else Fraction(estimate.bound)
+            node = node.proving(floats.program.multipliers(floats.exact(estimate.duals)), load)
+        if self._is_closed(node):
+            return []
+        node = replace(node, start=replace(estimate, mixed=None), known=_inherited(estimate, known))
+        if (incumbent.within_gap(node.bound) and not self.polishing) or clock.expired:
+            self._tree.push(node)
+            return []
+        mixture = estimate.mixed.mixture if estimate.mixed and not estimate.mixed.broken else []
+        side = self._side([pair for pair in mixture if pair[0] > _SLIGHT], induction)
+        if not side or estimate.bound >= incumbent.load * (1 - _DOUBT):
+            node, side = self._exact_visit(node, induction, estimate)
+        return [] if self._is_closed(node) else self._children(node, side)
+
+    def offer_exactly(self, plan: Candidate) -> None:
+        looks, choice = self._looks, plan.choice(len(self._plans.points))
+        if looks and looks.broken(choice).any():
+            choice = looks.filled(choice, plan.taken[0])
+            if looks.broken(choice).any():
+                return
+        self._incumbent.offer(self._whole, choice)
+
+    def _offer(self, plan: Candidate) -> None:
+        """Floats sift the offers."""
+        load, key = float(self._floats.load(plan.loads)), plan.loads.tobytes()
+        if load * (1 - self._floats.error) < self._incumbent.load and key not in self._tried:
+            self._tried.add(key)
+            self.offer_exactly(plan)
+
+    def _enough(self) -> float:
+        """A bound on the load at which pricing may stop."""
+        load, near = self._incumbent.load, self._incumbent.near_load
+        if load == math.inf or self._search.polish > 0 or self.polishing:
+            return load * (1 + _DOUBT)
+        return near + _SPARE * (load - near)
+
+    def _is_closed(self, node: PlanNode) -> bool:
+        return node.branch.load is None or self._incumbent.beats(node.bound)
+
+    def _exact_visit(
+        self, node: PlanNode, induction: Induction, estimate: Estimate
+    ) -> tuple[PlanNode, Side | None]:
+        """Solves the node in exact numbers, where floats can tell no more."""
+        floats, points = self._floats, induction.points
+        priced, choices = floats.price(estimate.duals, induction)[0].choice, []
+        for plan in estimate.mixed.used if estimate.mixed else ():
+            actions = plan.choice(len(self._plans.points))[points]
+            choices.append(
+                induction.everywhere(np.where(induction.allowed.has(points, actions), actions, priced))
+            )
+        exact = confirmed(replace(self._whole, induction=induction), estimate, choices)
+        mixture = [(1.0, floats.candidate(choice)) for _, choice in exact.mixture]
+        for _, plan in mixture:
+            self.offer_exactly(plan)
+        if exact.bound.refutes:
+            return node.proving(exact.bound.multipliers, None), None
+        if exact.bound.cost is not None and (load := exact.bound.cost - floats.floor) > node.bound:
+            node = node.proving(exact.bound.multipliers, load)
+        if self._is_closed(node):
+            return node, None
+        likeliest = mixture[0][1] if mixture else floats.candidate(priced, induction)
+        return node, self._side(mixture, induction) or branching.anywhere(
+            likeliest, self._plans, induction.allowed
+        )
+
+    def _side(self, mixture: Sequence[tuple[float, Candidate]], induction: Induction) -> Side | None:
+        """Where to split, if the mixture is no allowed plan."""
+        side = branching.at_a_lot(mixture)
+        if side and self._plans.remembers:
+            is_large = len(induction.points) > _MANY_POINTS
+            far = branching.far_sizes(mixture, induction.allowed) if is_large else None
+            side = far or branching.from_the_top(side, induction.allowed)
+        if side or not self._looks or not mixture:
+            return side
+        return branching.against_the_order(mixture[0][1], self._looks, induction.allowed)
+
+    def _children(self, node: PlanNode, side: Side | None) -> list[PlanNode]:
+        if not side:
+            self._tree.stuck.append(node.bound)
+            return []
+        branches = LazyBranch(self._incumbent), LazyBranch(self._incumbent)
+        for branch in branches:
+            branch.duals, branch.load = node.branch.duals, node.branch.load
+        node.branch.split, node.branch.children = (side.point, side.level), branches
+        sides = side, side._replace(above=not side.above)
+        children = [replace(node, branch=branches[each.above], sides=(*node.sides, each)) for each in sides]
+        if not self.polishing:
+            return children
+        for child in reversed(children):  # the few nodes for polishing are better spent on the lowest
+            self._tree.push(child)
+        return []
+
+
+def _inherited(estimate: Estimate, known: Sequence[Candidate]) -> list[Candidate]:
+    """The plans that a node hands on: those of the mixture, and then the latest."""
+    mixed = estimate.mixed
+    plans = list(dict.fromkeys([*mixed.used, *reversed(mixed.candidates)] if mixed else known))[:_INHERITED]
+    sizes = itertools.accumulate(len(plan.reached) + len(plan.actions) // 100 for plan in plans)
+    return [plan for plan, size in zip(plans, sizes, strict=True) if size <= _INHERITED_POINTS]
