@@ -43,6 +43,7 @@ PLAN_STEPS = Ceiling("steps between the points of a plan", 10_000_000, "DECIDSL_
 DEGREE = Ceiling("degrees of a polynomial in a continuous axis", 1_000, "DECIDSL_MAX_DEGREE")
 DEGREE_IN_TWO = Ceiling("degrees of a polynomial in two continuous axes", 250, "DECIDSL_MAX_DEGREE_IN_TWO")
 PARTS_OF_A_RANGE = Ceiling("parts of a continuous range", 2_000, "DECIDSL_MAX_RANGE_PARTS")
+VALUES_ON_PARTS = Ceiling("values on the parts of a continuous range", 2_000_000, "DECIDSL_MAX_RANGE_VALUES")
 FUNCTIONS = Ceiling("probabilities that vary over a continuous range", 200_000, "DECIDSL_MAX_FUNCTIONS")
 AXES = Ceiling("axes", 32)
 NESTING = Ceiling("nested brackets", 100)

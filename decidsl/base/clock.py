@@ -1,13 +1,28 @@
 """The time limit, and news of progress for whoever is waiting."""
 
 import copy
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 
 from decidsl.base import numerals
 
 Watcher = Callable[[str], None]
+
+_DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class Interrupted(Exception):
+    """The time ran out in a step that could be given up."""
+
+
+def checkpoint() -> None:
+    """For long steps that know of no clock. It ends them if a caller has a result to fall back on."""
+    if (deadline := _DEADLINE.get()) < math.inf and time.monotonic() > deadline:
+        raise Interrupted
 
 
 class Clock:
@@ -28,6 +43,15 @@ class Clock:
     @property
     def watched(self) -> bool:
         return self._watcher is not None
+
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """Within this, a checkpoint past the time limit raises `Interrupted`."""
+        token = _DEADLINE.set(min(self._end, _DEADLINE.get()))
+        try:
+            yield
+        finally:
+            _DEADLINE.reset(token)
 
     def tell(self, work: str, cost: Fraction | None = None, bound: Fraction | None = None) -> None:
         """The phase, and for an objective of the user's, its best value so far and the gap."""

@@ -105,15 +105,31 @@ class LawDensity:
     def _farthest(self, bits: int, *, upper: bool) -> Fraction:
         """About the last point on that side whose tail has no more bits."""
         step, end = self.spread if upper else -self.spread, self.support[upper]
-        points = [self.centre + step * Fraction(2) ** n for n in range(-_DOUBLINGS, _DOUBLINGS)]
-        beyond = points[-1]
+
+        def doubled(n: int) -> Fraction:
+            return self.centre + step * Fraction(2) ** (n - _DOUBLINGS)
+
+        # Distances from the centre double. From halfway to an end of the support, those to that end halve.
+        doublings, halvings = 2 * _DOUBLINGS, 0
         if end is not None:
-            points = [point for point in points if abs(point - self.centre) < abs(end - self.centre) / 2]
-            points += [end + (self.centre - end) / 2**n for n in range(1, _DOUBLINGS)]
+            halfway, halvings = abs(end - self.centre) / 2, _DOUBLINGS - 1
+            doublings = bisect_left(
+                range(doublings), True, key=lambda n: abs(doubled(n) - self.centre) >= halfway
+            )
+
+        def point(n: int) -> Fraction:
+            return (
+                doubled(n)
+                if end is None or n < doublings
+                else end + (self.centre - end) / 2 ** (n - doublings + 1)
+            )
+
         with working_precision(_PRECISION):
             least = arb(2) ** -bits
-            count = bisect_left(points, True, key=lambda point: self.tail(point, upper) < least)
-        return beyond if count == len(points) else points[max(0, count - 1)]
+            count = bisect_left(
+                range(doublings + halvings), True, key=lambda n: self.tail(point(n), upper) < least
+            )
+        return doubled(2 * _DOUBLINGS - 1) if count == doublings + halvings else point(max(0, count - 1))
 
 
 class Normal(LawDensity):

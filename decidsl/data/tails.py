@@ -33,6 +33,7 @@ _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many step
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
 _SHORT_BITS = 64  # of a short fraction's numerator and denominator together
 _GUESS_BITS, _CONFIRM_BITS = 84, 300  # to find such a fraction by, and to hold it against the tail
+_KEPT_LAWS, _KEPT_EDGES = 1000, 2000  # of a continuous observation
 _KEPT_SCALES, _KEPT_TAILS = 16, 2**16  # about 20 MB for each scale that has so many scores
 
 Binary = tuple[int, int]  # mantissa and exponent
@@ -62,7 +63,15 @@ def of_law(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
         law.name == "hypergeometric" or counts.stop <= min(_TERMS_A_TAIL * len(cuts), _COUNTS.most)
     ):
         return _from_median(cuts, _summed(function, counts, at), at)
-    return _from_median(cuts, tail, at)
+    return _from_median(
+        cuts, tail, at, _kept_tails(law.name, tuple(arguments)) if site.axis.continuous else None
+    )
+
+
+@lru_cache(_KEPT_LAWS)
+def _kept_tails(_law: str, _arguments: tuple[Real, ...]) -> dict[Any, Rounded]:
+    """A continuous observation is cut again and again, mostly at the same edges."""
+    return {}
 
 
 def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
@@ -79,10 +88,17 @@ def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
     return lambda cut, upper: sums(ctx.prec)[upper][min(max(cut - counts.start, 0), len(counts))]
 
 
-def _from_median(cuts: Sequence[Any], tail: Tail, at: Span) -> list[int]:
+def _from_median(
+    cuts: Sequence[Any], tail: Tail, at: Span, kept: dict[Any, Rounded] | None = None
+) -> list[int]:
     def rounded(cut: Any, upper: bool, bits: int) -> Rounded:
+        if kept is not None and (cut, upper, bits) in kept:
+            return kept[cut, upper, bits]
         balls = cache(lambda _precision: tail(cut, upper))
-        return _short_fraction(lambda: balls(ctx.prec)) or proven(lambda: balls(ctx.prec), bits)
+        found = _short_fraction(lambda: balls(ctx.prec)) or proven(lambda: balls(ctx.prec), bits)
+        if kept is not None and len(kept) < _KEPT_EDGES:
+            kept[cut, upper, bits] = found
+        return found
 
     def is_upper(cut: Any) -> bool:
         below = proven(partial(tail, cut, False), MANTISSA)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.clock import checkpoint
 from decidsl.model.expression import Expression, distinct
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction
@@ -120,6 +121,7 @@ class Losses:
         for base in np.unique(firsts):
             own = open_ & (firsts == base)
             for d in np.flatnonzero(own.any(axis=1)):
+                checkpoint()
                 rows, at = np.flatnonzero(self.weights[:, d] != self.weights[:, base]), np.flatnonzero(own[d])
                 steps = self.weights[rows, d] - self.weights[rows, base]
                 reduced[d, at] = dot(steps[None, :], self.measures.columns(points[at], self.rows[rows]))[0]
@@ -127,7 +129,10 @@ class Losses:
 
     @cached_property
     def _products_are_slow(self) -> bool:
-        return self.weights.shape[1] > _FEW_DECISIONS and bits(self.measures.totals) > _LONG
+        return (
+            self.weights.shape[1] > _FEW_DECISIONS
+            and max(bits(self.measures.totals), bits(self.weights)) > _LONG
+        )
 
     @cached_property
     def _peaks(self) -> Integers:

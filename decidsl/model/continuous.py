@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 from typing import Any, Protocol
 
@@ -56,12 +57,12 @@ class Continuous:
     # For each labelling of the other observations, the laws that it can occur with.
     occurring: tuple[frozenset[Density], ...] = ()
 
-    @property
+    @cached_property
     def spread(self) -> Fraction:
         """That of the narrowest law."""
         return min(density.spread for density in self.densities.values())
 
-    @property
+    @cached_property
     def reach(self) -> tuple[Fraction, Fraction]:
         lows, highs = zip(*(density.reach for density in self.densities.values()), strict=True)
         return max(lows), min(highs)

@@ -76,7 +76,7 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
 def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relaxation | None:
     """The randomized optimum for the first objective, at the task's listed scenarios."""
     objective = task.objectives[0]
-    if solver.scenarios.sets and (first.space.task is not task or objective.ratio):
+    if solver.scenarios.sets and (first.space.task is not task or objective.ratio or first.relaxed.rounded):
         try:
             first = minimize(
                 solver.at_listed_scenarios(),

@@ -9,11 +9,12 @@ A finite space with listed labels holds everything from the start, and is done a
 
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, Interrupted
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.expression import ZERO, Expression, Rates, value_of
 from decidsl.model.task import Task
@@ -23,7 +24,7 @@ from decidsl.solve.settings import APPROACHED_GAP, FEW_POINTS, Settings
 from decidsl.solve.spaces.base import NO_START, Farkas, Member, Space, Stage, Start
 from decidsl.solve.spaces.kinds import space_of
 from decidsl.solve.spaces.ties import plainest, tie_nodes
-from decidsl.solve.uncertainty.margins import margins
+from decidsl.solve.uncertainty.margins import margins, short
 from decidsl.solve.uncertainty.scenarios import Found, Scenarios, Separation
 
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
@@ -35,6 +36,8 @@ _ROUGH_GAP, _MANY_POINTS = (
     200,
 )  # until the scenarios that matter are listed, in so large an X
 _ROUND, _LAST = 0.25, 0.85  # shares of the time left: for one round of several, and for the final search
+_SLOW = 0.9  # with less of the time left and no incumbent yet, simple strategies are tried
+_OVERTIME, _DIVES = 0.3, 4  # seconds past the clock in which a proof may still end; roundings that are tried
 _PRICING_TIME = 0.6  # of the time left; the rest is for rounding
 _MOST_PRICINGS = 30  # most gain two digits; an optimum that no rule attains would take them for ever
 
@@ -60,6 +63,11 @@ class _Pace:
 
     share: float  # of the time left
     is_rough: bool
+
+    @staticmethod
+    def first(problem: Problem, space: Space) -> "_Pace":
+        is_fine = problem.search is not None and problem.search.gap < _ROUGH_GAP
+        return _Pace(_ROUND, is_rough=is_fine and space.task.points > _MANY_POINTS)
 
     def harder(self, *, was_solved: bool) -> "_Pace | None":
         """For when no scenario is new. None if more work would not help."""
@@ -144,55 +152,58 @@ class Solver:
     def _converged(self, problem: Problem, clock: Clock, start: Start) -> Stage:
         """The loop itself. Where the space is not finite, the strategy is yet to be rounded."""
         has_sets, whole_time = bool(self.scenarios.sets), clock.left
-        is_large = (
-            problem.search is not None
-            and problem.search.gap < _ROUGH_GAP
-            and self.space.task.points > _MANY_POINTS
-        )
-        pace: _Pace | None = _Pace(_ROUND, is_large) if has_sets else _Pace(1, False)
+        pace: _Pace | None = _Pace.first(problem, self.space) if has_sets else _Pace(1, is_rough=False)
         best = self._scored(start.members[0], problem, clock) if start.members and has_sets else None
         bounding: Stage | None = None
         pricings = itertools.count(1)
         while pace:
             restricted = self._restricted(problem, pace, clock, start)
-            if restricted.refuted and not self.space.is_finite:
+            if restricted.refuted and self.space.is_finite:
+                return restricted
+            if restricted.refuted:  # on the columns so far
                 if refutation := self._first_columns(problem, clock):
                     return refutation
-                restricted = self._restricted(problem, pace, clock, start)
-            elif restricted.refuted:
-                return restricted
+                restricted = self._restricted(problem, pace, clock)
+
             priced = self.space.price(restricted, self._approach, _open_gap(best, bounding), clock)
             bounding = _tighter(bounding, replace(restricted, proof=priced.proof, farkas=None))
-            trials = self._trials(restricted, pace, clock, hurried=clock.left < whole_time / 2)
-            best = min(
-                filter(None, [*(t.incumbent for t in trials), best]), key=lambda each: each.cost, default=None
+
+            is_slow = has_sets and not best and clock.left < _SLOW * whole_time
+            trials = self._trials(
+                restricted, pace, clock, is_slow=is_slow, hurried=clock.left < whole_time / 2
             )
+            best = _cheapest([*(trial.incumbent for trial in trials), best])
             if self.is_finite or clock.expired or self._is_done(problem, best, bounding):
                 break
-            clock.tell(
-                "listing the worst values" if has_sets else "picking edges",
-                best.cost if best else None,
-                bounding.proof.bound,
-            )
-            wider = (
-                self.space.with_columns(priced.columns) if next(pricings) <= _MOST_PRICINGS else self.space
-            )
-            has_grown, self.space = wider is not self.space, wider
-            if not (self.scenarios.add(*(trial.scenarios for trial in trials)) or has_grown):
-                pace = pace.harder(was_solved=_is_solved(restricted))
+
+            phase = "listing the worst values" if has_sets else "picking edges"
+            clock.tell(phase, best.cost if best else None, bounding.proof.bound)
+            columns = priced.columns if next(pricings) <= _MOST_PRICINGS else frozenset()
+            if not self._grow(columns, trials, clock):
+                pace = None if clock.expired else pace.harder(was_solved=_is_solved(restricted))
         assert bounding
-        problem = problem.mapped(self.scenarios.current)
-        return replace(
-            bounding, problem=problem, member=best.member if best else None, cost=best.cost if best else None
-        )
+        stage = replace(bounding, problem=problem.mapped(self.scenarios.current), member=None, cost=None)
+        return replace(stage, member=best.member, cost=best.cost) if best else stage
+
+    def _grow(self, columns: frozenset[Hashable], trials: Sequence[_Trial], clock: Clock) -> bool:
+        """Adds columns and scenarios. Returns whether any is new."""
+        before = self.space
+        with suppress(Interrupted), clock.interrupting():
+            self.space = self.space.with_columns(columns)
+            return self.scenarios.add(*(trial.scenarios for trial in trials)) or self.space is not before
+        return False
 
     def _restricted(self, problem: Problem, pace: _Pace, clock: Clock, start: Start = NO_START) -> Stage:
         """Solves at the present columns and scenarios."""
         if self.is_finite:
             return self.space.solve(problem, clock, start)
-        problem = replace(problem.mapped(self.scenarios.current), gap=self._approach / _INNER)
+        problem = replace(
+            problem.mapped(self.scenarios.current), gap=self._approach / _INNER, is_provisional=True
+        )
         if problem.search and pace.is_rough:
-            problem = replace(problem, search=replace(problem.search, gap=_ROUGH_GAP, polish=0))
+            problem = replace(
+                problem, search=replace(problem.search, gap=_ROUGH_GAP, polish=0), gap=_ROUGH_GAP / _INNER
+            )
         return self._with_plain_ties(
             self._current_space().solve(problem, clock := clock.share(pace.share), start), clock
         )
@@ -221,19 +232,65 @@ class Solver:
             least.space, problem, least.relaxed, None, None, Proof(None, Branch(farkas.multipliers)), farkas
         )
 
-    def _trials(self, restricted: Stage, pace: _Pace, clock: Clock, *, hurried: bool) -> list[_Trial]:
-        """Tries the restricted optimum in every case, and one with margins if that overruns a limit."""
+    def _trials(
+        self, restricted: Stage, pace: _Pace, clock: Clock, *, is_slow: bool, hurried: bool
+    ) -> list[_Trial]:
+        """The strategies that this round tries in every case. What the time limit cuts short is left out."""
+        trials = []
+        with suppress(Interrupted), clock.less(-_OVERTIME).interrupting():
+            if (
+                is_slow
+                and not restricted.member
+                and (trials := list(self._dive(restricted, clock)))
+                and trials[-1].incumbent
+            ):
+                return trials
+            for member in self._current_space().simple_members(restricted) if is_slow else ():
+                trials.append(_Trial(self._tried(member, restricted.problem, clock).incumbent))
+                if trials[-1].incumbent:
+                    break
+            for trial in self._near_optimum(restricted, pace, clock, hurried=hurried):
+                trials.append(trial)
+        return trials
+
+    def _near_optimum(
+        self, restricted: Stage, pace: _Pace, clock: Clock, *, hurried: bool
+    ) -> Iterator[_Trial]:
+        """The restricted optimum, and one with margins if that overruns a limit."""
         problem = restricted.problem
-        first = self._tried(restricted, problem, clock)
+        if not self.scenarios.sets:
+            if restricted.member and restricted.cost is not None:
+                yield _Trial(_Incumbent(restricted.member, restricted.cost))
+            return
+        yield (first := self._tried(restricted.member, problem, clock))
         if not first.separation or clock.expired:
-            return [first]
+            return
         spare = margins(problem, first.separation, hurried=hurried or not _is_solved(restricted))
         if not any(spare):
-            return [first]
+            return
         inside = self._restricted(problem.tightened(spare), replace(pace, share=_ROUND), clock)
         if inside.refuted and not problem.search:
-            return [first, *self._touching(problem, first.separation, clock)]
-        return [first, self._tried(inside, problem, clock)]
+            yield from self._touching(problem, first.separation, clock)
+        else:
+            yield self._tried(inside.member, problem, clock)
+
+    def _dive(self, restricted: Stage, clock: Clock) -> Iterator[_Trial]:
+        """Where the search finds no partition: rounds the randomized optimum, under ever wider margins."""
+        problem, stage = restricted.problem, restricted
+        kept = spare = [ZERO] * len(problem.excesses)
+        for _ in range(_DIVES):
+            if stage.refuted:  # the margins left no room
+                spare = [(low + high) / 2 for low, high in zip(kept, spare, strict=True)]
+            else:
+                yield (trial := self._tried(stage.space.nearest(stage), problem, clock))
+                if trial.incumbent or not trial.separation:
+                    return
+                overruns = trial.separation.overruns
+                kept, spare = (
+                    spare,
+                    [short(old + 2 * overrun) for old, overrun in zip(spare, overruns, strict=True)],
+                )
+            stage = stage.space.solve(replace(problem.tightened(spare), search=None), clock.share(_LAST))
 
     def _touching(self, problem: Problem, separation: Separation, clock: Clock) -> list[_Trial]:
         """Where the limits leave no room for a margin, the sets may know what else a strategy must meet."""
@@ -248,20 +305,14 @@ class Solver:
             problem, excesses=(*problem.excesses, *zeros), equalities=problem.equalities.union(zeros)
         )
         stage = self._with_plain_ties(space.solve(touching, clock.share(_ROUND)), clock)
-        return [self._tried(stage, problem, clock), _Trial(scenarios=beside)]
+        return [self._tried(stage.member, problem, clock), _Trial(scenarios=beside)]
 
-    def _tried(self, stage: Stage, problem: Problem, clock: Clock) -> _Trial:
-        """Separation for the stage's strategy."""
-        if not stage.member or stage.cost is None:
+    def _tried(self, member: Member | None, problem: Problem, clock: Clock) -> _Trial:
+        """Separation for one strategy."""
+        if not member:
             return _Trial()
-        if not self.scenarios.sets:
-            return _Trial(_Incumbent(stage.member, stage.cost))
-        found = self.scenarios.separate(
-            stage.member.strategy, stage.member.rates, problem.cost, problem.excesses, clock
-        )
-        incumbent = (
-            _Incumbent(stage.member, value_of(problem.cost, found.rates)) if found.rates is not None else None
-        )
+        found = self.scenarios.separate(member.strategy, member.rates, problem.cost, problem.excesses, clock)
+        incumbent = None if found.rates is None else _Incumbent(member, value_of(problem.cost, found.rates))
         return _Trial(incumbent, found, found.scenarios)
 
     def _scored(self, member: Member, problem: Problem, clock: Clock) -> _Incumbent:
@@ -295,6 +346,10 @@ class Solver:
 def _is_solved(stage: Stage) -> bool:
     gap = stage.problem.search.gap if stage.problem.search else stage.problem.gap
     return stage.cost is not None and stage.proof.within(gap, stage.cost)
+
+
+def _cheapest(incumbents: Sequence[_Incumbent | None]) -> _Incumbent | None:
+    return min(filter(None, incumbents), key=lambda incumbent: incumbent.cost, default=None)
 
 
 def _open_gap(best: _Incumbent | None, bounding: Stage | None) -> Fraction:

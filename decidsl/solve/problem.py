@@ -20,6 +20,7 @@ class Problem:
     search: SearchLimits | None = None  # None allows randomized strategies
     equalities: frozenset[Expression] = frozenset()  # the excesses that are the two sides of an `=`
     gap: Fraction = ZERO  # of a randomized optimum whose exact numbers would be too long
+    is_provisional: bool = False  # whether more rounds may follow, so that exact numbers are worth less
     tolerance: Fraction = ZERO  # an absolute gap that will do, where the loop only comes near the optimum
     threshold: Fraction | None = None  # if all that is asked is whether the optimum is above this, or below
 

@@ -69,8 +69,12 @@ def test_a_range_with_a_hole_is_not_the_specs(tmp_path):
     certificate = forged(POLYNOMIAL, "2/5")
     own = certificate["task"]["maxima"][0]["range"]
     [piece] = own["pieces"]
-    own["pieces"] = [piece | {"corners": [["0", "0"]]}, piece | {"corners": [["1/2", "0"], ["1", "0"]]}]
-    assert "for all q from 0.5 to 1 or at 0)" in str(verdict(certificate, tmp_path))
+    own["pieces"] = [
+        piece | {"corners": [["0", "0"]]},
+        piece | {"corners": [["1/5", "0"]]},
+        piece | {"corners": [["1/2", "0"], ["1", "0"]]},
+    ]
+    assert "for all q from 0.5 to 1 or at 0 or at 0.2)" in str(verdict(certificate, tmp_path))
     assert "the task is not the spec's" in str(verdict(certificate, tmp_path, POLYNOMIAL))
 
 

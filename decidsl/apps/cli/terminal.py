@@ -18,6 +18,8 @@ import click
 from decidsl.base.diagnostics import Place, SpecError, error, printable
 from decidsl.base.interrupts import end_at_ctrl_c
 
+_PATIENCE = 5.0  # seconds
+
 
 class Exit(IntEnum):
     DONE = 0
@@ -159,3 +161,16 @@ def working(phase: str = "solving") -> Iterator[Callable[[str], None] | None]:
         finally:
             done.set()
             ticker.join()
+
+
+@contextmanager
+def patience(news: str) -> Iterator[None]:
+    """Where no terminal shows progress, work that is seldom long says once that it goes on."""
+    timer = threading.Timer(_PATIENCE, click.echo, [printable(news)], {"err": True})
+    timer.daemon = True
+    if not sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -13,6 +13,7 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_poly
 
 from decidsl import checker
+from decidsl.base.clock import checkpoint
 from decidsl.data.enclosures.search import WHOLE, Sides, halved
 from decidsl.model.functions import BRACKET, FIRST, INVERSE, SECOND, VARIABLE_NAMES, Atom, Function
 from decidsl.model.ranges import Curve
@@ -21,6 +22,12 @@ from decidsl.model.rationals import Floats
 _PLANE = fmpq_mpoly_ctx.get(("s", "t"))
 _STEPS = 3 * 10**8  # additions that one proof may take: about half a minute
 _FEWEST_BOXES, _MOST_BOXES = 200, 4000
+
+
+class _Work(checker.Work):
+    def spend(self, steps: int, bits: int = 0) -> None:
+        checkpoint()
+        super().spend(steps, bits)
 
 
 class Bernstein:
@@ -68,7 +75,7 @@ class Bernstein:
                 square = tuple(map(int, root.coeffs()))
                 room = {(i, 0): int(top) for i, top in enumerate((line // (root * root)).coeffs())}
         try:
-            return square if checker.never_below_zero(room, checker.Work(_STEPS)) else None
+            return square if checker.never_below_zero(room, _Work(_STEPS)) else None
         except checker.TooLarge:
             return None
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, checkpoint
 from decidsl.data.enclosures.balls import Balls
 from decidsl.data.enclosures.bernstein import Bernstein
 from decidsl.data.enclosures.search import Enclosure, Peak, highest, shortened
@@ -15,6 +15,7 @@ _FAINTEST = 1e-3  # of a curve's size; a worst case nearer to 0 gets the toleran
 
 
 def enclosure_of(curve: Curve, *, searched: bool = True) -> Enclosure:
+    checkpoint()
     return Bernstein(curve) if curve.function.is_polynomial else Balls(curve, searched=searched)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol, Self
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, checkpoint
 from decidsl.model.regions import Interval
 
 Sides = tuple[Interval, Interval]
@@ -84,6 +84,7 @@ def highest(root: Box, floor: float, tolerance: float, share: float, budget: int
         narrow = all(high - low < _NARROWEST for low, high in box.sides)
         if settled or narrow or (count > _FEWEST_BOXES and clock.expired):
             break
+        checkpoint()
         heapq.heappop(heap)
         for half in box.halves():
             best = max(best, half.best, key=lambda own: own[0])

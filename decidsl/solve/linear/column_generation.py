@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, Interrupted, checkpoint
 from decidsl.base.numerals import logarithm
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses
@@ -22,6 +22,7 @@ from decidsl.solve.linear.master import Master
 from decidsl.solve.linear.program import Duals, Program
 
 _PATIENCE = 3  # a good start is made exact in so many rounds
+_GRACE = 0.2  # seconds past the clock in which exact pricing may still end
 _DRIFT = 0.2  # multipliers that still move by so many bits a round are far from home
 
 
@@ -116,19 +117,31 @@ def generate_columns(
     numbers: dict[bytes, int] = {}
     small = np.min_scalar_type(region.actions)
 
+    def values(choice: Indices) -> Integers:
+        checkpoint()
+        return program.values(region.sums(choice))
+
     def add(new: Sequence[Indices]) -> list[int]:
         keys, known = [choice.astype(small).tobytes() for choice in new], len(choices)
         for key in keys:
             if numbers.setdefault(key, len(choices)) == len(choices):
                 choices.append(np.frombuffer(key, dtype=small))
-        master.add([program.values(region.sums(choice)) for choice in choices[known:]])
+        master.add([values(choice) for choice in choices[known:]])
         return list(dict.fromkeys(numbers[key] for key in keys))
 
-    master.start(add(start.choices), start.rows)
+    try:
+        with clock.less(-_GRACE - overtime).interrupting():
+            master.start(add(start.choices), start.rows)
+    except Interrupted:
+        return MasterSolution(region.bound(program, start.duals or program.balanced({0: ONE})))
     best, unique, given = None, False, len(choices)
     earlier: list[Duals] = []
     while master.optimize(clock.less(-overtime) if len(choices) == given else clock):
-        bound = region.bound(program, master.duals())
+        try:
+            with clock.less(-_GRACE).interrupting():
+                bound = region.bound(program, master.duals())
+        except Interrupted:
+            break
         if bound.refutes:
             return MasterSolution(bound, confirmed=not master.pivots and len(choices) == given)
         ties, cheapest = bound.column.ties, bound.column.choice
@@ -162,7 +175,15 @@ def generate_columns(
     mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
     partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
     confirmed = not master.pivots and len(choices) == given and best.cost == master.cost()
-    return MasterSolution(best, partitions, master.cost(), unique, len(earlier), confirmed, master.degenerate)
+    return MasterSolution(
+        best,
+        partitions,
+        master.cost(),
+        unique,
+        len(earlier),
+        confirmed,
+        not clock.expired and master.degenerate,
+    )
 
 
 def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:

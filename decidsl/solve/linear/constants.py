@@ -17,12 +17,18 @@ _KEPT = 1 + 1e-9  # floats take a budget as kept up to this
 _OVERTIME = 0.3  # seconds for the best lot among them
 
 
+def likely_decisions(scaled: ScaledProgram, most_load: float) -> list[int]:
+    """Those that seem to keep the limits with no more than this load if always made, the best first."""
+    return [decision for broken, load, decision in _ranked(scaled) if not broken and load <= most_load][
+        :_LIKELY
+    ]
+
+
 def likely_constants(
     space: Partitions, scaled: ScaledProgram, load: float
 ) -> Iterator[tuple[Indices, Integers]]:
-    """Those that seem to keep the limits with no more than this load, the best first, with their sums."""
-    ranked = [decision for broken, own, decision in _ranked(scaled) if not broken and own <= load]
-    return (_constant(space, decision) for decision in ranked[:_LIKELY])
+    """The members for those decisions, with their sums."""
+    return (_constant(space, decision) for decision in likely_decisions(scaled, load))
 
 
 def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution:

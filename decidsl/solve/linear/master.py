@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, checkpoint
 from decidsl.model.rationals import Integers, dot, fraction
 from decidsl.solve.linear.program import Duals, Program
 
@@ -151,6 +151,7 @@ class Master:
         """Numerators over a positive denominator."""
         key = (*self._basic, None, *self.tight, transposed, *right.tolist())
         if key not in self._solved:
+            checkpoint()
             basis = self._matrix[np.ix_(self.tight, self._basic)]
             square = fmpz_mat((basis.T if transposed else basis).tolist())
             tops, bottom = square.solve(fmpz_mat(len(right), 1, right.tolist())).numer_denom()

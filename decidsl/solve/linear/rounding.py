@@ -18,21 +18,26 @@ from decidsl.solve.spaces.partitions.base import Region
 
 _SMALL_BASIS = 10  # rows; such a one is solved exactly, however long its numbers
 _LONGEST = 100_000  # bits of an exact share; past this, each sum of two takes about a tenth of a second
+_SOONER = 5  # where a problem is one round of many, so many times fewer bits are too long
 _PARTS = 10**15  # a share is a whole number of these, which is about all that a float holds
 _MARGINS = 1e-12, 1e-10  # of each budget: above rounding, and below the default gap
 
 
 def rounded_optimum(
-    program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock
+    program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock, *, sooner: bool = False
 ) -> MasterSolution | None:
-    """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap."""
+    """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap.
+
+    Once the time is up, such an optimum is out of reach for good, and whatever rounding gives must do.
+    """
     # A basis needs a row for each partition, and for each multiplier.
     size = max(sum(share > 0 for share in start.shares), len(start.duals or ()) - 1)
     bits = sum(program.scales[r].bit_length() for r in start.rows[:size])
-    if not gap or not start.duals or size <= _SMALL_BASIS or bits <= _LONGEST:
+    if not gap or not start.duals or size <= _SMALL_BASIS or bits * (_SOONER if sooner else 1) <= _LONGEST:
         return None
     bound = region.bound(program, start.duals)
     aim = to_float(bound.column.cost + program.rows[0].budget)
+    kept: tuple[Mixture, Fraction | None] = (), None
     for proposal in _proposals(program, region, start, aim, clock):
         if proposal.duals and proposal is not start:
             bound = max(bound, region.bound(program, proposal.duals), key=lambda own: own.column.cost)
@@ -40,7 +45,8 @@ def rounded_optimum(
         cost = _cost(program, region, mixture) if mixture else None
         if cost is not None and cost - bound.column.cost <= gap * abs(cost):
             return MasterSolution(bound, mixture, cost, rounded=True)
-    return None
+        kept = kept if cost is None else (mixture, cost)
+    return MasterSolution(bound, *kept) if clock.expired else None
 
 
 def _proposals(

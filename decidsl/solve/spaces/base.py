@@ -5,7 +5,7 @@ listed so far. One that stands for more, as continuous edges do, also prices wha
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -168,6 +168,14 @@ class Space(ABC):
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
         """A search's result as it is to be used, and what shows that it has the task's shape."""
         return strategy, None
+
+    def simple_members(self, stage: Stage) -> Iterator[Member]:
+        """Strategies that seem to keep the stage's limits and take no search, for when time is short."""
+        return iter(())
+
+    def nearest(self, stage: Stage) -> Member | None:
+        """A deterministic strategy near the stage's randomized optimum, if there is a plain way to one."""
+        return None
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
         """Of the strategies as good as an undominated one, that which is easiest to state."""

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from decidsl.base import numerals
 from decidsl.model.expression import ONE
 from decidsl.solve.problem import Problem
 from decidsl.solve.uncertainty.scenarios import Separation
@@ -22,6 +23,9 @@ def margins(problem: Problem, separation: Separation, *, hurried: bool) -> list[
     if not (is_near or hurried or not any(separation.scenarios.values())):
         return []
     factor = 1 if problem.search else _MARGIN
-    return [
-        over and Fraction(f"{float(max(factor * over, _LEAST_MARGIN * size)):.1e}") for over, size in pairs
-    ]
+    return [over and short(max(factor * over, _LEAST_MARGIN * size)) for over, size in pairs]
+
+
+def short(margin: Fraction) -> Fraction:
+    """To two digits, which keeps the exact numbers of a problem short."""
+    return numerals.rounded(margin, 2)

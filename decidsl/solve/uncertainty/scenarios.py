@@ -54,12 +54,16 @@ class Scenarios:
         self.add({maximum: self.sets[maximum].first_scenarios() for maximum in used})
 
     def add(self, *found: Found) -> bool:
-        """Lists these scenarios. Returns whether any is new."""
-        added = [self.sets[m].add(new, self.measures) for each in found for m, new in each.items() if new]
-        if any(added):
-            self._latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
-            self.task = self.task.with_scenarios(self.measures.all(), self._latest)
-        return any(added)
+        """Lists these scenarios. Returns whether any is new. If interrupted, those so far stay listed."""
+        has_grown = False
+        try:
+            for maximum, scenarios in (item for each in found for item in each.items()):
+                has_grown |= self.sets[maximum].add(scenarios, self.measures)
+        finally:
+            if has_grown:
+                self._latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
+                self.task = self.task.with_scenarios(self.measures.all(), self._latest)
+        return has_grown
 
     def current(self, expression: Expression) -> Expression:
         """The expression, with all the scenarios that are listed by now."""

@@ -6,6 +6,7 @@ import click
 
 from decidsl.apps.cli import options
 from decidsl.apps.cli.options import open_spec
+from decidsl.apps.cli.terminal import patience, working
 
 
 @click.command()
@@ -16,4 +17,6 @@ def check(path: Path, settings: tuple[str, ...], randomized: bool) -> None:
     """Report every error, or the task as it was understood."""
     from decidsl import Spec
 
-    click.echo(Spec(open_spec(path, settings, randomized)))
+    with working("checking"), patience(f"still checking {path}"):
+        text = str(Spec(open_spec(path, settings, randomized)))
+    click.echo(text)

@@ -7,7 +7,7 @@ A cell is a convex set without its border. A comparison that is true on only par
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,17 +21,20 @@ from decidsl.language.lower.reals import Reals
 from decidsl.language.resolve.names import REAL_FUNCTIONS, Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.model import regions
-from decidsl.model.functions import LARGER, NOTHING, UNIT, Function
+from decidsl.model.expression import ZERO
+from decidsl.model.functions import FIRST, LARGER, NOTHING, SECOND, UNIT, Function
 from decidsl.model.regions import Corners
 
 Functions = NDArray[Any]  # with a dimension for each axis; for an event, truth values
 Found = TypeVar("Found")
+_LINEAR = (), *FIRST.terms, *SECOND.terms  # the monomials of a linear function
 
 
 class Cut(Exception):
-    def __init__(self, heights: list[Fraction], others: int = 0) -> None:
+    def __init__(self, heights: list[Fraction], others: int = 0, values: int = 1) -> None:
         self.heights = heights  # of a linear function, at the cell's corners
         self.others = others  # how many different cuts are known to follow it
+        self.values = values  # how many each cell then has to work out
 
 
 def on_cells(
@@ -49,10 +52,12 @@ def on_cells(
             pending += reversed(regions.split(corners, cut.heights))
             count += 2
             ceilings.PARTS_OF_A_RANGE.check(count + 2 * cut.others, at)
+            ceilings.VALUES_ON_PARTS.check((count + 2 * cut.others) * cut.values, at)
 
 
 def sign_on(corners: Corners, linear: Function) -> int:
-    heights = [linear.at(corner) for corner in corners]
+    constant, first, second = (linear.terms.get(monomial, ZERO) for monomial in _LINEAR)
+    heights = [constant + first * a + second * b if b else constant + first * a for a, b in corners]
     if min(heights) < 0 < max(heights):
         raise Cut(heights)
     return (max(heights) > 0) - (min(heights) < 0)
@@ -66,7 +71,12 @@ def larger_on(corners: Corners, left: Function, right: Function) -> Function:
 
 def functions_of(value: Value, fixing: Fixing) -> Functions:
     tops = arrays.at(value.numerators, fixing)
-    return tops if value.is_event else each(lambda top: Function.of(Fraction(top, value.denominator)), tops)
+    return tops if value.is_event else each(lambda top: _constant(top, value.denominator), tops)
+
+
+@lru_cache(maxsize=10_000)  # each cell asks for the same ones again
+def _constant(top: int, bottom: int) -> Function:
+    return Function.of(Fraction(top, bottom))
 
 
 def numbers_of(array: Functions) -> Functions:
@@ -82,6 +92,7 @@ def _each_uncut(function: Callable[..., Any], *operands: Functions) -> Functions
     """As `each`, but all cuts are counted before the first is made, so that too many are refused at once."""
     cuts: dict[tuple[Fraction, ...], Cut] = {}
 
+    @cache  # thousands of decisions may share a few values
     def tried(*own: Function) -> Any:
         try:
             return function(*own)
@@ -91,7 +102,7 @@ def _each_uncut(function: Callable[..., Any], *operands: Functions) -> Functions
 
     found = each(tried, *operands)
     if cuts:
-        raise Cut(next(iter(cuts.values())).heights, len(cuts) - 1)
+        raise Cut(next(iter(cuts.values())).heights, len(cuts) - 1, found.size)
     return found
 
 

@@ -14,6 +14,7 @@ from functools import cache, reduce
 import numpy as np
 
 from decidsl.base import ceilings
+from decidsl.base.clock import checkpoint
 from decidsl.data.laws import LAWS, tables
 from decidsl.data.laws.exact import Site
 from decidsl.model.axes import Axis, BinLabels
@@ -90,6 +91,7 @@ class _Dealer:
         return replace(measure, factors=factors, total=mass(factors))
 
     def _weights(self, density: Density) -> Integers:
+        checkpoint()
         law, arguments = LAWS[density.law], density.arguments
         exact = tables.exact_weights(law, self._site, arguments)
         row = exact or tables.rounded_weights(law, self._site, arguments)

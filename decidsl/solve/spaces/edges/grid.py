@@ -17,6 +17,7 @@ from decidsl.solve.spaces.edges.lines import by_line, continuous_of, edges_of
 
 _SPREADS = 4  # the first edges lie this far around each centre; pricing finds any border beyond
 _STEPS = 5  # at least so many of them to a spread
+_MOST_TAILS = 10_000  # that the first grid works out over all laws, which takes up to a second
 _FINER = 4  # a bin is cut at least so many times finer
 _FINEST = Fraction(1, 10**15)  # of a spread: the tables hardly tell nearer edges apart
 
@@ -41,7 +42,9 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
     lows, highs = zip(*(density.near for density in densities), strict=True)
     (low, high), lowest, highest = continuous.reach, max(lows), min(highs)
     near = {edge for edge in edges if lowest <= edge <= highest}
-    return near or {edge for edge in edges if low <= edge <= high}
+    rising = sorted(near or {edge for edge in edges if low <= edge <= high})
+    jumps = {edge for edge in rising if any(edge in density.support for density in densities)}
+    return set(rising[:: 1 + len(rising) * len(densities) // _MOST_TAILS]) | jumps
 
 
 def around(task: Task, targets: Iterable[Fraction]) -> set[Fraction]:

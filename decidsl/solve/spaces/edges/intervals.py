@@ -14,6 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.clock import checkpoint
 from decidsl.base.precision import working_precision
 from decidsl.data.laws.special import fraction
 from decidsl.model.continuous import Density
@@ -178,6 +179,7 @@ class _Score:
         return sum(excess, ZERO), value_of(self._cost, self._rates)
 
     def _count(self, line: int, spans: set[tuple[End, End, int]], sign: int) -> None:
+        checkpoint()
         for low, high, decision in spans:
             for m, share in self._masses(line, low, high).items():
                 self._rates[m][decision] += sign * share

@@ -15,6 +15,7 @@ from itertools import combinations, pairwise
 from flint import arb
 
 from decidsl.base import numerals
+from decidsl.base.clock import checkpoint
 from decidsl.base.precision import working_precision
 from decidsl.data.laws.special import ball, fraction
 from decidsl.model.continuous import Ball, Density, Edges
@@ -176,6 +177,7 @@ class _Costs:
         """From low to high."""
         pending, count = [piece], 1
         while pending:
+            checkpoint()
             leaf = self._leaf(pending.pop(), ordered)
             if leaf.charge <= tolerance or count >= _MOST_BINS:
                 yield leaf

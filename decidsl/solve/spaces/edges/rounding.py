@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, Interrupted
 from decidsl.model.continuous import Edges
 from decidsl.model.expression import ONE, ZERO, value_of
 from decidsl.model.task import Task
@@ -26,11 +26,11 @@ from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, rule_o
 from decidsl.solve.spaces.partitions.space import PartitionSpace
 from decidsl.solve.spaces.ties import plainest, tie_nodes
 
-_MANY_EDGES = 50  # only a search that was cut short leaves so many, and shortening them takes seconds
 _TRIES = 4  # each on a finer grid, and with less room left in the limits
 _ROOM = Fraction(1, 4)  # of the gap is spent on room in the limits, which rounding the edges may use up
 _MOST_ROOM = Fraction(1, 10**4)  # of a limit's budget
 _AIM = Fraction(9, 10)  # of the gap: the rest covers the rounding of the bound
+_FEW_PARTS = 10  # of a mixture, that are tried as they are
 _INNER = 100  # a solve on fixed edges may take one part in so many of the gap
 _ZOOMS, _WINDOW = 20, 15  # grids around a rule's edges, and their steps on each side of an edge
 _IDLE = 1  # so many finer grids in a row may bring nothing
@@ -68,9 +68,6 @@ class Rounding:
         optimum = self._stage.member
         assert optimum
         used = edges_in_use(self._grid, optimum.strategy)
-        if self._clock.expired and len(used) > _MANY_EDGES:
-            yield from filter(None, [self._solved(edges_of(self._grid))])
-            return
         if not self._problem.equalities:
             yield from self._shortened(optimum)
         if not self._problem.search:
@@ -79,6 +76,25 @@ class Rounding:
             yield from self._zoomed(
                 [edge for member in start.members for edge in edges_of(member.space.task)]
             )
+
+    def on_the_grid(self) -> list[Candidate]:
+        """For when time is short: the partitions that the optimum mixes, or else what a search finds."""
+        stage = self._stage
+        assert stage.member
+        parts = (
+            []
+            if self._is_shaped
+            else [replace(stage.member, mixture=[(ONE, part)]) for _, part in stage.mixture]
+        )
+        kept = [part for part in parts[:_FEW_PARTS] if self._keeps_limits(part)]
+        best = min(kept, key=lambda part: value_of(self._problem.cost, part.rates), default=None)
+        found = (
+            (best and self._judged(rule_of(best))) or self._solved(edges_of(self._grid)) or self._solved(())
+        )
+        return [found] if isinstance(found, Candidate) else []
+
+    def _keeps_limits(self, member: Member) -> bool:
+        return all(value_of(excess, member.rates) <= 0 for excess in self._problem.excesses)
 
     def _shortened(self, optimum: Member | None) -> Iterator[Candidate]:
         """Rules with short decimals for edges, from the optimum and from one with room in its limits."""
@@ -119,7 +135,7 @@ class Rounding:
         task = at_edges(self._task, borders_of(rule))
         member = Member(PartitionSpace(task), [(ONE, partition_of(task, rule))])
         is_ordered = (task.order.raised(member.strategy.choice) == member.strategy.choice).all()
-        if not is_ordered or any(value_of(excess, member.rates) > 0 for excess in self._problem.excesses):
+        if not is_ordered or not self._keeps_limits(member):
             return None
         return Candidate(member, value_of(self._problem.cost, member.rates))
 
@@ -146,7 +162,10 @@ class Rounding:
                 break
             edges = best.edges
             near = {(edge // step + n) * step for edge in edges for n in range(-_WINDOW, _WINDOW + 1)}
-            found = self._solved({*edges, *(edge for edge in near if low <= edge <= high)}) or best
+            try:
+                found = self._solved({*edges, *(edge for edge in near if low <= edge <= high)}) or best
+            except Interrupted:
+                break
             if best.cost - found.cost <= _ROOM * self._problem.allowance(self._gap, best.cost):
                 step, idle = step / 10, idle + 1
                 continue

@@ -10,9 +10,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, Interrupted
 from decidsl.model.answer import Multipliers, Proof
-from decidsl.model.expression import ONE
+from decidsl.model.expression import ONE, ZERO
 from decidsl.model.order import Order
 from decidsl.model.task import Task
 from decidsl.solve.problem import Problem
@@ -27,12 +27,14 @@ from decidsl.solve.spaces.edges.multipliers import (
     proof_of,
     without_limits,
 )
-from decidsl.solve.spaces.edges.pricing import Pricing
+from decidsl.solve.spaces.edges.pricing import LeastCost, Pricing
 from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, sorted_ties
 from decidsl.solve.spaces.edges.rounding import Candidate, Rounding
 from decidsl.solve.spaces.partitions.space import PartitionSpace
 
 _PRICING = 100  # pricing's tolerance takes one part in so many of the gap
+_OVERTIME = 0.2  # seconds past the clock in which pricing or rounding may still end
+_SHORTENING = 0.6  # the share of the time left for that rounding; the rest is for a rule on the grid itself
 _LEAST_SLACK = 10**6  # no round is priced more than so many times finer than the gap that is still open
 
 
@@ -71,9 +73,13 @@ class EdgeSpace(PartitionSpace):
         multipliers = super().multipliers(stage, clock) if stage.member else without_limits(problem)
         allowance = problem.allowance(gap, ONE if stage.cost is None else stage.cost)
         slack = max(allowance / _PRICING, min(open_gap, allowance / gap) / _LEAST_SLACK)
-        least = priced(
-            self.task, self._pricing, lagrangian(problem.cost, problem.excesses, multipliers), slack
-        )
+        cost = lagrangian(problem.cost, problem.excesses, multipliers)
+        try:
+            with clock.less(-_OVERTIME).interrupting():
+                least = priced(self.task, self._pricing, cost, slack)
+        except Interrupted:  # no weight is negative, so the constant is a bound
+            multipliers = without_limits(problem)
+            least = LeastCost(lagrangian(problem.cost, (), multipliers).constant, ZERO, frozenset())
         borders = least.borders.union(mixed_borders(stage.member) if stage.member else ())
         return Priced(
             proof_of(multipliers, least.lower, allowance / _PRICING), frozenset(around(self.task, borders))
@@ -90,17 +96,21 @@ class EdgeSpace(PartitionSpace):
         return self if finer == edges else EdgeSpace(self._stated, self._pricing, finer)
 
     def rounded(self, stage: Stage, gap: Fraction, start: Start, clock: Clock) -> Stage:
-        best: Candidate | None = None
-        for candidate in Rounding(self._stated, stage, gap, clock).candidates(start) if stage.member else ():
-            best = candidate if best is None or candidate.cost < best.cost else best
-            assert stage.proof.bound is not None
-            if best.cost - stage.proof.bound <= stage.problem.allowance(gap, best.cost):
-                break
-        return (
-            replace(stage, member=best.member, cost=best.cost)
-            if best
-            else replace(stage, member=None, cost=None)
-        )
+        if not stage.member or stage.proof.bound is None:
+            return stage
+        rounding, found = Rounding(self._stated, stage, gap, clock), list[Candidate]()
+        try:
+            with clock.share(_SHORTENING).less(-_OVERTIME).interrupting():
+                for candidate in rounding.candidates(start):
+                    found.append(candidate)
+                    if candidate.cost - stage.proof.bound <= stage.problem.allowance(gap, candidate.cost):
+                        break
+        except Interrupted:
+            found = found or rounding.on_the_grid()
+        if not found:
+            return replace(stage, member=None, cost=None)
+        best = min(found, key=lambda candidate: candidate.cost)
+        return replace(stage, member=best.member, cost=best.cost)
 
     def final_task(self, member: Member | None) -> Task:
         return member.space.task if member else self._stated

@@ -25,6 +25,7 @@ class Hints:
     face: Duals = field(default_factory=dict)  # only the decisions that these find cheapest keep the limits
     known: Sequence[Indices] = ()  # partitions that mix to a strategy within the limits
     gap: Fraction = ZERO  # what may be given up where the exact optimum is too long to work out
+    is_provisional: bool = False  # whether the gap is given up for shorter numbers too
     is_rough: bool = False  # whether one exact round will do
     is_block: bool = False  # whether it is one of many small programs
 
@@ -51,7 +52,7 @@ def best_mixture(space: Partitions, program: Program, hints: Hints, clock: Clock
     if is_bayesian and (hints.is_block or root.moves > FEW_POINTS):
         return _bayes_optimum(program, root)
     start = _proposal(program, region, hints, clock)
-    found = rounded_optimum(program, region, start, hints.gap, clock)
+    found = rounded_optimum(program, region, start, hints.gap, clock, sooner=hints.is_provisional)
     found = found or generate_columns(
         program, region, start, clock, (lambda *_: True) if hints.is_rough else None
     )

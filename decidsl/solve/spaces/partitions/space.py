@@ -1,7 +1,7 @@
 """Partitions of X and their mixtures, as a strategy space."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -15,7 +15,7 @@ from scipy import sparse
 from decidsl.base import ceilings
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
-from decidsl.model.expression import Expression
+from decidsl.model.expression import ONE, Expression
 from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Indices
 from decidsl.model.spaces import AtMostCuts, Free, Ordered, Shaped, StrategySpace
@@ -24,13 +24,14 @@ from decidsl.model.task import Task
 from decidsl.solve.formulation import Constraints, Unknowns, Variables
 from decidsl.solve.linear.central import central_multipliers
 from decidsl.solve.linear.column_generation import MasterSolution
-from decidsl.solve.linear.constants import with_constants
+from decidsl.solve.linear.constants import likely_decisions, with_constants
 from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.search.partitions import best_partition
 from decidsl.solve.settings import FEW_POINTS
-from decidsl.solve.spaces.base import Space, Stage, Start
+from decidsl.solve.spaces.base import Member, Space, Stage, Start
 from decidsl.solve.spaces.names import plain_names
 from decidsl.solve.spaces.partitions.base import Partitions, Region
 from decidsl.solve.spaces.partitions.cones import Cones
@@ -88,7 +89,10 @@ class PartitionSpace(Space):
         return Unknowns(variables, sparse.csr_array(loads.reshape(len(loads), -1)), constraints)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
-        hints, separable = Hints(known=start.known, gap=problem.gap), self.partitions.separable
+        hints, separable = (
+            Hints(known=start.known, gap=problem.gap, is_provisional=problem.is_provisional),
+            self.partitions.separable,
+        )
         if after := start.after:
             # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
             on_face = separable and after.cost == after.relaxed.bound.cost
@@ -132,6 +136,17 @@ class PartitionSpace(Space):
             return strategy, None
         partition, witness = self.partitions.shape.finished(choice, strategy.choice)
         return Strategy(self.outcomes, partition), witness
+
+    def simple_members(self, stage: Stage) -> Iterator[Member]:
+        """The rules that always make one decision."""
+        for decision in likely_decisions(ScaledProgram(stage.program), math.inf):
+            constant = np.full(self.task.points, decision, dtype=np.int32)
+            yield Member(self, [(ONE, constant)], is_searched=bool(stage.problem.search))
+
+    def nearest(self, stage: Stage) -> Member | None:
+        if self.partitions.shape or not stage.relaxed.mixture:
+            return None
+        return Member(self, [(ONE, self.partitions.rounded(stage.relaxed.mixture))], is_searched=True)
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
         if not self.partitions.separable:

@@ -1,13 +1,14 @@
 """Plans as a strategy space. A member has an action at each point, and its rates are by outcome."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
-from decidsl.model.expression import Expression
+from decidsl.model.expression import ONE, Expression
 from decidsl.model.order import Order
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -15,7 +16,7 @@ from decidsl.model.plans import Plans
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.solve.formulation import Unknowns
-from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import SearchLimits
@@ -27,6 +28,8 @@ from decidsl.solve.spaces.plans.looks import Looks
 from decidsl.solve.spaces.plans.nodes import best_plan
 from decidsl.solve.spaces.plans.randomized import best_mixture, is_small
 from decidsl.solve.spaces.plans.region import PathMeasures, PlanRegion
+
+_PASS, _OVERTIME = 5e-7, 0.5  # seconds for each point and measure, and that may be spent past the clock
 
 
 class PlanSpace(Space):
@@ -51,9 +54,17 @@ class PlanSpace(Space):
         return flow_unknowns(self.task, self.measures, self.looks, weights)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
+        if self._is_too_late(clock):  # no weight is negative, so the constant is a bound
+            losses = program.losses(duals := program.balanced({0: ONE}))
+            stopping = np.zeros(len(self.plans.points), dtype=np.int32)
+            return MasterSolution(
+                Bound(program, duals, losses, Column(Fraction(losses.constant, losses.denominator), stopping))
+            )
         return best_mixture(self.measures, FloatProgram(program, self._scaled), start.known, clock)
 
     def branch(self, relaxed: Stage, limits: SearchLimits, start: Start, clock: Clock) -> Stage:
+        if not relaxed.member and self._is_too_late(clock):
+            return relaxed
         floats = FloatProgram(relaxed.program, self._scaled)
         whole = PlanRegion(self.measures, floats, self._scaled.whole, clock, is_small(relaxed.program))
         return relaxed.with_outcome(best_plan(whole, self.looks, relaxed.relaxed, start.known, limits))
@@ -70,6 +81,10 @@ class PlanSpace(Space):
                 stopped = np.where(self.looks.broken(stopped)[self.looks.of], choice, stopped)
             stopping.append((share, stopped))
         return Plan.mixed(self.plans, stopping)
+
+    def _is_too_late(self, clock: Clock) -> bool:
+        """Whether even one pass over the points would overrun the time limit by much."""
+        return len(self.plans.points) * len(self.measures) * _PASS > clock.left + _OVERTIME
 
     @cached_property
     def looks(self) -> Looks | None:

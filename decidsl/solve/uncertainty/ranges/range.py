@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from decidsl.base import ceilings, numerals
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, checkpoint
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.model import regions
 from decidsl.model.axes import case_text
@@ -56,8 +56,11 @@ class RealRange(UncertaintySet):
 
     def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
         points = sorted(set(filter(None, map(self._unlisted, cast(Sequence[Value], scenarios)))))
+        if not points:
+            return False
         pieces, names, values = [*self.maximum.pieces], [*self.maximum.names], [*self._range.values]
         for point in points:
+            checkpoint()
             terms = TermsAt(point, self._range.axes, self._task, measures)
             for piece in self._pieces_at(point):
                 try:
@@ -70,7 +73,7 @@ class RealRange(UncertaintySet):
         self._listed.update(points)
         self._range = replace(self._range, values=tuple(values))
         self.maximum = replace(self.maximum, pieces=tuple(pieces), names=tuple(names), range=self._range)
-        return bool(points)
+        return True
 
     def violations(self, strategy: Strategy, listed: Fraction, clock: Clock) -> list[Violation]:
         found = peaks(self._curves(strategy), numerals.to_float(listed), clock)
@@ -104,8 +107,8 @@ class RealRange(UncertaintySet):
         """On a border, each cell beside it gives its limit from inside. Equal terms count once."""
         found: list[Piece] = []
         for piece in self._range.pieces:
-            known = any(piece.case == other.case and piece.term == other.term for other in found)
-            if not known and regions.contains(piece.corners, point):
+            inside = regions.contains(piece.corners, point)
+            if inside and not any(piece.case == other.case and piece.term == other.term for other in found):
                 found.append(piece)
         return found
 
