@@ -88,7 +88,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 "print `solution_` for the reason",
             )
         self.rule_ = self.solution_.rule
-        seen = {loosely(axis.column) for axis in self.rule_._lookup.observations}
+        seen = {loosely(axis.column) for axis in self.rule_._policy.observations}
         self._unseen = {name: place for name, place in self._names.items() if loosely(name) not in seen}
         self._names = {name: place for name, place in self._names.items() if name not in self._unseen}
         # The score follows `classes_`, which is sorted, and a spec may list its states the other way round.
@@ -103,7 +103,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         Lots are drawn afresh; `rule_.predict` takes a key or a seed.
         """
         check_is_fitted(self)
-        decided, labels = self.rule_.predict(self._observed(X)), self.rule_._lookup.decisions
+        decided, labels = self.rule_.predict(self._observed(X)), self.rule_._policy.decisions
         if None in decided:
             message = f"the rule has no decision for {counted(decided.count(None), 'row')} of X"
             first = f"the first is X[{decided.index(None)}]"

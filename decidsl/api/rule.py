@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from decidsl.base import files
 from decidsl.base.diagnostics import Place, error, listed, printable
-from decidsl.model.saved_plan import Protocol
-from decidsl.present.sentences.lookup import rule_text
-from decidsl.rules.lookup import Lookup
+from decidsl.model.policy import Policy
+from decidsl.present.sentences.policy import rule_text
 from decidsl.rules.stored import SavedRule, read_rule, rule_json
 
 if TYPE_CHECKING:
@@ -20,24 +19,24 @@ if TYPE_CHECKING:
 class Rule:
     """Decides new cases. `Solution.rule` and `load_rule` make one."""
 
-    def __init__(self, lookup: Lookup | Protocol, digest: str | Callable[[], str] | None = None) -> None:
+    def __init__(self, policy: Policy, digest: str | Callable[[], str] | None = None) -> None:
         # Working out a digest takes the whole certificate, and only saving needs one.
-        self._lookup, self._digest = lookup, digest
+        self._policy, self._digest = policy, digest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rule, (self._lookup, self._saved.certificate)
+        return Rule, (self._policy, self._saved.certificate)
 
     def __str__(self) -> str:
-        if not isinstance(self._lookup, Protocol):
-            return rule_text(self._lookup)
-        from decidsl.present.text import protocol_text
+        if not self._policy.is_plan:
+            return rule_text(self._policy)
+        from decidsl.present.text import plan_text
 
-        return protocol_text(self._lookup)
+        return plan_text(self._policy)
 
     def __repr__(self) -> str:
-        names = listed([axis.name for axis in self._lookup.observations])
-        kind = "plan" if isinstance(self._lookup, Protocol) else "rule"
-        return f"<{kind} that decides {listed(self._lookup.decisions, joint='or')} from {names}>"
+        names = listed([axis.name for axis in self._policy.observations])
+        kind = "plan" if self._policy.is_plan else "rule"
+        return f"<{kind} that decides {listed(self._policy.decisions, joint='or')} from {names}>"
 
     def predict(
         self, rows: Any, *, seed: int | None = None, key: str | None = None, typed: bool = False
@@ -51,29 +50,24 @@ class Rule:
         A plan reads the rows as `decidsl apply` does.
         """
         from decidsl.data.frames import frame_sheet
-        from decidsl.rules.following import follow, step_labels, too_late, without_key
-        from decidsl.rules.rows import decide
+        from decidsl.rules.following import too_late, without_key
+        from decidsl.rules.running import run
         from decidsl.rules.series import series_like
         from decidsl.rules.undecided import undecided
 
-        columns = [axis.column for axis in self._lookup.observations]
+        columns = [axis.column for axis in self._policy.observations]
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
-        if isinstance(self._lookup, Protocol):
-            followed = follow(self._lookup, sheet, seed, key)
-            decided, labels = followed.decided, step_labels(self._lookup)
-            left = followed.silent
-            if followed.late:
-                warnings.warn(too_late(followed.late), stacklevel=2)
-        else:
-            decided, labels = decide(self._lookup, sheet, seed, key), list(self._lookup.decisions)
-            left = decided.left
+        result = run(self._policy, sheet, seed, key)
+        decided, left = result.decided, result.undecided
+        if result.late:
+            warnings.warn(too_late(result.late), stacklevel=2)
         if len(left):
-            found = undecided(self._lookup, sheet, decided, left, len(sheet))
+            found = undecided(self._policy, sheet, decided, left, len(sheet))
             warnings.warn(printable(": ".join(filter(None, [found.message, found.hint]))), stacklevel=2)
         if decided.by_position:
             hint = "pass `key=`, naming a column that identifies each case"
-            warnings.warn(f"{without_key(self._lookup, decided)}: {hint}", stacklevel=2)
-        return series_like(rows, decided, labels, typed=typed)
+            warnings.warn(f"{without_key(self._policy, decided)}: {hint}", stacklevel=2)
+        return series_like(rows, decided, result.labels, typed=typed)
 
     def next(self, seen: Any, *, seed: int | None = None, key: object = None) -> "Step | None":
         """A plan's next step: a decision, or `observe NAME`; None where the spec gave `seen` no probability.
@@ -83,15 +77,15 @@ class Rule:
         """
         from decidsl.api.step import next_step
 
-        if not isinstance(self._lookup, Protocol):
+        if not self._policy.is_plan:
             raise error(Place("<rule>"), "this rule is no plan, so it has no next step", "use `predict`")
-        return next_step(self._lookup, seen, seed, key)
+        return next_step(self._policy, seen, seed, key)
 
     def to_sql(self, dialect: str = "sqlite") -> str:
         """One `CASE` expression, which is NULL where there is no decision."""
         from decidsl.rules.sql import rule_sql
 
-        return rule_sql(self._lookup, dialect, Place("<rule>"))
+        return rule_sql(self._policy, dialect, Place("<rule>"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the rule as JSON, for `load_rule` and `decidsl apply`."""
@@ -99,10 +93,10 @@ class Rule:
 
     @property
     def _saved(self) -> SavedRule:
-        return SavedRule(self._lookup, self._digest() if callable(self._digest) else self._digest)
+        return SavedRule(self._policy, self._digest() if callable(self._digest) else self._digest)
 
 
 def load_rule(path: str | os.PathLike[str]) -> Rule:
     """Reads a rule that was saved."""
     saved = read_rule(Path(path))
-    return Rule(saved.lookup, saved.certificate)
+    return Rule(saved.policy, saved.certificate)

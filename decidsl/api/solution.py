@@ -20,7 +20,7 @@ from decidsl.language.loading import Loaded
 from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
-from decidsl.model.saved_plan import protocol_of
+from decidsl.model.policy import plan_policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.present.data import solution_data
@@ -28,7 +28,7 @@ from decidsl.present.plans import plan_data
 from decidsl.present.sentences.answer import headline
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.text import solution_text
-from decidsl.rules.lookup import lookup_of
+from decidsl.rules.policies import policy_of
 from decidsl.solve.settings import TIME_LIMIT, Settings
 
 Observation = str | tuple[str, ...]  # a label, or one for each axis if there are several
@@ -117,14 +117,12 @@ class Solution:
     def plan(self) -> list[dict[str, Any]] | None:
         """Each point that a plan can reach, with what was `seen`, the `batches` used and what to `do`."""
         plan = self._answer.plan
-        return plan_data(protocol_of(self._task, plan)) if plan else None
+        return plan_data(plan_policy(self._task, plan)) if plan else None
 
     @cached_property
     def rule(self) -> Rule:
         """The strategy on its own, to save and to apply to new cases."""
-        if plan := self._answer.plan:
-            return Rule(protocol_of(self._task, plan), self._digest)
-        return Rule(lookup_of(self._task, self._strategy), self._digest)
+        return Rule(policy_of(self._task, self._answer.plan or self._strategy), self._digest)
 
     def working(self) -> str:
         """The answer as a course would work it, which `decidsl solve --working` adds."""

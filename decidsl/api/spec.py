@@ -104,7 +104,7 @@ class Spec:
         from decidsl.api.score import Score
 
         written = isinstance(rule, str) and re.match(r"\s*if[ (]", rule)
-        given: Any = rule._lookup if isinstance(rule, Rule) else str(rule) if written else Path(rule)
+        given: Any = rule._policy if isinstance(rule, Rule) else str(rule) if written else Path(rule)
         cases = Path(data) if isinstance(data, str | os.PathLike) else data
         scored = partial(pipeline.evaluate, self._loaded, given, cases)
         if cases is None:

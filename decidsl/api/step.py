@@ -9,7 +9,7 @@ from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import unknown_label
 from decidsl.data.spelling import loosely
 from decidsl.model.plans import Move
-from decidsl.model.saved_plan import UNSEEN, Protocol
+from decidsl.model.policy import UNSEEN, Policy
 from decidsl.rules.following import Course, labels_of, step_labels, too_late, unrepeatable_lot
 from decidsl.rules.rows import key_text
 
@@ -29,33 +29,33 @@ class Step(str):
         return step
 
 
-def next_step(protocol: Protocol, seen: object, seed: int | None, key: object) -> Step | None:
-    values = _by_axis(protocol, seen)
-    found = {axis: _labels(protocol, axis, own) for axis, own in values.items()}
-    draws = [] if protocol.repeated is None else [x for x in found.pop(protocol.repeated, []) if x != UNSEEN]
-    labels = [found[axis][0] if axis in found else UNSEEN for axis in range(len(protocol.observations))]
-    course = Course(protocol, labels, seed or 0, "" if key is None else _key(key))
+def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> Step | None:
+    values = _by_axis(policy, seen)
+    found = {axis: _labels(policy, axis, own) for axis, own in values.items()}
+    draws = [] if policy.repeated is None else [x for x in found.pop(policy.repeated, []) if x != UNSEEN]
+    labels = [found[axis][0] if axis in found else UNSEEN for axis in range(len(policy.observations))]
+    course = Course(policy, labels, seed or 0, "" if key is None else _key(key))
     while draws and course.is_drawing:
         course.draw(draws.pop(0))
     if course.lots and seed is None and key is None:
         raise unrepeatable_lot(_AT, "pass `key=`, the same at each step of a case")
     if draws and isinstance(course.action, int):
         warnings.warn(too_late(draws), stacklevel=3)
-    action = protocol.otherwise if course.action is None else course.action
+    action = policy.otherwise if course.action is None else course.action
     if action is None and course.stray in values:
-        raise unknown_label(str(values[course.stray]), protocol.observations[course.stray], _AT)
+        raise unknown_label(str(values[course.stray]), policy.observations[course.stray], _AT)
     if isinstance(action, Move):
         return Step(
-            step_labels(protocol)[len(protocol.decisions) + action.axis],
-            protocol.observations[action.axis].name,
+            step_labels(policy)[len(policy.decisions) + action.axis],
+            policy.observations[action.axis].name,
             action.times,
         )
-    return None if action is None else Step(protocol.decisions[action])
+    return None if action is None else Step(policy.decisions[action])
 
 
-def _by_axis(protocol: Protocol, seen: object) -> dict[int, Any]:
+def _by_axis(policy: Policy, seen: object) -> dict[int, Any]:
     """A misspelt name must not pass for an observation that has not been made."""
-    axes = protocol.observations
+    axes = policy.observations
     if not hasattr(seen, "items"):
         raise error(_AT, "what has been seen must be a dict, by the name of each observation")
     given: Mapping[object, Any] = dict(seen.items())
@@ -71,15 +71,15 @@ def _by_axis(protocol: Protocol, seen: object) -> dict[int, Any]:
     return {place: value for place, value in values.items() if value is not None}
 
 
-def _labels(protocol: Protocol, place: int, value: Any) -> list[int]:
-    axis = protocol.observations[place]
+def _labels(policy: Policy, place: int, value: Any) -> list[int]:
+    axis = policy.observations[place]
     is_list = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set)
-    if place == protocol.repeated and not is_list:
+    if place == policy.repeated and not is_list:
         raise error(_AT, f"`{axis.name}` must be a list of its draws, in the order that they came")
-    if place != protocol.repeated and is_list:
+    if place != policy.repeated and is_list:
         raise error(_AT, f"`{axis.name}` is observed once, so it must be one value and not a list")
     sheet = frame_sheet("seen", {axis.column: value if is_list else [value]}, [axis.column])
-    return list(labels_of(protocol, sheet, place).tolist())
+    return list(labels_of(policy, sheet, place).tolist())
 
 
 def _key(key: object) -> str:

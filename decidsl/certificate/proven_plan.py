@@ -9,11 +9,11 @@ from decidsl.certificate.plans import proven_steps
 from decidsl.certificate.writer import Record
 from decidsl.checker import Checked
 from decidsl.model.plans import Seen
+from decidsl.model.policy import UNSEEN, Point, Policy, step_of
 from decidsl.model.rationals import Mask
-from decidsl.model.saved_plan import UNSEEN, Point, Protocol, step_of
 
 
-def plan_difference(plan: Protocol, checked: Checked, record: Record) -> str | None:
+def plan_difference(plan: Policy, checked: Checked, record: Record) -> str | None:
     """The saved plan may leave out a point at which no table of the certificate has any probability."""
     task, form = checked.task, checked.task.plan
     assert form is not None

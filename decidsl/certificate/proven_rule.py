@@ -17,9 +17,8 @@ from decidsl.data.labels import tidy
 from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Mask
-from decidsl.model.saved_plan import Protocol
-from decidsl.rules.lookup import Lookup
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +37,14 @@ class _Grid:
     possible: Mask  # whether any table of the certificate has a probability there
 
 
-def check_rule(rule: Lookup | Protocol, checked: Checked, record: Record) -> None:
+def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
     """Rejects any other rule. Columns and `otherwise` are compared if `record`, the task, has them."""
     task, strategy = checker.read_task(record), checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
     _require(list(rule.decisions) == task.decisions, "it has other decisions")
-    _require(isinstance(rule, Protocol) == bool(checked.task.plan), "only one of the two is a plan")
-    if isinstance(rule, Protocol):
+    _require(rule.is_plan == bool(checked.task.plan), "only one of the two is a plan")
+    if rule.is_plan:
         fault = plan_difference(rule, checked, record)
         _require(fault is None, fault or "")
         for axis, own in zip(rule.observations, record["observations"], strict=True):
@@ -117,7 +116,7 @@ def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid
     return _Grid(kept, np.array([decisions_on(own, ranks) for own in form]).reshape(shape), seen)
 
 
-def _check_column(axis: Axis, rule: Lookup | Protocol, record: Record) -> None:
+def _check_column(axis: Axis, rule: Policy, record: Record) -> None:
     _require(
         tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
     )

@@ -81,7 +81,7 @@ def verify(path: Path, spec_task: SpecTask | None, rule: SavedRule | None) -> Ve
 
             check_ranges(checked)
         if rule:
-            check_rule(rule.lookup, checked, spec.record if spec else certificate["task"])
+            check_rule(rule.policy, checked, spec.record if spec else certificate["task"])
         promised = certificate.get("promise") is not None
         return Verification(
             checked, conventions, checker.digest(certificate), promised, spec, rule, all_edges

@@ -16,8 +16,8 @@ from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
 from decidsl.model.plan import Plan
+from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices
-from decidsl.model.saved_plan import Protocol, protocol_of
 from decidsl.model.task import Task
 from decidsl.model.unseen import ordered_axes
 
@@ -43,7 +43,7 @@ class Explanation:
     by_lot: ByLot | None = None
     notes: Notes | None = None
     inequality: Inequality | None = None
-    protocol: Protocol | None = None  # for a plan, which has no `rule`
+    policy: Policy | None = None  # for a plan, which has no `rule`
     thresholds: Thresholds | None = None
     advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
@@ -79,15 +79,15 @@ def explain(task: Task, answer: Answer) -> Explanation:
 
 
 def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
-    protocol, relaxation = protocol_of(task, plan), None if task.randomized else answer.relaxation
+    policy, relaxation = plan_policy(task, plan), None if task.randomized else answer.relaxation
     return Explanation(
         task.order.trends,
         prices(task, answer),
         binding=binding(task, answer),
         least_favourable=least_favourable(task, answer),
         by_lot=ByLot(relaxation.cost, relaxation.settled, None) if relaxation else None,
-        protocol=protocol,
-        thresholds=thresholds_of(task, plan, protocol, answer.rates),
+        policy=policy,
+        thresholds=thresholds_of(task, plan, policy, answer.rates),
     )
 
 

@@ -88,7 +88,7 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
 
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
     if task.plans:
-        return {"strategy": None, "plan": explanation.protocol and plan_data(explanation.protocol)}
+        return {"strategy": None, "plan": explanation.policy and plan_data(explanation.policy)}
     return {"strategy": answer.strategy and _entries(task, answer.strategy)}
 
 

@@ -1,4 +1,4 @@
-"""A plan as a protocol, as tables of its figures and thresholds, and as plain data."""
+"""A plan as a policy, as tables of its figures and thresholds, and as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Repeat
-from decidsl.model.saved_plan import UNSEEN, Point, Protocol
+from decidsl.model.policy import UNSEEN, Point, Policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.present.sentences import plans as words
@@ -42,39 +42,39 @@ class Outline:
     table: Table | None = None
 
 
-def protocol_outline(protocol: Protocol, most: int = MOST_ROWS) -> Outline:
+def plan_outline(policy: Policy, most: int = MOST_ROWS) -> Outline:
     """In at most so many lines or rows."""
-    if _has_boundaries(protocol):
-        boundaries = boundaries_of(protocol)
-        opening = words.boundaries_opening(protocol, boundaries.counted)
-        return Outline((Line(0, printable(opening)),), _boundaries_table(protocol, boundaries, most))
-    root = outline_of(protocol)
-    lines = [] if root is None else list(islice(words.outline_lines(protocol, root), most + 1))
+    if _has_boundaries(policy):
+        boundaries = boundaries_of(policy)
+        opening = words.boundaries_opening(policy, boundaries.counted)
+        return Outline((Line(0, printable(opening)),), _boundaries_table(policy, boundaries, most))
+    root = outline_of(policy)
+    lines = [] if root is None else list(islice(words.outline_lines(policy, root), most + 1))
     if len(lines) > most:
-        lines[most] = Line(0, f"(the first {most:,} lines; --json lists all {len(protocol.steps):,} points)")
+        lines[most] = Line(0, f"(the first {most:,} lines; --json lists all {len(policy.steps):,} points)")
     return Outline(tuple(Line(depth, printable(text)) for depth, text in lines))
 
 
-def _has_boundaries(protocol: Protocol) -> bool:
-    if protocol.repeated is None or protocol.remembers or len(protocol.sizes) < 2:
+def _has_boundaries(policy: Policy) -> bool:
+    if policy.repeated is None or policy.remembers or len(policy.sizes) < 2:
         return False
-    return len(protocol.sizes) > _FEW_BATCHES + 1 or len(protocol.observations[protocol.repeated]) > 2
+    return len(policy.sizes) > _FEW_BATCHES + 1 or len(policy.observations[policy.repeated]) > 2
 
 
-def _boundaries_table(protocol: Protocol, boundaries: Boundaries, most: int) -> Table:
-    assert protocol.repeated is not None
-    axis = protocol.observations[protocol.repeated]
-    firsts = [protocol.observations[a] for a in protocol.first_axes]
+def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Table:
+    assert policy.repeated is not None
+    axis = policy.observations[policy.repeated]
+    firsts = [policy.observations[a] for a in policy.first_axes]
     header = [*(own.name for own in firsts), "after", *(f"count of {label}" for label in axis.labels[1:-1])]
 
     def context(row: Row) -> list[str]:
-        seen = (own.labels[row.labels[a]] for a, own in zip(protocol.first_axes, firsts, strict=True))
+        seen = (own.labels[row.labels[a]] for a, own in zip(policy.first_axes, firsts, strict=True))
         low, high = row.sizes[0], row.sizes[-1]
         return [*seen, str(low) if low == high else f"{low}..{high}", *map(str, row.others)]
 
     def cells(row: Row) -> list[tuple[str, str]]:
         texts = (
-            (words.between_cell(run), words.step_cell(protocol, step), len(step)) for run, step in row.runs
+            (words.between_cell(run), words.step_cell(policy, step), len(step)) for run, step in row.runs
         )
         return [(step, run) if count == 1 else (_BY_LOT, f"{run}: {step}") for run, step, count in texts]
 
@@ -82,32 +82,30 @@ def _boundaries_table(protocol: Protocol, boundaries: Boundaries, most: int) -> 
     return _by_action(header, [(context(row), cells(row)) for row in boundaries.rows], most, caption)
 
 
-def thresholds_table(task: Task, protocol: Protocol, thresholds: Thresholds, most: int = MOST_ROWS) -> Table:
+def thresholds_table(task: Task, policy: Policy, thresholds: Thresholds, most: int = MOST_ROWS) -> Table:
     rows = [
         (
-            [words.look_text(protocol, look)],
+            [words.look_text(policy, look)],
             [
-                (words.kind_text(protocol, kind), words.stretch_cell(below, above))
+                (words.kind_text(policy, kind), words.stretch_cell(below, above))
                 for kind, below, above in zip(kinds, [None, *cuts], [*cuts, None], strict=True)
             ],
         )
         for look, (kinds, cuts) in thresholds.looks.items()
     ]
     low, *others = thresholds.order
-    order = [words.kind_text(protocol, kind) for kind in (low, GO_ON, *others)] if len(others) == 1 else []
+    order = [words.kind_text(policy, kind) for kind in (low, GO_ON, *others)] if len(others) == 1 else []
     return _by_action(["after"], rows, most, f"the ratio {words.ratio_text(task, thresholds)}", order)
 
 
 def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
     """For the terminal. Many thresholds on the count of one label would only repeat the boundaries."""
-    protocol, thresholds = explanation.protocol, explanation.thresholds
-    if not (protocol and thresholds):
+    policy, thresholds = explanation.policy, explanation.thresholds
+    if not (policy and thresholds):
         return None
-    repeats = protocol.repeated is not None and len(protocol.observations[protocol.repeated]) == 2
+    repeats = policy.repeated is not None and len(policy.observations[policy.repeated]) == 2
     return (
-        None
-        if repeats and len(thresholds.looks) > _FEW_LOOKS
-        else thresholds_table(task, protocol, thresholds)
+        None if repeats and len(thresholds.looks) > _FEW_LOOKS else thresholds_table(task, policy, thresholds)
     )
 
 
@@ -196,20 +194,20 @@ def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]
     ]
 
 
-def plan_data(protocol: Protocol) -> list[dict[str, Any]]:
+def plan_data(policy: Policy) -> list[dict[str, Any]]:
     return [
-        {**_seen(protocol, point), "batches": protocol.moves_to(point), "do": step_record(protocol, step)}
-        for point, step in protocol.steps.items()
+        {**_seen(policy, point), "batches": policy.moves_to(point), "do": step_record(policy, step)}
+        for point, step in policy.steps.items()
     ]
 
 
-def _seen(protocol: Protocol, point: Point) -> dict[str, Any]:
-    pairs = zip(protocol.observations, point.labels, strict=True)
+def _seen(policy: Policy, point: Point) -> dict[str, Any]:
+    pairs = zip(policy.observations, point.labels, strict=True)
     seen: dict[str, Any] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
-    if protocol.repeated is None:
+    if policy.repeated is None:
         return {"seen": seen}
-    axis = protocol.observations[protocol.repeated]
+    axis = policy.observations[policy.repeated]
     seen[axis.name] = dict(zip(axis.labels, point.totals or (0,) * len(axis), strict=True))
-    if not protocol.remembers:
+    if not policy.remembers:
         return {"seen": seen}
     return {"seen": seen, "by_batch": [dict(zip(axis.labels, own, strict=True)) for own in point.counts]}

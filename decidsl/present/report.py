@@ -15,7 +15,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 from decidsl.present.listing import listing
 from decidsl.present.notation import notation
-from decidsl.present.plans import MOST_LOOKS, protocol_outline, rates_of
+from decidsl.present.plans import MOST_LOOKS, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
 from decidsl.present.sweeps import sweep_table
@@ -43,7 +43,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
         params=params_text(task.provenance.params),
         randomized=task.randomized,
         claims=stated,
-        outline=explanation.protocol and protocol_outline(explanation.protocol, MOST_LOOKS),
+        outline=explanation.policy and plan_outline(explanation.policy, MOST_LOOKS),
         tables=_tables(task, answer, _PAGE_ROWS),
         passages=[_passage(part) for part in reasons if part],
         pictures=[
@@ -60,7 +60,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
 
 
 def notebook_view(task: Task, answer: Answer, explanation: Explanation) -> str:
-    outlines = [protocol_outline(explanation.protocol)] if explanation.protocol else []
+    outlines = [plan_outline(explanation.policy)] if explanation.policy else []
     return _render(
         "notebook.html",
         headline=headline(task, answer),

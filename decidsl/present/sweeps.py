@@ -55,7 +55,7 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
     for figure in task.reports:
         add("report", figure.title, figure)
     rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
-    rule = short_plan(explanation.protocol) if explanation.protocol else rule
+    rule = short_plan(explanation.policy) if explanation.policy else rule
     data = solution_data(task, answer, explanation, strategy=False)
     return Point(params, answer.status, first.title, figures, bounds, rule, data)
 

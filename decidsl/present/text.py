@@ -8,9 +8,9 @@ from tabulate import tabulate
 from decidsl.base.diagnostics import printable
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
-from decidsl.model.saved_plan import Protocol
+from decidsl.model.policy import Policy
 from decidsl.model.task import Task
-from decidsl.present.plans import brief_thresholds, protocol_outline, rates_of
+from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
@@ -25,8 +25,8 @@ _GLUE = "\0"  # `printable` leaves none in a sentence
 
 def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     blocks = [headline(task, answer)]
-    if explanation.protocol and answer.plan and answer.rates is not None:
-        blocks.append(protocol_text(explanation.protocol, "  "))
+    if explanation.policy and answer.plan and answer.rates is not None:
+        blocks.append(plan_text(explanation.policy, "  "))
         own = rates_of(task, answer.plan, answer.rates, _ROWS), figures_table(task, answer.rates, _ROWS)
         blocks += [table_text(table) for table in own if table.rows]
     elif answer.strategy is not None and answer.rates is not None:
@@ -44,8 +44,8 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     return "\n\n".join(blocks + prose)
 
 
-def protocol_text(protocol: Protocol, indent: str = "") -> str:
-    outline = protocol_outline(protocol)
+def plan_text(policy: Policy, indent: str = "") -> str:
+    outline = plan_outline(policy)
     lines = (
         _filled(text, indent + "  " * depth, indent + "  " * depth + "    ") for depth, text in outline.lines
     )

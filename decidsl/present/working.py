@@ -18,9 +18,9 @@ from decidsl.explain.working.ranking import Ranking, Ratios, basis_at
 from decidsl.explain.working.thresholds import Thresholds
 from decidsl.model.answer import Answer
 from decidsl.model.expression import evaluate, terms_within, value_of
+from decidsl.model.policy import plan_policy
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, run_text
-from decidsl.model.saved_plan import protocol_of
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
 from decidsl.present.plans import MOST_LOOKS, thresholds_table
@@ -66,13 +66,11 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
 
 
 def _of_plan(task: Task, answer: Answer) -> list[Section]:
-    protocol = protocol_of(task, answer.plan) if answer.plan else None
-    thresholds = (
-        thresholds_of(task, answer.plan, protocol, answer.rates) if answer.plan and protocol else None
-    )
-    if not (protocol and thresholds):
-        return [Section("", (no_thresholds(found=bool(protocol)),))]
-    table = thresholds_table(task, protocol, thresholds, MOST_LOOKS)
+    policy = plan_policy(task, answer.plan) if answer.plan else None
+    thresholds = thresholds_of(task, answer.plan, policy, answer.rates) if answer.plan and policy else None
+    if not (policy and thresholds):
+        return [Section("", (no_thresholds(found=bool(policy)),))]
+    table = thresholds_table(task, policy, thresholds, MOST_LOOKS)
     return [Section("", (THRESHOLDS, table))]
 
 

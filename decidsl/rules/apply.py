@@ -19,11 +19,11 @@ from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.readers import read_sheet
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import MISSING, Axis
-from decidsl.model.saved_plan import Protocol
+from decidsl.model.policy import Policy
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.following import follow, step_labels, too_late, without_key
-from decidsl.rules.lookup import Lookup
-from decidsl.rules.rows import DECISION, column_of, decide
+from decidsl.rules.following import too_late, without_key
+from decidsl.rules.rows import DECISION, column_of
+from decidsl.rules.running import run
 from decidsl.rules.undecided import undecided
 
 _BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
@@ -36,16 +36,14 @@ class Applied:
     warnings: tuple[Diagnostic, ...]
 
 
-def apply_rule(rule: Lookup | Protocol, data: Path, seed: int | None, key: str | None = None) -> Applied:
+def apply_rule(rule: Policy, data: Path, seed: int | None, key: str | None = None) -> Applied:
     sheet = _rows(data, rule.observations, key)
     units = _units(sheet, rule.observations, rule.missing_spellings)
-    if isinstance(rule, Protocol):
-        cases = sheet.only(np.arange(len(sheet)) >= bool(units))
-        followed, labels = follow(rule, cases, seed, key), step_labels(rule)
-        decided, left, late = followed.decided, followed.silent, _late(rule, cases, followed.late, key)
-    else:
-        cases, decided, labels, late = sheet, decide(rule, sheet, seed, key), list(rule.decisions), []
-        left = decided.left[decided.left >= bool(units)]
+    # A row of units is no draw of a plan. A rule reads it too, as each row's random draw rests on its place.
+    cases = sheet.only(np.arange(len(sheet)) >= 1) if units and rule.is_plan else sheet
+    result = run(rule, cases, seed, key)
+    decided, labels, late = result.decided, result.labels, _late(rule, cases, result.late, key)
+    left = result.undecided[result.undecided >= bool(units) - (len(sheet) - len(cases))]
     warnings = [*filter(None, [units]), *late]
     if len(left):
         warnings.append(undecided(rule, cases, decided, left, len(sheet) - bool(units)))
@@ -127,9 +125,9 @@ def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
     return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
 
 
-def _late(protocol: Protocol, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
-    if not rows or protocol.repeated is None:
+def _late(policy: Policy, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
+    if not rows or policy.repeated is None:
         return []
-    at = place_of(sheet, rows[0], column_of(sheet, protocol.observations[protocol.repeated]))
+    at = place_of(sheet, rows[0], column_of(sheet, policy.observations[policy.repeated]))
     hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
     return [diagnostic(at, "warning", too_late(rows), hint if key is None else None)]

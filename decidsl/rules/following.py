@@ -12,10 +12,9 @@ from decidsl.data.labels import UNKNOWN, spellings, unknown_cell
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import MISSING
 from decidsl.model.plans import Move
+from decidsl.model.policy import UNSEEN, Action, Point, Policy
 from decidsl.model.rationals import Indices
-from decidsl.model.saved_plan import UNSEEN, Action, Point, Protocol
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.lots import drawn_once
 from decidsl.rules.rows import Decided, axis_positions, by_position, column_of, keys_of
 
@@ -25,24 +24,22 @@ STRAY = -2  # a cell that is no label, beside `UNSEEN` for an empty one
 class Course:
     """One case on its way through a plan. A lot rests on the seed, the key and the step's number."""
 
-    def __init__(self, protocol: Protocol, labels: Sequence[int], seed: int, key: str) -> None:
-        self._protocol, self._name, self._steps = protocol, f"{seed} {key}", 0
+    def __init__(self, policy: Policy, labels: Sequence[int], seed: int, key: str) -> None:
+        self._policy, self._name, self._steps = policy, f"{seed} {key}", 0
         self.labels = tuple(labels)
         self.lots = 0  # how many it has drawn
         self.stray = UNKNOWN  # the axis whose cell it needed and could not read
         self.action: Action | None = None  # None where the plan says nothing; a move has the draws still owed
         self._point = Point((UNSEEN,) * len(labels))
-        self._batch = [0] * (
-            0 if protocol.repeated is None else len(protocol.observations[protocol.repeated])
-        )
-        if all(map(self._saw, protocol.first_axes)):
+        self._batch = [0] * (0 if policy.repeated is None else len(policy.observations[policy.repeated]))
+        if all(map(self._saw, policy.first_axes)):
             self._act()
-            while protocol.repeated is None and isinstance(self.action, Move) and self._saw(self.action.axis):
+            while policy.repeated is None and isinstance(self.action, Move) and self._saw(self.action.axis):
                 self._act()
 
     @property
     def is_drawing(self) -> bool:
-        return isinstance(self.action, Move) and self.action.axis == self._protocol.repeated
+        return isinstance(self.action, Move) and self.action.axis == self._policy.repeated
 
     def draw(self, label: int) -> None:
         assert isinstance(self.action, Move)
@@ -50,7 +47,7 @@ class Course:
         if self.action.times > 1:
             self.action = Move(self.action.axis, self.action.times - 1)
             return
-        self._point = self._point.after(tuple(self._batch), remembered=self._protocol.remembers)
+        self._point = self._point.after(tuple(self._batch), remembered=self._policy.remembers)
         self._batch = [0] * len(self._batch)
         self._act()
 
@@ -64,7 +61,7 @@ class Course:
         return self.labels[axis] >= 0
 
     def _act(self) -> None:
-        step = self._protocol.steps.get(self._point, ())
+        step = self._policy.act(self._point)
         self._steps += 1
         self.lots += len(step) > 1
         place = (
@@ -80,17 +77,17 @@ class Followed:
     late: list[int]  # draws that came after the plan had stopped
 
 
-def follow(protocol: Protocol, sheet: Sheet, seed: int | None, key: str | None) -> Followed:
-    labels = np.column_stack([labels_of(protocol, sheet, a) for a in range(len(protocol.observations))])
-    if protocol.repeated is None:
-        actions, strays, lots = _by_case(protocol, sheet, labels, seed or 0, key)
+def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> Followed:
+    labels = np.column_stack([labels_of(policy, sheet, a) for a in range(len(policy.observations))])
+    if policy.repeated is None:
+        actions, strays, lots = _by_case(policy, sheet, labels, seed or 0, key)
         late = list[int]()
     else:
-        actions, strays, lots, late = _by_draw(protocol, sheet, labels, seed or 0, key)
+        actions, strays, lots, late = _by_draw(policy, sheet, labels, seed or 0, key)
     if lots and seed is None and key is None:
         raise unrepeatable_lot(Place(sheet.name), "name a column that identifies each case as the key")
     silent = actions == NO_DECISION
-    actions[silent] = NO_DECISION if protocol.otherwise is None else protocol.otherwise
+    actions[silent] = NO_DECISION if policy.otherwise is None else policy.otherwise
     return Followed(Decided(actions, strays, lots * (key is None)), np.flatnonzero(silent), late)
 
 
@@ -100,67 +97,65 @@ def unrepeatable_lot(at: Place, hint: str) -> SpecError:
     return error(at, message, f"{hint}, or give each case a seed of its own")
 
 
-def step_labels(protocol: Protocol) -> list[str]:
-    return [*protocol.decisions, *(f"observe {axis.name}" for axis in protocol.observations)]
+def step_labels(policy: Policy) -> list[str]:
+    return [*policy.decisions, *(f"observe {axis.name}" for axis in policy.observations)]
 
 
 def too_late(draws: Sized) -> str:
     return f"{counted(len(draws), 'draw')} came after the plan had stopped, and changed nothing"
 
 
-def without_key(rule: Lookup | Protocol, decided: Decided) -> str:
-    if isinstance(rule, Protocol) and rule.repeated is not None:
+def without_key(rule: Policy, decided: Decided) -> str:
+    if rule.repeated is not None:
         return "a lot was drawn from the seed alone, so cases that come one at a time would all draw the same"
     return by_position(decided)
 
 
-def labels_of(protocol: Protocol, sheet: Sheet, place: int) -> Indices:
+def labels_of(policy: Policy, sheet: Sheet, place: int) -> Indices:
     """Each row's label on an axis, or `UNSEEN` or `STRAY`. A draw that is no label is an error."""
-    axis = protocol.observations[place]
-    missing, column = protocol.missing_spellings.get(axis.name, ()), column_of(sheet, axis)
+    axis = policy.observations[place]
+    missing, column = policy.missing_spellings.get(axis.name, ()), column_of(sheet, axis)
     found = axis_positions(sheet, axis, missing).astype(np.int64)
     if (unknown := found == UNKNOWN).any():
         texts, codes = distinct(sheet.cells[column])
         absent = np.array([text == MISSING for text in spellings(texts, missing, sheet.marks)])[codes]
         found[unknown] = np.where(absent, UNSEEN, STRAY)[unknown]
-    if place not in protocol.first_axes:  # an empty cell was not observed, even if `missing` is a label
+    if place not in policy.first_axes:  # an empty cell was not observed, even if `missing` is a label
         found[~has_text(sheet.cells[column])] = UNSEEN
-    if place == protocol.repeated and (found == STRAY).any():  # every later step would rest on it
+    if place == policy.repeated and (found == STRAY).any():  # every later step would rest on it
         row = int((found == STRAY).argmax())
         raise unknown_cell(sheet.text(row, column).strip(), axis, place_of(sheet, row, column))
     return found
 
 
-def _number(protocol: Protocol, action: Action | None) -> int:
+def _number(policy: Policy, action: Action | None) -> int:
     if isinstance(action, Move):
-        return len(protocol.decisions) + action.axis
+        return len(policy.decisions) + action.axis
     return NO_DECISION if action is None else action
 
 
 def _by_case(
-    protocol: Protocol, sheet: Sheet, labels: Indices, seed: int, key: str | None
+    policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int]:
     """Like rows are followed once, unless they meet a lot."""
-    cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in protocol.observations])
+    cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in policy.observations])
     _, members, which = np.unique(cells, return_index=True, return_inverse=True)
-    courses = [Course(protocol, own, seed, "") for own in labels[members].tolist()]
-    found = np.array(
-        [(_number(protocol, own.action), own.stray, own.lots) for own in courses], dtype=np.int64
-    )
+    courses = [Course(policy, own, seed, "") for own in labels[members].tolist()]
+    found = np.array([(_number(policy, own.action), own.stray, own.lots) for own in courses], dtype=np.int64)
     actions, strays, lots = found.reshape(-1, 3)[which].T
     rows = np.flatnonzero(lots).tolist()
     keys = [f"row {row}" for row in rows] if key is None else keys_of(sheet, key, lots > 0)
     for row, name, own in zip(rows, keys, labels[rows].tolist(), strict=True):
-        course = Course(protocol, own, seed, name)
-        actions[row], strays[row] = _number(protocol, course.action), course.stray
+        course = Course(policy, own, seed, name)
+        actions[row], strays[row] = _number(policy, course.action), course.stray
     return actions, strays, len(rows)
 
 
 def _by_draw(
-    protocol: Protocol, sheet: Sheet, labels: Indices, seed: int, key: str | None
+    policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int, list[int]]:
     """The rows with one key are the draws of one case. What is seen first need only be in its first row."""
-    assert protocol.repeated is not None
+    assert policy.repeated is not None
     keys = [""] * len(sheet)
     if key is not None:
         keys = keys_of(sheet, key, np.ones(len(sheet), dtype=bool), "this draw has no key to say whose it is")
@@ -168,23 +163,23 @@ def _by_draw(
     actions, strays, late = [], [], []
     for row, (name, own) in enumerate(zip(keys, labels.tolist(), strict=True)):
         if (course := courses.get(name)) is None:
-            course = courses[name] = Course(protocol, own, seed, name)
-        for axis in protocol.first_axes:
-            if own[axis] != course.labels[axis] and _is_given(protocol, sheet, row, axis):
-                column = column_of(sheet, protocol.observations[axis])
+            course = courses[name] = Course(policy, own, seed, name)
+        for axis in policy.first_axes:
+            if own[axis] != course.labels[axis] and _is_given(policy, sheet, row, axis):
+                column = column_of(sheet, policy.observations[axis])
                 message = f"`{sheet.header[column]}` is not as in the first row of this case"
                 hint = "it is seen first, and stays the same; `--key COLUMN` tells several cases apart"
                 raise error(place_of(sheet, row, column), message, hint)
-        if own[protocol.repeated] != UNSEEN:
+        if own[policy.repeated] != UNSEEN:
             if course.is_drawing:
-                course.draw(own[protocol.repeated])
+                course.draw(own[policy.repeated])
             elif isinstance(course.action, int):
                 late.append(row)
-        actions.append(_number(protocol, course.action))
+        actions.append(_number(policy, course.action))
         strays.append(course.stray)
     lots = sum(course.lots > 0 for course in courses.values())
     return np.array(actions, dtype=np.int64), np.array(strays, dtype=np.int64), lots, late
 
 
-def _is_given(protocol: Protocol, sheet: Sheet, row: int, axis: int) -> bool:
-    return bool(sheet.text(row, column_of(sheet, protocol.observations[axis])).strip())
+def _is_given(policy: Policy, sheet: Sheet, row: int, axis: int) -> bool:
+    return bool(sheet.text(row, column_of(sheet, policy.observations[axis])).strip())

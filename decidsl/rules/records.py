@@ -17,7 +17,7 @@ from decidsl.data.labels import tidy
 from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, zero_twins
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
-from decidsl.rules.lookup import with_edges
+from decidsl.rules.policies import with_edges
 from decidsl.rules.versions import VERSION, upgraded
 
 FORMAT = "decidsl rule"

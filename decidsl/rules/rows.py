@@ -13,9 +13,9 @@ from decidsl.data.columns import distinct
 from decidsl.data.labels import UNKNOWN, spellings, tidy
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import Axis, canonical
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Mask
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.lots import drawn
 from decidsl.rules.stretches import stretch_of
 
@@ -42,12 +42,12 @@ class Decided:
         )
 
 
-def decide(lookup: Lookup, sheet: Sheet, seed: int | None, key: str | None = None) -> Decided:
-    choices, strays = choices_of(lookup, sheet)
-    by_lot = choices >= len(lookup.decisions)
+def decide(policy: Policy, sheet: Sheet, seed: int | None, key: str | None = None) -> Decided:
+    choices, strays = choices_of(policy, sheet)
+    by_lot = choices >= len(policy.decisions)
     keys = None if key is None else keys_of(sheet, key, by_lot)
     by_position = int(by_lot.sum()) if key is None and seed is not None else 0
-    return Decided(drawn(lookup.strategy, choices, seed, keys), strays, by_position)
+    return Decided(drawn(policy.strategy, choices, seed, keys), strays, by_position)
 
 
 def by_position(decided: Decided) -> str:
@@ -57,35 +57,35 @@ def by_position(decided: Decided) -> str:
     )
 
 
-def choices_of(lookup: Lookup, sheet: Sheet) -> tuple[Indices, Indices]:
+def choices_of(policy: Policy, sheet: Sheet) -> tuple[Indices, Indices]:
     """Each row's choice, which may be a lot, and `Decided.strays`."""
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
-    for number, axis in enumerate(lookup.observations):
-        found = axis_positions(sheet, axis, lookup.missing_spellings.get(axis.name, ()))
+    for number, axis in enumerate(policy.observations):
+        found = axis_positions(sheet, axis, policy.missing_spellings.get(axis.name, ()))
         strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
         points *= len(axis)
         points += np.maximum(found, 0)
-    choices = lookup.strategy.choice[points]
-    if (strays != UNKNOWN).any() and any(axis.edges for axis in lookup.observations):
-        rows, settled = _across_edges(lookup, sheet, np.flatnonzero(strays != UNKNOWN))
+    choices = policy.strategy.choice[points]
+    if (strays != UNKNOWN).any() and any(axis.edges for axis in policy.observations):
+        rows, settled = _across_edges(policy, sheet, np.flatnonzero(strays != UNKNOWN))
         choices[rows], strays[rows] = settled, UNKNOWN
-    choices[(strays != UNKNOWN) | (choices == NO_DECISION)] = lookup.fallback
+    choices[(strays != UNKNOWN) | (choices == NO_DECISION)] = policy.fallback
     return choices, strays
 
 
-def _across_edges(lookup: Lookup, sheet: Sheet, rows: Indices) -> tuple[Indices, Indices]:
+def _across_edges(policy: Policy, sheet: Sheet, rows: Indices) -> tuple[Indices, Indices]:
     """Those of the rows whose bounds reach only across edges that are not theirs, as another site's is not.
 
     Their choices follow.
     """
     part, grid = (
         sheet.only(np.isin(np.arange(len(sheet)), rows)),
-        lookup.strategy.choice.reshape(lookup.shape),
+        policy.strategy.choice.reshape(policy.shape),
     )
-    grid = np.where(grid == NO_DECISION, lookup.fallback, grid)
+    grid = np.where(grid == NO_DECISION, policy.fallback, grid)
     reaches = [
-        _reaches(part, axis, lookup.missing_spellings.get(axis.name, ())) for axis in lookup.observations
+        _reaches(part, axis, policy.missing_spellings.get(axis.name, ())) for axis in policy.observations
     ]
     ends = np.column_stack(reaches)
     known = (ends >= 0).all(axis=1)

@@ -12,10 +12,9 @@ from decidsl.base import ceilings, files, numerals
 from decidsl.base.diagnostics import Source, counted
 from decidsl.model.axes import size
 from decidsl.model.expression import ZERO
-from decidsl.model.saved_plan import Protocol
+from decidsl.model.policy import Policy
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.records import FORMAT as FORMAT
 from decidsl.rules.records import Header, Reader, file_json, in_lines
 from decidsl.rules.stored_plans import PLAN_KEYS, plan_body, read_plan
@@ -25,33 +24,33 @@ _SHORTEST_RUN = 4
 
 @dataclass(frozen=True, eq=False)
 class SavedRule:
-    lookup: Lookup | Protocol
+    policy: Policy
     certificate: str | None  # the digest of its proof
 
 
 def rule_json(rule: SavedRule) -> str:
-    policy = rule.lookup
-    body = plan_body(policy) if isinstance(policy, Protocol) else {"strategy": in_lines(_entries(policy))}
+    policy = rule.policy
+    body = plan_body(policy) if policy.is_plan else {"strategy": in_lines(_entries(policy))}
     header = Header(
         rule.certificate, policy.decisions, policy.otherwise, policy.observations, policy.missing_spellings
     )
     return file_json(header, body)
 
 
-def _entries(lookup: Lookup) -> Iterator[object]:
-    choice = lookup.strategy.choice
+def _entries(policy: Policy) -> Iterator[object]:
+    choice = policy.strategy.choice
     starts = np.append(0, np.flatnonzero(np.diff(choice)) + 1)
     for own, length in zip(
         choice[starts].tolist(), np.diff(starts, append=len(choice)).tolist(), strict=True
     ):
-        entry = _entry(lookup, own)
+        entry = _entry(policy, own)
         yield from [[length, entry]] if length >= _SHORTEST_RUN else [entry] * length
 
 
-def _entry(lookup: Lookup, choice: int) -> object:
-    if choice < len(lookup.decisions):
-        return None if choice == NO_DECISION else lookup.decisions[choice]
-    chances = zip(lookup.decisions, lookup.strategy.lot(choice), strict=True)
+def _entry(policy: Policy, choice: int) -> object:
+    if choice < len(policy.decisions):
+        return None if choice == NO_DECISION else policy.decisions[choice]
+    chances = zip(policy.decisions, policy.strategy.lot(choice), strict=True)
     return {label: numerals.ratio(chance) for label, chance in chances if chance}
 
 
@@ -70,8 +69,8 @@ def parse_rule(name: str, text: str) -> SavedRule:
     strategy = _StrategyReader(reader, len(decisions)).read(
         reader.field(record, "strategy", list), size(axes)
     )
-    lookup = Lookup(axes, header.missing_spellings, decisions, strategy, header.otherwise)
-    return SavedRule(lookup, header.certificate)
+    policy = Policy.at_once(axes, header.missing_spellings, decisions, strategy, header.otherwise)
+    return SavedRule(policy, header.certificate)
 
 
 class _StrategyReader:

@@ -9,50 +9,50 @@ from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import counted, did_you_mean
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plans import Move
-from decidsl.model.saved_plan import UNSEEN, Action, Counts, Point, Protocol, Step, step_of
+from decidsl.model.policy import UNSEEN, Action, Counts, Point, Policy, Step, step_of
 from decidsl.rules.records import Header, Reader, in_line, in_lines
 
 PLAN_KEYS = "repeat", "remembers", "optional", "plan"
 
 
-def plan_body(protocol: Protocol) -> dict[str, str]:
-    names = [axis.name for axis in protocol.observations]
-    if protocol.repeated is None:
-        form = {"optional": in_line([names[axis] for axis in protocol.optional])}
+def plan_body(policy: Policy) -> dict[str, str]:
+    names = [axis.name for axis in policy.observations]
+    if policy.repeated is None:
+        form = {"optional": in_line([names[axis] for axis in policy.optional])}
     else:
-        form = {"repeat": in_line(names[protocol.repeated]), "remembers": in_line(protocol.remembers)}
-    points = ({"seen": _seen(protocol, p), "do": step_record(protocol, s)} for p, s in protocol.steps.items())
+        form = {"repeat": in_line(names[policy.repeated]), "remembers": in_line(policy.remembers)}
+    points = ({"seen": _seen(policy, p), "do": step_record(policy, s)} for p, s in policy.steps.items())
     return {**form, "plan": in_lines(points)}
 
 
-def step_record(protocol: Protocol, step: Step) -> object:
+def step_record(policy: Policy, step: Step) -> object:
     def record(action: Action) -> object:
         if isinstance(action, Move):
-            return {"observe": protocol.observations[action.axis].name, "times": action.times}
-        return protocol.decisions[action]
+            return {"observe": policy.observations[action.axis].name, "times": action.times}
+        return policy.decisions[action]
 
     if len(step) == 1:
         return record(step[0][0])
     return [{"chance": numerals.ratio(chance), "do": record(action)} for action, chance in step]
 
 
-def _seen(protocol: Protocol, point: Point) -> dict[str, object]:
-    pairs = zip(protocol.observations, point.labels, strict=True)
+def _seen(policy: Policy, point: Point) -> dict[str, object]:
+    pairs = zip(policy.observations, point.labels, strict=True)
     seen: dict[str, object] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
-    if protocol.repeated is not None and point.counts:
-        seen[protocol.observations[protocol.repeated].name] = point.counts
+    if policy.repeated is not None and point.counts:
+        seen[policy.observations[policy.repeated].name] = point.counts
     return seen
 
 
-def read_plan(reader: Reader, record: dict[str, Any], header: Header) -> Protocol:
-    return _PlanReader(reader, record, header).protocol(reader.field(record, "plan", list))
+def read_plan(reader: Reader, record: dict[str, Any], header: Header) -> Policy:
+    return _PlanReader(reader, record, header).policy(reader.field(record, "plan", list))
 
 
 class _PlanReader:
     def __init__(self, reader: Reader, record: dict[str, Any], header: Header) -> None:
         self._reader, self._axes = reader, header.observations
         self._places = {axis.name: place for place, axis in enumerate(self._axes)}
-        form = Protocol(self._axes, header.decisions, {}, otherwise=header.otherwise)
+        form = Policy(self._axes, header.decisions, {}, otherwise=header.otherwise)
         if "repeat" in record and "optional" in record:
             raise reader.fault("a plan has either `repeat` or `optional`, not both")
         if "optional" in record:
@@ -64,7 +64,7 @@ class _PlanReader:
             form = replace(form, repeated=repeated, remembers=reader.field(record, "remembers", bool))
         self._form = replace(form, missing_spellings=header.missing_spellings)
 
-    def protocol(self, entries: list[Any]) -> Protocol:
+    def policy(self, entries: list[Any]) -> Policy:
         steps: dict[Point, Step] = {}
         known: dict[str, Step] = {}  # a long plan has few different steps
         for number, entry in enumerate(entries, 1):
@@ -80,15 +80,15 @@ class _PlanReader:
             if (text := repr(entry["do"])) not in known:
                 known[text] = self._step(entry["do"], where)
             steps[point] = known[text]
-        protocol = replace(self._form, steps=steps)
-        if 0 not in protocol.sizes:
+        policy = replace(self._form, steps=steps)
+        if 0 not in policy.sizes:
             raise self._reader.fault("the plan does not say how to start")
-        following = dict(zip(protocol.sizes, list(protocol.sizes)[1:], strict=False))
+        following = dict(zip(policy.sizes, list(policy.sizes)[1:], strict=False))
         for number, (point, step) in enumerate(steps.items(), 1):
             for action, _ in step:
-                if isinstance(action, Move) and not _can_follow(protocol, point, action, following):
+                if isinstance(action, Move) and not _can_follow(policy, point, action, following):
                     raise self._reader.fault(f"point {number:,} of the plan observes what cannot come next")
-        return protocol
+        return policy
 
     def _axis(self, name: object) -> int:
         if isinstance(name, str) and name in self._places:
@@ -150,9 +150,9 @@ class _PlanReader:
         return Move(axis, times)
 
 
-def _can_follow(protocol: Protocol, point: Point, move: Move, following: dict[int, int]) -> bool:
-    if protocol.repeated is None:
+def _can_follow(policy: Policy, point: Point, move: Move, following: dict[int, int]) -> bool:
+    if policy.repeated is None:
         return move.times == 1 and point.labels[move.axis] == UNSEEN
     size = point.size + move.times
-    lands = size in protocol.sizes if protocol.remembers else following.get(point.size) == size
-    return move.axis == protocol.repeated and lands
+    lands = size in policy.sizes if policy.remembers else following.get(point.size) == size
+    return move.axis == policy.repeated and lands

@@ -6,33 +6,30 @@ from decidsl.data.censored import censored
 from decidsl.data.labels import UNKNOWN
 from decidsl.data.numbers import why_no_number
 from decidsl.data.sheet import Sheet
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
-from decidsl.model.saved_plan import Protocol
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.rows import Decided, column_of
 
 
-def undecided(
-    lookup: Lookup | Protocol, sheet: Sheet, decided: Decided, left: Indices, rows: int
-) -> Diagnostic:
+def undecided(policy: Policy, sheet: Sheet, decided: Decided, left: Indices, rows: int) -> Diagnostic:
     """One count of the rows that the strategy itself does not decide, shown at the first of them."""
     row = int(left[0])
-    axis = lookup.observations[max(decided.strays[row], 0)]
+    axis = policy.observations[max(decided.strays[row], 0)]
     column = column_of(sheet, axis)
     text = sheet.text(row, column).strip()
     if decided.strays[row] == UNKNOWN:
         cause = "the spec's tables gave this observation no probability"
-    elif not text or text in lookup.missing_spellings.get(axis.name, ()):
+    elif not text or text in policy.missing_spellings.get(axis.name, ()):
         cause = f"`{sheet.header[column]}` is missing"
     elif axis.edges is not None and censored([text], sheet.marks):
         cause = f"`{text}` could lie on either side of a cut-off"
     else:
         cause = f"`{text}` is not {f'a label of `{axis.name}`' if axis.edges is None else 'a clear number'}"
     count = f"{len(left):,} of {counted(rows, 'row')}"
-    if lookup.otherwise is None:
+    if policy.otherwise is None:
         outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
     else:
-        outcome, hint = f"the `otherwise` decision, `{lookup.decisions[lookup.otherwise]}`", None
+        outcome, hint = f"the `otherwise` decision, `{policy.decisions[policy.otherwise]}`", None
     if decided.strays[row] != UNKNOWN and axis.edges is not None:
         hint = why_no_number(text) or hint
     message = f"{count} got {outcome}; in the first, {cause}"

@@ -16,7 +16,7 @@ from decidsl.model.boxes import as_shown
 from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
-from decidsl.rules.lookup import lookup_of
+from decidsl.rules.policies import policy_of
 from decidsl.studies.parallel import Portable, mapped
 from decidsl.studies.validation.cases import File, data_of
 from decidsl.studies.validation.report import Design, Fit, Report
@@ -71,7 +71,7 @@ def _fit(spec: Portable, files: Sequence[File], solve: Solve, rows: Indices | No
         if rows is None:
             raise
         return Fit(None, fault=faults.diagnostics[0].message)
-    return Fit(answer.status, None if answer.strategy is None else lookup_of(task, answer.strategy))
+    return Fit(answer.status, None if answer.strategy is None else policy_of(task, answer.strategy))
 
 
 def _no_task(spec: Loaded, design: Design, fit: Fit) -> SpecError:

@@ -131,7 +131,7 @@ def test_apply_follows_each_case_from_what_is_seen_first(tmp_path):
 
     def applied(rows, key="lot"):
         (tmp_path / "rows.csv").write_text("lot,site,y\n" + rows)
-        done = apply_rule(rule._lookup, tmp_path / "rows.csv", 0, key)
+        done = apply_rule(rule._policy, tmp_path / "rows.csv", 0, key)
         assert not any("--key" in str(warning) for warning in done.warnings)
         return [line.split(",")[-1] for line in done.csv.decode().splitlines()[1:]], [
             (w.line, w.message) for w in done.warnings

@@ -27,7 +27,7 @@ def run(tmp_path):
         if not isinstance(content, Path):
             (tmp_path / "rows.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
             content = tmp_path / "rows.csv"
-        return apply_rule(load_rule(tmp_path / "r.json")._lookup, content, 0)
+        return apply_rule(load_rule(tmp_path / "r.json")._policy, content, 0)
 
     return run
 
@@ -116,7 +116,7 @@ def test_a_row_of_units_keeps_its_place_and_gets_no_decision(tmp_path):
 
     def applied(content):
         (tmp_path / "rows.csv").write_text(content)
-        return apply_rule(load_rule(tmp_path / "r.json")._lookup, tmp_path / "rows.csv", 0)
+        return apply_rule(load_rule(tmp_path / "r.json")._policy, tmp_path / "rows.csv", 0)
 
     units = applied("id,x\n,mg/L\n1,1\n")
     assert units.csv == b"id,x,decision\n,mg/L,\n1,1,low\n"

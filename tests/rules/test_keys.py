@@ -72,7 +72,7 @@ def test_a_lot_needs_a_key(rule):
 )
 def test_typed(labels, expected):
     rule, rows = rule_for(f"decisions: ok, bad\n{TABLE}", [0, 1]), {"x": [0, 1, 9]}
-    rule = decidsl.Rule(replace(rule._lookup, decisions=tuple(labels.replace('"', "").split(", "))))
+    rule = decidsl.Rule(replace(rule._policy, decisions=tuple(labels.replace('"', "").split(", "))))
     for found in rule.predict(rows, typed=True), rule.predict(pl.DataFrame(rows), typed=True).to_list():
         assert repr(found) == repr([*expected, None])
     series = rule.predict(pd.DataFrame(rows, index=[7, 8, 9]), typed=True)

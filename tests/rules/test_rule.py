@@ -19,7 +19,7 @@ import decidsl
 from decidsl import Rule, load_rule
 from decidsl.model.strategy import Strategy
 from decidsl.rules import lots
-from decidsl.rules.lookup import lookup_of
+from decidsl.rules.policies import policy_of
 from tests.language.compiling import task_of
 from tests.test_frozen import upgraded
 
@@ -30,7 +30,7 @@ GOAL = "minimize error(ok)\n"
 
 def rule_for(text, choice, lots=(), **inputs):
     task = task_of(f"states: ok, bad\n{text}\n{GOAL}", **inputs)
-    return Rule(lookup_of(task, Strategy(len(task.decisions), np.array(choice), lots)))
+    return Rule(policy_of(task, Strategy(len(task.decisions), np.array(choice), lots)))
 
 
 def reloaded(rule, tmp_path):
@@ -196,7 +196,7 @@ def test_lots_are_exact_beyond_the_bits_first_drawn(monkeypatch):
 def test_a_chance_may_have_more_digits_than_a_spec_may_write(tmp_path):
     lot = (F(1, 7**6000), 1 - F(1, 7**6000))
     rule = reloaded(rule_for(f"observations: a, b\n{counts('ab')}", [2, 0], (lot,)), tmp_path)
-    assert rule._lookup.strategy.lots == (lot,)
+    assert rule._policy.strategy.lots == (lot,)
     assert rule.predict(["a"]) == ["bad"]
 
 

@@ -59,7 +59,7 @@ def rule_of(tmp_path):
 @pytest.fixture
 def decided(database):
     def decide(rule, kind, values):
-        [axis] = rule._lookup.observations
+        [axis] = rule._policy.observations
         expected = rule.predict({axis.column: values})
         assert dict(
             enumerate(zip(values, database.decisions(rule, {axis.column: (kind, values)}), strict=True))

@@ -94,11 +94,11 @@ def test_fuzz():
             assert 1 <= caught.diagnostics[0].line <= text.count("\n") + 1
             continue
         read += 1
-        rule = Rule(lookup := saved.lookup)
+        rule = Rule(policy := saved.policy)
         assert str(rule).replace("\n", "").isprintable()
         assert rule_json(parse_rule("again", rule_json(saved))) == rule_json(saved)
-        columns = {axis.column: ["north", "1", "", "<1"] for axis in lookup.observations}
-        assert set(rule.predict(columns)) <= {*lookup.decisions, None}
+        columns = {axis.column: ["north", "1", "", "<1"] for axis in policy.observations}
+        assert set(rule.predict(columns)) <= {*policy.decisions, None}
     assert read > 20
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from decidsl.explain.plans.outline import Between, runs_of
 from decidsl.model.plans import Move
-from decidsl.model.saved_plan import Counts, Protocol, Step
+from decidsl.model.policy import Counts, Policy, Step
 
 _MUCH_SHORTER = 2  # the first label is counted only if that gives so many times fewer rows
 
@@ -28,20 +28,20 @@ class Boundaries:
     rows: list[Row]
 
 
-def boundaries_of(protocol: Protocol) -> Boundaries:
+def boundaries_of(policy: Policy) -> Boundaries:
     """For a plan that does not remember its batches."""
-    assert protocol.repeated is not None
-    labels = len(protocol.observations[protocol.repeated])
-    last = _boundaries(protocol, labels - 1, labels)
+    assert policy.repeated is not None
+    labels = len(policy.observations[policy.repeated])
+    last = _boundaries(policy, labels - 1, labels)
     if labels != 2:
         return last
-    first = _boundaries(protocol, 0, labels)
+    first = _boundaries(policy, 0, labels)
     return first if _MUCH_SHORTER * len(first.rows) <= len(last.rows) else last
 
 
-def _boundaries(protocol: Protocol, counted: int, labels: int) -> Boundaries:
+def _boundaries(policy: Policy, counted: int, labels: int) -> Boundaries:
     looks: dict[tuple[tuple[int, ...], Counts, int], dict[int, Step]] = {}
-    for point, step in protocol.steps.items():
+    for point, step in policy.steps.items():
         if not point.counts and isinstance(step[0][0], Move):
             continue  # that it starts goes without saying
         totals = point.totals or (0,) * labels

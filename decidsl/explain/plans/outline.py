@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from decidsl.model.plans import Move
-from decidsl.model.saved_plan import UNSEEN, Action, Counts, Point, Protocol
+from decidsl.model.policy import UNSEEN, Action, Counts, Point, Policy
 
 T = TypeVar("T")
 
@@ -47,9 +47,9 @@ class Lot:
 Node = int | Observe | Lot  # a number is a decision
 
 
-def outline_of(protocol: Protocol) -> Node | None:
+def outline_of(policy: Policy) -> Node | None:
     """None only for a saved plan that has been emptied."""
-    return _Outline(protocol).first(Point((UNSEEN,) * len(protocol.observations)), protocol.first_axes)
+    return _Outline(policy).first(Point((UNSEEN,) * len(policy.observations)), policy.first_axes)
 
 
 def runs_of(values: Iterable[tuple[int, T]]) -> list[tuple[Between, T]]:
@@ -64,22 +64,22 @@ def runs_of(values: Iterable[tuple[int, T]]) -> list[tuple[Between, T]]:
 class _Outline:
     """Equal subtrees are one object: they compare at once, and the tree takes no more room than the plan."""
 
-    def __init__(self, protocol: Protocol) -> None:
-        self._protocol = protocol
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
         self._nodes: dict[Point, Node] = {}
         self._shared: dict[object, Node] = {}
 
     def first(self, point: Point, axes: Sequence[int]) -> Node | None:
         if not axes:
             return self._node(point)
-        labels = range(len(self._protocol.observations[axes[0]]))
+        labels = range(len(self._policy.observations[axes[0]]))
         branches = _by_labels([self.first(point.seeing(axes[0], label), axes[1:]) for label in labels])
         if len(branches) < 2:
             return branches[0][1] if branches else None
         return self._observe(Move(axes[0], 1), 0, branches)
 
     def _node(self, point: Point) -> Node | None:
-        if point not in self._nodes and (step := self._protocol.steps.get(point)):
+        if point not in self._nodes and (step := self._policy.steps.get(point)):
             branches = tuple((chance, self._taking(point, action)) for action, chance in step)
             self._nodes[point] = (
                 branches[0][1] if len(step) == 1 else self._shared.setdefault(branches, Lot(branches))
@@ -89,12 +89,12 @@ class _Outline:
     def _taking(self, point: Point, action: Action) -> Node:
         if not isinstance(action, Move):
             return action
-        results = {own: self._node(own) for own in self._protocol.results(point, action)}
-        if action.axis != self._protocol.repeated:
+        results = {own: self._node(own) for own in self._policy.results(point, action)}
+        if action.axis != self._policy.repeated:
             return self._observe(action, 0, _by_labels(list(results.values())))
         counted = {own.totals: node for own, node in results.items() if node is not None}
         branches: list[tuple[Condition, Node]]
-        if len(self._protocol.observations[action.axis]) <= 2:
+        if len(self._policy.observations[action.axis]) <= 2:
             branches = [*runs_of((totals[-1], node) for totals, node in counted.items())]
         else:
             branches = [

@@ -15,7 +15,7 @@ from decidsl.model.expression import Rates, ranged_within, worst_of
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move
-from decidsl.model.saved_plan import UNSEEN, Counts, Point, Protocol, Step, possible_points
+from decidsl.model.policy import UNSEEN, Counts, Point, Policy, Step, possible_points
 from decidsl.model.task import Task
 
 GO_ON = -1  # stands for every move, beside the decisions
@@ -57,21 +57,21 @@ class Thresholds:
 
 
 class _Stretch(NamedTuple):
-    """Points in a row with one action, by their positions in the protocol."""
+    """Points in a row with one action, by their positions in the policy."""
 
     action: int
     first: int
     last: int
 
 
-def thresholds_of(task: Task, plan: Plan, protocol: Protocol, rates: Rates | None) -> Thresholds | None:
-    points, steps = possible_points(task, plan), list(protocol.steps.values())
+def thresholds_of(task: Task, plan: Plan, policy: Policy, rates: Rates | None) -> Thresholds | None:
+    points, steps = possible_points(task, plan), list(policy.steps.values())
     kinds = {id(step): _actions(step) for step in steps}
     actions = [kinds[id(step)] for step in steps]
-    for depth in _DEPTHS[: 3 if protocol.remembers else 2 if protocol.first_axes else 1]:
+    for depth in _DEPTHS[: 3 if policy.remembers else 2 if policy.first_axes else 1]:
         looks: dict[Look, list[int]] = {}
-        for position, point in enumerate(protocol.steps):
-            looks.setdefault(_look(protocol, point, depth), []).append(position)
+        for position, point in enumerate(policy.steps):
+            looks.setdefault(_look(policy, point, depth), []).append(position)
         for under, over in islice(_pairs(task, rates), _MOST_PAIRS):
             likelihoods = PathLikelihoods(plan.plans, [task.measures.each[m] for m in (under, over)])
             with np.errstate(invalid="ignore"):
@@ -86,17 +86,17 @@ def thresholds_of(task: Task, plan: Plan, protocol: Protocol, rates: Rates | Non
             order, stretches = found
             cut = {look: _cut(own, ratio) for look, own in sorted(stretches.items()) if len(own) > 1}
             return (
-                Thresholds(over, under, order, depth, cut, _by_draw(task, protocol, over, under))
+                Thresholds(over, under, order, depth, cut, _by_draw(task, policy, over, under))
                 if cut
                 else None
             )
     return None
 
 
-def _by_draw(task: Task, protocol: Protocol, over: int, under: int) -> tuple[Fraction | None, ...]:
+def _by_draw(task: Task, policy: Policy, over: int, under: int) -> tuple[Fraction | None, ...]:
     """Only where the counts of many labels make a long table, and the draws are all that is seen."""
     labels = len(task.observations[0])
-    if protocol.repeated is None or protocol.first_axes or not 2 < labels <= _MOST_LABELS:
+    if policy.repeated is None or policy.first_axes or not 2 < labels <= _MOST_LABELS:
         return ()
     columns, totals = task.measures.columns(np.arange(labels)), task.measures.totals
     tops, bottoms = columns[over] * totals[under], columns[under] * totals[over]
@@ -109,11 +109,11 @@ def _actions(step: Step) -> frozenset[int]:
     return frozenset(GO_ON if isinstance(action, Move) else action for action, _ in step)
 
 
-def _look(protocol: Protocol, point: Point, depth: Depth) -> Look:
+def _look(policy: Policy, point: Point, depth: Depth) -> Look:
     return Look(
         point.size,
-        tuple([axis for axis in protocol.optional if point.labels[axis] != UNSEEN]),
-        () if depth == "size" else tuple((axis, point.labels[axis]) for axis in protocol.first_axes),
+        tuple([axis for axis in policy.optional if point.labels[axis] != UNSEEN]),
+        () if depth == "size" else tuple((axis, point.labels[axis]) for axis in policy.first_axes),
         point.counts[:-1] if depth == "batches" else (),
     )
 

@@ -7,7 +7,8 @@ from fractions import Fraction
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
-from decidsl.language.lower.terms import Context, Terms
+from decidsl.language.lower.figure_walk import Context
+from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s

@@ -1,8 +1,8 @@
-"""Evaluates values and events: whatever does not depend on the strategy."""
+"""Values and events in exact numbers."""
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from decidsl.data.laws.reals import apply
 from decidsl.data.numbers import why_no_number
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
-from decidsl.language.resolve.names import REAL_FUNCTIONS, Names, as_written
+from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
+from decidsl.language.resolve.names import Names, as_written
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on
 from decidsl.model.rationals import Mask, Rationals, fit, times
@@ -23,24 +24,29 @@ from decidsl.model.rationals import Mask, Rationals, fit, times
 Values = dict[str, Fraction | Value]
 
 
-class Evaluator:
-    """Each node is evaluated once, at every label of the axes that it mentions. Its kind has been checked."""
+_NUMBERS = Arithmetic(
+    arrays.add,
+    arrays.negate,
+    arrays.multiply,
+    arrays.reciprocal,
+    arrays.power,
+    arrays.larger,
+    arrays.choose,
+    arrays.both,
+    arrays.opposite,
+)
 
+
+class Evaluator(ValueWalk[Value]):
     def __init__(self, names: Names, values: Values, *, seen_values: bool = False) -> None:
-        self.names, self.values = names, values
+        super().__init__(names, _NUMBERS)
+        self.values = values
         self._seen_values = seen_values  # whether a bin of `bins distinct` stands for the value seen in it
-        self._known: dict[s.Node, Value] = {}
 
     @cached_property
     def unmerged(self) -> "Evaluator":
         """The evaluator that has every label of each axis, whether or not a case has it."""
         return Evaluator(replace(self.names, cells=None), self.values) if self.names.cells else self
-
-    def value(self, node: s.Node) -> Value:
-        node = self.names.plain(node)
-        if node not in self._known:
-            self._known[node] = self._compute(node)
-        return self._known[node]
 
     def number(self, node: s.Node) -> Fraction:
         value = self.value(node)
@@ -57,8 +63,8 @@ class Evaluator:
             return self.names.bare_label(node)
         return self._equation(node) if isinstance(node, s.Comparison) and node.operator == "=" else None
 
-    def _compute(self, node: s.Node) -> Value:
-        names, span = self.names, node.span
+    def _leaf(self, node: s.Node) -> Value:
+        names = self.names
         match node:
             case s.Number(value=number):
                 return arrays.constant(number, names.dimensions)
@@ -66,25 +72,6 @@ class Evaluator:
                 return self._named(node)
             case s.Atom():
                 return self._among(*names.bare_label(node))
-            case s.Sum(terms=terms):
-                signed = [self.value(t) if sign > 0 else arrays.negate(self.value(t)) for sign, t in terms]
-                return reduce(partial(arrays.add, span=span), signed)
-            case s.Operation(operator=sign):
-                left, right = self.value(node.left), self.value(node.right)
-                if sign == "^":
-                    return arrays.power(left, right, span)
-                return arrays.multiply(left, right if sign == "*" else arrays.reciprocal(right, span), span)
-            case s.Choice():
-                return arrays.choose(
-                    self.value(node.condition), self.value(node.then), self.value(node.otherwise), span
-                )
-            case s.Logic(operator="not"):
-                return arrays.opposite(self.value(node.operands[0]))
-            case s.Logic(operator="and"):
-                return reduce(partial(arrays.both, span=span), map(self.value, node.operands))
-            case s.Logic():
-                denied = (arrays.opposite(self.value(operand)) for operand in node.operands)
-                return arrays.opposite(reduce(partial(arrays.both, span=span), denied))
             case s.Comparison() | s.Membership() if names.rows and node in names.rows.dated:
                 return Value(names.rows.dated[node])
             case s.Comparison():
@@ -247,13 +234,4 @@ class Evaluator:
             found = self.values[f"times({node.arguments[0].span.text})"]
             assert isinstance(found, Value)
             return found
-        if name in REAL_FUNCTIONS:
-            return self._rational_function(node)
-        values = list(map(self.value, node.arguments))
-        if name == "abs":
-            values.append(arrays.negate(values[0]))
-        largest = partial(reduce, partial(arrays.larger, span=node.span))
-        result: Value = (
-            arrays.negate(largest(map(arrays.negate, values))) if name == "min" else largest(values)
-        )
-        return result
+        return self._rational_function(node)

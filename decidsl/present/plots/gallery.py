@@ -18,13 +18,13 @@ from decidsl.present.plots.worst import worst_cases
 def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Picture]:
     strategy, rates = answer.strategy, answer.rates
     if task.plans:
-        plan, protocol = answer.plan, explanation.protocol
-        if not (plan and protocol and rates):
+        plan, policy = answer.plan, explanation.policy
+        if not (plan and policy and rates):
             return []
         found = [
-            boundaries(task, protocol),
-            characteristic(task, plan, protocol, rates),
-            tree(task, protocol),
+            boundaries(task, policy),
+            characteristic(task, plan, policy, rates),
+            tree(task, policy),
         ]
     elif task.continuous:  # the others would draw its few wide bins as if there were no other edges
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []

@@ -13,8 +13,8 @@ from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import logarithms
 from decidsl.model.plans import Move
+from decidsl.model.policy import Point, Policy, Step
 from decidsl.model.rationals import Floats
-from decidsl.model.saved_plan import Point, Protocol, Step
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import ACCENT, BLUE, FAINT, GREY, INK, Picture, legend, short
 from decidsl.present.plots.palette import MOST_KEYS, Palette
@@ -28,19 +28,19 @@ _DASHES = "-", "--", "-.", ":"
 _GO_ON = "#e2e5ea"
 
 
-def boundaries(task: Task, protocol: Protocol) -> Picture | None:
-    if protocol.repeated is None or len(axis := task.observations[protocol.repeated]) != 2:
+def boundaries(task: Task, policy: Policy) -> Picture | None:
+    if policy.repeated is None or len(axis := task.observations[policy.repeated]) != 2:
         return None
     panels: dict[tuple[int, ...], dict[Point, Step]] = {}
-    for point, step in protocol.steps.items():
+    for point, step in policy.steps.items():
         if point.counts:
             panels.setdefault(point.labels, {})[point] = step
     if not 0 < len(panels) <= _MOST_PANELS or len(task.decisions) > MOST_KEYS:
         return None
     palette, counted = Palette(task.decisions), short(f"{axis.name} = {axis.labels[1]}", 40)
     # Second batches of one size may have different cut-offs, so they stand by the first batch's count.
-    by_first = protocol.remembers and max(len(point.counts) for point in protocol.steps) > 1
-    if by_first and any(len(point.counts) > 2 for point in protocol.steps):
+    by_first = policy.remembers and max(len(point.counts) for point in policy.steps) > 1
+    if by_first and any(len(point.counts) > 2 for point in policy.steps):
         return None
     if by_first and any(len({p.size for p in own if len(p.counts) == 1}) > 1 for own in panels.values()):
         return None
@@ -58,7 +58,7 @@ def boundaries(task: Task, protocol: Protocol) -> Picture | None:
                 axes.set(xlabel="draws so far", ylabel=f"count of {counted}")
             seen = (
                 f"{task.observations[a].name} {task.observations[a].labels[labels[a]]}"
-                for a in protocol.first_axes
+                for a in policy.first_axes
             )
             axes.set_title(short(", ".join(seen), 60))
             for scale in axes.xaxis, axes.yaxis:
@@ -130,11 +130,11 @@ def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], coun
     )
 
 
-def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> Picture | None:
+def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Picture | None:
     """As curves, if one chance says all about a draw; else as bars for the states."""
-    if protocol.repeated is None or len(task.decisions) > MOST_KEYS:
+    if policy.repeated is None or len(task.decisions) > MOST_KEYS:
         return None
-    axis, palette = task.observations[protocol.repeated], Palette(task.decisions)
+    axis, palette = task.observations[policy.repeated], Palette(task.decisions)
     states, _ = plain_measures(task, _MOST_STATES)
     names = [short(task.measures.each[m].name or "nothing") for m in states]
     figures = [figures_of(plan, rates[m]) for m in states]
@@ -165,9 +165,9 @@ def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> 
         left.plot(marked.repeat(chances.shape[1]), chances.ravel(), "o", color=INK, ms=3.5)
         right.plot(grid, expected, color=BLUE, lw=2)
         dots = right.plot(marked, samples, "o", color=INK, ms=3.5)[0]
-        most = right.axhline(max(protocol.sizes), color=GREY, lw=0.9, ls=(0, (6, 3)))
+        most = right.axhline(max(policy.sizes), color=GREY, lw=0.9, ls=(0, (6, 3)))
         left.set(title="Operating characteristic", ylabel="chance of each decision", ylim=(-0.03, 1.03))
-        right.set(title="Expected sample size", ylabel="draws", ylim=(0, 1.08 * max(protocol.sizes) or 1))
+        right.set(title="Expected sample size", ylabel="draws", ylim=(0, 1.08 * max(policy.sizes) or 1))
         for axes in left, right:
             axes.set(
                 xlabel=short(f"chance that {axis.name} = {axis.labels[1]}", 44), xlim=(grid[0], grid[-1])
@@ -178,7 +178,7 @@ def characteristic(task: Task, plan: Plan, protocol: Protocol, rates: Rates) -> 
         legend(figure, [*keys, (dots, "the spec's states"), (most, "greatest sample")], 100)
 
     title = "Decisions and sample size"
-    if len(axis) != 2 or protocol.first_axes:
+    if len(axis) != 2 or policy.first_axes:
         return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
     caption = "The curves are worked out in floats. Only the spec's own figures are proven."
     return Picture(title, caption, (7, 3.3), curves)

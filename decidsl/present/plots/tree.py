@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
 from decidsl.explain.plans.outline import Lot, Node, outline_of
-from decidsl.model.saved_plan import Protocol
+from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import ACCENT, GREY, INK, Picture, short
 from decidsl.present.plots.palette import Palette
@@ -17,21 +17,21 @@ _LEVEL, _ROW = 2.3, 0.36  # inches
 _ELBOW = 0.3  # of a level: where a branch leaves its trunk, past the box of its parent
 
 
-def tree(task: Task, protocol: Protocol) -> Picture | None:
-    root = None if protocol.repeated is not None else outline_of(protocol)
+def tree(task: Task, policy: Policy) -> Picture | None:
+    root = None if policy.repeated is not None else outline_of(policy)
     if root is None or isinstance(root, int):
         return None
-    lines = list(islice(outline_lines(protocol, root), _MOST_NODES + 1))
+    lines = list(islice(outline_lines(policy, root), _MOST_NODES + 1))
     depth, palette = max(line.depth for line in lines), Palette(task.decisions)
     if len(lines) > _MOST_NODES or depth > _DEEPEST:
         return None
 
     def leaves(node: Node) -> int:
-        return sum(leaves(child) for _, child in branch_texts(protocol, node)) or 1
+        return sum(leaves(child) for _, child in branch_texts(policy, node)) or 1
 
     def place(axes: Axes, node: Node, level: int, top: int) -> float:
         """Draws a subtree from that row down, and returns the row of its root."""
-        branches, rows = branch_texts(protocol, node), []
+        branches, rows = branch_texts(policy, node), []
         for _, child in branches:
             rows.append(place(axes, child, level + 1, top))
             top += leaves(child)
@@ -41,7 +41,7 @@ def tree(task: Task, protocol: Protocol) -> Picture | None:
                 [level, level + _ELBOW, level + _ELBOW, level + 1], [row, row, own, own], color=GREY, lw=1
             )
             axes.annotate(
-                short(_result(protocol, node, text), 20),
+                short(_result(policy, node, text), 20),
                 (level + _ELBOW, own),
                 (3, 3),
                 textcoords="offset points",
@@ -53,7 +53,7 @@ def tree(task: Task, protocol: Protocol) -> Picture | None:
         axes.text(
             level,
             row,
-            short(instruction(protocol, node), 18),
+            short(instruction(policy, node), 18),
             ha="center",
             va="center",
             color=ink,
@@ -77,7 +77,7 @@ def tree(task: Task, protocol: Protocol) -> Picture | None:
     )
 
 
-def _result(protocol: Protocol, node: Node, condition: str) -> str:
+def _result(policy: Policy, node: Node, condition: str) -> str:
     """Without the words that the box before it has."""
-    name = instruction(protocol, node).removeprefix("observe ")
+    name = instruction(policy, node).removeprefix("observe ")
     return condition.removeprefix(f"if {name} is ").removeprefix("if ").removeprefix("with ")

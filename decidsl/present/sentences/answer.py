@@ -98,7 +98,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons += _prices(task, answer.rates, explanation)
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
-        plan = explanation.protocol
+        plan = explanation.policy
         own = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [
@@ -113,7 +113,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
 def _rule(
     task: Task, answer: Answer, strategy: Strategy, rates: Rates, explanation: Explanation
 ) -> Iterable[str]:
-    if plan := explanation.protocol:
+    if plan := explanation.policy:
         return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
     if explanation.rule:
         forced = answer.status == "optimal" and _lots_do_better(task, rates, explanation)

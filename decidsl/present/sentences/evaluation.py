@@ -8,8 +8,8 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.expression import evaluate, value_of
 from decidsl.model.plan import Plan
+from decidsl.model.policy import points_at
 from decidsl.model.runs import points_text
-from decidsl.model.saved_plan import points_at
 from decidsl.model.task import Task
 from decidsl.present.sentences.notes import weighted_rows
 from decidsl.present.sentences.ranges import range_note, worst_sentences

@@ -1,4 +1,4 @@
-"""A plan in words: its protocol, and the thresholds that explain it."""
+"""A plan in words: its policy, and the thresholds that explain it."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -12,8 +12,8 @@ from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node,
 from decidsl.explain.plans.thresholds import GO_ON, Look, Threshold, Thresholds
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.plans import Move, Optionals, Plans
+from decidsl.model.policy import Counts, Policy, Step
 from decidsl.model.runs import run_starts, runs
-from decidsl.model.saved_plan import Counts, Protocol, Step
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import FINE_DIGITS, condition_text, decimal_text, number
 
@@ -34,49 +34,49 @@ class Line(NamedTuple):
     text: str
 
 
-def outline_lines(protocol: Protocol, root: Node) -> Iterator[Line]:
+def outline_lines(policy: Policy, root: Node) -> Iterator[Line]:
     """The tree may be far larger than the plan, so its lines are made as they are read."""
-    return _lines(protocol, root, "", 0)
+    return _lines(policy, root, "", 0)
 
 
-def _lines(protocol: Protocol, node: Node, lead: str, depth: int) -> Iterator[Line]:
-    text = f"{lead}, {instruction(protocol, node)}" if lead else instruction(protocol, node)
-    branches = branch_texts(protocol, node)
-    last_batch = isinstance(node, Observe) and node.move.axis == protocol.repeated and len(branches) <= 3
+def _lines(policy: Policy, node: Node, lead: str, depth: int) -> Iterator[Line]:
+    text = f"{lead}, {instruction(policy, node)}" if lead else instruction(policy, node)
+    branches = branch_texts(policy, node)
+    last_batch = isinstance(node, Observe) and node.move.axis == policy.repeated and len(branches) <= 3
     if last_batch and depth and all(isinstance(child, int) for _, child in branches):
-        cases = [f"{own}, {instruction(protocol, child)}" for own, child in branches]
+        cases = [f"{own}, {instruction(policy, child)}" for own, child in branches]
         if isinstance(node, Observe):  # it is enough to say once that the counts are of all draws
             cases[1:] = [case.replace(_of_all(node), "", 1) for case in cases[1:]]
         text += f": {'; '.join(cases)}"
         branches = []
     yield Line(depth, f"{text[0].upper()}{text[1:]}.")
     for own, child in branches:
-        yield from _lines(protocol, child, own, depth + 1)
+        yield from _lines(policy, child, own, depth + 1)
 
 
-def instruction(protocol: Protocol, node: Node) -> str:
+def instruction(policy: Policy, node: Node) -> str:
     if isinstance(node, int):
-        return f"decide {protocol.decisions[node]}"
+        return f"decide {policy.decisions[node]}"
     if isinstance(node, Lot):
         return "draw a lot"
-    axis, times = protocol.observations[node.move.axis], node.move.times
-    if node.move.axis != protocol.repeated:
+    axis, times = policy.observations[node.move.axis], node.move.times
+    if node.move.axis != policy.repeated:
         return f"observe {axis.name}"
     if node.size > times:
         return f"observe {times:,} more"
     return f"observe {axis.name} {times_text(times)}, and {counting(axis, len(axis) - 1)}"
 
 
-def branch_texts(protocol: Protocol, node: Node) -> list[tuple[str, Node]]:
+def branch_texts(policy: Policy, node: Node) -> list[tuple[str, Node]]:
     if isinstance(node, int):
         return []
     if isinstance(node, Lot):
         return [(f"with chance {chance_text(chance)}", child) for chance, child in node.branches]
-    return [(_condition(protocol, node, own), child) for own, child in node.branches]
+    return [(_condition(policy, node, own), child) for own, child in node.branches]
 
 
-def _condition(protocol: Protocol, node: Observe, condition: Condition) -> str:
-    axis = protocol.observations[node.move.axis]
+def _condition(policy: Policy, node: Observe, condition: Condition) -> str:
+    axis = policy.observations[node.move.axis]
     if isinstance(condition, Labels):
         return f"if {labels_text(axis, condition.positions)}"
     if len(node.branches) == 1:
@@ -155,22 +155,22 @@ def _is_short_decimal(chance: Fraction) -> bool:
     return numerals.rounded(chance, FINE_DIGITS) == chance
 
 
-def step_cell(protocol: Protocol, step: Step) -> str:
+def step_cell(policy: Policy, step: Step) -> str:
     """In a table of boundaries: `drop`, `go on` or `drop with chance 1/3, else go on`."""
-    *names, last = (kind_text(protocol, GO_ON if isinstance(action, Move) else action) for action, _ in step)
+    *names, last = (kind_text(policy, GO_ON if isinstance(action, Move) else action) for action, _ in step)
     lots = [
         f"{name} with chance {chance_text(chance)}" for name, (_, chance) in zip(names, step, strict=False)
     ]
     return ", ".join([*lots, f"else {last}"]) if lots else last
 
 
-def kind_text(protocol: Protocol, kind: int) -> str:
-    return "go on" if kind == GO_ON else f"decide {protocol.decisions[kind]}"
+def kind_text(policy: Policy, kind: int) -> str:
+    return "go on" if kind == GO_ON else f"decide {policy.decisions[kind]}"
 
 
-def boundaries_opening(protocol: Protocol, label: int) -> str:
-    assert protocol.repeated is not None
-    axis, sizes = protocol.observations[protocol.repeated], list(protocol.sizes)
+def boundaries_opening(policy: Policy, label: int) -> str:
+    assert policy.repeated is not None
+    axis, sizes = policy.observations[policy.repeated], list(policy.sizes)
     return f"Observe {axis.name} {_batches(np.diff(sizes).tolist())}, and {counting(axis, label)}."
 
 
@@ -182,19 +182,19 @@ def _batches(sizes: Sequence[int]) -> str:
     return f"{'one' if sizes[0] == 1 else f'{sizes[0]:,}'} at a time, up to {times_text(sum(sizes))}"
 
 
-def short_plan(protocol: Protocol) -> str:
+def short_plan(policy: Policy) -> str:
     """For a sweep: a plan of one step in full, and else what it observes."""
-    if protocol.repeated is None:
-        moves = {a.axis: None for step in protocol.steps.values() for a, _ in step if isinstance(a, Move)}
-        names = [protocol.observations[axis].name for axis in moves]
+    if policy.repeated is None:
+        moves = {a.axis: None for step in policy.steps.values() for a, _ in step if isinstance(a, Move)}
+        names = [policy.observations[axis].name for axis in moves]
         return f"may observe {listed(names, _FEW_LABELS)}" if names else "observes nothing more"
-    stops = [p.size for p, step in protocol.steps.items() if not isinstance(step[0][0], Move)]
+    stops = [p.size for p, step in policy.steps.items() if not isinstance(step[0][0], Move)]
     if min(stops) < max(stops):
         return f"observe {min(stops):,} to {max(stops):,}"
     text = f"observe {stops[0]:,}"
-    root = outline_of(protocol) if len(protocol.sizes) <= 2 else None
+    root = outline_of(policy) if len(policy.sizes) <= 2 else None
     if isinstance(root, int):
-        return f"always {protocol.decisions[root]}"
+        return f"always {policy.decisions[root]}"
     if isinstance(root, Observe):
         cases = [
             (own, child)
@@ -202,7 +202,7 @@ def short_plan(protocol: Protocol) -> str:
             if isinstance(own, Between) and isinstance(child, int)
         ]
         if len(cases) == len(root.branches):
-            *earlier, last = (protocol.decisions[child] for _, child in cases)
+            *earlier, last = (policy.decisions[child] for _, child in cases)
             cuts = [f"{name} if {between_cell(own)}" for name, (own, _) in zip(earlier, cases, strict=False)]
             whole = f"{text}: {', '.join([*cuts, f'else {last}' if cuts else last])}"
             return whole if len(whole) <= _LONGEST_SWEPT else text
@@ -232,15 +232,15 @@ def ratio_text(task: Task, thresholds: Thresholds) -> str:
     return f"p(seen | {over}) / p(seen | {under})"
 
 
-def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) -> Iterator[str]:
-    low, *middle, high = (protocol.decisions[decision] for decision in thresholds.order)
-    when = "after each set of observations" if protocol.repeated is None else "at each size"
+def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> Iterator[str]:
+    low, *middle, high = (policy.decisions[decision] for decision in thresholds.order)
+    when = "after each set of observations" if policy.repeated is None else "at each size"
     looks = thresholds.looks.values()
     yield f"The plan goes by the likelihood ratio {ratio_text(task, thresholds)}."
     if thresholds.by_draw:
         each = [
             f"{'infinity' if ratio is None else number(ratio, FINE_DIGITS)} for {label}"
-            for label, ratio in zip(protocol.observations[0].labels, thresholds.by_draw, strict=True)
+            for label, ratio in zip(policy.observations[0].labels, thresholds.by_draw, strict=True)
         ]
         yield f"That starts at 1, and each draw multiplies it by about {listed(each, len(each))}."
     goes_on = any(GO_ON in kinds for kinds, _ in looks)
@@ -253,7 +253,7 @@ def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) 
         course = f"decides {low} below a threshold and {high} above it"
     yield (
         f"It {course}."
-        if len(looks) == 1 and len(protocol.sizes) == 2
+        if len(looks) == 1 and len(policy.sizes) == 2
         else f"{when.capitalize()}, it {course}."
     )
     if any(threshold.by_lot for _, own in looks for threshold in own):
@@ -261,7 +261,7 @@ def threshold_sentences(task: Task, protocol: Protocol, thresholds: Thresholds) 
     if thresholds.depth == "batches":
         yield "The thresholds also depend on the earlier batches."
     elif thresholds.depth == "first":
-        names = [protocol.observations[axis].name for axis in protocol.first_axes]
+        names = [policy.observations[axis].name for axis in policy.first_axes]
         yield f"The thresholds also depend on {listed(names)}."
 
 
@@ -271,15 +271,15 @@ def no_thresholds(*, found: bool) -> str:
     return "There is no working for this plan: no thresholds on one likelihood ratio were found to give it."
 
 
-def look_text(protocol: Protocol, look: Look) -> str:
-    axes = protocol.observations
-    if protocol.repeated is None:
-        seen = listed([axes[a].name for a in (*protocol.first_axes, *look.optional)], len(axes))
+def look_text(policy: Policy, look: Look) -> str:
+    axes = policy.observations
+    if policy.repeated is None:
+        seen = listed([axes[a].name for a in (*policy.first_axes, *look.optional)], len(axes))
     else:
         seen = f"{look.size:,}"
     given = [labels_text(axes[axis], [label]) for axis, label in look.labels]
-    if protocol.repeated is not None and look.batches:
-        given.append(_draws(axes[protocol.repeated], look.batches))
+    if policy.repeated is not None and look.batches:
+        given.append(_draws(axes[policy.repeated], look.batches))
     return f"{seen}, if {' and '.join(given)}" if given else seen
 
 
@@ -295,7 +295,7 @@ def _threshold(threshold: Threshold) -> str:
     return f"{value} (lot)" if threshold.by_lot else value
 
 
-def plan_notes(protocol: Protocol) -> Iterator[str]:
-    chances = (chance for step in protocol.steps.values() if len(step) > 1 for _, chance in step)
+def plan_notes(policy: Policy) -> Iterator[str]:
+    chances = (chance for step in policy.steps.values() if len(step) > 1 for _, chance in step)
     if not all(_is_short_fraction(chance) or _is_short_decimal(chance) for chance in chances):
         yield "The chances of the lots are rounded here; `--save` and `--json` have them exactly."

@@ -89,7 +89,7 @@ def _rule(verification: Verification) -> Iterator[str]:
     if verification.rule is None:
         return
     yield "The rule decides as the certificate's strategy does."
-    if verification.checked.task.plan and verification.rule.lookup.otherwise is not None:
+    if verification.checked.task.plan and verification.rule.policy.otherwise is not None:
         yield "Not checked: its `otherwise`, which is only for what has no probability or is no label."
     if verification.rule.certificate not in (None, verification.digest):
         yield f"It was saved with another certificate: {verification.rule.certificate}."

@@ -7,14 +7,13 @@ from pathlib import Path
 from decidsl.data.spelling import loosely
 from decidsl.language.compiler import Compiled, edges_of_rule
 from decidsl.model.continuous import Continuous, Edges
-from decidsl.model.saved_plan import Protocol
-from decidsl.rules.lookup import Lookup
+from decidsl.model.policy import Policy
 from decidsl.rules.score.evaluation import is_json
 from decidsl.rules.stored import read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
 
-def own_edges(compiled: Compiled, rule: Lookup | Protocol | Path | str) -> Edges:
+def own_edges(compiled: Compiled, rule: Policy | Path | str) -> Edges:
     [axis] = (axis for axis in compiled.task.observations if axis.continuous)
     edges: list[Fraction] = []
     if isinstance(rule, str):
@@ -24,7 +23,7 @@ def own_edges(compiled: Compiled, rule: Lookup | Protocol | Path | str) -> Edges
 
         edges = written_edges(rule, compiled.task, axis)
     else:
-        for theirs in (read_rule(rule).lookup if isinstance(rule, Path) else rule).observations:
+        for theirs in (read_rule(rule).policy if isinstance(rule, Path) else rule).observations:
             if theirs.edges and (theirs.name == axis.name or loosely(theirs.column) == loosely(axis.column)):
                 edges += theirs.edges.fractions()
     return tuple(sorted(set(edges)))

@@ -15,14 +15,13 @@ from decidsl.model.expression import Rates, value_of
 from decidsl.model.order import Order, Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Plans
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Mask
 from decidsl.model.runs import points_text
-from decidsl.model.saved_plan import Protocol
 from decidsl.model.spaces import AtMostCuts, Shape
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.score.plans import plan_breach, plan_from, saved_plan
 from decidsl.rules.score.saved import saved_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
@@ -30,7 +29,7 @@ from decidsl.rules.stored import read_rule
 from decidsl.solve.settings import TIME_LIMIT
 from decidsl.solve.uncertainty.scenarios import Scenarios
 
-GivenRule = Lookup | Protocol | Path | str  # saved, in a file, or written out
+GivenRule = Policy | Path | str  # saved, in a file, or written out
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def evaluate(
     """`solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands."""
     task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
     if isinstance(rule, Path) and is_json(rule):
-        rule = read_rule(rule).lookup
+        rule = read_rule(rule).policy
     strategy: Strategy
     if task.plans:
         strategy = _plan(task, task.plans, rule, at)
@@ -148,7 +147,7 @@ def _has_shape(
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
-    if isinstance(rule, Protocol):
+    if isinstance(rule, Policy) and rule.is_plan:
         raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
     if isinstance(rule, str):
         return Strategy(len(compiled.task.decisions), compile_rule(compiled, rule))
@@ -170,7 +169,7 @@ def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> M
 
 
 def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
-    if isinstance(rule, Lookup | str):
+    if isinstance(rule, str) or (isinstance(rule, Policy) and not rule.is_plan):
         hint = "give a saved plan, or a table of its steps"
         raise error(
             at, f"this rule decides at once, and line {plans.span.line} of the spec asks for a plan", hint

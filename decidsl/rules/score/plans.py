@@ -17,12 +17,12 @@ from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
-from decidsl.model.saved_plan import (
+from decidsl.model.policy import (
     UNSEEN,
     Action,
     Counts,
     Point,
-    Protocol,
+    Policy,
     Step,
     are_possible,
     points_at,
@@ -112,7 +112,7 @@ def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]
     return Move(move.axis, grid[first] - size)
 
 
-def saved_plan(saved: Protocol, task: Task, plans: Plans, at: Place) -> Given:
+def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
     places = [partner(axis, observed(task), at).along for axis in saved.observations]
     for theirs, own in enumerate(places):
         roles = _role(theirs == saved.repeated, theirs in saved.optional)

@@ -10,28 +10,28 @@ from decidsl.data.spelling import loosely
 from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.boxes import observed
 from decidsl.model.expression import ZERO
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.spaces import CutAxis
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 
 
-def saved_strategy(lookup: Lookup, task: Task, at: Place) -> Strategy:
+def saved_strategy(policy: Policy, task: Task, at: Place) -> Strategy:
     """Its choice is `NO_DECISION` where the rule has none."""
     shape = [len(axis) for axis in task.observations]
     points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
-    for axis in lookup.observations:
+    for axis in policy.observations:
         own = partner(axis, observed(task), at)
-        found = label_positions(own.axis, axis, lookup.missing_spellings.get(axis.name, ()), at)
+        found = label_positions(own.axis, axis, policy.missing_spellings.get(axis.name, ()), at)
         found = found if own.positions is None else found[own.positions]
         found = found.reshape([-1 if i == own.along else 1 for i in range(len(shape))])
         points = points * len(axis) + np.maximum(found, 0)
         stray |= found == UNKNOWN
-    choice = lookup.strategy.choice[points.ravel()]
-    choice[stray.ravel() | (choice == NO_DECISION)] = lookup.fallback
-    return _in_terms_of(task.decisions, lookup, choice, at)
+    choice = policy.strategy.choice[points.ravel()]
+    choice[stray.ravel() | (choice == NO_DECISION)] = policy.fallback
+    return _in_terms_of(task.decisions, policy, choice, at)
 
 
 def seen_values(axis: Axis, at: Place) -> Rationals | None:
@@ -79,14 +79,14 @@ def label_positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place
     )
 
 
-def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) -> Strategy:
+def _in_terms_of(decisions: Axis, policy: Policy, choice: Indices, at: Place) -> Strategy:
     """The choices with the spec's numbers for the decisions."""
-    theirs = len(lookup.decisions)
-    numbers = match(lookup.decisions, decisions, Marks.UNKNOWN).tolist()
+    theirs = len(policy.decisions)
+    numbers = match(policy.decisions, decisions, Marks.UNKNOWN).tolist()
 
     def number(decision: int) -> int:
         if numbers[decision] == UNKNOWN:
-            raise unknown_label(lookup.decisions[decision], decisions, at)
+            raise unknown_label(policy.decisions[decision], decisions, at)
         return int(numbers[decision])
 
     used, which = np.unique(choice, return_inverse=True)
@@ -97,7 +97,7 @@ def _in_terms_of(decisions: Axis, lookup: Lookup, choice: Indices, at: Place) ->
             renumbered.append(NO_DECISION if old == NO_DECISION else number(old))
             continue
         lot = [ZERO] * len(decisions)
-        for decision, chance in enumerate(lookup.strategy.lot(old)):
+        for decision, chance in enumerate(policy.strategy.lot(old)):
             if chance:
                 lot[number(decision)] += chance
         renumbered.append(len(decisions) + len(lots))

@@ -19,7 +19,7 @@ from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plans import Move, Plans, Repeat
-from decidsl.model.saved_plan import UNSEEN, Action, Point, Step, step_of
+from decidsl.model.policy import UNSEEN, Action, Point, Step, step_of
 from decidsl.model.task import Task
 from decidsl.rules.rows import DECISION
 from decidsl.rules.score.plans import Given, point_text

@@ -8,10 +8,9 @@ from sqlglot.errors import UnsupportedError
 
 from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import Place, did_you_mean, error
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
-from decidsl.model.saved_plan import Protocol
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.sql.branches import NULL, Branch, Case, Reader
 from decidsl.rules.sql.dialects import Dialect
 
@@ -20,8 +19,8 @@ _NOT_SQL = {"dax", "prql", "solr", "tableau"}
 _WIDTH = 100  # a branch that is no longer stays on one line
 
 
-def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
-    if isinstance(lookup, Protocol):
+def rule_sql(policy: Policy, dialect: str, at: Place) -> str:
+    if policy.is_plan:
         hint = "follow it with `decidsl apply`, or with `next` in Python"
         raise error(at, "this is a plan, which takes steps, and one SQL expression does not", hint)
     dialects = sorted(set(DIALECT_MODULE_NAMES) - _NOT_SQL)
@@ -30,15 +29,15 @@ def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
         raise error(
             at, f"there is no SQL dialect `{dialect}`", near or f"the dialects are {', '.join(dialects)}"
         )
-    if lookup.strategy.by_lot.any():
+    if policy.strategy.by_lot.any():
         hint = "solve without `randomized`, or draw the lots with `decidsl apply --key` or `predict`"
         raise error(at, "this rule decides by lot, which SQL cannot do repeatably", hint)
-    choice = lookup.strategy.choice
-    grid = np.where(choice == NO_DECISION, lookup.fallback, choice).reshape(lookup.shape)
+    choice = policy.strategy.choice
+    grid = np.where(choice == NO_DECISION, policy.fallback, choice).reshape(policy.shape)
     # Labels come first, so that a bound meets only the cut-offs of its own site.
-    order = sorted(range(grid.ndim), key=lambda number: lookup.observations[number].edges is not None)
+    order = sorted(range(grid.ndim), key=lambda number: policy.observations[number].edges is not None)
     try:
-        return "\n".join(_lines(_Writer(lookup, order, Dialect(name, at)).case(grid.transpose(order))))
+        return "\n".join(_lines(_Writer(policy, order, Dialect(name, at)).case(grid.transpose(order))))
     except UnsupportedError as lack:
         raise error(at, f"this rule cannot be written for `{name}`: {lack}") from None
 
@@ -46,10 +45,10 @@ def rule_sql(lookup: Lookup | Protocol, dialect: str, at: Place) -> str:
 class _Writer:
     """Nests a `CASE` for each axis. Labels that lead to the same decisions share a branch."""
 
-    def __init__(self, lookup: Lookup, order: Sequence[int], dialect: Dialect) -> None:
-        self._lookup, self._dialect, self._comparisons = lookup, dialect, 0
-        axes = (lookup.observations[number] for number in order)
-        self._readers = [Reader(axis, lookup.missing_spellings.get(axis.name, ()), dialect) for axis in axes]
+    def __init__(self, policy: Policy, order: Sequence[int], dialect: Dialect) -> None:
+        self._policy, self._dialect, self._comparisons = policy, dialect, 0
+        axes = (policy.observations[number] for number in order)
+        self._readers = [Reader(axis, policy.missing_spellings.get(axis.name, ()), dialect) for axis in axes]
 
     def case(self, grid: Indices) -> Case:
         """`grid` has the decisions over the last of the rule's axes."""
@@ -57,7 +56,7 @@ class _Writer:
         changes = (grid[1:] != grid[:-1]).any(axis=tuple(range(1, grid.ndim)))
         self._comparisons += len(grid) if reader.axis.edges is None else int(changes.sum()) + 1
         COMPARISONS.check(self._comparisons, self._dialect.at)
-        slices = np.concatenate([grid, np.full_like(grid[:1], self._lookup.fallback)])
+        slices = np.concatenate([grid, np.full_like(grid[:1], self._policy.fallback)])
         different, kinds = np.unique(slices, axis=0 if grid.ndim > 1 else None, return_inverse=True)
         results = [self._result(each) for each in different]
         if grid.ndim == 1 or reader.axis.edges is None:
@@ -70,10 +69,10 @@ class _Writer:
         return Case(branches, NULL, subject) if branches else subject
 
     def _result(self, grid: Indices) -> Case | str:
-        if grid.ndim and (grid != self._lookup.fallback).any():
+        if grid.ndim and (grid != self._policy.fallback).any():
             return self.case(grid)
         decision = int(grid.flat[0])
-        return NULL if decision == NO_DECISION else self._dialect.text(self._lookup.decisions[decision])
+        return NULL if decision == NO_DECISION else self._dialect.text(self._policy.decisions[decision])
 
 
 def _lines(case: Case) -> list[str]:

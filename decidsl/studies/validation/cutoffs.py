@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.model.axes import Case, labels_at, size
-from decidsl.rules.lookup import Lookup
+from decidsl.model.policy import Policy
 
 _MOST_EDGES = 4  # a rule with more along one axis is no rule of cut-offs
 _MOST_LABELLINGS = 100
@@ -21,7 +21,7 @@ class CutOff:
     others: tuple[Fraction, ...]  # rising; in each fit that has as many cut-offs there
 
 
-def cutoffs(rule: Lookup | None, others: Sequence[Lookup]) -> list[CutOff]:
+def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     """The n-th cut-off along an axis is compared with the n-th."""
     own, theirs = _edges(rule) if rule else {}, list(map(_edges, others))
     found = []
@@ -34,7 +34,7 @@ def cutoffs(rule: Lookup | None, others: Sequence[Lookup]) -> list[CutOff]:
     return found
 
 
-def _edges(rule: Lookup) -> dict[tuple[str, Case], list[Fraction]]:
+def _edges(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
     measured = [n for n, axis in enumerate(rule.observations) if axis.edges is not None]
     labelled = [axis for axis in rule.observations if axis.edges is None]
     if not measured or size(labelled) > _MOST_LABELLINGS:

@@ -9,9 +9,9 @@ import numpy as np
 from decidsl.data.labels import UNKNOWN, match
 from decidsl.data.numbers import Marks
 from decidsl.model.axes import Axis
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Integers, fit, times
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.lookup import Lookup
 from decidsl.rules.rows import choices_of
 from decidsl.studies.validation.cases import File
 
@@ -20,12 +20,12 @@ from decidsl.studies.validation.cases import File
 class Trial:
     """One rule on some rows. With no rule, none of them gets a decision."""
 
-    rule: Lookup | None
+    rule: Policy | None
     rows: Indices
     choices: Indices
 
     @staticmethod
-    def of(rule: Lookup | None, files: Sequence[File], rows: Indices) -> "Trial":
+    def of(rule: Policy | None, files: Sequence[File], rows: Indices) -> "Trial":
         if rule is None or not len(rows):
             return Trial(rule, rows, np.full(len(rows), NO_DECISION))
         parts = [part for file in files if len(part := file.part(rows))]
@@ -57,7 +57,7 @@ class Outcomes:
         )
 
 
-def _chances(rule: Lookup | None, decisions: Axis, unit: int) -> Integers:
+def _chances(rule: Policy | None, decisions: Axis, unit: int) -> Integers:
     """A row for each choice, and the last for `NO_DECISION`. A rule's own labels may be fewer."""
     choices = 0 if rule is None else len(rule.decisions) + len(rule.strategy.lots)
     table = np.zeros((choices + 1, len(decisions) + 1), dtype=object)

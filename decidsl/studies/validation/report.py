@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.model.answer import Status
+from decidsl.model.policy import Policy
 from decidsl.model.task import Task
-from decidsl.rules.lookup import Lookup
 from decidsl.studies.validation.cutoffs import CutOff
 from decidsl.studies.validation.intervals import Interval
 from decidsl.studies.validation.scoring import Scored
@@ -24,7 +24,7 @@ class Fit:
     """The rule that some of the cases give. `fault` is why they do not make a task at all."""
 
     status: Status | None
-    rule: Lookup | None = None
+    rule: Policy | None = None
     fault: str | None = None
 
 

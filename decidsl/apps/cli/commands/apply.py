@@ -22,7 +22,7 @@ def apply(rule: Path, data: Path, output: Path | None, key: str | None, seed: in
     from decidsl.rules.stored import read_rule
 
     keep_apart([output], [rule, data])
-    applied = apply_rule(read_rule(rule).lookup, data, seed, key)
+    applied = apply_rule(read_rule(rule).policy, data, seed, key)
     files.write_whole(output, applied.csv) if output else click.echo(applied.csv, nl=False)
     for warning in applied.warnings:
         warn(warning)

@@ -22,4 +22,4 @@ def sql(rule: Path, dialect: str) -> None:
     from decidsl.rules.stored import read_rule
 
     # As bytes, since the terminal's encoding must not respell a label.
-    click.echo(rule_sql(read_rule(rule).lookup, dialect, Place(str(rule))).encode(errors="backslashreplace"))
+    click.echo(rule_sql(read_rule(rule).policy, dialect, Place(str(rule))).encode(errors="backslashreplace"))

@@ -7,7 +7,7 @@ A cell is a convex set without its border. A comparison that is true on only par
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +18,8 @@ from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.reals import Reals
-from decidsl.language.resolve.names import REAL_FUNCTIONS, Fixing
+from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
+from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.model import regions
 from decidsl.model.expression import ZERO
@@ -106,23 +107,14 @@ def _each_uncut(function: Callable[..., Any], *operands: Functions) -> Functions
     return found
 
 
-class CellEvaluator:
+class CellEvaluator(ValueWalk[Functions]):
     """What does not vary with the `variables` is left to the evaluator of listed values."""
 
     def __init__(self, reals: Reals, variables: Mapping[int, Function], fixing: Fixing, corners: Corners):
-        self.reals, self.names, self.corners = reals, reals.evaluator.names, corners
+        super().__init__(reals.evaluator.names, _arithmetic_on(corners))
+        self.reals, self.corners = reals, corners
         self.variables = {axis: own for axis, own in variables.items() if axis not in fixing}
         self.fixing = fixing
-        self._known: dict[s.Node, Functions] = {}
-
-    def value(self, node: s.Node) -> Functions:
-        node = self.names.plain(node)
-        if node not in self._known:
-            if self.reals.is_rational(node) and self.reals.axes(node).isdisjoint(self.variables):
-                self._known[node] = functions_of(self.reals.evaluator.value(node), self.fixing)
-            else:
-                self._known[node] = self._compute(node)
-        return self._known[node]
 
     def compared(self, left: Function, sign: str, right: Function, at: Span) -> bool:
         if not (difference := left - right).is_linear:
@@ -131,7 +123,12 @@ class CellEvaluator:
         return bool(arrays.TESTS[sign](sign_on(self.corners, difference), 0))
 
     def _compute(self, node: s.Node) -> Functions:
-        names, value = self.names, self.value
+        if self.reals.is_rational(node) and self.reals.axes(node).isdisjoint(self.variables):
+            return functions_of(self.reals.evaluator.value(node), self.fixing)
+        return super()._compute(node)
+
+    def _leaf(self, node: s.Node) -> Functions:
+        names = self.names
         match node:
             case s.Word() if names.is_name(node):
                 if (axis := names.as_axis(node)) not in self.variables:
@@ -142,26 +139,10 @@ class CellEvaluator:
                 return self._among(names.bare_label(node)[0], [node])
             case s.Membership():
                 return self._among(names.as_axis(node.axis) or 0, node.labels)
-            case s.Sum(terms=terms):
-                return reduce(
-                    operator.add, (value(term) if sign > 0 else -value(term) for sign, term in terms)
-                )
-            case s.Operation(operator="^"):
-                return each(_power, value(node.left), value(node.right))
-            case s.Operation(operator=sign):
-                right = value(node.right)
-                return value(node.left) * (right if sign == "*" else each(Function.inverse, right))
-            case s.Choice():
-                holds = value(node.condition)
-                if holds.all() or not holds.any():
-                    return value(node.then if holds.all() else node.otherwise)
-                return np.where(holds, value(node.then), value(node.otherwise))
-            case s.Logic():
-                return self._logic(node)
             case s.Comparison():
                 return self._comparison(node)
         assert isinstance(node, s.Call)
-        return self._call(node.name.text, list(map(value, node.arguments)))
+        return each(partial(Function.applied, node.name.text), self.value(node.arguments[0]))
 
     def _constant(self, entry: Function | bool) -> Functions:
         return np.full((1,) * self.names.dimensions, entry)
@@ -170,17 +151,6 @@ class CellEvaluator:
         numbers = [(numerals.label_value(label.text), label.span) for label in labels]
         variable = self.variables[axis]
         return self._constant(any(self.compared(variable, "=", Function.of(n or 0), at) for n, at in numbers))
-
-    def _logic(self, node: s.Logic) -> Functions:
-        """An operand that cannot change the result cuts nothing."""
-        if node.operator == "not":
-            return ~self.value(node.operands[0])
-        both = node.operator == "and"
-        holds = self._constant(both)
-        for operand in node.operands:
-            if (holds == both).any():
-                holds = holds & self.value(operand) if both else holds | self.value(operand)
-        return holds
 
     def _comparison(self, node: s.Comparison) -> Functions:
         left, right = self.value(node.left), self.value(node.right)
@@ -192,18 +162,21 @@ class CellEvaluator:
             bool
         )
 
-    def _call(self, name: str, values: list[Functions]) -> Functions:
-        if name in REAL_FUNCTIONS:
-            return each(lambda own: Function.applied(name, own), *values)
 
-        def largest(operands: list[Functions]) -> Functions:
-            return reduce(
-                lambda a, b: _each_uncut(lambda f, g: larger_on(self.corners, f, g), a, b), operands
-            )
-
-        if name == "min":
-            return -largest([-own for own in values])
-        return largest([*values, -values[0]] if name == "abs" else values)
+def _arithmetic_on(corners: Corners) -> Arithmetic[Functions]:
+    """An operand that cannot change the result is not evaluated, and so cuts nothing."""
+    return Arithmetic(
+        add=lambda left, right, _: left + right,
+        negate=operator.neg,
+        multiply=lambda left, right, _: left * right,
+        reciprocal=lambda value, _: each(Function.inverse, value),
+        power=lambda base, exponent, _: each(_power, base, exponent),
+        larger=lambda left, right, _: _each_uncut(partial(larger_on, corners), left, right),
+        choose=lambda holds, then, otherwise, _: np.where(holds, then, otherwise),
+        both=lambda left, right, _: left & right,
+        opposite=operator.invert,
+        settled=lambda holds: True if holds.all() else None if holds.any() else False,
+    )
 
 
 def _power(base: Function, exponent: Function) -> Function:

@@ -1,4 +1,4 @@
-"""Expressions on a cell, as `terms.py` has them at listed values, which has found their faults already."""
+"""Figures on a cell, as functions of continuous axes. Their faults have shown at the listed values."""
 
 import itertools
 import math
@@ -10,12 +10,12 @@ from functools import partial, reduce
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.figure_walk import Cases, Context, FigureWalk
 from decidsl.language.lower.ranges.cells import CellEvaluator, functions_of, larger_on
 from decidsl.language.lower.ranges.means import Means
 from decidsl.language.lower.reals import Reals
-from decidsl.language.lower.terms import Context, Terms
-from decidsl.language.resolve.kinds import Kinds
-from decidsl.language.resolve.names import FIGURES, Fixing
+from decidsl.language.lower.terms import Terms
+from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.model import regions
 from decidsl.model.functions import LARGER, NOTHING, UNIT, Function
@@ -49,82 +49,78 @@ def nested(at: Span) -> SpecError:
     return error(at, "a quantifier over a continuous range cannot stand inside another", hint)
 
 
-class Figures:
+class Figures(FigureWalk[Term]):
     def __init__(
         self,
         terms: Terms,
-        kinds: Kinds,
         reals: Reals,
         means: Means,
         variables: Mapping[int, Function],
         corners: Corners,
     ) -> None:
-        self._terms, self._kinds, self._reals, self._means = terms, kinds, reals, means
-        self._names, self._variables, self._corners = reals.evaluator.names, variables, corners
-
-    def term(self, node: s.Node, context: Context) -> Term:
-        if not self._kinds.is_figure(node):
-            return _constant(self._cell(context.fixing).value(node).item())
-        match node := self._names.plain(node):
-            case s.Sum(terms=terms):
-                signed = [_times(self.term(own, context), Function.of(sign), own.span) for sign, own in terms]
-                return _sum(signed, node.span)
-            case s.Operation():
-                return _operation(node, self.term(node.left, context), self.term(node.right, context))
-            case s.Choice():
-                holds = self._cell(context.fixing).value(node.condition).item()
-                return self.term(node.then if holds else node.otherwise, context)
-            case s.Quantifier():
-                return self._quantifier(node, context)
-            case s.Call():
-                return self._call(node, context)
-        assert isinstance(node, s.Word)
-        return self._mean(self._terms.quantity_of(node), node.span, context)
+        super().__init__(reals.evaluator, terms.kinds, terms.built_ins)
+        self._is_planned, self._reals, self._means = terms.is_planned, reals, means
+        self._variables, self._corners = variables, corners
 
     def _cell(self, fixing: Fixing) -> CellEvaluator:
         return CellEvaluator(self._reals, self._variables, fixing, self._corners)
 
-    def _quantifier(self, node: s.Quantifier, context: Context) -> Term:
+    def _constant(self, node: s.Node, context: Context) -> Term:
+        return _of_function(self._cell(context.fixing).value(node).item())
+
+    def _holds(self, condition: s.Node, context: Context) -> bool:
+        return bool(self._cell(context.fixing).value(condition).item())
+
+    def _check_condition(self, node: s.Call, context: Context) -> None:
+        pass
+
+    def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         if any(self._names.intervals(word.text) for word in node.domain.axes):
             raise nested(node.span)
-        where, cases = node.domain.where, self._terms.cases(replace(node.domain, where=None), context)
-        chosen = [own for _, own in cases if where is None or self._cell(own.fixing).value(where).item()]
-        terms = [self.term(node.term, own) for own in chosen]
-        if node.name.text == "sum":
-            return _sum(terms, node.span)
-        if not terms:
+        where, cases = node.domain.where, self.cases(replace(node.domain, where=None), context)
+        chosen = [(case, inside) for case, inside in cases if where is None or self._holds(where, inside)]
+        if not chosen and node.name.text != "sum":
             raise error(node.domain.span, "for some values in the range, no label meets this condition")
-        return self._extreme(node.name.text, terms, node.span)
+        return chosen
 
-    def _call(self, node: s.Call, context: Context) -> Term:
-        name, first = node.name.text, node.arguments[0]
-        if name in self._names.defined or name in FIGURES:
-            inside = replace(context, conditions=(*context.conditions, first))
-            if name in self._names.defined:
-                return self.term(node.name, inside)
-            return self._mean(self._terms.quantity_of(node.name), node.span, inside)
-        if name in ("P", "E"):
-            conditions = (*context.conditions, *filter(None, [node.condition]))
-            return self._mean(first, node.span, replace(context, conditions=conditions))
-        terms = [self.term(argument, context) for argument in node.arguments]
-        if name == "least":
-            return _constant(self._least(terms[0].pieces[0], node.span))
-        if name == "abs":
-            terms.append(_times(terms[0], -UNIT, node.span))
-        return self._extreme(name, terms, node.span)
-
-    def _extreme(self, name: str, terms: Sequence[Term], at: Span) -> Term:
-        sign = -1 if name == "min" else 1
-        functions = [term.function * sign for term in terms if term.function is not None]
-        if len(functions) == len(terms):
-            return _constant(reduce(partial(larger_on, self._corners), functions) * sign)
-        if len(terms) > 1 and any(term.given or term.sign == -sign for term in terms):
+    def _sum(self, terms: Sequence[tuple[int, Term]], at: Span) -> Term:
+        signed = [_times(term, Function.of(sign), at) for sign, term in terms]
+        signs = {term.sign for term in signed} - {0}
+        if len(signed) == 1:
+            return signed[0]
+        if len(signs) > 1 or any(term.given for term in signed):
             raise not_linear(at)
-        return terms[0] if len(terms) == 1 else Term([piece for term in terms for piece in term.pieces], sign)
+        ceilings.TERMS.check(math.prod(len(term.pieces) for term in signed), at)
+        return Term(list(map(Linear.sum, itertools.product(*(term.pieces for term in signed)))), sum(signs))
 
-    def _mean(self, quantity: s.Node | Value, span: Span, context: Context) -> Term:
+    def _operation(self, node: s.Operation, left: Term, right: Term) -> Term:
+        if node.operator == "^" and right.function == UNIT:
+            return left
+        if node.operator == "^" and left.function and right.function and right.function.number is not None:
+            return _of_function(left.function ** int(right.function.number))
+        if node.operator != "^" and right.function:
+            return _times(
+                left, right.function if node.operator == "*" else right.function.inverse(), node.span
+            )
+        if node.operator == "*" and left.function:
+            return _times(right, left.function, node.span)
+        raise not_linear(node.span)
+
+    def _extreme(
+        self, sign: int, pieces: Sequence[Term], titles: Sequence[str], over: frozenset[str], at: Span
+    ) -> Term:
+        functions = [term.function * sign for term in pieces if term.function is not None]
+        if len(functions) == len(pieces):
+            return _of_function(reduce(partial(larger_on, self._corners), functions) * sign)
+        if len(pieces) > 1 and any(term.given or term.sign == -sign for term in pieces):
+            raise not_linear(at)
+        return (
+            pieces[0] if len(pieces) == 1 else Term([piece for term in pieces for piece in term.pieces], sign)
+        )
+
+    def _mean(self, quantity: s.Node | Value, text: str, span: Span, context: Context) -> Term:
         evaluator, decisions = self._reals.evaluator, self._names.decisions
-        conjuncts = {node: evaluator.pin(node) for node in self._terms.conjuncts(context.conditions)}
+        conjuncts = {node: evaluator.pin(node) for node in self.conjuncts(context.conditions)}
         pins = {node: pin for node, pin in conjuncts.items() if pin and pin[0] != decisions}
         cell = self._cell({**context.fixing, **dict(pins.values())})
         axes = {node: self._reals.axes(node) for node in conjuncts if node not in pins}
@@ -141,12 +137,15 @@ class Figures:
             return Term([top])
         return Term([top], given=self._means.total(events, mentioned, cell, span) * scale)
 
+    def least(self, term: Term, span: Span) -> Term:
+        return _of_function(self._least(term.pieces[0], span))
+
     def _least(self, term: Linear, at: Span) -> Function:
         """Each point of X gets its cheapest decision, which changes from cell to cell."""
         tables = list(dict.fromkeys(table for table, _ in term.weights))
         if self._names.decisions is None or not tables:
             return term.constant
-        if self._terms.is_planned:
+        if self._is_planned:
             raise error(at, "`least` of a plan cannot be taken over a continuous range", "use a grid instead")
         decisions = range(len(self._names.axes[-1]))
         rows = [[term.weights.get((table, d), NOTHING) for d in decisions] for table in tables]
@@ -170,18 +169,8 @@ class Figures:
         return -reduce(partial(larger_on, self._corners), (-cost for cost in ordered))
 
 
-def _constant(function: Function) -> Term:
+def _of_function(function: Function) -> Term:
     return Term([Linear(function)])
-
-
-def _sum(terms: Sequence[Term], at: Span) -> Term:
-    signs = {term.sign for term in terms} - {0}
-    if len(terms) == 1:
-        return terms[0]
-    if len(signs) > 1 or any(term.given for term in terms):
-        raise not_linear(at)
-    ceilings.TERMS.check(math.prod(len(term.pieces) for term in terms), at)
-    return Term(list(map(Linear.sum, itertools.product(*(term.pieces for term in terms)))), sum(signs))
 
 
 def _times(term: Term, factor: Function, at: Span) -> Term:
@@ -189,15 +178,3 @@ def _times(term: Term, factor: Function, at: Span) -> Term:
         raise not_linear(at)
     sign = term.sign if (factor.number or Fraction(0)) >= 0 else -term.sign
     return Term([piece * factor for piece in term.pieces], sign, term.given)
-
-
-def _operation(node: s.Operation, left: Term, right: Term) -> Term:
-    if node.operator == "^" and right.function == UNIT:
-        return left
-    if node.operator == "^" and left.function and right.function and right.function.number is not None:
-        return _constant(left.function ** int(right.function.number))
-    if node.operator != "^" and right.function:
-        return _times(left, right.function if node.operator == "*" else right.function.inverse(), node.span)
-    if node.operator == "*" and left.function:
-        return _times(right, left.function, node.span)
-    raise not_linear(node.span)

@@ -1,7 +1,7 @@
 """`max over`, `min over` and `for all` on continuous axes. Each becomes a maximum with its `Range`."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -9,13 +9,14 @@ from functools import cached_property
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED
+from decidsl.language.lower.figure_walk import Cases, Context
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.ranges.domains import Domain
 from decidsl.language.lower.ranges.figures import Figures, nested, not_linear
 from decidsl.language.lower.ranges.means import Means
 from decidsl.language.lower.reals import Reals
-from decidsl.language.lower.terms import Context, Terms
+from decidsl.language.lower.terms import Terms
 from decidsl.language.resolve.names import Fixing
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
@@ -30,7 +31,6 @@ from decidsl.model.regions import Corners, Point
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Figure, Limit, Task
 
-Cases = Sequence[tuple[Fixing, Context]]
 CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
 
 
@@ -158,8 +158,8 @@ class Quantifiers:
             def on_cell(corners: Corners, context: Context = context) -> tuple[bool, CellTerms]:
                 cell = CellEvaluator(self._reals, variables, context.fixing, corners)
                 selected = over.where is None or bool(cell.value(over.where).item())
-                figures = Figures(self._terms, self._spec.kinds, self._reals, self._means, variables, corners)
-                term = figures.term(node, context)
+                figures = Figures(self._terms, self._reals, self._means, variables, corners)
+                term = figures.expression(node, context)
                 if term.sign == -sign or (term.given and level is None):
                     raise not_linear(node.span)
                 less = [term.given * Function.of(-(level or 0))] if term.given else []

@@ -1,4 +1,4 @@
-"""A plan with all that it needs to stand without its task."""
+"""What is printed, saved, applied and scored: a strategy with all that it needs to stand without its task."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,9 @@ from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.model.unseen import NO_DECISION
 
 UNSEEN = -1
 
@@ -46,9 +48,32 @@ class Point(NamedTuple):
         return Point(self.labels, (tuple(map(add, self.counts[0], batch)),))
 
 
+class DecisionTable(Mapping[Point, Step]):
+    """The steps of a rule that sees everything and decides at once. An array holds them: X may be large."""
+
+    def __init__(self, strategy: Strategy, shape: Sequence[int]) -> None:
+        """A choice may be `NO_DECISION`."""
+        self.strategy, self._choices = strategy, strategy.choice.reshape(shape)
+
+    def __getitem__(self, point: Point) -> Step:
+        if UNSEEN in point.labels or (choice := int(self._choices[point.labels])) == NO_DECISION:
+            raise KeyError(point)
+        return step_of(dict(enumerate(self.strategy.lot(choice))))
+
+    def __iter__(self) -> Iterator[Point]:
+        return (Point(tuple(labels)) for labels in np.argwhere(self._choices != NO_DECISION).tolist())
+
+    def __len__(self) -> int:
+        return int((self._choices != NO_DECISION).sum())
+
+
 @dataclass(frozen=True, eq=False)
-class Protocol:
-    """`steps` leaves out the points that the plan cannot reach, and those that have no probability."""
+class Policy:
+    """What to do after what has been seen. A rule is a plan of one step.
+
+    `steps` leaves out the points that it cannot reach, and those that have no probability. `otherwise` is for
+    those, and for values that are on no axis.
+    """
 
     observations: tuple[Axis, ...]
     decisions: tuple[str, ...]
@@ -58,6 +83,43 @@ class Protocol:
     optional: tuple[int, ...] = ()
     otherwise: int | None = None
     missing_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @staticmethod
+    def at_once(
+        observations: tuple[Axis, ...],
+        missing_spellings: Mapping[str, tuple[str, ...]],
+        decisions: tuple[str, ...],
+        strategy: Strategy,
+        otherwise: int | None,
+    ) -> "Policy":
+        """A rule, with a choice for each point of X."""
+        table = DecisionTable(strategy, [len(axis) for axis in observations])
+        return Policy(
+            observations, decisions, table, otherwise=otherwise, missing_spellings=missing_spellings
+        )
+
+    def act(self, seen: Point) -> Step:
+        """The chance of each action there; empty where it has no step."""
+        return self.steps.get(seen, ())
+
+    @property
+    def is_plan(self) -> bool:
+        """Whether it may choose what to observe."""
+        return not isinstance(self.steps, DecisionTable)
+
+    @property
+    def strategy(self) -> Strategy:
+        """A rule's steps as one array, with which many cases are decided at a time."""
+        assert isinstance(self.steps, DecisionTable)
+        return self.steps.strategy
+
+    @property
+    def shape(self) -> list[int]:
+        return [len(axis) for axis in self.observations]
+
+    @property
+    def fallback(self) -> int:
+        return NO_DECISION if self.otherwise is None else self.otherwise
 
     @cached_property
     def first_axes(self) -> tuple[int, ...]:
@@ -92,13 +154,13 @@ def step_of(chances: Mapping[Action, Fraction]) -> Step:
     return tuple((action, chances[action]) for action in actions)
 
 
-def protocol_of(task: Task, plan: Plan) -> Protocol:
+def plan_policy(task: Task, plan: Plan) -> Policy:
     plans, reached = plan.plans, possible_points(task, plan)
     actions: list[Action] = [*range(plans.decisions), *plans.moves]
     choices = plan.choice[reached].tolist()
     steps = {c: step_of({actions[a]: p for a, p in plan.step(c).items()}) for c in set(choices)}
     repeats = isinstance(plans.form, Repeat)
-    return Protocol(
+    return Policy(
         tuple(map(_with_roundings, task.observations)),
         tuple(task.decisions.labels),
         dict(zip(points_at(plans, reached), map(steps.__getitem__, choices), strict=True)),

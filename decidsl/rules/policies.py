@@ -1,37 +1,23 @@
-"""A strategy with all that it needs to stand without its task."""
+"""From a task's strategy to its policy. A rule keeps only the edges at which it changes its decision."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from decidsl.model.axes import MISSING, Axis, bin_labels, by_value
+from decidsl.model.plan import Plan
+from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.model.unseen import NO_DECISION, grounded, ordered_axes
+from decidsl.model.unseen import grounded, ordered_axes
 
 
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """`strategy.choice` may be `NO_DECISION`. `otherwise` is for values that are on no axis."""
-
-    observations: tuple[Axis, ...]
-    missing_spellings: Mapping[str, tuple[str, ...]]
-    decisions: tuple[str, ...]
-    strategy: Strategy
-    otherwise: int | None
-
-    @property
-    def shape(self) -> list[int]:
-        return [len(axis) for axis in self.observations]
-
-    @property
-    def fallback(self) -> int:
-        return NO_DECISION if self.otherwise is None else self.otherwise
+def policy_of(task: Task, strategy: Strategy) -> Policy:
+    return plan_policy(task, strategy) if isinstance(strategy, Plan) else _rule_policy(task, strategy)
 
 
-def lookup_of(task: Task, strategy: Strategy) -> Lookup:
+def _rule_policy(task: Task, strategy: Strategy) -> Policy:
     axes, shaped = list(task.observations), ordered_axes(task)
     grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
     for number, axis in enumerate(axes):
@@ -47,7 +33,7 @@ def lookup_of(task: Task, strategy: Strategy) -> Lookup:
             edges = Rationals(axis.edges.numerators[cuts], axis.edges.denominator)
             axis = replace(with_edges(axis, edges), float32=axis.roundings_beside(cuts))
         axes[number] = axis
-    return Lookup(
+    return Policy.at_once(
         tuple(axes),
         task.provenance.missing_spellings,
         tuple(task.decisions.labels),

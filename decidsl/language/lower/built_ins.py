@@ -1,0 +1,43 @@
+"""The figures that need no definition: `error`, `undecided` and `risk`."""
+
+from functools import cached_property
+
+import numpy as np
+
+from decidsl.base.diagnostics import error, listed
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Value
+from decidsl.language.resolve.names import Names
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import positions_on
+
+
+class BuiltIns:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+
+    def quantity_of(self, word: s.Word) -> s.Node | Value:
+        """What a built-in figure is the mean of."""
+        if word.text == "risk":
+            return s.Word(word.span, "loss")
+        self._check_decisions(word)
+        return self._verdicts[word.text]
+
+    def _check_decisions(self, word: s.Word) -> None:
+        states, decisions = [self._names.axes[n] for n in self._names.of_kind("states")], self._names.axes[-1]
+        hint = "write the probability out, as in `P(decide LABEL | EVENT)`"
+        if len(states) > 1:
+            raise error(word.span, f"`{word.text}` needs one states axis, and there are {len(states)}", hint)
+        if unnamed := np.flatnonzero(positions_on(decisions, states[0]) < 0).tolist():
+            lacking = listed([f"`{states[0].labels[position]}`" for position in unnamed])
+            message = f"`{word.text}` needs a decision for each state, and there is none for {lacking}"
+            raise error(word.span, message, hint)
+
+    @cached_property
+    def _verdicts(self) -> dict[str, Value]:
+        """The events that `error` and `undecided` are the probabilities of."""
+        names, [states], decisions = self._names, self._names.of_kind("states"), len(self._names.axes) - 1
+        named = positions_on(names.axes[states], names.axes[decisions])[names.grid(decisions)]
+        arrays.cells_of((named, names.grid(states)), names.defined[names.axes[states].name].span)
+        wrong = Value((named >= 0) & (named != names.grid(states)), 1, frozenset([states, decisions]))
+        return {"error": wrong, "undecided": Value(named < 0, 1, frozenset([decisions]))}
