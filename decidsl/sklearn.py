@@ -103,7 +103,8 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         Lots are drawn afresh; `rule_.predict` takes a key or a seed.
         """
         check_is_fitted(self)
-        decided, labels = self.rule_.predict(self._observed(X)), self.rule_._policy.decisions
+        decided = self.rule_.predict(self._observed(X))
+        labels = self.rule_._policy.decisions
         if None in decided:
             message = f"the rule has no decision for {counted(decided.count(None), 'row')} of X"
             first = f"the first is X[{decided.index(None)}]"
@@ -113,7 +114,8 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that get their own class. A decision that is no class is never right."""
-        predicted, y = self.predict(X), column_or_1d(y)
+        predicted = self.predict(X)
+        y = column_or_1d(y)
         check_consistent_length(predicted, y, sample_weight)
         return float(np.average(predicted.astype(object) == y.astype(object), weights=sample_weight))
 
@@ -121,7 +123,8 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """X may lack the columns that only fitting reads: weights, `values` and those of a `where`."""
         if self.estimator is None and self._unseen:
             if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
-                given, fitted = list(X.columns), self.feature_names_in_
+                given = list(X.columns)
+                fitted = self.feature_names_in_
                 if given == [name for name in fitted if name in given or name not in self._unseen]:
                     return {name: _safe_indexing(X, given.index(name), axis=1) for name in self._names}
             elif np.shape(X)[1:] == (self.n_features_in_ - len(self._unseen),):
@@ -158,10 +161,10 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return {name: place for place, name in enumerate(names) if loosely(name) in named}
 
     def _columns(self, X: Any, scores: Mapping[str, Any]) -> dict[str, Any]:
-        own = {name: _safe_indexing(X, place, axis=1) for name, place in self._names.items()}
-        return {name: c.toarray().ravel() if hasattr(c, "toarray") else c for name, c in own.items()} | {
-            **scores
-        }
+        by_column = {name: _safe_indexing(X, place, axis=1) for name, place in self._names.items()}
+        return {
+            name: c.toarray().ravel() if hasattr(c, "toarray") else c for name, c in by_column.items()
+        } | {**scores}
 
     def _fit_estimator(self, X: Any, y: Any, *, promised: bool) -> tuple[Any, Any, Any]:
         """The cases to set the rule on, each with the score of a model that has not seen it."""
@@ -170,7 +173,8 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         if promised:  # the split ignores y, and the model stays as it is, so the rest are like new cases
             fitted, rest = np.array_split(np.random.RandomState(self._seed).permutation(len(y)), 2)
             self.estimator_ = clone(self.estimator).fit(_safe_indexing(X, fitted), y[fitted])
-            X, y = _safe_indexing(X, rest), y[rest]
+            X = _safe_indexing(X, rest)
+            y = y[rest]
             return X, y, _score(_output(self.estimator_, X))
         self.estimator_ = clone(self.estimator).fit(X, y)
         count = int(np.clip(np.unique(y, return_counts=True)[1].min(), 2, _FOLDS))
@@ -189,9 +193,9 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         classes = {label: place for place, label in enumerate(found) if label != UNKNOWN}
         if len(classes) == len(labels):
             return self.classes_[[classes[label] for label in range(len(labels))]]
-        own = self.classes_.tolist()
+        class_values = self.classes_.tolist()
         return np.array(
-            [own[classes[n]] if n in classes else label for n, label in enumerate(labels)], object
+            [class_values[classes[n]] if n in classes else label for n, label in enumerate(labels)], object
         )
 
 

@@ -13,21 +13,34 @@ import shlex
 import sqlite3
 from collections import Counter
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
 import highspy
 import pytest
 
+from decidsl import SpecError, loads, verify
 from decidsl.apps.cli.commands import decidsl
 from decidsl.apps.cli.terminal import status_of
+from decidsl.model.features import REFUSALS, Feature
 from tests.language.test_any_input import mutated
-from tests.oracle.combined import draw
+from tests.oracle.combined import draw, with_features
 
 WIDE = "DECIDSL_TEST_SEEDS" in os.environ
 QUICK = 105, 106, 114, 123, 125, 128, 129, 130, 141, 145, 149, 152  # these cover each statement
 SEEDS = range(int(os.environ["DECIDSL_TEST_SEEDS"])) if WIDE else QUICK
 NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
+FEATURES = {
+    "lots": Feature.RANDOMIZED,
+    "increasing": Feature.ORDER,
+    "cuts": Feature.CUTS,
+    "follows": Feature.LIKELIHOODS,
+    "then": Feature.THEN,
+    "ratio": Feature.RATIO,
+    "plan": Feature.PLAN,
+    "continuous": Feature.CONTINUOUS,
+    "range": Feature.RANGE,
+}
 WORDS = [
     "times(x)",
     "continuous",
@@ -61,7 +74,72 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_combination(seed, run):
-    task = draw(seed)
+    check_combination(draw(seed), seed, run)
+
+
+PAIRS = list(combinations(FEATURES, 2))
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids="+".join)
+def test_every_pair_of_features_works_or_is_refused_from_the_table(pair, run):
+    task = with_features(pair, seed := PAIRS.index(pair))
+    listed = [refusal for refusal in REFUSALS if set(refusal.features) == {FEATURES[name] for name in pair}]
+    assert bool(listed) == task.is_refused
+    if not listed:
+        check_combination(task, seed, run)
+        return
+    with pytest.raises(SpecError) as caught:
+        loads(task.text)
+    assert listed[0].reason in str(caught.value)
+
+
+COUNTED = """states: a, b
+observations x: bins distinct
+samples p(x | k) from "cases"
+prior k: a 1/2, b 1/2
+subject to error(a) <= 30% with confidence 80%
+"""
+BESIDE_CONFIDENCE = {
+    "lots": "minimize error(b)\nrandomized",
+    "increasing": "minimize error(b)\nsubject to d increasing in x",
+    "cuts": "minimize error(b)\nsubject to d has at most 1 cut in x",
+    "follows": "minimize error(b)\nsubject to d follows likelihoods",
+    "then": "minimize error(b)\nthen minimize error(a)",
+    "ratio": "maximize P(b and decide b) / (1/2 + P(decide b))",
+    "plan": "minimize error(b)\noptional x",
+    "continuous": "minimize error(b)\nobservations y: continuous\ny ~ normal(if a then 0 else 1, 1)",
+    "range": "interventions z: 0..1 continuous\nobservations y: 0, 1\ny ~ binomial(1, z)\n"
+    "minimize max over z of error(b)",
+}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_every_feature_beside_confidence(feature, tmp_path):
+    """State a has the values 0 to 2, and b has 2 to 4. So the limit leaves 2 to a, and b's error is 1/3."""
+    cases = {"k": ["a", "b"] * 600, "x": [value for i in range(600) for value in (i % 3, 2 + i % 3)]}
+    pair, text = {Feature.CONFIDENCE, FEATURES[feature]}, COUNTED + BESIDE_CONFIDENCE[feature]
+    if listed := [refusal for refusal in REFUSALS if set(refusal.features) == pair]:
+        with pytest.raises(SpecError) as caught:
+            loads(text, data={"cases": cases})
+        assert listed[0].reason in str(caught.value)
+        return
+    solution = (spec := loads(text, data={"cases": cases})).solve()
+    decided = solution.rule.predict({"x": [0, 1, 2, 3, 4]}, seed=0)
+    assert decided[:2] + decided[3:] == ["a", "a", "b", "b"] and (feature == "lots" or decided[2] == "a")
+    solution.certificate().save(tmp_path / "proof.json")
+    assert verify(tmp_path / "proof.json", spec).valid
+
+
+def test_the_manual_has_each_refusal_and_every_feature_is_paired():
+    manual = (Path(__file__).parents[1] / "docs" / "language.md").read_text()
+    assert all(
+        f"| {' with '.join(each.value for each in refusal.features)} |" in manual for refusal in REFUSALS
+    )
+    uses = {Feature.EXPORT, Feature.VALIDATE, Feature.NEW_CASES, Feature.CLASSIFIER}
+    assert {*FEATURES.values(), Feature.CONFIDENCE} == set(Feature) - uses
+
+
+def check_combination(task, seed, run):
     for name, text in (task.files | {"task.dec": task.text}).items():
         Path(name).write_text(text)
     if not run("check task.dec", refused=task.is_refused):

@@ -29,8 +29,8 @@ def exact(name: str, value: Number) -> Fraction:
 def swept(values: Mapping[str, str | Iterable[Number]]) -> dict[str, list[Fraction]]:
     """A text is a list as in a spec, such as `0.01..0.3 step 0.01`."""
     return {
-        name: parameter_values(name, own) if isinstance(own, str) else _several(name, own)
-        for name, own in values.items()
+        name: parameter_values(name, written) if isinstance(written, str) else _several(name, written)
+        for name, written in values.items()
     }
 
 

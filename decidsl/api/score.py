@@ -33,5 +33,6 @@ class Score:
 
     def _searched(self) -> Evaluation:
         if self._in_full and self._evaluation.best.status in ("feasible", "unknown"):
-            self._evaluation, self._in_full = self._in_full(), None
+            self._evaluation = self._in_full()
+            self._in_full = None
         return self._evaluation

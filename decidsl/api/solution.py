@@ -60,7 +60,9 @@ class Solution:
     ) -> None:
         """`spare` is the part of the time limit that solving has left."""
         self._spare = spare
-        self._solved, self._seed, self._time_limit = (task, answer), seed, time_limit
+        self._solved = (task, answer)
+        self._seed = seed
+        self._time_limit = time_limit
         self._task, self._answer = as_shown(task, answer)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -53,7 +53,8 @@ class Spec:
         seed: int = 0,
     ) -> Solution:
         """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
-        settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
+        settings = arguments.settings(time_limit, gap)
+        seed = arguments.seed(seed)
         return solution_of(self._asked(randomized), settings, seed)
 
     def sweep(
@@ -71,7 +72,8 @@ class Spec:
         from decidsl.api.studies import sweep
         from decidsl.api.sweep import Sweep
 
-        settings, seed = arguments.settings(time_limit, gap), arguments.seed(seed)
+        settings = arguments.settings(time_limit, gap)
+        seed = arguments.seed(seed)
         points = sweep(self._asked(randomized), arguments.swept(values), first, settings, seed, executor)
         if fault := next((point.fault for point in points if point.fault), None):
             warnings.warn(f"some points of the sweep have the status `error`:\n{fault}", stacklevel=2)

@@ -25,13 +25,15 @@ class Step(str):
 
     def __new__(cls, text: str, observe: str | None = None, times: int = 0) -> Self:
         step = super().__new__(cls, text)
-        step.decision, step.observe, step.times = None if times else text, observe, times
+        step.decision = None if times else text
+        step.observe = observe
+        step.times = times
         return step
 
 
 def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> Step | None:
     values = _by_axis(policy, seen)
-    found = {axis: _labels(policy, axis, own) for axis, own in values.items()}
+    found = {axis: _labels(policy, axis, seen_value) for axis, seen_value in values.items()}
     draws = [] if policy.repeated is None else [x for x in found.pop(policy.repeated, []) if x != UNSEEN]
     labels = [found[axis][0] if axis in found else UNSEEN for axis in range(len(policy.observations))]
     course = Course(policy, labels, seed or 0, "" if key is None else _key(key))

@@ -41,9 +41,9 @@ def verify(
     path: PathLike, spec: Spec | PathLike | None = None, rule: Rule | PathLike | None = None
 ) -> Verdict:
     """Checks a certificate with no solver; also that it is about `spec`, and that `rule` is its strategy."""
-    own = spec if spec is None or isinstance(spec, Spec) else load(spec)
+    opened = spec if spec is None or isinstance(spec, Spec) else load(spec)
     saved = None if rule is None else rule._saved if isinstance(rule, Rule) else read_rule(Path(rule))
-    return verdict_of(pipeline.verify(Path(path), own._loaded if own else None, saved))
+    return verdict_of(pipeline.verify(Path(path), opened._loaded if opened else None, saved))
 
 
 def verdict_of(verification: Verification | Rejected) -> Verdict:

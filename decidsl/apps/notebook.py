@@ -56,7 +56,8 @@ def register(shell: Any) -> None:
 
 
 def _solved(line: str, cell: str, variables: dict[str, Any]) -> Solution:
-    parser, words = _Options(), shlex.shlex(line, posix=True)
+    parser = _Options()
+    words = shlex.shlex(line, posix=True)
     words.whitespace_split, words.escape = True, ""  # a backslash may be part of a path
     try:
         options = parser.parse_args(list(words))
@@ -92,7 +93,8 @@ def _html(solution: Solution) -> str:
 
     shown = solution._repr_html_()
     for picture in pictures(solution._task, solution._answer, solution._explanation)[:1]:
-        content, width = base64.b64encode(picture.encoded("png")).decode(), round(picture.size[0] * _PIXELS)
+        content = base64.b64encode(picture.encoded("png")).decode()
+        width = round(picture.size[0] * _PIXELS)
         shown += str(_PICTURE.format(content, picture.title, width, picture.caption))
     return shown
 

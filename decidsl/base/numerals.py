@@ -125,7 +125,8 @@ def logarithm(number: Fraction) -> float:
 
 def _significant(number: Fraction, digits: int, rounding: str) -> Decimal:
     context = decimal.Context(prec=digits, rounding=rounding, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
-    top, bottom = abs(number.numerator), number.denominator
+    top = abs(number.numerator)
+    bottom = number.denominator
     if not top or top.bit_length() + bottom.bit_length() < _LONG:
         return context.divide(Decimal(number.numerator), Decimal(bottom)).normalize(context)
     # A few more digits than are asked for, and a last one that tells if any are left, round as all would.

@@ -32,10 +32,12 @@ _FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the
 
 
 def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
-    task, record = checked.task, certificate["task"]
+    task = checked.task
+    record = certificate["task"]
     assert task.continuous is not None
     edges, named = certified_edges(certificate), certified_edges(certificate, "named")
-    labels, shape = list(task.axes.values())[task.continuous], [len(own) for own in task.axes.values()]
+    labels = list(task.axes.values())[task.continuous]
+    shape = [len(axis_labels) for axis_labels in task.axes.values()]
     common = checker.common_step([ONE, *edges]).denominator
     spelt = bin_labels(Rationals(np.array([int(edge * common) for edge in edges], dtype=object), common))
     require(tuple(labels) == spelt and set(named) <= set(edges), "the edges are not those of the bins")
@@ -44,7 +46,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         for m, values in enumerate(checked.tables.values)
     }
     densities = {m: list(map(_density, get(record["measures"][m], "laws", list))) for m in tables}
-    lines_each = {len(own) for own in densities.values()}
+    lines_each = {len(laws) for laws in densities.values()}
     expect(lines_each == {task.points // len(labels)}, "`laws` must cover the other observations")
     for m, table in tables.items():
         follows = all(
@@ -55,13 +57,15 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     lines = lines_from(tables, densities, edges, named)
     direction = sum(1 if rises else -1 for axis, rises in task.order if axis == task.continuous)
     expect(sum(axis == task.continuous for axis, _ in task.order) <= 1, "an axis has two directions")
-    pricing = Pricing([density for own in densities.values() for density in own], named, direction)
-    space, excesses = checker.space_of(task, checked.tables), [limit.excess for limit in task.limits]
+    pricing = Pricing([density for laws in densities.values() for density in laws], named, direction)
+    space = checker.space_of(task, checked.tables)
+    excesses = [limit.excess for limit in task.limits]
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
         nodes = get(proof, "proof", list)
         require(bool(nodes), "a claim for all edges needs multipliers")
         root = get(nodes[0], "multipliers", dict)
-        (goal, ceiling), scored = checker.to_beat(objective, claim.bound), get(root, "objective", int)
+        goal, ceiling = checker.to_beat(objective, claim.bound)
+        scored = get(root, "objective", int)
         bottom = objective.given and _linear(objective.given, len(task.decisions))
         require(not bottom or bottom.constant >= 0, "an objective's `given` could be negative at other edges")
         rivals = checker.Rivals(task, checked.tables, space, goal, excesses, ceiling)
@@ -87,10 +91,12 @@ def _density(record: Any) -> Density:
 
 def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> bool:
     """Whether, between named edges, a line's table is a multiple of the law's, but for rounding."""
-    bins, starts = list(pairwise([None, *edges, None])), [0, *(edges.index(edge) + 1 for edge in named)]
+    bins = list(pairwise([None, *edges, None]))
+    starts = [0, *(edges.index(edge) + 1 for edge in named)]
     with working_precision(PRECISION):
         for start, stop in pairwise([*starts, len(bins)]):
-            total, whole = sum(row[start:stop]), mass(density, bins[start][0], bins[stop - 1][1])
+            total = sum(row[start:stop])
+            whole = mass(density, bins[start][0], bins[stop - 1][1])
             if not total:  # outside the law's support, or in a part of it that the line leaves out
                 continue
             scale = total / whole

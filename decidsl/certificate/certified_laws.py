@@ -22,8 +22,8 @@ class AllEdges:
 
 def certified_edges(certificate: Record, key: str = "edges") -> Edges:
     """Those of the continuous axis, or those of them that are `named`. There are none without one."""
-    own = certificate["task"].get("continuous")
-    edges = () if own is None else tuple(map(checker.number, get(own, key, list)))
+    continuous = certificate["task"].get("continuous")
+    edges = () if continuous is None else tuple(map(checker.number, get(continuous, key, list)))
     expect(all(low < high for low, high in pairwise(edges)), f"`{key}` must rise")
     return edges
 
@@ -40,7 +40,8 @@ def check_laws(certificate: Record, checked: Checked, record: Record, *, within_
         (task, checker.read_tables(record, task), record),
     )
     keyed = [
-        (own, tables, [repr(each.get("laws")) for each in data["measures"]]) for own, tables, data in sides
+        (side_task, tables, [repr(each.get("laws")) for each in data["measures"]])
+        for side_task, tables, data in sides
     ]
     require(
         same_terms(*keyed, within_rounding=within_rounding),

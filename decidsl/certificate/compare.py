@@ -18,19 +18,23 @@ _WEIGHT_SHARE = Fraction(1, 2**48)  # the same for a weight, which may be a sum 
 
 def difference(checked: Checked, record: Record, *, within_rounding: bool) -> str | None:
     """The first way in which the certificate's task departs from the spec's, which `record` holds."""
-    theirs, ours = checked.task, read_task(record)
+    theirs = checked.task
+    ours = read_task(record)
     if ours.randomized and not theirs.randomized:
         return "the spec allows lots, and the certificate is about partitions only"
     if found := _axes_differ(theirs, ours):
         return found
-    tables, meanings = read_tables(record, ours), _Meanings(within_rounding)
+    tables = read_tables(record, ours)
+    meanings = _Meanings(within_rounding)
     their_tables, our_tables = meanings.tables(checked.tables), meanings.tables(tables)
     their_costs, their_limits = meanings.terms(theirs, their_tables)
     our_costs, our_limits = meanings.terms(ours, our_tables)
     if (their_costs, set(their_limits)) == (our_costs, set(our_limits)) and _goals(theirs) == _goals(ours):
         # No term rests on such a table, but a rule's weights could.
         extra = [
-            name for name, own in zip(theirs.measures, their_tables, strict=True) if own not in our_tables
+            name
+            for name, their_table in zip(theirs.measures, their_tables, strict=True)
+            if their_table not in our_tables
         ]
         return (
             f"the certificate has a table that the spec has not: p(x | {extra[0]})"
@@ -48,7 +52,11 @@ def difference(checked: Checked, record: Record, *, within_rounding: bool) -> st
     ):
         if their_cost != our_cost or goal != our.goal:
             return f"the certificate's objective is not `{our.goal} {our.name}`"
-    spare = [limit for limit, own in zip(theirs.limits, their_limits, strict=True) if own not in our_limits]
+    spare = [
+        limit
+        for limit, their_limit in zip(theirs.limits, their_limits, strict=True)
+        if their_limit not in our_limits
+    ]
     for limit, meaning, written in zip(ours.limits, our_limits, record["limits"], strict=True):
         if meaning not in their_limits:
             return _limit_differs(limit, written["line"], spare)
@@ -57,11 +65,12 @@ def difference(checked: Checked, record: Record, *, within_rounding: bool) -> st
 
 def same_terms(*sides: tuple[Task, Tables, list[str]], within_rounding: bool) -> bool:
     """Whether the tasks mean the same, if measures are alike only where their tables and their texts are."""
-    meanings, found = _Meanings(within_rounding), []
+    meanings = _Meanings(within_rounding)
+    found = []
     for task, tables, texts in sides:
         costs, limits = meanings.terms(task, list(zip(meanings.tables(tables), texts, strict=True)))
         found.append((costs, set(limits)))
-    return all(own == found[0] for own in found)
+    return all(meaning == found[0] for meaning in found)
 
 
 def _measures_compared(task: Task) -> set[int]:
@@ -191,7 +200,7 @@ class _Meanings:
             )
 
         functions = FunctionReader(task.ranges)
-        ranges = {j: functions.meaning(own) for j, own in task.ranges.maxima.items()}
+        ranges = {j: functions.meaning(covered) for j, covered in task.ranges.maxima.items()}
         # The values at which a range is listed are the solver's choice. The checker ties them to the range.
         maxima.extend(
             self._number(("range", ranges[j]) if j in ranges else frozenset(map(meaning, pieces)))

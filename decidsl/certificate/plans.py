@@ -14,7 +14,7 @@ from decidsl.model.plans import Move, Optionals, Plans, Seen
 def form_record(plans: Plans) -> dict[str, Any]:
     form = plans.form
     if isinstance(form, Optionals):
-        after = [list(map(form.axes.index, own)) for own in form.after]
+        after = [list(map(form.axes.index, earlier)) for earlier in form.after]
         return {"kind": "optional", "axes": list(form.axes), "after": after}
     sizes = form.sizes and list(form.sizes)
     record = {"kind": "repeat", "axis": form.axis, "most": form.most, "batches": form.batches}
@@ -22,14 +22,16 @@ def form_record(plans: Plans) -> dict[str, Any]:
 
 
 def point_record(plans: Plans, point: int) -> list[Any]:
-    seen, start = plans.seen(point), int(plans.points.start[point])
+    seen = plans.seen(point)
+    start = int(plans.points.start[point])
     if isinstance(plans.form, Optionals):
         return [start, [seen.labels.get(axis) for axis in plans.axes]]
     return [start, *map(list, seen.batches if plans.remembers or not seen.moves else [seen.counts])]
 
 
 def step_records(plan: Plan, decisions: Sequence[str], number: Callable[[Fraction], str]) -> list[Any]:
-    plans, optional = plan.plans, isinstance(plan.plans.form, Optionals)
+    plans = plan.plans
+    optional = isinstance(plan.plans.form, Optionals)
     actions = [*decisions, *(move.axis if optional else move.times for move in plans.moves)]
     lots = ([[actions[a], number(p)] for a, p in step.items()] for step in plan.steps.values())
     return [
@@ -42,14 +44,17 @@ def proven_steps(checked: checker.Checked) -> Iterator[tuple[Seen, dict[int | Mo
     """Each point that the certificate's plan reaches, with the chance of each decision and move there."""
     task, form = checked.task, checked.task.plan
     assert form and checked.strategy
-    lengths = {axis: len(own) for axis, own in enumerate(task.axes.values()) if axis not in form.axes}
+    lengths = {
+        axis: len(axis_labels) for axis, axis_labels in enumerate(task.axes.values()) if axis not in form.axes
+    }
     moves = [Move(form.axis, n) if isinstance(form, checker.Repeat) else Move(n, 1) for n in form.moves]
     actions: list[int | Move] = [*range(len(task.decisions)), *moves]
     space = checker.plans_of(task, checked.tables)
     for point, lot in checked.strategy.steps.items():
         start, blocks = point
         first = np.unravel_index(start, list(lengths.values())) if lengths else ()
-        labels, layer = dict(zip(lengths, map(int, first), strict=True)), space.layer(point)
+        labels = dict(zip(lengths, map(int, first), strict=True))
+        layer = space.layer(point)
         if isinstance(form, checker.Repeat):
             counts = tuple(map(sum, zip([0] * len(space.units), *blocks, strict=True)))
             seen = Seen(labels, counts, blocks if space.remembers else (), layer)

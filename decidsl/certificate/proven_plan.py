@@ -18,7 +18,7 @@ def plan_difference(plan: Policy, checked: Checked, record: Record) -> str | Non
     task, form = checked.task, checked.task.plan
     assert form is not None
     axes = [(axis.name, list(axis.labels)) for axis in plan.observations]
-    if axes != [(own["name"], list(own["labels"])) for own in record["observations"]]:
+    if axes != [(axis_record["name"], list(axis_record["labels"])) for axis_record in record["observations"]]:
         return "it has other observations or labels"
     repeats = isinstance(form, checker.Repeat)
     proven = (
@@ -36,7 +36,7 @@ def plan_difference(plan: Policy, checked: Checked, record: Record) -> str | Non
         step = plan.steps.get(Point(labels, counts))
         if step != step_of(chances) and (step or _is_possible(occurs, seen, repeats)):
             known = [axis.labels[x] for axis, x in zip(plan.observations, labels, strict=True) if x != UNSEEN]
-            known += [f"the counts {list(own)}" for own in counts]
+            known += [f"the counts {list(count)}" for count in counts]
             return f"it acts differently after `{', '.join(known)}`" if known else "it starts differently"
     return None
 

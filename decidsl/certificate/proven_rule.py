@@ -39,7 +39,8 @@ class _Grid:
 
 def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
     """Rejects any other rule. Columns and `otherwise` are compared if `record`, the task, has them."""
-    task, strategy = checker.read_task(record), checked.strategy
+    task = checker.read_task(record)
+    strategy = checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
     _require(list(rule.decisions) == task.decisions, "it has other decisions")
@@ -47,24 +48,25 @@ def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
     if rule.is_plan:
         fault = plan_difference(rule, checked, record)
         _require(fault is None, fault or "")
-        for axis, own in zip(rule.observations, record["observations"], strict=True):
-            _check_column(axis, rule, own)
+        for axis, proven_axis in zip(rule.observations, record["observations"], strict=True):
+            _check_column(axis, rule, proven_axis)
         return
     if "otherwise" in record:
         _require(rule.otherwise == (task.otherwise and task.otherwise.decision), "it has another `otherwise`")
-    grid, names = _grid(checked, strategy, record), [axis.name for axis in rule.observations]
+    grid = _grid(checked, strategy, record)
+    names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
     # Labels that lie alike on both grids are compared once.
     picks, ours, theirs = [], [], []
     for axis in rule.observations:
-        own = grid.axes[axis.name]
-        _check_column(axis, rule, own.record)
-        positions = np.array(_positions(axis, own.record["labels"], own.ordered))
-        picks.append(np.unique(own.sides * len(axis) + positions, return_index=True)[1])
-        ours.append(own.sides[picks[-1]])
+        proven_axis = grid.axes[axis.name]
+        _check_column(axis, rule, proven_axis.record)
+        positions = np.array(_positions(axis, proven_axis.record["labels"], proven_axis.ordered))
+        picks.append(np.unique(proven_axis.sides * len(axis) + positions, return_index=True)[1])
+        ours.append(proven_axis.sides[picks[-1]])
         theirs.append(positions[picks[-1]])
     places = [list(grid.axes).index(name) for name in names]
-    proven, possible = (own.transpose(places)[np.ix_(*ours)] for own in (grid.choices, grid.possible))
+    proven, possible = (table.transpose(places)[np.ix_(*ours)] for table in (grid.choices, grid.possible))
     choices = rule.strategy.choice.reshape(rule.shape)[np.ix_(*theirs)]
     numbers = {tuple(sorted(lot.items())): choice for choice, lot in reversed(list(enumerate(strategy.lots)))}
     lots = (rule.strategy.lot(choice) for choice in range(len(rule.decisions) + len(rule.strategy.lots)))
@@ -72,7 +74,8 @@ def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
     first = np.array([numbers[tuple(sorted(lot.items()))] for lot in strategy.lots])
     for cell in np.argwhere((same[choices] != first[proven]) & (possible | (choices != rule.fallback)))[:1]:
         labels = (
-            grid.axes[name].record["labels"][own[i]] for name, own, i in zip(names, picks, cell, strict=True)
+            grid.axes[name].record["labels"][pick[i]]
+            for name, pick, i in zip(names, picks, cell, strict=True)
         )
         _require(False, f"it decides differently at `{', '.join(labels)}`")
 
@@ -82,38 +85,47 @@ def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
     if not isinstance(shape, checker.AtMostCuts) or strategy is None:
         return None
     found = []
-    for own in strategy.boxes:
-        counts = Counter(axis for axis, _ in own.cuts).items()
+    for box in strategy.boxes:
+        counts = Counter(axis for axis, _ in box.cuts).items()
         sides = [count + 1 + (MISSING in shape.axes[axis].labels) for axis, count in counts]
-        found.append(Boxes(tuple(own.cuts), np.array(own.decisions).reshape(sides)))
+        found.append(Boxes(tuple(box.cuts), np.array(box.decisions).reshape(sides)))
     return tuple(found)
 
 
 def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid:
-    task, form = checked.task, boxes_of(checked)
-    lengths, ordered = list(map(len, task.axes.values())), {axis for axis, _ in task.order}
+    task = checked.task
+    form = boxes_of(checked)
+    lengths = list(map(len, task.axes.values()))
+    ordered = {axis for axis, _ in task.order}
     possible = np.array(list(map(any, zip([0] * task.points, *checked.tables.values, strict=True))))
     axes = [
-        _Axis(own, place in ordered, np.arange(lengths[place]))
-        for place, own in enumerate(record["observations"])
+        _Axis(axis_record, place in ordered, np.arange(lengths[place]))
+        for place, axis_record in enumerate(record["observations"])
     ]
     if form is None or not isinstance(task.shape, checker.AtMostCuts):
         choices = np.array(strategy.choices).reshape(lengths)
         return _Grid(dict(zip(task.axes, axes, strict=True)), choices, possible.reshape(lengths))
-    others = sorted(set(range(len(axes))) - {own.along for own in task.shape.axes})
+    others = sorted(set(range(len(axes))) - {axis.along for axis in task.shape.axes})
     kept = {list(task.axes)[place]: axes[place] for place in others}
     along = np.unravel_index(np.flatnonzero(possible), lengths)
-    cells, ranks = [along[place] for place in others], {}
+    cells = [along[place] for place in others]
+    ranks = {}
     for number, cuts in cuts_by_axis(form, alone=not others).items():
-        own, written = task.shape.axes[number], record["shape"]["axes"][number]
-        ranks[number], sides = sides_along(Axis(own.name, "observations", own.name, own.labels), cuts)
-        kept[own.name] = _Axis(written if "positions" in written else axes[own.along].record, True, sides)
-        cells.append(sides[np.array(own.positions)[along[own.along]]])
+        cut_axis, written = task.shape.axes[number], record["shape"]["axes"][number]
+        ranks[number], sides = sides_along(
+            Axis(cut_axis.name, "observations", cut_axis.name, cut_axis.labels), cuts
+        )
+        kept[cut_axis.name] = _Axis(
+            written if "positions" in written else axes[cut_axis.along].record, True, sides
+        )
+        cells.append(sides[np.array(cut_axis.positions)[along[cut_axis.along]]])
     shape = [lengths[place] for place in others] + list(map(len, ranks.values()))
-    checker.afford(math.prod(shape), 0)
+    checker.check_memory(math.prod(shape), 0)
     seen = np.zeros(shape, dtype=bool)
     seen[tuple(cells)] = True
-    return _Grid(kept, np.array([decisions_on(own, ranks) for own in form]).reshape(shape), seen)
+    return _Grid(
+        kept, np.array([decisions_on(group_boxes, ranks) for group_boxes in form]).reshape(shape), seen
+    )
 
 
 def _check_column(axis: Axis, rule: Policy, record: Record) -> None:

@@ -30,13 +30,13 @@ def check_ranges(checked: Checked) -> None:
     space = checker.space_of(task, checked.tables)
     curves = Curves([End(*end) for end in space.ends(strategy)] if strategy else [])
     for j in task.ranges.unchecked:
-        own = task.ranges.maxima[j]
+        covered = task.ranges.maxima[j]
         checker.check_listed(task, checked.tables, j, partial(_values, reader), _DIGITS)
-        for piece in reader.pieces(own) if strategy else ():
+        for piece in reader.pieces(covered) if strategy else ():
             proven = strategy is not None and _stays_below(
                 piece, curves.function(piece.term), strategy.worst[j].bound
             )
-            require(proven, f"the strategy's worst case over {' and '.join(own.axes)} is not proven")
+            require(proven, f"the strategy's worst case over {' and '.join(covered.axes)} is not proven")
 
 
 def _check_atom(name: str, operands: list[checker.Function]) -> None:
@@ -49,7 +49,7 @@ def _check_atom(name: str, operands: list[checker.Function]) -> None:
     law = LAWS[name]
     fits = len(operands) == len(law.parameters) + 1 and not any(operands[0])
     expect(
-        fits and all(own.values is not Values.WHOLE for own in law.parameters),
+        fits and all(parameter.values is not Values.WHOLE for parameter in law.parameters),
         f"`{name}` has the wrong operands",
     )
 
@@ -58,7 +58,9 @@ def _values(reader: FunctionReader, point: Point) -> Callable[[checker.Function]
     atoms = cache(partial(_atom, reader, point))
 
     def value(function: checker.Function) -> Fraction:
-        return sum((c * math.prod(atoms(*own) for own in term) for term, c in function.items()), Fraction(0))
+        return sum(
+            (c * math.prod(atoms(*factor) for factor in term) for term, c in function.items()), Fraction(0)
+        )
 
     return value
 

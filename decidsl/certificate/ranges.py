@@ -24,16 +24,16 @@ class FunctionWriter:
 
     def record(self) -> Record:
         atoms, tables = (
-            [record for _, record in own] for own in (self._atoms.values(), self._tables.values())
+            [record for _, record in numbered] for numbered in (self._atoms.values(), self._tables.values())
         )
         return {"atoms": atoms, "tables": tables} if self._used else {}
 
-    def range(self, own: Range) -> Record:
+    def range(self, covered: Range) -> Record:
         self._used = True
         return {
-            "axes": list(own.axes),
-            "values": list(map(self._point, own.values)),
-            "pieces": list(map(self._piece, own.pieces)),
+            "axes": list(covered.axes),
+            "values": list(map(self._point, covered.values)),
+            "pieces": list(map(self._piece, covered.pieces)),
         }
 
     def _piece(self, piece: Piece) -> Record:
@@ -51,7 +51,9 @@ class FunctionWriter:
 
     def _table(self, table: Table) -> int:
         if table not in self._tables:
-            entries, draws = (list(map(self._function, own)) for own in (table.entries, table.draws))
+            entries, draws = (
+                list(map(self._function, functions)) for functions in (table.entries, table.draws)
+            )
             self._tables[table] = len(self._tables), {"entries": entries, "draws": draws}
         return self._tables[table][0]
 
@@ -69,7 +71,7 @@ class FunctionWriter:
 
 
 def worst_record(worst: Worst, number: Spelling) -> Record:
-    squares = {str(curve): [number(Fraction(c)) for c in own] for curve, own in worst.squares.items()}
+    squares = {str(curve): [number(Fraction(c)) for c in square] for curve, square in worst.squares.items()}
     return {"bound": number(worst.high), "squares": squares}
 
 
@@ -88,7 +90,7 @@ class FunctionReader:
     def function(self, function: checker.Function) -> Function:
         return Function.sum(self._terms(function))
 
-    def pieces(self, own: checker.Range) -> list[Piece]:
+    def pieces(self, covered: checker.Range) -> list[Piece]:
         def term(piece: checker.Piece) -> Linear:
             weights: Mapping[tuple[Table, int], Function] = {
                 (self._tables[t], outcome): self.function(weight)
@@ -96,16 +98,16 @@ class FunctionReader:
             }
             return Linear(self.function(piece.constant), weights)
 
-        return [Piece(tuple(piece.corners), term(piece), ()) for piece in own.pieces]
+        return [Piece(tuple(piece.corners), term(piece), ()) for piece in covered.pieces]
 
-    def meaning(self, own: checker.Range) -> frozenset[Any]:
+    def meaning(self, covered: checker.Range) -> frozenset[Any]:
         return frozenset(
             (
                 piece.corners,
                 piece.term.constant,
                 *((t.entries, t.draws, d, w) for (t, d), w in piece.term.weights.items()),
             )
-            for piece in self.pieces(own)
+            for piece in self.pieces(covered)
         )
 
     def _terms(self, function: checker.Function) -> Iterator[Function]:

@@ -110,7 +110,8 @@ def _matched(certificate: Record, checked: Checked, spec_task: SpecTask, convent
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
     require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
-    task, split = _with_lots(stated, randomized), None
+    task = _with_lots(stated, randomized)
+    split = None
     method = conventions.method(task) if claims_of(task) else None
     bounds = _promised_bounds(certificate, checked, task, method)
     if bounds and not method:
@@ -143,7 +144,8 @@ def _promised_bounds(
     certificate: Record, checked: Checked, task: Task, method: OrderStatistic | None
 ) -> list[Fraction]:
     """What the limits with confidence were solved at, if the spec's method allows that."""
-    claims, promise = claims_of(task), certificate.get("promise")
+    claims = claims_of(task)
+    promise = certificate.get("promise")
     texts = [] if promise is None else checker.get(promise, "bounds", list)
     same = len(texts) == len(claims) and bool(claims) == (promise is not None)
     require(same, "the task is not the spec's: they differ in their limits `with confidence`")

@@ -40,7 +40,8 @@ def certificate_json(certificate: Record) -> bytes:
 
 def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[str]) -> Record:
     """`statements` are the promise in words, for whoever reads the file. No check rests on them."""
-    writer, provenance = _Writer(task), task.provenance
+    writer = _Writer(task)
+    provenance = task.provenance
     claims = []
     for objective, proof in zip(task.objectives, answer.proofs, strict=False):
         value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
@@ -81,7 +82,7 @@ def task_record(task: Task) -> Record:
 class _Writer:
     def __init__(self, task: Task) -> None:
         self._task, self._decisions = task, task.decisions.labels
-        tallies = [[own] for own in task.plans.tallies.tolist()] if task.plans else [[]]
+        tallies = [[tally] for tally in task.plans.tallies.tolist()] if task.plans else [[]]
         self._outcomes = [[decision, *times] for times in tallies for decision in self._decisions]
         inner_first = reversed(
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
@@ -140,7 +141,7 @@ class _Writer:
         if isinstance(form, Weights):
             return {"weights": {self._names[m]: list(map(_number, row)) for m, row in form.costs.items()}}
         labels = np.array(self._decisions, dtype=object)
-        boxes = [(list(map(list, own.cuts)), labels[own.decisions.ravel()].tolist()) for own in form]
+        boxes = [(list(map(list, group.cuts)), labels[group.decisions.ravel()].tolist()) for group in form]
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
 
     def nodes(self, proof: Proof, objective: Objective) -> Iterator[Record]:
@@ -157,14 +158,20 @@ class _Writer:
             }
             if children and branch.split:
                 node["point"], node["level"] = branch.split
-                if own := self._task.plans:  # only its leaves need multipliers
-                    node |= {"multipliers": None, "point": plans.point_record(own, branch.split[0])}
+                if task_plans := self._task.plans:  # only its leaves need multipliers
+                    node |= {"multipliers": None, "point": plans.point_record(task_plans, branch.split[0])}
             yield node
             pending += reversed(children)
 
     def worst(self, rates: Rates | None) -> Record:
-        found = {str(j): own for maximum, j in self._maxima.items() if (own := worst_of(rates).get(maximum))}
-        return {"worst": {j: ranges.worst_record(own, _number) for j, own in found.items()}} if found else {}
+        found = {
+            str(j): case for maximum, j in self._maxima.items() if (case := worst_of(rates).get(maximum))
+        }
+        return (
+            {"worst": {j: ranges.worst_record(worst_case, _number) for j, worst_case in found.items()}}
+            if found
+            else {}
+        )
 
     def _maximum(self, maximum: Maximum) -> Record:
         record: Record = {"pieces": list(map(self._term, maximum.pieces))}
@@ -180,12 +187,12 @@ class _Writer:
         }
 
     def _continuous(self) -> Record:
-        if not (own := self._task.continuous):
+        if not (continuous := self._task.continuous):
             return {}
-        edges = self._task.observations[own.axis].edges
+        edges = self._task.observations[continuous.axis].edges
         assert edges
-        listed, named = (list(map(_number, numbers)) for numbers in (edges.fractions(), own.named))
-        return {"continuous": {"axis": own.axis, "edges": listed, "named": named}}
+        listed, named = (list(map(_number, numbers)) for numbers in (edges.fractions(), continuous.named))
+        return {"continuous": {"axis": continuous.axis, "edges": listed, "named": named}}
 
     def _laws(self, measure: int) -> Record:
         task = self._task
@@ -203,14 +210,14 @@ class _Writer:
                 return {"kind": "likelihoods", "groups": list(planes.axes) if planes else None}
         return None
 
-    def _cut_axis(self, own: CutAxis) -> Record:
-        if own.positions is None:
-            return {"along": own.along}
+    def _cut_axis(self, cut_axis: CutAxis) -> Record:
+        if cut_axis.positions is None:
+            return {"along": cut_axis.along}
         return {
-            "along": own.along,
-            "direction": own.direction,
-            **self._axis(own.axis),
-            "positions": own.positions.tolist(),
+            "along": cut_axis.along,
+            "direction": cut_axis.direction,
+            **self._axis(cut_axis.axis),
+            "positions": cut_axis.positions.tolist(),
         }
 
     def _otherwise(self) -> Record | None:
@@ -268,7 +275,8 @@ class _Writer:
             "objective": multipliers.objective,
             "limits": _by_position(multipliers.limits),
             "maxima": {
-                str(self._maxima[maximum]): _by_position(own) for maximum, own in multipliers.maxima.items()
+                str(self._maxima[maximum]): _by_position(shares)
+                for maximum, shares in multipliers.maxima.items()
             },
             "flows": [[*edge, _number(flow)] for edge, flow in multipliers.flows.items()],
         }

@@ -4,7 +4,7 @@ This folder is all that has to be trusted. It stands alone, and needs only Pytho
 The rules have the numbers and names of docs/certificates.md, which says why each is sound.
 """
 
-from .arithmetic import afford, common_step, number
+from .arithmetic import check_memory, common_step, number
 from .command import main
 from .errors import Malformed, Rejected, TooLarge, expect, require
 from .fields import digest, get, index, parse, row_of
@@ -58,11 +58,11 @@ __all__ = [
     "Term",
     "TooLarge",
     "Work",
-    "afford",
     "bernstein",
     "bound_text",
     "check",
     "check_listed",
+    "check_memory",
     "check_otherwise",
     "common_step",
     "digest",

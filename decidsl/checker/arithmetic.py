@@ -20,14 +20,14 @@ ZERO, ONE = Fraction(0), Fraction(1)
 def added(numbers: Iterable[Fraction]) -> Fraction:
     total = ZERO
     for total in accumulate(numbers):
-        afford(1000, max(total.numerator.bit_length(), total.denominator.bit_length()))
+        check_memory(1000, max(total.numerator.bit_length(), total.denominator.bit_length()))
     return total
 
 
 def common_step(numbers: list[Fraction]) -> Fraction:
     bottom = 1
     for denominator in {n.denominator for n in numbers}:
-        afford(1000, (bottom := math.lcm(bottom, denominator)).bit_length())
+        check_memory(1000, (bottom := math.lcm(bottom, denominator)).bit_length())
     return Fraction(math.gcd(*(n.numerator for n in numbers)), bottom)
 
 
@@ -60,7 +60,7 @@ def number(text: Any) -> Fraction:
     return Fraction(whole_number(top), whole_number(bottom) if slash else 1)
 
 
-def afford(count: int, bits: int) -> None:
+def check_memory(count: int, bits: int) -> None:
     """Refuses before `count` numbers of that length fill the memory."""
     megabytes = count * (320 + bits) // 8_000_000
     if megabytes > 100 and megabytes > (most := setting("DECIDSL_MAX_PROOF_MB", 1500)):

@@ -2,7 +2,7 @@
 
 import os
 
-from .arithmetic import afford
+from .arithmetic import check_memory
 from .errors import Malformed, Rejected, TooLarge, expect
 from .fields import digest, parse
 from .kernel import check
@@ -13,7 +13,7 @@ def main(arguments: list[str]) -> int:
     try:
         expect(len(arguments) == 1, "give one file")
         with open(arguments[0], "rb") as file:
-            afford(os.fstat(file.fileno()).st_size // 16, 0)
+            check_memory(os.fstat(file.fileno()).st_size // 16, 0)
             certificate = parse(file.read())
         checked = check(certificate)
     except (Rejected, Malformed, OSError) as failure:

@@ -77,13 +77,13 @@ def never_negative(task: Task, tables: Tables, term: Term) -> bool:
 def check_strategy(task: Task, tables: Tables, space: Free, strategy: Strategy) -> list[Fraction]:
     """The strategy is allowed and keeps every limit. Returns the values of its objectives."""
     certain = len(strategy.lots) == len(task.decisions) and all(
-        len(own) == 1 for own in strategy.steps.values()
+        len(step) == 1 for step in strategy.steps.values()
     )
     require(certain or task.randomized, "the strategy has lots, but the task asks for a partition")
     space.check_member(strategy)
     if task.otherwise:
         check_otherwise(task.otherwise, tables, space, strategy)
-    value = valuation(task, space.rates(strategy), {j: own.bound for j, own in strategy.worst.items()})
+    value = valuation(task, space.rates(strategy), {j: case.bound for j, case in strategy.worst.items()})
     for j in sorted(task.ranges.maxima.keys() - task.ranges.unchecked):
         check_worst(task, space, strategy, j)
     for i, limit in enumerate(task.limits):
@@ -118,7 +118,8 @@ def valuation(
         return added([term.constant, *parts, *(c * largest[j] for j, c in term.maxima.items())])
 
     largest.extend(
-        max([*map(value, own), *([worst[j]] if j in worst else [])]) for j, own in enumerate(task.maxima)
+        max([*map(value, maximum), *([worst[j]] if j in worst else [])])
+        for j, maximum in enumerate(task.maxima)
     )
     return value
 

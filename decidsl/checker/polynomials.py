@@ -13,7 +13,7 @@ from itertools import (
 )
 from operator import add
 
-from .arithmetic import ONE, afford, binomials, common_step, setting, transposed
+from .arithmetic import ONE, binomials, check_memory, common_step, setting, transposed
 from .errors import TooLarge, require
 from .records import Function, Powers, Ranges
 
@@ -62,10 +62,10 @@ class Polynomials:
 
         def total(terms: list[tuple[tuple[tuple[int, int], ...], Fraction]], depth: int) -> Polynomial:
             return self.sum(
-                self.times(self.power(*first[0]), total(list(own), depth + 1))
+                self.times(self.power(*first[0]), total(list(alike), depth + 1))
                 if first
-                else Polynomial({(0, 0): (c := next(own)[1]).numerator}, c.denominator)
-                for first, own in groupby(terms, lambda term: term[0][depth : depth + 1])
+                else Polynomial({(0, 0): (c := next(alike)[1]).numerator}, c.denominator)
+                for first, alike in groupby(terms, lambda term: term[0][depth : depth + 1])
             )
 
         return total(sorted(function.items()), 0)
@@ -80,7 +80,7 @@ class Polynomials:
         """`known` holds the powers from the first up, and grows."""
         while len(known) < exponent:
             known.append(self.times(known[-1], known[0]))
-            afford(len(known) * len(known[-1].tops) // 2, known[-1].bits)
+            check_memory(len(known) * len(known[-1].tops) // 2, known[-1].bits)
         return known[exponent - 1] if exponent else Polynomial({(0, 0): 1})
 
     def times(self, left: Polynomial, right: Polynomial) -> Polynomial:
@@ -90,17 +90,16 @@ class Polynomials:
             for (k, m), b in right.tops.items():
                 tops[i + k, j + m] = tops.get((i + k, j + m), 0) + a * b
             if len(tops) > 100_000:
-                afford(len(tops), left.bits + right.bits)
+                check_memory(len(tops), left.bits + right.bits)
         return Polynomial(tops, left.bottom * right.bottom)
 
     def sum(self, parts: Iterable[Polynomial]) -> Polynomial:
-        tops, bottom = Counter[tuple[int, int]](), 1
+        tops = Counter[tuple[int, int]]()
+        bottom = 1
         for part in parts:
             if (factor := part.bottom // math.gcd(bottom, part.bottom)) > 1:
-                tops, bottom = (
-                    Counter({powers: top * factor for powers, top in tops.items()}),
-                    bottom * factor,
-                )
+                tops = Counter({powers: top * factor for powers, top in tops.items()})
+                bottom = bottom * factor
             self.work.spend(len(part.tops) + len(tops) * (factor > 1) + 30, part.bits + bottom.bit_length())
             scale = bottom // part.bottom
             tops.update(
@@ -109,8 +108,11 @@ class Polynomials:
         return Polynomial({powers: top for powers, top in tops.items() if top}, bottom)
 
     def substituted(self, polynomial: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
-        result, powers = Polynomial({}), [second]
-        rows = {i: list(own) for i, own in groupby(sorted(polynomial.tops.items()), lambda term: term[0][0])}
+        result = Polynomial({})
+        powers = [second]
+        rows = {
+            i: list(alike) for i, alike in groupby(sorted(polynomial.tops.items()), lambda term: term[0][0])
+        }
         for i in range(max(rows, default=0), -1, -1):
             terms = (
                 self.times(self.raised(powers, j), Polynomial({(0, 0): n})) for (_, j), n in rows.get(i, ())
@@ -122,7 +124,8 @@ class Polynomials:
 def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
     """The quotient of two polynomials in the first variable, which must leave nothing over."""
     require(not any(j for _, j in tops), "only a curve on a line can have a square factor")
-    rest, quotient = [tops.get((i, 0), 0) for i in range(max(tops, default=(0, 0))[0] + 1)], {}
+    rest = [tops.get((i, 0), 0) for i in range(max(tops, default=(0, 0))[0] + 1)]
+    quotient = {}
     for i in reversed(range(len(rest) - len(divisor) + 1)):
         quotient[i, 0] = factor = rest[i + len(divisor) - 1] // divisor[-1]
         work.spend(len(divisor), factor.bit_length())
@@ -133,11 +136,15 @@ def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
 
 def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
     """A polynomial's Bernstein coefficients on the unit square, times the number that is returned too."""
-    degrees = [max(own) for own in zip((0, 0), *(powers for powers, top in tops.items() if top), strict=True)]
-    afford(
+    degrees = [
+        max(exponents)
+        for exponents in zip((0, 0), *(powers for powers, top in tops.items() if top), strict=True)
+    ]
+    check_memory(
         (degrees[0] + 1) * (degrees[1] + 1), max(map(int.bit_length, [0, *tops.values()])) + 4 * sum(degrees)
     )
-    rows, scale = [[tops.get((i, j), 0) for j in range(degrees[1] + 1)] for i in range(degrees[0] + 1)], 1
+    rows = [[tops.get((i, j), 0) for j in range(degrees[1] + 1)] for i in range(degrees[0] + 1)]
+    scale = 1
     for n in degrees:
         scale *= (common := math.lcm(*binomials(n)))
         rows = [[top * (common // ways) for top in row] for row, ways in zip(rows, binomials(n), strict=True)]
@@ -148,22 +155,24 @@ def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
 def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
     """Adds neighbouring rows until one is left. Returns the first and the last row of each round."""
     if len(rows[0]) == 1:  # the same, with fewer lists
-        line, firsts, lasts = [row[0] for row in rows], [], []
+        line = [row[0] for row in rows]
+        firsts = []
+        lasts = []
         while line:
             firsts.append(line[:1])
             lasts.append(line[-1:])
             line = list(map(add, line, line[1:]))
         return firsts, lasts
     rounds = accumulate(
-        rows[1:], lambda own, _: [list(map(add, *pair)) for pair in pairwise(own)], initial=rows
+        rows[1:], lambda table, _: [list(map(add, *pair)) for pair in pairwise(table)], initial=rows
     )
-    ends = [(own[0], own[-1]) for own in rounds]
+    ends = [(level[0], level[-1]) for level in rounds]
     return [first for first, _ in ends], [last for _, last in ends]
 
 
 def never_below_zero(tops: Powers, work: Work) -> bool:
     """Halves the unit square until no part has a Bernstein coefficient below 0. False if that fails."""
-    sides = [1 + max(own) for own in zip((0, 0), *tops, strict=True)]
+    sides = [1 + max(exponents) for exponents in zip((0, 0), *tops, strict=True)]
     work.spend(steps := math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
     unit = math.gcd(*tops.values()) or 1
     pending = [(bernstein({powers: top // unit for powers, top in tops.items()})[0], 0)]
@@ -176,9 +185,10 @@ def never_below_zero(tops: Powers, work: Work) -> bool:
             return False
         # Rounding down is sound, and keeps the numbers from growing with every halving.
         if (surplus := max(max(map(int.bit_length, row)) for row in rows) - KEPT_BITS) > 0:
-            rows, least = [[top >> surplus for top in row] for row in rows], least >> surplus
+            rows = [[top >> surplus for top in row] for row in rows]
+            least = least >> surplus
         work.spend(steps + 100)
-        afford(len(pending) * math.prod(sides), KEPT_BITS)
+        check_memory(len(pending) * math.prod(sides), KEPT_BITS)
         j = rows[i].index(least)
         if bend(rows[i], j) > bend([row[j] for row in rows], i):
             rows = transposed(rows)

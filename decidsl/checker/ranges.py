@@ -11,7 +11,7 @@ from itertools import (
 )
 from typing import Any
 
-from .arithmetic import ZERO, added, afford
+from .arithmetic import ZERO, added, check_memory
 from .errors import require
 from .polynomials import Polynomial, Polynomials, Work, divided, never_below_zero
 from .records import Function, Ranges, Repeat, Strategy, Tables, Task, Values
@@ -22,11 +22,11 @@ def polynomial_values(ranges: Ranges, work: Work, at: Values) -> Callable[[Funct
     numbers = Polynomials(ranges, [Polynomial.of({(0, 0): value}) for value in at], work)
 
     def product_of(coefficient: Fraction, term: tuple[tuple[int, int], ...]) -> Fraction:
-        factors = [numbers.power(*own) for own in term]
-        work.spend(30, sum(own.bits for own in factors))
+        factors = [numbers.power(*factor) for factor in term]
+        work.spend(30, sum(factor.bits for factor in factors))
         top, bottom = (
-            math.prod(own.tops.get((0, 0), 0) for own in factors),
-            math.prod(own.bottom for own in factors),
+            math.prod(factor.tops.get((0, 0), 0) for factor in factors),
+            math.prod(factor.bottom for factor in factors),
         )
         return Fraction(top * coefficient.numerator, bottom * coefficient.denominator)
 
@@ -41,7 +41,7 @@ def check_listed(
     digits: int = 0,
 ) -> None:
     """Rule 13. Each listed piece is one of the range's at its value; with `digits`, it is not above that."""
-    own = task.ranges.maxima[j]
+    covered = task.ranges.maxima[j]
     measures = cache(
         lambda m: cells_of(task, [Fraction(n, tables.totals[m]) for n in tables.values[m]], [], digits)
     )
@@ -51,13 +51,13 @@ def check_listed(
         return cells_of(task, list(map(value, entries)), list(map(value, draws)), digits)
 
     for at, listed in groupby(
-        sorted(range(len(own.listed)), key=own.listed.__getitem__), own.listed.__getitem__
+        sorted(range(len(covered.listed)), key=covered.listed.__getitem__), covered.listed.__getitem__
     ):
         value = values(at)
         cells = cache(partial(cells_at, value))
         allowed = [
             costs_of(task, value(piece.constant), {cell: value(f) for cell, f in piece.rates.items()}, cells)
-            for piece in own.pieces
+            for piece in covered.pieces
             if lies_within(piece.corners, at)
         ]
         for term in map(task.maxima[j].__getitem__, listed):
@@ -89,7 +89,7 @@ def costs_of(
     for table in {table for table, _ in rates}:
         first, *others = (rates.get((table, outcome), ZERO) for outcome in range(task.outcomes))
         weights = [(outcome, weight - first) for outcome, weight in enumerate(others) if weight != first]
-        afford(len(costs) + len(weights) * len(cells(table)), 1000)
+        check_memory(len(costs) + len(weights) * len(cells(table)), 1000)
         costs[None] += first and first * added(cells(table).values())
         for (outcome, weight), (cell, mass) in product(weights, cells(table).items()):
             costs[outcome, cell] = added([costs.get((outcome, cell), ZERO), weight * mass])
@@ -106,14 +106,18 @@ def is_below(costs: dict[Any, Fraction], true: dict[Any, Fraction]) -> bool:
 
 
 def lies_within(corners: list[Values], at: Values) -> bool:
-    spanned = all(min(own) <= value <= max(own) for value, *own in zip(at, *corners, strict=True))
+    spanned = all(
+        min(coordinates) <= value <= max(coordinates)
+        for value, *coordinates in zip(at, *corners, strict=True)
+    )
     edges = pairwise([*corners, corners[0]])
     return spanned and all((b[0] - a[0]) * (at[1] - a[1]) >= (b[1] - a[1]) * (at[0] - a[0]) for a, b in edges)
 
 
 def check_worst(task: Task, space: Free, strategy: Strategy, j: int) -> None:
     """Rule 14. At no value is a piece of the range above the bound that is claimed."""
-    worst, work = strategy.worst[j], Work()
+    worst = strategy.worst[j]
+    work = Work()
     polynomials = Polynomials(task.ranges, [Polynomial({(1, 0): 1}), Polynomial({(0, 1): 1})], work)
     ends: dict[int, list[tuple[Fraction, list[int], list[int]]]] = {}
     for outcome, share, points, counts in space.ends(strategy):
@@ -122,14 +126,16 @@ def check_worst(task: Task, space: Free, strategy: Strategy, j: int) -> None:
 
     @cache
     def rate(t: int, outcome: int) -> Polynomial:
-        entries, terms, parts = task.ranges.tables[t][0], Function(), []
+        entries = task.ranges.tables[t][0]
+        terms = Function()
+        parts = []
         for share, points, counts in ends.get(outcome, ()):
-            own = terms if not counts else Function()
+            function = terms if not counts else Function()
             for term, c in (item for x in points[: 1 if counts else None] for item in entries[x].items()):
-                own[term] = added([own.get(term, ZERO), share * c])
+                function[term] = added([function.get(term, ZERO), share * c])
             if counts:
                 factors = (polynomials.raised(powers(t, x), n) for x, n in zip(points, counts, strict=True))
-                parts.append(reduce(polynomials.times, factors, polynomials.of(own)))
+                parts.append(reduce(polynomials.times, factors, polynomials.of(function)))
         return polynomials.sum([polynomials.of(terms), *parts])
 
     curve = 0

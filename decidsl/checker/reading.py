@@ -5,7 +5,7 @@ from fractions import Fraction
 from operator import mul
 from typing import Any
 
-from .arithmetic import ONE, afford, number, whole_number
+from .arithmetic import ONE, check_memory, number, whole_number
 from .errors import expect
 from .fields import get, index, names, one_of, row_of, shares
 from .records import (
@@ -36,7 +36,8 @@ from .spaces.plans import Plans
 
 
 def read_task(data: Any) -> Task:
-    observations, decisions = get(data, "observations", list), names(get(data, "decisions", list))
+    observations = get(data, "observations", list)
+    decisions = names(get(data, "decisions", list))
     expect(0 < len(observations) <= 64, "it needs from 1 to 64 observations axes")
     labels = [names(get(axis, "labels", list)) for axis in observations]
     measures = names([get(measure, "name", str) for measure in get(data, "measures", list)])
@@ -45,29 +46,33 @@ def read_task(data: Any) -> Task:
         for t in get(data, "order", list)
     ]
     points = math.prod(map(len, labels))
-    afford(points * (len(measures) + len(decisions) + 2 * len(order)) + len(measures) * len(decisions), 0)
+    check_memory(
+        points * (len(measures) + len(decisions) + 2 * len(order)) + len(measures) * len(decisions), 0
+    )
     axes = dict(zip(names([str(axis.get("name")) for axis in observations]), labels, strict=True))
     plan = None if data.get("plan") is None else read_plan(data["plan"], len(labels))
-    afford(len(plan.tallies) * len(decisions) * (len(measures) + 2) if plan else 0, 0)
+    check_memory(len(plan.tallies) * len(decisions) * (len(measures) + 2) if plan else 0, 0)
     reader = TermReader(measures, decisions, plan)
     for maximum in get(data, "maxima", list):
         reader.maxima.append([reader.term(piece) for piece in get(maximum, "pieces", list)])
     objectives = list(map(reader.objective, get(data, "objectives", list)))
     limits = list(map(reader.limit, get(data, "limits", list)))
     expect(bool(objectives) and all(reader.maxima), "there is no objective, or a maximum is empty")
-    pieces = [piece for own in reader.maxima for piece in own]
+    pieces = [piece for maximum in reader.maxima for piece in maximum]
     for term in (*pieces, *(o.cost for o in objectives), *(limit.excess for limit in limits)):
         expect(min(term.maxima.values(), default=0) >= 0, "a term is not convex")
     otherwise = (
         None if data.get("otherwise") is None else read_otherwise(data["otherwise"], decisions, points)
     )
     randomized = get(data, "randomized", bool)
-    own = data.get("continuous")
-    continuous = None if own is None else index(get(own, "axis", int), len(labels))
-    expect(continuous is None or not any(o.given for o in objectives), "a ratio needs listed edges")
+    continuous_data = data.get("continuous")
+    continuous = None if continuous_data is None else index(get(continuous_data, "axis", int), len(labels))
     shape = None if data.get("shape") is None else read_shape(data["shape"], axes)
     expect(not (shape and randomized), "a shape allows no lots")
-    expect(not (plan and (shape or otherwise or own)), "a plan has no shape, `otherwise` or continuous axis")
+    expect(
+        not (plan and (shape or otherwise or continuous_data)),
+        "a plan has no shape, `otherwise` or continuous axis",
+    )
     if plan and order:
         fits = isinstance(plan, Repeat) and [axis for axis, _ in order] == plan.axes and not randomized
         expect(
@@ -91,29 +96,37 @@ def read_task(data: Any) -> Task:
 
 
 def read_ranges(data: Any, reader: "TermReader", points: int, repeated: bool) -> Ranges:
-    ranged = {j: get(own, "range", dict) for j, own in enumerate(data["maxima"]) if "range" in own}
-    ranges, depths = Ranges([], [], {}), list[int]()
+    ranged = {
+        j: get(maximum_data, "range", dict)
+        for j, maximum_data in enumerate(data["maxima"])
+        if "range" in maximum_data
+    }
+    ranges = Ranges([], [], {})
+    depths = list[int]()
 
     def function(terms: Any) -> Function:
         fits = isinstance(terms, list) and all(
             isinstance(t, list) and len(t) in range(1, 40, 2) for t in terms
         )
         expect(fits, "a function is a list of terms, each a number and up to 19 atoms with their powers")
-        own = {
+        function_terms = {
             tuple(
                 (index(a, len(depths)), index(n, 10**6)) for a, n in zip(rest[::2], rest[1::2], strict=True)
             ): number(c)
             for c, *rest in terms
         }
-        expect(len(own) == len(terms), "a function has the same term twice")
-        return own
+        expect(len(function_terms) == len(terms), "a function has the same term twice")
+        return function_terms
 
     def piece(data: Any) -> Piece:
         rates = [row_of(row, 4 if reader.tallies else 3) for row in get(data, "rates", list)]
         expect(
             all(type(d) is str and d in reader.decisions for _, _, d, *_ in rates), "a decision is unknown"
         )
-        cells = {(index(t, len(ranges.tables)), reader.outcome(*own)): function(f) for f, t, *own in rates}
+        cells = {
+            (index(t, len(ranges.tables)), reader.outcome(*outcome_fields)): function(f)
+            for f, t, *outcome_fields in rates
+        }
         corners = list(map(values, get(data, "corners", list)))
         expect(len(cells) == len(rates) and bool(corners), "a piece needs corners, and each rate once")
         return Piece(corners, function(get(data, "constant", list)), cells)
@@ -122,7 +135,8 @@ def read_ranges(data: Any, reader: "TermReader", points: int, repeated: bool) ->
         return number(row_of(pair, 2)[0]), number(pair[1])
 
     for atom in get(data, "atoms", list) if ranged else ():
-        name, operands = get(atom, "name", str), list(map(function, get(atom, "of", list)))
+        name = get(atom, "name", str)
+        operands = list(map(function, get(atom, "of", list)))
         depths.append(
             max((depths[a] + len(term) for f in operands for term in f for a, _ in term), default=0)
         )
@@ -135,35 +149,35 @@ def read_ranges(data: Any, reader: "TermReader", points: int, repeated: bool) ->
         entries = row_of(get(table, "entries", list), points)
         draws = row_of(get(table, "draws", list), points * repeated)
         ranges.tables.append((list(map(function, entries)), list(map(function, draws))))
-    for j, own in ranged.items():
-        listed = list(map(values, row_of(get(own, "values", list), len(reader.maxima[j]))))
-        axes = row_of(names(get(own, "axes", list)), min(len(own["axes"]), 2))
-        ranges.maxima[j] = Range(axes, list(map(piece, get(own, "pieces", list))), listed)
+    for j, range_data in ranged.items():
+        listed = list(map(values, row_of(get(range_data, "values", list), len(reader.maxima[j]))))
+        axes = row_of(names(get(range_data, "axes", list)), min(len(range_data["axes"]), 2))
+        ranges.maxima[j] = Range(axes, list(map(piece, get(range_data, "pieces", list))), listed)
     return ranges
 
 
 def read_worst(data: Any, ranges: Ranges) -> dict[int, Worst]:
     worst = {}
     for j in ranges.maxima:
-        own = get(get(data, "worst", dict), str(j), dict)
-        squares = get(own, "squares", dict)
+        worst_data = get(get(data, "worst", dict), str(j), dict)
+        squares = get(worst_data, "squares", dict)
         factors = {index(i, 2**63): list(map(whole_number, get(squares, i, list))) for i in squares}
         expect(all(factor and factor[-1] for factor in factors.values()), "a square factor cannot end in 0")
-        worst[j] = Worst(number(get(own, "bound", str)), factors)
+        worst[j] = Worst(number(get(worst_data, "bound", str)), factors)
     return worst
 
 
 def read_plan(data: Any, axes: int) -> Repeat | Optionals:
     if one_of(data, "kind", "repeat", "optional") == "optional":
-        own = [index(axis, axes) for axis in get(data, "axes", list)]
-        expect(bool(own) and own == sorted(set(own)), "the optional axes must rise")
-        afford(2 ** len(own), 64 * len(own))
-        after = row_of(get(data, "after", list), len(own))
+        plan_axes = [index(axis, axes) for axis in get(data, "axes", list)]
+        expect(bool(plan_axes) and plan_axes == sorted(set(plan_axes)), "the optional axes must rise")
+        check_memory(2 ** len(plan_axes), 64 * len(plan_axes))
+        after = row_of(get(data, "after", list), len(plan_axes))
         expect(all(isinstance(waits, list) for waits in after), "`after` needs a list for each axis")
-        return Optionals(own, [[index(b, len(own)) for b in waits] for waits in after])
+        return Optionals(plan_axes, [[index(b, len(plan_axes)) for b in waits] for waits in after])
     most, batches, sizes = get(data, "most", int), get(data, "batches", int), get(data, "sizes", list | None)
     expect(0 < batches <= most, "a plan needs a batch, and a draw for each")
-    afford(4 * most, 0)
+    check_memory(4 * most, 0)
     if sizes is not None:
         sizes = [index(size, most + 1) for size in row_of(sizes, batches)]
         expect(
@@ -176,7 +190,7 @@ def read_plan(data: Any, axes: int) -> Repeat | Optionals:
 def read_steps(data: Any, plans: Plans) -> Strategy | None:
     if data is None:
         return None
-    actions = {own: a for a, own in enumerate([*plans.task.decisions, *plans.form.moves])}
+    actions = {known_action: a for a, known_action in enumerate([*plans.task.decisions, *plans.form.moves])}
     steps: dict[Seen, Lot] = {}
     for point, step in (row_of(row, 2) for row in get(data, "steps", list)):
         expect(
@@ -199,24 +213,29 @@ def read_shape(data: Any, axes: dict[str, list[str]]) -> Likelihoods | AtMostCut
         groups = get(data, "groups", list | None)
         return Likelihoods(None if groups is None else sorted({index(axis, len(axes)) for axis in groups}))
     named = []
-    for own in get(data, "axes", list):
-        name, labels = list(axes.items())[along := index(get(own, "along", int), len(axes))]
-        positions, direction = list(range(len(labels))), 0
-        if "positions" in own:
-            name, labels, count = get(own, "name", str), names(get(own, "labels", list)), len(labels)
-            positions = [index(position, len(labels)) for position in row_of(own["positions"], count)]
-            direction = index(get(own, "direction", int) + 1, 3) - 1
+    for axis_data in get(data, "axes", list):
+        name, labels = list(axes.items())[along := index(get(axis_data, "along", int), len(axes))]
+        positions = list(range(len(labels)))
+        direction = 0
+        if "positions" in axis_data:
+            name, labels, count = (
+                get(axis_data, "name", str),
+                names(get(axis_data, "labels", list)),
+                len(labels),
+            )
+            positions = [index(position, len(labels)) for position in row_of(axis_data["positions"], count)]
+            direction = index(get(axis_data, "direction", int) + 1, 3) - 1
         named.append(CutAxis(name, labels, along, positions, direction))
-    names([own.name for own in named])
-    afford(len(named) * math.prod(map(len, axes.values())), 0)
+    names([cut_axis.name for cut_axis in named])
+    check_memory(len(named) * math.prod(map(len, axes.values())), 0)
     return AtMostCuts(index(get(data, "most", int), 2**63), named)
 
 
 class TermReader:
     def __init__(self, measures: list[str], decisions: list[str], plan: Repeat | Optionals | None) -> None:
-        self.tallies = {own: t for t, own in enumerate(plan.tallies)} if plan else None
+        self.tallies = {tally: t for t, tally in enumerate(plan.tallies)} if plan else None
         self.measures, self.decisions = (
-            {name: i for i, name in enumerate(own)} for own in (measures, decisions)
+            {name: i for i, name in enumerate(listed)} for listed in (measures, decisions)
         )
         self.maxima: list[list[Term]] = []  # those read so far, which alone a term may use
 
@@ -240,13 +259,15 @@ class TermReader:
         return self.tallies[tally] * len(self.decisions) + self.decisions[decision]
 
     def objective(self, data: Any) -> Objective:
-        goal, term = one_of(data, "goal", "minimize", "maximize"), self.term(get(data, "term", dict))
+        goal = one_of(data, "goal", "minimize", "maximize")
+        term = self.term(get(data, "term", dict))
         given = None if data.get("given") is None else self.term(data["given"])
         expect(not (given and (given.maxima or term.maxima)), "a ratio's two sides must be linear")
         return Objective(str(data.get("name")), goal, term, given)
 
     def limit(self, data: Any) -> Limit:
-        operator, term = one_of(data, "operator", "<=", ">="), self.term(get(data, "term", dict))
+        operator = one_of(data, "operator", "<=", ">=")
+        term = self.term(get(data, "term", dict))
         given = None if data.get("given") is None else self.term(data["given"])
         if given:
             plain = not given.maxima and min([given.constant, *given.rates.values()]) >= 0
@@ -273,7 +294,9 @@ def read_strategy(data: Any, task: Task) -> Strategy | None:
     choices = get(data, "choices", list)
     expect(len(choices) == task.points and set(map(type, choices)) <= {str, int}, "`choices` must cover X")
     expect(set(choices) <= positions.keys(), "a choice is neither a decision nor the number of a lot")
-    boxes = [read_boxes(own, task) for own in get(data, "boxes", list)] if "boxes" in data else []
+    boxes = (
+        [read_boxes(boxes_data, task) for boxes_data in get(data, "boxes", list)] if "boxes" in data else []
+    )
     weights: dict[tuple[int, int], Fraction] = {}
     for name, row in (get(data, "weights", dict) if "weights" in data else {}).items():
         expect(name in task.measures, "the weights name an unknown measure")
@@ -285,7 +308,7 @@ def read_strategy(data: Any, task: Task) -> Strategy | None:
 def read_boxes(data: Any, task: Task) -> Boxes:
     cuts = [row_of(cut, 2) for cut in get(data, "cuts", list)]
     decisions = get(data, "decisions", list)
-    expect(all(own in task.decisions for own in decisions), "a box has an unknown decision")
+    expect(all(decision in task.decisions for decision in decisions), "a box has an unknown decision")
     return Boxes(
         [(index(a, 2**63), index(t, 2**63)) for a, t in cuts], list(map(task.decisions.index, decisions))
     )
@@ -309,25 +332,27 @@ def read_table(factors: list[Any], axes: list[list[str]], measures: int) -> list
     due: list[list[tuple[list[int], list[int]]]] = [[] for _ in axes]
     bits = 0
     for factor in factors:
-        own, values = (
-            [index(axis, len(axes)) for axis in get(factor, "axes", list)],
-            get(factor, "values", list),
-        )
+        factor_axes = [index(axis, len(axes)) for axis in get(factor, "axes", list)]
+        values = get(factor, "values", list)
         values = values if set(map(type, values)) == {int} else list(map(whole_number, values))
-        fits = own == sorted(set(own)) and len(values) == math.prod(len(axes[axis]) for axis in own)
+        fits = factor_axes == sorted(set(factor_axes)) and len(values) == math.prod(
+            len(axes[axis]) for axis in factor_axes
+        )
         expect(fits and min(values) >= 0, "a factor needs rising axes, and a value from 0 up for each cell")
-        due[max(own, default=0)].append((own, values))
+        due[max(factor_axes, default=0)].append((factor_axes, values))
         bits += max(values).bit_length()
-    afford(math.prod(map(len, axes)) * measures, bits)
+    check_memory(math.prod(map(len, axes)) * measures, bits)
     table = [1]
     for last, labels in enumerate(axes):
         alone = [1] * len(labels)
-        for values in (values for own, values in due[last] if len(own) == 1):
+        for values in (values for along, values in due[last] if len(along) == 1):
             alone = list(map(mul, alone, values))
         table = [before * value for before in table for value in alone]
-        for own, values in (factor for factor in due[last] if len(factor[0]) != 1):
+        for factor_axes, values in (factor for factor in due[last] if len(factor[0]) != 1):
             cells = [0]
             for axis, size in enumerate(map(len, axes[: last + 1])):
-                cells = [cell * size + i if axis in own else cell for cell in cells for i in range(size)]
+                cells = [
+                    cell * size + i if axis in factor_axes else cell for cell in cells for i in range(size)
+                ]
             table = list(map(mul, table, map(values.__getitem__, cells)))
     return table

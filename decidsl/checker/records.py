@@ -137,7 +137,9 @@ class Optionals:
     @cached_property
     def tallies(self) -> list[tuple[int, ...]]:
         sets = product((0, 1), repeat=len(self.axes))
-        return [own for own in sets if all(own[b] for waits in compress(self.after, own) for b in waits)]
+        return [
+            other for other in sets if all(other[b] for waits in compress(self.after, other) for b in waits)
+        ]
 
 
 @dataclass(frozen=True)
@@ -174,13 +176,15 @@ class Ranges:
         def are_plain(functions: Iterable[Function]) -> bool:
             return all(plain[atom] for function in functions for term in function for atom, _ in term)
 
-        plain.extend(name in ("first", "second", "()") and are_plain(own) for name, own in self.atoms)
+        plain.extend(
+            name in ("first", "second", "()") and are_plain(operands) for name, operands in self.atoms
+        )
         tables = [are_plain(entries + draws) for entries, draws in self.tables]
         return [
             j
-            for j, own in self.maxima.items()
-            if not all(tables[t] for piece in own.pieces for t, _ in piece.rates)
-            or not all(are_plain([piece.constant, *piece.rates.values()]) for piece in own.pieces)
+            for j, covered in self.maxima.items()
+            if not all(tables[t] for piece in covered.pieces for t, _ in piece.rates)
+            or not all(are_plain([piece.constant, *piece.rates.values()]) for piece in covered.pieces)
         ]
 
 
@@ -283,7 +287,9 @@ class Group:
 
 def combined(terms: Iterable[tuple[Fraction | int, Term]]) -> Term:
     """Σ weight · term."""
-    constant, rates, maxima = ZERO, dict[tuple[int, int], Fraction](), dict[int, Fraction]()
+    constant = ZERO
+    rates = dict[tuple[int, int], Fraction]()
+    maxima = dict[int, Fraction]()
     for weight, term in terms:
         constant = added([constant, weight * term.constant])
         for cell, c in term.rates.items():
@@ -299,7 +305,8 @@ def plus(term: Term, number: Fraction) -> Term:
 
 def canonical(term: Term, task: Task) -> Term:
     """The same term with no part that is 0, and with each measure's least weight in the constant."""
-    constant, rates = term.constant, dict[tuple[int, int], Fraction]()
+    constant = term.constant
+    rates = dict[tuple[int, int], Fraction]()
     for m in sorted({m for m, _ in term.rates}):
         row = [term.rates.get((m, d), ZERO) for d in range(task.outcomes)]
         constant += (least := min(row))

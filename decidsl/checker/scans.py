@@ -13,7 +13,7 @@ from itertools import (
 from operator import add, and_, le
 from typing import Any
 
-from .arithmetic import ONE, afford, common_step, setting
+from .arithmetic import ONE, check_memory, common_step, setting
 from .errors import TooLarge, require
 from .records import Group, Layout, Loads, Region, Sheet, canonical, plus
 from .spaces.cuts import LAYOUT_STEPS, settled
@@ -23,7 +23,8 @@ from .trees import Rivals, sorting
 
 def scanning(rivals: Rivals) -> None:
     """Rule 9. Finds each group's rules that could be a rival's, and tries to join them into one."""
-    scan, groups = Scan(rivals), rivals.space.groups()
+    scan = Scan(rivals)
+    groups = rivals.space.groups()
     scan.include(set(range(rivals.task.points)).difference(*(group.points for group in groups)))
     loaded = [scan.rows_loaded(group) for group in groups]
     users = Counter(row for rows in loaded for row in rows)
@@ -38,10 +39,13 @@ def scanning(rivals: Rivals) -> None:
             return
         options.append(scan.undominated(found, compared))
     joined = [(scan.nothing, scan.open)] if scan.is_possible(scan.nothing) else []
-    for own, rows in zip(options, loaded, strict=True):
+    for group_options, rows in zip(options, loaded, strict=True):
         users.subtract(rows)
-        scan.spend(len(joined) * len(own) * (len(scan.nothing) + len(scan.open)))
-        pairs = ((tuple(map(add, a, b)), list(map(and_, p, q))) for (a, p), (b, q) in product(joined, own))
+        scan.spend(len(joined) * len(group_options) * (len(scan.nothing) + len(scan.open)))
+        pairs = (
+            (tuple(map(add, a, b)), list(map(and_, p, q)))
+            for (a, p), (b, q) in product(joined, group_options)
+        )
         kept = [
             (loads, region) for loads, region in pairs if scan.is_possible(loads) and scan.keeps_order(region)
         ]
@@ -51,7 +55,8 @@ def scanning(rivals: Rivals) -> None:
 
 def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
     """Rule 10. For each number of one measure's faults, the fewest of the other's that a staircase has."""
-    scan, tables = Scan(rivals), rivals.tables.values
+    scan = Scan(rivals)
+    tables = rivals.tables.values
     cells = sorted({cell for weights in scan.weights for cell in weights})
     require(len(cells) == 2, "a staircase's terms must rest on two rates")
     units = [math.gcd(*tables[m]) for m, _ in cells]
@@ -59,7 +64,7 @@ def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
     def is_possible(*counts: int) -> bool:
         parts = list(zip(cells, units, counts, strict=True))
         return scan.is_possible(
-            tuple(sum(own.get(c, 0) * u * n for c, u, n in parts) for own in scan.weights)
+            tuple(sum(weight.get(c, 0) * u * n for c, u, n in parts) for weight in scan.weights)
         )
 
     widths = [
@@ -70,25 +75,29 @@ def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
     ]
     if widths[1] < widths[0]:
         cells, units = cells[::-1], units[::-1]
-    width, dear = min(widths), sum(tables[cells[1][0]]) + 1
+    width = min(widths)
+    dear = sum(tables[cells[1][0]]) + 1
     if not width:
         return
     require(cells[0][1] != cells[1][1], "a constant rule is better than the bound")
     fewest = [0, *[dear] * (width - 1)]
     for sheet in sheets:
         end = len(sheet[0])
-        cuts, table, so_far = [end], [fewest], [0] * (end + 1)
+        cuts = [end]
+        table = [fewest]
+        so_far = [0] * (end + 1)
         # The sheet is turned round if need be, so that the counted faults lie below the cut-offs.
-        for line in [own[::-1] for own in sheet[::-1]] if cells[0][1] else sheet:
+        for line in [line_points[::-1] for line_points in sheet[::-1]] if cells[0][1] else sheet:
             counts, faults = (
                 by_cut_off([tables[cells[side][0]][x] // units[side] for x in line], side) for side in (0, 1)
             )
             # A cut-off may as well rise to the next counted case on this line or an earlier one.
             # All such cases below it are faults, since the cut-offs only fall.
-            so_far, earlier = list(map(add, so_far, counts)), cuts
+            so_far = list(map(add, so_far, counts))
+            earlier = cuts
             cuts = [c for c in range(bisect_left(so_far, width)) if c == end or so_far[c + 1] > so_far[c]]
             scan.spend(end + width * len(cuts))
-            afford(width * len(cuts), dear.bit_length())
+            check_memory(width * len(cuts), dear.bit_length())
             before = list(accumulate(reversed(table), lambda a, b: list(map(min, a, b))))[::-1]
             rows = (before[bisect_left(earlier, cut)] for cut in cuts)
             table = [
@@ -113,24 +122,24 @@ class Scan:
         terms = [canonical(term, task) for term in (*outer, *(p for pieces in task.maxima for p in pieces))]
         shares = [{cell: c / self.tables.totals[cell[0]] for cell, c in t.rates.items()} for t in terms]
         scale = common_step(
-            [ONE, *(t.constant for t in terms), *(c for own in shares for c in own.values())]
+            [ONE, *(t.constant for t in terms), *(c for share in shares for c in share.values())]
         ).denominator
-        afford(len(terms) * len(task.measures) * len(task.decisions), scale.bit_length())
-        self.weights = [{cell: int(c * scale) for cell, c in own.items()} for own in shares]
+        check_memory(len(terms) * len(task.measures) * len(task.decisions), scale.bit_length())
+        self.weights = [{cell: int(c * scale) for cell, c in share.items()} for share in shares]
         self.constants = [int(term.constant * scale) for term in terms]
         self.uses = [
             [(j, c if c.denominator > 1 else c.numerator) for j, c in t.maxima.items()] for t in terms
         ]
         ends = list(accumulate(map(len, task.maxima), initial=len(outer)))
-        self.pieces, self.outer = list(map(range, ends, ends[1:])), range(len(outer))
+        self.pieces = list(map(range, ends, ends[1:]))
+        self.outer = range(len(outer))
         self.strict_row = len(outer) - 1 if rivals.ceiling is not None and rivals.strict else None
         self.is_plain = [r in self.outer and not uses for r, uses in enumerate(self.uses)]
-        self.decisions, self.nothing = range(len(task.decisions)), (0,) * len(terms)
+        self.decisions = range(len(task.decisions))
+        self.nothing = (0,) * len(terms)
         self.open = [(1 << len(task.decisions)) - 1] * task.points if self.space.is_tied else []
-        self.chains, self.steps = (
-            self.space.chains() if self.open else [],
-            setting("DECIDSL_MAX_SCAN_STEPS", 10**9),
-        )
+        self.chains = self.space.chains() if self.open else []
+        self.steps = setting("DECIDSL_MAX_SCAN_STEPS", 10**9)
 
     def include(self, points: set[int]) -> None:
         """Adds the loads of points at which all decisions load the same."""
@@ -154,10 +163,10 @@ class Scan:
         return all(sorting(self.chains, region))
 
     def is_beaten(self, loads: Loads, others: list[tuple[Loads, Region]], rows: list[int]) -> bool:
-        own = [loads[r] for r in rows]
+        row_loads = [loads[r] for r in rows]
         for other, _ in () if self.open else reversed(others):
             self.spend(1)
-            if all(map(le, map(other.__getitem__, rows), own)):
+            if all(map(le, map(other.__getitem__, rows), row_loads)):
                 return True
         return False
 
@@ -179,7 +188,12 @@ class Scan:
         tables = {m: list(map(table.__getitem__, group.points)) for m, table in enumerate(self.tables.values)}
         tables = {m: table for m, table in tables.items() if any(table)}
         weights = [
-            [(r, m, own[m, d]) for r, own in enumerate(self.weights) for m in tables if (m, d) in own]
+            [
+                (r, m, weight[m, d])
+                for r, weight in enumerate(self.weights)
+                for m in tables
+                if (m, d) in weight
+            ]
             for d in self.decisions
         ]
         felt = [i for i in range(len(group.points)) if self.open or any(t[i] for t in tables.values())]
@@ -192,10 +206,10 @@ class Scan:
                 self.spend(len(points) + (len(labellings) + len(sums)) * len(self.nothing))
                 members, points = settled(layout, ranges, points)
                 sums = [
-                    {m: before[m] + sum(map(table.__getitem__, own)) for m, table in tables.items()}
-                    for before, own in zip(sums, members, strict=True)
+                    {m: before[m] + sum(map(table.__getitem__, member)) for m, table in tables.items()}
+                    for before, member in zip(sums, members, strict=True)
                 ]
-                by_box = [[self.loads(masses, own) for own in weights] for masses in sums]
+                by_box = [[self.loads(masses, weight) for weight in weights] for masses in sums]
                 boxes = settled(layout, ranges, felt)[0] if self.open else []
                 alive = []
                 for labelling in labellings:

@@ -11,7 +11,7 @@ from itertools import (
 from operator import sub
 from typing import Any
 
-from .arithmetic import ONE, ZERO, added, afford, common_step, number, weighted_sum
+from .arithmetic import ONE, ZERO, added, check_memory, common_step, number, weighted_sum
 from .errors import expect, require
 from .fields import get, index, row_of, shares
 from .records import Costs, Region, Tables, Task, Term, combined, plus
@@ -42,11 +42,13 @@ class Bayesian:
 
 
 def check_tree(rivals: Rivals, proof: Any) -> None:
-    task, nodes = rivals.task, iter(get(proof, "proof", list))
+    task = rivals.task
+    nodes = iter(get(proof, "proof", list))
     chains = rivals.space.chains() + twins(rivals, get(proof, "twins", list))
     pending = [[(1 << len(task.decisions)) - 1] * task.points]
     while pending:
-        region, node = pending.pop(), next(nodes, None)
+        region = pending.pop()
+        node = next(nodes, None)
         require(isinstance(node, dict), "a branch of the proof is missing")
         children, multipliers = get(node, "children", int), get(node, "multipliers", dict | None)
         expect(0 <= children <= (0 if task.randomized else 2), "only partitions branch, and in at most two")
@@ -59,27 +61,31 @@ def check_tree(rivals: Rivals, proof: Any) -> None:
         require(children > 0 or not all(region), "the multipliers of a branch do not prove the claim")
         sides = splitting(task, region, node) if children == 2 else [region] * children
         pending += [sorting(chains, side) for side in reversed(sides)]
-        afford(len(pending) * task.points // 8, 0)
+        check_memory(len(pending) * task.points // 8, 0)
     require(not list(nodes), "the proof goes on after its last branch")
 
 
 def check_plan_tree(rivals: Rivals, plans: Plans, proof: Any) -> None:
     """Rules 1, 3 and 6, with rule 11 for the least cost and rule 12 for sorting."""
-    task, nodes, pending = rivals.task, iter(get(proof, "proof", list)), [plans.root]
+    task = rivals.task
+    nodes = iter(get(proof, "proof", list))
+    pending = [plans.root]
     while pending:
-        region, node = pending.pop(), next(nodes, None)
+        region = pending.pop()
+        node = next(nodes, None)
         require(isinstance(node, dict), "a branch of the proof is missing")
         children = get(node, "children", int)
         expect(
             children in ((0,) if task.randomized else (0, 2)), "only plans with no lots branch, and in two"
         )
         if children:
-            seen, level = plans.read_point(get(node, "point", list)), get(node, "level", int)
+            seen = plans.read_point(get(node, "point", list))
+            level = get(node, "level", int)
             actions = plans.open_at(region, point := plans.point(seen), plans.layer(seen))
             for side in [a for a in actions if a >= level], [a for a in actions if a < level]:
                 require(bool(side), "a side of a split has no action")
                 pending.append(plans.sorting_a_look(region | {point: side}, seen))
-            afford(len(pending) * len(pending[-1]) // 8, 0)
+            check_memory(len(pending) * len(pending[-1]) // 8, 0)
             continue
         multipliers = get(node, "multipliers", dict)
         scored = index(get(multipliers, "objective", int), 2)
@@ -94,16 +100,18 @@ def bayesian_bound(rivals: Rivals, multipliers: Any) -> Bayesian | None:
     task, tables = rivals.task, rivals.tables
     scored = index(get(multipliers, "objective", int), 2)
     mean = lagrangian(rivals, scored, multipliers)
-    constant, losses = mean.constant, dict[int, list[Fraction]]()
+    constant = mean.constant
+    losses = dict[int, list[Fraction]]()
     for m in {m for m, _ in mean.rates}:
         row = [mean.rates.get((m, d), ZERO) for d in range(len(task.decisions))]
         usual = Counter(row).most_common(1)[0][0]  # a measure's rates sum to 1, and zeros are quick
-        constant, losses[m] = added([constant, usual]), [(c - usual) / tables.totals[m] for c in row]
+        constant = added([constant, usual])
+        losses[m] = [(c - usual) / tables.totals[m] for c in row]
     moved = [row_of(flow, 4) for flow in get(multipliers, "flows", list)]
     weights = [*(c for row in losses.values() for c in row), *(number(flow[3]) for flow in moved)]
     scale = common_step([ONE, *weights]).denominator
     largest = int(max(map(abs, weights), default=0) * scale) * max(tables.totals, default=1)
-    afford(task.points * len(task.decisions), largest.bit_length())
+    check_memory(task.points * len(task.decisions), largest.bit_length())
     costs = [
         weighted_sum(task.points, [(int(row[d] * scale), tables.values[m]) for m, row in losses.items()])
         for d in range(len(task.decisions))
@@ -118,16 +126,20 @@ def bayesian_bound(rivals: Rivals, multipliers: Any) -> Bayesian | None:
 
 def lagrangian(rivals: Rivals, scored: int, multipliers: Any) -> Term:
     """The cost and the excesses, weighted, with each maximum replaced by a mean of its pieces."""
-    maxima, terms = rivals.task.maxima, [(Fraction(scored), rivals.cost)]
+    maxima = rivals.task.maxima
+    terms = [(Fraction(scored), rivals.cost)]
     for i, weight in get(multipliers, "limits", dict).items():
         require(number(weight) >= 0, "a multiplier is negative")
         terms.append((number(weight), rivals.excesses[index(i, len(rivals.excesses))]))
-    given = {index(j, len(maxima)): shares(own) for j, own in get(multipliers, "maxima", dict).items()}
+    given = {
+        index(j, len(maxima)): shares(written) for j, written in get(multipliers, "maxima", dict).items()
+    }
     owed = combined(terms).maxima
     for j in reversed(range(len(maxima))):
         require(j in given or not owed.get(j), "a maximum has no weights")
         for position, share in given.get(j, {}).items():
-            weight, piece = owed.get(j, ZERO) * share, maxima[j][index(position, len(maxima[j]))]
+            weight = owed.get(j, ZERO) * share
+            piece = maxima[j][index(position, len(maxima[j]))]
             terms.append((weight, piece))
             owed |= {inner: added([owed.get(inner, ZERO), weight * c]) for inner, c in piece.maxima.items()}
     return combined(terms)
@@ -137,7 +149,9 @@ def flows(space: Free, costs: Costs, moved: list[Any], scale: int) -> None:
     """Rule 2. Changes the costs in place."""
     neighbours = set(space.neighbours()) if moved else set()
     for a, b, level, weight in moved:
-        a, b, flow = index(a, len(costs[0])), index(b, len(costs[0])), int(number(weight) * scale)
+        a = index(a, len(costs[0]))
+        b = index(b, len(costs[0]))
+        flow = int(number(weight) * scale)
         require((a, b) in neighbours and flow >= 0, "a flow is negative, or not along the order")
         for row in costs[index(level, len(costs)) :]:
             row[a] += flow
@@ -150,7 +164,7 @@ def open_costs(costs: Costs, region: Region) -> Costs:
         return costs
     dear = 2 * sum(sum(map(abs, row)) for row in costs) + 1
     return [
-        [c if own >> d & 1 else dear for c, own in zip(row, region, strict=True)]
+        [c if open_decisions >> d & 1 else dear for c, open_decisions in zip(row, region, strict=True)]
         for d, row in enumerate(costs)
     ]
 
@@ -162,7 +176,8 @@ def closing(space: Free, costs: Costs, room: int) -> bool:
 
 def whole_steps(rivals: Rivals) -> Rivals:
     """Rule 4."""
-    tables, steps = rivals.tables, list[Fraction]()
+    tables = rivals.tables
+    steps = list[Fraction]()
     units = [
         Fraction(math.gcd(t[-1], *t), total) for t, total in zip(tables.values, tables.totals, strict=True)
     ]
@@ -174,16 +189,19 @@ def whole_steps(rivals: Rivals) -> Rivals:
     for pieces in rivals.task.maxima:
         steps.append(common_step([n for piece in pieces for n in (step(piece), piece.constant)]))
     excesses = [plus(e, -e.constant % s) if (s := step(e)) else e for e in rivals.excesses]
-    cost, ceiling, own = rivals.cost, rivals.ceiling, step(rivals.cost)
-    if ceiling is not None and own:
-        ceiling -= (ceiling - cost.constant) % own or own
-    return Rivals(rivals.task, tables, rivals.space, cost, excesses, ceiling, strict=not own)
+    cost = rivals.cost
+    ceiling = rivals.ceiling
+    cost_step = step(rivals.cost)
+    if ceiling is not None and cost_step:
+        ceiling -= (ceiling - cost.constant) % cost_step or cost_step
+    return Rivals(rivals.task, tables, rivals.space, cost, excesses, ceiling, strict=not cost_step)
 
 
 def fixing(region: Region, costs: Costs, room: int) -> Region:
     """Rule 5."""
     least = cheapest(costs)
-    spare, region = room - sum(least), region.copy()
+    spare = room - sum(least)
+    region = region.copy()
     for d, row in enumerate(costs):
         for x in compress(range(len(region)), map(spare.__lt__, map(sub, row, least))):
             region[x] &= ~(1 << d)
@@ -200,7 +218,8 @@ def splitting(task: Task, region: Region, node: Any) -> list[Region]:
 def twins(rivals: Rivals, groups: list[Any]) -> list[list[int]]:
     """Rule 7. Returns the lists, along which decisions may be taken never to fall."""
     expect(
-        all(isinstance(own, list) and set(map(type, own)) == {int} for own in groups), "twins must be points"
+        all(isinstance(group, list) and set(map(type, group)) == {int} for group in groups),
+        "twins must be points",
     )
     points = [index(x, rivals.task.points) for group in groups for x in group]
     apart = len(set(points)) == len(points)
@@ -213,7 +232,8 @@ def twins(rivals: Rivals, groups: list[Any]) -> list[list[int]]:
 
 def sorting(chains: list[list[int]], region: Region) -> Region:
     """Rule 8."""
-    before, region = None, region.copy()
+    before = None
+    region = region.copy()
     while region != before and all(region):
         before = region.copy()
         for chain in chains:

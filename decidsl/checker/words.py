@@ -36,9 +36,12 @@ Show = Callable[[Fraction, int, str], str]  # a number, to so many digits, round
 
 
 def statement(task: Task, strategy: Strategy | None, claims: list[Claim], show: Show) -> Iterator[str]:
-    kind, conditions = "strategy" if task.randomized else "partition", list(condition_lines(task, show))
+    kind = "strategy" if task.randomized else "partition"
+    conditions = list(condition_lines(task, show))
     anyone = rivals_text(task.randomized, "", later=False, plan=bool(task.plan))
-    merged = isinstance(task.shape, AtMostCuts) and any(own.name not in task.axes for own in task.shape.axes)
+    merged = isinstance(task.shape, AtMostCuts) and any(
+        axis.name not in task.axes for axis in task.shape.axes
+    )
     scope = f"{task.points:,} observation{'s' * (task.points != 1)} "
     scope += "that occur" if merged else f"of {' and '.join(task.axes)}"
     bins = (
@@ -91,7 +94,9 @@ def rivals_text(randomized: bool, kept: str, later: bool, plan: bool = False) ->
 
 
 def bound_text(goal: str, claim: Claim, rivals: str, show: Show, name: str = "") -> str:
-    value, bound, digits = claim.value, claim.bound or ZERO, DIGITS
+    value = claim.value
+    bound = claim.bound or ZERO
+    digits = DIGITS
     while value not in (None, bound) and show(value or ZERO, digits, NEAREST) == show(bound, digits, NEAREST):
         if (digits := digits + 1) == 4 * DIGITS:
             break
@@ -127,9 +132,10 @@ def condition_lines(task: Task, show: Show) -> Iterator[str]:
         yield f"the decision never {'falls' if increasing else 'rises'} along {along}"
     match task.shape:
         case AtMostCuts(most, axes):
-            yield f"it has at most {most} cut{'s' * (most != 1)} in {', '.join(own.name for own in axes)}"
-            for own in (own for own in axes if own.direction):
-                yield f"the decision never {'falls' if own.direction > 0 else 'rises'} along {own.name}"
+            yield f"it has at most {most} cut{'s' * (most != 1)} in {', '.join(axis.name for axis in axes)}"
+            for directed in (axis for axis in axes if axis.direction):
+                way = "falls" if directed.direction > 0 else "rises"
+                yield f"the decision never {way} along {directed.name}"
         case Likelihoods(None):
             yield "it follows the likelihoods, by the least of a weighted sum for each decision"
         case Likelihoods(groups):
@@ -147,7 +153,7 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
         return task.decisions[choice] if choice < len(task.decisions) else f"by lot ({', '.join(chances)})"
 
     stretches = [
-        (choice, len(list(own))) for choice, own in islice(groupby(strategy.choices), MOST_LINES + 1)
+        (choice, len(list(run))) for choice, run in islice(groupby(strategy.choices), MOST_LINES + 1)
     ]
     if isinstance(task.shape, AtMostCuts) and len(strategy.boxes) == 1:
         yield from box_lines(task, task.shape, strategy.boxes[0])
@@ -165,19 +171,23 @@ def strategy_lines(task: Task, strategy: Strategy, show: Show) -> Iterator[str]:
                 f"at `{first}`" if length == 1 else f"from `{first}` through `{last}`"
             )
     if task.otherwise and task.otherwise.points:
-        label, count = task.decisions[task.otherwise.decision], len(task.otherwise.points)
+        label = task.decisions[task.otherwise.decision]
+        count = len(task.otherwise.points)
         unless = ", unless the order forbids it" if task.order else ""
         yield f"- At the {count:,} of them that cannot occur it decides {label}{unless}."
 
 
 def plan_text(task: Task, plan: Repeat | Optionals) -> str:
     axes = list(task.axes)
-    own, first = [axes[a] for a in plan.axes], [name for a, name in enumerate(axes) if a not in plan.axes]
+    plan_axes, first = (
+        [axes[a] for a in plan.axes],
+        [name for a, name in enumerate(axes) if a not in plan.axes],
+    )
     sees = f"A plan sees {' and '.join(first)}, and then " if first else "A plan "
     if isinstance(plan, Optionals):
-        waits = (" after " * bool(after) + " and ".join(own[b] for b in after) for after in plan.after)
-        return f"{sees}may observe, in an order that it picks: {'; '.join(map(add, own, waits))}."
-    draws = f"{plan.most:,} independent draw{'s' * (plan.most > 1)} of {own[0]}"
+        waits = (" after " * bool(after) + " and ".join(plan_axes[b] for b in after) for after in plan.after)
+        return f"{sees}may observe, in an order that it picks: {'; '.join(map(add, plan_axes, waits))}."
+    draws = f"{plan.most:,} independent draw{'s' * (plan.most > 1)} of {plan_axes[0]}"
     if plan.forced:
         return f"{sees}takes {draws}, and decides by their counts."
     if plan.sizes is None:
@@ -204,8 +214,8 @@ def box_lines(task: Task, shape: AtMostCuts, boxes: Boxes) -> Iterator[str]:
         name, labels = shape.axes[axis].name, shape.axes[axis].labels
         listed = [label for label in labels if label != "missing"]
         ends = pairwise([0, *(t for _, t in cuts), len(listed)])
-        own = [f"{name} from `{listed[a]}` through `{listed[b - 1]}`" for a, b in ends]
-        sides.append(own + [f"{name} missing"] * ("missing" in labels))
+        phrases = [f"{name} from `{listed[a]}` through `{listed[b - 1]}`" for a, b in ends]
+        sides.append(phrases + [f"{name} missing"] * ("missing" in labels))
     yield "- It decides:"
     for box, d in islice(zip(product(*sides), boxes.decisions, strict=True), 2 * MOST_LINES):
         yield f"    {task.decisions[d]} for {', '.join(box) or 'all'}"
@@ -239,8 +249,8 @@ def formula(term: Term, task: Task, show: Show, most: int = MOST_PARTS) -> str:
         text = (
             part if isinstance(part, str) else maximum_text(task.maxima[part], task, show, most // len(shown))
         )
-        if isinstance(part, int) and (own := task.ranges.maxima.get(part)):
-            text = f"{text[:-1]}, and likewise for all {range_text(own, show)})"
+        if isinstance(part, int) and (covered := task.ranges.maxima.get(part)):
+            text = f"{text[:-1]}, and likewise for all {range_text(covered, show)})"
         texts.append(text if c == 1 else f"-{text}" if c == -1 else f"{show(c, DIGITS, NEAREST)} * {text}")
     texts += [f"({len(parts) - most:,} more)"] * (len(parts) > most)
     return texts[0] + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts[1:])
@@ -254,20 +264,25 @@ def plan_rates(
     term: Term, task: Task, plan: Repeat | Optionals
 ) -> tuple[Fraction, list[tuple[Fraction, str]]]:
     """Each measure's rates as expected times and chances of decisions, if they are a sum of those."""
-    count, constant, parts = len(task.decisions), term.constant, list[tuple[Fraction, str]]()
+    count = len(task.decisions)
+    constant = term.constant
+    parts = list[tuple[Fraction, str]]()
     calls = [f"times({list(task.axes)[axis]})" for axis in plan.axes]
     for m in sorted({m for m, _ in term.rates}):
         rows = {
-            own: [term.rates.get((m, t * count + d), ZERO) for d in range(count)]
-            for t, own in enumerate(plan.tallies)
+            tally: [term.rates.get((m, t * count + d), ZERO) for d in range(count)]
+            for t, tally in enumerate(plan.tallies)
         }
-        first, slopes = plan.tallies[0], [ZERO] * len(calls)
-        for own in sorted(plan.tallies, key=sum):  # each brings at most one axis that has no slope yet
-            steps = list(map(sub, own, first))
-            rise = rows[own][0] - rows[first][0] - sum(map(mul, slopes, steps))
+        first = plan.tallies[0]
+        slopes = [ZERO] * len(calls)
+        for tally_counts in sorted(
+            plan.tallies, key=sum
+        ):  # each brings at most one axis that has no slope yet
+            steps = list(map(sub, tally_counts, first))
+            rise = rows[tally_counts][0] - rows[first][0] - sum(map(mul, slopes, steps))
             for i in [i for i, step in enumerate(steps) if step and not slopes[i]][:1]:
                 slopes[i] = rise / steps[i]
-        rests = {tuple(c - sum(map(mul, slopes, own)) for c in row) for own, row in rows.items()}
+        rests = {tuple(c - sum(map(mul, slopes, taken)) for c in row) for taken, row in rows.items()}
         if len(rests) == 1:
             constant += (least := min(rest := rests.pop()))
             parts += [
@@ -277,8 +292,8 @@ def plan_rates(
                 Term(ZERO, {(m, d): c - least for d, c in enumerate(rest) if c != least}, {}), task
             )
             continue
-        for own, row in rows.items():
-            times = " and ".join(f"{call} = {n}" for call, n in zip(calls, own, strict=True))
+        for tally_counts, row in rows.items():
+            times = " and ".join(f"{call} = {n}" for call, n in zip(calls, tally_counts, strict=True))
             events = (
                 [f"{times} and decide {label}" for label in task.decisions] if len(set(row)) > 1 else [times]
             )
@@ -296,22 +311,22 @@ def maximum_text(pieces: list[Term], task: Task, show: Show, most: int) -> str:
     return f"max({', '.join(texts + [f'({len(distinct) - len(shown):,} more)'] * (shown is not distinct))})"
 
 
-def range_text(own: Range, show: Show) -> str:
+def range_text(covered: Range, show: Show) -> str:
     def text(at: Values) -> str:
-        numbers = ", ".join(show(value, DIGITS, NEAREST) for value in at[: len(own.axes)])
-        return numbers if len(own.axes) == 1 else f"({numbers})"
+        numbers = ", ".join(show(value, DIGITS, NEAREST) for value in at[: len(covered.axes)])
+        return numbers if len(covered.axes) == 1 else f"({numbers})"
 
-    sets = sorted({tuple(piece.corners) for piece in own.pieces if len(piece.corners) == 2})
-    for before, after in pairwise(sets.copy() if len(own.axes) == 1 else ()):
+    sets = sorted({tuple(piece.corners) for piece in covered.pieces if len(piece.corners) == 2})
+    for before, after in pairwise(sets.copy() if len(covered.axes) == 1 else ()):
         if before[1] == after[0]:  # two segments that meet read as one
             place = sets.index(after)
             sets[place - 1 : place + 1] = [(sets[place - 1][0], after[1])]
-    others = {tuple(piece.corners) for piece in own.pieces if len(piece.corners) != 2}
+    others = {tuple(piece.corners) for piece in covered.pieces if len(piece.corners) != 2}
     sets += sorted(c for c in others if len(c) > 1 or not any(lies_within(list(s), c[0]) for s in sets))
     words = {1: "at {}", 2: "from {} to {}"}
     texts = [words.get(len(c), "within " + ", ".join(["{}"] * len(c))).format(*map(text, c)) for c in sets]
     more = [f"in {len(texts) - 3:,} more parts"] * (len(texts) > 3)
-    return f"{', '.join(own.axes)} {' or '.join(texts[:3] + more)}"
+    return f"{', '.join(covered.axes)} {' or '.join(texts[:3] + more)}"
 
 
 def exactly(value: Fraction, digits: int, rounding: str) -> str:

@@ -46,7 +46,8 @@ class Loadable:
 
 def loadable(content: bytes, at: Span | Place) -> Loadable:
     """The workbook, if it is not too large, with text in each cell that the loader would misread."""
-    changed, merged = {}, None
+    changed = {}
+    merged = None
     with ZipFile(BytesIO(content)) as archive:
         ceilings.FILE_BYTES.check(sum(member.file_size for member in archive.infolist()), at)
         for name in archive.namelist():
@@ -90,11 +91,13 @@ class _ExcelExtent(_Extent):
     def enter(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         if tag == "row":
-            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
+            self.row = int(attributes.get("r", self.row + 1))
+            self.column = 0
         elif tag == "c":
             self.column += 1
             if reference := _REFERENCE.match(attributes.get("r", "")):
-                self.row, self.column = int(reference[2]), 0
+                self.row = int(reference[2])
+                self.column = 0
                 for letter in reference[1].upper():
                     self.column = 26 * self.column + ord(letter) - ord("A") + 1
         elif tag in ("v", "is"):
@@ -114,7 +117,8 @@ class _OpenExtent(_Extent):
             self._areas = self.merged.setdefault(attributes.get("table:name", ""), [])
         elif tag == "table:table-row":
             self._repeats = int(attributes.get("table:number-rows-repeated", 1))
-            self.row, self.column = self.row + self._repeats, 0
+            self.row = self.row + self._repeats
+            self.column = 0
         elif tag in ("table:table-cell", "table:covered-table-cell"):
             left = self.column
             self.column += int(attributes.get("table:number-columns-repeated", 1))

@@ -41,4 +41,4 @@ def in_numpy(values: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
         return in_numpy(values.cast(pa.uint8())).view(bool)
     if isinstance(values, pa.Array):
         return np.from_dlpack(values)
-    return np.concatenate([np.from_dlpack(own) for own in values.chunks or [values.combine_chunks()]])
+    return np.concatenate([np.from_dlpack(chunk) for chunk in values.chunks or [values.combine_chunks()]])

@@ -41,12 +41,15 @@ def positions(
     Empty cells and the `missing` spellings are the label `missing`. A cell that is neither
     a label nor a plain number gets a second reading, and may be censored.
     """
-    cells, marks = sheet.cells[column], sheet.marks
+    cells = sheet.cells[column]
+    marks = sheet.marks
     if axis.edges is None:
         texts, codes = distinct(cells)
         found = _found(texts, sheet, column, axis, missing)[codes]
     else:
-        found = _bins(cells, axis, missing, marks, lambda own: _found(own, sheet, column, axis, missing))
+        found = _bins(
+            cells, axis, missing, marks, lambda chunk_texts: _found(chunk_texts, sheet, column, axis, missing)
+        )
     if strict and found.min(initial=0) == UNKNOWN:
         index = int(found.argmin())
         texts, codes = distinct(cells)
@@ -62,7 +65,8 @@ def positions(
 
 def _found(written: list[str], sheet: Sheet, column: int, axis: Axis, missing: Collection[str]) -> Indices:
     """The position of each of a column's different cells."""
-    marks, texts = sheet.marks, spellings(written, missing, sheet.marks, measured=axis.edges is not None)
+    marks = sheet.marks
+    texts = spellings(written, missing, sheet.marks, measured=axis.edges is not None)
 
     def matched(texts: Sequence[str]) -> Indices:
         if axis.edges is None:
@@ -77,7 +81,7 @@ def _found(written: list[str], sheet: Sheet, column: int, axis: Axis, missing: C
         found = np.where(better == UNKNOWN, found, better) if axis.edges is None else better
     if axis.edges is not None:
         for i, cell in censored(again, marks).items():
-            found[i] = found[i] if (own := cell.bin(axis.edges)) is None else own
+            found[i] = found[i] if (cell_bin := cell.bin(axis.edges)) is None else cell_bin
     return found
 
 
@@ -136,8 +140,11 @@ def _clear_bins(cells: pa.ChunkedArray, axis: Axis, missing: Collection[str]) ->
 def _among(points: Floats, values: Floats) -> tuple[Indices, Mask]:
     """How many of the rising points lie below each value, and where it is too near one, or not finite."""
     with np.errstate(over="ignore"):
-        own = points.astype(values.dtype)  # rounding twice, to float32, may be one step off
-        lows, highs = np.nextafter(np.append(own, own.dtype.type("inf")), -np.inf), np.nextafter(own, np.inf)
+        typed_points = points.astype(values.dtype)  # rounding twice, to float32, may be one step off
+        lows, highs = (
+            np.nextafter(np.append(typed_points, typed_points.dtype.type("inf")), -np.inf),
+            np.nextafter(typed_points, np.inf),
+        )
     found = np.searchsorted(highs, values).astype(np.int32)
     return found, ~np.isfinite(values) | (values >= lows[found])
 

@@ -62,7 +62,7 @@ def may_be_censored(cells: pa.ChunkedArray) -> bool:
     if pa.types.is_floating(cells.type):
         return bool(pc.any(pc.is_inf(cells)).as_py())
     texts = (getattr(chunk, "dictionary", chunk) for chunk in cells.chunks)
-    return any(_is_text(own) and holds(own, "<", ">", "f", "F", "≤", "≥") for own in texts)
+    return any(_is_text(text) and holds(text, "<", ">", "f", "F", "≤", "≥") for text in texts)
 
 
 def has_text(cells: pa.ChunkedArray) -> Mask:

@@ -31,9 +31,11 @@ def spellings(label: str) -> list[str]:
         or getattr(found, "tzinfo", None)
     ):
         return []
-    day, clock = label[:10], (label if is_time else label[11:] or "00:00").replace(",", ".")
+    day = label[:10]
+    clock = (label if is_time else label[11:] or "00:00").replace(",", ".")
     whole, _, fraction = clock.partition(".")
-    whole, fraction = (whole + ":00:00")[:8], fraction.rstrip("0")
+    whole = (whole + ":00:00")[:8]
+    fraction = fraction.rstrip("0")
     widths = {len(fraction), *(places for places in _PLACES if places > len(fraction))}
     clocks = [f"{whole}.{fraction.ljust(width, '0')}".rstrip(".") for width in sorted(widths)]
     if is_time:

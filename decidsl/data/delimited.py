@@ -127,7 +127,8 @@ def _top_rows(text: str, separator: str, skip: int, file: str) -> dict[int, Sequ
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     rows: dict[int, Sequence[str]] = {}
-    first, size = skip + 1, 0
+    first = skip + 1
+    size = 0
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
@@ -153,7 +154,8 @@ class _Table:
         self.first = header.row + (not header.written)  # the line that the text starts at
         self.text = text[next(islice(_LINE.finditer(text), self.first - 1, None)).start() :]
         if row_names:
-            self.header, self.text = replace(header, cells=["", *header.cells]), f'""{separator}{self.text}'
+            self.header = replace(header, cells=["", *header.cells])
+            self.text = f'""{separator}{self.text}'
         self.quoted = '"' in self.text
         self.mark = rf"\x{ord(separator):02x}"  # the separator, in a pattern
         self.cell = rf' *{_QUOTED} *| *[^ "{self.mark}\r\n][^{self.mark}\r\n]*| *'
@@ -220,7 +222,8 @@ class _Table:
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
-        start, end = 0, len(self.text)
+        start = 0
+        end = len(self.text)
         while end and self.text[end - 1] in "\r\n":
             end -= 1
         if self.quoted or on_ragged:

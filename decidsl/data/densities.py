@@ -48,7 +48,8 @@ class LawDensity:
     def spread(self) -> Fraction:
         """It is 0 if the arguments are not those of any law."""
         if any(
-            own.values.rules_out(a) for own, a in zip(LAWS[self.law].parameters, self.arguments, strict=True)
+            parameter.values.rules_out(a)
+            for parameter, a in zip(LAWS[self.law].parameters, self.arguments, strict=True)
         ):
             return Fraction(0)
         with working_precision(_PRECISION):
@@ -81,7 +82,8 @@ class LawDensity:
         """From the middle: the factors of a density may vary far more than it does, as at a large shape."""
         if not self._inside(x):
             return self.height(x)
-        growth, direct = self._function.growth(x), self._function.height(x)
+        growth = self._function.growth(x)
+        direct = self._function.height(x)
         height = self._function.height(x.mid()) * (growth * (x - x.mid())).exp()
         return growth * (direct if direct.rad() < height.rad() else height)
 
@@ -104,13 +106,15 @@ class LawDensity:
 
     def _farthest(self, bits: int, *, upper: bool) -> Fraction:
         """About the last point on that side whose tail has no more bits."""
-        step, end = self.spread if upper else -self.spread, self.support[upper]
+        step = self.spread if upper else -self.spread
+        end = self.support[upper]
 
         def doubled(n: int) -> Fraction:
             return self.centre + step * Fraction(2) ** (n - _DOUBLINGS)
 
         # Distances from the centre double. From halfway to an end of the support, those to that end halve.
-        doublings, halvings = 2 * _DOUBLINGS, 0
+        doublings = 2 * _DOUBLINGS
+        halvings = 0
         if end is not None:
             halfway, halvings = abs(end - self.centre) / 2, _DOUBLINGS - 1
             doublings = bisect_left(

@@ -40,12 +40,14 @@ def _with_ends(seen: Seen, at: Span | Place) -> Rationals:
     )
     lows = [(least if c.bound is None else c.bound, c.closed) for c in cells if not c.above]
     highs = [most if c.bound is None else c.bound for c in cells if c.above]
-    (low, closed), high = max(lows, default=(least, False)), min(highs, default=most)
+    low, closed = max(lows, default=(least, False))
+    high = min(highs, default=most)
     if high < low or (closed and high == low):
         return Rationals.of([low], at)
     ends = Rationals.of([low, high], at)
     common = math.lcm(ends.denominator, values.denominator)
-    (first, last), tops = ends.over(common).tolist(), values.over(common).astype(object)
+    first, last = ends.over(common).tolist()
+    tops = values.over(common).astype(object)
     inner = tops[(tops > first if closed else tops >= first) & (tops < last)].tolist()
     kept = [first] * bool(lows) + inner + [last] * bool(highs)
     return Rationals(fit(np.array(kept, dtype=object)), common)
@@ -73,7 +75,9 @@ def _shortest_between(values: Rationals, at: Span | Place) -> Rationals:
 
 def _roundest(values: Integers, steps: Integers) -> Integers:
     """Steps grow tenfold while the multiple nearest to the middle stays in the middle half."""
-    edges, sums, spaces = values[1:].copy(), values[1:] + values[:-1], np.diff(values)
+    edges = values[1:].copy()
+    sums = values[1:] + values[:-1]
+    spaces = np.diff(values)
     left = np.flatnonzero(spaces > 0)
     steps = steps[left]
     while len(left):
@@ -81,5 +85,6 @@ def _roundest(values: Integers, steps: Integers) -> Integers:
         inside = 2 * np.abs(2 * nearest - sums[left]) <= spaces[left]
         edges[left[inside]] = nearest[inside]
         going = inside & (nearest != 0)
-        left, steps = left[going], steps[going] * 10
+        left = left[going]
+        steps = steps[going] * 10
     return edges

@@ -39,7 +39,9 @@ class Grid:
         return len(self.texts)
 
     def cells(self, rows: Sequence[int] | Indices, columns: Sequence[int]) -> NDArray[np.object_]:
-        down, across, lead = np.array(rows, dtype=int), np.array(columns, dtype=int), self.texts.shape[1]
+        down = np.array(rows, dtype=int)
+        across = np.array(columns, dtype=int)
+        lead = self.texts.shape[1]
         if self.counts is None:
             return self.texts.take(down, axis=0).take(across, axis=1)
         cells = np.empty((len(down), len(across)), dtype=object)
@@ -70,7 +72,8 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
     numbers = [number for number, line in enumerate(lines) if line.lstrip()[:1] not in ("", "#")]
     if not numbers:
         raise error(body, "this table is empty", "it needs a header row, then the rows of numbers")
-    header, below = _cells(lines[numbers[0]]), [lines[number] for number in numbers[1:]]
+    header = _cells(lines[numbers[0]])
+    below = [lines[number] for number in numbers[1:]]
 
     def place(row: int, column: int) -> Place:
         line = lines[numbers[row + 1]]
@@ -80,17 +83,18 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
 
     rows, counts = _with_counts(below, len(header)) or (list(map(_cells, below)), None)
     width = len(header) if counts is None else len(rows[0])
-    for row, own in enumerate(rows):
-        if len(own) != width:
-            message = f"this row has {counted(len(own), 'cell')}, but the header has {len(header):,}"
+    for row, row_cells in enumerate(rows):
+        if len(row_cells) != width:
+            message = f"this row has {counted(len(row_cells), 'cell')}, but the header has {len(header):,}"
             hint = 'cells are parted by spaces, so write 50ppm and "two words"'
-            if len(own) < len(header):
+            if len(row_cells) < len(header):
                 hint = "give every cell, with 0 where there is nothing"
             raise error(place(row, len(header)), message, hint)
     cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * width)
     texts = titles = tuple(header)
     if any('"' in line for line in lines):
-        cells, texts = np.array(list(map(_unquoted, cells)), dtype=object), tuple(map(_unquoted, header))
+        cells = np.array(list(map(_unquoted, cells)), dtype=object)
+        texts = tuple(map(_unquoted, header))
         titles = tuple(
             text if text == cell or text in columns else "" for text, cell in zip(texts, header, strict=True)
         )
@@ -110,7 +114,8 @@ def _with_counts(lines: Sequence[str], width: int) -> tuple[list[list[str]], Int
     joined = " -1 ".join(["", *(row.pop() for row in rows), ""]).encode(errors="replace").replace(b"\t", b" ")
     if len(joined.translate(None, b"0123456789 ")) != len(rows) + 1 or _CODE.search(joined):
         return None
-    numbers, length = np.fromstring(joined, dtype=np.int64, sep=" ")[1:], width - lead + 1
+    numbers = np.fromstring(joined, dtype=np.int64, sep=" ")[1:]
+    length = width - lead + 1
     if len(numbers) != len(rows) * length or (numbers[length - 1 :: length] >= 0).any():
         return None
     return (rows, numbers.reshape(len(rows), -1)[:, :-1]) if numbers.max() < _LARGEST else None

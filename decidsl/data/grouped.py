@@ -54,7 +54,8 @@ class _Grid:
 
     def key(self, value: nw.Expr) -> nw.Expr:
         """Even on a line, and odd between two. Nulls, NaN and infinities are their own keys."""
-        value, step = value.cast(nw.Float64), 1 / self.scale
+        value = value.cast(nw.Float64)
+        step = 1 / self.scale
         steps = value.clip(float(self.cuts[0]) - step, float(self.cuts[-1]) + step) * self.scale
         return (
             nw.when(value.is_finite()).then((steps + _NEAR).floor() + (steps - _NEAR).ceil()).otherwise(value)
@@ -79,13 +80,13 @@ def grouped_sheet(name: str, data: Any, cuts: Cuts, given: Sequence[str], *, num
             return frame_sheet(name, data, ()).named(given)
         titles = [loosely(empty.header[i]) for i in wanted]
         cut = {
-            i: own
+            i: cut_values
             for i, text in zip(wanted, titles, strict=True)
-            if (own := cuts[text]) is not None
+            if (cut_values := cuts[text]) is not None
             and titles.count(text) == 1
             and _is_measured(data, wanted[i], schema)
         }
-        grids = {i: _Grid.through(own) for i, own in cut.items()}
+        grids = {i: _Grid.through(cut_at) for i, cut_at in cut.items()}
         frame = nw.from_native(engines.with_row_numbers(data, _ROW) if numbered else data)
         groups = _groups(name, frame, wanted, grids, numbered)
         if parted := _parted(groups, grids):
@@ -113,7 +114,8 @@ def _groups(
 ) -> Sheet:
     keys = {f"value{i}": nw.col(key) for i, key in wanted.items() if i not in grids}
     schema = frame.collect_schema()
-    inputs, figures = {}, [nw.len().alias("count")]
+    inputs = {}
+    figures = [nw.len().alias("count")]
     for i, grid in grids.items():
         value = inputs[f"input{i}"] = nw.col(wanted[i])
         key = keys[f"key{i}"] = grid.key(value)

@@ -62,7 +62,8 @@ def second_reading(
 
     Those may be `NaN`, a spelling of `missing` in another letter case, or a number with thousands separators.
     """
-    odd, absent = set(compress(texts, unknown.tolist())), {loosely(tidy(text)) for text in (*missing, "nan")}
+    odd = set(compress(texts, unknown.tolist()))
+    absent = {loosely(tidy(text)) for text in (*missing, "nan")}
     if gone := {text for text in odd if loosely(text) in absent}:
         texts = [MISSING if text in gone else text for text in texts]
     return ungrouped(texts, marks) if any(map(is_grouped, odd)) else texts
@@ -74,7 +75,8 @@ def match(texts: Sequence[str], axis: Axis, marks: Marks) -> Indices:
     found = np.array([known.get(text, UNKNOWN) for text in texts], dtype=np.int32)
     if found.min(initial=0) != UNKNOWN:
         return found
-    pointed, words = with_points(texts, marks), loose_labels(axis)
+    pointed = with_points(texts, marks)
+    words = loose_labels(axis)
     doubles = cache(partial(label_doubles, axis))
     for i in np.flatnonzero(found == UNKNOWN).tolist():
         if (position := axis.find(pointed[i])) is None:

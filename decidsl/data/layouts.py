@@ -115,7 +115,9 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
 
 def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     """The numbers, with a dimension for each axis. Only long counts may leave cells out."""
-    grid, shape, columns = layout.grid, [len(axis) for axis in axes], layout.value_columns
+    grid = layout.grid
+    shape = [len(axis) for axis in axes]
+    columns = layout.value_columns
     top = grid.place(HEADER, 0)
     ceilings.CELLS.check(math.prod(shape), top)
     sparse = counts and len(layout.columns) == len(axes)
@@ -135,7 +137,9 @@ def fill(layout: Layout, axes: Sequence[Axis], *, counts: bool) -> Table:
     if not sparse and origins.min() < 0:
         raise _lacking(layout, axes, int(origins.argmin()))
     if (read := grid.counts_in(columns)) is not None:
-        texts, numbers, faulty = [], Rationals(read.ravel()), np.zeros(0, dtype=bool)
+        texts = []
+        numbers = Rationals(read.ravel())
+        faulty = np.zeros(0, dtype=bool)
     else:
         texts = grid.cells(np.arange(len(grid)), columns).ravel().tolist()
         numbers, faulty = read_amounts([text or "0" for text in texts] if sparse else texts, grid.marks, top)
@@ -165,7 +169,8 @@ def check_totals(table: Table, dimension: int, axis: Axis) -> None:
 
 def check_running_totals(table: Table, first: Axis, counts: bool) -> None:
     """Refuses numbers that rise along the first axis to 1 or 100. A few counts may do so by chance."""
-    shape, one = (len(first), -1), table.numbers.denominator
+    shape = (len(first), -1)
+    one = table.numbers.denominator
     tops, origins = table.numbers.numerators.reshape(shape), table.origins.reshape(shape)
     if len(first) < 2 or int(whole := tops[:, 0].max()) not in (one, 100 * one):
         return
@@ -210,7 +215,8 @@ def _unclear_header(grid: Grid, axes: Sequence[Axis], named: Sequence[Axis | Non
         "the labels of that one, or name them all and one column of values"
     )
     for column, axis in enumerate(named[: len(axes) - 1]):
-        text, at = grid.header[column], grid.place(HEADER, column)
+        text = grid.header[column]
+        at = grid.place(HEADER, column)
         if axis is None:
             message = f"`{text}` is not an axis of this table" if text else "this column has no name"
             return error(at, message, did_you_mean(text, names) or hint)

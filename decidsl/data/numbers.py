@@ -87,7 +87,8 @@ def ungrouped(texts: Sequence[str], marks: Marks) -> list[str]:
 def why_no_number(text: str) -> str | None:
     """A hint for a cell that looks like a number, and was not read as one."""
     if _THOUSANDS.fullmatch(text):
-        large, small = re.sub("[.,]", "", text), text.replace(",", ".")
+        large = re.sub("[.,]", "", text)
+        small = text.replace(",", ".")
         return f"it could be {large} or {small}; write all numbers with a decimal point and no separators"
     if numerals.parse(text) is not None:
         return None
@@ -109,7 +110,8 @@ def read_numbers(texts: Sequence[str], marks: Marks, at: Span | Place) -> tuple[
         usual = np.array(texts, dtype=object)
         usual[unusual] = "0"
         texts = usual.tolist()
-    numbers, faulty = _decimals(texts, at), np.zeros(len(texts), dtype=bool)
+    numbers = _decimals(texts, at)
+    faulty = np.zeros(len(texts), dtype=bool)
     if not odd:
         return numbers, faulty
     parsed = {text: numerals.parse_cell(text) for text in set(odd)}

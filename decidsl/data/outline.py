@@ -127,7 +127,9 @@ def trimmed_sheet(
     titles = [title(cell) for cell in header.cells]
     chunks: dict[int, list[pa.Array]] = {i: [] for i in request.wanted(titles)}
     unused = {i for i, text in enumerate(titles) if not text}
-    rows, used, last_title = [], [], (0, "")
+    rows = []
+    used = []
+    last_title = (0, "")
     for numbers, columns in batches:
         unused = {i for i in unused if not has_text(columns[i]).any()}
         rows.append(numbers)
@@ -135,8 +137,8 @@ def trimmed_sheet(
         for last in np.flatnonzero(used[-1])[-1:].tolist():
             texts = (column[last].as_py().strip() for column in columns)
             last_title = int(numbers[last]), next(filter(None, texts), "")
-        for i, own in chunks.items():
-            own += columns[i].chunks
+        for i, column_chunks in chunks.items():
+            column_chunks += columns[i].chunks
     kept = [i for i in range(len(titles)) if i not in unused]
     cells = {new: pa.chunked_array(chunks[i], pa.string()) for new, i in enumerate(kept) if i in chunks}
     names = tuple(titles[i] for i in kept)

@@ -29,7 +29,8 @@ def parquet_sheet(content: bytes, request: Request) -> Sheet:
             header = tuple(request.columns)
         if not header:
             raise request.empty()
-        wanted, height = request.wanted(header), metadata.num_rows
+        wanted = request.wanted(header)
+        height = metadata.num_rows
         ceilings.CELLS.check(height * max(1, len(wanted)), request.at)
         cells = _read(file, wanted, request)
         sheet = Sheet(request.file, header, 1, np.arange(2, height + 2), cells)
@@ -40,7 +41,8 @@ def parquet_sheet(content: bytes, request: Request) -> Sheet:
 def _read(file: Any, columns: list[int], request: Request) -> dict[int, pa.ChunkedArray]:
     """Refuses columns that would unpack to too much."""
     names = file.schema_arrow.names
-    asked, metadata = {names[i] for i in columns}, file.metadata
+    asked = {names[i] for i in columns}
+    metadata = file.metadata
     paths = (file.schema.column(i).path for i in range(metadata.num_columns))
     leaves = [i for i, path in enumerate(paths) if path in asked or path.partition(".")[0] in asked]
     chunks = [metadata.row_group(g).column(i) for g in range(metadata.num_row_groups) for i in leaves]

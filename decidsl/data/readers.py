@@ -58,7 +58,8 @@ def is_packed(content: bytes) -> bool:
 
 
 def _unpacked(content: bytes, request: Request) -> bytes:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     with request.reading("gzip"), pa.CompressedInputStream(pa.BufferReader(content), "gzip") as stream:
         while chunk := stream.read(_CHUNK):
             ceilings.FILE_BYTES.check(size := size + len(chunk), request.at)

@@ -32,7 +32,8 @@ def readings(cells: pa.ChunkedArray, missing: Collection[str], marks: Marks, at:
     short, is_short = _short_decimals(cells, missing)
     texts, which = distinct(cells.filter(truths(~is_short)))
     if marks is Marks.COMMAS or "," in "".join(texts):  # it takes the entire column to tell what a mark means
-        short, is_short = Rationals(short.numerators[:0]), np.zeros_like(is_short)
+        short = Rationals(short.numerators[:0])
+        is_short = np.zeros_like(is_short)
         texts, which = distinct(cells)
     texts = spellings(texts, missing, marks, measured=True)
     others, is_word = read_amounts(texts, marks, at)
@@ -55,10 +56,10 @@ def _short_decimals(cells: pa.ChunkedArray, missing: Collection[str]) -> tuple[R
     sure &= ~np.isin(values, [*missing_codes(missing), *filter(None, map(numerals.double, missing))])
     values = values[sure].astype(np.float64, copy=False)
 
-    def scaled(own: Floats, places: int) -> tuple[Floats, Mask]:
+    def scaled(weights: Floats, places: int) -> tuple[Floats, Mask]:
         with np.errstate(over="ignore"):
-            tops = np.rint(own * 10.0**places)
-        return tops, (np.abs(tops) < 10.0**_SURE_DIGITS) & (tops / 10.0**places == own)
+            tops = np.rint(weights * 10.0**places)
+        return tops, (np.abs(tops) < 10.0**_SURE_DIGITS) & (tops / 10.0**places == weights)
 
     sample = values[:: len(values) // _SAMPLE + 1]
     places = max(range(_SURE_DIGITS + 1), key=lambda places: int(scaled(sample, places)[1].sum()))

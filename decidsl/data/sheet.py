@@ -41,7 +41,7 @@ class Sheet:
         if kept.all():
             return self
         mask = truths(kept)
-        cells = {i: own.filter(mask) for i, own in self.cells.items()}
+        cells = {i: column_cells.filter(mask) for i, column_cells in self.cells.items()}
         repeats = None if self.repeats is None else self.repeats[kept]
         return replace(self, rows=self.rows[kept], cells=cells, repeats=repeats)
 
@@ -89,7 +89,8 @@ class Sheet:
         """Where a cell is. In a file, the column is the cell's number in its row."""
         texts = list(self.header)
         if row != self.header_row:
-            index, known = int(self.rows.searchsorted(row)), self.cells.keys() - self.coarse
+            index = int(self.rows.searchsorted(row))
+            known = self.cells.keys() - self.coarse
             texts = [self.text(index, i) if i in known else "..." for i in range(len(texts))]
         offset = sum(len(text) + 1 for text in texts[:column])
         width = len(texts[column]) if column < len(texts) else 1

@@ -80,8 +80,8 @@ def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
 
     @cache
     def sums(precision: int) -> tuple[list[Any], list[Any]]:
-        own = function(precision)
-        masses = list(accumulate(map(own.ratio, counts[:-1]), mul, initial=own.mass(counts.start)))
+        law = function(precision)
+        masses = list(accumulate(map(law.ratio, counts[:-1]), mul, initial=law.mass(counts.start)))
         below, above = (list(accumulate(each, initial=arb(0))) for each in (masses, masses[::-1]))
         return below, above[::-1]
 
@@ -129,7 +129,8 @@ def fraction_near(number: Binary, length: int, bits: int) -> Fraction | None:
     mantissa, exponent = number
     if mantissa <= 0 or not 0 <= -exponent <= mantissa.bit_length() + length:
         return None
-    rest, divisor = mantissa, 1 << -exponent
+    rest = mantissa
+    divisor = 1 << -exponent
     top, bottom, earlier_top, earlier_bottom = 1, 0, 0, 1
     while divisor:
         quotient, remainder = divmod(rest, divisor)
@@ -154,7 +155,8 @@ def normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
     edges, at = site.axis.edges, site.at
     assert edges is not None
     common = math.lcm(edges.denominator, mean.denominator)
-    scale, centre = common // edges.denominator, int(mean * common)
+    scale = common // edges.denominator
+    centre = int(mean * common)
     scores = [(edge * scale - centre) * deviation.denominator for edge in edges.numerators.tolist()]
     denominator = common * deviation.numerator
     return _by_tails(scores, 0, lambda bits: map(_rounded_beyond(denominator, bits), map(abs, scores)), at)

@@ -39,7 +39,7 @@ class Cases:
             return Cases(sheet, missing, held_out)
         sizes = np.column_stack([sheet.repeats - held_out, held_out]).ravel()
         groups, sides = np.divmod(used := np.flatnonzero(sizes), 2)
-        cells = {i: own.take(groups) for i, own in sheet.cells.items()}
+        cells = {i: column_cells.take(groups) for i, column_cells in sheet.cells.items()}
         return Cases(
             replace(sheet, rows=sheet.rows[groups], cells=cells, repeats=sizes[used]), missing, sides == 1
         )
@@ -54,7 +54,7 @@ class Cases:
 
     def only(self, kept: Mask) -> "Cases":
         held_out = None if self.held_out is None else self.held_out[kept]
-        located = {axis: own[kept] for axis, own in self.located.items()}
+        located = {axis: positions[kept] for axis, positions in self.located.items()}
         return Cases(self.sheet.only(kept), self.missing, held_out, located)
 
     def written(self, column: str) -> tuple[list[str], Indices]:
@@ -103,7 +103,8 @@ class Cases:
         found: Counter[Censored] = Counter()
         if may_be_censored(self.sheet.cells[self.sheet.column(column)]):
             texts, codes = self.texts(column)
-            sizes, absent = np.bincount(codes, self.sheet.repeats), set(map(loosely, self.missing.of(column)))
+            sizes = np.bincount(codes, self.sheet.repeats)
+            absent = set(map(loosely, self.missing.of(column)))
             for code, cell in censored(texts, self.sheet.marks).items():
                 found[cell] += 0 if loosely(texts[code]) in absent else int(sizes[code])
         return +found
@@ -193,9 +194,12 @@ def sheet_grid(sheet: Sheet) -> Grid:
     def place(row: int, column: int) -> Place:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
 
-    columns = [pc.utf8_trim_whitespace(as_text(own)).to_pylist() for own in sheet.cells.values()]
+    columns = [
+        pc.utf8_trim_whitespace(as_text(column_cells)).to_pylist() for column_cells in sheet.cells.values()
+    ]
     cells = np.array(columns, dtype=object).T
-    grid, firsts = Grid(sheet.header, sheet.header, cells, sheet.marks, place), dict[str, int]()
+    grid = Grid(sheet.header, sheet.header, cells, sheet.marks, place)
+    firsts = dict[str, int]()
     kept = [
         i
         for i, title in enumerate(sheet.header)

@@ -24,7 +24,9 @@ class Trimmed:
 
 def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) -> Trimmed:
     """Along the axes that sum to 1, a total cannot be a label, even where the table gives the labels."""
-    grid, warnings, values = layout.grid, [], layout.value_columns
+    grid = layout.grid
+    warnings = []
+    values = layout.value_columns
     rows = np.arange(len(grid))
     columns: Sequence[int] = range(len(grid.header))
 
@@ -60,7 +62,8 @@ def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) 
 
 def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
     """A row that has a label is a row of data with a fault in it."""
-    grid, labels = layout.grid, list(layout.columns.values())
+    grid = layout.grid
+    labels = list(layout.columns.values())
     few = [*labels, *layout.value_columns[:_FEW_COLUMNS]]
     first, second = (spellings(list(grid.cells([row], few)[0]), (), grid.marks) for row in (0, 1))
     return margins.are_units(first, second, grid.marks) and all(
@@ -77,5 +80,6 @@ def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
 
 
 def _end_in_sums(lines: NDArray[np.object_], grid: Grid) -> bool:
-    codes, at = np.arange(lines.shape[1]), grid.place(HEADER, 0)
+    codes = np.arange(lines.shape[1])
+    at = grid.place(HEADER, 0)
     return all(margins.ends_in_sum(line.tolist(), codes, grid.marks, at) for line in lines)

@@ -53,7 +53,8 @@ def workbook_sheet(content: bytes, request: Request) -> Sheet:
         archive = loadable(content, request.at) if content.startswith(_ZIP) else Loadable(content)
         book = fastexcel.read_excel(archive.content)
         page = _choose(book, request)
-        cells, areas = _exact(book, page.name, page.texts), _merged_areas(archive, page.name)
+        cells = _exact(book, page.name, page.texts)
+        areas = _merged_areas(archive, page.name)
     header = find_header(_top_rows(cells), request)
     rows = np.arange(header.row, len(cells[0]))
     if areas:
@@ -76,13 +77,18 @@ def _choose(book: "ExcelReader", request: Request) -> _Page:
     if request.sheet is not None and request.sheet_needed and not named:
         every = f"its sheets are {listed([f'`{name}`' for name in book.sheet_names], 12)}"
         raise error(request.at, f"`{request.file}` has no sheet `{request.sheet}`", every)
-    best, names, most, refusal = None, [], -1, request.empty()
+    best = None
+    names = []
+    most = -1
+    refusal = request.empty()
     for name in named or book.sheet_names:
         page = _page(_load(book, name, "string"))
         if rows := _top_rows(page.texts):
             found = len(find_header(rows, request).found)
             if found > most:
-                best, names, most = page, [name], found
+                best = page
+                names = [name]
+                most = found
             elif found == most > 0:
                 names.append(name)
         elif page.without_value:
@@ -119,7 +125,8 @@ def _merged_areas(archive: Loadable, name: str) -> list[Area]:
 
 
 def _no_value(request: Request, sheet: str, row: int, column: int) -> SpecError:
-    letters, rest = "", column + 1
+    letters = ""
+    rest = column + 1
     while rest:
         rest, letter = divmod(rest - 1, 26)
         letters = chr(ord("A") + letter) + letters

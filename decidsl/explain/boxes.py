@@ -32,7 +32,8 @@ def regions(axes: Sequence[Axis], grid: Indices) -> Regions | None:
 
 def _cover(axes: Sequence[Axis], starts: Sequence[Indices], cells: Mask) -> tuple[Box, ...]:
     """Maximal boxes, which may overlap, whose union is these cells."""
-    boxes, left = [], cells.copy()
+    boxes = []
+    left = cells.copy()
     while left.any():
         sides = [slice(at, at + 1) for at in map(int, np.unravel_index(left.argmax(), left.shape))]
         for place, axis in enumerate(axes):
@@ -61,8 +62,8 @@ def _widened(inside: Mask, at: int, missing: Mask) -> slice:
 
 
 def _box(axes: Sequence[Axis], starts: Sequence[Indices], sides: Sequence[slice]) -> Box:
-    ends = [np.append(own, len(axis)).tolist() for axis, own in zip(axes, starts, strict=True)]
-    found = (Run(axis, own[s.start], own[s.stop]) for axis, own, s in zip(axes, ends, sides, strict=True))
+    ends = [np.append(start, len(axis)).tolist() for axis, start in zip(axes, starts, strict=True)]
+    found = (Run(axis, end[s.start], end[s.stop]) for axis, end, s in zip(axes, ends, sides, strict=True))
     return tuple(run for run in found if run.stop - run.start < len(run.axis))
 
 

@@ -34,11 +34,10 @@ def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
     """If the task has two measures, and their ratio gives the rule wherever they have any weight."""
     if len(task.measures_in_use) != 2 or strategy.lots:
         return None
-    continuous, (bottom, top) = continuous_of(task), task.measures_in_use
-    lines, grid = (
-        list(zip(lines_of(task), intervals_of(task, strategy), strict=True)),
-        first_edges(continuous),
-    )
+    continuous = continuous_of(task)
+    bottom, top = task.measures_in_use
+    lines = list(zip(lines_of(task), intervals_of(task, strategy), strict=True))
+    grid = first_edges(continuous)
 
     def ratios(line: Line, points: list[Fraction]) -> Iterator[tuple[Fraction, Quotient]]:
         for x in points:
@@ -48,20 +47,22 @@ def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
 
     at_borders = sorted(
         ratio
-        for line, own in lines
-        for _, ratio in ratios(line, [x for x in own.borders if x not in continuous.named])
+        for line, intervals in lines
+        for _, ratio in ratios(line, [x for x in intervals.borders if x not in continuous.named])
         if isinstance(ratio, Fraction)
     )
     thresholds = at_borders[:1]
     for at in at_borders:
         thresholds += [at] if at > thresholds[-1] * _ALIKE else []
     bands: list[set[int]] = [set() for _ in range(len(thresholds) + 1)]
-    for line, own in lines:
+    for line, line_rule in lines:
         for x, ratio in ratios(
-            line, [*grid, *_inside(own, (*continuous.named, *sorted(grid)[:1], *sorted(grid)[-1:]))]
+            line, [*grid, *_inside(line_rule, (*continuous.named, *sorted(grid)[:1], *sorted(grid)[-1:]))]
         ):
             if not any(at / _ALIKE <= ratio <= at * _ALIKE for at in thresholds):
-                bands[bisect_right(thresholds, ratio)].add(own.decisions[bisect_right(own.borders, x)])
+                bands[bisect_right(thresholds, ratio)].add(
+                    line_rule.decisions[bisect_right(line_rule.borders, x)]
+                )
     decisions = tuple(decision for band in bands for decision in band)
     if not thresholds or any(len(band) != 1 for band in bands) or len(set(decisions)) < len(bands):
         return None

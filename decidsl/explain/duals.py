@@ -38,17 +38,19 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
     no budget), or belongs to a bound that is not the spec's.
     """
     found: list[Fraction | None] = [None] * len(task.limits)
-    for position, limit, own in _multipliers(task, answer):
-        arbitrary = any(y and extent(excess)[0] >= 0 for y, excess in zip(own, limit.excesses, strict=True))
+    for position, limit, multipliers in _multipliers(task, answer):
+        arbitrary = any(
+            y and extent(excess)[0] >= 0 for y, excess in zip(multipliers, limit.excesses, strict=True)
+        )
         ratio = limit.is_ratio or task.objectives[0].ratio
-        if not (arbitrary or (ratio and any(own)) or limit.stated is not None):
-            found[position] = own[0] - sum(own[1:])
+        if not (arbitrary or (ratio and any(multipliers)) or limit.stated is not None):
+            found[position] = multipliers[0] - sum(multipliers[1:])
     return tuple(found)
 
 
 def binding(task: Task, answer: Answer) -> tuple[int, ...]:
     """The limits that leave no room to spare in any best randomized strategy."""
-    return tuple(position for position, _, own in _multipliers(task, answer) if any(own))
+    return tuple(position for position, _, multipliers in _multipliers(task, answer) if any(multipliers))
 
 
 def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
@@ -66,7 +68,8 @@ def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
 def _multipliers(task: Task, answer: Answer) -> Iterator[tuple[int, Limit, list[Fraction]]]:
     """Each limit with the multipliers of its excesses, if they are known to be optimal."""
     if answer.relaxation and answer.relaxation.settled and answer.strategy:
-        known, places = answer.relaxation.multipliers.limits, count()
+        known = answer.relaxation.multipliers.limits
+        places = count()
         for position, limit in enumerate(task.limits):
             yield position, limit, [known.get(next(places), ZERO) for _ in limit.excesses]
 

@@ -70,7 +70,8 @@ class Evidence:
 
     def logs(self, mix: Mix) -> Floats:
         """The logarithm of a mix at each point. It is minus infinity only where the mix is exactly 0."""
-        rows, table = [self._rows[measure] for measure in mix], self.measures.floats
+        rows = [self._rows[measure] for measure in mix]
+        table = self.measures.floats
         if min(mix.values()) > FAINT and not any((table[row] == FAINT).any() for row in rows):
             weights = np.zeros(len(table))
             weights[rows] = list(map(float, mix.values()))
@@ -82,7 +83,8 @@ class Evidence:
 
     def exact(self, top: Mix, bottom: Mix, points: Indices) -> Integers:
         """Two mixes at these points, as rows of integers over one denominator."""
-        used, totals = sorted({*top, *bottom}), self.task.measures.totals
+        used = sorted({*top, *bottom})
+        totals = self.task.measures.totals
         shares = [[mix.get(m, ZERO) / totals[m] for m in used] for mix in (top, bottom)]
         common = math.lcm(*(share.denominator for row in shares for share in row))
         weights = np.array([[int(share * common) for share in row] for row in shares], dtype=object)

@@ -48,7 +48,8 @@ def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
 
 
 def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
-    points, strategy = np.flatnonzero(evidence.counts), evidence.strategy
+    points = np.flatnonzero(evidence.counts)
+    strategy = evidence.strategy
     choices = np.unique(strategy.choice[points])
     if len(choices) == 1:
         return Group(case, points, FittedRule(Constant(int(choices[0]))))
@@ -63,22 +64,23 @@ def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
 
 def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
     """The same costs within the group, on one measure for each labelling of the hidden axes."""
-    measures, names = evidence.task.measures, dict(case)
+    measures = evidence.task.measures
+    names = dict(case)
     alike: dict[Case, list[int]] = {}
     present = evidence.measures.floats[:, evidence.counts].any(axis=1)
     for measure in np.asarray(evidence.used)[present].tolist():
         hidden = tuple(pair for pair in measures.each[measure].given if pair[0] not in names)
         alike.setdefault(hidden, []).append(measure)
     folded = {}
-    for own in alike.values():
-        base = min(own, key=lambda measure: len(measures.each[measure].given))
+    for members in alike.values():
+        base = min(members, key=lambda measure: len(measures.each[measure].given))
         seen = evidence.counts & (evidence.measures.floats[evidence.used.index(base)] > 0)
         column = measures.columns(np.flatnonzero(seen)[:1])[:, 0]
         sizes = {
-            m: Fraction(column[m] * measures.totals[base], column[base] * measures.totals[m]) for m in own
+            m: Fraction(column[m] * measures.totals[base], column[base] * measures.totals[m]) for m in members
         }
         row = [
-            sum((sizes[m] * weights[m][decision] for m in own if m in weights), ZERO)
+            sum((sizes[m] * weights[m][decision] for m in members if m in weights), ZERO)
             for decision in range(evidence.strategy.decisions)
         ]
         least = min(row)
@@ -93,13 +95,13 @@ def case_at(task: Task, places: Sequence[int], point: int) -> Case:
 
 
 def joined(evidence: Evidence, groups: list[Group], more: int = 0) -> FittedRule:
-    by_lot = evidence.strategy.by_lot
+    randomized = evidence.strategy.randomized
     listed = []
     for group in groups:
         if rule := group.rule:
             listed.append((rule.exceptions, rule.ties, rule.lots))
         else:
-            drawn = by_lot[group.points]
+            drawn = randomized[group.points]
             listed.append((group.points[:0], group.points[~drawn], group.points[drawn]))
     return FittedRule(
         ByGroup(tuple(groups), more), *(np.sort(np.concatenate(kind)) for kind in zip(*listed, strict=True))

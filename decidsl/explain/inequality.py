@@ -26,7 +26,8 @@ def inequality(task: Task, clash: Clash) -> Inequality | None:
     if clash.excess is None or not weights:
         return None
     largest = max(map(abs, weights.values()))
-    weights, excess = {i: weight / largest for i, weight in weights.items()}, clash.excess / largest
+    weights = {i: weight / largest for i, weight in weights.items()}
+    excess = clash.excess / largest
     extents = {i: extent(task.limits[i].excesses[0] * task.limits[i].signs[0]) for i in weights}
     digits = DIGITS
     while True:

@@ -18,7 +18,7 @@ def line_of(evidence: Evidence) -> tuple[int, Indices] | None:
     varying = [place for place, labels in enumerate(used) if len(labels) > 1]
     if len(varying) != 1 or not evidence.task.observations[place := varying[0]].ordered:
         return None
-    labels = [np.arange(shape[p]) if p == place else own[0] for p, own in enumerate(used)]
+    labels = [np.arange(shape[p]) if p == place else other[0] for p, other in enumerate(used)]
     return place, np.asarray(np.ravel_multi_index(labels, shape))
 
 
@@ -28,13 +28,13 @@ def intervals(evidence: Evidence, choice: Indices) -> Intervals | None:
         return None
     axis, line = evidence.task.observations[found[0]], found[1]
     seen = np.flatnonzero(evidence.counts[line])
-    own = choice[line[seen]]
-    begins = np.append(True, own[1:] != own[:-1])
+    line_choice = choice[line[seen]]
+    begins = np.append(True, line_choice[1:] != line_choice[:-1])
     apart = [] if axis.missing is None else [axis.missing, axis.missing + 1]
     starts = np.union1d([0, *apart, len(axis)], seen[begins][1:])[:-1]
     if len(starts) > _MOST_RUNS:
         return None
     firsts, stops = np.searchsorted(seen, starts), np.searchsorted(seen, [*starts[1:], len(axis)])
     pairs = zip(runs(axis, starts), firsts.tolist(), stops.tolist(), strict=True)
-    kept = tuple((run, int(own[first])) for run, first, stop in pairs if stop > first)
+    kept = tuple((run, int(line_choice[first])) for run, first, stop in pairs if stop > first)
     return Intervals(kept, everywhere=len(seen) == len(axis))

@@ -69,7 +69,8 @@ def _grids(task: Task) -> dict[str, int]:
 
 
 def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indices, ...]:
-    points, most = np.flatnonzero(evidence.counts), _COMPARED // len(evidence.task.measures)
+    points = np.flatnonzero(evidence.counts)
+    most = _COMPARED // len(evidence.task.measures)
     if len(points) > most and rule:
         # A rule decides like points alike, so the unlike choices are among the points that it lists.
         points = np.sort(np.concatenate([rule.ties, rule.exceptions, rule.lots]))
@@ -84,7 +85,8 @@ def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indic
 def _zigzags(evidence: Evidence, place: int, rule: FittedRule | None) -> bool:
     """One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag."""
     task, strategy = evidence.task, evidence.strategy
-    length, stride = task.measures.shape[place], int(np.prod(task.measures.shape[place + 1 :]))
+    length = task.measures.shape[place]
+    stride = int(np.prod(task.measures.shape[place + 1 :]))
     count = task.measures.points // length
     lines = np.unique(np.linspace(0, count - 1, max(1, min(count, _SCANNED // length)), dtype=np.int64))
     firsts = lines // stride * stride * length + lines % stride

@@ -25,10 +25,12 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
     if sides is None:
         return None
     scale = Scale(evidence, *sides)
-    covered, strategy = evidence.counts & scale.defined, evidence.strategy
+    covered = evidence.counts & scale.defined
+    strategy = evidence.strategy
     given = evidence.made[:, strategy.choice] & covered  # where the rule may give each decision
     suits = [_suits(d, weights, *sides) for d in range(strategy.decisions)]
-    bands, departs = scale.bands(given, suits), np.zeros_like(covered)
+    bands = scale.bands(given, suits)
+    departs = np.zeros_like(covered)
     if bands is None or not _in_bayesian_order([band.decision for band in bands], weights, *sides):
         everywhere = np.arange(len(covered))
         cheapest = evidence.cheapest(weights, everywhere) & covered
@@ -36,7 +38,8 @@ def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
         columns = [tuple(row[d] for row in weights.values()) for d in range(strategy.decisions)]
         given = cheapest & (given | np.array([[columns.count(column) == 1] for column in columns]))
         given = scale.filled(given, cheapest)
-        bands, departs = scale.bands(given, suits), covered & evidence.departs(cheapest, everywhere)
+        bands = scale.bands(given, suits)
+        departs = covered & evidence.departs(cheapest, everywhere)
     return _fitted(evidence, scale, bands, given, departs) if bands else None
 
 
@@ -50,7 +53,8 @@ def exact_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
 
 def nearest_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
     """The thresholds with the fewest exceptions, for the decisions in the order of their median ratios."""
-    scale, strategy = Scale(evidence, *sides), evidence.strategy
+    scale = Scale(evidence, *sides)
+    strategy = evidence.strategy
     covered = evidence.counts & scale.defined
     points, ranks = scale.ranked(covered)
     made = evidence.made[:, strategy.choice[points]]
@@ -59,8 +63,10 @@ def nearest_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
         return None
     agreeing = np.array([np.bincount(ranks, made[d]) for d in order])
     ruled = np.array(order)[_best_runs(agreeing)][ranks]
-    given, departs = np.zeros((strategy.decisions, len(covered)), dtype=bool), np.zeros_like(covered)
-    given[ruled, points], departs[points] = True, strategy.choice[points] != ruled
+    given = np.zeros((strategy.decisions, len(covered)), dtype=bool)
+    departs = np.zeros_like(covered)
+    given[ruled, points] = True
+    departs[points] = strategy.choice[points] != ruled
     bands = scale.bands(given, [ZERO] * len(given))
     return _fitted(evidence, scale, bands, given, departs) if bands else None
 
@@ -68,11 +74,13 @@ def nearest_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
 def _best_runs(gains: Indices) -> Indices:
     """The row for each column, never falling, with the greatest sum. A dynamic program."""
     sums = np.cumsum(np.pad(gains, ((0, 0), (1, 0))), axis=1)
-    best, leads = sums[0], []
-    for own in sums[1:]:
-        leads.append(best - own)  # by the column at which this row takes over
-        best = own + np.maximum.accumulate(leads[-1])
-    rows, stop = np.zeros(gains.shape[1], dtype=int), gains.shape[1]
+    best = sums[0]
+    leads = []
+    for weighted_sum in sums[1:]:
+        leads.append(best - weighted_sum)  # by the column at which this row takes over
+        best = weighted_sum + np.maximum.accumulate(leads[-1])
+    rows = np.zeros(gains.shape[1], dtype=int)
+    stop = gains.shape[1]
     for lead in reversed(leads):
         stop = int(lead[: stop + 1].argmax())
         rows[stop:] += 1
@@ -82,7 +90,8 @@ def _best_runs(gains: Indices) -> Indices:
 def _fitted(
     evidence: Evidence, scale: Scale, bands: list[Band], given: Mask, departs: Mask
 ) -> FittedRule | None:
-    covered, strategy = evidence.counts & scale.defined, evidence.strategy
+    covered = evidence.counts & scale.defined
+    strategy = evidence.strategy
     borders = [
         scale.equal(lower.high, covered) if lower.high == upper.low else None
         for lower, upper in pairwise(bands)
@@ -95,7 +104,7 @@ def _fitted(
     form = next(filter(None, forms), None) if borders else Constant(decisions[0])
     if form is None:
         return None
-    lots = strategy.by_lot & evidence.counts
+    lots = strategy.randomized & evidence.counts
     exceptions = np.flatnonzero(departs & ~tied & ~lots)
     if isinstance(form, Ratio):
         ruled = strategy.choice.copy()
@@ -107,15 +116,15 @@ def _fitted(
 def _along_axis(evidence: Evidence, scale: Scale, form: Ratio, ruled: Indices) -> Ratio:
     if (found := line_of(evidence)) is None or not (axis := evidence.task.observations[found[0]]).is_scale:
         return form
-    own = intervals(evidence, ruled)
-    if own is None or len(own.runs) < 2 or len(own.choices) > _MOST_RUNS:
+    stretches = intervals(evidence, ruled)
+    if stretches is None or len(stretches.runs) < 2 or len(stretches.choices) > _MOST_RUNS:
         return form
-    certain = [choice for choice in own.choices if choice < evidence.strategy.decisions]
+    certain = [choice for choice in stretches.choices if choice < evidence.strategy.decisions]
     if len(certain) >= 2 * len(form.decisions):
         return form
     line = found[1][axis.in_order()]
     trend = scale.trend(line[evidence.counts[line]]) if axis.edges is not None or is_rising(axis) else 0
-    return replace(form, intervals=own, trend=trend)
+    return replace(form, intervals=stretches, trend=trend)
 
 
 def _in_bayesian_order(decisions: list[int], weights: Weights, top: Mix, bottom: Mix) -> bool:

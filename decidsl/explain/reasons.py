@@ -23,7 +23,7 @@ from decidsl.model.unseen import ordered_axes
 
 
 @dataclass(frozen=True, eq=False)
-class ByLot:
+class RandomizedOptimum:
     """What the best randomized strategy found would reach in place of a partition."""
 
     cost: Fraction
@@ -40,7 +40,7 @@ class Explanation:
     binding: tuple[int, ...] = ()  # see `duals.binding`
     steps: tuple[Step, ...] = ()
     least_favourable: tuple[LeastFavourable, ...] = ()
-    by_lot: ByLot | None = None
+    randomized: RandomizedOptimum | None = None
     notes: Notes | None = None
     inequality: Inequality | None = None
     policy: Policy | None = None  # for a plan, which has no `rule`
@@ -49,7 +49,9 @@ class Explanation:
 
 
 def explain(task: Task, answer: Answer) -> Explanation:
-    space, strategy, rates = space_of(task), answer.strategy, answer.rates
+    space = space_of(task)
+    strategy = answer.strategy
+    rates = answer.rates
     if strategy is None or rates is None:
         reason = inequality(task, answer.clash) if answer.clash else None
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
@@ -59,10 +61,11 @@ def explain(task: Task, answer: Answer) -> Explanation:
     if (
         task.continuous
     ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
-        own = replace(notes(evidence, rates, None, ordered_axes(task)), zigzags=(), interchangeable=())
-        bound, worst = binding(task, answer), least_favourable(task, answer)
+        remarks = replace(notes(evidence, rates, None, ordered_axes(task)), zigzags=(), interchangeable=())
+        bound = binding(task, answer)
+        worst = least_favourable(task, answer)
         return Explanation(
-            space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=own
+            space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=remarks
         )
     rule = space.rule(evidence, answer)
     return Explanation(
@@ -73,35 +76,37 @@ def explain(task: Task, answer: Answer) -> Explanation:
         binding(task, answer),
         space.steps(evidence, rates),
         least_favourable(task, answer),
-        _by_lot(evidence, answer),
+        _randomized_optimum(evidence, answer),
         notes(evidence, rates, rule, ordered_axes(task)),
     )
 
 
 def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
-    policy, relaxation = plan_policy(task, plan), None if task.randomized else answer.relaxation
+    policy = plan_policy(task, plan)
+    relaxation = None if task.randomized else answer.relaxation
     return Explanation(
         task.order.trends,
         prices(task, answer),
         binding=binding(task, answer),
         least_favourable=least_favourable(task, answer),
-        by_lot=ByLot(relaxation.cost, relaxation.settled, None) if relaxation else None,
+        randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
         policy=policy,
         thresholds=thresholds_of(task, plan, policy, answer.rates),
     )
 
 
 def _mostly_ties(evidence: Evidence, answer: Answer) -> bool:
-    cost, points = next(bayesian_costs(evidence.task, answer), None), np.flatnonzero(evidence.counts)
+    cost = next(bayesian_costs(evidence.task, answer), None)
+    points = np.flatnonzero(evidence.counts)
     if cost is None or not (answer.relaxation and answer.relaxation.settled):
         return False
     return bool(2 * np.count_nonzero(evidence.cheapest(cost.weights, points).sum(axis=0) > 1) > len(points))
 
 
-def _by_lot(evidence: Evidence, answer: Answer) -> ByLot | None:
+def _randomized_optimum(evidence: Evidence, answer: Answer) -> RandomizedOptimum | None:
     relaxation = answer.relaxation
     if evidence.task.randomized or relaxation is None:
         return None
     differs = evidence.counts & (relaxation.strategy.choice != evidence.strategy.choice)
-    alike = relaxation.strategy.by_lot[differs].all()
-    return ByLot(relaxation.cost, relaxation.settled, np.flatnonzero(differs) if alike else None)
+    alike = relaxation.strategy.randomized[differs].all()
+    return RandomizedOptimum(relaxation.cost, relaxation.settled, np.flatnonzero(differs) if alike else None)

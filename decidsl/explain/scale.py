@@ -70,9 +70,9 @@ class Scale:
     def bands(self, given: Mask, suits: list[Fraction]) -> list[Band] | None:
         """The ratios at which each decision is given, in rising order; None if they overlap."""
         bands = [
-            Band(self._extreme(own, -1), self._extreme(own, 1), decision)
-            for decision, own in enumerate(given)
-            if own.any()
+            Band(self._extreme(points, -1), self._extreme(points, 1), decision)
+            for decision, points in enumerate(given)
+            if points.any()
         ]
         bands.sort(key=lambda band: (band.low, band.high, suits[band.decision]))
         return bands if all(lower.high <= upper.low for lower, upper in pairwise(bands)) else None

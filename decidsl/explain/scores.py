@@ -16,8 +16,9 @@ _PRECISIONS = (DIGITS, 4, 6, 9, 12)
 
 def score_rule(evidence: Evidence, weights: Weights) -> FittedRule:
     """The Bayesian rule, with the fewest digits that cost no point its decision."""
-    strategy, everywhere = evidence.strategy, np.arange(len(evidence.counts))
-    pure = evidence.counts & ~strategy.by_lot
+    strategy = evidence.strategy
+    everywhere = np.arange(len(evidence.counts))
+    pure = evidence.counts & ~strategy.randomized
     bayesian = cache(lambda: evidence.losses(weights))
     for form, costs in _forms(evidence, weights):
         best = evidence.cheapest(costs, everywhere)

@@ -81,11 +81,14 @@ def advice(
 
 
 def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
-    found, tried, refuted = list[Alternative](), list[Shape](), True
+    found = list[Alternative]()
+    tried = list[Shape]()
+    refuted = True
     for shape in _shapes(task):
         shaped, answer = solve(replace(task, shape=shape))
         if answer.strategy is None:
-            tried, refuted = [*tried, shape], refuted and answer.status == "infeasible"
+            tried = [*tried, shape]
+            refuted = refuted and answer.status == "infeasible"
             continue
         if isinstance(shape, AtMostCuts) and isinstance(answer.form, tuple):
             shape = replace(shape, most=max(len(boxes.cuts) for boxes in answer.form))
@@ -99,7 +102,7 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
                 break
     if not found:
         return Advice(tried=tuple(tried), refuted=refuted)
-    return Advice(min(found, key=lambda own: _cost(own.task, own.answer)))
+    return Advice(min(found, key=lambda alternative: _cost(alternative.task, alternative.answer)))
 
 
 def _shapes(task: Task) -> Iterator[Shape]:
@@ -119,11 +122,12 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
         if not _is_in_doubt(trend, task, answer):
             continue
         turned = replace(trend, increasing=not trend.increasing)
-        trends = tuple(turned if own is trend else own for own in task.order.trends)
+        trends = tuple(turned if other_trend is trend else other_trend for other_trend in task.order.trends)
         flipped, other = solve(replace(task, order=Order(task.observations, trends)))
         if other.strategy is None:
             continue
-        after, before = _cost(flipped, other), _cost(task, answer) if answer.rates else None
+        after = _cost(flipped, other)
+        before = _cost(task, answer) if answer.rates else None
         if before is None or before - after > _MUCH * max(abs(before), abs(after)):
             return Alternative(turned, flipped, other, explain(flipped, other).rule)
     return None

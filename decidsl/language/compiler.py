@@ -64,7 +64,8 @@ def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Com
 
 def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
     lines, found = continuous.find(lines)
-    spec, faults = resolve(source, lines), Faults()
+    spec = resolve(source, lines)
+    faults = Faults()
     if spec.is_declared:
         with faults.gather(Span(source, 0, 0)):
             evaluator, sources = declare(spec, inputs)
@@ -72,7 +73,8 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
             if any(axis.ranges for axis in evaluator.names.axes):
                 evaluator = with_named_values(spec, evaluator)
                 evaluator, domains = with_listed_values(spec.with_labels(evaluator.names), evaluator)
-            spec, uncut = spec.with_labels(evaluator.names), None
+            spec = spec.with_labels(evaluator.names)
+            uncut = None
             if found:
                 evaluator, uncut = continuous.with_edges(found, spec, evaluator, inputs.edges)
                 spec = spec.with_labels(evaluator.names)
@@ -97,19 +99,22 @@ def with_lots(compiled: Compiled) -> Compiled:
 
 def compile_rule(compiled: Compiled, text: str) -> Indices:
     """The decision at each point of X under `if EVENT then LABEL else LABEL`."""
-    names, source, faults = compiled.names, normalised("--rule", text), Faults()
+    names = compiled.names
+    source = normalised("--rule", text)
+    faults = Faults()
     with faults.gather(span := Span(source, 0, len(source.text))):
         rule = parse_rule(source)
         calls = [node for node in s.of_type(list(s.within(rule)), s.Call) if is_density(node, names)]
 
         @cache
         def densities() -> Densities:
-            own = compiled.on_own_cases() if compiled.on_own_cases else compiled
-            return Densities(own.network, own.values, calls, span)
+            on_tables = compiled.on_own_cases() if compiled.on_own_cases else compiled
+            return Densities(on_tables.network, on_tables.values, calls, span)
 
         def density(call: s.Call) -> Value:
-            value, own = densities().value(call), densities().names
-            return carried_over(value, own, names, call.span) if compiled.on_own_cases else value
+            value = densities().value(call)
+            table_names = densities().names
+            return carried_over(value, table_names, names, call.span) if compiled.on_own_cases else value
 
         choice = decisions(rule, RuleEvaluator(names, compiled.values, density), compiled.task.possible)
     faults.stop_if_any()
@@ -118,7 +123,8 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
 
 def edges_of_rule(compiled: Compiled, text: str) -> list[Fraction]:
     """The numbers that such a rule compares the continuous observation with."""
-    task, evaluator = compiled.task, Evaluator(compiled.names, compiled.values)
+    task = compiled.task
+    evaluator = Evaluator(compiled.names, compiled.values)
     [name] = (axis.name for axis in task.observations if axis.continuous)
     rule = parse_rule(normalised("--rule", text))
     for call in (node for node in s.within(rule) if is_density(node, compiled.names)):
@@ -129,7 +135,8 @@ def edges_of_rule(compiled: Compiled, text: str) -> list[Fraction]:
 
 def parameter_values(name: str, text: str) -> list[Fraction]:
     """The numbers of a list such as `0.01..0.3 step 0.01, 50%`."""
-    source, faults = normalised(name, text), Faults()
+    source = normalised(name, text)
+    faults = Faults()
     evaluator = Evaluator(Names({}, set()), {})
     values: list[Fraction] = []
     with faults.gather(Span(source, 0, len(source.text))):

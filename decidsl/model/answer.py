@@ -84,8 +84,8 @@ class Clash:
     needs_order: bool
     weights: Mapping[int, Fraction]  # Σ weight · (figure - bound) is at least `excess` for every strategy
     excess: Fraction | None  # None where only partitions clash
-    by_lot: Nearest | None
-    by_partition: Nearest | None
+    randomized: Nearest | None
+    deterministic: Nearest | None
 
 
 @dataclass(frozen=True, eq=False)

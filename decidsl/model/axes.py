@@ -191,7 +191,8 @@ class RangeLabels(LazyLabels):
         return len(self._values)
 
     def find(self, label: str) -> int | None:
-        values, value = self._values, numerals.label_value(label)
+        values = self._values
+        value = numerals.label_value(label)
         if value is None:
             return None
         way = 1 if values[0] <= values[-1] else -1
@@ -221,9 +222,11 @@ class CellLabels(LazyLabels):
 
     def _spelt(self, positions: range) -> list[str]:
         columns = []
-        for axis, own in zip(self._axes, self._positions, strict=True):
+        for axis, axis_positions in zip(self._axes, self._positions, strict=True):
             labels = tuple(axis.labels) if len(positions) > _FEW_LABELS else axis.labels
-            texts = [labels[position] for position in own[positions.start : positions.stop].tolist()]
+            texts = [
+                labels[position] for position in axis_positions[positions.start : positions.stop].tolist()
+            ]
             columns.append(texts if axis.edges is not None else list(map(_set_apart, texts)))
         return [f"({', '.join(cell)})" for cell in zip(*columns, strict=True)]
 

@@ -117,12 +117,16 @@ class Losses:
 
     def _reduced(self, points: Indices, open_: Mask) -> Integers:
         """Each open decision's cost less that of the first. Only measures that tell the two apart count."""
-        reduced, firsts = np.zeros(open_.shape, dtype=object), first(open_)
+        reduced = np.zeros(open_.shape, dtype=object)
+        firsts = first(open_)
         for base in np.unique(firsts):
-            own = open_ & (firsts == base)
-            for d in np.flatnonzero(own.any(axis=1)):
+            with_base = open_ & (firsts == base)
+            for d in np.flatnonzero(with_base.any(axis=1)):
                 checkpoint()
-                rows, at = np.flatnonzero(self.weights[:, d] != self.weights[:, base]), np.flatnonzero(own[d])
+                rows, at = (
+                    np.flatnonzero(self.weights[:, d] != self.weights[:, base]),
+                    np.flatnonzero(with_base[d]),
+                )
                 steps = self.weights[rows, d] - self.weights[rows, base]
                 reduced[d, at] = dot(steps[None, :], self.measures.columns(points[at], self.rows[rows]))[0]
         return reduced
@@ -146,7 +150,8 @@ class Losses:
 
     @cached_property
     def _floats(self) -> Floats:
-        tops, weights = self.weights.max(axis=1, keepdims=True, initial=1), self.weights
+        tops = self.weights.max(axis=1, keepdims=True, initial=1)
+        weights = self.weights
         if bits(tops) > _LONG:  # what is cut off is far below `FAINT`
             cuts = np.array([[max(0, top.bit_length() - _LONG)] for top in tops[:, 0]], dtype=object)
             tops, weights = tops >> cuts, weights >> cuts
@@ -191,9 +196,9 @@ def integer_weights(
 def _in_steps(row: Sequence[Fraction]) -> tuple[int, int, list[int]]:
     """The greatest fraction that divides each weight, in lowest terms, and the quotients."""
     ratios = {key: weight.as_integer_ratio() for key, weight in distinct(row).items()}
-    bottom = math.lcm(*{own for _, own in ratios.values()})
+    bottom = math.lcm(*{denominator for _, denominator in ratios.values()})
     step = math.gcd(*{top for top, _ in ratios.values()}) or 1
-    multiples = {key: top // step * (bottom // own) for key, (top, own) in ratios.items()}
+    multiples = {key: top // step * (bottom // denominator) for key, (top, denominator) in ratios.items()}
     return step, bottom, list(map(multiples.__getitem__, map(id, row)))
 
 
@@ -202,7 +207,8 @@ def first(decisions: Mask) -> Indices:
     if decisions.shape[1] < 50 * len(decisions):
         return np.asarray(decisions.argmax(axis=0), dtype=np.int32)
     # For long rows this is several times faster than `argmax`.
-    choice, seen = np.zeros(decisions.shape[1], dtype=np.int32), decisions[0].copy()
+    choice = np.zeros(decisions.shape[1], dtype=np.int32)
+    seen = decisions[0].copy()
     for row in decisions[1:]:
         choice += ~seen
         seen |= row
@@ -224,5 +230,6 @@ def least_cost(measures: Measures, expression: Expression) -> Fraction:
     if not expression.weights:
         return expression.constant
     decisions = len(next(iter(expression.weights.values())))
-    losses, points = Losses.of(measures, expression, decisions), np.arange(measures.points)
+    losses = Losses.of(measures, expression, decisions)
+    points = np.arange(measures.points)
     return losses.total(measures.sums(points, first(losses.cheapest(points)), decisions))

@@ -26,7 +26,7 @@ class Merged:
 
 def other_axes(cuts: AtMostCuts, count: int) -> list[int]:
     """Each labelling of these observations has cuts of its own."""
-    return sorted(set(range(count)) - {own.along for own in cuts.axes})
+    return sorted(set(range(count)) - {axis.along for axis in cuts.axes})
 
 
 def observed(task: Task) -> list[CutAxis]:
@@ -40,13 +40,14 @@ def observed(task: Task) -> list[CutAxis]:
 
 def ranks_of(axis: Axis) -> Indices:
     """Each label's place among those that have an order, or -1 for `missing`."""
-    ranks, listed = np.full(len(axis), -1), axis.in_order()
+    ranks = np.full(len(axis), -1)
+    listed = axis.in_order()
     ranks[listed] = np.arange(len(listed))
     return ranks
 
 
-def ranks_along(own: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
-    return np.asarray(ranks_of(own.axis)[_positions(own, shape, points)])
+def ranks_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+    return np.asarray(ranks_of(cut_axis.axis)[_positions(cut_axis, shape, points)])
 
 
 def decisions_on(boxes: Boxes, ranks: dict[int, Indices]) -> Indices:
@@ -55,7 +56,7 @@ def decisions_on(boxes: Boxes, ranks: dict[int, Indices]) -> Indices:
     for axis in dict.fromkeys(axis for axis, _ in boxes.cuts):
         sides = _sides(ranks[axis], [cut for other, cut in boxes.cuts if other == axis])
         index.append(sides.reshape([-1 if other == axis else 1 for other in ranks]))
-    return np.broadcast_to(boxes.decisions[tuple(index)], [len(own) for own in ranks.values()])
+    return np.broadcast_to(boxes.decisions[tuple(index)], [len(axis_ranks) for axis_ranks in ranks.values()])
 
 
 def cuts_by_axis(form: Sequence[Boxes], alone: bool) -> dict[int, list[int]]:
@@ -77,23 +78,24 @@ def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
         return task, answer
     if not isinstance(answer.form, tuple):
         return merged(task, None).task, replace(answer, relaxation=None)
-    own = merged(task, answer.form)
-    return own.task, replace(answer, strategy=own.strategy, relaxation=None, form=None)
+    merged_task = merged(task, answer.form)
+    return merged_task.task, replace(answer, strategy=merged_task.strategy, relaxation=None, form=None)
 
 
 def merged(task: Task, form: tuple[Boxes, ...] | None) -> Merged:
     shape, lengths = task.shape, task.measures.shape
     assert isinstance(shape, AtMostCuts)
-    others, points = other_axes(shape, len(lengths)), np.arange(task.measures.points)
+    others = other_axes(shape, len(lengths))
+    points = np.arange(task.measures.points)
     form = form or (Boxes((), np.array(0)),) * math.prod(lengths[axis] for axis in others)
     axes = [task.observations[axis] for axis in others]
     positions = [np.unravel_index(points, lengths)[axis] for axis in others]
     ranks: dict[int, Indices] = {}
     for number, cuts in cuts_by_axis(form, alone=not others).items():
-        own = shape.axes[number]
-        axis, ranks[number], position = _coarser(own.axis, cuts)
+        cut_axis = shape.axes[number]
+        axis, ranks[number], position = _coarser(cut_axis.axis, cuts)
         axes.append(axis)
-        positions.append(position[_positions(own, lengths, points)])
+        positions.append(position[_positions(cut_axis, lengths, points)])
     ceilings.POINTS.check(math.prod(map(len, axes)), shape.span)
     grid = np.array([decisions_on(boxes, ranks) for boxes in form]).reshape(list(map(len, axes)))
     declared = {axis.name: place for place, axis in enumerate(task.provenance.axes)}
@@ -108,9 +110,9 @@ def _sides(ranks: Indices, cuts: Sequence[int]) -> Indices:
     return np.where(ranks < 0, len(cuts) + 1, np.searchsorted(cuts, ranks, side="right"))
 
 
-def _positions(own: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
-    along = points // math.prod(shape[own.along + 1 :]) % shape[own.along]
-    return along if own.positions is None else np.asarray(own.positions[along])
+def _positions(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+    along = points // math.prod(shape[cut_axis.along + 1 :]) % shape[cut_axis.along]
+    return along if cut_axis.positions is None else np.asarray(cut_axis.positions[along])
 
 
 def _coarser(axis: Axis, cuts: Sequence[int]) -> tuple[Axis, Indices, Indices]:
@@ -123,17 +125,19 @@ def _coarser(axis: Axis, cuts: Sequence[int]) -> tuple[Axis, Indices, Indices]:
 
 
 def _on_merged(task: Task, shape: AtMostCuts, observations: tuple[Axis, ...], point_of: Indices) -> Task:
-    lengths, places = tuple(map(len, observations)), {axis.name: i for i, axis in enumerate(observations)}
-    count, provenance = math.prod(lengths), task.provenance
+    lengths = tuple(map(len, observations))
+    places = {axis.name: i for i, axis in enumerate(observations)}
+    count = math.prod(lengths)
+    provenance = task.provenance
     sums = task.measures.sums(np.arange(len(point_of)), point_of, count)
     each = [
-        replace(own, factors=(fit(row).reshape(lengths),))
-        for own, row in zip(task.measures.each, sums, strict=True)
+        replace(measure, factors=(fit(row).reshape(lengths),))
+        for measure, row in zip(task.measures.each, sums, strict=True)
     ]
     trends = [
         (task.observations[trend.axis].name, trend.increasing, trend.span) for trend in task.order.trends
     ]
-    trends += [(own.axis.name, own.direction > 0, shape.span) for own in shape.axes if own.direction]
+    trends += [(axis.axis.name, axis.direction > 0, shape.span) for axis in shape.axes if axis.direction]
     order = Order(
         observations, tuple(Trend(places[name], up, span) for name, up, span in trends if name in places)
     )
@@ -144,9 +148,9 @@ def _on_merged(task: Task, shape: AtMostCuts, observations: tuple[Axis, ...], po
     # An axis that is not cut keeps its place in the statement, but has none in X.
     named = tuple(
         CutAxis(observations[place], place)
-        if (place := places.get(own.axis.name)) is not None
-        else replace(own, along=-1)
-        for own in shape.axes
+        if (place := places.get(axis.axis.name)) is not None
+        else replace(axis, along=-1)
+        for axis in shape.axes
     )
     return replace(
         task,

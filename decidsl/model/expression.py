@@ -110,8 +110,8 @@ def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
     parts: dict[Maximum | Formula, Fraction] = {}
     for factor, term in terms:
         constant += factor * term.constant
-        for measure, own in term.weights.items():
-            row = own if factor == 1 else _mapped(partial(mul, factor), own)
+        for measure, term_row in term.weights.items():
+            row = term_row if factor == 1 else _mapped(partial(mul, factor), term_row)
             before = weights.get(measure)
             weights[measure] = _sums(before, row) if before else row
         for part, coefficient in term.parts.items():
@@ -190,7 +190,12 @@ def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
 
 def depends_on_strategy(expression: Expression) -> bool:
     """A maximum over a range stays a part, even where it holds no rate."""
-    ranged = (piece.term for own in ranged_within([expression]) if own.range for piece in own.range.pieces)
+    ranged = (
+        piece.term
+        for maximum in ranged_within([expression])
+        if maximum.range
+        for piece in maximum.range.pieces
+    )
     return any(term.weights for term in terms_within([expression])) or any(term.weights for term in ranged)
 
 
@@ -249,7 +254,8 @@ def extent(expression: Expression) -> tuple[Fraction, Fraction]:
     known: dict[Maximum, tuple[Fraction, Fraction]] = {}
 
     def ends(term: Expression) -> tuple[Fraction, Fraction]:
-        low, high = term.constant, term.constant + sum(map(max, term.weights.values()))
+        low = term.constant
+        high = term.constant + sum(map(max, term.weights.values()))
         for maximum, coefficient in term.maxima:
             least, most = sorted(coefficient * end for end in known[maximum])
             low, high = low + least, high + most

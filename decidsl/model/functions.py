@@ -53,7 +53,9 @@ class Atom:
     @cached_property
     def is_rational(self) -> bool:
         """Whether its value at rational values is sure to be rational."""
-        return not self.operands or (self.name in _RATIONAL and all(own.is_rational for own in self.operands))
+        return not self.operands or (
+            self.name in _RATIONAL and all(operand.is_rational for operand in self.operands)
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Atom) and self.key == other.key
@@ -95,8 +97,8 @@ class Function:
     @cached_property
     def degrees(self) -> tuple[int, int]:
         return highest(
-            (sum(a.degrees[0] * power for a, power in own), sum(a.degrees[1] * power for a, power in own))
-            for own in self.terms
+            (sum(a.degrees[0] * power for a, power in term), sum(a.degrees[1] * power for a, power in term))
+            for term in self.terms
         )
 
     @cached_property
@@ -109,7 +111,7 @@ class Function:
 
     @cached_property
     def is_linear(self) -> bool:
-        return all(not own or own in FIRST.terms or own in SECOND.terms for own in self.terms)
+        return all(not term or term in FIRST.terms or term in SECOND.terms for term in self.terms)
 
     @cached_property
     def in_order(self) -> list[tuple[Monomial, Fraction]]:
@@ -119,7 +121,10 @@ class Function:
     def text(self) -> str:
         """Equal just for equal terms."""
         return repr(
-            [([(a.key, n) for a, n in own], hex(c.numerator), hex(c.denominator)) for own, c in self.in_order]
+            [
+                ([(a.key, n) for a, n in monomial], hex(c.numerator), hex(c.denominator))
+                for monomial, c in self.in_order
+            ]
         )
 
     def atoms(self) -> Iterator[Atom]:
@@ -130,8 +135,8 @@ class Function:
 
         def total(terms: list[tuple[Monomial, Fraction]], depth: int) -> Any:
             parts = [
-                power(*first[0]) * total(list(own), depth + 1) if first else number(next(own)[1])
-                for first, own in groupby(terms, lambda term: term[0][depth : depth + 1])
+                power(*first[0]) * total(list(alike), depth + 1) if first else number(next(alike)[1])
+                for first, alike in groupby(terms, lambda term: term[0][depth : depth + 1])
             ]
             return sum(parts[1:], parts[0]) if parts else number(Fraction(0))
 
@@ -166,7 +171,9 @@ class Function:
 
     def __mul__(self, other: "Function | Fraction | int") -> "Function":
         if not isinstance(other, Function):
-            return self if other == 1 else Function({own: c * other for own, c in self.terms.items()})
+            return (
+                self if other == 1 else Function({monomial: c * other for monomial, c in self.terms.items()})
+            )
         if self.number is not None or other.number is not None:
             return other * self.number if self.number is not None else self * (other.number or 0)
         if len(self.terms) * len(other.terms) > _MULTIPLIED_OUT:
@@ -188,7 +195,7 @@ class Function:
         if not power:
             return UNIT
         terms = self.bracketed().terms.items()
-        return Function({tuple((atom, n * power) for atom, n in own): c**power for own, c in terms})
+        return Function({tuple((atom, n * power) for atom, n in monomial): c**power for monomial, c in terms})
 
     @cached_property
     def _in_brackets(self) -> "Function":

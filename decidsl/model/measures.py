@@ -111,8 +111,8 @@ class Measures:
         which = slice(None) if rows is None else rows[:, None]
         if heads.shape[1] == 1:
             many = rows is not None and 2 * len(points) > self.points  # for which two steps are quicker
-            own = tails[rows].take(points, axis=1) if many else tails[which, points]
-            return own.astype(kind, copy=False)
+            picked = tails[rows].take(points, axis=1) if many else tails[which, points]
+            return picked.astype(kind, copy=False)
         lead, trail = np.divmod(points, tails.shape[1])
         product: Integers = heads[which, lead].astype(kind, copy=False) * tails[which, trail].astype(
             kind, copy=False
@@ -156,7 +156,7 @@ class Measures:
             sums[:, largest] = self.totals // heads[:, 0] - sums.sum(axis=1)
             partial = sums.T[None]
         elif limbs > _MOST_LIMBS or plain:
-            partial = np.array([_class_sums(tails, own, count).T for own in by_lead])
+            partial = np.array([_class_sums(tails, lead_classes, count).T for lead_classes in by_lead])
         else:
             partial = self._sums_by_limbs(by_lead, count)
         self._last = classes, (partial * heads.T[:, None, :]).sum(axis=0).T
@@ -221,12 +221,16 @@ class Measures:
             alike.setdefault(tuple(factor.shape for factor in measure.factors), []).append(row)
         halves: tuple[list[Integers], list[Integers]] = [], []
         for rows in alike.values():
-            factors = [np.array(own) for own in zip(*(self.each[row].factors for row in rows), strict=True)]
+            factors = [
+                np.array(stacked) for stacked in zip(*(self.each[row].factors for row in rows), strict=True)
+            ]
             for side, shape in enumerate(shapes_of_halves):
-                own = [factor for factor in factors if (math.prod(factor.shape[1 : cut + 1]) == 1) == side]
-                product = reduce(times, own) if own else np.ones((), dtype=np.int64)
+                on_side = [
+                    factor for factor in factors if (math.prod(factor.shape[1 : cut + 1]) == 1) == side
+                ]
+                product = reduce(times, on_side) if on_side else np.ones((), dtype=np.int64)
                 halves[side].append(np.broadcast_to(product, (len(rows), *shape)).reshape(len(rows), -1))
-        heads, tails = (_in_rows(own, list(alike.values())) for own in halves)
+        heads, tails = (_in_rows(half, list(alike.values())) for half in halves)
         return heads.astype(object), tails
 
 
@@ -234,8 +238,8 @@ def _in_rows(parts: Sequence[Integers], rows: Sequence[list[int]]) -> Integers:
     if len(parts) == 1:
         return parts[0]
     whole = np.empty((sum(map(len, rows)), parts[0].shape[1]), dtype=np.result_type(*parts))
-    for part, own in zip(parts, rows, strict=True):
-        whole[own] = part
+    for part, row in zip(parts, rows, strict=True):
+        whole[row] = part
     return whole
 
 

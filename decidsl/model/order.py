@@ -45,8 +45,8 @@ class Order:
 
     def within_label(self, axis: int) -> "Order":
         """The order on the points with one label of an axis that has no trend."""
-        own = self.observations[axis]
-        single = Axis(own.name, own.kind, own.column, (own.labels[0],))
+        whole_axis = self.observations[axis]
+        single = Axis(whole_axis.name, whole_axis.kind, whole_axis.column, (whole_axis.labels[0],))
         return Order((*self.observations[:axis], single, *self.observations[axis + 1 :]), self.trends)
 
     def raised(self, levels: Indices) -> Indices:

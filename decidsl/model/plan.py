@@ -45,7 +45,8 @@ class Plan(Strategy):
     @staticmethod
     def of(plans: Plans, steps: Mapping[int, Step]) -> "Plan":
         """From a step for each point that it reaches."""
-        choice, lots = np.zeros(len(plans.points), dtype=np.int32), dict[tuple[Fraction, ...], int]()
+        choice = np.zeros(len(plans.points), dtype=np.int32)
+        lots = dict[tuple[Fraction, ...], int]()
         for point, step in steps.items():
             if len(step) == 1:
                 [choice[point]] = step
@@ -60,28 +61,35 @@ class Plan(Strategy):
         pure = [Plan(plans.actions, choice.astype(np.int32), plans=plans) for _, choice in mixture]
         if len(pure) == 1:
             return pure[0]
-        choice, differs = np.full(len(plans.points), -1), np.zeros(len(plans.points), dtype=bool)
-        for flow in (own.flow for own in pure):
+        choice = np.full(len(plans.points), -1)
+        differs = np.zeros(len(plans.points), dtype=bool)
+        for flow in (member.flow for member in pure):
             differs[flow.points] |= (choice[flow.points] >= 0) & (choice[flow.points] != flow.actions)
             choice[flow.points] = flow.actions
         common = math.lcm(*(share.denominator for share, _ in mixture))
         paths: dict[int, dict[int, int]] = {point: {} for point in np.flatnonzero(differs).tolist()}
-        for (share, _), own in zip(mixture, pure, strict=True):
-            flow, weight = own.flow, int(share * common)
+        for (share, _), deterministic in zip(mixture, pure, strict=True):
+            flow = deterministic.flow
+            weight = int(share * common)
             for i in np.flatnonzero(differs[flow.points]).tolist():
-                taken, action = paths[flow.points[i]], int(flow.actions[i])
+                taken = paths[flow.points[i]]
+                action = int(flow.actions[i])
                 taken[action] = taken.get(action, 0) + weight * flow.paths[i]
         lots = Plan.of(
             plans,
-            {x: {a: Fraction(n, sum(own.values())) for a, n in own.items()} for x, own in paths.items()},
+            {
+                x: {a: Fraction(n, sum(by_action.values())) for a, n in by_action.items()}
+                for x, by_action in paths.items()
+            },
         )
         choice = np.where(differs, lots.choice, np.maximum(choice, 0)).astype(np.int32)
         return Plan(plans.actions, choice, lots.lots, plans=plans)
 
     def by_decision(self, rates: Rates) -> list[list[Fraction]]:
         """From its rates by outcome, each measure's chance of each decision."""
-        outcomes, count = np.arange(self.plans.outcomes), self.plans.decisions
-        picks = [[ONE if own else ZERO for own in outcomes % count == d] for d in range(count)]
+        outcomes = np.arange(self.plans.outcomes)
+        count = self.plans.decisions
+        picks = [[ONE if is_made else ZERO for is_made in outcomes % count == d] for d in range(count)]
         return [[mean(pick, row) for pick in picks] for row in rates]
 
     def expected_times(self, rates: Rates, axis: int) -> list[Fraction]:
@@ -102,18 +110,19 @@ class Plan(Strategy):
     @cached_property
     def flow(self) -> Flow:
         """Most layers have a few points that are reached, for which numpy would be the slower."""
-        graph, entries, scale = self.plans.points, list[tuple[int, int, int, int]](), 1
-        orders, count, paths = (
-            graph.orders.tolist(),
-            self.plans.decisions,
-            dict.fromkeys(range(self.plans.starts), 1),
-        )
+        graph = self.plans.points
+        entries = list[tuple[int, int, int, int]]()
+        scale = 1
+        orders = graph.orders.tolist()
+        count = self.plans.decisions
+        paths = dict.fromkeys(range(self.plans.starts), 1)
         moves = np.zeros(len(graph), dtype=np.int64)
         taken = np.flatnonzero(self.choice[graph.source] == graph.action)
         moves[graph.source[taken]] = taken
         while paths:
             drawn, factor = self._drawn(paths)
-            paths, scale = {}, scale * factor
+            paths = {}
+            scale = scale * factor
             for point, action, number in drawn:
                 entries.append((point, action, number, scale))
                 if action < count:
@@ -128,8 +137,8 @@ class Plan(Strategy):
                 ):
                     paths[target] = paths.get(target, 0) + number * orders[result]
         points, actions, numbers, scales = zip(*entries, strict=True)
-        factors = {own: scale // own for own in set(scales)}
-        whole = [number * factors[own] for number, own in zip(numbers, scales, strict=True)]
+        factors = {part_scale: scale // part_scale for part_scale in set(scales)}
+        whole = [number * factors[scale] for number, scale in zip(numbers, scales, strict=True)]
         return Flow(np.array(points), np.array(actions), np.array(whole, dtype=object), scale)
 
     def outcome_sums(self, likelihoods: PathLikelihoods) -> Integers:

@@ -37,34 +37,36 @@ class PathLikelihoods:
         # Each draw has the chances `draws / sums`, with one sum for each measure.
         self._weights = tables.sum(axis=2)
         draws = tables // np.maximum(np.gcd.reduce(tables, axis=2, keepdims=True), 1)
-        own = np.maximum(draws.sum(axis=2), 1)
-        self._sums = np.lcm.reduce(own, axis=1)
-        self._draws = draws * (self._sums[:, None] // own)[:, :, None]
+        row_sums = np.maximum(draws.sum(axis=2), 1)
+        self._sums = np.lcm.reduce(row_sums, axis=1)
+        self._draws = draws * (self._sums[:, None] // row_sums)[:, :, None]
         self.totals = self.totals * self._sums**plans.form.most
 
     def at(self, points: Indices, rows: Sequence[int] | None = None) -> Integers:
         """By measure and point."""
-        plans, start = self.plans, self.plans.points.start[points]
+        plans = self.plans
+        start = self.plans.points.start[points]
         which = np.arange(len(self.totals))[:, None] if rows is None else np.array(rows, dtype=int)[:, None]
         if not isinstance(plans.form, Repeat):
             return np.asarray(self._weights[which, start, plans.points.place[points]])
         counts = plans.counts_at(points)
         product = self._weights[which, start] * self._powers[1][which, plans.form.most - counts.sum(axis=1)]
-        for label, own in enumerate(counts.T):
-            some = np.flatnonzero(own)
-            product[:, some] *= self._powers[0][which, start[some], label, own[some]]
+        for label, label_counts in enumerate(counts.T):
+            some = np.flatnonzero(label_counts)
+            product[:, some] *= self._powers[0][which, start[some], label, label_counts[some]]
         return np.asarray(product)
 
     def logs(self, points: Indices) -> Logs:
         """The logarithms of the chances themselves; minus infinity only where they truly are 0."""
-        plans, start = self.plans, self.plans.points.start[points]
+        plans = self.plans
+        start = self.plans.points.start[points]
         if not isinstance(plans.form, Repeat):
             return logarithms(self.at(points)) - logarithms(self.totals)[:, None]
         logs = (logarithms(self._weights) - logarithms(self._weights.sum(axis=1))[:, None])[:, start]
         draws = logarithms(self._draws) - logarithms(self._sums)[:, None, None]
-        for label, own in enumerate(plans.counts_at(points).T):
-            some = np.flatnonzero(own)
-            logs[:, some] += draws[:, start[some], label] * own[some]
+        for label, label_counts in enumerate(plans.counts_at(points).T):
+            some = np.flatnonzero(label_counts)
+            logs[:, some] += draws[:, start[some], label] * label_counts[some]
         return np.asarray(logs)
 
     def possible(self, points: Indices) -> Mask:
@@ -85,16 +87,18 @@ class PathLikelihoods:
         factors = np.array([math.gcd(*row) or 1 for row in weights.tolist()], dtype=object)[:, None]
         dear = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
         short = (weights // factors).reshape(len(rows), len(plans.tallies), count)
-        choice, chances, values = np.zeros(len(points), dtype=np.int32), factors, factors[:, 0]
+        choice = np.zeros(len(points), dtype=np.int32)
+        chances = factors
+        values = factors[:, 0]
         for low, high in reversed(list(pairwise(points.layers))):
-            moves, own = np.arange(*points.moves[[low, high]]), np.arange(low, high)
+            moves, layer_points = np.arange(*points.moves[[low, high]]), np.arange(low, high)
             moving = points.moves[low + 1 : high + 1] > points.moves[low:high]
-            ends, cell = np.unique(points.cells[1][own[~moving]], return_inverse=True)
-            members = np.append(points.cells[0][ends], own[moving])
+            ends, cell = np.unique(points.cells[1][layer_points[~moving]], return_inverse=True)
+            members = np.append(points.cells[0][ends], layer_points[moving])
             column = np.zeros(high - low, dtype=int)
             column[~moving], column[moving] = cell, np.arange(len(ends), len(members))
             # Where a plan can go on, a point's chance is the sum of those after it, which spares the powers.
-            after = self._sum_after(points.moves[own[moving]], chances, high)
+            after = self._sum_after(points.moves[layer_points[moving]], chances, high)
             chances = np.concatenate([self.at(members[: len(ends)], rows) * factors, after], axis=1)
             costs = _costs(short, points.tally[members], chances)
             going = self._sum_after(moves, values[None], high)[0]
@@ -104,7 +108,7 @@ class PathLikelihoods:
             if len(moves):
                 source = points.source[moves] - low
                 least = values.copy()
-                least[moving] = np.minimum.reduceat(going, points.moves[own[moving]] - moves[0])
+                least[moving] = np.minimum.reduceat(going, points.moves[layer_points[moving]] - moves[0])
                 better = np.flatnonzero((going == least[source]) & (going < values[source]))[::-1]
                 choice[source[better] + low], values[source[better]] = (
                     points.action[moves[better]],
@@ -153,7 +157,8 @@ def bits_of_a_draw(plans: Plans, measures: Sequence[Measure]) -> int:
     """By how much each draw can lengthen the exact numbers."""
     sums = PathLikelihoods(replace(plans, form=Repeat(plans.axes[0], 1, 1, (1,))), measures).totals
     return max(
-        ((own // each.total).bit_length() for own, each in zip(sums, measures, strict=True)), default=0
+        ((draw_sum // each.total).bit_length() for draw_sum, each in zip(sums, measures, strict=True)),
+        default=0,
     )
 
 
@@ -169,8 +174,8 @@ def logarithms(integers: Integers) -> Logs:
 def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
     """By decision and point."""
     costs = np.zeros((weights.shape[2], len(tallies)), dtype=object)
-    for own, row in zip(weights, chances, strict=True):
-        for d, column in enumerate(own[tallies].T):
+    for weight, row in zip(weights, chances, strict=True):
+        for d, column in enumerate(weight[tallies].T):
             if column.any():
                 costs[d] += column * row
     return costs
@@ -179,10 +184,11 @@ def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
 def _best(costs: Integers, column: Indices, allowed: Mask, dear: int) -> tuple[Integers, Indices]:
     """The cheapest allowed decision at each point, whose costs are that column."""
     best = costs.argmin(axis=0)[column]
-    values, limited = costs[best, column], np.flatnonzero(~allowed.all(axis=0))
-    own = costs[:, column[limited]]
-    own[~allowed[:, limited]] = dear
-    values[limited], best[limited] = own.min(axis=0), own.argmin(axis=0)
+    values = costs[best, column]
+    limited = np.flatnonzero(~allowed.all(axis=0))
+    limited_costs = costs[:, column[limited]]
+    limited_costs[~allowed[:, limited]] = dear
+    values[limited], best[limited] = limited_costs.min(axis=0), limited_costs.argmin(axis=0)
     return values, best
 
 

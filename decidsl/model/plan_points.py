@@ -89,10 +89,12 @@ class Counts:
         row = np.arange(most + 1)
         for j in reversed(range(labels - 1)):
             self._binomials[j], row = row, np.cumsum(row)
-        columns, room = [], np.array([most])
+        columns = []
+        room = np.array([most])
         for _ in range(labels - 1):
             columns.append((room + 1, room := ramps(room + 1)))
-        tails, rows = np.zeros((len(room), labels - 1), dtype=np.int32), np.arange(len(room))
+        tails = np.zeros((len(room), labels - 1), dtype=np.int32)
+        rows = np.arange(len(room))
         for j, (lengths, values) in reversed(list(enumerate(columns))):
             tails[:, j], rows = values[rows], np.arange(len(lengths)).repeat(lengths)[rows]
         self._tails = tails
@@ -113,11 +115,13 @@ class Counts:
 
     def orders(self, size: int) -> Integers:
         """The multinomial coefficient of each count of so many draws."""
-        orders, left = np.ones(self.widths[size], dtype=object), np.full(self.widths[size], size)
+        orders = np.ones(self.widths[size], dtype=object)
+        left = np.full(self.widths[size], size)
         for tail in self._tails[: len(orders)].T:
             tops, which = np.unique(left, return_inverse=True)
             rows = np.concatenate([np.array(_pascal(n), dtype=object) for n in tops.tolist()])
-            orders, left = orders * rows[(np.cumsum(tops + 1) - tops - 1)[which] + tail], tail
+            orders = orders * rows[(np.cumsum(tops + 1) - tops - 1)[which] + tail]
+            left = tail
         return orders
 
 
@@ -137,30 +141,37 @@ class _Layer(NamedTuple):
 def counted_points(
     starts: int, decisions: int, counts: Counts, batches: int, fixed: Sequence[int] | None, forced: bool
 ) -> Points:
-    widths, kinds = counts.widths, np.unique(fixed) if fixed else np.arange(1, counts.most + 1)
+    widths = counts.widths
+    kinds = np.unique(fixed) if fixed else np.arange(1, counts.most + 1)
     results = np.cumsum(widths[kinds]) - widths[kinds]
-    start, size, place, layers = (
-        np.arange(starts),
-        np.zeros(starts, dtype=int),
-        np.zeros(starts, dtype=int),
-        [],
-    )
+    start = np.arange(starts)
+    size = np.zeros(starts, dtype=int)
+    place = np.zeros(starts, dtype=int)
+    layers = []
     for k in range(batches):
         if fixed:
-            source, kind = np.arange(len(start)), np.full(len(start), np.searchsorted(kinds, fixed[k]))
+            source = np.arange(len(start))
+            kind = np.full(len(start), np.searchsorted(kinds, fixed[k]))
         else:
-            source, kind = np.arange(len(start)).repeat(counts.most - size), ramps(counts.most - size)
+            source = np.arange(len(start)).repeat(counts.most - size)
+            kind = ramps(counts.most - size)
         lengths = widths[kinds[kind]]
-        origin, batch = source.repeat(lengths), ramps(lengths)
-        ranks, result = counts.added(place[origin], batch), results[kind].repeat(lengths) + batch
+        origin = source.repeat(lengths)
+        batch = ramps(lengths)
+        ranks = counts.added(place[origin], batch)
+        result = results[kind].repeat(lengths) + batch
         if fixed:  # paths with the same counts meet
             width = widths[total := size[0] + fixed[k]]
-            target, size = start[origin] * width + ranks, np.full(starts * width, total)
+            target = start[origin] * width + ranks
+            size = np.full(starts * width, total)
             start, place = np.divmod(np.arange(starts * width), width)
             tally = np.full(len(start), k + 1 - forced)
         else:
-            target, size = np.arange(len(origin)), size[origin] + kinds[kind].repeat(lengths)
-            start, place, tally = start[origin], ranks, size
+            target = np.arange(len(origin))
+            size = size[origin] + kinds[kind].repeat(lengths)
+            start = start[origin]
+            place = ranks
+            tally = size
         layers.append(_Layer(source, decisions + kind, lengths, target, result, start, tally, place))
     return _joined(starts, 0, layers, np.concatenate(list(map(counts.orders, kinds.tolist()))))
 
@@ -168,13 +179,17 @@ def counted_points(
 def optional_points(
     starts: int, decisions: int, lengths: Sequence[int], after: Sequence[list[int]]
 ) -> Points:
-    shape, layers = np.add(lengths, 1), []
-    count, strides = math.prod(shape), np.array([math.prod(shape[a + 1 :]) for a in range(len(shape))])
+    shape = np.add(lengths, 1)
+    layers = []
+    count = math.prod(shape)
+    strides = np.array([math.prod(shape[a + 1 :]) for a in range(len(shape))])
     bits = 1 << np.arange(len(shape))
     tallies, keys = subsets(after) @ bits, np.arange(starts) * count + count - 1
     seen = np.zeros((starts, len(shape)), dtype=bool)
     for _ in lengths:
-        ready = np.column_stack([~seen[:, a] & seen[:, own].all(axis=1) for a, own in enumerate(after)])
+        ready = np.column_stack(
+            [~seen[:, a] & seen[:, earlier].all(axis=1) for a, earlier in enumerate(after)]
+        )
         source, axis = np.nonzero(ready)
         many = np.array(lengths)[axis]
         reached = keys[source].repeat(many) + (ramps(many) - many.repeat(many)) * strides[axis].repeat(many)
@@ -190,7 +205,7 @@ def subsets(after: Sequence[list[int]]) -> Indices:
     """The sets of optional axes that can have been observed, as rows of 0 and 1."""
     rows = np.arange(2 ** len(after))[:, None] >> np.arange(len(after)) & 1
     return np.asarray(
-        rows[np.all([rows[:, a] <= rows[:, own].all(axis=1) for a, own in enumerate(after)], 0)]
+        rows[np.all([rows[:, a] <= rows[:, earlier].all(axis=1) for a, earlier in enumerate(after)], 0)]
     )
 
 

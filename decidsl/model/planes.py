@@ -98,7 +98,7 @@ def _contrasts(expressions: Sequence[Expression]) -> list[Contrast]:
                 scale = sum(map(abs, contrast.values())) * (1 if lead > 0 else -1)
                 unit = {m: weight / scale for m, weight in contrast.items()}
                 found[tuple(unit.items())] = unit
-    return sorted(found.values(), key=lambda own: (min(own.values()) < 0, len(own), min(own)))
+    return sorted(found.values(), key=lambda vector: (min(vector.values()) < 0, len(vector), min(vector)))
 
 
 def _grouping_axes(task: Task) -> list[int]:
@@ -110,7 +110,7 @@ def _grouping_axes(task: Task) -> list[int]:
         if measure.weighting is not None:
             labels = np.nonzero(measure.factors[-1])
             found.update(
-                p for p, own in enumerate(labels) if measure.factors[-1].shape[p] > 1 and not np.ptp(own)
+                p for p, label in enumerate(labels) if measure.factors[-1].shape[p] > 1 and not np.ptp(label)
             )
     return sorted(found)
 
@@ -159,7 +159,7 @@ def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
     starts = np.append(True, np.diff(rough[order]) > (0 if short else _ROUNDING) * abs(rough[order[1:]]))
     if not short:  # only quotients that rounding may have swapped or merged need their exact keys
         tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
-        tops, bottoms = (own[order[tied]].astype(object) for own in (turns, size))
+        tops, bottoms = (part[order[tied]].astype(object) for part in (turns, size))
         keys = (tops << (2 * bits(size) + 1)) // bottoms
         settled = np.argsort(keys, kind="stable")
         order[tied], keys = order[tied][settled], keys[settled]

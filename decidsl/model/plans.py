@@ -65,8 +65,8 @@ class Actions:
 
     def at(self, point: int) -> list[int]:
         moves = slice(*self.points.moves[point : point + 2])
-        own = np.flatnonzero(self.decisions[:, point]), self.points.action[moves][self.moves[moves]]
-        return [*own[0].tolist(), *own[1].tolist()]
+        parts = np.flatnonzero(self.decisions[:, point]), self.points.action[moves][self.moves[moves]]
+        return [*parts[0].tolist(), *parts[1].tolist()]
 
     def counts(self) -> Indices:
         going = np.bincount(self.points.source[self.moves], minlength=len(self.points))
@@ -80,7 +80,8 @@ class Actions:
 
     def reachable(self) -> tuple[Indices, Indices]:
         """The points that these actions can lead to, and the allowed moves from those."""
-        points, moves = self.points, []
+        points = self.points
+        moves = []
         if self.moves.all():
             return np.arange(len(points)), np.arange(len(self.moves))
         reached = np.arange(len(points)) < points.layers[1]
@@ -185,14 +186,15 @@ class Plans:
         first = (
             np.unravel_index(points.start[point], self.lengths(self.first_axes)) if self.first_axes else ()
         )
-        labels, moves = dict(zip(self.first_axes, map(int, first), strict=True)), points.layer_of(point)
+        labels = dict(zip(self.first_axes, map(int, first), strict=True))
+        moves = points.layer_of(point)
         if isinstance(self.form, Optionals):
             lengths = self.lengths(self.axes)
-            own = zip(
+            places = zip(
                 self.axes, np.unravel_index(points.place[point], np.add(lengths, 1)), lengths, strict=True
             )
             return Seen(
-                labels | {axis: int(label) for axis, label, count in own if label < count}, moves=moves
+                labels | {axis: int(label) for axis, label, count in places if label < count}, moves=moves
             )
         path = [point]
         while self.remembers and path[-1] >= self.starts:
@@ -204,4 +206,4 @@ class Plans:
     @property
     def _after(self) -> list[list[int]]:
         assert isinstance(self.form, Optionals)
-        return [list(map(self.axes.index, own)) for own in self.form.after]
+        return [list(map(self.axes.index, earlier)) for earlier in self.form.after]

@@ -53,7 +53,8 @@ class DecisionTable(Mapping[Point, Step]):
 
     def __init__(self, strategy: Strategy, shape: Sequence[int]) -> None:
         """A choice may be `NO_DECISION`."""
-        self.strategy, self._choices = strategy, strategy.choice.reshape(shape)
+        self.strategy = strategy
+        self._choices = strategy.choice.reshape(shape)
 
     def __getitem__(self, point: Point) -> Step:
         if UNSEEN in point.labels or (choice := int(self._choices[point.labels])) == NO_DECISION:
@@ -155,7 +156,8 @@ def step_of(chances: Mapping[Action, Fraction]) -> Step:
 
 
 def plan_policy(task: Task, plan: Plan) -> Policy:
-    plans, reached = plan.plans, possible_points(task, plan)
+    plans = plan.plans
+    reached = possible_points(task, plan)
     actions: list[Action] = [*range(plans.decisions), *plans.moves]
     choices = plan.choice[reached].tolist()
     steps = {c: step_of({actions[a]: p for a, p in plan.step(c).items()}) for c in set(choices)}

@@ -30,7 +30,9 @@ class OrderStatistic:
 
     @property
     def reachable(self) -> bool:
-        return all(own.ends if isinstance(own, Passed) else own >= 0 for own in self.allowed)
+        return all(
+            allowance.ends if isinstance(allowance, Passed) else allowance >= 0 for allowance in self.allowed
+        )
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ class Table:
     @cached_property
     def degrees(self) -> list[tuple[int, int]]:
         """The highest in each variable, of the entries and of the draws."""
-        return [highest(function.degrees for function in own) for own in (self.entries, self.draws)]
+        return [
+            highest(function.degrees for function in functions) for functions in (self.entries, self.draws)
+        ]
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Linear:
         for term in terms:
             for cell, weight in term.weights.items():
                 parts.setdefault(cell, []).append(weight)
-        weights = {cell: total for cell, own in parts.items() if (total := Function.sum(own)).terms}
+        weights = {cell: total for cell, summands in parts.items() if (total := Function.sum(summands)).terms}
         return Linear(Function.sum(term.constant for term in terms), weights)
 
     def __mul__(self, factor: Function) -> "Linear":

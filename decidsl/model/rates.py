@@ -34,8 +34,8 @@ class RateRow(Sequence[Fraction]):
         """Σ weight · rate, which is reduced only once. An answer asks for the same one many times."""
         if not self._last or self._last[0] != weights:
             terms = [(*w.as_integer_ratio(), top) for w, top in zip(weights, self.tops, strict=True) if top]
-            common = math.lcm(*{own for _, own, _ in terms})
-            total = sum(weight * (common // own) * top for weight, own, top in terms)
+            common = math.lcm(*{denominator for _, denominator, _ in terms})
+            total = sum(weight * (common // denominator) * top for weight, denominator, top in terms)
             self._last = tuple(weights), fraction(total, common * self.bottom)
         return self._last[1]
 
@@ -43,7 +43,8 @@ class RateRow(Sequence[Fraction]):
 def shifted(rates: Sequence[Fraction], mass: int, total: int, before: int, after: int) -> RateRow:
     """With mass / total moved from one decision to another. Only the rates that are read get reduced."""
     if isinstance(rates, RateRow) and not rates.bottom % total:
-        tops, bottom = list(rates.tops), rates.bottom
+        tops = list(rates.tops)
+        bottom = rates.bottom
     else:
         bottom = math.lcm(total, *(rate.denominator for rate in rates))
         tops = [int(rate * bottom) for rate in rates]

@@ -54,12 +54,15 @@ def split(corners: Corners, heights: Sequence[Fraction]) -> list[Corners]:
             marked.append((between(a, b, g / (g - h)), Fraction(0)))
     sides = [h <= 0 for _, h in marked], [h == 0 for _, h in marked], [h >= 0 for _, h in marked]
     return [
-        _from_least([point for (point, _), kept in zip(marked, own, strict=True) if kept]) for own in sides
+        _from_least([point for (point, _), kept in zip(marked, side, strict=True) if kept]) for side in sides
     ]
 
 
 def contains(corners: Corners, point: Point) -> bool:
-    within = all(min(own) <= value <= max(own) for value, *own in zip(point, *corners, strict=True))
+    within = all(
+        min(coordinates) <= value <= max(coordinates)
+        for value, *coordinates in zip(point, *corners, strict=True)
+    )
     return within and all(
         (b[0] - a[0]) * (point[1] - a[1]) >= (b[1] - a[1]) * (point[0] - a[0]) for a, b in _edges(corners)
     )
@@ -72,11 +75,13 @@ def is_border(corners: Corners, of: Corners) -> bool:
 
 def outermost(sets: Sequence[Corners]) -> list[Corners]:
     """Without those that lie in the border of another."""
-    return [own for own in sets if not any(is_border(own, other) for other in sets)]
+    return [candidate for candidate in sets if not any(is_border(candidate, other) for other in sets)]
 
 
 def centre(corners: Corners) -> Point:
-    first, second = (sum(own, Fraction(0)) / len(corners) for own in zip(*corners, strict=True))
+    first, second = (
+        sum(coordinates, Fraction(0)) / len(corners) for coordinates in zip(*corners, strict=True)
+    )
     return first, second
 
 

@@ -54,7 +54,8 @@ def line_runs(axis: Axis, starts: Indices, line: Indices) -> list[tuple[Run, int
 
 def merged(axes: Sequence[Axis], choice: Indices) -> tuple[list[Indices], Indices]:
     """The starts of the runs on each axis, and the choice in each cell of their grid."""
-    grid, starts = choice.reshape([len(axis) for axis in axes]), []
+    grid = choice.reshape([len(axis) for axis in axes])
+    starts = []
     for place, axis in enumerate(axes):
         ranged = axis.ordered and (axis.is_scale or len(axis) > _FEW_WORDS)
         starts.append(run_starts(axis, np.moveaxis(grid, place, 0)) if ranged else np.arange(len(axis)))
@@ -64,7 +65,8 @@ def merged(axes: Sequence[Axis], choice: Indices) -> tuple[list[Indices], Indice
 
 def run_text(run: Run) -> str:
     """`3..5`, `>=40` or `mild to high`."""
-    axis, length = run.axis, run.stop - run.start
+    axis = run.axis
+    length = run.stop - run.start
     first, last = axis.labels[run.start], axis.labels[run.stop - 1]
     if length == 1:
         return first
@@ -93,7 +95,8 @@ def points_text(axes: Sequence[Axis], points: Indices, most: int = 4) -> str:
     text = listed(texts + [f"{len(points) - shown:,} more"] * (len(points) > shown), most + 1)
     if len(axes) > 1 or all(label[:1].isalpha() for label in texts):
         return text
-    axis, span = axes[0], range(int(points[0]), int(points[-1]) + 1)
+    axis = axes[0]
+    span = range(int(points[0]), int(points[-1]) + 1)
     if axis.is_scale and 2 < len(points) == len(span) and axis.missing not in span:
         if len(points) >= len(axis.in_order()):
             return f"every value of {axis.name}"

@@ -46,7 +46,7 @@ class Strategy:
         return Strategy(decisions, choice, tuple(distinct))
 
     @property
-    def by_lot(self) -> Mask:
+    def randomized(self) -> Mask:
         return self.choice >= self.decisions
 
     def lot(self, choice: int) -> Lot:

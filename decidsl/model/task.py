@@ -61,7 +61,8 @@ class Figure:
 
     def reading(self, rates: Rates) -> "Reading":
         """A figure that is one worst case over a range is read where that is."""
-        value, maxima = evaluate(self.expression, rates), [own for own, _ in self.expression.maxima]
+        value = evaluate(self.expression, rates)
+        maxima = [maximum for maximum, _ in self.expression.maxima]
         if len(maxima) != 1 or not maxima[0].range or not (worst := worst_of(rates).get(maxima[0])):
             return Reading(value)
         at = maxima[0].range.case_at(worst.curve.piece, worst.point)
@@ -196,7 +197,9 @@ class Task:
     @cached_property
     def ranged(self) -> list[Maximum]:
         """The worst cases over continuous axes. With any, the task stands at a few listed values."""
-        figures = (own.expression for own in (*(each.figure for each in self.objectives), *self.reports))
+        figures = (
+            figure.expression for figure in (*(each.figure for each in self.objectives), *self.reports)
+        )
         return ranged_within([*figures, *self.excesses])
 
     def with_scenarios(self, measures: Measures, latest: Mapping[Maximum, Maximum]) -> "Task":
@@ -207,7 +210,8 @@ class Task:
             return old if expression is old.expression else replace(old, expression=expression)
 
         def limit(old: Limit) -> Limit:
-            left, right = figure(old.figure), substituted(old.bound, latest)
+            left = figure(old.figure)
+            right = substituted(old.bound, latest)
             return (
                 old if left is old.figure and right is old.bound else replace(old, figure=left, bound=right)
             )

@@ -19,7 +19,8 @@ def grounded(task: Task, strategy: Strategy) -> Indices:
         return strategy.choice
     known: Mask = task.possible.reshape(task.measures.shape).copy()
     for number in ordered_axes(task):
-        lines, listed = np.moveaxis(known, number, 0), task.observations[number].in_order()
+        lines = np.moveaxis(known, number, 0)
+        listed = task.observations[number].in_order()
         lines[listed] = lines[listed].any(axis=0)
     return np.where(known.ravel(), strategy.choice, NO_DECISION if task.otherwise is None else task.otherwise)
 

@@ -25,11 +25,11 @@ def solution_data(
         return None if answer.rates is None else evaluate(expression, answer.rates)
 
     def entry(figure: Figure, **others: Fraction | None) -> dict[str, Any]:
-        own = Reading(value(figure.expression)) if answer.rates is None else figure.reading(answer.rates)
+        reading = Reading(value(figure.expression)) if answer.rates is None else figure.reading(answer.rates)
         return {
             "name": figure.name,
-            "at": dict(figure.at + own.worst_at),
-            **_figures(value=own.value, **others),
+            "at": dict(figure.at + reading.worst_at),
+            **_figures(value=reading.value, **others),
         }
 
     first, *later = task.objectives
@@ -112,5 +112,5 @@ def _clash(clash: Clash) -> dict[str, Any]:
     return {
         "constraints": list(clash.limits),
         "randomized_is_enough": clash.excess is None,
-        "nearest": {"randomized": moved(clash.by_lot), "partition": moved(clash.by_partition)},
+        "nearest": {"randomized": moved(clash.randomized), "partition": moved(clash.deterministic)},
     }

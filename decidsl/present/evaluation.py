@@ -36,12 +36,12 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
     def entry(figure: Figure) -> dict[str, Any]:
         count = figure_count(figure, evaluation.strategy) if evaluation.has_intervals else None
-        own = figure.reading(rates)
+        reading = figure.reading(rates)
         cases = {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
         return {
             "name": figure.name,
-            "at": dict(figure.at + own.worst_at),
-            "value": float_or_none(own.value),
+            "at": dict(figure.at + reading.worst_at),
+            "value": float_or_none(reading.value),
             **cases,
         }
 

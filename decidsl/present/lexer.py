@@ -32,7 +32,8 @@ class DecLexer(Lexer):
         openers = {line[0].start_pos for line in lines}
         called = {a.start_pos for line in lines for a, b in pairwise(line) if b.type in ("LPAR", "_OVER")}
         for token in found:
-            start, style = token.start_pos or 0, _style(token.type, token)
+            start = token.start_pos or 0
+            style = _style(token.type, token)
             if token.type in ("BODY", OPEN_BODY):  # in a table, any character may be part of a label
                 for cell in scan(token):
                     style = Name if cell.type == STRAY else _style(cell.type, cell)

@@ -49,7 +49,8 @@ def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
         ]
         constant += sum(weight for weight, symbol in every if not symbol)
         every = [(weight, symbol) for weight, symbol in every if weight and symbol]
-        shown, count = every[:_MOST_TERMS], len(every)
+        shown = every[:_MOST_TERMS]
+        count = len(every)
     parts = [(coefficient, part) for part, coefficient in expression.parts.items()]
     terms = [(constant, Markup())] if constant or expression.is_constant else []
     terms += shown
@@ -121,15 +122,16 @@ def _of_outcomes(
     task: Task, plans: Plans, measure: int, row: Sequence[Fraction]
 ) -> list[tuple[Fraction, Markup]]:
     """As a constant, the rates of the decisions and the expected times, if the weights add up so."""
-    weights, tallies = np.array(row, dtype=object).reshape(-1, plans.decisions), plans.tallies
+    weights = np.array(row, dtype=object).reshape(-1, plans.decisions)
+    tallies = plans.tallies
     slopes = []
-    for own in tallies.T:  # the first tally with more of this axis, and the same without that
-        high = int((own > own.min()).argmax())
+    for times in tallies.T:  # the first tally with more of this axis, and the same without that
+        high = int((times > times.min()).argmax())
         low = int(
-            ((tallies == tallies[high]).sum(axis=1) - (own == own[high]) == len(plans.axes) - 1).argmax()
+            ((tallies == tallies[high]).sum(axis=1) - (times == times[high]) == len(plans.axes) - 1).argmax()
         )
         slopes.append(
-            (weights[high, 0] - weights[low, 0]) / int(own[high] - own[low]) if high else Fraction(0)
+            (weights[high, 0] - weights[low, 0]) / int(times[high] - times[low]) if high else Fraction(0)
         )
     rest = weights - (tallies.astype(object) @ np.array(slopes, dtype=object))[:, None]
     given = printable(task.measures.each[measure].name)
@@ -151,8 +153,8 @@ def _of_outcomes(
 
 
 def _rate(task: Task, measure: int, decision: int) -> Markup:
-    own = task.measures.each[measure]
-    given = own.name if own.weighting else case_text(own.given)
+    described = task.measures.each[measure]
+    given = described.name if described.weighting else case_text(described.given)
     inside = " | ".join(filter(None, [task.decisions.labels[decision], given]))
     return Markup("<var>R</var>({})").format(printable(inside))
 

@@ -65,10 +65,14 @@ def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Tabl
     assert policy.repeated is not None
     axis = policy.observations[policy.repeated]
     firsts = [policy.observations[a] for a in policy.first_axes]
-    header = [*(own.name for own in firsts), "after", *(f"count of {label}" for label in axis.labels[1:-1])]
+    header = [
+        *(first.name for first in firsts),
+        "after",
+        *(f"count of {label}" for label in axis.labels[1:-1]),
+    ]
 
     def context(row: Row) -> list[str]:
-        seen = (own.labels[row.labels[a]] for a, own in zip(policy.first_axes, firsts, strict=True))
+        seen = (first.labels[row.labels[a]] for a, first in zip(policy.first_axes, firsts, strict=True))
         low, high = row.sizes[0], row.sizes[-1]
         return [*seen, str(low) if low == high else f"{low}..{high}", *map(str, row.others)]
 
@@ -121,14 +125,17 @@ def _by_action(
     for _, cells in rows:
         for place, (action, _) in enumerate(cells):
             places.setdefault(action, []).append((place + 0.5) / len(cells))
-    actions = sorted(places, key=order.index if order else lambda own: (own == _BY_LOT, fmean(places[own])))
+    actions = sorted(
+        places, key=order.index if order else lambda kind: (kind == _BY_LOT, fmean(places[kind]))
+    )
     if len(actions) > _MOST_COLUMNS:
-        header, lines = [*header, "with", "do"], [[*own, c, a] for own, cells in rows for a, c in cells]
+        header = [*header, "with", "do"]
+        lines = [[*lead, c, a] for lead, cells in rows for a, c in cells]
     else:
         header = [*header, *actions]
         lines = [
-            [*own, *(", ".join(c for a, c in cells if a == action) for action in actions)]
-            for own, cells in rows
+            [*lead, *(", ".join(c for a, c in cells if a == action) for action in actions)]
+            for lead, cells in rows
         ]
     cut = f"the first {most:,} of {len(lines):,} rows; --report and --json have more" * (len(lines) > most)
     return printable_table(header, lines[:most], "; ".join(filter(None, [caption, cut])))
@@ -145,7 +152,8 @@ def rates_of(task: Task, strategy: Strategy, rates: Rates, most: int = MOST_ROWS
 
 def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
     """Each state's decisions, and its sample or the chance of each optional observation."""
-    plans, (shown, count) = plan.plans, plain_measures(task, most)
+    plans = plan.plans
+    shown, count = plain_measures(task, most)
     figures = [figures_of(plan, rates[m]) for m in shown]
     made = range(plans.decisions) if plans.decisions <= _MOST_COLUMNS else None
     header = (
@@ -160,15 +168,17 @@ def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
         else [f"observe {task.observations[a].name}" for a in plans.axes]
     )
     rows = []
-    for m, own in zip(shown, figures, strict=True):
-        best = own.decisions.index(max(own.decisions))
+    for m, figure in zip(shown, figures, strict=True):
+        best = figure.decisions.index(max(figure.decisions))
         decided = (
-            map(number, own.decisions) if made else [task.decisions.labels[best], number(own.decisions[best])]
+            map(number, figure.decisions)
+            if made
+            else [task.decisions.labels[best], number(figure.decisions[best])]
         )
         sample = (
-            [number(own.expected[0], FINE_DIGITS), f"{own.greatest[0]:,}"]
+            [number(figure.expected[0], FINE_DIGITS), f"{figure.greatest[0]:,}"]
             if repeats
-            else map(number, own.expected)
+            else map(number, figure.expected)
         )
         rows.append([task.measures.each[m].name or "nothing", *decided, *sample])
     caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
@@ -184,13 +194,13 @@ def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]
         {
             "given": dict(measure.given),
             "cases": measure.cases,
-            "decisions": floats(task.decisions.labels, own.decisions),
-            "expected_times": floats(names, own.expected),
-            "greatest_times": dict(zip(names, own.greatest, strict=True)),
+            "decisions": floats(task.decisions.labels, plan_figures.decisions),
+            "expected_times": floats(names, plan_figures.expected),
+            "greatest_times": dict(zip(names, plan_figures.greatest, strict=True)),
         }
         for m, measure in enumerate(task.measures.each)
         if measure.weighting is None
-        for own in [figures_of(plan, rates[m])]
+        for plan_figures in [figures_of(plan, rates[m])]
     ]
 
 
@@ -210,4 +220,4 @@ def _seen(policy: Policy, point: Point) -> dict[str, Any]:
     seen[axis.name] = dict(zip(axis.labels, point.totals or (0,) * len(axis), strict=True))
     if not policy.remembers:
         return {"seen": seen}
-    return {"seen": seen, "by_batch": [dict(zip(axis.labels, own, strict=True)) for own in point.counts]}
+    return {"seen": seen, "by_batch": [dict(zip(axis.labels, count, strict=True)) for count in point.counts]}

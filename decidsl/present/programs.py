@@ -63,9 +63,9 @@ class Programs:
         lines: list[Line] = [("maximize", summands(value), "")]
         for d, label in enumerate(labels[:ROWS]):
             cost = (
-                (own[d], f"{symbol}{self._measures[m]}")
+                (row_weights[d], f"{symbol}{self._measures[m]}")
                 for symbol, term in terms
-                for m, own in term.weights.items()
+                for m, row_weights in term.weights.items()
             )
             lines.append(("", ["t(x) <=", *summands([*cost, *self._flow(d)])], f"[q({label} | x)] each x"))
         for maximum, name in list(self.epigraphs.items())[:ROWS]:
@@ -78,9 +78,10 @@ class Programs:
         return _program(lines, f"and {counted(hidden, 'more such line')}" if hidden else "")
 
     def costs(self, dual: Dual) -> Formulas:
-        rows, labels = [], self._task.decisions.labels
+        rows = []
+        labels = self._task.decisions.labels
         for d, label in enumerate(labels[:ROWS]):
-            cost = [(own[d], self._measures[m]) for m, own in dual.bayesian.weights.items()]
+            cost = [(row_weights[d], self._measures[m]) for m, row_weights in dual.bayesian.weights.items()]
             first, *rest = _filled(summands([*cost, *self._flow(d)]))
             rows += [(f"c(x, {label})", f"= {first}"), *(("", line) for line in rest)]
         return Formulas((), tuple(rows), f"{ROWS} of {len(labels):,} decisions" if labels[ROWS:] else "")
@@ -96,8 +97,8 @@ class Programs:
         return Table(("row", "left", "right", "slack", "multiplier", "product"), tuple(rows), self._caption())
 
     def _left(self, term: Expression) -> Iterator[Term]:
-        for m, own in term.weights.items():
-            for weight, label in zip(own, self._task.decisions.labels, strict=True):
+        for m, row_weights in term.weights.items():
+            for weight, label in zip(row_weights, self._task.decisions.labels, strict=True):
                 yield weight, f"Σ {self._measures[m]} q({label} | x)"
         yield from ((coefficient, self.epigraphs[maximum]) for maximum, coefficient in term.maxima)
 
@@ -116,7 +117,9 @@ def _name(row: Row) -> str:
 
 def _numbered(letters: Sequence[str]) -> list[str]:
     """A letter has a number only if it is used more than once."""
-    counts, seen, names = Counter(letters), Counter[str](), []
+    counts = Counter(letters)
+    seen = Counter[str]()
+    names = []
     for letter in letters:
         seen[letter] += 1
         names.append(f"{letter}{seen[letter]}" if counts[letter] > 1 else letter)

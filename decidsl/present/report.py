@@ -99,9 +99,9 @@ def _passage(sentences: Sequence[str]) -> Passage:
 
 def _blocks(section: Section) -> Iterator[Table | Passage]:
     for _, blocks in groupby(section.blocks, key=lambda block: isinstance(block, str)):
-        own = list(blocks)
-        yield from (block for block in own if isinstance(block, Table))
-        if sentences := [block for block in own if isinstance(block, str)]:
+        listed_blocks = list(blocks)
+        yield from (block for block in listed_blocks if isinstance(block, Table))
+        if sentences := [block for block in listed_blocks if isinstance(block, str)]:
             yield _passage(sentences)
 
 

@@ -33,7 +33,8 @@ _MOST_COLUMNS = 8
 
 
 def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explanation: Explanation) -> Point:
-    rates, seen = answer.rates, Counter[tuple[Kind, str]]()
+    rates = answer.rates
+    seen = Counter[tuple[Kind, str]]()
     figures: dict[Column, Fraction | None] = {}
     bounds: dict[Column, Fraction | None] = {}
 
@@ -78,7 +79,8 @@ def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], in
 
 def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
     """Every row has the same keys, though a size may give some points limits that others lack."""
-    params, columns = list(points[0].params), _columns(points)
+    params = list(points[0].params)
+    columns = _columns(points)
     whole = {name for name in params if all(point.params[name].denominator == 1 for point in points)}
     ruled = any(point.rule for point in points)
     keys = _header(params, columns, ruled)
@@ -93,7 +95,8 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
 
 
 def sweep_csv(points: Sequence[Point]) -> bytes:
-    rows, content = sweep_rows(points), io.StringIO()
+    rows = sweep_rows(points)
+    content = io.StringIO()
     for row in [rows[0], *(row.values() for row in rows)]:
         csv.writer(content).writerow(inert(cell) if isinstance(cell, str) else cell for cell in row)
     text = content.getvalue()
@@ -107,7 +110,8 @@ def sweep_text(points: Sequence[Point]) -> str:
 
 def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
     """The table for a reader, and the lines that close it."""
-    (columns, hidden), ruled = chosen_columns(points, _MOST_COLUMNS), any(point.rule for point in points)
+    columns, hidden = chosen_columns(points, _MOST_COLUMNS)
+    ruled = any(point.rule for point in points)
     rows = [
         (
             *map(numerals.exact, point.params.values()),

@@ -59,12 +59,14 @@ def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     shown, count = plain_measures(task, most)
     made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
     columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made
-    labels, measures = task.decisions.labels, [task.measures.each[m] for m in shown]
+    labels = task.decisions.labels
+    measures = [task.measures.each[m] for m in shown]
     if len(columns) <= _MOST_COLUMNS:
         header = [f"decide {labels[d]}" for d in columns]
         cells = [[number(rates[m][d]) for d in columns] for m in shown]
     else:
-        header, best = ["likeliest decision", "probability"], [likeliest(rates[m]) for m in shown]
+        header = ["likeliest decision", "probability"]
+        best = [likeliest(rates[m]) for m in shown]
         cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, best, strict=True)]
     if any(measure.cases is not None for measure in measures):
         header.append("cases")
@@ -104,7 +106,8 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
 
 
 def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
-    value, bound = limit.figure.reading(rates).value, value_of(limit.bound, rates)
+    value = limit.figure.reading(rates).value
+    bound = value_of(limit.bound, rates)
     shown, allowed = side_by_side(bound if value is None else value, bound)
     if limit.stated is not None and limit.stated != bound:
         allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
@@ -131,14 +134,17 @@ def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, 
 
 def _ranges(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, along: int) -> Table | None:
     """A column for each decision, with the labels of one axis that get it. None if they are scattered."""
-    axis, choices = task.observations[along], np.unique(grid).tolist()
+    axis = task.observations[along]
+    choices = np.unique(grid).tolist()
     names, cases, lines = _lines(task, starts, grid, along)
     if not axis.ordered or np.count_nonzero(np.diff(lines), axis=1).max() > 2 * _MOST_COLUMNS:
         return None
     rows = []
     for case, line in zip(cases, lines, strict=True):
-        own = line_runs(axis, starts[along], line)
-        rows.append([*case, *(", ".join(run_text(run) for run, got in own if got == c) for c in choices)])
+        stretches = line_runs(axis, starts[along], line)
+        rows.append(
+            [*case, *(", ".join(run_text(run) for run, got in stretches if got == c) for c in choices)]
+        )
     header = [*names, *(f"decide {choice_text(task, strategy, choice)}" for choice in choices)]
     table = printable_table(header, rows, f"the values of {axis.name} that get each decision")
     return table if _width(table) <= _WIDTH else None
@@ -149,7 +155,7 @@ def _lines(
 ) -> tuple[list[str], Iterable[tuple[str, ...]], Indices]:
     """The names of the other axes, their cells, and the choices along the one axis in each."""
     others = [(axis, starts[place]) for place, axis in enumerate(task.observations) if place != along]
-    count = math.prod(len(own) for _, own in others)
+    count = math.prod(len(other_runs) for _, other_runs in others)
     lines = (grid if along is None else np.moveaxis(grid, along, -1)).reshape(count, -1)
     return (
         [axis.name for axis, _ in others],

@@ -27,8 +27,11 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     blocks = [headline(task, answer)]
     if explanation.policy and answer.plan and answer.rates is not None:
         blocks.append(plan_text(explanation.policy, "  "))
-        own = rates_of(task, answer.plan, answer.rates, _ROWS), figures_table(task, answer.rates, _ROWS)
-        blocks += [table_text(table) for table in own if table.rows]
+        plan_tables = (
+            rates_of(task, answer.plan, answer.rates, _ROWS),
+            figures_table(task, answer.rates, _ROWS),
+        )
+        blocks += [table_text(table) for table in plan_tables if table.rows]
     elif answer.strategy is not None and answer.rates is not None:
         tables = (
             partition_table(task, answer.strategy),

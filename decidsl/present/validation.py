@@ -33,7 +33,7 @@ def validation_text(report: Report) -> str:
 def validation_data(report: Report) -> dict[str, Any]:
     return {
         **_figures_data(report, _held_out_data),
-        "in_sample": _figures_data(report, lambda own: _scored_data(own.fitted))
+        "in_sample": _figures_data(report, lambda scores: _scored_data(scores.fitted))
         if report.whole.rule
         else None,
         "method": "bootstrap" if report.design.bootstrap else "folds",
@@ -43,9 +43,9 @@ def validation_data(report: Report) -> dict[str, Any]:
         "groups": report.groups,
         "no_decision": _count(report.undecided),
         "cutoffs": [
-            {"name": own.axis, "at": dict(own.at), "value": float_or_none(own.value)}
-            | {"values": list(map(numerals.to_float, own.others))}
-            for own in report.cutoffs
+            {"name": cutoff.axis, "at": dict(cutoff.at), "value": float_or_none(cutoff.value)}
+            | {"values": list(map(numerals.to_float, cutoff.others))}
+            for cutoff in report.cutoffs
         ],
         "explanation": "\n".join([*validation_sentences(report), "The intervals are approximate."]),
     }
@@ -84,11 +84,14 @@ def _count(cases: Fraction) -> int | float:
 
 def _figures_table(report: Report) -> Table:
     rows = []
-    for own in (*report.objectives, *report.limits, *report.reports):
-        share, ends = own.held_out.share, zip(own.interval or (), (numerals.DOWN, numerals.UP), strict=False)
+    for scores in (*report.objectives, *report.limits, *report.reports):
+        share = scores.held_out.share
+        ends = zip(scores.interval or (), (numerals.DOWN, numerals.UP), strict=False)
         cases = " of ".join(map(cases_text, share.totals)) if share else ""
         interval = " to ".join(directed(Fraction(end), DIGITS, way) for end, way in ends) or "-"
-        rows.append((own.held_out.figure.title, _value(own.fitted), _value(own.held_out), interval, cases))
+        rows.append(
+            (scores.held_out.figure.title, _value(scores.fitted), _value(scores.held_out), interval, cases)
+        )
     width = 5 if any(row[-1] for row in rows) else 4
     header = ("figure", "fitted", "held out", f"{LEVEL:.0%} interval", "cases")[:width]
     return _table(header, [row[:width] for row in rows], "the intervals are approximate")
@@ -96,11 +99,15 @@ def _figures_table(report: Report) -> Table:
 
 def _limits_table(report: Report) -> Table:
     rows = []
-    for own in sorted(report.limits, key=lambda limit: limit.held_out.kept):
-        scored = own.held_out
+    for limit_scores in sorted(report.limits, key=lambda limit: limit.held_out.kept):
+        scored = limit_scores.held_out
         assert scored.limit is not None and scored.bound is not None
         bound = number(scored.bound, digits_of(scored.bound) if scored.limit.bound.is_constant else DIGITS)
-        often = f"{own.broken:,} of {counted(own.judged, fit_noun(report))}" if own.judged else "-"
+        often = (
+            f"{limit_scores.broken:,} of {counted(limit_scores.judged, fit_noun(report))}"
+            if limit_scores.judged
+            else "-"
+        )
         limit = f"{scored.figure.title} {scored.limit.operator} {bound}"
         rows.append((limit, "kept" if scored.kept else "broken", often))
     return _table(("limit", "held out", "broken in"), rows)
@@ -112,7 +119,11 @@ def _cutoffs_table(report: Report) -> Table:
         others = cutoff.others or (None,)
         values = cutoff.value, others[0], others[(len(others) - 1) // 2], others[-1]
         found = f"{len(cutoff.others):,} of {counted(report.count, fit_noun(report))}"
-        return name, *("-" if own is None else number(own, digits_of(own, 6)) for own in values), found
+        return (
+            name,
+            *("-" if value is None else number(value, digits_of(value, 6)) for value in values),
+            found,
+        )
 
     header = "cut-off", "all cases", "lowest", "median", "highest", "found in"
     return _table(header, list(map(row, report.cutoffs)))

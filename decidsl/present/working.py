@@ -58,7 +58,10 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
         return [Section("", tuple(map(printable, ratio_working(task, answer))))]
     if (working := working_of(task, answer)) is None:
         return [Section("", (words.NOTHING,))]
-    sections = [Section(title, tuple(map(_printable, own))) for title, own in _parts(task, answer, working)]
+    sections = [
+        Section(title, tuple(map(_printable, part_blocks)))
+        for title, part_blocks in _parts(task, answer, working)
+    ]
     rounded = any("≈" in str(block) for section in sections for block in section.blocks)
     listed = [f"This is worked at the {listed_text(task)} that solving ended with."] * bool(task.ranged)
     opening = (*listed, *words.opening(task, answer), *[words.ROUNDED] * rounded)
@@ -75,7 +78,8 @@ def _of_plan(task: Task, answer: Answer) -> list[Section]:
 
 
 def working_text(task: Task, answer: Answer) -> str:
-    parts, number = [words.TITLE], 0
+    parts = [words.TITLE]
+    number = 0
     for section in working_sections(task, answer):
         if section.title:
             number += 1
@@ -91,7 +95,8 @@ def working_text(task: Task, answer: Answer) -> str:
 
 
 def _parts(task: Task, answer: Answer, working: Working) -> Iterator[tuple[str, Iterable[Block]]]:
-    dual, programs = working.dual, Programs(task, working)
+    dual = working.dual
+    programs = Programs(task, working)
     if working.ratios:
         yield words.RATIOS, _ratios(task, working, working.ratios)
     elif task.measures_in_use:
@@ -111,7 +116,8 @@ def _parts(task: Task, answer: Answer, working: Working) -> Iterator[tuple[str, 
         slacks = [programs.slackness(working.primal, dual)] if working.program.rows else []
         yield words.SLACKNESS, [*words.slackness_sentences(task, working), *slacks]
     if not task.randomized and not dual.farkas:
-        returned, gap = working.returned, list[Block]()
+        returned = working.returned
+        gap = list[Block]()
         if returned and dual.unused(returned):
             gap.append(programs.slackness(returned, dual))
         yield words.PARTITION, [*words.partition_sentences(task, answer, working, dual), *gap]
@@ -132,18 +138,20 @@ def _ratios(task: Task, working: Working, ratios: Ratios) -> Iterator[Block]:
             columns.append(("ratio", [next(texts) if bottom else "∞" for _, bottom in values]))
         columns.append(("rank", [f"{rank + 1:,}" for rank in group.ranks[places].tolist()]))
         yield _table(columns, [words.excerpt_caption(len(places), len(group.points))])
-    alone = ({m for own in group.basis if len(own) == 1 for m in own} for group in ratios.groups)
-    if any(own != set(task.measures_in_use) for own in alone):
+    alone = ({m for vector in group.basis if len(vector) == 1 for m in vector} for group in ratios.groups)
+    if any(measure_set != set(task.measures_in_use) for measure_set in alone):
         yield from (words.IN_TERMS, _likelihoods(task, working))
 
 
 def _likelihoods(task: Task, working: Working) -> Table:
-    used, weighed = task.measures_in_use, working.dual.bayesian.weights if working.dual else {}
+    used = task.measures_in_use
+    weighed = working.dual.bayesian.weights if working.dual else {}
     shown = sorted(sorted(used, key=lambda m: m not in weighed)[:_MOST_MEASURES])
-    names, values = measure_texts(task, used), likelihoods(task, shown, working.points)
+    names = measure_texts(task, used)
+    values = likelihoods(task, shown, working.points)
     columns = [
         _points(task, working.points),
-        *((names[m], column([own[m] for own in values])) for m in shown),
+        *((names[m], column([value[m] for value in values])) for m in shown),
     ]
     cuts = [words.excerpt_caption(len(values), task.measures.points)]
     cuts.append(f"{len(shown)} of {counted(len(used), 'distribution')}" if len(shown) < len(used) else "")
@@ -151,24 +159,27 @@ def _likelihoods(task: Task, working: Working) -> Table:
 
 
 def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterator[Block]:
-    shown, labels, cells = thresholds.shown, task.decisions.labels, _rates_in_use(task)
-    breaks = [sum(place in own.broken for own in shown) for place in range(len(task.limits))]
+    shown = thresholds.shown
+    labels = task.decisions.labels
+    cells = _rates_in_use(task)
+    breaks = [sum(place in candidate.broken for candidate in shown) for place in range(len(task.limits))]
     chosen = sorted(sorted(range(len(breaks)), key=lambda place: -breaks[place])[:_MOST_FIGURES])
-    limits, axes = [task.limits[place] for place in chosen], working.ratios.axes if working.ratios else ()
+    limits = [task.limits[place] for place in chosen]
+    axes = working.ratios.axes if working.ratios else ()
 
     columns: list[Column] = []
     for place, group in enumerate(thresholds.groups):
         where = f" where {words.group_text(task, axes, group)}" if axes and group.basis else ""
-        ends = [(0, *own.cuts[place], group.count) for own in shown]
+        ends = [(0, *candidate.cuts[place], group.count) for candidate in shown]
         for turn, d in enumerate(group.decisions):
-            runs = [_run(task, group, *own[turn : turn + 2]) for own in ends]
+            runs = [_run(task, group, *end[turn : turn + 2]) for end in ends]
             columns.append((f"decide {labels[d]}{where}", runs))
     for m, d in cells:
         name = f"R({labels[d]} | {task.measures.each[m].name or 'nothing'})"
-        columns.append((name, column([own.rates[m][d] for own in shown])))
+        columns.append((name, column([candidate.rates[m][d] for candidate in shown])))
     for limit in limits:
-        values = [evaluate(limit.figure.expression, own.rates) for own in shown]
-        bounds = [value_of(limit.bound, own.rates) for own in shown]
+        values = [evaluate(limit.figure.expression, candidate.rates) for candidate in shown]
+        bounds = [value_of(limit.bound, candidate.rates) for candidate in shown]
         if limit.bound.is_constant:
             columns.append(
                 (f"{limit.figure.title} {limit.operator} {figure(bounds[0])}", column(values, bounds))
@@ -179,11 +190,16 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
                 (f"{limit.operator} bound", column(bounds)),
             ]
     for place, goal in enumerate(task.objectives):
-        reached = [goal.sign * own.costs[place] for own in shown]
-        columns.append((goal.figure.title, column(reached, [neighbour(own, reached) for own in reached])))
+        reached = [goal.sign * candidate.costs[place] for candidate in shown]
+        columns.append(
+            (goal.figure.title, column(reached, [neighbour(candidate, reached) for candidate in reached]))
+        )
     verdicts = [
-        ", ".join(["broken" if own.broken else "kept"] * bool(limits) + ["best"] * (own is thresholds.best))
-        for own in shown
+        ", ".join(
+            ["broken" if candidate.broken else "kept"] * bool(limits)
+            + ["best"] * (candidate is thresholds.best)
+        )
+        for candidate in shown
     ]
     columns.append(("verdict", verdicts))
     notes = [f"the {'values' if task.order else 'ranks'} that get each decision"]
@@ -196,10 +212,12 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
 
 def _rates_in_use(task: Task) -> list[tuple[int, int]]:
     """The measures and decisions of the rates that the figures are made of, if those are few and differ."""
-    figures = [own.figure.expression for own in task.objectives]
-    figures += [own.figure.expression for own in task.limits]
-    plain = (own for own in figures if not own.constant and not own.parts and len(own.weights) == 1)
-    alone = {(m, row.index(1)) for own in plain for m, row in own.weights.items() if sum(row) == 1 in row}
+    figures = [objective.figure.expression for objective in task.objectives]
+    figures += [limit.figure.expression for limit in task.limits]
+    plain = (
+        figure for figure in figures if not figure.constant and not figure.parts and len(figure.weights) == 1
+    )
+    alone = {(m, row.index(1)) for term in plain for m, row in term.weights.items() if sum(row) == 1 in row}
     terms = terms_within(figures)
     cells = {(m, d) for term in terms for m, row in term.weights.items() for d, w in enumerate(row) if w}
     return sorted(cells - alone) if len(cells - alone) + len(figures) <= _MOST_FIGURES + 1 else []
@@ -229,13 +247,13 @@ def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> 
         yield Table(("x", "y", "d", "f(x, y, d)"), tuple(arcs[: 4 * ROWS]), cut)
     points = working.points.tolist()
     costs = [
-        [cost + net_flow(flows, point, d) for d, cost in enumerate(own)]
-        for point, own in zip(points, costs_at(task, dual.bayesian, working.points), strict=True)
+        [cost + net_flow(flows, point, d) for d, cost in enumerate(point_costs)]
+        for point, point_costs in zip(points, costs_at(task, dual.bayesian, working.points), strict=True)
     ]
     yield words.costs_sentence(working, dual)
     yield _costs(task, working, dict(zip(points, costs, strict=True)))
     if working.primal and working.program.maxima:
-        values = [(name, working.primal.epigraphs[own]) for own, name in programs.epigraphs.items()]
+        values = [(name, working.primal.epigraphs[maximum]) for maximum, name in programs.epigraphs.items()]
         yield words.epigraphs_sentence(values, ROWS)
     yield from words.value_sentences(task, working, dual)
 
@@ -244,21 +262,24 @@ def _costs(task: Task, working: Working, costs: dict[int, list[Fraction]]) -> Ta
     """In the order of the ranks, if there are any."""
     labels, primal = task.decisions.labels, working.primal
     rival = None if working.returned is primal else working.returned
-    wins = [sum(own[d] == min(own) for own in costs.values()) for d in range(len(labels))]
+    wins = [
+        sum(point_costs[d] == min(point_costs) for point_costs in costs.values()) for d in range(len(labels))
+    ]
     shown = sorted(sorted(range(len(labels)), key=lambda d: -wins[d])[:_MOST_DECISIONS])
     groups = working.ratios.groups if working.ratios and not task.order else ()
     ranked = [point for g in groups for point in g.points[np.isin(g.points, working.points)].tolist()]
     points = np.array(list(dict.fromkeys([*ranked, *costs])))
-    rows, columns = [costs[point] for point in points.tolist()], [_points(task, points)]
+    rows = [costs[point] for point in points.tolist()]
+    columns = [_points(task, points)]
     columns += [
-        (f"c(x, {labels[d]})", [figure(own[d], neighbour(own[d], own)) for own in rows]) for d in shown
+        (f"c(x, {labels[d]})", [figure(row[d], neighbour(row[d], row)) for row in rows]) for d in shown
     ]
-    columns.append(("t(x)", [figure(min(own), neighbour(min(own), own)) for own in rows]))
+    columns.append(("t(x)", [figure(min(row), neighbour(min(row), row)) for row in rows]))
     if primal:
         columns.append(("q", [_lot(task, lot) for lot in _lots(primal.strategy, points)]))
     if rival:
         lots = _lots(rival.strategy, points)
-        above = (sum(map(mul, lot, own)) - min(own) for lot, own in zip(lots, rows, strict=True))
+        above = (sum(map(mul, lot, row)) - min(row) for lot, row in zip(lots, rows, strict=True))
         columns.append(("returned" if task.randomized else "partition", [_lot(task, lot) for lot in lots]))
         columns.append(("above t(x)", list(map(figure, above))))
     cuts = [words.excerpt_caption(len(rows), task.measures.points)]

@@ -42,7 +42,9 @@ def apply_rule(rule: Policy, data: Path, seed: int | None, key: str | None = Non
     # A row of units is no draw of a plan. A rule reads it too, as each row's random draw rests on its place.
     cases = sheet.only(np.arange(len(sheet)) >= 1) if units and rule.is_plan else sheet
     result = run(rule, cases, seed, key)
-    decided, labels, late = result.decided, result.labels, _late(rule, cases, result.late, key)
+    decided = result.decided
+    labels = result.labels
+    late = _late(rule, cases, result.late, key)
     left = result.undecided[result.undecided >= bool(units) - (len(sheet) - len(cases))]
     warnings = [*filter(None, [units]), *late]
     if len(left):
@@ -115,12 +117,14 @@ def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
     quote, mark, end, nothing = written(['"', separator, "\n", ""])
     cells = []
     for column in columns:
-        own = as_text(pa.chunked_array([column])).chunk(0).cast(pa.large_string())
-        if not pa.types.is_primitive(column.type) and holds(own, '"', separator, "\r", "\n"):
-            special = pc.match_substring_regex(own, rf'["{separator}\r\n]')
-            quoted = pc.binary_join_element_wise(quote, pc.replace_substring(own, '"', '""'), quote, nothing)
-            own = pc.if_else(special, quoted, own)
-        cells.append(own)
+        texts = as_text(pa.chunked_array([column])).chunk(0).cast(pa.large_string())
+        if not pa.types.is_primitive(column.type) and holds(texts, '"', separator, "\r", "\n"):
+            special = pc.match_substring_regex(texts, rf'["{separator}\r\n]')
+            quoted = pc.binary_join_element_wise(
+                quote, pc.replace_substring(texts, '"', '""'), quote, nothing
+            )
+            texts = pc.if_else(special, quoted, texts)
+        cells.append(texts)
     cells[-1] = pc.binary_join_element_wise(cells[-1], nothing, end)
     return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
 

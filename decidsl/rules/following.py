@@ -25,7 +25,9 @@ class Course:
     """One case on its way through a plan. A lot rests on the seed, the key and the step's number."""
 
     def __init__(self, policy: Policy, labels: Sequence[int], seed: int, key: str) -> None:
-        self._policy, self._name, self._steps = policy, f"{seed} {key}", 0
+        self._policy = policy
+        self._name = f"{seed} {key}"
+        self._steps = 0
         self.labels = tuple(labels)
         self.lots = 0  # how many it has drawn
         self.stray = UNKNOWN  # the axis whose cell it needed and could not read
@@ -114,7 +116,8 @@ def without_key(rule: Policy, decided: Decided) -> str:
 def labels_of(policy: Policy, sheet: Sheet, place: int) -> Indices:
     """Each row's label on an axis, or `UNSEEN` or `STRAY`. A draw that is no label is an error."""
     axis = policy.observations[place]
-    missing, column = policy.missing_spellings.get(axis.name, ()), column_of(sheet, axis)
+    missing = policy.missing_spellings.get(axis.name, ())
+    column = column_of(sheet, axis)
     found = axis_positions(sheet, axis, missing).astype(np.int64)
     if (unknown := found == UNKNOWN).any():
         texts, codes = distinct(sheet.cells[column])
@@ -140,14 +143,17 @@ def _by_case(
     """Like rows are followed once, unless they meet a lot."""
     cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in policy.observations])
     _, members, which = np.unique(cells, return_index=True, return_inverse=True)
-    courses = [Course(policy, own, seed, "") for own in labels[members].tolist()]
-    found = np.array([(_number(policy, own.action), own.stray, own.lots) for own in courses], dtype=np.int64)
+    courses = [Course(policy, case_labels, seed, "") for case_labels in labels[members].tolist()]
+    found = np.array(
+        [(_number(policy, course.action), course.stray, course.lots) for course in courses], dtype=np.int64
+    )
     actions, strays, lots = found.reshape(-1, 3)[which].T
     rows = np.flatnonzero(lots).tolist()
     keys = [f"row {row}" for row in rows] if key is None else keys_of(sheet, key, lots > 0)
-    for row, name, own in zip(rows, keys, labels[rows].tolist(), strict=True):
-        course = Course(policy, own, seed, name)
-        actions[row], strays[row] = _number(policy, course.action), course.stray
+    for row, name, row_labels in zip(rows, keys, labels[rows].tolist(), strict=True):
+        course = Course(policy, row_labels, seed, name)
+        actions[row] = _number(policy, course.action)
+        strays[row] = course.stray
     return actions, strays, len(rows)
 
 
@@ -161,18 +167,18 @@ def _by_draw(
         keys = keys_of(sheet, key, np.ones(len(sheet), dtype=bool), "this draw has no key to say whose it is")
     courses: dict[str, Course] = {}
     actions, strays, late = [], [], []
-    for row, (name, own) in enumerate(zip(keys, labels.tolist(), strict=True)):
+    for row, (name, label) in enumerate(zip(keys, labels.tolist(), strict=True)):
         if (course := courses.get(name)) is None:
-            course = courses[name] = Course(policy, own, seed, name)
+            course = courses[name] = Course(policy, label, seed, name)
         for axis in policy.first_axes:
-            if own[axis] != course.labels[axis] and _is_given(policy, sheet, row, axis):
+            if label[axis] != course.labels[axis] and _is_given(policy, sheet, row, axis):
                 column = column_of(sheet, policy.observations[axis])
                 message = f"`{sheet.header[column]}` is not as in the first row of this case"
                 hint = "it is seen first, and stays the same; `--key COLUMN` tells several cases apart"
                 raise error(place_of(sheet, row, column), message, hint)
-        if own[policy.repeated] != UNSEEN:
+        if label[policy.repeated] != UNSEEN:
             if course.is_drawing:
-                course.draw(own[policy.repeated])
+                course.draw(label[policy.repeated])
             elif isinstance(course.action, int):
                 late.append(row)
         actions.append(_number(policy, course.action))

@@ -33,15 +33,21 @@ def drawn(
     if seed is None:
         seed = secrets.randbits(128) if keys is None else 0
     if keys is None:
-        names, words = rows, np.random.PCG64([abs(seed), _STREAM]).random_raw(len(choices))[rows]
+        names = rows
+        words = np.random.PCG64([abs(seed), _STREAM]).random_raw(len(choices))[rows]
     else:
         texts = (f"{seed} {key}".encode(errors="surrogatepass") for key in keys)
         digests = b"".join(hashlib.sha256(text).digest()[:8] for text in texts)
-        names, words = np.array(keys, dtype=object), np.frombuffer(digests, dtype=">u8").astype(np.uint64)
-    lots, starts = choices[rows], words >> (64 - _BITS)
-    order, decisions = np.argsort(lots), choices.copy()
-    for own in np.split(order, np.flatnonzero(np.diff(lots[order])) + 1):
-        decisions[rows[own]] = _outcomes(strategy.lot(lots[own[0]]), starts[own], names[own], seed)
+        names = np.array(keys, dtype=object)
+        words = np.frombuffer(digests, dtype=">u8").astype(np.uint64)
+    lots = choices[rows]
+    starts = words >> (64 - _BITS)
+    order = np.argsort(lots)
+    decisions = choices.copy()
+    for members in np.split(order, np.flatnonzero(np.diff(lots[order])) + 1):
+        decisions[rows[members]] = _outcomes(
+            strategy.lot(lots[members[0]]), starts[members], names[members], seed
+        )
     return decisions
 
 

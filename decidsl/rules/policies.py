@@ -18,7 +18,8 @@ def policy_of(task: Task, strategy: Strategy) -> Policy:
 
 
 def _rule_policy(task: Task, strategy: Strategy) -> Policy:
-    axes, shaped = list(task.observations), ordered_axes(task)
+    axes = list(task.observations)
+    shaped = ordered_axes(task)
     grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
     for number, axis in enumerate(axes):
         if number in shaped and (rising := by_value(axis)) is not None:

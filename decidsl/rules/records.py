@@ -75,7 +75,8 @@ class Reader:
     """Checks each part as it is read. A fault points at the key that was read last."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self.at = source, Span(source, 0, 1)
+        self._source = source
+        self.at = Span(source, 0, 1)
         self._decisions: dict[str, int] = {}
 
     def record(self) -> dict[str, Any]:
@@ -153,8 +154,8 @@ class Reader:
         return tuple(axes), spellings
 
     def _axis(self, name: str, record: dict[str, Any], start: int) -> Axis:
-        own = ["edges", "missing", "float32"] if "edges" in record else ["labels"]
-        self.check_keys(record, "name", "column", "missing_spellings", *own)
+        kind_keys = ["edges", "missing", "float32"] if "edges" in record else ["labels"]
+        self.check_keys(record, "name", "column", "missing_spellings", *kind_keys)
         column = self.text(self.field(record, "column", str, start))
         if "edges" not in record:
             return Axis(name, "observations", column, self._labels(self.field(record, "labels", list, start)))

@@ -44,9 +44,9 @@ class Decided:
 
 def decide(policy: Policy, sheet: Sheet, seed: int | None, key: str | None = None) -> Decided:
     choices, strays = choices_of(policy, sheet)
-    by_lot = choices >= len(policy.decisions)
-    keys = None if key is None else keys_of(sheet, key, by_lot)
-    by_position = int(by_lot.sum()) if key is None and seed is not None else 0
+    randomized = choices >= len(policy.decisions)
+    keys = None if key is None else keys_of(sheet, key, randomized)
+    by_position = int(randomized.sum()) if key is None and seed is not None else 0
     return Decided(drawn(policy.strategy, choices, seed, keys), strays, by_position)
 
 
@@ -79,10 +79,8 @@ def _across_edges(policy: Policy, sheet: Sheet, rows: Indices) -> tuple[Indices,
 
     Their choices follow.
     """
-    part, grid = (
-        sheet.only(np.isin(np.arange(len(sheet)), rows)),
-        policy.strategy.choice.reshape(policy.shape),
-    )
+    part = sheet.only(np.isin(np.arange(len(sheet)), rows))
+    grid = policy.strategy.choice.reshape(policy.shape)
     grid = np.where(grid == NO_DECISION, policy.fallback, grid)
     reaches = [
         _reaches(part, axis, policy.missing_spellings.get(axis.name, ())) for axis in policy.observations
@@ -117,13 +115,16 @@ def key_text(text: str) -> str:
 
 
 def keys_of(
-    sheet: Sheet, key: str, by_lot: Mask, lacking: str = "this row is decided by lot, and its key is missing"
+    sheet: Sheet,
+    key: str,
+    randomized: Mask,
+    lacking: str = "this row is decided by lot, and its key is missing",
 ) -> list[str]:
     column = sheet.column(key)
-    texts, codes = distinct(sheet.cells[column].filter(truths(by_lot)))
+    texts, codes = distinct(sheet.cells[column].filter(truths(randomized)))
     keys = list(map(key_text, texts))
     if "" in keys:
-        row = int(np.flatnonzero(by_lot)[np.array([not own for own in keys])[codes].argmax()])
+        row = int(np.flatnonzero(randomized)[np.array([not key for key in keys])[codes].argmax()])
         raise error(place_of(sheet, row, column), lacking)
     return [keys[code] for code in codes.tolist()]
 

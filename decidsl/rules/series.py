@@ -17,7 +17,8 @@ def series_like(rows: Any, decided: Decided, labels: Sequence[str], *, typed: bo
     """Its type rests on the rule's labels alone, so that every batch has the same."""
     typed = typed and not zero_twins(labels)
     values = [_typed(label) if typed else label for label in labels]
-    kinds, places = set(map(type, values)), decided.decisions - NO_DECISION
+    kinds = set(map(type, values))
+    places = decided.decisions - NO_DECISION
     long = any(isinstance(value, int) and value.bit_length() > 53 for value in values)
     if long or (len(kinds) > 1 and kinds != {int, float}):  # Arrow has no type for these
         return _objects_like(rows, np.array([None, *values], dtype=object)[places].tolist())

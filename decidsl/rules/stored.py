@@ -40,10 +40,10 @@ def rule_json(rule: SavedRule) -> str:
 def _entries(policy: Policy) -> Iterator[object]:
     choice = policy.strategy.choice
     starts = np.append(0, np.flatnonzero(np.diff(choice)) + 1)
-    for own, length in zip(
+    for run_choice, length in zip(
         choice[starts].tolist(), np.diff(starts, append=len(choice)).tolist(), strict=True
     ):
-        entry = _entry(policy, own)
+        entry = _entry(policy, run_choice)
         yield from [[length, entry]] if length >= _SHORTEST_RUN else [entry] * length
 
 

@@ -114,11 +114,13 @@ class _PlanReader:
         return Point(tuple(labels), counts)
 
     def _counts(self, batches: object, labels: int, where: str) -> tuple[Counts, ...]:
-        def is_batch(own: object) -> bool:
+        def is_batch(entry: object) -> bool:
             whole = (
-                isinstance(own, list) and len(own) == labels and all(type(n) is int and n >= 0 for n in own)
+                isinstance(entry, list)
+                and len(entry) == labels
+                and all(type(n) is int and n >= 0 for n in entry)
             )
-            return whole and own != [0] * labels
+            return whole and entry != [0] * labels
 
         if not (isinstance(batches, list) and all(map(is_batch, batches))):
             raise self._reader.fault(f"in {where}, each batch must be a list of {counted(labels, 'count')}")
@@ -129,9 +131,9 @@ class _PlanReader:
     def _step(self, do: object, where: str) -> Step:
         if not isinstance(do, list):
             return ((self._action(do, where), ONE),)
-        if not all(isinstance(own, dict) and own.keys() == {"chance", "do"} for own in do):
+        if not all(isinstance(part, dict) and part.keys() == {"chance", "do"} for part in do):
             raise self._reader.fault(f"in {where}, each entry of a lot must have `chance` and `do`")
-        lot = [(self._action(own["do"], where), self._reader.number(own["chance"])) for own in do]
+        lot = [(self._action(part["do"], where), self._reader.number(part["chance"])) for part in do]
         self._reader.check_lot([chance for _, chance in lot])
         chances: dict[Action, Fraction] = {}
         for action, chance in lot:

@@ -29,7 +29,8 @@ def undecided(policy: Policy, sheet: Sheet, decided: Decided, left: Indices, row
     if policy.otherwise is None:
         outcome, hint = "no decision", "to decide such rows, add `otherwise decide LABEL` to the spec"
     else:
-        outcome, hint = f"the `otherwise` decision, `{policy.decisions[policy.otherwise]}`", None
+        outcome = f"the `otherwise` decision, `{policy.decisions[policy.otherwise]}`"
+        hint = None
     if decided.strays[row] != UNKNOWN and axis.edges is not None:
         hint = why_no_number(text) or hint
     message = f"{count} got {outcome}; in the first, {cause}"

@@ -25,12 +25,12 @@ _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is
 def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
     """The answer, with the task at the edges or the scenarios that it rests on."""
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher).less(_last_passes(task))
-    solver = Solver(task, settings)
+    solver = Solver.of(task, settings)
     try:
         check_divisors(solver, task, clock)
         stages = minimize_in_turn(solver, task, clock)
     except OutOfTime:
-        return solver.final_task(None), Answer("unknown")
+        return solver.space.final_task(None), Answer("unknown")
     if not stages[-1].member:
         return _without_strategy(solver, task, stages[0], settings.diagnose, clock)
     return _with_strategy(solver, task, stages, clock)
@@ -41,7 +41,7 @@ def _without_strategy(
 ) -> tuple[Task, Answer]:
     is_clash = stage.refuted and stage.cost is None  # or else every strategy within the limits gives 0/0
     clash = find_clash(solver, task, stage, clock) if diagnose and is_clash else None
-    task = solver.final_task(None)
+    task = solver.space.final_task(None)
     status: Status = "infeasible" if stage.refuted else "unknown"
     relaxation = None if solver.approach(stage.problem) else _relaxation(solver, task, stage, clock)
     return task, Answer(
@@ -50,8 +50,9 @@ def _without_strategy(
 
 
 def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: Clock) -> tuple[Task, Answer]:
-    member, first = final_choice(solver, task, stages[-1], clock), stages[0]
-    task = solver.final_task(member)
+    member = final_choice(solver, task, stages[-1], clock)
+    first = stages[0]
+    task = solver.space.final_task(member)
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = solver.scenarios.all_rates(member.strategy, task, clock)
     if not all(limit.is_kept(rates) for limit in task.limits):

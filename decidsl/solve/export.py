@@ -73,9 +73,12 @@ def is_negated(task: Task, path: Path, portable: bool) -> bool:
 
 def _program(task: Task, longest: int, maximize: bool, path: Path) -> _Program:
     """The cvxpy problem's own matrices and names, in the range that HiGHS reads."""
-    formulation, objective = whole_problem(task), task.objectives[0]
-    lp, sign = standard_form(formulation), -1 if maximize else 1
-    costs, offset = sign * lp.cost, to_float(sign * objective.sign * objective.figure.expression.constant)
+    formulation = whole_problem(task)
+    objective = task.objectives[0]
+    lp = standard_form(formulation)
+    sign = -1 if maximize else 1
+    costs = sign * lp.cost
+    offset = to_float(sign * objective.sign * objective.figure.expression.constant)
     lp.matrix.data[abs(lp.matrix.data) <= _NEGLIGIBLE] = 0
     lp.matrix.eliminate_zeros()
     sound = (abs(lp.matrix.data) < _LARGEST_ENTRY).all() and (lp.right > -_INFINITE).all()
@@ -89,7 +92,8 @@ def _program(task: Task, longest: int, maximize: bool, path: Path) -> _Program:
     columns = list(map(_Column, column_names, costs.tolist(), *ends, lp.integer.tolist()))
     if offset:  # GLPK refuses a constant in an LP objective, and gives it the other sign in MPS
         columns.append(_Column("constant", offset, 1, 1, False))
-    kept, matrix = np.flatnonzero(lp.right < _INFINITE), lp.matrix.copy()
+    kept = np.flatnonzero(lp.right < _INFINITE)
+    matrix = lp.matrix.copy()
     matrix.resize(len(row_names), len(columns))
     rows = [_Row(row_names[i], "=" if lp.equal[i] else "<=", float(lp.right[i])) for i in kept.tolist()]
     return _Program(maximize, columns, rows, matrix[kept])
@@ -107,7 +111,8 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _shortened(names: list[str], longest: int) -> list[str]:
     """A name that is too long ends in its position instead, or in the next number that makes it new."""
-    taken, short = set(names), list(names)
+    taken = set(names)
+    short = list(names)
     for position, name in enumerate(names):
         if len(name) > longest:
             tries = (name[: longest - len(f"_{n}")] + f"_{n}" for n in count(position + 1))
@@ -117,12 +122,13 @@ def _shortened(names: list[str], longest: int) -> list[str]:
 
 
 def _lp_lines(program: _Program) -> Iterator[str]:
-    columns, names = program.columns, _texts(column.name for column in program.columns)
+    columns = program.columns
+    names = _texts(column.name for column in program.columns)
 
     def sums(matrix: sparse.csr_array) -> Iterator[str]:
         # One term a line, as readers bound a line's length. A sum of nothing must still name a variable.
         factors = _spelt(matrix.data, lambda value: f"\n  {_number(value, '+')} ")
-        return (own or f" 0 {names[0]}" for own in _entries(matrix.indptr, factors, names[matrix.indices]))
+        return (text or f" 0 {names[0]}" for text in _entries(matrix.indptr, factors, names[matrix.indices]))
 
     yield "Maximize" if program.maximize else "Minimize"
     yield f" {_OBJECTIVE}:{next(sums(sparse.csr_array(np.array([[column.cost for column in columns]]))))}"

@@ -36,10 +36,13 @@ class Constraints:
 
 @dataclass(frozen=True, eq=False)
 class Unknowns:
-    """A space's part of the problem. `loads @ strategy` is what the strategy's rates add to each term."""
+    """A space's part of the problem.
+
+    `activities @ strategy` is what the strategy's rates add to each term.
+    """
 
     strategy: Variables
-    loads: Matrix  # by term, and entry of the strategy with its last index fastest
+    activities: Matrix  # by term, and entry of the strategy with its last index fastest
     constraints: Sequence[Constraints]
     others: Sequence[Variables] = ()  # that only those constraints use
 
@@ -84,7 +87,9 @@ def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penal
     def value(rows: slice) -> Any:
         """The terms in these rows. Each maximum in them is replaced by a variable above all its pieces."""
         return (
-            unknowns.loads[rows] @ strategy + terms.uses[rows] @ worst_case.variable + terms.constants[rows]
+            unknowns.activities[rows] @ strategy
+            + terms.uses[rows] @ worst_case.variable
+            + terms.constants[rows]
         )
 
     excess = cp.sum(overrun.variable) if penalty else 0
@@ -107,16 +112,17 @@ def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penal
 
 def restricted_terms(constants: Floats, uses: Matrix, owners: Matrix, limits: int) -> Terms:
     """The terms of a problem that only HiGHS reads, of which so many are limits."""
-    middle, end = 1 + limits, len(constants)
+    middle = 1 + limits
+    end = len(constants)
     groups = [Group("limits", slice(1, middle))] if limits else []
     return Terms(constants, uses, owners, groups, [Group("pieces", slice(middle, end))] * (middle < end))
 
 
-def mixture_of(loads: Floats) -> Unknowns:
+def mixture_of(activities: Floats) -> Unknowns:
     """The unknowns of a problem that is restricted to some columns: the share of each in a mixture."""
-    count = loads.shape[1]
+    count = activities.shape[1]
     shares = Variables.of("share", count, bounds=[np.zeros(count), np.full(count, np.inf)])
-    return Unknowns(shares, loads, [Constraints("shares", cp.sum(shares.variable) == 1)])
+    return Unknowns(shares, activities, [Constraints("shares", cp.sum(shares.variable) == 1)])
 
 
 def _flat(variable: Any) -> Any:

@@ -37,6 +37,11 @@ class Problem:
         """Another cost, while this one is at most the cap."""
         return Problem(cost, (*self.excesses, self.cost + -cap), self.search, self.equalities)
 
+    def with_zeros(self, terms: Sequence[Expression]) -> "Problem":
+        """Each of these must be 0 too."""
+        sides = [term * sign for term in terms for sign in (1, -1)]
+        return replace(self, excesses=(*self.excesses, *sides), equalities=self.equalities.union(sides))
+
     def allowance(self, gap: Fraction, cost: Fraction) -> Fraction:
         """How far a strategy with that cost may lie above the bound."""
         return max(gap * abs(cost), self.tolerance)

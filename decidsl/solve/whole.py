@@ -37,7 +37,8 @@ def to_cvxpy(task: Task) -> Model:
 def whole_problem(task: Task) -> Formulation:
     """The objective keeps its sign. Limits are divided by their size, to make tolerances relative."""
     reject_unsupported(task, Feature.EXPORT)
-    space, objective = space_of(task), task.objectives[0]
+    space = space_of(task)
+    objective = task.objectives[0]
     program = Program(
         space, objective.figure.expression, [excess * (1 / excess.size) for excess in task.excesses]
     )

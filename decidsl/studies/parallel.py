@@ -46,12 +46,13 @@ class Portable:
                 hint = "solve without an executor, or give the rows: `.to_arrow_table()`"
                 raise error(Place(str(name)), "a DuckDB relation cannot be sent to another process", hint)
         # A frame's sheet is filed under the frame's address, which means nothing in another process.
-        read = {key: own for key, own in self.inputs.sheets.items() if isinstance(own[1], Path)}
+        read = {key: entry for key, entry in self.inputs.sheets.items() if isinstance(entry[1], Path)}
         return Portable, (self.source, replace(self.inputs, sheets=read))
 
     def loaded(self, params: Mapping[str, Fraction], data: Mapping[Any, object]) -> Loaded:
-        own, lines = self.inputs, parse(self.source) if self.lines is None else self.lines
-        inputs = replace(own, params={**own.params, **params}, data={**own.data, **data})
+        portable = self.inputs
+        lines = parse(self.source) if self.lines is None else self.lines
+        inputs = replace(portable, params={**portable.params, **params}, data={**portable.data, **data})
         return Loaded(self.source, lines, inputs, compile_spec(self.source, lines, inputs))
 
 

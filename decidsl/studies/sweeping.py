@@ -69,10 +69,13 @@ def sweep(
 
     A point at which the spec has an error gets a row that says so, unless all of them do.
     """
-    count, points = _count(values), []
+    count = _count(values)
+    points = []
     portable = Portable.of(replace(spec, inputs=replace(spec.inputs, swept=True)))
     job = partial(_point, portable, solve)
-    combinations = [dict(zip(values, own, strict=True)) for own in itertools.product(*values.values())]
+    combinations = [
+        dict(zip(values, combination, strict=True)) for combination in itertools.product(*values.values())
+    ]
     with mapped(job, combinations, executor) as results:
         for number, params in enumerate(combinations, 1):
             if watcher:
@@ -89,8 +92,12 @@ def opened(path: Path, inputs: Inputs, values: Mapping[str, list[Fraction]]) -> 
     """The spec at the sweep's first, last or middle point, or else at its own values: any that is sound."""
     _count(values)
     shares = 0, 1, Fraction(1, 2)
-    points = [{name: own[int(share * (len(own) - 1))] for name, own in values.items()} for share in shares]
-    text, faults = files.read_text(path, ceilings.SPEC_BYTES), []
+    points = [
+        {name: options[int(share * (len(options) - 1))] for name, options in values.items()}
+        for share in shares
+    ]
+    text = files.read_text(path, ceilings.SPEC_BYTES)
+    faults = []
     for point in (*points, {}):
         try:
             return loading.load(str(path), text, replace(inputs, params={**inputs.params, **point}))
@@ -117,14 +124,16 @@ def faulty_point(params: Mapping[str, Fraction], fault: SpecError) -> Point:
 
 def _at(params: Mapping[str, Fraction], faults: SpecError) -> SpecError:
     where = params_text(params)
-    return SpecError(replace(own, message=f"at {where}: {own.message}") for own in faults.diagnostics)
+    return SpecError(
+        replace(diagnostic, message=f"at {where}: {diagnostic.message}") for diagnostic in faults.diagnostics
+    )
 
 
 def _count(values: Mapping[str, list[Fraction]]) -> int:
     if not values:
         raise error(Place("sweep"), "there is no parameter to sweep", 'give one, as in {"n": "10..200"}')
-    for name, own in values.items():
-        if not own:
+    for name, options in values.items():
+        if not options:
             raise error(Place(name), f"there are no values for `{name}`", "give at least one")
     count = math.prod(map(len, values.values()))
     ceilings.SWEEP.check(count, Place("sweep"))

@@ -41,7 +41,7 @@ class Scorer:
         self.spec = decidsl.loads(text, data=data)
 
     def score(self, rule, data=None):
-        return pipeline.evaluate(self.spec._loaded, getattr(rule, "_lookup", rule), data, Settings())
+        return pipeline.evaluate(self.spec._loaded, getattr(rule, "_policy", rule), data, Settings())
 
 
 def cases(seed, size=150):

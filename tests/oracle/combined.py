@@ -44,7 +44,6 @@ REFUSED = [  # each set of features, unless the one after it is there too
     ({"range", "continuous"}, None),
     ({"range", "follows"}, "lots"),
     ({"range", "uniform"}, None),  # its ends are compared with the edges, and here they are not linear
-    ({"continuous", "ratio"}, None),
     ({"continuous", "samples"}, None),
     ({"continuous", "plan"}, None),
     ({"cuts", "lots"}, None),
@@ -186,10 +185,20 @@ def draw(seed):
     return task
 
 
-def _combination(rng):
+def with_features(features, seed):
+    """A task with just these features, in a form that is refused only for them."""
+    rng = random.Random(seed)
+    refused = Combination(set(features), []).is_refused
+    while (task := _combination(rng, set(features))).is_refused != refused:
+        pass
+    return task
+
+
+def _combination(rng, features=None):
     chances = {"range": 0.3, "plan": 0.45, "continuous": 0.15, "samples": 0.12, "ratio": 0.25, "then": 0.3}
     chances |= {"lots": 0.35, "increasing": 0.3, "cuts": 0.15, "follows": 0.15, "precision": 0.2}
-    features = {name for name, chance in chances.items() if rng.random() < chance}
+    if features is None:
+        features = {name for name, chance in chances.items() if rng.random() < chance}
     wide = rng.choice(["decisions", "labels", "others", "draws"])  # one of these, to keep strategies few
     task = Combination(features, ["a", "b", "c"][: 2 + (wide == "decisions")])
     task.lines += ["states k: a, b", f"decisions: {', '.join(task.decisions)}", "prior k: a 1/4, b 3/4"]

@@ -12,9 +12,9 @@ import decidsl
 from decidsl.base.clock import Clock
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search import partitions
+from decidsl.solve.search.activities import RowActivities
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.batch.simplex import DualSimplex
-from decidsl.solve.search.loads import Loads
 from decidsl.solve.spaces.kinds import space_of
 from decidsl.solve.spaces.partitions.base import Region
 from tests import test_properties
@@ -49,25 +49,25 @@ def visits(monkeypatch):
 def test_each_node_has_the_optimum_that_scipy_finds(text):
     task = decidsl.loads(text)._loaded.task
     program = Program(space_of(task), task.objectives[0].cost, task.excesses)
-    loads, clock = Loads(program, Region.root(space_of(task).partitions)), Clock(math.inf)
-    (rows, decisions, points), random = loads.table.shape, np.random.default_rng(0)
-    simplex = DualSimplex(loads, np.ones(rows))
+    activities, clock = RowActivities(program, Region.root(space_of(task).partitions)), Clock(math.inf)
+    (rows, decisions, points), random = activities.table.shape, np.random.default_rng(0)
+    simplex = DualSimplex(activities, np.ones(rows))
     root = simplex.solve(np.ones((1, decisions, points), bool), simplex.slack_basis[None], math.inf, clock)
     allowed = random.random((12, decisions, points)) < np.linspace(0.2, 1, 12)[:, None, None]
     allowed |= np.arange(decisions)[:, None] == random.integers(0, decisions, (12, 1, points))
     with np.errstate(all="ignore"):
         found = simplex.solve(allowed, root.basis.repeat(12, axis=0), math.inf, clock)
-    bounds, _ = loads.bounds(loads.each_balanced(found.duals)[0], allowed)
+    bounds, _ = activities.bounds(activities.each_balanced(found.duals)[0], allowed)
 
-    matrix, maxima = np.hstack([loads.table.reshape(rows, -1), loads.signs]), len(program.maxima)
+    matrix, maxima = np.hstack([activities.table.reshape(rows, -1), activities.signs]), len(program.maxima)
     one_each = np.hstack([np.tile(np.eye(points), decisions), np.zeros((points, maxima))])
-    for own, load, bound in zip(allowed, found.load, bounds, strict=True):
+    for own, activity, bound in zip(allowed, found.activity, bounds, strict=True):
         ranges = [(0, int(open_)) for open_ in own.ravel()] + [(0, None)] * maxima
-        best = linprog(matrix[0], matrix[1:], loads.budgets[1:], one_each, np.ones(points), ranges)
+        best = linprog(matrix[0], matrix[1:], activities.budgets[1:], one_each, np.ones(points), ranges)
         if best.success:
-            assert (load, bound) == pytest.approx((best.fun, best.fun), abs=1e-7)
+            assert (activity, bound) == pytest.approx((best.fun, best.fun), abs=1e-7)
         else:
-            assert load == math.inf and bound > 0
+            assert activity == math.inf and bound > 0
 
 
 @pytest.mark.parametrize(

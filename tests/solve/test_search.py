@@ -12,11 +12,11 @@ from decidsl.base.clock import Clock
 from decidsl.model.expression import value_of
 from decidsl.model.strategy import Strategy
 from decidsl.solve import driver as solver
-from decidsl.solve import loop
+from decidsl.solve import restricted
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search import branch_and_bound, partitions
-from decidsl.solve.search.loads import FloatDuals, Loads
+from decidsl.solve.search.activities import FloatDuals, RowActivities
 from decidsl.solve.settings import Settings
 from decidsl.solve.spaces.kinds import space_of
 from decidsl.solve.spaces.partitions.base import Region
@@ -47,15 +47,15 @@ def test_a_safe_bound_is_just_below_the_exact_one(style):
         task = task_of(draw(seed, style).text)
         program = Program(space_of(task), task.objectives[0].cost, task.excesses)
         region = Region.root(space_of(task).partitions)
-        loads = Loads(program, region)
+        activities = RowActivities(program, region)
         rough = 10 ** random.uniform(-8, 8, len(program.rows))
         rough[0] = 1
-        if (rows := loads.balanced(rough)) is not None:
+        if (rows := activities.balanced(rough)) is not None:
             duals = FloatDuals(program, rows)
             losses = region.bound(program, duals.exact()).losses
             exact = region.price_pointwise(losses).cost + program.rows[0].budget
-            size = rows @ (np.abs(loads.budgets) + loads.table.max(axis=1).sum(axis=1))
-            assert 0 <= exact - Fraction(loads.bound(duals, region.allowed).value) <= 1e-9 * size + 1e-50
+            size = rows @ (np.abs(activities.budgets) + activities.table.max(axis=1).sum(axis=1))
+            assert 0 <= exact - Fraction(activities.bound(duals, region.allowed).value) <= 1e-9 * size + 1e-50
             checked += 1
     assert checked
 
@@ -72,7 +72,7 @@ def test_a_search_with_highs_beside_it_gives_the_same_answer_and_stops_it(monkey
 
 def test_blocks_that_only_a_range_links_come_near_the_optimum_by_lot(monkeypatch):
     monkeypatch.setattr(partitions, "_FIRST_NODES", 5)
-    monkeypatch.setattr(loop, "tie_nodes", lambda points: 0)
+    monkeypatch.setattr(restricted, "tie_nodes", lambda *_: 0)
     spec = decidsl.loads(hard.equalized_odds(4, 100))
     assert spec.solve(gap="0.005").objective >= 0.995 * spec.solve(randomized=True).objective
 

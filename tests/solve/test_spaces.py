@@ -10,7 +10,7 @@ import pytest
 import decidsl
 from decidsl.model.answer import Branch, Proof
 from decidsl.solve import driver as solver
-from decidsl.solve import loop
+from decidsl.solve import restricted
 from decidsl.solve.linear.column_generation import Column
 from decidsl.solve.search.outcome import Outcome
 from decidsl.solve.settings import Settings
@@ -67,7 +67,7 @@ def listed(task):
 
 @pytest.fixture(autouse=True)
 def scanning(monkeypatch):
-    monkeypatch.setattr(loop, "space_of", listed)
+    monkeypatch.setattr(restricted, "space_of", listed)
     monkeypatch.delattr(partition_space, "best_partition")
 
 
@@ -98,4 +98,4 @@ def test_limits_that_only_partitions_cannot_keep(monkeypatch):
     monkeypatch.setattr(partition_space.PartitionSpace, "unrestricted", lambda space: None)
     task = decidsl.load(CASES / "only_by_lot.dec")._loaded.task
     clash = solver.solve(task, Settings())[1].clash
-    assert clash.excess is None and clash.smallest and clash.by_partition.settled
+    assert clash.excess is None and clash.smallest and clash.deterministic.settled

@@ -39,7 +39,8 @@ def quick_problems(document: Document) -> list[Problem]:
 
 
 def located(document: Document, diagnostics: Iterable[Diagnostic]) -> list[Problem]:
-    text, found = document.source.text, []
+    text = document.source.text
+    found = []
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     for each in diagnostics:
         start = starts[each.line - 1] + each.column - 1
@@ -94,7 +95,9 @@ def _file_problems(path: Path, file: s.Text) -> Iterator[Problem]:
 def _column_problems(line: s.SamplesLine, document: Document) -> Iterator[Problem]:
     columns: Sequence[str] = document.columns(line)
     declared = (document.names.defined.get(axis.name) for axis in document.axes_of(line))
-    needed: list[s.AxisLine | s.Amount | s.Atom] = [own for own in declared if isinstance(own, s.AxisLine)]
+    needed: list[s.AxisLine | s.Amount | s.Atom] = [
+        declaration for declaration in declared if isinstance(declaration, s.AxisLine)
+    ]
     for node in (*needed, *line.values, *filter(None, [line.weight])):
         name = node.text if isinstance(node, s.Atom) else node.column
         if not columns or loosely(name) in map(loosely, columns):

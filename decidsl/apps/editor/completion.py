@@ -48,7 +48,8 @@ def completions(document: Document, offset: int) -> tuple[Span, list[Offer]]:
 
 def _keywords(cursor: Cursor) -> Iterator[Offer]:
     """Each with the words that must follow it, as in `subject to`."""
-    keywords, meanings = lexer.keywords(), glossary.CLAUSES if cursor.before else glossary.STATEMENTS
+    keywords = lexer.keywords()
+    meanings = glossary.CLAUSES if cursor.before else glossary.STATEMENTS
     expected = cursor.expected - (set() if cursor.last() in _QUANTIFIERS else {"_OVER"})
     for terminal, words in keywords.items():
         for word in words if terminal in expected and not cursor.in_table else ():
@@ -63,8 +64,8 @@ def _keywords(cursor: Cursor) -> Iterator[Offer]:
 def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
     expected, axes = cursor.expected, document.names.axes
     if cursor.in_table:
-        own = [axis for axis in axes if axis.name in cursor.before]
-        return (*_labels(own), *_axes(own))
+        mentioned = [axis for axis in axes if axis.name in cursor.before]
+        return (*_labels(mentioned), *_axes(mentioned))
     if not cursor.before:
         return _axes(axis for axis in axes if axis.kind != "decisions")  # a law starts with its axis
     if cursor.last() == "~":
@@ -81,7 +82,7 @@ def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
 def _in_name(cursor: Cursor, document: Document) -> Iterable[Offer]:
     """Where only a name can stand: a new one, a column's or an axis's."""
     terminals, axes = cursor.terminals, document.names.axes
-    keyword = next((own for own in reversed(terminals) if own in lexer.keywords()), "")
+    keyword = next((terminal for terminal in reversed(terminals) if terminal in lexer.keywords()), "")
     if keyword == "KIND":
         return [_as_axis(offer) for offer in _columns(cursor, document)]
     if keyword in ("_WEIGHT", "_VALUES"):
@@ -110,7 +111,8 @@ def _in_label(cursor: Cursor, document: Document) -> Iterable[Offer]:
 
 
 def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
-    names, first = document.names, cursor.terminals[0]
+    names = document.names
+    first = cursor.terminals[0]
     if first in ("KIND", "_PARAM", "_REPEAT"):
         yield from _in_list(cursor, document) if first == "KIND" else ()
         yield from (offer for offer in _defined(document) if offer.role in (Role.PARAMETER, Role.LET))
@@ -161,7 +163,7 @@ def _laws() -> Iterator[Offer]:
     """One offer for each way to write a law, with a blank for each argument."""
     for law in LAWS.values():
         for form in law.forms:
-            arguments = (own.rpartition(" = ") for own in form[len(law.name) + 1 : -1].split(", "))
+            arguments = (written.rpartition(" = ") for written in form[len(law.name) + 1 : -1].split(", "))
             blanks = (
                 f"{name}{equals}${{{number}:{name if value == '...' else value}}}"
                 for number, (name, equals, value) in enumerate(arguments, 1)
@@ -173,8 +175,8 @@ def _arguments(cursor: Cursor) -> Iterator[Offer]:
     """The names that the law's arguments may have, but for those given."""
     law = LAWS.get(cursor.before[cursor.open_bracket - 1]) if cursor.open_bracket else None
     given = {token.value for token in cursor.before if token.type == "ARGUMENT_NAME"}
-    for own in law.parameters if law else ():
-        if given.isdisjoint(names := list(filter(None, (own.name, own.reciprocal)))):
+    for parameter in law.parameters if law else ():
+        if given.isdisjoint(names := list(filter(None, (parameter.name, parameter.reciprocal)))):
             yield from (Offer(f"{name} =", Role.ARGUMENT, f"{name} = ") for name in names)
 
 

@@ -45,8 +45,8 @@ class Cursor:
     def expected_after(self, words: str) -> set[str]:
         text = f"{self.text[: self.typed.start]}{words} "
         first = lexer.extent(self.before)[0] if self.before else self.typed.start
-        own = text[first:]
-        return lexer.expected(own, [token for token in lexer.scan(own) if token.type not in lexer.BLANKS])
+        rest = text[first:]
+        return lexer.expected(rest, [token for token in lexer.scan(rest) if token.type not in lexer.BLANKS])
 
 
 def cursor_at(document: Document, offset: int) -> Cursor | None:
@@ -57,7 +57,8 @@ def cursor_at(document: Document, offset: int) -> Cursor | None:
         return None
     start = end = offset
     if line[1]:  # an editor may have typed the closing quote
-        start, end = line.start(1), offset + source.startswith('"', offset)
+        start = line.start(1)
+        end = offset + source.startswith('"', offset)
     else:
         while start and f"_{source[start - 1]}".isidentifier():
             start -= 1

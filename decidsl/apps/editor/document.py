@@ -42,11 +42,13 @@ class Document:
         axes = {axis.name: axis for axis in self.resolved.axes}
         unlisted = {line.name.text for line in self.resolved.axis_lines if line.items is None}
         for line in s.of_type(self.lines, s.TableLine):
-            own = axes_in(line.head, axes)
-            if isinstance(line.body, Span) and unlisted.intersection(axis.name for axis in own):
+            head_axes = axes_in(line.head, axes)
+            if isinstance(line.body, Span) and unlisted.intersection(axis.name for axis in head_axes):
                 with suppress(SpecError):
-                    layout = find_layout(inline_grid(line.body, frozenset(a.column for a in own)), own)
-                    for axis in (axis for axis in own if axis.name in unlisted):
+                    layout = find_layout(
+                        inline_grid(line.body, frozenset(a.column for a in head_axes)), head_axes
+                    )
+                    for axis in (axis for axis in head_axes if axis.name in unlisted):
                         labels = dict.fromkeys((*axis.labels, *layout.labels(axis.name)[0]))
                         axes[axis.name] = replace(axis, labels=tuple(labels))
         found = [axes[axis.name] for axis in self.resolved.axes]
@@ -57,7 +59,8 @@ class Document:
     @property
     def states_that_decide(self) -> int | None:
         """The axis whose labels are the decisions, in a spec that lists none."""
-        names, states = self.resolved, self.resolved.of_kind("states")
+        names = self.resolved
+        states = self.resolved.of_kind("states")
         return states[0] if len(states) == 1 and names.axes[-1].name not in names.defined else None
 
     def axis(self, name: str) -> Axis | None:
@@ -98,14 +101,15 @@ def analysed(text: str, folder: Path | None) -> Document:
     except SpecError as caught:  # too many errors to go on, or a size limit
         return Document(source, folder, (), Names({}, set()), caught.diagnostics)
     with suppress(SpecError):
-        if swallowed := [own for line in s.of_type(lines, s.Broken) for own in _swallowed(line)]:
+        if swallowed := [swallowed for line in s.of_type(lines, s.Broken) for swallowed in _swallowed(line)]:
             lines = tuple(sorted([*lines, *swallowed], key=lambda line: line.span.start))
             spec, _ = _resolved(source, lines)
     return Document(source, folder, lines, spec.names, errors)
 
 
 def _resolved(source: Source, lines: Sequence[s.Node]) -> tuple[Resolved, list[Diagnostic]]:
-    lines, errors = plain_notation(lines), list[Diagnostic]()
+    lines = plain_notation(lines)
+    errors = list[Diagnostic]()
     try:
         lines = continuous.find(lines)[0]
     except SpecError as caught:

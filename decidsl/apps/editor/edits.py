@@ -15,7 +15,8 @@ class Edit:
 
 
 def applied(text: str, edits: Iterable[Edit]) -> str:
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for edit in sorted(edits, key=lambda edit: edit.span.start):
         pieces += [text[done : edit.span.start], edit.text]
         done = edit.span.end
@@ -24,7 +25,8 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
 
 def with_column(node: s.AxisLine | s.Amount, column: str, name: str) -> Edit:
     """Declares the axis or amount as `"COLUMN" as NAME`, or by its name alone if that is the column's."""
-    span, text = node.name.span, name if column == name else f"{quoted(column)} as {name}"
+    span = node.name.span
+    text = name if column == name else f"{quoted(column)} as {name}"
     if isinstance(node, s.AxisLine) and span.start == node.span.start:  # it has no name yet
         return Edit(span, f"{node.kind} {text}")
     quote = span.source.text.find('"', node.span.start, span.start)

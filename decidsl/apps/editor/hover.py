@@ -49,7 +49,8 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
 
 
 def _axis(name: str, document: Document) -> list[str]:
-    axis, line = document.axis(name), document.names.defined.get(name)
+    axis = document.axis(name)
+    line = document.names.defined.get(name)
     assert axis is not None
     labels = [f"Labels: {_list(axis.labels)}."] if axis.labels else []
     if not isinstance(line, s.AxisLine):
@@ -59,14 +60,16 @@ def _axis(name: str, document: Document) -> list[str]:
             *labels * complete,
         ]
     said = f"{_code(name)} is {noun(line)}. {glossary.STATEMENTS[line.kind][1]}"
-    files = [_code(file.text) for own, file in document.files.items() if axis in document.axes_of(own)]
+    files = [
+        _code(file.text) for file_line, file in document.files.items() if axis in document.axes_of(file_line)
+    ]
     if files:
         said += f" It is the column {_code(axis.column)} of {listed(list(dict.fromkeys(files)))}."
     return [_statement(line), said, *labels * (line.items is None and not files)]
 
 
 def _law(law: Law) -> list[str]:
-    arguments = (f"- `{own.name}` must {own.values.value}" for own in law.parameters)
+    arguments = (f"- `{parameter.name}` must {parameter.values.value}" for parameter in law.parameters)
     return [_block("\n".join(law.forms)), law.meaning, "\n".join(arguments)]
 
 
@@ -120,7 +123,7 @@ def _outcome(figure: str, conditions: Sequence[s.Node], document: Document) -> s
 def _keyword(document: Document, offset: int) -> tuple[Span, str] | None:
     for line in (line for line in document.lines if line.span.start <= offset < line.span.end):
         for token in lexer.tokens(document.source.text[line.span.start : line.span.end]):
-            start, end = (line.span.start + own for own in lexer.extent([token]))
+            start, end = (line.span.start + offset for offset in lexer.extent([token]))
             entry = (glossary.CLAUSES if start > line.span.start else glossary.STATEMENTS).get(token.value)
             if start <= offset < end and entry and token.type in lexer.keywords():
                 return document.span(start, end), f"{_block(entry[0])}\n\n{entry[1]}"
@@ -146,7 +149,8 @@ def _fence(text: str, least: int) -> str:
 
 
 def _code(text: str) -> str:
-    fence, pad = _fence(text, 1), " " * ("`" in text)
+    fence = _fence(text, 1)
+    pad = " " * ("`" in text)
     return f"{fence}{pad}{' '.join(text.split())}{pad}{fence}"
 
 

@@ -43,7 +43,7 @@ def outline(document: Document) -> Iterator[Entry]:
 
 def _parts(line: s.Node) -> list[Entry]:
     if isinstance(line, s.SamplesLine):
-        return [Entry(own.name.text, "", Role.AMOUNT, own.span, own.name.span) for own in line.values]
+        return [Entry(value.name.text, "", Role.AMOUNT, value.span, value.name.span) for value in line.values]
     items = line.items or () if isinstance(line, s.AxisLine) and not line.binned else ()
     labels = [item for item in items if isinstance(item, s.Word | s.Text) and item.text.strip()]
     return [Entry(label.text, "", Role.LABEL, label.span, label.span) for label in labels]

@@ -29,7 +29,8 @@ class Positions:
 
     def position(self, offset: int) -> types.Position:
         row = min(bisect_right(self._starts, offset), len(self._read)) - 1
-        line, column = self._typed[row], offset - self._starts[row]
+        line = self._typed[row]
+        column = offset - self._starts[row]
         if line != self._read[row]:
             column = _longest_start(line, lambda start: self._length(row, start), column)
         return types.Position(row, self._units(line[:column]))

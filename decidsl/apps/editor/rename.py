@@ -18,7 +18,8 @@ class Refused(Exception):
 
 
 def renamable(document: Document, offset: int) -> Mention:
-    mention, names = mention_at(document, offset), document.names
+    mention = mention_at(document, offset)
+    names = document.names
     if broken := s.of_type(document.lines, s.Broken):
         raise Refused(f"Mend line {broken[0].span.line} first: what its words stand for is not known.")
     if mention is None or mention.role not in NAMED:

@@ -19,7 +19,8 @@ def reparse(source: Source) -> tuple[s.Node, ...]:
     _last.clear()
 
     def statement(span: Span, tokens: "Sequence[Token]") -> tuple[s.Node, ...]:
-        text, nodes = source.text[span.start : span.end], None
+        text = source.text[span.start : span.end]
+        nodes = None
         if text in known:
             with suppress(RecursionError):
                 nodes = _moved(known[text][1], source, span.start - known[text][0], {})

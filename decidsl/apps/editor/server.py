@@ -53,7 +53,8 @@ class _Open:
 
     def diagnostic(self, problem: Problem) -> types.Diagnostic:
         message = f"{problem.message}\nhelp: {problem.hint}" if problem.hint else problem.message
-        at, severity = self.positions.range(problem.span), _SEVERITIES[problem.severity]
+        at = self.positions.range(problem.span)
+        severity = _SEVERITIES[problem.severity]
         return types.Diagnostic(range=at, message=message, severity=severity, source="decidsl")
 
     def edit(self, edit: Edit) -> types.TextEdit:
@@ -117,10 +118,8 @@ class Server(LanguageServer):
     def _publish(self, uri: str, file: _Open, problems: list[Problem]) -> None:
         if problems != file.problems:
             file.problems = problems
-            shown, number = (
-                list(map(file.diagnostic, problems)),
-                self.workspace.get_text_document(uri).version,
-            )
+            shown = list(map(file.diagnostic, problems))
+            number = self.workspace.get_text_document(uri).version
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, shown, number))
 
 
@@ -175,7 +174,8 @@ async def _shutdown(_: None) -> None:
 def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
     """For every line that the range touches, as the cursor is seldom on the word itself."""
     uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
-    file, actions = server.opened(uri), []
+    file = server.opened(uri)
+    actions = []
     for problem in checks.quick_problems(file.document) if file.problems is None else file.problems:
         shown = file.diagnostic(problem)
         if problem.fix and shown.range.start.line <= last and first <= shown.range.end.line:
@@ -197,7 +197,8 @@ def _completion(params: types.CompletionParams) -> list[types.CompletionItem]:
     can = server.client_capabilities.text_document
     snippets = can and can.completion and (item := can.completion.completion_item) and item.snippet_support
     span, offers = completions(file.document, offset)
-    at, in_quotes = file.positions.range(span), span.text.startswith('"')
+    at = file.positions.range(span)
+    in_quotes = span.text.startswith('"')
     return [
         types.CompletionItem(
             label=offer.label,

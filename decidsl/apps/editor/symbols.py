@@ -82,12 +82,14 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
     if mention.role is Role.TITLE:
         return [mention.span]
     if mention.role is Role.LABEL:
-        own = uses(document, mention)
-        listed = [each for each in own if isinstance(each.parent, s.AxisLine)]
+        same_name = uses(document, mention)
+        listed = [each for each in same_name if isinstance(each.parent, s.AxisLine)]
         if isinstance(mention.parent, s.Decide | s.OtherwiseLine):
             decided = [e for e in listed if isinstance(e.line, s.AxisLine) and e.line.kind == "decisions"]
             listed = decided or listed
-        return [each.span for each in listed or [e for e in own if isinstance(e.parent, s.TableLine)][:1]]
+        return [
+            each.span for each in listed or [e for e in same_name if isinstance(e.parent, s.TableLine)][:1]
+        ]
     if mention.role not in ROLES.values():
         return []
     line: Definition | None = names.defined.get(mention.text)
@@ -170,9 +172,11 @@ def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:
 
 def _in_table(line: s.TableLine, body: Span, document: Document) -> Iterator[Mention]:
     """The cells that are words or quoted. As in a file, their letter case may differ from the name's."""
-    axes, text = document.axes_of(line), document.source.text
+    axes = document.axes_of(line)
+    text = document.source.text
     labels = [label for axis in axes for label in axis.labels]
-    exact, near = set(labels), {loosely(label): label for label in labels}
+    exact = set(labels)
+    near = {loosely(label): label for label in labels}
     named = {loosely(axis.name): axis.name for axis in axes}
     header_end = None
     for token in lexer.scan(text[body.start + 1 : body.end - 1]):
@@ -183,10 +187,8 @@ def _in_table(line: s.TableLine, body: Span, document: Document) -> Iterator[Men
             _CELL_BORDER.match(text, i) for i in (start - 1, end)
         ):
             continue
-        span, cell = (
-            document.span(start, end),
-            token[1:-1].replace('""', '"') if token[0] == '"' else str(token),
-        )
+        span = document.span(start, end)
+        cell = token[1:-1].replace('""', '"') if token[0] == '"' else str(token)
         axis = named.get(loosely(token)) if header_end and start < header_end else None
         if axis and (cell == axis or cell not in exact):
             del named[loosely(token)]

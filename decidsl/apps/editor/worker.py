@@ -38,7 +38,8 @@ def diagnostics(text: str) -> Sequence[Diagnostic] | None:
 
 class Worker:
     def __init__(self, time_limit: float = TIME_LIMIT) -> None:
-        self._time_limit, self._turn = time_limit, asyncio.Lock()
+        self._time_limit = time_limit
+        self._turn = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
 
     async def diagnostics(self, text: str) -> Sequence[Diagnostic] | None:
@@ -80,7 +81,8 @@ class Worker:
 
     async def _start(self) -> asyncio.subprocess.Process:
         # -P keeps the files of the folder that is being edited from being imported.
-        command, pipe = (sys.executable, "-P", "-m", __name__), asyncio.subprocess.PIPE
+        command = (sys.executable, "-P", "-m", __name__)
+        pipe = asyncio.subprocess.PIPE
         self._process = process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
         assert process.stdout
         await process.stdout.readexactly(1)

@@ -23,18 +23,29 @@ class Cuts(Ordered):
 
     def __init__(self, task: Task, tables: Tables, shape: AtMostCuts) -> None:
         super().__init__(task, tables)
-        sizes, trends = list(map(len, task.axes.values())), {axis: 1 if up else -1 for axis, up in task.order}
-        others = [axis for axis in range(len(sizes)) if all(own.along != axis for own in shape.axes)]
-        self.shape, self.parts, axes = shape, parted(task, others), list(task.axes.values())
-        self.directions = [own.direction for own in shape.axes]
+        sizes = list(map(len, task.axes.values()))
+        trends = {axis: 1 if up else -1 for axis, up in task.order}
+        others = [
+            axis for axis in range(len(sizes)) if all(cut_axis.along != axis for cut_axis in shape.axes)
+        ]
+        self.shape = shape
+        self.parts = parted(task, others)
+        axes = list(task.axes.values())
+        self.directions = [axis.direction for axis in shape.axes]
         self.tops, self.ranks = [], []  # for each axis of the shape; every group has the same ranks
-        for number, own in enumerate(shape.axes):
-            ranks, stride = ranks_of(own.labels), math.prod(sizes[own.along + 1 :])
+        for number, cut_along in enumerate(shape.axes):
+            ranks = ranks_of(cut_along.labels)
+            stride = math.prod(sizes[cut_along.along + 1 :])
             self.tops.append(max(ranks))
-            self.ranks.append([ranks[own.positions[x // stride % sizes[own.along]]] for x in self.parts[0]])
-            alone = sum(other.along == own.along for other in shape.axes) == 1
-            if alone and (own.labels, own.positions) == (axes[own.along], list(range(len(ranks)))):
-                self.directions[number] = own.direction or trends.pop(own.along, 0)
+            self.ranks.append(
+                [ranks[cut_along.positions[x // stride % sizes[cut_along.along]]] for x in self.parts[0]]
+            )
+            alone = sum(other.along == cut_along.along for other in shape.axes) == 1
+            if alone and (cut_along.labels, cut_along.positions) == (
+                axes[cut_along.along],
+                list(range(len(ranks))),
+            ):
+                self.directions[number] = cut_along.direction or trends.pop(cut_along.along, 0)
         self.is_tied = bool(trends)
 
     def check_member(self, strategy: Strategy) -> None:
@@ -47,16 +58,17 @@ class Cuts(Ordered):
                 few and all(0 < t <= self.tops[a] for a, t in boxes.cuts),
                 "the strategy has other cuts than allowed",
             )
-            kinds = self.kinds(axes, ["missing" in own.labels for own in self.shape.axes])
+            kinds = self.kinds(axes, ["missing" in axis.labels for axis in self.shape.axes])
             expect(len(boxes.decisions) == math.prod(sides_of(kinds)), "each box needs one decision")
             require(
                 keeps_directions(kinds, boxes.decisions), "the strategy breaks `increasing` or `decreasing`"
             )
             layout = self.layout(axes, kinds, [])
             members = settled(layout, [(t, t) for _, t in boxes.cuts], list(range(len(points))))[0]
-            for own, d in zip(members, boxes.decisions, strict=True):
+            for member, d in zip(members, boxes.decisions, strict=True):
                 require(
-                    all(strategy.choices[points[i]] == d for i in own), "the strategy is not that of its cuts"
+                    all(strategy.choices[points[i]] == d for i in member),
+                    "the strategy is not that of its cuts",
                 )
 
     def groups(self) -> list[Group]:
@@ -67,10 +79,8 @@ class Cuts(Ordered):
         missing = [MISSING in ranks for ranks in self.ranks]
         for count in range(min(self.shape.most, sum(self.tops[axis] for axis in cuttable)) + 1):
             for axes in combinations_with_replacement(cuttable, count):
-                kinds, fits = (
-                    self.kinds(list(axes), missing),
-                    all(axes.count(a) <= self.tops[a] for a in axes),
-                )
+                kinds = self.kinds(list(axes), missing)
+                fits = all(axes.count(a) <= self.tops[a] for a in axes)
                 yield self.layout(
                     list(axes), kinds, labellings(kinds, len(self.task.decisions)) if fits else []
                 )
@@ -80,7 +90,7 @@ class Cuts(Ordered):
 
     def layout(self, axes: list[int], kinds: Kinds, labellings: list[tuple[int, ...]]) -> Layout:
         follows = [cut > 0 and axes[cut - 1] == axis for cut, axis in enumerate(axes)]
-        missing = [own for count, own, _ in kinds for _ in range(count)]
+        missing = [group for count, group, _ in kinds for _ in range(count)]
         return Layout(
             [self.ranks[a] for a in axes], [(1, self.tops[a]) for a in axes], follows, missing, labellings
         )
@@ -115,11 +125,11 @@ def labellings(kinds: Kinds, decisions: int) -> list[tuple[int, ...]]:
         "its boxes have too many labellings to scan",
     )
     found = []
-    for own in product(range(decisions), repeat=boxes):
-        used = {(axis, side) for axis, side, rise in steps_across(kinds, own) if rise}
+    for labelling in product(range(decisions), repeat=boxes):
+        used = {(axis, side) for axis, side, rise in steps_across(kinds, labelling) if rise}
         used |= {(axis, 0) for axis, side in used if kinds[axis][0] == 1}  # it may only set `missing` apart
         needed = all((axis, side) in used for axis, kind in enumerate(kinds) for side in range(kind[0]))
-        found += [own] * (needed and keeps_directions(kinds, own))
+        found += [labelling] * (needed and keeps_directions(kinds, labelling))
     return found
 
 
@@ -130,9 +140,11 @@ def settled(
 
     Along each ranking the sides run from low to high, then `missing`. The last ranking changes fastest.
     """
-    boxes, rest = [points], list[int]()
+    boxes = [points]
+    rest = list[int]()
     for first in (cut for cut, follows in enumerate(layout.follows) if not follows):
-        ranks, last = layout.ranks[first], first + 1
+        ranks = layout.ranks[first]
+        last = first + 1
         while last < len(ranges) and layout.follows[last]:
             last += 1
         parted = []

@@ -8,7 +8,7 @@ from itertools import (
 )
 from typing import Any
 
-from ..arithmetic import ONE, afford, common_step, weighted_sum
+from ..arithmetic import ONE, check_memory, common_step, weighted_sum
 from ..errors import require
 from ..records import Group, Strategy, Tables, Task
 from .free import Free, parted
@@ -51,7 +51,7 @@ class Runs(Ordered):
             require(follows, "the strategy does not follow the likelihoods")
 
     def groups(self) -> list[Group]:
-        afford(math.factorial(min(count := len(self.task.decisions), 20)) * count, 0)
+        check_memory(math.factorial(min(count := len(self.task.decisions), 20)) * count, 0)
         orders = list(permutations(range(count)))
         return [
             Group(points, [runs(ranks, [(*order, *order[:circular]) for order in orders])])
@@ -65,13 +65,11 @@ class Cones(Ordered):
 
     def check_member(self, strategy: Strategy) -> None:
         super().check_member(strategy)
-        tables, shares = (
-            self.tables,
-            {cell: w / self.tables.totals[cell[0]] for cell, w in strategy.weights.items()},
-        )
+        tables = self.tables
+        shares = {cell: w / self.tables.totals[cell[0]] for cell, w in strategy.weights.items()}
         scale = common_step([ONE, *shares.values()]).denominator
         largest = int(max(map(abs, shares.values()), default=0) * scale) * max(tables.totals, default=1)
-        afford(self.task.points * len(self.task.decisions), largest.bit_length())
+        check_memory(self.task.points * len(self.task.decisions), largest.bit_length())
         costs = [
             weighted_sum(
                 self.task.points,
@@ -79,8 +77,8 @@ class Cones(Ordered):
             )
             for d in range(len(self.task.decisions))
         ]
-        for x, own in enumerate(zip(*costs, strict=True)):
-            follows = strategy.choices[x] == own.index(min(own)) or not any(
+        for x, column in enumerate(zip(*costs, strict=True)):
+            follows = strategy.choices[x] == column.index(min(column)) or not any(
                 table[x] for table in tables.values
             )
             require(follows, "the strategy does not follow its weights")

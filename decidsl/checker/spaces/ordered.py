@@ -49,7 +49,8 @@ class Ordered(Free):
         return total
 
     def sheets(self) -> list[Sheet]:
-        order, labels = dict(self.task.order), list(self.task.axes.values())
+        order = dict(self.task.order)
+        labels = list(self.task.axes.values())
         if not len(order) == len(self.task.order) == len(self.task.decisions) == 2:
             return []
         parts = []
@@ -59,9 +60,12 @@ class Ordered(Free):
             ]
             parts.append(
                 [
-                    own
-                    for own in (listed, [i for i, label in enumerate(labels[axis]) if label == "missing"])
-                    if own
+                    positions
+                    for positions in (
+                        listed,
+                        [i for i, label in enumerate(labels[axis]) if label == "missing"],
+                    )
+                    if positions
                 ]
             )
         length = len(labels[max(order)])
@@ -72,7 +76,7 @@ class Ordered(Free):
             for lines, places in product(*parts)
         )
         # Counting keeps a table for each line, so the lines are the fewer and longer ones.
-        return [transposed(own) if len(own) > len(own[0]) else own for own in sheets]
+        return [transposed(sheet) if len(sheet) > len(sheet[0]) else sheet for sheet in sheets]
 
     def groups(self) -> list[Group]:
         """Each line along the one trend, with a run for each decision."""
@@ -89,15 +93,15 @@ class Ordered(Free):
 def cheapest_staircase(sheet: Sheet, costs: Costs) -> int:
     best = [0] * (len(sheet[0]) + 1)  # by the cut-off on the last line so far, which can only move down
     for line in sheet:
-        own = map(add, *(by_cut_off([costs[d][x] for x in line], d) for d in (0, 1)))
-        best = list(map(add, list(accumulate(reversed(best), min))[::-1], own))
+        line_costs = map(add, *(by_cut_off([costs[d][x] for x in line], d) for d in (0, 1)))
+        best = list(map(add, list(accumulate(reversed(best), min))[::-1], line_costs))
     return min(best)
 
 
 def by_cut_off(amounts: list[int], decision: int) -> list[int]:
     """For each cut-off on a line, the sum over the points with that decision. From the cut-off on it is 1."""
     before = list(accumulate(amounts, initial=0))
-    return [before[-1] - own for own in before] if decision else before
+    return [before[-1] - partial_sum for partial_sum in before] if decision else before
 
 
 def ranks_of(labels: list[str]) -> list[int]:

@@ -13,7 +13,7 @@ from itertools import (
 from operator import mul
 from typing import Any
 
-from ..arithmetic import ONE, ZERO, afford, binomials, common_step
+from ..arithmetic import ONE, ZERO, binomials, check_memory, common_step
 from ..errors import expect, require
 from ..fields import index, row_of
 from ..records import Open, Optionals, Repeat, Seen, Strategy, Tables, Task, Term
@@ -34,8 +34,9 @@ class Plans(Free):
     def __init__(self, task: Task, tables: Tables, form: Repeat | Optionals, radices: list[int]) -> None:
         super().__init__(task, tables)
         others = [axis for axis in range(len(task.axes)) if axis not in form.axes]
-        self.parts, self.count = parted(task, others), len(task.decisions)
-        afford(len(radices), len(radices) * max(radices).bit_length())
+        self.parts = parted(task, others)
+        self.count = len(task.decisions)
+        check_memory(len(radices), len(radices) * max(radices).bit_length())
         *self.units, self.tally_unit, self.cells = accumulate(radices, mul, initial=len(self.parts))
         self.remembers = isinstance(form, Repeat) and form.sizes is None
         self.root: Open = {}
@@ -76,7 +77,8 @@ class Plans(Free):
         """Rule 11. The least value of a term's linear part, over the plans in the region."""
         shares = {cell: c / self.totals[cell[0]] for cell, c in term.rates.items() if c}
         units = {
-            m: common_step([c for (own, _), c in shares.items() if own == m]) for m in {m for m, _ in shares}
+            m: common_step([c for (share_outcome, _), c in shares.items() if share_outcome == m])
+            for m in {m for m, _ in shares}
         }
         scale = common_step([ONE, *units.values()]).denominator
         factors = {m: int(unit * scale) for m, unit in units.items()}
@@ -90,13 +92,17 @@ class Plans(Free):
         values: dict[int, int] = {}
         chances: dict[int, list[int]] = {}
         for points, moves in zip(reversed(layers), reversed(going), strict=True):
-            cells, later, costs = {point % self.cells for point in points}, values, {}
-            afford(len(cells) * (len(factors) + self.count) + len(moves), bits)
+            cells = {point % self.cells for point in points}
+            later = values
+            costs = {}
+            check_memory(len(cells) * (len(factors) + self.count) + len(moves), bits)
             chances = {cell: self.chances(cell, factors, chances) for cell in cells}
-            for cell, own in chances.items():
+            for cell, cell_chances in chances.items():
                 first = self.tally_of.get(cell // self.tally_unit, 0) * self.count
-                costs[cell] = [sum(map(mul, row, own)) for row in weights[first : first + self.count]]
-            least = {cell: min(own) for cell, own in costs.items()}
+                costs[cell] = [
+                    sum(map(mul, row, cell_chances)) for row in weights[first : first + self.count]
+                ]
+            least = {cell: min(cell_costs) for cell, cell_costs in costs.items()}
             values = {point: least[point % self.cells] for point in points}
             for point, actions in moves.items():
                 stops = [costs[point % self.cells][d] for d in region.get(point, ()) if d < self.count]
@@ -109,9 +115,12 @@ class Plans(Free):
 
     def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
         """The points of each layer; and the open moves of those that have any, or have lost any action."""
-        layers, going, held = [set(range(len(self.parts)))], list[dict[int, Sequence[int]]](), 0
+        layers = [set(range(len(self.parts)))]
+        going = list[dict[int, Sequence[int]]]()
+        held = 0
         while points := layers[-1]:
-            layer, reached = len(going), set[int]()
+            layer = len(going)
+            reached = set[int]()
             moves = {point: self.moves(point, layer) for point in points} if layer < self.layers else {}
             moves |= {
                 point: [a for a in region[point] if a >= self.count] for point in points & region.keys()
@@ -120,20 +129,23 @@ class Plans(Free):
                 for action in actions:
                     reached.update(self.after(point, action))
                 if len(reached) > 1_000_000:
-                    afford(held + 4 * len(reached), point.bit_length())
-            afford(held := held + 4 * len(reached), max(points).bit_length())
+                    check_memory(held + 4 * len(reached), point.bit_length())
+            check_memory(held := held + 4 * len(reached), max(points).bit_length())
             layers.append(reached)
             going.append(moves)
         return layers[:-1], going
 
     def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
-        every, rates = dict.fromkeys(range(len(self.totals)), 1), dict[tuple[int, int], Fraction]()
+        every = dict.fromkeys(range(len(self.totals)), 1)
+        rates = dict[tuple[int, int], Fraction]()
         for stops, scale in self.stops(strategy):
             sums = Counter[tuple[int, int]]()
             for outcome, cell, paths in stops:
                 for m, chance in enumerate(self.chances(cell, every, {})):
                     sums[m, outcome] += paths * chance
-            afford(len(sums) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length())
+            check_memory(
+                len(sums) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length()
+            )
             for (m, outcome), top in sums.items():
                 rates[m, outcome] = rates.get((m, outcome), ZERO) + Fraction(top, scale * self.totals[m])
         return rates
@@ -150,7 +162,9 @@ class Plans(Free):
     def stops(self, strategy: Strategy) -> Iterator[tuple[list[tuple[int, int, int]], int]]:
         """By layer: outcomes, cells and the paths that stop so, over a scale that grows with the lots."""
         steps = {self.point(seen): lot for seen, lot in strategy.steps.items()}
-        paths, scale, layer = dict.fromkeys(range(len(self.parts)), 1), 1, 0
+        paths = dict.fromkeys(range(len(self.parts)), 1)
+        scale = 1
+        layer = 0
         while paths:
             require(paths.keys() <= steps.keys(), "the plan has no step for a point that it can reach")
             parts = [
@@ -159,13 +173,15 @@ class Plans(Free):
             scale *= (
                 factor := common_step([ONE, *(n for *_, n in parts if isinstance(n, Fraction))]).denominator
             )
-            afford(len(parts), scale.bit_length() + max(self.totals, default=0).bit_length())
-            paths, stops = {}, []
+            check_memory(len(parts), scale.bit_length() + max(self.totals, default=0).bit_length())
+            paths = {}
+            stops = []
             for point, action, share in parts:
                 require(
                     action in self.open_at(self.root, point, layer), "the plan takes a step that it may not"
                 )
-                whole, cell = int(share * factor), point % self.cells
+                whole = int(share * factor)
+                cell = point % self.cells
                 if action < self.count:
                     stops.append((self.tally_of[cell // self.tally_unit] * self.count + action, cell, whole))
                     continue
@@ -185,20 +201,27 @@ class Draws(Plans):
     def __init__(self, task: Task, tables: Tables, form: Repeat) -> None:
         labels = len(list(task.axes.values())[form.axis])
         super().__init__(task, tables, form, [form.most + 1] * (labels + 1))
-        self.form, self.layers, self.known = form, form.batches, dict[int, tuple[list[int], list[int]]]()
+        self.form = form
+        self.layers = form.batches
+        self.known = dict[int, tuple[list[int], list[int]]]()
         self.tally_of = {size: t for t, (size,) in enumerate(form.tallies)}
         self.fixed = [[self.count + bisect_left(form.moves, size)] for size in form.sizes or ()]
         self.root = dict.fromkeys(range(len(self.parts)), self.fixed[0]) if form.forced else {}
         # A start has the chance `masses / total`, and each draw after it `draws / common`.
         rows = [[[table[x] for x in part] for part in self.parts] for table in tables.values]
-        self.masses = [list(map(sum, own)) for own in rows]
-        rows = [[[n // unit for n in row] for row in own for unit in [math.gcd(*row) or 1]] for own in rows]
-        self.common = [common_step([Fraction(1, sum(row) or 1) for row in own]).denominator for own in rows]
-        self.draws = [
-            [[n * (common // (sum(row) or 1)) for n in row] for row in own]
-            for own, common in zip(rows, self.common, strict=True)
+        self.masses = [list(map(sum, row)) for row in rows]
+        rows = [
+            [[n // unit for n in row] for row in start_rows for unit in [math.gcd(*row) or 1]]
+            for start_rows in rows
         ]
-        afford(1000 * len(rows), form.most * max(self.common, default=1).bit_length())
+        self.common = [
+            common_step([Fraction(1, sum(row) or 1) for row in start_rows]).denominator for start_rows in rows
+        ]
+        self.draws = [
+            [[n * (common // (sum(row) or 1)) for n in row] for row in start_rows]
+            for start_rows, common in zip(rows, self.common, strict=True)
+        ]
+        check_memory(1000 * len(rows), form.most * max(self.common, default=1).bit_length())
         self.totals = [total * n**form.most for total, n in zip(tables.totals, self.common, strict=True)]
 
     def moves(self, point: int, layer: int) -> Sequence[int]:
@@ -212,7 +235,7 @@ class Draws(Plans):
             size = self.form.moves[action - self.count]
             found = [(size, size * self.tally_unit, 1)]  # the draws left over, the digits so far, the orders
             for unit in self.units[:-1]:
-                afford(3 * sum(left + 1 for left, _, _ in found), size * len(self.units).bit_length())
+                check_memory(3 * sum(left + 1 for left, _, _ in found), size * len(self.units).bit_length())
                 found = [
                     (left - count, digits + count * unit, orders * ways)
                     for left, digits, orders in found
@@ -274,7 +297,8 @@ class Draws(Plans):
         start, blocks = seen
         if not self.task.order or not blocks:
             return region
-        size, layer = sum(blocks[-1]), self.layer(seen)
+        size = sum(blocks[-1])
+        layer = self.layer(seen)
         points = [self.point((start, (*blocks[:-1], (size - count, count)))) for count in range(size + 1)]
         kept = self.rising([self.open_at(region, point, layer) for point in points])
         require(all(kept), "a side of a split has no action")
@@ -282,13 +306,16 @@ class Draws(Plans):
 
     def rising(self, line: list[list[int]]) -> list[list[int]]:
         """Of the actions at each point of a look, those that some line in order can take."""
-        kept, sign = [set[int]() for _ in line], 1 if self.task.order[0][1] else -1
+        kept = [set[int]() for _ in line]
+        sign = 1 if self.task.order[0][1] else -1
         for level in range(1, max(self.count, 2)):  # moves lie between this decision and the one before
-            ranks = [{a: sign * (2 * a if a < self.count else 2 * level - 1) for a in own} for own in line]
-            lowest = list(never_falling([own.values() for own in ranks]))
-            highest = list(never_falling([[-r for r in own.values()] for own in reversed(ranks)]))[::-1]
-            for found, own, low, high in zip(kept, ranks, lowest, highest, strict=True):
-                found.update(a for a, rank in own.items() if low <= rank <= -high)
+            ranks = [
+                {a: sign * (2 * a if a < self.count else 2 * level - 1) for a in place} for place in line
+            ]
+            lowest = list(never_falling([rank.values() for rank in ranks]))
+            highest = list(never_falling([[-r for r in rank.values()] for rank in reversed(ranks)]))[::-1]
+            for found, line_ranks, low, high in zip(kept, ranks, lowest, highest, strict=True):
+                found.update(a for a, rank in line_ranks.items() if low <= rank <= -high)
         return list(map(sorted, kept))
 
 
@@ -300,9 +327,14 @@ class Tests(Plans):
     def __init__(self, task: Task, tables: Tables, form: Optionals) -> None:
         self.lengths = [len(list(task.axes.values())[axis]) for axis in form.axes]
         super().__init__(task, tables, form, [*(n + 1 for n in self.lengths), 2 ** len(form.axes)])
-        self.form, self.layers, self.totals = form, len(form.axes), tables.totals
-        self.tally_of = {sum(bit << i for i, bit in enumerate(own)): t for t, own in enumerate(form.tallies)}
-        afford(self.tally_unit * (len(self.totals) + 4), max(self.totals, default=0).bit_length())
+        self.form = form
+        self.layers = len(form.axes)
+        self.totals = tables.totals
+        self.tally_of = {
+            sum(bit << i for i, bit in enumerate(known_tally)): t
+            for t, known_tally in enumerate(form.tallies)
+        }
+        check_memory(self.tally_unit * (len(self.totals) + 4), max(self.totals, default=0).bit_length())
         self.added = [
             [(label + 1) * unit + (self.tally_unit << i) for label in range(length)]
             for i, (unit, length) in enumerate(zip(self.units, self.lengths, strict=True))
@@ -312,13 +344,18 @@ class Tests(Plans):
             for start, part in enumerate(self.parts)
             for x, digits in zip(part, product(*self.added), strict=True)
         }
-        for unit, length, own in zip(self.units, self.lengths, self.added, strict=True):
-            for cell in [cell - own[0] for cell in self.masses if cell // unit % (length + 1) == 1]:
-                self.masses[cell] = list(map(sum, zip(*(self.masses[cell + n] for n in own), strict=True)))
+        for unit, length, batch in zip(self.units, self.lengths, self.added, strict=True):
+            for cell in [cell - batch[0] for cell in self.masses if cell // unit % (length + 1) == 1]:
+                self.masses[cell] = list(map(sum, zip(*(self.masses[cell + n] for n in batch), strict=True)))
 
     def moves(self, point: int, layer: int) -> Sequence[int]:
-        seen, waits = point // self.tally_unit, enumerate(self.form.after)
-        return [self.count + i for i, own in waits if not seen >> i & 1 and all(seen >> b & 1 for b in own)]
+        seen = point // self.tally_unit
+        waits = enumerate(self.form.after)
+        return [
+            self.count + i
+            for i, earlier in waits
+            if not seen >> i & 1 and all(seen >> b & 1 for b in earlier)
+        ]
 
     def results(self, action: int) -> tuple[list[int], list[int]]:
         return self.added[action - self.count], [1] * self.lengths[action - self.count]
@@ -329,7 +366,7 @@ class Tests(Plans):
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
         digits = [cell // unit % (length + 1) for unit, length in zip(self.units, self.lengths, strict=True)]
         labellings = product(*(range(1, length + 1) for length in self.lengths))
-        agree = (all(a in (0, b) for a, b in zip(digits, own, strict=True)) for own in labellings)
+        agree = (all(a in (0, b) for a, b in zip(digits, labelling, strict=True)) for labelling in labellings)
         return list(compress(self.parts[cell % len(self.parts)], agree)), []
 
     def read_point(self, data: Any) -> Seen:
@@ -339,7 +376,7 @@ class Tests(Plans):
 
     def point(self, seen: Seen) -> int:
         return seen[0] + sum(
-            own[label] for own, label in zip(self.added, seen[1][0], strict=True) if label >= 0
+            batch[label] for batch, label in zip(self.added, seen[1][0], strict=True) if label >= 0
         )
 
     def layer(self, seen: Seen) -> int:
@@ -354,5 +391,5 @@ def plans_of(task: Task, tables: Tables) -> Plans:
 def never_falling(ranks: Iterable[Iterable[int]]) -> Iterator[float]:
     """The lowest rank that a line which never falls can have at each point."""
     lowest = -math.inf
-    for own in ranks:
-        yield (lowest := min((rank for rank in own if rank >= lowest), default=math.inf))
+    for line_ranks in ranks:
+        yield (lowest := min((rank for rank in line_ranks if rank >= lowest), default=math.inf))

@@ -27,24 +27,26 @@ class Balls:
 
     def __init__(self, curve: Curve, *, searched: bool) -> None:
         """After a search, a proof needs few boxes that it has not seen."""
-        self._curve, self._new_boxes = curve, _BOXES // 10 if searched else 10 * _BOXES
+        self._curve = curve
+        self._new_boxes = _BOXES // 10 if searched else 10 * _BOXES
 
     @cached_property
     def root(self) -> "Box":
         count = self._curve.patch.dimension
-        first, second = (own if axis < count else (own[0], own[0]) for axis, own in enumerate(WHOLE))
+        first, second = (side if axis < count else (side[0], side[0]) for axis, side in enumerate(WHOLE))
         return Box(self._curve, (first, second))
 
     @cached_property
     def size(self) -> float:
-        return max((abs(own) for s in _SAMPLES if math.isfinite(own := self.value(s, s))), default=1.0)
+        return max((abs(sample) for s in _SAMPLES if math.isfinite(sample := self.value(s, s))), default=1.0)
 
     def value(self, s: Fraction, t: Fraction) -> float:
         ends = enclosure(self._curve.function, self._curve.patch.at(s, t))
         return float(ends[0]) if ends else -math.inf
 
     def proof(self, level: Fraction) -> tuple[int, ...] | None:
-        pending, left = [self.root], self._new_boxes
+        pending = [self.root]
+        left = self._new_boxes
         while pending:
             box = pending.pop()
             if box.bound is None or box.bound > level:
@@ -70,11 +72,12 @@ class Box:
             s, t = (sum(side, Fraction(0)) / 2 for side in self.sides)
             middle = enclosure(curve.function, curve.patch.at(s, t))
             reaches = [
-                abs(own) * special.ball((b - a) / 2) for own, (a, b) in zip(slopes, self.sides, strict=True)
+                abs(slope) * special.ball((b - a) / 2)
+                for slope, (a, b) in zip(slopes, self.sides, strict=True)
             ]
             bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
             bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over(self.sides))) else []
-            weights = [float(own.upper()) for own in reaches]
+            weights = [float(reache.upper()) for reache in reaches]
         self.bound = min(bounds, default=None)
         self.high = math.inf if self.bound is None else float(self.bound)
         self.best = float(middle[0]) if middle else -math.inf, s, t
@@ -92,7 +95,9 @@ class Box:
         """They are kept, since the proof walks the boxes that the search has seen."""
         axis = int(self._weights[1] > self._weights[0]) if axis is None else axis
         if axis not in self._halves:
-            self._halves[axis] = [Box(self._curve, own) for own in dict.fromkeys(halved(self.sides, axis))]
+            self._halves[axis] = [
+                Box(self._curve, half_sides) for half_sides in dict.fromkeys(halved(self.sides, axis))
+            ]
         return self._halves[axis]
 
     def _slopes(self) -> list[Ball]:
@@ -101,7 +106,7 @@ class Box:
         for axis in wide:
             slopes[axis], bend = _derivatives(self._over(self.sides, axis, 3 if len(wide) == 1 else 2))
             if len(wide) == 1 and slopes[axis].contains(0):  # the same form for the slope is far tighter
-                first, second = ((middle := sum(own, Fraction(0)) / 2, middle) for own in self.sides)
+                first, second = ((middle := sum(side, Fraction(0)) / 2, middle) for side in self.sides)
                 low, high = self.sides[axis]
                 there = _derivatives(self._over((first, second), axis, 2))[0]
                 around = there + bend * special.ball(high - low) * arb(0, 1)
@@ -148,10 +153,10 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
 def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
     """At a `point`, a law gets its rational arguments as they are."""
 
-    def operand(own: Function) -> Any:
-        if own.number is not None or (point and own.is_polynomial):
-            return own.number if point is None else own.at(point)
-        return own.evaluated(special.ball, power)
+    def operand(operand_function: Function) -> Any:
+        if operand_function.number is not None or (point and operand_function.is_polynomial):
+            return operand_function.number if point is None else operand_function.at(point)
+        return operand_function.evaluated(special.ball, power)
 
     @cache
     def power(atom: Atom, exponent: int) -> Ball:
@@ -162,10 +167,11 @@ def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, i
         operands = list(map(operand, atom.operands))
         if atom.name not in LAWS:
             return _OPERATIONS[atom.name](*map(special.ball, operands))
-        law, (edge, *arguments) = LAWS[atom.name], operands
+        law = LAWS[atom.name]
+        edge, *arguments = operands
         for n, (parameter, argument) in enumerate(zip(law.parameters, arguments, strict=True)):
             if isinstance(argument, arb_series) and not parameter.in_series:
-                if not all(own.is_zero() for own in argument.coeffs()[1:]):
+                if not all(coefficient.is_zero() for coefficient in argument.coeffs()[1:]):
                     return special.unknown(argument)
                 arguments[n] = argument[0]
         return law.tail(edge, False, *arguments)
@@ -192,10 +198,12 @@ OPERANDS = (
     | {"^": 2, LARGER: 2}
 )
 _OPERATIONS: dict[str, Callable[..., Ball]] = special.OPERATIONS | {
-    BRACKET: lambda own: own,
+    BRACKET: lambda operand: operand,
     "^": _power,
-    INVERSE: lambda own: special.divide(arb(1), own),
-    "sqrt": lambda own: special.sqrt(own.nonnegative_part() if isinstance(own, arb) and not own < 0 else own),
+    INVERSE: lambda operand: special.divide(arb(1), operand),
+    "sqrt": lambda operand: special.sqrt(
+        operand.nonnegative_part() if isinstance(operand, arb) and not operand < 0 else operand
+    ),
 }
 
 

@@ -69,7 +69,8 @@ class Bernstein:
         if self._is_line and any(room.values()):  # halving never ends where the level is touched
             line = fmpz_poly([room.get((i, 0), 0) for i in range(max(room)[0] + 1)])
             root = math.prod(
-                (own ** (times // 2) for own, times in line.factor_squarefree()[1]), start=fmpz_poly([1])
+                (factor ** (times // 2) for factor, times in line.factor_squarefree()[1]),
+                start=fmpz_poly([1]),
             )
             if root.degree() > 0:
                 square = tuple(map(int, root.coeffs()))
@@ -102,7 +103,7 @@ class Box:
             i, j = np.unravel_index(table.argmax(), table.shape)
             axis = int(_bend(table[i], j) > _bend(table[:, j], i))
         left = _halving(table.shape[axis])
-        tables = (own @ table if axis == 0 else table @ own.T for own in (left, left[::-1, ::-1]))
+        tables = (halving @ table if axis == 0 else table @ halving.T for halving in (left, left[::-1, ::-1]))
         return list(map(Box, tables, halved(self.sides, axis)))
 
 

@@ -19,21 +19,27 @@ def enclosure_of(curve: Curve, *, searched: bool = True) -> Enclosure:
     return Bernstein(curve) if curve.function.is_polynomial else Balls(curve, searched=searched)
 
 
-def tolerance_at(value: float, own: Enclosure) -> float:
-    return _TOLERANCE * max(abs(value), _FAINTEST * own.size)
+def tolerance_at(value: float, bounds: Enclosure) -> float:
+    return _TOLERANCE * max(abs(value), _FAINTEST * bounds.size)
 
 
 def highest_of(
     enclosed: Sequence[tuple[Curve, Enclosure]], clock: Clock
 ) -> tuple[Curve, Point, float, float]:
     """The highest curve and place, a bound on all as far as floats tell, and the tolerance of that."""
-    floor = max(own.root.best[0] for _, own in enclosed)
+    floor = max(bounds.root.best[0] for _, bounds in enclosed)
     floor = floor if math.isfinite(floor) else 0.0
     found: list[tuple[Peak, Curve, Enclosure]] = []
-    for curve, own in sorted(enclosed, key=lambda each: -each[1].root.high):
-        found.append((highest(own.root, floor, tolerance_at(floor, own), 0, own.budget, clock), curve, own))
+    for curve, bounding in sorted(enclosed, key=lambda each: -each[1].root.high):
+        found.append(
+            (
+                highest(bounding.root, floor, tolerance_at(floor, bounding), 0, bounding.budget, clock),
+                curve,
+                bounding,
+            )
+        )
         floor = max(floor, found[-1][0].value)
-    peak, curve, own = max(found, key=lambda each: each[0].value)
-    tolerance = tolerance_at(peak.value, own)
-    point = curve.patch.at(*shortened(own, peak, tolerance))
+    peak, curve, bounding = max(found, key=lambda each: each[0].value)
+    tolerance = tolerance_at(peak.value, bounding)
+    point = curve.patch.at(*shortened(bounding, peak, tolerance))
     return curve, point, max(each.high for each, _, _ in found), tolerance

@@ -69,12 +69,13 @@ class Peak:
 def halved(sides: Sides, axis: int) -> list[Sides]:
     low, high = sides[axis]
     halves = (low, (low + high) / 2), ((low + high) / 2, high)
-    return [(own, sides[1]) if axis == 0 else (sides[0], own) for own in halves]
+    return [(half, sides[1]) if axis == 0 else (sides[0], half) for half in halves]
 
 
 def highest(root: Box, floor: float, tolerance: float, share: float, budget: int, clock: Clock) -> Peak:
     """Stops within the tolerance, or within that share of the peak's height above the floor."""
-    best, order = root.best, itertools.count()
+    best = root.best
+    order = itertools.count()
     heap = [
         (-root.high, 0.0, next(order), root)
     ]  # of unbounded boxes the highest first, to reach a pole soon
@@ -87,7 +88,7 @@ def highest(root: Box, floor: float, tolerance: float, share: float, budget: int
         checkpoint()
         heapq.heappop(heap)
         for half in box.halves():
-            best = max(best, half.best, key=lambda own: own[0])
+            best = max(best, half.best, key=lambda candidate: candidate[0])
             heapq.heappush(heap, (-half.high, -half.best[0], next(order), half))
     return Peak(*best, heap[0][-1].high)
 
@@ -111,7 +112,7 @@ def local_peaks(
 
 def shortened(enclosure: Enclosure, peak: Peak, loss: float) -> tuple[Fraction, Fraction]:
     """The simplest place that is within `loss` of the peak. Short values keep a task's tables short."""
-    good = (own for own in _near(peak) if enclosure.value(*own) >= peak.value - loss)
+    good = (place for place in _near(peak) if enclosure.value(*place) >= peak.value - loss)
     return next(good, (peak.s, peak.t))
 
 
@@ -125,4 +126,6 @@ def _near(peak: Peak) -> Iterator[tuple[Fraction, Fraction]]:
 
 
 def _holds(sides: Sides, peak: Peak) -> bool:
-    return all(low <= own <= high for own, (low, high) in zip((peak.s, peak.t), sides, strict=True))
+    return all(
+        low <= coordinate <= high for coordinate, (low, high) in zip((peak.s, peak.t), sides, strict=True)
+    )

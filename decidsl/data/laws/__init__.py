@@ -67,13 +67,13 @@ class Law:
     def forms(self) -> list[str]:
         """The ways to write it."""
 
-        def written(own: Parameter, name: str) -> str:
-            if own.default is not None:
-                return f"{name} = {own.default}"
+        def written(parameter: Parameter, name: str) -> str:
+            if parameter.default is not None:
+                return f"{name} = {parameter.default}"
             return f"{name} = ..." if self.needs_names else name
 
-        usual = (written(own, own.name) for own in self.parameters)
-        other = (written(own, own.reciprocal or own.name) for own in self.parameters)
+        usual = (written(parameter, parameter.name) for parameter in self.parameters)
+        other = (written(parameter, parameter.reciprocal or parameter.name) for parameter in self.parameters)
         return list(dict.fromkeys(f"{self.name}({', '.join(each)})" for each in (usual, other)))
 
     def tail(self, edge: Fraction | int, upper: bool, *arguments: Any) -> Ball:

@@ -27,7 +27,9 @@ class Site:
 
 
 def binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int] | None:
-    n, hit, miss = int(trials), chance.numerator, chance.denominator - chance.numerator
+    n = int(trials)
+    hit = chance.numerator
+    miss = chance.denominator - chance.numerator
     support = range(n + 1)
     if not fits(n * (chance.denominator - 1).bit_length(), _needed(site, support)):
         return None
@@ -59,7 +61,9 @@ def hypergeometric(site: Site, *arguments: Fraction) -> list[int] | None:
 
 
 def negative_binomial(site: Site, successes: Fraction, chance: Fraction) -> list[int] | None:
-    r, last, whole = int(successes), max(0, *cuts_of(site.axis)), chance.denominator
+    r = int(successes)
+    last = max(0, *cuts_of(site.axis))
+    whole = chance.denominator
     if r != successes or not fits((r + last) * (whole - 1).bit_length(), last):
         return None
 

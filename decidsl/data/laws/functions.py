@@ -28,7 +28,8 @@ def _choose(top: Ball, count: int) -> Ball:
 
 class Binomial:
     def __init__(self, n: Fraction, q: Any) -> None:
-        self._n, self._q = int(n), ball(q)
+        self._n = int(n)
+        self._q = ball(q)
         self.counts = range(self._n + 1)
 
     def tail(self, count: int, upper: bool) -> Ball:
@@ -134,7 +135,8 @@ class Student:
 class Uniform:
     def __init__(self, low: Any, high: Any) -> None:
         self.support: Support = low, high
-        self._low, self._width = ball(low), ball(high) - ball(low)
+        self._low = ball(low)
+        self._width = ball(high) - ball(low)
 
     @property
     def bulk(self) -> tuple[Ball, Ball]:

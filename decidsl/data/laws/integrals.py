@@ -136,7 +136,9 @@ class _Panel:
             self._middle, self._radius = ball((low + high) / 2), ball((high - low) / 2)
             self._whole = ball(low).union(ball(high))
             faults = [
-                (each, *own) for each in problem.readings if (own := each.fault(low, high, self._whole))
+                (each, *found_fault)
+                for each in problem.readings
+                if (found_fault := each.fault(low, high, self._whole))
             ]
             self.fault = max(faults, key=lambda fault: fault[2], default=None)
             self._stretches = [] if faults else [Stretch(each, low, high) for each in problem.readings]
@@ -180,7 +182,8 @@ class _Panel:
         return _Panel(problem, low, cut, self._depth + 1), _Panel(problem, cut, high, self._depth + 1)
 
     def failure(self) -> SpecError:
-        problem, end = self.problem, self.low if self.high is None else self.high
+        problem = self.problem
+        end = self.low if self.high is None else self.high
         near = f"where `{problem.measurand.name}` is near {numerals.figure(end or Fraction(0), 3)}"
         if self.fault:
             hint = f"give `{problem.measurand.name}` a law that stays away from there, or use `max` or `min`"
@@ -236,8 +239,8 @@ def _clamped(chance: Ball) -> Ball:
 
 def _product(chances: Sequence[Chances], cell: Cell) -> list[Ball]:
     found = chances[0][cell[0]]
-    for own, position in zip(chances[1:], cell[1:], strict=True):
-        found = list(map(mul, found, own[position]))
+    for chance, position in zip(chances[1:], cell[1:], strict=True):
+        found = list(map(mul, found, chance[position]))
     return found
 
 
@@ -245,14 +248,17 @@ class _Integral:
     """One cell's panels, with the least certain on top."""
 
     def __init__(self, whole: _Panel, cell: Cell) -> None:
-        self._whole, self._cell, self._order = whole, cell, count()
+        self._whole = whole
+        self._cell = cell
+        self._order = count()
         self._heap: list[tuple[Ball, int, _Panel, Ball, bool]] = []
         self._size = self._left_out = arb(0)  # about the integral; and the mass that cannot be worked out
         self._floor = whole.mass * arb(2) ** (_FLOOR - 1)
         self._add(whole, whole.by_range(cell))
 
     def within(self, bits: int) -> Ball:
-        heap, tolerance = self._heap, arb(2) ** -bits
+        heap = self._heap
+        tolerance = arb(2) ** -bits
         while heap and -heap[0][0] * len(heap) > tolerance * self._size.max(self._left_out):
             if self._size - 2 * heap[0][0] * len(heap) < self._floor:
                 break
@@ -268,7 +274,7 @@ class _Integral:
                 self._left_out += before.upper()
                 if panel.halves or not self._left_out < _NEGLIGIBLE * self._whole.mass:
                     raise panel.failure()
-        return sum((own for *_, own, _ in heap), arb(0))
+        return sum((part for *_, part, _ in heap), arb(0))
 
     def _add(self, panel: _Panel, found: Ball, *, is_quadrature: bool = False) -> None:
         if not found.is_finite():

@@ -42,18 +42,22 @@ class Reading:
         """What an argument may get wrong between two true values, and whether it seems to at all of them."""
         numbers = [ball(evaluated(argument, whole)) for argument in self.arguments]
         found = []
-        for own, argument, number in zip(self.law.parameters, self.arguments, numbers, strict=True):
+        for parameter, argument, number in zip(self.law.parameters, self.arguments, numbers, strict=True):
             if isinstance(argument, Fraction):
                 continue
             if not number.is_finite():
                 tried = (evaluated(argument, ball(t)) for t in (low, (low + high) / 2, high))
-                found.append((f"{own.noun} must be a number", not any(each.is_finite() for each in tried)))
+                found.append(
+                    (f"{parameter.noun} must be a number", not any(each.is_finite() for each in tried))
+                )
                 continue
             ends = number.lower(), number.upper()
             if argument == TRUE_VALUE:  # a ball would reach past the ends; 0 itself has no probability
                 ends = low or high, high
-            if any(map(own.values.rules_out, ends)):
-                found.append((f"{own.noun} must {own.values.value}", own.values.rules_out(number)))
+            if any(map(parameter.values.rules_out, ends)):
+                found.append(
+                    (f"{parameter.noun} must {parameter.values.value}", parameter.values.rules_out(number))
+                )
         if self.law.name == "uniform":
             pairs = [
                 [start + slope * t for start, slope in self.ends or ()] for t in (low, high) if self.ends
@@ -93,12 +97,16 @@ class Chances:
         if not 0 <= place < len(self._reading.cuts):
             return [arb(0)] * len(self._functions)
         if place not in self._tails:
-            cut, upper = self._reading.cuts[place], place >= self._stretch.median
+            cut = self._reading.cuts[place]
+            upper = place >= self._stretch.median
             side = self._stretch.side(cut)
             self._tails[place] = (
                 [arb(int(upper == (side < 0)))] * len(self._functions)
                 if side
-                else [(own.tail if side is None else own.share)(cut, upper) for own in self._functions]
+                else [
+                    (function.tail if side is None else function.share)(cut, upper)
+                    for function in self._functions
+                ]
             )
         return self._tails[place]
 

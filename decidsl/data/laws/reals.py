@@ -113,7 +113,8 @@ def line_of(number: Real) -> tuple[Fraction, Fraction] | None:
 def _check_operands(name: str, operands: tuple[Real, ...], at: Span) -> None:
     if name not in ("/", "^", "sqrt", "log") or varies(operand := operands[name == "/"]):
         return
-    number, last = approximate(operand), operands[-1]
+    number = approximate(operand)
+    last = operands[-1]
     shown = numerals.figure(number)
     if not number and (name == "/" or (name == "^" and not varies(last) and approximate(last) < 0)):
         raise error(at, "this divides by zero")
@@ -129,7 +130,8 @@ def _check_size(number: Symbolic, at: Span) -> None:
     from flint import arb
 
     with working_precision(_PRECISION):
-        size, most = abs(evaluated(number)), arb(2) ** ceilings.BITS.default
+        size = abs(evaluated(number))
+        most = arb(2) ** ceilings.BITS.default
         if not size < most or 0 < size * most < 1:
             raise error(at, "this number is too large, or too small, to be worked out")
 

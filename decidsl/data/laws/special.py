@@ -118,9 +118,11 @@ def gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
         )
         return above if upper else 1 - above
 
-    def at_shape(own: Ball) -> Ball:
+    def at_shape(operand: Ball) -> Ball:
         sign = -1 if upper else 1
-        return monotone(z, lambda z: _gamma_tail(own, z, upper), lambda z: sign * gamma_height(own, z))
+        return monotone(
+            z, lambda z: _gamma_tail(operand, z, upper), lambda z: sign * gamma_height(operand, z)
+        )
 
     return _by_ends(at_shape, shape)
 
@@ -140,7 +142,9 @@ def _gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
 
 def _series(ratio: Callable[[int], Ball], limit: Ball) -> Ball | None:
     """1 + r(1) + r(1) r(2) + ..., for ratios below 1 that move steadily to a limit. None if too long."""
-    total, term, small = arb(0), arb(1), arb(2) ** -ctx.prec
+    total = arb(0)
+    term = arb(1)
+    small = arb(2) ** -ctx.prec
     for n in range(1, _MOST_TERMS):
         if not term > small:
             largest = ratio(n).max(limit)
@@ -174,7 +178,8 @@ def _beta_tail(a: Ball, b: Ball, z: Ball, rest: Ball, upper: bool) -> Ball:
     if z <= 0:
         return arb(int(upper))
     # Arb takes a hundred times longer over whole shapes than this series does, unless it is long.
-    top, series = a + b - 1, None
+    top = a + b - 1
+    series = None
     if b.is_integer() and b > _LARGE_SHAPE and (ctx.prec + (ctx.prec * a * rest).sqrt()) < _FEW_TERMS * rest:
         series = _series(lambda n: (top + n) * z / (a + n), z)
     below = (

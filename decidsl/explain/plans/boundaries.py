@@ -47,8 +47,8 @@ def _boundaries(policy: Policy, counted: int, labels: int) -> Boundaries:
         totals = point.totals or (0,) * labels
         looks.setdefault((point.labels, totals[1:-1], point.size), {})[totals[counted]] = step
     rows = []
-    for (seen, others), own in groupby(sorted(looks), key=lambda look: look[:2]):
-        blocks = _blocks([(look[2], looks[look]) for look in own], merged=labels <= 2)
+    for (seen, others), group in groupby(sorted(looks), key=lambda look: look[:2]):
+        blocks = _blocks([(look[2], looks[look]) for look in group], merged=labels <= 2)
         rows += [Row(seen, sizes, others, _runs(steps)) for sizes, steps in _with_boundaries(blocks)]
     return Boundaries(counted, sorted(rows, key=lambda row: (row.labels, row.sizes.start, row.others)))
 
@@ -86,7 +86,8 @@ def _only_decides(step: Step) -> bool:
 
 def _runs(steps: dict[int, Step]) -> list[tuple[Between, Step]]:
     """A lot is for its own counts only."""
-    least, most = min(steps), max(steps)
+    least = min(steps)
+    most = max(steps)
     return [
         (
             Between(least if low is None else low, most if high is None else high)

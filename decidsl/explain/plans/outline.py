@@ -54,7 +54,7 @@ def outline_of(policy: Policy) -> Node | None:
 
 def runs_of(values: Iterable[tuple[int, T]]) -> list[tuple[Between, T]]:
     """Rising counts with a value each, as runs of equal values."""
-    runs = [(value, [count for count, _ in own]) for value, own in groupby(values, key=lambda pair: pair[1])]
+    runs = [(value, [count for count, _ in run]) for value, run in groupby(values, key=lambda pair: pair[1])]
     return [
         (Between(counts[0] if place else None, counts[-1] if place + 1 < len(runs) else None), value)
         for place, (value, counts) in enumerate(runs)
@@ -89,16 +89,21 @@ class _Outline:
     def _taking(self, point: Point, action: Action) -> Node:
         if not isinstance(action, Move):
             return action
-        results = {own: self._node(own) for own in self._policy.results(point, action)}
+        results = {result: self._node(result) for result in self._policy.results(point, action)}
         if action.axis != self._policy.repeated:
             return self._observe(action, 0, _by_labels(list(results.values())))
-        counted = {own.totals: node for own, node in results.items() if node is not None}
+        counted = {result.totals: node for result, node in results.items() if node is not None}
         branches: list[tuple[Condition, Node]]
         if len(self._policy.observations[action.axis]) <= 2:
             branches = [*runs_of((totals[-1], node) for totals, node in counted.items())]
         else:
             branches = [
-                (Totals(tuple(totals for totals, own in counted.items() if own == node)), node)
+                (
+                    Totals(
+                        tuple(totals for totals, results_there in counted.items() if results_there == node)
+                    ),
+                    node,
+                )
                 for node in dict.fromkeys(counted.values())
             ]
         return self._observe(action, point.size + action.times, branches)
@@ -112,4 +117,4 @@ def _by_labels(nodes: Sequence[Node | None]) -> list[tuple[Condition, Node]]:
     for label, node in enumerate(nodes):
         if node is not None:
             labels.setdefault(node, []).append(label)
-    return [(Labels(tuple(own)), node) for node, own in labels.items()]
+    return [(Labels(tuple(node_labels)), node) for node, node_labels in labels.items()]

@@ -39,7 +39,7 @@ class Threshold(NamedTuple):
     """Strictly between the ratios on its two sides, or else the ratio at which a lot is drawn, rounded."""
 
     value: Fraction | None  # None is infinity
-    by_lot: bool
+    randomized: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,8 @@ class _Stretch(NamedTuple):
 
 
 def thresholds_of(task: Task, plan: Plan, policy: Policy, rates: Rates | None) -> Thresholds | None:
-    points, steps = possible_points(task, plan), list(policy.steps.values())
+    points = possible_points(task, plan)
+    steps = list(policy.steps.values())
     kinds = {id(step): _actions(step) for step in steps}
     actions = [kinds[id(step)] for step in steps]
     for depth in _DEPTHS[: 3 if policy.remembers else 2 if policy.first_axes else 1]:
@@ -79,12 +80,16 @@ def thresholds_of(task: Task, plan: Plan, policy: Policy, rates: Rates | None) -
             if np.isnan(logs).any() or not (found := _fitted(looks, logs.tolist(), actions)):
                 continue
 
-            def ratio(position: int, own: PathLikelihoods = likelihoods) -> Fraction | None:
-                bottom, top = own.at(points[position : position + 1])[:, 0] * own.totals[::-1]
+            def ratio(position: int, paths: PathLikelihoods = likelihoods) -> Fraction | None:
+                bottom, top = paths.at(points[position : position + 1])[:, 0] * paths.totals[::-1]
                 return Fraction(top, bottom) if bottom else None
 
             order, stretches = found
-            cut = {look: _cut(own, ratio) for look, own in sorted(stretches.items()) if len(own) > 1}
+            cut = {
+                look: _cut(look_stretches, ratio)
+                for look, look_stretches in sorted(stretches.items())
+                if len(look_stretches) > 1
+            }
             return (
                 Thresholds(over, under, order, depth, cut, _by_draw(task, policy, over, under))
                 if cut
@@ -98,7 +103,8 @@ def _by_draw(task: Task, policy: Policy, over: int, under: int) -> tuple[Fractio
     labels = len(task.observations[0])
     if policy.repeated is None or policy.first_axes or not 2 < labels <= _MOST_LABELS:
         return ()
-    columns, totals = task.measures.columns(np.arange(labels)), task.measures.totals
+    columns = task.measures.columns(np.arange(labels))
+    totals = task.measures.totals
     tops, bottoms = columns[over] * totals[under], columns[under] * totals[over]
     if any(not (top or bottom) for top, bottom in zip(tops, bottoms, strict=True)):
         return ()
@@ -128,9 +134,9 @@ def _pairs(task: Task, rates: Rates | None) -> Iterator[tuple[int, int]]:
     goals = ranged_within([*(objective.cost for objective in task.objectives), *task.excesses])
     worst = {
         part
-        for maximum, own in worst_of(rates).items()
+        for maximum, worst in worst_of(rates).items()
         if maximum.range and maximum in goals
-        for part in maximum.range.case_at(own.curve.piece, own.point)
+        for part in maximum.range.case_at(worst.curve.piece, worst.point)
     }
     plain = [m for m, measure in enumerate(task.measures.each) if measure.weighting is None and measure.given]
     telling = {m for m in used if m in shown or worst.issuperset(task.measures.each[m].given)}
@@ -142,8 +148,8 @@ def _fitted(
     looks: dict[Look, list[int]], logs: Sequence[float], actions: Sequence[frozenset[int]]
 ) -> tuple[tuple[int, ...], dict[Look, list[_Stretch]]] | None:
     made: dict[int, list[float]] = {}
-    for log, own in zip(logs, actions, strict=True):
-        for decision in own - {GO_ON}:
+    for log, action in zip(logs, actions, strict=True):
+        for decision in action - {GO_ON}:
             made.setdefault(decision, []).append(log)
     order = tuple(sorted(made, key=lambda decision: sorted(made[decision])[len(made[decision]) // 2]))
     found = {}
@@ -161,14 +167,14 @@ def _stretches(
     stretches: list[_Stretch] = []
     rank, before = 0, None
     for position in rising:
-        own = actions[position]
+        taken = actions[position]
         if before is not None and not logs[position] - logs[before] > _APART:
-            if own != actions[before]:
+            if taken != actions[before]:
                 return None
-            if len(own) > 1:
+            if len(taken) > 1:
                 continue
-        ranks = [2 * order.index(decision) for decision in own - {GO_ON}]
-        if GO_ON in own:
+        ranks = [2 * order.index(decision) for decision in taken - {GO_ON}]
+        if GO_ON in taken:
             ranks.append(max(rank | 1, min(ranks, default=0) - 1))
         if min(ranks) < rank or max(ranks) > 2 * len(order) - 2:
             return None

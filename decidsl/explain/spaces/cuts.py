@@ -34,9 +34,13 @@ class CutsSpace(Space):
         found = []
         for number in seen[:FEW_GROUPS].tolist():
             points = members[number]
-            own = choice[points]
-            alike = (own == own[0]).all()
-            form = Constant(int(own[0])) if alike else regions(cut, own.reshape([len(axis) for axis in cut]))
+            group_choice = choice[points]
+            alike = (group_choice == group_choice[0]).all()
+            form = (
+                Constant(int(group_choice[0]))
+                if alike
+                else regions(cut, group_choice.reshape([len(axis) for axis in cut]))
+            )
             if form is None:
                 return None
             case = case_at(task, others, points[0])

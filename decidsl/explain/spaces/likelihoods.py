@@ -30,7 +30,8 @@ class LikelihoodsSpace(Space):
         if not planes.axes:
             return _in_plane(evidence, planes.each[0])
         members = groups(task.measures.shape, planes.axes)
-        seen, found = np.flatnonzero(evidence.counts[members].any(axis=1)), []
+        seen = np.flatnonzero(evidence.counts[members].any(axis=1))
+        found = []
         for number in seen[:FEW_GROUPS].tolist():
             region = np.zeros(task.measures.points, dtype=bool)
             region[members[number]] = True
@@ -46,7 +47,9 @@ def _in_plane(evidence: Evidence, plane: Plane) -> FittedRule | None:
     present = set(
         np.asarray(evidence.used)[evidence.measures.floats[:, evidence.counts].any(axis=1)].tolist()
     )
-    plane = replace(plane, basis=tuple({m: w for m, w in own.items() if m in present} for own in plane.basis))
+    plane = replace(
+        plane, basis=tuple({m: w for m, w in vector.items() if m in present} for vector in plane.basis)
+    )
     sides = plane_sides(plane.basis)
     return (sides and exact_rule(evidence, sides)) or _arcs(evidence, plane)
 
@@ -59,7 +62,9 @@ def _arcs(evidence: Evidence, plane: Plane) -> FittedRule | None:
     choice = evidence.strategy.choice[points]
     turns = np.flatnonzero(choice[1:] != choice[:-1]) + 1
     if len(turns) and choice[0] == choice[-1]:  # one arc runs across the start
-        points, choice, turns = np.roll(points, -turns[0]), np.roll(choice, -turns[0]), turns[1:] - turns[0]
+        points = np.roll(points, -turns[0])
+        choice = np.roll(choice, -turns[0])
+        turns = turns[1:] - turns[0]
     arcs = tuple(
         (int(evidence.strategy.choice[o[0]]), int(o[0]), int(o[-1])) for o in np.split(points, turns)
     )

@@ -43,15 +43,18 @@ class OrderedSpace(Space):
         task, strategy = evidence.task, evidence.strategy
         if len(task.observations) > 1 or strategy.lots:
             return ()
-        axis, cost = task.observations[0], task.objectives[0].cost
+        axis = task.observations[0]
+        cost = task.objectives[0].cost
         bands = np.split(axis.in_order(), np.flatnonzero(np.diff(strategy.choice[axis.in_order()])) + 1)
         if not 1 < len(bands) <= _FEW_CUT_OFFS + 1:
             return ()
         measures = sorted({measure for term in terms_within([cost]) for measure in term.weights})
-        felt, steps = np.asarray(task.measures.only(measures).present.any(axis=0)), []
+        felt = np.asarray(task.measures.only(measures).present.any(axis=0))
+        steps = []
         for left, right in pairwise(bands):
             for band, neighbour in (left[::-1], right[0]), (right, left[-1]):
-                points, decision = band[: felt[band].argmax() + 1], int(strategy.choice[neighbour])
+                points = band[: felt[band].argmax() + 1]
+                decision = int(strategy.choice[neighbour])
                 moved = _moved(task, rates, points, int(strategy.choice[points[0]]), decision)
                 broken = [n for n, limit in enumerate(task.limits) if not limit.is_kept(moved)]
                 run = Run(axis, int(points.min()), int(points.max()) + 1)

@@ -24,9 +24,9 @@ def excerpt(
     if task.measures.points <= 3 * most:
         return np.arange(task.measures.points)
     distance = _from_borders(task, groups, guide) if groups or task.order else _margins(task, cost)
-    marks = [guide.by_lot]
+    marks = [guide.randomized]
     if rival is not None:
-        marks.append((rival.choice != guide.choice) & ~guide.by_lot)
+        marks.append((rival.choice != guide.choice) & ~guide.randomized)
     for marked in marks:
         points = np.flatnonzero(marked & np.isfinite(distance))
         distance[points[_least(distance[points], most // 4)]] = -1

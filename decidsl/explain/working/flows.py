@@ -45,7 +45,8 @@ class Flows:
 def flows_of(order: Order, losses: Losses, across: Mapping[Arc, Fraction]) -> tuple[Flows, Fraction]:
     """The best flows that complete these, and the dual value with them."""
     common = math.lcm(losses.denominator, *(flow.denominator for flow in across.values()))
-    scale, chains = common // losses.denominator, order.chains[0]
+    scale = common // losses.denominator
+    chains = order.chains[0]
     costs = losses.exact(np.arange(losses.measures.points))
     costs = costs if scale == 1 else times(costs, scale).astype(object)
     for (a, b, level), flow in across.items():
@@ -66,5 +67,5 @@ def flows_of(order: Order, losses: Losses, across: Mapping[Arc, Fraction]) -> tu
 
 def net_flow(flows: Mapping[Arc, Fraction], point: int, decision: int) -> Fraction:
     """What the flows add to the Bayesian cost of a decision at a point."""
-    own = (f * ((a == point) - (b == point)) for (a, b, level), f in flows.items() if level <= decision)
-    return sum(own, Fraction(0))
+    signed = (f * ((a == point) - (b == point)) for (a, b, level), f in flows.items() if level <= decision)
+    return sum(signed, Fraction(0))

@@ -65,7 +65,8 @@ class Dual:
 
 
 def program_of(task: Task) -> Program:
-    cost, owners = task.objectives[0].cost, [limit for limit in task.limits for _ in limit.excesses]
+    cost = task.objectives[0].cost
+    owners = [limit for limit in task.limits for _ in limit.excesses]
     maxima = maxima_within([cost, *task.excesses])
     rows = [Row(excess, owners[place], place) for place, excess in enumerate(task.excesses)]
     rows += [Row(piece, maximum, place) for maximum in maxima for place, piece in enumerate(maximum.pieces)]
@@ -108,7 +109,8 @@ def dual_of(task: Task, program: Program, answer: Answer) -> Dual | None:
             terms.append((multiplier, row.term))
             for maximum, coefficient in row.term.maxima:
                 owed[maximum] += multiplier * coefficient
-    bayesian, flows = _sum(terms), None
+    bayesian = _sum(terms)
+    flows = None
     if task.order:
         losses = Losses.of(task.measures, bayesian, len(task.decisions))
         flows, value = flows_of(task.order, losses, {key: scale * f for key, f in found.flows.items()})
@@ -123,7 +125,9 @@ def likelihoods(task: Task, measures: Sequence[int], points: Indices) -> list[di
     """At each of a few points, its probability under each of these measures."""
     columns = task.measures.columns(points, np.array(measures, dtype=int)).T.tolist()
     totals = task.measures.totals
-    return [{m: Fraction(top, totals[m]) for m, top in zip(measures, own, strict=True)} for own in columns]
+    return [
+        {m: Fraction(top, totals[m]) for m, top in zip(measures, column, strict=True)} for column in columns
+    ]
 
 
 def costs_at(task: Task, expression: Expression, points: Indices) -> list[list[Fraction]]:
@@ -131,10 +135,10 @@ def costs_at(task: Task, expression: Expression, points: Indices) -> list[list[F
     weights = expression.weights
     return [
         [
-            sum((p * weights[m][d] for m, p in own.items() if weights[m][d]), ZERO)
+            sum((p * weights[m][d] for m, p in chances.items() if weights[m][d]), ZERO)
             for d in range(len(task.decisions))
         ]
-        for own in likelihoods(task, list(weights), points)
+        for chances in likelihoods(task, list(weights), points)
     ]
 
 

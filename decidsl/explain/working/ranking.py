@@ -42,8 +42,8 @@ class Ranking:
         runs = choice[np.flatnonzero(np.diff(choice, prepend=-1))][: strategy.decisions + 1].tolist()
         if strategy.lots or len(set(runs)) < len(runs):
             return self
-        own = iter(runs)
-        return replace(self, decisions=tuple(next(own) if d in runs else d for d in self.decisions))
+        remaining = iter(runs)
+        return replace(self, decisions=tuple(next(remaining) if d in runs else d for d in self.decisions))
 
     def borders(self, strategy: Strategy) -> Indices:
         """After how many points each decision but the last would end, if it kept its number of points."""
@@ -87,14 +87,15 @@ def basis_at(task: Task, ranking: Ranking, points: Indices) -> list[list[Fractio
     """The value of each contrast of the basis at a few points, a row for each."""
     measures = sorted({m for contrast in ranking.basis for m in contrast})
     return [
-        [sum((weight * own[m] for m, weight in contrast.items()), ZERO) for contrast in ranking.basis]
-        for own in likelihoods(task, measures, points)
+        [sum((weight * chances[m] for m, weight in contrast.items()), ZERO) for contrast in ranking.basis]
+        for chances in likelihoods(task, measures, points)
     ]
 
 
 def _by_measure(task: Task) -> Task:
     """With a piece for each measure, which a reader knows better than 0.9 p(x | a) - 0.1 p(x | b)."""
-    figure, first = task.objectives[0].figure, (ONE,) + (ZERO,) * (len(task.decisions) - 1)
+    figure = task.objectives[0].figure
+    first = (ONE,) + (ZERO,) * (len(task.decisions) - 1)
     rates = (replace(figure, expression=Expression(ZERO, {m: first})) for m in task.measures_in_use)
     return replace(task, objectives=tuple(Objective(rate, 1) for rate in rates), limits=())
 
@@ -105,7 +106,7 @@ def _ranking(task: Task, plane: Plane, guides: Sequence[Expression]) -> Ranking:
     points = plane.points[order]
     # Along the ranks each cost is a straight line, and the least of them passes to ever lower slopes.
     ends = points[[0, -1]]
-    low, high = (sum(own.values()) for own in likelihoods(task, task.measures_in_use, ends))
+    low, high = (sum(chances.values()) for chances in likelihoods(task, task.measures_in_use, ends))
     falls = [[a / low - b / high for a, b in zip(*costs_at(task, g, ends), strict=True)] for g in guides]
     decisions = sorted(range(len(task.decisions)), key=lambda d: [fall[d] for fall in falls])
     return Ranking(points, ranks[order], plane.basis, tuple(decisions))

@@ -47,19 +47,22 @@ def thresholds_of(task: Task, groups: Sequence[Ranking], guide: Strategy, most: 
     each = len(task.decisions) - 1
     if len(groups) * len(task.decisions) > _MOST_RUNS:
         return None
-    count, affordable = math.prod(math.comb(g.count + each, each) for g in groups), _affordable(task)
+    count = math.prod(math.comb(g.count + each, each) for g in groups)
+    affordable = _affordable(task)
     centre = tuple(tuple(np.append(g.ranks, g.count)[g.borders(guide)].tolist()) for g in groups)
     if count <= affordable:
         choices = [list(combinations_with_replacement(range(g.count + 1), each)) for g in groups]
     elif reach := sum((2 * r + 1) ** (each * len(groups)) <= affordable for r in range(1, _REACH + 1)):
-        choices = [list(_near(own, reach, g.count)) for g, own in zip(groups, centre, strict=True)]
+        choices = [
+            list(_near(group_cuts, reach, g.count)) for g, group_cuts in zip(groups, centre, strict=True)
+        ]
     else:
         return None
     tried = list(_scored(task, groups, choices))
     kept = [strategy for strategy in tried if not strategy.broken]
-    best = min(kept, key=lambda own: (own.costs, _distance(own.cuts, centre)), default=None)
-    nearest = sorted(tried, key=lambda own: _distance(own.cuts, best.cuts if best else centre))
-    shown = tried if len(tried) <= 3 * most else sorted(nearest[:most], key=lambda own: own.cuts)
+    best = min(kept, key=lambda candidate: (candidate.costs, _distance(candidate.cuts, centre)), default=None)
+    nearest = sorted(tried, key=lambda candidate: _distance(candidate.cuts, best.cuts if best else centre))
+    shown = tried if len(tried) <= 3 * most else sorted(nearest[:most], key=lambda candidate: candidate.cuts)
     return Thresholds(tuple(groups), count, len(tried), len(kept), best, tuple(shown))
 
 
@@ -76,7 +79,7 @@ def _near(centre: Sequence[int], reach: int, count: int) -> Iterator[tuple[int, 
 
 
 def _distance(cuts: Cuts, others: Cuts) -> int:
-    pairs = (pair for own in zip(cuts, others, strict=True) for pair in zip(*own, strict=True))
+    pairs = (pair for group_cuts in zip(cuts, others, strict=True) for pair in zip(*group_cuts, strict=True))
     return sum((a - b) ** 2 for a, b in pairs)
 
 
@@ -84,9 +87,9 @@ def _scored(
     task: Task, groups: Sequence[Ranking], choices: Sequence[Sequence[tuple[int, ...]]]
 ) -> Iterator[ThresholdStrategy]:
     used, totals = task.measures_in_use, task.measures.totals
-    options = [_sums(task, group, own) for group, own in zip(groups, choices, strict=True)]
+    options = [_sums(task, group, choice) for group, choice in zip(groups, choices, strict=True)]
     for cuts in product(*choices):
-        sums = sum(option[own] for option, own in zip(options, cuts, strict=True))
+        sums = sum(option[cut] for option, cut in zip(options, cuts, strict=True))
         rates: list[list[Fraction]] = [[]] * len(totals)
         for m, (_, *rest) in zip(used, np.asarray(sums).tolist(), strict=True):
             rates[m] = [Fraction(top, totals[m]) for top in (totals[m] - sum(rest), *rest)]
@@ -101,4 +104,7 @@ def _sums(task: Task, group: Ranking, choices: Sequence[tuple[int, ...]]) -> dic
     classes = np.searchsorted(stops, group.ranks, side="right")
     below = task.measures.only(task.measures_in_use).sums(group.points, classes, len(stops)).cumsum(axis=1)
     places = np.argsort(group.decisions)
-    return {own: np.diff(below[:, stops.searchsorted([0, *own, group.count])])[:, places] for own in choices}
+    return {
+        choice: np.diff(below[:, stops.searchsorted([0, *choice, group.count])])[:, places]
+        for choice in choices
+    }

@@ -57,11 +57,12 @@ class _Rows(Evaluator):
         super().__init__(
             replace(names, cells=Cells(Axis("", "observations", "", labels), positions)), outer.values
         )
-        self._along, self._numbers = numbers[0], frozenset(numbers)
+        self._along = numbers[0]
+        self._numbers = frozenset(numbers)
         self._held = names.held(numbers) if merged else {number: names.axes[number] for number in numbers}
         self._lengths = list(map(len, self._held.values()))
-        own = [self._positions(n, a) if merged else positions[n] for n, a in self._held.items()]
-        self._cells = np.ravel_multi_index(own, self._lengths)
+        row_positions = [self._positions(n, a) if merged else positions[n] for n, a in self._held.items()]
+        self._cells = np.ravel_multi_index(row_positions, self._lengths)
         self._weights = np.concatenate([part.weights() for part in parts])
         totals = np.maximum(self._sums(self._weights), 1)
         self._common = common_denominator(np.unique(totals).tolist(), len(totals), span)
@@ -91,7 +92,8 @@ class _Rows(Evaluator):
 
     def _spread(self, by_cell: Integers, span: Span) -> Integers:
         """From a leading dimension of cells to one for each of the distribution's axes."""
-        array, count = by_cell.reshape(*self._lengths, *by_cell.shape[1:]), len(self._held)
+        array = by_cell.reshape(*self._lengths, *by_cell.shape[1:])
+        count = len(self._held)
         for place, number in enumerate(self._held):
             array = np.swapaxes(array, place, count + number)
         array = array.reshape(array.shape[count:])
@@ -100,13 +102,13 @@ class _Rows(Evaluator):
     def _amount(self, word: s.Word) -> Value:
         columns = []
         for part in self._parts:
-            own = next((each for each in part.line.values if each.name.text == word.text), None)
-            if own is None:
+            amount = next((each for each in part.line.values if each.name.text == word.text), None)
+            if amount is None:
                 message = f"the samples on line {part.line.span.line} have no `values {word.text}`"
                 raise error(
                     word.span, message, "amounts in one figure come from all parts of one distribution"
                 )
-            columns.append(part.cases.amounts(own.column))
+            columns.append(part.cases.amounts(amount.column))
         numbers = joined(columns, word.span)
         return Value(
             numbers.numerators.reshape(self.names.shape([self._along])), numbers.denominator, self._numbers

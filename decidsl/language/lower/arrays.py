@@ -67,7 +67,8 @@ class Value:
 
 def at(array: Integers, fixing: Fixing) -> Integers:
     """The array at the fixed labels, with every dimension kept."""
-    shape, index = array.shape, [slice(None)] * array.ndim
+    shape = array.shape
+    index = [slice(None)] * array.ndim
     for axis, position in fixing.items():
         if shape[axis] > 1:
             index[axis] = slice(position, position + 1)
@@ -128,7 +129,8 @@ def power(base: Value, exponent: Value, span: Span) -> Value:
     if (powers < 0).any():
         base = choose(Value(powers < 0), reciprocal(base, span), base, span)
     powers = np.abs(powers)
-    most, largest = int(powers.max()), max(int(np.abs(base.numerators).max()), base.denominator)
+    most = int(powers.max())
+    largest = max(int(np.abs(base.numerators).max()), base.denominator)
     check_size((largest - 1).bit_length() * most, cells, span)
     numerators = base.numerators.astype(object) ** powers * base.denominator ** (most - powers)
     return _reduced(numerators, base.denominator**most, base, exponent)

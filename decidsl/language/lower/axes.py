@@ -83,7 +83,7 @@ def _with_ranges(axis: Axis, items: Sequence[s.Node], evaluator: Evaluator) -> A
         else:
             numbers = numbers_of(item, evaluator, ceilings.PARTS_OF_A_RANGE, len(found)).fractions()
             found += [(number, number, item) for number in numbers]
-    found.sort(key=lambda own: own[:2])
+    found.sort(key=lambda interval: interval[:2])
     for (low, high, _), (start, end, item) in pairwise(found):
         if start < high or (start == high and (low == high or start == end)):
             raise error(item.span, f"`{axis.name}` already takes the value {_shown(start)}")
@@ -135,7 +135,8 @@ def _check_steps_of_one(item: s.Range, first: Fraction, steps: int) -> None:
     """Ends such as `0.0..1.0` suggest a finer step. `0.5..9.5` is the usual way to cut between counts."""
     places = max(_places(item.first), _places(item.last))
     if places and steps and not (steps > 1 and first.denominator == 2):
-        text, finer = item.span.text, numerals.exact(Fraction(1, 10**places))
+        text = item.span.text
+        finer = numerals.exact(Fraction(1, 10**places))
         message = f"`{text}` could count in ones, or in steps of {finer}"
         raise error(item.span, message, f"write `{text} step 1` or `{text} step {finer}`")
 

@@ -24,7 +24,8 @@ class BuiltIns:
         return self._verdicts[word.text]
 
     def _check_decisions(self, word: s.Word) -> None:
-        states, decisions = [self._names.axes[n] for n in self._names.of_kind("states")], self._names.axes[-1]
+        states = [self._names.axes[n] for n in self._names.of_kind("states")]
+        decisions = self._names.axes[-1]
         hint = "write the probability out, as in `P(decide LABEL | EVENT)`"
         if len(states) > 1:
             raise error(word.span, f"`{word.text}` needs one states axis, and there are {len(states)}", hint)

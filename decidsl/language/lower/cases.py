@@ -33,13 +33,14 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     cases = Cases.split(sheet, statement.missing, held_out)
     _check_missing(statement, cases)
     kept = cases.only(met := statement.where(cases))
-    notes, file = [], Path(sheet.name).name
+    notes = []
+    file = Path(sheet.name).name
     if line.where is not None:
         if not len(kept):
             raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
         dropped = f"{cases.size - kept.size:,} of the {counted(cases.size, 'row')} of {file}"
         notes.append(f"`where {line.where.span.text}` leaves out {dropped}.")
-    for axis in statement.own:
+    for axis in statement.counted:
         if is_binned(axis, statement.constants.names) and (count := kept.censored(axis.column).total()):
             notes.append(
                 f"In {count:,} of the {counted(kept.size, 'case')} of {file}, `{axis.name}` is only known "
@@ -64,9 +65,9 @@ def _check_missing(statement: Statement, cases: Cases) -> None:
     if not codes:
         return
     tested = tested_axes(line.where, cases, statement.constants, statement.axes) if line.where else []
-    read = {axis.column: axis.name for axis in (*tested, *statement.own)}
+    read = {axis.column: axis.name for axis in (*tested, *statement.counted)}
     read = {column: column for column in statement.amounts} | read
-    listing = [axis.name for axis in (*statement.own, *tested) if lists_missing(axis, names)]
+    listing = [axis.name for axis in (*statement.counted, *tested) if lists_missing(axis, names)]
     for (column, name), code in product(read.items(), codes):
         if name not in listing and (row := cases.first_with(column, code)) is not None:
             meant = ", ".join(map(as_written, dict.fromkeys(listing))) or "COLUMN"

@@ -43,11 +43,13 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     """The statements with that axis as a binned one. Where no law has a density, the word is a label."""
     laws = s.of_type(lines, s.LawLine)
     dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
-    own = [line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)]
-    if not own:
+    declared = [
+        line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)
+    ]
+    if not declared:
         return lines, None
-    first = own[0]
-    if others := [line for line in own if line.name.text != first.name.text]:
+    first = declared[0]
+    if others := [line for line in declared if line.name.text != first.name.text]:
         message = f"only one observation can be `continuous`, and `{first.name.text}` already is"
         raise error(others[0].span, message, _BINS)
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
@@ -67,9 +69,9 @@ def with_edges(
     _OTHERS.check(others, line.span)
     cuts = (
         edge
-        for own in spec.lines
-        if own not in spec.faulty
-        for edge in edges_in(own, line.name.text, evaluator)
+        for statement in spec.lines
+        if statement not in spec.faulty
+        for edge in edges_in(statement, line.name.text, evaluator)
     )
     named = tuple(sorted(set(cuts)))
     axes = list(names.axes)
@@ -123,7 +125,7 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
     faults = Faults()
     defined = {line.name.text for line in lines if isinstance(line, s.LetLine | s.ParamLine)}
     for line in lines:
-        if isinstance(line, s.AxisLine | s.TrendLine | s.ShapeLine | s.OtherwiseLine | s.Broken):
+        if isinstance(line, s.AxisLine | s.TrendLine | s.ShapeLine | s.PlanLine | s.OtherwiseLine | s.Broken):
             continue
         node = line.head if isinstance(line, s.DataLine) else line
         sound: set[s.Node | None] = {side for side, _ in _comparisons(node, name)}
@@ -150,7 +152,8 @@ def _densities(
     """A case that no statement covers, or that two do, is left for the network to report."""
     from decidsl.data.densities import density_of  # ball arithmetic is slow to load
 
-    names, reals = evaluator.names, reals_for(spec.lines, evaluator)
+    names = evaluator.names
+    reals = reals_for(spec.lines, evaluator)
     statements = [statement_of(line, reals) for line in found.laws]
     for word in (word for statement in statements for word in statement.true_values):
         message = f"the law of a continuous observation cannot use the true value of `{word.text}`"
@@ -186,7 +189,8 @@ def with_occurring(continuous: Continuous, network: Network) -> Continuous:
     """Notes which laws each labelling of the other observations can occur with, for any later edges."""
     names = network.names
     observations = names.of_kind("observations")
-    number, parents = observations[continuous.axis], [names.numbers[name] for name in continuous.parents]
+    number = observations[continuous.axis]
+    parents = [names.numbers[name] for name in continuous.parents]
     others = [axis for axis in observations if axis != number]
     kept = sorted({*parents, *others})
     occurs = np.broadcast_to(network.possible_given(kept), names.shape(kept))

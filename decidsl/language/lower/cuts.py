@@ -30,7 +30,9 @@ def cuts_of(lines: Sequence[s.SamplesLine], axes: Mapping[str, Axis], constants:
         uses += _tests(line.where, axes, constants) if line.where else []
     spelt = (text for line in lines for clause in line.missing for text in clause.texts)
     codes = [code for code in map(numerals.parse_cell, spelt) if code is not None]
-    return {column: None if own is None else own.union(codes) for column, own in _gathered(uses).items()}
+    return {
+        column: None if edges is None else edges.union(codes) for column, edges in _gathered(uses).items()
+    }
 
 
 def cuts_in(event: s.Node, axes: Mapping[str, Axis], constants: Evaluator) -> Cuts:
@@ -51,7 +53,8 @@ def _tests(event: s.Node, axes: Mapping[str, Axis], constants: Evaluator) -> Ite
     def column(atom: s.Atom) -> str:
         return axes[atom.text].column if isinstance(atom, s.Word) and atom.text in axes else atom.text
 
-    seen, rest = set[s.Node](), [event]
+    seen = set[s.Node]()
+    rest = [event]
     while rest:
         if (node := names.plain(rest.pop())) in seen:
             continue

@@ -45,7 +45,8 @@ class _Side:
 
 def tests_in(event: s.Node, names: Names) -> Iterator[Test]:
     """With those of the `let`s that it uses."""
-    seen, rest = set[s.Node](), [event]
+    seen = set[s.Node]()
+    rest = [event]
     while rest:
         if (node := names.plain(rest.pop())) not in seen:
             seen.add(node)
@@ -106,7 +107,8 @@ def _has_dates(number: int, names: Names) -> bool:
 def _column(number: int, names: Names, ordered: bool) -> _Side:
     """A word such as `unknown` has no order, but is plainly no given date."""
     assert names.rows
-    labels, codes = names.axes[number].labels, names.rows.positions[number]
+    labels = names.axes[number].labels
+    codes = names.rows.positions[number]
     moments = list(map(moment, labels))
     unread = (
         label if each is None and label != MISSING else ""
@@ -129,7 +131,8 @@ def _met(left: _Side, sign: str, right: _Side, by_day: bool, at: Span) -> Mask:
         raise error(
             at, "this compares a time that has a zone with one that has none", "give both a zone, or neither"
         )
-    keys, known = [], np.ones(1, dtype=bool)
+    keys = []
+    known = np.ones(1, dtype=bool)
     for side in left, right:
         keys.append(
             np.array([_key(each, by_day, zoned) for each in side.moments], dtype=np.int64)[side.codes]

@@ -20,7 +20,8 @@ from decidsl.model.axes import Axis
 
 def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
     """The evaluator has the complete axes, and a value for every parameter and table."""
-    faults, data_lines = Faults(), [line for line in spec.lines if isinstance(line, s.DataLine)]
+    faults = Faults()
+    data_lines = [line for line in spec.lines if isinstance(line, s.DataLine)]
     _check_inputs(spec.source, spec.names, data_lines, inputs, faults)
     faults.stop_if_any()
     constants = Evaluator(Names(spec.names.defined, spec.names.used), {})
@@ -66,7 +67,8 @@ def _completed(
     data_lines: Sequence[s.DataLine],
     sources: Sources,
 ) -> tuple[Axis, ...]:
-    faults, axes = Faults(), dict(declared)
+    faults = Faults()
+    axes = dict(declared)
     for line in axis_lines:
         if not (axis := declared[line.name.text]).labels:
             with faults.gather(line.span):

@@ -37,7 +37,8 @@ class Densities:
     """`calls` are all those of one rule."""
 
     def __init__(self, network: Network, values: Values, calls: Sequence[s.Call], span: Span) -> None:
-        self.names, self._kinds = network.names, Kinds(network.names)
+        self.names = network.names
+        self._kinds = Kinds(network.names)
         self._observations = self.names.of_kind("observations")
         self._probabilities = Probabilities(network, span)
         self._terms = Terms(Evaluator(self.names, values), self._probabilities, self._kinds)
@@ -62,16 +63,15 @@ class Densities:
 
     def _subject(self, call: s.Call, given: set[int]) -> set[int]:
         """The axes left of the bar. Answers write `x` for all the observations, whatever their names."""
-        names, rest = self.names, set(self._observations) - given
+        names = self.names
+        rest = set(self._observations) - given
         words = [node.inner if isinstance(node, s.Brackets) else node for node in call.arguments]
         if [node.span.text for node in call.arguments] == ["x"]:
             if names.numbers.get("x") not in rest:
                 return rest
             if len(rest) > 1 and not self._by_axis:
-                every, end = (
-                    ", ".join(names.axes[n].name for n in sorted(rest)),
-                    call.span.text.partition("x")[2],
-                )
+                every = ", ".join(names.axes[n].name for n in sorted(rest))
+                end = call.span.text.partition("x")[2]
                 message = "`x` could be all that is observed, as in an answer, or only the axis of that name"
                 raise error(
                     words[0].span, message, f"write `p({every}{end}` for all, or `p((x){end}` for that axis"
@@ -111,23 +111,26 @@ class Densities:
         return np.moveaxis(sums[kinds], 0, names.cells.along)
 
 
-def carried_over(value: Value, own: Names, new: Names, span: Span) -> Value:
+def carried_over(value: Value, table_names: Names, new: Names, span: Span) -> Value:
     """A value on the spec's own observations, at those of new cases."""
     tops = value.numerators
     for number in value.axes:
-        positions = None if number in own.merged else _positions(new.axes[number], own.axes[number], span)
+        positions = (
+            None
+            if number in table_names.merged
+            else _positions(new.axes[number], table_names.axes[number], span)
+        )
         if positions is None:
-            message = (
-                f"the spec's tables do not give this for each `{own.axes[number].name}` of the new cases"
-            )
+            name = table_names.axes[number].name
+            message = f"the spec's tables do not give this for each `{name}` of the new cases"
             raise error(span, message, "write the rule with thresholds on the observations")
         tops = tops.take(positions, axis=number)
     return replace(value, numerators=new.in_cells(tops, span))
 
 
-def _positions(new: Axis, own: Axis, span: Span) -> Indices | None:
+def _positions(new: Axis, table_axis: Axis, span: Span) -> Indices | None:
     if new.least is not None and new.edges is not None:
-        bins = own.bins_of(Rationals.of(new.seen(), span))
-        return bins if own.missing is None else np.append(bins, own.missing)
-    found = list(map(own.find, new.labels))
+        bins = table_axis.bins_of(Rationals.of(new.seen(), span))
+        return bins if table_axis.missing is None else np.append(bins, table_axis.missing)
+    found = list(map(table_axis.find, new.labels))
     return None if None in found else np.array(found)

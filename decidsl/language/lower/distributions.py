@@ -15,8 +15,11 @@ from decidsl.language.syntax import tree as s
 
 def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
     """With the part that each statement gives, unless new cases take their place."""
-    names, faults, parts = evaluator.names, Faults(), dict[s.Node, Part]()
-    reals, laws = reals_for(spec.lines, evaluator.unmerged), list[Statement]()
+    names = evaluator.names
+    faults = Faults()
+    parts = dict[s.Node, Part]()
+    reals = reals_for(spec.lines, evaluator.unmerged)
+    laws = list[Statement]()
     for line in spec.lines:
         with faults.gather(line.span):
             match line:
@@ -39,7 +42,9 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
     faults.stop_if_any()
     parts.update(joint_parts(laws, spec.lines))
     parts = {line: parts[line] for line in spec.lines if line in parts}
-    own = list(parts.values())
+    all_parts = list(parts.values())
     if sources.inputs.new_cases is None:
-        return Network(names, own), parts
-    return Network(names, own if s.of_type(spec.lines, s.SamplesLine) else recounted(own, names, sources)), {}
+        return Network(names, all_parts), parts
+    return Network(
+        names, all_parts if s.of_type(spec.lines, s.SamplesLine) else recounted(all_parts, names, sources)
+    ), {}

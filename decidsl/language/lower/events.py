@@ -10,13 +10,16 @@ from decidsl.model.axes import case_text
 
 def condition_of(events: Sequence[s.Node], fixing: Fixing, evaluator: Evaluator) -> str | None:
     """What these events and labels say besides the decision. None if that cannot be told apart from it."""
-    names, texts = evaluator.names, []
-    seen, rest = set[s.Node](), list(reversed(events))
+    names = evaluator.names
+    texts = []
+    seen = set[s.Node]()
+    rest = list(reversed(events))
     while rest:
         if (node := rest.pop()) in seen:
             continue
         seen.add(node)
-        value, plain = evaluator.value(node), names.plain(node)
+        value = evaluator.value(node)
+        plain = names.plain(node)
         if names.decisions not in value.axes and value.is_event:
             texts.append(node.span.text)
         elif isinstance(plain, s.Logic) and plain.operator == "and":

@@ -111,7 +111,8 @@ class FigureWalk(ABC, Generic[T]):
         return self._extreme(-1 if node.name.text == "min" else 1, pieces, titles, kinds, node.span)
 
     def _call(self, node: s.Call, context: Context) -> T:
-        name, first = node.name.text, node.arguments[0]
+        name = node.name.text
+        first = node.arguments[0]
         if name in self._names.defined or name in FIGURES:
             self._check_condition(node, context)
             inside = replace(context, conditions=(*context.conditions, first))

@@ -26,8 +26,10 @@ from decidsl.model.rationals import Rationals, fit
 
 def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
     """The formula in each cell of the table."""
-    names, formula = evaluator.names, _formula(line)
-    heading, value = heading_of(line.head, names), evaluator.value(formula)
+    names = evaluator.names
+    formula = _formula(line)
+    heading = heading_of(line.head, names)
+    value = evaluator.value(formula)
     _check_axes(line, heading, value.axes, names)
     arrays.cells_of(map(names.grid, heading.axes), line.span)
     numerators = np.broadcast_to(value.known(heading.pinned), names.shape(heading.axes))
@@ -36,7 +38,8 @@ def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
 
 def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
     """Its numbers are weights, and never cases that a promise could rest on."""
-    names, reals = evaluator.names, Reals(evaluator)
+    names = evaluator.names
+    reals = Reals(evaluator)
     heading = heading_of(line.head, names)
     value, rounded = (
         (filled(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
@@ -49,13 +52,16 @@ def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
     if not line.counts:
         check_sums(value, heading, names)
     part = with_cases(Part(heading, value.numerators), names, "the counts")
-    own = RoundedLaw(line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line)
-    return replace(part, rounded=(own,)) if rounded else part
+    rounded_law = RoundedLaw(
+        line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line
+    )
+    return replace(part, rounded=(rounded_law,)) if rounded else part
 
 
 def _real(line: s.TableLine, reals: Reals) -> tuple[Value, bool]:
     """The table of a formula that may be irrational, and whether it had to be rounded."""
-    names, formula = reals.evaluator.names, _formula(line)
+    names = reals.evaluator.names
+    formula = _formula(line)
     heading = heading_of(line.head, names)
     _check_axes(line, heading, reals.axes(formula), names)
     ceilings.TERMS.check(math.prod(shape := names.shape(heading.axes)), line.span)

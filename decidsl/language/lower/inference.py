@@ -71,11 +71,12 @@ def labels_in(columns: Sequence[Written], line: s.AxisLine) -> dict[str, str]:
     _check_spellings(columns, line)
     labels: dict[str, str] = {}
     for column in columns[::-1]:
-        texts, several = column.texts, len({each.at.file for each in columns}) > 1
+        texts = column.texts
+        several = len({each.at.file for each in columns}) > 1
         if any("," in text and is_grouped(text) for text in texts):  # `1 350` alone is a label as it stands
             texts = ungrouped(texts, column.marks)
-        own = canonicals(texts, column.marks, column.at if several else line.span)
-        labels |= dict.fromkeys(own, column.at.file if several else "")
+        spelt_labels = canonicals(texts, column.marks, column.at if several else line.span)
+        labels |= dict.fromkeys(spelt_labels, column.at.file if several else "")
     return dict(zip(with_one_truth(list(labels)), labels.values(), strict=True))
 
 
@@ -147,7 +148,8 @@ def check_states(line: s.AxisLine, cells: Cells, missing: Sequence[str], *, has_
     lacking = np.array([says_no_value(cell) or (text == MISSING != cell) for cell, text in pairs], dtype=bool)
     if not (rows := lacking[codes]).any():
         return
-    name, count = line.name.text, int(rows.sum() if sizes is None else sizes[rows].sum())
+    name = line.name.text
+    count = int(rows.sum() if sizes is None else sizes[rows].sum())
     words = list(dict.fromkeys(text for text in compress(tidied, lacking) if text != MISSING))
     first = tidy(written[codes[row := int(rows.argmax())]])
     message = f"{counted(count, 'row')} {'has' if count == 1 else 'have'} no value for the states `{name}`"

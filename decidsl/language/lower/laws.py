@@ -49,11 +49,14 @@ class Statement:
 
     def arguments(self, fixing: Fixing) -> Arguments:
         """In one case, in the law's own order and meaning."""
-        found, at, fixing = [], self.line.span, {**fixing, **self.heading.pinned}
+        found = []
+        at = self.line.span
+        fixing = {**fixing, **self.heading.pinned}
         for argument in self.written:
-            own, number = argument.parameter, self.reals.at(argument.written, fixing)
-            noun = f"the {own.reciprocal}" if argument.is_reciprocal else own.noun
-            tables.check_argument(noun, own.values, number, at)
+            parameter = argument.parameter
+            number = self.reals.at(argument.written, fixing)
+            noun = f"the {parameter.reciprocal}" if argument.is_reciprocal else parameter.noun
+            tables.check_argument(noun, parameter.values, number, at)
             found.append(apply("/", Fraction(1), number, at=at) if argument.is_reciprocal else number)
         tables.check_together(self.law, self.site, found)
         return tuple(found)
@@ -61,14 +64,16 @@ class Statement:
 
 def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
     """An axis has a true value if it has bins, and a law with a density."""
-    names, laws = evaluator.names, s.of_type(lines, s.LawLine)
+    names = evaluator.names
+    laws = s.of_type(lines, s.LawLine)
     dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
     measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
     return Reals(evaluator, frozenset(measured))
 
 
 def statement_of(line: s.LawLine, reals: Reals) -> Statement:
-    names, written = reals.evaluator.names, arguments_of(line)
+    names = reals.evaluator.names
+    written = arguments_of(line)
     head = heading_of(line.head, names)
     [number] = head.left
     true_values = [word for each in written for word in reals.true_values(each.written)]
@@ -113,8 +118,8 @@ def law_part(statement: Statement) -> Part:
                 raise _in_case(caught, case, names) from None
             check_size(max(row).bit_length(), cells, site.at)
     weights = np.zeros((len(cases), len(site.axis)), dtype=object)
-    for own, arguments in zip(weights, cases, strict=True):
-        own[: len(rows[arguments])] = rows[arguments]
+    for weight, arguments in zip(weights, cases, strict=True):
+        weight[: len(rows[arguments])] = rows[arguments]
     order = (*heading.free, *heading.left)
     weights = fit(weights).reshape([len(names.axes[number]) for number in order])
     return Part(heading, placed(weights, order, names), rounded=rounded, gapless=_gapless(statement, cases))
@@ -133,11 +138,14 @@ def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
 
 def _gapless(statement: Statement, cases: Sequence[Arguments]) -> frozenset[int]:
     """The axes that take a whole-number argument through every value from its least to its greatest."""
-    found, names = frozenset[int](), statement.reals.evaluator.names
+    found = frozenset[int]()
+    names = statement.reals.evaluator.names
     for position, argument in enumerate(statement.written):
         if argument.parameter.values is Values.WHOLE:
             axes = statement.reals.axes(argument.written)
-            taken = {own for case in cases if isinstance(own := case[position], Fraction)}
+            taken = {
+                argument_value for case in cases if isinstance(argument_value := case[position], Fraction)
+            }
             if len(axes) == 1 and max(taken) - min(taken) + 1 == len(taken) == len(names.axes[min(axes)]):
                 found |= axes
     return found

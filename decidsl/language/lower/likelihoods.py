@@ -122,8 +122,8 @@ class Likelihoods:
     def _cases(self, each: Distribution, cases: Integers, fixing: Fixing) -> int:
         """How many have these labels. They are added up for all labellings at once."""
         if self._names.cells:
-            own = {axis: position for axis, position in fixing.items() if axis in each.axes}
-            return int(total(self._network.cases_at(cases, own)).item())
+            fixed = {axis: position for axis, position in fixing.items() if axis in each.axes}
+            return int(total(self._network.cases_at(cases, fixed)).item())
         if (key := (each, *fixing)) not in self._margins:
             self._margins[key] = total(cases, tuple(set(range(cases.ndim)) - fixing.keys()))
         return _entry(self._margins[key], fixing)

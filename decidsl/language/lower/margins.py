@@ -22,16 +22,19 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
     """A row of units or totals is left out only if it could not be read as a case."""
     if len(sheet) < 2 or sheet.repeats is not None:  # groups have no first or last
         return sheet, []
-    cases, last = Cases(sheet, statement.missing), len(sheet) - 1
+    cases = Cases(sheet, statement.missing)
+    last = len(sheet) - 1
     rows = {0: margins.UNITS} if _starts_with_units(statement, cases) else {}
-    titled, has_sums = _is_titled_total(statement, sheet), _ends_with_totals(statement, cases)
+    titled = _is_titled_total(statement, sheet)
+    has_sums = _ends_with_totals(statement, cases)
     rows |= {last: margins.TOTALS} if titled or has_sums else {}
     if not rows:
         return sheet, []
     met = None
     with suppress(SpecError):
         met = statement.where(cases)
-    kept, warnings = np.ones(len(sheet), dtype=bool), []
+    kept = np.ones(len(sheet), dtype=bool)
+    warnings = []
     for row, what in rows.items():
         is_counted, is_titled = met is None or met[row], titled and row == last
         if is_counted and is_titled and not has_sums:
@@ -41,7 +44,9 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
             kept[row] = False
             warnings.append(margins.left_out(place_of(sheet, row, 0), what))
         elif met[row]:
-            cells = zip(statement.own, _cells(cases, row, [a.column for a in statement.own]), strict=True)
+            cells = zip(
+                statement.counted, _cells(cases, row, [a.column for a in statement.counted]), strict=True
+            )
             for axis, text in cells:
                 if not axis.labels and (margins.name_totals([text]) if row else text != MISSING):
                     at = cases.place(row, axis.column)
@@ -55,7 +60,7 @@ def _is_titled_total(statement: Statement, sheet: Sheet) -> bool:
     row, title = (
         sheet.last_title if 0 not in sheet.cells else (int(sheet.rows[last]), sheet.text(last, 0).strip())
     )
-    counted = (sheet.text(last, sheet.column(axis.column)).strip() for axis in statement.own)
+    counted = (sheet.text(last, sheet.column(axis.column)).strip() for axis in statement.counted)
     return row == sheet.rows[last] and margins.is_title_of_totals(title) and title not in counted
 
 
@@ -67,7 +72,7 @@ def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
 
 def _starts_with_units(statement: Statement, cases: Cases) -> bool:
     """None of its cells is a number, a label, or found again below."""
-    columns = [*(axis.column for axis in statement.own), *statement.amounts]
+    columns = [*(axis.column for axis in statement.counted), *statement.amounts]
     first = _cells(cases, 0, columns)
     written = _cells(replace(cases, missing=Missing()), 0, columns)  # a dash may stand for `missing` below
     dashed = [raw if margins.is_dash(raw) else text for raw, text in zip(written, first, strict=True)]
@@ -75,7 +80,7 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
         return False
     if any(
         text != MISSING and axis.find(text) is not None
-        for axis, text in zip(statement.own, first, strict=False)
+        for axis, text in zip(statement.counted, first, strict=False)
     ):
         return False
     read = (cases.texts(column)[1] for column, text in zip(columns, first, strict=True) if text != MISSING)
@@ -84,8 +89,9 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
 
 def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
     """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
-    columns = [*(axis.column for axis in statement.own), *statement.amounts]
-    last, marks = _cells(cases, len(cases) - 1, columns), cases.sheet.marks
+    columns = [*(axis.column for axis in statement.counted), *statement.amounts]
+    last = _cells(cases, len(cases) - 1, columns)
+    marks = cases.sheet.marks
     sums = [column for column, text in zip(columns, last, strict=True) if not margins.name_totals([text])]
     most = len(columns) + _is_titled_total(statement, cases.sheet)  # else a few sums could be chance
     return 0 < len(sums) < most and all(
@@ -96,8 +102,11 @@ def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
 
 
 def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
-    sheet, names = cases.sheet.only(np.arange(len(cases)) == row), statement.constants.names
-    for axis, text in zip(statement.own, _cells(cases, row, [a.column for a in statement.own]), strict=True):
+    sheet = cases.sheet.only(np.arange(len(cases)) == row)
+    names = statement.constants.names
+    for axis, text in zip(
+        statement.counted, _cells(cases, row, [a.column for a in statement.counted]), strict=True
+    ):
         if axis.labels:
             missing = cases.missing.of(axis.column)
             refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN

@@ -58,7 +58,7 @@ def _counted_together(
     for table in s.of_type(lines, s.TableLine):
         if table.head.name.text == "p":  # a part that is a table has every cell
             groups.pop(frozenset(names.distinct_axes(table.head.axes)), None)
-    found = [(sorted(left & named), own) for left, own in groups.items() if len(left & named) > 1]
+    found = [(sorted(left & named), group) for left, group in groups.items() if len(left & named) > 1]
     return max(found, key=lambda pair: size([names.axes[number] for number in pair[0]]), default=([], []))
 
 
@@ -76,8 +76,8 @@ def _with_cells(
     name = ", ".join(axis.name for axis in axes)
     axis = Axis(name, "observations", name, CellLabels(axes, positions), ordered=False)
     ends = np.cumsum([len(cases) for cases in samples])
-    for line, cases, own in zip(lines, samples, np.split(cell_of, ends[:-1]), strict=True):
-        sources.in_cells[line] = replace(cases, located={axis: own})
+    for line, cases, part_cells in zip(lines, samples, np.split(cell_of, ends[:-1]), strict=True):
+        sources.in_cells[line] = replace(cases, located={axis: part_cells})
     return replace(names, cells=Cells(axis, dict(zip(numbers, positions, strict=True))))
 
 

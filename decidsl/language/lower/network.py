@@ -50,7 +50,8 @@ class Ancestry:
 
 class Network:
     def __init__(self, names: Names, parts: Iterable[Part]) -> None:
-        self.names, self._unmerged = names, replace(names, cells=None)
+        self.names = names
+        self._unmerged = replace(names, cells=None)
         self.observations = frozenset(names.of_kind("observations"))
         groups: dict[frozenset[int], list[Part]] = {}
         self.rounded: list[RoundedLaw] = []
@@ -115,7 +116,8 @@ class Network:
         """What multiplying the observations' distributions assumes, in sentences."""
         listed = self.names.listed
         seen = [each for each in self.distributions if each.left & self.observations]
-        notes, earlier = [], set[int]()
+        notes = []
+        earlier = set[int]()
         for each in seen:
             if apart := sorted(earlier - each.parents):
                 given = f" given {listed(sorted(each.parents))}" if each.parents else ""
@@ -172,7 +174,8 @@ class Network:
         return replace(whole, numerators=numerators, cases=None, held_out=None)
 
     def _assemble(self, parts: Sequence[Part], names: Names) -> Distribution:
-        left, span = frozenset(parts[0].heading.left), parts[0].heading.span
+        left = frozenset(parts[0].heading.left)
+        span = parts[0].heading.span
         parents = frozenset(axis for part in parts for axis in (*part.heading.free, *part.heading.pinned))
         cells_of(map(names.grid, left | parents), span)
         shape = names.shape(left | parents)
@@ -226,11 +229,13 @@ def _levelled(
     shared = weights
     for axis in left:
         shared = np.gcd.reduce(shared, axis=axis, keepdims=True)
-    weights, totals, common = weights // shared, totals // shared, common.astype(object)
+    weights = weights // shared
+    totals = totals // shared
+    common = common.astype(object)
     ceilings.TERMS.check(common.size, span)
     for index in np.ndindex(common.shape):
-        own = at(totals, {axis: i for axis, i in enumerate(index) if axis not in level})
-        common[index] = common_denominator(own.ravel().tolist(), weights.size, span)
+        case_totals = at(totals, {axis: i for axis, i in enumerate(index) if axis not in level})
+        common[index] = common_denominator(case_totals.ravel().tolist(), weights.size, span)
     return fit(product(weights, common // totals, span)), common
 
 

@@ -49,7 +49,8 @@ class OutcomeNames(Names):
 
 
 def with_outcomes(evaluator: Evaluator, plans: Plans) -> Evaluator:
-    names, values = OutcomeNames.of(evaluator.names, plans), dict(evaluator.values)
+    names = OutcomeNames.of(evaluator.names, plans)
+    values = dict(evaluator.values)
     last = len(names.axes) - 1
     for axis in plans.axes:
         times = plans.times(axis).reshape(names.grid(last).shape)
@@ -70,14 +71,13 @@ class PlanTerms(Terms):
 
 def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
     """Refuses plans that are too large before any of them is built."""
-    names, repeats, optionals = (
-        evaluator.names,
-        s.of_type(lines, s.RepeatLine),
-        s.of_type(lines, s.OptionalLine),
-    )
+    names = evaluator.names
+    repeats = s.of_type(lines, s.RepeatLine)
+    optionals = s.of_type(lines, s.OptionalLine)
     if not repeats and not optionals:
         return None
-    span, numbers = [*repeats, *optionals][0].span, names.of_kind("observations")
+    span = [*repeats, *optionals][0].span
+    numbers = names.of_kind("observations")
     observations = tuple(names.axes[number] for number in numbers)
     positions = {axis.name: position for position, axis in enumerate(observations)}
     form = _repeat(repeats[0], positions, evaluator) if repeats else _optionals(optionals, positions)
@@ -143,7 +143,8 @@ def _optionals(lines: Sequence[s.OptionalLine], positions: dict[str, int]) -> Op
 
 def _size(plans: Plans) -> tuple[int, int]:
     """The points and the steps from one start; for optional observations, as if none had to wait."""
-    form, lengths = plans.form, plans.lengths(plans.axes)
+    form = plans.form
+    lengths = plans.lengths(plans.axes)
     if isinstance(form, Optionals):
         points = math.prod(length + 1 for length in lengths)
         return points, sum(points // (length + 1) * length for length in lengths)
@@ -154,7 +155,7 @@ def _size(plans: Plans) -> tuple[int, int]:
             points += _ways(size := size + form.sizes[k - 1], labels - 1)
         else:  # k batches with none empty, by inclusion and exclusion
             ways = [_ways(form.most, (k - empty) * labels) for empty in range(k + 1)]
-            signed = ((-1) ** empty * math.comb(k, empty) * own for empty, own in enumerate(ways))
+            signed = ((-1) ** empty * math.comb(k, empty) * way for empty, way in enumerate(ways))
             steps = points = _VAST if _VAST in ways else points + sum(signed)
         if points >= _VAST:
             break

@@ -98,7 +98,8 @@ class Probabilities:
         quantity = mean.quantity
         if (key := (quantity, *map(mean.fixing.get, quantity.axes))) not in self._rows:
             tops = at(quantity.numerators, self._names.sliced(mean.fixing)).ravel().tolist()
-            least, bottom = int(min(tops)), quantity.denominator
+            least = int(min(tops))
+            bottom = quantity.denominator
             shares = {top: Fraction(top - least, bottom) for top in set(tops)}
             row = tuple(map(shares.__getitem__, tops)) if len(shares) > 1 else ()
             self._rows[key] = Fraction(least, bottom), row
@@ -114,17 +115,20 @@ class Probabilities:
 
     def proportion(self, mean: Mean) -> Proportion | None:
         """The cases behind a probability, if all its chance comes from one counted distribution."""
-        ancestry, fixing = self._ancestry(mean), mean.fixing
+        ancestry = self._ancestry(mean)
+        fixing = mean.fixing
         varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
         if not varying or not mean.quantity.is_event or not self.network.observations <= ancestry.axes:
             return None
-        source, prevalence = varying[0], self._prevalence(mean, varying)
+        source = varying[0]
+        prevalence = self._prevalence(mean, varying)
         plain = len(varying) == 1 and not source.parents - fixing.keys()
         if source.cases is None or source.held_out is None or (not plain and prevalence is None):
             return None
         held_out = self.network.cases_at(source.held_out, fixing)
         cases = self.network.cases_at(source.cases, fixing) + held_out
-        cells, sliced = np.nonzero(cases), self._names.sliced(fixing)
+        cells = np.nonzero(cases)
+        sliced = self._names.sliced(fixing)
         index = [
             np.full(len(cells[0]), fixing[a]) if a in sliced else cells[a] for a in range(cases.ndim - 1)
         ]
@@ -161,7 +165,8 @@ class Probabilities:
 
     def _prevalence(self, mean: Mean, varying: Sequence[Distribution]) -> Fraction | None:
         """For a precision where each of two states has cases of its own, and their prior is stated."""
-        fixed, state = mean.fixing.keys(), mean.quantity.axes
+        fixed = mean.fixing.keys()
+        state = mean.quantity.axes
         if len(varying) != 2 or any(event.axes != {self._names.decisions} for event in mean.conditions):
             return None
         source, prior = varying
@@ -194,7 +199,8 @@ class Probabilities:
         table = self._summed(factors, ancestry, mean.span)
         fixing = dict(self._on_likelihood(mean, ancestry))
         free = [axis for axis in ancestry.causes if axis not in fixing]
-        constant, weights = ZERO, Weights()
+        constant = ZERO
+        weights = Weights()
         for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
             case = dict(zip(free, positions, strict=True))
             block = at(table, case).reshape(table.shape[len(self._hidden) :])
@@ -206,8 +212,10 @@ class Probabilities:
         """The product of the factors, summed over the hidden axes that no observation depends on."""
         multiply = partial(arrays.product, span=span)
         for axis in reversed(self._hidden):
-            if axis not in ancestry.causes and (own := [f for f in factors if f.shape[axis] > 1]):
-                factors = [f for f in factors if f.shape[axis] == 1] + [total(reduce(multiply, own), (axis,))]
+            if axis not in ancestry.causes and (varying := [f for f in factors if f.shape[axis] > 1]):
+                factors = [f for f in factors if f.shape[axis] == 1] + [
+                    total(reduce(multiply, varying), (axis,))
+                ]
         if not factors:
             return np.ones((1,) * self._names.dimensions, dtype=np.int64)
         return fit(reduce(multiply, factors), 1)
@@ -216,9 +224,11 @@ class Probabilities:
         self, weights: Weights, likelihood: Likelihood, block: Integers, unit: Fraction, mean: Mean
     ) -> Fraction:
         """Add the terms of a block over X and the decisions. What no decision changes is returned."""
-        measure, decisions = likelihood.measure, block.shape[-1]
+        measure = likelihood.measure
+        decisions = block.shape[-1]
         if block.size == decisions:
-            row, unit = block.ravel().tolist(), unit * measure.total
+            row = block.ravel().tolist()
+            unit = unit * measure.total
             least = min(row)
             if max(row) > least:
                 shares = {number: unit * (number - least) for number in set(row)}
@@ -235,7 +245,8 @@ class Probabilities:
         return unit * mass([*measure.factors, floor]) if floor.any() else ZERO
 
     def _unfixed(self, mean: Mean, unfixed: Sequence[int]) -> SpecError:
-        axes, text = [self._names.axes[number] for number in unfixed], mean.span.text
+        axes = [self._names.axes[number] for number in unfixed]
+        text = mean.span.text
         lacks = "distribution" if any(axis.kind == "observations" for axis in axes) else "prior"
         verb = "has" if len(axes) == 1 else "have"
         over = ", ".join(axis.name for axis in axes)

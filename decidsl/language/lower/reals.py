@@ -27,7 +27,8 @@ class Reals:
         return [leaf for leaf in s.of_type(list(self._leaves_of(node)), s.Word) if self._is_true_value(leaf)]
 
     def at(self, node: s.Node, fixing: Fixing, known: dict[s.Node, Real] | None = None) -> Real:
-        node, known = self._names.plain(node), {} if known is None else known
+        node = self._names.plain(node)
+        known = {} if known is None else known
         if self.is_rational(node):
             return self.evaluator.value(node).number(fixing)
         if node not in known:
@@ -38,9 +39,11 @@ class Reals:
         """Whether it is so by its very form."""
         node = self._names.plain(node)
         if node not in self._rational:
-            own = self._is_true_value(node) or (isinstance(node, s.Call) and node.name.text in REAL_FUNCTIONS)
+            is_real = self._is_true_value(node) or (
+                isinstance(node, s.Call) and node.name.text in REAL_FUNCTIONS
+            )
             self._rational[node] = (
-                not own and all(map(self.is_rational, _operands(node))) and self._is_whole(node)
+                not is_real and all(map(self.is_rational, _operands(node))) and self._is_whole(node)
             )
         return self._rational[node]
 

@@ -23,7 +23,8 @@ _UNDECIDED = -1
 
 def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     """It is -1 at a point that cannot occur, if the rule divides by zero there."""
-    names, kinds = evaluator.names, _RuleKinds(evaluator.names)
+    names = evaluator.names
+    kinds = _RuleKinds(evaluator.names)
     observations = names.of_kind("observations")
 
     def decide(node: s.Node, reached: Mask) -> Indices:
@@ -94,7 +95,8 @@ class RuleEvaluator(Evaluator):
                 branches = self._quotient(node.then), self._quotient(node.otherwise)
                 return quotients.choose(self.value(node.condition), *branches, span)
         assert isinstance(node, s.Call)
-        pieces, larger = list(map(self._quotient, node.arguments)), partial(quotients.larger, span=span)
+        pieces = list(map(self._quotient, node.arguments))
+        larger = partial(quotients.larger, span=span)
         if node.name.text == "min":
             return quotients.negate(reduce(larger, map(quotients.negate, pieces)))
         return reduce(larger, pieces if node.name.text == "max" else [*pieces, quotients.negate(pieces[0])])

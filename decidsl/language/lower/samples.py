@@ -19,7 +19,7 @@ class Statement:
     """A samples statement, with what its `where` may name."""
 
     line: s.SamplesLine
-    own: Sequence[Axis]
+    counted: Sequence[Axis]
     axes: Mapping[str, Axis]
     missing: Missing
     constants: Evaluator
@@ -33,4 +33,6 @@ class Statement:
     def where(self, cases: Cases) -> Mask:
         if self.line.where is None:
             return np.ones(len(cases), dtype=bool)
-        return rows_where(self.line.where, cases, self.constants, self.axes, self.own, lenient=self.lenient)
+        return rows_where(
+            self.line.where, cases, self.constants, self.axes, self.counted, lenient=self.lenient
+        )

@@ -13,7 +13,8 @@ from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
 
 
 def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Trend]:
-    decisions, observations = names.axes[-1], names.of_kind("observations")
+    decisions = names.axes[-1]
+    observations = names.of_kind("observations")
     found = []
     for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
         _check_ordered(names.axes[number], word.span)
@@ -29,11 +30,13 @@ def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Tr
 def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
     if isinstance(line, s.FollowsLine):
         return FollowsLikelihoods(line.span)
-    names, most = evaluator.names, evaluator.number(line.most)
+    names = evaluator.names
+    most = evaluator.number(line.most)
     if most < 0 or most.denominator != 1:
         message = f"the number of cuts is a whole number from 0 up, and this is {numerals.figure(most)}"
         raise error(line.most.span, message)
-    observations, axes = names.of_kind("observations"), []
+    observations = names.of_kind("observations")
+    axes = []
     for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
         _check_ordered(names.axes[number], word.span)
         axes.append(CutAxis(names.axes[number], observations.index(number)))
@@ -43,7 +46,8 @@ def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
 def in_cells(shape: AtMostCuts, order: Sequence[Trend], names: Names) -> AtMostCuts:
     """The shape on an X whose axes are merged. Every trend is along one of those, and goes into it."""
     assert names.cells
-    observations, axes = names.of_kind("observations"), []
+    observations = names.of_kind("observations")
+    axes = []
     dimensions = list(names.held(observations))
     directions = {trend.axis: 1 if trend.increasing else -1 for trend in order}
     for cut in shape.axes:

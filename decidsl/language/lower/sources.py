@@ -118,7 +118,8 @@ class Sources:
 
         If the rows are groups, their sizes follow.
         """
-        source, cases = self._file(line.file), self.in_cells.get(line, self.cases(line))
+        source = self._file(line.file)
+        cases = self.in_cells.get(line, self.cases(line))
         selection = self._selections[line]
         rows = np.full(len(selection.met), -1)
         weight = line.weight.text if line.weight else None
@@ -169,8 +170,8 @@ class Sources:
             return Written(at, cases.texts(axis.column)[0], sheet.marks, missing, sheet.order(axis.column))
         layout = self.layout(line)
         column = layout.columns.get(axis.name)
-        own = None if column is None else self._orders.get(line)
-        order = None if own is None else own.order(layout.grid.header[column or 0])
+        header_order = None if column is None else self._orders.get(line)
+        order = None if header_order is None else header_order.order(layout.grid.header[column or 0])
         return Written(
             layout.grid.place(HEADER, column or 0), layout.labels(axis.name)[0], layout.grid.marks, (), order
         )
@@ -189,9 +190,10 @@ class Sources:
         from decidsl.language.lower.cases import select
         from decidsl.language.lower.samples import Statement
 
-        missing, lenient = missing_of(line, axes.values()), file is not line.file
+        missing = missing_of(line, axes.values())
+        lenient = file is not line.file
         statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient)
-        columns = [*(axis.column for axis in statement.own), *statement.amounts]
+        columns = [*(axis.column for axis in statement.counted), *statement.amounts]
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):
             raise error(
@@ -239,7 +241,8 @@ class Sources:
 
         if isinstance(source, Sheet):
             return source
-        only, given = samples is not None, samples.columns if samples else ()
+        only = samples is not None
+        given = samples.columns if samples else ()
         key = (
             (source, file.sheet, frozenset(known), only, given)
             if isinstance(source, Path)

@@ -37,7 +37,9 @@ def lower(
     spec: Resolved, evaluator: Evaluator, sources: Sources, domains: Mapping[s.Domain, Domain]
 ) -> tuple[Task, tuple[Diagnostic, ...], Network]:
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
-    names, inputs, faults = evaluator.names, sources.inputs, Faults()
+    names = evaluator.names
+    inputs = sources.inputs
+    faults = Faults()
     sound = [line for line in spec.lines if line not in spec.faulty]
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
     asked: dict[Feature, Span | None] = {Feature.RANDOMIZED: None} if randomized else {}
@@ -91,7 +93,8 @@ def lower(
 
     observations = tuple(names.held(names.of_kind("observations")).values())
     if isinstance(shape, AtMostCuts) and names.cells:
-        shape, order = in_cells(shape, order, names), []
+        shape = in_cells(shape, order, names)
+        order = []
     task = Task(
         observations,
         names.axes[-1],
@@ -132,7 +135,7 @@ def _provenance(
     promises: bool,
 ) -> Provenance:
     names, lines = network.names, spec.lines
-    notes = [*network.independence(), *(note for own in sources.notes.values() for note in own)]
+    notes = [*network.independence(), *(note for line_notes in sources.notes.values() for note in line_notes)]
     own_cases = sources.inputs.new_cases is None
     rounded = network.rounded if own_cases else []
     notes += network.rounding() if own_cases else []

@@ -133,7 +133,8 @@ class Terms(FigureWalk[Expression]):
             ceilings.TERMS.check(context.copies * self._expansions[node.name.text], node.span)
 
     def _written_mean(self, quantity: s.Node, span: Span, context: Context) -> Expression:
-        mean, events = super()._written_mean(quantity, span, context), (quantity, *context.conditions)
+        mean = super()._written_mean(quantity, span, context)
+        events = (quantity, *context.conditions)
         is_mixed = len(mean.weights) > 1 and not self._needs_rows(*events)
         if is_mixed and (condition := condition_of(events, context.fixing, self._evaluator)) is not None:
             self.conditions[mean] = condition
@@ -162,8 +163,8 @@ class Terms(FigureWalk[Expression]):
         condition = " and ".join(event.span.text for event in events)
         texts = [f"{text} where {condition}", condition] if events else [text]
         top, *bottoms = (
-            self._mean(mean, own, span, replace(context, conditions=tuple(pins)))
-            for mean, own in zip(self._amounts.means(quantity, events, span), texts, strict=True)
+            self._mean(mean, text, span, replace(context, conditions=tuple(pins)))
+            for mean, text in zip(self._amounts.means(quantity, events, span), texts, strict=True)
         )
         if not bottoms:
             return top

@@ -33,13 +33,16 @@ def joint_parts(statements: Sequence[Statement], lines: Sequence[s.Node]) -> Ite
     """Two readings of one true value are not independent given its bin, so they get one part together."""
     if not (readings := readings_in(statements)):
         return
-    names, groups = statements[0].reals.evaluator.names, dict[int, list[int]]()
-    own = {axis: [each for each in statements if each.axis == axis] for axis in {o.axis for o in statements}}
+    names = statements[0].reals.evaluator.names
+    groups = dict[int, list[int]]()
+    by_axis = {
+        axis: [each for each in statements if each.axis == axis] for axis in {o.axis for o in statements}
+    }
     for axis in sorted(readings):
-        groups.setdefault(_measurand(own[axis], readings, lines, names), []).append(axis)
+        groups.setdefault(_measurand(by_axis[axis], readings, lines, names), []).append(axis)
     for number, axes in groups.items():
-        part = _joint_part(own[number], [own[axis] for axis in axes], names)
-        yield own[axes[0]][0].line, part
+        part = _joint_part(by_axis[number], [by_axis[axis] for axis in axes], names)
+        yield by_axis[axes[0]][0].line, part
 
 
 def _measurand(
@@ -47,7 +50,8 @@ def _measurand(
 ) -> int:
     """The axis whose true value a reading uses."""
     first, *others = (word for each in statements for word in each.true_values)
-    name, grid = statements[0].line.axis.text, f"give `{first.text}` a grid of values instead of bins"
+    name = statements[0].line.axis.text
+    grid = f"give `{first.text}` a grid of values instead of bins"
     for other in (other for other in others if other.text != first.text):
         message = f"`{name}` can use only one true value, and already uses that of `{first.text}`"
         raise error(other.span, message, grid)
@@ -65,24 +69,28 @@ def _joint_part(
 ) -> Part:
     from decidsl.data.laws.integrals import Measurand, joint_rows  # ball arithmetic is slow to load
 
-    every = [each for own in readings for each in own]
-    number, left, span = measurand[0].axis, [own[0].axis for own in readings], every[0].line.span
-    axis, given = names.axes[number], _given([*measurand, *every]) - {number}
+    every = [each for reading in readings for each in reading]
+    number = measurand[0].axis
+    left = [reading[0].axis for reading in readings]
+    span = every[0].line.span
+    axis = names.axes[number]
+    given = _given([*measurand, *every]) - {number}
     for each in (each for each in (*measurand, *every) if _given([each]).intersection(left)):
         message = f"this depends on a reading of `{axis.name}`, and the two cannot be integrated together"
         raise error(each.line.span, message, "leave that reading out of it")
-    words = [s.Word(span, names.axes[own].name) for own in sorted(given)]
+    words = [s.Word(span, names.axes[given_axis].name) for given_axis in sorted(given)]
     check_discrete(words, f"the true value of `{axis.name}` cannot be integrated along it", names)
     assert axis.edges is not None
-    edges, order = tuple(axis.edges.fractions()), [*sorted(given), number, *left]
-    shape = [len(names.axes[own]) for own in order]
+    edges = tuple(axis.edges.fractions())
+    order = [*sorted(given), number, *left]
+    shape = [len(names.axes[order_axis]) for order_axis in order]
     _INTEGRALS.check(math.prod(shape), span)
     by_bin = any(number in each.heading.pinned or number in each.by_label for each in every)
     bins = [range(n, n + 1) for n in range(len(edges) + 1)] if by_bin else [range(len(edges) + 1)]
     weights = np.zeros(shape, dtype=object)
     for case in cases_of(sorted(given), names):
-        own = _in_force(measurand, case, names)
-        value = Measurand(axis.name, own.law, _sound_arguments(own, case), edges)
+        statement = _in_force(measurand, case, names)
+        value = Measurand(axis.name, statement.law, _sound_arguments(statement, case), edges)
         for some in bins:
             fixing = {**case, number: some.start}
             found, places = zip(
@@ -112,7 +120,8 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
     found = [each for each in statements if each.heading.pinned.items() <= fixing.items()]
     if len(found) == 1:
         return found[0]
-    name, pinned = statements[0].line.axis.text, {n for each in statements for n in each.heading.pinned}
+    name = statements[0].line.axis.text
+    pinned = {n for each in statements for n in each.heading.pinned}
     case = f" for {names.case_text({number: fixing[number] for number in pinned})}" if pinned else ""
     if found:
         message = f"the distribution of `{name}`{case} is already given on line {found[0].line.span.line}"
@@ -122,7 +131,9 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
 
 
 def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
-    law, arguments, line = measurand.law, measurand.arguments(case), measurand.line
+    law = measurand.law
+    arguments = measurand.arguments(case)
+    line = measurand.line
     if law.counts:
         message = f"the true value of `{line.axis.text}` is used, and `{law.name}` has no density"
         raise error(line.law.span, message, "give each of its parts a law with a density")
@@ -136,10 +147,14 @@ def _reading(statement: Statement, fixing: Fixing) -> tuple["Reading", Sequence[
     """With the position of each of its bins on its axis."""
     from decidsl.data.laws.readings import Reading
 
-    law, site, arguments = statement.law, statement.site, statement.arguments(fixing)
+    law = statement.law
+    site = statement.site
+    arguments = statement.arguments(fixing)
     if site.axis.edges is not None:
         cuts = exact.cuts_of(site.axis) if law.counts else site.axis.edges.fractions()
         return Reading(law, arguments, tuple(cuts), site.at), range(len(cuts) + 1)
-    counts = law.function([own if isinstance(own, Fraction) else 0 for own in arguments]).counts or range(1)
+    counts = law.function(
+        [argument if isinstance(argument, Fraction) else 0 for argument in arguments]
+    ).counts or range(1)
     places = exact.positions_of(site, counts)
     return Reading(law, arguments, tuple(counts[1:]), site.at), places

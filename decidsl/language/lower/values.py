@@ -100,7 +100,8 @@ class Evaluator(ValueWalk[Value]):
         raise error(word.span, message, "use it inside `E(...)` or `P(...)`")
 
     def _axis_value(self, number: int, span: Span) -> Value:
-        axis, grid = self.names.axes[number], self.names.grid(number)
+        axis = self.names.axes[number]
+        grid = self.names.grid(number)
         values = self._values(axis, span)
         if values is None and axis.edges is not None:
             hint = "compare it with an edge, by `<` or `>=`, or give each bin a value in a table"
@@ -149,7 +150,8 @@ class Evaluator(ValueWalk[Value]):
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
         for side, other in (node.left, node.right), (node.right, node.left):
-            number, other = self.names.as_axis(side), self.names.plain(other)
+            number = self.names.as_axis(side)
+            other = self.names.plain(other)
             if number is None or self.names.as_axis(other) is not None:
                 continue
             axis = self.names.axes[number]
@@ -194,7 +196,8 @@ class Evaluator(ValueWalk[Value]):
         return Value(twins[grids[0]] == grids[1], 1, frozenset([left, right]))
 
     def _beside_edge(self, number: int, sign: str, other: s.Node, span: Span) -> Value:
-        axis, grid = self.names.axes[number], self.names.grid(number)
+        axis = self.names.axes[number]
+        grid = self.names.grid(number)
         assert axis.edges is not None
         if axis.continuous:
             sign = {"<=": "<", ">": ">="}.get(sign, sign)
@@ -219,7 +222,8 @@ class Evaluator(ValueWalk[Value]):
 
     def _rational_function(self, node: s.Call) -> Value:
         """Such as `sqrt(25)`."""
-        value, results = self.value(node.arguments[0]), []
+        value = self.value(node.arguments[0])
+        results = []
         for number in Rationals(value.known({}), value.denominator).fractions():
             if not isinstance(result := apply(node.name.text, number, at=node.span), Fraction):
                 hint = "only a law or a distribution's formula is rounded; to name it for those, use `let`"

@@ -32,16 +32,16 @@ def rows_where(
     cases: "Cases",
     constants: Evaluator,
     axes: Mapping[str, Axis],
-    own: Sequence[Axis],
+    file_axes: Sequence[Axis],
     *,
     lenient: bool,
 ) -> Mask:
     """Which rows meet the event. If `lenient`, it may name labels that no row has."""
     cuts = cuts_in(event, axes, constants)
     try:
-        return _rows_where(event, cases, constants, axes, own, lenient, cuts, reread=False)
+        return _rows_where(event, cases, constants, axes, file_axes, lenient, cuts, reread=False)
     except SpecError:  # only then may a column that could hold labels be read a second way
-        return _rows_where(event, cases, constants, axes, own, lenient, cuts, reread=True)
+        return _rows_where(event, cases, constants, axes, file_axes, lenient, cuts, reread=True)
 
 
 def is_binned(axis: Axis, names: Names) -> bool:
@@ -91,7 +91,7 @@ def _rows_where(
     cases: "Cases",
     constants: Evaluator,
     axes: Mapping[str, Axis],
-    own: Sequence[Axis],
+    file_axes: Sequence[Axis],
     lenient: bool,
     cuts: Cuts,
     *,
@@ -100,15 +100,15 @@ def _rows_where(
     names = _names(constants)
     tested, labels = _atoms(event, cases, names, axes)
     if labels:  # one may be bare
-        tested |= {axis.name: axis for axis in own if axis.labels and axis.edges is None}
+        tested |= {axis.name: axis for axis in file_axes if axis.labels and axis.edges is None}
     columns = []
     for axis in tested.values():
         texts, codes = cases.texts(axis.column)
-        if reread or (axis in own and (axis.labels or is_binned(axis, names))):
+        if reread or (axis in file_axes and (axis.labels or is_binned(axis, names))):
             texts = _reread(texts, axis, cases, labels)
         if numbers := cuts.get(loosely(axis.column)):
             texts = _narrowed(_beyond(texts, codes, numbers, axis, cases) if reread else texts, list(numbers))
-        column, found = _column(axis, texts, cases, labels, event, lenient and axis not in own)
+        column, found = _column(axis, texts, cases, labels, event, lenient and axis not in file_axes)
         columns.append((column, found[codes]))
     rows = [codes for _, codes in columns]
 
@@ -191,7 +191,9 @@ def _column(
         ]
     else:
         matches = match(texts, declared, cases.sheet.marks).tolist()
-        found = [own if i == UNKNOWN else declared.labels[i] for own, i in zip(found, matches, strict=True)]
+        found = [
+            label if i == UNKNOWN else declared.labels[i] for label, i in zip(found, matches, strict=True)
+        ]
     spelt = {*declared.labels, *(atom.text for atom in named)}
     folded = {loosely(label): label for label in found if label not in spelt}
     for atom in named:

@@ -20,7 +20,7 @@ def check_declaration(line: s.AxisLine, names: Names) -> None:
             what = "the edges of bins" if line.binned else "decisions"
             raise error(interval.span, f"{what} cannot be continuous", _grid(interval))
         lines = s.of_type(list(names.defined.values()), s.AxisLine)
-        if line.kind == "states" and not names.doubtful and all(own.kind != "decisions" for own in lines):
+        if line.kind == "states" and not names.doubtful and all(line.kind != "decisions" for line in lines):
             hint = "add a line such as `decisions: accept, reject` or `decisions: 0..1 step 0.05`"
             raise error(interval.span, "with continuous states, the decisions must be listed", hint)
 

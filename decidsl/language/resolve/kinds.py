@@ -184,7 +184,8 @@ class Kinds:
                 raise _depends_on_strategy(node)
 
     def _comparison(self, node: s.Comparison) -> Operands:
-        names, sides = self.names, [node.left, node.right]
+        names = self.names
+        sides = [node.left, node.right]
         if node.operator in ("=", "!="):
             for side, other in zip(sides, map(names.plain, sides[::-1]), strict=True):
                 number = names.as_axis(side)
@@ -221,7 +222,8 @@ class Kinds:
 
     def _call(self, node: s.Call) -> Operands:
         self._check_callable(node)
-        name, arguments = node.name.text, _arguments(node)
+        name = node.name.text
+        arguments = _arguments(node)
         if name in self.names.defined:
             yield arguments[0], Need.EVENT
             if not self.is_figure(node.name) and not self.names.doubtful:
@@ -286,7 +288,8 @@ class Kinds:
         if line and not isinstance(line, s.LetLine):
             hint, what = "to multiply, write `*`", "brackets"
             if isinstance(line, s.TableLine):
-                hint, what = f"write `{name}` alone, or `{line.head.span.text}`", "arguments but its own axes"
+                hint = f"write `{name}` alone, or `{line.head.span.text}`"
+                what = "arguments but its own axes"
             if name in FIGURES + FUNCTIONS:
                 hint = f"rename it, to reach the built-in `{name}`"
             raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no {what}", hint)
@@ -298,7 +301,8 @@ class Kinds:
 
 def _arguments(call: s.Call) -> tuple[s.Node, ...]:
     """The arguments, if the function takes as many."""
-    name, count = call.name.text, len(call.arguments)
+    name = call.name.text
+    count = len(call.arguments)
     if call.condition and name not in ("P", "E"):
         raise error(call.condition.span, "only `P` and `E` take a condition after `|`")
     if name in ("max", "min") and count == 1:

@@ -46,7 +46,12 @@ def arguments_of(line: s.LawLine) -> list[Argument]:
     """One for each parameter, in their order."""
     law = law_of(line)
     forms = listed([f"`{form}`" for form in law.forms], joint="or")
-    by_name = {name: own for own in law.parameters for name in (own.name, own.reciprocal) if name}
+    by_name = {
+        name: parameter
+        for parameter in law.parameters
+        for name in (parameter.name, parameter.reciprocal)
+        if name
+    }
     found: dict[Parameter, Argument] = {}
     for position, (name, node) in enumerate(zip(line.names, line.arguments, strict=True)):
         if name is None and law.needs_names:
@@ -59,16 +64,23 @@ def arguments_of(line: s.LawLine) -> list[Argument]:
         if name and name.text not in by_name:
             hint = f"there is {listed([f'`{other}`' for other in by_name], joint='or')}"
             raise error(name.span, f"`{law.name}` has no argument `{name.text}`", hint)
-        own = by_name[name.text] if name else law.parameters[position]
-        if name and own in found:
-            either = own.reciprocal and f"`{own.reciprocal}` is 1 over `{own.name}`: give one of them"
-            raise error(name.span, f"`{own.name}` is already given", either)
-        found[own] = Argument(own, node, name is not None and name.text == own.reciprocal)
-    for own in law.parameters:
-        if own not in found:
-            if own.default is None:
-                raise error(line.law.span, f"this must be written {forms}")
-            found[own] = Argument(
-                own, s.Number(line.law.span, str(own.default), Fraction(own.default)), False
+        named_parameter = by_name[name.text] if name else law.parameters[position]
+        if name and named_parameter in found:
+            either = (
+                named_parameter.reciprocal
+                and f"`{named_parameter.reciprocal}` is 1 over `{named_parameter.name}`: give one of them"
             )
-    return [found[own] for own in law.parameters]
+            raise error(name.span, f"`{named_parameter.name}` is already given", either)
+        found[named_parameter] = Argument(
+            named_parameter, node, name is not None and name.text == named_parameter.reciprocal
+        )
+    for named_parameter in law.parameters:
+        if named_parameter not in found:
+            if named_parameter.default is None:
+                raise error(line.law.span, f"this must be written {forms}")
+            found[named_parameter] = Argument(
+                named_parameter,
+                s.Number(line.law.span, str(named_parameter.default), Fraction(named_parameter.default)),
+                False,
+            )
+    return [found[parameter] for parameter in law.parameters]

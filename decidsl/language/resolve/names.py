@@ -241,7 +241,9 @@ class Names:
         labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
         others = self.rows.titles if self.rows else FIGURES
         lists = (
-            own.items or () for own in self.defined.values() if isinstance(own, s.AxisLine) and own.binned
+            definition.items or ()
+            for definition in self.defined.values()
+            if isinstance(definition, s.AxisLine) and definition.binned
         )
         if any(word in items for items in lists):
             others = (*s.BINS_FROM_DATA, MISSING)

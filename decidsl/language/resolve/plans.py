@@ -32,9 +32,9 @@ def check_plan(lines: Sequence[s.Node], names: Names, faults: Faults) -> None:
 
 
 def _check_order(lines: Sequence[s.OptionalLine]) -> None:
-    own: dict[str, s.Word] = {}
+    first_words: dict[str, s.Word] = {}
     for word in (word for line in lines for word in line.axes):
-        if (first := own.setdefault(word.text, word)).span.line != word.span.line:
+        if (first := first_words.setdefault(word.text, word)).span.line != word.span.line:
             message = f"`{word.text}` is already optional, on line {first.span.line}"
             raise error(word.span, message, "name it once, with all that it comes `after`")
     earlier = {word.text: [other.text for other in line.after] for line in lines for word in line.axes}
@@ -43,7 +43,7 @@ def _check_order(lines: Sequence[s.OptionalLine]) -> None:
     except CycleError as caught:
         circle = caught.args[1][::-1]
         hint = "it comes in a cycle: " + " after ".join(f"`{name}`" for name in circle[:8])
-        raise error(own[circle[0]].span, f"`{circle[0]}` could never be observed", hint) from None
+        raise error(first_words[circle[0]].span, f"`{circle[0]}` could never be observed", hint) from None
 
 
 def _check_draws(name: str, lines: Sequence[s.Node], names: Names) -> None:

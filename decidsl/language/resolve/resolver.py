@@ -63,12 +63,13 @@ def _checked(
         if len(faulty) >= ENOUGH:
             faulty.setdefault(line, Pending())
             continue
-        own, faults = kinds if isinstance(line, s.GoalLine) else model, Faults()
+        line_kinds = kinds if isinstance(line, s.GoalLine) else model
+        faults = Faults()
         if isinstance(line, s.ParamLine | s.AxisLine):
-            own = constants
+            line_kinds = constants
         with faults.gather(line.span):
-            for operand in operands(line, own):
-                faults.add(SpecError(own.faults(*operand)))
+            for operand in operands(line, line_kinds):
+                faults.add(SpecError(line_kinds.faults(*operand)))
             if isinstance(line, s.LetLine) and not (
                 line.name.text in names.used or line.name.text in of_columns
             ):

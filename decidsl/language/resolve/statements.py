@@ -113,8 +113,8 @@ def prior_positions(line: s.PriorLine, names: Names) -> tuple[int, list[int]]:
     if line.axis is None and (not states or not names.doubtful.isdisjoint(e.text for e, _ in line.entries)):
         raise Pending
     number = names.axis(line.axis) if line.axis else states[0]
-    own = s.Word((line.axis or line).span, names.axes[number].name)
-    intervals.check_discrete([own], "it cannot have a prior", names)
+    axis_word = s.Word((line.axis or line).span, names.axes[number].name)
+    intervals.check_discrete([axis_word], "it cannot have a prior", names)
     positions: dict[int, None] = {}
     for label, _ in line.entries:
         if (position := names.position(number, label)) in positions:

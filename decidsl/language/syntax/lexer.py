@@ -51,14 +51,18 @@ def tokens(text: str) -> list[Token]:
 
 def scan(text: str) -> Iterator[Token]:
     """The tokens, with every keyword still a WORD. A table's braces and rows are one token."""
-    position, before, pattern = 0, "", _scanner()
+    position = 0
+    before = ""
+    pattern = _scanner()
     while match := pattern.match(text, position):
-        kind, end = match.lastgroup or STRAY, match.end()
+        kind = match.lastgroup or STRAY
+        end = match.end()
         if kind == "LBRACE" and before == "RPAR":
             body = _pattern("BODY").match(text, position)
             kind, end = ("BODY", body.end()) if body else (OPEN_BODY, next_statement(text, end, len(text)))
         yield Token(kind, text[position:end], position, end_pos=end)
-        position, before = end, before if kind == "SPACE" else kind
+        position = end
+        before = before if kind == "SPACE" else kind
 
 
 def statements(text: str, scanned: Sequence[Token]) -> Iterator[list[Token]]:
@@ -135,7 +139,8 @@ def keywords() -> dict[str, list[str]]:
 
 def _shifts(parser: InteractiveParser, terminal: str) -> bool:
     """Whether the terminal can stand here. An LALR state also lists those that can only elsewhere."""
-    table, stack = parser.parser_state.parse_conf.states, list(parser.parser_state.state_stack)
+    table = parser.parser_state.parse_conf.states
+    stack = list(parser.parser_state.state_stack)
     while terminal in table[stack[-1]]:
         action, rule = table[stack[-1]][terminal]
         if action is Shift:

@@ -15,8 +15,10 @@ def plain_notation(lines: Sequence[s.Node]) -> tuple[s.Node, ...]:
     tables = {line.head.name.text: line.head for line in s.of_type(lines, s.TableLine)}
     tables.pop("p", None)
     lets = {line.name.text: line.value for line in s.of_type(lines, s.LetLine)}
-    own = {line.name.text for line in lines if isinstance(line, s.AxisLine | s.ParamLine)} | tables.keys()
-    figures = {*_FIGURES, *lets} - own
+    declared = {
+        line.name.text for line in lines if isinstance(line, s.AxisLine | s.ParamLine)
+    } | tables.keys()
+    figures = {*_FIGURES, *lets} - declared
     idle = _fixed_already(lines, lets, figures)
 
     def rewritten(call: s.Call) -> s.Node:

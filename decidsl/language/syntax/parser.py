@@ -39,7 +39,8 @@ def parse_as_written(
     lines: list[s.Node] = []
     all_faults = Faults()  # ends the run if there are too many to show
     for tokens in lexer.statements(source.text, list(_scanned(source))):
-        span, faults = Span(source, *lexer.extent(tokens)), Faults()
+        span = Span(source, *lexer.extent(tokens))
+        faults = Faults()
         with faults.gather(span):
             lines += statement(span, tokens)
         if faults.found:
@@ -116,7 +117,8 @@ def _tokens(source: Source) -> list[Token]:
 
 
 def _parse(span: Span, tokens: Sequence[Token], rule: str) -> Any:
-    text, parser = span.source.text, lexer.automaton(rule)
+    text = span.source.text
+    parser = lexer.automaton(rule)
     if not text.isascii() and (half := _SURROGATE.search(text, span.start, span.end)):
         at = Span(span.source, *half.span())
         raise error(at, "this is not a Unicode character", "the text was probably read in the wrong encoding")
@@ -264,7 +266,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
                 raise error(at, f"this statement already has `{keyword}`", "join them, or remove one")
         [weight], [sheet] = (given.get(keyword, [None]) for keyword in ("weight", "sheet"))
         file = s.File(name.span, name.text, None if sheet is None else sheet.text)
-        missing, columns = tuple(s.of_type(clauses, s.Spellings)), given.get("columns", ())
+        missing = tuple(s.of_type(clauses, s.Spellings))
+        columns = given.get("columns", ())
         names = tuple(atom.text for atom in columns)
         return s.SamplesLine(span, head, file, weight, missing, where, names, given.get("values", ()))
 

@@ -326,7 +326,8 @@ def of_type(lines: Sequence[Node], kind: type[Line]) -> list[Line]:
 
 def children(node: Node) -> list[Node]:
     """The nodes directly inside `node`."""
-    found, rest = [], list(vars(node).values())
+    found = []
+    rest = list(vars(node).values())
     while rest:
         value = rest.pop()
         if isinstance(value, Node):

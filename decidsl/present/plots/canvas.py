@@ -89,7 +89,8 @@ def legend(figure: FigureBase, entries: Sequence[tuple[Artist, str]], width: int
 
 def mark_labels(scale: Scale, axis: Axis, first: int, stop: int, room: int) -> None:
     """Ticks where label i stretches from i to i + 1. `room` is in characters, or upright in lines."""
-    upright, positions = isinstance(scale, YAxis), np.arange(first, stop)
+    upright = isinstance(scale, YAxis)
+    positions = np.arange(first, stop)
     at_edges = axis.edges is not None and stop - first > 6
     if at_edges:
         positions = positions[(positions > 0) & (positions != axis.missing)]
@@ -114,7 +115,8 @@ def mark_labels(scale: Scale, axis: Axis, first: int, stop: int, room: int) -> N
 
 def clipped(corners: Floats, normal: Floats) -> Floats:
     """The part of a convex polygon where normal · corner <= 0."""
-    kept, heights = [], corners @ normal
+    kept = []
+    heights = corners @ normal
     for i, (corner, height) in enumerate(zip(corners, heights, strict=True)):
         if (before := heights[i - 1]) < 0 < height or height < 0 < before:
             kept.append((corner * before - corners[i - 1] * height) / (before - height))

@@ -37,7 +37,9 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
     fits = len(shown) in (2, 3) and set(task.measures_in_use) <= set(shown)
     if not (fits and rule and isinstance(rule.form, Ratio | Scores) and len(task.decisions) <= len(_MARKERS)):
         return None
-    form, palette, flat = rule.form, Palette(task.decisions), len(shown) == 2
+    form = rule.form
+    palette = Palette(task.decisions)
+    flat = len(shown) == 2
     points, places = placed(task, shown)
     tops = _HEADROOM * places.max(axis=0)
     frame = np.array([[0, 0], [tops[0], 0], tops, [0, tops[1]]]) if flat else np.eye(3)
@@ -50,10 +52,10 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
             area = Polygon(corners if flat else corners @ _TRIANGLE, hatch=palette.hatch(decision))
             area.set(facecolor=palette.tint(decision), edgecolor=GREY)
             entries.append((axes.add_patch(area), label))
-        for name, own, look in _groups(task, strategy, rule, points):
-            if len(own):
-                marks = _thinned(places[own], tops)
-                size = {"markersize": look.pop("markersize", 6) * (1 if len(own) < 100 else 0.5)}
+        for name, members, look in _groups(task, strategy, rule, points):
+            if len(members):
+                marks = _thinned(places[members], tops)
+                size = {"markersize": look.pop("markersize", 6) * (1 if len(members) < 100 else 0.5)}
                 line = Line2D(*marks.T, ls="", clip_on=False, rasterized=len(marks) > _MOST_VECTORS, zorder=3)
                 line.set(**look, **size)
                 entries.append((axes.add_line(line), name))
@@ -119,17 +121,19 @@ def _inside(threshold: Threshold) -> Fraction:
 
 
 def _wins(form: Scores, shown: list[int]) -> Iterator[tuple[int, Sides]]:
-    sign, decisions = -1 if form.highest else 1, range(len(next(iter(form.weights.values()), ())))
+    sign = -1 if form.highest else 1
+    decisions = range(len(next(iter(form.weights.values()), ())))
     costs = [[sign * form.weights[m][d] if m in form.weights else ZERO for m in shown] for d in decisions]
-    for decision, own in enumerate(costs):
-        yield decision, [[a - b for a, b in zip(own, other, strict=True)] for other in costs]
+    for decision, cost in enumerate(costs):
+        yield decision, [[a - b for a, b in zip(cost, other, strict=True)] for other in costs]
 
 
 def _groups(
     task: Task, strategy: Strategy, rule: FittedRule, points: Indices
 ) -> Iterator[tuple[str, Indices, dict[str, Any]]]:
     """Each kind of mark: its name, its places among the points, and its look."""
-    choice, palette = strategy.choice[points], Palette(task.decisions)
+    choice = strategy.choice[points]
+    palette = Palette(task.decisions)
     for decision, label in enumerate(task.decisions.labels):
         look = {"marker": _MARKERS[decision], "mfc": palette.colour(decision), "mec": INK, "mew": 0.7}
         yield f"decided {short(label, 16)}", np.flatnonzero(choice == decision), look
@@ -152,7 +156,8 @@ def _name_points(axes: Axes, task: Task, points: Indices, shares: Floats, scale:
         ahead = (shares - place) * [inward, 1]
         if ((ahead[:, 0] >= 0) & (ahead[:, 0] < _NAME_WIDTH) & (abs(ahead[:, 1]) < _NAME_HEIGHT)).sum() == 1:
             name = short(", ".join(labels_at(task.observations, point)), 18)
-            side, spot = "left" if inward > 0 else "right", tuple(place * scale)
+            side = "left" if inward > 0 else "right"
+            spot = tuple(place * scale)
             text = axes.annotate(name, spot, (9 * inward, 2), textcoords="offset points", ha=side, fontsize=8)
             text.set_bbox({"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1})
 

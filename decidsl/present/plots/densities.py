@@ -24,25 +24,26 @@ _SPREADS, _POINTS = 4, 120  # each density is drawn so far around its centre, at
 def densities(task: Task, strategy: Strategy) -> Picture | None:
     if not (every := likelihoods(task)):
         return None
-    continuous, cases, palette = continuous_of(task), other_cases(task.observations), Palette(task.decisions)
+    continuous = continuous_of(task)
+    cases = other_cases(task.observations)
+    palette = Palette(task.decisions)
     rows = [every[i] for i in _spaced(len(every), _MOST_ROWS)]
-    columns, lines, name = (
-        _spaced(len(cases), _MOST_COLUMNS),
-        lines_of(task, rows),
-        short(task.observations[continuous.axis].name),
-    )
+    columns = _spaced(len(cases), _MOST_COLUMNS)
+    lines = lines_of(task, rows)
+    name = short(task.observations[continuous.axis].name)
     laws = {lines[column].densities[m] for column in columns for m in rows}
     scores = np.linspace(-_SPREADS, _SPREADS, _POINTS)
     grid = np.concatenate([plotted(law.centre) + plotted(law.spread) * scores for law in laws])
     edges = np.array([plotted(edge) for edge in edges_of(task)])
     shown = edges[(edges > grid.min()) & (edges < grid.max())]
     xs = np.unique([*grid, *shown, *np.nextafter(shown, -np.inf)])
-    bins, chances = np.searchsorted(edges, xs, side="right"), strategy.chances()
+    bins = np.searchsorted(edges, xs, side="right")
+    chances = strategy.chances()
 
     def draw(figure: FigureBase) -> None:
         panels = figure.subplots(len(rows), len(columns), sharex=True, sharey="row", squeeze=False)
-        for measure, own in zip(rows, panels, strict=True):
-            for column, panel in zip(columns, own, strict=True):
+        for measure, row_panels in zip(rows, panels, strict=True):
+            for column, panel in zip(columns, row_panels, strict=True):
                 curve = _curve(task, lines[column], measure, xs)
                 parts = chances[choices_of(task, strategy)[column, bins]] * curve[:, None]
                 for d, (part, top) in enumerate(zip(parts.T, parts.cumsum(axis=1).T, strict=True)):
@@ -51,7 +52,7 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
                 panel.plot(xs, curve, color=INK, linewidth=0.8)
                 event = ", ".join(filter(None, [name, short(case_text(cases[column]))]))
                 panel.set_title(f"p({given(task, measure, event)})")
-            own[0].set(xlim=(xs[0], xs[-1]), ylim=(0, None))
+            row_panels[0].set(xlim=(xs[0], xs[-1]), ylim=(0, None))
         for panel in panels[-1]:
             panel.set_xlabel(name)
         palette.key(figure, list(panels.ravel()))

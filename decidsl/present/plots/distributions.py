@@ -26,11 +26,14 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     if len(task.observations) != 1 or not every:
         return None
     strategy = replace(strategy, choice=grounded(task, strategy))
-    axis, palette = task.observations[0], Palette(task.decisions)
+    axis = task.observations[0]
+    palette = Palette(task.decisions)
     rows = [every[i] for i in np.linspace(0, len(every) - 1, min(len(every), _MOST_ROWS)).round().astype(int)]
     table = task.measures.floats[rows]
     cuts = _cuts(axis, table)
-    first, stop, widths = int(cuts[0]), int(cuts[-1]), np.diff(cuts)
+    first = int(cuts[0])
+    stop = int(cuts[-1])
+    widths = np.diff(cuts)
 
     def draw(figure: FigureBase) -> None:
         strip, *panels = figure.subplots(
@@ -67,7 +70,8 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
 
 def masses(strategy: Strategy, cuts: Indices, weights: Floats) -> Floats:
     """The weight that goes to each decision, a row for each stretch between two cuts."""
-    chances, shown = strategy.chances(), slice(cuts[0], cuts[-1])
+    chances = strategy.chances()
+    shown = slice(cuts[0], cuts[-1])
     bars = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
     decided = strategy.choice[shown] != NO_DECISION
     cells = (bars * len(chances) + strategy.choice[shown])[decided]
@@ -79,9 +83,11 @@ def _cuts(axis: Axis, table: Floats) -> Indices:
     """Where the bars start and end. `missing` has a bar to itself."""
     if len(axis) <= _MOST_BARS:
         return np.arange(len(axis) + 1)
-    rising, falling = table.cumsum(axis=1), table[:, ::-1].cumsum(axis=1)[:, ::-1]
+    rising = table.cumsum(axis=1)
+    falling = table[:, ::-1].cumsum(axis=1)[:, ::-1]
     seen = np.flatnonzero((np.minimum(rising, falling) >= _UNSEEN).any(axis=0))
-    first, stop = seen[0], seen[-1] + 1
+    first = seen[0]
+    stop = seen[-1] + 1
     apart = [] if axis.missing is None else [axis.missing, axis.missing + 1]
     step = -((first - stop) // _MOST_BARS)
     return np.unique(np.clip([*range(first, stop, step), stop, *apart], first, stop))

@@ -24,7 +24,8 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
         return None
     strategy = replace(strategy, choice=grounded(task, strategy))
     up, across = task.observations
-    palette, pair = Palette(task.decisions), likelihoods(task)
+    palette = Palette(task.decisions)
+    pair = likelihoods(task)
     worded = len(up) <= _WORDED[0] and len(across) <= _WORDED[1]
     pair = pair if worded and len(pair) == 2 else []
 
@@ -75,7 +76,7 @@ def regions(strategy: Strategy, rows: int, columns: int) -> dict[int, Floats]:
                 right = left + chances[row[start], decision] * (xs[stop] - xs[start])
                 boxes.setdefault(decision, []).append((left, right, bottom, top))
                 left = right
-    return {decision: np.array(own) for decision, own in boxes.items()}
+    return {decision: np.array(rectangles) for decision, rectangles in boxes.items()}
 
 
 def _cuts(length: int) -> Indices:
@@ -87,11 +88,11 @@ def _write(axes: Axes, task: Task, strategy: Strategy, palette: Palette, pair: l
         if choice == NO_DECISION:
             continue
         row, column = divmod(point, len(task.observations[1]))
-        by_lot = choice >= strategy.decisions
-        lines = ["by lot" if by_lot else short(task.decisions.labels[choice], 12)]
+        randomized = choice >= strategy.decisions
+        lines = ["by lot" if randomized else short(task.decisions.labels[choice], 12)]
         if pair:
             lines.append(" : ".join(_chance(p) for p in task.measures.floats[pair, point]))
-        behind = "white" if by_lot else palette.colour(choice)
+        behind = "white" if randomized else palette.colour(choice)
         axes.text(
             column + 0.5,
             row + 0.5,
@@ -100,7 +101,7 @@ def _write(axes: Axes, task: Task, strategy: Strategy, palette: Palette, pair: l
             va="center",
             fontsize=8,
             linespacing=1.5,
-            color="black" if by_lot else palette.ink(choice),
+            color="black" if randomized else palette.ink(choice),
             bbox={"facecolor": behind, "linewidth": 0, "pad": 1.5},
         )
 

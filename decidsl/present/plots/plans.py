@@ -37,15 +37,18 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
             panels.setdefault(point.labels, {})[point] = step
     if not 0 < len(panels) <= _MOST_PANELS or len(task.decisions) > MOST_KEYS:
         return None
-    palette, counted = Palette(task.decisions), short(f"{axis.name} = {axis.labels[1]}", 40)
+    palette = Palette(task.decisions)
+    counted = short(f"{axis.name} = {axis.labels[1]}", 40)
     # Second batches of one size may have different cut-offs, so they stand by the first batch's count.
     by_first = policy.remembers and max(len(point.counts) for point in policy.steps) > 1
     if by_first and any(len(point.counts) > 2 for point in policy.steps):
         return None
-    if by_first and any(len({p.size for p in own if len(p.counts) == 1}) > 1 for own in panels.values()):
+    if by_first and any(
+        len({p.size for p in panel_points if len(p.counts) == 1}) > 1 for panel_points in panels.values()
+    ):
         return None
 
-    by_lot = any(len(step) > 1 for steps in panels.values() for step in steps.values())
+    randomized = any(len(step) > 1 for steps in panels.values() for step in steps.values())
 
     def draw(figure: FigureBase) -> None:
         for place, (labels, steps) in enumerate(panels.items(), 1):
@@ -72,7 +75,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
             )
             for d, label in enumerate(task.decisions.labels)
         ]
-        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * by_lot
+        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * randomized
         legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
 
     caption = "What the plan does at each point that it can reach."
@@ -89,13 +92,13 @@ def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> 
     boxes: dict[int, list[list[float]]] = {}
     for (size, count), step in sorted(steps.items()):
         action = max(step, key=lambda pair: pair[1])[0]
-        own = boxes.setdefault(-1 if isinstance(action, Move) else action, [])
-        if own and own[-1][0] == size - half and own[-1][3] == count - 0.5:
-            own[-1][3] += 1
+        rectangles = boxes.setdefault(-1 if isinstance(action, Move) else action, [])
+        if rectangles and rectangles[-1][0] == size - half and rectangles[-1][3] == count - 0.5:
+            rectangles[-1][3] += 1
         else:
-            own.append([size - half, size + half, count - 0.5, count + 0.5])
-    for decision, own in boxes.items():
-        palette.fill(axes, max(decision, 0), np.array(own))
+            rectangles.append([size - half, size + half, count - 0.5, count + 0.5])
+    for decision, rectangles in boxes.items():
+        palette.fill(axes, max(decision, 0), np.array(rectangles))
         if decision < 0:
             axes.collections[-1].set(facecolor=_GO_ON, hatch=None)
     lots = np.array([cell for cell, step in steps.items() if len(step) > 1]).reshape(-1, 2)
@@ -114,16 +117,17 @@ def _crop(axes: Axes, steps: dict[Point, Step]) -> None:
 
 def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], counted: str) -> None:
     """Across is the count of the first batch, and up the count in all."""
-    cells, sizes = {}, dict[int, set[int]]()
+    cells = {}
+    sizes = dict[int, set[int]]()
     for point, step in steps.items():
         if decided := tuple(pair for pair in step if not isinstance(pair[0], Move)):
             cells[point.counts[0][1], point.totals[1]] = decided if len(step) == 1 else (*decided, *decided)
             sizes.setdefault(point.counts[0][1], set()).add(point.size)
     _tiles(axes, palette, cells)
-    for first, own in sizes.items():
+    for first, second_sizes in sizes.items():
         top = max(total for count, total in cells if count == first)
         if len(sizes) <= 3 * _MOST_STATES:
-            axes.text(first, top + 0.8, "/".join(map(str, sorted(own))), ha="center", size="small")
+            axes.text(first, top + 0.8, "/".join(map(str, sorted(second_sizes))), ha="center", size="small")
     size = next(iter(steps)).size
     axes.set(
         xlabel=f"count of {counted} in the first {size}", ylabel="count in all", xlim=(-0.7, max(sizes) + 0.7)
@@ -134,12 +138,15 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
     """As curves, if one chance says all about a draw; else as bars for the states."""
     if policy.repeated is None or len(task.decisions) > MOST_KEYS:
         return None
-    axis, palette = task.observations[policy.repeated], Palette(task.decisions)
+    axis = task.observations[policy.repeated]
+    palette = Palette(task.decisions)
     states, _ = plain_measures(task, _MOST_STATES)
     names = [short(task.measures.each[m].name or "nothing") for m in states]
     figures = [figures_of(plan, rates[m]) for m in states]
-    chances = np.array([list(map(float, own.decisions)) for own in figures]).reshape(-1, len(task.decisions))
-    samples = np.array([float(own.expected[0]) for own in figures])
+    chances = np.array([list(map(float, figure.decisions)) for figure in figures]).reshape(
+        -1, len(task.decisions)
+    )
+    samples = np.array([float(figure.expected[0]) for figure in figures])
 
     def bars(figure: FigureBase) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -148,7 +155,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
             palette.fill(left, d, np.column_stack([ends - chances[:, d], ends, rows - 0.35, rows + 0.35]))
         left.set(xlim=(0, 1), xlabel="chance of each decision", ylim=(len(states) - 0.5, -0.5))
         left.set_yticks(rows, names)
-        right.barh(rows, [own.greatest[0] for own in figures], 0.7, color=FAINT)
+        right.barh(rows, [figure.greatest[0] for figure in figures], 0.7, color=FAINT)
         right.barh(rows, samples, 0.7, color=GREY)
         right.set_xlabel("expected sample (dark), and greatest")
         palette.key(figure, [left])
@@ -159,8 +166,8 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
         decided, expected = _curves(plan, grid)
         left, right = figure.subplots(1, 2, sharex=True)
         lines = [
-            left.plot(grid, own, color=palette.colour(d), ls=_DASHES[d % 4], lw=2)[0]
-            for d, own in enumerate(decided)
+            left.plot(grid, curve, color=palette.colour(d), ls=_DASHES[d % 4], lw=2)[0]
+            for d, curve in enumerate(decided)
         ]
         left.plot(marked.repeat(chances.shape[1]), chances.ravel(), "o", color=INK, ms=3.5)
         right.plot(grid, expected, color=BLUE, lw=2)
@@ -200,7 +207,8 @@ def _curves(plan: Plan, grid: Floats) -> tuple[Floats, Floats]:
     """The chance of each decision, and the expected sample, at each chance of the second label."""
     flow, plans = plan.flow, plan.plans
     stops = flow.actions < plans.decisions
-    counts, scale = plans.counts_at(flow.points[stops]), logarithms(np.array([flow.scale], dtype=object))
+    counts = plans.counts_at(flow.points[stops])
+    scale = logarithms(np.array([flow.scale], dtype=object))
     paths = (logarithms(flow.paths[stops]) - scale).astype(float)
     weights = np.vstack([flow.actions[stops] == np.arange(plans.decisions)[:, None], counts.sum(axis=1)])
     sums = np.array(

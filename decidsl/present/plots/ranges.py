@@ -51,8 +51,8 @@ def over_ranges(task: Task, rates: Rates) -> Picture | None:
 
 def _panels(task: Task, rates: Rates) -> list[Panel]:
     figures: list[tuple[Figure, Fraction | None]] = [
-        *((own.figure, own.bound.constant if own.bound.is_constant else None) for own in task.limits),
-        *((own, None) for own in (*(objective.figure for objective in task.objectives), *task.reports)),
+        *((limit.figure, limit.bound.constant if limit.bound.is_constant else None) for limit in task.limits),
+        *((figure, None) for figure in (*(objective.figure for objective in task.objectives), *task.reports)),
     ]
     panels: dict[Maximum, Panel] = {}
     for figure, bound in figures:
@@ -80,9 +80,10 @@ def _is_region(panel: Panel) -> bool:
 def _sampled(panel: Panel, curve: Curve, places: Sequence[tuple[Fraction, Fraction]]) -> Floats:
     """A row for each of the two axes, and one for the figure."""
     assert panel.maximum.range
-    own, level = enclosure_of(curve), plotted(panel.maximum.range.level or 0)
+    bounds = enclosure_of(curve)
+    level = plotted(panel.maximum.range.level or 0)
     given = curve.given and enclosure_of(replace(curve, function=curve.given))
-    values = (own.value(s, t) / ((given.value(s, t) or np.nan) if given else 1) for s, t in places)
+    values = (bounds.value(s, t) / ((given.value(s, t) or np.nan) if given else 1) for s, t in places)
     rows = [
         (*map(plotted, curve.patch.at(*place)), level + panel.maximum.sign * value)
         for place, value in zip(places, values, strict=True)
@@ -92,7 +93,8 @@ def _sampled(panel: Panel, curve: Curve, places: Sequence[tuple[Fraction, Fracti
 
 def _lines(axes: Axes, panel: Panel) -> dict[str, Artist]:
     assert panel.maximum.range
-    worst, entries = panel.worst, dict[str, Artist]()
+    worst = panel.worst
+    entries = dict[str, Artist]()
     along = int(not any(curve.patch.along[0] for curve in worst.curves) and len(panel.maximum.range.axes) > 1)
     steps = max(_POINTS // len(worst.curves), 6)
     for curve in worst.curves[:_MOST_CURVES]:
@@ -121,7 +123,9 @@ def _region(figure: FigureBase, axes: Axes, panel: Panel) -> dict[str, Artist]:
     assert panel.maximum.range
     worst, sign = panel.worst, panel.maximum.sign
     curves = [
-        own for own in worst.curves if own.patch.dimension == 2 and own.piece.case == worst.curve.piece.case
+        curve
+        for curve in worst.curves
+        if curve.patch.dimension == 2 and curve.piece.case == worst.curve.piece.case
     ]
     side = max(round(_SIDE / len(curves or [0]) ** 0.5), 3)
     places = [(Fraction(i, side), Fraction(j, side)) for i in range(side + 1) for j in range(side + 1)]

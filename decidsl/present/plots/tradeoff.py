@@ -51,7 +51,8 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         if excess.weights and not excess.parts
     ][:_MOST_LIMITS]
     chosen = [rates[error.measure][error.decision] for error in errors] if rates else []
-    corners, chain = curve(task, errors, by_ratio(task, errors)), by_cut_off(task, errors)
+    corners = curve(task, errors, by_ratio(task, errors))
+    chain = by_cut_off(task, errors)
     tops = _window(corners, np.array(chosen, dtype=float), [line for _, line in lines])
 
     def draw(figure: FigureBase) -> None:

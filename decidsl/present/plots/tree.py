@@ -22,7 +22,8 @@ def tree(task: Task, policy: Policy) -> Picture | None:
     if root is None or isinstance(root, int):
         return None
     lines = list(islice(outline_lines(policy, root), _MOST_NODES + 1))
-    depth, palette = max(line.depth for line in lines), Palette(task.decisions)
+    depth = max(line.depth for line in lines)
+    palette = Palette(task.decisions)
     if len(lines) > _MOST_NODES or depth > _DEEPEST:
         return None
 
@@ -31,18 +32,22 @@ def tree(task: Task, policy: Policy) -> Picture | None:
 
     def place(axes: Axes, node: Node, level: int, top: int) -> float:
         """Draws a subtree from that row down, and returns the row of its root."""
-        branches, rows = branch_texts(policy, node), []
+        branches = branch_texts(policy, node)
+        rows = []
         for _, child in branches:
             rows.append(place(axes, child, level + 1, top))
             top += leaves(child)
         row = (rows[0] + rows[-1]) / 2 if rows else top
-        for (text, _), own in zip(branches, rows, strict=True):
+        for (text, _), row_nodes in zip(branches, rows, strict=True):
             axes.plot(
-                [level, level + _ELBOW, level + _ELBOW, level + 1], [row, row, own, own], color=GREY, lw=1
+                [level, level + _ELBOW, level + _ELBOW, level + 1],
+                [row, row, row_nodes, row_nodes],
+                color=GREY,
+                lw=1,
             )
             axes.annotate(
                 short(_result(policy, node, text), 20),
-                (level + _ELBOW, own),
+                (level + _ELBOW, row_nodes),
                 (3, 3),
                 textcoords="offset points",
                 size="small",

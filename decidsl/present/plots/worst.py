@@ -37,7 +37,8 @@ def worst_cases(task: Task, rates: Rates) -> Picture | None:
         entries: dict[str, Artist] = {"worst": Patch(color=ACCENT)}
         column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (title, bars) in zip(column, panels, strict=True):
-            most, rows = max(bar.harm for bar in bars), range(len(bars))
+            most = max(bar.harm for bar in bars)
+            rows = range(len(bars))
             colours = [ACCENT if bar.harm == most else FAINT for bar in bars]
             axes.barh(rows, [plotted(bar.value) for bar in bars], 0.65, color=colours)
             for row, bar in enumerate(bars):
@@ -87,7 +88,8 @@ def _pieces(maximum: Maximum, rates: Rates) -> list[Bar]:
 
 
 def _limited(limit: Limit, rates: Rates) -> Bar | None:
-    value, bound = limit.figure.reading(rates).value, value_of(limit.bound, rates)
+    value = limit.figure.reading(rates).value
+    bound = value_of(limit.bound, rates)
     if value is None or limit.operator == "=":
         return None
     return Bar(case_text(limit.figure.at), value, limit.signs[0] * (value - bound), bound)

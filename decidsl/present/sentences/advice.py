@@ -60,10 +60,12 @@ def _usable(task: Task, answer: Answer, other: Alternative) -> Iterator[str]:
 
 def _values(task: Task, answer: Answer, other: Alternative) -> tuple[str, str]:
     """The other value, and how it compares with the answer's."""
-    value, objective = value_in(other), task.objectives[0]
+    value = value_in(other)
+    objective = task.objectives[0]
     if answer.rates is None:
         return number(value, FINE_DIGITS), ""
-    own = value_of(objective.figure.expression, answer.rates)
-    loss, digits = objective.sign * (value - own), min(numerals.apart(value, own, FINE_DIGITS), _MOST_DIGITS)
+    solved_value = value_of(objective.figure.expression, answer.rates)
+    loss = objective.sign * (value - solved_value)
+    digits = min(numerals.apart(value, solved_value, FINE_DIGITS), _MOST_DIGITS)
     price = f", which is {number(abs(loss), 2)} {'worse' if loss > 0 else 'better'}" if loss else " too"
     return number(value, digits), price

@@ -49,7 +49,7 @@ _MIXES = {
 
 def headline(task: Task, answer: Answer) -> str:
     kind = "randomized " * task.randomized + (
-        "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
+        "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
     )
     if answer.rates is None:
         if answer.status == "unknown":
@@ -57,7 +57,7 @@ def headline(task: Task, answer: Answer) -> str:
         if not answer.clash and not answer.proofs:
             return "No rule: the confidence is not reached"
         only = answer.clash.excess is None if answer.clash else not task.randomized
-        none = "rule of this shape" if only and task.shape else strategy_noun(task, by_lot=not only)
+        none = "rule of this shape" if only and task.shape else strategy_noun(task, randomized=not only)
         return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
     values = []
     for position, objective in enumerate(task.objectives):
@@ -94,18 +94,18 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             *_standing(task, answer, answer.rates, explanation),
         ]
         if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
-            reasons += _by_lot(task, answer.rates, explanation)
+            reasons += _randomized_optimum(task, answer.rates, explanation)
             reasons += _prices(task, answer.rates, explanation)
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
         plan = explanation.policy
-        own = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
+        remarks = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [
             reasons,
             list(advice_sentences(task, answer, explanation.advice)),
             list(promise_sentences(task, answer.promise)),
-            [*own, *counts, *range_note(task), *task.provenance.notes],
+            [*remarks, *counts, *range_note(task), *task.provenance.notes],
         ]
     return [list(map(printable, part)) for part in parts if part]
 
@@ -149,7 +149,8 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
 
 
 def _step(task: Task, step: Step) -> str:
-    limit, where = task.limits[step.limit], condition_text(step.run)
+    limit = task.limits[step.limit]
+    where = condition_text(step.run)
     value = evaluate(limit.figure.expression, step.rates)
     assert value is not None  # a limit whose condition never comes about is not broken
     shown, bound = side_by_side(value, value_of(limit.bound, step.rates))
@@ -164,7 +165,9 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     """How the strategy compares with all others, as far as that is proven."""
     if not answer.proofs or (bound := answer.proofs[0].bound) is None:
         return
-    first, lot, kind = task.objectives[0], explanation.by_lot, rival_text(task, explanation.restrictions)
+    first = task.objectives[0]
+    lot = explanation.randomized
+    kind = rival_text(task, explanation.restrictions)
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     within += " (whatever its edges)" if task.continuous else ""
@@ -183,8 +186,9 @@ def _tightened(task: Task) -> bool:
     return any(limit.stated is not None for limit in task.limits)
 
 
-def _by_lot(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
-    first, lot = task.objectives[0], explanation.by_lot
+def _randomized_optimum(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
+    first = task.objectives[0]
+    lot = explanation.randomized
     cost = value_of(first.cost, rates)
     if lot and lot.cost < cost:
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
@@ -203,7 +207,8 @@ def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> It
     for position, (objective, proof) in enumerate(
         zip(task.objectives[1:], answer.proofs[1:], strict=False), 1
     ):
-        cost, proven = value_of(objective.cost, rates), answer.status == "optimal"
+        cost = value_of(objective.cost, rates)
+        proven = answer.status == "optimal"
         if proof.bound == cost:
             rivals = f"{kind} that ties on the objectives before it"
             yield f"On {quoted(objective.figure)}, no {rivals} does better."
@@ -238,7 +243,9 @@ def _at_best(objective: Objective, bound: Fraction, digits: int = FINE_DIGITS) -
 
 def _lots_do_better(task: Task, rates: Rates, explanation: Explanation) -> bool:
     """Whether what the multipliers say holds for the randomized optimum only."""
-    return bool(explanation.by_lot and explanation.by_lot.cost != value_of(task.objectives[0].cost, rates))
+    return bool(
+        explanation.randomized and explanation.randomized.cost != value_of(task.objectives[0].cost, rates)
+    )
 
 
 def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
@@ -279,7 +286,8 @@ def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
     room = (-extent(excess)[0] for excess in limit.excesses)
     budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
     power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
-    step, way = Fraction(10) ** power, "taken from" if limit.operator == ">=" or price < 0 else "added to"
+    step = Fraction(10) ** power
+    way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
     gain = directed(abs(price) * step, 2, numerals.UP)
     return f"{number(step)} {way} the limit", gain
 

@@ -46,7 +46,7 @@ def check_against_spec(task: Task) -> str:
 
 
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
-    kind = "plan" if task.plans else strategy_noun(task, by_lot=task.randomized)
+    kind = "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
     count = len(task.limits)
     limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
     kept = listed([part for part in (*limits, shape_text(task, space_of(task).restrictions)) if part])
@@ -63,7 +63,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
         return
     if answer.rates is None:
-        rival = strategy_noun(task, by_lot=task.randomized)
+        rival = strategy_noun(task, randomized=task.randomized)
         yield f"Only a bound. It is open whether any {rival} keeps {kept or 'to the task'}."
     elif kept:
         yield f"This {kind} keeps {kept}."
@@ -71,10 +71,8 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         if proof.bound is None:
             return
         value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
-        goal, claim = (
-            "minimize" if objective.sign > 0 else "maximize",
-            Claim(value, objective.sign * proof.bound),
-        )
+        goal = "minimize" if objective.sign > 0 else "maximize"
+        claim = Claim(value, objective.sign * proof.bound)
         rivals = rivals_text(task.randomized, kept, later=position > 0, plan=bool(task.plans))
         yield bound_text(goal, claim, rivals, numerals.figure, quoted(objective.figure))
 

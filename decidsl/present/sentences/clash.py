@@ -33,20 +33,22 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
         kept = "it" if len(task.limits) == 1 else "every limit"
         instead = " in place of the order" if task.plans and task.order else ""
         yield f"Deciding by lot can keep {kept}: add the line `randomized`{instead}."
-    if clash.by_partition:
+    if clash.deterministic:
         yield _nearest(
             task,
-            clash.by_partition,
-            f"a {'rule of this shape' if task.shape else strategy_noun(task, by_lot=False)} can keep",
+            clash.deterministic,
+            f"a {'rule of this shape' if task.shape else strategy_noun(task, randomized=False)} can keep",
         )
-    if clash.by_lot and (not clash.by_partition or clash.by_lot.bounds != clash.by_partition.bounds):
-        yield _nearest(task, clash.by_lot, "can be kept by lot")
+    if clash.randomized and (
+        not clash.deterministic or clash.randomized.bounds != clash.deterministic.bounds
+    ):
+        yield _nearest(task, clash.randomized, "can be kept by lot")
 
 
 def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
     figures = [task.limits[position].figure for position in clash.limits]
     names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
-    subject = strategy_noun(task, by_lot=clash.excess is not None)
+    subject = strategy_noun(task, randomized=clash.excess is not None)
     if clash.needs_order:
         lines = sorted({restriction.span.line for restriction in restrictions})
         where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
@@ -60,7 +62,7 @@ def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> 
 def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
     # The inequality may rest on the shape even where the clash does not.
-    opening = f"Every {strategy_noun(task, by_lot=True)}{shape and f' that follows {shape}'} has"
+    opening = f"Every {strategy_noun(task, randomized=True)}{shape and f' that follows {shape}'} has"
     if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
         total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
@@ -72,7 +74,8 @@ def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     sign = -1 if all(weight < 0 for weight, _ in limits) else 1
     total = weighted_sum((sign * weight, quoted(limit.figure)) for weight, limit in limits)
     allowed = sum((weight * limit.bound.constant for weight, limit in limits), Fraction(0))
-    reached, digits = allowed + inequality.excess, digits_of(allowed, FINE_DIGITS)
+    reached = allowed + inequality.excess
+    digits = digits_of(allowed, FINE_DIGITS)
     while numerals.rounded(reached, digits, numerals.DOWN) <= numerals.rounded(allowed, digits, numerals.UP):
         digits += 1 + digits // 16
     ends = numerals.rounded(reached, digits, numerals.DOWN), numerals.rounded(allowed, digits, numerals.UP)

@@ -35,7 +35,8 @@ _FEW_LAWS, _LAW_DIGITS = 4, 10
 
 def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
     """The rule, and then its reason."""
-    strategy, name = answer.strategy, _name(task)
+    strategy = answer.strategy
+    name = _name(task)
     assert strategy
     rows = by_line(strategy.choice, task.measures.shape, continuous_of(task).axis)
     if (rows == rows[0, 0]).all():
@@ -70,16 +71,18 @@ def verdict_lines(proven: "AllEdges") -> Iterator[str]:
     """The laws are spelt out, since without the spec they are only the certificate's word."""
 
     def law(density: Density) -> str:
-        own = LAWS[density.law]
-        names = (f"{parameter.name} = " if own.needs_names else "" for parameter in own.parameters)
+        described = LAWS[density.law]
+        names = (
+            f"{parameter.name} = " if described.needs_names else "" for parameter in described.parameters
+        )
         texts = (
             name + number(each, _LAW_DIGITS) for name, each in zip(names, density.arguments, strict=True)
         )
-        return f"{own.name}({', '.join(texts)})"
+        return f"{described.name}({', '.join(texts)})"
 
-    own = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
+    by_measure = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
     laws = listed(
-        [f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in own], _FEW_LAWS
+        [f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in by_measure], _FEW_LAWS
     )
     steps = listed([number(edge, _LAW_DIGITS) for edge in proven.named], _FEW_LAWS)
     yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
@@ -105,10 +108,10 @@ def _decision(task: Task, strategy: Strategy, choice: int) -> str:
 
 
 def _intervals(task: Task, strategy: Strategy, row: Indices) -> str:
-    own = line_runs(task.observations[continuous_of(task).axis], np.arange(len(row)), row)
+    stretches = line_runs(task.observations[continuous_of(task).axis], np.arange(len(row)), row)
     *first, last = (
-        _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(own) > 1 else "")
-        for run, choice in own
+        _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(stretches) > 1 else "")
+        for run, choice in stretches
     )
     return ", ".join([*first, f"and {last}"]) if first else last
 
@@ -119,11 +122,12 @@ def _reason(task: Task, answer: Answer, strategy: Strategy) -> Iterator[str]:
 
     labels = task.decisions.labels
     if ratio := density_ratio(task, strategy):
-        names, own = measure_texts(task, [ratio.top, ratio.bottom]), [labels[d] for d in ratio.decisions]
-        at = listed(list(map(number, ratio.thresholds)), len(own))
+        names = measure_texts(task, [ratio.top, ratio.bottom])
+        ordered_labels = [labels[d] for d in ratio.decisions]
+        at = listed(list(map(number, ratio.thresholds)), len(ordered_labels))
         quotient = f"{names[ratio.top]} / {names[ratio.bottom]}"
         yield f"The decision turns where the ratio of densities {quotient} is about {at}."
-        yield f"From low ratios to high, decide {listed(own, len(own))}."
+        yield f"From low ratios to high, decide {listed(ordered_labels, len(ordered_labels))}."
         return
     if not answer.relaxation or direction_of(task):
         return
@@ -135,7 +139,8 @@ def _reason(task: Task, answer: Answer, strategy: Strategy) -> Iterator[str]:
     if terms > _FEW_TERMS:
         yield f"{opening}, a weighted sum of {len(weights):,} densities that is too long to print."
     elif terms:
-        names, largest = measure_texts(task, weights), max(map(max, weights.values()))
+        names = measure_texts(task, weights)
+        largest = max(map(max, weights.values()))
         yield f"{opening}, in densities:"
         for d, label in enumerate(labels):
             own_terms = ((numerals.rounded(row[d] / largest, DIGITS), names[m]) for m, row in weights.items())

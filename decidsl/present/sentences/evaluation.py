@@ -78,7 +78,8 @@ def _breach(evaluation: Evaluation, breach: Breach) -> str:
 
 
 def _step(task: Task, plan: Plan, point: int) -> str:
-    action, [seen] = int(plan.choice[point]), points_at(plan.plans, np.array([point]))
+    action = int(plan.choice[point])
+    [seen] = points_at(plan.plans, np.array([point]))
     what = f"decides {task.decisions.labels[action]}" if action < plan.plans.decisions else "goes on"
     return f"it {what} when {point_text(plan.plans, seen)}"
 

@@ -44,14 +44,14 @@ def _lines(policy: Policy, node: Node, lead: str, depth: int) -> Iterator[Line]:
     branches = branch_texts(policy, node)
     last_batch = isinstance(node, Observe) and node.move.axis == policy.repeated and len(branches) <= 3
     if last_batch and depth and all(isinstance(child, int) for _, child in branches):
-        cases = [f"{own}, {instruction(policy, child)}" for own, child in branches]
+        cases = [f"{condition}, {instruction(policy, child)}" for condition, child in branches]
         if isinstance(node, Observe):  # it is enough to say once that the counts are of all draws
             cases[1:] = [case.replace(_of_all(node), "", 1) for case in cases[1:]]
         text += f": {'; '.join(cases)}"
         branches = []
     yield Line(depth, f"{text[0].upper()}{text[1:]}.")
-    for own, child in branches:
-        yield from _lines(policy, child, own, depth + 1)
+    for branch_text, child in branches:
+        yield from _lines(policy, child, branch_text, depth + 1)
 
 
 def instruction(policy: Policy, node: Node) -> str:
@@ -59,7 +59,8 @@ def instruction(policy: Policy, node: Node) -> str:
         return f"decide {policy.decisions[node]}"
     if isinstance(node, Lot):
         return "draw a lot"
-    axis, times = policy.observations[node.move.axis], node.move.times
+    axis = policy.observations[node.move.axis]
+    times = node.move.times
     if node.move.axis != policy.repeated:
         return f"observe {axis.name}"
     if node.size > times:
@@ -72,7 +73,7 @@ def branch_texts(policy: Policy, node: Node) -> list[tuple[str, Node]]:
         return []
     if isinstance(node, Lot):
         return [(f"with chance {chance_text(chance)}", child) for chance, child in node.branches]
-    return [(_condition(policy, node, own), child) for own, child in node.branches]
+    return [(_condition(policy, node, condition), child) for condition, child in node.branches]
 
 
 def _condition(policy: Policy, node: Observe, condition: Condition) -> str:
@@ -93,7 +94,8 @@ def _of_all(node: Observe) -> str:
 
 
 def _between(run: Between, size: int) -> str:
-    low, high = run.low or 0, size if run.high is None else run.high
+    low = run.low or 0
+    high = size if run.high is None else run.high
     if low == high:
         return f"{low:,}"
     if run.low is None:
@@ -115,8 +117,8 @@ def labels_text(axis: Axis, positions: Sequence[int]) -> str:
     if not axis.is_scale:
         return f"{axis.name} is {listed([axis.labels[p] for p in positions], len(positions), 'or')}"
     member = np.isin(np.arange(len(axis)), positions)
-    own = [run for run in runs(axis, run_starts(axis, member)) if member[run.start]]
-    return " or ".join(map(condition_text, own))
+    member_runs = [run for run in runs(axis, run_starts(axis, member)) if member[run.start]]
+    return " or ".join(map(condition_text, member_runs))
 
 
 def counts_text(axis: Axis, counts: Counts) -> str:
@@ -128,8 +130,8 @@ def counts_text(axis: Axis, counts: Counts) -> str:
 
 def _draws(axis: Axis, batches: Sequence[Counts]) -> str:
     if len(axis) > 2:
-        return f"{axis.name} has given {', then '.join(f'({counts_text(axis, own)})' for own in batches)}"
-    shares = ", then ".join(f"{own[-1]:,} of {sum(own):,}" for own in batches)
+        return f"{axis.name} has given {', then '.join(f'({counts_text(axis, batch)})' for batch in batches)}"
+    shares = ", then ".join(f"{batch[-1]:,} of {sum(batch):,}" for batch in batches)
     return f"{labels_text(axis, [len(axis) - 1])} in {shares}"
 
 
@@ -170,7 +172,8 @@ def kind_text(policy: Policy, kind: int) -> str:
 
 def boundaries_opening(policy: Policy, label: int) -> str:
     assert policy.repeated is not None
-    axis, sizes = policy.observations[policy.repeated], list(policy.sizes)
+    axis = policy.observations[policy.repeated]
+    sizes = list(policy.sizes)
     return f"Observe {axis.name} {_batches(np.diff(sizes).tolist())}, and {counting(axis, label)}."
 
 
@@ -197,13 +200,16 @@ def short_plan(policy: Policy) -> str:
         return f"always {policy.decisions[root]}"
     if isinstance(root, Observe):
         cases = [
-            (own, child)
-            for own, child in root.branches
-            if isinstance(own, Between) and isinstance(child, int)
+            (condition, child)
+            for condition, child in root.branches
+            if isinstance(condition, Between) and isinstance(child, int)
         ]
         if len(cases) == len(root.branches):
             *earlier, last = (policy.decisions[child] for _, child in cases)
-            cuts = [f"{name} if {between_cell(own)}" for name, (own, _) in zip(earlier, cases, strict=False)]
+            cuts = [
+                f"{name} if {between_cell(stretch)}"
+                for name, (stretch, _) in zip(earlier, cases, strict=False)
+            ]
             whole = f"{text}: {', '.join([*cuts, f'else {last}' if cuts else last])}"
             return whole if len(whole) <= _LONGEST_SWEPT else text
     return text
@@ -256,7 +262,7 @@ def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> I
         if len(looks) == 1 and len(policy.sizes) == 2
         else f"{when.capitalize()}, it {course}."
     )
-    if any(threshold.by_lot for _, own in looks for threshold in own):
+    if any(threshold.randomized for _, thresholds_there in looks for threshold in thresholds_there):
         yield "A lot can end in a decision only where the ratio is at a threshold."
     if thresholds.depth == "batches":
         yield "The thresholds also depend on the earlier batches."
@@ -284,7 +290,7 @@ def look_text(policy: Policy, look: Look) -> str:
 
 
 def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
-    low, high = (own and _threshold(own) for own in (below, above))
+    low, high = (threshold and _threshold(threshold) for threshold in (below, above))
     if low == high:
         return f"at {low}"
     return f"{low} to {high}" if low and high else f"above {low}" if low else f"below {high}"
@@ -292,7 +298,7 @@ def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
 
 def _threshold(threshold: Threshold) -> str:
     value = "infinity" if threshold.value is None else decimal_text(threshold.value)
-    return f"{value} (lot)" if threshold.by_lot else value
+    return f"{value} (lot)" if threshold.randomized else value
 
 
 def plan_notes(policy: Policy) -> Iterator[str]:

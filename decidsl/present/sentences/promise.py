@@ -16,7 +16,9 @@ _MOST_LINES = 8
 def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
     if promise is None:
         return
-    claims, risk, method = claims_of(task), promise.risk, promise.method
+    claims = claims_of(task)
+    risk = promise.risk
+    method = promise.method
     each = risk / method.families if isinstance(method, OrderStatistic) else risk
     match promise.outcome, method:
         case "made", OrderStatistic() as bounds:
@@ -34,7 +36,11 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
             yield _refusal(risk)
             pairs = zip(claims, allowed, strict=True)
             yield from _few(
-                [_allowance(c, own) for c, own in pairs if isinstance(own, Passed) and not own.ends]
+                [
+                    _allowance(c, allowance)
+                    for c, allowance in pairs
+                    if isinstance(allowance, Passed) and not allowance.ends
+                ]
             )
             yield "Gather more cases, or loosen the limit or its confidence."
         case "failed", HeldOut(seed, tallies):
@@ -45,14 +51,15 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
 
 def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
     """What `verify` has worked out again, and what it cannot."""
-    claims, method = claims_of(task), promise.method
+    claims = claims_of(task)
+    method = promise.method
     if promise.outcome != "made":
         yield "Nothing is promised of new cases, since there is no strategy."
         return
     yield "A statistical promise, which is not proven:"
     yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
     if isinstance(method, OrderStatistic):
-        tested = any(isinstance(own, Passed) for own in method.allowed)
+        tested = any(isinstance(allowance, Passed) for allowance in method.allowed)
         bounds = "those that exact tests give on" if tested else "the order-statistic bounds of"
         yield f"Checked: the limits above are {bounds} the spec's cases."
         yield from _no_lots(method)
@@ -82,7 +89,7 @@ def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: OrderStatistic) 
     shared = (
         f", with the {percent(risk)} shared among {families} families of cut-offs" if families > 1 else ""
     )
-    if any(isinstance(own, Passed) for own in allowed):
+    if any(isinstance(allowance, Passed) for allowance in allowed):
         yield f"The cut-offs had exact binomial tests on all the cases, with none held out{shared}."
     else:
         yield f"This is the order-statistic bound, which holds no cases out{shared}."

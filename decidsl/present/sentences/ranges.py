@@ -13,7 +13,7 @@ _DIGITS = 4  # of a worst value; a peak is flat, so more would not change its fi
 
 
 def title_at_worst(figure: Figure, rates: Rates) -> str:
-    place = place_text((own := figure.reading(rates)).worst_at, own.at_jump)
+    place = place_text((reading := figure.reading(rates)).worst_at, reading.at_jump)
     return f"{figure.title}, {place}" if place else figure.title
 
 
@@ -34,7 +34,8 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
     for figure in (objective.figure for objective in task.objectives):
         for maximum in ranged_within([figure.expression]):
             assert maximum.range
-            worst, alone = worst_of(rates)[maximum], len(task.objectives) == 1 and maximum.span == figure.span
+            worst = worst_of(rates)[maximum]
+            alone = len(task.objectives) == 1 and maximum.span == figure.span
             name = "" if alone else f" in `{maximum.span.text}`"
             if worst.is_flat:
                 yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' figure'}."

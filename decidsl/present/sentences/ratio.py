@@ -32,7 +32,8 @@ def ratio_working(task: Task, answer: Answer) -> Iterator[str]:
         if answer.rates is not None:
             top, bottom = (figure(value_of(side, answer.rates)) for side in (ratio.top, ratio.bottom))
             yield f"In {quoted(objective.figure)}, this strategy has A: {top}, and B: {bottom}."
-        level, side = numerals.exact(objective.sign * proof.bound), "below" if objective.sign > 0 else "above"
+        level = numerals.exact(objective.sign * proof.bound)
+        side = "below" if objective.sign > 0 else "above"
         among = "" if objective is task.objectives[0] else " that ties on the objectives before it"
         yield f"At b = {level}, the certificate proves that no allowed strategy{among} has A - b B {side} 0."
     yield "To see that linear task worked, write `A - b * B` as the objective, with these A, B and b."

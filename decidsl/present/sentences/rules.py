@@ -171,7 +171,7 @@ def _runs(task: Task, strategy: Strategy, form: Intervals) -> str:
         pair = not axis.is_scale and run.stop - run.start == 2
         either = f"{axis.name} is {' or '.join(axis.labels[run.start : run.stop])}" if pair else ""
         conditions.setdefault(what, []).append(either or condition_text(run, "is not missing"))
-    *parts, last = (f"{what} where {' or '.join(own)}" for what, own in conditions.items())
+    *parts, last = (f"{what} where {' or '.join(alternatives)}" for what, alternatives in conditions.items())
     text = f"{', '.join(parts)}, and {last}" if parts else last
     return text if form.everywhere else f"{text} (at the observations that count)"
 
@@ -197,12 +197,12 @@ def _scores(task: Task, form: Scores) -> Iterator[str]:
 
 
 def _arcs(task: Task, form: Arcs) -> Iterator[str]:
-    names = measure_texts(task, {measure for own in form.basis for measure in own})
+    names = measure_texts(task, {measure for vector in form.basis for measure in vector})
     sums = [
-        weighted_sum((numerals.rounded(weight, FINE_DIGITS), names[m]) for m, weight in own.items())
-        if len(own) <= FEW_RUNS
-        else f"a weighted sum of {len(own):,} likelihoods"
-        for own in form.basis
+        weighted_sum((numerals.rounded(weight, FINE_DIGITS), names[m]) for m, weight in vector.items())
+        if len(vector) <= FEW_RUNS
+        else f"a weighted sum of {len(vector):,} likelihoods"
+        for vector in form.basis
     ]
     where = [points_text(task.observations, np.array([point])) for _, *ends in form.arcs for point in ends]
     labels = [task.decisions.labels[decision] for decision, *_ in form.arcs]
@@ -223,7 +223,8 @@ def _regions(task: Task, strategy: Strategy, form: Regions) -> str:
         conditions = [" and ".join(condition_text(run, "is not missing") for run in box) for box in boxes]
         if len(boxes) > 1:
             conditions = [
-                f"({own})" if len(box) > 1 else own for own, box in zip(conditions, boxes, strict=True)
+                f"({condition})" if len(box) > 1 else condition
+                for condition, box in zip(conditions, boxes, strict=True)
             ]
         parts.append(f"{_decision(task, strategy, choice)} where {' or '.join(conditions)}")
     return f"Decide {', '.join(parts)}, and {_decision(task, strategy, form.otherwise)} otherwise."
@@ -252,11 +253,12 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     cases = product(*(runs(task.observations[place], starts[place]) for place in others))
     yield f"{opening}:" if len(lines) > 1 else f"The rule is a cut-off on {axis.name} alone:"
     for case, line in zip(cases, lines, strict=True):
-        own = line_runs(axis, starts[form.axis], line)
+        stretches = line_runs(axis, starts[form.axis], line)
         where = case_text(tuple(_labelled(task, run) for run in case)) if len(lines) > 1 else ""
         parts = [
-            _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(own) > 1 else "")
-            for run, choice in own
+            _decision(task, strategy, choice)
+            + (f" where {condition_text(run)}" if len(stretches) > 1 else "")
+            for run, choice in stretches
         ]
         yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"
 
@@ -282,8 +284,8 @@ def _placed(task: Task, strategy: Strategy, points: Indices) -> str:
     if len(groups) > 2 * _FEW_GROUPS:
         return f"as listed at {points_text(task.observations, points)}"
     return "; ".join(
-        f"{choice_text(task, strategy, choice)} at {points_text(task.observations, own, 3)}"
-        for choice, own in groups
+        f"{choice_text(task, strategy, choice)} at {points_text(task.observations, choice_runs, 3)}"
+        for choice, choice_runs in groups
     )
 
 
@@ -292,6 +294,6 @@ def _lots(task: Task, strategy: Strategy, points: Indices) -> Iterator[str]:
     if len(groups) > _FEW_GROUPS:
         yield f"At {points_text(task.observations, points)}, decide by lot instead."
         return
-    for choice, own in groups:
-        where = points_text(task.observations, own)
+    for choice, choice_runs in groups:
+        where = points_text(task.observations, choice_runs)
         yield f"At {where}, decide by lot instead: {choice_text(task, strategy, choice)}."

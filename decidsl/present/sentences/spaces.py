@@ -30,7 +30,8 @@ def words(task: Task, restriction: Restriction) -> Words:
             meaning = "each decision has a convex cone in the space of likelihoods"
             return Words("rule on the likelihoods", "the shape", statement, meaning, ())
         case AtMostCuts(most, axes):
-            names, cuts = tuple(each.axis.name for each in axes), f"at most {counted(most, 'cut')}"
+            names = tuple(each.axis.name for each in axes)
+            cuts = f"at most {counted(most, 'cut')}"
             statement = f"{task.decisions.name} has {cuts} in {', '.join(names)}"
             meaning = f"the decision is constant in each box of a grid made by {cuts} in {{}}"
             return Words(f"rule of {cuts}", "the shape", statement, meaning, names)
@@ -38,20 +39,20 @@ def words(task: Task, restriction: Restriction) -> Words:
             assert_never(unknown)
 
 
-def strategy_noun(task: Task, *, by_lot: bool) -> str:
+def strategy_noun(task: Task, *, randomized: bool) -> str:
     if task.plans:
-        return "plan" if by_lot else "plan without lots"
-    return "strategy" if by_lot else "partition"
+        return "plan" if randomized else "plan without lots"
+    return "strategy" if randomized else "partition"
 
 
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
     """What the strategy is compared with. Restrictions of several kinds have no one name."""
     if task.plans:
-        return "cut-off plan" if restrictions else strategy_noun(task, by_lot=task.randomized)
+        return "cut-off plan" if restrictions else strategy_noun(task, randomized=task.randomized)
     names = {words(task, restriction).rival for restriction in restrictions}
     if len(names) == 1:
         return names.pop()
-    return "rule of this shape" if names else strategy_noun(task, by_lot=task.randomized)
+    return "rule of this shape" if names else strategy_noun(task, randomized=task.randomized)
 
 
 def shape_text(task: Task, restrictions: Sequence[Restriction]) -> str:

@@ -80,9 +80,9 @@ def _limits(limits: list[Limit]) -> list[str]:
         groups.setdefault(text, []).append(limit.figure)
     first = limits[0]
     over = [
-        own.range.axes
-        for own, _ in first.figure.expression.maxima
-        if own.range and own.span == first.figure.span
+        maximum.range.axes
+        for maximum, _ in first.figure.expression.maxima
+        if maximum.range and maximum.span == first.figure.span
     ]
     worst = (
         f", at the worst {listed(over[0])}"
@@ -91,8 +91,8 @@ def _limits(limits: list[Limit]) -> list[str]:
     )
     promise = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
     texts = [
-        f"{_named(first.figure)} {first.operator} {text}{_cases(own)}{worst}{promise}"
-        for text, own in groups.items()
+        f"{_named(first.figure)} {first.operator} {text}{_cases(group)}{worst}{promise}"
+        for text, group in groups.items()
     ]
     if len(texts) > _FEW_LABELS:
         return [*texts[:3], f"the same with {len(texts) - 3:,} other bounds"]

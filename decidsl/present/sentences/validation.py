@@ -29,8 +29,8 @@ def validation_headline(report: Report) -> str:
         f"breaks {counted(broken, 'limit')}" if broken else "keeps the limits" if report.limits else "scores"
     )
     values = (
-        f"{own.figure.title} = {'undefined' if own.value is None else number(own.value)}"
-        for own in (objective.held_out for objective in report.objectives)
+        f"{score.figure.title} = {'undefined' if score.value is None else number(score.value)}"
+        for score in (objective.held_out for objective in report.objectives)
     )
     return printable(f"On held-out cases, the rule {verdict}: {', then '.join(values)}")
 
@@ -50,7 +50,8 @@ def validation_sentences(report: Report) -> Iterator[str]:
 
 
 def _method(report: Report) -> Iterator[str]:
-    design, cases = report.design, counted(report.cases, "case")
+    design = report.design
+    cases = counted(report.cases, "case")
     if report.groups is not None:
         cases += f", in {counted(report.groups, 'group')} by `{design.group}` that were kept whole,"
     if design.bootstrap:
@@ -86,13 +87,15 @@ def _lacking_rules(report: Report) -> Iterator[str]:
 
 
 def _limits(report: Report) -> Iterator[str]:
-    doubtful = [quoted(own.held_out.figure) for own in report.limits if _is_in_doubt(own)]
+    doubtful = [quoted(limit.held_out.figure) for limit in report.limits if _is_in_doubt(limit)]
     if doubtful:
         yield f"For {listed(doubtful, 3)} the limit is inside the interval: new cases may keep or break it."
-    stated = [own.held_out.limit for own in report.limits if not own.held_out.kept or _is_in_doubt(own)]
+    stated = [
+        limit.held_out.limit for limit in report.limits if not limit.held_out.kept or _is_in_doubt(limit)
+    ]
     if any(limit and limit.confidence is None and limit.figure.proportion for limit in stated):
         yield "To keep a limit on new cases, add `with confidence 95%` to it."
-    if any(own.broken for own in report.limits):
+    if any(limit.broken for limit in report.limits):
         yield f"A {fit_noun(report)} holds out few cases, so a limit can break in some by chance alone."
 
 

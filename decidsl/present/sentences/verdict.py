@@ -61,8 +61,8 @@ def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> It
 
 
 def _with_spec(spec: Matched, tables: str, conventions: Conventions) -> Iterator[str]:
-    own = ", but for the bounds of its limits with confidence" if spec.promise else ""
-    yield f"The task is the spec's{', solved with --randomized' if spec.lots_added else ''}{own}."
+    exception = ", but for the bounds of its limits with confidence" if spec.promise else ""
+    yield f"The task is the spec's{', solved with --randomized' if spec.lots_added else ''}{exception}."
     if not spec.same_text:
         yield "The spec's text inside the certificate is worded differently. It was not checked."
     if spec.task.provenance.rounded:

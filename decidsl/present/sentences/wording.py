@@ -71,11 +71,13 @@ def condition_text(run: Run, anything: str = "has any value") -> str:
     if run.start == axis.missing or not (axis.edges is not None or is_rising(axis)):
         return f"{name} is {run_text(run)}"
     if axis.edges is not None:
-        (low, high), sign = edges_text(run), "<"
+        low, high = edges_text(run)
+        sign = "<"
     elif run.stop - run.start == 1:
         return f"{name} = {run_text(run)}"
     else:
-        ends, sign = axis.in_order()[[0, -1]], "<="
+        ends = axis.in_order()[[0, -1]]
+        sign = "<="
         low = axis.labels[run.start] if run.start > ends[0] else None
         high = axis.labels[run.stop - 1] if run.stop <= ends[1] else None
     if low and high:
@@ -98,7 +100,8 @@ def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
 
 def measure_texts(task: Task, measures: Iterable[int]) -> dict[int, str]:
     """A name for each. One event or value may reweight a distribution in several ways, which are numbered."""
-    texts, seen = {}, Counter[str]()
+    texts = {}
+    seen = Counter[str]()
     for position in sorted(measures):
         measure = task.measures.each[position]
         text = f"p(x | {case_text(measure.given)})" if measure.given else "p(x)"

@@ -97,7 +97,8 @@ def opening(task: Task, answer: Answer) -> Iterator[str]:
 
 def ratio_sentences(task: Task, ratios: Ratios, group: Ranking) -> Iterator[str]:
     where = f" where {group_text(task, ratios.axes, group)}" if ratios.axes else ""
-    names, texts = basis_names(task, group), measure_texts(task, task.measures_in_use)
+    names = basis_names(task, group)
+    texts = measure_texts(task, task.measures_in_use)
     for name, contrast in zip(names, group.basis, strict=True):
         if len(contrast) > 1:
             yield f"Let {name} = {' '.join(summands((w, texts[m]) for m, w in contrast.items()))}."
@@ -112,7 +113,7 @@ def ratio_sentences(task: Task, ratios: Ratios, group: Ranking) -> Iterator[str]
 def basis_names(task: Task, group: Ranking) -> list[str]:
     texts = measure_texts(task, task.measures_in_use)
     pairs = zip("ab", group.basis, strict=False)
-    return [texts[next(iter(own))] if len(own) == 1 else f"{letter}(x)" for letter, own in pairs]
+    return [texts[next(iter(vector))] if len(vector) == 1 else f"{letter}(x)" for letter, vector in pairs]
 
 
 def no_ratio(task: Task, working: Working) -> str:
@@ -139,7 +140,9 @@ def threshold_opening(task: Task, thresholds: Thresholds, *, rates: bool) -> Ite
 
 
 def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) -> Iterator[str]:
-    best, complete, first = thresholds.best, thresholds.tried == thresholds.count, task.objectives[0]
+    best = thresholds.best
+    complete = thresholds.tried == thresholds.count
+    first = task.objectives[0]
     among = (
         "them" if complete else f"the {thresholds.tried:,} nearest to the optimum, which alone were tried,"
     )
@@ -148,7 +151,8 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
         return
     if task.limits:
         yield f"The limits are kept by {thresholds.kept:,} of {among.rstrip(',')}."
-    cost, returned = best.costs[0], working.returned
+    cost = best.costs[0]
+    returned = working.returned
     value = figure(first.sign * cost, first.sign * returned.cost if returned else None)
     yield f"The best of {'those' if task.limits else among} has {_equals(quoted(first.figure), value)}."
     if returned and returned.cost == cost:
@@ -157,7 +161,7 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
         reached = figure(first.sign * returned.cost, first.sign * cost)
         how = (
             "draws lots"
-            if returned.strategy.by_lot.any()
+            if returned.strategy.randomized.any()
             else f"is not one of {'these' if complete else 'those'}"
         )
         how = how if returned.cost < cost else "does less well"
@@ -173,7 +177,8 @@ def no_thresholds(task: Task) -> str:
 
 
 def primal_sentences(task: Task, working: Working) -> Iterator[str]:
-    first, maxima = task.objectives[0], working.program.maxima
+    first = task.objectives[0]
+    maxima = working.program.maxima
     yield "q(d | x) is the chance of the decision d at the observation x. Σ sums over x."
     if first.sign < 0:
         yield f"To maximize {quoted(first.figure)}, the program minimizes its negative."
@@ -185,7 +190,9 @@ def primal_sentences(task: Task, working: Working) -> Iterator[str]:
         yield "A limit with = makes two rows, one for each direction."
     if any(limit.is_ratio for limit in task.limits):
         yield "A limit on a ratio is multiplied out by its denominator."
-    plain = (own.operator == "<=" and own.bound.is_constant and not own.is_ratio for own in task.limits)
+    plain = (
+        limit.operator == "<=" and limit.bound.is_constant and not limit.is_ratio for limit in task.limits
+    )
     if first.sign < 0 or not all(plain):
         yield "No q has a minus, since -q(d | x) is written as the other decisions' chances, less 1."
     if maxima:
@@ -250,7 +257,8 @@ def costs_sentence(working: Working, dual: Dual) -> str:
 
 
 def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
-    primal, first = working.primal, task.objectives[0]
+    primal = working.primal
+    first = task.objectives[0]
     value = figure(dual.value, primal.cost if primal else None)
     parts = " ".join(summands([(dual.total, ""), (dual.bayesian.constant, "")]))
     steps = f"{parts} = " if dual.total and dual.bayesian.constant else ""
@@ -284,14 +292,16 @@ def epigraphs_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str
 
 def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual) -> Iterator[str]:
     """The integer program beside the linear one."""
-    returned, kind = working.returned, "partition of the shape asked for" if task.shape else "partition"
+    returned = working.returned
+    kind = "partition of the shape asked for" if task.shape else "partition"
     if returned is None:
         if answer.status == "infeasible":
             yield f"A partition has every q at 0 or 1. A search proved that no {kind} keeps the limits."
         else:
             yield f"The time ran out before a {kind} that keeps the limits was found or ruled out."
         return
-    gap, unused = returned.cost - dual.value, dual.unused(returned)
+    gap = returned.cost - dual.value
+    unused = dual.unused(returned)
     if not gap:
         yield "This q is the partition returned. So it is optimal too, and deciding by lot would not help."
         return

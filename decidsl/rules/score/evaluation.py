@@ -75,7 +75,7 @@ class Evaluation:
     def has_lots(self) -> bool:
         if isinstance(self.strategy, Plan):
             return bool(self.strategy.lots)
-        return bool((self.strategy.by_lot & self.task.possible).any())
+        return bool((self.strategy.randomized & self.task.possible).any())
 
     @property
     def has_intervals(self) -> bool:
@@ -97,30 +97,33 @@ def evaluate(
     compiled: Compiled, rule: GivenRule, solve: Solve, solve_as_is: Solve, *, on_new_cases: bool
 ) -> Evaluation:
     """`solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands."""
-    task, at = compiled.task, Place(str(rule) if isinstance(rule, Path) else "<rule>")
+    task = compiled.task
+    at = Place(str(rule) if isinstance(rule, Path) else "<rule>")
     if isinstance(rule, Path) and is_json(rule):
         rule = read_rule(rule).policy
     strategy: Strategy
     if task.plans:
         strategy = _plan(task, task.plans, rule, at)
-        by_lot = bool(strategy.lots)
-        found = [] if by_lot else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
+        randomized = bool(strategy.lots)
+        found = (
+            [] if randomized else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
+        )
         breaches = tuple(Breach(trend, points) for trend, points in found if points)
     else:
         strategy = _strategy(compiled, rule, at)
         decided = _decided(task, strategy, at, on_new_cases)
         strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
-        by_lot = bool((strategy.by_lot & task.possible).any())
+        randomized = bool((strategy.randomized & task.possible).any())
         breaches = tuple(
             filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
         )
     shape = task.shape
     shape_kept: bool | None = True
-    if shape and by_lot:  # the best lots follow the likelihoods anyway, but a box has one decision
+    if shape and randomized:  # the best lots follow the likelihoods anyway, but a box has one decision
         shape_kept = not isinstance(shape, AtMostCuts)
     elif shape:
         shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
-    if by_lot:  # lots are measured against the best that lots can do
+    if randomized:  # lots are measured against the best that lots can do
         task = replace(task, randomized=True, shape=None)
     rates = Scenarios(task).all_rates(strategy, task, Clock(TIME_LIMIT))
     for figure in (objective.figure for objective in task.objectives):

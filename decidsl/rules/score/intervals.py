@@ -32,7 +32,7 @@ def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
 def figure_count(figure: Figure, strategy: Strategy) -> Count | None:
     """None unless the figure is a share of some cases, and none of those is decided by lot."""
     share = figure.proportion
-    if share is None or strategy.by_lot[share.points].any():
+    if share is None or strategy.randomized[share.points].any():
         return None
     cells = np.arange(len(share.points)), strategy.choice[share.points]
     hits, cases = (int(share.cases[mask[cells]].sum()) for mask in (share.event, share.condition))

@@ -43,7 +43,8 @@ class Given:
 
 def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
     """Follows it layer by layer, through the points that have any probability."""
-    graph, likelihoods = plans.points, PathLikelihoods(plans, task.measures.each)
+    graph = plans.points
+    likelihoods = PathLikelihoods(plans, task.measures.each)
     numbers = {move: number for number, move in enumerate(plans.moves, plans.decisions)}
     grid = list(accumulate(plans.form.sizes or (), initial=0)) if isinstance(plans.form, Repeat) else []
     steps: dict[int, dict[int, Fraction]] = {}
@@ -79,7 +80,7 @@ def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
                 steps[x][number] = steps[x].get(number, ZERO) + chance
         if not moves:
             break
-        found = graph.move_at(*np.array([own[:2] for own in moves]).T)
+        found = graph.move_at(*np.array([move[:2] for move in moves]).T)
         if found.min() < 0:
             raise forbidden(*moves[int(found.argmin())][2:])
         layer = np.unique(graph.target[graph.arcs_of(found)[0]])
@@ -93,18 +94,16 @@ def point_text(plans: Plans, point: Point) -> str:
     if point.counts:
         axis = axes[plans.axes[0]]
         for label in range(len(axis) > 1, len(axis)):
-            shares = ", then ".join(f"{own[label]:,} of {sum(own):,}" for own in point.counts)
+            shares = ", then ".join(f"{count[label]:,} of {sum(count):,}" for count in point.counts)
             parts.append(f"{axis.name} is {axis.labels[label]} in {shares}")
     return ", and ".join(parts) or "nothing has been observed"
 
 
 def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]) -> Move:
     """A long batch may be several of the spec's, if the plan has no look at their ends."""
-    first, last, between = (
-        bisect_right(grid, size),
-        bisect_right(grid, size + move.times) - 1,
-        bisect_right(looks, size),
-    )
+    first = bisect_right(grid, size)
+    last = bisect_right(grid, size + move.times) - 1
+    between = bisect_right(looks, size)
     if first > last or grid[last] != size + move.times:
         return Move(move.axis, 0) if len(grid) > 1 else move
     if first < last and between < len(looks) and looks[between] < grid[last]:
@@ -114,9 +113,9 @@ def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]
 
 def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
     places = [partner(axis, observed(task), at).along for axis in saved.observations]
-    for theirs, own in enumerate(places):
+    for theirs, place in enumerate(places):
         roles = _role(theirs == saved.repeated, theirs in saved.optional)
-        ours = _role(own in plans.axes and isinstance(plans.form, Repeat), own in plans.axes)
+        ours = _role(place in plans.axes and isinstance(plans.form, Repeat), place in plans.axes)
         if roles != ours:
             raise error(
                 at, f"`{saved.observations[theirs].name}` is {roles} in the plan, and {ours} in the spec"
@@ -125,16 +124,19 @@ def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
         hint = "score it against a spec that has `repeat ... up to N times in K batches`"
         raise error(at, "the plan remembers its batches, and the spec's plans do not", hint)
     positions = [
-        label_positions(task.observations[own], axis, saved.missing_spellings.get(axis.name, ()), at).tolist()
-        for axis, own in zip(saved.observations, places, strict=True)
+        label_positions(
+            task.observations[saved_place], axis, saved.missing_spellings.get(axis.name, ()), at
+        ).tolist()
+        for axis, saved_place in zip(saved.observations, places, strict=True)
     ]
-    decisions, looks = match(saved.decisions, task.decisions, Marks.UNKNOWN).tolist(), list(saved.sizes)
+    decisions = match(saved.decisions, task.decisions, Marks.UNKNOWN).tolist()
+    looks = list(saved.sizes)
 
     def their_counts(axis: int, counts: Counts) -> Counts:
-        own = [0] * (len(saved.observations[axis]) + 1)  # the last is for `UNKNOWN`
+        counts_there = [0] * (len(saved.observations[axis]) + 1)  # the last is for `UNKNOWN`
         for label, count in zip(positions[axis], counts, strict=True):
-            own[label] += count
-        return tuple(own if own[UNKNOWN] else own[:-1])
+            counts_there[label] += count
+        return tuple(counts_there if counts_there[UNKNOWN] else counts_there[:-1])
 
     def ours_for(action: Action) -> Action:
         if isinstance(action, Move):
@@ -145,12 +147,12 @@ def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
 
     def step(point: Point) -> Step:
         labels = [
-            UNSEEN if point.labels[own] == UNSEEN else positions[a][point.labels[own]]
-            for a, own in enumerate(places)
+            UNSEEN if point.labels[saved_place] == UNSEEN else positions[a][point.labels[saved_place]]
+            for a, saved_place in enumerate(places)
         ]
         lost = any(
-            label == UNKNOWN and point.labels[own] != UNSEEN
-            for label, own in zip(labels, places, strict=True)
+            label == UNKNOWN and point.labels[saved_place] != UNSEEN
+            for label, saved_place in zip(labels, places, strict=True)
         )
         counts: tuple[Counts, ...] = ()
         if saved.repeated is not None and point.counts:
@@ -159,7 +161,7 @@ def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
                     (Move(places[saved.repeated], looks[bisect_right(looks, point.size)] - point.size), ONE),
                 )
             batches = point.counts if saved.remembers else (point.totals,)
-            counts = tuple(their_counts(saved.repeated, own) for own in batches)
+            counts = tuple(their_counts(saved.repeated, batch) for batch in batches)
         found = None if lost else saved.steps.get(Point(tuple(labels), counts))
         found = found or (() if saved.otherwise is None else ((saved.otherwise, ONE),))
         return tuple((ours_for(action), chance) for action, chance in found)
@@ -173,7 +175,8 @@ def _role(repeated: bool, optional: bool) -> str:
 
 def plan_breach(task: Task, trend: Trend, plan: Plan) -> tuple[int, int] | None:
     """Two points of one look that go against the order, in a plan with no lots."""
-    points, count = possible_points(task, plan), plan.plans.decisions
+    points = possible_points(task, plan)
+    count = plan.plans.decisions
     looks: dict[object, list[tuple[int, int]]] = {}
     for x, point in zip(points.tolist(), points_at(plan.plans, points), strict=True):
         if point.counts:
@@ -190,5 +193,6 @@ def plan_breach(task: Task, trend: Trend, plan: Plan) -> tuple[int, int] | None:
             elif not rank % 2:
                 if going is not None or rank + 1 > 2 * count - 2 > 0:
                     return before, x
-                rank, going = rank + 1, x
+                rank = rank + 1
+                going = x
     return None

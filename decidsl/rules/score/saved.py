@@ -23,10 +23,10 @@ def saved_strategy(policy: Policy, task: Task, at: Place) -> Strategy:
     shape = [len(axis) for axis in task.observations]
     points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
     for axis in policy.observations:
-        own = partner(axis, observed(task), at)
-        found = label_positions(own.axis, axis, policy.missing_spellings.get(axis.name, ()), at)
-        found = found if own.positions is None else found[own.positions]
-        found = found.reshape([-1 if i == own.along else 1 for i in range(len(shape))])
+        spec_axis = partner(axis, observed(task), at)
+        found = label_positions(spec_axis.axis, axis, policy.missing_spellings.get(axis.name, ()), at)
+        found = found if spec_axis.positions is None else found[spec_axis.positions]
+        found = found.reshape([-1 if i == spec_axis.along else 1 for i in range(len(shape))])
         points = points * len(axis) + np.maximum(found, 0)
         stray |= found == UNKNOWN
     choice = policy.strategy.choice[points.ravel()]
@@ -43,34 +43,34 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
 
 def partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
     for keys, key in (
-        ([loosely(own.axis.column) for own in axes], loosely(axis.column)),
-        ([own.axis.name for own in axes], axis.name),
+        ([loosely(axis.axis.column) for axis in axes], loosely(axis.column)),
+        ([axis.axis.name for axis in axes], axis.name),
     ):
         if keys.count(key) == 1:
             return axes[keys.index(key)]
-    hint = f"the spec's observations are {listed([f'`{own.axis.name}`' for own in axes])}"
+    hint = f"the spec's observations are {listed([f'`{axis.axis.name}`' for axis in axes])}"
     raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
 
 
-def label_positions(own: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
+def label_positions(spec_axis: Axis, theirs: Axis, missing: tuple[str, ...], at: Place) -> Indices:
     """Where each of the spec's labels falls on the rule's axis."""
-    absent = [MISSING] * (own.missing is not None)
-    if own.edges is None:
-        texts = list(own.labels)
-    elif (values := seen_values(own, at)) is not None:
+    absent = [MISSING] * (spec_axis.missing is not None)
+    if spec_axis.edges is None:
+        texts = list(spec_axis.labels)
+    elif (values := seen_values(spec_axis, at)) is not None:
         texts = spelt(values) + absent
     elif theirs.edges is None:
-        texts = list(own.labels)
+        texts = list(spec_axis.labels)
     else:
-        if foreign := sorted(set(theirs.edges.fractions()).difference(own.edges.fractions())):
+        if foreign := sorted(set(theirs.edges.fractions()).difference(spec_axis.edges.fractions())):
             edge = numerals.exact(foreign[0])
-            message = f"the rule cuts `{own.name}` at {edge}, inside one of the spec's bins"
+            message = f"the rule cuts `{spec_axis.name}` at {edge}, inside one of the spec's bins"
             raise error(
                 at, message, f"the spec does not say what lies on each side; list {edge} among its edges"
             )
-        return np.concatenate([[0], theirs.bins_of(own.edges), match(absent, theirs, Marks.UNKNOWN)]).astype(
-            np.int64
-        )
+        return np.concatenate(
+            [[0], theirs.bins_of(spec_axis.edges), match(absent, theirs, Marks.UNKNOWN)]
+        ).astype(np.int64)
     texts = spellings(texts, missing, Marks.UNKNOWN)
     return (
         match(texts, theirs, Marks.UNKNOWN)

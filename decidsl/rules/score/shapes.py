@@ -117,7 +117,8 @@ def _task(
 
 def _is_above_zero(task: Task, solve: Solve) -> bool | None:
     """Whether the optimum, which cannot be negative, is above 0."""
-    answer, [objective] = solve(task), task.objectives
+    answer = solve(task)
+    [objective] = task.objectives
     value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
     bound = answer.proofs[0].bound if answer.proofs else None
     proven = None if bound is None else objective.sign * bound

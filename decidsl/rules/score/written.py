@@ -39,7 +39,8 @@ def written_strategy(path: Path, task: Task) -> Strategy:
             hint = f"the observations are {listed([f'`{axis.name}`' for axis in task.observations])}"
             raise error(sheet.place(sheet.header_row, column), f"`{title}` is not an observation", hint)
     cells = [members_of(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
-    decisions, chances = positions(sheet, decided, task.decisions).tolist(), chances_of(sheet, chanced)
+    decisions = positions(sheet, decided, task.decisions).tolist()
+    chances = chances_of(sheet, chanced)
 
     # Rows with the same observations make up one lot.
     groups: dict[tuple[int, ...], list[int]] = {}

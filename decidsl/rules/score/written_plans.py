@@ -46,11 +46,11 @@ class _Row:
 
     def fits(self, point: Point, *, later: bool = False) -> bool:
         """With `later`, whether it may still come to fit, as far as the draws so far settle that."""
-        if not all(point.labels[axis] in own for axis, own in self.labels.items()):
+        if not all(point.labels[axis] in axis_labels for axis, axis_labels in self.labels.items()):
             return False
         for (label, batch), counts in self.counts.items():
             if batch is None:
-                fitting = later or sum(own[label] for own in point.counts) in counts
+                fitting = later or sum(count[label] for count in point.counts) in counts
             else:
                 fitting = point.counts[batch][label] in counts if batch < len(point.counts) else later
             if not fitting:
@@ -81,7 +81,8 @@ def written_plan(path: Path, task: Task, plans: Plans) -> Given:
         if not fitting:
             return ((move, ONE),) if (move := going_on(point)) else ()
         if (total := sum((row.chance for row in fitting), ZERO)) != 1:
-            where, at = point_text(plans, point), place_of(sheet, fitting[-1].index, 0)
+            where = point_text(plans, point)
+            at = place_of(sheet, fitting[-1].index, 0)
             if fitting[0].chance == 1:
                 message = f"row {sheet.rows[fitting[0].index]} already says what to do when {where}"
                 raise error(at, message, f"for a lot, add a column `{CHANCE}`")
@@ -117,7 +118,8 @@ def _count_titles(task: Task, plans: Plans) -> dict[str, Count]:
 
 
 def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> list[_Row]:
-    repeats, axes = isinstance(plans.form, Repeat), task.observations
+    repeats = isinstance(plans.form, Repeat)
+    axes = task.observations
     decided = first_column(sheet, task.decisions.name, task.decisions.column)
     decided = sheet.column(DECISION) if decided is None else decided
     seen = {
@@ -151,12 +153,12 @@ def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> l
     return [
         _Row(
             index,
-            {axis: own[index] for axis, own in labels.items()},
+            {axis: axis_labels[index] for axis, axis_labels in labels.items()},
             range(1) if size is None else _sizes(sheet, index, size, plans),
             {
-                count: own
+                count: counts_range
                 for column, count in counted.items()
-                if (own := _range(sheet, index, column)) != range(_ENDLESS)
+                if (counts_range := _range(sheet, index, column)) != range(_ENDLESS)
             },
             _action(sheet, index, decided, task, plans),
             chance,
@@ -168,12 +170,14 @@ def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> l
 def _labels(sheet: Sheet, column: int, task: Task, axis: int, *, optional: bool) -> Sequence[set[int]]:
     given = has_text(sheet.cells[column]) | (not optional)
     members, codes = members_of(sheet.only(given), column, task.observations[axis])
-    sets, own = [set(each.tolist()) for each in members], iter(codes.tolist())
-    return [sets[next(own)] if is_given else {UNSEEN} for is_given in given.tolist()]
+    sets = [set(each.tolist()) for each in members]
+    remaining = iter(codes.tolist())
+    return [sets[next(remaining)] if is_given else {UNSEEN} for is_given in given.tolist()]
 
 
 def _sizes(sheet: Sheet, index: int, column: int, plans: Plans) -> range:
-    sizes, at = _range(sheet, index, column), place_of(sheet, index, column)
+    sizes = _range(sheet, index, column)
+    at = place_of(sheet, index, column)
     if sizes == range(_ENDLESS):
         return range(1, _ENDLESS)
     if 0 not in sizes and not any(size in sizes for size in plans.tallies[:, 0].tolist()):
@@ -199,11 +203,13 @@ def _range(sheet: Sheet, index: int, column: int) -> range:
 
 
 def _action(sheet: Sheet, index: int, column: int, task: Task, plans: Plans) -> Action:
-    text, at = tidy(sheet.text(index, column)), place_of(sheet, index, column)
+    text = tidy(sheet.text(index, column))
+    at = place_of(sheet, index, column)
     for decision in match([text, re.sub(r"(?i)^decide\s+", "", text)], task.decisions, sheet.marks).tolist():
         if decision != UNKNOWN:
             return int(decision)
-    repeats, names = isinstance(plans.form, Repeat), [task.observations[axis].name for axis in plans.axes]
+    repeats = isinstance(plans.form, Repeat)
+    names = [task.observations[axis].name for axis in plans.axes]
     hint = (
         f"write a decision, {listed([f'`observe {name}`' for name in names], joint='or')}"
         + " or `observe 19`" * repeats

@@ -29,7 +29,7 @@ def rule_sql(policy: Policy, dialect: str, at: Place) -> str:
         raise error(
             at, f"there is no SQL dialect `{dialect}`", near or f"the dialects are {', '.join(dialects)}"
         )
-    if policy.strategy.by_lot.any():
+    if policy.strategy.randomized.any():
         hint = "solve without `randomized`, or draw the lots with `decidsl apply --key` or `predict`"
         raise error(at, "this rule decides by lot, which SQL cannot do repeatably", hint)
     choice = policy.strategy.choice

@@ -56,7 +56,9 @@ class Reader:
     """In its methods, `results` has one for each position on the axis, and last the one for `UNKNOWN`."""
 
     def __init__(self, axis: Axis, missing: Sequence[str], dialect: Dialect) -> None:
-        self.axis, self._missing, self._dialect = axis, tuple(map(tidy, missing)), dialect
+        self.axis = axis
+        self._missing = tuple(map(tidy, missing))
+        self._dialect = dialect
         self._column = dialect.column(axis.column)
         self._doubles = label_doubles(axis)
         by_value = set(self._doubles.values())
@@ -120,7 +122,8 @@ class Reader:
         return exact, {key: position for key, position in loose.items() if position != UNKNOWN}
 
     def _loose_words(self, results: Sequence[Result]) -> Iterator[Branch]:
-        folded, plain = self._folding.of(self._column.text), {}
+        folded = self._folding.of(self._column.text)
+        plain = {}
         for word, position in self._words[1].items():
             if pattern := self._folding.glob(word):
                 yield Branch([f"{folded} GLOB {self._dialect.text(pattern)}"], results[position])
@@ -170,7 +173,9 @@ class Reader:
 
     def _numbers(self, results: Sequence[Result]) -> Result | None:
         """For a cell that is a decimal."""
-        dialect, column, binned = self._dialect, self._column, self.axis.edges is not None
+        dialect = self._dialect
+        column = self._column
+        binned = self.axis.edges is not None
         if not (binned or self._points or self._has_spelt_numbers):
             return None
         is_code = [
@@ -214,8 +219,11 @@ class Reader:
 
     def _bounds(self, results: Sequence[Result], unknown: Result) -> Branch:
         """A bound has the decision of the outermost bin on its side, unless it reaches across an edge."""
-        dialect, text, edges = self._dialect, self._column.text, list(self._edges(results).values())
-        (tests, number), note = dialect.bound(text), "a bound such as <3 or >10000"
+        dialect = self._dialect
+        text = self._column.text
+        edges = list(self._edges(results).values())
+        tests, number = dialect.bound(text)
+        note = "a bound such as <3 or >10000"
         if not len(edges):
             return Branch(tests, results[0], note)
         upper = Case(
@@ -233,7 +241,9 @@ class Reader:
     @cached_property
     def _doubts(self) -> list[Branch]:
         """For a cell that has matched nothing, and that `predict` might still read."""
-        dialect, text, words = self._dialect, self._column.text, [*self._labels, *self._spelt]
+        dialect = self._dialect
+        text = self._column.text
+        words = [*self._labels, *self._spelt]
         doubts = [Branch([dialect.has(text, self._folding.unsure)], NULL, "an unusual space or letter")]
         if self.axis.edges is not None or self._points or self._has_spelt_numbers:
             tests = [dialect.has(text, "[0-9]"), f"NOT ({dialect.has(text, _NO_NUMBER)})"]

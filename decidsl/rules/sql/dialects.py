@@ -113,7 +113,8 @@ class Dialect:
 
     def differs_from(self, column: Column, value: float) -> list[str]:
         """The tests for a cell with this double that is some other decimal than the shortest with it."""
-        text, digits = column.text, "".join(map(str, Decimal(repr(value)).as_tuple().digits)).strip("0")
+        text = column.text
+        digits = "".join(map(str, Decimal(repr(value)).as_tuple().digits)).strip("0")
         if self.name in _SQL_SERVER:
             return [f"LEN({text}) > {_SAFE_DIGITS + 1}"]
         if self.name == "sqlite":

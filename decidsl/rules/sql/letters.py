@@ -16,7 +16,8 @@ class Folding:
     """Puts a cell's text into the form that `casefold` gives it, as far as these words need."""
 
     def __init__(self, words: Collection[str], dialect: Dialect) -> None:
-        self._dialect, self._folded = dialect, "\n".join(word.casefold() for word in words)
+        self._dialect = dialect
+        self._folded = "\n".join(word.casefold() for word in words)
         special = {letter for letter in set("".join(words)) if _is_special(letter)}
         special |= {letter for letter in "ßςΣ" if letter.casefold() in self._folded}
         if "i" in self._folded and not dialect.lowers_only_ascii:  # LOWER would take this letter for `I`

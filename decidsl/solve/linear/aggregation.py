@@ -45,7 +45,7 @@ class _Round:
 
 
 def solve_in_floats(scaled: ScaledProgram, region: Region, clock: Clock, aim: float = 0) -> WarmStart:
-    """With `aim`, which is about the cost's least load, the result is as accurate as floats allow."""
+    """With `aim`, which is about the cost's least activity, the result is as accurate as floats allow."""
     return _Aggregation(scaled, region, clock, aim).run()
 
 
@@ -58,9 +58,10 @@ class _Aggregation:
         self._rare = np.flatnonzero(region.allowed[region.allowed.sum(axis=1) <= _FEW_ROWS].any(axis=0))
         self._settled = region.settled_rates()
         even = np.full(self._settled.shape, 1 / scaled.decisions)
-        self._aim = float(scaled.loads(even)[0][0])
+        self._aim = float(scaled.activities(even)[0][0])
         self._duals = 1 / scaled.scales(np.zeros_like(even), self._aim)
-        self._fine, self._aim = aim > 0, aim if aim > 0 else self._aim
+        self._fine = aim > 0
+        self._aim = aim if aim > 0 else self._aim
         self._rows = np.arange(1, len(scaled.budgets))
         # With a row for each decision, one that is left out is soon broken.
         if len(self._rows) > max(_FEW_ROWS, 2 * scaled.decisions):
@@ -114,7 +115,8 @@ class _Aggregation:
             rates = np.maximum(start + cells.mass @ moved.T, 0)
             return rates, scaled.excesses(rates, epigraphs) / scales
 
-        chances, self._duals = restricted.chances(vertex.solution), restricted.duals(vertex.duals / zoom)
+        chances = restricted.chances(vertex.solution)
+        self._duals = restricted.duals(vertex.duals / zoom)
         rates, excesses = outcome(chances)
         if self._space.separable and not vertex.infeasible and not self._fine:
             # HiGHS decides far tails at random, which can fill limits that have no reason to bind.
@@ -127,7 +129,7 @@ class _Aggregation:
         worst = broken[np.argsort(-excesses[broken])[: max(_FEW_ROWS // 2, len(self._rows) // 2)]]
         binding = self._rows[(self._duals[self._rows] > 0) | (excesses[self._rows] > -SLACK)]
         self._rows = np.union1d(self._rows, worst)
-        if not vertex.infeasible and (cost := scaled.loads(rates)[0][0]) > 0:
+        if not vertex.infeasible and (cost := scaled.activities(rates)[0][0]) > 0:
             self._aim = max(cost, LEAST_UNIT * scales[0])
         rescaled = (np.abs(np.log10(scaled.scales(rates, self._aim) / scales)) > 2).any()
         binding = binding[np.argsort(-self._duals[binding] * scales[binding], kind="stable")]
@@ -178,7 +180,8 @@ class _Aggregation:
 
     def _single_points(self) -> tuple[Indices, Indices, Mask]:
         """Column generation over decisions: each point starts with its cheapest few, and is given more."""
-        costs, points = self._costs(), np.arange(len(self._region.points))
+        costs = self._costs()
+        points = np.arange(len(self._region.points))
         ranked = np.argsort(costs, axis=0, kind="stable")[: max(_FIRST_OPTIONS, _FEW_MOVES // len(points))]
         options = np.zeros(costs.shape, dtype=bool)
         options[ranked, points] = True
@@ -186,7 +189,8 @@ class _Aggregation:
 
     def _locate_boundaries(self) -> ReducedCosts:
         """Improves the multipliers on samples, each drawn nearer to the boundaries than the last."""
-        typical, decisions = self._mass.mean(axis=0), self._scaled.decisions
+        typical = self._mass.mean(axis=0)
+        decisions = self._scaled.decisions
         picks, weights = sample(typical, max(100, min(self._size, _FEW_MOVES // decisions)), self._rare)
         mass = self._mass[:, picks] * weights
         mass *= (self._mass.sum(axis=1) / (mass.sum(axis=1) + TINY))[:, None]
@@ -195,7 +199,8 @@ class _Aggregation:
         ).argmin(axis=0)
         rates = self._settled + tally(mass, base, decisions)
         self._solve(Cells(mass, base, self._region.allowed[:, picks]), rates)
-        reduced, width = self._reduced_costs(typical), _FIRST_WIDTH
+        reduced = self._reduced_costs(typical)
+        width = _FIRST_WIDTH
         for _ in range(_SAMPLES):
             self._clock.tell("locating the boundaries")
             picks, weights = sample(
@@ -203,7 +208,8 @@ class _Aggregation:
             )
             # The rates are those of all points; the sample only stands in for the changes to them.
             rates = self._settled + tally(self._mass, reduced.best, decisions)
-            mass, options = self._mass[:, picks] * weights, reduced.options(picks, 2 * width)
+            mass = self._mass[:, picks] * weights
+            options = reduced.options(picks, 2 * width)
             before, known = reduced, self._duals
             if not self._solve(Cells(mass, before.best[picks], options), rates):
                 break
@@ -214,7 +220,9 @@ class _Aggregation:
             if reduced.value < before.value:  # the sample overshot
                 self._duals = (3 * known + self._duals) / 4
                 if (reduced := self._reduced_costs(typical)).value < before.value:
-                    self._duals, reduced, width = known, before, 3 * width
+                    self._duals = known
+                    reduced = before
+                    width = 3 * width
                 continue
             shift = np.average(np.minimum(before.margin[moved], 3), weights=before.stake[moved])
             width = min(1.0, shift / 2) + _LEAST_WIDTH
@@ -228,7 +236,8 @@ class _Aggregation:
 
     def _split(self, cell_of: Indices, base: Indices, allowed: Mask) -> tuple[Indices, Indices, Mask, bool]:
         """Parts the points that the multipliers would decide differently from their cells."""
-        costs, current = self._costs(), base[cell_of]
+        costs = self._costs()
+        current = base[cell_of]
         if not self._space.separable:
             best = self._space.price_floats(costs, self._region.allowed, current)
             finer, members = _numbered(cell_of * len(allowed) + best)

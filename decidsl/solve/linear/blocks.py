@@ -40,9 +40,10 @@ def blocks_of(space: Partitions, program: Program) -> list[Block]:
         others = tuple(1 + other for other in range(len(measures.shape)) if other != axis)
         present = np.asarray(measures.present.reshape(-1, *measures.shape).any(axis=others))
         sites = [_sites(program, excess, present) for excess in program.excesses]
-        if all(len(own) == 1 for own in sites):
+        if all(len(site) == 1 for site in sites):
             rows = [
-                [r for r, own in zip(limits, sites, strict=True) if own == [site]] for site in range(length)
+                [r for r, limit_sites in zip(limits, sites, strict=True) if limit_sites == [site]]
+                for site in range(length)
             ]
             found = [
                 _block(space, program, axis, site, np.flatnonzero(present[:, site])) for site in range(length)
@@ -50,15 +51,15 @@ def blocks_of(space: Partitions, program: Program) -> list[Block]:
             if all(found):
                 return [
                     Block(
-                        own[0],
-                        Program(*own, [program.excesses[r - 1] for r in rows[site]]),
+                        part[0],
+                        Program(*part, [program.excesses[r - 1] for r in rows[site]]),
                         points,
                         rows[site],
                     )
-                    for site, (own, points) in enumerate(
+                    for site, (part, points) in enumerate(
                         zip(found, groups(measures.shape, [axis]), strict=True)
                     )
-                    if own and len(own[0].measures)
+                    if part and len(part[0].measures)
                 ]
     return []
 
@@ -66,24 +67,29 @@ def blocks_of(space: Partitions, program: Program) -> list[Block]:
 def solve_blocks(
     root: Region, program: Program, blocks: Sequence[Block], solve: Callable[[Block], MasterSolution]
 ) -> MasterSolution:
-    duals, solved = {0: ONE}, []
+    duals = {0: ONE}
+    solved = []
     starts = {maximum: pieces.start for maximum, pieces in zip(program.maxima, program.pieces, strict=True)}
     for block in blocks:
-        own = solve(block)
+        optimum = solve(block)
         rows = dict(enumerate([0, *block.limits]))
         for maximum, pieces in zip(block.program.maxima, block.program.pieces, strict=True):
             rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
-        theirs = {rows[r]: y for r, y in own.bound.duals.items()}
-        if own.bound.refutes:
+        theirs = {rows[r]: y for r, y in optimum.bound.duals.items()}
+        if optimum.bound.refutes:
             return MasterSolution(root.bound(program, theirs))
         duals |= theirs
-        solved.append(own)
-    bound = _joint_bound(root, program, blocks, [own.bound.column for own in solved], duals)
-    if not all(own.mixture for own in solved):
+        solved.append(optimum)
+    bound = _joint_bound(root, program, blocks, [each_optimum.bound.column for each_optimum in solved], duals)
+    if not all(each_optimum.mixture for each_optimum in solved):
         return MasterSolution(bound)
     # The blocks' costs leave out only a constant, which their bounds leave out too.
-    cost = bound.column.cost + sum((own.cost or ZERO) - own.bound.column.cost for own in solved)
-    return MasterSolution(bound, _side_by_side(program, blocks, [own.mixture for own in solved]), cost)
+    cost = bound.column.cost + sum(
+        (each_optimum.cost or ZERO) - each_optimum.bound.column.cost for each_optimum in solved
+    )
+    return MasterSolution(
+        bound, _side_by_side(program, blocks, [each_optimum.mixture for each_optimum in solved]), cost
+    )
 
 
 def _joint_bound(
@@ -106,12 +112,14 @@ def _block(
     space: Partitions, program: Program, axis: int, site: int, rows: Indices
 ) -> tuple[Partitions, Expression] | None:
     """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
-    each, weights, positions = list[Measure](), {}, {}
+    each = list[Measure]()
+    weights = {}
+    positions = {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
         measure, m = space.measures.each[row], numbers[row]
         factors = tuple(
-            own.take([site], axis=axis) if own.shape[axis] > 1 else own for own in measure.factors
+            factor.take([site], axis=axis) if factor.shape[axis] > 1 else factor for factor in measure.factors
         )
         positions[m] = len(each)
         each.append(replace(measure, factors=factors, total=mass(factors)))
@@ -120,19 +128,21 @@ def _block(
                 weight * Fraction(each[-1].total, measure.total) for weight in program.cost.weights[m]
             )
     shape = tuple(1 if other == axis else length for other, length in enumerate(space.measures.shape))
-    own = space.within_label(axis, Measures(shape, each), positions)
-    return (own, Expression(ZERO, weights)) if own else None
+    block_space = space.within_label(axis, Measures(shape, each), positions)
+    return (block_space, Expression(ZERO, weights)) if block_space else None
 
 
 def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:
     """One draw from 0 to 1 picks a partition in every block."""
-    partition, changes = np.zeros(program.measures.points, dtype=np.int32), []
+    partition = np.zeros(program.measures.points, dtype=np.int32)
+    changes = []
     for block, ((reached, first), *rest) in zip(blocks, mixtures, strict=True):
         partition[block.points] = first
         for share, choice in rest:
             changes.append((reached, block.points, choice))
             reached += share
-    mixture, before = [], ZERO
+    mixture = []
+    before = ZERO
     for reached, points, choice in sorted(changes, key=lambda change: change[0]):
         if reached > before:
             mixture.append((reached - before, partition.copy()))

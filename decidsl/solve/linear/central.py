@@ -57,7 +57,8 @@ def _tight_rows(
     program = relaxed.bound.program
     common = math.lcm(*(share.denominator for share, _ in relaxed.mixture))
     mixed = np.sum(
-        [program.values(root.sums(own)) * int(share * common) for share, own in relaxed.mixture], 0
+        [program.values(root.sums(partition)) * int(share * common) for share, partition in relaxed.mixture],
+        0,
     )
     values = [Fraction(top, scale * common) for top, scale in zip(mixed, program.scales, strict=True)]
     for maximum, pieces in reversed(list(enumerate(program.pieces))):
@@ -68,7 +69,9 @@ def _tight_rows(
     # The two sides of an `=` could rise together without end, so they keep the signs that they have.
     sides = [excess in equalities for excess in program.excesses]
     tight = [r for r in program.limits if not values[r] and (r in relaxed.bound.duals or not sides[r - 1])]
-    tight += [r for own, top in zip(program.pieces, heights, strict=True) for r in own if values[r] == top]
+    tight += [
+        r for piece, top in zip(program.pieces, heights, strict=True) for r in piece if values[r] == top
+    ]
     return {r: values[r] + program.rows[r].budget or ONE for r in [*tight, 0]}
 
 
@@ -111,22 +114,24 @@ class _Face:
     def _ties(self) -> Iterator[Plane]:
         """The decisions of a lot cost the same. Any that are left out here come up as cuts."""
         strategy = self._strategy
-        for point in np.flatnonzero(strategy.by_lot)[:_MOST_ROWS].tolist():
+        for point in np.flatnonzero(strategy.randomized)[:_MOST_ROWS].tolist():
             lot = strategy.lot(strategy.choice[point])
             yield from (self._extra(point, d) for d, p in enumerate(lot) if p and d != self._made[point])
 
     def _cuts(self, duals: Duals) -> list[Plane]:
         """Where another decision is cheaper by the largest share. Symmetric points come together."""
         costs = self._program.losses(duals).floats(points := np.arange(len(self._made)))
-        own = costs[self._made, points]
-        shares = (own - costs) / np.where(own > 0, own, np.inf)
+        made_costs = costs[self._made, points]
+        shares = (made_costs - costs) / np.where(made_costs > 0, made_costs, np.inf)
         worst = np.argwhere(shares > max(shares.max() - _NOISE, _NOISE))[:_MOST_ROWS]
         return [self._extra(point, decision) for decision, point in worst.tolist()]
 
     def _extra(self, point: int, decision: int) -> Plane:
         """What a decision costs more than the one that is made, scaled so that like points are alike."""
-        measures, made = self._program.measures, self._made[point]
-        column, totals = measures.columns(np.array([point]))[:, 0], measures.totals
+        measures = self._program.measures
+        made = self._made[point]
+        column = measures.columns(np.array([point]))[:, 0]
+        totals = measures.totals
         extra = [
             sum(
                 (
@@ -197,7 +202,8 @@ def _interior(rows: Floats, clock: Clock) -> Floats | None:
         return np.ones(rows.shape[1])
     count, free = rows.shape
     cost, upper = np.repeat([0.0, -1.0], [free, count]), np.repeat([np.inf, 1.0], [free, count])
-    matrix, right = sparse.csr_array(np.hstack([-rows, np.eye(count)])), np.zeros(count)
+    matrix = sparse.csr_array(np.hstack([-rows, np.eye(count)]))
+    right = np.zeros(count)
     values = best_values(LinearProgram(cost, matrix, right, right != 0, 0 * cost, upper, cost > 0), clock)
     return None if values is None else values[:free]
 

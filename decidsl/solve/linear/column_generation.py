@@ -122,7 +122,8 @@ def generate_columns(
         return program.values(region.sums(choice))
 
     def add(new: Sequence[Indices]) -> list[int]:
-        keys, known = [choice.astype(small).tobytes() for choice in new], len(choices)
+        keys = [choice.astype(small).tobytes() for choice in new]
+        known = len(choices)
         for key in keys:
             if numbers.setdefault(key, len(choices)) == len(choices):
                 choices.append(np.frombuffer(key, dtype=small))
@@ -134,7 +135,9 @@ def generate_columns(
             master.start(add(start.choices), start.rows)
     except Interrupted:
         return MasterSolution(region.bound(program, start.duals or program.balanced({0: ONE})))
-    best, unique, given = None, False, len(choices)
+    best = None
+    unique = False
+    given = len(choices)
     earlier: list[Duals] = []
     while master.optimize(clock.less(-overtime) if len(choices) == given else clock):
         try:
@@ -146,7 +149,8 @@ def generate_columns(
             return MasterSolution(bound, confirmed=not master.pivots and len(choices) == given)
         ties, cheapest = bound.column.ties, bound.column.choice
         if bound.cost is not None:
-            cost, best = master.cost(), best if best and best.column.cost > bound.cost else bound
+            cost = master.cost()
+            best = best if best and best.column.cost > bound.cost else bound
             if bound.cost == cost and ties is not None:
                 binding = all(row in bound.duals for row in master.tight[1:])
                 unique = binding and ties.sum() - ties.shape[1] == len(master.basic) - 1

@@ -17,18 +17,18 @@ _KEPT = 1 + 1e-9  # floats take a budget as kept up to this
 _OVERTIME = 0.3  # seconds for the best lot among them
 
 
-def likely_decisions(scaled: ScaledProgram, most_load: float) -> list[int]:
-    """Those that seem to keep the limits with no more than this load if always made, the best first."""
-    return [decision for broken, load, decision in _ranked(scaled) if not broken and load <= most_load][
-        :_LIKELY
-    ]
+def likely_decisions(scaled: ScaledProgram, most_activity: float) -> list[int]:
+    """Those that seem to keep the limits with no more than this activity if always made, the best first."""
+    return [
+        decision for broken, activity, decision in _ranked(scaled) if not broken and activity <= most_activity
+    ][:_LIKELY]
 
 
 def likely_constants(
-    space: Partitions, scaled: ScaledProgram, load: float
+    space: Partitions, scaled: ScaledProgram, activity: float
 ) -> Iterator[tuple[Indices, Integers]]:
     """The members for those decisions, with their sums."""
-    return (_constant(space, decision) for decision in likely_decisions(scaled, load))
+    return (_constant(space, decision) for decision in likely_decisions(scaled, activity))
 
 
 def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution:
@@ -38,7 +38,7 @@ def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution
     columns = [_constant(space, decision) for decision in decisions]
     partitions, sums = zip(*columns, (priced, Region.root(space).sums(priced)), strict=True)
     master = Master(program)
-    master.add([program.values(own) for own in sums])
+    master.add([program.values(column_sums) for column_sums in sums])
     master.start([0], [])
     master.optimize(Clock(_OVERTIME))
     if not master.feasible or (relaxed.cost is not None and relaxed.cost <= master.cost()):
@@ -50,13 +50,16 @@ def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution
 
 
 def _ranked(scaled: ScaledProgram) -> list[tuple[bool, float, int]]:
-    """Whether each decision seems to break a limit if it is always taken, its load, and the decision."""
-    limits, found = slice(1, scaled.program.limits.stop), []
+    """Whether each decision seems to break a limit if it is always taken, its activity, and the decision."""
+    limits = slice(1, scaled.program.limits.stop)
+    found = []
     for decision in range(scaled.decisions):
         rates = np.zeros((len(scaled.program.measures), scaled.decisions))
         rates[:, decision] = 1
-        loads, _ = scaled.loads(rates)
-        found.append((bool((loads[limits] > scaled.budgets[limits] * _KEPT).any()), loads[0], decision))
+        activities, _ = scaled.activities(rates)
+        found.append(
+            (bool((activities[limits] > scaled.budgets[limits] * _KEPT).any()), activities[0], decision)
+        )
     return sorted(found)
 
 

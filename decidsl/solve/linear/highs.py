@@ -77,7 +77,8 @@ def best_moves(
     It is within `gap` of the best such, unless the nodes run out. A limit on nodes, unlike one on time,
     gives the same answer on every run.
     """
-    lp, solution = restricted.lp, known.copy()
+    lp = restricted.lp
+    solution = known.copy()
     solution[columns] = 0
     matrix, moves = lp.matrix[:, columns], columns[columns < len(restricted.moves)]
     right = lp.right - lp.matrix @ solution
@@ -148,26 +149,35 @@ class WarmProgram:
     """
 
     def __init__(self, restricted: RestrictedLP) -> None:
-        lp, moves, first = restricted.lp, restricted.moves, len(restricted.rows)
+        lp = restricted.lp
+        moves = restricted.moves
+        first = len(restricted.rows)
         self.pivots = 0
         # A cell with one move needs no row to add them up: its column's bounds do.
         several = np.bincount(moves.cell)[moves.shared] > 1
         self._kept = np.ones(len(lp.right), dtype=bool)
         self._kept[first : first + len(several)] = several
         self._highs = _loaded(lp, self._kept, presolve="off")
-        count, cells = len(restricted.cells.base), moves.shared[several]
-        self._first, self._moves = first, moves.to * count + moves.cell
+        count = len(restricted.cells.base)
+        cells = moves.shared[several]
+        self._first = first
+        self._moves = moves.to * count + moves.cell
         self._sources = restricted.cells.base[moves.cell] * count + moves.cell
-        self._bases, self._alone = restricted.cells.base[cells] * count + cells, ~np.isin(moves.cell, cells)
-        self._lower, self._upper = np.zeros(len(moves), dtype=bool), np.ones(len(moves), dtype=bool)
+        self._bases = restricted.cells.base[cells] * count + cells
+        self._alone = ~np.isin(moves.cell, cells)
+        self._lower = np.zeros(len(moves), dtype=bool)
+        self._upper = np.ones(len(moves), dtype=bool)
         self._stays = np.ones(len(cells), dtype=bool)
 
     def least_cost(self, allowed: Mask, clock: Clock) -> float | None:
         """None if HiGHS gives up."""
         if clock.expired:
             return None
-        highs, flat = self._highs, allowed.ravel()
-        lower, upper, stays = self._alone & ~flat[self._sources], flat[self._moves], flat[self._bases]
+        highs = self._highs
+        flat = allowed.ravel()
+        lower = self._alone & ~flat[self._sources]
+        upper = flat[self._moves]
+        stays = flat[self._bases]
         changed = np.flatnonzero((lower != self._lower) | (upper != self._upper))
         highs.changeColsBounds(len(changed), changed, lower[changed], upper[changed])
         for row in np.flatnonzero(stays != self._stays).tolist():
@@ -183,18 +193,22 @@ class WarmProgram:
 
     def vertex(self) -> Vertex:
         """Where the last cost was reached."""
-        found, duals = self._highs.getSolution(), np.zeros(len(self._kept))
+        found = self._highs.getSolution()
+        duals = np.zeros(len(self._kept))
         duals[self._kept] = found.row_dual
         return Vertex(np.array(found.col_value), -duals)
 
 
 def _loaded(lp: LinearProgram, rows: Mask, **options: Any) -> highspy.Highs:
-    highs, matrix, columns = highspy.Highs(), lp.matrix[np.flatnonzero(rows)], len(lp.cost)
+    highs = highspy.Highs()
+    matrix = lp.matrix[np.flatnonzero(rows)]
+    columns = len(lp.cost)
     for name, value in {"output_flag": False, **_CAREFUL, **options}.items():
         highs.setOptionValue(name, value)
     highs.addVars(columns, lp.lower, lp.upper)
     highs.changeColsCost(columns, np.arange(columns, dtype=np.int32), lp.cost)
-    lower, starts = np.full(matrix.shape[0], -np.inf), matrix.indptr[:-1].astype(np.int32)
+    lower = np.full(matrix.shape[0], -np.inf)
+    starts = matrix.indptr[:-1].astype(np.int32)
     indices = matrix.indices.astype(np.int32)
     highs.addRows(len(lower), lower, lp.right[rows], matrix.nnz, starts, indices, matrix.data)
     return highs

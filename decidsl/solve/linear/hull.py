@@ -1,6 +1,6 @@
 """Two decisions under one limit, in floats: the optimum by lot mixes two neighbours on a convex hull.
 
-Each partition is a point (load on the limit, cost), as on an ROC curve. For cut-offs, the point furthest
+Each partition is a point (activity on the limit, cost), as on an ROC curve. For cut-offs, the point furthest
 below the chord between two others replaces the one on its side of the budget, until none lies below.
 With no order the program is a fractional knapsack, and sorting gives the hull.
 """
@@ -27,13 +27,13 @@ def hull_start(program: Program, region: Region) -> WarmStart | None:
         return None
     budget = to_float(program.rows[1].budget)
     if space.separable:
-        costs, loads = (_by_decision(row, space.measures.floats) for row in program.rows)
-        choices = _knapsack(costs, loads, budget)
+        costs, activities = (_by_decision(row, space.measures.floats) for row in program.rows)
+        choices = _knapsack(costs, activities, budget)
     elif isinstance(space, OrderedPartitions) and space.is_one_cut_off(region.allowed):
         [chain] = space.order.chains[0]
         masses = space.measures.floats.take(chain, axis=1)
-        costs, loads = (_by_cut_off(row, masses) for row in program.rows)
-        cuts = _edge(costs, loads, budget)
+        costs, activities = (_by_cut_off(row, masses) for row in program.rows)
+        cuts = _edge(costs, activities, budget)
         choices = [np.zeros(len(chain), dtype=np.int32) for _ in cuts]
         for choice, cut in zip(choices, cuts, strict=True):
             choice[chain[cut:]] = 1
@@ -44,8 +44,8 @@ def hull_start(program: Program, region: Region) -> WarmStart | None:
 
 def _weights(row: Row, measures: int) -> Floats:
     weights = np.zeros((2, measures))
-    for measure, own in row.weights.items():
-        weights[:, measure] = list(map(to_float, own))
+    for measure, by_decision in row.weights.items():
+        weights[:, measure] = list(map(to_float, by_decision))
     return weights
 
 
@@ -55,19 +55,21 @@ def _by_decision(row: Row, masses: Floats) -> Floats:
 
 def _by_cut_off(row: Row, masses: Floats) -> Floats:
     """Each side is summed from its own end, which keeps the digits of a small tail."""
-    weights, sums = _weights(row, len(masses)), np.zeros(masses.shape[1] + 1)
+    weights = _weights(row, len(masses))
+    sums = np.zeros(masses.shape[1] + 1)
     for side, way in (0, 1), (1, -1):
         if weights[side].any():
             sums[::way][1:] += np.cumsum((weights[side] @ masses)[::way])
     return sums
 
 
-def _knapsack(costs: Floats, loads: Floats, budget: float) -> list[Indices]:
-    """From the least load, points change sides in the order of what they save for each unit of it."""
-    saving, extra = costs[0] - costs[1], loads[1] - loads[0]
+def _knapsack(costs: Floats, activities: Floats, budget: float) -> list[Indices]:
+    """From the least activity, points change sides in the order of what they save for each unit of it."""
+    saving, extra = costs[0] - costs[1], activities[1] - activities[0]
     within = np.where(extra == 0, saving > 0, extra < 0).astype(np.int32)
     ratios = np.divide(saving, extra, out=np.zeros(len(extra)), where=extra != 0)
-    movers, room = np.flatnonzero(ratios > 0), budget - np.minimum(*loads).sum()
+    movers = np.flatnonzero(ratios > 0)
+    room = budget - np.minimum(*activities).sum()
     movers = movers[np.argsort(-ratios[movers])]
     count = np.cumsum(np.abs(extra[movers])).searchsorted(room, side="right")
     if room < 0 or count == len(movers):
@@ -76,19 +78,19 @@ def _knapsack(costs: Floats, loads: Floats, budget: float) -> list[Indices]:
     return [within ^ (ratios > ratios[movers[count]] * factor) for factor in (1 + _TIED, 1 - _TIED)]
 
 
-def _edge(costs: Floats, loads: Floats, budget: float) -> list[int]:
+def _edge(costs: Floats, activities: Floats, budget: float) -> list[int]:
     """A cut-off within the budget and one beyond it; or one alone, if the limit is idle or cannot be kept."""
-    within, beyond = int(loads.argmin()), int(costs.argmin())
-    if not loads[within] <= budget < loads[beyond]:
-        return [beyond if loads[beyond] <= budget else within]
+    within, beyond = int(activities.argmin()), int(costs.argmin())
+    if not activities[within] <= budget < activities[beyond]:
+        return [beyond if activities[beyond] <= budget else within]
     cuts = np.arange(len(costs))
     for _ in range(_ROUNDS):
-        slope = (costs[within] - costs[beyond]) / (loads[beyond] - loads[within])
-        heights = costs + slope * loads
+        slope = (costs[within] - costs[beyond]) / (activities[beyond] - activities[within])
+        heights = costs + slope * activities
         below = np.flatnonzero(heights <= max(heights[within], heights[beyond]))
         if not len(below) or not heights[lowest := heights.argmin()] < min(heights[within], heights[beyond]):
             break
-        within, beyond = (lowest, beyond) if loads[lowest] <= budget else (within, lowest)
+        within, beyond = (lowest, beyond) if activities[lowest] <= budget else (within, lowest)
         within, beyond = below.searchsorted([within, beyond]).tolist()
-        cuts, costs, loads = cuts[below], costs[below], loads[below]
+        cuts, costs, activities = cuts[below], costs[below], activities[below]
     return [int(cuts[within]), int(cuts[beyond])]

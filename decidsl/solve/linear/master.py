@@ -114,11 +114,15 @@ class Master:
         """The multipliers at the optimum. While the limits are not met, the cost has none."""
         prices, denominator = self._prices()
         scales = self._program.scales
-        own = {r: price * scales[r] for r, price in zip(self.tight[1:], prices[1:], strict=True) if price}
+        scaled_prices = {
+            r: price * scales[r] for r, price in zip(self.tight[1:], prices[1:], strict=True) if price
+        }
         if self.feasible:
-            return {0: Fraction(1)} | {r: fraction(y, denominator * scales[0]) for r, y in own.items()}
-        weight = sum(y for r, y in own.items() if r in self._program.limits)
-        return {r: fraction(y, weight) for r, y in own.items()}
+            return {0: Fraction(1)} | {
+                r: fraction(y, denominator * scales[0]) for r, y in scaled_prices.items()
+            }
+        weight = sum(y for r, y in scaled_prices.items() if r in self._program.limits)
+        return {r: fraction(y, weight) for r, y in scaled_prices.items()}
 
     # A variable is a column j, or the slack of row r written as ~r.
 
@@ -129,7 +133,7 @@ class Master:
         columns = [*range(self._artificial), *(self._artificial + 1 + p for p in partitions)]
         values = self._matrix[:, columns[self._artificial]]
         scales = self._program.scales
-        tops = [max(own, key=lambda r: (values[r] << 64) // scales[r]) for own in self._program.pieces]
+        tops = [max(piece, key=lambda r: (values[r] << 64) // scales[r]) for piece in self._program.pieces]
         owners = {self._program.rows[r].owner for r in rows}
         rows = list(dict.fromkeys([self._unit, *rows, *(r for j, r in enumerate(tops) if j not in owners)]))
         self._basic = [columns[j] for j in _independent(self._matrix[np.ix_(rows, columns)])]
@@ -191,7 +195,8 @@ class Master:
 def _independent(matrix: Integers) -> list[int]:
     """The first columns that are linearly independent. Those that are so modulo a prime truly are."""
     echelon, rank = nmod_mat((matrix % _PRIME).tolist(), _PRIME).rref()
-    pivots, column = [], 0
+    pivots = []
+    column = 0
     for row in range(rank):
         while not int(echelon[row, column]):
             column += 1

@@ -33,9 +33,11 @@ class Cells:
 
 def coefficients(program: Program) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
     """By row: weights by decision and measure, uses of epigraph variables, and the one that it bounds."""
-    rows, measures, maxima = program.rows, len(program.measures), len(program.maxima)
+    rows = program.rows
+    measures = len(program.measures)
+    maxima = len(program.maxima)
     weights = [
-        {d * measures + m: w for m, own in row.weights.items() for d, w in enumerate(own) if w}
+        {d * measures + m: w for m, by_outcome in row.weights.items() for d, w in enumerate(by_outcome) if w}
         for row in rows
     ]
     return (
@@ -68,7 +70,8 @@ def cell_unknowns(
     """
     decisions, count = cells.allowed.shape
     to, cell = np.nonzero(cells.allowed & (np.arange(decisions)[:, None] != cells.base))
-    effects, columns = _effects(weights, cells, to, cell), np.arange(len(to))
+    effects = _effects(weights, cells, to, cell)
+    columns = np.arange(len(to))
     upper = np.abs(effects).max(axis=0, initial=least_unit) if least_unit else np.ones(len(to))
     effects /= upper
     moves = Variables.of("move", len(to), bounds=[np.zeros(len(to)), np.nan_to_num(upper, nan=1.0)])
@@ -89,17 +92,22 @@ def cell_unknowns(
 
 def _effects(weights: sparse.csr_array, cells: Cells, to: Indices, cell: Indices) -> Floats:
     """What each move adds to each row."""
-    decisions, mass, weights = len(cells.allowed), cells.mass, weights.tocsc()
+    decisions = len(cells.allowed)
+    mass = cells.mass
+    weights = weights.tocsc()
     # With row generation, the few rows rest on few of the measures.
     used = np.diff(weights.indptr).reshape(decisions, -1).any(axis=0)
     if 2 * used.sum() < len(used):
         mass, weights = mass[used], weights[:, np.tile(used, decisions)]
-    measures, source, effects = len(mass), cells.base[cell], np.zeros((weights.shape[0], len(to)))
+    measures = len(mass)
+    source = cells.base[cell]
+    effects = np.zeros((weights.shape[0], len(to)))
     blocks_are_small = decisions > _FEW_DECISIONS and len(effects) * measures <= _SMALL_BLOCK
     table = weights.toarray() if blocks_are_small else weights
     for d in np.union1d(to, source):
         block = table[:, d * measures : (d + 1) * measures]
-        arriving, leaving = slice(*np.searchsorted(to, [d, d + 1])), np.flatnonzero(source == d)
+        arriving = slice(*np.searchsorted(to, [d, d + 1]))
+        leaving = np.flatnonzero(source == d)
         effects[:, arriving] += block @ mass.take(cell[arriving], axis=1)
         effects[:, leaving] -= block @ mass.take(cell[leaving], axis=1)
     return effects

@@ -54,7 +54,8 @@ class Program:
 
     def __init__(self, space: Rated, cost: Expression, excesses: Sequence[Expression]) -> None:
         self.measures, self.positions, self.outcomes = space.measures, space.positions, space.outcomes
-        self.cost, self.excesses = cost, tuple(excesses)
+        self.cost = cost
+        self.excesses = tuple(excesses)
         self.maxima = maxima_within([cost, *excesses])
         numbers = {maximum: number for number, maximum in enumerate(self.maxima)}
         floors: dict[Maximum, Fraction] = {}
@@ -67,11 +68,11 @@ class Program:
             )
 
         def row(term: Expression, owner: Maximum | None = None) -> Row:
-            weights = {space.positions[measure]: own for measure, own in term.weights.items()}
+            weights = {space.positions[measure]: by_outcome for measure, by_outcome in term.weights.items()}
             uses = {numbers[maximum]: c for maximum, c in term.maxima}
             if owner is None:
                 return Row(weights, uses, -floor(term), None, term.constant)
-            budget = floors[owner] - own if (own := floor(term)) else floors[owner]
+            budget = floors[owner] - lowest if (lowest := floor(term)) else floors[owner]
             return Row(weights, uses, budget, numbers[owner], term.constant)
 
         for maximum in reversed(self.maxima):
@@ -162,12 +163,10 @@ class Program:
         cells = np.zeros(len(measures) * self.outcomes + 1, dtype=object)
         for r, y in duals.items():
             low, high = self._starts[r : r + 2]
-            factors, ends = (
-                self._factors[low:high] * (y.numerator * (common // bottoms[r])),
-                self._groups[low : high + 1],
-            )
-            own = slice(ends[0], ends[-1])
-            cells[self._places[own]] += self._entries[own] * factors.repeat(ends[1:] - ends[:-1])
+            factors = self._factors[low:high] * (y.numerator * (common // bottoms[r]))
+            ends = self._groups[low : high + 1]
+            span = slice(ends[0], ends[-1])
+            cells[self._places[span]] += self._entries[span] * factors.repeat(ends[1:] - ends[:-1])
         return Losses.shifted(measures, cells[:-1].reshape(len(measures), -1), cells[-1], common)
 
     def multipliers(self, duals: Duals) -> Multipliers:

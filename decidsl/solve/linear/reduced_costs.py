@@ -34,7 +34,8 @@ class ReducedCosts:
     def of(costs: Floats, constant: float, alike: Mask, typical: Floats) -> "ReducedCosts":
         best, least = cheapest(costs)
         if len(costs) == 2:
-            second, next_least = 1 - best, costs.max(axis=0)
+            second = 1 - best
+            next_least = costs.max(axis=0)
         else:
             second, next_least = cheapest(np.where(alike.take(best, axis=1), np.inf, costs))
         total = least.sum()

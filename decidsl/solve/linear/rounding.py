@@ -40,7 +40,9 @@ def rounded_optimum(
     kept: tuple[Mixture, Fraction | None] = (), None
     for proposal in _proposals(program, region, start, aim, clock):
         if proposal.duals and proposal is not start:
-            bound = max(bound, region.bound(program, proposal.duals), key=lambda own: own.column.cost)
+            bound = max(
+                bound, region.bound(program, proposal.duals), key=lambda candidate: candidate.column.cost
+            )
         mixture = _mixture(proposal)
         cost = _cost(program, region, mixture) if mixture else None
         if cost is not None and cost - bound.column.cost <= gap * abs(cost):
@@ -67,12 +69,16 @@ def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
     parts = [max(0, round(share * _PARTS)) for share in start.shares]
     if parts:
         parts[0] = _PARTS - sum(parts[1:])
-    return [(Fraction(part, _PARTS), own) for part, own in zip(parts, start.choices, strict=False) if part]
+    return [
+        (Fraction(part, _PARTS), choice) for part, choice in zip(parts, start.choices, strict=False) if part
+    ]
 
 
 def _cost(program: Program, region: Region, mixture: Mixture) -> Fraction | None:
     space = region.space
-    strategy = Strategy.mixing(space.decisions, [(share, region.partition(own)) for share, own in mixture])
+    strategy = Strategy.mixing(
+        space.decisions, [(share, region.partition(choice)) for share, choice in mixture]
+    )
     sums, common = strategy.sums(space.measures)
     cost = program.cost_at(program.values(sums, common))
     return None if cost is None else cost / common

@@ -76,16 +76,16 @@ class ScaledProgram:
         least = (duals @ self._weights).reshape(self.decisions, -1).min(axis=0)
         return float(least.sum() - duals @ self.budgets)
 
-    def loads(self, rates: Floats, epigraphs: Floats | None = None) -> tuple[Floats, Floats]:
+    def activities(self, rates: Floats, epigraphs: Floats | None = None) -> tuple[Floats, Floats]:
         """The left side of each row, and the epigraph variables: by default the least possible."""
         direct = self._weights @ rates.T.ravel()
         if epigraphs is None:
             epigraphs = np.zeros(len(self.program.maxima))
             for j, pieces in reversed(list(enumerate(self.program.pieces))):
-                own = slice(pieces.start, pieces.stop)
+                piece_rows = slice(pieces.start, pieces.stop)
                 nested = any(self.program.rows[r].uses for r in pieces)
-                inner = self._uses[own] @ epigraphs if nested else 0
-                epigraphs[j] = max(0, (direct[own] + inner - self.budgets[own]).max())
+                inner = self._uses[piece_rows] @ epigraphs if nested else 0
+                epigraphs[j] = max(0, (direct[piece_rows] + inner - self.budgets[piece_rows]).max())
         return direct + self._uses @ epigraphs, epigraphs
 
     def excesses(self, rates: Floats, epigraphs: Floats) -> Floats:
@@ -96,8 +96,8 @@ class ScaledProgram:
 
         No row starts from more than a million of its units; a later, better start refines it.
         """
-        loads, _ = self.loads(rates)
-        scales = np.maximum(np.abs(self.budgets), LEAST_UNIT * loads)
+        activities, _ = self.activities(rates)
+        scales = np.maximum(np.abs(self.budgets), LEAST_UNIT * activities)
         scales[0] = max(scales[0], aim)
         outer = scales[: self.program.limits.stop]
         outer[outer < _NO_SCALE] = 1
@@ -107,11 +107,12 @@ class ScaledProgram:
 
     def _sizes(self, scales: Floats) -> Floats:
         """What counts as 1 in each epigraph variable: as much as fills the tightest row that uses it."""
-        sizes, uses = np.zeros(len(self.program.maxima)), self._uses.tocsc()
+        sizes = np.zeros(len(self.program.maxima))
+        uses = self._uses.tocsc()
         owners = [row.owner for row in self.program.rows]
         for j in range(len(sizes)):
-            own = slice(uses.indptr[j], uses.indptr[j + 1])
-            users = zip(uses.indices[own], uses.data[own], strict=True)
+            entries = slice(uses.indptr[j], uses.indptr[j + 1])
+            users = zip(uses.indices[entries], uses.data[entries], strict=True)
             sizes[j] = min(max(scales[r], 0 if owners[r] is None else sizes[owners[r]]) / c for r, c in users)
         return sizes
 
@@ -127,7 +128,8 @@ class ScaledProgram:
     ) -> RestrictedLP:
         """The problem on these cells and rows, where no move gives these rates. `zoom` magnifies its cost."""
         every = np.concatenate([[0], rows])
-        per_unit, sizes = sparse.diags_array(1 / scales[every]), self._sizes(scales)
+        per_unit = sparse.diags_array(1 / scales[every])
+        sizes = self._sizes(scales)
         # In the rows of a space, every move has an effect of 1.
         unit = None if binary else LEAST_UNIT if cells.rows is None else 1.0
         unknowns, moves = cell_unknowns(per_unit @ self._weights[every], cells, unit)
@@ -136,10 +138,11 @@ class ScaledProgram:
         constants[0] = 0
         if zoom != 1:
             magnified = sparse.diags_array(np.append(zoom, np.ones(len(rows))))
-            unknowns, uses = replace(unknowns, loads=magnified @ unknowns.loads), magnified @ uses
+            unknowns = replace(unknowns, activities=magnified @ unknowns.activities)
+            uses = magnified @ uses
         terms = restricted_terms(constants, uses, owners, int((rows < self.program.limits.stop).sum()))
         is_usable = (
-            in_range(constants, uses, owners, sparse.csr_array(unknowns.loads).data)
+            in_range(constants, uses, owners, sparse.csr_array(unknowns.activities).data)
             and (moves.upper > 0).all()
         )
         formulation = formulate(terms, unknowns, penalty=zoom * _ELASTIC_PRICE) if is_usable else None

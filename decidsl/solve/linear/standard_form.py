@@ -27,7 +27,8 @@ def standard_form(formulation: Formulation) -> LinearProgram:
     """The columns and rows are in the formulation's order. A maximized objective comes out negated."""
     problem = formulation.problem
     data = problem.get_problem_data(cp.SCIPY)[0]
-    count, columns = len(data["c"]), _columns(formulation)
+    count = len(data["c"])
+    columns = _columns(formulation)
     # cvxpy puts the equations first, and otherwise keeps the order.
     kinds = [isinstance(each.constraint, cp.constraints.Equality) for each in formulation.constraints]
     equal = np.repeat(kinds, [each.constraint.size for each in formulation.constraints]).astype(bool)

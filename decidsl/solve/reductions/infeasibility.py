@@ -37,7 +37,8 @@ def find_clash(solver: Solver, task: Task, refuted: Stage, clock: Clock) -> Clas
 class _Finder:
     def __init__(self, solver: Solver, task: Task, refuted: Stage, clock: Clock) -> None:
         self._solver, self._task, self._refuted, self._clock = solver, task, refuted, clock
-        self._all, self._whole = range(len(task.limits)), Problem.of(task, Expression(), None)
+        self._all = range(len(task.limits))
+        self._whole = Problem.of(task, Expression(), None)
         self._sides = [(i, sign) for i, limit in enumerate(task.limits) for sign in limit.signs]
         self._search = None if refuted.farkas else _SEARCH
         self._kept: list[set[int]] = []  # sets of limits that some strategy keeps
@@ -60,7 +61,8 @@ class _Finder:
 
     def _fewest(self, clock: Clock) -> tuple[list[int], bool]:
         """Clashing limits, and whether it is known that no fewer clash."""
-        limits, trials = self._support(self._refuted, self._all), 0
+        limits = self._support(self._refuted, self._all)
+        trials = 0
         for dropped in list(limits):
             rest = [i for i in limits if i != dropped]
             if dropped in limits and rest and not clock.expired:
@@ -70,7 +72,8 @@ class _Finder:
             if looked > _SUBSETS or trials > _TRIALS or clock.expired:
                 return limits, False
             if not any(kept.issuperset(subset) for kept in self._kept):
-                stage, trials = self._trial(subset, self._solver, clock), trials + 1
+                stage = self._trial(subset, self._solver, clock)
+                trials = trials + 1
                 if not stage.member:
                     return (list(subset), True) if stage.refuted else (limits, False)
         return limits, True
@@ -96,10 +99,13 @@ class _Finder:
 
     def _inequality(self, limits: Sequence[int], first: Farkas) -> tuple[dict[int, Fraction], Fraction]:
         """The strongest one, from the least stretch of these limits; failing that, the first one found."""
-        stretch, shares, excess = self._stretch(limits), dict(first.multipliers.limits), first.excess
+        stretch = self._stretch(limits)
+        shares = dict(first.multipliers.limits)
+        excess = first.excess
         proof = self._solver.minimize(Problem(stretch.cost), self._clock.share(_STEP)).proof
         if proof.bound is not None and proof.bound > 0 and proof.tree.multipliers:
-            positions, excess = self._of(limits), proof.bound
+            positions = self._of(limits)
+            excess = proof.bound
             shares = {positions[p]: share for p, share in stretch.weights(proof.tree.multipliers).items()}
         weights: dict[int, Fraction] = {}
         for e, share in shares.items():

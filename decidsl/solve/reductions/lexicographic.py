@@ -49,9 +49,11 @@ def final_choice(solver: Solver, task: Task, stage: Stage, clock: Clock) -> Memb
     if has_ratio:
         stage = _avoid_zero_denominator(solver, task, stage, clock)
     if solver.is_finite and has_ratio:  # a plainer optimum might give 0/0
-        stage = undominated(stage, solver.tie_nodes, clock)
+        stage = undominated(stage, solver.restriction.tie_nodes, clock)
     elif solver.is_finite:  # else the loop has settled the ties of each round
-        stage = plainest(stage, solver.tie_nodes, solver.gap if len(task.objectives) == 1 else ZERO, clock)
+        stage = plainest(
+            stage, solver.restriction.tie_nodes, solver.gap if len(task.objectives) == 1 else ZERO, clock
+        )
     assert stage.member
     return stage.member
 

@@ -94,7 +94,8 @@ class _Dinkelbach:
 
     def best(self, clock: Clock) -> Stage:
         """The randomized optimum comes first. It bounds the deterministic one, and is a good level to try."""
-        search, widest = self._problem.search, self._ratio.bottom * -1
+        search = self._problem.search
+        widest = self._ratio.bottom * -1
         step = (
             _Step(self._solver.at_listed_scenarios(), None, clock.share(_ASIDE))
             if search
@@ -164,7 +165,8 @@ class _Dinkelbach:
         threshold: Fraction | None = None,
     ) -> Stage:
         """`known` is allowed. A strategy `like` the best, or that one, tells how large the denominator is."""
-        gap, typical = step.solver.approach(replace(self._problem, search=step.search)), known or like
+        gap = step.solver.approach(replace(self._problem, search=step.search))
+        typical = known or like
         size = value_of(self._ratio.bottom, typical.rates) * abs(level) if gap and typical else ZERO
         return self._solved(step, self._ratio.beyond(level), known, _STEP * (gap or ZERO) * size, threshold)
 

@@ -1,7 +1,7 @@
 """Branch and bound over the places of the cuts, by halving their ranges, with many nodes in each step.
 
-A point is settled once every cut is surely below or above it. The settled points' loads bound all rules of a
-node, and the rule at the middle of its ranges is tried as an incumbent. Children look only at the rest;
+A point is settled once every cut is surely below or above it. The settled points' activities bound all rules
+of a node, and the rule at the middle of its ranges is tried as an incumbent. Children look only at the rest;
 along a single ranking, prefix sums spare even that.
 """
 
@@ -31,7 +31,7 @@ class Tables:
     points: Indices
     ranks: Indices
     masses: Integers  # by measure and point
-    weights: Integers  # by measure, decision and the rows that these load
+    weights: Integers  # by measure, decision and the rows that these activity
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class _Nodes:
     def only(self, kept: Mask) -> "_Nodes":
         pairs = kept[self.node]
         node = (np.cumsum(kept) - 1)[self.node[pairs]]
-        axes, low, high = (own[:, kept] for own in (self.axes, self.low, self.high))
+        axes, low, high = (part[:, kept] for part in (self.axes, self.low, self.high))
         return _Nodes(axes, low, high, self.sums[kept], self.live[kept], node, self.point[pairs])
 
 
@@ -69,7 +69,8 @@ def bisect(
     pending = [_roots(group, tables, layout, 0 if prefixes else len(tables.points))]
     while pending and len(layout.labellings):
         nodes = _fanned_out(pending.pop(), layout) if quick else pending.pop()
-        count, boxes = len(nodes.live), layout.labellings.shape[1]
+        count = len(nodes.live)
+        boxes = layout.labellings.shape[1]
         size = (count * boxes if prefixes else len(nodes.node)) + int(nodes.live.sum()) * boxes
         if size > batch and count > 1:
             pending += [nodes.only((np.arange(count) < count // 2) == first) for first in (False, True)]
@@ -84,7 +85,8 @@ def bisect(
 
 
 def _roots(group: Group, tables: Tables, layout: Layout, points: int) -> _Nodes:
-    axes, count = layout.axes.T, len(layout.axes)
+    axes = layout.axes.T
+    count = len(layout.axes)
     low, high = _sorted(np.full(axes.shape, int(layout.edges)), group.sizes[axes] - layout.edges, layout)
     sums = np.zeros((count, layout.labellings.shape[1], len(tables.masses)), dtype=tables.masses.dtype)
     live = np.ones((count, len(layout.labellings)), dtype=bool)
@@ -102,10 +104,13 @@ def _visited(
     consistent: Consistent | None,
 ) -> tuple[_Nodes, Indices]:
     """The nodes that stay open, and how many points each of their cuts leaves unsettled."""
-    middle, (node, labelling) = (nodes.low + nodes.high) // 2, np.nonzero(nodes.live)
+    middle = (nodes.low + nodes.high) // 2
+    node, labelling = np.nonzero(nodes.live)
     if prefixes:
-        sums, widths = prefixes.boxes(nodes.low, nodes.high), prefixes.counts(nodes.low, nodes.high)
-        nodes, rest = replace(nodes, sums=sums), prefixes.boxes(middle, middle) - sums
+        sums = prefixes.boxes(nodes.low, nodes.high)
+        widths = prefixes.counts(nodes.low, nodes.high)
+        nodes = replace(nodes, sums=sums)
+        rest = prefixes.boxes(middle, middle) - sums
     else:
         nodes, rest, widths = _settled(nodes, middle, tables, layout)
 
@@ -113,21 +118,21 @@ def _visited(
         return Rule(layout, nodes.axes[:, node[i]], middle[:, node[i]], layout.labellings[labelling[i]])
 
     def keeps_order(i: int, settled_only: bool) -> bool:
-        own = tables.ranks[nodes.axes[:, node[i]]]
+        axis_ranks = tables.ranks[nodes.axes[:, node[i]]]
         low, high = (ends[:, node[i], None] for ends in (nodes.low, nodes.high))
-        known = ~(settled_only & ((own >= low) & (own < high)).any(axis=0))
+        known = ~(settled_only & ((axis_ranks >= low) & (axis_ranks < high)).any(axis=0))
         return consistent is None or consistent(tables.points[known], rule(i).decisions(tables.ranks)[known])
 
-    def loads(masses: Integers, which: Indices) -> Integers:
+    def activities(masses: Integers, which: Indices) -> Integers:
         by_decision = np.tensordot(masses.astype(tables.weights.dtype), tables.weights, axes=1)
         labels = layout.labellings[labelling[which]]
         return np.asarray(by_decision[node[which, None], np.arange(labels.shape[1]), labels].sum(axis=1))
 
-    least = loads(nodes.sums, np.arange(len(node)))
+    least = activities(nodes.sums, np.arange(len(node)))
     alive = np.flatnonzero(frontier.admits(least))
     if consistent:
         alive = np.array([i for i in alive.tolist() if keeps_order(i, True)], dtype=int)
-    total = least[alive] + loads(rest, alive)
+    total = least[alive] + activities(rest, alive)
     better = frontier.admits(total)
     if consistent:
         better[better] = [keeps_order(i, False) for i in alive[better]]
@@ -148,13 +153,14 @@ def _settled(
     count = len(nodes.live)
     ranks = tables.ranks[nodes.axes[:, nodes.node], nodes.point]
     between = (ranks >= nodes.low[:, nodes.node]) & (ranks < nodes.high[:, nodes.node])
-    unsettled, boxes = between.any(axis=0), layout.boxes(ranks, middle[:, nodes.node])
+    unsettled = between.any(axis=0)
+    boxes = layout.boxes(ranks, middle[:, nodes.node])
     added = np.zeros((len(tables.masses), 2 * count * nodes.sums.shape[1]), dtype=nodes.sums.dtype)
     slots = (unsettled * count + nodes.node) * nodes.sums.shape[1] + boxes
     for row, masses in zip(added, tables.masses, strict=True):
         np.add.at(row, slots, masses[nodes.point])
     settled, rest = added.T.reshape(2, *nodes.sums.shape)
-    widths = np.array([np.bincount(nodes.node[own], minlength=count) for own in between], dtype=int)
+    widths = np.array([np.bincount(nodes.node[side], minlength=count) for side in between], dtype=int)
     nodes = replace(
         nodes, sums=nodes.sums + settled, node=nodes.node[unsettled], point=nodes.point[unsettled]
     )
@@ -169,11 +175,13 @@ def _fanned_out(nodes: _Nodes, layout: Layout) -> _Nodes:
 
 
 def _halved(nodes: _Nodes, cut: Indices, layout: Layout) -> _Nodes:
-    count, each = len(cut), np.arange(len(cut))
+    count = len(cut)
+    each = np.arange(len(cut))
     middle = (nodes.low[cut, each] + nodes.high[cut, each]) // 2
     low, high = np.tile(nodes.low, 2), np.tile(nodes.high, 2)
-    high[cut, each], low[cut, count + each] = middle, middle + 1
-    sums, live, point = (np.concatenate([own, own]) for own in (nodes.sums, nodes.live, nodes.point))
+    high[cut, each] = middle
+    low[cut, count + each] = middle + 1
+    sums, live, point = (np.concatenate([part, part]) for part in (nodes.sums, nodes.live, nodes.point))
     node = np.append(nodes.node, count + nodes.node)
     return _Nodes(np.tile(nodes.axes, 2), *_sorted(low, high, layout), sums, live, node, point)
 

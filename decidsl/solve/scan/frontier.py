@@ -8,8 +8,8 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.solve.scan.activities import RowActivities
 from decidsl.solve.scan.layouts import Rule
-from decidsl.solve.scan.loads import Loads
 
 MOST_RULES = 3000  # a longer frontier is thinned, and then proves nothing
 _COMPARISONS = 4_000_000  # at a time, to bound the memory
@@ -19,19 +19,19 @@ _FEW_LONG = 16  # past so many rules on both sides, long integers are compared s
 
 @dataclass(frozen=True, eq=False)
 class Criteria:
-    """What rules are compared by. Of two that tie, the one with the least sum of all loads wins."""
+    """What rules are compared by. Of two that tie, the one with the least sum of all activities wins."""
 
-    loads: Loads
+    activities: RowActivities
     ceiling: int | None  # the most that a rule may cost
     rows: Indices | None  # None for the cost itself, once no other points are to come
     clock: Clock
     dominance: bool = True  # False if an order ties these points to others, so that any rule may be needed
 
-    def keys(self, loads: Integers) -> tuple[Integers, Mask]:
+    def keys(self, activities: Integers) -> tuple[Integers, Mask]:
         """A row for each rule, ending in the tie-breaker; and whether it may still keep the limits."""
-        cost, kept = self.loads.judged(loads)
-        own = cost[:, None] if self.rows is None else loads[:, self.rows]
-        keys = np.column_stack([own, loads.sum(axis=1)])
+        cost, kept = self.activities.judged(activities)
+        compared = cost[:, None] if self.rows is None else activities[:, self.rows]
+        keys = np.column_stack([compared, activities.sum(axis=1)])
         return keys, kept if self.ceiling is None else kept & (cost <= self.ceiling)
 
     def undominated(self, keys: Integers) -> tuple[Indices, bool]:
@@ -45,45 +45,51 @@ class Criteria:
         elif varying.shape[1] == 2:
             kept = order[np.append(True, varying[1:, 1] < np.minimum.accumulate(varying[:-1, 1]))]
         else:
-            rest, found, columns = order, list[int](), list(varying.T)
+            rest = order
+            found = list[int]()
+            columns = list(varying.T)
             steps = _MOST_STEPS
             while len(rest) and (len(rest) <= _FEW or (steps > 0 and not self.clock.expired)):
                 found.append(rest[0])
                 steps -= len(rest)
-                unbeaten = reduce(np.logical_or, (own < own[0] for own in columns), np.zeros(len(rest), bool))
-                rest, columns = rest[unbeaten], [own[unbeaten] for own in columns]
+                unbeaten = reduce(
+                    np.logical_or, (column < column[0] for column in columns), np.zeros(len(rest), bool)
+                )
+                rest = rest[unbeaten]
+                columns = [column[unbeaten] for column in columns]
             kept = np.append(found, rest).astype(int)
         return thinned(kept, MOST_RULES), len(kept) <= MOST_RULES
 
 
 class Frontier:
-    """One group's rules so far. Its points load only some rows, and other groups' limits are left out."""
+    """One group's rules so far. Its points activity only some rows, and other groups' limits are left out."""
 
     def __init__(self, criteria: Criteria, loaded: Mask) -> None:
-        self._judged = loaded | ~criteria.loads.plain_limits
+        self._judged = loaded | ~criteria.activities.plain_limits
         places = self._judged.cumsum() - 1
         rows = None if criteria.rows is None else places[criteria.rows]
-        self._criteria = replace(criteria, loads=criteria.loads.only(self._judged), rows=rows)
+        self._criteria = replace(criteria, activities=criteria.activities.only(self._judged), rows=rows)
         self._rows = places[loaded]
         self.rules: list[Rule] = []
-        self._loads = self._spread(np.zeros((0, len(self._rows)), dtype=criteria.loads.kind))
-        self._keys = self._criteria.keys(self._loads)[0]
+        self._activities = self._spread(np.zeros((0, len(self._rows)), dtype=criteria.activities.kind))
+        self._keys = self._criteria.keys(self._activities)[0]
         self.complete = True
 
     @property
-    def loads(self) -> Integers:
+    def activities(self) -> Integers:
         """By rule, on every row of the program."""
-        loads = np.zeros((len(self._loads), len(self._judged)), dtype=self._loads.dtype)
-        loads[:, self._judged] = self._loads
-        return loads
+        activities = np.zeros((len(self._activities), len(self._judged)), dtype=self._activities.dtype)
+        activities[:, self._judged] = self._activities
+        return activities
 
-    def admits(self, loads: Integers) -> Mask:
-        """Whether a rule with these loads, or greater ones, could join."""
-        keys, admitted = self._criteria.keys(self._spread(loads))
+    def admits(self, activities: Integers) -> Mask:
+        """Whether a rule with these activities, or greater ones, could join."""
+        keys, admitted = self._criteria.keys(self._spread(activities))
         if not self.rules or not (self._criteria.dominance and self.complete):
             return admitted if self.complete else np.zeros_like(admitted)
         open_ = np.flatnonzero(admitted)
-        known, keys = self._keys, keys[open_]
+        known = self._keys
+        keys = keys[open_]
         if keys.dtype == object and min(len(known), len(keys)) > _FEW_LONG:
             known, keys = np.split(_ranks(np.concatenate([known, keys])), [len(known)])
         for part in np.array_split(np.arange(len(keys)), 1 + len(keys) * known.size // _COMPARISONS):
@@ -93,17 +99,22 @@ class Frontier:
             admitted[open_[part]] = ~(no_worse & wins).any(axis=1)
         return admitted
 
-    def add(self, loads: Integers, rule_at: Callable[[int], Rule]) -> None:
+    def add(self, activities: Integers, rule_at: Callable[[int], Rule]) -> None:
         """Rules that `admits` has let in."""
-        known, every = len(self.rules), np.concatenate([self._loads, self._spread(loads)])
+        known = len(self.rules)
+        every = np.concatenate([self._activities, self._spread(activities)])
         keys = self._criteria.keys(every)[0]
         kept, complete = self._criteria.undominated(keys)
         self.rules = [self.rules[i] if i < known else rule_at(i - known) for i in kept.tolist()]
-        self._loads, self._keys, self.complete = every[kept], keys[kept], self.complete and complete
+        self._activities = every[kept]
+        self._keys = keys[kept]
+        self.complete = self.complete and complete
 
-    def _spread(self, loads: Integers) -> Integers:
-        spread = np.zeros((len(loads), len(self._criteria.loads.plain_limits)), dtype=loads.dtype)
-        spread[:, self._rows] = loads
+    def _spread(self, activities: Integers) -> Integers:
+        spread = np.zeros(
+            (len(activities), len(self._criteria.activities.plain_limits)), dtype=activities.dtype
+        )
+        spread[:, self._rows] = activities
         return spread
 
 

@@ -35,7 +35,8 @@ class Layout:
 
     def boxes(self, ranks: Indices, cuts: Indices) -> Indices:
         """The box of each point. Both arguments have a row for each cut."""
-        boxes, first = np.zeros(ranks.shape[1], dtype=np.int64), 0
+        boxes = np.zeros(ranks.shape[1], dtype=np.int64)
+        first = 0
         for count, missing, sides in zip(self.counts, self.missing, self.sides, strict=True):
             boxes *= sides
             for cut in range(first, first + count):
@@ -108,15 +109,15 @@ def grids(ranks: Indices, sizes: Indices, directions: Sequence[int], most: int, 
                 fitting = (
                     tuple(sorted(axes)) for axes in batch if all(axes.count(a) < sizes[a] for a in axes)
                 )
-                for own, alike in groupby(sorted(fitting, key=kind), kind):
-                    yield _layout(np.array(list(alike), dtype=int), own, decisions)
+                for layout_kind, alike in groupby(sorted(fitting, key=kind), kind):
+                    yield _layout(np.array(list(alike), dtype=int), layout_kind, decisions)
 
     return layouts
 
 
 def _layout(axes: Indices, kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Layout | None:
     labellings = _labellings(kind, decisions)
-    counts, missing = tuple(own[0] for own in kind), tuple(own[1] for own in kind)
+    counts, missing = tuple(side[0] for side in kind), tuple(side[1] for side in kind)
     return None if labellings is None else Layout(axes, counts, missing, labellings, True)
 
 
@@ -127,7 +128,8 @@ def _labellings(kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Indi
     if decisions ** min(boxes := math.prod(sides), 64) > max(_MOST_LABELLINGS, decisions):
         return None
     grid = np.array(list(product(range(decisions), repeat=boxes))).reshape(-1, *sides)
-    kept, borders = np.ones(len(grid), dtype=bool), np.zeros(len(grid), dtype=int)
+    kept = np.ones(len(grid), dtype=bool)
+    borders = np.zeros(len(grid), dtype=int)
     for axis, (count, missing, direction) in enumerate(kind, 1):
         steps = np.diff(np.moveaxis(grid, axis, 1).reshape(len(grid), sides[axis - 1], -1), axis=1)
         changes = (steps != 0).any(axis=2)

@@ -12,7 +12,8 @@ class Prefixes:
 
     def __init__(self, ranks: Indices, masses: Integers, *, missing: bool) -> None:
         order = slice(None) if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")
-        self._ranks, self._missing = ranks[order], missing
+        self._ranks = ranks[order]
+        self._missing = missing
         self._masses = blocks = masses[:, order]
         self.long = masses.dtype == object and bits(masses) > _LONG_BITS
         if self.long:

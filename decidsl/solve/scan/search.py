@@ -1,7 +1,7 @@
 """Decomposition: each group of points is scanned alone, and dynamic programming joins their frontiers.
 
-A limit that only one group loads is settled within it. So sites with limits of their own each have one best
-rule, and a limit across them leaves a frontier in two dimensions.
+A limit that only one group activities is settled within it. So sites with limits of their own each have one
+best rule, and a limit across them leaves a frontier in two dimensions.
 """
 
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Mask, bits
 from decidsl.solve.linear.program import Program
+from decidsl.solve.scan.activities import RowActivities
 from decidsl.solve.scan.bisection import Consistent, Tables, bisect
 from decidsl.solve.scan.frontier import Criteria, Frontier, thinned
 from decidsl.solve.scan.layouts import Group, Rule
-from decidsl.solve.scan.loads import Loads
 
 _MOST_WEIGHTS = 5_000_000  # measures, times decisions, times rows
 _JOINED = 10_000_000  # entries in the pairs of two frontiers
@@ -54,15 +54,22 @@ class Scan:
         idle = np.ones(program.measures.points, dtype=bool)
         for group in self._groups:
             idle[group.points] = False
-        loads = Loads(self._program, np.flatnonzero(idle))
-        tables = [self._tables(group, loads) for group in self._groups]
-        loaded = np.array([own.weights.any(axis=(0, 1)) for own in tables])
-        criteria = Criteria(loads, None if known is None else loads.scaled(known) - strict, None, self._clock)
-        frontiers, complete, shared = [], True, loaded.sum(axis=0) > 1
-        for number, (group, own) in enumerate(zip(self._groups, tables, strict=True)):
+        activities = RowActivities(self._program, np.flatnonzero(idle))
+        tables = [self._tables(group, activities) for group in self._groups]
+        loaded = np.array([table.weights.any(axis=(0, 1)) for table in tables])
+        criteria = Criteria(
+            activities, None if known is None else activities.scaled(known) - strict, None, self._clock
+        )
+        frontiers = []
+        complete = True
+        shared = loaded.sum(axis=0) > 1
+        for number, (group, group_tables) in enumerate(zip(self._groups, tables, strict=True)):
             alone = criteria if len(tables) == 1 else self._by_rows(criteria, loaded[number], shared)
-            rows, frontier = loaded[number], Frontier(alone, loaded[number])
-            finished = self._scan(group, replace(own, weights=own.weights[..., rows]), frontier)
+            rows = loaded[number]
+            frontier = Frontier(alone, loaded[number])
+            finished = self._scan(
+                group, replace(group_tables, weights=group_tables.weights[..., rows]), frontier
+            )
             complete &= finished
             if not frontier.rules or (give_up and not complete):
                 return Scanned(None, None, finished and not frontier.rules)
@@ -71,12 +78,12 @@ class Scan:
         rules = joined.rules and list(map(_on_points, joined.rules, tables, self._groups))
         return Scanned(rules, joined.cost, joined.complete and complete)
 
-    def _by_rows(self, criteria: Criteria, own: Mask, others: Mask) -> Criteria:
-        """Rules are compared on the rows that they load, but for limits that no other points load."""
-        rows = np.flatnonzero(own & (others | ~criteria.loads.plain_limits))
+    def _by_rows(self, criteria: Criteria, kept_mask: Mask, others: Mask) -> Criteria:
+        """Rules are compared on the rows that they activity, but for limits that no other points activity."""
+        rows = np.flatnonzero(kept_mask & (others | ~criteria.activities.plain_limits))
         return replace(criteria, rows=rows, dominance=self._consistent is None)
 
-    def _tables(self, group: Group, loads: Loads) -> Tables:
+    def _tables(self, group: Group, activities: RowActivities) -> Tables:
         measures = self._program.measures
         present = measures.present.take(group.points, axis=1)
         kept = present.any(axis=0) | (self._consistent is not None)
@@ -84,7 +91,7 @@ class Scan:
         masses = measures.columns(
             group.points[kept], used, np.int64 if bits(measures.totals[used]) < 63 else object
         )
-        return Tables(group.points[kept], group.ranks[:, kept], masses, loads.weights[used])
+        return Tables(group.points[kept], group.ranks[:, kept], masses, activities.weights[used])
 
     def _scan(self, group: Group, tables: Tables, frontier: Frontier) -> bool:
         def spend(steps: int) -> bool:
@@ -106,26 +113,27 @@ class Scan:
     def _joined(
         self, frontiers: Sequence[Frontier], loaded: Mask, criteria: Criteria, give_up: bool
     ) -> Scanned:
-        partial = np.zeros_like(frontiers[0].loads[:1])
-        picks, complete = np.zeros((1, 0), dtype=np.int32), True
+        partial = np.zeros_like(frontiers[0].activities[:1])
+        picks = np.zeros((1, 0), dtype=np.int32)
+        complete = True
         for number, frontier in enumerate(frontiers):
             last = number == len(frontiers) - 1
-            own = (
+            sieve = (
                 criteria
                 if last
                 else self._by_rows(
                     criteria, *(part.sum(axis=0) > 0 for part in np.split(loaded, [number + 1]))
                 )
             )
-            size = frontier.loads.size * (_LONG if partial.dtype == object or self._consistent else 1)
+            size = frontier.activities.size * (_LONG if partial.dtype == object or self._consistent else 1)
             # Once the steps or the time are spent, a few rules are carried to the end.
             before = thinned(np.arange(len(partial)), _JOINED // size if self._spend(0) else 2)
             complete &= len(before) == len(partial)
             if give_up and not complete:
                 return Scanned(None, None, False)
             self._spend(len(before) * size)
-            pairs = (partial[before, None] + frontier.loads[None]).reshape(-1, partial.shape[1])
-            keys, admitted = own.keys(pairs)
+            pairs = (partial[before, None] + frontier.activities[None]).reshape(-1, partial.shape[1])
+            keys, admitted = sieve.keys(pairs)
             earlier, rule = np.divmod(chosen := np.flatnonzero(admitted), len(frontier.rules))
             picks = np.column_stack([picks[before[earlier]], rule])
             if self._consistent and number:
@@ -133,9 +141,11 @@ class Scan:
                 chosen, picks = chosen[fits], picks[fits]
             if not len(chosen):
                 return Scanned(None, None, complete)
-            kept, every = own.undominated(keys[chosen])
-            partial, picks, complete = pairs[chosen[kept]], picks[kept], complete and every
-        cost = Fraction(int(criteria.loads.judged(partial)[0][0]), criteria.loads.denominator)
+            kept, every = sieve.undominated(keys[chosen])
+            partial = pairs[chosen[kept]]
+            picks = picks[kept]
+            complete = complete and every
+        cost = Fraction(int(criteria.activities.judged(partial)[0][0]), criteria.activities.denominator)
         return Scanned(
             [frontier.rules[i] for frontier, i in zip(frontiers, picks[0], strict=True)], cost, complete
         )
@@ -147,8 +157,10 @@ class Scan:
         options = [
             [rule.decisions(g.ranks) for rule in f.rules] for g, f in zip(groups, frontiers, strict=False)
         ]
-        decisions = (np.concatenate([own[i] for own, i in zip(options, row, strict=True)]) for row in picks)
-        return np.array([self._consistent(points, own) for own in decisions], dtype=bool)
+        decisions = (
+            np.concatenate([option[i] for option, i in zip(options, row, strict=True)]) for row in picks
+        )
+        return np.array([self._consistent(points, decision) for decision in decisions], dtype=bool)
 
 
 def _on_points(rule: Rule, tables: Tables, group: Group) -> Rule:
@@ -156,7 +168,8 @@ def _on_points(rule: Rule, tables: Tables, group: Group) -> Rule:
     cuts = rule.cuts.copy()
     for number, (axis, cut) in enumerate(zip(rule.axes, rule.cuts, strict=True)):
         ranks = tables.ranks[axis]
-        above, below = ranks[ranks >= cut], ((ranks >= 0) & (ranks < cut)).any()
+        above = ranks[ranks >= cut]
+        below = ((ranks >= 0) & (ranks < cut)).any()
         if len(above) and below:
             cuts[number] = above.min()
         elif not rule.layout.edges:

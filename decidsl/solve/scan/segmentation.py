@@ -23,7 +23,7 @@ def priced_layouts(group: Group, costs: Floats, directions: Sequence[int], most:
     for axis, (ranks, size) in enumerate(zip(group.ranks, group.sizes.tolist(), strict=True)):
         count = min(size, _PLACES)
         places = np.where(ranks == MISSING, count, ranks.astype(np.int64) * count // size)
-        sums = np.array([np.bincount(places, own, count + 1) for own in costs], dtype=float)
+        sums = np.array([np.bincount(places, cost, count + 1) for cost in costs], dtype=float)
         cost, labelling = cheapest_runs(sums[:, :-1], min(most, _MOST_CUTS))
         if directions[axis]:
             labelling = sorted(set(labelling))[:: directions[axis]]
@@ -43,7 +43,8 @@ def cheapest_runs(costs: Floats, cuts: int) -> tuple[float, list[int]]:
         tables.append(prefixes + np.minimum.accumulate(tables[-1].min(axis=0) - prefixes, axis=1))
     least = np.array([table[:, -1].min() for table in tables])
     cuts = int((least - least[-1] <= _IDLE * (least[0] - least[-1])).argmax())
-    end, backwards = costs.shape[1], []
+    end = costs.shape[1]
+    backwards = []
     for number in range(cuts, -1, -1):
         if end:
             backwards.append(decision := int(tables[number][:, end].argmin()))

@@ -63,12 +63,13 @@ class TreeSearch(Generic[N]):
     def _plunge(self, solver: NodeSolver[N]) -> None:
         """From the lowest node down, while the bound stays low. A child's LP starts warmest."""
         node = self._tree.pop()
-        lowest, last = node.estimate, solver.work + _DEEPEST
+        lowest = node.estimate
+        last = solver.work + _DEEPEST
         while children := solver.visit(node):
             node, *others = children
             for other in others:
                 self._tree.push(other)
-            risen = node.estimate - lowest > solver.plunge * (self._incumbent.load - lowest)
+            risen = node.estimate - lowest > solver.plunge * (self._incumbent.activity - lowest)
             if risen or solver.work >= last or self._clock.expired:
                 self._tree.push(node)
                 break

@@ -60,17 +60,20 @@ class Brancher:
         `rise` tries a side out, and `gap` is the rise that would close it.
         """
         best: tuple[float, tuple[int, int], tuple[float, float]] | None = None
-        trials, below = _RIVALS, np.cumsum(chances, axis=0)
+        trials = _RIVALS
+        below = np.cumsum(chances, axis=0)
         for index, level in self._candidates(region, chances, below):
-            point, share = int(region.points[index]), float(below[level - 1, index])
+            point = int(region.points[index])
+            share = float(below[level - 1, index])
             record = self._pseudocosts.get((self._eldest.get(point, point), level))
             if rise is None:
                 return self._sides(region, index, level, below)
             if trials and not (record and min(record[0][1], record[1][1]) >= _RELIABLE):
-                split, trials = self._sides(region, index, level, below), trials - 1
+                split = self._sides(region, index, level, below)
+                trials = trials - 1
                 rises = rise(split.sides[0]), rise(split.sides[1])
-                for side, own in enumerate(rises):
-                    self.learn(split, side, own)
+                for side, side_rise in enumerate(rises):
+                    self.learn(split, side, side_rise)
             elif record and record[0][1] and record[1][1]:
                 rises = record[0][0] / record[0][1] * (1 - share), record[1][0] / record[1][1] * share
             else:
@@ -82,10 +85,11 @@ class Brancher:
 
     def _candidates(self, region: Region, chances: Floats, below: Floats) -> list[tuple[int, int]]:
         """Places and levels with some chance on both sides, those that upset the most mass first."""
-        support, space = chances > 0, region.space
+        support = chances > 0
+        space = region.space
         mixed = np.flatnonzero(support.sum(axis=0) > 1)
-        own = support[:, mixed]
-        levels, places = np.nonzero(own & (own.cumsum(axis=0) > 1))
+        mixed_support = support[:, mixed]
+        levels, places = np.nonzero(mixed_support & (mixed_support.cumsum(axis=0) > 1))
         places = mixed[places]
         if space.separable:
             shares = below[levels - 1, places]
@@ -103,7 +107,8 @@ class Brancher:
     def _sides(
         self, region: Region, index: int, level: int, below: Floats, rises: tuple[float, float] = (0, 0)
     ) -> Split:
-        allowed, share = region.allowed, float(below[level - 1, index])
+        allowed = region.allowed
+        share = float(below[level - 1, index])
         twins: Indices = np.array([index])
         if (eldest := self._eldest.get(int(region.points[index]))) is not None:
             twins = np.flatnonzero(np.isin(region.points, self._groups[eldest]))

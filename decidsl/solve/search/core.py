@@ -49,7 +49,8 @@ class Start:
     def restricted(self) -> tuple[Indices, RestrictedLP]:
         """The points that may move, and the program in which they do."""
         scaled, region, allowed = self.scaled, self.region, self.region.allowed
-        free, mass = np.flatnonzero(allowed.sum(axis=0) > 1), region.floats
+        free = np.flatnonzero(allowed.sum(axis=0) > 1)
+        mass = region.floats
         cells = Cells(
             mass[:, free], self.base[free], allowed[:, free], region.space.rows(self.numbered(free))
         )
@@ -74,7 +75,8 @@ class Core:
 
     def within(self, rank: float) -> "Core":
         """Only the moves before that rank."""
-        start, allowed = self.start, self.ranks < rank
+        start = self.start
+        allowed = self.ranks < rank
         allowed[start.base, np.arange(len(start.base))] = True
         region = start.region.within(allowed)
         assert region
@@ -89,13 +91,15 @@ def _ranks(start: Start, losses: Losses, most: int) -> Floats:
     of a budget. Ties can be so many that they would crowd out the rest, so they are drawn by lot.
     """
     region = start.region
-    typical, reduced = region.floats.mean(axis=0), losses.floats(region.points)
+    typical = region.floats.mean(axis=0)
+    reduced = losses.floats(region.points)
     np.putmask(reduced, ~region.allowed, np.inf)
     least = reduced.min(axis=0)
     reduced -= least
     reduced[start.base, np.arange(len(least))] = reduced[:, typical == 0] = np.inf
     margins = reduced / (least + typical * TYPICAL_STAKE * least.sum() + TINY)
-    ties, ranks = np.flatnonzero(margins < _TIED), np.full(reduced.shape, np.inf)
+    ties = np.flatnonzero(margins < _TIED)
+    ranks = np.full(reduced.shape, np.inf)
     drawn = np.random.default_rng(0).choice(ties, min(most, len(ties)), replace=False)
     ranks.flat[drawn] = np.arange(len(drawn))
     for keys in (margins.ravel(), reduced.ravel()):
@@ -119,10 +123,13 @@ def in_cost(scaled: ScaledProgram) -> Mask:
 
 def held_epigraphs(scaled: ScaledProgram, rates: Floats) -> Floats:
     """Values to hold the maxima at: those for these rates, and a share of what their limits have to spare."""
-    program, (loads, epigraphs) = scaled.program, scaled.loads(rates)
+    program = scaled.program
+    activities, epigraphs = scaled.activities(rates)
     spare = np.full(len(epigraphs), np.inf)
     for r in program.limits:
         if uses := program.rows[r].uses:
-            share = max(0, scaled.budgets[r] - loads[r]) / (to_float(sum(uses.values(), Fraction())) + TINY)
+            share = max(0, scaled.budgets[r] - activities[r]) / (
+                to_float(sum(uses.values(), Fraction())) + TINY
+            )
             spare[list(uses)] = np.minimum(spare[list(uses)], share)
     return np.asarray(epigraphs + np.where(np.isfinite(spare) & ~in_cost(scaled), spare, 0))

@@ -27,7 +27,8 @@ class Heuristics:
 
     def __init__(self, start: Start, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._root, self._incumbent, self._clock = start, root, incumbent, clock
-        self._steps, self._attempts = self._tabu(), itertools.count()
+        self._steps = self._tabu()
+        self._attempts = itertools.count()
 
     def walk(self, steps: int, finished: Callable[[], bool]) -> None:
         for _ in itertools.islice(self._steps, 0 if finished() else steps):
@@ -64,7 +65,9 @@ class Heuristics:
         rates = tally(mass, first, space.decisions)
         for share, partition in self._root.mixture[1:]:
             moved = np.flatnonzero(partition != first)
-            gained, lost = (tally(mass[:, moved], own[moved], space.decisions) for own in (partition, first))
+            gained, lost = (
+                tally(mass[:, moved], choice[moved], space.decisions) for choice in (partition, first)
+            )
             rates += float(share) * (gained - lost)
         return held_epigraphs(scaled, np.maximum(rates, 0))
 

@@ -9,7 +9,7 @@ from decidsl.model.rationals import Indices, Integers
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search.lattice import Lattice
 
-Load = float | Fraction  # a cost less its constant part, so that floats keep their digits
+Activity = float | Fraction  # a cost less its constant part, so that floats keep their digits
 
 
 class Members(Protocol):
@@ -32,36 +32,37 @@ class Incumbent:
         self.partition: Indices | None = None
         self.cost: Fraction | None = None
         self.ceiling: Fraction | None = None  # the most that a better partition can cost
-        self.load = math.inf  # about the incumbent's
-        self.most_load = math.inf  # not below the ceiling's
-        self.near_load = math.inf  # not below the least that is within the gap
+        self.activity = math.inf  # about the incumbent's
+        self.most_activity = math.inf  # not below the ceiling's
+        self.near_activity = math.inf  # not below the least that is within the gap
 
     def offer(self, region: Members, choice: Indices, sums: Integers | None = None) -> bool:
         """Whether the choice becomes the incumbent. Its `sums` spare a pass over the region."""
         cost = self.program.cost_at(self.program.values(region.sums(choice) if sums is None else sums))
         if cost is None or (self.cost is not None and cost >= self.cost):
             return False
-        self.partition, self.cost = region.partition(choice), cost
+        self.partition = region.partition(choice)
+        self.cost = cost
         self.ceiling = cost - self._lattice.step if self._lattice else cost
-        self.load = to_float(cost - self.floor)
-        self.most_load = _float_above(self.ceiling - self.floor)
-        self.near_load = _float_above(cost - self._gap * abs(cost) - self.floor)
+        self.activity = to_float(cost - self.floor)
+        self.most_activity = _float_above(self.ceiling - self.floor)
+        self.near_activity = _float_above(cost - self._gap * abs(cost) - self.floor)
         return True
 
-    def proven(self, bound: Load) -> Fraction:
-        """The least cost that a partition can have, if its load is at least `bound`."""
+    def proven(self, bound: Activity) -> Fraction:
+        """The least cost that a partition can have, if its activity is at least `bound`."""
         cost = Fraction(bound) + self.floor
         return self._lattice.rounded_up(cost) if self._lattice else cost
 
-    def beats(self, bound: Load) -> bool:
-        """Whether no partition with at least this load is better."""
+    def beats(self, bound: Activity) -> bool:
+        """Whether no partition with at least this activity is better."""
         if isinstance(bound, float):
-            return bound > self.most_load
+            return bound > self.most_activity
         return self.cost is not None and self.proven(bound) >= self.cost
 
-    def within_gap(self, bound: Load) -> bool:
+    def within_gap(self, bound: Activity) -> bool:
         if isinstance(bound, float):
-            return bound >= self.near_load
+            return bound >= self.near_activity
         return self.cost is not None and self.cost - self.proven(bound) <= self._gap * abs(self.cost)
 
 

@@ -11,9 +11,9 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.program import Duals
+from decidsl.solve.search.activities import RowActivities
 from decidsl.solve.search.core import Start, in_cost
 from decidsl.solve.search.incumbent import Incumbent
-from decidsl.solve.search.loads import Loads
 
 _LEADS = 15  # so many of the best moves, and as many at random, are paired with every other
 _STEP_ENTRIES, _DESCENT_ENTRIES = 400_000, 2_000_000  # the most pairs times rows that one step looks at
@@ -22,31 +22,34 @@ _WALK = 400  # steps with no better partition, before a walk with the next style
 # How much reduced costs count beside broken rows, and how fast a broken row gains weight.
 _STYLES = (0.3, 1.1), (1.0, 1.02), (0.1, 1.05), (1.0, 1.1), (0.3, 1.02)
 _LEAST_WEIGHT = 0.1  # of a row with no multiplier, as a share of the mean
-_BETTER = 1 - 1e-6  # the load to aim for, as a share of the incumbent's
+_BETTER = 1 - 1e-6  # the activity to aim for, as a share of the incumbent's
 _ON_THE_LIMIT = 1e-14  # floats may put a limit that is just kept so far past its budget
 _LEAST_SIZE = 1e-3  # of a row with next to no budget, as a share of its largest entry
 _DESCENT_WORK, _STEP_WORK = 50_000_000, 100_000  # the entries of a whole descent, and the least of one step
 
 
 class TabuSearch:
-    """Asks for a load below the incumbent's as one more row, and weighs each row by how long it is broken.
+    """Asks for a cost below the incumbent's as one more row, and weighs each row by how long it is broken.
 
     The maxima are held still, so that every row is linear and a broken one shows which way to go.
     """
 
     def __init__(self, start: Start, duals: Duals, epigraphs: Floats, incumbent: Incumbent) -> None:
-        self._start, self._incumbent, self._random = start, incumbent, np.random.default_rng(0)
-        self._loads = loads = Loads(incumbent.program, start.region)
-        self._epigraphs, self._costly = epigraphs, in_cost(start.scaled)
-        self._signs = loads.signs
+        self._start = start
+        self._incumbent = incumbent
+        self._random = np.random.default_rng(0)
+        self._activities = activities = RowActivities(incumbent.program, start.region)
+        self._epigraphs = epigraphs
+        self._costly = in_cost(start.scaled)
+        self._signs = activities.signs
         self._relaxed = to_float(start.cost - incumbent.floor) + TINY
-        self._reduced = np.einsum("r,rdi->di", loads.floats(duals), loads.table) / self._relaxed
+        self._reduced = np.einsum("r,rdi->di", activities.floats(duals), activities.table) / self._relaxed
         # Rows are measured so that their weights are shares of the cost, which single precision can hold.
-        sizes = np.abs(loads.budgets - self._signs @ epigraphs) + TINY
+        sizes = np.abs(activities.budgets - self._signs @ epigraphs) + TINY
         sizes[0] = self._relaxed
-        weights = loads.floats(duals) * sizes / self._relaxed
+        weights = activities.floats(duals) * sizes / self._relaxed
         self._weights = 2 * np.maximum(weights, _LEAST_WEIGHT * weights.mean())
-        self._sizes = np.maximum(sizes, _LEAST_SIZE * loads.table.max(axis=(1, 2), initial=0))
+        self._sizes = np.maximum(sizes, _LEAST_SIZE * activities.table.max(axis=(1, 2), initial=0))
 
     def steps(self) -> Iterator[None]:
         """Takes one step at a time, with no end."""
@@ -58,21 +61,23 @@ class TabuSearch:
             yield from self._walk(choice.copy(), pull, growth)
 
     def _walk(self, choice: Indices, pull: float, growth: float) -> Iterator[None]:
-        region, loads, incumbent = self._start.region, self._loads, self._incumbent
+        region, activities, incumbent = self._start.region, self._activities, self._incumbent
         weights, step, end = self._weights, 0, _WALK
-        values, tabu = loads.of(choice), np.zeros(region.allowed.shape, dtype=int)
+        values = activities.of(choice)
+        tabu = np.zeros(region.allowed.shape, dtype=int)
         while (step := step + 1) <= end:
             targets = self._targets()
             moves = _moves(self._start, choice, region.allowed & (tabu < step))
             for to, point in self._best_pair(choice, moves, values - targets, weights, pull):
                 if region.space.separable or region.space.single_moves(choice, region.allowed)[to, point]:
-                    values += loads.table[:, to, point] - loads.table[:, choice[point], point]
-                    tabu[choice[point], point], choice[point] = step + self._random.integers(*_TENURES), to
+                    values += activities.table[:, to, point] - activities.table[:, choice[point], point]
+                    tabu[choice[point], point] = step + self._random.integers(*_TENURES)
+                    choice[point] = to
             weights = np.where(
                 values > targets, weights * growth, np.maximum(weights / growth**0.5, self._weights / 2)
             )
             weights *= self._weights.sum() / weights.sum()
-            if loads.may_beat(values, incumbent.load) and incumbent.offer(region, choice):
+            if activities.may_beat(values, incumbent.activity) and incumbent.offer(region, choice):
                 end = step + _WALK
             yield
 
@@ -82,16 +87,17 @@ class TabuSearch:
 
     def _targets(self) -> Floats:
         """What each row's value may be, for a partition that beats the incumbent."""
-        known = self._incumbent.load < math.inf
-        load = self._incumbent.load * _BETTER if known else self._relaxed
-        targets = -self._signs @ (self._epigraphs * np.where(self._costly, load / self._relaxed, 1))
-        targets[0] += load / _BETTER**0.5
+        known = self._incumbent.activity < math.inf
+        activity = self._incumbent.activity * _BETTER if known else self._relaxed
+        targets = -self._signs @ (self._epigraphs * np.where(self._costly, activity / self._relaxed, 1))
+        targets[0] += activity / _BETTER**0.5
         return np.asarray(targets)
 
     def _best_pair(
         self, choice: Indices, moves: tuple[Indices, Indices], excesses: Floats, weights: Floats, pull: float
     ) -> list[tuple[int, int]]:
-        (to, points), factors = moves, weights / self._sizes
+        to, points = moves
+        factors = weights / self._sizes
         if not len(to):
             return []
         if len(to) > self._most:
@@ -99,7 +105,7 @@ class TabuSearch:
             to, points = to[some], points[some]
         # A last move changes nothing, so that single moves are among the pairs.
         changes = np.zeros((len(factors), len(to) + 1), dtype=np.float32)
-        changes[:, :-1] = self._loads.changes(choice, to, points) * factors[:, None]
+        changes[:, :-1] = self._activities.changes(choice, to, points) * factors[:, None]
         costs = np.zeros(len(to) + 1, dtype=np.float32)
         costs[:-1] = pull * (self._reduced[to, points] - self._reduced[choice[points], points])
         after = changes + (excesses * factors).astype(np.float32)[:, None]
@@ -119,20 +125,24 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
 
     Where moves are many, only those with the least reduced costs are paired.
     """
-    region, loads, choice = start.region, Loads(incumbent.program, start.region), start.base
-    costs, passes = (
-        np.einsum("r,rdi->di", loads.floats(duals), loads.table),
-        1 + len(incumbent.program.maxima),
-    )
-    most, work = math.isqrt(_DESCENT_ENTRIES // (len(loads.table) * passes)), 0
+    region = start.region
+    activities = RowActivities(incumbent.program, start.region)
+    choice = start.base
+    costs = np.einsum("r,rdi->di", activities.floats(duals), activities.table)
+    passes = 1 + len(incumbent.program.maxima)
+    most = math.isqrt(_DESCENT_ENTRIES // (len(activities.table) * passes))
+    work = 0
     while work < _DESCENT_WORK and not clock.expired:
         to, points = _moves(start, choice, region.allowed)
-        changes, values = loads.changes(choice, to, points), loads.of(choice)
-        best = _kept_loads(loads, values[:, None] + changes).argsort(kind="stable")[:1]
+        changes = activities.changes(choice, to, points)
+        values = activities.of(choice)
+        best = _kept_activities(activities, values[:, None] + changes).argsort(kind="stable")[:1]
         cheap = np.argsort(costs[to, points] - costs[choice[points], points], kind="stable")[:most]
         few = np.union1d(best, cheap)
-        own = np.column_stack([changes[:, few], np.zeros(len(values))])
-        pairs = _kept_loads(loads, (values[:, None] + own)[:, :, None] + own[:, None, :])
+        few_changes = np.column_stack([changes[:, few], np.zeros(len(values))])
+        pairs = _kept_activities(
+            activities, (values[:, None] + few_changes)[:, :, None] + few_changes[:, None, :]
+        )
         pairs[:-1, :-1][points[few, None] == points[few]] = np.inf
         moves = few[[move for move in divmod(int(pairs.argmin()), len(few) + 1) if move < len(few)]]
         choice = choice.copy()
@@ -142,11 +152,11 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
         work += _STEP_WORK + passes * (start.entries + pairs.size * len(values))
 
 
-def _kept_loads(loads: Loads, values: Floats) -> Floats:
-    """The loads for such values of the rows; infinite where a limit is broken."""
-    own = loads.with_maxima(values)
-    spare = _ON_THE_LIMIT * np.abs(loads.budgets[1 : len(own)])
-    return np.where((spare >= own[1:].T).all(axis=-1).T, own[0], np.inf)
+def _kept_activities(activities: RowActivities, values: Floats) -> Floats:
+    """The activities for such values of the rows; infinite where a limit is broken."""
+    totals = activities.with_maxima(values)
+    spare = _ON_THE_LIMIT * np.abs(activities.budgets[1 : len(totals)])
+    return np.where((spare >= totals[1:].T).all(axis=-1).T, totals[0], np.inf)
 
 
 def _moves(start: Start, choice: Indices, allowed: Mask) -> tuple[Indices, Indices]:

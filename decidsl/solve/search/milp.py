@@ -27,7 +27,8 @@ class CoreMILP:
     def __init__(self, core: Core, epigraphs: Floats) -> None:
         self._start = start = core.start
         self._free, self._restricted = start.restricted
-        lp, moves = self._restricted.lp, len(self._restricted.moves)
+        lp = self._restricted.lp
+        moves = len(self._restricted.moves)
         costly = moves + np.flatnonzero(in_cost(start.scaled))
         self._ranks = core.ranks[self._restricted.moves.to, self._free[self._restricted.moves.cell]]
         self._solution = np.zeros(len(lp.cost))
@@ -69,8 +70,10 @@ class CoreMILP:
 
 def _blocks(matrix: sparse.csr_array, columns: Indices) -> list[Indices]:
     """The columns, in groups that share no row. Columns that are in no row at all make one group."""
-    own = matrix[:, columns] != 0
-    _, labels = csgraph.connected_components(sparse.block_array([[None, own.T], [own, None]]), directed=False)
+    pattern = matrix[:, columns] != 0
+    _, labels = csgraph.connected_components(
+        sparse.block_array([[None, pattern.T], [pattern, None]]), directed=False
+    )
     labels = labels[: len(columns)]
     sizes = np.bincount(labels)
     labels = np.where(sizes[labels] > 1, labels, -1)
@@ -88,7 +91,7 @@ class WholeMILP:
         self._start = start
         self._free, self._restricted = start.restricted
         epigraphs = np.zeros(len(start.scaled.program.maxima))
-        self._offset = start.scaled.loads(self._restricted.rates, epigraphs)[0][0]
+        self._offset = start.scaled.activities(self._restricted.rates, epigraphs)[0][0]
         self._run = highs.BackgroundMILP(self._restricted, to_float(gap) / self._restricted.scales[0], clock)
 
     @staticmethod
@@ -101,16 +104,20 @@ class WholeMILP:
     @property
     def choices(self) -> list[Indices]:
         """Its last few partitions. Within its tolerances, the best may break a limit."""
-        return [_choice(self._start, self._free, self._restricted, own) for own in self._run.solutions[-3:]]
+        return [
+            _choice(self._start, self._free, self._restricted, solution)
+            for solution in self._run.solutions[-3:]
+        ]
 
     @property
-    def claimed_load(self) -> float:
+    def claimed_activity(self) -> float:
         """Its bound, which nothing proves."""
         return float(self._offset + self._restricted.scales[0] * self._run.bound)
 
 
 def _choice(start: Start, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
-    moves, choice = restricted.moves, start.base.copy()
+    moves = restricted.moves
+    choice = start.base.copy()
     made = np.round(solution[: len(moves)]) > 0
     choice[free[moves.cell[made]]] = moves.to[made]
     return start.region.nearest(choice)

@@ -8,19 +8,19 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Mask
 from decidsl.solve.linear import highs
+from decidsl.solve.search.activities import FloatDuals, RowActivities, SafeBound
 from decidsl.solve.search.core import MOST_ENTRIES, Start
-from decidsl.solve.search.loads import FloatDuals, Loads, SafeBound
 
 _MOST_MOVES, _MOST_CHAINED = 30_000, 1500  # past these, column generation solves a node sooner
 
 
 @dataclass(frozen=True, eq=False)
 class NodeSolution:
-    """What the LP makes of a region. `load` is infinite if it finds that the limits cannot be met."""
+    """What the LP makes of a region. `activity` is infinite if it finds that the limits cannot be met."""
 
     duals: Floats
     chances: Floats
-    load: float
+    activity: float
     bound: SafeBound | None
 
 
@@ -29,13 +29,14 @@ class NodeLP:
 
     def __init__(self, start: Start) -> None:
         region, scaled = start.region, start.scaled
-        self.loads = Loads(scaled.program, region)
+        self.activities = RowActivities(scaled.program, region)
         self._free, self._restricted = start.restricted
         self._warm = highs.WarmProgram(self._restricted)
-        self._offset = scaled.loads(self._restricted.rates, np.zeros(len(scaled.program.maxima)))[0][0]
+        self._offset = scaled.activities(self._restricted.rates, np.zeros(len(scaled.program.maxima)))[0][0]
         self._edges = self._shifts = None
         if (rows := self._restricted.cells.rows) is not None:
-            self._edges, self._shifts = region.space.row_flows(start.numbered(self._free)), rows.T.tocsr()
+            self._edges = region.space.row_flows(start.numbered(self._free))
+            self._shifts = rows.T.tocsr()
 
     @staticmethod
     def suits(start: Start) -> bool:
@@ -47,32 +48,36 @@ class NodeLP:
     def pivots(self) -> int:
         return self._warm.pivots
 
-    def load(self, allowed: Mask, clock: Clock) -> float | None:
+    def activity(self, allowed: Mask, clock: Clock) -> float | None:
         """Only the optimum, which is quicker."""
         cost = self._warm.least_cost(allowed[:, self._free], clock)
         return None if cost is None else self._offset + self._restricted.scales[0] * cost
 
     def solve(self, allowed: Mask, clock: Clock) -> NodeSolution | None:
         # A second attempt starts cold, which is still far quicker than exact numbers.
-        if (load := self.load(allowed, clock)) is None and (load := self.load(allowed, clock)) is None:
+        if (activity := self.activity(allowed, clock)) is None and (
+            activity := self.activity(allowed, clock)
+        ) is None:
             return None
-        restricted, vertex = self._restricted, self._warm.vertex()
+        restricted = self._restricted
+        vertex = self._warm.vertex()
         duals = restricted.duals(vertex.duals)
         if not np.isfinite(duals).all():
             return None
         if vertex.infeasible:
-            duals[0], load = 0, math.inf
+            duals[0], activity = 0, math.inf
         chances = allowed.astype(float)
         chances[:, self._free] *= restricted.chances(vertex.solution)
-        return NodeSolution(duals, chances, load, self._bound(duals, vertex, allowed))
+        return NodeSolution(duals, chances, activity, self._bound(duals, vertex, allowed))
 
     def _bound(self, rough: Floats, vertex: highs.Vertex, allowed: Mask) -> SafeBound | None:
-        if (rows := self.loads.balanced(rough)) is None:
+        if (rows := self.activities.balanced(rough)) is None:
             return None
         if self._edges is None or self._shifts is None:
-            return self.loads.bound(FloatDuals(self.loads.program, rows), allowed)
+            return self.activities.bound(FloatDuals(self.activities.program, rows), allowed)
         flows = np.maximum(vertex.duals[-len(self._edges) :], 0) * self._restricted.scales[0]
-        shifts, used = np.zeros(allowed.shape), np.flatnonzero(flows)
+        shifts = np.zeros(allowed.shape)
+        used = np.flatnonzero(flows)
         shifts[:, self._free] = (self._shifts @ flows).reshape(len(allowed), -1)
-        duals = FloatDuals(self.loads.program, rows, self._edges[used], flows[used])
-        return self.loads.bound(duals, allowed, shifts)
+        duals = FloatDuals(self.activities.program, rows, self._edges[used], flows[used])
+        return self.activities.bound(duals, allowed, shifts)

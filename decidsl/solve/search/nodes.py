@@ -14,12 +14,12 @@ from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices, Mask, bits
 from decidsl.solve.linear.aggregation import solve_in_floats
 from decidsl.solve.linear.column_generation import Bound, WarmStart, generate_columns
+from decidsl.solve.search.activities import SafeBound
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.branch_and_bound import NodeSolver
 from decidsl.solve.search.branching import Brancher
 from decidsl.solve.search.core import Start
-from decidsl.solve.search.incumbent import Incumbent, Load
-from decidsl.solve.search.loads import SafeBound
+from decidsl.solve.search.incumbent import Activity, Incumbent
 from decidsl.solve.search.node_lp import NodeLP, NodeSolution
 from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
 from decidsl.solve.search.propagation import Propagator
@@ -42,7 +42,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         self.batches: Batches | None = None
         self._visits = 0
         tree.settles = self._lp is None
-        self._propagator = Propagator(self._lp.loads) if self._lp else None
+        self._propagator = Propagator(self._lp.activities) if self._lp else None
         self._each = 1 + start.entries // _NODE_ENTRIES if self._lp else 1
 
     @property
@@ -65,7 +65,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         if self._lp and solution:
             if node.origin:
                 split, side, before = node.origin
-                self.brancher.learn(split, side, self._rise(before, solution.load))
+                self.brancher.learn(split, side, self._rise(before, solution.activity))
             if (children := self._by_floats(node, solution, self._lp)) is not None:
                 return children
         return self._exactly(node, solution)
@@ -75,7 +75,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         before = None
         while self._propagator and node is not before:
             before = node
-            for row in self._propagator.telling(node.region.allowed, self._incumbent.most_load):
+            for row in self._propagator.telling(node.region.allowed, self._incumbent.most_activity):
                 bound = self._propagator.bound(row, node.region.allowed)
                 if self._rules_out(bound):
                     self._tree.recorded(node, bound)
@@ -86,32 +86,32 @@ class PartitionNodes(NodeSolver[PartitionNode]):
                     node = child
         return node
 
-    def _enough(self, bound: Load) -> bool:
+    def _enough(self, bound: Activity) -> bool:
         """Whether a node with this bound needs no more work for now."""
         return self._incumbent.beats(bound) or (not self.polishing and self._incumbent.within_gap(bound))
 
     def _rules_out(self, bound: SafeBound) -> bool:
-        return bound.value > (self._incumbent.most_load if bound.scored else 0)
+        return bound.value > (self._incumbent.most_activity if bound.scored else 0)
 
     def _affordable(self, bound: SafeBound, allowed: Mask) -> Mask:
         """Reduced-cost fixing."""
-        room = (self._incumbent.most_load if bound.scored else 0) - bound.value
+        room = (self._incumbent.most_activity if bound.scored else 0) - bound.value
         return np.asarray(allowed & ~(bound.reduced > room * (1 + _AGREED)))
 
     def _rise(self, before: float, after: float) -> float:
         """A rise past the incumbent counts for no more than one that reaches it."""
-        return max(0, min(after, self._incumbent.load, 2 * before) - before)
+        return max(0, min(after, self._incumbent.activity, 2 * before) - before)
 
     def _by_floats(
         self, node: PartitionNode, solution: NodeSolution, lp: NodeLP
     ) -> list[PartitionNode] | None:
         """None if floats cannot tell what to do."""
-        region, bound, load, incumbent = node.region, solution.bound, solution.load, self._incumbent
+        region, bound, activity, incumbent = node.region, solution.bound, solution.activity, self._incumbent
         if bound is None:
             return None
         if bound.scored and not self._rules_out(bound):
             choice = solution.chances.argmax(axis=0)
-            if lp.loads.may_beat(lp.loads.of(choice), incumbent.load):
+            if lp.activities.may_beat(lp.activities.of(choice), incumbent.activity):
                 incumbent.offer(region, region.nearest(choice))
         if self._rules_out(bound):
             self._tree.recorded(node, bound)
@@ -119,19 +119,21 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         if bound.scored and self._enough(bound.value):
             self._tree.push(self._tree.recorded(node, bound))
             return []
-        if not load - bound.value <= _AGREED * load or load > incumbent.most_load * (1 - _AGREED / 10):
+        if not activity - bound.value <= _AGREED * activity or activity > incumbent.most_activity * (
+            1 - _AGREED / 10
+        ):
             return None
         kept = self._affordable(bound, region.allowed)
 
         def rise(side: Mask) -> float:
-            after = lp.load(side, self._clock)
-            return 0 if after is None else self._rise(load, after)
+            after = lp.activity(side, self._clock)
+            return 0 if after is None else self._rise(activity, after)
 
         chances = np.where(solution.chances > NO_CHANCE, solution.chances, 0)
-        gap = self._rise(load, math.inf) or 1
+        gap = self._rise(activity, math.inf) or 1
         if not (split := self.brancher.split(region, chances, rise, gap)):
             return None
-        children = self._tree.split(self._tree.recorded(node, bound), split, kept, load)
+        children = self._tree.split(self._tree.recorded(node, bound), split, kept, activity)
         return children[::-1] if split.rises[1] < split.rises[0] else children
 
     def _exactly(self, node: PartitionNode, solution: NodeSolution | None) -> list[PartitionNode]:
@@ -153,7 +155,8 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         ):
             self._tree.push(node)  # time ran out
             return []
-        kept, node = region.allowed, self._tree.recorded(node, bound)
+        kept = region.allowed
+        node = self._tree.recorded(node, bound)
         if not region.space.separable:
             node = replace(node, inherited=tuple(choice for _, choice in relaxed.mixture))
         elif ceiling is not None and bound.cost is not None:
@@ -162,9 +165,12 @@ class PartitionNodes(NodeSolver[PartitionNode]):
 
     def _warm_start(self, node: PartitionNode, solution: NodeSolution | None) -> WarmStart:
         region, scaled = node.region, self._start.scaled
-        if solution and solution.load < math.inf:
-            duals, chances = scaled.exact(solution.duals), solution.chances
-            choices = [region.nearest(own) for _, own in region.space.decompose(chances, chances > NO_CHANCE)]
+        if solution and solution.activity < math.inf:
+            duals = scaled.exact(solution.duals)
+            chances = solution.chances
+            choices = [
+                region.nearest(choice) for _, choice in region.space.decompose(chances, chances > NO_CHANCE)
+            ]
             return WarmStart(choices, [r for r in duals if r], duals)
         if not solution and not region.space.prices_in_one_pass and region.moves > _FEW_MOVES:
             return replace(solve_in_floats(scaled, region, self._clock), duals=None)
@@ -174,20 +180,21 @@ class PartitionNodes(NodeSolver[PartitionNode]):
 
     def _closes(self, node: PartitionNode, bound: Bound, mixture: Blend) -> bool:
         incumbent = self._incumbent
-        load = None if bound.cost is None else bound.cost - incumbent.floor
-        if load is not None and not incumbent.beats(load):
+        activity = None if bound.cost is None else bound.cost - incumbent.floor
+        if activity is not None and not incumbent.beats(activity):
             for _, choice in mixture[:3]:
                 incumbent.offer(node.region, choice)
-        if not bound.refutes and (load is None or not self._enough(load)):
+        if not bound.refutes and (activity is None or not self._enough(activity)):
             return False
         node = self._tree.recorded(node, bound)
-        if load is not None and not incumbent.beats(load):
+        if activity is not None and not incumbent.beats(activity):
             self._tree.push(node)  # within the gap, but not ruled out
         return True
 
 
 def _chances(region: Region, mixture: Blend) -> Floats:
-    chances, points = np.zeros(region.allowed.shape), np.arange(len(region.points))
+    chances = np.zeros(region.allowed.shape)
+    points = np.arange(len(region.points))
     for share, choice in mixture:
         chances[choice, points] += max(float(share), NO_CHANCE)
     return chances

@@ -6,9 +6,9 @@ import numpy as np
 
 from decidsl.model.rationals import Indices, Mask
 from decidsl.solve.linear.column_generation import Bound
+from decidsl.solve.search.activities import SafeBound
 from decidsl.solve.search.branching import Split
 from decidsl.solve.search.incumbent import Incumbent
-from decidsl.solve.search.loads import SafeBound
 from decidsl.solve.search.tree import LazyBranch, Node, Tree
 from decidsl.solve.spaces.partitions.base import Region
 
@@ -19,7 +19,9 @@ _NO_MASK = np.zeros(0, dtype=bool)
 class PartitionNode(Node):
     region: Region
     inherited: tuple[Indices, ...] = ()  # where points are linked, the parent's partitions are the best start
-    origin: tuple[Split, int, float] | None = None  # the parent's split, this side of it, and its LP's load
+    origin: tuple[Split, int, float] | None = (
+        None  # the parent's split, this side of it, and its LP's activity
+    )
 
 
 class PartitionTree(Tree[PartitionNode]):
@@ -38,12 +40,13 @@ class PartitionTree(Tree[PartitionNode]):
             branch = LazyBranch(self.incumbent)
             node.branch.children = (branch,)
         if isinstance(bound, SafeBound):
-            branch.duals, branch.load = bound.duals, bound.value if bound.scored else None
+            branch.duals = bound.duals
+            branch.activity = bound.value if bound.scored else None
         else:
             branch.duals = bound.multipliers
-            branch.load = None if bound.cost is None else bound.cost - self.incumbent.floor
-        load = node.bound if branch.load is None else max(node.bound, branch.load)
-        return PartitionNode(branch, load, node.region, node.inherited, node.origin)
+            branch.activity = None if bound.cost is None else bound.cost - self.incumbent.floor
+        activity = node.bound if branch.activity is None else max(node.bound, branch.activity)
+        return PartitionNode(branch, activity, node.region, node.inherited, node.origin)
 
     def narrowed(self, node: PartitionNode, allowed: Mask) -> PartitionNode | None:
         """The only child of a node whose multipliers leave these decisions; None if that is empty."""
@@ -52,15 +55,20 @@ class PartitionTree(Tree[PartitionNode]):
         return PartitionNode(child, node.bound, region, node.inherited, node.origin) if region else None
 
     def split(
-        self, node: PartitionNode, split: Split, kept: Mask, load: float | None = None
+        self, node: PartitionNode, split: Split, kept: Mask, activity: float | None = None
     ) -> list[PartitionNode]:
         """The children that are not empty. `kept` is what the node's multipliers leave open."""
         branches = LazyBranch(self.incumbent), LazyBranch(self.incumbent)
-        node.branch.split, node.branch.children = (split.point, split.level), branches
+        node.branch.split = (split.point, split.level)
+        node.branch.children = branches
         light = replace(split, sides=(_NO_MASK, _NO_MASK))
         return [
             PartitionNode(
-                branch, node.bound, region, node.inherited, None if load is None else (light, side, load)
+                branch,
+                node.bound,
+                region,
+                node.inherited,
+                None if activity is None else (light, side, activity),
             )
             for side, branch in enumerate(branches)
             if (region := self._within(node.region, kept & split.sides[side]))

@@ -66,19 +66,21 @@ class _Search:
     def __init__(self, space: Partitions, root: MasterSolution, limits: SearchLimits, clock: Clock) -> None:
         self._space, self._root, self._limits, self._clock = space, root, limits, clock
         self._incumbent = Incumbent(root.bound.program, limits.gap, Lattice(root.bound.program))
-        self._program, self._all = self._incumbent.program, Region.root(space)
+        self._program = self._incumbent.program
+        self._all = Region.root(space)
         linked = () if space.separable else tuple(partition for _, partition in root.mixture)
         self._tree = PartitionTree(self._all, root.bound, self._incumbent, linked)
         self._search = TreeSearch(self._tree, limits, clock, "searching for the best partition")
         self._twins: tuple[tuple[int, ...], ...] = ()
         self._batches: Batches | None = None
         # Batches take steps far sooner than a certificate is written or checked.
-        self._most_steps, self._short_bound = _PROOF_STEPS + _STEPS_A_SECOND * clock.left, self._tree.bound
+        self._most_steps = _PROOF_STEPS + _STEPS_A_SECOND * clock.left
+        self._short_bound = self._tree.bound
         self._whole: WholeMILP | None = None
 
     def run(self, known: Sequence[Indices], hints: Sequence[Duals]) -> Outcome:
         incumbent, mixture = self._incumbent, self._root.mixture
-        for partition in [*known, *(own for _, own in mixture[:3])]:
+        for partition in [*known, *(choice for _, choice in mixture[:3])]:
             incumbent.offer(self._all, partition)
         claimed = None
         if not self._search.is_settled():
@@ -114,17 +116,18 @@ class _Search:
         """The incumbents that are worth trying even with no time left."""
         if len(self._root.mixture) != 1:
             self._incumbent.offer(self._all, self._base)
-        for partition, sums in likely_constants(self._space, self._scaled, self._incumbent.load):
+        for partition, sums in likely_constants(self._space, self._scaled, self._incumbent.activity):
             self._incumbent.offer(self._all, partition, sums)
 
     def _at_the_root(self, hints: Sequence[Duals]) -> Heuristics | None:
         """Narrows the root, and makes the heuristics' first attempts. None if no more is to be done."""
         duals, incumbent = self._root.bound.duals, self._incumbent
-        for own in itertools.chain([duals], hints, lone_rows(self._program, self._program.limits)):
-            self._narrow(own)
+        for multipliers in itertools.chain([duals], hints, lone_rows(self._program, self._program.limits)):
+            self._narrow(multipliers)
         if self._search.is_finished():
             return None
-        start, before = self._start(), incumbent.cost
+        start = self._start()
+        before = incumbent.cost
         heuristics = Heuristics(start, self._root, incumbent, self._clock)
         if start.region.moves > _FEW_MOVES:
             heuristics.walk(_FIRST_STEPS, self._search.is_finished)
@@ -136,8 +139,10 @@ class _Search:
 
     def _take_turns(self, heuristics: Heuristics) -> None:
         """While the tree is far from closing the gap, the heuristics get the larger share."""
-        incumbent, start = self._incumbent, self._start()
-        solver, before = PartitionNodes(start, self._tree, incumbent, self._clock), start.cost
+        incumbent = self._incumbent
+        start = self._start()
+        solver = PartitionNodes(start, self._tree, incumbent, self._clock)
+        before = start.cost
         self._twins = solver.brancher.twins
         batched = Batches.suits(start, self._twins) and NodeLP.suits(start)
         for turn in itertools.count():
@@ -172,7 +177,8 @@ class _Search:
         """Drops the decisions that these multipliers rule out, point by point, from the one open node."""
         if self._search.is_finished() or not (node := self._tree.lowest):
             return
-        region, ceiling = node.region, self._incumbent.ceiling if 0 in duals else Fraction(0)
+        region = node.region
+        ceiling = self._incumbent.ceiling if 0 in duals else Fraction(0)
         if ceiling is None or (0 in duals and not region.space.separable):
             return
         losses = self._program.losses(duals)
@@ -196,13 +202,13 @@ class _Search:
 
     def _collect_milp_result(self, whole: WholeMILP) -> Fraction | None:
         """Takes its partitions, and returns the bound that it claims."""
-        incumbent, load = self._incumbent, whole.claimed_load
+        incumbent, activity = self._incumbent, whole.claimed_activity
         for choice in whole.choices:
             incumbent.offer(self._all, choice)
-        if incumbent.cost is None or not math.isfinite(load):
+        if incumbent.cost is None or not math.isfinite(activity):
             return None
-        agreed = abs(load - incumbent.load) <= _CLAIMED * incumbent.load
-        return incumbent.cost if agreed else Fraction(load) + incumbent.floor
+        agreed = abs(activity - incumbent.activity) <= _CLAIMED * incumbent.activity
+        return incumbent.cost if agreed else Fraction(activity) + incumbent.floor
 
     def _descend(self) -> None:
         """An incumbent that is not proven the best should at least be one that no swap beats."""

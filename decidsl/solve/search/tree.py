@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Branch, Multipliers
-from decidsl.solve.search.incumbent import Incumbent, Load
-from decidsl.solve.search.loads import FloatDuals
+from decidsl.solve.search.activities import FloatDuals
+from decidsl.solve.search.incumbent import Activity, Incumbent
 
 
 class LazyBranch(Branch):
@@ -20,7 +20,7 @@ class LazyBranch(Branch):
     def __init__(self, incumbent: Incumbent) -> None:
         self.incumbent = incumbent
         self.duals: FloatDuals | Multipliers | None = None
-        self.load: Load | None = None
+        self.activity: Activity | None = None
 
     @cached_property
     def multipliers(self) -> Multipliers | None:  # type: ignore[override]
@@ -28,7 +28,7 @@ class LazyBranch(Branch):
 
     @cached_property
     def bound(self) -> Fraction | None:  # type: ignore[override]
-        return None if self.load is None else self.incumbent.proven(self.load)
+        return None if self.activity is None else self.incumbent.proven(self.activity)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Node:
     """A space adds what it needs to solve the node."""
 
     branch: LazyBranch
-    bound: Load  # proven by the node or an ancestor
+    bound: Activity  # proven by the node or an ancestor
 
     @property
     def estimate(self) -> float:
@@ -48,11 +48,12 @@ N = TypeVar("N", bound=Node)
 
 class Tree(Generic[N]):
     def __init__(self, incumbent: Incumbent) -> None:
-        self.incumbent, self.root = incumbent, LazyBranch(incumbent)
-        self._open: list[tuple[float, Load, int, N]] = []
+        self.incumbent = incumbent
+        self.root = LazyBranch(incumbent)
+        self._open: list[tuple[float, Activity, int, N]] = []
         self._tickets = itertools.count(0, -1)  # of equal bounds, the deepest comes first
-        self.elsewhere = math.inf  # the least load of the open nodes that are worked on in batches
-        self.stuck: list[Load] = []  # the bounds of nodes that could be neither closed nor split
+        self.elsewhere = math.inf  # the least activity of the open nodes that are worked on in batches
+        self.stuck: list[Activity] = []  # the bounds of nodes that could be neither closed nor split
 
     @property
     def lowest(self) -> N | None:
@@ -62,9 +63,10 @@ class Tree(Generic[N]):
         return self._open[0][-1] if self._open else None
 
     @property
-    def least(self) -> Load | None:
+    def least(self) -> Activity | None:
         """The least bound of an open node, here or elsewhere."""
-        node, closed = self.lowest, self.elsewhere == math.inf or self.incumbent.beats(self.elsewhere)
+        node = self.lowest
+        closed = self.elsewhere == math.inf or self.incumbent.beats(self.elsewhere)
         return min(([node.bound] if node else []) + ([] if closed else [self.elsewhere]), default=None)
 
     @property

@@ -5,7 +5,7 @@ listed so far. One that stands for more, as continuous edges do, also prices wha
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -53,6 +53,19 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
+class Feasible:
+    """A strategy that the task allows and that is proven to keep the limits, with its cost."""
+
+    member: Member
+    cost: Fraction
+
+
+def cheapest(found: Iterable[Feasible | None]) -> Feasible | None:
+    """The first of them."""
+    return min(filter(None, found), key=lambda each: each.cost, default=None)
+
+
+@dataclass(frozen=True, eq=False)
 class Farkas:
     """Weighted by these multipliers, the limits are exceeded by at least so much, even at random."""
 
@@ -84,6 +97,19 @@ class Stage:
     @property
     def refuted(self) -> bool:
         return self.proof.bound is None
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether the strategy is within its problem's gap of the bound."""
+        gap = self.problem.search.gap if self.problem.search else self.problem.gap
+        return self.cost is not None and self.proof.within(gap, self.cost)
+
+    def with_strategy(self, best: Feasible | None) -> "Stage":
+        return (
+            replace(self, member=best.member, cost=best.cost)
+            if best
+            else replace(self, member=None, cost=None)
+        )
 
     def with_mixture(self, mixture: Mixture) -> "Stage":
         """With another strategy that is as good."""
@@ -129,13 +155,16 @@ class Space(ABC):
     def __init__(self, task: Task, also: Sequence[Expression] = ()) -> None:
         """`also` are terms that problems may have besides the task's own."""
         used = sorted({*task.measures_in_use, *(m for term in terms_within(also) for m in term.weights)})
-        self.task, self.measures, self.outcomes = task, task.measures.only(used), task.outcomes
+        self.task = task
+        self.measures = task.measures.only(used)
+        self.outcomes = task.outcomes
         self.positions = {measure: row for row, measure in enumerate(used)}
 
     def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
         """Solves the restricted problem, and branches if a deterministic strategy is wanted."""
         relaxed = self.relax(Program(self, problem.cost, problem.excesses), problem, start, clock)
-        bound, member = relaxed.bound, Member(self, relaxed.mixture) if relaxed.mixture else None
+        bound = relaxed.bound
+        member = Member(self, relaxed.mixture) if relaxed.mixture else None
         proof = Proof(bound.cost, Branch(multipliers := bound.multipliers, bound.cost))
         farkas = Farkas(multipliers, bound.column.cost) if bound.refutes else None
         stage = Stage(self, problem, relaxed, member, relaxed.cost, proof, farkas)

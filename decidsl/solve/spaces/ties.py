@@ -50,6 +50,6 @@ def plainest(stage: Stage, nodes: int, gap: Fraction, clock: Clock) -> Stage:
     return stage.space.plainest(undominated(stage, nodes, clock), gap, clock)
 
 
-def tie_nodes(points: int) -> int:
-    """How many nodes a search among ties is worth. In a large X, the gap hides them."""
-    return max(500, 2 * points) if points <= FEW_POINTS else 0
+def tie_nodes(points: int, gap: Fraction) -> int:
+    """How many nodes a search among ties is worth. In a large X, a gap hides them."""
+    return max(500, 2 * points) if points <= FEW_POINTS or not gap else 0

@@ -30,7 +30,8 @@ class MeasureList:
     """A task's measures, and those that new scenarios add. No measure ever changes its number."""
 
     def __init__(self, measures: Measures) -> None:
-        self.shape, self._each = measures.shape, list(measures.each)
+        self.shape = measures.shape
+        self._each = list(measures.each)
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, key: Hashable, measure: Measure) -> int:

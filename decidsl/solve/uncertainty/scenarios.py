@@ -44,7 +44,8 @@ class Scenarios:
     """`task` has the scenarios so far. They only grow, so each problem starts from those before it."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.measures = task, MeasureList(task.measures)
+        self.task = task
+        self.measures = MeasureList(task.measures)
         self.sets = {maximum: set_of(maximum, task) for maximum in task.ranged}
         self._latest: dict[Maximum, Maximum] = {}
 

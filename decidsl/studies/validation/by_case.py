@@ -45,7 +45,8 @@ def counted_lines(compiled: Compiled) -> list[s.SamplesLine]:
 
 def scoring_lines(compiled: Compiled) -> list[s.Node]:
     """The spec without the shape of its rule, and with each case's observations counted together."""
-    names, counted = compiled.names, counted_lines(compiled)
+    names = compiled.names
+    counted = counted_lines(compiled)
     lines = [
         line for line in compiled.lines if not isinstance(line, s.TrendLine | s.CutsLine | s.FollowsLine)
     ]
@@ -68,8 +69,12 @@ def by_case(
 ) -> ByCase:
     spec = resolve(source, lines)
     evaluator, sources = declare(spec, replace(inputs, data={**inputs.data, **data}, by_case=True))
-    task, names = lower(spec.with_labels(evaluator.names), evaluator, sources, {})[0], evaluator.names
-    observations, rows, points, strata = names.held(names.of_kind("observations")), [], [], []
+    task = lower(spec.with_labels(evaluator.names), evaluator, sources, {})[0]
+    names = evaluator.names
+    observations = names.held(names.of_kind("observations"))
+    rows = []
+    points = []
+    strata = []
     for part, (line, cases) in enumerate(sources.in_cells.items()):
         heading = heading_of(line.head, names)
         found = {number: cases.positions(axis) for number, axis in names.held(heading.axes).items()}
@@ -89,14 +94,15 @@ def _left(line: s.DataLine, names: Names) -> frozenset[int]:
 
 def _joint(lines: Sequence[s.SamplesLine], names: Names) -> s.SamplesLine:
     """A rule may be fitted as if observations were independent, but it is tried on them as they came."""
-    first, headings = lines[0], [heading_of(line.head, names) for line in lines]
+    first = lines[0]
+    headings = [heading_of(line.head, names) for line in lines]
 
     def rows(line: s.SamplesLine) -> tuple[Hashable, ...]:
         return line.file.key, *(node.span.text if node else None for node in (line.where, line.weight))
 
     for line, heading in zip(lines, headings, strict=True):
         if heading.pinned or rows(line) != rows(first):
-            both = listed([f"`{own.head.span.text}`" for own in lines])
+            both = listed([f"`{line.head.span.text}`" for line in lines])
             hint = "a case needs all its observations: use one file, `where` and `weight`, and fix no label"
             raise error(line.span, f"{both} do not count the same rows", hint)
     left = sorted({axis for heading in headings for axis in heading.left})

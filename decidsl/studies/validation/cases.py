@@ -26,15 +26,15 @@ class File:
     sheet: Sheet
     start: int  # the number of its first row
 
-    def own(self, rows: Indices) -> Indices:
+    def rows_within(self, rows: Indices) -> Indices:
         """The positions in the sheet of those rows that are in it."""
         return rows[(self.start <= rows) & (rows < self.start + len(self.sheet))] - self.start
 
     def part(self, rows: Indices) -> Sheet:
         """The rows rise, and may repeat."""
-        own = self.own(rows)
-        cells = {number: column.take(own) for number, column in self.sheet.cells.items()}
-        return replace(self.sheet, rows=self.sheet.rows[own], cells=cells)
+        selected = self.rows_within(rows)
+        cells = {number: column.take(selected) for number, column in self.sheet.cells.items()}
+        return replace(self.sheet, rows=self.sheet.rows[selected], cells=cells)
 
     def numbers(self, part: Sheet) -> Indices:
         return self.start + self.sheet.rows.searchsorted(part.rows)
@@ -44,7 +44,8 @@ def files_of(
     lines: Sequence[s.Node], counted: Sequence[s.SamplesLine], inputs: Inputs, group: str | None
 ) -> list[File]:
     """The files behind the counted lines. Any other statement that reads one sees the same rows of it."""
-    files, start = [], 0
+    files = []
+    start = 0
     for shared, line in {_identity(line, inputs): line for line in counted}.items():
         readers = [other for other in s.of_type(lines, s.SamplesLine) if _identity(other, inputs) == shared]
         sheet = _sheet(line, inputs, group)
@@ -63,8 +64,10 @@ def uncounted(files: Sequence[File], rows: Indices, warnings: Sequence[Diagnosti
     """The other rows, whose labels a `where` may name. Not a row of totals, which is no sum of a part."""
     others = []
     for file in files:
-        kept = ~np.isin(file.sheet.rows, [own.line for own in warnings if own.file == file.sheet.name])
-        kept[file.own(rows)] = False
+        kept = ~np.isin(
+            file.sheet.rows, [warning.line for warning in warnings if warning.file == file.sheet.name]
+        )
+        kept[file.rows_within(rows)] = False
         others.append(file.start + np.flatnonzero(kept))
     return np.concatenate(others)
 
@@ -81,8 +84,8 @@ def groups_of(files: Sequence[File], rows: Indices, column: str) -> Indices:
             row = int(np.array([not label for label in labels])[codes].argmax())
             raise error(place_of(sheet, row, found), "this case has no group", "give it one, if only its own")
         labels = canonicals(labels, sheet.marks, sheet.place(sheet.header_row, found))
-        own = [numbers.setdefault(loosely(label), len(numbers)) for label in labels]
-        groups.append(np.array(own, dtype=np.int64)[codes])
+        label_numbers = [numbers.setdefault(loosely(label), len(numbers)) for label in labels]
+        groups.append(np.array(label_numbers, dtype=np.int64)[codes])
     return np.concatenate(groups)
 
 

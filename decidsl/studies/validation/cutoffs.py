@@ -23,11 +23,14 @@ class CutOff:
 
 def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     """The n-th cut-off along an axis is compared with the n-th."""
-    own, theirs = _edges(rule) if rule else {}, list(map(_edges, others))
+    found_edges = _edges(rule) if rule else {}
+    theirs = list(map(_edges, others))
     found = []
-    for key in dict.fromkeys(key for edges in (own, *theirs) for key in edges):
+    for key in dict.fromkeys(key for edges in (found_edges, *theirs) for key in edges):
         fitted = [edges[key] for edges in theirs if key in edges]
-        values: Sequence[Fraction | None] = own[key] if key in own else [None] * min(map(len, fitted))
+        values: Sequence[Fraction | None] = (
+            found_edges[key] if key in found_edges else [None] * min(map(len, fitted))
+        )
         if len(values) <= _MOST_EDGES:
             alike = [edges for edges in fitted if len(edges) == len(values)]
             found += [CutOff(*key, v, tuple(sorted(e[n] for e in alike))) for n, v in enumerate(values)]

@@ -44,10 +44,8 @@ def jackknife_interval(
     known = [numerals.to_float(other) for other in others if other is not None]
     if value is None or len(known) < len(others) or len(set(known)) < 2:
         return None
-    margin, centre = (
-        _student(len(known) - 1) * math.sqrt(_jackknife_variance(known)),
-        numerals.to_float(value),
-    )
+    margin = _student(len(known) - 1) * math.sqrt(_jackknife_variance(known))
+    centre = numerals.to_float(value)
     least, most = _range(expression)
     low, high = centre - margin, centre + margin
     return max(low, 0.0) if least >= 0 else low, min(high, 1.0) if least >= 0 and most <= 1 else high

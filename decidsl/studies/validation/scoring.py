@@ -43,7 +43,7 @@ class Share:
 
     @cached_property
     def totals(self) -> tuple[Fraction, Fraction]:
-        hits, cases = (Fraction(int(total(own).item()), self.unit) for own in (self.hits, self.cases))
+        hits, cases = (Fraction(int(total(counts).item()), self.unit) for counts in (self.hits, self.cases))
         return hits, cases
 
 
@@ -61,7 +61,8 @@ class Scorer:
     def __init__(self, cases: ByCase, outcomes: Outcomes) -> None:
         self._cases, self._task, self._unit = cases, cases.task, outcomes.unit
         chances = outcomes.chances[cases.rows]
-        self._decided, self._undecided = _on_own_labels(cases, outcomes, chances), chances[:, -1]
+        self._decided = _on_own_labels(cases, outcomes, chances)
+        self._undecided = chances[:, -1]
         self._open = np.flatnonzero(self._undecided)
         self._weights: dict[int, tuple[Indices, Integers]] = {}
 
@@ -69,11 +70,11 @@ class Scorer:
         """The objectives, the limits and the reports. A report has no worse side, so it follows the rest."""
         task = self._task
         costs = [self._costs([objective.cost]) for objective in task.objectives]
-        scored = [self._scored(o.figure, own) for o, own in zip(task.objectives, costs, strict=True)]
+        scored = [self._scored(o.figure, cost) for o, cost in zip(task.objectives, costs, strict=True)]
         together = sum(map(_levelled, costs), np.zeros_like(costs[0]))
         for limit in task.limits:
-            scored.append(self._scored(limit.figure, own := self._costs(limit.excesses), limit))
-            together += _levelled(own)
+            scored.append(self._scored(limit.figure, limit_costs := self._costs(limit.excesses), limit))
+            together += _levelled(limit_costs)
         return scored + [self._scored(figure, together) for figure in task.reports]
 
     def limits_kept(self) -> list[bool | None]:
@@ -89,7 +90,8 @@ class Scorer:
     def _scored(self, figure: Figure, costs: Floats, limit: Limit | None = None) -> Scored:
         chances = self._chances(costs)
         rates = self._rates([figure.expression, *([limit.bound] if limit else [])], chances)
-        value, share = evaluate(figure.expression, rates), self._share(figure, chances)
+        value = evaluate(figure.expression, rates)
+        share = self._share(figure, chances)
         if limit is None:
             return Scored(figure, value, share)
         return Scored(figure, value, share, limit, evaluate(limit.bound, rates), limit.is_kept(rates))
@@ -120,7 +122,8 @@ class Scorer:
     def _share(self, figure: Figure, chances: Integers) -> Share | None:
         if (share := figure.proportion) is None:
             return None
-        points, order = self._cases.points, np.argsort(self._cases.points)
+        points = self._cases.points
+        order = np.argsort(self._cases.points)
         cases = order[points.searchsorted(share.points, sorter=order)]
 
         def where(truth: Mask) -> Integers:
@@ -133,10 +136,13 @@ class Scorer:
         costs = np.zeros((len(self._open), len(self._task.decisions)))
         quotients = any(isinstance(part, Formula) for part in parts_within(expressions))
         for _ in range(0 if not len(self._open) else _DINKELBACH_STEPS if quotients else 1):
-            rates, base = (self._rates(expressions, own) for own in (self._chances(costs), self._decided))
+            rates, base = (self._rates(expressions, table) for table in (self._chances(costs), self._decided))
             pieces = (piece for expression in expressions for piece in _pieces(expression, rates))
             options = ((self._slopes(piece), evaluate(piece, base) or ZERO) for piece in pieces)
-            costs, _ = max(options, key=lambda own: own[0].max(axis=1).sum() + numerals.to_float(own[1]))
+            costs, _ = max(
+                options,
+                key=lambda costs_pair: costs_pair[0].max(axis=1).sum() + numerals.to_float(costs_pair[1]),
+            )
         return costs
 
     def _slopes(self, piece: Expression) -> Floats:
@@ -150,13 +156,14 @@ class Scorer:
 
 def _on_own_labels(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Integers:
     """Fewer cases may have fewer labels."""
-    own, labels = cases.task.decisions, list(outcomes.decisions.labels)
-    decided = np.zeros((len(chances), len(own)), dtype=chances.dtype)
-    for column, position in enumerate(match(labels, own, Marks.UNKNOWN).tolist()):
+    decisions = cases.task.decisions
+    labels = list(outcomes.decisions.labels)
+    decided = np.zeros((len(chances), len(decisions)), dtype=chances.dtype)
+    for column, position in enumerate(match(labels, decisions, Marks.UNKNOWN).tolist()):
         if position != UNKNOWN:
             decided[:, position] = chances[:, column]
         elif chances[:, column].any():
-            raise unknown_label(labels[column], own, cases.task.objectives[0].figure.span)
+            raise unknown_label(labels[column], decisions, cases.task.objectives[0].figure.span)
     return decided
 
 
@@ -166,13 +173,14 @@ def _pieces(expression: Expression, rates: Rates) -> Iterator[Expression]:
     for part, coefficient in expression.parts.items():
         inner = part.pieces if isinstance(part, Maximum) else [_tangent(part, rates)]
         options.append([(coefficient, piece) for each in inner for piece in _pieces(each, rates)])
-    own = ONE, Expression(expression.constant, expression.weights)
-    return (combine([own, *chosen]) for chosen in islice(product(*options), _MOST_PIECES))
+    linear_part = ONE, Expression(expression.constant, expression.weights)
+    return (combine([linear_part, *chosen]) for chosen in islice(product(*options), _MOST_PIECES))
 
 
 def _tangent(quotient: Formula, rates: Rates) -> Expression:
     top, bottom = quotient.pieces
-    above, below = evaluate(top, rates) or ZERO, evaluate(bottom, rates)
+    above = evaluate(top, rates) or ZERO
+    below = evaluate(bottom, rates)
     return (top - bottom * (above / below)) * (1 / below) if below else top - bottom * Fraction(1, 2)
 
 

@@ -54,21 +54,23 @@ class Study:
         return Trial.of(fit.rule, self.files, self._units.rows[times == 0])
 
     def report(self, whole: Fit, fits: Sequence[Fit], trials: Sequence[Trial]) -> Report:
-        outcomes, task = self._outcomes(trials), self._cases.task
+        outcomes = self._outcomes(trials)
+        task = self._cases.task
         held_out = Scorer(self._cases, outcomes).figures()
         fitted: Sequence[Scored | None] = [None] * len(held_out)
         if whole.rule is not None:
-            own = self._outcomes([Trial.of(whole.rule, self.files, self._units.rows)])
-            fitted = Scorer(self._cases, own).figures()
+            in_sample = self._outcomes([Trial.of(whole.rule, self.files, self._units.rows)])
+            fitted = Scorer(self._cases, in_sample).figures()
         verdicts = [
             self._verdicts(trial)
             for trial in trials[: self.count]
             if trial.rule and len(trial.rows) and task.limits
         ]
-        first, last = len(task.objectives), len(task.objectives) + len(task.limits)
+        first = len(task.objectives)
+        last = len(task.objectives) + len(task.limits)
         estimates = []
         for n, each in enumerate(zip(held_out, self._intervals(held_out, outcomes), fitted, strict=True)):
-            kept = [own[n - first] for own in verdicts] if first <= n < last else []
+            kept = [verdict[n - first] for verdict in verdicts] if first <= n < last else []
             estimates.append(Estimate(*each, kept.count(False), len(kept) - kept.count(None)))
         return Report(
             self._task,
@@ -107,15 +109,18 @@ class Study:
             if scored.share:
                 yield share_interval(scored.share, None if self._design.group is None else self._units)
             else:
-                found = (own.get((scored.figure.span.start, scored.figure.title)) for own in others)
-                values = [own.value if own else None for own in found]
+                found = (other.get((scored.figure.span.start, scored.figure.title)) for other in others)
+                values = [estimate.value if estimate else None for estimate in found]
                 yield jackknife_interval(scored.figure.expression, scored.value, values)
 
     def _verdicts(self, trial: Trial) -> list[bool | None]:
         """Whether one rule keeps each limit on its own held-out cases, if they can tell."""
-        outcomes, limits = self._outcomes([trial]), self._cases.task.limits
+        outcomes = self._outcomes([trial])
+        limits = self._cases.task.limits
         verdicts = Scorer(self._cases, outcomes).limits_kept()
-        others = [n for n, own in enumerate(limits) if not (own.figure.proportion and own.bound.is_constant)]
+        others = [
+            n for n, limit in enumerate(limits) if not (limit.figure.proportion and limit.bound.is_constant)
+        ]
         figures = self._among(np.union1d(trial.rows, self._uncounted), outcomes) if others else {}
         for n in others:
             scored = figures.get((limits[n].figure.span.start, limits[n].figure.title))

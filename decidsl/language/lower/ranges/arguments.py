@@ -62,7 +62,8 @@ class Arguments:
         if (dip := dip_of(room, cell.corners, strict=strict)) is None:
             self._proven.add(key)
             return
-        place, ends = _place(dip.point, cell), enclosure(shown, dip.point)
+        place = _place(dip.point, cell)
+        ends = enclosure(shown, dip.point)
         if dip.certain and ends:
             about = "" if ends[0] == ends[1] else "about "
             message = (

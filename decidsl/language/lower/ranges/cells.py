@@ -94,9 +94,9 @@ def _each_uncut(function: Callable[..., Any], *operands: Functions) -> Functions
     cuts: dict[tuple[Fraction, ...], Cut] = {}
 
     @cache  # thousands of decisions may share a few values
-    def tried(*own: Function) -> Any:
+    def tried(*functions: Function) -> Any:
         try:
-            return function(*own)
+            return function(*functions)
         except Cut as cut:
             scale = next(filter(None, cut.heights))
             cuts.setdefault(tuple(height / scale for height in cut.heights), cut)
@@ -113,7 +113,7 @@ class CellEvaluator(ValueWalk[Functions]):
     def __init__(self, reals: Reals, variables: Mapping[int, Function], fixing: Fixing, corners: Corners):
         super().__init__(reals.evaluator.names, _arithmetic_on(corners))
         self.reals, self.corners = reals, corners
-        self.variables = {axis: own for axis, own in variables.items() if axis not in fixing}
+        self.variables = {axis: variable for axis, variable in variables.items() if axis not in fixing}
         self.fixing = fixing
 
     def compared(self, left: Function, sign: str, right: Function, at: Span) -> bool:

@@ -38,21 +38,21 @@ class Factors:
         """p(left | parents) at the cell's fixed labels."""
         anywhere = {**dict.fromkeys(cell.variables, 0), **cell.fixing}
         tops, totals = (
-            at(own, anywhere).astype(object) for own in (distribution.numerators, distribution.totals)
+            at(array, anywhere).astype(object) for array in (distribution.numerators, distribution.totals)
         )
         table = each(lambda top, total: Function.of(Fraction(top, total)), tops, totals)
         if distribution.parents.isdisjoint(cell.variables):
             return table
         [left] = distribution.left
-        own = {axis: position for axis, position in cell.fixing.items() if axis == left}
+        on_left = {axis: position for axis, position in cell.fixing.items() if axis == left}
         if prior := self._priors.get(distribution):
-            return at(self._prior(prior, left, cell), own)
+            return at(self._prior(prior, left, cell), on_left)
         for line in (line for owner, line in self._laws if owner is distribution):
             pinned = heading_of(line.head, self._names).pinned
             fixed = all(cell.fixing.get(axis, position) == position for axis, position in pinned.items())
             inner = CellEvaluator(cell.reals, cell.variables, {**cell.fixing, **pinned}, cell.corners)
             if fixed and any(cell.reals.axes(node) & cell.variables.keys() for node in line.arguments):
-                at(table, pinned)[...] = at(self._law(line, left, inner), own)
+                at(table, pinned)[...] = at(self._law(line, left, inner), on_left)
         return table
 
     def _prior(self, line: s.PriorLine, axis: int, cell: CellEvaluator) -> Functions:
@@ -68,7 +68,8 @@ class Factors:
         return np.asarray(weights * each(Function.inverse, totals))
 
     def _law(self, line: s.LawLine, axis: int, cell: CellEvaluator) -> Functions:
-        law, written = law_of(line), arguments_of(line)
+        law = law_of(line)
+        written = arguments_of(line)
         arguments = np.broadcast_arrays(*(cell.value(each.value) for each in written))
         for each_argument, values in zip(written, arguments, strict=True):
             if each_argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
@@ -83,16 +84,17 @@ class Factors:
         shape = list(arguments[0].shape)
         table = np.empty([*shape[:axis], len(self._names.axes[axis]), *shape[axis + 1 :]], dtype=object)
         for index in np.ndindex(*shape):
-            own = tuple(values.item(index) for values in arguments)
+            case_arguments = tuple(values.item(index) for values in arguments)
             table[(*index[:axis], slice(None), *index[axis + 1 :])] = self._chances(
-                law, own, axis, cell, line
+                law, case_arguments, axis, cell, line
             )
         return table
 
     def _chances(
         self, law: Law, arguments: tuple[Function, ...], number: int, cell: CellEvaluator, line: s.LawLine
     ) -> list[Function]:
-        axis, key = self._names.axes[number], (law.name, arguments, number)
+        axis = self._names.axes[number]
+        key = (law.name, arguments, number)
         if law.name == "uniform":  # which edges lie between its ends depends on the cell
             return _by_edges(axis, (_uniform(edge, arguments, cell, line.span) for edge in _edges(axis)))
         if key not in self._known:
@@ -106,10 +108,13 @@ class Factors:
 
 def _polynomial(law: Law, arguments: Sequence[Function], axis: Axis, at: Span) -> list[Function] | None:
     """The mass of each count from 0 up to the last edge, for the laws of independent trials."""
-    count, chance = arguments[0].number, arguments[-1]
+    count = arguments[0].number
+    chance = arguments[-1]
     if law.name not in ("binomial", "negative_binomial") or count is None or count.denominator != 1:
         return None
-    n, hit, miss = int(count), chance.bracketed_power, (UNIT - chance).bracketed_power
+    n = int(count)
+    hit = chance.bracketed_power
+    miss = (UNIT - chance).bracketed_power
     needed = n + 1 if axis.edges is None else max(0, math.ceil(axis.edges[-1]))
     if law.name == "binomial":
         ceilings.DEGREE.check(n, at)
@@ -119,7 +124,8 @@ def _polynomial(law: Law, arguments: Sequence[Function], axis: Axis, at: Span) -
 
 
 def _uniform(edge: Fraction, ends: Sequence[Function], cell: CellEvaluator, at: Span) -> Function:
-    (low, high), here = ends, Function.of(edge)
+    low, high = ends
+    here = Function.of(edge)
     if cell.compared(here, "<=", low, at):
         return NOTHING
     return UNIT if cell.compared(here, ">=", high, at) else (here - low) * (high - low).inverse()

@@ -41,7 +41,8 @@ class Domain:
 
 def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
     """Any value in a range becomes a label, once the spec names it."""
-    names, named = evaluator.names, dict[int, set[Fraction]]()
+    names = evaluator.names
+    named = dict[int, set[Fraction]]()
     faults = Faults()
     for axis, node in _named(spec.lines, names):
         with suppress(SpecError):  # its statement reports that
@@ -61,7 +62,8 @@ def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
 
 def with_listed_values(spec: Resolved, evaluator: Evaluator) -> tuple[Evaluator, dict[s.Domain, Domain]]:
     """Each quantifier is taken at the corners and the middle of its sets, and at the named values."""
-    names, faults = evaluator.names, Faults()
+    names = evaluator.names
+    faults = Faults()
     sound = (line for line in spec.lines if line not in spec.faulty)
     nodes = [node for line in sound for node in s.of_type(list(s.within(line)), s.Domain)]
     domains: dict[s.Domain, Domain] = {}
@@ -69,14 +71,15 @@ def with_listed_values(spec: Resolved, evaluator: Evaluator) -> tuple[Evaluator,
     for node in (node for node in nodes if any(names.intervals(word.text) for word in node.axes)):
         with faults.gather(node.span):
             domains[node] = domain = _domain(node, evaluator)
-            for axis, own in zip(domain.axes, zip(*domain.listed, strict=True), strict=False):
-                values.setdefault(axis, set()).update(own)
+            for axis, coordinates in zip(domain.axes, zip(*domain.listed, strict=True), strict=False):
+                values.setdefault(axis, set()).update(coordinates)
     faults.stop_if_any()
     return _with_labels(evaluator, values, spec), domains
 
 
 def _domain(node: s.Domain, evaluator: Evaluator) -> Domain:
-    names, reals = evaluator.names, Reals(evaluator)
+    names = evaluator.names
+    reals = Reals(evaluator)
     axes = tuple(axis for axis in names.distinct_axes(node.axes) if names.axes[axis].ranges)
     tested = tuple(sorted(reals.axes(node.where).difference(axes))) if node.where else ()
     for other in (names.axes[axis].name for axis in tested if names.axes[axis].ranges):
@@ -100,7 +103,7 @@ def _domain(node: s.Domain, evaluator: Evaluator) -> Domain:
     every = dict.fromkeys(itertools.chain(*sets.values()))
     if not every:
         raise error((node.where or node).span, f"no value of {names.listed(axes)} meets this condition")
-    own = (point for corners in every for point in (*corners, regions.centre(corners)))
+    landmarks = (point for corners in every for point in (*corners, regions.centre(corners)))
     named = [[numerals.label_value(label) or ZERO for label in names.axes[axis].named] for axis in axes]
     pairs = (
         itertools.product(*named, *[[ZERO]] * (2 - len(axes))) if math.prod(map(len, named)) <= _FEW else ()
@@ -110,7 +113,7 @@ def _domain(node: s.Domain, evaluator: Evaluator) -> Domain:
         for first, second in pairs
         if any(regions.contains(corners, (first, second)) for corners in every)
     )
-    return Domain(axes, tested, sets, sorted({*own, *inside}))
+    return Domain(axes, tested, sets, sorted({*landmarks, *inside}))
 
 
 def _named(lines: Sequence[s.Node], names: Names) -> Iterator[tuple[int, s.Node]]:

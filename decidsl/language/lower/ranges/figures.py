@@ -77,7 +77,8 @@ class Figures(FigureWalk[Term]):
     def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         if any(self._names.intervals(word.text) for word in node.domain.axes):
             raise nested(node.span)
-        where, cases = node.domain.where, self.cases(replace(node.domain, where=None), context)
+        where = node.domain.where
+        cases = self.cases(replace(node.domain, where=None), context)
         chosen = [(case, inside) for case, inside in cases if where is None or self._holds(where, inside)]
         if not chosen and node.name.text != "sum":
             raise error(node.domain.span, "for some values in the range, no label meets this condition")
@@ -124,15 +125,18 @@ class Figures(FigureWalk[Term]):
         pins = {node: pin for node, pin in conjuncts.items() if pin and pin[0] != decisions}
         cell = self._cell({**context.fixing, **dict(pins.values())})
         axes = {node: self._reals.axes(node) for node in conjuncts if node not in pins}
-        before = [node for node, own in axes.items() if decisions not in own]
+        before = [node for node, node_axes in axes.items() if decisions not in node_axes]
         known = frozenset().union(*(axes[node] for node in before))
         scale = self._means.chance(list(map(cell.value, before)), known, cell, span).inverse()
-        events, mentioned = list(map(cell.value, axes)), frozenset().union(*axes.values())
+        events = list(map(cell.value, axes))
+        mentioned = frozenset().union(*axes.values())
         if isinstance(quantity, Value):
-            values, own = functions_of(quantity, cell.fixing), quantity.axes
+            values = functions_of(quantity, cell.fixing)
+            quantity_axes = quantity.axes
         else:
-            values, own = cell.value(quantity), self._reals.axes(quantity)
-        top = self._means.total([values, *events], mentioned | own, cell, span) * scale
+            values = cell.value(quantity)
+            quantity_axes = self._reals.axes(quantity)
+        top = self._means.total([values, *events], mentioned | quantity_axes, cell, span) * scale
         if len(before) == len(axes):
             return Term([top])
         return Term([top], given=self._means.total(events, mentioned, cell, span) * scale)
@@ -157,7 +161,7 @@ class Figures(FigureWalk[Term]):
             for column in columns
         )
         return Function.sum(
-            [term.constant, *(self._cheapest(own, cut=len(columns) <= _FEW_KINKS) for own in costs)]
+            [term.constant, *(self._cheapest(cost, cut=len(columns) <= _FEW_KINKS) for cost in costs)]
         )
 
     def _cheapest(self, costs: Sequence[Function], *, cut: bool) -> Function:

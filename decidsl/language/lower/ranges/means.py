@@ -23,7 +23,9 @@ class Means:
     """Tables that are equal are one object, in all the pieces of a spec."""
 
     def __init__(self, network: Network, lines: Sequence[s.Node], repeated: int | None) -> None:
-        self._network, self._names, self._factors = network, network.names, Factors(network, lines)
+        self._network = network
+        self._names = network.names
+        self._factors = Factors(network, lines)
         self._repeated = repeated
         self._hidden = min(network.observations)
         self._x = self._names.shape(network.observations)[self._hidden : -1]
@@ -42,22 +44,24 @@ class Means:
         self, values: Sequence[Functions], axes: Iterable[int], cell: CellEvaluator, span: Span
     ) -> Linear:
         """The product of the values, summed with the weight of each labelling."""
-        needed, observations = self._needed(axes, cell), self._network.observations
+        needed = self._needed(axes, cell)
+        observations = self._network.observations
         seen = {each: self._factors.of(each, cell) for each in needed if each.axes & observations}
         hidden = [self._factors.of(each, cell) for each in needed if each not in seen]
         factors = [*map(numbers_of, values), *hidden]
         self._spend([*factors, *seen.values()], span, kept=False)
         weights = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))
-        lengths = np.broadcast_shapes((1,) * weights.ndim, *(own.shape for own in seen.values()))
+        lengths = np.broadcast_shapes((1,) * weights.ndim, *(factor.shape for factor in seen.values()))
         others = tuple(axis for axis in range(self._hidden) if lengths[axis] == 1)
-        weights, terms = weights.sum(axis=others, keepdims=True), []
+        weights = weights.sum(axis=others, keepdims=True)
+        terms = []
         for positions in np.ndindex(*lengths[: self._hidden]):
             case = dict(enumerate(positions))
             block = at(weights, case)
-            if any(own.terms for own in block.flat):
+            if any(entry.terms for entry in block.flat):
                 fixing = {**cell.fixing} | {axis: place for axis, place in case.items() if lengths[axis] > 1}
                 terms.append(
-                    self._term({each: at(own, case) for each, own in seen.items()}, block, fixing, span)
+                    self._term({each: at(factor, case) for each, factor in seen.items()}, block, fixing, span)
                 )
         return Linear.sum(terms)
 
@@ -75,20 +79,20 @@ class Means:
             return Linear(Function.sum(reduce(operator.mul, seen.values(), block).flat))
         if block.size == block.shape[-1]:
             table = self._table(seen, None, fixing, span)
-            return Linear(weights={(table, d): own for d, own in enumerate(block.flat) if own.terms})
+            return Linear(weights={(table, d): entry for d, entry in enumerate(block.flat) if entry.terms})
         columns = [(d, block[..., d : d + 1]) for d in range(block.shape[-1])]
-        used = ((d, column) for d, column in columns if any(own.terms for own in column.flat))
+        used = ((d, column) for d, column in columns if any(entry.terms for entry in column.flat))
         return Linear(weights={(self._table(seen, column, fixing, span), d): UNIT for d, column in used})
 
     def _table(
         self, seen: dict[Distribution, Functions], weights: Functions | None, fixing: Fixing, span: Span
     ) -> Table:
-        draws = [own for each, own in seen.items() if self._repeated in each.left]
-        factors = [own for each, own in seen.items() if self._repeated not in each.left]
+        draws = [factor for each, factor in seen.items() if self._repeated in each.left]
+        factors = [factor for each, factor in seen.items() if self._repeated not in each.left]
         factors += [] if weights is None else [weights]
         fixed = sorted(self._network.observations.intersection(fixing))
         factors += [numbers_of(self._names.grid(axis) == fixing[axis]) for axis in fixed]
-        key = len(draws), *((own.shape, *own.flat) for own in (*draws, *factors))
+        key = len(draws), *((factor.shape, *factor.flat) for factor in (*draws, *factors))
         if key not in self._tables:
             self._spend([np.empty(self._x, dtype=bool)], span, kept=True)
             causes = frozenset().union(*(each.axes for each in seen), fixed)
@@ -111,6 +115,6 @@ class Means:
         return tuple(np.broadcast_to(product.reshape(product.shape[self._hidden : -1]), self._x).flat)
 
     def _spend(self, arrays: Sequence[Functions], span: Span, *, kept: bool) -> None:
-        count = max((math.prod(own.shape) for own in arrays), default=0)
+        count = max((math.prod(array.shape) for array in arrays), default=0)
         self._functions += count * kept
         ceilings.FUNCTIONS.check(max(self._functions, count), span)

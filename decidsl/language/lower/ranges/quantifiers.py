@@ -52,7 +52,8 @@ class Quantifiers:
         return domain in self._domains
 
     def quantifier(self, node: s.Quantifier, context: Context) -> Expression:
-        sign, cases = -1 if node.name.text == "min" else 1, self._cases(node.domain, context)
+        sign = -1 if node.name.text == "min" else 1
+        cases = self._cases(node.domain, context)
         return self._extreme(node.term, node.domain, cases, sign, node.span)
 
     def limits(self, line: s.LimitLine) -> list[Limit]:
@@ -72,18 +73,19 @@ class Quantifiers:
         limits = []
         for case, context in self._cases(line.domain, Context()):
             bound = Expression() if moves else self._terms.expression(other, context)
-            for own in ("<=", ">=") if operator == "=" else (operator,):
-                sign, level = 1 if own == "<=" else -1, None if moves else bound.constant
+            for side in ("<=", ">=") if operator == "=" else (operator,):
+                sign, level = 1 if side == "<=" else -1, None if moves else bound.constant
                 worst = self._extreme(node, line.domain, [({}, context)], sign, node.span, level)
                 limits.append(
-                    Limit(Figure(name, self._names.case(case), worst, node.span), own, bound, other.span)
+                    Limit(Figure(name, self._names.case(case), worst, node.span), side, bound, other.span)
                 )
         return limits
 
     def reports(self, line: s.ReportLine) -> list[Figure]:
         """All the values of a figure lie between its least and its greatest."""
         assert line.domain
-        node, name = line.expression, uncommented((line.name or line.expression).span)
+        node = line.expression
+        name = uncommented((line.name or line.expression).span)
         return [
             Figure(f"{word} {name}", self._names.case(case), extreme, node.span)
             for case, context in self._cases(line.domain, Context())
@@ -100,7 +102,7 @@ class Quantifiers:
         if loose := [axis for axis in domain.tested if axis not in cases[0][1].fixing]:
             message = f"this varies with {self._names.listed(loose)}, which is not fixed here"
             raise error((node.where or node).span, message, "`where` tests only parameters and fixed axes")
-        if not (chosen := [(case, own) for case, own in cases if domain.sets_at(own.fixing)]):
+        if not (chosen := [(case, inside) for case, inside in cases if domain.sets_at(inside.fixing)]):
             raise error(
                 (node.where or node).span,
                 f"no value of {self._names.listed(domain.axes)} meets this condition",
@@ -111,14 +113,16 @@ class Quantifiers:
         self, node: s.Node, over: s.Domain, cases: Cases, sign: int, span: Span, bound: Fraction | None = None
     ) -> Expression:
         """With a `bound`, a conditional probability is multiplied out, and the bound is added back."""
-        domain, names = self._domains[over], self._names
+        domain = self._domains[over]
+        names = self._names
         listed: list[tuple[Expression, str, Point, Case]] = []
         level = None
         for case, context in cases:
             for point, fixing in self._listed(domain, context.fixing):
                 term = self._terms.expression(node, replace(context, fixing={**context.fixing, **fixing}))
                 if bound is not None and isinstance(part := term.sole_part, Formula) and part.operator == "|":
-                    term, level = part.pieces[0] - part.pieces[1] * bound, bound
+                    term = part.pieces[0] - part.pieces[1] * bound
+                    level = bound
                 title = case_text(names.case({**case, **fixing}))
                 linear = _linear_pieces(term * sign, node.span)
                 listed += [(piece, title, point, names.case(case)) for piece in linear]
@@ -127,7 +131,7 @@ class Quantifiers:
         listed = [each for each in listed if not any(end.holds(*each[2:]) for end in open_ends)]
         terms, titles, values, _ = zip(*listed, strict=True)
         if not all(table.is_rational for piece in pieces for table, _ in piece.term.weights):
-            terms = tuple(Expression(ZERO, own.weights) * ROUNDED_DOWN + own.constant for own in terms)
+            terms = tuple(Expression(ZERO, term.weights) * ROUNDED_DOWN + term.constant for term in terms)
         axes = tuple(names.axes[axis].name for axis in domain.axes)
         kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
         maximum = Maximum(
@@ -144,14 +148,19 @@ class Quantifiers:
         axes = self._names.axes
         for point in domain.listed:
             if any(regions.contains(corners, point) for corners in domain.sets_at(fixing)):
-                own = zip(domain.axes, point, strict=False)
-                yield point, {axis: axes[axis].positions[numerals.exact(value)] for axis, value in own}
+                coordinates = zip(domain.axes, point, strict=False)
+                yield (
+                    point,
+                    {axis: axes[axis].positions[numerals.exact(value)] for axis, value in coordinates},
+                )
 
     def _pieces(
         self, node: s.Node, over: s.Domain, cases: Cases, sign: int, level: Fraction | None
     ) -> tuple[tuple[Piece, ...], tuple[OpenEnd, ...]]:
         """The term on each cell that `where` selects. A border needs none if the cell beside it agrees."""
-        domain, pieces, open_ends = self._domains[over], list[Piece](), list[OpenEnd]()
+        domain = self._domains[over]
+        pieces = list[Piece]()
+        open_ends = list[OpenEnd]()
         variables = dict(zip(domain.axes, VARIABLES, strict=False))
         for case, context in cases:
 
@@ -218,7 +227,7 @@ def _linear_pieces(term: Expression, at: Span) -> list[Expression]:
             raise not_linear(part.span)
         if part.range:
             raise nested(part.span)
-        inner = [own for piece in part.pieces for own in _linear_pieces(piece, at)]
+        inner = [linear_piece for piece in part.pieces for linear_piece in _linear_pieces(piece, at)]
         ceilings.TERMS.check(len(pieces) * len(inner), at)
         pieces = [combine([(ONE, a), (coefficient, b)]) for a, b in itertools.product(pieces, inner)]
     return pieces

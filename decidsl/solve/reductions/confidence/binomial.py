@@ -18,7 +18,8 @@ def rules_out(rate: Fraction, faults: int, cases: int, risk: Fraction) -> bool:
         return False
     if cases * rate.denominator.bit_length() > _FEW_BITS:
         return _surely_rules_out(rate, faults, cases, risk)
-    hit, miss = rate.numerator, rate.denominator - rate.numerator
+    hit = rate.numerator
+    miss = rate.denominator - rate.numerator
     term = tail = miss**cases
     for count in range(faults):
         term = term * (cases - count) * hit // ((count + 1) * miss)
@@ -50,7 +51,8 @@ def _surely_rules_out(rate: Fraction, faults: int, cases: int, risk: Fraction) -
         hit, miss, most = (arb(fmpq(n.numerator, n.denominator)) for n in (rate, 1 - rate, risk))
         ways = arb(cases + 1).lgamma() - arb(faults + 1).lgamma() - arb(cases - faults + 1).lgamma()
         term = (ways + faults * hit.log() + (cases - faults) * miss.log()).exp()
-        tail, odds = arb(0), miss / hit
+        tail = arb(0)
+        odds = miss / hit
         for count in range(faults, max(faults - _MOST_TERMS, -1), -1):
             # The ratios only fall from here, so a geometric series bounds what is left.
             ratio = odds * count / (cases - count + 1)

@@ -73,7 +73,8 @@ def between(claim: Claim, least: Fraction, most: Fraction) -> list[Limit]:
     limit, figure = claim.limit, claim.limit.figure
     ratio = figure.expression.sole_part
     assert isinstance(ratio, Formula)
-    name, span = f"share picked for {figure.name}", limit.bound_span
+    name = f"share picked for {figure.name}"
+    span = limit.bound_span
     # Limits that follow each other with one span are shown as the cases of one `for all`.
     return [
         Limit(Figure(name, figure.at, ratio.pieces[1], at), sign, Expression(bound), span, stated=bound)

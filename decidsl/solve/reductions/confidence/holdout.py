@@ -66,8 +66,8 @@ def rule_strategy(task: Task, strategy: Strategy, form: ShapeWitness | None) -> 
     """What the saved rule does at each point, which may be `NO_DECISION`. That is what is tested."""
     if not isinstance(form, tuple):
         return replace(strategy, choice=grounded(task, strategy))
-    own = merged(task, form)
-    return replace(strategy, choice=grounded(own.task, own.strategy)[own.point_of])
+    merged_task = merged(task, form)
+    return replace(strategy, choice=grounded(merged_task.task, merged_task.strategy)[merged_task.point_of])
 
 
 def held_out_tallies(claims: Sequence[Claim], strategy: Strategy, split: Split) -> tuple[Tally, ...]:
@@ -97,17 +97,20 @@ def _training(claim: Claim) -> Integers:
 def _tallies(
     claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], split: Split
 ) -> list[Tally]:
-    choices, lots = strategy.choice, split.lots()
+    choices = strategy.choice
+    lots = split.lots()
     tallies = []
     for claim, cases in zip(claims, counts, strict=True):
-        own, faults, condition = choices[claim.share.points], claim.faults, claim.share.condition
+        case_choices = choices[claim.share.points]
+        faults = claim.faults
+        condition = claim.share.condition
         # A case with no decision gets the worst one, so the promise holds whatever is done with it.
         worst = np.where(faults.any(axis=1), faults.argmax(axis=1), condition.argmin(axis=1))
-        own = np.where(own == NO_DECISION, worst, own)
-        sure = own < strategy.decisions
+        case_choices = np.where(case_choices == NO_DECISION, worst, case_choices)
+        sure = case_choices < strategy.decisions
         decided = np.zeros(faults.shape, dtype=np.int64)
-        decided[sure, own[sure]] = cases[sure]
+        decided[sure, case_choices[sure]] = cases[sure]
         if not sure.all():  # lots are really drawn, which keeps the count of faults binomial
-            decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[own[~sure]])
+            decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[case_choices[~sure]])
         tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (faults, condition))))
     return tallies

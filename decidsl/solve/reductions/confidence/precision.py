@@ -32,14 +32,17 @@ class _CutOffs:
 
 def passed_cut_offs(task: Task, claim: Claim, trend: Trend, risk: Fraction) -> Passed:
     """The loosest unbroken run of cut-offs that pass."""
-    cut_offs, prevalence = _cut_offs(task, claim, trend), claim.share.prevalence
+    cut_offs = _cut_offs(task, claim, trend)
+    prevalence = claim.share.prevalence
     if prevalence is None:
         starts = list(_starts(claim.rate, claim.cases, risk))
-        passes, fewest = _in_fixed_order(cut_offs, claim.rate, starts), starts[0][0] if starts else None
+        passes = _in_fixed_order(cut_offs, claim.rate, starts)
+        fewest = starts[0][0] if starts else None
         weights = Fraction(1, claim.cases), Fraction(1, claim.cases)
     else:
         faulty = claim.flipped(prevalence)
-        passes, fewest = _by_two_rates(cut_offs, claim.rate, faulty, risk), None
+        passes = _by_two_rates(cut_offs, claim.rate, faulty, risk)
+        fewest = None
         weights = faulty / int(cut_offs.faults[-1]), (1 - faulty) / int(cut_offs.hits[-1])
     if not passes.any():
         return Passed(fewest)
@@ -51,7 +54,8 @@ def passed_cut_offs(task: Task, claim: Claim, trend: Trend, risk: Fraction) -> P
 
 
 def _cut_offs(task: Task, claim: Claim, trend: Trend) -> _CutOffs:
-    share, axis = claim.share, task.observations[trend.axis]
+    share = claim.share
+    axis = task.observations[trend.axis]
     assert share.picked is not None
     ranks = np.empty(len(axis), dtype=np.int64)
     ranks[axis.in_order()[:: -1 if share.picked[-1] == trend.increasing else 1]] = np.arange(len(axis))
@@ -65,11 +69,11 @@ def _cut_offs(task: Task, claim: Claim, trend: Trend) -> _CutOffs:
 def _starts(rate: Fraction, cases: int, risk: Fraction) -> Iterator[tuple[int, Fraction]]:
     """How many cases each start waits for, and its share of the risk. They rest on no case's value."""
     later = [faults for faults in _LATER_FAULTS if 2 * faults <= rate * cases]
-    own = risk * (1 - _LATER_RISK) if later else risk
-    if (fewest := fewest_cases(rate, 0, own)) is None:
+    risk_here = risk * (1 - _LATER_RISK) if later else risk
+    if (fewest := fewest_cases(rate, 0, risk_here)) is None:
         return
-    sizes = (fewest_cases(rate, faults, own) for faults in _FIRST_FAULTS)
-    yield next((size for size in sizes if size and 4 * size <= cases), fewest), own
+    sizes = (fewest_cases(rate, faults, risk_here) for faults in _FIRST_FAULTS)
+    yield next((size for size in sizes if size and 4 * size <= cases), fewest), risk_here
     for faults in later:
         each = risk * _LATER_RISK / len(later)
         if (size := fewest_cases(rate, faults, each)) is not None:
@@ -78,8 +82,10 @@ def _starts(rate: Fraction, cases: int, risk: Fraction) -> Iterator[tuple[int, F
 
 def _in_fixed_order(cut_offs: _CutOffs, rate: Fraction, starts: list[tuple[int, Fraction]]) -> Mask:
     """A start tests from its number of cases on, but counts only from that number of hits on."""
-    count, level = len(cut_offs.hits), Fraction(0)
-    passes, cases = np.zeros(count, dtype=bool), cut_offs.faults + cut_offs.hits
+    count = len(cut_offs.hits)
+    level = Fraction(0)
+    passes = np.zeros(count, dtype=bool)
+    cases = cut_offs.faults + cut_offs.hits
     counting = [int(np.searchsorted(cut_offs.hits, size)) for size, _ in starts]
     for (size, risk), begin, end in zip(starts, counting, [*counting[1:], count], strict=False):
         if level or _first_failure(cut_offs, int(np.searchsorted(cases, size)), begin, rate, risk) == begin:
@@ -96,7 +102,8 @@ def _first_failure(cut_offs: _CutOffs, start: int, stop: int, rate: Fraction, ri
         end = min(start + step, stop)
         faults = int(cut_offs.faults[end - 1])
         if rules_out(rate, faults, faults + int(cut_offs.hits[start]), risk):
-            start, step = end, 2 * step
+            start = end
+            step = 2 * step
         elif end == start + 1:
             return start
         else:
@@ -106,7 +113,8 @@ def _first_failure(cut_offs: _CutOffs, start: int, stop: int, rate: Fraction, ri
 
 def _by_two_rates(cut_offs: _CutOffs, rate: Fraction, faulty: Fraction, risk: Fraction) -> Mask:
     """`faulty` is the prevalence of the state whose cases are faults when they are picked."""
-    passes, each = np.zeros(len(cut_offs.hits), dtype=bool), risk / (2 * (_STEPS - 1))
+    passes = np.zeros(len(cut_offs.hits), dtype=bool)
+    each = risk / (2 * (_STEPS - 1))
     if rate >= 1 or not faulty:
         return ~passes
     odds = rate * (1 - faulty) / ((1 - rate) * faulty)

@@ -83,10 +83,11 @@ def allowed_rates(claims: Sequence[Claim], method: OrderStatistic) -> list[Fract
 
 def within_bounds(task: Task, method: OrderStatistic) -> Task:
     """The task whose strategies are the partitions that the method allows."""
-    claims, added = claims_of(task), []
-    for claim, own in zip(claims, method.allowed, strict=True):
-        if isinstance(own, Passed):
-            added += between(claim, *own.shares)
+    claims = claims_of(task)
+    added = []
+    for claim, allowance in zip(claims, method.allowed, strict=True):
+        if isinstance(allowance, Passed):
+            added += between(claim, *allowance.shares)
     strict = tightened(task, claims, allowed_rates(claims, method))
     return replace(strict, limits=(*strict.limits, *added), randomized=False)
 
@@ -121,7 +122,8 @@ def _by_order_statistic(
 
 def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple[Task, Answer]:
     """Fixed-sequence testing: the first failure ends the tests."""
-    claims, statuses = claims_of(task), set[str]()
+    claims = claims_of(task)
+    statuses = set[str]()
 
     def solved() -> Iterator[tuple[Task, Answer, Strategy]]:
         for rates in ladder(claims):
@@ -129,8 +131,8 @@ def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple
             statuses.add(answer.status)
             if answer.strategy is not None:
                 # A scan of cuts puts none at a value that only held-out cases have.
-                own = answer.strategy if isinstance(answer.form, tuple) else blind(task, answer.strategy)
-                yield strict, replace(answer, strategy=own), rule_strategy(task, own, answer.form)
+                blinded = answer.strategy if isinstance(answer.form, tuple) else blind(task, answer.strategy)
+                yield strict, replace(answer, strategy=blinded), rule_strategy(task, blinded, answer.form)
 
     candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
     if any(claim.limit.is_ratio for claim in claims):

@@ -33,7 +33,8 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
     samples = sorted(digests, key=digests.__getitem__)
     key = hashlib.sha256(b"".join([seed.to_bytes(8, "big"), *map(digests.__getitem__, samples)])).digest()
     for_cases, lots = np.random.SeedSequence(int.from_bytes(key, "big")).spawn(2)
-    bits, held_out = np.random.PCG64(for_cases), dict[int, Integers]()
+    bits = np.random.PCG64(for_cases)
+    held_out = dict[int, Integers]()
     files: dict[Hashable, Integers] = {}  # a row that two statements count is on one side in both
     for sample in samples:
         if sample.rows is None:
@@ -70,7 +71,8 @@ def _by_group(readings: Sequence[Indices], repeats: Integers, bits: np.random.PC
     """How many rows of each group the same coins hold out, with only a few of them in memory."""
     order = np.lexsort(readings)
     ends = np.cumsum(repeats[order])
-    heads, so_far = np.zeros(len(ends), dtype=np.int64), 0
+    heads = np.zeros(len(ends), dtype=np.int64)
+    so_far = 0
     for start in range(0, int(ends[-1]), _COINS_AT_ONCE):
         running = so_far + np.cumsum(coins(bits, min(_COINS_AT_ONCE, int(ends[-1]) - start)))
         ending = slice(*np.searchsorted(ends, [start, start + len(running)], side="right"))

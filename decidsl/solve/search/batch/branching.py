@@ -32,12 +32,15 @@ def fractional(found: Solutions) -> Mask:
 class Pseudocosts:
     """For each decision at each point: how much the bound rises for each unit of chance that it loses."""
 
-    def __init__(self, loads: Floats, eldest: Indices) -> None:
-        """An untried decision is judged by the `loads` that it spares. `eldest` is a point's first twin."""
+    def __init__(self, activities: Floats, eldest: Indices) -> None:
+        """An untried decision is judged by the `activities` that it spares.
+
+        `eldest` is a point's first twin.
+        """
         self._eldest = eldest
-        stakes = (loads.max(axis=0) - loads).ravel()
+        stakes = (activities.max(axis=0) - activities).ravel()
         self._stakes = stakes + _NO_RISE * stakes.mean() + TINY
-        self._rises, self._counts = np.zeros(loads.size), np.zeros(loads.size)
+        self._rises, self._counts = np.zeros(activities.size), np.zeros(activities.size)
 
     def learn(self, origins: Indices, shifts: Floats, rises: Floats) -> None:
         known = (origins >= 0) & np.isfinite(rises)
@@ -60,17 +63,16 @@ class Pseudocosts:
         rises = np.minimum(shifts * each[origins], gaps[:, None])
         valid = (found.moved > _FRACTIONAL) & (shifts.min(axis=0) > _FRACTIONAL)
         scores = (rises + _NO_RISE * (rises * valid).max(axis=(0, 2))[:, None]).prod(axis=0)
-        node, best = np.arange(count), np.where(valid, scores, -1).argmax(axis=1)
+        node = np.arange(count)
+        best = np.where(valid, scores, -1).argmax(axis=1)
         point, level = point[node, best], level[node, best]
         sides = self._sides(allowed, point, level)
-        return Splits(point, level, sides, *(own[:, node, best] for own in (origins, shifts, rises)))
+        return Splits(point, level, sides, *(part[:, node, best] for part in (origins, shifts, rises)))
 
     def _sides(self, allowed: Mask, point: Indices, level: Indices) -> Mask:
         """Decisions never fall along a list of twins, so each side binds the twins on one hand too."""
-        twins, after = (
-            self._eldest == self._eldest[point, None],
-            np.arange(len(self._eldest)) - point[:, None],
-        )
+        twins = self._eldest == self._eldest[point, None]
+        after = np.arange(len(self._eldest)) - point[:, None]
         upper = (np.arange(allowed.shape[1]) >= level[:, None])[:, :, None]
         closed = upper & (twins & (after <= 0))[:, None], ~upper & (twins & (after >= 0))[:, None]
         return np.asarray(allowed & ~np.array(closed))

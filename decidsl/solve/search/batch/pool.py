@@ -10,7 +10,7 @@ from decidsl.model.rationals import Floats, Indices, Mask
 @dataclass(eq=False)
 class Nodes:
     place: Indices  # in the proof
-    bound: Floats  # a load, proven by an ancestor
+    bound: Floats  # an activity, proven by an ancestor
     allowed: Indices  # by node, decision and point; in a pool, as bits
     basis: Indices
     origin: Indices  # the pseudocost that its rise above `bound` adds to, or -1
@@ -21,10 +21,10 @@ class Nodes:
 
     @property
     def arrays(self) -> list[Indices]:
-        return [getattr(self, own.name) for own in fields(self)]
+        return [getattr(self, member.name) for member in fields(self)]
 
     def only(self, kept: Mask | Indices | slice) -> "Nodes":
-        return Nodes(*(own[kept] for own in self.arrays))
+        return Nodes(*(array[kept] for array in self.arrays))
 
     def joined(self, other: "Nodes") -> "Nodes":
         return Nodes(*map(np.concatenate, zip(self.arrays, other.arrays, strict=True)))
@@ -34,18 +34,20 @@ class Pool:
     """A row whose bound is no number is free."""
 
     def __init__(self, nodes: Nodes) -> None:
-        self._points, self._rows = nodes.allowed.shape[2], _packed(nodes)
+        self._points = nodes.allowed.shape[2]
+        self._rows = _packed(nodes)
 
-    def least(self, most_load: float) -> float:
+    def least(self, most_activity: float) -> float:
         """The least bound, once the nodes above `most_load` are dropped; infinite if there is none."""
         bounds = self._rows.bound
-        bounds[bounds > most_load] = np.nan
+        bounds[bounds > most_activity] = np.nan
         return float(np.fmin.reduce(bounds, initial=np.inf))
 
     def add(self, nodes: Nodes) -> None:
-        free, nodes = np.flatnonzero(np.isnan(self._rows.bound))[: len(nodes)], _packed(nodes)
-        for own, new in zip(self._rows.arrays, nodes.arrays, strict=True):
-            own[free] = new[: len(free)]
+        free = np.flatnonzero(np.isnan(self._rows.bound))[: len(nodes)]
+        nodes = _packed(nodes)
+        for array, new in zip(self._rows.arrays, nodes.arrays, strict=True):
+            array[free] = new[: len(free)]
         if len(free) < len(nodes):
             spare = replace(self._rows, bound=np.full(len(self._rows), np.nan))
             self._rows = self._rows.joined(nodes.only(slice(len(free), None))).joined(spare)

@@ -10,8 +10,8 @@ import numpy as np
 
 from decidsl.model.answer import Branch, Multipliers
 from decidsl.model.rationals import Floats, Indices
+from decidsl.solve.search.activities import FloatDuals
 from decidsl.solve.search.incumbent import Incumbent
-from decidsl.solve.search.loads import FloatDuals
 
 
 class Steps:
@@ -23,7 +23,7 @@ class Steps:
             [
                 ("place", np.int64),
                 ("duals", float, len(incumbent.program.rows)),
-                ("load", float),
+                ("activity", float),
                 ("children", np.int8),
                 ("split", np.int32, 2),
             ]
@@ -33,14 +33,14 @@ class Steps:
         self,
         places: Indices,
         duals: Floats,
-        loads: Floats,
+        activities: Floats,
         children: Indices | int,
         splits: Indices | int = 0,
     ) -> Indices:
         """Returns the first place below each of these steps."""
         chunk = np.empty(len(places), self._kind)
         for name, values in zip(
-            self._kind.names or (), (places, duals, loads, children, splits), strict=True
+            self._kind.names or (), (places, duals, activities, children, splits), strict=True
         ):
             chunk[name] = values
         self._chunks.append(chunk)
@@ -78,7 +78,9 @@ class _Top(Branch):
 
 class _Step(Branch):
     def __init__(self, steps: Steps, number: int) -> None:
-        self._steps, self._number, self._record = steps, number, steps.records[number]
+        self._steps = steps
+        self._number = number
+        self._record = steps.records[number]
         self.split = tuple(self._record["split"].tolist()) if self._record["children"] == 2 else None
 
     @cached_property
@@ -87,7 +89,11 @@ class _Step(Branch):
 
     @cached_property
     def bound(self) -> Fraction | None:  # type: ignore[override]
-        return self._steps.incumbent.proven(float(self._record["load"])) if self._record["duals"][0] else None
+        return (
+            self._steps.incumbent.proven(float(self._record["activity"]))
+            if self._record["duals"][0]
+            else None
+        )
 
     @property
     def children(self) -> tuple[Branch, ...]:  # type: ignore[override]

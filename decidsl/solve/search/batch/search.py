@@ -11,13 +11,13 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.solve.search.activities import RowActivities
 from decidsl.solve.search.batch.branching import Pseudocosts, fractional
 from decidsl.solve.search.batch.pool import Nodes, Pool
 from decidsl.solve.search.batch.proof import Steps
 from decidsl.solve.search.batch.simplex import DualSimplex, Solutions
 from decidsl.solve.search.core import Start
 from decidsl.solve.search.incumbent import Incumbent
-from decidsl.solve.search.loads import Loads
 from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
 from decidsl.solve.search.propagation import Propagator
 from decidsl.solve.search.tree import LazyBranch
@@ -41,24 +41,29 @@ class Batches:
         self, start: Start, tree: PartitionTree, twins: Twins, incumbent: Incumbent, clock: Clock
     ) -> None:
         self._region, self._tree, self._incumbent, self._clock = start.region, tree, incumbent, clock
-        self._loads = loads = Loads(incumbent.program, start.region)
-        self._propagator, self.steps = Propagator(loads), Steps(incumbent)
-        self._simplex = DualSimplex(loads, scales := start.scales())
+        self._activities = activities = RowActivities(incumbent.program, start.region)
+        self._propagator = Propagator(activities)
+        self.steps = Steps(incumbent)
+        self._simplex = DualSimplex(activities, scales := start.scales())
         eldest = np.arange(len(start.region.points))
         for group in twins:
             places = np.searchsorted(start.region.points, group)
             eldest[places] = places[0]
-        self._pseudocosts = Pseudocosts(np.einsum("r,rdi->di", 1 / scales, loads.table), eldest)
-        self._size, self._visited, self._resting = min(_NODES, _CELLS // start.region.allowed.size), 0, 0
+        self._pseudocosts = Pseudocosts(np.einsum("r,rdi->di", 1 / scales, activities.table), eldest)
+        self._size = min(_NODES, _CELLS // start.region.allowed.size)
+        self._visited = 0
+        self._resting = 0
         nodes = self._taken(tree.pop_all())
-        self._pool, self._plunging = Pool(nodes), nodes.only(slice(0))
-        tree.elsewhere = self._pool.least(incumbent.most_load)
+        self._pool = Pool(nodes)
+        self._plunging = nodes.only(slice(0))
+        tree.elsewhere = self._pool.least(incumbent.most_activity)
 
     @staticmethod
     def suits(start: Start, twins: Twins) -> bool:
         """The tree's own splits make better use of many twins."""
         program, region = start.scaled.program, start.region
-        rows, plain = len(program.rows) - len(program.maxima), 2 * sum(map(len, twins)) <= len(region.points)
+        rows = len(program.rows) - len(program.maxima)
+        plain = 2 * sum(map(len, twins)) <= len(region.points)
         fits = 1 < rows <= _MOST_ROWS and region.allowed.size <= _MOST_CELLS
         return region.space.separable and plain and fits and DualSimplex.suits(start.scales())
 
@@ -71,8 +76,8 @@ class Batches:
     def visit(self, polishing: bool) -> None:
         """Unless `polishing`, nodes within the gap stay as they are."""
         incumbent = self._incumbent
-        below = math.nextafter(incumbent.most_load, math.inf)
-        below = below if polishing else min(below, incumbent.near_load)
+        below = math.nextafter(incumbent.most_activity, math.inf)
+        below = below if polishing else min(below, incumbent.near_activity)
         self._pool.add(self._plunging.only(self._plunging.bound >= below))
         plunging = self._plunging.only(self._plunging.bound < below)
         nodes = plunging.joined(self._pool.take(self._size - len(plunging), below))
@@ -85,12 +90,14 @@ class Batches:
         chosen = chosen[np.argsort(estimates[chosen], kind="stable")[: self._size // _PLUNGING]]
         self._plunging = children.only(chosen)
         self._pool.add(children.only(np.setdiff1d(np.arange(len(children)), chosen)))
-        least = self._pool.least(incumbent.most_load)
+        least = self._pool.least(incumbent.most_activity)
         self._tree.elsewhere = float(self._plunging.bound.min(initial=least))
 
     def _taken(self, nodes: list[PartitionNode]) -> Nodes:
         """They start from the basis of the region that holds them all."""
-        count, simplex, allowed = len(nodes), self._simplex, self._region.allowed
+        count = len(nodes)
+        simplex = self._simplex
+        allowed = self._region.allowed
         basis = simplex.solve(allowed[None], simplex.slack_basis[None], math.inf, self._clock).basis
         places = -1 - np.arange(count)
         for place, node in zip(places.tolist(), nodes, strict=True):
@@ -106,38 +113,43 @@ class Batches:
 
     def _bounded(self, duals: Floats, allowed: Mask) -> tuple[Floats, Mask, Mask]:
         """The safe bounds, whether they close their nodes, and the decisions that they leave open."""
-        values, reduced = self._loads.bounds(duals, allowed)
-        rooms = np.where(duals[:, 0] > 0, self._incumbent.most_load, 0) - values
+        values, reduced = self._activities.bounds(duals, allowed)
+        rooms = np.where(duals[:, 0] > 0, self._incumbent.most_activity, 0) - values
         return values, rooms < 0, allowed & ~(reduced > (rooms * _SURELY)[:, None, None])
 
     def _propagate(self, nodes: Nodes) -> Mask:
         """Narrows each node by the row that tells most. Returns which are still open."""
-        alive, self._resting = np.ones(len(nodes), dtype=bool), self._resting - 1
+        alive = np.ones(len(nodes), dtype=bool)
+        self._resting = self._resting - 1
         if self._resting > 0:
             return alive
-        told, rows = self._propagator.most_telling(nodes.allowed, self._incumbent.most_load)
+        told, rows = self._propagator.most_telling(nodes.allowed, self._incumbent.most_activity)
         if not len(told):
             self._resting = _REST if len(nodes) == self._size else 0
             return alive
         duals = self._propagator.duals[rows]
         values, closed, nodes.allowed[told] = self._bounded(duals, nodes.allowed[told])
-        nodes.place[told], alive[told] = self.steps.add(nodes.place[told], duals, values, ~closed), ~closed
+        nodes.place[told] = self.steps.add(nodes.place[told], duals, values, ~closed)
+        alive[told] = ~closed
         return alive
 
     def _children(self, nodes: Nodes) -> tuple[Nodes, Indices, Floats]:
-        """With the parent of each, and the load that its LP is expected to have."""
+        """With the parent of each, and the activity that its LP is expected to have."""
         incumbent, doubt = self._incumbent, self._simplex.doubt
         if not len(nodes):
             return nodes, nodes.place, nodes.bound
-        found = self._simplex.solve(nodes.allowed, nodes.basis, incumbent.most_load, self._clock)
-        self._pseudocosts.learn(nodes.origin, nodes.shift, self._rises(nodes.bound, found.load))
+        found = self._simplex.solve(nodes.allowed, nodes.basis, incumbent.most_activity, self._clock)
+        self._pseudocosts.learn(nodes.origin, nodes.shift, self._rises(nodes.bound, found.activity))
         self._round(found)
-        duals, sound = self._loads.each_balanced(found.duals)
+        duals, sound = self._activities.each_balanced(found.duals)
         values, closed, kept = self._bounded(duals, nodes.allowed)
         closed &= sound
         self.steps.add(nodes.place[closed], duals[closed], values[closed], 0)
         clear = (
-            sound & found.optimal & (found.load - values <= doubt) & (values < incumbent.most_load - doubt)
+            sound
+            & found.optimal
+            & (found.activity - values <= doubt)
+            & (values < incumbent.most_activity - doubt)
         )
         splitting = clear & fractional(found)
         self._give_back(nodes.only(~closed & ~splitting))
@@ -145,7 +157,8 @@ class Batches:
         parents = np.flatnonzero(splitting)
         if not len(parents):
             return nodes.only(parents), parents, values[parents]
-        found, bounds = found.only(parents), np.maximum(nodes.bound, values)[parents]
+        found = found.only(parents)
+        bounds = np.maximum(nodes.bound, values)[parents]
         splits = self._pseudocosts.splits(kept[parents], found, self._rises(bounds, math.inf) + doubt)
         where = np.column_stack([self._region.points[splits.point], splits.level])
         places = self.steps.add(nodes.place[parents], duals[parents], values[parents], 2, where)
@@ -163,18 +176,20 @@ class Batches:
     def _rises(self, before: Floats, after: Floats | float) -> Floats:
         """A rise past the incumbent counts for no more than one that reaches it."""
         return np.asarray(
-            np.maximum(np.minimum(np.minimum(after, self._incumbent.load), 2 * before) - before, 0)
+            np.maximum(np.minimum(np.minimum(after, self._incumbent.activity), 2 * before) - before, 0)
         )
 
     def _round(self, found: Solutions) -> None:
         """Offers the best of the partitions that take each point's likeliest decision."""
-        points, incumbent = len(self._region.points), self._incumbent
-        choices, (node, slot) = found.keys[:, :-1] // points, np.nonzero(found.moved > 1 / 2)
+        points = len(self._region.points)
+        incumbent = self._incumbent
+        choices = found.keys[:, :-1] // points
+        node, slot = np.nonzero(found.moved > 1 / 2)
         to, point = np.divmod(found.basis[node, 0, slot], points)
         choices[node, point] = to
-        values = self._loads.of_each(choices)
-        hopeful = np.flatnonzero(self._loads.may_beat(values, incumbent.load))
-        ranked = hopeful[np.argsort(self._loads.with_maxima(values[:, hopeful])[0], kind="stable")]
+        values = self._activities.of_each(choices)
+        hopeful = np.flatnonzero(self._activities.may_beat(values, incumbent.activity))
+        ranked = hopeful[np.argsort(self._activities.with_maxima(values[:, hopeful])[0], kind="stable")]
         for choice in choices[ranked[:_OFFERS]].astype(np.int32):
             if incumbent.offer(self._region, choice):
                 return

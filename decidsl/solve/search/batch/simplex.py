@@ -10,7 +10,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices, Mask
-from decidsl.solve.search.loads import Loads
+from decidsl.solve.search.activities import RowActivities
 
 _FEASIBLE = 1e-9  # a scaled value this far out of its bounds is within them
 _PIVOT = 1e-9  # a smaller entry is not pivoted on
@@ -22,17 +22,20 @@ _PIVOTS = 10  # for each point and row, before a node is given up
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """By node. `load` is infinite if the limits cannot be met, and `duals` are then Farkas multipliers."""
+    """By node.
+
+    `activity` is infinite if the limits cannot be met, and `duals` are then Farkas multipliers.
+    """
 
     basis: Indices  # by node, 2 and row: each basic column is that of the first less that of the second
     duals: Floats
-    load: Floats
+    activity: Floats
     keys: Indices
     moved: Floats  # the chance that each basic column takes from its point's key; 0 for a slack
     optimal: Mask
 
     def only(self, kept: Indices) -> "Solutions":
-        return Solutions(*(getattr(self, own.name)[kept] for own in fields(self)))
+        return Solutions(*(getattr(self, member.name)[kept] for member in fields(self)))
 
 
 @dataclass(eq=False)
@@ -46,27 +49,30 @@ class _Working:
     inverse: Floats
     values: Floats
     reduced: Floats  # infinite for a closed decision
-    load: Floats
+    activity: Floats
 
     def only(self, kept: Indices) -> "_Working":
-        return _Working(*(getattr(self, own.name).take(kept, axis=0) for own in fields(self)))
+        return _Working(*(getattr(self, member.name).take(kept, axis=0) for member in fields(self)))
 
 
 class DualSimplex:
     """Columns are the decisions by point, then a slack for each row, then a column of zeros as their key."""
 
-    def __init__(self, loads: Loads, scales: Floats) -> None:
-        program, (rows, *shape) = loads.program, loads.table.shape
-        self._shape, self._scales, self._cells = tuple(shape), scales, loads.table[0].size
+    def __init__(self, activities: RowActivities, scales: Floats) -> None:
+        program, (rows, *shape) = activities.program, activities.table.shape
+        self._shape = tuple(shape)
+        self._scales = scales
+        self._cells = activities.table[0].size
         # An epigraph variable is what one of its pieces says, with that piece's slack. So it is eliminated.
         tops = [next(r for r in pieces if not program.rows[r].budget) for pieces in program.pieces]
-        epigraphs, others = loads.signs, np.setdiff1d(np.arange(rows), tops)
+        epigraphs = activities.signs
+        others = np.setdiff1d(np.arange(rows), tops)
         mixing = np.eye(rows) - epigraphs @ np.linalg.solve(epigraphs[tops], np.eye(rows)[tops])
         mixing = (mixing / scales[:, None])[others]
         whole = mixing @ np.hstack(
-            [loads.table.reshape(rows, -1), np.diag(scales)[:, 1:], np.zeros((rows, 1))]
+            [activities.table.reshape(rows, -1), np.diag(scales)[:, 1:], np.zeros((rows, 1))]
         )
-        right = mixing @ (loads.budgets - loads.settled)
+        right = mixing @ (activities.budgets - activities.settled)
         self._costs, self._matrix, self._constant, self._right = whole[0], whole[1:], -right[0], right[1:]
         self._costs[: self._cells] += _NUDGE * np.random.default_rng(0).random(self._cells)
         self._columns = np.ascontiguousarray(self._matrix.T)
@@ -74,43 +80,49 @@ class DualSimplex:
         self.slack_basis = np.array(
             [self._cells + others[1:] - 1, np.full(len(others) - 1, whole.shape[1] - 1)]
         )
-        self.doubt = 2 * _NUDGE * (shape[1] + rows) * scales[0]  # what nudges and rounding may add to a load
+        self.doubt = (
+            2 * _NUDGE * (shape[1] + rows) * scales[0]
+        )  # what nudges and rounding may add to an activity
         self.pivots = self.passes = 0  # of single nodes, and of all at once
 
     @staticmethod
     def suits(scales: Floats) -> bool:
         return bool(((scales > 1 / _LARGEST) & (scales < _LARGEST)).all())
 
-    def solve(self, allowed: Mask, basis: Indices, most_load: float, clock: Clock) -> Solutions:
-        """Each node starts from the basis of a wider one, and stops once its load is past `most_load`."""
-        count, slacks = len(basis), slice(self._cells, -1)
-        work, cutoff = self._started(allowed, basis), (most_load + self.doubt) / self._scales[0]
+    def solve(self, allowed: Mask, basis: Indices, most_activity: float, clock: Clock) -> Solutions:
+        """Each node starts from the basis of a wider one, and stops once its activity is past `most_load`."""
+        count = len(basis)
+        slacks = slice(self._cells, -1)
+        work = self._started(allowed, basis)
+        cutoff = (most_activity + self.doubt) / self._scales[0]
         found = Solutions(
-            basis.copy(), np.ones((count, len(self._scales))), work.load.copy(), work.keys.copy(),
+            basis.copy(), np.ones((count, len(self._scales))), work.activity.copy(), work.keys.copy(),
             np.zeros(work.values.shape), np.zeros(count, dtype=bool),
         )  # fmt: skip
         for left in reversed(range(_PIVOTS * (self._shape[1] + len(self._scales)))):
             slot, astray = self._leaving(work)
-            done = ~astray | ~(work.load <= cutoff) | (not left or clock.expired)
+            done = ~astray | ~(work.activity <= cutoff) | (not left or clock.expired)
             if done.any():
                 node = work.node[done]
                 found.basis[node], found.keys[node] = work.basis[done], work.keys[done]
-                found.duals[node, 1:], found.load[node] = work.reduced[done, slacks], work.load[done]
+                found.duals[node, 1:], found.activity[node] = work.reduced[done, slacks], work.activity[done]
                 found.moved[node] = work.values[done] * (work.real & (work.basis[:, 0] < self._cells))[done]
                 found.optimal[node] = ~astray[done]
                 if done.all():
                     break
                 work, slot = work.only(going := np.flatnonzero(~done)), slot[going]
             self._pivot(work, slot)
-        found.duals[:, 0] = np.isfinite(found.load)
+        found.duals[:, 0] = np.isfinite(found.activity)
         found.duals[:] *= self._scales[0] / self._scales
-        found.load[:] *= self._scales[0]
+        found.activity[:] *= self._scales[0]
         return found
 
     def _started(self, allowed: Mask, basis: Indices) -> _Working:
         """The basis keeps its duals. They stay feasible, since each key is the cheapest open decision."""
-        count, points = len(basis), self._shape[1]
-        each, (plus, minus) = np.arange(count)[:, None], basis.transpose(1, 0, 2)
+        count = len(basis)
+        points = self._shape[1]
+        each = np.arange(count)[:, None]
+        plus, minus = basis.transpose(1, 0, 2)
         inverse = _inverses((self._columns[plus] - self._columns[minus]).transpose(0, 2, 1))
         prices = np.einsum("bi,bir->br", self._costs[plus] - self._costs[minus], inverse)
         reduced = self._costs - prices @ self._matrix
@@ -122,30 +134,34 @@ class DualSimplex:
         keys[each, np.where(is_open, self.point_of[minus], points)] = minus
         keys[:, -1] = len(self._costs) - 1
         real = (keys[each, self.point_of[minus]] == minus) & np.isfinite(reduced[each, plus])
-        least, chosen = reduced[each, keys[:, :-1]], np.zeros(reduced.shape)
+        least = reduced[each, keys[:, :-1]]
+        chosen = np.zeros(reduced.shape)
         cells -= least[:, None]
         chosen[each, keys] = 1
         values = np.einsum("bir,br->bi", inverse, self._right - chosen @ self._columns)
-        load = least.sum(axis=1) + prices @ self._right + self._constant
-        return _Working(each[:, 0], basis.copy(), real, keys, inverse, values, reduced, load)
+        activity = least.sum(axis=1) + prices @ self._right + self._constant
+        return _Working(each[:, 0], basis.copy(), real, keys, inverse, values, reduced, activity)
 
     def _leaving(self, work: _Working) -> tuple[Indices, Mask]:
         """The place in each basis that is most out of bounds, by steepest edge, and whether any is.
 
         A key with a negative chance first changes places with a basic decision of its point.
         """
-        each, values = np.arange(len(work.node)), work.values
+        each = np.arange(len(work.node))
+        values = work.values
         point = np.where(work.real, self.point_of[work.basis[:, 0]], self._shape[1])
-        moves, places = point < self._shape[1], point + each[:, None] * (self._shape[1] + 1)
+        moves = point < self._shape[1]
+        places = point + each[:, None] * (self._shape[1] + 1)
         stays = 1 - np.bincount(places.ravel(), (values * moves).ravel())[places]
-        own = np.where(work.real, -values, np.abs(values))
-        errors = np.maximum(own, -stays)
+        violations = np.where(work.real, -values, np.abs(values))
+        errors = np.maximum(violations, -stays)
         lengths = np.einsum("bir,bir->bi", work.inverse, work.inverse)
         slot = (np.square(errors * (errors > _FEASIBLE)) / lengths).argmax(axis=1)
         astray = errors[each, slot] > _FEASIBLE
-        if len(node := np.flatnonzero(astray & (errors[each, slot] > own[each, slot]))):
+        if len(node := np.flatnonzero(astray & (errors[each, slot] > violations[each, slot]))):
             at = slot[node]
-            same, (new, old) = point[node] == point[node, at, None], work.basis[node, :, at].T
+            same = point[node] == point[node, at, None]
+            new, old = work.basis[node, :, at].T
             work.inverse[node, at] = -np.einsum("bi,bir->br", same, work.inverse[node])
             work.basis[node, 1] = np.where(same, new[:, None], work.basis[node, 1])
             work.basis[node, 0, at], work.keys[node, point[node, at]] = old, new
@@ -153,7 +169,7 @@ class DualSimplex:
         return slot, astray
 
     def _pivot(self, work: _Working, slot: Indices) -> None:
-        """Where no column can enter, the load becomes infinite and the reduced costs are the ray."""
+        """Where no column can enter, the activity becomes infinite and the reduced costs are the ray."""
         each = np.arange(len(slot))
         self.pivots, self.passes = self.pivots + len(slot), self.passes + 1
         value, leaving = work.values[each, slot], work.inverse[each, slot]
@@ -165,10 +181,11 @@ class DualSimplex:
         entering = rates.argmax(axis=1)
         stuck = ~(rates[each, entering] > 0)
         step = np.where(stuck, 0, np.maximum(work.reduced[each, entering], 0) / row[each, entering])
-        work.reduced[stuck], work.load[stuck] = -row[stuck], np.inf
+        work.reduced[stuck] = -row[stuck]
+        work.activity[stuck] = np.inf
         row *= step[:, None]
         work.reduced -= row
-        work.load += step * np.abs(value)
+        work.activity += step * np.abs(value)
 
         key = work.keys[each, self.point_of[entering]]
         column = np.einsum("bir,br->bi", work.inverse, self._columns[entering] - self._columns[key])

@@ -33,7 +33,8 @@ def at_edges(task: Task, edges: Iterable[Fraction]) -> Task:
     chosen = tuple(sorted({*continuous.named, *edges}))
     if not chosen or chosen == edges_of(task):
         return task
-    numbers, old = Rationals.of(chosen, continuous.span), task.observations[continuous.axis]
+    numbers = Rationals.of(chosen, continuous.span)
+    old = task.observations[continuous.axis]
     ceilings.LABELS.check(len(chosen) + 1, continuous.span)
     axis = replace(old, labels=BinLabels(numbers, missing=False), edges=numbers)
     observations = tuple(axis if other is old else other for other in task.observations)
@@ -62,7 +63,8 @@ class _Dealer:
     """Deals the mass between each two named edges out to the new bins."""
 
     def __init__(self, task: Task, axis: Axis, edges: Edges) -> None:
-        self._task, self._continuous = task, continuous_of(task)
+        self._task = task
+        self._continuous = continuous_of(task)
         self._site = Site(axis, self._continuous.span)
         self._old_starts, self._starts = (self._first_bins(each) for each in (edges_of(task), edges))
         self._lengths = np.diff(self._starts, append=len(axis))
@@ -92,7 +94,8 @@ class _Dealer:
 
     def _weights(self, density: Density) -> Integers:
         checkpoint()
-        law, arguments = LAWS[density.law], density.arguments
+        law = LAWS[density.law]
+        arguments = density.arguments
         exact = tables.exact_weights(law, self._site, arguments)
         row = exact or tables.rounded_weights(law, self._site, arguments)
         check_size(max(row).bit_length(), len(row) * len(self._continuous.densities), self._site.at)

@@ -33,14 +33,16 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
     densities = {each for each in continuous.densities.values() if isinstance(each, LawDensity)}
     for density in densities:
         unit = power_below(density.spread / _STEPS)
-        step = max(own for own in (unit, 2 * unit, 5 * unit) if own <= density.spread / _STEPS)
+        step = max(multiple for multiple in (unit, 2 * unit, 5 * unit) if multiple <= density.spread / _STEPS)
         ends = ((density.centre + side * _SPREADS * density.spread) / step for side in (-1, 1))
         first, last = density.support
-        own = (step * n for n in range(*map(round, ends)))
-        edges.update(e for e in own if (first is None or e > first) and (last is None or e < last))
+        multiples = (step * n for n in range(*map(round, ends)))
+        edges.update(e for e in multiples if (first is None or e > first) and (last is None or e < last))
         edges.update(end for end in density.support if end is not None)
     lows, highs = zip(*(density.near for density in densities), strict=True)
-    (low, high), lowest, highest = continuous.reach, max(lows), min(highs)
+    low, high = continuous.reach
+    lowest = max(lows)
+    highest = min(highs)
     near = {edge for edge in edges if lowest <= edge <= highest}
     rising = sorted(near or {edge for edge in edges if low <= edge <= high})
     jumps = {edge for edge in rising if any(edge in density.support for density in densities)}
@@ -49,7 +51,9 @@ def first_edges(continuous: Continuous) -> set[Fraction]:
 
 def around(task: Task, targets: Iterable[Fraction]) -> set[Fraction]:
     """Two edges on each side of each target, finer than the task's bin there."""
-    continuous, edges, found = continuous_of(task), edges_of(task), set[Fraction]()
+    continuous = continuous_of(task)
+    edges = edges_of(task)
+    found = set[Fraction]()
     low, high = continuous.reach
     finest = _FINEST * continuous.spread
     for target in targets:

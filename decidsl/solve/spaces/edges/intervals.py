@@ -56,7 +56,9 @@ Rule = tuple[Intervals, ...]  # by line
 
 def intervals_of(task: Task, strategy: Strategy) -> Rule:
     """A lot cuts its bin in proportion to its chances, with the neighbours' decisions next to them."""
-    continuous, edges, rule = continuous_of(task), edges_of(task), []
+    continuous = continuous_of(task)
+    edges = edges_of(task)
+    rule = []
     for row in choices_of(task, strategy).tolist():
         starts: list[Fraction] = []
         decisions: list[int] = []
@@ -103,7 +105,8 @@ def shortened(task: Task, problem: Problem, rule: Rule, ceiling: Fraction) -> tu
         start = _Score(task, problem, rule)
         start.drop_slight(ceiling)
         step = power_below(continuous_of(task).spread)
-        best, exact = None, tuple(start.rule)
+        best = None
+        exact = tuple(start.rule)
         for _ in range(_PLACES):
             step /= 10
             excess, cost = start.rounded(exact, step)
@@ -119,7 +122,9 @@ class _Score:
 
     def __init__(self, task: Task, problem: Problem, rule: Rule) -> None:
         self._cost = problem.cost
-        self._task, self._lines, self._named = task, lines_of(task), continuous_of(task).named
+        self._task = task
+        self._lines = lines_of(task)
+        self._named = continuous_of(task).named
         self._excesses, self._pieces = problem.excesses, list(pairwise([None, *self._named, None]))
         self._mass = cache(_mass)
         self._rates = [[ZERO] * len(task.decisions) for _ in task.measures.each]
@@ -130,27 +135,39 @@ class _Score:
     def drop_slight(self, ceiling: Fraction) -> None:
         for line in range(len(self.rule)):
             for low, high, _ in list(self.rule[line].spans()):
-                own, masses = self.rule[line], self._masses(line, low, high)
-                if not own.borders or max(masses.values()) > _SLIGHT:
+                intervals = self.rule[line]
+                masses = self._masses(line, low, high)
+                if not intervals.borders or max(masses.values()) > _SLIGHT:
                     continue
-                place, (excess, cost) = 0 if low is None else bisect_right(own.borders, low), self._figures()
-                for other in [n for n in (place - 1, place + 1) if 0 <= n < len(own.decisions)]:
-                    decisions = *own.decisions[:place], own.decisions[other], *own.decisions[place + 1 :]
-                    now = self._put(line, replace(own, decisions=decisions).joined())
+                place = 0 if low is None else bisect_right(intervals.borders, low)
+                excess, cost = self._figures()
+                for other in [n for n in (place - 1, place + 1) if 0 <= n < len(intervals.decisions)]:
+                    decisions = (
+                        *intervals.decisions[:place],
+                        intervals.decisions[other],
+                        *intervals.decisions[place + 1 :],
+                    )
+                    now = self._put(line, replace(intervals, decisions=decisions).joined())
                     if now[0] <= excess and now[1] <= cost + max(ZERO, ceiling - cost) / _SPENT:
                         break
-                    self._put(line, own)
+                    self._put(line, intervals)
 
     def rounded(self, exact: Rule, step: Fraction) -> tuple[Fraction, Fraction]:
         """Each border in turn goes up or down to a multiple of the step, whichever does better."""
-        for line, own in enumerate(exact):
-            self._put(line, own)
-        places = [(line, n, border) for line, own in enumerate(exact) for n, border in enumerate(own.borders)]
+        for line, intervals in enumerate(exact):
+            self._put(line, intervals)
+        places = [
+            (line, n, border)
+            for line, line_rule in enumerate(exact)
+            for n, border in enumerate(line_rule.borders)
+        ]
         for line, place, border in places * 2:
-            own = self.rule[line]
+            intervals = self.rule[line]
             trials = [
-                replace(own, borders=(*own.borders[:place], option, *own.borders[place + 1 :]))
-                for option in self._options(own.borders, place, border, step)
+                replace(
+                    intervals, borders=(*intervals.borders[:place], option, *intervals.borders[place + 1 :])
+                )
+                for option in self._options(intervals.borders, place, border, step)
             ]
             self._put(line, min(trials, key=lambda trial: self._put(line, trial)))
         return self._figures()
@@ -161,7 +178,8 @@ class _Score:
         """The nearer first. A border passes no named edge, and none that is already rounded."""
         named, (low, high) = self._named, continuous_of(self._task).reach
         below, above = named[: bisect_right(named, border)], named[bisect_left(named, border) :]
-        floor, top = max([low, *borders[:place], *below]), min([high, *above])
+        floor = max([low, *borders[:place], *below])
+        top = min([high, *above])
         ends = sorted({border // step * step, -(-border // step) * step}, key=lambda end: abs(end - border))
         options = [max(floor, min(top, end)) for end in ends]
         return [option for option in options if option <= min(borders[place + 1 :], default=top)] or options

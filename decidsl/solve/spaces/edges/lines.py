@@ -49,7 +49,8 @@ def by_point(rows: Integers, shape: Sequence[int], axis: int) -> Integers:
 
 def lines_of(task: Task, measures: Sequence[int] | None = None) -> list[Line]:
     """For these measures, or for those in use."""
-    continuous, table = continuous_of(task), task.measures
+    continuous = continuous_of(task)
+    table = task.measures
     measures = task.measures_in_use if measures is None else measures
     rows = table.columns(np.arange(table.points), np.array(measures))
     tables = {m: by_line(row, table.shape, continuous.axis) for m, row in zip(measures, rows, strict=True)}

@@ -46,7 +46,8 @@ def priced(task: Task, pricing: Pricing, cost: Expression, slack: Fraction) -> L
 
 def least_on_bins(task: Task, cost: Expression) -> Fraction:
     """The least that a rule makes of a linear cost on the task's own rounded tables."""
-    table, direction = task.measures, direction_of(task)
+    table = task.measures
+    direction = direction_of(task)
     losses = Losses.of(table, cost, len(task.decisions))
     costs = losses.exact(np.arange(table.points)).astype(object)
     costs = np.array([by_line(row, table.shape, continuous_of(task).axis) for row in costs])

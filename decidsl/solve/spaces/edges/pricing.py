@@ -40,7 +40,8 @@ class Pricing:
     """Keeps the bins and their balls, which all lines and all costs share."""
 
     def __init__(self, densities: Sequence[Density], named: Edges, direction: int) -> None:
-        self.densities, self._direction = list(dict.fromkeys(densities)), direction
+        self.densities = list(dict.fromkeys(densities))
+        self._direction = direction
         self._numbers = {density: number for number, density in enumerate(self.densities)}
         self.unit = numerals.rounded(min(density.spread for density in self.densities), 1)
         self.origin = round(self.densities[0].centre / self.unit) * self.unit
@@ -48,7 +49,9 @@ class Pricing:
 
     def least(self, cost: Expression, lines: Sequence[Line], tolerance: Fraction) -> LeastCost:
         """For a linear cost. `tolerance` is the most that one bin is charged."""
-        lower, charged, borders = cost.constant, ZERO, set[Fraction]()
+        lower = cost.constant
+        charged = ZERO
+        borders = set[Fraction]()
         with working_precision(PRECISION):
             for line in lines if cost.weights else ():
                 leaves: list[_Leaf] = []
@@ -91,7 +94,8 @@ def mass(density: Density, low: End, high: End) -> Ball:
 
 def height(line: Line, measure: int, named: Edges, x: Fraction) -> Ball:
     """The measure's density at a point of the line. It is 0 at the ends of its law's support."""
-    piece, density = bisect_right(named, x), line.densities[measure]
+    piece = bisect_right(named, x)
+    density = line.densities[measure]
     low, high = [None, *named, None][piece : piece + 2]
     share = line.masses[measure][piece]
     found = ball(share) * density.height(ball(x)) / mass(density, low, high)
@@ -100,7 +104,8 @@ def height(line: Line, measure: int, named: Edges, x: Fraction) -> Ball:
 
 def _bound(value: Ball) -> Fraction:
     """A number that is not above the ball. One that would be very long is rounded down."""
-    lowest, tiny = value.lower(), arb(2) ** -100_000
+    lowest = value.lower()
+    tiny = arb(2) ** -100_000
     return fraction(lowest) if abs(lowest) > tiny else ZERO if lowest >= 0 else -fraction(tiny)
 
 
@@ -121,10 +126,12 @@ class _Bin:
         if total == 0 or self.low is None or self.high is None:
             return total
         # The mean value theorem, which keeps most of what cancels between the densities.
-        height, slope, width = arb(0), arb(0), self._span[2]
+        height = arb(0)
+        slope = arb(0)
+        width = self._span[2]
         for density, weight in difference:
-            own = self._tangent(density)
-            height, slope = height + weight * own[0], slope + weight * own[1]
+            tangent = self._tangent(density)
+            height, slope = height + weight * tangent[0], slope + weight * tangent[1]
         peak = (width * (height + slope.abs_upper() * width / 2)).upper()
         return max(peak, arb(0)) if peak < total else total
 
@@ -150,7 +157,8 @@ class _Bin:
 
     def _tangent(self, density: int) -> tuple[Ball, Ball]:
         if density not in self._tangents:
-            law, (middle, everywhere, _) = self._pricing.densities[density], self._span
+            law = self._pricing.densities[density]
+            middle, everywhere, _ = self._span
             self._tangents[density] = law.height(middle), law.slope(everywhere)
         return self._tangents[density]
 
@@ -168,14 +176,16 @@ class _Costs:
     def __init__(self, rows: Mapping[int, Sequence[Fraction]], scale: Callable[[int], Ball]) -> None:
         @cache
         def difference(first: int, second: int | None) -> Sum:
-            own = ((n, row[first] - (0 if second is None else row[second])) for n, row in rows.items())
-            return [(number, ball(weight) / scale(number)) for number, weight in own if weight]
+            weights = ((n, row[first] - (0 if second is None else row[second])) for n, row in rows.items())
+            return [(number, ball(weight) / scale(number)) for number, weight in weights if weight]
 
-        self._difference, self._decisions = difference, range(len(next(iter(rows.values()))))
+        self._difference = difference
+        self._decisions = range(len(next(iter(rows.values()))))
 
     def leaves(self, piece: _Bin, tolerance: Ball, *, ordered: bool) -> Iterator[_Leaf]:
         """From low to high."""
-        pending, count = [piece], 1
+        pending = [piece]
+        count = 1
         while pending:
             checkpoint()
             leaf = self._leaf(pending.pop(), ordered)
@@ -187,7 +197,7 @@ class _Costs:
 
     def _leaf(self, bin: _Bin, ordered: bool) -> _Leaf:
         sums = (self._difference(d, None) for d in self._decisions)
-        costs = [sum((w * bin.mass(density) for density, w in own), arb(0)).lower() for own in sums]
+        costs = [sum((w * bin.mass(density) for density, w in weights), arb(0)).lower() for weights in sums]
 
         def gain(made: int, other: int) -> Ball:
             return bin.gain(self._difference(made, other))
@@ -207,7 +217,8 @@ def _cheapest(leaves: Sequence[_Leaf]) -> tuple[Ball, list[int]]:
 
 def _cheapest_rising(leaves: Sequence[_Leaf]) -> tuple[Ball, list[int]]:
     """Dynamic programming, over decisions that never fall."""
-    best, steps = [arb(0)] * len(leaves[0].costs), []
+    best = [arb(0)] * len(leaves[0].costs)
+    steps = []
     for leaf in leaves:
         steps.append([best.index(min(best[: d + 1])) for d in range(len(best))])
         best = [(best[before] + cost).lower() for before, cost in zip(steps[-1], leaf.costs, strict=True)]

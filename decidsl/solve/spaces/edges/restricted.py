@@ -54,7 +54,9 @@ def sorted_ties(stage: Stage, clock: Clock) -> Stage:
 
 def _rising(task: Task) -> Measure:
     """The mean of the measures, times its own distribution function: smooth, and the same on every grid."""
-    table, axis, used = task.measures, continuous_of(task).axis, np.array(task.measures_in_use)
+    table = task.measures
+    axis = continuous_of(task).axis
+    used = np.array(task.measures_in_use)
     scale = (max(table.totals) << _BITS) // table.totals[used, None]
     mean = by_line((table.columns(np.arange(table.points), used) * scale).sum(axis=0), table.shape, axis)
     weights = by_point(mean * (2 * mean.cumsum(axis=1) - mean), table.shape, axis)
@@ -64,7 +66,8 @@ def _rising(task: Task) -> Measure:
 def mixed_borders(member: Member) -> set[Fraction]:
     """The borders that random choices stand for. Under an order, one may fill a stretch, and has none."""
     task, strategy = member.space.task, member.strategy
-    choices, edges = choices_of(task, strategy), edges_of(task)
+    choices = choices_of(task, strategy)
+    edges = edges_of(task)
     changes = choices[:, 1:] != choices[:, :-1]
     if task.order and (~changes & (choices[:, 1:] >= strategy.decisions)).any():
         return {edges[i] for i in changes.any(axis=0).nonzero()[0]}

@@ -1,16 +1,15 @@
 """From the randomized optimum on a fine grid to rules that the task allows, on the edges that they use."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock, Interrupted
-from decidsl.model.continuous import Edges
 from decidsl.model.expression import ONE, ZERO, value_of
 from decidsl.model.task import Task
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import SearchLimits
-from decidsl.solve.spaces.base import Member, Stage, Start
+from decidsl.solve.spaces.base import Feasible, Member, Stage, Start
 from decidsl.solve.spaces.edges.bins import at_edges
 from decidsl.solve.spaces.edges.grid import around, edges_in_use, first_edges, power_below
 from decidsl.solve.spaces.edges.intervals import (
@@ -37,18 +36,6 @@ _IDLE = 1  # so many finer grids in a row may bring nothing
 _ZOOM_TIME = 0.3  # of the time left, for each
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A strategy that the task allows and that keeps the limits."""
-
-    member: Member
-    cost: Fraction
-
-    @property
-    def edges(self) -> Edges:
-        return edges_of(self.member.space.task)
-
-
 class Rounding:
     def __init__(self, task: Task, stage: Stage, gap: Fraction, clock: Clock) -> None:
         """`task` is the spec's, and `stage` has the optimum on a grid with the bound for all edges."""
@@ -60,10 +47,11 @@ class Rounding:
             gap,
             clock,
         )
-        self._grid, self._allowance = stage.member.space.task, stage.problem.allowance(gap, stage.cost)
+        self._grid = stage.member.space.task
+        self._allowance = stage.problem.allowance(gap, stage.cost)
         self._is_shaped = bool(task.shape and stage.problem.search)
 
-    def candidates(self, start: Start) -> Iterator[Candidate]:
+    def candidates(self, start: Start) -> Iterator[Feasible]:
         """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
         optimum = self._stage.member
         assert optimum
@@ -77,7 +65,7 @@ class Rounding:
                 [edge for member in start.members for edge in edges_of(member.space.task)]
             )
 
-    def on_the_grid(self) -> list[Candidate]:
+    def on_the_grid(self) -> list[Feasible]:
         """For when time is short: the partitions that the optimum mixes, or else what a search finds."""
         stage = self._stage
         assert stage.member
@@ -91,12 +79,12 @@ class Rounding:
         found = (
             (best and self._judged(rule_of(best))) or self._solved(edges_of(self._grid)) or self._solved(())
         )
-        return [found] if isinstance(found, Candidate) else []
+        return [found] if isinstance(found, Feasible) else []
 
     def _keeps_limits(self, member: Member) -> bool:
         return all(value_of(excess, member.rates) <= 0 for excess in self._problem.excesses)
 
-    def _shortened(self, optimum: Member | None) -> Iterator[Candidate]:
+    def _shortened(self, optimum: Member | None) -> Iterator[Feasible]:
         """Rules with short decimals for edges, from the optimum and from one with room in its limits."""
         problem, stage = self._problem, self._stage
         multipliers, budgets = stage.proof.tree.multipliers, problem.budgets
@@ -106,7 +94,8 @@ class Rounding:
         room = min(_MOST_ROOM, _ROOM * self._allowance / price) if price and self._allowance else _MOST_ROOM
         for attempt in range(_TRIES):
             if attempt:
-                optimum, room = self._on_grid(problem), room * _ROOM
+                optimum = self._on_grid(problem)
+                room = room * _ROOM
             inside = self._on_grid(problem.tightened([room * each for each in budgets])) if budgets else None
             members = [member for member in (optimum, inside) if member]
             # Random choices along an order that no one partition can stand for come out as a zigzag.
@@ -128,7 +117,7 @@ class Rounding:
         )
         return stage.member and sorted_ties(plainest(stage, 0, ZERO, self._clock), self._clock).member
 
-    def _judged(self, rule: Rule) -> Candidate | None:
+    def _judged(self, rule: Rule) -> Feasible | None:
         """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
         if self._is_shaped:
             return self._solved(borders_of(rule))
@@ -137,30 +126,34 @@ class Rounding:
         is_ordered = (task.order.raised(member.strategy.choice) == member.strategy.choice).all()
         if not is_ordered or not self._keeps_limits(member):
             return None
-        return Candidate(member, value_of(self._problem.cost, member.rates))
+        return Feasible(member, value_of(self._problem.cost, member.rates))
 
-    def _solved(self, edges: Iterable[Fraction]) -> Candidate | None:
+    def _solved(self, edges: Iterable[Fraction]) -> Feasible | None:
         """The best that is found on these edges, and then on those of them that it uses."""
-        task, gap, clock = at_edges(self._task, edges), self._gap / _INNER, self._clock.share(_ZOOM_TIME)
+        task = at_edges(self._task, edges)
+        gap = self._gap / _INNER
+        clock = self._clock.share(_ZOOM_TIME)
         search = self._problem.search and SearchLimits(gap, nodes=self._problem.search.nodes)
         stage = PartitionSpace(task).solve(replace(self._problem, search=search, gap=gap), clock)
         if not stage.member:
             return None
-        stage = plainest(stage, tie_nodes(task.points), gap, clock)
+        stage = plainest(stage, tie_nodes(task.points, gap), gap, clock)
         assert stage.member and stage.cost is not None
         used = edges_in_use(task, stage.member.strategy) | set(continuous_of(task).named)
         fewer = self._solved(used) if len(edges_of(task)) > len(used or edges_of(self._task)) else None
-        return fewer or Candidate(stage.member, value_of(self._problem.cost, stage.member.rates))
+        return fewer or Feasible(stage.member, value_of(self._problem.cost, stage.member.rates))
 
-    def _zoomed(self, known: list[Fraction]) -> Iterator[Candidate]:
+    def _zoomed(self, known: list[Fraction]) -> Iterator[Feasible]:
         """A local search, where the multipliers' own rule is not of the allowed shape."""
         continuous = continuous_of(self._task)
-        step, (low, high), idle = power_below(continuous.spread) / 10, continuous.reach, 0
+        step = power_below(continuous.spread) / 10
+        low, high = continuous.reach
+        idle = 0
         best = self._solved({*first_edges(continuous), *known}) or self._solved(edges_of(self._grid))
         for _ in range(_ZOOMS):
             if best is None or idle > _IDLE or self._clock.expired:
                 break
-            edges = best.edges
+            edges = edges_of(best.member.space.task)
             near = {(edge // step + n) * step for edge in edges for n in range(-_WINDOW, _WINDOW + 1)}
             try:
                 found = self._solved({*edges, *(edge for edge in near if low <= edge <= high)}) or best
@@ -169,6 +162,8 @@ class Rounding:
             if best.cost - found.cost <= _ROOM * self._problem.allowance(self._gap, best.cost):
                 step, idle = step / 10, idle + 1
                 continue
-            moved = max(min(abs(new - old) for old in edges) for new in found.edges)
-            best, idle, step = found, 0, step if moved > (_WINDOW - 2) * step else step / 10
+            moved = max(min(abs(new - old) for old in edges) for new in edges_of(found.member.space.task))
+            best = found
+            idle = 0
+            step = step if moved > (_WINDOW - 2) * step else step / 10
         yield from filter(None, [best])

@@ -16,7 +16,7 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.order import Order
 from decidsl.model.task import Task
 from decidsl.solve.problem import Problem
-from decidsl.solve.spaces.base import NO_START, Member, Priced, Space, Stage, Start
+from decidsl.solve.spaces.base import NO_START, Feasible, Member, Priced, Space, Stage, Start, cheapest
 from decidsl.solve.spaces.edges.grid import around, first_edges
 from decidsl.solve.spaces.edges.lines import continuous_of, edges_of
 from decidsl.solve.spaces.edges.multipliers import (
@@ -29,7 +29,7 @@ from decidsl.solve.spaces.edges.multipliers import (
 )
 from decidsl.solve.spaces.edges.pricing import LeastCost, Pricing
 from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, sorted_ties
-from decidsl.solve.spaces.edges.rounding import Candidate, Rounding
+from decidsl.solve.spaces.edges.rounding import Rounding
 from decidsl.solve.spaces.partitions.space import PartitionSpace
 
 _PRICING = 100  # pricing's tolerance takes one part in so many of the gap
@@ -98,7 +98,8 @@ class EdgeSpace(PartitionSpace):
     def rounded(self, stage: Stage, gap: Fraction, start: Start, clock: Clock) -> Stage:
         if not stage.member or stage.proof.bound is None:
             return stage
-        rounding, found = Rounding(self._stated, stage, gap, clock), list[Candidate]()
+        rounding = Rounding(self._stated, stage, gap, clock)
+        found = list[Feasible]()
         try:
             with clock.share(_SHORTENING).less(-_OVERTIME).interrupting():
                 for candidate in rounding.candidates(start):
@@ -107,10 +108,7 @@ class EdgeSpace(PartitionSpace):
                         break
         except Interrupted:
             found = found or rounding.on_the_grid()
-        if not found:
-            return replace(stage, member=None, cost=None)
-        best = min(found, key=lambda candidate: candidate.cost)
-        return replace(stage, member=best.member, cost=best.cost)
+        return stage.with_strategy(cheapest(found))
 
     def final_task(self, member: Member | None) -> Task:
         return member.space.task if member else self._stated

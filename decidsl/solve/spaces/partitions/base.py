@@ -152,7 +152,8 @@ class Region:
 
     @staticmethod
     def root(space: Partitions) -> "Region":
-        count, sums = space.measures.points, np.zeros((len(space.measures), space.decisions), dtype=object)
+        count = space.measures.points
+        sums = np.zeros((len(space.measures), space.decisions), dtype=object)
         return Region(space, np.arange(count), np.ones((space.decisions, count), dtype=bool), sums)
 
     @property
@@ -238,9 +239,11 @@ def threshold_partitions(chances: Floats, support: Mask, together: float) -> lis
     at = np.cumsum(chances[:, point], axis=0)[to - 1, np.arange(len(to))]
     sequence = np.lexsort((to, at))
     apart = np.diff(at[sequence]) > together
-    partitions, reached = [], 0.0
+    partitions = []
+    reached = 0.0
     for moves in np.split(sequence, np.flatnonzero(apart) + 1) if len(to) else []:
         partitions.append((float(at[moves[0]]) - reached, choice))
-        reached, choice = float(at[moves[0]]), choice.copy()
+        reached = float(at[moves[0]])
+        choice = choice.copy()
         np.maximum.at(choice, point[moves], to[moves])
     return sorted([*partitions, (1 - reached, choice)], key=lambda pair: -pair[0])

@@ -61,7 +61,8 @@ class Cones(Shape):
     def _exactly(self, program: Program, weights: Floats) -> Iterator[Indices]:
         """The partitions of these weights as ever longer decimals, if they keep the order."""
         measures = program.measures
-        felt, wanted = measures.floats.max(axis=0) > 0, (weights @ measures.floats).argmin(axis=0)
+        felt = measures.floats.max(axis=0) > 0
+        wanted = (weights @ measures.floats).argmin(axis=0)
         for digits in _DIGITS:
             form = _form(program, weights, digits)
             costs = linear(ZERO, {program.positions[m]: row for m, row in form.costs.items()})
@@ -88,8 +89,11 @@ def _form(program: Program, weights: Floats, digits: int) -> Weights:
 
 def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> Iterator[Floats]:
     """Iterated local search. Each that is yielded is better, in floats, than those before."""
-    search, rng = _LineSearch(program), np.random.default_rng(0)
-    best, least, weights = start, np.inf, start.copy()
+    search = _LineSearch(program)
+    rng = np.random.default_rng(0)
+    best = start
+    least = np.inf
+    weights = start.copy()
     yield start
     while lines > 0 and not clock.expired:
         merit, before = np.inf, np.nan
@@ -101,10 +105,12 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
                 decision, measure = divmod(cell, weights.shape[1])
                 step, found = search.along(weights, decision, measure)
                 if found < merit - abs(found) * _SLACK:
-                    weights[decision, measure], merit = weights[decision, measure] + step, found
+                    weights[decision, measure] = weights[decision, measure] + step
+                    merit = found
             lines -= weights.size
         if merit < least:
-            best, least = weights.copy(), merit
+            best = weights.copy()
+            least = merit
             yield best
         weights = best + rng.choice(_SHAKES) * rng.normal(size=best.shape) * (abs(best) + abs(best).mean())
 
@@ -114,17 +120,19 @@ class _LineSearch:
         self._program, self._table = program, program.measures.floats
         self._weights = np.zeros((len(program.rows), program.outcomes, len(self._table)))
         for r, row in enumerate(program.rows):
-            for m, own in row.weights.items():
-                self._weights[r, :, m] = list(map(numerals.to_float, own))
+            for m, by_decision in row.weights.items():
+                self._weights[r, :, m] = list(map(numerals.to_float, by_decision))
         self._budgets = np.array([0.0, *(numerals.to_float(row.budget) for row in program.rows[1:])])
 
     def along(self, weights: Floats, decision: int, measure: int) -> tuple[float, float]:
         """The best change of one weight, and the penalized cost there."""
-        costs, own = weights @ self._table, self._table[measure]
-        mine, costs[decision] = costs[decision].copy(), np.inf
+        costs = weights @ self._table
+        chances = self._table[measure]
+        mine = costs[decision].copy()
+        costs[decision] = np.inf
         rival = costs.argmin(axis=0)
         room = costs.min(axis=0) - mine  # a point takes the decision while the change is below room / own
-        ends = np.where(own > 0, room / own, np.where(room > 0, np.inf, -np.inf))
+        ends = np.where(chances > 0, room / chances, np.where(room > 0, np.inf, -np.inf))
         near = np.argpartition(abs(ends), min(2 * _NEAR, len(ends) - 1))[: 2 * _NEAR]
         near = near[np.isfinite(ends[near])]
         near = near[np.argsort(ends[near])]
@@ -134,18 +142,21 @@ class _LineSearch:
         moves = np.einsum(
             "rpm,mp->pr", self._weights[:, rival[near]] - self._weights[:, [decision]], self._table[:, near]
         )
-        loads = np.einsum("rdm,md->r", self._weights, rates) + np.cumsum(
+        activities = np.einsum("rdm,md->r", self._weights, rates) + np.cumsum(
             np.vstack([0 * self._budgets, moves]), axis=0
         )
-        merits, edges = self._merits(loads), ends[near] if len(near) else np.zeros(1)
+        merits = self._merits(activities)
+        edges = ends[near] if len(near) else np.zeros(1)
         reach = (np.ptp(edges) + abs(edges).max()) / len(edges)
         edges = np.concatenate([edges[:1] - reach, edges[: len(near)], edges[-1:] + reach])
         merits[np.diff(edges) <= abs(edges[1:]) * _SLACK] = np.inf  # points that cross together
         best = int(merits.argmin())
         return float(edges[best] + edges[best + 1]) / 2, float(merits[best])
 
-    def _merits(self, loads: Floats) -> Floats:
-        program, values, epigraphs = self._program, loads - self._budgets, dict[int, Floats]()
+    def _merits(self, activities: Floats) -> Floats:
+        program = self._program
+        values = activities - self._budgets
+        epigraphs = dict[int, Floats]()
         for j, rows in reversed(list(enumerate([range(program.limits.stop), *program.pieces], -1))):
             for r in rows:
                 values[:, r] += sum(float(c) * epigraphs[inner] for inner, c in program.rows[r].uses.items())

@@ -34,14 +34,12 @@ class Cuts(Shape):
         self._cuts, self._otherwise = cuts, otherwise
         shape = [len(axis) for axis in order.observations]
         trends = {trend.axis: 1 if trend.increasing else -1 for trend in order.trends}
-        self._directions = [own.direction or trends.get(own.along, 0) for own in cuts.axes]
-        sizes, others = (
-            np.array([len(own.axis.in_order()) for own in cuts.axes]),
-            other_axes(cuts, len(shape)),
-        )
+        self._directions = [axis.direction or trends.get(axis.along, 0) for axis in cuts.axes]
+        sizes = np.array([len(axis.axis.in_order()) for axis in cuts.axes])
+        others = other_axes(cuts, len(shape))
         self._groups = []
         for points in groups(shape, others):
-            ranks = np.array([ranks_along(own, shape, points) for own in cuts.axes], dtype=np.int32)
+            ranks = np.array([ranks_along(axis, shape, points) for axis in cuts.axes], dtype=np.int32)
             self._groups.append(
                 Group(points, ranks, sizes, grids(ranks, sizes, self._directions, cuts.most, decisions))
             )
@@ -87,7 +85,8 @@ class Cuts(Shape):
         return partition
 
     def _boxes(self, rule: Rule) -> Boxes:
-        axes, decisions = rule.axes.tolist(), rule.labelling.reshape(rule.layout.sides)
+        axes = rule.axes.tolist()
+        decisions = rule.labelling.reshape(rule.layout.sides)
         # No cell has this side, so the scan gave it no decision.
         unseen = [
             (0, int(self._cuts.axes[axis].axis.missing is not None and not seen))

@@ -43,7 +43,9 @@ class FreePartitions(Partitions):
     def rounded(self, mixture: Mixture) -> Indices:
         """The points that share a lot are dealt out in its proportions, by mass."""
         strategy = Strategy.mixing(self.decisions, mixture)
-        lots, partition, mass = strategy.chances(), strategy.choice.copy(), self.mean_mass
+        lots = strategy.chances()
+        partition = strategy.choice.copy()
+        mass = self.mean_mass
         for lot in range(self.decisions, len(lots)):
             members = np.flatnonzero(strategy.choice == lot)
             middles = np.cumsum(mass[members]) - mass[members] / 2

@@ -37,13 +37,15 @@ def _along_chains(chains: Indices, costs: Integers) -> Indices:
         return _one_cut_off(chains, costs[0] - costs[1])
     before = np.zeros((len(costs), len(chains), chains.shape[1] + 1), dtype=costs.dtype)
     np.cumsum(costs[:, chains], axis=2, out=before[:, :, 1:])
-    best, starts = before[0], []
+    best = before[0]
+    starts = []
     for prefix in before[1:]:
         saving = best - prefix
         starts.append(saving)
         best = prefix + np.minimum.accumulate(saving, axis=1)
     places = np.arange(chains.shape[1] + 1)
-    levels, end = np.zeros(chains.shape, dtype=np.int32), np.full((len(chains), 1), chains.shape[1])
+    levels = np.zeros(chains.shape, dtype=np.int32)
+    end = np.full((len(chains), 1), chains.shape[1])
     for saving in reversed(starts):
         end = np.where(places <= end, saving, saving[:, :1]).argmin(axis=1, keepdims=True)
         levels += places[:-1] >= end
@@ -66,7 +68,8 @@ def _across_grid(order: Order, costs: Integers) -> tuple[Indices, Flows]:
     """A minimum cut. Node (level, x) is on the source's side if the decision at x reaches that level."""
     gains = (costs[:-1] - costs[1:]).ravel()
     nodes = np.arange(len(gains)).reshape(-1, costs.shape[1])
-    source, sink = nodes.size, nodes.size + 1
+    source = nodes.size
+    sink = nodes.size + 1
     implied = np.concatenate(
         [nodes[:, order.edges].reshape(-1, 2), np.stack([nodes[1:].ravel(), nodes[:-1].ravel()], axis=1)]
     )
@@ -96,7 +99,8 @@ def _maximum_flow(
     from scipy.sparse import csgraph  # slow to load, and one axis needs no flow
 
     tails, heads = np.concatenate([low, high]).astype(np.int32), np.concatenate([high, low]).astype(np.int32)
-    flow, reached = np.zeros(len(low), dtype=object), np.arange(sink + 1) == source
+    flow = np.zeros(len(low), dtype=object)
+    reached = np.arange(sink + 1) == source
     while remaining := room.ravel()[reached[tails] & ~reached[heads]].sum():
         shift = max(0, remaining.bit_length() - _FLOW_BITS)
         coarse = np.minimum(room.ravel() >> shift, 1 << _FLOW_BITS).astype(np.int32)

@@ -96,9 +96,11 @@ class OrderedPartitions(Partitions):
         """Each chain, with the point of its line that has `missing`."""
         [trend], shape = self.order.trends, self.measures.shape
         axis = self.order.observations[trend.axis]
-        ranks, size = ranks_of(axis), len(axis.in_order())
+        ranks = ranks_of(axis)
+        size = len(axis.in_order())
         ranks = ranks if trend.increasing else np.where(ranks < 0, ranks, size - 1 - ranks)
-        rising, missing = tuple(range(self.decisions)), axis.missing is not None
+        rising = tuple(range(self.decisions))
+        missing = axis.missing is not None
         layouts = runs([(*rising, d) for d in rising] if missing else [rising], missing=missing)
         lines = groups(shape, [other for other in range(len(shape)) if other != trend.axis])
         return [Group(points, ranks[None], np.array([size]), layouts) for points in lines]
@@ -124,7 +126,8 @@ class OrderedPartitions(Partitions):
         [chain] = self.order.chains[0]
         signs = losses.preference()[chain]
         starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
-        lengths, masses = np.diff(starts, append=len(chain)), self.measures.columns(chain, losses.rows)
+        lengths = np.diff(starts, append=len(chain))
+        masses = self.measures.columns(chain, losses.rows)
         # The longest run is often nearly all of X, and is what the others leave of the total.
         longest = lengths.argmax()
         masses[:, starts[longest] : starts[longest] + lengths[longest]] = 0
@@ -164,7 +167,8 @@ class OrderedPartitions(Partitions):
         return [(share, filled(partition)) for share, partition in mixture]
 
     def propagate(self, region: Region, allowed: Mask) -> Region | None:
-        order, levels = self.order, np.arange(len(allowed))[:, None]
+        order = self.order
+        levels = np.arange(len(allowed))[:, None]
         while allowed.any(axis=0).all():
             between = (levels >= order.raised(first(allowed))) & (levels <= order.lowered(last(allowed)))
             if not (allowed & ~between).any():
@@ -200,7 +204,8 @@ class OrderedPartitions(Partitions):
         return np.column_stack([np.tile(pairs, (self.decisions - 1, 1)), levels])
 
     def single_moves(self, choice: Indices, allowed: Mask) -> Mask:
-        lowest, highest = np.zeros_like(choice), np.full_like(choice, self.decisions - 1)
+        lowest = np.zeros_like(choice)
+        highest = np.full_like(choice, self.decisions - 1)
         before, after = self.order.edges.T
         np.maximum.at(lowest, after, choice[before])
         np.minimum.at(highest, before, choice[after])

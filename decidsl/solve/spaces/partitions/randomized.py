@@ -39,7 +39,8 @@ def best_mixture(space: Partitions, program: Program, hints: Hints, clock: Clock
             return best_mixture(block.space, block.program, Hints(is_block=True), clock)
 
         return solve_blocks(root, program, blocks, solve)
-    region, face = root, _face(program, hints.face)
+    region = root
+    face = _face(program, hints.face)
     if face:
         if (bound := root.bound(program, face)).refutes:
             return MasterSolution(bound)

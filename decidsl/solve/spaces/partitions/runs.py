@@ -24,17 +24,16 @@ from decidsl.solve.spaces.partitions.scanned import (
 
 class Runs(Shape):
     def __init__(self, planes: Planes, order: Order) -> None:
-        self._planes, self._order = [plane for plane in planes.each if len(plane.points)], order
+        self._planes = [plane for plane in planes.each if len(plane.points)]
+        self._order = order
 
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome:
         program = root.bound.program
-        count, columns = (
-            program.measures.points,
-            [root.bound.column.choice, *(own for _, own in root.mixture)],
-        )
-        columns = [own for own in columns if len(own) == count]
+        count = program.measures.points
+        columns = [root.bound.column.choice, *(choice for _, choice in root.mixture)]
+        columns = [column for column in columns if len(column) == count]
         start = best_known(root, [*known, *constants(root), *filter(self._follows, columns)])
         if start.cost == start.proof.bound or not self._planes:
             return start

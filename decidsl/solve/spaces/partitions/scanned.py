@@ -47,10 +47,13 @@ def best_by_scan(
     clock: Clock,
 ) -> Outcome:
     """Exact if the scan ends. If it thins its frontiers, a better incumbent may let the next one end."""
-    program, steps = root.bound.program, math.inf if limits.nodes is None else limits.nodes * _NODE_STEPS
+    program = root.bound.program
+    steps = math.inf if limits.nodes is None else limits.nodes * _NODE_STEPS
     if math.lcm(*program.scales).bit_length() > _SHORT_BITS:
         steps /= _LONG * (1 + len(program.rows) / max(len(groups), 1))
-    scan, best, strict = Scan(program, groups, consistent, steps, clock), start, False
+    scan = Scan(program, groups, consistent, steps, clock)
+    best = start
+    strict = False
     while True:
         found = scan.run(best.cost, strict=strict)
         if found.rules is not None:

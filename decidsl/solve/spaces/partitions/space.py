@@ -69,7 +69,7 @@ class PartitionSpace(Space):
         ceilings.CELLS.check(math.prod(shape) * weights.shape[0], task.objectives[0].figure.span)
         kind = {"bounds": [np.zeros(shape), np.ones(shape)]} if task.randomized else {"boolean": True}
         strategy = cp.Variable(shape, "strategy", **kind)
-        loads = np.stack(
+        activities = np.stack(
             [weights[:, d * len(table) : (d + 1) * len(table)] @ table for d in range(shape[1])], axis=2
         )
         places = cache(
@@ -86,13 +86,11 @@ class PartitionSpace(Space):
                 Constraints("order", order, lambda: self.partitions.row_names(places(), labels))
             )
         variables = Variables(strategy, lambda: [f"decide_{d}_at_{x}" for x in places() for d in labels])
-        return Unknowns(variables, sparse.csr_array(loads.reshape(len(loads), -1)), constraints)
+        return Unknowns(variables, sparse.csr_array(activities.reshape(len(activities), -1)), constraints)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
-        hints, separable = (
-            Hints(known=start.known, gap=problem.gap, is_provisional=problem.is_provisional),
-            self.partitions.separable,
-        )
+        hints = Hints(known=start.known, gap=problem.gap, is_provisional=problem.is_provisional)
+        separable = self.partitions.separable
         if after := start.after:
             # At the relaxation's own optimum, only the decisions that its multipliers find cheapest are left.
             on_face = separable and after.cost == after.relaxed.bound.cost
@@ -109,10 +107,8 @@ class PartitionSpace(Space):
         if found := partitions.best_partition(root, known, limits, clock):
             if found.cost != found.proof.bound and limits.nodes is None and not clock.expired:
                 # Branch and bound knows nothing of a shape, so only its bound is of use.
-                known, brief = (
-                    [] if found.partition is None else [found.partition],
-                    SearchLimits(limits.gap, nodes=_WIDER_NODES),
-                )
+                known = [] if found.partition is None else [found.partition]
+                brief = SearchLimits(limits.gap, nodes=_WIDER_NODES)
                 found = replace(
                     found, proof=best_partition(partitions, root, known, hints, brief, clock).proof
                 )
@@ -171,7 +167,8 @@ class PartitionSpace(Space):
         return Proof(bound.cost, Branch(bound.multipliers, bound.cost))
 
     def _partitions(self, described: StrategySpace) -> Partitions:
-        task, shared = self.task, (self.measures, self.positions, self.outcomes)
+        task = self.task
+        shared = (self.measures, self.positions, self.outcomes)
         match described:
             case Free():
                 return FreePartitions(*shared)

@@ -17,7 +17,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, divisor, fit
 from decidsl.solve.linear.program import Program
-from decidsl.solve.scan.loads import Loads
+from decidsl.solve.scan.activities import RowActivities
 
 _MOST_ENTRIES = 400_000_000  # in the tables of all lines, which are kept to trace the staircase back
 
@@ -70,24 +70,25 @@ def best_staircase(
     measures = program.measures
     if len(measures) != 2:
         return None
-    loads = Loads(program)
-    used = np.argwhere(loads.weights.any(axis=2))
+    activities = RowActivities(program)
+    used = np.argwhere(activities.weights.any(axis=2))
     if used[:, 0].tolist() != [0, 1]:
         return None
     masses = measures.columns(np.arange(measures.points))
     units = list(map(divisor, masses))
-    weights = np.array([loads.weights[m, d].astype(object) * units[m] for m, d in used])
+    weights = np.array([activities.weights[m, d].astype(object) * units[m] for m, d in used])
     totals = [total // unit for total, unit in zip(measures.totals, units, strict=True)]
 
     def ruled_out(m: int, count: int) -> bool:
-        [cost], [kept] = loads.judged(weights[[m]] * count)
-        return not kept or (known is not None and cost > loads.scaled(known))
+        [cost], [kept] = activities.judged(weights[[m]] * count)
+        return not kept or (known is not None and cost > activities.scaled(known))
 
     widths = [
         bisect_left(range(min(totals[m], _MOST_ENTRIES) + 1), True, key=partial(ruled_out, m)) for m in (0, 1)
     ]
     counted, other = np.argsort(widths, kind="stable").tolist()
-    width, dear = widths[counted], totals[other] + 1
+    width = widths[counted]
+    dear = totals[other] + 1
     if not width:
         return []
     if used[0, 1] == used[1, 1]:  # the other decision has no faults
@@ -99,25 +100,28 @@ def best_staircase(
     # Turned round, the counted faults lie below the cut-offs.
     turned = bool(used[counted, 1])
     counts, faults = (fit(masses[m] // units[m], 32) for m in (counted, other))
-    fewest, traces = np.where(np.arange(width) == 0, 0, np.array(dear, dtype=kind)).astype(kind), []
+    fewest = np.where(np.arange(width) == 0, 0, np.array(dear, dtype=kind)).astype(kind)
+    traces = []
     for sheet in sheets:
-        own = sheet[::-1, ::-1] if turned else sheet
-        if (tables := _tabulated(counts[own], faults[own], fewest, dear, clock)) is None:
+        oriented = sheet[::-1, ::-1] if turned else sheet
+        if (tables := _tabulated(counts[oriented], faults[oriented], fewest, dear, clock)) is None:
             return None
         fewest = tables[-1].faults.min(axis=0)
-        traces.append((own, tables))
+        traces.append((oriented, tables))
     ends = np.outer(np.arange(width).astype(object), weights[counted])
     ends += np.outer(fewest.astype(object), weights[other])
-    costs, kept = loads.judged(ends)
+    costs, kept = activities.judged(ends)
     finals = [(costs[n], ends[n].sum(), n) for n in np.flatnonzero(kept & (fewest < dear)).tolist()]
     if not finals:
         return []
-    above, left = np.zeros(measures.points, dtype=bool), min(finals)[-1]
+    above = np.zeros(measures.points, dtype=bool)
+    left = min(finals)[-1]
     for sheet, tables in reversed(traces):
         cut = 0
         for points, table in zip(sheet[::-1], tables[::-1], strict=True):
             row = (first := table.cuts.searchsorted(cut)) + int(table.faults[first:, left].argmin())
-            cut, left = table.cuts[row], left - table.counts[row]
+            cut = table.cuts[row]
+            left = left - table.counts[row]
             above[points[cut:]] = True
     return [_lowest_cut_offs(sheets, (above == turned) & measures.present.any(axis=0))]
 
@@ -130,7 +134,9 @@ def _tabulated(
     A cut-off may as well rise to the next counted case on its own line or an earlier one. All such cases
     below it are faults, so a line has no more cut-offs than there are counts.
     """
-    width, so_far, tables = len(fewest), 0, []
+    width = len(fewest)
+    so_far = 0
+    tables = []
     table = _Table(np.array([counts.shape[1]]), np.zeros(1, dtype=int), fewest[None])
     for count, fault in zip(_by_cut_off(counts, 0), _by_cut_off(faults, 1), strict=True):
         if clock.expired:
@@ -141,8 +147,8 @@ def _tabulated(
         before += fault[cuts, None].astype(fewest.dtype)
         table = _Table(cuts, count[cuts].astype(int), np.full_like(before, dear))
         for low, high in pairwise([0, *np.flatnonzero(np.diff(table.counts)) + 1, len(cuts)]):
-            own = table.counts[low]
-            table.faults[low:high, own:] = np.minimum(before[low:high, : width - own], dear)
+            low_counts = table.counts[low]
+            table.faults[low:high, low_counts:] = np.minimum(before[low:high, : width - low_counts], dear)
         tables.append(table)
     return tables
 

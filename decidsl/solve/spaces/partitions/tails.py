@@ -17,11 +17,13 @@ def with_plain_tails(stage: Stage, gap: Fraction) -> Stage:
 
     The very best partition spends the last of a budget on absurd observations, to gain 1e-200.
     """
-    program, partition = stage.program, stage.mixture[0][1]
+    program = stage.program
+    partition = stage.mixture[0][1]
     if not stage.relaxed.mixture or stage.cost is None or not gap:
         return stage
     # The most that an observation can add to any term of the cost, beside the cost's own size.
-    size, stakes = abs(stage.cost + program.rows[0].budget), np.zeros(len(program.measures))
+    size = abs(stage.cost + program.rows[0].budget)
+    stakes = np.zeros(len(program.measures))
     for term in terms_within([program.cost]) if size else []:
         for measure, weights in term.weights.items():
             stakes[program.positions[measure]] += to_float(max(weights) / size)

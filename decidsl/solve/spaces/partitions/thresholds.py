@@ -38,7 +38,9 @@ def with_thresholds(stage: Stage, clock: Clock) -> Stage:
         or _in_runs(plane, stage.mixture)
     ):
         return stage
-    total, later, clock = combine((ONE, term) for term in all_terms(stage)), stage, clock.share(_TIME)
+    total = combine((ONE, term) for term in all_terms(stage))
+    later = stage
+    clock = clock.share(_TIME)
     for cost in total, _disorder(plane, total, len(task.decisions)):
         later = later if cost.is_constant else among_optima(later, cost, None, clock)
     return (
@@ -52,7 +54,7 @@ def _in_runs(plane: Plane, mixture: Mixture) -> bool:
     """Whether the decisions' ranges of the ratio meet only at their ends."""
     choices = np.array([partition[plane.points] for _, partition in mixture])
     ranks = (plane.ranks[(choices == decision).any(axis=0)] for decision in np.unique(choices))
-    ends = sorted((own.min(), own.max()) for own in ranks)
+    ends = sorted((rank.min(), rank.max()) for rank in ranks)
     return all(lower[1] <= upper[0] for lower, upper in pairwise(ends))
 
 

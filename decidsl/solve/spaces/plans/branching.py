@@ -20,7 +20,9 @@ class Side(NamedTuple):
 
 
 def region(plans: Plans, looks: Looks | None, sides: Iterable[Side]) -> Actions:
-    allowed, points, touched = plans.allowed(), plans.points, []
+    allowed = plans.allowed()
+    points = plans.points
+    touched = []
     for point, level, above in sides:
         moves = slice(*points.moves[point : point + 2])
         allowed.decisions[:, point] &= (np.arange(plans.decisions) >= level) == above
@@ -35,9 +37,10 @@ def region(plans: Plans, looks: Looks | None, sides: Iterable[Side]) -> Actions:
 def far_sizes(mixture: Sequence[tuple[float, Candidate]], allowed: Actions) -> Side | None:
     """Sets aside first moves that are far from the mixture's, so that the nodes near it have few points."""
     starts = mixture[0][1].within < allowed.points.layers[1]
-    firsts = np.array([own.actions[: starts.sum()] for _, own in mixture], dtype=int)
+    firsts = np.array([plan.actions[: starts.sum()] for _, plan in mixture], dtype=int)
     for point, taken in enumerate(firsts.T):
-        actions, going = np.array(allowed.at(point)), taken[taken >= len(allowed.decisions)]
+        actions = np.array(allowed.at(point))
+        going = taken[taken >= len(allowed.decisions)]
         if len(going) and len(actions) > 4 * _NEAR:
             if (actions > going.max() + 2 * _NEAR).any():
                 return Side(point, int(going.max()) + _NEAR, False)
@@ -50,11 +53,12 @@ def at_a_lot(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
     """The heavier side, at the likeliest point where the plans differ and neither side is slight."""
     if len(mixture) < 2:
         return None
-    points = np.unique(np.concatenate([own.taken[0] for _, own in mixture]))
+    points = np.unique(np.concatenate([plan.taken[0] for _, plan in mixture]))
     masses, actions = np.zeros((len(mixture), len(points))), np.zeros((len(mixture), len(points)), dtype=int)
-    for row, (share, own) in enumerate(mixture):
-        places = np.searchsorted(points, own.taken[0])
-        masses[row, places], actions[row, places] = own.flow * share, own.taken[1]
+    for row, (share, mixed) in enumerate(mixture):
+        places = np.searchsorted(points, mixed.taken[0])
+        masses[row, places] = mixed.flow * share
+        actions[row, places] = mixed.taken[1]
     above = np.array([(masses * (actions >= levels)).sum(axis=0) for levels in actions])
     below = np.array([(masses * (actions < levels)).sum(axis=0) for levels in actions])
     scores = np.where((masses > 0) & (below > 0), np.sqrt(np.sqrt(above * below) * (above + below)), -1)
@@ -92,9 +96,11 @@ def against_the_order(plan: Candidate, looks: Looks, allowed: Actions) -> Side |
 
 def anywhere(plan: Candidate, plans: Plans, allowed: Actions) -> Side | None:
     """At the likeliest open point that it reaches, even with a chance too small for floats."""
-    choice, flow = plan.choice(len(plans.points)), np.zeros(len(plans.points))
+    choice = plan.choice(len(plans.points))
+    flow = np.zeros(len(plans.points))
     reached = Plan(plans.actions, choice, plans=plans).flow.points
-    reached, flow[plan.taken[0]] = reached[allowed.counts()[reached] > 1], plan.flow
+    reached = reached[allowed.counts()[reached] > 1]
+    flow[plan.taken[0]] = plan.flow
     if not len(reached):
         return None
     point = int(reached[flow[reached].argmax()])

@@ -28,17 +28,21 @@ def flow_unknowns(
     stopping, deciding = np.nonzero(plans.allowed().decisions.T)
     order = np.argsort(np.append(stopping, points.source), kind="stable")
     point, action = np.append(stopping, points.source)[order], np.append(deciding, points.action)[order]
-    places, actions, count = _places(plans), _actions(task, plans), len(point)
+    places = _places(plans)
+    actions = _actions(task, plans)
+    count = len(point)
     titles = [f"{actions[a]}_at_{places[x]}" for x, a in zip(point.tolist(), action.tolist(), strict=True)]
     shares = Variables.of("strategy", count, lambda: titles, bounds=[np.zeros(count), np.ones(count)])
 
-    paths, stops = _log_paths(plans), np.flatnonzero(action < plans.decisions)
+    paths = _log_paths(plans)
+    stops = np.flatnonzero(action < plans.decisions)
     chances = np.exp((measures.likelihoods.logs(point[stops]) + paths[point[stops]]).astype(float))
     outcomes = points.tally[point[stops]] * plans.decisions + action[stops]
     cells = outcomes * len(chances) + np.arange(len(chances))[:, None]
     rates = _matrix(cells, stops, (weights.shape[1], count), chances)
 
-    lengths, goes = np.diff(points.arcs), np.flatnonzero(action >= plans.decisions)
+    lengths = np.diff(points.arcs)
+    goes = np.flatnonzero(action >= plans.decisions)
     carried = (
         logarithms(points.orders)[points.result] + paths[points.source].repeat(lengths) - paths[points.target]
     )
@@ -61,7 +65,9 @@ def _order(
     looks: Looks, point: Indices, action: Indices, picks: Any, places: Sequence[str], others: list[Variables]
 ) -> Iterator[Constraints]:
     """Decision d has the rank 2d, and going on an odd rank, the same throughout a look. Adds to `others`."""
-    count, each, size = looks.plans.decisions, np.arange(len(point)), (len(places), len(point))
+    count = looks.plans.decisions
+    each = np.arange(len(point))
+    size = (len(places), len(point))
     stops = action < count
     # By rank: whether each point takes an action of that rank.
     ranked = {2 * d: _matrix(point[action == d], each[action == d], size) @ picks for d in range(count)}
@@ -112,30 +118,33 @@ def _named(label: str, constraint: Any, prefix: str, names: Sequence[str]) -> Co
 
 def _log_paths(plans: Plans) -> Floats:
     """Of how many sequences of draws a point stands for."""
-    points, paths = plans.points, np.zeros(len(plans.points), dtype=np.longdouble)
+    points = plans.points
+    paths = np.zeros(len(plans.points), dtype=np.longdouble)
     if isinstance(plans.form, Repeat):
         factorials = np.append(0, np.cumsum(np.log(np.arange(1, plans.form.most + 1, dtype=np.longdouble))))
         counts = plans.counts_at(np.arange(len(points)))
         for low, high in pairwise(points.layers[1:]):
-            own: Indices = counts[low:high] - (counts[points.parent[low:high]] if plans.remembers else 0)
-            paths[low:high] = factorials[own.sum(axis=1)] - factorials[own].sum(axis=1)
+            batch: Indices = counts[low:high] - (counts[points.parent[low:high]] if plans.remembers else 0)
+            paths[low:high] = factorials[batch.sum(axis=1)] - factorials[batch].sum(axis=1)
             paths[low:high] += paths[points.parent[low:high]] * plans.remembers
     return np.asarray(paths)
 
 
 def _actions(task: Task, plans: Plans) -> list[str]:
-    axes, several = plain_names(axis.name for axis in plans.observations), isinstance(plans.form, Repeat)
+    axes = plain_names(axis.name for axis in plans.observations)
+    several = isinstance(plans.form, Repeat)
     moves = (f"observe_{move.times}" if several else f"observe_{axes[move.axis]}" for move in plans.moves)
     return [*(f"decide_{label}" for label in plain_names(task.decisions.labels)), *moves]
 
 
 def _places(plans: Plans) -> list[str]:
     """The labels seen, and then the count of each label: `3_1`, or for remembered batches `3_1_then_0_2`."""
-    points, labels = plans.points, [plain_names(axis.labels) for axis in plans.observations]
+    points = plans.points
+    labels = [plain_names(axis.labels) for axis in plans.observations]
     axes = plain_names(axis.name for axis in plans.observations)
 
     def seen(point: int) -> Iterator[str]:
-        return (f"{axes[axis]}_{labels[axis][own]}" for axis, own in plans.seen(point).labels.items())
+        return (f"{axes[axis]}_{labels[axis][label]}" for axis, label in plans.seen(point).labels.items())
 
     if not isinstance(plans.form, Repeat):
         return ["_".join(seen(point)) or "start" for point in range(len(points))]

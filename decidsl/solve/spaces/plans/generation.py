@@ -35,13 +35,13 @@ _ROUNDS = 200, 30  # at most so many, and so many more for each row
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A plan with no lots. Its loads are the left sides of the rows, without the epigraph variables."""
+    """A plan with no lots. Its activities are the left sides of the rows, without the epigraph variables."""
 
     within: Indices  # the points that `actions` are for; it can reach no others
     actions: Indices
     reached: Indices  # the places among those that have any flow
     flow: Floats
-    loads: Floats
+    activities: Floats
 
     def choice(self, points: int) -> Indices:
         choice = np.zeros(points, dtype=self.actions.dtype)
@@ -56,12 +56,15 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Mixed:
-    """The master problem's solution. `load` is the cost's, and means nothing while limits are `broken`."""
+    """The master problem's solution.
+
+    `activity` is the cost's, and means nothing while limits are `broken`.
+    """
 
     candidates: Sequence[Candidate]
     shares: Floats
     duals: Floats
-    load: float
+    activity: float
     broken: bool
 
     @cached_property
@@ -71,12 +74,12 @@ class Mixed:
 
     @property
     def used(self) -> list[Candidate]:
-        return [own for _, own in self.mixture]
+        return [plan for _, plan in self.mixture]
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`duals` prove, despite roundings, that the cost's load is at least `bound`; if infinite, a clash."""
+    """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a clash."""
 
     duals: Floats
     bound: float
@@ -84,7 +87,7 @@ class Estimate:
 
 
 class FloatProgram:
-    """A program's rows in floats. No weight is negative, so a load has full relative precision."""
+    """A program's rows in floats. No weight is negative, so an activity has full relative precision."""
 
     def __init__(self, program: Program, scaled: Scaled) -> None:
         self.program, self.scaled = program, scaled
@@ -93,7 +96,7 @@ class FloatProgram:
         self.uses, self._owners = uses.toarray(), owns.toarray()
         self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
         self.limits = slice(1, program.limits.stop)
-        self.floor = -program.rows[0].budget  # the cost, at a load of 0
+        self.floor = -program.rows[0].budget  # the cost, at an activity of 0
         self.error = scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
         self._highs = highspy.Highs()
         for name, value in _OPTIONS.items():
@@ -103,30 +106,33 @@ class FloatProgram:
         induction = induction or self.scaled.whole
         flow = induction.flow(choice)
         reached = np.flatnonzero(flow > 0)
-        loads = self.weights @ induction.rates(reached, choice[reached], flow[reached])
-        return Candidate(induction.points, choice, reached, flow[reached], loads)
+        activities = self.weights @ induction.rates(reached, choice[reached], flow[reached])
+        return Candidate(induction.points, choice, reached, flow[reached], activities)
 
     def losses(self, duals: Floats) -> Floats:
         """By measure and outcome."""
         return np.asarray((duals @ self.weights).reshape(-1, len(self.scaled.chances)).T)
 
     def price(self, duals: Floats, induction: Induction) -> tuple[Priced, float]:
-        """The cheapest plan, and a safe bound on the cost's load; without the cost's row, on 0."""
+        """The cheapest plan, and a safe bound on the cost's activity; without the cost's row, on 0."""
         priced = induction.cheapest(self.losses(duals))
         bound = priced.cost - duals @ self.budgets - self.error * (priced.cost + duals @ abs(self.budgets))
         return priced, float(bound) if np.isfinite(bound) else -math.inf
 
-    def totals(self, loads: Floats) -> Floats:
-        """The rows with their maxima added, for loads by row, or by row and plan."""
-        totals, budgets = loads.copy(), self.budgets.reshape(-1, *[1] * (loads.ndim - 1))
+    def totals(self, activities: Floats) -> Floats:
+        """The rows with their maxima added, for activities by row, or by row and plan."""
+        totals = activities.copy()
+        budgets = self.budgets.reshape(-1, *[1] * (activities.ndim - 1))
         for j, pieces in reversed(list(enumerate(self.program.pieces))):
-            own = slice(pieces.start, pieces.stop)
-            totals += np.multiply.outer(self.uses[:, j], (totals[own] - budgets[own]).max(axis=0))
+            piece_rows = slice(pieces.start, pieces.stop)
+            totals += np.multiply.outer(
+                self.uses[:, j], (totals[piece_rows] - budgets[piece_rows]).max(axis=0)
+            )
         return totals
 
-    def load(self, loads: Floats) -> Floats:
-        """The cost's load for each plan, or infinity if it surely breaks a limit."""
-        totals = self.totals(loads)
+    def activity(self, activities: Floats) -> Floats:
+        """The cost's activity for each plan, or infinity if it surely breaks a limit."""
+        totals = self.totals(activities)
         kept = (totals[self.limits].T * (1 - self.error) <= self.budgets[self.limits]).T.all(axis=0)
         return np.where(kept, totals[0], np.inf)
 
@@ -134,11 +140,12 @@ class FloatProgram:
         """As `Program.balanced`, but weight that is lacking goes to a piece that cannot lower the bound."""
         duals = np.maximum(rough, 0)
         for j, pieces in enumerate(self.program.pieces):
-            own, owed = duals[pieces.start : pieces.stop], duals @ self.uses[:, j]
-            if (given := own.sum()) > owed:
-                own *= owed / given
+            shares = duals[pieces.start : pieces.stop]
+            owed = duals @ self.uses[:, j]
+            if (given := shares.sum()) > owed:
+                shares *= owed / given
             else:
-                own[self.budgets[pieces.start : pieces.stop].argmin()] += owed - given
+                shares[self.budgets[pieces.start : pieces.stop].argmin()] += owed - given
         return duals
 
     def exact(self, duals: Floats) -> Duals:
@@ -161,8 +168,11 @@ class FloatProgram:
         offer: Callable[[Candidate], None] = lambda _: None,
     ) -> Estimate:
         """From multipliers and some allowed plans. It stops early at a bound that is `enough`."""
-        best, duals, mixed, penalties = replace(start, mixed=None), start.duals, None, list(_PENALTIES)
-        candidates = {own.loads.tobytes(): own for own in known}
+        best = replace(start, mixed=None)
+        duals = start.duals
+        mixed = None
+        penalties = list(_PENALTIES)
+        candidates = {plan.activities.tobytes(): plan for plan in known}
         for _ in range(_ROUNDS[0] + _ROUNDS[1] * len(duals)):
             priced, bound = self.price(duals, induction)
             best = Estimate(duals, bound) if bound > best.bound else best
@@ -170,11 +180,11 @@ class FloatProgram:
                 break
             offer(new := self.candidate(priced.choice, induction))
             spent = mixed is not None and (
-                new.loads.tobytes() in candidates
-                or priced.cost >= (1 - CLOSE / 10) * min(duals @ own.loads for own in mixed.used)
+                new.activities.tobytes() in candidates
+                or priced.cost >= (1 - CLOSE / 10) * min(duals @ plan.activities for plan in mixed.used)
             )
-            candidates[new.loads.tobytes()] = new
-            if mixed and mixed.broken and (spent or bound > 100 * mixed.load):
+            candidates[new.activities.tobytes()] = new
+            if mixed and mixed.broken and (spent or bound > 100 * mixed.activity):
                 farkas = self.balanced(np.append(0, duals[1:]))
                 if self.price(farkas, induction)[1] > 0:
                     return Estimate(farkas, math.inf, mixed)
@@ -197,44 +207,51 @@ class FloatProgram:
 
         With a clock it is solved through cvxpy. The search needs thousands, and goes to HiGHS directly.
         """
-        loads = np.array([plan.loads for plan in candidates]).T
-        sizes = self._sizes(loads, before)
+        activities = np.array([plan.activities for plan in candidates]).T
+        sizes = self._sizes(activities, before)
         units = sizes[[pieces.start for pieces in self.program.pieces]]
-        loads, uses, owners, budgets = (
+        activities, uses, owners, budgets = (
             np.clip(part / sizes[:, None], -_LARGEST, _LARGEST)
-            for part in (loads, self.uses * units, self._owners * units, self.budgets[:, None])
+            for part in (activities, self.uses * units, self._owners * units, self.budgets[:, None])
         )
-        if not all(np.isfinite(part).all() for part in (loads, uses, owners, budgets)):
+        if not all(np.isfinite(part).all() for part in (activities, uses, owners, budgets)):
             return None
         if clock:
             terms = restricted_terms(-budgets[:, 0], uses, owners, len(self.program.limits))
-            found = highs.best_vertex(formulate(terms, mixture_of(loads), penalty=penalty), clock)
+            found = highs.best_vertex(formulate(terms, mixture_of(activities), penalty=penalty), clock)
         else:
-            found = self._solved(np.hstack([loads, uses - owners]), len(candidates), budgets[1:, 0], penalty)
+            found = self._solved(
+                np.hstack([activities, uses - owners]), len(candidates), budgets[1:, 0], penalty
+            )
         if not found:
             return None
         duals = self.balanced(np.append(1, found.duals[:-1] * sizes[0] / sizes[1:]))
-        load = float(np.append(loads[0], uses[0]) @ found.solution[:-1] * sizes[0])
-        shares, is_broken = found.solution[: len(candidates)], bool(found.solution[-1] > _KEPT)
-        return Mixed(candidates, shares, duals, load, is_broken) if np.isfinite(duals).all() else None
+        activity = float(np.append(activities[0], uses[0]) @ found.solution[:-1] * sizes[0])
+        shares = found.solution[: len(candidates)]
+        is_broken = bool(found.solution[-1] > _KEPT)
+        return Mixed(candidates, shares, duals, activity, is_broken) if np.isfinite(duals).all() else None
 
-    def _sizes(self, loads: Floats, before: Mixed | None) -> Floats:
+    def _sizes(self, activities: Floats, before: Mixed | None) -> Floats:
         """What each row is divided by, so that tolerances are relative to the solution so far."""
         if before and not before.broken:
-            sizes = self.totals(np.array([own.loads for own in before.candidates]).T @ before.shares)
+            sizes = self.totals(
+                np.array([candidate.activities for candidate in before.candidates]).T @ before.shares
+            )
         else:
-            sizes = self.totals(loads).max(axis=1)
+            sizes = self.totals(activities).max(axis=1)
         sizes[self.limits] = abs(self.budgets[self.limits])
         for pieces in self.program.pieces:
             sizes[pieces.start : pieces.stop] = sizes[pieces.start : pieces.stop].max()
         if not sizes.all():
-            least = np.where(loads > 0, loads, np.inf).min(axis=1)
+            least = np.where(activities > 0, activities, np.inf).min(axis=1)
             sizes = np.where(sizes > 0, sizes, np.where(least < np.inf, least, 1))
         return sizes
 
     def _solved(self, terms: Floats, shares: int, budgets: Floats, penalty: float) -> highs.Vertex | None:
         """The same problem as matrices. The last column is the overrun, and the last row sums the shares."""
-        rows, columns, solver = len(terms), terms.shape[1] + 1, self._highs
+        rows = len(terms)
+        columns = terms.shape[1] + 1
+        solver = self._highs
         matrix = np.zeros((rows + 1, columns))
         matrix[:rows, :-1], matrix[rows, :shares] = terms, 1
         matrix[0, -1], matrix[self.limits, -1] = penalty, -1
@@ -242,7 +259,8 @@ class FloatProgram:
         places = np.tile(np.arange(columns, dtype=np.int32), rows)
         sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
         sides = np.append(np.full(rows - 1, -np.inf), 1), np.append(budgets, 1)
-        bounds, continuous = (np.zeros(columns), np.full(columns, np.inf)), np.zeros(columns, dtype=np.int32)
+        bounds = (np.zeros(columns), np.full(columns, np.inf))
+        continuous = np.zeros(columns, dtype=np.int32)
         solver.passModel(*sizes, matrix[0], *bounds, *sides, starts, places, matrix[1:].ravel(), continuous)
         # The rows are scaled already, but HiGHS's own way may succeed where that fails.
         for scaling in 0, 2:

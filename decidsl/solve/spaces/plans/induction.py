@@ -24,7 +24,8 @@ class Scaled:
     def __init__(self, likelihoods: PathLikelihoods) -> None:
         self.plans, points = likelihoods.plans, likelihoods.plans.points
         members, cell = points.cells
-        logs, lengths = likelihoods.logs(members), np.diff(points.arcs)
+        logs = likelihoods.logs(members)
+        lengths = np.diff(points.arcs)
         peaks = logs.max(axis=0)
         self.chances: Floats = np.nan_to_num(np.exp(logs - peaks).astype(float))  # by measure and cell
         steps = peaks[cell[points.target]] - peaks[cell[points.source]].repeat(lengths)
@@ -74,10 +75,12 @@ class Induction:
         numbers[self.points] = np.arange(len(self.points))
         arcs, self._lengths = graph.arcs_of(moves)
         self._source, self._action = numbers[graph.source[moves]], graph.action[moves]
-        self._origin, self._target = self._source.repeat(self._lengths), numbers[graph.target[arcs]]
+        self._origin = self._source.repeat(self._lengths)
+        self._target = numbers[graph.target[arcs]]
         self._carried, self._ends = scaled.carried[arcs], np.searchsorted(self.points, graph.layers).tolist()
         present = np.bincount(cell := graph.cells[1][self.points]) > 0
-        cells, self._cell = np.flatnonzero(present), (np.cumsum(present) - 1)[cell]
+        cells = np.flatnonzero(present)
+        self._cell = (np.cumsum(present) - 1)[cell]
         self._chances, self._tally = scaled.chances[:, cells], graph.tally[graph.cells[0][cells]]
         self._limited = np.flatnonzero(~allowed.decisions[:, self.points].all(axis=0))
         self._closed = np.where(allowed.decisions[:, self.points[self._limited]], 0, np.inf)
@@ -89,14 +92,17 @@ class Induction:
         by_tally = weights.reshape(len(weights), -1, len(stopping))
         for m, d in zip(*np.nonzero(by_tally.any(axis=1)), strict=True):
             stopping[d] += by_tally[m, :, d][self._tally] * self._chances[m]
-        least, choice = (own[self._cell] for own in self._least(stopping))
+        least, choice = (by_cell[self._cell] for by_cell in self._least(stopping))
         if len(self._limited):
             costs = stopping[:, self._cell[self._limited]] + self._closed
             least[self._limited], choice[self._limited] = self._least(costs)
-        values, going = least.copy(), np.empty(len(self._source))
+        values = least.copy()
+        going = np.empty(len(self._source))
         for layer in reversed(self._layers):
-            own = np.add.reduceat(layer.carried * values[layer.target], layer.arcs, out=going[layer.moves])
-            best = own if layer.firsts is None else np.minimum.reduceat(own, layer.firsts)
+            move_costs = np.add.reduceat(
+                layer.carried * values[layer.target], layer.arcs, out=going[layer.moves]
+            )
+            best = move_costs if layer.firsts is None else np.minimum.reduceat(move_costs, layer.firsts)
             values[layer.sources] = np.minimum(least[layer.sources], best)
         taken = np.flatnonzero((going == values[self._source]) & (going < least[self._source] * _TIE))[::-1]
         choice[self._source[taken]] = self._action[taken]
@@ -115,7 +121,8 @@ class Induction:
 
     def rates(self, points: Indices, actions: Indices, flow: Floats) -> Floats:
         """Of a plan that takes these actions, by outcome and measure as one row."""
-        stops, measures = actions < self.plans.decisions, len(self._chances)
+        stops = actions < self.plans.decisions
+        measures = len(self._chances)
         cells = self._cell[points[stops]]
         outcomes = self._tally[cells] * self.plans.decisions + actions[stops]
         places = outcomes * measures + np.arange(measures)[:, None]
@@ -136,21 +143,26 @@ class Induction:
         return whole
 
     def _least(self, costs: Floats) -> tuple[Floats, Indices]:
-        least, choice = costs[0].copy(), np.zeros(costs.shape[1], np.min_scalar_type(self.plans.actions))
+        least = costs[0].copy()
+        choice = np.zeros(costs.shape[1], np.min_scalar_type(self.plans.actions))
         for d in range(1, len(costs)):
             choice[costs[d] < least] = d
             np.minimum(least, costs[d], out=least)
         return least, choice
 
     def _cut(self) -> list[_Layer]:
-        arcs, layers = np.append(0, np.cumsum(self._lengths)), []
+        arcs = np.append(0, np.cumsum(self._lengths))
+        layers = []
         bounds = pairwise(np.searchsorted(self._source, self._ends).tolist())
         for (first, last), (low, high) in zip(bounds, pairwise(self._ends), strict=True):
             if first < last:
-                source, own = self._source[first:last], slice(arcs[first], arcs[last])
+                source = self._source[first:last]
+                layer_arcs = slice(arcs[first], arcs[last])
                 firsts = np.flatnonzero(np.append(True, source[1:] != source[:-1]))
                 sources = slice(low, high) if len(firsts) == high - low else source[firsts]
                 several = firsts if len(firsts) < len(source) else None
-                starts, target, carried = arcs[first:last] - own.start, self._target[own], self._carried[own]
+                starts = arcs[first:last] - layer_arcs.start
+                target = self._target[layer_arcs]
+                carried = self._carried[layer_arcs]
                 layers.append(_Layer(slice(first, last), sources, several, starts, target, carried))
         return layers

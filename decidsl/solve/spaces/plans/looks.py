@@ -28,14 +28,16 @@ class Looks:
     @cached_property
     def ranks(self) -> Indices:
         """By level and action. For `decreasing` they are negated."""
-        count, actions = self.plans.decisions, np.arange(self.plans.actions)
+        count = self.plans.decisions
+        actions = np.arange(self.plans.actions)
         levels = np.arange(1, max(count, 2))[:, None]
         ranks = np.where(actions < count, actions + (actions >= levels), levels)
         return ranks if self.increasing else -ranks
 
     def broken(self, choice: Indices) -> Mask:
         """By look."""
-        broken, inside = np.ones(len(self.ends) - 1, dtype=bool), self.of[1:] == self.of[:-1]
+        broken = np.ones(len(self.ends) - 1, dtype=bool)
+        inside = self.of[1:] == self.of[:-1]
         for ranks in self.ranks:
             falls = inside & (np.diff(ranks[choice]) < 0)
             broken &= np.bincount(self.of[1:][falls], minlength=len(broken)) > 0
@@ -43,7 +45,8 @@ class Looks:
 
     def filled(self, choice: Indices, flowing: Indices) -> Indices:
         """Each point that is not reached follows a neighbour that is, or else the first of its look."""
-        places, first = np.arange(len(choice)), self.ends[self.of]
+        places = np.arange(len(choice))
+        first = self.ends[self.of]
         reached = np.bincount(flowing, minlength=len(choice)) > 0
         before = np.maximum.accumulate(np.where(reached, places, -1))
         after = np.minimum.accumulate(np.where(reached, places, len(choice))[::-1])[::-1]
@@ -52,15 +55,17 @@ class Looks:
 
     def narrow(self, allowed: Actions, look: int) -> None:
         """Closes, in place, each action at this look that no allowed line has."""
-        points, count, (low, high) = self.plans.points, self.plans.decisions, self.ends[look : look + 2]
+        points = self.plans.points
+        count = self.plans.decisions
+        low, high = self.ends[look : look + 2]
         moves = slice(*points.moves[[low, high]])
         going = np.bincount(points.source[moves][allowed.moves[moves]] - low, minlength=high - low) > 0
         table = np.vstack([allowed.decisions[:, low:high], going]).T
         kept = np.zeros_like(table)
         for ranks in self.ranks[:, : count + 1]:
-            own = [ranks[row].tolist() for row in table]
-            least = _lowest(own, count)
-            most = _lowest([[-rank for rank in row] for row in reversed(own)], count)[::-1]
+            open_ranks = [ranks[row].tolist() for row in table]
+            least = _lowest(open_ranks, count)
+            most = _lowest([[-rank for rank in row] for row in reversed(open_ranks)], count)[::-1]
             kept |= table & (ranks >= np.array(least)[:, None]) & (-ranks >= np.array(most)[:, None])
         allowed.decisions[:, low:high] = kept[:, :count].T
         allowed.moves[moves] &= kept[points.source[moves] - low, count]
@@ -69,7 +74,7 @@ class Looks:
 def _lowest(ranks: list[list[int]], beyond: int) -> list[int]:
     """The lowest rank that a line can have reached at each point."""
 
-    def step(before: int, own: list[int]) -> int:
-        return min((rank for rank in own if rank >= before), default=beyond + 1)
+    def step(before: int, open_ranks: list[int]) -> int:
+        return min((rank for rank in open_ranks if rank >= before), default=beyond + 1)
 
     return list(accumulate(ranks, step, initial=-beyond))[1:]

@@ -42,7 +42,8 @@ def best_plan(
     limits: SearchLimits,
 ) -> Outcome:
     """Searches from the randomized optimum. With `looks`, a plan must keep their order."""
-    floats, incumbent = whole.floats, Incumbent(root.bound.program, limits.gap)
+    floats = whole.floats
+    incumbent = Incumbent(root.bound.program, limits.gap)
     tree = Tree[PlanNode](incumbent)
     limits = replace(limits, polish=max(limits.polish, _POLISH) if whole.exact else 0)
     search = TreeSearch(tree, limits, whole.clock, "searching for the best plan with no lots")
@@ -50,11 +51,9 @@ def best_plan(
     mixed = [floats.candidate(choice) for _, choice in root.mixture]
     for plan in (*map(floats.candidate, [*known, root.bound.column.choice]), *mixed):
         solver.offer_exactly(plan)
-    load, estimate = (
-        root.bound.column.cost - floats.floor,
-        Estimate(floats.floats(root.bound.duals), -math.inf),
-    )
-    tree.push(PlanNode(tree.root, load, (), estimate, mixed).proving(root.bound.multipliers, load))
+    activity = root.bound.column.cost - floats.floor
+    estimate = Estimate(floats.floats(root.bound.duals), -math.inf)
+    tree.push(PlanNode(tree.root, activity, (), estimate, mixed).proving(root.bound.multipliers, activity))
     while not search.is_finished():
         search.step(solver)
     return Outcome(incumbent.partition, incumbent.cost, Proof(tree.bound, tree.root))
@@ -66,10 +65,10 @@ class PlanNode(Node):
     start: Estimate  # the multipliers to begin with
     known: Sequence[Candidate]
 
-    def proving(self, multipliers: Multipliers, load: Fraction | None) -> "PlanNode":
-        """The node with better multipliers. With no load, they refute it."""
-        self.branch.duals, self.branch.load = multipliers, load
-        return self if load is None else replace(self, bound=load)
+    def proving(self, multipliers: Multipliers, activity: Fraction | None) -> "PlanNode":
+        """The node with better multipliers. With no activity, they refute it."""
+        self.branch.duals, self.branch.activity = multipliers, activity
+        return self if activity is None else replace(self, bound=activity)
 
 
 class _PlanNodes(NodeSolver[PlanNode]):
@@ -97,8 +96,8 @@ class _PlanNodes(NodeSolver[PlanNode]):
         known = [plan for plan in node.known if allowed.has(*plan.taken).all()]
         estimate = floats.generate(induction, node.start, known, clock, self._enough, self._offer)
         if estimate.bound > node.bound:
-            load = None if estimate.bound == math.inf else Fraction(estimate.bound)
-            node = node.proving(floats.program.multipliers(floats.exact(estimate.duals)), load)
+            activity = None if estimate.bound == math.inf else Fraction(estimate.bound)
+            node = node.proving(floats.program.multipliers(floats.exact(estimate.duals)), activity)
         if self._is_closed(node):
             return []
         node = replace(node, start=replace(estimate, mixed=None), known=_inherited(estimate, known))
@@ -107,12 +106,13 @@ class _PlanNodes(NodeSolver[PlanNode]):
             return []
         mixture = estimate.mixed.mixture if estimate.mixed and not estimate.mixed.broken else []
         side = self._side([pair for pair in mixture if pair[0] > _SLIGHT], induction)
-        if not side or estimate.bound >= incumbent.load * (1 - _DOUBT):
+        if not side or estimate.bound >= incumbent.activity * (1 - _DOUBT):
             node, side = self._exact_visit(node, induction, estimate)
         return [] if self._is_closed(node) else self._children(node, side)
 
     def offer_exactly(self, plan: Candidate) -> None:
-        looks, choice = self._looks, plan.choice(len(self._plans.points))
+        looks = self._looks
+        choice = plan.choice(len(self._plans.points))
         if looks and looks.broken(choice).any():
             choice = looks.filled(choice, plan.taken[0])
             if looks.broken(choice).any():
@@ -121,27 +121,29 @@ class _PlanNodes(NodeSolver[PlanNode]):
 
     def _offer(self, plan: Candidate) -> None:
         """Floats sift the offers."""
-        load, key = float(self._floats.load(plan.loads)), plan.loads.tobytes()
-        if load * (1 - self._floats.error) < self._incumbent.load and key not in self._tried:
+        activity = float(self._floats.activity(plan.activities))
+        key = plan.activities.tobytes()
+        if activity * (1 - self._floats.error) < self._incumbent.activity and key not in self._tried:
             self._tried.add(key)
             self.offer_exactly(plan)
 
     def _enough(self) -> float:
-        """A bound on the load at which pricing may stop."""
-        load, near = self._incumbent.load, self._incumbent.near_load
-        if load == math.inf or self._search.polish > 0 or self.polishing:
-            return load * (1 + _DOUBT)
-        return near + _SPARE * (load - near)
+        """A bound on the activity at which pricing may stop."""
+        activity, near = self._incumbent.activity, self._incumbent.near_activity
+        if activity == math.inf or self._search.polish > 0 or self.polishing:
+            return activity * (1 + _DOUBT)
+        return near + _SPARE * (activity - near)
 
     def _is_closed(self, node: PlanNode) -> bool:
-        return node.branch.load is None or self._incumbent.beats(node.bound)
+        return node.branch.activity is None or self._incumbent.beats(node.bound)
 
     def _exact_visit(
         self, node: PlanNode, induction: Induction, estimate: Estimate
     ) -> tuple[PlanNode, Side | None]:
         """Solves the node in exact numbers, where floats can tell no more."""
         floats, points = self._floats, induction.points
-        priced, choices = floats.price(estimate.duals, induction)[0].choice, []
+        priced = floats.price(estimate.duals, induction)[0].choice
+        choices = []
         for plan in estimate.mixed.used if estimate.mixed else ():
             actions = plan.choice(len(self._plans.points))[points]
             choices.append(
@@ -153,8 +155,8 @@ class _PlanNodes(NodeSolver[PlanNode]):
             self.offer_exactly(plan)
         if exact.bound.refutes:
             return node.proving(exact.bound.multipliers, None), None
-        if exact.bound.cost is not None and (load := exact.bound.cost - floats.floor) > node.bound:
-            node = node.proving(exact.bound.multipliers, load)
+        if exact.bound.cost is not None and (activity := exact.bound.cost - floats.floor) > node.bound:
+            node = node.proving(exact.bound.multipliers, activity)
         if self._is_closed(node):
             return node, None
         likeliest = mixture[0][1] if mixture else floats.candidate(priced, induction)
@@ -179,8 +181,9 @@ class _PlanNodes(NodeSolver[PlanNode]):
             return []
         branches = LazyBranch(self._incumbent), LazyBranch(self._incumbent)
         for branch in branches:
-            branch.duals, branch.load = node.branch.duals, node.branch.load
-        node.branch.split, node.branch.children = (side.point, side.level), branches
+            branch.duals, branch.activity = node.branch.duals, node.branch.activity
+        node.branch.split = (side.point, side.level)
+        node.branch.children = branches
         sides = side, side._replace(above=not side.above)
         children = [replace(node, branch=branches[each.above], sides=(*node.sides, each)) for each in sides]
         if not self.polishing:

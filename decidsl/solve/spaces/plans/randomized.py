@@ -33,7 +33,8 @@ def best_mixture(
     measures: PathMeasures, floats: FloatProgram, known: Sequence[Indices], clock: Clock
 ) -> MasterSolution:
     """The best mixture of all plans. `known` plans may keep the limits."""
-    induction, start = floats.scaled.whole, Estimate(floats.cost_alone, -math.inf)
+    induction = floats.scaled.whole
+    start = Estimate(floats.cost_alone, -math.inf)
     region = PlanRegion(measures, floats, induction, clock, is_small(floats.program))
     estimate = floats.generate(induction, start, list(map(floats.candidate, known)), clock.share(_FLOAT_TIME))
     if estimate.bound == math.inf:
@@ -55,19 +56,21 @@ def is_small(program: Program) -> bool:
 
 def _round_seconds(program: Program) -> float:
     """How long exact pricing takes. Exact multipliers have the bits of a total for each row that binds."""
-    measures, binding = program.measures, min(len(program.rows), len(program.measures) * 2)
+    measures = program.measures
+    binding = min(len(program.rows), len(program.measures) * 2)
     return measures.points * len(measures) * (_STEP + _PRODUCT * bits(measures.totals) ** 2 * binding)
 
 
 def confirmed(region: PlanRegion, estimate: Estimate, choices: Sequence[Indices]) -> MasterSolution:
     """Runs exact column generation from these plans of the region, which the floats have proposed."""
-    floats, rounds = region.floats, itertools.count()
+    floats = region.floats
+    rounds = itertools.count()
     rough = cache(partial(region.safe_bound, estimate.duals))
 
     def enough(bound: Fraction, cost: Fraction) -> bool:
-        load = to_float(cost - floats.floor)
-        gap = load - max(estimate.bound, to_float(bound - floats.floor))
-        return gap <= (10 * CLOSE + 2 * floats.error) * load or next(rounds) >= _ROUNDS
+        activity = to_float(cost - floats.floor)
+        gap = activity - max(estimate.bound, to_float(bound - floats.floor))
+        return gap <= (10 * CLOSE + 2 * floats.error) * activity or next(rounds) >= _ROUNDS
 
     duals = estimate.mixed.duals if estimate.mixed else estimate.duals
     start = WarmStart(list(choices) or [rough().column.choice], (np.flatnonzero(duals[1:]) + 1).tolist())
@@ -89,8 +92,9 @@ def _mended(floats: FloatProgram, estimate: Estimate, clock: Clock) -> list[Cand
     """
     if not (mixed := estimate.mixed):
         return []
-    priced, used = floats.price(estimate.duals, floats.scaled.whole)[0], mixed.used
-    costs = [floats.scaled.whole.costs_of(priced, own.actions) for own in used]
+    priced = floats.price(estimate.duals, floats.scaled.whole)[0]
+    used = mixed.used
+    costs = [floats.scaled.whole.costs_of(priced, plan.actions) for plan in used]
     for tie in () if mixed.broken else _TIES:
         tied = (
             np.where(c * (1 - tie) <= priced.values, o.actions, priced.choice)
@@ -99,6 +103,6 @@ def _mended(floats: FloatProgram, estimate: Estimate, clock: Clock) -> list[Cand
         again = floats.master(
             list(map(floats.candidate, tied)), mixed, 1 / CLOSE / 100, Clock(clock.left + _OVERTIME)
         )
-        if again and not again.broken and again.load <= mixed.load * (1 + CLOSE):
+        if again and not again.broken and again.activity <= mixed.activity * (1 + CLOSE):
             return again.used
     return used

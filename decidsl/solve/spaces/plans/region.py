@@ -27,7 +27,8 @@ class PathMeasures(Measures):
 
     def __init__(self, plans: Plans, measures: Sequence[Measure]) -> None:
         super().__init__((len(plans.points),), measures)
-        self.plans, self.likelihoods = plans, PathLikelihoods(plans, measures)
+        self.plans = plans
+        self.likelihoods = PathLikelihoods(plans, measures)
 
     @cached_property
     def totals(self) -> Integers:
@@ -65,7 +66,8 @@ class PlanRegion:
             is_clear = safe.refutes or safe.column.cost < -_CLEARLY * float(rough @ abs(self.floats.budgets))
             if 0 in duals or self.clock.expired or (is_clear and 0 not in safe.duals):
                 return safe
-        losses, likelihoods = program.losses(duals), self.measures.likelihoods
+        losses = program.losses(duals)
+        likelihoods = self.measures.likelihoods
         cost, choice = likelihoods.cheapest(losses.rows.tolist(), losses.weights, self.induction.allowed)
         return Bound(
             program, duals, losses, Column(Fraction(losses.constant + cost, losses.denominator), choice)
@@ -74,13 +76,15 @@ class PlanRegion:
     def safe_bound(self, rough: Floats) -> Bound:
         """What floats prove with these multipliers, or else with the cost's alone."""
         floats, program = self.floats, self.floats.program
-        priced, load = floats.price(rough, self.induction)
-        if not math.isfinite(load):
+        priced, activity = floats.price(rough, self.induction)
+        if not math.isfinite(activity):
             rough = floats.cost_alone
-            priced, load = floats.price(rough, self.induction)[0], 0
-        elif rough[0] and load < 0:  # no load is negative
-            rough, load = floats.cost_alone, 0
-        duals, cost = floats.exact(rough), Fraction(load) + floats.floor * bool(rough[0])
+            priced = floats.price(rough, self.induction)[0]
+            activity = 0
+        elif rough[0] and activity < 0:  # no activity is negative
+            rough, activity = floats.cost_alone, 0
+        duals = floats.exact(rough)
+        cost = Fraction(activity) + floats.floor * bool(rough[0])
         return Bound(
             program, duals, program.losses(duals), Column(cost, self.induction.everywhere(priced.choice))
         )

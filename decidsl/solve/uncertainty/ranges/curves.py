@@ -30,10 +30,11 @@ class Curves:
         self._ends = ends
         self._rates: dict[Table, dict[int, Function]] = {}
 
-    def of(self, own: Range) -> list[Curve]:
+    def of(self, covered: Range) -> list[Curve]:
         curves = []
-        for piece in own.pieces:
-            function, given = self.function(piece.term), self.function(piece.given) if piece.given else None
+        for piece in covered.pieces:
+            function = self.function(piece.term)
+            given = self.function(piece.given) if piece.given else None
             curves += [Curve(piece, patch, function, given) for patch in regions.patches(piece.corners)]
         return curves
 
@@ -49,7 +50,7 @@ class Curves:
             parts: dict[int, list[Function]] = {}
             for end in self._ends:
                 parts.setdefault(end.outcome, []).append(_chance(end, table) * end.share)
-            self._rates[table] = {outcome: Function.sum(own) for outcome, own in parts.items()}
+            self._rates[table] = {outcome: Function.sum(summands) for outcome, summands in parts.items()}
         return self._rates[table]
 
 
@@ -57,7 +58,7 @@ def ends_of(strategy: Strategy) -> list[End]:
     if isinstance(strategy, Plan):
         return list(_stops(strategy))
     choices = strategy.choice.tolist()
-    lots = {choice: [own for own in enumerate(strategy.lot(choice)) if own[1]] for choice in set(choices)}
+    lots = {choice: [pair for pair in enumerate(strategy.lot(choice)) if pair[1]] for choice in set(choices)}
     return [End(d, chance, [x], ()) for x, choice in enumerate(choices) for d, chance in lots[choice]]
 
 

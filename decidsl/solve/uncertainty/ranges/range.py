@@ -40,7 +40,9 @@ class Value(NamedTuple):
 class RealRange(UncertaintySet):
     def __init__(self, maximum: Maximum, covered: Range, task: Task) -> None:
         super().__init__(maximum)
-        self._range, self._task, self._listed = covered, task, set(covered.values)
+        self._range = covered
+        self._task = task
+        self._listed = set(covered.values)
         self._enclosed: WeakKeyDictionary[Strategy, Enclosed] = WeakKeyDictionary()
         self._worst: WeakKeyDictionary[Strategy, Worst] = WeakKeyDictionary()
 

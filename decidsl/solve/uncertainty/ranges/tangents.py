@@ -30,10 +30,12 @@ _BESIDE = Fraction(1, 10**8)  # of the way to each end; values so near bring the
 def tangent(task: Task, maximum: Maximum, curve: Curve, peak: Point) -> Point | None:
     """The value that the spec names nearest to the peak, inside the curve's segment."""
     assert maximum.range
-    corners, axes = curve.piece.corners, {axis.name: axis for axis in task.provenance.axes}
+    corners = curve.piece.corners
+    axes = {axis.name: axis for axis in task.provenance.axes}
     tables = (table for table, _ in curve.piece.term.weights)
     plain = (
-        all(own.is_polynomial for table in tables for own in table.entries) and curve.function.is_polynomial
+        all(entry.is_polynomial for table in tables for entry in table.entries)
+        and curve.function.is_polynomial
     )
     if task.plans or not plain or len(corners) != 2 or len(maximum.range.axes) > 1:
         return None
@@ -65,25 +67,26 @@ def slope(task: Task, curve: Curve, point: Point, measures: MeasureList, at: Spa
 def _slopes(task: Task, curve: Curve, value: Fraction) -> tuple[Fraction, Any]:
     """Of the piece's constant, and of its cost for each decision and point."""
 
-    def number(own: Fraction) -> Any:
-        return fmpq_series([fmpq(own.numerator, own.denominator)], prec=2)
+    def number(fraction: Fraction) -> Any:
+        return fmpq_series([fmpq(fraction.numerator, fraction.denominator)], prec=2)
 
     @cache
     def power(atom: Atom, exponent: int) -> Any:
-        own = (
+        base = (
             atom.operands[0].evaluated(number, power)
             if atom.operands
             else number(value) + fmpq_series([0, 1], prec=2)
         )
-        return own**exponent
+        return base**exponent
 
     def slopes(factor: Function, functions: Sequence[Function]) -> Iterator[Fraction]:
         series = factor.evaluated(number, power)
         for function in functions:
-            own = (series * function.evaluated(number, power))[1]
-            yield Fraction(int(own.p), int(own.q))
+            derivative = (series * function.evaluated(number, power))[1]
+            yield Fraction(int(derivative.p), int(derivative.q))
 
-    term, costs = curve.piece.term, np.full((len(task.decisions), task.measures.points), ZERO)
+    term = curve.piece.term
+    costs = np.full((len(task.decisions), task.measures.points), ZERO)
     for (table, d), weight in term.weights.items():
         costs[d] += list(slopes(weight, table.entries))
     return next(slopes(term.constant, [Function.of(1)])), costs

@@ -57,10 +57,12 @@ class ValuesAt:
                 numerator, denominator = self._power(atom, exponent)
                 above, below = above * numerator, below * denominator
             if not top or below == bottom:
-                top, bottom = top + above, below
+                top = top + above
+                bottom = below
             else:
                 common = bottom.lcm(below)
-                top, bottom = top * (common // bottom) + above * (common // below), common
+                top = top * (common // bottom) + above * (common // below)
+                bottom = common
         return top, bottom
 
     def _new_power(self, atom: Atom, exponent: int) -> tuple[Any, Any]:

@@ -99,10 +99,10 @@ def _as_quotient(maximum: Maximum, worst: Worst, clock: Clock) -> Worst:
 def _jumps(curve: Curve, point: Point, curves: Sequence[Curve], least: Fraction) -> bool:
     """Whether the figure is lower there on some other cell that has the point in its border."""
     cells: dict[Corners, bool] = {}
-    for own in curves:
-        if own.piece.case == curve.piece.case and regions.contains(own.piece.corners, point):
-            ends = enclosure(own.function, point)
-            cells[own.piece.corners] = cells.get(own.piece.corners, False) or not ends or ends[1] >= least
+    for other in curves:
+        if other.piece.case == curve.piece.case and regions.contains(other.piece.corners, point):
+            ends = enclosure(other.function, point)
+            cells[other.piece.corners] = cells.get(other.piece.corners, False) or not ends or ends[1] >= least
     return not all(cells.values())
 
 
@@ -110,9 +110,9 @@ def _levels(low: Fraction, high: float, tolerance: float, touched: Sequence[Frac
     """Bounds to try, from the tightest. The looser ones are for when floats have misled the search."""
     for slack in (1, 10**3, 10**6, 10**9):
         level = numerals.rounded(max(low, Fraction(high)) + slack * Fraction(tolerance), _DIGITS, numerals.UP)
-        yield from sorted({own for own in touched if low <= own < level})
+        yield from sorted({candidate for candidate in touched if low <= candidate < level})
         yield level
-        touched = [own for own in touched if own > level]
+        touched = [candidate for candidate in touched if candidate > level]
 
 
 def _squares(

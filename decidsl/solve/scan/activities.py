@@ -1,6 +1,7 @@
 """A program's rows as integers over one denominator, for many rules at once.
 
-A load is what some points add to a row. None is negative, so a part of X bounds every rule that extends it.
+An activity is what some points add to a row. None is negative, so a part of X bounds every rule that extends
+it.
 """
 
 import math
@@ -13,14 +14,17 @@ from decidsl.model.rationals import Indices, Integers, Mask, bits
 from decidsl.solve.linear.program import Program
 
 
-class Loads:
+class RowActivities:
     def __init__(self, program: Program, idle: Indices | None = None) -> None:
-        """`idle` points load the same whatever is decided there, so they are taken off the budgets."""
+        """`idle` points add the same whatever is decided there, so they are taken off the budgets."""
         measures, rows = program.measures, program.rows
         # The cost and the limits, then the pieces of each maximum; with the maxima that those rows use.
         self._levels = [
-            (slice(own.start, own.stop), [(r, *use) for r in own for use in rows[r].uses.items()])
-            for own in (range(program.limits.stop), *program.pieces)
+            (
+                slice(level_rows.start, level_rows.stop),
+                [(r, *use) for r in level_rows for use in rows[r].uses.items()],
+            )
+            for level_rows in (range(program.limits.stop), *program.pieces)
         ]
         depths: dict[int, int] = {}
         for j, pieces in reversed(list(enumerate(program.pieces))):
@@ -30,8 +34,8 @@ class Loads:
         self.denominator: int = math.lcm(*program.scales) * nested ** max(depths.values(), default=0)
         weights = np.zeros((len(measures), program.outcomes, len(rows)), dtype=object)
         for r, row in enumerate(rows):
-            for m, own in row.weights.items():
-                weights[m, :, r] = [self.scaled(w, measures.totals[m]) if w else 0 for w in own]
+            for m, by_decision in row.weights.items():
+                weights[m, :, r] = [self.scaled(w, measures.totals[m]) if w else 0 for w in by_decision]
         self._budgets = np.array([self.scaled(row.budget) for row in rows], dtype=object)
         if idle is not None and len(idle):
             self._budgets -= measures.sums(idle, np.zeros_like(idle), 1)[:, 0] @ weights[:, 0]
@@ -48,9 +52,10 @@ class Loads:
     def scaled(self, number: Fraction, total: int = 1) -> int:
         return number.numerator * self.denominator // (number.denominator * total)
 
-    def only(self, kept: Mask) -> "Loads":
+    def only(self, kept: Mask) -> "RowActivities":
         """To judge by fewer rows. Only plain limits may be left out."""
-        fewer, places = copy(self), np.append(0, kept.cumsum())
+        fewer = copy(self)
+        places = np.append(0, kept.cumsum())
         fewer._budgets, fewer.plain_limits = self._budgets[kept], self.plain_limits[kept]
         fewer._levels = [
             (slice(places[rows.start], places[rows.stop]), [(places[r], j, c) for r, j, c in uses])
@@ -58,15 +63,15 @@ class Loads:
         ]
         return fewer
 
-    def judged(self, loads: Integers) -> tuple[Integers, Mask]:
-        """For each row of loads, the cost and whether the limits are kept."""
-        values = self.values(loads)
+    def judged(self, activities: Integers) -> tuple[Integers, Mask]:
+        """For each row of activities, the cost and whether the limits are kept."""
+        values = self.values(activities)
         return values[:, 0], np.asarray((values[:, 1 : self._levels[0][0].stop] <= 0).all(axis=1))
 
-    def values(self, loads: Integers) -> Integers:
+    def values(self, activities: Integers) -> Integers:
         """The cost, each excess, and each piece less the floor of its maximum."""
         epigraphs = dict[int, Integers]()
-        values: Integers = loads - self._budgets
+        values: Integers = activities - self._budgets
         for j, (rows, uses) in reversed(list(enumerate(self._levels, -1))):
             for r, inner, c in uses:
                 values[:, r] += epigraphs[inner] * c.numerator // c.denominator

@@ -44,9 +44,9 @@ class FloatDuals:
 
 @dataclass(frozen=True, eq=False)
 class SafeBound:
-    """Every partition of the region that keeps the limits has a load of at least `value`.
+    """Every partition of the region that keeps the limits has an activity of at least `value`.
 
-    Deciding d at x adds at least `reduced[d, x]`. For Farkas multipliers, the load counts as 0.
+    Deciding d at x adds at least `reduced[d, x]`. For Farkas multipliers, the activity counts as 0.
     """
 
     duals: FloatDuals
@@ -58,7 +58,7 @@ class SafeBound:
         return bool(self.duals.rows[0])
 
 
-class Loads:
+class RowActivities:
     """`table[r, d, i]` is what deciding d at the region's point i adds to row r. None is negative."""
 
     def __init__(self, program: Program, region: Region) -> None:
@@ -70,7 +70,7 @@ class Loads:
         self.budgets = np.array([0.0] + [to_float(row.budget) for row in program.rows[1:]])
         self.uses, self.signs = uses.toarray(), (uses - owns).toarray()  # of the epigraph variables
         self._flat = self.table.reshape(len(self.table), -1)
-        self._pieces = [slice(own.start, own.stop) for own in program.pieces]
+        self._pieces = [slice(piece.start, piece.stop) for piece in program.pieces]
         self._tops = np.array([not row.budget for row in program.rows], dtype=float)
         self._error = (len(self.table) * (1 + len(self._pieces)) + sum(mass.shape) + 16) * _ROUNDING
         numbers = np.concatenate([weights.data, uses.data])
@@ -91,15 +91,15 @@ class Loads:
         return np.asarray(self.table[:, to, points] - self.table[:, choice[points], points])
 
     def with_maxima(self, values: Floats) -> Floats:
-        """The load and then each limit's excess, from such values of the rows along the first axis."""
+        """The activity and then each limit's excess, from such values of the rows along the first axis."""
         for j in reversed(range(len(self._pieces))):
             values = values + np.multiply.outer(self.uses[:, j], values[self._pieces[j]].max(axis=0))
         return values[: self.program.limits.stop]
 
-    def may_beat(self, values: Floats, load: float) -> Mask:
+    def may_beat(self, values: Floats, activity: float) -> Mask:
         """Whether a partition with these values is worth its exact figures. Several may be side by side."""
-        own = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
-        return np.asarray((own[0] < load * (1 - 8 * self._error)) & (own[1:] <= 0).all(axis=0))
+        lowest = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
+        return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & (lowest[1:] <= 0).all(axis=0))
 
     def floats(self, duals: Duals) -> Floats:
         return np.array([to_float(duals[r]) if r in duals else 0.0 for r in range(len(self.table))])
@@ -111,14 +111,15 @@ class Loads:
 
     def each_balanced(self, rough: Floats) -> tuple[Floats, Mask]:
         """The same for each row of multipliers, and whether it can be relied on."""
-        duals, sound = np.where(rough > 1 / _MULTIPLIERS, rough, 0), np.full(len(rough), self._moderate)
+        duals = np.where(rough > 1 / _MULTIPLIERS, rough, 0)
+        sound = np.full(len(rough), self._moderate)
         for j, pieces in enumerate(self._pieces):
             shares = np.where(
                 duals[:, pieces].any(axis=1, keepdims=True), duals[:, pieces], self._tops[pieces]
             )
             owed = duals @ self.uses[:, j, None]
-            duals[:, pieces] = own = shares / shares.sum(axis=1, keepdims=True) * owed
-            sound &= ((own > 1 / _MULTIPLIERS) | (shares == 0) | (owed == 0)).all(axis=1)
+            duals[:, pieces] = dealt = shares / shares.sum(axis=1, keepdims=True) * owed
+            sound &= ((dealt > 1 / _MULTIPLIERS) | (shares == 0) | (owed == 0)).all(axis=1)
         return duals, sound & (duals.max(axis=1) < _MULTIPLIERS)
 
     def bound(self, duals: FloatDuals, allowed: Mask, shifts: Floats | None = None) -> SafeBound:
