@@ -89,6 +89,8 @@ class Restriction:
             return self.space.solve(problem, clock, start)
         space = self.space
         problem = replace(problem.mapped(self.scenarios.current), gap=self.gap / _INNER, is_provisional=True)
+        if problem.search:
+            problem = replace(problem, search=replace(problem.search, whole_steps=False))
         if problem.search and pace.is_rough:
             rough = replace(problem.search, gap=_ROUGH_GAP, polish=0)
             problem = replace(problem, search=rough, gap=_ROUGH_GAP / _INNER)

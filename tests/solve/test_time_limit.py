@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,10 +11,13 @@ import pytest
 from scipy.stats import norm
 
 import decidsl
+from decidsl.apps.cli import terminal
 from decidsl.base import clock
 from decidsl.solve import driver as solver
+from decidsl.solve import trials
 from decidsl.solve.scan.frontier import Criteria
 from decidsl.solve.settings import Settings
+from decidsl.solve.spaces.partitions.space import PartitionSpace
 from tests.benchmarks import hard
 from tests.solve.test_at_size import proven
 
@@ -74,3 +78,42 @@ def test_a_long_frontier_is_not_sifted_once_the_time_is_up():
     keys = np.column_stack([np.arange(2000)] * 4)  # the first beats all others
     assert Criteria(None, None, None, clock.Clock(60)).undominated(keys)[0].tolist() == [0]
     assert len(Criteria(None, None, None, clock.Clock(0)).undominated(keys)[0]) == 2000
+
+
+ESTIMATE = """states p: 0..1 continuous
+observations x: 0..10
+decisions: 0..1 step 0.1
+x ~ binomial(10, p)
+minimize max over p of E((d - p)^2)
+"""
+
+
+def test_a_range_gives_a_simple_rule_when_its_rounds_are_slow(now, tmp_path):
+    """Always 0.5 has the worst squared error 1/4."""
+    start = now()
+    solution = decidsl.loads(ESTIMATE).solve(time_limit=3)
+    assert solution.objective <= 0.25 and proven(solution, tmp_path) and now() - start < 4.3
+
+
+def test_the_randomized_optimum_is_rounded_where_the_search_finds_no_partition(monkeypatch, tmp_path):
+    """No constant keeps the limit, and x / 10 does."""
+    monkeypatch.setattr(PartitionSpace, "branch", lambda space, relaxed, *_: relaxed.with_strategy(None))
+    monkeypatch.setattr(trials, "_SLOW", 2)
+    solution = decidsl.loads(ESTIMATE + "subject to abs(E(d - p)) <= 0.06 for all p").solve()
+    assert solution.objective is not None and proven(solution, tmp_path)
+
+
+def test_a_continuous_observation_keeps_the_limit_and_still_gives_a_rule(now, tmp_path):
+    text = "states: a, b\nobservations x: continuous\nx ~ student(3, if a then 0 else 1, 1)\n"
+    spec, start = decidsl.loads(text + "minimize error(a)\nsubject to error(b) <= 5%"), now()
+    solution = spec.solve(time_limit=1)
+    assert solution.objective < 1 and proven(solution, tmp_path) and now() - start < 2.1
+
+
+def test_a_long_check_says_that_it_goes_on(monkeypatch, capsys):
+    monkeypatch.setattr(terminal, "_PATIENCE", 0)
+    with terminal.patience("still checking"):
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.join()
+    assert capsys.readouterr().err == "still checking\n"

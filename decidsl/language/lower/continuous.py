@@ -53,7 +53,8 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
         message = f"only one observation can be `continuous`, and `{first.name.text}` already is"
         raise error(others[0].span, message, _BINS)
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
-    _check_uses(lines, first.name.text)
+    if not any(isinstance(line, s.PlanLine) for line in lines):  # which is refused as a whole
+        _check_uses(lines, first.name.text)
     found = Found(cut, [line for line in laws if line.axis.text == first.name.text])
     return [cut if line is first else line for line in lines], found
 
@@ -125,7 +126,7 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
     faults = Faults()
     defined = {line.name.text for line in lines if isinstance(line, s.LetLine | s.ParamLine)}
     for line in lines:
-        if isinstance(line, s.AxisLine | s.TrendLine | s.ShapeLine | s.PlanLine | s.OtherwiseLine | s.Broken):
+        if isinstance(line, s.AxisLine | s.TrendLine | s.ShapeLine | s.OtherwiseLine | s.Broken):
             continue
         node = line.head if isinstance(line, s.DataLine) else line
         sound: set[s.Node | None] = {side for side, _ in _comparisons(node, name)}

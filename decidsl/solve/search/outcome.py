@@ -14,6 +14,8 @@ class SearchLimits:
     gap: Fraction
     polish: int = 0
     nodes: int | None = None
+    # Whether a bound may be rounded up to the steps in which figures move. A later scenario has other steps.
+    whole_steps: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,8 @@ def _large(start: Start) -> bool:
 class _Search:
     def __init__(self, space: Partitions, root: MasterSolution, limits: SearchLimits, clock: Clock) -> None:
         self._space, self._root, self._limits, self._clock = space, root, limits, clock
-        self._incumbent = Incumbent(root.bound.program, limits.gap, Lattice(root.bound.program))
+        lattice = Lattice(root.bound.program) if limits.whole_steps else None
+        self._incumbent = Incumbent(root.bound.program, limits.gap, lattice)
         self._program = self._incumbent.program
         self._all = Region.root(space)
         linked = () if space.separable else tuple(partition for _, partition in root.mixture)

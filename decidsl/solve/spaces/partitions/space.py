@@ -108,7 +108,7 @@ class PartitionSpace(Space):
             if found.cost != found.proof.bound and limits.nodes is None and not clock.expired:
                 # Branch and bound knows nothing of a shape, so only its bound is of use.
                 known = [] if found.partition is None else [found.partition]
-                brief = SearchLimits(limits.gap, nodes=_WIDER_NODES)
+                brief = replace(limits, polish=0, nodes=_WIDER_NODES)
                 found = replace(
                     found, proof=best_partition(partitions, root, known, hints, brief, clock).proof
                 )
