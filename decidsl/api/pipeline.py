@@ -4,15 +4,13 @@ cvxpy and the table engine are slow to load, so a phase is imported when it is f
 """
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decidsl.base.clock import Clock
 from decidsl.base.collector import seldom_collecting
-from decidsl.data.engines import collected, is_lazy
 from decidsl.language.compiler import Compiled, Inputs
-from decidsl.language.loading import Loaded, with_inputs
+from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.answer import Answer
 from decidsl.model.continuous import Edges
 from decidsl.model.features import Feature, reject_unsupported
@@ -22,10 +20,9 @@ from decidsl.solve.settings import Settings
 
 if TYPE_CHECKING:
     from decidsl.certificate.verification import Verification
-    from decidsl.checker import Rejected
+    from decidsl.checker.fields import Rejected
     from decidsl.rules.score.evaluation import Evaluation, GivenRule
     from decidsl.rules.stored import SavedRule
-    from decidsl.solve.reductions.confidence.split import Split
 
 _CANDIDATE_TIME = 1 / 3  # of the time left, for each of a promise's many candidates
 
@@ -48,7 +45,7 @@ def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
         return solve_task(task, replace(settings, time_limit=clock.left * _CANDIDATE_TIME, diagnose=False))[1]
 
     split = split_for(spec.task, seed)
-    training = Training(_task(spec, split), split) if split else None
+    training = Training(without_cases(spec, split.held_out).task, split) if split else None
     return solve_with_confidence(spec.task, training, candidate, seed)
 
 
@@ -82,17 +79,7 @@ def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings)
 def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verification | Rejected":
     from decidsl.certificate import verification
 
-    return verification.verify(path, partial(_task, spec) if spec else None, rule)
-
-
-def _task(spec: Loaded, split: "Split | None" = None, *, in_row_order: bool = False) -> Task:
-    """The spec's task, without the cases that a split holds out."""
-    if in_row_order and any(map(is_lazy, spec.inputs.data.values())):
-        data = {
-            name: collected(name, rows) if is_lazy(rows) else rows for name, rows in spec.inputs.data.items()
-        }
-        spec = with_inputs(spec, replace(spec.inputs, data=data, sheets={}))
-    return with_inputs(spec, replace(spec.inputs, held_out=split.held_out)).task if split else spec.task
+    return verification.verify(path, spec, rule)
 
 
 def exported(spec: Loaded) -> Task:

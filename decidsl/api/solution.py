@@ -11,9 +11,9 @@ from typing import Any
 
 from decidsl.api import pipeline
 from decidsl.api.rule import Rule
-from decidsl.base import files
+from decidsl.base import ceilings, files
 from decidsl.base.clock import Clock
-from decidsl.base.diagnostics import error
+from decidsl.base.diagnostics import Place, error
 from decidsl.explain.reasons import Explanation, explain
 from decidsl.explain.suggestions import advice
 from decidsl.language.loading import Loaded
@@ -44,7 +44,9 @@ class Certificate:
         """Writes the file whole, or not at all."""
         from decidsl.certificate.writer import certificate_json
 
-        files.write_whole(Path(path), certificate_json(self._record))
+        content = certificate_json(self._record)
+        ceilings.CERTIFICATE_BYTES.check(len(content), Place(str(path)))  # or `verify` would refuse it
+        files.write_whole(Path(path), content)
 
 
 class Solution:
@@ -162,7 +164,7 @@ class Solution:
         return certificate_of(*self._solved, self._seed, statements)
 
     def _digest(self) -> str:
-        from decidsl.checker import digest
+        from decidsl.checker.fields import digest
 
         return digest(self._certificate)
 

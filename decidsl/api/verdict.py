@@ -10,7 +10,7 @@ from decidsl.api.rule import Rule
 from decidsl.api.spec import PathLike, Spec, load
 from decidsl.base import numerals
 from decidsl.certificate.verification import Verification
-from decidsl.checker import Rejected
+from decidsl.checker.fields import Rejected
 from decidsl.present.sentences.verdict import verdict_text
 from decidsl.rules.stored import read_rule
 
@@ -38,16 +38,23 @@ class Verdict:
 
 
 def verify(
-    path: PathLike, spec: Spec | PathLike | None = None, rule: Rule | PathLike | None = None
+    path: PathLike,
+    spec: Spec | PathLike | None = None,
+    rule: Rule | PathLike | None = None,
+    *,
+    full: bool = False,
 ) -> Verdict:
-    """Checks a certificate with no solver; also that it is about `spec`, and that `rule` is its strategy."""
+    """Checks a certificate with no solver; also that it is about `spec`, and that `rule` is its strategy.
+
+    With `full`, the verdict's text has the whole task, with nothing cut.
+    """
     opened = spec if spec is None or isinstance(spec, Spec) else load(spec)
     saved = None if rule is None else rule._saved if isinstance(rule, Rule) else read_rule(Path(rule))
-    return verdict_of(pipeline.verify(Path(path), opened._loaded if opened else None, saved))
+    return verdict_of(pipeline.verify(Path(path), opened._loaded if opened else None, saved), full=full)
 
 
-def verdict_of(verification: Verification | Rejected) -> Verdict:
+def verdict_of(verification: Verification | Rejected, *, full: bool = False) -> Verdict:
     if isinstance(verification, Rejected):
         return Verdict(False, _text=verdict_text(verification))
     claim = verification.checked.claims[0]
-    return Verdict(True, claim.value, claim.bound, verdict_text(verification))
+    return Verdict(True, claim.value, claim.bound, verdict_text(verification, full=full))

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from decidsl import checker
 from decidsl.base.precision import working_precision
 from decidsl.certificate.certified_laws import AllEdges, certified_edges
+from decidsl.certificate.parts import order_of
 from decidsl.certificate.writer import Record
-from decidsl.checker import Checked, expect, get, require
+from decidsl.checker.fields import common_multiple, expect, get, number, require, row_of
+from decidsl.checker.kernel import Checked, to_beat
+from decidsl.checker.task import Inequality, Rivals
+from decidsl.checker.tree import lagrangian
 from decidsl.data.densities import density_of
 from decidsl.data.laws import LAWS
 from decidsl.data.laws.special import ball
@@ -33,49 +36,52 @@ _FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the
 
 def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     task = checked.task
+    model = task.model
     record = certificate["task"]
     assert task.continuous is not None
     edges, named = certified_edges(certificate), certified_edges(certificate, "named")
-    labels = list(task.axes.values())[task.continuous]
-    shape = [len(axis_labels) for axis_labels in task.axes.values()]
-    common = checker.common_step([ONE, *edges]).denominator
+    labels = list(model.axes.values())[task.continuous]
+    shape = [len(axis_labels) for axis_labels in model.axes.values()]
+    common = common_multiple(edge.denominator for edge in edges)
     spelt = bin_labels(Rationals(np.array([int(edge * common) for edge in edges], dtype=object), common))
     require(tuple(labels) == spelt and set(named) <= set(edges), "the edges are not those of the bins")
     tables = {
-        m: by_line(np.array(values, dtype=object), shape, task.continuous)
-        for m, values in enumerate(checked.tables.values)
+        m: by_line(np.array(list(map(measure.at, range(model.points))), dtype=object), shape, task.continuous)
+        for m, measure in enumerate(model.measures)
     }
     densities = {m: list(map(_density, get(record["measures"][m], "laws", list))) for m in tables}
     lines_each = {len(laws) for laws in densities.values()}
-    expect(lines_each == {task.points // len(labels)}, "`laws` must cover the other observations")
+    expect(lines_each == {model.points // len(labels)}, "`laws` must cover the other observations")
     for m, table in tables.items():
         follows = all(
             _follows(row, density, edges, named) for row, density in zip(table, densities[m], strict=True)
         )
-        require(follows, f"p(x | {task.measures[m]}) is not what its law gives these bins")
+        require(follows, f"p(x | {model.measures[m].name}) is not what its law gives these bins")
 
     lines = lines_from(tables, densities, edges, named)
-    direction = sum(1 if rises else -1 for axis, rises in task.order if axis == task.continuous)
-    expect(sum(axis == task.continuous for axis, _ in task.order) <= 1, "an axis has two directions")
+    direction = sum(1 if rises else -1 for axis, rises in order_of(task.space) if axis == task.continuous)
+    expect(
+        sum(axis == task.continuous for axis, _ in order_of(task.space)) <= 1, "an axis has two directions"
+    )
     pricing = Pricing([density for laws in densities.values() for density in laws], named, direction)
-    space = checker.space_of(task, checked.tables)
     excesses = [limit.excess for limit in task.limits]
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
         nodes = get(proof, "proof", list)
         require(bool(nodes), "a claim for all edges needs multipliers")
         root = get(nodes[0], "multipliers", dict)
-        goal, ceiling = checker.to_beat(objective, claim.bound)
-        scored = get(root, "objective", int)
-        bottom = objective.given and _linear(objective.given, len(task.decisions))
-        require(not bottom or bottom.constant >= 0, "an objective's `given` could be negative at other edges")
-        rivals = checker.Rivals(task, checked.tables, space, goal, excesses, ceiling)
-        cost = _linear(checker.lagrangian(rivals, checker.index(scored, 2), root), len(task.decisions))
-        proven = _reaches(pricing, lines, cost, ceiling if scored else ZERO, strictly=not scored)
-        name = list(task.axes)[task.continuous]
+        given = objective.given
+        least = given and _linear(Inequality(*given.in_whole_numbers, strict=False), task.space.outcomes)
+        require(not least or least.constant >= 0, "an objective's `given` could be negative at other edges")
+        inequality = lagrangian(Rivals(task, excesses, to_beat(objective, claim.bound)), root)
+        scale = abs(claim.bound or ZERO) if not given else ZERO
+        proven = inequality and _breaks(pricing, lines, inequality, task.space.outcomes, scale)
+        name = list(model.axes)[task.continuous]
         require(proven, f"the multipliers do not prove the claim for all edges of `{name}`")
-        excesses = [*excesses, objective.worse_than(claim.value or ZERO)]
+        excesses = [*excesses, objective.beyond(claim.value or ZERO)]
     return AllEdges(
-        list(task.axes)[task.continuous], dict(zip(task.measures, densities.values(), strict=True)), named
+        list(model.axes)[task.continuous],
+        dict(zip((each.name for each in model.measures), densities.values(), strict=True)),
+        named,
     )
 
 
@@ -84,7 +90,7 @@ def _density(record: Any) -> Density:
     law = LAWS.get(record[0])
     expect(bool(law and not law.counts), f"there is no law `{record[0][:20]}` with a density")
     assert law
-    density = density_of(law, list(map(checker.number, checker.row_of(record, 1 + len(law.parameters))[1:])))
+    density = density_of(law, list(map(number, row_of(record, 1 + len(law.parameters))[1:])))
     expect(density.spread > 0, "a law has no spread")
     return density
 
@@ -106,22 +112,24 @@ def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> boo
     return True
 
 
-def _linear(term: checker.Term, decisions: int) -> Expression:
-    rows = {m: [term.rates.get((m, d), ZERO) for d in range(decisions)] for m, _ in term.rates}
-    return linear(term.constant, rows)
+def _linear(inequality: Inequality, decisions: int) -> Expression:
+    """Its left side."""
+    rates = inequality.rates
+    rows = {m: [Fraction(rates.get((m, d), 0), inequality.scale) for d in range(decisions)] for m, _ in rates}
+    return linear(Fraction(inequality.constant, inequality.scale), rows)
 
 
-def _reaches(
-    pricing: Pricing, lines: Sequence[Line], cost: Expression, target: Fraction | None, *, strictly: bool
+def _breaks(
+    pricing: Pricing, lines: Sequence[Line], inequality: Inequality, decisions: int, scale: Fraction
 ) -> bool:
-    """Whether no rule costs less than the target. Bins are halved until that is plain either way."""
-    tolerance = abs(target or cost.constant or ONE)
-    for _ in range(_TRIES if target is not None else 0):
-        assert target is not None
+    """Whether every rule breaks the inequality. Bins are halved until that is plain either way."""
+    cost = _linear(inequality, decisions)
+    tolerance = abs(scale or cost.constant or ONE)
+    for _ in range(_TRIES):
         tolerance /= _FINER
         found = pricing.least(cost, lines, tolerance)
-        if found.lower > target or (found.lower == target and not strictly):
+        if found.lower > 0 or (found.lower == 0 and inequality.strict):
             return True
-        if found.lower + 2 * found.charged < target or not found.charged:
+        if found.lower + 2 * found.charged < 0 or not found.charged:
             break
     return False

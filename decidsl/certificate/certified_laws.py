@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from decidsl import checker
 from decidsl.certificate.compare import same_terms
 from decidsl.certificate.writer import Record
-from decidsl.checker import Checked, expect, get, require
+from decidsl.checker.fields import expect, get, number, require
+from decidsl.checker.task import Task
 from decidsl.model.continuous import Density, Edges
 
 
@@ -23,26 +23,19 @@ class AllEdges:
 def certified_edges(certificate: Record, key: str = "edges") -> Edges:
     """Those of the continuous axis, or those of them that are `named`. There are none without one."""
     continuous = certificate["task"].get("continuous")
-    edges = () if continuous is None else tuple(map(checker.number, get(continuous, key, list)))
+    edges = () if continuous is None else tuple(map(number, get(continuous, key, list)))
     expect(all(low < high for low, high in pairwise(edges)), f"`{key}` must rise")
     return edges
 
 
-def check_laws(certificate: Record, checked: Checked, record: Record, *, within_rounding: bool) -> None:
-    """The spec's task, which `record` holds, has the same tables. It must have the same laws behind them."""
-    theirs, ours = (task.get("continuous") for task in (certificate["task"], record))
+def check_laws(*sides: tuple[Task, Record], within_rounding: bool) -> None:
+    """Two tasks, each with the record that it was read from, have the same tables. They must also have the
+    same distributions behind them."""
+    theirs, ours = (record.get("continuous") for _, record in sides)
     require(theirs == ours, "the task is not the spec's: they differ in what is `continuous`")
     if ours is None:
         return
-    task = checker.read_task(record)
-    sides = (
-        (checked.task, checked.tables, certificate["task"]),
-        (task, checker.read_tables(record, task), record),
-    )
-    keyed = [
-        (side_task, tables, [repr(each.get("laws")) for each in data["measures"]])
-        for side_task, tables, data in sides
-    ]
+    keyed = [(task, [repr(measure.get("laws")) for measure in record["measures"]]) for task, record in sides]
     require(
         same_terms(*keyed, within_rounding=within_rounding),
         "the task is not the spec's: they differ in their laws",

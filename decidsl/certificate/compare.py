@@ -1,57 +1,63 @@
 """Whether a certificate's task is a spec's task: the same in meaning, whatever its names and order."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
+from itertools import compress
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
+from decidsl.certificate.parts import moves_of, order_of, shape_of
 from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
-from decidsl.checker import Checked, Limit, Tables, Task, Term, point_text, read_tables, read_task
+from decidsl.checker.measures import Measure
+from decidsl.checker.sets.ranges import Range
+from decidsl.checker.style import point_text
+from decidsl.checker.task import Task
+from decidsl.checker.terms import Limit, Term
 
-# Two roundings of one probability differ by no more than this, and than that share of it.
-ROUNDING, _ROUNDING_SHARE = Fraction(1, 2**61), Fraction(1, 2**30)
+# Two roundings of one probability differ by no more than this, and agree in so many leading bits.
+ROUNDING = Fraction(1, 2**61)
+_SHARE_BITS = 30
 _WEIGHT_SHARE = Fraction(1, 2**48)  # the same for a weight, which may be a sum of probabilities
 
 
-def difference(checked: Checked, record: Record, *, within_rounding: bool) -> str | None:
-    """The first way in which the certificate's task departs from the spec's, which `record` holds."""
-    theirs = checked.task
-    ours = read_task(record)
-    if ours.randomized and not theirs.randomized:
-        return "the spec allows lots, and the certificate is about partitions only"
+def difference(theirs: Task, ours: Task, record: Record, *, within_rounding: bool) -> str | None:
+    """The first way in which the certificate's task departs from the spec's, which was read from `record`."""
+    if ours.space.randomized and not theirs.space.randomized:
+        return "the spec allows randomized strategies, and the certificate is about deterministic ones only"
     if found := _axes_differ(theirs, ours):
         return found
-    tables = read_tables(record, ours)
     meanings = _Meanings(within_rounding)
-    their_tables, our_tables = meanings.tables(checked.tables), meanings.tables(tables)
+    their_tables = meanings.tables(theirs)
+    our_tables = meanings.tables(ours)
     their_costs, their_limits = meanings.terms(theirs, their_tables)
     our_costs, our_limits = meanings.terms(ours, our_tables)
     if (their_costs, set(their_limits)) == (our_costs, set(our_limits)) and _goals(theirs) == _goals(ours):
         # No term rests on such a table, but a rule's weights could.
         extra = [
-            name
-            for name, their_table in zip(theirs.measures, their_tables, strict=True)
+            measure.name
+            for measure, their_table in zip(theirs.model.measures, their_tables, strict=True)
             if their_table not in our_tables
         ]
         return (
             f"the certificate has a table that the spec has not: p(x | {extra[0]})"
-            if extra and ours.shape and not ours.ranges.maxima
+            if extra and shape_of(ours.space) and not ours.sets
             else None
         )
     used = _measures_compared(ours)
     for m, table in enumerate(our_tables):
         if table not in their_tables and m in used:
-            return _cell_differs(checked, ours, tables, m)
+            return _cell_differs(theirs, ours.model.measures[m])
     if len(their_costs) != len(our_costs):
         return f"the certificate has {len(their_costs)} objectives, and the spec has {len(our_costs)}"
     for their_cost, our_cost, goal, our in zip(
         their_costs, our_costs, _goals(theirs), ours.objectives, strict=True
     ):
-        if their_cost != our_cost or goal != our.goal:
-            return f"the certificate's objective is not `{our.goal} {our.name}`"
+        if their_cost != our_cost or goal != our.sense:
+            return f"the certificate's objective is not `{our.sense} {our.name}`"
     spare = [
         limit
         for limit, their_limit in zip(theirs.limits, their_limits, strict=True)
@@ -63,60 +69,56 @@ def difference(checked: Checked, record: Record, *, within_rounding: bool) -> st
     return f"the certificate has a limit that the spec has not: `{spare[0].name}`"
 
 
-def same_terms(*sides: tuple[Task, Tables, list[str]], within_rounding: bool) -> bool:
+def same_terms(*sides: tuple[Task, list[str]], within_rounding: bool) -> bool:
     """Whether the tasks mean the same, if measures are alike only where their tables and their texts are."""
     meanings = _Meanings(within_rounding)
     found = []
-    for task, tables, texts in sides:
-        costs, limits = meanings.terms(task, list(zip(meanings.tables(tables), texts, strict=True)))
+    for task, texts in sides:
+        costs, limits = meanings.terms(task, list(zip(meanings.tables(task), texts, strict=True)))
         found.append((costs, set(limits)))
     return all(meaning == found[0] for meaning in found)
 
 
 def _measures_compared(task: Task) -> set[int]:
-    terms = [objective.cost for objective in task.objectives] + [limit.excess for limit in task.limits]
+    terms = [objective.term for objective in task.objectives] + [limit.excess for limit in task.limits]
     terms += [objective.given for objective in task.objectives if objective.given]
-    terms += [
-        piece for j, pieces in enumerate(task.maxima) if j not in task.ranges.maxima for piece in pieces
-    ]
+    terms += [piece for j, pieces in enumerate(task.maxima) if j not in task.sets for piece in pieces]
     return {m for term in terms for m, _ in term.rates}
 
 
 def _goals(task: Task) -> list[str]:
-    return [objective.goal for objective in task.objectives]
+    return [objective.sense for objective in task.objectives]
 
 
 def _axes_differ(theirs: Task, ours: Task) -> str | None:
-    names = list(ours.axes)
-    if list(theirs.axes) != names:
-        return f"the observations are {_each(listed(list(theirs.axes)), listed(names))}"
-    pairs = [(f"`{name}`", theirs.axes[name], ours.axes[name]) for name in names]
-    for name, a, b in [*pairs, ("the decisions", theirs.decisions, ours.decisions)]:
+    names = list(ours.model.axes)
+    if list(theirs.model.axes) != names:
+        return f"the observations are {_each(listed(list(theirs.model.axes)), listed(names))}"
+    pairs = [(f"`{name}`", theirs.model.axes[name], ours.model.axes[name]) for name in names]
+    for name, a, b in [*pairs, ("the decisions", theirs.model.decisions, ours.model.decisions)]:
         if len(a) != len(b):
             return f"the number of labels for {name} is {_each(len(a), len(b))}"
         for their_label, our_label in zip(a, b, strict=True):
             if their_label != our_label:
                 return f"a label for {name} is {_each(f'`{their_label}`', f'`{our_label}`')}"
-    for axis, increasing in sorted({*theirs.order} ^ {*ours.order}):
-        side = "spec" if (axis, increasing) in ours.order else "certificate"
+    for axis, increasing in sorted({*order_of(theirs.space)} ^ {*order_of(ours.space)}):
+        side = "spec" if (axis, increasing) in order_of(ours.space) else "certificate"
         trend = "increasing" if increasing else "decreasing"
         return f"only the {side} has the decision {trend} in `{names[axis]}`"
-    if theirs.plan != ours.plan:
+    if moves_of(theirs.space) != moves_of(ours.space):
         return "they differ in what a plan may observe"
-    return None if theirs.shape == ours.shape else "they differ in the shape of the rule"
+    return None if shape_of(theirs.space) == shape_of(ours.space) else "they differ in the shape of the rule"
 
 
-def _cell_differs(checked: Checked, ours: Task, tables: Tables, m: int) -> str:
-    name = ours.measures[m]
-    if name not in checked.task.measures:
-        return f"the certificate has no table like the spec's p(x | {name})"
-    other = checked.task.measures.index(name)
-    their_total, our_total = checked.tables.totals[other], tables.totals[m]
-    cells = list(zip(checked.tables.values[other], tables.values[m], strict=True))
+def _cell_differs(theirs: Task, our: Measure) -> str:
+    their = next((measure for measure in theirs.model.measures if measure.name == our.name), None)
+    if their is None:
+        return f"the certificate has no table like the spec's p(x | {our.name})"
     # One changed cell shifts the total and so every probability; the largest shift finds it.
-    point = max(range(len(cells)), key=lambda x: abs(cells[x][0] * our_total - cells[x][1] * their_total))
-    a, b = Fraction(cells[point][0], their_total), Fraction(cells[point][1], our_total)
-    return f"p({point_text(ours, point)} | {name}) is {_contrast(a, b)}"
+    points = sorted({*their.support, *our.support})
+    point = max(points, key=lambda x: abs(their.at(x) * our.total - our.at(x) * their.total))
+    contrast = _contrast(Fraction(their.at(point), their.total), Fraction(our.at(point), our.total))
+    return f"p({point_text(theirs.model, point)} | {our.name}) is {contrast}"
 
 
 def _limit_differs(limit: Limit, line: int, spare: list[Limit]) -> str:
@@ -138,31 +140,44 @@ def _each(theirs: object, ours: object) -> str:
     return f"{theirs} in the certificate, and {ours} in the spec"
 
 
+@dataclass(frozen=True)
+class _Table:
+    """A measure in its lowest terms, at the points where it is not 0."""
+
+    points: tuple[int, ...]
+    weights: tuple[int, ...]
+    total: int
+
+
+def _reduced(measure: Measure) -> _Table:
+    weights = tuple(weight // measure.unit for weight in measure.weights if weight)
+    return _Table(tuple(compress(measure.support, measure.weights)), weights, measure.total // measure.unit)
+
+
 class _Meanings:
     """Numbers tables and terms, so that those with the same meaning get the same number."""
 
     def __init__(self, within_rounding: bool) -> None:
         self._within_rounding = within_rounding
         self._numbers: dict[Hashable, int] = {}
-        self._tables: list[tuple[tuple[int, ...], int]] = []  # with their totals
+        self._tables: list[_Table] = []
         self._weights: list[Fraction] = []  # rising
 
-    def tables(self, tables: Tables) -> list[int]:
-        """Takes all the tables of one task."""
-        units = (math.gcd(table[-1], *table) for table in tables.values)
-        reduced = [tuple(n // unit for n in table) for table, unit in zip(tables.values, units, strict=True)]
-        if self._within_rounding:
-            reduced = [self._first_alike(table) for table in reduced]
-        return list(map(self._number, reduced))
+    def tables(self, task: Task) -> list[int]:
+        tables = list(map(_reduced, task.model.measures))
+        return list(map(self._number, map(self._first_alike, tables) if self._within_rounding else tables))
 
-    def _first_alike(self, table: tuple[int, ...]) -> tuple[int, ...]:
-        total = sum(table)
-        for other, other_total in self._tables:
-            pairs = ((a * other_total, b * total) for a, b in zip(table, other, strict=True))
-            most = ROUNDING * total * other_total
-            if all(abs(a - b) <= min(most, _ROUNDING_SHARE * a) for a, b in pairs):
+    def _first_alike(self, table: _Table) -> _Table:
+        for other in self._tables:
+            pairs = (
+                (a * other.total, b * table.total) for a, b in zip(table.weights, other.weights, strict=True)
+            )
+            most = table.total * other.total // ROUNDING.denominator
+            if other.points == table.points and all(
+                abs(a - b) <= min(most, a >> _SHARE_BITS) for a, b in pairs
+            ):
                 return other
-        self._tables.append((table, total))
+        self._tables.append(table)
         return table
 
     def _weight(self, weight: Fraction) -> Fraction:
@@ -183,7 +198,7 @@ class _Meanings:
             rows: dict[Hashable, list[Fraction]] = {}
             for (m, d), weight in term.rates.items():
                 if tables[m] not in rows:
-                    rows[tables[m]] = [Fraction(0)] * task.outcomes
+                    rows[tables[m]] = [Fraction(0)] * task.space.outcomes
                 rows[tables[m]][d] += weight
             inner: dict[int, Fraction] = {}
             for j, weight in term.maxima.items():
@@ -199,14 +214,15 @@ class _Meanings:
                 (constant, frozenset(rates), frozenset(pair for pair in inner.items() if pair[1]))
             )
 
-        functions = FunctionReader(task.ranges)
-        ranges = {j: functions.meaning(covered) for j, covered in task.ranges.maxima.items()}
+        covered = {j: each for j, each in task.sets.items() if isinstance(each, Range)}
+        reader = cache(lambda: FunctionReader(next(iter(covered.values())).functions))
+        ranges = {j: reader().meaning(each) for j, each in covered.items()}
         # The values at which a range is listed are the solver's choice. The checker ties them to the range.
         maxima.extend(
             self._number(("range", ranges[j]) if j in ranges else frozenset(map(meaning, pieces)))
             for j, pieces in enumerate(task.maxima)
         )
-        costs = [self._number((meaning(o.cost), o.given and meaning(o.given))) for o in task.objectives]
+        costs = [self._number((meaning(o.term), o.given and meaning(o.given))) for o in task.objectives]
         return costs, [meaning(each.excess) for each in task.limits]
 
     def _number(self, key: Hashable) -> int:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from decidsl import checker
+from decidsl.checker.spaces import plans as read
+from decidsl.checker.spaces.repeat import Repeat as ReadRepeat
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Move, Optionals, Plans, Seen
 
@@ -40,26 +41,22 @@ def step_records(plan: Plan, decisions: Sequence[str], number: Callable[[Fractio
     ]
 
 
-def proven_steps(checked: checker.Checked) -> Iterator[tuple[Seen, dict[int | Move, Fraction]]]:
+def proven_steps(space: read.Plans, plan: read.Plan) -> Iterator[tuple[Seen, dict[int | Move, Fraction]]]:
     """Each point that the certificate's plan reaches, with the chance of each decision and move there."""
-    task, form = checked.task, checked.task.plan
-    assert form and checked.strategy
-    lengths = {
-        axis: len(axis_labels) for axis, axis_labels in enumerate(task.axes.values()) if axis not in form.axes
-    }
-    moves = [Move(form.axis, n) if isinstance(form, checker.Repeat) else Move(n, 1) for n in form.moves]
-    actions: list[int | Move] = [*range(len(task.decisions)), *moves]
-    space = checker.plans_of(task, checked.tables)
-    for point, lot in checked.strategy.steps.items():
+    model = space.model
+    lengths = {axis: len(labels) for axis, labels in enumerate(model.axes.values()) if axis not in space.axes}
+    moves = [Move(space.axis, n) if isinstance(space, ReadRepeat) else Move(n, 1) for n in space.move_names]
+    actions: list[int | Move] = [*range(len(model.decisions)), *moves]
+    for point, lot in plan.items():
         start, blocks = point
         first = np.unravel_index(start, list(lengths.values())) if lengths else ()
         labels = dict(zip(lengths, map(int, first), strict=True))
         layer = space.layer(point)
-        if isinstance(form, checker.Repeat):
+        if isinstance(space, ReadRepeat):
             counts = tuple(map(sum, zip([0] * len(space.units), *blocks, strict=True)))
             seen = Seen(labels, counts, blocks if space.remembers else (), layer)
         else:
             seen = Seen(
-                labels | {a: n for a, n in zip(form.axes, blocks[0], strict=True) if n >= 0}, moves=layer
+                labels | {a: n for a, n in zip(space.axes, blocks[0], strict=True) if n >= 0}, moves=layer
             )
         yield seen, {actions[a]: chance for a, chance in lot.items()}

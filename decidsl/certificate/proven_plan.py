@@ -4,33 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decidsl import checker
+from decidsl.certificate.parts import occurring
 from decidsl.certificate.plans import proven_steps
 from decidsl.certificate.writer import Record
-from decidsl.checker import Checked
+from decidsl.checker.spaces.plans import Plan, Plans
+from decidsl.checker.spaces.repeat import Repeat
 from decidsl.model.plans import Seen
 from decidsl.model.policy import UNSEEN, Point, Policy, step_of
 from decidsl.model.rationals import Mask
 
 
-def plan_difference(plan: Policy, checked: Checked, record: Record) -> str | None:
+def plan_difference(plan: Policy, space: Plans, steps: Plan, record: Record) -> str | None:
     """The saved plan may leave out a point at which no table of the certificate has any probability."""
-    task, form = checked.task, checked.task.plan
-    assert form is not None
     axes = [(axis.name, list(axis.labels)) for axis in plan.observations]
     if axes != [(axis_record["name"], list(axis_record["labels"])) for axis_record in record["observations"]]:
         return "it has other observations or labels"
-    repeats = isinstance(form, checker.Repeat)
-    proven = (
-        (form.axis, form.sizes is None, ())
-        if isinstance(form, checker.Repeat)
-        else (None, False, tuple(form.axes))
-    )
+    repeats = isinstance(space, Repeat)
+    proven = (space.axes[0], space.remembers, ()) if repeats else (None, False, tuple(space.axes))
     if (plan.repeated, plan.remembers, plan.optional) != proven:
         return "it is another kind of plan"
-    shape = [len(labels) for labels in task.axes.values()]
-    occurs = [np.array(list(map(bool, values))).reshape(shape) for values in checked.tables.values]
-    for seen, chances in proven_steps(checked):
+    shape = [len(labels) for labels in space.model.axes.values()]
+    occurs = [occurring([measure], space.model).reshape(shape) for measure in space.model.measures]
+    for seen, chances in proven_steps(space, steps):
         labels = tuple(seen.labels.get(axis, UNSEEN) for axis in range(len(shape)))
         counts = seen.batches if plan.remembers or not any(seen.counts) else (seen.counts,)
         step = plan.steps.get(Point(labels, counts))

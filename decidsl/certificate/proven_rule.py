@@ -8,11 +8,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from decidsl import checker
 from decidsl.base import numerals
+from decidsl.certificate.parts import occurring, order_of, otherwise_of
 from decidsl.certificate.proven_plan import plan_difference
 from decidsl.certificate.writer import Record
-from decidsl.checker import Checked, Rejected
+from decidsl.checker.fields import Rejected, check_memory, get, require
+from decidsl.checker.kernel import Checked
+from decidsl.checker.spaces.cuts import Cuts
+from decidsl.checker.spaces.free import Rule
+from decidsl.checker.spaces.plans import Plans
+from decidsl.checker.task import Space
 from decidsl.data.labels import tidy
 from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
@@ -37,22 +42,24 @@ class _Grid:
     possible: Mask  # whether any table of the certificate has a probability there
 
 
-def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
-    """Rejects any other rule. Columns and `otherwise` are compared if `record`, the task, has them."""
-    task = checker.read_task(record)
+def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) -> None:
+    """Rejects any other rule. Columns and `otherwise` are compared if the task has them. `record` is the task
+    as written, and `stated` is its space."""
+    space = checked.task.space
     strategy = checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
-    _require(list(rule.decisions) == task.decisions, "it has other decisions")
-    _require(rule.is_plan == bool(checked.task.plan), "only one of the two is a plan")
-    if rule.is_plan:
-        fault = plan_difference(rule, checked, record)
+    _require(list(rule.decisions) == space.model.decisions, "it has other decisions")
+    _require(rule.is_plan == isinstance(space, Plans), "only one of the two is a plan")
+    if isinstance(space, Plans):
+        fault = plan_difference(rule, space, strategy, record)
         _require(fault is None, fault or "")
         for axis, proven_axis in zip(rule.observations, record["observations"], strict=True):
             _check_column(axis, rule, proven_axis)
         return
     if "otherwise" in record:
-        _require(rule.otherwise == (task.otherwise and task.otherwise.decision), "it has another `otherwise`")
+        otherwise = otherwise_of(stated)
+        _require(rule.otherwise == (otherwise and otherwise.decision), "it has another `otherwise`")
     grid = _grid(checked, strategy, record)
     names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
@@ -81,37 +88,38 @@ def check_rule(rule: Policy, checked: Checked, record: Record) -> None:
 
 
 def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
-    shape, strategy = checked.task.shape, checked.strategy
-    if not isinstance(shape, checker.AtMostCuts) or strategy is None:
+    shape = checked.task.space
+    if not isinstance(shape, Cuts) or checked.strategy is None:
         return None
     found = []
-    for box in strategy.boxes:
+    for box in shape.boxes(checked.strategy):
         counts = Counter(axis for axis, _ in box.cuts).items()
         sides = [count + 1 + (MISSING in shape.axes[axis].labels) for axis, count in counts]
         found.append(Boxes(tuple(box.cuts), np.array(box.decisions).reshape(sides)))
     return tuple(found)
 
 
-def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid:
-    task = checked.task
+def _grid(checked: Checked, strategy: Rule, record: Record) -> _Grid:
+    space = checked.task.space
+    model = space.model
     form = boxes_of(checked)
-    lengths = list(map(len, task.axes.values()))
-    ordered = {axis for axis, _ in task.order}
-    possible = np.array(list(map(any, zip([0] * task.points, *checked.tables.values, strict=True))))
+    lengths = list(map(len, model.axes.values()))
+    ordered = {axis for axis, _ in order_of(space)}
+    possible = occurring(model.measures, model)
     axes = [
         _Axis(axis_record, place in ordered, np.arange(lengths[place]))
         for place, axis_record in enumerate(record["observations"])
     ]
-    if form is None or not isinstance(task.shape, checker.AtMostCuts):
+    if form is None or not isinstance(space, Cuts):
         choices = np.array(strategy.choices).reshape(lengths)
-        return _Grid(dict(zip(task.axes, axes, strict=True)), choices, possible.reshape(lengths))
-    others = sorted(set(range(len(axes))) - {axis.along for axis in task.shape.axes})
-    kept = {list(task.axes)[place]: axes[place] for place in others}
+        return _Grid(dict(zip(model.axes, axes, strict=True)), choices, possible.reshape(lengths))
+    others = sorted(set(range(len(axes))) - {axis.along for axis in space.axes})
+    kept = {list(model.axes)[place]: axes[place] for place in others}
     along = np.unravel_index(np.flatnonzero(possible), lengths)
     cells = [along[place] for place in others]
     ranks = {}
     for number, cuts in cuts_by_axis(form, alone=not others).items():
-        cut_axis, written = task.shape.axes[number], record["shape"]["axes"][number]
+        cut_axis, written = space.axes[number], record["shape"]["axes"][number]
         ranks[number], sides = sides_along(
             Axis(cut_axis.name, "observations", cut_axis.name, cut_axis.labels), cuts
         )
@@ -120,7 +128,7 @@ def _grid(checked: Checked, strategy: checker.Strategy, record: Record) -> _Grid
         )
         cells.append(sides[np.array(cut_axis.positions)[along[cut_axis.along]]])
     shape = [lengths[place] for place in others] + list(map(len, ranks.values()))
-    checker.check_memory(math.prod(shape), 0)
+    check_memory(math.prod(shape), 0)
     seen = np.zeros(shape, dtype=bool)
     seen[tuple(cells)] = True
     return _Grid(
@@ -136,7 +144,7 @@ def _check_column(axis: Axis, rule: Policy, record: Record) -> None:
     moved = {numerals.exact(Fraction(repr(value))) for value in axis.roundings}
     _require(moved.isdisjoint(starts), f"it takes an edge of `{axis.name}` for a float32 of another value")
     if "missing_spellings" in record:
-        spellings = {tidy(str(text)) for text in checker.get(record, "missing_spellings", list)}
+        spellings = {tidy(str(text)) for text in get(record, "missing_spellings", list)}
         same = spellings == set(rule.missing_spellings.get(axis.name, ()))
         _require(same, f"it takes other cells of `{axis.column}` for missing")
 
@@ -164,4 +172,4 @@ def _positions(axis: Axis, labels: list[str], ordered: bool) -> list[int]:
 
 
 def _require(true: bool, otherwise: str) -> None:
-    checker.require(true, f"the rule is not the certificate's strategy: {otherwise}")
+    require(true, f"the rule is not the certificate's strategy: {otherwise}")

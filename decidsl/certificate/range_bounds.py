@@ -1,45 +1,80 @@
 """What the stand-alone checker leaves out of a range that is no polynomial, proven by ball arithmetic."""
 
-import math
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
 
-from decidsl import checker
 from decidsl.base import ceilings
+from decidsl.certificate.listed_pieces import ListedPieces
+from decidsl.certificate.numbers import spelt
 from decidsl.certificate.ranges import FunctionReader
-from decidsl.checker import Checked, Rejected, expect, require
-from decidsl.data.enclosures.balls import OPERANDS, enclosure
+from decidsl.certificate.writer import Record
+from decidsl.checker.fields import Rejected, expect, get, number, require
+from decidsl.checker.kernel import Checked, check_claims, read_claim
+from decidsl.checker.sets import functions as read
+from decidsl.checker.sets.ranges import Range
+from decidsl.checker.task import Task
+from decidsl.checker.terms import ONE, SIGNS
+from decidsl.data.enclosures.balls import OPERANDS
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.data.laws import LAWS, Values
 from decidsl.model import regions
 from decidsl.model.functions import Function
 from decidsl.model.ranges import Curve, Piece
-from decidsl.model.regions import Point
 from decidsl.solve.uncertainty.ranges.curves import Curves, End
 
-_DIGITS = 12  # to which a listed table is its law; rounding to 64 bits leaves far more
-_PARTS = 2**100  # of 1, to which a law is worked out for that
+_CHARGES = 2**10, 2**30  # times the greatest error of a piece: what a bound may have to give up
 
 
-def check_ranges(checked: Checked) -> None:
-    task, strategy = checked.task, checked.strategy
-    for name, operands in task.ranges.atoms:
+def check_with_ranges(task: Task, certificate: Record) -> Checked:
+    """The checker's own check, and the rest for each range that it leaves out.
+
+    The tables of a listed piece are rounded, so it may lie a little above the range's. Each is lowered by as
+    much as that could be. If the proof then falls short of its bound, the bound gives way.
+    """
+    ranges = {j: each for j, each in task.sets.items() if isinstance(each, Range) and not each.is_checked}
+    functions = next(iter(ranges.values())).functions
+    for name, operands in functions.atoms:
         _check_atom(name, operands)
-    reader = FunctionReader(task.ranges)
-    space = checker.space_of(task, checked.tables)
-    curves = Curves([End(*end) for end in space.ends(strategy)] if strategy else [])
-    for j in task.ranges.unchecked:
-        covered = task.ranges.maxima[j]
-        checker.check_listed(task, checked.tables, j, partial(_values, reader), _DIGITS)
-        for piece in reader.pieces(covered) if strategy else ():
-            proven = strategy is not None and _stays_below(
-                piece, curves.function(piece.term), strategy.worst[j].bound
+    reader = FunctionReader(functions)
+    listed = ListedPieces(task, reader)
+    maxima = task.maxima.copy()
+    most = Fraction(0)
+    for j, covered in ranges.items():
+        errors = listed.errors(covered, maxima[j])
+        maxima[j] = [piece.plus(-error, ONE) for piece, error in zip(maxima[j], errors, strict=True)]
+        most = max(most, *errors)
+    checked = _charged(replace(task, maxima=maxima), certificate, most)
+    if checked.strategy is not None:
+        curves = Curves([End(*end) for end in task.space.ends(checked.strategy)])
+        for j, covered in ranges.items():
+            bound = number(certificate["strategy"]["worst"][str(j)]["bound"])
+            proven = (
+                _stays_below(piece, curves.function(piece.term), bound) for piece in reader.pieces(covered)
             )
-            require(proven, f"the strategy's worst case over {' and '.join(covered.axes)} is not proven")
+            require(all(proven), f"the strategy's worst case over {' and '.join(covered.axes)} is not proven")
+    sets = task.sets | {j: replace(covered, is_checked=True) for j, covered in ranges.items()}
+    return replace(checked, task=replace(task, sets=sets))
 
 
-def _check_atom(name: str, operands: list[checker.Function]) -> None:
+def _charged(task: Task, certificate: Record, error: Fraction) -> Checked:
+    """With the least charge to its bounds at which the proof holds."""
+    attempts = [certificate, *(_weakened(task, certificate, error * times) for times in _CHARGES if error)]
+    for attempt in attempts[:-1]:
+        with suppress(Rejected):
+            return check_claims(task, attempt)
+    return check_claims(task, attempts[-1])
+
+
+def _weakened(task: Task, certificate: Record, charge: Fraction) -> Record:
+    claims = get(certificate, "claims", list).copy()
+    for position, (objective, claim) in enumerate(zip(task.objectives, claims, strict=False)):
+        if (bound := read_claim(claim).bound) is not None:
+            claims[position] = claim | {"bound": spelt(bound - SIGNS[objective.sense] * charge)}
+    return certificate | {"claims": claims}
+
+
+def _check_atom(name: str, operands: list[read.Function]) -> None:
     if name not in LAWS:
         expect(
             OPERANDS.get(name) == len(operands),
@@ -52,24 +87,6 @@ def _check_atom(name: str, operands: list[checker.Function]) -> None:
         fits and all(parameter.values is not Values.WHOLE for parameter in law.parameters),
         f"`{name}` has the wrong operands",
     )
-
-
-def _values(reader: FunctionReader, point: Point) -> Callable[[checker.Function], Fraction]:
-    atoms = cache(partial(_atom, reader, point))
-
-    def value(function: checker.Function) -> Fraction:
-        return sum(
-            (c * math.prod(atoms(*factor) for factor in term) for term, c in function.items()), Fraction(0)
-        )
-
-    return value
-
-
-def _atom(reader: FunctionReader, point: Point, atom: int, power: int) -> Fraction:
-    ends = enclosure(reader.function({((atom, power),): Fraction(1)}), point)
-    if ends is None or (ends[1] - ends[0]) * _PARTS > 1 + abs(ends[0]):
-        raise Rejected("a figure is undefined at a listed value")
-    return Fraction(round(ends[0] * _PARTS), _PARTS) if ends[0] != ends[1] else ends[0]
 
 
 def _stays_below(piece: Piece, function: Function, bound: Fraction) -> bool:

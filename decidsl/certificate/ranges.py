@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from decidsl import checker
+from decidsl.checker.sets import functions as read
+from decidsl.checker.sets import pieces as read_pieces
+from decidsl.checker.sets.ranges import Range as ReadRange
 from decidsl.model.functions import Atom, Function
 from decidsl.model.ranges import Linear, Piece, Range, Table, Worst
 from decidsl.model.regions import Point
@@ -78,20 +80,20 @@ def worst_record(worst: Worst, number: Spelling) -> Record:
 class FunctionReader:
     """The checker's functions as the model has them, which compare by meaning and not by their numbers."""
 
-    def __init__(self, ranges: checker.Ranges) -> None:
+    def __init__(self, ranges: read.Functions) -> None:
         self._atoms: list[Function] = []
         for name, operands in ranges.atoms:
             self._atoms.append(Function.applied(name, *map(self.function, operands)))
         self._tables = [
-            Table(tuple(map(self.function, entries)), tuple(map(self.function, draws)), False)
-            for entries, draws in ranges.tables
+            Table(tuple(map(self.function, table.entries)), tuple(map(self.function, table.draws)), False)
+            for table in ranges.tables
         ]
 
-    def function(self, function: checker.Function) -> Function:
+    def function(self, function: read.Function) -> Function:
         return Function.sum(self._terms(function))
 
-    def pieces(self, covered: checker.Range) -> list[Piece]:
-        def term(piece: checker.Piece) -> Linear:
+    def pieces(self, covered: ReadRange) -> list[Piece]:
+        def term(piece: read_pieces.Piece) -> Linear:
             weights: Mapping[tuple[Table, int], Function] = {
                 (self._tables[t], outcome): self.function(weight)
                 for (t, outcome), weight in piece.rates.items()
@@ -100,7 +102,7 @@ class FunctionReader:
 
         return [Piece(tuple(piece.corners), term(piece), ()) for piece in covered.pieces]
 
-    def meaning(self, covered: checker.Range) -> frozenset[Any]:
+    def meaning(self, covered: ReadRange) -> frozenset[Any]:
         return frozenset(
             (
                 piece.corners,
@@ -110,7 +112,7 @@ class FunctionReader:
             for piece in self.pieces(covered)
         )
 
-    def _terms(self, function: checker.Function) -> Iterator[Function]:
+    def _terms(self, function: read.Function) -> Iterator[Function]:
         for term, coefficient in function.items():
             product = Function.of(coefficient)
             for atom, power in term:

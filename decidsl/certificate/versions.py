@@ -5,12 +5,14 @@ file came from the spec, which `--spec` must repeat.
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from decidsl.certificate.writer import Record
+from decidsl.language.syntax import tree as s
 from decidsl.model.promise import OrderStatistic
 from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Integers
@@ -31,6 +33,8 @@ class Conventions:
     # How its tables were rounded, if not as today. They are then compared to within the rounding.
     earlier_rounding: str | None = None
     records_columns: bool = True  # and `otherwise`
+    # Why these statements may give another task today than they did then, if they may.
+    corrected_reading: Callable[[Sequence[s.Node]], str | None] = lambda lines: None
 
 
 def conventions_of(certificate: Record) -> Conventions:
@@ -58,6 +62,28 @@ def _first_split(provenance: Provenance, seed: int) -> Split:
     return Split(seed, held_out, lambda: np.random.default_rng([seed, 2]).multinomial)
 
 
+def _corrected_since_version_2(lines: Sequence[s.Node]) -> str | None:
+    nodes = [node for line in lines for node in s.within(line)]
+    samples = s.of_type(lines, s.SamplesLine)
+    files = [Path(file.text) for file in s.of_type(nodes, s.File)]
+    ranged = any(isinstance(node, s.Interval) for node in nodes)
+    conditions = (domain.where for domain in s.of_type(nodes, s.Domain) if domain.where)
+    corrected = {
+        "`missing` spellings": any(line.missing for line in samples),
+        "dates and quoted numbers after `where`": any(line.where for line in samples),
+        "merged cells and numbers in workbooks": any(
+            file.suffix.lower().startswith((".xls", ".ods")) for file in files
+        ),
+        "empty cells, `true`, `false` and rows of totals in data files": bool(files),
+        "the ends of a range that `where` excludes": ranged and any(conditions),
+    }
+    causes = [cause for cause, applies in corrected.items() if applies]
+    if not causes:
+        return None
+    changed = "Unless the data have changed, the" if files else "The"
+    return f"{changed} cause is that decidsl has since corrected how it reads {'; or '.join(causes)}"
+
+
 _EARLIER = {
     1: Conventions(
         method=_first_method,
@@ -69,6 +95,9 @@ _EARLIER = {
         ),
         earlier_rounding="Each bin was rounded on its own, as in version 1",
         records_columns=False,
+        corrected_reading=_corrected_since_version_2,
     ),
-    2: Conventions(earlier_rounding="Each bin was rounded as in version 2"),
+    2: Conventions(
+        earlier_rounding="Each bin was rounded as in version 2", corrected_reading=_corrected_since_version_2
+    ),
 }

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from decidsl.certificate import plans, ranges
-from decidsl.checker import FORMAT, VERSION
+from decidsl.certificate.numbers import measure_record, spelt
+from decidsl.checker.kernel import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Multipliers, Proof, ShapeWitness, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
@@ -26,7 +27,6 @@ from decidsl.model.expression import (
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import OrderStatistic
-from decidsl.model.rationals import Integers, bits
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
@@ -47,14 +47,14 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
         value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
         claims.append(
             {
-                "value": None if value is None else _number(value),
-                "bound": None if proof.bound is None else _number(objective.sign * proof.bound),
+                "value": None if value is None else spelt(value),
+                "bound": None if proof.bound is None else spelt(objective.sign * proof.bound),
                 "twins": [list(group) for group in proof.twins],
                 "proof": [] if proof.scan else list(writer.nodes(proof, objective)),
             }
             | ({"scan": True} if proof.scan else {})
         )
-    tightened = [_number(limit.bound.constant) for limit in task.limits if limit.confidence]
+    tightened = [spelt(limit.bound.constant) for limit in task.limits if limit.confidence]
     method = answer.promise and answer.promise.method
     lots = {"lots": True} if isinstance(method, OrderStatistic) and method.lots else {}
     return {
@@ -62,7 +62,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
         "version": VERSION,
         "spec": {
             "name": Path(provenance.source.name).name,
-            "params": {name: _number(value) for name, value in provenance.params.items()},
+            "params": {name: spelt(value) for name, value in provenance.params.items()},
             "lines": provenance.source.text.splitlines(),
         },
         "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} | lots
@@ -88,7 +88,7 @@ class _Writer:
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
         )
         self._maxima: dict[Maximum, int] = {maximum: j for j, maximum in enumerate(inner_first)}
-        self._functions = ranges.FunctionWriter(self._outcomes, _number)
+        self._functions = ranges.FunctionWriter(self._outcomes, spelt)
         self._names: dict[int, str] = {}
         taken: set[str] = set()
         # Multiplied out, a ratio may lose a measure that its two sides have.
@@ -116,7 +116,8 @@ class _Writer:
                 "limits": [self._limit(limit, sign) for limit in task.limits for sign in limit.signs],
                 "maxima": list(map(self._maximum, self._maxima)),
                 "measures": [
-                    {"name": name, "factors": list(map(_factor, task.measures.each[m].factors))}
+                    {"name": name}
+                    | measure_record(task.measures.each[m], task.measures.shape)
                     | self._laws(m)
                     for m, name in self._names.items()
                 ],
@@ -128,10 +129,10 @@ class _Writer:
 
     def strategy(self, strategy: Strategy) -> Record:
         if isinstance(strategy, Plan):
-            return {"steps": plans.step_records(strategy, self._decisions, _number)}
+            return {"steps": plans.step_records(strategy, self._decisions, spelt)}
         options = np.array([*self._decisions, *range(len(strategy.lots))], dtype=object)
         lots = [
-            {d: _number(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
+            {d: spelt(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
         ]
         return {"lots": lots, "choices": options[strategy.choice].tolist()}
 
@@ -139,7 +140,7 @@ class _Writer:
         if form is None:
             return {}
         if isinstance(form, Weights):
-            return {"weights": {self._names[m]: list(map(_number, row)) for m, row in form.costs.items()}}
+            return {"weights": {self._names[m]: list(map(spelt, row)) for m, row in form.costs.items()}}
         labels = np.array(self._decisions, dtype=object)
         boxes = [(list(map(list, group.cuts)), labels[group.decisions.ravel()].tolist()) for group in form]
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
@@ -168,7 +169,7 @@ class _Writer:
             str(j): case for maximum, j in self._maxima.items() if (case := worst_of(rates).get(maximum))
         }
         return (
-            {"worst": {j: ranges.worst_record(worst_case, _number) for j, worst_case in found.items()}}
+            {"worst": {j: ranges.worst_record(worst_case, spelt) for j, worst_case in found.items()}}
             if found
             else {}
         )
@@ -191,7 +192,7 @@ class _Writer:
             return {}
         edges = self._task.observations[continuous.axis].edges
         assert edges
-        listed, named = (list(map(_number, numbers)) for numbers in (edges.fractions(), continuous.named))
+        listed, named = (list(map(spelt, numbers)) for numbers in (edges.fractions(), continuous.named))
         return {"continuous": {"axis": continuous.axis, "edges": listed, "named": named}}
 
     def _laws(self, measure: int) -> Record:
@@ -199,7 +200,7 @@ class _Writer:
         if not task.continuous:
             return {}
         densities = task.continuous.densities_given(task.measures.each[measure].given, task.observations)
-        return {"laws": [[density.law, *map(_number, density.arguments)] for density in densities]}
+        return {"laws": [[density.law, *map(spelt, density.arguments)] for density in densities]}
 
     def _shape(self) -> Record | None:
         match self._task.shape:
@@ -248,7 +249,7 @@ class _Writer:
         record = {"name": figure.title, "line": figure.span.line, "operator": "<=" if sign > 0 else ">="}
         if not limit.bound.is_constant:
             return record | {"term": self._term(figure.expression - limit.bound), "bound": "0"}
-        record["bound"] = _number(limit.bound.constant)
+        record["bound"] = spelt(limit.bound.constant)
         if not isinstance(ratio, Formula):
             return record | {"term": self._term(figure.expression)}
         written = figure.title if figure.name == ratio.span.text else f"{figure.title}: {ratio.span.text}"
@@ -260,14 +261,14 @@ class _Writer:
 
     def _term(self, term: Expression) -> Record:
         return {
-            "constant": _number(term.constant),
+            "constant": spelt(term.constant),
             "rates": [
-                [_number(weight), self._names[m], *outcome]
+                [spelt(weight), self._names[m], *outcome]
                 for m, row in term.weights.items()
                 for outcome, weight in zip(self._outcomes, row, strict=True)
                 if weight
             ],
-            "maxima": [[_number(c), self._maxima[maximum]] for maximum, c in term.maxima],
+            "maxima": [[spelt(c), self._maxima[maximum]] for maximum, c in term.maxima],
         }
 
     def _multipliers(self, multipliers: Multipliers) -> Record:
@@ -278,30 +279,12 @@ class _Writer:
                 str(self._maxima[maximum]): _by_position(shares)
                 for maximum, shares in multipliers.maxima.items()
             },
-            "flows": [[*edge, _number(flow)] for edge, flow in multipliers.flows.items()],
+            "flows": [[*edge, spelt(flow)] for edge, flow in multipliers.flows.items()],
         }
 
 
 def _by_position(weights: Mapping[int, Fraction]) -> Record:
-    return {str(position): _number(weight) for position, weight in weights.items()}
-
-
-def _factor(factor: Integers) -> Record:
-    values = factor.ravel().tolist()
-    # Many JSON readers round longer integers.
-    return {
-        "axes": [axis for axis, length in enumerate(factor.shape) if length > 1],
-        "values": values if bits(factor) <= 53 else list(map(_whole, values)),
-    }
-
-
-def _number(number: Fraction) -> str:
-    return _whole(number.numerator) + ("" if number.denominator == 1 else f"/{_whole(number.denominator)}")
-
-
-def _whole(number: int) -> str:
-    """Decimal digits take quadratic time, so very long numbers are hexadecimal."""
-    return str(number) if number.bit_length() < 2000 else hex(number)
+    return {str(position): spelt(weight) for position, weight in weights.items()}
 
 
 def _laid_out(value: Any, margin: str, key: str = "") -> Iterator[str]:

@@ -1,12 +1,57 @@
-"""Single fields of a certificate. Each is checked as it is read."""
+"""Reads the single fields of a certificate, and says how a check can fail."""
 
 import hashlib
 import json
+import math
+import os
+import re
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from .arithmetic import added, number, whole_number
-from .errors import Malformed, expect, require
+_WHOLE = re.compile("-?(0|[1-9][0-9]{0,3999}|0x[0-9a-f]{1,4000000})")
+
+
+class Rejected(Exception):
+    """A claim is false, or is not proven."""
+
+
+class Malformed(Exception):
+    """The file is no certificate."""
+
+
+class TooLarge(Malformed):
+    """To tell whether it is one would take more memory or time than is allowed."""
+
+
+def require(true: object, otherwise: str) -> None:
+    if not true:
+        raise Rejected(otherwise)
+
+
+def expect(true: object, otherwise: str) -> None:
+    if not true:
+        raise Malformed(otherwise)
+
+
+def check_memory(count: int, bits: int) -> None:
+    """Refuses before `count` numbers of that length fill the memory."""
+    megabytes = count * (320 + bits) // 8_000_000
+    if megabytes > 100 and megabytes > (most := whole(os.environ.get("DECIDSL_MAX_PROOF_MB", 4000))):
+        raise TooLarge(f"it needs over {most} MB; if the machine has more, raise DECIDSL_MAX_PROOF_MB")
+
+
+def common_multiple(numbers: Iterable[int]) -> int:
+    multiple = 1
+    for each in set(numbers):
+        multiple = math.lcm(multiple, each)
+        check_memory(4000, multiple.bit_length())
+    return multiple
+
+
+def added(numbers: list[Fraction]) -> Fraction:
+    bottom = common_multiple(n.denominator for n in numbers)
+    return Fraction(sum(n.numerator * (bottom // n.denominator) for n in numbers), bottom)
 
 
 def get(record: Any, key: str, kind: Any) -> Any:
@@ -27,30 +72,45 @@ def row_of(row: Any, length: int) -> Any:
 
 
 def names(labels: list[Any]) -> list[str]:
-    expect(
-        set(map(type, labels)) == {str} and len(set(labels)) == len(labels), "names must be distinct texts"
-    )
+    are_texts = set(map(type, labels)) == {str}
+    expect(are_texts and len(set(labels)) == len(labels), "names must be distinct texts")
     return labels
 
 
+def whole(value: Any) -> int:
+    if type(value) is int:
+        return value
+    expect(type(value) is str and _WHOLE.fullmatch(value), "a whole number is expected")
+    return int(value, 0)
+
+
 def index(value: Any, count: int) -> int:
-    expect(
-        0 <= (position := whole_number(value)) < count, f"{str(value)[:20]} is not a position below {count}"
-    )
+    position = whole(value)
+    expect(0 <= position < count, "a position is out of range")
     return position
 
 
+def number(text: Any) -> Fraction:
+    expect(type(text) is str, 'a number must be a text such as "2/3"')
+    top, slash, bottom = text.partition("/")
+    denominator = whole(bottom) if slash else 1
+    expect(denominator > 0, "a denominator is not positive")
+    return Fraction(whole(top), denominator)
+
+
 def shares(record: Any) -> dict[Any, Fraction]:
-    expect(isinstance(record, dict), "a lot or a maximum needs its weights")
+    """Probabilities, by whatever their keys are."""
+    expect(isinstance(record, dict), "probabilities must be an object")
     weights = {key: number(weight) for key, weight in record.items()}
-    fair = added(weights.values()) == 1 and min(weights.values()) >= 0
-    require(fair, "the weights of a lot or a maximum are negative or do not sum to 1")
+    require(added(list(weights.values())) == 1, "probabilities do not sum to 1")
+    require(min(weights.values()) >= 0, "a probability is negative")
     return weights
 
 
 def parse(text: str | bytes) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        expect(len(record := dict(pairs)) == len(pairs), "an object has the same key twice")
+        record = dict(pairs)
+        expect(len(record) == len(pairs), "an object has the same key twice")
         return record
 
     try:

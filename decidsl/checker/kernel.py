@@ -1,138 +1,185 @@
-"""The check itself: the strategy keeps the limits, and each claim's proof leaves no rival."""
+"""The whole proof obligation: the strategy keeps the limits, and no allowed strategy beats the bounds."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
-from .arithmetic import ONE, ZERO, added
-from .errors import expect, require
-from .fields import get
-from .polynomials import Work
-from .ranges import check_listed, check_worst, polynomial_values
-from .reading import read_claim, read_steps, read_strategy, read_tables, read_task, read_worst
-from .records import (
-    FORMAT,
-    SIGNS,
-    VERSION,
-    Checked,
-    Objective,
-    Otherwise,
-    Strategy,
-    Tables,
-    Task,
-    Term,
-    combined,
-)
-from .scans import counting, scanning
-from .spaces import space_of
-from .spaces.free import Free
-from .spaces.plans import Plans, plans_of
-from .trees import Rivals, bayesian_bound, check_plan_tree, check_tree, closing, whole_steps
+from .fields import added, expect, get, index, number, one_of, require
+from .model import Model, read_model
+from .task import Inequality, Rivals, Space, Task, UncertaintySet
+from .terms import ZERO, Quantity, Rates, Term, TermReader
+from .tree import check_tree
+
+FORMAT, VERSION = "decidsl certificate", 3
+MODULES = "kernel.py", "tree.py", "task.py", "terms.py", "model.py", "measures.py", "fields.py"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An objective's value for the strategy, and a bound that no allowed strategy beats.
+
+    The bound is None if no allowed strategy keeps the limits and gives the objective a value.
+    """
+
+    value: Fraction | None
+    bound: Fraction | None
+
+
+@dataclass(frozen=True)
+class Checked:
+    task: Task
+    strategy: Any  # as the space has read it, or None
+    claims: list[Claim]
+    modules: list[str]  # the files that the proof rested on
 
 
 def check(certificate: Any) -> Checked:
     """Returns only if every claim of the certificate is true of its task."""
-    expect(isinstance(certificate, dict) and certificate.get("format") == FORMAT, "its `format` is another")
-    expect(1 <= get(certificate, "version", int) <= VERSION, f"this checker reads versions up to {VERSION}")
-    task = read_task(get(certificate, "task", dict))
-    space = space_of(task, tables := read_tables(certificate["task"], task))
-    found = get(certificate, "strategy", dict | None)
-    strategy = read_steps(found, space) if isinstance(space, Plans) else read_strategy(found, task)
-    strategy = strategy and replace(strategy, worst=read_worst(found, task.ranges))
-    for j in task.ranges.maxima.keys() - task.ranges.unchecked:
-        check_listed(task, tables, j, partial(polynomial_values, task.ranges, Work()))
-    claims = list(map(read_claim, get(certificate, "claims", list)))
-    expect(len(claims) == (len(task.objectives) if strategy else 1), "each objective needs one claim")
-    for given in (objective.given for objective in task.objectives if objective.given):
-        require(never_negative(task, tables, given), "an objective's `given` could be negative")
-    values = check_strategy(task, tables, space, strategy) if strategy else [None]
+    return check_claims(task_of(certificate), certificate)
+
+
+def check_claims(task: Task, certificate: Any) -> Checked:
+    """A certificate with no strategy has one claim, and else one for each objective."""
+    modules = [
+        *MODULES,
+        *(name for each in task.model.measures for name in each.modules),
+        *task.space.modules,
+    ]
+    for j, scenarios in task.sets.items():
+        scenarios.check_listed(task, task.maxima[j])
+        modules += scenarios.modules
+    check_denominators(task)
+    written = get(certificate, "strategy", dict | None)
+    strategy = None if written is None else task.space.member(task, written)
+    values = [None] if strategy is None else check_strategy(task, strategy, written)
+    proofs = get(certificate, "claims", list)
+    expect(len(proofs) == len(values), "each objective needs one claim")
+    claims = list(map(read_claim, proofs))
     excesses = [limit.excess for limit in task.limits]
-    for objective, value, claim, proof in zip(
-        task.objectives, values, claims, certificate["claims"], strict=False
-    ):
+    for objective, value, claim, proof in zip(task.objectives, values, claims, proofs, strict=False):
         require(claim.value == value, "a claimed value is not the strategy's")
-        cost, ceiling = to_beat(objective, claim.bound)
-        check_proof(Rivals(task, tables, space, cost, excesses, ceiling), proof)
-        excesses = [*excesses, objective.worse_than(value or ZERO)]  # what later ones may not give up
-    return Checked(task, tables, strategy, claims)
+        modules += check_no_rival(Rivals(task, excesses, to_beat(objective, claim.bound)), proof)
+        if value is not None:  # a rival on a later objective may give up nothing on this one
+            excesses = [*excesses, objective.beyond(value)]
+    return Checked(task, strategy, claims, list(dict.fromkeys(modules)))
 
 
-def to_beat(objective: Objective, bound: Fraction | None) -> tuple[Term, Fraction | None]:
-    """A cost, and what a rival to the bound keeps it below. For a ratio, see "Ratios" in the document."""
-    if objective.given is None:
-        return objective.cost, None if bound is None else SIGNS[objective.goal] * bound
-    return combined([(-1, objective.given)]) if bound is None else objective.worse_than(bound), ZERO
+def check_denominators(task: Task) -> None:
+    """No strategy makes a `given` negative, so a ratio can be multiplied out."""
+    for given in (limit.given for limit in task.limits if limit.given):
+        require(min([given.constant, *given.rates.values()]) >= 0, "a limit's `given` could be negative")
+    for given in (objective.given for objective in task.objectives if objective.given):
+        negative = Inequality(*given.in_whole_numbers, strict=True)
+        region = task.space.narrowed(task.space.root, negative, {})
+        require(region is None, "an objective's `given` could be negative")
 
 
-def never_negative(task: Task, tables: Tables, term: Term) -> bool:
-    if task.plan:
-        return (plans := plans_of(task, tables)).induction(term, plans.root) >= 0
-    rivals = Rivals(task, tables, Free(task, tables), term, [], ZERO)
-    bayesian = bayesian_bound(rivals, {"objective": 1, "limits": {}, "maxima": {}, "flows": []})
-    return bayesian is not None and closing(rivals.space, bayesian.costs, bayesian.room)
+def check_strategy(task: Task, strategy: Any, written: Any) -> list[Fraction | None]:
+    """The strategy keeps every limit. Returns the values of its objectives."""
+    worst = {
+        j: scenarios.worst(task, strategy, get(get(written, "worst", dict), str(j), dict))
+        for j, scenarios in task.sets.items()
+    }
+    value = valuation(task, task.space.rates(strategy), worst)
+    for position, limit in enumerate(task.limits, 1):
+        require(value(limit.excess) <= 0, f"the strategy breaks limit {position}")
+    values: list[Fraction | None] = []
+    for objective in task.objectives:
+        denominator = value(objective.given) if objective.given else 1
+        require(denominator > 0, "an objective divides by zero for the strategy")
+        values.append(value(objective.term) / denominator)
+    return values
 
 
-def check_strategy(task: Task, tables: Tables, space: Free, strategy: Strategy) -> list[Fraction]:
-    """The strategy is allowed and keeps every limit. Returns the values of its objectives."""
-    certain = len(strategy.lots) == len(task.decisions) and all(
-        len(step) == 1 for step in strategy.steps.values()
-    )
-    require(certain or task.randomized, "the strategy has lots, but the task asks for a partition")
-    space.check_member(strategy)
-    if task.otherwise:
-        check_otherwise(task.otherwise, tables, space, strategy)
-    value = valuation(task, space.rates(strategy), {j: case.bound for j, case in strategy.worst.items()})
-    for j in sorted(task.ranges.maxima.keys() - task.ranges.unchecked):
-        check_worst(task, space, strategy, j)
-    for i, limit in enumerate(task.limits):
-        require(value(limit.excess) <= 0, f"the strategy breaks limit {i + 1}")
-    divisors = [value(objective.given) if objective.given else ONE for objective in task.objectives]
-    require(all(divisors), "an objective divides by zero for the strategy")
-    return [value(o.term) / divisor for o, divisor in zip(task.objectives, divisors, strict=True)]
-
-
-def check_otherwise(otherwise: Otherwise, tables: Tables, space: Free, strategy: Strategy) -> None:
-    """Another decision at such a point must be forced on it by a neighbour in the order."""
-    never = not any(table[x] for table in tables.values for x in otherwise.points)
-    require(never, "`otherwise` is given for an observation that can occur")
-    lowest = [min(strategy.lots[choice]) for choice in strategy.choices]
-    highest = [max(strategy.lots[choice]) for choice in strategy.choices]
-    raised = {b for a, b in space.neighbours() if highest[a] == highest[b]}
-    lowered = {a for a, b in space.neighbours() if lowest[a] == lowest[b]}
-    for x in otherwise.points:
-        above, below = highest[x] > otherwise.decision, lowest[x] < otherwise.decision
-        require(
-            (x in raised or not above) and (x in lowered or not below), "the strategy ignores `otherwise`"
-        )
-
-
-def valuation(
-    task: Task, rates: dict[tuple[int, int], Fraction], worst: dict[int, Fraction]
-) -> Callable[[Term], Fraction]:
-    largest: list[Fraction] = []
+def valuation(task: Task, rates: Rates, worst: dict[int, Fraction]) -> Callable[[Term], Fraction]:
+    """Gives a term's value at these rates. A maximum over a set counts at the bound on its worst case."""
+    maxima: list[Fraction] = []
 
     def value(term: Term) -> Fraction:
-        parts = [c * rates.get(cell, 0) for cell, c in term.rates.items()]
-        return added([term.constant, *parts, *(c * largest[j] for j, c in term.maxima.items())])
+        linear = [c * rates[rate] for rate, c in term.rates.items() if rate in rates]
+        return added([term.constant, *linear, *(c * maxima[j] for j, c in term.maxima.items())])
 
-    largest.extend(
-        max([*map(value, maximum), *([worst[j]] if j in worst else [])])
-        for j, maximum in enumerate(task.maxima)
-    )
+    for j, pieces in enumerate(task.maxima):
+        listed = max(map(value, pieces))
+        maxima.append(max(listed, worst.get(j, listed)))
     return value
 
 
-def check_proof(rivals: Rivals, proof: Any) -> None:
-    """There is no rival."""
-    if isinstance(rivals.space, Plans):
-        check_plan_tree(rivals, rivals.space, proof)
-    elif rivals.task.randomized:
-        check_tree(rivals, proof)
-    elif proof.get("scan") is True and (sheets := rivals.space.sheets()) and not rivals.task.shape:
-        counting(whole_steps(rivals), sheets)
-    elif proof.get("scan") is True:
-        scanning(whole_steps(rivals))
-    else:
-        check_tree(whole_steps(rivals), proof)
+def to_beat(objective: Quantity, bound: Fraction | None) -> Term | None:
+    """What is below 0 for a rival. With no bound, any strategy that gives the objective a value is one."""
+    if bound is not None:
+        return objective.beyond(bound)
+    return objective.given and ZERO.plus(-1, objective.given)
+
+
+def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
+    """By a tree of multipliers, or by trying every rule of a few cuts. Returns any further modules used."""
+    space = rivals.task.space
+    if not space.randomized:
+        space, rivals = space.prepared(rivals, proof)
+    if space.randomized or proof.get("scan") is not True:
+        check_tree(space, rivals, proof)
+        return ()
+    from .scans import check_scan
+
+    return check_scan(rivals)
+
+
+def task_of(certificate: Any) -> Task:
+    one_of(certificate, "format", FORMAT)
+    expect(1 <= get(certificate, "version", int) <= VERSION, f"this checker reads versions up to {VERSION}")
+    return read_task(get(certificate, "task", dict))
+
+
+def read_task(data: Any) -> Task:
+    model = read_model(data)
+    space = read_space(data, model)
+    reader = TermReader(get(data, "maxima", list), model, space.outcome)
+    objectives = list(map(reader.objective, get(data, "objectives", list)))
+    expect(objectives, "there is no objective")
+    limits = list(map(reader.limit, get(data, "limits", list)))
+    edges = data.get("continuous")
+    continuous = None if edges is None else index(get(edges, "axis", int), len(model.axes))
+    return Task(model, space, reader.maxima, read_sets(data, space), objectives, limits, continuous)
+
+
+def read_space(data: Any, model: Model) -> Space:
+    """Each space is imported here, so that none runs for a certificate that does not use it."""
+    if data.get("plan") is not None and one_of(data["plan"], "kind", "repeat", "optional") == "repeat":
+        from .spaces.repeat import Repeat
+
+        return Repeat(data, model)
+    if data.get("plan") is not None:
+        from .spaces.optional import Optionals
+
+        return Optionals(data, model)
+    if data.get("shape") is not None and one_of(data["shape"], "kind", "cuts", "likelihoods") == "cuts":
+        from .spaces.cuts import Cuts
+
+        return Cuts(data, model)
+    if data.get("shape") is not None:
+        from .spaces.likelihoods import Likelihoods
+
+        return Likelihoods(data, model)
+    if get(data, "order", list):
+        from .spaces.ordered import Ordered
+
+        return Ordered(data, model)
+    from .spaces.free import Free
+
+    return Free(data, model)
+
+
+def read_sets(data: Any, space: Space) -> dict[int, UncertaintySet]:
+    sets: dict[int, UncertaintySet] = {}
+    if any("range" in maximum for maximum in data["maxima"]):
+        from .sets.ranges import read_ranges
+
+        sets |= read_ranges(data, space)
+    return sets
+
+
+def read_claim(data: Any) -> Claim:
+    value, bound = (get(data, key, str | None) for key in ("value", "bound"))
+    return Claim(None if value is None else number(value), None if bound is None else number(bound))

@@ -14,6 +14,7 @@ from decidsl.language.inputs import Inputs
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 from decidsl.language.syntax.tree import Node
+from decidsl.model.rationals import Integers
 from decidsl.model.task import Task
 
 
@@ -58,3 +59,7 @@ def with_params(spec: Loaded, params: Mapping[str, Fraction]) -> Loaded:
 def with_lots(spec: Loaded) -> Loaded:
     compiled = compiler.with_lots(spec.compiled)
     return replace(spec, inputs=replace(spec.inputs, randomized=True), compiled=compiled)
+
+
+def without_cases(spec: Loaded, held_out: Mapping[int, Integers]) -> Loaded:
+    return with_inputs(spec, replace(spec.inputs, held_out=held_out))

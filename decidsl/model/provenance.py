@@ -1,10 +1,10 @@
 """Where a task's tables come from, as far as a reader of the answer or a promise must know."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from decidsl.base.diagnostics import Source
+from decidsl.base.diagnostics import Source, Span
 from decidsl.model.axes import Axis
 from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers
@@ -17,6 +17,22 @@ class RoundedLaw:
     law: str
     axis: str
     line: int
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A statement whose numbers the task takes as given."""
+
+    kind: str  # such as "the prior"
+    text: str
+    line: int
+
+
+@dataclass(frozen=True)
+class WrittenGoal:
+    text: str
+    line: int
+    definitions: tuple[tuple[str, str], ...]  # each name in it, and the text that it stands for
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +53,7 @@ class Provenance:
     source: Source
     params: Mapping[str, Fraction]
     axes: tuple[Axis, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # if anything was rounded, the last one says so
     missing_spellings: Mapping[str, tuple[str, ...]]  # by observations axis
     cases_by_point: Integers | None  # how many sampled cases each observation has
     rounded: tuple[RoundedLaw, ...]
@@ -45,6 +61,10 @@ class Provenance:
     samples: tuple[Sample, ...]  # only if a limit has confidence
     # The measures of each of these terms, in the proportions of its weights, mix to p(x | condition).
     conditions: Mapping[Expression, str] = field(default_factory=dict)
+    assumptions: tuple[Assumption, ...] = ()
+    goals: tuple[WrittenGoal, ...] = ()
+    # The values of each `least(...)`, by its argument. They are mere constants in the task.
+    least_values: Mapping[Span, Sequence[Fraction]] = field(default_factory=dict)
     weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
     law_arguments: frozenset[str] = frozenset()  # the axes that a law depends on
     gapless: frozenset[str] = frozenset()  # those of them that give it every whole number in a stretch

@@ -35,6 +35,9 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
     stated = claims(task, answer)
     said = {*stated.assumed, *stated.promised}
     reasons = [[line for line in part if line not in said] for part in paragraphs(task, answer, explanation)]
+    tables = _tables(task, answer, _PAGE_ROWS)
+    title = "The plan" if explanation.policy else _rule_title(answer)
+    rule = plan_outline(explanation.policy, MOST_LOOKS) if explanation.policy else tables.pop(title, None)
     return _render(
         "report.html",
         name=spec_name(task),
@@ -43,8 +46,9 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
         params=params_text(task.provenance.params),
         randomized=task.randomized,
         claims=stated,
-        outline=explanation.policy and plan_outline(explanation.policy, MOST_LOOKS),
-        tables=_tables(task, answer, _PAGE_ROWS),
+        rule_title=title,
+        rule=rule,
+        tables=tables,
         passages=[_passage(part) for part in reasons if part],
         pictures=[
             (picture, base64.b64encode(picture.encoded("svg")).decode())
@@ -78,13 +82,16 @@ def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
     if answer.strategy is None or answer.rates is None:
         return {}
     figures = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
-    name = "The strategy" if answer.strategy.lots else "The partition"
     tables = {
-        **({} if answer.plan else {name: partition_table(task, answer.strategy)}),
+        **({} if answer.plan else {_rule_title(answer): partition_table(task, answer.strategy)}),
         "Its rates": rates_of(task, answer.strategy, answer.rates, most),
         f"Its {figures}": figures_table(task, answer.rates, most),
     }
     return {title: table for title, table in tables.items() if table.rows}
+
+
+def _rule_title(answer: Answer) -> str:
+    return "The strategy" if answer.strategy and answer.strategy.lots else "The partition"
 
 
 def _passage(sentences: Sequence[str]) -> Passage:

@@ -113,9 +113,9 @@ def many_interventions(count):
     return text, lambda: minimax(binned(means, 1, np.linspace(-3, 6, 91)), losses)
 
 
-def long_binomial():
-    text = f"{STATES}observations: 0..10000\nx ~ binomial(10000, if ill then 2% else 1%)\n{CUT_OFF}"
-    return text, lambda: stats.binom.sf(stats.binom.ppf(0.05, 10000, 0.02) - 1, 10000, 0.01)
+def long_binomial(n=10_000, well=0.01, ill=0.02):
+    text = f"{STATES}observations: 0..{n}\nx ~ binomial({n}, if ill then {ill} else {well})\n{CUT_OFF}"
+    return text, lambda: stats.binom.sf(stats.binom.ppf(0.05, n, ill) - 1, n, well)
 
 
 TASKS = {
@@ -172,18 +172,15 @@ solution = decidsl.load("task.dec").solve()
 str(solution)
 seconds = time.perf_counter() - start
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-if sys.argv[1:]:
-    solution.certificate().save(sys.argv[1])
-    assert decidsl.verify(sys.argv[1]).valid
 print(solution.status, float(solution.objective), seconds, peak)"""
 
 
-def both(task, *proof):
+def both(task):
     """decidsl in a fresh process, from its import to the printed answer; its peak memory; and the peer."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         text, peer = task()
         Path("task.dec").write_text(text)
-        status, *figures = python("-c", LAUNCH, "-c", SOLVE, *proof).split()
+        status, *figures = python("-c", LAUNCH, "-c", SOLVE).split()
         (optimum, ours, peak), (theirs, value) = map(float, figures), timed(peer)
     assert status == "optimal" and abs(optimum / value - 1) < 1e-5, (status, optimum, value)
     return ours, peak, theirs
@@ -197,7 +194,7 @@ def everyday():
     start_up = timed(partial(python, "-c", "import cvxpy"))[0]
     yield "Task", "decidsl", "By hand", "Beyond that, in `import cvxpy`"
     for name, task in TASKS.items():
-        ours, _, theirs = both(task, *sized(["proof.json"], []))
+        ours, _, theirs = both(task)
         shown = f"{theirs:.3f} s" if theirs >= 0.001 else "<0.001 s"
         yield name, f"{ours:.2f} s", shown, f"{(ours - theirs) / start_up:.1f}x"
 
@@ -212,15 +209,13 @@ def tenfold():
 
 def shapes():
     start_up = timed(partial(python, "-c", "import cvxpy"))[0]
-    yield "The whole command", "solve", "In `import cvxpy`", "verify"
+    yield "The whole command", "solve", "In `import cvxpy`"
     for name, text in SHAPES.items():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             Path("task.dec").write_text(text())
             seconds, printed = timed(partial(python, "-m", "decidsl", "solve", "task.dec"))
             assert printed.startswith("Optimal partition:")
-            python("-m", "decidsl", "solve", "task.dec", "--certificate", "proof.json")
-            checking = timed(partial(python, "-m", "decidsl", "verify", "proof.json"))[0]
-        yield name, f"{seconds:.1f} s", f"{seconds / start_up:.1f}x", f"{checking:.1f} s"
+        yield name, f"{seconds:.1f} s", f"{seconds / start_up:.1f}x"
 
 
 SECTIONS = everyday, tenfold, shapes

@@ -88,9 +88,6 @@ def with_decidsl(text):
     solution = decidsl.loads(text).solve(time_limit=SECONDS)
     str(solution)
     seconds = time.perf_counter() - start
-    with tempfile.TemporaryDirectory() as folder:
-        solution.certificate().save(Path(folder, "proof.json"))
-        assert decidsl.verify(Path(folder, "proof.json")).valid
     return float(solution.objective), float(solution.bound), seconds
 
 

@@ -1,8 +1,7 @@
 """Plans for a trial: decidsl beside the whole LP or MILP, written by hand for HiGHS."""
 
-import tempfile
 import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -30,11 +29,7 @@ def with_decidsl(text, gap):
     decidsl.loads(trial(0.1, 0.9, "repeat response up to 5 times")).solve()
     seconds, solution = timed(lambda: decidsl.loads(text).solve(gap=gap))
     assert solution.status == "optimal"
-    with tempfile.TemporaryDirectory() as folder:
-        solution.certificate().save(Path(folder, "proof.json"))
-        checking, verdict = timed(lambda: decidsl.verify(Path(folder, "proof.json")))
-    assert verdict.valid
-    return seconds, float(solution.objective), checking, gigabytes()
+    return seconds, float(solution.objective), gigabytes()
 
 
 def single_draws(low, high, most):
@@ -53,7 +48,7 @@ def single_draws(low, high, most):
         "b_eq": n == 0,
         "bounds": np.column_stack([np.zeros(3 * len(n)), np.concatenate([none + 1, none + 1, n < most])]),
     }
-    runs = [run(lambda: linprog(**program, method=own, options={"time_limit": CAP})) for own in METHODS]  # noqa: B023
+    runs = [run(partial(linprog, **program, method=each, options={"time_limit": CAP})) for each in METHODS]
     return min(runs, key=lambda own: (own[1] is None, own[0]))
 
 
@@ -100,27 +95,29 @@ def run(solve):
     return time.perf_counter() - start, found.fun if found.status == 0 else None
 
 
+LOTS = "repeat response up to {} times\nrandomized"
+TWO = "repeat response up to {} times in 2 batches\nsubject to d increasing in response"
+TRIALS = (
+    ("200 single draws, by lot", 0.1, 0.3, 200, LOTS, single_draws, None),
+    ("1,000 single draws, by lot", 0.1, 0.3, 1000, LOTS, None, None),
+    ("1,000 single draws at close rates, by lot", 0.1, 0.13, 1000, LOTS, None, None),
+    ("50 single draws, no lots, within 0.2%", 0.1, 0.3, 50, "repeat response up to {} times", None, 0.002),
+    ("two batches, up to 29", 0.1, 0.3, 29, TWO, two_batches, None),
+    ("two batches, up to 44", 0.2, 0.4, 44, TWO, two_batches, None),
+)
+
+
 def plans():
-    yield "Plan", "Expected draws", "decidsl, s", "HiGHS by hand, s", "Ratio", "verify, s", "Peak, GB"
-    lots, two = "repeat response up to {} times\nrandomized", "repeat response up to {} times in 2 batches"
-    two += "\nsubject to d increasing in response"
-    for title, low, high, most, plan, peer in (
-        ("200 single draws, by lot", 0.1, 0.3, 200, lots, single_draws),
-        ("1,000 single draws, by lot", 0.1, 0.3, 1000, lots, None),
-        ("1,000 single draws at close rates, by lot", 0.1, 0.13, 1000, lots, None),
-        ("50 single draws, no lots, within 0.2%", 0.1, 0.3, 50, "repeat response up to {} times", None),
-        ("two batches, up to 29", 0.1, 0.3, 29, two, two_batches),
-        ("two batches, up to 44", 0.2, 0.4, 44, two, two_batches),
-    ):
-        gap = 0.002 if "0.2%" in title else None
-        seconds, optimum, checking, peak = apart(with_decidsl, trial(low, high, plan.format(most)), gap)
+    yield "Plan", "Expected draws", "decidsl, s", "HiGHS by hand, s", "Ratio", "Peak, GB"
+    for title, low, high, most, plan, peer, gap in TRIALS:
+        seconds, optimum, peak = apart(with_decidsl, trial(low, high, plan.format(most)), gap)
         theirs = ["", ""]
         if peer:
             taken, found = apart(peer, low, high, most)
             assert found is None or abs(found - optimum) <= 2e-4 * optimum
             over = "over " * (found is None)
             theirs = f"{over}{taken:.1f}", f"{over}{taken / seconds:.0f}"
-        yield title, f"{optimum:.4f}", f"{seconds:.2f}", *theirs, f"{checking:.1f}", f"{peak:.2f}"
+        yield title, f"{optimum:.4f}", f"{seconds:.2f}", *theirs, f"{peak:.2f}"
 
 
 SECTIONS = (plans,)

@@ -11,6 +11,8 @@ from scipy import stats
 
 import decidsl
 
+ARMS = (20, 0.6), (50, 0.4)  # the size of each, and the treated rate
+SECONDS = 55
 SPEC = """states control: 0..1 continuous
 states treated: 0..1 continuous
 observations u: 0..{n}
@@ -45,11 +47,11 @@ def power(test, n, treated):
 def ranges():
     yield "Each arm", "Power at", "The whole command", "In `import cvxpy`", "Gap", "decidsl", *PEERS
     start_up = min(seconds("-c", "import cvxpy") for _ in range(3))
-    for n, treated in (20, 0.6), (50, 0.4):
+    for n, treated in ARMS:
         with tempfile.TemporaryDirectory() as folder:
             spec, proof = Path(folder, "test.dec"), Path(folder, "proof.json")
             spec.write_text(SPEC.format(n=n, treated=treated))
-            took = seconds("-m", "decidsl", "solve", spec, "--certificate", proof, "--time-limit", 55)
+            took = seconds("-m", "decidsl", "solve", spec, "--certificate", proof, "--time-limit", SECONDS)
             verdict = decidsl.verify(proof, spec)
         assert verdict.valid
         yield (

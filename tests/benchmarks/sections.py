@@ -56,20 +56,14 @@ def gigabytes():
     )
 
 
-def with_decidsl(case, randomized=True, verify=False):
+def with_decidsl(case, randomized=True):
     """From the spec's text to the exactly checked solution."""
     decidsl.loads(Case("Wald", (10, 10)).text).solve()
     text = case.text
     seconds, solution = timed(lambda: decidsl.loads(text).solve(randomized=randomized))
     assert solution.status == "optimal"
     gap = float(1 - solution.bound / solution.objective)
-    result = {"seconds": seconds, "optimum": float(solution.objective), "gap": gap, "gigabytes": gigabytes()}
-    if verify:
-        with tempfile.TemporaryDirectory() as folder:
-            solution.certificate().save(Path(folder, "proof.json"))
-            result["verify"], verdict = timed(lambda: decidsl.verify(Path(folder, "proof.json")))
-        assert verdict.valid
-    return result
+    return {"seconds": seconds, "optimum": float(solution.objective), "gap": gap, "gigabytes": gigabytes()}
 
 
 def by_hand(case, presolve):
@@ -133,12 +127,11 @@ def growth():
 
 
 def partitions():
-    yield "100,000 points", "Table", "Partition / randomized", "Gap", "Verify / randomized"
+    yield "100,000 points", "Table", "Partition / randomized", "Gap"
     for shape, lengths in SHAPES.items():
         for goal in FOUR:
-            lots, whole = (apart(with_decidsl, Case(goal, lengths), flag, flag) for flag in (True, False))
-            ratios = (f"{seconds / lots['seconds']:.1f}x" for seconds in (whole["seconds"], lots["verify"]))
-            yield goal, shape, next(ratios), f"{whole['gap']:.0e}", next(ratios)
+            lots, whole = (apart(with_decidsl, Case(goal, lengths), flag) for flag in (True, False))
+            yield goal, shape, f"{whole['seconds'] / lots['seconds']:.1f}x", f"{whole['gap']:.0e}"
 
 
 def limits():

@@ -81,7 +81,7 @@ def test_a_released_certificate_keeps_its_coins_and_its_rounding(name, words):
 def test_a_released_rule_is_held_against_its_certificate(name):
     path, rule = FROZEN / f"certificate-1-{name}.json", FROZEN / f"rule-1-{name}.json"
     assert decidsl.verify(path, own_spec(path), rule).valid
-    assert "Not checked: the columns" in str(decidsl.verify(path, rule=rule))
+    assert ("Not checked: the columns" in str(decidsl.verify(path, rule=rule))) == (name == "split-rows")
     assert not decidsl.verify(path, rule=FROZEN / "rule-1.json")
 
 

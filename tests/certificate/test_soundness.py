@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl import checker
+from decidsl.checker import fields, kernel
 from tests.certificate.meaning import is_true, number
 from tests.oracle import KINDS, draw
 
@@ -50,8 +50,8 @@ def certificate_of(text, randomized, folder):
 
 def accepted(certificate):
     try:
-        checker.check(certificate)
-    except (checker.Rejected, checker.Malformed):
+        kernel.check(certificate)
+    except (fields.Rejected, fields.Malformed):
         return False
     return True
 
@@ -147,5 +147,5 @@ def test_random_tasks_changed(seed, tmp_path):
 def test_a_rejection_says_why(change, reason, tmp_path):
     certificate = certificate_of((CASES / "wald_weight.dec").read_text(encoding="utf-8"), False, tmp_path)
     change(certificate)
-    with pytest.raises(checker.Rejected, match=reason):
-        checker.check(certificate)
+    with pytest.raises(fields.Rejected, match=reason):
+        kernel.check(certificate)

@@ -12,6 +12,7 @@ import pytest
 
 import decidsl
 from decidsl import checker
+from decidsl.checker import fields, kernel
 from tests.certificate.meaning import is_true
 from tests.certificate.test_soundness import JUNK, mutants
 
@@ -66,7 +67,7 @@ def test_the_same_task_in_other_words(proof):
         ("subject to max over k of error <= 0.9", "", "a limit that the spec has not"),
         ("param", "subject to low: error(ok) <= 0.5\nparam", "lacks the limit `low`"),
         ("param", "subject to d increasing in x\nparam", "only the spec has the decision increasing in `x`"),
-        ("param", "randomized\nparam", "the spec allows lots"),
+        ("param", "randomized\nparam", "the spec allows randomized"),
         ("a, b, c", "a, c, b", "`b` in the certificate, and `c` in the spec"),
         ("param", "decisions: ok, bad, pass\nparam", "the decisions is 2 in the certificate, and 3"),
     ],
@@ -102,8 +103,8 @@ def test_a_newer_version_is_named(proof):
 def test_a_small_file_that_would_fill_the_memory(proof):
     certificate = json.loads(proof.read_text())
     certificate["task"]["observations"] *= 30
-    with pytest.raises(checker.Malformed, match="DECIDSL_MAX_PROOF_MB"):
-        checker.check(certificate)
+    with pytest.raises(fields.Malformed, match="DECIDSL_MAX_PROOF_MB"):
+        kernel.check(certificate)
 
 
 def test_any_change_ends_in_a_verdict_or_an_error(proof):
@@ -125,6 +126,8 @@ def test_any_change_ends_in_a_verdict_or_an_error(proof):
 
 def test_names_cannot_steer_a_terminal(proof):
     proof.write_text(proof.read_text().replace('"missed"', '"\\u001b[2Jgone\\nValid."'))
+    assert "gone" not in str(decidsl.verify(proof))  # the names are taken from the text
+    proof.write_text(json.dumps(json.loads(proof.read_text()) | {"spec": None}))
     assert "\\x1b[2Jgone\\nValid." in str(decidsl.verify(proof))
 
 
@@ -161,7 +164,9 @@ def test_limits_with_confidence(order, tmp_path):
     solution.certificate().save(path := tmp_path / "proof.json")
     verdict = decidsl.verify(path, decidsl.loads("# a comment\n\n" + text))
     assert verdict.objective == solution.objective and "promise, which is not proven" in str(verdict)
-    assert "Not checked: that the bounds" in str(decidsl.verify(path))
+    assert "promise, which is not proven" in str(decidsl.verify(path))
+    (bare := tmp_path / "bare.json").write_text(json.dumps(json.loads(path.read_text()) | {"spec": None}))
+    assert "Not checked: that the bounds" in str(decidsl.verify(bare))
     assert not decidsl.verify(path, decidsl.loads(text.replace("with confidence 95%", "")))
     assert "is looser than" in str(decidsl.verify(path, decidsl.loads(text.replace("10%", "1%"))))
     assert not decidsl.verify(path, decidsl.loads(text.replace("700", "750")))

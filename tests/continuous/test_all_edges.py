@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 import decidsl
-from decidsl import checker
+from decidsl.checker import command, kernel
 from decidsl.data.densities import Normal
 from decidsl.model.expression import linear
 from decidsl.solve.spaces.edges.lines import Line
@@ -83,7 +83,7 @@ def test_each_checker_says_what_it_checked(tmp_path, capsys):
         said = str(verdict(honest(), tmp_path, text))
         assert said.startswith("Valid. Proven, in exact arithmetic, for the listed bins of x only:")
         assert "in ball arithmetic, by decidsl and not by its stand-alone checker" in said
-    assert checker.main([str(tmp_path / "proof.json")]) == 0
+    assert command.main([str(tmp_path / "proof.json")]) == 4
     alone = capsys.readouterr().out
     assert "for the listed bins of x only" in alone and "ball arithmetic" not in alone
     assert "Not checked: its claim that the same holds for all other edges." in alone
@@ -91,7 +91,7 @@ def test_each_checker_says_what_it_checked(tmp_path, capsys):
 
 def test_a_bound_that_holds_only_for_the_listed_bins_is_rejected(tmp_path):
     forged = on_listed_bins(["-2", "0.5"])
-    checker.check(forged)
+    kernel.check(forged)
     assert "do not prove the claim for all edges of `x`" in str(verdict(forged, tmp_path))
     del forged["task"]["continuous"]
     assert "all edges" not in str(verdict(forged, tmp_path))
@@ -111,7 +111,7 @@ def test_other_multipliers_are_rejected(factor, tmp_path):
     limits = forged["claims"][0]["proof"][0]["multipliers"]["limits"]
     limits["0"] = str(Fraction(limits["0"]) * factor)
     forged["claims"][0]["bound"] = str(Fraction(forged["claims"][0]["bound"]) * (1 - Fraction(1, 10**6)))
-    checker.check(forged)  # a few wide bins hardly tell them apart
+    kernel.check(forged)  # a few wide bins hardly tell them apart
     assert "for all edges" in str(verdict(forged, tmp_path))
 
 
@@ -121,7 +121,7 @@ def test_a_clash_of_the_listed_bins_is_no_clash_of_all_edges(tmp_path):
     forged["task"]["continuous"] = {"axis": 0, "edges": ["0"], "named": []}
     for measure, own in zip(forged["task"]["measures"], honest()["task"]["measures"], strict=True):
         measure["laws"] = own["laws"]
-    assert checker.check(forged).claims[0].bound is None
+    assert kernel.check(forged).claims[0].bound is None
     assert "for all edges" in str(verdict(forged, tmp_path, CONTINUOUS + limit))
 
 
@@ -139,6 +139,8 @@ def test_other_laws_with_the_same_tables_are_not_the_specs(tmp_path):
     forged = on_listed_bins(["-2", "0.5"], named=["-2", "0.5"])
     for measure in forged["task"]["measures"]:
         measure["laws"] = [["normal", "0", "1"]]
+    assert not verdict(forged, tmp_path)
+    forged["spec"] = None
     assert "normal(0, 1)" in str(verdict(forged, tmp_path)) and "-2 and 0.5" in str(verdict(forged, tmp_path))
     assert "differ in what is `continuous`" in str(verdict(forged, tmp_path, CONTINUOUS))
     events = "report P(x < -2 | a) + P(x < 0.5 | a)\n"

@@ -8,7 +8,7 @@ import highspy
 import pytest
 
 import decidsl
-from decidsl import checker
+from decidsl.checker import fields
 from decidsl.solve.export import exported
 from tests.plans.enumeration import FORMS, best_by_lot, best_without_lots, draw
 
@@ -30,7 +30,7 @@ def test_optimum(seed, randomized, tmp_path):
     assert solution.status == ("optimal" if best else "infeasible")
     solution.certificate().save(path := tmp_path / "proof.json")
     assert decidsl.verify(path, spec).valid
-    claims = checker.parse(path.read_bytes())["claims"]
+    claims = fields.parse(path.read_bytes())["claims"]
     proven = [(claim["value"], claim["bound"]) for claim in claims]
     assert proven == ([(str(Fraction(value)),) * 2 for value in best] if best else [(None, None)])
 

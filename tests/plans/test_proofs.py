@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import decidsl
-from decidsl import checker
+from decidsl.checker import fields, kernel
 from tests.certificate.test_soundness import accepted, certificate_of, mutants
 from tests.plans.enumeration import FORMS, best_by_lot, best_without_lots, draw
 from tests.plans.test_known import COIN
@@ -28,7 +28,7 @@ def test_a_changed_certificate_stays_true(seed, tmp_path):
     for mutant in mutants(certificate, ("task",), 0.03, rng):
         accepted(mutant)  # it raises nothing but a verdict
     for mutant in filter(accepted, mutants(certificate, ("strategy", "claims"), 0.2, rng)):
-        claim = checker.read_claim(mutant["claims"][0])
+        claim = kernel.read_claim(mutant["claims"][0])
         assert claim.value is None or (best and claim.value >= best[0])
         assert not best or (claim.bound is not None and claim.bound <= best[0])
     for bound in [str(best[0] + Fraction(1, 10**40)), None] if best else ():
@@ -36,7 +36,7 @@ def test_a_changed_certificate_stays_true(seed, tmp_path):
         lie = certificate | {"strategy": None, "claims": [claim]}
         assert not accepted(lie)
         for mutant in filter(accepted, mutants(lie, ("claims",), 0.2, rng)):
-            assert checker.read_claim(mutant["claims"][0]).bound <= best[0]
+            assert kernel.read_claim(mutant["claims"][0]).bound <= best[0]
 
 
 ONE = [[[0], 1], [[0, [1, 0]], "a"], [[0, [0, 1]], "b"]]
@@ -47,7 +47,7 @@ ONE = [[[0], 1], [[0, [1, 0]], "a"], [[0, [0, 1]], "b"]]
     [
         ("repeat x up to 2 times", ONE[:2], "no step for a point"),
         ("repeat x up to 2 times", [*ONE, [[0, [0, 2]], "b"]], "a point that it cannot reach"),
-        ("repeat x up to 2 times", [[[0], [["a", "1/2"], ["b", "1/2"]]]], "has lots"),
+        ("repeat x up to 2 times", [[[0], [["a", "1/2"], ["b", "1/2"]]]], "is randomized"),
         ("repeat x 1 times", [[[0], "a"]], "a step that it may not"),
         ("repeat x in batches of 2, 1", [[[0], 1]], "a step that it may not"),
         ("repeat x up to 2 times in 1 batch", [*ONE[:2], [[0, [0, 1]], 1]], "a step that it may not"),
@@ -64,8 +64,8 @@ ONE = [[[0], 1], [[0, [1, 0]], "a"], [[0, [0, 1]], "b"]]
 def test_a_plan_that_is_not_allowed(plan, steps, reason, tmp_path):
     text = f"{TESTS if 'optional' in plan else COIN}{plan}\nminimize error(a) + error(b)"
     certificate = certificate_of(text, False, tmp_path) | {"strategy": {"steps": steps}}
-    with pytest.raises(checker.Rejected, match=reason):
-        checker.check(certificate)
+    with pytest.raises(fields.Rejected, match=reason):
+        kernel.check(certificate)
 
 
 def test_another_plan_is_not_the_specs(tmp_path):

@@ -11,6 +11,7 @@ import decidsl
 from decidsl import checker
 from decidsl.base.clock import Clock
 from decidsl.certificate.writer import certificate_of
+from decidsl.checker import fields, kernel
 from decidsl.model.answer import Answer
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import SearchLimits
@@ -54,8 +55,8 @@ def test_a_limit_that_is_broken_between_the_listed_values(text, bound, tmp_path)
 def test_no_square_factor_hides_it(square):
     certificate = forged(POLYNOMIAL, "2/5")
     certificate["strategy"]["worst"]["0"]["squares"] = {"0": square}
-    with pytest.raises(checker.Rejected):
-        checker.check(certificate)
+    with pytest.raises(fields.Rejected):
+        kernel.check(certificate)
 
 
 @pytest.mark.parametrize(("text", "bound"), [(POLYNOMIAL, "2/5"), (ROUNDED, "9/20")])
@@ -74,7 +75,8 @@ def test_a_range_with_a_hole_is_not_the_specs(tmp_path):
         piece | {"corners": [["1/5", "0"]]},
         piece | {"corners": [["1/2", "0"], ["1", "0"]]},
     ]
-    assert "for all q from 0.5 to 1 or at 0 or at 0.2)" in str(verdict(certificate, tmp_path))
+    assert "for q at 0 or at 0.2 or from 0.5 to 1)" in str(verdict(certificate | {"spec": None}, tmp_path))
+    assert "the task is not the spec's" in str(verdict(certificate, tmp_path))
     assert "the task is not the spec's" in str(verdict(certificate, tmp_path, POLYNOMIAL))
 
 
@@ -85,7 +87,6 @@ def test_frozen_samples_and_what_the_checker_alone_leaves_out(name, left_out):
     path = FROZEN / f"certificate-2-{name}.json"
     spec = decidsl.loads("\n".join(json.loads(path.read_text())["spec"]["lines"]))
     assert decidsl.verify(path, spec).valid
-    run = subprocess.run(
-        [sys.executable, "-I", checker.__path__[0], path], capture_output=True, text=True, check=True
-    )
-    assert ("Not checked: its claims for the values between those listed" in run.stdout) == left_out
+    run = subprocess.run([sys.executable, "-I", checker.__path__[0], path], capture_output=True, text=True)
+    assert run.returncode == 4 * left_out
+    assert run.stdout.startswith("Checked in part.") == ("listed values stand for" in run.stdout) == left_out

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import decidsl
-from decidsl import checker
+from decidsl.checker import fields, kernel, terms
 from decidsl.solve.reductions import ratio as dinkelbach
 
 SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 1))
@@ -46,13 +46,13 @@ def shares(counts, allowed=lambda own: True):
 def proven(solution):
     """The certificate holds, and no longer does with the first bound moved past the value."""
     record = solution.certificate()._record
-    checked = checker.check(record)
+    checked = kernel.check(record)
     assert (checked.claims[0].value, checked.claims[0].bound) == (solution.objective, solution.bound)
-    forged, sign = copy.deepcopy(record), checker.SIGNS[checked.task.objectives[0].goal]
+    forged, sign = copy.deepcopy(record), terms.SIGNS[checked.task.objectives[0].sense]
     for bound in (str(solution.objective + sign * F(1, 10**12)), None):
         forged["claims"][0]["bound"] = bound
-        with pytest.raises(checker.Rejected):
-            checker.check(forged)
+        with pytest.raises(fields.Rejected):
+            kernel.check(forged)
     return checked
 
 
@@ -73,7 +73,7 @@ def test_against_enumeration(goal, shape, seed):
     assert str(solution) and solution.working()
     if not values:
         assert solution.status == "infeasible"
-        assert checker.check(solution.certificate()._record).claims[0].bound is None
+        assert kernel.check(solution.certificate()._record).claims[0].bound is None
         return
     best = (max if line.startswith("max") else min)(values)
     assert (solution.status, solution.objective, solution.bound) == ("optimal", best, best)
@@ -122,7 +122,7 @@ def test_strategies_that_give_nothing_over_nothing_are_left_out(lots):
     solution = spec(COUNTS, PRECISION, "subject to P(decide ill) <= 0").solve(randomized=lots)
     assert solution.status == "infeasible"
     assert "a value other than 0/0" in str(solution)
-    assert checker.check(solution.certificate()._record).claims[0].bound is None
+    assert kernel.check(solution.certificate()._record).claims[0].bound is None
 
 
 @pytest.mark.parametrize(
@@ -150,8 +150,8 @@ def test_a_forged_denominator_is_rejected(tmp_path):
     task = spec(COUNTS, F1)
     record = copy.deepcopy((solution := task.solve()).certificate()._record)
     record["task"]["objectives"][0]["given"]["constant"] = "-1/100"
-    with pytest.raises(checker.Rejected, match="could be negative"):
-        checker.check(record)
+    with pytest.raises(fields.Rejected, match="could be negative"):
+        kernel.check(record)
     solution.certificate().save(path := tmp_path / "proof.json")
     assert decidsl.verify(path, task).valid
     assert not decidsl.verify(path, spec(COUNTS, F1.replace("(P(ill) +", "(2 * P(ill) +"))).valid

@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import binom, norm
 
 import decidsl
+from decidsl.checker import kernel
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 NORMALS = """states: well, ill
@@ -104,7 +105,8 @@ def test_an_earlier_version_may_differ_from_the_spec_only_by_rounding(shift, is_
     certificate |= {"strategy": None, "claims": [certificate["claims"][0] | {"value": None, "bound": "1/2"}]}
     for version, expected in (2, is_valid), (3, False):
         path.write_text(json.dumps(certificate | {"version": version}))
-        assert decidsl.verify(path).valid and decidsl.verify(path, spec).valid == expected
+        assert kernel.check(certificate).claims[0].bound == Fraction(1, 2)
+        assert decidsl.verify(path).valid == decidsl.verify(path, spec).valid == expected
 
 
 def test_the_frozen_samples_of_version_3():

@@ -239,5 +239,5 @@ def test_a_cut_far_out_and_a_scan_without_end_are_refused(tmp_path, monkeypatch)
         patch.setenv("DECIDSL_MAX_SCAN_STEPS", "2500")
         verdict_on(record, text, tmp_path)
     record["strategy"]["boxes"][0]["cuts"][0][0] = "0x" + "f" * 4000
-    with pytest.raises(decidsl.SpecError, match="is not a position"):
+    with pytest.raises(decidsl.SpecError, match="out of range"):
         verdict_on(record, text, tmp_path)

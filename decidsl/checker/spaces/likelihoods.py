@@ -1,102 +1,141 @@
 """Partitions that follow the likelihoods."""
 
 import math
-from itertools import (
-    groupby,
-    pairwise,
-    permutations,
-)
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import compress, groupby, pairwise, permutations
 from typing import Any
 
-from ..arithmetic import ONE, check_memory, common_step, weighted_sum
-from ..errors import require
-from ..records import Group, Strategy, Tables, Task
-from .free import Free, parted
-from .ordered import Ordered, runs
+from ..fields import check_memory, common_multiple, expect, get, index, number, require, row_of
+from ..model import Model
+from ..style import Style
+from ..task import Task
+from .free import Rule
+from .lines import Group, parted, runs
+from .ordered import Ordered
+from .partitions import common_step
+
+Contrast = tuple[tuple[int, Fraction], ...]  # a factor for the weights of each of some measures
+Plane = tuple[list[int], list[int], bool]  # some points, their ranks by angle, and whether they surround 0
 
 
-class Runs(Ordered):
-    """`follows likelihoods` where each group has two dimensions: a run of the angle for each decision."""
+class Likelihoods(Ordered):
+    """If each labelling of the axes `grouping` has two dimensions, each decision has one run of the angle
+    there. Otherwise the rule makes the first decision with the least weighted sum of likelihoods."""
 
-    def __init__(self, task: Task, tables: Tables, axes: list[int]) -> None:
-        super().__init__(task, tables)
-        self.is_tied = bool(task.order)
-        terms = [*(o.cost for o in task.objectives), *(limit.excess for limit in task.limits)]
-        terms += [o.given for o in task.objectives if o.given]
-        used = {j for term in terms for j, c in term.maxima.items() if c}
-        for j in reversed(range(len(task.maxima))):  # a maximum that nothing uses must add no dimension
-            terms += task.maxima[j] * (j in used)
-            used |= {
-                inner for piece in task.maxima[j] * (j in used) for inner, c in piece.maxima.items() if c
-            }
-        contrasts = {
-            tuple(
-                (m, c / tables.totals[m])
-                for m in measures
-                if (c := rates.get((m, d), 0) - rates.get((m, 0), 0))
-            )
-            for rates in (term.rates for term in terms)
-            for measures in [sorted({m for m, _ in rates})]
-            for d in range(len(task.decisions))
-        }
-        self.planes = [plane(tables, sorted(contrasts), points) for points in parted(task, axes)]
+    def __init__(self, data: Any, model: Model) -> None:
+        super().__init__(data, model)
+        expect(not self.randomized, "a rule that follows the likelihoods is never randomized")
+        self.modules += ("spaces/likelihoods.py",)
+        self.is_tied = bool(self.order)
+        axes = get(data["shape"], "groups", list | None)
+        self.grouping = None if axes is None else sorted({index(axis, len(model.axes)) for axis in axes})
+        self.known_planes: list[Plane] = []
 
-    def check_member(self, strategy: Strategy) -> None:
-        super().check_member(strategy)
-        for points, ranks, circular in self.planes:
-            along = sorted(set(zip(ranks, map(strategy.choices.__getitem__, points), strict=True)))
+    def member(self, task: Task, data: Any) -> Rule:
+        rule = super().member(task, data)
+        if self.grouping is None:
+            self.check_weights(rule)
+            return rule
+        for points, ranks, circular in self.planes(task, self.grouping):
+            along = sorted(set(zip(ranks, map(rule.choices.__getitem__, points), strict=True)))
             made = [d for d, _ in groupby(d for _, d in along)]
             wraps = circular and len(made) > 1 and made[0] == made[-1]
-            follows = len(along) == len(set(ranks)) and len(set(made)) == len(made) - wraps
-            require(follows, "the strategy does not follow the likelihoods")
+            require(len(along) == len(set(ranks)), "the strategy does not follow the likelihoods in a tie")
+            require(len(set(made)) == len(made) - wraps, "the strategy does not follow the likelihoods")
+        return rule
 
-    def groups(self) -> list[Group]:
-        check_memory(math.factorial(min(count := len(self.task.decisions), 20)) * count, 0)
-        orders = list(permutations(range(count)))
+    def weights(self, rule: Rule) -> dict[str, list[Fraction]]:
+        """By measure and decision."""
+        rows = get(rule.data, "weights", dict) if "weights" in rule.data else {}
+        expect(
+            rows.keys() <= {each.name for each in self.model.measures}, "the weights name an unknown measure"
+        )
+        return {name: list(map(number, row_of(row, self.outcomes))) for name, row in rows.items()}
+
+    def check_weights(self, rule: Rule) -> None:
+        model = self.model
+        weights = self.weights(rule)
+        factors = [
+            (measure, d, weight / measure.total)
+            for measure in model.measures
+            for d, weight in enumerate(weights.get(measure.name, ()))
+            if weight
+        ]
+        scale = common_multiple(factor.denominator for *_, factor in factors)
+        largest = max((int(abs(factor) * scale) * each.total for each, _, factor in factors), default=0)
+        check_memory(model.points * self.outcomes, largest.bit_length())
+        costs = [[0] * model.points for _ in model.decisions]
+        for measure, d, factor in factors:
+            measure.add_to(costs[d], int(factor * scale))
+        occur = set[int]().union(*(compress(each.support, each.weights) for each in model.measures))
+        columns = enumerate(zip(*costs, strict=True))
+        follows = all(rule.choices[x] == column.index(min(column)) for x, column in columns if x in occur)
+        require(follows, "the strategy does not follow its weights")
+
+    def groups(self, task: Task) -> list[Group]:
+        require(self.grouping is not None, "rules by weights cannot be scanned")
+        check_memory(math.factorial(min(self.outcomes, 20)) * self.outcomes, 0)
+        orders = list(permutations(range(self.outcomes)))
         return [
             Group(points, [runs(ranks, [(*order, *order[:circular]) for order in orders])])
-            for points, ranks, circular in self.planes
+            for points, ranks, circular in self.planes(task, self.grouping or [])
             if points
         ]
 
+    def planes(self, task: Task, axes: list[int]) -> list[Plane]:
+        if not self.known_planes:
+            found = contrasts(task)
+            self.known_planes += [plane(self.model, found, points) for points in parted(self.model, axes)]
+        return self.known_planes
 
-class Cones(Ordered):
-    """`follows likelihoods` in more dimensions: the first decision with the least weighted sum."""
+    def conditions(self, style: Style) -> Iterator[str]:
+        yield from super().conditions(style)
+        if self.grouping is None:
+            yield "it follows the likelihoods, by the least of a weighted sum for each decision"
+        else:
+            each = "".join(f", for each {list(self.model.axes)[axis]}" for axis in self.grouping)
+            yield f"it follows the likelihoods, with one run of their ratio for each decision{each}"
 
-    def check_member(self, strategy: Strategy) -> None:
-        super().check_member(strategy)
-        tables = self.tables
-        shares = {cell: w / self.tables.totals[cell[0]] for cell, w in strategy.weights.items()}
-        scale = common_step([ONE, *shares.values()]).denominator
-        largest = int(max(map(abs, shares.values()), default=0) * scale) * max(tables.totals, default=1)
-        check_memory(self.task.points * len(self.task.decisions), largest.bit_length())
-        costs = [
-            weighted_sum(
-                self.task.points,
-                [(int(w * scale), tables.values[m]) for (m, e), w in shares.items() if e == d],
-            )
-            for d in range(len(self.task.decisions))
-        ]
-        for x, column in enumerate(zip(*costs, strict=True)):
-            follows = strategy.choices[x] == column.index(min(column)) or not any(
-                table[x] for table in tables.values
-            )
-            require(follows, "the strategy does not follow its weights")
-
-    def groups(self) -> list[Group]:
-        return Free.groups(self)
+    def decision_lines(self, rule: Rule, style: Style) -> Iterator[str]:
+        yield from super().decision_lines(rule, style)
+        if style.full and self.grouping is None:
+            yield "- Its weighted sums are:"
+            for d, label in enumerate(self.model.decisions):
+                parts = [(row[d], f"p(x | {name})") for name, row in self.weights(rule).items() if row[d]]
+                yield f"    {label}: {style.sum(Fraction(0), parts)}"
 
 
-def plane(tables: Tables, contrasts: list[Any], points: list[int]) -> tuple[list[int], list[int], bool]:
-    """The points at which some contrast is not 0, their ranks by angle, and whether they surround 0."""
+def contrasts(task: Task) -> list[Contrast]:
+    """For each term and decision, what it costs at a point to make that decision in place of the first."""
+    terms = [*(objective.term for objective in task.objectives), *(limit.excess for limit in task.limits)]
+    terms += [objective.given for objective in task.objectives if objective.given]
+    used = {j for term in terms for j, c in term.maxima.items() if c}
+    for j in reversed(range(len(task.maxima))):
+        if j in used:  # a maximum that nothing uses must add no dimension
+            terms += task.maxima[j]
+            used |= {inner for piece in task.maxima[j] for inner, c in piece.maxima.items() if c}
+    found: set[Contrast] = set()
+    for rates in (term.rates for term in terms):
+        measures = sorted({m for m, _ in rates})
+        for d in range(task.space.outcomes):
+            changes = ((m, rates.get((m, d), Fraction(0)) - rates.get((m, 0), 0)) for m in measures)
+            found.add(tuple((m, change / task.model.measures[m].total) for m, change in changes if change))
+    return sorted(found)
+
+
+def plane(model: Model, contrasts: list[Contrast], points: list[int]) -> Plane:
+    """Leaves out the points at which every contrast is 0."""
     echelon: list[tuple[int, list[int]]] = []
     for contrast in contrasts:
-        unit = common_step([c for _, c in contrast]) or ONE
-        row = weighted_sum(
-            len(points), [(int(c / unit), [tables.values[m][x] for x in points]) for m, c in contrast]
-        )
+        unit = common_step([c for _, c in contrast])
+        row = [0] * len(points)
+        for m, c in contrast:
+            factor = int(c / unit)
+            row = [n + factor * w for n, w in zip(row, map(model.measures[m].at, points), strict=True)]
         for pivot, other in echelon:
-            row = weighted_sum(len(row), [(other[pivot], row), (-row[pivot], other)]) if row[pivot] else row
+            if row[pivot]:
+                row = [a * other[pivot] - b * row[pivot] for a, b in zip(row, other, strict=True)]
         if any(row):
             require(len(echelon) < 2, "a group has more than two dimensions")
             echelon.append((next(i for i, value in enumerate(row) if value), row))

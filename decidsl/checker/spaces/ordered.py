@@ -1,42 +1,77 @@
-"""Strategies that are `increasing` or `decreasing`."""
+"""Rules that are `increasing` or `decreasing`."""
 
 import math
-from itertools import (
-    accumulate,
-    product,
-)
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import accumulate, pairwise, product
 from operator import add
+from typing import Any
 
-from ..arithmetic import transposed
-from ..errors import require
-from ..records import MISSING, Costs, Group, Layout, Sheet, Strategy, Tables, Task
-from .free import Free, cheapest, parted
+from ..fields import check_memory, get, index, number, require, row_of
+from ..model import Model
+from ..style import Style
+from ..task import Task
+from .free import Free, Rule
+from .lines import MISSING, Group, parted, ranks_of, runs
+from .partitions import Costs, cheapest
+
+Sheet = list[list[int]]  # lines of points; the decision never falls along a line, or from one to the next
 
 
 class Ordered(Free):
-    """`increasing` and `decreasing`. The shapes build on this, with or without a trend."""
+    """The shapes build on this, with or without a trend."""
 
-    def __init__(self, task: Task, tables: Tables) -> None:
-        super().__init__(task, tables)
-        axes = list(task.axes.values())
-        self.trends = []
-        for axis, increasing in task.order:
+    is_tied = False  # whether a scan must check the order, since its layouts do not keep it
+
+    def __init__(self, data: Any, model: Model) -> None:
+        super().__init__(data, model)
+        self.modules += ("spaces/ordered.py", "spaces/lines.py")
+        axes = list(model.axes.values())
+        self.order = [
+            (index(get(trend, "axis", int), len(axes)), get(trend, "increasing", bool))
+            for trend in get(data, "order", list)
+        ]
+        check_memory(2 * model.points * len(self.order), 0)
+        self.trends = []  # the chains of each
+        for axis, increasing in self.order:
             stride = math.prod(map(len, axes[axis + 1 :]))
             along = [i * stride for i, label in enumerate(axes[axis]) if label != "missing"]
-            starts = (x for x in range(task.points) if x // stride % len(axes[axis]) == 0)
+            blocks = range(0, model.points, stride * len(axes[axis]))
+            starts = (block + offset for block in blocks for offset in range(stride))
             self.trends.append([[x + i for i in (along if increasing else along[::-1])] for x in starts])
+        self.chains = [chain for trend in self.trends for chain in trend]
 
-    def chains(self) -> list[list[int]]:
-        return [chain for trend in self.trends for chain in trend]
-
-    def check_member(self, strategy: Strategy) -> None:
-        for a, b in {(strategy.choices[a], strategy.choices[b]) for a, b in self.neighbours()}:
-            before, after = strategy.lots[a], strategy.lots[b]
+    def member(self, task: Task, data: Any) -> Rule:
+        """From one point of a chain to the next, the probability of each decision or a later one never
+        falls."""
+        rule = super().member(task, data)
+        steps = {pair for chain in self.chains for pair in pairwise(map(rule.choices.__getitem__, chain))}
+        for before, after in ((rule.lots[a], rule.lots[b]) for a, b in steps):
             rises = accumulate(after.get(d, 0) - before.get(d, 0) for d in sorted({*before, *after})[::-1])
             require(min(rises) >= 0, "the strategy breaks `increasing` or `decreasing`")
+        return rule
+
+    def flows(self, node: Any, scale: int) -> dict[tuple[int, int], Fraction]:
+        """A flow between neighbours a and b adds to a's cost and takes from b's, for each decision from its
+        level on. A member makes those no more often at a than at b, so that adds at most 0."""
+        rows = get(node["multipliers"], "flows", list) if node else []
+        neighbours = {pair for trend in self.trends if rows for chain in trend for pair in pairwise(chain)}
+        costs: dict[tuple[int, int], Fraction] = {}
+        for *ends, level, written in (row_of(row, 4) for row in rows):
+            a, b = (index(end, self.model.points) for end in ends)
+            flow = number(written) * scale
+            require((a, b) in neighbours, "a flow is not along the order")
+            require(flow >= 0, "a flow is negative")
+            for d in range(index(level, self.outcomes), self.outcomes):
+                costs[d, a] = costs.get((d, a), 0) + flow
+                costs[d, b] = costs.get((d, b), 0) - flow
+        return costs
 
     def least_cost(self, costs: Costs) -> int:
-        """Dynamic programming over staircases, or else along the first trend. Flows stand for the others."""
+        """Dynamic programming over staircases, or else along the first trend. Flows stand for the others.
+
+        A randomized member is a mixture of partitions that keep the order, so it does no better.
+        """
         if sheets := self.sheets():
             return sum(cheapest_staircase(sheet, costs) for sheet in sheets)
         least = cheapest(costs)
@@ -49,45 +84,43 @@ class Ordered(Free):
         return total
 
     def sheets(self) -> list[Sheet]:
-        order = dict(self.task.order)
-        labels = list(self.task.axes.values())
-        if not len(order) == len(self.task.order) == len(self.task.decisions) == 2:
+        """All of X, if two decisions under two trends meet in a staircase on each sheet. Else none."""
+        order = dict(self.order)
+        labels = list(self.model.axes.values())
+        if not len(order) == len(self.order) == self.outcomes == 2:
             return []
-        parts = []
+        parts = []  # for each of the two axes: its listed labels in order, and `missing` apart
         for axis in sorted(order):
-            listed = [i for i, label in enumerate(labels[axis]) if label != "missing"][
-                :: 1 if order[axis] else -1
-            ]
-            parts.append(
-                [
-                    positions
-                    for positions in (
-                        listed,
-                        [i for i, label in enumerate(labels[axis]) if label == "missing"],
-                    )
-                    if positions
-                ]
-            )
+            listed = [i for i, label in enumerate(labels[axis]) if label != "missing"]
+            missing = [i for i, label in enumerate(labels[axis]) if label == "missing"]
+            parts.append(list(filter(None, [listed if order[axis] else listed[::-1], missing])))
         length = len(labels[max(order)])
-        planes = parted(self.task, [axis for axis in range(len(labels)) if axis not in order])
-        sheets = (
-            [[plane[i * length + j] for j in places] for i in lines]
-            for plane in planes
-            for lines, places in product(*parts)
-        )
-        # Counting keeps a table for each line, so the lines are the fewer and longer ones.
-        return [transposed(sheet) if len(sheet) > len(sheet[0]) else sheet for sheet in sheets]
+        sheets = []
+        for plane in parted(self.model, set(range(len(labels))) - order.keys()):
+            for rows, columns in product(*parts):
+                # Counting keeps a table for each line, so the lines are the fewer and longer ones.
+                if len(rows) > len(columns):
+                    sheets.append([[plane[i * length + j] for i in rows] for j in columns])
+                else:
+                    sheets.append([[plane[i * length + j] for j in columns] for i in rows])
+        return sheets
 
-    def groups(self) -> list[Group]:
-        """Each line along the one trend, with a run for each decision."""
-        require(len(self.task.order) == 1, "only one trend can be scanned")
-        [(axis, increasing)], rising = self.task.order, tuple(range(len(self.task.decisions)))
-        ranks = ranks_of(list(self.task.axes.values())[axis])
+    def groups(self, task: Task) -> list[Group]:
+        """For a scan: each line along the one trend, with a run for each decision."""
+        require(len(self.order) == 1, "only one trend can be scanned")
+        [(axis, increasing)] = self.order
+        rising = tuple(range(self.outcomes))
+        ranks = ranks_of(list(self.model.axes.values())[axis])
         top = max(ranks)
         ranks = ranks if increasing else [MISSING if rank == MISSING else top - rank for rank in ranks]
         layout = runs(ranks, [(*rising, d) for d in rising] if MISSING in ranks else [rising])
-        others = [other for other in range(len(self.task.axes)) if other != axis]
-        return [Group(points, [layout]) for points in parted(self.task, others)]
+        others = set(range(len(self.model.axes))) - {axis}
+        return [Group(points, [layout]) for points in parted(self.model, others)]
+
+    def conditions(self, style: Style) -> Iterator[str]:
+        for axis, increasing in self.order:
+            way = "falls" if increasing else "rises"
+            yield f"the decision never {way} along {list(self.model.axes)[axis]}"
 
 
 def cheapest_staircase(sheet: Sheet, costs: Costs) -> int:
@@ -102,19 +135,3 @@ def by_cut_off(amounts: list[int], decision: int) -> list[int]:
     """For each cut-off on a line, the sum over the points with that decision. From the cut-off on it is 1."""
     before = list(accumulate(amounts, initial=0))
     return [before[-1] - partial_sum for partial_sum in before] if decision else before
-
-
-def ranks_of(labels: list[str]) -> list[int]:
-    counted = accumulate(label != "missing" for label in labels)
-    return [
-        MISSING if label == "missing" else count - 1 for label, count in zip(labels, counted, strict=True)
-    ]
-
-
-def runs(ranks: list[int], labellings: list[tuple[int, ...]]) -> Layout:
-    """A run of the ranks for each decision of a labelling, and then `missing`. Any run may be empty."""
-    missing = MISSING in ranks
-    cuts = len(labellings[0]) - 1 - missing
-    require(cuts > 0, "one decision leaves nothing to scan")
-    follows = [cut > 0 for cut in range(cuts)]
-    return Layout([ranks] * cuts, [(0, max(ranks) + 1)] * cuts, follows, [missing] * cuts, labellings)

@@ -1,70 +1,135 @@
-"""Plans, which observe before they decide: rules 11 and 12."""
+"""Plans, which observe before they decide. `repeat.py` and `optional.py` say what they may observe."""
 
-import math
-from bisect import bisect_left
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import (
-    accumulate,
-    compress,
-    product,
-)
-from operator import mul
+from itertools import accumulate
+from operator import mul, sub
 from typing import Any
 
-from ..arithmetic import ONE, ZERO, binomials, check_memory, common_step
-from ..errors import expect, require
-from ..fields import index, row_of
-from ..records import Open, Optionals, Repeat, Seen, Strategy, Tables, Task, Term
-from .free import Free, parted
+from ..fields import check_memory, common_multiple, expect, get, require, row_of, shares, whole
+from ..model import Model
+from ..style import Style, counted
+from ..task import End, Inequality, Space, Task
+from ..terms import Rates
+from .lines import parted
+from .partitions import common_step
+
+Seen = tuple[int, tuple[tuple[int, ...], ...]]  # a point as written: its start, and its counts or labels
+Plan = dict[Seen, dict[int, Fraction]]  # at each point that it reaches, the probabilities of its actions
+Open = dict[int, list[int]]  # a region: the actions that are still open, at those points that have lost any
 
 
-class Plans(Free):
-    """A *cell* is all that a plan has seen, as one number whose digits add up as it sees more.
+class Plans(Space):
+    """The axes that a plan need not observe are seen first, and their labelling is its *start*. The *actions*
+    are the decisions and then the moves. An *outcome* is a decision after a *tally*, which says how often
+    each axis was observed.
 
-    From the lowest, they are its start, a digit for each label or optional axis, and what it has observed.
-    A point is its cell, and above that the point before it if the plan remembers its batches.
+    A *cell* is all that a plan has seen, as one number whose digits add up as it sees more. From the lowest,
+    they are its start, a digit for each label or optional axis, and what it has observed. A *point* is its
+    cell, and above that the point before it if the plan remembers its batches.
     """
 
-    form: Repeat | Optionals
+    axes: list[int]  # that it may observe
+    tallies: Sequence[tuple[int, ...]]
+    move_names: list[int]  # a batch's size, or an axis
     layers: int  # the most moves that a plan makes
     totals: list[int]  # what `chances` are over
+    tally_of: dict[int, int]  # by the highest digit
+    remembers = False
 
-    def __init__(self, task: Task, tables: Tables, form: Repeat | Optionals, radices: list[int]) -> None:
-        super().__init__(task, tables)
-        others = [axis for axis in range(len(task.axes)) if axis not in form.axes]
-        self.parts = parted(task, others)
-        self.count = len(task.decisions)
-        check_memory(len(radices), len(radices) * max(radices).bit_length())
-        *self.units, self.tally_unit, self.cells = accumulate(radices, mul, initial=len(self.parts))
-        self.remembers = isinstance(form, Repeat) and form.sizes is None
+    def __init__(self, data: Any, model: Model, radices: list[int]) -> None:
+        super().__init__(data, model)
+        others = (data.get(key) for key in ("shape", "otherwise", "continuous"))
+        expect(not any(others), "a plan has no shape, `otherwise` or continuous axis")
+        self.noun = "plan" if self.randomized else "deterministic plan"
+        self.modules = "spaces/plans.py", "spaces/lines.py", "spaces/partitions.py"
         self.root: Open = {}
-        self.tally_of: dict[int, int] = {}  # by the highest digit
+        self.count = len(model.decisions)
+        self.outcomes = self.count * len(self.tallies)
+        self.tally_positions = {tally: t for t, tally in enumerate(self.tallies)}
+        check_memory(self.outcomes * (len(model.measures) + 2), 0)
+        check_memory(len(model.measures) * model.points, 0)
+        check_memory(len(radices), len(radices) * max(radices).bit_length())
+        self.parts = parted(model, set(range(len(model.axes))) - set(self.axes))
+        *self.units, self.tally_unit, self.cells = accumulate(radices, mul, initial=len(self.parts))
 
+    @abstractmethod
     def moves(self, point: int, layer: int) -> Sequence[int]:
         """The actions besides the decisions."""
-        raise NotImplementedError
 
+    @abstractmethod
     def results(self, action: int) -> tuple[list[int], list[int]]:
         """What each result of a move adds to the cell, and in how many orders it can come about."""
-        raise NotImplementedError
 
+    @abstractmethod
     def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
         """Of any one path to the cell, for these measures and times their factors. `later` may hold some."""
-        raise NotImplementedError
 
-    def read_point(self, data: Any) -> Seen:
-        raise NotImplementedError
+    @abstractmethod
+    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
+        """The points of X that agree with the cell, and its count of each where an axis is repeated."""
 
-    def point(self, seen: Seen) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def read_point(self, data: list[Any]) -> Seen: ...
 
+    @abstractmethod
+    def point(self, seen: Seen) -> int: ...
+
+    @abstractmethod
     def layer(self, seen: Seen) -> int:
-        raise NotImplementedError
+        """How many moves lead to it."""
 
-    def sorting_a_look(self, region: Open, seen: Seen) -> Open:
+    @abstractmethod
+    def seen_text(self, seen: Seen) -> str: ...
+
+    @abstractmethod
+    def move_text(self, name: int) -> str: ...
+
+    def sorting(self, region: Open, seen: Seen) -> Open:
+        """Closes what an order rules out, after a split at this point."""
         return region
+
+    def outcome(self, fields: list[Any]) -> int:
+        decision, times = row_of(fields, 2)
+        tally = tuple(map(whole, row_of(times, len(self.axes))))
+        expect(tally in self.tally_positions, "a rate names times that the plan cannot have")
+        return self.tally_positions[tally] * self.count + super().outcome([decision])
+
+    def member(self, task: Task, data: Any) -> Plan:
+        """`stops` checks the rest: that its steps are open, and that it has just those that it reaches."""
+        actions = {name: a for a, name in enumerate([*self.model.decisions, *self.move_names])}
+        plan: Plan = {}
+        for point, step in (row_of(row, 2) for row in get(data, "steps", list)):
+            expect(isinstance(point, list) and point, "a point needs its start")
+            seen = self.read_point(point)
+            expect(seen not in plan, "a point has two steps")
+            pairs = [row_of(pair, 2) for pair in step] if isinstance(step, list) else [[step, "1"]]
+            known = all(type(name) in (str, int) and name in actions for name, _ in pairs)
+            expect(known, "a step is neither a decision nor a move")
+            plan[seen] = {a: p for a, p in shares({actions[name]: p for name, p in pairs}).items() if p}
+            expect(len(plan[seen]) == len(pairs), "a randomized step lists each of its actions once")
+            require(
+                self.randomized or len(pairs) == 1, "the plan is randomized, but the task does not allow it"
+            )
+        return plan
+
+    def narrowed(self, region: Open, inequality: Inequality, node: Any) -> Open | None:
+        least = self.induction(inequality, region)
+        return None if least > 0 or (least == 0 and inequality.strict) else region
+
+    def split(self, region: Open, node: Any) -> list[Open]:
+        """At the node's point, a plan takes an action before its level, or else one from there on. A plan
+        that never gets there can be given one."""
+        point = get(node, "point", list)
+        expect(point, "a split's point needs its start")
+        seen = self.read_point(point)
+        level = get(node, "level", int)
+        actions = self.open_at(region, self.point(seen), self.layer(seen))
+        sides = [a for a in actions if a < level], [a for a in actions if a >= level]
+        require(all(sides), "a side of a split has no action")
+        return [self.sorting(region | {self.point(seen): side}, seen) for side in sides]
 
     def open_at(self, region: Open, point: int, layer: int) -> list[int]:
         return region[point] if point in region else [*range(self.count), *self.moves(point, layer)]
@@ -73,18 +138,22 @@ class Plans(Free):
         base = (point + 1) * self.cells + point % self.cells if self.remembers else point
         return map(base.__add__, self.results(action)[0])
 
-    def induction(self, term: Term, region: Open) -> Fraction:
-        """Rule 11. The least value of a term's linear part, over the plans in the region."""
-        shares = {cell: c / self.totals[cell[0]] for cell, c in term.rates.items() if c}
+    def induction(self, inequality: Inequality, region: Open) -> Fraction:
+        """The least value of the inequality's left side, times its scale, over the plans in the region.
+
+        Every path to a cell has the same probability. So the least cost of one path from a point on is the
+        least of each open decision's cost, and of each open move's sum over its results. A randomized step
+        costs a mean of those, so it does no better.
+        """
+        shares = {rate: Fraction(c, self.totals[rate[0]]) for rate, c in inequality.rates.items() if c}
         units = {
-            m: common_step([c for (share_outcome, _), c in shares.items() if share_outcome == m])
+            m: common_step([c for (measure, _), c in shares.items() if measure == m])
             for m in {m for m, _ in shares}
         }
-        scale = common_step([ONE, *units.values()]).denominator
+        scale = common_multiple(unit.denominator for unit in units.values())
         factors = {m: int(unit * scale) for m, unit in units.items()}
         weights = [
-            [int(shares.get((m, o), 0) / unit) for m, unit in units.items()]
-            for o in range(self.task.outcomes)
+            [int(shares.get((m, o), 0) / unit) for m, unit in units.items()] for o in range(self.outcomes)
         ]
         bits = max((f * self.totals[m] for m, f in factors.items()), default=0).bit_length()
         bits += max((abs(w) for row in weights for w in row), default=0).bit_length()
@@ -111,7 +180,7 @@ class Plans(Free):
                     for a in actions
                 ]
                 values[point] = min(sums + (stops if point in region else [values[point]]))
-        return term.constant + Fraction(sum(values.values()), scale)
+        return inequality.constant + Fraction(sum(values.values()), scale)
 
     def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
         """The points of each layer; and the open moves of those that have any, or have lost any action."""
@@ -135,9 +204,9 @@ class Plans(Free):
             going.append(moves)
         return layers[:-1], going
 
-    def rates(self, strategy: Strategy) -> dict[tuple[int, int], Fraction]:
+    def rates(self, strategy: Plan) -> Rates:
         every = dict.fromkeys(range(len(self.totals)), 1)
-        rates = dict[tuple[int, int], Fraction]()
+        rates: Rates = {}
         for stops, scale in self.stops(strategy):
             sums = Counter[tuple[int, int]]()
             for outcome, cell, paths in stops:
@@ -147,21 +216,18 @@ class Plans(Free):
                 len(sums) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length()
             )
             for (m, outcome), top in sums.items():
-                rates[m, outcome] = rates.get((m, outcome), ZERO) + Fraction(top, scale * self.totals[m])
+                rates[m, outcome] = rates.get((m, outcome), 0) + Fraction(top, scale * self.totals[m])
         return rates
 
-    def ends(self, strategy: Strategy) -> Iterator[tuple[int, Fraction, list[int], list[int]]]:
+    def ends(self, strategy: Plan) -> Iterator[End]:
         for stops, scale in self.stops(strategy):
             for outcome, cell, paths in stops:
                 yield outcome, Fraction(paths, scale), *self.seen_at(cell)
 
-    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
-        """The points of X that agree with the cell, and its count of each where an axis is repeated."""
-        raise NotImplementedError
-
-    def stops(self, strategy: Strategy) -> Iterator[tuple[list[tuple[int, int, int]], int]]:
-        """By layer: outcomes, cells and the paths that stop so, over a scale that grows with the lots."""
-        steps = {self.point(seen): lot for seen, lot in strategy.steps.items()}
+    def stops(self, strategy: Plan) -> Iterator[tuple[list[tuple[int, int, int]], int]]:
+        """By layer: outcomes, cells and the paths that stop so, over a scale that grows with each randomized
+        step."""
+        steps = {self.point(seen): lot for seen, lot in strategy.items()}
         paths = dict.fromkeys(range(len(self.parts)), 1)
         scale = 1
         layer = 0
@@ -170,9 +236,8 @@ class Plans(Free):
             parts = [
                 (x, a, n * p if p != 1 else n) for x, n in paths.items() for a, p in steps.pop(x).items()
             ]
-            scale *= (
-                factor := common_step([ONE, *(n for *_, n in parts if isinstance(n, Fraction))]).denominator
-            )
+            factor = common_multiple(n.denominator for *_, n in parts)
+            scale *= factor
             check_memory(len(parts), scale.bit_length() + max(self.totals, default=0).bit_length())
             paths = {}
             stops = []
@@ -180,216 +245,70 @@ class Plans(Free):
                 require(
                     action in self.open_at(self.root, point, layer), "the plan takes a step that it may not"
                 )
-                whole = int(share * factor)
+                reaching = int(share * factor)
                 cell = point % self.cells
                 if action < self.count:
-                    stops.append((self.tally_of[cell // self.tally_unit] * self.count + action, cell, whole))
+                    stops.append(
+                        (self.tally_of[cell // self.tally_unit] * self.count + action, cell, reaching)
+                    )
                     continue
                 for child, orders in zip(self.after(point, action), self.results(action)[1], strict=True):
-                    paths[child] = paths.get(child, 0) + whole * orders
-                require(len(paths) <= len(steps), "the plan has no step for a point that it can reach")
+                    paths[child] = paths.get(child, 0) + reaching * orders
+                check_memory(4 * len(paths), 0)
             yield stops, scale
             layer += 1
         require(not steps, "the plan has a step for a point that it cannot reach")
 
+    def scope(self) -> str:
+        first = [name for axis, name in enumerate(self.model.axes) if axis not in self.axes]
+        return f"{' and '.join(first)}, and then " * bool(first)
 
-class Draws(Plans):
-    """`repeat`. The digits are the count of each label, and the number of draws."""
-
-    form: Repeat
-
-    def __init__(self, task: Task, tables: Tables, form: Repeat) -> None:
-        labels = len(list(task.axes.values())[form.axis])
-        super().__init__(task, tables, form, [form.most + 1] * (labels + 1))
-        self.form = form
-        self.layers = form.batches
-        self.known = dict[int, tuple[list[int], list[int]]]()
-        self.tally_of = {size: t for t, (size,) in enumerate(form.tallies)}
-        self.fixed = [[self.count + bisect_left(form.moves, size)] for size in form.sizes or ()]
-        self.root = dict.fromkeys(range(len(self.parts)), self.fixed[0]) if form.forced else {}
-        # A start has the chance `masses / total`, and each draw after it `draws / common`.
-        rows = [[[table[x] for x in part] for part in self.parts] for table in tables.values]
-        self.masses = [list(map(sum, row)) for row in rows]
-        rows = [
-            [[n // unit for n in row] for row in start_rows for unit in [math.gcd(*row) or 1]]
-            for start_rows in rows
+    def strategy_lines(self, strategy: Plan, style: Style) -> Iterator[str]:
+        texts = [
+            *(f"decide {label}" for label in self.model.decisions),
+            *map(self.move_text, self.move_names),
         ]
-        self.common = [
-            common_step([Fraction(1, sum(row) or 1) for row in start_rows]).denominator for start_rows in rows
-        ]
-        self.draws = [
-            [[n * (common // (sum(row) or 1)) for n in row] for row in start_rows]
-            for start_rows, common in zip(rows, self.common, strict=True)
-        ]
-        check_memory(1000 * len(rows), form.most * max(self.common, default=1).bit_length())
-        self.totals = [total * n**form.most for total, n in zip(tables.totals, self.common, strict=True)]
+        if style.full:
+            yield "- It acts so:"
+            for seen, step in strategy.items():
+                chances = ", ".join(f"{texts[a]} {style.number(p)}" for a, p in step.items())
+                action = texts[min(step)] if len(step) == 1 else f"at random ({chances})"
+                yield f"    {self.start_text(seen[0])}{self.seen_text(seen)}: {action}"
+            return
+        made = Counter(min(*step, self.count) if len(step) == 1 else -1 for step in strategy.values())
+        labels = {-1: "acts at random", self.count: "observes"}
+        labels |= {d: f"decides {label}" for d, label in enumerate(self.model.decisions)}
+        counts = ", ".join(f"{labels[a]} at {made[a]:,}" for a in sorted(made, key=lambda a: (a < 0, a)))
+        yield f"- It reaches {counted(len(strategy), 'point')}, and {counts} of them."
 
-    def moves(self, point: int, layer: int) -> Sequence[int]:
-        if layer >= self.layers:
-            return ()
-        left = self.form.most - point % self.cells // self.tally_unit
-        return self.fixed[layer] if self.fixed else range(self.count, self.count + left)
+    def start_text(self, start: int) -> str:
+        texts = []
+        for axis, (name, labels) in reversed(list(enumerate(self.model.axes.items()))):
+            if axis not in self.axes:
+                start, position = divmod(start, len(labels))
+                texts.append(f"{name} is `{labels[position]}`, ")
+        return "".join(reversed(texts))
 
-    def results(self, action: int) -> tuple[list[int], list[int]]:
-        if action not in self.known:
-            size = self.form.moves[action - self.count]
-            found = [(size, size * self.tally_unit, 1)]  # the draws left over, the digits so far, the orders
-            for unit in self.units[:-1]:
-                check_memory(3 * sum(left + 1 for left, _, _ in found), size * len(self.units).bit_length())
-                found = [
-                    (left - count, digits + count * unit, orders * ways)
-                    for left, digits, orders in found
-                    for count, ways in enumerate(binomials(left))
-                ]
-            self.known[action] = [n + left * self.units[-1] for left, n, _ in found], [n for *_, n in found]
-        return self.known[action]
-
-    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
-        size, start = cell // self.tally_unit, cell % len(self.parts)
-        nexts = [later.get(cell + self.tally_unit + unit) for unit in self.units] if later else [None]
-        if None not in nexts:  # the next draw has some label
-            return list(map(sum, zip(*nexts, strict=True)))
-        counts = [cell // unit % (self.form.most + 1) for unit in self.units]
-        return [
-            math.prod(map(pow, self.draws[m][start], counts))
-            * (self.common[m] ** (self.form.most - size) * self.masses[m][start] * factor)
-            for m, factor in factors.items()
-        ]
-
-    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
-        return self.parts[cell % len(self.parts)], [
-            cell // unit % (self.form.most + 1) for unit in self.units
-        ]
-
-    def read_point(self, data: Any) -> Seen:
-        expect(len(data) > 0, "a point needs its start")
-        blocks = tuple(
-            tuple(index(n, self.form.most + 1) for n in row_of(b, len(self.units))) for b in data[1:]
-        )
-        sizes = list(map(sum, blocks))
-        fits = len(blocks) <= (self.layers if self.remembers else 1) and all(sizes)
-        expect(fits and (not blocks or sum(sizes) in self.tally_of), "a point is none of the plan's")
-        return index(data[0], len(self.parts)), blocks
-
-    def point(self, seen: Seen) -> int:
-        point = cell = seen[0]
-        for counts in seen[1]:
-            cell += sum(map(mul, counts, self.units)) + sum(counts) * self.tally_unit
-            point = (point + 1) * self.cells * self.remembers + cell
-        return point
-
-    def layer(self, seen: Seen) -> int:
-        if self.remembers or not seen[1]:
-            return len(seen[1])
-        return self.tally_of[sum(seen[1][0])] + self.form.forced
-
-    def check_member(self, strategy: Strategy) -> None:
-        looks: dict[Any, list[tuple[int, list[int]]]] = {}
-        for (start, blocks), lot in strategy.steps.items() if self.task.order else ():
-            if blocks:
-                looks.setdefault((start, blocks[:-1], sum(blocks[-1])), []).append((blocks[-1][1], list(lot)))
-        for look in looks.values():
-            kept = self.rising([actions for _, actions in sorted(look)])
-            require(all(kept), "the strategy breaks `increasing` or `decreasing`")
-
-    def sorting_a_look(self, region: Open, seen: Seen) -> Open:
-        """Rule 12."""
-        start, blocks = seen
-        if not self.task.order or not blocks:
-            return region
-        size = sum(blocks[-1])
-        layer = self.layer(seen)
-        points = [self.point((start, (*blocks[:-1], (size - count, count)))) for count in range(size + 1)]
-        kept = self.rising([self.open_at(region, point, layer) for point in points])
-        require(all(kept), "a side of a split has no action")
-        return region | dict(zip(points, kept, strict=True))
-
-    def rising(self, line: list[list[int]]) -> list[list[int]]:
-        """Of the actions at each point of a look, those that some line in order can take."""
-        kept = [set[int]() for _ in line]
-        sign = 1 if self.task.order[0][1] else -1
-        for level in range(1, max(self.count, 2)):  # moves lie between this decision and the one before
-            ranks = [
-                {a: sign * (2 * a if a < self.count else 2 * level - 1) for a in place} for place in line
+    def summands(self, row: list[Fraction], given: str) -> tuple[list[Fraction], list[tuple[Fraction, str]]]:
+        """As expected times and probabilities of decisions, if the weights are a sum of those."""
+        calls = [f"times({list(self.model.axes)[axis]})" for axis in self.axes]
+        rows = {tally: row[t * self.count : (t + 1) * self.count] for t, tally in enumerate(self.tallies)}
+        first = self.tallies[0]
+        slopes = [Fraction(0)] * len(calls)
+        for tally in sorted(self.tallies, key=sum):  # each brings at most one axis that has no slope yet
+            steps = list(map(sub, tally, first))
+            rise = rows[tally][0] - rows[first][0] - sum(map(mul, slopes, steps))
+            for i in [i for i, step in enumerate(steps) if step and not slopes[i]][:1]:
+                slopes[i] = rise / steps[i]
+        rests = {tuple(c - sum(map(mul, slopes, tally)) for c in weights) for tally, weights in rows.items()}
+        if len(rests) == 1:
+            return list(rests.pop()), [
+                (c, f"E({call} | {given})") for c, call in zip(slopes, calls, strict=True) if c
             ]
-            lowest = list(never_falling([rank.values() for rank in ranks]))
-            highest = list(never_falling([[-r for r in rank.values()] for rank in reversed(ranks)]))[::-1]
-            for found, line_ranks, low, high in zip(kept, ranks, lowest, highest, strict=True):
-                found.update(a for a, rank in line_ranks.items() if low <= rank <= -high)
-        return list(map(sorted, kept))
-
-
-class Tests(Plans):
-    """`optional`. The digits are each axis's label from 1, or 0 while it is not seen, and a bit for each."""
-
-    form: Optionals
-
-    def __init__(self, task: Task, tables: Tables, form: Optionals) -> None:
-        self.lengths = [len(list(task.axes.values())[axis]) for axis in form.axes]
-        super().__init__(task, tables, form, [*(n + 1 for n in self.lengths), 2 ** len(form.axes)])
-        self.form = form
-        self.layers = len(form.axes)
-        self.totals = tables.totals
-        self.tally_of = {
-            sum(bit << i for i, bit in enumerate(known_tally)): t
-            for t, known_tally in enumerate(form.tallies)
-        }
-        check_memory(self.tally_unit * (len(self.totals) + 4), max(self.totals, default=0).bit_length())
-        self.added = [
-            [(label + 1) * unit + (self.tally_unit << i) for label in range(length)]
-            for i, (unit, length) in enumerate(zip(self.units, self.lengths, strict=True))
-        ]
-        self.masses = {
-            start + sum(digits): [table[x] for table in tables.values]
-            for start, part in enumerate(self.parts)
-            for x, digits in zip(part, product(*self.added), strict=True)
-        }
-        for unit, length, batch in zip(self.units, self.lengths, self.added, strict=True):
-            for cell in [cell - batch[0] for cell in self.masses if cell // unit % (length + 1) == 1]:
-                self.masses[cell] = list(map(sum, zip(*(self.masses[cell + n] for n in batch), strict=True)))
-
-    def moves(self, point: int, layer: int) -> Sequence[int]:
-        seen = point // self.tally_unit
-        waits = enumerate(self.form.after)
-        return [
-            self.count + i
-            for i, earlier in waits
-            if not seen >> i & 1 and all(seen >> b & 1 for b in earlier)
-        ]
-
-    def results(self, action: int) -> tuple[list[int], list[int]]:
-        return self.added[action - self.count], [1] * self.lengths[action - self.count]
-
-    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
-        return [self.masses[cell][m] * factor for m, factor in factors.items()]
-
-    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
-        digits = [cell // unit % (length + 1) for unit, length in zip(self.units, self.lengths, strict=True)]
-        labellings = product(*(range(1, length + 1) for length in self.lengths))
-        agree = (all(a in (0, b) for a, b in zip(digits, labelling, strict=True)) for labelling in labellings)
-        return list(compress(self.parts[cell % len(self.parts)], agree)), []
-
-    def read_point(self, data: Any) -> Seen:
-        start, labels = row_of(data, 2)
-        pairs = zip(row_of(labels, len(self.lengths)), self.lengths, strict=True)
-        return index(start, len(self.parts)), (tuple(-1 if a is None else index(a, n) for a, n in pairs),)
-
-    def point(self, seen: Seen) -> int:
-        return seen[0] + sum(
-            batch[label] for batch, label in zip(self.added, seen[1][0], strict=True) if label >= 0
-        )
-
-    def layer(self, seen: Seen) -> int:
-        return sum(label >= 0 for label in seen[1][0])
-
-
-def plans_of(task: Task, tables: Tables) -> Plans:
-    assert task.plan
-    return Draws(task, tables, task.plan) if isinstance(task.plan, Repeat) else Tests(task, tables, task.plan)
-
-
-def never_falling(ranks: Iterable[Iterable[int]]) -> Iterator[float]:
-    """The lowest rank that a line which never falls can have at each point."""
-    lowest = -math.inf
-    for line_ranks in ranks:
-        yield (lowest := min((rank for rank in line_ranks if rank >= lowest), default=math.inf))
+        parts = []
+        for tally, weights in rows.items():
+            times = " and ".join(f"{call} = {n}" for call, n in zip(calls, tally, strict=True))
+            events = [f"{times} and decide {label}" for label in self.model.decisions]
+            labelled = zip(weights, events if len(set(weights)) > 1 else [times], strict=False)
+            parts += [(c, f"P({event} | {given})") for c, event in labelled if c]
+        return [Fraction(0)] * self.count, parts

@@ -1,6 +1,6 @@
 """A polynomial lies below its greatest Bernstein coefficient, which closes in on it as a box is halved.
 
-Floats search. The proof is the checker's own, in integers, so it will find the same again.
+Floats search, and `subdivision.py` proves.
 """
 
 import math
@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_poly
 
-from decidsl import checker
-from decidsl.base.clock import checkpoint
 from decidsl.data.enclosures.search import WHOLE, Sides, halved
+from decidsl.data.enclosures.subdivision import bernstein_matrix, is_never_negative
 from decidsl.model.functions import BRACKET, FIRST, INVERSE, SECOND, VARIABLE_NAMES, Atom, Function
 from decidsl.model.ranges import Curve
 from decidsl.model.rationals import Floats
@@ -22,12 +21,6 @@ from decidsl.model.rationals import Floats
 _PLANE = fmpq_mpoly_ctx.get(("s", "t"))
 _STEPS = 3 * 10**8  # additions that one proof may take: about half a minute
 _FEWEST_BOXES, _MOST_BOXES = 200, 4000
-
-
-class _Work(checker.Work):
-    def spend(self, steps: int, bits: int = 0) -> None:
-        checkpoint()
-        super().spend(steps, bits)
 
 
 class Bernstein:
@@ -41,8 +34,10 @@ class Bernstein:
 
     @cached_property
     def root(self) -> "Box":
-        rows, scale = checker.bernstein(self._tops)
-        return Box(np.array([[top / (scale * self._bottom) for top in row] for row in rows]), WHOLE)
+        matrix, scale = bernstein_matrix(self._tops)
+        return Box(
+            np.array([[int(top) / (scale * self._bottom) for top in row] for row in matrix.tolist()]), WHOLE
+        )
 
     @property
     def size(self) -> float:
@@ -75,10 +70,7 @@ class Bernstein:
             if root.degree() > 0:
                 square = tuple(map(int, root.coeffs()))
                 room = {(i, 0): int(top) for i, top in enumerate((line // (root * root)).coeffs())}
-        try:
-            return square if checker.never_below_zero(room, _Work(_STEPS)) else None
-        except checker.TooLarge:
-            return None
+        return square if is_never_negative(room, _STEPS) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,7 +66,7 @@ class PlanTerms(Terms):
         if term.parts:
             return super().least(term, span)
         measures = self._probabilities.likelihoods.measures
-        return Expression(plan_likelihoods.least_cost(self._names.plans, measures, term))
+        return self._noted(plan_likelihoods.least_cost(self._names.plans, measures, term), span)
 
 
 def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:

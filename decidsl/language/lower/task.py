@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Diagnostic, Faults, Span, SpecError
+from decidsl.language.assumptions import assumptions_of, goals_of
 from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
@@ -162,6 +163,9 @@ def _provenance(
         inferred,
         tuple(filter(None, samples)),
         conditions=terms.conditions,
+        assumptions=assumptions_of(lines),
+        goals=goals_of(lines),
+        least_values=terms.least_values,
         weight_columns=tuple(
             dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
         ),

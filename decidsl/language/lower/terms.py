@@ -49,6 +49,7 @@ class Terms(FigureWalk[Expression]):
         self._known: dict[Hashable, Expression] = {}
         self._means: dict[Expression, Mean] = {}
         self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
+        self.least_values: dict[Span, list[Fraction]] = {}
 
     def expression(self, node: s.Node, context: Context) -> Expression:
         """Each figure is worked out once for each context."""
@@ -204,6 +205,9 @@ class Terms(FigureWalk[Expression]):
             raise error(span, "`least` needs a term that is linear in the strategy", hint)
         likelihoods = self._probabilities.likelihoods
         measures = Measures(likelihoods.shape, [likelihoods.measures[number] for number in term.weights])
-        return Expression(
-            least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))
-        )
+        least = least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))
+        return self._noted(least, span)
+
+    def _noted(self, least: Fraction, span: Span) -> Expression:
+        self.least_values.setdefault(span, []).append(least)
+        return Expression(least)

@@ -7,18 +7,26 @@ from pathlib import Path
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed, printable
-from decidsl.checker import Claim, bound_text, rivals_text
+from decidsl.checker.kernel import Claim
+from decidsl.checker.style import Style
+from decidsl.checker.words import bound_text, rivals_text
 from decidsl.explain.spaces import space_of
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
+from decidsl.present.sentences.assumptions import (
+    assumption_lines,
+    goal_sentence,
+    least_sentences,
+    notes_besides_rounding,
+    rounding_sentences,
+)
 from decidsl.present.sentences.continuous import all_edges_sentence
 from decidsl.present.sentences.notes import case_counts
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note
 from decidsl.present.sentences.ratio import and_a_value
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
-from decidsl.present.sentences.verdict import rounding_sentences
 from decidsl.present.sentences.wording import quoted
 
 
@@ -47,6 +55,8 @@ def check_against_spec(task: Task) -> str:
 
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
     kind = "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
+    nouns = ("deterministic plan", "plan") if task.plans else ("partition", "strategy")
+    noun = nouns[task.randomized]
     count = len(task.limits)
     limits = {0: [], 1: ["the limit"], 2: ["both limits"]}.get(count, [f"all {count:,} limits"])
     kept = listed([part for part in (*limits, shape_text(task, space_of(task).restrictions)) if part])
@@ -59,7 +69,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
-        rivals = rivals_text(task.randomized, "", later=False, plan=bool(task.plans))
+        rivals = rivals_text(noun, task.randomized)
         yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
         return
     if answer.rates is None:
@@ -73,19 +83,21 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
         goal = "minimize" if objective.sign > 0 else "maximize"
         claim = Claim(value, objective.sign * proof.bound)
-        rivals = rivals_text(task.randomized, kept, later=position > 0, plan=bool(task.plans))
-        yield bound_text(goal, claim, rivals, numerals.figure, quoted(objective.figure))
+        rivals = rivals_text(noun, task.randomized, kept, later=position > 0)
+        yield goal_sentence(task.provenance.goals[position])
+        yield bound_text(goal, claim, rivals, Style(numerals.figure), quoted(objective.figure))
 
 
 def _assumed(task: Task) -> Iterator[str]:
-    yield "The spec's distributions are the true ones."
+    yield from (f"{line[0].upper()}{line[1:]}." for line in assumption_lines(task.provenance.assumptions))
+    yield from least_sentences(task.provenance)
     if hidden := [
         f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions") and not a.ranges
     ]:
         yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
     for axis in (axis for axis in task.provenance.axes if axis.ranges):
         yield f"`{axis.name}` lies in {axis.ranges_text.replace(' continuous', '')}."
-    yield from task.provenance.notes
+    yield from notes_besides_rounding(task.provenance)
     yield from rounding_sentences(task.provenance)
 
 

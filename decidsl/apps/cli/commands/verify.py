@@ -13,6 +13,7 @@ from decidsl.apps.cli.terminal import Exit, show_json, working
 @click.argument("certificate", type=FILE)
 @click.option("--spec", "path", type=FILE, metavar="SPEC", help="Also check that the task is this spec's.")
 @click.option("--rule", type=FILE, metavar="FILE", help="Also check that this saved rule is the strategy.")
+@click.option("--full", is_flag=True, help="Print the whole task, with nothing cut.")
 @options.settings
 @options.randomized
 @options.as_json
@@ -20,6 +21,7 @@ def verify(
     certificate: Path,
     path: Path | None,
     rule: Path | None,
+    full: bool,
     settings: tuple[str, ...],
     randomized: bool,
     as_json: bool,
@@ -33,6 +35,6 @@ def verify(
         raise click.UsageError("--set and --randomized need --spec")
     spec = open_spec(path, settings, randomized) if path else None
     with working("checking the proof"):
-        verdict = verdict_of(pipeline.verify(certificate, spec, read_rule(rule) if rule else None))
+        verdict = verdict_of(pipeline.verify(certificate, spec, read_rule(rule) if rule else None), full=full)
     show_json(verdict.to_dict()) if as_json else click.echo(verdict)
     return Exit.DONE if verdict.valid else Exit.NO

@@ -1,30 +1,27 @@
 """Polynomials in two variables, and the proof that one is never below 0."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import (
-    accumulate,
-    groupby,
-    pairwise,
-)
+from itertools import accumulate, groupby, pairwise
 from operator import add
 
-from .arithmetic import ONE, binomials, check_memory, common_step, setting, transposed
-from .errors import TooLarge, require
-from .records import Function, Powers, Ranges
+from ..fields import TooLarge, check_memory, common_multiple, require, whole
+from .functions import Function, Functions
 
-MOST_HALVINGS, KEPT_BITS = 130, 2000  # of one box in rule 14; and of its largest coefficient
+Powers = dict[tuple[int, int], int]  # the coefficient of each product of powers of two variables
+MOST_HALVINGS, KEPT_BITS = 130, 2000  # of one box; and of its largest coefficient
 
 
 class Work:
     """Counts the steps of a long check."""
 
-    def __init__(self, steps: int | None = None) -> None:
-        self.steps = setting("DECIDSL_MAX_SCAN_STEPS", 10**9) if steps is None else steps
+    def __init__(self) -> None:
+        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**9))
 
     def spend(self, steps: int, bits: int = 0) -> None:
         self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2
@@ -41,7 +38,7 @@ class Polynomial:
 
     @staticmethod
     def of(coefficients: dict[tuple[int, int], Fraction]) -> "Polynomial":
-        bottom = common_step([ONE, *coefficients.values()]).denominator
+        bottom = common_multiple(c.denominator for c in coefficients.values())
         return Polynomial({powers: int(c * bottom) for powers, c in coefficients.items() if c}, bottom)
 
     @cached_property
@@ -52,8 +49,9 @@ class Polynomial:
 class Polynomials:
     """Works out the functions that are polynomials, given the two variables as such."""
 
-    def __init__(self, ranges: Ranges, variables: list[Polynomial], work: Work) -> None:
-        self.ranges, self.work = ranges, work
+    def __init__(self, functions: Functions, variables: list[Polynomial], work: Work) -> None:
+        self.functions = functions
+        self.work = work
         self.variables = dict(zip(("first", "second"), variables, strict=True))
         self.powers: dict[int, list[Polynomial]] = {}
 
@@ -72,7 +70,7 @@ class Polynomials:
 
     def power(self, atom: int, exponent: int) -> Polynomial:
         if atom not in self.powers:
-            name, operands = self.ranges.atoms[atom]
+            name, operands = self.functions.atoms[atom]
             self.powers[atom] = [self.of(operands[0]) if operands else self.variables[name]]
         return self.raised(self.powers[atom], exponent)
 
@@ -134,8 +132,8 @@ def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
     return quotient
 
 
-def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
-    """A polynomial's Bernstein coefficients on the unit square, times the number that is returned too."""
+def bernstein(tops: Powers) -> list[list[int]]:
+    """A polynomial's Bernstein coefficients on the unit square, times a positive number."""
     degrees = [
         max(exponents)
         for exponents in zip((0, 0), *(powers for powers, top in tops.items() if top), strict=True)
@@ -144,12 +142,12 @@ def bernstein(tops: Powers) -> tuple[list[list[int]], int]:
         (degrees[0] + 1) * (degrees[1] + 1), max(map(int.bit_length, [0, *tops.values()])) + 4 * sum(degrees)
     )
     rows = [[tops.get((i, j), 0) for j in range(degrees[1] + 1)] for i in range(degrees[0] + 1)]
-    scale = 1
     for n in degrees:
-        scale *= (common := math.lcm(*binomials(n)))
-        rows = [[top * (common // ways) for top in row] for row, ways in zip(rows, binomials(n), strict=True)]
+        binomials = [math.comb(n, k) for k in range(n + 1)]
+        common = math.lcm(*binomials)
+        rows = [[top * (common // ways) for top in row] for row, ways in zip(rows, binomials, strict=True)]
         rows = transposed(casteljau(rows)[0])
-    return rows, scale
+    return rows
 
 
 def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
@@ -171,11 +169,12 @@ def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
 
 
 def never_below_zero(tops: Powers, work: Work) -> bool:
-    """Halves the unit square until no part has a Bernstein coefficient below 0. False if that fails."""
+    """A polynomial lies above its least Bernstein coefficient. So the unit square is halved, by de
+    Casteljau's rule, until no part has one below 0. False if that fails."""
     sides = [1 + max(exponents) for exponents in zip((0, 0), *tops, strict=True)]
     work.spend(steps := math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
     unit = math.gcd(*tops.values()) or 1
-    pending = [(bernstein({powers: top // unit for powers, top in tops.items()})[0], 0)]
+    pending = [(bernstein({powers: top // unit for powers, top in tops.items()}), 0)]
     while pending:
         rows, depth = pending.pop()
         least, i = min((min(row), i) for i, row in enumerate(rows))
@@ -201,3 +200,7 @@ def never_below_zero(tops: Powers, work: Work) -> bool:
 
 def bend(line: list[int], place: int) -> int:
     return line[place - 1] + line[place + 1] - 2 * line[place] if 0 < place < len(line) - 1 else -1
+
+
+def transposed(rows: list[list[int]]) -> list[list[int]]:
+    return list(map(list, zip(*rows, strict=True)))

@@ -1,39 +1,44 @@
-"""Proofs by trying every rule of a few cuts: rules 9 and 10."""
+"""Proofs by trying every rule of a few cuts."""
 
-import math
-from bisect import bisect_left
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import (
-    accumulate,
-    compress,
-    product,
-    repeat,
-)
+from fractions import Fraction
+from functools import partial
+from itertools import accumulate, compress, product
 from operator import add, and_, le
 from typing import Any
 
-from .arithmetic import ONE, check_memory, common_step, setting
-from .errors import TooLarge, require
-from .records import Group, Layout, Loads, Region, Sheet, canonical, plus
-from .spaces.cuts import LAYOUT_STEPS, settled
-from .spaces.ordered import by_cut_off
-from .trees import Rivals, sorting
+from ..fields import TooLarge, check_memory, common_multiple, require, whole
+from ..spaces.lines import Group, Layout, settled
+from ..spaces.ordered import Ordered
+from ..spaces.partitions import Region, sorting
+from ..task import Rivals, Task
+from ..terms import Rates, Term
+
+LAYOUT_STEPS = 1000  # to set a layout up
+Loads = tuple[int, ...]  # what some points add to each row
 
 
-def scanning(rivals: Rivals) -> None:
-    """Rule 9. Finds each group's rules that could be a rival's, and tries to join them into one."""
-    scan = Scan(rivals)
-    groups = rivals.space.groups()
-    scan.include(set(range(rivals.task.points)).difference(*(group.points for group in groups)))
-    loaded = [scan.rows_loaded(group) for group in groups]
+def scanning(space: Ordered, rivals: Rivals) -> None:
+    """Finds each group's rules that could be part of a rival, and tries to join them into one.
+
+    Of two rules for the same points, one may be dropped if the other is as good on every row that is not yet
+    a finished limit: a rival with the one is a rival with the other.
+    """
+    scan = Scan(space, rivals)
+    groups = space.groups(rivals.task)
+    scan.include(set(range(space.model.points)).difference(*(group.points for group in groups)))
+    tables = scan.tables(groups)
+    loaded = [scan.rows_loaded(group_tables) for group_tables in tables]
     users = Counter(row for rows in loaded for row in rows)
     options = []
-    for group, rows in zip(groups, loaded, strict=True):
+    for group, group_tables, rows in zip(groups, tables, loaded, strict=True):
         compared = [r for r in rows if users[r] > 1 or not scan.is_plain[r]]
         found: list[tuple[Loads, Region]] = []
-        for option in scan.rules(group, lambda loads: scan.is_beaten(loads, found, compared)):  # noqa: B023
-            require(len(groups) > 1, "a scan finds a better rule than the bound")
+        # Noqa: B023.
+        for option in scan.rules(group, group_tables, partial(scan.is_beaten, others=found, rows=compared)):
+            require(len(groups) > 1, "a scan finds a rule that beats the bound")
             found.append(option)
         if not found:
             return
@@ -50,82 +55,27 @@ def scanning(rivals: Rivals) -> None:
             (loads, region) for loads, region in pairs if scan.is_possible(loads) and scan.keeps_order(region)
         ]
         joined = scan.undominated(kept, [r for r, plain in enumerate(scan.is_plain) if users[r] or not plain])
-    require(not joined, "a scan finds a better rule than the bound")
-
-
-def counting(rivals: Rivals, sheets: list[Sheet]) -> None:
-    """Rule 10. For each number of one measure's faults, the fewest of the other's that a staircase has."""
-    scan = Scan(rivals)
-    tables = rivals.tables.values
-    cells = sorted({cell for weights in scan.weights for cell in weights})
-    require(len(cells) == 2, "a staircase's terms must rest on two rates")
-    units = [math.gcd(*tables[m]) for m, _ in cells]
-
-    def is_possible(*counts: int) -> bool:
-        parts = list(zip(cells, units, counts, strict=True))
-        return scan.is_possible(
-            tuple(sum(weight.get(c, 0) * u * n for c, u, n in parts) for weight in scan.weights)
-        )
-
-    widths = [
-        bisect_left(range(min(sum(tables[m]) // unit, 2**60) + 1), True, key=key)
-        for (m, _), unit, key in zip(
-            cells, units, (lambda n: not is_possible(n, 0), lambda n: not is_possible(0, n)), strict=True
-        )
-    ]
-    if widths[1] < widths[0]:
-        cells, units = cells[::-1], units[::-1]
-    width = min(widths)
-    dear = sum(tables[cells[1][0]]) + 1
-    if not width:
-        return
-    require(cells[0][1] != cells[1][1], "a constant rule is better than the bound")
-    fewest = [0, *[dear] * (width - 1)]
-    for sheet in sheets:
-        end = len(sheet[0])
-        cuts = [end]
-        table = [fewest]
-        so_far = [0] * (end + 1)
-        # The sheet is turned round if need be, so that the counted faults lie below the cut-offs.
-        for line in [line_points[::-1] for line_points in sheet[::-1]] if cells[0][1] else sheet:
-            counts, faults = (
-                by_cut_off([tables[cells[side][0]][x] // units[side] for x in line], side) for side in (0, 1)
-            )
-            # A cut-off may as well rise to the next counted case on this line or an earlier one.
-            # All such cases below it are faults, since the cut-offs only fall.
-            so_far = list(map(add, so_far, counts))
-            earlier = cuts
-            cuts = [c for c in range(bisect_left(so_far, width)) if c == end or so_far[c + 1] > so_far[c]]
-            scan.spend(end + width * len(cuts))
-            check_memory(width * len(cuts), dear.bit_length())
-            before = list(accumulate(reversed(table), lambda a, b: list(map(min, a, b))))[::-1]
-            rows = (before[bisect_left(earlier, cut)] for cut in cuts)
-            table = [
-                [dear] * counts[cut] + list(map(add, row[: width - counts[cut]], repeat(faults[cut])))
-                for cut, row in zip(cuts, rows, strict=True)
-            ]
-        fewest = list(map(min, zip(*table, strict=True)))
-    rival = any(fault < dear and is_possible(count, fault) for count, fault in enumerate(fewest))
-    require(not rival, "a scan finds a better rule than the bound")
+    require(not joined, "a scan finds rules that together beat the bound")
 
 
 class Scan:
-    """The rows are the excesses, the cost's excess over its ceiling, and the pieces of the maxima.
+    """The rows are the excesses, the goal, and the pieces of the maxima.
 
     They are whole numbers over one denominator, and no load is negative. Regions are kept, and no rule is
     dropped for another, only where the layouts do not keep the order by themselves.
     """
 
-    def __init__(self, rivals: Rivals) -> None:
-        task, self.tables, self.space = rivals.task, rivals.tables, rivals.space
-        outer = rivals.excesses + ([] if rivals.ceiling is None else [plus(rivals.cost, -rivals.ceiling)])
-        terms = [canonical(term, task) for term in (*outer, *(p for pieces in task.maxima for p in pieces))]
-        shares = [{cell: c / self.tables.totals[cell[0]] for cell, c in t.rates.items()} for t in terms]
-        scale = common_step(
-            [ONE, *(t.constant for t in terms), *(c for share in shares for c in share.values())]
-        ).denominator
-        check_memory(len(terms) * len(task.measures) * len(task.decisions), scale.bit_length())
-        self.weights = [{cell: int(c * scale) for cell, c in share.items()} for share in shares]
+    def __init__(self, space: Ordered, rivals: Rivals) -> None:
+        task = rivals.task
+        self.model = task.model
+        outer = rivals.excesses + ([rivals.goal] if rivals.goal else [])
+        terms = [rising(term, task) for term in (*outer, *(p for pieces in task.maxima for p in pieces))]
+        totals = [measure.total for measure in task.model.measures]
+        shares = [{rate: c / totals[rate[0]] for rate, c in term.rates.items()} for term in terms]
+        numbers = [*(term.constant for term in terms), *(c for share in shares for c in share.values())]
+        scale = common_multiple(n.denominator for n in numbers)
+        check_memory(len(numbers), scale.bit_length())
+        self.weights = [{rate: int(c * scale) for rate, c in share.items()} for share in shares]
         self.constants = [int(term.constant * scale) for term in terms]
         self.uses = [
             [(j, c if c.denominator > 1 else c.numerator) for j, c in t.maxima.items()] for t in terms
@@ -133,17 +83,17 @@ class Scan:
         ends = list(accumulate(map(len, task.maxima), initial=len(outer)))
         self.pieces = list(map(range, ends, ends[1:]))
         self.outer = range(len(outer))
-        self.strict_row = len(outer) - 1 if rivals.ceiling is not None and rivals.strict else None
+        self.strict_row = len(outer) - 1 if rivals.goal and rivals.strict else None
         self.is_plain = [r in self.outer and not uses for r, uses in enumerate(self.uses)]
-        self.decisions = range(len(task.decisions))
+        self.decisions = range(space.outcomes)
         self.nothing = (0,) * len(terms)
-        self.open = [(1 << len(task.decisions)) - 1] * task.points if self.space.is_tied else []
-        self.chains = self.space.chains() if self.open else []
-        self.steps = setting("DECIDSL_MAX_SCAN_STEPS", 10**9)
+        self.open = space.root if space.is_tied else []
+        self.chains = space.chains if self.open else []
+        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**9))
 
     def include(self, points: set[int]) -> None:
         """Adds the loads of points at which all decisions load the same."""
-        masses = [sum(map(table.__getitem__, points)) for table in self.tables.values]
+        masses = [sum(map(measure.at, points)) for measure in self.model.measures]
         for r, weights in enumerate(self.weights):
             self.constants[r] += sum(weight * masses[m] for (m, d), weight in weights.items() if d == 0)
 
@@ -160,7 +110,7 @@ class Scan:
 
     def keeps_order(self, region: Region) -> bool:
         self.spend(len(region))
-        return all(sorting(self.chains, region))
+        return sorting(self.chains, region) is not None
 
     def is_beaten(self, loads: Loads, others: list[tuple[Loads, Region]], rows: list[int]) -> bool:
         row_loads = [loads[r] for r in rows]
@@ -177,16 +127,28 @@ class Scan:
                 kept.append(option)
         return kept
 
-    def rows_loaded(self, group: Group) -> list[int]:
-        present = {
-            m for m, table in enumerate(self.tables.values) if any(map(table.__getitem__, group.points))
-        }
-        return [r for r, weights in enumerate(self.weights) if any(m in present for m, _ in weights)]
+    def tables(self, groups: list[Group]) -> list[dict[int, list[int]]]:
+        """For each group, the weights at its points of the measures that have any there."""
+        present: list[list[int]] = [[] for _ in groups]
+        group_of = {x: g for g, group in enumerate(groups) for x in group.points} if groups[1:] else {}
+        for m, measure in enumerate(self.model.measures):
+            occur = compress(measure.support, measure.weights)
+            for g in set(map(group_of.get, occur)) if group_of else range(len(groups)):
+                if g is not None:
+                    present[g].append(m)
+        return [
+            {m: list(map(self.model.measures[m].at, group.points)) for m in measures}
+            for group, measures in zip(groups, present, strict=True)
+        ]
 
-    def rules(self, group: Group, is_beaten: Callable[[Loads], bool]) -> Iterator[tuple[Loads, Region]]:
-        """Halves the ranges of the cuts. The points whose box is settled bound all the rules of a node."""
-        tables = {m: list(map(table.__getitem__, group.points)) for m, table in enumerate(self.tables.values)}
-        tables = {m: table for m, table in tables.items() if any(table)}
+    def rows_loaded(self, tables: dict[int, list[int]]) -> list[int]:
+        return [r for r, weights in enumerate(self.weights) if any(m in tables for m, _ in weights)]
+
+    def rules(
+        self, group: Group, tables: dict[int, list[int]], is_beaten: Callable[[Loads], bool]
+    ) -> Iterator[tuple[Loads, Region]]:
+        """Halves the ranges of the cuts. No point lowers a row, so the points whose box is settled bound all
+        the rules within the ranges."""
         weights = [
             [
                 (r, m, weight[m, d])
@@ -196,7 +158,9 @@ class Scan:
             ]
             for d in self.decisions
         ]
-        felt = [i for i in range(len(group.points)) if self.open or any(t[i] for t in tables.values())]
+        felt = list(range(len(group.points)))
+        if not self.open:
+            felt = list(compress(felt, map(any, zip(*tables.values(), strict=True))))
         for layout in group.layouts:
             self.spend(LAYOUT_STEPS)
             empty = [dict.fromkeys(tables, 0)] * len(layout.labellings[0]) if layout.labellings else []
@@ -239,6 +203,18 @@ class Scan:
         self.steps -= steps
         if self.steps < 0:
             raise TooLarge("its scan takes too long; to wait for it, raise DECIDSL_MAX_SCAN_STEPS")
+
+
+def rising(term: Term, task: Task) -> Term:
+    """The same term with each measure's least weight in its constant, so that no point lowers it."""
+    constant = term.constant
+    rates: Rates = {}
+    for m in {m for m, _ in term.rates}:
+        row = [term.rates.get((m, d), Fraction(0)) for d in range(task.space.outcomes)]
+        least = min(row)
+        constant += least
+        rates |= {(m, d): c - least for d, c in enumerate(row) if c != least}
+    return Term(constant, rates, {j: c for j, c in term.maxima.items() if c})
 
 
 def halves(layout: Layout, ranges: list[tuple[int, int]]) -> Iterator[list[tuple[int, int]]]:

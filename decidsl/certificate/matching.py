@@ -1,0 +1,165 @@
+"""Holds the task that a certificate proves against the task that a spec states."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.certificate.certified_laws import certified_edges, check_laws
+from decidsl.certificate.compare import difference
+from decidsl.certificate.parts import otherwise_of
+from decidsl.certificate.proven_rule import boxes_of
+from decidsl.certificate.spec_text import params_of
+from decidsl.certificate.versions import Conventions
+from decidsl.certificate.writer import Record, task_record
+from decidsl.checker.fields import Rejected, get, index, number, require
+from decidsl.checker.kernel import Checked, read_task
+from decidsl.checker.spaces.free import Free
+from decidsl.checker.task import Space
+from decidsl.checker.task import Task as ReadTask
+from decidsl.data.engines import collected, is_lazy
+from decidsl.language.loading import Loaded, with_inputs, without_cases
+from decidsl.model.expression import ZERO
+from decidsl.model.promise import HeldOut, OrderStatistic, Promise
+from decidsl.model.spaces import AtMostCuts
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.solve.reductions.confidence.claims import claims_of, risk_of, tightened
+from decidsl.solve.reductions.confidence.holdout import held_out_tallies, passes, rule_strategy
+from decidsl.solve.reductions.confidence.promise import (
+    allowed_rates,
+    check_held_out,
+    within_bounds,
+)
+from decidsl.solve.reductions.confidence.split import Split
+from decidsl.solve.spaces.edges.bins import at_edges
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """The spec's task, which is the certificate's."""
+
+    spec: Loaded
+    task: Task
+    record: Record
+    read: ReadTask  # that record, as the checker reads it
+    promise: Promise | None
+    lots_added: bool  # by `--randomized`
+
+
+def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Conventions) -> Matched:
+    """Rejects the certificate unless its task is the spec's."""
+    promised = certificate.get("promise")
+    lots_given_up = isinstance(promised, dict) and promised.get("lots") is True
+    randomized = checked.task.space.randomized or lots_given_up
+    spec = _in_row_order(spec) if conventions.split_follows_row_order else spec
+    stated = spec.task
+    if stated.continuous and (edges := certified_edges(certificate)):
+        stated = at_edges(stated, edges)
+    claimed = checked.task.continuous is not None or not stated.continuous
+    require(
+        claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
+    )
+    require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
+    task = _with_lots(stated, randomized)
+    split = None
+    method = conventions.method(task) if claims_of(task) else None
+    bounds = _promised_bounds(certificate, checked, task, method)
+    if bounds and not method:
+        check_held_out(claims_of(task))
+        seed = index(get(certificate["promise"], "seed", int), 2**63)
+        split = conventions.split(task.provenance, seed)
+        task = _with_lots(without_cases(spec, split.held_out).task, randomized)
+    claims = claims_of(task)
+    rates = [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
+    task = within_bounds(task, method) if method else tightened(task, claims, rates)
+    record = task_record(task)
+    roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
+    ours = checked.task
+    if record != certificate["task"]:
+        ours = read_task(record)
+        if fault := difference(checked.task, ours, record, within_rounding=roughly):
+            raise Rejected(
+                f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}"
+            )
+        check_laws((checked.task, certificate["task"]), (ours, record), within_rounding=roughly)
+        _check_otherwise(checked, ours.space, conventions)
+    promise = _rechecked(task, checked, split) if split else None
+    if method:
+        promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
+    return Matched(spec, task, record, ours, promise, randomized and not stated.randomized)
+
+
+def _with_lots(task: Task, randomized: bool) -> Task:
+    return replace(task, randomized=True, shape=None) if randomized else task
+
+
+def _promised_bounds(
+    certificate: Record, checked: Checked, task: Task, method: OrderStatistic | None
+) -> list[Fraction]:
+    """What the limits with confidence were solved at, if the spec's method allows that."""
+    claims = claims_of(task)
+    promise = certificate.get("promise")
+    texts = [] if promise is None else get(promise, "bounds", list)
+    same = len(texts) == len(claims) and bool(claims) == (promise is not None)
+    require(same, "the task is not the spec's: they differ in their limits `with confidence`")
+    if not claims:
+        return []
+    clashing = checked.strategy is None and checked.claims[0].bound is None
+    require(not clashing, "that tightened limits clash says nothing of the spec's limits `with confidence`")
+    require(
+        not (method and checked.task.space.randomized), "the spec's confidence is shown for partitions only"
+    )
+    require(not method or method.reachable, "the spec's cases allow no cut-off at its confidence")
+    bounds = list(map(number, texts))
+    rates = allowed_rates(claims, method) if method else [claim.rate for claim in claims]
+    for claim, bound, rate in zip(claims, bounds, rates, strict=True):
+        require(
+            claim.flipped(bound) <= rate, f"`{claim.title}` is looser than the spec and its confidence allow"
+        )
+        require(
+            not method or claim.flipped(bound) == rate, f"`{claim.title}` is not at its order-statistic bound"
+        )
+    return bounds
+
+
+def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
+    claims = claims_of(task)
+    risk = risk_of(claims)
+    if checked.strategy is None:
+        return Promise(risk, HeldOut(split.seed), "no time")
+    decisions = range(len(task.decisions))
+    lots = tuple(
+        tuple(lot.get(d, ZERO) for d in decisions) for lot in checked.strategy.lots[len(decisions) :]
+    )
+    strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
+    tallies = held_out_tallies(claims, rule_strategy(task, strategy, boxes_of(checked)), split)
+    for claim, tally in zip(claims, tallies, strict=True):
+        found = f"`{claim.title}` has {tally.faults:,} faults among {tally.cases:,}"
+        require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
+    return Promise(risk, HeldOut(split.seed, tallies), "made")
+
+
+def _check_otherwise(checked: Checked, ours: Space, conventions: Conventions) -> None:
+    """Where the certificate does not record it, its strategy must follow it all the same."""
+    if conventions.records_columns:
+        same = otherwise_of(checked.task.space) == otherwise_of(ours)
+        require(same, "the task is not the spec's: they differ in `otherwise`")
+    elif isinstance(ours, Free) and ours.otherwise and (rule := checked.strategy):
+        ours.otherwise.check(checked.task.model, rule.lots, rule.choices, ours.chains)
+
+
+def _changed(certificate: Record, params: Mapping[str, Fraction]) -> str:
+    used = {name: value for name, value in params_of(certificate).items() if name in params}
+    flags = [f"--set {name}={numerals.exact(value)}" for name, value in used.items() if value != params[name]]
+    return f". It was made with other parameters; to check that task, give {' '.join(flags)}" if flags else ""
+
+
+def _in_row_order(spec: Loaded) -> Loaded:
+    """An engine's groups keep no order of the rows."""
+    if not any(map(is_lazy, spec.inputs.data.values())):
+        return spec
+    data = {name: collected(name, rows) if is_lazy(rows) else rows for name, rows in spec.inputs.data.items()}
+    return with_inputs(spec, replace(spec.inputs, data=data, sheets={}))

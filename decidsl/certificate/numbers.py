@@ -1,0 +1,68 @@
+"""Exact numbers and measures as a certificate writes them."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from decidsl.model.measures import Measure
+from decidsl.model.rationals import Integers, bits, times
+
+_SHORT = 200  # bits; a longer weight is written as a multiple of the one before, where that is shorter
+_FEW_POINTS = 64  # up to here a reader is better served by the whole table
+_SPARSE = 4  # a measure lists its support if that is at most one in so many points
+
+
+def spelt(number: Fraction) -> str:
+    return _whole(number.numerator) + ("" if number.denominator == 1 else f"/{_whole(number.denominator)}")
+
+
+def _whole(number: int) -> str:
+    """Decimal digits take quadratic time, so very long numbers are hexadecimal."""
+    return str(number) if number.bit_length() < 2000 else hex(number)
+
+
+def measure_record(measure: Measure, shape: tuple[int, ...]) -> dict[str, Any]:
+    points = math.prod(shape)
+    if points > _FEW_POINTS and not all(factor.all() for factor in measure.factors):
+        masks = (factor != 0 for factor in measure.factors)
+        support = np.flatnonzero(np.broadcast_to(reduce(np.logical_and, masks), shape))
+        if len(support) * _SPARSE <= points and len(support) <= sum(
+            factor.size for factor in measure.factors
+        ):
+            cells = np.unravel_index(support, shape)
+            weights = reduce(times, (np.broadcast_to(factor, shape)[cells] for factor in measure.factors))
+            return {"support": support.tolist(), "values": _values(weights)}
+    return {"factors": list(map(_factor, measure.factors))}
+
+
+def _factor(factor: Integers) -> dict[str, Any]:
+    return {
+        "axes": [axis for axis, length in enumerate(factor.shape) if length > 1],
+        "values": _values(factor),
+    }
+
+
+def _values(weights: Integers) -> list[Any]:
+    """Many JSON readers round an integer of over 53 bits, so those are texts."""
+    values: list[int] = weights.ravel().tolist()
+    return values if bits(weights) <= 53 else list(_texts(values))
+
+
+def _texts(values: list[int]) -> Iterator[str]:
+    """A far tail makes every weight long, but the ratio of two neighbours stays short."""
+    before = 0
+    for value in values:
+        ratio = _short_ratio(value, before) if value.bit_length() > _SHORT and before else None
+        yield f"*{spelt(ratio)}" if ratio else _whole(value)
+        before = value
+
+
+def _short_ratio(top: int, bottom: int) -> Fraction | None:
+    """None if it is no shorter than `top`. Powers of 2 go first, since a rounded weight is mostly those."""
+    twos = min((number & -number).bit_length() for number in (top, bottom)) - 1
+    ratio = Fraction(top >> twos, bottom >> twos)
+    return ratio if ratio.numerator.bit_length() + ratio.denominator.bit_length() < top.bit_length() else None

@@ -1,0 +1,47 @@
+"""The parts of a checked task that only some strategy spaces have."""
+
+from itertools import compress
+
+import numpy as np
+
+from decidsl.checker.measures import Measure
+from decidsl.checker.model import Model
+from decidsl.checker.spaces.cuts import Cuts
+from decidsl.checker.spaces.free import Free
+from decidsl.checker.spaces.likelihoods import Likelihoods
+from decidsl.checker.spaces.optional import Optionals
+from decidsl.checker.spaces.ordered import Ordered
+from decidsl.checker.spaces.otherwise import Otherwise
+from decidsl.checker.spaces.repeat import Repeat
+from decidsl.checker.task import Space
+from decidsl.model.rationals import Mask
+
+
+def order_of(space: Space) -> list[tuple[int, bool]]:
+    return space.order if isinstance(space, Ordered | Repeat) else []
+
+
+def otherwise_of(space: Space) -> Otherwise | None:
+    return space.otherwise if isinstance(space, Free) else None
+
+
+def shape_of(space: Space) -> tuple[object, ...]:
+    """Equal for two spaces just if their rules have the same shape. Empty if any shape is allowed."""
+    if isinstance(space, Cuts):
+        return space.most, space.axes
+    return (space.grouping,) if isinstance(space, Likelihoods) else ()
+
+
+def moves_of(space: Space) -> tuple[object, ...]:
+    """The same for what a plan may observe."""
+    if isinstance(space, Repeat):
+        return space.axis, space.most, space.layers, space.sizes, space.forced
+    return (space.axes, space.waits) if isinstance(space, Optionals) else ()
+
+
+def occurring(measures: list[Measure], model: Model) -> Mask:
+    """The points at which any of the measures has a probability."""
+    found = np.zeros(model.points, dtype=bool)
+    for measure in measures:
+        found[list(compress(measure.support, measure.weights))] = True
+    return found

@@ -1,0 +1,62 @@
+"""A term in words, from its numbers. Names are mere text, so no claim is printed by its name alone."""
+
+from fractions import Fraction
+from typing import TypeVar
+
+from .style import Style
+from .task import Space, Task
+from .terms import Rates, Term
+
+T = TypeVar("T")
+_PARTS = 8
+
+
+def formula(term: Term, task: Task, style: Style, most: int = _PARTS) -> str:
+    """With more than `most` parts, it has the heaviest, and says how many more there are."""
+    names = {m: task.model.measures[m].name for m, _ in term.rates}
+    constant, rates = rate_parts(term.rates, task.space, names, are_distributions=True)
+    parts: list[tuple[Fraction, str | int]] = [*rates, *((c, j) for j, c in sorted(term.maxima.items()) if c)]
+    shown = heaviest(parts, style.most(most))
+    texts = [
+        (c, part if isinstance(part, str) else maximum_text(part, task, style, most // len(shown)))
+        for c, part in shown
+    ]
+    return style.sum(term.constant + constant, texts) + more(len(parts) - len(shown), " + ")
+
+
+def rate_parts(
+    rates: Rates, space: Space, names: dict[int, str], are_distributions: bool
+) -> tuple[Fraction, list[tuple[Fraction, str]]]:
+    """A distribution's rates sum to 1, so the least of their weights is shown as a constant."""
+    constant = Fraction(0)
+    parts: list[tuple[Fraction, str]] = []
+    for m in sorted({m for m, _ in rates}):
+        row = [rates.get((m, outcome), Fraction(0)) for outcome in range(space.outcomes)]
+        shared = min(row) * are_distributions
+        by_decision, others = space.summands([c - shared for c in row] if shared else row, names[m])
+        least = min(by_decision) * are_distributions
+        constant += shared + least
+        labelled = zip(by_decision, space.model.decisions, strict=True)
+        parts += others + [
+            (c - least, f"P(decide {label} | {names[m]})") for c, label in labelled if c != least
+        ]
+    return constant, parts
+
+
+def maximum_text(j: int, task: Task, style: Style, most: int) -> str:
+    if j in task.sets and task.sets[j].is_checked:
+        return task.sets[j].text(task, style)
+    pieces = task.maxima[j]
+    shown = pieces if len(pieces) <= style.most(most) else pieces[: most // 2]
+    if style.full and any(piece.maxima for piece in pieces):  # nested in place, they could double each time
+        return f"M{j + 1}"
+    texts = dict.fromkeys(formula(piece, task, style, min(most - 1, most // len(shown))) for piece in shown)
+    return f"max({', '.join(texts)}{more(len(pieces) - len(shown), ', ' * bool(shown))})"
+
+
+def heaviest(parts: list[tuple[Fraction, T]], most: int) -> list[tuple[Fraction, T]]:
+    return parts if len(parts) <= most else sorted(parts, key=lambda part: -abs(part[0]))[: max(most, 1)]
+
+
+def more(count: int, separator: str) -> str:
+    return f"{separator}({count:,} more)" if count else ""

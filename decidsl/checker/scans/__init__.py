@@ -1,0 +1,21 @@
+"""Proofs that try every rule of a space, in place of a tree."""
+
+from ..fields import Rejected
+from ..spaces.ordered import Ordered
+from ..task import Rivals
+from .bisection import scanning
+
+
+def check_scan(rivals: Rivals) -> tuple[str, ...]:
+    """No partition is a rival. Returns the modules that this rested on."""
+    space = rivals.task.space
+    modules = "scans/__init__.py", "scans/bisection.py"
+    if not isinstance(space, Ordered):
+        raise Rejected("strategies of this kind cannot be scanned")
+    if type(space) is Ordered and (sheets := space.sheets()):
+        from .staircases import counting
+
+        counting(space, rivals, sheets)
+        return *modules, "scans/staircases.py"
+    scanning(space, rivals)
+    return modules

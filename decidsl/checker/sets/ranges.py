@@ -1,0 +1,249 @@
+"""The worst case over a continuous range of one or two axes."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache, partial, reduce
+from itertools import groupby, product
+from typing import Any
+
+from ..fields import added, check_memory, expect, get, names, number, require, row_of, whole
+from ..formulas import more
+from ..model import Model
+from ..spaces.lines import parted
+from ..style import Style, point_text
+from ..task import End, Space, Task, UncertaintySet
+from ..terms import Rates, Term
+from .functions import Function, Functions, FunctionWords, Monomial, read_functions
+from .pieces import Piece, Values, lies_within, patches, piece_text, read_piece, read_values, values_text
+from .polynomials import Polynomial, Polynomials, Work, divided, never_below_zero
+
+Cells = dict[Any, Fraction]
+ZERO = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Range(UncertaintySet):
+    """The greatest value of any of its pieces. The maximum's own pieces are these, at the `listed` values."""
+
+    functions: Functions
+    axes: list[str]
+    pieces: list[Piece]
+    listed: list[Values]
+    repeated: int | None  # the axis that a plan draws again and again
+    is_checked: bool  # here, just if it is made of polynomials
+    modules: tuple[str, ...] = (
+        "sets/ranges.py",
+        "sets/pieces.py",
+        "sets/functions.py",
+        "sets/polynomials.py",
+        "spaces/lines.py",
+    )
+
+    def check_listed(self, task: Task, pieces: list[Term]) -> None:
+        """At its value, each listed piece equals a piece of the range, for every strategy.
+
+        Beyond polynomials, only what needs no table can be compared. That proves nothing, but may refute it.
+        """
+        expect(not any(piece.maxima for piece in pieces), "a listed piece of a range has a maximum")
+        work = Work()
+        measure_cells = cache(partial(self.measure_cells, task.model))
+        by_value = sorted(zip(self.listed, pieces, strict=True), key=lambda pair: pair[0])
+        for at, alike in groupby(by_value, lambda pair: pair[0]):
+            value = polynomial_values(self.functions, work, at)
+            allowed = [piece for piece in self.pieces if lies_within(piece.corners, at)]
+            terms = [term for _, term in alike]
+            if self.is_polynomial():
+                cells = cache(partial(self.table_cells, task.model, value))
+                true = [
+                    costs_of(
+                        task, value(piece.constant), {r: value(f) for r, f in piece.rates.items()}, cells
+                    )
+                    for piece in allowed
+                ]
+                fits = all(costs_of(task, term.constant, term.rates, measure_cells) in true for term in terms)
+            else:
+                fits = all(
+                    any(not self.exceeds(task, term, piece, value) for piece in allowed) for term in terms
+                )
+            require(fits, "a listed piece of a maximum is none of its range's")
+
+    def is_polynomial(self) -> bool:
+        tables = [self.functions.tables[t] for t in {t for piece in self.pieces for t, _ in piece.rates}]
+        weights = [f for piece in self.pieces for f in (piece.constant, *piece.rates.values())]
+        return self.functions.are_polynomials(
+            weights + [f for each in tables for f in each.entries + each.draws]
+        )
+
+    def exceeds(self, task: Task, term: Term, piece: Piece, value: Callable[[Function], Fraction]) -> bool:
+        """Whether the term is above the piece for a strategy that always has one outcome. Where the piece has
+        no rate for that outcome, it is its constant, whatever its tables are."""
+        if not self.functions.are_polynomials([piece.constant]):
+            return False
+        sums = dict.fromkeys(set(range(task.space.outcomes)) - {o for _, o in piece.rates}, term.constant)
+        for (_, outcome), c in term.rates.items():
+            if outcome in sums:
+                sums[outcome] += c
+        return bool(sums) and max(sums.values()) > value(piece.constant)
+
+    def measure_cells(self, model: Model, m: int) -> Cells:
+        measure = model.measures[m]
+        return self.cells(model, [Fraction(measure.at(x), measure.total) for x in range(model.points)], [])
+
+    def table_cells(self, model: Model, value: Callable[[Function], Fraction], t: int) -> Cells:
+        table = self.functions.tables[t]
+        return self.cells(model, list(map(value, table.entries)), list(map(value, table.draws)))
+
+    def cells(self, model: Model, entries: list[Fraction], draws: list[Fraction]) -> Cells:
+        """A table's mass, by what fixes the probabilities of the outcomes: a point, or a start and its
+        draws."""
+        if self.repeated is None:
+            return {x: mass for x, mass in enumerate(entries) if mass}
+        cells = {}
+        for part in parted(model, set(range(len(model.axes))) - {self.repeated}):
+            if mass := entries[part[0]] if draws else added([entries[x] for x in part]):
+                cells[part[0], *(draws[x] if draws else entries[x] / mass for x in part)] = mass
+        return cells
+
+    def worst(self, task: Task, strategy: Any, data: Any) -> Fraction:
+        """For the strategy, each piece is a polynomial. On each patch of its values, the bound less the piece
+        must never be negative. Dividing by a square changes no sign, and lets that be proven where they
+        touch."""
+        bound = number(get(data, "bound", str))
+        if not self.is_polynomial():
+            return bound
+        written = get(data, "squares", dict)
+        squares = {whole(i): list(map(whole, get(written, i, list))) for i in written}
+        expect(all(factor and factor[-1] for factor in squares.values()), "a square factor cannot end in 0")
+        work = Work()
+        polynomials = Polynomials(self.functions, [Polynomial({(1, 0): 1}), Polynomial({(0, 1): 1})], work)
+        rate = rates_of(polynomials, list(task.space.ends(strategy)))
+        position = 0
+        for piece in self.pieces:
+            parts = (polynomials.times(polynomials.of(f), rate(*cell)) for cell, f in piece.rates.items())
+            excess = polynomials.sum(
+                [polynomials.of(piece.constant), *parts, Polynomial.of({(0, 0): -bound})]
+            )
+            for patch in patches(piece.corners):
+                room = {powers: -top for powers, top in polynomials.substituted(excess, *patch).tops.items()}
+                if position in squares:
+                    room = divided(divided(room, squares[position], work), squares[position], work)
+                proven = never_below_zero(room, work)
+                require(proven, f"the strategy's worst case over {' and '.join(self.axes)} is not proven")
+                position += 1
+        return bound
+
+    def text(self, task: Task, style: Style) -> str:
+        return self.written(task, FunctionWords(self.functions, self.axes, style))
+
+    def written(self, task: Task, words: FunctionWords) -> str:
+        """Pieces with the same formula are written once, with all their values."""
+        values: dict[str, list[list[Values]]] = {}
+        for piece in self.pieces:
+            values.setdefault(piece_text(piece, task.space, words), []).append(piece.corners)
+        texts = [f"{text} for {values_text(self.axes, sets, words.style)}" for text, sets in values.items()]
+        shown = texts[: words.style.most(4)]
+        return f"max({'; '.join(shown)}{more(len(texts) - len(shown), '; ')})"
+
+    def definitions(self, task: Task, style: Style) -> Iterator[str]:
+        words = FunctionWords(self.functions, self.axes, style)
+        self.written(task, words)
+        for t in sorted({t for piece in self.pieces for t, _ in piece.rates}):
+            table = self.functions.tables[t]
+            yield f"- Here table {t + 1} gives each observation this probability:"
+            lines = (
+                f"`{point_text(task.model, x)}`: {words.function(entry)}"
+                + (
+                    f" for its start, and {words.function(table.draws[x])} in each draw"
+                    if table.draws
+                    else ""
+                )
+                for x, entry in enumerate(table.entries)
+            )
+            yield from (f"    {line}" for line in style.first(lines, len(table.entries), 6))
+        yield from words.definitions()
+
+
+def read_ranges(data: Any, space: Space) -> dict[int, UncertaintySet]:
+    plan = data.get("plan") or {}
+    repeated = plan["axis"] if plan.get("kind") == "repeat" else None
+    points = space.model.points
+    functions = read_functions(data, points, 0 if repeated is None else points)
+    ranges: dict[int, UncertaintySet] = {}
+    for j, maximum in enumerate(data["maxima"]):
+        if "range" in maximum:
+            record = get(maximum, "range", dict)
+            axes = names(get(record, "axes", list))
+            expect(len(axes) <= 2, "a range has one axis or two")
+            listed = [
+                read_values(at, axes) for at in row_of(get(record, "values", list), len(maximum["pieces"]))
+            ]
+            pieces = [read_piece(piece, axes, functions, space) for piece in get(record, "pieces", list)]
+            unchecked = Range(functions, axes, pieces, listed, repeated, is_checked=False)
+            ranges[j] = replace(unchecked, is_checked=unchecked.is_polynomial())
+    check_tables_used(data, space.model)
+    return ranges
+
+
+def check_tables_used(data: Any, model: Model) -> None:
+    """A reader takes the measures for the range's tables at some values. Only those in a listed piece are
+    held against the range, so one that no term uses could pass off another function as that table."""
+    sides = (each.get(side) for each in data["objectives"] + data["limits"] for side in ("term", "given"))
+    terms = [*filter(None, sides), *(piece for maximum in data["maxima"] for piece in maximum["pieces"])]
+    used = {row[1] for term in terms for row in term["rates"]} or {model.measures[0].name}
+    for measure in model.measures:
+        require(
+            measure.name in used, f"no term uses the table p(x | {measure.name}), so nothing is proven of it"
+        )
+
+
+def polynomial_values(functions: Functions, work: Work, at: Values) -> Callable[[Function], Fraction]:
+    numbers = Polynomials(functions, [Polynomial.of({(0, 0): value}) for value in at], work)
+
+    def product_of(coefficient: Fraction, term: Monomial) -> Fraction:
+        factors = [numbers.power(*factor) for factor in term]
+        work.spend(30, sum(factor.bits for factor in factors))
+        top = math.prod(factor.tops.get((0, 0), 0) for factor in factors)
+        bottom = math.prod(factor.bottom for factor in factors)
+        return Fraction(top * coefficient.numerator, bottom * coefficient.denominator)
+
+    return lambda function: added([product_of(c, term) for term, c in function.items()])
+
+
+def costs_of(task: Task, constant: Fraction, rates: Rates, cells: Callable[[int], Cells]) -> Cells:
+    """The same for two terms just if they are equal for every strategy: the first outcome costs nothing."""
+    costs: dict[Any, Fraction] = {None: constant}
+    for table in {table for table, _ in rates}:
+        first, *others = (rates.get((table, outcome), ZERO) for outcome in range(task.space.outcomes))
+        weights = [(outcome, weight - first) for outcome, weight in enumerate(others) if weight != first]
+        check_memory(len(costs) + len(weights) * len(cells(table)), 1000)
+        costs[None] += first and first * added(list(cells(table).values()))
+        for (outcome, weight), (cell, mass) in product(weights, cells(table).items()):
+            costs[outcome, cell] = added([costs.get((outcome, cell), ZERO), weight * mass])
+    return {key: cost for key, cost in costs.items() if cost}
+
+
+def rates_of(polynomials: Polynomials, ends: list[End]) -> Callable[[int, int], Polynomial]:
+    """Gives P(outcome | table) for the strategy with these ends."""
+    by_outcome: dict[int, list[End]] = {}
+    for end in ends:
+        by_outcome.setdefault(end[0], []).append(end)
+    tables = polynomials.functions.tables
+    powers = cache(lambda t, x: [polynomials.of(tables[t].draws[x])])
+
+    @cache
+    def rate(t: int, outcome: int) -> Polynomial:
+        undrawn: Function = {}
+        parts = []
+        for _, share, points, counts in by_outcome.get(outcome, ()):
+            function: Function = {} if counts else undrawn
+            for x in points[:1] if counts else points:  # with draws, each point has the entry of its start
+                for monomial, c in tables[t].entries[x].items():
+                    function[monomial] = added([function.get(monomial, ZERO), share * c])
+            if counts:
+                factors = (polynomials.raised(powers(t, x), n) for x, n in zip(points, counts, strict=True))
+                parts.append(reduce(polynomials.times, factors, polynomials.of(function)))
+        return polynomials.sum([polynomials.of(undrawn), *parts])
+
+    return rate

@@ -1,0 +1,85 @@
+"""Lines through X, and the rules that cut them into boxes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ..fields import require
+from ..model import Model
+
+MISSING = -1  # the rank of the label `missing`
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Rules that differ only in where their cuts lie, and in their labelling: a decision for each box."""
+
+    ranks: list[list[int]]  # for each cut, the rank of each point of the group
+    ranges: list[tuple[int, int]]  # for each cut, the lowest and the highest rank that may be first above it
+    follows: list[bool]  # whether it lies along the same ranks as the cut before, and so not below that
+    missing: list[bool]  # whether those ranks have `MISSING`, which is then one more side
+    labellings: list[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Points that share one rule. Every rule that the space allows there is in one of the layouts."""
+
+    points: list[int]
+    layouts: Iterable[Layout]
+
+
+def parted(model: Model, axes: Iterable[int]) -> list[list[int]]:
+    """The points that have each labelling of these axes."""
+    parts = [[0]]
+    apart = set(axes)
+    for axis, count in enumerate(map(len, model.axes.values())):
+        if axis in apart:
+            parts = [[x * count + i for x in part] for part in parts for i in range(count)]
+        else:
+            parts = [[x * count + i for x in part for i in range(count)] for part in parts]
+    return parts
+
+
+def ranks_of(labels: list[str]) -> list[int]:
+    counted = accumulate(label != "missing" for label in labels)
+    return [
+        MISSING if label == "missing" else count - 1 for label, count in zip(labels, counted, strict=True)
+    ]
+
+
+def runs(ranks: list[int], labellings: list[tuple[int, ...]]) -> Layout:
+    """A run of the ranks for each decision of a labelling, and then `missing`. Any run may be empty."""
+    missing = MISSING in ranks
+    cuts = len(labellings[0]) - 1 - missing
+    require(cuts > 0, "one decision leaves nothing to scan")
+    follows = [cut > 0 for cut in range(cuts)]
+    return Layout([ranks] * cuts, [(0, max(ranks) + 1)] * cuts, follows, [missing] * cuts, labellings)
+
+
+def settled(
+    layout: Layout, ranges: list[tuple[int, int]], points: list[int]
+) -> tuple[list[list[int]], list[int]]:
+    """The points in each box, wherever in their ranges the cuts lie; and the other points.
+
+    Along each ranking the sides run from low to high, then `missing`. The last ranking changes fastest.
+    """
+    boxes = [points]
+    rest = list[int]()
+    for first in (cut for cut, follows in enumerate(layout.follows) if not follows):
+        ranks = layout.ranks[first]
+        last = first + 1
+        while last < len(ranges) and layout.follows[last]:
+            last += 1
+        sides = []
+        for box in boxes:
+            above = box
+            for low, high in ranges[first:last]:
+                sides.append([i for i in above if 0 <= ranks[i] < low])
+                rest += [i for i in above if low <= ranks[i] < high]
+                above = [i for i in above if ranks[i] >= high]
+            sides.append(above)
+            if layout.missing[first]:
+                sides.append([i for i in box if ranks[i] == MISSING])
+        boxes = sides
+    return boxes, rest

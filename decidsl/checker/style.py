@@ -1,0 +1,66 @@
+"""How numbers and long lists are printed."""
+
+import decimal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+
+from .model import Model
+
+DOWN, NEAREST, UP = decimal.ROUND_FLOOR, decimal.ROUND_HALF_EVEN, decimal.ROUND_CEILING
+_LINES = 12
+
+
+def exactly(value: Fraction, digits: int, rounding: str) -> str:
+    """A short ratio as it is, and any other number as a decimal."""
+    top, bottom = value.as_integer_ratio()
+    if max(abs(top), bottom) < 10**9:
+        return str(value)
+    # Python turns a long integer into a decimal in quadratic time. The last digit stands for those cut off.
+    places = digits + 5 - (top.bit_length() - bottom.bit_length()) * 30103 // 100000
+    quotient, rest = divmod(top * 10 ** max(places, 0), bottom * 10 ** max(-places, 0))
+    context = decimal.Context(prec=digits, rounding=rounding, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+    rounded = context.scaleb(decimal.Decimal(10 * quotient + bool(rest)), -places - 1)
+    return f"{rounded:g}"
+
+
+@dataclass(frozen=True)
+class Style:
+    show: Callable[[Fraction, int, str], str] = exactly  # a number, to so many digits, rounded that way
+    full: bool = False  # whether to cut nothing
+
+    @property
+    def digits(self) -> int:
+        return 20 if self.full else 10
+
+    def number(self, value: Fraction, rounding: str = NEAREST) -> str:
+        return self.show(value, self.digits, rounding)
+
+    def most(self, usual: int = _LINES) -> int:
+        return sys.maxsize if self.full else usual
+
+    def first(self, lines: Iterable[str], count: int, usual: int = _LINES) -> Iterator[str]:
+        """The first of so many lines, and a line that says how many are left out."""
+        yield from islice(lines, self.most(usual))
+        if count > self.most(usual):
+            yield f"({count - usual:,} more; `--full` prints them)"
+
+    def sum(self, constant: Fraction, parts: list[tuple[Fraction, str]]) -> str:
+        texts = [self.number(constant)] if constant or not parts else []
+        for c, text in parts:
+            texts.append(text if c == 1 else f"-{text}" if c == -1 else f"{self.number(c)} * {text}")
+        return texts[0] + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts[1:])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def point_text(model: Model, point: int) -> str:
+    labels: list[str] = []
+    for axis in reversed(model.axes.values()):
+        point, position = divmod(point, len(axis))
+        labels.insert(0, axis[position])
+    return labels[0] if len(labels) == 1 else f"({', '.join(labels)})"
