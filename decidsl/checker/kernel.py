@@ -1,5 +1,6 @@
 """The whole proof obligation: the strategy keeps the limits, and no allowed strategy beats the bounds."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,8 +8,8 @@ from typing import Any
 
 from .fields import added, expect, get, index, number, one_of, require
 from .model import Model, read_model
-from .task import Inequality, Rivals, Space, Task, UncertaintySet
-from .terms import ZERO, Quantity, Rates, Term, TermReader
+from .task import Inequality, Masses, Rivals, Space, Task, UncertaintySet
+from .terms import ZERO, Quantity, Term, TermReader
 from .tree import check_tree
 
 FORMAT, VERSION = "decidsl certificate", 3
@@ -92,12 +93,16 @@ def check_strategy(task: Task, strategy: Any, written: Any) -> list[Fraction | N
     return values
 
 
-def valuation(task: Task, rates: Rates, worst: dict[int, Fraction]) -> Callable[[Term], Fraction]:
+def valuation(task: Task, rates: Masses, worst: dict[int, Fraction]) -> Callable[[Term], Fraction]:
     """Gives a term's value at these rates. A maximum over a set counts at the bound on its worst case."""
     maxima: list[Fraction] = []
 
     def value(term: Term) -> Fraction:
-        linear = [c * rates[rate] for rate, c in term.rates.items() if rate in rates]
+        _, weights, bottom = term.in_whole_numbers
+        sums: Counter[int] = Counter()
+        for rate, weight in weights.items():
+            sums[rate[0]] += weight * rates.tops[rate]
+        linear = (Fraction(top, bottom * rates.totals[m]) for m, top in sums.items())
         return added([term.constant, *linear, *(c * maxima[j] for j, c in term.maxima.items())])
 
     for j, pieces in enumerate(task.maxima):

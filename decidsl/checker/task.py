@@ -1,6 +1,7 @@
 """The task, and what a strategy space and an uncertainty set must each do for the kernel."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,7 +10,7 @@ from typing import Any
 from .fields import expect, get
 from .model import Model
 from .style import Style
-from .terms import Limit, Quantity, Rates, Term
+from .terms import Limit, Quantity, Term
 
 # A way to an outcome: its share, the points of X that it stands for, and any counts of draws of those.
 End = tuple[int, Fraction, list[int], list[int]]
@@ -40,6 +41,14 @@ class Rivals:
     excesses: list[Term]
     goal: Term | None
     strict: bool = True
+
+
+@dataclass(frozen=True)
+class Masses:
+    """A strategy's rates: P(outcome o | measure m) is `tops[m, o] / totals[m]`."""
+
+    tops: Counter[tuple[int, int]]
+    totals: list[int]
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,7 @@ class Space(ABC):
         """Reads a strategy, and rejects it unless it is in the space."""
 
     @abstractmethod
-    def rates(self, strategy: Any) -> Rates:
-        """The strategy's rates. One that is left out is 0."""
+    def rates(self, strategy: Any) -> Masses: ...
 
     @abstractmethod
     def ends(self, strategy: Any) -> Iterator[End]:

@@ -164,10 +164,8 @@ def test_precision_is_shown_as_its_ratio(saved):
         "(41/113 * P(decide bad | bad)) / (72/113 * P(decide bad | ok) + 41/113 * P(decide bad | bad)) >= 4/5"
     )
     assert shown in alone(proof).stdout
-    with pytest.raises(decidsl.SpecError, match="could be negative"):
-        decidsl.verify(
-            edited(proof, lambda record: record["task"]["limits"][1]["given"].update(constant="-1"))
-        )
+    negative = edited(proof, lambda record: record["task"]["limits"][1]["given"].update(constant="-1"))
+    assert "could be negative" in str(decidsl.verify(negative))
 
 
 def test_alone_it_prints_the_limits_the_strategy_and_no_more_than_is_proven(saved):

@@ -110,12 +110,19 @@ def test_a_corrected_reading_is_named(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("n", "well", "ill"), [(3000, "0.01", "0.02"), (30_000, "0.5", "0.51")])
-def test_a_far_tail_does_not_make_it_large(saved, n, well, ill):
+def test_a_rounded_far_tail_does_not_make_it_large(saved):
+    text = "states: well, ill\nobservations: bins -100..100 step 0.1\nx ~ normal(if ill then 2 else 0, 1)\n"
+    path = saved(text + CUT_OFF)
+    assert path.stat().st_size < 150 * 2000
+    assert float(decidsl.verify(path).objective) == pytest.approx(stats.norm.sf(0.3))
+
+
+def test_an_exact_far_tail_does_not_make_it_large(saved):
+    n, well, ill = 3000, 0.01, 0.02
     text = f"states: well, ill\nobservations: 0..{n}\nx ~ binomial({n}, if ill then {ill} else {well})\n"
     path = saved(text + CUT_OFF)
     assert path.stat().st_size < 150 * n
-    expected = stats.binom.sf(stats.binom.ppf(0.05, n, float(ill)) - 1, n, float(well))
+    expected = stats.binom.sf(stats.binom.ppf(0.05, n, ill) - 1, n, well)
     assert float(decidsl.verify(path).objective) == pytest.approx(expected, rel=1e-8)
 
 

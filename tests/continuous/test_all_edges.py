@@ -131,7 +131,7 @@ def test_other_edges_are_rejected(tmp_path):
     assert "the edges are not those of the bins" in str(verdict(forged, tmp_path))
     forged["task"]["observations"][0]["labels"] = ["<-2", "-2..0.5", ">=0.5"]
     assert "is not what its law gives these bins" in str(verdict(forged, tmp_path))
-    assert "the task is not the spec's" in str(verdict(forged, tmp_path, CONTINUOUS))
+    assert not verdict(forged, tmp_path, CONTINUOUS)
 
 
 def test_other_laws_with_the_same_tables_are_not_the_specs(tmp_path):

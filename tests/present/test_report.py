@@ -104,7 +104,7 @@ def test_an_open_gap_is_not_called_the_best():
     solution = decidsl.loads(NP).solve()
     proof = replace(solution._answer.proofs[0], bound=Fraction(1, 15))
     answer = replace(solution._answer, status="feasible", proofs=(proof,))
-    assert claims(solution._task, answer).proven[1] == (
+    assert claims(solution._task, answer).proven[2] == (
         "It reaches `error(male)` = 0.1. No partition that keeps the limit gets below 0.06666666666. "
         "That leaves a gap of 0.034, so it is not proven to be the very best."
     )

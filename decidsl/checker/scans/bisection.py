@@ -89,7 +89,7 @@ class Scan:
         self.nothing = (0,) * len(terms)
         self.open = space.root if space.is_tied else []
         self.chains = space.chains if self.open else []
-        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**9))
+        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**10))
 
     def include(self, points: set[int]) -> None:
         """Adds the loads of points at which all decisions load the same."""

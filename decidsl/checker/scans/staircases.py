@@ -59,7 +59,7 @@ def counting(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
             cuts = [c for c in range(bisect_left(so_far, width)) if c == end or so_far[c + 1] > so_far[c]]
             scan.spend(end + width * len(cuts))
             check_memory(width * len(cuts), dear.bit_length())
-            before = list(accumulate(reversed(table), lambda a, b: list(map(min, a, b))))[::-1]
+            before = list(accumulate(reversed(table), lesser))[::-1]
             rows = (before[bisect_left(earlier, cut)] for cut in cuts)
             table = [
                 [dear] * counts[cut] + list(map(add, row[: width - counts[cut]], repeat(errors[cut])))
@@ -68,3 +68,7 @@ def counting(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
         fewest = list(map(min, zip(*table, strict=True)))
     rival = any(error < dear and is_possible(count, error) for count, error in enumerate(fewest))
     require(not rival, "a scan finds a staircase that beats the bound")
+
+
+def lesser(first: list[int], second: list[int]) -> list[int]:
+    return [a if a < b else b for a, b in zip(first, second, strict=True)]

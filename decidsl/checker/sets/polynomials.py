@@ -21,7 +21,7 @@ class Work:
     """Counts the steps of a long check."""
 
     def __init__(self) -> None:
-        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**9))
+        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**10))
 
     def spend(self, steps: int, bits: int = 0) -> None:
         self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2

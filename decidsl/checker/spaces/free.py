@@ -9,11 +9,10 @@ from fractions import Fraction
 from itertools import accumulate, groupby, islice
 from typing import Any
 
-from ..fields import added, check_memory, common_multiple, expect, get, require, shares
+from ..fields import check_memory, common_multiple, expect, get, require, shares
 from ..model import Model
 from ..style import Style, counted, point_text
-from ..task import End, Inequality, Rivals, Space, Task
-from ..terms import Rates
+from ..task import End, Inequality, Masses, Rivals, Space, Task
 from .partitions import Costs, Region, cheapest, fixing, sorting, splitting, twins, whole_steps
 
 
@@ -55,16 +54,19 @@ class Free(Space):
             self.otherwise.check(self.model, rule.lots, rule.choices, self.chains)
         return rule
 
-    def rates(self, strategy: Rule) -> Rates:
-        parts: dict[tuple[int, int], list[Fraction]] = {}
+    def rates(self, strategy: Rule) -> Masses:
         members: dict[int, list[int]] = {choice: [] for choice in set(strategy.choices)}
         for x, choice in enumerate(strategy.choices):
             members[choice].append(x)
+        scale = common_multiple(p.denominator for lot in strategy.lots for p in lot.values())
+        lots = [{d: p.numerator * (scale // p.denominator) for d, p in lot.items()} for lot in strategy.lots]
+        tops: Counter[tuple[int, int]] = Counter()
         for m, measure in enumerate(self.model.measures):
+            check_memory(len(tops) + self.outcomes, (scale * measure.total).bit_length())
             for choice, mass in measure.masses(strategy.choices, members).items():
-                for d, p in strategy.lots[choice].items() if mass else ():
-                    parts.setdefault((m, d), []).append(Fraction(mass, measure.total) * p)
-        return {rate: added(summands) for rate, summands in parts.items()}
+                for d, share in lots[choice].items():
+                    tops[m, d] += mass * share
+        return Masses(tops, [scale * measure.total for measure in self.model.measures])
 
     def ends(self, strategy: Rule) -> Iterator[End]:
         for x, choice in enumerate(strategy.choices):

@@ -62,8 +62,8 @@ class Optionals(Plans):
     def results(self, action: int) -> tuple[list[int], list[int]]:
         return self.added[action - self.count], [1] * self.lengths[action - self.count]
 
-    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
-        return [self.masses[cell][m] * factor for m, factor in factors.items()]
+    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
+        return [self.masses[cell][m] * factor for cell in cells]
 
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
         digits = [cell // unit % (length + 1) for unit, length in zip(self.units, self.lengths, strict=True)]

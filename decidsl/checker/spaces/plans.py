@@ -4,15 +4,14 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import accumulate
-from operator import mul, sub
+from itertools import accumulate, compress, groupby, repeat
+from operator import add, mul, sub
 from typing import Any
 
 from ..fields import check_memory, common_multiple, expect, get, require, row_of, shares, whole
 from ..model import Model
 from ..style import Style, counted
-from ..task import End, Inequality, Space, Task
-from ..terms import Rates
+from ..task import End, Inequality, Masses, Space, Task
 from .lines import parted
 from .partitions import common_step
 
@@ -64,8 +63,9 @@ class Plans(Space):
         """What each result of a move adds to the cell, and in how many orders it can come about."""
 
     @abstractmethod
-    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
-        """Of any one path to the cell, for these measures and times their factors. `later` may hold some."""
+    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
+        """Of any one path to each cell, under measure m and times the factor. `later` may hold the same for
+        the cells of the next layer."""
 
     @abstractmethod
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
@@ -159,28 +159,48 @@ class Plans(Space):
         bits += max((abs(w) for row in weights for w in row), default=0).bit_length()
         layers, going = self.reachable(region)
         values: dict[int, int] = {}
-        chances: dict[int, list[int]] = {}
+        chances: list[dict[int, int]] = [{} for _ in factors]
         for points, moves in zip(reversed(layers), reversed(going), strict=True):
-            cells = {point % self.cells for point in points}
-            later = values
-            costs = {}
+            cells = sorted({point % self.cells for point in points})
             check_memory(len(cells) * (len(factors) + self.count) + len(moves), bits)
-            chances = {cell: self.chances(cell, factors, chances) for cell in cells}
-            for cell, cell_chances in chances.items():
-                first = self.tally_of.get(cell // self.tally_unit, 0) * self.count
-                costs[cell] = [
-                    sum(map(mul, row, cell_chances)) for row in weights[first : first + self.count]
-                ]
-            least = {cell: min(cell_costs) for cell, cell_costs in costs.items()}
-            values = {point: least[point % self.cells] for point in points}
+            chances = [
+                dict(zip(cells, self.chances(cells, m, factor, later), strict=True))
+                for (m, factor), later in zip(factors.items(), chances, strict=True)
+            ]
+            costs = self.stopping_costs(cells, chances, weights)
+            later_value = values.__getitem__
+            values = {point: min(costs[point % self.cells]) for point in points}
             for point, actions in moves.items():
-                stops = [costs[point % self.cells][d] for d in region.get(point, ()) if d < self.count]
-                sums = [
-                    sum(map(mul, self.results(a)[1], map(later.__getitem__, self.after(point, a))))
-                    for a in actions
-                ]
-                values[point] = min(sums + (stops if point in region else [values[point]]))
+                stops = region.get(point)
+                options = (
+                    [values[point]]
+                    if stops is None
+                    else [costs[point % self.cells][d] for d in stops if d < self.count]
+                )
+                for action in actions:
+                    orders = self.results(action)[1]
+                    after = map(later_value, self.after(point, action))
+                    options.append(sum(map(mul, orders, after)) if max(orders) > 1 else sum(after))
+                values[point] = min(options)
         return inequality.constant + Fraction(sum(values.values()), scale)
+
+    def stopping_costs(
+        self, cells: list[int], chances: list[dict[int, int]], weights: list[list[int]]
+    ) -> dict[int, tuple[int, ...]]:
+        """What each decision costs at each cell. `weights` are by outcome, and then like `chances` by
+        measure."""
+        costs: dict[int, tuple[int, ...]] = {}
+        for digit, run in groupby(cells, lambda cell: cell // self.tally_unit):
+            alike = list(run)
+            first = self.tally_of.get(digit, 0) * self.count
+            columns = []
+            for row in weights[first : first + self.count]:
+                column = [0] * len(alike)
+                for weight, known in compress(zip(row, chances, strict=True), row):
+                    column = list(map(add, column, map(mul, map(known.__getitem__, alike), repeat(weight))))
+                columns.append(column)
+            costs.update(zip(alike, zip(*columns, strict=True), strict=True))
+        return costs
 
     def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
         """The points of each layer; and the open moves of those that have any, or have lost any action."""
@@ -204,20 +224,19 @@ class Plans(Space):
             going.append(moves)
         return layers[:-1], going
 
-    def rates(self, strategy: Plan) -> Rates:
-        every = dict.fromkeys(range(len(self.totals)), 1)
-        rates: Rates = {}
+    def rates(self, strategy: Plan) -> Masses:
+        tops: Counter[tuple[int, int]] = Counter()
+        before = 1
         for stops, scale in self.stops(strategy):
-            sums = Counter[tuple[int, int]]()
-            for outcome, cell, paths in stops:
-                for m, chance in enumerate(self.chances(cell, every, {})):
-                    sums[m, outcome] += paths * chance
-            check_memory(
-                len(sums) + len(rates), scale.bit_length() + max(self.totals, default=0).bit_length()
-            )
-            for (m, outcome), top in sums.items():
-                rates[m, outcome] = rates.get((m, outcome), 0) + Fraction(top, scale * self.totals[m])
-        return rates
+            check_memory(len(tops) + len(stops) * len(self.totals), (scale * max(self.totals)).bit_length())
+            if scale != before:
+                tops = Counter({rate: top * (scale // before) for rate, top in tops.items()})
+                before = scale
+            cells = [cell for _, cell, _ in stops]
+            for m in range(len(self.totals)):
+                for (outcome, _, paths), chance in zip(stops, self.chances(cells, m, 1, {}), strict=True):
+                    tops[m, outcome] += paths * chance
+        return Masses(tops, [before * total for total in self.totals])
 
     def ends(self, strategy: Plan) -> Iterator[End]:
         for stops, scale in self.stops(strategy):

@@ -77,17 +77,21 @@ class Repeat(Plans):
             self.known[action] = [n + left * self.units[-1] for left, n, _ in found], [n for *_, n in found]
         return self.known[action]
 
-    def chances(self, cell: int, factors: dict[int, int], later: dict[int, list[int]]) -> list[int]:
-        size, start = cell // self.tally_unit, cell % len(self.parts)
-        nexts = [later.get(cell + self.tally_unit + unit) for unit in self.units] if later else [None]
-        if None not in nexts:  # the next draw has some label
-            return list(map(sum, zip(*nexts, strict=True)))
-        counts = [cell // unit % (self.most + 1) for unit in self.units]
+    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
+        """A path goes on with one label or another, so its chance is the sum of theirs, if those are
+        known."""
+        nexts = [list(map(later.get, map((self.tally_unit + unit).__add__, cells))) for unit in self.units]
         return [
-            math.prod(map(pow, self.draws[m][start], counts))
-            * (self.common[m] ** (self.most - size) * self.masses[m][start] * factor)
-            for m, factor in factors.items()
+            self.chance(cell, m) * factor if None in longer else sum(longer)
+            for cell, longer in zip(cells, zip(*nexts, strict=True), strict=True)
         ]
+
+    def chance(self, cell: int, m: int) -> int:
+        start = cell % len(self.parts)
+        counts = self.seen_at(cell)[1]
+        undrawn = self.common[m] ** (self.most - sum(counts))
+        drawn: int = math.prod(map(pow, self.draws[m][start], counts))
+        return drawn * int(undrawn) * self.masses[m][start]
 
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
         return self.parts[cell % len(self.parts)], [cell // unit % (self.most + 1) for unit in self.units]
