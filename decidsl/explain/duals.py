@@ -42,7 +42,7 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
         arbitrary = any(
             y and extent(excess)[0] >= 0 for y, excess in zip(multipliers, limit.excesses, strict=True)
         )
-        ratio = limit.is_ratio or task.objectives[0].ratio
+        ratio = limit.is_multiplied_out or task.objectives[0].ratio
         if not (arbitrary or (ratio and any(multipliers)) or limit.stated is not None):
             found[position] = multipliers[0] - sum(multipliers[1:])
     return tuple(found)

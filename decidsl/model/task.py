@@ -134,6 +134,12 @@ class Limit:
     def is_ratio(self) -> bool:
         return isinstance(self.figure.expression.sole_part, Formula)
 
+    @property
+    def is_multiplied_out(self) -> bool:
+        """Whether its excess has a denominator as a factor: a ratio, or the worst of one over a range."""
+        ranges = (maximum.range for maximum, _ in self.figure.expression.maxima if maximum.range)
+        return self.is_ratio or any(each.level is not None for each in ranges)
+
     @cached_property
     def excesses(self) -> tuple[Expression, ...]:
         """The limit holds when each of these is at most 0. A ratio is multiplied out."""

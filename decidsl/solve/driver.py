@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Answer, Relaxation, Status
+from decidsl.model.answer import Answer, Proof, Relaxation, Status
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
@@ -44,9 +44,7 @@ def _without_strategy(
     task = solver.space.final_task(None)
     status: Status = "infeasible" if stage.refuted else "unknown"
     relaxation = None if solver.approach(stage.problem) else _relaxation(solver, task, stage, clock)
-    return task, Answer(
-        status, proofs=(stage.space.carried(stage, task),), relaxation=relaxation, clash=clash
-    )
+    return task, Answer(status, proofs=(_proof(stage, task),), relaxation=relaxation, clash=clash)
 
 
 def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: Clock) -> tuple[Task, Answer]:
@@ -59,7 +57,7 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
         assert not solver.is_finite
         return task, Answer("unknown")  # a law's rounding touches a limit
     costs = [value_of(objective.cost, rates) for objective in task.objectives]
-    proofs = tuple(stage.space.carried(stage, task) for stage in stages)
+    proofs = tuple(_proof(stage, task) for stage in stages)
     closed = [proof.within(solver.gap, cost) for proof, cost in zip(proofs, costs, strict=True)]
     if solver.approach(first.problem):
         # Within the gap, the strategy is the best randomized one too, and the bound's multipliers explain it.
@@ -72,6 +70,11 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
     return task, Answer(
         status, member.strategy, rates, proofs, relaxation, claimed=claimed, form=member.witness
     )
+
+
+def _proof(stage: Stage, task: Task) -> Proof:
+    """For the task as it ends up. A ratio's level lies below the best, and has room for that already."""
+    return stage.proof if isinstance(stage, RatioStage) else stage.space.carried(stage, task)
 
 
 def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relaxation | None:

@@ -112,3 +112,38 @@ def test_an_earlier_version_may_differ_from_the_spec_only_by_rounding(shift, is_
 def test_the_frozen_samples_of_version_3():
     path = FROZEN / "certificate-3-continuous-ratio.json"
     assert decidsl.verify(path, decidsl.loads(NORMALS + F1), FROZEN / "rule-3-continuous-ratio.json").valid
+
+
+def test_a_conflict_with_a_conditional_limit_over_a_range_is_stated_in_excesses():
+    """As plain probabilities, the weighted sum would be untrue of the cut-off at 6."""
+    text = "states: well, ill\ninterventions q: 0.1..0.4 continuous\nprior: ill q, well 1 - q\n"
+    text += "observations x: 0..6\nx ~ binomial(6, if ill then 0.7 else 0.3)\nminimize error(q = 0.2)\n"
+    text += "subject to ppv: P(ill | decide ill) >= 90% for all q\nsubject to error(ill) <= 30% for all q"
+    printed = " ".join(str(decidsl.loads(text).solve()).split())
+    assert "excess(`ppv`)" in printed and "times the probability of its condition" in printed
+
+
+UNIFORMS = (
+    "states: well, ill\nprior: well 0.8, ill 0.2\nobservations x: continuous\nx | well ~ uniform(0, 2)\n"
+)
+
+
+def test_a_ratio_that_the_earlier_objective_leaves_no_value():
+    text = UNIFORMS.replace("uniform(0, 2)", "normal(0, 1)") + "x | ill ~ normal(2, 1)\n"
+    with pytest.raises(decidsl.SpecError, match="is 0/0 for every rule found"):
+        decidsl.loads(text + "minimize error(well)\nthen maximize P(ill | decide ill)").solve()
+
+
+def test_a_limit_on_the_denominator_closes_the_gap_as_advised():
+    """Below 1, the densities are 0.2 and 0.4, so no precision is above 1/3."""
+    text = UNIFORMS + "x | ill ~ uniform(0, 1)\nmaximize P(ill | decide ill)\n"
+    assert "keeps the denominator above 0" in " ".join(str(decidsl.loads(text).solve()).split())
+    solution = decidsl.loads(text + "subject to P(decide ill) >= 1%").solve()
+    assert solution.status == "optimal" and solution.objective == Fraction(1, 3)
+
+
+@pytest.mark.parametrize(("goal", "best"), [("maximize", 1), ("minimize", 0)])
+def test_the_bound_on_a_precision_is_a_probability(goal, best):
+    text = UNIFORMS + f"x | ill ~ uniform(1, 3)\n{goal} P(ill | decide ill)\nsubject to P(decide ill) >= 5%"
+    solution = decidsl.loads(text).solve()
+    assert solution.objective == solution.bound == best

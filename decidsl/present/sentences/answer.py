@@ -22,7 +22,7 @@ from decidsl.present.sentences.notes import case_counts, note_sentences
 from decidsl.present.sentences.plans import plan_notes, threshold_sentences
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
-from decidsl.present.sentences.ratio import and_a_value
+from decidsl.present.sentences.ratio import and_a_value, open_ratio
 from decidsl.present.sentences.rules import no_rule, rule_sentences
 from decidsl.present.sentences.spaces import rival_text, shape_text, strategy_noun
 from decidsl.present.sentences.wording import (
@@ -98,6 +98,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons += _prices(task, answer.rates, explanation)
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
+        reasons += open_ratio(task, answer)
         plan = explanation.policy
         remarks = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))

@@ -63,13 +63,13 @@ def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
     # The inequality may rest on the shape even where the clash does not.
     opening = f"Every {strategy_noun(task, randomized=True)}{shape and f' that follows {shape}'} has"
-    if any(limit.is_ratio or not limit.bound.is_constant for _, limit in limits):
+    if any(limit.is_multiplied_out or not limit.bound.is_constant for _, limit in limits):
         total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
         ratio = ", times the probability of its condition if that involves the decision"
         return (
             f"{opening} {total} >= {least}, but the limits allow at most 0. An excess is a limit's figure "
-            f"less its bound{ratio if any(limit.is_ratio for _, limit in limits) else ''}."
+            f"less its bound{ratio if any(limit.is_multiplied_out for _, limit in limits) else ''}."
         )
     sign = -1 if all(weight < 0 for weight, _ in limits) else 1
     total = weighted_sum((sign * weight, quoted(limit.figure)) for weight, limit in limits)

@@ -37,3 +37,18 @@ def ratio_working(task: Task, answer: Answer) -> Iterator[str]:
         among = "" if objective is task.objectives[0] else " that ties on the objectives before it"
         yield f"At b = {level}, the certificate proves that no allowed strategy{among} has A - b B {side} 0."
     yield "To see that linear task worked, write `A - b * B` as the objective, with these A, B and b."
+
+
+def open_ratio(task: Task, answer: Answer) -> Iterator[str]:
+    """Over all edges, rules on ever thinner intervals come ever nearer to 0/0, and no bound takes those
+    in."""
+    ratios = (objective.ratio for objective in task.objectives if objective.ratio)
+    if (
+        task.continuous
+        and answer.status == "feasible"
+        and any(not task.least(each.bottom) for each in ratios)
+    ):
+        yield (
+            "A ratio is hard to bound where its denominator nears 0. A limit that keeps the denominator "
+            "above 0, as in `subject to DENOMINATOR >= 1%`, may close the gap."
+        )

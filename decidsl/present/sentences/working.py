@@ -188,10 +188,11 @@ def primal_sentences(task: Task, working: Working) -> Iterator[str]:
         yield "A limit with >= is multiplied by -1."
     if any(limit.operator == "=" for limit in task.limits):
         yield "A limit with = makes two rows, one for each direction."
-    if any(limit.is_ratio for limit in task.limits):
+    if any(limit.is_multiplied_out for limit in task.limits):
         yield "A limit on a ratio is multiplied out by its denominator."
     plain = (
-        limit.operator == "<=" and limit.bound.is_constant and not limit.is_ratio for limit in task.limits
+        limit.operator == "<=" and limit.bound.is_constant and not limit.is_multiplied_out
+        for limit in task.limits
     )
     if first.sign < 0 or not all(plain):
         yield "No q has a minus, since -q(d | x) is written as the other decisions' chances, less 1."

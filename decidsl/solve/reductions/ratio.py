@@ -29,6 +29,8 @@ _ASIDE = 0.4  # the share of the time left for each step before the last
 # Shares of the gap, where an optimum is only approached: that each level may leave open, that a later
 # objective may use, and by which the proven level lies below the best.
 _STEP, _SLACK, _BELOW = Fraction(1, 8), Fraction(1, 4), Fraction(1, 2)
+_WIDER = 200  # times as far below the best lies the next level, if one is not proven
+_SPARE = 1.0  # seconds
 _MOST_LEVELS = 60  # of such a descent; its best may be no strategy's
 
 
@@ -103,8 +105,12 @@ class _Dinkelbach:
         )
         first = self._solved(step, widest)
         if not (randomized := self._descend(step, first.member)):
-            return self._none_found(first, None, None)
+            return self._none_found(first, None, None, clock)
         proof = randomized.proof or self._unlimited_bound(randomized)
+        if proof is None:
+            raise self._unsettled(
+                clock, "has no bound, or none that could be proven, where its denominator nears 0"
+            )
         if search is None:
             return self._finished(randomized, proof, randomized)
         # A scan is exact or nothing. Branch and bound gets a few nodes for each level, and all for the gap.
@@ -116,7 +122,7 @@ class _Dinkelbach:
             quickly, self._at_level(quickly, randomized.level, like=randomized.member).member
         )
         if not (found := found or self._descend(quickly, (first := self._solved(fully, widest)).member)):
-            return self._none_found(first, proof, randomized)
+            return self._none_found(first, proof, randomized, clock)
         claimed = None
         while not (found.proof or is_final or clock.expired or proof.within(search.gap, found.level)):
             level = found.level - search.gap * abs(found.level)
@@ -149,11 +155,18 @@ class _Dinkelbach:
             if is_slight:
                 break
         proof = _proof(stage, level)
-        if not proof and gap and not (step.search and step.solver.space.is_finite):
-            below = level - _BELOW * gap * abs(level)
-            proof = _proof(proving := self._at_level(step, below, member, threshold=ZERO), below)
-            stage = proving if proof else stage
-        return Descent(member, level, stage, proof)
+        if proof or (step.search and step.solver.space.is_finite):
+            return Descent(member, level, stage, proof)
+        margin = _BELOW * (gap or step.solver.gap)
+        while 0 < margin < 1:
+            below = level - margin * abs(level)
+            proving = self._at_level(step, below, member, threshold=ZERO)
+            if proof := _proof(proving, below):
+                return Descent(member, level, proving, proof)
+            margin *= _WIDER
+            if step.clock.expired:
+                break
+        return Descent(member, level, stage, None)
 
     def _at_level(
         self,
@@ -192,7 +205,7 @@ class _Dinkelbach:
             raise _divides_by_zero(self._objective)
         return top / bottom if bottom else None
 
-    def _unlimited_bound(self, found: Descent) -> Proof:
+    def _unlimited_bound(self, found: Descent) -> Proof | None:
         """When no level is proven: the best ratio with no limits, which takes one pass over X for a level."""
         solver = self._solver.at_listed_scenarios()
         if not solver.space.is_finite:
@@ -203,11 +216,9 @@ class _Dinkelbach:
             best = unlimited._descend(_Step(solver, None, Clock(math.inf)), found.member)
         except SpecError:  # outside the limits, a division by zero is no fault, but it leaves no bound
             best = None
-        if not (best and best.proof):
-            raise OutOfTime
-        return best.proof
+        return best.proof if best else None
 
-    def _bound_on_any_rates(self, level: Fraction) -> Proof:
+    def _bound_on_any_rates(self, level: Fraction) -> Proof | None:
         """The best ratio if each measure could have its own decision, as a precision's is 1."""
         while (cost := self._ratio.beyond(level)).constant < 0:
             outcomes = range(self._solver.space.outcomes)
@@ -215,11 +226,13 @@ class _Dinkelbach:
             measures = range(len(self._solver.space.task.measures))
             rates = [[Fraction(d == cheapest.get(m, 0)) for d in outcomes] for m in measures]
             if not (bottom := value_of(self._ratio.bottom, rates)):
-                raise OutOfTime
+                return None
             level = value_of(self._ratio.top, rates) / bottom
         return Proof(level, Branch(Multipliers(1, {}, {}), ZERO))
 
-    def _none_found(self, widest: Stage, proof: Proof | None, randomized: Descent | None) -> Stage:
+    def _none_found(
+        self, widest: Stage, proof: Proof | None, randomized: Descent | None, clock: Clock
+    ) -> Stage:
         """From the stage that sought the greatest denominator."""
         if widest.refuted or _proof(widest, ZERO):
             if self._start.members:
@@ -227,6 +240,10 @@ class _Dinkelbach:
                 message = f"`{title}` is 0/0 wherever the objectives before it are best"
                 raise error(self._objective.figure.span, message, KEEP_ABOVE_ZERO)
             proof = replace(widest.proof, bound=None)
+        elif self._start.members and not self._solver.space.is_finite:
+            raise self._unsettled(
+                clock, "is 0/0 for every rule found at which the objectives before it are best"
+            )
         elif proof is None or self._start.members:
             raise OutOfTime
         return RatioStage(
@@ -241,8 +258,19 @@ class _Dinkelbach:
             randomized,
         )
 
+    def _unsettled(self, clock: Clock, fault: str) -> Exception:
+        """With time to spare, the cause lies in the task, and more time would not help."""
+        figure = self._objective.figure
+        return (
+            OutOfTime()
+            if clock.left < _SPARE
+            else error(figure.span, f"`{figure.title}` {fault}", KEEP_ABOVE_ZERO)
+        )
+
     def _finished(self, found: Descent, proof: Proof, randomized: Descent) -> RatioStage:
         stage, problem = found.stage, found.stage.problem
+        if not self._solver.space.is_finite and (plain := self._bound_on_any_rates(found.level)):
+            proof = max(plain, proof, key=lambda each: each.bound or ZERO)
         if gap := self._solver.approach(self._problem):
             problem = replace(problem, cost=self._ratio.beyond(found.level + _SLACK * gap * abs(found.level)))
         return RatioStage(

@@ -119,8 +119,6 @@ class EdgeSpace(PartitionSpace):
         if proof.bound is None or proof.tree.bound is None or not multipliers:
             return proof
         least = least_on_bins(task, lagrangian(problem.cost, problem.excesses, multipliers))
-        if (
-            least >= proof.tree.bound or proof.bound != proof.tree.bound
-        ):  # the latter for a ratio, which has room
+        if least >= proof.tree.bound:
             return proof
         return proof_of(multipliers, least, proof.bound - least)
