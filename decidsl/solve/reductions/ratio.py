@@ -15,7 +15,7 @@ from fractions import Fraction
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import SpecError, error
 from decidsl.model.answer import Branch, Multipliers, Proof
-from decidsl.model.expression import ZERO, Expression, value_of
+from decidsl.model.expression import ONE, ZERO, Expression, value_of
 from decidsl.model.task import Objective, Ratio, Task
 from decidsl.solve.loop import Solver
 from decidsl.solve.problem import Problem
@@ -109,7 +109,7 @@ class _Dinkelbach:
         proof = randomized.proof or self._unlimited_bound(randomized)
         if proof is None:
             raise self._unsettled(
-                clock, "has no bound, or none that could be proven, where its denominator nears 0"
+                step.clock, "has no bound, or none that could be proven, where its denominator nears 0"
             )
         if search is None:
             return self._finished(randomized, proof, randomized)
@@ -152,20 +152,18 @@ class _Dinkelbach:
                 level - better <= _STEP * gap * abs(level) or count > _MOST_LEVELS
             )
             member, level = stage.member, better
-            if is_slight:
+            if is_slight or (gap is not None and step.clock.expired):
                 break
         proof = _proof(stage, level)
         if proof or (step.search and step.solver.space.is_finite):
             return Descent(member, level, stage, proof)
         margin = _BELOW * (gap or step.solver.gap)
-        while 0 < margin < 1:
+        while 0 < margin < 1 and (step.solver.space.is_finite or not step.clock.expired):
             below = level - margin * abs(level)
             proving = self._at_level(step, below, member, threshold=ZERO)
             if proof := _proof(proving, below):
                 return Descent(member, level, proving, proof)
-            margin *= _WIDER
-            if step.clock.expired:
-                break
+            margin = ONE if step.clock.expired else margin * _WIDER
         return Descent(member, level, stage, None)
 
     def _at_level(

@@ -60,6 +60,7 @@ def intervals_of(task: Task, strategy: Strategy) -> Rule:
     edges = edges_of(task)
     rule = []
     for row in choices_of(task, strategy).tolist():
+        checkpoint()
         starts: list[Fraction] = []
         decisions: list[int] = []
         for position, choice in enumerate(row):

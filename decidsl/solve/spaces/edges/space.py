@@ -6,6 +6,7 @@ it, so rounding takes the place of branching.
 """
 
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import cast
@@ -66,7 +67,9 @@ class EdgeSpace(PartitionSpace):
         return super().solve(replace(problem, search=None), clock)
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
-        return sorted_ties(super().plainest(stage, gap, clock), clock)
+        with suppress(Interrupted), clock.interrupting():
+            return sorted_ties(super().plainest(stage, gap, clock), clock)
+        return stage
 
     def price(self, stage: Stage, gap: Fraction, open_gap: Fraction, clock: Clock) -> Priced:
         problem = stage.problem
@@ -80,7 +83,9 @@ class EdgeSpace(PartitionSpace):
         except Interrupted:  # no weight is negative, so the constant is a bound
             multipliers = without_limits(problem)
             least = LeastCost(lagrangian(problem.cost, (), multipliers).constant, ZERO, frozenset())
-        borders = least.borders.union(mixed_borders(stage.member) if stage.member else ())
+        borders = least.borders
+        with suppress(Interrupted), clock.interrupting():
+            borders = borders.union(mixed_borders(stage.member) if stage.member else ())
         return Priced(
             proof_of(multipliers, least.lower, allowance / _PRICING), frozenset(around(self.task, borders))
         )
