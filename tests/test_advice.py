@@ -70,7 +70,9 @@ def test_a_plan_whose_order_points_the_wrong_way():
     majority = stats.binom.sf(1, 3, 0.2)
     words = said(decidsl.loads(text).solve())
     assert f"`subject to d increasing in x` would reach {majority:.3}" in words
-    assert f"by lot, with no cut-offs required, would reach {majority:.3}, and nothing does better" in words
+    assert (
+        f"Randomizing, with no cut-offs required, would reach {majority:.3}, and nothing does better" in words
+    )
     assert "wrong way" not in said(decidsl.loads(text.replace("decreasing", "increasing")).solve())
 
 

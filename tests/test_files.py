@@ -12,8 +12,8 @@ from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import Place, SpecError
 from decidsl.base.files import read_text, write_whole
 
-ROOMY = Ceiling("bytes", 10**8)
-TIGHT = Ceiling("bytes", 10)
+ROOMY = Ceiling("bytes", 10**8, "use fewer")
+TIGHT = Ceiling("bytes", 10, "use fewer")
 WESTERN = ["", "a", "é", "£", "€ƒ", "µg;°C\r\n±5;½\r\n", "Größe,Maß\n", "“a” – b…", "# coding: latin-1\nñ"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes, links and permissions")
 

@@ -78,7 +78,8 @@ def test_limits_may_come_and_go_with_a_size():
     )
     frame = pd.DataFrame(spec.sweep({"n": [2, 3]}).rows)
     limits = [f"wrong for k = {k}{price}" for k in (1, 2, 3) for price in ("", " price")]
-    assert list(frame) == ["n", "status", "objective", *limits, "low", "rule"]
+    assert set(frame) == {"n", "status", "objective", *limits, "wrong price", "low", "rule"}
+    assert [name for name in frame if name in limits] == limits and list(frame)[-2:] == ["low", "rule"]
     assert frame["wrong for k = 3"].isna().tolist() == [True, False]
     assert (frame["n"].dtype, frame["low"].dtype) == ("int64", "float64")
 

@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 _EXCERPT_WIDTH = 120
@@ -71,6 +71,7 @@ class Diagnostic:
     message: str
     hint: str | None
     _place: Place = field(repr=False)
+    example: tuple[str, ...] = ()  # lines to write, which follow the hint
 
     def __str__(self) -> str:
         lines = [f"{self.file}:{self.line}:{self.column}: {self.severity}: {self.message}"]
@@ -80,6 +81,7 @@ class Diagnostic:
             lines += [f" {self.line} | {shown}", f" {gutter} | {caret}"]
         if self.hint:
             lines.append(f" {gutter} = help: {self.hint}")
+        lines += [f" {gutter}     {line}" for line in self.example]
         return "\n".join(map(printable, lines))
 
 
@@ -99,8 +101,8 @@ class SpecError(ValueError):
         return "\n\n".join(map(str, self.diagnostics))
 
 
-def error(at: Span | Place, message: str, hint: str | None = None) -> SpecError:
-    return SpecError([diagnostic(at, "error", message, hint)])
+def error(at: Span | Place, message: str, hint: str | None = None, example: Iterable[str] = ()) -> SpecError:
+    return SpecError([replace(diagnostic(at, "error", message, hint), example=tuple(example))])
 
 
 class Faults:

@@ -56,7 +56,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         follows = all(
             _follows(row, density, edges, named) for row, density in zip(table, densities[m], strict=True)
         )
-        require(follows, f"p(x | {model.measures[m].name}) is not what its law gives these bins")
+        require(follows, f"p(x | {model.measures[m].name}) is not what its distribution gives these bins")
 
     lines = lines_from(tables, densities, edges, named)
     direction = sum(1 if rises else -1 for axis, rises in order_of(task.space) if axis == task.continuous)
@@ -86,12 +86,14 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
 
 
 def _density(record: Any) -> Density:
-    expect(isinstance(record, list) and bool(record) and type(record[0]) is str, "a law needs its name")
+    expect(
+        isinstance(record, list) and bool(record) and type(record[0]) is str, "a distribution needs its name"
+    )
     law = LAWS.get(record[0])
-    expect(bool(law and not law.counts), f"there is no law `{record[0][:20]}` with a density")
+    expect(bool(law and not law.counts), f"there is no distribution `{record[0][:20]}` with a density")
     assert law
     density = density_of(law, list(map(number, row_of(record, 1 + len(law.parameters))[1:])))
-    expect(density.spread > 0, "a law has no spread")
+    expect(density.spread > 0, "a distribution has no spread")
     return density
 
 

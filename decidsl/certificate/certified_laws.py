@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from decidsl.certificate.compare import same_terms
+from decidsl.certificate.compare import Allowance, same_terms
 from decidsl.certificate.writer import Record
 from decidsl.checker.fields import expect, get, number, require
 from decidsl.checker.task import Task
@@ -28,7 +28,7 @@ def certified_edges(certificate: Record, key: str = "edges") -> Edges:
     return edges
 
 
-def check_laws(*sides: tuple[Task, Record], within_rounding: bool) -> None:
+def check_laws(*sides: tuple[Task, Record], allowance: Allowance) -> None:
     """Two tasks, each with the record that it was read from, have the same tables. They must also have the
     same distributions behind them."""
     theirs, ours = (record.get("continuous") for _, record in sides)
@@ -37,6 +37,6 @@ def check_laws(*sides: tuple[Task, Record], within_rounding: bool) -> None:
         return
     keyed = [(task, [repr(measure.get("laws")) for measure in record["measures"]]) for task, record in sides]
     require(
-        same_terms(*keyed, within_rounding=within_rounding),
-        "the task is not the spec's: they differ in their laws",
+        same_terms(*keyed, allowance=allowance),
+        "the task is not the spec's: they differ in their distributions",
     )

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from fractions import Fraction
 from functools import cache
 from itertools import compress
@@ -24,13 +25,21 @@ _SHARE_BITS = 30
 _WEIGHT_SHARE = Fraction(1, 2**48)  # the same for a weight, which may be a sum of probabilities
 
 
-def difference(theirs: Task, ours: Task, record: Record, *, within_rounding: bool) -> str | None:
+class Allowance(IntEnum):
+    """What an earlier version may have rounded in another way. A limit's bound is never rounded."""
+
+    NOTHING = 0
+    TABLES = 1
+    WEIGHTS = 2  # too, which may be a rounded prior
+
+
+def difference(theirs: Task, ours: Task, record: Record, *, allowance: Allowance) -> str | None:
     """The first way in which the certificate's task departs from the spec's, which was read from `record`."""
     if ours.space.randomized and not theirs.space.randomized:
         return "the spec allows randomized strategies, and the certificate is about deterministic ones only"
     if found := _axes_differ(theirs, ours):
         return found
-    meanings = _Meanings(within_rounding)
+    meanings = _Meanings(allowance)
     their_tables = meanings.tables(theirs)
     our_tables = meanings.tables(ours)
     their_costs, their_limits = meanings.terms(theirs, their_tables)
@@ -69,9 +78,9 @@ def difference(theirs: Task, ours: Task, record: Record, *, within_rounding: boo
     return f"the certificate has a limit that the spec has not: `{spare[0].name}`"
 
 
-def same_terms(*sides: tuple[Task, list[str]], within_rounding: bool) -> bool:
+def same_terms(*sides: tuple[Task, list[str]], allowance: Allowance) -> bool:
     """Whether the tasks mean the same, if measures are alike only where their tables and their texts are."""
-    meanings = _Meanings(within_rounding)
+    meanings = _Meanings(allowance)
     found = []
     for task, texts in sides:
         costs, limits = meanings.terms(task, list(zip(meanings.tables(task), texts, strict=True)))
@@ -157,15 +166,15 @@ def _reduced(measure: Measure) -> _Table:
 class _Meanings:
     """Numbers tables and terms, so that those with the same meaning get the same number."""
 
-    def __init__(self, within_rounding: bool) -> None:
-        self._within_rounding = within_rounding
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
         self._numbers: dict[Hashable, int] = {}
         self._tables: list[_Table] = []
         self._weights: list[Fraction] = []  # rising
 
     def tables(self, task: Task) -> list[int]:
         tables = list(map(_reduced, task.model.measures))
-        return list(map(self._number, map(self._first_alike, tables) if self._within_rounding else tables))
+        return list(map(self._number, map(self._first_alike, tables) if self._allowance else tables))
 
     def _first_alike(self, table: _Table) -> _Table:
         for other in self._tables:
@@ -182,7 +191,7 @@ class _Meanings:
 
     def _weight(self, weight: Fraction) -> Fraction:
         """The weight itself, or one met before that it differs from only by rounding."""
-        if not self._within_rounding:
+        if self._allowance < Allowance.WEIGHTS:
             return weight
         place = bisect_left(self._weights, weight)
         for other in self._weights[max(place - 1, 0) : place + 1]:
@@ -203,13 +212,14 @@ class _Meanings:
             inner: dict[int, Fraction] = {}
             for j, weight in term.maxima.items():
                 inner[maxima[j]] = inner.get(maxima[j], 0) + weight
+            least = {m: min(row) for m, row in rows.items()}
             rates = {
-                (m, d, self._weight(w - row[0]))
+                (m, d, self._weight(w - least[m]))
                 for m, row in rows.items()
                 for d, w in enumerate(row)
-                if w != row[0]
+                if w != least[m]
             }
-            constant = self._weight(term.constant + sum(row[0] for row in rows.values()))
+            constant = self._weight(term.constant + sum(least.values()))
             return self._number(
                 (constant, frozenset(rates), frozenset(pair for pair in inner.items() if pair[1]))
             )
@@ -223,7 +233,13 @@ class _Meanings:
             for j, pieces in enumerate(task.maxima)
         )
         costs = [self._number((meaning(o.term), o.given and meaning(o.given))) for o in task.objectives]
-        return costs, [meaning(each.excess) for each in task.limits]
+        if self._allowance < Allowance.WEIGHTS:
+            return costs, [meaning(each.excess) for each in task.limits]
+        sides = (
+            (meaning(each.term), each.given and meaning(each.given), each.sense, each.bound)
+            for each in task.limits
+        )
+        return costs, list(map(self._number, sides))
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

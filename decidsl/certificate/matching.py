@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.certificate.certified_laws import certified_edges, check_laws
-from decidsl.certificate.compare import difference
+from decidsl.certificate.compare import Allowance, difference
 from decidsl.certificate.parts import otherwise_of
 from decidsl.certificate.proven_rule import boxes_of
 from decidsl.certificate.spec_text import params_of
@@ -47,6 +47,7 @@ class Matched:
     read: ReadTask  # that record, as the checker reads it
     promise: Promise | None
     lots_added: bool  # by `--randomized`
+    same_weights: bool  # or else they differ by an earlier version's rounding
 
 
 def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Conventions) -> Matched:
@@ -62,7 +63,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     require(
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
-    require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts allow no lots")
+    require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts cannot be randomized")
     task = _with_lots(stated, randomized)
     split = None
     method = conventions.method(task) if claims_of(task) else None
@@ -78,18 +79,24 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     record = task_record(task)
     roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
     ours = checked.task
+    allowance = Allowance.NOTHING
     if record != certificate["task"]:
         ours = read_task(record)
-        if fault := difference(checked.task, ours, record, within_rounding=roughly):
-            raise Rejected(
-                f"the task is not the spec's: {fault}{_changed(certificate, task.provenance.params)}"
-            )
-        check_laws((checked.task, certificate["task"]), (ours, record), within_rounding=roughly)
+        allowances = (Allowance.TABLES, Allowance.WEIGHTS) if roughly else (Allowance.NOTHING,)
+        for allowance in allowances:
+            if not (fault := difference(checked.task, ours, record, allowance=allowance)):
+                break
+        else:
+            changed = _changed(certificate, task.provenance.params)
+            raise Rejected(f"the task is not the spec's: {fault}{changed}")
+        check_laws((checked.task, certificate["task"]), (ours, record), allowance=allowance)
         _check_otherwise(checked, ours.space, conventions)
     promise = _rechecked(task, checked, split) if split else None
     if method:
         promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
-    return Matched(spec, task, record, ours, promise, randomized and not stated.randomized)
+    return Matched(
+        spec, task, record, ours, promise, randomized and not stated.randomized, allowance < Allowance.WEIGHTS
+    )
 
 
 def _with_lots(task: Task, randomized: bool) -> Task:
@@ -108,7 +115,9 @@ def _promised_bounds(
     if not claims:
         return []
     clashing = checked.strategy is None and checked.claims[0].bound is None
-    require(not clashing, "that tightened limits clash says nothing of the spec's limits `with confidence`")
+    require(
+        not clashing, "that tightened limits conflict says nothing of the spec's limits `with confidence`"
+    )
     require(
         not (method and checked.task.space.randomized), "the spec's confidence is shown for partitions only"
     )
@@ -137,7 +146,7 @@ def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
     strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
     tallies = held_out_tallies(claims, rule_strategy(task, strategy, boxes_of(checked)), split)
     for claim, tally in zip(claims, tallies, strict=True):
-        found = f"`{claim.title}` has {tally.faults:,} faults among {tally.cases:,}"
+        found = f"`{claim.title}` has {tally.faults:,} errors among {tally.cases:,}"
         require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
     return Promise(risk, HeldOut(split.seed, tallies), "made")
 

@@ -53,7 +53,10 @@ def _verified(certificate: Record, spec: Loaded | None, rule: SavedRule | None) 
     if used_balls:
         from decidsl.certificate.range_bounds import check_with_ranges  # ball arithmetic is slow to load
 
-        checked = check_with_ranges(task, certificate)
+        try:
+            checked = check_with_ranges(task, certificate)
+        except OverflowError:  # the search for a worst case is guided by floats
+            raise TooLarge("a range has numbers that are too large") from None
     else:
         checked = check_claims(task, certificate)
     all_edges = None
@@ -108,5 +111,5 @@ def _against_text(certificate: Record, checked: Checked, conventions: Convention
         return not_compiled(caught, spec.source.text)
     except Rejected as rejection:
         if cause := conventions.corrected_reading(spec.lines):
-            return Unchecked(f"it now gives another task. {cause}. Solve again", spec.source.text, spec.lines)
+            return Unchecked(f"{rejection}. {cause}. Solve again", spec.source.text, spec.lines)
         raise Rejected(f"by the spec's text inside the certificate, {rejection}") from None

@@ -68,6 +68,10 @@ def _corrected_since_version_2(lines: Sequence[s.Node]) -> str | None:
     files = [Path(file.text) for file in s.of_type(nodes, s.File)]
     ranged = any(isinstance(node, s.Interval) for node in nodes)
     conditions = (domain.where for domain in s.of_type(nodes, s.Domain) if domain.where)
+    tests = (node for condition in conditions for node in s.within(condition))
+    excludes = any(
+        isinstance(n, s.Comparison | s.Logic) and n.operator in ("<", ">", "!=", "not") for n in tests
+    )
     corrected = {
         "`missing` spellings": any(line.missing for line in samples),
         "dates and quoted numbers after `where`": any(line.where for line in samples),
@@ -75,13 +79,12 @@ def _corrected_since_version_2(lines: Sequence[s.Node]) -> str | None:
             file.suffix.lower().startswith((".xls", ".ods")) for file in files
         ),
         "empty cells, `true`, `false` and rows of totals in data files": bool(files),
-        "the ends of a range that `where` excludes": ranged and any(conditions),
+        "the ends of a range that `where` excludes": ranged and excludes,
     }
     causes = [cause for cause, applies in corrected.items() if applies]
     if not causes:
         return None
-    changed = "Unless the data have changed, the" if files else "The"
-    return f"{changed} cause is that decidsl has since corrected how it reads {'; or '.join(causes)}"
+    return f"The cause may be that decidsl has since corrected how it reads {'; or '.join(causes)}"
 
 
 _EARLIER = {

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from .style import Style
 from .task import Space, Task
-from .terms import Rates, Term
+from .terms import ZERO, Rates, Term
 
 T = TypeVar("T")
 _PARTS = 8
@@ -18,7 +18,9 @@ def formula(term: Term, task: Task, style: Style, most: int = _PARTS) -> str:
     parts: list[tuple[Fraction, str | int]] = [*rates, *((c, j) for j, c in sorted(term.maxima.items()) if c)]
     shown = heaviest(parts, style.most(most))
     texts = [
-        (c, part if isinstance(part, str) else maximum_text(part, task, style, most // len(shown)))
+        (c, part)
+        if isinstance(part, str)
+        else (abs(c), extreme_text(part, 1 if c > 0 else -1, task, style, most // len(shown)))
         for c, part in shown
     ]
     return style.sum(term.constant + constant, texts) + more(len(parts) - len(shown), " + ")
@@ -43,15 +45,19 @@ def rate_parts(
     return constant, parts
 
 
-def maximum_text(j: int, task: Task, style: Style, most: int) -> str:
+def extreme_text(j: int, sign: int, task: Task, style: Style, most: int) -> str:
+    """Maximum j times the sign. Its negative is the minimum of its pieces' negatives."""
     if j in task.sets and task.sets[j].is_checked:
-        return task.sets[j].text(task, style)
+        return task.sets[j].text(task, style, sign)
     pieces = task.maxima[j]
-    shown = pieces if len(pieces) <= style.most(most) else pieces[: most // 2]
     if style.full and any(piece.maxima for piece in pieces):  # nested in place, they could double each time
-        return f"M{j + 1}"
-    texts = dict.fromkeys(formula(piece, task, style, min(most - 1, most // len(shown))) for piece in shown)
-    return f"max({', '.join(texts)}{more(len(pieces) - len(shown), ', ' * bool(shown))})"
+        return f"M{j + 1}" if sign > 0 else f"(-M{j + 1})"
+    shown = pieces if len(pieces) <= style.most(most) else pieces[: most // 2]
+    texts = dict.fromkeys(
+        formula(ZERO.plus(sign, piece), task, style, min(most - 1, most // len(shown))) for piece in shown
+    )
+    listed = ", ".join(texts) + more(len(pieces) - len(shown), ", " * bool(shown))
+    return f"{'max' if sign > 0 else 'min'}({listed})"
 
 
 def heaviest(parts: list[tuple[Fraction, T]], most: int) -> list[tuple[Fraction, T]]:

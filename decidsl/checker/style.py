@@ -15,15 +15,21 @@ _LINES = 12
 
 def exactly(value: Fraction, digits: int, rounding: str) -> str:
     """A short ratio as it is, and any other number as a decimal."""
+    return str(value) if is_short(value, 30) else f"{rounded(value, digits, rounding):g}"
+
+
+def is_short(value: Fraction, bits: int) -> bool:
+    return max(value.numerator.bit_length(), value.denominator.bit_length()) <= bits
+
+
+def rounded(value: Fraction, digits: int, rounding: str) -> decimal.Decimal:
+    """Python turns a long integer into a decimal in quadratic time, so it is cut first."""
     top, bottom = value.as_integer_ratio()
-    if max(abs(top), bottom) < 10**9:
-        return str(value)
-    # Python turns a long integer into a decimal in quadratic time. The last digit stands for those cut off.
     places = digits + 5 - (top.bit_length() - bottom.bit_length()) * 30103 // 100000
     quotient, rest = divmod(top * 10 ** max(places, 0), bottom * 10 ** max(-places, 0))
     context = decimal.Context(prec=digits, rounding=rounding, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
-    rounded = context.scaleb(decimal.Decimal(10 * quotient + bool(rest)), -places - 1)
-    return f"{rounded:g}"
+    # The last digit stands for those that were cut off.
+    return context.scaleb(decimal.Decimal(10 * quotient + bool(rest)), -places - 1).normalize(context)
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,13 @@ class Style:
         return 20 if self.full else 10
 
     def number(self, value: Fraction, rounding: str = NEAREST) -> str:
-        return self.show(value, self.digits, rounding)
+        """A number that is not exact has `~` in front. In full, only a very long one is not."""
+        text = self.show(value, self.digits, rounding)
+        if text == str(value) or rounded(value, self.digits, rounding) == value:
+            return text
+        return (
+            str(value) if self.full and is_short(value, 400) else f"~({text})" if " " in text else f"~{text}"
+        )
 
     def most(self, usual: int = _LINES) -> int:
         return sys.maxsize if self.full else usual
@@ -48,10 +60,10 @@ class Style:
             yield f"({count - usual:,} more; `--full` prints them)"
 
     def sum(self, constant: Fraction, parts: list[tuple[Fraction, str]]) -> str:
-        texts = [self.number(constant)] if constant or not parts else []
-        for c, text in parts:
-            texts.append(text if c == 1 else f"-{text}" if c == -1 else f"{self.number(c)} * {text}")
-        return texts[0] + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts[1:])
+        signed = [(constant < 0, self.number(abs(constant)))] if constant or not parts else []
+        signed += [(c < 0, text if abs(c) == 1 else f"{self.number(abs(c))} * {text}") for c, text in parts]
+        (negative, first), *others = signed
+        return "-" * negative + first + "".join(f" {'-' if minus else '+'} {text}" for minus, text in others)
 
 
 def counted(count: int, noun: str) -> str:

@@ -135,8 +135,8 @@ class UncertaintySet(ABC):
         """Reads a bound, and proves that no scenario gives the strategy more."""
 
     @abstractmethod
-    def text(self, task: Task, style: Style) -> str:
-        """The maximum in words, from its numbers."""
+    def text(self, task: Task, style: Style, sign: int = 1) -> str:
+        """The maximum times the sign, in words, from its numbers."""
 
     @abstractmethod
     def definitions(self, task: Task, style: Style) -> Iterator[str]:

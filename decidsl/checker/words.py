@@ -42,7 +42,8 @@ def statement(checked: Checked, style: Style, remarks: Sequence[str] = ()) -> It
             yield f"- The goal is to {objective.sense} {text}."
             yield from (f"  {remark}" for remark in remarks[position : position + 1])
             rivals = rivals_text(space.noun, space.randomized, "the limits" * bool(conditions), position > 0)
-            yield "  " + bound_text(objective.sense, claim, rivals, style)
+            is_bound = bool(task.sets and objective.term.maxima)  # a worst case counts at a bound on it
+            yield "  " + bound_text(objective.sense, claim, rivals, style, or_better=is_bound)
     yield from definition_lines(task, style)
 
 
@@ -64,8 +65,8 @@ def quantity_text(quantity: Quantity, task: Task, style: Style) -> str:
 def limit_text(limit: Limit, task: Task, style: Style) -> str:
     bound = f"{limit.sense} {style.number(limit.bound, UP if limit.sense == '<=' else DOWN)}"
     if limit.given:
-        ratio = f"({formula(limit.term, task, style)}) / ({formula(limit.given, task, style)})"
-        return f"{limit.name} {bound}, unless its condition never comes about; that is {ratio} {bound}"
+        sides = f"{formula(limit.term, task, style)} {bound} * ({formula(limit.given, task, style)})"
+        return f"{limit.name} {bound}, multiplied out: {sides}"
     return f"{quantity_text(limit, task, style)} {bound}"
 
 
@@ -76,7 +77,9 @@ def rivals_text(noun: str, randomized: bool, kept: str = "", later: bool = False
     return anyone + f" that {conditions}" * bool(conditions)
 
 
-def bound_text(goal: str, claim: Claim, rivals: str, style: Style, name: str = "") -> str:
+def bound_text(
+    goal: str, claim: Claim, rivals: str, style: Style, name: str = "", or_better: bool = False
+) -> str:
     value = claim.value
     bound = claim.bound or Fraction(0)
     digits = style.digits
@@ -88,10 +91,11 @@ def bound_text(goal: str, claim: Claim, rivals: str, style: Style, name: str = "
     beyond = f"{side} {style.show(bound, digits, rounding)}"
     if value is None:
         return f"{rivals} gets {name and name + ' '}{beyond}."
-    reached = f"It reaches {name and name + ' = '}{style.show(value, digits, NEAREST)}."
+    reached = f"It reaches {name and name + ' = '}{style.show(value, digits, NEAREST)}"
     if value == bound:
-        return f"{reached} {rivals} does better."
+        return f"{reached}. {rivals} does better."
     gap = f"That leaves a gap of {style.show(abs(value - bound), 2, UP)}"
+    reached += ", or better." if or_better else "."
     return f"{reached} {rivals} gets {beyond}. {gap}, so it is not proven to be the very best."
 
 

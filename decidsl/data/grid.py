@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from decidsl.base.diagnostics import Place, Span, counted, error
 from decidsl.data.numbers import Marks
+from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Integers
 
 HEADER = -1
@@ -66,17 +67,19 @@ class Grid:
         return Grid(header, titles, self.cells(rows, columns), self.marks, place)
 
 
-def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
-    """The table in braces. Of quoted header cells, only `columns` can name an axis."""
+def inline_grid(body: Span, axes: Sequence[Axis]) -> Grid:
+    """The table in braces. Of quoted header cells, only the column of an axis can name it."""
     lines = body.source.text[body.start + 1 : body.end - 1].replace("\u200b", " ").split("\n")
     numbers = [number for number, line in enumerate(lines) if line.lstrip()[:1] not in ("", "#")]
     if not numbers:
         raise error(body, "this table is empty", "it needs a header row, then the rows of numbers")
-    header = _cells(lines[numbers[0]])
+    columns = {axis.column for axis in axes if axis.column != axis.name}
     below = [lines[number] for number in numbers[1:]]
+    header, written = _header(_cells(lines[numbers[0]]), below, axes)
 
     def place(row: int, column: int) -> Place:
         line = lines[numbers[row + 1]]
+        column = written[column] if row == HEADER else column
         start = body.start + 1 + sum(map(len, lines[: numbers[row + 1]])) + numbers[row + 1]
         *_, cell = islice((cell for cell in _CELL.finditer(line) if cell[0][0] != "#"), column + 1)
         return Span(body.source, start + cell.start(), start + cell.end()).place()
@@ -99,6 +102,25 @@ def inline_grid(body: Span, columns: frozenset[str]) -> Grid:
             text if text == cell or text in columns else "" for text, cell in zip(texts, header, strict=True)
         )
     return Grid(texts, titles, cells.reshape(len(rows), width), Marks.UNKNOWN, place, counts)
+
+
+def _header(cells: list[str], below: Sequence[str], axes: Sequence[Axis]) -> tuple[list[str], Sequence[int]]:
+    """The cell above each column, and its position among those written.
+
+    A corner such as `height \\ weight` is one cell. Where the corner is left out, its cells are empty.
+    """
+    leading = len(axes) - 1
+    if leading and cells[leading : leading + 1] == ["\\"] and len(cells) > leading + 1:
+        corner = " ".join(map(_unquoted, cells[leading - 1 : leading + 2]))
+        return [*cells[: leading - 1], corner, *cells[leading + 2 :]], [
+            *range(leading),
+            *range(leading + 2, len(cells)),
+        ]
+    names = {word for axis in axes for word in (axis.name, axis.column)}
+    is_short = leading and below and _unquoted(cells[0]) not in names and "\\" not in cells[0]
+    if is_short and len(_cells(below[0])) == len(cells) + leading:
+        return [""] * leading + cells, [0] * leading + list(range(len(cells)))
+    return cells, range(len(cells))
 
 
 def _with_counts(lines: Sequence[str], width: int) -> tuple[list[list[str]], Integers] | None:

@@ -134,7 +134,7 @@ def unknown_label(text: str, axis: Axis, at: Span | Place, hint: str | None = No
     if len(axis) > 7:
         known = f"its labels run from `{axis.labels[0]}` to `{axis.labels[-1]}`"
     if list(axis.labels[:2]) == ["continuous"]:
-        known = "only an observation with a law can be `continuous`; for cases, write `bins distinct`"
+        known = "only an observation with a density can be `continuous`; for cases, write `bins distinct`"
     near = None if numerals.parse(text) is not None else did_you_mean(text, axis.labels)
     return error(at, f"`{text}` is not a label of `{axis.name}`", near or hint or known)
 

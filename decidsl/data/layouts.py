@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, SpecError, did_you_mean, error, listed
+from decidsl.data.corners import with_corner
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
 from decidsl.data.margins import label_or_margin, says_total
@@ -74,6 +75,10 @@ def find_layout(grid: Grid, axes: Sequence[Axis]) -> Layout:
     """Which layout the header has. An axis may still be without labels."""
     if not len(grid):
         raise error(grid.place(HEADER, 0), "this table has a header, but no rows")
+    grid = with_corner(grid, axes)
+    if len(axes) == 1 and _lacks_header(grid, axes[0]):
+        hint = f"add a first row such as `{axes[0].column} p`"
+        raise error(grid.place(HEADER, 0), "this table has no header", hint)
     words = {loosely(word) for axis in axes for word in (axis.column, axis.name)}
     # A long header is nearly all numbers, which have but one spelling.
     titles = [*filterfalse(str.isdigit, grid.titles), *filter(str.isdigit, words)]
@@ -186,6 +191,14 @@ def check_running_totals(table: Table, first: Axis, counts: bool) -> None:
     if len(first) > 2 and tops.shape[1] > 1 and ((tops > 0) & (tops < whole)).any(axis=0).all():
         hint += "; if they are plain counts, list them in another order"
         raise error(table.place(0), f"these counts look like {message}", hint)
+
+
+def _lacks_header(grid: Grid, axis: Axis) -> bool:
+    """Whether its first row is a label and a number, as the others are."""
+    if len(grid.header) != 2 or not axis.labels or len(grid) < 2:
+        return False
+    first, second = match(spellings(list(grid.header), (), grid.marks), axis, grid.marks)
+    return bool(first != UNKNOWN and second == UNKNOWN and grid.header[1][:1].isdigit())
 
 
 def _lacking(layout: Layout, axes: Sequence[Axis], cell: int) -> SpecError:

@@ -18,7 +18,9 @@ from decidsl.data.sheet import Sheet
 from decidsl.data.spelling import loosely
 from decidsl.model.rationals import Indices, Mask
 
-COLUMNS = Ceiling("columns in a file", 100_000, "DECIDSL_MAX_COLUMNS")
+COLUMNS = Ceiling(
+    "columns in a file", 100_000, "leave out the columns that the spec does not read", "DECIDSL_MAX_COLUMNS"
+)
 TOP_ROWS = 200  # how many rows with text are searched for the header
 
 Batch = tuple[Indices, Sequence[pa.ChunkedArray]]  # the numbers of some rows, and every column of them

@@ -28,7 +28,11 @@ from decidsl.model.rationals import common_denominator
 
 _PRECISIONS = (128, 256, 512, 1024, 2048, 4096)
 _TIE_BITS = 400  # a ball with so many sure bits whose ends round apart is taken for a tie, and rounded up
-_COUNTS = ceilings.Ceiling("counts that a rounded law can give", 2_000_000)
+_COUNTS = ceilings.Ceiling(
+    "counts that a rounded distribution can give",
+    2_000_000,
+    "draw fewer items, or use `binomial` in its place",
+)
 _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many steps of a recurrence
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
 _SHORT_BITS = 64  # of a short fraction's numerator and denominator together
@@ -231,7 +235,7 @@ def aligned(rounded: Iterable[Rounded], at: Span, cells: int = 0) -> list[int]:
     numbers = [(int(n * common), 0) if isinstance(n, Fraction) else (n[0] * common, n[1]) for n in given]
     least = min([exponent for mantissa, exponent in numbers if mantissa])
     if -least * (cells := max(cells, len(numbers))) > ceilings.TABLE_BITS.most:
-        message = f"the far tails of this law make its table too long: {cells:,} numbers of {-least:,} bits"
+        message = f"its far tails make this table too long: {cells:,} numbers of {-least:,} bits"
         hint = f"end the axis in bins nearer to the mean, or set {ceilings.TABLE_BITS.variable} higher"
         raise error(at, message, hint)
     return [mantissa and mantissa << (exponent - least) for mantissa, exponent in numbers]

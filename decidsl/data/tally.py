@@ -188,8 +188,9 @@ def _refined(kinds: Indices, numbers: Integers) -> Indices:
     return refined
 
 
-def sheet_grid(sheet: Sheet) -> Grid:
-    """A sheet that holds a table, rather than cases."""
+def sheet_grid(sheet: Sheet, axes: Sequence[Axis] = ()) -> Grid:
+    """A sheet that holds a table, rather than cases. If no column names one of the table's axes, the rows'
+    own names are labels."""
 
     def place(row: int, column: int) -> Place:
         return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
@@ -199,10 +200,14 @@ def sheet_grid(sheet: Sheet) -> Grid:
     ]
     cells = np.array(columns, dtype=object).T
     grid = Grid(sheet.header, sheet.header, cells, sheet.marks, place)
+    named = {loosely(word) for axis in axes for word in (axis.name, axis.column)} & set(
+        map(loosely, sheet.header)
+    )
+    skipped = sheet.row_names and (len(axes) < 2 or bool(named))
     firsts = dict[str, int]()
     kept = [
         i
         for i, title in enumerate(sheet.header)
-        if i >= sheet.row_names and (firsts.setdefault(title, i) == i or not sheet.agree(firsts[title], i))
+        if i >= skipped and (firsts.setdefault(title, i) == i or not sheet.agree(firsts[title], i))
     ]
     return grid if len(kept) == len(sheet.header) else grid.part(np.arange(len(sheet)), kept)

@@ -5,8 +5,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
 
+from decidsl.base.diagnostics import Span
 from decidsl.model.answer import Answer, Multipliers
-from decidsl.model.expression import ONE, ZERO, Expression, Maximum, combine, extent, maxima_within
+from decidsl.model.expression import (
+    ONE,
+    ZERO,
+    Expression,
+    Formula,
+    Maximum,
+    combine,
+    extent,
+    maxima_within,
+    value_of,
+)
 from decidsl.model.task import Limit, Task
 
 
@@ -16,6 +27,14 @@ class LeastFavourable:
 
     maximum: Maximum
     weights: Mapping[int, Fraction]  # by piece; they sum to 1
+
+
+@dataclass(frozen=True)
+class LinePrice:
+    """The shadow price of a limit as it was written."""
+
+    limits: tuple[int, ...]  # its cases
+    price: Fraction | None
 
 
 def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
@@ -31,21 +50,39 @@ def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
 
 
 def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
-    """For each limit, the most that the randomized optimum gains for each unit that it is loosened.
+    """The shadow price of each limit: the most that the randomized optimum gains for each unit that it alone
+    is loosened. An `=` limit is taken as raised, so its price may be negative.
 
-    An `=` limit is taken as raised, so its price may be negative. There is no price where the
-    multiplier does not bound the gain (a ratio, here or as the objective), or is arbitrary (a limit with
-    no budget), or belongs to a bound that is not the spec's.
+    A limit on a ratio is multiplied out, so a unit of its bound is worth the denominator at the optimum. That
+    holds for small changes only. There is no price for a ratio as the objective or over a range, where the
+    multiplier is arbitrary (a limit with no budget), or where the bound is not the spec's.
     """
     found: list[Fraction | None] = [None] * len(task.limits)
     for position, limit, multipliers in _multipliers(task, answer):
+        price = multipliers[0] - sum(multipliers[1:])
         arbitrary = any(
             y and extent(excess)[0] >= 0 for y, excess in zip(multipliers, limit.excesses, strict=True)
         )
-        ratio = limit.is_multiplied_out or task.objectives[0].ratio
-        if not (arbitrary or (ratio and any(multipliers)) or limit.stated is not None):
-            found[position] = multipliers[0] - sum(multipliers[1:])
+        if arbitrary or limit.stated is not None or (task.objectives[0].ratio and any(multipliers)):
+            continue
+        if not (limit.is_multiplied_out and price):
+            found[position] = price
+        elif isinstance(ratio := limit.figure.expression.sole_part, Formula) and answer.relaxation:
+            denominator = value_of(ratio.pieces[1], answer.relaxation.strategy.rates(task.measures))
+            found[position] = price * denominator if denominator else None
     return tuple(found)
+
+
+def line_prices(task: Task, by_limit: Sequence[Fraction | None]) -> list[LinePrice]:
+    """Editing the bound of a `for all` line moves all its cases, so their shadow prices add up."""
+    lines: dict[tuple[Span, Span], list[int]] = {}
+    for position, limit in enumerate(task.limits):
+        lines.setdefault((limit.figure.span, limit.bound_span), []).append(position)
+    found = []
+    for positions in lines.values():
+        known = [price for position in positions if (price := by_limit[position]) is not None]
+        found.append(LinePrice(tuple(positions), sum(known, ZERO) if len(known) == len(positions) else None))
+    return found
 
 
 def binding(task: Task, answer: Answer) -> tuple[int, ...]:

@@ -106,10 +106,16 @@ def _fitted(
         return None
     lots = strategy.randomized & evidence.counts
     exceptions = np.flatnonzero(departs & ~tied & ~lots)
+    if not np.isin(strategy.choice[tied & ~lots], decisions).all():  # the rule would leave a decision out
+        return None
     if isinstance(form, Ratio):
         ruled = strategy.choice.copy()
         ruled[exceptions] = first(given[:, exceptions])
         form = _along_axis(evidence, scale, form, ruled)
+        if not scale.is_readable:  # the same rule along an axis may still be
+            return (
+                FittedRule(form.intervals, exceptions, lots=np.flatnonzero(lots)) if form.intervals else None
+            )
     return FittedRule(form, exceptions, np.flatnonzero(tied & ~lots), np.flatnonzero(lots))
 
 

@@ -16,6 +16,7 @@ Box = tuple[Run, ...]  # on the axes that it does not name, it has any label
 FEW_GROUPS = 8  # that are spelt out
 FEW_RUNS = 12
 FEW_TERMS = 120  # of all the scores together
+_FEW_TERMS_EACH = 6
 _MOST_TERMS = 2000  # where the weights are the rule
 _nowhere = partial(np.empty, 0, dtype=np.int64)
 
@@ -72,7 +73,12 @@ class Scores:
 
     @property
     def is_printed(self) -> bool:
-        return terms_in(self.weights) <= (_MOST_TERMS if self.defines else FEW_TERMS)
+        if self.defines:
+            return terms_in(self.weights) <= _MOST_TERMS
+        longest = max(
+            (sum(map(bool, column)) for column in zip(*self.weights.values(), strict=True)), default=0
+        )
+        return terms_in(self.weights) <= FEW_TERMS and longest <= _FEW_TERMS_EACH
 
 
 def terms_in(weights: Mapping[int, tuple[Fraction, ...]]) -> int:

@@ -13,7 +13,7 @@ from decidsl.base.numerals import logarithm
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Mix, Ratio, Threshold
-from decidsl.explain.sides import is_spelt_out
+from decidsl.explain.sides import is_readable, is_spelt_out
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Mask
 
@@ -37,6 +37,7 @@ class Scale:
         self._evidence, self._top, self._bottom = evidence, top, bottom
         with np.errstate(invalid="ignore"):
             self._logs = evidence.logs(top) - evidence.logs(bottom)
+        self.is_readable = is_readable(evidence.task, (top, bottom))
         self.defined: Mask = ~np.isnan(self._logs)
 
     def shortened(self) -> Iterator["Scale"]:

@@ -10,7 +10,7 @@ from decidsl.model.planes import Contrast
 from decidsl.model.task import Task
 
 Sides = tuple[Mix, Mix]  # above and below the bar
-_FEW_TERMS = 8
+FEW_TERMS_A_SIDE = 4
 
 
 def cost_sides(evidence: Evidence, weights: Weights) -> Sides | None:
@@ -52,7 +52,15 @@ def condition_of(task: Task, mix: Mix) -> str | None:
 
 def is_spelt_out(task: Task, mix: Mix) -> bool:
     """Whether its weights are printed, and so have to be short."""
-    return len(mix) <= _FEW_TERMS and condition_of(task, mix) is None
+    return len(mix) <= FEW_TERMS_A_SIDE and condition_of(task, mix) is None
+
+
+def is_readable(task: Task, sides: Sequence[Mix]) -> bool:
+    """Whether each has a name in the spec's words, or is a few likelihoods that differ in their names."""
+    spelt = [mix for mix in sides if condition_of(task, mix) is None]
+    measures = {measure for mix in spelt for measure in mix}
+    are_distinct = len({task.measures.each[measure].name for measure in measures}) == len(measures)
+    return are_distinct and all(len(mix) <= FEW_TERMS_A_SIDE for mix in spelt)
 
 
 def _two_kinds(rows: Iterable[tuple[int, Sequence[Fraction]]]) -> Sides | None:

@@ -47,3 +47,8 @@ def goals_of(lines: Sequence[s.Node]) -> tuple[WrittenGoal, ...]:
                     definitions[name] = "E(loss)"
         goals.append(WrittenGoal(line.span.text, line.span.line, tuple(definitions.items())))
     return tuple(goals)
+
+
+def least_calls(lines: Sequence[s.Node]) -> list[Span]:
+    calls = s.of_type([node for line in lines for node in s.within(line)], s.Call)
+    return [call.span for call in calls if call.name.text == "least"]

@@ -50,7 +50,7 @@ REFUSALS = (
     Refusal(
         (Feature.CUTS, Feature.RANDOMIZED),
         "a rule with a limit on its cuts cannot be `randomized`",
-        "each box gets one decision, so leave out either this line or the lots",
+        "each box gets one decision, so leave out either this line or `randomized`",
     ),
     Refusal(
         (Feature.CUTS, Feature.LIKELIHOODS),
@@ -62,7 +62,7 @@ REFUSALS = (
     Refusal(
         (Feature.ORDER, Feature.PLAN, Feature.RANDOMIZED),
         "a plan that follows an order cannot be `randomized`, as a mixture of such plans need not follow it",
-        "leave out either this line or the lots; the best plan by lot has thresholds anyway",
+        "leave out either this line or `randomized`; the best randomized plan has thresholds anyway",
     ),
     Refusal(
         (Feature.PLAN, Feature.CONTINUOUS),
@@ -71,7 +71,7 @@ REFUSALS = (
     ),
     Refusal(
         (Feature.CONFIDENCE, Feature.PLAN),
-        "a limit on a plan cannot hold `with confidence`, as its figure is no share of the counted cases",
+        "a limit on a plan cannot hold `with confidence`, as it is not a proportion of the counted cases",
         "remove `with confidence`, or the plan on line {line}",
     ),
     Refusal(
@@ -81,7 +81,7 @@ REFUSALS = (
     ),
     Refusal(
         (Feature.CONFIDENCE, Feature.CONTINUOUS),
-        "`with confidence` needs counted cases, and a `continuous` observation has a law in their place",
+        "`with confidence` needs counted cases, and a `continuous` observation has a density in their place",
         "leave out `with confidence`, or count cases on `bins distinct` on line {line}",
     ),
     Refusal(
@@ -119,7 +119,7 @@ REFUSALS = (
     Refusal(
         (Feature.RANGE, Feature.NEW_CASES),
         "a worst case over a continuous range cannot be counted on cases",
-        "score the rule on the spec's own laws, with no data",
+        "score the rule on the spec's own distributions, with no data",
     ),
     Refusal(
         (Feature.PLAN, Feature.CLASSIFIER),
@@ -158,3 +158,8 @@ def features_of(task: Task) -> Features:
     }
     found: dict[Feature, Span | None] = {feature: spans[0] for feature, spans in places.items() if spans}
     return found | ({Feature.RANDOMIZED: None} if task.randomized else {})
+
+
+def is_supported(task: Task, *asked: Feature) -> bool:
+    """Whether a line or a command can be suggested."""
+    return not any(refusals({**features_of(task), **dict.fromkeys(asked, task.objectives[0].figure.span)}))

@@ -6,6 +6,7 @@ from typing import Any
 
 from decidsl.base import numerals
 from decidsl.explain.advice import Alternative
+from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Clash, Nearest
 from decidsl.model.expression import Expression, evaluate
@@ -32,6 +33,8 @@ def solution_data(
             **_figures(value=reading.value, **others),
         }
 
+    lines = (line for line in line_prices(task, explanation.prices) if task.limits[line.limits[0]].figure.at)
+    of_line = {position: {"line_price": line.price} for line in lines for position in line.limits}
     first, *later = task.objectives
     bounds: list[Fraction | None] = [None] * len(task.objectives)
     for position, proof in enumerate(answer.proofs):
@@ -57,10 +60,13 @@ def solution_data(
         ),
         "constraints": [
             entry(
-                limit.figure, limit=value(limit.bound) if limit.stated is None else limit.stated, price=price
+                limit.figure,
+                limit=value(limit.bound) if limit.stated is None else limit.stated,
+                price=explanation.prices[position],
+                **of_line.get(position, {}),
             )
             | {"operator": limit.operator}
-            for limit, price in zip(task.limits, explanation.prices, strict=True)
+            for position, limit in enumerate(task.limits)
         ],
         "reports": [entry(figure) for figure in task.reports],
         "clash": answer.clash and _clash(answer.clash),

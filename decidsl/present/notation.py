@@ -73,7 +73,7 @@ def _sets(task: Task) -> Iterator[Line]:
 def _strategy(task: Task) -> Iterator[Line]:
     names = _variables(axis.name for axis in task.observations)
     seen = Markup("<var>x</var> = ({})" if len(task.observations) > 1 else "<var>x</var> = {}").format(names)
-    values, kind = ("[0, 1]", "lots allowed") if task.randomized else ("{0, 1}", "a partition")
+    values, kind = ("[0, 1]", "randomized") if task.randomized else ("{0, 1}", "a partition")
     choice = Markup("{} ∈ {} with {}{} = 1").format(_Q, values, _SUM.format("d"), _Q)
     yield Line("choose", choice, kind)
     if [axis.name for axis in task.observations] == ["x"]:
@@ -86,7 +86,9 @@ def _strategy(task: Task) -> Iterator[Line]:
 def _plan(plans: Plans) -> Iterator[Line]:
     for keyword, text in statements(plans):
         yield Line(keyword, Markup("{}").format(printable(text)))
-    choice = Markup("<var>q</var>(<var>a</var> | <var>s</var>), the chance of each action after what is seen")
+    choice = Markup(
+        "<var>q</var>(<var>a</var> | <var>s</var>), the probability of each action after what is seen"
+    )
     yield Line("choose", choice, counted(len(plans.points), "point"))
 
 

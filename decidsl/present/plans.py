@@ -31,7 +31,7 @@ MOST_LOOKS = 2_000  # rows or lines, where all are asked for
 _MOST_COLUMNS = 6  # of actions; with more, each run gets a row
 _FEW_BATCHES = 2  # so many read better as sentences than as a table
 _FEW_LOOKS = 8
-_BY_LOT = "by lot"
+_BY_LOT = "at random"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from decidsl.base import numerals
 from decidsl.base.diagnostics import printable
 from decidsl.data.inert import inert
+from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.expression import evaluate
@@ -28,7 +29,7 @@ from decidsl.present.tables import Table
 from decidsl.present.text import table_text
 from decidsl.studies.sweeping import OBJECTIVE, Column, Kind, Point
 
-_SHOWN_FIRST = ("objective", "then", "report", "limit", "price")
+_SHOWN_FIRST = ("objective", "then", "report", "limit", "line price", "price")
 _MOST_COLUMNS = 8
 
 
@@ -48,9 +49,14 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
     add("objective", "objective", first)
     for figure in later:
         add("then", figure.title, figure)
-    for limit, price in zip(task.limits, explanation.prices, strict=True):
+    lines = {line.limits[-1]: line for line in line_prices(task, explanation.prices) if line.limits[1:]}
+    for position, (limit, price) in enumerate(zip(task.limits, explanation.prices, strict=True)):
         column = add("limit", limit.figure.title, limit.figure)
         figures[Column("price", column.title, column.repeat)] = price
+        if position in lines:
+            name = limit.figure.name
+            figures[Column("line price", name, seen["line price", name])] = lines[position].price
+            seen["line price", name] += 1
         if rates is not None or limit.bound.is_constant:
             bounds[column] = evaluate(limit.bound, rates or ())
     for figure in task.reports:
@@ -149,7 +155,7 @@ def _figure_text(point: Point, column: Column) -> str:
         return "-"
     if bound is not None:
         return side_by_side(value, bound)[0]
-    return numerals.figure(value, 3 if column.kind == "price" else FINE_DIGITS)
+    return numerals.figure(value, 3 if column.kind.endswith("price") else FINE_DIGITS)
 
 
 def _closing(points: Sequence[Point]) -> list[str]:

@@ -101,7 +101,7 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
         cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
     width = 4 if task.limits else 2
     return printable_table(
-        ["figure", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts)
+        ["quantity", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts)
     )
 
 
@@ -167,7 +167,7 @@ def _lines(
 def _summary(task: Task, strategy: Strategy) -> Table:
     classes = np.minimum(strategy.choice, strategy.decisions)
     classes[classes == NO_DECISION] = strategy.decisions + 1
-    labels = *task.decisions.labels, "by lot", choice_text(task, strategy, NO_DECISION)
+    labels = *task.decisions.labels, "at random", choice_text(task, strategy, NO_DECISION)
     made = np.flatnonzero(np.bincount(classes)).tolist()
     rows = []
     for decision in made[:MOST_ROWS]:

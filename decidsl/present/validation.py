@@ -93,7 +93,7 @@ def _figures_table(report: Report) -> Table:
             (scores.held_out.figure.title, _value(scores.fitted), _value(scores.held_out), interval, cases)
         )
     width = 5 if any(row[-1] for row in rows) else 4
-    header = ("figure", "fitted", "held out", f"{LEVEL:.0%} interval", "cases")[:width]
+    header = ("quantity", "fitted", "held out", f"{LEVEL:.0%} interval", "cases")[:width]
     return _table(header, [row[:width] for row in rows], "the intervals are approximate")
 
 

@@ -134,8 +134,12 @@ def _ratios(task: Task, working: Working, ratios: Ratios) -> Iterator[Block]:
         columns += zip(words.basis_names(task, group), map(column, zip(*values, strict=True)), strict=True)
         if len(group.basis) == 2 and not group.signed:
             finite = [top / bottom for top, bottom in values if bottom]
-            texts = (figure(ratio, neighbour(ratio, finite)) for ratio in finite)
+            texts = (words.decimal(ratio, neighbour(ratio, finite)) for ratio in finite)
             columns.append(("ratio", [next(texts) if bottom else "∞" for _, bottom in values]))
+            if any(
+                fractions := [words.short_fraction(top / bottom) if bottom else "" for top, bottom in values]
+            ):
+                columns.append(("exactly", fractions))
         columns.append(("rank", [f"{rank + 1:,}" for rank in group.ranks[places].tolist()]))
         yield _table(columns, [words.excerpt_caption(len(places), len(group.points))])
     alone = ({m for vector in group.basis if len(vector) == 1 for m in vector} for group in ratios.groups)

@@ -95,7 +95,7 @@ def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> F
 
 def unrepeatable_lot(at: Place, hint: str) -> SpecError:
     """A fresh draw would not do: a case must meet the same lots each time that it is followed."""
-    message = "this plan draws a lot here, and has neither a key nor a seed to draw it from"
+    message = "this plan chooses at random here, and has neither a key nor a seed for that"
     return error(at, message, f"{hint}, or give each case a seed of its own")
 
 
@@ -109,7 +109,7 @@ def too_late(draws: Sized) -> str:
 
 def without_key(rule: Policy, decided: Decided) -> str:
     if rule.repeated is not None:
-        return "a lot was drawn from the seed alone, so cases that come one at a time would all draw the same"
+        return "a random choice came from the seed alone, so cases that come one at a time would all get it"
     return by_position(decided)
 
 

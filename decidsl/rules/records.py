@@ -104,7 +104,9 @@ class Reader:
     def check_lot(self, chances: Collection[Fraction]) -> None:
         common_denominator((chance.denominator for chance in chances), len(chances), self.at)
         if sum(chances) != 1 or min(chances) < 0:
-            raise self.fault("the chances of a lot must be at least 0, and add up to exactly 1")
+            raise self.fault(
+                "the probabilities of a random choice must be at least 0, and add up to exactly 1"
+            )
 
     def _decoded(self) -> object:
         def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:

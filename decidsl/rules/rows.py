@@ -52,7 +52,7 @@ def decide(policy: Policy, sheet: Sheet, seed: int | None, key: str | None = Non
 
 def by_position(decided: Decided) -> str:
     return (
-        f"{counted(decided.by_position, 'row')} drew a lot from the seed and the position, "
+        f"{counted(decided.by_position, 'row')} got a random choice from the seed and the position, "
         "so rows that come one at a time would all draw the same"
     )
 
@@ -118,7 +118,7 @@ def keys_of(
     sheet: Sheet,
     key: str,
     randomized: Mask,
-    lacking: str = "this row is decided by lot, and its key is missing",
+    lacking: str = "this row is decided at random, and its key is missing",
 ) -> list[str]:
     column = sheet.column(key)
     texts, codes = distinct(sheet.cells[column].filter(truths(randomized)))

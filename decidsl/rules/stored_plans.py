@@ -132,7 +132,7 @@ class _PlanReader:
         if not isinstance(do, list):
             return ((self._action(do, where), ONE),)
         if not all(isinstance(part, dict) and part.keys() == {"chance", "do"} for part in do):
-            raise self._reader.fault(f"in {where}, each entry of a lot must have `chance` and `do`")
+            raise self._reader.fault(f"in {where}, each entry of a random choice must have `chance` and `do`")
         lot = [(self._action(part["do"], where), self._reader.number(part["chance"])) for part in do]
         self._reader.check_lot([chance for _, chance in lot])
         chances: dict[Action, Fraction] = {}

@@ -17,7 +17,7 @@ class Settings:
     time_limit: float = TIME_LIMIT
     gap: Fraction | None = None
     watcher: Watcher | None = None
-    diagnose: bool = True  # whether to work out which limits clash, if there is no strategy
+    diagnose: bool = True  # whether to work out which limits conflict, if there is no strategy
     nodes: int | None = None  # the most work for a search, where its answer is only a suggestion
 
     def gap_for(self, task: Task) -> Fraction:

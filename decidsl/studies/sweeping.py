@@ -19,7 +19,7 @@ from decidsl.language.loading import Loaded
 from decidsl.model.answer import Status
 from decidsl.studies.parallel import Portable, mapped
 
-Kind = Literal["objective", "then", "limit", "price", "report"]
+Kind = Literal["objective", "then", "limit", "price", "line price", "report"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Column:
 
     @property
     def name(self) -> str:
-        return {"then": "then {}", "price": "{} price"}.get(self.kind, "{}").format(self.title)
+        return {"then": "then {}", "price": "{} price", "line price": "{} price"}.get(self.kind, "{}").format(
+            self.title
+        )
 
 
 OBJECTIVE = Column("objective", "objective")

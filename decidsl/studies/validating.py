@@ -22,7 +22,9 @@ from decidsl.studies.validation.cases import File, data_of
 from decidsl.studies.validation.report import Design, Fit, Report
 from decidsl.studies.validation.study import Study
 
-FITS = Ceiling("folds or resamples", 10_000, "DECIDSL_MAX_FITS")
+FITS = Ceiling(
+    "folds or resamples", 10_000, "ask for fewer with `--folds` or `--bootstrap`", "DECIDSL_MAX_FITS"
+)
 
 Solve = Callable[[Loaded], tuple[Task, Answer]]  # it is sent to other processes
 

@@ -129,7 +129,7 @@ def test_a_table_need_not_look_at_every_axis(table):
         (SCORES, "x,verdict\nany,ok", "there is no column `decision`"),
         (SCORES, "x,decision\n", "no decision for 4 observations"),
         (SCORES, "x,decision,chance\nany,ok,0.33\nany,bad,0.66", "add up to 0.99, not 1"),
-        (SCORES, "x,decision,chance\nany,ok,2\nany,bad,-1", "`2` is not a chance"),
+        (SCORES, "x,decision,chance\nany,ok,2\nany,bad,-1", "`2` is not a probability"),
         (BINS, "x,decision\n<2.5,ok\n>=2.5,bad", "`<2.5` is not made of whole bins"),
     ],
 )

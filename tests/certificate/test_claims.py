@@ -64,8 +64,8 @@ def alone(path):
     ("name", "words"),
     [
         ("cut-off", "order-statistic bounds of the spec's cases"),
-        ("split-rows", "`missed` had 1 fault among 108 held-out cases"),
-        ("split-counts", "`missed` had 35 faults among 491 held-out cases"),
+        ("split-rows", "`missed` had 1 error among 108 held-out cases"),
+        ("split-counts", "`missed` had 35 errors among 491 held-out cases"),
         ("split-counts", "version 1, whose coins rest on the seed alone"),
         ("rounded", "rounded on its own, as in version 1, and is off by at most 4.9e-19"),
         ("precision", "sure: P(bad | decide bad) >= 0.8"),
@@ -117,7 +117,7 @@ def test_honest_splits_are_accepted_in_verifys_own_words(saved, tmp_path, always
             edited(proof, lambda record: record["promise"].pop("statements"))
             said, found = str(decidsl.verify(proof, spec)), found + 1
             assert f"seed {seed} " in said and "the earlier candidates" in said
-            assert re.search(r"had \d+ faults? among \d+", said)[0] in " ".join(str(solution).split())
+            assert re.search(r"had \d+ errors? among \d+", said)[0] in " ".join(str(solution).split())
             assert "tight enough for new cases" in str(decidsl.verify(proof))
             assert not decidsl.verify(edited(proof, lambda record: record["promise"].update(seed=99)), spec)
     assert found > 2
@@ -159,9 +159,9 @@ def test_a_name_never_stands_without_its_numbers(saved):
 def test_precision_is_shown_as_its_ratio(saved):
     proof = saved(SPEC + "subject to sure: P(bad | decide bad) >= 80%")
     for said in str(decidsl.verify(proof)), alone(proof).stdout.replace("4/5", "0.8"):
-        assert "sure: P(bad | decide bad) >= 0.8, unless its condition never comes about" in said
+        assert "sure: P(bad | decide bad) >= 0.8, multiplied out: " in said
     shown = (
-        "(41/113 * P(decide bad | bad)) / (72/113 * P(decide bad | ok) + 41/113 * P(decide bad | bad)) >= 4/5"
+        "41/113 * P(decide bad | bad) >= 4/5 * (72/113 * P(decide bad | ok) + 41/113 * P(decide bad | bad))"
     )
     assert shown in alone(proof).stdout
     negative = edited(proof, lambda record: record["task"]["limits"][1]["given"].update(constant="-1"))
@@ -247,4 +247,4 @@ def test_a_released_split_is_redone_from_a_lazy_frame():
     path, cases = FROZEN / "certificate-1-split-rows.json", SPECS / "breast_cancer.csv"
     spec = decidsl.load(CONFIDENT, data={cases.name: pl.scan_csv(cases)})
     verdict = decidsl.verify(path, spec)
-    assert verdict.valid and "1 fault among 108 held-out cases" in str(verdict)
+    assert verdict.valid and "1 error among 108 held-out cases" in str(verdict)

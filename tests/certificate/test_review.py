@@ -195,3 +195,49 @@ def test_an_error_within_rounding_is_charged_to_the_bound(saved):
     text += "minimize max over m of (P(decide a) * (1 - m) + P(decide b) * m)\nrandomized"
     honest = decidsl.verify(saved(text)).bound
     assert honest - Fraction(1, 10**9) < decidsl.verify(saved(text, forge)).bound <= honest
+
+
+def test_an_earlier_version_gets_no_tolerance_on_a_limit(saved):
+    text = "states: well, ill\nobservations: bins 8\n"
+    text += "x ~ normal(if ill then 16 else 0, 1)\nminimize error(well)\n"
+    path = saved(text + "subject to error(ill) <= 1e-15", lambda certificate: certificate.update(version=2))
+    assert decidsl.verify(path).valid
+    for bound in "1e-30", "1.00000000000000001e-15":
+        assert not decidsl.verify(path, decidsl.loads(f"{text}subject to error(ill) <= {bound}"))
+
+
+def test_a_ratio_assumes_no_least_value(saved):
+    text = TABLE + "prior: a 0.9, b 0.1\nmaximize 2 * P(b and decide b) / (P(b) + P(decide b))"
+    assert "least(" not in str(decidsl.verify(saved(text)))
+
+
+def test_a_rounded_number_is_marked_and_exact_in_full(saved):
+    path = saved(TABLE + "maximize min over k of (1 - error)\nsubject to error(b) <= 0.399999999999")
+    assert "P(decide a | b) <= ~0.4\n" in str(decidsl.verify(path))
+    full = str(decidsl.verify(path, full=True))
+    assert "<= 0.399999999999\n" in full and "min(P(decide a | a), P(decide b | b))" in full
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        (
+            "range",
+            lambda task: task["maxima"][0]["range"]["pieces"][0].update(
+                constant=[["1", 0, 20_000], ["-1", 0, 20_001]]
+            ),
+        ),
+        (
+            "range-rounded",
+            lambda task: task["maxima"][0]["range"]["pieces"][0].update(constant=[[f"{10**400}", 0, 1]]),
+        ),
+    ],
+)
+def test_an_odd_range_ends_in_a_verdict_or_an_error(name, change, tmp_path):
+    certificate = json.loads((FROZEN / f"certificate-2-{name}.json").read_text()) | {"spec": None}
+    change(certificate["task"])
+    (tmp_path / "proof.json").write_text(json.dumps(certificate))
+    try:
+        assert str(decidsl.verify(tmp_path / "proof.json")).startswith(("Valid", "Rejected"))
+    except decidsl.SpecError as refusal:
+        assert "was not checked" in str(refusal)

@@ -120,7 +120,7 @@ def test_allowing_lots_does_not_make_the_answer_worse(line, tmp_path):
     text, rows = HEAD + ORDER + "minimize P(decide bad | ok)\n" + MISSED, cases(size=300)
     solution = (spec := load(text + line, rows)).solve(randomized=True)
     assert solution.partition == load(text, rows).solve().partition
-    assert "Lots are allowed but not used" in str(solution)
+    assert "Randomizing is allowed but not used" in str(solution)
     assert verdict(solution, spec, tmp_path).valid
 
 

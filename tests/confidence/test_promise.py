@@ -62,7 +62,7 @@ def test_59_cases_are_enough_and_58_are_not():
     assert set(solution.rule.predict(rows)[40:]) == {"bad"}
     refusal = solved(CUT_OFF, cases(58))
     assert (refusal.status, refusal._answer.proofs, refusal._answer.clash) == ("infeasible", (), None)
-    assert "at least 59 cases with no fault among them, and there are 58" in said(refusal)
+    assert "at least 59 cases with no error among them, and there are 58" in said(refusal)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_the_counts_that_are_reported_are_those_of_the_rule():
     missed = solution.rule.predict(rows)[300:].count("ok")
     training = solution._task.measures.each[1].cases
     faults, held = int(missed - solution._answer.rates[1][0] * training), 900 - training
-    assert f"had {faults} faults among {held} held-out cases" in said(solution)
+    assert f"had {faults} errors among {held} held-out cases" in said(solution)
     assert stats.binom.cdf(faults, held, 0.05) <= 0.05
 
 

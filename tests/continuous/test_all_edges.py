@@ -130,7 +130,7 @@ def test_other_edges_are_rejected(tmp_path):
     forged["task"]["continuous"]["edges"] = ["-2", "1/2"]
     assert "the edges are not those of the bins" in str(verdict(forged, tmp_path))
     forged["task"]["observations"][0]["labels"] = ["<-2", "-2..0.5", ">=0.5"]
-    assert "is not what its law gives these bins" in str(verdict(forged, tmp_path))
+    assert "is not what its distribution gives these bins" in str(verdict(forged, tmp_path))
     assert not verdict(forged, tmp_path, CONTINUOUS)
 
 
@@ -144,7 +144,7 @@ def test_other_laws_with_the_same_tables_are_not_the_specs(tmp_path):
     assert "normal(0, 1)" in str(verdict(forged, tmp_path)) and "-2 and 0.5" in str(verdict(forged, tmp_path))
     assert "differ in what is `continuous`" in str(verdict(forged, tmp_path, CONTINUOUS))
     events = "report P(x < -2 | a) + P(x < 0.5 | a)\n"
-    assert "differ in their laws" in str(verdict(forged, tmp_path, CONTINUOUS + events))
+    assert "differ in their distributions" in str(verdict(forged, tmp_path, CONTINUOUS + events))
 
 
 def test_the_spec_may_be_worded_otherwise(tmp_path):

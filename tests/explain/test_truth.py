@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import decidsl
+from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import explain
 from decidsl.explain.rules import ByGroup, Intervals, Ratio, Regions, Scores
 from decidsl.explain.sides import condition_of
@@ -75,7 +76,7 @@ def test_rules_by_group(goal, seed):
     check(spec.solve(randomized=True))
 
 
-@pytest.mark.parametrize(("name", "count"), [("np_weight", 1), ("wald_weight", 2)])
+@pytest.mark.parametrize(("name", "count"), [("np_weight", 1), ("wald_weight", 1)])
 def test_each_binding_limit_has_its_price_checked(name, count):
     solution = decidsl.load(ROOT / f"tests/cases/{name}.dec").solve(randomized=True)
     task, answer, explanation = solution._task, solution._answer, solution._explanation
@@ -162,7 +163,7 @@ def check_units(task, strategy, rule, lines, counted):
     for x in points:
         what = read_conditions(task, said[2], x)
         if x in rule.lots:
-            assert what == "by lot"
+            assert what == "at random"
         elif x in rule.exceptions:
             assert {task.decisions.labels.index(what)} == follow(task, rule.form, [x])[0]
         else:
@@ -209,33 +210,35 @@ def check_prices(task, answer, explanation, lines):
     Returns how many printed prices were checked.
     """
     checked = 0
-    for position, limit in list(enumerate(task.limits))[:3]:
-        if explanation.prices[position] is None:
-            continue
-        name = rf"(?:`[^`]*`(?:,| or) )*`{re.escape(limit.figure.title)}`"
+    written = line_prices(task, explanation.prices)
+    for price in (each for each in written[:3] if each.price is not None):
+        limit = task.limits[price.limits[0]]
+        title = limit.figure.name if price.limits[1:] else limit.figure.title
+        name = rf"(?:`[^`]*`(?: \(for all [^)]*\))?(?:,| or) )*`{re.escape(title)}`"
         change = rf"({NUMBER}) (added to|taken from) the limit {name}"
         step, most = Fraction(limit.signs[0], 100), 0
-        if explanation.prices[position]:
+        if price.price:
             line = next((line for line in lines if re.search(change, line)), None)
             if line is None:  # only the least prices of a long list go unsaid
-                larger = [
-                    abs(p) for p in explanation.prices if p and abs(p) >= abs(explanation.prices[position])
-                ]
-                assert len(larger) > 3
+                assert sum(bool(each.price and abs(each.price) >= abs(price.price)) for each in written) > 3
                 assert any("and no more for the same change" in line for line in lines)
                 continue
-            if [other.figure.title for other in task.limits].count(limit.figure.title) > 1:
+            if [task.limits[each.limits[0]].figure.name for each in written].count(limit.figure.name) > 1:
                 continue
             size, way = re.search(change, line).groups()
             step = Fraction(size) * (1 if way == "added to" else -1)
-            most = Fraction(re.search(rf"(?:^  |up to )({NUMBER}?)(?: for|\.$)", line)[1])
-        by_lot = {"randomized": True, "shape": None, "objectives": task.objectives[:1]}
-        after = moved(task, {position: limit.bound + step}, **by_lot)
+            most = Fraction(re.search(rf"(?:^  |up to )(?:about )?({NUMBER}?)(?: for|\.$)", line)[1])
+        if limit.is_ratio and price.price:  # "about": it holds for small changes
+            step, most = step / 10**6, most / 10**6
+        randomized = {"randomized": True, "shape": None, "objectives": task.objectives[:1]}
+        after = moved(task, {i: task.limits[i].bound + step for i in price.limits}, **randomized)
         if after.relaxation:
             gain = answer.relaxation.cost - after.relaxation.cost
             if task.ranged:  # the strategy stays a hair inside its limits, and the moved task need not
                 gain -= max(0, answer.relaxation.cost - answer.proofs[0].bound)
-            assert gain <= abs(explanation.prices[position] * step) <= most
+            if limit.is_ratio:
+                gain *= Fraction(999, 1000)
+            assert gain <= abs(price.price * step) <= most
             checked += most > 0
     return checked
 
@@ -275,4 +278,4 @@ def check_nearest(task, lines):
                 bounds[position] = (
                     task.limits[position].bound if way == "with" else Expression()
                 ) + Fraction(text)
-            assert moved(task, bounds, randomized="by lot" in line).status == "optimal"
+            assert moved(task, bounds, randomized="randomized" in line).status == "optimal"

@@ -189,7 +189,7 @@ def check_programs(task, reader, solution):
     if "partition" in rows[0]:
         partition = reader.strategy(rows, "partition")
         assert partition == task.read_strategy(solution.to_dict()["strategy"])
-        gap = printed.number("which is # above the optimum by lot")
+        gap = printed.number("which is # above the randomized optimum")
         assert gap == task.scores(partition)[0] - value > 0
         assert gap == sum(map(Fraction, re.findall(f"({NUMBER}) of that gap", printed.text)))
         unused = sum(Fraction(row["product"]) for table in printed.tables("From lots") for row in table)
@@ -202,10 +202,13 @@ def check_thresholds(task, reader):
     printed = reader.printed
     groups = [table for table in printed.tables("Likelihood ratios") if "rank" in table[0]]
     for rows in (rows for rows in groups if "ratio" in rows[0]):
+        ratios = []
         for row in rows:
             top, bottom = map(Fraction, list(row.values())[1:3])
-            assert Fraction(row["ratio"]) == top / bottom if bottom else row["ratio"] == "∞"
-        ratios = [math.inf if row["ratio"] == "∞" else Fraction(row["ratio"]) for row in rows]
+            ratios.append(top / bottom if bottom else math.inf)
+            assert float(row["ratio"].lstrip("≈").replace("∞", "inf")) == pytest.approx(ratios[-1], rel=1e-4)
+            assert row["ratio"][0] in "≈∞" or Fraction(row["ratio"]) == ratios[-1]
+            assert not row.get("exactly") or Fraction(row["exactly"]) == ratios[-1]
         assert [int(row["rank"]) for row in rows] == [sorted(set(ratios)).index(r) + 1 for r in ratios]
     for rows in printed.tables("Threshold"):
         kept = ["broken" not in row["verdict"] for row in rows]
@@ -250,12 +253,14 @@ def test_the_lecture_on_neyman_pearson():
     """By hand: 1/3 of `average` is all that the limit leaves, so τ is its ratio, 0.7 / 0.15."""
     solution = decidsl.load(SPECS / "neyman_pearson.dec", {"eps": "10%"}).solve()
     printed = Printed(solution.working())
-    ratios = [(row["weight"], row["ratio"], row["rank"]) for row in printed.tables("Likelihood")[0]]
+    ratios = [
+        (row["weight"], row["ratio"], row["exactly"], row["rank"]) for row in printed.tables("Likelihood")[0]
+    ]
     assert ratios == [
-        ("lean", "1/15", "1"),
-        ("light", "0.16", "2"),
-        ("heavy", "4", "3"),
-        ("average", "14/3", "4"),
+        ("lean", "≈0.066667", "1/15", "1"),
+        ("light", "0.16", "", "2"),
+        ("heavy", "4", "", "3"),
+        ("average", "≈4.6667", "14/3", "4"),
     ]
     assert [line for line, _ in printed.program("The dual")[:3]] == [
         "Σ t(x) - 0.1 τ",
@@ -265,8 +270,8 @@ def test_the_lecture_on_neyman_pearson():
     assert "Take τ = 14/3." in printed.text
     assert [row["t(x)"] for row in printed.tables("Solutions")[-1]] == ["0.02", "0.08", "0.2", "0.7"]
     assert "The primal's value is 8/15 too." in printed.text
-    assert "has the value 0.8 in the program, which is 4/15 above the optimum by lot." in printed.text
-    assert "≈" not in printed.text
+    assert "has the value 0.8 in the program, which is 4/15 above the randomized optimum." in printed.text
+    assert "≈" not in printed.text.partition("Threshold strategies")[2]
 
 
 @pytest.mark.parametrize(

@@ -80,12 +80,14 @@ def test_the_boundaries_are_the_plan(seed, form):
         [row] = (row for row in rows if takes_in(row["after"], size))
         lots = {
             kind
-            for run, lot in re.findall(r"([\d.]+): (.*?else (?:go on|decide \w+))", row.get("by lot", ""))
+            for run, lot in re.findall(r"([\d.]+): (.*?else (?:go on|decide \w+))", row.get("at random", ""))
             if takes_in(run, count)
             for kind in re.findall(r"go on|decide \w+", lot)
         }
         sure = {
-            title for title, cell in row.items() if title not in ("after", "by lot") and takes_in(cell, count)
+            title
+            for title, cell in row.items()
+            if title not in ("after", "at random") and takes_in(cell, count)
         }
         assert sure | lots == kinds(point["do"])
 
@@ -120,7 +122,7 @@ def test_the_thresholds_and_the_figures_are_true(seed, form):
                 cell = rows[failures + successes][kind]
                 ends = [
                     (Fraction(n), Fraction(1, 100) * bool(lot))
-                    for n, lot in re.findall(r"([\d.e-]+\d|\d)( \(lot)?", cell)
+                    for n, lot in re.findall(r"([\d.e-]+\d|\d)( \(random)?", cell)
                 ]
                 assert cell.startswith("below") or ratio > ends[0][0] * (1 - ends[0][1])
                 assert cell.startswith("above") or ratio < ends[-1][0] * (1 + ends[-1][1])

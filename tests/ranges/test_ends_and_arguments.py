@@ -129,5 +129,5 @@ def test_a_prior_of_ratios_adds_up_exactly():
 
 
 def test_an_end_of_an_axis_is_named():
-    with pytest.raises(decidsl.SpecError, match="for r = 1, the chance must lie from 0 to 1, and is 2"):
+    with pytest.raises(decidsl.SpecError, match="for r = 1, the probability must lie from 0 to 1, and is 2"):
         decidsl.loads(spec("binomial(3, 2 * r)"))

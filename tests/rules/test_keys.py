@@ -33,7 +33,7 @@ def test_a_key_draws_alike_alone_in_a_batch_and_from_a_file(rule, tmp_path):
     (tmp_path / "rows.csv").write_text("id,x\n" + "".join(f" {i}.0,1\n" for i in ids))
     command = f"decidsl apply {tmp_path}/rule.json {tmp_path}/rows.csv --seed 5"
     assert [line.split(",")[-1] for line in output_of(f"{command} --key ID").splitlines()[1:]] == expected
-    assert "warning: 40 rows drew a lot from the seed and the position" in output_of(command)
+    assert "warning: 40 rows got a random choice from the seed and the position" in output_of(command)
 
 
 @pytest.mark.filterwarnings("error")

@@ -297,7 +297,7 @@ def test_every_dialect_parses_with_its_names_and_labels(rule_of, dialect):
 
 
 def test_what_is_refused(rule_of):
-    with pytest.raises(decidsl.SpecError, match="decides by lot"):
+    with pytest.raises(decidsl.SpecError, match="is randomized"):
         rule_of([bins("1")], ["a", {"a": "1/2", "b": "1/2"}]).to_sql()
     with pytest.raises(decidsl.SpecError, match="did you mean `postgres`"):
         rule_of([bins("1")], ["a", "b"]).to_sql("postgresql")

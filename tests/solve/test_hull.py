@@ -73,6 +73,6 @@ def test_tied_points_share_one_lot():
     solution = decidsl.loads(text + "minimize error(b)\nsubject to error(a) <= 5%").solve()
     border = int(binom.isf(0.05, 80, 0.3))
     share = (0.05 - binom.sf(border, 80, 0.3)) / binom.pmf(border, 80, 0.3)
-    assert f"and {border - 3} more, decide by lot instead: a {1 - share:.3f}" in " ".join(
+    assert f"and {border - 3} more, decide at random instead: a {1 - share:.3f}" in " ".join(
         str(solution).split()
     )

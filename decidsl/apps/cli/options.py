@@ -19,7 +19,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON inste
 settings = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Set a parameter. Repeatable."
 )
-randomized = click.option("--randomized", is_flag=True, help="Allow deciding by lot.")
+randomized = click.option("--randomized", is_flag=True, help="Allow a randomized strategy.")
 time_limit = click.option(
     "--time-limit",
     type=float,
@@ -33,7 +33,7 @@ jobs = click.option(
 gap = click.option(
     "--gap",
     metavar="RELATIVE",
-    help="Stop this near the bound.  [default: 1e-9; 1e-4 without lots on over 1,000 points; "
+    help="Stop this near the bound.  [default: 1e-9; 1e-4 if deterministic, on over 1,000 points; "
     "1e-6 with `continuous`]",
 )
 

@@ -46,8 +46,9 @@ def located(document: Document, diagnostics: Iterable[Diagnostic]) -> list[Probl
         start = starts[each.line - 1] + each.column - 1
         span = document.span(start, min(start + each._place.width, len(text)))
         meant = _meant(each.hint)
+        hint = each.hint and "\n".join([each.hint, *each.example])
         fix = Edit(span, _respelt(span, meant, document)) if meant else None
-        found.append(Problem(span, each.severity, each.message, each.hint, fix))
+        found.append(Problem(span, each.severity, each.message, hint, fix))
     return found
 
 

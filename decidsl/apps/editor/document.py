@@ -45,9 +45,7 @@ class Document:
             head_axes = axes_in(line.head, axes)
             if isinstance(line.body, Span) and unlisted.intersection(axis.name for axis in head_axes):
                 with suppress(SpecError):
-                    layout = find_layout(
-                        inline_grid(line.body, frozenset(a.column for a in head_axes)), head_axes
-                    )
+                    layout = find_layout(inline_grid(line.body, head_axes), head_axes)
                     for axis in (axis for axis in head_axes if axis.name in unlisted):
                         labels = dict.fromkeys((*axis.labels, *layout.labels(axis.name)[0]))
                         axes[axis.name] = replace(axis, labels=tuple(labels))

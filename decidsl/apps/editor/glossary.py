@@ -16,8 +16,8 @@ STATEMENTS = {
     "maximize": ("maximize EXPR", "The objective, to be made as large as the limits allow."),
     "then": ("then minimize EXPR", "Breaks the ties of the objectives before it."),
     "subject": ("subject to NAME: EXPR <= EXPR", "A limit that is kept exactly, or a shape for the rule."),
-    "report": ("report NAME: EXPR", "A figure that is only shown."),
-    "randomized": ("randomized", "A strategy may decide by lot."),
+    "report": ("report NAME: EXPR", "A quantity that is only shown."),
+    "randomized": ("randomized", "A strategy may choose among decisions at random."),
     "otherwise": ("otherwise decide LABEL", "The decision for observations that can never occur."),
     "repeat": ("repeat AXIS up to N times", "A plan that sees independent draws of an observation."),
     "optional": (
@@ -58,8 +58,8 @@ BUILT_INS = {
     "min": ("min over AXES of TERM", "The smallest over those axes' labels, or as `min(a, b)` of several."),
     "sum": ("sum over AXES of TERM", "The sum over those axes' labels."),
     "abs": ("abs(VALUE)", "The value without its sign."),
-    "sqrt": ("sqrt(VALUE)", "The square root, in a law's arguments."),
-    "exp": ("exp(VALUE)", "e to that power, in a law's arguments."),
-    "log": ("log(VALUE)", "The natural logarithm, in a law's arguments."),
+    "sqrt": ("sqrt(VALUE)", "The square root, in a distribution's arguments."),
+    "exp": ("exp(VALUE)", "e to that power, in a distribution's arguments."),
+    "log": ("log(VALUE)", "The natural logarithm, in a distribution's arguments."),
     "times": ("times(AXIS)", "How often the plan has observed it."),
 }

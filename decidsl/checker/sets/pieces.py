@@ -72,7 +72,7 @@ def patches(corners: list[Values]) -> Iterator[list[Polynomial]]:
         yield from (patch(a, corners[0], b) for a, b in pairwise(corners[1:]))
 
 
-def piece_text(piece: Piece, space: Space, words: FunctionWords) -> str:
+def piece_text(piece: Piece, sign: int, space: Space, words: FunctionWords) -> str:
     """All that varies over the range is in it: the constant, and each weight."""
     by_monomial: dict[Monomial, Rates] = {}
     for rate, weight in piece.rates.items():
@@ -85,8 +85,10 @@ def piece_text(piece: Piece, space: Space, words: FunctionWords) -> str:
         parts += [
             (c, factor + text) for c, text in rate_parts(rates, space, tables, are_distributions=False)[1]
         ]
-    shown = heaviest(parts, words.style.most(8))
-    return words.style.sum(piece.constant.get((), Fraction(0)), shown) + more(len(parts) - len(shown), " + ")
+    shown = heaviest([(sign * c, text) for c, text in parts], words.style.most(8))
+    return words.style.sum(sign * piece.constant.get((), Fraction(0)), shown) + more(
+        len(parts) - len(shown), " + "
+    )
 
 
 def values_text(axes: list[str], sets: list[list[Values]], style: Style) -> str:

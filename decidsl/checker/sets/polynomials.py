@@ -21,7 +21,7 @@ class Work:
     """Counts the steps of a long check."""
 
     def __init__(self) -> None:
-        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**10))
+        self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**9))
 
     def spend(self, steps: int, bits: int = 0) -> None:
         self.steps -= steps * (1 + bits // 3000) + (bits // 3000) ** 2
@@ -76,6 +76,9 @@ class Polynomials:
 
     def raised(self, known: list[Polynomial], exponent: int) -> Polynomial:
         """`known` holds the powers from the first up, and grows."""
+        degree = exponent * max(map(sum, known[0].tops), default=0) if len(known) < exponent else 0
+        if degree > 4 * whole(os.environ.get("DECIDSL_MAX_DEGREE", 1000)):
+            raise TooLarge("a range has too high a degree; to wait for it, raise DECIDSL_MAX_DEGREE")
         while len(known) < exponent:
             known.append(self.times(known[-1], known[0]))
             check_memory(len(known) * len(known[-1].tops) // 2, known[-1].bits)

@@ -134,24 +134,24 @@ class Range(UncertaintySet):
                 position += 1
         return bound
 
-    def text(self, task: Task, style: Style) -> str:
-        return self.written(task, FunctionWords(self.functions, self.axes, style))
+    def text(self, task: Task, style: Style, sign: int = 1) -> str:
+        return self.written(task, FunctionWords(self.functions, self.axes, style), sign)
 
-    def written(self, task: Task, words: FunctionWords) -> str:
+    def written(self, task: Task, words: FunctionWords, sign: int = 1) -> str:
         """Pieces with the same formula are written once, with all their values."""
         values: dict[str, list[list[Values]]] = {}
         for piece in self.pieces:
-            values.setdefault(piece_text(piece, task.space, words), []).append(piece.corners)
+            values.setdefault(piece_text(piece, sign, task.space, words), []).append(piece.corners)
         texts = [f"{text} for {values_text(self.axes, sets, words.style)}" for text, sets in values.items()]
         shown = texts[: words.style.most(4)]
-        return f"max({'; '.join(shown)}{more(len(texts) - len(shown), '; ')})"
+        return f"{'max' if sign > 0 else 'min'}({'; '.join(shown)}{more(len(texts) - len(shown), '; ')})"
 
     def definitions(self, task: Task, style: Style) -> Iterator[str]:
         words = FunctionWords(self.functions, self.axes, style)
         self.written(task, words)
         for t in sorted({t for piece in self.pieces for t, _ in piece.rates}):
             table = self.functions.tables[t]
-            yield f"- Here table {t + 1} gives each observation this probability:"
+            yield f"- Here table {t + 1} is, at each observation:"
             lines = (
                 f"`{point_text(task.model, x)}`: {words.function(entry)}"
                 + (
@@ -176,6 +176,7 @@ def read_ranges(data: Any, space: Space) -> dict[int, UncertaintySet]:
             record = get(maximum, "range", dict)
             axes = names(get(record, "axes", list))
             expect(len(axes) <= 2, "a range has one axis or two")
+            expect(all(map(str.isidentifier, axes)), "an axis's name could be misread in a formula")
             listed = [
                 read_values(at, axes) for at in row_of(get(record, "values", list), len(maximum["pieces"]))
             ]

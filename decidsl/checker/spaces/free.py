@@ -48,7 +48,7 @@ class Free(Space):
         choices = get(data, "choices", list)
         expect(len(choices) == self.model.points, "`choices` must cover X")
         known = set(map(type, choices)) <= {str, int} and set(choices) <= options.keys()
-        expect(known, "a choice is neither a decision nor the number of a lot")
+        expect(known, "a choice is neither a decision nor a position in `lots`")
         rule = Rule(lots, list(map(options.__getitem__, choices)), data)
         if self.otherwise:
             self.otherwise.check(self.model, rule.lots, rule.choices, self.chains)
@@ -145,7 +145,7 @@ class Free(Space):
             label = self.model.decisions[self.otherwise.decision]
             unless = ", unless the order forbids it" * bool(self.chains)
             count = len(self.otherwise.points)
-            yield f"- At the {count:,} of them that cannot occur it decides {label}{unless}."
+            yield f"- At the {count:,} of them that no listed table allows, it decides {label}{unless}."
 
     def decision_lines(self, rule: Rule, style: Style) -> Iterator[str]:
         """Its runs of points if they are few, or else its counts."""

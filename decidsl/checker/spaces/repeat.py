@@ -179,7 +179,12 @@ class Repeat(Plans):
             yield f"the decision never {'falls' if increasing else 'rises'} along {along}"
 
     def seen_text(self, seen: Seen) -> str:
-        batches = (", ".join(map("{} `{}`".format, counts, self.labels)) for counts in seen[1])
+        batches = (
+            ", ".join(
+                f"{n} with {self.name} = `{label}`" for n, label in zip(counts, self.labels, strict=True)
+            )
+            for counts in seen[1]
+        )
         return f"after {'; then '.join(batches)}" if seen[1] else "at first"
 
     def move_text(self, name: int) -> str:

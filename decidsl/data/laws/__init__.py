@@ -96,10 +96,10 @@ _DEGREES = Parameter("df", "the degrees of freedom", in_series=False)
 _ALL = (
     Law(
         "binomial",
-        "The number of successes in n trials, each with the chance q.",
+        "The number of successes in n trials, each with the probability q.",
         (
             Parameter("n", "the number of trials", Values.WHOLE, in_series=False),
-            Parameter("q", "the chance", Values.CHANCE),
+            Parameter("q", "the probability", Values.CHANCE),
         ),
         counts=True,
         exact=exact.binomial,
@@ -117,10 +117,10 @@ _ALL = (
     ),
     Law(
         "negative_binomial",
-        "The number of failures before so many successes, each trial with the chance q of a success.",
+        "The number of failures before so many successes, where each trial succeeds with probability q.",
         (
             Parameter("successes", "the number of successes", in_series=False),
-            Parameter("q", "the chance", Values.SOME_CHANCE),
+            Parameter("q", "the probability", Values.SOME_CHANCE),
         ),
         counts=True,
         exact=exact.negative_binomial,

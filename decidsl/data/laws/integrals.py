@@ -186,8 +186,8 @@ class _Panel:
         end = self.low if self.high is None else self.high
         near = f"where `{problem.measurand.name}` is near {numerals.figure(end or Fraction(0), 3)}"
         if self.fault:
-            hint = f"give `{problem.measurand.name}` a law that stays away from there, or use `max` or `min`"
-            return error(self.fault[0].at, f"this law fails {near}: {self.fault[1]}", hint)
+            hint = f"give `{problem.measurand.name}` a distribution that avoids that, or use `max` or `min`"
+            return error(self.fault[0].at, f"this distribution fails {near}: {self.fault[1]}", hint)
         hint = f"give `{problem.measurand.name}` a grid of values instead of bins"
         return error(problem.readings[0].at, f"this cannot be integrated to {MANTISSA} bits {near}", hint)
 

@@ -13,7 +13,9 @@ from decidsl.base.precision import working_precision
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
 
-_OPERATIONS = ceilings.Ceiling("operations on irrational or true values in one argument", 1_000)
+_OPERATIONS = ceilings.Ceiling(
+    "operations on irrational or true values in one argument", 1_000, "simplify the formula"
+)
 _PRECISION = 1024  # bits; a number that this cannot tell from 0 is taken for 0
 _DIGITS = 40  # of a fraction that stands in for an irrational number: twice as many as a table has
 _RATIONAL: dict[str, Callable[..., Fraction]] = {

@@ -37,7 +37,11 @@ def check_together(law: Law, site: Site, arguments: Sequence[Real]) -> None:
     if not law.counts:
         hint = did_you_mean(axis.labels[0], ["continuous"]) if len(axis) == 1 else None
         hint = hint or f"cut `{axis.name}` into bins, as in `bins -5..5 step 0.1`"
-        noun = "a normal measurement" if law.name == "normal" else f"a measurement with the law `{law.name}`"
+        noun = (
+            "a normal measurement"
+            if law.name == "normal"
+            else f"a measurement with the distribution `{law.name}`"
+        )
         raise error(at, f"{noun} takes no single value with any probability", hint)
     if kind := {"poisson": "Poisson", "negative_binomial": "negative binomial"}.get(law.name):
         message = f"a {kind} count has no upper end, so some would fall outside `{axis.name}`"

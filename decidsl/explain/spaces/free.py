@@ -28,18 +28,24 @@ class FreeSpace(Space):
         count = int(np.count_nonzero(evidence.counts))
         most = min(count - 1, max(count // 2, _FEW_POINTS))
         best = min(_bayesian(evidence, answer, most), key=lambda rule: rule.unexplained, default=None)
-        short = best if best and best.unexplained <= most else None
-        exact = short and not len(short.exceptions)
-        if exact and short and not (isinstance(short.form, Scores) and not short.form.is_printed):
+        short = best if best and best.unexplained <= most and _says_all(evidence, best) else None
+        if short and not len(short.exceptions):
             return short
         if cuts := _cuts(evidence, short):
             return FittedRule(cuts)
-        if exact:
-            return short
         if (sides := _sides(evidence, answer)) is None:
             return short
         # With two distributions there are always thresholds, however many exceptions they have.
         return exact_rule(evidence, sides) or short or nearest_rule(evidence, sides)
+
+
+def _says_all(evidence: Evidence, rule: FittedRule) -> bool:
+    """Scores must be short enough to print, and each decision that is made must have one of its own."""
+    if not isinstance(rule.form, Scores):
+        return True
+    made = np.flatnonzero(evidence.made[:, np.unique(evidence.strategy.choice[evidence.counts])].any(axis=1))
+    scores = {tuple(row[d] for row in rule.form.weights.values()) for d in made}
+    return rule.form.is_printed and len(scores) == len(made)
 
 
 def _bayesian(evidence: Evidence, answer: Answer, most: int) -> Iterator[FittedRule]:

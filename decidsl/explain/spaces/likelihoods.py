@@ -8,7 +8,7 @@ from decidsl.explain.evidence import Evidence
 from decidsl.explain.groups import case_at, joined
 from decidsl.explain.ratios import exact_rule
 from decidsl.explain.rules import FEW_GROUPS, Arcs, Constant, FittedRule, Group, Scores
-from decidsl.explain.sides import plane_sides
+from decidsl.explain.sides import FEW_TERMS_A_SIDE, plane_sides
 from decidsl.explain.spaces.base import Space
 from decidsl.model.answer import Answer, Weights
 from decidsl.model.planes import Plane, groups, planes_of
@@ -56,7 +56,7 @@ def _in_plane(evidence: Evidence, plane: Plane) -> FittedRule | None:
 
 def _arcs(evidence: Evidence, plane: Plane) -> FittedRule | None:
     """Where no ratio of two distributions will do."""
-    if not len(plane.points):
+    if not len(plane.points) or any(len(vector) > 2 * FEW_TERMS_A_SIDE for vector in plane.basis):
         return None
     points = plane.points[np.argsort(plane.ranks, kind="stable")]
     choice = evidence.strategy.choice[points]

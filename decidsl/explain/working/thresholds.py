@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import combinations_with_replacement, pairwise, product
+from itertools import combinations_with_replacement, islice, pairwise, permutations, product
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from decidsl.model.task import Task
 
 _MOST_RUNS = 8  # each is a column of the table
 _WORK = 60_000  # products of short Fractions, which take a few tenths of a second
+_ORDERS_WORK = 2  # times as much may go into trying every order
 _SHORT_BITS = 1_000  # the time of a Fraction's gcd grows with the square of its length in these
 _REACH = 12  # ranks on each side of the optimum's, where there are too many strategies to try all
 
@@ -40,9 +41,25 @@ class Thresholds:
     kept: int  # how many of those tried keep the limits
     best: ThresholdStrategy | None  # of those
     shown: tuple[ThresholdStrategy, ...]
+    in_every_order: bool = False  # whether no other order of the decisions has a better one
 
 
 def thresholds_of(task: Task, groups: Sequence[Ranking], guide: Strategy, most: int) -> Thresholds | None:
+    """In the order of the decisions that has the best, if all can be tried. Of those that tie, the given
+    one."""
+    given = _in_one_order(task, groups, guide, most)
+    orders = math.factorial(len(task.decisions)) ** len(groups)
+    if not given or task.order or given.count * orders > _ORDERS_WORK * _affordable(task):
+        return given
+    tried = [given]
+    for turns in islice(product(*(permutations(group.decisions) for group in groups)), 1, None):
+        turned = [replace(group, decisions=turn) for group, turn in zip(groups, turns, strict=True)]
+        tried += filter(None, [_in_one_order(task, turned, guide, most)])
+    best = min(tried, key=lambda each: (each.best is None, each.best.costs if each.best else ()))
+    return replace(best, in_every_order=all(each.tried == each.count for each in tried))
+
+
+def _in_one_order(task: Task, groups: Sequence[Ranking], guide: Strategy, most: int) -> Thresholds | None:
     """All, or those near the guide; `most` of them are shown. None if even its neighbours are too many."""
     each = len(task.decisions) - 1
     if len(groups) * len(task.decisions) > _MOST_RUNS:

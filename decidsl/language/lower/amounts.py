@@ -106,7 +106,7 @@ class _Rows(Evaluator):
             if amount is None:
                 message = f"the samples on line {part.line.span.line} have no `values {word.text}`"
                 raise error(
-                    word.span, message, "amounts in one figure come from all parts of one distribution"
+                    word.span, message, "amounts in one quantity come from all parts of one distribution"
                 )
             columns.append(part.cases.amounts(amount.column))
         numbers = joined(columns, word.span)

@@ -8,6 +8,7 @@ from decidsl.base.diagnostics import error, listed
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.resolve.names import Names
+from decidsl.language.resolve.scope import intervention_hint
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import positions_on
 
@@ -28,6 +29,9 @@ class BuiltIns:
         decisions = self._names.axes[-1]
         hint = "write the probability out, as in `P(decide LABEL | EVENT)`"
         if len(states) > 1:
+            # The axis that the decisions are about is the one that has their labels.
+            other = min(reversed(states), key=lambda axis: len(set(axis.labels) & set(decisions.labels)))
+            hint = f"{intervention_hint(other.name)}; or {hint}"
             raise error(word.span, f"`{word.text}` needs one states axis, and there are {len(states)}", hint)
         if unnamed := np.flatnonzero(positions_on(decisions, states[0]) < 0).tolist():
             lacking = listed([f"`{states[0].labels[position]}`" for position in unnamed])

@@ -27,7 +27,11 @@ from decidsl.model.task import Task
 _ORDERS = ("<", "<=", ">", ">=")
 _BINS = "list the edges instead, as in `bins -5..5 step 0.1`"
 # Each may need edges of its own, so X grows with the square of their number.
-_OTHERS = ceilings.Ceiling("labellings of the observations beside a continuous one", 200)
+_OTHERS = ceilings.Ceiling(
+    "labellings of the observations beside a continuous one",
+    200,
+    "give the other observations fewer labels, or list the edges with `bins`",
+)
 _FIRST_DIGITS = 30  # of the one edge that stands in until some are picked
 
 
@@ -157,7 +161,7 @@ def _densities(
     reals = reals_for(spec.lines, evaluator)
     statements = [statement_of(line, reals) for line in found.laws]
     for word in (word for statement in statements for word in statement.true_values):
-        message = f"the law of a continuous observation cannot use the true value of `{word.text}`"
+        message = f"the distribution of a continuous observation cannot use the true value of `{word.text}`"
         raise error(word.span, message, _BINS)
     parents = sorted({axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)})
     ceilings.TERMS.check(math.prod(names.shape(parents)), found.laws[0].span)
@@ -169,7 +173,9 @@ def _densities(
                 raise error(each.line.law.span, message, _BINS)
             density = density_of(each.law, list(map(approximate, each.arguments(case))))
             if not density.spread:
-                raise error(each.line.span, "this law is too narrow or too wide to pick edges for", _BINS)
+                raise error(
+                    each.line.span, "this distribution is too narrow or too wide to pick edges for", _BINS
+                )
             densities[tuple(names.axes[number].labels[place] for number, place in case.items())] = density
     return tuple(names.axes[number].name for number in parents), densities
 
@@ -177,7 +183,7 @@ def _densities(
 def _first_edge(continuous: Continuous, line: s.LawLine) -> Fraction:
     low, high = continuous.reach
     if low >= high:
-        message = "these laws lie so far apart that no edge has a probability that can be worked out in all"
+        message = "these distributions lie so far apart that no edge can be worked out in all of them"
         raise error(
             line.span, message, "the states can be told apart for certain; check the arguments' units"
         )

@@ -25,10 +25,18 @@ class Goals:
     """
 
     def __init__(
-        self, evaluator: Evaluator, terms: Terms, *, randomized: bool, shares: bool, swept: bool
+        self,
+        evaluator: Evaluator,
+        terms: Terms,
+        *,
+        randomized: bool,
+        may_randomize: bool,
+        shares: bool,
+        swept: bool,
     ) -> None:
         self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
         self._randomized, self._shares, self._swept = randomized, shares, swept
+        self._may_randomize = may_randomize
         self.warnings: list[Diagnostic] = []
 
     def objective(self, line: s.ObjectiveLine) -> Objective:
@@ -38,7 +46,7 @@ class Goals:
         objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
         if not objective.ratio:
             _check_convex([objective.cost])
-        elif self._terms.least(objective.ratio.bottom, line.expression.span).constant < 0:
+        elif self._terms.least_value(objective.ratio.bottom, line.expression.span) < 0:
             message = f"the denominator of `{line.expression.span.text}` is negative for some strategies"
             raise error(line.expression.span, message, "a ratio can be optimized only if it never is")
         return objective
@@ -113,7 +121,8 @@ class Goals:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
         if sign == "=" and not self._randomized:
             right = f"({right})" if isinstance(comparison.right, s.Sum) else right
-            hint = f"add the line `randomized`, or allow a tolerance: `abs({left} - {right}) <= 0.01`"
+            add = "add the line `randomized`, or " if self._may_randomize else ""
+            hint = f"{add}allow a tolerance: `abs({left} - {right}) <= 0.01`"
             raise error(
                 comparison.span, "an `=` limit needs `randomized`: a partition seldom meets it exactly", hint
             )

@@ -7,6 +7,7 @@ one more thing that the strategy settles, and `P` and `E` need not know of plans
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from typing import Self
 
 import numpy as np
@@ -62,11 +63,11 @@ class PlanTerms(Terms):
     is_planned = True
     _names: OutcomeNames
 
-    def least(self, term: Expression, span: Span) -> Expression:
+    def least_value(self, term: Expression, span: Span) -> Fraction:
         if term.parts:
-            return super().least(term, span)
+            return super().least_value(term, span)
         measures = self._probabilities.likelihoods.measures
-        return self._noted(plan_likelihoods.least_cost(self._names.plans, measures, term), span)
+        return plan_likelihoods.least_cost(self._names.plans, measures, term)
 
 
 def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:

@@ -60,8 +60,8 @@ def in_cells(shape: AtMostCuts, order: Sequence[Trend], names: Names) -> AtMostC
 
 def dropped_for_lots(shape: Shape) -> Diagnostic:
     """The warning that a randomized strategy leaves `follows likelihoods` out."""
-    message = "with `randomized` this line has no effect, as the best strategy by lot follows the likelihoods"
-    return diagnostic(shape.span, "warning", message, "remove it, or decide without lots")
+    message = "with `randomized` this line has no effect, as the best such strategy follows the likelihoods"
+    return diagnostic(shape.span, "warning", message, "remove this line, or `randomized`")
 
 
 def _check_ordered(axis: Axis, at: Span) -> None:

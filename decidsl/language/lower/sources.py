@@ -91,17 +91,16 @@ class Sources:
         if line not in self._layouts:
             axes = axes_in(line.head, self._declared)
             if isinstance(line.body, Span):
-                grid = inline_grid(line.body, frozenset(a.column for a in axes if a.column != a.name))
+                grid = inline_grid(line.body, axes)
             else:
                 from decidsl.data.tally import sheet_grid
 
                 assert isinstance(line.body, s.File)
                 columns = [*(axis.column for axis in axes), "value"]
                 known = [word for axis in axes for word in (axis.name, axis.column)]
-                if len(axes) == 1:  # the header may have nothing but labels
-                    known += axes[0].labels[:100]
+                known += [label for axis in axes for label in axis.labels[:100]]  # it may have no others
                 sheet = self._orders[line] = self._sheet(self._file(line.body), line.body, columns, known)
-                grid = sheet_grid(sheet)
+                grid = sheet_grid(sheet, axes)
             shares = line.head.name.text == "p" and not line.counts
             found = trimmed(find_layout(grid, axes), axes, [word.text for word in line.head.axes if shares])
             self._layouts[line] = found.layout

@@ -65,7 +65,10 @@ def lower(
     if domains:
         terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
-    goals = Goals(outer, terms, randomized=randomized, shares=shares, swept=inputs.swept)
+    may_randomize = not refused_lines(sound, names, {**asked, Feature.RANDOMIZED: None})
+    goals = Goals(
+        outer, terms, randomized=randomized, may_randomize=may_randomize, shares=shares, swept=inputs.swept
+    )
 
     objectives: list[Objective] = []
     limits: list[Limit] = []

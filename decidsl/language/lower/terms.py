@@ -200,14 +200,14 @@ class Terms(FigureWalk[Expression]):
         return expression
 
     def least(self, term: Expression, span: Span) -> Expression:
+        value = self.least_value(term, span)
+        self.least_values.setdefault(span, []).append(value)
+        return Expression(value)
+
+    def least_value(self, term: Expression, span: Span) -> Fraction:
         if term.parts:
             hint = "move the `max`, `min`, product or quotient outside it"
             raise error(span, "`least` needs a term that is linear in the strategy", hint)
         likelihoods = self._probabilities.likelihoods
         measures = Measures(likelihoods.shape, [likelihoods.measures[number] for number in term.weights])
-        least = least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))
-        return self._noted(least, span)
-
-    def _noted(self, least: Fraction, span: Span) -> Expression:
-        self.least_values.setdefault(span, []).append(least)
-        return Expression(least)
+        return least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))

@@ -21,7 +21,9 @@ from decidsl.model.rationals import check_size, fit
 if TYPE_CHECKING:
     from decidsl.data.laws.readings import Reading
 
-_INTEGRALS = ceilings.Ceiling("cells to integrate over a true value", 50_000, "DECIDSL_MAX_INTEGRALS")
+_INTEGRALS = ceilings.Ceiling(
+    "cells to integrate over a true value", 50_000, "use wider bins for the readings", "DECIDSL_MAX_INTEGRALS"
+)
 
 
 def readings_in(statements: Sequence[Statement]) -> set[int]:
@@ -57,7 +59,9 @@ def _measurand(
         raise error(other.span, message, grid)
     if names.axis(first) in readings:
         message = f"`{first.text}` rests on a true value itself, and such a chain cannot be integrated"
-        raise error(first.span, message, f"write the law of `{name}` from that value directly, or {grid}")
+        raise error(
+            first.span, message, f"write the distribution of `{name}` from that value directly, or {grid}"
+        )
     for line in (line for line in s.of_type(lines, s.RepeatLine) if line.axis.text == name):
         message = f"draws of `{name}` share the true value of `{first.text}`, so they are not independent"
         raise error(line.span, message, grid)
@@ -126,8 +130,8 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
     if found:
         message = f"the distribution of `{name}`{case} is already given on line {found[0].line.span.line}"
         raise error(found[1].line.span, message, "remove one of them")
-    hint = "where a true value is used, every part must be a law"
-    raise error(statements[-1].line.span, f"`{name}` has no law{case}", hint)
+    hint = "where a true value is used, every part must be written with `~`"
+    raise error(statements[-1].line.span, f"`{name}` has no line with `~`{case}", hint)
 
 
 def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
@@ -136,7 +140,7 @@ def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
     line = measurand.line
     if law.counts:
         message = f"the true value of `{line.axis.text}` is used, and `{law.name}` has no density"
-        raise error(line.law.span, message, "give each of its parts a law with a density")
+        raise error(line.law.span, message, "give each of its parts a distribution with a density")
     if law.name == "uniform" and not all(isinstance(end, Fraction) for end in arguments):
         message = f"the true value of `{line.axis.text}` is used, so these ends must be rational"
         raise error(line.span, message, "write them as decimals")

@@ -226,7 +226,9 @@ class Evaluator(ValueWalk[Value]):
         results = []
         for number in Rationals(value.known({}), value.denominator).fractions():
             if not isinstance(result := apply(node.name.text, number, at=node.span), Fraction):
-                hint = "only a law or a distribution's formula is rounded; to name it for those, use `let`"
+                hint = (
+                    "only a distribution's arguments or formula are rounded; to name it for those, use `let`"
+                )
                 raise error(node.span, f"`{node.span.text}` is irrational, and this must be exact", hint)
             results.append(result)
         exact = Rationals.of(results, node.span)

@@ -14,7 +14,7 @@ _STEPS = 20  # of the grid that an error suggests
 def check_declaration(line: s.AxisLine, names: Names) -> None:
     for interval in s.of_type(line.items or (), s.Interval):
         if line.kind == "observations":
-            hint = f"write `observations {line.name.text}: continuous`, and give it a law with a density"
+            hint = f"write `observations {line.name.text}: continuous`, and a distribution with a density"
             raise error(interval.span, "a continuous observation has no range", hint)
         if line.kind == "decisions" or line.binned:
             what = "the edges of bins" if line.binned else "decisions"

@@ -236,7 +236,7 @@ class Kinds:
             self._check_times(node)
         elif name in REAL_FUNCTIONS:
             hint = "state the goal on what is inside it, as `E(x) <= 4` for `sqrt(E(x)) <= 2`"
-            raise error(node.span, f"`{name}` cannot be taken of a figure of the whole task", hint)
+            raise error(node.span, f"`{name}` cannot be taken of a quantity of the whole task", hint)
         else:
             need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.FIGURE)
             yield from ((argument, need) for argument in arguments)
@@ -316,4 +316,4 @@ def _arguments(call: s.Call) -> tuple[s.Node, ...]:
 
 def _depends_on_strategy(node: s.Node) -> SpecError:
     hint = "here only numbers, parameters, axes and value tables can be used"
-    return error(node.span, f"`{node.span.text}` is a figure of the whole task, not of one case", hint)
+    return error(node.span, f"`{node.span.text}` is a quantity of the whole task, not of one case", hint)

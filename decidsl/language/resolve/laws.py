@@ -6,6 +6,7 @@ from fractions import Fraction
 from decidsl.base.diagnostics import did_you_mean, error, listed
 from decidsl.data.laws import LAWS, Law, Parameter
 from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.listed_probabilities import table_in_place_of
 
 _OTHER_NAMES = {
     "bernoulli": "write `binomial(1, q)`",
@@ -36,6 +37,8 @@ class Argument:
 def law_of(line: s.LawLine) -> Law:
     name = line.law.text
     if name not in LAWS:
+        if instead := table_in_place_of(line.span):
+            raise instead
         known = f"there are {listed([f'`{other}`' for other in LAWS], len(LAWS))}"
         hint = _OTHER_NAMES.get(name.lower()) or did_you_mean(name, LAWS) or known
         raise error(line.law.span, f"there is no distribution `{name}`", hint)

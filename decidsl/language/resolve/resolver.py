@@ -109,5 +109,5 @@ def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
     taken: dict[str, s.Word] = {}
     for name in (line.name for line in lines if isinstance(line, s.LimitLine | s.ReportLine) and line.name):
         if (first := taken.setdefault(name.text, name)) is not name:
-            message = f"`{name.text}` already names a figure, on line {first.span.line}"
+            message = f"`{name.text}` already names a quantity, on line {first.span.line}"
             faults.add(error(name.span, message, "rename one of them"))

@@ -94,7 +94,9 @@ def _check_axes(
             faults.add(error(Span(source, 0, 0), f"the spec has no `{kind}`", hint))
     if not decides and len(states) > 1:
         message = "with several states axes, the decisions must be listed"
-        faults.add(error(states[1].span, message, "add a line such as `decisions: accept, reject`"))
+        named = states[states[1].name.text != "k"].name.text  # the second, unless that has the usual name
+        hint = f"{intervention_hint(named)}; or add a line such as `decisions: accept, reject`"
+        faults.add(error(states[1].span, message, hint))
     elif not decides and taken:
         hint = "rename it, or give the decisions another name with `decisions NAME: ...`"
         faults.add(
@@ -117,3 +119,7 @@ def _is_listed(line: s.AxisLine, defined: Mapping[str, Definition]) -> bool:
 
 def _is_computed(line: s.AxisLine) -> bool:
     return line.binned or not all(isinstance(item, s.Atom) for item in line.items or ())
+
+
+def intervention_hint(name: str) -> str:
+    return f"if `{name}` only affects what is observed, declare it with `interventions {name}: ...`"

@@ -3,6 +3,7 @@
 import re
 
 from decidsl.base.diagnostics import Span, SpecError, did_you_mean, error, listed
+from decidsl.language.syntax.listed_probabilities import table_in_place_of
 
 STATEMENTS = (
     *("states", "interventions", "observations", "decisions", "table", "counts", "samples", "prior"),
@@ -97,6 +98,8 @@ _HABITS = (
 
 def misparse(statement: Span, at: int, accepted: set[str], rule: str) -> SpecError:
     """`at` counts from the statement's start. `accepted` are the terminals that could stand there."""
+    if instead := table_in_place_of(statement):
+        return instead
     text = statement.source.text[statement.start : statement.end]
     word = re.match(r"[0-9]+\.[0-9]+|\w+|\S|", text[at : at + 80])
     found = word[0] if word else ""

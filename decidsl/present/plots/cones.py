@@ -138,7 +138,7 @@ def _groups(
         look = {"marker": _MARKERS[decision], "mfc": palette.colour(decision), "mec": INK, "mew": 0.7}
         yield f"decided {short(label, 16)}", np.flatnonzero(choice == decision), look
     lots = np.flatnonzero(choice >= strategy.decisions)
-    yield "decided by lot", lots, {"marker": "*", "mfc": "white", "mec": INK, "markersize": 11}
+    yield "decided at random", lots, {"marker": "*", "mfc": "white", "mec": INK, "markersize": 11}
     ring = {"marker": "o", "mfc": "none", "mec": ACCENT, "mew": 1.5, "markersize": 14}
     yield "exception", np.flatnonzero(np.isin(points, rule.exceptions)), ring
 

@@ -42,7 +42,7 @@ def curves(points: Sequence[Point]) -> Picture:
             first = first or axes
             entries |= _panel(axes, column, lines, across)
         if hidden:
-            figure.suptitle(f"{len(columns)} of {len(columns) + hidden:,} figures", size="medium")
+            figure.suptitle(f"{len(columns)} of {len(columns) + hidden:,} quantities", size="medium")
         if entries:
             lines_first = sorted(entries, key=lambda text: text in (*_GAPS, "limit"))
             legend(figure, [(entries[text], text) for text in lines_first], 45 + 20 * width)

@@ -63,7 +63,7 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
             "Each density is filled by the decision made there, so a fill's area is that decision's rate.",
             True,
         ),
-        ("A lot divides its area by the chances.", strategy.lots),
+        ("A random choice divides its area by its probabilities.", strategy.lots),
         ("Edges far out in the tails are left out.", len(shown) < len(edges)),
         (f"These are {len(rows)} of the {len(every):,} distributions.", len(rows) < len(every)),
         (f"These are {len(columns)} of the {len(cases):,} {others}.", len(columns) < len(cases)),

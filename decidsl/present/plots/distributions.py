@@ -55,7 +55,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
 
     notes = [
         ("Each bar is filled by the decision made there, so a fill's total is that decision's rate.", True),
-        ("A lot divides its bar by the chances.", strategy.lots),
+        ("A random choice divides its bar by its probabilities.", strategy.lots),
         ("The rule decides nothing where the strip is blank.", NO_DECISION in strategy.choice[first:stop]),
         (f"A bar adds up as many as {widths.max():,} neighbouring labels.", widths.max() > 1),
         ("The labels are drawn evenly spaced, though their values are not.", _uneven(axis)),

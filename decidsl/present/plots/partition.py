@@ -49,7 +49,7 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
     notes = [
         ("The decision for each pair of labels.", True),
         ("Under it are that observation's two probabilities.", pair),
-        ("A lot divides its cell by the chances.", strategy.lots),
+        ("A random choice divides its cell by its probabilities.", strategy.lots),
         ("The rule decides nothing in a blank cell.", (strategy.choice == NO_DECISION).any()),
         (
             f"Only {_MOST_SIDE} evenly spread labels of a long axis are drawn, so finer detail is lost.",
@@ -89,7 +89,7 @@ def _write(axes: Axes, task: Task, strategy: Strategy, palette: Palette, pair: l
             continue
         row, column = divmod(point, len(task.observations[1]))
         randomized = choice >= strategy.decisions
-        lines = ["by lot" if randomized else short(task.decisions.labels[choice], 12)]
+        lines = ["at random" if randomized else short(task.decisions.labels[choice], 12)]
         if pair:
             lines.append(" : ".join(_chance(p) for p in task.measures.floats[pair, point]))
         behind = "white" if randomized else palette.colour(choice)

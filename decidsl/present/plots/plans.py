@@ -75,7 +75,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
             )
             for d, label in enumerate(task.decisions.labels)
         ]
-        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "by lot")] * randomized
+        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "at random")] * randomized
         legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
 
     caption = "What the plan does at each point that it can reach."
@@ -153,7 +153,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
         rows = np.arange(len(states))
         for d, ends in enumerate(chances.cumsum(axis=1).T):
             palette.fill(left, d, np.column_stack([ends - chances[:, d], ends, rows - 0.35, rows + 0.35]))
-        left.set(xlim=(0, 1), xlabel="chance of each decision", ylim=(len(states) - 0.5, -0.5))
+        left.set(xlim=(0, 1), xlabel="probability of each decision", ylim=(len(states) - 0.5, -0.5))
         left.set_yticks(rows, names)
         right.barh(rows, [figure.greatest[0] for figure in figures], 0.7, color=FAINT)
         right.barh(rows, samples, 0.7, color=GREY)
@@ -173,11 +173,11 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
         right.plot(grid, expected, color=BLUE, lw=2)
         dots = right.plot(marked, samples, "o", color=INK, ms=3.5)[0]
         most = right.axhline(max(policy.sizes), color=GREY, lw=0.9, ls=(0, (6, 3)))
-        left.set(title="Operating characteristic", ylabel="chance of each decision", ylim=(-0.03, 1.03))
+        left.set(title="Operating characteristic", ylabel="probability of each decision", ylim=(-0.03, 1.03))
         right.set(title="Expected sample size", ylabel="draws", ylim=(0, 1.08 * max(policy.sizes) or 1))
         for axes in left, right:
             axes.set(
-                xlabel=short(f"chance that {axis.name} = {axis.labels[1]}", 44), xlim=(grid[0], grid[-1])
+                xlabel=short(f"probability that {axis.name} = {axis.labels[1]}", 44), xlim=(grid[0], grid[-1])
             )
         keys = [
             (line, f"decide {short(label)}") for line, label in zip(lines, task.decisions.labels, strict=True)
@@ -187,7 +187,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
     title = "Decisions and sample size"
     if len(axis) != 2 or policy.first_axes:
         return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
-    caption = "The curves are worked out in floats. Only the spec's own figures are proven."
+    caption = "The curves are worked out in floats. Only the spec's own values are proven."
     return Picture(title, caption, (7, 3.3), curves)
 
 

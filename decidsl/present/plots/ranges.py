@@ -42,8 +42,8 @@ def over_ranges(task: Task, rates: Rates) -> Picture | None:
             axes.set_title(short(panel.title, 70))
         legend(figure, [(handle, text) for text, handle in entries.items()])
 
-    more = f" These are the first {_MOST_PANELS} of {len(every):,} figures." * (len(every) > _MOST_PANELS)
-    caption = f"The strategy's figure at every value that is covered. A dot marks the worst.{more}"
+    more = f" These are the first {_MOST_PANELS} of {len(every):,} quantities." * (len(every) > _MOST_PANELS)
+    caption = f"The strategy's value at every value that is covered. A dot marks the worst.{more}"
     return Picture(
         "Over the range", caption, (7, 0.4 + sum(3.6 if _is_region(p) else 2.3 for p in panels)), draw
     )

@@ -57,7 +57,7 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
 
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
-        entries = [(_trace(axes, corners, tops, BLUE, "-"), "best with lots")]
+        entries = [(_trace(axes, corners, tops, BLUE, "-"), "best randomized")]
         if chain is not None:
             entries.append((_trace(axes, curve(task, errors, chain), tops, INK, ":"), "the cut-offs"))
         for (title, line), hatch in zip(lines, ("///", "\\\\\\", "|||", "---"), strict=False):
@@ -76,7 +76,7 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
     shape = shape_text(task, space_of(task).restrictions)
     notes = [
         ("No strategy lies below the solid curve. Its corners are thresholds on the likelihood ratio.", True),
-        ("Between them it takes a lot, so the best partition may lie above it.", not task.randomized),
+        ("Between them it is randomized, so the best partition may lie above it.", not task.randomized),
         (f"It ignores {shape} that the spec asks for.", shape),
         ("The dotted curve joins the cut-offs, which keep the order.", chain is not None),
         ("A hatched area breaks a limit.", lines),

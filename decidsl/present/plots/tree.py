@@ -76,7 +76,7 @@ def tree(task: Task, policy: Policy) -> Picture | None:
     size = _LEVEL * (depth + 2 * _ELBOW), 0.4 + _ROW * leaves(root)
     return Picture(
         "The plan as a tree",
-        "Read it from the left. Each branch is a result, or the chance of a lot.",
+        "Read it from the left. Each branch is a result, or the probability of a random choice.",
         size,
         draw,
     )

@@ -54,10 +54,10 @@ def worst_cases(task: Task, rates: Rates) -> Picture | None:
         legend(figure, [(handle, text) for text, handle in entries.items()])
 
     notes = [
-        ("The strategy's figure in each case. The worst is dark.", True),
+        ("The strategy's value in each case. The worst is dark.", True),
         ("A dashed line is a limit.", limited),
         (f"At most the {_MOST_BARS} worst cases are drawn.", any(len(b) > _MOST_BARS for _, b in every)),
-        (f"These are the first {_MOST_PANELS} of {len(every):,} figures.", len(every) > _MOST_PANELS),
+        (f"These are the first {_MOST_PANELS} of {len(every):,} quantities.", len(every) > _MOST_PANELS),
     ]
     caption = " ".join(note for note, holds in notes if holds)
     return Picture("Case by case", caption, (7, 0.4 + sum(heights)), draw)

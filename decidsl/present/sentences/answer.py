@@ -1,6 +1,5 @@
 """An explanation in words. Each sentence is true as printed: bounds are rounded outward."""
 
-import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
@@ -11,15 +10,17 @@ from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Step
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
-from decidsl.model.expression import ZERO, Maximum, Rates, evaluate, extent, terms_within, value_of
+from decidsl.model.expression import Maximum, Rates, evaluate, terms_within, value_of
+from decidsl.model.features import Feature, is_supported
 from decidsl.model.runs import points_text
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Limit, Objective, Task
+from decidsl.model.task import Objective, Task
 from decidsl.present.sentences.advice import advice_sentences
 from decidsl.present.sentences.clash import clash_sentences
 from decidsl.present.sentences.continuous import interval_sentences, open_sentence
 from decidsl.present.sentences.notes import case_counts, note_sentences
 from decidsl.present.sentences.plans import plan_notes, threshold_sentences
+from decidsl.present.sentences.prices import price_sentences
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
 from decidsl.present.sentences.ratio import and_a_value, open_ratio
@@ -36,10 +37,9 @@ from decidsl.present.sentences.wording import (
     side_by_side,
 )
 
-_FEW = 3  # prices or worst cases that are spelt out
+_FEW = 3  # worst cases that are spelt out
 _UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only
 _MOST_DIGITS = 10  # that are spent on telling two figures apart
-_NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding down
 _MIXES = {
     frozenset({"states"}): "prior",
     frozenset({"interventions"}): "mix of interventions",
@@ -95,7 +95,9 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         ]
         if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
             reasons += _randomized_optimum(task, answer.rates, explanation)
-            reasons += _prices(task, answer.rates, explanation)
+            reasons += price_sentences(
+                task, explanation, apart=_lots_do_better(task, answer.rates, explanation)
+            )
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
         reasons += open_ratio(task, answer)
@@ -145,7 +147,8 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
-        enough = ", or `randomized`," if answer.relaxation and not task.randomized and not task.ranged else ""
+        would_do = answer.relaxation and not task.randomized and not task.ranged
+        enough = ", or `randomized`," if would_do and is_supported(task, Feature.RANDOMIZED) else ""
         yield f"A longer `--time-limit`{enough} may give an answer."
 
 
@@ -178,7 +181,7 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
         yield from _claim(answer, 0, first, cost)
     elif lot and lot.settled and lot.cost == cost:
-        yield f"No {kind}{within} does better, and deciding by lot would not help."
+        yield f"No {kind}{within} does better, and randomizing would not help."
     else:
         yield f"No {kind}{within} does better."
 
@@ -199,9 +202,9 @@ def _randomized_optimum(task: Task, rates: Rates, explanation: Explanation) -> I
             where, shape = ", with no cut-offs required,", ""
         best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
         if not task.ranged:
-            yield f"Deciding by lot{where} would reach {reached}{best}."
+            yield f"Randomizing{where} would reach {reached}{best}."
         elif lot.settled:  # at the listed values only, so it is just a bound
-            yield f"Deciding by lot might do better, but would be {_at_best(first, lot.cost)}."
+            yield f"A randomized strategy might do better, but would be {_at_best(first, lot.cost)}."
 
 
 def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
@@ -249,55 +252,11 @@ def _lots_do_better(task: Task, rates: Rates, explanation: Explanation) -> bool:
     )
 
 
-def _prices(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
-    apart = _lots_do_better(task, rates, explanation)
-    priced = [(limit, price) for limit, price in zip(task.limits, explanation.prices, strict=True) if price]
-    priced.sort(key=lambda pair: -abs(pair[1]))
-    verb = "saves" if task.objectives[0].sign > 0 else "gains"
-    opening = "From there, each" if apart else "Each"
-    offers = {_offer(limit, price) for limit, price in priced[: _FEW + 1]}
-    if len(offers) == 1 and len(priced) <= _FEW:
-        [(change, gain)] = offers
-        names = listed([quoted(limit.figure) for limit, _ in priced], _FEW, "or")
-        yield f"{opening} {change} {names} {verb} up to {gain}."
-    elif priced:
-        yield f"{'From there, moving' if apart else 'Moving'} a limit {verb} up to:"
-        shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
-        for limit, price in shown:
-            change, gain = _offer(limit, price)
-            yield f"  {gain} for each {change} {quoted(limit.figure)}"
-        if len(shown) < len(priced):
-            yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
-
-    vacuous = explanation.notes.vacuous if explanation.notes else ()
-    unpriced = [i for i in explanation.binding if explanation.prices[i] is None and i not in vacuous]
-    if tight := [quoted(task.limits[position].figure) for position in unpriced]:
-        yield f"{'By lot, there' if apart else 'There'} is no room to spare in {listed(tight, _FEW)}."
-    free = [quoted(limit.figure) for limit, p in zip(task.limits, explanation.prices, strict=True) if p == 0]
-    if free and not apart:
-        many = "any limit" if len(free) == len(task.limits) else "any other limit"
-        # "Any other" would take in a limit that has no price and has not been named.
-        named = len(free) + len(priced) + len(tight) == len(task.limits)
-        names = many if named and len(free) > _FEW else listed(free, _FEW, "or")
-        yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
-
-
-def _offer(limit: Limit, price: Fraction) -> tuple[str, str]:
-    """A small change of the bound, and the most that it brings."""
-    room = (-extent(excess)[0] for excess in limit.excesses)
-    budget = min(abs(limit.bound.constant) or Fraction(1, 10), *room) if limit.bound.is_constant else ZERO
-    power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
-    step = Fraction(10) ** power
-    way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
-    gain = directed(abs(price) * step, 2, numerals.UP)
-    return f"{number(step)} {way} the limit", gain
-
-
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
     found = explanation.least_favourable
-    opening = "By lot, the" if _lots_do_better(task, rates, explanation) else "The"
+    opening = "At the randomized optimum, the" if _lots_do_better(task, rates, explanation) else "The"
     if task.ranged and opening != "The":
-        opening = "By lot, and among the values tried, the"
+        opening = "At the randomized optimum, and among the values tried, the"
     alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts
     for worst in found[:_FEW]:
         where = "" if alone else f" in `{worst.maximum.span.text}`"

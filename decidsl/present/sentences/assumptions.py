@@ -40,7 +40,9 @@ def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> It
         error = f"{earlier}, and is off by at most {most}."
     else:
         most = numerals.figure(Fraction(1, 2**MANTISSA), 2, numerals.UP)
-        error = f"In each law, the probability of a bin, or of a run of bins, is off by at most {most}."
+        error = (
+            f"In each distribution, the probability of a bin, or of a run of bins, is off by at most {most}."
+        )
     yield f"Rounded: {laws}. The proof is about the rounded tables. {error}"
 
 

@@ -27,6 +27,7 @@ from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note
 from decidsl.present.sentences.ratio import and_a_value
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
+from decidsl.present.sentences.summary import task_lines
 from decidsl.present.sentences.wording import quoted
 
 
@@ -76,7 +77,8 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         rival = strategy_noun(task, randomized=task.randomized)
         yield f"Only a bound. It is open whether any {rival} keeps {kept or 'to the task'}."
     elif kept:
-        yield f"This {kind} keeps {kept}."
+        written = [f"`{text}`" for keyword, text in task_lines(task) if keyword == "subject to"]
+        yield f"This {kind} keeps {kept}: {listed(written, 6)}." if count else f"This {kind} keeps {kept}."
     for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
         if proof.bound is None:
             return

@@ -32,7 +32,7 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
     if clash.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts allow no lots
         kept = "it" if len(task.limits) == 1 else "every limit"
         instead = " in place of the order" if task.plans and task.order else ""
-        yield f"Deciding by lot can keep {kept}: add the line `randomized`{instead}."
+        yield f"A randomized strategy can keep {kept}: add the line `randomized`{instead}."
     if clash.deterministic:
         yield _nearest(
             task,
@@ -42,7 +42,7 @@ def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Itera
     if clash.randomized and (
         not clash.deterministic or clash.randomized.bounds != clash.deterministic.bounds
     ):
-        yield _nearest(task, clash.randomized, "can be kept by lot")
+        yield _nearest(task, clash.randomized, "a randomized strategy can keep")
 
 
 def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
@@ -55,7 +55,7 @@ def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> 
         subject += f" that follows {shape_text(task, restrictions)} of {where}"
     if len(figures) == 1:
         return f"No {subject} keeps the limit {names}."
-    smallest = " No fewer limits clash." if clash.smallest and len(task.limits) > 2 else ""
+    smallest = " No fewer limits conflict." if clash.smallest and len(task.limits) > 2 else ""
     return f"No {subject} keeps the limits {names} together.{smallest}"
 
 
@@ -68,7 +68,7 @@ def _reason(task: Task, inequality: Inequality, shape: str) -> str:
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
         ratio = ", times the probability of its condition if that involves the decision"
         return (
-            f"{opening} {total} >= {least}, but the limits allow at most 0. An excess is a limit's figure "
+            f"{opening} {total} >= {least}, but the limits allow at most 0. An excess is a limit's left side "
             f"less its bound{ratio if any(limit.is_multiplied_out for _, limit in limits) else ''}."
         )
     sign = -1 if all(weight < 0 for weight, _ in limits) else 1

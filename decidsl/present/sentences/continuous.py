@@ -88,7 +88,7 @@ def verdict_lines(proven: "AllEdges") -> Iterator[str]:
     yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
     weights = steps and f", with weights that may step at {steps}"
     yield f"- But for rounding, the tables follow {laws}{weights}."
-    yield f"- Under those laws, what is said above of other rules holds for all edges of {proven.axis}."
+    yield f"- Under those, what is said above of other rules holds for all edges of {proven.axis}."
 
 
 def no_working(task: Task) -> str:
@@ -104,7 +104,7 @@ def _name(task: Task) -> str:
 
 def _decision(task: Task, strategy: Strategy, choice: int) -> str:
     text = choice_text(task, strategy, int(choice))
-    return text if choice < strategy.decisions else f"by lot ({text})"
+    return text if choice < strategy.decisions else f"at random ({text})"
 
 
 def _intervals(task: Task, strategy: Strategy, row: Indices) -> str:

@@ -50,9 +50,9 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
             yield f"`{limit.figure.title}` is kept only because its condition never occurs."
     if evaluation.has_lots:
         so = "so it is measured against strategies that may do so too"
-        yield f"The {_noun(evaluation)} decides by lot, {so}."
+        yield f"The {_noun(evaluation)} is randomized, {so}."
         if evaluation.has_intervals:
-            yield "A share that a lot enters is an expectation, not a count, and has no interval."
+            yield "A share that a random choice affects is an expectation, not a count, and has no interval."
     if any(limit.confidence for limit in task.limits):
         yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
     yield from weighted_rows(task)

@@ -7,6 +7,7 @@ import numpy as np
 from decidsl.base.diagnostics import listed
 from decidsl.explain.notes import THIN
 from decidsl.explain.reasons import Explanation
+from decidsl.model.features import Feature, is_supported
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import points_text
 from decidsl.model.strategy import Strategy
@@ -44,11 +45,13 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
         yield f"The worst case is only over a grid, of {values}. It may be worse in between."
     if len(notes.thin):
         total = int(task.possible.sum())
+        cut_off = ", or a cut-off (`increasing`)" if any(axis.ordered for axis in task.observations) else ""
         yield (
             f"Of the {total:,} observations seen, {len(notes.thin):,} had fewer than {THIN} cases, so the "
-            "strategy may only have memorised them. Use fewer bins or labels, or a cut-off (`increasing`)."
+            f"strategy may only have memorised them. Use fewer bins or labels{cut_off}."
         )
-        if task.provenance.missing_spellings:  # it has an entry for each axis that `samples` count
+        has_samples = bool(task.provenance.missing_spellings)  # it has an entry for each axis that they count
+        if has_samples and is_supported(task, Feature.VALIDATE):
             yield "`decidsl validate` shows how it does on cases that it has not seen."
 
 

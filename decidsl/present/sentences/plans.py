@@ -58,7 +58,7 @@ def instruction(policy: Policy, node: Node) -> str:
     if isinstance(node, int):
         return f"decide {policy.decisions[node]}"
     if isinstance(node, Lot):
-        return "draw a lot"
+        return "choose at random"
     axis = policy.observations[node.move.axis]
     times = node.move.times
     if node.move.axis != policy.repeated:
@@ -72,7 +72,7 @@ def branch_texts(policy: Policy, node: Node) -> list[tuple[str, Node]]:
     if isinstance(node, int):
         return []
     if isinstance(node, Lot):
-        return [(f"with chance {chance_text(chance)}", child) for chance, child in node.branches]
+        return [(f"with probability {chance_text(chance)}", child) for chance, child in node.branches]
     return [(_condition(policy, node, condition), child) for condition, child in node.branches]
 
 
@@ -161,7 +161,8 @@ def step_cell(policy: Policy, step: Step) -> str:
     """In a table of boundaries: `drop`, `go on` or `drop with chance 1/3, else go on`."""
     *names, last = (kind_text(policy, GO_ON if isinstance(action, Move) else action) for action, _ in step)
     lots = [
-        f"{name} with chance {chance_text(chance)}" for name, (_, chance) in zip(names, step, strict=False)
+        f"{name} with probability {chance_text(chance)}"
+        for name, (_, chance) in zip(names, step, strict=False)
     ]
     return ", ".join([*lots, f"else {last}"]) if lots else last
 
@@ -263,7 +264,7 @@ def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> I
         else f"{when.capitalize()}, it {course}."
     )
     if any(threshold.randomized for _, thresholds_there in looks for threshold in thresholds_there):
-        yield "A lot can end in a decision only where the ratio is at a threshold."
+        yield "A random choice can end in a decision only where the ratio is at a threshold."
     if thresholds.depth == "batches":
         yield "The thresholds also depend on the earlier batches."
     elif thresholds.depth == "first":
@@ -298,10 +299,10 @@ def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
 
 def _threshold(threshold: Threshold) -> str:
     value = "infinity" if threshold.value is None else decimal_text(threshold.value)
-    return f"{value} (lot)" if threshold.randomized else value
+    return f"{value} (random)" if threshold.randomized else value
 
 
 def plan_notes(policy: Policy) -> Iterator[str]:
     chances = (chance for step in policy.steps.values() if len(step) > 1 for _, chance in step)
     if not all(_is_short_fraction(chance) or _is_short_decimal(chance) for chance in chances):
-        yield "The chances of the lots are rounded here; `--save` and `--json` have them exactly."
+        yield "These probabilities are rounded; `--save` and `--json` have them exactly."

@@ -42,4 +42,6 @@ def _outcome(policy: Policy, choice: int) -> str:
     if choice < len(policy.decisions):
         return "no decision" if choice == NO_DECISION else policy.decisions[choice]
     chances = zip(policy.decisions, policy.strategy.lot(choice), strict=True)
-    return "by lot, " + listed([f"{label} {numerals.figure(chance)}" for label, chance in chances if chance])
+    return "at random, " + listed(
+        [f"{label} {numerals.figure(chance)}" for label, chance in chances if chance]
+    )

@@ -99,7 +99,7 @@ def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: OrderStatistic) 
 
 def _no_lots(method: OrderStatistic) -> Iterator[str]:
     if method.lots:
-        yield "Lots are allowed but not used: to promise anything of them, half the cases must be held out."
+        yield "Randomizing is allowed but not used, since half the cases would have to be held out for it."
 
 
 def _by_holdout(
@@ -108,7 +108,7 @@ def _by_holdout(
     yield from _promise(claims, risk)
     which = "the only candidate" if passed == 1 else f"the loosest of {passed} candidates"
     yield (
-        f"About half the cases were held out (seed {seed}), and the tables and their figures are those of "
+        f"About half the cases were held out (seed {seed}), and the tables and their rates are those of "
         f"the others. This strategy is {which} that passed exact binomial tests on the held-out cases."
     )
     yield from _few(_results(claims, risk, tallies))
@@ -132,7 +132,7 @@ def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: 
             continue
         more = f" held out, so about {2 * needed:,} in all," if split else ""
         lines.append(
-            f"To show that {_limit(claim)} takes at least {counted(needed, 'case')}{more} with no fault "
+            f"To show that {_limit(claim)} takes at least {counted(needed, 'case')}{more} with no error "
             f"among them, and there {'is' if claim.cases == 1 else 'are'} {claim.cases:,}."
         )
     yield from _few(lines)
@@ -155,7 +155,7 @@ def _too_tight(
 def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
     yield _refusal(risk)
     cases = "the cases that are not held out" if split else "these cases"
-    advice = "Remove `with confidence` to see which limits clash."
+    advice = "Remove `with confidence` to see which limits conflict."
     rules = "strategy" if split else "partition"
     yield f"No {rules} keeps the limits even on {cases}, so more of the same would not help. " + advice
 
@@ -198,28 +198,26 @@ def _passed(claim: Claim, passed: Passed) -> str:
     how = "" if claim.share.prevalence is None else ", by bounds on its two rates,"
     if not passed.ends:
         needs = (
-            f" One must pick {passed.fewest:,} cases that are no faults, and few that are."
-            if passed.fewest
-            else ""
+            f" One must flag {passed.fewest:,} true positives, and few false ones." if passed.fewest else ""
         )
         return f"`{claim.title}`{how} passed at no cut-off on the {counted(claim.cases, 'case')}.{needs}"
     first, last = passed.ends
     picked = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
     return (
-        f"`{claim.title}`{how} passed at the cut-offs that pick {picked} of the "
-        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.faults, 'fault')}."
+        f"`{claim.title}`{how} passed at the cut-offs that flag {picked} of the "
+        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.faults, 'false positive')}."
     )
 
 
 def _allowance(claim: Claim, most: int | Passed) -> str:
     if isinstance(most, Passed):
         return _passed(claim, most)
-    return f"`{claim.title}` may have at most {counted(most, 'fault')} among {counted(claim.cases, 'case')}."
+    return f"`{claim.title}` may have at most {counted(most, 'error')} among {counted(claim.cases, 'case')}."
 
 
 def _found(claim: Claim, tally: Tally) -> str:
     return (
-        f"`{claim.title}` had {counted(tally.faults, 'fault')} among {counted(tally.cases, 'held-out case')}"
+        f"`{claim.title}` had {counted(tally.faults, 'error')} among {counted(tally.cases, 'held-out case')}"
     )
 
 

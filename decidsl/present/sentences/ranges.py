@@ -38,7 +38,7 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
             alone = len(task.objectives) == 1 and maximum.span == figure.span
             name = "" if alone else f" in `{maximum.span.text}`"
             if worst.is_flat:
-                yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' figure'}."
+                yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' value'}."
             else:
                 place = place_text(maximum.range.case_at(worst.curve.piece, worst.point), worst.at_jump)
                 yield f"The worst case{name} is {place}."

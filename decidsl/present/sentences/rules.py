@@ -22,7 +22,7 @@ from decidsl.explain.rules import (
     Scores,
     Threshold,
 )
-from decidsl.explain.sides import condition_of, is_spelt_out
+from decidsl.explain.sides import condition_of
 from decidsl.model.axes import case_text, labelled
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
@@ -87,6 +87,8 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
             parts = [_regions(task, strategy, rule.form)]
         elif isinstance(rule.form, Arcs):
             parts = list(_arcs(task, rule.form))
+        elif isinstance(rule.form, Intervals):
+            parts = [_intervals(task, strategy, rule.form)]
         else:
             assert isinstance(rule.form, Ratio)
             first, *more = _ratio(task, rule.form, complete=False)
@@ -166,7 +168,7 @@ def _runs(task: Task, strategy: Strategy, form: Intervals) -> str:
     """`a where x < 1 or x >= 3, and b where 1 <= x < 3`."""
     conditions: dict[str, list[str]] = {}
     for run, choice in form.runs:
-        what = choice_text(task, strategy, choice) if choice < strategy.decisions else "by lot"
+        what = choice_text(task, strategy, choice) if choice < strategy.decisions else "at random"
         axis = run.axis
         pair = not axis.is_scale and run.stop - run.start == 2
         either = f"{axis.name} is {' or '.join(axis.labels[run.start : run.stop])}" if pair else ""
@@ -179,8 +181,6 @@ def _runs(task: Task, strategy: Strategy, form: Intervals) -> str:
 def _mix(task: Task, mix: Mix, names: dict[int, str]) -> str:
     if (condition := condition_of(task, mix)) is not None:
         return f"p(x | {condition})" if condition else "p(x)"
-    if not is_spelt_out(task, mix):
-        return f"(a weighted mean of {len(mix):,} likelihoods, from {names[min(mix)]} to {names[max(mix)]})"
     text = weighted_sum((weight, names[m]) for m, weight in mix.items())
     return text if len(mix) == 1 else f"({text})"
 
@@ -200,8 +200,6 @@ def _arcs(task: Task, form: Arcs) -> Iterator[str]:
     names = measure_texts(task, {measure for vector in form.basis for measure in vector})
     sums = [
         weighted_sum((numerals.rounded(weight, FINE_DIGITS), names[m]) for m, weight in vector.items())
-        if len(vector) <= FEW_RUNS
-        else f"a weighted sum of {len(vector):,} likelihoods"
         for vector in form.basis
     ]
     where = [points_text(task.observations, np.array([point])) for _, *ends in form.arcs for point in ends]
@@ -270,7 +268,7 @@ def _labelled(task: Task, run: Run) -> tuple[str, str]:
 
 def _decision(task: Task, strategy: Strategy, choice: int) -> str:
     text = choice_text(task, strategy, choice)
-    return text if choice < strategy.decisions else f"by lot ({text})"
+    return text if choice < strategy.decisions else f"at random ({text})"
 
 
 def _groups(strategy: Strategy, points: Indices) -> list[tuple[int, Indices]]:
@@ -292,8 +290,8 @@ def _placed(task: Task, strategy: Strategy, points: Indices) -> str:
 def _lots(task: Task, strategy: Strategy, points: Indices) -> Iterator[str]:
     groups = _groups(strategy, points)
     if len(groups) > _FEW_GROUPS:
-        yield f"At {points_text(task.observations, points)}, decide by lot instead."
+        yield f"At {points_text(task.observations, points)}, decide at random instead."
         return
     for choice, choice_runs in groups:
         where = points_text(task.observations, choice_runs)
-        yield f"At {where}, decide by lot instead: {choice_text(task, strategy, choice)}."
+        yield f"At {where}, decide at random instead: {choice_text(task, strategy, choice)}."

@@ -41,7 +41,7 @@ def words(task: Task, restriction: Restriction) -> Words:
 
 def strategy_noun(task: Task, *, randomized: bool) -> str:
     if task.plans:
-        return "plan" if randomized else "plan without lots"
+        return "plan" if randomized else "deterministic plan"
     return "strategy" if randomized else "partition"
 
 

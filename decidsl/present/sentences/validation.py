@@ -58,7 +58,7 @@ def _method(report: Report) -> Iterator[str]:
         yield (
             f"The {cases} were resampled {report.count:,} times. The rule of each resample was tried on the "
             "cases that it left out, and each case counts once. A resample has only about 63% of the cases, "
-            "so the figures lean to the worse side."
+            "so the estimates lean to the worse side."
         )
         if len(report.fits) > report.count:
             yield "One more fit left out the cases that were in every resample."
@@ -113,6 +113,6 @@ def _cautions(report: Report) -> Iterator[str]:
         else:
             yield "Each fold's rule made its own promise, from fewer cases, so it may be more cautious."
     if any(fit.rule and fit.rule.strategy.lots for fit in report.fits):
-        yield "A case that is decided by lot counts for each decision by its chance."
+        yield "A case that is decided at random counts for each decision by its probability."
     if report.task.provenance.weight_columns:
         yield "A row is held out whole, with all its weight."

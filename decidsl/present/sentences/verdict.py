@@ -17,7 +17,7 @@ from decidsl.checker.kernel import Checked
 from decidsl.checker.sets.ranges import Range
 from decidsl.checker.spaces.plans import Plans
 from decidsl.checker.style import Style
-from decidsl.language.assumptions import assumptions_of, goals_of
+from decidsl.language.assumptions import assumptions_of, goals_of, least_calls
 from decidsl.language.compiler import Compiled
 from decidsl.language.lower.arrays import Value
 from decidsl.language.syntax import tree as s
@@ -41,7 +41,7 @@ def verdict_text(verification: Verification | Rejected, *, full: bool = False) -
     spec = verification.spec
     goals = []
     if isinstance(spec, Matched):
-        checked = _with_names_of(spec, checked)
+        checked = _with_names_of(spec, checked) if spec.same_weights else checked
         goals = list(map(goal_sentence, spec.task.provenance.goals))
     lines = [
         *words.statement(checked, style, goals),
@@ -77,6 +77,7 @@ def _matched(verification: Verification, spec: Matched, style: Style) -> Iterato
     settings = ", ".join(f"{name} = {numerals.exact(value)}" for name, value in provenance.params.items())
     remarks = [f", with {settings}"] * bool(settings) + [", solved with --randomized"] * spec.lots_added
     remarks += [", but for the bounds of its limits with confidence"] * bool(spec.promise)
+    remarks += [", to within the rounding of its weights"] * (not spec.same_weights)
     yield f"The task is {whose}{''.join(remarks)}."
     if not verification.same_text:
         yield "The spec's text inside the certificate is worded differently. It was not checked."
@@ -106,6 +107,8 @@ def _unchecked(verification: Verification, spec: Unchecked, style: Style) -> Ite
     if assumptions := assumptions_of(spec.lines):
         yield "That text assumes:"
         yield from (f"- {line}" for line in assumption_lines(assumptions))
+    for span in least_calls(spec.lines):
+        yield f"- the value of `{span.text}` (line {span.line}), as decidsl worked it out"
     for goal in goals_of(spec.lines):
         yield f"Its goal is `{goal.text}` (line {goal.line})."
     if verification.promised:

@@ -94,7 +94,7 @@ def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
     pairs = zip(task.decisions.labels, strategy.lot(choice), strict=True)
     lot = [(label, chance) for label, chance in pairs if chance]
     exact = all(in_full(chance) for _, chance in lot)
-    joint = " with chance " if task.decisions.is_scale else " "
+    joint = " with probability " if task.decisions.is_scale else " "
     return ", ".join(f"{label}{joint}{in_full(chance) if exact else number(chance)}" for label, chance in lot)
 
 

@@ -13,16 +13,21 @@ from decidsl.explain.working.thresholds import Thresholds
 from decidsl.model.answer import Answer
 from decidsl.model.axes import labels_at
 from decidsl.model.promise import HeldOut
+from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import FINE_DIGITS, in_full, measure_texts, number, quoted
 
 TITLE = "Working"
 RATIOS, LIKELIHOODS, THRESHOLDS = "Likelihood ratios", "Likelihoods", "Threshold strategies"
 PRIMAL, DUAL, FARKAS = "The primal program", "The dual program", "The dual program, without the objective"
-SOLUTIONS, SLACKNESS, PARTITION = "Solutions", "Complementary slackness", "From lots to a partition"
+SOLUTIONS, SLACKNESS, PARTITION = (
+    "Solutions",
+    "Complementary slackness",
+    "From the randomized optimum to a partition",
+)
 NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."
 IN_TERMS = "The programs below are written in these likelihoods:"
-ROUNDED = "A figure with ≈ is rounded. All others are exact."
+ROUNDED = "A number with ≈ is rounded. All others are exact."
 
 _MOST_TERMS = 12
 _SHORT = 10_000  # a denominator below this is read as easily as a decimal
@@ -34,6 +39,16 @@ def figure(value: Fraction, rival: Fraction | None = None) -> str:
     """Exact if that is short. Otherwise rounded, with the digits that tell it from its rival."""
     if short := in_full(value):
         return short
+    return decimal(value, rival)
+
+
+def short_fraction(value: Fraction) -> str:
+    """Empty if it is long, or if a decimal is exact."""
+    return numerals.ratio(value) if decimal(value).startswith("≈") and value.denominator < _SHORT else ""
+
+
+def decimal(value: Fraction, rival: Fraction | None = None) -> str:
+    """Never a fraction, so that several can be ranked by eye."""
     if numerals.rounded(value, _LONG_DECIMAL) == value:
         return number(value, _LONG_DECIMAL)
     digits = FINE_DIGITS if rival is None else min(numerals.apart(value, rival, FINE_DIGITS), _MOST_DIGITS)
@@ -132,6 +147,8 @@ def threshold_opening(task: Task, thresholds: Thresholds, *, rates: bool) -> Ite
         line = f"The order allows only cut-offs. As {task.observations[task.order.trends[0].axis].name} {way}"
     else:
         line = f"From the lowest rank up{' in each group' * (len(groups) > 1)}"
+    if not task.order:
+        yield "As under `follows likelihoods`, each decision takes one run of ranks, in any order."
     yield f"{line}, decide {order}. There are {thresholds.count:,} such strategies."
     if sum(len(group.points) for group in groups) < task.measures.points:
         yield f"An observation with no rank gets {task.decisions.labels[0]}. Its decision does not matter."
@@ -148,6 +165,7 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
     )
     if best is None:
         yield f"None of {among} keeps the limits."
+        yield from _other_orders(task, thresholds, "keeps them either")
         return
     if task.limits:
         yield f"The limits are kept by {thresholds.kept:,} of {among.rstrip(',')}."
@@ -155,19 +173,27 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
     returned = working.returned
     value = figure(first.sign * cost, first.sign * returned.cost if returned else None)
     yield f"The best of {'those' if task.limits else among} has {_equals(quoted(first.figure), value)}."
+    yield from _other_orders(task, thresholds, "does better")
     if returned and returned.cost == cost:
-        yield "So has the strategy returned."
+        yield "The strategy returned has that value too."
     elif returned:
         reached = figure(first.sign * returned.cost, first.sign * cost)
         how = (
-            "draws lots"
+            "is randomized"
             if returned.strategy.randomized.any()
             else f"is not one of {'these' if complete else 'those'}"
         )
         how = how if returned.cost < cost else "does less well"
         yield f"The strategy returned {how}: it reaches {reached}."
-    if task.shape:
+    if isinstance(task.shape, AtMostCuts):
         yield "These strategies are listed whether or not they have the shape that the spec asks for."
+
+
+def _other_orders(task: Task, thresholds: Thresholds, outcome: str) -> Iterator[str]:
+    if thresholds.in_every_order:
+        yield f"No other order of the decisions {outcome}."
+    elif not task.order:
+        yield "Other orders of the decisions were not tried. `follows likelihoods` tries them all."
 
 
 def no_thresholds(task: Task) -> str:
@@ -179,7 +205,7 @@ def no_thresholds(task: Task) -> str:
 def primal_sentences(task: Task, working: Working) -> Iterator[str]:
     first = task.objectives[0]
     maxima = working.program.maxima
-    yield "q(d | x) is the chance of the decision d at the observation x. Σ sums over x."
+    yield "q(d | x) is the probability of the decision d at the observation x. Σ sums over x."
     if first.sign < 0:
         yield f"To maximize {quoted(first.figure)}, the program minimizes its negative."
     if len(task.objectives) > 1:
@@ -195,7 +221,7 @@ def primal_sentences(task: Task, working: Working) -> Iterator[str]:
         for limit in task.limits
     )
     if first.sign < 0 or not all(plain):
-        yield "No q has a minus, since -q(d | x) is written as the other decisions' chances, less 1."
+        yield "No q has a minus, since -q(d | x) is written as the other decisions' q, less 1."
     if maxima:
         negated = " A minimum is minus the maximum of its pieces' negatives." * any(
             m.sign < 0 for m in maxima
@@ -203,7 +229,7 @@ def primal_sentences(task: Task, working: Working) -> Iterator[str]:
         yield f"A maximum becomes a variable u that is at least each of its pieces.{negated}"
     if task.order:
         yield (
-            "Q(d | x) is the chance of d or a later decision at x. "
+            "Q(d | x) is the probability of d or a later decision at x. "
             "The order has a row for each x and each neighbour y that follows it."
         )
     if task.shape:
@@ -265,7 +291,7 @@ def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
     steps = f"{parts} = " if dual.total and dual.bayesian.constant else ""
     yield f"Over all x, {_equals('Σ t(x)', figure(dual.total))}. The dual's value is {steps}{value}."
     if dual.farkas:
-        yield "That is above 0, so no strategy keeps all the rows, even by lot."
+        yield "That is above 0, so no strategy keeps all the rows, not even a randomized one."
     elif primal is None:
         yield "No solution of the primal was found. If there is one, its value is at least that."
     elif working.closed:
@@ -280,7 +306,7 @@ def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
 
 
 def slackness_sentences(task: Task, working: Working) -> Iterator[str]:
-    yield "q gives a chance only to decisions whose cost c(x, d) equals t(x)."
+    yield "q is above 0 only for decisions whose cost c(x, d) equals t(x)."
     if task.order:
         yield "A flow f(x, y, d) is above 0 only where Q(d | x) = Q(d | y)."
     if working.program.rows:
@@ -304,9 +330,9 @@ def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual
     gap = returned.cost - dual.value
     unused = dual.unused(returned)
     if not gap:
-        yield "This q is the partition returned. So it is optimal too, and deciding by lot would not help."
+        yield "This q is the partition returned. So it is optimal too, and randomizing would not help."
         return
-    bound = "the optimum by lot" if working.closed else "the dual's value"
+    bound = "the randomized optimum" if working.closed else "the dual's value"
     yield (
         "A partition has every q at 0 or 1. The one returned has the value "
         f"{figure(returned.cost, dual.value)} in the program, which is {figure(gap)} above {bound}."

@@ -185,7 +185,7 @@ def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
         given = saved_plan(rule, task, plans, at)
     plan = plan_from(given, task, plans, at)
     if plan.lots and task.order:
-        raise error(task.order.trends[0].span, "the plan draws lots, which this order does not allow")
+        raise error(task.order.trends[0].span, "the plan is randomized, which this order does not allow")
     return plan
 
 

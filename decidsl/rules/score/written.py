@@ -54,17 +54,17 @@ def written_strategy(path: Path, task: Task) -> Strategy:
         earlier = rows[0] if chanced is None and len(rows) > 1 else int(owners[block].max(initial=-1))
         if earlier >= 0:
             message = f"row {sheet.rows[earlier]} already decides this observation"
-            hint = f"for a lot, repeat the observation as it is, and add a column `{CHANCE}`"
+            hint = f"for a random choice, repeat the observation as it is, and add a column `{CHANCE}`"
             raise error(place_of(sheet, rows[earlier == rows[0]], 0), message, hint)
         lot = [ZERO] * len(task.decisions)
         for row in rows:
             lot[decisions[row]] += chances[row]
             check_size(lot[decisions[row]].denominator.bit_length(), len(lot), Place(sheet.name))
         if sum(lot) != 1:
-            message = (
-                f"the chances for this observation add up to {numerals.figure(sum(lot, ZERO), 12)}, not 1"
+            message = f"the probabilities here add up to {numerals.figure(sum(lot, ZERO), 12)}, not 1"
+            raise error(
+                place_of(sheet, rows[-1], chanced or 0), message, "a probability may be written like 1/3"
             )
-            raise error(place_of(sheet, rows[-1], chanced or 0), message, "a chance may be written like 1/3")
         owners[block] = rows[0]
         choice[block] = lot.index(ONE) if ONE in lot else lots.setdefault(tuple(lot), len(lot) + len(lots))
     return Strategy(len(task.decisions), choice.ravel(), tuple(lots))
@@ -97,7 +97,7 @@ def chances_of(sheet: Sheet, column: int | None) -> list[Fraction]:
     for row, (text, pointed) in enumerate(zip(texts, with_points(texts, sheet.marks), strict=True)):
         chance = numerals.parse(pointed) if text else ONE
         if chance is None or not 0 <= chance <= 1:
-            raise error(place_of(sheet, row, column), f"`{text}` is not a chance from 0 to 1")
+            raise error(place_of(sheet, row, column), f"`{text}` is not a probability from 0 to 1")
         chances.append(chance)
     return chances
 

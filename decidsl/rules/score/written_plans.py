@@ -85,9 +85,9 @@ def written_plan(path: Path, task: Task, plans: Plans) -> Given:
             at = place_of(sheet, fitting[-1].index, 0)
             if fitting[0].chance == 1:
                 message = f"row {sheet.rows[fitting[0].index]} already says what to do when {where}"
-                raise error(at, message, f"for a lot, add a column `{CHANCE}`")
-            message = f"when {where}, the chances add up to {numerals.figure(total, 12)}, not 1"
-            raise error(at, message, "a chance may be written like 1/3")
+                raise error(at, message, f"for a random choice, add a column `{CHANCE}`")
+            message = f"when {where}, the probabilities add up to {numerals.figure(total, 12)}, not 1"
+            raise error(at, message, "a probability may be written like 1/3")
         chances: dict[Action, Fraction] = {}
         for row in fitting:
             action = going_on(point) if isinstance(row.action, Move) and not row.action.times else row.action

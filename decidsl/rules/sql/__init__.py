@@ -14,7 +14,12 @@ from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.sql.branches import NULL, Branch, Case, Reader
 from decidsl.rules.sql.dialects import Dialect
 
-COMPARISONS = Ceiling("comparisons in a rule's SQL", 20_000, "DECIDSL_MAX_SQL")
+COMPARISONS = Ceiling(
+    "comparisons in a rule's SQL",
+    20_000,
+    "use fewer bins, or ask for a cut-off with `increasing`",
+    "DECIDSL_MAX_SQL",
+)
 _NOT_SQL = {"dax", "prql", "solr", "tableau"}
 _WIDTH = 100  # a branch that is no longer stays on one line
 
@@ -30,8 +35,8 @@ def rule_sql(policy: Policy, dialect: str, at: Place) -> str:
             at, f"there is no SQL dialect `{dialect}`", near or f"the dialects are {', '.join(dialects)}"
         )
     if policy.strategy.randomized.any():
-        hint = "solve without `randomized`, or draw the lots with `decidsl apply --key` or `predict`"
-        raise error(at, "this rule decides by lot, which SQL cannot do repeatably", hint)
+        hint = "solve without `randomized`, or apply it with `decidsl apply --key` or `predict`"
+        raise error(at, "this rule is randomized, which SQL cannot do repeatably", hint)
     choice = policy.strategy.choice
     grid = np.where(choice == NO_DECISION, policy.fallback, choice).reshape(policy.shape)
     # Labels come first, so that a bound meets only the cut-offs of its own site.

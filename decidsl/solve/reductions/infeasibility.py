@@ -84,7 +84,7 @@ class _Finder:
 
     def _trial(self, limits: Collection[int], solver: Solver, clock: Clock) -> Stage:
         """Looks for any strategy that keeps these limits."""
-        clock.tell("looking for the limits that clash")
+        clock.tell("looking for the limits that conflict")
         stage = solver.minimize(self._problem(Expression(), limits, self._search), clock)
         if stage.member and solver is self._solver:
             self._kept.append(set(self._all) - set(self._overruns(self._rates(stage.member))))

@@ -13,8 +13,8 @@ from decidsl.apps.cli.terminal import keep_apart, warn
 @click.argument("rule", type=FILE)
 @click.argument("data", type=FILE)
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the CSV here instead of printing it.")
-@click.option("--key", metavar="COLUMN", help="Draw each lot from this cell, the same every time.")
-@options.seed("Seeds the lots. With neither this nor --key, they are drawn afresh.", default=None)
+@click.option("--key", metavar="COLUMN", help="Make each random choice from this cell, the same every time.")
+@options.seed("Seeds the random choices. With neither this nor --key, they differ each time.", default=None)
 def apply(rule: Path, data: Path, output: Path | None, key: str | None, seed: int | None) -> None:
     """Add a `decision` column to DATA's rows."""
     from decidsl.base import files

@@ -73,7 +73,7 @@ def between(claim: Claim, least: Fraction, most: Fraction) -> list[Limit]:
     limit, figure = claim.limit, claim.limit.figure
     ratio = figure.expression.sole_part
     assert isinstance(ratio, Formula)
-    name = f"share picked for {figure.name}"
+    name = f"share flagged for {figure.name}"
     span = limit.bound_span
     # Limits that follow each other with one span are shown as the cases of one `for all`.
     return [

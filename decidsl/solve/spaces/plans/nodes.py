@@ -46,7 +46,7 @@ def best_plan(
     incumbent = Incumbent(root.bound.program, limits.gap)
     tree = Tree[PlanNode](incumbent)
     limits = replace(limits, polish=max(limits.polish, _POLISH) if whole.exact else 0)
-    search = TreeSearch(tree, limits, whole.clock, "searching for the best plan with no lots")
+    search = TreeSearch(tree, limits, whole.clock, "searching for the best deterministic plan")
     solver = _PlanNodes(whole, looks, tree, search)
     mixed = [floats.candidate(choice) for _, choice in root.mixture]
     for plan in (*map(floats.candidate, [*known, root.bound.column.choice]), *mixed):

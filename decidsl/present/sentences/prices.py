@@ -1,0 +1,82 @@
+"""Shadow prices, and the limits that bind."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import listed
+from decidsl.explain.duals import LinePrice, line_prices
+from decidsl.explain.reasons import Explanation
+from decidsl.model.expression import extent
+from decidsl.model.task import Limit, Task
+from decidsl.present.sentences.wording import directed, number, quoted
+
+_FEW = 3  # limits that are spelt out
+_NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding down
+
+
+def price_sentences(task: Task, explanation: Explanation, *, apart: bool) -> Iterator[str]:
+    """`apart` says that the randomized optimum, which the prices belong to, is better than the answer."""
+    lines = line_prices(task, explanation.prices)
+    priced = sorted((line for line in lines if line.price), key=lambda line: -abs(line.price or Fraction(0)))
+    yield from _offers(task, priced, " at the randomized optimum" * apart)
+    vacuous = explanation.notes.vacuous if explanation.notes else ()
+    binding = set(explanation.binding).difference(vacuous)
+    tight = [_name(task, line) for line in lines if line.price is None and binding.intersection(line.limits)]
+    if tight:
+        subject = f"limit {tight[0]} binds" if len(tight) == 1 else f"limits {listed(tight, _FEW)} bind"
+        yield f"The {subject}{' at the randomized optimum' * apart}."
+    free = [_name(task, line) for line in lines if line.price == 0 and not binding.intersection(line.limits)]
+    if free and not apart:
+        many = "any limit" if len(free) == len(lines) else "any other limit"
+        # "Any other" would take in a limit that has no price and has not been named.
+        named = len(free) + len(priced) + len(tight) == len(lines)
+        names = many if named and len(free) > _FEW else listed(free, _FEW, "or")
+        yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
+
+
+def _offers(task: Task, priced: Sequence[LinePrice], where: str) -> Iterator[str]:
+    verb = "saves" if task.objectives[0].sign > 0 else "gains"
+    offers = {_offer(task, line) for line in priced[: _FEW + 1]}
+    if len(offers) == 1 and len(priced) <= _FEW:
+        [(change, gain)] = offers
+        names = listed([_name(task, line) for line in priced], _FEW, "or")
+        yield f"Shadow price{where}: each {change} {names} {verb} up to {gain}."
+    elif priced:
+        yield f"Shadow prices{where}: loosening a limit {verb} up to"
+        shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
+        for line in shown:
+            change, gain = _offer(task, line)
+            yield f"  {gain} for each {change} {_name(task, line)}"
+        if len(shown) < len(priced):
+            yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
+
+
+def _name(task: Task, line: LinePrice) -> str:
+    figure = task.limits[line.limits[0]].figure
+    if len(line.limits) == 1:
+        return quoted(figure)
+    return f"`{figure.name}` (for all {', '.join(axis for axis, _ in figure.at)})"
+
+
+def _offer(task: Task, line: LinePrice) -> tuple[str, str]:
+    """A small change of the bound, and the most that it brings."""
+    limit = task.limits[line.limits[0]]
+    price = line.price or Fraction(0)
+    step = min(_step(task.limits[position]) for position in line.limits)
+    way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
+    gain = directed(abs(price) * step, 2, numerals.UP)
+    return f"{number(step)} {way} the limit", "about " * limit.is_ratio + gain
+
+
+def _step(limit: Limit) -> Fraction:
+    """A power of ten that is small beside the limit."""
+    bound = abs(limit.bound.constant)
+    if limit.is_ratio:
+        budget = min(bound, abs(1 - bound))
+    else:
+        room = (-extent(excess)[0] for excess in limit.excesses)
+        budget = min(bound or Fraction(1, 10), *room) if limit.bound.is_constant else Fraction(0)
+    power = math.floor(numerals.logarithm(budget) / math.log(10) + _NUDGE) - 1 if budget > 0 else -2
+    return Fraction(10) ** power
