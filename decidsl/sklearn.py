@@ -100,7 +100,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def predict(self, X: Any) -> Any:
         """Values of y. If the spec has decisions that are no class, those come as their labels.
 
-        Lots are drawn afresh; `rule_.predict` takes a key or a seed.
+        Random choices are made afresh; `rule_.predict` takes a key or a seed.
         """
         check_is_fitted(self)
         decided = self.rule_.predict(self._observed(X))

@@ -82,8 +82,8 @@ def test_an_order_that_points_the_wrong_way():
         decidsl.loads(text).solve()
     )
     assert "wrong way" not in said(decidsl.loads(text.replace("decreasing", "increasing")).solve())
-    clash = decidsl.loads(text + "subject to error(a) <= 50%").solve()
-    assert clash.status == "infeasible" and "increasing in x` can keep the limits" in said(clash)
+    conflict = decidsl.loads(text + "subject to error(a) <= 50%").solve()
+    assert conflict.status == "infeasible" and "increasing in x` can keep the limits" in said(conflict)
 
 
 def test_under_confidence_a_suggestion_carries_no_promise():

@@ -131,7 +131,7 @@ def test_every_feature_beside_confidence(feature, tmp_path):
 
 
 def test_the_manual_has_each_refusal_and_every_feature_is_paired():
-    manual = (Path(__file__).parents[1] / "docs" / "language.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs" / "limits.md").read_text()
     assert all(
         f"| {' with '.join(each.value for each in refusal.features)} |" in manual for refusal in REFUSALS
     )
@@ -186,7 +186,8 @@ def edges_of(task, answer):
 
 
 def choices_of(task, answer):
-    """The decision or lot at each point, also where the answer leaves out a `y` that it does not cut."""
+    """The decision or random choice at each point, also where the answer leaves out a `y` that it does not
+    cut."""
     return [
         own for own in answer["strategy"] for _ in range(1 if "y" in answer["observations"] else task.others)
     ]

@@ -320,7 +320,7 @@ def sequential_test():
 
 @optimum
 def cascade():
-    laws = {
+    families = {
         "blood": [(75, 4), (20, 36), (5, 60)],
         "scan": [(85, 10), (15, 90)],
         "biopsy": [(99.5, 2), (0.5, 98)],
@@ -331,14 +331,14 @@ def cascade():
         """The cost and the two errors of each tree, as far as it keeps the limits."""
         found = {(0, 0, ill), (0, healthy, 0)}
         for test in left - ({"biopsy"} if "scan" in left else set()):
-            parts = [trees(left - {test}, healthy * a / 100, ill * b / 100) for a, b in laws[test]]
+            parts = [trees(left - {test}, healthy * a / 100, ill * b / 100) for a, b in families[test]]
             found |= {
                 tuple(map(sum, zip((prices[test] * healthy, 0, 0), *own, strict=True)))
                 for own in product(*parts)
             }
         return {own for own in found if own[1] <= 0.02 and own[2] <= 0.15}
 
-    return float(min(trees(set(laws), 1, 1))[0])
+    return float(min(trees(set(families), 1, 1))[0])
 
 
 @optimum

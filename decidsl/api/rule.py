@@ -41,9 +41,9 @@ class Rule:
     def predict(
         self, rows: Any, *, seed: int | None = None, key: str | None = None, typed: bool = False
     ) -> Any:
-        """Each row's decision, or a null where it has none. Lots are drawn afresh.
+        """Each row's decision, or a null where it has none. Random choices are made afresh.
 
-        The column `key`, or a `seed`, makes the draws repeatable. A plan with lots needs one of them.
+        The column `key`, or a `seed`, makes the draws repeatable. A randomized plan needs one of them.
 
         A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
         numeric labels come back as numbers, and `true` and `false` as booleans.
@@ -73,7 +73,7 @@ class Rule:
         """A plan's next step: a decision, or `observe NAME`; None where the spec gave `seen` no probability.
 
         `seen` has a value for each observation so far, and a list for one that is repeated. `seed` and `key`
-        fix the lots of one case.
+        fix the random choices of one case.
         """
         from decidsl.api.step import next_step
 

@@ -89,7 +89,7 @@ class Solution:
     def objective(self) -> Fraction | None:
         """The first objective's value for the strategy."""
         rates = self._answer.rates
-        return None if rates is None else value_of(self._task.objectives[0].figure.expression, rates)
+        return None if rates is None else value_of(self._task.objectives[0].quantity.expression, rates)
 
     @property
     def bound(self) -> Fraction | None:
@@ -109,7 +109,7 @@ class Solution:
 
     @property
     def lots(self) -> dict[Observation, dict[str, Fraction]]:
-        """The chance of each decision, for the observations that are decided by lot."""
+        """The chance of each decision, for the observations that are decided at random."""
         labels, lot = self._task.decisions.labels, self._strategy.lot
         return {
             observation: {label: chance for label, chance in zip(labels, lot(choice), strict=True) if chance}
@@ -138,7 +138,7 @@ class Solution:
         """The proof of this answer, which `verify` checks."""
         if not self._answer.proofs:
             raise error(
-                self._task.objectives[0].figure.span,
+                self._task.objectives[0].quantity.span,
                 "there is no certificate, since the confidence was not reached",
             )
         return Certificate(self._certificate)
@@ -185,7 +185,7 @@ class Solution:
             raise error(self._answer.plan.plans.span, "a plan is not a partition of the observations", hint)
         if self._answer.strategy is None:
             raise error(
-                self._task.objectives[0].figure.span, f"there is no strategy: the status is {self.status}"
+                self._task.objectives[0].quantity.span, f"there is no strategy: the status is {self.status}"
             )
         return self._answer.strategy
 

@@ -52,7 +52,8 @@ class Spec:
         gap: Number | None = None,
         seed: int = 0,
     ) -> Solution:
-        """The best partition, or the best strategy by lot. `seed` splits the cases for `with confidence`."""
+        """The best partition, or the best randomized strategy. `seed` splits the cases for `with
+        confidence`."""
         settings = arguments.settings(time_limit, gap)
         seed = arguments.seed(seed)
         return solution_of(self._asked(randomized), settings, seed)

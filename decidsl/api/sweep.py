@@ -49,7 +49,7 @@ class Sweep:
         files.write_whole(Path(path), sweeps.sweep_csv(self._points))
 
     def save_plot(self, path: str | os.PathLike[str]) -> None:
-        """Draws the figures against the first parameter, as .png, .svg or .pdf."""
+        """Draws the quantities against the first parameter, as .png, .svg or .pdf."""
         check_plot_name(target := Path(path))
         from decidsl.present.plots.curves import curves
 

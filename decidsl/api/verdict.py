@@ -32,8 +32,8 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl verify --json` prints."""
-        figures = {"objective": self.objective, "bound": self.bound} if self.valid else {}
-        floats = {key: numerals.float_or_none(value) for key, value in figures.items()}
+        quantities = {"objective": self.objective, "bound": self.bound} if self.valid else {}
+        floats = {key: numerals.float_or_none(value) for key, value in quantities.items()}
         return {"valid": self.valid, **floats, "explanation": self._text}
 
 

@@ -40,7 +40,7 @@ def register(shell: Any) -> None:
         """%%dec [--set NAME=VALUE] [--data FILE=VARIABLE] [--randomized]
 
         Solves the spec in this cell, whose value is the Solution. --set sets a parameter, --data stands a
-        frame in for one of the spec's files, and --randomized allows deciding by lot.
+        frame in for one of the spec's files, and --randomized allows a randomized strategy.
         """
         try:
             return _solved(line, cell, shell.user_ns)

@@ -81,7 +81,7 @@ class Clock:
         return clock
 
     def showing(self, cost: Fraction | None, bound: Fraction | None) -> "Clock":
-        """A clock for a step towards the objective, which tells these figures instead of its own."""
+        """A clock for a step towards the objective, which tells these quantities instead of its own."""
         clock = copy.copy(self)
         clock._shown = cost, bound
         return clock

@@ -1,6 +1,6 @@
 """Proves again, in ball arithmetic, that a certificate's bounds hold for all edges of its continuous axis.
 
-The checker has proven them for the listed bins. docs/continuous.md says what is added to that.
+The checker has proven them for the listed bins. docs/algorithms.md says what is added to that.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from decidsl.base.precision import working_precision
-from decidsl.certificate.certified_laws import AllEdges, certified_edges
+from decidsl.certificate.certified_families import AllEdges, certified_edges
 from decidsl.certificate.parts import order_of
 from decidsl.certificate.writer import Record
 from decidsl.checker.fields import common_multiple, expect, get, number, require, row_of
@@ -19,8 +19,8 @@ from decidsl.checker.kernel import Checked, to_beat
 from decidsl.checker.task import Inequality, Rivals
 from decidsl.checker.tree import lagrangian
 from decidsl.data.densities import density_of
-from decidsl.data.laws import LAWS
-from decidsl.data.laws.special import ball
+from decidsl.data.families import FAMILIES
+from decidsl.data.families.special import ball
 from decidsl.model.axes import bin_labels
 from decidsl.model.continuous import Density, Edges
 from decidsl.model.expression import ONE, ZERO, Expression, linear
@@ -30,7 +30,7 @@ from decidsl.solve.spaces.edges.pricing import PRECISION, Pricing, mass
 
 _ROUNDING = Fraction(
     1, 2**30
-)  # of a bin's probability: its law's table has 32 sure bits, and so has its piece
+)  # of a bin's probability: its distribution's table has 32 sure bits, and so has its piece
 _FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the one before
 
 
@@ -50,7 +50,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         for m, measure in enumerate(model.measures)
     }
     densities = {m: list(map(_density, get(record["measures"][m], "laws", list))) for m in tables}
-    lines_each = {len(laws) for laws in densities.values()}
+    lines_each = {len(families) for families in densities.values()}
     expect(lines_each == {model.points // len(labels)}, "`laws` must cover the other observations")
     for m, table in tables.items():
         follows = all(
@@ -63,7 +63,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     expect(
         sum(axis == task.continuous for axis, _ in order_of(task.space)) <= 1, "an axis has two directions"
     )
-    pricing = Pricing([density for laws in densities.values() for density in laws], named, direction)
+    pricing = Pricing([density for families in densities.values() for density in families], named, direction)
     excesses = [limit.excess for limit in task.limits]
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
         nodes = get(proof, "proof", list)
@@ -89,23 +89,23 @@ def _density(record: Any) -> Density:
     expect(
         isinstance(record, list) and bool(record) and type(record[0]) is str, "a distribution needs its name"
     )
-    law = LAWS.get(record[0])
-    expect(bool(law and not law.counts), f"there is no distribution `{record[0][:20]}` with a density")
-    assert law
-    density = density_of(law, list(map(number, row_of(record, 1 + len(law.parameters))[1:])))
+    family = FAMILIES.get(record[0])
+    expect(bool(family and not family.counts), f"there is no distribution `{record[0][:20]}` with a density")
+    assert family
+    density = density_of(family, list(map(number, row_of(record, 1 + len(family.parameters))[1:])))
     expect(density.spread > 0, "a distribution has no spread")
     return density
 
 
 def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> bool:
-    """Whether, between named edges, a line's table is a multiple of the law's, but for rounding."""
+    """Whether, between named edges, a line's table is a multiple of the distribution's, but for rounding."""
     bins = list(pairwise([None, *edges, None]))
     starts = [0, *(edges.index(edge) + 1 for edge in named)]
     with working_precision(PRECISION):
         for start, stop in pairwise([*starts, len(bins)]):
             total = sum(row[start:stop])
             whole = mass(density, bins[start][0], bins[stop - 1][1])
-            if not total:  # outside the law's support, or in a part of it that the line leaves out
+            if not total:  # outside the distribution's support, or in a part of it that the line leaves out
                 continue
             scale = total / whole
             for weight, ends in zip(row[start:stop], bins[start:stop], strict=True):

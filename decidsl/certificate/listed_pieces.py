@@ -19,7 +19,7 @@ from decidsl.checker.spaces.repeat import Repeat
 from decidsl.checker.task import Task
 from decidsl.checker.terms import Term
 from decidsl.data.enclosures.balls import enclosure, evaluator_at
-from decidsl.data.laws.special import ball, fraction
+from decidsl.data.families.special import ball, fraction
 from decidsl.model.functions import Function
 from decidsl.model.ranges import Linear, Table
 from decidsl.model.regions import Point

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.base import numerals
-from decidsl.certificate.certified_laws import certified_edges, check_laws
+from decidsl.certificate.certified_families import certified_edges, check_families
 from decidsl.certificate.compare import Allowance, difference
 from decidsl.certificate.parts import otherwise_of
 from decidsl.certificate.proven_rule import boxes_of
@@ -89,7 +89,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
         else:
             changed = _changed(certificate, task.provenance.params)
             raise Rejected(f"the task is not the spec's: {fault}{changed}")
-        check_laws((checked.task, certificate["task"]), (ours, record), allowance=allowance)
+        check_families((checked.task, certificate["task"]), (ours, record), allowance=allowance)
         _check_otherwise(checked, ours.space, conventions)
     promise = _rechecked(task, checked, split) if split else None
     if method:
@@ -114,9 +114,9 @@ def _promised_bounds(
     require(same, "the task is not the spec's: they differ in their limits `with confidence`")
     if not claims:
         return []
-    clashing = checked.strategy is None and checked.claims[0].bound is None
+    conflicting = checked.strategy is None and checked.claims[0].bound is None
     require(
-        not clashing, "that tightened limits conflict says nothing of the spec's limits `with confidence`"
+        not conflicting, "that tightened limits conflict says nothing of the spec's limits `with confidence`"
     )
     require(
         not (method and checked.task.space.randomized), "the spec's confidence is shown for partitions only"
@@ -146,7 +146,7 @@ def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
     strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
     tallies = held_out_tallies(claims, rule_strategy(task, strategy, boxes_of(checked)), split)
     for claim, tally in zip(claims, tallies, strict=True):
-        found = f"`{claim.title}` has {tally.faults:,} errors among {tally.cases:,}"
+        found = f"`{claim.title}` has {tally.errors:,} errors among {tally.cases:,}"
         require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
     return Promise(risk, HeldOut(split.seed, tallies), "made")
 

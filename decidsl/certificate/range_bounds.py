@@ -17,7 +17,7 @@ from decidsl.checker.task import Task
 from decidsl.checker.terms import ONE, SIGNS
 from decidsl.data.enclosures.balls import OPERANDS
 from decidsl.data.enclosures.peaks import enclosure_of
-from decidsl.data.laws import LAWS, Values
+from decidsl.data.families import FAMILIES, Values
 from decidsl.model import regions
 from decidsl.model.functions import Function
 from decidsl.model.ranges import Curve, Piece
@@ -75,16 +75,16 @@ def _weakened(task: Task, certificate: Record, charge: Fraction) -> Record:
 
 
 def _check_atom(name: str, operands: list[read.Function]) -> None:
-    if name not in LAWS:
+    if name not in FAMILIES:
         expect(
             OPERANDS.get(name) == len(operands),
             f"the atom `{name[:20]}` is unknown, or has the wrong operands",
         )
         return
-    law = LAWS[name]
-    fits = len(operands) == len(law.parameters) + 1 and not any(operands[0])
+    family = FAMILIES[name]
+    fits = len(operands) == len(family.parameters) + 1 and not any(operands[0])
     expect(
-        fits and all(parameter.values is not Values.WHOLE for parameter in law.parameters),
+        fits and all(parameter.values is not Values.WHOLE for parameter in family.parameters),
         f"`{name}` has the wrong operands",
     )
 

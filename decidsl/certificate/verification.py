@@ -6,7 +6,7 @@ from pathlib import Path
 
 from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Place, SpecError, error
-from decidsl.certificate.certified_laws import AllEdges
+from decidsl.certificate.certified_families import AllEdges
 from decidsl.certificate.matching import Matched, matched
 from decidsl.certificate.proven_rule import check_rule
 from decidsl.certificate.spec_text import Unchecked, not_compiled, spec_inside, text_of

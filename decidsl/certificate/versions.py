@@ -93,7 +93,7 @@ _EARLIER = {
         split=_first_split,
         split_follows_row_order=True,
         split_caveat=(
-            "This certificate has version 1, whose coins rest on the seed alone. Its promise is sure "
+            "This certificate has version 1, whose coins rest on the seed alone. Its guarantee is sure "
             "only if the seed was drawn at random, which the default is not. Solve again to mend that."
         ),
         earlier_rounding="Each bin was rounded on its own, as in version 1",

@@ -1,4 +1,4 @@
-"""A task and its answer in the certificate's format. docs/certificates.md defines it."""
+"""A task and its answer in the certificate's format. docs/certificate-format.md defines it."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,7 +44,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
     provenance = task.provenance
     claims = []
     for objective, proof in zip(task.objectives, answer.proofs, strict=False):
-        value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
+        value = None if answer.rates is None else value_of(objective.quantity.expression, answer.rates)
         claims.append(
             {
                 "value": None if value is None else spelt(value),
@@ -92,7 +92,7 @@ class _Writer:
         self._names: dict[int, str] = {}
         taken: set[str] = set()
         # Multiplied out, a ratio may lose a measure that its two sides have.
-        ratios = terms_within([limit.figure.expression for limit in task.limits if limit.is_ratio])
+        ratios = terms_within([limit.quantity.expression for limit in task.limits if limit.is_ratio])
         for m in sorted({*task.measures_in_use, *(m for term in ratios for m in term.weights)}):
             name = task.measures.each[m].name or "x"
             while name in taken:
@@ -118,7 +118,7 @@ class _Writer:
                 "measures": [
                     {"name": name}
                     | measure_record(task.measures.each[m], task.measures.shape)
-                    | self._laws(m)
+                    | self._families(m)
                     for m, name in self._names.items()
                 ],
             }
@@ -195,12 +195,12 @@ class _Writer:
         listed, named = (list(map(spelt, numbers)) for numbers in (edges.fractions(), continuous.named))
         return {"continuous": {"axis": continuous.axis, "edges": listed, "named": named}}
 
-    def _laws(self, measure: int) -> Record:
+    def _families(self, measure: int) -> Record:
         task = self._task
         if not task.continuous:
             return {}
         densities = task.continuous.densities_given(task.measures.each[measure].given, task.observations)
-        return {"laws": [[density.law, *map(spelt, density.arguments)] for density in densities]}
+        return {"laws": [[density.family, *map(spelt, density.arguments)] for density in densities]}
 
     def _shape(self) -> Record | None:
         match self._task.shape:
@@ -239,20 +239,22 @@ class _Writer:
         return {"decision": self._decisions[task.otherwise], "points": ends.reshape(-1, 2).tolist()}
 
     def _objective(self, objective: Objective) -> Record:
-        record = {"name": objective.figure.title, "goal": "minimize" if objective.sign > 0 else "maximize"}
+        record = {"name": objective.quantity.title, "goal": "minimize" if objective.sign > 0 else "maximize"}
         if ratio := objective.ratio:
             return {**record, "term": self._term(ratio.top), "given": self._term(ratio.bottom)}
-        return {**record, "term": self._term(objective.figure.expression)}
+        return {**record, "term": self._term(objective.quantity.expression)}
 
     def _limit(self, limit: Limit, sign: int) -> Record:
-        figure, ratio = limit.figure, limit.figure.expression.sole_part
-        record = {"name": figure.title, "line": figure.span.line, "operator": "<=" if sign > 0 else ">="}
+        quantity, ratio = limit.quantity, limit.quantity.expression.sole_part
+        record = {"name": quantity.title, "line": quantity.span.line, "operator": "<=" if sign > 0 else ">="}
         if not limit.bound.is_constant:
-            return record | {"term": self._term(figure.expression - limit.bound), "bound": "0"}
+            return record | {"term": self._term(quantity.expression - limit.bound), "bound": "0"}
         record["bound"] = spelt(limit.bound.constant)
         if not isinstance(ratio, Formula):
-            return record | {"term": self._term(figure.expression)}
-        written = figure.title if figure.name == ratio.span.text else f"{figure.title}: {ratio.span.text}"
+            return record | {"term": self._term(quantity.expression)}
+        written = (
+            quantity.title if quantity.name == ratio.span.text else f"{quantity.title}: {ratio.span.text}"
+        )
         return record | {
             "name": written,
             "term": self._term(ratio.pieces[0]),

@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
         "",
         *assumed_lines(checked.task, style),
         *left_out,
-        "Not checked: the spec's text, how the tables were rounded, or any promise about new cases.",
+        "Not checked: the spec's text, how the tables were rounded, or any guarantee about new cases.",
         *trust_lines(checked),
         f"The certificate is {digest(certificate)}.",
     ):

@@ -1,4 +1,4 @@
-"""The densities of laws, in ball arithmetic, for `continuous` observations."""
+"""The densities of distributions, in ball arithmetic, for `continuous` observations."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -11,31 +11,31 @@ from flint import arb, ctx
 
 from decidsl.base import numerals
 from decidsl.base.precision import working_precision
-from decidsl.data.laws import LAWS, Law
-from decidsl.data.laws.special import ball, fraction
+from decidsl.data.families import FAMILIES, Family
+from decidsl.data.families.special import ball, fraction
 from decidsl.model.continuous import Ball, Density
 
 _NORMAL_REACH = 600  # standard deviations: a tail from there has 260,000 bits, just within the ceiling
 _NORMAL_NEAR = 60  # and from there a hundredth of them
-_REACH_BITS, _NEAR_BITS = 260_000, 2_600  # the same, for any law
+_REACH_BITS, _NEAR_BITS = 260_000, 2_600  # the same, for any distribution
 _DOUBLINGS = 330  # of the spread: a tail that is still short from there sets no limit on edges
 _PRECISION, _DIGITS = 128, 6  # of the centre, the spread and the reach, which only guide the search
 
 
-def density_of(law: Law, arguments: Sequence[Fraction]) -> Density:
-    return Normal(*arguments) if law.name == "normal" else LawDensity(law.name, tuple(arguments))
+def density_of(family: Family, arguments: Sequence[Fraction]) -> Density:
+    return Normal(*arguments) if family.name == "normal" else FamilyDensity(family.name, tuple(arguments))
 
 
 @dataclass(frozen=True)
-class LawDensity:
+class FamilyDensity:
     """A `Density`. It is 0 outside its `support`, and edges that are `near` make short tables."""
 
-    law: str
+    family: str
     arguments: tuple[Fraction, ...]
 
     def __getstate__(self) -> dict[str, Any]:
         """Balls cannot be pickled."""
-        return {"law": self.law, "arguments": self.arguments}
+        return {"family": self.family, "arguments": self.arguments}
 
     @cached_property
     def centre(self) -> Fraction:
@@ -46,10 +46,10 @@ class LawDensity:
 
     @cached_property
     def spread(self) -> Fraction:
-        """It is 0 if the arguments are not those of any law."""
+        """It is 0 if the arguments are not those of any distribution."""
         if any(
             parameter.values.rules_out(a)
-            for parameter, a in zip(LAWS[self.law].parameters, self.arguments, strict=True)
+            for parameter, a in zip(FAMILIES[self.family].parameters, self.arguments, strict=True)
         ):
             return Fraction(0)
         with working_precision(_PRECISION):
@@ -97,7 +97,7 @@ class LawDensity:
     @property
     def _function(self) -> Any:
         if ctx.prec not in self._by_precision:
-            self._by_precision[ctx.prec] = LAWS[self.law].function(self.arguments)
+            self._by_precision[ctx.prec] = FAMILIES[self.family].function(self.arguments)
         return self._by_precision[ctx.prec]
 
     @cached_property
@@ -136,7 +136,7 @@ class LawDensity:
         return doubled(2 * _DOUBLINGS - 1) if count == doublings + halvings else point(max(0, count - 1))
 
 
-class Normal(LawDensity):
+class Normal(FamilyDensity):
     """Its centre, spread and reach are exact."""
 
     def __init__(self, mean: Fraction, sd: Fraction) -> None:

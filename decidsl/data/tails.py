@@ -1,9 +1,9 @@
-"""Laws whose probabilities are not rational, as rounded tables.
+"""Distributions whose probabilities are not rational, as rounded tables.
 
-The distribution function is rounded, from the nearer tail, and the bins are its differences. So a run of
-bins is as accurate as its two ends, 1/2 stays 1/2, and a symmetric law stays symmetric. Where it is a short
-fraction, it is kept: a limit of 5% must allow the edge at which a uniform p-value has exactly 1/20. Ball
-arithmetic proves each rounding, so the tables are the same on every machine.
+The distribution function is rounded, from the nearer tail, and the bins are its differences. So a run of bins
+is as accurate as its two ends, 1/2 stays 1/2, and a symmetric distribution stays symmetric. Where it is a
+short fraction, it is kept: a limit of 5% must allow the edge at which a uniform p-value has exactly 1/20.
+Ball arithmetic proves each rounding, so the tables are the same on every machine.
 """
 
 import math
@@ -20,9 +20,9 @@ from flint import arb, ctx, fmpq
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
 from decidsl.base.precision import working_precision
-from decidsl.data.laws import LAWS, Law, exact
-from decidsl.data.laws.exact import Site
-from decidsl.data.laws.reals import Real, evaluated
+from decidsl.data.families import FAMILIES, Family, exact
+from decidsl.data.families.exact import Site
+from decidsl.data.families.reals import Real, evaluated
 from decidsl.model.provenance import MANTISSA
 from decidsl.model.rationals import common_denominator
 
@@ -37,7 +37,7 @@ _TERMS_A_TAIL = 100  # an incomplete beta function takes as long as so many step
 _SURE_BITS = 32  # of each bin's probability; the ends of narrower bins are rounded to more bits
 _SHORT_BITS = 64  # of a short fraction's numerator and denominator together
 _GUESS_BITS, _CONFIRM_BITS = 84, 300  # to find such a fraction by, and to hold it against the tail
-_KEPT_LAWS, _KEPT_EDGES = 1000, 2000  # of a continuous observation
+_KEPT_FAMILIES, _KEPT_EDGES = 1000, 2000  # of a continuous observation
 _KEPT_SCALES, _KEPT_TAILS = 16, 2**16  # about 20 MB for each scale that has so many scores
 
 Binary = tuple[int, int]  # mantissa and exponent
@@ -45,35 +45,35 @@ Rounded = Binary | Fraction | None  # None is too small to be worked out
 Tail = Callable[[Any, bool], Any]  # a ball around the probability from a cut up, or below it
 
 
-def of_law(law: Law, site: Site, arguments: Sequence[Real]) -> list[int]:
+def of_family(family: Family, site: Site, arguments: Sequence[Real]) -> list[int]:
     """The weights of the axis's labels, but for `missing`."""
 
     @cache
     def function(_precision: int) -> Any:
-        return law.function([evaluated(argument) for argument in arguments])
+        return family.function([evaluated(argument) for argument in arguments])
 
     def tail(cut: Any, upper: bool) -> Any:
         return function(ctx.prec).tail(cut, upper)
 
     edges, at = site.axis.edges, site.at
     with working_precision(_PRECISIONS[0]):
-        counts = function(ctx.prec).counts if law.counts else None
+        counts = function(ctx.prec).counts if family.counts else None
     if edges is None:
         assert counts is not None
         exact.positions_of(site, counts)
         return exact.on_labels(site, counts, _from_median(counts[1:], _summed(function, counts, at), at))
-    cuts = exact.cuts_of(site.axis) if law.counts else edges.fractions()
+    cuts = exact.cuts_of(site.axis) if family.counts else edges.fractions()
     if counts and (
-        law.name == "hypergeometric" or counts.stop <= min(_TERMS_A_TAIL * len(cuts), _COUNTS.most)
+        family.name == "hypergeometric" or counts.stop <= min(_TERMS_A_TAIL * len(cuts), _COUNTS.most)
     ):
         return _from_median(cuts, _summed(function, counts, at), at)
     return _from_median(
-        cuts, tail, at, _kept_tails(law.name, tuple(arguments)) if site.axis.continuous else None
+        cuts, tail, at, _kept_tails(family.name, tuple(arguments)) if site.axis.continuous else None
     )
 
 
-@lru_cache(_KEPT_LAWS)
-def _kept_tails(_law: str, _arguments: tuple[Real, ...]) -> dict[Any, Rounded]:
+@lru_cache(_KEPT_FAMILIES)
+def _kept_tails(_family: str, _arguments: tuple[Real, ...]) -> dict[Any, Rounded]:
     """A continuous observation is cut again and again, mostly at the same edges."""
     return {}
 
@@ -84,8 +84,8 @@ def _summed(function: Callable[[int], Any], counts: range, at: Span) -> Tail:
 
     @cache
     def sums(precision: int) -> tuple[list[Any], list[Any]]:
-        law = function(precision)
-        masses = list(accumulate(map(law.ratio, counts[:-1]), mul, initial=law.mass(counts.start)))
+        family = function(precision)
+        masses = list(accumulate(map(family.ratio, counts[:-1]), mul, initial=family.mass(counts.start)))
         below, above = (list(accumulate(each, initial=arb(0))) for each in (masses, masses[::-1]))
         return below, above[::-1]
 
@@ -180,7 +180,7 @@ def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
     """The weights of the bins that start at these counts."""
 
     def tail(cut: int, upper: bool) -> Any:
-        return LAWS["poisson"].tail(cut, upper, mean)
+        return FAMILIES["poisson"].tail(cut, upper, mean)
 
     return _by_tails(
         cuts, mean // 1, lambda bits: (proven(partial(tail, cut, cut > mean), bits) for cut in cuts), at

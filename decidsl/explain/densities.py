@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from decidsl.data.laws.special import fraction
+from decidsl.data.families.special import fraction
 from decidsl.model.continuous import Edges
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task

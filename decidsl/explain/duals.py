@@ -67,7 +67,7 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
             continue
         if not (limit.is_multiplied_out and price):
             found[position] = price
-        elif isinstance(ratio := limit.figure.expression.sole_part, Formula) and answer.relaxation:
+        elif isinstance(ratio := limit.quantity.expression.sole_part, Formula) and answer.relaxation:
             denominator = value_of(ratio.pieces[1], answer.relaxation.strategy.rates(task.measures))
             found[position] = price * denominator if denominator else None
     return tuple(found)
@@ -77,7 +77,7 @@ def line_prices(task: Task, by_limit: Sequence[Fraction | None]) -> list[LinePri
     """Editing the bound of a `for all` line moves all its cases, so their shadow prices add up."""
     lines: dict[tuple[Span, Span], list[int]] = {}
     for position, limit in enumerate(task.limits):
-        lines.setdefault((limit.figure.span, limit.bound_span), []).append(position)
+        lines.setdefault((limit.quantity.span, limit.bound_span), []).append(position)
     found = []
     for positions in lines.values():
         known = [price for position in positions if (price := by_limit[position]) is not None]

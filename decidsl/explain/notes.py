@@ -44,7 +44,7 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
         tuple(
             position
             for position, limit in enumerate(task.limits)
-            if limit.is_ratio and evaluate(limit.figure.expression, rates) is None
+            if limit.is_ratio and evaluate(limit.quantity.expression, rates) is None
         ),
         np.flatnonzero([] if cases is None or shaped else evidence.counts & (cases < THIN)),
         _grids(task),
@@ -52,17 +52,18 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
 
 
 def _grids(task: Task) -> dict[str, int]:
-    """A numeric axis may well take values between its labels if it has fractions, or if a law uses it."""
+    """A numeric axis may well take values between its labels if it has fractions, or if a distribution uses
+    it."""
     maxima = maxima_within([objective.cost for objective in task.objectives] + task.excesses)
     cases = {
         part for maximum in maxima if maximum.over for name in maximum.names for part in name.split(", ")
     }
-    cases |= {f"{axis} = {label}" for limit in task.limits for axis, label in limit.figure.at}
+    cases |= {f"{axis} = {label}" for limit in task.limits for axis, label in limit.quantity.at}
     counts = {
         axis.name: sum(f"{axis.name} = {label}" in cases for label in axis.labels)
         for axis in task.provenance.axes
         if axis.kind in ("states", "interventions") and axis.values is not None and not axis.ranges
-        if axis.values.denominator > 1 or axis.name in task.provenance.law_arguments
+        if axis.values.denominator > 1 or axis.name in task.provenance.family_arguments
         if axis.name not in task.provenance.gapless
     }
     return {name: count for name, count in counts.items() if count > 2}

@@ -16,7 +16,7 @@ from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Mask
 from decidsl.model.runs import is_rising
 
-_MOST_RUNS = 7  # a two-sided rule with a lot or a third decision at each border
+_MOST_RUNS = 7  # a two-sided rule with a random choice or a third decision at each border
 
 
 def ratio_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:

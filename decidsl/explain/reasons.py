@@ -28,7 +28,7 @@ class RandomizedOptimum:
 
     cost: Fraction
     settled: bool
-    points: Indices | None  # where it draws lots, if it agrees with the partition everywhere else
+    points: Indices | None  # where it chooses at random, if it agrees with the partition everywhere else
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def explain(task: Task, answer: Answer) -> Explanation:
     strategy = answer.strategy
     rates = answer.rates
     if strategy is None or rates is None:
-        reason = inequality(task, answer.clash) if answer.clash else None
+        reason = inequality(task, answer.conflict) if answer.conflict else None
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
     if answer.plan:
         return _of_plan(task, answer, answer.plan)

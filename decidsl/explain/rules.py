@@ -30,7 +30,7 @@ class Constant:
 class Threshold:
     """Any value strictly between `low` and `high` will do; no `high` means no upper end.
 
-    `at` is one such value, given where ties or lots show just where the border runs.
+    `at` is one such value, given where ties or random choices show just where the border runs.
     """
 
     low: Fraction

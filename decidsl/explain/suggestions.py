@@ -107,7 +107,7 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
 
 def _shapes(task: Task) -> Iterator[Shape]:
     """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
-    span = task.objectives[0].figure.span
+    span = task.objectives[0].quantity.span
     yield from () if task.ranged else [FollowsLikelihoods(span)]
     scales = [
         CutAxis(axis, place) for place, axis in enumerate(task.observations) if axis.is_scale and axis.ordered
@@ -134,8 +134,8 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
 
 
 def _is_in_doubt(trend: Trend, task: Task, answer: Answer) -> bool:
-    if answer.clash:
-        return answer.clash.needs_order
+    if answer.conflict:
+        return answer.conflict.needs_order
     return _counts_point_away(task, trend) if task.plans else _points_away(task, answer, trend)
 
 

@@ -23,7 +23,7 @@ def _assumptions(lines: Sequence[s.Node]) -> Iterator[Assumption]:
                 yield Assumption(kinds.get(line.head.name.text, "the values"), text, span.line)
             case s.SamplesLine():
                 yield Assumption("the cases", span.text, span.line)
-            case s.LawLine():
+            case s.FamilyLine():
                 yield Assumption("the distribution", span.text, span.line)
             case s.PriorLine():
                 yield Assumption("the prior", span.text, span.line)

@@ -76,14 +76,14 @@ class Nearest:
 
 
 @dataclass(frozen=True, eq=False)
-class Clash:
+class Conflict:
     """Limits that no strategy keeps together. All are named by position in the task."""
 
     limits: tuple[int, ...]
     smallest: bool
     needs_order: bool
-    weights: Mapping[int, Fraction]  # Σ weight · (figure - bound) is at least `excess` for every strategy
-    excess: Fraction | None  # None where only partitions clash
+    weights: Mapping[int, Fraction]  # Σ weight · (quantity - bound) is at least `excess` for every strategy
+    excess: Fraction | None  # None where only partitions conflict
     randomized: Nearest | None
     deterministic: Nearest | None
 
@@ -119,7 +119,7 @@ class Answer:
     rates: Rates | None = None
     proofs: tuple[Proof, ...] = ()  # one for each objective
     relaxation: Relaxation | None = None
-    clash: Clash | None = None
+    conflict: Conflict | None = None
     promise: Promise | None = None
     form: ShapeWitness | None = None
     claimed: tuple[Fraction | None, ...] = ()  # HiGHS's unproven bound on each cost, if it beats the proof's

@@ -73,7 +73,7 @@ def sides_along(axis: Axis, cuts: Sequence[int]) -> tuple[Indices, Indices]:
 
 
 def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
-    """For cuts, the answer on the merged bins. No lots are allowed there, so nothing is said of them."""
+    """For cuts, the answer on the merged bins. They are never randomized, so nothing is said of that."""
     if not isinstance(task.shape, AtMostCuts):
         return task, answer
     if not isinstance(answer.form, tuple):

@@ -15,10 +15,10 @@ Edges = tuple[Fraction, ...]  # rising
 
 
 class Density(Hashable, Protocol):
-    """A law at given arguments. Equal ones compare equal, and every ball holds the true value."""
+    """A distribution at given arguments. Equal ones compare equal, and every ball holds the true value."""
 
     @property
-    def law(self) -> str:
+    def family(self) -> str:
         """Its name in `LAWS`."""
 
     @property
@@ -51,15 +51,15 @@ class Continuous:
 
     axis: int  # among the observations
     span: Span
-    parents: tuple[str, ...]  # the axes that the law's arguments vary with
+    parents: tuple[str, ...]  # the axes that the distribution's arguments vary with
     densities: Mapping[tuple[str, ...], Density]  # by the labels of those
     named: Edges  # those that the spec's events compare it with, which every choice of edges has
-    # For each labelling of the other observations, the laws that it can occur with.
+    # For each labelling of the other observations, the distributions that it can occur with.
     occurring: tuple[frozenset[Density], ...] = ()
 
     @cached_property
     def spread(self) -> Fraction:
-        """That of the narrowest law."""
+        """That of the narrowest distribution."""
         return min(density.spread for density in self.densities.values())
 
     @cached_property
@@ -68,7 +68,7 @@ class Continuous:
         return max(lows), min(highs)
 
     def densities_given(self, given: Case, observations: Sequence[Axis]) -> list[Density]:
-        """A measure's law at each labelling of the other observations."""
+        """A measure's distribution at each labelling of the other observations."""
         cases = (dict(given + case) for case in other_cases(observations))
         return [self.densities[tuple(case[name] for name in self.parents)] for case in cases]
 

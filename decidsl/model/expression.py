@@ -83,7 +83,7 @@ class Maximum:
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A figure that is not piecewise linear. `|` is a quotient by the probability of a condition."""
+    """A quantity that is not piecewise linear. `|` is a quotient by the probability of a condition."""
 
     operator: Literal["*", "/", "|", "^"]
     pieces: tuple[Expression, Expression]

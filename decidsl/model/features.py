@@ -149,9 +149,9 @@ def features_of(task: Task) -> Features:
     places = {
         Feature.ORDER: [trend.span for trend in task.order.trends],
         shape: [task.shape.span] if task.shape else [],
-        Feature.THEN: [objective.figure.span for objective in task.objectives[1:]],
-        Feature.RATIO: [objective.figure.span for objective in task.objectives if objective.ratio],
-        Feature.CONFIDENCE: [limit.figure.span for limit in task.limits if limit.confidence],
+        Feature.THEN: [objective.quantity.span for objective in task.objectives[1:]],
+        Feature.RATIO: [objective.quantity.span for objective in task.objectives if objective.ratio],
+        Feature.CONFIDENCE: [limit.quantity.span for limit in task.limits if limit.confidence],
         Feature.PLAN: [task.plans.span] if task.plans else [],
         Feature.CONTINUOUS: [task.continuous.span] if task.continuous else [],
         Feature.RANGE: [maximum.span for maximum in task.ranged],
@@ -162,4 +162,4 @@ def features_of(task: Task) -> Features:
 
 def is_supported(task: Task, *asked: Feature) -> bool:
     """Whether a line or a command can be suggested."""
-    return not any(refusals({**features_of(task), **dict.fromkeys(asked, task.objectives[0].figure.span)}))
+    return not any(refusals({**features_of(task), **dict.fromkeys(asked, task.objectives[0].quantity.span)}))

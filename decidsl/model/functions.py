@@ -20,9 +20,10 @@ _MULTIPLIED_OUT = 64  # terms; a longer product keeps its factors in brackets
 
 @dataclass(frozen=True, eq=False)
 class Atom:
-    """A variable, a bracket, `1/`, `^`, `max`, `sqrt`, `exp` or `log` of its operands, or a law's name.
+    """A variable, a bracket, `1/`, `^`, `max`, `sqrt`, `exp` or `log` of its operands, or a distribution's
+    name.
 
-    A law stands for its chance below the first operand. The others are its arguments.
+    A distribution stands for its chance below the first operand. The others are its arguments.
     """
 
     name: str

@@ -1,4 +1,5 @@
-"""A plan: an action, or a lot over actions, at each point that it reaches. `plans.py` has the terms."""
+"""A plan: an action, or a random choice over actions, at each point that it reaches. `plans.py` has the
+terms."""
 
 import math
 from collections.abc import Mapping
@@ -21,7 +22,8 @@ Step = Mapping[int, Fraction]  # the chance of each action that has one
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """`paths[i] / scale` sequences of draws reach `points[i]` and take `actions[i]`; a lot splits a sequence.
+    """`paths[i] / scale` sequences of draws reach `points[i]` and take `actions[i]`; a random choice splits a
+    sequence.
 
     Points rise, and only actions that are taken are listed. So P(decide d) is the sum over d's entries of
     paths / scale times the chance of one sequence with the counts `Plans.counts_at(points)`.
@@ -57,7 +59,8 @@ class Plan(Strategy):
 
     @staticmethod
     def mixed(plans: Plans, mixture: Mixture) -> "Plan":
-        """The same outcomes as one lot among whole plans, from lots at single points (Kuhn's theorem)."""
+        """The same outcomes as one random choice among whole plans, from random choices at single points
+        (Kuhn's theorem)."""
         pure = [Plan(plans.actions, choice.astype(np.int32), plans=plans) for _, choice in mixture]
         if len(pure) == 1:
             return pure[0]
@@ -156,7 +159,8 @@ class Plan(Strategy):
         return [RateRow(row, self.flow.scale * total) for row, total in sums]
 
     def _drawn(self, paths: Mapping[int, int]) -> tuple[list[tuple[int, int, int]], int]:
-        """The paths by point and action, times a factor that keeps them whole where a lot splits them."""
+        """The paths by point and action, times a factor that keeps them whole where a random choice splits
+        them."""
         sure = [(point, self.choice.item(point), paths[point]) for point in sorted(paths)]
         if all(choice < self.decisions for _, choice, _ in sure):
             return sure, 1

@@ -7,26 +7,26 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Tally:
-    faults: int
+    errors: int
     cases: int
 
 
 @dataclass(frozen=True)
 class Passed:
-    """The run of cut-offs at which a precision is promised, by its two ends; none if no cut-off passed."""
+    """The run of cut-offs at which a precision is guaranteed, by its two ends; none if no cut-off passed."""
 
-    fewest: int | None  # cases with no fault that a cut-off must pick, where they are tested in order
+    fewest: int | None  # cases with no error that a cut-off must pick, where they are tested in order
     ends: tuple[Tally, ...] = ()
     shares: tuple[Fraction, ...] = ()  # the probability of the limit's condition at each
 
 
 @dataclass(frozen=True)
 class OrderStatistic:
-    """No case is held out. `allowed` has the most faults for each limit, or -1 if even none are too many."""
+    """No case is held out. `allowed` has the most errors for each limit, or -1 if even none are too many."""
 
     families: int
     allowed: tuple[int | Passed, ...]
-    lots: bool = False  # whether the spec allows lots, which this method gives up
+    lots: bool = False  # whether the spec allows randomizing, which this method gives up
 
     @property
     def reachable(self) -> bool:

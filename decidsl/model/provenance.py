@@ -9,12 +9,12 @@ from decidsl.model.axes import Axis
 from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers
 
-MANTISSA = 64  # the bits that a law's irrational probabilities are rounded to
+MANTISSA = 64  # the bits that a distribution's irrational probabilities are rounded to
 
 
 @dataclass(frozen=True)
-class RoundedLaw:
-    law: str
+class RoundedFamily:
+    family: str
     axis: str
     line: int
 
@@ -56,7 +56,7 @@ class Provenance:
     notes: tuple[str, ...]  # if anything was rounded, the last one says so
     missing_spellings: Mapping[str, tuple[str, ...]]  # by observations axis
     cases_by_point: Integers | None  # how many sampled cases each observation has
-    rounded: tuple[RoundedLaw, ...]
+    rounded: tuple[RoundedFamily, ...]
     inferred: frozenset[str]  # the axes whose labels come from the data
     samples: tuple[Sample, ...]  # only if a limit has confidence
     # The measures of each of these terms, in the proportions of its weights, mix to p(x | condition).
@@ -66,5 +66,5 @@ class Provenance:
     # The values of each `least(...)`, by its argument. They are mere constants in the task.
     least_values: Mapping[Span, Sequence[Fraction]] = field(default_factory=dict)
     weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
-    law_arguments: frozenset[str] = frozenset()  # the axes that a law depends on
+    family_arguments: frozenset[str] = frozenset()  # the axes that a distribution depends on
     gapless: frozenset[str] = frozenset()  # those of them that give it every whole number in a stretch

@@ -16,7 +16,7 @@ from decidsl.model.axes import Case
 from decidsl.model.functions import NOTHING, Function, highest
 from decidsl.model.regions import Corners, Patch, Point, contains
 
-# A rounded law may be a little above the true one. Times this, a listed piece is still a relaxation.
+# A rounded distribution may be a little above the true one. Times this, a listed piece is still a relaxation.
 ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
 
@@ -123,5 +123,5 @@ class Worst:
     # By position among the curves: the polynomial whose square divides `high` less that curve.
     squares: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     is_flat: bool = False  # whether every value gives the same
-    at_jump: bool = False  # whether the figure jumps at `point`, so that `low` may only be approached
+    at_jump: bool = False  # whether the quantity jumps at `point`, so that `low` may only be approached
     quotient: Fraction | None = None  # with `Range.level`, the conditional probability at `point`

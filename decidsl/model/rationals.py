@@ -115,7 +115,7 @@ def total(integers: Integers, axes: tuple[int, ...] | None = None) -> Integers:
 def divisor(integers: Integers) -> int:
     """The greatest common divisor; 0 if all are 0."""
     flat = integers.ravel()
-    # Neighbours in a law's table share long factors, and its two ends seldom do.
+    # Neighbours in a distribution's table share long factors, and its two ends seldom do.
     early = math.gcd(*flat[-1:].tolist(), *flat[:16].tolist())
     return 1 if early == 1 else math.gcd(early, *flat.tolist())
 

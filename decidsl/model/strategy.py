@@ -1,4 +1,4 @@
-"""A strategy: a decision, or a lot, for each point of X."""
+"""A strategy: a decision, or a random choice, for each point of X."""
 
 import math
 from collections.abc import Sequence
@@ -59,7 +59,8 @@ class Strategy:
         return np.vstack([np.eye(self.decisions), *(np.array(lot, dtype=float) for lot in self.lots)])
 
     def sums(self, measures: Measures) -> tuple[Integers, int]:
-        """The numerators that each measure gives each decision, times the lots' denominator; and that."""
+        """The numerators that each measure gives each decision, times the random choices' denominator; and
+        that."""
         sums = measures.sums(np.arange(measures.points), self.choice, self.decisions + len(self.lots))
         drawn = [(i, d, p) for i, lot in enumerate(self.lots, self.decisions) for d, p in enumerate(lot) if p]
         common = math.lcm(*(chance.denominator for *_, chance in drawn))

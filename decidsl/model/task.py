@@ -40,12 +40,12 @@ class Proportion:
     event: Mask  # by row and decision
     condition: Mask
     across: frozenset[str]  # the axes on which its cases may differ
-    picked: Mask | None = None  # by decision, if the decision enters only as the condition, as in a precision
+    flagged: Mask | None = None  # by decision, if that enters only as the condition, as in a precision
     prevalence: Fraction | None = None  # of the event, if the spec states it; then this is no plain share
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class Quantity:
     """A named quantity of the strategy: an objective, a limit's left side, or a report."""
 
     name: str
@@ -60,7 +60,7 @@ class Figure:
         return f"{self.name} for {case_text(self.at)}" if self.at else self.name
 
     def reading(self, rates: Rates) -> "Reading":
-        """A figure that is one worst case over a range is read where that is."""
+        """A quantity that is one worst case over a range is read where that is."""
         value = evaluate(self.expression, rates)
         maxima = [maximum for maximum, _ in self.expression.maxima]
         if len(maxima) != 1 or not maxima[0].range or not (worst := worst_of(rates).get(maxima[0])):
@@ -91,17 +91,17 @@ class Ratio:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    figure: Figure
+    quantity: Quantity
     sign: int  # 1 to minimize, -1 to maximize
 
     @cached_property
     def cost(self) -> Expression:
-        return self.figure.expression * self.sign
+        return self.quantity.expression * self.sign
 
     @cached_property
     def ratio(self) -> Ratio | None:
         """A constant factor or term, as in `1 - 2 * A / B`, goes into the top."""
-        whole = self.figure.expression
+        whole = self.quantity.expression
         if whole.weights or len(whole.parts) != 1:
             return None
         [(part, factor)] = whole.parts.items()
@@ -117,9 +117,9 @@ class Objective:
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """figure <=, >= or = bound. A side that is a constant is always the bound."""
+    """quantity <=, >= or = bound. A side that is a constant is always the bound."""
 
-    figure: Figure
+    quantity: Quantity
     operator: str
     bound: Expression
     bound_span: Span
@@ -132,24 +132,24 @@ class Limit:
 
     @property
     def is_ratio(self) -> bool:
-        return isinstance(self.figure.expression.sole_part, Formula)
+        return isinstance(self.quantity.expression.sole_part, Formula)
 
     @property
     def is_multiplied_out(self) -> bool:
         """Whether its excess has a denominator as a factor: a ratio, or the worst of one over a range."""
-        ranges = (maximum.range for maximum, _ in self.figure.expression.maxima if maximum.range)
+        ranges = (maximum.range for maximum, _ in self.quantity.expression.maxima if maximum.range)
         return self.is_ratio or any(each.level is not None for each in ranges)
 
     @cached_property
     def excesses(self) -> tuple[Expression, ...]:
         """The limit holds when each of these is at most 0. A ratio is multiplied out."""
-        ratio = self.figure.expression.sole_part
+        ratio = self.quantity.expression.sole_part
         if isinstance(ratio, Formula):
             excess = ratio.pieces[0] - ratio.pieces[1] * self.bound.constant
         elif self.bound.is_constant:
-            excess = self.figure.expression + -self.bound.constant
+            excess = self.quantity.expression + -self.bound.constant
         else:
-            excess = self.figure.expression - self.bound
+            excess = self.quantity.expression - self.bound
         return tuple(excess * sign for sign in self.signs)
 
     def is_kept(self, rates: Rates) -> bool:
@@ -163,13 +163,13 @@ class Task:
     measures: Measures
     objectives: tuple[Objective, ...]
     limits: tuple[Limit, ...]
-    reports: tuple[Figure, ...]
+    reports: tuple[Quantity, ...]
     order: Order
     randomized: bool
     otherwise: int | None
     possible: Mask  # the points that some state and intervention can produce
     provenance: Provenance
-    shape: Shape | None = None  # never with lots
+    shape: Shape | None = None  # never if randomized
     continuous: Continuous | None = None
     plans: Plans | None = None  # then a strategy is a `Plan`, and rates are by outcome
 
@@ -203,31 +203,33 @@ class Task:
     @cached_property
     def ranged(self) -> list[Maximum]:
         """The worst cases over continuous axes. With any, the task stands at a few listed values."""
-        figures = (
-            figure.expression for figure in (*(each.figure for each in self.objectives), *self.reports)
+        quantities = (
+            quantity.expression for quantity in (*(each.quantity for each in self.objectives), *self.reports)
         )
-        return ranged_within([*figures, *self.excesses])
+        return ranged_within([*quantities, *self.excesses])
 
     def with_scenarios(self, measures: Measures, latest: Mapping[Maximum, Maximum]) -> "Task":
         """The task with more pieces in these maxima, and with the measures that those rest on."""
 
-        def figure(old: Figure) -> Figure:
+        def quantity(old: Quantity) -> Quantity:
             expression = substituted(old.expression, latest)
             return old if expression is old.expression else replace(old, expression=expression)
 
         def limit(old: Limit) -> Limit:
-            left = figure(old.figure)
+            left = quantity(old.quantity)
             right = substituted(old.bound, latest)
             return (
-                old if left is old.figure and right is old.bound else replace(old, figure=left, bound=right)
+                old
+                if left is old.quantity and right is old.bound
+                else replace(old, quantity=left, bound=right)
             )
 
         return replace(
             self,
             measures=measures,
-            objectives=tuple(replace(old, figure=figure(old.figure)) for old in self.objectives),
+            objectives=tuple(replace(old, quantity=quantity(old.quantity)) for old in self.objectives),
             limits=tuple(map(limit, self.limits)),
-            reports=tuple(map(figure, self.reports)),
+            reports=tuple(map(quantity, self.reports)),
         )
 
     @cached_property

@@ -8,10 +8,10 @@ from decidsl.base import numerals
 from decidsl.explain.advice import Alternative
 from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
-from decidsl.model.answer import Answer, Clash, Nearest
+from decidsl.model.answer import Answer, Conflict, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Figure, Reading, Task
+from decidsl.model.task import Quantity, Reading, Task
 from decidsl.present.plans import plan_data, plan_rates_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
@@ -25,15 +25,19 @@ def solution_data(
             return expression.constant
         return None if answer.rates is None else evaluate(expression, answer.rates)
 
-    def entry(figure: Figure, **others: Fraction | None) -> dict[str, Any]:
-        reading = Reading(value(figure.expression)) if answer.rates is None else figure.reading(answer.rates)
+    def entry(quantity: Quantity, **others: Fraction | None) -> dict[str, Any]:
+        reading = (
+            Reading(value(quantity.expression)) if answer.rates is None else quantity.reading(answer.rates)
+        )
         return {
-            "name": figure.name,
-            "at": dict(figure.at + reading.worst_at),
-            **_figures(value=reading.value, **others),
+            "name": quantity.name,
+            "at": dict(quantity.at + reading.worst_at),
+            **_quantities(value=reading.value, **others),
         }
 
-    lines = (line for line in line_prices(task, explanation.prices) if task.limits[line.limits[0]].figure.at)
+    lines = (
+        line for line in line_prices(task, explanation.prices) if task.limits[line.limits[0]].quantity.at
+    )
     of_line = {position: {"line_price": line.price} for line in lines for position in line.limits}
     first, *later = task.objectives
     bounds: list[Fraction | None] = [None] * len(task.objectives)
@@ -45,12 +49,12 @@ def solution_data(
     return {
         "status": answer.status,
         "randomized": task.randomized,
-        **_figures(
-            objective=value(first.figure.expression),
+        **_quantities(
+            objective=value(first.quantity.expression),
             bound=bounds[0],
             relaxation=first.sign * relaxation.cost if relaxation and relaxation.settled else None,
         ),
-        "then": [entry(each.figure, bound=bound) for each, bound in zip(later, bounds[1:], strict=True)],
+        "then": [entry(each.quantity, bound=bound) for each, bound in zip(later, bounds[1:], strict=True)],
         "observations": {axis.name: list(axis.labels) for axis in task.observations},
         **(_strategy(task, answer, explanation) if strategy else {}),
         **(
@@ -60,7 +64,7 @@ def solution_data(
         ),
         "constraints": [
             entry(
-                limit.figure,
+                limit.quantity,
                 limit=value(limit.bound) if limit.stated is None else limit.stated,
                 price=explanation.prices[position],
                 **of_line.get(position, {}),
@@ -68,28 +72,28 @@ def solution_data(
             | {"operator": limit.operator}
             for position, limit in enumerate(task.limits)
         ],
-        "reports": [entry(figure) for figure in task.reports],
-        "clash": answer.clash and _clash(answer.clash),
+        "reports": [entry(quantity) for quantity in task.reports],
+        "clash": answer.conflict and _conflict(answer.conflict),
         "simple": _simple(task, explanation.advice.usable),
         "explanation": "\n".join(sentences(task, answer, explanation)),
     }
 
 
-def _figures(**figures: Fraction | None) -> dict[str, Any]:
+def _quantities(**quantities: Fraction | None) -> dict[str, Any]:
     """Floats. Those that are too small or too large for one are given again under `exact`, as ratios."""
     exact = {
-        key: numerals.ratio(figure)
-        for key, figure in figures.items()
-        if figure and not sys.float_info.min <= abs(figure) <= sys.float_info.max
+        key: numerals.ratio(quantity)
+        for key, quantity in quantities.items()
+        if quantity and not sys.float_info.min <= abs(quantity) <= sys.float_info.max
     }
-    floats = {key: numerals.float_or_none(figure) for key, figure in figures.items()}
+    floats = {key: numerals.float_or_none(quantity) for key, quantity in quantities.items()}
     return {**floats, "exact": exact} if exact else floats
 
 
 def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
     if other is None:
         return None
-    return {**_figures(objective=value_in(other)), "line": line_for(task, other.restriction)}
+    return {**_quantities(objective=value_in(other)), "line": line_for(task, other.restriction)}
 
 
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
@@ -107,16 +111,16 @@ def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:
     return [labels[c] if c < len(labels) else dict(lots[c - len(labels)]) for c in strategy.choice.tolist()]
 
 
-def _clash(clash: Clash) -> dict[str, Any]:
+def _conflict(conflict: Conflict) -> dict[str, Any]:
     """Limits are named by their position in `constraints`."""
 
     def moved(nearest: Nearest | None) -> list[dict[str, Any]] | None:
         if nearest is None:
             return None
-        return [{"constraint": i, **_figures(limit=bound)} for i, bound in sorted(nearest.bounds.items())]
+        return [{"constraint": i, **_quantities(limit=bound)} for i, bound in sorted(nearest.bounds.items())]
 
     return {
-        "constraints": list(clash.limits),
-        "randomized_is_enough": clash.excess is None,
-        "nearest": {"randomized": moved(clash.randomized), "partition": moved(clash.deterministic)},
+        "constraints": list(conflict.limits),
+        "randomized_is_enough": conflict.excess is None,
+        "nearest": {"randomized": moved(conflict.randomized), "partition": moved(conflict.deterministic)},
     }

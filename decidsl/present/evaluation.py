@@ -9,19 +9,19 @@ from decidsl.base.diagnostics import printable
 from decidsl.base.numerals import float_or_none
 from decidsl.model.expression import value_of
 from decidsl.model.plan import Plan
-from decidsl.model.task import Figure
+from decidsl.model.task import Quantity
 from decidsl.present.plans import plan_rates_data, rates_of
 from decidsl.present.sentences.evaluation import evaluation_headline, evaluation_sentences
 from decidsl.present.sentences.wording import DIGITS, directed
-from decidsl.present.tables import MOST_ROWS, Table, figures_table
+from decidsl.present.tables import MOST_ROWS, Table, quantities_table
 from decidsl.present.text import table_text, wrapped
 from decidsl.rules.score.evaluation import Evaluation
-from decidsl.rules.score.intervals import LEVEL, Count, figure_count, rate_counts
+from decidsl.rules.score.intervals import LEVEL, Count, quantity_count, rate_counts
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
-    tables = [rates_of(task, evaluation.strategy, rates), figures_table(task, rates)]
+    tables = [rates_of(task, evaluation.strategy, rates), quantities_table(task, rates)]
     if evaluation.has_intervals:
         tables.append(_intervals_table(evaluation))
     sentences = "\n".join(wrapped(printable(sentence)) for sentence in evaluation_sentences(evaluation))
@@ -34,13 +34,13 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
     task, rates, labels = evaluation.task, evaluation.rates, evaluation.task.decisions.labels
     counts = rate_counts(task, evaluation.strategy) if evaluation.has_intervals else {}
 
-    def entry(figure: Figure) -> dict[str, Any]:
-        count = figure_count(figure, evaluation.strategy) if evaluation.has_intervals else None
-        reading = figure.reading(rates)
+    def entry(quantity: Quantity) -> dict[str, Any]:
+        count = quantity_count(quantity, evaluation.strategy) if evaluation.has_intervals else None
+        reading = quantity.reading(rates)
         cases = {"count": count.hits, "cases": count.cases, "interval": list(count.interval)} if count else {}
         return {
-            "name": figure.name,
-            "at": dict(figure.at + reading.worst_at),
+            "name": quantity.name,
+            "at": dict(quantity.at + reading.worst_at),
             "value": float_or_none(reading.value),
             **cases,
         }
@@ -51,9 +51,9 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
         "optimum": float_or_none(evaluation.optimum),
         "optimum_status": evaluation.best.status,
         "distance": float_or_none(evaluation.distance),
-        "objectives": [entry(objective.figure) for objective in task.objectives],
+        "objectives": [entry(objective.quantity) for objective in task.objectives],
         "constraints": [
-            entry(limit.figure)
+            entry(limit.quantity)
             | {
                 "operator": limit.operator,
                 "limit": float_or_none(value_of(limit.bound, rates)),
@@ -63,7 +63,7 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
         ],
         "order_kept": not evaluation.breaches,
         "shape_kept": evaluation.shape_kept,
-        "reports": [entry(figure) for figure in task.reports],
+        "reports": [entry(quantity) for quantity in task.reports],
         "rates": plan_rates_data(task, evaluation.strategy, rates)
         if isinstance(evaluation.strategy, Plan)
         else [
@@ -86,8 +86,14 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
 
 def _intervals_table(evaluation: Evaluation) -> Table:
     task, strategy = evaluation.task, evaluation.strategy
-    figures = [*(o.figure for o in task.objectives), *(limit.figure for limit in task.limits), *task.reports]
-    counts = {figure.title: count for figure in figures if (count := figure_count(figure, strategy))}
+    quantities = [
+        *(o.quantity for o in task.objectives),
+        *(limit.quantity for limit in task.limits),
+        *task.reports,
+    ]
+    counts = {
+        quantity.title: count for quantity in quantities if (count := quantity_count(quantity, strategy))
+    }
     for m, row in rate_counts(task, strategy).items():
         given = f" | {name}" if (name := task.measures.each[m].name) else ""
         for label, count in zip(task.decisions.labels, row, strict=True):

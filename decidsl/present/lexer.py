@@ -15,7 +15,7 @@ _STYLES = {
     "TEXT": String,
     "NUMBER": Number,
     "WORD": Name,
-    "SUBJECT_OF_LAW": Name,
+    "SUBJECT_OF_FAMILY": Name,
     "ARGUMENT_NAME": Name.Attribute,
     STRAY: Error,
 }

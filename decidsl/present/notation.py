@@ -95,10 +95,10 @@ def _plan(plans: Plans) -> Iterator[Line]:
 def _goals(task: Task) -> Iterator[Line]:
     for stage, objective in enumerate(task.objectives):
         lead = "then " * bool(stage) + ("minimize" if objective.sign > 0 else "maximize")
-        yield Line(lead, formula(task, objective.figure.expression), objective.figure.title)
+        yield Line(lead, formula(task, objective.quantity.expression), objective.quantity.title)
     for limit in task.limits[:_MOST_LIMITS]:
-        sides = formula(task, limit.figure.expression), _SIGNS[limit.operator], formula(task, limit.bound)
-        yield Line("subject to", Markup(" ").join(sides), limit.figure.title)
+        sides = formula(task, limit.quantity.expression), _SIGNS[limit.operator], formula(task, limit.bound)
+        yield Line("subject to", Markup(" ").join(sides), limit.quantity.title)
     if hidden := len(task.limits[_MOST_LIMITS:]):
         yield Line("subject to", Markup("… ({})").format(counted(hidden, "more limit")))
     for said in (words(task, restriction) for restriction in space_of(task).restrictions):

@@ -1,4 +1,4 @@
-"""A plan as a policy, as tables of its figures and thresholds, and as plain data."""
+"""A plan as a policy, as tables of its quantities and thresholds, and as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from typing import Any
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, printable
 from decidsl.explain.plans.boundaries import Boundaries, Row, boundaries_of
-from decidsl.explain.plans.figures import figures_of
 from decidsl.explain.plans.outline import outline_of
+from decidsl.explain.plans.quantities import quantities_of
 from decidsl.explain.plans.thresholds import GO_ON, Thresholds
 from decidsl.explain.reasons import Explanation
 from decidsl.model.expression import Rates
@@ -154,7 +154,7 @@ def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
     """Each state's decisions, and its sample or the chance of each optional observation."""
     plans = plan.plans
     shown, count = plain_measures(task, most)
-    figures = [figures_of(plan, rates[m]) for m in shown]
+    quantities = [quantities_of(plan, rates[m]) for m in shown]
     made = range(plans.decisions) if plans.decisions <= _MOST_COLUMNS else None
     header = (
         [f"decide {task.decisions.labels[d]}" for d in made]
@@ -168,17 +168,17 @@ def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
         else [f"observe {task.observations[a].name}" for a in plans.axes]
     )
     rows = []
-    for m, figure in zip(shown, figures, strict=True):
-        best = figure.decisions.index(max(figure.decisions))
+    for m, quantity in zip(shown, quantities, strict=True):
+        best = quantity.decisions.index(max(quantity.decisions))
         decided = (
-            map(number, figure.decisions)
+            map(number, quantity.decisions)
             if made
-            else [task.decisions.labels[best], number(figure.decisions[best])]
+            else [task.decisions.labels[best], number(quantity.decisions[best])]
         )
         sample = (
-            [number(figure.expected[0], FINE_DIGITS), f"{figure.greatest[0]:,}"]
+            [number(quantity.expected[0], FINE_DIGITS), f"{quantity.greatest[0]:,}"]
             if repeats
-            else map(number, figure.expected)
+            else map(number, quantity.expected)
         )
         rows.append([task.measures.each[m].name or "nothing", *decided, *sample])
     caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
@@ -194,13 +194,13 @@ def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]
         {
             "given": dict(measure.given),
             "cases": measure.cases,
-            "decisions": floats(task.decisions.labels, plan_figures.decisions),
-            "expected_times": floats(names, plan_figures.expected),
-            "greatest_times": dict(zip(names, plan_figures.greatest, strict=True)),
+            "decisions": floats(task.decisions.labels, plan_quantities.decisions),
+            "expected_times": floats(names, plan_quantities.expected),
+            "greatest_times": dict(zip(names, plan_quantities.greatest, strict=True)),
         }
         for m, measure in enumerate(task.measures.each)
         if measure.weighting is None
-        for plan_figures in [figures_of(plan, rates[m])]
+        for plan_quantities in [quantities_of(plan, rates[m])]
     ]
 
 

@@ -11,7 +11,7 @@ from decidsl.explain.working.programs import Dual, Primal, Row
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import measure_texts
-from decidsl.present.sentences.working import figure, summands
+from decidsl.present.sentences.working import numeral, summands
 from decidsl.present.tables import Table
 
 _WIDTH = 60  # of a formula, which goes on in the next row
@@ -91,8 +91,8 @@ class Programs:
         for r in self._shown:
             row, slack, multiplier = self._program.rows[r], primal.slacks[r], dual.multipliers[r]
             right = (primal.epigraphs[row.owner] if isinstance(row.owner, Maximum) else 0) - row.term.constant
-            sides = figure(right - slack, right), figure(right, right - slack)
-            products = map(figure, (slack, multiplier, slack * multiplier))
+            sides = numeral(right - slack, right), numeral(right, right - slack)
+            products = map(numeral, (slack, multiplier, slack * multiplier))
             rows.append((f"[{self.symbols[r]}] {_name(row)}", *sides, *products))
         return Table(("row", "left", "right", "slack", "multiplier", "product"), tuple(rows), self._caption())
 
@@ -112,7 +112,7 @@ class Programs:
 
 
 def _name(row: Row) -> str:
-    return row.owner.names[row.place] if isinstance(row.owner, Maximum) else row.owner.figure.title
+    return row.owner.names[row.place] if isinstance(row.owner, Maximum) else row.owner.quantity.title
 
 
 def _numbered(letters: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ from decidsl.present.plans import MOST_LOOKS, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
 from decidsl.present.sweeps import sweep_table
-from decidsl.present.tables import Table, figures_table, partition_table
+from decidsl.present.tables import Table, partition_table, quantities_table
 from decidsl.present.working import Section, working_sections
 from decidsl.studies.sweeping import Point, params_text
 
@@ -81,11 +81,11 @@ def sweep_view(points: Sequence[Point]) -> str:
 def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
     if answer.strategy is None or answer.rates is None:
         return {}
-    figures = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
+    quantities = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
     tables = {
         **({} if answer.plan else {_rule_title(answer): partition_table(task, answer.strategy)}),
         "Its rates": rates_of(task, answer.strategy, answer.rates, most),
-        f"Its {figures}": figures_table(task, answer.rates, most),
+        f"Its {quantities}": quantities_table(task, answer.rates, most),
     }
     return {title: table for title, table in tables.items() if table.rows}
 

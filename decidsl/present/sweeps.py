@@ -14,7 +14,7 @@ from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.expression import evaluate
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Quantity, Task
 from decidsl.present.data import solution_data
 from decidsl.present.sentences.plans import short_plan
 from decidsl.present.sentences.sweeps import (
@@ -36,35 +36,35 @@ _MOST_COLUMNS = 8
 def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explanation: Explanation) -> Point:
     rates = answer.rates
     seen = Counter[tuple[Kind, str]]()
-    figures: dict[Column, Fraction | None] = {}
+    quantities: dict[Column, Fraction | None] = {}
     bounds: dict[Column, Fraction | None] = {}
 
-    def add(kind: Kind, title: str, figure: Figure) -> Column:
+    def add(kind: Kind, title: str, quantity: Quantity) -> Column:
         column = Column(kind, title, seen[kind, title])
         seen[kind, title] += 1
-        figures[column] = None if rates is None else evaluate(figure.expression, rates)
+        quantities[column] = None if rates is None else evaluate(quantity.expression, rates)
         return column
 
-    first, *later = (objective.figure for objective in task.objectives)
+    first, *later = (objective.quantity for objective in task.objectives)
     add("objective", "objective", first)
-    for figure in later:
-        add("then", figure.title, figure)
+    for quantity in later:
+        add("then", quantity.title, quantity)
     lines = {line.limits[-1]: line for line in line_prices(task, explanation.prices) if line.limits[1:]}
     for position, (limit, price) in enumerate(zip(task.limits, explanation.prices, strict=True)):
-        column = add("limit", limit.figure.title, limit.figure)
-        figures[Column("price", column.title, column.repeat)] = price
+        column = add("limit", limit.quantity.title, limit.quantity)
+        quantities[Column("price", column.title, column.repeat)] = price
         if position in lines:
-            name = limit.figure.name
-            figures[Column("line price", name, seen["line price", name])] = lines[position].price
+            name = limit.quantity.name
+            quantities[Column("line price", name, seen["line price", name])] = lines[position].price
             seen["line price", name] += 1
         if rates is not None or limit.bound.is_constant:
             bounds[column] = evaluate(limit.bound, rates or ())
-    for figure in task.reports:
-        add("report", figure.title, figure)
+    for quantity in task.reports:
+        add("report", quantity.title, quantity)
     rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
     rule = short_plan(explanation.policy) if explanation.policy else rule
     data = solution_data(task, answer, explanation, strategy=False)
-    return Point(params, answer.status, first.title, figures, bounds, rule, data)
+    return Point(params, answer.status, first.title, quantities, bounds, rule, data)
 
 
 def goal_of(points: Sequence[Point]) -> str:
@@ -76,8 +76,8 @@ def plain_params(params: Mapping[str, Fraction]) -> dict[str, float]:
 
 
 def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], int]:
-    """Up to `most` of the figures that exist, and how many more there are. Prices give way first."""
-    present = {column for point in points for column, value in point.figures.items() if value is not None}
+    """Up to `most` of the quantities that exist, and how many more there are. Prices give way first."""
+    present = {column for point in points for column, value in point.quantities.items() if value is not None}
     columns = [column for column in _columns(points) if column in present or column == OBJECTIVE]
     kept = set(sorted(columns, key=lambda column: _SHOWN_FIRST.index(column.kind))[:most])
     return [column for column in columns if column in kept], len(columns) - len(kept)
@@ -94,7 +94,7 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
     def cells(point: Point) -> Iterable[Any]:
         yield from (int(v) if name in whole else numerals.to_float(v) for name, v in point.params.items())
         yield point.status
-        yield from map(numerals.float_or_none, map(point.figures.get, columns))
+        yield from map(numerals.float_or_none, map(point.quantities.get, columns))
         yield from [point.rule] * ruled
 
     return [dict(zip(keys, cells(point), strict=True)) for point in points]
@@ -122,7 +122,7 @@ def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
         (
             *map(numerals.exact, point.params.values()),
             point.status,
-            *(_figure_text(point, column) for column in columns),
+            *(_quantity_text(point, column) for column in columns),
             *[printable(point.rule or "-")] * ruled,
         )
         for point in points
@@ -133,7 +133,7 @@ def sweep_table(points: Sequence[Point]) -> tuple[Table, list[str]]:
 
 
 def _columns(points: Sequence[Point]) -> list[Column]:
-    every = dict.fromkeys(column for point in points for column in point.figures)
+    every = dict.fromkeys(column for point in points for column in point.quantities)
     return sorted(every, key=lambda column: column.kind == "report")
 
 
@@ -149,8 +149,8 @@ def _header(params: list[str], columns: list[Column], ruled: bool) -> list[str]:
     return names + [distinct(column.name) for column in columns[1:]] + ["rule"] * ruled
 
 
-def _figure_text(point: Point, column: Column) -> str:
-    value, bound = point.figures.get(column), point.bounds.get(column)
+def _quantity_text(point: Point, column: Column) -> str:
+    value, bound = point.quantities.get(column), point.bounds.get(column)
     if value is None:
         return "-"
     if bound is not None:

@@ -1,4 +1,4 @@
-"""A strategy, its rates and its figures as tables of plain text, for any medium."""
+"""A strategy, its rates and its quantities as tables of plain text, for any medium."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -84,14 +84,16 @@ def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
     return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
 
 
-def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     """Each limit, kept or broken, and each report. Of too many limits, the tightest are shown."""
     overruns = [max(value_of(e, rates) / e.size for e in limit.excesses) for limit in task.limits]
     shown = sorted(sorted(range(len(overruns)), key=lambda position: -overruns[position])[:most])
     rows = [_limit_row(task.limits[position], rates, overruns[position]) for position in shown]
-    for figure in task.reports[:most]:
-        value = figure.reading(rates).value
-        rows.append([title_at_worst(figure, rates), "undefined" if value is None else number(value), "", ""])
+    for quantity in task.reports[:most]:
+        value = quantity.reading(rates).value
+        rows.append(
+            [title_at_worst(quantity, rates), "undefined" if value is None else number(value), "", ""]
+        )
     cuts = []
     if len(task.limits) > most:
         broken = sum(overrun > 0 for overrun in overruns)
@@ -106,14 +108,14 @@ def figures_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
 
 
 def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
-    value = limit.figure.reading(rates).value
+    value = limit.quantity.reading(rates).value
     bound = value_of(limit.bound, rates)
     shown, allowed = side_by_side(bound if value is None else value, bound)
     if limit.stated is not None and limit.stated != bound:
         allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
     verdict = "broken" if overrun > 0 else "kept"
     return [
-        title_at_worst(limit.figure, rates),
+        title_at_worst(limit.quantity, rates),
         "undefined" if value is None else shown,
         f"{limit.operator} {allowed}",
         verdict,

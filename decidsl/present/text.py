@@ -14,10 +14,10 @@ from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
-from decidsl.present.tables import Table, figures_table, partition_table, rates_table
+from decidsl.present.tables import Table, partition_table, quantities_table, rates_table
 
 _WIDTH = 100
-_ROWS = 16  # of rates or of figures; the JSON and the report have more
+_ROWS = 16  # of rates or of quantities; the JSON and the report have more
 # A name or a line to copy, a point or a weighted likelihood, and the spaces of a comparison.
 _UNBROKEN = re.compile(r"`[^`]*`|(?:[0-9.e-]+ )?p?\([^()]{0,50}\)| (?:[<>]=?|=) ")
 _GLUE = "\0"  # `printable` leaves none in a sentence
@@ -29,14 +29,14 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
         blocks.append(plan_text(explanation.policy, "  "))
         plan_tables = (
             rates_of(task, answer.plan, answer.rates, _ROWS),
-            figures_table(task, answer.rates, _ROWS),
+            quantities_table(task, answer.rates, _ROWS),
         )
         blocks += [table_text(table) for table in plan_tables if table.rows]
     elif answer.strategy is not None and answer.rates is not None:
         tables = (
             partition_table(task, answer.strategy),
             rates_table(task, answer.rates, _ROWS),
-            figures_table(task, answer.rates, _ROWS),
+            quantities_table(task, answer.rates, _ROWS),
         )
         blocks += [table_text(table) for table in tables if table.rows]
     prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]

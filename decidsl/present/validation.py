@@ -25,15 +25,15 @@ from decidsl.studies.validation.scoring import Scored
 
 
 def validation_text(report: Report) -> str:
-    tables = [_figures_table(report), _limits_table(report), _cutoffs_table(report)]
+    tables = [_quantities_table(report), _limits_table(report), _cutoffs_table(report)]
     sentences = "\n".join(wrapped(printable(sentence)) for sentence in validation_sentences(report))
     return "\n\n".join([validation_headline(report), *(table_text(t) for t in tables if t.rows), sentences])
 
 
 def validation_data(report: Report) -> dict[str, Any]:
     return {
-        **_figures_data(report, _held_out_data),
-        "in_sample": _figures_data(report, lambda scores: _scored_data(scores.fitted))
+        **_quantities_data(report, _held_out_data),
+        "in_sample": _quantities_data(report, lambda scores: _scored_data(scores.fitted))
         if report.whole.rule
         else None,
         "method": "bootstrap" if report.design.bootstrap else "folds",
@@ -51,7 +51,7 @@ def validation_data(report: Report) -> dict[str, Any]:
     }
 
 
-def _figures_data(report: Report, entry: Callable[[Estimate], dict[str, Any]]) -> dict[str, Any]:
+def _quantities_data(report: Report, entry: Callable[[Estimate], dict[str, Any]]) -> dict[str, Any]:
     objectives, limits = list(map(entry, report.objectives)), list(map(entry, report.limits))
     return {
         "kept": all(limit["kept"] for limit in limits),
@@ -69,7 +69,7 @@ def _held_out_data(estimate: Estimate) -> dict[str, Any]:
 
 def _scored_data(scored: Scored | None) -> dict[str, Any]:
     assert scored is not None
-    data: dict[str, Any] = {"name": scored.figure.name, "at": dict(scored.figure.at)}
+    data: dict[str, Any] = {"name": scored.quantity.name, "at": dict(scored.quantity.at)}
     data["value"] = float_or_none(scored.value)
     if scored.share:
         data["count"], data["cases"] = map(_count, scored.share.totals)
@@ -82,7 +82,7 @@ def _count(cases: Fraction) -> int | float:
     return int(cases) if cases.denominator == 1 else float(cases)
 
 
-def _figures_table(report: Report) -> Table:
+def _quantities_table(report: Report) -> Table:
     rows = []
     for scores in (*report.objectives, *report.limits, *report.reports):
         share = scores.held_out.share
@@ -90,7 +90,7 @@ def _figures_table(report: Report) -> Table:
         cases = " of ".join(map(cases_text, share.totals)) if share else ""
         interval = " to ".join(directed(Fraction(end), DIGITS, way) for end, way in ends) or "-"
         rows.append(
-            (scores.held_out.figure.title, _value(scores.fitted), _value(scores.held_out), interval, cases)
+            (scores.held_out.quantity.title, _value(scores.fitted), _value(scores.held_out), interval, cases)
         )
     width = 5 if any(row[-1] for row in rows) else 4
     header = ("quantity", "fitted", "held out", f"{LEVEL:.0%} interval", "cases")[:width]
@@ -108,7 +108,7 @@ def _limits_table(report: Report) -> Table:
             if limit_scores.judged
             else "-"
         )
-        limit = f"{scored.figure.title} {scored.limit.operator} {bound}"
+        limit = f"{scored.quantity.title} {scored.limit.operator} {bound}"
         rows.append((limit, "kept" if scored.kept else "broken", often))
     return _table(("limit", "held out", "broken in"), rows)
 

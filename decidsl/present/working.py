@@ -31,11 +31,11 @@ from decidsl.present.sentences.plans import THRESHOLDS, no_thresholds
 from decidsl.present.sentences.ranges import listed_text
 from decidsl.present.sentences.ratio import ratio_working
 from decidsl.present.sentences.wording import measure_texts
-from decidsl.present.sentences.working import column, figure, neighbour, point_text
+from decidsl.present.sentences.working import column, neighbour, numeral, point_text
 from decidsl.present.tables import Table
 from decidsl.present.text import table_text, wrapped
 
-_MOST_MEASURES, _MOST_DECISIONS, _MOST_FIGURES = 8, 8, 4  # columns of each kind
+_MOST_MEASURES, _MOST_DECISIONS, _MOST_QUANTITIES = 8, 8, 4  # columns of each kind
 _WIDTH, _NARROW = 100, 12  # in a wider table, a heading takes several lines of about this length
 _UNBROKEN = re.compile(r"\([^()]{0,24}\)|[<>]?= ")  # in a heading
 
@@ -167,7 +167,7 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
     labels = task.decisions.labels
     cells = _rates_in_use(task)
     breaks = [sum(place in candidate.broken for candidate in shown) for place in range(len(task.limits))]
-    chosen = sorted(sorted(range(len(breaks)), key=lambda place: -breaks[place])[:_MOST_FIGURES])
+    chosen = sorted(sorted(range(len(breaks)), key=lambda place: -breaks[place])[:_MOST_QUANTITIES])
     limits = [task.limits[place] for place in chosen]
     axes = working.ratios.axes if working.ratios else ()
 
@@ -182,21 +182,21 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
         name = f"R({labels[d]} | {task.measures.each[m].name or 'nothing'})"
         columns.append((name, column([candidate.rates[m][d] for candidate in shown])))
     for limit in limits:
-        values = [evaluate(limit.figure.expression, candidate.rates) for candidate in shown]
+        values = [evaluate(limit.quantity.expression, candidate.rates) for candidate in shown]
         bounds = [value_of(limit.bound, candidate.rates) for candidate in shown]
         if limit.bound.is_constant:
             columns.append(
-                (f"{limit.figure.title} {limit.operator} {figure(bounds[0])}", column(values, bounds))
+                (f"{limit.quantity.title} {limit.operator} {numeral(bounds[0])}", column(values, bounds))
             )
         else:
             columns += [
-                (limit.figure.title, column(values, bounds)),
+                (limit.quantity.title, column(values, bounds)),
                 (f"{limit.operator} bound", column(bounds)),
             ]
     for place, goal in enumerate(task.objectives):
         reached = [goal.sign * candidate.costs[place] for candidate in shown]
         columns.append(
-            (goal.figure.title, column(reached, [neighbour(candidate, reached) for candidate in reached]))
+            (goal.quantity.title, column(reached, [neighbour(candidate, reached) for candidate in reached]))
         )
     verdicts = [
         ", ".join(
@@ -216,15 +216,17 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
 
 def _rates_in_use(task: Task) -> list[tuple[int, int]]:
     """The measures and decisions of the rates that the figures are made of, if those are few and differ."""
-    figures = [objective.figure.expression for objective in task.objectives]
-    figures += [limit.figure.expression for limit in task.limits]
+    quantities = [objective.quantity.expression for objective in task.objectives]
+    quantities += [limit.quantity.expression for limit in task.limits]
     plain = (
-        figure for figure in figures if not figure.constant and not figure.parts and len(figure.weights) == 1
+        quantity
+        for quantity in quantities
+        if not quantity.constant and not quantity.parts and len(quantity.weights) == 1
     )
     alone = {(m, row.index(1)) for term in plain for m, row in term.weights.items() if sum(row) == 1 in row}
-    terms = terms_within(figures)
+    terms = terms_within(quantities)
     cells = {(m, d) for term in terms for m, row in term.weights.items() for d, w in enumerate(row) if w}
-    return sorted(cells - alone) if len(cells - alone) + len(figures) <= _MOST_FIGURES + 1 else []
+    return sorted(cells - alone) if len(cells - alone) + len(quantities) <= _MOST_QUANTITIES + 1 else []
 
 
 def _run(task: Task, group: Ranking, start: int, stop: int) -> str:
@@ -244,7 +246,7 @@ def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> 
         yield words.flows_sentence(complete=len(working.points) == task.measures.points, some=bool(flows))
     if flows:
         arcs = [
-            (point_text(task, a), point_text(task, b), task.decisions.labels[level], figure(flow))
+            (point_text(task, a), point_text(task, b), task.decisions.labels[level], numeral(flow))
             for (a, b, level), flow in flows.items()
         ]
         cut = f"the first {4 * ROWS} of {len(arcs):,}" if len(arcs) > 4 * ROWS else ""
@@ -276,16 +278,16 @@ def _costs(task: Task, working: Working, costs: dict[int, list[Fraction]]) -> Ta
     rows = [costs[point] for point in points.tolist()]
     columns = [_points(task, points)]
     columns += [
-        (f"c(x, {labels[d]})", [figure(row[d], neighbour(row[d], row)) for row in rows]) for d in shown
+        (f"c(x, {labels[d]})", [numeral(row[d], neighbour(row[d], row)) for row in rows]) for d in shown
     ]
-    columns.append(("t(x)", [figure(min(row), neighbour(min(row), row)) for row in rows]))
+    columns.append(("t(x)", [numeral(min(row), neighbour(min(row), row)) for row in rows]))
     if primal:
         columns.append(("q", [_lot(task, lot) for lot in _lots(primal.strategy, points)]))
     if rival:
         lots = _lots(rival.strategy, points)
         above = (sum(map(mul, lot, row)) - min(row) for lot, row in zip(lots, rows, strict=True))
         columns.append(("returned" if task.randomized else "partition", [_lot(task, lot) for lot in lots]))
-        columns.append(("above t(x)", list(map(figure, above))))
+        columns.append(("above t(x)", list(map(numeral, above))))
     cuts = [words.excerpt_caption(len(rows), task.measures.points)]
     cuts.append(f"{len(shown)} of {len(labels):,} decisions" if len(shown) < len(labels) else "")
     return _table(columns, cuts)
@@ -297,7 +299,7 @@ def _lots(strategy: Strategy, points: Indices) -> list[Lot]:
 
 def _lot(task: Task, lot: Lot) -> str:
     pairs = zip(task.decisions.labels, lot, strict=True)
-    return ", ".join(label if share == 1 else f"{label}: {figure(share)}" for label, share in pairs if share)
+    return ", ".join(label if share == 1 else f"{label}: {numeral(share)}" for label, share in pairs if share)
 
 
 def _points(task: Task, points: Indices) -> Column:

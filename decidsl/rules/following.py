@@ -22,7 +22,8 @@ STRAY = -2  # a cell that is no label, beside `UNSEEN` for an empty one
 
 
 class Course:
-    """One case on its way through a plan. A lot rests on the seed, the key and the step's number."""
+    """One case on its way through a plan. A random choice rests on the seed, the key and the step's
+    number."""
 
     def __init__(self, policy: Policy, labels: Sequence[int], seed: int, key: str) -> None:
         self._policy = policy
@@ -94,7 +95,7 @@ def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> F
 
 
 def unrepeatable_lot(at: Place, hint: str) -> SpecError:
-    """A fresh draw would not do: a case must meet the same lots each time that it is followed."""
+    """A fresh draw would not do: a case must meet the same random choices each time that it is followed."""
     message = "this plan chooses at random here, and has neither a key nor a seed for that"
     return error(at, message, f"{hint}, or give each case a seed of its own")
 
@@ -140,7 +141,7 @@ def _number(policy: Policy, action: Action | None) -> int:
 def _by_case(
     policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int]:
-    """Like rows are followed once, unless they meet a lot."""
+    """Like rows are followed once, unless they meet a random choice."""
     cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in policy.observations])
     _, members, which = np.unique(cells, return_index=True, return_inverse=True)
     courses = [Course(policy, case_labels, seed, "") for case_labels in labels[members].tolist()]

@@ -1,4 +1,4 @@
-"""Draws lots with exactly the stated chances: afresh, or the same for the same seed and key."""
+"""Makes random choices with exactly the stated chances: afresh, or the same for the same seed and key."""
 
 import hashlib
 import math
@@ -15,14 +15,14 @@ from decidsl.model.rationals import Indices, Integers
 from decidsl.model.strategy import Lot, Strategy
 
 _BITS = 63
-_SPARE_BYTES = 16  # a plan's lot keeps each chance to within 2^-120 of its value
+_SPARE_BYTES = 16  # a plan's random choice keeps each chance to within 2^-120 of its value
 _STREAM = 1  # keeps these draws apart from the coins that split cases under the same seed
 
 
 def drawn(
     strategy: Strategy, choices: Indices, seed: int | None, keys: Sequence[str] | None = None
 ) -> Indices:
-    """The choices with each lot drawn. `keys` has one for each row that is decided by lot.
+    """The choices with each random choice drawn. `keys` has one for each row that is decided at random.
 
     A row's draw rests on the seed and its key alone, or else on the seed and its own number. With
     neither, the seed is new on every call: rows that come one at a time must not all draw the same.
@@ -64,7 +64,7 @@ def _outcomes(lot: Lot, words: Integers, names: Integers, seed: int) -> Indices:
 
 
 def drawn_once(chances: Sequence[Fraction], name: str) -> int:
-    """The position of one lot's outcome, which rests on the name alone."""
+    """The position of one random choice's outcome, which rests on the name alone."""
     common = math.lcm(*(chance.denominator for chance in chances))
     # With far more bits than the chances have, and no library's generator, whose stream may change.
     length = common.bit_length() // 8 + _SPARE_BYTES

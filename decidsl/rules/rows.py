@@ -27,7 +27,7 @@ _MIXED = NO_DECISION - 1
 class Decided:
     decisions: Indices  # by row; may be `NO_DECISION`
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
-    by_position: int  # how many rows had their lot drawn from a given seed, without a key
+    by_position: int  # how many rows had their random choice drawn from a given seed, without a key
 
     @property
     def left(self) -> Indices:
@@ -58,7 +58,7 @@ def by_position(decided: Decided) -> str:
 
 
 def choices_of(policy: Policy, sheet: Sheet) -> tuple[Indices, Indices]:
-    """Each row's choice, which may be a lot, and `Decided.strays`."""
+    """Each row's choice, which may be a random choice, and `Decided.strays`."""
     points = np.zeros(len(sheet), dtype=np.int64)
     strays = np.full(len(points), UNKNOWN, dtype=np.int8)
     for number, axis in enumerate(policy.observations):

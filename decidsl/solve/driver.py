@@ -10,7 +10,7 @@ from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
 from decidsl.solve.problem import Problem
-from decidsl.solve.reductions.infeasibility import find_clash
+from decidsl.solve.reductions.infeasibility import find_conflict
 from decidsl.solve.reductions.lexicographic import final_choice, minimize, minimize_in_turn
 from decidsl.solve.reductions.ratio import OutOfTime, RatioStage, check_divisors
 from decidsl.solve.settings import Settings
@@ -39,12 +39,12 @@ def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
 def _without_strategy(
     solver: Solver, task: Task, stage: Stage, diagnose: bool, clock: Clock
 ) -> tuple[Task, Answer]:
-    is_clash = stage.refuted and stage.cost is None  # or else every strategy within the limits gives 0/0
-    clash = find_clash(solver, task, stage, clock) if diagnose and is_clash else None
+    is_conflict = stage.refuted and stage.cost is None  # or else every strategy within the limits gives 0/0
+    conflict = find_conflict(solver, task, stage, clock) if diagnose and is_conflict else None
     task = solver.space.final_task(None)
     status: Status = "infeasible" if stage.refuted else "unknown"
     relaxation = None if solver.approach(stage.problem) else _relaxation(solver, task, stage, clock)
-    return task, Answer(status, proofs=(_proof(stage, task),), relaxation=relaxation, clash=clash)
+    return task, Answer(status, proofs=(_proof(stage, task),), relaxation=relaxation, conflict=conflict)
 
 
 def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: Clock) -> tuple[Task, Answer]:
@@ -55,7 +55,7 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
     rates = solver.scenarios.all_rates(member.strategy, task, clock)
     if not all(limit.is_kept(rates) for limit in task.limits):
         assert not solver.is_finite
-        return task, Answer("unknown")  # a law's rounding touches a limit
+        return task, Answer("unknown")  # a distribution's rounding touches a limit
     costs = [value_of(objective.cost, rates) for objective in task.objectives]
     proofs = tuple(_proof(stage, task) for stage in stages)
     closed = [proof.within(solver.gap, cost) for proof, cost in zip(proofs, costs, strict=True)]

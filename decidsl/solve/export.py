@@ -78,7 +78,7 @@ def _program(task: Task, longest: int, maximize: bool, path: Path) -> _Program:
     lp = standard_form(formulation)
     sign = -1 if maximize else 1
     costs = sign * lp.cost
-    offset = to_float(sign * objective.sign * objective.figure.expression.constant)
+    offset = to_float(sign * objective.sign * objective.quantity.expression.constant)
     lp.matrix.data[abs(lp.matrix.data) <= _NEGLIGIBLE] = 0
     lp.matrix.eliminate_zeros()
     sound = (abs(lp.matrix.data) < _LARGEST_ENTRY).all() and (lp.right > -_INFINITE).all()

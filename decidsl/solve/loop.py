@@ -94,7 +94,7 @@ class Solver:
 
     def _first_columns(self, problem: Problem, clock: Clock) -> Stage | None:
         """Phase one: adds columns until the limits can be kept. Returns a refutation if they cannot."""
-        stretch = Stretch.of(problem.excesses, self.space.task.objectives[0].figure.span)
+        stretch = Stretch.of(problem.excesses, self.space.task.objectives[0].quantity.span)
         phase_one = Problem(stretch.cost, threshold=ZERO, tolerance=self.restriction.gap**2)
         least = self._converged(phase_one, clock, NO_START)
         excess, multipliers = least.proof.bound, least.proof.tree.multipliers

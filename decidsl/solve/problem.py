@@ -48,7 +48,7 @@ class Problem:
 
     @property
     def budgets(self) -> list[Fraction]:
-        """For each excess, how much its figure may use. An `=` limit has nothing to spare."""
+        """For each excess, how much its quantity may use. An `=` limit has nothing to spare."""
         return [ZERO if e in self.equalities else max(ZERO, -extent(e)[0]) for e in self.excesses]
 
     def tightened(self, margins: Sequence[Fraction]) -> "Problem":

@@ -40,7 +40,7 @@ def whole_problem(task: Task) -> Formulation:
     space = space_of(task)
     objective = task.objectives[0]
     program = Program(
-        space, objective.figure.expression, [excess * (1 / excess.size) for excess in task.excesses]
+        space, objective.quantity.expression, [excess * (1 / excess.size) for excess in task.excesses]
     )
     weights, uses, owners = coefficients(program)
     constants = np.array([to_float(row.constant) for row in program.rows])
@@ -56,8 +56,8 @@ def whole_problem(task: Task) -> Formulation:
 def _limits(task: Task) -> Iterator[Group]:
     """A group for each limit as it is written, with a row for each of its cases."""
     start = 1
-    for name, limits in groupby(task.limits, lambda limit: limit.figure.name):
-        names = [f"limit_{limit.figure.title}" for limit in limits for _ in limit.excesses]
+    for name, limits in groupby(task.limits, lambda limit: limit.quantity.name):
+        names = [f"limit_{limit.quantity.title}" for limit in limits for _ in limit.excesses]
         yield _group(name, start, names)
         start += len(names)
 

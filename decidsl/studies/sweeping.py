@@ -26,7 +26,7 @@ Kind = Literal["objective", "then", "limit", "price", "line price", "report"]
 class Column:
     kind: Kind
     title: str
-    repeat: int = 0  # how many earlier figures have this title too
+    repeat: int = 0  # how many earlier quantities have this title too
 
     @property
     def name(self) -> str:
@@ -40,12 +40,12 @@ OBJECTIVE = Column("objective", "objective")
 
 @dataclass(frozen=True)
 class Point:
-    """What is kept of one solved task. A figure is None where it does not exist."""
+    """What is kept of one solved task. A quantity is None where it does not exist."""
 
     params: Mapping[str, Fraction]
     status: Status | Literal["error"]
     goal: str
-    figures: Mapping[Column, Fraction | None]
+    quantities: Mapping[Column, Fraction | None]
     bounds: Mapping[Column, Fraction | None]
     rule: str | None
     data: Mapping[str, Any]
@@ -53,7 +53,7 @@ class Point:
 
     @property
     def solved(self) -> bool:
-        return self.figures[OBJECTIVE] is not None
+        return self.quantities[OBJECTIVE] is not None
 
 
 SolvePoint = Callable[[Loaded, Mapping[str, Fraction]], Point]  # it is sent to other processes

@@ -47,7 +47,7 @@ def validate(
     reject_unsupported(spec.task, Feature.VALIDATE)
     if ranges := [axis.name for axis in spec.task.provenance.axes if axis.ranges]:
         message = f"`validate` counts held-out cases, and no case has a value of the continuous `{ranges[0]}`"
-        raise error(spec.task.objectives[0].figure.span, message, "list a few of its values instead")
+        raise error(spec.task.objectives[0].quantity.span, message, "list a few of its values instead")
     study = Study(spec.compiled, spec.inputs, design)
     inputs = replace(spec.inputs, data={**spec.inputs.data, **study.data})
     job = partial(_fit, Portable(spec.source, inputs, spec.lines), study.files, solve)

@@ -69,7 +69,7 @@ def staircase(count):
 
 
 def minimax(tables, losses):
-    """The least worst expected loss by lot. The last variable is that loss."""
+    """The least worst expected loss by random choice. The last variable is that loss."""
     points, decisions = tables.shape[1], losses.shape[1]
     risks = sparse.csr_array((tables[:, :, None] * losses[:, None, :]).reshape(len(tables), -1))
     sums = sparse.kron(sparse.eye_array(points), np.ones((1, decisions)))
@@ -124,7 +124,7 @@ TASKS = {
     "The same at 100 sites": partial(cut_offs, 100_000, 100, 1),
     "A staircase on 4,000 cases": partial(staircase, 4000),
     "100 states, least total error": partial(hundred_states, False),
-    "100 states, minimax by lot": partial(hundred_states, True),
+    "100 states, randomized minimax": partial(hundred_states, True),
     "1,000 decisions": partial(many_decisions, 1000),
     "1,000 interventions": partial(many_interventions, 1000),
     "A cut-off on `binomial(10000, q)`": long_binomial,
@@ -180,8 +180,8 @@ def both(task):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         text, peer = task()
         Path("task.dec").write_text(text)
-        status, *figures = python("-c", LAUNCH, "-c", SOLVE).split()
-        (optimum, ours, peak), (theirs, value) = map(float, figures), timed(peer)
+        status, *quantities = python("-c", LAUNCH, "-c", SOLVE).split()
+        (optimum, ours, peak), (theirs, value) = map(float, quantities), timed(peer)
     assert status == "optimal" and abs(optimum / value - 1) < 1e-5, (status, optimum, value)
     return ours, peak, theirs
 

@@ -62,12 +62,12 @@ def two_batches(low, high, most):
         more, cut = np.tril_indices(most - n + 1)
         more, cut = np.append(more[cut > 0], [0, 0]), np.append(cut[cut > 0], [0, 1])  # then pursue, and drop
         null, other = binom.pmf(s, n, low), binom.pmf(s, n, high)
-        figures = (
+        quantities = (
             null * (n + more),
             null * binom.sf(cut - 1, more, low),
             other * binom.cdf(cut - 1, more, high),
         )
-        options.append([0 * more + group, np.where(more > 0, 1, 2 - 2 * cut), *figures])
+        options.append([0 * more + group, np.where(more > 0, 1, 2 - 2 * cut), *quantities])
     group, rank, cost, size, miss = np.concatenate(options, axis=1)
     first, count = np.array(groups).T
 
@@ -98,10 +98,18 @@ def run(solve):
 LOTS = "repeat response up to {} times\nrandomized"
 TWO = "repeat response up to {} times in 2 batches\nsubject to d increasing in response"
 TRIALS = (
-    ("200 single draws, by lot", 0.1, 0.3, 200, LOTS, single_draws, None),
-    ("1,000 single draws, by lot", 0.1, 0.3, 1000, LOTS, None, None),
-    ("1,000 single draws at close rates, by lot", 0.1, 0.13, 1000, LOTS, None, None),
-    ("50 single draws, no lots, within 0.2%", 0.1, 0.3, 50, "repeat response up to {} times", None, 0.002),
+    ("200 single draws, randomized", 0.1, 0.3, 200, LOTS, single_draws, None),
+    ("1,000 single draws, randomized", 0.1, 0.3, 1000, LOTS, None, None),
+    ("1,000 single draws at close rates, randomized", 0.1, 0.13, 1000, LOTS, None, None),
+    (
+        "50 single draws, deterministic, within 0.2%",
+        0.1,
+        0.3,
+        50,
+        "repeat response up to {} times",
+        None,
+        0.002,
+    ),
     ("two batches, up to 29", 0.1, 0.3, 29, TWO, two_batches, None),
     ("two batches, up to 44", 0.2, 0.4, 44, TWO, two_batches, None),
 )

@@ -93,6 +93,7 @@ class Case:
 
 @np.errstate(all="ignore")
 def only_confirmed(text):
-    """Whether HiGHS's answer for the first objective, by lot, needed no exact pivot and no new column."""
+    """Whether HiGHS's answer for the first objective, by random choice, needed no exact pivot and no new
+    column."""
     task = decidsl.loads(text)._loaded.task
     return space_of(task).solve(Problem.of(task, task.objectives[0].cost, None), Clock(60)).relaxed.confirmed

@@ -180,7 +180,7 @@ def test_alone_it_prints_the_limits_the_strategy_and_no_more_than_is_proven(save
 @pytest.mark.parametrize("order", ["", ORDER])
 def test_otherwise_is_checked(order, saved):
     proof = saved(SPEC + order)
-    assert "At the 1 of them that cannot occur it decides bad" in str(decidsl.verify(proof))
+    assert "At the 1 of them that no listed table allows, it decides bad" in str(decidsl.verify(proof))
     for other in ("otherwise decide ok", ""):
         spec = decidsl.loads(SPEC.replace("otherwise decide bad", other) + order)
         assert "differ in `otherwise`" in str(decidsl.verify(proof, spec))

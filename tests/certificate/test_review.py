@@ -96,7 +96,7 @@ def test_no_file_that_the_text_names_is_read(saved, tmp_path, monkeypatch):
 
 
 def test_a_corrected_reading_is_named(tmp_path):
-    """Version 1.1 took the lot 3.1 for 3.10, and so counted the last row."""
+    """Version 1.1 took the random choice 3.1 for 3.10, and so counted the last row."""
     (tmp_path / "cases.csv").write_text("k,x,lot\na,1,3.10\nb,2,3.10\na,2,3.1\n")
     path = FROZEN / "misread-2.json"
     lines = json.loads(path.read_text())["spec"]["lines"]

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from decidsl.solve.reductions.confidence import binomial
-from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_faults, rules_out
+from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_errors, rules_out
 
 
 def tail(rate, faults, cases):
@@ -33,8 +33,8 @@ def test_the_enclosure_turns_there_too(monkeypatch):
 
 @pytest.mark.parametrize("cases", [58, 59, 212, 8001, 10**5, 10**7])
 @pytest.mark.parametrize("rate", [F(1, 20), F(1, 10**4), F(9, 10)])
-def test_the_most_faults(cases, rate):
-    most = most_faults(rate, cases, F(1, 20))
+def test_the_most_errors(cases, rate):
+    most = most_errors(rate, cases, F(1, 20))
     assert stats.binom.cdf(most, cases, float(rate)) <= 0.05 < stats.binom.cdf(most + 1, cases, float(rate))
 
 

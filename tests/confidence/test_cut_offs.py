@@ -1,4 +1,4 @@
-"""Lots and precision on cut-offs, with no case held out. The cases are made up."""
+"""Random choices and precision on cut-offs, with no case held out. The cases are made up."""
 
 import json
 from fractions import Fraction as F
@@ -42,7 +42,7 @@ def verdict(solution, spec, tmp_path, change=lambda record: None):
 
 
 def most_hits_in_order(rows):
-    """The procedure of docs/confidence.md for 1,000 cases, one cut-off at a time and in floats."""
+    """The procedure of docs/confidence-theory.md for 1,000 cases, one cut-off at a time and in floats."""
     risks = {2: 0.045, 8: 0.0025, 32: 0.0025}
     starts = {int(np.argmax(stats.binom.cdf(k, np.arange(999), 0.1) <= r)): r for k, r in risks.items()}
     faults, hits = counted(rows)

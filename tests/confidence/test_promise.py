@@ -61,7 +61,7 @@ def test_59_cases_are_enough_and_58_are_not():
     assert (limit.bound.constant, limit.stated) == (0, F(1, 20))
     assert set(solution.rule.predict(rows)[40:]) == {"bad"}
     refusal = solved(CUT_OFF, cases(58))
-    assert (refusal.status, refusal._answer.proofs, refusal._answer.clash) == ("infeasible", (), None)
+    assert (refusal.status, refusal._answer.proofs, refusal._answer.conflict) == ("infeasible", (), None)
     assert "at least 59 cases with no error among them, and there are 58" in said(refusal)
 
 

@@ -22,12 +22,17 @@ SITES = "observations site: n, s\n"
 ORDER = "subject to d increasing in x\n"
 
 
-def law(mean):
+def family(mean):
     weights = stats.norm.pdf(VALUES, mean)
     return weights / weights.sum()
 
 
-LAWS = {("ok", "n"): law(0), ("bad", "n"): law(2), ("ok", "s"): law(0.5), ("bad", "s"): law(2.7)}
+FAMILIES = {
+    ("ok", "n"): family(0),
+    ("bad", "n"): family(2),
+    ("ok", "s"): family(0.5),
+    ("bad", "s"): family(2.7),
+}
 
 
 @dataclass(frozen=True)
@@ -103,15 +108,15 @@ def true_rates(solution, sites):
     chances = np.array([float(F(entry.get("bad", "0"))) for entry in entries]).reshape(-1, len(sites))
     edges = [float(label.removeprefix(">=").split("..")[0]) for label in answer["observations"]["x"][1:]]
     bins = np.searchsorted(edges, VALUES, side="right")
-    return {(k, s): LAWS[k, s] @ chances[bins, i] for k in ("ok", "bad") for i, s in enumerate(sites)}
+    return {(k, s): FAMILIES[k, s] @ chances[bins, i] for k in ("ok", "bad") for i, s in enumerate(sites)}
 
 
 def simulate(world, confidence, samples):
     returned = broken = 0
     for seed in range(samples):
-        rng, groups = np.random.default_rng(seed), [key for key in LAWS if key[1] in world.sites]
+        rng, groups = np.random.default_rng(seed), [key for key in FAMILIES if key[1] in world.sites]
         drawn = rng.integers(len(groups), size=world.size * len(groups))
-        values = np.array([rng.choice(VALUES, len(drawn), p=LAWS[group]) for group in groups])
+        values = np.array([rng.choice(VALUES, len(drawn), p=FAMILIES[group]) for group in groups])
         rows = {"x": values[drawn, np.arange(len(drawn))], "k": [groups[g][0] for g in drawn]}
         rows["site"] = [groups[g][1] for g in drawn]
         solution = decidsl.loads(world.spec.replace("$", confidence), data={"c": rows}).solve()
@@ -158,10 +163,10 @@ def recalls(samples):
     for seed in range(samples):
         rng = np.random.default_rng(seed)
         bad = rng.random(1000) < 0.3
-        x = np.where(bad, *(rng.choice(VALUES, 1000, p=law(mean)) for mean in (2.3, 0)))
+        x = np.where(bad, *(rng.choice(VALUES, 1000, p=family(mean)) for mean in (2.3, 0)))
         solution = precise({"x": x, "k": np.where(bad, "bad", "ok")}, 0.95)
         found = solution.status == "optimal"
-        yield law(2.3) @ (np.array(solution.rule.predict({"x": VALUES})) == "bad") if found else 0
+        yield family(2.3) @ (np.array(solution.rule.predict({"x": VALUES})) == "bad") if found else 0
 
 
 @pytest.mark.parametrize("held_out", [False, True][: min(ROUNDS, 2)])

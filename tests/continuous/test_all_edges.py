@@ -31,7 +31,9 @@ CONTINUOUS = TEXT.format("continuous")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DECIDSL_TEST_SEEDS", "1"))))
 def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, direction):
     draw = random.Random(seed)
-    laws = [Normal(Fraction(draw.randint(-20, 20), 10), Fraction(draw.randint(3, 20), 10)) for _ in range(3)]
+    families = [
+        Normal(Fraction(draw.randint(-20, 20), 10), Fraction(draw.randint(3, 20), 10)) for _ in range(3)
+    ]
     weights = {m: [Fraction(draw.randint(0, 9)) for _ in range(3)] for m in range(3)}
     named, masses = (
         (Fraction(1, 2),),
@@ -39,8 +41,8 @@ def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, dir
     )
     grid = np.array([-np.inf, *np.arange(-30_000, 30_001) / 2000, np.inf])
     costs = 0
-    for m, law in enumerate(laws):
-        own = stats.norm(float(law.centre), float(law.spread))
+    for m, family in enumerate(families):
+        own = stats.norm(float(family.centre), float(family.spread))
         below, above = np.diff(own.cdf(grid)) / own.cdf(0.5), -np.diff(own.sf(grid)) / own.sf(0.5)
         bins = np.where(grid[1:] <= 0.5, float(masses[m][0]) * below, float(masses[m][1]) * above)
         costs += np.outer(np.array(weights[m], dtype=float), bins)
@@ -49,7 +51,7 @@ def test_pricing_is_below_the_cheapest_rule_on_a_fine_grid_and_near_it(seed, dir
         first, second, third = np.pad(costs[:, ::direction].cumsum(axis=1), [(0, 0), (1, 0)])
         cheapest = (np.minimum.accumulate(first - second) + second - third).min() + third[-1]
 
-    pricing, lines = Pricing(laws, named, direction), [Line(dict(enumerate(laws)), masses)]
+    pricing, lines = Pricing(families, named, direction), [Line(dict(enumerate(families)), masses)]
     rough, fine = (
         pricing.least(linear(Fraction(0), weights), lines, Fraction(1, 10**digits)).lower
         for digits in (1, 10)
@@ -135,7 +137,8 @@ def test_other_edges_are_rejected(tmp_path):
 
 
 def test_other_laws_with_the_same_tables_are_not_the_specs(tmp_path):
-    """With every edge named, any law gives the tables, and equal laws leave nothing to gain by a cut."""
+    """With every edge named, any distribution gives the tables, and equal distributions leave nothing to gain
+    by a cut."""
     forged = on_listed_bins(["-2", "0.5"], named=["-2", "0.5"])
     for measure in forged["task"]["measures"]:
         measure["laws"] = [["normal", "0", "1"]]
@@ -153,11 +156,11 @@ def test_the_spec_may_be_worded_otherwise(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "laws",
+    "families",
     [[], [[]], [["poisson", "1"]], [["normal", "0"]], [["normal", "0", "0"]], [["normal", 0, 1]], None],
 )
-def test_faulty_laws_make_no_certificate(laws, tmp_path):
+def test_faulty_laws_make_no_certificate(families, tmp_path):
     forged = copy.deepcopy(honest())
-    forged["task"]["measures"][0]["laws"] = laws
+    forged["task"]["measures"][0]["laws"] = families
     with pytest.raises(decidsl.SpecError, match="not a certificate"):
         verdict(forged, tmp_path)

@@ -45,7 +45,7 @@ def solved(text, folder, **options):
 
 
 def best_interval(first, second, missed):
-    """Neyman-Pearson for a narrow law against a wide one, whose log ratio is a parabola."""
+    """Neyman-Pearson for a narrow distribution against a wide one, whose log ratio is a parabola."""
     pulls = first.var() ** -1, -(second.var() ** -1)
     middle = (pulls[0] * first.mean() + pulls[1] * second.mean()) / sum(pulls)
     half = optimize.brentq(
@@ -70,8 +70,8 @@ def test_walds_task_has_the_textbooks_thresholds(tmp_path):
 def test_unequal_spreads_give_an_interval(seed, tmp_path):
     draw = random.Random(seed)
     mean, spread, missed = draw.randint(-30, 30) / 10, draw.randint(13, 40) / 10, draw.randint(1, 40) / 100
-    law = f"x ~ normal(if a then 0 else {mean}, if a then 1 else {spread})\n"
-    solution = solved(HEAD + law + POWER.replace("0.2", str(missed)), tmp_path)
+    family = f"x ~ normal(if a then 0 else {mean}, if a then 1 else {spread})\n"
+    solution = solved(HEAD + family + POWER.replace("0.2", str(missed)), tmp_path)
     other = stats.norm(mean, spread)
     assert_optimum(solution, best_interval(A, other, missed))
     ends = pairwise([-math.inf, *edges(solution), math.inf])
@@ -170,8 +170,8 @@ def test_infeasible_is_said_of_all_edges(tmp_path):
 
 
 def test_limits_that_no_first_edge_keeps_are_still_kept(tmp_path):
-    law, least = HEAD + "x ~ normal(if a then 0 else 2.123457, 1)\n", A.sf(2.123457 / 2)
-    solution = solved(law + f"minimize error(a)\nsubject to error <= {least + 1e-6} for all k\n", tmp_path)
+    family, least = HEAD + "x ~ normal(if a then 0 else 2.123457, 1)\n", A.sf(2.123457 / 2)
+    solution = solved(family + f"minimize error(a)\nsubject to error <= {least + 1e-6} for all k\n", tmp_path)
     assert_optimum(solution, A.sf(2.123457 + A.ppf(least + 1e-6)))
 
 

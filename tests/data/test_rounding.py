@@ -1,4 +1,4 @@
-"""A law's distribution function is what is rounded."""
+"""A distribution's distribution function is what is rounded."""
 
 from fractions import Fraction
 from itertools import accumulate
@@ -8,7 +8,7 @@ from flint import arb, ctx
 from scipy import stats
 
 import decidsl
-from tests.data.test_laws import chances
+from tests.data.test_families import chances
 
 NORMALS = "states: a, b\nobservations: bins -2..4 step 1\nx ~ normal(if a then 0 else 2, 1)\n"
 
@@ -46,7 +46,7 @@ def test_a_narrow_bin_keeps_its_digits():
 
 
 @pytest.mark.parametrize(
-    ("edge", "law", "below"),
+    ("edge", "family", "below"),
     [
         ("0.05", "beta(1, 1)", Fraction(1, 20)),
         ("0.95", "beta(1, 1)", Fraction(19, 20)),
@@ -58,8 +58,8 @@ def test_a_narrow_bin_keeps_its_digits():
         ("1", "negative_binomial(0.5, 0.09)", Fraction(3, 10)),
     ],
 )
-def test_a_short_fraction_is_kept(edge, law, below):
-    assert sum(chances(f"bins 1e-9, {edge}, 7.3", law)[:2]) == below
+def test_a_short_fraction_is_kept(edge, family, below):
+    assert sum(chances(f"bins 1e-9, {edge}, 7.3", family)[:2]) == below
 
 
 def test_a_short_fraction_is_kept_in_an_integral():

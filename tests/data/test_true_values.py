@@ -1,4 +1,4 @@
-"""Laws that use a true value, against closed forms and SciPy's quadrature."""
+"""Distributions that use a true value, against closed forms and SciPy's quadrature."""
 
 from fractions import Fraction
 from itertools import pairwise

@@ -15,7 +15,7 @@ decisions: refuse, lend
 let loss = if decide lend then -profit else size / 10
 minimize risk(good)
 """
-FIGURES = {  # each with its quantity and its condition, for a row and whether it is lent to
+QUANTITIES = {  # each with its quantity and its condition, for a row and whether it is lent to
     "E(if decide lend then profit * size + x else 0 | good)": (
         lambda r, lent: r["profit"] * r["n a"] + r["x"] if lent else 0,
         lambda r, lent: r["k"] == "good",
@@ -64,9 +64,9 @@ def rows_of(seed):
 )
 def test_a_mean_is_that_over_the_rows(samples):
     rows, choice = rows_of(len(samples)), [0, 1, 0, 1]
-    task = task_of(HEAD + samples + "".join(f"\nreport {text}" for text in FIGURES), data={"c": rows})
+    task = task_of(HEAD + samples + "".join(f"\nreport {text}" for text in QUANTITIES), data={"c": rows})
     expected = []
-    for quantity, condition in FIGURES.values():
+    for quantity, condition in QUANTITIES.values():
         kept = [row for row in rows if condition(row, choice[row["x"]])]
         weights = [row["w"] * (row["profit"] > -200) if "weight" in samples else 1 for row in kept]
         total = sum(w * quantity(row, choice[row["x"]]) for w, row in zip(weights, kept, strict=True))

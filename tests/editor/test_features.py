@@ -19,8 +19,8 @@ from decidsl.apps.editor.hover import hover
 from decidsl.apps.editor.outline import outline
 from decidsl.apps.editor.rename import Refused, rename
 from decidsl.apps.editor.symbols import definitions, mention_at
-from decidsl.data.laws import LAWS
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS
+from decidsl.data.families import FAMILIES
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES
 from tests.editor.texts import CASES, CSV, PARTS, at_cursor, marked
 
 
@@ -163,12 +163,12 @@ def test_completion_of_statements_and_terms():
 
 
 def test_completion_of_laws_and_their_arguments():
-    laws = completions(*at_cursor(PARTS + "echo | sound ~ ¦"))[1]
-    assert {offer.text for offer in laws} == LAWS.keys()
+    families = completions(*at_cursor(PARTS + "echo | sound ~ ¦"))[1]
+    assert {offer.text for offer in families} == FAMILIES.keys()
     assert {
         "gamma(shape = ${1:shape}, rate = ${2:rate})",
         "student(${1:df}, location = ${2:0}, scale = ${3:1})",
-    } <= {offer.snippet for offer in laws}
+    } <= {offer.snippet for offer in families}
     assert offered(PARTS + "echo ~ gamma(shape = 2, ¦")[:3] == ["scale = ", "rate = ", "eps"]
 
 
@@ -235,7 +235,7 @@ def test_a_label_stays_text():
 
 def test_every_statement_and_built_in_is_explained():
     assert {offer.split()[0] for offer in offered("¦")} - {"d"} == glossary.STATEMENTS.keys()
-    assert {*FIGURES, *FUNCTIONS} <= glossary.BUILT_INS.keys()
+    assert {*QUANTITIES, *FUNCTIONS} <= glossary.BUILT_INS.keys()
 
 
 # Definition, rename, outline and colours

@@ -62,7 +62,8 @@ def check_cells(client):
     assert shown["stream"]["name"] == "stderr" and "<cell>:14:7: warning: `spare`" in shown["stream"]["text"]
     assert value(client, "type(_).__name__, str(_.objective)") == "('Solution', '3/10')"
 
-    # By lot, `medium` is passed a third of the time: 0.1 + 0.3 / 3 = 0.2, and 0.05 + 0.25 * 2 / 3 = 13/60.
+    # By random choice, `medium` is passed a third of the time: 0.1 + 0.3 / 3 = 0.2, and 0.05 + 0.25 * 2 / 3 =
+    # 13/60.
     run(client, "most = 0.2")
     assert "0.21667" in value(client, "%%dec --set eps={most} --randomized\n" + PARTS)
     assert value(client, "str(_.objective)") == "'13/60'"

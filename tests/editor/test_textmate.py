@@ -3,7 +3,7 @@
 import json
 import re
 
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax.grammar import grammar
 from tests.editor.texts import SPECS
@@ -29,4 +29,4 @@ def test_it_matches_each_keyword_in_its_place():
 
 
 def test_it_has_the_built_in_functions():
-    assert words_of("built-in") == {*FIGURES, *FUNCTIONS, "p", "sum", "over"}
+    assert words_of("built-in") == {*QUANTITIES, *FUNCTIONS, "p", "sum", "over"}

@@ -1,4 +1,4 @@
-"""Of many optimal multipliers and lots, those that explain."""
+"""Of many optimal multipliers and random choices, those that explain."""
 
 import random
 from fractions import Fraction

@@ -50,9 +50,9 @@ def test_worst_case_over_a_grid():
     assert "only over a grid, of 9 values of control and 9 values of treated" in said(
         text_of("tests/cases/two_sample_grid")
     )
-    law = "states: 1..4\nobservations: 0..3\nx ~ binomial(3, k / 5)\n"
-    assert "only over a grid, of 4 values of k" in said(law + "minimize max over k of error")
-    assert "grid" not in said(law + "minimize sum over k of error")
+    family = "states: 1..4\nobservations: 0..3\nx ~ binomial(3, k / 5)\n"
+    assert "only over a grid, of 4 values of k" in said(family + "minimize max over k of error")
+    assert "grid" not in said(family + "minimize sum over k of error")
     assert "grid" not in said(text_of("specs/minimax"))
 
 

@@ -116,7 +116,7 @@ def test_tightened_limit_is_named_so_and_lots_are_not_offered():
 def test_each_group_has_its_own_threshold():
     lines = said(text_of("specs/equalized_odds").replace(" for all k", "")).splitlines()
     assert lines[0] == "The rule depends on group:"
-    # The lot is at (a, 3), where the ratio is (40 / 180) / (6 / 100) = 3.704.
+    # The random choice is at (a, 3), where the ratio is (40 / 180) / (6 / 100) = 3.704.
     assert lines[1].startswith("  a: Decide lend where p(x | repays) / p(x | defaults) is above 3.7,")
     # At (b, 1) and (b, 2) it is (10 / 180) / (30 / 100) = 0.1852 and (20 / 180) / (20 / 100) = 0.5556.
     assert "between 0.186 and 0.555" in lines[2]

@@ -29,13 +29,13 @@ ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
 for name in "wald_continuous", "life_test":  # their reasons speak of densities; see tests/continuous
     SPECS.remove(ROOT / f"specs/{name}.dec")
-SPECS.remove(ROOT / "specs/two_sample_test.dec")  # slow by lot; tests/cases has it on a grid
+SPECS.remove(ROOT / "specs/two_sample_test.dec")  # slow by random choice; tests/cases has it on a grid
 SPECS = [  # plans are read back in tests/protocols
     path for path in SPECS if not re.search(r"(?m)^(repeat|optional) ", path.read_text(encoding="utf-8"))
 ]
 
 
-WAYS = [  # by default, each file with lots or without
+WAYS = [  # by default, each file with random choices or without
     pytest.param(path, randomized, id=f"{path.parent.name}/{path.stem}-{randomized}")
     for number, path in enumerate(SPECS)
     for randomized in (False, True)
@@ -100,7 +100,7 @@ def check(solution):
         check_rule(task, answer.strategy, explanation.rule, lines)
         check_table(task, answer.strategy)
         check_prices(task, answer, explanation, lines)
-    if answer.clash:
+    if answer.conflict:
         check_inequality(task, explanation.inequality, lines)
         check_nearest(task, lines)
 
@@ -213,7 +213,7 @@ def check_prices(task, answer, explanation, lines):
     written = line_prices(task, explanation.prices)
     for price in (each for each in written[:3] if each.price is not None):
         limit = task.limits[price.limits[0]]
-        title = limit.figure.name if price.limits[1:] else limit.figure.title
+        title = limit.quantity.name if price.limits[1:] else limit.quantity.title
         name = rf"(?:`[^`]*`(?: \(for all [^)]*\))?(?:,| or) )*`{re.escape(title)}`"
         change = rf"({NUMBER}) (added to|taken from) the limit {name}"
         step, most = Fraction(limit.signs[0], 100), 0
@@ -223,7 +223,7 @@ def check_prices(task, answer, explanation, lines):
                 assert sum(bool(each.price and abs(each.price) >= abs(price.price)) for each in written) > 3
                 assert any("and no more for the same change" in line for line in lines)
                 continue
-            if [task.limits[each.limits[0]].figure.name for each in written].count(limit.figure.name) > 1:
+            if [task.limits[each.limits[0]].quantity.name for each in written].count(limit.quantity.name) > 1:
                 continue
             size, way = re.search(change, line).groups()
             step = Fraction(size) * (1 if way == "added to" else -1)
@@ -261,13 +261,13 @@ def check_inequality(task, inequality, lines):
             total = sum(w * limit.signs[0] * value_of(limit.excesses[0], rates) for w, limit in limits)
             assert total >= inequality.excess > 0
             if "excess(" not in printed[1]:
-                total = sum(w * value_of(limit.figure.expression, rates) for w, limit in limits)
+                total = sum(w * value_of(limit.quantity.expression, rates) for w, limit in limits)
             assert total >= sign * Fraction(printed[3])
 
 
 def check_nearest(task, lines):
     """The nearest limits can be kept as they are printed."""
-    titles = [limit.figure.title for limit in task.limits]
+    titles = [limit.quantity.title for limit in task.limits]
     for line in lines:
         if line.startswith("The nearest") and "about" not in line and len(set(titles)) == len(titles):
             bounds = {}

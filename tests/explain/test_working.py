@@ -18,7 +18,7 @@ from decidsl.apps.cli.terminal import status_of
 from decidsl.base import numerals
 from decidsl.model.answer import Answer, Branch, Multipliers, Proof
 from decidsl.model.spaces import FollowsLikelihoods
-from decidsl.present.sentences.working import figure
+from decidsl.present.sentences.working import numeral
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, draw
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -192,7 +192,9 @@ def check_programs(task, reader, solution):
         gap = printed.number("which is # above the randomized optimum")
         assert gap == task.scores(partition)[0] - value > 0
         assert gap == sum(map(Fraction, re.findall(f"({NUMBER}) of that gap", printed.text)))
-        unused = sum(Fraction(row["product"]) for table in printed.tables("From lots") for row in table)
+        unused = sum(
+            Fraction(row["product"]) for table in printed.tables("From the randomized") for row in table
+        )
         assert task.order or gap == unused + sum(Fraction(row["above t(x)"]) for row in rows)
     if "no partition does better" in printed.text or "would not help" in printed.text:
         assert task.sign * solution.objective == task.scores(best_partition(task))[0]
@@ -284,7 +286,7 @@ def test_the_lecture_on_neyman_pearson():
     ],
 )
 def test_a_rounded_figure_is_marked(value, rival, text):
-    assert figure(value, rival) == text
+    assert numeral(value, rival) == text
 
 
 def test_long_tables_are_cut_around_the_optimum():

@@ -34,4 +34,4 @@ def rates_of(task, choice):
 def reported(task, choice):
     """The value of each report under the partition that gives each point of X a decision's number."""
     rates = rates_of(task, choice)
-    return [evaluate(figure.expression, rates) for figure in task.reports]
+    return [evaluate(quantity.expression, rates) for quantity in task.reports]

@@ -32,7 +32,7 @@ def check(seed, style):
         choice = [chance.randrange(len(task.decisions)) for _ in points]
         rates, cells = rates_of(task, choice), dict.fromkeys(enumerate(choice), 1)
         assert tuple(value_of(each.cost, rates) for each in task.objectives) == meaning.scores(cells)
-        statements = groupby(task.limits, key=lambda limit: limit.figure.span.line)
+        statements = groupby(task.limits, key=lambda limit: limit.quantity.span.line)
         for (_, limits), convex in zip(statements, meaning.limits, strict=True):
             # The reference has one limit for each statement, and leaves out constant pieces.
             pieces = [

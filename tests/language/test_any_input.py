@@ -178,7 +178,7 @@ def test_an_inline_spec_loads_no_heavy_library():
 
 
 def test_the_manual_lists_every_ceiling():
-    manual = (ROOT / "docs" / "language.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     for ceiling in [
         COLUMNS,
         *(each for each in vars(ceilings).values() if isinstance(each, ceilings.Ceiling)),

@@ -74,7 +74,8 @@ def test_three_axes_with_no_corner():
 
 
 def test_no_corner_where_either_axis_could_label_the_rows():
-    text = "states: a, b\nobservations: a, b\ntable p(x | k) {\na b\na 0.9 0.1\nb 0.1 0.9\n}\nminimize error(k = a)"
+    text = "states: a, b\nobservations: a, b\ntable p(x | k) {\na b\na 0.9 0.1\nb 0.1 0.9\n}\n"
+    text += "minimize error(k = a)"
     [error] = refusal(text)
     assert error.line == 4 and error.hint == "start the header with `x` or `k`"
 

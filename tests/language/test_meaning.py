@@ -90,7 +90,7 @@ def test_a_precision_that_divides_by_zero_has_no_value_and_its_limit_holds():
     task = task_of(PRIOR + "report P(bad | decide bad)\nsubject to 0.9 <= P(bad | decide bad)")
     [limit] = task.limits
     assert reported(task, [0, 0, 0]) == [None]
-    assert isinstance(limit.figure.expression.sole_part, Formula)
+    assert isinstance(limit.quantity.expression.sole_part, Formula)
     assert (limit.operator, limit.bound.constant) == (">=", F("0.9"))
     assert value_of(limit.excesses[0], rates_of(task, [0, 0, 0])) == 0
 
@@ -103,7 +103,7 @@ def test_measures_are_the_likelihoods_with_the_prior_in_the_weights():
 
 def test_figures_are_named():
     task = task_of(MODEL + "subject to miss: error <= 0.5 for all k\nreport (error(ok) # first\n + 1)")
-    assert [limit.figure.title for limit in task.limits] == ["miss for ok", "miss for bad"]
+    assert [limit.quantity.title for limit in task.limits] == ["miss for ok", "miss for bad"]
     assert task.reports[0].name == "(error(ok) + 1)"
 
 
@@ -146,7 +146,7 @@ def test_where_compares_two_axes_by_label():
         MODEL.replace("(ok)", "(k = ok)")
         + "interventions: bad, other, ok\nreport error for all z, k where z = k"
     )
-    assert [figure.at for figure in task.reports] == [
+    assert [quantity.at for quantity in task.reports] == [
         (("k", "bad"), ("z", "bad")),
         (("k", "ok"), ("z", "ok")),
     ]

@@ -96,7 +96,7 @@ def assert_alike(whole, held):
         choice = np.random.default_rng(seed).integers(0, 2, whole.measures.points)
         assert reported(held, choice[where]) == reported(whole, choice)
     for mine, theirs in zip(held.limits + held.reports, whole.limits + whole.reports, strict=True):
-        mine, theirs = (getattr(each, "figure", each).proportion for each in (mine, theirs))
+        mine, theirs = (getattr(each, "quantity", each).proportion for each in (mine, theirs))
         assert (mine is None) == (theirs is None)
         if mine:
             assert mine.across == theirs.across
@@ -136,7 +136,7 @@ def test_held_out_cases_have_cells_but_give_no_edges(both):
         [kept_back] = held_out.values()
         assert held.shape.axes[1].axis.edges.fractions() == sorted(set(data["cases"]["a"][~kept_back]))[1:]
         assert (
-            held.limits[0].figure.proportion.held_out.sum()
+            held.limits[0].quantity.proportion.held_out.sum()
             == (kept_back & (data["cases"]["k"] == "ill")).sum()
         )
 

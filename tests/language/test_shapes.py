@@ -7,7 +7,7 @@ from decidsl.language.compiler import with_lots
 from decidsl.model.spaces import FollowsLikelihoods
 from tests.language.compiling import compiled, task_of
 
-LAWS = """states: 1, 2
+FAMILIES = """states: 1, 2
 observations u: 0..2
 observations v: 0..3
 u ~ binomial(2, k / 3)
@@ -17,7 +17,7 @@ minimize max over k of error
 
 
 def test_cuts_name_their_axes():
-    shape = task_of(LAWS + "param cuts = 2\nsubject to d has at most cuts + 1 cuts in v, u").shape
+    shape = task_of(FAMILIES + "param cuts = 2\nsubject to d has at most cuts + 1 cuts in v, u").shape
     assert shape.most == 3
     assert [(cut.axis.name, cut.along, cut.positions) for cut in shape.axes] == [
         ("v", 1, None),
@@ -26,13 +26,13 @@ def test_cuts_name_their_axes():
 
 
 def test_lots_leave_out_the_likelihoods_and_refuse_cuts():
-    spec = compiled(LAWS + "subject to d follows likelihoods")
+    spec = compiled(FAMILIES + "subject to d follows likelihoods")
     assert isinstance(spec.task.shape, FollowsLikelihoods)
-    for drawn in with_lots(spec), compiled(LAWS + "subject to d follows likelihoods", randomized=True):
+    for drawn in with_lots(spec), compiled(FAMILIES + "subject to d follows likelihoods", randomized=True):
         assert (drawn.task.shape, drawn.task.randomized) == (None, True)
         assert [warning.line for warning in drawn.warnings] == [7]
     with pytest.raises(decidsl.SpecError, match=r"7:1: error: .* cannot be `randomized`"):
-        decidsl.loads(LAWS + "subject to d has at most 1 cut in u").solve(randomized=True)
+        decidsl.loads(FAMILIES + "subject to d has at most 1 cut in u").solve(randomized=True)
 
 
 @pytest.mark.parametrize("word", ["has", "follows", "at", "most", "cut", "cuts", "likelihoods"])

@@ -1,7 +1,8 @@
-"""Tiny tasks that mix laws, ranges, plans, shapes, ratios, `then` and lots, and their optima in floats.
+"""Tiny tasks that mix distributions, ranges, plans, shapes, ratios, `then` and random choices, and their
+optima in floats.
 
-Every strategy is listed as a row over the *stops*, each a point and a decision. A strategy by lot is a
-mixture of rows, and a range is a fine grid. The laws are SciPy's. No code is shared with decidsl.
+Every strategy is listed as a row over the *stops*, each a point and a decision. A randomized strategy is a
+mixture of rows, and a range is a fine grid. The distributions are SciPy's. No code is shared with decidsl.
 """
 
 import math
@@ -63,7 +64,7 @@ class Combination:
     lines: list = field(default_factory=list)
     files: dict = field(default_factory=dict)
     shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))  # the values of z
-    law: object = None  # of a state and edges: the chance of each label of x, for each shift
+    family: object = None  # of a state and edges: the chance of each label of x, for each shift
     edges: list = field(default_factory=list)
     others: int = 1  # the labels of y
     plan: enumeration.Task | None = None
@@ -85,7 +86,7 @@ class Combination:
     def chances(self, k, points, edges):
         """For each point and shift, the chance of one sequence of draws that leads there."""
         q = self.rate(k)
-        xs, ys = self.law(k, edges), [1 - q, q] if self.others > 1 else [q**0]
+        xs, ys = self.family(k, edges), [1 - q, q] if self.others > 1 else [q**0]
         if not self.plan:
             return np.array([xs[x] * ys[y] for x, y in points])
         if self.plan.is_optional:
@@ -129,7 +130,7 @@ class Combination:
         return "cuts" not in self.features or sum(changes) <= 1 + (self.others > 1)
 
     def best(self, strategies, by_lot):
-        """Each objective's least value in turn, or None if the limits clash."""
+        """Each objective's least value in turn, or None if the limits conflict."""
         stops = sorted({stop for own in strategies for stop in own}, key=str)
         rows = np.array([[own.get(stop, 0) for stop in stops] for own in strategies])
         weights = self.weights(stops, self.edges)
@@ -254,13 +255,13 @@ def _observe(task, rng, labels):
         rows = [f"{k},{x}\n" * n for k in PRIOR for x, n in zip([0, *task.edges], counts[k], strict=True)]
         task.files["cases.csv"] = "k,x\n" + "".join(rows)
         task.lines.append('samples p(x | k) from "cases.csv"')
-        task.law = lambda k, edges: np.outer(counts[k], task.shifts**0) / sum(counts[k])
+        task.family = lambda k, edges: np.outer(counts[k], task.shifts**0) / sum(counts[k])
     else:
-        law, below = (DENSITIES | COUNTS)[name], 0.5 * (name in COUNTS)
+        family, below = (DENSITIES | COUNTS)[name], 0.5 * (name in COUNTS)
         task.lines.append(f"x ~ {name}")
         task.features.add(name.partition("(")[0])
-        task.law = lambda k, edges: np.diff(
-            law(task.rate(k)).cdf(np.array([-np.inf, *edges, np.inf])[:, None] - below), axis=0
+        task.family = lambda k, edges: np.diff(
+            family(task.rate(k)).cdf(np.array([-np.inf, *edges, np.inf])[:, None] - below), axis=0
         )
     if task.others > 1:
         formula = "table p(y | k{}) = if y = 1 then q else 1 - q".format(", z" * (len(task.shifts) > 1))

@@ -3,8 +3,9 @@
 from fractions import Fraction
 from itertools import product
 
-from tests.oracle import figures
-from tests.oracle.figures import write
+from tests.oracle.quantities import write
+
+from tests.oracle import quantities
 from tests.oracle.model import Degenerate, Model
 from tests.oracle.task import as_convex, value, worst
 
@@ -35,7 +36,7 @@ class Draft(Model):
         """Draw p(left | right), with that many observations that never occur."""
         left, right = left.split(), right.split()
         size = len(self.keys(left))
-        rows = figures.distributions(self.rng, self.style, len(self.keys(right)), size - impossible)
+        rows = quantities.distributions(self.rng, self.style, len(self.keys(right)), size - impossible)
         for column in sorted(self.rng.sample(range(size), impossible)):
             for row in rows:
                 row.insert(column, 0)
@@ -68,12 +69,12 @@ class Draft(Model):
         return lambda world: cells[tuple(getattr(world, axis) for axis in names)]
 
     def prior(self, name="k"):
-        shares = figures.positive_distribution(self.rng, self.style, len(self.axes[name]))
+        shares = quantities.positive_distribution(self.rng, self.style, len(self.axes[name]))
         entries = (f"{label} {write(share)}" for label, share in zip(self.axes[name], shares, strict=True))
         head = "prior" if sum(line.startswith("states") for line in self.axis_lines) == 1 else f"prior {name}"
-        self.law(f"{head}: {', '.join(entries)}", [name], shares)
+        self.family(f"{head}: {', '.join(entries)}", [name], shares)
 
-    def law(self, text, names, weights):
+    def family(self, text, names, weights):
         self.table_lines.append(text)
         self.factor(names, weights)
 
@@ -119,9 +120,9 @@ class Draft(Model):
             scale = 1 if per is None else per(witness)
             attained = sign * value(convex, witness) / (scale or 1)
             if sign == 1:
-                bound = figures.bound(self.rng, self.style, attained)
+                bound = quantities.bound(self.rng, self.style, attained)
             else:
-                bound = 1 - figures.bound(self.rng, self.style, 1 - attained)
+                bound = 1 - quantities.bound(self.rng, self.style, 1 - attained)
             self.goal.limit(convex, sign * bound if per is None else sign * bound * per)
             written = write(bound) + " * 1" * (bound > 1)  # a probability's literal bound is at most 1
             self.goal_lines.append(f"subject to {text.format(written)}")

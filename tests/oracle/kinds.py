@@ -5,9 +5,10 @@ from fractions import Fraction
 from itertools import permutations
 from math import comb
 
-from tests.oracle import figures
+from tests.oracle.quantities import write
+
+from tests.oracle import quantities
 from tests.oracle.draft import Draft
-from tests.oracle.figures import write
 from tests.oracle.model import Degenerate
 from tests.oracle.task import worst
 
@@ -60,8 +61,8 @@ def with_interventions(t):
     t.table("x", t.rng.choice(["k z", "z k"]))
 
 
-def each(t, name, figure, **fixed):
-    return [figure(**{name: label}, **fixed) for label in t.axes[name]]
+def each(t, name, quantity, **fixed):
+    return [quantity(**{name: label}, **fixed) for label in t.axes[name]]
 
 
 def limit_misses(t):
@@ -114,7 +115,7 @@ def most_probable_state(t):
 def reject_option(t):
     one_table(t, TWO, GREY)
     t.prior()
-    [cost] = figures.rates(t.rng, t.style, 1)
+    [cost] = quantities.rates(t.rng, t.style, 1)
     t.table_lines.append(f"param cost = {write(cost)}")
     t.minimize("error + cost * undecided", t.error() + cost * t.undecided())
 
@@ -226,7 +227,7 @@ def equality(t):
     one_table(t, THREE, ALARM)
     ok, crack, leak = (t.decides("alarm", k=k) for k in THREE)
     t.maximize("P(decide alarm | leak)", leak)
-    [size] = figures.rates(t.rng, t.style, 1)
+    [size] = quantities.rates(t.rng, t.style, 1)
     if t.rng.random() < 0.5:
         t.equal(f"P(decide alarm | ok) = {write(size)}", ok - size)
         t.at_most("P(decide alarm | crack) <= {}", crack)
@@ -325,10 +326,10 @@ def known_site(t):
 
 @kind
 def uncertain_prior(t):
-    shares = figures.rates(t.rng, t.style, t.rng.randint(2, 3))
+    shares = quantities.rates(t.rng, t.style, t.rng.randint(2, 3))
     t.declare(TWO, levels(t, 5), {"share": shares}, ["wait", "test", "treat"])
     t.table("x", "k")
-    t.law("prior: bad share, ok 1 - share", ["k", "share"], [1 - share for share in shares] + shares)
+    t.family("prior: bad share, ok 1 - share", ["k", "share"], [1 - share for share in shares] + shares)
     loss = t.values("loss", "k")
     t.minimize("max over share of risk", worst(t.mean(loss, share=share) for share in shares))
 
@@ -352,10 +353,10 @@ def several_state_axes(t):
 
 @kind
 def binomial(t):
-    n, rates = t.rng.randint(2, 7), figures.rates(t.rng, t.style, t.rng.randint(2, 3))
+    n, rates = t.rng.randint(2, 7), quantities.rates(t.rng, t.style, t.rng.randint(2, 3))
     t.declare({"rate": rates}, range(n + 1), decisions=ALARM)
     masses = [comb(n, x) * rate**x * (1 - rate) ** (n - x) for rate, x in t.keys(["rate", "x"])]
-    t.law(f"x ~ binomial({n}, rate)", ["rate", "x"], masses)
+    t.family(f"x ~ binomial({n}, rate)", ["rate", "x"], masses)
     sampling_goal(t, "rate")
 
 
@@ -365,7 +366,7 @@ def hypergeometric(t):
     t.declare({"marked": sorted(t.rng.sample(range(total + 1), 3))}, range(drawn + 1), decisions=ALARM)
     ways = [comb(marked, x) * comb(total - marked, drawn - x) for marked, x in t.keys(["marked", "x"])]
     masses = [Fraction(count, comb(total, drawn)) for count in ways]
-    t.law(f"x ~ hypergeometric({total}, marked, {drawn})", ["marked", "x"], masses)
+    t.family(f"x ~ hypergeometric({total}, marked, {drawn})", ["marked", "x"], masses)
     sampling_goal(t, "marked")
 
 

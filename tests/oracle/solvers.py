@@ -1,4 +1,5 @@
-"""Enumeration for partitions and a rational simplex for lots. Each gives None if nothing is allowed."""
+"""Enumeration for partitions and a rational simplex for random choices. Each gives None if nothing is
+allowed."""
 
 from fractions import Fraction
 from itertools import product

@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 from scipy.optimize import linprog
+from tests.oracle.quantities import write
 
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, dominating_partition, draw
-from tests.oracle.figures import write
 from tests.oracle.solvers import linear_program
 
 ONE_OF_EACH = range(len(KINDS))
@@ -25,7 +25,7 @@ def test_simplex_agrees_with_enumeration(style):
             assert task.allows(partition), task.text
             assert task.scores(lots) <= task.scores(partition), task.text
 
-        # With one linear objective and no limits, lots gain nothing, even under an order.
+        # With one linear objective and no limits, random choices gain nothing, even under an order.
         task.objectives, task.limits = [[[piece]] for piece in task.pieces()[:2]], []
         assert task.scores(best_randomized(task)) == task.scores(best_partition(task)), task.text
     assert feasible > len(ONE_OF_EACH) / 2

@@ -86,7 +86,8 @@ class Task:
         return sum(p * self.chance(k, point) * value(point[0], self.times(point), d) for k, p, value in piece)
 
     def plans(self):
-        """Every plan with no lots, as the number of sequences that stop at each point with each decision."""
+        """Every plan with no random choices, as the number of sequences that stop at each point with each
+        decision."""
         actions = cache(self.actions)
 
         def from_layer(paths):
@@ -121,7 +122,7 @@ class Task:
                     return False
         return True
 
-    def figures(self, pieces):
+    def quantities(self, pieces):
         """The pieces' values, for each plan."""
         weight = cache(lambda point, d: [self.weight(piece, point, d) for piece in pieces])
         for plan in self.plans():
@@ -131,7 +132,7 @@ class Task:
 def best_without_lots(task):
     pieces = [piece for piece, _ in task.limits] + [piece for own in task.objectives for piece in own]
     found = []
-    for values in map(iter, task.figures(pieces)):
+    for values in map(iter, task.quantities(pieces)):
         if all(next(values) <= bound for _, bound in task.limits):
             found.append([max(next(values) for _ in own) for own in task.objectives])
     return min(found, default=None)
@@ -223,7 +224,7 @@ def _ask(task, rng):
         values["times(x) ^ 2 * (1 + z)"] = lambda z, times, d: times[0] ** 2 * (1 + z)
     errors = [[(k, 1, lambda z, times, d, own=own: d == 1 - own)] for own, k in enumerate(STATES)]
 
-    def figure():
+    def quantity():
         text, kind = rng.choice(list(values)), rng.choice(["a", "b", "prior", "max", "errors"])
         if kind == "errors":
             return "max over k of error", errors
@@ -236,13 +237,13 @@ def _ask(task, rng):
         return f"E({text} | {kind})", [[(kind, 1, values[text])]]
 
     for first in ("minimize", "then minimize")[: 1 + (rng.random() < 0.3)]:
-        text, pieces = figure()
+        text, pieces = quantity()
         task.lines.append(f"{first} {text}")
         task.objectives.append(pieces)
     limits = [(f"error({k})", [own]) for k, own in zip(STATES, errors, strict=False)][
         : rng.choice([1, 2, 2, 2])
     ]
-    limits += [figure()] * (rng.random() < 0.3)
+    limits += [quantity()] * (rng.random() < 0.3)
     # Bounds that some plan meets exactly are the hardest to get right.
     plans = list(task.plans())
     plan = min(

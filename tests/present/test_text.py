@@ -12,7 +12,7 @@ import pytest
 import decidsl
 from decidsl.data.inert import inert
 from decidsl.model.strategy import Strategy
-from decidsl.present.tables import figures_table, partition_table, rates_table
+from decidsl.present.tables import partition_table, quantities_table, rates_table
 from decidsl.present.text import wrapped
 from tests.explain.reader import read_table
 
@@ -86,14 +86,14 @@ def test_scattered_decisions_are_summarised():
 def test_many_rates_are_cut_short():
     solution = decidsl.load(ROOT / "tests/cases/two_sample_grid.dec").solve()
     assert rates_table(solution._task, solution._answer.rates, 4).caption == "4 of 15 rows"
-    table = figures_table(solution._task, solution._answer.rates, 1)
+    table = quantities_table(solution._task, solution._answer.rates, 1)
     assert table.caption == "the 1 tightest of 9 limits, all kept"
     assert table.rows[0][0] == "size for control = 0.5, treated = 0.5"
 
 
 def test_limit_broken_by_a_hair_looks_broken():
     task = decidsl.load(ROOT / "tests/cases/just_over_the_limit.dec")._loaded.task
-    [(_, value, limit, verdict)] = figures_table(
+    [(_, value, limit, verdict)] = quantities_table(
         task, Strategy(2, np.array([0, 0, 1])).rates(task.measures)
     ).rows
     assert verdict == "broken"

@@ -52,7 +52,7 @@ def test_simulated_draws_give_the_stated_figures(form, tmp_path):
         assert_near(steps[:, -1] == "pursue", stated["decisions"]["pursue"])
         assert_near(sizes, stated["expected_times"]["y"])
         assert sizes.max() == stated["greatest_times"]["y"]
-        for case in range(10):  # one at a time, it draws the same lots
+        for case in range(10):  # one at a time, it draws the same random choices
             draws = rows["y"][9 * case + 1 :][: sizes[case]].astype(int)
             assert rule.next({"y": draws}, key=case, seed=3) == steps[case, -1]
 
@@ -63,11 +63,14 @@ def test_simulated_tests_give_the_stated_figures(tmp_path):
         np.random.default_rng(2),
     )
     rule, labels = saved(solution, tmp_path), solution.to_dict()["observations"]
-    laws = [[0.75, 0.2, 0.05], [0.85, 0.15], [0.995, 0.005]], [[0.04, 0.36, 0.6], [0.1, 0.9], [0.02, 0.98]]
-    for law, stated in zip(laws, solution.to_dict()["rates"], strict=True):
+    families = (
+        [[0.75, 0.2, 0.05], [0.85, 0.15], [0.995, 0.005]],
+        [[0.04, 0.36, 0.6], [0.1, 0.9], [0.02, 0.98]],
+    )
+    for family, stated in zip(families, solution.to_dict()["rates"], strict=True):
         truth = {
             name: random.choice(own, 4 * CASES, p=p)
-            for (name, own), p in zip(labels.items(), law, strict=True)
+            for (name, own), p in zip(labels.items(), family, strict=True)
         }
         seen = {name: np.full(4 * CASES, "", dtype=object) for name in labels}
         for _ in range(4):

@@ -51,17 +51,16 @@ def test_an_excluded_diagonal(tmp_path):
     assert float(proven(text, tmp_path).objective) == pytest.approx(0.8 * 0.6)
 
 
-def spec(law, axes="r"):
+def spec(family, axes="r"):
     ranges = "".join(f"states {axis}: 0..1 continuous\n" for axis in axes)
     every = f"subject to P(decide b) <= 50% for all {', '.join(axes)}"
     at = " and ".join(f"{axis} = 1" for axis in axes)
-    return (
-        f"{ranges}observations u: bins 1, 2\ndecisions: a, b\nu ~ {law}\nmaximize P(decide b | {at})\n{every}"
-    )
+    axes = f"{ranges}observations u: bins 1, 2\ndecisions: a, b\n"
+    return f"{axes}u ~ {family}\nmaximize P(decide b | {at})\n{every}"
 
 
 @pytest.mark.parametrize(
-    ("law", "axes", "message"),
+    ("family", "axes", "message"),
     [
         ("binomial(3, 1.001 - (r - 0.35)^2)", "r", "must lie from 0 to 1, and is 1.001 for r = 0.35"),
         ("normal(0, (r - 0.35)^2)", "r", "must be above 0, and is 0 for r = 0.35"),
@@ -75,14 +74,14 @@ def spec(law, axes="r"):
         ("binomial(3, (r - 0.35)^2 + (s - 0.35)^2 - 0.001)", "rs", "is -0.001 for r = 0.35, s = 0.35"),
     ],
 )
-def test_an_argument_out_of_range_between_the_listed_values(law, axes, message):
+def test_an_argument_out_of_range_between_the_listed_values(family, axes, message):
     with pytest.raises(decidsl.SpecError, match=message) as caught:
-        decidsl.loads(spec(law, axes))
+        decidsl.loads(spec(family, axes))
     assert caught.value.diagnostics[0].line == 3 + len(axes)
 
 
 @pytest.mark.parametrize(
-    ("law", "axes"),
+    ("family", "axes"),
     [
         ("binomial(3, 4 * r * (1 - r))", "r"),
         ("binomial(3, (r^2 - 0.5)^2)", "r"),
@@ -100,8 +99,8 @@ def test_an_argument_out_of_range_between_the_listed_values(law, axes, message):
         ("binomial(3, r / (r + s + 0.1))", "rs"),
     ],
 )
-def test_an_argument_may_touch_its_bound(law, axes):
-    assert decidsl.loads(spec(law, axes)).warnings == ()
+def test_an_argument_may_touch_its_bound(family, axes):
+    assert decidsl.loads(spec(family, axes)).warnings == ()
 
 
 def test_a_prior_adds_up_between_the_listed_values():

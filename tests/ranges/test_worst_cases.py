@@ -40,7 +40,7 @@ def drawn(seed):
     """A spec's head, and p(x | q) on the fine grid."""
     edges, head = np.array([-np.inf, 0.5, 1, 2, np.inf]), "states q: 0..1 continuous\nobservations: "
     mean = 0.5 + 2 * RATES[:, None]
-    laws = {
+    families = {
         "0..3\nx ~ binomial(3, q)": binomials(3),
         "0..3\nx ~ binomial(3, 0.1 + 3 * q * (1 - q) * q)": binomials(3, 0.1 + 3 * RATES**2 * (1 - RATES)),
         "bins 0.5, 1, 2\nx ~ normal(3 * q, 0.5 + q^2)": np.diff(
@@ -53,8 +53,8 @@ def drawn(seed):
             stats.nbinom.cdf([-1, 0, 1, 3, 999], 2, 0.2 + 0.7 * RATES[:, None])
         ),
     }
-    law = sorted(laws)[seed % len(laws)]
-    return head + law, laws[law]
+    family = sorted(families)[seed % len(families)]
+    return head + family, families[family]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -74,10 +74,10 @@ def test_no_value_of_a_fine_grid_is_worse_and_no_rule_is_better(seed, tmp_path):
         randomized=randomized,
     )
 
-    def figures(rule):
+    def quantities(rule):
         return ((table @ rule) * losses).sum(axis=1).max(), (table @ rule)[end >= RATES, 1].max()
 
-    worst, size = figures(chances(solution, labels))
+    worst, size = quantities(chances(solution, labels))
     [limit] = solution.to_dict()["constraints"]
     assert solution.status == "optimal"
     assert worst - 1e-12 <= solution.objective <= worst + 1e-6
@@ -93,7 +93,7 @@ def test_no_value_of_a_fine_grid_is_worse_and_no_rule_is_better(seed, tmp_path):
             np.ones(4),
         ).fun
     else:
-        every = (figures(np.eye(3)[list(rule)]) for rule in product(range(3), repeat=4))
+        every = (quantities(np.eye(3)[list(rule)]) for rule in product(range(3), repeat=4))
         best = min(worst for worst, size in every if size <= bound + 1e-12)
     assert float(solution.objective) == pytest.approx(best, rel=3e-5)
 

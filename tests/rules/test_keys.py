@@ -1,4 +1,4 @@
-"""Lots drawn by key, and decisions as numbers. All data here are made up."""
+"""Random choices drawn by key, and decisions as numbers. All data here are made up."""
 
 import hashlib
 import warnings

@@ -1,4 +1,4 @@
-"""Limits that are each about one site, by lot, against SciPy's linprog. The counts are made up."""
+"""Limits that are each about one site, by random choice, against SciPy's linprog. The counts are made up."""
 
 import numpy as np
 import pytest

@@ -17,8 +17,8 @@ CASES = Path(__file__).parents[1] / "cases"
 
 def test_the_nearest_limits_by_lot():
     # Passing `a` with chance t misses 0.3 t and alarms 1 - 0.8 t, which meet at 3/11.
-    clash = decidsl.load(CASES / "clashing_limits.dec").solve()._answer.clash
-    assert clash.randomized.bounds == {0: Fraction(3, 11), 1: Fraction(3, 11)}
+    conflict = decidsl.load(CASES / "clashing_limits.dec").solve()._answer.conflict
+    assert conflict.randomized.bounds == {0: Fraction(3, 11), 1: Fraction(3, 11)}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -49,14 +49,18 @@ def test_random_limits(seed):
         )
 
     assert (answer.status == "optimal") == feasible(best_partition, bounds)
-    if not (clash := answer.clash):
+    if not (conflict := answer.conflict):
         return
-    assert (clash.excess is None) == feasible(best_randomized, bounds)
-    best = best_partition if clash.excess is None else best_randomized
-    assert not feasible(best, {i: bounds[i] for i in clash.limits}) and clash.smallest
-    assert all(feasible(best, dict(fewer)) for fewer in combinations(bounds.items(), len(clash.limits) - 1))
-    assert feasible(best_partition, bounds | clash.deterministic.bounds)
-    if clash.excess is not None:
-        assert feasible(best_randomized, bounds | clash.randomized.bounds)
-        weighted = sum((weight * (rates[i] - bounds[i]) for i, weight in clash.weights.items()), 0 * rates[0])
-        assert weighted.least() >= clash.excess > 0
+    assert (conflict.excess is None) == feasible(best_randomized, bounds)
+    best = best_partition if conflict.excess is None else best_randomized
+    assert not feasible(best, {i: bounds[i] for i in conflict.limits}) and conflict.smallest
+    assert all(
+        feasible(best, dict(fewer)) for fewer in combinations(bounds.items(), len(conflict.limits) - 1)
+    )
+    assert feasible(best_partition, bounds | conflict.deterministic.bounds)
+    if conflict.excess is not None:
+        assert feasible(best_randomized, bounds | conflict.randomized.bounds)
+        weighted = sum(
+            (weight * (rates[i] - bounds[i]) for i, weight in conflict.weights.items()), 0 * rates[0]
+        )
+        assert weighted.least() >= conflict.excess > 0

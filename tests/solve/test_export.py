@@ -69,7 +69,8 @@ endings = pytest.mark.parametrize("ending", [".lp", ".mps"])
 
 @cache
 def shipped(name, randomized):
-    """The task and its optimum. By lot, or for the limits as stated, that is decidsl's proven one."""
+    """The task and its optimum. By random choice, or for the limits as stated, that is decidsl's proven
+    one."""
     text = (SPECS / f"{name}.dec").read_text(encoding="utf-8")
     task = pipeline.exported(decidsl.load(SPECS / f"{name}.dec")._asked(randomized))
     confident = any(limit.confidence for limit in task.limits)

@@ -1,4 +1,4 @@
-"""Ratios, `then` and clashes wrap any space and any uncertainty set."""
+"""Ratios, `then` and conflicts wrap any space and any uncertainty set."""
 
 import json
 from fractions import Fraction
@@ -70,9 +70,9 @@ def test_only_the_limits_that_clash_over_all_edges_are_named(tmp_path):
     """The errors can both be 0.1587 at best, at the cut 1."""
     limits = "subject to error <= 10% for all k\nsubject to P(decide ill) <= 90%"
     solution = (spec := decidsl.loads(f"{NORMALS}minimize error\n{limits}")).solve()
-    clash = solution._answer.clash
-    assert clash.limits == (0, 1) and clash.smallest and verdict(spec, solution, tmp_path).valid
-    assert max(clash.deterministic.bounds.values()) == pytest.approx(norm.sf(1), rel=1e-5)
+    conflict = solution._answer.conflict
+    assert conflict.limits == (0, 1) and conflict.smallest and verdict(spec, solution, tmp_path).valid
+    assert max(conflict.deterministic.bounds.values()) == pytest.approx(norm.sf(1), rel=1e-5)
 
 
 def test_only_the_limits_that_clash_over_a_range_are_named(tmp_path):
@@ -87,8 +87,8 @@ def test_only_the_limits_that_clash_over_a_range_are_named(tmp_path):
         subject to P(decide yes | q = 0.4) <= 99%"""
     )
     assert binom.sf(2, 5, 0.3) > 0.05 and binom.sf(2, 5, 0.5) < 0.9  # so no test keeps both
-    clash = (solution := spec.solve())._answer.clash
-    assert clash.limits == (0, 1) and clash.smallest and verdict(spec, solution, tmp_path).valid
+    conflict = (solution := spec.solve())._answer.conflict
+    assert conflict.limits == (0, 1) and conflict.smallest and verdict(spec, solution, tmp_path).valid
 
 
 @pytest.mark.parametrize(("shift", "is_valid"), [(Fraction(1, 2**66), True), (Fraction(1, 10**15), False)])

@@ -129,6 +129,6 @@ def test_progress_names_the_phase_the_best_value_and_the_gap():
     news, task = [], task_of(hard.two_samples(9))
     answer = solver.solve(task, Settings(watcher=news.append))[1]
     values = [float(line.split(", ")[1].removeprefix("best ")) for line in news if "partition, best" in line]
-    best = float(value_of(task.objectives[0].figure.expression, answer.rates))
+    best = float(value_of(task.objectives[0].quantity.expression, answer.rates))
     assert values == sorted(values) and values[-1] == pytest.approx(best, rel=1e-5)
     assert any(", gap " in line for line in news)

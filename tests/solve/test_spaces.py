@@ -1,4 +1,5 @@
-"""A space with only pricing and a scan of its own gets the stages, the clash finder and lots for free."""
+"""A space with only pricing and a scan of its own gets the stages, the conflict finder and random choices for
+free."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -97,5 +98,5 @@ def test_limits_that_only_partitions_cannot_keep(monkeypatch):
     # That space needs a search.
     monkeypatch.setattr(partition_space.PartitionSpace, "unrestricted", lambda space: None)
     task = decidsl.load(CASES / "only_by_lot.dec")._loaded.task
-    clash = solver.solve(task, Settings())[1].clash
-    assert clash.excess is None and clash.smallest and clash.deterministic.settled
+    conflict = solver.solve(task, Settings())[1].conflict
+    assert conflict.excess is None and conflict.smallest and conflict.deterministic.settled

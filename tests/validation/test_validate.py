@@ -68,7 +68,7 @@ def share(truth, among, weights=1):
 
 
 BINS = HEAD + "observations x: bins 0, 0.5, 1\nsubject to d increasing in x\n"
-FIGURES = {
+QUANTITIES = {
     "joint": (
         BINS + 'samples p(k, x) from "d"\nminimize error\nreport P(ill | decide ill)',
         lambda d, ill, said: [(ill != said).mean(), share(ill, said)],
@@ -120,12 +120,12 @@ FIGURES = {
 }
 
 
-@pytest.mark.parametrize("kind", FIGURES)
+@pytest.mark.parametrize("kind", QUANTITIES)
 def test_figures_are_those_of_the_pooled_decisions(kind):
-    (text, figures), data = FIGURES[kind], cases(90, groups=3)
+    (text, quantities), data = QUANTITIES[kind], cases(90, groups=3)
     found = validated(text, data, group="ward")
     values = [found["objective"], *(report["value"] for report in found["reports"])]
-    assert values == pytest.approx(figures(data, data["k"] == "ill", by_ward(text, data) == "ill"))
+    assert values == pytest.approx(quantities(data, data["k"] == "ill", by_ward(text, data) == "ill"))
     low, high = found["objectives"][0]["interval"]
     assert 0 <= low < found["objective"] < high and (found["fits"], found["no_decision"]) == (3, 0)
 

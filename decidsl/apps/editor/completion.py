@@ -11,8 +11,8 @@ from decidsl.apps.editor.cursor import Cursor, cursor_at
 from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role
 from decidsl.base.diagnostics import Span
-from decidsl.data.laws import LAWS
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, VALUE_FUNCTIONS, as_written, noun, quoted
+from decidsl.data.families import FAMILIES
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, VALUE_FUNCTIONS, as_written, noun, quoted
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -67,9 +67,9 @@ def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
         mentioned = [axis for axis in axes if axis.name in cursor.before]
         return (*_labels(mentioned), *_axes(mentioned))
     if not cursor.before:
-        return _axes(axis for axis in axes if axis.kind != "decisions")  # a law starts with its axis
+        return _axes(axis for axis in axes if axis.kind != "decisions")  # a distribution starts with its axis
     if cursor.last() == "~":
-        return _laws()
+        return _families()
     if cursor.terminals[-1] == "_FROM":
         return _files(cursor, document)
     if "WORD" not in expected:
@@ -128,7 +128,7 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
     yield from _labels(names.axes[:-1])
     hidden = {*names.defined, *(label for axis in names.axes for label in axis.labels)}
     of_the_model = first == "_SAMPLES" or "TILDE" in cursor.terminals  # which no strategy has a part in
-    built_in = {*VALUE_FUNCTIONS} - {"times"} if of_the_model else {*FIGURES, *FUNCTIONS, "sum"}
+    built_in = {*VALUE_FUNCTIONS} - {"times"} if of_the_model else {*QUANTITIES, *FUNCTIONS, "sum"}
     for word in sorted(built_in - hidden):
         yield Offer(word, Role.BUILT_IN, word, glossary.BUILT_INS.get(word, [""])[0])
 
@@ -159,23 +159,23 @@ def _labels(axes: Iterable[Axis]) -> list[Offer]:
     return [Offer(label, Role.LABEL, as_written(label), f"a label of {axis.name}") for label, axis in labels]
 
 
-def _laws() -> Iterator[Offer]:
-    """One offer for each way to write a law, with a blank for each argument."""
-    for law in LAWS.values():
-        for form in law.forms:
-            arguments = (written.rpartition(" = ") for written in form[len(law.name) + 1 : -1].split(", "))
+def _families() -> Iterator[Offer]:
+    """One offer for each way to write a distribution, with a blank for each argument."""
+    for family in FAMILIES.values():
+        for form in family.forms:
+            arguments = (written.rpartition(" = ") for written in form[len(family.name) + 1 : -1].split(", "))
             blanks = (
                 f"{name}{equals}${{{number}:{name if value == '...' else value}}}"
                 for number, (name, equals, value) in enumerate(arguments, 1)
             )
-            yield Offer(form, Role.LAW, law.name, law.meaning, f"{law.name}({', '.join(blanks)})")
+            yield Offer(form, Role.FAMILY, family.name, family.meaning, f"{family.name}({', '.join(blanks)})")
 
 
 def _arguments(cursor: Cursor) -> Iterator[Offer]:
-    """The names that the law's arguments may have, but for those given."""
-    law = LAWS.get(cursor.before[cursor.open_bracket - 1]) if cursor.open_bracket else None
+    """The names that the distribution's arguments may have, but for those given."""
+    family = FAMILIES.get(cursor.before[cursor.open_bracket - 1]) if cursor.open_bracket else None
     given = {token.value for token in cursor.before if token.type == "ARGUMENT_NAME"}
-    for parameter in law.parameters if law else ():
+    for parameter in family.parameters if family else ():
         if given.isdisjoint(names := list(filter(None, (parameter.name, parameter.reciprocal)))):
             yield from (Offer(f"{name} =", Role.ARGUMENT, f"{name} = ") for name in names)
 

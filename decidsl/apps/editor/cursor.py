@@ -11,7 +11,7 @@ from decidsl.language.syntax.lexer import Token
 
 _STAND_IN = "_"  # a word at the cursor, so that the lexer tells which statement it would be part of
 _IN_QUOTES = re.compile(r'(?:[^"#]|"(?:[^"]|"")*+")*+("(?:[^"]|"")*+)?(#.*)?')
-_LAW_SO_FAR = re.compile(r"\s*\w+\s*\|[^~]*")
+_FAMILY_SO_FAR = re.compile(r"\s*\w+\s*\|[^~]*")
 _BRACKETS = {"(": "LPAR", "{": "LBRACE"}
 
 
@@ -64,8 +64,8 @@ def cursor_at(document: Document, offset: int) -> Cursor | None:
             start -= 1
         if source[start:offset][:1].isdigit():
             return None
-    # Only a later `~` tells the lexer that `x | sick` starts a law.
-    tilde = "~" if _LAW_SO_FAR.fullmatch(source, line.start(), start) else ""
+    # Only a later `~` tells the lexer that `x | sick` starts a distribution.
+    tilde = "~" if _FAMILY_SO_FAR.fullmatch(source, line.start(), start) else ""
     text = f"{source[:start]} {_STAND_IN} {tilde}{source[end:]}"
     at = start + 1
     for statement in lexer.statements(text, list(lexer.scan(text))):

@@ -20,7 +20,7 @@ _OF_ROLE = {
     Role.AMOUNT: "variable",
     Role.TITLE: "property",
     Role.BUILT_IN: "function",
-    Role.LAW: "function",
+    Role.FAMILY: "function",
     Role.ARGUMENT: "parameter",
     Role.KEYWORD: "keyword",
     Role.COLUMN: "property",

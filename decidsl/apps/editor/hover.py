@@ -7,8 +7,8 @@ from decidsl.apps.editor import glossary
 from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import ROLES, Mention, Role, mention_at
 from decidsl.base.diagnostics import Span, listed
-from decidsl.data.laws import LAWS, Law
-from decidsl.language.resolve.names import FIGURES, as_written, noun
+from decidsl.data.families import FAMILIES, Family
+from decidsl.language.resolve.names import QUANTITIES, as_written, noun
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 
@@ -36,9 +36,9 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
         return [f"{_code(text)} is a label of {listed([f'the {a.kind} {_code(a.name)}' for a in axes])}."]
     if role is Role.BUILT_IN and text in glossary.BUILT_INS:
         form, said = glossary.BUILT_INS[text]
-        return [_block(_figure(mention, document) if text in FIGURES else form), said]
-    if role in (Role.LAW, Role.ARGUMENT) and isinstance(mention.line, s.LawLine):
-        return _law(LAWS[name]) if (name := mention.line.law.text) in LAWS else []
+        return [_block(_quantity(mention, document) if text in QUANTITIES else form), said]
+    if role in (Role.FAMILY, Role.ARGUMENT) and isinstance(mention.line, s.FamilyLine):
+        return _family(FAMILIES[name]) if (name := mention.line.family.text) in FAMILIES else []
     if role is Role.KEYWORD:
         return [_block(glossary.CLAUSES[text][0]), glossary.CLAUSES[text][1]]
     if role is Role.FILE and (columns := document.header(text)):
@@ -68,9 +68,9 @@ def _axis(name: str, document: Document) -> list[str]:
     return [_statement(line), said, *labels * (line.items is None and not files)]
 
 
-def _law(law: Law) -> list[str]:
-    arguments = (f"- `{parameter.name}` must {parameter.values.value}" for parameter in law.parameters)
-    return [_block("\n".join(law.forms)), law.meaning, "\n".join(arguments)]
+def _family(family: Family) -> list[str]:
+    arguments = (f"- `{parameter.name}` must {parameter.values.value}" for parameter in family.parameters)
+    return [_block("\n".join(family.forms)), family.meaning, "\n".join(arguments)]
 
 
 def _conditions(mention: Mention) -> Sequence[s.Node]:
@@ -83,7 +83,7 @@ def _written(events: Sequence[s.Node]) -> str:
     return ", ".join(lexer.uncommented(event.span) for event in events)
 
 
-def _figure(mention: Mention, document: Document) -> str:
+def _quantity(mention: Mention, document: Document) -> str:
     """`error(ill) = P(decide well | ill)`, as the spec could write it."""
     condition = _written(events := _conditions(mention))
     term, given = (f"{mention.text}({condition})", f" | {condition}") if events else (mention.text, "")
@@ -93,7 +93,7 @@ def _figure(mention: Mention, document: Document) -> str:
     return f"{term} = P({outcome}{given})" if outcome else term
 
 
-def _outcome(figure: str, conditions: Sequence[s.Node], document: Document) -> str | None:
+def _outcome(quantity: str, conditions: Sequence[s.Node], document: Document) -> str | None:
     """The event that `error` or `undecided` is the probability of, if the labels so far tell."""
     names = document.names
     if len(hidden := names.of_kind("states")) != 1:
@@ -101,7 +101,7 @@ def _outcome(figure: str, conditions: Sequence[s.Node], document: Document) -> s
     states, decisions = names.axes[hidden[0]], names.axes[-1]
     differ = f"{decisions.name} != {states.name}"
     if not {*names.computed, *names.inferred}.isdisjoint([*hidden, names.decisions]):
-        return differ if figure == "error" and document.states_that_decide is not None else None
+        return differ if quantity == "error" and document.states_that_decide is not None else None
     if not set(states.labels) <= set(decisions.labels):
         return None
 
@@ -112,7 +112,7 @@ def _outcome(figure: str, conditions: Sequence[s.Node], document: Document) -> s
         return f"{decisions.name} in {{{shown}}}" if 0 < len(labels) <= _MOST_LABELS else None
 
     others = [label for label in decisions.labels if label not in states.positions]
-    if figure == "undecided":
+    if quantity == "undecided":
         return among(others)
     for true in conditions:
         if isinstance(true, s.Word | s.Text) and true.text in states.positions:

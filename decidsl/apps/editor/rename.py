@@ -59,7 +59,7 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
             raise Refused(f"As a label, `{name}` has a meaning of its own.")
     elif not name.isidentifier():
         raise Refused(f"`{name}` is not a word.")
-    if any(each.text == name and each.role in NAMED for each in mentions(document) if _clashes(old, each)):
+    if any(each.text == name and each.role in NAMED for each in mentions(document) if _conflicts(old, each)):
         raise Refused(f"The spec already has a `{name}`.")
     if file := _file_with(name, old, document):
         raise Refused(f"The header of `{file}` already has a `{name}`.")
@@ -68,7 +68,7 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
     return edits
 
 
-def _clashes(one: Mention, other: Mention) -> bool:
+def _conflicts(one: Mention, other: Mention) -> bool:
     """The names of limits and reports are apart from all others."""
     return (one.role is Role.TITLE) == (other.role is Role.TITLE)
 

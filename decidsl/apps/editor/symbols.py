@@ -9,7 +9,7 @@ from functools import lru_cache
 from decidsl.apps.editor.document import Document
 from decidsl.base.diagnostics import Span
 from decidsl.data.spelling import loosely
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Definition, name_of
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, Definition, name_of
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
@@ -24,7 +24,7 @@ class Role(Enum):
     AMOUNT = auto()
     TITLE = auto()  # the name of a limit or a report
     BUILT_IN = auto()
-    LAW = auto()
+    FAMILY = auto()
     ARGUMENT = auto()
     KEYWORD = auto()  # a word that the grammar takes for a name, such as `distinct`
     COLUMN = auto()
@@ -127,15 +127,15 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.LABEL
         case s.Head() if atom is parent.name:
             return Role.BUILT_IN if atom.text == "p" else Role.TABLE
-        case s.Head() | s.LawLine() if any(axis and atom is label for axis, label in parent.givens):
+        case s.Head() | s.FamilyLine() if any(axis and atom is label for axis, label in parent.givens):
             return Role.LABEL
         case s.Quantifier() if atom is parent.name:
             return Role.BUILT_IN
         case s.Call() if atom is parent.name and atom.text not in document.names.defined:
-            return Role.BUILT_IN if atom.text in (*FIGURES, *FUNCTIONS) else Role.UNKNOWN
-        case s.LawLine() if atom is parent.law:
-            return Role.LAW
-        case s.LawLine() if atom in parent.names:
+            return Role.BUILT_IN if atom.text in (*QUANTITIES, *FUNCTIONS) else Role.UNKNOWN
+        case s.FamilyLine() if atom is parent.family:
+            return Role.FAMILY
+        case s.FamilyLine() if atom in parent.names:
             return Role.ARGUMENT
         case s.SamplesLine() if atom is parent.weight:
             return Role.COLUMN
@@ -165,7 +165,7 @@ def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:
         return Role.LABEL
     if isinstance(line, s.SamplesLine) and loosely(text) in map(loosely, document.columns(line)):
         return Role.COLUMN
-    if is_word and text in (*FIGURES, *FUNCTIONS):
+    if is_word and text in (*QUANTITIES, *FUNCTIONS):
         return Role.BUILT_IN
     return Role.LABEL if names.waits(atom) and not isinstance(line, s.Broken) else Role.UNKNOWN
 

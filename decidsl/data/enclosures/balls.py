@@ -10,7 +10,7 @@ from flint import arb, arb_series
 
 from decidsl.base.precision import working_precision
 from decidsl.data.enclosures.search import WHOLE, Sides, halved
-from decidsl.data.laws import LAWS, special
+from decidsl.data.families import FAMILIES, special
 from decidsl.model.continuous import Ball
 from decidsl.model.functions import BRACKET, INVERSE, LARGER, VARIABLE_NAMES, Atom, Function
 from decidsl.model.ranges import Curve
@@ -151,7 +151,7 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
 
 
 def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
-    """At a `point`, a law gets its rational arguments as they are."""
+    """At a `point`, a distribution gets its rational arguments as they are."""
 
     def operand(operand_function: Function) -> Any:
         if operand_function.number is not None or (point and operand_function.is_polynomial):
@@ -165,16 +165,16 @@ def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, i
         if not atom.operands:
             return variables[atom.variable]
         operands = list(map(operand, atom.operands))
-        if atom.name not in LAWS:
+        if atom.name not in FAMILIES:
             return _OPERATIONS[atom.name](*map(special.ball, operands))
-        law = LAWS[atom.name]
+        family = FAMILIES[atom.name]
         edge, *arguments = operands
-        for n, (parameter, argument) in enumerate(zip(law.parameters, arguments, strict=True)):
+        for n, (parameter, argument) in enumerate(zip(family.parameters, arguments, strict=True)):
             if isinstance(argument, arb_series) and not parameter.in_series:
                 if not all(coefficient.is_zero() for coefficient in argument.coeffs()[1:]):
                     return special.unknown(argument)
                 arguments[n] = argument[0]
-        return law.tail(edge, False, *arguments)
+        return family.tail(edge, False, *arguments)
 
     return power
 

@@ -85,7 +85,7 @@ def _only_decides(step: Step) -> bool:
 
 
 def _runs(steps: dict[int, Step]) -> list[tuple[Between, Step]]:
-    """A lot is for its own counts only."""
+    """A random choice is for its own counts only."""
     least = min(steps)
     most = max(steps)
     return [

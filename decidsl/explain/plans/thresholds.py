@@ -36,7 +36,8 @@ class Look(NamedTuple):
 
 
 class Threshold(NamedTuple):
-    """Strictly between the ratios on its two sides, or else the ratio at which a lot is drawn, rounded."""
+    """Strictly between the ratios on its two sides, or else the ratio at which a random choice is drawn,
+    rounded."""
 
     value: Fraction | None  # None is infinity
     randomized: bool

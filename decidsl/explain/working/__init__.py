@@ -25,7 +25,7 @@ class Working:
     thresholds: Thresholds | None
     program: Program
     dual: Dual | None
-    primal: Primal | None  # the best solution known, which is `returned` unless lots do better
+    primal: Primal | None  # the best solution known, which is `returned` unless randomizing does better
     returned: Primal | None  # the answer's own strategy
 
     @property

@@ -20,7 +20,8 @@ def excerpt(
     rival: Strategy | None,
     most: int,
 ) -> Indices:
-    """In rising order. Some are where the guide draws lots, and some where its rival departs from it."""
+    """In rising order. Some are where the guide chooses at random, and some where its rival departs from
+    it."""
     if task.measures.points <= 3 * most:
         return np.arange(task.measures.points)
     distance = _from_borders(task, groups, guide) if groups or task.order else _margins(task, cost)

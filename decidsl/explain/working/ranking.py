@@ -94,9 +94,9 @@ def basis_at(task: Task, ranking: Ranking, points: Indices) -> list[list[Fractio
 
 def _by_measure(task: Task) -> Task:
     """With a piece for each measure, which a reader knows better than 0.9 p(x | a) - 0.1 p(x | b)."""
-    figure = task.objectives[0].figure
+    quantity = task.objectives[0].quantity
     first = (ONE,) + (ZERO,) * (len(task.decisions) - 1)
-    rates = (replace(figure, expression=Expression(ZERO, {m: first})) for m in task.measures_in_use)
+    rates = (replace(quantity, expression=Expression(ZERO, {m: first})) for m in task.measures_in_use)
     return replace(task, objectives=tuple(Objective(rate, 1) for rate in rates), limits=())
 
 

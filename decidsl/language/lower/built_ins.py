@@ -1,4 +1,4 @@
-"""The figures that need no definition: `error`, `undecided` and `risk`."""
+"""The quantities that need no definition: `error`, `undecided` and `risk`."""
 
 from functools import cached_property
 
@@ -18,7 +18,7 @@ class BuiltIns:
         self._names = names
 
     def quantity_of(self, word: s.Word) -> s.Node | Value:
-        """What a built-in figure is the mean of."""
+        """What a built-in quantity is the mean of."""
         if word.text == "risk":
             return s.Word(word.span, "loss")
         self._check_decisions(word)

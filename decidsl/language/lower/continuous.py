@@ -10,10 +10,10 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
-from decidsl.data.laws import LAWS
-from decidsl.data.laws.reals import approximate
+from decidsl.data.families import FAMILIES
+from decidsl.data.families.reals import approximate
 from decidsl.language.lower.axes import binned
-from decidsl.language.lower.laws import cases_of, reals_for, statement_of
+from decidsl.language.lower.families import cases_of, reals_for, statement_of
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -40,13 +40,18 @@ class Found:
     """The statements of the continuous observation. Until its edges are known, `line` has one at 0."""
 
     line: s.AxisLine
-    laws: Sequence[s.LawLine]
+    families: Sequence[s.FamilyLine]
 
 
 def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
-    """The statements with that axis as a binned one. Where no law has a density, the word is a label."""
-    laws = s.of_type(lines, s.LawLine)
-    dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
+    """The statements with that axis as a binned one. Where no distribution has a density, the word is a
+    label."""
+    families = s.of_type(lines, s.FamilyLine)
+    dense = {
+        line.axis.text
+        for line in families
+        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
+    }
     declared = [
         line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)
     ]
@@ -59,7 +64,7 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
     if not any(isinstance(line, s.PlanLine) for line in lines):  # which is refused as a whole
         _check_uses(lines, first.name.text)
-    found = Found(cut, [line for line in laws if line.axis.text == first.name.text])
+    found = Found(cut, [line for line in families if line.axis.text == first.name.text])
     return [cut if line is first else line for line in lines], found
 
 
@@ -67,8 +72,8 @@ def with_edges(
     found: Found, spec: Resolved, evaluator: Evaluator, edges: Edges
 ) -> tuple[Evaluator, Continuous]:
     names, line = evaluator.names, found.line
-    for law in filter(spec.faulty.__contains__, found.laws):
-        raise spec.faulty[law]
+    for family in filter(spec.faulty.__contains__, found.families):
+        raise spec.faulty[family]
     number = names.numbers[line.name.text]
     others = size([names.axes[other] for other in names.of_kind("observations") if other != number])
     _OTHERS.check(others, line.span)
@@ -87,7 +92,7 @@ def with_edges(
         *_densities(found, spec, _on_axes(evaluator, axes, number, named or (Fraction(0),), line)),
         named,
     )
-    chosen = sorted({*named, *edges}) or [_first_edge(continuous, found.laws[0])]
+    chosen = sorted({*named, *edges}) or [_first_edge(continuous, found.families[0])]
     ceilings.POINTS.check(others * (len(chosen) + 1), line.span)
     return _on_axes(evaluator, axes, number, chosen, line), continuous
 
@@ -134,8 +139,8 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
             continue
         node = line.head if isinstance(line, s.DataLine) else line
         sound: set[s.Node | None] = {side for side, _ in _comparisons(node, name)}
-        if isinstance(line, s.LawLine):
-            sound.update((line.axis, line.law))
+        if isinstance(line, s.FamilyLine):
+            sound.update((line.axis, line.family))
         elif isinstance(line, s.PriorLine):
             sound.update(label for label, _ in line.entries)
         elif isinstance(line, s.LimitLine | s.ReportLine):
@@ -159,19 +164,19 @@ def _densities(
 
     names = evaluator.names
     reals = reals_for(spec.lines, evaluator)
-    statements = [statement_of(line, reals) for line in found.laws]
+    statements = [statement_of(line, reals) for line in found.families]
     for word in (word for statement in statements for word in statement.true_values):
         message = f"the distribution of a continuous observation cannot use the true value of `{word.text}`"
         raise error(word.span, message, _BINS)
     parents = sorted({axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)})
-    ceilings.TERMS.check(math.prod(names.shape(parents)), found.laws[0].span)
+    ceilings.TERMS.check(math.prod(names.shape(parents)), found.families[0].span)
     densities = {}
     for case in cases_of(parents, names):
         for each in (each for each in statements if each.heading.pinned.items() <= case.items()):
-            if each.law.counts:
-                message = f"`{found.line.name.text}` is continuous, and `{each.law.name}` has no density"
-                raise error(each.line.law.span, message, _BINS)
-            density = density_of(each.law, list(map(approximate, each.arguments(case))))
+            if each.family.counts:
+                message = f"`{found.line.name.text}` is continuous, and `{each.family.name}` has no density"
+                raise error(each.line.family.span, message, _BINS)
+            density = density_of(each.family, list(map(approximate, each.arguments(case))))
             if not density.spread:
                 raise error(
                     each.line.span, "this distribution is too narrow or too wide to pick edges for", _BINS
@@ -180,7 +185,7 @@ def _densities(
     return tuple(names.axes[number].name for number in parents), densities
 
 
-def _first_edge(continuous: Continuous, line: s.LawLine) -> Fraction:
+def _first_edge(continuous: Continuous, line: s.FamilyLine) -> Fraction:
     low, high = continuous.reach
     if low >= high:
         message = "these distributions lie so far apart that no edge can be worked out in all of them"
@@ -193,7 +198,8 @@ def _first_edge(continuous: Continuous, line: s.LawLine) -> Fraction:
 
 
 def with_occurring(continuous: Continuous, network: Network) -> Continuous:
-    """Notes which laws each labelling of the other observations can occur with, for any later edges."""
+    """Notes which distributions each labelling of the other observations can occur with, for any later
+    edges."""
     names = network.names
     observations = names.of_kind("observations")
     number = observations[continuous.axis]
@@ -214,6 +220,6 @@ def check_denominators(task: Task) -> None:
     """A ratio's denominator must not be negative at any edges, which only its weights can show."""
     for objective in task.objectives:
         if objective.ratio and objective.ratio.bottom.constant < 0:
-            span = objective.figure.span
+            span = objective.quantity.span
             message = f"the denominator of `{span.text}` could be negative at some edges"
             raise error(span, message, f"write it with no probability subtracted, or {_BINS}")

@@ -12,10 +12,10 @@ from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.figure_walk import Context
 from decidsl.language.lower.merging import distinct_rows
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.quantity_walk import Context
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.kinds import Kinds, Need

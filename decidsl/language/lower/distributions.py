@@ -1,8 +1,8 @@
 """From the statements that give distributions to their network."""
 
 from decidsl.base.diagnostics import Faults
+from decidsl.language.lower.families import Statement, family_part, reals_for, statement_of
 from decidsl.language.lower.formulas import formula_part
-from decidsl.language.lower.laws import Statement, law_part, reals_for, statement_of
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import Part, prior_part, recounted, samples_part, table_part
 from decidsl.language.lower.sources import Sources
@@ -19,11 +19,11 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
     faults = Faults()
     parts = dict[s.Node, Part]()
     reals = reals_for(spec.lines, evaluator.unmerged)
-    laws = list[Statement]()
+    families = list[Statement]()
     for line in spec.lines:
         with faults.gather(line.span):
             match line:
-                case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.LawLine() if line in spec.faulty:
+                case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.FamilyLine() if line in spec.faulty:
                     raise spec.faulty[line]
                 case s.TableLine(body=s.Formula()) if line.head.name.text == "p":
                     parts[line] = formula_part(line, evaluator.unmerged)
@@ -33,14 +33,14 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
                     parts[line] = samples_part(line, heading_of(line.head, names), names, sources)
                 case s.PriorLine():
                     parts[line] = prior_part(line, evaluator.unmerged)
-                case s.LawLine():
-                    laws.append(statement_of(line, reals))
-    readings = readings_in(laws)
-    for law in (law for law in laws if law.axis not in readings):
-        with faults.gather(law.line.span):
-            parts[law.line] = law_part(law)
+                case s.FamilyLine():
+                    families.append(statement_of(line, reals))
+    readings = readings_in(families)
+    for family in (family for family in families if family.axis not in readings):
+        with faults.gather(family.line.span):
+            parts[family.line] = family_part(family)
     faults.stop_if_any()
-    parts.update(joint_parts(laws, spec.lines))
+    parts.update(joint_parts(families, spec.lines))
     parts = {line: parts[line] for line in spec.lines if line in parts}
     all_parts = list(parts.values())
     if sources.inputs.new_cases is None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
-from decidsl.data.laws.reals import binary
+from decidsl.data.families.reals import binary
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.laws import cases_of
+from decidsl.language.lower.families import cases_of
 from decidsl.language.lower.parts import Part, check_sums, with_cases
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
@@ -20,7 +20,7 @@ from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.statements import Heading, heading_of
 from decidsl.language.syntax import tree as s
-from decidsl.model.provenance import RoundedLaw
+from decidsl.model.provenance import RoundedFamily
 from decidsl.model.rationals import Rationals, fit
 
 
@@ -52,10 +52,10 @@ def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
     if not line.counts:
         check_sums(value, heading, names)
     part = with_cases(Part(heading, value.numerators), names, "the counts")
-    rounded_law = RoundedLaw(
+    rounded_family = RoundedFamily(
         line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line
     )
-    return replace(part, rounded=(rounded_law,)) if rounded else part
+    return replace(part, rounded=(rounded_family,)) if rounded else part
 
 
 def _real(line: s.TableLine, reals: Reals) -> tuple[Value, bool]:

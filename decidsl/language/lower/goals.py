@@ -7,7 +7,7 @@ from fractions import Fraction
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
-from decidsl.language.lower.figure_walk import Context
+from decidsl.language.lower.quantity_walk import Context
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing
@@ -15,11 +15,11 @@ from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.axes import positions_on
 from decidsl.model.expression import Expression, Formula, depends_on_strategy, terms_within
-from decidsl.model.task import Figure, Limit, Objective
+from decidsl.model.task import Limit, Objective, Quantity
 
 
 class Goals:
-    """With `shares`, every figure that is a plain share of cases carries those cases.
+    """With `shares`, every quantity that is a plain share of cases carries those cases.
 
     A goal that ignores the strategy is a mistake, but for a `swept` one: a weight may pass through 0.
     """
@@ -43,7 +43,7 @@ class Goals:
         expression = self._terms.expression(line.expression, Context())
         if not depends_on_strategy(expression) and not self._swept:
             raise self._constant("objective", line.expression)
-        objective = Objective(self._figure(None, line.expression, {}, expression), line.sign)
+        objective = Objective(self._quantity(None, line.expression, {}, expression), line.sign)
         if not objective.ratio:
             _check_convex([objective.cost])
         elif self._terms.least_value(objective.ratio.bottom, line.expression.span) < 0:
@@ -51,11 +51,11 @@ class Goals:
             raise error(line.expression.span, message, "a ratio can be optimized only if it never is")
         return objective
 
-    def reports(self, line: s.ReportLine) -> list[Figure]:
+    def reports(self, line: s.ReportLine) -> list[Quantity]:
         if (ranges := self._terms.ranges) and ranges.covers(line.domain):
             return ranges.reports(line)
         return [
-            self._figure(line.name, line.expression, case, self._terms.expression(line.expression, context))
+            self._quantity(line.name, line.expression, case, self._terms.expression(line.expression, context))
             for case, context in self._cases(line.domain)
         ]
 
@@ -68,24 +68,28 @@ class Goals:
         cases = self._cases(line.domain)
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
-        figures, bounds = (
+        quantities, bounds = (
             [self._terms.expression(side, context) for _, context in cases]
             for side in (node, comparison.right)
         )
-        # At a point of a sweep both sides may be constant, and the figure is still the one written as such.
-        both = all(side.is_constant for side in (*figures, *bounds)) and self._terms.kinds.is_figure(node)
-        if all(figure.is_constant for figure in figures) and not both:
-            node, sign, figures, bounds = comparison.right, FLIPPED[sign], bounds, figures
+        # At a point of a sweep both sides may be constant, and the quantity is still the one written as such.
+        both = all(side.is_constant for side in (*quantities, *bounds)) and self._terms.kinds.is_quantity(
+            node
+        )
+        if all(quantity.is_constant for quantity in quantities) and not both:
+            node, sign, quantities, bounds = comparison.right, FLIPPED[sign], bounds, quantities
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
-        for (case, _), expression, bound in zip(cases, figures, bounds, strict=True):
-            figure = self._figure(line.name, node, case, expression, share=confidence is not None)
-            if confidence is not None and not ((figure.proportion or figure.two_rates) and bound.is_constant):
+        for (case, _), expression, bound in zip(cases, quantities, bounds, strict=True):
+            quantity = self._quantity(line.name, node, case, expression, share=confidence is not None)
+            if confidence is not None and not (
+                (quantity.proportion or quantity.two_rates) and bound.is_constant
+            ):
                 raise _no_share(node.span, bound)
             ratio = expression.sole_part
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
                 raise _not_linear(ratio)
-            limits.append(Limit(figure, sign, bound, other.span, confidence))
+            limits.append(Limit(quantity, sign, bound, other.span, confidence))
         _check_convex(
             [excess for limit in self._on_the_strategy(limits, comparison) for excess in limit.excesses]
         )
@@ -108,14 +112,14 @@ class Goals:
     def _cases(self, domain: s.Domain | None) -> list[tuple[Fixing, Context]]:
         return self._terms.cases(domain, Context()) if domain else [({}, Context())]
 
-    def _figure(
+    def _quantity(
         self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression, *, share: bool = False
-    ) -> Figure:
+    ) -> Quantity:
         proportion = self._terms.proportion(expression) if share or self._shares else None
-        figure = Figure(uncommented((name or node).span), self._names.case(case), expression, node.span)
+        quantity = Quantity(uncommented((name or node).span), self._names.case(case), expression, node.span)
         if proportion and proportion.prevalence is not None:
-            return replace(figure, two_rates=proportion)
-        return replace(figure, proportion=proportion) if proportion else figure
+            return replace(quantity, two_rates=proportion)
+        return replace(quantity, proportion=proportion) if proportion else quantity
 
     def _check_equality(self, comparison: s.Comparison) -> None:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
@@ -127,14 +131,14 @@ class Goals:
                 comparison.span, "an `=` limit needs `randomized`: a partition seldom meets it exactly", hint
             )
 
-    def _check_bound(self, figure: s.Node, bound: s.Node) -> None:
+    def _check_bound(self, quantity: s.Node, bound: s.Node) -> None:
         """A probability's bound above 1 has lost its `%`, unless it is worked out, as `2 * alpha` is."""
         written = self._names.plain(bound)
         if isinstance(written, s.Word) and self._names.defined.get(written.text):
             value = self._evaluator.values.get(written.text)
         else:
             value = written.value if isinstance(written, s.Number) else None
-        if not (isinstance(value, Fraction) and value > 1 and self._is_probability(figure)):
+        if not (isinstance(value, Fraction) and value > 1 and self._is_probability(quantity)):
             return
         shown = numerals.figure(value)
         message = f"a probability is at most 1, and this bound is {shown}"

@@ -11,7 +11,7 @@ from decidsl.base.diagnostics import Faults, Span, error, listed
 from decidsl.language.lower.arrays import at, cells_of, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names
-from decidsl.model.provenance import MANTISSA, RoundedLaw
+from decidsl.model.provenance import MANTISSA, RoundedFamily
 from decidsl.model.rationals import Integers, Mask, common_denominator, fit, total
 
 _AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at most 10 MB
@@ -54,7 +54,7 @@ class Network:
         self._unmerged = replace(names, cells=None)
         self.observations = frozenset(names.of_kind("observations"))
         groups: dict[frozenset[int], list[Part]] = {}
-        self.rounded: list[RoundedLaw] = []
+        self.rounded: list[RoundedFamily] = []
         self._notes: list[str] = []
         for part in parts:
             groups.setdefault(frozenset(part.heading.left), []).append(part)
@@ -134,9 +134,11 @@ class Network:
 
     def rounding(self) -> list[str]:
         """What was integrated and what was rounded, in sentences."""
-        laws = [f"`{name}`" for name in dict.fromkeys(each.law for each in self.rounded)]
-        what = f"The {listed(laws, len(laws))} probabilities" if laws else ""
-        return [*self._notes, f"{what} are rounded to {MANTISSA} bits; all else is exact."] if laws else []
+        families = [f"`{name}`" for name in dict.fromkeys(each.family for each in self.rounded)]
+        what = f"The {listed(families, len(families))} probabilities" if families else ""
+        return (
+            [*self._notes, f"{what} are rounded to {MANTISSA} bits; all else is exact."] if families else []
+        )
 
     def _over_points(self, array: Integers) -> Integers:
         return np.broadcast_to(array, self.names.shape(self.observations)).flatten()

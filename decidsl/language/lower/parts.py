@@ -19,7 +19,7 @@ from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
-from decidsl.model.provenance import RoundedLaw, Sample
+from decidsl.model.provenance import RoundedFamily, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
@@ -45,9 +45,11 @@ class Part:
     heading: Heading
     weights: Integers
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
-    rounded: tuple[RoundedLaw, ...] = ()
+    rounded: tuple[RoundedFamily, ...] = ()
     notes: tuple[str, ...] = ()
-    gapless: frozenset[int] = frozenset()  # the axes that have no value between two labels under this law
+    gapless: frozenset[int] = (
+        frozenset()
+    )  # the axes that have no value between two labels under this distribution
 
 
 def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:

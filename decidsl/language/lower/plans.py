@@ -1,6 +1,6 @@
 """`repeat` and `optional`: the plans that they allow, and `times(x)`.
 
-In a plan's figures, the last dimension of an array holds outcomes in place of decisions. So `times(x)` is
+In a plan's quantities, the last dimension of an array holds outcomes in place of decisions. So `times(x)` is
 one more thing that the strategy settles, and `P` and `E` need not know of plans.
 """
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from functools import partial, reduce
 
-from decidsl.data.laws.reals import TRUE_VALUE, Real, apply
+from decidsl.data.families.reals import TRUE_VALUE, Real, apply
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import REAL_FUNCTIONS, Fixing
 from decidsl.language.syntax import tree as s
@@ -13,7 +13,7 @@ class Reals:
     """An expression's rational parts are left to the evaluator, which takes all cases at once."""
 
     def __init__(self, evaluator: Evaluator, measured: frozenset[int] = frozenset()) -> None:
-        """`measured` are the binned axes whose own laws have a density."""
+        """`measured` are the binned axes whose own distributions have a density."""
         self.evaluator, self._names, self._measured = evaluator, evaluator.names, measured
         self._leaves: dict[s.Node, dict[s.Node, None]] = {}
         self._rational: dict[s.Node, bool] = {}

@@ -31,7 +31,7 @@ from decidsl.model.features import Feature
 from decidsl.model.order import Order, Trend
 from decidsl.model.provenance import Provenance
 from decidsl.model.spaces import AtMostCuts
-from decidsl.model.task import Figure, Limit, Objective, Task
+from decidsl.model.task import Limit, Objective, Quantity, Task
 
 
 def lower(
@@ -52,8 +52,8 @@ def lower(
     with faults.gather(Span(spec.source, 0, 0)):
         plans = plans_of(sound, evaluator)
     written = [line for line in spec.lines if isinstance(line, s.PlanLine)]
-    clashing = len(written) > 1 and bool(s.of_type(written, s.RepeatLine))
-    if clashing or any(plans is None or line in spec.faulty for line in written):
+    conflicting = len(written) > 1 and bool(s.of_type(written, s.RepeatLine))
+    if conflicting or any(plans is None or line in spec.faulty for line in written):
         faults.add(SpecError(spec.errors))  # without the whole plan, some `times` may have no value
         faults.stop_if_any()
     network, parts = network_of(spec, evaluator, sources)
@@ -72,7 +72,7 @@ def lower(
 
     objectives: list[Objective] = []
     limits: list[Limit] = []
-    reports: list[Figure] = []
+    reports: list[Quantity] = []
     order: list[Trend] = []
     otherwise = shape = None
     for line in sorted(sound, key=lambda line: isinstance(line, s.ObjectiveLine) and line.later):
@@ -153,8 +153,8 @@ def _provenance(
             missing = missing_of(line, names.axes).of(names.axes[number].column)
             spellings[name] = tuple(dict.fromkeys((*spellings.get(name, ()), *missing)))
     params = {name: value for name in names.defined if isinstance(value := values.get(name), Fraction)}
-    laws = {line.span for line in s.of_type(lines, s.LawLine)}
-    by_law = [each for each in network.distributions if each.span in laws]
+    families = {line.span for line in s.of_type(lines, s.FamilyLine)}
+    by_family = [each for each in network.distributions if each.span in families]
     return Provenance(
         spec.source,
         params,
@@ -172,6 +172,6 @@ def _provenance(
         weight_columns=tuple(
             dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
         ),
-        law_arguments=frozenset(names.axes[a].name for each in by_law for a in each.parents),
+        family_arguments=frozenset(names.axes[a].name for each in by_family for a in each.parents),
         gapless=frozenset(names.axes[a].name for part in parts.values() for a in part.gapless),
     )

@@ -13,8 +13,8 @@ from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.events import condition_of
-from decidsl.language.lower.figure_walk import Cases, Context, FigureWalk
 from decidsl.language.lower.probability import Mean, Probabilities
+from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
 from decidsl.language.resolve.names import in_order_of_use
@@ -22,7 +22,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
 from decidsl.model.measures import Measures
-from decidsl.model.task import Figure, Limit, Proportion
+from decidsl.model.task import Limit, Proportion, Quantity
 
 
 class Ranges(Protocol):
@@ -34,10 +34,10 @@ class Ranges(Protocol):
 
     def limits(self, line: s.LimitLine) -> list[Limit]: ...
 
-    def reports(self, line: s.ReportLine) -> list[Figure]: ...
+    def reports(self, line: s.ReportLine) -> list[Quantity]: ...
 
 
-class Terms(FigureWalk[Expression]):
+class Terms(QuantityWalk[Expression]):
     is_planned = False
     ranges: Ranges | None = None
 
@@ -52,8 +52,8 @@ class Terms(FigureWalk[Expression]):
         self.least_values: dict[Span, list[Fraction]] = {}
 
     def expression(self, node: s.Node, context: Context) -> Expression:
-        """Each figure is worked out once for each context."""
-        if not self.kinds.is_figure(node):
+        """Each quantity is worked out once for each context."""
+        if not self.kinds.is_quantity(node):
             return self._constant(node, context)
         node = self._names.plain(node)
         if isinstance(node, s.Quantifier):  # it fixes its axes anew, so it is the same for all their labels
@@ -87,7 +87,7 @@ class Terms(FigureWalk[Expression]):
 
     def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         cases = self.cases(node.domain, context)
-        if not self.kinds.is_figure(node.term):
+        if not self.kinds.is_quantity(node.term):
             self._probabilities.spend(len(cases), node.span)
         return cases
 

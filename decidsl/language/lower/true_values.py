@@ -1,4 +1,4 @@
-"""Laws whose arguments use the true value of a binned axis, as one distribution for each such axis."""
+"""Readings whose arguments use the true value of a binned axis, as one joint distribution."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
-from decidsl.data.laws import exact
-from decidsl.language.lower.laws import Arguments, Statement, cases_of
+from decidsl.data.families import exact
+from decidsl.language.lower.families import Arguments, Statement, cases_of
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Fixing, Names
@@ -19,7 +19,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.rationals import check_size, fit
 
 if TYPE_CHECKING:
-    from decidsl.data.laws.readings import Reading
+    from decidsl.data.families.readings import Reading
 
 _INTEGRALS = ceilings.Ceiling(
     "cells to integrate over a true value", 50_000, "use wider bins for the readings", "DECIDSL_MAX_INTEGRALS"
@@ -71,7 +71,7 @@ def _measurand(
 def _joint_part(
     measurand: Sequence[Statement], readings: Sequence[Sequence[Statement]], names: Names
 ) -> Part:
-    from decidsl.data.laws.integrals import Measurand, joint_rows  # ball arithmetic is slow to load
+    from decidsl.data.families.integrals import Measurand, joint_rows  # ball arithmetic is slow to load
 
     every = [each for reading in readings for each in reading]
     number = measurand[0].axis
@@ -94,7 +94,7 @@ def _joint_part(
     weights = np.zeros(shape, dtype=object)
     for case in cases_of(sorted(given), names):
         statement = _in_force(measurand, case, names)
-        value = Measurand(axis.name, statement.law, _sound_arguments(statement, case), edges)
+        value = Measurand(axis.name, statement.family, _sound_arguments(statement, case), edges)
         for some in bins:
             fixing = {**case, number: some.start}
             found, places = zip(
@@ -135,13 +135,13 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
 
 
 def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
-    law = measurand.law
+    family = measurand.family
     arguments = measurand.arguments(case)
     line = measurand.line
-    if law.counts:
-        message = f"the true value of `{line.axis.text}` is used, and `{law.name}` has no density"
-        raise error(line.law.span, message, "give each of its parts a distribution with a density")
-    if law.name == "uniform" and not all(isinstance(end, Fraction) for end in arguments):
+    if family.counts:
+        message = f"the true value of `{line.axis.text}` is used, and `{family.name}` has no density"
+        raise error(line.family.span, message, "give each of its parts a distribution with a density")
+    if family.name == "uniform" and not all(isinstance(end, Fraction) for end in arguments):
         message = f"the true value of `{line.axis.text}` is used, so these ends must be rational"
         raise error(line.span, message, "write them as decimals")
     return arguments
@@ -149,16 +149,16 @@ def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
 
 def _reading(statement: Statement, fixing: Fixing) -> tuple["Reading", Sequence[int]]:
     """With the position of each of its bins on its axis."""
-    from decidsl.data.laws.readings import Reading
+    from decidsl.data.families.readings import Reading
 
-    law = statement.law
+    family = statement.family
     site = statement.site
     arguments = statement.arguments(fixing)
     if site.axis.edges is not None:
-        cuts = exact.cuts_of(site.axis) if law.counts else site.axis.edges.fractions()
-        return Reading(law, arguments, tuple(cuts), site.at), range(len(cuts) + 1)
-    counts = law.function(
+        cuts = exact.cuts_of(site.axis) if family.counts else site.axis.edges.fractions()
+        return Reading(family, arguments, tuple(cuts), site.at), range(len(cuts) + 1)
+    counts = family.function(
         [argument if isinstance(argument, Fraction) else 0 for argument in arguments]
     ).counts or range(1)
     places = exact.positions_of(site, counts)
-    return Reading(law, arguments, tuple(counts[1:]), site.at), places
+    return Reading(family, arguments, tuple(counts[1:]), site.at), places

@@ -9,8 +9,8 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.data import dates
+from decidsl.data.families.reals import apply
 from decidsl.data.labels import labelled, unknown_label
-from decidsl.data.laws.reals import apply
 from decidsl.data.numbers import why_no_number
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value

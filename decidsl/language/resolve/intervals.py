@@ -7,7 +7,7 @@ from decidsl.base.diagnostics import error
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 
-MOST_IN_A_QUANTIFIER = 2  # a figure is proven over intervals, or over boxes in a plane
+MOST_IN_A_QUANTIFIER = 2  # a quantity is proven over intervals, or over boxes in a plane
 _STEPS = 20  # of the grid that an error suggests
 
 

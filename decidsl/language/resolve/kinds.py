@@ -7,8 +7,8 @@ from itertools import pairwise
 from decidsl.base.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
 from decidsl.language.resolve import intervals
 from decidsl.language.resolve.names import (
-    FIGURES,
     FUNCTIONS,
+    QUANTITIES,
     REAL_FUNCTIONS,
     VALUE_FUNCTIONS,
     Names,
@@ -22,7 +22,7 @@ from decidsl.language.syntax import tree as s
 class Need(Enum):
     EVENT = auto()
     VALUE = auto()  # a number for each case
-    FIGURE = auto()  # a value, or a number of the entire task, which may depend on the strategy
+    QUANTITY = auto()  # a value, or a number of the entire task, which may depend on the strategy
 
 
 Operands = Iterator[tuple[s.Node, Need]]
@@ -35,9 +35,9 @@ class Kinds:
     def __init__(self, names: Names, planned: Mapping[str, s.PlanLine] | None = None) -> None:
         """`planned` are the observations of the plan, where objectives, limits and reports are checked."""
         self.names, self._planned = names, planned
-        # The faults in the branches of an `if` between figures count only if the branch is taken.
+        # The faults in the branches of an `if` between quantities count only if the branch is taken.
         self.dormant: dict[s.Node, SpecError] = {}
-        self._figures: dict[s.Node, bool] = {}
+        self._quantities: dict[s.Node, bool] = {}
         self._known: dict[tuple[s.Node, bool], dict[Diagnostic, None]] = {}
 
     def require(self, node: s.Node, need: Need) -> None:
@@ -56,27 +56,29 @@ class Kinds:
         for word, number in zip(domain.axes, numbers, strict=True):
             self._check_always_seen(number, word)
 
-    def is_figure(self, node: s.Node) -> bool:
+    def is_quantity(self, node: s.Node) -> bool:
         """Whether there is a probability or a quantifier in it."""
         node = self.names.plain(node)
-        if node not in self._figures:
+        if node not in self._quantities:
             match node:
                 case s.Word(text=text):
-                    found = text in FIGURES and not self.names.is_name(node) and not self.names.owners(text)
+                    found = (
+                        text in QUANTITIES and not self.names.is_name(node) and not self.names.owners(text)
+                    )
                 case s.Call(name=name) if name.text not in VALUE_FUNCTIONS or name.text in self.names.defined:
                     found = True
                 case s.Quantifier():
                     found = True
                 case s.Call():
-                    found = any(map(self.is_figure, node.arguments))
+                    found = any(map(self.is_quantity, node.arguments))
                 case s.Choice():
-                    found = self.is_figure(node.then) or self.is_figure(node.otherwise)
+                    found = self.is_quantity(node.then) or self.is_quantity(node.otherwise)
                 case s.Sum() | s.Operation():
-                    found = any(map(self.is_figure, s.children(node)))
+                    found = any(map(self.is_quantity, s.children(node)))
                 case _:
                     found = False
-            self._figures[node] = found
-        return self._figures[node]
+            self._quantities[node] = found
+        return self._quantities[node]
 
     def faults(self, node: s.Node, need: Need) -> dict[Diagnostic, None]:
         found: dict[Diagnostic, None] = {}
@@ -84,14 +86,14 @@ class Kinds:
             plain = self.names.plain(node)
             if isinstance(plain, s.Word) and plain.text in self.names.doubtful:
                 return found
-            figure = need is Need.FIGURE and self.is_figure(plain)
-            if (plain, figure) not in self._known:
-                for operand in self._figure(plain) if figure else self._case(plain):
+            quantity = need is Need.QUANTITY and self.is_quantity(plain)
+            if (plain, quantity) not in self._known:
+                for operand in self._quantity(plain) if quantity else self._case(plain):
                     found.update(self.faults(*operand))
                     if len(found) >= ENOUGH:
                         break
-                self._known[plain, figure] = found
-            found = self._known[plain, figure]
+                self._known[plain, quantity] = found
+            found = self._known[plain, quantity]
             if not found:
                 self._check_kind(node, plain, need)
         except SpecError as caught:
@@ -101,8 +103,10 @@ class Kinds:
     def _check_kind(self, node: s.Node, plain: s.Node, need: Need) -> None:
         names = self.names
         if isinstance(plain, s.Word) and self._is_stranger(plain):
-            if need is not Need.EVENT and plain.text not in FIGURES:  # no label from a file could stand here
-                hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *FIGURES])
+            if (
+                need is not Need.EVENT and plain.text not in QUANTITIES
+            ):  # no label from a file could stand here
+                hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *QUANTITIES])
                 raise error(plain.span, f"there is no name `{plain.text}`", hint)
         elif isinstance(plain, s.Logic | s.Comparison | s.Membership | s.Decide) or names.is_label(plain):
             if need is not Need.EVENT:
@@ -144,7 +148,7 @@ class Kinds:
                     self._check_always_seen(names.numbers.get(name), node)
             case s.Word() if self._is_stranger(node) and names.waits(node):
                 pass
-            case s.Word(text=text) if text in FIGURES and not names.owners(text):
+            case s.Word(text=text) if text in QUANTITIES and not names.owners(text):
                 raise _depends_on_strategy(node)
             case s.Atom():
                 self._check_always_seen(names.bare_label(node)[0], node)
@@ -197,16 +201,16 @@ class Kinds:
             sides = [side for side in sides if self._is_stranger(names.plain(side))][:1] or sides
         yield from ((side, Need.VALUE) for side in sides)
 
-    def _figure(self, node: s.Node) -> Operands:
+    def _quantity(self, node: s.Node) -> Operands:
         """The operands of a node that has a probability or a quantifier in it."""
         match node:
             case s.Choice():
                 yield node.condition, Need.EVENT
                 for branch in node.then, node.otherwise:
-                    if found := self.faults(branch, Need.FIGURE):
+                    if found := self.faults(branch, Need.QUANTITY):
                         self.dormant[branch] = SpecError(found)
             case s.Quantifier():
-                yield node.term, Need.FIGURE
+                yield node.term, Need.QUANTITY
                 yield from self.domain(node.domain)
                 if node.name.text == "sum":
                     intervals.check_discrete(node.domain.axes, "there is no `sum over` it", self.names)
@@ -218,7 +222,7 @@ class Kinds:
                     raise error(node.span, "`risk` is `E(loss)`, and there is no `loss`", hint)
                 yield s.Word(node.span, "loss"), Need.VALUE
             case _:
-                yield from ((operand, Need.FIGURE) for operand in s.children(node))
+                yield from ((operand, Need.QUANTITY) for operand in s.children(node))
 
     def _call(self, node: s.Call) -> Operands:
         self._check_callable(node)
@@ -226,19 +230,19 @@ class Kinds:
         arguments = _arguments(node)
         if name in self.names.defined:
             yield arguments[0], Need.EVENT
-            if not self.is_figure(node.name) and not self.names.doubtful:
+            if not self.is_quantity(node.name) and not self.names.doubtful:
                 raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
-            yield node.name, Need.FIGURE
-        elif name in FIGURES:
+            yield node.name, Need.QUANTITY
+        elif name in QUANTITIES:
             yield arguments[0], Need.EVENT
-            yield from self._figure(node.name)
+            yield from self._quantity(node.name)
         elif name == "times":
             self._check_times(node)
         elif name in REAL_FUNCTIONS:
             hint = "state the goal on what is inside it, as `E(x) <= 4` for `sqrt(E(x)) <= 2`"
             raise error(node.span, f"`{name}` cannot be taken of a quantity of the whole task", hint)
         else:
-            need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.FIGURE)
+            need = {"P": Need.EVENT, "E": Need.VALUE}.get(name, Need.QUANTITY)
             yield from ((argument, need) for argument in arguments)
             if node.condition:
                 yield node.condition, Need.EVENT
@@ -290,11 +294,11 @@ class Kinds:
             if isinstance(line, s.TableLine):
                 hint = f"write `{name}` alone, or `{line.head.span.text}`"
                 what = "arguments but its own axes"
-            if name in FIGURES + FUNCTIONS:
+            if name in QUANTITIES + FUNCTIONS:
                 hint = f"rename it, to reach the built-in `{name}`"
             raise error(node.name.span, f"`{name}` is {noun(line)}, and takes no {what}", hint)
-        if not line and name not in FIGURES + FUNCTIONS:
-            near = did_you_mean(name, [*self.names.defined, *FIGURES, *FUNCTIONS])
+        if not line and name not in QUANTITIES + FUNCTIONS:
+            near = did_you_mean(name, [*self.names.defined, *QUANTITIES, *FUNCTIONS])
             known = f"there are {listed([f'`{function}`' for function in FUNCTIONS], len(FUNCTIONS))}"
             raise error(node.name.span, f"there is no function `{name}`", near or known)
 

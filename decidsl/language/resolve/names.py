@@ -18,8 +18,12 @@ from decidsl.model.rationals import Indices, Integers, Mask
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
-FIGURES = ("error", "undecided", "risk")
-REAL_FUNCTIONS = ("sqrt", "exp", "log")  # only a law or a distribution's formula can take an irrational value
+QUANTITIES = ("error", "undecided", "risk")
+REAL_FUNCTIONS = (
+    "sqrt",
+    "exp",
+    "log",
+)  # only a distribution's arguments or formula can take an irrational value
 # Each of these is a number for each case, if its arguments are.
 VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times")
 FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
@@ -232,14 +236,14 @@ class Names:
             return owners[0], self.position(owners[0], label)
         if self.owners(label.text) and not self.waits(label):
             hint = f"write `decide {shown}`"
-            if label.text in FIGURES:
+            if label.text in QUANTITIES:
                 hint = f"it hides the built-in `{label.text}`: write `P(decide {shown})`, or rename it"
             raise error(label.span, f"`{label.text}` is a decision", hint)
         raise Pending if self.waits(label) else self.unknown(label)
 
     def unknown(self, word: s.Atom) -> SpecError:
         labels = (label for axis in self.axes if not axis.is_scale for label in axis.labels)
-        others = self.rows.titles if self.rows else FIGURES
+        others = self.rows.titles if self.rows else QUANTITIES
         lists = (
             definition.items or ()
             for definition in self.defined.values()

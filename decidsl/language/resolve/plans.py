@@ -53,7 +53,7 @@ def _check_draws(name: str, lines: Sequence[s.Node], names: Names) -> None:
         if isinstance(line, s.DataLine) and line.head.name.text == "p":
             joint = line.head.axes if len(line.head.axes) > 1 else ()
             words = [*joint, *(axis or label for axis, label in line.head.givens)]
-        elif isinstance(line, s.LawLine) and line.axis.text != name:
+        elif isinstance(line, s.FamilyLine) and line.axis.text != name:
             words = [atom for argument in line.arguments for atom in atoms_in(argument, names)]
             words += [axis or label for axis, label in line.givens]
         for word in words:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decidsl.base.diagnostics import Diagnostic, Faults, Source, SpecError, error
 from decidsl.language.resolve.features import refused_lines
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
-from decidsl.language.resolve.names import FIGURES, FUNCTIONS, Names, Pending, atoms_in
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, Names, Pending, atoms_in
 from decidsl.language.resolve.plans import check_plan, planned_in
 from decidsl.language.resolve.scope import scope
 from decidsl.language.resolve.statements import operands
@@ -84,7 +84,7 @@ def _checked(
 def _check_words(node: s.Node, names: Names, faults: Faults) -> None:
     """Finds the misspellings in a `let` that is never used, and so has no kind."""
     for word in s.words_in(node):
-        known = word.text in names.defined or word.text in (*names.numbers, *FIGURES, *FUNCTIONS)
+        known = word.text in names.defined or word.text in (*names.numbers, *QUANTITIES, *FUNCTIONS)
         if not (known or names.owners(word.text) or names.waits(word)):
             faults.add(names.unknown(word))
 

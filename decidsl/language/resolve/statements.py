@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Span, did_you_mean, error, listed
 from decidsl.language.resolve import intervals
+from decidsl.language.resolve.families import arguments_of
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
-from decidsl.language.resolve.laws import arguments_of
 from decidsl.language.resolve.names import Fixing, Names, Pending
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
@@ -28,16 +28,16 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
         case s.PriorLine():
             yield from ((value, Need.VALUE) for _, value in line.entries)
             prior_positions(line, names)
-        case s.LawLine():
+        case s.FamilyLine():
             yield from ((argument, Need.VALUE) for argument in line.arguments)
-            _check_law(line, names)
+            _check_family(line, names)
         case s.ObjectiveLine():
-            yield line.expression, Need.FIGURE
+            yield line.expression, Need.QUANTITY
         case s.ReportLine():
-            yield line.expression, Need.FIGURE
+            yield line.expression, Need.QUANTITY
             yield from kinds.domain(line.domain) if line.domain else ()
         case s.LimitLine():
-            yield from ((line.comparison.left, Need.FIGURE), (line.comparison.right, Need.FIGURE))
+            yield from ((line.comparison.left, Need.QUANTITY), (line.comparison.right, Need.QUANTITY))
             yield from [(line.confidence, Need.VALUE)] if line.confidence else ()
             yield from kinds.domain(line.domain) if line.domain else ()
             _check_operator(line.comparison)
@@ -150,7 +150,7 @@ def _check_head(line: s.DataLine, names: Names) -> None:
     heading_of(head, names)
 
 
-def _check_law(line: s.LawLine, names: Names) -> None:
+def _check_family(line: s.FamilyLine, names: Names) -> None:
     arguments_of(line)
     names.axis(line.axis)
     intervals.check_discrete([line.axis], "it cannot have a prior", names)

@@ -30,7 +30,7 @@ _WORDS = {
     "TILDE": ("~",),
     "ORDER": ("<=", ">="),
 }
-_LAW = "write it like `x | sick ~ normal(3, 1)` or `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
+_FAMILY = "write it like `x | sick ~ normal(3, 1)` or `x ~ binomial(10, if k = a then 0.2 else 0.5)`"
 _PRIOR = "write each label and then its probability, as in `prior: a 0.3, b 0.7`"
 _QUANTIFIER = "write it like `max over k, z of error`"
 _REPEAT = (
@@ -46,7 +46,7 @@ _OPENINGS = (
     (r"(?i)minimax\b", "write `minimize max over k of error`"),
     (r"(?i)(hypothes[ei]s|class(es)?)\b", "list them after `states:`"),
     (r"(?i)actions?\b", "list them after `decisions:`"),
-    (r"[^~]*~", _LAW),
+    (r"[^~]*~", _FAMILY),
     (r"\w+\(.*\) *\{", "start a table with `table`"),
     (r"[pP]\([^|]*\) *=", _PRIOR),
     (r"\w+ *= *[-./0-9e]+ *(%|ppm)? *$", "name a number with `param NAME = ...`"),
@@ -91,7 +91,7 @@ _HABITS = (
     (r"\bdecide *", r"=", "write `decide LABEL`, with no `=`"),
     (r"\(.*", r"given\b", "write `|` before a condition"),
     (r"\b(error|undecided|risk) *", r"\|", "put the condition in brackets, as in `error(sick)`"),
-    (r"~.*", r"(if|when|for|given)\b|\|", _LAW),
+    (r"~.*", r"(if|when|for|given)\b|\|", _FAMILY),
     (r"^(?!prior).*[-+*/(=e] *[0-9.]+ *", r"\(|(error|undecided|risk|[PE])\b", "to multiply, write `*`"),
 )
 

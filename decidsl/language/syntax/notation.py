@@ -7,7 +7,7 @@ from typing import Any
 
 from decidsl.language.syntax import tree as s
 
-_FIGURES = ("error", "undecided", "risk")
+_QUANTITIES = ("error", "undecided", "risk")
 
 
 def plain_notation(lines: Sequence[s.Node]) -> tuple[s.Node, ...]:
@@ -18,14 +18,14 @@ def plain_notation(lines: Sequence[s.Node]) -> tuple[s.Node, ...]:
     declared = {
         line.name.text for line in lines if isinstance(line, s.AxisLine | s.ParamLine)
     } | tables.keys()
-    figures = {*_FIGURES, *lets} - declared
-    idle = _fixed_already(lines, lets, figures)
+    quantities = {*_QUANTITIES, *lets} - declared
+    idle = _fixed_already(lines, lets, quantities)
 
     def rewritten(call: s.Call) -> s.Node:
         name = call.name.text
         if name in tables and not call.condition and _are_axes(call.arguments, tables[name]):
             return s.Word(call.span, name)
-        if name in figures and not call.condition:
+        if name in quantities and not call.condition:
             events = _conjunction(call.arguments, idle)
             if events is None:
                 return s.Word(call.span, name)
@@ -59,7 +59,7 @@ def _conjunction(events: Sequence[s.Node], idle: set[s.Node]) -> s.Node | None:
     return kept[0] if kept else None
 
 
-def _fixed_already(lines: Sequence[s.Node], lets: dict[str, s.Node], figures: set[str]) -> set[s.Node]:
+def _fixed_already(lines: Sequence[s.Node], lets: dict[str, s.Node], quantities: set[str]) -> set[s.Node]:
     """The bare axes in conditions that a quantifier fixes, wherever their expression is used."""
     axes = s.of_type(lines, s.AxisLine)
     labels = {item.text for line in axes for item in line.items or () if isinstance(item, s.Atom)}
@@ -80,7 +80,7 @@ def _fixed_already(lines: Sequence[s.Node], lets: dict[str, s.Node], figures: se
         event
         for call in s.of_type(list(fixed), s.Call)
         for event in _conjuncts([call.condition] if call.condition else call.arguments)
-        if call.condition or call.name.text in figures
+        if call.condition or call.name.text in quantities
     )
     return {event for event in conditions if isinstance(event, s.Word) and event.text in names & fixed[event]}
 

@@ -285,9 +285,11 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _prior(self, span: Span, axis: s.Word | None, *entries: tuple[s.Atom, s.Node]) -> s.Node:
         return s.PriorLine(span, axis, entries)
 
-    def _law(self, span: Span, axis: Token, givens: Any, law: s.Word, *arguments: Any) -> s.Node:
+    def _family(self, span: Span, axis: Token, givens: Any, family: s.Word, *arguments: Any) -> s.Node:
         names, values = zip(*arguments, strict=True)
-        return s.LawLine(span, self._word(_span(self._source, axis), axis), givens or (), law, names, values)
+        return s.FamilyLine(
+            span, self._word(_span(self._source, axis), axis), givens or (), family, names, values
+        )
 
     def _argument(self, _: Span, name: Token | None, value: s.Node) -> tuple[s.Word | None, s.Node]:
         return self._word(_span(self._source, name), name) if name else None, value

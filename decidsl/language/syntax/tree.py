@@ -202,17 +202,17 @@ class PriorLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class LawLine(Node):
+class FamilyLine(Node):
     axis: Word
     givens: tuple[tuple[Word | None, Atom], ...]
-    law: Word
+    family: Word
     names: tuple[Word | None, ...]  # of each argument
     arguments: tuple[Node, ...]
 
     @property
     def head(self) -> Head:
         """That of a table for the same part of the distribution."""
-        return Head(self.span, Word(self.law.span, "p"), (self.axis,), self.givens)
+        return Head(self.span, Word(self.family.span, "p"), (self.axis,), self.givens)
 
 
 @dataclass(frozen=True, eq=False)
@@ -350,6 +350,6 @@ def words_in(node: Node) -> list[Word]:
     nodes = list(within(node))
     taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide)}
     taken.update(inner.name for inner in nodes if isinstance(inner, Quantifier))
-    taken.update(name for inner in nodes if isinstance(inner, LawLine) for name in inner.names if name)
+    taken.update(name for inner in nodes if isinstance(inner, FamilyLine) for name in inner.names if name)
     taken.update(label for inner in nodes if isinstance(inner, Membership) for label in inner.labels)
     return [inner for inner in nodes if isinstance(inner, Word) and inner not in taken]

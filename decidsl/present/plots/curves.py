@@ -60,7 +60,7 @@ def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: st
         # Lines that overlap must still be told apart in grey.
         marker = "os^Dv<>p"[number % 8] if len(points) <= _MOST_DOTS else "."
         look = {"color": colour, "ls": _DASHES[number % 4], "marker": marker}
-        line = axes.plot(xs, [_height(point.figures.get(column)) for point in points], ms=3)[0]
+        line = axes.plot(xs, [_height(point.quantities.get(column)) for point in points], ms=3)[0]
         line.set(**look)
         entries |= {short(name, 40): line} if name and number % keyed == 0 else {}
         if any(column in point.bounds for point in points):
@@ -82,7 +82,7 @@ def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: st
 
 def _scale(axes: Axes, column: Column, points: Sequence[Point], across: str) -> None:
     xs = [point.params[across] for point in points]
-    ys = [y for point in points if (y := point.figures.get(column)) is not None]
+    ys = [y for point in points if (y := point.quantities.get(column)) is not None]
     steps = {after - before for before, after in pairwise(sorted(set(xs)))}
     for scale, values, set_scale in (axes.xaxis, xs, axes.set_xscale), (axes.yaxis, ys, axes.set_yscale):
         even = scale is axes.xaxis and len(steps) == 1

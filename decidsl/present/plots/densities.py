@@ -31,9 +31,9 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
     columns = _spaced(len(cases), _MOST_COLUMNS)
     lines = lines_of(task, rows)
     name = short(task.observations[continuous.axis].name)
-    laws = {lines[column].densities[m] for column in columns for m in rows}
+    families = {lines[column].densities[m] for column in columns for m in rows}
     scores = np.linspace(-_SPREADS, _SPREADS, _POINTS)
-    grid = np.concatenate([plotted(law.centre) + plotted(law.spread) * scores for law in laws])
+    grid = np.concatenate([plotted(family.centre) + plotted(family.spread) * scores for family in families])
     edges = np.array([plotted(edge) for edge in edges_of(task)])
     shown = edges[(edges > grid.min()) & (edges < grid.max())]
     xs = np.unique([*grid, *shown, *np.nextafter(shown, -np.inf)])

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from scipy.special import xlog1py, xlogy
 
-from decidsl.explain.plans.figures import figures_of
+from decidsl.explain.plans.quantities import quantities_of
 from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import logarithms
@@ -142,11 +142,11 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
     palette = Palette(task.decisions)
     states, _ = plain_measures(task, _MOST_STATES)
     names = [short(task.measures.each[m].name or "nothing") for m in states]
-    figures = [figures_of(plan, rates[m]) for m in states]
-    chances = np.array([list(map(float, figure.decisions)) for figure in figures]).reshape(
+    quantities = [quantities_of(plan, rates[m]) for m in states]
+    chances = np.array([list(map(float, figure.decisions)) for figure in quantities]).reshape(
         -1, len(task.decisions)
     )
-    samples = np.array([float(figure.expected[0]) for figure in figures])
+    samples = np.array([float(figure.expected[0]) for figure in quantities])
 
     def bars(figure: FigureBase) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -155,7 +155,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
             palette.fill(left, d, np.column_stack([ends - chances[:, d], ends, rows - 0.35, rows + 0.35]))
         left.set(xlim=(0, 1), xlabel="probability of each decision", ylim=(len(states) - 0.5, -0.5))
         left.set_yticks(rows, names)
-        right.barh(rows, [figure.greatest[0] for figure in figures], 0.7, color=FAINT)
+        right.barh(rows, [figure.greatest[0] for figure in quantities], 0.7, color=FAINT)
         right.barh(rows, samples, 0.7, color=GREY)
         right.set_xlabel("expected sample (dark), and greatest")
         palette.key(figure, [left])

@@ -15,7 +15,7 @@ from decidsl.model.expression import Maximum, Rates, worst_of
 from decidsl.model.ranges import Curve, Worst
 from decidsl.model.rationals import Floats
 from decidsl.model.regions import Patch
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Quantity, Task
 from decidsl.present.plots.canvas import ACCENT, BLUE, INK, Picture, legend, plotted, short
 
 _MOST_PANELS, _MOST_CURVES = 4, 400
@@ -50,12 +50,18 @@ def over_ranges(task: Task, rates: Rates) -> Picture | None:
 
 
 def _panels(task: Task, rates: Rates) -> list[Panel]:
-    figures: list[tuple[Figure, Fraction | None]] = [
-        *((limit.figure, limit.bound.constant if limit.bound.is_constant else None) for limit in task.limits),
-        *((figure, None) for figure in (*(objective.figure for objective in task.objectives), *task.reports)),
+    quantities: list[tuple[Quantity, Fraction | None]] = [
+        *(
+            (limit.quantity, limit.bound.constant if limit.bound.is_constant else None)
+            for limit in task.limits
+        ),
+        *(
+            (figure, None)
+            for figure in (*(objective.quantity for objective in task.objectives), *task.reports)
+        ),
     ]
     panels: dict[Maximum, Panel] = {}
-    for figure, bound in figures:
+    for figure, bound in quantities:
         for maximum, coefficient in figure.expression.maxima:
             if maximum.range and (worst := worst_of(rates).get(maximum)):
                 whole = (

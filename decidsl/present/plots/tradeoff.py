@@ -45,7 +45,7 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
     if errors is None:
         return None
     lines = [
-        (limit.figure.title, _line(excess, errors))
+        (limit.quantity.title, _line(excess, errors))
         for limit in task.limits
         for excess in limit.excesses
         if excess.weights and not excess.parts

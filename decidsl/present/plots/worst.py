@@ -65,18 +65,18 @@ def worst_cases(task: Task, rates: Rates) -> Picture | None:
 
 def families(task: Task, rates: Rates) -> list[tuple[str, list[Bar]]]:
     """Each `max over` or `min over`, and each limit `for all`, with its cases."""
-    single = [limit.figure.expression for limit in task.limits if not limit.figure.at]
+    single = [limit.quantity.expression for limit in task.limits if not limit.quantity.at]
     maxima = maxima_within([objective.cost for objective in task.objectives] + single)
     found = [
         (maximum.span.text, _pieces(maximum, rates))
         for maximum in maxima
         if maximum.over and not maximum.range
     ]
-    for _, group in groupby(task.limits, lambda limit: limit.figure.span):
+    for _, group in groupby(task.limits, lambda limit: limit.quantity.span):
         limits = list(group)
         bars = [bar for limit in limits if (bar := _limited(limit, rates))]
         if len(bars) > 1:
-            found.append((limits[0].figure.name, bars))
+            found.append((limits[0].quantity.name, bars))
     # A maximum inside another comes once for each outer case, and has no name to tell them apart.
     titles = [title for title, _ in found]
     return [family for family in found if titles.count(family[0]) == 1]
@@ -88,11 +88,11 @@ def _pieces(maximum: Maximum, rates: Rates) -> list[Bar]:
 
 
 def _limited(limit: Limit, rates: Rates) -> Bar | None:
-    value = limit.figure.reading(rates).value
+    value = limit.quantity.reading(rates).value
     bound = value_of(limit.bound, rates)
     if value is None or limit.operator == "=":
         return None
-    return Bar(case_text(limit.figure.at), value, limit.signs[0] * (value - bound), bound)
+    return Bar(case_text(limit.quantity.at), value, limit.signs[0] * (value - bound), bound)
 
 
 def _worst_of(bars: list[Bar]) -> list[Bar]:

@@ -31,7 +31,7 @@ def advice_sentences(task: Task, answer: Answer, advice: Advice) -> Iterator[str
         line = line_for(task, trend)
         yield f"The order on line {trend.span.line} may point the wrong way: `{line}` {reached}."
     if answer.promise and (advice.usable or advice.reversed):
-        yield "That is on the cases fitted, within the tightened limits. It carries no promise."
+        yield "That is on the cases fitted, within the tightened limits. It carries no guarantee."
 
 
 def line_for(task: Task, restriction: Restriction) -> str:
@@ -40,7 +40,7 @@ def line_for(task: Task, restriction: Restriction) -> str:
 
 def value_in(other: Alternative) -> Fraction:
     assert other.answer.rates is not None
-    return value_of(other.task.objectives[0].figure.expression, other.answer.rates)
+    return value_of(other.task.objectives[0].quantity.expression, other.answer.rates)
 
 
 def _usable(task: Task, answer: Answer, other: Alternative) -> Iterator[str]:
@@ -64,7 +64,7 @@ def _values(task: Task, answer: Answer, other: Alternative) -> tuple[str, str]:
     objective = task.objectives[0]
     if answer.rates is None:
         return number(value, FINE_DIGITS), ""
-    solved_value = value_of(objective.figure.expression, answer.rates)
+    solved_value = value_of(objective.quantity.expression, answer.rates)
     loss = objective.sign * (value - solved_value)
     digits = min(numerals.apart(value, solved_value, FINE_DIGITS), _MOST_DIGITS)
     price = f", which is {number(abs(loss), 2)} {'worse' if loss > 0 else 'better'}" if loss else " too"

@@ -16,7 +16,7 @@ from decidsl.model.runs import points_text
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Objective, Task
 from decidsl.present.sentences.advice import advice_sentences
-from decidsl.present.sentences.clash import clash_sentences
+from decidsl.present.sentences.conflict import conflict_sentences
 from decidsl.present.sentences.continuous import interval_sentences, open_sentence
 from decidsl.present.sentences.notes import case_counts, note_sentences
 from decidsl.present.sentences.plans import plan_notes, threshold_sentences
@@ -39,7 +39,7 @@ from decidsl.present.sentences.wording import (
 
 _FEW = 3  # worst cases that are spelt out
 _UNSEEN = Fraction(1, 10**6)  # a smaller gap is stated in the explanation only
-_MOST_DIGITS = 10  # that are spent on telling two figures apart
+_MOST_DIGITS = 10  # that are spent on telling two quantities apart
 _MIXES = {
     frozenset({"states"}): "prior",
     frozenset({"interventions"}): "mix of interventions",
@@ -54,9 +54,9 @@ def headline(task: Task, answer: Answer) -> str:
     if answer.rates is None:
         if answer.status == "unknown":
             return f"Unknown: no {kind} was found in time"
-        if not answer.clash and not answer.proofs:
+        if not answer.conflict and not answer.proofs:
             return "No rule: the confidence is not reached"
-        only = answer.clash.excess is None if answer.clash else not task.randomized
+        only = answer.conflict.excess is None if answer.conflict else not task.randomized
         none = "rule of this shape" if only and task.shape else strategy_noun(task, randomized=not only)
         return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
     values = []
@@ -64,7 +64,7 @@ def headline(task: Task, answer: Answer) -> str:
         cost = value_of(objective.cost, answer.rates)
         rival = answer.relaxation.cost if answer.relaxation and not position else cost
         digits = min(numerals.apart(cost, rival, FINE_DIGITS), _MOST_DIGITS)
-        values.append(f"{objective.figure.title} = {number(objective.sign * cost, digits)}")
+        values.append(f"{objective.quantity.title} = {number(objective.sign * cost, digits)}")
     opening = f"Optimal {kind}" if answer.status == "optimal" else f"Best {kind} found"
     cost = value_of(task.objectives[0].cost, answer.rates)
     bound = answer.proofs[0].bound if answer.proofs else None
@@ -93,7 +93,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             *worst_sentences(task, answer.rates),
             *_standing(task, answer, answer.rates, explanation),
         ]
-        if not _tightened(task):  # lots, or looser limits, would void the promise about new cases
+        if not _tightened(task):  # randomizing, or looser limits, would void the promise about new cases
             reasons += _randomized_optimum(task, answer.rates, explanation)
             reasons += price_sentences(
                 task, explanation, apart=_lots_do_better(task, answer.rates, explanation)
@@ -130,8 +130,8 @@ def _rule(
 
 def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
     kind = rival_text(task, explanation.restrictions)
-    if answer.clash:
-        yield from clash_sentences(task, answer.clash, explanation)
+    if answer.conflict:
+        yield from conflict_sentences(task, answer.conflict, explanation)
     elif answer.status == "infeasible" and answer.proofs:
         yield f"No {kind} keeps the limits{and_a_value(task, answer)}."
     elif answer.status == "unknown":
@@ -146,7 +146,7 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
         )
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
-            yield f"If there is one, its {quoted(objective.figure)} is {_at_best(objective, bound)}."
+            yield f"If there is one, its {quoted(objective.quantity)} is {_at_best(objective, bound)}."
         would_do = answer.relaxation and not task.randomized and not task.ranged
         enough = ", or `randomized`," if would_do and is_supported(task, Feature.RANDOMIZED) else ""
         yield f"A longer `--time-limit`{enough} may give an answer."
@@ -155,13 +155,13 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
 def _step(task: Task, step: Step) -> str:
     limit = task.limits[step.limit]
     where = condition_text(step.run)
-    value = evaluate(limit.figure.expression, step.rates)
+    value = evaluate(limit.quantity.expression, step.rates)
     assert value is not None  # a limit whose condition never comes about is not broken
     shown, bound = side_by_side(value, value_of(limit.bound, step.rates))
     sign = ">" if value > value_of(limit.bound, step.rates) else "<"
     return (
         f"Deciding {task.decisions.labels[step.decision]} also where {where} would break the limit "
-        f"{quoted(limit.figure)}: {shown} {sign} {bound}."
+        f"{quoted(limit.quantity)}: {shown} {sign} {bound}."
     )
 
 
@@ -198,7 +198,7 @@ def _randomized_optimum(task: Task, rates: Rates, explanation: Explanation) -> I
         where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
         reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
         shape = shape_text(task, explanation.restrictions)
-        if task.plans and shape:  # a plan by lot is never held to an order
+        if task.plans and shape:  # a randomized plan is never held to an order
             where, shape = ", with no cut-offs required,", ""
         best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
         if not task.ranged:
@@ -215,7 +215,7 @@ def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> It
         proven = answer.status == "optimal"
         if proof.bound == cost:
             rivals = f"{kind} that ties on the objectives before it"
-            yield f"On {quoted(objective.figure)}, no {rivals} does better."
+            yield f"On {quoted(objective.quantity)}, no {rivals} does better."
         elif proof.bound is not None:
             yield _gap(f"any {kind} that ties so far", objective, cost, proof.bound, proven=proven)
             yield from _claim(answer, position, objective, cost)
@@ -225,7 +225,7 @@ def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, 
     at_best = _at_best(objective, bound, min(numerals.apart(bound, cost, FINE_DIGITS), _MOST_DIGITS))
     gap = f", so this one is off the best by at most {share((cost - bound) / abs(cost))}" if cost else ""
     opening = "For" if proven else "The search stopped with a gap still open: for"
-    return f"{opening} {rivals}, {quoted(objective.figure)} is {at_best}{gap}."
+    return f"{opening} {rivals}, {quoted(objective.quantity)} is {at_best}{gap}."
 
 
 def _claim(answer: Answer, position: int, objective: Objective, cost: Fraction) -> Iterator[str]:

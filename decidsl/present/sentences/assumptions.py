@@ -31,8 +31,8 @@ def goal_sentence(goal: WrittenGoal) -> str:
 def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> Iterator[str]:
     if not provenance.rounded:
         return
-    laws = listed(
-        [f"`{each.law}` for {each.axis} (line {each.line})" for each in provenance.rounded],
+    families = listed(
+        [f"`{each.family}` for {each.axis} (line {each.line})" for each in provenance.rounded],
         len(provenance.rounded),
     )
     if earlier:
@@ -43,7 +43,7 @@ def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> It
         error = (
             f"In each distribution, the probability of a bin, or of a run of bins, is off by at most {most}."
         )
-    yield f"Rounded: {laws}. The proof is about the rounded tables. {error}"
+    yield f"Rounded: {families}. The proof is about the rounded tables. {error}"
 
 
 def notes_besides_rounding(provenance: Provenance) -> tuple[str, ...]:

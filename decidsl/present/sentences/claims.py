@@ -82,12 +82,12 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
         if proof.bound is None:
             return
-        value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
+        value = None if answer.rates is None else value_of(objective.quantity.expression, answer.rates)
         goal = "minimize" if objective.sign > 0 else "maximize"
         claim = Claim(value, objective.sign * proof.bound)
         rivals = rivals_text(noun, task.randomized, kept, later=position > 0)
         yield goal_sentence(task.provenance.goals[position])
-        yield bound_text(goal, claim, rivals, Style(numerals.figure), quoted(objective.figure))
+        yield bound_text(goal, claim, rivals, Style(numerals.figure), quoted(objective.quantity))
 
 
 def _assumed(task: Task) -> Iterator[str]:
@@ -108,6 +108,6 @@ def _promised(task: Task, answer: Answer) -> Iterator[str]:
     yield from promise_sentences(task, answer.promise)
     yield from counts
     if answer.promise and answer.rates is not None:
-        yield "This is a statistical promise. The certificate does not cover it."
+        yield "This is a statistical guarantee. The certificate does not cover it."
     elif not answer.promise and not counts:
-        yield "Nothing more is promised: the answer holds for new cases as far as the assumptions do."
+        yield "Nothing more is guaranteed: the answer holds for new cases as far as the assumptions do."

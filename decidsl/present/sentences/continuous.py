@@ -7,7 +7,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed
-from decidsl.data.laws import LAWS
+from decidsl.data.families import FAMILIES
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
 from decidsl.model.continuous import Density, other_cases
@@ -27,10 +27,10 @@ from decidsl.present.sentences.wording import (
 from decidsl.solve.spaces.edges.lines import by_line, continuous_of, direction_of
 
 if TYPE_CHECKING:
-    from decidsl.certificate.certified_laws import AllEdges
+    from decidsl.certificate.certified_families import AllEdges
 
 _FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
-_FEW_LAWS, _LAW_DIGITS = 4, 10
+_FEW_FAMILIES, _FAMILY_DIGITS = 4, 10
 
 
 def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
@@ -68,26 +68,27 @@ def all_edges_sentence(task: Task) -> str:
 
 
 def verdict_lines(proven: "AllEdges") -> Iterator[str]:
-    """The laws are spelt out, since without the spec they are only the certificate's word."""
+    """The distributions are spelt out, since without the spec they are only the certificate's word."""
 
-    def law(density: Density) -> str:
-        described = LAWS[density.law]
+    def family(density: Density) -> str:
+        described = FAMILIES[density.family]
         names = (
             f"{parameter.name} = " if described.needs_names else "" for parameter in described.parameters
         )
         texts = (
-            name + number(each, _LAW_DIGITS) for name, each in zip(names, density.arguments, strict=True)
+            name + number(each, _FAMILY_DIGITS) for name, each in zip(names, density.arguments, strict=True)
         )
         return f"{described.name}({', '.join(texts)})"
 
-    by_measure = ((name, list(dict.fromkeys(map(law, each)))) for name, each in proven.densities.items())
-    laws = listed(
-        [f"{listed(texts, _FEW_LAWS, 'or')} for {enclosed(name)}" for name, texts in by_measure], _FEW_LAWS
+    by_measure = ((name, list(dict.fromkeys(map(family, each)))) for name, each in proven.densities.items())
+    families = listed(
+        [f"{listed(texts, _FEW_FAMILIES, 'or')} for {enclosed(name)}" for name, texts in by_measure],
+        _FEW_FAMILIES,
     )
-    steps = listed([number(edge, _LAW_DIGITS) for edge in proven.named], _FEW_LAWS)
+    steps = listed([number(edge, _FAMILY_DIGITS) for edge in proven.named], _FEW_FAMILIES)
     yield "Proven too, in ball arithmetic, by decidsl and not by its stand-alone checker:"
     weights = steps and f", with weights that may step at {steps}"
-    yield f"- But for rounding, the tables follow {laws}{weights}."
+    yield f"- But for rounding, the tables follow {families}{weights}."
     yield f"- Under those, what is said above of other rules holds for all edges of {proven.axis}."
 
 

@@ -28,7 +28,7 @@ def evaluation_headline(evaluation: Evaluation) -> str:
     verdict = f"breaks {listed(faults)}" if faults else "keeps the limits" if task.limits else "scores"
     verdict += ", and may break the shape" * (evaluation.shape_kept is None)
     values = (
-        f"{each.figure.title} = {number(value_of(each.figure.expression, evaluation.rates), FINE_DIGITS)}"
+        f"{each.quantity.title} = {number(value_of(each.quantity.expression, evaluation.rates), FINE_DIGITS)}"
         for each in task.objectives
     )
     subject = f"{'On the new cases, the' if evaluation.on_new_cases else 'The'} {_noun(evaluation)}"
@@ -46,15 +46,15 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     yield from worst_sentences(task, evaluation.rates)
     yield _comparison(evaluation)
     for limit in task.limits:
-        if limit.is_ratio and evaluate(limit.figure.expression, evaluation.rates) is None:
-            yield f"`{limit.figure.title}` is kept only because its condition never occurs."
+        if limit.is_ratio and evaluate(limit.quantity.expression, evaluation.rates) is None:
+            yield f"`{limit.quantity.title}` is kept only because its condition never occurs."
     if evaluation.has_lots:
         so = "so it is measured against strategies that may do so too"
         yield f"The {_noun(evaluation)} is randomized, {so}."
         if evaluation.has_intervals:
             yield "A share that a random choice affects is an expectation, not a count, and has no interval."
     if any(limit.confidence for limit in task.limits):
-        yield "Limits `with confidence` are judged on these cases alone; an evaluation promises nothing."
+        yield "Limits `with confidence` are judged on these cases alone; an evaluation guarantees nothing."
     yield from weighted_rows(task)
     yield from range_note(task)
     yield from task.provenance.notes

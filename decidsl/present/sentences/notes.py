@@ -23,7 +23,7 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
     if (notes := explanation.notes) is None:
         return
     if notes.vacuous:
-        names = listed([quoted(task.limits[position].figure) for position in notes.vacuous], 3)
+        names = listed([quoted(task.limits[position].quantity) for position in notes.vacuous], 3)
         yield f"{names}: the decision in the condition is never made, so the limit holds trivially."
     if len(notes.impossible):
         shape = shape_text(task, explanation.restrictions) if notes.by_neighbours else ""

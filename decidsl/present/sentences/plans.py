@@ -25,7 +25,9 @@ THRESHOLDS = (
 MORE_THRESHOLDS = "`--working` lists the thresholds."
 
 _FEW_LABELS = 8
-_SHORT = 100  # a lot is drawn more easily from a fraction with a smaller denominator than from a decimal
+_SHORT = (
+    100  # a random choice is drawn more easily from a fraction with a smaller denominator than from a decimal
+)
 _LONGEST_SWEPT = 60  # characters of a plan in a sweep's table
 
 

@@ -33,7 +33,7 @@ def price_sentences(task: Task, explanation: Explanation, *, apart: bool) -> Ite
         # "Any other" would take in a limit that has no price and has not been named.
         named = len(free) + len(priced) + len(tight) == len(lines)
         names = many if named and len(free) > _FEW else listed(free, _FEW, "or")
-        yield f"Loosening {names} would not improve {quoted(task.objectives[0].figure)}."
+        yield f"Loosening {names} would not improve {quoted(task.objectives[0].quantity)}."
 
 
 def _offers(task: Task, priced: Sequence[LinePrice], where: str) -> Iterator[str]:
@@ -54,10 +54,10 @@ def _offers(task: Task, priced: Sequence[LinePrice], where: str) -> Iterator[str
 
 
 def _name(task: Task, line: LinePrice) -> str:
-    figure = task.limits[line.limits[0]].figure
+    quantity = task.limits[line.limits[0]].quantity
     if len(line.limits) == 1:
-        return quoted(figure)
-    return f"`{figure.name}` (for all {', '.join(axis for axis, _ in figure.at)})"
+        return quoted(quantity)
+    return f"`{quantity.name}` (for all {', '.join(axis for axis, _ in quantity.at)})"
 
 
 def _offer(task: Task, line: LinePrice) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""What is promised about new cases, or why nothing can be, in words."""
+"""What is guaranteed about new cases, or why nothing can be, in words."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -7,7 +7,7 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed
 from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise, Tally
 from decidsl.model.task import Task
-from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_faults, rules_out
+from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_errors, rules_out
 from decidsl.solve.reductions.confidence.claims import Claim, claims_of
 
 _MOST_LINES = 8
@@ -46,7 +46,7 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
         case "failed", HeldOut(seed, tallies):
             yield from _failed(claims, risk, tallies, seed)
         case _:
-            yield "Time ran out before any strategy could be tested, so nothing is promised."
+            yield "Time ran out before any strategy could be tested, so nothing is guaranteed."
 
 
 def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
@@ -54,9 +54,9 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
     claims = claims_of(task)
     method = promise.method
     if promise.outcome != "made":
-        yield "Nothing is promised of new cases, since there is no strategy."
+        yield "Nothing is guaranteed of new cases, since there is no strategy."
         return
-    yield "A statistical promise, which is not proven:"
+    yield "A statistical guarantee, which is not proven:"
     yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
     if isinstance(method, OrderStatistic):
         tested = any(isinstance(allowance, Passed) for allowance in method.allowed)
@@ -74,7 +74,7 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
     if isinstance(method, HeldOut):
         yield (
             "Not checked: that the earlier candidates passed too, or how the seed was chosen. Trying seeds "
-            "or strategies until one passes voids the promise."
+            "or strategies until one passes voids the guarantee."
         )
 
 
@@ -116,13 +116,13 @@ def _by_holdout(
 
 def _results(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally]) -> list[str]:
     return [
-        f"{_found(claim, tally)}; up to {most_faults(claim.rate, tally.cases, risk):,} would pass."
+        f"{_found(claim, tally)}; up to {most_errors(claim.rate, tally.cases, risk):,} would pass."
         for claim, tally in zip(claims, tallies, strict=True)
     ]
 
 
 def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: bool) -> Iterator[str]:
-    """For claims that would fail with no fault at all. `each` is the risk left for one of them."""
+    """For claims that would fail with no error at all. `each` is the risk left for one of them."""
     yield _refusal(risk)
     lines = []
     for claim in claims:
@@ -142,7 +142,7 @@ def _too_tight(
     claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int | Passed]
 ) -> Iterator[str]:
     yield _refusal(risk)
-    yield "Some cut-off keeps the limits on these cases, but none with the margin that the promise needs."
+    yield "Some cut-off keeps the limits on these cases, but none with the margin that the guarantee needs."
     yield from _few(
         [
             _allowance(claim, most)
@@ -165,9 +165,9 @@ def _failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], s
     yield f"About half the cases were held out (seed {seed}), and the first candidate failed on them."
     yield from _few(
         [
-            f"{_found(claim, tally)}." + _takes(claim, tally.faults, risk, "held-out case")
+            f"{_found(claim, tally)}." + _takes(claim, tally.errors, risk, "held-out case")
             for claim, tally in zip(claims, tallies, strict=True)
-            if not rules_out(claim.rate, tally.faults, tally.cases, risk)
+            if not rules_out(claim.rate, tally.errors, tally.cases, risk)
         ]
     )
     yield "Gather more cases, loosen a limit, or allow fewer strategies: wider bins, or `increasing`."
@@ -181,11 +181,13 @@ def _promise(claims: Sequence[Claim], risk: Fraction) -> Iterator[str]:
         "The cases must be independent, and new ones drawn as they were."
     )
     if len({claim.limit.confidence for claim in claims}) > 1:
-        yield "The promise covers the limits together, so all are held to the highest confidence asked for."
+        yield "The guarantee covers the limits together, so all are held to the highest confidence asked for."
 
 
 def _refusal(risk: Fraction) -> str:
-    return f"No strategy can be promised to keep the limits on new cases with confidence {percent(1 - risk)}."
+    return (
+        f"No strategy can be guaranteed to keep the limits on new cases with confidence {percent(1 - risk)}."
+    )
 
 
 def _limit(claim: Claim) -> str:
@@ -202,10 +204,10 @@ def _passed(claim: Claim, passed: Passed) -> str:
         )
         return f"`{claim.title}`{how} passed at no cut-off on the {counted(claim.cases, 'case')}.{needs}"
     first, last = passed.ends
-    picked = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
+    flagged = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
     return (
-        f"`{claim.title}`{how} passed at the cut-offs that flag {picked} of the "
-        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.faults, 'false positive')}."
+        f"`{claim.title}`{how} passed at the cut-offs that flag {flagged} of the "
+        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.errors, 'false positive')}."
     )
 
 
@@ -217,13 +219,13 @@ def _allowance(claim: Claim, most: int | Passed) -> str:
 
 def _found(claim: Claim, tally: Tally) -> str:
     return (
-        f"`{claim.title}` had {counted(tally.faults, 'error')} among {counted(tally.cases, 'held-out case')}"
+        f"`{claim.title}` had {counted(tally.errors, 'error')} among {counted(tally.cases, 'held-out case')}"
     )
 
 
-def _takes(claim: Claim, faults: int, risk: Fraction, noun: str) -> str:
-    needed = fewest_cases(claim.rate, faults, risk)
-    return f" To allow {faults:,} takes at least {counted(needed, noun)}." if needed else ""
+def _takes(claim: Claim, errors: int, risk: Fraction, noun: str) -> str:
+    needed = fewest_cases(claim.rate, errors, risk)
+    return f" To allow {errors:,} takes at least {counted(needed, noun)}." if needed else ""
 
 
 def _few(lines: Sequence[str]) -> Iterator[str]:

@@ -7,14 +7,14 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
 from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import Rates, ranged_within, worst_of
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Quantity, Task
 
-_DIGITS = 4  # of a worst value; a peak is flat, so more would not change its figure
+_DIGITS = 4  # of a worst value; a peak is flat, so more would not change its quantity
 
 
-def title_at_worst(figure: Figure, rates: Rates) -> str:
-    place = place_text((reading := figure.reading(rates)).worst_at, reading.at_jump)
-    return f"{figure.title}, {place}" if place else figure.title
+def title_at_worst(quantity: Quantity, rates: Rates) -> str:
+    place = place_text((reading := quantity.reading(rates)).worst_at, reading.at_jump)
+    return f"{quantity.title}, {place}" if place else quantity.title
 
 
 def place_text(case: Case, at_jump: bool) -> str:
@@ -30,12 +30,12 @@ def place_text(case: Case, at_jump: bool) -> str:
 
 
 def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
-    """Where the objectives are at their worst. The table of figures has that for the limits."""
-    for figure in (objective.figure for objective in task.objectives):
-        for maximum in ranged_within([figure.expression]):
+    """Where the objectives are at their worst. The table of quantities has that for the limits."""
+    for quantity in (objective.quantity for objective in task.objectives):
+        for maximum in ranged_within([quantity.expression]):
             assert maximum.range
             worst = worst_of(rates)[maximum]
-            alone = len(task.objectives) == 1 and maximum.span == figure.span
+            alone = len(task.objectives) == 1 and maximum.span == quantity.span
             name = "" if alone else f" in `{maximum.span.text}`"
             if worst.is_flat:
                 yield f"Every value of {listed(maximum.range.axes)} gives the same{name or ' value'}."

@@ -7,15 +7,15 @@ from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import quoted
-from decidsl.present.sentences.working import figure
+from decidsl.present.sentences.working import numeral
 
 
 def and_a_value(task: Task, answer: Answer) -> str:
     """What "no strategy keeps the limits" needs to be true, where those that give 0/0 are left out."""
     first = task.objectives[0]
     return (
-        f" and gives {quoted(first.figure)} a value other than 0/0"
-        if first.ratio and not answer.clash
+        f" and gives {quoted(first.quantity)} a value other than 0/0"
+        if first.ratio and not answer.conflict
         else ""
     )
 
@@ -30,8 +30,8 @@ def ratio_working(task: Task, answer: Answer) -> Iterator[str]:
         if not (ratio := objective.ratio) or proof.bound is None:
             continue
         if answer.rates is not None:
-            top, bottom = (figure(value_of(side, answer.rates)) for side in (ratio.top, ratio.bottom))
-            yield f"In {quoted(objective.figure)}, this strategy has A: {top}, and B: {bottom}."
+            top, bottom = (numeral(value_of(side, answer.rates)) for side in (ratio.top, ratio.bottom))
+            yield f"In {quoted(objective.quantity)}, this strategy has A: {top}, and B: {bottom}."
         level = numerals.exact(objective.sign * proof.bound)
         side = "below" if objective.sign > 0 else "above"
         among = "" if objective is task.objectives[0] else " that ties on the objectives before it"

@@ -45,7 +45,7 @@ _TIE = "tie once limits and worst cases are weighed in"
 
 
 def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: bool) -> Iterator[str]:
-    """`forced` says that only lots could follow the rule and do as well."""
+    """`forced` says that only randomizing could follow the rule and do as well."""
     if isinstance(rule.form, ByGroup):
         yield from _by_group(task, strategy, rule.form, forced=forced)
         return

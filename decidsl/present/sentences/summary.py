@@ -8,7 +8,7 @@ from decidsl.base.diagnostics import counted, listed
 from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis
 from decidsl.model.runs import points_text
-from decidsl.model.task import Figure, Limit, Task
+from decidsl.model.task import Limit, Quantity, Task
 from decidsl.present.sentences.notes import case_counts
 from decidsl.present.sentences.plans import statements
 from decidsl.present.sentences.spaces import words
@@ -27,15 +27,15 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
     rows += statements(task.plans) if task.plans else []
     for position, objective in enumerate(task.objectives):
         verb = "minimize" if objective.sign > 0 else "maximize"
-        rows.append((f"then {verb}" if position else verb, objective.figure.span.text))
-    for _, limits in groupby(task.limits, lambda limit: limit.figure.span):
+        rows.append((f"then {verb}" if position else verb, objective.quantity.span.text))
+    for _, limits in groupby(task.limits, lambda limit: limit.quantity.span):
         rows += [("subject to", text) for text in _limits(list(limits))]
     rows += [("subject to", words(task, each).statement) for each in space_of(task).restrictions]
-    for _, group in groupby(task.reports, lambda figure: figure.span):
-        named: dict[str, list[Figure]] = {}  # over a range, a line gives a least and a greatest
-        for figure in group:
-            named.setdefault(figure.name, []).append(figure)
-        rows += [("report", _named(figures[0]) + _cases(figures)) for figures in named.values()]
+    for _, group in groupby(task.reports, lambda quantity: quantity.span):
+        named: dict[str, list[Quantity]] = {}  # over a range, a line gives a least and a greatest
+        for quantity in group:
+            named.setdefault(quantity.name, []).append(quantity)
+        rows += [("report", _named(quantities[0]) + _cases(quantities)) for quantities in named.values()]
     if task.otherwise is not None:
         rows.append(("otherwise", f"decide {task.decisions.labels[task.otherwise]}"))
     return rows
@@ -73,25 +73,25 @@ def _labels(axis: Axis) -> str:
 
 def _limits(limits: list[Limit]) -> list[str]:
     """The limits of one line: together if they have the same bound, and else the first few."""
-    groups: dict[str, list[Figure]] = {}
+    groups: dict[str, list[Quantity]] = {}
     for limit in limits:
         bound = limit.bound.constant if limit.stated is None else limit.stated
         text = (in_full(bound) or number(bound, 10)) if limit.bound.is_constant else limit.bound_span.text
-        groups.setdefault(text, []).append(limit.figure)
+        groups.setdefault(text, []).append(limit.quantity)
     first = limits[0]
     over = [
         maximum.range.axes
-        for maximum, _ in first.figure.expression.maxima
-        if maximum.range and maximum.span == first.figure.span
+        for maximum, _ in first.quantity.expression.maxima
+        if maximum.range and maximum.span == first.quantity.span
     ]
     worst = (
         f", at the worst {listed(over[0])}"
-        if over and not first.figure.span.text.startswith(("max", "min"))
+        if over and not first.quantity.span.text.startswith(("max", "min"))
         else ""
     )
     promise = f" with confidence {numerals.exact(100 * first.confidence)}%" if first.confidence else ""
     texts = [
-        f"{_named(first.figure)} {first.operator} {text}{_cases(group)}{worst}{promise}"
+        f"{_named(first.quantity)} {first.operator} {text}{_cases(group)}{worst}{promise}"
         for text, group in groups.items()
     ]
     if len(texts) > _FEW_LABELS:
@@ -99,13 +99,13 @@ def _limits(limits: list[Limit]) -> list[str]:
     return texts
 
 
-def _named(figure: Figure) -> str:
-    return figure.name if figure.name == figure.span.text else f"{figure.name}: {figure.span.text}"
+def _named(quantity: Quantity) -> str:
+    return quantity.name if quantity.name == quantity.span.text else f"{quantity.name}: {quantity.span.text}"
 
 
-def _cases(figures: list[Figure]) -> str:
-    if not figures[0].at:
+def _cases(quantities: list[Quantity]) -> str:
+    if not quantities[0].at:
         return ""
-    axes = enclosed(", ".join(axis for axis, _ in figures[0].at))
-    cases = [enclosed(", ".join(label for _, label in figure.at)) for figure in figures]
+    axes = enclosed(", ".join(axis for axis, _ in quantities[0].at))
+    cases = [enclosed(", ".join(label for _, label in quantity.at)) for quantity in quantities]
     return f" for {axes} = {listed(cases, 3 if len(cases) > _FEW_CASES else _FEW_CASES)}"

@@ -13,7 +13,7 @@ def fit_noun(report: Report) -> str:
 
 
 def cases_text(count: Fraction) -> str:
-    """Lots and the bootstrap give parts of cases."""
+    """Random choices and the bootstrap give parts of cases."""
     return (
         f"{int(count):,}"
         if count.denominator == 1
@@ -29,7 +29,7 @@ def validation_headline(report: Report) -> str:
         f"breaks {counted(broken, 'limit')}" if broken else "keeps the limits" if report.limits else "scores"
     )
     values = (
-        f"{score.figure.title} = {'undefined' if score.value is None else number(score.value)}"
+        f"{score.quantity.title} = {'undefined' if score.value is None else number(score.value)}"
         for score in (objective.held_out for objective in report.objectives)
     )
     return printable(f"On held-out cases, the rule {verdict}: {', then '.join(values)}")
@@ -87,13 +87,13 @@ def _lacking_rules(report: Report) -> Iterator[str]:
 
 
 def _limits(report: Report) -> Iterator[str]:
-    doubtful = [quoted(limit.held_out.figure) for limit in report.limits if _is_in_doubt(limit)]
+    doubtful = [quoted(limit.held_out.quantity) for limit in report.limits if _is_in_doubt(limit)]
     if doubtful:
         yield f"For {listed(doubtful, 3)} the limit is inside the interval: new cases may keep or break it."
     stated = [
         limit.held_out.limit for limit in report.limits if not limit.held_out.kept or _is_in_doubt(limit)
     ]
-    if any(limit and limit.confidence is None and limit.figure.proportion for limit in stated):
+    if any(limit and limit.confidence is None and limit.quantity.proportion for limit in stated):
         yield "To keep a limit on new cases, add `with confidence 95%` to it."
     if any(limit.broken for limit in report.limits):
         yield f"A {fit_noun(report)} holds out few cases, so a limit can break in some by chance alone."
@@ -109,9 +109,9 @@ def _is_in_doubt(limit: Estimate) -> bool:
 def _cautions(report: Report) -> Iterator[str]:
     if any(limit.confidence for limit in report.task.limits):
         if report.design.bootstrap:
-            yield "A resample repeats cases, so no promise holds for it: use folds for `with confidence`."
+            yield "A resample repeats cases, so no guarantee holds for it: use folds for `with confidence`."
         else:
-            yield "Each fold's rule made its own promise, from fewer cases, so it may be more cautious."
+            yield "Each fold's rule has its own guarantee, from fewer cases, so it may be more cautious."
     if any(fit.rule and fit.rule.strategy.lots for fit in report.fits):
         yield "A case that is decided at random counts for each decision by its probability."
     if report.task.provenance.weight_columns:

@@ -1,4 +1,4 @@
-"""The words for numbers, observations, lots and measures."""
+"""The words for numbers, observations, random choices and measures."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from decidsl.explain.decimals import DIGITS as DIGITS
 from decidsl.model.axes import case_text
 from decidsl.model.runs import Run, edges_text, is_rising, run_text
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Quantity, Task
 from decidsl.model.unseen import NO_DECISION
 
 FINE_DIGITS = 5  # of an objective or a bound
@@ -38,7 +38,7 @@ def in_full(value: Fraction) -> str | None:
 
 
 def side_by_side(value: Fraction, bound: Fraction, digits: int = DIGITS) -> tuple[str, str]:
-    """Two figures that compare in print as they do in truth."""
+    """Two quantities that compare in print as they do in truth."""
     most = numerals.apart(value, bound, digits_of(bound, digits))
     shown = numerals.rounded(bound, most)
     while digits < most:
@@ -56,8 +56,8 @@ def share(value: Fraction) -> str:
     return f"{directed(100 * value, 2, numerals.UP)}%"
 
 
-def quoted(figure: Figure) -> str:
-    return f"`{figure.title}`"
+def quoted(quantity: Quantity) -> str:
+    return f"`{quantity.title}`"
 
 
 def enclosed(case: str) -> str:
@@ -86,7 +86,7 @@ def condition_text(run: Run, anything: str = "has any value") -> str:
 
 
 def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
-    """A decision's label, or a lot such as `female 2/3, male 1/3`."""
+    """A decision's label, or a random choice such as `female 2/3, male 1/3`."""
     if choice == NO_DECISION:
         return "(nothing)"
     if choice < strategy.decisions:

@@ -35,7 +35,7 @@ _LONG_DECIMAL = 8  # digits; a product of two short probabilities is still shown
 _MOST_DIGITS = 12  # that are spent on telling two figures apart
 
 
-def figure(value: Fraction, rival: Fraction | None = None) -> str:
+def numeral(value: Fraction, rival: Fraction | None = None) -> str:
     """Exact if that is short. Otherwise rounded, with the digits that tell it from its rival."""
     if short := in_full(value):
         return short
@@ -59,7 +59,7 @@ def decimal(value: Fraction, rival: Fraction | None = None) -> str:
 def column(values: Sequence[Fraction | None], rivals: Sequence[Fraction] = ()) -> list[str]:
     """Figures to compare with one another. Fractions share the largest denominator, if all can."""
     pairs = zip_longest(values, rivals)
-    texts = ["undefined" if value is None else figure(value, rival) for value, rival in pairs]
+    texts = ["undefined" if value is None else numeral(value, rival) for value, rival in pairs]
     bottoms = [value.denominator for value in values if value is not None]
     common = max(bottoms, default=1)
     if common >= _SHORT or any(common % bottom for bottom in bottoms) or "/" not in "".join(texts):
@@ -77,7 +77,7 @@ def summands(terms: Iterable[tuple[Fraction, str]]) -> list[str]:
     kept = [(weight, name) for weight, name in terms if weight]
     texts: list[str] = []
     for weight, name in kept[:_MOST_TERMS]:
-        factor = "" if name and abs(weight) == 1 else figure(abs(weight))
+        factor = "" if name and abs(weight) == 1 else numeral(abs(weight))
         sign = ("- " if weight < 0 else "+ ") if texts else "-" * (weight < 0)
         texts.append(sign + f"{factor} {name}".strip())
     if hidden := len(kept[_MOST_TERMS:]):
@@ -106,7 +106,7 @@ def opening(task: Task, answer: Answer) -> Iterator[str]:
         cases = "the training cases alone" if held_out else "the counted cases"
         yield (
             f"All of this is worked on {cases}, with the limits as they were tightened for the confidence. "
-            "No strategy here but the one returned carries a promise about new cases."
+            "No strategy here but the one returned carries a guarantee about new cases."
         )
 
 
@@ -171,13 +171,13 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
         yield f"The limits are kept by {thresholds.kept:,} of {among.rstrip(',')}."
     cost = best.costs[0]
     returned = working.returned
-    value = figure(first.sign * cost, first.sign * returned.cost if returned else None)
-    yield f"The best of {'those' if task.limits else among} has {_equals(quoted(first.figure), value)}."
+    value = numeral(first.sign * cost, first.sign * returned.cost if returned else None)
+    yield f"The best of {'those' if task.limits else among} has {_equals(quoted(first.quantity), value)}."
     yield from _other_orders(task, thresholds, "does better")
     if returned and returned.cost == cost:
         yield "The strategy returned has that value too."
     elif returned:
-        reached = figure(first.sign * returned.cost, first.sign * cost)
+        reached = numeral(first.sign * returned.cost, first.sign * cost)
         how = (
             "is randomized"
             if returned.strategy.randomized.any()
@@ -207,7 +207,7 @@ def primal_sentences(task: Task, working: Working) -> Iterator[str]:
     maxima = working.program.maxima
     yield "q(d | x) is the probability of the decision d at the observation x. Σ sums over x."
     if first.sign < 0:
-        yield f"To maximize {quoted(first.figure)}, the program minimizes its negative."
+        yield f"To maximize {quoted(first.quantity)}, the program minimizes its negative."
     if len(task.objectives) > 1:
         yield "This is the program of the first objective. The later ones only choose among its ties."
     if any(limit.operator == ">=" for limit in task.limits):
@@ -264,7 +264,7 @@ def unsolved(task: Task) -> str:
 def multipliers_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str:
     """Of many, those that are 0 are not named."""
     named = values if len(values) <= most else [(name, value) for name, value in values if value]
-    texts = [_equals(name, figure(value)) for name, value in named]
+    texts = [_equals(name, numeral(value)) for name, value in named]
     rest = " The other multipliers are 0." * (len(named) < len(values))
     if not texts:
         return f"{'Every multiplier is 0. ' * bool(values)}The Bayesian costs are:"
@@ -286,10 +286,10 @@ def costs_sentence(working: Working, dual: Dual) -> str:
 def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
     primal = working.primal
     first = task.objectives[0]
-    value = figure(dual.value, primal.cost if primal else None)
+    value = numeral(dual.value, primal.cost if primal else None)
     parts = " ".join(summands([(dual.total, ""), (dual.bayesian.constant, "")]))
     steps = f"{parts} = " if dual.total and dual.bayesian.constant else ""
-    yield f"Over all x, {_equals('Σ t(x)', figure(dual.total))}. The dual's value is {steps}{value}."
+    yield f"Over all x, {_equals('Σ t(x)', numeral(dual.total))}. The dual's value is {steps}{value}."
     if dual.farkas:
         yield "That is above 0, so no strategy keeps all the rows, not even a randomized one."
     elif primal is None:
@@ -297,11 +297,11 @@ def value_sentences(task: Task, working: Working, dual: Dual) -> Iterator[str]:
     elif working.closed:
         yield f"The primal's value is {value} too. The two are equal, so both solutions are optimal."
         if first.sign < 0:
-            yield f"That is {_equals(quoted(first.figure), figure(-primal.cost))}."
+            yield f"That is {_equals(quoted(first.quantity), numeral(-primal.cost))}."
     else:
         yield (
-            f"The primal's value is {figure(primal.cost, dual.value)}. The two differ by "
-            f"{figure(primal.cost - dual.value)}, so the program's optimum is only known to lie between them."
+            f"The primal's value is {numeral(primal.cost, dual.value)}. The two differ by "
+            f"{numeral(primal.cost - dual.value)}, so the optimum is only known to lie between them."
         )
 
 
@@ -314,7 +314,7 @@ def slackness_sentences(task: Task, working: Working) -> Iterator[str]:
 
 
 def epigraphs_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str:
-    return f"The primal solution has {listed([_equals(name, figure(v)) for name, v in values], most)}."
+    return f"The primal solution has {listed([_equals(name, numeral(v)) for name, v in values], most)}."
 
 
 def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual) -> Iterator[str]:
@@ -335,13 +335,13 @@ def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual
     bound = "the randomized optimum" if working.closed else "the dual's value"
     yield (
         "A partition has every q at 0 or 1. The one returned has the value "
-        f"{figure(returned.cost, dual.value)} in the program, which is {figure(gap)} above {bound}."
+        f"{numeral(returned.cost, dual.value)} in the program, which is {numeral(gap)} above {bound}."
     )
     order = ", and the order's slack times its flows" if task.order else ""
     if gap != unused:
-        yield f"  {figure(gap - unused)} of that gap is what its decisions cost above t(x){order}"
+        yield f"  {numeral(gap - unused)} of that gap is what its decisions cost above t(x){order}"
     if unused:
-        yield f"  {figure(unused)} of that gap is its slack times the multipliers, as in the table below"
+        yield f"  {numeral(unused)} of that gap is its slack times the multipliers, as in the table below"
     proven = answer.proofs[0].bound if answer.proofs else None
     if proven == returned.cost:
         yield f"The dual cannot close this gap. A search proved that no {kind} does better."
@@ -350,7 +350,7 @@ def partition_sentences(task: Task, answer: Answer, working: Working, dual: Dual
 
 
 def _at_most(value: Fraction) -> str:
-    return in_full(value) or figure(numerals.rounded(value, FINE_DIGITS, numerals.UP))
+    return in_full(value) or numeral(numerals.rounded(value, FINE_DIGITS, numerals.UP))
 
 
 def _equals(name: str, value: str) -> str:

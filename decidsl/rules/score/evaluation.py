@@ -50,20 +50,20 @@ class Evaluation:
     breaches: tuple[Breach, ...]
     best: Answer  # on the same tables, with each limit at its stated bound
     on_new_cases: bool
-    shape: Shape | None  # the spec's, which `task` lacks if the strategy has lots
+    shape: Shape | None  # the spec's, which `task` lacks if the strategy is randomized
     shape_kept: bool | None  # None if that could not be settled
     warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases
 
     @property
     def objective(self) -> Fraction:
         """The first objective's value for the strategy."""
-        return value_of(self.task.objectives[0].figure.expression, self.rates)
+        return value_of(self.task.objectives[0].quantity.expression, self.rates)
 
     @property
     def optimum(self) -> Fraction | None:
         """The same for the best strategy found that keeps the limits; None if there is none."""
         rates = self.best.rates
-        return None if rates is None else value_of(self.task.objectives[0].figure.expression, rates)
+        return None if rates is None else value_of(self.task.objectives[0].quantity.expression, rates)
 
     @property
     def distance(self) -> Fraction | None:
@@ -79,7 +79,7 @@ class Evaluation:
 
     @property
     def has_intervals(self) -> bool:
-        """A plan's figures are no shares of the cases that its tables were counted from."""
+        """A plan's quantities are no shares of the cases that its tables were counted from."""
         return self.on_new_cases and not self.task.plans
 
     @property
@@ -119,17 +119,21 @@ def evaluate(
         )
     shape = task.shape
     shape_kept: bool | None = True
-    if shape and randomized:  # the best lots follow the likelihoods anyway, but a box has one decision
+    if (
+        shape and randomized
+    ):  # the best randomized rules follow the likelihoods anyway, but a box has one decision
         shape_kept = not isinstance(shape, AtMostCuts)
     elif shape:
         shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
-    if randomized:  # lots are measured against the best that lots can do
+    if randomized:  # it is measured against the randomized optimum
         task = replace(task, randomized=True, shape=None)
     rates = Scenarios(task).all_rates(strategy, task, Clock(TIME_LIMIT))
-    for figure in (objective.figure for objective in task.objectives):
-        if expression.evaluate(figure.expression, rates) is None:
+    for quantity in (objective.quantity for objective in task.objectives):
+        if expression.evaluate(quantity.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
-            raise error(figure.span, f"`{figure.title}` has no value for this rule: it divides by zero", hint)
+            raise error(
+                quantity.span, f"`{quantity.title}` has no value for this rule: it divides by zero", hint
+            )
     return Evaluation(
         task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, compiled.warnings
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Figure, Task
+from decidsl.model.task import Quantity, Task
 
 LEVEL = 0.95  # the confidence level that readers expect of an interval
 
@@ -29,9 +29,9 @@ def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def figure_count(figure: Figure, strategy: Strategy) -> Count | None:
-    """None unless the figure is a share of some cases, and none of those is decided by lot."""
-    share = figure.proportion
+def quantity_count(quantity: Quantity, strategy: Strategy) -> Count | None:
+    """None unless the quantity is a share of some cases, and none of those is decided at random."""
+    share = quantity.proportion
     if share is None or strategy.randomized[share.points].any():
         return None
     cells = np.arange(len(share.points)), strategy.choice[share.points]

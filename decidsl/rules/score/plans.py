@@ -174,7 +174,7 @@ def _role(repeated: bool, optional: bool) -> str:
 
 
 def plan_breach(task: Task, trend: Trend, plan: Plan) -> tuple[int, int] | None:
-    """Two points of one look that go against the order, in a plan with no lots."""
+    """Two points of one look that go against the order, in a deterministic plan."""
     points = possible_points(task, plan)
     count = plan.plans.decisions
     looks: dict[object, list[tuple[int, int]]] = {}

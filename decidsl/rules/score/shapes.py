@@ -15,7 +15,7 @@ from decidsl.model.order import Order
 from decidsl.model.planes import groups, planes_of
 from decidsl.model.rationals import Indices, Integers, Mask, fit
 from decidsl.model.spaces import AtMostCuts
-from decidsl.model.task import Figure, Limit, Objective, Task
+from decidsl.model.task import Limit, Objective, Quantity, Task
 
 Solve = Callable[[Task], Answer]
 
@@ -101,13 +101,13 @@ def _task(
     like: Task, tables: Sequence[Integers], goal: Expression, sign: int, zeros: Sequence[Expression]
 ) -> Task:
     """A task on the same observations, with these tables, this objective, and terms that must be 0."""
-    shape, span = like.measures.shape, like.objectives[0].figure.span
+    shape, span = like.measures.shape, like.objectives[0].quantity.span
     whole = [fit(table.astype(object)).reshape(shape) for table in tables]
     return replace(
         like,
         measures=Measures(shape, [Measure((table,), int(table.sum(dtype=object)), ()) for table in whole]),
-        objectives=(Objective(Figure("", (), goal, span), sign),),
-        limits=tuple(Limit(Figure("", (), term, span), "=", Expression(), span) for term in zeros),
+        objectives=(Objective(Quantity("", (), goal, span), sign),),
+        limits=tuple(Limit(Quantity("", (), term, span), "=", Expression(), span) for term in zeros),
         reports=(),
         order=Order(like.observations, ()),
         otherwise=None,
@@ -119,7 +119,7 @@ def _is_above_zero(task: Task, solve: Solve) -> bool | None:
     """Whether the optimum, which cannot be negative, is above 0."""
     answer = solve(task)
     [objective] = task.objectives
-    value = None if answer.rates is None else value_of(objective.figure.expression, answer.rates)
+    value = None if answer.rates is None else value_of(objective.quantity.expression, answer.rates)
     bound = answer.proofs[0].bound if answer.proofs else None
     proven = None if bound is None else objective.sign * bound
     low, high = (proven, value) if objective.sign > 0 else (value, proven)

@@ -42,7 +42,7 @@ def written_strategy(path: Path, task: Task) -> Strategy:
     decisions = positions(sheet, decided, task.decisions).tolist()
     chances = chances_of(sheet, chanced)
 
-    # Rows with the same observations make up one lot.
+    # Rows with the same observations make up one random choice.
     groups: dict[tuple[int, ...], list[int]] = {}
     for row, key in enumerate(zip(*(codes.tolist() for _, codes in cells), strict=True)):
         groups.setdefault(key, []).append(row)

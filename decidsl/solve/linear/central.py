@@ -112,7 +112,7 @@ class _Face:
             )
 
     def _ties(self) -> Iterator[Plane]:
-        """The decisions of a lot cost the same. Any that are left out here come up as cuts."""
+        """The decisions of a random choice cost the same. Any that are left out here come up as cuts."""
         strategy = self._strategy
         for point in np.flatnonzero(strategy.randomized)[:_MOST_ROWS].tolist():
             lot = strategy.lot(strategy.choice[point])

@@ -1,4 +1,4 @@
-"""Strategies that ignore the observation. Their figures take no pass over X, so there is always time."""
+"""Strategies that ignore the observation. Their quantities take no pass over X, so there is always time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,9 +12,9 @@ from decidsl.solve.linear.master import Master
 from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.spaces.partitions.base import Partitions, Region
 
-_LIKELY, _MIXED = 3, 100  # how many get exact figures, as partitions and as parts of a lot
+_LIKELY, _MIXED = 3, 100  # how many get exact quantities, as partitions and as parts of a random choice
 _KEPT = 1 + 1e-9  # floats take a budget as kept up to this
-_OVERTIME = 0.3  # seconds for the best lot among them
+_OVERTIME = 0.3  # seconds for the best mixture of them
 
 
 def likely_decisions(scaled: ScaledProgram, most_activity: float) -> list[int]:
@@ -32,7 +32,7 @@ def likely_constants(
 
 
 def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution:
-    """Where time ran out: the best lot among the constant strategies and the bound's, if that is better."""
+    """Where time ran out: the best mixture of the constant strategies and the bound's, if that is better."""
     program, priced = relaxed.bound.program, relaxed.bound.column.choice
     decisions = [decision for *_, decision in _ranked(ScaledProgram(program))[:_MIXED]]
     columns = [_constant(space, decision) for decision in decisions]

@@ -1,4 +1,4 @@
-"""Two decisions under one limit, in floats: the optimum by lot mixes two neighbours on a convex hull.
+"""Two decisions under one limit, in floats: the randomized optimum mixes two neighbours on a convex hull.
 
 Each partition is a point (activity on the limit, cost), as on an ROC curve. For cut-offs, the point furthest
 below the chord between two others replaces the one on its side of the budget, until none lies below.
@@ -74,7 +74,7 @@ def _knapsack(costs: Floats, activities: Floats, budget: float) -> list[Indices]
     count = np.cumsum(np.abs(extra[movers])).searchsorted(room, side="right")
     if room < 0 or count == len(movers):
         return [within ^ ((ratios > 0) & (room >= 0))]
-    # Tied points change sides together, so that they share one lot.
+    # Tied points change sides together, so that they share one random choice.
     return [within ^ (ratios > ratios[movers[count]] * factor) for factor in (1 + _TIED, 1 - _TIED)]
 
 

@@ -1,4 +1,4 @@
-"""An irreducible infeasible subsystem (a clash) by the deletion filter, then the smallest by enumeration.
+"""An irreducible infeasible subsystem (a conflict) by the deletion filter, then the smallest by enumeration.
 
 Its Farkas multipliers, and the nearest limits that can be met, come from minimizing the largest excess.
 """
@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Clash, Nearest
+from decidsl.model.answer import Conflict, Nearest
 from decidsl.model.expression import ZERO, Expression, Rates, value_of
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
@@ -23,7 +23,7 @@ _TIE_NODES = 200
 _STEP, _ASIDE = 0.5, 0.3  # shares of the time left, so that the later steps still get some
 
 
-def find_clash(solver: Solver, task: Task, refuted: Stage, clock: Clock) -> Clash | None:
+def find_conflict(solver: Solver, task: Task, refuted: Stage, clock: Clock) -> Conflict | None:
     """Which limits conflict, and how far they must give way. None if too little could be proven."""
     if not refuted.farkas and not solver.is_finite:
         # That a randomized strategy keeps the limits is known only of the restricted problem.
@@ -31,7 +31,7 @@ def find_clash(solver: Solver, task: Task, refuted: Stage, clock: Clock) -> Clas
         if not randomized.member and not randomized.farkas:
             return None
         refuted = randomized if randomized.farkas else refuted
-    return _Finder(solver, task, refuted, clock).clash()
+    return _Finder(solver, task, refuted, clock).conflict()
 
 
 class _Finder:
@@ -43,7 +43,7 @@ class _Finder:
         self._search = None if refuted.farkas else _SEARCH
         self._kept: list[set[int]] = []  # sets of limits that some strategy keeps
 
-    def clash(self) -> Clash:
+    def conflict(self) -> Conflict:
         limits, smallest = self._fewest(self._clock.share(_STEP))
         free = self._solver.space.unrestricted()
         needs_order = (
@@ -57,10 +57,10 @@ class _Finder:
             limits = sorted({*limits, *weights})
             randomized = self._nearest(limits, None)
         deterministic = None if self._task.randomized else self._nearest(limits, _SEARCH)
-        return Clash(tuple(limits), smallest, needs_order, weights, excess, randomized, deterministic)
+        return Conflict(tuple(limits), smallest, needs_order, weights, excess, randomized, deterministic)
 
     def _fewest(self, clock: Clock) -> tuple[list[int], bool]:
-        """Clashing limits, and whether it is known that no fewer clash."""
+        """Conflicting limits, and whether it is known that no fewer conflict."""
         limits = self._support(self._refuted, self._all)
         trials = 0
         for dropped in list(limits):
@@ -114,7 +114,7 @@ class _Finder:
         return weights, excess / sum(shares.values())
 
     def _nearest(self, limits: Sequence[int], search: SearchLimits | None) -> Nearest | None:
-        """The clashing limits give way by one least share of their size; all do, if that is not enough."""
+        """The conflicting limits give way by one least share of their size; all do, if that is not enough."""
         self._clock.tell("looking for the nearest limits that can be met")
         for giving in (limits, self._all):
             problem = self._problem(self._stretch(giving).cost, set(self._all) - set(giving), search)
@@ -135,12 +135,12 @@ class _Finder:
 
     def _stretch(self, limits: Sequence[int]) -> Stretch:
         return Stretch.of(
-            [self._whole.excesses[e] for e in self._of(limits)], self._task.limits[0].figure.span
+            [self._whole.excesses[e] for e in self._of(limits)], self._task.limits[0].quantity.span
         )
 
     def _met_at(self, i: int, overrun: Fraction, rates: Rates) -> Fraction:
         limit = self._task.limits[i]
-        value = limit.figure.reading(rates).value
+        value = limit.quantity.reading(rates).value
         return value if value is not None and limit.bound.is_constant else limit.bound.constant + overrun
 
     def _overruns(self, rates: Rates) -> dict[int, Fraction]:

@@ -86,11 +86,11 @@ def _avoid_zero_denominator(solver: Solver, task: Task, stage: Stage, clock: Clo
     # The greatest denominator is also the most useful of tied optima: the most recall at that precision.
     pieces = [bottom * -1 for _, bottom in doubtful]
     problem, start = _after(
-        solver, stage, largest(pieces, doubtful[0][0].figure.span) if pieces[1:] else pieces[0]
+        solver, stage, largest(pieces, doubtful[0][0].quantity.span) if pieces[1:] else pieces[0]
     )
     search = SearchLimits(SIGN) if valueless(stage) else SearchLimits(ZERO, nodes=TIE_NODES)
     stage = solver.minimize(replace(problem, search=solver.search and search), clock.scoring(None), start)
     if objective := valueless(stage):
-        message = f"`{objective.figure.title}` is 0/0 where the objectives after it are best"
-        raise error(objective.figure.span, message, KEEP_ABOVE_ZERO)
+        message = f"`{objective.quantity.title}` is 0/0 where the objectives after it are best"
+        raise error(objective.quantity.span, message, KEEP_ABOVE_ZERO)
     return stage

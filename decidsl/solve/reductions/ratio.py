@@ -234,9 +234,9 @@ class _Dinkelbach:
         """From the stage that sought the greatest denominator."""
         if widest.refuted or _proof(widest, ZERO):
             if self._start.members:
-                title = self._objective.figure.title
+                title = self._objective.quantity.title
                 message = f"`{title}` is 0/0 wherever the objectives before it are best"
-                raise error(self._objective.figure.span, message, KEEP_ABOVE_ZERO)
+                raise error(self._objective.quantity.span, message, KEEP_ABOVE_ZERO)
             proof = replace(widest.proof, bound=None)
         elif self._start.members and not self._solver.space.is_finite:
             raise self._unsettled(
@@ -258,11 +258,11 @@ class _Dinkelbach:
 
     def _unsettled(self, clock: Clock, fault: str) -> Exception:
         """With time to spare, the cause lies in the task, and more time would not help."""
-        figure = self._objective.figure
+        quantity = self._objective.quantity
         return (
             OutOfTime()
             if clock.left < _SPARE
-            else error(figure.span, f"`{figure.title}` {fault}", KEEP_ABOVE_ZERO)
+            else error(quantity.span, f"`{quantity.title}` {fault}", KEEP_ABOVE_ZERO)
         )
 
     def _finished(self, found: Descent, proof: Proof, randomized: Descent) -> RatioStage:
@@ -282,5 +282,5 @@ def _proof(stage: Stage, level: Fraction) -> Proof | None:
 
 
 def _divides_by_zero(objective: Objective) -> SpecError:
-    message = f"`{objective.figure.title}` divides by zero for a strategy that keeps the limits"
-    return error(objective.figure.span, message, KEEP_ABOVE_ZERO)
+    message = f"`{objective.quantity.title}` divides by zero for a strategy that keeps the limits"
+    return error(objective.quantity.span, message, KEEP_ABOVE_ZERO)

@@ -97,7 +97,8 @@ class RowActivities:
         return values[: self.program.limits.stop]
 
     def may_beat(self, values: Floats, activity: float) -> Mask:
-        """Whether a partition with these values is worth its exact figures. Several may be side by side."""
+        """Whether a partition with these values is worth its exact quantities. Several may be side by
+        side."""
         lowest = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
         return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & (lowest[1:] <= 0).all(axis=0))
 

@@ -88,7 +88,7 @@ def _ranks(start: Start, losses: Losses, most: int) -> Floats:
     """Three kinds of move take turns, and each is ranked from 0 up to `most`.
 
     Those that are cheap for their weight lie on a boundary. Those that are cheap outright fill the last
-    of a budget. Ties can be so many that they would crowd out the rest, so they are drawn by lot.
+    of a budget. Ties can be so many that they would crowd out the rest, so they are drawn at random.
     """
     region = start.region
     typical = region.floats.mean(axis=0)

@@ -1,4 +1,4 @@
-"""What looks for a better incumbent near the optimum by lot: a tabu search, and MILPs on the core."""
+"""What looks for a better incumbent near the randomized optimum: a tabu search, and MILPs on the core."""
 
 import itertools
 from collections.abc import Callable, Iterator

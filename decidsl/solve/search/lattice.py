@@ -1,4 +1,4 @@
-"""Integer rounding: a partition's figures move in fixed steps, which rounds bounds up and budgets down."""
+"""Integer rounding: a partition's quantities move in fixed steps, which rounds bounds up and budgets down."""
 
 import math
 from collections.abc import Sequence

@@ -14,7 +14,8 @@ class SearchLimits:
     gap: Fraction
     polish: int = 0
     nodes: int | None = None
-    # Whether a bound may be rounded up to the steps in which figures move. A later scenario has other steps.
+    # Whether a bound may be rounded up to the steps in which quantities move. A later scenario has other
+    # steps.
     whole_steps: bool = True
 
 

@@ -118,6 +118,6 @@ class Scenarios:
         rates = strategy.rates(task.measures)
         if not self.sets:
             return rates
-        figures = [*(objective.figure for objective in task.objectives), *task.reports]
-        terms = [*(figure.expression for figure in figures), *task.excesses]
+        quantities = [*(objective.quantity for objective in task.objectives), *task.reports]
+        terms = [*(quantity.expression for quantity in quantities), *task.excesses]
         return self.proven(strategy, rates, terms, task.excesses, clock)

@@ -31,7 +31,7 @@ class ByCase:
 
 def counted_lines(compiled: Compiled) -> list[s.SamplesLine]:
     """The statements whose rows are the cases."""
-    names, at = compiled.names, compiled.task.objectives[0].figure.span
+    names, at = compiled.names, compiled.task.objectives[0].quantity.span
     observations = set(names.of_kind("observations"))
     lines = [o for o in s.of_type(compiled.lines, s.SamplesLine) if observations & _left(o, names)]
     if not lines:

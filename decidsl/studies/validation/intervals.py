@@ -1,4 +1,5 @@
-"""Approximate intervals for held-out figures. They take the rules as given, and resample only the cases."""
+"""Approximate intervals for held-out quantities. They take the rules as given, and resample only the
+cases."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A task's figures, exactly, when each case has its own decision and one with none gets the worst."""
+"""A task's quantities, exactly, when each case has its own decision and one with none gets the worst."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ from decidsl.model.expression import (
     terms_within,
 )
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, times, total
-from decidsl.model.task import Figure, Limit
+from decidsl.model.task import Limit, Quantity
 from decidsl.studies.validation.by_case import ByCase
 from decidsl.studies.validation.outcomes import Outcomes
 
-_MOST_PIECES = 10_000  # of a convex figure, that are searched for its worst
+_MOST_PIECES = 10_000  # of a convex quantity, that are searched for its worst
 _DINKELBACH_STEPS = 8  # it takes two or three
 
 
@@ -49,7 +49,7 @@ class Share:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    figure: Figure
+    quantity: Quantity
     value: Fraction | None
     share: Share | None
     limit: Limit | None = None
@@ -66,35 +66,35 @@ class Scorer:
         self._open = np.flatnonzero(self._undecided)
         self._weights: dict[int, tuple[Indices, Integers]] = {}
 
-    def figures(self) -> list[Scored]:
+    def quantities(self) -> list[Scored]:
         """The objectives, the limits and the reports. A report has no worse side, so it follows the rest."""
         task = self._task
         costs = [self._costs([objective.cost]) for objective in task.objectives]
-        scored = [self._scored(o.figure, cost) for o, cost in zip(task.objectives, costs, strict=True)]
+        scored = [self._scored(o.quantity, cost) for o, cost in zip(task.objectives, costs, strict=True)]
         together = sum(map(_levelled, costs), np.zeros_like(costs[0]))
         for limit in task.limits:
-            scored.append(self._scored(limit.figure, limit_costs := self._costs(limit.excesses), limit))
+            scored.append(self._scored(limit.quantity, limit_costs := self._costs(limit.excesses), limit))
             together += _levelled(limit_costs)
-        return scored + [self._scored(figure, together) for figure in task.reports]
+        return scored + [self._scored(quantity, together) for quantity in task.reports]
 
     def limits_kept(self) -> list[bool | None]:
         """On just the rows that were tried, if the limit is a plain share that some of them enter."""
         verdicts: list[bool | None] = []
         for limit in self._task.limits:
-            share = self._share(limit.figure, self._chances(self._costs(limit.excesses)))
+            share = self._share(limit.quantity, self._chances(self._costs(limit.excesses)))
             hits, cases = share.totals if share and limit.bound.is_constant else (ZERO, ZERO)
             excess = hits - limit.bound.constant * cases
             verdicts.append(all(sign * excess <= 0 for sign in limit.signs) if cases else None)
         return verdicts
 
-    def _scored(self, figure: Figure, costs: Floats, limit: Limit | None = None) -> Scored:
+    def _scored(self, quantity: Quantity, costs: Floats, limit: Limit | None = None) -> Scored:
         chances = self._chances(costs)
-        rates = self._rates([figure.expression, *([limit.bound] if limit else [])], chances)
-        value = evaluate(figure.expression, rates)
-        share = self._share(figure, chances)
+        rates = self._rates([quantity.expression, *([limit.bound] if limit else [])], chances)
+        value = evaluate(quantity.expression, rates)
+        share = self._share(quantity, chances)
         if limit is None:
-            return Scored(figure, value, share)
-        return Scored(figure, value, share, limit, evaluate(limit.bound, rates), limit.is_kept(rates))
+            return Scored(quantity, value, share)
+        return Scored(quantity, value, share, limit, evaluate(limit.bound, rates), limit.is_kept(rates))
 
     def _chances(self, costs: Floats) -> Integers:
         chances = self._decided.copy()
@@ -119,8 +119,8 @@ class Scorer:
             self._weights[measure] = (cases := np.flatnonzero(weights)), weights[cases]
         return self._weights[measure]
 
-    def _share(self, figure: Figure, chances: Integers) -> Share | None:
-        if (share := figure.proportion) is None:
+    def _share(self, quantity: Quantity, chances: Integers) -> Share | None:
+        if (share := quantity.proportion) is None:
             return None
         points = self._cases.points
         order = np.argsort(self._cases.points)
@@ -163,7 +163,7 @@ def _on_own_labels(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Inte
         if position != UNKNOWN:
             decided[:, position] = chances[:, column]
         elif chances[:, column].any():
-            raise unknown_label(labels[column], decisions, cases.task.objectives[0].figure.span)
+            raise unknown_label(labels[column], decisions, cases.task.objectives[0].quantity.span)
     return decided
 
 

@@ -1,4 +1,4 @@
-"""A spec's cases, ready to be held out, and the figures of the rules that were tried on them."""
+"""A spec's cases, ready to be held out, and the quantities of the rules that were tried on them."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
@@ -21,7 +21,7 @@ from decidsl.studies.validation.scoring import Scored, Scorer
 _USUAL_FOLDS = 10
 _BLOCKS = 20  # of the jackknife; with 19 degrees of freedom, an interval is only 7% too wide
 
-_Key = tuple[int, str]  # tells a figure among those of fewer cases, which may have fewer labels
+_Key = tuple[int, str]  # tells a quantity among those of fewer cases, which may have fewer labels
 
 
 class Study:
@@ -56,11 +56,11 @@ class Study:
     def report(self, whole: Fit, fits: Sequence[Fit], trials: Sequence[Trial]) -> Report:
         outcomes = self._outcomes(trials)
         task = self._cases.task
-        held_out = Scorer(self._cases, outcomes).figures()
+        held_out = Scorer(self._cases, outcomes).quantities()
         fitted: Sequence[Scored | None] = [None] * len(held_out)
         if whole.rule is not None:
             in_sample = self._outcomes([Trial.of(whole.rule, self.files, self._units.rows)])
-            fitted = Scorer(self._cases, in_sample).figures()
+            fitted = Scorer(self._cases, in_sample).quantities()
         verdicts = [
             self._verdicts(trial)
             for trial in trials[: self.count]
@@ -94,24 +94,26 @@ class Study:
         return Outcomes.of(trials, self._size, self._cases.task.decisions)
 
     def _among(self, rows: Indices, outcomes: Outcomes) -> dict[_Key, Scored]:
-        """The figures on some of the rows; none, if those lack a state."""
+        """The quantities on some of the rows; none, if those lack a state."""
         try:
             cases = self._by_case(dict(data_of(self.files, rows)))
-            return {(o.figure.span.start, o.figure.title): o for o in Scorer(cases, outcomes).figures()}
+            return {
+                (o.quantity.span.start, o.quantity.title): o for o in Scorer(cases, outcomes).quantities()
+            }
         except SpecError:
             return {}
 
-    def _intervals(self, figures: Sequence[Scored], outcomes: Outcomes) -> Iterator[Interval | None]:
+    def _intervals(self, quantities: Sequence[Scored], outcomes: Outcomes) -> Iterator[Interval | None]:
         blocks = resampling.blocks(self._units, min(_BLOCKS, len(self._units)), self._design.seed)
-        plain = all(scored.share for scored in figures)
+        plain = all(scored.share for scored in quantities)
         others = [] if plain else [self._among(self.rows(times), outcomes) for times in blocks]
-        for scored in figures:
+        for scored in quantities:
             if scored.share:
                 yield share_interval(scored.share, None if self._design.group is None else self._units)
             else:
-                found = (other.get((scored.figure.span.start, scored.figure.title)) for other in others)
+                found = (other.get((scored.quantity.span.start, scored.quantity.title)) for other in others)
                 values = [estimate.value if estimate else None for estimate in found]
-                yield jackknife_interval(scored.figure.expression, scored.value, values)
+                yield jackknife_interval(scored.quantity.expression, scored.value, values)
 
     def _verdicts(self, trial: Trial) -> list[bool | None]:
         """Whether one rule keeps each limit on its own held-out cases, if they can tell."""
@@ -119,10 +121,10 @@ class Study:
         limits = self._cases.task.limits
         verdicts = Scorer(self._cases, outcomes).limits_kept()
         others = [
-            n for n, limit in enumerate(limits) if not (limit.figure.proportion and limit.bound.is_constant)
+            n for n, limit in enumerate(limits) if not (limit.quantity.proportion and limit.bound.is_constant)
         ]
-        figures = self._among(np.union1d(trial.rows, self._uncounted), outcomes) if others else {}
+        quantities = self._among(np.union1d(trial.rows, self._uncounted), outcomes) if others else {}
         for n in others:
-            scored = figures.get((limits[n].figure.span.start, limits[n].figure.title))
+            scored = quantities.get((limits[n].quantity.span.start, limits[n].quantity.title))
             verdicts[n] = scored.kept if scored else None
         return verdicts

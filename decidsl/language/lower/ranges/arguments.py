@@ -1,10 +1,10 @@
-"""Holds the arguments of laws, and priors, to their ranges at every value of the continuous axes."""
+"""Holds the arguments of distributions, and priors, to their ranges at every value of the continuous axes."""
 
 from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, error
-from decidsl.data.laws import Values
+from decidsl.data.families import Values
 from decidsl.language.lower.ranges.cells import CellEvaluator
 from decidsl.model.functions import INVERSE, UNIT, Function
 from decidsl.model.regions import Corners, Point, centre

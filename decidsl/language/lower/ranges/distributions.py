@@ -10,12 +10,12 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
-from decidsl.data.laws import Law, Values
+from decidsl.data.families import Family, Values
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.ranges.arguments import Arguments
 from decidsl.language.lower.ranges.cells import CellEvaluator, Functions, each
-from decidsl.language.resolve.laws import arguments_of, law_of
+from decidsl.language.resolve.families import arguments_of, family_of
 from decidsl.language.resolve.statements import heading_of, prior_positions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -23,11 +23,13 @@ from decidsl.model.functions import NOTHING, UNIT, Function
 
 
 class Factors:
-    """Laws and priors are the only statements that can use a continuous axis."""
+    """Distributions and priors are the only statements that can use a continuous axis."""
 
     def __init__(self, network: Network, lines: Sequence[s.Node]) -> None:
         self._names = names = network.names
-        self._laws = [(network.of[names.axis(line.axis)], line) for line in s.of_type(lines, s.LawLine)]
+        self._families = [
+            (network.of[names.axis(line.axis)], line) for line in s.of_type(lines, s.FamilyLine)
+        ]
         self._priors = {
             network.of[prior_positions(line, names)[0]]: line for line in s.of_type(lines, s.PriorLine)
         }
@@ -47,12 +49,12 @@ class Factors:
         on_left = {axis: position for axis, position in cell.fixing.items() if axis == left}
         if prior := self._priors.get(distribution):
             return at(self._prior(prior, left, cell), on_left)
-        for line in (line for owner, line in self._laws if owner is distribution):
+        for line in (line for owner, line in self._families if owner is distribution):
             pinned = heading_of(line.head, self._names).pinned
             fixed = all(cell.fixing.get(axis, position) == position for axis, position in pinned.items())
             inner = CellEvaluator(cell.reals, cell.variables, {**cell.fixing, **pinned}, cell.corners)
             if fixed and any(cell.reals.axes(node) & cell.variables.keys() for node in line.arguments):
-                at(table, pinned)[...] = at(self._law(line, left, inner), on_left)
+                at(table, pinned)[...] = at(self._family(line, left, inner), on_left)
         return table
 
     def _prior(self, line: s.PriorLine, axis: int, cell: CellEvaluator) -> Functions:
@@ -67,8 +69,8 @@ class Factors:
             self._arguments.check_sum(total, cell, line.span)
         return np.asarray(weights * each(Function.inverse, totals))
 
-    def _law(self, line: s.LawLine, axis: int, cell: CellEvaluator) -> Functions:
-        law = law_of(line)
+    def _family(self, line: s.FamilyLine, axis: int, cell: CellEvaluator) -> Functions:
+        family = family_of(line)
         written = arguments_of(line)
         arguments = np.broadcast_arrays(*(cell.value(each.value) for each in written))
         for each_argument, values in zip(written, arguments, strict=True):
@@ -79,44 +81,51 @@ class Factors:
             noun = f"the {parameter.reciprocal}" if each_argument.is_reciprocal else parameter.noun
             for function in cell.value(node).flat:
                 self._arguments.check(noun, parameter.values, function, cell, node.span)
-        for width in (arguments[1] - arguments[0]).flat if law.name == "uniform" else ():
+        for width in (arguments[1] - arguments[0]).flat if family.name == "uniform" else ():
             self._arguments.check("the high end less the low end", Values.POSITIVE, width, cell, line.span)
         shape = list(arguments[0].shape)
         table = np.empty([*shape[:axis], len(self._names.axes[axis]), *shape[axis + 1 :]], dtype=object)
         for index in np.ndindex(*shape):
             case_arguments = tuple(values.item(index) for values in arguments)
             table[(*index[:axis], slice(None), *index[axis + 1 :])] = self._chances(
-                law, case_arguments, axis, cell, line
+                family, case_arguments, axis, cell, line
             )
         return table
 
     def _chances(
-        self, law: Law, arguments: tuple[Function, ...], number: int, cell: CellEvaluator, line: s.LawLine
+        self,
+        family: Family,
+        arguments: tuple[Function, ...],
+        number: int,
+        cell: CellEvaluator,
+        line: s.FamilyLine,
     ) -> list[Function]:
         axis = self._names.axes[number]
-        key = (law.name, arguments, number)
-        if law.name == "uniform":  # which edges lie between its ends depends on the cell
+        key = (family.name, arguments, number)
+        if family.name == "uniform":  # which edges lie between its ends depends on the cell
             return _by_edges(axis, (_uniform(edge, arguments, cell, line.span) for edge in _edges(axis)))
         if key not in self._known:
-            if (masses := _polynomial(law, arguments, axis, line.span)) is not None:
+            if (masses := _polynomial(family, arguments, axis, line.span)) is not None:
                 self._known[key] = _by_counts(axis, masses)
             else:
-                below = (Function.applied(law.name, Function.of(edge), *arguments) for edge in _edges(axis))
+                below = (
+                    Function.applied(family.name, Function.of(edge), *arguments) for edge in _edges(axis)
+                )
                 self._known[key] = _by_edges(axis, below)
         return self._known[key]
 
 
-def _polynomial(law: Law, arguments: Sequence[Function], axis: Axis, at: Span) -> list[Function] | None:
-    """The mass of each count from 0 up to the last edge, for the laws of independent trials."""
+def _polynomial(family: Family, arguments: Sequence[Function], axis: Axis, at: Span) -> list[Function] | None:
+    """The mass of each count from 0 up to the last edge, for the distributions of independent trials."""
     count = arguments[0].number
     chance = arguments[-1]
-    if law.name not in ("binomial", "negative_binomial") or count is None or count.denominator != 1:
+    if family.name not in ("binomial", "negative_binomial") or count is None or count.denominator != 1:
         return None
     n = int(count)
     hit = chance.bracketed_power
     miss = (UNIT - chance).bracketed_power
     needed = n + 1 if axis.edges is None else max(0, math.ceil(axis.edges[-1]))
-    if law.name == "binomial":
+    if family.name == "binomial":
         ceilings.DEGREE.check(n, at)
         return [hit(j) * miss(n - j) * math.comb(n, j) for j in range(min(n + 1, needed))]
     ceilings.DEGREE.check(n + needed - 1, at)

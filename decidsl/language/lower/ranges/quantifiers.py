@@ -9,12 +9,12 @@ from functools import cached_property
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED
-from decidsl.language.lower.figure_walk import Cases, Context
 from decidsl.language.lower.network import Network
+from decidsl.language.lower.quantity_walk import Cases, Context
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.ranges.domains import Domain
-from decidsl.language.lower.ranges.figures import Figures, nested, not_linear
 from decidsl.language.lower.ranges.means import Means
+from decidsl.language.lower.ranges.quantities import Quantities, nested, not_linear
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.terms import Terms
 from decidsl.language.resolve.names import Fixing
@@ -29,7 +29,7 @@ from decidsl.model.plans import Plans, Repeat
 from decidsl.model.ranges import ROUNDED_DOWN, Linear, OpenEnd, Piece, Range
 from decidsl.model.regions import Corners, Point
 from decidsl.model.spaces import AtMostCuts
-from decidsl.model.task import Figure, Limit, Task
+from decidsl.model.task import Limit, Quantity, Task
 
 CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
 
@@ -60,10 +60,10 @@ class Quantifiers:
         """For each labelling of the other axes, the worst case is limited."""
         assert line.domain
         node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
-        if not self._spec.kinds.is_figure(node):
+        if not self._spec.kinds.is_quantity(node):
             node, operator, other = other, FLIPPED[operator], node
         name = uncommented((line.name or node).span)
-        moves = self._spec.kinds.is_figure(other) or any(
+        moves = self._spec.kinds.is_quantity(other) or any(
             self._names.axes[a].ranges for a in self._reals.axes(other)
         )
         if moves:
@@ -77,17 +77,17 @@ class Quantifiers:
                 sign, level = 1 if side == "<=" else -1, None if moves else bound.constant
                 worst = self._extreme(node, line.domain, [({}, context)], sign, node.span, level)
                 limits.append(
-                    Limit(Figure(name, self._names.case(case), worst, node.span), side, bound, other.span)
+                    Limit(Quantity(name, self._names.case(case), worst, node.span), side, bound, other.span)
                 )
         return limits
 
-    def reports(self, line: s.ReportLine) -> list[Figure]:
-        """All the values of a figure lie between its least and its greatest."""
+    def reports(self, line: s.ReportLine) -> list[Quantity]:
+        """All the values of a quantity lie between its least and its greatest."""
         assert line.domain
         node = line.expression
         name = uncommented((line.name or line.expression).span)
         return [
-            Figure(f"{word} {name}", self._names.case(case), extreme, node.span)
+            Quantity(f"{word} {name}", self._names.case(case), extreme, node.span)
             for case, context in self._cases(line.domain, Context())
             for word, sign in (("least", -1), ("greatest", 1))
             for extreme in [self._extreme(node, line.domain, [({}, context)], sign, node.span, ZERO)]
@@ -167,8 +167,8 @@ class Quantifiers:
             def on_cell(corners: Corners, context: Context = context) -> tuple[bool, CellTerms]:
                 cell = CellEvaluator(self._reals, variables, context.fixing, corners)
                 selected = over.where is None or bool(cell.value(over.where).item())
-                figures = Figures(self._terms, self._reals, self._means, variables, corners)
-                term = figures.expression(node, context)
+                quantities = Quantities(self._terms, self._reals, self._means, variables, corners)
+                term = quantities.expression(node, context)
                 if term.sign == -sign or (term.given and level is None):
                     raise not_linear(node.span)
                 less = [term.given * Function.of(-(level or 0))] if term.given else []

@@ -1,4 +1,4 @@
-"""A limit with confidence, as a claim that the rate of some fault is low."""
+"""A limit with confidence, as a claim that the rate of some error is low."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,12 +6,12 @@ from fractions import Fraction
 
 from decidsl.model.expression import ZERO, Expression, Formula
 from decidsl.model.rationals import Mask
-from decidsl.model.task import Figure, Limit, Proportion, Task
+from decidsl.model.task import Limit, Proportion, Quantity, Task
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A fault is the limit's event under `<=`, and its absence under `>=`."""
+    """A error is the limit's event under `<=`, and its absence under `>=`."""
 
     position: int  # among the task's limits
     limit: Limit
@@ -24,11 +24,11 @@ class Claim:
 
     @property
     def rate(self) -> Fraction:
-        """The share of faults that the spec allows."""
+        """The share of errors that the spec allows."""
         return self.flipped(self.bound)
 
     @property
-    def faults(self) -> Mask:
+    def errors(self) -> Mask:
         """By row of `share`, and decision."""
         return self.share.event if self.limit.operator == "<=" else self.share.condition & ~self.share.event
 
@@ -39,10 +39,10 @@ class Claim:
 
     @property
     def title(self) -> str:
-        return self.limit.figure.title
+        return self.limit.quantity.title
 
     def flipped(self, rate: Fraction) -> Fraction:
-        """From a share of faults to the limit's figure, and back."""
+        """From a share of errors to the limit's quantity, and back."""
         return rate if self.limit.operator == "<=" else 1 - rate
 
 
@@ -50,7 +50,7 @@ def claims_of(task: Task) -> list[Claim]:
     return [
         Claim(position, limit, share)
         for position, limit in enumerate(task.limits)
-        if limit.confidence and (share := limit.figure.proportion or limit.figure.two_rates)
+        if limit.confidence and (share := limit.quantity.proportion or limit.quantity.two_rates)
     ]
 
 
@@ -60,7 +60,7 @@ def risk_of(claims: Sequence[Claim]) -> Fraction:
 
 
 def tightened(task: Task, claims: Sequence[Claim], rates: Sequence[Fraction]) -> Task:
-    """The task with each claim's limit at that share of faults."""
+    """The task with each claim's limit at that share of errors."""
     limits = list(task.limits)
     for claim, rate in zip(claims, rates, strict=True):
         bound = Expression(claim.flipped(rate))
@@ -70,13 +70,13 @@ def tightened(task: Task, claims: Sequence[Claim], rates: Sequence[Fraction]) ->
 
 def between(claim: Claim, least: Fraction, most: Fraction) -> list[Limit]:
     """Two limits on how often the condition of a precision comes about, which hold its cut-off in place."""
-    limit, figure = claim.limit, claim.limit.figure
-    ratio = figure.expression.sole_part
+    limit, quantity = claim.limit, claim.limit.quantity
+    ratio = quantity.expression.sole_part
     assert isinstance(ratio, Formula)
-    name = f"share flagged for {figure.name}"
+    name = f"share flagged for {quantity.name}"
     span = limit.bound_span
     # Limits that follow each other with one span are shown as the cases of one `for all`.
     return [
-        Limit(Figure(name, figure.at, ratio.pieces[1], at), sign, Expression(bound), span, stated=bound)
-        for sign, bound, at in ((">=", least, span), ("<=", most, figure.span))
+        Limit(Quantity(name, quantity.at, ratio.pieces[1], at), sign, Expression(bound), span, stated=bound)
+        for sign, bound, at in ((">=", least, span), ("<=", most, quantity.span))
     ]

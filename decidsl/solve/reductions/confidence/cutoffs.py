@@ -1,4 +1,4 @@
-"""When the order-statistic bound applies: the faults of all allowed strategies must be nested sets."""
+"""When the order-statistic bound applies: the errors of all allowed strategies must be nested sets."""
 
 from itertools import pairwise
 
@@ -8,13 +8,13 @@ from decidsl.solve.reductions.confidence.claims import Claim
 
 
 def nested_families(task: Task, claim: Claim) -> int | None:
-    """How many nested families hold the claim's faults; None if the argument does not apply.
+    """How many nested families hold the claim's errors; None if the argument does not apply.
 
     It is judged from the form of the limit, never from where its cases lie.
     """
     if picking_trend(task, claim):
         return 1
-    expression = claim.limit.figure.expression
+    expression = claim.limit.quantity.expression
     if expression.parts or expression.constant or len(expression.weights) != 1:
         return None
     [(measure, weights)] = expression.weights.items()
@@ -23,15 +23,15 @@ def nested_families(task: Task, claim: Claim) -> int | None:
         return None
     for trend in task.order.trends:
         if claim.share.across == {(axis := task.observations[trend.axis]).name}:
-            # `missing` is outside the order: there are the cut-offs that count it a fault, and the others.
+            # `missing` is outside the order: there are the cut-offs that count it an error, and the others.
             return 1 if axis.missing is None else 2
     return None
 
 
 def picking_trend(task: Task, claim: Claim) -> Trend | None:
     """For a precision, the trend along which its condition picks the cases on one side of a cut-off."""
-    picked = claim.share.picked
-    if not claim.limit.is_ratio or picked is None or sum(a != b for a, b in pairwise(picked)) != 1:
+    flagged = claim.share.flagged
+    if not claim.limit.is_ratio or flagged is None or sum(a != b for a, b in pairwise(flagged)) != 1:
         return None
     seen = [axis.name for axis in task.observations if axis.name in claim.share.across]
     for trend in task.order.trends:

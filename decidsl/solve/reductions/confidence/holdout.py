@@ -1,4 +1,4 @@
-"""Learn-then-Test: the candidates' limits, and their faults among the cases held out."""
+"""Learn-then-Test: the candidates' limits, and their errors among the cases held out."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _LEAST_STEP, _STEP_SHARE = 0.25, 1 / 6
 
 
 def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
-    """Shares of faults, from none up to the spec's own, that rest on the training part alone.
+    """Shares of errors, from none up to the spec's own, that rest on the training part alone.
 
     Each rung is the same number of standard errors below every limit.
     """
@@ -75,15 +75,15 @@ def held_out_tallies(claims: Sequence[Claim], strategy: Strategy, split: Split) 
 
 
 def passes(claims: Sequence[Claim], tallies: Sequence[Tally], risk: Fraction) -> bool:
-    return all(rules_out(c.rate, t.faults, t.cases, risk) for c, t in zip(claims, tallies, strict=True))
+    return all(rules_out(c.rate, t.errors, t.cases, risk) for c, t in zip(claims, tallies, strict=True))
 
 
 def doubt(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
     tallies = _tallies(claims, strategy, list(map(_training, claims)), split)
     return max(
-        float(special.betainc(t.cases - t.faults, t.faults + 1, float(min(max(1 - c.rate, ZERO), ONE))))
-        if t.faults < t.cases
+        float(special.betainc(t.cases - t.errors, t.errors + 1, float(min(max(1 - c.rate, ZERO), ONE))))
+        if t.errors < t.cases
         else float(c.rate < 1)
         for c, t in zip(claims, tallies, strict=True)
     )
@@ -102,15 +102,15 @@ def _tallies(
     tallies = []
     for claim, cases in zip(claims, counts, strict=True):
         case_choices = choices[claim.share.points]
-        faults = claim.faults
+        errors = claim.errors
         condition = claim.share.condition
         # A case with no decision gets the worst one, so the promise holds whatever is done with it.
-        worst = np.where(faults.any(axis=1), faults.argmax(axis=1), condition.argmin(axis=1))
+        worst = np.where(errors.any(axis=1), errors.argmax(axis=1), condition.argmin(axis=1))
         case_choices = np.where(case_choices == NO_DECISION, worst, case_choices)
         sure = case_choices < strategy.decisions
-        decided = np.zeros(faults.shape, dtype=np.int64)
+        decided = np.zeros(errors.shape, dtype=np.int64)
         decided[sure, case_choices[sure]] = cases[sure]
-        if not sure.all():  # lots are really drawn, which keeps the count of faults binomial
+        if not sure.all():  # random choices are really drawn, which keeps the count of errors binomial
             decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[case_choices[~sure]])
-        tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (faults, condition))))
+        tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (errors, condition))))
     return tallies

@@ -1,4 +1,4 @@
-"""Makes the limits `with confidence` hold on new cases. docs/confidence.md has the argument."""
+"""Makes the limits `with confidence` hold on new cases. docs/confidence-theory.md has the argument."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.solve.reductions.confidence.binomial import most_faults, rules_out
+from decidsl.solve.reductions.confidence.binomial import most_errors, rules_out
 from decidsl.solve.reductions.confidence.claims import Claim, between, claims_of, risk_of, tightened
 from decidsl.solve.reductions.confidence.cutoffs import nested_families, picking_trend
 from decidsl.solve.reductions.confidence.holdout import (
@@ -57,10 +57,10 @@ def solve_with_confidence(
 
 
 def order_statistic(task: Task) -> OrderStatistic | None:
-    """The bounds, if the faults of every limit are nested. That rests on the task's form alone."""
+    """The bounds, if the errors of every limit are nested. That rests on the task's form alone."""
     claims = claims_of(task)
     counts = [nested_families(task, claim) for claim in claims]
-    # Lots are given up, since one between two cut-offs is no order statistic. An `=` limit needs them.
+    # Randomizing is given up, since a mix of two cut-offs is no order statistic. An `=` limit needs it.
     if not all(counts) or any(limit.operator == "=" for limit in task.limits):
         return None
     families = sum(filter(None, counts))
@@ -70,7 +70,7 @@ def order_statistic(task: Task) -> OrderStatistic | None:
         if trend := picking_trend(task, claim):
             return passed_cut_offs(task, claim, trend, risk)
         # At a low confidence, the test alone would allow more than the spec's own bound.
-        return min(most_faults(claim.rate, claim.cases, risk), int(claim.rate * claim.cases))
+        return min(most_errors(claim.rate, claim.cases, risk), int(claim.rate * claim.cases))
 
     return OrderStatistic(families, tuple(map(allowed, claims)), task.randomized)
 
@@ -97,10 +97,10 @@ def check_held_out(claims: Sequence[Claim]) -> None:
     for claim in claims:
         if claim.share.prevalence is not None:
             message = (
-                "a precision at a stated prevalence can be promised only where all limits are on cut-offs"
+                "a precision at a stated prevalence can be guaranteed only where all limits are on cut-offs"
             )
             hint = "make the decision `increasing` or `decreasing` in one observation, which has no `missing`"
-            raise error(claim.limit.figure.span, message, hint)
+            raise error(claim.limit.quantity.span, message, hint)
 
 
 def _by_order_statistic(

@@ -1,4 +1,4 @@
-"""The coins that hold cases out, and that draw the lots of held-out cases.
+"""The coins that hold cases out, and that draw the random choices of held-out cases.
 
 A certificate's split must come out the same with every later numpy, so only raw bits and `RandomState`,
 whose streams are frozen, are used.

@@ -26,7 +26,7 @@ _MOST_ROWS, _MOST_CELLS = 32, 5000  # past these, HiGHS's sparse LP is no slower
 _CELLS, _NODES = 150_000, 512  # the most in one batch, so that it stays in the processor's cache
 _PLUNGING = 4  # one in so many nodes of a batch is on a plunge
 _REST = 10  # batches without propagation, after one in which it ruled nothing out
-_OFFERS = 3  # rounded solutions of a batch that may get exact figures
+_OFFERS = 3  # rounded solutions of a batch that may get exact quantities
 _SURELY = 1 + 1e-8  # covers the rounding of a reduced cost
 # A node's set-up takes as long as so many pivots; a plain node, as so many cells of a pivot, or passes.
 _SET_UP, _NODE_CELLS, _NODE_PASSES = 4, 50_000, 6

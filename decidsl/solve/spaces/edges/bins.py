@@ -1,7 +1,7 @@
 """A task with a continuous observation, cut at other edges.
 
-Between two named edges, each measure is a multiple of one law on each line. So its mass there is only dealt
-out anew, and every expression of the task stays as it is.
+Between two named edges, each measure is a multiple of one distribution on each line. So its mass there is
+only dealt out anew, and every expression of the task stays as it is.
 """
 
 import math
@@ -15,8 +15,8 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.clock import checkpoint
-from decidsl.data.laws import LAWS, tables
-from decidsl.data.laws.exact import Site
+from decidsl.data.families import FAMILIES, tables
+from decidsl.data.families.exact import Site
 from decidsl.model.axes import Axis, BinLabels
 from decidsl.model.continuous import Density, Edges
 from decidsl.model.measures import Measure, Measures, mass
@@ -42,7 +42,10 @@ def at_edges(task: Task, edges: Iterable[Fraction]) -> Task:
     ceilings.POINTS.check(math.prod(shape), continuous.span)
     ceilings.CELLS.check(math.prod(shape) * len(task.measures), continuous.span)
     dealer = _Dealer(task, axis, chosen)
-    supports = [np.any([dealer.weights(law) > 0 for law in laws], axis=0) for laws in continuous.occurring]
+    supports = [
+        np.any([dealer.weights(family) > 0 for family in families], axis=0)
+        for families in continuous.occurring
+    ]
     possible = np.array([np.broadcast_to(support, len(axis)) for support in supports])
     cuts = task.shape
     if isinstance(cuts, AtMostCuts):
@@ -75,8 +78,10 @@ class _Dealer:
         kept = [factor for factor in measure.factors if factor.shape[along] == 1]
         varying = reduce(times, (factor for factor in measure.factors if factor.shape[along] > 1))
         masses = np.add.reduceat(varying.astype(object), self._old_starts, axis=along)
-        laws = self._continuous.densities_given(measure.given, self._task.observations)
-        grid = np.fromiter(laws, dtype=object).reshape([1 if a == along else n for a, n in enumerate(shape)])
+        families = self._continuous.densities_given(measure.given, self._task.observations)
+        grid = np.fromiter(families, dtype=object).reshape(
+            [1 if a == along else n for a, n in enumerate(shape)]
+        )
         parents = [axis.name in self._continuous.parents for axis in self._task.observations]
         grid = grid[tuple(slice(None if parent else 1) for parent in parents)]
         masses, grid = (np.moveaxis(each, along, -1) for each in np.broadcast_arrays(masses, grid))
@@ -94,10 +99,10 @@ class _Dealer:
 
     def _weights(self, density: Density) -> Integers:
         checkpoint()
-        law = LAWS[density.law]
+        family = FAMILIES[density.family]
         arguments = density.arguments
-        exact = tables.exact_weights(law, self._site, arguments)
-        row = exact or tables.rounded_weights(law, self._site, arguments)
+        exact = tables.exact_weights(family, self._site, arguments)
+        row = exact or tables.rounded_weights(family, self._site, arguments)
         check_size(max(row).bit_length(), len(row) * len(self._continuous.densities), self._site.at)
         return np.array(row, dtype=object)
 

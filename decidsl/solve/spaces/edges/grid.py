@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.base import numerals
-from decidsl.data.densities import LawDensity
+from decidsl.data.densities import FamilyDensity
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -17,7 +17,7 @@ from decidsl.solve.spaces.edges.lines import by_line, continuous_of, edges_of
 
 _SPREADS = 4  # the first edges lie this far around each centre; pricing finds any border beyond
 _STEPS = 5  # at least so many of them to a spread
-_MOST_TAILS = 10_000  # that the first grid works out over all laws, which takes up to a second
+_MOST_TAILS = 10_000  # that the first grid works out over all distributions, which takes up to a second
 _FINER = 4  # a bin is cut at least so many times finer
 _FINEST = Fraction(1, 10**15)  # of a spread: the tables hardly tell nearer edges apart
 
@@ -30,7 +30,7 @@ def power_below(number: Fraction) -> Fraction:
 
 def first_edges(continuous: Continuous) -> set[Fraction]:
     edges: set[Fraction] = set()
-    densities = {each for each in continuous.densities.values() if isinstance(each, LawDensity)}
+    densities = {each for each in continuous.densities.values() if isinstance(each, FamilyDensity)}
     for density in densities:
         unit = power_below(density.spread / _STEPS)
         step = max(multiple for multiple in (unit, 2 * unit, 5 * unit) if multiple <= density.spread / _STEPS)

@@ -1,4 +1,4 @@
-"""From the best strategy by lot on fine bins to a few intervals, whose edges are short decimals.
+"""From the best randomized strategy on fine bins to a few intervals, whose edges are short decimals.
 
 All of this only proposes. The rule is judged on the tables that its edges give.
 """
@@ -16,7 +16,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.clock import checkpoint
 from decidsl.base.precision import working_precision
-from decidsl.data.laws.special import fraction
+from decidsl.data.families.special import fraction
 from decidsl.model.continuous import Density
 from decidsl.model.expression import ZERO, value_of
 from decidsl.model.rationals import Indices
@@ -28,7 +28,7 @@ from decidsl.solve.spaces.edges.lines import by_point, continuous_of, edges_of, 
 from decidsl.solve.spaces.edges.pricing import End, mass
 
 _PRECISION = 96  # bits: finer than the tables
-_PLACES = 15  # edges are tried to so many more places than the narrowest law needs
+_PLACES = 15  # edges are tried to so many more places than the narrowest distribution needs
 _SLIGHT = Fraction(1, 10**6)  # an interval with less probability is dropped, if the limits and the gap allow
 _SPENT = 8  # dropping one may use up one part in so many of what is left of the gap
 
@@ -55,7 +55,8 @@ Rule = tuple[Intervals, ...]  # by line
 
 
 def intervals_of(task: Task, strategy: Strategy) -> Rule:
-    """A lot cuts its bin in proportion to its chances, with the neighbours' decisions next to them."""
+    """A random choice cuts its bin in proportion to its chances, with the neighbours' decisions next to
+    them."""
     continuous = continuous_of(task)
     edges = edges_of(task)
     rule = []
@@ -141,7 +142,7 @@ class _Score:
                 if not intervals.borders or max(masses.values()) > _SLIGHT:
                     continue
                 place = 0 if low is None else bisect_right(intervals.borders, low)
-                excess, cost = self._figures()
+                excess, cost = self._quantities()
                 for other in [n for n in (place - 1, place + 1) if 0 <= n < len(intervals.decisions)]:
                     decisions = (
                         *intervals.decisions[:place],
@@ -171,7 +172,7 @@ class _Score:
                 for option in self._options(intervals.borders, place, border, step)
             ]
             self._put(line, min(trials, key=lambda trial: self._put(line, trial)))
-        return self._figures()
+        return self._quantities()
 
     def _options(
         self, borders: Sequence[Fraction], place: int, border: Fraction, step: Fraction
@@ -190,9 +191,9 @@ class _Score:
         self._count(line, before - after, -1)
         self._count(line, after - before, 1)
         self.rule[line] = intervals
-        return self._figures()
+        return self._quantities()
 
-    def _figures(self) -> tuple[Fraction, Fraction]:
+    def _quantities(self) -> tuple[Fraction, Fraction]:
         """How far the limits are broken, and the cost."""
         excess = (max(ZERO, value_of(excess, self._rates)) / excess.size for excess in self._excesses)
         return sum(excess, ZERO), value_of(self._cost, self._rates)
@@ -215,7 +216,7 @@ class _Score:
             return share * sum(masses, ZERO)
         piece = bisect_right(self._named, end)
         low, high = self._pieces[piece]
-        total = self._mass(density, low, high) or 1  # the piece may lie outside the law's support
+        total = self._mass(density, low, high) or 1  # the piece may lie outside the distribution's support
         if end > density.centre:
             return sum(masses[: piece + 1], ZERO) - masses[piece] * self._mass(density, end, high) / total
         return sum(masses[:piece], ZERO) + masses[piece] * self._mass(density, low, end) / total

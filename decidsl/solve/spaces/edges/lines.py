@@ -61,7 +61,7 @@ def lines_of(task: Task, measures: Sequence[int] | None = None) -> list[Line]:
 def lines_from(
     tables: Mapping[int, Integers], densities: Mapping[int, Sequence[Density]], edges: Edges, named: Edges
 ) -> list[Line]:
-    """From each measure's weights by line and bin, and its law on each line."""
+    """From each measure's weights by line and bin, and its distribution on each line."""
     starts = [0, *(bisect_left(edges, edge) + 1 for edge in named)]
     masses = {}
     for m, table in tables.items():

@@ -2,7 +2,7 @@
 
 A bin in which one decision is cheapest throughout loses nothing by not being cut. Any other is halved,
 until the most that a cut could gain in it is within the tolerance, and that much is taken off the bound.
-docs/continuous.md says why this is sound.
+docs/algorithms.md says why this is sound.
 """
 
 from bisect import bisect_right
@@ -17,7 +17,7 @@ from flint import arb
 from decidsl.base import numerals
 from decidsl.base.clock import checkpoint
 from decidsl.base.precision import working_precision
-from decidsl.data.laws.special import ball, fraction
+from decidsl.data.families.special import ball, fraction
 from decidsl.model.continuous import Ball, Density, Edges
 from decidsl.model.expression import ZERO, Expression
 from decidsl.solve.spaces.edges.lines import Line
@@ -93,7 +93,7 @@ def mass(density: Density, low: End, high: End) -> Ball:
 
 
 def height(line: Line, measure: int, named: Edges, x: Fraction) -> Ball:
-    """The measure's density at a point of the line. It is 0 at the ends of its law's support."""
+    """The measure's density at a point of the line. It is 0 at the ends of its distribution's support."""
     piece = bisect_right(named, x)
     density = line.densities[measure]
     low, high = [None, *named, None][piece : piece + 2]
@@ -157,9 +157,9 @@ class _Bin:
 
     def _tangent(self, density: int) -> tuple[Ball, Ball]:
         if density not in self._tangents:
-            law = self._pricing.densities[density]
+            family = self._pricing.densities[density]
             middle, everywhere, _ = self._span
-            self._tangents[density] = law.height(middle), law.slope(everywhere)
+            self._tangents[density] = family.height(middle), family.slope(everywhere)
         return self._tangents[density]
 
 

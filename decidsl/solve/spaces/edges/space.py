@@ -119,7 +119,7 @@ class EdgeSpace(PartitionSpace):
         return member.space.task if member else self._stated
 
     def carried(self, stage: Stage, task: Task) -> Proof:
-        """The bound holds for the laws. It must hold for the task's rounded tables too."""
+        """The bound holds for the distributions. It must hold for the task's rounded tables too."""
         proof, problem, multipliers = stage.proof, stage.problem, stage.proof.tree.multipliers
         if proof.bound is None or proof.tree.bound is None or not multipliers:
             return proof

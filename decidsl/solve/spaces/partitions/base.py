@@ -28,7 +28,7 @@ _ROUNDED_UP = 1 + 1e-12  # covers the roundings of a float comparison
 
 
 class Shape(ABC):
-    """Narrows a space's partitions to a usable form. The space's optimum by lot still bounds them."""
+    """Narrows a space's partitions to a usable form. The space's randomized optimum still bounds them."""
 
     @abstractmethod
     def best_partition(
@@ -74,7 +74,7 @@ class Partitions(ABC):
 
     @abstractmethod
     def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
-        """Impossible observations get `otherwise`, as far as the space allows, and never a lot."""
+        """Impossible observations get `otherwise`, as far as the space allows, and never a random choice."""
 
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock

@@ -1,7 +1,7 @@
 """`follows likelihoods` in more than two dimensions: a local search over the weights of a Bayes rule.
 
 It starts from the multipliers, and moves one weight at a time by an exact line search: along such a line
-the points change their decision one by one. Nothing but the optimum by lot bounds what it finds.
+the points change their decision one by one. Nothing but the randomized optimum bounds what it finds.
 """
 
 from collections.abc import Iterator, Sequence

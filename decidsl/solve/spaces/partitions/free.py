@@ -41,7 +41,7 @@ class FreePartitions(Partitions):
         return threshold_partitions(chances, support, together=-np.inf)
 
     def rounded(self, mixture: Mixture) -> Indices:
-        """The points that share a lot are dealt out in its proportions, by mass."""
+        """The points that share a random choice are dealt out in its proportions, by mass."""
         strategy = Strategy.mixing(self.decisions, mixture)
         lots = strategy.chances()
         partition = strategy.choice.copy()

@@ -29,7 +29,7 @@ from decidsl.solve.spaces.partitions.staircases import best_staircase, sheets_of
 
 _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which add up in int64
 _LONG_BITS = 2000  # past this, multiplying out the cost of every point is what takes the time
-_FEW_COLUMNS = 4  # of the optimum by lot, that are tried as incumbents
+_FEW_COLUMNS = 4  # of the randomized optimum, that are tried as incumbents
 _FEW_POINTS = 200  # up to here a minimum cut takes no time
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
@@ -71,7 +71,7 @@ class OrderedPartitions(Partitions):
         return proven(best, best.cost)
 
     def _scanned(self, program: Program, known: Fraction | None, clock: Clock) -> list[Indices] | None:
-        """The best partition, or none if the limits clash. None if the scan does not end."""
+        """The best partition, or none if the limits conflict. None if the scan does not end."""
         chains = self.order.chains[0]
         if (
             len(self.order.trends) > 1

@@ -22,7 +22,7 @@ _SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row 
 
 
 def best_known(root: MasterSolution, partitions: Iterable[Indices]) -> Outcome:
-    """The first of the cheapest that keep the limits, with the bound by lot as its proof."""
+    """The first of the cheapest that keep the limits, with the randomized bound as its proof."""
     program, bound = root.bound.program, root.bound
     best = Outcome(None, None, Proof(bound.cost, Branch(bound.multipliers, bound.cost)))
     for partition in partitions:

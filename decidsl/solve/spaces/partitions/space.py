@@ -66,7 +66,7 @@ class PartitionSpace(Space):
         """`strategy[x, d]` is the probability of decision d at point x."""
         task, table = self.task, self.measures.floats
         shape = task.points, self.outcomes
-        ceilings.CELLS.check(math.prod(shape) * weights.shape[0], task.objectives[0].figure.span)
+        ceilings.CELLS.check(math.prod(shape) * weights.shape[0], task.objectives[0].quantity.span)
         kind = {"bounds": [np.zeros(shape), np.ones(shape)]} if task.randomized else {"boolean": True}
         strategy = cp.Variable(shape, "strategy", **kind)
         activities = np.stack(

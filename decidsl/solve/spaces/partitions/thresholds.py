@@ -1,4 +1,4 @@
-"""Of the tied optima by lot, one that has thresholds on the likelihood ratio.
+"""Of the tied randomized optima, one that has thresholds on the likelihood ratio.
 
 Where two decisions cost the same over a whole range of the ratio, any vertex will do for the simplex
 method. One more objective, which rewards sorting the decisions along the ratio, picks the plain one.

@@ -1,1 +1,2 @@
-"""The solver for plans: column generation over backward induction, and the searches for one with no lots."""
+"""The solver for plans: column generation over backward induction, and the searches for a deterministic
+one."""

@@ -10,7 +10,7 @@ from decidsl.model.plans import Actions, Plans
 from decidsl.solve.spaces.plans.generation import Candidate
 from decidsl.solve.spaces.plans.looks import Looks
 
-_NEAR = 12  # draws; the best first batch with no lots is seldom further from that by lot
+_NEAR = 12  # draws; the best deterministic first batch is seldom further from the randomized one
 
 
 class Side(NamedTuple):

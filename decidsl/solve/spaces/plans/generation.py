@@ -35,7 +35,7 @@ _ROUNDS = 200, 30  # at most so many, and so many more for each row
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A plan with no lots. Its activities are the left sides of the rows, without the epigraph variables."""
+    """A deterministic plan. Its activities are the left sides of the rows, without the epigraph variables."""
 
     within: Indices  # the points that `actions` are for; it can reach no others
     actions: Indices
@@ -79,7 +79,7 @@ class Mixed:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a clash."""
+    """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a conflict."""
 
     duals: Floats
     bound: float

@@ -45,7 +45,9 @@ def best_mixture(
         return found
     if _round_seconds(floats.program) * _FEW_ROUNDS > clock.left:
         return found
-    choices = [choice for _, choice in found.mixture] or choices  # the figures are beyond the range of floats
+    choices = [
+        choice for _, choice in found.mixture
+    ] or choices  # the quantities are beyond the range of floats
     return confirmed(replace(region, exact=True), estimate, choices)
 
 
@@ -88,7 +90,8 @@ def confirmed(region: PlanRegion, estimate: Estimate, choices: Sequence[Indices]
 def _mended(floats: FloatProgram, estimate: Estimate, clock: Clock) -> list[Candidate]:
     """Plans that mix to the optimum, and differ only where actions are tied.
 
-    Those of early rounds are wrong at points too rare to matter, and each such point would get a lot.
+    Those of early rounds are wrong at points too rare to matter, and each such point would get a random
+    choice.
     """
     if not (mixed := estimate.mixed):
         return []

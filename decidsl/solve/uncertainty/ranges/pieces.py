@@ -11,7 +11,7 @@ from flint import arb
 
 from decidsl.base import numerals
 from decidsl.base.precision import working_precision
-from decidsl.data.laws import special
+from decidsl.data.families import special
 from decidsl.model.axes import Case
 from decidsl.model.expression import ZERO, Expression, linear
 from decidsl.model.functions import highest

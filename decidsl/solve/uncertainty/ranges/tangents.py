@@ -1,6 +1,6 @@
 """Limits that leave no room at a value inside the range, as an unbiased test's do at its null hypothesis.
 
-A figure that must meet its limit there, and keep it on both sides, has no slope there. No list of values
+A quantity that must meet its limit there, and keep it on both sides, has no slope there. No list of values
 says that, so the slope becomes a limit of its own.
 """
 

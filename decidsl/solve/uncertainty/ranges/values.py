@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from decidsl.base.precision import working_precision
 from decidsl.data.enclosures.balls import evaluator_at
-from decidsl.data.laws import special
+from decidsl.data.families import special
 from decidsl.model.functions import Atom, Function
 from decidsl.model.rationals import Integers, fit
 from decidsl.model.regions import Point

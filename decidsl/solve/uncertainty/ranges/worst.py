@@ -97,7 +97,7 @@ def _as_quotient(maximum: Maximum, worst: Worst, clock: Clock) -> Worst:
 
 
 def _jumps(curve: Curve, point: Point, curves: Sequence[Curve], least: Fraction) -> bool:
-    """Whether the figure is lower there on some other cell that has the point in its border."""
+    """Whether the quantity is lower there on some other cell that has the point in its border."""
     cells: dict[Corners, bool] = {}
     for other in curves:
         if other.piece.case == curve.piece.case and regions.contains(other.piece.corners, point):

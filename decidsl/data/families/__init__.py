@@ -1,4 +1,4 @@
-"""The laws that a spec can name. Each is one entry here, and its mathematics is in `functions`."""
+"""The distributions that a spec can name. Each is one entry here, and its mathematics is in `functions`."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from decidsl.data.laws import exact
+from decidsl.data.families import exact
 from decidsl.model.continuous import Ball
 
 
@@ -48,7 +48,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Law:
+class Family:
     """`tail` and `mass` take the arguments in order: fractions, balls, or power series of balls."""
 
     name: str
@@ -85,8 +85,8 @@ class Law:
         return self.function(arguments).mass(count)
 
     def function(self, arguments: Sequence[Any]) -> Any:
-        """The law at these arguments, with balls of the present precision."""
-        from decidsl.data.laws.functions import FUNCTIONS  # ball arithmetic is slow to load
+        """The distribution at these arguments, with balls of the present precision."""
+        from decidsl.data.families.functions import FUNCTIONS  # ball arithmetic is slow to load
 
         return FUNCTIONS[self.name](*arguments)
 
@@ -94,7 +94,7 @@ class Law:
 _SHAPE = Parameter("shape", "the shape", in_series=False)
 _DEGREES = Parameter("df", "the degrees of freedom", in_series=False)
 _ALL = (
-    Law(
+    Family(
         "binomial",
         "The number of successes in n trials, each with the probability q.",
         (
@@ -104,7 +104,7 @@ _ALL = (
         counts=True,
         exact=exact.binomial,
     ),
-    Law(
+    Family(
         "hypergeometric",
         "The number of marked items among those drawn, without replacement, from a total.",
         (
@@ -115,7 +115,7 @@ _ALL = (
         counts=True,
         exact=exact.hypergeometric,
     ),
-    Law(
+    Family(
         "negative_binomial",
         "The number of failures before so many successes, where each trial succeeds with probability q.",
         (
@@ -125,18 +125,18 @@ _ALL = (
         counts=True,
         exact=exact.negative_binomial,
     ),
-    Law(
+    Family(
         "poisson",
         "The number of events that come independently at a steady rate.",
         (Parameter("mean", "the mean", Values.NOT_NEGATIVE),),
         counts=True,
     ),
-    Law(
+    Family(
         "normal",
         "The bell curve. `sd` is the standard deviation, not the variance.",
         (Parameter("mean", "the mean", Values.REAL), Parameter("sd", "the standard deviation")),
     ),
-    Law(
+    Family(
         "student",
         "Student's t with df degrees of freedom, times the scale, plus the location.",
         (
@@ -145,41 +145,41 @@ _ALL = (
             Parameter("scale", "the scale", default=1),
         ),
     ),
-    Law(
+    Family(
         "uniform",
         "The same density everywhere from low to high.",
         (Parameter("low", "the low end", Values.REAL), Parameter("high", "the high end", Values.REAL)),
         exact=exact.uniform,
     ),
-    Law(
+    Family(
         "exponential",
         "A lifetime with a constant hazard. The rate is 1 over the mean.",
         (Parameter("mean", "the mean", reciprocal="rate"),),
         needs_names=True,
     ),
-    Law(
+    Family(
         "gamma",
         "For a whole shape, the sum of so many exponential times. The rate is 1 over the scale.",
         (_SHAPE, Parameter("scale", "the scale", reciprocal="rate")),
         needs_names=True,
     ),
-    Law(
+    Family(
         "weibull",
         "A lifetime that passes x with the probability exp(-(x / scale)^shape).",
         (Parameter("shape", "the shape"), Parameter("scale", "the scale")),
         needs_names=True,
     ),
-    Law(
+    Family(
         "lognormal",
         "A positive number whose natural logarithm is normal, with that mean and standard deviation.",
         (Parameter("meanlog", "`meanlog`", Values.REAL), Parameter("sdlog", "`sdlog`")),
         needs_names=True,
     ),
-    Law("chi_square", "The sum of the squares of df standard normal numbers.", (_DEGREES,)),
-    Law(
+    Family("chi_square", "The sum of the squares of df standard normal numbers.", (_DEGREES,)),
+    Family(
         "beta",
         "A share from 0 to 1, whose mean is a / (a + b).",
         (Parameter("a", "`a`", in_series=False), Parameter("b", "`b`", in_series=False)),
     ),
 )
-LAWS = {law.name: law for law in _ALL}
+FAMILIES = {family.name: family for family in _ALL}

@@ -1,7 +1,7 @@
-"""The one evaluator of figures: expressions that may depend on the strategy.
+"""The one evaluator of quantities: expressions that may depend on the strategy.
 
 It knows the language's forms. A subclass supplies the arithmetic: `terms.py` for exact numbers, and
-`ranges/figures.py` for functions of continuous axes.
+`ranges/quantities.py` for functions of continuous axes.
 """
 
 import math
@@ -18,7 +18,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
-from decidsl.language.resolve.names import FIGURES, Fixing
+from decidsl.language.resolve.names import QUANTITIES, Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import case_text
 
@@ -37,14 +37,14 @@ class Context:
 Cases = list[tuple[Fixing, Context]]  # each labelling of a quantifier's axes, and the context inside it
 
 
-class FigureWalk(ABC, Generic[T]):
+class QuantityWalk(ABC, Generic[T]):
     def __init__(self, evaluator: Evaluator, kinds: Kinds, built_ins: BuiltIns) -> None:
         self._evaluator, self._names = evaluator, evaluator.names
         self.kinds, self.built_ins = kinds, built_ins
 
     def expression(self, node: s.Node, context: Context) -> T:
-        """The figure, with the labels and conditions that stand around it."""
-        if not self.kinds.is_figure(node):
+        """The quantity, with the labels and conditions that stand around it."""
+        if not self.kinds.is_quantity(node):
             return self._constant(node, context)
         match node := self._names.plain(node):
             case s.Sum(terms=terms):
@@ -113,7 +113,7 @@ class FigureWalk(ABC, Generic[T]):
     def _call(self, node: s.Call, context: Context) -> T:
         name = node.name.text
         first = node.arguments[0]
-        if name in self._names.defined or name in FIGURES:
+        if name in self._names.defined or name in QUANTITIES:
             self._check_condition(node, context)
             inside = replace(context, conditions=(*context.conditions, first))
             if name in self._names.defined:

@@ -1,4 +1,4 @@
-"""Laws whose probabilities are rational, as integer weights on the labels of an axis.
+"""Distributions whose probabilities are rational, as integer weights on the labels of an axis.
 
 Each function leaves out `missing` on bins. It gives None where the table would be too long to hold exactly.
 """
@@ -20,7 +20,7 @@ BINS = "cut it into bins, whose last holds the whole tail, as in `bins 1..20`"
 
 @dataclass(frozen=True)
 class Site:
-    """The axis that a law is put on, and the statement that does so."""
+    """The axis that a distribution is put on, and the statement that does so."""
 
     axis: Axis
     at: Span
@@ -45,7 +45,9 @@ def binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int] | None
 
 def hypergeometric(site: Site, *arguments: Fraction) -> list[int] | None:
     total, marked, drawn = map(int, arguments)
-    drawn, marked = sorted((marked, drawn))  # the law is symmetric in them, and this keeps numbers short
+    drawn, marked = sorted(
+        (marked, drawn)
+    )  # the distribution is symmetric in them, and this keeps numbers short
     support = range(max(0, drawn + marked - total), drawn + 1)
     fewer = min(drawn, total - drawn)
     if not fits(min(total, fewer * (3 * total // (fewer or 1)).bit_length()), _needed(site, support)):
@@ -87,7 +89,7 @@ def uniform(site: Site, low: Fraction, high: Fraction) -> list[int]:
 
 
 def certain(site: Site, number: int) -> list[int]:
-    """The law that always gives this count."""
+    """The distribution that always gives this count."""
     return _spread(site, range(number, number + 1), [1], 1)
 
 

@@ -1,4 +1,4 @@
-"""The joint probabilities of readings whose laws use one true value, given the bin that it lies in.
+"""The joint probabilities of readings whose distributions use one true value, given the bin that it lies in.
 
 Each is an integral over the bin. It is cut into panels, the least certain first, until the rounding is
 proven. A panel is enclosed by its mass times the integrand's range, or else by Gauss-Legendre quadrature,
@@ -22,10 +22,10 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.base.precision import working_precision
 from decidsl.data import tails
-from decidsl.data.laws import Law
-from decidsl.data.laws.readings import Chances, End, Reading, Stretch
-from decidsl.data.laws.reals import Real, evaluated
-from decidsl.data.laws.special import ball, fraction
+from decidsl.data.families import Family
+from decidsl.data.families.readings import Chances, End, Reading, Stretch
+from decidsl.data.families.reals import Real, evaluated
+from decidsl.data.families.special import ball, fraction
 from decidsl.model.continuous import Ball
 from decidsl.model.provenance import MANTISSA
 
@@ -51,7 +51,7 @@ class Measurand:
     """The binned axis whose true value is used, in one case."""
 
     name: str
-    law: Law
+    family: Family
     arguments: tuple[Real, ...]
     edges: tuple[Fraction, ...]
 
@@ -97,7 +97,7 @@ def _probability(whole: "_Panel", cell: Cell) -> tails.Rounded:
 class _Problem:
     def __init__(self, measurand: Measurand, readings: Sequence[Reading]) -> None:
         self.measurand, self.readings = measurand, readings
-        self.function = measurand.law.function([evaluated(argument) for argument in measurand.arguments])
+        self.function = measurand.family.function([evaluated(argument) for argument in measurand.arguments])
         self.corners = sorted({corner for each in readings for corner in each.corners(each.cuts)})
         centre, spread = map(fraction, self.function.bulk)
         self.unit = numerals.rounded(spread, 1)
@@ -105,7 +105,7 @@ class _Problem:
         self.tail: Callable[[Fraction, bool], Ball] = cache(self.function.tail)
 
     def panel(self, low: End, high: End) -> "_Panel | None":
-        """The part of a bin that lies in the law's support."""
+        """The part of a bin that lies in the distribution's support."""
         first, last = self.function.support
         low = max((end for end in (low, first) if end is not None), default=None)
         high = min((end for end in (high, last) if end is not None), default=None)

@@ -28,7 +28,7 @@ def certified_edges(certificate: Record, key: str = "edges") -> Edges:
     return edges
 
 
-def check_laws(*sides: tuple[Task, Record], allowance: Allowance) -> None:
+def check_families(*sides: tuple[Task, Record], allowance: Allowance) -> None:
     """Two tasks, each with the record that it was read from, have the same tables. They must also have the
     same distributions behind them."""
     theirs, ours = (record.get("continuous") for _, record in sides)

@@ -1,4 +1,5 @@
-"""The arguments of laws: fractions where they can be, and else formulas that give a ball at any precision."""
+"""The arguments of distributions: fractions where they can be, and else formulas that give a ball at any
+precision."""
 
 import math
 import operator
@@ -65,7 +66,7 @@ def apply(name: str, *operands: Real, at: Span) -> Real:
 
 def evaluated(number: Real, true_value: Ball = None) -> Ball:
     """A ball at the present precision. A fraction stays one."""
-    from decidsl.data.laws.special import OPERATIONS, ball  # ball arithmetic is slow to load
+    from decidsl.data.families.special import OPERATIONS, ball  # ball arithmetic is slow to load
 
     if isinstance(number, Fraction):
         return number
@@ -79,7 +80,7 @@ def approximate(number: Real) -> Fraction:
     if isinstance(number, Fraction):
         return number
 
-    from decidsl.data.laws.special import fraction
+    from decidsl.data.families.special import fraction
 
     with working_precision(_PRECISION):
         found = evaluated(number)
@@ -87,7 +88,7 @@ def approximate(number: Real) -> Fraction:
 
 
 def binary(number: Real) -> Fraction:
-    """The number itself if it is rational, and else rounded to as many bits as a law's table has."""
+    """The number itself if it is rational, and else rounded to as many bits as a distribution's table has."""
     if isinstance(number, Fraction) or not (near := approximate(number)):
         return approximate(number)
     unit = Fraction(2) ** (near.numerator.bit_length() - near.denominator.bit_length() - MANTISSA - 1)

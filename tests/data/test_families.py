@@ -1,4 +1,4 @@
-"""The laws, against their formulas and against scipy."""
+"""The distributions, against their formulas and against scipy."""
 
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -12,14 +12,14 @@ from flint import arb
 from scipy import stats
 
 from decidsl.data.densities import density_of
-from decidsl.data.laws import LAWS
+from decidsl.data.families import FAMILIES
 from tests.language.compiling import task_of
 
 GOAL = "minimize max over k of P(decide a)"
 
 
-def chances(labels, law):
-    task = task_of(f"states: u\ndecisions: u, v\nobservations: {labels}\nx ~ {law}\nminimize undecided")
+def chances(labels, family):
+    task = task_of(f"states: u\ndecisions: u, v\nobservations: {labels}\nx ~ {family}\nminimize undecided")
     [measure] = task.measures.each
     return [Fraction(int(top), measure.total) for top in measure.factors[0]]
 
@@ -68,7 +68,7 @@ def test_normal_tails():
     assert chances("bins 1", "normal(1, 2)") == [Fraction(1, 2)] * 2
 
 
-# Each law as written, SciPy's, and edges from one far tail to the other.
+# Each distribution as written, SciPy's, and edges from one far tail to the other.
 MEASUREMENTS = {
     "exponential(mean = 2.5)": (stats.expon(scale=2.5), [-1, 0, 1e-40, 0.5, 2, 9, 1500]),
     "exponential(rate = 4)": (stats.expon(scale=0.25), [0.1, 1, 100]),
@@ -96,10 +96,13 @@ COUNTS = {
 }
 
 
-@pytest.mark.parametrize("law", MEASUREMENTS | COUNTS)
-def test_each_tail_is_scipys(law):
-    theirs, edges = (MEASUREMENTS | COUNTS)[law]
-    found, points = chances(f"bins {', '.join(map(str, edges))}", law), np.array(edges) - (law in COUNTS)
+@pytest.mark.parametrize("family", MEASUREMENTS | COUNTS)
+def test_each_tail_is_scipys(family):
+    theirs, edges = (MEASUREMENTS | COUNTS)[family]
+    found, points = (
+        chances(f"bins {', '.join(map(str, edges))}", family),
+        np.array(edges) - (family in COUNTS),
+    )
     below = list(accumulate(found))[:-1]
     assert list(map(float, below)) == pytest.approx(theirs.cdf(points), rel=1e-8, abs=0)
     assert [float(1 - each) for each in below] == pytest.approx(theirs.sf(points), rel=1e-8, abs=0)
@@ -124,8 +127,8 @@ def test_a_rounded_law_has_64_sure_bits_and_keeps_its_symmetry():
     with localcontext(prec=60):
         exact = Fraction((-(Decimal(7) ** Decimal("1.5"))).exp())
     assert abs(chances("bins 7", "weibull(shape = 1.5, scale = 1)")[1] / exact - 1) < Fraction(1, 2**64)
-    for labels, law in ("bins -3..3", "student(2.5)"), ("bins 0.1..0.9 step 0.1", "beta(0.7, 0.7)"):
-        found = chances(labels, law)
+    for labels, family in ("bins -3..3", "student(2.5)"), ("bins 0.1..0.9 step 0.1", "beta(0.7, 0.7)"):
+        found = chances(labels, family)
         assert found == found[::-1] and sum(found[: len(found) // 2]) == Fraction(1, 2)
 
 
@@ -164,7 +167,7 @@ def test_a_binomial_is_rounded_only_if_it_is_too_long_to_hold():
     ],
 )
 def test_a_density_and_its_slope_all_over_a_ball(name, arguments, theirs):
-    density = density_of(LAWS[name], list(map(Fraction, arguments)))
+    density = density_of(FAMILIES[name], list(map(Fraction, arguments)))
     for x in -3, 0.3, 0.8:
         assert float(density.height(arb(x))) == pytest.approx(theirs.pdf(x), rel=1e-12)
         points = np.linspace(x - 0.04, x + 0.04, 9)
@@ -177,4 +180,4 @@ def test_a_density_and_its_slope_all_over_a_ball(name, arguments, theirs):
 
 def test_the_manual_lists_every_law():
     manual = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
-    assert all(f"\n| `{law.name}({law.parameters[0].name}" in manual for law in LAWS.values())
+    assert all(f"\n| `{family.name}({family.parameters[0].name}" in manual for family in FAMILIES.values())

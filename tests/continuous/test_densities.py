@@ -1,4 +1,4 @@
-"""Each law with a density as a continuous observation, against the threshold that theory gives."""
+"""Each distribution with a density as a continuous observation, against the threshold that theory gives."""
 
 import pickle
 
@@ -16,10 +16,13 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("laws", CASES)
-def test_neyman_pearson(laws, tmp_path):
+@pytest.mark.parametrize("families", CASES)
+def test_neyman_pearson(families, tmp_path):
     goal = "minimize error(a)\nsubject to error(b) <= 5%\nreport P(x < -1 | a)"
-    spec, (a, b) = decidsl.loads(f"states: a, b\nobservations: continuous\n{laws}\n{goal}"), CASES[laws]
+    spec, (a, b) = (
+        decidsl.loads(f"states: a, b\nobservations: continuous\n{families}\n{goal}"),
+        CASES[families],
+    )
     solution = spec.solve()
     assert solution.status == "optimal"
     assert float(solution.bound) <= a.sf(b.ppf(0.05)) + 1e-14

@@ -1,10 +1,10 @@
-"""Matches the arguments of a law's statement with its parameters."""
+"""Matches the arguments of a distribution's statement with its parameters."""
 
 from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.diagnostics import did_you_mean, error, listed
-from decidsl.data.laws import LAWS, Law, Parameter
+from decidsl.data.families import FAMILIES, Family, Parameter
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.listed_probabilities import table_in_place_of
 
@@ -34,40 +34,40 @@ class Argument:
         )
 
 
-def law_of(line: s.LawLine) -> Law:
-    name = line.law.text
-    if name not in LAWS:
+def family_of(line: s.FamilyLine) -> Family:
+    name = line.family.text
+    if name not in FAMILIES:
         if instead := table_in_place_of(line.span):
             raise instead
-        known = f"there are {listed([f'`{other}`' for other in LAWS], len(LAWS))}"
-        hint = _OTHER_NAMES.get(name.lower()) or did_you_mean(name, LAWS) or known
-        raise error(line.law.span, f"there is no distribution `{name}`", hint)
-    return LAWS[name]
+        known = f"there are {listed([f'`{other}`' for other in FAMILIES], len(FAMILIES))}"
+        hint = _OTHER_NAMES.get(name.lower()) or did_you_mean(name, FAMILIES) or known
+        raise error(line.family.span, f"there is no distribution `{name}`", hint)
+    return FAMILIES[name]
 
 
-def arguments_of(line: s.LawLine) -> list[Argument]:
+def arguments_of(line: s.FamilyLine) -> list[Argument]:
     """One for each parameter, in their order."""
-    law = law_of(line)
-    forms = listed([f"`{form}`" for form in law.forms], joint="or")
+    family = family_of(line)
+    forms = listed([f"`{form}`" for form in family.forms], joint="or")
     by_name = {
         name: parameter
-        for parameter in law.parameters
+        for parameter in family.parameters
         for name in (parameter.name, parameter.reciprocal)
         if name
     }
     found: dict[Parameter, Argument] = {}
     for position, (name, node) in enumerate(zip(line.names, line.arguments, strict=True)):
-        if name is None and law.needs_names:
-            message = f"books differ on the arguments of `{law.name}`, so each needs its name"
+        if name is None and family.needs_names:
+            message = f"books differ on the arguments of `{family.name}`, so each needs its name"
             raise error(node.span, message, f"write {forms}")
         if name is None and any(line.names[:position]):
             raise error(node.span, "an argument after a named one needs its name too", f"there is {forms}")
-        if name is None and position >= len(law.parameters):
-            raise error(line.law.span, f"this must be written {forms}")
+        if name is None and position >= len(family.parameters):
+            raise error(line.family.span, f"this must be written {forms}")
         if name and name.text not in by_name:
             hint = f"there is {listed([f'`{other}`' for other in by_name], joint='or')}"
-            raise error(name.span, f"`{law.name}` has no argument `{name.text}`", hint)
-        named_parameter = by_name[name.text] if name else law.parameters[position]
+            raise error(name.span, f"`{family.name}` has no argument `{name.text}`", hint)
+        named_parameter = by_name[name.text] if name else family.parameters[position]
         if name and named_parameter in found:
             either = (
                 named_parameter.reciprocal
@@ -77,13 +77,13 @@ def arguments_of(line: s.LawLine) -> list[Argument]:
         found[named_parameter] = Argument(
             named_parameter, node, name is not None and name.text == named_parameter.reciprocal
         )
-    for named_parameter in law.parameters:
+    for named_parameter in family.parameters:
         if named_parameter not in found:
             if named_parameter.default is None:
-                raise error(line.law.span, f"this must be written {forms}")
+                raise error(line.family.span, f"this must be written {forms}")
             found[named_parameter] = Argument(
                 named_parameter,
-                s.Number(line.law.span, str(named_parameter.default), Fraction(named_parameter.default)),
+                s.Number(line.family.span, str(named_parameter.default), Fraction(named_parameter.default)),
                 False,
             )
-    return [found[parameter] for parameter in law.parameters]
+    return [found[parameter] for parameter in family.parameters]

@@ -10,7 +10,7 @@ from functools import partial, reduce
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.figure_walk import Cases, Context, FigureWalk
+from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
 from decidsl.language.lower.ranges.cells import CellEvaluator, functions_of, larger_on
 from decidsl.language.lower.ranges.means import Means
 from decidsl.language.lower.reals import Reals
@@ -49,7 +49,7 @@ def nested(at: Span) -> SpecError:
     return error(at, "a quantifier over a continuous range cannot stand inside another", hint)
 
 
-class Figures(FigureWalk[Term]):
+class Quantities(QuantityWalk[Term]):
     def __init__(
         self,
         terms: Terms,

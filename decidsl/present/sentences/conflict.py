@@ -8,7 +8,7 @@ from decidsl.base.diagnostics import listed
 from decidsl.explain.inequality import Inequality
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Restriction
-from decidsl.model.answer import Clash, Nearest
+from decidsl.model.answer import Conflict, Nearest
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.task import Limit, Task
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
@@ -25,46 +25,48 @@ from decidsl.present.sentences.wording import (
 _FEW_LIMITS = 8
 
 
-def clash_sentences(task: Task, clash: Clash, explanation: Explanation) -> Iterator[str]:
-    yield _culprits(task, clash, explanation.restrictions)
+def conflict_sentences(task: Task, conflict: Conflict, explanation: Explanation) -> Iterator[str]:
+    yield _culprits(task, conflict, explanation.restrictions)
     if explanation.inequality:
         yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
-    if clash.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts allow no lots
+    if conflict.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts are never randomized
         kept = "it" if len(task.limits) == 1 else "every limit"
         instead = " in place of the order" if task.plans and task.order else ""
         yield f"A randomized strategy can keep {kept}: add the line `randomized`{instead}."
-    if clash.deterministic:
+    if conflict.deterministic:
         yield _nearest(
             task,
-            clash.deterministic,
+            conflict.deterministic,
             f"a {'rule of this shape' if task.shape else strategy_noun(task, randomized=False)} can keep",
         )
-    if clash.randomized and (
-        not clash.deterministic or clash.randomized.bounds != clash.deterministic.bounds
+    if conflict.randomized and (
+        not conflict.deterministic or conflict.randomized.bounds != conflict.deterministic.bounds
     ):
-        yield _nearest(task, clash.randomized, "a randomized strategy can keep")
+        yield _nearest(task, conflict.randomized, "a randomized strategy can keep")
 
 
-def _culprits(task: Task, clash: Clash, restrictions: Sequence[Restriction]) -> str:
-    figures = [task.limits[position].figure for position in clash.limits]
-    names = listed([f"{quoted(figure)} (line {figure.span.line})" for figure in figures], _FEW_LIMITS)
-    subject = strategy_noun(task, randomized=clash.excess is not None)
-    if clash.needs_order:
+def _culprits(task: Task, conflict: Conflict, restrictions: Sequence[Restriction]) -> str:
+    quantities = [task.limits[position].quantity for position in conflict.limits]
+    names = listed(
+        [f"{quoted(quantity)} (line {quantity.span.line})" for quantity in quantities], _FEW_LIMITS
+    )
+    subject = strategy_noun(task, randomized=conflict.excess is not None)
+    if conflict.needs_order:
         lines = sorted({restriction.span.line for restriction in restrictions})
         where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
         subject += f" that follows {shape_text(task, restrictions)} of {where}"
-    if len(figures) == 1:
+    if len(quantities) == 1:
         return f"No {subject} keeps the limit {names}."
-    smallest = " No fewer limits conflict." if clash.smallest and len(task.limits) > 2 else ""
+    smallest = " No fewer limits conflict." if conflict.smallest and len(task.limits) > 2 else ""
     return f"No {subject} keeps the limits {names} together.{smallest}"
 
 
 def _reason(task: Task, inequality: Inequality, shape: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
-    # The inequality may rest on the shape even where the clash does not.
+    # The inequality may rest on the shape even where the conflict does not.
     opening = f"Every {strategy_noun(task, randomized=True)}{shape and f' that follows {shape}'} has"
     if any(limit.is_multiplied_out or not limit.bound.is_constant for _, limit in limits):
-        total = weighted_sum((weight, f"excess({quoted(limit.figure)})") for weight, limit in limits)
+        total = weighted_sum((weight, f"excess({quoted(limit.quantity)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)
         ratio = ", times the probability of its condition if that involves the decision"
         return (
@@ -72,7 +74,7 @@ def _reason(task: Task, inequality: Inequality, shape: str) -> str:
             f"less its bound{ratio if any(limit.is_multiplied_out for _, limit in limits) else ''}."
         )
     sign = -1 if all(weight < 0 for weight, _ in limits) else 1
-    total = weighted_sum((sign * weight, quoted(limit.figure)) for weight, limit in limits)
+    total = weighted_sum((sign * weight, quoted(limit.quantity)) for weight, limit in limits)
     allowed = sum((weight * limit.bound.constant for weight, limit in limits), Fraction(0))
     reached = allowed + inequality.excess
     digits = digits_of(allowed, FINE_DIGITS)
@@ -103,5 +105,5 @@ def _moved(limit: Limit, bound: Fraction) -> str:
         f"about {number(value, digits)}" if limit.operator == "=" else directed(value, digits, rounding)
     )
     if limit.bound.is_constant:
-        return f"{quoted(limit.figure)} {limit.operator} {text}"
-    return f"{quoted(limit.figure)} with {text} added to its bound"
+        return f"{quoted(limit.quantity)} {limit.operator} {text}"
+    return f"{quoted(limit.quantity)} with {text} added to its bound"

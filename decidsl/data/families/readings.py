@@ -1,4 +1,5 @@
-"""A reading: an axis whose law uses a true value. Its probabilities, on one stretch of that value."""
+"""A reading: an axis whose distribution uses a true value. Its probabilities, on one stretch of that
+value."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -10,9 +11,9 @@ from typing import Any
 from flint import arb
 
 from decidsl.base.diagnostics import Span
-from decidsl.data.laws import Law
-from decidsl.data.laws.reals import TRUE_VALUE, Real, evaluated, line_of
-from decidsl.data.laws.special import ball
+from decidsl.data.families import Family
+from decidsl.data.families.reals import TRUE_VALUE, Real, evaluated, line_of
+from decidsl.data.families.special import ball
 from decidsl.model.continuous import Ball
 
 End = Fraction | None  # None is no end
@@ -20,7 +21,7 @@ End = Fraction | None  # None is no end
 
 @dataclass(frozen=True)
 class Reading:
-    law: Law
+    family: Family
     arguments: tuple[Real, ...]
     cuts: tuple[Fraction | int, ...]  # between its bins; for a count, the first of each bin
     at: Span
@@ -29,20 +30,20 @@ class Reading:
     def ends(self) -> list[tuple[Fraction, Fraction]] | None:
         """If it is uniform, between ends that are lines in the true value: those lines."""
         lines = [line for argument in self.arguments if (line := line_of(argument))]
-        return lines if self.law.name == "uniform" and len(lines) == len(self.arguments) else None
+        return lines if self.family.name == "uniform" and len(lines) == len(self.arguments) else None
 
     def corners(self, cuts: Sequence[Fraction | int]) -> list[Fraction]:
         """The true values where the tails at these cuts are known to have a corner."""
         return [(cut - start) / slope for start, slope in self.ends or () if slope for cut in cuts]
 
     def function(self, true_value: Ball) -> Any:
-        return self.law.function([evaluated(argument, true_value) for argument in self.arguments])
+        return self.family.function([evaluated(argument, true_value) for argument in self.arguments])
 
     def fault(self, low: Fraction, high: Fraction, whole: Ball) -> tuple[str, bool] | None:
         """What an argument may get wrong between two true values, and whether it seems to at all of them."""
         numbers = [ball(evaluated(argument, whole)) for argument in self.arguments]
         found = []
-        for parameter, argument, number in zip(self.law.parameters, self.arguments, numbers, strict=True):
+        for parameter, argument, number in zip(self.family.parameters, self.arguments, numbers, strict=True):
             if isinstance(argument, Fraction):
                 continue
             if not number.is_finite():
@@ -58,7 +59,7 @@ class Reading:
                 found.append(
                     (f"{parameter.noun} must {parameter.values.value}", parameter.values.rules_out(number))
                 )
-        if self.law.name == "uniform":
+        if self.family.name == "uniform":
             pairs = [
                 [start + slope * t for start, slope in self.ends or ()] for t in (low, high) if self.ends
             ]
@@ -84,7 +85,11 @@ class Chances:
 
     def _bin(self, position: int) -> list[Ball]:
         cuts, median = self._reading.cuts, self._stretch.median
-        if self._reading.law.counts and 0 < position < len(cuts) and cuts[position] - cuts[position - 1] < 2:
+        if (
+            self._reading.family.counts
+            and 0 < position < len(cuts)
+            and cuts[position] - cuts[position - 1] < 2
+        ):
             single = cuts[position] > cuts[position - 1]
             return [function.mass(cuts[position - 1]) if single else arb(0) for function in self._functions]
         pairs = zip(self._tail(position - 1), self._tail(position), strict=True)
@@ -126,7 +131,7 @@ class Stretch:
         return bisect_left(self.reading.cuts, True, key=lambda cut: function.tail(cut, False).mid() > 0.5)
 
     def side(self, cut: Fraction | int) -> int | None:
-        """Whether the cut stays below (-1), between (0) or above (1) the ends of a uniform law."""
+        """Whether the cut stays below (-1), between (0) or above (1) the ends of a uniform distribution."""
         ends = self.reading.ends
         if not ends or any(self.low < corner < self.high for corner in self.reading.corners([cut])):
             return None

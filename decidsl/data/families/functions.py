@@ -1,4 +1,4 @@
-"""Each law's mathematics, written once for the balls and series that `special` takes.
+"""Each distribution's mathematics, written once for the balls and series that `special` takes.
 
 A count has `tail` and `mass`. A measurement has `tail`, and inside its `support` a `height` (its density)
 and a `growth` (the derivative of its logarithm). `bulk` is a centre and a spread, which need not be exact.
@@ -9,8 +9,8 @@ from typing import Any
 
 from flint import arb
 
-from decidsl.data.laws import special
-from decidsl.data.laws.special import ball, divide, log, power, real
+from decidsl.data.families import special
+from decidsl.data.families.special import ball, divide, log, power, real
 from decidsl.model.continuous import Ball
 
 Support = tuple[Any, Any]  # None is no end

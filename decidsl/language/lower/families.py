@@ -1,4 +1,4 @@
-"""From the statements of laws to parts of distributions."""
+"""From statements such as `x ~ normal(0, 1)` to parts of distributions."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,17 +10,17 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import SpecError, error
-from decidsl.data.laws import LAWS, Law, Values, exact, tables
-from decidsl.data.laws.exact import Site
-from decidsl.data.laws.reals import Real, apply
+from decidsl.data.families import FAMILIES, Family, Values, exact, tables
+from decidsl.data.families.exact import Site
+from decidsl.data.families.reals import Real, apply
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.laws import Argument, arguments_of
+from decidsl.language.resolve.families import Argument, arguments_of
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.statements import Heading, heading_of, without_decisions
 from decidsl.language.syntax import tree as s
-from decidsl.model.provenance import RoundedLaw
+from decidsl.model.provenance import RoundedFamily
 from decidsl.model.rationals import check_size, fit
 
 Arguments = tuple[Real, ...]
@@ -28,10 +28,10 @@ Arguments = tuple[Real, ...]
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """A law's statement. The axes that its arguments vary with stand right of the heading's bar."""
+    """A distribution's statement. The axes that its arguments vary with stand right of the heading's bar."""
 
-    line: s.LawLine
-    law: Law
+    line: s.FamilyLine
+    family: Family
     heading: Heading
     site: Site
     written: Sequence[Argument]
@@ -44,11 +44,11 @@ class Statement:
         return self.heading.left[0]
 
     @property
-    def rounded(self) -> RoundedLaw:
-        return RoundedLaw(self.law.name, self.line.axis.text, self.line.span.line)
+    def rounded(self) -> RoundedFamily:
+        return RoundedFamily(self.family.name, self.line.axis.text, self.line.span.line)
 
     def arguments(self, fixing: Fixing) -> Arguments:
-        """In one case, in the law's own order and meaning."""
+        """In one case, in the distribution's own order and meaning."""
         found = []
         at = self.line.span
         fixing = {**fixing, **self.heading.pinned}
@@ -58,20 +58,24 @@ class Statement:
             noun = f"the {parameter.reciprocal}" if argument.is_reciprocal else parameter.noun
             tables.check_argument(noun, parameter.values, number, at)
             found.append(apply("/", Fraction(1), number, at=at) if argument.is_reciprocal else number)
-        tables.check_together(self.law, self.site, found)
+        tables.check_together(self.family, self.site, found)
         return tuple(found)
 
 
 def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
-    """An axis has a true value if it has bins, and a law with a density."""
+    """An axis has a true value if it has bins, and a distribution with a density."""
     names = evaluator.names
-    laws = s.of_type(lines, s.LawLine)
-    dense = {line.axis.text for line in laws if line.law.text in LAWS and not LAWS[line.law.text].counts}
+    families = s.of_type(lines, s.FamilyLine)
+    dense = {
+        line.axis.text
+        for line in families
+        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
+    }
     measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
     return Reals(evaluator, frozenset(measured))
 
 
-def statement_of(line: s.LawLine, reals: Reals) -> Statement:
+def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
     names = reals.evaluator.names
     written = arguments_of(line)
     head = heading_of(line.head, names)
@@ -84,7 +88,7 @@ def statement_of(line: s.LawLine, reals: Reals) -> Statement:
     free = sorted(used.union(head.free).difference(head.pinned))
     heading = without_decisions(Heading((number,), tuple(free), head.pinned, line.span), names)
     site = Site(names.axes[number], line.span)
-    return Statement(line, LAWS[line.law.text], heading, site, written, true_values, by_label, reals)
+    return Statement(line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals)
 
 
 def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
@@ -93,12 +97,12 @@ def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
         yield dict(zip(numbers, positions, strict=True))
 
 
-def law_part(statement: Statement) -> Part:
+def family_part(statement: Statement) -> Part:
     """For a statement that uses no true value."""
-    names, heading, law, site = (
+    names, heading, family, site = (
         statement.reals.evaluator.names,
         statement.heading,
-        statement.law,
+        statement.family,
         statement.site,
     )
     ceilings.CELLS.check(cells := math.prod(names.shape(heading.axes)), site.at)
@@ -106,13 +110,13 @@ def law_part(statement: Statement) -> Part:
     if any(names.axes[axis].ranges for axis in heading.free):
         ceilings.FUNCTIONS.check(len(site.axis), site.at)
     cases = [_arguments_in(statement, case) for case in cases_of(heading.free, names)]
-    rows = None if law.rounded else _exact_rows(law, site, cases, cells)
+    rows = None if family.rounded else _exact_rows(family, site, cases, cells)
     rounded = () if rows else (statement.rounded,)
     if not rows:
         rows = {}
         for arguments in dict.fromkeys(cases):
             try:
-                rows[arguments] = row = tables.rounded_weights(law, site, arguments)
+                rows[arguments] = row = tables.rounded_weights(family, site, arguments)
             except SpecError as caught:
                 case = next(islice(cases_of(heading.free, names), cases.index(arguments), None))
                 raise _in_case(caught, case, names) from None
@@ -162,12 +166,12 @@ def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:
 
 
 def _exact_rows(
-    law: Law, site: Site, cases: Sequence[Arguments], cells: int
+    family: Family, site: Site, cases: Sequence[Arguments], cells: int
 ) -> dict[Arguments, list[int]] | None:
     """None unless all of them are rational, and short enough to hold together."""
     rows = {}
     for arguments in dict.fromkeys(cases):
-        row = tables.exact_weights(law, site, arguments)
+        row = tables.exact_weights(family, site, arguments)
         if row is None or not exact.fits(max(row).bit_length(), cells):
             return None
         check_size(max(row).bit_length(), cells, site.at)

@@ -11,7 +11,7 @@ from decidsl.model.rates import RateRow
 
 
 @dataclass(frozen=True)
-class Figures:
+class Quantities:
     """In one state. The last two have an entry for each of `Plans.axes`."""
 
     decisions: tuple[Fraction, ...]
@@ -19,9 +19,9 @@ class Figures:
     greatest: tuple[int, ...]
 
 
-def figures_of(plan: Plan, rates: Sequence[Fraction]) -> Figures:
+def quantities_of(plan: Plan, rates: Sequence[Fraction]) -> Quantities:
     occurs = np.array(list(map(bool, rates.tops if isinstance(rates, RateRow) else rates)))
-    return Figures(
+    return Quantities(
         tuple(plan.by_decision([rates])[0]),
         tuple(plan.expected_times([rates], axis)[0] for axis in plan.plans.axes),
         tuple(int(plan.plans.times(axis)[occurs].max()) for axis in plan.plans.axes),
