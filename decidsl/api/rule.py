@@ -81,6 +81,17 @@ class Rule:
             raise error(Place("<rule>"), "this rule is no plan, so it has no next step", "use `predict`")
         return next_step(self._policy, seen, seed, key)
 
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each box: its labels, its ends as numbers, and its decision."""
+        from decidsl.api.frames import frame_of
+        from decidsl.present.boxes import box_rows
+
+        if self._policy.is_plan:
+            raise error(
+                Place("<rule>"), "this rule is a plan, which has steps and no boxes", "print it instead"
+            )
+        return frame_of(list(box_rows(self._policy)))
+
     def to_sql(self, dialect: str = "sqlite") -> str:
         """One `CASE` expression, which is NULL where there is no decision."""
         from decidsl.rules.sql import rule_sql

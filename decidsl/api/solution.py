@@ -190,6 +190,12 @@ class Solution:
         return self._answer.strategy
 
     def _choices(self) -> "zip[tuple[Observation, int]]":
+        if cells := self._task.order.cells:
+            declared = (tuple(axis.labels) for axis in self._task.order.observations)
+            columns = (
+                map(labels.__getitem__, at.tolist()) for labels, at in zip(declared, cells, strict=True)
+            )
+            return zip(zip(*columns, strict=True), self._strategy.choice.tolist(), strict=True)
         axes = [axis.labels for axis in self._task.observations]
         return zip(
             axes[0] if len(axes) == 1 else itertools.product(*axes),

@@ -67,6 +67,7 @@ POINTS = Ceiling(
     "use wider bins or fewer observations, or ask for `at most N cuts`",
     "DECIDSL_MAX_POINTS",
 )
+RULE_POINTS = Ceiling("observations in a saved rule", 10**12, "use fewer labels or cut-offs")
 CELLS = Ceiling(
     "cells in one array", 50_000_000, "use fewer labels, bins or axes, or a smaller file", "DECIDSL_MAX_CELLS"
 )

@@ -15,6 +15,7 @@ from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
 from decidsl.checker.measures import Measure
 from decidsl.checker.sets.ranges import Range
+from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.style import point_text
 from decidsl.checker.task import Task
 from decidsl.checker.terms import Limit, Term
@@ -53,7 +54,7 @@ def difference(theirs: Task, ours: Task, record: Record, *, allowance: Allowance
         ]
         return (
             f"the certificate has a table that the spec has not: p(x | {extra[0]})"
-            if extra and shape_of(ours.space) and not ours.sets
+            if extra and shape_of(ours.space) and not ours.sets and not isinstance(ours.space, Cells)
             else None
         )
     used = _measures_compared(ours)
@@ -113,7 +114,9 @@ def _axes_differ(theirs: Task, ours: Task) -> str | None:
     for axis, increasing in sorted({*order_of(theirs.space)} ^ {*order_of(ours.space)}):
         side = "spec" if (axis, increasing) in order_of(ours.space) else "certificate"
         trend = "increasing" if increasing else "decreasing"
-        return f"only the {side} has the decision {trend} in `{names[axis]}`"
+        space = ours.space if side == "spec" else theirs.space
+        name = (space.names if isinstance(space, Cells) else names)[axis]
+        return f"only the {side} has the decision {trend} in `{name}`"
     if moves_of(theirs.space) != moves_of(ours.space):
         return "they differ in what a plan may observe"
     return None if shape_of(theirs.space) == shape_of(ours.space) else "they differ in the shape of the rule"

@@ -56,6 +56,8 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     lots_given_up = isinstance(promised, dict) and promised.get("lots") is True
     randomized = checked.task.space.randomized or lots_given_up
     spec = _in_row_order(spec) if conventions.split_follows_row_order else spec
+    if spec.task.order.cells and "cells" not in certificate["task"]:  # the task is the same with all of them
+        spec = with_inputs(spec, replace(spec.inputs, whole=True))
     stated = spec.task
     if stated.continuous and (edges := certified_edges(certificate)):
         stated = at_edges(stated, edges)

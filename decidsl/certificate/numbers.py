@@ -27,6 +27,9 @@ def _whole(number: int) -> str:
 
 def measure_record(measure: Measure, shape: tuple[int, ...]) -> dict[str, Any]:
     points = math.prod(shape)
+    if measure.support is not None:
+        weights = np.broadcast_to(reduce(times, measure.factors), measure.support.shape)
+        return {"support": measure.support[weights != 0].tolist(), "values": _values(weights[weights != 0])}
     if points > _FEW_POINTS and not all(factor.all() for factor in measure.factors):
         masks = (factor != 0 for factor in measure.factors)
         support = np.flatnonzero(np.broadcast_to(reduce(np.logical_and, masks), shape))

@@ -6,6 +6,7 @@ import numpy as np
 
 from decidsl.checker.measures import Measure
 from decidsl.checker.model import Model
+from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.spaces.cuts import Cuts
 from decidsl.checker.spaces.free import Free
 from decidsl.checker.spaces.likelihoods import Likelihoods
@@ -27,6 +28,8 @@ def otherwise_of(space: Space) -> Otherwise | None:
 
 def shape_of(space: Space) -> tuple[object, ...]:
     """Equal for two spaces just if their rules have the same shape. Empty if any shape is allowed."""
+    if isinstance(space, Cells):
+        return space.names, space.labels, space.cells
     if isinstance(space, Cuts):
         return space.most, space.axes
     return (space.grouping,) if isinstance(space, Likelihoods) else ()

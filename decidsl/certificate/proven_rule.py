@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate, pairwise
+from operator import le
 
 import numpy as np
 
@@ -14,14 +16,17 @@ from decidsl.certificate.proven_plan import plan_difference
 from decidsl.certificate.writer import Record
 from decidsl.checker.fields import Rejected, check_memory, get, require
 from decidsl.checker.kernel import Checked
+from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.spaces.cuts import Cuts
 from decidsl.checker.spaces.free import Rule
 from decidsl.checker.spaces.plans import Plans
+from decidsl.checker.style import point_text
 from decidsl.checker.task import Space
 from decidsl.data.labels import tidy
 from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
+from decidsl.model.groups import runs_by_group
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Mask
 
@@ -60,6 +65,9 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
     if "otherwise" in record:
         otherwise = otherwise_of(stated)
         _require(rule.otherwise == (otherwise and otherwise.decision), "it has another `otherwise`")
+    if isinstance(space, Cells):
+        _check_at_cells(rule, space, strategy, record)
+        return
     grid = _grid(checked, strategy, record)
     names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
@@ -74,17 +82,54 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
         theirs.append(positions[picks[-1]])
     places = [list(grid.axes).index(name) for name in names]
     proven, possible = (table.transpose(places)[np.ix_(*ours)] for table in (grid.choices, grid.possible))
-    choices = rule.strategy.choice.reshape(rule.shape)[np.ix_(*theirs)]
-    numbers = {tuple(sorted(lot.items())): choice for choice, lot in reversed(list(enumerate(strategy.lots)))}
-    lots = (rule.strategy.lot(choice) for choice in range(len(rule.decisions) + len(rule.strategy.lots)))
-    same = np.array([numbers.get(tuple((d, p) for d, p in enumerate(lot) if p), -1) for lot in lots] + [-1])
-    first = np.array([numbers[tuple(sorted(lot.items()))] for lot in strategy.lots])
+    choices = rule.table.grid[np.ix_(*theirs)]
+    same, first = _numbered(rule, strategy)
     for cell in np.argwhere((same[choices] != first[proven]) & (possible | (choices != rule.fallback)))[:1]:
         labels = (
             grid.axes[name].record["labels"][pick[i]]
             for name, pick, i in zip(names, picks, cell, strict=True)
         )
         _require(False, f"it decides differently at `{', '.join(labels)}`")
+
+
+def _numbered(rule: Policy, strategy: Rule) -> tuple[Indices, Indices]:
+    """A number for each choice of the rule, and for each of the strategy. Equal choices have equal ones."""
+    numbers = {tuple(sorted(lot.items())): choice for choice, lot in reversed(list(enumerate(strategy.lots)))}
+    runs = rule.table.runs
+    lots = map(runs.lot, range(len(rule.decisions) + len(runs.lots)))
+    same = np.array([numbers.get(tuple((d, p) for d, p in enumerate(lot) if p), -1) for lot in lots] + [-1])
+    return same, np.array([numbers[tuple(sorted(lot.items()))] for lot in strategy.lots])
+
+
+def _check_at_cells(rule: Policy, space: Cells, strategy: Rule, record: Record) -> None:
+    """The rule is the strategy at the cells, keeps the order between them, and decides for no other group."""
+    [(along, increasing)] = space.order
+    names = [axis.name for axis in rule.observations]
+    _require(
+        sorted(names) == sorted(space.names) and names[-1] == space.names[along],
+        "it reads other observations",
+    )
+    labels = []
+    for axis in rule.observations:
+        number = space.names.index(axis.name)
+        _check_column(axis, rule, record["cells"][number])
+        labels.append(np.array(_positions(axis, space.labels[number], number == along))[space.cells[number]])
+    points = np.asarray(np.ravel_multi_index(labels, rule.shape))
+    same, first = _numbered(rule, strategy)
+    differs = same[rule.table.at(points)] != first[strategy.choices]
+    for point in np.flatnonzero(differs & occurring(space.model.measures, space.model))[:1].tolist():
+        _require(False, f"it decides differently at `{point_text(space.model, point)}`")
+    seen = set(zip(*(each.tolist() for each in labels[:-1]), strict=True))
+    for group, runs in runs_by_group(rule).items():
+        _require(group in seen, "it decides for a group that has no case")
+        ordered = [(run, choice) for run, choice in runs if run.start != run.axis.missing]
+        covered = sum(run.stop - run.start for run, _ in ordered)
+        _require(covered in (0, len(rule.observations[-1].in_order())), "it leaves a gap between two cells")
+        tails = [list(accumulate(rule.table.runs.lot(choice)[::-1])) for _, choice in ordered]
+        steps = pairwise(tails if increasing else tails[::-1])
+        _require(
+            all(all(map(le, before, after)) for before, after in steps), "it breaks the order between cells"
+        )
 
 
 def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:

@@ -122,6 +122,7 @@ class _Writer:
                     for m, name in self._names.items()
                 ],
             }
+            | self._cells()
             | self._continuous()
             | self._functions.record()
             | ({"plan": plans.form_record(task.plans)} if task.plans else {})
@@ -187,6 +188,15 @@ class _Writer:
             "labels": list(axis.labels),
         }
 
+    def _cells(self) -> Record:
+        order = self._task.order
+        axes = zip(order.observations, order.cells, strict=False)
+        return (
+            {"cells": [self._axis(axis) | {"positions": at.tolist()} for axis, at in axes]}
+            if order.cells
+            else {}
+        )
+
     def _continuous(self) -> Record:
         if not (continuous := self._task.continuous):
             return {}
@@ -225,6 +235,8 @@ class _Writer:
         task = self._task
         if task.otherwise is None or task.plans:
             return None
+        if task.order.cells:  # it is for the gaps between them
+            return {"decision": self._decisions[task.otherwise], "points": []}
         # Between cuts, a point that cannot occur is decided with its box.
         impossible = ~task.possible.reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
         if any(limit.confidence for limit in task.limits):

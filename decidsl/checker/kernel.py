@@ -167,6 +167,10 @@ def read_space(data: Any, model: Model) -> Space:
         from .spaces.likelihoods import Likelihoods
 
         return Likelihoods(data, model)
+    if data.get("cells") is not None:
+        from .spaces.cells import Cells
+
+        return Cells(data, model)
     if get(data, "order", list):
         from .spaces.ordered import Ordered
 

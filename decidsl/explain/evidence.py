@@ -36,7 +36,7 @@ class Evidence:
     @cached_property
     def counts(self) -> Mask:
         """The points whose decision an objective or a limit can feel."""
-        felt: Mask = np.asarray(self.measures.present.any(axis=0))
+        felt = self.measures.anywhere
         return felt if self.region is None else felt & self.region
 
     def within(self, region: Mask) -> "Evidence":

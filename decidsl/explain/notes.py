@@ -36,7 +36,7 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
     zigzags = (p for p in free if task.observations[p].is_scale and _zigzags(evidence, p, rule))
     cases = task.provenance.cases_by_point
     return Notes(
-        np.flatnonzero(~task.possible),
+        np.flatnonzero([] if task.order.cells else ~task.possible),
         bool(shaped),
         np.flatnonzero(task.possible & ~evidence.counts),
         () if shaped else _interchangeable(evidence, rule),

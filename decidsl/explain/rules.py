@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from decidsl.model.axes import Case
+from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run
 
@@ -117,6 +118,13 @@ class CutOffs:
 
 
 @dataclass(frozen=True, eq=False)
+class GroupCutOffs:
+    """Cut-offs on the rule's last axis, for each group. There may be thousands of groups."""
+
+    policy: Policy
+
+
+@dataclass(frozen=True, eq=False)
 class Group:
     """The points that have these labels. There is no rule where the decisions that are made all tie."""
 
@@ -137,7 +145,7 @@ class ByGroup:
 class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
-    form: Constant | Ratio | Scores | Arcs | Intervals | CutOffs | Regions | ByGroup
+    form: Constant | Ratio | Scores | Arcs | Intervals | CutOffs | GroupCutOffs | Regions | ByGroup
     exceptions: Indices = field(default_factory=_nowhere)  # the strategy goes against the rule
     ties: Indices = field(default_factory=_nowhere)  # on a border, before any weight was rounded
     lots: Indices = field(default_factory=_nowhere)

@@ -23,7 +23,7 @@ from decidsl.explain.usable import is_usable
 from decidsl.model.answer import Answer
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import terms_within, value_of
-from decidsl.model.order import Order, Trend
+from decidsl.model.order import Trend
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
 from decidsl.model.task import Task
 from decidsl.solve.settings import Settings
@@ -54,7 +54,7 @@ def advice(
     if (task.plans and not task.order) or (answer.promise and answer.strategy is None):
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
-    cells = task.measures.points * len(task.measures_in_use)
+    cells = task.measures.only(task.measures_in_use).size
     if cells * (1 + len(task.decisions) // _DECISIONS) > _CELLS_A_SECOND * seconds:
         return Advice()
     clock = Clock(seconds)
@@ -123,7 +123,7 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
             continue
         turned = replace(trend, increasing=not trend.increasing)
         trends = tuple(turned if other_trend is trend else other_trend for other_trend in task.order.trends)
-        flipped, other = solve(replace(task, order=Order(task.observations, trends)))
+        flipped, other = solve(replace(task, order=replace(task.order, trends=trends)))
         if other.strategy is None:
             continue
         after = _cost(flipped, other)
@@ -157,6 +157,8 @@ def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
     cost = next(bayesian_costs(task, answer), None)
     if task.continuous and (cost is None or len(task.observations[trend.axis]) == 1):
         return True  # the answer's own bins cannot tell
+    if task.order.cells:  # with no randomized optimum to go by, it takes a solve
+        return True
     if cost is None or not cost.weights:
         return False
     weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])

@@ -23,5 +23,6 @@ class Inputs:
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
     numbered: bool = False  # whether an engine that groups rows also finds the first of each group
     by_case: bool = False  # whether X has a point for each sampled case, as scoring held-out cases needs
+    whole: bool = False  # whether X has every cell, even where cut-offs by group need only those that occur
     swept: bool = False  # whether `params` are one point of a sweep, at which a goal may be constant
     sheets: dict[Any, Any] = field(default_factory=dict)  # what was read, so that a sweep reads it once

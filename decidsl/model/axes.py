@@ -325,3 +325,8 @@ def by_value(axis: Axis) -> Indices | None:
     values = axis.values.numerators[listed]
     rises = values[1:] > values[:-1]
     return listed if rises.all() else None if rises.any() else listed[::-1]
+
+
+def with_edges(axis: Axis, edges: Rationals) -> Axis:
+    labels = bin_labels(edges) + (MISSING,) * (axis.missing is not None)
+    return Axis(axis.name, axis.kind, axis.column, labels, edges=edges)

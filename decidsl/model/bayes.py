@@ -61,10 +61,8 @@ class Losses:
 
     def exact(self, points: Indices) -> Integers:
         """The costs at these points, times the denominator."""
-        if bits(self.weights) + bits(self.measures.totals) + len(self.rows).bit_length() < 63:
-            columns = self.measures.columns(points, self.rows, np.int64)
-            return np.asarray(np.einsum("md,mx->dx", self.weights.astype(np.int64), columns))
-        return dot(self.weights.T, self.measures.columns(points, self.rows))
+        is_short = bits(self.weights) + bits(self.measures.totals) + len(self.rows).bit_length() < 63
+        return self.measures.combined(self.weights, self.rows, points, np.int64 if is_short else object)
 
     def preference(self) -> Indices:
         """Of two decisions: 1 where the second surely costs less, -1 where the first does, and else 0."""

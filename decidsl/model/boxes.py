@@ -31,6 +31,8 @@ def other_axes(cuts: AtMostCuts, count: int) -> list[int]:
 
 def observed(task: Task) -> list[CutAxis]:
     """The observations that the spec declares, some of which may have been merged into one axis of X."""
+    if cells := task.order.cells:
+        return [CutAxis(axis, 0, labels) for axis, labels in zip(task.order.observations, cells, strict=True)]
     named = task.shape.axes if isinstance(task.shape, AtMostCuts) else ()
     return [
         *named,
@@ -131,7 +133,7 @@ def _on_merged(task: Task, shape: AtMostCuts, observations: tuple[Axis, ...], po
     provenance = task.provenance
     sums = task.measures.sums(np.arange(len(point_of)), point_of, count)
     each = [
-        replace(measure, factors=(fit(row).reshape(lengths),))
+        replace(measure, factors=(fit(row).reshape(lengths),), support=None)
         for measure, row in zip(task.measures.each, sums, strict=True)
     ]
     trends = [

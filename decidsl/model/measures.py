@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from decidsl.model.axes import Case, case_text
-from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, times, total
+from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, times, total
 
 FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
 _FEW_CELLS = 3000  # up to here Python's short integers beat the set-up cost of a sparse product
@@ -23,7 +23,8 @@ _MOST_LIMBS = 32  # Python adds longer integers as fast as numpy adds their limb
 class Measure:
     """A distribution over X: the product of `factors`, divided by `total`.
 
-    A factor has a dimension for each observations axis, of length one where it does not vary.
+    A factor has a dimension for each observations axis, of length one where it does not vary. With a
+    `support`, it has one number for each of those points instead, and the measure is 0 at all others.
     """
 
     factors: tuple[Integers, ...]
@@ -32,6 +33,7 @@ class Measure:
     weighting: str | None = None  # the event or value that reweights p(x | given), if any
     cases: int | None = None  # how many counted cases stand behind it
     is_scenario: bool = False  # whether solving added it, as a case of an uncertainty set
+    support: Indices | None = None  # rising
 
     @property
     def name(self) -> str:
@@ -73,7 +75,12 @@ class Measures:
 
     def only(self, rows: Sequence[int]) -> "Measures":
         """These rows, in rising order, as a matrix of their own."""
-        return self if len(rows) == len(self) else Measures(self.shape, [self.each[row] for row in rows])
+        return self if len(rows) == len(self) else type(self)(self.shape, [self.each[row] for row in rows])
+
+    @property
+    def size(self) -> int:
+        """How many numbers a pass over all the measures reads."""
+        return len(self) * self.points
 
     @cached_property
     def totals(self) -> Integers:
@@ -84,8 +91,8 @@ class Measures:
         """The probabilities, each within a few roundings of its value, or `FAINT`."""
         heads, tails = self._halves
         peaks = heads.max(axis=1, keepdims=True)
-        left = _quotients(heads, peaks)
-        right = _quotients(times(tails, peaks) if heads.shape[1] > 1 else tails, self.totals[:, None])
+        left = quotients(heads, peaks)
+        right = quotients(times(tails, peaks) if heads.shape[1] > 1 else tails, self.totals[:, None])
         table = (
             (left[:, :, None] * right[:, None, :]).reshape(len(self), -1) if heads.size > len(self) else right
         )
@@ -99,9 +106,14 @@ class Measures:
         heads, tails = (half != 0 for half in self._halves)
         return np.asarray(heads[:, :, None] & tails[:, None, :]).reshape(len(self), -1)
 
+    @property
+    def anywhere(self) -> Mask:
+        """Where some measure is not 0."""
+        return np.asarray(self.present.any(axis=0))
+
     def logs(self, row: int) -> Floats:
         """The logarithms of one measure's probabilities, which hold where floats underflow."""
-        head, tail = (_logs(half[row]) for half in self._halves)
+        head, tail = (logarithms(half[row]) for half in self._halves)
         logs: Floats = np.add.outer(head, tail).ravel() - math.log(self.totals[row])
         return logs
 
@@ -118,6 +130,18 @@ class Measures:
             kind, copy=False
         )
         return product
+
+    def combined(self, weights: Integers, rows: Indices, points: Indices, kind: type) -> Integers:
+        """For each column of weights on these rows, their weighted sum at the points. `kind` must hold it."""
+        columns = self.columns(points, rows, kind)
+        if kind is object:
+            return dot(weights.T, columns)
+        return np.asarray(np.einsum("md,mx->dx", weights.astype(kind), columns))
+
+    def entries(self, row: int) -> tuple[Indices, Integers]:
+        """The points at which a measure is not 0, rising, and its numerators there."""
+        points = np.flatnonzero(self.present[row])
+        return points, self.columns(points, np.array([row]), integer_kind(self.totals[row]))[0]
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:
         """For each measure and class, the sum of the numerators of the points in that class."""
@@ -234,6 +258,11 @@ class Measures:
         return heads.astype(object), tails
 
 
+def integer_kind(largest: int) -> type:
+    """The quickest type that holds numbers up to this."""
+    return np.int64 if largest.bit_length() < 63 else object
+
+
 def _in_rows(parts: Sequence[Integers], rows: Sequence[list[int]]) -> Integers:
     if len(parts) == 1:
         return parts[0]
@@ -249,15 +278,15 @@ def _class_sums(columns: Integers, classes: Indices, count: int) -> Integers:
     return sums.T
 
 
-def _quotients(tops: Integers, bottoms: Integers) -> Floats:
+def quotients(tops: Integers, bottoms: Integers) -> Floats:
     """Quotients of at most 1, which are 0 only if they truly are."""
     if tops.dtype != object and bits(bottoms) < 400:
         return np.asarray(tops / bottoms.astype(float))
-    quotients = (tops.astype(object) / bottoms).astype(float)
-    return np.where(tops > 0, np.maximum(quotients, FAINT), 0.0)
+    rough = (tops.astype(object) / bottoms).astype(float)
+    return np.where(tops > 0, np.maximum(rough, FAINT), 0.0)
 
 
-def _logs(integers: Integers) -> Floats:
+def logarithms(integers: Integers) -> Floats:
     if bits(integers) < 1000:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(integers.astype(float)))

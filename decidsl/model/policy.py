@@ -1,19 +1,24 @@
 """What is printed, saved, applied and scored: a strategy with all that it needs to stand without its task."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from decidsl.base import ceilings
+from decidsl.base.diagnostics import Place
 from decidsl.model.axes import Axis
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.runs import Run
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
@@ -49,23 +54,45 @@ class Point(NamedTuple):
 
 
 class DecisionTable(Mapping[Point, Step]):
-    """The steps of a rule that sees everything and decides at once. An array holds them: X may be large."""
+    """The steps of a rule that sees everything and decides at once, as runs of points with one choice.
 
-    def __init__(self, strategy: Strategy, shape: Sequence[int]) -> None:
-        """A choice may be `NO_DECISION`."""
-        self.strategy = strategy
-        self._choices = strategy.choice.reshape(shape)
+    With cut-offs of their own in many groups, X is far larger than the rule.
+    """
+
+    def __init__(self, starts: Indices, runs: Strategy, shape: Sequence[int]) -> None:
+        """`runs.choice[i]` holds from point `starts[i]` on, and may be `NO_DECISION`."""
+        is_new = np.diff(runs.choice, prepend=NO_DECISION - 1) != 0
+        self.starts = starts[is_new]
+        self.runs = replace(runs, choice=runs.choice[is_new])
+        self.shape = tuple(shape)
+
+    @property
+    def lengths(self) -> Indices:
+        return np.asarray(np.diff(self.starts, append=math.prod(self.shape)))
+
+    def at(self, points: Indices) -> Indices:
+        return np.asarray(self.runs.choice[self.starts.searchsorted(points, side="right") - 1])
+
+    @cached_property
+    def grid(self) -> Indices:
+        """The choice at every point."""
+        ceilings.POINTS.check(math.prod(self.shape), Place("<rule>"))
+        return np.repeat(self.runs.choice, self.lengths).reshape(self.shape)
 
     def __getitem__(self, point: Point) -> Step:
-        if UNSEEN in point.labels or (choice := int(self._choices[point.labels])) == NO_DECISION:
+        if UNSEEN in point.labels:
             raise KeyError(point)
-        return step_of(dict(enumerate(self.strategy.lot(choice))))
+        if (
+            choice := int(self.at(np.asarray(np.ravel_multi_index(point.labels, self.shape))))
+        ) == NO_DECISION:
+            raise KeyError(point)
+        return step_of(dict(enumerate(self.runs.lot(choice))))
 
     def __iter__(self) -> Iterator[Point]:
-        return (Point(tuple(labels)) for labels in np.argwhere(self._choices != NO_DECISION).tolist())
+        return (Point(tuple(labels)) for labels in np.argwhere(self.grid != NO_DECISION).tolist())
 
     def __len__(self) -> int:
-        return int((self._choices != NO_DECISION).sum())
+        return int(self.lengths[self.runs.choice != NO_DECISION].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +119,11 @@ class Policy:
         decisions: tuple[str, ...],
         strategy: Strategy,
         otherwise: int | None,
+        starts: Indices | None = None,
     ) -> "Policy":
-        """A rule, with a choice for each point of X."""
-        table = DecisionTable(strategy, [len(axis) for axis in observations])
+        """A rule, with a choice for each point of X, or for the run from each of `starts` on."""
+        starts = np.arange(len(strategy.choice)) if starts is None else starts
+        table = DecisionTable(starts, strategy, [len(axis) for axis in observations])
         return Policy(
             observations, decisions, table, otherwise=otherwise, missing_spellings=missing_spellings
         )
@@ -109,10 +138,10 @@ class Policy:
         return not isinstance(self.steps, DecisionTable)
 
     @property
-    def strategy(self) -> Strategy:
-        """A rule's steps as one array, with which many cases are decided at a time."""
+    def table(self) -> DecisionTable:
+        """A rule's steps, with which many cases are decided at a time."""
         assert isinstance(self.steps, DecisionTable)
-        return self.steps.strategy
+        return self.steps
 
     @property
     def shape(self) -> list[int]:
@@ -213,3 +242,22 @@ def _batches(size: int, labels: int) -> Iterator[Counts]:
         return
     for last in range(size + 1):
         yield from ((*rest, last) for rest in _batches(size - last, labels - 1))
+
+
+def rule_runs(policy: Policy) -> Iterator[tuple[tuple[int, ...], Run, int]]:
+    """A rule line by line: the labels of all axes but the last, a run of that one, and its choice there.
+
+    Runs with no decision are left out.
+    """
+    table = policy.table
+    *leading, last = policy.observations
+    breaks = [0] if last.edges is None or last.missing is None else [0, last.missing]
+    is_decided = table.runs.choice != NO_DECISION
+    runs = (part[is_decided].tolist() for part in (table.starts, table.lengths, table.runs.choice))
+    for start, length, choice in zip(*runs, strict=True):
+        for line in range(start // len(last), (start + length - 1) // len(last) + 1):
+            labels = tuple(map(int, np.unravel_index(line, list(map(len, leading))))) if leading else ()
+            first = max(start - line * len(last), 0)
+            stop = min(start + length - line * len(last), len(last))
+            ends = [first, *(place for place in breaks if first < place < stop), stop]
+            yield from ((labels, Run(last, low, high), choice) for low, high in pairwise(ends))

@@ -15,7 +15,7 @@ def grounded(task: Task, strategy: Strategy) -> Indices:
 
     Along an ordered axis, a label that was never seen is decided by its neighbours.
     """
-    if task.possible.all():
+    if task.possible.all() or task.order.cells:  # `groups.py` has the rule between cells
         return strategy.choice
     known: Mask = task.possible.reshape(task.measures.shape).copy()
     for number in ordered_axes(task):
@@ -27,6 +27,8 @@ def grounded(task: Task, strategy: Strategy) -> Indices:
 
 def ordered_axes(task: Task) -> tuple[int, ...]:
     """The axes along which the rule has an order or cuts. A solved task has only the axes that were cut."""
+    if task.order.cells:
+        return (0,)
     trends = tuple(trend.axis for trend in task.order.trends)
     if not isinstance(task.shape, AtMostCuts):
         return trends

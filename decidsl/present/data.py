@@ -1,5 +1,6 @@
 """An answer as plain data, for `--json`. Its keys are a public contract."""
 
+import math
 import sys
 from fractions import Fraction
 from typing import Any
@@ -10,8 +11,10 @@ from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Conflict, Nearest
 from decidsl.model.expression import Expression, evaluate
+from decidsl.model.groups import group_policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
+from decidsl.present.boxes import box_rows
 from decidsl.present.plans import plan_data, plan_rates_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
@@ -99,6 +102,10 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
     if task.plans:
         return {"strategy": None, "plan": explanation.policy and plan_data(explanation.policy)}
+    if task.order.cells and answer.strategy:
+        boxes = box_rows(group_policy(task, answer.strategy))
+        finite = [{k: str(v) if v in (-math.inf, math.inf) else v for k, v in box.items()} for box in boxes]
+        return {"strategy": _entries(task, answer.strategy), "boxes": finite}
     return {"strategy": answer.strategy and _entries(task, answer.strategy)}
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.expression import Rates, value_of
+from decidsl.model.groups import group_policy, runs_by_group
 from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
-from decidsl.model.runs import line_runs, merged, points_text, run_text, runs
+from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
 from decidsl.model.unseen import NO_DECISION, grounded
@@ -21,6 +22,7 @@ from decidsl.present.sentences.wording import choice_text, digits_of, number, si
 
 MOST_ROWS, _MOST_CUT_OFFS = 40, 200
 _MOST_COLUMNS = 12
+_FIRST_GROUPS = 10
 _WIDTH = 110
 
 
@@ -35,6 +37,8 @@ class Table:
 
 def partition_table(task: Task, strategy: Strategy) -> Table:
     """Every decision that the rule makes, in the first layout that is small enough; else a summary."""
+    if task.order.cells:
+        return _by_group(task, strategy)
     strategy = replace(strategy, choice=grounded(task, strategy))
     starts, grid = merged(task.observations, strategy.choice)
     lengths = [grid.size // length for length in grid.shape]
@@ -164,6 +168,34 @@ def _lines(
         product(*(map(run_text, runs(*other)) for other in others)),
         lines,
     )
+
+
+def _by_group(task: Task, strategy: Strategy) -> Table:
+    """A row for each group, or for the first few of many, with the values that get each decision."""
+    policy = group_policy(task, strategy)
+    *others, axis = policy.observations
+    groups = runs_by_group(policy)
+    shown = list(groups.items())[: MOST_ROWS if len(groups) <= MOST_ROWS else _FIRST_GROUPS]
+    columns = sorted({min(choice, strategy.decisions) for _, line in shown for _, choice in line})
+
+    def cell(line: Sequence[tuple[Run, int]], column: int) -> str:
+        if column < strategy.decisions:
+            return ", ".join(run_text(run) for run, choice in line if choice == column)
+        lots = ((run, choice) for run, choice in line if choice >= column)
+        return "; ".join(f"{run_text(run)}: {choice_text(task, strategy, choice)}" for run, choice in lots)
+
+    rows = (
+        [
+            *(other.labels[n] for other, n in zip(others, labels, strict=True)),
+            *(cell(line, c) for c in columns),
+        ]
+        for labels, line in shown
+    )
+    titles = [*(f"decide {label}" for label in policy.decisions), "at random"]
+    caption = f"the values of {axis.name} that get each decision"
+    if len(shown) < len(groups):
+        caption += f", in the first {len(shown)} of {len(groups):,} groups; --json and --save have them all"
+    return printable_table([*(other.name for other in others), *(titles[c] for c in columns)], rows, caption)
 
 
 def _summary(task: Task, strategy: Strategy) -> Table:

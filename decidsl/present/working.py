@@ -54,6 +54,8 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
         return _of_plan(task, answer)
     if task.continuous:
         return [Section("", (no_working(task),))]
+    if task.order.cells:
+        return [Section("", (words.BY_GROUP,))]
     if any(objective.ratio for objective in task.objectives):
         return [Section("", tuple(map(printable, ratio_working(task, answer))))]
     if (working := working_of(task, answer)) is None:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidsl.model.axes import MISSING, Axis, bin_labels, by_value
+from decidsl.model.axes import Axis, by_value, with_edges
+from decidsl.model.groups import group_policy
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices, Rationals
@@ -14,7 +15,9 @@ from decidsl.model.unseen import grounded, ordered_axes
 
 
 def policy_of(task: Task, strategy: Strategy) -> Policy:
-    return plan_policy(task, strategy) if isinstance(strategy, Plan) else _rule_policy(task, strategy)
+    if isinstance(strategy, Plan):
+        return plan_policy(task, strategy)
+    return group_policy(task, strategy) if task.order.cells else _rule_policy(task, strategy)
 
 
 def _rule_policy(task: Task, strategy: Strategy) -> Policy:
@@ -41,11 +44,6 @@ def _rule_policy(task: Task, strategy: Strategy) -> Policy:
         replace(strategy, choice=grid.ravel()),
         task.otherwise,
     )
-
-
-def with_edges(axis: Axis, edges: Rationals) -> Axis:
-    labels = bin_labels(edges) + (MISSING,) * (axis.missing is not None)
-    return Axis(axis.name, axis.kind, axis.column, labels, edges=edges)
 
 
 def _slices(grid: Indices, number: int, positions: Indices, axis: Axis) -> Indices:

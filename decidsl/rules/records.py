@@ -14,10 +14,9 @@ from typing import Any
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Source, Span, SpecError, did_you_mean, error
 from decidsl.data.labels import tidy
-from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, zero_twins
+from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, with_edges, zero_twins
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
-from decidsl.rules.policies import with_edges
 from decidsl.rules.versions import VERSION, upgraded
 
 FORMAT = "decidsl rule"
@@ -150,7 +149,7 @@ class Reader:
                 raise self.fault(f"there are two axes named `{name}`")
             start = self.at.end
             axes.append(self._axis(name, record, start))
-            ceilings.POINTS.check(size(axes), self.at)
+            ceilings.RULE_POINTS.check(size(axes), self.at)
             listed = self.field({"missing_spellings": [], **record}, "missing_spellings", list, start)
             spellings[name] = tuple(map(self.text, listed))
         return tuple(axes), spellings

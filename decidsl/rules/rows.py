@@ -1,5 +1,6 @@
 """Decides the rows of a sheet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ def decide(policy: Policy, sheet: Sheet, seed: int | None, key: str | None = Non
     randomized = choices >= len(policy.decisions)
     keys = None if key is None else keys_of(sheet, key, randomized)
     by_position = int(randomized.sum()) if key is None and seed is not None else 0
-    return Decided(drawn(policy.strategy, choices, seed, keys), strays, by_position)
+    return Decided(drawn(policy.table.runs, choices, seed, keys), strays, by_position)
 
 
 def by_position(decided: Decided) -> str:
@@ -66,7 +67,7 @@ def choices_of(policy: Policy, sheet: Sheet) -> tuple[Indices, Indices]:
         strays[(found == UNKNOWN) & (strays == UNKNOWN)] = number
         points *= len(axis)
         points += np.maximum(found, 0)
-    choices = policy.strategy.choice[points]
+    choices = policy.table.at(points)
     if (strays != UNKNOWN).any() and any(axis.edges for axis in policy.observations):
         rows, settled = _across_edges(policy, sheet, np.flatnonzero(strays != UNKNOWN))
         choices[rows], strays[rows] = settled, UNKNOWN
@@ -80,20 +81,23 @@ def _across_edges(policy: Policy, sheet: Sheet, rows: Indices) -> tuple[Indices,
     Their choices follow.
     """
     part = sheet.only(np.isin(np.arange(len(sheet)), rows))
-    grid = policy.strategy.choice.reshape(policy.shape)
-    grid = np.where(grid == NO_DECISION, policy.fallback, grid)
     reaches = [
         _reaches(part, axis, policy.missing_spellings.get(axis.name, ())) for axis in policy.observations
     ]
     ends = np.column_stack(reaches)
     known = (ends >= 0).all(axis=1)
     boxes, which = np.unique(ends[known], axis=0, return_inverse=True)
-    blocks = (grid[tuple(map(slice, box[::2], box[1::2]))] for box in boxes.tolist())
-    choices = np.array(
-        [block.flat[0] if block.min() == block.max() else _MIXED for block in blocks], dtype=np.int64
-    )
+    choices = np.array([_only_choice(policy, box) for box in boxes.tolist()], dtype=np.int64)
     found = choices[which.ravel()]
     return rows[known][found != _MIXED], found[found != _MIXED]
+
+
+def _only_choice(policy: Policy, box: Sequence[int]) -> int:
+    """The choice at all points of a box, or `_MIXED`. It has a start and a stop for each axis."""
+    sides = np.ix_(*map(np.arange, box[::2], box[1::2]))
+    block = policy.table.at(np.asarray(np.ravel_multi_index(sides, policy.shape)))
+    block = np.where(block == NO_DECISION, policy.fallback, block)
+    return int(block.flat[0]) if block.min() == block.max() else _MIXED
 
 
 def _reaches(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:

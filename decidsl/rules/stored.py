@@ -13,6 +13,7 @@ from decidsl.base.diagnostics import Source, counted
 from decidsl.model.axes import size
 from decidsl.model.expression import ZERO
 from decidsl.model.policy import Policy
+from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.records import FORMAT as FORMAT
@@ -38,11 +39,8 @@ def rule_json(rule: SavedRule) -> str:
 
 
 def _entries(policy: Policy) -> Iterator[object]:
-    choice = policy.strategy.choice
-    starts = np.append(0, np.flatnonzero(np.diff(choice)) + 1)
-    for run_choice, length in zip(
-        choice[starts].tolist(), np.diff(starts, append=len(choice)).tolist(), strict=True
-    ):
+    table = policy.table
+    for run_choice, length in zip(table.runs.choice.tolist(), table.lengths.tolist(), strict=True):
         entry = _entry(policy, run_choice)
         yield from [[length, entry]] if length >= _SHORTEST_RUN else [entry] * length
 
@@ -50,7 +48,7 @@ def _entries(policy: Policy) -> Iterator[object]:
 def _entry(policy: Policy, choice: int) -> object:
     if choice < len(policy.decisions):
         return None if choice == NO_DECISION else policy.decisions[choice]
-    chances = zip(policy.decisions, policy.strategy.lot(choice), strict=True)
+    chances = zip(policy.decisions, policy.table.runs.lot(choice), strict=True)
     return {label: numerals.ratio(chance) for label, chance in chances if chance}
 
 
@@ -66,10 +64,10 @@ def parse_rule(name: str, text: str) -> SavedRule:
         return SavedRule(read_plan(reader, record, header), header.certificate)
     header = reader.header(record, "strategy")
     axes, decisions = header.observations, header.decisions
-    strategy = _StrategyReader(reader, len(decisions)).read(
+    starts, runs = _StrategyReader(reader, len(decisions)).read(
         reader.field(record, "strategy", list), size(axes)
     )
-    policy = Policy.at_once(axes, header.missing_spellings, decisions, strategy, header.otherwise)
+    policy = Policy.at_once(axes, header.missing_spellings, decisions, runs, header.otherwise, starts)
     return SavedRule(policy, header.certificate)
 
 
@@ -78,7 +76,8 @@ class _StrategyReader:
         self._reader, self._decisions = reader, decisions
         self._lots: dict[Lot, int] = {}
 
-    def read(self, entries: list[Any], points: int) -> Strategy:
+    def read(self, entries: list[Any], points: int) -> tuple[Indices, Strategy]:
+        """Where each run starts, and its choice."""
         lengths, choices = [], []
         for entry in entries:
             length = 1
@@ -93,8 +92,8 @@ class _StrategyReader:
             raise self._reader.fault(
                 f"the axes give {counted(points, 'observation')}, and `strategy` has {amount}"
             )
-        choice = np.repeat(np.array(choices, dtype=np.int32), lengths)
-        return Strategy(self._decisions, choice, tuple(self._lots))
+        runs = Strategy(self._decisions, np.array(choices, dtype=np.int32), tuple(self._lots))
+        return np.cumsum([0, *lengths[:-1]]), runs
 
     def _choice(self, entry: object) -> int:
         if entry is None:

@@ -107,5 +107,5 @@ def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relax
 
 def _last_passes(task: Task) -> float:
     """About how many seconds it takes to stop: passes over X are not cut short, and a few must follow."""
-    each = len(task.decisions) * _PER_DECISION + len(task.measures_in_use) * _PER_MEASURE
-    return task.points * (each + _EXPLAINING)
+    each = len(task.decisions) * _PER_DECISION + _EXPLAINING
+    return task.points * each + task.measures.only(task.measures_in_use).size * _PER_MEASURE

@@ -196,7 +196,7 @@ def test_lots_are_exact_beyond_the_bits_first_drawn(monkeypatch):
 def test_a_chance_may_have_more_digits_than_a_spec_may_write(tmp_path):
     lot = (F(1, 7**6000), 1 - F(1, 7**6000))
     rule = reloaded(rule_for(f"observations: a, b\n{counts('ab')}", [2, 0], (lot,)), tmp_path)
-    assert rule._policy.strategy.lots == (lot,)
+    assert rule._policy.table.runs.lots == (lot,)
     assert rule.predict(["a"]) == ["bad"]
 
 

@@ -12,9 +12,10 @@ from ..model import Model
 from ..style import Style
 from ..task import Task
 from .free import Free, Rule
-from .lines import MISSING, Group, parted, ranks_of, runs
+from .lines import MISSING, Group, parted, runs
 from .partitions import Costs, cheapest
 
+Line = tuple[list[int], list[int]]  # a group's chain, and its point with `missing` if it has one
 Sheet = list[list[int]]  # lines of points; the decision never falls along a line, or from one to the next
 
 
@@ -105,17 +106,22 @@ class Ordered(Free):
                     sheets.append([[plane[i * length + j] for j in columns] for i in rows])
         return sheets
 
-    def groups(self, task: Task) -> list[Group]:
-        """For a scan: each line along the one trend, with a run for each decision."""
+    def lines(self) -> list[Line]:
+        """All of X, under the one trend."""
         require(len(self.order) == 1, "only one trend can be scanned")
-        [(axis, increasing)] = self.order
+        others = set(range(len(self.model.axes))) - {self.order[0][0]}
+        pairs = zip(self.trends[0], parted(self.model, others), strict=True)
+        return [(chain, list(set(points).difference(chain))) for chain, points in pairs]
+
+    def groups(self, task: Task) -> list[Group]:
+        """For a scan: each line, with a run for each decision."""
         rising = tuple(range(self.outcomes))
-        ranks = ranks_of(list(self.model.axes.values())[axis])
-        top = max(ranks)
-        ranks = ranks if increasing else [MISSING if rank == MISSING else top - rank for rank in ranks]
-        layout = runs(ranks, [(*rising, d) for d in rising] if MISSING in ranks else [rising])
-        others = set(range(len(self.model.axes))) - {axis}
-        return [Group(points, [layout]) for points in parted(self.model, others)]
+        found = []
+        for chain, missing in self.lines():
+            ranks = [*range(len(chain)), *[MISSING] * len(missing)]
+            labellings = [(*rising, d) for d in rising] if missing else [rising]
+            found.append(Group(chain + missing, [runs(ranks, labellings)]))
+        return found
 
     def conditions(self, style: Style) -> Iterator[str]:
         for axis, increasing in self.order:

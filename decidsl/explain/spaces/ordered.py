@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from decidsl.explain.evidence import Evidence
-from decidsl.explain.rules import Constant, CutOffs, FittedRule
+from decidsl.explain.rules import Constant, CutOffs, FittedRule, GroupCutOffs
 from decidsl.explain.spaces.base import Space, Step
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, evaluate, terms_within, value_of
+from decidsl.model.groups import group_policy
 from decidsl.model.order import Order
 from decidsl.model.rates import shifted
 from decidsl.model.rationals import Indices
@@ -26,6 +27,8 @@ class OrderedSpace(Space):
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule:
         """Along the longest axis that has a trend, where the lines are fewest."""
         task = evidence.task
+        if task.order.cells:
+            return FittedRule(GroupCutOffs(group_policy(task, evidence.strategy)))
         choice = grounded(task, evidence.strategy)
         if (choice == choice[0]).all():
             return FittedRule(Constant(int(choice[0])))
@@ -41,7 +44,7 @@ class OrderedSpace(Space):
     def steps(self, evidence: Evidence, rates: Rates) -> tuple[Step, ...]:
         """For a few cut-offs on a single axis, the least moves that the objective feels."""
         task, strategy = evidence.task, evidence.strategy
-        if len(task.observations) > 1 or strategy.lots:
+        if len(task.order.observations) > 1 or strategy.lots:
             return ()
         axis = task.observations[0]
         cost = task.objectives[0].cost

@@ -93,6 +93,9 @@ class Densities:
         for number, (weight, *_) in chance.weights.items():
             measure = self._probabilities.likelihoods.measures[number]
             tops = reduce(partial(arrays.product, span=span), measure.factors)
+            if measure.support is not None:
+                held, tops = tops, np.zeros(self._probabilities.likelihoods.shape, dtype=tops.dtype)
+                tops.flat[measure.support] = held
             value = Value(tops.reshape((1,) * self._observations[0] + tops.shape + (1,)))
             scale = arrays.constant(weight / measure.total, names.dimensions)
             joint = arrays.add(joint, arrays.multiply(value, scale, span), span)

@@ -13,7 +13,8 @@ from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.measures import Measure, Measures, mass
-from decidsl.model.rationals import Integers, total
+from decidsl.model.rationals import Indices, Integers, total
+from decidsl.model.sparse_measures import measures_of
 
 _ALWAYS_SHOWN = 64  # up to this many labellings get a measure even if no term uses them
 
@@ -42,11 +43,12 @@ class Likelihoods:
         self._likelihoods: dict[Hashable, Likelihood] = {}
         self._margins: dict[Hashable, Integers] = {}
         self._numbers: dict[Hashable, int] = {}
-        self._most = min(ceilings.TERMS.most, ceilings.CELLS.most // math.prod(self.shape))
+        self._size = 0  # of all the measures
+        self._most, self._most_size = ceilings.TERMS.most, ceilings.CELLS.most
         ancestry = network.ancestry(network.observations)
         axes = [*ancestry.causes, *sorted(ancestry.not_random & network.observations)]
         lengths = [len(self._names.axes[number]) for number in axes]
-        if math.prod(lengths) <= min(_ALWAYS_SHOWN, self._most):
+        if math.prod(lengths) <= min(_ALWAYS_SHOWN, self._most, self._most_size // math.prod(self.shape)):
             for positions in product(*map(range, lengths)):
                 likelihood = self.given(ancestry, dict(zip(axes, positions, strict=True)))
                 if likelihood.measure.total:
@@ -59,19 +61,24 @@ class Likelihoods:
             return Measures(self.shape, self.measures)
         measures = [
             replace(each, factors=tuple(f.reshape([f.shape[i] for i in kept]) for f in each.factors))
+            if each.support is None
+            else each
             for each in self.measures
         ]
-        return Measures(tuple(self.shape[i] for i in kept), measures)
+        return measures_of(tuple(self.shape[i] for i in kept), measures)
 
     def given(self, ancestry: Ancestry, fixing: Fixing) -> Likelihood:
         """`fixing` has the ancestry's causes and its fixed observations, and nothing else."""
         key = ancestry.seen, *sorted(fixing.items())
         if key not in self._likelihoods:
             sliced = self._names.sliced(fixing)
-            factors = [self._on_x(at(each.numerators, sliced)) for each in ancestry.seen]
-            for number in self._network.observations.intersection(fixing):
+            support = self._names.support(fixing)
+            factors = [on_support(self._on_x(at(each.numerators, sliced)), support) for each in ancestry.seen]
+            for number in self._network.observations.intersection(fixing) if support is None else ():
                 factors.append(self._on_x(self._names.grid(number) == fixing[number]).astype(np.int64))
-            scale = math.prod([_entry(each.totals, fixing) for each in ancestry.seen])
+            # Totals that vary with the group are the same in all of its cells.
+            within = fixing if support is None else {**sliced, self._observations[0]: int(support[:1].sum())}
+            scale = math.prod([_entry(each.totals, within) for each in ancestry.seen])
             cases = [
                 self._cases(each, each.cases, fixing) for each in ancestry.seen if each.cases is not None
             ]
@@ -83,6 +90,7 @@ class Likelihoods:
                 self._names.case(fixing),
                 None,
                 min(cases, default=None),
+                support=support,
             )
             self._likelihoods[key] = Likelihood(measure, scale)
         return self._likelihoods[key]
@@ -94,10 +102,11 @@ class Likelihoods:
 
     def weighted(self, likelihood: Likelihood, weights: Integers, span: Span, name: str) -> int | None:
         """The measure of a likelihood times weights on X, which have no common divisor. None if it is 0."""
+        weights = on_support(weights, likelihood.measure.support)
         for axis in range(weights.ndim):
             first = at(weights, {axis: 0})
             weights = first if (weights == first).all() else weights
-        if weights.size == 1:
+        if (weights == 1).all():
             return self.number(likelihood, span)
         content = tuple(weights.ravel().tolist()) if weights.dtype == object else weights.tobytes()
         key = likelihood, weights.shape, content
@@ -115,9 +124,10 @@ class Likelihoods:
     def _add(self, key: Hashable, measure: Measure, span: Span) -> None:
         self._numbers[key] = len(self.measures)
         self.measures.append(measure)
-        if len(self.measures) > self._most:
+        self._size += math.prod(self.shape) if measure.support is None else len(measure.support)
+        if len(self.measures) > self._most or self._size > self._most_size:
             ceilings.TERMS.check(len(self.measures), span)
-            ceilings.CELLS.check(len(self.measures) * math.prod(self.shape), span)
+            ceilings.CELLS.check(self._size, span)
 
     def _cases(self, each: Distribution, cases: Integers, fixing: Fixing) -> int:
         """How many have these labels. They are added up for all labellings at once."""
@@ -130,6 +140,13 @@ class Likelihoods:
 
     def _on_x(self, array: Integers) -> Integers:
         return array.reshape(array.shape[self._dimensions])
+
+
+def on_support(array: Integers, support: Indices | None) -> Integers:
+    """An array over X, which is then just the cells, as a factor of a measure with that support."""
+    if support is None:
+        return array
+    return array.ravel()[support] if array.size > 1 else np.broadcast_to(array.ravel(), support.shape)
 
 
 def _entry(array: Integers, fixing: Fixing) -> int:

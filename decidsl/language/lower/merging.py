@@ -1,4 +1,4 @@
-"""Axes that may be cut, and whose product is large, are held as one axis of the cells that occur."""
+"""Observations with cut-offs, whose product is large, are held as one axis of the cells that occur."""
 
 import math
 from collections.abc import Sequence
@@ -12,12 +12,13 @@ from decidsl.language.lower.parts import cases_of
 from decidsl.language.lower.sources import Sources
 from decidsl.language.resolve.names import Cells, Names
 from decidsl.language.resolve.resolver import Resolved
-from decidsl.language.resolve.statements import heading_of
+from decidsl.language.resolve.statements import heading_of, prior_positions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, CellLabels, size
 from decidsl.model.rationals import Indices
 
 _FEW_POINTS = 20_000  # a product up to this is quick to hold in full
+_FEW_IN_LINES = 50_000  # the same for a cut-off in each group, whose answer says more if X is whole
 _SPARSE = 4  # and so is one with at most so many points for each case
 _KEY_BITS = 62  # a cell's key must fit in int64
 
@@ -39,12 +40,49 @@ def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
         numbers, lines = _counted_together(cuts[0], sound, names)
         words = (word for trend in s.of_type(sound, s.TrendLine) for word in trend.axes)
         beside = next((word for word in words if names.axis(word) not in numbers), None)
-        if len(numbers) > 1 and not beside:
+        if (
+            len(numbers) > 1
+            and not beside
+            and (too_many or size([names.axes[n] for n in numbers]) > _FEW_POINTS)
+        ):
             names = _with_cells(numbers, lines, names, sources, needed=too_many)
         elif too_many and len(cuts[0].axes) > 1:
             raise _not_merged(cuts[0], beside if len(numbers) > 1 else None, names)
+    elif (too_many or points > _FEW_IN_LINES) and not sources.inputs.whole:
+        names = _in_lines(sound, names, sources, needed=too_many)
     ceilings.POINTS.check(math.prod(names.shape(observations)), last.span)
     return names
+
+
+def _in_lines(lines: Sequence[s.Node], names: Names, sources: Sources, *, needed: bool) -> Names:
+    """With cells, if there is one trend, and one distribution counts it with all the other observations."""
+    observations = names.of_kind("observations")
+    trends = [names.axis(word) for trend in s.of_type(lines, s.TrendLine) for word in trend.axes]
+    is_plain = not any(isinstance(line, s.FollowsLine | s.PlanLine) for line in lines)
+    if len(trends) != 1 or len(observations) < 2 or not is_plain:
+        return names
+    if any(axis.ranges or axis.continuous for axis in names.axes):
+        return names
+    counting = [line for line in lines if _distributed(line, names).intersection(observations)]
+    samples = s.of_type(counting, s.SamplesLine)
+    headings = [heading_of(line.head, names) for line in samples]
+    if len(samples) < len(counting) or len({frozenset(heading.left) for heading in headings}) != 1:
+        return names
+    [along] = trends
+    if not all(along in each.left and {*each.left, *each.free} >= {*observations} for each in headings):
+        return names
+    numbers = [*(number for number in observations if number != along), along]
+    found = _with_cells(numbers, samples, names, sources, needed=needed)
+    return replace(found, cells=found.cells and replace(found.cells, ordered=along))
+
+
+def _distributed(line: s.Node, names: Names) -> set[int]:
+    """The axes that the statement gives a distribution."""
+    if isinstance(line, s.SamplesLine) or (isinstance(line, s.TableLine) and line.head.name.text == "p"):
+        return set(names.distinct_axes(line.head.axes))
+    if isinstance(line, s.PriorLine):
+        return {prior_positions(line, names)[0]}
+    return {names.axis(line.axis)} if isinstance(line, s.FamilyLine) else set()
 
 
 def _counted_together(
@@ -68,7 +106,7 @@ def _with_cells(
     """The choice rests on the number of cases, so the values of those held out play no part in it."""
     axes = tuple(names.axes[number] for number in numbers)
     samples = [cases_of(line, heading_of(line.head, names), names, sources) for line in lines]
-    if not needed and size(axes) <= max(_FEW_POINTS, _SPARSE * sum(cases.size for cases in samples)):
+    if not needed and size(axes) <= _SPARSE * sum(cases.size for cases in samples):
         return names
     columns = [np.concatenate([cases.positions(axis) for cases in samples]) for axis in axes]
     examples, cell_of = distinct_rows([np.arange(len(columns[0]))] if sources.inputs.by_case else columns)

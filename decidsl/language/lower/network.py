@@ -1,5 +1,6 @@
 """The distributions of a task, put together from their parts into a Bayesian network."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -21,7 +22,8 @@ _AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at m
 class Distribution:
     """p(left | parents) is numerators / totals.
 
-    The totals never vary with an observation, and vary at all only if the distribution involves one.
+    The totals vary only if the distribution involves an observation. They never vary with one, but for a
+    group of cells, which every term then fixes.
     """
 
     left: frozenset[int]
@@ -106,8 +108,10 @@ class Network:
         return None
 
     def cases_at(self, cases: Integers, fixing: Fixing) -> Integers:
-        """The counts at the fixed labels. In the cells of other labels they are 0."""
+        """The counts at the fixed labels. The cells of other labels are 0, or are left out of a support."""
         cases = at(cases, self.names.sliced(fixing))
+        if self.names.cells and (support := self.names.support(fixing)) is not None:
+            return cases.take(support, axis=self.names.cells.along)
         for number in self.names.merged & fixing.keys():
             cases = cases * (self.names.grid(number) == fixing[number])
         return cases
@@ -189,7 +193,10 @@ class Network:
             parents == {*p.heading.free, *p.heading.pinned} for p in parts
         )
         level = parents & self.observations if (left | parents) & self.observations else parents
-        numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
+        if names.merged & left and names.merged & parents:
+            numerators, totals = weights, _totals_by_group(weights, left, parents, names, span)
+        else:
+            numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
         if not counted:
             return Distribution(left, parents, numerators, totals, None, None, span)
         return Distribution(left, parents, numerators, totals, weights, _joined(parts, held, shape), span)
@@ -218,6 +225,30 @@ def _joined(parts: Sequence[Part], arrays: Sequence[Integers], shape: Sequence[i
     for part, array in zip(parts, arrays, strict=True):
         at(joined, part.heading.pinned)[...] = array
     return joined
+
+
+def _totals_by_group(
+    weights: Integers, left: frozenset[int], parents: frozenset[int], names: Names, span: Span
+) -> Integers:
+    """In each cell, the total for its labels of the merged axes that stand right of the bar."""
+    assert names.cells
+    along, given = names.cells.along, sorted(names.merged & parents)
+    lengths = [len(names.axes[number]) for number in given]
+    groups = np.ravel_multi_index([names.cells.positions[number] for number in given], lengths)
+    by_cell = np.moveaxis(total(weights, tuple(left - names.merged)), along, 0)
+    ceilings.CELLS.check(math.prod(lengths) * by_cell[0].size, span)
+    sums = np.zeros(
+        (math.prod(lengths), *by_cell.shape[1:]), dtype=fit(by_cell, len(groups).bit_length()).dtype
+    )
+    np.add.at(sums, groups, by_cell)
+    totals = np.moveaxis(sums, 0, along)
+    if not totals.all():
+        index = np.unravel_index((totals == 0).argmax(), totals.shape)
+        fixing = {number: int(index[number]) for number in parents - names.merged}
+        fixing |= dict(zip(given, map(int, np.unravel_index(index[along], lengths)), strict=True))
+        hint = "their distribution would be 0/0: add cases, or leave that label out"
+        raise error(span, f"there are no cases for {names.case_text(fixing)}", hint)
+    return totals.take(groups, axis=along)
 
 
 def _levelled(

@@ -12,7 +12,7 @@ from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value, at
-from decidsl.language.lower.likelihoods import Likelihood, Likelihoods
+from decidsl.language.lower.likelihoods import Likelihood, Likelihoods, on_support
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing, as_written
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, linear
@@ -133,6 +133,9 @@ class Probabilities:
             np.full(len(cells[0]), fixing[a]) if a in sliced else cells[a] for a in range(cases.ndim - 1)
         ]
 
+        if (support := self._names.support(fixing)) is not None:
+            index[len(self._hidden)] = support[index[len(self._hidden)]]
+
         def by_row(truth: Mask) -> Mask:
             rows = truth[
                 tuple(np.minimum(i, length - 1) for i, length in zip(index, truth.shape, strict=False))
@@ -242,7 +245,7 @@ class Probabilities:
                 if number is not None:
                     weight = unit * step * self.likelihoods.measures[number].total
                     weights.setdefault(number, [ZERO] * decisions)[decision] = weight
-        return unit * mass([*measure.factors, floor]) if floor.any() else ZERO
+        return unit * mass([*measure.factors, on_support(floor, measure.support)]) if floor.any() else ZERO
 
     def _unfixed(self, mean: Mean, unfixed: Sequence[int]) -> SpecError:
         axes = [self._names.axes[number] for number in unfixed]

@@ -99,6 +99,11 @@ def lower(
     if isinstance(shape, AtMostCuts) and names.cells:
         shape = in_cells(shape, order, names)
         order = []
+    ordering = Order(observations, tuple(order))
+    if names.cells and names.cells.ordered is not None:
+        declared = names.of_kind("observations")
+        cells = tuple(names.cells.positions[number] for number in declared)
+        ordering = Order(tuple(names.axes[number] for number in declared), tuple(order), cells)
     task = Task(
         observations,
         names.axes[-1],
@@ -106,7 +111,7 @@ def lower(
         tuple(objectives),
         tuple(limits),
         tuple(reports),
-        Order(observations, tuple(order)),
+        ordering,
         randomized,
         otherwise,
         network.possible(),

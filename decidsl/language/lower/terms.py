@@ -21,7 +21,7 @@ from decidsl.language.resolve.names import in_order_of_use
 from decidsl.language.syntax import tree as s
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
-from decidsl.model.measures import Measures
+from decidsl.model.sparse_measures import measures_of
 from decidsl.model.task import Limit, Proportion, Quantity
 
 
@@ -209,5 +209,5 @@ class Terms(QuantityWalk[Expression]):
             hint = "move the `max`, `min`, product or quotient outside it"
             raise error(span, "`least` needs a term that is linear in the strategy", hint)
         likelihoods = self._probabilities.likelihoods
-        measures = Measures(likelihoods.shape, [likelihoods.measures[number] for number in term.weights])
+        measures = measures_of(likelihoods.shape, [likelihoods.measures[number] for number in term.weights])
         return least_cost(measures, Expression(term.constant, dict(enumerate(term.weights.values()))))

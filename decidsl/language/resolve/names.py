@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from itertools import chain
 
@@ -64,10 +64,29 @@ class Cells:
 
     axis: Axis
     positions: Mapping[int, Indices]  # for each of the axes, its label in each cell
+    ordered: int | None = None  # if they are all the observations, and lie in lines along this one
 
     @property
     def along(self) -> int:
         return min(self.positions)
+
+    def having(self, fixing: Fixing) -> Indices:
+        """The cells with these labels, rising. It takes no longer than there are cells with one of them."""
+        first, *others = (number for number in fixing if number in self.positions)
+        by_label, labels = self._by_label(first)
+        found = by_label[slice(*labels.searchsorted(np.array([0, 1], labels.dtype) + fixing[first]))]
+        for number in others:
+            found = found[self.positions[number][found] == fixing[number]]
+        return found
+
+    @cached_property
+    def _by_label(self) -> Callable[[int], tuple[Indices, Indices]]:
+        @cache
+        def sorted_by(number: int) -> tuple[Indices, Indices]:
+            cells = np.argsort(self.positions[number], kind="stable")
+            return cells, self.positions[number][cells]
+
+        return sorted_by
 
 
 @dataclass(eq=False)
@@ -135,6 +154,12 @@ class Names:
     def sliced(self, fixing: Fixing) -> Fixing:
         """The fixed axes that an array can be cut down to. Merged ones have no dimension of their own."""
         return {n: p for n, p in fixing.items() if n not in self.merged} if self.cells else fixing
+
+    def support(self, fixing: Fixing) -> Indices | None:
+        """Where X is just the cells, those that have the fixed labels. None if it is not, or for all of
+        it."""
+        is_all = self.merged and len(self.merged) == len(self.of_kind("observations"))
+        return self.cells.having(fixing) if self.cells and is_all and self.merged & fixing.keys() else None
 
     def in_cells(self, array: Integers, at: Span) -> Integers:
         """From an array with a dimension for each axis to one that lies along the cells."""

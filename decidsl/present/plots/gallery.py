@@ -2,11 +2,13 @@
 
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
+from decidsl.model.groups import group_policy
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import Picture
 from decidsl.present.plots.cones import cones
 from decidsl.present.plots.densities import densities
 from decidsl.present.plots.distributions import distributions
+from decidsl.present.plots.groups import group_cut_offs
 from decidsl.present.plots.partition import partition_map
 from decidsl.present.plots.plans import boundaries, characteristic
 from decidsl.present.plots.ranges import over_ranges
@@ -30,6 +32,8 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
     elif task.ranged:  # the others would draw the listed values as if there were none between them
         found = [partition_map(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif task.order.cells:  # the others would draw a list of cells as if it were a scale
+        found = [group_cut_offs(task, group_policy(task, strategy))] if strategy else []
     elif strategy is None or rates is None:
         found = [tradeoff(task, None)]
     else:

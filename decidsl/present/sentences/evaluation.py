@@ -74,7 +74,8 @@ def _breach(evaluation: Evaluation, breach: Breach) -> str:
         for point in breach.points
     )
     way = "increasing" if breach.trend.increasing else "decreasing"
-    return f"The decision is not {way} in {task.observations[breach.trend.axis].name}: {first}, but {second}."
+    name = task.order.observations[breach.trend.axis].name
+    return f"The decision is not {way} in {name}: {first}, but {second}."
 
 
 def _step(task: Task, plan: Plan, point: int) -> str:

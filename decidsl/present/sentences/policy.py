@@ -1,11 +1,11 @@
 """A saved rule in words: a line for each stretch of observations with one decision."""
 
-import numpy as np
+from itertools import islice
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.axes import Axis
-from decidsl.model.policy import Policy
+from decidsl.model.policy import Policy, rule_runs
 from decidsl.model.runs import Run
 from decidsl.model.unseen import NO_DECISION
 from decidsl.present.sentences.wording import condition_text
@@ -14,20 +14,13 @@ _MOST_LINES = 40
 
 
 def rule_text(policy: Policy) -> str:
-    *leading, last = policy.observations
-    rows = policy.strategy.choice.reshape(-1, len(last))
-    opens = np.diff(rows, axis=1, prepend=NO_DECISION - 1) != 0
-    opens[:, -1] |= last.edges is not None and last.missing is not None
-    starts = np.flatnonzero(opens)
-    ends = np.append(starts[1:], rows.size)
-    decided = rows.ravel()[starts] != NO_DECISION
+    runs = rule_runs(policy)
     lines = []
-    for start, end in zip(starts[decided][:_MOST_LINES], ends[decided], strict=False):
-        *others, first = map(int, np.unravel_index(start, policy.shape))
-        events = [_event(axis, range(i, i + 1)) for axis, i in zip(leading, others, strict=True)]
-        events.append(_event(last, range(first, first + end - start)))
-        lines.append(f"if {' and '.join(events)}: {_outcome(policy, rows.flat[start])}")
-    if (rest := int(decided.sum()) - len(lines)) > 0:
+    for labels, run, choice in islice(runs, _MOST_LINES):
+        events = [_event(axis, range(i, i + 1)) for axis, i in zip(policy.observations, labels, strict=False)]
+        events.append(_event(run.axis, range(run.start, run.stop)))
+        lines.append(f"if {' and '.join(events)}: {_outcome(policy, choice)}")
+    if rest := sum(1 for _ in runs):
         lines.append(f"... and {counted(rest, 'more line')}")
     return "\n".join(map(printable, [*lines, f"otherwise: {_outcome(policy, policy.fallback)}"]))
 
@@ -41,7 +34,7 @@ def _event(axis: Axis, positions: range) -> str:
 def _outcome(policy: Policy, choice: int) -> str:
     if choice < len(policy.decisions):
         return "no decision" if choice == NO_DECISION else policy.decisions[choice]
-    chances = zip(policy.decisions, policy.strategy.lot(choice), strict=True)
+    chances = zip(policy.decisions, policy.table.runs.lot(choice), strict=True)
     return "at random, " + listed(
         [f"{label} {numerals.figure(chance)}" for label, chance in chances if chance]
     )

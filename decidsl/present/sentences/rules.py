@@ -15,6 +15,7 @@ from decidsl.explain.rules import (
     Constant,
     CutOffs,
     FittedRule,
+    GroupCutOffs,
     Intervals,
     Mix,
     Ratio,
@@ -29,6 +30,7 @@ from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, ru
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import grounded
+from decidsl.present.sentences.groups import group_sentences
 from decidsl.present.sentences.wording import (
     FINE_DIGITS,
     choice_text,
@@ -63,6 +65,8 @@ def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
             yield from _arcs(task, rule.form)
         case Regions():
             yield _regions(task, strategy, rule.form)
+        case GroupCutOffs(policy):
+            yield from group_sentences(policy)
         case CutOffs():
             yield from _cut_offs(task, strategy, rule.form)
     yield from _listed_points(task, strategy, rule, forced=forced)

@@ -21,7 +21,7 @@ class Words(NamedTuple):
 def words(task: Task, restriction: Restriction) -> Words:
     match restriction:
         case Trend(axis, increasing):
-            name = task.observations[axis].name
+            name = task.order.observations[axis].name
             statement = f"{task.decisions.name} {'increasing' if increasing else 'decreasing'} in {name}"
             meaning = f"the decision never {'falls' if increasing else 'rises'} along {{}}"
             return Words("cut-off rule", "the order", statement, meaning, (name,))

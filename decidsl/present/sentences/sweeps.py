@@ -17,7 +17,12 @@ _MOST_RUNS = 3
 def short_rule(task: Task, strategy: Strategy) -> str | None:
     """`accept if defects <= 7, else reject`, if the strategy is as short as that."""
     axis = task.observations[0]
-    if len(task.observations) > 1 or strategy.lots or not (axis.is_scale or ordered_axes(task)):
+    if (
+        len(task.observations) > 1
+        or task.order.cells
+        or strategy.lots
+        or not (axis.is_scale or ordered_axes(task))
+    ):
         return None
     starts = run_starts(axis, decided := grounded(task, strategy))
     if len(starts) > _MOST_RUNS:

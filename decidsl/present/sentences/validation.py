@@ -112,7 +112,7 @@ def _cautions(report: Report) -> Iterator[str]:
             yield "A resample repeats cases, so no guarantee holds for it: use folds for `with confidence`."
         else:
             yield "Each fold's rule has its own guarantee, from fewer cases, so it may be more cautious."
-    if any(fit.rule and fit.rule.strategy.lots for fit in report.fits):
+    if any(fit.rule and fit.rule.table.runs.lots for fit in report.fits):
         yield "A case that is decided at random counts for each decision by its probability."
     if report.task.provenance.weight_columns:
         yield "A row is held out whole, with all its weight."

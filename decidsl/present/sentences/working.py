@@ -25,6 +25,7 @@ SOLUTIONS, SLACKNESS, PARTITION = (
     "Complementary slackness",
     "From the randomized optimum to a partition",
 )
+BY_GROUP = "There is no working for cut-offs by group on so many values. With wider bins there is one."
 NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."
 IN_TERMS = "The programs below are written in these likelihoods:"
 ROUNDED = "A number with ≈ is rounded. All others are exact."

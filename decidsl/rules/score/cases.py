@@ -37,10 +37,10 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
     plain = {axis: replace(axis, least=None) for axis in names.axes}
     if isinstance(shape := task.shape, AtMostCuts):
         shape = replace(shape, axes=tuple(replace(cut, axis=plain[cut.axis]) for cut in shape.axes))
+    observations = tuple(plain.get(axis, axis) for axis in task.observations)
+    order = replace(task.order, observations=tuple(plain.get(axis, axis) for axis in task.order.observations))
     return replace(
         compiled,
-        task=replace(
-            task, observations=tuple(plain.get(axis, axis) for axis in task.observations), shape=shape
-        ),
+        task=replace(task, observations=observations, order=order, shape=shape),
         names=replace(names, axes=tuple(plain.values())),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model import expression
 from decidsl.model.answer import Answer
 from decidsl.model.expression import Rates, value_of
-from decidsl.model.order import Order, Trend
+from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Plans
 from decidsl.model.policy import Policy
@@ -205,7 +206,7 @@ def is_json(path: Path) -> bool:
 
 def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Breach | None:
     """The first fall along a trend, in the chance of some decision or a later one."""
-    [chains] = Order(task.observations, (trend,)).chains
+    all_chains = replace(task.order, trends=(trend,)).chains
     used, which = np.unique(strategy.choice, return_inverse=True)
     if strategy.lots:
         lots = np.array([strategy.lot(choice) for choice in used.tolist()], dtype=object)
@@ -213,7 +214,7 @@ def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Brea
         rankings = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
     else:
         rankings = [which]
-    for ranks in rankings:
+    for ranks, chains in product(rankings, all_chains):
         along = np.where(decided, ranks, -1)[chains]
         falls = decided[chains] & (along < np.maximum.accumulate(along, axis=1))
         if falls.any():

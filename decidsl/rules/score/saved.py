@@ -29,7 +29,7 @@ def saved_strategy(policy: Policy, task: Task, at: Place) -> Strategy:
         found = found.reshape([-1 if i == spec_axis.along else 1 for i in range(len(shape))])
         points = points * len(axis) + np.maximum(found, 0)
         stray |= found == UNKNOWN
-    choice = policy.strategy.choice[points.ravel()]
+    choice = policy.table.at(points.ravel())
     choice[stray.ravel() | (choice == NO_DECISION)] = policy.fallback
     return _in_terms_of(task.decisions, policy, choice, at)
 
@@ -97,7 +97,7 @@ def _in_terms_of(decisions: Axis, policy: Policy, choice: Indices, at: Place) ->
             renumbered.append(NO_DECISION if old == NO_DECISION else number(old))
             continue
         lot = [ZERO] * len(decisions)
-        for decision, chance in enumerate(policy.strategy.lot(old)):
+        for decision, chance in enumerate(policy.table.runs.lot(old)):
             if chance:
                 lot[number(decision)] += chance
         renumbered.append(len(decisions) + len(lots))

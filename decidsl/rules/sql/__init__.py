@@ -34,11 +34,10 @@ def rule_sql(policy: Policy, dialect: str, at: Place) -> str:
         raise error(
             at, f"there is no SQL dialect `{dialect}`", near or f"the dialects are {', '.join(dialects)}"
         )
-    if policy.strategy.randomized.any():
+    if policy.table.runs.randomized.any():
         hint = "solve without `randomized`, or apply it with `decidsl apply --key` or `predict`"
         raise error(at, "this rule is randomized, which SQL cannot do repeatably", hint)
-    choice = policy.strategy.choice
-    grid = np.where(choice == NO_DECISION, policy.fallback, choice).reshape(policy.shape)
+    grid = np.where(policy.table.grid == NO_DECISION, policy.fallback, policy.table.grid)
     # Labels come first, so that a bound meets only the cut-offs of its own site.
     order = sorted(range(grid.ndim), key=lambda number: policy.observations[number].edges is not None)
     try:

@@ -194,6 +194,11 @@ class Space(ABC):
     def unrestricted(self) -> "Space | None":
         """The space with no order or shape, unless this is it."""
 
+    @property
+    def can_relax(self) -> bool:
+        """False if it is so large that it solves only the problems that its own search can."""
+        return True
+
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
         """A search's result as it is to be used, and what shows that it has the task's shape."""
         return strategy, None

@@ -36,7 +36,7 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Stage:
     # An optimum of a Bayesian task that gives every term some weight cannot be beaten on them all.
     weighted = all(r in relaxed.bound.duals for r, row in enumerate(stage.program.rows) if row.weights)
     alone = (relaxed.unique or weighted) and stage.cost == relaxed.bound.cost
-    if alone or clock.expired or (search and not nodes):
+    if alone or clock.expired or (search and not nodes) or not stage.space.can_relax:
         return stage
     terms = all_terms(stage)
     if len(terms) == 1 or (total := combine((ONE, term) for term in terms)).is_constant:

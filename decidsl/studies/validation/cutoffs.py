@@ -42,7 +42,7 @@ def _edges(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
     labelled = [axis for axis in rule.observations if axis.edges is None]
     if not measured or size(labelled) > _MOST_LABELLINGS:
         return {}
-    grids = np.moveaxis(rule.strategy.choice.reshape(rule.shape), measured, range(-len(measured), 0))
+    grids = np.moveaxis(rule.table.grid, measured, range(-len(measured), 0))
     found = {}
     for point, grid in enumerate(grids.reshape(size(labelled), *grids.shape[len(labelled) :])):
         case = tuple(zip((axis.name for axis in labelled), labels_at(labelled, point), strict=True))

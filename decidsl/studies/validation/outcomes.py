@@ -43,7 +43,7 @@ class Outcomes:
     @staticmethod
     def of(trials: Sequence[Trial], rows: int, decisions: Axis) -> "Outcomes":
         """A row that was tried several times counts once, with the mean of its outcomes."""
-        lots = (lot for trial in trials if trial.rule for lot in trial.rule.strategy.lots)
+        lots = (lot for trial in trials if trial.rule for lot in trial.rule.table.runs.lots)
         unit = math.lcm(*(chance.denominator for lot in lots for chance in lot))
         kind = np.int64 if unit * len(trials) < 2**62 else object
         sums, tried = np.zeros((rows, len(decisions) + 1), dtype=kind), np.zeros(rows, dtype=np.int64)
@@ -59,13 +59,13 @@ class Outcomes:
 
 def _chances(rule: Policy | None, decisions: Axis, unit: int) -> Integers:
     """A row for each choice, and the last for `NO_DECISION`. A rule's own labels may be fewer."""
-    choices = 0 if rule is None else len(rule.decisions) + len(rule.strategy.lots)
+    choices = 0 if rule is None else len(rule.decisions) + len(rule.table.runs.lots)
     table = np.zeros((choices + 1, len(decisions) + 1), dtype=object)
     table[NO_DECISION, -1] = unit
     if rule is not None:
         columns = match(rule.decisions, decisions, Marks.UNKNOWN)
         assert UNKNOWN not in columns
         table[np.arange(len(columns)), columns] = unit
-        for choice, lot in enumerate(rule.strategy.lots, len(columns)):
+        for choice, lot in enumerate(rule.table.runs.lots, len(columns)):
             table[choice, columns] = [int(chance * unit) for chance in lot]
     return table

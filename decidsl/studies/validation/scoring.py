@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice, product
 
 import numpy as np
@@ -23,6 +23,7 @@ from decidsl.model.expression import (
     parts_within,
     terms_within,
 )
+from decidsl.model.measures import integer_kind
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, times, total
 from decidsl.model.task import Limit, Quantity
 from decidsl.studies.validation.by_case import ByCase
@@ -114,8 +115,8 @@ class Scorer:
     def _weights_in(self, measure: int) -> tuple[Indices, Integers]:
         if measure not in self._weights:
             measures = self._task.measures
-            grid = np.broadcast_to(reduce(times, measures.each[measure].factors), measures.shape)
-            weights = grid[np.unravel_index(self._cases.points, measures.shape)]
+            kind = integer_kind(measures.totals[measure])
+            [weights] = measures.only([measure]).columns(self._cases.points, None, kind)
             self._weights[measure] = (cases := np.flatnonzero(weights)), weights[cases]
         return self._weights[measure]
 
@@ -148,7 +149,7 @@ class Scorer:
     def _slopes(self, piece: Expression) -> Floats:
         slopes = np.zeros((len(self._open), len(self._task.decisions)))
         for measure, row in piece.weights.items():
-            shares = self._task.measures.floats[measure, self._cases.points[self._open]]
+            shares = self._task.measures.only([measure]).floats[0, self._cases.points[self._open]]
             slopes += np.outer(shares, list(map(numerals.to_float, row)))
         slopes *= (self._undecided[self._open] / self._unit).astype(float)[:, None]
         return slopes

@@ -22,7 +22,7 @@ def nested_families(task: Task, claim: Claim) -> int | None:
     if not at_one_end or task.measures.each[measure].weighting is not None:
         return None
     for trend in task.order.trends:
-        if claim.share.across == {(axis := task.observations[trend.axis]).name}:
+        if claim.share.across == {(axis := task.order.observations[trend.axis]).name}:
             # `missing` is outside the order: there are the cut-offs that count it an error, and the others.
             return 1 if axis.missing is None else 2
     return None
@@ -33,8 +33,8 @@ def picking_trend(task: Task, claim: Claim) -> Trend | None:
     flagged = claim.share.flagged
     if not claim.limit.is_ratio or flagged is None or sum(a != b for a, b in pairwise(flagged)) != 1:
         return None
-    seen = [axis.name for axis in task.observations if axis.name in claim.share.across]
+    seen = [axis.name for axis in task.order.observations if axis.name in claim.share.across]
     for trend in task.order.trends:
-        if seen == [(axis := task.observations[trend.axis]).name] and axis.missing is None:
+        if seen == [(axis := task.order.observations[trend.axis]).name] and axis.missing is None:
             return trend
     return None

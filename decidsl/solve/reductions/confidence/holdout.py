@@ -12,6 +12,7 @@ from decidsl.model.answer import ShapeWitness
 from decidsl.model.axes import by_value
 from decidsl.model.boxes import merged
 from decidsl.model.expression import ONE, ZERO
+from decidsl.model.groups import at_every_cell
 from decidsl.model.promise import Tally
 from decidsl.model.rationals import Integers
 from decidsl.model.strategy import Strategy
@@ -49,6 +50,8 @@ def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
 
 def blind(task: Task, strategy: Strategy) -> Strategy:
     """The strategy with no cut-off at a value that only held-out cases have put on an axis."""
+    if task.order.cells:
+        return replace(strategy, choice=np.maximum(at_every_cell(task, strategy), 0))
     shape = [len(axis) for axis in task.observations]
     grid, possible = strategy.choice.reshape(shape), task.possible.reshape(shape)
     inferred = [n for n, axis in enumerate(task.observations) if axis.name in task.provenance.inferred]
@@ -64,6 +67,8 @@ def blind(task: Task, strategy: Strategy) -> Strategy:
 
 def rule_strategy(task: Task, strategy: Strategy, form: ShapeWitness | None) -> Strategy:
     """What the saved rule does at each point, which may be `NO_DECISION`. That is what is tested."""
+    if task.order.cells:
+        return replace(strategy, choice=at_every_cell(task, strategy))
     if not isinstance(form, tuple):
         return replace(strategy, choice=grounded(task, strategy))
     merged_task = merged(task, form)

@@ -56,11 +56,11 @@ def passed_cut_offs(task: Task, claim: Claim, trend: Trend, risk: Fraction) -> P
 
 def _cut_offs(task: Task, claim: Claim, trend: Trend) -> _CutOffs:
     share = claim.share
-    axis = task.observations[trend.axis]
+    axis = task.order.observations[trend.axis]
     assert share.flagged is not None
     ranks = np.empty(len(axis), dtype=np.int64)
     ranks[axis.in_order()[:: -1 if share.flagged[-1] == trend.increasing else 1]] = np.arange(len(axis))
-    along = ranks[np.unravel_index(share.points, task.measures.shape)[trend.axis]]
+    along = ranks[task.order.labels(trend.axis, share.points)]
     counts = np.zeros((2, len(axis)), dtype=object)
     np.add.at(counts, (claim.errors.any(axis=1).astype(np.int64), along), share.cases.astype(object))
     true_positives, errors = np.cumsum(counts[:, np.unique(along)], axis=1)

@@ -82,6 +82,10 @@ class Partitions(ABC):
         """Its own search and proof for `root.bound.program`; None leaves that to branch and bound."""
         return self.shape.best_partition(root, known, limits, clock) if self.shape else None
 
+    def skips_relaxation(self, program: Program) -> bool:
+        """Whether `best_partition` needs no randomized optimum, and would be done long before one."""
+        return False
+
     def within_label(
         self, axis: int, measures: Measures, positions: Mapping[int, int]
     ) -> "Partitions | None":

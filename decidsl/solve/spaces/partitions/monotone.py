@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from decidsl.model.bayes import first
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, fit
 from decidsl.solve.spaces.partitions.staircases import cheapest_staircase
@@ -25,16 +26,22 @@ def cheapest_monotone(
         costs = costs.astype(object)
         costs[~allowed] = costs.sum() + 1
     if len(order.trends) == 1:
-        return _along_chains(order.chains[0], fit(costs, costs.size.bit_length() + 1)), {}
+        return _along_chains(order.chains, fit(costs, costs.size.bit_length() + 1)), {}
     if sheets:  # the checker prices a staircase too, and needs no flows
         return cheapest_staircase(sheets, fit(costs, costs.size.bit_length() + 1)), {}
     return _across_grid(order, costs.astype(object))
 
 
-def _along_chains(chains: Indices, costs: Integers) -> Indices:
+def _along_chains(all_chains: Sequence[Indices], costs: Integers) -> Indices:
+    """Points on no chain choose alone."""
+    choice = first(costs == costs.min(axis=0))
+    for chains in all_chains:
+        choice[chains] = _one_cut_off(chains, costs) if len(costs) == 2 else _cut_offs(chains, costs)
+    return choice
+
+
+def _cut_offs(chains: Indices, costs: Integers) -> Indices:
     """Dynamic programming, one decision at a time: where does its run begin on each chain?"""
-    if len(costs) == 2:
-        return _one_cut_off(chains, costs[0] - costs[1])
     before = np.zeros((len(costs), len(chains), chains.shape[1] + 1), dtype=costs.dtype)
     np.cumsum(costs[:, chains], axis=2, out=before[:, :, 1:])
     best = before[0]
@@ -49,19 +56,14 @@ def _along_chains(chains: Indices, costs: Integers) -> Indices:
     for saving in reversed(starts):
         end = np.where(places <= end, saving, saving[:, :1]).argmin(axis=1, keepdims=True)
         levels += places[:-1] >= end
-    choice = np.full(costs.shape[1], -1, dtype=np.int32)
-    choice[chains] = levels
-    choice[choice < 0] = costs[:, choice < 0].argmin(axis=0)
-    return choice
+    return levels
 
 
-def _one_cut_off(chains: Indices, savings: Integers) -> Indices:
+def _one_cut_off(chains: Indices, costs: Integers) -> Indices:
     """The same in a third of the passes, from what the second decision saves at each point."""
-    lost = np.zeros((len(chains), chains.shape[1] + 1), dtype=savings.dtype)
-    np.cumsum(savings.take(chains), axis=1, out=lost[:, 1:])
-    choice = (savings > 0).astype(np.int32)
-    choice[chains] = np.arange(chains.shape[1]) >= lost.argmin(axis=1, keepdims=True)
-    return choice
+    lost = np.zeros((len(chains), chains.shape[1] + 1), dtype=costs.dtype)
+    np.cumsum(costs[0].take(chains) - costs[1].take(chains), axis=1, out=lost[:, 1:])
+    return np.asarray(np.arange(chains.shape[1]) >= lost.argmin(axis=1, keepdims=True), dtype=np.int32)
 
 
 def _across_grid(order: Order, costs: Integers) -> tuple[Indices, Flows]:

@@ -11,16 +11,16 @@ from scipy import sparse
 
 from decidsl.base.clock import Clock
 from decidsl.model.bayes import Losses, first, last
-from decidsl.model.boxes import ranks_of
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.order import Order
-from decidsl.model.planes import groups
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction, total
 from decidsl.model.strategy import Mixture
 from decidsl.solve.linear.column_generation import Column, MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.scan.layouts import Group, runs
+from decidsl.solve.scan.options import Options, are_apart
 from decidsl.solve.scan.search import Scan
+from decidsl.solve.scan.windows import best_cut_offs
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.spaces.partitions.base import HUGE, Partitions, Region
 from decidsl.solve.spaces.partitions.monotone import Flows, cheapest_monotone
@@ -31,6 +31,7 @@ _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which ad
 _LONG_BITS = 2000  # past this, multiplying out the cost of every point is what takes the time
 _FEW_COLUMNS = 4  # of the randomized optimum, that are tried as incumbents
 _FEW_POINTS = 200  # up to here a minimum cut takes no time
+_FEW_GROUPS = 1  # of cells; with more, an answer has no room for what the randomized optimum would say
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
@@ -60,6 +61,13 @@ class OrderedPartitions(Partitions):
         if start.cost == start.proof.bound:
             return None
         program = root.bound.program
+        if self._are_apart(program):
+            nodes = math.inf if limits.nodes is None else limits.nodes
+            searched = best_cut_offs(program, Options(program, self.order.lines), nodes, clock)
+            best = best_known(
+                root, [each for each in (searched.partition, start.partition) if each is not None]
+            )
+            return proven(best, best.cost) if searched.complete else best
         found = (
             best_staircase(program, self._sheets, start.cost, clock)
             if self._sheets
@@ -70,16 +78,20 @@ class OrderedPartitions(Partitions):
         best = best_known(root, found)
         return proven(best, best.cost)
 
+    def skips_relaxation(self, program: Program) -> bool:
+        is_large = bool(self.order.cells) and len(self.order.lines) > _FEW_GROUPS
+        return is_large and self._are_apart(program)
+
+    def _are_apart(self, program: Program) -> bool:
+        return len(self.order.trends) == 1 and not self.shape and are_apart(program, self.order.lines)
+
     def _scanned(self, program: Program, known: Fraction | None, clock: Clock) -> list[Indices] | None:
         """The best partition, or none if the limits conflict. None if the scan does not end."""
-        chains = self.order.chains[0]
-        if (
-            len(self.order.trends) > 1
-            or not 1 < self.decisions <= _FEW_DECISIONS
-            or len(chains) > _FEW_CHAINS
-        ):
+        if len(self.order.trends) > 1 or not 1 < self.decisions <= _FEW_DECISIONS:
             return None
-        steps = _SCAN_STEPS + _POINT_STEPS * self.measures.points + _CHAIN_STEPS * len(chains)
+        if (count := len(self.order.lines)) > _FEW_CHAINS:
+            return None
+        steps = _SCAN_STEPS + _POINT_STEPS * self.measures.points + _CHAIN_STEPS * count
         found = Scan(program, groups := self._groups(), None, steps, clock).run(
             known, strict=False, give_up=True
         )
@@ -94,16 +106,18 @@ class OrderedPartitions(Partitions):
 
     def _groups(self) -> list[Group]:
         """Each chain, with the point of its line that has `missing`."""
-        [trend], shape = self.order.trends, self.measures.shape
-        axis = self.order.observations[trend.axis]
-        ranks = ranks_of(axis)
-        size = len(axis.in_order())
-        ranks = ranks if trend.increasing else np.where(ranks < 0, ranks, size - 1 - ranks)
+        lines = self.order.lines
         rising = tuple(range(self.decisions))
-        missing = axis.missing is not None
-        layouts = runs([(*rising, d) for d in rising] if missing else [rising], missing=missing)
-        lines = groups(shape, [other for other in range(len(shape)) if other != trend.axis])
-        return [Group(points, ranks[None], np.array([size]), layouts) for points in lines]
+        plain = runs([rising], missing=False)
+        with_missing = runs([(*rising, d) for d in rising], missing=True)
+        found = []
+        for chain, missing in zip(np.split(lines.points, lines.starts[1:-1]), lines.missing, strict=True):
+            points = chain if missing < 0 else np.append(chain, missing)
+            ranks = np.append(np.arange(len(chain)), -1)[: len(points)]
+            by_point = points.argsort()
+            layouts = plain if missing < 0 else with_missing
+            found.append(Group(points[by_point], ranks[None, by_point], np.array([len(chain)]), layouts))
+        return found
 
     def price(self, region: Region, losses: Losses) -> Column:
         if self.is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
@@ -118,7 +132,7 @@ class OrderedPartitions(Partitions):
 
     def is_one_cut_off(self, allowed: Mask) -> bool:
         """Whether X is one chain, with two decisions that are both open everywhere."""
-        alone = len(self.order.trends) == 1 and self.order.chains[0].shape == (1, self.measures.points)
+        alone = [chains.shape for chains in self.order.chains] == [(1, self.measures.points)]
         return alone and self.decisions == 2 and bool(allowed.all())
 
     def _priced_by_runs(self, losses: Losses) -> Column:
@@ -156,7 +170,7 @@ class OrderedPartitions(Partitions):
         return choice if allowed[choice, np.arange(len(choice))].all() else first(allowed)
 
     def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
-        if otherwise is None or possible.all():
+        if otherwise is None or possible.all() or self.order.cells:  # the rule fills the gaps between cells
             return mixture
 
         def filled(partition: Indices) -> Indices:

@@ -60,7 +60,11 @@ class PartitionSpace(Space):
 
     def unrestricted(self) -> Space | None:
         is_free = type(self.partitions) is FreePartitions and not self.partitions.shape
-        return None if is_free else PartitionSpace(self.task, self._partitions(Free()))
+        return None if is_free or not self.can_relax else PartitionSpace(self.task, self._partitions(Free()))
+
+    @property
+    def can_relax(self) -> bool:
+        return not self.task.order.cells or len(self.measures) * self.measures.points <= ceilings.CELLS.most
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
         """`strategy[x, d]` is the probability of decision d at point x."""
@@ -89,6 +93,10 @@ class PartitionSpace(Space):
         return Unknowns(variables, sparse.csr_array(activities.reshape(len(activities), -1)), constraints)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
+        if problem.search and self.partitions.skips_relaxation(program):
+            return MasterSolution(Region.root(self.partitions).bound(program, program.balanced({0: ONE})))
+        if self.measures.size < (whole := len(self.measures) * self.measures.points):
+            ceilings.CELLS.check(whole, self.task.objectives[0].quantity.span)  # which floats lay out
         hints = Hints(known=start.known, gap=problem.gap, is_provisional=problem.is_provisional)
         separable = self.partitions.separable
         if after := start.after:
