@@ -23,6 +23,7 @@ from decidsl.explain.usable import is_usable
 from decidsl.model.answer import Answer
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import terms_within, value_of
+from decidsl.model.measures import quotients
 from decidsl.model.order import Trend
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
 from decidsl.model.task import Task
@@ -136,17 +137,20 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
 def _is_in_doubt(trend: Trend, task: Task, answer: Answer) -> bool:
     if answer.conflict:
         return answer.conflict.needs_order
-    return _counts_point_away(task, trend) if task.plans else _points_away(task, answer, trend)
+    if task.plans or task.order.cells:
+        return _states_point_away(task, trend)
+    return _points_away(task, answer, trend)
 
 
-def _counts_point_away(task: Task, trend: Trend) -> bool:
-    """Whether the states that favour a plan's last decision over its first lie the other way on its axis."""
+def _states_point_away(task: Task, trend: Trend) -> bool:
+    """Whether the states that favour the last decision over the first lie the other way on the axis."""
     favouring: dict[bool, list[float]] = {False: [], True: []}
     for term in terms_within([task.objectives[0].cost, *task.excesses]):
         for measure, row in term.weights.items():
-            if lead := row[-len(task.decisions)] - row[-1]:  # after the most draws
-                table = task.measures.floats[measure].reshape(task.measures.shape)
-                favouring[lead > 0].append(table.take(1, axis=trend.axis).sum() / table.sum())
+            if lead := row[-len(task.decisions)] - row[-1]:  # in a plan, after the most draws
+                points, numerators = task.measures.entries(measure)
+                shares = quotients(numerators, task.measures.totals[measure : measure + 1])
+                favouring[lead > 0].append(float(shares @ task.order.labels(trend.axis, points)))
     if not all(favouring.values()):
         return False
     return bool(np.mean(favouring[True]) > np.mean(favouring[False])) != trend.increasing
@@ -157,8 +161,6 @@ def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
     cost = next(bayesian_costs(task, answer), None)
     if task.continuous and (cost is None or len(task.observations[trend.axis]) == 1):
         return True  # the answer's own bins cannot tell
-    if task.order.cells:  # with no randomized optimum to go by, it takes a solve
-        return True
     if cost is None or not cost.weights:
         return False
     weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])

@@ -33,8 +33,11 @@ class Strategy:
         if not differs.any():
             return Strategy(decisions, choice)
         picks = np.stack([partition[differs] for _, partition in mixture], axis=1)
+        is_new = np.append(True, (picks[1:] != picks[:-1]).any(axis=1))  # neighbours are mostly alike
+        picks = picks[is_new]
         rows = picks.astype(np.int32).view(f"V{4 * len(mixture)}")  # far quicker to sort than rows of numbers
         _, members, which = np.unique(rows, return_index=True, return_inverse=True)
+        which = which.ravel()[np.cumsum(is_new) - 1]
         common = math.lcm(*(share.denominator for share, _ in mixture))
         shares = np.array([int(share * common) for share, _ in mixture], dtype=object)
         lots = []
@@ -42,7 +45,7 @@ class Strategy:
             made = {d: fraction(shares[pattern == d].sum(), common) for d in set(pattern.tolist())}
             lots.append(tuple(made.get(d, ZERO) for d in range(decisions)))
         distinct = {lot: decisions + number for number, lot in enumerate(dict.fromkeys(lots))}
-        choice[differs] = np.array([distinct[lot] for lot in lots])[which.ravel()]
+        choice[differs] = np.array([distinct[lot] for lot in lots])[which]
         return Strategy(decisions, choice, tuple(distinct))
 
     @property

@@ -175,7 +175,8 @@ def _by_group(task: Task, strategy: Strategy) -> Table:
     policy = group_policy(task, strategy)
     *others, axis = policy.observations
     groups = runs_by_group(policy)
-    shown = list(groups.items())[: MOST_ROWS if len(groups) <= MOST_ROWS else _FIRST_GROUPS]
+    most = _FIRST_GROUPS if strategy.lots else MOST_ROWS  # a random choice makes a long row
+    shown = list(groups.items())[: most if len(groups) <= most else _FIRST_GROUPS]
     columns = sorted({min(choice, strategy.decisions) for _, line in shown for _, choice in line})
 
     def cell(line: Sequence[tuple[Run, int]], column: int) -> str:

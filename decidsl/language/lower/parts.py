@@ -88,7 +88,11 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     ceilings.CELLS.check(math.prod(map(len, held.values())), line.span)
     weight = line.weight.text if line.weight else None
     weights, held_out = (placed(sums, list(held), names) for sums in cases.count(list(held.values()), weight))
-    return with_cases(Part(heading, weights, None if weight else held_out), names, f"`{cases.sheet.name}`")
+    part = Part(heading, weights, None if weight else held_out)
+    is_by_group = line in sources.in_cells and not names.merged.isdisjoint(heading.free)
+    return (
+        part if is_by_group else with_cases(part, names, f"`{cases.sheet.name}`")
+    )  # the network sees to those
 
 
 def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":

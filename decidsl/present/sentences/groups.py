@@ -16,6 +16,7 @@ def group_sentences(policy: Policy) -> Iterator[str]:
     names = listed([other.name for other in others])
     count = counted(len(groups), "group")
     yield f"The rule has its own cut-offs on {axis.name} in each of {count}, by {names}."
+    surely = " for certain" * bool(policy.table.runs.lots)
     cut_offs = cut_offs_by_decision(policy)
     for decision, by_group in list(cut_offs.items())[:_FEW_DECISIONS]:
         edges = sorted(by_group.values())
@@ -24,7 +25,7 @@ def group_sentences(policy: Policy) -> Iterator[str]:
         spread = (
             f"is {least}" if least == greatest else f"runs from {least} to {greatest}, with median {median}"
         )
-        yield f"The cut-off from which it decides {policy.decisions[decision]}{among} {spread}."
+        yield f"The cut-off from which it decides {policy.decisions[decision]}{surely}{among} {spread}."
     choices = [{choice for run, choice in runs if run.start != axis.missing} for runs in groups.values()]
     if constant := sum(len(made) == 1 for made in choices):
         yield f"In {counted(constant, 'group')}, the decision is the same at every value of {axis.name}."

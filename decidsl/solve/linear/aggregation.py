@@ -73,7 +73,11 @@ class _Aggregation:
         count = len(self._region.points)
         if not count:
             return WarmStart([first(self._region.allowed)], [])
-        cell_of, base, allowed = self._first_cells()
+        if self._forbidden is None and (runs := self._space.first_cells()) is not None:
+            self._rows = np.arange(1, len(self._scaled.budgets))  # one round may then do
+            cell_of, base, allowed = runs, np.zeros(runs.max() + 1, dtype=np.int32), self._common(runs)
+        else:
+            cell_of, base, allowed = self._first_cells()
         found = None
         for _ in range(_SPLITS):
             self._clock.tell(f"solving for {len(base):,} cells of {count:,} observations")

@@ -21,6 +21,7 @@ _ELASTIC_PRICE = 1e5  # in scaled units: above any usual multiplier, yet it leav
 LEAST_UNIT = 1e-6  # nothing is measured in less than this share of its size, so scaled numbers stay moderate
 _NO_SCALE = 1e-140  # a row this small holds only probabilities that were raised to `FAINT`
 _FEW_CLASSES = 16  # up to here a dense product beats a sparse one
+_FEW_MEASURES, _LONG_RUN = 8, 16  # past both, adding up each run first saves time
 _LARGEST = 1e14  # HiGHS refuses more
 _NOISE = 1e-13  # a scaled value this small is rounding; HiGHS's own tolerances are a thousand times wider
 
@@ -165,6 +166,10 @@ def tally(mass: Floats, classes: Indices, count: int) -> Floats:
     """The mass of each class under each measure."""
     if count == len(classes) and (classes == np.arange(count)).all():
         return mass
+    if len(mass) > _FEW_MEASURES:  # under an order, a class is a few long runs of points
+        starts = np.flatnonzero(np.diff(classes, prepend=-1))
+        if len(starts) * _LONG_RUN < len(classes):
+            mass, classes = np.add.reduceat(mass, starts, axis=1), classes[starts]
     if count <= min(_FEW_CLASSES, len(mass) // 4):
         return mass @ np.eye(count)[classes]
     if mass.shape[1] < 4 * len(mass):

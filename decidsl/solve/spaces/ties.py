@@ -39,7 +39,10 @@ def undominated(stage: Stage, nodes: int, clock: Clock) -> Stage:
     if alone or clock.expired or (search and not nodes) or not stage.space.can_relax:
         return stage
     terms = all_terms(stage)
-    if len(terms) == 1 or (total := combine((ONE, term) for term in terms)).is_constant:
+    total = combine((ONE, term) for term in terms)
+    # The two ends of a spread cancel, and what is left may be the same for all optima.
+    is_cost = not stage.problem.cost.parts and (total - stage.problem.cost).is_constant
+    if len(terms) == 1 or total.is_constant or is_cost:
         return stage
     found = among_optima(stage, total, search and SearchLimits(ZERO, nodes=nodes), clock.scoring(None))
     return stage.with_mixture(found.mixture)

@@ -109,6 +109,10 @@ class Partitions(ABC):
         """A member near this mixture of members."""
         return mixture[0][1]
 
+    def first_cells(self) -> Indices | None:
+        """For each point a cell, such that the randomized optimum is likely to decide each cell alike."""
+        return None
+
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:
         """Its rows · chances ≤ 0, with chances by decision and then cell. Points of cell -1 are fixed."""
         return None

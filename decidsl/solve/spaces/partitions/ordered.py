@@ -24,6 +24,7 @@ from decidsl.solve.scan.windows import best_cut_offs
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.spaces.partitions.base import HUGE, Partitions, Region
 from decidsl.solve.spaces.partitions.monotone import Flows, cheapest_monotone
+from decidsl.solve.spaces.partitions.roc import runs_between_corners
 from decidsl.solve.spaces.partitions.scanned import assembled, best_known, proven
 from decidsl.solve.spaces.partitions.staircases import best_staircase, sheets_of
 
@@ -31,7 +32,6 @@ _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which ad
 _LONG_BITS = 2000  # past this, multiplying out the cost of every point is what takes the time
 _FEW_COLUMNS = 4  # of the randomized optimum, that are tried as incumbents
 _FEW_POINTS = 200  # up to here a minimum cut takes no time
-_FEW_GROUPS = 1  # of cells; with more, an answer has no room for what the randomized optimum would say
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
@@ -79,8 +79,7 @@ class OrderedPartitions(Partitions):
         return proven(best, best.cost)
 
     def skips_relaxation(self, program: Program) -> bool:
-        is_large = bool(self.order.cells) and len(self.order.lines) > _FEW_GROUPS
-        return is_large and self._are_apart(program)
+        return bool(self.order.cells) and self._are_apart(program)
 
     def _are_apart(self, program: Program) -> bool:
         return len(self.order.trends) == 1 and not self.shape and are_apart(program, self.order.lines)
@@ -198,6 +197,12 @@ class OrderedPartitions(Partitions):
             above[chains] = np.cumsum(above[chains], axis=1)
             below[chains[:, ::-1]] = np.cumsum(below[chains[:, ::-1]], axis=1)
         return above * below
+
+    def first_cells(self) -> Indices | None:
+        is_long = len(self.order.trends) == 1 and self.measures.points > _FEW_POINTS * len(self.order.lines)
+        if not is_long or len(self.order.lines) == 1:
+            return None
+        return runs_between_corners(self.order.lines, self.measures.floats)
 
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:
         """For each level and pair of neighbours, the first reaches it no more often than the second."""
