@@ -22,15 +22,17 @@ from decidsl.checker.task import Task as ReadTask
 from decidsl.data.engines import collected, is_lazy
 from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.expression import ZERO
-from decidsl.model.promise import HeldOut, OrderStatistic, Promise
+from decidsl.model.promise import AllCases, HeldOut, Promise, Tally
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.reductions.confidence.claims import claims_of, risk_of, tightened
-from decidsl.solve.reductions.confidence.holdout import held_out_tallies, passes, rule_strategy
+from decidsl.solve.reductions.confidence.holdout import held_out_tests, passes, rule_strategy
 from decidsl.solve.reductions.confidence.promise import (
     allowed_rates,
     check_held_out,
+    simpler_directions,
+    simpler_task,
     within_bounds,
 )
 from decidsl.solve.reductions.confidence.split import Split
@@ -56,7 +58,10 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     lots_given_up = isinstance(promised, dict) and promised.get("lots") is True
     randomized = checked.task.space.randomized or lots_given_up
     spec = _in_row_order(spec) if conventions.split_follows_row_order else spec
-    if spec.task.order.cells and "cells" not in certificate["task"]:  # the task is the same with all of them
+    instead = get(promised, "instead", dict) if isinstance(promised, dict) and "instead" in promised else None
+    if (
+        spec.task.order.cells and "cells" not in certificate["task"] and not instead
+    ):  # the task is the same with all of them
         spec = with_inputs(spec, replace(spec.inputs, whole=True))
     stated = spec.task
     if stated.continuous and (edges := certified_edges(certificate)):
@@ -69,6 +74,13 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     task = _with_lots(stated, randomized)
     split = None
     method = conventions.method(task) if claims_of(task) else None
+    simpler = simpler_directions(task) if claims_of(task) and not method and conventions.tries_simpler else []
+    if instead is not None:
+        direction = get(instead, "axis", str), get(instead, "increasing", bool)
+        require(
+            direction in simpler, "the spec's confidence does not cover that cut-off in place of its rule"
+        )
+        task, method = simpler_task(task, direction)
     bounds = _promised_bounds(certificate, checked, task, method)
     if bounds and not method:
         check_held_out(claims_of(task))
@@ -76,7 +88,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
         split = conventions.split(task.provenance, seed)
         task = _with_lots(without_cases(spec, split.held_out).task, randomized)
     claims = claims_of(task)
-    rates = [claim.flipped(bound) for claim, bound in zip(claims, bounds, strict=True)]
+    rates = [claim.rate_at(bound) for claim, bound in zip(claims, bounds, strict=True)]
     task = within_bounds(task, method) if method else tightened(task, claims, rates)
     record = task_record(task)
     roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
@@ -93,7 +105,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
             raise Rejected(f"the task is not the spec's: {fault}{changed}")
         check_families((checked.task, certificate["task"]), (ours, record), allowance=allowance)
         _check_otherwise(checked, ours.space, conventions)
-    promise = _rechecked(task, checked, split) if split else None
+    promise = _rechecked(task, checked, split, risk_of(claims) / (2 if simpler else 1)) if split else None
     if method:
         promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
     return Matched(
@@ -106,7 +118,7 @@ def _with_lots(task: Task, randomized: bool) -> Task:
 
 
 def _promised_bounds(
-    certificate: Record, checked: Checked, task: Task, method: OrderStatistic | None
+    certificate: Record, checked: Checked, task: Task, method: AllCases | None
 ) -> list[Fraction]:
     """What the limits with confidence were solved at, if the spec's method allows that."""
     claims = claims_of(task)
@@ -128,29 +140,32 @@ def _promised_bounds(
     rates = allowed_rates(claims, method) if method else [claim.rate for claim in claims]
     for claim, bound, rate in zip(claims, bounds, rates, strict=True):
         require(
-            claim.flipped(bound) <= rate, f"`{claim.title}` is looser than the spec and its confidence allow"
+            claim.rate_at(bound) <= rate, f"`{claim.title}` is looser than the spec and its confidence allow"
         )
         require(
-            not method or claim.flipped(bound) == rate, f"`{claim.title}` is not at its order-statistic bound"
+            not method or claim.rate_at(bound) == rate,
+            f"`{claim.title}` is not at the bound that its cases give",
         )
     return bounds
 
 
-def _rechecked(task: Task, checked: Checked, split: Split) -> Promise:
+def _rechecked(task: Task, checked: Checked, split: Split, level: Fraction) -> Promise:
     claims = claims_of(task)
     risk = risk_of(claims)
     if checked.strategy is None:
-        return Promise(risk, HeldOut(split.seed), "no time")
+        return Promise(risk, HeldOut(split.seed, level), "no time")
     decisions = range(len(task.decisions))
     lots = tuple(
         tuple(lot.get(d, ZERO) for d in decisions) for lot in checked.strategy.lots[len(decisions) :]
     )
     strategy = Strategy(len(decisions), np.array(checked.strategy.choices), lots)
-    tallies = held_out_tallies(claims, rule_strategy(task, strategy, boxes_of(checked)), split)
-    for claim, tally in zip(claims, tallies, strict=True):
-        found = f"`{claim.title}` has {tally.errors:,} errors among {tally.cases:,}"
-        require(passes([claim], [tally], risk), f"the strategy fails on the held-out cases: {found}")
-    return Promise(risk, HeldOut(split.seed, tallies), "made")
+    tests = held_out_tests(claims, rule_strategy(task, strategy, boxes_of(checked)), split, level)
+    for claim, test in zip(claims, tests, strict=True):
+        found = f" has {test.errors:,} errors among {test.cases:,}" if isinstance(test, Tally) else ""
+        require(
+            passes(claim, test, level), f"the strategy fails on the held-out cases: `{claim.title}`{found}"
+        )
+    return Promise(risk, HeldOut(split.seed, level, tests), "made")
 
 
 def _check_otherwise(checked: Checked, ours: Space, conventions: Conventions) -> None:

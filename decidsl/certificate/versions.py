@@ -7,13 +7,14 @@ file came from the spec, which `--spec` must repeat.
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from decidsl.certificate.writer import Record
 from decidsl.language.syntax import tree as s
-from decidsl.model.promise import OrderStatistic
+from decidsl.model.promise import AllCases
 from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Integers
 from decidsl.model.task import Task
@@ -26,7 +27,8 @@ from decidsl.solve.reductions.confidence.split import Split, coins, keyed_split
 class Conventions:
     """The defaults are those of the present version."""
 
-    method: Callable[[Task], OrderStatistic | None] = lambda task: promise.order_statistic(task)
+    method: Callable[[Task], AllCases | None] = lambda task: promise.on_all_cases(task)
+    tries_simpler: bool = True  # whether cut-offs on one observation take half of the risk of a richer rule
     split: Callable[[Provenance, int], Split] = keyed_split
     split_follows_row_order: bool = False
     split_caveat: str | None = None
@@ -42,11 +44,26 @@ def conventions_of(certificate: Record) -> Conventions:
     return _EARLIER.get(certificate["version"], Conventions())
 
 
-def _first_method(task: Task) -> OrderStatistic | None:
+def _first_method(task: Task) -> AllCases | None:
     """Version 1 held cases out for every randomized task, and for every precision."""
     if task.randomized or any(claim.limit.is_ratio for claim in claims_of(task)):
         return None
-    return promise.order_statistic(task)
+    return _second_method(task)
+
+
+def _second_method(task: Task) -> AllCases | None:
+    """Version 2 held cases out but for a precision, or the first or last decisions in one state."""
+    for claim in claims_of(task):
+        expression = claim.limit.quantity.expression
+        rows = [(task.measures.each[m], row) for m, row in expression.weights.items()]
+        is_plain = len(rows) == 1 and not expression.constant and len(claim.share.across) == 1
+        at_one_end = all(
+            not measure.weighting and set(row) == {0, 1} and sum(a != b for a, b in pairwise(row)) == 1
+            for measure, row in rows
+        )
+        if not claim.limit.is_ratio and not (is_plain and at_one_end):
+            return None
+    return promise.on_all_cases(task)
 
 
 def _first_split(provenance: Provenance, seed: int) -> Split:
@@ -90,6 +107,7 @@ def _corrected_since_version_2(lines: Sequence[s.Node]) -> str | None:
 _EARLIER = {
     1: Conventions(
         method=_first_method,
+        tries_simpler=False,
         split=_first_split,
         split_follows_row_order=True,
         split_caveat=(
@@ -101,6 +119,9 @@ _EARLIER = {
         corrected_reading=_corrected_since_version_2,
     ),
     2: Conventions(
-        earlier_rounding="Each bin was rounded as in version 2", corrected_reading=_corrected_since_version_2
+        method=_second_method,
+        tries_simpler=False,
+        earlier_rounding="Each bin was rounded as in version 2",
+        corrected_reading=_corrected_since_version_2,
     ),
 }

@@ -26,7 +26,7 @@ from decidsl.model.expression import (
 )
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
-from decidsl.model.promise import OrderStatistic
+from decidsl.model.promise import AllCases
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
@@ -56,7 +56,14 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
         )
     tightened = [spelt(limit.bound.constant) for limit in task.limits if limit.confidence]
     method = answer.promise and answer.promise.method
-    lots = {"lots": True} if isinstance(method, OrderStatistic) and method.lots else {}
+    how: Record = {}
+    if isinstance(method, AllCases):
+        how = {"lots": True} if method.lots else {}
+        how |= (
+            {"instead": {"axis": method.instead[0], "increasing": method.instead[1]}}
+            if method.instead
+            else {}
+        )
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -65,7 +72,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             "params": {name: spelt(value) for name, value in provenance.params.items()},
             "lines": provenance.source.text.splitlines(),
         },
-        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} | lots
+        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} | how
         if tightened
         else None,
         "task": writer.task(),

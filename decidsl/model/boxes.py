@@ -49,7 +49,7 @@ def ranks_of(axis: Axis) -> Indices:
 
 
 def ranks_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
-    return np.asarray(ranks_of(cut_axis.axis)[_positions(cut_axis, shape, points)])
+    return np.asarray(ranks_of(cut_axis.axis)[positions_along(cut_axis, shape, points)])
 
 
 def decisions_on(boxes: Boxes, ranks: dict[int, Indices]) -> Indices:
@@ -97,7 +97,7 @@ def merged(task: Task, form: tuple[Boxes, ...] | None) -> Merged:
         cut_axis = shape.axes[number]
         axis, ranks[number], position = _coarser(cut_axis.axis, cuts)
         axes.append(axis)
-        positions.append(position[_positions(cut_axis, lengths, points)])
+        positions.append(position[positions_along(cut_axis, lengths, points)])
     ceilings.POINTS.check(math.prod(map(len, axes)), shape.span)
     grid = np.array([decisions_on(boxes, ranks) for boxes in form]).reshape(list(map(len, axes)))
     declared = {axis.name: place for place, axis in enumerate(task.provenance.axes)}
@@ -112,7 +112,7 @@ def _sides(ranks: Indices, cuts: Sequence[int]) -> Indices:
     return np.where(ranks < 0, len(cuts) + 1, np.searchsorted(cuts, ranks, side="right"))
 
 
-def _positions(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+def positions_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
     along = points // math.prod(shape[cut_axis.along + 1 :]) % shape[cut_axis.along]
     return along if cut_axis.positions is None else np.asarray(cut_axis.positions[along])
 

@@ -21,26 +21,40 @@ class Passed:
 
 
 @dataclass(frozen=True)
-class OrderStatistic:
-    """No case is held out. `allowed` has the most errors for each limit, or -1 if even none are too many."""
+class Margin:
+    """How far a quantity of several means may be off, for all cut-offs at once."""
+
+    size: Fraction
+
+
+Allowance = int | Passed | Margin  # an integer is the most errors, or -1 if even none are too many
+
+
+@dataclass(frozen=True)
+class AllCases:
+    """Bounds that hold for all cut-offs at once, so that no case is held out."""
 
     families: int
-    allowed: tuple[int | Passed, ...]
-    lots: bool = False  # whether the spec allows randomizing, which this method gives up
+    each: Fraction  # the risk for one of them
+    allowed: tuple[Allowance, ...]  # for each limit
+    lots: bool  # whether the spec allows random choices, which these bounds do not cover
+    instead: tuple[str, bool] | None = None  # the axis and direction of a cut-off in place of a richer rule
 
     @property
     def reachable(self) -> bool:
-        return all(
-            allowance.ends if isinstance(allowance, Passed) else allowance >= 0 for allowance in self.allowed
-        )
+        return not any(each == -1 or (isinstance(each, Passed) and not each.ends) for each in self.allowed)
+
+
+Test = Tally | Fraction  # for a quantity of several means, its one-sided confidence limit
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Learn-then-Test. `tallies` are those of the strategy returned, or else of the one that failed."""
+    """Learn-then-Test. `tests` are those of the strategy returned, or else of the one that failed."""
 
     seed: int
-    tallies: tuple[Tally, ...] = ()
+    each: Fraction  # the level of a test
+    tests: tuple[Test, ...] = ()
     passed: int = 0
 
 
@@ -49,5 +63,5 @@ class Promise:
     """With `made`, at most `risk` of all samples lead to a strategy that breaks a limit on new cases."""
 
     risk: Fraction
-    method: OrderStatistic | HeldOut
+    method: AllCases | HeldOut
     outcome: Literal["made", "too few", "too tight", "infeasible", "failed", "no time"]

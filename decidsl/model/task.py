@@ -32,16 +32,27 @@ from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 
 @dataclass(frozen=True, eq=False)
 class Proportion:
-    """A probability that is a plain share of counted cases. Each row is a group of like cases."""
+    """A mean over counted cases, of an event or of a value from 0 to 1. Each row is a group of like cases."""
 
     points: Indices
     cases: Integers
     held_out: Integers  # how many of them are kept back for testing
-    event: Mask  # by row and decision
+    event: Integers  # by row and decision: a mask, or a value in multiples of 1 / `unit`
     condition: Mask
     across: frozenset[str]  # the axes on which its cases may differ
     flagged: Mask | None = None  # by decision, if that enters only as the condition, as in a precision
     prevalence: Fraction | None = None  # of the event, if the spec states it; then this is no plain share
+    unit: int = 1
+    # From each decision to the next, in how many directions the value of any possible case may change.
+    changes: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class SampleMeans:
+    """A quantity in terms of means over counted cases. In `term`, mean i stands as rate 1 of measure i."""
+
+    term: Expression
+    means: tuple[Proportion, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +64,7 @@ class Quantity:
     expression: Expression
     span: Span
     proportion: Proportion | None = None
-    two_rates: Proportion | None = None  # in its place, the cases of a precision at a stated prevalence
+    sample_means: SampleMeans | None = None  # if its limit is to hold with confidence
 
     @property
     def title(self) -> str:

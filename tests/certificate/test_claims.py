@@ -92,14 +92,14 @@ def test_a_hand_picked_half_of_the_cases():
 
 def test_a_split_where_the_spec_takes_the_order_statistic_bound(saved, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(promise, "order_statistic", lambda task: None)
+        patch.setattr(promise, "on_all_cases", lambda task: None)
         proof = saved(CONFIDENT)
     assert decidsl.verify(proof).valid and not decidsl.verify(proof, CONFIDENT)
 
 
 @pytest.fixture
 def always_split(monkeypatch):
-    monkeypatch.setattr(promise, "order_statistic", lambda task: None)
+    monkeypatch.setattr(promise, "on_all_cases", lambda task: None)
 
 
 def test_a_strategy_that_fails_its_test(saved, monkeypatch, always_split):

@@ -104,16 +104,13 @@ def test_a_random_site_needs_no_cases_held_out_though_the_objective_pools_the_si
     [
         HEAD.replace("distinct", "0, 1, 2") + LIMIT,
         CUT_OFF + "randomized\nsubject to error(ok) = 10%",
-        CUT_OFF.replace("p(x | k)", "p(x, site | k)") + "observations site: n, s",
-        HEAD + ORDER + "decisions: ok, ask, bad\nsubject to undecided(bad) <= 5% with confidence 95%",
-        HEAD.replace("x | k", "x, k") + ORDER + "subject to error <= 20% with confidence 95%",
         HEAD.replace("x | k", "x, k").replace("distinct", "distinct, missing")
         + ORDER
         + "subject to P(bad | decide bad) >= 80% with confidence 95%",
     ],
-    ids=["free", "lots", "pooled sites", "middle decision", "two states", "precision"],
+    ids=["free", "lots", "precision"],
 )
-def test_cases_are_held_out_wherever_faults_are_not_nested(text, tmp_path):
+def test_cases_are_held_out_where_the_rule_is_no_cut_off(text, tmp_path):
     spec = decidsl.loads(text, data={"c": cases(500, 300, shift=4)})
     solution = spec.solve(seed=3)
     assert solution.status == "optimal"

@@ -173,7 +173,7 @@ def recalls(samples):
 def test_the_power_for_a_precision(held_out, monkeypatch):
     """Holding cases out is slow, and is run only for comparison."""
     if held_out:
-        monkeypatch.setattr(promise, "order_statistic", lambda task: None)
+        monkeypatch.setattr(promise, "on_all_cases", lambda task: None)
     found = np.array(list(recalls((5 if held_out else 20) * ROUNDS)))
     print(
         f"\nheld out {held_out}: {len(found)} samples, recall {found.mean():.3f}, no rule {sum(found == 0)}"

@@ -5,9 +5,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base import numerals
-from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, error
+from decidsl.base.diagnostics import Diagnostic, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.quantity_walk import Context
+from decidsl.language.lower.sample_means import IDENTITY, is_stated, not_counted, sample_means
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing
@@ -15,7 +16,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.axes import positions_on
 from decidsl.model.expression import Expression, Formula, depends_on_strategy, terms_within
-from decidsl.model.task import Limit, Objective, Quantity
+from decidsl.model.task import Limit, Objective, Quantity, SampleMeans
 
 
 class Goals:
@@ -80,12 +81,11 @@ class Goals:
             node, sign, quantities, bounds = comparison.right, FLIPPED[sign], bounds, quantities
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
-        for (case, _), expression, bound in zip(cases, quantities, bounds, strict=True):
-            quantity = self._quantity(line.name, node, case, expression, share=confidence is not None)
-            if confidence is not None and not (
-                (quantity.proportion or quantity.two_rates) and bound.is_constant
-            ):
-                raise _no_share(node.span, bound)
+        for (case, context), expression, bound in zip(cases, quantities, bounds, strict=True):
+            quantity = self._quantity(line.name, node, case, expression)
+            if confidence is not None:
+                quantity = replace(quantity, sample_means=self._sample_means(node, context, expression))
+                self._check_stated(other, context, bound)
             ratio = expression.sole_part
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
                 raise _not_linear(ratio)
@@ -112,14 +112,25 @@ class Goals:
     def _cases(self, domain: s.Domain | None) -> list[tuple[Fixing, Context]]:
         return self._terms.cases(domain, Context()) if domain else [({}, Context())]
 
-    def _quantity(
-        self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression, *, share: bool = False
-    ) -> Quantity:
-        proportion = self._terms.proportion(expression) if share or self._shares else None
-        quantity = Quantity(uncommented((name or node).span), self._names.case(case), expression, node.span)
-        if proportion and proportion.prevalence is not None:
-            return replace(quantity, two_rates=proportion)
-        return replace(quantity, proportion=proportion) if proportion else quantity
+    def _quantity(self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression) -> Quantity:
+        found = self._terms.proportion(expression) if self._shares else None
+        proportion = found if found and found.prevalence is None else None
+        return Quantity(
+            uncommented((name or node).span), self._names.case(case), expression, node.span, proportion
+        )
+
+    def _sample_means(self, node: s.Node, context: Context, expression: Expression) -> SampleMeans:
+        if proportion := self._terms.proportion(expression):
+            return SampleMeans(IDENTITY, (proportion,))
+        if isinstance(expression.sole_part, Formula):
+            raise not_counted(node.span)
+        return sample_means(self._terms, node, context)
+
+    def _check_stated(self, node: s.Node, context: Context, bound: Expression) -> None:
+        """A bound that is estimated from the cases is no constant on new ones."""
+        if not bound.is_constant or not is_stated(self._terms, node, context):
+            hint = "move all that depends on the strategy or on the cases to one side"
+            raise error(node.span, "`with confidence` needs a constant on the other side of the limit", hint)
 
     def _check_equality(self, comparison: s.Comparison) -> None:
         sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
@@ -201,16 +212,4 @@ def _not_linear(formula: Formula) -> SpecError:
     }
     return error(
         formula.span, f"`{formula.span.text}` is not linear in the strategy", hints[formula.operator]
-    )
-
-
-def _no_share(span: Span, bound: Expression) -> SpecError:
-    if not bound.is_constant:
-        return error(span, "`with confidence` needs a constant on the other side of the limit")
-    hint = (
-        "limit one probability that comes from a single `samples` without weights, or from whole `counts`, "
-        "with every axis right of its bar fixed by a label or by `for all`"
-    )
-    return error(
-        span, f"`with confidence` needs a plain share of counted cases, and `{span.text}` is not one", hint
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
 
@@ -114,14 +114,19 @@ class Probabilities:
         }
 
     def proportion(self, mean: Mean) -> Proportion | None:
-        """The cases behind a probability, if all its chance comes from one counted distribution."""
+        """The cases behind a mean, if all its chance comes from one counted distribution.
+
+        A value that is no event is moved and scaled to lie from 0 to 1; see `extent`.
+        """
         ancestry = self._ancestry(mean)
         fixing = mean.fixing
         varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
-        if not varying or not mean.quantity.is_event or not self.network.observations <= ancestry.axes:
+        if not varying or not self.network.observations <= ancestry.axes:
+            return None
+        if not mean.quantity.is_event and not self._is_tabled(mean.quantity):
             return None
         source = varying[0]
-        prevalence = self._prevalence(mean, varying)
+        prevalence = self._prevalence(mean, varying) if mean.quantity.is_event else None
         plain = len(varying) == 1 and not source.parents - fixing.keys()
         if source.cases is None or source.held_out is None or (not plain and prevalence is None):
             return None
@@ -142,9 +147,11 @@ class Probabilities:
             ]
             return np.broadcast_to(rows, (len(rows), len(self._names.axes[-1])))
 
+        least, greatest = (int(end * mean.quantity.denominator) for end in self.extent(mean))
         event = by_row(mean.quantity.numerators)
+        event = event if mean.quantity.is_event else event.astype(object) - least
         condition = reduce(
-            np.logical_and, (by_row(e.numerators) for e in mean.conditions), np.ones_like(event)
+            np.logical_and, (by_row(e.numerators) for e in mean.conditions), np.ones(event.shape, dtype=bool)
         )
         kept = condition.any(axis=1)
         points = np.ravel_multi_index(index[len(self._hidden) :], self.likelihoods.shape)
@@ -152,12 +159,65 @@ class Probabilities:
             points[kept],
             cases[cells][kept],
             held_out[cells][kept],
-            (event & condition)[kept],
+            (event * condition)[kept],
             condition[kept],
             frozenset(self._names.axes[axis].name for axis in source.axes - fixing.keys()),
             self._picked(mean),
             prevalence,
+            max(greatest - least, 1),
+            self._changes(mean),
         )
+
+    def extent(self, mean: Mean) -> tuple[Fraction, Fraction]:
+        """The least and the greatest value that any case could have."""
+        if mean.quantity.is_event:
+            return ZERO, ONE
+        tops = at(mean.quantity.numerators, self._names.sliced(mean.fixing))
+        return Fraction(int(tops.min()), mean.quantity.denominator), Fraction(
+            int(tops.max()), mean.quantity.denominator
+        )
+
+    def by_state(self, mean: Mean) -> list[tuple[Fraction, Mean]]:
+        """A mean over stated priors, as a weighted sum of means at each labelling. Empty if it is none."""
+        ancestry = self._ancestry(mean)
+        free = [axis for axis in ancestry.causes if axis not in mean.fixing]
+        is_stated = all(each.cases is None for each in ancestry.hidden)
+        if (
+            mean.conditions
+            or not (free and is_stated)
+            or any(each.left.intersection(free) for each in ancestry.seen)
+        ):
+            return []
+        parts = []
+        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
+            case = dict(zip(free, positions, strict=True))
+            truth = reduce(np.logical_and, (self._names.grid(a) == p for a, p in case.items()))
+            share = replace(mean, quantity=Value(truth, 1, frozenset(free)))
+            if weight := self.expression(share).constant:
+                parts.append((weight, replace(mean, fixing={**mean.fixing, **case})))
+        return parts
+
+    def is_stated(self, mean: Mean) -> bool:
+        """Whether it depends on neither the decision nor any counted case."""
+        ancestry = self._ancestry(mean)
+        return not ancestry.seen and all(each.cases is None for each in ancestry.hidden)
+
+    def _is_tabled(self, quantity: Value) -> bool:
+        """Whether its array has a number for every labelling, and not only for the cells that occur."""
+        merged = [self._names.grid(n) for n in quantity.axes & self._names.merged]
+        lengths = [len(self._names.axes[n]) for n in quantity.axes & self._names.merged]
+        return not merged or (len(merged) == 1 and len(np.unique(merged[0])) == lengths[0])
+
+    def _changes(self, mean: Mean) -> tuple[int, ...]:
+        decisions = len(self._names.axes[-1])
+        if not self._is_tabled(mean.quantity) or any(
+            self._names.decisions in e.axes for e in mean.conditions
+        ):
+            return (2,) * (decisions - 1)
+        tops = at(mean.quantity.numerators, self._names.sliced(mean.fixing))
+        rows = np.broadcast_to(tops, (*tops.shape[:-1], decisions)).reshape(-1, decisions)
+        rises, falls = (rows[:, 1:] > rows[:, :-1]).any(axis=0), (rows[:, 1:] < rows[:, :-1]).any(axis=0)
+        return tuple((rises.astype(int) + falls).tolist())
 
     def _picked(self, mean: Mean) -> Mask | None:
         decisions = self._names.decisions

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
@@ -23,6 +23,8 @@ from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
 from decidsl.model.sparse_measures import measures_of
 from decidsl.model.task import Limit, Proportion, Quantity
+
+Walk = TypeVar("Walk", bound="Terms")
 
 
 class Ranges(Protocol):
@@ -65,8 +67,13 @@ class Terms(QuantityWalk[Expression]):
         return self._known[key]
 
     def proportion(self, expression: Expression) -> Proportion | None:
+        """The cases behind a probability."""
         mean = self._means.get(expression)
-        return self._probabilities.proportion(mean) if mean else None
+        return self._probabilities.proportion(mean) if mean and mean.quantity.is_event else None
+
+    def like(self, kind: type[Walk]) -> Walk:
+        """Another walk over the same spec."""
+        return kind(self._evaluator, self._probabilities, self.kinds, self._amounts)
 
     def _constant(self, node: s.Node, context: Context) -> Expression:
         value = self._evaluator.unmerged.value(node)

@@ -5,10 +5,13 @@ from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed
-from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise, Tally
+from decidsl.model.promise import AllCases, Allowance, HeldOut, Margin, Passed, Promise, Tally, Test
 from decidsl.model.task import Task
+from decidsl.present.sentences.wording import DIGITS, directed
 from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_errors, rules_out
 from decidsl.solve.reductions.confidence.claims import Claim, claims_of
+from decidsl.solve.reductions.confidence.cutoffs import is_nested
+from decidsl.solve.reductions.confidence.holdout import passes
 
 _MOST_LINES = 8
 
@@ -19,20 +22,25 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
     claims = claims_of(task)
     risk = promise.risk
     method = promise.method
-    each = risk / method.families if isinstance(method, OrderStatistic) else risk
+    each = method.each
     match promise.outcome, method:
-        case "made", OrderStatistic() as bounds:
+        case "made", AllCases() as bounds:
             yield from _by_cutoff(claims, risk, bounds)
-        case "made", HeldOut(seed, tallies, passed):
-            yield from _by_holdout(claims, risk, tallies, passed, seed)
+        case "made", HeldOut() as tested:
+            yield from _by_holdout(claims, risk, tested)
         case "too few", _:
-            short = [claim for claim in claims if not rules_out(claim.rate, 0, claim.cases, each)]
+            if isinstance(method, AllCases):
+                short = [claim for claim, most in zip(claims, method.allowed, strict=True) if most == -1]
+            else:
+                short = [
+                    c for c in claims if c.is_single and not rules_out(c.rate, 0, c.cases, c.level(each))
+                ]
             yield from _too_few(short, risk, each, split=isinstance(method, HeldOut))
-        case "too tight", OrderStatistic(_, allowed):
+        case "too tight", AllCases(allowed=allowed):
             yield from _too_tight(claims, risk, each, allowed)
         case "infeasible", _:
             yield from _infeasible(risk, split=isinstance(method, HeldOut))
-        case "failed", OrderStatistic(_, allowed):
+        case "failed", AllCases(allowed=allowed):
             yield _refusal(risk)
             pairs = zip(claims, allowed, strict=True)
             yield from _few(
@@ -43,8 +51,8 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
                 ]
             )
             yield "Gather more cases, or loosen the limit or its confidence."
-        case "failed", HeldOut(seed, tallies):
-            yield from _failed(claims, risk, tallies, seed)
+        case "failed", HeldOut() as tested:
+            yield from _failed(claims, risk, tested)
         case _:
             yield "Time ran out before any strategy could be tested, so nothing is guaranteed."
 
@@ -58,10 +66,16 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
         return
     yield "A statistical guarantee, which is not proven:"
     yield from (f"    {sentence}" for sentence in _promise(claims, promise.risk))
-    if isinstance(method, OrderStatistic):
+    if isinstance(method, AllCases):
         tested = any(isinstance(allowance, Passed) for allowance in method.allowed)
-        bounds = "those that exact tests give on" if tested else "the order-statistic bounds of"
+        bounds = (
+            "the order-statistic bounds of"
+            if all(map(is_nested, claims))
+            else "the bounds for all cut-offs on"
+        )
+        bounds = "those that exact tests give on" if tested else bounds
         yield f"Checked: the limits above are {bounds} the spec's cases."
+        yield from _instead(method)
         yield from _no_lots(method)
         lines = [_allowance(claim, most) for claim, most in zip(claims, method.allowed, strict=True)]
     else:
@@ -69,7 +83,7 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
             f"Checked: the tables are the cases that seed {method.seed} does not hold out, and the strategy "
             "passes its tests on the others."
         )
-        lines = _results(claims, promise.risk, method.tallies)
+        lines = _results(claims, method)
     yield from (f"    {line}" for line in _few(lines))
     if isinstance(method, HeldOut):
         yield (
@@ -83,41 +97,57 @@ def percent(share: Fraction) -> str:
     return f"{text if len(text) < 20 else numerals.figure(100 * share)}%"
 
 
-def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: OrderStatistic) -> Iterator[str]:
+def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: AllCases) -> Iterator[str]:
     families, allowed = method.families, method.allowed
     yield from _promise(claims, risk)
-    shared = (
-        f", with the {percent(risk)} shared among {families} families of cut-offs" if families > 1 else ""
-    )
+    yield from _instead(method)
+    if method.instead:
+        yield "None of those passed its tests on held-out cases and did better."
+    among = f"shared among {families} families of cut-offs"
+    shared = f", with the {percent(method.each * families)} {among}" if families > 1 else ""
     if any(isinstance(allowance, Passed) for allowance in allowed):
         yield f"The cut-offs had exact binomial tests on all the cases, with none held out{shared}."
-    else:
+    elif all(map(is_nested, claims)):
         yield f"This is the order-statistic bound, which holds no cases out{shared}."
+    else:
+        yield f"The bounds hold for all cut-offs at once, so no cases are held out{shared}."
     yield from _no_lots(method)
     yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
 
 
-def _no_lots(method: OrderStatistic) -> Iterator[str]:
+def _no_lots(method: AllCases) -> Iterator[str]:
     if method.lots:
         yield "Randomizing is allowed but not used, since half the cases would have to be held out for it."
 
 
-def _by_holdout(
-    claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], passed: int, seed: int
-) -> Iterator[str]:
+def _instead(method: AllCases) -> Iterator[str]:
+    if method.instead:
+        risk = percent(method.each * method.families)
+        yield (
+            f"The rule sees only {method.instead[0]}, and is compared only with other such rules. Those had "
+            f"a risk of {risk}, and the rest was for richer rules."
+        )
+
+
+def _by_holdout(claims: Sequence[Claim], risk: Fraction, method: HeldOut) -> Iterator[str]:
     yield from _promise(claims, risk)
-    which = "the only candidate" if passed == 1 else f"the loosest of {passed} candidates"
+    which = "the only candidate" if method.passed == 1 else f"the loosest of {method.passed} candidates"
     yield (
-        f"About half the cases were held out (seed {seed}), and the tables and their rates are those of "
-        f"the others. This strategy is {which} that passed exact binomial tests on the held-out cases."
+        f"About half the cases were held out (seed {method.seed}), and the tables and their rates are those "
+        f"of the others. This strategy is {which} that passed exact binomial tests on the held-out cases."
     )
-    yield from _few(_results(claims, risk, tallies))
+    if method.each < risk:
+        yield f"Those had a risk of {percent(method.each)}, and the rest was for cut-offs on one observation."
+    yield from _few(_results(claims, method))
 
 
-def _results(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally]) -> list[str]:
+def _results(claims: Sequence[Claim], method: HeldOut) -> list[str]:
+    def room(claim: Claim, test: Tally) -> str:
+        return f"; up to {most_errors(claim.rate, test.cases, claim.level(method.each)):,} would pass"
+
     return [
-        f"{_found(claim, tally)}; up to {most_errors(claim.rate, tally.cases, risk):,} would pass."
-        for claim, tally in zip(claims, tallies, strict=True)
+        f"{_found(claim, test)}{room(claim, test) if isinstance(test, Tally) else ''}."
+        for claim, test in zip(claims, method.tests, strict=True)
     ]
 
 
@@ -126,9 +156,12 @@ def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: 
     yield _refusal(risk)
     lines = []
     for claim in claims:
-        needed = fewest_cases(claim.rate, 0, each)
+        needed = fewest_cases(claim.rate, 0, claim.level(each))
         if needed is None:
             lines.append(f"No number of cases can show that {_limit(claim)}.")
+            continue
+        if needed <= claim.cases:  # enough for one rule, but not for all at once
+            lines.append(f"The {counted(claim.cases, 'case')} are too few to show that {_limit(claim)}.")
             continue
         more = f" held out, so about {2 * needed:,} in all," if split else ""
         lines.append(
@@ -139,14 +172,14 @@ def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: 
 
 
 def _too_tight(
-    claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[int | Passed]
+    claims: Sequence[Claim], risk: Fraction, each: Fraction, allowed: Sequence[Allowance]
 ) -> Iterator[str]:
     yield _refusal(risk)
     yield "Some cut-off keeps the limits on these cases, but none with the margin that the guarantee needs."
     yield from _few(
         [
             _allowance(claim, most)
-            + ("" if isinstance(most, Passed) else _takes(claim, most + 1, each, "case"))
+            + (_takes(claim, most + 1, each, "case") if isinstance(most, int) and is_nested(claim) else "")
             for claim, most in zip(claims, allowed, strict=True)
         ]
     )
@@ -160,16 +193,19 @@ def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
     yield f"No {rules} keeps the limits even on {cases}, so more of the same would not help. " + advice
 
 
-def _failed(claims: Sequence[Claim], risk: Fraction, tallies: Sequence[Tally], seed: int) -> Iterator[str]:
+def _failed(claims: Sequence[Claim], risk: Fraction, method: HeldOut) -> Iterator[str]:
     yield _refusal(risk)
-    yield f"About half the cases were held out (seed {seed}), and the first candidate failed on them."
+    yield f"About half the cases were held out (seed {method.seed}), and the first candidate failed on them."
     yield from _few(
         [
-            f"{_found(claim, tally)}." + _takes(claim, tally.errors, risk, "held-out case")
-            for claim, tally in zip(claims, tallies, strict=True)
-            if not rules_out(claim.rate, tally.errors, tally.cases, risk)
+            f"{_found(claim, test)}."
+            + (_takes(claim, test.errors, method.each, "held-out case") if isinstance(test, Tally) else "")
+            for claim, test in zip(claims, method.tests, strict=True)
+            if not passes(claim, test, method.each)
         ]
     )
+    if method.each < risk:
+        yield "Cut-offs on one observation alone were tried too, and gave no rule."
     yield "Gather more cases, loosen a limit, or allow fewer strategies: wider bins, or `increasing`."
 
 
@@ -211,20 +247,31 @@ def _passed(claim: Claim, passed: Passed) -> str:
     )
 
 
-def _allowance(claim: Claim, most: int | Passed) -> str:
+def _allowance(claim: Claim, most: Allowance) -> str:
     if isinstance(most, Passed):
         return _passed(claim, most)
-    return f"`{claim.title}` may have at most {counted(most, 'error')} among {counted(claim.cases, 'case')}."
+    cases = counted(claim.cases, "case")
+    if isinstance(most, Margin):
+        margin = directed(most.size, DIGITS, numerals.UP)
+        return f"`{claim.title}` needs a margin of {margin}; the smallest of its samples has {cases}."
+    if claim.share.event.dtype != bool:
+        side, way = ("most", numerals.DOWN) if claim.sign > 0 else ("least", numerals.UP)
+        bound = directed(claim.bound_at(Fraction(most, claim.cases)), DIGITS, way)
+        return f"`{claim.title}` may be at {side} {bound} on the {cases}."
+    return f"`{claim.title}` may have at most {counted(most, 'error')} among {cases}."
 
 
-def _found(claim: Claim, tally: Tally) -> str:
-    return (
-        f"`{claim.title}` had {counted(tally.errors, 'error')} among {counted(tally.cases, 'held-out case')}"
-    )
+def _found(claim: Claim, test: Test) -> str:
+    if not isinstance(test, Tally):
+        limit = directed(claim.bound_at(test), DIGITS, numerals.UP if claim.sign > 0 else numerals.DOWN)
+        return f"`{claim.title}` had the confidence limit {limit} on the held-out cases"
+    worth = "" if claim.share.event.dtype == bool else ", with each value counted as a part of one,"
+    errors, cases = counted(test.errors, "error"), counted(test.cases, "held-out case")
+    return f"`{claim.title}`{worth} had {errors} among {cases}"
 
 
 def _takes(claim: Claim, errors: int, risk: Fraction, noun: str) -> str:
-    needed = fewest_cases(claim.rate, errors, risk)
+    needed = fewest_cases(claim.rate, errors, claim.level(risk))
     return f" To allow {errors:,} takes at least {counted(needed, noun)}." if needed else ""
 
 

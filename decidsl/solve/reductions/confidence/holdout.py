@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -11,41 +12,56 @@ from scipy import special
 from decidsl.model.answer import ShapeWitness
 from decidsl.model.axes import by_value
 from decidsl.model.boxes import merged
-from decidsl.model.expression import ONE, ZERO
+from decidsl.model.expression import ONE, ZERO, Expression
 from decidsl.model.groups import at_every_cell
-from decidsl.model.promise import Tally
+from decidsl.model.promise import Tally, Test
 from decidsl.model.rationals import Integers
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
+from decidsl.model.task import Proportion, Task
 from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.solve.reductions.confidence.binomial import rules_out
-from decidsl.solve.reductions.confidence.claims import Claim
-from decidsl.solve.reductions.confidence.split import Split
+from decidsl.solve.reductions.confidence.claims import Claim, level_for, towards, worst
+from decidsl.solve.reductions.confidence.split import Draw, Split
 
 # The ladder's rungs, in standard errors below the limits. Finer ones cost solves, and gain little.
 _LAST_MARGIN = 0.3  # nearer than this, the next rung is the limit itself
+_MOST_MARGIN = 8  # for a quantity of several means, which has no 0 to start from
+_LIMIT_STEP = Fraction(1, 10**5)  # a confidence limit is rounded up to this
 _LEAST_STEP, _STEP_SHARE = 0.25, 1 / 6
 
 
 def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
-    """Shares of errors, from none up to the spec's own, that rest on the training part alone.
+    """Rates, from no errors up to the spec's own, that rest on the training part alone.
 
     Each rung is the same number of standard errors below every limit.
     """
-    sizes = [max(1, int(_training(claim).sum(dtype=object))) for claim in claims]
-    rates = [min(max(claim.rate, ZERO), ONE) for claim in claims]
-    errors = [math.sqrt(rate * (1 - rate) / size) for rate, size in zip(rates, sizes, strict=True)]
+    rates, errors = zip(*map(_room, claims), strict=True)
     margin = max((rate / error for rate, error in zip(rates, errors, strict=True) if error), default=0.0)
     rungs: dict[tuple[Fraction, ...], None] = {}
     while margin > _LAST_MARGIN:
-        rungs[
-            tuple(
-                Fraction(max(0, math.floor((rate - Fraction(margin * error)) * size)), size)
-                for rate, error, size in zip(rates, errors, sizes, strict=True)
-            )
-        ] = None
+        rungs[tuple(_below(claim, margin * error) for claim, error in zip(claims, errors, strict=True))] = (
+            None
+        )
         margin -= max(margin * _STEP_SHARE, _LEAST_STEP)
     return iter(rungs | {tuple(claim.rate for claim in claims): None})
+
+
+def _room(claim: Claim) -> tuple[Fraction, float]:
+    """How far below its bound the claim's rate is tried, and about its standard error."""
+    if claim.is_single:
+        rate = min(max(claim.rate, ZERO), ONE)
+        return rate, math.sqrt(rate * (1 - rate) / _trained(claim.share))
+    variance = worst(
+        claim.term * claim.sign, lambda i, w: w * w / (4 * _trained(claim.shares[i])), constants=False
+    )
+    return Fraction(_MOST_MARGIN * math.sqrt(variance)), math.sqrt(variance)
+
+
+def _below(claim: Claim, distance: float) -> Fraction:
+    size = _trained(claim.share)
+    if not claim.is_single:
+        return Fraction(math.floor((claim.rate - Fraction(distance)) * size), size)
+    return Fraction(max(0, math.floor((_room(claim)[0] - Fraction(distance)) * size)), size)
 
 
 def blind(task: Task, strategy: Strategy) -> Strategy:
@@ -75,47 +91,78 @@ def rule_strategy(task: Task, strategy: Strategy, form: ShapeWitness | None) -> 
     return replace(strategy, choice=grounded(merged_task.task, merged_task.strategy)[merged_task.point_of])
 
 
-def held_out_tallies(claims: Sequence[Claim], strategy: Strategy, split: Split) -> tuple[Tally, ...]:
-    return tuple(_tallies(claims, strategy, [claim.share.held_out for claim in claims], split))
+def held_out_tests(
+    claims: Sequence[Claim], strategy: Strategy, split: Split, risk: Fraction
+) -> tuple[Test, ...]:
+    lots = split.lots()
+
+    def tally(share: Proportion, errors: Integers) -> Tally:
+        return _tally(share, errors, share.held_out, strategy, lots)
+
+    def confidence_limit(claim: Claim) -> Fraction:
+        """The true worst case rests on a few means only, and it is enough that the limits on those hold."""
+        term = claim.term * claim.sign
+        each = risk / _most_means(term)
+
+        @cache
+        def upper(i: int, side: int) -> Fraction:
+            share = claim.shares[i]
+            return _upper_limit(tally(share, towards(share, side)), level_for(share, each))
+
+        return worst(term, lambda i, weight: weight * (upper(i, 1) if weight > 0 else 1 - upper(i, -1)))
+
+    return tuple(tally(c.share, c.errors) if c.is_single else confidence_limit(c) for c in claims)
 
 
-def passes(claims: Sequence[Claim], tallies: Sequence[Tally], risk: Fraction) -> bool:
-    return all(rules_out(c.rate, t.errors, t.cases, risk) for c, t in zip(claims, tallies, strict=True))
+def passes(claim: Claim, test: Test, risk: Fraction) -> bool:
+    if isinstance(test, Tally):
+        return rules_out(claim.rate, test.errors, test.cases, claim.level(risk))
+    return test <= claim.rate
 
 
 def doubt(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
-    tallies = _tallies(claims, strategy, list(map(_training, claims)), split)
+    lots = split.lots()
+    singles = [claim for claim in claims if claim.is_single]
+    tallies = [_tally(c.share, c.errors, c.share.cases - c.share.held_out, strategy, lots) for c in singles]
     return max(
         float(special.betainc(t.cases - t.errors, t.errors + 1, float(min(max(1 - c.rate, ZERO), ONE))))
         if t.errors < t.cases
         else float(c.rate < 1)
-        for c, t in zip(claims, tallies, strict=True)
+        for c, t in zip(singles, tallies, strict=True)
     )
 
 
-def _training(claim: Claim) -> Integers:
-    cases: Integers = claim.share.cases - claim.share.held_out
-    return cases
+def _trained(share: Proportion) -> int:
+    return max(1, int((share.cases - share.held_out).sum(dtype=object)))
 
 
-def _tallies(
-    claims: Sequence[Claim], strategy: Strategy, counts: Sequence[Integers], split: Split
-) -> list[Tally]:
-    choices = strategy.choice
-    lots = split.lots()
-    tallies = []
-    for claim, cases in zip(claims, counts, strict=True):
-        case_choices = choices[claim.share.points]
-        errors = claim.errors
-        condition = claim.share.condition
-        # A case with no decision gets the worst one, so the promise holds whatever is done with it.
-        worst = np.where(errors.any(axis=1), errors.argmax(axis=1), condition.argmin(axis=1))
-        case_choices = np.where(case_choices == NO_DECISION, worst, case_choices)
-        sure = case_choices < strategy.decisions
-        decided = np.zeros(errors.shape, dtype=np.int64)
-        decided[sure, case_choices[sure]] = cases[sure]
-        if not sure.all():  # random choices are really drawn, which keeps the count of errors binomial
-            decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[case_choices[~sure]])
-        tallies.append(Tally(*(int(decided[mask].sum(dtype=object)) for mask in (errors, condition))))
-    return tallies
+def _most_means(term: Expression) -> int:
+    """How many means the term has at most, with one piece in place of each maximum."""
+    return len(term.weights) + sum(max(map(_most_means, maximum.pieces)) for maximum, _ in term.maxima)
+
+
+def _upper_limit(tally: Tally, level: Fraction) -> Fraction:
+    """Clopper and Pearson's. Floats propose it, and an exact test confirms it."""
+    if tally.errors >= tally.cases:
+        return ONE
+    rough = special.betainccinv(tally.errors + 1, tally.cases - tally.errors, float(level))
+    limit = (Fraction(rough) // _LIMIT_STEP + 1) * _LIMIT_STEP
+    while not rules_out(limit, tally.errors, tally.cases, level):
+        limit += _LIMIT_STEP
+    return min(limit, ONE)
+
+
+def _tally(share: Proportion, errors: Integers, cases: Integers, strategy: Strategy, lots: Draw) -> Tally:
+    """Parts of an error add up, and are rounded up."""
+    choices = strategy.choice[share.points]
+    # A case with no decision gets the worst one, so the promise holds whatever is done with it.
+    harmful = np.where((errors != 0).any(axis=1), errors.argmax(axis=1), share.condition.argmin(axis=1))
+    choices = np.where(choices == NO_DECISION, harmful, choices)
+    sure = choices < strategy.decisions
+    decided = np.zeros(errors.shape, dtype=np.int64)
+    decided[sure, choices[sure]] = cases[sure]
+    if not sure.all():  # random choices are really drawn, which keeps the count of errors binomial
+        decided[~sure] = lots(cases[~sure].astype(np.int64), strategy.chances()[choices[~sure]])
+    amount = int((decided * errors).sum(dtype=object))
+    return Tally(-(-amount // share.unit), int(decided[share.condition].sum(dtype=object)))

@@ -15,7 +15,7 @@ from decidsl.solve.reductions.confidence.binomial import fewest_cases, most_erro
 from decidsl.solve.reductions.confidence.claims import Claim
 
 # The tests start where so many errors would pass. In simulations, a first start at 2 failed least often.
-_FIRST_FAULTS, _LATER_FAULTS = (2, 1), (8, 32, 128, 512, 2048)
+_FIRST_ERRORS, _LATER_ERRORS = (2, 1), (8, 32, 128, 512, 2048)
 _LATER_RISK = Fraction(1, 10)  # shared by the later starts, which serve where the extreme cases are mixed
 _STEPS = 20  # at a stated prevalence, the rate of true positives is bounded at each twentieth
 
@@ -41,10 +41,10 @@ def passed_cut_offs(task: Task, claim: Claim, trend: Trend, risk: Fraction) -> P
         fewest = starts[0][0] if starts else None
         weights = Fraction(1, claim.cases), Fraction(1, claim.cases)
     else:
-        faulty = claim.flipped(prevalence)
-        passes = _by_two_rates(cut_offs, claim.rate, faulty, risk)
+        negative = claim.rate_at(prevalence)
+        passes = _by_two_rates(cut_offs, claim.rate, negative, risk)
         fewest = None
-        weights = faulty / int(cut_offs.errors[-1]), (1 - faulty) / int(cut_offs.true_positives[-1])
+        weights = negative / int(cut_offs.errors[-1]), (1 - negative) / int(cut_offs.true_positives[-1])
     if not passes.any():
         return Passed(fewest)
     last = int(np.flatnonzero(passes)[-1])
@@ -69,11 +69,11 @@ def _cut_offs(task: Task, claim: Claim, trend: Trend) -> _CutOffs:
 
 def _starts(rate: Fraction, cases: int, risk: Fraction) -> Iterator[tuple[int, Fraction]]:
     """How many cases each start waits for, and its share of the risk. They rest on no case's value."""
-    later = [errors for errors in _LATER_FAULTS if 2 * errors <= rate * cases]
+    later = [errors for errors in _LATER_ERRORS if 2 * errors <= rate * cases]
     risk_here = risk * (1 - _LATER_RISK) if later else risk
     if (fewest := fewest_cases(rate, 0, risk_here)) is None:
         return
-    sizes = (fewest_cases(rate, errors, risk_here) for errors in _FIRST_FAULTS)
+    sizes = (fewest_cases(rate, errors, risk_here) for errors in _FIRST_ERRORS)
     yield next((size for size in sizes if size and 4 * size <= cases), fewest), risk_here
     for errors in later:
         each = risk * _LATER_RISK / len(later)
@@ -112,13 +112,13 @@ def _first_failure(cut_offs: _CutOffs, start: int, stop: int, rate: Fraction, ri
     return stop
 
 
-def _by_two_rates(cut_offs: _CutOffs, rate: Fraction, faulty: Fraction, risk: Fraction) -> Mask:
-    """`faulty` is the prevalence of the state whose cases are errors when they are flagged."""
+def _by_two_rates(cut_offs: _CutOffs, rate: Fraction, negative: Fraction, risk: Fraction) -> Mask:
+    """`negative` is the prevalence of the state whose cases are errors when they are flagged."""
     passes = np.zeros(len(cut_offs.true_positives), dtype=bool)
     each = risk / (2 * (_STEPS - 1))
-    if rate >= 1 or not faulty:
+    if rate >= 1 or not negative:
         return ~passes
-    odds = rate * (1 - faulty) / ((1 - rate) * faulty)
+    odds = rate * (1 - negative) / ((1 - rate) * negative)
     true_positives, errors = int(cut_offs.true_positives[-1]), int(cut_offs.errors[-1])
     for least in (Fraction(step, _STEPS) for step in range(1, _STEPS)):
         enough = cut_offs.true_positives >= true_positives - most_errors(1 - least, true_positives, each)

@@ -6,21 +6,23 @@ from fractions import Fraction
 
 from decidsl.base.diagnostics import error
 from decidsl.model.answer import Answer
-from decidsl.model.promise import HeldOut, OrderStatistic, Passed, Promise
+from decidsl.model.expression import value_of
+from decidsl.model.promise import AllCases, Allowance, HeldOut, Margin, Passed, Promise
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.solve.reductions.confidence.binomial import most_errors, rules_out
+from decidsl.solve.reductions.confidence.binomial import rules_out
 from decidsl.solve.reductions.confidence.claims import Claim, between, claims_of, risk_of, tightened
-from decidsl.solve.reductions.confidence.cutoffs import nested_families, picking_trend
+from decidsl.solve.reductions.confidence.cutoffs import allowed_errors, families_of, flagging_trend, margin_of
 from decidsl.solve.reductions.confidence.holdout import (
     blind,
     doubt,
-    held_out_tallies,
+    held_out_tests,
     ladder,
     passes,
     rule_strategy,
 )
 from decidsl.solve.reductions.confidence.precision import passed_cut_offs
+from decidsl.solve.reductions.confidence.simpler import Direction, along, directions_within, with_order
 from decidsl.solve.reductions.confidence.split import Split, keyed_split
 
 Solve = Callable[[Task], Answer]
@@ -37,10 +39,11 @@ class Training:
 def split_for(task: Task, seed: int) -> Split | None:
     """The cases to hold out. None if the method needs none, or if there are too few for any promise."""
     claims = claims_of(task)
-    if order_statistic(task):
+    if on_all_cases(task):
         return None
     check_held_out(claims)
-    are_enough = all(rules_out(claim.rate, 0, claim.cases, risk_of(claims)) for claim in claims)
+    singles = (claim for claim in claims if claim.is_single)
+    are_enough = all(rules_out(c.rate, 0, c.cases, c.level(held_out_risk(task))) for c in singles)
     return keyed_split(task.provenance, seed) if are_enough else None
 
 
@@ -49,39 +52,66 @@ def solve_with_confidence(
 ) -> tuple[Task, Answer]:
     """The task that was really solved, and its answer with the promise. `training` is for `split_for`."""
     risk = risk_of(claims_of(task))
+    if method := on_all_cases(task):
+        return _by_all_cases(task, Promise(risk, method, "made"), method, solve)
+    # Each family has its own share of the risk, so any of their rules may be picked.
+    found = []
+    for direction in simpler_directions(task):
+        simple, method = simpler_task(task, direction)
+        found.append(_by_all_cases(simple, Promise(risk, method, "made"), method, solve))
     if training:
-        return _by_holdout(training.task, risk, solve, training.split)
-    if method := order_statistic(task):
-        return _by_order_statistic(task, Promise(risk, method, "made"), method, solve)
-    return task, Answer("infeasible", promise=Promise(risk, HeldOut(seed), "too few"))
+        richer = _by_holdout(training.task, risk, held_out_risk(task), solve, training.split)
+    else:
+        richer = (
+            task,
+            Answer("infeasible", promise=Promise(risk, HeldOut(seed, held_out_risk(task)), "too few")),
+        )
+    return min((each for each in (*found, richer) if each[1].rates is not None), key=_costs, default=richer)
 
 
-def order_statistic(task: Task) -> OrderStatistic | None:
-    """The bounds, if the errors of every limit are nested. That rests on the task's form alone."""
+def on_all_cases(task: Task, risk: Fraction | None = None) -> AllCases | None:
+    """The bounds, if every limit is about cut-offs on one line. That rests on the task's form alone."""
     claims = claims_of(task)
-    counts = [nested_families(task, claim) for claim in claims]
-    # Randomizing is given up, since a mix of two cut-offs is no order statistic. An `=` limit needs it.
-    if not all(counts) or any(limit.operator == "=" for limit in task.limits):
+    if (families := _families(task)) is None:
         return None
-    families = sum(filter(None, counts))
-    risk = risk_of(claims) / families
+    each = (risk or risk_of(claims)) / families
 
-    def allowed(claim: Claim) -> int | Passed:
-        if trend := picking_trend(task, claim):
-            return passed_cut_offs(task, claim, trend, risk)
-        # At a low confidence, the test alone would allow more than the spec's own bound.
-        return min(most_errors(claim.rate, claim.cases, risk), int(claim.rate * claim.cases))
+    def allowed(claim: Claim) -> Allowance:
+        if trend := flagging_trend(task, claim):
+            return passed_cut_offs(task, claim, trend, each)
+        return allowed_errors(claim, each) if claim.is_single else margin_of(task, claim, each)
 
-    return OrderStatistic(families, tuple(map(allowed, claims)), task.randomized)
+    return AllCases(families, each, tuple(map(allowed, claims)), task.randomized)
 
 
-def allowed_rates(claims: Sequence[Claim], method: OrderStatistic) -> list[Fraction]:
-    """A precision keeps its bound, as `within_bounds` limits its cut-off instead."""
-    pairs = zip(claims, method.allowed, strict=True)
-    return [c.rate if isinstance(most, Passed) else Fraction(most, c.cases) for c, most in pairs]
+def simpler_directions(task: Task) -> list[Direction]:
+    """For a task that holds cases out: the families of cut-offs on one observation that are tried too."""
+    return [each for each in directions_within(task) if _families(with_order(task, each))]
 
 
-def within_bounds(task: Task, method: OrderStatistic) -> Task:
+def simpler_task(task: Task, direction: Direction) -> tuple[Task, AllCases]:
+    """Those families share half of the risk."""
+    simple = along(task, direction)
+    method = on_all_cases(simple, risk_of(claims_of(task)) / (2 * len(simpler_directions(task))))
+    assert method
+    return simple, replace(method, instead=direction)
+
+
+def held_out_risk(task: Task) -> Fraction:
+    return risk_of(claims_of(task)) / (2 if simpler_directions(task) else 1)
+
+
+def allowed_rates(claims: Sequence[Claim], method: AllCases) -> list[Fraction]:
+    def rate(claim: Claim, allowance: Allowance) -> Fraction:
+        if isinstance(allowance, int):
+            return Fraction(allowance, claim.cases)
+        # A precision keeps its bound, as `within_bounds` limits its cut-off instead.
+        return claim.rate - allowance.size if isinstance(allowance, Margin) else claim.rate
+
+    return list(map(rate, claims, method.allowed))
+
+
+def within_bounds(task: Task, method: AllCases) -> Task:
     """The task whose strategies are the partitions that the method allows."""
     claims = claims_of(task)
     added = []
@@ -103,11 +133,23 @@ def check_held_out(claims: Sequence[Claim]) -> None:
             raise error(claim.limit.quantity.span, message, hint)
 
 
-def _by_order_statistic(
-    task: Task, promise: Promise, method: OrderStatistic, solve: Solve
-) -> tuple[Task, Answer]:
+def _families(task: Task) -> int | None:
+    counts = [families_of(task, claim) for claim in claims_of(task)]
+    # Randomizing is given up, since the bounds do not cover a mix of two cut-offs. An `=` limit needs it.
+    if not all(counts) or any(limit.operator == "=" for limit in task.limits):
+        return None
+    return sum(filter(None, counts))
+
+
+def _costs(solved: tuple[Task, Answer]) -> list[Fraction]:
+    task, answer = solved
+    assert answer.rates is not None
+    return [value_of(objective.cost, answer.rates) for objective in task.objectives]
+
+
+def _by_all_cases(task: Task, promise: Promise, method: AllCases, solve: Solve) -> tuple[Task, Answer]:
     if not method.reachable:
-        few = any(isinstance(most, int) and most < 0 for most in method.allowed)
+        few = -1 in method.allowed
         return task, Answer("infeasible", promise=replace(promise, outcome="too few" if few else "failed"))
     answer = solve(strict := within_bounds(task, method))
     if answer.status != "infeasible":
@@ -120,7 +162,9 @@ def _by_order_statistic(
     )
 
 
-def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple[Task, Answer]:
+def _by_holdout(
+    task: Task, risk: Fraction, level: Fraction, solve: Solve, split: Split
+) -> tuple[Task, Answer]:
     """Fixed-sequence testing: the first failure ends the tests."""
     claims = claims_of(task)
     statuses = set[str]()
@@ -142,12 +186,15 @@ def _by_holdout(task: Task, risk: Fraction, solve: Solve, split: Split) -> tuple
         candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
     last = None
     for count, (strict, answer, strategy) in enumerate(candidates, 1):
-        tallies = held_out_tallies(claims, strategy, split)
-        if not passes(claims, tallies, risk):
-            failed = Promise(risk, HeldOut(split.seed, tallies), "failed")
+        tests = held_out_tests(claims, strategy, split, level)
+        if not all(passes(claim, test, level) for claim, test in zip(claims, tests, strict=True)):
+            failed = Promise(risk, HeldOut(split.seed, level, tests), "failed")
             return last or (task, Answer("infeasible", promise=failed))
-        promise = Promise(risk, HeldOut(split.seed, tallies, count), "made")
+        promise = Promise(risk, HeldOut(split.seed, level, tests, count), "made")
         last = strict, replace(answer, promise=promise)
     if "unknown" in statuses:
-        return last or (task, Answer("unknown", promise=Promise(risk, HeldOut(split.seed), "no time")))
-    return last or (task, Answer("infeasible", promise=Promise(risk, HeldOut(split.seed), "infeasible")))
+        return last or (task, Answer("unknown", promise=Promise(risk, HeldOut(split.seed, level), "no time")))
+    return last or (
+        task,
+        Answer("infeasible", promise=Promise(risk, HeldOut(split.seed, level), "infeasible")),
+    )
