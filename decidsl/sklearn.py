@@ -8,15 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from decidsl.api import arguments
 from decidsl.api.arguments import Number
-from decidsl.api.spec import load, loads
+from decidsl.api.spec import Spec
 from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Place, counted, error, listed
 from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import UNKNOWN, match
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
-from decidsl.language.outline import Outline, outline_of
+from decidsl.language import loading
+from decidsl.language.inputs import Inputs
+from decidsl.language.outline import Outline, outline_of, with_weight
 from decidsl.model.axes import Axis
 from decidsl.model.features import Feature, reject_unsupported
 
@@ -25,7 +28,13 @@ try:
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
     from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+    from sklearn.utils.validation import (
+        _check_sample_weight,
+        check_consistent_length,
+        check_is_fitted,
+        column_or_1d,
+        validate_data,
+    )
 except ImportError as lack:
     raise ImportError(
         "decidsl.sklearn needs scikit-learn 1.6 or later: pip install 'decidsl[sklearn]'"
@@ -34,6 +43,7 @@ except ImportError as lack:
 __all__ = ["DecisionRuleClassifier"]
 
 _SCORE = "score"
+_WEIGHT = "sample_weight"  # the column
 _FOLDS = 5  # for cross-fitting, as in scikit-learn's own meta-estimators
 
 
@@ -64,21 +74,32 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`sample_weight` counts as `weight` does in a spec. An estimator gets it too."""
         is_text = isinstance(self.spec, str) and "\n" in self.spec
         text = str(self.spec) if is_text else files.read_text(Path(self.spec), ceilings.SPEC_BYTES)
         outline = outline_of("<spec>" if is_text else str(self.spec), text)
         y = validate_data(self, y=y)
         check_classification_targets(y)
         X, y = indexable(self._checked(X, reset=True), y)
+        weighted = {}
+        if sample_weight is not None:
+            weights = _check_sample_weight(sample_weight, y, ensure_non_negative=True)
+            if not len(kept := np.flatnonzero(weights)):
+                raise ValueError("every sample weight is zero")
+            X, y, weighted[_WEIGHT] = _safe_indexing(X, kept), y[kept], weights[kept]
+            text = with_weight(outline.name, text, _WEIGHT)
         self.classes_ = np.unique(y)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._names = self._column_names(outline)
         scores = {}
         if self.estimator is not None:
-            X, y, scores[_SCORE] = self._fit_estimator(X, y, promised=outline.has_confidence)
-        data = {outline.file: self._columns(X, scores) | {outline.states: y}}
-        spec = loads(text, self.params, data) if is_text else load(self.spec, self.params, data)
+            X, y, scores[_SCORE] = self._fit_estimator(X, y, weighted, promised=outline.has_confidence)
+        data = {outline.file: self._columns(X, scores) | {outline.states: y} | weighted}
+        inputs = Inputs(
+            Path() if is_text else Path(self.spec).parent, arguments.parameters(self.params), data
+        )
+        spec = Spec(loading.load(outline.name, text, inputs))
         reject_unsupported(spec._loaded.task, Feature.CLASSIFIER)
         self.solution_ = spec.solve(seed=self._seed)
         if self.solution_.objective is None:
@@ -166,24 +187,25 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             name: c.toarray().ravel() if hasattr(c, "toarray") else c for name, c in by_column.items()
         } | {**scores}
 
-    def _fit_estimator(self, X: Any, y: Any, *, promised: bool) -> tuple[Any, Any, Any]:
+    def _fit_estimator(
+        self, X: Any, y: Any, weighted: Mapping[str, Any], *, promised: bool
+    ) -> tuple[Any, Any, Any]:
         """The cases to set the rule on, each with the score of a model that has not seen it."""
         if (classes := len(self.classes_)) != 2:
             raise ValueError(f"Only binary classification is supported. y has {classes} class(es)")
-        if promised:  # the split ignores y, and the model stays as it is, so the rest are like new cases
+        if (
+            promised and not weighted
+        ):  # the split ignores y, and the model stays as it is, so the rest are like new cases
             fitted, rest = np.array_split(np.random.RandomState(self._seed).permutation(len(y)), 2)
             self.estimator_ = clone(self.estimator).fit(_safe_indexing(X, fitted), y[fitted])
             X = _safe_indexing(X, rest)
             y = y[rest]
             return X, y, _score(_output(self.estimator_, X))
-        self.estimator_ = clone(self.estimator).fit(X, y)
+        self.estimator_ = clone(self.estimator).fit(X, y, **weighted)
         count = int(np.clip(np.unique(y, return_counts=True)[1].min(), 2, _FOLDS))
         folds = StratifiedKFold(count, shuffle=True, random_state=self._seed)
-        return (
-            X,
-            y,
-            _score(cross_val_predict(self.estimator, X, y, cv=folds, method=_method(self.estimator_))),
-        )
+        method = _method(self.estimator_)
+        return X, y, _score(cross_val_predict(self.estimator, X, y, cv=folds, method=method, params=weighted))
 
     def _values(self, labels: Sequence[str]) -> Any:
         """For each decision, the class that is read as its label."""

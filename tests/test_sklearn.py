@@ -38,7 +38,12 @@ def cases(count=200):
     return np.random.default_rng(0).normal(size=(count, 2)) + y[:, None], y
 
 
-@parametrize_with_checks([DecisionRuleClassifier(ANY, estimator=GaussianNB())])
+FOLDS = {"check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds than one row"}
+
+
+@parametrize_with_checks(
+    [DecisionRuleClassifier(ANY, estimator=GaussianNB())], expected_failed_checks=lambda _: FOLDS
+)
 @pytest.mark.filterwarnings("ignore")
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
@@ -127,3 +132,21 @@ def test_score_counts_a_rejected_row_as_not_right(classes):
     model = DecisionRuleClassifier(text).fit(X, y)
     assert model.score(X, y) == pytest.approx(8 / 12)
     assert model.score(X, y, sample_weight=X[:, 0] == 1) == 0
+
+
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_sample_weights_count_as_weights_in_the_spec(estimator):
+    text = 'states k: 0, 1\nobservations score: bins distinct\nsamples p(score, k) from "c" # made up\n'
+    model = DecisionRuleClassifier(
+        text + "minimize error\nsubject to d increasing in score", estimator=estimator
+    )
+    X, y = np.tile([[0.0], [1], [1], [1], [2]], (10, 1)), np.tile([0, 0, 0, 1, 1], 10)
+    assert model.fit(X, y).predict([[0], [1], [2]]).tolist() == [0, 0, 1]
+    assert model.fit(X, y, np.tile([1, 1, 1, 2.5, 1], 10)).predict([[0], [1], [2]]).tolist() == [0, 1, 1]
+    assert model.solution_.objective * 13 == 4
+
+
+def test_sample_weights_beside_the_specs_own_are_refused():
+    text = 'states k: 0, 1\nobservations x0: 0, 1\nsamples p(x0, k) from "c" weight x1\nminimize error'
+    with pytest.raises(decidsl.SpecError, match="a `sample_weight` too"):
+        DecisionRuleClassifier(text).fit([[0, 1], [1, 1]], [0, 1], [1, 2])

@@ -45,6 +45,12 @@ def seed(value: object) -> int:
     return int(value)
 
 
+def confidence(value: Number | None) -> Fraction | None:
+    if value is not None and not 0 < (level := exact("confidence", value)) < 1:
+        raise error(Place("confidence"), f"`{value}` is not between 0 and 1", "write it like 95% or 0.95")
+    return None if value is None else level
+
+
 def parameters(params: Mapping[str, Number] | None) -> dict[str, Fraction]:
     return {name: exact(name, value) for name, value in (params or {}).items()}
 

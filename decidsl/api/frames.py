@@ -1,10 +1,12 @@
-"""Results as pandas frames. Only these need pandas, so it is no dependency."""
+"""Results as pandas frames. Nothing else needs pandas, so it is no dependency."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 
 def frame_of(rows: Sequence[Mapping[str, Any]]) -> Any:
-    import pandas
-
+    try:
+        import pandas
+    except ImportError as lack:
+        raise ImportError("`to_frame` needs pandas: pip install pandas") from lack
     return pandas.DataFrame(rows)

@@ -4,11 +4,13 @@ cvxpy and the table engine are slow to load, so a phase is imported when it is f
 """
 
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decidsl.base.clock import Clock
 from decidsl.base.collector import seldom_collecting
+from decidsl.base.diagnostics import Place, error
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.answer import Answer
@@ -49,7 +51,9 @@ def solve(spec: Loaded, settings: Settings, seed: int) -> tuple[Task, Answer]:
     return solve_with_confidence(spec.task, training, candidate, seed)
 
 
-def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings) -> "Evaluation":
+def evaluate(
+    spec: Loaded, rule: "GivenRule", cases: object, settings: Settings, confidence: Fraction | None = None
+) -> "Evaluation":
     from decidsl.rules.score import evaluation
     from decidsl.rules.score.cases import on_new_cases
 
@@ -70,10 +74,19 @@ def evaluate(spec: Loaded, rule: "GivenRule", cases: object, settings: Settings)
         patient = replace(settings if cases is None else Settings(), diagnose=False)
         return solve_task(replace(task, continuous=None), patient)[1]
 
+    if confidence is not None and cases is None:
+        raise error(
+            Place("confidence"), "a confidence is for new cases, and none are given", "give them as `data`"
+        )
+    if confidence is not None and spec.task.plans:
+        raise error(
+            spec.task.plans.span, "a plan's limits are no shares of cases, so they have no confidence"
+        )
     if cases is not None:
         reject_unsupported(spec.task, Feature.NEW_CASES)
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
-    return evaluation.evaluate(compiled, rule, best, as_is, on_new_cases=cases is not None)
+    found = evaluation.evaluate(compiled, rule, best, as_is, on_new_cases=cases is not None)
+    return replace(found, confidence=confidence)
 
 
 def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verification | Rejected":

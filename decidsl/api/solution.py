@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -152,6 +153,16 @@ class Solution:
             Path(path), report_page(self._task, self._answer, self._explanation, digest).encode()
         )
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the report's first picture on these matplotlib axes, or on new ones, and returns them."""
+        from decidsl.present.plots.gallery import pictures
+
+        if not (found := pictures(self._task, self._answer, self._explanation)):
+            raise error(
+                self._task.objectives[0].quantity.span, "this answer has no picture", "print it instead"
+            )
+        return found[0].drawn_on(ax)
+
     def to_dict(self) -> dict[str, Any]:
         """What `decidsl solve --json` prints."""
         return solution_data(self._task, self._answer, self._explanation)
@@ -208,3 +219,23 @@ def solution_of(spec: Loaded, settings: Settings, seed: int) -> Solution:
     clock = Clock(settings.time_limit)
     task, answer = pipeline.solve(spec, settings, seed)
     return Solution(task, answer, seed, settings.time_limit, clock.left)
+
+
+def write_files(
+    solution: Solution,
+    certificate: Path | None,
+    save: Path | None,
+    report: Path | None,
+    warn: Callable[[str], None],
+) -> None:
+    """Those that were asked for, with a warning for each that this answer does not have."""
+    if certificate and solution._answer.proofs:
+        solution.certificate().save(certificate)
+    elif certificate:
+        warn(f"{certificate} was not written: there is nothing to prove")
+    if save and solution.objective is not None:
+        solution.rule.save(save)
+    elif save:
+        warn(f"{save} was not written: there is no rule")
+    if report:
+        solution.save_report(report)

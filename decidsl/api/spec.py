@@ -102,14 +102,18 @@ class Spec:
             validate(self._asked(randomized), design, arguments.settings(time_limit, gap), executor)
         )
 
-    def evaluate(self, rule: Rule | PathLike, *, data: Any = None) -> "Score":
+    def evaluate(
+        self, rule: Rule | PathLike, *, data: Any = None, confidence: Number | None = None
+    ) -> "Score":
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
         from decidsl.api.score import Score
 
         written = isinstance(rule, str) and re.match(r"\s*if[ (]", rule)
         given: Any = rule._policy if isinstance(rule, Rule) else str(rule) if written else Path(rule)
         cases = Path(data) if isinstance(data, str | os.PathLike) else data
-        scored = partial(pipeline.evaluate, self._loaded, given, cases)
+        scored = partial(
+            pipeline.evaluate, self._loaded, given, cases, confidence=arguments.confidence(confidence)
+        )
         if cases is None:
             return Score(scored(Settings()))
         return Score(scored(Settings(HINDSIGHT_TIME)), partial(scored, Settings()))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from decidsl.api.frames import frame_of
 from decidsl.base import files
 from decidsl.base.diagnostics import Place, counted, error, listed
 from decidsl.present import sweeps
@@ -36,6 +37,18 @@ class Sweep:
     def rows(self) -> list[dict[str, Any]]:
         """A flat record for each point, ready for a data frame. Figures are floats, or None."""
         return sweeps.sweep_rows(self._points)
+
+    def to_frame(self) -> Any:
+        """`rows` as a pandas frame, with each cut-off as a number."""
+        return frame_of(
+            [row | more for row, more in zip(self.rows, sweeps.cut_off_rows(self._points), strict=True)]
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the objective against the first parameter on these axes, or on new ones, and returns them."""
+        from decidsl.present.plots.curves import curves
+
+        return curves(self._points, panels=1).drawn_on(ax)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """What `decidsl sweep --json` prints."""

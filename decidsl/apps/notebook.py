@@ -2,8 +2,10 @@
 
 import argparse
 import base64
+import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,11 +13,13 @@ from IPython.core.error import UsageError
 from markupsafe import Markup
 
 from decidsl.api import arguments
-from decidsl.api.solution import Solution
+from decidsl.api.solution import Solution, write_files
 from decidsl.api.spec import Spec
 from decidsl.base.diagnostics import SpecError, did_you_mean
+from decidsl.base.files import keep_apart
 from decidsl.language import loading
 from decidsl.language.inputs import Inputs
+from decidsl.solve.settings import TIME_LIMIT
 
 _PICTURE = Markup(
     '<figure class="tex2jax_ignore mathjax_ignore" style="margin: 1em 0">'
@@ -29,7 +33,13 @@ class _Options(argparse.ArgumentParser):
         super().__init__("%%dec", add_help=False)
         self.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
         self.add_argument("--data", action="append", default=[], metavar="FILE=VARIABLE")
-        self.add_argument("--randomized", action="store_true")
+        self.add_argument("--time-limit", type=float, default=TIME_LIMIT, metavar="SECONDS")
+        self.add_argument("--gap", metavar="RELATIVE")
+        self.add_argument("--seed", type=int, default=0, metavar="N")
+        for flag in "--randomized", "--working", "--json":
+            self.add_argument(flag, action="store_true")
+        for option in "--certificate", "--save", "--report":
+            self.add_argument(option, type=Path, metavar="FILE")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}\n{self.format_usage().strip()}")
@@ -37,10 +47,10 @@ class _Options(argparse.ArgumentParser):
 
 def register(shell: Any) -> None:
     def dec(line: str, cell: str) -> Solution:
-        """%%dec [--set NAME=VALUE] [--data FILE=VARIABLE] [--randomized]
+        """%%dec [--data FILE=VARIABLE] [the options of `decidsl solve`]
 
-        Solves the spec in this cell, whose value is the Solution. --set sets a parameter, --data stands a
-        frame in for one of the spec's files, and --randomized allows a randomized strategy.
+        Solves the spec in this cell, whose value is the Solution. --data stands a frame in for one of the
+        spec's files.
         """
         try:
             return _solved(line, cell, shell.user_ns)
@@ -73,7 +83,14 @@ def _solved(line: str, cell: str, variables: dict[str, Any]) -> Solution:
     spec = Spec(loading.load("<cell>", f"\n{cell}", Inputs(Path(), params, data, options.randomized)))
     for warning in spec.warnings:
         print(warning, file=sys.stderr)
-    return spec.solve()
+    keep_apart([options.certificate, options.save, options.report], spec._loaded.files)
+    solution = spec.solve(time_limit=options.time_limit, gap=options.gap, seed=options.seed)
+    write_files(solution, options.certificate, options.save, options.report, partial(print, file=sys.stderr))
+    if options.json:
+        print(json.dumps(solution.to_dict(), indent=2))
+    if options.working:
+        print(solution.working())
+    return solution
 
 
 def _assignments(texts: list[str], form: str) -> dict[str, str]:

@@ -58,13 +58,13 @@ CODE = Ceiling(
 LABELS = Ceiling(
     "labels on one axis",
     2_000_000,
-    "use a wider `step`, or round the values before `bins distinct`",
+    "use a wider `step`, or fewer labels",
     "DECIDSL_MAX_LABELS",
 )
 POINTS = Ceiling(
     "observations in X",
     5_000_000,
-    "use wider bins or fewer observations, or ask for `at most N cuts`",
+    "use wider bins, rounded values or fewer observations, or ask for `at most N cuts`",
     "DECIDSL_MAX_POINTS",
 )
 RULE_POINTS = Ceiling("observations in a saved rule", 10**12, "use fewer labels or cut-offs")

@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 
 import charset_normalizer
@@ -131,3 +132,16 @@ def _similar_file(path: Path) -> str | None:
         return did_you_mean(path.name, (near.name for near in path.parent.iterdir()))
     except OSError:
         return None
+
+
+def keep_apart(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Refuses an output that would overwrite an input, or another output."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken and not str(path).startswith("/dev/"):
+            raise error(
+                Place(str(path)),
+                f"writing `{path}` would overwrite another file of this command",
+                "choose another name",
+            )
+        taken.add(os.path.realpath(path))

@@ -20,6 +20,19 @@ class Outline:
     has_confidence: bool
 
 
+def with_weight(name: str, text: str, column: str) -> str:
+    """The spec with each of its samples weighted by that column."""
+    source = normalised(name, text)
+    text = source.text
+    for line in reversed(s.of_type(parse(source), s.SamplesLine)):
+        if line.weight:
+            hint = "multiply the two into one of them, and drop the other"
+            raise error(line.weight.span, "the cases have a `weight` here, and a `sample_weight` too", hint)
+        end = line.file.span.end
+        text = f"{text[:end]} weight {column}{text[end:]}"
+    return text
+
+
 def outline_of(name: str, text: str) -> Outline:
     spec = resolve(source := normalised(name, text), parse(source))
     if spec.errors:

@@ -15,8 +15,11 @@ from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
 
 
-def group_policy(task: Task, strategy: Strategy) -> Policy:
-    """The rule, with the ordered axis last, and with only the edges that some group cuts at."""
+def group_policy(task: Task, strategy: Strategy, *, reads_cases: bool = False) -> Policy:
+    """The rule, with the ordered axis last, and with only the edges that some group cuts at.
+
+    One that `reads_cases` also knows the float32s beside those edges, which take a while to find.
+    """
     along = task.order.trends[0].axis
     declared = task.order.observations
     axis = declared[along]
@@ -26,7 +29,9 @@ def group_policy(task: Task, strategy: Strategy) -> Policy:
         assert binned.edges is not None
         cuts = np.unique(positions[(positions > 0) & (positions != axis.missing)]) - 1
         edges = Rationals(binned.edges.numerators[cuts], binned.edges.denominator)
-        shorter = replace(with_edges(binned, edges), float32=binned.roundings_beside(cuts))
+        shorter = replace(
+            with_edges(binned, edges), float32=binned.roundings_beside(cuts) if reads_cases else {}
+        )
         positions = np.where(positions == axis.missing, len(shorter) - 1, cuts.searchsorted(positions))
         axis = shorter
     return Policy.at_once(

@@ -64,7 +64,8 @@ class Quantity:
     expression: Expression
     span: Span
     proportion: Proportion | None = None
-    sample_means: SampleMeans | None = None  # if its limit is to hold with confidence
+    sample_means: SampleMeans | None = None  # for a limit with confidence, or on new cases
+    lacks: str | None = None  # if new cases leave it undefined: the labels that none of them has
 
     @property
     def title(self) -> str:
@@ -206,6 +207,10 @@ class Task:
         if self.plans:
             return plan_likelihoods.least_cost(self.plans, self.measures.each, expression)
         return bayes.least_cost(self.measures, expression)
+
+    @property
+    def goal_quantities(self) -> list[Quantity]:
+        return [*(each.quantity for each in self.objectives), *(each.quantity for each in self.limits)]
 
     @property
     def excesses(self) -> list[Expression]:

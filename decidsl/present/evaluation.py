@@ -21,7 +21,10 @@ from decidsl.rules.score.intervals import LEVEL, Count, quantity_count, rate_cou
 
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
-    tables = [rates_of(task, evaluation.strategy, rates), quantities_table(task, rates)]
+    tables = [
+        rates_of(task, evaluation.strategy, rates),
+        quantities_table(task, rates, verdicts=evaluation.verdicts),
+    ]
     if evaluation.has_intervals:
         tables.append(_intervals_table(evaluation))
     sentences = "\n".join(wrapped(printable(sentence)) for sentence in evaluation_sentences(evaluation))
@@ -57,9 +60,10 @@ def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
             | {
                 "operator": limit.operator,
                 "limit": float_or_none(value_of(limit.bound, rates)),
-                "kept": limit.is_kept(evaluation.rates),
+                "kept": limit.is_kept(evaluation.rates) if limit.quantity.lacks is None else None,
+                "verdict": verdict,
             }
-            for limit in task.limits
+            for limit, verdict in zip(task.limits, evaluation.verdicts, strict=True)
         ],
         "order_kept": not evaluation.breaches,
         "shape_kept": evaluation.shape_kept,

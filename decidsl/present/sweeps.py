@@ -13,6 +13,7 @@ from decidsl.data.inert import inert
 from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
+from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import evaluate
 from decidsl.model.task import Quantity, Task
 from decidsl.present.data import solution_data
@@ -27,7 +28,9 @@ from decidsl.present.sentences.sweeps import (
 from decidsl.present.sentences.wording import FINE_DIGITS, side_by_side
 from decidsl.present.tables import Table
 from decidsl.present.text import table_text
+from decidsl.rules.policies import policy_of
 from decidsl.studies.sweeping import OBJECTIVE, Column, Kind, Point
+from decidsl.studies.validation.cutoffs import edges_of
 
 _SHOWN_FIRST = ("objective", "then", "report", "limit", "line price", "price")
 _MOST_COLUMNS = 8
@@ -64,7 +67,8 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
     rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
     rule = short_plan(explanation.policy) if explanation.policy else rule
     data = solution_data(task, answer, explanation, strategy=False)
-    return Point(params, answer.status, first.title, quantities, bounds, rule, data)
+    edges = edges_of(policy_of(task, answer.strategy)) if answer.strategy and not task.plans else {}
+    return Point(params, answer.status, first.title, quantities, bounds, rule, data, cut_offs=edges)
 
 
 def goal_of(points: Sequence[Point]) -> str:
@@ -98,6 +102,26 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
         yield from [point.rule] * ruled
 
     return [dict(zip(keys, cells(point), strict=True)) for point in points]
+
+
+def cut_off_rows(points: Sequence[Point]) -> list[dict[str, float]]:
+    """`x cut-off`, which is numbered from the lowest if some point has several, and may be for a group."""
+    counts = Counter[tuple[str, Case]]()
+    for point in points:
+        counts |= Counter({key: len(edges) for key, edges in point.cut_offs.items()})
+
+    def title(axis: str, case: Case, place: int) -> str:
+        number = f" {place}" * (counts[axis, case] > 1)
+        return f"{axis} cut-off{number}" + (f" for {case_text(case)}" if case else "")
+
+    return [
+        {
+            title(*key, place): numerals.to_float(edge)
+            for key, edges in point.cut_offs.items()
+            for place, edge in enumerate(edges, 1)
+        }
+        for point in points
+    ]
 
 
 def sweep_csv(points: Sequence[Point]) -> bytes:

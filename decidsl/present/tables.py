@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -88,11 +87,12 @@ def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
     return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
 
 
-def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
+def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS, verdicts: Sequence[str] = ()) -> Table:
     """Each limit, kept or broken, and each report. Of too many limits, the tightest are shown."""
     overruns = [max(value_of(e, rates) / e.size for e in limit.excesses) for limit in task.limits]
-    shown = sorted(sorted(range(len(overruns)), key=lambda position: -overruns[position])[:most])
-    rows = [_limit_row(task.limits[position], rates, overruns[position]) for position in shown]
+    verdicts = verdicts or ["broken" if overrun > 0 else "kept" for overrun in overruns]
+    ranked = sorted(range(len(overruns)), key=lambda n: (verdicts[n] != "broken", -overruns[n]))
+    rows = [_limit_row(task.limits[n], rates, verdicts[n]) for n in sorted(ranked[:most])]
     for quantity in task.reports[:most]:
         value = quantity.reading(rates).value
         rows.append(
@@ -100,8 +100,8 @@ def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
         )
     cuts = []
     if len(task.limits) > most:
-        broken = sum(overrun > 0 for overrun in overruns)
-        verdict = f"{broken:,} broken" if broken else "all kept"
+        counts = [f"{verdicts.count(word):,} {word}" for word in ("broken", "unclear") if word in verdicts]
+        verdict = " and ".join(counts) or "all kept"
         cuts.append(f"the {most} tightest of {counted(len(task.limits), 'limit')}, {verdict}")
     if len(task.reports) > most:
         cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
@@ -111,13 +111,12 @@ def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     )
 
 
-def _limit_row(limit: Limit, rates: Rates, overrun: Fraction) -> list[str]:
+def _limit_row(limit: Limit, rates: Rates, verdict: str) -> list[str]:
     value = limit.quantity.reading(rates).value
     bound = value_of(limit.bound, rates)
     shown, allowed = side_by_side(bound if value is None else value, bound)
     if limit.stated is not None and limit.stated != bound:
         allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
-    verdict = "broken" if overrun > 0 else "kept"
     return [
         title_at_worst(limit.quantity, rates),
         "undefined" if value is None else shown,

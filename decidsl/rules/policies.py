@@ -17,7 +17,9 @@ from decidsl.model.unseen import grounded, ordered_axes
 def policy_of(task: Task, strategy: Strategy) -> Policy:
     if isinstance(strategy, Plan):
         return plan_policy(task, strategy)
-    return group_policy(task, strategy) if task.order.cells else _rule_policy(task, strategy)
+    return (
+        group_policy(task, strategy, reads_cases=True) if task.order.cells else _rule_policy(task, strategy)
+    )
 
 
 def _rule_policy(task: Task, strategy: Strategy) -> Policy:

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from decidsl.language import loading
 from decidsl.language.inputs import Inputs
 from decidsl.language.loading import Loaded
 from decidsl.model.answer import Status
+from decidsl.model.axes import Case
 from decidsl.studies.parallel import Portable, mapped
 
 Kind = Literal["objective", "then", "limit", "price", "line price", "report"]
@@ -50,6 +51,7 @@ class Point:
     rule: str | None
     data: Mapping[str, Any]
     fault: SpecError | None = None  # what is wrong with the spec at these values
+    cut_offs: Mapping[tuple[str, Case], Sequence[Fraction]] = field(default_factory=dict)  # by axis and group
 
     @property
     def solved(self) -> bool:

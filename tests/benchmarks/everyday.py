@@ -38,8 +38,10 @@ def read_patients():
 def cut_offs(count, sites, digits=9):
     def peer():
         ill, x, site, _ = read_patients()
-        lowest = [np.quantile(x[ill & (site == s)], 0.05 + 1e-9, method="inverted_cdf") for s in range(sites)]
-        return np.mean(x[~ill] >= np.take(lowest, site[~ill]))
+        scores = x[ill][np.lexsort((x[ill], site[ill]))]
+        sizes = np.bincount(site[ill])
+        lowest = scores[np.cumsum(sizes) - sizes + sizes // 20]
+        return np.mean(x[~ill] >= lowest[site[~ill]])
 
     patients(count, sites, digits)
     head = STATES + "observations x: bins distinct\n"

@@ -68,6 +68,10 @@ def check_cells(client):
     assert "0.21667" in value(client, "%%dec --set eps={most} --randomized\n" + PARTS)
     assert value(client, "str(_.objective)") == "'13/60'"
 
+    shown = run(client, "%%dec --time-limit 5 --gap 0 --seed 1 --working --save rule.json\n" + PARTS)
+    assert "working" in shown["stream"]["text"].lower()
+    assert value(client, "__import__('decidsl').load_rule('rule.json').to_frame().decision.nunique()") == "2"
+
     run(client, "frame = {'outcome': ['well', 'well', 'ill'], 'score': [0, 2, 2]}")
     run(client, "%%dec --data 'my cases.csv'=frame\n" + CASES.replace("cases.csv", "my cases.csv"))
     assert value(client, "str(_.objective)") == "'1/2'"

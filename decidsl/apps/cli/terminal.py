@@ -15,7 +15,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
-from decidsl.base.diagnostics import Place, SpecError, error, printable
+from decidsl.base.diagnostics import SpecError, printable
 from decidsl.base.interrupts import end_at_ctrl_c
 
 _PATIENCE = 5.0  # seconds
@@ -124,19 +124,6 @@ def show_json(data: Any) -> None:
         click.echo("{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in data.items()) + "\n}")
     else:
         click.echo("[\n" + ",\n".join(f"  {json.dumps(item)}" for item in data) + "\n]")
-
-
-def keep_apart(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Refuses an output that would overwrite an input, or another output."""
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken and not str(path).startswith("/dev/"):
-            raise error(
-                Place(str(path)),
-                f"writing `{path}` would overwrite another file of this command",
-                "choose another name",
-            )
-        taken.add(os.path.realpath(path))
 
 
 @contextmanager

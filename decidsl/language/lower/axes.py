@@ -102,7 +102,8 @@ def has_missing_bin(line: s.AxisLine) -> bool:
 
 
 def binned(axis: Axis, edges: Rationals, line: s.AxisLine) -> Axis:
-    ceilings.LABELS.check(len(edges) + 1, line.span)
+    """Listed edges have been counted as labels. Those from the data cost no more than its rows."""
+    ceilings.POINTS.check(len(edges) + 1, line.span)
     return replace(axis, labels=BinLabels(edges, missing=has_missing_bin(line)), edges=edges)
 
 

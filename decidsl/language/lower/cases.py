@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from decidsl.base.diagnostics import Diagnostic, counted, error
+import numpy as np
+
+from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error
 from decidsl.data.labels import missing_codes
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
@@ -12,7 +14,8 @@ from decidsl.language.lower.margins import without_margins
 from decidsl.language.lower.samples import Statement
 from decidsl.language.lower.where import is_binned, lists_missing, tested_axes
 from decidsl.language.resolve.names import as_written, quoted
-from decidsl.model.axes import canonical
+from decidsl.language.syntax import tree as s
+from decidsl.model.axes import MISSING, Axis, canonical
 from decidsl.model.rationals import Integers, Mask
 
 
@@ -40,6 +43,21 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
             raise error(line.where.span, f"no row of `{sheet.name}` meets this condition")
         dropped = f"{cases.size - kept.size:,} of the {counted(cases.size, 'row')} of {file}"
         notes.append(f"`where {line.where.span.text}` leaves out {dropped}.")
+    for axis in statement.counted if statement.is_new else ():
+        if (lacking := _lacking(statement, kept, axis)).any():
+            rest = kept.only(~lacking)
+            message = (
+                f"`{axis.name}` is missing in {kept.size - rest.size:,} of the {counted(kept.size, 'case')}"
+            )
+            if not len(rest):
+                raise error(kept.place(0, axis.column), message)
+            hint = f"to score them, give `{axis.name}` the label `missing` in the spec"
+            place = kept.place(int(lacking.argmax()), axis.column)
+            warnings = [*warnings, diagnostic(place, "warning", f"{message}, which are left out", hint)]
+            notes.append(f"{message} of {file}, which no figure counts.")
+            met = met.copy()
+            met[met] = ~lacking
+            kept = rest
     for axis in statement.counted:
         if is_binned(axis, statement.constants.names) and (count := kept.censored(axis.column).total()):
             notes.append(
@@ -47,6 +65,17 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
                 "to lie beyond a bound, and counts in the outermost bin on that side."
             )
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
+
+
+def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
+    """The rows with no value of an observation whose labels or bins have no place for that."""
+    names = statement.constants.names
+    line = names.defined.get(axis.name)
+    is_declared = isinstance(line, s.AxisLine) and (line.binned or line.items is not None)
+    if axis.kind != "observations" or not is_declared or lists_missing(axis, names):
+        return np.zeros(len(cases), dtype=bool)
+    texts, codes = cases.texts(axis.column)
+    return np.asarray(np.array([text == MISSING for text in texts], dtype=bool)[codes])
 
 
 def _check_missing(statement: Statement, cases: Cases) -> None:

@@ -1,12 +1,14 @@
 """The objectives, limits and reports of a task, and the proof that it is convex."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, SpecError, diagnostic, error
 from decidsl.language.lower.arrays import FLIPPED
+from decidsl.language.lower.probability import NoCases
 from decidsl.language.lower.quantity_walk import Context
 from decidsl.language.lower.sample_means import IDENTITY, is_stated, not_counted, sample_means
 from decidsl.language.lower.terms import Terms
@@ -15,7 +17,7 @@ from decidsl.language.resolve.names import Fixing
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.axes import positions_on
-from decidsl.model.expression import Expression, Formula, depends_on_strategy, terms_within
+from decidsl.model.expression import ONE, Expression, Formula, depends_on_strategy, terms_within
 from decidsl.model.task import Limit, Objective, Quantity, SampleMeans
 
 
@@ -34,15 +36,17 @@ class Goals:
         may_randomize: bool,
         shares: bool,
         swept: bool,
+        on_new_cases: bool,
     ) -> None:
         self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
         self._randomized, self._shares, self._swept = randomized, shares, swept
-        self._may_randomize = may_randomize
+        self._may_randomize, self._on_new_cases = may_randomize, on_new_cases
+        self._lacking: dict[Expression, str] = {}
         self.warnings: list[Diagnostic] = []
 
     def objective(self, line: s.ObjectiveLine) -> Objective:
-        expression = self._terms.expression(line.expression, Context())
-        if not depends_on_strategy(expression) and not self._swept:
+        expression = self._expression(line.expression, Context())
+        if not depends_on_strategy(expression) and not self._swept and not self._on_new_cases:
             raise self._constant("objective", line.expression)
         objective = Objective(self._quantity(None, line.expression, {}, expression), line.sign)
         if not objective.ratio:
@@ -56,7 +60,7 @@ class Goals:
         if (ranges := self._terms.ranges) and ranges.covers(line.domain):
             return ranges.reports(line)
         return [
-            self._quantity(line.name, line.expression, case, self._terms.expression(line.expression, context))
+            self._quantity(line.name, line.expression, case, self._expression(line.expression, context))
             for case, context in self._cases(line.domain)
         ]
 
@@ -70,8 +74,7 @@ class Goals:
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
         quantities, bounds = (
-            [self._terms.expression(side, context) for _, context in cases]
-            for side in (node, comparison.right)
+            [self._expression(side, context) for _, context in cases] for side in (node, comparison.right)
         )
         # At a point of a sweep both sides may be constant, and the quantity is still the one written as such.
         both = all(side.is_constant for side in (*quantities, *bounds)) and self._terms.kinds.is_quantity(
@@ -82,8 +85,16 @@ class Goals:
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
         for (case, context), expression, bound in zip(cases, quantities, bounds, strict=True):
+            if bound in self._lacking:
+                expression, bound = bound, Expression()
+            elif expression in self._lacking:
+                bound = Expression(bound.constant)
             quantity = self._quantity(line.name, node, case, expression)
-            if confidence is not None:
+            if self._on_new_cases:
+                quantity = replace(
+                    quantity, sample_means=self._if_counted(node, other, context, quantity, bound)
+                )
+            elif confidence is not None:
                 quantity = replace(quantity, sample_means=self._sample_means(node, context, expression))
                 self._check_stated(other, context, bound)
             ratio = expression.sole_part
@@ -97,7 +108,7 @@ class Goals:
 
     def _on_the_strategy(self, limits: list[Limit], comparison: s.Node) -> list[Limit]:
         excesses = (excess for limit in limits for excess in limit.excesses)
-        if not any(map(depends_on_strategy, excesses)) and not self._swept:
+        if not any(map(depends_on_strategy, excesses)) and not self._swept and not self._on_new_cases:
             raise self._constant("limit", comparison)
         return limits
 
@@ -115,9 +126,32 @@ class Goals:
     def _quantity(self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression) -> Quantity:
         found = self._terms.proportion(expression) if self._shares else None
         proportion = found if found and found.prevalence is None else None
-        return Quantity(
-            uncommented((name or node).span), self._names.case(case), expression, node.span, proportion
-        )
+        quantity = Quantity(uncommented((name or node).span), self._names.case(case), expression, node.span)
+        return replace(quantity, proportion=proportion, lacks=self._lacking.get(expression))
+
+    def _expression(self, node: s.Node, context: Context) -> Expression:
+        """What needs a kind of case that a new batch lacks is 0/0."""
+        try:
+            return self._terms.expression(node, context)
+        except NoCases as lack:
+            if not self._on_new_cases:
+                raise
+            undefined = Expression(parts={Formula("|", (Expression(), Expression()), node.span): ONE})
+            self._lacking[undefined] = lack.case
+            return undefined
+
+    def _if_counted(
+        self, node: s.Node, other: s.Node, context: Context, quantity: Quantity, bound: Expression
+    ) -> SampleMeans | None:
+        """The quantity less all of its bound but the constant, if confidence limits can be put on that."""
+        if quantity.lacks is not None or self._terms.is_planned:
+            return None
+        with suppress(SpecError):
+            if bound.is_constant and is_stated(self._terms, other, context):
+                return self._sample_means(node, context, quantity.expression)
+            difference = sample_means(self._terms, s.Sum(node.span, ((1, node), (-1, other))), context)
+            return replace(difference, term=difference.term + bound.constant)
+        return None
 
     def _sample_means(self, node: s.Node, context: Context, expression: Expression) -> SampleMeans:
         if proportion := self._terms.proportion(expression):

@@ -28,7 +28,7 @@ class Likelihood:
     """
 
     measure: Measure
-    scale: int
+    scale: int  # 0 if a batch of new cases has none with these labels
 
 
 class Likelihoods:
@@ -84,6 +84,8 @@ class Likelihoods:
             ]
             # Each distribution sums to its total, unless something left of its bar is fixed.
             whole = all(each.left.isdisjoint(fixing) for each in ancestry.seen)
+            if whole and any(each.may_lack for each in ancestry.seen) and not mass(factors):
+                scale = 0
             measure = Measure(
                 tuple(factors),
                 scale if whole else mass(factors),

@@ -33,6 +33,7 @@ class Distribution:
     cases: Integers | None  # if it was counted: the cases behind each cell, and those kept back
     held_out: Integers | None
     span: Span
+    may_lack: bool = False  # whether it has no case at all for some labels of its parents
 
     @property
     def axes(self) -> frozenset[int]:
@@ -193,13 +194,16 @@ class Network:
             parents == {*p.heading.free, *p.heading.pinned} for p in parts
         )
         level = parents & self.observations if (left | parents) & self.observations else parents
+        may_lack = any(part.may_lack for part in parts)
         if names.merged & left and names.merged & parents:
-            numerators, totals = weights, _totals_by_group(weights, left, parents, names, span)
+            numerators, totals = weights, _totals_by_group(weights, left, parents, names, span, may_lack)
         else:
             numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
         if not counted:
-            return Distribution(left, parents, numerators, totals, None, None, span)
-        return Distribution(left, parents, numerators, totals, weights, _joined(parts, held, shape), span)
+            return Distribution(left, parents, numerators, totals, None, None, span, may_lack)
+        return Distribution(
+            left, parents, numerators, totals, weights, _joined(parts, held, shape), span, may_lack
+        )
 
     def _check_cover(self, parts: Sequence[Part]) -> None:
         pinned = frozenset(axis for part in parts for axis in part.heading.pinned)
@@ -228,7 +232,7 @@ def _joined(parts: Sequence[Part], arrays: Sequence[Integers], shape: Sequence[i
 
 
 def _totals_by_group(
-    weights: Integers, left: frozenset[int], parents: frozenset[int], names: Names, span: Span
+    weights: Integers, left: frozenset[int], parents: frozenset[int], names: Names, span: Span, may_lack: bool
 ) -> Integers:
     """In each cell, the total for its labels of the merged axes that stand right of the bar."""
     assert names.cells
@@ -242,7 +246,7 @@ def _totals_by_group(
     )
     np.add.at(sums, groups, by_cell)
     totals = np.moveaxis(sums, 0, along)
-    if not totals.all():
+    if not totals.all() and not may_lack:
         index = np.unravel_index((totals == 0).argmax(), totals.shape)
         fixing = {number: int(index[number]) for number in parents - names.merged}
         fixing |= dict(zip(given, map(int, np.unravel_index(index[along], lengths)), strict=True))
@@ -262,8 +266,9 @@ def _levelled(
     shared = weights
     for axis in left:
         shared = np.gcd.reduce(shared, axis=axis, keepdims=True)
+    shared = np.maximum(shared, 1)  # a batch of new cases may have none there
     weights = weights // shared
-    totals = totals // shared
+    totals = np.maximum(totals // shared, 1)
     common = common.astype(object)
     ceilings.TERMS.check(common.size, span)
     for index in np.ndindex(common.shape):

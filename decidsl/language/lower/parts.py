@@ -50,6 +50,7 @@ class Part:
     gapless: frozenset[int] = (
         frozenset()
     )  # the axes that have no value between two labels under this distribution
+    may_lack: bool = False  # whether a total may be 0
 
 
 def value_table(line: s.TableLine, names: Names, sources: Sources) -> Value:
@@ -89,6 +90,8 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     weight = line.weight.text if line.weight else None
     weights, held_out = (placed(sums, list(held), names) for sums in cases.count(list(held.values()), weight))
     part = Part(heading, weights, None if weight else held_out)
+    if sources.inputs.new_cases is not None:  # a batch need not have a case of every label
+        return replace(part, may_lack=True)
     is_by_group = line in sources.in_cells and not names.merged.isdisjoint(heading.free)
     return (
         part if is_by_group else with_cases(part, names, f"`{cases.sheet.name}`")

@@ -15,6 +15,7 @@ from decidsl.language.lower.arrays import Value, at
 from decidsl.language.lower.likelihoods import Likelihood, Likelihoods, on_support
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing, as_written
+from decidsl.model.axes import case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, linear
 from decidsl.model.measures import mass
 from decidsl.model.rationals import Integers, Mask, divisor, fit, total
@@ -32,6 +33,14 @@ class Mean:
     fixing: Fixing
     span: Span
     weighting: str  # how the quantity and the conditions are written
+
+
+class NoCases(SpecError):
+    """A condition has probability zero. On a batch of new cases, that only leaves its quantity unknown."""
+
+    def __init__(self, found: SpecError, case: str) -> None:
+        super().__init__(found.diagnostics)
+        self.case = case
 
 
 class Probabilities:
@@ -267,7 +276,11 @@ class Probabilities:
         for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
             case = dict(zip(free, positions, strict=True))
             block = at(table, case).reshape(table.shape[len(self._hidden) :])
-            if block.any() and (likelihood := self.likelihoods.given(ancestry, fixing | case)).measure.total:
+            if not block.any():
+                continue
+            if not (likelihood := self.likelihoods.given(ancestry, fixing | case)).scale:
+                raise self._impossible(replace(mean, fixing=fixing | case))
+            if likelihood.measure.total:
                 constant += self._add(weights, likelihood, block, scale / likelihood.scale, mean)
         return linear(constant, weights)
 
@@ -330,7 +343,8 @@ class Probabilities:
         hint = "change the condition, or leave that case out with `where`"
         if any(self._names.axes[axis].ranges for axis in mean.fixing):  # a `where` keeps its border
             hint = "change the condition, or end the range a little short of that value"
-        return error(mean.span, f"the condition of `{mean.span.text}` has probability zero{case}", hint)
+        found = error(mean.span, f"the condition of `{mean.span.text}` has probability zero{case}", hint)
+        return NoCases(found, case_text(self._names.case(mean.fixing)))
 
 
 def _is_zero(expression: Expression) -> bool:

@@ -24,6 +24,7 @@ class Statement:
     missing: Missing
     constants: Evaluator
     lenient: bool  # new cases need not have every label that the spec's own have
+    is_new: bool = False  # whether the rows are a batch to score, of which some may lack an observation
 
     @property
     def amounts(self) -> list[str]:

@@ -191,7 +191,9 @@ class Sources:
 
         missing = missing_of(line, axes.values())
         lenient = file is not line.file
-        statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient)
+        batch = self.inputs.new_cases
+        is_new = lenient or (batch is not None and self.inputs.data.get(file.key) is batch)
+        statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new)
         columns = [*(axis.column for axis in statement.counted), *statement.amounts]
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):

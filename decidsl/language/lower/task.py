@@ -67,7 +67,13 @@ def lower(
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     may_randomize = not refused_lines(sound, names, {**asked, Feature.RANDOMIZED: None})
     goals = Goals(
-        outer, terms, randomized=randomized, may_randomize=may_randomize, shares=shares, swept=inputs.swept
+        outer,
+        terms,
+        randomized=randomized,
+        may_randomize=may_randomize,
+        shares=shares,
+        swept=inputs.swept,
+        on_new_cases=inputs.new_cases is not None,
     )
 
     objectives: list[Objective] = []

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from matplotlib import style
+from matplotlib import rc_context, style
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Scale
 from matplotlib.axis import YAxis
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure
 
 from decidsl.base.diagnostics import printable
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
+from decidsl.present.plots.surface import Surface, Within
 
 INK, GREY, FAINT, BLUE, ACCENT = "#1c2330", "#8b939f", "#c9ced6", "#2d6498", "#b3401f"
 
@@ -47,7 +49,7 @@ class Picture:
     title: str
     caption: str
     size: tuple[float, float]
-    draw: Callable[[FigureBase], None]
+    draw: Callable[[Surface], None]
 
     def encoded(self, ending: str) -> bytes:
         """As `png`, `svg` or `pdf`: the same bytes each time, whatever the caller's own style."""
@@ -58,6 +60,16 @@ class Picture:
             self.draw(figure)
             figure.savefig(content, format=ending, dpi=130, metadata=_UNDATED[ending])
         return content.getvalue()
+
+    def drawn_on(self, axes: Axes | None) -> Axes:
+        """In the caller's own style, on their axes or on those of a new figure."""
+        if axes is None:
+            from matplotlib import pyplot  # which picks a backend
+
+            axes = pyplot.figure(figsize=self.size, layout="constrained").add_subplot()
+        with rc_context({"text.parse_math": False}):
+            self.draw(Within(axes))
+        return axes
 
 
 def short(text: str, most: int = 24) -> str:
@@ -76,7 +88,7 @@ def normal_of(weights: Sequence[Fraction]) -> Floats:
     return np.array([float(weight / largest) for weight in weights])
 
 
-def legend(figure: FigureBase, entries: Sequence[tuple[Artist, str]], width: int = 80) -> None:
+def legend(figure: Surface, entries: Sequence[tuple[Artist, str]], width: int = 80) -> None:
     """Under the figure, in as many columns as fit in `width` characters."""
     columns = max(1, width // (max(len(text) for _, text in entries) + 7))
     # matplotlib would drop a label that starts with `_`.

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
@@ -21,6 +20,7 @@ from decidsl.model.task import Task
 from decidsl.present.plots.canvas import ACCENT, GREY, INK, MINUTE, Picture, clipped, legend, normal_of, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 
 _MARKERS = "os^Dv"
 _MOST_NAMED, _MOST_VECTORS, _GRAIN = 8, 500, 120
@@ -44,7 +44,7 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
     tops = _HEADROOM * places.max(axis=0)
     frame = np.array([[0, 0], [tops[0], 0], tops, [0, tops[1]]]) if flat else np.eye(3)
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         axes = figure.subplots()
         entries: list[tuple[Artist, str]] = []
         for decision, corners in sorted(polygons(form, shown, frame), key=lambda cone: cone[0]):

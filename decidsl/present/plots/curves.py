@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from decidsl.present.plots.canvas import ACCENT, INK, MINUTE, Picture, legend, plotted, short
 from decidsl.present.plots.palette import MOST_KEYS, RAMP
+from decidsl.present.plots.surface import Surface
 from decidsl.present.sweeps import chosen_columns, goal_of
 from decidsl.studies.sweeping import Column, Point, params_text
 
@@ -23,18 +23,18 @@ _FLOOR, _ROW, _ROWS = 0.025, 0.04, 0.12  # marks of gaps keep to the foot of a p
 _GAPS = {"infeasible": "x", "unknown": "+"}
 
 
-def curves(points: Sequence[Point]) -> Picture:
+def curves(points: Sequence[Point], panels: int = _MOST_PANELS) -> Picture:
     names = list(points[0].params)
     across = next((name for name in names if len({p.params[name] for p in points}) > 1), names[0])
     others = [name for name in names if name != across and len({p.params[name] for p in points}) > 1]
     lines: dict[str, list[Point]] = {}
     for point in sorted(points, key=lambda point: [point.params[name] for name in [*others, across]]):
         lines.setdefault(params_text({name: point.params[name] for name in others}), []).append(point)
-    columns, hidden = chosen_columns(points, _MOST_PANELS)
+    columns, hidden = chosen_columns(points, panels)
     width = 1 if len(columns) == 1 else 2 if len(columns) <= 4 else 3
     height = math.ceil(len(columns) / width)
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         entries: dict[str, Artist] = {}
         first = None
         for place, column in enumerate(columns, 1):

@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 import numpy as np
-from matplotlib.figure import FigureBase
 
 from decidsl.model.axes import case_text
 from decidsl.model.continuous import other_cases
@@ -13,6 +12,7 @@ from decidsl.model.task import Task
 from decidsl.present.plots.canvas import INK, Picture, plotted, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 from decidsl.solve.spaces.edges.grid import choices_of
 from decidsl.solve.spaces.edges.lines import Line, continuous_of, edges_of, lines_of
 from decidsl.solve.spaces.edges.pricing import height
@@ -40,7 +40,7 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
     bins = np.searchsorted(edges, xs, side="right")
     chances = strategy.chances()
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         panels = figure.subplots(len(rows), len(columns), sharex=True, sharey="row", squeeze=False)
         for measure, row_panels in zip(rows, panels, strict=True):
             for column, panel in zip(columns, row_panels, strict=True):

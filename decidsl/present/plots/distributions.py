@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats, Indices
@@ -15,6 +14,7 @@ from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.present.plots.canvas import Picture, mark_labels, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 
 _MOST_ROWS, _MOST_BARS = 8, 100
 _UNSEEN = 1e-6  # the mass of a tail that a long axis leaves out
@@ -35,7 +35,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     stop = int(cuts[-1])
     widths = np.diff(cuts)
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         strip, *panels = figure.subplots(
             len(rows) + 1, sharex=True, squeeze=False, height_ratios=[0.3] + [1] * len(rows)
         )[:, 0]

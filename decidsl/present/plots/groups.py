@@ -1,12 +1,11 @@
 """The cut-offs of many groups, in rising order."""
 
-from matplotlib.figure import FigureBase
-
 from decidsl.model.groups import cut_offs_by_decision
 from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import Picture, legend, plotted, short
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 
 _NAMED = 40  # up to so many groups, each has its label
 
@@ -22,7 +21,7 @@ def group_cut_offs(task: Task, policy: Policy) -> Picture | None:
     places = {group: place for place, group in enumerate(groups)}
     palette = Palette(task.decisions)
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         axes = figure.subplots()
         entries = []
         for decision, by_group in cut_offs.items():

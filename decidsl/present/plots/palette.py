@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
 from decidsl.present.plots.canvas import INK, legend, short
+from decidsl.present.plots.surface import Surface
 
 RAMP = LinearSegmentedColormap.from_list("decisions", ["#f1d482", "#7fbcae", "#2d6498", "#18213f"])
 MOST_KEYS = 8
@@ -58,7 +58,7 @@ class Palette:
         )
         axes.add_collection(collection)
 
-    def key(self, figure: FigureBase, panels: list[Axes]) -> None:
+    def key(self, figure: Surface, panels: list[Axes]) -> None:
         labels = self.decisions.labels
         if len(labels) <= MOST_KEYS:
             patches = [

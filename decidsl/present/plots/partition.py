@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
@@ -13,6 +12,7 @@ from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.present.plots.canvas import Picture, mark_labels, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 
 _MOST_SIDE, _MOST_RULED = 150, 40
 _WORDED = 8, 5  # up to this many rows and columns, cells are written in
@@ -29,7 +29,7 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
     worded = len(up) <= _WORDED[0] and len(across) <= _WORDED[1]
     pair = pair if worded and len(pair) == 2 else []
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         axes = figure.subplots()
         for decision, boxes in regions(strategy, len(up), len(across)).items():
             palette.fill(axes, decision, boxes)

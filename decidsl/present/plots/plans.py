@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -18,6 +17,7 @@ from decidsl.model.rationals import Floats
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import ACCENT, BLUE, FAINT, GREY, INK, Picture, legend, short
 from decidsl.present.plots.palette import MOST_KEYS, Palette
+from decidsl.present.plots.surface import Surface
 from decidsl.present.tables import plain_measures
 
 _MOST_PANELS, _MOST_STATES = 4, 12
@@ -50,7 +50,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
 
     randomized = any(len(step) > 1 for steps in panels.values() for step in steps.values())
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         for place, (labels, steps) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(len(panels), 1, place)
             if by_first:
@@ -148,7 +148,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
     )
     samples = np.array([float(figure.expected[0]) for figure in quantities])
 
-    def bars(figure: FigureBase) -> None:
+    def bars(figure: Surface) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
         rows = np.arange(len(states))
         for d, ends in enumerate(chances.cumsum(axis=1).T):
@@ -160,7 +160,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
         right.set_xlabel("expected sample (dark), and greatest")
         palette.key(figure, [left])
 
-    def curves(figure: FigureBase) -> None:
+    def curves(figure: Surface) -> None:
         marked = task.measures.floats[states][:, 1]
         grid = _grid(plan, marked)
         decided, expected = _curves(plan, grid)

@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.model.axes import case_text
@@ -17,6 +16,7 @@ from decidsl.model.rationals import Floats
 from decidsl.model.regions import Patch
 from decidsl.model.task import Quantity, Task
 from decidsl.present.plots.canvas import ACCENT, BLUE, INK, Picture, legend, plotted, short
+from decidsl.present.plots.surface import Surface
 
 _MOST_PANELS, _MOST_CURVES = 4, 400
 _POINTS, _SIDE = 240, 28  # that are drawn along all the lines of a panel, and along each side of a region
@@ -35,7 +35,7 @@ def over_ranges(task: Task, rates: Rates) -> Picture | None:
     if not (panels := every[:_MOST_PANELS]):
         return None
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         entries: dict[str, Artist] = {}
         for axes, panel in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
             entries |= _region(figure, axes, panel) if _is_region(panel) else _lines(axes, panel)
@@ -125,7 +125,7 @@ def _lines(axes: Axes, panel: Panel) -> dict[str, Artist]:
     return entries
 
 
-def _region(figure: FigureBase, axes: Axes, panel: Panel) -> dict[str, Artist]:
+def _region(figure: Surface, axes: Axes, panel: Panel) -> dict[str, Artist]:
     assert panel.maximum.range
     worst, sign = panel.worst, panel.maximum.sign
     curves = [

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 from matplotlib.patches import Polygon
 
 from decidsl.base import numerals
@@ -26,6 +25,7 @@ from decidsl.present.plots.canvas import (
     short,
 )
 from decidsl.present.plots.likelihoods import given, likelihoods
+from decidsl.present.plots.surface import Surface
 from decidsl.present.sentences.spaces import shape_text
 
 _MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
@@ -55,7 +55,7 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
     chain = by_cut_off(task, errors)
     tops = _window(corners, np.array(chosen, dtype=float), [line for _, line in lines])
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         axes = figure.subplots()
         entries = [(_trace(axes, corners, tops, BLUE, "-"), "best randomized")]
         if chain is not None:

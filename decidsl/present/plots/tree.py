@@ -3,13 +3,13 @@
 from itertools import islice
 
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
 
 from decidsl.explain.plans.outline import Lot, Node, outline_of
 from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import ACCENT, GREY, INK, Picture, short
 from decidsl.present.plots.palette import Palette
+from decidsl.present.plots.surface import Surface
 from decidsl.present.sentences.plans import branch_texts, instruction, outline_lines
 
 _MOST_NODES, _DEEPEST = 80, 5
@@ -67,7 +67,7 @@ def tree(task: Task, policy: Policy) -> Picture | None:
         )
         return row
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         axes = figure.add_subplot()
         place(axes, root, 0, 0)
         axes.set(xlim=(-_ELBOW, depth + _ELBOW), ylim=(leaves(root) - 0.4, -0.8))

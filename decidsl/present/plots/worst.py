@@ -5,7 +5,6 @@ from fractions import Fraction
 from itertools import groupby
 
 from matplotlib.artist import Artist
-from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
 from decidsl.base import numerals
@@ -13,6 +12,7 @@ from decidsl.model.axes import case_text
 from decidsl.model.expression import Maximum, Rates, maxima_within, value_of
 from decidsl.model.task import Limit, Task
 from decidsl.present.plots.canvas import ACCENT, FAINT, INK, Picture, legend, plotted, short
+from decidsl.present.plots.surface import Surface
 
 _MOST_BARS, _MOST_PANELS = 12, 4
 
@@ -33,7 +33,7 @@ def worst_cases(task: Task, rates: Rates) -> Picture | None:
     heights = [0.65 + 0.24 * len(bars) for _, bars in panels]
     limited = any(bar.bound is not None for _, bars in panels for bar in bars)
 
-    def draw(figure: FigureBase) -> None:
+    def draw(figure: Surface) -> None:
         entries: dict[str, Artist] = {"worst": Patch(color=ACCENT)}
         column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (title, bars) in zip(column, panels, strict=True):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.score.plans import plan_breach, plan_from, saved_plan
 from decidsl.rules.score.saved import saved_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
+from decidsl.rules.score.verdicts import Verdict, verdicts_of
 from decidsl.rules.stored import read_rule
 from decidsl.solve.settings import TIME_LIMIT
 from decidsl.solve.uncertainty.scenarios import Scenarios
@@ -54,11 +56,26 @@ class Evaluation:
     shape: Shape | None  # the spec's, which `task` lacks if the strategy is randomized
     shape_kept: bool | None  # None if that could not be settled
     warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases
+    confidence: Fraction | None = None  # if the limits are to be judged with one
 
     @property
-    def objective(self) -> Fraction:
-        """The first objective's value for the strategy."""
-        return value_of(self.task.objectives[0].quantity.expression, self.rates)
+    def objective(self) -> Fraction | None:
+        """The first objective's value for the strategy. New cases may leave it undefined."""
+        return expression.evaluate(self.task.objectives[0].quantity.expression, self.rates)
+
+    @cached_property
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """For each limit. With no confidence they speak of the tables or cases at hand."""
+        if self.confidence is not None:
+            return verdicts_of(self.task, self.strategy, self.confidence)
+        return tuple(
+            "unclear"
+            if limit.quantity.lacks is not None
+            else "kept"
+            if limit.is_kept(self.rates)
+            else "broken"
+            for limit in self.task.limits
+        )
 
     @property
     def optimum(self) -> Fraction | None:
@@ -69,8 +86,10 @@ class Evaluation:
     @property
     def distance(self) -> Fraction | None:
         """How much worse than the optimum the strategy is."""
-        optimum = self.optimum
-        return None if optimum is None else self.task.objectives[0].sign * (self.objective - optimum)
+        optimum, objective = self.optimum, self.objective
+        if optimum is None or objective is None:
+            return None
+        return self.task.objectives[0].sign * (objective - optimum)
 
     @property
     def has_lots(self) -> bool:
@@ -86,12 +105,11 @@ class Evaluation:
     @property
     def kept(self) -> bool:
         """Whether the strategy keeps every limit, the order and the shape."""
-        return not self.broken and self.shape_kept is True
+        return not self.broken and self.shape_kept is True and "unclear" not in self.verdicts
 
     @property
     def broken(self) -> bool:
-        limits_kept = all(limit.is_kept(self.rates) for limit in self.task.limits)
-        return bool(self.breaches) or self.shape_kept is False or not limits_kept
+        return bool(self.breaches) or self.shape_kept is False or "broken" in self.verdicts
 
 
 def evaluate(
@@ -130,14 +148,20 @@ def evaluate(
         task = replace(task, randomized=True, shape=None)
     rates = Scenarios(task).all_rates(strategy, task, Clock(TIME_LIMIT))
     for quantity in (objective.quantity for objective in task.objectives):
-        if expression.evaluate(quantity.expression, rates) is None:
+        if quantity.lacks is None and expression.evaluate(quantity.expression, rates) is None:
             hint = "to score the rule on the rest, make this a `report`"
             raise error(
                 quantity.span, f"`{quantity.title}` has no value for this rule: it divides by zero", hint
             )
+    best = Answer("unknown") if is_partial(task) else solve(task)
     return Evaluation(
-        task, strategy, rates, breaches, solve(task), on_new_cases, shape, shape_kept, compiled.warnings
+        task, strategy, rates, breaches, best, on_new_cases, shape, shape_kept, compiled.warnings
     )
+
+
+def is_partial(task: Task) -> bool:
+    """Whether new cases leave an objective or a limit undefined, so that there is no optimum on them."""
+    return any(quantity.lacks is not None for quantity in task.goal_quantities)
 
 
 def _has_shape(

@@ -23,8 +23,8 @@ class CutOff:
 
 def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     """The n-th cut-off along an axis is compared with the n-th."""
-    found_edges = _edges(rule) if rule else {}
-    theirs = list(map(_edges, others))
+    found_edges = edges_of(rule) if rule else {}
+    theirs = list(map(edges_of, others))
     found = []
     for key in dict.fromkeys(key for edges in (found_edges, *theirs) for key in edges):
         fitted = [edges[key] for edges in theirs if key in edges]
@@ -37,7 +37,8 @@ def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     return found
 
 
-def _edges(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
+def edges_of(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
+    """For each measurement and labelling of the other observations, the edges that the rule cuts at."""
     measured = [n for n, axis in enumerate(rule.observations) if axis.edges is not None]
     labelled = [axis for axis in rule.observations if axis.edges is None]
     if not measured or size(labelled) > _MOST_LABELLINGS:
@@ -50,5 +51,5 @@ def _edges(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
             assert axis.edges is not None
             bins = np.moveaxis(grid, place, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
             if len(changes := np.flatnonzero((bins[1:] != bins[:-1]).any(axis=1))):
-                found[axis.name, case] = [axis.edges[n] for n in changes[: _MOST_EDGES + 1].tolist()]
+                found[axis.name, case] = [axis.edges[n] for n in changes.tolist()]
     return found

@@ -15,6 +15,7 @@ from decidsl.apps.cli.terminal import Exit, show_json, warn, working
 @click.argument("saved", metavar="[RULE]", type=FILE, required=False)
 @click.option("--rule", "written", metavar="TEXT", help="Stands for RULE: 'if EVENT then LABEL else LABEL'.")
 @click.option("--data", type=FILE, metavar="FILE", help="Score on these new cases, with exact intervals.")
+@click.option("--confidence", metavar="LEVEL", help="Test each limit on them: kept, broken or unclear.")
 @options.as_json
 @options.settings
 @options.randomized
@@ -24,6 +25,7 @@ def evaluate(
     saved: Path | None,
     written: str | None,
     data: Path | None,
+    confidence: str | None,
     as_json: bool,
     settings: tuple[str, ...],
     randomized: bool,
@@ -42,14 +44,17 @@ def evaluate(
         raise click.UsageError("give either a RULE file or --rule")
     if saved and str(saved).startswith("if ") and not os.path.exists(saved):
         raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
+    if confidence is not None and not data:
+        raise click.UsageError("--confidence is for new cases, so it needs --data")
+    level = arguments.confidence(confidence)
     if data and not as_json:
         time_limit = min(time_limit, HINDSIGHT_TIME)
     with working() as watcher:
         spec = open_spec(path, settings, randomized)
-        evaluation = pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher))
+        evaluation = pipeline.evaluate(spec, rule, data, arguments.settings(time_limit, None, watcher), level)
     score = Score(evaluation)
     for warning in score.warnings:
         if warning not in spec.compiled.warnings:  # those have been shown
             warn(warning)
     show_json(score.to_dict()) if as_json else click.echo(score)
-    return Exit.DONE if evaluation.kept else Exit.NO if evaluation.broken else Exit.TIME_OUT
+    return Exit.NO if evaluation.broken else Exit.TIME_OUT if evaluation.shape_kept is None else Exit.DONE

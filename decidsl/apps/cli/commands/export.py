@@ -6,7 +6,8 @@ import click
 
 from decidsl.apps.cli import options
 from decidsl.apps.cli.options import FILE, open_spec
-from decidsl.apps.cli.terminal import keep_apart, warn
+from decidsl.apps.cli.terminal import warn
+from decidsl.base.files import keep_apart
 
 
 @click.command()

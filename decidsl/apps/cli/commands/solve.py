@@ -7,7 +7,8 @@ import click
 
 from decidsl.apps.cli import options
 from decidsl.apps.cli.options import FILE, open_spec
-from decidsl.apps.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, warn, working
+from decidsl.apps.cli.terminal import EXIT_OF_STATUS, Exit, show_json, warn, working
+from decidsl.base.files import keep_apart
 
 
 @click.command()
@@ -40,7 +41,7 @@ def solve(
     """Print the best partition, and why it is the best."""
     started = time.monotonic()
     from decidsl.api import arguments
-    from decidsl.api.solution import solution_of
+    from decidsl.api.solution import solution_of, write_files
 
     loading = time.monotonic() - started  # counts against the time limit, as reading the data does not
     with working() as watcher:
@@ -58,14 +59,5 @@ def solve(
             if by_hand:
                 click.echo(f"\n{solution.working()}")
     finally:  # a reader that has gone must not cost the files
-        if certificate and solution._answer.proofs:
-            solution.certificate().save(certificate)
-        elif certificate:
-            warn(f"{certificate} was not written: there is nothing to prove")
-        if save and solution.objective is not None:
-            solution.rule.save(save)
-        elif save:
-            warn(f"{save} was not written: there is no rule")
-        if report:
-            solution.save_report(report)
+        write_files(solution, certificate, save, report, warn)
     return EXIT_OF_STATUS[solution.status]

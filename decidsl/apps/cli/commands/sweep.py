@@ -6,7 +6,8 @@ import click
 
 from decidsl.apps.cli import options
 from decidsl.apps.cli.options import FILE
-from decidsl.apps.cli.terminal import EXIT_OF_STATUS, Exit, keep_apart, show_json, working
+from decidsl.apps.cli.terminal import EXIT_OF_STATUS, Exit, show_json, working
+from decidsl.base.files import keep_apart
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Learn-then-Test: the candidates' limits, and their errors among the cases held out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -12,7 +12,7 @@ from scipy import special
 from decidsl.model.answer import ShapeWitness
 from decidsl.model.axes import by_value
 from decidsl.model.boxes import merged
-from decidsl.model.expression import ONE, ZERO, Expression
+from decidsl.model.expression import ONE, ZERO, Expression, terms_within
 from decidsl.model.groups import at_every_cell
 from decidsl.model.promise import Tally, Test
 from decidsl.model.rationals import Integers
@@ -97,21 +97,41 @@ def held_out_tests(
     lots = split.lots()
 
     def tally(share: Proportion, errors: Integers) -> Tally:
-        return _tally(share, errors, share.held_out, strategy, lots)
+        return tally_of(share, errors, share.held_out, strategy, lots)
 
-    def confidence_limit(claim: Claim) -> Fraction:
-        """The true worst case rests on a few means only, and it is enough that the limits on those hold."""
-        term = claim.term * claim.sign
-        each = risk / _most_means(term)
+    return tuple(
+        tally(claim.share, claim.errors) if claim.is_single else upper_limit(claim, claim.sign, tally, risk)
+        for claim in claims
+    )
 
-        @cache
-        def upper(i: int, side: int) -> Fraction:
-            share = claim.shares[i]
-            return _upper_limit(tally(share, towards(share, side)), level_for(share, each))
 
-        return worst(term, lambda i, weight: weight * (upper(i, 1) if weight > 0 else 1 - upper(i, -1)))
+def upper_limit(
+    claim: Claim, sign: int, tally: Callable[[Proportion, Integers], Tally], risk: Fraction
+) -> Fraction:
+    """A confidence limit above the quantity times the sign.
 
-    return tuple(tally(c.share, c.errors) if c.is_single else confidence_limit(c) for c in claims)
+    If that is convex, its true worst case rests on a few means, and it is enough that their limits hold.
+    """
+    term = claim.term * sign
+    is_convex = all(c > 0 for each in terms_within([term]) for _, c in each.maxima)
+    each = risk / (_most_means(term) if is_convex else 2 * len(claim.shares))
+
+    @cache
+    def end(i: int, side: int) -> Fraction:
+        share = claim.shares[i]
+        limit = _clopper_pearson(tally(share, towards(share, side)), level_for(share, each))
+        return limit if side > 0 else 1 - limit
+
+    def bound(inner: Expression, side: int) -> Fraction:
+        """On that side of a term."""
+        means = (
+            low + (high - low) * end(i, side if high > low else -side)
+            for i, (low, high) in inner.weights.items()
+        )
+        maxima = (c * max(bound(p, side if c > 0 else -side) for p in m.pieces) for m, c in inner.maxima)
+        return inner.constant + sum(means) + sum(maxima)
+
+    return bound(term, 1)
 
 
 def passes(claim: Claim, test: Test, risk: Fraction) -> bool:
@@ -124,7 +144,7 @@ def doubt(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
     lots = split.lots()
     singles = [claim for claim in claims if claim.is_single]
-    tallies = [_tally(c.share, c.errors, c.share.cases - c.share.held_out, strategy, lots) for c in singles]
+    tallies = [tally_of(c.share, c.errors, c.share.cases - c.share.held_out, strategy, lots) for c in singles]
     return max(
         float(special.betainc(t.cases - t.errors, t.errors + 1, float(min(max(1 - c.rate, ZERO), ONE))))
         if t.errors < t.cases
@@ -142,8 +162,8 @@ def _most_means(term: Expression) -> int:
     return len(term.weights) + sum(max(map(_most_means, maximum.pieces)) for maximum, _ in term.maxima)
 
 
-def _upper_limit(tally: Tally, level: Fraction) -> Fraction:
-    """Clopper and Pearson's. Floats propose it, and an exact test confirms it."""
+def _clopper_pearson(tally: Tally, level: Fraction) -> Fraction:
+    """The upper limit. Floats propose it, and an exact test confirms it."""
     if tally.errors >= tally.cases:
         return ONE
     rough = special.betainccinv(tally.errors + 1, tally.cases - tally.errors, float(level))
@@ -153,7 +173,7 @@ def _upper_limit(tally: Tally, level: Fraction) -> Fraction:
     return min(limit, ONE)
 
 
-def _tally(share: Proportion, errors: Integers, cases: Integers, strategy: Strategy, lots: Draw) -> Tally:
+def tally_of(share: Proportion, errors: Integers, cases: Integers, strategy: Strategy, lots: Draw) -> Tally:
     """Parts of an error add up, and are rounded up."""
     choices = strategy.choice[share.points]
     # A case with no decision gets the worst one, so the promise holds whatever is done with it.

@@ -49,7 +49,7 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
                 _by_rank(readings, bits) if repeats is None else _by_group(readings, repeats, bits)
             )
         held_out[sample.statement] = files[sample.file]
-    return Split(seed, held_out, lambda: lambda cases, chances: _dealt(cases, chances, np.random.PCG64(lots)))
+    return Split(seed, held_out, lambda: lambda cases, chances: dealt(cases, chances, np.random.PCG64(lots)))
 
 
 def _digest(sample: Sample, provenance: Provenance) -> bytes:
@@ -86,6 +86,6 @@ def coins(bits: np.random.PCG64, count: int) -> Mask:
     return np.asarray(bits.random_raw(count) >> 63 == 1)
 
 
-def _dealt(cases: Integers, chances: Floats, bits: np.random.PCG64) -> Integers:
+def dealt(cases: Integers, chances: Floats, bits: np.random.PCG64) -> Integers:
     draws = np.random.RandomState(bits)
     return np.array([draws.multinomial(count, row) for count, row in zip(cases, chances, strict=True)])
