@@ -29,9 +29,21 @@ def with_corner(grid: Grid, axes: Sequence[Axis]) -> Grid:
             message = f"`{across}` is not the axis that runs across this table"
             raise error(grid.place(HEADER, leading - 1), message, f"write {listed(others, joint='or')} there")
         return _named(grid, corner)
+    if leading == 1 and (axis := names.get(loosely(grid.titles[0]))) and _runs_across(axis, grid):
+        return _named(grid, [other.column for other in axes if other is not axis])
     if any(grid.header[:leading]) or any(loosely(title) in names for title in grid.titles[leading:][:1000]):
         return grid
     return _named(grid, [axis.column for axis in _row_axes(grid, axes)])
+
+
+def _runs_across(axis: Axis, grid: Grid) -> bool:
+    """Whether the corner names the labels beside it, as on a slide: all of those fit, and none below it."""
+    below = grid.cells(np.arange(len(grid)), [0]).ravel().tolist()
+    beside, under = (
+        match(spellings(list(dict.fromkeys(cells)), (), grid.marks), axis, grid.marks) != UNKNOWN
+        for cells in (grid.header[1:], below)
+    )
+    return bool(axis.labels and beside.all() and not under.any())
 
 
 def _row_axes(grid: Grid, axes: Sequence[Axis]) -> Sequence[Axis]:

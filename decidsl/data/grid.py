@@ -92,6 +92,8 @@ def inline_grid(body: Span, axes: Sequence[Axis]) -> Grid:
             hint = 'cells are parted by spaces, so write 50ppm and "two words"'
             if len(row_cells) < len(header):
                 hint = "give every cell, with 0 where there is nothing"
+            if "|" in header:
+                hint = "part the cells by spaces alone, with no `|` and no line of dashes"
             raise error(place(row, len(header)), message, hint)
     cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * width)
     texts = titles = tuple(header)

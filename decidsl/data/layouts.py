@@ -9,7 +9,7 @@ from itertools import filterfalse
 import numpy as np
 
 from decidsl.base import ceilings
-from decidsl.base.diagnostics import Place, SpecError, did_you_mean, error, listed
+from decidsl.base.diagnostics import Place, SpecError, did_you_mean, error
 from decidsl.data.corners import with_corner
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
@@ -223,10 +223,10 @@ def _axis_named(title: str, axes: Sequence[Axis]) -> Axis | None:
 
 def _unclear_header(grid: Grid, axes: Sequence[Axis], named: Sequence[Axis | None]) -> SpecError:
     names = [axis.column for axis in axes]
-    hint = (
-        f"start the header with all but one of {listed([f'`{name}`' for name in names])} and then list "
-        "the labels of that one, or name them all and one column of values"
-    )
+    last, *others = axes
+    labels = [*last.labels[:2], "..."] if len(last) else ["LABEL", "..."]
+    wide = " ".join([*(axis.column for axis in others), *labels])
+    hint = f"write the header as `{wide}`, or as `{' '.join(names)} value` for one number in each row"
     for column, axis in enumerate(named[: len(axes) - 1]):
         text = grid.header[column]
         at = grid.place(HEADER, column)

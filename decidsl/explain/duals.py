@@ -58,8 +58,9 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
     multiplier is arbitrary (a limit with no budget), or where the bound is not the spec's.
     """
     found: list[Fraction | None] = [None] * len(task.limits)
+    is_least = room_of(task, answer) == 0  # then the multipliers 0 prove it too
     for position, limit, multipliers in _multipliers(task, answer):
-        price = multipliers[0] - sum(multipliers[1:])
+        price = ZERO if is_least else multipliers[0] - sum(multipliers[1:])
         arbitrary = any(
             y and extent(excess)[0] >= 0 for y, excess in zip(multipliers, limit.excesses, strict=True)
         )
@@ -127,3 +128,11 @@ def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: M
         for piece, weight in multipliers.maxima.get(maximum, {}).items():
             add(owed.get(maximum, ZERO) * weight, maximum.pieces[piece])
     return combine(terms)
+
+
+def room_of(task: Task, answer: Answer) -> Fraction | None:
+    """How far the randomized optimum lies above the least that its cost could be with any rates at all."""
+    first = task.objectives[0]
+    if answer.relaxation is None or first.ratio or task.ranged:
+        return None
+    return answer.relaxation.cost - extent(first.cost)[0]

@@ -35,6 +35,7 @@ SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
 _TIME_SHARE, _MORE_TIME = 0.1, 0.8  # the most that advice takes: a share of the time limit, and seconds
 _LEAST_TIME = 0.3  # seconds that it has beyond what is left of the limit
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
+_FEW_POINTS = 8  # up to here a search is let run to its end
 _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that never look at the clock overrun it
 _DECISIONS = 12  # with so many more, those passes take as long again
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
@@ -61,7 +62,8 @@ def advice(
     clock = Clock(seconds)
 
     def solve(other: Task) -> tuple[Task, Answer]:
-        nodes = _NODES + task.measures.points // _POINTS_A_NODE
+        is_small = not task.plans and task.measures.points <= _FEW_POINTS
+        nodes = None if is_small else _NODES + task.measures.points // _POINTS_A_NODE
         try:
             return variant(other, Settings(clock.left, diagnose=False, nodes=nodes))
         except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task

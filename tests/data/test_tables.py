@@ -160,7 +160,7 @@ CASES = {"c": pl.DataFrame({"x": range(400), "k": ["ok", "bad"] * 200})}
 def test_a_split_hides_the_held_out_cases_from_tables_and_edges():
     text = SCORES + "\nsubject to error(bad) <= 0.5 with confidence 0.9"
     task, again, other = (split_task(text, seed, data=CASES) for seed in (1, 1, 2))
-    [axis], share = task.observations, task.limits[0].quantity.proportion
+    [axis], share = task.observations, task.limits[0].quantity.sample_means.means[0]
     assert axis.labels == again.observations[0].labels != other.observations[0].labels
     seen = [axis.least, *axis.edges.fractions()]
     assert 150 < len(seen) == sum(measure.cases for measure in task.measures.each) < 250
@@ -173,7 +173,7 @@ def test_a_split_hides_the_held_out_cases_from_tables_and_edges():
 def test_whole_counts_are_split_too():
     counts = "counts p(x | k) {\nk 0.5 NA 007\nok 100 300 400\nbad 600 200 0\n}\n"
     task = split_task(AXES + counts + "subject to error(bad and x != NA) <= 0.1 with confidence 0.9", 0)
-    share = task.limits[0].quantity.proportion
+    share = task.limits[0].quantity.sample_means.means[0]
     assert (share.points.tolist(), share.cases.tolist()) == ([0], [600])
     assert 250 < share.held_out[0] == 600 - task.measures.each[1].factors[0][0] < 350
 

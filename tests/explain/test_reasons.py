@@ -42,7 +42,7 @@ def test_a_limit_on_a_conditional_probability_has_a_price():
     before, after = (decidsl.loads(text.format(bound)).solve() for bound in ("0.8", "0.799999"))
     slope = (after.objective - before.objective) * 10**6
     assert before.to_dict()["constraints"][0]["price"] == pytest.approx(slope, rel=1e-4)
-    assert "each 0.01 taken from the limit `sure` gains up to about" in said(before)
+    assert "each 0.01 taken from the limit `sure` gains about" in said(before)
 
 
 @pytest.mark.parametrize("seed", range(40))

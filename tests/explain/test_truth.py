@@ -227,7 +227,7 @@ def check_prices(task, answer, explanation, lines):
                 continue
             size, way = re.search(change, line).groups()
             step = Fraction(size) * (1 if way == "added to" else -1)
-            most = Fraction(re.search(rf"(?:^  |up to )(?:about )?({NUMBER}?)(?: for|\.$)", line)[1])
+            most = Fraction(re.search(rf"(?:up to|about) ({NUMBER}?)(?: for|\.$)", line)[1])
         if limit.is_ratio and price.price:  # "about": it holds for small changes
             step, most = step / 10**6, most / 10**6
         randomized = {"randomized": True, "shape": None, "objectives": task.objectives[:1]}

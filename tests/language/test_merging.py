@@ -136,7 +136,7 @@ def test_held_out_cases_have_cells_but_give_no_edges(both):
         [kept_back] = held_out.values()
         assert held.shape.axes[1].axis.edges.fractions() == sorted(set(data["cases"]["a"][~kept_back]))[1:]
         assert (
-            held.limits[0].quantity.proportion.held_out.sum()
+            held.limits[0].quantity.sample_means.means[0].held_out.sum()
             == (kept_back & (data["cases"]["k"] == "ill")).sum()
         )
 

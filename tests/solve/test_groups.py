@@ -5,6 +5,7 @@ import json
 import os
 import random
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -230,6 +231,25 @@ def test_every_output_works_on_cells(in_cells, tmp_path):
         spec.sweep({"most": [0.1, 0.2]})
     )
     assert spec.to_cvxpy(randomized=True).problem.solve("HIGHS") <= solution.objective + 1e-9
+
+
+def test_the_frozen_sample_opens():
+    frozen = Path(__file__).parents[1] / "frozen"
+    verdict = decidsl.verify(frozen / "certificate-3-cells.json", rule=frozen / "rule-3-cells.json")
+    assert verdict.valid and "scans/windows.py" in str(verdict)
+
+
+@pytest.mark.parametrize("runs", [["ill", "well", "ill"], [None, "well", "ill"]])
+def test_a_rule_that_differs_only_between_cells_is_rejected(in_cells, runs, tmp_path):
+    cases = frame([("well", "A", 5), ("ill", "A", 7), ("well", "B", 1), ("ill", "B", 3)])
+    solution = decidsl.loads(BY_SITE, data={"cases.csv": cases}).solve()
+    solution.certificate().save(tmp_path / "proof.json")
+    solution.rule.save(tmp_path / "rule.json")
+    record = json.loads((tmp_path / "rule.json").read_text())
+    assert record["strategy"] == ["well", "well", "ill", "well", "ill", "ill"]
+    (tmp_path / "rule.json").write_text(json.dumps(record | {"strategy": [*runs, "well", "ill", "ill"]}))
+    verdict = decidsl.verify(tmp_path / "proof.json", rule=tmp_path / "rule.json")
+    assert not verdict.valid and "cells" in str(verdict)
 
 
 def test_a_reversed_trend_is_noticed(in_cells):

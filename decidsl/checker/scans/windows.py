@@ -63,10 +63,11 @@ def sliding(rivals: Rivals, lines: list[Line]) -> None:
             pending.append((groups, floors))
             continue
         heights = [max(f, *(option[j] for option in best)) for j, f in enumerate(floors)]
-        require(heights != floors, "a scan finds cut-offs that beat the bound")
-        j = max(range(len(floors)), key=lambda j: heights[j] - floors[j])
-        middle = (floors[j] + heights[j] + 1) // 2
-        pending += [(below(groups, j, middle), floors), (groups, [*floors[:j], middle, *floors[j + 1 :]])]
+        above = [j for j, floor in enumerate(floors) if heights[j] > floor]
+        require(above, "a scan finds cut-offs that beat the bound")
+        for j in sorted(above, key=lambda j: floors[j] - heights[j])[:1]:  # the furthest
+            middle = (floors[j] + heights[j] + 1) // 2
+            pending += [(below(groups, j, middle), floors), (groups, [*floors[:j], middle, *floors[j + 1 :]])]
 
 
 def below(groups: list[list[Option]], j: int, stop: int) -> list[list[Option]]:

@@ -36,6 +36,9 @@ class BuiltIns:
         if unnamed := np.flatnonzero(positions_on(decisions, states[0]) < 0).tolist():
             lacking = listed([f"`{states[0].labels[position]}`" for position in unnamed])
             message = f"`{word.text}` needs a decision for each state, and there is none for {lacking}"
+            spelt = {label.casefold(): label for label in decisions.labels}
+            if twin := spelt.get((state := states[0].labels[unnamed[0]]).casefold()):
+                hint = f"capital letters count, so spell the decision `{twin}` as `{state}`"
             raise error(word.span, message, hint)
 
     @cached_property

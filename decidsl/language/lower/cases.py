@@ -8,6 +8,7 @@ import numpy as np
 
 from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error
 from decidsl.data.labels import missing_codes
+from decidsl.data.missing import says_no_value
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.margins import without_margins
@@ -75,7 +76,12 @@ def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
     if axis.kind != "observations" or not is_declared or lists_missing(axis, names):
         return np.zeros(len(cases), dtype=bool)
     texts, codes = cases.texts(axis.column)
-    return np.asarray(np.array([text == MISSING for text in texts], dtype=bool)[codes])
+    is_measured = is_binned(axis, names)  # a label may well be spelt `NA`
+    return np.asarray(
+        np.array([text == MISSING or (is_measured and says_no_value(text)) for text in texts], dtype=bool)[
+            codes
+        ]
+    )
 
 
 def _check_missing(statement: Statement, cases: Cases) -> None:

@@ -95,8 +95,8 @@ class Goals:
                     quantity, sample_means=self._if_counted(node, other, context, quantity, bound)
                 )
             elif confidence is not None:
-                quantity = replace(quantity, sample_means=self._sample_means(node, context, expression))
                 self._check_stated(other, context, bound)
+                quantity = replace(quantity, sample_means=self._sample_means(node, context, expression))
             ratio = expression.sole_part
             if isinstance(ratio, Formula) and not (ratio.operator == "|" and bound.is_constant):
                 raise _not_linear(ratio)

@@ -34,7 +34,9 @@ def not_counted(span: Span) -> SpecError:
         "each probability or mean in it must come from a single `samples` without weights, or from whole "
         "`counts`, with every axis right of its bar fixed by a label, by a quantifier or by a `prior`"
     )
-    return error(span, f"`with confidence` needs means over counted cases, and `{span.text}` is none", hint)
+    return error(
+        span, f"`with confidence` needs means over counted cases, and `{span.text}` is not one", hint
+    )
 
 
 class _MeanTerms(Terms):

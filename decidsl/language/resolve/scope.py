@@ -95,7 +95,9 @@ def _check_axes(
     if not decides and len(states) > 1:
         message = "with several states axes, the decisions must be listed"
         named = states[states[1].name.text != "k"].name.text  # the second, unless that has the usual name
-        hint = f"{intervention_hint(named)}; or add a line such as `decisions: accept, reject`"
+        hint = (
+            f"{intervention_hint(named)}; or list `decisions:`, and write `P(decide LABEL | ...)` for `error`"
+        )
         faults.add(error(states[1].span, message, hint))
     elif not decides and taken:
         hint = "rename it, or give the decisions another name with `decisions NAME: ...`"

@@ -19,13 +19,17 @@ def table_in_place_of(statement: Span) -> SpecError | None:
     text = statement.text
     found = _AS_CALL.fullmatch(text) or _AS_EQUATION.fullmatch(text)
     if not found or (
-        found.re is _AS_EQUATION and not re.fullmatch(r"[\[({]?[0-9.%/e\s,;-]+[\])}]?", found["list"])
+        found.re is _AS_EQUATION
+        and not re.fullmatch(r"(?i:[a-z]*)[\[({]?[0-9.%/e\s,;-]+[\])}]?", found["list"])
     ):
         return None
     numbers = _NUMBER.findall(found["list"])[:_MOST_LABELS]
     if found.re is _AS_EQUATION and len(numbers) < 2:
         return None
     axis, given = found["axis"], found["given"]
+    name = rf"\s+{axis}\b" + (r"|\s*:" if axis == "x" else "")
+    if not given and re.search(rf"(?m)^\s*observations(?:{name})", statement.source.text):
+        given = "STATE"  # or it would tell nothing of the state
     labels = _labels_of(axis, statement.source.text) or [f"LABEL{i}" for i in range(1, len(numbers) + 1)]
     hint = "write it as a table, with the labels above the numbers:"
     if len(numbers) != len(labels):

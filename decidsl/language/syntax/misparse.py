@@ -49,6 +49,10 @@ _OPENINGS = (
     (r"[^~]*~", _FAMILY),
     (r"\w+\(.*\) *\{", "start a table with `table`"),
     (r"[pP]\([^|]*\) *=", _PRIOR),
+    (
+        r"[pP]\(.*\|.*\) *=",
+        "give all the probabilities in one `table p(x | k) { ... }`, with a row for each state",
+    ),
     (r"\w+ *= *[-./0-9e]+ *(%|ppm)? *$", "name a number with `param NAME = ...`"),
     (r"\w+ *=", "name an expression with `let NAME = ...`"),
     (r"(\w+\(|error\b|undecided\b|risk\b|[0-9]).*[<>≤≥]", "start each limit with `subject to`"),

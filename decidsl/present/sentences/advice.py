@@ -5,8 +5,9 @@ from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
-from decidsl.explain.advice import Advice, Alternative
-from decidsl.explain.rules import Constant
+from decidsl.explain.advice import Alternative
+from decidsl.explain.reasons import Explanation
+from decidsl.explain.rules import Constant, Scores
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
@@ -19,9 +20,12 @@ from decidsl.present.sentences.wording import FINE_DIGITS, number
 _MOST_DIGITS = 10  # that are spent on telling the two values apart
 
 
-def advice_sentences(task: Task, answer: Answer, advice: Advice) -> Iterator[str]:
+def advice_sentences(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
+    advice, rule, notes = explanation.advice, explanation.rule, explanation.notes
     if advice.usable:
-        yield from _usable(task, answer, advice.usable)
+        is_ragged = not rule or len(rule.exceptions) or (notes and notes.zigzags)
+        aim = "with no exception or island" if is_ragged else "that one formula states in full"
+        yield from _usable(task, answer, advice.usable, aim)
     elif advice.tried:
         lines = listed([f"`{line_for(task, shape)}`" for shape in advice.tried], joint="or")
         ending = "keeps the limits" if advice.refuted else "that keeps the limits was found"
@@ -43,7 +47,7 @@ def value_in(other: Alternative) -> Fraction:
     return value_of(other.task.objectives[0].quantity.expression, other.answer.rates)
 
 
-def _usable(task: Task, answer: Answer, other: Alternative) -> Iterator[str]:
+def _usable(task: Task, answer: Answer, other: Alternative, aim: str) -> Iterator[str]:
     reached, price = _values(task, answer, other)
     if other.answer.status != "optimal":
         price += ", after a short search; a full one may do better"
@@ -52,9 +56,11 @@ def _usable(task: Task, answer: Answer, other: Alternative) -> Iterator[str]:
         yield f"The best rule found with no exception always decides {label}, and reaches {reached}{price}."
         return
     line = line_for(task, other.restriction)
-    yield f"For a rule with no exception or island, add `{line}`. It reaches {reached}{price}."
+    yield f"For a rule {aim}, add `{line}`. It reaches {reached}{price}."
     assert other.answer.strategy is not None
-    if other.rule:
+    if other.rule and not isinstance(
+        other.rule.form, Scores
+    ):  # a second table of weights is too much to read
         yield from rule_sentences(other.task, other.answer.strategy, other.rule, forced=False)
 
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
-from decidsl.explain.duals import LeastFavourable
+from decidsl.explain.duals import LeastFavourable, room_of
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Step
 from decidsl.model.answer import Answer
@@ -83,7 +83,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         reasons = [*_no_strategy(task, answer, explanation), *promise_sentences(task, answer.promise)]
         parts = [
             reasons,
-            list(advice_sentences(task, answer, explanation.advice)),
+            list(advice_sentences(task, answer, explanation)),
             list(task.provenance.notes),
         ]
     else:
@@ -96,7 +96,10 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         if not _tightened(task):  # randomizing, or looser limits, would void the promise about new cases
             reasons += _randomized_optimum(task, answer.rates, explanation)
             reasons += price_sentences(
-                task, explanation, apart=_lots_do_better(task, answer.rates, explanation)
+                task,
+                explanation,
+                room_of(task, answer),
+                apart=_lots_do_better(task, answer.rates, explanation),
             )
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
@@ -106,7 +109,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
         counts = case_counts(task, promised=bool(answer.promise))
         parts = [
             reasons,
-            list(advice_sentences(task, answer, explanation.advice)),
+            list(advice_sentences(task, answer, explanation)),
             list(promise_sentences(task, answer.promise)),
             [*remarks, *counts, *range_note(task), *task.provenance.notes],
         ]

@@ -16,11 +16,15 @@ _FEW = 3  # limits that are spelt out
 _NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding down
 
 
-def price_sentences(task: Task, explanation: Explanation, *, apart: bool) -> Iterator[str]:
-    """`apart` says that the randomized optimum, which the prices belong to, is better than the answer."""
+def price_sentences(
+    task: Task, explanation: Explanation, room: Fraction | None, *, apart: bool
+) -> Iterator[str]:
+    """No gain is over `room`.
+
+    `apart` says that the randomized optimum, which the prices belong to, is better than the answer."""
     lines = line_prices(task, explanation.prices)
     priced = sorted((line for line in lines if line.price), key=lambda line: -abs(line.price or Fraction(0)))
-    yield from _offers(task, priced, " at the randomized optimum" * apart)
+    yield from _offers(task, priced, room, " at the randomized optimum" * apart)
     vacuous = explanation.notes.vacuous if explanation.notes else ()
     binding = set(explanation.binding).difference(vacuous)
     tight = [_name(task, line) for line in lines if line.price is None and binding.intersection(line.limits)]
@@ -36,18 +40,18 @@ def price_sentences(task: Task, explanation: Explanation, *, apart: bool) -> Ite
         yield f"Loosening {names} would not improve {quoted(task.objectives[0].quantity)}."
 
 
-def _offers(task: Task, priced: Sequence[LinePrice], where: str) -> Iterator[str]:
+def _offers(task: Task, priced: Sequence[LinePrice], room: Fraction | None, where: str) -> Iterator[str]:
     verb = "saves" if task.objectives[0].sign > 0 else "gains"
-    offers = {_offer(task, line) for line in priced[: _FEW + 1]}
+    offers = {_offer(task, line, room) for line in priced[: _FEW + 1]}
     if len(offers) == 1 and len(priced) <= _FEW:
         [(change, gain)] = offers
         names = listed([_name(task, line) for line in priced], _FEW, "or")
-        yield f"Shadow price{where}: each {change} {names} {verb} up to {gain}."
+        yield f"Shadow price{where}: each {change} {names} {verb} {gain}."
     elif priced:
-        yield f"Shadow prices{where}: loosening a limit {verb} up to"
+        yield f"Shadow prices{where}: loosening a limit {verb}"
         shown = priced if len(priced) <= _FEW + 1 else priced[:_FEW]
         for line in shown:
-            change, gain = _offer(task, line)
+            change, gain = _offer(task, line, room)
             yield f"  {gain} for each {change} {_name(task, line)}"
         if len(shown) < len(priced):
             yield f"  and no more for the same change in any of {len(priced) - _FEW:,} others"
@@ -60,14 +64,14 @@ def _name(task: Task, line: LinePrice) -> str:
     return f"`{quantity.name}` (for all {', '.join(axis for axis, _ in quantity.at)})"
 
 
-def _offer(task: Task, line: LinePrice) -> tuple[str, str]:
+def _offer(task: Task, line: LinePrice, room: Fraction | None) -> tuple[str, str]:
     """A small change of the bound, and the most that it brings."""
     limit = task.limits[line.limits[0]]
     price = line.price or Fraction(0)
     step = min(_step(task.limits[position]) for position in line.limits)
     way = "taken from" if limit.operator == ">=" or price < 0 else "added to"
-    gain = directed(abs(price) * step, 2, numerals.UP)
-    return f"{number(step)} {way} the limit", "about " * limit.is_ratio + gain
+    gain = directed(abs(price) * step if room is None else min(abs(price) * step, room), 2, numerals.UP)
+    return f"{number(step)} {way} the limit", f"{'about' if limit.is_ratio else 'up to'} {gain}"
 
 
 def _step(limit: Limit) -> Fraction:
