@@ -33,6 +33,7 @@ try:
         check_consistent_length,
         check_is_fitted,
         column_or_1d,
+        has_fit_parameter,
         validate_data,
     )
 except ImportError as lack:
@@ -201,6 +202,9 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             X = _safe_indexing(X, rest)
             y = y[rest]
             return X, y, _score(_output(self.estimator_, X))
+        if weighted and not has_fit_parameter(self.estimator, _WEIGHT):
+            warnings.warn("the estimator takes no sample weights, so only the rule uses them", stacklevel=3)
+            weighted = {}
         self.estimator_ = clone(self.estimator).fit(X, y, **weighted)
         count = int(np.clip(np.unique(y, return_counts=True)[1].min(), 2, _FOLDS))
         folds = StratifiedKFold(count, shuffle=True, random_state=self._seed)

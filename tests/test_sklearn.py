@@ -150,3 +150,10 @@ def test_sample_weights_beside_the_specs_own_are_refused():
     text = 'states k: 0, 1\nobservations x0: 0, 1\nsamples p(x0, k) from "c" weight x1\nminimize error'
     with pytest.raises(decidsl.SpecError, match="a `sample_weight` too"):
         DecisionRuleClassifier(text).fit([[0, 1], [1, 1]], [0, 1], [1, 2])
+
+
+def test_an_estimator_that_takes_no_weights_is_fitted_without():
+    X, y = cases()
+    model = DecisionRuleClassifier(ANY, estimator=make_pipeline(StandardScaler(), LogisticRegression()))
+    with pytest.warns(UserWarning, match="only the rule uses them"):
+        assert model.fit(X, y, np.where(y, 1000, 1)).predict(X).all()

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from decidsl.model.axes import Axis
 from decidsl.model.continuous import Edges
 from decidsl.model.rationals import Integers
 
@@ -21,6 +22,7 @@ class Inputs:
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples
+    known_axes: Mapping[str, Axis] = field(default_factory=dict)  # whose labels the data do not change
     numbered: bool = False  # whether an engine that groups rows also finds the first of each group
     by_case: bool = False  # whether X has a point for each sampled case, as scoring held-out cases needs
     whole: bool = False  # whether X has every cell, even where cut-offs by group need only those that occur

@@ -118,3 +118,17 @@ def test_only_broken_exits_with_1(missed, ill, status, tmp_path, monkeypatch, ca
     assert status_of(command_line, command) == 2 and "needs --data" in capsys.readouterr().err
     assert status_of(command_line, [*command[:-1], "95", "--data", "new.csv"]) == 2
     assert "like 95%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("listed", ["", ": a, b"])
+def test_a_site_that_a_batch_lacks_leaves_its_limits_unclear(listed):
+    text = (
+        SPEC.format("x, site, k") + f"observations site{listed}\nsubject to error(ill) <= 10% for all site\n"
+    )
+    text += "subject to max over site of error(ill) - min over site of error(ill) <= 15%"
+    own = pd.concat([batch(1, 20).assign(site=site) for site in "ab"])
+    spec = decidsl.loads(text, data={"cases.csv": own})
+    new = pd.concat([batch(0, 100).assign(site="b"), *[batch(0, 3, 0, 0).assign(site="new")] * (not listed)])
+    score = spec.evaluate(spec.solve().rule, data=new, confidence=0.95)
+    assert [limit["verdict"] for limit in score.to_dict()["constraints"]] == ["unclear", "kept", "unclear"]
+    assert listed or "`site` has a label that the spec's own cases lack in 3 of the 153" in str(score)

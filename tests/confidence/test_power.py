@@ -243,3 +243,21 @@ def test_what_has_no_bound_is_refused(lines, message):
     cases = one_site(np.random.default_rng(0), 100).assign(cost=2.5)
     with pytest.raises(decidsl.SpecError, match=message):
         decidsl.loads(text.replace("$", "with confidence 95%"), data={"c": cases})
+
+
+def test_the_greatest_number_in_a_sample_is_no_bound():
+    text = "states: well, ill\nstates harm\nobservations x: bins 0, 1\ndecisions: no, yes\n"
+    text += 'samples p(x, k, harm) from "c"\nminimize P(decide yes)\n'
+    text += "subject to E(if decide no then harm else 0) <= 1 with confidence 95%"
+    cases = one_site(np.random.default_rng(0), 100).assign(harm=[1, 2] * 50)
+    with pytest.raises(decidsl.SpecError, match="`harm` has none"):
+        decidsl.loads(text, data={"c": cases})
+    assert decidsl.loads(text.replace("harm\n", "harm: 1, 2, 3\n", 1), data={"c": cases}).solve().objective
+
+
+def test_a_limit_on_the_worst_group_is_one_for_all():
+    text = HEAD.format("x, site, k") + SITES + "minimize error(well)\nsubject to {} with confidence 95%"
+    data = {"c": one_score(np.random.default_rng(0), 1000)}
+    limits = "max over site of error(ill) <= 5%", "error(ill) <= 5% for all site"
+    worst, each = (decidsl.loads(text.format(limit), data=data).solve().objective for limit in limits)
+    assert worst == each is not None

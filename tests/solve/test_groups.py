@@ -263,3 +263,22 @@ def test_a_site_with_no_case_of_a_state_is_named(in_cells):
         decidsl.loads(BY_SITE.replace("p(x, site, k)", "p(x | site, k)"), data={"cases.csv": cases})
     with pytest.raises(decidsl.SpecError, match=r"probability zero for .*site = B"):
         decidsl.loads(BY_SITE, data={"cases.csv": cases})
+
+
+@pytest.mark.parametrize("randomized", [False, True])
+def test_three_decisions_at_many_sites_are_solved_site_by_site(randomized):
+    cases = sites(30, 3000)
+    cases["x"] -= cases.k == "ill"
+    text = BY_SITE.replace("minimize error(well)", "decisions: well, review, ill\nminimize P(decide review)")
+    text = text.replace("error(ill) <= 5% for all site", "error <= 10% for all site, k")
+    solution = decidsl.loads(text, data={"cases.csv": cases}).solve(randomized=randomized, time_limit=20)
+    reviewed = 0
+    for _, group in cases.groupby("site"):
+        ill, well = (np.sort(group.x[group.k == state]) for state in ("ill", "well"))
+        reviewed += int(group.x.between(ill[len(ill) // 10], well[-1 - len(well) // 10]).sum())
+    assert solution.status == "optimal"
+    assert (
+        reviewed * 0.8 < solution.objective * 3000 < reviewed
+        if randomized
+        else solution.objective * 3000 == reviewed
+    )

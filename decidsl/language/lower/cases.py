@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error
-from decidsl.data.labels import missing_codes
+from decidsl.data.labels import UNKNOWN, match, missing_codes
 from decidsl.data.missing import says_no_value
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
@@ -47,12 +47,14 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     for axis in statement.counted if statement.is_new else ():
         if (lacking := _lacking(statement, kept, axis)).any():
             rest = kept.only(~lacking)
-            message = (
-                f"`{axis.name}` is missing in {kept.size - rest.size:,} of the {counted(kept.size, 'case')}"
-            )
+            is_inferred = _is_inferred(axis, statement)
+            what = "has a label that the spec's own cases lack" if is_inferred else "is missing"
+            message = f"`{axis.name}` {what} in {kept.size - rest.size:,} of the {counted(kept.size, 'case')}"
             if not len(rest):
                 raise error(kept.place(0, axis.column), message)
-            hint = f"to score them, give `{axis.name}` the label `missing` in the spec"
+            hint = (
+                None if is_inferred else f"to score them, give `{axis.name}` the label `missing` in the spec"
+            )
             place = kept.place(int(lacking.argmax()), axis.column)
             warnings = [*warnings, diagnostic(place, "warning", f"{message}, which are left out", hint)]
             notes.append(f"{message} of {file}, which no figure counts.")
@@ -68,20 +70,22 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
 
 
+def _is_inferred(axis: Axis, statement: Statement) -> bool:
+    line = statement.constants.names.defined.get(axis.name)
+    return isinstance(line, s.AxisLine) and line.items is None
+
+
 def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
-    """The rows with no value of an observation whose labels or bins have no place for that."""
+    """The rows for which an observation has no place: they lack it, or belong to a group that is new."""
     names = statement.constants.names
-    line = names.defined.get(axis.name)
-    is_declared = isinstance(line, s.AxisLine) and (line.binned or line.items is not None)
-    if axis.kind != "observations" or not is_declared or lists_missing(axis, names):
+    if axis.kind != "observations" or lists_missing(axis, names):
         return np.zeros(len(cases), dtype=bool)
     texts, codes = cases.texts(axis.column)
+    if _is_inferred(axis, statement):
+        return np.asarray((match(texts, axis, cases.sheet.marks) == UNKNOWN)[codes] & bool(len(axis)))
     is_measured = is_binned(axis, names)  # a label may well be spelt `NA`
-    return np.asarray(
-        np.array([text == MISSING or (is_measured and says_no_value(text)) for text in texts], dtype=bool)[
-            codes
-        ]
-    )
+    lacks = [text == MISSING or (is_measured and says_no_value(text)) for text in texts]
+    return np.asarray(np.array(lacks, dtype=bool)[codes])
 
 
 def _check_missing(statement: Statement, cases: Cases) -> None:

@@ -70,6 +70,8 @@ class Goals:
         self._check_bound(comparison.right, comparison.left)
         if (ranges := self._terms.ranges) and ranges.covers(line.domain):
             return self._on_the_strategy(ranges.limits(line), comparison)
+        if line.confidence and (each := self._for_all(line)):
+            return self.limits(each)
         cases = self._cases(line.domain)
         confidence = self._confidence(line)
         node, sign = comparison.left, comparison.operator
@@ -105,6 +107,20 @@ class Goals:
             [excess for limit in self._on_the_strategy(limits, comparison) for excess in limit.excesses]
         )
         return limits
+
+    def _for_all(self, line: s.LimitLine) -> s.LimitLine | None:
+        """`max over a of b <= c` as `b <= c for all a`, whose limits each get the sharpest bound."""
+        comparison = line.comparison
+        left = self._names.plain(comparison.left)
+        if (
+            line.domain
+            or not isinstance(left, s.Quantifier)
+            or self._terms.kinds.is_quantity(comparison.right)
+        ):
+            return None
+        if (left.name.text, comparison.operator) not in (("max", "<="), ("min", ">=")):
+            return None
+        return replace(line, comparison=replace(comparison, left=left.term), domain=left.domain)
 
     def _on_the_strategy(self, limits: list[Limit], comparison: s.Node) -> list[Limit]:
         excesses = (excess for limit in limits for excess in limit.excesses)

@@ -62,6 +62,8 @@ class _MeanTerms(Terms):
         if estimate.parts:
             hint = "give a probability that is conditioned on the decision a limit of its own"
             raise error(span, f"`{span.text}` cannot be a part of a limit `with confidence`", hint)
+        if not mean.quantity.is_event:
+            self._check_bounded(mean)
         if found := self._unknown(mean):
             return found
         parts = [(weight, self._unknown(part)) for weight, part in self._probabilities.by_state(mean)]
@@ -69,6 +71,15 @@ class _MeanTerms(Terms):
         if not parts or len(known) < len(parts):
             raise not_counted(span)
         return combine(known)
+
+    def _check_bounded(self, mean: Mean) -> None:
+        """The greatest number in a sample says nothing of the greatest that a new case may have."""
+        for axis in (self._names.axes[number] for number in sorted(mean.quantity.axes - mean.fixing.keys())):
+            line = self._names.defined.get(axis.name)
+            is_inferred = isinstance(line, s.AxisLine) and line.items is None
+            if axis.least is not None or (is_inferred and axis.values is not None):
+                message = f"`with confidence` needs known bounds on a value, and `{axis.name}` has none"
+                raise error(mean.span, message, "list all its possible labels, or its edges, after a colon")
 
     def _unknown(self, mean: Mean) -> Expression | None:
         if (cases := self._probabilities.proportion(mean)) is None:

@@ -133,6 +133,8 @@ class Sources:
     def complete(self, line: s.AxisLine, users: Sequence[s.DataLine]) -> Axis:
         """An axis with the labels, or the edges, that the data of these statements give it."""
         axis = self._declared[line.name.text]
+        if axis.name in self.inputs.known_axes:
+            return self.inputs.known_axes[axis.name]
         if line.binned:
             return inference.with_edges(axis, line, list(map(self.cases, s.of_type(users, s.SamplesLine))))
         if not users:
@@ -189,6 +191,7 @@ class Sources:
         from decidsl.language.lower.cases import select
         from decidsl.language.lower.samples import Statement
 
+        axes = {**axes, **self.inputs.known_axes}
         missing = missing_of(line, axes.values())
         lenient = file is not line.file
         batch = self.inputs.new_cases

@@ -67,7 +67,7 @@ class Picture:
             from matplotlib import pyplot  # which picks a backend
 
             axes = pyplot.figure(figsize=self.size, layout="constrained").add_subplot()
-        with rc_context({"text.parse_math": False}):
+        with rc_context({"text.parse_math": False, "axes.titlesize": "small", "legend.fontsize": "small"}):
             self.draw(Within(axes))
         return axes
 

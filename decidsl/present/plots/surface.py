@@ -8,16 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.gridspec import GridSpec
 
+_TITLE_ROOM = 0.7  # between panels, as a share of their mean height
+
 
 class Within:
     """Has the few methods of a figure that pictures use. The user's axes become the tallest panel."""
 
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
+        self._panels: list[Axes] = []
         figure: Any = axes.figure
         box = axes.get_position()
         own = GridSpec(1, 1, figure, left=box.x0, right=box.x1, bottom=box.y0, top=box.y1)
         self._figure = figure
+        self._spacing = None if figure.figure.get_layout_engine() else _TITLE_ROOM
         self._room = axes.get_subplotspec() or own[0]
 
     def subplots(
@@ -30,7 +34,7 @@ class Within:
         squeeze: bool = True,
         height_ratios: Sequence[float] | None = None,
     ) -> Any:
-        grid = self._room.subgridspec(rows, columns, height_ratios=height_ratios)
+        grid = self._room.subgridspec(rows, columns, height_ratios=height_ratios, hspace=self._spacing)
         main = int(np.argmax(height_ratios or [1])), 0
         panels = np.empty((rows, columns), dtype=object)
         for row, column in np.ndindex(rows, columns):
@@ -41,14 +45,19 @@ class Within:
         return panels.squeeze()[()] if squeeze else panels
 
     def add_subplot(self, rows: int = 1, columns: int = 1, place: int = 1, **options: Any) -> Axes:
-        panel = self._panel(self._room.subgridspec(rows, columns)[place - 1], place == 1)
+        panel = self._panel(
+            self._room.subgridspec(rows, columns, hspace=self._spacing)[place - 1], place == 1
+        )
         if shared := options.pop("sharex", None):
             panel.sharex(shared)
         panel.set(**options)
         return panel
 
     def legend(self, handles: Any, labels: Any, **_: Any) -> Any:
-        return self._axes.legend(handles, labels)
+        """Over the highest panel and its title, where it hides nothing."""
+        highest = max(self._panels, key=lambda panel: panel.get_position().y1)
+        place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 2}
+        return highest.legend(handles, labels, ncols=3, **place)
 
     def colorbar(self, *arguments: Any, **options: Any) -> Any:
         return self._figure.colorbar(*arguments, **options)
@@ -60,6 +69,7 @@ class Within:
         if is_main and room.get_geometry()[:2] != (1, 1):
             self._axes.set_subplotspec(room)
         panel: Axes = self._axes if is_main else self._figure.add_subplot(room, **shared)
+        self._panels.append(panel)
         return panel
 
 

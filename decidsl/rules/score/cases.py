@@ -28,7 +28,11 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
     if not any(isinstance(line.body, Text) for line in lines if isinstance(line, TableLine)):
         files = [line.file.key for line in lines if isinstance(line, SamplesLine)]
         with suppress(SpecError):
-            anew = compile(replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases)))
+            # Labels stay, or a limit would lose the groups that the batch lacks.
+            known = {axis.name: axis for axis in names.axes if axis.name in task.provenance.inferred}
+            anew = compile(
+                replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases), known_axes=known)
+            )
             pairs = zip(anew.names.axes, names.axes, strict=True)
             if all(
                 new.least is not None or old.least is None for new, old in pairs

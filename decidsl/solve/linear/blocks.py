@@ -1,16 +1,18 @@
 """Block decomposition of the linear program, where each limit is about one site and the cost is a sum.
 
-A site is a label of any observations axis. Each is solved alone, and the multipliers are put side by side.
+A site is a label of any observations axis, or a group of cells. Each is solved alone, and the multipliers are
+put side by side.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.model.expression import ONE, ZERO, Expression, terms_within
-from decidsl.model.measures import Measure, Measures, mass
+from decidsl.model.measures import Measure, Measures, integer_kind, mass
 from decidsl.model.planes import groups
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture
@@ -29,39 +31,42 @@ class Block:
     limits: list[int]  # the rows of the whole program that its own limits are
 
 
+@dataclass(frozen=True, eq=False)
+class Sites:
+    axis: int | None  # None for the groups of the cells that occur
+    of_point: Indices
+    points: Sequence[Indices]
+
+
 def blocks_of(space: Partitions, program: Program) -> list[Block]:
     """No blocks, unless the program falls apart."""
     measures, limits = program.measures, program.limits
     if len(limits) <= _FEW_LIMITS or measures.points <= _FEW_POINTS or program.cost.parts:
         return []
-    for axis, length in enumerate(measures.shape):
-        if not 1 < length <= 2 * len(limits) or length == measures.points:
-            continue
-        others = tuple(1 + other for other in range(len(measures.shape)) if other != axis)
-        present = np.asarray(measures.present.reshape(-1, *measures.shape).any(axis=others))
-        sites = [_sites(program, excess, present) for excess in program.excesses]
-        if all(len(site) == 1 for site in sites):
-            rows = [
-                [r for r, limit_sites in zip(limits, sites, strict=True) if limit_sites == [site]]
-                for site in range(length)
+    for sites in _divisions(space, 2 * len(limits)):
+        present = np.zeros((len(measures), len(sites.points)), dtype=bool)
+        for row in range(len(measures)):
+            present[row, sites.of_point[measures.entries(row)[0]]] = True
+        owners = [_sites(program, excess, present) for excess in program.excesses]
+        if all(len(owner) == 1 for owner in owners):
+            blocks = [
+                _block(space, program, sites, site, np.flatnonzero(present[:, site]), owners)
+                for site in np.flatnonzero(present.any(axis=0)).tolist()
             ]
-            found = [
-                _block(space, program, axis, site, np.flatnonzero(present[:, site])) for site in range(length)
-            ]
-            if all(found):
-                return [
-                    Block(
-                        part[0],
-                        Program(*part, [program.excesses[r - 1] for r in rows[site]]),
-                        points,
-                        rows[site],
-                    )
-                    for site, (part, points) in enumerate(
-                        zip(found, groups(measures.shape, [axis]), strict=True)
-                    )
-                    if part and len(part[0].measures)
-                ]
+            if all(blocks):
+                return list(filter(None, blocks))
     return []
+
+
+def _divisions(space: Partitions, most: int) -> Iterator[Sites]:
+    """The ways to divide X into at most so many sites."""
+    shape, count = space.measures.shape, space.measures.points
+    if (of_point := space.groups) is not None and 0 < of_point[-1] < most:
+        yield Sites(None, of_point, np.split(np.arange(count), np.flatnonzero(np.diff(of_point)) + 1))
+    for axis, length in enumerate(shape):
+        if 1 < length <= most and length < count:
+            of_point = np.arange(count) // math.prod(shape[axis + 1 :]) % length
+            yield Sites(axis, of_point, list(groups(shape, [axis])))
 
 
 def solve_blocks(
@@ -109,27 +114,33 @@ def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
 
 
 def _block(
-    space: Partitions, program: Program, axis: int, site: int, rows: Indices
-) -> tuple[Partitions, Expression] | None:
+    space: Partitions, program: Program, sites: Sites, site: int, rows: Indices, owners: Sequence[list[int]]
+) -> Block | None:
     """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
+    axis, points = sites.axis, sites.points[site]
     each = list[Measure]()
     weights = {}
     positions = {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
         measure, m = space.measures.each[row], numbers[row]
-        factors = tuple(
-            factor.take([site], axis=axis) if factor.shape[axis] > 1 else factor for factor in measure.factors
-        )
+        if axis is None:
+            factors = tuple(space.measures.columns(points, np.array([row]), integer_kind(measure.total)))
+        else:
+            factors = tuple(f.take([site], axis=axis) if f.shape[axis] > 1 else f for f in measure.factors)
         positions[m] = len(each)
-        each.append(replace(measure, factors=factors, total=mass(factors)))
+        each.append(replace(measure, factors=factors, total=mass(factors), support=None))
         if m in program.cost.weights:
-            weights[m] = tuple(
-                weight * Fraction(each[-1].total, measure.total) for weight in program.cost.weights[m]
-            )
-    shape = tuple(1 if other == axis else length for other, length in enumerate(space.measures.shape))
-    block_space = space.within_label(axis, Measures(shape, each), positions)
-    return (block_space, Expression(ZERO, weights)) if block_space else None
+            share = Fraction(each[-1].total, measure.total)
+            weights[m] = tuple(weight * share for weight in program.cost.weights[m])
+    if axis is None:
+        part: Partitions | None = space.within_group(points, Measures(points.shape, each), positions)
+    else:
+        shape = tuple(1 if other == axis else length for other, length in enumerate(space.measures.shape))
+        part = space.within_label(axis, Measures(shape, each), positions)
+    limits = [r for r, owner in zip(program.limits, owners, strict=True) if owner == [site]]
+    excesses = [program.excesses[r - 1] for r in limits]
+    return Block(part, Program(part, Expression(ZERO, weights), excesses), points, limits) if part else None
 
 
 def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:

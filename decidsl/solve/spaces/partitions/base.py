@@ -92,6 +92,15 @@ class Partitions(ABC):
         """The space on the points with one label of that axis; None if it links them to the others."""
         return None
 
+    @property
+    def groups(self) -> Indices | None:
+        """Where X is the cells that occur: each point's group, rising. Nothing in the space links them."""
+        return None
+
+    def within_group(self, points: Indices, measures: Measures, positions: Mapping[int, int]) -> "Partitions":
+        """The space on one of those groups."""
+        return replace(self, measures=measures, positions=positions)
+
     def propagate(self, region: "Region", allowed: Mask) -> "Region | None":
         """The region with only these decisions, less those that they rule out; None if that is empty."""
         return replace(region, allowed=allowed) if allowed.any(axis=0).all() else None

@@ -164,6 +164,14 @@ class OrderedPartitions(Partitions):
             return None
         return OrderedPartitions(measures, positions, self.decisions, self.order.within_label(axis))
 
+    @property
+    def groups(self) -> Indices | None:
+        return self.order.groups if self.order.cells else None
+
+    def within_group(self, points: Indices, measures: Measures, positions: Mapping[int, int]) -> Partitions:
+        order = replace(self.order, cells=tuple(labels[points] for labels in self.order.cells))
+        return OrderedPartitions(measures, positions, self.decisions, order)
+
     def nearest(self, choice: Indices, allowed: Mask) -> Indices:
         choice = self.order.raised(np.clip(choice, first(allowed), last(allowed)))
         return choice if allowed[choice, np.arange(len(choice))].all() else first(allowed)
