@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import random
 from fractions import Fraction
@@ -282,3 +283,21 @@ def test_three_decisions_at_many_sites_are_solved_site_by_site(randomized):
         if randomized
         else solution.objective * 3000 == reviewed
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pooled_limit_beside_a_gap_agrees_with_highs(seed, in_cells, tmp_path):
+    limits = f"{SPREAD.format('ill', '10%')}\nsubject to error(ill) <= 12%\n"
+    limits += "subject to error(well) <= 40% for all site"
+    spec = decidsl.loads(
+        BY_SITE.replace("error(ill) <= 5% for all site", limits), data={"cases.csv": sites(4, 240, seed)}
+    )
+    solution = spec.solve(gap=0)
+    optimum = spec.to_cvxpy().problem.solve("HIGHS", mip_rel_gap=0)
+    assert (math.inf if solution.objective is None else solution.objective) == pytest.approx(optimum)
+    check_proof(solution, spec, tmp_path)
+    if solution.objective is not None:
+        proof = json.loads((tmp_path / "proof.json").read_text())
+        proof["claims"][0] |= {"bound": str(solution.objective + Fraction(1, 10**6)), "scan": True}
+        (tmp_path / "proof.json").write_text(json.dumps(proof))
+        assert "a scan finds" in str(decidsl.verify(tmp_path / "proof.json"))

@@ -18,10 +18,10 @@ def check_scan(rivals: Rivals) -> tuple[str, ...]:
         counting(space, rivals, sheets)
         return *modules, "scans/staircases.py"
     if type(space).groups is Ordered.groups and space.outcomes == 2 and len(lines := space.lines()) > 1:
-        from .windows import are_apart, sliding
+        from .windows import pooled_of, sliding
 
-        if are_apart(rivals, lines):
-            sliding(rivals, lines)
-            return *modules, "scans/windows.py"
+        if pooled := pooled_of(rivals, lines):
+            sliding(rivals, lines, pooled)
+            return *modules, "scans/windows.py", "scans/knapsack.py"
     scanning(space, rivals)
     return modules

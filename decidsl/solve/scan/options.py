@@ -1,7 +1,7 @@
 """Every cut-off of every group, with what it adds to the cost and to each maximum.
 
-That is possible for two decisions, if each limit and each piece of a maximum is about one group. Only the
-maxima themselves may link the groups, as in a limit on the spread of a rate.
+That is possible for two decisions, if each limit and each piece of a maximum is about one group. The groups
+may be linked by the maxima themselves, as in a limit on the spread of a rate, and by one pooled limit.
 """
 
 from collections.abc import Sequence
@@ -32,18 +32,19 @@ class Levels:
         return Fraction(int(self.tops[rank]), int(self.bottoms[rank]))
 
 
-def are_apart(program: Program, lines: Lines) -> bool:
-    """Whether the program has the form that `Options` needs."""
+def pooled_limits(program: Program, lines: Lines) -> list[Row] | None:
+    """The limits on rates of several groups, if there is at most one and the program suits `Options`."""
     if program.outcomes != 2 or len(lines) < 2:
-        return False
+        return None
     group_of = _groups(program, lines)
+    pooled = []
     for row in program.rows[1:]:
         if row.uses and (row.weights or row.owner is not None):
-            return False
+            return None
         groups = [group_of[program.measures.entries(measure)[0]] for measure in row.weights]
         if any((each != groups[0][0]).any() for each in groups):
-            return False
-    return True
+            pooled.append(row)
+    return pooled if len(pooled) < 2 and all(row.owner is None for row in pooled) else None
 
 
 class Options:
@@ -52,7 +53,7 @@ class Options:
     Cut-offs lie only between points that some measure has.
     """
 
-    def __init__(self, program: Program, lines: Lines) -> None:
+    def __init__(self, program: Program, lines: Lines, pooled: Sequence[Row]) -> None:
         self._program, self._lines = program, lines
         measures = program.measures
         self._group_of = _groups(program, lines)
@@ -72,8 +73,14 @@ class Options:
         self.costs, self.scale = self._activities(program.rows[0], range(len(lines)))
         self.ties: Floats = np.zeros(len(self.costs))  # the sum of what the other rows get
         self.allowed: Mask = np.ones(len(self.costs), dtype=bool)  # by its group's own limits
+        self.loads: Integers | None = None  # on the pooled limit
+        self.budget = 0
         for row in program.rows[1 : program.limits.stop]:
-            if not row.uses:
+            if row in pooled:
+                self.loads, scale = self._activities(row, range(len(lines)))
+                self.budget = int(row.budget * scale)
+                self.ties += _floats(self.loads, scale)
+            elif not row.uses:
                 options, excesses, _ = self._excesses(row)
                 self.allowed[options] &= excesses <= 0
         self.levels = [self._levels([program.rows[r] for r in pieces]) for pieces in program.pieces]

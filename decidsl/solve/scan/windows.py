@@ -1,11 +1,12 @@
-"""Cut-offs in groups that only maxima link. Once each maximum has a value, every group chooses alone.
+"""Cut-offs in groups that maxima link. Once each maximum has a value, every group has its own options.
 
 So the search halves the range of a maximum. For a limit on the spread of a rate, that slides a window over
-the rate, and every group takes its best cut-off inside it.
+the rate, and every group takes its best cut-off inside it. A pooled limit makes that choice a knapsack.
 """
 
 import heapq
 import itertools
+import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +16,7 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.program import Program, Row
+from decidsl.solve.scan.knapsack import Relaxed, best_choice, cheapest, relaxed
 from decidsl.solve.scan.options import Options
 
 
@@ -24,8 +26,9 @@ class Window:
 
     options: Indices
     floors: tuple[int, ...]  # ranks among the levels
-    best: Indices  # the cheapest option of each group
+    best: Indices  # an option of each group, within the pooled limit
     bound: Fraction
+    knapsack: Relaxed | None = None  # unless `best` is known to be the cheapest
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +40,28 @@ class Searched:
 def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> Searched:
     """The window with the least bound goes first, after one dive for a rule to fall back on."""
     search = _Search(program, options)
-    root = search.window(np.flatnonzero(options.allowed), (0,) * len(options.levels))
+    window = search.window(np.flatnonzero(options.allowed), (0,) * len(options.levels))
     numbers = itertools.count()
     pending: list[tuple[Fraction, int, Window]] = []
-    found: Window | None = None
-    window = root
-    while window and not (found and found.bound <= window.bound):
-        halves = search.halves(window)
-        if halves is None:
-            found = window
-        elif clock.expired or (nodes := nodes - 1) < 0:
-            return Searched(options.partition(found.best) if found else None, False)
+    best: Indices | None = None
+    least: Fraction | None = None
+    complete = True
+    while window and (least is None or window.bound < least):
+        cost = search.cost_of(window)
+        if cost is not None and (least is None or cost < least):
+            best, least = window.best, cost
+        if cost != window.bound and (clock.expired or (nodes := nodes - 1) < 0):
+            complete = False
+            break
         clock.tell("scanning the cut-offs")
-        rest = sorted(halves or (), key=lambda half: half.bound)
-        window = rest.pop(0) if rest and not found else None
-        for half in rest:
-            heapq.heappush(pending, (half.bound, next(numbers), half))
+        parts = [] if cost == window.bound else search.parts(window)
+        complete &= parts is not None
+        rest = sorted(parts or (), key=lambda part: part.bound)
+        window = rest.pop(0) if rest and least is None else None
+        for part in rest:
+            heapq.heappush(pending, (part.bound, next(numbers), part))
         window = window or (heapq.heappop(pending)[2] if pending else None)
-    return Searched(options.partition(found.best) if found else None, True)
+    return Searched(None if best is None else options.partition(best), complete)
 
 
 class _Search:
@@ -79,25 +86,65 @@ class _Search:
                 if spare < 0:
                     return None
             if kept.all():
-                best = self._cheapest(options, starts)
-                cost = Fraction(int(self._options.costs[best].sum()), self._options.scale)
-                return Window(options, floors, best, cost + self._value(self._cost, floors))
+                return self._bounded(options, starts, floors)
             options = options[kept]
         return None
 
-    def halves(self, window: Window) -> list[Window] | None:
-        """None if its cheapest options keep the limits, and cost no more than its bound."""
-        options, floors = window.options, window.floors
-        reached = [int(levels.ranks[window.best].max()) for levels in self._levels]
-        heights = tuple(map(max, floors, reached))
-        is_kept = all(self._value(limit, heights) <= 0 for limit in self._limits)
-        if is_kept and self._value(self._cost, heights) == self._value(self._cost, floors):
+    def cost_of(self, window: Window) -> Fraction | None:
+        """Of its best options, with each maximum at least at its floor. None if that breaks a limit."""
+        heights = self._heights(window)
+        if any(self._value(limit, heights) > 0 for limit in self._limits):
             return None
+        return Fraction(int(self._options.costs[window.best].sum()), self._options.scale) + self._value(
+            self._cost, heights
+        )
+
+    def parts(self, window: Window) -> list[Window] | None:
+        """Its two halves, or itself with its knapsack solved. None if that is too large."""
+        options, floors, heights = window.options, window.floors, self._heights(window)
+        if heights == floors:
+            return self._solved(window)
         j = max(range(len(floors)), key=lambda j: heights[j] - floors[j])
         middle = (floors[j] + heights[j] + 1) // 2
         below = self.window(options[self._levels[j].ranks[options] < middle], floors)
         above = self.window(options, (*floors[:j], middle, *floors[j + 1 :]))
         return [half for half in (below, above) if half]
+
+    def _heights(self, window: Window) -> tuple[int, ...]:
+        reached = (int(levels.ranks[window.best].max()) for levels in self._levels)
+        return tuple(map(max, window.floors, reached))
+
+    def _bounded(self, options: Indices, starts: Indices, floors: tuple[int, ...]) -> Window | None:
+        every = self._options
+        costs, rest = every.costs[options], self._value(self._cost, floors)
+        if every.loads is None:  # of tied options, the one that adds least to the other rows
+            best = cheapest([costs, every.ties[options]], starts)
+            return Window(
+                options, floors, options[best], Fraction(int(costs[best].sum()), every.scale) + rest
+            )
+        if not (found := relaxed(costs, every.loads[options], starts, every.budget)):
+            return None
+        return Window(
+            options,
+            floors,
+            options[found.choice],
+            Fraction(math.ceil(found.bound), every.scale) + rest,
+            found,
+        )
+
+    def _solved(self, window: Window) -> list[Window] | None:
+        every, options = self._options, window.options
+        starts = self._starts(options)
+        assert window.knapsack and every.loads is not None and starts is not None
+        choice = best_choice(
+            every.costs[options], every.loads[options], starts, every.budget, window.knapsack
+        )
+        if choice is None:
+            return None
+        cost = Fraction(int(every.costs[options[choice]].sum()), every.scale)
+        return [
+            Window(options, window.floors, options[choice], cost + self._value(self._cost, window.floors))
+        ]
 
     def _value(self, row: Row, ranks: tuple[int, ...]) -> Fraction:
         """Without its rates, and with the maxima at these levels."""
@@ -107,12 +154,3 @@ class _Search:
         """Where each group's options begin among these. None if a group has none."""
         ends = options.searchsorted(self._options.starts)
         return ends[:-1] if np.diff(ends).all() else None
-
-    def _cheapest(self, options: Indices, starts: Indices) -> Indices:
-        """Of tied options, the one that adds least to the other rows."""
-        for keys in (self._options.costs, self._options.ties):
-            values = keys[options]
-            least = np.minimum.reduceat(values, starts)
-            options = options[values == least.repeat(np.diff(starts, append=len(options)))]
-            starts = options.searchsorted(self._options.starts[:-1])
-        return np.asarray(options[starts])

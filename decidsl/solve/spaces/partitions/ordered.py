@@ -16,9 +16,9 @@ from decidsl.model.order import Order
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction, total
 from decidsl.model.strategy import Mixture
 from decidsl.solve.linear.column_generation import Column, MasterSolution
-from decidsl.solve.linear.program import Program
+from decidsl.solve.linear.program import Program, Row
 from decidsl.solve.scan.layouts import Group, runs
-from decidsl.solve.scan.options import Options, are_apart
+from decidsl.solve.scan.options import Options, pooled_limits
 from decidsl.solve.scan.search import Scan
 from decidsl.solve.scan.windows import best_cut_offs
 from decidsl.solve.search.outcome import Outcome, SearchLimits
@@ -32,6 +32,7 @@ _COST_UNITS = 2.0**40  # float costs are priced as integers up to this, which ad
 _LONG_BITS = 2000  # past this, multiplying out the cost of every point is what takes the time
 _FEW_COLUMNS = 4  # of the randomized optimum, that are tried as incumbents
 _FEW_POINTS = 200  # up to here a minimum cut takes no time
+_FEW_CELLS = 5_000_000  # of the measures over X; their randomized optimum takes about a second
 _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the quicker search
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
@@ -61,9 +62,9 @@ class OrderedPartitions(Partitions):
         if start.cost == start.proof.bound:
             return None
         program = root.bound.program
-        if self._are_apart(program):
+        if (pooled := self._pooled_limits(program)) is not None:
             nodes = math.inf if limits.nodes is None else limits.nodes
-            searched = best_cut_offs(program, Options(program, self.order.lines), nodes, clock)
+            searched = best_cut_offs(program, Options(program, self.order.lines, pooled), nodes, clock)
             best = best_known(
                 root, [each for each in (searched.partition, start.partition) if each is not None]
             )
@@ -79,10 +80,16 @@ class OrderedPartitions(Partitions):
         return proven(best, best.cost)
 
     def skips_relaxation(self, program: Program) -> bool:
-        return bool(self.order.cells) and self._are_apart(program)
+        """The shadow price of a pooled limit is worth a short wait."""
+        pooled = self._pooled_limits(program) if self.order.cells else None
+        return pooled == [] or (bool(pooled) and len(self.measures) * self.measures.points > _FEW_CELLS)
 
-    def _are_apart(self, program: Program) -> bool:
-        return len(self.order.trends) == 1 and not self.shape and are_apart(program, self.order.lines)
+    def _pooled_limits(self, program: Program) -> list[Row] | None:
+        return (
+            pooled_limits(program, self.order.lines)
+            if len(self.order.trends) == 1 and not self.shape
+            else None
+        )
 
     def _scanned(self, program: Program, known: Fraction | None, clock: Clock) -> list[Indices] | None:
         """The best partition, or none if the limits conflict. None if the scan does not end."""
