@@ -17,6 +17,8 @@ from decidsl.model.rationals import Rationals
 
 BINS = "cut it into bins, whose last holds the whole tail, as in `bins 1..20`"
 
+_SEARCH = 30  # searching for one label takes as long as spelling so many
+
 
 @dataclass(frozen=True)
 class Site:
@@ -107,8 +109,10 @@ def cuts_of(axis: Axis) -> list[int]:
 def positions_of(site: Site, support: range) -> list[int]:
     """Of each count, on an axis without bins."""
     positions = []
+    spelt = site.axis.positions if _SEARCH * len(support) > len(site.axis) else {}
     for number in support:
-        if (position := site.axis.find(numerals.whole(number))) is None:
+        label = numerals.whole(number)
+        if (position := spelt[label] if label in spelt else site.axis.find(label)) is None:
             raise _outside(site, number)
         positions.append(position)
     return positions
