@@ -4,10 +4,9 @@
 and never parsed from it. `best_partition` and `best_randomized` solve that meaning in Fractions.
 """
 
-from tests.oracle.quantities import STYLES
-
 from tests.oracle.kinds import KINDS, draw
 from tests.oracle.model import Model
+from tests.oracle.quantities import STYLES
 from tests.oracle.solvers import best_partition, best_randomized, dominating_partition
 from tests.oracle.task import Task, worst
 

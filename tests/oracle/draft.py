@@ -3,10 +3,9 @@
 from fractions import Fraction
 from itertools import product
 
-from tests.oracle.quantities import write
-
 from tests.oracle import quantities
 from tests.oracle.model import Degenerate, Model
+from tests.oracle.quantities import write
 from tests.oracle.task import as_convex, value, worst
 
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x"}

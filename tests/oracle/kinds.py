@@ -5,11 +5,10 @@ from fractions import Fraction
 from itertools import permutations
 from math import comb
 
-from tests.oracle.quantities import write
-
 from tests.oracle import quantities
 from tests.oracle.draft import Draft
 from tests.oracle.model import Degenerate
+from tests.oracle.quantities import write
 from tests.oracle.task import worst
 
 TWO = ["ok", "bad"]

@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 from scipy.optimize import linprog
-from tests.oracle.quantities import write
 
 from tests.oracle import KINDS, STYLES, best_partition, best_randomized, dominating_partition, draw
+from tests.oracle.quantities import write
 from tests.oracle.solvers import linear_program
 
 ONE_OF_EACH = range(len(KINDS))

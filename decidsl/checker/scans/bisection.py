@@ -36,7 +36,6 @@ def scanning(space: Ordered, rivals: Rivals) -> None:
     for group, group_tables, rows in zip(groups, tables, loaded, strict=True):
         compared = [r for r in rows if users[r] > 1 or not scan.is_plain[r]]
         found: list[tuple[Loads, Region]] = []
-        # Noqa: B023.
         for option in scan.rules(group, group_tables, partial(scan.is_beaten, others=found, rows=compared)):
             require(len(groups) > 1, "a scan finds a rule that beats the bound")
             found.append(option)
