@@ -32,7 +32,9 @@ def shape_of(space: Space) -> tuple[object, ...]:
         return space.names, space.labels, space.cells
     if isinstance(space, Cuts):
         return space.most, space.axes
-    return (space.grouping,) if isinstance(space, Likelihoods) else ()
+    if isinstance(space, Likelihoods):
+        return space.grouping, sorted(space.model.measures[m].name for m in space.stateless)
+    return ()
 
 
 def moves_of(space: Space) -> tuple[object, ...]:

@@ -64,11 +64,14 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
         return
     if "otherwise" in record:
         otherwise = otherwise_of(stated)
+        if otherwise and record["otherwise"].get("off_axes") is False:  # where `never` might forbid it
+            otherwise = None
         _require(rule.otherwise == (otherwise and otherwise.decision), "it has another `otherwise`")
     if isinstance(space, Cells):
         _check_at_cells(rule, space, strategy, record)
         return
-    grid = _grid(checked, strategy, record)
+    # With no `otherwise`, a rule may decide nothing where only `never` speaks, and breaks nothing by that.
+    grid = _grid(checked, strategy, record, with_stateless=rule.otherwise is not None)
     names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
     # Labels that lie alike on both grids are compared once.
@@ -144,13 +147,14 @@ def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
     return tuple(found)
 
 
-def _grid(checked: Checked, strategy: Rule, record: Record) -> _Grid:
+def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: bool) -> _Grid:
     space = checked.task.space
     model = space.model
     form = boxes_of(checked)
     lengths = list(map(len, model.axes.values()))
     ordered = {axis for axis, _ in order_of(space)}
-    possible = occurring(model.measures, model)
+    stateless = {each["name"] for each in record["measures"] if each.get("stateless") and not with_stateless}
+    possible = occurring([each for each in model.measures if each.name not in stateless], model)
     axes = [
         _Axis(axis_record, place in ordered, np.arange(lengths[place]))
         for place, axis_record in enumerate(record["observations"])

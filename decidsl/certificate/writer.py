@@ -24,6 +24,7 @@ from decidsl.model.expression import (
     value_of,
     worst_of,
 )
+from decidsl.model.forbidden import fallback, felt
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import AllCases
@@ -126,6 +127,7 @@ class _Writer:
                     {"name": name}
                     | measure_record(task.measures.each[m], task.measures.shape)
                     | self._families(m)
+                    | ({"stateless": True} if task.measures.each[m].is_stateless else {})
                     for m, name in self._names.items()
                 ],
             }
@@ -242,10 +244,12 @@ class _Writer:
         task = self._task
         if task.otherwise is None or task.plans:
             return None
+        record: Record = {"decision": self._decisions[task.otherwise]}
+        record |= {"off_axes": False} if fallback(task) is None else {}
         if task.order.cells:  # it is for the gaps between them
-            return {"decision": self._decisions[task.otherwise], "points": []}
+            return record | {"points": []}
         # Between cuts, a point that cannot occur is decided with its box.
-        impossible = ~task.possible.reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
+        impossible = ~felt(task).reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
         if any(limit.confidence for limit in task.limits):
             # On an ordered axis, a label that only held-out cases have follows its neighbour instead.
             for axis in (trend.axis for trend in task.order.trends):
@@ -255,7 +259,7 @@ class _Writer:
                         axis=others, keepdims=True
                     )
         ends = np.flatnonzero(np.diff(impossible.ravel(), prepend=False, append=False))
-        return {"decision": self._decisions[task.otherwise], "points": ends.reshape(-1, 2).tolist()}
+        return record | {"points": ends.reshape(-1, 2).tolist()}
 
     def _objective(self, objective: Objective) -> Record:
         record = {"name": objective.quantity.title, "goal": "minimize" if objective.sign > 0 else "maximize"}

@@ -1,7 +1,7 @@
 """What the multipliers say: the Bayesian task that they make, the prices, and the worst cases."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
 
@@ -44,9 +44,12 @@ def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
     levels = [answer.relaxation.cost if answer.relaxation else None]
     levels += [proof.bound for proof in answer.proofs[1:]]
     costs = [each.linear_cost(level or ZERO) for each, level in zip(task.objectives, levels, strict=False)]
+    likelihoods = set(task.likelihoods_in_use)
     for cost, multipliers in zip(costs, stages, strict=False):
         if multipliers and multipliers.objective:
-            yield _lagrangian(cost, task.excesses + costs, multipliers)
+            whole = _lagrangian(cost, task.excesses + costs, multipliers)
+            # A rule is stated in likelihoods. Where the other measures matter, it has its exceptions.
+            yield replace(whole, weights={m: row for m, row in whole.weights.items() if m in likelihoods})
 
 
 def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
@@ -64,7 +67,12 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
         arbitrary = any(
             y and extent(excess)[0] >= 0 for y, excess in zip(multipliers, limit.excesses, strict=True)
         )
-        if arbitrary or limit.stated is not None or (task.objectives[0].ratio and any(multipliers)):
+        if (
+            arbitrary
+            or limit.is_never
+            or limit.stated is not None
+            or (task.objectives[0].ratio and any(multipliers))
+        ):
             continue
         if not (limit.is_multiplied_out and price):
             found[position] = price
@@ -78,7 +86,8 @@ def line_prices(task: Task, by_limit: Sequence[Fraction | None]) -> list[LinePri
     """Editing the bound of a `for all` line moves all its cases, so their shadow prices add up."""
     lines: dict[tuple[Span, Span], list[int]] = {}
     for position, limit in enumerate(task.limits):
-        lines.setdefault((limit.quantity.span, limit.bound_span), []).append(position)
+        if not limit.is_never:
+            lines.setdefault((limit.quantity.span, limit.bound_span), []).append(position)
     found = []
     for positions in lines.values():
         known = [price for position in positions if (price := by_limit[position]) is not None]

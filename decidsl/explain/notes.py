@@ -8,6 +8,7 @@ import numpy as np
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import FittedRule
 from decidsl.model.expression import Rates, evaluate, maxima_within
+from decidsl.model.forbidden import under_stateless
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
 
@@ -38,7 +39,7 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
     return Notes(
         np.flatnonzero([] if task.order.cells else ~task.possible),
         bool(shaped),
-        np.flatnonzero(task.possible & ~evidence.counts),
+        np.flatnonzero(task.possible & ~evidence.counts & ~under_stateless(task)),
         () if shaped else _interchangeable(evidence, rule),
         tuple(zigzags),
         tuple(

@@ -15,11 +15,14 @@ from decidsl.explain.rules import FittedRule
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
+from decidsl.model.forbidden import forbidden, has_never, under_stateless
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 from decidsl.model.unseen import ordered_axes
+
+_FEW_LOTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Explanation:
     inequality: Inequality | None = None
     policy: Policy | None = None  # for a plan, which has no `rule`
     thresholds: Thresholds | None = None
+    is_where_free: bool = False  # whether `rule` leaves out the points that `never` or `always` speaks of
+    at_random: int = 0  # at how many points, if limits on its own chances make it so at many
     advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
 
@@ -57,7 +62,7 @@ def explain(task: Task, answer: Answer) -> Explanation:
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
     if answer.plan:
         return _of_plan(task, answer, answer.plan)
-    evidence = Evidence(task, strategy, task.measures_in_use)
+    evidence = Evidence(task, strategy, task.likelihoods_in_use)
     if (
         task.continuous
     ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
@@ -67,7 +72,17 @@ def explain(task: Task, answer: Answer) -> Explanation:
         return Explanation(
             space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=remarks
         )
-    rule = space.rule(evidence, answer)
+    at_random = int(strategy.randomized.sum())
+    if len(strategy.lots) > _FEW_LOTS and under_stateless(task)[strategy.randomized].all():
+        rule = None  # no threshold says how the chances rise
+    else:
+        rule = space.rule(evidence, answer)
+        at_random = 0
+    is_where_free = False
+    if has_never(task) and not space.restrictions and (rule is None or len(rule.exceptions)):
+        free = evidence.within(np.asarray(~forbidden(task).any(axis=0)))
+        if free.counts.any() and (plainer := space.rule(free, answer)) and not len(plainer.exceptions):
+            rule, is_where_free = plainer, True
     return Explanation(
         space.restrictions,
         prices(task, answer),
@@ -78,6 +93,8 @@ def explain(task: Task, answer: Answer) -> Explanation:
         least_favourable(task, answer),
         _randomized_optimum(evidence, answer),
         notes(evidence, rates, rule, ordered_axes(task)),
+        is_where_free=is_where_free,
+        at_random=at_random,
     )
 
 

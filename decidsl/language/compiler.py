@@ -10,7 +10,6 @@ from decidsl.base.diagnostics import Diagnostic, Faults, Source, Span, SpecError
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import continuous
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.axes import numbers_of
 from decidsl.language.lower.declarations import declare
 from decidsl.language.lower.densities import Densities, carried_over, is_density
 from decidsl.language.lower.network import Network
@@ -18,6 +17,7 @@ from decidsl.language.lower.ranges.domains import Domain, with_listed_values, wi
 from decidsl.language.lower.rule import RuleEvaluator, decisions
 from decidsl.language.lower.shapes import dropped_for_lots
 from decidsl.language.lower.sources import needs_row_numbers
+from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.task import lower
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -143,6 +143,6 @@ def parameter_values(name: str, text: str) -> list[Fraction]:
         for item in parse_labels(source):
             for number in s.children(item) if isinstance(item, s.Range) else [item]:
                 Kinds(evaluator.names).require(number, Need.VALUE)
-            values += numbers_of(item, evaluator, ceilings.SWEEP, len(values)).fractions()
+            values += numbers_of(item, evaluator.number, ceilings.SWEEP, len(values)).fractions()
     faults.stop_if_any()
     return values

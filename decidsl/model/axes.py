@@ -17,7 +17,7 @@ from decidsl.base import numerals
 from decidsl.model import float32
 from decidsl.model.rationals import Indices, Rationals, at_or_below
 
-Kind = Literal["states", "interventions", "observations", "decisions"]
+Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
 MISSING = "missing"
 _PADDED = re.compile(r"[-+]?[0-9]*[.,][0-9]*[1-9]0+")  # a decimal with trailing zeros, and no whole number

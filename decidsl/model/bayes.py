@@ -74,12 +74,7 @@ class Losses:
 
     def floats(self, points: Indices) -> Floats:
         """The costs in multiples of `unit`. They are off by at most `error`, and 0 only if truly so."""
-        table = self.measures.floats
-        if len(points) == self.measures.points:
-            weights = np.zeros((len(table), self.weights.shape[1]))
-            weights[self.rows] = self._floats
-            return np.asarray(weights.T @ table)
-        return np.asarray(self._floats.T @ table[np.ix_(self.rows, points)])
+        return self.measures.weighted(self._floats, self.rows, points)
 
     def error(self, costs: Floats) -> Floats:
         # Sums of non-negative floats lose only a rounding a term.

@@ -10,10 +10,13 @@ from typing import Literal
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
 from decidsl.model.ranges import Range, Worst
-from decidsl.model.rates import mean
+from decidsl.model.rates import mean, weighted_sum
 
 ZERO, ONE = Fraction(0), Fraction(1)
 _LEAST_SIZE = Fraction(1, 10**12)  # keeps a scaled row's coefficients well inside a float solver's range
+
+_MOST_SCALED = 64
+_SCALED: dict[tuple[int, int, int], tuple[object, tuple[Fraction, tuple[Fraction, ...]]]] = {}
 
 # rates[m][d] is the probability of decision d when x is drawn from measure m.
 Rates = Sequence[Sequence[Fraction]]
@@ -52,10 +55,22 @@ class Expression:
         return min(max(abs(self.constant), _LEAST_SIZE), ONE) if self.constant else ONE
 
     def __mul__(self, factor: Fraction | int) -> "Expression":
-        return self if factor == 1 else combine([(Fraction(factor), self)])
+        if factor == 1:
+            return self
+        if self.parts or len(self.weights) != 1:
+            return combine([(Fraction(factor), self)])
+        [(measure, row)] = self.weights.items()
+        least, scaled = _scaled(row, factor)
+        return Expression(
+            self.constant * factor + least if self.constant else least, {measure: scaled} if scaled else {}
+        )
 
     def __sub__(self, other: "Expression") -> "Expression":
-        return combine([(ONE, self), (-ONE, other)])
+        if self.parts or other.parts or not self.weights.keys().isdisjoint(other.weights):
+            return combine([(ONE, self), (-ONE, other)])
+        negated = other * -1
+        constant = self.constant + negated.constant if self.constant else negated.constant
+        return Expression(constant, dict(sorted({**self.weights, **negated.weights}.items())))
 
     def __add__(self, constant: Fraction) -> "Expression":
         return Expression(self.constant + constant, self.weights, self.parts)
@@ -118,6 +133,17 @@ def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
             parts[part] = parts.get(part, ZERO) + factor * coefficient
     plain = linear(constant, weights)
     return Expression(plain.constant, plain.weights, {part: c for part, c in parts.items() if c})
+
+
+def _scaled(row: tuple[Fraction, ...], factor: Fraction | int) -> tuple[Fraction, tuple[Fraction, ...]]:
+    """The least of a row times a factor, and the rest above it. A long `for all` scales a few rows."""
+    key = id(row), factor.numerator, factor.denominator
+    if (found := _SCALED.get(key)) is None:
+        if len(_SCALED) > _MOST_SCALED:
+            _SCALED.clear()
+        term = linear(ZERO, {0: _mapped(partial(mul, factor), row)})
+        found = _SCALED[key] = row, (term.constant, term.weights.get(0, ()))  # the row keeps its id taken
+    return found[1]
 
 
 def distinct(row: Sequence[Fraction]) -> dict[int, Fraction]:
@@ -205,6 +231,8 @@ def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:
 
 def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
     """The exact value, or over a range a proven bound on its safe side; None where it divides by zero."""
+    if not expression.parts:
+        return weighted_sum(expression.constant, [(row, rates[m]) for m, row in expression.weights.items()])
     known: dict[Maximum | Formula, Fraction | None] = {}
 
     def value(term: Expression) -> Fraction | None:

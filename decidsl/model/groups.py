@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from decidsl.model.axes import Axis, by_value, with_edges
+from decidsl.model.forbidden import fallback, felt
 from decidsl.model.policy import Policy, rule_runs
 from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.runs import Run
@@ -39,7 +40,7 @@ def group_policy(task: Task, strategy: Strategy, *, reads_cases: bool = False) -
         task.provenance.missing_spellings,
         tuple(task.decisions.labels),
         replace(strategy, choice=choices),
-        task.otherwise,
+        fallback(task),
         lines * len(axis) + positions,
     )
 
@@ -71,8 +72,9 @@ def _runs(task: Task, strategy: Strategy) -> tuple[Indices, Indices]:
     """The place at which each run starts, and its choice. Cells with no probability play no part."""
     [trend] = task.order.trends
     axis = task.order.observations[trend.axis]
-    numbers = _numbers(task)[task.possible]
-    choices = strategy.choice[task.possible]
+    known = felt(task)
+    numbers = _numbers(task)[known]
+    choices = strategy.choice[known]
     is_missing = numbers % len(axis) == axis.missing
     runs = _along_lines(task, strategy, numbers[~is_missing], choices[~is_missing])
     if axis.missing is not None:
@@ -97,6 +99,7 @@ def _along_lines(task: Task, strategy: Strategy, numbers: Indices, choices: Indi
     `otherwise` instead as far as the order allows.
     """
     [trend] = task.order.trends
+    otherwise = fallback(task)
     length = len(task.order.observations[trend.axis])
     ends = (0, strategy.decisions - 1)[:: 1 if trend.increasing else -1]
     lines = numbers // length
@@ -107,12 +110,12 @@ def _along_lines(task: Task, strategy: Strategy, numbers: Indices, choices: Indi
         return [decision for decision, chance in enumerate(strategy.lot(choice)) if chance]
 
     def between(below: int, above: int, usual: int) -> int:
-        if task.otherwise is None:
+        if otherwise is None:
             return usual
         low, high = (below, above) if trend.increasing else (above, below)
-        if task.otherwise < max(made(low)):
+        if otherwise < max(made(low)):
             return low
-        return high if task.otherwise > min(made(high)) else task.otherwise
+        return high if otherwise > min(made(high)) else otherwise
 
     # A later entry for the same place replaces an earlier one, whose run is then empty.
     runs = {0: NO_DECISION}

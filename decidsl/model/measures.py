@@ -4,11 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl.model.axes import Case, case_text
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, times, total
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 FAINT = 1e-150  # in floats, a smaller probability is raised to this, so that 0 means exactly 0
 _FEW_CELLS = 3000  # up to here Python's short integers beat the set-up cost of a sparse product
@@ -34,6 +38,8 @@ class Measure:
     cases: int | None = None  # how many counted cases stand behind it
     is_scenario: bool = False  # whether solving added it, as a case of an uncertainty set
     support: Indices | None = None  # rising
+    # Whether it stands for no state: it is uniform on some points, to give the strategy's own chances there.
+    is_stateless: bool = False
 
     @property
     def name(self) -> str:
@@ -75,7 +81,7 @@ class Measures:
 
     def only(self, rows: Sequence[int]) -> "Measures":
         """These rows, in rising order, as a matrix of their own."""
-        return self if len(rows) == len(self) else type(self)(self.shape, [self.each[row] for row in rows])
+        return self if len(rows) == len(self) else Measures(self.shape, [self.each[row] for row in rows])
 
     @property
     def size(self) -> int:
@@ -142,6 +148,28 @@ class Measures:
         """The points at which a measure is not 0, rising, and its numerators there."""
         points = np.flatnonzero(self.present[row])
         return points, self.columns(points, np.array([row]), integer_kind(self.totals[row]))[0]
+
+    def weighted(self, weights: Floats, rows: Indices, points: Indices) -> Floats:
+        """`combined`, of the probabilities in floats."""
+        if len(points) < self.points:
+            return np.asarray(weights.T @ self.floats[np.ix_(rows, points)])
+        every = np.zeros((len(self), weights.shape[1]))
+        every[rows] = weights
+        return np.asarray(every.T @ self.floats)
+
+    def float_rows(self) -> "sparse.csr_array":
+        """`floats`, as a sparse matrix."""
+        from scipy import sparse
+
+        return sparse.csr_array(self.floats)
+
+    def mixed(self, choice: Indices, chances: Integers) -> Integers:
+        """For each measure and decision, Σ numerator · chances[choice[x], decision]."""
+        sums = self.sums(np.arange(self.points), choice, len(chances))
+        mixed: Integers = np.zeros((len(self), chances.shape[1]), dtype=object)
+        for option, decision in np.argwhere(chances != 0).tolist():
+            mixed[:, decision] += sums[:, option] * chances[option, decision]
+        return mixed
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:
         """For each measure and class, the sum of the numerators of the points in that class."""

@@ -5,7 +5,7 @@ pieces span that space, so `P(decide accept and not good)` is one dimension, how
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
@@ -65,7 +65,8 @@ class Planes:
 
 def planes_of(task: Task) -> Planes | None:
     """None where there are more than two dimensions, even within groups."""
-    contrasts = _contrasts([*(objective.cost for objective in task.objectives), *task.excesses])
+    stateless = {m for m in task.measures_in_use if task.measures.each[m].is_stateless}
+    contrasts = _contrasts([*(objective.cost for objective in task.objectives), *task.excesses], stateless)
     grouping = _grouping_axes(task)
     for size in range(min(len(grouping), len(task.observations) - 1) + 1):
         for axes in combinations(grouping, size):
@@ -85,14 +86,15 @@ def groups(shape: Sequence[int], axes: Sequence[int]) -> Indices:
     return points.reshape(math.prod(shape[axis] for axis in axes), -1)
 
 
-def _contrasts(expressions: Sequence[Expression]) -> list[Contrast]:
+def _contrasts(expressions: Sequence[Expression], stateless: Set[int]) -> list[Contrast]:
     """Each once, with its first weight positive. The plainest come first, and so make the basis."""
     found: dict[tuple[tuple[int, Fraction], ...], Contrast] = {}
     for piece in terms_within(expressions):
-        columns = list(dict.fromkeys(zip(*piece.weights.values(), strict=True)))
+        weights = {m: row for m, row in piece.weights.items() if m not in stateless}
+        columns = list(dict.fromkeys(zip(*weights.values(), strict=True)))
         base = min(columns, key=sum, default=())
         for column in columns:
-            contrast = {m: w - b for m, w, b in zip(piece.weights, column, base, strict=True) if w != b}
+            contrast = {m: w - b for m, w, b in zip(weights, column, base, strict=True) if w != b}
             if contrast:
                 lead = next(iter(contrast.values()))
                 scale = sum(map(abs, contrast.values())) * (1 if lead > 0 else -1)
@@ -104,7 +106,7 @@ def _contrasts(expressions: Sequence[Expression]) -> list[Contrast]:
 def _grouping_axes(task: Task) -> list[int]:
     """The observations that a measure is conditioned on, or that an event ties to one label."""
     found: set[int] = set()
-    for measure in (task.measures.each[m] for m in task.measures_in_use):
+    for measure in (task.measures.each[m] for m in task.likelihoods_in_use):
         given = {name for name, _ in measure.given}
         found.update(place for place, axis in enumerate(task.observations) if axis.name in given)
         if measure.weighting is not None:

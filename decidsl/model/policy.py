@@ -14,6 +14,7 @@ import numpy as np
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place
 from decidsl.model.axes import Axis
+from decidsl.model.forbidden import fallback
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
@@ -198,7 +199,7 @@ def plan_policy(task: Task, plan: Plan) -> Policy:
         plans.axes[0] if repeats else None,
         plans.remembers,
         () if repeats else plans.axes,
-        task.otherwise,
+        fallback(task),
         task.provenance.missing_spellings,
     )
 

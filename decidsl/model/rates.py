@@ -7,6 +7,8 @@ from typing import Any
 
 from decidsl.model.rationals import fraction
 
+_FEW, _SHORT = 4, 500  # decisions, and bits
+
 
 class RateRow(Sequence[Fraction]):
     def __init__(self, tops: list[int], bottom: int) -> None:
@@ -62,3 +64,25 @@ def mean(weights: Sequence[Fraction], rates: Sequence[Fraction]) -> Fraction:
     if isinstance(rates, RateRow):
         return rates.mean(weights)
     return sum((weight * rate for weight, rate in zip(weights, rates, strict=True) if weight), Fraction(0))
+
+
+def weighted_sum(
+    constant: Fraction, terms: Sequence[tuple[Sequence[Fraction], Sequence[Fraction]]]
+) -> Fraction:
+    """The constant plus Σ weight · rate over some measures. Short numbers are reduced only once."""
+    top, bottom = constant.numerator, constant.denominator
+    long = []
+    for weights, rates in terms:
+        if (
+            isinstance(rates, RateRow)
+            and len(weights) <= _FEW
+            and (bottom * rates.bottom).bit_length() < _SHORT
+        ):
+            for weight, rate in zip(weights, rates.tops, strict=True):
+                if numerator := weight.numerator * rate:
+                    denominator = weight.denominator * rates.bottom
+                    top = top * denominator + numerator * bottom
+                    bottom *= denominator
+        else:
+            long.append(mean(weights, rates))
+    return sum(long, Fraction(top, bottom)) if top or not long else sum(long[1:], long[0])

@@ -4,11 +4,18 @@ are."""
 import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl.model.measures import Measure, Measures, integer_kind, logarithms, quotients
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, times
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+
+_MANY = 100  # fewer measures are sooner laid out whole
 
 
 def measures_of(shape: tuple[int, ...], each: Sequence[Measure]) -> Measures:
@@ -19,6 +26,9 @@ def measures_of(shape: tuple[int, ...], each: Sequence[Measure]) -> Measures:
 
 class SparseMeasures(Measures):
     """Only `floats` and `present` lay the whole matrix out."""
+
+    def only(self, rows: Sequence[int]) -> Measures:
+        return self if len(rows) == len(self) else measures_of(self.shape, [self.each[row] for row in rows])
 
     @cached_property
     def size(self) -> int:
@@ -81,10 +91,42 @@ class SparseMeasures(Measures):
             np.add.at(row_sums, everywhere[support], numerators.astype(sums.dtype, copy=False))
         return sums[:, :count].astype(object)
 
+    def weighted(self, weights: Floats, rows: Indices, points: Indices) -> Floats:
+        if "floats" in vars(self) or len(self) < _MANY:
+            return super().weighted(weights, rows, points)
+        return np.asarray((self.float_rows()[rows].T @ weights).T[:, points])
+
+    def float_rows(self) -> "sparse.csr_array":
+        return self._float_rows
+
+    @cached_property
+    def _float_rows(self) -> "sparse.csr_array":
+        from scipy import sparse
+
+        supports = [support for support, _ in self._entries]
+        values = [
+            np.ones(1) if total == 1 else quotients(numerators, np.array([total], dtype=object))
+            for (_, numerators), total in zip(self._entries, self.totals, strict=True)
+        ]
+        starts = np.cumsum([0, *map(len, supports)])
+        return sparse.csr_array(
+            (np.concatenate(values), np.concatenate(supports), starts), (len(self), self.points)
+        )
+
+    def mixed(self, choice: Indices, chances: Integers) -> Integers:
+        if len(chances) * len(self) <= self.size:
+            return super().mixed(choice, chances)
+        return np.array(
+            [numerators.astype(object) @ chances[choice[support]] for support, numerators in self._entries]
+        )
+
     @cached_property
     def _entries(self) -> list[tuple[Indices, Integers]]:
         found: list[tuple[Indices, Integers]] = []
         for measure in self.each:
+            if measure.total == 1 and measure.support is not None and len(measure.support) == 1:
+                found.append((measure.support, np.ones(1, dtype=np.int64)))  # there may be thousands
+                continue
             shape = self.shape if measure.support is None else measure.support.shape
             numerators = np.broadcast_to(reduce(times, measure.factors), shape).ravel()
             kept = np.flatnonzero(numerators)

@@ -61,16 +61,19 @@ class Strategy:
         """Row `choice[x]` holds the probability of each decision at x."""
         return np.vstack([np.eye(self.decisions), *(np.array(lot, dtype=float) for lot in self.lots)])
 
+    def whole_chances(self) -> tuple[Integers, int]:
+        """`chances` exactly: their numerators, and their common denominator."""
+        common = math.lcm(*{chance.denominator for lot in self.lots for chance in lot})
+        lots = [[chance.numerator * (common // chance.denominator) for chance in lot] for lot in self.lots]
+        sure = np.eye(self.decisions, dtype=np.int64).astype(object) * common
+        return np.vstack([sure, np.array(lots, dtype=object).reshape(-1, self.decisions)]), common
+
     def sums(self, measures: Measures) -> tuple[Integers, int]:
-        """The numerators that each measure gives each decision, times the random choices' denominator; and
-        that."""
-        sums = measures.sums(np.arange(measures.points), self.choice, self.decisions + len(self.lots))
-        drawn = [(i, d, p) for i, lot in enumerate(self.lots, self.decisions) for d, p in enumerate(lot) if p]
-        common = math.lcm(*(chance.denominator for *_, chance in drawn))
-        tops = sums[:, : self.decisions] * common
-        for choice, d, chance in drawn:
-            tops[:, d] += sums[:, choice] * (chance.numerator * (common // chance.denominator))
-        return tops, common
+        """The numerators that each measure gives each decision, and the factor that they all have."""
+        if not self.lots:
+            return measures.sums(np.arange(measures.points), self.choice, self.decisions), 1
+        chances, common = self.whole_chances()
+        return measures.mixed(self.choice, chances), common
 
     def rates(self, measures: Measures) -> Rates:
         tops, common = self.sums(measures)

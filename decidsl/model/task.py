@@ -137,6 +137,9 @@ class Limit:
     bound_span: Span
     confidence: Fraction | None = None
     stated: Fraction | None = None  # the spec's own bound, where confidence has tightened it
+    # A `never` or `always` line holds the chance of what it forbids at 0. It has no bound that could give
+    # way.
+    is_never: bool = False
 
     @property
     def signs(self) -> tuple[int, ...]:
@@ -256,9 +259,16 @@ class Task:
             m
             for m, measure in enumerate(self.measures.each)
             if measure.weighting is None
-            and not measure.is_scenario
+            and not (measure.is_scenario or measure.is_stateless)
             and all(label in named.get(axis, [label]) for axis, label in measure.given)
         ]
+
+    @cached_property
+    def likelihoods_in_use(self) -> list[int]:
+        """The measures in use that stand for some state; failing those, all that are in use."""
+        return [
+            m for m in self.measures_in_use if not self.measures.each[m].is_stateless
+        ] or self.measures_in_use
 
     @cached_property
     def measures_in_use(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from decidsl.model.forbidden import needing_decision
 from decidsl.model.rationals import Indices, Mask
 from decidsl.model.spaces import AtMostCuts
 from decidsl.model.strategy import Strategy
@@ -17,7 +18,7 @@ def grounded(task: Task, strategy: Strategy) -> Indices:
     """
     if task.possible.all() or task.order.cells:  # `groups.py` has the rule between cells
         return strategy.choice
-    known: Mask = task.possible.reshape(task.measures.shape).copy()
+    known: Mask = needing_decision(task).reshape(task.measures.shape).copy()
     for number in ordered_axes(task):
         lines = np.moveaxis(known, number, 0)
         listed = task.observations[number].in_order()

@@ -10,10 +10,11 @@ from decidsl.base.numerals import float_or_none
 from decidsl.model.expression import value_of
 from decidsl.model.plan import Plan
 from decidsl.model.task import Quantity
+from decidsl.present.limits import quantities_table
 from decidsl.present.plans import plan_rates_data, rates_of
 from decidsl.present.sentences.evaluation import evaluation_headline, evaluation_sentences
 from decidsl.present.sentences.wording import DIGITS, directed
-from decidsl.present.tables import MOST_ROWS, Table, quantities_table
+from decidsl.present.tables import MOST_ROWS, Table
 from decidsl.present.text import table_text, wrapped
 from decidsl.rules.score.evaluation import Evaluation
 from decidsl.rules.score.intervals import LEVEL, Count, quantity_count, rate_counts

@@ -13,13 +13,14 @@ from markupsafe import Markup
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
+from decidsl.present.limits import quantities_table
 from decidsl.present.listing import listing
 from decidsl.present.notation import notation
 from decidsl.present.plans import MOST_LOOKS, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
 from decidsl.present.sweeps import sweep_table
-from decidsl.present.tables import Table, partition_table, quantities_table
+from decidsl.present.tables import Table, partition_table
 from decidsl.present.working import Section, working_sections
 from decidsl.studies.sweeping import Point, params_text
 

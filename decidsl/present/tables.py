@@ -3,21 +3,21 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
 
 from decidsl.base.diagnostics import counted, listed, printable
-from decidsl.model.expression import Rates, value_of
+from decidsl.model.expression import Rates
 from decidsl.model.groups import group_policy, runs_by_group
 from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Limit, Task
+from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION, grounded
-from decidsl.present.sentences.ranges import title_at_worst
-from decidsl.present.sentences.wording import choice_text, digits_of, number, side_by_side
+from decidsl.present.sentences.wording import choice_text, number
 
 MOST_ROWS, _MOST_CUT_OFFS = 40, 200
 _MOST_COLUMNS = 12
@@ -48,6 +48,8 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
             return table
     if grid.size <= MOST_ROWS:
         return _grid(task, strategy, starts, grid, None)
+    if grid.ndim == 1 and len(strategy.lots) > _MOST_COLUMNS and strategy.decisions <= _MOST_COLUMNS // 2:
+        return _chances(task, strategy)
     # Cut-offs that the spec asked for are the answer itself, so they get more rows.
     trends = [trend.axis for trend in task.order.trends]
     fitting += [place for place in places if place in trends and MOST_ROWS < lengths[place] <= _MOST_CUT_OFFS]
@@ -85,44 +87,6 @@ def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
     plain = task.measures_shown
     used = set(task.measures_in_use) if len(plain) > most else set()
     return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
-
-
-def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS, verdicts: Sequence[str] = ()) -> Table:
-    """Each limit, kept or broken, and each report. Of too many limits, the tightest are shown."""
-    overruns = [max(value_of(e, rates) / e.size for e in limit.excesses) for limit in task.limits]
-    verdicts = verdicts or ["broken" if overrun > 0 else "kept" for overrun in overruns]
-    ranked = sorted(range(len(overruns)), key=lambda n: (verdicts[n] != "broken", -overruns[n]))
-    rows = [_limit_row(task.limits[n], rates, verdicts[n]) for n in sorted(ranked[:most])]
-    for quantity in task.reports[:most]:
-        value = quantity.reading(rates).value
-        rows.append(
-            [title_at_worst(quantity, rates), "undefined" if value is None else number(value), "", ""]
-        )
-    cuts = []
-    if len(task.limits) > most:
-        counts = [f"{verdicts.count(word):,} {word}" for word in ("broken", "unclear") if word in verdicts]
-        verdict = " and ".join(counts) or "all kept"
-        cuts.append(f"the {most} tightest of {counted(len(task.limits), 'limit')}, {verdict}")
-    if len(task.reports) > most:
-        cuts.append(f"the first {most} of {counted(len(task.reports), 'report')}")
-    width = 4 if task.limits else 2
-    return printable_table(
-        ["quantity", "value", "limit", ""][:width], (row[:width] for row in rows), "; ".join(cuts)
-    )
-
-
-def _limit_row(limit: Limit, rates: Rates, verdict: str) -> list[str]:
-    value = limit.quantity.reading(rates).value
-    bound = value_of(limit.bound, rates)
-    shown, allowed = side_by_side(bound if value is None else value, bound)
-    if limit.stated is not None and limit.stated != bound:
-        allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
-    return [
-        title_at_worst(limit.quantity, rates),
-        "undefined" if value is None else shown,
-        f"{limit.operator} {allowed}",
-        verdict,
-    ]
 
 
 def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, across: int | None) -> Table:
@@ -196,6 +160,35 @@ def _by_group(task: Task, strategy: Strategy) -> Table:
     if len(shown) < len(groups):
         caption += f", in the first {len(shown)} of {len(groups):,} groups; --json and --save have them all"
     return printable_table([*(other.name for other in others), *(titles[c] for c in columns)], rows, caption)
+
+
+def _chances(task: Task, strategy: Strategy) -> Table:
+    """For a rule that is random at many observations. Neighbours that print alike share a row."""
+    texts = [
+        tuple(map(_chance_text, strategy.lot(choice)))
+        for choice in range(strategy.decisions + len(strategy.lots))
+    ]
+    texts.append(("",) * strategy.decisions)  # for `NO_DECISION`
+    numbers = {text: number for number, text in enumerate(texts)}
+    [starts], kinds = merged(task.observations, np.array([numbers[text] for text in texts])[strategy.choice])
+    [axis] = task.observations
+    rows = [
+        [run_text(run), *texts[kind]] for run, kind in zip(runs(axis, starts), kinds.tolist(), strict=True)
+    ]
+    caption = "the probability of each decision"
+    if len(rows) > MOST_ROWS:
+        half = MOST_ROWS // 2 - 1
+        caption += f"; {len(rows) - 2 * half:,} rows are left out, and --json has them all"
+        rows = [*rows[:half], ["..."] * len(rows[0]), *rows[-half:]]
+    return printable_table(
+        [axis.name, *(f"decide {label}" for label in task.decisions.labels)], rows, caption
+    )
+
+
+def _chance_text(chance: Fraction) -> str:
+    """Only a chance that is 0 or 1 prints as that."""
+    text = str(chance) if chance.denominator == 1 else f"{float(chance):.4f}"
+    return {"0.0000": "< 0.0001", "1.0000": "> 0.9999"}.get(text, text)
 
 
 def _summary(task: Task, strategy: Strategy) -> Table:

@@ -10,11 +10,12 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.policy import Policy
 from decidsl.model.task import Task
+from decidsl.present.limits import quantities_table
 from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
-from decidsl.present.tables import Table, partition_table, quantities_table, rates_table
+from decidsl.present.tables import Table, partition_table, rates_table
 
 _WIDTH = 100
 _ROWS = 16  # of rates or of quantities; the JSON and the report have more

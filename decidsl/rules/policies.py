@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidsl.model.axes import Axis, by_value, with_edges
+from decidsl.model.forbidden import fallback
 from decidsl.model.groups import group_policy
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
@@ -44,7 +45,7 @@ def _rule_policy(task: Task, strategy: Strategy) -> Policy:
         task.provenance.missing_spellings,
         tuple(task.decisions.labels),
         replace(strategy, choice=grid.ravel()),
-        task.otherwise,
+        fallback(task),
     )
 
 

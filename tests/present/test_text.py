@@ -12,7 +12,8 @@ import pytest
 import decidsl
 from decidsl.data.inert import inert
 from decidsl.model.strategy import Strategy
-from decidsl.present.tables import partition_table, quantities_table, rates_table
+from decidsl.present.limits import quantities_table
+from decidsl.present.tables import partition_table, rates_table
 from decidsl.present.text import wrapped
 from tests.explain.reader import read_table
 
@@ -87,7 +88,7 @@ def test_many_rates_are_cut_short():
     solution = decidsl.load(ROOT / "tests/cases/two_sample_grid.dec").solve()
     assert rates_table(solution._task, solution._answer.rates, 4).caption == "4 of 15 rows"
     table = quantities_table(solution._task, solution._answer.rates, 1)
-    assert table.caption == "the 1 tightest of 9 limits, all kept"
+    assert table.rows[0][-1] == "kept; worst of 9; 0 bind"
     assert table.rows[0][0] == "size for control = 0.5, treated = 0.5"
 
 

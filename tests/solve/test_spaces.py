@@ -46,7 +46,7 @@ class Listed(Partitions):
     def propagate(self, region, allowed):
         return super().propagate(region, allowed) if len(self.within(allowed)) else None
 
-    def with_default(self, mixture, possible, otherwise):
+    def with_default(self, mixture, task):
         return mixture
 
     def best_partition(self, root, known, effort, clock):

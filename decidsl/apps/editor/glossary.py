@@ -19,6 +19,8 @@ STATEMENTS = {
     "report": ("report NAME: EXPR", "A quantity that is only shown."),
     "randomized": ("randomized", "A strategy may choose among decisions at random."),
     "otherwise": ("otherwise decide LABEL", "The decision for observations that can never occur."),
+    "never": ("never decide LABEL where EVENT", "Forbids a decision at these observations."),
+    "always": ("always decide LABEL where EVENT", "Forces a decision at these observations."),
     "repeat": ("repeat AXIS up to N times", "A plan that sees independent draws of an observation."),
     "optional": (
         "optional AXES after AXES",
@@ -33,6 +35,7 @@ CLAUSES = {
         'missing "?" in COLUMNS',
         "The label of an empty cell, and of these spellings. It has no order.",
     ),
+    "around": ("around p(A | C) by SET", "Every distribution in a set around the stated one."),
     "sheet": ('sheet "NAME"', "The sheet of a workbook to read."),
     "continuous": ("continuous", "Every number of a range; for an observation, edges that decidsl picks."),
     "columns": ("columns NAMES", "The columns, in order, of a file that has no header."),
@@ -58,8 +61,8 @@ BUILT_INS = {
     "min": ("min over AXES of TERM", "The smallest over those axes' labels, or as `min(a, b)` of several."),
     "sum": ("sum over AXES of TERM", "The sum over those axes' labels."),
     "abs": ("abs(VALUE)", "The value without its sign."),
-    "sqrt": ("sqrt(VALUE)", "The square root, in a distribution's arguments."),
-    "exp": ("exp(VALUE)", "e to that power, in a distribution's arguments."),
-    "log": ("log(VALUE)", "The natural logarithm, in a distribution's arguments."),
+    "sqrt": ("sqrt(VALUE)", "The square root. An irrational result is rounded."),
+    "exp": ("exp(VALUE)", "e to that power. An irrational result is rounded."),
+    "log": ("log(VALUE)", "The natural logarithm. An irrational result is rounded."),
     "times": ("times(AXIS)", "How often the plan has observed it."),
 }

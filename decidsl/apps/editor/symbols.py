@@ -84,7 +84,7 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
     if mention.role is Role.LABEL:
         same_name = uses(document, mention)
         listed = [each for each in same_name if isinstance(each.parent, s.AxisLine)]
-        if isinstance(mention.parent, s.Decide | s.OtherwiseLine):
+        if isinstance(mention.parent, s.Decide | s.OtherwiseLine | s.NeverLine):
             decided = [e for e in listed if isinstance(e.line, s.AxisLine) and e.line.kind == "decisions"]
             listed = decided or listed
         return [
@@ -117,7 +117,7 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.TITLE
         case s.AxisLine() if atom.text == "continuous" and _is_cut(parent, document):
             return Role.KEYWORD
-        case s.AxisLine(binned=False) | s.Decide() | s.OtherwiseLine():
+        case s.AxisLine(binned=False) | s.Decide() | s.OtherwiseLine() | s.NeverLine():
             return Role.LABEL
         case s.AxisLine() if atom.text in BIN_WORDS and atom.text not in document.names.defined:
             return Role.KEYWORD

@@ -30,6 +30,9 @@ class Likelihoods(Ordered):
         self.is_tied = bool(self.order)
         axes = get(data["shape"], "groups", list | None)
         self.grouping = None if axes is None else sorted({index(axis, len(model.axes)) for axis in axes})
+        # These measures stand for no state, so they are no likelihoods.
+        self.stateless = {m for m, measure in enumerate(data["measures"]) if measure.get("stateless") is True}
+        self.likelihoods = [each for m, each in enumerate(model.measures) if m not in self.stateless]
         self.known_planes: list[Plane] = []
 
     def member(self, task: Task, data: Any) -> Rule:
@@ -48,9 +51,7 @@ class Likelihoods(Ordered):
     def weights(self, rule: Rule) -> dict[str, list[Fraction]]:
         """By measure and decision."""
         rows = get(rule.data, "weights", dict) if "weights" in rule.data else {}
-        expect(
-            rows.keys() <= {each.name for each in self.model.measures}, "the weights name an unknown measure"
-        )
+        expect(rows.keys() <= {each.name for each in self.likelihoods}, "the weights name an unknown measure")
         return {name: list(map(number, row_of(row, self.outcomes))) for name, row in rows.items()}
 
     def check_weights(self, rule: Rule) -> None:
@@ -68,7 +69,7 @@ class Likelihoods(Ordered):
         costs = [[0] * model.points for _ in model.decisions]
         for measure, d, factor in factors:
             measure.add_to(costs[d], int(factor * scale))
-        occur = set[int]().union(*(compress(each.support, each.weights) for each in model.measures))
+        occur = set[int]().union(*(compress(each.support, each.weights) for each in self.likelihoods))
         columns = enumerate(zip(*costs, strict=True))
         follows = all(rule.choices[x] == column.index(min(column)) for x, column in columns if x in occur)
         require(follows, "the strategy does not follow its weights")
@@ -85,8 +86,14 @@ class Likelihoods(Ordered):
 
     def planes(self, task: Task, axes: list[int]) -> list[Plane]:
         if not self.known_planes:
-            found = contrasts(task)
+            found = [
+                tuple(part for part in each if part[0] not in self.stateless) for each in contrasts(task)
+            ]
             self.known_planes += [plane(self.model, found, points) for points in parted(self.model, axes)]
+            others = (self.model.measures[m] for m in self.stateless)
+            alone = {x for each in others for x in compress(each.support, each.weights)}
+            alone -= {x for points, _, _ in self.known_planes for x in points}
+            self.known_planes += [([x], [0], False) for x in sorted(alone)]  # they have no ratio to follow
         return self.known_planes
 
     def conditions(self, style: Style) -> Iterator[str]:

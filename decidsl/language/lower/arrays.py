@@ -14,6 +14,7 @@ from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 
+_SURE_BITS = 50  # of the 64 that a rounded number has, some arithmetic leaves so many
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 TESTS: dict[str, Callable[[Any, Any], Mask]] = {
     "<": operator.lt,
@@ -160,6 +161,16 @@ def compare(left: Value, sign: str, right: Value, span: Span) -> Value:
             holds = holds | where if sign == "!=" else holds & ~where
     return Value(
         holds, 1, event.axes, {gap: where for gap, where in event.gaps.items() if not gap.missing_axis}
+    )
+
+
+def nearly_tie(left: Value, right: Value, span: Span) -> bool:
+    """Whether they agree somewhere in nearly all the bits that a rounded number has."""
+    first, second, common = (np.asarray(part, dtype=object) for part in _alike(left, right, span))
+    return bool(
+        (
+            abs(first - second) << _SURE_BITS <= np.maximum(abs(first) + abs(second), common >> _SURE_BITS)
+        ).any()
     )
 
 

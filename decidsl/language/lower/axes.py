@@ -1,26 +1,21 @@
 """From axis statements to axes."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
-import numpy as np
-
 from decidsl.base import ceilings, numerals
-from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import error
 from decidsl.data.labels import labelled
+from decidsl.language.lower.steps import numbers_of, shown
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt, zero_twins
-from decidsl.model.rationals import Rationals, bits, check_size, fit, joined
+from decidsl.model.rationals import Rationals, joined
 
 _FEW_LABELS = 10_000  # more are spelt only when they are read
-_PLACES = re.compile(r"[-−]?\s*[0-9]*(?:\.([0-9]+))?\s*(%?)")
 
 
 def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
@@ -35,7 +30,7 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
             return axis
         return binned(axis, _edges(items, line, evaluator), line)
     if len(line.items) == 1 and isinstance(line.items[0], s.Range):
-        values = numbers_of(line.items[0], evaluator, ceilings.LABELS, 0)
+        values = numbers_of(line.items[0], evaluator.number, ceilings.LABELS, 0)
         if len(values) > _FEW_LABELS:
             return replace(axis, labels=RangeLabels(values), values=values)
     if s.of_type(line.items, s.Interval):
@@ -48,9 +43,11 @@ def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
                 raise error(item.span, "a label cannot be empty, or start or end with a space")
             labels.append(item.text)
         else:
-            labels += spelt(numbers_of(item, evaluator, ceilings.LABELS, len(labels)))
+            labels += spelt(numbers_of(item, evaluator.number, ceilings.LABELS, len(labels)))
         owners += [item] * (len(labels) - len(owners))
     labels = listed_labels(labels)
+    if line.kind == "indices":  # its statements may overlap
+        return labelled(axis, list(dict.fromkeys(labels)), line.span)
     meanings = [numerals.truth(label) or label for label in labels]
     if len(set(meanings)) < len(labels):
         twice = Counter(meanings).most_common(1)[0][0]
@@ -81,12 +78,12 @@ def _with_ranges(axis: Axis, items: Sequence[s.Node], evaluator: Evaluator) -> A
             hint = f"for a parameter's value, write `({item.span.text})`; a word needs an axis of its own"
             raise error(item.span, "beside a continuous range, every label is a number", hint)
         else:
-            numbers = numbers_of(item, evaluator, ceilings.PARTS_OF_A_RANGE, len(found)).fractions()
+            numbers = numbers_of(item, evaluator.number, ceilings.PARTS_OF_A_RANGE, len(found)).fractions()
             found += [(number, number, item) for number in numbers]
     found.sort(key=lambda interval: interval[:2])
     for (low, high, _), (start, end, item) in pairwise(found):
         if start < high or (start == high and (low == high or start == end)):
-            raise error(item.span, f"`{axis.name}` already takes the value {_shown(start)}")
+            raise error(item.span, f"`{axis.name}` already takes the value {shown(start)}")
     ends = sorted({end for low, high, _ in found for end in (low, high)})
     return replace(
         axis,
@@ -107,46 +104,6 @@ def binned(axis: Axis, edges: Rationals, line: s.AxisLine) -> Axis:
     return replace(axis, labels=BinLabels(edges, missing=has_missing_bin(line)), edges=edges)
 
 
-def numbers_of(item: s.Node, evaluator: Evaluator, ceiling: Ceiling, before: int) -> Rationals:
-    """The numbers that one item of a list stands for, after `before` others."""
-    if not isinstance(item, s.Range):
-        return Rationals.of([evaluator.number(item)], item.span)
-    first, last = evaluator.number(item.first), evaluator.number(item.last)
-    step = evaluator.number(item.step) if item.step else Fraction(1)
-    if not step:
-        raise error(item.span, "the step of this range is 0")
-    steps = (last - first) / step
-    if steps < 0:
-        hint = "swap its ends, or change the sign of its `step`"
-        raise error(item.span, f"steps of {_shown(step)} lead away from {_shown(last)}", hint)
-    if steps.denominator != 1:
-        before_end = first + math.floor(steps) * step
-        hint = f"end it at {_shown(before_end)} or {_shown(before_end + step)}, or change its `step`"
-        raise error(item.span, f"steps of {_shown(step)} from {_shown(first)} miss {_shown(last)}", hint)
-    if not item.step:
-        _check_steps_of_one(item, first, steps.numerator)
-    ceiling.check(before + steps.numerator + 1, item.span)
-    ends = Rationals.of([first, last, step], item.span)
-    check_size(bits(ends.numerators) + ends.denominator.bit_length(), steps.numerator, item.span)
-    start, _, stride = tops = fit(ends.numerators, 2)
-    return Rationals(np.arange(steps.numerator + 1).astype(tops.dtype) * stride + start, ends.denominator)
-
-
-def _check_steps_of_one(item: s.Range, first: Fraction, steps: int) -> None:
-    """Ends such as `0.0..1.0` suggest a finer step. `0.5..9.5` is the usual way to cut between counts."""
-    places = max(_places(item.first), _places(item.last))
-    if places and steps and not (steps > 1 and first.denominator == 2):
-        text = item.span.text
-        finer = numerals.exact(Fraction(1, 10**places))
-        message = f"`{text}` could count in ones, or in steps of {finer}"
-        raise error(item.span, message, f"write `{text} step 1` or `{text} step {finer}`")
-
-
-def _places(end: s.Node) -> int:
-    written = _PLACES.fullmatch(end.span.text)
-    return len(written[1] or "") + 2 * bool(written[2]) if written else 0
-
-
 def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> Rationals:
     if not items:
         raise error(line.span, "bins need an edge", "list the edges before `missing`")
@@ -159,7 +116,7 @@ def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> R
         ):
             hint = "write `bins EDGES, missing` or `bins distinct, missing`"
             raise error(item.span, f"`{item.span.text}` cannot stand here", hint)
-        part = numbers_of(item, evaluator, ceilings.LABELS, count)
+        part = numbers_of(item, evaluator.number, ceilings.LABELS, count)
         if part[0] > part[-1] or (parts and part[0] <= parts[-1][-1]):
             raise error(item.span, "each edge must be above the one before it")
         parts.append(part)
@@ -169,8 +126,3 @@ def _edges(items: Sequence[s.Node], line: s.AxisLine, evaluator: Evaluator) -> R
 
 def _is_word(node: s.Node, text: str) -> bool:
     return isinstance(node, s.Word) and node.text == text
-
-
-def _shown(number: Fraction) -> str:
-    exact = numerals.exact(number)
-    return exact if len(exact) < 30 else numerals.figure(number)

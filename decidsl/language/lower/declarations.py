@@ -39,7 +39,8 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
     sources = Sources(inputs, constants, _with_decisions(declared, axis_lines), spec.lines)
     with_data = [line for line in data_lines if not _has_formula(line)]
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
-    in_cells = merged(spec, names, sources)
+    has_never = bool(s.of_type(spec.lines, s.NeverLine))  # whose events may use the tables below
+    in_cells = None if has_never else merged(spec, Evaluator(names, constants.values), sources)
     for table in s.of_type(data_lines, s.TableLine):
         if table.head.name.text != "p" and not _has_formula(table):
             with faults.gather(table.span):
@@ -49,6 +50,9 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
         with faults.gather(table.span):
             constants.values[table.head.name.text] = filled(table, Evaluator(names, constants.values))
         faults.stop_if_any()  # later ones may use this one
+    if in_cells is None:
+        spec = spec.with_labels(names)
+        in_cells = merged(spec, Evaluator(names, constants.values, rounded={}), sources)
     return Evaluator(in_cells, constants.values), sources
 
 

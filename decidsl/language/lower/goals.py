@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, SpecError, diagnostic, error
@@ -41,6 +42,7 @@ class Goals:
         self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
         self._randomized, self._shares, self._swept = randomized, shares, swept
         self._may_randomize, self._on_new_cases = may_randomize, on_new_cases
+        self._title = cache(uncommented)
         self._lacking: dict[Expression, str] = {}
         self.warnings: list[Diagnostic] = []
 
@@ -142,8 +144,15 @@ class Goals:
     def _quantity(self, name: s.Word | None, node: s.Node, case: Fixing, expression: Expression) -> Quantity:
         found = self._terms.proportion(expression) if self._shares else None
         proportion = found if found and found.prevalence is None else None
-        quantity = Quantity(uncommented((name or node).span), self._names.case(case), expression, node.span)
-        return replace(quantity, proportion=proportion, lacks=self._lacking.get(expression))
+        title = self._title((name or node).span)
+        return Quantity(
+            title,
+            self._names.case(case),
+            expression,
+            node.span,
+            proportion,
+            lacks=self._lacking.get(expression),
+        )
 
     def _expression(self, node: s.Node, context: Context) -> Expression:
         """What needs a kind of case that a new batch lacks is 0/0."""

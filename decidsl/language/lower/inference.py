@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,6 +65,24 @@ def with_edges(axis: Axis, line: s.AxisLine, samples: Sequence["Cases"]) -> Axis
         return axis
     later = Rationals(values.numerators[1:], values.denominator) if word == "between" else None
     return replace(axis, least=values[0], later=later)
+
+
+def with_more_edges(axis: Axis, line: s.AxisLine, wanted: Sequence[Fraction]) -> Axis:
+    """Bins from data, cut at these numbers too. A bin with no case stands for the value at its edge."""
+    assert axis.edges is not None
+    if not wanted:
+        return axis
+    numbers = joined([axis.edges, Rationals.of(wanted, line.span)], line.span)
+    edges = Rationals(ranked(numbers.numerators)[0], numbers.denominator)
+    finer = binned(axis, edges, line)
+    if axis.least is None or axis.sampled is None:
+        return finer
+    both = joined([edges, axis.sampled], line.span)
+    values = np.append(both.numerators[0] - both.denominator, both.numerators[: len(edges)])
+    values[finer.bins_of(axis.sampled)] = both.numerators[len(edges) :]
+    return replace(
+        finer, least=Fraction(int(values[0]), both.denominator), later=Rationals(values[1:], both.denominator)
+    )
 
 
 def labels_in(columns: Sequence[Written], line: s.AxisLine) -> dict[str, str]:

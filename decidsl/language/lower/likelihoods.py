@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.measures import Measure, Measures, mass
-from decidsl.model.rationals import Indices, Integers, total
+from decidsl.model.rationals import Indices, Integers, Mask, total
 from decidsl.model.sparse_measures import measures_of
 
 _ALWAYS_SHOWN = 64  # up to this many labellings get a measure even if no term uses them
@@ -58,7 +59,7 @@ class Likelihoods:
         """With no dimension for a merged axis but that of the cells."""
         kept = [number - self._observations[0] for number in self._names.held(self._observations)]
         if len(kept) == len(self.shape):
-            return Measures(self.shape, self.measures)
+            return measures_of(self.shape, self.measures)
         measures = [
             replace(each, factors=tuple(f.reshape([f.shape[i] for i in kept]) for f in each.factors))
             if each.support is None
@@ -121,6 +122,33 @@ class Likelihoods:
                 replace(likelihood.measure, factors=factors, total=weight, weighting=name, cases=None),
                 span,
             )
+        return self._numbers[key]
+
+    def at_labels(self, fixing: Fixing, span: Span) -> int | None:
+        """The measure that is sure of these labels of all the observations. None if X does not hold them."""
+        key = tuple(map(fixing.__getitem__, self._observations))
+        if key not in self._numbers:
+            labels = dict(zip(self._observations, key, strict=True))
+            if self._names.cells:
+                tests = (self._on_x(self._names.grid(number) == at) for number, at in labels.items())
+                support = np.flatnonzero(np.broadcast_to(reduce(np.logical_and, tests), self.shape))
+            else:
+                support = np.array([np.ravel_multi_index(key, self.shape)])
+            if not len(support):
+                return None
+            ones = np.ones(len(support), dtype=np.int64)
+            case = self._names.case(labels)
+            self._add(key, Measure((ones,), len(ones), case, support=support, is_stateless=True), span)
+        return self._numbers[key]
+
+    def uniform(self, region: Mask, name: str, span: Span) -> int:
+        """The measure that gives each point of a region of X the same probability."""
+        key = "uniform", region.shape, region.tobytes()
+        if key not in self._numbers:
+            flat = [place for place, length in enumerate(self.shape) if region.shape[place] < length]
+            ones = [self._on_x(np.ones(self._names.shape([self._observations[p]]), np.int64)) for p in flat]
+            factors = (*ones, region.astype(np.int64))
+            self._add(key, Measure(factors, mass(factors), (), name, is_stateless=True), span)
         return self._numbers[key]
 
     def _add(self, key: Hashable, measure: Measure, span: Span) -> None:

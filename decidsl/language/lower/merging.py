@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from decidsl.base import ceilings
-from decidsl.base.diagnostics import SpecError, error
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.language.lower.parts import cases_of
 from decidsl.language.lower.sources import Sources
+from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Cells, Names
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of, prior_positions
@@ -20,11 +21,13 @@ from decidsl.model.rationals import Indices
 _FEW_POINTS = 20_000  # a product up to this is quick to hold in full
 _FEW_IN_LINES = 50_000  # the same for a cut-off in each group, whose answer says more if X is whole
 _SPARSE = 4  # and so is one with at most so many points for each case
+_MOST_GUARDED = 3  # cuts; see `_guards_of_boxes`
 _KEY_BITS = 62  # a cell's key must fit in int64
 
 
-def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
+def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
     """The names, with cells if they pay. Either way, X is within its limit."""
+    names = evaluator.names
     sound = [line for line in spec.lines if line not in spec.faulty]
     observations = names.of_kind("observations")
     if sources.inputs.by_case:  # the caller has seen to it that one distribution counts the observations
@@ -36,7 +39,10 @@ def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
     points = size([names.axes[number] for number in observations])
     too_many = points > ceilings.POINTS.most
     cuts = s.of_type(sound, s.CutsLine)
-    if cuts and (too_many or points > _FEW_POINTS):
+    rough = (number for around in names.sets.values() for number in names.distinct_axes(around.head.axes))
+    if not set(observations).isdisjoint(rough):
+        pass  # a set of distributions may reach any cell
+    elif cuts and (too_many or points > _FEW_POINTS):
         numbers, lines = _counted_together(cuts[0], sound, names)
         words = (word for trend in s.of_type(sound, s.TrendLine) for word in trend.axes)
         beside = next((word for word in words if names.axis(word) not in numbers), None)
@@ -45,17 +51,21 @@ def merged(spec: Resolved, names: Names, sources: Sources) -> Names:
             and not beside
             and (too_many or size([names.axes[n] for n in numbers]) > _FEW_POINTS)
         ):
-            names = _with_cells(numbers, lines, names, sources, needed=too_many)
+            more = _guards_of_boxes(numbers, cuts[0], sound, evaluator, needed=too_many)
+            names = (
+                names if more is None else _with_cells(numbers, lines, names, sources, more, needed=too_many)
+            )
         elif too_many and len(cuts[0].axes) > 1:
             raise _not_merged(cuts[0], beside if len(numbers) > 1 else None, names)
     elif (too_many or points > _FEW_IN_LINES) and not sources.inputs.whole:
-        names = _in_lines(sound, names, sources, needed=too_many)
+        names = _in_lines(sound, evaluator, sources, needed=too_many)
     ceilings.POINTS.check(math.prod(names.shape(observations)), last.span)
     return names
 
 
-def _in_lines(lines: Sequence[s.Node], names: Names, sources: Sources, *, needed: bool) -> Names:
+def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool) -> Names:
     """With cells, if there is one trend, and one distribution counts it with all the other observations."""
+    names = evaluator.names
     observations = names.of_kind("observations")
     trends = [names.axis(word) for trend in s.of_type(lines, s.TrendLine) for word in trend.axes]
     is_plain = not any(isinstance(line, s.FollowsLine | s.PlanLine) for line in lines)
@@ -72,7 +82,11 @@ def _in_lines(lines: Sequence[s.Node], names: Names, sources: Sources, *, needed
     if not all(along in each.left and {*each.left, *each.free} >= {*observations} for each in headings):
         return names
     numbers = [*(number for number in observations if number != along), along]
-    found = _with_cells(numbers, samples, names, sources, needed=needed)
+    more = []
+    if s.of_type(lines, s.NeverLine):  # a cut-off that obeys at both ends of a stretch obeys all along it
+        groups = [np.arange(len(names.axes[number])) for number in numbers[:-1]]
+        more = [_product([*groups, _stretch_ends(along, lines, evaluator)], lines[0].span)]
+    found = _with_cells(numbers, samples, names, sources, more, needed=needed)
     return replace(found, cells=found.cells and replace(found.cells, ordered=along))
 
 
@@ -101,22 +115,77 @@ def _counted_together(
 
 
 def _with_cells(
-    numbers: Sequence[int], lines: Sequence[s.SamplesLine], names: Names, sources: Sources, *, needed: bool
+    numbers: Sequence[int],
+    lines: Sequence[s.SamplesLine],
+    names: Names,
+    sources: Sources,
+    more: Sequence[Indices] = (),
+    *,
+    needed: bool,
 ) -> Names:
-    """The choice rests on the number of cases, so the values of those held out play no part in it."""
+    """The choice rests on the number of cases, so the values of those held out play no part in it.
+
+    `more` are cells to hold though they may have no case, each with a row for each axis.
+    """
     axes = tuple(names.axes[number] for number in numbers)
     samples = [cases_of(line, heading_of(line.head, names), names, sources) for line in lines]
     if not needed and size(axes) <= _SPARSE * sum(cases.size for cases in samples):
         return names
-    columns = [np.concatenate([cases.positions(axis) for cases in samples]) for axis in axes]
+    columns = [
+        np.concatenate([*(cases.positions(axis) for cases in samples), *(cells[place] for cells in more)])
+        for place, axis in enumerate(axes)
+    ]
     examples, cell_of = distinct_rows([np.arange(len(columns[0]))] if sources.inputs.by_case else columns)
     positions = tuple(column[examples] for column in columns)
     name = ", ".join(axis.name for axis in axes)
     axis = Axis(name, "observations", name, CellLabels(axes, positions), ordered=False)
     ends = np.cumsum([len(cases) for cases in samples])
-    for line, cases, part_cells in zip(lines, samples, np.split(cell_of, ends[:-1]), strict=True):
+    for line, cases, part_cells in zip(lines, samples, np.split(cell_of, ends)[:-1], strict=True):
         sources.in_cells[line] = replace(cases, located={axis: part_cells})
     return replace(names, cells=Cells(axis, dict(zip(numbers, positions, strict=True))))
+
+
+def _guards_of_boxes(
+    numbers: Sequence[int], cuts: s.CutsLine, lines: Sequence[s.Node], evaluator: Evaluator, *, needed: bool
+) -> list[Indices] | None:
+    """Cells such that a box holds one in each region of `never` that it meets. None if all of X is needed.
+
+    Up to three cuts bound a box on both sides along one axis at most. Along the others it then reaches an
+    end of the region, so lines through those ends will do.
+    """
+    if not (never := s.of_type(lines, s.NeverLine)):
+        return []
+    if evaluator.number(cuts.most) > _MOST_GUARDED:
+        if needed:
+            message = (
+                f"with more than {_MOST_GUARDED} cuts this needs every cell of X, and those are too many"
+            )
+            raise error(never[0].span, message, "allow fewer cuts, or list fewer bins")
+        return None
+    ends = [_stretch_ends(number, lines, evaluator) for number in numbers]
+    whole = [np.arange(len(evaluator.names.axes[number])) for number in numbers]
+    return [_product([*ends[:i], whole[i], *ends[i + 1 :]], cuts.span) for i in range(len(numbers))]
+
+
+def _stretch_ends(number: int, lines: Sequence[s.Node], evaluator: Evaluator) -> Indices:
+    """The labels of an axis at which some test of `never` or `always` starts or stops to hold."""
+    names = evaluator.names
+    axis = names.axes[number]
+    ends = {*axis.in_order()[[0, -1]].tolist(), *([] if axis.missing is None else [axis.missing])}
+    pending = [line.where for line in s.of_type(lines, s.NeverLine) if line.where]
+    while pending:
+        if isinstance(event := names.plain(pending.pop()), s.Logic):
+            pending += event.operands
+            continue
+        truth = np.moveaxis(evaluator.value(event).numerators, number, 0)
+        changes = np.flatnonzero((truth[1:] != truth[:-1]).any(axis=tuple(range(1, truth.ndim))))
+        ends.update(changes.tolist(), (changes + 1).tolist())
+    return np.array(sorted(ends))
+
+
+def _product(labels: Sequence[Indices], at: Span) -> Indices:
+    ceilings.POINTS.check(math.prod(map(len, labels)), at)
+    return np.array([grid.ravel() for grid in np.meshgrid(*labels, indexing="ij")])
 
 
 def distinct_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:

@@ -137,12 +137,17 @@ class Network:
             return [f"{listed(sorted(earlier))} are assumed independent{given}."]
         return notes
 
-    def rounding(self) -> list[str]:
-        """What was integrated and what was rounded, in sentences."""
-        families = [f"`{name}`" for name in dict.fromkeys(each.family for each in self.rounded)]
-        what = f"The {listed(families, len(families))} probabilities" if families else ""
+    def rounding(self, irrational: Sequence[Span], *, of_tables: bool) -> list[str]:
+        """What was integrated and what was rounded, in sentences. `irrational` are numbers in the goals."""
+        families = [f"`{name}`" for name in dict.fromkeys(each.family for each in self.rounded if of_tables)]
+        parts = [f"The {listed(families, len(families))} probabilities"] if families else []
+        parts += dict.fromkeys(f"`{span.text}`" for span in irrational)
+        verb = "are" if families or len(parts) > 1 else "is"
+        notes = self._notes if families else []
         return (
-            [*self._notes, f"{what} are rounded to {MANTISSA} bits; all else is exact."] if families else []
+            [*notes, f"{listed(parts)} {verb} rounded to {MANTISSA} bits; all else is exact."]
+            if parts
+            else []
         )
 
     def _over_points(self, array: Integers) -> Integers:

@@ -56,7 +56,7 @@ def with_outcomes(evaluator: Evaluator, plans: Plans) -> Evaluator:
     for axis in plans.axes:
         times = plans.times(axis).reshape(names.grid(last).shape)
         values[f"times({plans.observations[axis].name})"] = Value(times, 1, frozenset([last]))
-    return Evaluator(names, values)
+    return Evaluator(names, values, rounded=evaluator.rounded)
 
 
 class PlanTerms(Terms):

@@ -16,7 +16,7 @@ from decidsl.language.lower.likelihoods import Likelihood, Likelihoods, on_suppo
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing, as_written
 from decidsl.model.axes import case_text
-from decidsl.model.expression import ONE, ZERO, Expression, Formula, linear
+from decidsl.model.expression import ONE, ZERO, Expression, Formula, combine, linear
 from decidsl.model.measures import mass
 from decidsl.model.rationals import Integers, Mask, divisor, fit, total
 from decidsl.model.task import Proportion
@@ -58,6 +58,8 @@ class Probabilities:
             ceilings.TERMS.check(self._terms, span)
 
     def expression(self, mean: Mean) -> Expression:
+        if self.is_own_chance(mean):
+            return self._own_chance(mean)
         ancestry = self._ancestry(mean)
         if unfixed := sorted(ancestry.not_random - mean.fixing.keys()):
             raise self._unfixed(mean, unfixed)
@@ -80,9 +82,66 @@ class Probabilities:
         if not chance:
             raise self._impossible(mean)
         top = integral([mean.quantity.numerators, *truths], 1 / (chance * mean.quantity.denominator))
-        if not after:
-            return top
-        bottom = integral(truths, 1 / chance)
+        return self._quotient(top, integral(truths, 1 / chance), mean) if after else top
+
+    def in_any_state(self, event: Value, name: str, span: Span) -> Expression:
+        """The sum of an event's probabilities at every labelling of the axes that cause x."""
+        ancestry = self.network.ancestry(self.network.observations)
+        free = [*ancestry.causes, *sorted(ancestry.not_random & self.network.observations)]
+        seen = replace(ancestry, hidden=())
+        terms = []
+        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
+            self.spend(1, span)
+            mean = Mean(event, (), dict(zip(free, positions, strict=True)), span, name)
+            terms.append((ONE, self._integral(mean, seen, [event.numerators], ONE)))
+        return combine(terms)
+
+    def is_own_chance(self, mean: Mean) -> bool:
+        """Whether every observation is fixed, and besides the decision it mentions only those and indices."""
+        names, fixed = self._names, mean.fixing.keys()
+        if not fixed >= self.network.observations:
+            return False
+        mentioned = mean.quantity.axes.union(*(event.axes for event in mean.conditions))
+        return mentioned - self.network.observations - (names.indices & fixed) == {names.decisions}
+
+    def _own_chance(self, mean: Mean) -> Expression:
+        """It needs no distribution, so it has a value at an observation that cannot occur too."""
+        self.spend(1, mean.span)
+        if (number := self.likelihoods.at_labels(mean.fixing, mean.span)) is None:
+            raise self._impossible(mean)
+        fixing = self._names.sliced(mean.fixing)
+        if self._names.cells:
+            support = self.likelihoods.measures[number].support
+            assert support is not None
+            point = np.unravel_index(support[0], self.likelihoods.shape)
+            fixing = {**fixing, **dict(zip(sorted(self.network.observations), map(int, point), strict=True))}
+        if not mean.conditions:
+            constant, row = self._row(mean.quantity, fixing)
+            return Expression(constant, {number: row} if row else {})
+        [condition] = self._all_of(mean.conditions, mean)
+        values = Value(
+            condition.numerators * mean.quantity.numerators,
+            mean.quantity.denominator,
+            gaps=mean.quantity.gaps,
+        )
+        rows = (self._row(each, fixing) for each in (values, condition))
+        top, bottom = (Expression(constant, {number: row} if row else {}) for constant, row in rows)
+        return self._quotient(top, bottom, mean)
+
+    def _row(self, quantity: Value, fixing: Fixing) -> tuple[Fraction, tuple[Fraction, ...]]:
+        """Its least value, and how far each decision lies above that, if any does."""
+        shape = quantity.numerators.shape
+        varying = fixing if quantity.gaps else (axis for axis, length in enumerate(shape) if length > 1)
+        if (key := (quantity, *map(fixing.get, varying))) not in self._rows:
+            tops = quantity.known(fixing).ravel().tolist()
+            least = int(min(tops))
+            bottom = quantity.denominator
+            shares = {top: Fraction(top - least, bottom) for top in set(tops)}
+            row = tuple(map(shares.__getitem__, tops)) if len(shares) > 1 else ()
+            self._rows[key] = Fraction(least, bottom), row
+        return self._rows[key]
+
+    def _quotient(self, top: Expression, bottom: Expression, mean: Mean) -> Expression:
         if _is_zero(bottom):
             raise self._impossible(mean)
         if bottom.is_constant:
@@ -104,15 +163,7 @@ class Probabilities:
         likelihood = self.likelihoods.given(ancestry, self._on_likelihood(mean, ancestry))
         if not likelihood.measure.total:
             raise self._impossible(mean)
-        quantity = mean.quantity
-        if (key := (quantity, *map(mean.fixing.get, quantity.axes))) not in self._rows:
-            tops = at(quantity.numerators, self._names.sliced(mean.fixing)).ravel().tolist()
-            least = int(min(tops))
-            bottom = quantity.denominator
-            shares = {top: Fraction(top - least, bottom) for top in set(tops)}
-            row = tuple(map(shares.__getitem__, tops)) if len(shares) > 1 else ()
-            self._rows[key] = Fraction(least, bottom), row
-        constant, row = self._rows[key]
+        constant, row = self._row(mean.quantity, self._names.sliced(mean.fixing))
         return Expression(constant, {self.likelihoods.number(likelihood, mean.span): row} if row else {})
 
     def _on_likelihood(self, mean: Mean, ancestry: Ancestry) -> Fixing:
@@ -127,6 +178,8 @@ class Probabilities:
 
         A value that is no event is moved and scaled to lie from 0 to 1; see `extent`.
         """
+        if self.is_own_chance(mean):
+            return None
         ancestry = self._ancestry(mean)
         fixing = mean.fixing
         varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
@@ -323,6 +376,11 @@ class Probabilities:
     def _unfixed(self, mean: Mean, unfixed: Sequence[int]) -> SpecError:
         axes = [self._names.axes[number] for number in unfixed]
         text = mean.span.text
+        if loose := sorted(self._names.indices.intersection(unfixed)):
+            hint = "an index variable has a value only under its own quantifier or `for all`"
+            return error(
+                mean.span, f"`{text}` varies with {self._names.listed(loose)}, which is not fixed here", hint
+            )
         lacks = "distribution" if any(axis.kind == "observations" for axis in axes) else "prior"
         verb = "has" if len(axes) == 1 else "have"
         over = ", ".join(axis.name for axis in axes)

@@ -6,7 +6,7 @@ It knows the language's forms. A subclass supplies the arithmetic: `terms.py` fo
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
@@ -32,6 +32,8 @@ class Context:
     fixing: Fixing = field(default_factory=dict)
     conditions: tuple[s.Node, ...] = ()
     copies: int = 1  # how many times the quantifiers repeat the term
+    # The sets of distributions that they range over, each with what tells its quantifier from others.
+    varied: tuple[tuple[int, Hashable], ...] = ()
 
 
 Cases = list[tuple[Fixing, Context]]  # each labelling of a quantifier's axes, and the context inside it
@@ -41,6 +43,7 @@ class QuantityWalk(ABC, Generic[T]):
     def __init__(self, evaluator: Evaluator, kinds: Kinds, built_ins: BuiltIns) -> None:
         self._evaluator, self._names = evaluator, evaluator.names
         self.kinds, self.built_ins = kinds, built_ins
+        self._conjuncts: dict[tuple[s.Node, ...], list[s.Node]] = {}
 
     def expression(self, node: s.Node, context: Context) -> T:
         """The quantity, with the labels and conditions that stand around it."""
@@ -85,9 +88,17 @@ class QuantityWalk(ABC, Generic[T]):
         order = [*numbers, *(number for number in range(len(shape)) if number not in numbers)]
         rows = np.argwhere(np.broadcast_to(chosen, shape).transpose(order))[:, : len(numbers)].tolist()
         cases = [dict(zip(numbers, row, strict=True)) for row in rows]
-        return [(case, Context({**context.fixing, **case}, context.conditions, copies)) for case in cases]
+        return [
+            (case, Context({**context.fixing, **case}, context.conditions, copies, context.varied))
+            for case in cases
+        ]
 
     def conjuncts(self, conditions: Sequence[s.Node]) -> list[s.Node]:
+        if (key := tuple(conditions)) not in self._conjuncts:
+            self._conjuncts[key] = self._flattened(conditions)
+        return self._conjuncts[key]
+
+    def _flattened(self, conditions: Sequence[s.Node]) -> list[s.Node]:
         found: dict[s.Node, bool] = {}
         rest = list(reversed(conditions))
         while rest:
@@ -99,6 +110,8 @@ class QuantityWalk(ABC, Generic[T]):
     def _check_fixed(self, value: Value, node: s.Node, context: Context, hint: str) -> None:
         if loose := sorted(value.axes - context.fixing.keys()):
             message = f"`{node.span.text}` varies with {self._names.listed(loose)}, which is not fixed here"
+            if self._names.indices.intersection(loose):
+                hint = "an index variable has a value only under its own quantifier or `for all`"
             raise error(node.span, message, hint)
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> T:
@@ -115,13 +128,16 @@ class QuantityWalk(ABC, Generic[T]):
         first = node.arguments[0]
         if name in self._names.defined or name in QUANTITIES:
             self._check_condition(node, context)
-            inside = replace(context, conditions=(*context.conditions, first))
+            inside = replace(context, conditions=(*context.conditions, *node.arguments))
             if name in self._names.defined:
                 return self.expression(node.name, inside)
             return self._built_in(node.name, node.span, inside)
         if name in ("P", "E"):
-            conditions = (*context.conditions, *filter(None, [node.condition]))
-            return self._written_mean(first, node.span, replace(context, conditions=conditions))
+            if node.condition:
+                context = Context(
+                    context.fixing, (*context.conditions, node.condition), context.copies, context.varied
+                )
+            return self._written_mean(first, node.span, context)
         pieces = [self.expression(argument, context) for argument in node.arguments]
         titles = [argument.span.text for argument in node.arguments]
         if name == "least":

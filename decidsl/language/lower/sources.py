@@ -23,6 +23,7 @@ from decidsl.language.inputs import Inputs
 from decidsl.language.lower import inference
 from decidsl.language.lower.cuts import cuts_of
 from decidsl.language.lower.inference import Cells, Written
+from decidsl.language.lower.thresholds import thresholds
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
@@ -136,7 +137,8 @@ class Sources:
         if axis.name in self.inputs.known_axes:
             return self.inputs.known_axes[axis.name]
         if line.binned:
-            return inference.with_edges(axis, line, list(map(self.cases, s.of_type(users, s.SamplesLine))))
+            axis = inference.with_edges(axis, line, list(map(self.cases, s.of_type(users, s.SamplesLine))))
+            return inference.with_more_edges(axis, line, thresholds(self._lines, axis.name, self._constants))
         if not users:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)

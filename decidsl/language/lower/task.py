@@ -1,6 +1,6 @@
 """From the sound statements of a spec, and its complete axes, to its exact task."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Diagnostic, Faults, Span, SpecError
@@ -9,6 +9,7 @@ from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
+from decidsl.language.lower.never import never_limits
 from decidsl.language.lower.parts import (
     Part,
     sample_of,
@@ -58,7 +59,9 @@ def lower(
         faults.stop_if_any()
     network, parts = network_of(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
-    outer = with_outcomes(evaluator, plans) if plans else evaluator
+    rounded: dict[s.Node, None] = {}
+    outer = Evaluator(names, evaluator.values, rounded=rounded)
+    outer = with_outcomes(outer, plans) if plans else outer
     terms = (PlanTerms if plans else Terms)(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
@@ -98,6 +101,9 @@ def lower(
                         goals.warnings.append(dropped_for_lots(shape))
                 case s.OtherwiseLine():
                     otherwise = names.position(len(names.axes) - 1, line.label)
+    for first in s.of_type(sound, s.NeverLine)[:1]:
+        with faults.gather(first.span):
+            limits += never_limits(sound, outer, probabilities, plans)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
 
@@ -128,6 +134,7 @@ def lower(
             sources,
             parts,
             terms,
+            [node.span for node in rounded],
             promises=any(limit.confidence for limit in limits),
         ),
         None if randomized else shape,
@@ -146,6 +153,7 @@ def _provenance(
     sources: Sources,
     parts: Mapping[s.Node, Part],
     terms: Terms,
+    irrational: Sequence[Span],
     *,
     promises: bool,
 ) -> Provenance:
@@ -153,7 +161,7 @@ def _provenance(
     notes = [*network.independence(), *(note for line_notes in sources.notes.values() for note in line_notes)]
     own_cases = sources.inputs.new_cases is None
     rounded = network.rounded if own_cases else []
-    notes += network.rounding() if own_cases else []
+    notes += network.rounding(irrational, of_tables=own_cases)
     inferred = frozenset(line.name.text for line in s.of_type(lines, s.AxisLine) if line.items is None)
     may_hold_out = promises and not sources.inputs.held_out
     samples = [sample_of(line, part, names, sources) for line, part in parts.items() if may_hold_out]

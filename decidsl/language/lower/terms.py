@@ -1,10 +1,13 @@
 """Figures in exact numbers: sums of rates, and maxima and formulas of those."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import Protocol, TypeVar
+
+import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
@@ -20,7 +23,7 @@ from decidsl.language.resolve.kinds import Kinds
 from decidsl.language.resolve.names import in_order_of_use
 from decidsl.language.syntax import tree as s
 from decidsl.model.bayes import least_cost
-from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, length
+from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine, distinct, length
 from decidsl.model.sparse_measures import measures_of
 from decidsl.model.task import Limit, Proportion, Quantity
 
@@ -61,7 +64,7 @@ class Terms(QuantityWalk[Expression]):
         if isinstance(node, s.Quantifier):  # it fixes its axes anew, so it is the same for all their labels
             axes = self._names.distinct_axes(node.domain.axes)
             context = replace(context, fixing={n: p for n, p in context.fixing.items() if n not in axes})
-        key = node, frozenset(context.fixing.items()), frozenset(context.conditions)
+        key = node, frozenset(context.fixing.items()), frozenset(context.conditions), context.varied
         if key not in self._known:
             self._known[key] = super().expression(node, context)
         return self._known[key]
@@ -77,6 +80,8 @@ class Terms(QuantityWalk[Expression]):
 
     def _constant(self, node: s.Node, context: Context) -> Expression:
         value = self._evaluator.unmerged.value(node)
+        if not value.axes:
+            return Expression(self._number(node))
         planned = self.is_planned and self._names.decisions in value.axes  # no quantifier fixes `times`
         hint = f"average it with `E({node.span.text})`" + ("" if planned else ", or quantify over it")
         self._check_fixed(value, node, context, hint)
@@ -90,7 +95,28 @@ class Terms(QuantityWalk[Expression]):
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
         if self.ranges and self.ranges.covers(node.domain):
             return self.ranges.quantifier(node, context)
-        return super()._quantifier(node, context)
+        term = super()._quantifier(node, context)
+        return self._pooled(term, node.span) if node.name.text == "sum" else term
+
+    def _pooled(self, term: Expression, span: Span) -> Expression:
+        """Own chances with equal weights share one measure, so that a sum over X stays one short term."""
+        likelihoods = self._probabilities.likelihoods
+        alike: dict[tuple[Fraction, ...], list[int]] = {}
+        for number, row in term.weights.items():
+            measure = likelihoods.measures[number]
+            if measure.is_stateless and measure.support is not None and measure.total == 1:
+                alike.setdefault(row, []).append(number)
+        weights = dict(term.weights)
+        pooled = []
+        for row, numbers in alike.items():
+            if len(numbers) > 1:
+                region = np.zeros(likelihoods.shape, dtype=bool)
+                region.flat[np.concatenate([likelihoods.measures[n].support for n in numbers])] = True
+                uniform = likelihoods.uniform(region, span.text, span)
+                pooled.append((Fraction(len(numbers)), Expression(ZERO, {uniform: row})))
+                for number in numbers:
+                    del weights[number]
+        return combine([(ONE, replace(term, weights=weights)), *pooled]) if pooled else term
 
     def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         cases = self.cases(node.domain, context)
@@ -119,7 +145,11 @@ class Terms(QuantityWalk[Expression]):
         if not left.is_constant and not right.is_constant:
             return Expression(parts={Formula("*", (left, right), span): ONE})
         factor, term = (left.constant, right) if left.is_constant else (right.constant, left)
-        numbers = [term.constant, *term.parts.values(), *map(max, term.weights.values())]
+        numbers = [
+            term.constant,
+            *term.parts.values(),
+            *chain(*(distinct(row).values() for row in term.weights.values())),
+        ]
         # An exact table may itself be as long as the ceiling.
         ceilings.BITS.check((length(factor) + max(map(length, numbers))) // 4, span)
         return term * factor
@@ -135,8 +165,9 @@ class Terms(QuantityWalk[Expression]):
         return Expression(parts={maximum: Fraction(sign)})
 
     def _check_condition(self, node: s.Call, context: Context) -> None:
-        if not self._needs_rows(node.arguments[0]):
-            self._evaluator.value(node.arguments[0])
+        for condition in node.arguments:
+            if not self._needs_rows(condition) and not self._evaluator.pin(condition, context.fixing):
+                self._evaluator.value(condition)
         if node.name.text in self._names.defined:
             ceilings.TERMS.check(context.copies * self._expansions[node.name.text], node.span)
 
@@ -147,6 +178,10 @@ class Terms(QuantityWalk[Expression]):
         if is_mixed and (condition := condition_of(events, context.fixing, self._evaluator)) is not None:
             self.conditions[mean] = condition
         return mean
+
+    @cached_property
+    def _number(self) -> Callable[[s.Node], Fraction]:
+        return cache(self._evaluator.unmerged.number)
 
     @cached_property
     def _expansions(self) -> dict[str, int]:
@@ -166,7 +201,7 @@ class Terms(QuantityWalk[Expression]):
         assert self._amounts is not None
         pins, events = list[s.Node](), list[s.Node]()
         for conjunct in self.conjuncts(context.conditions):
-            pin = None if self._needs_rows(conjunct) else self._evaluator.pin(conjunct)
+            pin = None if self._needs_rows(conjunct) else self._evaluator.pin(conjunct, context.fixing)
             (pins if pin and pin[0] != self._names.decisions else events).append(conjunct)
         condition = " and ".join(event.span.text for event in events)
         texts = [f"{text} where {condition}", condition] if events else [text]
@@ -191,7 +226,7 @@ class Terms(QuantityWalk[Expression]):
         events: list[Value] = []
         texts = [text] if quantity.axes & self._probabilities.network.observations else []
         for conjunct in self.conjuncts(context.conditions):
-            pin = self._evaluator.pin(conjunct)
+            pin = self._evaluator.pin(conjunct, context.fixing)
             if pin is None or pin[0] == self._names.decisions:
                 events.append(self._evaluator.value(conjunct))
                 texts += (

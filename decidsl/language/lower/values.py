@@ -1,23 +1,25 @@
 """Values and events in exact numbers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from decidsl.base import numerals
-from decidsl.base.diagnostics import Span, error
+from decidsl.base import ceilings, numerals
+from decidsl.base.diagnostics import Span, SpecError, error
 from decidsl.data import dates
-from decidsl.data.families.reals import apply
+from decidsl.data.families.reals import apply, binary
 from decidsl.data.labels import labelled, unknown_label
 from decidsl.data.numbers import why_no_number
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import FLIPPED, Gap, Value
+from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
-from decidsl.language.resolve.names import Names, as_written
+from decidsl.language.resolve.names import Fixing, Names, as_written
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, positions_on
+from decidsl.model.axes import MISSING, Axis, positions_on, spelt
 from decidsl.model.rationals import Mask, Rationals, fit, times
 
 # What each parameter and table of values stands for.
@@ -38,15 +40,30 @@ _NUMBERS = Arithmetic(
 
 
 class Evaluator(ValueWalk[Value]):
-    def __init__(self, names: Names, values: Values, *, seen_values: bool = False) -> None:
+    def __init__(
+        self,
+        names: Names,
+        values: Values,
+        *,
+        seen_values: bool = False,
+        rounded: dict[s.Node, None] | None = None,
+    ) -> None:
+        """With `rounded`, an irrational number is rounded and noted there. Without, it is an error."""
         super().__init__(names, _NUMBERS)
         self.values = values
+        self.rounded = rounded
+        self._indexed: dict[s.Node, tuple[int, s.Node, frozenset[int]] | None] = {}
+        self._pins: dict[s.Node, tuple[int, int] | None] = {}
         self._seen_values = seen_values  # whether a bin of `bins distinct` stands for the value seen in it
 
     @cached_property
     def unmerged(self) -> "Evaluator":
         """The evaluator that has every label of each axis, whether or not a case has it."""
-        return Evaluator(replace(self.names, cells=None), self.values) if self.names.cells else self
+        return (
+            Evaluator(replace(self.names, cells=None), self.values, rounded=self.rounded)
+            if self.names.cells
+            else self
+        )
 
     def number(self, node: s.Node) -> Fraction:
         value = self.value(node)
@@ -55,9 +72,53 @@ class Evaluator(ValueWalk[Value]):
             raise error(node.span, message)
         return value.number({})
 
-    def pin(self, node: s.Node) -> tuple[int, int] | None:
-        """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`."""
+    def pin(self, node: s.Node, fixing: Fixing | None = None) -> tuple[int, int] | None:
+        """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`.
+
+        With a `fixing`, the label may be worked out from index variables, as in `x = i + 1`.
+        """
         node = self.names.plain(node)
+        if node not in self._pins:
+            self._pins[node] = self._spelt_pin(node)
+        if self._pins[node] or not (fixing and self.names.indices and isinstance(node, s.Comparison)):
+            return self._pins[node]
+        return self._indexed_pin(node, fixing) if node.operator == "=" else None
+
+    def _indexed_pin(self, node: s.Comparison, fixing: Fixing) -> tuple[int, int] | None:
+        if node not in self._indexed:
+            self._indexed[node] = self._indexed_sides(node)
+        if not (sides := self._indexed[node]) or not fixing.keys() >= sides[2]:
+            return None
+        number, other, axes = sides
+        if (index := self.names.as_axis(other)) is not None:
+            label = self.names.axes[index].labels[fixing[index]]
+        else:
+            label = numerals.exact(self.unmerged.value(other).number({axis: fixing[axis] for axis in axes}))
+        if (position := self.names.axes[number].find(label)) is None:
+            raise self._off_axis(label, number, other, fixing)
+        return number, position
+
+    def _indexed_sides(self, node: s.Comparison) -> tuple[int, s.Node, frozenset[int]] | None:
+        """The axis, the other side if that has an index variable in it, and the axes of that side."""
+        names = self.names
+        for side, other in (node.left, node.right), (node.right, node.left):
+            number = names.as_axis(side)
+            if number is not None and number not in names.indices and number != names.decisions:
+                index = names.as_axis(other)
+                axes = self.unmerged.value(other).axes if index is None else frozenset([index])
+                if axes & names.indices:
+                    return number, other, axes
+        return None
+
+    def _off_axis(self, label: str, number: int, node: s.Node, fixing: Fixing) -> SpecError:
+        axis = self.names.axes[number]
+        case = self.names.case_text({n: p for n, p in fixing.items() if n in self.names.indices})
+        hint = "shorten the range of the index variable"
+        if axis.edges is not None:
+            hint = f"a bin has no number; list the labels of `{axis.name}`, or write `for all {axis.name}`"
+        return error(node.span, f"for {case} this is `{label}`, which is not a label of `{axis.name}`", hint)
+
+    def _spelt_pin(self, node: s.Node) -> tuple[int, int] | None:
         if self.names.is_label(node):
             assert isinstance(node, s.Atom)
             return self.names.bare_label(node)
@@ -145,7 +206,14 @@ class Evaluator(ValueWalk[Value]):
     def _membership(self, node: s.Membership) -> Value:
         number = self.names.as_axis(node.axis)
         assert number is not None
-        return self._among(number, *(self.names.position(number, label) for label in node.labels))
+        if not isinstance(node, s.InRange):
+            return self._among(number, *(self.names.position(number, label) for label in node.labels))
+        axis = self.names.axes[number]
+        labels = spelt(numbers_of(node.values, self.number, ceilings.LABELS, 0))
+        positions = [position for label in labels if (position := axis.find(label)) is not None]
+        if len(positions) < len(labels):
+            raise unknown_label(next(each for each in labels if axis.find(each) is None), axis, node.span)
+        return self._among(number, *positions)
 
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
@@ -184,7 +252,15 @@ class Evaluator(ValueWalk[Value]):
             axis = None if number is None else names.axes[number]
             if number is not None and axis and axis.edges is not None and not self._values(axis, node.span):
                 return self._beside_edge(number, way, other, node.span)
-        return arrays.compare(self.value(node.left), sign, self.value(node.right), node.span)
+        sides = self.value(node.left), self.value(node.right)
+        if self.rounded and self._is_rounded(node) and arrays.nearly_tie(*sides, node.span):
+            message = "these sides are so near that rounding an irrational number could decide between them"
+            raise error(node.span, message, "write the comparison without that number, as `x^2 >= 2`")
+        return arrays.compare(sides[0], sign, sides[1], node.span)
+
+    def _is_rounded(self, node: s.Node) -> bool:
+        node = self.names.plain(node)
+        return node in (self.rounded or ()) or any(map(self._is_rounded, s.children(node)))
 
     def _same_label(self, left: int, right: int, span: Span) -> Value:
         first, second = self.names.axes[left], self.names.axes[right]
@@ -220,19 +296,30 @@ class Evaluator(ValueWalk[Value]):
         holds = (grid < above if sign == "<" else grid >= above) & (grid != axis.missing)
         return Value(holds, 1, cut.axes | {number})
 
-    def _rational_function(self, node: s.Call) -> Value:
-        """Such as `sqrt(25)`."""
-        value = self.value(node.arguments[0])
-        results = []
-        for number in Rationals(value.known({}), value.denominator).fractions():
-            if not isinstance(result := apply(node.name.text, number, at=node.span), Fraction):
-                hint = (
-                    "only a distribution's arguments or formula are rounded; to name it for those, use `let`"
-                )
+    def _compute(self, node: s.Node) -> Value:
+        is_power = isinstance(node, s.Operation) and node.operator == "^"
+        if is_power and self.rounded is not None and self.value(s.children(node)[1]).denominator > 1:
+            return self._real_function("^", node, s.children(node))
+        return super()._compute(node)
+
+    def _real_function(self, name: str, node: s.Node, operands: Sequence[s.Node]) -> Value:
+        """Such as `sqrt(25)`, or `exp(1)`."""
+        values = list(map(self.value, operands))
+        arrays.cells_of([value.numerators for value in values], node.span)
+        tops = np.broadcast_arrays(*(value.known({}) for value in values))
+        columns = (
+            Rationals(top.ravel(), value.denominator).fractions()
+            for top, value in zip(tops, values, strict=True)
+        )
+        results = [apply(name, *numbers, at=node.span) for numbers in zip(*columns, strict=True)]
+        if not all(isinstance(result, Fraction) for result in results):
+            if self.rounded is None:
+                hint = "only a distribution or a goal may round it; to name it for those, use `let`"
                 raise error(node.span, f"`{node.span.text}` is irrational, and this must be exact", hint)
-            results.append(result)
-        exact = Rationals.of(results, node.span)
-        return Value(fit(exact.numerators).reshape(value.numerators.shape), exact.denominator, value.axes)
+            self.rounded[node] = None
+        exact = Rationals.of(list(map(binary, results)), node.span)
+        axes = frozenset[int]().union(*(value.axes for value in values))
+        return Value(fit(exact.numerators).reshape(tops[0].shape), exact.denominator, axes)
 
     def _call(self, node: s.Call) -> Value:
         name = node.name.text
@@ -240,4 +327,4 @@ class Evaluator(ValueWalk[Value]):
             found = self.values[f"times({node.arguments[0].span.text})"]
             assert isinstance(found, Value)
             return found
-        return self._rational_function(node)
+        return self._real_function(name, node, node.arguments)

@@ -172,6 +172,11 @@ class Kinds:
                         names.axis(axis)
                     raise error(node.axis.span, "only an axis can stand before `in`")
                 self._check_always_seen(number, node.axis)
+                if isinstance(node, s.InRange):
+                    self._check_listed(node)
+                    yield from ((end, Need.VALUE) for end in s.children(node.values))
+                if number in names.indices and isinstance(node.axis, s.Word):
+                    self._check_labels(node)
                 for label in node.labels:
                     names.position(number, label)
             case s.Decide() if names.decisions is not None:
@@ -186,6 +191,26 @@ class Kinds:
                     yield from ((argument, Need.VALUE) for argument in _arguments(node))
             case _:
                 raise _depends_on_strategy(node)
+
+    def _check_listed(self, node: s.InRange) -> None:
+        name = node.axis.span.text
+        if self.names.intervals(name):
+            hint = f"write `{name} where {name} >= {node.values.first.span.text} and ...`"
+            raise error(node.span, f"`{name}` is continuous, and this range lists single values", hint)
+
+    def _check_labels(self, node: s.Membership) -> None:
+        """An index variable that runs over words can only be compared with an axis that has them."""
+        names = self.names
+        for label in node.labels:
+            if isinstance(label, s.Number) or names.owners(label.text):
+                continue
+            if names.waits(label):
+                raise Pending
+            worded = (axis for axis in names.axes if axis.kind != "indices" and not axis.is_scale)
+            hint = did_you_mean(label.text, (word for axis in worded for word in axis.labels))
+            if label.text in names.defined:
+                hint = f"for a parameter's value, write a range, as in `{label.text}..{label.text}`"
+            raise error(label.span, f"`{label.text}` is no label of any axis", hint)
 
     def _comparison(self, node: s.Comparison) -> Operands:
         names = self.names
@@ -229,12 +254,12 @@ class Kinds:
         name = node.name.text
         arguments = _arguments(node)
         if name in self.names.defined:
-            yield arguments[0], Need.EVENT
+            yield from ((argument, Need.EVENT) for argument in arguments)
             if not self.is_quantity(node.name) and not self.names.doubtful:
                 raise error(node.span, f"`{name}` has no probability in it, so it takes no condition")
             yield node.name, Need.QUANTITY
         elif name in QUANTITIES:
-            yield arguments[0], Need.EVENT
+            yield from ((argument, Need.EVENT) for argument in arguments)
             yield from self._quantity(node.name)
         elif name == "times":
             self._check_times(node)
@@ -312,7 +337,7 @@ def _arguments(call: s.Call) -> tuple[s.Node, ...]:
     if name in ("max", "min") and count == 1:
         hint = f"for the extreme over an axis, write `{name} over AXIS of ...`"
         raise error(call.span, f"`{name}` needs two or more arguments", hint)
-    if name not in ("max", "min") and count > 1:
+    if name in FUNCTIONS and name not in ("max", "min") and count > 1:
         fix = None if name in ("E", "least", *VALUE_FUNCTIONS) else "join events with `and`"
         raise error(call.arguments[1].span, f"`{name}` takes one argument", fix)
     return call.arguments

@@ -23,7 +23,7 @@ REAL_FUNCTIONS = (
     "sqrt",
     "exp",
     "log",
-)  # only a distribution's arguments or formula can take an irrational value
+)
 # Each of these is a number for each case, if its arguments are.
 VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times")
 FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
@@ -42,7 +42,7 @@ def name_of(line: Definition) -> s.Word:
 
 def noun(line: Definition) -> str:
     if isinstance(line, s.AxisLine):
-        return f"the {line.kind} axis"
+        return "an index variable" if line.kind == "indices" else f"the {line.kind} axis"
     if isinstance(line, s.Amount):
         return "a column of `values`"
     return {s.ParamLine: "a parameter", s.LetLine: "a `let`", s.TableLine: "a table"}[type(line)]
@@ -102,6 +102,7 @@ class Names:
     inferred: Set[int] = frozenset()  # the axes that will get any at all, from data
     doubtful: Set[str] = frozenset()  # the words that a faulty statement may have meant to declare
     cells: Cells | None = None
+    built_in: Set[str] = frozenset()  # words that are values just here, as `nominal` is in `between`
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -122,6 +123,16 @@ class Names:
 
     def of_kind(self, kind: str) -> list[int]:
         return [number for number, axis in enumerate(self.axes) if axis.kind == kind]
+
+    @cached_property
+    def indices(self) -> frozenset[int]:
+        return frozenset(self.of_kind("indices"))
+
+    @cached_property
+    def sets(self) -> dict[int, s.Around]:
+        """The interventions that are sets of distributions."""
+        lines = ((number, self.defined.get(axis.name)) for number, axis in enumerate(self.axes))
+        return {number: line.around for number, line in lines if isinstance(line, s.AxisLine) and line.around}
 
     def intervals(self, name: str) -> list[s.Interval]:
         """The continuous ranges of the axis of that name. Any other name has none."""
@@ -172,7 +183,11 @@ class Names:
 
     def owners(self, label: str) -> list[int]:
         """The axes that have the label. One that spells `true` so comes before one that has 1."""
-        found = [number for number, axis in enumerate(self.axes) if axis.find(label) is not None]
+        found = [
+            n for n, axis in enumerate(self.axes) if axis.kind != "indices" and axis.find(label) is not None
+        ]
+        if label == s.NOMINAL:  # the spec's own label comes first
+            found = [number for number in found if number not in self.sets] or found
         spelt = [number for number in found if self.axes[number].spells(label)]
         return found if spelt in ([], [self.decisions]) else spelt
 
@@ -189,13 +204,24 @@ class Names:
     def is_name(self, word: s.Word) -> bool:
         """Whether the word is one of the spec's own names. It may not be a label as well."""
         if word.text not in self.defined and word.text not in self.numbers:
-            return False
-        if owners := [number for number, axis in enumerate(self.axes) if axis.spells(word.text)]:
+            return word.text in self.built_in
+        if word.text in self._sound:
+            return True
+        spelling = (number for number, axis in enumerate(self.axes) if axis.spells(word.text))
+        if owners := [
+            number for number in spelling if number not in self.sets and number not in self.indices
+        ]:
             meaning = "an axis" if word.text in self.numbers else noun(self.defined[word.text])
             message = f"`{word.text}` is both {meaning} and a label of `{self.axes[owners[0]].name}`"
             raise error(word.span, message, f'write "{word.text}" for the label, or rename the other')
         self.used.add(word.text)
+        self._sound.add(word.text)
         return True
+
+    @cached_property
+    def _sound(self) -> set[str]:
+        """The names that are known to be no labels. A long `for all` asks for each thousands of times."""
+        return set()
 
     def plain(self, node: s.Node) -> s.Node:
         """The node without the brackets and `let`s that stand for it."""
@@ -224,9 +250,8 @@ class Names:
         if word.text not in self.numbers:
             if word.text in self.doubtful:
                 raise Pending
-            hint = (
-                did_you_mean(word.text, self.numbers) or f"the axes are {self.listed(range(len(self.axes)))}"
-            )
+            declared = [number for number in range(len(self.axes)) if number not in self.indices]
+            hint = did_you_mean(word.text, self.numbers) or f"the axes are {self.listed(declared)}"
             if kin := [n for n, axis in enumerate(self.axes) if word.text in (axis.kind, axis.kind[:-1])]:
                 hint = f"the {self.axes[kin[0]].kind} are named {self.listed(kin)}"
             raise error(word.span, f"there is no axis `{word.text}`", hint)

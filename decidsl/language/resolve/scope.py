@@ -6,13 +6,14 @@ from graphlib import CycleError
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Faults, Source, Span, did_you_mean, error
+from decidsl.language.resolve.indices import index_lines
 from decidsl.language.resolve.names import FUNCTIONS, Definition, Names, in_order_of_use, name_of, noun
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, listed_labels
 
-_RANKS = {"states": 0, "interventions": 0, "observations": 1, "decisions": 2}
+_RANKS = {"states": 0, "interventions": 0, "indices": 0, "observations": 1, "decisions": 2}
 _ABSENT = -1  # the number of an axis whose statement is lacking or broken, and that may have any label
-_DECLARE_NOTHING = ("minimize", "maximize", "then", "subject", "report", "otherwise")
+_DECLARE_NOTHING = ("minimize", "maximize", "then", "subject", "report", "otherwise", "never", "always")
 
 
 def scope(source: Source, lines: Sequence[s.Node], faults: Faults) -> Names:
@@ -20,10 +21,12 @@ def scope(source: Source, lines: Sequence[s.Node], faults: Faults) -> Names:
     broken = [line for line in s.of_type(lines, s.Broken) if line.first not in _DECLARE_NOTHING]
     faulty: list[s.Node] = [*broken]
     defined = _definitions(lines, faulty, faults)
+    if not broken:  # else a name that seems new may be an axis
+        defined |= index_lines(lines, defined, faults)
     axis_lines = sorted(s.of_type(list(defined.values()), s.AxisLine), key=lambda line: _RANKS[line.kind])
     kinds = {kind: [line for line in axis_lines if line.kind == kind] for kind in _RANKS}
     if axis_lines:
-        ceilings.AXES.check(len(axis_lines) + (not kinds["decisions"]), s.of_type(lines, s.AxisLine)[-1].span)
+        ceilings.AXES.check(len(axis_lines) + (not kinds["decisions"]), axis_lines[-1].span)
     for line in kinds["decisions"][1:]:
         faults.add(error(line.span, "a task has one `decisions` axis", "list every decision on one line"))
         faulty.append(axis_lines.pop())
@@ -40,11 +43,18 @@ def scope(source: Source, lines: Sequence[s.Node], faults: Faults) -> Names:
     }
     lacking = not (kinds["states"] and kinds["observations"])
     unlisted = [
-        line for line in broken if not line.has_colon and (lacking or did_you_mean(line.first, _RANKS))
+        line
+        for line in broken
+        if not line.has_colon and (lacking or did_you_mean(line.first, s.DEFAULT_NAMES))
     ]
     if unlisted or (lacking and not broken):
         inferred |= {_ABSENT, len(axes) - 1}
     doubtful = {node.text for line in faulty for node in s.within(line) if isinstance(node, s.Atom)}
+    if broken:
+        domains = (node for line in lines for node in s.within(line) if isinstance(node, s.Domain))
+        doubtful |= {binding.axis.span.text for domain in domains for binding in s.bindings(domain)} - {
+            *defined
+        }
     if faulty or faults.found:
         doubtful |= {"d", *{"k", "z", "x"}.difference(defined)}
     return Names(defined, set(), tuple(axes), None, computed, inferred, doubtful)

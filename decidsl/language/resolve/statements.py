@@ -57,6 +57,9 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
         case s.OptionalLine():
             _check_seen(line.axes, names)
             _check_seen(line.after, names)
+        case s.NeverLine():
+            yield from [(line.where, Need.EVENT)] if line.where else ()
+            names.position(len(names.axes) - 1, line.label)
         case s.OtherwiseLine():
             names.position(len(names.axes) - 1, line.label)
 
@@ -94,10 +97,23 @@ def heading_of(head: s.Head, names: Names) -> Heading:
         else:
             pinned[number] = position
     heading = Heading(tuple(left), tuple(free), pinned, head.span)
+    if head.name.text != "p":
+        _check_declared(heading, names)
     return without_decisions(heading, names) if head.name.text == "p" else heading
 
 
+def _check_declared(heading: Heading, names: Names) -> None:
+    for number in (*heading.axes, *heading.pinned):
+        name = names.axes[number].name
+        if number in names.indices:
+            raise error(heading.span, f"`{name}` is an index variable, so no table can depend on it")
+        if number in names.sets:
+            message = f"`{name}` is a set of distributions, so no table can depend on it"
+            raise error(heading.span, message, "state the table without it; the set is around that")
+
+
 def without_decisions(heading: Heading, names: Names) -> Heading:
+    _check_declared(heading, names)
     if names.decisions in (*heading.axes, *heading.pinned):
         message = "a distribution cannot involve the decisions"
         raise error(heading.span, message, "what a decision costs belongs in a table such as `loss(k, d)`")

@@ -8,7 +8,7 @@ from decidsl.language.syntax.listed_probabilities import table_in_place_of
 STATEMENTS = (
     *("states", "interventions", "observations", "decisions", "table", "counts", "samples", "prior"),
     *("param", "let", "minimize", "maximize", "then", "subject to", "report", "randomized", "otherwise"),
-    *("repeat", "optional"),
+    *("never", "always", "repeat", "optional"),
 )
 _WORDS = {
     "SENSE": ("minimize", "maximize"),

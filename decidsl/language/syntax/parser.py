@@ -212,6 +212,12 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _ranged(self, span: Span, axis: s.Word, *labels: Any) -> tuple[s.Word, s.Node | None]:
         return axis, s.Membership(span, replace(axis), labels) if labels[0] else None
 
+    def _ranged_in(self, span: Span, axis: s.Word, values: s.Range) -> tuple[s.Word, s.Node]:
+        return axis, s.InRange(span, replace(axis), (), values)
+
+    def _never(self, span: Span, word: str, label: s.Atom, where: s.Node | None) -> s.Node:
+        return s.NeverLine(span, word == "always", label, where)
+
     def _domain(self, span: Span, *parts: Any) -> s.Node:
         """`k in {2, 3}` stands for `k where k in {2, 3}`."""
         axes, among = zip(*parts[:-1], strict=True)
@@ -246,6 +252,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         if column and not name:
             raise error(span, "`as` needs a name after it")
         name = name or s.Word(_span(self._source, kind), s.DEFAULT_NAMES[kind])
+        if isinstance(labels, s.Around):
+            nominal = s.Text(Span(self._source, labels.span.start, labels.span.start), s.NOMINAL)
+            return s.AxisLine(span, kind.value, name, (column or name).text, (nominal,), False, labels)
         items, binned = labels or (None, False)
         return s.AxisLine(span, kind.value, name, (column or name).text, items, binned)
 
@@ -320,6 +329,6 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     # Rules whose parts are a node's fields, in order.
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
-    _interval, _formula = s.Interval, s.Formula
+    _interval, _formula, _around = s.Interval, s.Formula, s.Around
     _range, _param, _let, _report = s.Range, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise, _follows, _cuts = s.RandomizedLine, s.OtherwiseLine, s.FollowsLine, s.CutsLine

@@ -9,6 +9,7 @@ from decidsl.base.diagnostics import Span, SpecError
 from decidsl.model.axes import Kind
 
 BINS_FROM_DATA = ("distinct", "between")
+NOMINAL = "nominal"  # the stated distribution, in a set around it
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
 
 
@@ -129,6 +130,13 @@ class Range(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class InRange(Membership):
+    """The `i in 0..9` of a quantifier. It spells out no label."""
+
+    values: Range
+
+
+@dataclass(frozen=True, eq=False)
 class Interval(Node):
     """`LOW..HIGH continuous`: every real number between the two, and both."""
 
@@ -143,6 +151,7 @@ class AxisLine(Node):
     column: str
     items: tuple[Node, ...] | None
     binned: bool
+    around: "Around | None" = None  # then its one label is `nominal`
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +161,15 @@ class Head(Node):
     name: Word
     axes: tuple[Word, ...]
     givens: tuple[tuple[Word | None, Atom], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Around(Node):
+    """`around p(x | k) by contamination(5%)`."""
+
+    head: Head
+    kind: Word
+    arguments: tuple[Node, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -279,6 +297,15 @@ class OtherwiseLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class NeverLine(Node):
+    """`never decide`, or `always decide`, which forbids all the other decisions."""
+
+    is_always: bool
+    label: Atom
+    where: Node | None
+
+
+@dataclass(frozen=True, eq=False)
 class RepeatLine(Node):
     """Has either `most` or `sizes`."""
 
@@ -316,7 +343,7 @@ class Broken(Node):
 DataLine = TableLine | SamplesLine
 ShapeLine = FollowsLine | CutsLine
 PlanLine = RepeatLine | OptionalLine
-GoalLine = ObjectiveLine | LimitLine | ReportLine
+GoalLine = ObjectiveLine | LimitLine | ReportLine | NeverLine
 Line = TypeVar("Line", bound=Node)
 
 
@@ -345,11 +372,19 @@ def within(node: Node) -> Iterator[Node]:
         rest += reversed(children(node))
 
 
+def bindings(domain: Domain) -> list[Membership]:
+    """The `NAME in ...` among its axes, which the parser has made a part of its `where`."""
+    spans = {word.span for word in domain.axes}
+    events = domain.where.operands if isinstance(domain.where, Logic) else [domain.where]
+    return [event for event in events if isinstance(event, Membership) and event.axis.span in spans]
+
+
 def words_in(node: Node) -> list[Word]:
     """The words of an expression that may be names."""
     nodes = list(within(node))
-    taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide)}
+    taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide | NeverLine)}
     taken.update(inner.name for inner in nodes if isinstance(inner, Quantifier))
     taken.update(name for inner in nodes if isinstance(inner, FamilyLine) for name in inner.names if name)
+    taken.update(inner.kind for inner in nodes if isinstance(inner, Around))
     taken.update(label for inner in nodes if isinstance(inner, Membership) for label in inner.labels)
     return [inner for inner in nodes if isinstance(inner, Word) and inner not in taken]

@@ -121,9 +121,15 @@ def _rule(
 ) -> Iterable[str]:
     if plan := explanation.policy:
         return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
+    if explanation.at_random:
+        where = f"{explanation.at_random:,} of the {counted(task.measures.points, 'observation')}"
+        return [f"The limits on the strategy's own chances make it decide at random at {where}."]
     if explanation.rule:
         forced = answer.status == "optimal" and _lots_do_better(task, rates, explanation)
-        return rule_sentences(task, strategy, explanation.rule, forced=forced)
+        first, *rest = rule_sentences(task, strategy, explanation.rule, forced=forced)
+        if explanation.is_where_free:
+            first = f"Where every decision is allowed, {first[0].lower()}{first[1:]}"
+        return [first, *rest]
     return (
         interval_sentences(task, answer)
         if task.continuous
@@ -158,14 +164,14 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
 def _step(task: Task, step: Step) -> str:
     limit = task.limits[step.limit]
     where = condition_text(step.run)
+    change = f"Deciding {task.decisions.labels[step.decision]} also where {where} would break"
+    if limit.is_never:
+        return f"{change} line {limit.quantity.span.line}."
     value = evaluate(limit.quantity.expression, step.rates)
     assert value is not None  # a limit whose condition never comes about is not broken
     shown, bound = side_by_side(value, value_of(limit.bound, step.rates))
     sign = ">" if value > value_of(limit.bound, step.rates) else "<"
-    return (
-        f"Deciding {task.decisions.labels[step.decision]} also where {where} would break the limit "
-        f"{quoted(limit.quantity)}: {shown} {sign} {bound}."
-    )
+    return f"{change} the limit {quoted(limit.quantity)}: {shown} {sign} {bound}."
 
 
 def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation) -> Iterator[str]:
@@ -178,7 +184,8 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     within += " (whatever its edges)" if task.continuous else ""
-    if task.ranged and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
+    is_approached = task.ranged or explanation.at_random
+    if is_approached and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
         yield f"No {kind}{within} does better by more than {share((cost - bound) / abs(cost))}."
     elif cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")

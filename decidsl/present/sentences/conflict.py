@@ -28,7 +28,12 @@ _FEW_LIMITS = 8
 def conflict_sentences(task: Task, conflict: Conflict, explanation: Explanation) -> Iterator[str]:
     yield _culprits(task, conflict, explanation.restrictions)
     if explanation.inequality:
-        yield _reason(task, explanation.inequality, shape_text(task, explanation.restrictions))
+        yield _reason(
+            task,
+            explanation.inequality,
+            shape_text(task, explanation.restrictions),
+            _never_lines(task, conflict),
+        )
     if conflict.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts are never randomized
         kept = "it" if len(task.limits) == 1 else "every limit"
         instead = " in place of the order" if task.plans and task.order else ""
@@ -55,16 +60,26 @@ def _culprits(task: Task, conflict: Conflict, restrictions: Sequence[Restriction
         lines = sorted({restriction.span.line for restriction in restrictions})
         where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
         subject += f" that follows {shape_text(task, restrictions)} of {where}"
+    if lines_text := _never_lines(task, conflict):
+        subject += f" {'and' if conflict.needs_order else 'that'} obeys {lines_text}"
     if len(quantities) == 1:
         return f"No {subject} keeps the limit {names}."
     smallest = " No fewer limits conflict." if conflict.smallest and len(task.limits) > 2 else ""
     return f"No {subject} keeps the limits {names} together.{smallest}"
 
 
-def _reason(task: Task, inequality: Inequality, shape: str) -> str:
+def _never_lines(task: Task, conflict: Conflict) -> str:
+    """Those that the conflict takes for granted."""
+    limits = (limit for position, limit in enumerate(task.limits) if position not in conflict.limits)
+    lines = [str(limit.quantity.span.line) for limit in limits if limit.is_never]
+    return f"line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
+
+
+def _reason(task: Task, inequality: Inequality, shape: str, never: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
     # The inequality may rest on the shape even where the conflict does not.
-    opening = f"Every {strategy_noun(task, randomized=True)}{shape and f' that follows {shape}'} has"
+    kept = [f"follows {shape}"] * bool(shape) + [f"obeys {never}"] * bool(never)
+    opening = f"Every {strategy_noun(task, randomized=True)}{' that ' * bool(kept)}{' and '.join(kept)} has"
     if any(limit.is_multiplied_out or not limit.bound.is_constant for _, limit in limits):
         total = weighted_sum((weight, f"excess({quoted(limit.quantity)})") for weight, limit in limits)
         least = directed(inequality.excess, FINE_DIGITS, numerals.DOWN)

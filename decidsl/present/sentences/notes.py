@@ -8,6 +8,7 @@ from decidsl.base.diagnostics import listed
 from decidsl.explain.notes import THIN
 from decidsl.explain.reasons import Explanation
 from decidsl.model.features import Feature, is_supported
+from decidsl.model.forbidden import fallback, under_stateless
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import points_text
 from decidsl.model.strategy import Strategy
@@ -28,6 +29,8 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
     if len(notes.impossible):
         shape = shape_text(task, explanation.restrictions) if notes.by_neighbours else ""
         yield _impossible(task, strategy, notes.impossible, shape)
+    if task.otherwise is not None and fallback(task) is None:
+        yield "A value on no axis gets no decision, since `otherwise` might break `never` or `always` there."
     if len(notes.idle):
         where = points_text(task.observations, notes.idle)
         yield f"No objective or limit depends on the decision at {where}."
@@ -87,6 +90,8 @@ def _impossible(task: Task, strategy: Strategy, points: Indices, shape: str) -> 
     choices = np.unique(grounded(task, strategy)[points]).tolist()
     if choices == [task.otherwise]:
         return f"{opening}; `otherwise` decides {choice_text(task, strategy, choices[0])} there."
+    if under_stateless(task)[points].any() and choices != [NO_DECISION]:
+        return f"{opening}; any decision there only keeps the limits on the strategy itself."
     if choices == [NO_DECISION]:
         return f"{opening}, so the rule decides nothing there; `otherwise decide LABEL` sets a decision."
     if NO_DECISION in choices:

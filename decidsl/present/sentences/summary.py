@@ -21,7 +21,9 @@ _FEW_CASES = 5
 def task_lines(task: Task) -> list[tuple[str, str]]:
     """Each statement's keyword, and the rest of it."""
     rows: list[tuple[str, str]] = [
-        (axis.kind, f"{axis.name}: {_labels(axis)}") for axis in task.provenance.axes
+        (axis.kind, f"{axis.name}: {_labels(axis)}")
+        for axis in task.provenance.axes
+        if axis.kind != "indices"
     ]
     rows += [("param", f"{name} = {numerals.exact(value)}") for name, value in task.provenance.params.items()]
     rows += statements(task.plans) if task.plans else []
@@ -29,7 +31,12 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
         verb = "minimize" if objective.sign > 0 else "maximize"
         rows.append((f"then {verb}" if position else verb, objective.quantity.span.text))
     for _, limits in groupby(task.limits, lambda limit: limit.quantity.span):
-        rows += [("subject to", text) for text in _limits(list(limits))]
+        first, *others = limits
+        if first.is_never:
+            keyword, _, rest = first.quantity.name.partition(" ")
+            rows.append((keyword, rest))
+        else:
+            rows += [("subject to", text) for text in _limits([first, *others])]
     rows += [("subject to", words(task, each).statement) for each in space_of(task).restrictions]
     for _, group in groupby(task.reports, lambda quantity: quantity.span):
         named: dict[str, list[Quantity]] = {}  # over a range, a line gives a least and a greatest

@@ -13,7 +13,9 @@ from decidsl.base.diagnostics import Diagnostic, Place, SpecError, counted, erro
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model import expression
 from decidsl.model.answer import Answer
+from decidsl.model.bayes import first
 from decidsl.model.expression import Rates, value_of
+from decidsl.model.forbidden import forbidden, needing_decision
 from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Plans
@@ -131,7 +133,8 @@ def evaluate(
     else:
         strategy = _strategy(compiled, rule, at)
         decided = _decided(task, strategy, at, on_new_cases)
-        strategy = replace(strategy, choice=np.maximum(strategy.choice, 0))
+        # To decide nothing breaks no `never`.
+        strategy = replace(strategy, choice=np.where(decided, strategy.choice, first(~forbidden(task))))
         randomized = bool((strategy.randomized & task.possible).any())
         breaches = tuple(
             filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
@@ -192,6 +195,11 @@ def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
 
 def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> Mask:
     decided: Mask = strategy.choice != NO_DECISION
+    if len(
+        lacking := np.flatnonzero(needing_decision(replace(task, otherwise=None)) & ~task.possible & ~decided)
+    ):
+        message = f"the rule has no decision for {points_text(task.observations, lacking)}"
+        raise error(at, message, "the spec limits the decision there, even if it cannot occur")
     if len(lacking := np.flatnonzero(task.possible & ~decided)):
         which = f"{counted(len(lacking), 'observation')} that {'occurred' if on_new_cases else 'can occur'}"
         message = f"the rule has no decision for {which}: {points_text(task.observations, lacking)}"

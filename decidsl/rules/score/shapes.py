@@ -82,7 +82,7 @@ def _cones_meet(task: Task, one: Mask, other: Mask, solve: Solve) -> bool | None
     """
     tables: list[Integers] = []
     balances = []
-    for row in task.measures.columns(np.arange(len(one)), np.array(task.measures_in_use)):
+    for row in task.measures.columns(np.arange(len(one)), np.array(task.likelihoods_in_use)):
         weights = {}
         for sign, side in (1, one), (-1, other):
             if mass := int(row[side].sum()):

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from decidsl.model.forbidden import is_on_strategy
 from decidsl.model.promise import Tally
 from decidsl.model.rationals import Integers
 from decidsl.model.strategy import Strategy
@@ -29,6 +30,8 @@ def verdicts_of(task: Task, strategy: Strategy, confidence: Fraction) -> tuple[V
         return tally_of(share, errors, share.cases, strategy, partial(dealt, bits=np.random.PCG64(0)))
 
     def verdict(position: int, limit: Limit) -> Verdict:
+        if is_on_strategy(task, limit):  # no case plays a part in it
+            return "kept" if limit.is_kept(strategy.rates(task.measures)) else "broken"
         if not is_testable(limit) or not (means := limit.quantity.sample_means):
             return "unclear"
         claim = Claim(position, limit, means.term, means.means)

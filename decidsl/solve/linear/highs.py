@@ -53,8 +53,8 @@ def best_vertex(formulation: Formulation, clock: Clock) -> Vertex | None:
     problem = formulation.problem
     if not any(_solved(problem, clock, presolve="off", **options) for options in _ATTEMPTS):
         return None
-    duals = [np.atleast_1d(each.constraint.dual_value) for each in formulation.constraints]
-    values = [each.variable.value for each in formulation.variables]
+    duals = [np.ravel(each.constraint.dual_value) for each in formulation.constraints]
+    values = [np.ravel(each.variable.value) for each in formulation.variables]
     return Vertex(np.concatenate(values), np.concatenate([np.zeros(0), *duals]))
 
 

@@ -47,6 +47,38 @@ def coefficients(program: Program) -> tuple[sparse.csr_array, sparse.csr_array, 
     )
 
 
+def activities_at(weights: sparse.csr_array, mass: sparse.csr_array) -> sparse.csr_array:
+    """What each decision at each cell adds to each row. `mass` is by measure and cell."""
+    return sparse.csr_array(
+        weights @ sparse.block_diag([mass] * (weights.shape[1] // mass.shape[0]), format="csr")
+    )
+
+
+def chance_unknowns(
+    activities: sparse.csr_array, decisions: int, rows: sparse.csr_array | None
+) -> tuple[Unknowns, Floats]:
+    """Sparse unknowns: at each cell, the chance of each decision but the first.
+
+    With them comes each row's activity if the first is always made. `rows` are from `Partitions.rows`.
+    """
+    count = activities.shape[1] // decisions
+    size = count * (decisions - 1)
+    chances = Variables.of("chance", size, bounds=[np.zeros(size), np.ones(size)])
+    others = sparse.hstack([sparse.eye_array(count)] * (decisions - 1), format="csr")
+    change = sparse.vstack([-others, sparse.eye_array(size)], format="csr")
+    at_first = np.arange(count * decisions) < count
+    constraints = [Constraints("one decision", others @ chances.variable <= 1)] * (decisions > 2)
+    if rows is not None and rows.shape[0]:
+        constraints.append(Constraints("order", (rows @ change) @ chances.variable + rows @ at_first <= 0))
+    return Unknowns(chances, activities @ change, constraints), activities @ at_first
+
+
+def chances_in(solution: Floats, count: int, decisions: int) -> Floats:
+    """By cell and decision, from the values of those unknowns."""
+    others = solution[: count * (decisions - 1)].reshape(decisions - 1, count).T
+    return np.column_stack([1 - others.sum(axis=1), others])
+
+
 @dataclass(frozen=True, eq=False)
 class Moves:
     """Each takes a `cell` `to` a decision. It runs from 0 to `upper`, where it is wholly made."""

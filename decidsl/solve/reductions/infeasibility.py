@@ -37,13 +37,17 @@ def find_conflict(solver: Solver, task: Task, refuted: Stage, clock: Clock) -> C
 class _Finder:
     def __init__(self, solver: Solver, task: Task, refuted: Stage, clock: Clock) -> None:
         self._solver, self._task, self._refuted, self._clock = solver, task, refuted, clock
-        self._all = range(len(task.limits))
+        # `never` and `always` narrow the strategies, so they stand in every problem and never give way.
+        self._never = [i for i, limit in enumerate(task.limits) if limit.is_never]
+        self._all = [i for i, limit in enumerate(task.limits) if not limit.is_never]
         self._whole = Problem.of(task, Expression(), None)
         self._sides = [(i, sign) for i, limit in enumerate(task.limits) for sign in limit.signs]
         self._search = None if refuted.farkas else _SEARCH
         self._kept: list[set[int]] = []  # sets of limits that some strategy keeps
 
     def conflict(self) -> Conflict:
+        if self._never and (alone := self._trial((), self._solver, self._clock.share(_ASIDE))).refuted:
+            return Conflict(tuple(self._never), False, True, {}, ZERO if alone.farkas else None, None, None)
         limits, smallest = self._fewest(self._clock.share(_STEP))
         free = self._solver.space.unrestricted()
         needs_order = (
@@ -61,7 +65,7 @@ class _Finder:
 
     def _fewest(self, clock: Clock) -> tuple[list[int], bool]:
         """Conflicting limits, and whether it is known that no fewer conflict."""
-        limits = self._support(self._refuted, self._all)
+        limits = self._support(self._refuted, range(len(self._task.limits)))
         trials = 0
         for dropped in list(limits):
             rest = [i for i in limits if i != dropped]
@@ -93,16 +97,17 @@ class _Finder:
     def _support(self, stage: Stage, limits: Sequence[int]) -> list[int]:
         """The limits that a refutation of these rests on."""
         if not stage.farkas:
-            return list(limits)
-        positions = self._of(limits)
-        return sorted({self._sides[positions[e]][0] for e in stage.farkas.multipliers.limits})
+            return sorted(set(limits).difference(self._never))
+        positions = self._of([*limits, *self._never])
+        used = {self._sides[positions[e]][0] for e in stage.farkas.multipliers.limits}
+        return sorted(used.difference(self._never))
 
     def _inequality(self, limits: Sequence[int], first: Farkas) -> tuple[dict[int, Fraction], Fraction]:
         """The strongest one, from the least stretch of these limits; failing that, the first one found."""
         stretch = self._stretch(limits)
-        shares = dict(first.multipliers.limits)
+        shares = {e: y for e, y in first.multipliers.limits.items() if self._sides[e][0] not in self._never}
         excess = first.excess
-        proof = self._solver.minimize(Problem(stretch.cost), self._clock.share(_STEP)).proof
+        proof = self._solver.minimize(self._problem(stretch.cost, (), None), self._clock.share(_STEP)).proof
         if proof.bound is not None and proof.bound > 0 and proof.tree.multipliers:
             positions = self._of(limits)
             excess = proof.bound
@@ -130,7 +135,7 @@ class _Finder:
         return None
 
     def _problem(self, cost: Expression, limits: Collection[int], search: SearchLimits | None) -> Problem:
-        excesses = tuple(self._whole.excesses[e] for e in self._of(limits))
+        excesses = tuple(self._whole.excesses[e] for e in self._of([*limits, *self._never]))
         return Problem(cost, excesses, search, self._whole.equalities.intersection(excesses))
 
     def _stretch(self, limits: Sequence[int]) -> Stretch:

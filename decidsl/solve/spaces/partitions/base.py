@@ -17,6 +17,7 @@ from decidsl.model.bayes import Losses, first
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
 from decidsl.model.strategy import Mixture
+from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Duals, Program
 from decidsl.solve.search.outcome import Outcome, SearchLimits
@@ -73,7 +74,7 @@ class Partitions(ABC):
         """A member that keeps to a region's decisions, with few changes from any choice."""
 
     @abstractmethod
-    def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
+    def with_default(self, mixture: Mixture, task: Task) -> Mixture:
         """Impossible observations get `otherwise`, as far as the space allows, and never a random choice."""
 
     def best_partition(

@@ -14,8 +14,9 @@ from decidsl.base.clock import Clock
 from decidsl.model.answer import Weights
 from decidsl.model.bayes import Losses, first
 from decidsl.model.expression import ZERO, linear
-from decidsl.model.order import Order
-from decidsl.model.rationals import Floats, Indices
+from decidsl.model.forbidden import forbidden
+from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search.outcome import Outcome, SearchLimits
@@ -32,8 +33,9 @@ _DIGITS = (2, 3, 4, 6, 9, 12)
 
 
 class Cones(Shape):
-    def __init__(self, order: Order) -> None:
-        self._order = order
+    def __init__(self, task: Task) -> None:
+        self._order = task.order
+        self._first_allowed = first(~forbidden(task))
         self._forms: dict[bytes, Weights] = {}
 
     def best_partition(
@@ -61,7 +63,7 @@ class Cones(Shape):
     def _exactly(self, program: Program, weights: Floats) -> Iterator[Indices]:
         """The partitions of these weights as ever longer decimals, if they keep the order."""
         measures = program.measures
-        felt = measures.floats.max(axis=0) > 0
+        felt = measures.floats[_likelihoods(program)].max(axis=0, initial=0) > 0
         wanted = (weights @ measures.floats).argmin(axis=0)
         for digits in _DIGITS:
             form = _form(program, weights, digits)
@@ -69,7 +71,7 @@ class Cones(Shape):
             partition = first(
                 Losses.of(measures, costs, program.outcomes).cheapest(np.arange(measures.points))
             )
-            ordered = self._order.raised(partition)
+            ordered = self._order.raised(np.where(felt, partition, self._first_allowed))
             if (ordered == partition)[felt].all():
                 self._forms.setdefault(ordered.tobytes(), form)
                 yield ordered
@@ -77,8 +79,13 @@ class Cones(Shape):
                 return
 
 
+def _likelihoods(program: Program) -> Mask:
+    """The measures that a rule may weigh."""
+    return np.array([not measure.is_stateless for measure in program.measures.each])
+
+
 def _form(program: Program, weights: Floats, digits: int) -> Weights:
-    shifted = weights - weights.min(axis=0)
+    shifted = (weights - weights.min(axis=0)) * _likelihoods(program)
     shares = (shifted / (shifted.max() or 1)).T.tolist()
     rows = {
         m: tuple(numerals.rounded(Fraction(w), digits) for w in shares[row])
@@ -91,8 +98,9 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
     """Iterated local search. Each that is yielded is better, in floats, than those before."""
     search = _LineSearch(program)
     rng = np.random.default_rng(0)
-    best = start
     least = np.inf
+    is_likelihood = _likelihoods(program)
+    best = start = start * is_likelihood
     weights = start.copy()
     yield start
     while lines > 0 and not clock.expired:
@@ -103,6 +111,8 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
                 if clock.expired:
                     break
                 decision, measure = divmod(cell, weights.shape[1])
+                if not is_likelihood[measure]:
+                    continue
                 step, found = search.along(weights, decision, measure)
                 if found < merit - abs(found) * _SLACK:
                     weights[decision, measure] = weights[decision, measure] + step
@@ -113,6 +123,7 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
             least = merit
             yield best
         weights = best + rng.choice(_SHAKES) * rng.normal(size=best.shape) * (abs(best) + abs(best).mean())
+        weights *= is_likelihood
 
 
 class _LineSearch:

@@ -1,13 +1,16 @@
 """Any decision at any point. Pricing is Bayes' rule: the least cost at each point."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from decidsl.model.bayes import Losses, cheapest, first
+from decidsl.model.forbidden import forbidden, has_never, needing_decision
 from decidsl.model.measures import Measures
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import Column
 from decidsl.solve.spaces.partitions.base import Partitions, Region, threshold_partitions
 
@@ -28,9 +31,11 @@ class FreePartitions(Partitions):
         fits = allowed[choice, np.arange(len(choice))]
         return choice if fits.all() else np.where(fits, choice, first(allowed))
 
-    def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
-        idle = self.measures.floats.max(axis=0) == 0
-        default = np.where(possible, mixture[0][1], otherwise or 0)
+    def with_default(self, mixture: Mixture, task: Task) -> Mixture:
+        idle = ~self.measures.anywhere
+        default = np.where(task.possible, mixture[0][1], task.otherwise or 0)
+        if task.otherwise is not None and has_never(task):  # a line that leaves `otherwise` open leaves it be
+            idle |= ~(needing_decision(replace(task, otherwise=None)) | forbidden(task)[task.otherwise])
         return [(share, np.where(idle, default, partition)) for share, partition in mixture]
 
     def propagate(self, region: Region, allowed: Mask) -> Region | None:

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from decidsl.base.clock import Clock
 from decidsl.model.bayes import Losses, first, last
+from decidsl.model.forbidden import felt
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction, total
 from decidsl.model.strategy import Mixture
+from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import Column, MasterSolution
 from decidsl.solve.linear.program import Program, Row
 from decidsl.solve.scan.layouts import Group, runs
@@ -183,7 +185,9 @@ class OrderedPartitions(Partitions):
         choice = self.order.raised(np.clip(choice, first(allowed), last(allowed)))
         return choice if allowed[choice, np.arange(len(choice))].all() else first(allowed)
 
-    def with_default(self, mixture: Mixture, possible: Mask, otherwise: int | None) -> Mixture:
+    def with_default(self, mixture: Mixture, task: Task) -> Mixture:
+        possible = felt(task)
+        otherwise = task.otherwise
         if otherwise is None or possible.all() or self.order.cells:  # the rule fills the gaps between cells
             return mixture
 

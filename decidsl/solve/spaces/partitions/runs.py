@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from decidsl.base.clock import Clock
-from decidsl.model.order import Order
+from decidsl.model.forbidden import under_stateless
 from decidsl.model.planes import Plane, Planes
 from decidsl.model.rationals import Indices
+from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.scan.layouts import Group, Rule, any_order, runs
 from decidsl.solve.search.outcome import Outcome, SearchLimits
@@ -23,9 +24,14 @@ from decidsl.solve.spaces.partitions.scanned import (
 
 
 class Runs(Shape):
-    def __init__(self, planes: Planes, order: Order) -> None:
+    def __init__(self, planes: Planes, task: Task) -> None:
         self._planes = [plane for plane in planes.each if len(plane.points)]
-        self._order = order
+        self._order = task.order
+        # A point that only a limit on the strategy itself can feel has no ratio, and so is decided alone.
+        is_alone = under_stateless(task)
+        for plane in self._planes:
+            is_alone[plane.points] = False
+        self._planes += [Plane(point, (), np.zeros(1, np.int64), False) for point in np.argwhere(is_alone)]
 
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock

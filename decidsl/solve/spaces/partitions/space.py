@@ -25,6 +25,7 @@ from decidsl.solve.formulation import Constraints, Unknowns, Variables
 from decidsl.solve.linear.central import central_multipliers
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.constants import likely_decisions, with_constants
+from decidsl.solve.linear.matrices import activities_at
 from decidsl.solve.linear.program import Duals, Program
 from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.problem import Problem
@@ -40,6 +41,7 @@ from decidsl.solve.spaces.partitions.free import FreePartitions
 from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 from decidsl.solve.spaces.partitions.randomized import Hints, best_mixture
 from decidsl.solve.spaces.partitions.runs import Runs
+from decidsl.solve.spaces.partitions.sparse import is_sparse, sparse_optimum
 from decidsl.solve.spaces.partitions.tails import with_plain_tails
 from decidsl.solve.spaces.partitions.thresholds import with_thresholds
 from decidsl.solve.spaces.ties import undominated
@@ -68,14 +70,14 @@ class PartitionSpace(Space):
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
         """`strategy[x, d]` is the probability of decision d at point x."""
-        task, table = self.task, self.measures.floats
+        task, table = self.task, self.measures.float_rows()
         shape = task.points, self.outcomes
-        ceilings.CELLS.check(math.prod(shape) * weights.shape[0], task.objectives[0].quantity.span)
+        at = task.objectives[0].quantity.span
+        ceilings.CELLS.check(int(np.diff(table.indptr)[weights.indices % table.shape[0]].sum()), at)
         kind = {"bounds": [np.zeros(shape), np.ones(shape)]} if task.randomized else {"boolean": True}
         strategy = cp.Variable(shape, "strategy", **kind)
-        activities = np.stack(
-            [weights[:, d * len(table) : (d + 1) * len(table)] @ table for d in range(shape[1])], axis=2
-        )
+        by_decision = sparse.csc_array(activities_at(weights, table))
+        activities = by_decision[:, np.arange(math.prod(shape)).reshape(shape[::-1]).T.ravel()]
         places = cache(
             lambda: list(map("_".join, product(*(plain_names(axis.labels) for axis in task.observations))))
         )
@@ -90,11 +92,13 @@ class PartitionSpace(Space):
                 Constraints("order", order, lambda: self.partitions.row_names(places(), labels))
             )
         variables = Variables(strategy, lambda: [f"decide_{d}_at_{x}" for x in places() for d in labels])
-        return Unknowns(variables, sparse.csr_array(activities.reshape(len(activities), -1)), constraints)
+        return Unknowns(variables, sparse.csr_array(activities), constraints)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if problem.search and self.partitions.skips_relaxation(program):
             return MasterSolution(Region.root(self.partitions).bound(program, program.balanced({0: ONE})))
+        if is_sparse(program) and (quick := sparse_optimum(self.partitions, program, problem.gap, clock)):
+            return quick
         if self.measures.size < (whole := len(self.measures) * self.measures.points):
             ceilings.CELLS.check(whole, self.task.objectives[0].quantity.span)  # which floats lay out
         hints = Hints(known=start.known, gap=problem.gap, is_provisional=problem.is_provisional)
@@ -132,7 +136,7 @@ class PartitionSpace(Space):
         return relaxed.with_outcome(best_partition(partitions, root, known, hints, limits, clock))
 
     def strategy(self, mixture: Mixture) -> Strategy:
-        filled = self.partitions.with_default(mixture, self.task.possible, self.task.otherwise)
+        filled = self.partitions.with_default(mixture, self.task)
         return Strategy.mixing(self.outcomes, filled)
 
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
@@ -188,9 +192,7 @@ class PartitionSpace(Space):
                 )
             case Shaped(_, within):
                 planes = planes_of(task)
-                return replace(
-                    self._partitions(within), shape=Runs(planes, task.order) if planes else Cones(task.order)
-                )
+                return replace(self._partitions(within), shape=Runs(planes, task) if planes else Cones(task))
             case unknown:
                 assert_never(unknown)
 

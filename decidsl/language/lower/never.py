@@ -1,0 +1,156 @@
+"""`never` and `always`. Each is a limit of 0 on the forbidden decisions, under a measure that covers its
+event.
+
+That measure is uniform, so the line holds at observations that cannot occur too. Every space and every proof
+then keeps the line with no rule of its own.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.base.diagnostics import error, listed
+from decidsl.language.lower import arrays
+from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.probability import Probabilities
+from decidsl.language.lower.thresholds import comparisons
+from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.names import Names
+from decidsl.language.syntax import tree as s
+from decidsl.language.syntax.lexer import uncommented
+from decidsl.model.axes import Axis
+from decidsl.model.expression import ONE, ZERO, Expression, linear
+from decidsl.model.plans import Plans
+from decidsl.model.rationals import Mask, Rationals
+from decidsl.model.task import Limit, Quantity
+
+
+def never_limits(
+    lines: Sequence[s.Node], evaluator: Evaluator, probabilities: Probabilities, plans: Plans | None
+) -> list[Limit]:
+    """A limit for each such line that forbids anything."""
+    names = evaluator.names
+    limits = []
+    earlier: dict[s.NeverLine, Mask] = {}
+    for line in s.of_type(lines, s.NeverLine):
+        earlier[line] = forbidden = _forbidden(line, evaluator)
+        _check_some_left(earlier, names, plans)
+        _check_between_labels(line, lines, evaluator)
+        if any(axis.continuous for axis in names.axes):
+            _check_otherwise(line, lines, names, forbidden)
+            chance = _under_each_state(line, forbidden, probabilities)
+        else:
+            chance = _under_uniform(line, forbidden, probabilities)
+        if not chance.is_constant:
+            quantity = Quantity(uncommented(line.span), (), chance, line.span)
+            limits.append(Limit(quantity, "<=", Expression(), line.span, is_never=True))
+    return limits
+
+
+def _forbidden(line: s.NeverLine, evaluator: Evaluator) -> Mask:
+    """With a dimension for each axis, the last of which has the outcomes."""
+    names = evaluator.names
+    last = len(names.axes) - 1
+    is_named = names.grid(last) == names.position(last, line.label)
+    decisions: Mask = ~is_named if line.is_always else is_named
+    if line.where is None:
+        return decisions
+    event = evaluator.value(line.where)
+    if unseen := sorted(event.axes - {*names.of_kind("observations"), last}):
+        hint = "to limit how often it happens in some state, write `subject to P(decide LABEL | ...) <= 0`"
+        raise error(line.where.span, f"the strategy cannot see {names.listed(unseen)}", hint)
+    if last in event.axes and not any(isinstance(node, s.Call) for node in s.within(names.plain(line.where))):
+        raise error(line.where.span, "this event speaks of the decision", "it can only test the observations")
+    if not event.known({}).any() and not names.cells:
+        raise error(line.where.span, "no observation meets this condition", "correct it, or remove the line")
+    arrays.cells_of((event.numerators, decisions), line.span)
+    return np.asarray(event.numerators & decisions)
+
+
+def _check_some_left(earlier: dict[s.NeverLine, Mask], names: Names, plans: Plans | None) -> None:
+    """A plan may be left no decision wherever it can still go on."""
+    *_, line = earlier
+    arrays.cells_of(earlier.values(), line.span)
+    masks = np.broadcast_arrays(*earlier.values())
+    final = slice(None)
+    if plans:
+        most = int(plans.tallies.sum(axis=1).argmax())
+        final = slice(most * plans.decisions, (most + 1) * plans.decisions)
+    is_stuck = np.logical_or.reduce(masks)[..., final].all(axis=-1)
+    if not is_stuck.any():
+        return
+    cell = np.unravel_index(is_stuck.argmax(), is_stuck.shape)
+    grids = ((number, names.grid(number)[..., 0]) for number in names.of_kind("observations"))
+    varying = {
+        n: int(grid[tuple(np.minimum(cell, np.array(grid.shape) - 1))])
+        for n, grid in grids
+        if np.minimum(grid.shape, is_stuck.shape).max() > 1
+    }
+    place = f"for {names.case_text(varying)}" if varying else "at any observation"
+    place += ", once the plan cannot go on" if plans else ""
+    others = [
+        str(other.span.line)
+        for other, mask in zip(earlier, masks, strict=True)
+        if other is not line and mask[cell][final].any()
+    ]
+    together = f"with line{'s' * (len(others) > 1)} {listed(others)}, " if others else ""
+    raise error(
+        line.span, f"{together}this leaves no decision {place}", "narrow a `where`, or add a decision"
+    )
+
+
+def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator: Evaluator) -> None:
+    """A saved cut-off decides a value between two labels like the lower one, which must not break the
+    line."""
+    names = evaluator.names
+    shaped = {word.text for each in lines if isinstance(each, s.TrendLine | s.CutsLine) for word in each.axes}
+    for axis in (axis for axis in names.axes if axis.name in shaped and axis.values is not None):
+        for sign, other in comparisons(line.where, axis.name, names) if line.where else ():
+            value = evaluator.unmerged.value(other)
+            for number in Rationals(value.known({}).ravel(), value.denominator).fractions():
+                if (above := _label_above_gap(axis, sign, number)) is not None:
+                    message = (
+                        f"this lies between two labels of `{axis.name}`, and a cut-off can only be at one"
+                    )
+                    hint = f"write `>=` or `<` with a label, such as {above}; or give `{axis.name}` bins"
+                    raise error(other.span, message, hint)
+
+
+def _label_above_gap(axis: Axis, sign: str, number: Fraction) -> str | None:
+    """If the comparison changes inside a gap between labels. Consecutive whole numbers have no gap."""
+    assert axis.values is not None
+    values = [axis.values[position] for position in axis.in_order().tolist()]
+    is_below = arrays.TESTS["<" if sign in ("<", ">=") else "<="]
+    low = max((value for value in values if is_below(value, number)), default=None)
+    high = min((value for value in values if not is_below(value, number)), default=None)
+    if low is None or high is None or high == number or (high - low == 1 and low.denominator == 1):
+        return None
+    return numerals.exact(high)
+
+
+def _under_uniform(line: s.NeverLine, forbidden: Mask, probabilities: Probabilities) -> Expression:
+    first = min(probabilities.network.observations)
+    by_outcome = np.moveaxis(forbidden.reshape(forbidden.shape[first:]), -1, 0)
+    name = uncommented(line.where.span) if line.where else "1"
+    weights: dict[int, list[Fraction]] = {}
+    for outcome, region in enumerate(by_outcome):
+        if region.any():
+            measure = probabilities.likelihoods.uniform(region, name, line.span)
+            weights.setdefault(measure, [ZERO] * len(by_outcome))[outcome] = ONE
+    return linear(ZERO, weights)
+
+
+def _under_each_state(line: s.NeverLine, forbidden: Mask, probabilities: Probabilities) -> Expression:
+    """No measure is uniform on all real numbers, so the densities of the states stand in for one."""
+    axes = frozenset(axis for axis, length in enumerate(forbidden.shape) if length > 1)
+    name = uncommented(line.where.span) if line.where else ""
+    return probabilities.in_any_state(Value(forbidden, 1, axes), name, line.span)
+
+
+def _check_otherwise(line: s.NeverLine, lines: Sequence[s.Node], names: Names, forbidden: Mask) -> None:
+    for other in s.of_type(lines, s.OtherwiseLine):
+        if forbidden[..., names.position(len(names.axes) - 1, other.label)].any():
+            message = f"on a continuous axis, the `otherwise` of line {other.span.line} could break this"
+            raise error(line.span, message, "remove the `otherwise`, or list the edges with `bins`")
