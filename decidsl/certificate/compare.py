@@ -10,10 +10,12 @@ from itertools import compress
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
+from decidsl.certificate import distribution_sets
 from decidsl.certificate.parts import moves_of, order_of, shape_of
 from decidsl.certificate.ranges import FunctionReader
 from decidsl.certificate.writer import Record
 from decidsl.checker.measures import Measure
+from decidsl.checker.sets.distributions import Distributions
 from decidsl.checker.sets.ranges import Range
 from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.style import point_text
@@ -57,6 +59,12 @@ def difference(theirs: Task, ours: Task, record: Record, *, allowance: Allowance
             if extra and shape_of(ours.space) and not ours.sets and not isinstance(ours.space, Cells)
             else None
         )
+    their_sets = {
+        distribution_sets.members(each) for each in theirs.sets.values() if isinstance(each, Distributions)
+    }
+    for each in ours.sets.values():
+        if isinstance(each, Distributions) and distribution_sets.members(each) not in their_sets:
+            return f"the certificate lacks the spec's set around {each.table}"
     used = _measures_compared(ours)
     for m, table in enumerate(our_tables):
         if table not in their_tables and m in used:
@@ -231,10 +239,13 @@ class _Meanings:
         reader = cache(lambda: FunctionReader(next(iter(covered.values())).functions))
         ranges = {j: reader().meaning(each) for j, each in covered.items()}
         # The values at which a range is listed are the solver's choice. The checker ties them to the range.
-        maxima.extend(
-            self._number(("range", ranges[j]) if j in ranges else frozenset(map(meaning, pieces)))
-            for j, pieces in enumerate(task.maxima)
-        )
+        for j, pieces in enumerate(task.maxima):
+            if isinstance(cases := task.sets.get(j), Distributions):
+                maxima.append(self._number(("set", distribution_sets.meaning(cases, meaning))))
+            else:
+                maxima.append(
+                    self._number(("range", ranges[j]) if j in ranges else frozenset(map(meaning, pieces)))
+                )
         costs = [self._number((meaning(o.term), o.given and meaning(o.given))) for o in task.objectives]
         if self._allowance < Allowance.WEIGHTS:
             return costs, [meaning(each.excess) for each in task.limits]

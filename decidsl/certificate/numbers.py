@@ -39,14 +39,18 @@ def measure_record(measure: Measure, shape: tuple[int, ...]) -> dict[str, Any]:
             cells = np.unravel_index(support, shape)
             weights = reduce(times, (np.broadcast_to(factor, shape)[cells] for factor in measure.factors))
             return {"support": support.tolist(), "values": _values(weights)}
-    return {"factors": list(map(_factor, measure.factors))}
+    return {"factors": list(map(factor_record, measure.factors))}
 
 
-def _factor(factor: Integers) -> dict[str, Any]:
+def factor_record(factor: Integers) -> dict[str, Any]:
     return {
         "axes": [axis for axis, length in enumerate(factor.shape) if length > 1],
         "values": _values(factor),
     }
+
+
+def values_record(weights: Integers) -> dict[str, Any]:
+    return {"values": _values(weights)}
 
 
 def _values(weights: Integers) -> list[Any]:

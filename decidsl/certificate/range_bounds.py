@@ -21,7 +21,8 @@ from decidsl.data.families import FAMILIES, Values
 from decidsl.model import regions
 from decidsl.model.functions import Function
 from decidsl.model.ranges import Curve, Piece
-from decidsl.solve.uncertainty.ranges.curves import Curves, End
+from decidsl.solve.uncertainty.ends import End
+from decidsl.solve.uncertainty.ranges.curves import Curves
 
 _CHARGES = 2**10, 2**30  # times the greatest error of a piece: what a bound may have to give up
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from decidsl.certificate import plans, ranges
+from decidsl.certificate.distribution_sets import around_record
 from decidsl.certificate.numbers import measure_record, spelt
 from decidsl.checker.kernel import FORMAT, VERSION
 from decidsl.model.answer import Answer, Branch, Multipliers, Proof, ShapeWitness, Weights
@@ -28,6 +29,7 @@ from decidsl.model.forbidden import fallback, felt
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import AllCases
+from decidsl.model.ranges import Worst
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
@@ -50,10 +52,8 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             {
                 "value": None if value is None else spelt(value),
                 "bound": None if proof.bound is None else spelt(objective.sign * proof.bound),
-                "twins": [list(group) for group in proof.twins],
-                "proof": [] if proof.scan else list(writer.nodes(proof, objective)),
             }
-            | ({"scan": True} if proof.scan else {})
+            | writer.proof(proof, ZERO if objective.ratio and proof.bound is not None else proof.bound)
         )
     tightened = [spelt(limit.bound.constant) for limit in task.limits if limit.confidence]
     method = answer.promise and answer.promise.method
@@ -101,7 +101,14 @@ class _Writer:
         taken: set[str] = set()
         # Multiplied out, a ratio may lose a measure that its two sides have.
         ratios = terms_within([limit.quantity.expression for limit in task.limits if limit.is_ratio])
-        for m in sorted({*task.measures_in_use, *(m for term in ratios for m in term.weights)}):
+        # The checker works out the pieces of a set of distributions itself.
+        pieces = (
+            term for each in self._maxima for term in (each.around.terms if each.around else each.pieces)
+        )
+        terms = [*(objective.cost for objective in task.objectives), *task.excesses, *pieces]
+        terms += terms_within([objective.cost for objective in task.objectives if objective.ratio])
+        used = {m for term in terms for m in term.weights} if task.rough else {*task.measures_in_use}
+        for m in sorted(used | {m for term in ratios for m in term.weights}):
             name = task.measures.each[m].name or "x"
             while name in taken:
                 name += f" ({m + 1})"
@@ -155,10 +162,19 @@ class _Writer:
         boxes = [(list(map(list, group.cuts)), labels[group.decisions.ravel()].tolist()) for group in form]
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
 
-    def nodes(self, proof: Proof, objective: Objective) -> Iterator[Record]:
+    def proof(self, proof: Proof, claimed: Fraction | None) -> Record:
+        """`claimed` is the bound that the cost must be shown to have, with any ratio multiplied out."""
+        if proof.cases:
+            cases = [self.proof(each, claimed) for each in proof.cases.proofs]
+            return {"twins": [], "proof": [], "maximum": self._maxima[proof.cases.maximum], "cases": cases}
+        record: Record = {"twins": [list(group) for group in proof.twins]}
+        return record | (
+            {"proof": [], "scan": True} if proof.scan else {"proof": list(self._nodes(proof, claimed))}
+        )
+
+    def _nodes(self, proof: Proof, claimed: Fraction | None) -> Iterator[Record]:
         """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""
         pending: list[Branch] = [proof.tree]
-        claimed = ZERO if objective.ratio and proof.bound is not None else proof.bound
         while pending:
             branch = pending.pop()
             enough = branch.bound is not None and claimed is not None and branch.bound >= claimed
@@ -178,13 +194,15 @@ class _Writer:
         found = {
             str(j): case for maximum, j in self._maxima.items() if (case := worst_of(rates).get(maximum))
         }
-        return (
-            {"worst": {j: ranges.worst_record(worst_case, spelt) for j, worst_case in found.items()}}
-            if found
-            else {}
-        )
+        records = {
+            j: ranges.worst_record(case, spelt) if isinstance(case, Worst) else {"bound": spelt(case.high)}
+            for j, case in found.items()
+        }
+        return {"worst": records} if records else {}
 
     def _maximum(self, maximum: Maximum) -> Record:
+        if maximum.around:
+            return {"around": around_record(maximum.around, self._term)}
         record: Record = {"pieces": list(map(self._term, maximum.pieces))}
         return record | ({"range": self._functions.range(maximum.range)} if maximum.range else {})
 

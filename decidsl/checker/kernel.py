@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from .fields import added, expect, get, index, number, one_of, require
 from .model import Model, read_model
-from .task import Inequality, Masses, Rivals, Space, Task, UncertaintySet
+from .task import Inequality, Rivals, Space, Task, UncertaintySet
 from .terms import ZERO, Quantity, Term, TermReader
 from .tree import check_tree
+
+if TYPE_CHECKING:
+    from .sets.distributions import Distributions
 
 FORMAT, VERSION = "decidsl certificate", 3
 MODULES = "kernel.py", "tree.py", "task.py", "terms.py", "model.py", "measures.py", "fields.py"
@@ -78,11 +82,7 @@ def check_denominators(task: Task) -> None:
 
 def check_strategy(task: Task, strategy: Any, written: Any) -> list[Fraction | None]:
     """The strategy keeps every limit. Returns the values of its objectives."""
-    worst = {
-        j: scenarios.worst(task, strategy, get(get(written, "worst", dict), str(j), dict))
-        for j, scenarios in task.sets.items()
-    }
-    value = valuation(task, task.space.rates(strategy), worst)
+    value = valuation(task, strategy, written)
     for position, limit in enumerate(task.limits, 1):
         require(value(limit.excess) <= 0, f"the strategy breaks limit {position}")
     values: list[Fraction | None] = []
@@ -93,8 +93,9 @@ def check_strategy(task: Task, strategy: Any, written: Any) -> list[Fraction | N
     return values
 
 
-def valuation(task: Task, rates: Masses, worst: dict[int, Fraction]) -> Callable[[Term], Fraction]:
-    """Gives a term's value at these rates. A maximum over a set counts at the bound on its worst case."""
+def valuation(task: Task, strategy: Any, written: Any) -> Callable[[Term], Fraction]:
+    """Gives a term's value for the strategy. A maximum over a set counts at the bound on its worst case."""
+    rates = task.space.rates(strategy)
     maxima: list[Fraction] = []
 
     def value(term: Term) -> Fraction:
@@ -106,8 +107,12 @@ def valuation(task: Task, rates: Masses, worst: dict[int, Fraction]) -> Callable
         return added([term.constant, *linear, *(c * maxima[j] for j, c in term.maxima.items())])
 
     for j, pieces in enumerate(task.maxima):
-        listed = max(map(value, pieces))
-        maxima.append(max(listed, worst.get(j, listed)))
+        values = list(map(value, pieces))
+        if j in task.sets:
+            values.append(
+                task.sets[j].worst(task, strategy, get(get(written, "worst", dict), str(j), dict), value)
+            )
+        maxima.append(max(values))
     return value
 
 
@@ -120,6 +125,10 @@ def to_beat(objective: Quantity, bound: Fraction | None) -> Term | None:
 
 def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
     """By a tree of multipliers, or by trying every rule of a few cuts. Returns any further modules used."""
+    if get(proof, "proof", list) == [] and "cases" in proof:
+        from .sets.cases import cases
+
+        return "sets/cases.py", *(name for case in cases(rivals, proof) for name in check_no_rival(*case))
     space = rivals.task.space
     if not space.randomized:
         space, rivals = space.prepared(rivals, proof)
@@ -139,14 +148,25 @@ def task_of(certificate: Any) -> Task:
 
 def read_task(data: Any) -> Task:
     model = read_model(data)
+    maxima = get(data, "maxima", list)
+    records = (
+        (j, each["around"]) for j, each in enumerate(maxima) if isinstance(each, dict) and "around" in each
+    )
+    rough = {j: read_distributions(record, model, j) for j, record in records}
     space = read_space(data, model)
-    reader = TermReader(get(data, "maxima", list), model, space.outcome)
+    reader = TermReader(model, space.outcome)
+    for j, maximum in enumerate(maxima):
+        reader.add_maximum(
+            rough[j].pieces(reader.piece)
+            if j in rough
+            else list(map(reader.piece, get(maximum, "pieces", list)))
+        )
     objectives = list(map(reader.objective, get(data, "objectives", list)))
     expect(objectives, "there is no objective")
     limits = list(map(reader.limit, get(data, "limits", list)))
     edges = data.get("continuous")
     continuous = None if edges is None else index(get(edges, "axis", int), len(model.axes))
-    return Task(model, space, reader.maxima, read_sets(data, space), objectives, limits, continuous)
+    return Task(model, space, reader.maxima, read_sets(data, space) | rough, objectives, limits, continuous)
 
 
 def read_space(data: Any, model: Model) -> Space:
@@ -187,6 +207,13 @@ def read_sets(data: Any, space: Space) -> dict[int, UncertaintySet]:
 
         sets |= read_ranges(data, space)
     return sets
+
+
+def read_distributions(data: Any, model: Model, position: int) -> "Distributions":
+    kind = one_of(data, "kind", "contamination", "total_variation", "between", "shift")
+    module = import_module(f".sets.{kind}", __package__)
+    found: Distributions = getattr(module, kind.title().replace("_", ""))(data, model, position)
+    return found
 
 
 def read_claim(data: Any) -> Claim:

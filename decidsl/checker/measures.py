@@ -12,6 +12,7 @@ class Measure:
     """A distribution: point `support[i]` has the probability `weights[i] / total`, and the others have 0."""
 
     modules: tuple[str, ...] = ()
+    is_stated = True  # if not, it is one member of a set, and nothing is assumed of it
 
     def __init__(self, name: str, support: Sequence[int], weights: list[int]) -> None:
         self.name = name

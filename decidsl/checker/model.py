@@ -32,7 +32,8 @@ def read_model(data: Any) -> Model:
     records = get(data, "measures", list)
     check_memory((math.prod(sizes) + len(records)) * len(decisions), 0)
     measures = [read_measure(record, sizes, len(records)) for record in records]
-    names([measure.name for measure in measures])
+    if measures:  # a task may have none but those of its sets
+        names([measure.name for measure in measures])
     expect(all(measure.total for measure in measures), "a measure is empty")
     axes = names([get(axis, "name", str) for axis in observations])
     return Model(dict(zip(axes, labels, strict=True)), decisions, measures)

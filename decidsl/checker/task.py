@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from .fields import expect, get
+from .measures import Measure
 from .model import Model
 from .style import Style
 from .terms import Limit, Quantity, Term
@@ -42,6 +43,16 @@ class Rivals:
     goal: Term | None
     strict: bool = True
 
+    def measures(self) -> list[Measure]:
+        """Those that their terms rest on."""
+        terms = [*self.excesses, *filter(None, [self.goal])]
+        used = {j for term in terms for j in term.maxima}
+        for j, pieces in reversed(list(enumerate(self.task.maxima))):
+            if j in used:
+                terms += pieces
+                used.update(inner for piece in pieces for inner in piece.maxima)
+        return [self.task.model.measures[m] for m in {m for term in terms for m, _ in term.rates}]
+
 
 @dataclass(frozen=True)
 class Masses:
@@ -66,6 +77,7 @@ class Space(ABC):
 
     modules: tuple[str, ...]  # the files that its checks rest on
     noun: str  # for one of its strategies
+    repeats = False  # whether it may see several draws, so that its rates are not linear in a measure
     root: Any  # the region that holds them all
 
     def __init__(self, data: Any, model: Model) -> None:
@@ -131,8 +143,8 @@ class UncertaintySet(ABC):
         """Each listed piece is a scenario of the set. Then they relax the task, and a bound on them holds."""
 
     @abstractmethod
-    def worst(self, task: Task, strategy: Any, data: Any) -> Fraction:
-        """Reads a bound, and proves that no scenario gives the strategy more."""
+    def worst(self, task: Task, strategy: Any, data: Any, value: Callable[[Term], Fraction]) -> Fraction:
+        """Reads a bound, and proves that no scenario gives the strategy more. `value` is for its terms."""
 
     @abstractmethod
     def text(self, task: Task, style: Style, sign: int = 1) -> str:
@@ -141,3 +153,7 @@ class UncertaintySet(ABC):
     @abstractmethod
     def definitions(self, task: Task, style: Style) -> Iterator[str]:
         """What the names in that text stand for."""
+
+    def tables(self) -> list[str]:
+        """The names of any stated distributions that it holds itself."""
+        return []

@@ -67,14 +67,17 @@ class Limit(Quantity):
 class TermReader:
     """Reads the maxima in turn, each from earlier ones only. `outcome` reads the end of a rate's row."""
 
-    def __init__(self, maxima: list[Any], model: Model, outcome: Callable[[list[Any]], int]) -> None:
+    def __init__(self, model: Model, outcome: Callable[[list[Any]], int]) -> None:
         self.measures = {measure.name: m for m, measure in enumerate(model.measures)}
         self.outcome = outcome
         self.maxima: list[list[Term]] = []
-        for maximum in maxima:
-            pieces = [convex(self.term(piece)) for piece in get(maximum, "pieces", list)]
-            expect(pieces, "a maximum has no piece")
-            self.maxima.append(pieces)
+
+    def add_maximum(self, pieces: list[Term]) -> None:
+        expect(pieces, "a maximum has no piece")
+        self.maxima.append(pieces)
+
+    def piece(self, data: Any) -> Term:
+        return convex(self.term(data))
 
     def term(self, data: Any) -> Term:
         rates: Rates = {}

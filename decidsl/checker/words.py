@@ -100,14 +100,17 @@ def bound_text(
 
 
 def assumed_lines(task: Task, style: Style) -> Iterator[str]:
-    tables = ", ".join(f"p(x | {measure.name})" for measure in task.model.measures)
+    names = [f"p(x | {measure.name})" for measure in task.model.measures if measure.is_stated]
+    tables = ", ".join(
+        dict.fromkeys([*names, *(name for each in task.sets.values() for name in each.tables())])
+    )
     yield f"Assumed: that these tables in the certificate are the true distributions: {tables}."
     yield "Assumed: the weights in the terms above, which stand for any prior and losses."
     yield from table_lines(task, style)
 
 
 def table_lines(task: Task, style: Style) -> Iterator[str]:
-    for measure in task.model.measures if style.full else ():
+    for measure in (each for each in task.model.measures if each.is_stated and style.full):
         yield f"p(x | {measure.name}) is 0, except at:"
         for x, weight in zip(measure.support, measure.weights, strict=True):
             if weight:

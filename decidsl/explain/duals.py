@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import count
 
 from decidsl.base.diagnostics import Span
+from decidsl.explain.rough import has_rough_observations
 from decidsl.model.answer import Answer, Multipliers
 from decidsl.model.expression import (
     ONE,
@@ -39,6 +40,8 @@ class LinePrice:
 
 def bayesian_costs(task: Task, answer: Answer) -> Iterator[Expression]:
     """For each objective in turn, the linear cost that its best randomized strategy minimizes."""
+    if has_rough_observations(task):
+        return
     stages = [answer.relaxation.multipliers if answer.relaxation else None]
     stages += [proof.tree.multipliers for proof in answer.proofs[1:]]
     levels = [answer.relaxation.cost if answer.relaxation else None]
@@ -142,6 +145,6 @@ def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: M
 def room_of(task: Task, answer: Answer) -> Fraction | None:
     """How far the randomized optimum lies above the least that its cost could be with any rates at all."""
     first = task.objectives[0]
-    if answer.relaxation is None or first.ratio or task.ranged:
+    if answer.relaxation is None or first.ratio or task.uncertain:
         return None
     return answer.relaxation.cost - extent(first.cost)[0]

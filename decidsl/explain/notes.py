@@ -40,7 +40,7 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
         np.flatnonzero([] if task.order.cells else ~task.possible),
         bool(shaped),
         np.flatnonzero(task.possible & ~evidence.counts & ~under_stateless(task)),
-        () if shaped else _interchangeable(evidence, rule),
+        () if shaped or task.rough else _interchangeable(evidence, rule),
         tuple(zigzags),
         tuple(
             position

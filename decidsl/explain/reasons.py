@@ -11,6 +11,7 @@ from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
 from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
+from decidsl.explain.rough import Rough, rough_of
 from decidsl.explain.rules import FittedRule
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
@@ -50,6 +51,7 @@ class Explanation:
     thresholds: Thresholds | None = None
     is_where_free: bool = False  # whether `rule` leaves out the points that `never` or `always` speaks of
     at_random: int = 0  # at how many points, if limits on its own chances make it so at many
+    rough: Rough | None = None
     advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
 
@@ -89,11 +91,12 @@ def explain(task: Task, answer: Answer) -> Explanation:
         rule,
         rule is None and _mostly_ties(evidence, answer),
         binding(task, answer),
-        space.steps(evidence, rates),
+        () if task.rough else space.steps(evidence, rates),
         least_favourable(task, answer),
         _randomized_optimum(evidence, answer),
         notes(evidence, rates, rule, ordered_axes(task)),
         is_where_free=is_where_free,
+        rough=rough_of(task, answer),
         at_random=at_random,
     )
 
@@ -109,6 +112,7 @@ def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
         randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
         policy=policy,
         thresholds=thresholds_of(task, plan, policy, answer.rates),
+        rough=rough_of(task, answer),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from decidsl.explain.evidence import Evidence, Weights
+from decidsl.explain.rough import has_rough_observations
 from decidsl.explain.rules import Mix
 from decidsl.model.expression import ONE, ZERO, terms_within
 from decidsl.model.planes import Contrast
@@ -22,6 +23,8 @@ def cost_sides(evidence: Evidence, weights: Weights) -> Sides | None:
 
 def goal_sides(evidence: Evidence) -> Sides | None:
     """Those that every objective and limit rests on."""
+    if has_rough_observations(evidence.task):
+        return None
     if len(used := evidence.used) == 2:
         return {used[0]: ONE}, {used[1]: ONE}
     task = evidence.task

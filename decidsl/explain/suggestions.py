@@ -111,7 +111,7 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
 def _shapes(task: Task) -> Iterator[Shape]:
     """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
     span = task.objectives[0].quantity.span
-    yield from () if task.ranged else [FollowsLikelihoods(span)]
+    yield from () if task.uncertain or task.provenance.sets else [FollowsLikelihoods(span)]
     scales = [
         CutAxis(axis, place) for place, axis in enumerate(task.observations) if axis.is_scale and axis.ordered
     ]

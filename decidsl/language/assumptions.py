@@ -25,6 +25,8 @@ def _assumptions(lines: Sequence[s.Node]) -> Iterator[Assumption]:
                 yield Assumption("the cases", span.text, span.line)
             case s.FamilyLine():
                 yield Assumption("the distribution", span.text, span.line)
+            case s.AxisLine(around=s.Around()):
+                yield Assumption("the set", span.text, span.line)
             case s.PriorLine():
                 yield Assumption("the prior", span.text, span.line)
             case s.LetLine() if line.name.text == "loss":

@@ -42,6 +42,14 @@ class Branch:
 
 
 @dataclass(frozen=True, eq=False)
+class Cases:
+    """A proof for each of the linear terms whose least is that maximum, for a deterministic strategy."""
+
+    maximum: Maximum
+    proofs: tuple["Proof", ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Proof:
     """No allowed strategy costs less than `bound`; with None, there is no allowed strategy."""
 
@@ -49,6 +57,8 @@ class Proof:
     tree: Branch
     twins: tuple[tuple[int, ...], ...] = ()  # identical points, whose decisions may be taken as sorted
     scan: bool = False  # the checker finds the bound by a scan of its own, and needs no tree
+
+    cases: Cases | None = None  # if so, they are the proof, and `tree` only has the randomized optimum's
 
     def within(self, gap: Fraction, cost: Fraction) -> bool:
         return self.bound is not None and cost - self.bound <= gap * abs(cost)

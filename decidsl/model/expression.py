@@ -9,6 +9,7 @@ from typing import Literal
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
+from decidsl.model.distribution_sets import Around, WorstDistribution
 from decidsl.model.ranges import Range, Worst
 from decidsl.model.rates import mean, weighted_sum
 
@@ -88,6 +89,12 @@ class Maximum:
     range: Range | None = None  # if the pieces are only some scenarios of continuous axes
     # Solving appends scenarios. A maximum stays equal to itself, so multipliers and worst cases carry over.
     identity: object = field(default_factory=object)
+    around: Around[Expression] | None = None  # if the pieces are only some members of a set of distributions
+
+    @property
+    def has_set(self) -> bool:
+        """Whether it ranges over more cases than its pieces."""
+        return self.range is not None or self.around is not None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Maximum) and self.identity is other.identity
@@ -187,12 +194,33 @@ def substituted(expression: Expression, latest: Mapping[Maximum, Maximum]) -> Ex
         return replace(term, parts={renewed[part]: coefficient for part, coefficient in term.parts.items()})
 
     for part in reversed(parts_within([expression])):
-        if isinstance(part, Maximum) and part in latest:
-            renewed[part] = latest[part]
-        elif (pieces := tuple(map(with_parts, part.pieces))) != part.pieces:
-            renewed[part] = replace(part, pieces=pieces)  # type: ignore[arg-type]
+        current = latest.get(part, part) if isinstance(part, Maximum) else part
+        if current is not part and not any(piece.parts for piece in part.pieces):
+            renewed[part] = current
+        elif (pieces := tuple(map(with_parts, current.pieces))) != current.pieces:
+            renewed[part] = replace(current, pieces=pieces)  # type: ignore[arg-type]
         else:
-            renewed[part] = part
+            renewed[part] = current
+    return with_parts(expression)
+
+
+def inlined(expression: Expression, terms: Mapping[Maximum, Expression]) -> Expression:
+    """The expression with these terms in the place of those maxima."""
+    renewed: dict[Maximum | Formula, Expression] = {}
+
+    def with_parts(term: Expression) -> Expression:
+        if all(renewed[part].sole_part is part for part in term.parts):
+            return term
+        inner = ((coefficient, renewed[part]) for part, coefficient in term.parts.items())
+        return combine([(ONE, Expression(term.constant, term.weights)), *inner])
+
+    for part in reversed(parts_within([expression])):
+        if isinstance(part, Maximum) and part in terms:
+            renewed[part] = terms[part]
+        else:
+            pieces = tuple(map(with_parts, part.pieces))
+            same = part if pieces == part.pieces else replace(part, pieces=pieces)  # type: ignore[arg-type]
+            renewed[part] = Expression(parts={same: ONE})
     return with_parts(expression)
 
 
@@ -209,6 +237,10 @@ def ranged_within(expressions: Iterable[Expression]) -> list[Maximum]:
     return [maximum for maximum in maxima_within(expressions) if maximum.range]
 
 
+def sets_within(expressions: Iterable[Expression]) -> list[Maximum]:
+    return [maximum for maximum in maxima_within(expressions) if maximum.has_set]
+
+
 def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
     """The expressions, and the pieces of every part inside them."""
     return [*expressions, *(piece for part in parts_within(expressions) for piece in part.pieces)]
@@ -222,7 +254,10 @@ def depends_on_strategy(expression: Expression) -> bool:
         if maximum.range
         for piece in maximum.range.pieces
     )
-    return any(term.weights for term in terms_within([expression])) or any(term.weights for term in ranged)
+    rough = (maximum.around for maximum in maxima_within([expression]) if maximum.around)
+    cell_terms = (term for around in rough for term in around.terms)
+    terms = [*terms_within([expression]), *cell_terms]
+    return any(term.weights for term in terms) or any(term.weights for term in ranged)
 
 
 def _used(expressions: Iterable[Expression]) -> Iterator[Maximum | Formula]:
@@ -248,7 +283,7 @@ def evaluate(expression: Expression, rates: Rates) -> Fraction | None:
 
     for part in reversed(parts_within([expression])):
         values = [found for found in map(value, part.pieces) if found is not None]
-        unlisted = [rates.highs[part]] if isinstance(rates, RangeRates) and part in rates.highs else []
+        unlisted = [rates.highs[part]] if isinstance(rates, WorstRates) and part in rates.highs else []
         known[part] = _apply(part, values + unlisted) if len(values) == len(part.pieces) else None
     return value(expression)
 
@@ -295,22 +330,24 @@ def extent(expression: Expression) -> tuple[Fraction, Fraction]:
     return ends(expression)
 
 
-class RangeRates(list[Sequence[Fraction]]):
+WorstCase = Worst | WorstDistribution
+
+
+class WorstRates(list[Sequence[Fraction]]):
     """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
 
-    def __init__(
-        self,
-        rates: Iterable[Sequence[Fraction]],
-        worst: Mapping[Maximum, Worst],
-        estimates: Mapping[Maximum, Fraction] | None = None,
-    ) -> None:
-        """`estimates` stand in for worst cases that are not proven yet."""
+    def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping[Maximum, WorstCase]) -> None:
         super().__init__(rates)
         self.worst = worst
-        self.highs: dict[Maximum | Formula, Fraction] = {}
-        self.highs.update((estimates or {}).items())
-        self.highs.update((maximum, case.high) for maximum, case in worst.items())
+        # While solving, an estimate may stand here for a worst case that is not proven yet.
+        self.highs: dict[Maximum | Formula, Fraction] = {
+            maximum: case.high for maximum, case in worst.items()
+        }
 
 
-def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping[Maximum, Worst]:
-    return rates.worst if isinstance(rates, RangeRates) else {}
+def worst_of(rates: Sequence[Sequence[Fraction]] | None) -> Mapping[Maximum, WorstCase]:
+    return rates.worst if isinstance(rates, WorstRates) else {}
+
+
+def worst_in_ranges(rates: Sequence[Sequence[Fraction]] | None) -> Mapping[Maximum, Worst]:
+    return {maximum: worst for maximum, worst in worst_of(rates).items() if isinstance(worst, Worst)}

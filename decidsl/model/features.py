@@ -20,6 +20,9 @@ class Feature(Enum):
     PLAN = "a plan"
     CONTINUOUS = "a `continuous` observation"
     RANGE = "a worst case over a continuous range"
+    ROUGH = "a set of distributions"
+    ROUGH_OBSERVATION = "a set of distributions of an observation"
+    REPEAT = "`repeat`"
     # What may be done with a task.
     EXPORT = "`export` and `to_cvxpy`"
     VALIDATE = "`validate`"
@@ -94,6 +97,36 @@ REFUSALS = (
         "a worst case over a continuous range needs fixed edges, as its proof has a function for each bin",
         "list them on line {line}, as in `bins -5..5 step 0.1`",
     ),
+    Refusal(
+        (Feature.LIKELIHOODS, Feature.ROUGH),
+        "in a set of distributions there are infinitely many likelihoods to follow",
+        "ask for `increasing` or a few cuts instead, or remove the set on line {line}",
+    ),
+    Refusal(
+        (Feature.CONFIDENCE, Feature.ROUGH),
+        "`with confidence` cannot go with a set of distributions, whose members have no counted cases",
+        "leave out either `with confidence` or the set on line {line}",
+    ),
+    Refusal(
+        (Feature.ROUGH, Feature.CONTINUOUS),
+        "a set of distributions needs fixed cells, and a `continuous` observation has none",
+        "list the edges on line {line}, as in `bins -5..5 step 0.1`",
+    ),
+    Refusal(
+        (Feature.RANGE, Feature.ROUGH),
+        "a continuous range cannot go with a set of distributions, which needs a table of numbers",
+        "use a grid for the range, or remove the set on line {line}",
+    ),
+    Refusal(
+        (Feature.ROUGH_OBSERVATION, Feature.REPEAT),
+        "with repeated draws a probability is not linear in the table, so its worst case cannot be found",
+        "make the count itself the observation, and remove line {line}; or list a few interventions",
+    ),
+    Refusal(
+        (Feature.ROUGH, Feature.VALIDATE),
+        "`validate` scores held-out cases as they are, and a worst case over a set is no share of them",
+        "to score the saved rule on the set around other cases, use `decidsl evaluate --data`",
+    ),
     Refusal((Feature.CUTS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
     Refusal((Feature.LIKELIHOODS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
     Refusal(
@@ -155,6 +188,7 @@ def features_of(task: Task) -> Features:
         Feature.PLAN: [task.plans.span] if task.plans else [],
         Feature.CONTINUOUS: [task.continuous.span] if task.continuous else [],
         Feature.RANGE: [maximum.span for maximum in task.ranged],
+        Feature.ROUGH: list(task.provenance.sets.values()),
     }
     found: dict[Feature, Span | None] = {feature: spans[0] for feature, spans in places.items() if spans}
     return found | ({Feature.RANDOMIZED: None} if task.randomized else {})

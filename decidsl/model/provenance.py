@@ -65,6 +65,7 @@ class Provenance:
     goals: tuple[WrittenGoal, ...] = ()
     # The values of each `least(...)`, by its argument. They are mere constants in the task.
     least_values: Mapping[Span, Sequence[Fraction]] = field(default_factory=dict)
+    sets: Mapping[str, Span] = field(default_factory=dict)  # each `around ...`, by the name of its axis
     weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
     family_arguments: frozenset[str] = frozenset()  # the axes that a distribution depends on
     gapless: frozenset[str] = frozenset()  # those of them that give it every whole number in a stretch

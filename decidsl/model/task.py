@@ -1,6 +1,6 @@
 """The exact task that a spec states."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,11 +16,11 @@ from decidsl.model.expression import (
     Rates,
     combine,
     evaluate,
-    ranged_within,
+    sets_within,
     substituted,
     terms_within,
     value_of,
-    worst_of,
+    worst_in_ranges,
 )
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order
@@ -65,6 +65,7 @@ class Quantity:
     span: Span
     proportion: Proportion | None = None
     sample_means: SampleMeans | None = None  # for a limit with confidence, or on new cases
+    over: tuple[str, ...] = ()  # the sets of distributions whose worst case it is, by `for all`
     lacks: str | None = None  # if new cases leave it undefined: the labels that none of them has
 
     @property
@@ -75,7 +76,7 @@ class Quantity:
         """A quantity that is one worst case over a range is read where that is."""
         value = evaluate(self.expression, rates)
         maxima = [maximum for maximum, _ in self.expression.maxima]
-        if len(maxima) != 1 or not maxima[0].range or not (worst := worst_of(rates).get(maxima[0])):
+        if len(maxima) != 1 or not maxima[0].range or not (worst := worst_in_ranges(rates).get(maxima[0])):
             return Reading(value)
         at = maxima[0].range.case_at(worst.curve.piece, worst.point)
         return Reading(value if maxima[0].range.level is None else worst.quotient, at, worst.at_jump)
@@ -220,23 +221,35 @@ class Task:
         return [excess for limit in self.limits for excess in limit.excesses]
 
     @cached_property
+    def uncertain(self) -> list[Maximum]:
+        """The worst cases over uncertainty sets. With any, the task stands at a few listed scenarios."""
+        quantities = (*(each.quantity for each in self.objectives), *self.reports)
+        return sets_within([*(quantity.expression for quantity in quantities), *self.excesses])
+
+    @cached_property
     def ranged(self) -> list[Maximum]:
-        """The worst cases over continuous axes. With any, the task stands at a few listed values."""
-        quantities = (
-            quantity.expression for quantity in (*(each.quantity for each in self.objectives), *self.reports)
-        )
-        return ranged_within([*quantities, *self.excesses])
+        """Those over continuous axes."""
+        return [maximum for maximum in self.uncertain if maximum.range]
+
+    @cached_property
+    def rough(self) -> list[Maximum]:
+        """Those over sets of distributions."""
+        return [maximum for maximum in self.uncertain if maximum.around]
 
     def with_scenarios(self, measures: Measures, latest: Mapping[Maximum, Maximum]) -> "Task":
         """The task with more pieces in these maxima, and with the measures that those rest on."""
+        return self.mapped(measures, lambda expression: substituted(expression, latest))
+
+    def mapped(self, measures: Measures, function: Callable[[Expression], Expression]) -> "Task":
+        """With these measures, and the function applied to every expression."""
 
         def quantity(old: Quantity) -> Quantity:
-            expression = substituted(old.expression, latest)
+            expression = function(old.expression)
             return old if expression is old.expression else replace(old, expression=expression)
 
         def limit(old: Limit) -> Limit:
             left = quantity(old.quantity)
-            right = substituted(old.bound, latest)
+            right = function(old.bound)
             return (
                 old
                 if left is old.quantity and right is old.bound

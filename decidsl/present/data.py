@@ -16,6 +16,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
 from decidsl.present.boxes import box_rows
 from decidsl.present.plans import plan_data, plan_rates_data
+from decidsl.present.rough import rough_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
 
@@ -76,6 +77,7 @@ def solution_data(
             for position, limit in enumerate(task.limits)
         ],
         "reports": [entry(quantity) for quantity in task.reports],
+        **({"least_favourable": rough_data(explanation.rough)} if explanation.rough else {}),
         "clash": answer.conflict and _conflict(answer.conflict),
         "simple": _simple(task, explanation.advice.usable),
         "explanation": "\n".join(sentences(task, answer, explanation)),

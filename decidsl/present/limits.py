@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import groupby
 
 from decidsl.base.diagnostics import counted
 from decidsl.base.numerals import to_float
 from decidsl.model.expression import Expression, Rates, value_of
+from decidsl.model.forbidden import under_stateless
 from decidsl.model.task import Limit, Task
 from decidsl.present.sentences.ranges import title_at_worst
 from decidsl.present.sentences.wording import digits_of, number, side_by_side
 from decidsl.present.tables import MOST_ROWS, Table, printable_table
 
+_MARGIN = Fraction(1, 10**7)
 _TINY = 1e-300
 _BINDS = 1e-9  # a case with less room than this share of its size
 
@@ -27,6 +30,7 @@ def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS, verdicts: 
     def rank(position: int) -> tuple[bool, bool, float]:
         return verdicts[position] != "broken", verdicts[position] == "kept", -overruns[position]
 
+    is_rounded = task.randomized and bool(task.rough or under_stateless(task).any())
     remarks: dict[int, str] = {}
     for _, group in groupby(
         range(len(overruns)), lambda n: (task.limits[n].quantity.span, task.limits[n].bound_span)
@@ -36,7 +40,10 @@ def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS, verdicts: 
         else:
             worst = min(cases, key=rank)
             remarks[worst] = _of_many(verdicts[worst], [(verdicts[n], overruns[n]) for n in cases])
-    rows = [_limit_row(task.limits[n], rates, remarks[n]) for n in sorted(sorted(remarks, key=rank)[:most])]
+    rows = [
+        _limit_row(task.limits[n], rates, remarks[n], has_margins=is_rounded and overruns[n] <= 0)
+        for n in sorted(sorted(remarks, key=rank)[:most])
+    ]
     for quantity in task.reports[:most]:
         value = quantity.reading(rates).value
         rows.append(
@@ -73,12 +80,14 @@ def _of_many(verdict: str, cases: Sequence[tuple[str, float]]) -> str:
     return f"kept; worst of {len(cases):,}; {binding:,} bind{'s' * (binding == 1)}"
 
 
-def _limit_row(limit: Limit, rates: Rates, verdict: str) -> list[str]:
+def _limit_row(limit: Limit, rates: Rates, verdict: str, *, has_margins: bool) -> list[str]:
     if limit.is_never:
         return [limit.quantity.name, "", "", verdict]
     value = limit.quantity.reading(rates).value
     bound = value_of(limit.bound, rates)
-    shown, allowed = side_by_side(bound if value is None else value, bound)
+    # Where the chances are rounded, a limit that binds is kept with a margin far below the printed digits.
+    is_at_bound = has_margins and value is not None and abs(value - bound) <= _MARGIN * abs(bound)
+    shown, allowed = side_by_side(bound if value is None or is_at_bound else value, bound)
     if limit.stated is not None and limit.stated != bound:
         allowed += f" (for {number(limit.stated, digits_of(limit.stated))} on new cases)"
     return [

@@ -12,6 +12,7 @@ from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.limits import quantities_table
 from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
+from decidsl.present.rough import worst_table
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
@@ -40,6 +41,12 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
             quantities_table(task, answer.rates, _ROWS),
         )
         blocks += [table_text(table) for table in tables if table.rows]
+    if (
+        explanation.rough
+        and answer.strategy
+        and (worst := worst_table(task, answer.strategy, explanation.rough, _ROWS))
+    ):
+        blocks.append(table_text(worst))
     prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
     if table := brief_thresholds(task, explanation):
         prose.insert(1, table_text(table))

@@ -56,6 +56,8 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
         return [Section("", (no_working(task),))]
     if task.order.cells:
         return [Section("", (words.BY_GROUP,))]
+    if task.rough or len(task.likelihoods_in_use) < len(task.measures_in_use):
+        return [Section("", (words.ROUGH if task.rough else words.ON_STRATEGY,))]
     if any(objective.ratio for objective in task.objectives):
         return [Section("", tuple(map(printable, ratio_working(task, answer))))]
     if (working := working_of(task, answer)) is None:

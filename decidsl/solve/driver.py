@@ -18,6 +18,7 @@ from decidsl.solve.spaces.base import NO_START, Stage
 
 _PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
 _EXPLAINING = 800e-9  # and for the words and tables of the answer
+_RELAXING = 0.5  # of the time left, for a randomized optimum that only explains
 _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is for the answer and advice
 
 
@@ -43,13 +44,16 @@ def _without_strategy(
     conflict = find_conflict(solver, task, stage, clock) if diagnose and is_conflict else None
     task = solver.space.final_task(None)
     status: Status = "infeasible" if stage.refuted else "unknown"
-    relaxation = None if solver.approach(stage.problem) else _relaxation(solver, task, stage, clock)
+    relaxation = (
+        None if solver.approach(stage.problem) or task.rough else _relaxation(solver, task, stage, clock)
+    )
     return task, Answer(status, proofs=(_proof(stage, task),), relaxation=relaxation, conflict=conflict)
 
 
 def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: Clock) -> tuple[Task, Answer]:
     member = final_choice(solver, task, stages[-1], clock)
     first = stages[0]
+    randomized = _against_whole_sets(solver, task, clock) if task.rough and solver.search else None
     task = solver.space.final_task(member)
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = solver.scenarios.all_rates(member.strategy, task, clock)
@@ -64,7 +68,7 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
         multipliers = first.space.multipliers(first, clock)
         relaxation = Relaxation(costs[0], member.strategy, multipliers, True) if closed[0] else None
     else:
-        relaxation = _relaxation(solver, task, first, clock)
+        relaxation = randomized if task.rough else _relaxation(solver, task, first, clock)
     status: Status = "optimal" if all(closed) else "feasible"
     claimed = tuple(stage.claimed if solver.is_finite else None for stage in stages)
     return task, Answer(
@@ -75,6 +79,30 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
 def _proof(stage: Stage, task: Task) -> Proof:
     """For the task as it ends up. A ratio's level lies below the best, and has room for that already."""
     return stage.proof if isinstance(stage, RatioStage) else stage.space.carried(stage, task)
+
+
+def _against_whole_sets(solver: Solver, task: Task, clock: Clock) -> Relaxation | None:
+    """The randomized optimum for the first objective. Only its multipliers are least favourable."""
+    objective = task.objectives[0]
+    problem = Problem.of(task, objective.cost, None)
+    try:
+        stage = minimize(solver, objective, problem, clock.share(_RELAXING).scoring(None), NO_START)
+    except OutOfTime:
+        return None
+    if isinstance(stage, RatioStage):
+        return _of_ratio(stage)
+    if not stage.member or stage.cost is None:
+        return None
+    is_settled = stage.proof.within(solver.restriction.gap, stage.cost)
+    return Relaxation(stage.cost, stage.member.strategy, stage.relaxed.bound.multipliers, is_settled)
+
+
+def _of_ratio(stage: RatioStage) -> Relaxation | None:
+    if not (best := stage.randomized):
+        return None
+    return Relaxation(
+        best.level, best.member.strategy, best.stage.relaxed.bound.multipliers, best.proof is not None
+    )
 
 
 def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relaxation | None:
@@ -92,11 +120,7 @@ def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relax
         except OutOfTime:
             return None
     if isinstance(first, RatioStage):
-        if not (best := first.randomized):
-            return None
-        return Relaxation(
-            best.level, best.member.strategy, best.stage.relaxed.bound.multipliers, best.proof is not None
-        )
+        return _of_ratio(first)
     relaxed, space = first.relaxed, first.space
     if relaxed.cost is None:
         return None

@@ -57,6 +57,28 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
+class Polytope:
+    """The distributions `base + moves @ v`, for all v ≥ 0 with `rows @ v ≤ right`."""
+
+    base: Floats
+    moves: Matrix
+    rows: Matrix
+    right: Floats
+    equations: int  # so many of the first rows must be equal
+
+
+@dataclass(frozen=True, eq=False)
+class SetGroup:
+    """A maximum over a set of distributions. The terms in `rows` are the costs of its cells."""
+
+    label: str
+    name: str
+    rows: slice
+    maximum: int
+    polytope: Polytope
+
+
+@dataclass(frozen=True, eq=False)
 class Terms:
     """The objective, the limits and the pieces of each maximum, in that order, without their rates."""
 
@@ -67,13 +89,14 @@ class Terms:
     pieces: Sequence[Group]
     maxima: Names = tuple
     least_maximum: float = 0.0  # 0 where each is counted from the least that it could be
+    sets: Sequence[SetGroup] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Formulation:
     problem: cp.Problem
     variables: Sequence[Variables]  # the strategy, the worst cases, and then any others
-    constraints: Sequence[Constraints]  # the limits, the pieces, and then those of the space
+    constraints: Sequence[Constraints]  # the limits, the pieces, two for each set, and those of the space
 
 
 def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penalty: float = 0) -> Formulation:
@@ -100,14 +123,38 @@ def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penal
     for group in terms.pieces:
         highest = terms.owners[group.rows] @ worst_case.variable
         constraints.append(Constraints(group.label, value(group.rows) <= highest, group.names))
+    prices = []
+    for cases in terms.sets:
+        price, bounds_on_set = _dual(cases, value(cases.rows), worst_case.variable[cases.maximum])
+        prices.append(price)
+        constraints += bounds_on_set
     constraints += unknowns.constraints
 
     for each in constraints:
         each.constraint.label = each.label
     sense = cp.Maximize if maximize else cp.Minimize
     problem = cp.Problem(sense(objective), [each.constraint for each in constraints])
-    variables = [unknowns.strategy, worst_case, *unknowns.others, overrun]
+    variables = [unknowns.strategy, worst_case, *prices, *unknowns.others, overrun]
     return Formulation(problem, [each for each in variables if each.variable.size], constraints)
+
+
+def _dual(cases: SetGroup, costs: Any, worst_case: Any) -> tuple[Variables, list[Constraints]]:
+    """The greatest mean cost in a polytope is a linear program. Any solution of its dual bounds it."""
+    polytope, name = cases.polytope, cases.name
+    count, moves = polytope.rows.shape
+    lowest = np.where(np.arange(count) < polytope.equations, -np.inf, 0)
+    price = Variables.of(
+        f"{name}_price",
+        count,
+        lambda: [f"{name}_price{i + 1}" for i in range(count)],
+        bounds=[lowest, np.full(count, np.inf)],
+    )
+    mean = polytope.base @ costs + polytope.right @ price.variable
+    priced = polytope.moves.T @ costs <= polytope.rows.T @ price.variable
+    return price, [
+        Constraints(cases.label, mean <= worst_case, lambda: [f"{name}_worst"]),
+        Constraints(f"{cases.label}: moves", priced, lambda: [f"{name}_move{i + 1}" for i in range(moves)]),
+    ]
 
 
 def restricted_terms(constants: Floats, uses: Matrix, owners: Matrix, limits: int) -> Terms:

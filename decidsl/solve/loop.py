@@ -16,6 +16,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.expression import ZERO, Expression, Rates, value_of
 from decidsl.model.task import Task
+from decidsl.solve.cases import by_cases
 from decidsl.solve.problem import Problem, Stretch
 from decidsl.solve.restricted import Pace, Restriction
 from decidsl.solve.search.outcome import SearchLimits
@@ -66,6 +67,11 @@ class Solver:
         best = (
             self._scored(start.members[0], problem, clock) if start.members and self.scenarios.sets else None
         )
+        best = cheapest([trials.first_feasible(restriction.proposals(problem, clock), problem), best])
+        if (by_case := by_cases(restriction, problem, start, clock)) is not None:
+            found = self._scored(by_case.member, problem, clock) if by_case.member else None
+            return by_case.with_strategy(cheapest([found, best]))
+
         bounding: Stage | None = None
         rounds = itertools.count(1)
         while pace:
@@ -79,6 +85,8 @@ class Solver:
             priced = self.space.price(restricted, restriction.gap, _open_gap(best, bounding), clock)
             bounding = _tighter(bounding, replace(restricted, proof=priced.proof, farkas=None))
 
+            if best and not problem.search and self.space.is_finite and best.cost == bounding.proof.bound:
+                break
             tried = trials.of(restricted, pace, has_incumbent=best is not None)
             best = cheapest([*(trial.feasible for trial in tried), best])
 

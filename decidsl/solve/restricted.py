@@ -1,22 +1,26 @@
 """The restricted problem: a task at the columns and the scenarios that are held so far."""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock, Interrupted
-from decidsl.model.expression import ZERO, Expression
+from decidsl.model.expression import ZERO, Expression, sets_within
 from decidsl.model.task import Task
+from decidsl.solve.finite import FiniteProgram
 from decidsl.solve.problem import Problem
 from decidsl.solve.settings import APPROACHED_GAP, Settings
-from decidsl.solve.spaces.base import NO_START, Space, Stage, Start
+from decidsl.solve.spaces.base import NO_START, Member, Space, Stage, Start
 from decidsl.solve.spaces.kinds import space_of
 from decidsl.solve.spaces.ties import plainest, tie_nodes
+from decidsl.solve.uncertainty.distributions.base import Distributions
 from decidsl.solve.uncertainty.scenarios import Found, Scenarios
 
 ROUND, LAST = 0.25, 0.85  # shares of the time left: for one round of several, and for the final search
+_PROPOSING = 0.6  # and for the finite program
+_FEW_CELLS = 9  # a prior with fewer has few vertices, and listing those gives the exact optimum
 _INNER = 50  # a randomized optimum may take one part in so many of the gap
 _LEAST_GAP, _MOST_GAP = Fraction(1, 10**13), Fraction(1, 100)  # over all edges; 64 bits allow no less
 _ROUGH_GAP, _MANY_POINTS = Fraction(1, 1000), 200  # until the scenarios that matter are listed, in a large X
@@ -104,6 +108,20 @@ class Restriction:
             return stage
         # An undominated strategy does better outside the restricted problem, too.
         return plainest(stage, self.tie_nodes, problem.search.gap if problem.search else ZERO, clock)
+
+    def proposals(self, problem: Problem, clock: Clock) -> Iterator[Member]:
+        """If its sets have a finite program, lists their worst members. Returns strategies that may be
+        optimal."""
+        scenarios = self.scenarios
+        maxima = sets_within([problem.cost, *problem.excesses]) if scenarios.sets else []
+        sets = {m: cases for m in maxima if isinstance(cases := scenarios.sets[m], Distributions)}
+        is_few = all(len(cases.around.terms) in range(1, _FEW_CELLS) for cases in sets.values())
+        if len(sets) < len(maxima) or is_few:
+            return iter(())
+        finite = FiniteProgram(scenarios.task, problem.cost, problem.excesses, sets)
+        found, members = self.space.proposals(finite, self.gap, clock.share(_PROPOSING))
+        scenarios.add(found)
+        return iter(()) if problem.search else (replace(member, space=self.space) for member in members)
 
     def grow(self, columns: frozenset[Hashable], scenarios: Sequence[Found], clock: Clock) -> bool:
         """Adds these, as far as time allows. Returns whether any is new."""

@@ -23,7 +23,7 @@ class Settings:
     def gap_for(self, task: Task) -> Fraction:
         if self.gap is not None:
             return self.gap
-        if task.continuous or (task.ranged and task.randomized):
+        if task.continuous or (task.uncertain and task.randomized):
             return APPROACHED_GAP
         return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)
 

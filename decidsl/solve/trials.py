@@ -55,6 +55,11 @@ class Trials:
                 trials.append(trial)
         return trials
 
+    def first_feasible(self, members: Iterator[Member], problem: Problem) -> Feasible | None:
+        """Of strategies that are proposed from outside the restricted problem."""
+        problem = problem.mapped(self._scenarios.current)
+        return next(filter(None, (self._tried(member, problem).feasible for member in members)), None)
+
     def _fallbacks(self, restricted: Stage) -> Iterator[Trial]:
         """For when rounds are slow, so that time may run out before any optimum keeps the limits."""
         for member in restricted.space.simple_members(restricted):

@@ -1,20 +1,20 @@
 """The whole problem for the first objective, with the user's names, for `to_cvxpy` and `export`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
-from decidsl.base.numerals import to_float
 from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.task import Task
-from decidsl.solve.formulation import Formulation, Group, Terms, formulate
-from decidsl.solve.linear.matrices import coefficients
-from decidsl.solve.linear.program import Program
+from decidsl.solve.finite import FiniteProgram, group
+from decidsl.solve.formulation import Formulation, Group, formulate
 from decidsl.solve.spaces.kinds import space_of
-from decidsl.solve.spaces.names import plain_names
+from decidsl.solve.uncertainty.distributions.base import Distributions
+from decidsl.solve.uncertainty.scenarios import set_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,22 +35,26 @@ def to_cvxpy(task: Task) -> Model:
 
 
 def whole_problem(task: Task) -> Formulation:
-    """The objective keeps its sign. Limits are divided by their size, to make tolerances relative."""
+    """The objective keeps its sign."""
     reject_unsupported(task, Feature.EXPORT)
-    space = space_of(task)
     objective = task.objectives[0]
-    program = Program(
-        space, objective.quantity.expression, [excess * (1 / excess.size) for excess in task.excesses]
+    sets = {m: cases for m in task.rough if isinstance(cases := set_of(m, task), Distributions)}
+    finite = FiniteProgram(task, objective.quantity.expression, task.excesses, sets)
+    space = space_of(task)
+    space = space.at(task, finite.terms) if sets else space
+    columns = (
+        np.arange(task.outcomes)[:, None] * len(space.measures) + [space.positions[m] for m in finite.used]
+    ).ravel()
+    placed = sparse.csr_array(
+        (np.ones(len(columns)), (np.arange(len(columns)), columns)),
+        (len(columns), task.outcomes * len(space.measures)),
     )
-    weights, uses, owners = coefficients(program)
-    constants = np.array([to_float(row.constant) for row in program.rows])
-    maxima = [f"max{j + 1}" for j in range(len(program.maxima))]
-    pieces = [
-        _group(maximum.span.text, rows.start, [f"{name}_{piece}" for piece in maximum.names])
-        for name, maximum, rows in zip(maxima, program.maxima, program.pieces, strict=True)
-    ]
-    terms = Terms(constants, uses, owners, list(_limits(task)), pieces, lambda: maxima, -np.inf)
-    return formulate(terms, space.unknowns(weights), maximize=objective.sign < 0)
+    unknowns = space.unknowns(sparse.csr_array(finite.weights @ placed))
+    if finite.tables:
+        chances = space.chance_rows()
+        cells = (cases.cost_rows(task.outcomes) @ chances for cases in finite.tables.values())
+        unknowns = replace(unknowns, activities=sparse.vstack([unknowns.activities, *cells], format="csr"))
+    return formulate(finite.terms_with(list(_limits(task))), unknowns, maximize=objective.sign < 0)
 
 
 def _limits(task: Task) -> Iterator[Group]:
@@ -58,9 +62,5 @@ def _limits(task: Task) -> Iterator[Group]:
     start = 1
     for name, limits in groupby(task.limits, lambda limit: limit.quantity.name):
         names = [f"limit_{limit.quantity.title}" for limit in limits for _ in limit.excesses]
-        yield _group(name, start, names)
+        yield group(name, start, names)
         start += len(names)
-
-
-def _group(label: str, start: int, names: list[str]) -> Group:
-    return Group(label, slice(start, start + len(names)), lambda: plain_names(names))

@@ -33,6 +33,9 @@ subject to d has at most 2 cuts in x
 report a
 randomized
 otherwise decide a
+never decide a
+always decide a
+interventions z: around p(x) by shift(1)
 repeat x 1 time
 repeat x up to 2 times in 1 batch
 repeat x in batches of 1, 2
@@ -58,7 +61,7 @@ def test_a_stray_sign_is_an_error_outside_tables_only():
 
 def test_the_keywords_are_those_of_the_grammar():
     grammar = (ROOT / "grammar/decidsl.lark").read_text(encoding="utf-8")
-    lines = [line for line in grammar.splitlines() if line.endswith(" _END")]
+    lines = [line for line in grammar.splitlines() if re.match(r'\w+\.2: .*" *\)? _END', line)]
     assert set(tokens(EVERY_KEYWORD, Keyword)) == {
         word for line in lines for word in re.findall(r'"(\w+)"', line)
     }

@@ -106,7 +106,7 @@ class Range(UncertaintySet):
                 cells[part[0], *(draws[x] if draws else entries[x] / mass for x in part)] = mass
         return cells
 
-    def worst(self, task: Task, strategy: Any, data: Any) -> Fraction:
+    def worst(self, task: Task, strategy: Any, data: Any, value: Callable[[Term], Fraction]) -> Fraction:
         """For the strategy, each piece is a polynomial. On each patch of its values, the bound less the piece
         must never be negative. Dividing by a square changes no sign, and lets that be proven where they
         touch."""

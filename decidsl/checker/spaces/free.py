@@ -130,7 +130,7 @@ class Free(Space):
         space = copy(self)
         if proof.get("twins"):
             require(not self.chains, "twins cannot swap decisions under an order")
-            space.chains = twins(self.model, get(proof, "twins", list))
+            space.chains = twins(rivals, get(proof, "twins", list))
         return space, whole_steps(rivals)
 
     def scope(self) -> str:

@@ -65,13 +65,13 @@ def splitting(model: Model, region: Region, node: Any) -> list[Region]:
     return [[*region[:x], region[x] & side, *region[x + 1 :]] for side in (before, ~before)]
 
 
-def twins(model: Model, groups: list[Any]) -> list[list[int]]:
+def twins(rivals: Rivals, groups: list[Any]) -> list[list[int]]:
     """Points that are equal in every measure can swap decisions with no change to any rate. So if there is a
     rival, there is one whose decisions never fall along each of these lists."""
     expect(all(isinstance(group, list) for group in groups), "twins must be lists of points")
-    lists = [[index(x, model.points) for x in group] for group in groups]
+    lists = [[index(x, rivals.task.model.points) for x in group] for group in groups]
     require(len({x for group in lists for x in group}) == sum(map(len, lists)), "twins overlap")
-    for measure in model.measures:
+    for measure in rivals.measures():
         require(all(len(set(map(measure.at, group))) < 2 for group in lists), "twins differ in a table")
     return lists
 

@@ -17,6 +17,8 @@ from .plans import Open, Plan, Plans, Seen
 class Repeat(Plans):
     """The digits of a cell are the count of each label, and the number of draws."""
 
+    repeats = True
+
     def __init__(self, data: Any, model: Model) -> None:
         form = data["plan"]
         self.axis = index(get(form, "axis", int), len(model.axes))

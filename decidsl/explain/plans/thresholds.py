@@ -11,7 +11,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.explain.decimals import DIGITS, rounded_between
-from decidsl.model.expression import Rates, ranged_within, worst_of
+from decidsl.model.expression import Rates, ranged_within, worst_in_ranges
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move
@@ -135,7 +135,7 @@ def _pairs(task: Task, rates: Rates | None) -> Iterator[tuple[int, int]]:
     goals = ranged_within([*(objective.cost for objective in task.objectives), *task.excesses])
     worst = {
         part
-        for maximum, worst in worst_of(rates).items()
+        for maximum, worst in worst_in_ranges(rates).items()
         if maximum.range and maximum in goals
         for part in maximum.range.case_at(worst.curve.piece, worst.point)
     }

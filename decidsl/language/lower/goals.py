@@ -59,8 +59,8 @@ class Goals:
         return objective
 
     def reports(self, line: s.ReportLine) -> list[Quantity]:
-        if (ranges := self._terms.ranges) and ranges.covers(line.domain):
-            return ranges.reports(line)
+        if (sets := self._terms.sets) and sets.covers(line.domain):
+            return sets.reports(line)
         return [
             self._quantity(line.name, line.expression, case, self._expression(line.expression, context))
             for case, context in self._cases(line.domain)
@@ -70,8 +70,10 @@ class Goals:
         self._check_equality(comparison := line.comparison)
         self._check_bound(comparison.left, comparison.right)
         self._check_bound(comparison.right, comparison.left)
-        if (ranges := self._terms.ranges) and ranges.covers(line.domain):
-            return self._on_the_strategy(ranges.limits(line), comparison)
+        if (sets := self._terms.sets) and sets.covers(line.domain):
+            found = self._on_the_strategy(sets.limits(line), comparison)
+            _check_convex(excess for limit in found for excess in limit.excesses)
+            return found
         if line.confidence and (each := self._for_all(line)):
             return self.limits(each)
         cases = self._cases(line.domain)
@@ -169,7 +171,7 @@ class Goals:
         self, node: s.Node, other: s.Node, context: Context, quantity: Quantity, bound: Expression
     ) -> SampleMeans | None:
         """The quantity less all of its bound but the constant, if confidence limits can be put on that."""
-        if quantity.lacks is not None or self._terms.is_planned:
+        if quantity.lacks is not None or self._terms.is_planned or self._names.sets:
             return None
         with suppress(SpecError):
             if bound.is_constant and is_stated(self._terms, other, context):

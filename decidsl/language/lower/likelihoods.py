@@ -15,6 +15,7 @@ from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.measures import Measure, Measures, mass
 from decidsl.model.rationals import Indices, Integers, Mask, total
+from decidsl.model.rough import on_all_axes
 from decidsl.model.sparse_measures import measures_of
 
 _ALWAYS_SHOWN = 64  # up to this many labellings get a measure even if no term uses them
@@ -145,10 +146,14 @@ class Likelihoods:
         """The measure that gives each point of a region of X the same probability."""
         key = "uniform", region.shape, region.tobytes()
         if key not in self._numbers:
-            flat = [place for place, length in enumerate(self.shape) if region.shape[place] < length]
-            ones = [self._on_x(np.ones(self._names.shape([self._observations[p]]), np.int64)) for p in flat]
-            factors = (*ones, region.astype(np.int64))
+            factors = on_all_axes(self.shape, (region.astype(np.int64),))
             self._add(key, Measure(factors, mass(factors), (), name, is_stateless=True), span)
+        return self._numbers[key]
+
+    def scenario(self, key: Hashable, measure: Measure, span: Span) -> int:
+        """The number of a measure that a set of distributions gives."""
+        if key not in self._numbers:
+            self._add(key, measure, span)
         return self._numbers[key]
 
     def _add(self, key: Hashable, measure: Measure, span: Span) -> None:

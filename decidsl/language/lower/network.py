@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -89,10 +90,14 @@ class Network:
             self._ancestries[mentioned] = found
         return self._ancestries[mentioned]
 
-    def possible(self) -> Mask:
-        """The points of X that some labelling of the hidden axes can produce."""
+    def possible(self, reaches: Sequence[tuple[Distribution, Mask]] = ()) -> Mask:
+        """The points of X that some labelling of the hidden axes can produce, or some member of a set."""
         ancestry = self.ancestry(self.observations)
-        supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
+        supports = [
+            reduce(np.logical_or, (reach for other, reach in reaches if other is each), each.numerators > 0)
+            for each in ancestry.seen
+            if not each.numerators.all()
+        ]
         return self._over_points(_somewhere(supports, ancestry.causes, self.names.dimensions))
 
     def possible_given(self, kept: Sequence[int]) -> Mask:

@@ -1,7 +1,7 @@
 """`P` and `E`: from an event or value, and its conditions, to an expression in the strategy."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
@@ -60,7 +60,7 @@ class Probabilities:
     def expression(self, mean: Mean) -> Expression:
         if self.is_own_chance(mean):
             return self._own_chance(mean)
-        ancestry = self._ancestry(mean)
+        ancestry = self.ancestry_of(mean)
         if unfixed := sorted(ancestry.not_random - mean.fixing.keys()):
             raise self._unfixed(mean, unfixed)
         self.used.update(ancestry.seen, ancestry.hidden)
@@ -69,20 +69,27 @@ class Probabilities:
         )
         if self._is_of_one_measure(mean, ancestry):
             return self._of_one_measure(mean, ancestry)
-        integral = partial(self._integral, mean, ancestry)
+        integral = partial(self.integral, mean, ancestry)
         before = [event for event in mean.conditions if self._names.decisions not in event.axes]
         after = [event for event in mean.conditions if event not in before]
-        known, condition = (self._all_of(events, mean) for events in (before, before + after))
-        gaps = [(gap, [where]) for event in condition for gap, where in event.gaps.items()]
+        known, condition = (self.all_of(events, mean) for events in (before, before + after))
         truths = [event.numerators for event in condition]
-        for gap, masks in gaps + [(gap, [where, *truths]) for gap, where in mean.quantity.gaps.items()]:
-            if not _is_zero(integral(masks, ONE)):
-                raise gap.error()
+        self.check_gaps(mean, ancestry)
         chance = integral([event.numerators for event in known], ONE).constant
         if not chance:
-            raise self._impossible(mean)
+            raise self.impossible(mean)
         top = integral([mean.quantity.numerators, *truths], 1 / (chance * mean.quantity.denominator))
         return self._quotient(top, integral(truths, 1 / chance), mean) if after else top
+
+    def check_gaps(self, mean: Mean, ancestry: Ancestry) -> None:
+        """Raises if a value is lacking in some case that has a probability."""
+        before = [event for event in mean.conditions if self._names.decisions not in event.axes]
+        condition = self.all_of([*before, *(event for event in mean.conditions if event not in before)], mean)
+        truths = [event.numerators for event in condition]
+        gaps = [(gap, [where]) for event in condition for gap, where in event.gaps.items()]
+        for gap, masks in gaps + [(gap, [where, *truths]) for gap, where in mean.quantity.gaps.items()]:
+            if not _is_zero(self.integral(mean, ancestry, masks, ONE)):
+                raise gap.error()
 
     def in_any_state(self, event: Value, name: str, span: Span) -> Expression:
         """The sum of an event's probabilities at every labelling of the axes that cause x."""
@@ -93,7 +100,7 @@ class Probabilities:
         for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
             self.spend(1, span)
             mean = Mean(event, (), dict(zip(free, positions, strict=True)), span, name)
-            terms.append((ONE, self._integral(mean, seen, [event.numerators], ONE)))
+            terms.append((ONE, self.integral(mean, seen, [event.numerators], ONE)))
         return combine(terms)
 
     def is_own_chance(self, mean: Mean) -> bool:
@@ -108,7 +115,7 @@ class Probabilities:
         """It needs no distribution, so it has a value at an observation that cannot occur too."""
         self.spend(1, mean.span)
         if (number := self.likelihoods.at_labels(mean.fixing, mean.span)) is None:
-            raise self._impossible(mean)
+            raise self.impossible(mean)
         fixing = self._names.sliced(mean.fixing)
         if self._names.cells:
             support = self.likelihoods.measures[number].support
@@ -118,7 +125,7 @@ class Probabilities:
         if not mean.conditions:
             constant, row = self._row(mean.quantity, fixing)
             return Expression(constant, {number: row} if row else {})
-        [condition] = self._all_of(mean.conditions, mean)
+        [condition] = self.all_of(mean.conditions, mean)
         values = Value(
             condition.numerators * mean.quantity.numerators,
             mean.quantity.denominator,
@@ -143,7 +150,7 @@ class Probabilities:
 
     def _quotient(self, top: Expression, bottom: Expression, mean: Mean) -> Expression:
         if _is_zero(bottom):
-            raise self._impossible(mean)
+            raise self.impossible(mean)
         if bottom.is_constant:
             return top * (1 / bottom.constant)
         return Expression(parts={Formula("|", (top, bottom), mean.span): ONE})
@@ -162,7 +169,7 @@ class Probabilities:
         """Most terms of a quantifier are such, and thousands of them may share a few rows of weights."""
         likelihood = self.likelihoods.given(ancestry, self._on_likelihood(mean, ancestry))
         if not likelihood.measure.total:
-            raise self._impossible(mean)
+            raise self.impossible(mean)
         constant, row = self._row(mean.quantity, self._names.sliced(mean.fixing))
         return Expression(constant, {self.likelihoods.number(likelihood, mean.span): row} if row else {})
 
@@ -180,7 +187,7 @@ class Probabilities:
         """
         if self.is_own_chance(mean):
             return None
-        ancestry = self._ancestry(mean)
+        ancestry = self.ancestry_of(mean)
         fixing = mean.fixing
         varying = [each for each in (*ancestry.seen, *ancestry.hidden) if each.axes - fixing.keys()]
         if not varying or not self.network.observations <= ancestry.axes:
@@ -241,7 +248,7 @@ class Probabilities:
 
     def by_state(self, mean: Mean) -> list[tuple[Fraction, Mean]]:
         """A mean over stated priors, as a weighted sum of means at each labelling. Empty if it is none."""
-        ancestry = self._ancestry(mean)
+        ancestry = self.ancestry_of(mean)
         free = [axis for axis in ancestry.causes if axis not in mean.fixing]
         is_stated = all(each.cases is None for each in ancestry.hidden)
         if (
@@ -261,7 +268,7 @@ class Probabilities:
 
     def is_stated(self, mean: Mean) -> bool:
         """Whether it depends on neither the decision nor any counted case."""
-        ancestry = self._ancestry(mean)
+        ancestry = self.ancestry_of(mean)
         return not ancestry.seen and all(each.cases is None for each in ancestry.hidden)
 
     def _is_tabled(self, quantity: Value) -> bool:
@@ -304,38 +311,45 @@ class Probabilities:
         chances = at(prior.numerators, self._names.sliced(mean.fixing)).ravel()
         return Fraction(int(chances[truth][0]), int(chances.sum(dtype=object)))
 
-    def _ancestry(self, mean: Mean) -> Ancestry:
+    def ancestry_of(self, mean: Mean) -> Ancestry:
         conditioned = self.network.of.keys() & mean.fixing.keys()
         return self.network.ancestry(
             mean.quantity.axes.union(conditioned, *(e.axes for e in mean.conditions))
         )
 
-    def _all_of(self, events: Sequence[Value], mean: Mean) -> list[Value]:
+    def all_of(self, events: Sequence[Value], mean: Mean) -> list[Value]:
         """The conjunction, as a list of at most one event."""
         fixed = [arrays.fixed(event, self._names.sliced(mean.fixing)) for event in events]
         return [reduce(partial(arrays.both, span=mean.span), fixed)] if fixed else []
 
-    def _integral(
+    def integral(
         self, mean: Mean, ancestry: Ancestry, factors: Sequence[Integers], scale: Fraction
     ) -> Expression:
         """`scale` times the product of the factors, summed with the weight of each labelling."""
+        constant = ZERO
+        weights = Weights()
+        for _, likelihood, block in self.blocks(mean, ancestry, factors):
+            if likelihood.measure.total:
+                constant += self._add(weights, likelihood, block, scale / likelihood.scale, mean)
+        return linear(constant, weights)
+
+    def blocks(
+        self, mean: Mean, ancestry: Ancestry, factors: Sequence[Integers]
+    ) -> Iterator[tuple[Fixing, Likelihood, Integers]]:
+        """For each labelling of the causes of x: its likelihood, and its weights by point and decision."""
         sliced = self._names.sliced(mean.fixing)
         factors = [at(f, sliced) for f in (*factors, *(each.numerators for each in ancestry.hidden))]
         table = self._summed(factors, ancestry, mean.span)
         fixing = dict(self._on_likelihood(mean, ancestry))
         free = [axis for axis in ancestry.causes if axis not in fixing]
-        constant = ZERO
-        weights = Weights()
         for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
             case = dict(zip(free, positions, strict=True))
             block = at(table, case).reshape(table.shape[len(self._hidden) :])
             if not block.any():
                 continue
             if not (likelihood := self.likelihoods.given(ancestry, fixing | case)).scale:
-                raise self._impossible(replace(mean, fixing=fixing | case))
-            if likelihood.measure.total:
-                constant += self._add(weights, likelihood, block, scale / likelihood.scale, mean)
-        return linear(constant, weights)
+                raise self.impossible(replace(mean, fixing=fixing | case))
+            yield fixing | case, likelihood, block
 
     def _summed(self, factors: list[Integers], ancestry: Ancestry, span: Span) -> Integers:
         """The product of the factors, summed over the hidden axes that no observation depends on."""
@@ -396,7 +410,7 @@ class Probabilities:
             mean.span, f"`{text}` depends on {self._names.listed(unfixed)}, which {verb} no {lacks}", hint
         )
 
-    def _impossible(self, mean: Mean) -> SpecError:
+    def impossible(self, mean: Mean) -> SpecError:
         case = f" for {self._names.case_text(mean.fixing)}" if mean.fixing else ""
         hint = "change the condition, or leave that case out with `where`"
         if any(self._names.axes[axis].ranges for axis in mean.fixing):  # a `where` keeps its border

@@ -121,7 +121,7 @@ class QuantityWalk(ABC, Generic[T]):
             return self._sum([(1, piece) for piece in pieces], node.span)
         titles = [case_text(self._names.case(case)) for case, _ in cases]
         kinds = frozenset(self._names.axes[number].kind for number in cases[0][0])
-        return self._extreme(-1 if node.name.text == "min" else 1, pieces, titles, kinds, node.span)
+        return self.extreme(-1 if node.name.text == "min" else 1, pieces, titles, kinds, node.span)
 
     def _call(self, node: s.Call, context: Context) -> T:
         name = node.name.text
@@ -147,7 +147,7 @@ class QuantityWalk(ABC, Generic[T]):
                 [pieces[0], self._sum([(-1, pieces[0])], node.span)],
                 [titles[0], f"-({titles[0]})"],
             )
-        return self._extreme(-1 if name == "min" else 1, pieces, titles, frozenset(), node.span)
+        return self.extreme(-1 if name == "min" else 1, pieces, titles, frozenset(), node.span)
 
     def _built_in(self, word: s.Word, span: Span, context: Context) -> T:
         text = "loss" if word.text == "risk" else word.text
@@ -180,7 +180,7 @@ class QuantityWalk(ABC, Generic[T]):
     def _operation(self, node: s.Operation, left: T, right: T) -> T: ...
 
     @abstractmethod
-    def _extreme(
+    def extreme(
         self, sign: int, pieces: Sequence[T], titles: Sequence[str], over: frozenset[str], at: Span
     ) -> T:
         """The greatest for the sign 1, and the least for -1."""

@@ -1,6 +1,7 @@
 """From the sound statements of a spec, and its complete axes, to its exact task."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Diagnostic, Faults, Span, SpecError
@@ -19,6 +20,8 @@ from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.ranges.domains import Domain
 from decidsl.language.lower.ranges.quantifiers import Quantifiers, over_ranges
 from decidsl.language.lower.reals import Reals
+from decidsl.language.lower.rough.quantifiers import RoughQuantifiers
+from decidsl.language.lower.rough.sets import rough_distributions
 from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
 from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
@@ -65,8 +68,15 @@ def lower(
     terms = (PlanTerms if plans else Terms)(
         outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
     )
+    rough = rough_distributions(
+        Evaluator(replace(names, cells=None), evaluator.values, rounded=rounded), network
+    )
+    if rough:
+        terms.sets = RoughQuantifiers(
+            terms, probabilities, rough, plans.outcomes if plans else len(names.axes[-1])
+        )
     if domains:
-        terms.ranges = Quantifiers(spec, domains, terms, Reals(outer), network, plans)
+        terms.sets = Quantifiers(spec, domains, terms, Reals(outer), network, plans)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     may_randomize = not refused_lines(sound, names, {**asked, Feature.RANDOMIZED: None})
     goals = Goals(
@@ -126,7 +136,7 @@ def lower(
         ordering,
         randomized,
         otherwise,
-        network.possible(),
+        network.possible([(each.distribution, each.reach) for each in rough]),
         _provenance(
             spec,
             evaluator.values,
@@ -188,6 +198,7 @@ def _provenance(
         assumptions=assumptions_of(lines),
         goals=goals_of(lines),
         least_values=terms.least_values,
+        sets={names.axes[axis].name: around.span for axis, around in names.sets.items()},
         weight_columns=tuple(
             dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
         ),

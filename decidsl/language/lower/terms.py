@@ -30,10 +30,13 @@ from decidsl.model.task import Limit, Proportion, Quantity
 Walk = TypeVar("Walk", bound="Terms")
 
 
-class Ranges(Protocol):
-    """Takes the quantifiers over continuous axes."""
+class Sets(Protocol):
+    """Takes the quantifiers over axes whose cases are not listed: ranges, or sets of distributions."""
 
     def covers(self, domain: s.Domain | None) -> bool: ...
+
+    def mean(self, mean: Mean, context: Context) -> Expression | None:
+        """None if the listed labels settle it."""
 
     def quantifier(self, node: s.Quantifier, context: Context) -> Expression: ...
 
@@ -44,7 +47,7 @@ class Ranges(Protocol):
 
 class Terms(QuantityWalk[Expression]):
     is_planned = False
-    ranges: Ranges | None = None
+    sets: Sets | None = None
 
     def __init__(
         self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
@@ -93,8 +96,8 @@ class Terms(QuantityWalk[Expression]):
         return bool(event.known(context.fixing).item())
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
-        if self.ranges and self.ranges.covers(node.domain):
-            return self.ranges.quantifier(node, context)
+        if self.sets and self.sets.covers(node.domain):
+            return self.sets.quantifier(node, context)
         term = super()._quantifier(node, context)
         return self._pooled(term, node.span) if node.name.text == "sum" else term
 
@@ -154,7 +157,7 @@ class Terms(QuantityWalk[Expression]):
         ceilings.BITS.check((length(factor) + max(map(length, numbers))) // 4, span)
         return term * factor
 
-    def _extreme(
+    def extreme(
         self, sign: int, pieces: Sequence[Expression], titles: Sequence[str], over: frozenset[str], at: Span
     ) -> Expression:
         if len(pieces) == 1:
@@ -237,6 +240,8 @@ class Terms(QuantityWalk[Expression]):
                 message = f"the condition of `{span.text}` has probability zero"
                 raise error(conjunct.span, message, f"it asks for both {' and '.join(cases)}")
         mean = Mean(quantity, tuple(events), {**context.fixing, **pins}, span, " and ".join(texts))
+        if self.sets and (varying := self.sets.mean(mean, context)):
+            return varying
         expression = self._probabilities.expression(mean)
         self._means[expression] = mean
         return expression

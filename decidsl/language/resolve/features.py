@@ -33,6 +33,14 @@ def refused_lines(lines: Sequence[s.Node], names: Names, others: Features) -> di
 
 def _features_of(line: s.Node, names: Names) -> dict[Feature, Span]:
     found = {feature: line.span for kind, feature in _OF_LINE.items() if isinstance(line, kind)}
+    if isinstance(line, s.RepeatLine):
+        found[Feature.REPEAT] = line.span
+    if isinstance(line, s.AxisLine) and line.around:
+        found[Feature.ROUGH] = line.around.span
+        if any(
+            names.numbers.get(word.text) in names.of_kind("observations") for word in line.around.head.axes
+        ):
+            found[Feature.ROUGH_OBSERVATION] = line.around.span
     if isinstance(line, s.LimitLine) and line.confidence:
         found[Feature.CONFIDENCE] = line.confidence.span
     if isinstance(line, s.GoalLine) or (isinstance(line, s.LetLine) and line.name.text in names.used):

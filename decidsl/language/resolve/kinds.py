@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from decidsl.base.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
-from decidsl.language.resolve import intervals
+from decidsl.language.resolve import intervals, sets
 from decidsl.language.resolve.names import (
     FUNCTIONS,
     QUANTITIES,
@@ -44,7 +44,7 @@ class Kinds:
         if found := self.faults(node, need):
             raise SpecError(found)
 
-    def domain(self, domain: s.Domain) -> Operands:
+    def domain(self, domain: s.Domain, name: str = "for all") -> Operands:
         if domain.where:
             yield domain.where, Need.EVENT
         numbers = self.names.distinct_axes(domain.axes)
@@ -53,6 +53,7 @@ class Kinds:
             word = domain.axes[numbers.index(self.names.decisions)]
             raise error(word.span, "the decisions cannot be ranged over", hint)
         intervals.check_count(domain.axes, self.names)
+        sets.check_quantifier(name, domain, self.names)
         for word, number in zip(domain.axes, numbers, strict=True):
             self._check_always_seen(number, word)
 
@@ -236,7 +237,7 @@ class Kinds:
                         self.dormant[branch] = SpecError(found)
             case s.Quantifier():
                 yield node.term, Need.QUANTITY
-                yield from self.domain(node.domain)
+                yield from self.domain(node.domain, node.name.text)
                 if node.name.text == "sum":
                     intervals.check_discrete(node.domain.axes, "there is no `sum over` it", self.names)
             case s.Call():

@@ -65,7 +65,7 @@ def _checked(
             continue
         line_kinds = kinds if isinstance(line, s.GoalLine) else model
         faults = Faults()
-        if isinstance(line, s.ParamLine | s.AxisLine):
+        if isinstance(line, s.ParamLine) or (isinstance(line, s.AxisLine) and not line.around):
             line_kinds = constants
         with faults.gather(line.span):
             for operand in operands(line, line_kinds):

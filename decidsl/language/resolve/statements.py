@@ -1,10 +1,10 @@
 """Checks one statement against the spec's names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from decidsl.base.diagnostics import Span, did_you_mean, error, listed
-from decidsl.language.resolve import intervals
+from decidsl.language.resolve import intervals, sets
 from decidsl.language.resolve.families import arguments_of
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
 from decidsl.language.resolve.names import Fixing, Names, Pending
@@ -18,6 +18,11 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
     match line:
         case s.ParamLine():
             yield line.value, Need.VALUE
+        case s.AxisLine(around=s.Around() as around):
+            sets.check_declaration(line, around)
+            for argument in around.arguments:
+                Kinds(argument_names(around, names)).require(argument, Need.VALUE)
+            heading_of(around.head, names)
         case s.AxisLine():
             yield from ((number, Need.VALUE) for number in _numbers(line, names))
             intervals.check_declaration(line, names)
@@ -118,6 +123,11 @@ def without_decisions(heading: Heading, names: Names) -> Heading:
         message = "a distribution cannot involve the decisions"
         raise error(heading.span, message, "what a decision costs belongs in a table such as `loss(k, d)`")
     return heading
+
+
+def argument_names(around: s.Around, names: Names) -> Names:
+    """In `between`, `nominal` is the stated cell."""
+    return replace(names, built_in={s.NOMINAL}) if around.kind.text == "between" else names
 
 
 def prior_positions(line: s.PriorLine, names: Names) -> tuple[int, list[int]]:

@@ -30,7 +30,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     palette = Palette(task.decisions)
     rows = [every[i] for i in np.linspace(0, len(every) - 1, min(len(every), _MOST_ROWS)).round().astype(int)]
     table = task.measures.floats[rows]
-    cuts = _cuts(axis, table)
+    cuts = bar_ends(axis, table)
     first = int(cuts[0])
     stop = int(cuts[-1])
     widths = np.diff(cuts)
@@ -41,13 +41,13 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
         )[:, 0]
         runs = np.union1d(run_starts(axis, strategy.choice).clip(first, stop), stop)
         runs = runs if len(runs) <= _MOST_BARS else cuts
-        _stack(strip, palette, runs, masses(strategy, runs, np.ones(len(axis))) / np.diff(runs)[:, None], 0)
+        stack(strip, palette, runs, masses(strategy, runs, np.ones(len(axis))) / np.diff(runs)[:, None], 0)
         strip.set(yticks=[], ylim=(0, 1), xlim=(first, stop), title="decision")
         strip.spines[:].set_visible(False)
         strip.tick_params(bottom=False)
         for panel, measure, row in zip(panels, rows, table, strict=True):
             heights = masses(strategy, cuts, row)
-            _stack(panel, palette, cuts, heights, _GAP if len(widths) <= 50 else 0)
+            stack(panel, palette, cuts, heights, _GAP if len(widths) <= 50 else 0)
             panel.set(ylim=(0, 1.05 * heights.sum(axis=1).max()))
             panel.set_title(f"p({given(task, measure, short(axis.name))})")
         mark_labels(panels[-1].xaxis, axis, first, stop, 80)
@@ -79,7 +79,7 @@ def masses(strategy: Strategy, cuts: Indices, weights: Floats) -> Floats:
     return sums.reshape(-1, len(chances)) @ chances
 
 
-def _cuts(axis: Axis, table: Floats) -> Indices:
+def bar_ends(axis: Axis, table: Floats) -> Indices:
     """Where the bars start and end. `missing` has a bar to itself."""
     if len(axis) <= _MOST_BARS:
         return np.arange(len(axis) + 1)
@@ -99,7 +99,7 @@ def _uneven(axis: Axis) -> bool:
     return bool((steps != steps[:1]).any())
 
 
-def _stack(axes: Axes, palette: Palette, cuts: Indices, heights: Floats, gap: float) -> None:
+def stack(axes: Axes, palette: Palette, cuts: Indices, heights: Floats, gap: float) -> None:
     tops = heights.cumsum(axis=1)
     for decision in np.flatnonzero(heights.any(axis=0)).tolist():
         top, height = tops[:, decision], heights[:, decision]

@@ -5,6 +5,7 @@ from decidsl.model.answer import Answer
 from decidsl.model.groups import group_policy
 from decidsl.model.task import Task
 from decidsl.present.plots.canvas import Picture
+from decidsl.present.plots.chances import chances
 from decidsl.present.plots.cones import cones
 from decidsl.present.plots.densities import densities
 from decidsl.present.plots.distributions import distributions
@@ -12,6 +13,7 @@ from decidsl.present.plots.groups import group_cut_offs
 from decidsl.present.plots.partition import partition_map
 from decidsl.present.plots.plans import boundaries, characteristic
 from decidsl.present.plots.ranges import over_ranges
+from decidsl.present.plots.rough import least_favourable
 from decidsl.present.plots.tradeoff import tradeoff
 from decidsl.present.plots.tree import tree
 from decidsl.present.plots.worst import worst_cases
@@ -32,16 +34,22 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
     elif task.ranged:  # the others would draw the listed values as if there were none between them
         found = [partition_map(task, strategy), worst_cases(task, rates)] if strategy and rates else []
+    elif (
+        task.rough and not task.order.cells
+    ):  # the others would draw the stated distributions as if they were certain
+        found = [distributions(task, strategy), partition_map(task, strategy)] if strategy else []
     elif task.order.cells:  # the others would draw a list of cells as if it were a scale
         found = [group_cut_offs(task, group_policy(task, strategy))] if strategy else []
     elif strategy is None or rates is None:
         found = [tradeoff(task, None)]
     else:
         found = [
+            chances(task, strategy),
             distributions(task, strategy),
             partition_map(task, strategy),
             cones(task, strategy, explanation.rule),
             tradeoff(task, rates),
             worst_cases(task, rates),
         ]
+    found = [least_favourable(explanation.rough), *found] if explanation.rough else found
     return [picture for picture in (*found, rates and over_ranges(task, rates)) if picture]

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.model.axes import case_text
-from decidsl.model.expression import Maximum, Rates, worst_of
+from decidsl.model.expression import Maximum, Rates, worst_in_ranges
 from decidsl.model.ranges import Curve, Worst
 from decidsl.model.rationals import Floats
 from decidsl.model.regions import Patch
@@ -63,7 +63,7 @@ def _panels(task: Task, rates: Rates) -> list[Panel]:
     panels: dict[Maximum, Panel] = {}
     for figure, bound in quantities:
         for maximum, coefficient in figure.expression.maxima:
-            if maximum.range and (worst := worst_of(rates).get(maximum)):
+            if maximum.range and (worst := worst_in_ranges(rates).get(maximum)):
                 whole = (
                     len(figure.expression.parts) == 1
                     and not figure.expression.weights

@@ -7,6 +7,7 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.explain.duals import LeastFavourable, room_of
 from decidsl.explain.reasons import Explanation
+from decidsl.explain.rough import has_rough_observations
 from decidsl.explain.spaces.base import Step
 from decidsl.model.answer import Answer
 from decidsl.model.axes import case_text
@@ -24,6 +25,7 @@ from decidsl.present.sentences.prices import price_sentences
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
 from decidsl.present.sentences.ratio import and_a_value, open_ratio
+from decidsl.present.sentences.rough import prior_sentences, ratio_sentences, rough_note
 from decidsl.present.sentences.rules import no_rule, rule_sentences
 from decidsl.present.sentences.spaces import rival_text, shape_text, strategy_noun
 from decidsl.present.sentences.wording import (
@@ -89,6 +91,11 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
     else:
         reasons = [
             *_rule(task, answer, answer.strategy, answer.rates, explanation),
+            *(
+                ratio_sentences(task, ratio)
+                if (ratio := explanation.rough and explanation.rough.ratio)
+                else ()
+            ),
             *(_step(task, step) for step in explanation.steps),
             *worst_sentences(task, answer.rates),
             *_standing(task, answer, answer.rates, explanation),
@@ -102,6 +109,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
                 apart=_lots_do_better(task, answer.rates, explanation),
             )
             reasons += _worst_cases(task, answer.rates, explanation)
+        reasons += prior_sentences(explanation.rough) if explanation.rough else ()
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
         reasons += open_ratio(task, answer)
         plan = explanation.policy
@@ -111,7 +119,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons,
             list(advice_sentences(task, answer, explanation)),
             list(promise_sentences(task, answer.promise)),
-            [*remarks, *counts, *range_note(task), *task.provenance.notes],
+            [*remarks, *counts, *range_note(task), *rough_note(task), *task.provenance.notes],
         ]
     return [list(map(printable, part)) for part in parts if part]
 
@@ -121,6 +129,8 @@ def _rule(
 ) -> Iterable[str]:
     if plan := explanation.policy:
         return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
+    if has_rough_observations(task) and not explanation.rule:
+        return ()
     if explanation.at_random:
         where = f"{explanation.at_random:,} of the {counted(task.measures.points, 'observation')}"
         return [f"The limits on the strategy's own chances make it decide at random at {where}."]
@@ -156,7 +166,7 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.quantity)} is {_at_best(objective, bound)}."
-        would_do = answer.relaxation and not task.randomized and not task.ranged
+        would_do = answer.relaxation and not task.randomized and not task.uncertain
         enough = ", or `randomized`," if would_do and is_supported(task, Feature.RANDOMIZED) else ""
         yield f"A longer `--time-limit`{enough} may give an answer."
 
@@ -184,7 +194,7 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     cost = value_of(first.cost, rates)
     within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
     within += " (whatever its edges)" if task.continuous else ""
-    is_approached = task.ranged or explanation.at_random
+    is_approached = task.uncertain or explanation.at_random
     if is_approached and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
         yield f"No {kind}{within} does better by more than {share((cost - bound) / abs(cost))}."
     elif cost > bound:
@@ -210,7 +220,8 @@ def _randomized_optimum(task: Task, rates: Rates, explanation: Explanation) -> I
         shape = shape_text(task, explanation.restrictions)
         if task.plans and shape:  # a randomized plan is never held to an order
             where, shape = ", with no cut-offs required,", ""
-        best = f", and nothing{shape and f' that keeps {shape}'} does better" if lot.settled else ""
+        is_best = lot.settled and not task.rough  # against a set, that is known only to within the gap
+        best = f", and nothing{shape and f' that keeps {shape}'} does better" if is_best else ""
         if not task.ranged:
             yield f"Randomizing{where} would reach {reached}{best}."
         elif lot.settled:  # at the listed values only, so it is just a bound

@@ -26,6 +26,7 @@ from decidsl.present.sentences.notes import case_counts
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.sentences.ranges import range_note
 from decidsl.present.sentences.ratio import and_a_value
+from decidsl.present.sentences.rough import rough_note
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
 from decidsl.present.sentences.summary import task_lines
 from decidsl.present.sentences.wording import quoted
@@ -66,7 +67,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         return
     if task.continuous:
         yield all_edges_sentence(task)
-    yield from range_note(task) if answer.rates else ()
+    yield from (*range_note(task), *rough_note(task)) if answer.rates else ()
     if any(limit.stated is not None for limit in task.limits):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
@@ -78,6 +79,7 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
         yield f"Only a bound. It is open whether any {rival} keeps {kept or 'to the task'}."
     elif kept:
         written = [f"`{text}`" for keyword, text in task_lines(task) if keyword == "subject to"]
+        written += [f"`{limit.quantity.name}`" for limit in task.limits if limit.is_never]
         yield f"This {kind} keeps {kept}: {listed(written, 6)}." if count else f"This {kind} keeps {kept}."
     for position, (objective, proof) in enumerate(zip(task.objectives, answer.proofs, strict=False)):
         if proof.bound is None:
@@ -94,7 +96,9 @@ def _assumed(task: Task) -> Iterator[str]:
     yield from (f"{line[0].upper()}{line[1:]}." for line in assumption_lines(task.provenance.assumptions))
     yield from least_sentences(task.provenance)
     if hidden := [
-        f"`{a.name}`" for a in task.provenance.axes if a.kind in ("states", "interventions") and not a.ranges
+        f"`{a.name}`"
+        for a in task.provenance.axes
+        if a.kind in ("states", "interventions") and not a.ranges and a.name not in task.provenance.sets
     ]:
         yield f"Only the listed labels of {listed(hidden)} occur: nothing between them, and no others."
     for axis in (axis for axis in task.provenance.axes if axis.ranges):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
 from decidsl.model.axes import Case, case_text
-from decidsl.model.expression import Rates, ranged_within, worst_of
+from decidsl.model.expression import Rates, ranged_within, worst_in_ranges
 from decidsl.model.task import Quantity, Task
 
 _DIGITS = 4  # of a worst value; a peak is flat, so more would not change its quantity
@@ -14,6 +14,7 @@ _DIGITS = 4  # of a worst value; a peak is flat, so more would not change its qu
 
 def title_at_worst(quantity: Quantity, rates: Rates) -> str:
     place = place_text((reading := quantity.reading(rates)).worst_at, reading.at_jump)
+    place = f"worst {', '.join(quantity.over)}" if quantity.over else place
     return f"{quantity.title}, {place}" if place else quantity.title
 
 
@@ -34,7 +35,7 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
     for quantity in (objective.quantity for objective in task.objectives):
         for maximum in ranged_within([quantity.expression]):
             assert maximum.range
-            worst = worst_of(rates)[maximum]
+            worst = worst_in_ranges(rates)[maximum]
             alone = len(task.objectives) == 1 and maximum.span == quantity.span
             name = "" if alone else f" in `{maximum.span.text}`"
             if worst.is_flat:

@@ -20,8 +20,9 @@ _FEW_CASES = 5
 
 def task_lines(task: Task) -> list[tuple[str, str]]:
     """Each statement's keyword, and the rest of it."""
+    sets = task.provenance.sets
     rows: list[tuple[str, str]] = [
-        (axis.kind, f"{axis.name}: {_labels(axis)}")
+        (axis.kind, f"{axis.name}: {sets[axis.name].text if axis.name in sets else _labels(axis)}")
         for axis in task.provenance.axes
         if axis.kind != "indices"
     ]

@@ -25,6 +25,14 @@ SOLUTIONS, SLACKNESS, PARTITION = (
     "Complementary slackness",
     "From the randomized optimum to a partition",
 )
+ROUGH = (
+    "A task with a set of distributions is not worked by hand. To see it worked against the least favourable "
+    "ones, which `--json` lists, state those as its tables."
+)
+ON_STRATEGY = (
+    "A task with limits on the strategy itself is not worked by hand, since those limits are no likelihoods. "
+    "`decidsl export` writes its linear program."
+)
 BY_GROUP = "There is no working for cut-offs by group on so many values. With wider bins there is one."
 NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."
 IN_TERMS = "The programs below are written in these likelihoods:"

@@ -11,19 +11,23 @@ from fractions import Fraction
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
-from decidsl.model.expression import ONE, Expression, Rates, terms_within
+from decidsl.model.expression import ONE, ZERO, Expression, Rates, terms_within
+from decidsl.model.measures import Measure, Measures
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
+from decidsl.solve.finite import FiniteProgram
 from decidsl.solve.formulation import Unknowns
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import Outcome, SearchLimits
+from decidsl.solve.uncertainty.scenarios import Found
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +197,33 @@ class Space(ABC):
     @abstractmethod
     def unrestricted(self) -> "Space | None":
         """The space with no order or shape, unless this is it."""
+
+    def chance_rows(self) -> sparse.csr_array:
+        """The chance of each outcome at each point of X, in terms of its unknowns."""
+        shape = self.task.measures.shape
+        sure = [
+            Measure(
+                tuple(
+                    (grid == label).astype(np.int64)
+                    for grid, label in zip(np.indices(shape, sparse=True), point, strict=True)
+                ),
+                1,
+                (),
+            )
+            for point in np.ndindex(shape)
+        ]
+        every = Expression(ZERO, dict.fromkeys(range(len(sure)), ()))
+        task = self.task.mapped(Measures(shape, sure), lambda _: Expression())
+        return sparse.csr_array(
+            self.at(task, [every])
+            .unknowns(sparse.eye_array(self.outcomes * len(sure), format="csr"))
+            .activities
+        )
+
+    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
+        """From the whole problem in floats: its least favourable scenarios, and randomized strategies to
+        try."""
+        return {}, iter(())
 
     @property
     def can_relax(self) -> bool:

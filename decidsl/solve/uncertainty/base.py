@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
-from decidsl.model.expression import Expression, Maximum
+from decidsl.model.expression import Expression, Maximum, Rates, WorstCase
 from decidsl.model.measures import Measure, Measures
-from decidsl.model.ranges import Worst
+from decidsl.model.sparse_measures import measures_of
 from decidsl.model.strategy import Strategy
 
 Scenario = Hashable  # one case of a set, such as a value in a range
@@ -42,7 +42,7 @@ class MeasureList:
         return self._numbers[key]
 
     def all(self) -> Measures:
-        return Measures(self.shape, self._each)
+        return measures_of(self.shape, self._each)
 
 
 class UncertaintySet(ABC):
@@ -60,16 +60,24 @@ class UncertaintySet(ABC):
         """Appends pieces to `maximum` for the scenarios that are new. Returns whether there are any."""
 
     @abstractmethod
-    def violations(self, strategy: Strategy, listed: Fraction, clock: Clock) -> list[Violation]:
+    def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:
         """A quick search for scenarios above the value `listed`, the worst first. It proves nothing."""
 
     @abstractmethod
-    def worst(self, strategy: Strategy, levels: Sequence[Fraction], clock: Clock) -> Worst:
-        """The strategy's worst case, with a proven bound. That is one of `levels`, if it just touches it."""
+    def worst(self, strategy: Strategy, rates: Rates, levels: Sequence[Fraction], clock: Clock) -> WorstCase:
+        """The strategy's worst case, with a proven bound. That is one of `levels`, if it just touches it.
+
+        `rates` have the worst cases of any sets inside this one.
+        """
 
     @abstractmethod
-    def scenario_of(self, worst: Worst) -> Scenario:
+    def scenario_of(self, worst: WorstCase) -> Scenario:
         """Where that worst case lies."""
+
+    def linear_bounds(self, measures: MeasureList) -> list[Expression]:
+        """Linear terms whose least is the worst case, for every deterministic strategy. Empty if it has
+        none."""
+        return []
 
     def implied(self, violation: Violation, measures: MeasureList) -> tuple[list[Expression], list[Scenario]]:
         """For a limit that leaves no room near this scenario: terms that must be 0, and scenarios to list."""

@@ -5,25 +5,40 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.model import distribution_sets as described
 from decidsl.model.expression import (
     ZERO,
     Expression,
     Maximum,
-    RangeRates,
     Rates,
-    ranged_within,
+    WorstCase,
+    WorstRates,
+    sets_within,
     substituted,
     value_of,
 )
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.uncertainty.base import MeasureList, Scenario, UncertaintySet, Violation
+from decidsl.solve.uncertainty.distributions.band import Band
+from decidsl.solve.uncertainty.distributions.contamination import Contamination
+from decidsl.solve.uncertainty.distributions.shift import Shift
+from decidsl.solve.uncertainty.distributions.total_variation import TotalVariation
 
 Found = Mapping[Maximum, Sequence[Scenario]]
 
 
 def set_of(maximum: Maximum, task: Task) -> UncertaintySet:
-    """The one place that knows the kinds of uncertainty sets."""
+    """The one place in the solver that knows the kinds of uncertainty sets."""
+    match maximum.around and maximum.around.cases:
+        case described.Band() as band:
+            return Band(maximum, band)
+        case described.Contamination(band=band):
+            return Contamination(maximum, band)
+        case described.TotalVariation() as ball:
+            return TotalVariation(maximum, ball)
+        case described.Shift() as shift:
+            return Shift(maximum, shift)
     from decidsl.solve.uncertainty.ranges.range import RealRange  # ball arithmetic is slow to load
 
     assert maximum.range
@@ -34,7 +49,7 @@ def set_of(maximum: Maximum, task: Task) -> UncertaintySet:
 class Separation:
     """What a strategy does outside the listed scenarios."""
 
-    rates: RangeRates | None  # with its proven worst cases, if it keeps every limit
+    rates: WorstRates | None  # with its proven worst cases, if it keeps every limit
     overruns: Sequence[Fraction]  # by how much it breaks each
     scenarios: Found = field(default_factory=dict)  # in which it does worse than in those listed
     violations: Mapping[Maximum, Violation] = field(default_factory=dict)  # the worst, in each broken limit
@@ -46,12 +61,12 @@ class Scenarios:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.measures = MeasureList(task.measures)
-        self.sets = {maximum: set_of(maximum, task) for maximum in task.ranged}
+        self.sets = {maximum: set_of(maximum, task) for maximum in task.uncertain}
         self._latest: dict[Maximum, Maximum] = {}
 
     def start(self) -> None:
         """Lists the first scenarios, for the objectives and the limits."""
-        used = ranged_within([*(objective.cost for objective in self.task.objectives), *self.task.excesses])
+        used = sets_within([*(objective.cost for objective in self.task.objectives), *self.task.excesses])
         self.add({maximum: self.sets[maximum].first_scenarios() for maximum in used})
 
     def add(self, *found: Found) -> bool:
@@ -75,14 +90,12 @@ class Scenarios:
     ) -> Separation:
         """A quick search comes first. It spares the proof for a strategy that plainly breaks a limit."""
         violations = {}
-        for maximum in ranged_within([cost, *excesses]):
+        judged = WorstRates(rates, {})
+        for maximum in reversed(sets_within([cost, *excesses])):  # a set may have others inside it
             listed = max(value_of(piece, rates) for piece in maximum.pieces)
-            violations[maximum] = self.sets[maximum].violations(strategy, listed, clock)
+            violations[maximum] = found = self.sets[maximum].violations(strategy, judged, listed, clock)
+            judged.highs.update({maximum: max(each.value for each in found)} if found else {})
         worse = {maximum: [each.scenario for each in found] for maximum, found in violations.items()}
-        heights = {
-            maximum: max(each.value for each in found) for maximum, found in violations.items() if found
-        }
-        judged = RangeRates(rates, {}, heights)
         if all(value_of(excess, judged) <= 0 for excess in excesses):
             judged = self.proven(strategy, rates, [cost, *excesses], excesses, clock)
             for maximum, worst in judged.worst.items():
@@ -92,8 +105,8 @@ class Scenarios:
         return Separation(
             None if broken else judged,
             overruns,
-            {maximum: worse[maximum] for maximum in ranged_within([cost, *broken])},
-            {maximum: violations[maximum][0] for maximum in ranged_within(broken) if violations[maximum]},
+            {maximum: worse[maximum] for maximum in sets_within([cost, *broken])},
+            {maximum: violations[maximum][0] for maximum in sets_within(broken) if violations[maximum]},
         )
 
     def proven(
@@ -103,15 +116,19 @@ class Scenarios:
         terms: Sequence[Expression],
         excesses: Sequence[Expression],
         clock: Clock,
-    ) -> RangeRates:
+    ) -> WorstRates:
         """The rates, with the worst cases in the terms. Each excess is to be at most 0, and may touch it."""
         levels: dict[Maximum, list[Fraction]] = {}
         for excess in excesses:
             if len(excess.parts) == 1 and not excess.weights:
                 [(maximum, coefficient)] = excess.maxima
                 levels.setdefault(maximum, []).append(-excess.constant / coefficient)
-        worst = {m: self.sets[m].worst(strategy, levels.get(m, []), clock) for m in ranged_within(terms)}
-        return RangeRates(rates, worst)
+        worst: dict[Maximum, WorstCase] = {}
+        judged = WorstRates(rates, worst)
+        for maximum in reversed(sets_within(terms)):
+            worst[maximum] = self.sets[maximum].worst(strategy, judged, levels.get(maximum, []), clock)
+            judged.highs[maximum] = worst[maximum].high
+        return judged
 
     def all_rates(self, strategy: Strategy, task: Task, clock: Clock) -> Rates:
         """With the worst case of every objective, limit and report of the task."""

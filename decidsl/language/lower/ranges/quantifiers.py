@@ -10,6 +10,7 @@ from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.network import Network
+from decidsl.language.lower.probability import Mean
 from decidsl.language.lower.quantity_walk import Cases, Context
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.ranges.domains import Domain
@@ -50,6 +51,9 @@ class Quantifiers:
 
     def covers(self, domain: s.Domain | None) -> bool:
         return domain in self._domains
+
+    def mean(self, mean: Mean, context: Context) -> None:
+        """A range stands at its listed values."""
 
     def quantifier(self, node: s.Quantifier, context: Context) -> Expression:
         sign = -1 if node.name.text == "min" else 1

@@ -107,7 +107,7 @@ class Quantities(QuantityWalk[Term]):
             return _times(right, left.function, node.span)
         raise not_linear(node.span)
 
-    def _extreme(
+    def extreme(
         self, sign: int, pieces: Sequence[Term], titles: Sequence[str], over: frozenset[str], at: Span
     ) -> Term:
         functions = [term.function * sign for term in pieces if term.function is not None]

@@ -21,6 +21,7 @@ from decidsl.model.rationals import Indices
 from decidsl.model.spaces import AtMostCuts, Free, Ordered, Shaped, StrategySpace
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
+from decidsl.solve.finite import FiniteProgram
 from decidsl.solve.formulation import Constraints, Unknowns, Variables
 from decidsl.solve.linear.central import central_multipliers
 from decidsl.solve.linear.column_generation import MasterSolution
@@ -41,10 +42,12 @@ from decidsl.solve.spaces.partitions.free import FreePartitions
 from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 from decidsl.solve.spaces.partitions.randomized import Hints, best_mixture
 from decidsl.solve.spaces.partitions.runs import Runs
+from decidsl.solve.spaces.partitions.saddle import SaddlePoint
 from decidsl.solve.spaces.partitions.sparse import is_sparse, sparse_optimum
 from decidsl.solve.spaces.partitions.tails import with_plain_tails
 from decidsl.solve.spaces.partitions.thresholds import with_thresholds
 from decidsl.solve.spaces.ties import undominated
+from decidsl.solve.uncertainty.scenarios import Found
 
 _WIDER_NODES = 1000  # spent on a bound for a shape that its own search leaves open
 _TIES_TIME = 0.5  # the share of the time left for choosing among tied randomized optima
@@ -93,6 +96,14 @@ class PartitionSpace(Space):
             )
         variables = Variables(strategy, lambda: [f"decide_{d}_at_{x}" for x in places() for d in labels])
         return Unknowns(variables, sparse.csr_array(activities), constraints)
+
+    def chance_rows(self) -> sparse.csr_array:
+        places = np.arange(self.task.points * self.outcomes).reshape(-1, self.outcomes).T.ravel()
+        return sparse.csr_array(sparse.eye_array(len(places), format="csr")[places])
+
+    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
+        saddle = SaddlePoint(self.partitions, finite, float(gap), clock)
+        return saddle.scenarios(), (Member(self, mixture) for mixture in saddle.mixtures())
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if problem.search and self.partitions.skips_relaxation(program):

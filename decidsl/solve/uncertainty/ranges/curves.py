@@ -1,28 +1,13 @@
 """For one strategy, each piece of a range is a function of the continuous axes alone."""
 
-import math
 import operator
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
-
-import numpy as np
 
 from decidsl.model import regions
 from decidsl.model.functions import Function
-from decidsl.model.plan import Plan
 from decidsl.model.ranges import Curve, Linear, Range, Table
-from decidsl.model.strategy import Strategy
-
-
-class End(NamedTuple):
-    """One way in which a strategy comes to an outcome, which but for a plan is a decision."""
-
-    outcome: int
-    share: Fraction
-    points: Sequence[int]  # of X, that agree with what it has seen
-    counts: Sequence[int]  # of each of those, where an axis is repeated
+from decidsl.solve.uncertainty.ends import End
 
 
 class Curves:
@@ -52,25 +37,6 @@ class Curves:
                 parts.setdefault(end.outcome, []).append(_chance(end, table) * end.share)
             self._rates[table] = {outcome: Function.sum(summands) for outcome, summands in parts.items()}
         return self._rates[table]
-
-
-def ends_of(strategy: Strategy) -> list[End]:
-    if isinstance(strategy, Plan):
-        return list(_stops(strategy))
-    choices = strategy.choice.tolist()
-    lots = {choice: [pair for pair in enumerate(strategy.lot(choice)) if pair[1]] for choice in set(choices)}
-    return [End(d, chance, [x], ()) for x, choice in enumerate(choices) for d, chance in lots[choice]]
-
-
-def _stops(plan: Plan) -> Iterator[End]:
-    plans, flow = plan.plans, plan.flow
-    shape = [len(axis) for axis in plans.observations]
-    places = np.arange(math.prod(shape)).reshape(shape)
-    for i in np.flatnonzero(flow.actions < plans.decisions).tolist():
-        seen = plans.seen(point := int(flow.points[i]))
-        points = places[tuple(seen.labels.get(axis, slice(None)) for axis in range(len(shape)))]
-        outcome = int(plans.points.tally[point] * plans.decisions + flow.actions[i])
-        yield End(outcome, Fraction(flow.paths[i], flow.scale), points.ravel().tolist(), seen.counts)
 
 
 def _chance(end: End, table: Table) -> Function:

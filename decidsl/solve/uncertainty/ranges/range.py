@@ -12,14 +12,15 @@ from decidsl.base.clock import Clock, checkpoint
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.model import regions
 from decidsl.model.axes import case_text
-from decidsl.model.expression import Expression, Maximum
+from decidsl.model.expression import Expression, Maximum, Rates, WorstCase
 from decidsl.model.ranges import Curve, Piece, Range, Worst
 from decidsl.model.regions import Point
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.uncertainty.base import MeasureList, Scenario, UncertaintySet, Violation
+from decidsl.solve.uncertainty.ends import ends_of
 from decidsl.solve.uncertainty.ranges import tangents
-from decidsl.solve.uncertainty.ranges.curves import Curves, ends_of
+from decidsl.solve.uncertainty.ranges.curves import Curves
 from decidsl.solve.uncertainty.ranges.pieces import TermsAt
 from decidsl.solve.uncertainty.ranges.worst import Enclosed, peaks, unbounded, worst_case
 
@@ -77,18 +78,18 @@ class RealRange(UncertaintySet):
         self.maximum = replace(self.maximum, pieces=tuple(pieces), names=tuple(names), range=self._range)
         return True
 
-    def violations(self, strategy: Strategy, listed: Fraction, clock: Clock) -> list[Violation]:
+    def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:
         found = peaks(self._curves(strategy), numerals.to_float(listed), clock)
         return [Violation(height, Value(point, curve)) for height, point, curve in found]
 
-    def worst(self, strategy: Strategy, levels: Sequence[Fraction], clock: Clock) -> Worst:
+    def worst(self, strategy: Strategy, rates: Rates, levels: Sequence[Fraction], clock: Clock) -> Worst:
         known = self._worst.get(strategy)
         if known is None or any(known.low <= level < known.high for level in levels):
             known = self._worst[strategy] = worst_case(self.maximum, self._curves(strategy), levels, clock)
         return known
 
-    def scenario_of(self, worst: Worst) -> Scenario:
-        return Value(worst.point)
+    def scenario_of(self, worst: WorstCase) -> Scenario:
+        return Value(cast(Worst, worst).point)
 
     def implied(self, violation: Violation, measures: MeasureList) -> tuple[list[Expression], list[Scenario]]:
         """The term has no slope at the value that the spec names there."""
