@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import islice
 
 from decidsl.base.clock import Clock, Interrupted
-from decidsl.model.expression import ZERO, Expression, sets_within
+from decidsl.model.expression import ONE, ZERO, Expression, sets_within
 from decidsl.model.task import Task
 from decidsl.solve.finite import FiniteProgram
 from decidsl.solve.problem import Problem
@@ -20,6 +21,7 @@ from decidsl.solve.uncertainty.scenarios import Found, Scenarios
 
 ROUND, LAST = 0.25, 0.85  # shares of the time left: for one round of several, and for the final search
 _PROPOSING = 0.6  # and for the finite program
+_MOST_MIXED = 20
 _FEW_CELLS = 9  # a prior with fewer has few vertices, and listing those gives the exact optimum
 _INNER = 50  # a randomized optimum may take one part in so many of the gap
 _LEAST_GAP, _MOST_GAP = Fraction(1, 10**13), Fraction(1, 100)  # over all edges; 64 bits allow no less
@@ -121,7 +123,17 @@ class Restriction:
         finite = FiniteProgram(scenarios.task, problem.cost, problem.excesses, sets)
         found, members = self.space.proposals(finite, self.gap, clock.share(_PROPOSING))
         scenarios.add(found)
-        return iter(()) if problem.search else (replace(member, space=self.space) for member in members)
+        if not problem.search:
+            return (replace(member, space=self.space) for member in members)
+        # The partitions that it mixes have no islands, which a search against a few scenarios would add.
+        mixed = (
+            []
+            if self.space.task.shape
+            else [part for member in islice(members, 1) for part in member.mixture]
+        )
+        return (
+            Member(self.space, [(ONE, partition)], is_searched=True) for _, partition in mixed[:_MOST_MIXED]
+        )
 
     def grow(self, columns: frozenset[Hashable], scenarios: Sequence[Found], clock: Clock) -> bool:
         """Adds these, as far as time allows. Returns whether any is new."""

@@ -134,7 +134,7 @@ def draw(seed):
             rng.choice(["minimize max over k, z of error", "minimize max over z of max over k of error"])
         ]
         drawn.objectives = [greatest(errors)]
-    elif goal == "sum" or left == "x | k" and goal == "joint":
+    elif goal == "sum" or (left == "x | k" and goal == "joint"):
         lines += ["minimize max over z of (2 * error(a) + error(b))"]
         drawn.objectives = [lambda chances: 2 * errors[0](chances) + errors[1](chances)]
     elif goal == "joint":
