@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from decidsl.explain.rough import Rough
+from decidsl.model.rationals import Floats
 from decidsl.model.runs import run_starts, run_text, runs
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -13,7 +14,7 @@ from decidsl.present.sentences.rough import cell_text, kind_text
 from decidsl.present.sentences.wording import number
 from decidsl.present.tables import Table, printable_table
 
-_MOST_TABLES = 3
+_MOST_TABLES = 4
 
 
 def worst_table(task: Task, strategy: Strategy, rough: Rough, most: int) -> Table | None:
@@ -32,13 +33,20 @@ def worst_table(task: Task, strategy: Strategy, rough: Rough, most: int) -> Tabl
         labels = list(map(run_text, runs(axes[0], starts)))
     else:
         return None
-    columns = [np.add.reduceat(column, starts) for table in tables for column in (table.stated, table.worst)]
-    rows = ([label, *(number(Fraction(column[i])) for column in columns)] for i, label in enumerate(labels))
-    header = [f"{letter}{table.row.title}" for table in tables for letter in "pq"]
+    columns: dict[str, Floats] = {}
+    for table in tables:
+        is_shared = sum(other.row is table.row for other in every) > 1
+        term = table.maximum.span.text.rpartition(" of ")[2]
+        columns[f"p{table.row.title}"] = np.add.reduceat(table.stated, starts)
+        columns[f"q{table.row.title}{f' for {term}' * is_shared}"] = np.add.reduceat(table.worst, starts)
+    rows = (
+        [label, *(number(Fraction(column[i])) for column in columns.values())]
+        for i, label in enumerate(labels)
+    )
     caption = f"p is stated, and q is {kind_text(rough)}"
-    if len(tables) < len(every):
-        caption += f"; {len(tables)} of {len(every):,}, which --json has"
-    return printable_table([", ".join(axis.name for axis in axes), *header], rows, caption)
+    if (shown := sum(name[0] == "q" for name in columns)) < len(every):
+        caption += f"; {shown} of {len(every):,}, which --json has"
+    return printable_table([", ".join(axis.name for axis in axes), *columns], rows, caption)
 
 
 def rough_data(rough: Rough) -> list[dict[str, Any]]:

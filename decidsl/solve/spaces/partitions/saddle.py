@@ -28,6 +28,7 @@ from decidsl.solve.uncertainty.scenarios import Found
 
 _FEW_POINTS = 64  # each is a class of its own
 _FIRST_HALVINGS, _PIECES, _MOST_SPLITS = 5, 8, 40
+_WORTH = 1000  # a class that costs so many times less than the worst one waits for a later round
 _ROUGH_ROUNDS, _FINE_ROUNDS = 4, 60  # of spreading
 _SHARE = 0.02  # of the gap, that the classes may cost
 _PENALTY = 1e5  # for overrunning the limits by their size, in units of the cost
@@ -182,10 +183,10 @@ class SaddlePoint:
         are."""
         count = int(classes.max()) + 1
         losses = np.bincount(classes, np.abs(gains))
-        is_split = (losses > enough / count)[classes]
+        is_split = (losses > max(enough / count, losses.max() / _WORTH))[classes]
         keys = _numbered(classes * self._space.decisions + best * is_split)
         for _ in range(_PIECES.bit_length() - 1):
-            keys = self._halved(keys, (losses >= losses.max() / _PIECES**2)[classes] & is_split)
+            keys = self._halved(keys, is_split)
         return keys
 
     def _first_classes(self) -> Indices:
