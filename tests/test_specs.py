@@ -78,6 +78,53 @@ def bayes_loss():
 
 
 @optimum
+def rounded_table():
+    """Each cell of an error's region may gain 0.005, as long as another cell can lose it."""
+
+    def worst_error(row, region):
+        return Fraction(sum(row[x] for x in region), 100) + Fraction(min(len(region), 4 - len(region)), 200)
+
+    regions = [[x for x in range(4) if bits >> x & 1] for bits in range(16)]
+    safe = (r for r in regions if worst_error([30, 50, 15, 5], {0, 1, 2, 3} - {*r}) <= Fraction(1, 5))
+    return min(worst_error([2, 8, 70, 20], region) for region in safe)
+
+
+@optimum
+def huber_test():
+    """A test that is sure of each decision somewhere loses the whole share of outliers on both errors."""
+    healthy, ill = (np.append(0, stats.norm.cdf(np.arange(-40, 61) / 10, mean)) for mean in (0, 2))
+    return pytest.approx(0.05 + 0.95 * (1 - np.interp(0.15 / 0.95, ill, healthy)), rel=1e-6)
+
+
+@optimum
+def prior_in_intervals():
+    rows = np.array([[60, 30, 8, 2], [10, 30, 45, 15], [5, 10, 30, 55]]) / 100
+    losses = np.array([[0, 2, 10], [6, 1, 8], [60, 40, 5]])
+    bounds = [(share / 2, 2 * share) for share in (0.7, 0.25, 0.05)]
+    risks = ((rows * losses[:, list(rule)]).sum(axis=1) for rule in product(range(3), repeat=4))
+    return min(-optimize.linprog(-risk, A_eq=[[1, 1, 1]], b_eq=[1], bounds=bounds).fun for risk in risks)
+
+
+@optimum
+def unsteady_gauge():
+    """The gauge widens each region by one bin on each side. The task is symmetric about 0.4."""
+    good = stats.norm(0.3, 0.06)
+    high = next(edge for edge in np.arange(20, 36) / 50 if good.sf(edge - 0.02) <= 0.02)
+    return float(good.cdf(high + 0.02) - good.cdf(0.8 - high - 0.02))
+
+
+@optimum
+def private_test():
+    null, other = (stats.binom.pmf(range(31), 30, rate) for rate in (0.4, 0.7))
+    here, after = np.eye(30, 31), np.eye(30, 31, 1)
+    rows = np.vstack(
+        [here - np.e * after, after - np.e * here, np.e * after - here, np.e * here - after, null]
+    )
+    right = [0] * 60 + [np.e - 1] * 60 + [0.05]
+    return pytest.approx(-optimize.linprog(-other, rows, right, bounds=(0, 1)).fun, rel=1e-6)
+
+
+@optimum
 def map_():
     return weights(prior=[9, 1]).error().least()
 

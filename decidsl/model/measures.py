@@ -44,6 +44,8 @@ class Measure:
     @property
     def name(self) -> str:
         given = case_text(self.given)
+        if self.is_stateless:
+            return self.weighting or given
         return given if self.weighting is None else f"{given or 'x'}, weighted by {self.weighting}"
 
     @cached_property

@@ -1,6 +1,7 @@
 """The least favourable distributions, as a table and as data."""
 
 from fractions import Fraction
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -33,20 +34,27 @@ def worst_table(task: Task, strategy: Strategy, rough: Rough, most: int) -> Tabl
         labels = list(map(run_text, runs(axes[0], starts)))
     else:
         return None
-    columns: dict[str, Floats] = {}
-    for table in tables:
-        is_shared = sum(other.row is table.row for other in every) > 1
-        term = table.maximum.span.text.rpartition(" of ")[2]
-        columns[f"p{table.row.title}"] = np.add.reduceat(table.stated, starts)
-        columns[f"q{table.row.title}{f' for {term}' * is_shared}"] = np.add.reduceat(table.worst, starts)
+    columns: list[tuple[str, Floats]] = []
+    for row, alike in groupby(tables, lambda table: table.row):
+        first, *others = alike
+        columns.append((f"p{row.title}", first.stated))
+        if sum(table.row is row for table in every) == 1:
+            columns.append((f"q{row.title}", first.worst))
+        else:  # each quantity has its own worst case
+            columns += [
+                (f"q for {each.maximum.span.text.rpartition(' of ')[2]}", each.worst)
+                for each in (first, *others)
+            ]
+    sums = np.array([np.add.reduceat(column, starts) for _, column in columns]).T.tolist()
     rows = (
-        [label, *(number(Fraction(column[i])) for column in columns.values())]
-        for i, label in enumerate(labels)
+        [label, *(number(Fraction(value)) for value in row)] for label, row in zip(labels, sums, strict=True)
     )
     caption = f"p is stated, and q is {kind_text(rough)}"
-    if (shown := sum(name[0] == "q" for name in columns)) < len(every):
-        caption += f"; {shown} of {len(every):,}, which --json has"
-    return printable_table([", ".join(axis.name for axis in axes), *columns], rows, caption)
+    if len(tables) < len(every):
+        caption += f"; {len(tables)} of {len(every):,}, which --json has"
+    return printable_table(
+        [", ".join(axis.name for axis in axes), *(name for name, _ in columns)], rows, caption
+    )
 
 
 def rough_data(rough: Rough) -> list[dict[str, Any]]:

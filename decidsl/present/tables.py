@@ -21,6 +21,7 @@ from decidsl.present.sentences.wording import choice_text, number
 
 MOST_ROWS, _MOST_CUT_OFFS = 40, 200
 _MOST_COLUMNS = 12
+_FEW_LOTS = 6  # more random choices print as a table of chances
 _FIRST_GROUPS = 10
 _WIDTH = 110
 
@@ -40,6 +41,8 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
         return _by_group(task, strategy)
     strategy = replace(strategy, choice=grounded(task, strategy))
     starts, grid = merged(task.observations, strategy.choice)
+    if grid.ndim == 1 and len(strategy.lots) > _FEW_LOTS and strategy.decisions <= _MOST_COLUMNS // 2:
+        return _chances(task, strategy)
     lengths = [grid.size // length for length in grid.shape]
     places = list(reversed(range(grid.ndim))) if grid.ndim > 1 else []
     fitting = [place for place in places if lengths[place] <= MOST_ROWS]
@@ -48,8 +51,6 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
             return table
     if grid.size <= MOST_ROWS:
         return _grid(task, strategy, starts, grid, None)
-    if grid.ndim == 1 and len(strategy.lots) > _MOST_COLUMNS and strategy.decisions <= _MOST_COLUMNS // 2:
-        return _chances(task, strategy)
     # Cut-offs that the spec asked for are the answer itself, so they get more rows.
     trends = [trend.axis for trend in task.order.trends]
     fitting += [place for place in places if place in trends and MOST_ROWS < lengths[place] <= _MOST_CUT_OFFS]

@@ -60,7 +60,9 @@ def test_the_optimum_is_that_of_enumeration(seed, tmp_path):
     """)
 
     def rate(state, choice, decision):
-        return Fraction(sum(n for n, d in zip(counts[state], choice, strict=True) if d == decision), sum(counts[state]))
+        return Fraction(
+            sum(n for n, d in zip(counts[state], choice, strict=True) if d == decision), sum(counts[state])
+        )
 
     costs = [
         rate(0, choice, 2) + (rate(0, choice, 1) + rate(1, choice, 1)) / 3
@@ -94,7 +96,9 @@ def made_up(rows, sites=1):
     rng = np.random.default_rng(0)
     ill = rng.random(rows) < 0.4
     columns = {"t": rng.normal(60 + 25 * ill, 15).round(3), "u": rng.normal(ill, 1).round(4)}
-    return pd.DataFrame({"k": np.where(ill, "ill", "well"), "site": rng.integers(sites, size=rows), **columns})
+    return pd.DataFrame(
+        {"k": np.where(ill, "ill", "well"), "site": rng.integers(sites, size=rows), **columns}
+    )
 
 
 @pytest.mark.parametrize("bins", ["distinct", "between"])
@@ -122,7 +126,10 @@ def test_its_threshold_is_an_edge_though_no_case_lies_there(bins):
     ("axes", "shape"),
     [
         ("observations site\nobservations t: bins distinct\nsamples p(site, t | k)", "increasing in t"),
-        ("observations t: bins distinct\nobservations u: bins distinct\nsamples p(t, u | k)", "has at most 2 cuts in t, u"),
+        (
+            "observations t: bins distinct\nobservations u: bins distinct\nsamples p(t, u | k)",
+            "has at most 2 cuts in t, u",
+        ),
     ],
 )
 def test_it_holds_between_the_cells_that_occur(axes, shape, tmp_path):
@@ -215,4 +222,7 @@ def test_it_goes_with_confidence():
     rule = spec.solve().rule
     assert decided(rule, {"t": [59, 60]}) == ["well", "ill"]
     assert spec.validate().to_dict()
-    assert spec.evaluate(rule, data=made_up(300), confidence=0.9).to_dict()["constraints"][1]["verdict"] == "kept"
+    assert (
+        spec.evaluate(rule, data=made_up(300), confidence=0.9).to_dict()["constraints"][1]["verdict"]
+        == "kept"
+    )

@@ -23,8 +23,9 @@ x ~ binomial(n, rate)
 randomized
 maximize P(decide reject | rate = 0.5)
 subject to P(decide reject | rate = 0.4) <= 5%
-subject to P(d = j | x = i) <= exp(eps) * P(d = j | x = i + 1) + delta for all i in 0..n - 1, j in {keep, reject}
-subject to P(d = j | x = i + 1) <= exp(eps) * P(d = j | x = i) + delta for all i in 0..n - 1, j in {keep, reject}
+subject to P(d = j | x = i) <= exp(eps) * P(d = j | x = i + 1) + delta for all i in 0..n - 1, j in {keep,
+reject} subject to P(d = j | x = i + 1) <= exp(eps) * P(d = j | x = i) + delta for all i in 0..n - 1, j in
+{keep, reject}
 """.replace("for all i in 0..n - 1,", "for all i in 0..n - 1,\n")
 TABLE = "states: a, b\nobservations: 0..3\ntable p(x | k) {\nk 0 1 2 3\na 0.6 0.3 0 0.1\nb 0.1 0.2 0 0.7\n}\n"
 
@@ -38,7 +39,15 @@ def most_powerful(n, eps, delta):
 
 
 @pytest.mark.parametrize(
-    ("n", "eps", "delta"), [(6, "1", "0"), (20, "0.3", "0.01"), (60, "0.5", "0"), (60, "0.02", "0"), (300, "2", "0.001"), (80, "0", "0.02")]
+    ("n", "eps", "delta"),
+    [
+        (6, "1", "0"),
+        (20, "0.3", "0.01"),
+        (60, "0.5", "0"),
+        (60, "0.02", "0"),
+        (300, "2", "0.001"),
+        (80, "0", "0.02"),
+    ],
 )
 def test_the_most_powerful_private_test(n, eps, delta, tmp_path):
     spec = decidsl.loads(PRIVATE, params={"n": n, "eps": eps, "delta": delta})
@@ -58,7 +67,9 @@ def test_many_chances_and_cases_print_short_and_are_drawn(tmp_path):
     solution = decidsl.loads(PRIVATE, params={"n": 200, "eps": "0.02"}).solve()
     text = str(solution)
     assert len(text.splitlines()) < 70
-    assert "rows are left out" in text and "worst of 400;" in text and "`exp(eps)` is rounded to 64 bits" in text
+    assert (
+        "rows are left out" in text and "worst of 400;" in text and "`exp(eps)` is rounded to 64 bits" in text
+    )
     solution.save_report(tmp_path / "report.html")
     assert "The probability of each decision" in (tmp_path / "report.html").read_text()
 
@@ -69,19 +80,26 @@ def test_many_limits_that_conflict_are_refuted():
 
 
 def test_a_later_objective_is_met_too():
-    text = PRIVATE.replace("maximize P(decide reject | rate = 0.5)", "maximize P(decide reject | x = 0)\nthen maximize P(decide reject | rate = 0.5)")
+    text = PRIVATE.replace(
+        "maximize P(decide reject | rate = 0.5)",
+        "maximize P(decide reject | x = 0)\nthen maximize P(decide reject | rate = 0.5)",
+    )
     solution = decidsl.loads(text, params={"n": 40, "eps": "1"}).solve()
     alone = decidsl.loads(text.replace("then", "# then"), params={"n": 40, "eps": "1"}).solve()
     assert float(solution.objective) == pytest.approx(float(alone.objective), abs=1e-9)
 
 
 def test_it_holds_at_an_observation_that_cannot_occur():
-    spec = decidsl.loads(TABLE + "minimize error(a) + error(b)\nsubject to P(decide b | x = 2) >= 1\notherwise decide a")
+    spec = decidsl.loads(
+        TABLE + "minimize error(a) + error(b)\nsubject to P(decide b | x = 2) >= 1\notherwise decide a"
+    )
     assert list(spec.solve().rule.predict({"x": [2]})) == ["b"]
 
 
 def test_a_sum_over_x_counts_observations_in_one_term():
-    spec = decidsl.loads(TABLE + "minimize error(a) + 3 * error(b)\nsubject to sum over x of P(decide b) <= 1")
+    spec = decidsl.loads(
+        TABLE + "minimize error(a) + 3 * error(b)\nsubject to sum over x of P(decide b) <= 1"
+    )
     assert spec.solve().objective == Fraction(1, 10) + 3 * Fraction(3, 10)
     assert len(spec._loaded.task.limits[0].quantity.expression.weights) == 1
 

@@ -41,7 +41,12 @@ class Distributions(UncertaintySet):
     is_checked = True
 
     def __init__(self, data: Any, model: Model, position: int) -> None:
-        self.modules = "sets/distributions.py", "products.py", f"sets/{data['kind']}.py"
+        kinds = (
+            kind.__module__.rpartition(".")[2]
+            for kind in type(self).__mro__
+            if issubclass(kind, Distributions)
+        )
+        self.modules = *(f"sets/{kind}.py" for kind in kinds), "products.py"
         self.data = data
         self.name = f"Q{position + 1}"
         self.table = "p" + get(data, "of", str)

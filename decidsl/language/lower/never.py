@@ -133,7 +133,7 @@ def _label_above_gap(axis: Axis, sign: str, number: Fraction) -> str | None:
 def _under_uniform(line: s.NeverLine, forbidden: Mask, probabilities: Probabilities) -> Expression:
     first = min(probabilities.network.observations)
     by_outcome = np.moveaxis(forbidden.reshape(forbidden.shape[first:]), -1, 0)
-    name = uncommented(line.where.span) if line.where else "1"
+    name = f"uniform where {uncommented(line.where.span)}" if line.where else "uniform"
     weights: dict[int, list[Fraction]] = {}
     for outcome, region in enumerate(by_outcome):
         if region.any():

@@ -115,7 +115,7 @@ class Terms(QuantityWalk[Expression]):
             if len(numbers) > 1:
                 region = np.zeros(likelihoods.shape, dtype=bool)
                 region.flat[np.concatenate([likelihoods.measures[n].support for n in numbers])] = True
-                uniform = likelihoods.uniform(region, span.text, span)
+                uniform = likelihoods.uniform(region, f"uniform on {len(numbers):,} observations", span)
                 pooled.append((Fraction(len(numbers)), Expression(ZERO, {uniform: row})))
                 for number in numbers:
                     del weights[number]
