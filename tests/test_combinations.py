@@ -136,7 +136,8 @@ def test_the_manual_has_each_refusal_and_every_feature_is_paired():
         f"| {' with '.join(each.value for each in refusal.features)} |" in manual for refusal in REFUSALS
     )
     uses = {Feature.EXPORT, Feature.VALIDATE, Feature.NEW_CASES, Feature.CLASSIFIER}
-    assert {*FEATURES.values(), Feature.CONFIDENCE} == set(Feature) - uses
+    rough = {Feature.ROUGH, Feature.ROUGH_OBSERVATION, Feature.REPEAT}  # tests/rough pairs these
+    assert {*FEATURES.values(), Feature.CONFIDENCE, *rough} == set(Feature) - uses
 
 
 def check_combination(task, seed, run):

@@ -166,7 +166,7 @@ class _Writer:
         """`claimed` is the bound that the cost must be shown to have, with any ratio multiplied out."""
         if proof.cases:
             cases = [self.proof(each, claimed) for each in proof.cases.proofs]
-            return {"twins": [], "proof": [], "maximum": self._maxima[proof.cases.maximum], "cases": cases}
+            return {"maximum": self._maxima[proof.cases.maximum], "cases": cases}
         record: Record = {"twins": [list(group) for group in proof.twins]}
         return record | (
             {"proof": [], "scan": True} if proof.scan else {"proof": list(self._nodes(proof, claimed))}

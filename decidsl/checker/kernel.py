@@ -125,7 +125,7 @@ def to_beat(objective: Quantity, bound: Fraction | None) -> Term | None:
 
 def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
     """By a tree of multipliers, or by trying every rule of a few cuts. Returns any further modules used."""
-    if get(proof, "proof", list) == [] and "cases" in proof:
+    if "cases" in proof:
         from .sets.cases import cases
 
         return "sets/cases.py", *(name for case in cases(rivals, proof) for name in check_no_rival(*case))

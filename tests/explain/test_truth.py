@@ -29,6 +29,13 @@ ROOT = Path(__file__).parents[2]
 SPECS = sorted([*ROOT.glob("specs/*.dec"), *ROOT.glob("tests/cases/*.dec")])
 for name in "wald_continuous", "life_test":  # their reasons speak of densities; see tests/continuous
     SPECS.remove(ROOT / f"specs/{name}.dec")
+for name in (
+    "huber_test",
+    "rounded_table",
+    "unsteady_gauge",
+    "private_test",
+):  # see tests/rough and tests/strategy
+    SPECS.remove(ROOT / f"specs/{name}.dec")
 SPECS.remove(ROOT / "specs/two_sample_test.dec")  # slow by random choice; tests/cases has it on a grid
 SPECS = [  # plans are read back in tests/protocols
     path for path in SPECS if not re.search(r"(?m)^(repeat|optional) ", path.read_text(encoding="utf-8"))

@@ -1,6 +1,8 @@
 """Every kind of set, with every goal and shape, against enumeration and a plain LP."""
 
 import os
+import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -16,9 +18,19 @@ def chances_of(solution, drawn):
     return strategy.chances()[strategy.choice].reshape(drawn.points, drawn.decisions)
 
 
+def check_thresholds(solution):
+    """A rule in words on the least favourable ratio is the strategy, wherever that is not at a threshold."""
+    pattern = r"Decide (\w+) where (?:that ratio|q\(.*?\) / q\(.*?\)) is below (\S+), and (\w+) above that"
+    if found := re.search(pattern, " ".join(str(solution).split())):
+        bottom, top = (each["probabilities"] for each in solution.to_dict()["least_favourable"][-2:])
+        for q0, q1, choice in zip(bottom, top, solution.to_dict()["strategy"], strict=True):
+            level = float(Fraction(found[2])) * q0
+            assert q1 == pytest.approx(level, rel=6e-3) or choice == found[1 if q1 < level else 3]
+
+
 def check_outputs(spec, solution, drawn, folder):
     """Its words, proof, saved rule and score all stand."""
-    assert str(solution)
+    check_thresholds(solution)
     solution.certificate().save(folder / "proof.json")
     if solution.status == "infeasible":
         assert decidsl.verify(folder / "proof.json", spec=spec)

@@ -222,3 +222,23 @@ def test_a_frozen_certificate_still_verifies(name, objective):
     verdict = decidsl.verify(FROZEN / f"certificate-3-{name}.json", rule=rule)
     assert verdict.valid and "is that of the spec's text" in str(verdict)
     assert verdict.objective == pytest.approx(verdict.bound if objective is None else objective, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("subject to d follows likelihoods", "infinitely many likelihoods"),
+        ("subject to error(b, nominal) <= 0.5 with confidence 90%", "no counted cases"),
+        (
+            "interventions w: 0..1 continuous\nreport max over w of w * error(a, nominal)",
+            "a table of numbers",
+        ),
+        ("repeat x up to 2 times", "not linear in the table"),
+        ("observations y: continuous\ny ~ normal(if a then 0 else 1, 1)", "needs fixed cells"),
+    ],
+)
+def test_what_it_does_not_go_with_is_refused(lines, words):
+    with pytest.raises(decidsl.SpecError, match=words):
+        decidsl.loads(
+            f"{TABLE}interventions z: around p(x | k) by shift(1)\nminimize max over k, z of error\n{lines}"
+        )

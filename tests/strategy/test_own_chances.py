@@ -23,10 +23,11 @@ x ~ binomial(n, rate)
 randomized
 maximize P(decide reject | rate = 0.5)
 subject to P(decide reject | rate = 0.4) <= 5%
-subject to P(d = j | x = i) <= exp(eps) * P(d = j | x = i + 1) + delta for all i in 0..n - 1, j in {keep,
-reject} subject to P(d = j | x = i + 1) <= exp(eps) * P(d = j | x = i) + delta for all i in 0..n - 1, j in
-{keep, reject}
-""".replace("for all i in 0..n - 1,", "for all i in 0..n - 1,\n")
+let here = P(d = j | x = i)
+let next = P(d = j | x = i + 1)
+subject to here <= exp(eps) * next + delta for all i in 0..n - 1, j in {keep, reject}
+subject to next <= exp(eps) * here + delta for all i in 0..n - 1, j in {keep, reject}
+"""
 TABLE = "states: a, b\nobservations: 0..3\ntable p(x | k) {\nk 0 1 2 3\na 0.6 0.3 0 0.1\nb 0.1 0.2 0 0.7\n}\n"
 
 

@@ -13,6 +13,7 @@ from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role
 from decidsl.base.diagnostics import Span
 from decidsl.data.families import FAMILIES
 from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, VALUE_FUNCTIONS, as_written, noun, quoted
+from decidsl.language.resolve.sets import SETS
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -83,11 +84,13 @@ def _in_name(cursor: Cursor, document: Document) -> Iterable[Offer]:
     """Where only a name can stand: a new one, a column's or an axis's."""
     terminals, axes = cursor.terminals, document.names.axes
     keyword = next((terminal for terminal in reversed(terminals) if terminal in lexer.keywords()), "")
+    if keyword == "_BY":
+        return [Offer(name, Role.BUILT_IN, name, glossary.BUILT_INS[name][0]) for name in SETS]
     if keyword == "KIND":
         return [_as_axis(offer) for offer in _columns(cursor, document)]
     if keyword in ("_WEIGHT", "_VALUES"):
         return _columns(cursor, document)
-    if terminals[-1] in ("TABLE", "_SAMPLES"):
+    if terminals[-1] in ("TABLE", "_SAMPLES", "_AROUND"):
         return [Offer("p", Role.BUILT_IN, "p", glossary.BUILT_INS["p"][0], r"p(${1:x} | ${2:k})")]
     if keyword in ("_PARAM", "_LET", "_AS", "_COLUMNS"):
         return ()

@@ -64,5 +64,10 @@ BUILT_INS = {
     "sqrt": ("sqrt(VALUE)", "The square root. An irrational result is rounded."),
     "exp": ("exp(VALUE)", "e to that power. An irrational result is rounded."),
     "log": ("log(VALUE)", "The natural logarithm. An irrational result is rounded."),
+    "contamination": ("contamination(SHARE)", "The stated distribution, mixed with that share of any other."),
+    "total_variation": ("total_variation(DISTANCE)", "At most so much of the probability moves."),
+    "between": ("between(LOW, HIGH)", "Each cell lies between these values."),
+    "shift": ("shift(STEPS)", "Each part of the probability moves by at most so many labels."),
+    "nominal": ("z = nominal", "The stated distribution; in `between`, its cell."),
     "times": ("times(AXIS)", "How often the plan has observed it."),
 }

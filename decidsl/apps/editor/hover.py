@@ -59,6 +59,11 @@ def _axis(name: str, document: Document) -> list[str]:
             f"{_code(name)} is the decision. The spec lists none, so it names a state.",
             *labels * complete,
         ]
+    if line.kind == "indices":
+        return [
+            _statement(line),
+            f"{_code(name)} is an index variable: a value that its quantifier runs over.",
+        ]
     said = f"{_code(name)} is {noun(line)}. {glossary.STATEMENTS[line.kind][1]}"
     files = [
         _code(file.text) for file_line, file in document.files.items() if axis in document.axes_of(file_line)

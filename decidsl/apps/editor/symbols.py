@@ -101,7 +101,7 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
 def _in_statement(line: s.Node, document: Document) -> Iterator[Mention]:
     for parent in s.within(line):
         for atom in s.children(parent):
-            if isinstance(atom, s.Word | s.Text):
+            if isinstance(atom, s.Word | s.Text) and atom.span.text:  # a set's `nominal` is not written
                 role = _by_place(atom, parent, document) or _by_spelling(atom, line, document)
                 yield Mention(atom.span, role, atom.text, line, parent)
     if isinstance(line, s.TableLine) and isinstance(line.body, Span):
@@ -129,7 +129,7 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.BUILT_IN if atom.text == "p" else Role.TABLE
         case s.Head() | s.FamilyLine() if any(axis and atom is label for axis, label in parent.givens):
             return Role.LABEL
-        case s.Quantifier() if atom is parent.name:
+        case s.Quantifier(name=name) | s.Around(kind=name) if atom is name:
             return Role.BUILT_IN
         case s.Call() if atom is parent.name and atom.text not in document.names.defined:
             return Role.BUILT_IN if atom.text in (*QUANTITIES, *FUNCTIONS) else Role.UNKNOWN
@@ -161,6 +161,8 @@ def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:
     is_word = not atom.span.text.startswith('"')
     if is_word and (text in names.defined or text in names.numbers):
         return ROLES[type(names.defined[text])] if text in names.defined else Role.AXIS
+    if text == s.NOMINAL and names.sets and names.sets.keys() >= {*names.owners(text)}:
+        return Role.BUILT_IN
     if names.owners(text):
         return Role.LABEL
     if isinstance(line, s.SamplesLine) and loosely(text) in map(loosely, document.columns(line)):

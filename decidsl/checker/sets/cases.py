@@ -25,7 +25,9 @@ def cases(rivals: Rivals, proof: Any) -> Iterator[tuple[Rivals, Any]]:
         bounds = found.linear_bounds(costs)
     require(bounds and not rivals.task.space.randomized, "this maximum cannot be taken by cases")
     proofs = get(proof, "cases", list)
-    expect(len(proofs) == len(bounds), "each case needs one proof")
+    expect(
+        len(proofs) == len(bounds) and all(type(each) is dict for each in proofs), "each case needs one proof"
+    )
     return ((in_place(rivals, j, bound), each) for bound, each in zip(bounds, proofs, strict=True))
 
 
