@@ -196,7 +196,7 @@ def check_table(task, strategy):
             assert cell == task.decisions.labels[choice]
             continue
         lot = dict(
-            re.fullmatch(rf"(.+?) (?:with chance )?((?:1 - )?{NUMBER}(?:/[0-9]+)?)", part).groups()
+            re.fullmatch(rf"(.+?) (?:with probability )?((?:1 - )?{NUMBER}(?:/[0-9]+)?)", part).groups()
             for part in cell.split(", ")
         )
         chances = dict(zip(task.decisions.labels, strategy.lot(choice), strict=True))
