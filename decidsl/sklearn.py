@@ -110,7 +110,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 "print `solution_` for the reason",
             )
         self.rule_ = self.solution_.rule
-        seen = {loosely(axis.column) for axis in self.rule_._policy.observations}
+        seen = {loosely(column) for column in self.rule_._policy.columns}
         self._unseen = {name: place for name, place in self._names.items() if loosely(name) not in seen}
         self._names = {name: place for name, place in self._names.items() if name not in self._unseen}
         # The score follows `classes_`, which is sorted, and a spec may list its states the other way round.

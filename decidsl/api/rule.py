@@ -55,7 +55,7 @@ class Rule:
         from decidsl.rules.series import series_like
         from decidsl.rules.undecided import undecided
 
-        columns = [axis.column for axis in self._policy.observations]
+        columns = self._policy.columns
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
         result = run(self._policy, sheet, seed, key)
         decided, left = result.decided, result.undecided

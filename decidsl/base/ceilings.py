@@ -127,6 +127,8 @@ FUNCTIONS = Ceiling(
     "DECIDSL_MAX_FUNCTIONS",
 )
 AXES = Ceiling("axes", 32, "join some axes into one, or leave some out")
+FORMULA = Ceiling("parts in the formula of an axis", 100, "work some of it out in the file")
+TESTS = Ceiling("comparisons in a form", 2_000, "compare one observation at a time, or derive an axis")
 NESTING = Ceiling("nested brackets", 100, "name the inner parts with `let`")
 DIGITS = Ceiling("digits in a number", 4_000, "round it, or write it with an exponent")
 BITS = Ceiling("bits in a computed number", 300_000, "use smaller powers, or numbers with fewer digits")

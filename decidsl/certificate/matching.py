@@ -23,7 +23,7 @@ from decidsl.data.engines import collected, is_lazy
 from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import AllCases, HeldOut, Promise, Tally
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import OfCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.reductions.confidence.claims import claims_of, risk_of, tightened
@@ -70,7 +70,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     require(
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
-    require(not (randomized and isinstance(stated.shape, AtMostCuts)), "the spec's cuts cannot be randomized")
+    require(not (randomized and isinstance(stated.shape, OfCuts)), "the spec's cuts cannot be randomized")
     task = _with_lots(stated, randomized)
     split = None
     method = conventions.method(task) if claims_of(task) else None

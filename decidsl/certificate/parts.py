@@ -8,6 +8,7 @@ from decidsl.checker.measures import Measure
 from decidsl.checker.model import Model
 from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.spaces.cuts import Cuts
+from decidsl.checker.spaces.forms import Forms
 from decidsl.checker.spaces.free import Free
 from decidsl.checker.spaces.likelihoods import Likelihoods
 from decidsl.checker.spaces.optional import Optionals
@@ -32,6 +33,8 @@ def shape_of(space: Space) -> tuple[object, ...]:
         return space.names, space.labels, space.cells
     if isinstance(space, Cuts):
         return space.most, space.axes
+    if isinstance(space, Forms):
+        return space.axes, space.along, space.rule
     if isinstance(space, Likelihoods):
         return space.grouping, sorted(space.model.measures[m].name for m in space.stateless)
     return ()

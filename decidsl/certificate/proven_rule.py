@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, pairwise
@@ -18,7 +19,9 @@ from decidsl.checker.fields import Rejected, check_memory, get, require
 from decidsl.checker.kernel import Checked
 from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.spaces.cuts import Cuts
+from decidsl.checker.spaces.forms import Forms, Part
 from decidsl.checker.spaces.free import Rule
+from decidsl.checker.spaces.lines import ranks_of
 from decidsl.checker.spaces.plans import Plans
 from decidsl.checker.style import point_text
 from decidsl.checker.task import Space
@@ -29,6 +32,7 @@ from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
 from decidsl.model.groups import runs_by_group
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Mask
+from decidsl.rules.records import inputs_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +163,8 @@ def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: b
         _Axis(axis_record, place in ordered, np.arange(lengths[place]))
         for place, axis_record in enumerate(record["observations"])
     ]
+    if isinstance(space, Forms):
+        return _form_grid(space, strategy, record)
     if form is None or not isinstance(space, Cuts):
         choices = np.array(strategy.choices).reshape(lengths)
         return _Grid(dict(zip(model.axes, axes, strict=True)), choices, possible.reshape(lengths))
@@ -185,6 +191,38 @@ def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: b
     )
 
 
+def _form_grid(space: Forms, strategy: Rule, record: Record) -> _Grid:
+    """A form decides everywhere. Labels that pass the same tests are one side."""
+    cut_offs = space.cut_offs(strategy)
+    sets = list(_label_sets(space.rule))
+    axes, examples = {}, []
+    for number, (axis, written) in enumerate(zip(space.axes, record["shape"]["axes"], strict=True)):
+        ranks = np.array(ranks_of(axis.labels))
+        tests = [
+            ranks < 0,
+            *(ranks < t for along, t in zip(space.along, cut_offs, strict=True) if along == number),
+        ]
+        tests += [np.isin(np.arange(len(ranks)), list(labels)) for along, labels in sets if along == number]
+        _, firsts, sides = np.unique(tests, axis=1, return_index=True, return_inverse=True)
+        own = written if "positions" in written else record["observations"][axis.along]
+        axes[axis.name] = _Axis(own, True, sides.ravel())
+        examples.append(firsts)
+    shape = list(map(len, examples))
+    check_memory(math.prod(shape) * len(shape), 0)
+    layout = space.layout([grid.ravel().tolist() for grid in np.meshgrid(*examples, indexing="ij")])
+    choices = np.zeros(math.prod(shape), dtype=int)
+    for d, points in enumerate(layout.sorted([(t, t) for t in cut_offs], list(range(len(choices)))).boxes):
+        choices[points] = d
+    return _Grid(axes, choices.reshape(shape), np.ones(shape, dtype=bool))
+
+
+def _label_sets(part: Part) -> Iterator[tuple[int, frozenset[int]]]:
+    if isinstance(part, tuple) and part[0] == "in":
+        yield part[1:]
+    elif isinstance(part, tuple):
+        yield from (each for inner in part[1:] for each in _label_sets(inner))
+
+
 def _check_column(axis: Axis, rule: Policy, record: Record) -> None:
     _require(
         tidy(str(record.get("column", axis.column))) == axis.column, f"it reads the column `{axis.column}`"
@@ -192,6 +230,10 @@ def _check_column(axis: Axis, rule: Policy, record: Record) -> None:
     starts = (label.removeprefix(">=").partition("..")[0] for label in record["labels"] if axis.roundings)
     moved = {numerals.exact(Fraction(repr(value))) for value in axis.roundings}
     _require(moved.isdisjoint(starts), f"it takes an edge of `{axis.name}` for a float32 of another value")
+    inputs = axis.derived and inputs_record(axis.derived)
+    _require(
+        record.get("inputs") == inputs, f"it takes other cells for missing in the formula of `{axis.name}`"
+    )
     if "missing_spellings" in record:
         spellings = {tidy(str(text)) for text in get(record, "missing_spellings", list)}
         same = spellings == set(rule.missing_spellings.get(axis.name, ()))

@@ -10,9 +10,10 @@ import numpy as np
 
 from decidsl.certificate import plans, ranges
 from decidsl.certificate.distribution_sets import around_record
+from decidsl.certificate.forms import form_record
 from decidsl.certificate.numbers import measure_record, spelt
 from decidsl.checker.kernel import FORMAT, VERSION
-from decidsl.model.answer import Answer, Branch, Multipliers, Proof, ShapeWitness, Weights
+from decidsl.model.answer import Answer, Branch, FormCuts, Multipliers, Proof, ShapeWitness, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
     ZERO,
@@ -30,9 +31,10 @@ from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
 from decidsl.model.promise import AllCases
 from decidsl.model.ranges import Worst
-from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods
+from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Form, OfCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
+from decidsl.rules.records import inputs_record
 
 Record = dict[str, Any]
 
@@ -158,6 +160,8 @@ class _Writer:
             return {}
         if isinstance(form, Weights):
             return {"weights": {self._names[m]: list(map(spelt, row)) for m, row in form.costs.items()}}
+        if isinstance(form, FormCuts):
+            return {"cut_offs": list(form.ranks)}
         labels = np.array(self._decisions, dtype=object)
         boxes = [(list(map(list, group.cuts)), labels[group.decisions.ravel()].tolist()) for group in form]
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
@@ -213,7 +217,7 @@ class _Writer:
             "column": axis.column,
             "missing_spellings": spellings,
             "labels": list(axis.labels),
-        }
+        } | ({"inputs": inputs_record(axis.derived)} if axis.derived else {})
 
     def _cells(self) -> Record:
         order = self._task.order
@@ -243,6 +247,10 @@ class _Writer:
         match self._task.shape:
             case AtMostCuts(most, axes):
                 return {"kind": "cuts", "most": most, "axes": list(map(self._cut_axis, axes))}
+            case Form(axes=axes) as form:
+                return {"kind": "form", "axes": list(map(self._cut_axis, axes))} | form_record(
+                    form, [*self._decisions]
+                )
             case FollowsLikelihoods():
                 planes = planes_of(self._task)
                 return {"kind": "likelihoods", "groups": list(planes.axes) if planes else None}
@@ -267,7 +275,7 @@ class _Writer:
         if task.order.cells:  # it is for the gaps between them
             return record | {"points": []}
         # Between cuts, a point that cannot occur is decided with its box.
-        impossible = ~felt(task).reshape(task.measures.shape) & (not isinstance(task.shape, AtMostCuts))
+        impossible = ~felt(task).reshape(task.measures.shape) & (not isinstance(task.shape, OfCuts))
         if any(limit.confidence for limit in task.limits):
             # On an ordered axis, a label that only held-out cases have follows its neighbour instead.
             for axis in (trend.axis for trend in task.order.trends):

@@ -179,11 +179,16 @@ def read_space(data: Any, model: Model) -> Space:
         from .spaces.optional import Optionals
 
         return Optionals(data, model)
-    if data.get("shape") is not None and one_of(data["shape"], "kind", "cuts", "likelihoods") == "cuts":
+    shape = data.get("shape") is not None and one_of(data["shape"], "kind", "cuts", "form", "likelihoods")
+    if shape == "cuts":
         from .spaces.cuts import Cuts
 
         return Cuts(data, model)
-    if data.get("shape") is not None:
+    if shape == "form":
+        from .spaces.forms import Forms
+
+        return Forms(data, model)
+    if shape:
         from .spaces.likelihoods import Likelihoods
 
         return Likelihoods(data, model)

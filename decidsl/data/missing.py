@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from decidsl.data.spelling import loosely
+from decidsl.model.axes import Axis
 
 _NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "?"])
 
@@ -12,8 +13,18 @@ class Missing:
     """Each spelling with its column, or with None if it holds in all."""
 
     spellings: tuple[tuple[str, str | None], ...] = ()
+    derived: frozenset[str] = frozenset()  # the titles of derived columns, whose values are no codes
 
     def of(self, column: str) -> tuple[str, ...]:
+        return () if column in self.derived else self._in(column)
+
+    def of_inputs(self, axis: Axis) -> dict[str, tuple[str, ...]]:
+        """For each column of a derived axis. One that is named for that axis holds only for its sake."""
+        return {
+            column: tuple(dict.fromkeys(self._in(column) + self._in(axis.column))) for column in axis.columns
+        }
+
+    def _in(self, column: str) -> tuple[str, ...]:
         held = (text for text, where in self.spellings if where is None or loosely(where) == loosely(column))
         return tuple(dict.fromkeys(held))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from decidsl.data.buffers import truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import Censored, censored
 from decidsl.data.columns import as_text, distinct, floats, may_be_censored
+from decidsl.data.derived import worked_out
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import missing_codes, spellings
 from decidsl.data.missing import Missing
@@ -56,6 +57,13 @@ class Cases:
         held_out = None if self.held_out is None else self.held_out[kept]
         located = {axis: positions[kept] for axis, positions in self.located.items()}
         return Cases(self.sheet.only(kept), self.missing, held_out, located)
+
+    def with_derived(self, axes: Iterable[Axis]) -> "Cases":
+        """With a column for each derived axis, in which a row that has no value has no number."""
+        sheet = self.sheet
+        for axis in {axis.column: axis for axis in axes if axis.derived}.values():
+            sheet = worked_out(sheet, axis, self.missing.of_inputs(axis)).added(in_bins=False)
+        return self if sheet is self.sheet else replace(self, sheet=sheet)
 
     def written(self, column: str) -> tuple[list[str], Indices]:
         """The different cells of a column, and which of them each row has."""

@@ -11,6 +11,7 @@ from decidsl.model.axes import Case
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run
+from decidsl.model.spaces import Form
 
 Mix = Mapping[int, Fraction]  # a weight for each of some measures
 Box = tuple[Run, ...]  # on the axes that it does not name, it has any label
@@ -145,7 +146,7 @@ class ByGroup:
 class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 
-    form: Constant | Ratio | Scores | Arcs | Intervals | CutOffs | GroupCutOffs | Regions | ByGroup
+    form: Constant | Ratio | Scores | Arcs | Intervals | CutOffs | GroupCutOffs | Regions | ByGroup | Form
     exceptions: Indices = field(default_factory=_nowhere)  # the strategy goes against the rule
     ties: Indices = field(default_factory=_nowhere)  # on a border, before any weight was rounded
     lots: Indices = field(default_factory=_nowhere)

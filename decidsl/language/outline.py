@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.language.resolve.derived import columns_in
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s
@@ -45,11 +46,13 @@ def outline_of(name: str, text: str) -> Outline:
     states, *others = (line for line in axes if line.kind == "states")
     if others:
         raise error(others[0].span, "y can stand for only one axis of states")
-    column_of = {line.name.text: line.column.strip() for line in axes}
+    if states.formula:
+        raise error(states.formula.span, "y stands for the states, so they cannot have a formula")
+    columns_of = {line.name.text: columns_in(line, spec.names) for line in axes}
     columns: list[str] = []
     for line in samples:
         words = [*line.head.axes, *(label for axis, label in line.head.givens if axis is None)]
-        columns += [column_of[word.text] for word in words if word.text in column_of]
+        columns += [column for word in words for column in columns_of.get(word.text, ())]
         columns += [line.weight.text] if line.weight else []
         columns += [amount.column for amount in line.values]
     tested = (atom.text for line in samples if line.where for atom in atoms_in(line.where, spec.names))
@@ -58,6 +61,6 @@ def outline_of(name: str, text: str) -> Outline:
         files[0],
         states.column.strip(),
         tuple(dict.fromkeys(columns)),
-        tuple(column_of.get(word, word) for word in tested),
+        tuple(column for word in tested for column in columns_of.get(word, [word])),
         any(line.confidence for line in s.of_type(spec.lines, s.LimitLine)),
     )

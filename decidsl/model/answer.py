@@ -117,9 +117,15 @@ class Weights:
     costs: Mapping[int, tuple[Fraction, ...]]
 
 
-ShapeWitness = (
-    tuple[Boxes, ...] | Weights
-)  # what shows that a partition has its shape, where that is not plain
+@dataclass(frozen=True, eq=False)
+class FormCuts:
+    """For each cut-off of a form, how many labels of its axis lie below it."""
+
+    ranks: tuple[int, ...]
+
+
+# What shows that a partition has its shape, where that is not plain.
+ShapeWitness = tuple[Boxes, ...] | FormCuts | Weights
 
 
 @dataclass(frozen=True, eq=False)

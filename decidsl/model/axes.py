@@ -9,13 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 
 from decidsl.base import numerals
 from decidsl.model import float32
 from decidsl.model.rationals import Indices, Rationals, at_or_below
+
+if TYPE_CHECKING:
+    from decidsl.model.derived import DerivedColumn
 
 Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
@@ -42,6 +45,7 @@ class Axis:
     named: frozenset[str] = frozenset()  # the listed values that the spec itself speaks of
     sampled: Rationals | None = None  # if the edges come from data, the values there, rising
     float32: Mapping[float, int] | None = None  # in a rule, the `roundings` that it was saved with
+    derived: "DerivedColumn | None" = None  # then `column` is its title
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -53,6 +57,11 @@ class Axis:
     @property
     def missing(self) -> int | None:
         return self._position(MISSING)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that a file of cases needs for it."""
+        return self.derived.columns if self.derived else (self.column,)
 
     @property
     def is_scale(self) -> bool:
@@ -90,13 +99,15 @@ class Axis:
     @cached_property
     def roundings(self) -> Mapping[float, int]:
         """The floats that count in the bin across an edge, since they are a float32 of a value there."""
-        if self.float32 is not None or self.edges is None or self.sampled is not None:
+        if self.float32 is not None or self.edges is None or self.sampled is not None or self.derived:
             return self.float32 or {}  # sampled values are their own bins
         return float32.beside_listed(self.edges, np.arange(len(self.edges)))
 
     def roundings_beside(self, chosen: Indices) -> dict[float, int]:
         """Those that a rule needs, if it keeps the edges at these positions, and with its own bins."""
         assert self.edges is not None
+        if self.derived:  # its value is never held as a float
+            return {}
         if self.sampled is None:
             return float32.beside_listed(self.edges, chosen)
         return float32.beside_sampled(self.edges, chosen, self.sampled)
@@ -329,4 +340,12 @@ def by_value(axis: Axis) -> Indices | None:
 
 def with_edges(axis: Axis, edges: Rationals) -> Axis:
     labels = bin_labels(edges) + (MISSING,) * (axis.missing is not None)
-    return Axis(axis.name, axis.kind, axis.column, labels, edges=edges)
+    return Axis(axis.name, axis.kind, axis.column, labels, edges=edges, derived=axis.derived)
+
+
+def ranks_of(axis: Axis) -> Indices:
+    """Each label's place among those that have an order, or -1 for `missing`."""
+    ranks = np.full(len(axis), -1)
+    listed = axis.in_order()
+    ranks[listed] = np.arange(len(listed))
+    return ranks

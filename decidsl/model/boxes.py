@@ -1,4 +1,4 @@
-"""A rule of a few cuts on its own grid: only the axes that it cuts, with their bins merged."""
+"""A rule of a few cuts, or of a form, on its own grid: only the axes that it cuts, with their bins merged."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from decidsl.base import ceilings
-from decidsl.model.answer import Answer, Boxes
-from decidsl.model.axes import MISSING, Axis, bin_labels
+from decidsl.model.answer import Answer, Boxes, FormCuts, ShapeWitness
+from decidsl.model.axes import MISSING, Axis, bin_labels, ranks_of
+from decidsl.model.cut_offs import CutOffs
+from decidsl.model.forms import decided_on_grid, edges_along, rank_of
 from decidsl.model.measures import Measures
 from decidsl.model.order import Order, Trend
 from decidsl.model.rationals import Indices, Rationals, fit
-from decidsl.model.spaces import AtMostCuts, CutAxis
+from decidsl.model.spaces import AtMostCuts, CutAxis, Fitted, Form, OfCuts, positions_along
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
@@ -33,19 +35,12 @@ def observed(task: Task) -> list[CutAxis]:
     """The observations that the spec declares, some of which may have been merged into one axis of X."""
     if cells := task.order.cells:
         return [CutAxis(axis, 0, labels) for axis, labels in zip(task.order.observations, cells, strict=True)]
-    named = task.shape.axes if isinstance(task.shape, AtMostCuts) else ()
+    named = task.shape.axes if isinstance(task.shape, OfCuts) else ()
+    named += task.shape.others if isinstance(task.shape, Form) else ()
     return [
         *named,
         *(CutAxis(a, i) for i, a in enumerate(task.observations) if all(o.along != i for o in named)),
     ]
-
-
-def ranks_of(axis: Axis) -> Indices:
-    """Each label's place among those that have an order, or -1 for `missing`."""
-    ranks = np.full(len(axis), -1)
-    listed = axis.in_order()
-    ranks[listed] = np.arange(len(listed))
-    return ranks
 
 
 def ranks_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
@@ -76,20 +71,24 @@ def sides_along(axis: Axis, cuts: Sequence[int]) -> tuple[Indices, Indices]:
 
 def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
     """For cuts, the answer on the merged bins. They are never randomized, so nothing is said of that."""
-    if not isinstance(task.shape, AtMostCuts):
+    if not isinstance(task.shape, OfCuts):
         return task, answer
-    if not isinstance(answer.form, tuple):
-        return merged(task, None).task, replace(answer, relaxation=None)
-    merged_task = merged(task, answer.form)
-    return merged_task.task, replace(answer, strategy=merged_task.strategy, relaxation=None, form=None)
+    shown = merged(task, answer.form)
+    return shown.task, replace(
+        answer, strategy=answer.strategy and shown.strategy, relaxation=None, form=None
+    )
 
 
-def merged(task: Task, form: tuple[Boxes, ...] | None) -> Merged:
+def merged(task: Task, witness: ShapeWitness | None) -> Merged:
+    """With no witness, the strategy is a constant."""
+    if isinstance(task.shape, Form):
+        return _of_form(task, task.shape, witness if isinstance(witness, FormCuts) else None)
     shape, lengths = task.shape, task.measures.shape
     assert isinstance(shape, AtMostCuts)
     others = other_axes(shape, len(lengths))
     points = np.arange(task.measures.points)
-    form = form or (Boxes((), np.array(0)),) * math.prod(lengths[axis] for axis in others)
+    constant = (Boxes((), np.array(0)),) * math.prod(lengths[axis] for axis in others)
+    form = witness if isinstance(witness, tuple) else constant
     axes = [task.observations[axis] for axis in others]
     positions = [np.unravel_index(points, lengths)[axis] for axis in others]
     ranks: dict[int, Indices] = {}
@@ -99,22 +98,38 @@ def merged(task: Task, form: tuple[Boxes, ...] | None) -> Merged:
         axes.append(axis)
         positions.append(position[positions_along(cut_axis, lengths, points)])
     ceilings.POINTS.check(math.prod(map(len, axes)), shape.span)
-    grid = np.array([decisions_on(boxes, ranks) for boxes in form]).reshape(list(map(len, axes)))
+    return _on_grid(task, shape, axes, positions, np.array([decisions_on(boxes, ranks) for boxes in form]))
+
+
+def _of_form(task: Task, form: Form, cuts: FormCuts | None) -> Merged:
+    cut_offs = CutOffs(task, form)
+    rule = cut_offs.rule(cuts.ranks) if cuts else 0
+    axes, positions = [], []
+    for name, (fine, labels) in cut_offs.labels.items():
+        axis, _, position = _coarser(fine, [rank_of(fine, edge) for edge in edges_along(rule, name)])
+        axes.append(axis)
+        positions.append(position[labels])
+    ceilings.POINTS.check(math.prod(map(len, axes)), form.span)
+    if cuts:
+        form = replace(form, rule=rule, fitted=Fitted(cut_offs.ranges(cuts.ranks), form.axes, task.measures))
+    return _on_grid(task, replace(form, others=()), axes, positions, decided_on_grid(rule, axes))
+
+
+def _on_grid(
+    task: Task, shape: OfCuts, axes: Sequence[Axis], positions: Sequence[Indices], decisions: Indices
+) -> Merged:
+    """`positions` has, for each of the axes, the label there of each point of the task."""
     declared = {axis.name: place for place, axis in enumerate(task.provenance.axes)}
     places = sorted(range(len(axes)), key=lambda place: declared[axes[place].name])
     observations = tuple(axes[place] for place in places)
     point_of = np.ravel_multi_index([positions[place] for place in places], list(map(len, observations)))
+    grid = decisions.reshape(list(map(len, axes)))
     strategy = Strategy(len(task.decisions), grid.transpose(places).ravel().astype(np.int32))
     return Merged(_on_merged(task, shape, observations, point_of), strategy, point_of)
 
 
 def _sides(ranks: Indices, cuts: Sequence[int]) -> Indices:
     return np.where(ranks < 0, len(cuts) + 1, np.searchsorted(cuts, ranks, side="right"))
-
-
-def positions_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
-    along = points // math.prod(shape[cut_axis.along + 1 :]) % shape[cut_axis.along]
-    return along if cut_axis.positions is None else np.asarray(cut_axis.positions[along])
 
 
 def _coarser(axis: Axis, cuts: Sequence[int]) -> tuple[Axis, Indices, Indices]:
@@ -126,7 +141,7 @@ def _coarser(axis: Axis, cuts: Sequence[int]) -> tuple[Axis, Indices, Indices]:
     return replace(axis, labels=labels, edges=edges, least=None), *sides_along(axis, cuts)
 
 
-def _on_merged(task: Task, shape: AtMostCuts, observations: tuple[Axis, ...], point_of: Indices) -> Task:
+def _on_merged(task: Task, shape: OfCuts, observations: tuple[Axis, ...], point_of: Indices) -> Task:
     lengths = tuple(map(len, observations))
     places = {axis.name: i for i, axis in enumerate(observations)}
     count = math.prod(lengths)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from decidsl.base.diagnostics import Span, SpecError, error
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import AtMostCuts, Form
 from decidsl.model.task import Task
 
 
@@ -13,6 +13,7 @@ class Feature(Enum):
     RANDOMIZED = "`randomized`"
     ORDER = "`increasing` or `decreasing`"
     CUTS = "`has at most N cuts`"
+    FORM = "a form, `d = if ...`"
     LIKELIHOODS = "`follows likelihoods`"
     THEN = "`then`"
     RATIO = "a ratio as an objective"
@@ -22,6 +23,7 @@ class Feature(Enum):
     RANGE = "a worst case over a continuous range"
     ROUGH = "a set of distributions"
     ROUGH_OBSERVATION = "a set of distributions of an observation"
+    DERIVED = "an observation with a formula"
     REPEAT = "`repeat`"
     # What may be done with a task.
     EXPORT = "`export` and `to_cvxpy`"
@@ -47,6 +49,7 @@ _GRID = "use a grid for the range on line {line}"
 _NO_PLAN = "remove this line, or the plan on line {line}"
 _NO_PROGRAM = "a rule of this shape is found by a scan, so it has no linear program"
 _NO_SHAPE = "remove this line to get the program for all partitions, or use `decidsl solve`"
+_ONE_SHAPE = "a form is the whole shape of the rule, so it cannot have another"
 _NO_PLAN_SHAPE = "a plan cannot be given this shape, which is for a rule that sees everything at once"
 
 REFUSALS = (
@@ -59,6 +62,24 @@ REFUSALS = (
         (Feature.CUTS, Feature.LIKELIHOODS),
         "the rule already has a shape, and a few boxes seldom follow the likelihoods",
         "keep either this line or line {line}",
+    ),
+    Refusal(
+        (Feature.FORM, Feature.RANDOMIZED),
+        "a rule in a form of your own cannot be `randomized`",
+        "each branch is one decision, so leave out either this line or `randomized`",
+    ),
+    Refusal((Feature.FORM, Feature.CUTS), _ONE_SHAPE, "keep either this line or line {line}"),
+    Refusal((Feature.FORM, Feature.LIKELIHOODS), _ONE_SHAPE, "keep either this line or line {line}"),
+    Refusal((Feature.FORM, Feature.PLAN), _NO_PLAN_SHAPE, _NO_PLAN),
+    Refusal(
+        (Feature.FORM, Feature.CONTINUOUS),
+        "a cut-off of a form is one of the edges of its axis, and a `continuous` observation lists none",
+        "list them on line {line}, as in `bins -5..5 step 0.01`",
+    ),
+    Refusal(
+        (Feature.DERIVED, Feature.PLAN),
+        "a plan is told one observation at a time, and a formula reads several columns",
+        "work the column out in the file, or remove the plan on line {line}",
     ),
     Refusal((Feature.CUTS, Feature.PLAN), _NO_PLAN_SHAPE, _NO_PLAN),
     Refusal((Feature.LIKELIHOODS, Feature.PLAN), _NO_PLAN_SHAPE, _NO_PLAN),
@@ -128,6 +149,7 @@ REFUSALS = (
         "to score the saved rule on the set around other cases, use `decidsl evaluate --data`",
     ),
     Refusal((Feature.CUTS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
+    Refusal((Feature.FORM, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
     Refusal((Feature.LIKELIHOODS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
     Refusal(
         (Feature.CONTINUOUS, Feature.EXPORT),
@@ -178,7 +200,7 @@ def reject_unsupported(task: Task, *asked: Feature) -> None:
 
 
 def features_of(task: Task) -> Features:
-    shape = Feature.CUTS if isinstance(task.shape, AtMostCuts) else Feature.LIKELIHOODS
+    shape = {AtMostCuts: Feature.CUTS, Form: Feature.FORM}.get(type(task.shape), Feature.LIKELIHOODS)
     places = {
         Feature.ORDER: [trend.span for trend in task.order.trends],
         shape: [task.shape.span] if task.shape else [],

@@ -15,6 +15,7 @@ from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place
 from decidsl.model.axes import Axis
 from decidsl.model.forbidden import fallback
+from decidsl.model.forms import Branch, decided_on_grid
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
@@ -112,6 +113,7 @@ class Policy:
     optional: tuple[int, ...] = ()
     otherwise: int | None = None
     missing_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    form: Branch | None = None  # if the user gave the rule one; the steps are what it decides
 
     @staticmethod
     def at_once(
@@ -128,6 +130,24 @@ class Policy:
         return Policy(
             observations, decisions, table, otherwise=otherwise, missing_spellings=missing_spellings
         )
+
+    @staticmethod
+    def in_form(
+        observations: tuple[Axis, ...],
+        missing_spellings: Mapping[str, tuple[str, ...]],
+        decisions: tuple[str, ...],
+        form: Branch,
+        otherwise: int | None,
+    ) -> "Policy":
+        strategy = Strategy(len(decisions), decided_on_grid(form, observations))
+        return replace(
+            Policy.at_once(observations, missing_spellings, decisions, strategy, otherwise), form=form
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it reads."""
+        return list(dict.fromkeys(column for axis in self.observations for column in axis.columns))
 
     def act(self, seen: Point) -> Step:
         """The chance of each action there; empty where it has no step."""

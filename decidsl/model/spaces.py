@@ -3,10 +3,16 @@
 These only describe. The solver, the explanation and the checker each have one counterpart for each.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from decidsl.base.diagnostics import Span
 from decidsl.model.axes import Axis
+from decidsl.model.forms import Branch, Compare, Value, value_text
+from decidsl.model.measures import Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
 
@@ -40,7 +46,47 @@ class AtMostCuts:
     span: Span
 
 
-Shape = FollowsLikelihoods | AtMostCuts
+@dataclass(frozen=True)
+class CutOffRange:
+    """A cut-off's value, and how far it could move, with the others held, before any decision changes."""
+
+    name: str
+    axis: str
+    value: Value
+    low: Value
+    high: Value
+    above_low: bool  # whether `low` itself would change one
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a form's answer shows of the task that was solved, whose bins are then merged."""
+
+    ranges: tuple[CutOffRange, ...]
+    axes: tuple[CutAxis, ...]
+    measures: Measures
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The rules that `subject to d = if ...` gives, as each cut-off runs over the edges of its axis."""
+
+    rule: Branch
+    cut_offs: tuple[Compare, ...]  # the first test of each
+    axes: tuple[CutAxis, ...]  # those that it tests, with any numbers rising
+    written: tuple[str, ...]  # the user's text, in which every second piece is the name of a cut-off
+    span: Span
+    others: tuple[CutAxis, ...] = ()  # further observations that are merged with those into one axis of X
+    fitted: Fitted | None = None  # in an answer; then `rule` has its numbers
+
+    def line(self) -> str:
+        """The user's text, with the numbers if it has them."""
+        values = {each.name: value_text(each.value) for each in self.fitted.ranges} if self.fitted else {}
+        return "".join(values.get(piece, piece) if i % 2 else piece for i, piece in enumerate(self.written))
+
+
+OfCuts = AtMostCuts | Form  # shapes that are found by a scan, and shown on the bins that they need
+Shape = FollowsLikelihoods | OfCuts
 
 
 @dataclass(frozen=True)
@@ -64,3 +110,8 @@ class Shaped:
 
 
 StrategySpace = Free | Ordered | Shaped
+
+
+def positions_along(cut_axis: CutAxis, shape: Sequence[int], points: Indices) -> Indices:
+    along = points // math.prod(shape[cut_axis.along + 1 :]) % shape[cut_axis.along]
+    return along if cut_axis.positions is None else np.asarray(cut_axis.positions[along])

@@ -4,7 +4,7 @@ import numpy as np
 
 from decidsl.model.forbidden import needing_decision
 from decidsl.model.rationals import Indices, Mask
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import Form, OfCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
@@ -16,7 +16,8 @@ def grounded(task: Task, strategy: Strategy) -> Indices:
 
     Along an ordered axis, a label that was never seen is decided by its neighbours.
     """
-    if task.possible.all() or task.order.cells:  # `groups.py` has the rule between cells
+    # `groups.py` has the rule between cells, and a form says itself what it does everywhere.
+    if task.possible.all() or task.order.cells or isinstance(task.shape, Form):
         return strategy.choice
     known: Mask = needing_decision(task).reshape(task.measures.shape).copy()
     for number in ordered_axes(task):
@@ -31,7 +32,7 @@ def ordered_axes(task: Task) -> tuple[int, ...]:
     if task.order.cells:
         return (0,)
     trends = tuple(trend.axis for trend in task.order.trends)
-    if not isinstance(task.shape, AtMostCuts):
+    if not isinstance(task.shape, OfCuts):
         return trends
     names = {cut.axis.name for cut in task.shape.axes}
     return tuple(

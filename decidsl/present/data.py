@@ -12,6 +12,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Conflict, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.groups import group_policy
+from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
 from decidsl.present.boxes import box_rows
@@ -19,6 +20,7 @@ from decidsl.present.plans import plan_data, plan_rates_data
 from decidsl.present.rough import rough_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
+from decidsl.present.sentences.forms import form_data
 
 
 def solution_data(
@@ -78,6 +80,7 @@ def solution_data(
         ],
         "reports": [entry(quantity) for quantity in task.reports],
         **({"least_favourable": rough_data(explanation.rough)} if explanation.rough else {}),
+        **({"form": form_data(task.shape)} if isinstance(task.shape, Form) else {}),
         "clash": answer.conflict and _conflict(answer.conflict),
         "simple": _simple(task, explanation.advice.usable),
         "explanation": "\n".join(sentences(task, answer, explanation)),

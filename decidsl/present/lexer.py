@@ -17,6 +17,7 @@ _STYLES = {
     "WORD": Name,
     "SUBJECT_OF_FAMILY": Name,
     "ARGUMENT_NAME": Name.Attribute,
+    "CUT_OFF": Name.Variable,
     STRAY: Error,
 }
 

@@ -15,6 +15,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import evaluate
+from decidsl.model.spaces import Form
 from decidsl.model.task import Quantity, Task
 from decidsl.present.data import solution_data
 from decidsl.present.sentences.plans import short_plan
@@ -65,6 +66,7 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
     for quantity in task.reports:
         add("report", quantity.title, quantity)
     rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
+    rule = task.shape.line() if isinstance(task.shape, Form) and task.shape.fitted else rule
     rule = short_plan(explanation.policy) if explanation.policy else rule
     data = solution_data(task, answer, explanation, strategy=False)
     edges = edges_of(policy_of(task, answer.strategy)) if answer.strategy and not task.plans else {}
@@ -112,11 +114,13 @@ def cut_off_rows(points: Sequence[Point]) -> list[dict[str, float]]:
 
     def title(axis: str, case: Case, place: int) -> str:
         number = f" {place}" * (counts[axis, case] > 1)
+        if axis.startswith("?"):
+            return axis.partition(" ")[0]
         return f"{axis} cut-off{number}" + (f" for {case_text(case)}" if case else "")
 
     return [
         {
-            title(*key, place): numerals.to_float(edge)
+            title(*key, place): edge if isinstance(edge, float) else numerals.to_float(edge)
             for key, edges in point.cut_offs.items()
             for place, edge in enumerate(edges, 1)
         }

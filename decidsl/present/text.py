@@ -78,6 +78,8 @@ def table_text(table: Table) -> str:
 
 def wrapped(sentence: str) -> str:
     """The sentence on short lines, which never end inside a name or a line to copy."""
+    if sentence.startswith("  subject to "):
+        return sentence
     return _filled(sentence, "", "    " if sentence.startswith("  ") else "")
 
 

@@ -43,8 +43,8 @@ def validation_data(report: Report) -> dict[str, Any]:
         "groups": report.groups,
         "no_decision": _count(report.undecided),
         "cutoffs": [
-            {"name": cutoff.axis, "at": dict(cutoff.at), "value": float_or_none(cutoff.value)}
-            | {"values": list(map(numerals.to_float, cutoff.others))}
+            {"name": cutoff.axis, "at": dict(cutoff.at), "value": _edge(cutoff.value)}
+            | {"values": list(map(_edge, cutoff.others))}
             for cutoff in report.cutoffs
         ],
         "explanation": "\n".join([*validation_sentences(report), "The intervals are approximate."]),
@@ -113,6 +113,11 @@ def _limits_table(report: Report) -> Table:
     return _table(("limit", "held out", "broken in"), rows)
 
 
+def _edge(value: Fraction | float | None) -> float | str | None:
+    """JSON has no infinities."""
+    return str(value) if isinstance(value, float) else float_or_none(value)
+
+
 def _cutoffs_table(report: Report) -> Table:
     def row(cutoff: CutOff) -> tuple[str, ...]:
         name = f"{cutoff.axis} for {case_text(cutoff.at)}" if cutoff.at else cutoff.axis
@@ -121,7 +126,10 @@ def _cutoffs_table(report: Report) -> Table:
         found = f"{len(cutoff.others):,} of {counted(report.count, fit_noun(report))}"
         return (
             name,
-            *("-" if value is None else number(value, digits_of(value, 6)) for value in values),
+            *(
+                number(value, digits_of(value, 6)) if isinstance(value, Fraction) else str(value or "-")
+                for value in values
+            ),
             found,
         )
 

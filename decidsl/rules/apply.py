@@ -60,7 +60,7 @@ def apply_rule(rule: Policy, data: Path, seed: int | None, key: str | None = Non
 
 
 def _rows(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
-    names = [name for axis in axes for name in (axis.column, axis.name)]
+    names = [name for axis in axes for name in (*axis.columns, axis.name)]
     sheet = read_sheet(data, names if key is None else [*names, key], Place(str(data)))
     if (taken := sheet.find(DECISION)) is not None:
         message = f"there is already a column `{sheet.header[taken]}`"
@@ -72,6 +72,10 @@ def _units(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[st
     """A warning, if the first row has no number and no label, and units that are not found again below."""
     if len(sheet) < 2:
         return None
+    inputs = (
+        replace(axis, column=column, labels=()) for axis in axes if axis.derived for column in axis.columns
+    )
+    axes = [*(axis for axis in axes if not axis.derived), *inputs]
     columns = [column_of(sheet, axis) for axis in axes]
 
     def cells(row: int) -> list[str]:

@@ -6,10 +6,12 @@ import numpy as np
 
 from decidsl.model.axes import Axis, by_value, with_edges
 from decidsl.model.forbidden import fallback
+from decidsl.model.forms import Branch, Compare, edges_along, tests_of
 from decidsl.model.groups import group_policy
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices, Rationals
+from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import grounded, ordered_axes
@@ -18,9 +20,29 @@ from decidsl.model.unseen import grounded, ordered_axes
 def policy_of(task: Task, strategy: Strategy) -> Policy:
     if isinstance(strategy, Plan):
         return plan_policy(task, strategy)
+    if isinstance(task.shape, Form) and task.shape.fitted:
+        return _form_policy(task, task.shape.rule)
     return (
         group_policy(task, strategy, reads_cases=True) if task.order.cells else _rule_policy(task, strategy)
     )
+
+
+def _form_policy(task: Task, rule: Branch) -> Policy:
+    """It keeps every edge of the form, even one at which nothing changes."""
+    compared = {test.axis for test in tests_of(rule) if isinstance(test, Compare)}
+    at = task.objectives[0].quantity.span
+    axes = []
+    for axis in task.observations:
+        if axis.values is not None and axis.name in compared:
+            values = Rationals(axis.values.numerators[axis.in_order()], axis.values.denominator)
+            axis = replace(with_edges(axis, Rationals.of(edges_along(rule, axis.name), at)), sampled=values)
+        if axis.edges is not None:
+            axis = replace(
+                with_edges(axis, axis.edges), float32=axis.roundings_beside(np.arange(len(axis.edges)))
+            )
+        axes.append(axis)
+    decisions = tuple(task.decisions.labels)
+    return Policy.in_form(tuple(axes), task.provenance.missing_spellings, decisions, rule, fallback(task))
 
 
 def _rule_policy(task: Task, strategy: Strategy) -> Policy:

@@ -5,20 +5,22 @@ import json
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Source, Span, SpecError, did_you_mean, error
 from decidsl.data.labels import tidy
 from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, with_edges, zero_twins
+from decidsl.model.derived import DerivedColumn
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
 from decidsl.rules.versions import VERSION, upgraded
 
+T = TypeVar("T")
 FORMAT = "decidsl rule"
 
 _LONG_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:/(0*[1-9][0-9]*))?")
@@ -59,6 +61,8 @@ def in_lines(items: Iterable[object]) -> str:
 
 def _axis_record(axis: Axis, missing_spellings: Sequence[str] | None) -> dict[str, object]:
     record: dict[str, object] = {"name": axis.name, "column": axis.column}
+    if axis.derived:
+        record = {"name": axis.name, "formula": axis.derived.text, "inputs": inputs_record(axis.derived)}
     if axis.edges is None:
         record["labels"] = axis.labels
     else:
@@ -68,6 +72,13 @@ def _axis_record(axis: Axis, missing_spellings: Sequence[str] | None) -> dict[st
     if missing_spellings:
         record["missing_spellings"] = missing_spellings
     return record
+
+
+def inputs_record(derived: DerivedColumn) -> dict[str, list[str]]:
+    """Each column of a formula, with what stands for `missing` in it."""
+    return {
+        column: sorted(map(tidy, derived.missing_spellings.get(column, ()))) for column in derived.columns
+    }
 
 
 class Reader:
@@ -156,21 +167,47 @@ class Reader:
 
     def _axis(self, name: str, record: dict[str, Any], start: int) -> Axis:
         kind_keys = ["edges", "missing", "float32"] if "edges" in record else ["labels"]
-        self.check_keys(record, "name", "column", "missing_spellings", *kind_keys)
-        column = self.text(self.field(record, "column", str, start))
+        source_keys = ["formula", "inputs"] if "formula" in record else ["column", "missing_spellings"]
+        self.check_keys(record, "name", *source_keys, *kind_keys)
+        derived = self._derived(record, start) if "formula" in record else None
+        column = derived.title if derived else self.text(self.field(record, "column", str, start))
+        axis = Axis(name, "observations", column, (), derived=derived)
         if "edges" not in record:
-            return Axis(name, "observations", column, self._labels(self.field(record, "labels", list, start)))
+            return replace(axis, labels=self._labels(self.field(record, "labels", list, start)))
         missing = (MISSING,) * self.field(record, "missing", bool, start)
         texts = self.field(record, "edges", list, start)
         ceilings.LABELS.check(len(texts) + 1, self.at)
         edges = Rationals.of(list(map(self.number, texts)), self.at)
         if any(a >= b for a, b in itertools.pairwise(edges.numerators)):
             raise self.fault("each edge must be above the one before it")
-        axis = with_edges(Axis(name, "observations", column, missing), edges)
-        if record.get("float32", {}) is None:
+        axis = with_edges(replace(axis, labels=missing), edges)
+        if derived or record.get("float32", {}) is None:
             return axis
         roundings = self.field({"float32": {}, **record}, "float32", dict, start)
         return replace(axis, float32=dict(self._rounding(text, to, edges) for text, to in roundings.items()))
+
+    def _derived(self, record: dict[str, Any], start: int) -> DerivedColumn:
+        from decidsl.rules.stored_forms import read_formula  # the parser is slow to load
+
+        derived = DerivedColumn(self.parsed(read_formula, self.field(record, "formula", str, start)))
+        inputs = self.field(record, "inputs", dict, start)
+        if not inputs or sorted(inputs) != sorted(derived.columns):
+            raise self.fault("`inputs` must list the columns of the formula, and there must be some")
+        spellings = {
+            column: tuple(map(self.text, self.field(inputs, column, list, start))) for column in inputs
+        }
+        return replace(derived, missing_spellings=spellings)
+
+    def parsed(self, read: Callable[[str], T], item: object) -> T:
+        """A text in the spec's language. Its faults point at its key."""
+        text = self.text(item)
+        ceilings.CODE.check(len(text), self.at)
+        try:
+            return read(text)
+        except SpecError as faults:
+            raise self.fault(faults.diagnostics[0].message, faults.diagnostics[0].hint) from None
+        except RecursionError:
+            raise self.fault("this is nested too deeply") from None
 
     def _rounding(self, text: str, position: object, edges: Rationals) -> tuple[float, int]:
         """It may cross one edge, and by no more than a float32 rounds."""

@@ -11,6 +11,7 @@ from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import censored
 from decidsl.data.columns import distinct
+from decidsl.data.derived import worked_out
 from decidsl.data.labels import UNKNOWN, spellings, tidy
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import Axis, canonical
@@ -104,7 +105,9 @@ def _reaches(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
     """For each row, its first position and the one past its last."""
     found = axis_positions(sheet, axis, missing)
     ends = np.column_stack([found, found + 1])
-    if axis.edges is not None:
+    if axis.derived:  # a bound in one of its columns could put it anywhere
+        ends[(found == UNKNOWN) & worked_out(sheet, axis).is_bounded] = 0, len(axis.in_order())
+    elif axis.edges is not None:
         texts, codes = distinct(sheet.cells[column_of(sheet, axis)])
         reached = np.full((len(texts), 2), UNKNOWN)
         for code, cell in censored(spellings(texts, missing, sheet.marks), sheet.marks).items():
@@ -140,6 +143,8 @@ def column_of(sheet: Sheet, axis: Axis) -> int:
 
 
 def axis_positions(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
+    if axis.derived:
+        sheet = worked_out(sheet, axis).added(in_bins=axis.edges is not None)
     column = column_of(sheet, axis)
     found = positions(sheet, column, axis, missing, strict=False)
     if axis.edges is not None and (unknown := found == UNKNOWN).any():

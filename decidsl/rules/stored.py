@@ -12,12 +12,13 @@ from decidsl.base import ceilings, files, numerals
 from decidsl.base.diagnostics import Source, counted
 from decidsl.model.axes import size
 from decidsl.model.expression import ZERO
+from decidsl.model.forms import rule_line
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.records import FORMAT as FORMAT
-from decidsl.rules.records import Header, Reader, file_json, in_lines
+from decidsl.rules.records import Header, Reader, file_json, in_line, in_lines
 from decidsl.rules.stored_plans import PLAN_KEYS, plan_body, read_plan
 
 _SHORTEST_RUN = 4
@@ -31,7 +32,10 @@ class SavedRule:
 
 def rule_json(rule: SavedRule) -> str:
     policy = rule.policy
-    body = plan_body(policy) if policy.is_plan else {"strategy": in_lines(_entries(policy))}
+    if policy.form is not None:
+        body = {"form": in_line(rule_line(policy.form, policy.decisions))}
+    else:
+        body = plan_body(policy) if policy.is_plan else {"strategy": in_lines(_entries(policy))}
     header = Header(
         rule.certificate, policy.decisions, policy.otherwise, policy.observations, policy.missing_spellings
     )
@@ -61,7 +65,12 @@ def parse_rule(name: str, text: str) -> SavedRule:
     record = reader.record()
     if "plan" in record:
         header = reader.header(record, *PLAN_KEYS)
+        if any(axis.derived for axis in header.observations):
+            raise reader.fault("an observation of a plan cannot have a formula")
         return SavedRule(read_plan(reader, record, header), header.certificate)
+    if "form" in record:
+        header = reader.header(record, "form")
+        return SavedRule(_read_form(reader, record, header), header.certificate)
     header = reader.header(record, "strategy")
     axes, decisions = header.observations, header.decisions
     starts, runs = _StrategyReader(reader, len(decisions)).read(
@@ -69,6 +78,15 @@ def parse_rule(name: str, text: str) -> SavedRule:
     )
     policy = Policy.at_once(axes, header.missing_spellings, decisions, runs, header.otherwise, starts)
     return SavedRule(policy, header.certificate)
+
+
+def _read_form(reader: Reader, record: dict[str, Any], header: Header) -> Policy:
+    from decidsl.rules.stored_forms import read_form  # the parser is slow to load
+
+    axes, decisions = header.observations, header.decisions
+    ceilings.POINTS.check(size(axes), reader.at)
+    form = reader.parsed(lambda text: read_form(text, axes, decisions), reader.field(record, "form", str))
+    return Policy.in_form(axes, header.missing_spellings, decisions, form, header.otherwise)
 
 
 class _StrategyReader:

@@ -1,11 +1,15 @@
 """The warning about rows that a rule does not decide by its own strategy."""
 
+import numpy as np
+
 from decidsl.base.diagnostics import Diagnostic, counted, diagnostic
 from decidsl.data.cells import place_of
 from decidsl.data.censored import censored
+from decidsl.data.derived import worked_out
 from decidsl.data.labels import UNKNOWN
 from decidsl.data.numbers import why_no_number
 from decidsl.data.sheet import Sheet
+from decidsl.model.axes import Axis
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
 from decidsl.rules.rows import Decided, column_of
@@ -15,10 +19,12 @@ def undecided(policy: Policy, sheet: Sheet, decided: Decided, left: Indices, row
     """One count of the rows that the strategy itself does not decide, shown at the first of them."""
     row = int(left[0])
     axis = policy.observations[max(decided.strays[row], 0)]
-    column = column_of(sheet, axis)
+    column = sheet.column(axis.columns[0]) if axis.derived else column_of(sheet, axis)
     text = sheet.text(row, column).strip()
     if decided.strays[row] == UNKNOWN:
         cause = "the spec's tables gave this observation no probability"
+    elif axis.derived:
+        cause = _no_value(sheet.only(np.arange(len(sheet)) == row), axis)
     elif not text or text in policy.missing_spellings.get(axis.name, ()):
         cause = f"`{sheet.header[column]}` is missing"
     elif axis.edges is not None and censored([text], sheet.marks):
@@ -35,3 +41,12 @@ def undecided(policy: Policy, sheet: Sheet, decided: Decided, left: Indices, row
         hint = why_no_number(text) or hint
     message = f"{count} got {outcome}; in the first, {cause}"
     return diagnostic(place_of(sheet, row, column), "warning", message, hint)
+
+
+def _no_value(row: Sheet, axis: Axis) -> str:
+    found = worked_out(row, axis)
+    if found.is_faulty[0]:
+        return found.fault(0).diagnostics[0].message.removesuffix(" in this row")
+    if found.is_missing[0]:
+        return f"`{axis.name}` is missing, since one of its columns is"
+    return f"`{axis.name}` has a value that is none of its labels"

@@ -51,7 +51,9 @@ class Point:
     rule: str | None
     data: Mapping[str, Any]
     fault: SpecError | None = None  # what is wrong with the spec at these values
-    cut_offs: Mapping[tuple[str, Case], Sequence[Fraction]] = field(default_factory=dict)  # by axis and group
+    cut_offs: Mapping[tuple[str, Case], Sequence[Fraction | float]] = field(
+        default_factory=dict
+    )  # by axis and group
 
     @property
     def solved(self) -> bool:

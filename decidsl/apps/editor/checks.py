@@ -9,11 +9,13 @@ from pathlib import Path
 
 from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.edits import Edit, with_column
+from decidsl.apps.editor.symbols import Role, mentions
 from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, did_you_mean, listed
 from decidsl.data.spelling import loosely
-from decidsl.language.resolve.names import as_written, atoms_in, name_of, noun, quoted
+from decidsl.language.resolve.names import atoms_in, name_of, noun
 from decidsl.language.syntax import tree as s
+from decidsl.model.words import as_written, quoted
 
 _SUGGESTION = re.compile(r"did you mean `(.+)`\?")
 
@@ -96,9 +98,11 @@ def _file_problems(path: Path, file: s.Text) -> Iterator[Problem]:
 def _column_problems(line: s.SamplesLine, document: Document) -> Iterator[Problem]:
     columns: Sequence[str] = document.columns(line)
     declared = (document.names.defined.get(axis.name) for axis in document.axes_of(line))
-    needed: list[s.AxisLine | s.Amount | s.Atom] = [
-        declaration for declaration in declared if isinstance(declaration, s.AxisLine)
-    ]
+    axes = [declaration for declaration in declared if isinstance(declaration, s.AxisLine)]
+    needed: list[s.AxisLine | s.Amount | s.Atom] = [axis for axis in axes if not axis.formula]
+    spans = {axis.span for axis in axes}
+    inputs = (each for each in mentions(document) if each.role is Role.COLUMN and each.line.span in spans)
+    needed += [s.Text(each.span, each.text) for each in inputs]
     for node in (*needed, *line.values, *filter(None, [line.weight])):
         name = node.text if isinstance(node, s.Atom) else node.column
         if not columns or loosely(name) in map(loosely, columns):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
+from string import ascii_lowercase
 
 from decidsl.apps.editor import glossary
 from decidsl.apps.editor.cursor import Cursor, cursor_at
@@ -12,11 +13,13 @@ from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role
 from decidsl.base.diagnostics import Span
 from decidsl.data.families import FAMILIES
-from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, VALUE_FUNCTIONS, as_written, noun, quoted
+from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, VALUE_FUNCTIONS, noun
 from decidsl.language.resolve.sets import SETS
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
+from decidsl.model import derived
 from decidsl.model.axes import Axis
+from decidsl.model.words import as_written, quoted
 
 _MOST = 2000  # offers; an axis may have a million labels
 _LONG = 500  # tokens; finding the rest of a phrase parses the statement again for each keyword
@@ -40,6 +43,8 @@ def completions(document: Document, offset: int) -> tuple[Span, list[Offer]]:
     if cursor is None:
         return document.span(offset, offset), []
     offers = [*islice(_words(cursor, document), _MOST), *_keywords(cursor)]
+    if cursor.typed.text.startswith("?"):
+        offers = [offer for offer in offers if offer.role is Role.CUT_OFF]
     if cursor.typed.text.startswith('"'):
         texts = (offer for offer in offers if offer.role in (Role.LABEL, Role.COLUMN, Role.FILE))
         offers = [replace(offer, text=quoted(offer.label)) for offer in texts]
@@ -116,6 +121,19 @@ def _in_label(cursor: Cursor, document: Document) -> Iterable[Offer]:
 def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
     names = document.names
     first = cursor.terminals[0]
+    if first == "KIND" and "EQUAL" in cursor.terminals and "COLON" not in cursor.terminals:
+        yield from _columns(cursor, document)
+        yield from (
+            Offer(word, Role.BUILT_IN, word, glossary.BUILT_INS[word][0]) for word in derived.FUNCTIONS
+        )
+        yield from (offer for offer in _defined(document) if offer.role in (Role.PARAMETER, Role.LET))
+        return
+    if first == "_SUBJECT" and "_IF" in cursor.terminals and cursor.last(len(cursor.before) - 3) == "=":
+        yield from (
+            _labels(names.axes[-1:]) if cursor.terminals[-1] in ("THEN", "_ELSE") else _cut_offs(cursor)
+        )
+    elif first == "_LET":
+        yield from _cut_offs(cursor) if cursor.typed.text.startswith("?") else ()
     if first in ("KIND", "_PARAM", "_REPEAT"):
         yield from _in_list(cursor, document) if first == "KIND" else ()
         yield from (offer for offer in _defined(document) if offer.role in (Role.PARAMETER, Role.LET))
@@ -134,6 +152,20 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
     built_in = {*VALUE_FUNCTIONS} - {"times"} if of_the_model else {*QUANTITIES, *FUNCTIONS, "sum"}
     for word in sorted(built_in - hidden):
         yield Offer(word, Role.BUILT_IN, word, glossary.BUILT_INS.get(word, [""])[0])
+
+
+def _cut_offs(cursor: Cursor) -> Iterator[Offer]:
+    """After `x <`: a new name, and those that the text has on that axis. It need not parse."""
+    if cursor.last() not in ("<", ">=", "≥"):
+        return
+    tokens = [token for token in lexer.scan(cursor.text) if token.type not in lexer.BLANKS]
+    axes = {
+        str(name): str(axis) for axis, name in zip(tokens, tokens[2:], strict=False) if name.type == "CUT_OFF"
+    }
+    own = [name for name, axis in axes.items() if axis == cursor.last(2)]
+    yield from (Offer(name, Role.CUT_OFF, name, f"a cut-off on {cursor.last(2)}") for name in own)
+    for name in islice((name for name in map("?{}".format, ascii_lowercase) if name not in axes), 1):
+        yield Offer(name, Role.CUT_OFF, name, "a new cut-off")
 
 
 def _in_list(cursor: Cursor, document: Document) -> Iterable[Offer]:

@@ -64,6 +64,7 @@ def cursor_at(document: Document, offset: int) -> Cursor | None:
             start -= 1
         if source[start:offset][:1].isdigit():
             return None
+        start -= source[start - 1 : start] == "?"
     # Only a later `~` tells the lexer that `x | sick` starts a distribution.
     tilde = "~" if _FAMILY_SO_FAR.fullmatch(source, line.start(), start) else ""
     text = f"{source[:start]} {_STAND_IN} {tilde}{source[end:]}"

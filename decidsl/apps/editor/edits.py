@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Span
-from decidsl.language.resolve.names import quoted
 from decidsl.language.syntax import tree as s
+from decidsl.model.words import quoted
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _OF_ROLE = {
     Role.AXIS: "enum",
     Role.LABEL: "enumMember",
     Role.PARAMETER: "parameter",
+    Role.CUT_OFF: "parameter",
     Role.LET: "variable",
     Role.TABLE: "variable",
     Role.AMOUNT: "variable",

@@ -8,9 +8,10 @@ from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import ROLES, Mention, Role, mention_at
 from decidsl.base.diagnostics import Span, listed
 from decidsl.data.families import FAMILIES, Family
-from decidsl.language.resolve.names import QUANTITIES, as_written, noun
+from decidsl.language.resolve.names import QUANTITIES, noun
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
+from decidsl.model.words import as_written
 
 _MOST_LINES, _MOST_CHARACTERS, _MOST_LABELS = 12, 1000, 20
 
@@ -43,6 +44,10 @@ def _meaning(mention: Mention, document: Document) -> list[str]:
         return [_block(glossary.CLAUSES[text][0]), glossary.CLAUSES[text][1]]
     if role is Role.FILE and (columns := document.header(text)):
         return [f"Columns: {_list(columns)}."]
+    if role is Role.CUT_OFF:
+        return [f"{_code(text)} is a cut-off for the solver to pick: an edge of its axis, `inf` or `-inf`."]
+    if role is Role.COLUMN and isinstance(mention.line, s.AxisLine):
+        return ["A column of the samples."]
     if role is Role.COLUMN and isinstance(mention.line, s.SamplesLine):
         return [f"A column of {_code(mention.line.file.text)}."]
     return []
@@ -68,7 +73,9 @@ def _axis(name: str, document: Document) -> list[str]:
     files = [
         _code(file.text) for file_line, file in document.files.items() if axis in document.axes_of(file_line)
     ]
-    if files:
+    if files and line.formula:
+        said += f" It is worked out from the columns of {listed(list(dict.fromkeys(files)))}."
+    elif files:
         said += f" It is the column {_code(axis.column)} of {listed(list(dict.fromkeys(files)))}."
     return [_statement(line), said, *labels * (line.items is None and not files)]
 

@@ -8,9 +8,9 @@ from decidsl.apps.editor.symbols import NAMED, Mention, Role, mention_at, mentio
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span
 from decidsl.data.spelling import loosely
-from decidsl.language.resolve.names import quoted
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
+from decidsl.model.words import quoted
 
 
 class Refused(Exception):
@@ -50,6 +50,8 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
     old = renamable(document, offset)
     if old.role is Role.LABEL and len(name) > 2 and name[0] == name[-1] == '"':
         name = name[1:-1].replace('""', '"')
+    if old.role is Role.CUT_OFF:
+        name = f"?{name.removeprefix('?')}"
     if name == old.text:
         return []
     if old.role is Role.LABEL:
@@ -57,7 +59,7 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
             raise Refused("A label cannot be empty, start or end with a space, or take several lines.")
         if name == MISSING or numerals.label_value(name) is not None:
             raise Refused(f"As a label, `{name}` has a meaning of its own.")
-    elif not name.isidentifier():
+    elif not name[old.role is Role.CUT_OFF :].isidentifier():
         raise Refused(f"`{name}` is not a word.")
     if any(each.text == name and each.role in NAMED for each in mentions(document) if _conflicts(old, each)):
         raise Refused(f"The spec already has a `{name}`.")
@@ -87,6 +89,8 @@ def _file_with(name: str, old: Mention, document: Document) -> str | None:
 
 def _edit(mention: Mention, name: str, document: Document) -> Edit:
     node = mention.parent
+    if mention.role is Role.CUT_OFF:
+        return Edit(mention.span, name)
     if isinstance(node, s.AxisLine | s.Amount) and mention.span == node.name.span:
         keeps_column = node.column != node.name.text or _is_in_a_file(node, document)
         return with_column(node, node.column if keeps_column else name, name)
@@ -107,6 +111,11 @@ def _aligned(cell: Mention, text: str) -> Edit:
 
 
 def _is_in_a_file(node: s.AxisLine | s.Amount, document: Document) -> bool:
+    if isinstance(node, s.AxisLine) and node.formula:
+        return False
+    formulas = (line.formula for line in s.of_type(document.lines, s.AxisLine) if line.formula)
+    if any(word.text == node.name.text for formula in formulas for word in s.words_in(formula)):
+        return True
     return isinstance(node, s.Amount) or any(
         document.axis(node.name.text) in document.axes_of(line)
         or loosely(node.column) in map(loosely, document.columns(line) or [node.column])

@@ -32,6 +32,7 @@ _KINDS = {
     Role.AXIS: "Enum",
     Role.LABEL: "EnumMember",
     Role.PARAMETER: "Constant",
+    Role.CUT_OFF: "Variable",
     Role.LET: "Variable",
     Role.TABLE: "Struct",
     Role.AMOUNT: "Field",

@@ -22,6 +22,7 @@ class Role(Enum):
     LET = auto()
     TABLE = auto()
     AMOUNT = auto()
+    CUT_OFF = auto()
     TITLE = auto()  # the name of a limit or a report
     BUILT_IN = auto()
     FAMILY = auto()
@@ -39,7 +40,7 @@ ROLES: dict[type[s.Node], Role] = {
     s.TableLine: Role.TABLE,
     s.Amount: Role.AMOUNT,
 }
-NAMED = (*ROLES.values(), Role.LABEL, Role.TITLE)  # by the spec's author
+NAMED = (*ROLES.values(), Role.LABEL, Role.TITLE, Role.CUT_OFF)  # by the spec's author
 BIN_WORDS = (*s.BINS_FROM_DATA, MISSING)
 _CELL_BORDER = re.compile(r"[\s\u200b{}#]|$")
 
@@ -81,6 +82,8 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
     names = document.names
     if mention.role is Role.TITLE:
         return [mention.span]
+    if mention.role is Role.CUT_OFF:
+        return [uses(document, mention)[0].span]
     if mention.role is Role.LABEL:
         same_name = uses(document, mention)
         listed = [each for each in same_name if isinstance(each.parent, s.AxisLine)]
@@ -99,13 +102,26 @@ def definitions(document: Document, mention: Mention) -> list[Span]:
 
 
 def _in_statement(line: s.Node, document: Document) -> Iterator[Mention]:
+    in_formula = set(s.within(line.formula)) if isinstance(line, s.AxisLine) and line.formula else set()
     for parent in s.within(line):
         for atom in s.children(parent):
-            if isinstance(atom, s.Word | s.Text) and atom.span.text:  # a set's `nominal` is not written
+            if isinstance(atom, s.CutOff):
+                yield Mention(atom.span, Role.CUT_OFF, atom.name, line, parent)
+            elif isinstance(atom, s.Word | s.Text) and atom in in_formula:
+                yield Mention(atom.span, _in_formula(atom, parent, line, document), atom.text, line, parent)
+            elif isinstance(atom, s.Word | s.Text) and atom.span.text:  # a set's `nominal` is not written
                 role = _by_place(atom, parent, document) or _by_spelling(atom, line, document)
                 yield Mention(atom.span, role, atom.text, line, parent)
     if isinstance(line, s.TableLine) and isinstance(line.body, Span):
         yield from _in_table(line, line.body, document)
+
+
+def _in_formula(atom: s.Atom, parent: s.Node, line: s.Node, document: Document) -> Role:
+    """The axis's own name is a column there."""
+    if isinstance(parent, s.Call) and atom is parent.name:
+        return Role.BUILT_IN if atom.text in FUNCTIONS else Role.UNKNOWN
+    defined = document.names.defined.get(atom.text) if isinstance(atom, s.Word) else None
+    return ROLES[type(defined)] if defined and defined.span != line.span else Role.COLUMN
 
 
 def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:

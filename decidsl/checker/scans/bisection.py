@@ -10,13 +10,14 @@ from operator import add, and_, le
 from typing import Any
 
 from ..fields import TooLarge, check_memory, common_multiple, require, whole
-from ..spaces.lines import Group, Layout, settled
+from ..spaces.lines import Group, Layout, Ranges
 from ..spaces.ordered import Ordered
 from ..spaces.partitions import Region, sorting
 from ..task import Rivals, Task
 from ..terms import Rates, Term
 
 LAYOUT_STEPS = 1000  # to set a layout up
+Weights = list[list[tuple[int, int, int]]]  # by decision: a row, a measure and its weight there
 Loads = tuple[int, ...]  # what some points add to each row
 
 
@@ -167,28 +168,42 @@ class Scan:
             while pending:
                 ranges, points, sums, labellings = pending.pop()
                 self.spend(len(points) + (len(labellings) + len(sums)) * len(self.nothing))
-                members, points = settled(layout, ranges, points)
+                found = layout.sorted(ranges, points)
+                members, points = found.boxes, found.rest
                 sums = [
                     {m: before[m] + sum(map(table.__getitem__, member)) for m, table in tables.items()}
                     for before, member in zip(sums, members, strict=True)
                 ]
                 by_box = [[self.loads(masses, weight) for weight in weights] for masses in sums]
-                boxes = settled(layout, ranges, felt)[0] if self.open else []
+                boxes = layout.sorted(ranges, felt).boxes if self.open else []
+                floors = [self.least(tables, weights, *stopped) for stopped in found.stopped]
                 alive = []
                 for labelling in labellings:
-                    loads = tuple(map(sum, zip(*map(list.__getitem__, by_box, labelling), strict=True)))
+                    loads = tuple(
+                        map(sum, zip(*map(list.__getitem__, by_box, labelling), *floors, strict=True))
+                    )
                     if self.is_possible(loads) and not is_beaten(loads):
                         region = self.region(group, boxes, labelling)
                         if self.keeps_order(region):
                             alive.append(labelling)
                             yield from [] if points else [(loads, region)]
                 if alive and points:
-                    pending += [(half, points, sums, alive) for half in halves(layout, ranges)]
+                    pending += [(half, points, sums, alive) for half in halves(layout, ranges, found.widest)]
 
     def loads(self, masses: dict[int, int], weights: list[tuple[int, int, int]]) -> list[int]:
         loads = list(self.nothing)
         for r, m, weight in weights:
             loads[r] += weight * masses[m]
+        return loads
+
+    def least(
+        self, tables: dict[int, list[int]], weights: Weights, decisions: set[int], points: list[int]
+    ) -> list[int]:
+        """The least loads of points that each get one of these decisions."""
+        loads = list(self.nothing)
+        for r, m, _ in weights[min(decisions)] if points else ():
+            if weight := min(self.weights[r].get((m, d), 0) for d in decisions):
+                loads[r] += weight * sum(map(tables[m].__getitem__, points))
         return loads
 
     def region(self, group: Group, boxes: list[list[int]], labelling: tuple[int, ...]) -> Region:
@@ -216,9 +231,8 @@ def rising(term: Term, task: Task) -> Term:
     return Term(constant, rates, {j: c for j, c in term.maxima.items() if c})
 
 
-def halves(layout: Layout, ranges: list[tuple[int, int]]) -> Iterator[list[tuple[int, int]]]:
-    """The widest range in two, with the others narrowed so that cuts along the same ranks can rise."""
-    cut = max(range(len(ranges)), key=lambda cut: ranges[cut][1] - ranges[cut][0])
+def halves(layout: Layout, ranges: Ranges, cut: int) -> Iterator[Ranges]:
+    """One range in two, with the others narrowed so that cuts along the same ranks can rise."""
     middle = sum(ranges[cut]) // 2
     for half in (ranges[cut][0], middle), (middle + 1, ranges[cut][1]):
         lows, highs = map(list, zip(*ranges[:cut], half, *ranges[cut + 1 :], strict=True))

@@ -13,7 +13,7 @@ from ..model import Model
 from ..style import Style, counted
 from ..task import Task
 from .free import Rule
-from .lines import MISSING, Group, Layout, parted, ranks_of, settled
+from .lines import MISSING, Group, Layout, parted, ranks_of
 from .ordered import Ordered
 
 MOST_LABELS = 2_000_000  # of all the boxes of a layout
@@ -27,6 +27,11 @@ class CutAxis:
     along: int  # the axis of X that gives its label
     positions: list[int]  # its label for each label of that axis
     direction: int
+
+    def labels_at(self, points: list[int], model: Model) -> list[int]:
+        lengths = list(map(len, model.axes.values()))
+        stride = math.prod(lengths[self.along + 1 :])
+        return [self.positions[x // stride % lengths[self.along]] for x in points]
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,8 @@ class Cuts(Ordered):
         for axis in self.axes:
             ranks = ranks_of(axis.labels)
             along = labels[axis.along]
-            stride = math.prod(map(len, labels[axis.along + 1 :]))
             self.tops.append(max(ranks))
-            self.ranks.append([ranks[axis.positions[x // stride % len(along)]] for x in self.parts[0]])
+            self.ranks.append([ranks[label] for label in axis.labels_at(self.parts[0], model)])
             alone = sum(other.along == axis.along for other in self.axes) == 1
             is_plain = alone and axis.labels == along and axis.positions == list(range(len(along)))
             self.directions.append(axis.direction or (trends.pop(axis.along, 0) if is_plain else 0))
@@ -88,7 +92,7 @@ class Cuts(Ordered):
             expect(len(boxes.decisions) == math.prod(sides_of(kinds)), "each box needs one decision")
             require(keeps_directions(kinds, boxes.decisions), "the boxes break `increasing` or `decreasing`")
             layout = self.layout(axes, kinds, [])
-            members = settled(layout, [(t, t) for _, t in boxes.cuts], list(range(len(points))))[0]
+            members = layout.sorted([(t, t) for _, t in boxes.cuts], list(range(len(points)))).boxes
             for member, d in zip(members, boxes.decisions, strict=True):
                 require(
                     all(rule.choices[points[i]] == d for i in member), "the strategy is not that of its cuts"

@@ -10,15 +10,51 @@ from ..model import Model
 MISSING = -1  # the rank of the label `missing`
 
 
+Ranges = list[tuple[int, int]]  # for each cut, the lowest and the highest rank that may be first above it
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """Some points, as far as the ranges of the cuts settle them."""
+
+    boxes: list[list[int]]  # those that are in each box, wherever in their ranges the cuts lie
+    rest: list[int]
+    stopped: list[tuple[set[int], list[int]]]  # any of the rest that are known to get one of a few decisions
+    widest: int  # the cut whose range to halve next; no proof rests on which
+
+
 @dataclass(frozen=True)
 class Layout:
     """Rules that differ only in where their cuts lie, and in their labelling: a decision for each box."""
 
     ranks: list[list[int]]  # for each cut, the rank of each point of the group
-    ranges: list[tuple[int, int]]  # for each cut, the lowest and the highest rank that may be first above it
+    ranges: Ranges
     follows: list[bool]  # whether it lies along the same ranks as the cut before, and so not below that
     missing: list[bool]  # whether those ranks have `MISSING`, which is then one more side
     labellings: list[tuple[int, ...]]
+
+    def sorted(self, ranges: Ranges, points: list[int]) -> Sorted:
+        """Along each ranking the sides run from low to high, then `missing`. The last changes fastest."""
+        boxes = [points]
+        rest = list[int]()
+        for first in (cut for cut, follows in enumerate(self.follows) if not follows):
+            ranks = self.ranks[first]
+            last = first + 1
+            while last < len(ranges) and self.follows[last]:
+                last += 1
+            sides = []
+            for box in boxes:
+                above = box
+                for low, high in ranges[first:last]:
+                    sides.append([i for i in above if 0 <= ranks[i] < low])
+                    rest += [i for i in above if low <= ranks[i] < high]
+                    above = [i for i in above if ranks[i] >= high]
+                sides.append(above)
+                if self.missing[first]:
+                    sides.append([i for i in box if ranks[i] == MISSING])
+            boxes = sides
+        widths = [high - low for low, high in ranges]
+        return Sorted(boxes, rest, [], widths.index(max(widths)) if rest else 0)
 
 
 @dataclass(frozen=True)
@@ -55,31 +91,3 @@ def runs(ranks: list[int], labellings: list[tuple[int, ...]]) -> Layout:
     require(cuts > 0, "one decision leaves nothing to scan")
     follows = [cut > 0 for cut in range(cuts)]
     return Layout([ranks] * cuts, [(0, max(ranks) + 1)] * cuts, follows, [missing] * cuts, labellings)
-
-
-def settled(
-    layout: Layout, ranges: list[tuple[int, int]], points: list[int]
-) -> tuple[list[list[int]], list[int]]:
-    """The points in each box, wherever in their ranges the cuts lie; and the other points.
-
-    Along each ranking the sides run from low to high, then `missing`. The last ranking changes fastest.
-    """
-    boxes = [points]
-    rest = list[int]()
-    for first in (cut for cut, follows in enumerate(layout.follows) if not follows):
-        ranks = layout.ranks[first]
-        last = first + 1
-        while last < len(ranges) and layout.follows[last]:
-            last += 1
-        sides = []
-        for box in boxes:
-            above = box
-            for low, high in ranges[first:last]:
-                sides.append([i for i in above if 0 <= ranks[i] < low])
-                rest += [i for i in above if low <= ranks[i] < high]
-                above = [i for i in above if ranks[i] >= high]
-            sides.append(above)
-            if layout.missing[first]:
-                sides.append([i for i in box if ranks[i] == MISSING])
-        boxes = sides
-    return boxes, rest

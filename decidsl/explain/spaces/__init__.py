@@ -4,10 +4,11 @@ from typing import assert_never
 
 from decidsl.explain.spaces.base import Space
 from decidsl.explain.spaces.cuts import CutsSpace
+from decidsl.explain.spaces.forms import FormSpace
 from decidsl.explain.spaces.free import FreeSpace
 from decidsl.explain.spaces.likelihoods import LikelihoodsSpace
 from decidsl.explain.spaces.ordered import OrderedSpace
-from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Free, Ordered, Shaped, StrategySpace
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Form, Free, Ordered, Shaped, StrategySpace
 from decidsl.model.task import Task
 
 
@@ -34,5 +35,7 @@ def _shaped(task: Task, space: Shaped) -> Space:
             return LikelihoodsSpace(shape, within)
         case AtMostCuts() as shape:
             return CutsSpace(task, shape, within)
+        case Form() as form:
+            return FormSpace(form, within)
         case unknown:
             assert_never(unknown)

@@ -15,7 +15,6 @@ from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 
 _SURE_BITS = 50  # of the 64 that a rounded number has, some arithmetic leaves so many
-FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 TESTS: dict[str, Callable[[Any, Any], Mask]] = {
     "<": operator.lt,
     "<=": operator.le,

@@ -11,8 +11,10 @@ from decidsl.base.diagnostics import error
 from decidsl.data.labels import labelled
 from decidsl.language.lower.steps import numbers_of, shown
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.derived import formula_of
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt, zero_twins
+from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Rationals, joined
 
 _FEW_LABELS = 10_000  # more are spelt only when they are read
@@ -21,6 +23,12 @@ _FEW_LABELS = 10_000  # more are spelt only when they are read
 def declared_axis(line: s.AxisLine, evaluator: Evaluator) -> Axis:
     """The axis as far as its statement tells. It has no labels if they are to come from data."""
     axis = Axis(line.name.text, line.kind, line.column.strip(), ())
+    if line.formula:
+        derived = DerivedColumn(formula_of(line.formula, evaluator.names, evaluator.number, line))
+        if derived.divides and line.binned and _is_word((line.items or ())[0], "distinct"):
+            message = "a quotient may be no decimal, so it cannot be an edge itself"
+            raise error(line.span, message, "write `bins between`")
+        axis = replace(axis, column=derived.title, derived=derived)
     if line.items is None:
         return axis
     if line.binned:

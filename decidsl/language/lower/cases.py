@@ -1,12 +1,13 @@
 """Which rows of a sheet a samples statement counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error
+from decidsl.data.derived import worked_out
 from decidsl.data.labels import UNKNOWN, match, missing_codes
 from decidsl.data.missing import says_no_value
 from decidsl.data.sheet import Sheet
@@ -14,10 +15,10 @@ from decidsl.data.tally import Cases
 from decidsl.language.lower.margins import without_margins
 from decidsl.language.lower.samples import Statement
 from decidsl.language.lower.where import is_binned, lists_missing, tested_axes
-from decidsl.language.resolve.names import as_written, quoted
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, canonical
 from decidsl.model.rationals import Integers, Mask
+from decidsl.model.words import as_written, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     cases = Cases.split(sheet, statement.missing, held_out)
     _check_missing(statement, cases)
     kept = cases.only(met := statement.where(cases))
+    kept = _with_derived(statement, kept)
     notes = []
     file = Path(sheet.name).name
     if line.where is not None:
@@ -70,6 +72,18 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
 
 
+def _with_derived(statement: Statement, cases: Cases) -> Cases:
+    """It comes after the `where`, which may leave out the rows that have no value."""
+    names = statement.constants.names
+    for axis in (axis for axis in statement.counted if axis.derived):
+        found = worked_out(cases.sheet, axis, cases.missing.of_inputs(axis))
+        if found.is_faulty.any():
+            raise found.fault(int(found.is_faulty.argmax()))
+        if cases.sheet.find(axis.column) is None:  # two axes may have one formula
+            cases = replace(cases, sheet=found.added(in_bins=is_binned(axis, names)))
+    return cases
+
+
 def _is_inferred(axis: Axis, statement: Statement) -> bool:
     line = statement.constants.names.defined.get(axis.name)
     return isinstance(line, s.AxisLine) and line.items is None
@@ -92,7 +106,7 @@ def _check_missing(statement: Statement, cases: Cases) -> None:
     """A code such as 99 may be a true value in any column that does not list `missing`."""
     line, names = statement.line, statement.constants.names
     for _, column in statement.missing.spellings:
-        if column is not None and not statement.lenient:
+        if column is not None and column not in statement.missing.derived and not statement.lenient:
             cases.sheet.column(column)
     for number, labels in cases.sheet.value_labels.items():
         for code in cases.missing.of(column := cases.sheet.header[number]):
@@ -104,7 +118,8 @@ def _check_missing(statement: Statement, cases: Cases) -> None:
     if not codes:
         return
     tested = tested_axes(line.where, cases, statement.constants, statement.axes) if line.where else []
-    read = {axis.column: axis.name for axis in (*tested, *statement.counted)}
+    read = {column: axis.name for axis in tested for column in axis.columns}
+    read |= {axis.column: axis.name for axis in statement.plain_axes}
     read = {column: column for column in statement.amounts} | read
     listing = [axis.name for axis in (*statement.counted, *tested) if lists_missing(axis, names)]
     for (column, name), code in product(read.items(), codes):

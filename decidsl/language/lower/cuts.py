@@ -20,9 +20,10 @@ _Use = tuple[str, Sequence[Fraction] | None]
 def cuts_of(lines: Sequence[s.SamplesLine], axes: Mapping[str, Axis], constants: Evaluator) -> Cuts:
     """For each column that these statements may read."""
     uses: list[_Use] = [
-        (axis.column, None if axis.edges is None else axis.edges.fractions())
+        (column, None if axis.edges is None or axis.derived else axis.edges.fractions())
         for axis in axes.values()
         if axis.kind != "decisions"
+        for column in axis.columns
     ]
     for line in lines:
         uses += [(line.weight.text, None)] if line.weight else []

@@ -11,7 +11,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.data.dates import Moment, moment
-from decidsl.language.lower.arrays import FLIPPED, TESTS
+from decidsl.language.lower.arrays import TESTS
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
@@ -70,7 +70,7 @@ def _rows(test: Test, names: Names) -> Mask | None:
             message = f"`{side.span.text}` could be a date, or a subtraction"
             raise error(side.span, message, "put a date in quotes, and spaces around a minus sign")
     if names.as_axis(test.left) is None:
-        return _compared(test.right, FLIPPED[test.operator], test.left, test.span, names)
+        return _compared(test.right, s.FLIPPED[test.operator], test.left, test.span, names)
     return _compared(test.left, test.operator, test.right, test.span, names)
 
 

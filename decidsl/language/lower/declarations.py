@@ -9,7 +9,7 @@ from decidsl.language.lower.axes import declared_axis
 from decidsl.language.lower.formulas import filled
 from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
-from decidsl.language.lower.sources import Sources, axes_in
+from decidsl.language.lower.sources import Sources, axes_in, with_spellings
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Names, computed_in_order, in_order_of_use
 from decidsl.language.resolve.resolver import Resolved
@@ -36,11 +36,14 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
             declared[axis_line.name.text] = declared_axis(axis_line, constants)
     faults.stop_if_any()
 
+    declared = {name: with_spellings(axis, declared, spec.lines) for name, axis in declared.items()}
     sources = Sources(inputs, constants, _with_decisions(declared, axis_lines), spec.lines)
     with_data = [line for line in data_lines if not _has_formula(line)]
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
-    has_never = bool(s.of_type(spec.lines, s.NeverLine))  # whose events may use the tables below
-    in_cells = None if has_never else merged(spec, Evaluator(names, constants.values), sources)
+    has_events = any(
+        isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines
+    )  # which may use tables
+    in_cells = None if has_events else merged(spec, Evaluator(names, constants.values), sources)
     for table in s.of_type(data_lines, s.TableLine):
         if table.head.name.text != "p" and not _has_formula(table):
             with faults.gather(table.span):

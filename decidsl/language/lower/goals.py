@@ -8,7 +8,6 @@ from functools import cache
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, SpecError, diagnostic, error
-from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.probability import NoCases
 from decidsl.language.lower.quantity_walk import Context
 from decidsl.language.lower.sample_means import IDENTITY, is_stated, not_counted, sample_means
@@ -87,7 +86,7 @@ class Goals:
             node
         )
         if all(quantity.is_constant for quantity in quantities) and not both:
-            node, sign, quantities, bounds = comparison.right, FLIPPED[sign], bounds, quantities
+            node, sign, quantities, bounds = comparison.right, s.FLIPPED[sign], bounds, quantities
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
         for (case, context), expression, bound in zip(cases, quantities, bounds, strict=True):

@@ -45,10 +45,14 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
             warnings.append(margins.left_out(place_of(sheet, row, 0), what))
         elif met[row]:
             cells = zip(
-                statement.counted, _cells(cases, row, [a.column for a in statement.counted]), strict=True
+                statement.plain_axes,
+                _cells(cases, row, [a.column for a in statement.plain_axes]),
+                strict=True,
             )
             for axis, text in cells:
-                if not axis.labels and (margins.name_totals([text]) if row else text != MISSING):
+                if not (axis.labels or axis.derived) and (
+                    margins.name_totals([text]) if row else text != MISSING
+                ):
                     at = cases.place(row, axis.column)
                     raise margins.label_or_margin(at, text, axis.name, "totals" if row else "units")
     return sheet.only(kept), warnings
@@ -60,7 +64,7 @@ def _is_titled_total(statement: Statement, sheet: Sheet) -> bool:
     row, title = (
         sheet.last_title if 0 not in sheet.cells else (int(sheet.rows[last]), sheet.text(last, 0).strip())
     )
-    counted = (sheet.text(last, sheet.column(axis.column)).strip() for axis in statement.counted)
+    counted = (sheet.text(last, sheet.column(axis.column)).strip() for axis in statement.plain_axes)
     return row == sheet.rows[last] and margins.is_title_of_totals(title) and title not in counted
 
 
@@ -72,7 +76,7 @@ def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
 
 def _starts_with_units(statement: Statement, cases: Cases) -> bool:
     """None of its cells is a number, a label, or found again below."""
-    columns = [*(axis.column for axis in statement.counted), *statement.amounts]
+    columns = statement.columns
     first = _cells(cases, 0, columns)
     written = _cells(replace(cases, missing=Missing()), 0, columns)  # a dash may stand for `missing` below
     dashed = [raw if margins.is_dash(raw) else text for raw, text in zip(written, first, strict=True)]
@@ -80,7 +84,7 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
         return False
     if any(
         text != MISSING and axis.find(text) is not None
-        for axis, text in zip(statement.counted, first, strict=False)
+        for axis, text in zip(statement.plain_axes, first, strict=False)
     ):
         return False
     read = (cases.texts(column)[1] for column, text in zip(columns, first, strict=True) if text != MISSING)
@@ -89,7 +93,7 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
 
 def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
     """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
-    columns = [*(axis.column for axis in statement.counted), *statement.amounts]
+    columns = statement.columns
     last = _cells(cases, len(cases) - 1, columns)
     marks = cases.sheet.marks
     sums = [column for column, text in zip(columns, last, strict=True) if not margins.name_totals([text])]
@@ -105,12 +109,12 @@ def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
     sheet = cases.sheet.only(np.arange(len(cases)) == row)
     names = statement.constants.names
     for axis, text in zip(
-        statement.counted, _cells(cases, row, [a.column for a in statement.counted]), strict=True
+        statement.plain_axes, _cells(cases, row, [a.column for a in statement.plain_axes]), strict=True
     ):
         if axis.labels:
             missing = cases.missing.of(axis.column)
             refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN
-        elif is_binned(axis, names):
+        elif is_binned(axis, names) or axis.derived:
             refused = not (
                 margins.is_number(text, sheet.marks) or (text == MISSING and lists_missing(axis, names))
             )

@@ -1,14 +1,16 @@
 """Observations with cut-offs, whose product is large, are held as one axis of the cells that occur."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.language.lower.forms import form_of
 from decidsl.language.lower.parts import cases_of
+from decidsl.language.lower.shapes import left_to_keep, trends
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Cells, Names
@@ -16,7 +18,9 @@ from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of, prior_positions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, CellLabels, size
+from decidsl.model.forms import directions_of
 from decidsl.model.rationals import Indices
+from decidsl.model.spaces import Form
 
 _FEW_POINTS = 20_000  # a product up to this is quick to hold in full
 _FEW_IN_LINES = 50_000  # the same for a cut-off in each group, whose answer says more if X is whole
@@ -42,8 +46,12 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
     rough = (number for around in names.sets.values() for number in names.distinct_axes(around.head.axes))
     if not set(observations).isdisjoint(rough):
         pass  # a set of distributions may reach any cell
+    elif forms := s.of_type(sound, s.FormLine):
+        names = (
+            _for_form(forms[0], sound, evaluator, sources, needed=too_many) if points > _FEW_POINTS else names
+        )
     elif cuts and (too_many or points > _FEW_POINTS):
-        numbers, lines = _counted_together(cuts[0], sound, names)
+        numbers, lines = _counted_together(set(names.distinct_axes(cuts[0].axes)), sound, names)
         words = (word for trend in s.of_type(sound, s.TrendLine) for word in trend.axes)
         beside = next((word for word in words if names.axis(word) not in numbers), None)
         if (
@@ -61,6 +69,63 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
         names = _in_lines(sound, evaluator, sources, needed=too_many)
     ceilings.POINTS.check(math.prod(names.shape(observations)), last.span)
     return names
+
+
+def _for_form(
+    line: s.FormLine, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
+) -> Names:
+    """With cells for all the observations that are counted together, unless a trend needs every cell."""
+    names = evaluator.names
+    numbers, samples = _counted_together({*names.of_kind("observations")}, lines, names)
+    if len(numbers) < 2 or not (needed or size([names.axes[number] for number in numbers]) > _FEW_POINTS):
+        return names
+    form = form_of(line, evaluator)
+    order = [trend for each in s.of_type(lines, s.TrendLine) for trend in trends(each, names, ())]
+    if left := left_to_keep(order, form, names):
+        if needed:
+            message = (
+                "the form could break this order, and to keep it needs every cell of X, which are too many"
+            )
+            raise error(
+                left[0].span, message, "write the form so that it keeps the order, or list fewer bins"
+            )
+        return names
+    more = []
+    for never in s.of_type(lines, s.NeverLine):
+        labels = _guards_of_form(never, form, numbers, lines, evaluator)
+        if math.prod(map(len, labels)) > ceilings.POINTS.most // _SPARSE:
+            if needed:
+                message = (
+                    "the form makes this decision between cut-offs on several axes, so all cells are needed"
+                )
+                raise error(never.span, message, "put the condition into the form itself, or list fewer bins")
+            return names
+        more.append(_product(labels, never.span))
+    return _with_cells(numbers, samples, names, sources, more, needed=needed)
+
+
+def _guards_of_form(
+    never: s.NeverLine, form: Form, numbers: Sequence[int], lines: Sequence[s.Node], evaluator: Evaluator
+) -> list[Indices]:
+    """Labels of each axis, such that a rule which breaks the line does so in their product.
+
+    Where a forbidden decision can only start along an axis, or only cease, the ends of the region will do.
+    """
+    names = evaluator.names
+    named = names.position(len(names.axes) - 1, never.label)
+    forbidden = {*range(len(names.axes[-1]))} - {named} if never.is_always else {named}
+    turned = {each.axis.name for each in form.axes if each.positions is not None}
+
+    def guards(decisions: Sequence[Set[int]]) -> list[Indices]:
+        return [
+            np.arange(len(axis))
+            if axis.name in turned or any(len(directions_of(form.rule, each, axis)) > 1 for each in decisions)
+            else _stretch_ends(number, lines, evaluator)
+            for number, axis in ((number, names.axes[number]) for number in numbers)
+        ]
+
+    together, one_by_one = guards([forbidden]), guards([{decision} for decision in forbidden])
+    return min(together, one_by_one, key=lambda labels: math.prod(map(len, labels)))
 
 
 def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool) -> Names:
@@ -100,10 +165,9 @@ def _distributed(line: s.Node, names: Names) -> set[int]:
 
 
 def _counted_together(
-    cuts: s.CutsLine, lines: Sequence[s.Node], names: Names
+    named: Set[int], lines: Sequence[s.Node], names: Names
 ) -> tuple[list[int], list[s.SamplesLine]]:
     """The named axes, with the largest product, that `samples` count jointly, and those statements."""
-    named = set(names.distinct_axes(cuts.axes))
     groups: dict[frozenset[int], list[s.SamplesLine]] = {}
     for line in s.of_type(lines, s.SamplesLine):
         groups.setdefault(frozenset(names.distinct_axes(line.head.axes)), []).append(line)

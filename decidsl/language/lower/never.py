@@ -17,6 +17,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.thresholds import comparisons
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.forms import ordered_names
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
@@ -105,7 +106,7 @@ def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator:
     """A saved cut-off decides a value between two labels like the lower one, which must not break the
     line."""
     names = evaluator.names
-    shaped = {word.text for each in lines if isinstance(each, s.TrendLine | s.CutsLine) for word in each.axes}
+    shaped = ordered_names(lines, names)
     for axis in (axis for axis in names.axes if axis.name in shaped and axis.values is not None):
         for sign, other in comparisons(line.where, axis.name, names) if line.where else ():
             value = evaluator.unmerged.value(other)

@@ -14,12 +14,13 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value, at
 from decidsl.language.lower.likelihoods import Likelihood, Likelihoods, on_support
 from decidsl.language.lower.network import Ancestry, Distribution, Network
-from decidsl.language.resolve.names import Fixing, as_written
+from decidsl.language.resolve.names import Fixing
 from decidsl.model.axes import case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, combine, linear
 from decidsl.model.measures import mass
 from decidsl.model.rationals import Integers, Mask, divisor, fit, total
 from decidsl.model.task import Proportion
+from decidsl.model.words import as_written
 
 Weights = dict[int, list[Fraction]]
 

@@ -1,19 +1,19 @@
 """A rule as a line of text, `if EVENT then LABEL else LABEL`, to its decision at each point of X."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial, reduce
 
 import numpy as np
 
-from decidsl.base import numerals
 from decidsl.base.diagnostics import error
 from decidsl.language.lower import quotients
 from decidsl.language.lower.arrays import Value
+from decidsl.language.lower.comparisons import OrderEvaluator
 from decidsl.language.lower.densities import is_density
 from decidsl.language.lower.quotients import Quotient
 from decidsl.language.lower.values import Evaluator, Values
-from decidsl.language.resolve.kinds import Kinds, Need, Operands
+from decidsl.language.resolve.forms import RuleKinds, branch_of, decision_label
+from decidsl.language.resolve.kinds import Need, Operands
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.rationals import Indices, Mask
@@ -28,10 +28,9 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     observations = names.of_kind("observations")
 
     def decide(node: s.Node, reached: Mask) -> Indices:
-        if isinstance(node, s.Brackets):
-            return decide(node.inner, reached)
+        node = branch_of(node, names)
         if not isinstance(node, s.Choice):
-            return np.array(names.position(len(names.axes) - 1, _label(node)), dtype=np.int32)
+            return np.array(names.position(len(names.axes) - 1, decision_label(node)), dtype=np.int32)
         kinds.require(node.condition, Need.EVENT)
         event = evaluator.value(node.condition)
         if unseen := sorted(event.axes.difference(observations)):
@@ -49,12 +48,16 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     return np.broadcast_to(decide(rule, possible.reshape(shape)), shape).flatten()
 
 
-class _RuleKinds(Kinds):
+class _RuleKinds(RuleKinds):
     def _case(self, node: s.Node) -> Operands:
+        if isinstance(node, s.CutOff):
+            raise error(
+                node.span, f"`{node.name}` has no value", "write its number here, as `solve` prints it"
+            )
         return iter(()) if is_density(node, self.names) else super()._case(node)
 
 
-class RuleEvaluator(Evaluator):
+class RuleEvaluator(OrderEvaluator):
     """It also compares likelihoods, and a bin of `bins distinct` stands for the value seen in it."""
 
     def __init__(self, names: Names, values: Values, density: Callable[[s.Call], Value]) -> None:
@@ -100,26 +103,3 @@ class RuleEvaluator(Evaluator):
         if node.name.text == "min":
             return quotients.negate(reduce(larger, map(quotients.negate, pieces)))
         return reduce(larger, pieces if node.name.text == "max" else [*pieces, quotients.negate(pieces[0])])
-
-
-def _label(node: s.Node) -> s.Atom:
-    if isinstance(node, s.Decide):
-        return node.label
-    if isinstance(node, s.Atom):
-        return node
-    if (number := _literal(node)) is None:
-        hint = "a rule is `if EVENT then LABEL else LABEL`"
-        raise error(node.span, f"`{node.span.text}` is not a decision", hint)
-    return s.Text(node.span, numerals.exact(number))
-
-
-def _literal(node: s.Node) -> Fraction | None:
-    """The value of a label such as `-1` or `1/2`, which a rule's grammar reads as arithmetic."""
-    match node:
-        case s.Number():
-            return node.value
-        case s.Sum(terms=((-1, s.Number(value=value)),)):
-            return -value
-        case s.Operation(operator="/", right=s.Number(value=bottom)) if bottom:
-            return (top := _literal(node.left)) and top / bottom
-    return None

@@ -1,15 +1,18 @@
 """The lines that narrow the strategies: trends, and the shape of a rule."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from decidsl.base import numerals
-from decidsl.base.diagnostics import Diagnostic, Span, diagnostic, error
+from decidsl.base.diagnostics import Diagnostic, diagnostic, error
+from decidsl.language.lower.comparisons import check_ordered
+from decidsl.language.lower.forms import form_of
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import Axis
+from decidsl.model.cut_offs import keeps_direction
 from decidsl.model.order import Trend
-from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
+from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Form, OfCuts, Shape
 
 
 def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Trend]:
@@ -17,8 +20,8 @@ def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Tr
     observations = names.of_kind("observations")
     found = []
     for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
-        _check_ordered(names.axes[number], word.span)
-        _check_ordered(decisions, line.subject.span)
+        check_ordered(names.axes[number], word.span)
+        check_ordered(decisions, line.subject.span)
         trend = Trend(observations.index(number), line.increasing, line.span)
         if same := [other for other in earlier if other.axis == trend.axis]:
             message = f"the decision already has a direction along `{word.text}`, on line {same[0].span.line}"
@@ -30,6 +33,8 @@ def trends(line: s.TrendLine, names: Names, earlier: Sequence[Trend]) -> list[Tr
 def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
     if isinstance(line, s.FollowsLine):
         return FollowsLikelihoods(line.span)
+    if isinstance(line, s.FormLine):
+        return form_of(line, evaluator)
     names = evaluator.names
     most = evaluator.number(line.most)
     if most < 0 or most.denominator != 1:
@@ -38,33 +43,50 @@ def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
     observations = names.of_kind("observations")
     axes = []
     for word, number in zip(line.axes, names.distinct_axes(line.axes), strict=True):
-        _check_ordered(names.axes[number], word.span)
+        check_ordered(names.axes[number], word.span)
         axes.append(CutAxis(names.axes[number], observations.index(number)))
     return AtMostCuts(int(most), tuple(axes), line.span)
 
 
-def in_cells(shape: AtMostCuts, order: Sequence[Trend], names: Names) -> AtMostCuts:
+def left_to_keep(order: Sequence[Trend], form: Form, names: Names) -> list[Trend]:
+    """The trends that some rule of the form might break."""
+    axes = [names.axes[number] for number in names.of_kind("observations")]
+    turned = {each.along for each in form.axes if each.positions is not None}
+    decisions = len(names.axes[-1])
+    return [
+        trend
+        for trend in order
+        if trend.axis in turned
+        or not keeps_direction(form.rule, decisions, axes[trend.axis], increasing=trend.increasing)
+    ]
+
+
+def in_cells(shape: OfCuts, order: Sequence[Trend], names: Names) -> OfCuts:
     """The shape on an X whose axes are merged. Every trend is along one of those, and goes into it."""
-    assert names.cells
+    cells = names.cells
+    assert cells
     observations = names.of_kind("observations")
-    axes = []
     dimensions = list(names.held(observations))
     directions = {trend.axis: 1 if trend.increasing else -1 for trend in order}
-    for cut in shape.axes:
+
+    def moved(cut: CutAxis) -> CutAxis:
         number = observations[cut.along]
         [dimension] = names.held([number])
-        positions, direction = names.cells.positions.get(number), directions.get(cut.along, 0)
-        axes.append(CutAxis(cut.axis, dimensions.index(dimension), positions, direction))
-    return AtMostCuts(shape.most, tuple(axes), shape.span)
+        positions = cells.positions.get(number, cut.positions)
+        if number in cells.positions and cut.positions is not None:
+            positions = cut.positions[positions]
+        return CutAxis(cut.axis, dimensions.index(dimension), positions, directions.get(cut.along, 0))
+
+    axes = tuple(map(moved, shape.axes))
+    if isinstance(shape, AtMostCuts):
+        return replace(shape, axes=axes)
+    others = sorted(cells.positions.keys() - {observations[cut.along] for cut in shape.axes})
+    return replace(
+        shape, axes=axes, others=tuple(moved(CutAxis(names.axes[n], observations.index(n))) for n in others)
+    )
 
 
 def dropped_for_lots(shape: Shape) -> Diagnostic:
     """The warning that a randomized strategy leaves `follows likelihoods` out."""
     message = "with `randomized` this line has no effect, as the best such strategy follows the likelihoods"
     return diagnostic(shape.span, "warning", message, "remove this line, or `randomized`")
-
-
-def _check_ordered(axis: Axis, at: Span) -> None:
-    if not axis.ordered or not len(axis.in_order()):
-        message = f"the labels of `{axis.name}` have no order, as they come from the data"
-        raise error(at, message, "list them after a colon, in their order")

@@ -4,6 +4,7 @@ The readers are imported when a file is first needed: they would double a small 
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from os.path import realpath
@@ -25,6 +26,7 @@ from decidsl.language.lower.cuts import cuts_of
 from decidsl.language.lower.inference import Cells, Written
 from decidsl.language.lower.thresholds import thresholds
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.forms import ordered_names
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -46,6 +48,7 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
 
 def missing_of(line: s.SamplesLine, axes: Iterable[Axis]) -> Missing:
     """After `in`, an axis's name stands for its column."""
+    axes = list(axes)
     columns = {axis.name: axis.column for axis in axes if axis.kind != "decisions"}
     return Missing(
         tuple(
@@ -53,8 +56,22 @@ def missing_of(line: s.SamplesLine, axes: Iterable[Axis]) -> Missing:
             for clause in line.missing
             for text in clause.texts
             for atom in clause.columns or [None]
-        )
+        ),
+        frozenset(axis.column for axis in axes if axis.derived),
     )
+
+
+def with_spellings(axis: Axis, axes: Mapping[str, Axis], lines: Sequence[s.Node]) -> Axis:
+    """A derived axis, with what stands for `missing` in its columns for any statement that counts it."""
+    if not axis.derived:
+        return axis
+    users = (line for line in s.of_type(lines, s.SamplesLine) if axis in axes_in(line.head, axes))
+    found = [missing_of(line, axes.values()).of_inputs(axis) for line in users]
+    spellings = {
+        column: tuple(dict.fromkeys(text for each in found for text in each[column]))
+        for column in axis.columns
+    }
+    return replace(axis, derived=replace(axis.derived, missing_spellings=spellings))
 
 
 def source_of(file: s.File, inputs: Inputs) -> object:
@@ -182,8 +199,7 @@ class Sources:
     def _needs_order(self, axis: Axis) -> bool:
         """A trend needs it of the decisions too, which are the states unless they are listed."""
         trends = s.of_type(self._lines, s.TrendLine)
-        shapes = (line for line in self._lines if isinstance(line, s.TrendLine | s.CutsLine))
-        named = [word.text for line in shapes for word in line.axes]
+        named = ordered_names(self._lines, self._constants.names)
         listed = any(line.kind == "decisions" for line in s.of_type(self._lines, s.AxisLine))
         return axis.name in named or (bool(trends) and axis.kind == ("decisions" if listed else "states"))
 
@@ -199,7 +215,7 @@ class Sources:
         batch = self.inputs.new_cases
         is_new = lenient or (batch is not None and self.inputs.data.get(file.key) is batch)
         statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new)
-        columns = [*(axis.column for axis in statement.counted), *statement.amounts]
+        columns = statement.columns
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):
             raise error(
@@ -209,7 +225,8 @@ class Sources:
             sheet = self._groups(line, source, file, axes)
         else:
             tested = [atom.text for atom in atoms_in(line.where, self._constants.names)] if line.where else []
-            known = [*columns, *tested, *(axis.column for axis in axes.values() if axis.kind != "decisions")]
+            others = (column for axis in axes.values() if axis.kind != "decisions" for column in axis.columns)
+            known = [*columns, *tested, *others]
             sheet = self._sheet(source, file, line.columns or columns, [*known, *line.columns], line)
         for column in columns:
             sheet.column(column)

@@ -22,7 +22,7 @@ from decidsl.language.lower.ranges.quantifiers import Quantifiers, over_ranges
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.rough.quantifiers import RoughQuantifiers
 from decidsl.language.lower.rough.sets import rough_distributions
-from decidsl.language.lower.shapes import dropped_for_lots, in_cells, shape_of, trends
+from decidsl.language.lower.shapes import dropped_for_lots, in_cells, left_to_keep, shape_of, trends
 from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
@@ -34,7 +34,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.features import Feature
 from decidsl.model.order import Order, Trend
 from decidsl.model.provenance import Provenance
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import Form, OfCuts
 from decidsl.model.task import Limit, Objective, Quantity, Task
 
 
@@ -105,7 +105,7 @@ def lower(
                     reports += goals.reports(line)
                 case s.TrendLine():
                     order += trends(line, names, order)
-                case s.FollowsLine() | s.CutsLine():
+                case s.FollowsLine() | s.CutsLine() | s.FormLine():
                     shape = shape_of(line, evaluator)
                     if randomized:
                         goals.warnings.append(dropped_for_lots(shape))
@@ -118,7 +118,9 @@ def lower(
     faults.stop_if_any()
 
     observations = tuple(names.held(names.of_kind("observations")).values())
-    if isinstance(shape, AtMostCuts) and names.cells:
+    if isinstance(shape, Form):
+        order = left_to_keep(order, shape, names)
+    if isinstance(shape, OfCuts) and names.cells:
         shape = in_cells(shape, order, names)
         order = []
     ordering = Order(observations, tuple(order))

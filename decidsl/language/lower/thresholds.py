@@ -1,12 +1,12 @@
-"""The numbers at which `never` and `always` divide an axis."""
+"""The numbers at which `never`, `always` and a form divide an axis."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
 from decidsl.base.diagnostics import SpecError
-from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.values import Evaluator
+from decidsl.language.resolve.forms import parts_of
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
@@ -15,8 +15,12 @@ from decidsl.language.syntax import tree as s
 def thresholds(lines: Sequence[s.Node], name: str, constants: Evaluator) -> list[Fraction]:
     """The numbers that these lines compare an axis with. Faulty ones are left for the lines to report."""
     found = []
-    for line in s.of_type(lines, s.NeverLine):
-        for _, other in comparisons(line.where, name, constants.names) if line.where else ():
+    events = [line.where for line in s.of_type(lines, s.NeverLine) if line.where]
+    for line in s.of_type(lines, s.FormLine):
+        with suppress(SpecError):
+            events += [node for node, is_test in parts_of(line.rule, constants.names) if is_test]
+    for event in events:
+        for _, other in comparisons(event, name, constants.names):
             with suppress(SpecError):
                 Kinds(constants.names).require(other, Need.VALUE)
                 found.append(constants.number(other))
@@ -29,7 +33,7 @@ def comparisons(node: s.Node, name: str, names: Names) -> Iterator[tuple[str, s.
     if isinstance(node, s.Comparison) and node.operator not in ("=", "!="):
         for side, sign, other in (
             (node.left, node.operator, node.right),
-            (node.right, FLIPPED[node.operator], node.left),
+            (node.right, s.FLIPPED[node.operator], node.left),
         ):
             if isinstance(side := names.plain(side), s.Word) and side.text == name:
                 yield sign, other

@@ -14,13 +14,14 @@ from decidsl.data.families.reals import apply, binary
 from decidsl.data.labels import labelled, unknown_label
 from decidsl.data.numbers import why_no_number
 from decidsl.language.lower import arrays
-from decidsl.language.lower.arrays import FLIPPED, Gap, Value
+from decidsl.language.lower.arrays import Gap, Value
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
-from decidsl.language.resolve.names import Fixing, Names, as_written
+from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on, spelt
 from decidsl.model.rationals import Mask, Rationals, fit, times
+from decidsl.model.words import as_written
 
 # What each parameter and table of values stands for.
 Values = dict[str, Fraction | Value]
@@ -248,7 +249,7 @@ class Evaluator(ValueWalk[Value]):
                 same = self._among(*pin)
             if same:
                 return same if sign == "=" else arrays.opposite(same)
-        for number, other, way in (left, node.right, sign), (right, node.left, FLIPPED[sign]):
+        for number, other, way in (left, node.right, sign), (right, node.left, s.FLIPPED[sign]):
             axis = None if number is None else names.axes[number]
             if number is not None and axis and axis.edges is not None and not self._values(axis, node.span):
                 return self._beside_edge(number, way, other, node.span)

@@ -11,6 +11,7 @@ _OF_LINE = {
     s.RandomizedLine: Feature.RANDOMIZED,
     s.TrendLine: Feature.ORDER,
     s.CutsLine: Feature.CUTS,
+    s.FormLine: Feature.FORM,
     s.FollowsLine: Feature.LIKELIHOODS,
     s.RepeatLine: Feature.PLAN,
     s.OptionalLine: Feature.PLAN,
@@ -35,6 +36,8 @@ def _features_of(line: s.Node, names: Names) -> dict[Feature, Span]:
     found = {feature: line.span for kind, feature in _OF_LINE.items() if isinstance(line, kind)}
     if isinstance(line, s.RepeatLine):
         found[Feature.REPEAT] = line.span
+    if isinstance(line, s.AxisLine) and line.formula and line.kind == "observations":
+        found[Feature.DERIVED] = line.formula.span
     if isinstance(line, s.AxisLine) and line.around:
         found[Feature.ROUGH] = line.around.span
         if any(

@@ -13,10 +13,10 @@ from decidsl.language.resolve.names import (
     VALUE_FUNCTIONS,
     Names,
     Pending,
-    as_written,
     noun,
 )
 from decidsl.language.syntax import tree as s
+from decidsl.model.words import as_written
 
 
 class Need(Enum):
@@ -135,6 +135,11 @@ class Kinds:
         match node:
             case s.Number():
                 pass
+            case s.CutOff():
+                hint = f"write it like `subject to d = if x < {node.name} then low else high`"
+                raise error(
+                    node.span, f"`{node.name}` is a cut-off to pick, which only a form can have", hint
+                )
             case s.Comparison() | s.Membership() if names.rows and node in names.rows.dated:
                 pass
             case s.Word(text=text) if names.is_name(node):

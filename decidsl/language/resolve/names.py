@@ -9,11 +9,11 @@ from itertools import chain
 
 import numpy as np
 
-from decidsl.base import ceilings, numerals
+from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
 from decidsl.data.labels import unknown_label
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, Case, labelled, zero_twins
+from decidsl.model.axes import MISSING, Axis, Case, labelled
 from decidsl.model.rationals import Indices, Integers, Mask
 
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
@@ -314,16 +314,6 @@ class Names:
 
     def listed(self, numbers: Sequence[int]) -> str:
         return listed([f"`{self.axes[number].name}`" for number in numbers], 12)
-
-
-def as_written(label: str) -> str:
-    """The label as a spec would have to spell it."""
-    plain = label.isidentifier() or numerals.parse(label) is not None
-    return label if plain and not zero_twins([label, label.rstrip("0")]) else quoted(label)
-
-
-def quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
 
 
 def atoms_in(event: s.Node, names: Names) -> list[s.Atom]:

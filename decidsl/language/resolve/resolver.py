@@ -56,8 +56,10 @@ def _checked(
     kinds, model = Kinds(names, planned_in(lines, names)), Kinds(names)
     constants = Kinds(Names(names.defined, names.used, doubtful=names.doubtful))
     faulty: dict[s.Node, SpecError] = {line: line.fault for line in s.of_type(lines, s.Broken)}
-    # A `let` in the `where` of samples may name columns, so it waits for that file.
+    # A `let` in the `where` of samples, or in the formula of an axis, may name columns, so it waits for that
+    # file.
     wheres = [*faulty, *(line.where for line in s.of_type(lines, s.SamplesLine) if line.where)]
+    wheres += [line.formula for line in s.of_type(lines, s.AxisLine) if line.formula]
     of_columns = {atom.text for node in wheres for atom in atoms_in(node, names)}
     for line in sorted(lines, key=lambda line: isinstance(line, s.LetLine)):
         if len(faulty) >= ENOUGH:
@@ -104,7 +106,7 @@ def _check_lines(lines: Sequence[s.Node], faults: Faults) -> None:
         faults.add(error(again.span, "there is already an `otherwise`", "remove one of them"))
     shapes = [line for line in lines if isinstance(line, s.ShapeLine)]
     for shape in (shape for shape in shapes[1:] if type(shape) is type(shapes[0])):
-        hint = "keep one of them; one line may name several axes to cut"
+        hint = "keep one of them" + "; one line may name several axes to cut" * isinstance(shape, s.CutsLine)
         faults.add(error(shape.span, f"the rule already has a shape, on line {shapes[0].span.line}", hint))
     taken: dict[str, s.Word] = {}
     for name in (line.name for line in lines if isinstance(line, s.LimitLine | s.ReportLine) and line.name):

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from decidsl.base.diagnostics import Span, did_you_mean, error, listed
-from decidsl.language.resolve import intervals, sets
+from decidsl.language.resolve import derived, intervals, sets
 from decidsl.language.resolve.families import arguments_of
+from decidsl.language.resolve.forms import check_form
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
 from decidsl.language.resolve.names import Fixing, Names, Pending
 from decidsl.language.syntax import tree as s
@@ -18,6 +19,9 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
     match line:
         case s.ParamLine():
             yield line.value, Need.VALUE
+        case s.AxisLine() if line.formula:
+            yield from ((number, Need.VALUE) for number in _numbers(line, names))
+            derived.check_declaration(line, names)
         case s.AxisLine(around=s.Around() as around):
             sets.check_declaration(line, around)
             for argument in around.arguments:
@@ -56,6 +60,9 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             yield line.most, Need.VALUE
             _check_subject(line.subject, "have cuts", "has at most ...", names)
             _check_seen(line.axes, names)
+        case s.FormLine():
+            _check_subject(line.subject, "have a form", "= if ...", names)
+            check_form(line, names)
         case s.RepeatLine():
             yield from ((count, Need.VALUE) for count in line.counts)
             _check_seen(line.axes, names)

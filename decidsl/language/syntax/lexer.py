@@ -85,12 +85,19 @@ def statements(text: str, scanned: Sequence[Token]) -> Iterator[list[Token]]:
             if token.type == OPEN_BRACKET and start >= reach:
                 reach = next_statement(text, start, len(text))
         elif "\n" in token and statement and not depth and end > reach:
-            if start > reach and statement[-1].value in _GOES_ON:
+            if start > reach and _goes_on(statement):
                 continue
             yield statement
             statement = []
     if statement:
         yield statement
+
+
+def _goes_on(statement: Sequence[Token]) -> bool:
+    """In a list of labels, `then` and `else` are words like any other."""
+    last = statement[-1].value
+    in_rule = last in ("then", "else") and statement[0] in ("subject", "let") and "if" in statement
+    return in_rule or last in _GOES_ON
 
 
 def extent(run: Sequence[Token]) -> tuple[int, int]:

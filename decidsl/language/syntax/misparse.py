@@ -79,6 +79,10 @@ _HABITS = (
     (r"[<>≤≥].*", r"[<>≤≥]", "write one comparison at a time"),
     (r"[-+*/^] *", r"if\b", "put the `if` in brackets"),
     (r"[-+*/^] *if +", r"", "put the `if` in brackets"),
+    (_AXIS + r"[^:]*=[^:]*", r",|\.\.|\{", "write it like `states: a, b` or `states NAME: a, b`"),
+    (_AXIS + r"[^:]*=[^:]* ", r"bins\b", "put `:` before `bins`"),
+    (r"^subject to.*\bif\b.*", r"\?", "write a cut-off as `?` and a name, as in `x < ?a`"),
+    (r"^subject to +\w+ *= *if\b.*", r"$", "write it like `subject to d = if x < ?a then low else high`"),
     (_AXIS + r".*[0-9],? *(\.\.)?", r"\.|…|to +-?[0-9]", "write a range like `0..10`"),
     (_AXIS + r"[^:]*(: *)?", r"[=,{]", "write it like `states: a, b` or `states NAME: a, b`"),
     (_AXIS + r".*, *(\n\s*)+\w+ *", r"[\w:(]", "if a statement starts on this line, remove the comma above"),
@@ -126,7 +130,7 @@ def misparse(statement: Span, at: int, accepted: set[str], rule: str) -> SpecErr
 
 
 def _starts(found: str) -> str:
-    if found in ("and", "or", "+", "-", "*", "/", "{"):
+    if found in ("and", "or", "else", "+", "-", "*", "/", "{"):
         return f"to go on from the line above, end that line with `{found}`"
     return f"statements start with {listed([f'`{word}`' for word in STATEMENTS], 20, 'or')}"
 

@@ -33,7 +33,23 @@ def plain_notation(lines: Sequence[s.Node]) -> tuple[s.Node, ...]:
         events = _conjunction([call.condition], idle) if call.condition else None
         return call if events is call.condition else replace(call, condition=events)
 
-    return tuple(_with_calls(line, rewritten) for line in lines)
+    decisions = [line.name.text for line in s.of_type(lines, s.AxisLine) if line.kind == "decisions"]
+    return tuple(_as_form(_with_calls(line, rewritten), [*decisions, "d"][0], lets) for line in lines)
+
+
+def _as_form(line: s.Node, decisions: str, lets: dict[str, s.Node]) -> s.Node:
+    """The grammar takes `subject to d = (if ...)` for a limit, and so too with a `let` for the `if`."""
+    if not isinstance(line, s.LimitLine) or line.name or line.domain or line.confidence:
+        return line
+    subject, rule = line.comparison.left, line.comparison.right
+    is_rule = isinstance(rule, s.Brackets) or (isinstance(rule, s.Word) and rule.text in lets)
+    if (
+        is_rule
+        and isinstance(subject, s.Word)
+        and (subject.text, line.comparison.operator) == (decisions, "=")
+    ):
+        return s.FormLine(line.span, subject, rule.inner if isinstance(rule, s.Brackets) else rule)
+    return line
 
 
 def _are_axes(arguments: Sequence[s.Node], head: s.Head) -> bool:

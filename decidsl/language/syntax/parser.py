@@ -50,9 +50,14 @@ def parse_as_written(
 
 
 def parse_rule(source: Source) -> s.Node:
-    """Answers write `0.3 p(x | a)`, which is read as a product unless it stands in a divisor or a power."""
+    """Answers write `0.3 p(x | a)`, which is read as a product unless it stands in a divisor or a power.
+
+    They also start a form with `subject to d =`.
+    """
     products: list[Token] = []
-    for token in _tokens(source):
+    tokens = _tokens(source)
+    tokens = tokens[2:] if tokens[:2] == ["subject", "to"] else tokens
+    for token in tokens[2:] if tokens[1:2] == ["="] and tokens[0].type == "WORD" else tokens:
         if token == "(" and products[-1:] == ["p"] and _ends_in_factor(products[-6:-1]):
             products.insert(-1, Token.new_borrow_pos("TIMES", "*", products[-1]))
         products.append(token)
@@ -248,15 +253,28 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         ambiguity.check_items(items, binned=True)
         return items, True
 
-    def _axis(self, span: Span, kind: Any, column: Any, name: s.Word | None, labels: Any) -> s.Node:
+    def _axis(self, span: Span, kind: Any, column: Any, name: s.Word | None, *rest: Any) -> s.Node:
+        formula, labels = rest[0] and rest[0].value, rest[1]
         if column and not name:
             raise error(span, "`as` needs a name after it")
         name = name or s.Word(_span(self._source, kind), s.DEFAULT_NAMES[kind])
+        column = (column or name).text
         if isinstance(labels, s.Around):
             nominal = s.Text(Span(self._source, labels.span.start, labels.span.start), s.NOMINAL)
-            return s.AxisLine(span, kind.value, name, (column or name).text, (nominal,), False, labels)
+            return s.AxisLine(span, kind.value, name, column, (nominal,), False, labels, formula)
         items, binned = labels or (None, False)
-        return s.AxisLine(span, kind.value, name, (column or name).text, items, binned)
+        return s.AxisLine(span, kind.value, name, column, items, binned, None, formula)
+
+    def _cut_off(self, span: Span, token: str) -> s.Node:
+        if not token[1:].isidentifier():
+            raise error(span, f"`{token[1:]}` is not a word")
+        return s.CutOff(span, str(token))
+
+    def _form(self, span: Span, subject: s.Node, operator: str, rule: s.Node) -> s.Node:
+        if not isinstance(subject, s.Word) or operator != "=":
+            hint = "put it in brackets; a rule of your own is `subject to d = if ...`"
+            raise error(rule.span, "an `if` cannot stand here", hint)
+        return s.FormLine(span, subject, rule)
 
     def _head(self, span: Span, name: s.Word, axes: Any, givens: Any) -> s.Node:
         return s.Head(span, name, axes, givens or ())

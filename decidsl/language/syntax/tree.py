@@ -9,6 +9,7 @@ from decidsl.base.diagnostics import Span, SpecError
 from decidsl.model.axes import Kind
 
 BINS_FROM_DATA = ("distinct", "between")
+FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}  # if the sides change places
 NOMINAL = "nominal"  # the stated distribution, in a set around it
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
 
@@ -50,6 +51,13 @@ class File(Text):
 @dataclass(frozen=True, eq=False)
 class Number(Atom):
     value: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class CutOff(Node):
+    """`?name`: a number for the solver to pick."""
+
+    name: str  # with its `?`
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +160,7 @@ class AxisLine(Node):
     items: tuple[Node, ...] | None
     binned: bool
     around: "Around | None" = None  # then its one label is `nominal`
+    formula: Node | None = None  # that works its value out from the columns of samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -280,6 +289,14 @@ class CutsLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class FormLine(Node):
+    """`subject to d = if ... then ... else ...`"""
+
+    subject: Word
+    rule: Node
+
+
+@dataclass(frozen=True, eq=False)
 class ReportLine(Node):
     name: Word | None
     expression: Node
@@ -341,7 +358,7 @@ class Broken(Node):
 
 
 DataLine = TableLine | SamplesLine
-ShapeLine = FollowsLine | CutsLine
+ShapeLine = FollowsLine | CutsLine | FormLine
 PlanLine = RepeatLine | OptionalLine
 GoalLine = ObjectiveLine | LimitLine | ReportLine | NeverLine
 Line = TypeVar("Line", bound=Node)

@@ -9,6 +9,7 @@ from decidsl.present.plots.chances import chances
 from decidsl.present.plots.cones import cones
 from decidsl.present.plots.densities import densities
 from decidsl.present.plots.distributions import distributions
+from decidsl.present.plots.forms import form_regions
 from decidsl.present.plots.groups import group_cut_offs
 from decidsl.present.plots.partition import partition_map
 from decidsl.present.plots.plans import boundaries, characteristic
@@ -30,6 +31,8 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
             characteristic(task, plan, policy, rates),
             tree(task, policy),
         ]
+    elif strategy and (regions := form_regions(task, strategy)):
+        found = [regions, worst_cases(task, rates) if rates and not task.rough else None]
     elif task.continuous:  # the others would draw its few wide bins as if there were no other edges
         found = [densities(task, strategy), worst_cases(task, rates)] if strategy and rates else []
     elif task.ranged:  # the others would draw the listed values as if there were none between them

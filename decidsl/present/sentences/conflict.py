@@ -9,7 +9,7 @@ from decidsl.explain.inequality import Inequality
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Conflict, Nearest
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import OfCuts
 from decidsl.model.task import Limit, Task
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
 from decidsl.present.sentences.wording import (
@@ -34,7 +34,7 @@ def conflict_sentences(task: Task, conflict: Conflict, explanation: Explanation)
             shape_text(task, explanation.restrictions),
             _never_lines(task, conflict),
         )
-    if conflict.excess is None and not isinstance(task.shape, AtMostCuts):  # cuts are never randomized
+    if conflict.excess is None and not isinstance(task.shape, OfCuts):  # cuts are never randomized
         kept = "it" if len(task.limits) == 1 else "every limit"
         instead = " in place of the order" if task.plans and task.order else ""
         yield f"A randomized strategy can keep {kept}: add the line `randomized`{instead}."

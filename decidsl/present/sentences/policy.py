@@ -5,6 +5,7 @@ from itertools import islice
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.axes import Axis
+from decidsl.model.forms import rule_line
 from decidsl.model.policy import Policy, rule_runs
 from decidsl.model.runs import Run
 from decidsl.model.unseen import NO_DECISION
@@ -14,6 +15,12 @@ _MOST_LINES = 40
 
 
 def rule_text(policy: Policy) -> str:
+    formulas = [f"where {axis.name} {axis.column}" for axis in policy.observations if axis.derived]
+    if policy.form is not None:
+        fallback = [f"for any other value: {_outcome(policy, policy.fallback)}"] * (
+            policy.otherwise is not None
+        )
+        return "\n".join(map(printable, [rule_line(policy.form, policy.decisions), *formulas, *fallback]))
     runs = rule_runs(policy)
     lines = []
     for labels, run, choice in islice(runs, _MOST_LINES):
@@ -22,7 +29,7 @@ def rule_text(policy: Policy) -> str:
         lines.append(f"if {' and '.join(events)}: {_outcome(policy, choice)}")
     if rest := sum(1 for _ in runs):
         lines.append(f"... and {counted(rest, 'more line')}")
-    return "\n".join(map(printable, [*lines, f"otherwise: {_outcome(policy, policy.fallback)}"]))
+    return "\n".join(map(printable, [*lines, f"otherwise: {_outcome(policy, policy.fallback)}", *formulas]))
 
 
 def _event(axis: Axis, positions: range) -> str:

@@ -27,9 +27,11 @@ from decidsl.explain.sides import condition_of
 from decidsl.model.axes import case_text, labelled
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
+from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import grounded
+from decidsl.present.sentences.forms import form_sentences
 from decidsl.present.sentences.groups import group_sentences
 from decidsl.present.sentences.wording import (
     FINE_DIGITS,
@@ -65,6 +67,8 @@ def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
             yield from _arcs(task, rule.form)
         case Regions():
             yield _regions(task, strategy, rule.form)
+        case Form():
+            yield from form_sentences(task, rule.form)
         case GroupCutOffs(policy):
             yield from group_sentences(policy)
         case CutOffs():

@@ -6,7 +6,7 @@ from typing import NamedTuple, assert_never
 from decidsl.base.diagnostics import counted, listed
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.order import Trend
-from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Form
 from decidsl.model.task import Task
 
 
@@ -35,6 +35,12 @@ def words(task: Task, restriction: Restriction) -> Words:
             statement = f"{task.decisions.name} has {cuts} in {', '.join(names)}"
             meaning = f"the decision is constant in each box of a grid made by {cuts} in {{}}"
             return Words(f"rule of {cuts}", "the shape", statement, meaning, names)
+        case Form() as form:
+            statement = f"{task.decisions.name} = {''.join(form.written)}"
+            meaning = "the decision is the stated function of {}, for some values of its cut-offs"
+            return Words(
+                "rule of this form", "the form", statement, meaning, tuple(e.axis.name for e in form.axes)
+            )
         case unknown:
             assert_never(unknown)
 

@@ -13,7 +13,7 @@ from decidsl.explain.working.thresholds import Thresholds
 from decidsl.model.answer import Answer
 from decidsl.model.axes import labels_at
 from decidsl.model.promise import HeldOut
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import OfCuts
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import FINE_DIGITS, in_full, measure_texts, number, quoted
 
@@ -194,7 +194,7 @@ def threshold_sentences(task: Task, working: Working, thresholds: Thresholds) ->
         )
         how = how if returned.cost < cost else "does less well"
         yield f"The strategy returned {how}: it reaches {reached}."
-    if isinstance(task.shape, AtMostCuts):
+    if isinstance(task.shape, OfCuts):
         yield "These strategies are listed whether or not they have the shape that the spec asks for."
 
 

@@ -1,6 +1,6 @@
 """Compiles a spec for new cases, so that a rule is never scored on bins that it cuts through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -8,7 +8,7 @@ from functools import partial
 from decidsl.base.diagnostics import SpecError
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.syntax.tree import SamplesLine, TableLine, Text
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import CutAxis, Form, OfCuts
 
 
 def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
@@ -39,8 +39,14 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
             ):  # else some are censored
                 return anew
     plain = {axis: replace(axis, least=None) for axis in names.axes}
-    if isinstance(shape := task.shape, AtMostCuts):
-        shape = replace(shape, axes=tuple(replace(cut, axis=plain[cut.axis]) for cut in shape.axes))
+
+    def without_values(axes: Sequence[CutAxis]) -> tuple[CutAxis, ...]:
+        return tuple(replace(cut, axis=plain.get(cut.axis, cut.axis)) for cut in axes)
+
+    if isinstance(shape := task.shape, OfCuts):
+        shape = replace(shape, axes=without_values(shape.axes))
+    if isinstance(shape, Form):
+        shape = replace(shape, others=without_values(shape.others))
     observations = tuple(plain.get(axis, axis) for axis in task.observations)
     order = replace(task.order, observations=tuple(plain.get(axis, axis) for axis in task.order.observations))
     return replace(

@@ -22,7 +22,7 @@ from decidsl.model.plans import Plans
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Mask
 from decidsl.model.runs import points_text
-from decidsl.model.spaces import AtMostCuts, Shape
+from decidsl.model.spaces import OfCuts, Shape
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
@@ -144,7 +144,7 @@ def evaluate(
     if (
         shape and randomized
     ):  # the best randomized rules follow the likelihoods anyway, but a box has one decision
-        shape_kept = not isinstance(shape, AtMostCuts)
+        shape_kept = not isinstance(shape, OfCuts)
     elif shape:
         shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
     if randomized:  # it is measured against the randomized optimum
@@ -171,7 +171,7 @@ def _has_shape(
     compiled: Compiled, rule: GivenRule, strategy: Strategy, at: Place, solve: Solve
 ) -> bool | None:
     """On new cases, the likelihoods to follow stay those of the spec's own tables."""
-    if compiled.on_own_cases and not isinstance(compiled.task.shape, AtMostCuts):
+    if compiled.on_own_cases and not isinstance(compiled.task.shape, OfCuts):
         try:
             compiled = compiled.on_own_cases()
             strategy = _strategy(compiled, rule, at)

@@ -47,7 +47,11 @@ def partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
         ([axis.axis.name for axis in axes], axis.name),
     ):
         if keys.count(key) == 1:
-            return axes[keys.index(key)]
+            found = axes[keys.index(key)]
+            if (axis.derived or found.axis.derived) and axis.column != found.axis.column:
+                ours, theirs = (each.column.removeprefix("= ") for each in (axis, found.axis))
+                raise error(at, f"`{axis.name}` is `{ours}` in the rule, and `{theirs}` in the spec")
+            return found
     hint = f"the spec's observations are {listed([f'`{axis.axis.name}`' for axis in axes])}"
     raise error(at, f"the rule looks at `{axis.name}`, which the spec does not observe", hint)
 

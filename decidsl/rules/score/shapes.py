@@ -14,7 +14,7 @@ from decidsl.model.measures import Measure, Measures
 from decidsl.model.order import Order
 from decidsl.model.planes import groups, planes_of
 from decidsl.model.rationals import Indices, Integers, Mask, fit
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import AtMostCuts, Form
 from decidsl.model.task import Limit, Objective, Quantity, Task
 
 Solve = Callable[[Task], Answer]
@@ -24,6 +24,8 @@ def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
     """None if the time ran out."""
     if isinstance(task.shape, AtMostCuts):
         return _has_few_cuts(task, task.shape, partition, solve)
+    if isinstance(task.shape, Form):
+        return _is_matched(task, partition, solve)
     if planes := planes_of(task):
         return planes.are_followed_by(partition)
     made = np.unique(partition[task.possible]).tolist()
@@ -41,8 +43,11 @@ def _has_few_cuts(task: Task, shape: AtMostCuts, partition: Indices, solve: Solv
         if sum(map(len, cuts)) > shape.most:
             return False
         settled = settled and _boxes_decide_alike(ranks, cuts, partition[points])
-    if settled:
-        return True
+    return settled or _is_matched(task, partition, solve)
+
+
+def _is_matched(task: Task, partition: Indices, solve: Solve) -> bool | None:
+    """Whether the rule of the task's shape that differs least from the partition does not differ at all."""
     made = np.unique(partition[task.possible]).tolist()
     tables = [(partition == decision) & task.possible for decision in made]
     others = {

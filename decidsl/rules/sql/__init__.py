@@ -13,6 +13,8 @@ from decidsl.model.rationals import Indices
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.sql.branches import NULL, Branch, Case, Reader
 from decidsl.rules.sql.dialects import Dialect
+from decidsl.rules.sql.forms import form_branch
+from decidsl.rules.sql.formulas import FormulaReader
 
 COMPARISONS = Ceiling(
     "comparisons in a rule's SQL",
@@ -41,7 +43,7 @@ def rule_sql(policy: Policy, dialect: str, at: Place) -> str:
     # Labels come first, so that a bound meets only the cut-offs of its own site.
     order = sorted(range(grid.ndim), key=lambda number: policy.observations[number].edges is not None)
     try:
-        return "\n".join(_lines(_Writer(policy, order, Dialect(name, at)).case(grid.transpose(order))))
+        return "\n".join(_lines(_Writer(policy, order, Dialect(name, at)).whole(grid.transpose(order))))
     except UnsupportedError as lack:
         raise error(at, f"this rule cannot be written for `{name}`: {lack}") from None
 
@@ -52,7 +54,18 @@ class _Writer:
     def __init__(self, policy: Policy, order: Sequence[int], dialect: Dialect) -> None:
         self._policy, self._dialect, self._comparisons = policy, dialect, 0
         axes = (policy.observations[number] for number in order)
-        self._readers = [Reader(axis, policy.missing_spellings.get(axis.name, ()), dialect) for axis in axes]
+        self._readers = [
+            FormulaReader(axis, dialect)
+            if axis.derived
+            else Reader(axis, policy.missing_spellings.get(axis.name, ()), dialect)
+            for axis in axes
+        ]
+
+    def whole(self, grid: Indices) -> Case:
+        case = self.case(grid)
+        readers = {reader.axis.name: reader for reader in self._readers}
+        first = None if self._policy.form is None else form_branch(self._policy, readers, self._dialect)
+        return Case([first], case) if first else case
 
     def case(self, grid: Indices) -> Case:
         """`grid` has the decisions over the last of the rule's axes."""

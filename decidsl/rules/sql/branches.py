@@ -86,6 +86,27 @@ class Reader:
         ]
         return Case(branches or [Branch([f"{self._column.cell} IS NULL"], unknown)], unknown)
 
+    @property
+    def value(self) -> str:
+        """Of a plain cell."""
+        return self._column.text if self.axis.edges is None else self._column.number
+
+    @cached_property
+    def plain_labels(self) -> list[str]:
+        """Those that a cell is sure to be if it is spelt so."""
+        labels = [label for label in self.axis.labels if label.isascii() and numerals.parse(label) is None]
+        labels += [label for label in self.axis.labels if label.isdigit() and len(label) < 7]
+        positions = self._positions(labels) if labels else []
+        return [
+            label for label, at in zip(labels, positions, strict=True) if at == self.axis.positions[label]
+        ]
+
+    def clear_tests(self, edges: Sequence[Fraction]) -> list[str]:
+        """For a cell that is a decimal: no rounding could make it an edge, or a code for `missing`."""
+        spelt = filter(None, map(numerals.double, self._missing))
+        numbers = {*map(numerals.to_float, edges), *missing_codes(self._missing), *spelt}
+        return [self._dialect.is_far(self._column.number, number) for number in sorted(numbers)]
+
     def _positions(self, cells: Sequence[str]) -> list[int]:
         sheet = frame_sheet("", {self.axis.column: list(cells)}, ())
         return list(axis_positions(sheet, self.axis, self._missing).tolist())
@@ -141,7 +162,7 @@ class Reader:
             groups.setdefault(results[position], []).extend(written)
         for result, written in groups.items():
             if always or result != results[UNKNOWN]:
-                yield Branch([_is_one_of(value, written)], result)
+                yield Branch([is_one_of(value, written)], result)
 
     @cached_property
     def _points(self) -> dict[float, int]:
@@ -194,7 +215,7 @@ class Reader:
         for position, edge in self._edges(results).items():
             nearest = numerals.to_float(edge)
             tests = [
-                _is_one_of(column.number, dialect.numbers([nearest])),
+                is_one_of(column.number, dialect.numbers([nearest])),
                 *dialect.differs_from(column, nearest),
             ]
             tied = Branch(tests, NULL, "too near the edge for a double to tell")
@@ -234,7 +255,7 @@ class Reader:
             Branch([self._is_below(number, edges[0])], results[0]),
         ]
         if Fraction(repr(first := numerals.to_float(edges[0]))) == edges[0]:
-            at_edge = _is_one_of(number, dialect.numbers([first]))
+            at_edge = is_one_of(number, dialect.numbers([first]))
             branches.append(Branch([at_edge, dialect.has(text, "<[^=]", first=True)], results[0]))
         return Branch(tests, Case(branches, unknown), note)
 
@@ -257,7 +278,7 @@ class Reader:
         return doubts
 
 
-def _is_one_of(value: str, literals: Sequence[str]) -> str:
+def is_one_of(value: str, literals: Sequence[str]) -> str:
     return f"{value} = {literals[0]}" if len(literals) == 1 else f"{value} IN ({', '.join(literals)})"
 
 

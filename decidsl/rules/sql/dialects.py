@@ -102,7 +102,7 @@ class Dialect:
 
     def bound(self, text: str) -> tuple[list[str], str]:
         """The tests for a cell such as `<= 3` whose number a double holds exactly, and that number."""
-        is_short = f"{self._sql(exp.Length(this=exp.Var(this=text)))} <= {_SAFE_DIGITS + 1}"
+        is_short = f"{self.length(text)} <= {_SAFE_DIGITS + 1}"
         if self.name == "sqlite" or self.name in _SQL_SERVER:  # they have no regular expressions
             substring = "SUBSTR" if self.name == "sqlite" else "SUBSTRING"
             rest = f"TRIM({substring}({self.replaced(text, {'<=': '<', '>=': '>'})}, 2, {_SAFE_DIGITS}))"
@@ -137,6 +137,24 @@ class Dialect:
             return self.lost_digits(column), column.number
         test = f"{_TYPE_OF[self.name].format(column.cell)} IN ('real', 'float')"
         return test, self.double(f"CASE WHEN {test} THEN {self._cast(column.text, 'float')} END")
+
+    def is_widened(self, column: Column) -> str | None:
+        """Whether the cell may be a float32 whose number is not the decimal that `predict` reads."""
+        if self.name == "sqlite":
+            return None
+        test = self.float32(column)[0]
+        return f"({test} AND ABS({column.number}) > 1e7)" if self.prints_floats_whole else f"({test})"
+
+    def is_far(self, number: str, other: float) -> str:
+        """By more than a float32 is rounded."""
+        middle, room = (self.numbers([each])[0] for each in (other, float(f"{abs(other) * 1e-5:.0e}")))
+        return f"ABS({number} - {f'({middle})' if other < 0 else middle}) > {room}"
+
+    def length(self, text: str) -> str:
+        return self._sql(exp.Length(this=exp.Var(this=text)))
+
+    def rounded(self, number: str) -> str:
+        return f"ROUND({number}, 0)" if self.name in _SQL_SERVER else f"ROUND({number})"
 
     def is_float(self, column: Column) -> str | None:
         """None where the database has no NaN, or no way to tell."""

@@ -1,19 +1,18 @@
 """Branch and bound over the places of the cuts, by halving their ranges, with many nodes in each step.
 
-A point is settled once every cut is surely below or above it. The settled points' activities bound all rules
-of a node, and the rule at the middle of its ranges is tried as an incumbent. Children look only at the rest;
-along a single ranking, prefix sums spare even that.
+A point is settled once its box is the same wherever in their ranges the cuts lie. The settled points'
+activities bound all rules of a node, and the rule at the middle of its ranges is tried as an incumbent.
+Children look only at the rest; along a single ranking, prefix sums spare even that.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.solve.scan.frontier import Frontier
-from decidsl.solve.scan.layouts import Group, Layout, Rule
+from decidsl.solve.scan.layouts import Grid, Group, Layout, Rule
 from decidsl.solve.scan.prefixes import Prefixes
 
 Consistent = Callable[[Indices, Indices], bool]  # whether these points, so decided, can keep the order
@@ -63,7 +62,7 @@ def bisect(
     # The clock is read between steps, and Python's integers are slow.
     batch = _BATCH // (4 * tables.weights.shape[2] or 1) if tables.weights.dtype == object else _BATCH
     prefixes = None
-    if len(layout.axes) == len(layout.counts) == 1:
+    if isinstance(layout, Grid) and len(layout.axes) == len(layout.counts) == 1:
         prefixes = Prefixes(tables.ranks[layout.axes[0, 0]], tables.masses, missing=layout.missing[0])
     quick = prefixes and not consistent and not prefixes.long
     pending = [_roots(group, tables, layout, 0 if prefixes else len(tables.points))]
@@ -87,7 +86,7 @@ def bisect(
 def _roots(group: Group, tables: Tables, layout: Layout, points: int) -> _Nodes:
     axes = layout.axes.T
     count = len(layout.axes)
-    low, high = _sorted(np.full(axes.shape, int(layout.edges)), group.sizes[axes] - layout.edges, layout)
+    low, high = layout.ranges(group.sizes)
     sums = np.zeros((count, layout.labellings.shape[1], len(tables.masses)), dtype=tables.masses.dtype)
     live = np.ones((count, len(layout.labellings)), dtype=bool)
     return _Nodes(
@@ -110,9 +109,9 @@ def _visited(
         sums = prefixes.boxes(nodes.low, nodes.high)
         widths = prefixes.counts(nodes.low, nodes.high)
         nodes = replace(nodes, sums=sums)
-        rest = prefixes.boxes(middle, middle) - sums
+        rest, floors = prefixes.boxes(middle, middle) - sums, None
     else:
-        nodes, rest, widths = _settled(nodes, middle, tables, layout)
+        nodes, rest, floors, widths = _settled(nodes, middle, tables, layout)
 
     def rule(i: int) -> Rule:
         return Rule(layout, nodes.axes[:, node[i]], middle[:, node[i]], layout.labellings[labelling[i]])
@@ -128,11 +127,12 @@ def _visited(
         labels = layout.labellings[labelling[which]]
         return np.asarray(by_decision[node[which, None], np.arange(labels.shape[1]), labels].sum(axis=1))
 
-    least = activities(nodes.sums, np.arange(len(node)))
+    settled = activities(nodes.sums, np.arange(len(node)))
+    least = settled if floors is None else settled + floors[node]
     alive = np.flatnonzero(frontier.admits(least))
     if consistent:
         alive = np.array([i for i in alive.tolist() if keeps_order(i, True)], dtype=int)
-    total = least[alive] + activities(rest, alive)
+    total = settled[alive] + activities(rest, alive)
     better = frontier.admits(total)
     if consistent:
         better[better] = [keeps_order(i, False) for i in alive[better]]
@@ -148,23 +148,35 @@ def _visited(
 
 def _settled(
     nodes: _Nodes, middle: Indices, tables: Tables, layout: Layout
-) -> tuple[_Nodes, Integers, Indices]:
-    """The nodes with all points settled that can be; the sums of the rest; and how many each cut leaves."""
-    count = len(nodes.live)
+) -> tuple[_Nodes, Integers, Integers | None, Indices]:
+    """The nodes with all points settled that can be. Of the rest: their sums by box at the middle, the least
+    activities that they can have, and how many rest on each cut."""
+    count, boxes, _ = nodes.sums.shape
     ranks = tables.ranks[nodes.axes[:, nodes.node], nodes.point]
-    between = (ranks >= nodes.low[:, nodes.node]) & (ranks < nodes.high[:, nodes.node])
-    unsettled = between.any(axis=0)
-    boxes = layout.boxes(ranks, middle[:, nodes.node])
-    added = np.zeros((len(tables.masses), 2 * count * nodes.sums.shape[1]), dtype=nodes.sums.dtype)
-    slots = (unsettled * count + nodes.node) * nodes.sums.shape[1] + boxes
-    for row, masses in zip(added, tables.masses, strict=True):
-        np.add.at(row, slots, masses[nodes.point])
-    settled, rest = added.T.reshape(2, *nodes.sums.shape)
-    widths = np.array([np.bincount(nodes.node[side], minlength=count) for side in between], dtype=int)
+    located = layout.located(ranks, nodes.low[:, nodes.node], nodes.high[:, nodes.node])
+    unsettled = located.doubts.any(axis=0)
+    slots = (unsettled * count + nodes.node) * boxes + layout.boxes(ranks, middle[:, nodes.node])
+    settled, rest = _sums(tables, nodes.point, slots, 2 * count * boxes).reshape(2, *nodes.sums.shape)
+    widths = np.array([np.bincount(nodes.node[side], minlength=count) for side in located.doubts], dtype=int)
     nodes = replace(
         nodes, sums=nodes.sums + settled, node=nodes.node[unsettled], point=nodes.point[unsettled]
     )
-    return nodes, rest, widths.reshape(-1, count)
+    floors = None
+    lightest = np.array([tables.weights[:, list(reach)].min(axis=1) for reach in layout.reaches])
+    if located.stops is not None and lightest.any():
+        sums = _sums(
+            tables, nodes.point, nodes.node * len(lightest) + located.stops[unsettled], count * len(lightest)
+        )
+        floors = sums.reshape(count, -1).astype(lightest.dtype) @ lightest.reshape(-1, lightest.shape[2])
+    return nodes, rest, floors, widths.reshape(-1, count)
+
+
+def _sums(tables: Tables, points: Indices, slots: Indices, count: int) -> Integers:
+    """The masses of the points, by slot and measure."""
+    sums = np.zeros((len(tables.masses), count), dtype=tables.masses.dtype)
+    for row, masses in zip(sums, tables.masses, strict=True):
+        np.add.at(row, slots, masses[points])
+    return sums.T
 
 
 def _fanned_out(nodes: _Nodes, layout: Layout) -> _Nodes:
@@ -183,15 +195,4 @@ def _halved(nodes: _Nodes, cut: Indices, layout: Layout) -> _Nodes:
     low[cut, count + each] = middle + 1
     sums, live, point = (np.concatenate([part, part]) for part in (nodes.sums, nodes.live, nodes.point))
     node = np.append(nodes.node, count + nodes.node)
-    return _Nodes(np.tile(nodes.axes, 2), *_sorted(low, high, layout), sums, live, node, point)
-
-
-def _sorted(low: Indices, high: Indices, layout: Layout) -> tuple[Indices, Indices]:
-    """Narrows the ranges in place, so that the cuts along each ranking can rise."""
-    firsts = set(accumulate(layout.counts, initial=0))
-    later = [cut for cut in range(len(low)) if cut not in firsts]
-    for cut in later:
-        low[cut] = np.maximum(low[cut], low[cut - 1] + layout.edges)
-    for cut in later[::-1]:
-        high[cut - 1] = np.minimum(high[cut - 1], high[cut] - layout.edges)
-    return low, high
+    return _Nodes(np.tile(nodes.axes, 2), *layout.narrowed(low, high), sums, live, node, point)

@@ -1,15 +1,16 @@
 """The rules that a scan looks at: cuts along rankings of the points, and a decision for each box."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import combinations_with_replacement, groupby, islice, permutations, product
+from itertools import accumulate, combinations_with_replacement, groupby, islice, permutations, product
 
 import numpy as np
 
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Mask
 
 MISSING = -1  # the rank of a point that lies on neither side of any cut
 _MOST_LABELLINGS = 20_000  # each is tried at every node, so more would leave no time to move the cuts
@@ -17,16 +18,50 @@ _BATCH = 1_000_000  # choices of axes, times points, that are scanned together
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Located:
+    """What some ranges of the cuts tell of each of some points."""
+
+    doubts: Mask  # by cut and point: its box rests on where in its range that cut lies
+    stops: Indices | None = None  # for a point with doubts, which of the layout's `reaches` it has
+
+
+@dataclass(frozen=True, eq=False)
+class Layout(ABC):
     """Rules that differ only in their rankings, the places of their cuts and their labelling.
 
-    A cut at t parts the ranks below t from the rest. The cuts along one ranking are in rising order.
+    A cut at t parts the ranks below t from the rest. In its methods, `ranks` has a row for each cut.
     """
 
     axes: Indices  # a row for each choice of rankings, with an entry for each cut
+    labellings: Indices  # a row of decisions, with one for each box
+
+    @abstractmethod
+    def ranges(self, sizes: Indices) -> tuple[Indices, Indices]:
+        """The lowest and the highest place, by cut and choice of rankings."""
+
+    @abstractmethod
+    def boxes(self, ranks: Indices, cuts: Indices) -> Indices:
+        """The box of each point."""
+
+    @abstractmethod
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located: ...
+
+    def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
+        """Without the places that the other cuts rule out."""
+        return low, high
+
+    @property
+    def reaches(self) -> Sequence[Sequence[int]]:
+        """Sets of decisions that a point may be left with before it is settled."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Layout):
+    """Each cut goes right across X. Those along one ranking are in rising order."""
+
     counts: tuple[int, ...]  # how many cuts lie along each of those rankings
     missing: tuple[bool, ...]  # whether it has one more side
-    labellings: Indices  # a row of decisions, with one for each box
     edges: bool  # whether each cut must part two ranks, and have a place of its own
 
     @cached_property
@@ -34,7 +69,6 @@ class Layout:
         return tuple(count + 1 + extra for count, extra in zip(self.counts, self.missing, strict=True))
 
     def boxes(self, ranks: Indices, cuts: Indices) -> Indices:
-        """The box of each point. Both arguments have a row for each cut."""
         boxes = np.zeros(ranks.shape[1], dtype=np.int64)
         first = 0
         for count, missing, sides in zip(self.counts, self.missing, self.sides, strict=True):
@@ -45,6 +79,21 @@ class Layout:
                 boxes += (count + 1) * (ranks[first] == MISSING)
             first += count
         return boxes
+
+    def ranges(self, sizes: Indices) -> tuple[Indices, Indices]:
+        return self.narrowed(np.full(self.axes.T.shape, int(self.edges)), sizes[self.axes.T] - self.edges)
+
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located:
+        return Located((ranks >= low) & (ranks < high))
+
+    def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
+        firsts = set(accumulate(self.counts, initial=0))
+        later = [cut for cut in range(len(low)) if cut not in firsts]
+        for cut in later:
+            low[cut] = np.maximum(low[cut], low[cut - 1] + self.edges)
+        for cut in later[::-1]:
+            high[cut - 1] = np.minimum(high[cut - 1], high[cut] - self.edges)
+        return low, high
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +126,8 @@ def runs(labellings: Sequence[Sequence[int]], *, missing: bool = False, complete
     """Along the one ranking, a run for each decision of a labelling. Any run may be empty."""
     cuts = len(labellings[0]) - 1 - missing
     counts = (cuts,) if cuts else ()
-    layout = Layout(
-        np.zeros((1, cuts), dtype=int), counts, (missing,) * len(counts), np.array(labellings), False
+    layout = Grid(
+        np.zeros((1, cuts), dtype=int), np.array(labellings), counts, (missing,) * len(counts), False
     )
     return lambda best: iter([layout] if complete else [layout, None])
 
@@ -118,7 +167,7 @@ def grids(ranks: Indices, sizes: Indices, directions: Sequence[int], most: int, 
 def _layout(axes: Indices, kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Layout | None:
     labellings = _labellings(kind, decisions)
     counts, missing = tuple(side[0] for side in kind), tuple(side[1] for side in kind)
-    return None if labellings is None else Layout(axes, counts, missing, labellings, True)
+    return None if labellings is None else Grid(axes, labellings, counts, missing, True)
 
 
 @cache

@@ -16,7 +16,7 @@ from decidsl.solve.linear.program import Program
 from decidsl.solve.scan.activities import RowActivities
 from decidsl.solve.scan.bisection import Consistent, Tables, bisect
 from decidsl.solve.scan.frontier import Criteria, Frontier, thinned
-from decidsl.solve.scan.layouts import Group, Rule
+from decidsl.solve.scan.layouts import Grid, Group, Rule
 
 _MOST_WEIGHTS = 5_000_000  # measures, times decisions, times rows
 _JOINED = 10_000_000  # entries in the pairs of two frontiers
@@ -172,6 +172,6 @@ def _on_points(rule: Rule, tables: Tables, group: Group) -> Rule:
         below = ((ranks >= 0) & (ranks < cut)).any()
         if len(above) and below:
             cuts[number] = above.min()
-        elif not rule.layout.edges:
+        elif isinstance(rule.layout, Grid) and not rule.layout.edges:
             cuts[number] = group.sizes[axis] if below else 0
     return replace(rule, cuts=cuts)

@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from decidsl.model.rationals import Floats
-from decidsl.solve.scan.layouts import MISSING, Group, Layout
+from decidsl.solve.scan.layouts import MISSING, Grid, Group, Layout
 
 _PLACES = 200  # a longer ranking is added up in so many, which is enough to tell the order of its runs
 _MOST_CUTS, _MOST_RANKINGS = 20, 3
@@ -30,7 +30,7 @@ def priced_layouts(group: Group, costs: Floats, directions: Sequence[int], most:
         if cuts := len(labelling) - 1:
             missing = bool((ranks == MISSING).any())
             labelling += [int(sums[:, -1].argmin())] * missing
-            layout = Layout(np.full((1, cuts), axis), (cuts,), (missing,), np.array([labelling]), True)
+            layout = Grid(np.full((1, cuts), axis), np.array([labelling]), (cuts,), (missing,), True)
             found.append((cost + sums[:, -1].min(), layout))
     return [layout for _, layout in sorted(found, key=lambda pair: pair[0])[:_MOST_RANKINGS]]
 

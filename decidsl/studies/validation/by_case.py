@@ -47,9 +47,7 @@ def scoring_lines(compiled: Compiled) -> list[s.Node]:
     """The spec without the shape of its rule, and with each case's observations counted together."""
     names = compiled.names
     counted = counted_lines(compiled)
-    lines = [
-        line for line in compiled.lines if not isinstance(line, s.TrendLine | s.CutsLine | s.FollowsLine)
-    ]
+    lines = [line for line in compiled.lines if not isinstance(line, s.TrendLine | s.ShapeLine)]
     if len({_left(line, names) for line in counted}) > 1:
         lines = [line for line in lines if line not in counted] + [joint := _joint(counted, names)]
         counted = [joint]

@@ -1,12 +1,13 @@
 """How far each cut-off moves from one fit to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.model.axes import Case, labels_at, size
+from decidsl.model.forms import cut_offs_of
 from decidsl.model.policy import Policy
 
 _MOST_EDGES = 4  # a rule with more along one axis is no rule of cut-offs
@@ -17,8 +18,8 @@ _MOST_LABELLINGS = 100
 class CutOff:
     axis: str
     at: Case  # the labels of the observations that are not measurements
-    value: Fraction | None  # in the rule of all the cases, which may not cut this axis
-    others: tuple[Fraction, ...]  # rising; in each fit that has as many cut-offs there
+    value: Fraction | float | None  # in the rule of all the cases, which may not cut this axis
+    others: tuple[Fraction | float, ...]  # rising; in each fit that has as many cut-offs there
 
 
 def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
@@ -28,7 +29,7 @@ def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     found = []
     for key in dict.fromkeys(key for edges in (found_edges, *theirs) for key in edges):
         fitted = [edges[key] for edges in theirs if key in edges]
-        values: Sequence[Fraction | None] = (
+        values: Sequence[Fraction | float | None] = (
             found_edges[key] if key in found_edges else [None] * min(map(len, fitted))
         )
         if len(values) <= _MOST_EDGES:
@@ -37,8 +38,18 @@ def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
     return found
 
 
-def edges_of(rule: Policy) -> dict[tuple[str, Case], list[Fraction]]:
-    """For each measurement and labelling of the other observations, the edges that the rule cuts at."""
+def edges_of(rule: Policy) -> Mapping[tuple[str, Case], Sequence[Fraction | float]]:
+    """For each measurement and labelling of the other observations, the edges that the rule cuts at.
+
+    In a form, each cut-off that is a number or an infinity stands alone, under its name.
+    """
+    if rule.form is not None:
+        tests = cut_offs_of(rule.form).items()
+        return {
+            (f"{name} on {t.axis}", ()): [t.value]
+            for name, t in tests
+            if isinstance(t.value, Fraction | float)
+        }
     measured = [n for n, axis in enumerate(rule.observations) if axis.edges is not None]
     labelled = [axis for axis in rule.observations if axis.edges is None]
     if not measured or size(labelled) > _MOST_LABELLINGS:

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
-from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.probability import Mean
 from decidsl.language.lower.quantity_walk import Cases, Context
@@ -23,13 +22,13 @@ from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
 from decidsl.model import regions
-from decidsl.model.axes import Case, case_text
+from decidsl.model.axes import Case, CellLabels, case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine
 from decidsl.model.functions import VARIABLES, Function
 from decidsl.model.plans import Plans, Repeat
 from decidsl.model.ranges import ROUNDED_DOWN, Linear, OpenEnd, Piece, Range
 from decidsl.model.regions import Corners, Point
-from decidsl.model.spaces import AtMostCuts
+from decidsl.model.spaces import OfCuts
 from decidsl.model.task import Limit, Quantity, Task
 
 CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
@@ -65,7 +64,7 @@ class Quantifiers:
         assert line.domain
         node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
         if not self._spec.kinds.is_quantity(node):
-            node, operator, other = other, FLIPPED[operator], node
+            node, operator, other = other, s.FLIPPED[operator], node
         name = uncommented((line.name or node).span)
         moves = self._spec.kinds.is_quantity(other) or any(
             self._names.axes[a].ranges for a in self._reals.axes(other)
@@ -212,7 +211,9 @@ def over_ranges(task: Task) -> Task:
     """An observation can occur if it can at any value, listed or not."""
     if not task.ranged:
         return task
-    if isinstance(task.shape, AtMostCuts) and any(axis.positions is not None for axis in task.shape.axes):
+    if isinstance(task.shape, OfCuts) and any(
+        isinstance(axis.labels, CellLabels) for axis in task.observations
+    ):
         hint = f"use a grid for the range on line {task.ranged[0].span.line}"
         raise error(task.shape.span, "these axes have too many cells together for a continuous range", hint)
     pieces = (piece for maximum in task.ranged if maximum.range for piece in maximum.range.pieces)

@@ -12,7 +12,6 @@ from functools import partial
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
-from decidsl.language.lower.arrays import FLIPPED
 from decidsl.language.lower.probability import Mean, Probabilities
 from decidsl.language.lower.quantity_walk import Cases, Context
 from decidsl.language.lower.rough.means import RoughMeans, RoughTerm
@@ -59,7 +58,7 @@ class RoughQuantifiers:
         assert line.domain
         node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
         if not self._terms.kinds.is_quantity(node):
-            node, operator, other = other, FLIPPED[operator], node
+            node, operator, other = other, s.FLIPPED[operator], node
         name = uncommented((line.name or node).span)
         if moves := self._terms.kinds.is_quantity(other):
             right = uncommented(other.span)

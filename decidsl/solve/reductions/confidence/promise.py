@@ -8,6 +8,7 @@ from decidsl.base.diagnostics import error
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.promise import AllCases, Allowance, HeldOut, Margin, Passed, Promise
+from decidsl.model.spaces import OfCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.reductions.confidence.binomial import rules_out
@@ -175,7 +176,7 @@ def _by_holdout(
             statuses.add(answer.status)
             if answer.strategy is not None:
                 # A scan of cuts puts none at a value that only held-out cases have.
-                blinded = answer.strategy if isinstance(answer.form, tuple) else blind(task, answer.strategy)
+                blinded = answer.strategy if isinstance(task.shape, OfCuts) else blind(task, answer.strategy)
                 yield strict, replace(answer, strategy=blinded), rule_strategy(task, blinded, answer.form)
 
     candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidsl.model.boxes import observed, positions_along
+from decidsl.model.boxes import observed
 from decidsl.model.order import Order, Trend
-from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods
+from decidsl.model.spaces import AtMostCuts, FollowsLikelihoods, Form, positions_along
 from decidsl.model.sparse_measures import SparseMeasures
 from decidsl.model.task import Limit, Task
 
@@ -19,7 +19,7 @@ Direction = tuple[str, bool]  # the name of an observation, and whether the deci
 def directions_within(task: Task) -> list[Direction]:
     """Those in which every rule of cut-offs is one that the task allows."""
     shape = task.shape
-    if isinstance(shape, FollowsLikelihoods) or (not shape and len(task.order.observations) == 1):
+    if isinstance(shape, FollowsLikelihoods | Form) or (not shape and len(task.order.observations) == 1):
         return []
     trends = {task.order.observations[trend.axis].name: [trend.increasing] for trend in task.order.trends}
     if not isinstance(shape, AtMostCuts):

@@ -41,6 +41,10 @@ class Shape(ABC):
     def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, ShapeWitness | None]:
         """A partition that it returned, as it is to be used, and what shows that it has the shape."""
 
+    def simple_partitions(self, constants: Iterator[Indices]) -> Iterator[Indices]:
+        """Some that need no search."""
+        return constants
+
 
 @dataclass(frozen=True, eq=False)
 class Partitions(ABC):

@@ -13,7 +13,7 @@ from decidsl.model.planes import groups
 from decidsl.model.rationals import Indices
 from decidsl.model.spaces import AtMostCuts
 from decidsl.solve.linear.column_generation import MasterSolution
-from decidsl.solve.scan.layouts import Group, Layout, Rule, grids
+from decidsl.solve.scan.layouts import Grid, Group, Layout, Rule, grids
 from decidsl.solve.scan.segmentation import priced_layouts
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.spaces.partitions.base import Shape
@@ -60,7 +60,7 @@ class Cuts(Shape):
     def _incumbent_groups(self, root: MasterSolution) -> Iterator[list[Group]]:
         """The groups with a few likely layouts, as a whole scan may never get to the last group or cut."""
         decisions, most = root.bound.program.outcomes, self._cuts.most
-        constant = Layout(np.zeros((1, 0), dtype=int), (), (), np.arange(decisions)[:, None], True)
+        constant = Grid(np.zeros((1, 0), dtype=int), np.arange(decisions)[:, None], (), (), True)
 
         def only(group: Group, layouts: Sequence[Layout]) -> Group:
             return replace(group, layouts=lambda _: iter([constant, *layouts, None]))
@@ -85,6 +85,7 @@ class Cuts(Shape):
         return partition
 
     def _boxes(self, rule: Rule) -> Boxes:
+        assert isinstance(rule.layout, Grid)
         axes = rule.axes.tolist()
         decisions = rule.labelling.reshape(rule.layout.sides)
         # No cell has this side, so the scan gave it no decision.

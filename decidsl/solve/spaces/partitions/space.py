@@ -18,7 +18,7 @@ from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, Expression
 from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Indices
-from decidsl.model.spaces import AtMostCuts, Free, Ordered, Shaped, StrategySpace
+from decidsl.model.spaces import AtMostCuts, Form, Free, Ordered, Shaped, StrategySpace
 from decidsl.model.strategy import Mixture, Strategy
 from decidsl.model.task import Task
 from decidsl.solve.finite import FiniteProgram
@@ -38,6 +38,7 @@ from decidsl.solve.spaces.names import plain_names
 from decidsl.solve.spaces.partitions.base import Partitions, Region
 from decidsl.solve.spaces.partitions.cones import Cones
 from decidsl.solve.spaces.partitions.cuts import Cuts
+from decidsl.solve.spaces.partitions.forms import Forms
 from decidsl.solve.spaces.partitions.free import FreePartitions
 from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 from decidsl.solve.spaces.partitions.randomized import Hints, best_mixture
@@ -158,9 +159,11 @@ class PartitionSpace(Space):
 
     def simple_members(self, stage: Stage) -> Iterator[Member]:
         """The rules that always make one decision."""
-        for decision in likely_decisions(ScaledProgram(stage.program), math.inf):
-            constant = np.full(self.task.points, decision, dtype=np.int32)
-            yield Member(self, [(ONE, constant)], is_searched=bool(stage.problem.search))
+        decisions = likely_decisions(ScaledProgram(stage.program), math.inf)
+        constants = (np.full(self.task.points, decision, dtype=np.int32) for decision in decisions)
+        shape = self.partitions.shape
+        for partition in shape.simple_partitions(constants) if shape else constants:
+            yield Member(self, [(ONE, partition)], is_searched=bool(stage.problem.search))
 
     def nearest(self, stage: Stage) -> Member | None:
         if self.partitions.shape or not stage.relaxed.mixture:
@@ -201,6 +204,8 @@ class PartitionSpace(Space):
                 return replace(
                     self._partitions(within), shape=Cuts(cuts, task.order, self.outcomes, task.otherwise)
                 )
+            case Shaped(Form() as form, within):
+                return replace(self._partitions(within), shape=Forms(task, form))
             case Shaped(_, within):
                 planes = planes_of(task)
                 return replace(self._partitions(within), shape=Runs(planes, task) if planes else Cones(task))

@@ -1,0 +1,138 @@
+"""A form's cut-offs on a task: what they decide, how far each could move, and where it is best put."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from decidsl.model.axes import Axis, ranks_of
+from decidsl.model.forbidden import forbidden, has_never, needing_decision
+from decidsl.model.forms import Branch, Labels, Value, decided, directions_of, filled, value_at
+from decidsl.model.rationals import Indices, Mask
+from decidsl.model.spaces import CutOffRange, Form, positions_along
+from decidsl.model.task import Task
+
+
+@dataclass(frozen=True)
+class _Room:
+    """The ranks that a cut-off can take, both included."""
+
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, eq=False)
+class CutOffs:
+    """In its methods, `ranks` has for each cut-off the number of labels below it."""
+
+    task: Task
+    form: Form
+
+    @cached_property
+    def labels(self) -> Labels:
+        points = np.arange(self.task.measures.points)
+        shape = self.task.measures.shape
+        return {each.axis.name: (each.axis, positions_along(each, shape, points)) for each in self.form.axes}
+
+    def rule(self, ranks: Sequence[int]) -> Branch:
+        pairs = zip(self.form.cut_offs, ranks, strict=True)
+        values = {str(test.cut_off): value_at(self.labels[test.axis][0], rank) for test, rank in pairs}
+        return filled(self.form.rule, values)
+
+    def partition(self, ranks: Sequence[int]) -> Indices:
+        return np.ascontiguousarray(decided(self.rule(ranks), self.labels))
+
+    def placed(self, ranks: Sequence[int]) -> tuple[int, ...]:
+        """With each cut-off in the middle of its range. Where that has no end, its test holds for as few
+        values as it can, so that the rule says no more than the cases support."""
+        found = list(ranks)
+        for number, test in enumerate(self.form.cut_offs):
+            axis = self._axis(number)
+            rooms = self._rooms(found, number)
+            room = _Room(max(each.low for each in rooms), min(each.high for each in rooms))
+            options = np.arange(room.low, room.high + 1)
+            if axis.name in self.task.provenance.inferred:  # a label may come from held-out cases alone
+                seen = ranks_of(axis)[self.labels[test.axis][1][self._counts]]
+                options = options[
+                    np.isin(options, [0, *np.unique(seen), len(axis.in_order()), found[number]])
+                ]
+            if room.low == 0 or room.high == len(axis.in_order()):
+                found[number] = int(options[0] if test.is_below else options[-1])
+            else:
+                found[number] = _middle(axis, options.tolist())
+        return tuple(found)
+
+    def ranges(self, ranks: Sequence[int]) -> tuple[CutOffRange, ...]:
+        return tuple(self._range(ranks, number) for number in range(len(ranks)))
+
+    def _range(self, ranks: Sequence[int], number: int) -> CutOffRange:
+        """Where the cases have one value in each label, the ends are their values. `never` is about bins."""
+        axis = self._axis(number)
+        cases, never = self._rooms(ranks, number)
+        low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
+        has_values = axis.least is not None or axis.values is not None
+        above_low = has_values and cases.low > never.low
+        if above_low:
+            low = _seen(axis, cases.low - 1)
+        if has_values and cases.high < never.high:
+            high = _seen(axis, cases.high)
+        name = str(self.form.cut_offs[number].cut_off)
+        return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, above_low)
+
+    def _rooms(self, ranks: Sequence[int], number: int) -> tuple[_Room, _Room]:
+        """Within which no decision that counts changes, and within which none becomes forbidden."""
+        axis = self._axis(number)
+        size = len(axis.in_order())
+        along = ranks_of(axis)[self.labels[axis.name][1]]
+        is_below = along < ranks[number]
+        lowest, highest = (self.partition([*ranks[:number], end, *ranks[number + 1 :]]) for end in (0, size))
+        crossed = np.where(is_below, lowest, highest)
+
+        def room(walls: Mask) -> _Room:
+            low = along[walls & is_below].max(initial=-1) + 1
+            return _Room(int(low), int(along[walls & ~is_below].min(initial=size)))
+
+        if not has_never(self.task):
+            return room(self._counts & (lowest != highest)), _Room(0, size)
+        is_forbidden = forbidden(self.task)[crossed, np.arange(len(crossed))]
+        return room(self._counts & (lowest != highest) & ~is_forbidden), room(is_forbidden)
+
+    def _axis(self, number: int) -> Axis:
+        return self.labels[self.form.cut_offs[number].axis][0]
+
+    @cached_property
+    def _counts(self) -> Mask:
+        """The points whose decision must stay. An order speaks of all."""
+        return needing_decision(replace(self.task, otherwise=None)) | bool(self.task.order)
+
+
+def keeps_direction(rule: Branch, decisions: int, axis: Axis, *, increasing: bool) -> bool:
+    """Whether every rule of the form surely does."""
+    levels = (range(level, decisions) for level in range(1, decisions))
+    return all(directions_of(rule, level, axis) <= {1 if increasing else -1} for level in levels)
+
+
+def _seen(axis: Axis, rank: int) -> Value:
+    if axis.values is not None:
+        return axis.values[int(axis.in_order()[rank])]
+    later = axis.edges if axis.later is None else axis.later
+    assert axis.least is not None and later is not None
+    return later[rank - 1] if rank else axis.least
+
+
+def _middle(axis: Axis, ranks: list[int]) -> int:
+    """Of two as near, the lower."""
+    if not axis.is_scale:
+        return ranks[(len(ranks) - 1) // 2]
+
+    def value(rank: int) -> Fraction:
+        found = value_at(axis, rank)
+        assert isinstance(found, Fraction)
+        return found
+
+    middle = (value(ranks[0]) + value(ranks[-1])) / 2
+    above = bisect_left(ranks, middle, key=value)
+    return min(ranks[max(above - 1, 0) : above + 1], key=lambda rank: abs(value(rank) - middle))
