@@ -66,8 +66,8 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
         for axis, proven_axis in zip(rule.observations, record["observations"], strict=True):
             _check_column(axis, rule, proven_axis)
         return
+    default = otherwise = otherwise_of(stated)
     if "otherwise" in record:
-        otherwise = otherwise_of(stated)
         if otherwise and record["otherwise"].get("off_axes") is False:  # where `never` might forbid it
             otherwise = None
         _require(rule.otherwise == (otherwise and otherwise.decision), "it has another `otherwise`")
@@ -91,7 +91,11 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
     proven, possible = (table.transpose(places)[np.ix_(*ours)] for table in (grid.choices, grid.possible))
     choices = rule.table.grid[np.ix_(*theirs)]
     same, first = _numbered(rule, strategy)
-    for cell in np.argwhere((same[choices] != first[proven]) & (possible | (choices != rule.fallback)))[:1]:
+    # Where nothing speaks of a point, a rule of cuts has `otherwise`, even if that is not for other values.
+    felt = _grid(checked, strategy, record, with_stateless=True).possible.transpose(places)[np.ix_(*ours)]
+    is_default = (choices == default.decision) & ~felt if default else False
+    differs = (same[choices] != first[proven]) & (possible | (choices != rule.fallback))
+    for cell in np.argwhere(differs & np.logical_not(is_default))[:1]:
         labels = (
             grid.axes[name].record["labels"][pick[i]]
             for name, pick, i in zip(names, picks, cell, strict=True)

@@ -94,7 +94,9 @@ def line_prices(task: Task, by_limit: Sequence[Fraction | None]) -> list[LinePri
     found = []
     for positions in lines.values():
         known = [price for position in positions if (price := by_limit[position]) is not None]
-        found.append(LinePrice(tuple(positions), sum(known, ZERO) if len(known) == len(positions) else None))
+        # Over a set, `=` is two limits, and no edit loosens both.
+        is_priced = len(known) == len(positions) and len({task.limits[p].operator for p in positions}) == 1
+        found.append(LinePrice(tuple(positions), sum(known, ZERO) if is_priced else None))
     return found
 
 

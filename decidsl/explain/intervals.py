@@ -4,6 +4,7 @@ import numpy as np
 
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Intervals
+from decidsl.model.forbidden import forbidden, has_never
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import runs
 
@@ -23,7 +24,10 @@ def line_of(evidence: Evidence) -> tuple[int, Indices] | None:
 
 
 def intervals(evidence: Evidence, choice: Indices) -> Intervals | None:
-    """The runs of these choices. A point that does not count joins the run before it."""
+    """The runs of these choices. A point that does not count joins the run before it.
+
+    There are none if a reader who followed them would then break `never`.
+    """
     if (found := line_of(evidence)) is None:
         return None
     axis, line = evidence.task.observations[found[0]], found[1]
@@ -37,4 +41,7 @@ def intervals(evidence: Evidence, choice: Indices) -> Intervals | None:
     firsts, stops = np.searchsorted(seen, starts), np.searchsorted(seen, [*starts[1:], len(axis)])
     pairs = zip(runs(axis, starts), firsts.tolist(), stops.tolist(), strict=True)
     kept = tuple((run, int(line_choice[first])) for run, first, stop in pairs if stop > first)
+    banned = forbidden(evidence.task) if has_never(evidence.task) else np.zeros((0, 0), dtype=bool)
+    if any(banned[d, line[run.start : run.stop]].any() for run, d in kept if d < len(banned)):
+        return None
     return Intervals(kept, everywhere=len(seen) == len(axis))

@@ -21,12 +21,14 @@ from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.task import lower
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.kinds import Kinds, Need
-from decidsl.language.resolve.names import Names
+from decidsl.language.resolve.names import Names, atoms_in
 from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse_labels, parse_rule
+from decidsl.model.axes import Axis
 from decidsl.model.features import Feature, reject_unsupported
+from decidsl.model.forbidden import has_never
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
@@ -116,21 +118,24 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
             table_names = densities().names
             return carried_over(value, table_names, names, call.span) if compiled.on_own_cases else value
 
-        choice = decisions(rule, RuleEvaluator(names, compiled.values, density), compiled.task.possible)
+        # `never` speaks of every value in a bin, so there the one seen cannot stand for it.
+        evaluator = RuleEvaluator(names, compiled.values, density, seen_values=not has_never(compiled.task))
+        choice = decisions(rule, evaluator, compiled.task.possible)
     faults.stop_if_any()
     return choice
 
 
-def edges_of_rule(compiled: Compiled, text: str) -> list[Fraction]:
-    """The numbers that such a rule compares the continuous observation with."""
-    task = compiled.task
-    evaluator = Evaluator(compiled.names, compiled.values)
-    [name] = (axis.name for axis in task.observations if axis.continuous)
+def edges_of_rule(compiled: Compiled, text: str, axis: Axis) -> list[Fraction]:
+    """The numbers that such a rule compares an axis with."""
+    names, name = compiled.names, axis.name
     rule = parse_rule(normalised("--rule", text))
-    for call in (node for node in s.within(rule) if is_density(node, compiled.names)):
+    for call in (node for node in s.within(rule) if axis.continuous and is_density(node, names)):
         message = f"`{name}` is continuous, so a threshold on its likelihoods has no exact edge to score"
         raise error(call.span, message, f"compare `{name}` itself with numbers")
-    return list(continuous.edges_in(rule, name, evaluator))
+    lets = (names.defined.get(atom.text) for atom in atoms_in(rule, names))
+    parts = [rule, *(line.value for line in lets if isinstance(line, s.LetLine))]
+    evaluator = Evaluator(replace(names, cells=None), compiled.values)
+    return [edge for part in parts for edge in continuous.edges_in(part, name, evaluator)]
 
 
 def parameter_values(name: str, text: str) -> list[Fraction]:

@@ -19,6 +19,8 @@ class Inputs:
     data: Mapping[Any, object] = field(default_factory=dict)
     randomized: bool = False
     edges: Edges = ()  # of a `continuous` observation, besides those that the spec names
+    # By axis, where a rule that is to be scored cuts it. With those edges, `never` is checked at every value.
+    rule_edges: Mapping[str, Edges] | None = None
     # The cases to keep out of the tables, by `Sample.statement`: a mask on a file's rows, or a count a cell.
     held_out: Mapping[int, Integers] = field(default_factory=dict)
     new_cases: object = None  # a sheet, path or frame that is counted in place of the spec's samples

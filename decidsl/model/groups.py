@@ -26,7 +26,7 @@ def group_policy(task: Task, strategy: Strategy, *, reads_cases: bool = False) -
     axis = declared[along]
     starts, choices = _runs(task, strategy)
     lines, positions = np.divmod(starts, len(axis))
-    if (binned := _binned(axis)) is not None:
+    if axis.name not in task.provenance.exact_labels and (binned := _binned(axis)) is not None:
         assert binned.edges is not None
         cuts = np.unique(positions[(positions > 0) & (positions != axis.missing)]) - 1
         edges = Rationals(binned.edges.numerators[cuts], binned.edges.denominator)

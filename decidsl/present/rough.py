@@ -41,10 +41,10 @@ def worst_table(task: Task, strategy: Strategy, rough: Rough, most: int) -> Tabl
         if sum(table.row is row for table in every) == 1:
             columns.append((f"q{row.title}", first.worst))
         else:  # each quantity has its own worst case
-            columns += [
-                (f"q for {each.maximum.span.text.rpartition(' of ')[2]}", each.worst)
-                for each in (first, *others)
-            ]
+            names = [f"q for {each.maximum.span.text.rpartition(' of ')[2]}" for each in (first, *others)]
+            for place, (name, each) in enumerate(zip(names, (first, *others), strict=True)):
+                number_text = f" ({names[:place].count(name) + 1})" * (names.count(name) > 1)
+                columns.append((name + number_text, each.worst))
     sums = np.array([np.add.reduceat(column, starts) for _, column in columns]).T.tolist()
     rows = (
         [label, *(number(Fraction(value)) for value in row)] for label, row in zip(labels, sums, strict=True)

@@ -33,7 +33,7 @@ def _form_policy(task: Task, rule: Branch) -> Policy:
     at = task.objectives[0].quantity.span
     axes = []
     for axis in task.observations:
-        if axis.values is not None and axis.name in compared:
+        if axis.values is not None and axis.name in compared - task.provenance.exact_labels:
             values = Rationals(axis.values.numerators[axis.in_order()], axis.values.denominator)
             axis = replace(with_edges(axis, Rationals.of(edges_along(rule, axis.name), at)), sampled=values)
         if axis.edges is not None:
@@ -50,7 +50,11 @@ def _rule_policy(task: Task, strategy: Strategy) -> Policy:
     shaped = ordered_axes(task)
     grid = grounded(task, strategy).reshape([len(axis) for axis in axes])
     for number, axis in enumerate(axes):
-        if number in shaped and (rising := by_value(axis)) is not None:
+        if (
+            number in shaped
+            and axis.name not in task.provenance.exact_labels
+            and (rising := by_value(axis)) is not None
+        ):
             assert axis.values is not None
             values = Rationals(axis.values.numerators[rising], axis.values.denominator)
             edges = Rationals(values.numerators[1:], values.denominator)

@@ -48,8 +48,8 @@ class _Search:
         assert problem.search
         self._restriction, self._problem, self._bounds = restriction, problem, bounds
         self._start, self._clock = start, clock
-        # The checker's terms need not move in the same whole steps as these.
-        self._search = replace(problem.search, whole_steps=False)
+        # The checker's terms need not move in the same whole steps as these, or rest on the same tables.
+        self._search = replace(problem.search, whole_steps=False, twins=False)
         self._measures = restriction.scenarios.measures.all()
         self._best: Stage | None = None
 

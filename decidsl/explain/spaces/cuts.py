@@ -31,6 +31,8 @@ class CutsSpace(Space):
         cut = [task.observations[place] for place in self._cut]
         members = groups(task.measures.shape, others)
         seen = np.flatnonzero(evidence.counts[members].any(axis=1))
+        if len(seen) == len(members) and (choice[members] == choice[members[0]]).all():
+            others, seen = [], seen[:1]  # the rule does not depend on them
         found = []
         for number in seen[:FEW_GROUPS].tolist():
             points = members[number]

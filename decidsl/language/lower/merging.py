@@ -19,7 +19,7 @@ from decidsl.language.resolve.statements import heading_of, prior_positions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, CellLabels, size
 from decidsl.model.forms import directions_of
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.spaces import Form
 
 _FEW_POINTS = 20_000  # a product up to this is quick to hold in full
@@ -59,7 +59,7 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
             and not beside
             and (too_many or size([names.axes[n] for n in numbers]) > _FEW_POINTS)
         ):
-            more = _guards_of_boxes(numbers, cuts[0], sound, evaluator, needed=too_many)
+            more = _guards_of_boxes(numbers, cuts[0], sound, evaluator, sources, needed=too_many)
             names = (
                 names if more is None else _with_cells(numbers, lines, names, sources, more, needed=too_many)
             )
@@ -92,7 +92,7 @@ def _for_form(
         return names
     more = []
     for never in s.of_type(lines, s.NeverLine):
-        labels = _guards_of_form(never, form, numbers, lines, evaluator)
+        labels = _guards_of_form(never, form, numbers, lines, evaluator, sources)
         if math.prod(map(len, labels)) > ceilings.POINTS.most // _SPARSE:
             if needed:
                 message = (
@@ -105,7 +105,12 @@ def _for_form(
 
 
 def _guards_of_form(
-    never: s.NeverLine, form: Form, numbers: Sequence[int], lines: Sequence[s.Node], evaluator: Evaluator
+    never: s.NeverLine,
+    form: Form,
+    numbers: Sequence[int],
+    lines: Sequence[s.Node],
+    evaluator: Evaluator,
+    sources: Sources,
 ) -> list[Indices]:
     """Labels of each axis, such that a rule which breaks the line does so in their product.
 
@@ -120,7 +125,7 @@ def _guards_of_form(
         return [
             np.arange(len(axis))
             if axis.name in turned or any(len(directions_of(form.rule, each, axis)) > 1 for each in decisions)
-            else _stretch_ends(number, lines, evaluator)
+            else _stretch_ends(number, lines, evaluator, sources)
             for number, axis in ((number, names.axes[number]) for number in numbers)
         ]
 
@@ -150,7 +155,7 @@ def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *
     more = []
     if s.of_type(lines, s.NeverLine):  # a cut-off that obeys at both ends of a stretch obeys all along it
         groups = [np.arange(len(names.axes[number])) for number in numbers[:-1]]
-        more = [_product([*groups, _stretch_ends(along, lines, evaluator)], lines[0].span)]
+        more = [_product([*groups, _stretch_ends(along, lines, evaluator, sources)], lines[0].span)]
     found = _with_cells(numbers, samples, names, sources, more, needed=needed)
     return replace(found, cells=found.cells and replace(found.cells, ordered=along))
 
@@ -210,7 +215,13 @@ def _with_cells(
 
 
 def _guards_of_boxes(
-    numbers: Sequence[int], cuts: s.CutsLine, lines: Sequence[s.Node], evaluator: Evaluator, *, needed: bool
+    numbers: Sequence[int],
+    cuts: s.CutsLine,
+    lines: Sequence[s.Node],
+    evaluator: Evaluator,
+    sources: Sources,
+    *,
+    needed: bool,
 ) -> list[Indices] | None:
     """Cells such that a box holds one in each region of `never` that it meets. None if all of X is needed.
 
@@ -226,16 +237,22 @@ def _guards_of_boxes(
             )
             raise error(never[0].span, message, "allow fewer cuts, or list fewer bins")
         return None
-    ends = [_stretch_ends(number, lines, evaluator) for number in numbers]
+    ends = [_stretch_ends(number, lines, evaluator, sources) for number in numbers]
     whole = [np.arange(len(evaluator.names.axes[number])) for number in numbers]
     return [_product([*ends[:i], whole[i], *ends[i + 1 :]], cuts.span) for i in range(len(numbers))]
 
 
-def _stretch_ends(number: int, lines: Sequence[s.Node], evaluator: Evaluator) -> Indices:
-    """The labels of an axis at which some test of `never` or `always` starts or stops to hold."""
+def _stretch_ends(number: int, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> Indices:
+    """The labels of an axis at which some test of `never` or `always`, or of a rule that is scored, starts or
+    stops to hold."""
     names = evaluator.names
     axis = names.axes[number]
     ends = {*axis.in_order()[[0, -1]].tolist(), *([] if axis.missing is None else [axis.missing])}
+    if (rule_edges := sources.inputs.rule_edges) is not None:
+        if axis.edges is None:
+            return np.arange(len(axis))
+        for above in axis.bins_of(Rationals.of(rule_edges.get(axis.name, ()), lines[0].span)).tolist():
+            ends.update([max(above - 1, 0), above])
     pending = [line.where for line in s.of_type(lines, s.NeverLine) if line.where]
     while pending:
         if isinstance(event := names.plain(pending.pop()), s.Logic):

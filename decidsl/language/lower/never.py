@@ -17,7 +17,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.thresholds import comparisons
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.forms import ordered_names
+from decidsl.language.resolve.forms import axis_test, ordered_names
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import uncommented
@@ -119,6 +119,50 @@ def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator:
                     raise error(other.span, message, hint)
 
 
+def with_exact_labels(lines: Sequence[s.Node], evaluator: Evaluator) -> frozenset[str]:
+    """The numeric axes on which a value that is no label could break a line, if it counted as the label
+    below.
+
+    A saved rule then decides only the labels. It cannot where each test is `=`, or cuts at a later label.
+    """
+    names = evaluator.names
+    shaped = ordered_names(lines, names)
+    found: dict[str, s.Node] = {}
+    pending = [(line.where, True) for line in s.of_type(lines, s.NeverLine) if line.where]
+    while pending:
+        written, holds = pending.pop()
+        if isinstance(node := names.plain(written), s.Logic):
+            pending += [(operand, holds != (node.operator == "not")) for operand in node.operands]
+            continue
+        for axis in (names.axes[number] for number in evaluator.unmerged.value(node).axes):
+            if (
+                axis.name in shaped
+                and axis.values is not None
+                and not _holds_off_labels(node, holds, axis, evaluator)
+            ):
+                found.setdefault(axis.name, node)
+    is_promised = any(line.confidence for line in s.of_type(lines, s.LimitLine))
+    for name, node in found.items():
+        if is_promised and isinstance(line := names.defined[name], s.AxisLine) and line.items is None:
+            message = f"a new value of `{name}` could break this line, so the rule could not decide it"
+            raise error(
+                node.span, message, f"give `{name}` bins, or write `>=` or `<` with one of its labels"
+            )
+    return frozenset(found)
+
+
+def _holds_off_labels(node: s.Node, holds: bool, axis: Axis, evaluator: Evaluator) -> bool:
+    """Whether this test forbids no more at a value than at the label which stands for it."""
+    test = axis_test(node, evaluator.names)
+    if isinstance(node, s.Membership) or (test and test.operator in ("=", "!=")):
+        return holds != (test is not None and test.operator == "!=")
+    if not test or test.operator not in ("<", ">=") or evaluator.unmerged.value(test.other).axes:
+        return False
+    assert axis.values is not None
+    values = sorted(axis.values[position] for position in axis.in_order().tolist())
+    return evaluator.unmerged.number(test.other) in values[1:]
+
+
 def _label_above_gap(axis: Axis, sign: str, number: Fraction) -> str | None:
     """If the comparison changes inside a gap between labels. Consecutive whole numbers have no gap."""
     assert axis.values is not None
@@ -138,7 +182,9 @@ def _under_uniform(line: s.NeverLine, forbidden: Mask, probabilities: Probabilit
     weights: dict[int, list[Fraction]] = {}
     for outcome, region in enumerate(by_outcome):
         if region.any():
-            measure = probabilities.likelihoods.uniform(region, name, line.span)
+            measure = probabilities.likelihoods.uniform(
+                region, "uniform" if region.all() else name, line.span
+            )
             weights.setdefault(measure, [ZERO] * len(by_outcome))[outcome] = ONE
     return linear(ZERO, weights)
 

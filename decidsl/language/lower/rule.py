@@ -58,10 +58,12 @@ class _RuleKinds(RuleKinds):
 
 
 class RuleEvaluator(OrderEvaluator):
-    """It also compares likelihoods, and a bin of `bins distinct` stands for the value seen in it."""
+    """It also compares likelihoods, and a bin of `bins distinct` may stand for the value seen in it."""
 
-    def __init__(self, names: Names, values: Values, density: Callable[[s.Call], Value]) -> None:
-        super().__init__(names, values, seen_values=True)
+    def __init__(
+        self, names: Names, values: Values, density: Callable[[s.Call], Value], *, seen_values: bool
+    ) -> None:
+        super().__init__(names, values, seen_values=seen_values)
         self._density = density
 
     def _comparison(self, node: s.Comparison) -> Value:

@@ -155,7 +155,10 @@ class Sources:
             return self.inputs.known_axes[axis.name]
         if line.binned:
             axis = inference.with_edges(axis, line, list(map(self.cases, s.of_type(users, s.SamplesLine))))
-            return inference.with_more_edges(axis, line, thresholds(self._lines, axis.name, self._constants))
+            named = thresholds(self._lines, axis.name, self._constants)
+            return inference.with_more_edges(
+                axis, line, [*named, *(self.inputs.rule_edges or {}).get(axis.name, ())]
+            )
         if not users:
             hint = "list them after a colon, or use the axis in a table or in samples"
             raise error(line.span, f"`{axis.name}` has no labels", hint)

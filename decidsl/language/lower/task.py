@@ -10,7 +10,7 @@ from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
-from decidsl.language.lower.never import never_limits
+from decidsl.language.lower.never import never_limits, with_exact_labels
 from decidsl.language.lower.parts import (
     Part,
     sample_of,
@@ -94,6 +94,7 @@ def lower(
     reports: list[Quantity] = []
     order: list[Trend] = []
     otherwise = shape = None
+    exact_labels = frozenset[str]()
     for line in sorted(sound, key=lambda line: isinstance(line, s.ObjectiveLine) and line.later):
         with faults.gather(line.span):
             match line:
@@ -114,6 +115,7 @@ def lower(
     for first in s.of_type(sound, s.NeverLine)[:1]:
         with faults.gather(first.span):
             limits += never_limits(sound, outer, probabilities, plans)
+            exact_labels = with_exact_labels(sound, outer)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
 
@@ -152,6 +154,7 @@ def lower(
         None if randomized else shape,
         plans=plans,
     )
+    task = replace(task, provenance=replace(task.provenance, exact_labels=exact_labels))
     check_plans(task)
     task = over_ranges(task)
     warnings = sorted([*goals.warnings, *unused(probabilities)], key=lambda warning: warning.line)

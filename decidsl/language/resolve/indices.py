@@ -17,6 +17,7 @@ def index_lines(
     """An axis for each such name, as if a statement had declared it."""
     names = Names(defined, set())
     found: dict[str, list[s.Membership]] = {}
+    ranges: list[s.InRange] = []
     for domain, reach in _domains(lines):
         bindings = s.bindings(domain)
         for binding in bindings:
@@ -25,6 +26,7 @@ def index_lines(
             if word.text in defined or word.text == "d":
                 continue
             found.setdefault(word.text, []).append(binding)
+            ranges.extend([binding] if isinstance(binding, s.InRange) else [])
             events = domain.where.operands if isinstance(domain.where, s.Logic) else ()
             users = (*reach, *(event for event in events if event not in bindings))
             if not any(_mentions(node, word.text, names) for node in users):
@@ -33,6 +35,12 @@ def index_lines(
                 faults.add(
                     error(word.span, f"there is no axis `{word.text}`, and nothing here uses it", hint)
                 )
+    for binding in ranges:
+        for atom in s.of_type(atoms_in(binding.values, names), s.Word):
+            if atom.text in found or isinstance(defined.get(atom.text), s.AxisLine):
+                name = binding.axis.span.text
+                hint = f"give `{name}` a fixed range, and narrow it as in `where {name} > {atom.text}`"
+                faults.add(error(atom.span, f"the range of `{name}` cannot depend on `{atom.text}`", hint))
     return {name: _axis_line(name, bindings) for name, bindings in found.items()}
 
 

@@ -10,7 +10,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Conflict, Nearest
 from decidsl.model.spaces import OfCuts
-from decidsl.model.task import Limit, Task
+from decidsl.model.task import Limit, Quantity, Task
 from decidsl.present.sentences.spaces import shape_text, strategy_noun
 from decidsl.present.sentences.wording import (
     FINE_DIGITS,
@@ -75,6 +75,10 @@ def _never_lines(task: Task, conflict: Conflict) -> str:
     return f"line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
 
 
+def _at_worst(quantity: Quantity) -> str:
+    return quoted(quantity) + f" (worst {', '.join(quantity.over)})" * bool(quantity.over)
+
+
 def _reason(task: Task, inequality: Inequality, shape: str, never: str) -> str:
     limits = [(weight, task.limits[position]) for position, weight in inequality.weights.items()]
     # The inequality may rest on the shape even where the conflict does not.
@@ -89,7 +93,7 @@ def _reason(task: Task, inequality: Inequality, shape: str, never: str) -> str:
             f"less its bound{ratio if any(limit.is_multiplied_out for _, limit in limits) else ''}."
         )
     sign = -1 if all(weight < 0 for weight, _ in limits) else 1
-    total = weighted_sum((sign * weight, quoted(limit.quantity)) for weight, limit in limits)
+    total = weighted_sum((sign * weight, _at_worst(limit.quantity)) for weight, limit in limits)
     allowed = sum((weight * limit.bound.constant for weight, limit in limits), Fraction(0))
     reached = allowed + inequality.excess
     digits = digits_of(allowed, FINE_DIGITS)

@@ -7,6 +7,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.expression import evaluate
+from decidsl.model.forbidden import is_on_strategy
 from decidsl.model.plan import Plan
 from decidsl.model.policy import points_at
 from decidsl.model.runs import points_text
@@ -85,7 +86,8 @@ def _undefined(task: Task) -> Iterator[str]:
 def _confidence(evaluation: Evaluation) -> Iterator[str]:
     limits = evaluation.task.limits
     if evaluation.confidence is None:
-        if evaluation.has_intervals and "broken" in evaluation.verdicts:
+        broken = (limit for limit, said in zip(limits, evaluation.verdicts, strict=True) if said == "broken")
+        if evaluation.has_intervals and not all(is_on_strategy(evaluation.task, limit) for limit in broken):
             yield "That may be the luck of this batch. `--confidence 95%` tests whether it is."
         return
     risk = percent(1 - evaluation.confidence)

@@ -61,7 +61,7 @@ def _name(task: Task, line: LinePrice) -> str:
     quantity = task.limits[line.limits[0]].quantity
     if len(line.limits) == 1:
         return quoted(quantity)
-    return f"`{quantity.name}` (for all {', '.join(axis for axis, _ in quantity.at)})"
+    return f"`{quantity.name}` (for all {', '.join([*(axis for axis, _ in quantity.at), *quantity.over])})"
 
 
 def _offer(task: Task, line: LinePrice, room: Fraction | None) -> tuple[str, str]:

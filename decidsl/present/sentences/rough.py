@@ -44,6 +44,8 @@ def ratio_sentences(task: Task, ratio: WorstRatio) -> Iterator[str]:
         return
     labels = [task.decisions.labels[decision] for decision in ratio.decisions]
     levels = list(map(_threshold, ratio.borders))
+    if len(set(levels)) < len(levels):  # some decision is made only where the ratio ties, as the table shows
+        return
     parts = [f"{labels[0]} where {name} is below {levels[0]}"]
     parts += [f"{label} from there to {level}" for label, level in zip(labels[1:], levels[1:], strict=False)]
     yield f"Decide {', '.join(parts)}, and {labels[-1]} above that."

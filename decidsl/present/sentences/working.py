@@ -30,8 +30,7 @@ ROUGH = (
     "ones, which `--json` lists, state those as its tables."
 )
 ON_STRATEGY = (
-    "A task with limits on the strategy itself is not worked by hand, since those limits are no likelihoods. "
-    "`decidsl export` writes its linear program."
+    "A task with limits on the strategy itself is not worked by hand, since those limits are no likelihoods."
 )
 BY_GROUP = "There is no working for cut-offs by group on so many values. With wider bins there is one."
 NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."

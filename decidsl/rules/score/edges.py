@@ -1,4 +1,4 @@
-"""Where a given rule cuts a continuous observation, so that it is scored at its own edges."""
+"""Where a given rule cuts a measurement, so that it is scored at its own edges."""
 
 from fractions import Fraction
 from itertools import pairwise
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from decidsl.data.spelling import loosely
 from decidsl.language.compiler import Compiled, edges_of_rule
+from decidsl.model.axes import Axis
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.policy import Policy
 from decidsl.rules.score.evaluation import is_json
@@ -13,11 +14,10 @@ from decidsl.rules.stored import read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
 
-def own_edges(compiled: Compiled, rule: Policy | Path | str) -> Edges:
-    [axis] = (axis for axis in compiled.task.observations if axis.continuous)
+def own_edges(compiled: Compiled, rule: Policy | Path | str, axis: Axis) -> Edges:
     edges: list[Fraction] = []
     if isinstance(rule, str):
-        edges = edges_of_rule(compiled, rule)
+        edges = edges_of_rule(compiled, rule, axis)
     elif isinstance(rule, Path) and not is_json(rule):
         from decidsl.rules.score.written import written_edges
 

@@ -57,7 +57,7 @@ def form_branch(
 
 
 def _test(test: forms.Test, axis: Axis, value: str, dialect: Dialect) -> str:
-    if isinstance(test, forms.Compare) and isinstance(test.value, Fraction):
+    if axis.edges is not None and isinstance(test, forms.Compare) and isinstance(test.value, Fraction):
         return (
             f"{value} {'<' if test.is_below else '>='} {dialect.numbers([numerals.to_float(test.value)])[-1]}"
         )

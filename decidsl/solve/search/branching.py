@@ -32,10 +32,10 @@ class Split:
 class Brancher:
     """Twins have the same probabilities, so only partitions that sort their decisions are searched."""
 
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: Region, *, twins: bool) -> None:
         measures = region.space.measures
         groups: dict[tuple[int, ...], list[int]] = {}
-        if region.space.separable and len(region.points) * len(measures) <= _MOST_CELLS:
+        if twins and region.space.separable and len(region.points) * len(measures) <= _MOST_CELLS:
             for point, column in zip(
                 region.points.tolist(), measures.columns(region.points).T.tolist(), strict=True
             ):

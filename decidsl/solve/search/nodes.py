@@ -34,11 +34,13 @@ Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floa
 
 
 class PartitionNodes(NodeSolver[PartitionNode]):
-    def __init__(self, start: Start, tree: PartitionTree, incumbent: Incumbent, clock: Clock) -> None:
+    def __init__(
+        self, start: Start, tree: PartitionTree, incumbent: Incumbent, clock: Clock, *, twins: bool
+    ) -> None:
         self._start, self._tree, self._incumbent, self._clock = start, tree, incumbent, clock
         self._program = incumbent.program
         self._lp = NodeLP(start) if NodeLP.suits(start) and start.restricted[1].formulation else None
-        self.brancher = Brancher(start.region)
+        self.brancher = Brancher(start.region, twins=twins)
         self.batches: Batches | None = None
         self._visits = 0
         tree.settles = self._lp is None

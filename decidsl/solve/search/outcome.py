@@ -17,6 +17,9 @@ class SearchLimits:
     # Whether a bound may be rounded up to the steps in which quantities move. A later scenario has other
     # steps.
     whole_steps: bool = True
+    # Whether points that these terms cannot tell apart may be sorted. The checker's terms may have more
+    # tables.
+    twins: bool = True
 
 
 @dataclass(frozen=True, eq=False)

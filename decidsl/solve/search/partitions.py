@@ -142,7 +142,7 @@ class _Search:
         """While the tree is far from closing the gap, the heuristics get the larger share."""
         incumbent = self._incumbent
         start = self._start()
-        solver = PartitionNodes(start, self._tree, incumbent, self._clock)
+        solver = PartitionNodes(start, self._tree, incumbent, self._clock, twins=self._limits.twins)
         before = start.cost
         self._twins = solver.brancher.twins
         batched = Batches.suits(start, self._twins) and NodeLP.suits(start)
