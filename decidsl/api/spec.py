@@ -108,7 +108,7 @@ class Spec:
         """Scores a rule, a file or `if ... then ... else ...` on the spec's tables, or on new cases."""
         from decidsl.api.score import Score
 
-        written = isinstance(rule, str) and re.match(r"\s*if[ (]", rule)
+        written = isinstance(rule, str) and re.match(r"\s*((subject\s+to\s+)?\w+\s*=\s*)?if[\s(]", rule)
         given: Any = rule._policy if isinstance(rule, Rule) else str(rule) if written else Path(rule)
         cases = Path(data) if isinstance(data, str | os.PathLike) else data
         scored = partial(

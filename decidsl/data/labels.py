@@ -17,9 +17,10 @@ from decidsl.data import dates
 from decidsl.data.censored import Censored
 from decidsl.data.numbers import Marks, is_grouped, read_numbers, ungrouped, why_no_number, with_points
 from decidsl.data.spelling import loosely, twins
-from decidsl.model.axes import MISSING, Axis, spelt, zero_twins
+from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.float32 import doubles_of
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.words import zero_twins
 
 UNKNOWN = -1
 Key = TypeVar("Key", str, float)

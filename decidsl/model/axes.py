@@ -1,29 +1,26 @@
 """Axes and their labels."""
 
 import math
-import re
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, overload
+from typing import Literal, overload
 
 import numpy as np
 
 from decidsl.base import numerals
 from decidsl.model import float32
+from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Indices, Rationals, at_or_below
-
-if TYPE_CHECKING:
-    from decidsl.model.derived import DerivedColumn
+from decidsl.model.words import zero_twins
 
 Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
 MISSING = "missing"
-_PADDED = re.compile(r"[-+]?[0-9]*[.,][0-9]*[1-9]0+")  # a decimal with trailing zeros, and no whole number
 _FEW_LABELS = 1000  # so many take a millisecond to spell
 
 
@@ -45,7 +42,7 @@ class Axis:
     named: frozenset[str] = frozenset()  # the listed values that the spec itself speaks of
     sampled: Rationals | None = None  # if the edges come from data, the values there, rising
     float32: Mapping[float, int] | None = None  # in a rule, the `roundings` that it was saved with
-    derived: "DerivedColumn | None" = None  # then `column` is its title
+    derived: DerivedColumn | None = None  # then `column` is its title
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -250,15 +247,6 @@ def canonical(label: str) -> str:
     """One spelling for each numeric label, so that labels compare by value."""
     value = None if label.isidentifier() else numerals.label_value(label)
     return label if value is None else numerals.exact(value)
-
-
-def zero_twins(texts: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of decimals that differ only in trailing zeros, as the versions 3.1 and 3.10 do."""
-    different = set(texts)
-    padded = sorted(text for text in different if text.endswith("0") and _PADDED.fullmatch(text))
-    shortest = {stem: stem for text in padded if (stem := text.rstrip("0")) in different}
-    pairs = ((shortest.setdefault(text.rstrip("0"), text), text) for text in padded)
-    return [(first, second) for first, second in pairs if first != second]
 
 
 def listed_labels(texts: Sequence[str]) -> list[str]:

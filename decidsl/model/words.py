@@ -1,8 +1,11 @@
 """Names and labels as a spec must spell them."""
 
-from decidsl.base import numerals
-from decidsl.model.axes import zero_twins
+import re
+from collections.abc import Iterable
 
+from decidsl.base import numerals
+
+_PADDED = re.compile(r"[-+]?[0-9]*[.,][0-9]*[1-9]0+")  # a decimal with trailing zeros, and no whole number
 _OPENERS = ("if", "not", "decide", "inf")  # where an expression starts, these words are no labels
 
 
@@ -19,3 +22,12 @@ def name_as_written(name: str) -> str:
 
 def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
+
+
+def zero_twins(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """The pairs of decimals that differ only in trailing zeros, as the versions 3.1 and 3.10 do."""
+    different = set(texts)
+    padded = sorted(text for text in different if text.endswith("0") and _PADDED.fullmatch(text))
+    shortest = {stem: stem for text in padded if (stem := text.rstrip("0")) in different}
+    pairs = ((shortest.setdefault(text.rstrip("0"), text), text) for text in padded)
+    return [(first, second) for first, second in pairs if first != second]

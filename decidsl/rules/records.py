@@ -14,10 +14,11 @@ from typing import Any, TypeVar
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Source, Span, SpecError, did_you_mean, error
 from decidsl.data.labels import tidy
-from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, with_edges, zero_twins
+from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, with_edges
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.float32 import is_near
 from decidsl.model.rationals import Rationals, common_denominator
+from decidsl.model.words import zero_twins
 from decidsl.rules.versions import VERSION, upgraded
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from decidsl.base import numerals
 from decidsl.data.frames import is_polars
-from decidsl.model.axes import zero_twins
 from decidsl.model.unseen import NO_DECISION
+from decidsl.model.words import zero_twins
 from decidsl.rules.rows import DECISION, Decided
 
 

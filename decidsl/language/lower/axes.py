@@ -13,9 +13,10 @@ from decidsl.language.lower.steps import numbers_of, shown
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.derived import formula_of
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt, zero_twins
+from decidsl.model.axes import MISSING, Axis, BinLabels, RangeLabels, listed_labels, spelt
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Rationals, joined
+from decidsl.model.words import zero_twins
 
 _FEW_LABELS = 10_000  # more are spelt only when they are read
 

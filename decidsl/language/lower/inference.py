@@ -19,9 +19,9 @@ from decidsl.data.numbers import Marks, is_grouped, ungrouped
 from decidsl.data.spelling import loosely
 from decidsl.language.lower.axes import binned
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, zero_twins
+from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Rationals, joined, ranked
-from decidsl.model.words import as_written, quoted
+from decidsl.model.words import as_written, quoted, zero_twins
 
 if TYPE_CHECKING:
     from decidsl.data.tally import Cases

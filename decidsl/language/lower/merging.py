@@ -93,7 +93,7 @@ def _for_form(
     more = []
     for never in s.of_type(lines, s.NeverLine):
         labels = _guards_of_form(never, form, numbers, lines, evaluator, sources)
-        if math.prod(map(len, labels)) > ceilings.POINTS.most // _SPARSE:
+        if math.prod(map(len, labels)) > ceilings.POINTS.most // 4:
             if needed:
                 message = (
                     "the form makes this decision between cut-offs on several axes, so all cells are needed"

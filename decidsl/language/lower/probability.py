@@ -397,7 +397,9 @@ class Probabilities:
                 mean.span, f"`{text}` varies with {self._names.listed(loose)}, which is not fixed here", hint
             )
         if sets := [number for number in unfixed if number in self._names.sets]:
-            message = f"{self._names.listed(sets[:1])} is a set of distributions, so no value or event can test it"
+            message = (
+                f"{self._names.listed(sets[:1])} is a set of distributions, so no value or event can test it"
+            )
             return error(mean.span, message, "only the condition `= nominal` may name it")
         lacks = "distribution" if any(axis.kind == "observations" for axis in axes) else "prior"
         verb = "has" if len(axes) == 1 else "have"

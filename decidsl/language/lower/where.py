@@ -19,10 +19,10 @@ from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names, Rows, atoms_in, noun
 from decidsl.language.syntax import tree as s
-from decidsl.model.axes import MISSING, Axis, zero_twins
+from decidsl.model.axes import MISSING, Axis
 from decidsl.model.float32 import widened
 from decidsl.model.rationals import Indices, Mask
-from decidsl.model.words import as_written
+from decidsl.model.words import as_written, zero_twins
 
 if TYPE_CHECKING:
     from decidsl.data.tally import Cases

@@ -42,7 +42,7 @@ def evaluate(
     rule = saved or written
     if rule is None or (saved and written is not None):
         raise click.UsageError("give either a RULE file or --rule")
-    if saved and str(saved).startswith("if ") and not os.path.exists(saved):
+    if saved and str(saved).startswith(("if ", "subject to ")) and not os.path.exists(saved):
         raise click.UsageError("RULE is a file; put --rule before a rule that is written out")
     if confidence is not None and not data:
         raise click.UsageError("--confidence is for new cases, so it needs --data")
