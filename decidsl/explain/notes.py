@@ -10,6 +10,7 @@ from decidsl.explain.rules import FittedRule
 from decidsl.model.expression import Rates, evaluate, maxima_within
 from decidsl.model.forbidden import under_stateless
 from decidsl.model.rationals import Floats, Indices
+from decidsl.model.spaces import Form
 from decidsl.model.task import Task
 
 THIN = 5  # fewer cases than this say little about an observation
@@ -37,7 +38,7 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
     zigzags = (p for p in free if task.observations[p].is_scale and _zigzags(evidence, p, rule))
     cases = task.provenance.cases_by_point
     return Notes(
-        np.flatnonzero([] if task.order.cells else ~task.possible),
+        np.flatnonzero([] if task.order.cells or isinstance(task.shape, Form) else ~task.possible),
         bool(shaped),
         np.flatnonzero(task.possible & ~evidence.counts & ~under_stateless(task)),
         () if shaped or task.rough else _interchangeable(evidence, rule),

@@ -18,7 +18,7 @@ from decidsl.solve.scan.prefixes import Prefixes
 Consistent = Callable[[Indices, Indices], bool]  # whether these points, so decided, can keep the order
 Spend = Callable[[int], bool]  # takes the steps done, and says whether to go on
 
-_BATCH = 1_000_000  # entries in the arrays of one step
+_BATCH = 150_000  # entries in the arrays of one step; with more, good incumbents come later
 _STEP_COST, _ORDER_COST = 5000, 500  # numpy's own set-up, in steps of one point
 _FEW_RULES = 16  # in the nodes of a step that is mostly that set-up
 
@@ -40,6 +40,7 @@ class _Nodes:
     high: Indices
     sums: Integers  # of the settled points, by node, box and measure
     live: Mask  # by node and labelling
+    promise: Indices  # by node: its rank among its fellows by the least cost that it may hold
     node: Indices  # these two list the points that are not settled
     point: Indices
 
@@ -47,7 +48,9 @@ class _Nodes:
         pairs = kept[self.node]
         node = (np.cumsum(kept) - 1)[self.node[pairs]]
         axes, low, high = (part[:, kept] for part in (self.axes, self.low, self.high))
-        return _Nodes(axes, low, high, self.sums[kept], self.live[kept], node, self.point[pairs])
+        return _Nodes(
+            axes, low, high, self.sums[kept], self.live[kept], self.promise[kept], node, self.point[pairs]
+        )
 
 
 def bisect(
@@ -72,7 +75,8 @@ def bisect(
         boxes = layout.labellings.shape[1]
         size = (count * boxes if prefixes else len(nodes.node)) + int(nodes.live.sum()) * boxes
         if size > batch and count > 1:
-            pending += [nodes.only((np.arange(count) < count // 2) == first) for first in (False, True)]
+            is_first = np.argsort(np.argsort(nodes.promise, kind="stable")) < count // 2
+            pending += [nodes.only(~is_first), nodes.only(is_first)]
             continue
         checks = int(nodes.live.sum()) * (_ORDER_COST + len(tables.points)) if consistent else 0
         if not spend(size + checks + _STEP_COST):
@@ -90,7 +94,14 @@ def _roots(group: Group, tables: Tables, layout: Layout, points: int) -> _Nodes:
     sums = np.zeros((count, layout.labellings.shape[1], len(tables.masses)), dtype=tables.masses.dtype)
     live = np.ones((count, len(layout.labellings)), dtype=bool)
     return _Nodes(
-        axes, low, high, sums, live, np.repeat(np.arange(count), points), np.tile(np.arange(points), count)
+        axes,
+        low,
+        high,
+        sums,
+        live,
+        np.arange(count),
+        np.repeat(np.arange(count), points),
+        np.tile(np.arange(points), count),
     )
 
 
@@ -143,7 +154,9 @@ def _visited(
     live = np.zeros_like(nodes.live)
     live[node[alive], labelling[alive]] = True
     open_ = np.asarray(live.any(axis=1) & widths.any(axis=0))
-    return replace(nodes, live=live).only(open_), widths[:, open_]
+    promise = np.full(len(live), len(alive))
+    np.minimum.at(promise, node[alive], frontier.ranked(least[alive]))
+    return replace(nodes, live=live, promise=promise).only(open_), widths[:, open_]
 
 
 def _settled(
@@ -152,10 +165,14 @@ def _settled(
     """The nodes with all points settled that can be. Of the rest: their sums by box at the middle, the least
     activities that they can have, and how many rest on each cut."""
     count, boxes, _ = nodes.sums.shape
-    ranks = tables.ranks[nodes.axes[:, nodes.node], nodes.point]
-    located = layout.located(ranks, nodes.low[:, nodes.node], nodes.high[:, nodes.node])
+    ranks = _ranks_of_pairs(nodes, tables, layout)
+    # `take` keeps each cut's row in one piece, which indexing would not.
+    low, high, middle = (
+        ends.astype(ranks.dtype).take(nodes.node, axis=1) for ends in (nodes.low, nodes.high, middle)
+    )
+    located = layout.located(ranks, low, high)
     unsettled = located.doubts.any(axis=0)
-    slots = (unsettled * count + nodes.node) * boxes + layout.boxes(ranks, middle[:, nodes.node])
+    slots = (unsettled * count + nodes.node) * boxes + layout.boxes(ranks, middle)
     settled, rest = _sums(tables, nodes.point, slots, 2 * count * boxes).reshape(2, *nodes.sums.shape)
     widths = np.array([np.bincount(nodes.node[side], minlength=count) for side in located.doubts], dtype=int)
     nodes = replace(
@@ -171,11 +188,17 @@ def _settled(
     return nodes, rest, floors, widths.reshape(-1, count)
 
 
+def _ranks_of_pairs(nodes: _Nodes, tables: Tables, layout: Layout) -> Indices:
+    if len(layout.axes) == 1 and len(layout.axes[0]):
+        return np.array([tables.ranks[axis].take(nodes.point) for axis in layout.axes[0]])
+    return np.asarray(tables.ranks[nodes.axes.take(nodes.node, axis=1), nodes.point])
+
+
 def _sums(tables: Tables, points: Indices, slots: Indices, count: int) -> Integers:
     """The masses of the points, by slot and measure."""
     sums = np.zeros((len(tables.masses), count), dtype=tables.masses.dtype)
     for row, masses in zip(sums, tables.masses, strict=True):
-        np.add.at(row, slots, masses[points])
+        np.add.at(row, slots, masses.take(points))
     return sums.T
 
 
@@ -193,6 +216,8 @@ def _halved(nodes: _Nodes, cut: Indices, layout: Layout) -> _Nodes:
     low, high = np.tile(nodes.low, 2), np.tile(nodes.high, 2)
     high[cut, each] = middle
     low[cut, count + each] = middle + 1
-    sums, live, point = (np.concatenate([part, part]) for part in (nodes.sums, nodes.live, nodes.point))
+    sums, live, promise, point = (
+        np.concatenate([part, part]) for part in (nodes.sums, nodes.live, nodes.promise, nodes.point)
+    )
     node = np.append(nodes.node, count + nodes.node)
-    return _Nodes(np.tile(nodes.axes, 2), *layout.narrowed(low, high), sums, live, node, point)
+    return _Nodes(np.tile(nodes.axes, 2), *layout.narrowed(low, high), sums, live, promise, node, point)

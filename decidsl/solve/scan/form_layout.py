@@ -27,35 +27,18 @@ class FormLayout(Layout):
         return self.low[:, None].copy(), self.high[:, None].copy()
 
     def boxes(self, ranks: Indices, cuts: Indices) -> Indices:
-        truths = _Truths(self.cuts, ranks, cuts, cuts)
-
-        def box(part: Branch) -> Indices:
-            if isinstance(part, int):
-                return np.array(self.labellings[0].searchsorted(part))
-            return np.where(truths.of(part.condition)[0], box(part.then), box(part.otherwise))
-
-        return np.broadcast_to(box(self.rule), ranks.shape[1:])
+        decisions = _Truths(self.cuts, ranks, cuts, cuts).decided(self.rule)
+        return np.broadcast_to(self.labellings[0].searchsorted(decisions), ranks.shape[1:])
 
     def located(self, ranks: Indices, low: Indices, high: Indices) -> Located:
         """A point stops at the first `if` on its way whose condition is in doubt."""
         truths = _Truths(self.cuts, ranks, low, high)
         doubts = np.zeros(ranks.shape, dtype=bool)
         stops = np.zeros(ranks.shape[1], dtype=np.int16)
-
-        def blame(condition: Condition, points: Mask) -> Mask:
-            sure, possible = truths.of(condition)
-            points = points & possible & ~sure
-            if condition in self.cuts:
-                doubts[self.cuts[condition]] |= points
-            elif isinstance(condition, Logic):
-                for operand in condition.operands:
-                    blame(operand, points)
-            return points
-
         reached: dict[Branch, Mask] = {self.rule: np.ones(ranks.shape[1], dtype=bool)}
         for number, choice in enumerate(self._choices):
             points = reached[choice]
-            stops[blame(choice.condition, points)] = number
+            stops[truths.blame(choice.condition, points, doubts)] = number
             sure, possible = truths.of(choice.condition)
             reached |= {choice.then: points & sure, choice.otherwise: points & ~possible}
         return Located(doubts, stops)
@@ -86,6 +69,23 @@ class _Truths:
         if condition not in self._known:
             self._known[condition] = self._worked_out(condition)
         return self._known[condition]
+
+    def decided(self, rule: Branch) -> Indices:
+        """Where nothing is in doubt."""
+        if isinstance(rule, int):
+            return np.array(rule, dtype=np.int32)
+        return np.where(self.of(rule.condition)[0], self.decided(rule.then), self.decided(rule.otherwise))
+
+    def blame(self, condition: Condition, points: Mask, doubts: Mask) -> Mask:
+        """Those of the points at which it is in doubt. It marks in `doubts` the cuts which that rests on."""
+        sure, possible = self.of(condition)
+        points = points & possible & ~sure
+        if condition in self._cuts:
+            doubts[self._cuts[condition]] |= points
+        elif isinstance(condition, Logic):
+            for operand in condition.operands:
+                self.blame(operand, points, doubts)
+        return points
 
     def _worked_out(self, condition: Condition) -> _Truth:
         if (cut := self._cuts.get(condition)) is not None:

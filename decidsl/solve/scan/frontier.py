@@ -99,6 +99,10 @@ class Frontier:
             admitted[open_[part]] = ~(no_worse & wins).any(axis=1)
         return admitted
 
+    def ranked(self, activities: Integers) -> Indices:
+        """By the first of the keys that they are compared on."""
+        return _ranks(self._criteria.keys(self._spread(activities))[0][:, :1])[:, 0]
+
     def add(self, activities: Integers, rule_at: Callable[[int], Rule]) -> None:
         """Rules that `admits` has let in."""
         known = len(self.rules)

@@ -91,7 +91,9 @@ class Scan:
         masses = measures.columns(
             group.points[kept], used, np.int64 if bits(measures.totals[used]) < 63 else object
         )
-        return Tables(group.points[kept], group.ranks[:, kept], masses, activities.weights[used])
+        return Tables(
+            group.points[kept], np.ascontiguousarray(group.ranks[:, kept]), masses, activities.weights[used]
+        )
 
     def _scan(self, group: Group, tables: Tables, frontier: Frontier) -> bool:
         def spend(steps: int) -> bool:

@@ -1,7 +1,9 @@
 """`subject to d = if ...`: a scan of the form's cut-offs."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, cycle, islice, product
 
 import numpy as np
 
@@ -16,11 +18,21 @@ from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.scan.form_layout import FormLayout, choices_in
 from decidsl.solve.scan.layouts import Group, Rule
+from decidsl.solve.scan.search import Scan
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.spaces.partitions.base import Shape
-from decidsl.solve.spaces.partitions.scanned import best_by_scan, best_known, consistent_with
+from decidsl.solve.spaces.partitions.scanned import (
+    best_by_scan,
+    best_known,
+    by_rising_bounds,
+    consistent_with,
+)
 
-_FEW_CORNERS = 32
+_FEW_CORNERS = 8
+_FIRST_NODES = 2000  # most forms are proven within these
+_POLISH_STEPS = 5_000_000  # for each choice of cut-offs
+_FIRST_TIME, _POLISH_TIME = 0.3, 0.4  # shares of the time left
+_MOST_FREED = 3
 
 
 class Forms(Shape):
@@ -56,8 +68,40 @@ class Forms(Shape):
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome:
-        start = best_known(root, known)
-        return best_by_scan(root, start, [self._group], self._consistent, self._partition, limits, clock)
+        best = best_known(root, [*known, *self.simple_partitions(iter(()))])
+        scan = partial(best_by_scan, root, best, [self._group], self._consistent, self._partition)
+        if limits.nodes:
+            return scan(limits, clock)
+        best = scan(replace(limits, nodes=_FIRST_NODES), clock.share(_FIRST_TIME))
+        if best.cost == best.proof.bound:
+            return best
+        best = self._polished(root, best, clock.share(_POLISH_TIME))
+        return by_rising_bounds(root, best, [self._group], self._consistent, self._partition, clock)
+
+    def _polished(self, root: MasterSolution, best: Outcome, clock: Clock) -> Outcome:
+        """Scans a few cut-offs at a time with the others held, since a good incumbent shortens the whole
+        scan."""
+        for size in range(2, min(len(self._sizes), _MOST_FREED) + 1):
+            choices = list(combinations(range(len(self._sizes)), size))
+            idle = 0
+            for freed in cycle(choices):
+                if best.partition is None or idle == len(choices) or clock.expired:
+                    break
+                group = self._around(best.partition, freed)
+                found = Scan(root.bound.program, [group], self._consistent, _POLISH_STEPS, clock).run(
+                    best.cost, strict=True
+                )
+                idle = 1 if found.rules else idle + 1
+                if found.rules:
+                    best = replace(best, partition=self._partition(found.rules), cost=found.cost)
+        return best
+
+    def _around(self, partition: Indices, freed: Sequence[int]) -> Group:
+        low, high = self._layout.low.copy(), self._layout.high.copy()
+        for cut, rank in enumerate(self._ranks[partition.tobytes()]):
+            if cut not in freed:
+                low[cut] = high[cut] = rank
+        return replace(self._group, layouts=lambda _: iter([replace(self._layout, low=low, high=high)]))
 
     def simple_partitions(self, constants: Iterator[Indices]) -> Iterator[Indices]:
         """A form need not allow a constant. With each cut-off at an infinity, it comes nearest."""

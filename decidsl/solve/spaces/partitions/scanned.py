@@ -9,6 +9,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Branch, Proof
+from decidsl.model.expression import ZERO
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.column_generation import MasterSolution
@@ -18,6 +19,9 @@ from decidsl.solve.scan.search import Scan
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 
 _NODE_STEPS = 10_000  # a scan does so many in about the time of one node of branch and bound
+_GAPS_LEFT = [
+    Fraction(percent, 100) for percent in (90, 75, 50, 30, 15, 7, 2)
+]  # shares of the randomized bound's gap
 _SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row takes as long as so many steps
 
 
@@ -63,6 +67,29 @@ def best_by_scan(
         if best.cost == best.proof.bound or (strict and found.rules is None) or best.cost is None:
             return best
         strict = True
+
+
+def by_rising_bounds(
+    root: MasterSolution,
+    best: Outcome,
+    groups: Sequence[Group],
+    consistent: Consistent | None,
+    partition_of: Callable[[Sequence[Rule]], Indices],
+    clock: Clock,
+) -> Outcome:
+    """Scans for rules below ever higher costs. Each scan that ends proves a bound, should the time run
+    out."""
+    scan = Scan(root.bound.program, groups, consistent, math.inf, clock)
+    for share in _GAPS_LEFT if best.cost is not None else ():
+        assert best.cost is not None and root.bound.cost is not None
+        target = best.cost - (best.cost - root.bound.cost) * share
+        found = scan.run(target, strict=False)
+        if found.rules is not None:
+            best = replace(best, partition=partition_of(found.rules), cost=found.cost)
+        if not found.complete or found.rules is not None:
+            return proven(best, best.cost) if found.complete else best
+        best = proven(best, target)
+    return best_by_scan(root, best, groups, consistent, partition_of, SearchLimits(ZERO), clock)
 
 
 def proven(outcome: Outcome, cost: Fraction | None) -> Outcome:

@@ -129,7 +129,7 @@ class PartitionSpace(Space):
         partitions, root, known = self.partitions, relaxed.relaxed, start.known
         hints = [_capping(relaxed.program, start.after)] if start.after else []
         if found := partitions.best_partition(root, known, limits, clock):
-            if found.cost != found.proof.bound and limits.nodes is None and not clock.expired:
+            if found.cost != found.proof.bound and not (limits.nodes or found.proof.scan or clock.expired):
                 # Branch and bound knows nothing of a shape, so only its bound is of use.
                 known = [] if found.partition is None else [found.partition]
                 brief = replace(limits, polish=0, nodes=_WIDER_NODES)
