@@ -409,6 +409,23 @@ def life_test():
     return pytest.approx(stats.gamma.cdf(stats.gamma.isf(0.1, 8, scale=500), 8, scale=1500), rel=1e-6)
 
 
+@optimum
+def three_zones():
+    """Every rule-out that misses few enough, with every rule-in; a cut-off need only lie at a value seen."""
+    with (SPECS / "troponin.csv").open() as file:
+        rows = [(row["mi"] == "yes", int(row["t0"]), int(row["t1"])) for row in csv.DictReader(file)]
+    ill, t0, t1 = map(np.array, zip(*rows, strict=True))
+    delta = abs(t1 - t0)
+    levels, changes = ([*np.unique(each), np.inf] for each in (t0, delta))
+    lows = ((t0 < a) | ((t0 < b) & (delta < c)) for a in levels[:12] for b in levels for c in changes)
+    assert (ill & (t0 < levels[12])).sum() * 50 > ill.sum()
+    outs = {out.tobytes(): out for out in lows if (out & ill).sum() * 50 <= ill.sum()}
+    highs = np.unique([(t0 >= e) | (delta >= f) for e in levels for f in changes], axis=0).astype(np.float32)
+    left = ~np.array(list(outs.values()))
+    admitted, wrongly = (highs @ kept.T.astype(np.float32) for kept in (left, left & ~ill))
+    return Fraction(int((left.sum(axis=1) - admitted)[wrongly * 100 <= 3 * (~ill).sum()].min()), len(ill))
+
+
 def test_every_spec_has_an_expected_value():
     assert sorted(OPTIMA) == NAMES == sorted(GALLERY)
 

@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
+from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.data.buffers import strings
 from decidsl.data.censored import censored
@@ -62,7 +63,10 @@ class WorkedOut:
         """Why a faulty row has no value."""
         sheet, name = self.sheet, self.axis.name
         column = next((column for column, unread in self.unread.items() if unread[row]), None)
-        number = sheet.column(column or next(iter(self.unread)))
+        zeros = (
+            each for each in self.unread if numerals.parse(sheet.text(row, sheet.column(each)).strip()) == 0
+        )
+        number = sheet.column(column or next(zeros, next(iter(self.unread))))
         at = sheet.place(int(sheet.rows[row]), number)
         if column is None:
             return error(at, f"`{name}` divides by zero in this row", "leave such rows out with `where`")

@@ -13,7 +13,7 @@ class Feature(Enum):
     RANDOMIZED = "`randomized`"
     ORDER = "`increasing` or `decreasing`"
     CUTS = "`has at most N cuts`"
-    FORM = "a form, `d = if ...`"
+    FORM = "a form"
     LIKELIHOODS = "`follows likelihoods`"
     THEN = "`then`"
     RATIO = "a ratio as an objective"
@@ -23,7 +23,7 @@ class Feature(Enum):
     RANGE = "a worst case over a continuous range"
     ROUGH = "a set of distributions"
     ROUGH_OBSERVATION = "a set of distributions of an observation"
-    DERIVED = "an observation with a formula"
+    DERIVED = "a derived observation"
     REPEAT = "`repeat`"
     # What may be done with a task.
     EXPORT = "`export` and `to_cvxpy`"

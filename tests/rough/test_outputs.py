@@ -242,3 +242,28 @@ def test_what_it_does_not_go_with_is_refused(lines, words):
         decidsl.loads(
             f"{TABLE}interventions z: around p(x | k) by shift(1)\nminimize max over k, z of error\n{lines}"
         )
+
+
+def test_a_proof_by_cases_sorts_no_points_that_the_checker_tells_apart(tmp_path):
+    text = """
+        states: a, b, c
+        observations x: 0..3
+        decisions: u, v
+        counts p(x | k) {
+          k 0 1 2 3
+          a 2 0 8 8
+          b 0 3 5 5
+          c 1 0 0 8
+        }
+        table loss(k, d) {
+          k u v
+          a 0 5
+          b 5 1
+          c 4 1
+        }
+        interventions z: around p(x | k) by total_variation(if c then 0.05 else 0.3)
+        maximize min over k, z of E(-loss)
+        always decide u where x = 1
+    """
+    decidsl.loads(text).solve().certificate().save(tmp_path / "proof.json")
+    assert decidsl.verify(tmp_path / "proof.json").valid

@@ -226,3 +226,62 @@ def test_it_goes_with_confidence():
         spec.evaluate(rule, data=made_up(300), confidence=0.9).to_dict()["constraints"][1]["verdict"]
         == "kept"
     )
+
+
+RAW = {"k": ["a", "a", "a", "b", "b", "b"], "x": [1, 2, 3, 4, 8, 9], "y": [1, 2, 3, 4, 5, 6]}
+
+
+@pytest.mark.parametrize("bins", ["distinct", "between"])
+@pytest.mark.parametrize("region", ["x >= 50", "(x >= 6 and x < 7)"])
+def test_a_scored_rule_is_checked_between_and_beyond_the_cases(bins, region):
+    text = f"""
+        states: a, b
+        observations x: bins {bins}
+        samples p(x | k) from "cases"
+        minimize error(a)
+        never decide a where x >= 5
+    """
+    spec = decidsl.loads(text, data={"cases": RAW})
+    assert spec.evaluate("if x < 5 then a else b").kept
+    assert not spec.evaluate(f"if x < 5 or {region} then a else b").kept
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("never decide b where x < 1 or x >= 4", 4.5),
+        ("never decide a where x < 0 or x >= 3", -1),
+        ("never decide a where x > 1", 1.5),
+    ],
+)
+def test_a_saved_cut_off_does_not_break_a_line_at_a_value_that_is_no_label(line, value):
+    text = f"""
+        states: a, b
+        observations x: 0..3
+        x ~ binomial(3, if a then 0.2 else 0.8)
+        minimize error(a) + error(b)
+        subject to d increasing in x
+        {line}
+    """
+    with pytest.warns(UserWarning, match="not a label"):
+        assert decidsl.loads(text).solve().rule.predict({"x": [0, 3, value]}) == ["a", "b", None]
+
+
+def test_a_rule_of_cuts_with_an_otherwise_that_is_forbidden_somewhere_is_its_certificates(tmp_path):
+    text = """
+        states: a, b
+        observations x: 0, 1, missing
+        observations y: u, v
+        decisions: a, m, b
+        samples p(x, y | k) from "cases"
+        minimize P(not decide a | a)
+        subject to P(decide a | b) <= 10%
+        subject to d has at most 1 cut in x
+        otherwise decide b
+        never decide b where x = 0
+    """
+    solution = decidsl.loads(
+        text, data={"cases": {"k": [*"aabb"], "x": [0, 0, 1, 1], "y": [*"uvuv"]}}
+    ).solve()
+    solution.certificate().save(tmp_path / "proof.json")
+    assert decidsl.verify(tmp_path / "proof.json", rule=solution.rule).valid

@@ -21,7 +21,7 @@ from decidsl.present.plots.surface import Surface
 
 _MARKS = (("o", "#6b7280"), ("x", "#b3261e"), ("^", INK), ("+", "#6a3d9a"))
 _MOST_DRAWN = 1500  # of each distribution
-_SKEWED = 12  # where the greatest value is so many times the median, the scale is logarithmic above that
+_SKEWED = 12  # where the greatest value is so many times the first cut-off, the scale turns logarithmic
 
 
 @dataclass(frozen=True, eq=False)
