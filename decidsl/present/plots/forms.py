@@ -76,11 +76,8 @@ def form_regions(task: Task, strategy: Strategy) -> Picture | None:
             (across, axes.xaxis, axes.set_xscale),
             (up, axes.yaxis, axes.set_yscale),
         ):
-            if (
-                side.places[0] >= 0
-                and side.places[-1] > _SKEWED * (median := np.median(side.places[:200])) > 0
-            ):
-                set_scale("symlog", linthresh=10 ** np.floor(np.log10(median)), linscale=0.5)
+            if side.places[0] >= 0 and side.places[-1] > _SKEWED * (first := side.borders[1]) > 0:
+                set_scale("symlog", linthresh=10 ** np.ceil(np.log10(first)), linscale=1)
             _label(scale, side)
         axes.set(xlim=across.borders[[0, -1]], ylim=up.borders[[0, -1]])
         legend(figure, entries)
