@@ -62,7 +62,9 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
         return task, Answer("unknown")  # a distribution's rounding touches a limit
     costs = [value_of(objective.cost, rates) for objective in task.objectives]
     proofs = tuple(_proof(stage, task) for stage in stages)
-    closed = [proof.within(solver.gap, cost) for proof, cost in zip(proofs, costs, strict=True)]
+    # An optimum whose exact numbers would be too long is only approached.
+    gap = max(solver.gap, solver.restriction.gap) if task.randomized and first.relaxed.rounded else solver.gap
+    closed = [proof.within(gap, cost) for proof, cost in zip(proofs, costs, strict=True)]
     if solver.approach(first.problem):
         # Within the gap, the strategy is the best randomized one too, and the bound's multipliers explain it.
         multipliers = first.space.multipliers(first, clock)
