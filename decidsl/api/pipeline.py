@@ -16,7 +16,6 @@ from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.answer import Answer
 from decidsl.model.continuous import Edges
 from decidsl.model.features import Feature, reject_unsupported
-from decidsl.model.forbidden import has_never
 from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.model.task import Task
 from decidsl.solve.settings import Settings
@@ -57,25 +56,16 @@ def evaluate(
 ) -> "Evaluation":
     from decidsl.rules.score import evaluation
     from decidsl.rules.score.cases import on_new_cases
+    from decidsl.rules.score.edges import further_edges, own_edges, with_grid
 
     def compiled_with(inputs: Inputs) -> Compiled:
         return with_inputs(spec, inputs).compiled
 
     if spec.task.continuous:
-        from decidsl.rules.score.edges import own_edges, with_grid
-
         edges = own_edges(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
         fine = isinstance(spec.task.shape, FollowsLikelihoods)
         spec = with_edges(spec, with_grid(spec.task.continuous, edges) if fine else edges)
-    elif has_never(spec.task) and not spec.task.plans:
-        from decidsl.rules.score.edges import own_edges
-
-        binned = (
-            axis
-            for axis in spec.task.provenance.axes
-            if axis.kind == "observations" and axis.edges is not None
-        )
-        rule_edges = {axis.name: own_edges(spec.compiled, rule, axis) for axis in binned}
+    elif (rule_edges := further_edges(spec.compiled, rule)) is not None:
         spec = with_inputs(spec, replace(spec.inputs, rule_edges=rule_edges))
 
     def best(task: Task) -> Answer:

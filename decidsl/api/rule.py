@@ -46,8 +46,8 @@ class Rule:
         The column `key`, or a `seed`, makes the draws repeatable. A randomized plan needs one of them.
 
         A pandas or polars frame gives that library's Series, and any other table a list. With `typed`,
-        numeric labels come back as numbers, and `true` and `false` as booleans.
-        A plan reads the rows as `decidsl apply` does.
+        numeric labels come back as numbers, and `true` and `false` as booleans. A subset is then a frozenset,
+        and an interval a pair. A plan reads the rows as `decidsl apply` does.
         """
         from decidsl.data.frames import frame_sheet
         from decidsl.rules.following import too_late, without_key
@@ -67,7 +67,7 @@ class Rule:
         if decided.by_position:
             hint = "pass `key=`, naming a column that identifies each case"
             warnings.warn(f"{without_key(self._policy, decided)}: {hint}", stacklevel=2)
-        return series_like(rows, decided, result.labels, typed=typed)
+        return series_like(rows, decided, result.labels, typed=typed, sets=self._policy.sets)
 
     def next(self, seen: Any, *, seed: int | None = None, key: object = None) -> "Step | None":
         """A plan's next step: a decision, or `observe NAME`; None where the spec gave `seen` no probability.

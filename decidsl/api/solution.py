@@ -21,6 +21,7 @@ from decidsl.language.loading import Loaded
 from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
+from decidsl.model.membership import on_sets
 from decidsl.model.policy import plan_policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -101,7 +102,7 @@ class Solution:
     @property
     def partition(self) -> dict[str, list[Observation]]:
         """The observations that each decision is given for certain. `lots` has the others."""
-        partition: dict[str, list[Observation]] = {label: [] for label in self._task.decisions.labels}
+        partition: dict[str, list[Observation]] = {label: [] for label in self._on_sets[0].decisions.labels}
         members = list(partition.values())
         for observation, choice in self._choices():
             if choice < len(members):
@@ -111,7 +112,7 @@ class Solution:
     @property
     def lots(self) -> dict[Observation, dict[str, Fraction]]:
         """The chance of each decision, for the observations that are decided at random."""
-        labels, lot = self._task.decisions.labels, self._strategy.lot
+        labels, lot = self._on_sets[0].decisions.labels, self._on_sets[1].lot
         return {
             observation: {label: chance for label, chance in zip(labels, lot(choice), strict=True) if chance}
             for observation, choice in self._choices()
@@ -200,6 +201,10 @@ class Solution:
             )
         return self._answer.strategy
 
+    @cached_property
+    def _on_sets(self) -> tuple[Task, Strategy]:
+        return on_sets(self._task, self._strategy)
+
     def _choices(self) -> "zip[tuple[Observation, int]]":
         if cells := self._task.order.cells:
             declared = (tuple(axis.labels) for axis in self._task.order.observations)
@@ -207,10 +212,11 @@ class Solution:
                 map(labels.__getitem__, at.tolist()) for labels, at in zip(declared, cells, strict=True)
             )
             return zip(zip(*columns, strict=True), self._strategy.choice.tolist(), strict=True)
-        axes = [axis.labels for axis in self._task.observations]
+        task, strategy = self._on_sets
+        axes = [axis.labels for axis in task.observations]
         return zip(
             axes[0] if len(axes) == 1 else itertools.product(*axes),
-            self._strategy.choice.tolist(),
+            strategy.choice.tolist(),
             strict=True,
         )
 

@@ -127,6 +127,8 @@ FUNCTIONS = Ceiling(
     "DECIDSL_MAX_FUNCTIONS",
 )
 AXES = Ceiling("axes", 32, "join some axes into one, or leave some out")
+SETS = Ceiling("sets to list", 5_000, "use fewer states, or a wider `step`", "DECIDSL_MAX_SETS")
+GRID = Ceiling("points that an interval may end at", 3_000, "use a wider `step`", "DECIDSL_MAX_GRID")
 FORMULA = Ceiling("parts in the formula of an axis", 100, "work some of it out in the file")
 TESTS = Ceiling("comparisons in a form", 2_000, "compare one observation at a time, or derive an axis")
 NESTING = Ceiling("nested brackets", 100, "name the inner parts with `let`")

@@ -137,7 +137,7 @@ class ListedPieces:
     def _table_cells(self, value: Callable[[Function], Ball], table: Table) -> list[_Cell]:
         space = self._task.space
         if not isinstance(space, Repeat):
-            return [_Cell(x, value(entry)) for x, entry in enumerate(table.entries)]
+            return [_Cell(x, value(entry)) for x, entry in enumerate(table.entries, table.start or 0)]
         starts = ((start, value(table.entries[part[0]]), part) for start, part in enumerate(space.parts))
         return [
             _start(i, mass, [value(table.draws[x]) for x in part])

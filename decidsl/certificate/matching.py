@@ -104,6 +104,8 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
             changed = _changed(certificate, task.provenance.params)
             raise Rejected(f"the task is not the spec's: {fault}{changed}")
         check_families((checked.task, certificate["task"]), (ours, record), allowance=allowance)
+        same = _formulas(certificate["task"]) == _formulas(record)
+        require(same, "the task is not the spec's: they differ in the formula of an axis")
         _check_otherwise(checked, ours.space, conventions)
     promise = _rechecked(task, checked, split, risk_of(claims) / (2 if simpler else 1)) if split else None
     if method:
@@ -111,6 +113,16 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     return Matched(
         spec, task, record, ours, promise, randomized and not stated.randomized, allowance < Allowance.WEIGHTS
     )
+
+
+def _formulas(record: Record) -> list[tuple[object, ...]]:
+    """Of the derived axes, wherever a checked record has them."""
+    axes = [
+        *record["observations"],
+        *(record.get("cells") or ()),
+        *(record.get("shape") or {}).get("axes", ()),
+    ]
+    return [(axis.get("name"), axis.get("column"), axis["inputs"]) for axis in axes if "inputs" in axis]
 
 
 def _with_lots(task: Task, randomized: bool) -> Task:

@@ -15,6 +15,7 @@ from decidsl.checker.spaces.optional import Optionals
 from decidsl.checker.spaces.ordered import Ordered
 from decidsl.checker.spaces.otherwise import Otherwise
 from decidsl.checker.spaces.repeat import Repeat
+from decidsl.checker.spaces.sets import Sets
 from decidsl.checker.task import Space
 from decidsl.model.rationals import Mask
 
@@ -33,6 +34,8 @@ def shape_of(space: Space) -> tuple[object, ...]:
         return space.names, space.labels, space.cells
     if isinstance(space, Cuts):
         return space.most, space.axes
+    if isinstance(space, Sets):
+        return space.kind, space.points
     if isinstance(space, Forms):
         return space.axes, space.along, space.rule
     if isinstance(space, Likelihoods):

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from operator import le
@@ -23,15 +23,20 @@ from decidsl.checker.spaces.forms import Forms, Part
 from decidsl.checker.spaces.free import Rule
 from decidsl.checker.spaces.lines import ranks_of
 from decidsl.checker.spaces.plans import Plans
+from decidsl.checker.spaces.sets import Sets
 from decidsl.checker.style import point_text
 from decidsl.checker.task import Space
 from decidsl.data.labels import tidy
 from decidsl.model.answer import Boxes
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.boxes import cuts_by_axis, decisions_on, sides_along
+from decidsl.model.expression import ZERO
 from decidsl.model.groups import runs_by_group
+from decidsl.model.membership import outcomes_of
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Mask
+from decidsl.model.sets import members_of
+from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.records import inputs_record
 
 
@@ -58,6 +63,9 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
     strategy = checked.strategy
     if strategy is None:
         raise Rejected("the certificate holds no strategy, so it proves no rule")
+    if isinstance(space, Sets):
+        _check_sets(rule, space, strategy, record)
+        return
     _require(list(rule.decisions) == space.model.decisions, "it has other decisions")
     _require(rule.is_plan == isinstance(space, Plans), "only one of the two is a plan")
     if isinstance(space, Plans):
@@ -101,6 +109,38 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
             for name, pick, i in zip(names, picks, cell, strict=True)
         )
         _require(False, f"it decides differently at `{', '.join(labels)}`")
+
+
+def _check_sets(rule: Policy, space: Sets, strategy: Rule, record: Record) -> None:
+    """Each part has the same chances, wherever a table has any probability; elsewhere it may decide
+    nothing."""
+    records = record["observations"][1:]
+    is_alike = not rule.is_plan and [axis.name for axis in rule.observations] == list(space.seen.axes)
+    _require(is_alike and rule.sets == space.kind and rule.otherwise is None, "it is of another kind")
+    positions = []
+    for axis, proven_axis in zip(rule.observations, records, strict=True):
+        _check_column(axis, rule, proven_axis)
+        positions.append(_positions(axis, proven_axis["labels"], False))
+    choices = rule.table.grid[np.ix_(*positions)].ravel()
+    places = {point: place for place, point in enumerate(space.points)}
+    given = [
+        tuple(places.get(m, -1) for m in members_of(rule.sets or "subsets", label) or ())
+        for label in rule.decisions
+    ]
+    _require(all(-1 not in members for members in given), "it has other sets")
+    count = len(space.model.axes[space.name])
+    ours = outcomes_of(
+        rule.sets or "subsets", count, given, replace(rule.table.runs, choice=np.maximum(choices, 0))
+    )
+    theirs = [tuple(lot.get(o, ZERO) for o in range(space.outcomes)) for lot in strategy.lots]
+    numbers = {lot: number for number, lot in reversed(list(enumerate(theirs)))}
+    same = np.array([numbers.get(ours.lot(c), -1) for c in range(ours.decisions + len(ours.lots))])
+    differs = (same[ours.choice] != np.array([numbers[lot] for lot in theirs])[strategy.choices]).reshape(
+        count, -1
+    )
+    possible = occurring(space.model.measures, space.model).reshape(count, -1).any(axis=0)
+    for point in np.flatnonzero(np.where(choices == NO_DECISION, possible, differs.any(axis=0)))[:1].tolist():
+        _require(False, f"it decides differently at `{point_text(space.seen, point)}`")
 
 
 def _numbered(rule: Policy, strategy: Rule) -> tuple[Indices, Indices]:

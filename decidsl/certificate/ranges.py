@@ -22,6 +22,7 @@ class FunctionWriter:
         self._outcomes, self._number = outcomes, number
         self._atoms: dict[Atom, tuple[int, Record]] = {}
         self._tables: dict[Table, tuple[int, Record]] = {}
+        self._firsts: dict[int, Table] = {}  # of the tables that share their entries
         self._used = False
 
     def record(self) -> Record:
@@ -52,11 +53,20 @@ class FunctionWriter:
         return list(map(self._number, point))
 
     def _table(self, table: Table) -> int:
+        if (
+            table not in self._tables
+            and (first := self._firsts.setdefault(id(table.entries), table)) is not table
+        ):
+            self._tables[table] = len(self._tables), {"like": self._tables[first][0], "start": table.start}
         if table not in self._tables:
             entries, draws = (
                 list(map(self._function, functions)) for functions in (table.entries, table.draws)
             )
-            self._tables[table] = len(self._tables), {"entries": entries, "draws": draws}
+            self._tables[table] = (
+                len(self._tables),
+                {"entries": entries, "draws": draws}
+                | ({} if table.start is None else {"start": table.start}),
+            )
         return self._tables[table][0]
 
     def _function(self, function: Function) -> list[list[Any]]:
@@ -84,8 +94,12 @@ class FunctionReader:
         self._atoms: list[Function] = []
         for name, operands in ranges.atoms:
             self._atoms.append(Function.applied(name, *map(self.function, operands)))
+        shared = {id(table.entries): table.entries for table in ranges.tables}
+        entries = {key: tuple(map(self.function, functions)) for key, functions in shared.items()}
         self._tables = [
-            Table(tuple(map(self.function, table.entries)), tuple(map(self.function, table.draws)), False)
+            Table(
+                entries[id(table.entries)], tuple(map(self.function, table.draws)), False, start=table.start
+            )
             for table in ranges.tables
         ]
 
@@ -107,7 +121,7 @@ class FunctionReader:
             (
                 piece.corners,
                 piece.term.constant,
-                *((t.entries, t.draws, d, w) for (t, d), w in piece.term.weights.items()),
+                *((t.entries, t.draws, t.start, d, w) for (t, d), w in piece.term.weights.items()),
             )
             for piece in self.pieces(covered)
         )

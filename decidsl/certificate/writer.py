@@ -13,7 +13,7 @@ from decidsl.certificate.distribution_sets import around_record
 from decidsl.certificate.forms import form_record
 from decidsl.certificate.numbers import measure_record, spelt
 from decidsl.checker.kernel import FORMAT, VERSION
-from decidsl.model.answer import Answer, Branch, FormCuts, Multipliers, Proof, ShapeWitness, Weights
+from decidsl.model.answer import Answer, Block, Branch, FormCuts, Multipliers, Proof, ShapeWitness, Weights
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
     ZERO,
@@ -141,6 +141,7 @@ class _Writer:
                 ],
             }
             | self._cells()
+            | ({"sets": {"kind": task.sets.kind, "points": list(task.sets.points)}} if task.sets else {})
             | self._continuous()
             | self._functions.record()
             | ({"plan": plans.form_record(task.plans)} if task.plans else {})
@@ -168,6 +169,8 @@ class _Writer:
 
     def proof(self, proof: Proof, claimed: Fraction | None) -> Record:
         """`claimed` is the bound that the cost must be shown to have, with any ratio multiplied out."""
+        if proof.blocks:
+            return {"blocks": list(map(self._block, proof.blocks))}
         if proof.cases:
             cases = [self.proof(each, claimed) for each in proof.cases.proofs]
             return {"maximum": self._maxima[proof.cases.maximum], "cases": cases}
@@ -175,6 +178,12 @@ class _Writer:
         return record | (
             {"proof": [], "scan": True} if proof.scan else {"proof": list(self._nodes(proof, claimed))}
         )
+
+    def _block(self, block: Block) -> Record:
+        bound = block.proof.bound
+        limits = list(map(list, block.limits))
+        record = {"label": block.label, "bound": None if bound is None else spelt(bound), "limits": limits}
+        return record | self.proof(block.proof, bound)
 
     def _nodes(self, proof: Proof, claimed: Fraction | None) -> Iterator[Record]:
         """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""

@@ -129,6 +129,10 @@ def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
         from .sets.cases import cases
 
         return "sets/cases.py", *(name for case in cases(rivals, proof) for name in check_no_rival(*case))
+    if "blocks" in proof:
+        from .blocks import blocks
+
+        return "blocks.py", *(name for block in blocks(rivals, proof) for name in check_no_rival(*block))
     space = rivals.task.space
     if not space.randomized:
         space, rivals = space.prepared(rivals, proof)
@@ -192,6 +196,10 @@ def read_space(data: Any, model: Model) -> Space:
         from .spaces.likelihoods import Likelihoods
 
         return Likelihoods(data, model)
+    if data.get("sets") is not None:
+        from .spaces.sets import Sets
+
+        return Sets(data, model)
     if data.get("cells") is not None:
         from .spaces.cells import Cells
 

@@ -1,5 +1,6 @@
 """Works a derived column out from a sheet's cells, exactly, and adds it to the sheet as text."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,10 +12,11 @@ import pyarrow as pa
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.data.buffers import strings
-from decidsl.data.censored import censored
+from decidsl.data.censored import Censored, censored
+from decidsl.data.derived_bounds import ANY, Ends, ends_of
 from decidsl.data.labels import second_reading
 from decidsl.data.numbers import Marks, why_no_number
-from decidsl.data.readings import readings
+from decidsl.data.readings import Readings, readings
 from decidsl.data.sheet import Sheet
 from decidsl.model.axes import MISSING, Axis, spelt
 from decidsl.model.derived import DerivedColumn, Operand
@@ -46,6 +48,7 @@ class WorkedOut:
     unread: dict[str, Mask]  # by column: its cell is no number
     bounded: dict[str, Mask]  # by column: its cell is a bound, such as `<3`
     divides_by_zero: Mask
+    cells: dict[str, tuple[Readings, dict[int, Censored]]]  # by column, with its bounds by their codes
 
     @property
     def is_faulty(self) -> Mask:
@@ -58,6 +61,22 @@ class WorkedOut:
         """The rows that have a value, which is not known since some cells are bounds."""
         others = (self.unread[column] & ~self.bounded[column] for column in self.unread)
         return np.asarray(reduce(np.logical_or, self.bounded.values()) & ~reduce(np.logical_or, others))
+
+    def bins(self, row: int) -> range:
+        """Those that a row with bounds may lie in."""
+        edges = self.axis.edges
+        assert self.axis.derived and edges is not None
+        columns: dict[str, Ends] = {}
+        for column, (read, bounds) in self.cells.items():
+            if (cell := bounds.get(code := int(read.codes[row]))) is None:
+                columns[column] = read.values[code], read.values[code]
+            elif cell.bound is None:
+                columns[column] = ANY
+            else:
+                columns[column] = (cell.bound, ANY[1]) if cell.above else (ANY[0], cell.bound)
+        ends = ends_of(self.axis.derived.formula, columns)
+        first, last = (bisect_right(range(len(edges)), end, key=edges.__getitem__) for end in ends)
+        return range(first, last + 1)
 
     def fault(self, row: int) -> SpecError:
         """Why a faulty row has no value."""
@@ -105,7 +124,7 @@ def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> Wo
     assert isinstance(derived, DerivedColumn)
     missing = derived.missing_spellings if missing is None else missing
     is_missing = np.zeros(len(sheet), dtype=bool)
-    columns, unread, bounded = {}, {}, {}
+    columns, unread, bounded, cells = {}, {}, {}, {}
     for column in derived.columns:
         number = sheet.column(column)
         at = sheet.place(sheet.header_row, number)
@@ -118,10 +137,11 @@ def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> Wo
         columns[column] = _Quotients(tops[read.codes], fit(np.array([read.values.denominator], dtype=object)))
         is_missing |= np.isin(read.codes - first_word, [i for i, word in enumerate(words) if word == MISSING])
         unread[column] = read.codes >= first_word
-        bounded[column] = np.isin(read.codes - first_word, list(censored(words, sheet.marks)))
+        cells[column] = read, {first_word + i: cell for i, cell in censored(words, sheet.marks).items()}
+        bounded[column] = np.isin(read.codes, list(cells[column][1]))
     divides_by_zero = np.zeros(len(sheet), dtype=bool)
     values = _value(derived.formula, columns, divides_by_zero, at)
-    return WorkedOut(sheet, axis, values, is_missing, unread, bounded, divides_by_zero)
+    return WorkedOut(sheet, axis, values, is_missing, unread, bounded, divides_by_zero, cells)
 
 
 def _value(

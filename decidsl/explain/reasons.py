@@ -13,6 +13,7 @@ from decidsl.explain.notes import Notes, notes
 from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
 from decidsl.explain.rough import Rough, rough_of
 from decidsl.explain.rules import FittedRule
+from decidsl.explain.sets import StateThreshold, state_thresholds
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
@@ -20,6 +21,7 @@ from decidsl.model.forbidden import forbidden, has_never, under_stateless
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices
+from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import ordered_axes
 
@@ -46,6 +48,7 @@ class Explanation:
     least_favourable: tuple[LeastFavourable, ...] = ()
     randomized: RandomizedOptimum | None = None
     notes: Notes | None = None
+    states: tuple[StateThreshold, ...] = ()  # of prediction sets
     inequality: Inequality | None = None
     policy: Policy | None = None  # for a plan, which has no `rule`
     thresholds: Thresholds | None = None
@@ -64,6 +67,8 @@ def explain(task: Task, answer: Answer) -> Explanation:
         return Explanation(space.restrictions, prices(task, answer), inequality=reason)
     if answer.plan:
         return _of_plan(task, answer, answer.plan)
+    if task.sets:
+        return _of_sets(task, answer, strategy)
     evidence = Evidence(task, strategy, task.likelihoods_in_use)
     if (
         task.continuous
@@ -98,6 +103,17 @@ def explain(task: Task, answer: Answer) -> Explanation:
         is_where_free=is_where_free,
         rough=rough_of(task, answer),
         at_random=at_random,
+    )
+
+
+def _of_sets(task: Task, answer: Answer, strategy: Strategy) -> Explanation:
+    relaxation = None if task.randomized else answer.relaxation
+    return Explanation(
+        space_of(task).restrictions,
+        prices(task, answer),
+        binding=binding(task, answer),
+        randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
+        states=state_thresholds(task, strategy),
     )
 
 

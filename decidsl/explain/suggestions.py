@@ -53,7 +53,7 @@ def advice(
     spare: float = math.inf,
 ) -> Advice:
     """`spare` is what the solve has left of the time limit, in seconds."""
-    if (task.plans and not task.order) or (answer.promise and answer.strategy is None):
+    if task.sets or (task.plans and not task.order) or (answer.promise and answer.strategy is None):
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
     cells = task.measures.only(task.measures_in_use).size
@@ -69,7 +69,7 @@ def advice(
         except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
             return other, Answer("unknown")
 
-    if task.shape:
+    if task.shape or task.decisions.sets:
         return Advice()
     if task.order:
         return Advice(reversed=_reversed(task, answer, solve))

@@ -12,6 +12,7 @@ from decidsl.language.lower import continuous
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.declarations import declare
 from decidsl.language.lower.densities import Densities, carried_over, is_density
+from decidsl.language.lower.membership import by_membership
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.ranges.domains import Domain, with_listed_values, with_named_values
 from decidsl.language.lower.rule import RuleEvaluator, decisions
@@ -70,7 +71,7 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
     faults = Faults()
     if spec.is_declared:
         with faults.gather(Span(source, 0, 0)):
-            evaluator, sources = declare(spec, inputs)
+            evaluator, sources = declare(spec, inputs, is_cut=bool(found))
             domains: Mapping[s.Domain, Domain] = {}
             if any(axis.ranges for axis in evaluator.names.axes):
                 evaluator = with_named_values(spec, evaluator)
@@ -84,6 +85,8 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
             if uncut and inputs.new_cases is None:  # counted cases have no density
                 continuous.check_denominators(task)
                 task = replace(task, continuous=continuous.with_occurring(uncut, network))
+            if task.decisions.sets and not task.decisions.sets.is_listed:
+                task = by_membership(task, task.decisions.sets)
             return Compiled(task, warnings, network, evaluator.names, evaluator.values, lines)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()

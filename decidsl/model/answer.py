@@ -50,6 +50,18 @@ class Cases:
 
 
 @dataclass(frozen=True, eq=False)
+class Block:
+    """The points with one label of the first axis of X, and a proof of the least that they add to the
+    cost."""
+
+    label: int
+    limits: tuple[
+        tuple[int, int | None], ...
+    ]  # that it rests on: an excess, and any piece of its one maximum
+    proof: "Proof"
+
+
+@dataclass(frozen=True, eq=False)
 class Proof:
     """No allowed strategy costs less than `bound`; with None, there is no allowed strategy."""
 
@@ -59,6 +71,7 @@ class Proof:
     scan: bool = False  # the checker finds the bound by a scan of its own, and needs no tree
 
     cases: Cases | None = None  # if so, they are the proof, and `tree` only has the randomized optimum's
+    blocks: tuple[Block, ...] = ()  # if any, they are the proof, and `tree` is empty
 
     def within(self, gap: Fraction, cost: Fraction) -> bool:
         return self.bound is not None and cost - self.bound <= gap * abs(cost)

@@ -16,6 +16,7 @@ from decidsl.base import numerals
 from decidsl.model import float32
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Indices, Rationals, at_or_below
+from decidsl.model.sets import Sets
 from decidsl.model.words import zero_twins
 
 Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
@@ -43,6 +44,7 @@ class Axis:
     sampled: Rationals | None = None  # if the edges come from data, the values there, rising
     float32: Mapping[float, int] | None = None  # in a rule, the `roundings` that it was saved with
     derived: DerivedColumn | None = None  # then `column` is its title
+    sets: Sets | None = None  # if the decisions are sets of states
 
     def __len__(self) -> int:
         return len(self.labels)

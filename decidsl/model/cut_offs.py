@@ -73,12 +73,13 @@ class CutOffs:
         axis = self._axis(number)
         cases, never = self._rooms(ranks, number)
         low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
-        has_values = axis.least is not None or axis.values is not None
-        above_low = has_values and cases.low > never.low
-        if above_low:
-            low = _seen(axis, cases.low - 1)
-        if has_values and cases.high < never.high:
-            high = _seen(axis, cases.high)
+        below = _seen(axis, cases.low - 1) if cases.low > never.low else None
+        above = _seen(axis, cases.high) if cases.high < never.high else None
+        low, high, above_low = (
+            low if below is None else below,
+            high if above is None else above,
+            below is not None,
+        )
         name = str(self.form.cut_offs[number].cut_off)
         return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, above_low)
 
@@ -115,12 +116,21 @@ def keeps_direction(rule: Branch, decisions: int, axis: Axis, *, increasing: boo
     return all(directions_of(rule, level, axis) <= {1 if increasing else -1} for level in levels)
 
 
-def _seen(axis: Axis, rank: int) -> Value:
+def _seen(axis: Axis, rank: int) -> Value | None:
+    """The one value that the cases of a label have, if that is known. An outer bin may hold bounds."""
     if axis.values is not None:
         return axis.values[int(axis.in_order()[rank])]
-    later = axis.edges if axis.later is None else axis.later
-    assert axis.least is not None and later is not None
-    return later[rank - 1] if rank else axis.least
+    if axis.least is not None:
+        later = axis.edges if axis.later is None else axis.later
+        assert later is not None
+        return later[rank - 1] if rank else axis.least
+    if axis.sampled is None or axis.edges is None or not 0 < rank < len(axis.edges):
+        return None
+    sampled = axis.sampled
+    ends = (
+        bisect_left(range(len(sampled)), axis.edges[n], key=sampled.__getitem__) for n in (rank - 1, rank)
+    )
+    return sampled[inside[0]] if len(inside := range(*ends)) == 1 else None
 
 
 def _middle(axis: Axis, ranks: list[int]) -> int:

@@ -21,6 +21,7 @@ from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
 from decidsl.model.rationals import Indices, Mask
 from decidsl.model.runs import Run
+from decidsl.model.sets import SetKind
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
@@ -114,6 +115,7 @@ class Policy:
     otherwise: int | None = None
     missing_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     form: Branch | None = None  # if the user gave the rule one; the steps are what it decides
+    sets: SetKind | None = None  # if its decisions are sets
 
     @staticmethod
     def at_once(

@@ -32,6 +32,7 @@ class Table:
     is_distribution: bool
     factors: tuple[NDArray[Any], ...] = ()  # whose product is entries times draws, shaped as a measure's
     given: Case = ()  # the labels that it depends on, but for continuous axes
+    start: int | None = None  # if it is 0 but on one stretch of X, the point of its first entry
 
     @cached_property
     def is_rational(self) -> bool:

@@ -27,6 +27,7 @@ from decidsl.model.order import Order
 from decidsl.model.plans import Plans
 from decidsl.model.provenance import Provenance
 from decidsl.model.rationals import Indices, Integers, Mask
+from decidsl.model.sets import Sets
 from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 
 
@@ -188,6 +189,9 @@ class Task:
     shape: Shape | None = None  # never if randomized
     continuous: Continuous | None = None
     plans: Plans | None = None  # then a strategy is a `Plan`, and rates are by outcome
+    # If the decisions are sets that are not listed: X then starts with an axis of their parts. See
+    # `membership.py`.
+    sets: Sets | None = None
 
     @cached_property
     def space(self) -> StrategySpace:

@@ -12,6 +12,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Conflict, Nearest
 from decidsl.model.expression import Expression, evaluate
 from decidsl.model.groups import group_policy
+from decidsl.model.membership import on_sets
 from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
@@ -61,7 +62,7 @@ def solution_data(
             relaxation=first.sign * relaxation.cost if relaxation and relaxation.settled else None,
         ),
         "then": [entry(each.quantity, bound=bound) for each, bound in zip(later, bounds[1:], strict=True)],
-        "observations": {axis.name: list(axis.labels) for axis in task.observations},
+        "observations": {axis.name: list(axis.labels) for axis in task.observations[bool(task.sets) :]},
         **(_strategy(task, answer, explanation) if strategy else {}),
         **(
             {"rates": answer.plan and answer.rates and plan_rates_data(task, answer.plan, answer.rates)}
@@ -111,7 +112,7 @@ def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str,
         boxes = box_rows(group_policy(task, answer.strategy))
         finite = [{k: str(v) if v in (-math.inf, math.inf) else v for k, v in box.items()} for box in boxes]
         return {"strategy": _entries(task, answer.strategy), "boxes": finite}
-    return {"strategy": answer.strategy and _entries(task, answer.strategy)}
+    return {"strategy": answer.strategy and _entries(*on_sets(task, answer.strategy))}
 
 
 def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:

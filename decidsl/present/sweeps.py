@@ -15,6 +15,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer
 from decidsl.model.axes import Case, case_text
 from decidsl.model.expression import evaluate
+from decidsl.model.membership import on_sets
 from decidsl.model.spaces import Form
 from decidsl.model.task import Quantity, Task
 from decidsl.present.data import solution_data
@@ -65,7 +66,7 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
             bounds[column] = evaluate(limit.bound, rates or ())
     for quantity in task.reports:
         add("report", quantity.title, quantity)
-    rule = short_rule(task, answer.strategy) if answer.strategy and not task.plans else None
+    rule = short_rule(*on_sets(task, answer.strategy)) if answer.strategy and not task.plans else None
     rule = task.shape.line() if isinstance(task.shape, Form) and task.shape.fitted else rule
     rule = short_plan(explanation.policy) if explanation.policy else rule
     data = solution_data(task, answer, explanation, strategy=False)

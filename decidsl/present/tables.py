@@ -11,6 +11,7 @@ import numpy as np
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.expression import Rates
 from decidsl.model.groups import group_policy, runs_by_group
+from decidsl.model.membership import on_sets
 from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
@@ -18,6 +19,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.present.sentences.wording import choice_text, number
+from decidsl.present.sets import set_rows
 
 MOST_ROWS, _MOST_CUT_OFFS = 40, 200
 _MOST_COLUMNS = 12
@@ -37,6 +39,8 @@ class Table:
 
 def partition_table(task: Task, strategy: Strategy) -> Table:
     """Every decision that the rule makes, in the first layout that is small enough; else a summary."""
+    if task.sets or task.decisions.sets:
+        return printable_table(*set_rows(*on_sets(task, strategy)))
     if task.order.cells:
         return _by_group(task, strategy)
     strategy = replace(strategy, choice=grounded(task, strategy))
@@ -62,6 +66,8 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
 
 def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
     """The probability of each decision in each state and intervention, in at most so many rows."""
+    if task.sets or task.decisions.sets:  # the limits and reports say more than the chance of each set
+        return Table((), ())
     shown, count = plain_measures(task, most)
     made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
     columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made

@@ -21,6 +21,7 @@ from decidsl.model.expression import evaluate, terms_within, value_of
 from decidsl.model.policy import plan_policy
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, run_text
+from decidsl.model.spaces import Form
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.task import Task
 from decidsl.present.plans import MOST_LOOKS, thresholds_table
@@ -54,6 +55,8 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
         return _of_plan(task, answer)
     if task.continuous:
         return [Section("", (no_working(task),))]
+    if task.sets or isinstance(task.shape, Form):
+        return [Section("", (words.SETS if task.sets else words.FORM,))]
     if task.order.cells:
         return [Section("", (words.BY_GROUP,))]
     if task.rough or len(task.likelihoods_in_use) < len(task.measures_in_use):

@@ -8,6 +8,7 @@ from decidsl.model.axes import Axis, by_value, with_edges
 from decidsl.model.forbidden import fallback
 from decidsl.model.forms import Branch, Compare, edges_along, tests_of
 from decidsl.model.groups import group_policy
+from decidsl.model.membership import on_sets
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices, Rationals
@@ -18,6 +19,11 @@ from decidsl.model.unseen import grounded, ordered_axes
 
 
 def policy_of(task: Task, strategy: Strategy) -> Policy:
+    task, strategy = on_sets(task, strategy)
+    return replace(_policy(task, strategy), sets=task.decisions.sets.kind if task.decisions.sets else None)
+
+
+def _policy(task: Task, strategy: Strategy) -> Policy:
     if isinstance(strategy, Plan):
         return plan_policy(task, strategy)
     if isinstance(task.shape, Form) and task.shape.fitted:

@@ -105,8 +105,10 @@ def _reaches(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
     """For each row, its first position and the one past its last."""
     found = axis_positions(sheet, axis, missing)
     ends = np.column_stack([found, found + 1])
-    if axis.derived:  # a bound in one of its columns could put it anywhere
-        ends[(found == UNKNOWN) & worked_out(sheet, axis).is_bounded] = 0, len(axis.in_order())
+    if axis.derived and axis.edges is not None:
+        derived = worked_out(sheet, axis)
+        for row in np.flatnonzero((found == UNKNOWN) & derived.is_bounded).tolist():
+            ends[row] = (bins := derived.bins(row)).start, bins.stop
     elif axis.edges is not None:
         texts, codes = distinct(sheet.cells[column_of(sheet, axis)])
         reached = np.full((len(texts), 2), UNKNOWN)

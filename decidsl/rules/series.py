@@ -8,13 +8,19 @@ import pyarrow as pa
 
 from decidsl.base import numerals
 from decidsl.data.frames import is_polars
+from decidsl.model.sets import SetKind, members_of
 from decidsl.model.unseen import NO_DECISION
 from decidsl.model.words import zero_twins
 from decidsl.rules.rows import DECISION, Decided
 
 
-def series_like(rows: Any, decided: Decided, labels: Sequence[str], *, typed: bool) -> Any:
+def series_like(
+    rows: Any, decided: Decided, labels: Sequence[str], *, typed: bool, sets: SetKind | None = None
+) -> Any:
     """Its type rests on the rule's labels alone, so that every batch has the same."""
+    if typed and sets:
+        found = np.fromiter((None, *(_typed_set(sets, label) for label in labels)), object)
+        return _objects_like(rows, found[decided.decisions - NO_DECISION].tolist())
     typed = typed and not zero_twins(labels)
     values = [_typed(label) if typed else label for label in labels]
     kinds = set(map(type, values))
@@ -50,6 +56,15 @@ def _objects_like(rows: Any, decisions: list[object]) -> Any:
 
 def _is_polars(rows: Any) -> bool:
     return is_polars(rows, "DataFrame", "LazyFrame", "Series")
+
+
+def _typed_set(kind: SetKind, label: str) -> object:
+    """A plan's `observe x` stays as it is."""
+    if (members := members_of(kind, label)) is None:
+        return label
+    if kind == "subsets":
+        return frozenset(map(_typed, members))
+    return tuple(map(_typed, members))
 
 
 def _typed(label: str) -> bool | int | float | str:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from decidsl.model.expression import ZERO
 from decidsl.model.forms import rule_line
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
+from decidsl.model.sets import SetKind, members_of
 from decidsl.model.strategy import Lot, Strategy
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.records import FORMAT as FORMAT
@@ -39,7 +40,7 @@ def rule_json(rule: SavedRule) -> str:
     header = Header(
         rule.certificate, policy.decisions, policy.otherwise, policy.observations, policy.missing_spellings
     )
-    return file_json(header, body)
+    return file_json(header, ({"sets": in_line(policy.sets)} if policy.sets else {}) | body)
 
 
 def _entries(policy: Policy) -> Iterator[object]:
@@ -63,6 +64,20 @@ def read_rule(path: Path) -> SavedRule:
 def parse_rule(name: str, text: str) -> SavedRule:
     reader = Reader(Source(name, re.sub(r"\r\n?", "\n", text)))
     record = reader.record()
+    kind = record.pop("sets", None)
+    rule = _read(reader, record)
+    if kind is None:
+        return rule
+    if kind not in get_args(SetKind) or any(
+        members_of(kind, label) is None for label in rule.policy.decisions
+    ):
+        raise reader.fault(
+            '`sets` is "subsets" for decisions such as `{a, c}`, or "intervals" for `[0.2, 0.4]`'
+        )
+    return replace(rule, policy=replace(rule.policy, sets=kind))
+
+
+def _read(reader: Reader, record: dict[str, Any]) -> SavedRule:
     if "plan" in record:
         header = reader.header(record, *PLAN_KEYS)
         if any(axis.derived for axis in header.observations):
@@ -125,3 +140,13 @@ class _StrategyReader:
             return max(chances, key=chances.__getitem__)
         lot = tuple(chances.get(decision, ZERO) for decision in range(self._decisions))
         return self._lots.setdefault(lot, self._decisions + len(self._lots))
+
+
+def is_json(path: Path) -> bool:
+    try:
+        if path.suffix.lower() == ".json" or not path.is_file():  # a pipe cannot be read twice
+            return path.suffix.lower() == ".json"
+        with path.open("rb") as file:
+            return file.read(200).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+    except (OSError, ValueError):
+        return False  # the table's reader says what is wrong

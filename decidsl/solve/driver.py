@@ -10,6 +10,7 @@ from decidsl.model.expression import value_of
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
 from decidsl.solve.problem import Problem
+from decidsl.solve.reductions.blocks import by_blocks
 from decidsl.solve.reductions.infeasibility import find_conflict
 from decidsl.solve.reductions.lexicographic import final_choice, minimize, minimize_in_turn
 from decidsl.solve.reductions.ratio import OutOfTime, RatioStage, check_divisors
@@ -21,11 +22,23 @@ _EXPLAINING = 800e-9  # and for the words and tables of the answer
 _RELAXING = 0.5  # of the time left, for a randomized optimum that only explains
 _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is for the answer and advice
 
+_FEW_CELLS = 2_000_000  # measures times points
+
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
     """The answer, with the task at the edges or the scenarios that it rests on."""
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher).less(_last_passes(task))
+    apart = by_blocks(task, settings, clock, solve) if task.sets else None
+    if apart is None:
+        return _as_a_whole(task, settings, clock)
+    if apart[1].status == "optimal" or len(apart[0].measures) * task.points > _FEW_CELLS or clock.expired:
+        return apart
+    whole = _as_a_whole(task, settings, clock)  # which names the limits that conflict, and may close a gap
+    return whole if whole[1].status in ("optimal", "infeasible") else apart
+
+
+def _as_a_whole(task: Task, settings: Settings, clock: Clock) -> tuple[Task, Answer]:
     solver = Solver.of(task, settings)
     try:
         check_divisors(solver, task, clock)

@@ -61,6 +61,13 @@ BUILT_INS = {
     "min": ("min over AXES of TERM", "The smallest over those axes' labels, or as `min(a, b)` of several."),
     "sum": ("sum over AXES of TERM", "The sum over those axes' labels."),
     "abs": ("abs(VALUE)", "The value without its sign."),
+    "size": ("size(d)", "How many labels a decision that is a set has."),
+    "length": ("length(d)", "The high end of a decision that is an interval, less its low end."),
+    "subsets": ("decisions: subsets of AXIS", "A decision is any set of the states' labels, perhaps empty."),
+    "intervals": (
+        "decisions: intervals of AXIS [step S]",
+        "A decision is one run of labels, or an interval on a grid.",
+    ),
     "sqrt": ("sqrt(VALUE)", "The square root. An irrational result is rounded."),
     "exp": ("exp(VALUE)", "e to that power. An irrational result is rounded."),
     "log": ("log(VALUE)", "The natural logarithm. An irrational result is rounded."),

@@ -145,7 +145,7 @@ def _by_place(atom: s.Atom, parent: s.Node, document: Document) -> Role | None:
             return Role.BUILT_IN if atom.text == "p" else Role.TABLE
         case s.Head() | s.FamilyLine() if any(axis and atom is label for axis, label in parent.givens):
             return Role.LABEL
-        case s.Quantifier(name=name) | s.Around(kind=name) if atom is name:
+        case s.Quantifier(name=name) | s.Around(kind=name) | s.SetsOf(kind=name) if atom is name:
             return Role.BUILT_IN
         case s.Call() if atom is parent.name and atom.text not in document.names.defined:
             return Role.BUILT_IN if atom.text in (*QUANTITIES, *FUNCTIONS) else Role.UNKNOWN

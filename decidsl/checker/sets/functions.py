@@ -21,6 +21,11 @@ class Table:
 
     entries: list[Function]
     draws: list[Function]
+    start: int | None = None  # if it is 0 but on one stretch of X, the point of its first entry
+
+    @property
+    def points(self) -> range:
+        return range(self.start or 0, (self.start or 0) + len(self.entries))
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,19 @@ def read_functions(data: Any, points: int, draws: int) -> Functions:
         )
         expect(depths[-1] < 100, "an atom lies too deep")
         atoms.append((name, operands))
-    tables = []
+    tables: list[Table] = []
     for table in get(data, "tables", list):
-        rows = row_of(get(table, "entries", list), points), row_of(get(table, "draws", list), draws)
-        tables.append(Table(*([read_function(terms, len(atoms)) for terms in row] for row in rows)))
+        start = (
+            index(get(table, "start", int), points) if isinstance(table, dict) and "start" in table else None
+        )
+        if start is not None and "like" in table:
+            entries = tables[index(get(table, "like", int), len(tables))].entries
+        else:
+            entries = [read_function(terms, len(atoms)) for terms in get(table, "entries", list)]
+        fits = len(entries) == points if start is None else start + len(entries) <= points and not draws
+        expect(fits, "a table of a range does not fit X")
+        rows = [] if start is not None else row_of(get(table, "draws", list), draws)
+        tables.append(Table(entries, [read_function(terms, len(atoms)) for terms in rows], start))
     return Functions(atoms, tables)
 
 

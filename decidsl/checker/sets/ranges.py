@@ -49,12 +49,21 @@ class Range(UncertaintySet):
         expect(not any(piece.maxima for piece in pieces), "a listed piece of a range has a maximum")
         work = Work()
         measure_cells = cache(partial(self.measure_cells, task.model))
+        ends = [(min(piece.corners)[0], max(piece.corners)[0]) for piece in self.pieces]
+        numbers = sorted({*(end for pair in ends for end in pair), *(at[0] for at in self.listed)})
+        places = {number: place for place, number in enumerate(numbers)}  # whole numbers compare quickly
+        extents = [(places[low], places[high]) for low, high in ends]
+        is_polynomial = self.is_polynomial()
         by_value = sorted(zip(self.listed, pieces, strict=True), key=lambda pair: pair[0])
         for at, alike in groupby(by_value, lambda pair: pair[0]):
             value = polynomial_values(self.functions, work, at)
-            allowed = [piece for piece in self.pieces if lies_within(piece.corners, at)]
+            place = places[at[0]]
+            near = (
+                piece for piece, (low, high) in zip(self.pieces, extents, strict=True) if low <= place <= high
+            )
+            allowed = [piece for piece in near if lies_within(piece.corners, at)]
             terms = [term for _, term in alike]
-            if self.is_polynomial():
+            if is_polynomial:
                 cells = cache(partial(self.table_cells, task.model, value))
                 true = [
                     costs_of(
@@ -73,7 +82,8 @@ class Range(UncertaintySet):
         tables = [self.functions.tables[t] for t in {t for piece in self.pieces for t, _ in piece.rates}]
         weights = [f for piece in self.pieces for f in (piece.constant, *piece.rates.values())]
         return self.functions.are_polynomials(
-            weights + [f for each in tables for f in each.entries + each.draws]
+            weights
+            + [f for each in {id(t.entries): t for t in tables}.values() for f in each.entries + each.draws]
         )
 
     def exceeds(self, task: Task, term: Term, piece: Piece, value: Callable[[Function], Fraction]) -> bool:
@@ -89,17 +99,23 @@ class Range(UncertaintySet):
 
     def measure_cells(self, model: Model, m: int) -> Cells:
         measure = model.measures[m]
+        if self.repeated is None:
+            return {
+                x: Fraction(w, measure.total)
+                for x, w in zip(measure.support, measure.weights, strict=True)
+                if w
+            }
         return self.cells(model, [Fraction(measure.at(x), measure.total) for x in range(model.points)], [])
 
     def table_cells(self, model: Model, value: Callable[[Function], Fraction], t: int) -> Cells:
         table = self.functions.tables[t]
+        if self.repeated is None:
+            return {x: mass for x, mass in zip(table.points, map(value, table.entries), strict=True) if mass}
         return self.cells(model, list(map(value, table.entries)), list(map(value, table.draws)))
 
     def cells(self, model: Model, entries: list[Fraction], draws: list[Fraction]) -> Cells:
-        """A table's mass, by what fixes the probabilities of the outcomes: a point, or a start and its
+        """Under `repeat`, a table's mass by what fixes the probabilities of the outcomes: a start and its
         draws."""
-        if self.repeated is None:
-            return {x: mass for x, mass in enumerate(entries) if mass}
         cells = {}
         for part in parted(model, set(range(len(model.axes))) - {self.repeated}):
             if mass := entries[part[0]] if draws else added([entries[x] for x in part]):
@@ -149,8 +165,14 @@ class Range(UncertaintySet):
     def definitions(self, task: Task, style: Style) -> Iterator[str]:
         words = FunctionWords(self.functions, self.axes, style)
         self.written(task, words)
+        firsts: dict[int, int] = {}
+        alike = []
         for t in sorted({t for piece in self.pieces for t, _ in piece.rates}):
             table = self.functions.tables[t]
+            if (first := firsts.setdefault(id(table.entries), t)) != t:
+                start = point_text(task.model, table.points[0])
+                alike.append(f"- Table {t + 1} is table {first + 1}, from `{start}` on.")
+                continue
             yield f"- Here table {t + 1} is, at each observation:"
             lines = (
                 f"`{point_text(task.model, x)}`: {words.function(entry)}"
@@ -159,9 +181,10 @@ class Range(UncertaintySet):
                     if table.draws
                     else ""
                 )
-                for x, entry in enumerate(table.entries)
+                for x, entry in zip(table.points, table.entries, strict=True)
             )
             yield from (f"    {line}" for line in style.first(lines, len(table.entries), 6))
+        yield from style.first(iter(alike), len(alike), 2)
         yield from words.definitions()
 
 
@@ -228,8 +251,11 @@ def costs_of(task: Task, constant: Fraction, rates: Rates, cells: Callable[[int]
 def rates_of(polynomials: Polynomials, ends: list[End]) -> Callable[[int, int], Polynomial]:
     """Gives P(outcome | table) for the strategy with these ends."""
     by_outcome: dict[int, list[End]] = {}
+    by_point: dict[tuple[int, int], list[End]] = {}
     for end in ends:
         by_outcome.setdefault(end[0], []).append(end)
+        for x in () if end[3] else end[2]:
+            by_point.setdefault((end[0], x), []).append((end[0], end[1], [x], []))
     tables = polynomials.functions.tables
     powers = cache(lambda t, x: [polynomials.of(tables[t].draws[x])])
 
@@ -237,10 +263,12 @@ def rates_of(polynomials: Polynomials, ends: list[End]) -> Callable[[int, int], 
     def rate(t: int, outcome: int) -> Polynomial:
         undrawn: Function = {}
         parts = []
-        for _, share, points, counts in by_outcome.get(outcome, ()):
+        start = tables[t].start
+        within = (end for x in tables[t].points for end in by_point.get((outcome, x), ()))
+        for _, share, points, counts in by_outcome.get(outcome, ()) if start is None else within:
             function: Function = {} if counts else undrawn
             for x in points[:1] if counts else points:  # with draws, each point has the entry of its start
-                for monomial, c in tables[t].entries[x].items():
+                for monomial, c in tables[t].entries[x - (start or 0)].items():
                     function[monomial] = added([function.get(monomial, ZERO), share * c])
             if counts:
                 factors = (polynomials.raised(powers(t, x), n) for x, n in zip(points, counts, strict=True))

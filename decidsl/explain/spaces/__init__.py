@@ -1,5 +1,6 @@
 """The explanation's counterpart of each strategy space. Only this package knows which one a task has."""
 
+from dataclasses import replace
 from typing import assert_never
 
 from decidsl.explain.spaces.base import Space
@@ -13,6 +14,9 @@ from decidsl.model.task import Task
 
 
 def space_of(task: Task) -> Space:
+    if task.sets:  # that an interval's steps come in order is no demand of the spec's
+        trends = tuple(trend for trend in task.order.trends if trend.axis)
+        return OrderedSpace(replace(task.order, trends=trends)) if trends else FreeSpace()
     return _counterpart(task, task.space)
 
 

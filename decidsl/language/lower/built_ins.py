@@ -16,13 +16,25 @@ from decidsl.model.axes import positions_on
 class BuiltIns:
     def __init__(self, names: Names) -> None:
         self._names = names
+        self._missed: dict[s.SetsOf, s.Node] = {}
 
     def quantity_of(self, word: s.Word) -> s.Node | Value:
         """What a built-in quantity is the mean of."""
         if word.text == "risk":
             return s.Word(word.span, "loss")
+        if sets := self._names.sets_of:
+            if word.text == "undecided":
+                raise error(word.span, "no set is `undecided`", "write `E(size(d))`, or `P(size(d) > 1)`")
+            return self._is_missed(sets)
         self._check_decisions(word)
         return self._verdicts[word.text]
+
+    def _is_missed(self, sets: s.SetsOf) -> s.Node:
+        """`not k in d`, as one node for all its uses."""
+        decision = s.Word(sets.span, self._names.axes[-1].name)
+        return self._missed.setdefault(
+            sets, s.Logic(sets.span, "not", (s.Contains(sets.span, sets.axis, decision),))
+        )
 
     def _check_decisions(self, word: s.Word) -> None:
         states = [self._names.axes[n] for n in self._names.of_kind("states")]

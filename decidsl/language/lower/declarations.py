@@ -6,6 +6,7 @@ from dataclasses import replace
 from decidsl.base.diagnostics import Faults, Place, Source, did_you_mean, error, listed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
+from decidsl.language.lower.decision_sets import with_sets
 from decidsl.language.lower.formulas import filled
 from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
@@ -18,8 +19,11 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
 
 
-def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
-    """The evaluator has the complete axes, and a value for every parameter and table."""
+def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Evaluator, Sources]:
+    """The evaluator has the complete axes, and a value for every parameter and table.
+
+    `is_cut` says that some observation is continuous.
+    """
     faults = Faults()
     data_lines = [line for line in spec.lines if isinstance(line, s.DataLine)]
     _check_inputs(spec.source, spec.names, data_lines, inputs, faults)
@@ -40,6 +44,8 @@ def declare(spec: Resolved, inputs: Inputs) -> tuple[Evaluator, Sources]:
     sources = Sources(inputs, constants, _with_decisions(declared, axis_lines), spec.lines)
     with_data = [line for line in data_lines if not _has_formula(line)]
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
+    more = (inputs.rule_edges or {}).get(names.axes[-1].name, ())
+    names = with_sets(names, spec.lines, constants, more=more, is_cut=is_cut)
     has_events = any(
         isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines
     )  # which may use tables
@@ -77,7 +83,7 @@ def _completed(
     faults = Faults()
     axes = dict(declared)
     for line in axis_lines:
-        if not (axis := declared[line.name.text]).labels:
+        if not (axis := declared[line.name.text]).labels and not line.sets:
             with faults.gather(line.span):
                 users = [user for user in data_lines if axis in axes_in(user.head, declared)]
                 axes[axis.name] = sources.complete(line, users)

@@ -44,8 +44,8 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
     too_many = points > ceilings.POINTS.most
     cuts = s.of_type(sound, s.CutsLine)
     rough = (number for around in names.sets.values() for number in names.distinct_axes(around.head.axes))
-    if not set(observations).isdisjoint(rough):
-        pass  # a set of distributions may reach any cell
+    if not set(observations).isdisjoint(rough) or (names.axes[-1].sets and not cuts):
+        pass  # a set of distributions may reach any cell, and sets as decisions need an axis more
     elif forms := s.of_type(sound, s.FormLine):
         names = (
             _for_form(forms[0], sound, evaluator, sources, needed=too_many) if points > _FEW_POINTS else names

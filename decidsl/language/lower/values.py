@@ -17,7 +17,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
-from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.names import SET_FUNCTIONS, Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on, spelt
 from decidsl.model.rationals import Mask, Rationals, fit, times
@@ -140,6 +140,8 @@ class Evaluator(ValueWalk[Value]):
                 return self._comparison(node)
             case s.Membership():
                 return self._membership(node)
+            case s.Contains():
+                return self._contains(node)
             case s.Decide() if names.decisions is not None:
                 return self._among(names.decisions, names.position(names.decisions, node.label))
             case s.Call():
@@ -215,6 +217,37 @@ class Evaluator(ValueWalk[Value]):
         if len(positions) < len(labels):
             raise unknown_label(next(each for each in labels if axis.find(each) is None), axis, node.span)
         return self._among(number, *positions)
+
+    def _contains(self, node: s.Contains) -> Value:
+        names = self.names
+        sets = names.axes[-1].sets
+        assert sets
+        states, member = names.numbers[sets.axis], names.plain(node.member)
+        number = names.as_axis(member)
+        if number is not None:
+            return in_set(names, number, node.span)
+        if isinstance(member, s.Atom) and names.is_label(member):
+            holds = sets.covers[:, names.position(states, member)]
+        elif sets.is_continuous:
+            holds = sets.holding(self.number(member))
+        else:
+            label = s.Text(member.span, numerals.exact(self.number(member)))
+            holds = sets.covers[:, names.position(states, label)]
+        return Value(holds[names.grid(len(names.axes) - 1)], 1, frozenset([len(names.axes) - 1]))
+
+    def _of_set(self, node: s.Call) -> Value:
+        """`size` or `length`."""
+        last = len(self.names.axes) - 1
+        sets = self.names.axes[last].sets
+        assert sets
+        if node.name.text == "size":
+            return Value(sets.covers.sum(axis=1)[self.names.grid(last)], 1, frozenset([last]))
+        if sets.values is None:
+            raise error(node.span, f"the labels of `{sets.axis}` are no numbers", "write `size`")
+        ends = Rationals.of(sets.values, node.span)
+        widths = fit(np.diff(ends.numerators), len(ends).bit_length())
+        lengths = np.array([widths[row].sum() for row in sets.spans], dtype=widths.dtype)
+        return Value(lengths[self.names.grid(last)], ends.denominator, frozenset([last]))
 
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
@@ -324,8 +357,28 @@ class Evaluator(ValueWalk[Value]):
 
     def _call(self, node: s.Call) -> Value:
         name = node.name.text
+        if name in SET_FUNCTIONS:
+            return self._of_set(node)
         if name == "times":  # the plan's lowering gives it a value
             found = self.values[f"times({node.arguments[0].span.text})"]
             assert isinstance(found, Value)
             return found
         return self._real_function(name, node, node.arguments)
+
+
+def in_set(names: Names, number: int, at: Span) -> Value:
+    """Whether the decision holds the label of an axis. It need not be the axis that the sets are of."""
+    last = len(names.axes) - 1
+    axis, sets = names.axes[number], names.axes[last].sets
+    assert sets
+    if sets.is_continuous and axis.values is not None and axis.missing is None:
+        holds = np.array(list(map(sets.holding, axis.values.fractions())))
+    elif (
+        not sets.is_continuous
+        and (points := positions_on(names.axes[names.numbers[sets.axis]], axis)).max() >= 0
+    ):
+        holds = sets.covers.T[points] & (points >= 0)[:, None]
+    else:
+        raise error(at, f"no label of `{axis.name}` is one that a set of `{sets.axis}` could hold")
+    arrays.cells_of((names.grid(number), names.grid(last)), at)
+    return Value(holds[names.grid(number), names.grid(last)], 1, frozenset([number, last]))

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 from decidsl.base.diagnostics import Diagnostic, SpecError, did_you_mean, error, listed
 from decidsl.language.resolve import intervals, sets
+from decidsl.language.resolve.decision_sets import check_set
 from decidsl.language.resolve.names import (
     FUNCTIONS,
     QUANTITIES,
     REAL_FUNCTIONS,
+    SET_FUNCTIONS,
     VALUE_FUNCTIONS,
     Names,
     Pending,
@@ -109,7 +111,9 @@ class Kinds:
             ):  # no label from a file could stand here
                 hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *QUANTITIES])
                 raise error(plain.span, f"there is no name `{plain.text}`", hint)
-        elif isinstance(plain, s.Logic | s.Comparison | s.Membership | s.Decide) or names.is_label(plain):
+        elif isinstance(
+            plain, s.Logic | s.Comparison | s.Membership | s.Decide | s.Contains
+        ) or names.is_label(plain):
             if need is not Need.EVENT:
                 text = node.span.text
                 hint = f"write `P({text})` for its probability, or `if {text} then 1 else 0`"
@@ -185,6 +189,13 @@ class Kinds:
                     self._check_labels(node)
                 for label in node.labels:
                     names.position(number, label)
+            case s.Contains():
+                states = names.axis(check_set(node.decision, node, names).axis)
+                member = names.plain(node.member)
+                if isinstance(member, s.Atom) and names.is_label(member):
+                    names.position(states, member)
+                elif names.as_axis(member) is None:
+                    yield member, Need.VALUE
             case s.Decide() if names.decisions is not None:
                 names.position(names.decisions, node.label)
             case s.Call():
@@ -193,6 +204,8 @@ class Kinds:
                     raise _depends_on_strategy(node)
                 if node.name.text == "times":
                     self._check_times(node)
+                elif node.name.text in SET_FUNCTIONS:
+                    check_set(_arguments(node)[0], node, names)
                 else:
                     yield from ((argument, Need.VALUE) for argument in _arguments(node))
             case _:

@@ -24,8 +24,9 @@ REAL_FUNCTIONS = (
     "exp",
     "log",
 )
+SET_FUNCTIONS = ("size", "length")
 # Each of these is a number for each case, if its arguments are.
-VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times")
+VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times", *SET_FUNCTIONS)
 FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
 
 
@@ -133,6 +134,12 @@ class Names:
         """The interventions that are sets of distributions."""
         lines = ((number, self.defined.get(axis.name)) for number, axis in enumerate(self.axes))
         return {number: line.around for number, line in lines if isinstance(line, s.AxisLine) and line.around}
+
+    @property
+    def sets_of(self) -> s.SetsOf | None:
+        """If the decisions are sets."""
+        line = self.defined.get(self.axes[-1].name) if self.axes else None
+        return line.sets if isinstance(line, s.AxisLine) else None
 
     def intervals(self, name: str) -> list[s.Interval]:
         """The continuous ranges of the axis of that name. Any other name has none."""

@@ -70,7 +70,7 @@ def _checked(
         if isinstance(line, s.ParamLine) or (isinstance(line, s.AxisLine) and not line.around):
             line_kinds = constants
         with faults.gather(line.span):
-            for operand in operands(line, line_kinds):
+            for operand in operands(line, line_kinds, names):
                 faults.add(SpecError(line_kinds.faults(*operand)))
             if isinstance(line, s.LetLine) and not (
                 line.name.text in names.used or line.name.text in of_columns

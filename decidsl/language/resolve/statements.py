@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from decidsl.base.diagnostics import Span, did_you_mean, error, listed
-from decidsl.language.resolve import derived, intervals, sets
+from decidsl.language.resolve import decision_sets, derived, intervals, sets
 from decidsl.language.resolve.families import arguments_of
 from decidsl.language.resolve.forms import check_form
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
@@ -13,12 +13,18 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING
 
 
-def operands(line: s.Node, kinds: Kinds) -> Operands:
-    """The statement's expressions, each with the kind that it needs. Then it raises any fault of its own."""
+def operands(line: s.Node, kinds: Kinds, declared: Names) -> Operands:
+    """The statement's expressions, each with the kind that it needs. Then it raises any fault of its own.
+
+    `declared` has the axes, which `kinds` lacks where only constants can stand.
+    """
     names = kinds.names
     match line:
         case s.ParamLine():
             yield line.value, Need.VALUE
+        case s.AxisLine(sets=s.SetsOf() as decided) if not line.formula:
+            yield from [(decided.step, Need.VALUE)] if decided.step else ()
+            decision_sets.check_declaration(line, decided, declared)
         case s.AxisLine() if line.formula:
             yield from ((number, Need.VALUE) for number in _numbers(line, names))
             derived.check_declaration(line, names)
@@ -52,6 +58,10 @@ def operands(line: s.Node, kinds: Kinds) -> Operands:
             _check_operator(line.comparison)
         case s.TrendLine():
             direction = "increasing" if line.increasing else "decreasing"
+            if names.sets_of and names.sets_of.kind.text == "subsets":
+                raise error(
+                    line.span, "subsets have no order", "remove this line, or decide on `intervals of`"
+                )
             _check_subject(line.subject, "rise or fall", f"{direction} in ...", names)
             _check_seen(line.axes, names)
         case s.FollowsLine():

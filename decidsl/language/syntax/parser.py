@@ -262,6 +262,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         if isinstance(labels, s.Around):
             nominal = s.Text(Span(self._source, labels.span.start, labels.span.start), s.NOMINAL)
             return s.AxisLine(span, kind.value, name, column, (nominal,), False, labels, formula)
+        if isinstance(labels, s.SetsOf):
+            return s.AxisLine(span, kind.value, name, column, None, False, None, formula, labels)
         items, binned = labels or (None, False)
         return s.AxisLine(span, kind.value, name, column, items, binned, None, formula)
 
@@ -347,6 +349,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     # Rules whose parts are a node's fields, in order.
     _brackets, _call, _comparison, _decide = s.Brackets, s.Call, s.Comparison, s.Decide
+    _contains, _sets = s.Contains, s.SetsOf
     _interval, _formula, _around = s.Interval, s.Formula, s.Around
     _range, _param, _let, _report = s.Range, s.ParamLine, s.LetLine, s.ReportLine
     _randomized, _otherwise, _follows, _cuts = s.RandomizedLine, s.OtherwiseLine, s.FollowsLine, s.CutsLine

@@ -126,6 +126,23 @@ class Membership(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Contains(Node):
+    """`k in d`, where the decision is a set."""
+
+    member: Node
+    decision: Word
+
+
+@dataclass(frozen=True, eq=False)
+class SetsOf(Node):
+    """`subsets of k`, or `intervals of rate step 0.01`."""
+
+    kind: Word
+    axis: Word
+    step: Node | None
+
+
+@dataclass(frozen=True, eq=False)
 class Decide(Node):
     label: Atom
 
@@ -161,6 +178,7 @@ class AxisLine(Node):
     binned: bool
     around: "Around | None" = None  # then its one label is `nominal`
     formula: Node | None = None  # that works its value out from the columns of samples
+    sets: SetsOf | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -402,6 +420,6 @@ def words_in(node: Node) -> list[Word]:
     taken: set[Node] = {inner.label for inner in nodes if isinstance(inner, Decide | NeverLine)}
     taken.update(inner.name for inner in nodes if isinstance(inner, Quantifier))
     taken.update(name for inner in nodes if isinstance(inner, FamilyLine) for name in inner.names if name)
-    taken.update(inner.kind for inner in nodes if isinstance(inner, Around))
+    taken.update(inner.kind for inner in nodes if isinstance(inner, Around | SetsOf))
     taken.update(label for inner in nodes if isinstance(inner, Membership) for label in inner.labels)
     return [inner for inner in nodes if isinstance(inner, Word) and inner not in taken]

@@ -15,6 +15,7 @@ from decidsl.present.plots.partition import partition_map
 from decidsl.present.plots.plans import boundaries, characteristic
 from decidsl.present.plots.ranges import over_ranges
 from decidsl.present.plots.rough import least_favourable
+from decidsl.present.plots.sets import set_map
 from decidsl.present.plots.tradeoff import tradeoff
 from decidsl.present.plots.tree import tree
 from decidsl.present.plots.worst import worst_cases
@@ -31,6 +32,8 @@ def pictures(task: Task, answer: Answer, explanation: Explanation) -> list[Pictu
             characteristic(task, plan, policy, rates),
             tree(task, policy),
         ]
+    elif task.sets:
+        found = [set_map(task, strategy)] if strategy else []
     elif strategy and (regions := form_regions(task, strategy)):
         found = [regions, worst_cases(task, rates) if rates and not task.rough else None]
     elif task.continuous:  # the others would draw its few wide bins as if there were no other edges

@@ -27,6 +27,7 @@ from decidsl.present.sentences.ranges import range_note, undecided_sentence, wor
 from decidsl.present.sentences.ratio import and_a_value, open_ratio
 from decidsl.present.sentences.rough import prior_sentences, ratio_sentences, rough_note
 from decidsl.present.sentences.rules import no_rule, rule_sentences
+from decidsl.present.sentences.sets import state_sentences
 from decidsl.present.sentences.spaces import rival_text, shape_text, strategy_noun
 from decidsl.present.sentences.wording import (
     FINE_DIGITS,
@@ -129,6 +130,8 @@ def _rule(
 ) -> Iterable[str]:
     if plan := explanation.policy:
         return threshold_sentences(task, plan, explanation.thresholds) if explanation.thresholds else ()
+    if task.sets:
+        return state_sentences(task, explanation.states)
     if has_rough_observations(task) and not explanation.rule:
         return ()
     if explanation.at_random:

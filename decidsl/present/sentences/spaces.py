@@ -22,9 +22,16 @@ def words(task: Task, restriction: Restriction) -> Words:
     match restriction:
         case Trend(axis, increasing):
             name = task.order.observations[axis].name
+            increasing = increasing != bool(task.sets)  # as an interval rises, each step's place in it falls
             statement = f"{task.decisions.name} {'increasing' if increasing else 'decreasing'} in {name}"
             meaning = f"the decision never {'falls' if increasing else 'rises'} along {{}}"
-            return Words("cut-off rule", "the order", statement, meaning, (name,))
+            return Words(
+                "rule in that order" if task.sets else "cut-off rule",
+                "the order",
+                statement,
+                meaning,
+                (name,),
+            )
         case FollowsLikelihoods():
             statement = f"{task.decisions.name} follows likelihoods"
             meaning = "each decision has a convex cone in the space of likelihoods"
@@ -48,7 +55,7 @@ def words(task: Task, restriction: Restriction) -> Words:
 def strategy_noun(task: Task, *, randomized: bool) -> str:
     if task.plans:
         return "plan" if randomized else "deterministic plan"
-    return "strategy" if randomized else "partition"
+    return "strategy" if randomized else "rule" if task.sets else "partition"
 
 
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:

@@ -53,6 +53,10 @@ def task_opening(task: Task) -> str:
     if task.plans:
         plan = f"a {'randomized ' * task.randomized}plan with {counted(len(task.decisions), 'decision')}"
         return f"{task.provenance.source.name} asks for {plan}, over {counted(task.points, 'point')}."
+    if task.sets:
+        points = counted(task.points // len(task.observations[0]), "observation")
+        one = "a subset of the labels" if task.sets.kind == "subsets" else "an interval"
+        return f"{task.provenance.source.name} asks for {one} of {task.sets.axis} at each of {points}."
     kind = "a randomized strategy for" if task.randomized else "a partition of"
     points = "the observations" if task.continuous else counted(task.measures.points, "observation")
     sizes = f"{points} {'and' if task.randomized else 'into'}"
@@ -69,6 +73,10 @@ def task_notes(task: Task) -> Iterator[str]:
 
 
 def _labels(axis: Axis) -> str:
+    if sets := axis.sets:
+        return (
+            f"{sets.kind} of {sets.axis}" + f", on a grid of {len(sets.points):,} points" * sets.is_continuous
+        )
     if axis.continuous:
         return "continuous"
     if axis.ranges:

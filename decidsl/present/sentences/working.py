@@ -32,6 +32,10 @@ ROUGH = (
 ON_STRATEGY = (
     "A task with limits on the strategy itself is not worked by hand, since those limits are no likelihoods."
 )
+FORM = "A form is not worked by hand, since its cut-offs are found by trying them all."
+SETS = (
+    "Sets as decisions are not worked by hand. For one state alone, the task is that of Neyman and Pearson."
+)
 BY_GROUP = "There is no working for cut-offs by group on so many values. With wider bins there is one."
 NOTHING = "There is no working to show, since no strategy was returned and nothing was proven."
 IN_TERMS = "The programs below are written in these likelihoods:"

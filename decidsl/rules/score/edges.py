@@ -8,9 +8,10 @@ from decidsl.data.spelling import loosely
 from decidsl.language.compiler import Compiled, edges_of_rule
 from decidsl.model.axes import Axis
 from decidsl.model.continuous import Continuous, Edges
+from decidsl.model.forbidden import has_never
 from decidsl.model.policy import Policy
-from decidsl.rules.score.evaluation import is_json
-from decidsl.rules.stored import read_rule
+from decidsl.rules.score.sets import ends_of
+from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
 
@@ -27,6 +28,21 @@ def own_edges(compiled: Compiled, rule: Policy | Path | str, axis: Axis) -> Edge
             if theirs.edges and (theirs.name == axis.name or loosely(theirs.column) == loosely(axis.column)):
                 edges += theirs.edges.fractions()
     return tuple(sorted(set(edges)))
+
+
+def further_edges(compiled: Compiled, rule: Policy | Path | str) -> dict[str, Edges] | None:
+    """By axis, those of the rule's that the task needs to score it exactly. None if it needs none.
+
+    The one value seen in a bin stands for all of it, unless `never` speaks of the others, or some are bounds.
+    """
+    task = compiled.task
+    if task.sets:
+        return {task.decisions.name: ends_of(task, rule)} if task.sets.is_continuous else None
+    binned = (axis for axis in task.provenance.axes if axis.kind == "observations" and axis.edges is not None)
+    axes = [axis for axis in binned if has_never(task) or (axis.sampled is not None and axis.least is None)]
+    if task.plans or not (axes or has_never(task)):
+        return None
+    return {axis.name: own_edges(compiled, rule, axis) for axis in axes}
 
 
 def with_grid(continuous: Continuous, edges: Edges) -> Edges:

@@ -28,9 +28,10 @@ from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.score.plans import plan_breach, plan_from, saved_plan
 from decidsl.rules.score.saved import saved_strategy
+from decidsl.rules.score.sets import sets_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
 from decidsl.rules.score.verdicts import Verdict, verdicts_of
-from decidsl.rules.stored import read_rule
+from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.settings import TIME_LIMIT
 from decidsl.solve.uncertainty.scenarios import Scenarios
 
@@ -182,6 +183,8 @@ def _has_shape(
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
+    if compiled.task.sets:
+        return sets_strategy(compiled.task, rule)
     if isinstance(rule, Policy) and rule.is_plan:
         raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
     if isinstance(rule, str):
@@ -224,16 +227,6 @@ def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
     if plan.lots and task.order:
         raise error(task.order.trends[0].span, "the plan is randomized, which this order does not allow")
     return plan
-
-
-def is_json(path: Path) -> bool:
-    try:
-        if path.suffix.lower() == ".json" or not path.is_file():  # a pipe cannot be read twice
-            return path.suffix.lower() == ".json"
-        with path.open("rb") as file:
-            return file.read(200).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
-    except (OSError, ValueError):
-        return False  # the table's reader says what is wrong
 
 
 def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Breach | None:

@@ -141,6 +141,8 @@ class CellEvaluator(ValueWalk[Functions]):
                 return self._among(names.as_axis(node.axis) or 0, node.labels)
             case s.Comparison():
                 return self._comparison(node)
+            case s.Contains():
+                return self._contains(node)
         assert isinstance(node, s.Call)
         return each(partial(Function.applied, node.name.text), self.value(node.arguments[0]))
 
@@ -151,6 +153,19 @@ class CellEvaluator(ValueWalk[Functions]):
         numbers = [(numerals.label_value(label.text), label.span) for label in labels]
         variable = self.variables[axis]
         return self._constant(any(self.compared(variable, "=", Function.of(n or 0), at) for n, at in numbers))
+
+    def _contains(self, node: s.Contains) -> Functions:
+        names = self.names
+        sets, axis = names.axes[-1].sets, names.as_axis(node.member)
+        assert sets
+        if axis is None or names.axes[axis].name != sets.axis or sets.values is None:
+            raise error(node.member.span, f"over a range, only `{sets.axis}` itself can be tested with `in`")
+        grid = names.grid(len(names.axes) - 1)
+        if not sets.is_listed:  # `membership.py` cuts the cell at the grid
+            return np.asarray(grid == sets.own)
+        sides = [sign_on(self.corners, self.variables[axis] - Function.of(value)) for value in sets.values]
+        holds = sets.covers[:, sides.index(0)] if 0 in sides else sets.spans[:, sides.index(-1) - 1]
+        return np.asarray(holds[grid])
 
     def _comparison(self, node: s.Comparison) -> Functions:
         left, right = self.value(node.left), self.value(node.right)

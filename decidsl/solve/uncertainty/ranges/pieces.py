@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 from itertools import compress
 from typing import Any
 
+import numpy as np
 from flint import arb
 
 from decidsl.base import numerals
@@ -17,6 +19,7 @@ from decidsl.model.expression import ZERO, Expression, linear
 from decidsl.model.functions import highest
 from decidsl.model.measures import Measure, mass
 from decidsl.model.ranges import ROUNDED_DOWN, Linear, Table
+from decidsl.model.rationals import Integers, times
 from decidsl.model.regions import Point
 from decidsl.model.task import Task
 from decidsl.solve.uncertainty.base import MeasureList
@@ -33,6 +36,7 @@ class TermsAt:
     def __init__(self, point: Point, axes: Sequence[str], task: Task, measures: MeasureList) -> None:
         self._point, self._axes, self._task, self._measures = point, axes, task, measures
         self._values = ValuesAt(point)
+        self._factors: dict[int, list[tuple[Integers, int]]] = {}
         self._measure = cache(self._new_measure)
 
     def expression(self, term: Linear) -> Expression:
@@ -72,7 +76,9 @@ class TermsAt:
 
     def _new_measure(self, table: Table) -> tuple[int, Fraction]:
         """The measure's number, and the table's mass. With no mass, there is no measure."""
-        parts = list(map(self._values.integers, table.factors))
+        if id(table.factors) not in self._factors:  # the parts of a set share them
+            self._factors[id(table.factors)] = list(map(self._values.integers, table.factors))
+        parts = self._factors[id(table.factors)]
         factors = tuple(tops for tops, _ in parts)
         total = mass(factors)
         if not total:
@@ -81,6 +87,11 @@ class TermsAt:
         measure = Measure(
             factors, total, given, None if table.is_distribution else "an event", is_scenario=True
         )
+        if table.start is not None:
+            part = self._task.observations[0].labels[table.start // len(table.entries)]
+            support = np.arange(len(table.entries)) + table.start
+            numerators = np.broadcast_to(reduce(times, factors), self._task.measures.shape[1:]).ravel()
+            measure = replace(measure, factors=(numerators,), support=support, weighting=f"the part {part}")
         return self._measures.number((table, given), measure), Fraction(total, math.prod(b for _, b in parts))
 
 

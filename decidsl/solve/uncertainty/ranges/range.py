@@ -4,8 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.clock import Clock, checkpoint
@@ -14,6 +17,7 @@ from decidsl.model import regions
 from decidsl.model.axes import case_text
 from decidsl.model.expression import Expression, Maximum, Rates, WorstCase
 from decidsl.model.ranges import Curve, Piece, Range, Worst
+from decidsl.model.rationals import Floats
 from decidsl.model.regions import Point
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -109,11 +113,20 @@ class RealRange(UncertaintySet):
     def _pieces_at(self, point: Point) -> list[Piece]:
         """On a border, each cell beside it gives its limit from inside. Equal terms count once."""
         found: list[Piece] = []
-        for piece in self._range.pieces:
+        first, last = self._extents
+        place = numerals.to_float(point[0])
+        for number in np.flatnonzero((first <= place) & (place <= last)).tolist():
+            piece = self._range.pieces[number]
             inside = regions.contains(piece.corners, point)
             if inside and not any(piece.case == other.case and piece.term == other.term for other in found):
                 found.append(piece)
         return found
+
+    @cached_property
+    def _extents(self) -> Floats:
+        """The least and the greatest first coordinate of each piece. Rounding keeps their order."""
+        ends = [(min(piece.corners)[0], max(piece.corners)[0]) for piece in self._range.pieces]
+        return np.array([list(map(numerals.to_float, pair)) for pair in ends]).reshape(-1, 2).T
 
     def _unlisted(self, value: Value) -> Point | None:
         """If the point is listed already, the term jumps there, and its worst value is a little inside."""

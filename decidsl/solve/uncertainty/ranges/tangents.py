@@ -37,7 +37,7 @@ def tangent(task: Task, maximum: Maximum, curve: Curve, peak: Point) -> Point | 
         all(entry.is_polynomial for table in tables for entry in table.entries)
         and curve.function.is_polynomial
     )
-    if task.plans or not plain or len(corners) != 2 or len(maximum.range.axes) > 1:
+    if task.plans or task.sets or not plain or len(corners) != 2 or len(maximum.range.axes) > 1:
         return None
     named = (
         (numerals.label_value(label) or ZERO, ZERO) for label in sorted(axes[maximum.range.axes[0]].named)

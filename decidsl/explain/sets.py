@@ -1,0 +1,85 @@
+"""Why a state is in a set: its likelihood, over what it costs to have it there, is above a threshold."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate, count
+
+import numpy as np
+
+from decidsl.base import numerals
+from decidsl.model.expression import ZERO, Expression
+from decidsl.model.membership import IN
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+
+MOST_STATES = 40
+_MOST_POINTS = 200_000  # of the states that are shown, together
+
+
+@dataclass(frozen=True)
+class StateThreshold:
+    state: str
+    at: Fraction  # the state is in the set where the ratio is at least this
+    exceptions: int  # observations that go against it
+    at_random: int
+
+
+def state_thresholds(task: Task, strategy: Strategy) -> tuple[StateThreshold, ...]:
+    """On p(x | state) / c(x), where c is the objective's distribution. Empty unless each state has one
+    coverage."""
+    assert task.sets
+    cost = task.objectives[0].cost
+    size = task.points // len(task.sets.points)
+    if (
+        task.sets.kind != "subsets"
+        or cost.parts
+        or len(cost.weights) != 1
+        or len(task.limits) != len(task.sets.points)
+    ):
+        return ()
+    [(priced, row)] = cost.weights.items()
+    found = []
+    for part, limit in enumerate(task.limits[: min(MOST_STATES, _MOST_POINTS // size)]):
+        covered = _only_measure(limit.excesses[0])
+        is_own = covered is not None and task.measures.each[covered].given == (
+            (task.sets.axis, task.sets.points[part]),
+        )
+        if (
+            covered is None
+            or not is_own
+            or not row[IN]
+            or task.measures.each[covered].weighting != f"the part {task.sets.points[part]}"
+        ):
+            return ()
+        points = np.arange(part * size, (part + 1) * size)
+        tops, bottoms = task.measures.columns(points, np.array([covered, priced])).tolist()
+        if not any(bottoms) or (task.measures.entries(covered)[0][[0, -1]] // size != part).any():
+            return ()
+        found.append(_threshold(task.sets.points[part], tops, bottoms, strategy.choice[points].tolist()))
+    return tuple(found)
+
+
+def _only_measure(excess: Expression) -> int | None:
+    return next(iter(excess.weights)) if len(excess.weights) == 1 and not excess.parts else None
+
+
+def _threshold(state: str, tops: list[int], bottoms: list[int], choices: list[int]) -> StateThreshold:
+    """The one with the fewest exceptions. An observation that costs nothing is left out."""
+    scale = Fraction(sum(bottoms), sum(tops))
+    votes: dict[Fraction, int] = {}  # by ratio: how many more observations have the state in than out
+    for top, bottom, choice in zip(tops, bottoms, choices, strict=True):
+        if bottom:
+            ratio = Fraction(top, bottom) * scale
+            votes[ratio] = votes.get(ratio, 0) + (0 if choice > IN else 1 if choice == IN else -1)
+    ratios = sorted(votes)
+    outside = sum(bool(bottom) and choice < IN for bottom, choice in zip(bottoms, choices, strict=True))
+    wrong = list(accumulate((votes[ratio] for ratio in ratios), initial=outside))
+    below = wrong.index(min(wrong))
+    ends = [ZERO, *ratios, 2 * ratios[-1] + 1][below : below + 2]
+    at = ZERO if not below else _short_within(*ends)
+    return StateThreshold(state, at, min(wrong), sum(choice > IN for choice in choices))
+
+
+def _short_within(low: Fraction, high: Fraction) -> Fraction:
+    candidates = (numerals.rounded((low + high) / 2, digits) for digits in count(1))
+    return next(each for each in candidates if low < each < high)
