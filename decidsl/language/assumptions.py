@@ -27,6 +27,8 @@ def _assumptions(lines: Sequence[s.Node]) -> Iterator[Assumption]:
                 yield Assumption("the distribution", span.text, span.line)
             case s.AxisLine(around=s.Around()):
                 yield Assumption("the set", span.text, span.line)
+            case s.AxisLine() if line.formula:
+                yield Assumption("the formula", span.text, span.line)
             case s.PriorLine():
                 yield Assumption("the prior", span.text, span.line)
             case s.LetLine() if line.name.text == "loss":

@@ -236,8 +236,10 @@ def test_only_the_optimum_of_new_cases_waits_for_the_search(monkeypatch):
 
 def test_a_rule_that_cannot_be_scored_is_told_why(tmp_path):
     (tmp_path / "c").write_text("k,x\nok,<3\nok,4\nbad,6\nbad,9\n")
-    with pytest.raises(decidsl.SpecError, match="a cell such as `<3`"):
-        decidsl.loads(CUT_OFF, data={"c": tmp_path / "c"}).evaluate("if x >= 5 then bad else ok")
+    spec = decidsl.loads(CUT_OFF, data={"c": tmp_path / "c"})
+    assert spec.evaluate("if x >= 5 then bad else ok").objective == 0
+    with pytest.raises(decidsl.SpecError, match="<3"):
+        spec.evaluate("if x >= 2 then bad else ok")
     text = "states: 1, 2\nobservations: continuous\nx ~ normal(0, k)\nminimize max over k of error"
     with pytest.raises(decidsl.SpecError, match="x < -2 or x >= 2"):
         decidsl.loads(text).evaluate("if abs(x) > 1.96 then 2 else 1")

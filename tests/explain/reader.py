@@ -131,6 +131,15 @@ def read_conditions(task, text, point):
     return said[0] if len(said) == 1 else None
 
 
+def read_line(task, text, point):
+    """What `if x < 1 and y >= 2 then a else b` says at the low end of a point's bins."""
+    labels = labels_at(task.observations, point)
+    values = {axis.name: _ends(label)[0] for axis, label in zip(task.observations, labels, strict=True)}
+    while branch := re.fullmatch(r"if (.*?) then (\w+) else (.*)", text):
+        text = branch[2] if eval(branch[1], {}, values) else branch[3]
+    return text
+
+
 def _holds(task, labels, condition):
     low, name, sign, other = re.fullmatch(
         r"(?:(\S+) <= )??([^\d\s-]\S*) (is|[<>]?=|<) (.+)", condition

@@ -17,12 +17,21 @@ from decidsl.explain.reasons import explain
 from decidsl.explain.rules import ByGroup, Intervals, Ratio, Regions, Scores
 from decidsl.explain.sides import condition_of
 from decidsl.model.expression import Expression, value_of
+from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.present.sentences.answer import sentences
 from decidsl.present.tables import partition_table
 from decidsl.solve.driver import solve
 from decidsl.solve.settings import Settings
-from tests.explain.reader import NUMBER, follow, likelihoods, read_conditions, read_form, read_table
+from tests.explain.reader import (
+    NUMBER,
+    follow,
+    likelihoods,
+    read_conditions,
+    read_form,
+    read_line,
+    read_table,
+)
 from tests.oracle import KINDS, STYLES, draw
 
 ROOT = Path(__file__).parents[2]
@@ -142,6 +151,10 @@ def check_form(task, strategy, rule, lines, counted):
         for x in range(task.measures.points) if everywhere else points:
             assert read_conditions(task, text, x) == task.decisions.labels[strategy.choice[x]]
         assert not rule.unexplained
+        return
+    if isinstance(rule.form, Form):
+        line = lines[1].partition("d = ")[2]
+        assert all(read_line(task, line, x) == task.decisions.labels[strategy.choice[x]] for x in points)
         return
     assert follow(task, rule.form, points) == expected
     for x, allowed in zip(rule.exceptions, follow(task, rule.form, rule.exceptions), strict=True):

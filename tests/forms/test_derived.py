@@ -202,8 +202,8 @@ def test_a_bound_leaves_a_row_undecided_only_if_the_value_matters():
         .solve()
         .rule
     )
-    with pytest.warns(UserWarning, match="1 of 2 rows got no decision; in the first, `>5` is only a bound"):
-        assert rule.predict({"a": ["<0.2", "1"], "b": ["1", ">5"]}) == ["no", None]
+    with pytest.warns(UserWarning, match="1 of 3 rows got no decision; in the first, `<5` is only a bound"):
+        assert rule.predict({"a": ["<0.2", "1", "1"], "b": ["1", ">5", "<5"]}) == ["no", "yes", None]
 
 
 def test_lazy_frames_the_classifier_and_new_cases():

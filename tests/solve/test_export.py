@@ -16,7 +16,14 @@ from decidsl.solve.export import exported
 from tests.test_specs import NAMES, OPTIMA, SPECS
 
 CASES = (SPECS / "breast_cancer.csv").resolve().as_posix()
-NO_PROGRAM = ("breast_cancer_two_cuts", "wald_continuous", "wald_thresholds", "guard_band", "life_test")
+NO_PROGRAM = (
+    "breast_cancer_two_cuts",
+    "wald_continuous",
+    "wald_thresholds",
+    "guard_band",
+    "life_test",
+    "three_zones",
+)
 # The other solvers take minutes on a plan's whole program; small ones are exported where plans are tested.
 TOO_LONG = ("cascade", "double_sampling", "sequential_test", "two_stage_trial", "two_sample_test")
 

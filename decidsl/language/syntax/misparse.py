@@ -145,6 +145,7 @@ def _expected(accepted: set[str], words: list[str]) -> str:
         return "an expression" if "LPAR" in accepted else "a label"
     if "TIMES" in accepted:  # an operand has just ended, and what could extend it is seldom what is lacking
         optional = {"(", "over", "in", "and", "or", ":", "increasing", "decreasing", "follows", "has"}
+        optional |= {"of"} if "$END" in accepted else set()
         words = [word for word in words if word not in optional]
         if len(set(words) - {"=", "<=", ">="}) > 0 or "$END" in accepted:
             words = [word for word in words if word not in ("=", "<=", ">=")]
