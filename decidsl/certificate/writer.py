@@ -141,7 +141,7 @@ class _Writer:
                 ],
             }
             | self._cells()
-            | ({"sets": {"kind": task.sets.kind, "points": list(task.sets.points)}} if task.sets else {})
+            | self._sets()
             | self._continuous()
             | self._functions.record()
             | ({"plan": plans.form_record(task.plans)} if task.plans else {})
@@ -170,7 +170,9 @@ class _Writer:
     def proof(self, proof: Proof, claimed: Fraction | None) -> Record:
         """`claimed` is the bound that the cost must be shown to have, with any ratio multiplied out."""
         if proof.blocks:
-            return {"blocks": list(map(self._block, proof.blocks))}
+            assert proof.tree.multipliers
+            head = {"multipliers": self._multipliers(proof.tree.multipliers), "scan": proof.scan}
+            return head | {"blocks": list(map(self._block, proof.blocks))}
         if proof.cases:
             cases = [self.proof(each, claimed) for each in proof.cases.proofs]
             return {"maximum": self._maxima[proof.cases.maximum], "cases": cases}
@@ -180,10 +182,11 @@ class _Writer:
         )
 
     def _block(self, block: Block) -> Record:
+        record: Record = {"label": block.label, "limits": list(map(list, block.limits))}
+        if not block.proof:
+            return record
         bound = block.proof.bound
-        limits = list(map(list, block.limits))
-        record = {"label": block.label, "bound": None if bound is None else spelt(bound), "limits": limits}
-        return record | self.proof(block.proof, bound)
+        return record | {"bound": None if bound is None else spelt(bound)} | self.proof(block.proof, bound)
 
     def _nodes(self, proof: Proof, claimed: Fraction | None) -> Iterator[Record]:
         """The tree in preorder, cut off wherever a node already proves the bound that is claimed."""
@@ -236,6 +239,11 @@ class _Writer:
             if order.cells
             else {}
         )
+
+    def _sets(self) -> Record:
+        if not (sets := self._task.sets):
+            return {}
+        return {"sets": {"kind": sets.kind, "points": list(sets.points), "continuous": sets.is_continuous}}
 
     def _continuous(self) -> Record:
         if not (continuous := self._task.continuous):

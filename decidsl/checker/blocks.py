@@ -1,65 +1,78 @@
-"""Proofs by blocks. A block is the points that have one label of the first axis of X.
+"""Proofs by blocks, for sets. A block is a state or a step, which the set of each observation holds or not.
 
-The goal is a sum over the blocks. If each block's part of it is at least some bound, for every strategy that
-keeps the limits within that block, then the goal is at least the sum of those bounds. Leaving out the other
-limits, and any order or shape, loses no rival.
+The multipliers give an inequality that every rival keeps, and that is a sum over the blocks. If each block
+adds at least some bound, for every strategy that keeps the limits on it alone, then their sum bounds the
+whole. Leaving out the other limits, and any order, loses no rival.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
+
+from decidsl.checker.fields import common_multiple
+from decidsl.checker.task import Task
 
 from .fields import expect, get, index, number, require, row_of
 from .measures import Measure
 from .model import Model
 from .spaces.free import Free
+from .spaces.sets import Sets
 from .task import Rivals
-from .terms import Rates, Term
+from .terms import Term
+from .tree import lagrangian
+
+
+@dataclass(frozen=True)
+class Gains:
+    """(constant + Σ by_block[b][x]) / scale, over each observation x and each block b that its set holds."""
+
+    constant: int
+    by_block: dict[int, list[int]]
+    scale: int
 
 
 def blocks(rivals: Rivals, proof: Any) -> Iterator[tuple[Rivals, Any]]:
     """Rivals in one block each, with the proof that there are none."""
-    task = rivals.task
-    goal = rivals.goal or Term(Fraction(0))
-    require(isinstance(task.space, Free) and not goal.maxima, "this task cannot be proven by blocks")
-    count = len(next(iter(task.model.axes.values())))
-    size = task.model.points // count
+    task, space = rivals.task, rivals.task.space
+    expect(isinstance(space, Sets), "only sets can be proven by blocks")
+    assert isinstance(space, Sets)
+    goal = Gains(0, {}, 1)  # at most 0 for every rival, and below 0 if it is strict
+    is_strict = False
+    if inequality := lagrangian(rivals, get(proof, "multipliers", dict)):
+        rates = {rate: Fraction(c, inequality.scale) for rate, c in inequality.rates.items()}
+        goal = gains_of(Term(Fraction(inequality.constant, inequality.scale), rates), space)
+        is_strict = inequality.strict
     records = get(proof, "blocks", list)
-    labels = [index(get(record, "label", int), count) for record in records]
-    written = [get(record, "bound", str | None) for record in records]
-    bounds = [None if bound is None else number(bound) for bound in written]
-    if None not in bounds:  # else some block has no strategy at all
-        require(rivals.goal and labels == list(range(count)), "each block needs one bound")
-        require(
-            goal.constant + sum(filter(None, bounds)) >= 0, "the blocks' bounds do not add up to the claim"
+    labels = [index(get(record, "label", int), space.blocks) for record in records]
+    limits = [limits_on(label, record, rivals, space) for label, record in zip(labels, records, strict=True)]
+    costs = [goal.by_block.get(label, [0] * space.seen.points) for label in labels]
+    least: Fraction | int | None = None  # of the goal, but for its constant; None if no rule keeps the limits
+    is_whole = labels == list(range(space.blocks))
+    if proof.get("scan") is True:
+        from .scans.intervals import cheapest_windows
+
+        require(is_whole, "a scan needs every block once")
+        least = cheapest_windows(
+            space, costs, [[(-g.constant, g.by_block[b]) for g in own] for b, own in enumerate(limits)]
         )
-    parts = {m: parted(task.model.measures[m], size) for m in {m for m, _ in goal.rates}}
-    for label, bound, record in zip(labels, bounds, records, strict=True):
-        limits = [limit_of(rivals, *row_of(pair, 2)) for pair in get(record, "limits", list)]
-        for m in {m for limit in limits for m, _ in limit.rates}:
-            parts[m] = parts.get(m) or parted(task.model.measures[m], size)
-            require(parts[m].keys() <= {label}, "a limit of a block rests on points outside it")
-        used = sorted({m for term in (goal, *limits) for m, _ in term.rates if label in parts[m]})
-        model = Model(
-            {"x": list(map(str, range(size)))}, task.model.decisions, [parts[m][label] for m in used]
-        )
-        terms = [
-            within(term, used, model, task.model)
-            for term in (*limits, replace(goal, constant=-(bound or Fraction(0))))
-        ]
-        # An outcome that is like the first in every term need not be told from it.
-        while len(model.decisions) > 2 and all(
-            is_like_first(term, len(model.decisions) - 1) for term in terms
-        ):
-            model = replace(model, decisions=model.decisions[:-1])
-            terms = [
-                replace(t, rates={r: c for r, c in t.rates.items() if r[1] < len(model.decisions)})
-                for t in terms
-            ]
-        space = Free({"randomized": task.space.randomized}, model)
-        block = replace(task, model=model, space=space, maxima=[], sets={})
-        yield Rivals(block, terms[:-1], None if bound is None else terms[-1]), record
+    else:
+        written = [get(record, "bound", str | None) for record in records]
+        bounds = [None if bound is None else number(bound) for bound in written]
+        if None not in bounds:
+            require(is_whole, "each block needs one bound")
+            least = sum(filter(None, bounds)) * goal.scale
+        for record, own, cost, bound in zip(records, limits, costs, bounds, strict=True):
+            yield knapsack(task, own, Gains(0, {0: cost}, goal.scale), bound), record
+    is_beaten = least is None or goal.constant + least > 0 or (is_strict and goal.constant + least == 0)
+    require(is_beaten, "the blocks' bounds do not add up to the claim")
+
+
+def limits_on(label: int, record: Any, rivals: Rivals, space: Sets) -> list[Gains]:
+    found = [gains_of(limit_of(rivals, *row_of(pair, 2)), space) for pair in get(record, "limits", list)]
+    require(all(gains.by_block.keys() == {label} for gains in found), "a limit of a block rests on another")
+    return found
 
 
 def limit_of(rivals: Rivals, position: Any, piece: Any) -> Term:
@@ -74,27 +87,51 @@ def limit_of(rivals: Rivals, position: Any, piece: Any) -> Term:
     return excess
 
 
-def parted(measure: Measure, size: int) -> dict[int, Measure]:
-    """The measure given each block that it gives a probability."""
-    weights: dict[int, list[int]] = {}
-    for x, weight in zip(measure.support, measure.weights, strict=True):
-        if weight:
-            if x // size not in weights:
-                weights[x // size] = [0] * size
-            weights[x // size][x % size] = weight
-    return {label: Measure(measure.name, range(size), each) for label, each in weights.items()}
+def gains_of(term: Term, space: Sets) -> Gains:
+    """A part is `in`, or else has the first or the last outcome. What those add must be alike for a block.
+
+    A label is outside an interval just if the step after it lies below, or the step before it above.
+    """
+    measures, size = space.model.measures, space.seen.points
+    used = {m for m, _ in term.rates}
+    scale = term.in_whole_numbers[2] * common_multiple(measures[m].total for m in used)
+
+    def side(outcome: int, shift: int) -> dict[int, list[int]]:
+        is_dense = any(isinstance(measures[m].support, range) for m in used)
+        sums: Any = [0] * space.model.points if is_dense else defaultdict(int)
+        for m in used:
+            gain = term.rates.get((m, 1), 0) - term.rates.get((m, outcome), 0)
+            measures[m].add_to(sums, int(gain * scale) // measures[m].total)
+        rows: dict[int, list[int]] = defaultdict(lambda: [0] * size)
+        for x, gain in enumerate(sums) if is_dense else sums.items():
+            rows[x // size + shift][x % size] = gain
+        return {block: row for block, row in rows.items() if any(row)}
+
+    below = side(0, 0)
+    above = side(2, space.is_on_labels) if space.kind == "intervals" else below
+    if space.is_on_labels:  # the first label has no step before it, and the last none after it
+        above |= {block: row for block, row in below.items() if block == 0}
+        below |= {block: row for block, row in above.items() if block == space.blocks - 1}
+    require(below == above, "it matters on which side of an interval a block lies")
+    inside = term.constant + sum(c for (_, outcome), c in term.rates.items() if outcome == 1)
+    return Gains(int(inside * scale) - sum(map(sum, below.values())), below, scale)
 
 
-def within(term: Term, used: list[int], block: Model, whole: Model) -> Term:
-    """A block's part of a term. Each weight shrinks by the block's share of its measure."""
-    places = {m: place for place, m in enumerate(used)}
-    rates: Rates = {
-        (places[m], outcome): c * block.measures[places[m]].total / whole.measures[m].total
-        for (m, outcome), c in term.rates.items()
-        if m in places
-    }
-    return Term(term.constant, rates)
+def knapsack(task: Task, limits: list[Gains], cost: Gains, bound: Fraction | None) -> Rivals:
+    """In each term, the gains above 0 are one measure, and those below it another."""
+    measures: list[Measure] = []
 
+    def term(gains: Gains) -> Term:
+        [row] = gains.by_block.values()
+        rates = {}
+        for sign in (1, -1):
+            if total := sum(weights := [max(sign * gain, 0) for gain in row]):
+                rates[len(measures), 1] = Fraction(sign * total, gains.scale)
+                measures.append(Measure("", range(len(row)), weights))
+        return Term(Fraction(gains.constant, gains.scale), rates)
 
-def is_like_first(term: Term, outcome: int) -> bool:
-    return all(term.rates.get((m, outcome), 0) == term.rates.get((m, 0), 0) for m, _ in term.rates)
+    excesses = list(map(term, limits))
+    goal = None if bound is None else replace(term(cost), constant=-bound)
+    model = Model({"x": list(map(str, range(len(cost.by_block[0]))))}, ["out", "in"], measures)
+    space = Free({"randomized": task.space.randomized}, model)
+    return Rivals(replace(task, model=model, space=space, maxima=[], sets={}), excesses, goal)

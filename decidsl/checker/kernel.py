@@ -132,7 +132,8 @@ def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
     if "blocks" in proof:
         from .blocks import blocks
 
-        return "blocks.py", *(name for block in blocks(rivals, proof) for name in check_no_rival(*block))
+        inner = [name for block in blocks(rivals, proof) for name in check_no_rival(*block)]
+        return "blocks.py", *["scans/intervals.py"] * (proof.get("scan") is True), *inner
     space = rivals.task.space
     if not space.randomized:
         space, rivals = space.prepared(rivals, proof)

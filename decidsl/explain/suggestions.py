@@ -65,7 +65,7 @@ def advice(
         is_small = not task.plans and task.measures.points <= _FEW_POINTS
         nodes = None if is_small else _NODES + task.measures.points // _POINTS_A_NODE
         try:
-            return variant(other, Settings(clock.left, diagnose=False, nodes=nodes))
+            return variant(other, Settings(clock.left, diagnose=False, ties=is_small, nodes=nodes))
         except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
             return other, Answer("unknown")
 

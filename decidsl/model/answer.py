@@ -51,14 +51,11 @@ class Cases:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The points with one label of the first axis of X, and a proof of the least that they add to the
-    cost."""
+    """A state or a step that a set may hold, and a proof of the least that it adds to the cost."""
 
     label: int
-    limits: tuple[
-        tuple[int, int | None], ...
-    ]  # that it rests on: an excess, and any piece of its one maximum
-    proof: "Proof"
+    limits: tuple[tuple[int, int | None], ...]  # on it alone: an excess, and any piece of its one maximum
+    proof: "Proof | None"  # None in a scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +68,7 @@ class Proof:
     scan: bool = False  # the checker finds the bound by a scan of its own, and needs no tree
 
     cases: Cases | None = None  # if so, they are the proof, and `tree` only has the randomized optimum's
-    blocks: tuple[Block, ...] = ()  # if any, they are the proof, and `tree` is empty
+    blocks: tuple[Block, ...] = ()  # if any, they are the proof, for the cost that `tree` weighs
 
     def within(self, gap: Fraction, cost: Fraction) -> bool:
         return self.bound is not None and cost - self.bound <= gap * abs(cost)

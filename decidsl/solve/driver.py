@@ -6,16 +6,17 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Answer, Proof, Relaxation, Status
-from decidsl.model.expression import value_of
+from decidsl.model.expression import ONE, value_of
+from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
 from decidsl.solve.problem import Problem
-from decidsl.solve.reductions.blocks import by_blocks
+from decidsl.solve.reductions.blocks.apart import by_blocks, with_strategy
 from decidsl.solve.reductions.infeasibility import find_conflict
 from decidsl.solve.reductions.lexicographic import final_choice, minimize, minimize_in_turn
 from decidsl.solve.reductions.ratio import OutOfTime, RatioStage, check_divisors
 from decidsl.solve.settings import Settings
-from decidsl.solve.spaces.base import NO_START, Stage
+from decidsl.solve.spaces.base import NO_START, Member, Stage, Start
 
 _PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
 _EXPLAINING = 800e-9  # and for the words and tables of the answer
@@ -34,15 +35,22 @@ def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
         return _as_a_whole(task, settings, clock)
     if apart[1].status == "optimal" or len(apart[0].measures) * task.points > _FEW_CELLS or clock.expired:
         return apart
-    whole = _as_a_whole(task, settings, clock)  # which names the limits that conflict, and may close a gap
-    return whole if whole[1].status in ("optimal", "infeasible") else apart
+    # As a whole it names the limits that conflict, and may close the gap.
+    known = apart[1].strategy
+    whole = _as_a_whole(task, settings, clock, known if known and not known.lots else None)
+    if whole[1].status in ("optimal", "infeasible") or (whole[1].strategy and apart[1].status == "unknown"):
+        return whole
+    return with_strategy(*apart, whole[1].strategy, settings, clock) if whole[1].strategy else apart
 
 
-def _as_a_whole(task: Task, settings: Settings, clock: Clock) -> tuple[Task, Answer]:
+def _as_a_whole(
+    task: Task, settings: Settings, clock: Clock, known: Strategy | None = None
+) -> tuple[Task, Answer]:
     solver = Solver.of(task, settings)
     try:
         check_divisors(solver, task, clock)
-        stages = minimize_in_turn(solver, task, clock)
+        start = Start([Member(solver.space, [(ONE, known.choice)], is_searched=True)]) if known else NO_START
+        stages = minimize_in_turn(solver, task, clock, start)
     except OutOfTime:
         return solver.space.final_task(None), Answer("unknown")
     if not stages[-1].member:

@@ -53,7 +53,7 @@ class Restriction:
         self.gap = APPROACHED_GAP if settings.gap is None else settings.gap
         if not self._space.is_finite:
             self.gap = min(max(self.gap, _LEAST_GAP), _MOST_GAP)
-        self.tie_nodes = tie_nodes(task.points, settings.gap_for(task)) if settings.nodes is None else 0
+        self.tie_nodes = tie_nodes(task.points, settings.gap_for(task)) if settings.ties else 0
 
     @property
     def space(self) -> Space:

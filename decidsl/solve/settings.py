@@ -18,6 +18,7 @@ class Settings:
     gap: Fraction | None = None
     watcher: Watcher | None = None
     diagnose: bool = True  # whether to work out which limits conflict, if there is no strategy
+    ties: bool = True  # whether to search among tied partitions for one that no other dominates
     nodes: int | None = None  # the most work for a search, where its answer is only a suggestion
 
     def gap_for(self, task: Task) -> Fraction:

@@ -33,6 +33,8 @@ class Sets(Ordered):
                 and model.decisions == ["below", "in", "above"]
                 and self.order[:1] == [(0, True)]
             )
+        self.is_on_labels = self.kind == "intervals" and not get(data["sets"], "continuous", bool)
+        self.blocks = len(parts) + self.is_on_labels
         expect(others and fits, "the axes, decisions or order are not those of its sets")
 
     def scope(self) -> str:

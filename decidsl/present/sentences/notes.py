@@ -1,6 +1,7 @@
 """The notes on a strategy, in sentences."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,10 +62,13 @@ def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> 
 def case_counts(task: Task, *, promised: bool) -> Iterator[str]:
     """How many cases stand behind the rates, where the tables were counted."""
     used = {task.measures.each[measure].given for measure in task.measures_in_use}
+    sampled = (
+        measure for measure in task.measures.each if measure.cases is not None and measure.given in used
+    )
+    names = {replace(measure, weighting=None).name: measure.cases or 0 for measure in sampled}
     counts = [
-        f"{measure.cases:,} for {enclosed(measure.name)}" if measure.name else f"{measure.cases:,}"
-        for measure in sorted(task.measures.each, key=lambda measure: measure.cases or 0)
-        if measure.cases is not None and measure.given in used
+        f"{cases:,} for {enclosed(name)}" if name else f"{cases:,}"
+        for name, cases in sorted(names.items(), key=lambda pair: pair[1])
     ]
     if counts:
         caution = "" if promised else "; new cases may do worse"

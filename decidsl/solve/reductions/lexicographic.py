@@ -16,7 +16,7 @@ from decidsl.solve.spaces.ties import plainest, undominated
 _EARLIER = 0.7  # an objective's share of the time left, where `then` follows
 
 
-def minimize_in_turn(solver: Solver, task: Task, clock: Clock) -> list[Stage]:
+def minimize_in_turn(solver: Solver, task: Task, clock: Clock, start: Start = NO_START) -> list[Stage]:
     """A stage for each objective, or only the first if that finds no strategy."""
     stages: list[Stage] = []
     for objective in task.objectives:
@@ -28,7 +28,6 @@ def minimize_in_turn(solver: Solver, task: Task, clock: Clock) -> list[Stage]:
             problem = replace(
                 Problem.of(task, objective.cost, solver.search), gap=solver.gap if is_last else ZERO
             )
-            start = NO_START
         turn = clock.share(1 if is_last else _EARLIER).scoring(objective.sign)
         stages.append(minimize(solver, objective, problem, turn, start))
         if not stages[-1].member:

@@ -1,0 +1,177 @@
+"""Solves a task block by block.
+
+For subsets the optima of the blocks are the optimum. For intervals they bound it, and windows give the rule.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from decidsl.base.clock import Clock
+from decidsl.model.answer import Answer, Block, Branch, Multipliers, Proof, Relaxation
+from decidsl.model.expression import ZERO, Expression, value_of
+from decidsl.model.strategy import Strategy
+from decidsl.model.task import Task
+from decidsl.solve.reductions.blocks.gains import Split, gains_of, split
+from decidsl.solve.reductions.blocks.knapsacks import (
+    Knapsack,
+    Knapsacks,
+    Solve,
+    proof_of,
+    relaxation_of,
+    side_by_side,
+)
+from decidsl.solve.reductions.blocks.linking import Linked, linked
+from decidsl.solve.reductions.blocks.windows import Windows
+from decidsl.solve.settings import Settings
+from decidsl.solve.uncertainty.scenarios import Scenarios
+
+_ROUND = 0.15  # of the time left, for the multipliers at one list of scenarios
+_BOUNDING = 0.8  # and for the knapsacks; the rest is for proving the worst cases
+_MORE_ROUNDS = 8  # once a rule keeps the limits, for listing the worst cases of its cost
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    strategy: Strategy | None
+    proofs: Sequence[Proof]
+    relaxation: Relaxation | None = None
+
+
+def by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tuple[Task, Answer] | None:
+    """None unless the task falls apart so."""
+    assert task.sets
+    is_interval = task.sets.kind == "intervals"
+    if any(objective.ratio for objective in task.objectives) or (is_interval and task.randomized):
+        return None
+    scenarios = Scenarios(task)
+    scenarios.start()
+    # Of the blocks of intervals, only the bounds are wanted.
+    own = replace(settings, watcher=None, diagnose=False, ties=settings.ties and not is_interval)
+    found = (_intervals if is_interval else _subsets)(scenarios, Knapsacks(task, own, solve), clock)
+    task = scenarios.task
+    if found is None:
+        return (task, Answer("unknown")) if clock.expired else None
+    if found.strategy is None:
+        return task, Answer("infeasible", proofs=tuple(found.proofs))
+    rates = scenarios.all_rates(found.strategy, task, clock)
+    return task, _rated(
+        task, Answer("feasible", found.strategy, rates, tuple(found.proofs), found.relaxation), settings
+    )
+
+
+def with_strategy(
+    task: Task, answer: Answer, other: Strategy, settings: Settings, clock: Clock
+) -> tuple[Task, Answer]:
+    """The answer's bound with another strategy that keeps the limits, if that is better."""
+    if answer.rates is None or len(task.objectives) > 1:
+        return task, answer
+    rates, cost = Scenarios(task).all_rates(other, task, clock), task.objectives[0].cost
+    is_better = value_of(cost, rates) < value_of(cost, answer.rates) and all(
+        limit.is_kept(rates) for limit in task.limits
+    )
+    return task, _rated(task, replace(answer, strategy=other, rates=rates), settings) if is_better else answer
+
+
+def _rated(task: Task, answer: Answer, settings: Settings) -> Answer:
+    assert answer.rates is not None
+    costs = [value_of(objective.cost, answer.rates) for objective in task.objectives]
+    is_closed = all(
+        proof.within(settings.gap_for(task), cost) for proof, cost in zip(answer.proofs, costs, strict=True)
+    )
+    return replace(answer, status="optimal" if is_closed else "feasible")
+
+
+def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found | None:
+    [objective, *later] = scenarios.task.objectives
+    cost = None if later or objective.cost.parts else gains_of(scenarios.task, objective.cost)
+    solved: list[Knapsack] = []
+    while cost and not (limits := split(task := scenarios.task, scenarios.task.excesses)).linking:
+        solved = knapsacks.solved(cost, limits, clock.share(_BOUNDING), solved)
+        proof = proof_of(solved, cost, Multipliers(1, {}, {}))
+        strategies = [each.answer.strategy for each in solved if each.answer.strategy]
+        if len(strategies) < len(limits.limits) or proof.bound is None:
+            return _Found(None, [proof]) if proof.bound is None else None
+        strategy = side_by_side(strategies)
+        worse = scenarios.separate(
+            strategy, strategy.rates(task.measures), Expression(), task.excesses, clock
+        )
+        if worse.rates is not None:
+            return _Found(strategy, [proof], relaxation_of(solved, cost))
+        if clock.expired or not scenarios.add(worse.scenarios):
+            break
+    return None
+
+
+def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found | None:
+    """Each objective in turn, with the earlier ones as further limits."""
+    found = _Found(None, [])
+    caps: list[Expression] = []
+    for done, objective in enumerate(objectives := scenarios.task.objectives):
+        turn = clock.share(1 / (len(objectives) - done))
+        best = _best_windows(scenarios, objective.cost, caps, found.strategy, turn)
+        if best is None:
+            return None
+        proof = _proof(best, knapsacks, turn.share(_BOUNDING))
+        if best.strategy is None:
+            return _Found(None, [proof]) if proof.bound is None and not done else None
+        found = _Found(best.strategy, [*found.proofs, proof])
+        caps.append(objective.cost + -best.cost)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Best:
+    limits: Split
+    windows: Windows
+    linked: Linked
+    strategy: Strategy | None = None
+    cost: Fraction = ZERO
+
+
+def _best_windows(
+    scenarios: Scenarios, cost: Expression, caps: Sequence[Expression], known: Strategy | None, clock: Clock
+) -> _Best | None:
+    """Lists scenarios until the rule keeps the limits in all. None if windows do not suit the task."""
+    best: _Best | None = None
+    spare = _MORE_ROUNDS
+    while True:
+        task, cost = scenarios.task, scenarios.current(cost)
+        excesses = [*task.excesses, *map(scenarios.current, caps)]
+        limits = split(task, excesses)
+        windows = Windows.of(task, limits) if any(limits.limits) else None
+        linking = {position: excesses[position] for position in limits.linking}
+        starts = [] if known is None else [known.choice]
+        found = windows and linked(task, cost, linking, windows, starts, clock.share(_ROUND))
+        if not windows or not found:
+            return None
+        best = (
+            replace(best, limits=limits, windows=windows, linked=found)
+            if best
+            else _Best(limits, windows, found)
+        )
+        if found.choice is None:
+            return best
+        strategy = Strategy(len(task.decisions), found.choice)
+        worse = scenarios.separate(strategy, strategy.rates(task.measures), cost, excesses, clock)
+        if worse.rates is not None:
+            value = value_of(cost, worse.rates)
+            if best.strategy is None or value < best.cost:
+                best, known = replace(best, strategy=strategy, cost=value), strategy
+            spare -= 1
+        if not spare or clock.expired or not scenarios.add(worse.scenarios):
+            return best
+
+
+def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
+    cost, multipliers = best.linked.cost, best.linked.multipliers
+    if not best.windows.is_whole:
+        return proof_of(knapsacks.solved(cost, best.limits, clock), cost, multipliers)
+    least = best.windows.cheapest(cost.dense(len(best.limits.limits)))
+    blocks = tuple(Block(label, tuple(own), None) for label, own in enumerate(best.limits.limits))
+    return Proof(
+        None if least is None else cost.constant + cost.unit * least[0],
+        Branch(multipliers),
+        scan=True,
+        blocks=blocks,
+    )
