@@ -61,6 +61,8 @@ def evaluate(
     def compiled_with(inputs: Inputs) -> Compiled:
         return with_inputs(spec, inputs).compiled
 
+    # Anyone's intervals are scored at their own ends, and compared with the best on the spec's grid.
+    on_grid = spec.task if spec.task.sets and spec.task.sets.is_continuous else None
     if spec.task.continuous:
         edges = own_edges(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
         fine = isinstance(spec.task.shape, FollowsLikelihoods)
@@ -69,6 +71,7 @@ def evaluate(
         spec = with_inputs(spec, replace(spec.inputs, rule_edges=rule_edges))
 
     def best(task: Task) -> Answer:
+        task = replace(on_grid, randomized=task.randomized) if on_grid else task
         return solve_task(task, replace(settings, diagnose=False))[1]
 
     def as_is(task: Task) -> Answer:
@@ -87,7 +90,7 @@ def evaluate(
         reject_unsupported(spec.task, Feature.NEW_CASES)
     compiled = spec.compiled if cases is None else on_new_cases(compiled_with, spec.inputs, cases)
     found = evaluation.evaluate(compiled, rule, best, as_is, on_new_cases=cases is not None)
-    return replace(found, confidence=confidence)
+    return replace(found, solved=on_grid, confidence=confidence)
 
 
 def verify(path: Path, spec: Loaded | None, rule: "SavedRule | None") -> "Verification | Rejected":

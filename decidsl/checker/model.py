@@ -1,6 +1,7 @@
 """The observations X, the decisions, and the distributions over X."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from operator import lt
@@ -31,7 +32,11 @@ def read_model(data: Any) -> Model:
     decisions = names(get(data, "decisions", list))
     records = get(data, "measures", list)
     check_memory((math.prod(sizes) + len(records)) * len(decisions), 0)
-    measures = [read_measure(record, sizes, len(records)) for record in records]
+    is_sparse = [isinstance(record, dict) and "support" in record for record in records]
+    alike = Counter(is_sparse)
+    measures = [
+        read_measure(record, sizes, alike[kind]) for record, kind in zip(records, is_sparse, strict=True)
+    ]
     if measures:  # a task may have none but those of its sets
         names([measure.name for measure in measures])
     expect(all(measure.total for measure in measures), "a measure is empty")

@@ -14,6 +14,7 @@ import numpy as np
 
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ONE, ZERO
+from decidsl.model.forbidden import felt
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
@@ -57,6 +58,20 @@ def on_sets(task: Task, strategy: Strategy) -> tuple[Task, Strategy]:
     )
 
 
+def idle_observations(task: Task) -> Indices:
+    """Those of the spec's whose sets nothing depends on, not even an order."""
+    assert task.sets
+    is_ordered = len(task.order.trends) > (task.sets.kind == "intervals")
+    return np.flatnonzero(~felt(task).reshape(len(task.observations[0]), -1).any(axis=0) & (not is_ordered))
+
+
+def with_whole_sets(task: Task, strategy: Strategy) -> Strategy:
+    """An idle observation rules out no state."""
+    choice = strategy.choice.reshape(len(task.observations[0]), -1).copy()
+    choice[:, idle_observations(task)] = IN
+    return replace(strategy, choice=choice.ravel())
+
+
 def with_sets(task: Task, labels: Sequence[str]) -> Task:
     """A task with the spec's own observations, and these decisions."""
     observations = task.observations[1:]
@@ -69,7 +84,7 @@ def with_sets(task: Task, labels: Sequence[str]) -> Task:
         measures=Measures(shape, [uniform]),
         limits=(),
         order=Order(observations, ()),
-        possible=task.possible[: uniform.total],
+        possible=np.ones(uniform.total, dtype=bool),
         sets=None,
     )
 

@@ -1,12 +1,14 @@
 """Task to answer: the reductions around the loop, and a last check of what they return."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Answer, Proof, Relaxation, Status
 from decidsl.model.expression import ONE, value_of
+from decidsl.model.membership import with_whole_sets
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
@@ -30,7 +32,14 @@ _FEW_CELLS = 2_000_000  # measures times points
 def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
     """The answer, with the task at the edges or the scenarios that it rests on."""
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher).less(_last_passes(task))
-    apart = by_blocks(task, settings, clock, solve) if task.sets else None
+    if not task.sets:
+        return _as_a_whole(task, settings, clock)
+    task, answer = _for_sets(task, settings, clock)
+    return task, replace(answer, strategy=answer.strategy and with_whole_sets(task, answer.strategy))
+
+
+def _for_sets(task: Task, settings: Settings, clock: Clock) -> tuple[Task, Answer]:
+    apart = by_blocks(task, settings, clock, solve)
     if apart is None:
         return _as_a_whole(task, settings, clock)
     if apart[1].status == "optimal" or len(apart[0].measures) * task.points > _FEW_CELLS or clock.expired:

@@ -25,7 +25,7 @@ def test_an_excluded_end_counts_with_its_limit_from_inside(good, tmp_path):
         "optimal",
         pytest.approx(stats.binom.cdf(most, 20, 0.3)),
     )
-    assert "beside the jump at rate = 0.1" in str(solution)
+    assert "just beside rate = 0.1" in str(solution)
 
     lot = (0.05 - stats.binom.sf(most, 20, 0.1)) / stats.binom.pmf(most, 20, 0.1)
     best = stats.binom.cdf(most, 20, 0.3) - lot * stats.binom.pmf(most, 20, 0.3)

@@ -179,7 +179,7 @@ def test_a_worst_case_that_is_only_approached_counts():
     )
     score = spec.evaluate("if x = 1 then 0.5 else 0.25")
     assert score.objective == 2 * Fraction(1, 4) * Fraction(3, 4)
-    assert "The worst case is beside the jump at q = 0." in str(score)
+    assert "The worst case is just beside q = 0." in str(score)
 
 
 def test_evaluate_finds_the_peak_that_scipys_search_misses():

@@ -10,6 +10,7 @@ from decidsl.explain.notes import THIN
 from decidsl.explain.reasons import Explanation
 from decidsl.model.features import Feature, is_supported
 from decidsl.model.forbidden import fallback, under_stateless
+from decidsl.model.membership import idle_observations
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import points_text
 from decidsl.model.strategy import Strategy
@@ -22,6 +23,9 @@ _FEW_COUNTS = 4
 
 
 def note_sentences(task: Task, strategy: Strategy, explanation: Explanation) -> Iterator[str]:
+    if task.sets and len(idle := idle_observations(task)):
+        where = points_text(task.observations[1:], idle)
+        yield f"No table gives any probability to {where}, so the set there holds every state."
     if (notes := explanation.notes) is None:
         return
     if notes.vacuous:

@@ -19,7 +19,7 @@ def title_at_worst(quantity: Quantity, rates: Rates) -> str:
 
 
 def place_text(case: Case, at_jump: bool) -> str:
-    """`at rate = 0.3`, or `near` if that is rounded."""
+    """`at rate = 0.3`; `near` if that is rounded, or `just beside` if the worst case is only approached."""
     if not case:
         return ""
     values = [numerals.label_value(label) for _, label in case]
@@ -27,7 +27,7 @@ def place_text(case: Case, at_jump: bool) -> str:
         (axis, label if value is None or len(label) <= _DIGITS + 3 else numerals.figure(value, _DIGITS))
         for (axis, label), value in zip(case, values, strict=True)
     )
-    return f"{'beside the jump ' * at_jump}{'at' if shown == case else 'near'} {case_text(shown)}"
+    return f"{'near' if shown != case else 'just beside' if at_jump else 'at'} {case_text(shown)}"
 
 
 def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:

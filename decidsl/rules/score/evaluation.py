@@ -59,6 +59,7 @@ class Evaluation:
     shape: Shape | None  # the spec's, which `task` lacks if the strategy is randomized
     shape_kept: bool | None  # None if that could not be settled
     warnings: tuple[Diagnostic, ...] = ()  # the spec's own, and those about the new cases
+    solved: Task | None = None  # that `best` answers, if it has another grid than `task`
     confidence: Fraction | None = None  # if the limits are to be judged with one
 
     @property
@@ -83,8 +84,8 @@ class Evaluation:
     @property
     def optimum(self) -> Fraction | None:
         """The same for the best strategy found that keeps the limits; None if there is none."""
-        rates = self.best.rates
-        return None if rates is None else value_of(self.task.objectives[0].quantity.expression, rates)
+        rates, task = self.best.rates, self.solved or self.task
+        return None if rates is None else value_of(task.objectives[0].quantity.expression, rates)
 
     @property
     def distance(self) -> Fraction | None:

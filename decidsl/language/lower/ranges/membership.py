@@ -11,7 +11,7 @@ from decidsl.base.diagnostics import error
 from decidsl.model.expression import ZERO, Expression, Maximum
 from decidsl.model.functions import NOTHING, Function
 from decidsl.model.part_costs import PartCosts
-from decidsl.model.ranges import Linear, Piece, Table
+from decidsl.model.ranges import Linear, OpenEnd, Piece, Table
 from decidsl.model.regions import Corners
 from decidsl.model.sets import Sets
 
@@ -57,7 +57,12 @@ class RangeSplitter:
             listed = tuple(
                 self._at_step(term, at[0], steps) for term, at in zip(listed, covered.values, strict=True)
             )
-        return replace(maximum, pieces=listed, range=replace(covered, pieces=tuple(pieces)))
+        # At an end of the range, too, a coverage is then only its limit from the step beside it.
+        ends = [
+            OpenEnd((corner,), piece.case) for piece in varying if is_coverage for corner in piece.corners
+        ]
+        covered = replace(covered, pieces=tuple(pieces), open_ends=(*covered.open_ends, *ends))
+        return replace(maximum, pieces=listed, range=covered)
 
     def _is_coverage(self, piece: Piece) -> bool:
         """Whether the decision enters only by holding the true value, which lowers the term."""
