@@ -138,8 +138,7 @@ def test_the_manual_has_each_refusal_and_every_feature_is_paired():
     uses = {Feature.EXPORT, Feature.VALIDATE, Feature.NEW_CASES, Feature.CLASSIFIER}
     rough = {Feature.ROUGH, Feature.ROUGH_OBSERVATION, Feature.REPEAT}  # tests/rough pairs these
     forms = {Feature.FORM, Feature.DERIVED}  # and tests/forms these
-    sets = {Feature.SETS}  # and tests/sets this
-    assert {*FEATURES.values(), Feature.CONFIDENCE, *rough, *forms, *sets} == set(Feature) - uses
+    assert {*FEATURES.values(), Feature.CONFIDENCE, *rough, *forms} == set(Feature) - uses
 
 
 def check_combination(task, seed, run):

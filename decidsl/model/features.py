@@ -23,7 +23,6 @@ class Feature(Enum):
     RANGE = "a worst case over a continuous range"
     ROUGH = "a set of distributions"
     ROUGH_OBSERVATION = "a set of distributions of an observation"
-    SETS = "sets that are not listed"
     DERIVED = "a derived observation"
     REPEAT = "`repeat`"
     # What may be done with a task.
@@ -81,11 +80,6 @@ REFUSALS = (
         (Feature.DERIVED, Feature.PLAN),
         "a plan is told one observation at a time, and a formula reads several columns",
         "work the column out in the file, or remove the plan on line {line}",
-    ),
-    Refusal(
-        (Feature.SETS, Feature.VALIDATE),
-        "`validate` counts each held-out case under a decision from a list, and these sets have none",
-        "to score the saved rule on other cases, use `decidsl evaluate --data`",
     ),
     Refusal((Feature.CUTS, Feature.PLAN), _NO_PLAN_SHAPE, _NO_PLAN),
     Refusal((Feature.LIKELIHOODS, Feature.PLAN), _NO_PLAN_SHAPE, _NO_PLAN),
@@ -216,7 +210,6 @@ def features_of(task: Task) -> Features:
         Feature.PLAN: [task.plans.span] if task.plans else [],
         Feature.CONTINUOUS: [task.continuous.span] if task.continuous else [],
         Feature.RANGE: [maximum.span for maximum in task.ranged],
-        Feature.SETS: [task.objectives[0].quantity.span] if task.sets else [],
         Feature.ROUGH: list(task.provenance.sets.values()),
     }
     found: dict[Feature, Span | None] = {feature: spans[0] for feature, spans in places.items() if spans}

@@ -99,7 +99,7 @@ def _intervals_table(evaluation: Evaluation) -> Table:
     counts = {
         quantity.title: count for quantity in quantities if (count := quantity_count(quantity, strategy))
     }
-    for m, row in rate_counts(task, strategy).items():
+    for m, row in ({} if task.sets else rate_counts(task, strategy)).items():
         given = f" | {name}" if (name := task.measures.each[m].name) else ""
         for label, count in zip(task.decisions.labels, row, strict=True):
             counts.setdefault(f"P(decide {label}{given})", count)

@@ -18,9 +18,16 @@ from decidsl.model.sets import SetKind, Sets, set_text
 
 
 def with_sets(
-    names: Names, lines: Sequence[s.Node], constants: Evaluator, *, more: Sequence[Fraction], is_cut: bool
+    names: Names,
+    lines: Sequence[s.Node],
+    constants: Evaluator,
+    *,
+    more: Sequence[Fraction],
+    is_cut: bool,
+    by_case: bool,
 ) -> Names:
-    """`more` are further points of a grid. `is_cut` says that some observation is continuous."""
+    """`more` are further points of a grid. `is_cut` says that some observation is continuous, and
+    `by_case` that each case is to be scored alone."""
     written = names.sets_of
     if not written:
         return names
@@ -28,13 +35,13 @@ def with_sets(
     kind: SetKind = "subsets" if written.kind.text == "subsets" else "intervals"
     points, values = _points(states, written, constants, more)
     steps = (len(points) - 1) * (kind == "intervals")
-    cause = written if is_cut else needing_list(lines, names)
+    cause = _cause_of_list(written, names, lines, is_cut=is_cut, by_case=by_case)
     if cause is None:
         alone = np.eye(2 + len(points) + steps, len(points) + steps, -1, dtype=bool)
         covers, spans = alone[:, : len(points)], alone[:, len(points) :]
         labels = [f"part {number}" for number in range(len(alone))]
     else:
-        _check_listable(kind, len(points), cause, lines)
+        _check_listable(kind, len(points), *cause, lines)
         if kind == "subsets":
             covers = (np.arange(2 ** len(points))[:, None] >> np.arange(len(points)) & 1).astype(bool)
             labels = [set_text(kind, compress(points, row)) for row in covers]
@@ -71,13 +78,26 @@ def _points(
     return states.labels, values
 
 
-def _check_listable(kind: SetKind, points: int, cause: s.Node, lines: Sequence[s.Node]) -> None:
-    why = f"`{cause.span.text}` needs a list of all the {kind}"
-    if isinstance(cause, s.SetsOf):
-        why = f"a continuous observation needs a list of all the {kind}"
+def _cause_of_list(
+    written: s.SetsOf, names: Names, lines: Sequence[s.Node], *, is_cut: bool, by_case: bool
+) -> tuple[s.Node, str] | None:
+    """Whether one case's interval holds a label rests on two steps, so it cannot be counted by parts."""
+    if is_cut:
+        return written, "a continuous observation"
+    if node := needing_list(lines, names):
+        return node, f"`{node.span.text}`"
+    if written.kind.text != "intervals" or written.step:
+        return None
+    if promised := [line.confidence for line in s.of_type(lines, s.LimitLine) if line.confidence]:
+        return promised[0], "`with confidence`"
+    return (written, "`validate`") if by_case else None
+
+
+def _check_listable(kind: SetKind, points: int, cause: s.Node, what: str, lines: Sequence[s.Node]) -> None:
+    why = f"{what} needs a list of all the {kind}"
     count = 2**points if kind == "subsets" else points * (points + 1) // 2
     if count > ceilings.SETS.most:
-        hint = "keep to terms that are linear in membership, such as `P(k in d)` and `E(size(d))`"
+        hint = f"{ceilings.SETS.fix}, or leave that out; `P(k in d)` and `E(size(d))` need no list"
         many = f"{count:,}" if count < 10**12 else f"2^{points}"
         raise error(cause.span, f"{why}, and {many} are too many; the most is {ceilings.SETS.most:,}", hint)
     for trend in s.of_type(lines, s.TrendLine):

@@ -45,7 +45,7 @@ def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Ev
     with_data = [line for line in data_lines if not _has_formula(line)]
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
     more = (inputs.rule_edges or {}).get(names.axes[-1].name, ())
-    names = with_sets(names, spec.lines, constants, more=more, is_cut=is_cut)
+    names = with_sets(names, spec.lines, constants, more=more, is_cut=is_cut, by_case=inputs.by_case)
     has_events = any(
         isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines
     )  # which may use tables

@@ -19,7 +19,10 @@ def rough_note(task: Task) -> Iterator[str]:
     names = dict.fromkeys(maximum.around.cases.row.intervention for maximum in task.rough if maximum.around)
     if names:
         sets = listed([f"`{name}`" for name in names])
-        yield f"Each worst case is proven over all of {sets}. The rates above are those of the stated tables."
+        rates = " The rates above are those of the stated tables." * (
+            not task.sets and not task.decisions.sets
+        )
+        yield f"Each worst case is proven over all of {sets}.{rates}"
 
 
 def kind_text(rough: Rough) -> str:

@@ -9,6 +9,7 @@ from decidsl.base.diagnostics import Source, Span, error, listed
 from decidsl.data.sheet import Sheet
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.lower.declarations import declare
+from decidsl.language.lower.membership import by_membership
 from decidsl.language.lower.task import lower
 from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.resolver import resolve
@@ -68,6 +69,8 @@ def by_case(
     spec = resolve(source, lines)
     evaluator, sources = declare(spec, replace(inputs, data={**inputs.data, **data}, by_case=True))
     task = lower(spec.with_labels(evaluator.names), evaluator, sources, {})[0]
+    if task.decisions.sets and not task.decisions.sets.is_listed:
+        task = by_membership(task, task.decisions.sets)
     names = evaluator.names
     observations = names.held(names.of_kind("observations"))
     rows = []
@@ -77,7 +80,7 @@ def by_case(
         heading = heading_of(line.head, names)
         found = {number: cases.positions(axis) for number, axis in names.held(heading.axes).items()}
         seen = [found[n] if n in found else np.full(len(cases), heading.pinned[n]) for n in observations]
-        points.append(np.ravel_multi_index(seen, task.measures.shape))
+        points.append(np.ravel_multi_index(seen, task.measures.shape[bool(task.sets) :]))
         rows.append(next(file for file in files if line.file.key in file.names).numbers(cases.sheet))
         labelling = np.zeros(len(cases), dtype=np.int64)
         for number in sorted(found.keys() - observations.keys()):

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from decidsl.data.numbers import Marks
 from decidsl.model.axes import Axis
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices, Integers, fit, times
+from decidsl.model.sets import members_of
+from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.rows import choices_of
 from decidsl.studies.validation.cases import File
@@ -34,21 +37,25 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """By row, the chance of each decision and then of none, times `unit`. A row never tried has all 0."""
+    """By row, the chance of each decision and then of none, times `unit`. A row never tried has all 0.
+
+    For subsets, `decisions` has each state twice: that it is out, and that it is in.
+    """
 
     chances: Integers
     unit: int
     decisions: Axis
 
     @staticmethod
-    def of(trials: Sequence[Trial], rows: int, decisions: Axis) -> "Outcomes":
+    def of(trials: Sequence[Trial], rows: int, task: Task) -> "Outcomes":
         """A row that was tried several times counts once, with the mean of its outcomes."""
+        decisions = outcomes_axis(task)
         lots = (lot for trial in trials if trial.rule for lot in trial.rule.table.runs.lots)
         unit = math.lcm(*(chance.denominator for lot in lots for chance in lot))
         kind = np.int64 if unit * len(trials) < 2**62 else object
         sums, tried = np.zeros((rows, len(decisions) + 1), dtype=kind), np.zeros(rows, dtype=np.int64)
         for trial in trials:
-            sums[trial.rows] += _chances(trial.rule, decisions, unit).astype(kind)[trial.choices]
+            sums[trial.rows] += _chances(trial.rule, task, unit).astype(kind)[trial.choices]
             tried[trial.rows] += 1
         counts, which = np.unique(np.maximum(tried, 1), return_inverse=True)
         common = math.lcm(*counts.tolist())
@@ -57,15 +64,30 @@ class Outcomes:
         )
 
 
-def _chances(rule: Policy | None, decisions: Axis, unit: int) -> Integers:
-    """A row for each choice, and the last for `NO_DECISION`. A rule's own labels may be fewer."""
-    choices = 0 if rule is None else len(rule.decisions) + len(rule.table.runs.lots)
-    table = np.zeros((choices + 1, len(decisions) + 1), dtype=object)
+def outcomes_axis(task: Task) -> Axis:
+    if not task.sets:
+        return task.decisions
+    labels = product(task.sets.points, task.decisions.labels)
+    return replace(task.decisions, labels=tuple(f"{state} {outcome}" for state, outcome in labels))
+
+
+def _chances(rule: Policy | None, task: Task, unit: int) -> Integers:
+    """A row for each choice, and the last for `NO_DECISION`."""
+    sure = np.zeros((0, len(outcomes_axis(task))), dtype=object) if rule is None else _meanings(rule, task)
+    lots = [[int(chance * unit) for chance in lot] for lot in rule.table.runs.lots] if rule else []
+    mixed = np.array(lots, dtype=object).reshape(len(lots), len(sure)) @ sure
+    table = np.pad(np.vstack([sure * unit, mixed]), [(0, 1), (0, 1)])
     table[NO_DECISION, -1] = unit
-    if rule is not None:
-        columns = match(rule.decisions, decisions, Marks.UNKNOWN)
-        assert UNKNOWN not in columns
-        table[np.arange(len(columns)), columns] = unit
-        for choice, lot in enumerate(rule.table.runs.lots, len(columns)):
-            table[choice, columns] = [int(chance * unit) for chance in lot]
     return table
+
+
+def _meanings(rule: Policy, task: Task) -> Integers:
+    """For each of the rule's own decisions, which may be fewer: 1 at the outcomes that it stands for."""
+    if not task.sets:
+        columns = match(rule.decisions, task.decisions, Marks.UNKNOWN)
+        assert UNKNOWN not in columns
+        return np.eye(len(task.decisions), dtype=object)[columns]
+    inside = np.array(
+        [np.isin(task.sets.points, members_of("subsets", label) or []) for label in rule.decisions]
+    )
+    return np.stack([~inside, inside], axis=-1).reshape(len(inside), -1).astype(int).astype(object)

@@ -1,7 +1,7 @@
 """A task's quantities, exactly, when each case has its own decision and one with none gets the worst."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, product
@@ -27,7 +27,7 @@ from decidsl.model.measures import integer_kind
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, times, total
 from decidsl.model.task import Limit, Quantity
 from decidsl.studies.validation.by_case import ByCase
-from decidsl.studies.validation.outcomes import Outcomes
+from decidsl.studies.validation.outcomes import Outcomes, outcomes_axis
 
 _MOST_PIECES = 10_000  # of a convex quantity, that are searched for its worst
 _DINKELBACH_STEPS = 8  # it takes two or three
@@ -60,10 +60,14 @@ class Scored:
 
 class Scorer:
     def __init__(self, cases: ByCase, outcomes: Outcomes) -> None:
-        self._cases, self._task, self._unit = cases, cases.task, outcomes.unit
+        self._task, self._unit = cases.task, outcomes.unit
         chances = outcomes.chances[cases.rows]
-        self._decided = _on_own_labels(cases, outcomes, chances)
-        self._undecided = chances[:, -1]
+        # A case gets a decision for each part of its set.
+        parts = len(cases.task.sets.points) if cases.task.sets else 1
+        points = cases.points[:, None] + np.arange(parts) * (cases.task.points // parts)
+        self._cases = replace(cases, rows=cases.rows.repeat(parts), points=points.ravel())
+        self._decided = _on_own_labels(cases, outcomes, chances).reshape(points.size, -1)
+        self._undecided = chances[:, -1].repeat(parts)
         self._open = np.flatnonzero(self._undecided)
         self._weights: dict[int, tuple[Indices, Integers]] = {}
 
@@ -157,7 +161,7 @@ class Scorer:
 
 def _on_own_labels(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Integers:
     """Fewer cases may have fewer labels."""
-    decisions = cases.task.decisions
+    decisions = outcomes_axis(cases.task)
     labels = list(outcomes.decisions.labels)
     decided = np.zeros((len(chances), len(decisions)), dtype=chances.dtype)
     for column, position in enumerate(match(labels, decisions, Marks.UNKNOWN).tolist()):

@@ -91,7 +91,7 @@ class Study:
         return by_case(self._task.provenance.source, self._lines, self._inputs, self.files, data)
 
     def _outcomes(self, trials: Sequence[Trial]) -> Outcomes:
-        return Outcomes.of(trials, self._size, self._cases.task.decisions)
+        return Outcomes.of(trials, self._size, self._cases.task)
 
     def _among(self, rows: Indices, outcomes: Outcomes) -> dict[_Key, Scored]:
         """The quantities on some of the rows; none, if those lack a state."""
