@@ -410,6 +410,27 @@ def life_test():
 
 
 @optimum
+def prediction_sets():
+    """For each fault alone, every choice of the noises whose sets hold it."""
+    counts = np.array(
+        [[118, 52, 7, 5, 16, 2], [6, 61, 48, 30, 3, 2], [4, 3, 12, 1, 78, 2], [2, 1, 0, 1, 8, 38]]
+    )
+    choices = np.array(list(product([0, 1], repeat=6)))
+    costs = [(choices @ counts.sum(axis=0))[choices @ row * 10 >= 9 * row.sum()].min() for row in counts]
+    return Fraction(int(sum(costs)), int(counts.sum()))
+
+
+@optimum
+def shortest_interval():
+    """No step can do with fewer counts than cover both its ends."""
+    choices = np.array(list(product([0, 1], repeat=11)))
+    covers = choices @ stats.binom.pmf(np.arange(11)[:, None], 10, np.linspace(0, 1, 101)) >= 0.95
+    return Fraction(
+        sum(int(choices[both].sum(axis=1).min()) for both in (covers[:, 1:] & covers[:, :-1]).T), 100
+    )
+
+
+@optimum
 def three_zones():
     """Every rule-out that misses few enough, with every rule-in; a cut-off need only lie at a value seen."""
     with (SPECS / "troponin.csv").open() as file:
