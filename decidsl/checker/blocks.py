@@ -11,15 +11,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from decidsl.checker.fields import common_multiple
-from decidsl.checker.task import Task
-
-from .fields import expect, get, index, number, require, row_of
+from .fields import common_multiple, expect, get, index, number, require, row_of
 from .measures import Measure
 from .model import Model
 from .spaces.free import Free
 from .spaces.sets import Sets
-from .task import Rivals
+from .task import Rivals, Task
 from .terms import Term
 from .tree import lagrangian
 

@@ -43,7 +43,9 @@ for name in (
     "rounded_table",
     "unsteady_gauge",
     "private_test",
-):  # see tests/rough and tests/strategy
+    "prediction_sets",
+    "shortest_interval",
+):  # see tests/rough, tests/strategy and tests/sets
     SPECS.remove(ROOT / f"specs/{name}.dec")
 SPECS.remove(ROOT / "specs/two_sample_test.dec")  # slow by random choice; tests/cases has it on a grid
 SPECS = [  # plans are read back in tests/protocols
@@ -61,7 +63,7 @@ WAYS = [  # by default, each file with random choices or without
 
 @pytest.mark.parametrize(("path", "randomized"), WAYS)
 def test_specs(path, randomized):
-    if randomized and "cuts in" in path.read_text(encoding="utf-8"):
+    if randomized and re.search(r"cuts in|\?a", path.read_text(encoding="utf-8")):
         pytest.skip("cuts allow no lots")
     check(decidsl.load(path).solve(randomized=randomized))
 

@@ -62,6 +62,7 @@ def _curvature(line: list[Any], place: int) -> Any:
     return sum(line[place - 1 : place + 2]) - 3 * line[place] if inside else -1
 
 
+@lru_cache(maxsize=4)
 def _basis_weights(count: int) -> tuple[list[int], int]:
     """1 / C(degree, k) for each power k, over their common denominator."""
     ways = [int(n) for n in _pascal(count).tolist()[-1]]

@@ -17,6 +17,7 @@ from decidsl.solve.reductions.blocks.knapsacks import (
     Knapsack,
     Knapsacks,
     Solve,
+    by_sorting,
     proof_of,
     relaxation_of,
     side_by_side,
@@ -85,11 +86,11 @@ def _rated(task: Task, answer: Answer, settings: Settings) -> Answer:
 def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found | None:
     [objective, *later] = scenarios.task.objectives
     cost = None if later or objective.cost.parts else gains_of(scenarios.task, objective.cost)
-    solved: list[Knapsack] = []
+    solved: dict[int, Knapsack] = {}
     while cost and not (limits := split(task := scenarios.task, scenarios.task.excesses)).linking:
         solved = knapsacks.solved(cost, limits, clock.share(_BOUNDING), solved)
         proof = proof_of(solved, cost, Multipliers(1, {}, {}))
-        strategies = [each.answer.strategy for each in solved if each.answer.strategy]
+        strategies = [each.answer.strategy for each in solved.values() if each.answer.strategy]
         if len(strategies) < len(limits.limits) or proof.bound is None:
             return _Found(None, [proof]) if proof.bound is None else None
         strategy = side_by_side(strategies)
@@ -97,7 +98,7 @@ def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found
             strategy, strategy.rates(task.measures), Expression(), task.excesses, clock
         )
         if worse.rates is not None:
-            return _Found(strategy, [proof], relaxation_of(solved, cost))
+            return _Found(strategy, [proof], relaxation_of(list(solved.values()), cost))
         if clock.expired or not scenarios.add(worse.scenarios):
             break
     return None
@@ -166,7 +167,7 @@ def _best_windows(
 def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
     cost, multipliers = best.linked.cost, best.linked.multipliers
     if not best.windows.is_whole:
-        return proof_of(knapsacks.solved(cost, best.limits, clock), cost, multipliers)
+        return proof_of(knapsacks.solved(cost, best.limits, clock, _sorted(best)), cost, multipliers)
     least = best.windows.cheapest(cost.dense(len(best.limits.limits)))
     blocks = tuple(Block(label, tuple(own), None) for label, own in enumerate(best.limits.limits))
     return Proof(
@@ -175,3 +176,12 @@ def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
         scan=True,
         blocks=blocks,
     )
+
+
+def _sorted(best: _Best) -> dict[int, Knapsack]:
+    """The blocks that need no solver."""
+    if best.strategy is None:
+        return {}
+    pairs = enumerate(zip(best.limits.limits, best.windows.held(best.strategy.choice), strict=True))
+    found = {block: by_sorting(best.linked.cost.of_block(block), *pair) for block, pair in pairs}
+    return {block: knapsack for block, knapsack in found.items() if knapsack}

@@ -1,6 +1,6 @@
 """Each block as a task of its own, in which each observation has it out or in. That is a knapsack."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -13,7 +13,7 @@ from decidsl.model.expression import ZERO, Expression, linear
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.membership import IN, OUTCOMES
 from decidsl.model.order import Order
-from decidsl.model.rationals import Rationals, fit
+from decidsl.model.rationals import Mask, Rationals, divisor, fit
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Quantity, Task
 from decidsl.solve.reductions.blocks.gains import Gains, Source, Split, shape_of
@@ -42,10 +42,10 @@ class Knapsacks:
     solve: Solve
 
     def solved(
-        self, cost: Gains, limits: Split, clock: Clock, before: Sequence[Knapsack] = ()
-    ) -> list[Knapsack]:
-        """Those of `before` that have gained no limit stay. It stops at one that is infeasible."""
-        found = dict(enumerate(before))
+        self, cost: Gains, limits: Split, clock: Clock, known: Mapping[int, Knapsack]
+    ) -> dict[int, Knapsack]:
+        """Those that are known and have gained no limit stay. After an infeasible one, none is solved."""
+        found = dict(known)
         new = [b for b, own in enumerate(limits.limits) if b not in found or found[b].sources != tuple(own)]
         for done, block in enumerate(new):
             clock.tell(f"solving block {done + 1:,} of {len(new):,}")
@@ -55,7 +55,7 @@ class Knapsacks:
             found[block] = Knapsack(tuple(limits.limits[block]), task.objectives[0].cost.constant, answer)
             if answer.status == "infeasible":
                 break
-        return list(found.values())
+        return found
 
     def _task(self, cost: Gains, limits: Iterable[Gains]) -> Task:
         size = shape_of(self.task)[1]
@@ -89,10 +89,28 @@ class Knapsacks:
         )
 
 
-def proof_of(knapsacks: Sequence[Knapsack], cost: Gains, multipliers: Multipliers) -> Proof:
+def by_sorting(cost: Gains, limits: Mapping[Source, Gains], held: Mask) -> Knapsack | None:
+    """Proves that holding these observations is cheapest, if one limit and whole steps of the cost do so."""
+    costs = cost.values.sum(axis=0).astype(object)
+    reached, step = costs[held].sum(), divisor(costs)
+    for position, limit in enumerate(limits.values()):
+        gains, need = -limit.values[0].astype(object), limit.constant / limit.unit
+        useful = sorted(np.flatnonzero(gains > 0), key=lambda x: Fraction(costs[x], gains[x]))
+        if (last := gains[useful].cumsum().searchsorted(need)) < len(useful) and costs[x := useful[last]] > 0:
+            least = Fraction(
+                np.minimum(costs * gains[x] - gains * costs[x], 0).sum() + need * costs[x], gains[x]
+            )
+            if least > reached - step:
+                price = Fraction(costs[x], gains[x]) * cost.unit / limit.unit
+                proof = Proof(reached * cost.unit, Branch(Multipliers(1, {position: price}, {})))
+                return Knapsack(tuple(limits), ZERO, Answer("optimal", proofs=(proof,)))
+    return None
+
+
+def proof_of(knapsacks: Mapping[int, Knapsack], cost: Gains, multipliers: Multipliers) -> Proof:
     """The sum of their bounds, or the refutation of one."""
-    blocks = tuple(Block(label, each.sources, each.proof) for label, each in enumerate(knapsacks))
-    bounds = [each.proof.bound for each in knapsacks]
+    blocks = tuple(Block(label, each.sources, each.proof) for label, each in sorted(knapsacks.items()))
+    bounds = [knapsacks[block.label].proof.bound for block in blocks]
     if None in bounds:
         return Proof(None, Branch(Multipliers(0, {}, {})), blocks=(blocks[bounds.index(None)],))
     bound = cost.constant + sum(filter(None, bounds))

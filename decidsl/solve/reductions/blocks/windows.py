@@ -58,6 +58,14 @@ class Windows:
         least = int(before[-1, -1])
         return None if least >= _BARRED else (least << lost, self._choice(self._traced(totals)))
 
+    def held(self, choice: Indices) -> Mask:
+        """By block and observation."""
+        steps = choice.reshape(-1, len(self.order))
+        if not self.is_on_labels:
+            return np.asarray(steps == IN)
+        below, above = np.pad(steps == BELOW, [(0, 1), (0, 0)]), np.pad(steps == ABOVE, [(1, 0), (0, 0)])
+        return np.asarray(~(below | above))
+
     def _traced(self, totals: Sequence[Integers]) -> Indices:
         windows = []
         first = stop = len(self.order)
