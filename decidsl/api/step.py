@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any, Self
 
 from decidsl.base.diagnostics import Place, did_you_mean, error, listed
@@ -34,11 +35,12 @@ class Step(str):
 def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> Step | None:
     values = _by_axis(policy, seen)
     found = {axis: _labels(policy, axis, seen_value) for axis, seen_value in values.items()}
-    draws = [] if policy.repeated is None else [x for x in found.pop(policy.repeated, []) if x != UNSEEN]
+    lists = ([(axis, x) for x in found.pop(axis, []) if x != UNSEEN] for axis in policy.repeated)
+    draws = [draw for each in zip_longest(*lists) for draw in each if draw]
     labels = [found[axis][0] if axis in found else UNSEEN for axis in range(len(policy.observations))]
     course = Course(policy, labels, seed or 0, "" if key is None else _key(key))
     while draws and course.is_drawing:
-        course.draw(draws.pop(0))
+        course.draw(*draws.pop(0))
     if course.lots and seed is None and key is None:
         raise unrepeatable_lot(_AT, "pass `key=`, the same at each step of a case")
     if draws and isinstance(course.action, int):
@@ -49,7 +51,7 @@ def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> St
     if isinstance(action, Move):
         return Step(
             step_labels(policy)[len(policy.decisions) + action.axis],
-            policy.observations[action.axis].name,
+            ", ".join(policy.observed(action.axis)),
             action.times,
         )
     return None if action is None else Step(policy.decisions[action])
@@ -76,9 +78,9 @@ def _by_axis(policy: Policy, seen: object) -> dict[int, Any]:
 def _labels(policy: Policy, place: int, value: Any) -> list[int]:
     axis = policy.observations[place]
     is_list = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set)
-    if place == policy.repeated and not is_list:
+    if place in policy.repeated and not is_list:
         raise error(_AT, f"`{axis.name}` must be a list of its draws, in the order that they came")
-    if place != policy.repeated and is_list:
+    if place not in policy.repeated and is_list:
         raise error(_AT, f"`{axis.name}` is observed once, so it must be one value and not a list")
     sheet = frame_sheet("seen", {axis.column: value if is_list else [value]}, [axis.column])
     return list(labels_of(policy, sheet, place).tolist())

@@ -127,6 +127,9 @@ FUNCTIONS = Ceiling(
     "DECIDSL_MAX_FUNCTIONS",
 )
 AXES = Ceiling("axes", 32, "join some axes into one, or leave some out")
+STATISTICS = Ceiling(
+    "values of an irrational statistic in a rule", 200_000, "square both sides", "DECIDSL_MAX_STATISTICS"
+)
 SETS = Ceiling("sets to list", 5_000, "use fewer states, or a wider `step`", "DECIDSL_MAX_SETS")
 GRID = Ceiling("points that an interval may end at", 3_000, "use a wider `step`", "DECIDSL_MAX_GRID")
 FORMULA = Ceiling("parts in the formula of an axis", 100, "work some of it out in the file")

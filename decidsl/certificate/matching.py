@@ -17,6 +17,7 @@ from decidsl.certificate.writer import Record, task_record
 from decidsl.checker.fields import Rejected, get, index, number, require
 from decidsl.checker.kernel import Checked, read_task
 from decidsl.checker.spaces.free import Free
+from decidsl.checker.spaces.repeat import Repeat
 from decidsl.checker.task import Space
 from decidsl.checker.task import Task as ReadTask
 from decidsl.data.engines import collected, is_lazy
@@ -50,6 +51,15 @@ class Matched:
     promise: Promise | None
     lots_added: bool  # by `--randomized`
     same_weights: bool  # or else they differ by an earlier version's rounding
+
+
+def _check_idle_batches(checked: Checked) -> None:
+    """A bound that leaves this rule out holds all the more with it. But the plan must keep it."""
+    if isinstance(space := checked.task.space, Repeat) and checked.strategy:
+        steps = {space.point(seen): list(step) for seen, step in checked.strategy.items()}
+        require(
+            space.without_idling(steps) is not None, "the plan has an idle batch that breaks the spec's order"
+        )
 
 
 def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Conventions) -> Matched:
@@ -90,6 +100,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     claims = claims_of(task)
     rates = [claim.rate_at(bound) for claim, bound in zip(claims, bounds, strict=True)]
     task = within_bounds(task, method) if method else tightened(task, claims, rates)
+    _check_idle_batches(checked)
     record = task_record(task)
     roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
     ours = checked.task

@@ -46,7 +46,15 @@ def shape_of(space: Space) -> tuple[object, ...]:
 def moves_of(space: Space) -> tuple[object, ...]:
     """The same for what a plan may observe."""
     if isinstance(space, Repeat):
-        return space.axis, space.most, space.layers, space.sizes, space.forced
+        return (
+            space.axes,
+            space.most,
+            space.layers,
+            space.sizes,
+            space.forced,
+            space.is_fixed,
+            space.counts_batches,
+        )
     return (space.axes, space.waits) if isinstance(space, Optionals) else ()
 
 

@@ -20,7 +20,7 @@ def plan_difference(plan: Policy, space: Plans, steps: Plan, record: Record) -> 
     if axes != [(axis_record["name"], list(axis_record["labels"])) for axis_record in record["observations"]]:
         return "it has other observations or labels"
     repeats = isinstance(space, Repeat)
-    proven = (space.axes[0], space.remembers, ()) if repeats else (None, False, tuple(space.axes))
+    proven = (tuple(space.axes), space.remembers, ()) if repeats else ((), False, tuple(space.axes))
     if (plan.repeated, plan.remembers, plan.optional) != proven:
         return "it is another kind of plan"
     shape = [len(labels) for labels in space.model.axes.values()]
@@ -29,16 +29,17 @@ def plan_difference(plan: Policy, space: Plans, steps: Plan, record: Record) -> 
         labels = tuple(seen.labels.get(axis, UNSEEN) for axis in range(len(shape)))
         counts = seen.batches if plan.remembers or not any(seen.counts) else (seen.counts,)
         step = plan.steps.get(Point(labels, counts))
-        if step != step_of(chances) and (step or _is_possible(occurs, seen, repeats)):
+        if step != step_of(chances) and (step or _is_possible(occurs, seen, plan)):
             known = [axis.labels[x] for axis, x in zip(plan.observations, labels, strict=True) if x != UNSEEN]
             known += [f"the counts {list(count)}" for count in counts]
             return f"it acts differently after `{', '.join(known)}`" if known else "it starts differently"
     return None
 
 
-def _is_possible(tables: Sequence[Mask], seen: Seen, repeats: bool) -> bool:
+def _is_possible(tables: Sequence[Mask], seen: Seen, plan: Policy) -> bool:
+    drawn = np.ix_(*map(np.flatnonzero, plan.by_axis(seen.counts)))
     for table in tables:
         rest = table[tuple(seen.labels.get(axis, slice(None)) for axis in range(table.ndim))]
-        if rest.any() and (not repeats or rest[np.flatnonzero(seen.counts)].all()):
+        if rest.any() and (not plan.repeated or rest[drawn].all()):
             return True
     return False

@@ -96,6 +96,7 @@ def _corrected_since_version_2(lines: Sequence[s.Node]) -> str | None:
             file.suffix.lower().startswith((".xls", ".ods")) for file in files
         ),
         "empty cells, `true`, `false` and rows of totals in data files": bool(files),
+        "the order of a plan": bool(s.of_type(lines, s.RepeatLine) and s.of_type(lines, s.TrendLine)),
         "the ends of a range that `where` excludes": ranged and excludes,
     }
     causes = [cause for cause, applies in corrected.items() if applies]

@@ -13,7 +13,17 @@ from decidsl.certificate.distribution_sets import around_record
 from decidsl.certificate.forms import form_record
 from decidsl.certificate.numbers import measure_record, spelt
 from decidsl.checker.kernel import FORMAT, VERSION
-from decidsl.model.answer import Answer, Block, Branch, FormCuts, Multipliers, Proof, ShapeWitness, Weights
+from decidsl.model.answer import (
+    Answer,
+    Batch,
+    Block,
+    Branch,
+    FormCuts,
+    Multipliers,
+    Proof,
+    ShapeWitness,
+    Weights,
+)
 from decidsl.model.axes import Axis
 from decidsl.model.expression import (
     ZERO,
@@ -29,6 +39,7 @@ from decidsl.model.expression import (
 from decidsl.model.forbidden import fallback, felt
 from decidsl.model.plan import Plan
 from decidsl.model.planes import planes_of
+from decidsl.model.plans import Seen
 from decidsl.model.promise import AllCases
 from decidsl.model.ranges import Worst
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Form, OfCuts
@@ -92,7 +103,7 @@ def task_record(task: Task) -> Record:
 class _Writer:
     def __init__(self, task: Task) -> None:
         self._task, self._decisions = task, task.decisions.labels
-        tallies = [[tally] for tally in task.plans.tallies.tolist()] if task.plans else [[]]
+        tallies = [[tally] for tally in plans.tally_records(task.plans)] if task.plans else [[]]
         self._outcomes = [[decision, *times] for times in tallies for decision in self._decisions]
         inner_first = reversed(
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
@@ -200,11 +211,20 @@ class _Writer:
                 "multipliers": branch.multipliers and self._multipliers(branch.multipliers),
             }
             if children and branch.split:
-                node["point"], node["level"] = branch.split
-                if task_plans := self._task.plans:  # only its leaves need multipliers
-                    node |= {"multipliers": None, "point": plans.point_record(task_plans, branch.split[0])}
+                node |= self._split(*branch.split)
+            elif branch.scan:
+                node["scan"] = True
             yield node
             pending += reversed(children)
+
+    def _split(self, place: int | Seen | Batch, level: int) -> Record:
+        """In a plan's tree, only the leaves need multipliers."""
+        if isinstance(place, int):
+            return {"point": place, "level": level}
+        if isinstance(place, Batch):
+            return {"multipliers": None, "batch": place.number, "level": level}
+        assert self._task.plans
+        return {"multipliers": None, "point": plans.point_record(self._task.plans, place), "level": level}
 
     def worst(self, rates: Rates | None) -> Record:
         found = {

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -77,7 +77,9 @@ class Space(ABC):
 
     modules: tuple[str, ...]  # the files that its checks rest on
     noun: str  # for one of its strategies
-    repeats = False  # whether it may see several draws, so that its rates are not linear in a measure
+    repeated: Sequence[
+        int
+    ] = ()  # the axes that it may draw several times, so that no rate is linear in a measure
     root: Any  # the region that holds them all
 
     def __init__(self, data: Any, model: Model) -> None:
@@ -110,6 +112,9 @@ class Space(ABC):
     @abstractmethod
     def split(self, region: Any, node: Any) -> list[Any]:
         """Two regions that hold between them every deterministic strategy of this one."""
+
+    def may_split(self, node: Any) -> bool:
+        return not self.randomized
 
     def prepared(self, rivals: Rivals, proof: Any) -> tuple["Space", Rivals]:
         """For deterministic strategies: a space and rivals with a member in common if these have one."""

@@ -23,7 +23,7 @@ def check_tree(space: Space, rivals: Rivals, proof: Any) -> None:
         require(node is not None, "a branch of the proof is missing")
         children = index(get(node, "children", int), 3)
         expect(
-            not (children and space.randomized), "a randomized strategy may lie on neither side of a split"
+            not children or space.may_split(node), "a randomized strategy may lie on neither side of a split"
         )
         multipliers = get(node, "multipliers", dict | None)
         if region is not None and multipliers and (inequality := lagrangian(rivals, multipliers)):

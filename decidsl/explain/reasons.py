@@ -10,6 +10,7 @@ from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, leas
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
+from decidsl.explain.plans.power import ConditionalPower, conditional_power
 from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
 from decidsl.explain.rough import Rough, rough_of
 from decidsl.explain.rules import FittedRule
@@ -48,6 +49,7 @@ class Explanation:
     least_favourable: tuple[LeastFavourable, ...] = ()
     randomized: RandomizedOptimum | None = None
     notes: Notes | None = None
+    power: ConditionalPower | None = None
     states: tuple[StateThreshold, ...] = ()  # of prediction sets
     inequality: Inequality | None = None
     policy: Policy | None = None  # for a plan, which has no `rule`
@@ -128,6 +130,7 @@ def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
         randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
         policy=policy,
         thresholds=thresholds_of(task, plan, policy, answer.rates),
+        power=conditional_power(task, plan, answer.rates) if answer.rates else None,
         rough=rough_of(task, answer),
     )
 

@@ -1,9 +1,11 @@
 """The passes in order: a spec's statements are resolved, then lowered to its exact task."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import cache
+
+import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
@@ -27,10 +29,10 @@ from decidsl.language.resolve.resolver import resolve
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse_labels, parse_rule
-from decidsl.model.axes import Axis
+from decidsl.model.axes import Axis, RangeLabels
 from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.forbidden import has_never
-from decidsl.model.rationals import Indices
+from decidsl.model.rationals import Indices, Rationals
 from decidsl.model.task import Task
 
 __all__ = [
@@ -42,6 +44,8 @@ __all__ = [
     "parameter_values",
     "with_lots",
 ]
+
+CONTINUE = "continue"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +130,36 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
         choice = decisions(rule, evaluator, compiled.task.possible)
     faults.stop_if_any()
     return choice
+
+
+def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indices:
+    """The same at one look of a plan, by the other observations and the count of each repeated one.
+
+    The number after the decisions stands for `continue`.
+    """
+    plans = compiled.task.plans
+    assert plans
+    names = Names(**{field.name: getattr(compiled.names, field.name) for field in fields(Names)})
+    axes, values = list(names.axes), dict(compiled.values)
+    counts = Rationals(np.arange(size + 1))
+    for number in (names.of_kind("observations")[axis] for axis in plans.axes):
+        name = axes[number].name
+        axes[number] = Axis(name, "observations", name, RangeLabels(counts), counts)
+        for function, count in ("times", size), ("batches", batches):
+            values[f"{function}({name})"] = Value(np.full([1] * len(axes), count), 1, frozenset())
+    axes[-1] = replace(axes[-1], labels=(*axes[-1].labels, CONTINUE), values=None)
+    source = normalised("--rule", text)
+
+    def density(call: s.Call) -> Value:
+        raise error(call.span, "a plan's rule cannot use likelihoods", "write it with the counts")
+
+    faults = Faults()
+    with faults.gather(Span(source, 0, len(source.text))):
+        evaluator = RuleEvaluator(replace(names, axes=tuple(axes)), values, density, seen_values=False)
+        shape = evaluator.names.shape(names.of_kind("observations"))
+        choice = decisions(parse_rule(source), evaluator, np.ones(shape, dtype=bool))
+    faults.stop_if_any()
+    return choice.reshape([len(axes[number]) for number in names.of_kind("observations")])
 
 
 def edges_of_rule(compiled: Compiled, text: str, axis: Axis) -> list[Fraction]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from decidsl.model.expression import Maximum, Rates
 from decidsl.model.plan import Plan
+from decidsl.model.plans import Seen
 from decidsl.model.promise import Promise
 from decidsl.model.rationals import Indices
 from decidsl.model.strategy import Strategy
@@ -27,6 +28,12 @@ class Multipliers:
     flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)  # by (a, b, level)
 
 
+class Batch(NamedTuple):
+    """In place of a point, for fixed batches: the level is then one of the draws in all after so many."""
+
+    number: int
+
+
 @dataclass(eq=False)
 class Branch:
     """A node of a proof. A split sends the decisions below `level` at `point` to the first child.
@@ -37,8 +44,9 @@ class Branch:
 
     multipliers: Multipliers | None = None
     bound: Fraction | None = None  # what its own multipliers prove of the cost
-    split: tuple[int, int] | None = None
+    split: tuple[int | Seen | Batch, int] | None = None
     children: tuple["Branch", ...] = ()
+    scan: bool = False  # the checker tries each plan that the multipliers leave open
 
 
 @dataclass(frozen=True, eq=False)

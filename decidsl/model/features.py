@@ -25,6 +25,7 @@ class Feature(Enum):
     ROUGH_OBSERVATION = "a set of distributions of an observation"
     DERIVED = "a derived observation"
     REPEAT = "`repeat`"
+    FIXED_BATCHES = "`fixed batches`"
     # What may be done with a task.
     EXPORT = "`export` and `to_cvxpy`"
     VALIDATE = "`validate`"
@@ -90,8 +91,9 @@ REFUSALS = (
     ),
     Refusal(
         (Feature.PLAN, Feature.CONTINUOUS),
-        "a plan cannot pick the edges of a continuous observation, as it remembers a count for each bin",
-        "list the edges on line {line} instead, as in `bins -2..2 step 1`",
+        "a plan on a measurement is not supported, since a plan acts on counts",
+        "to count it as low or high, give it `bins` with one edge on line {line}; for a fixed number of "
+        "draws, make their mean the observation, as in `normal(mu, sigma / sqrt(n))`",
     ),
     Refusal(
         (Feature.CONFIDENCE, Feature.PLAN),
@@ -147,6 +149,11 @@ REFUSALS = (
         (Feature.ROUGH, Feature.VALIDATE),
         "`validate` scores held-out cases as they are, and a worst case over a set is no share of them",
         "to score the saved rule on the set around other cases, use `decidsl evaluate --data`",
+    ),
+    Refusal(
+        (Feature.FIXED_BATCHES, Feature.EXPORT),
+        "each choice of fixed sizes has a program of its own",
+        "give the sizes, as in `in batches of 13, 30`",
     ),
     Refusal((Feature.CUTS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
     Refusal((Feature.FORM, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
@@ -208,6 +215,7 @@ def features_of(task: Task) -> Features:
         Feature.RATIO: [objective.quantity.span for objective in task.objectives if objective.ratio],
         Feature.CONFIDENCE: [limit.quantity.span for limit in task.limits if limit.confidence],
         Feature.PLAN: [task.plans.span] if task.plans else [],
+        Feature.FIXED_BATCHES: [task.plans.span] if task.plans and task.plans.is_fixed else [],
         Feature.CONTINUOUS: [task.continuous.span] if task.continuous else [],
         Feature.RANGE: [maximum.span for maximum in task.ranged],
         Feature.ROUGH: list(task.provenance.sets.values()),

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise, repeat
 from operator import mul
@@ -12,8 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from decidsl.model.bayes import integer_weights
-from decidsl.model.expression import Expression
 from decidsl.model.measures import Measure
 from decidsl.model.plans import Actions, Plans, Repeat
 from decidsl.model.rationals import Indices, Integers, Mask
@@ -34,6 +31,7 @@ class PathLikelihoods:
                 tables = np.concatenate([tables, tables.sum(axis=axis, keepdims=True)], axis=axis)
             self._weights = tables.reshape(len(measures), plans.starts, -1)
             return
+        tables = tables.reshape(len(measures), plans.starts, -1)
         # Each draw has the chances `draws / sums`, with one sum for each measure.
         self._weights = tables.sum(axis=2)
         draws = tables // np.maximum(np.gcd.reduce(tables, axis=2, keepdims=True), 1)
@@ -49,8 +47,13 @@ class PathLikelihoods:
         which = np.arange(len(self.totals))[:, None] if rows is None else np.array(rows, dtype=int)[:, None]
         if not isinstance(plans.form, Repeat):
             return np.asarray(self._weights[which, start, plans.points.place[points]])
-        counts = plans.counts_at(points)
-        product = self._weights[which, start] * self._powers[1][which, plans.form.most - counts.sum(axis=1)]
+        return self.at_counts(start, plans.counts_at(points), which)
+
+    def at_counts(self, start: Indices, counts: Indices, which: Indices) -> Integers:
+        """`which` is a column of measures."""
+        counts = self.plans.counts.paired(counts)
+        undrawn = self.plans.counts.most - counts.sum(axis=1)
+        product = self._weights[which, start] * self._powers[1][which, undrawn]
         for label, label_counts in enumerate(counts.T):
             some = np.flatnonzero(label_counts)
             product[:, some] *= self._powers[0][which, start[some], label, label_counts[some]]
@@ -62,16 +65,25 @@ class PathLikelihoods:
         start = self.plans.points.start[points]
         if not isinstance(plans.form, Repeat):
             return logarithms(self.at(points)) - logarithms(self.totals)[:, None]
+        return self.logs_at_counts(start, plans.counts_at(points))
+
+    def logs_at_counts(self, start: Indices, counts: Indices) -> Logs:
         logs = (logarithms(self._weights) - logarithms(self._weights.sum(axis=1))[:, None])[:, start]
         draws = logarithms(self._draws) - logarithms(self._sums)[:, None, None]
-        for label, label_counts in enumerate(plans.counts_at(points).T):
+        for label, label_counts in enumerate(self.plans.counts.paired(counts).T):
             some = np.flatnonzero(label_counts)
             logs[:, some] += draws[:, start[some], label] * label_counts[some]
         return np.asarray(logs)
 
+    @cached_property
+    def are_positive(self) -> Mask:
+        """By measure: whether it gives every path a chance."""
+        tables = [self._weights, self._draws] if isinstance(self.plans.form, Repeat) else [self._weights]
+        return np.asarray((np.hstack([table.reshape(len(table), -1) for table in tables]) != 0).all(axis=1))
+
     def possible(self, points: Indices) -> Mask:
         """Whether any of the measures can lead there."""
-        if self._weights.all() and (not isinstance(self.plans.form, Repeat) or self._draws.all()):
+        if self.are_positive.any():
             return np.ones(len(points), dtype=bool)
         return np.asarray(np.isfinite(self.logs(points)).any(axis=0))
 
@@ -143,19 +155,9 @@ class PathLikelihoods:
         return powers(self._draws), powers(self._sums)
 
 
-def least_cost(plans: Plans, measures: Sequence[Measure], expression: Expression) -> Fraction:
-    """The least value that any plan gives a linear expression."""
-    if not expression.weights:
-        return expression.constant
-    paths = PathLikelihoods(plans, [measures[m] for m in expression.weights])
-    scale, rows = integer_weights(dict(enumerate(expression.weights.values())), paths.totals, [])
-    weights = np.array([[factor * n for n in row] for factor, row in rows.values()], dtype=object)
-    return expression.constant + Fraction(paths.cheapest(list(rows), weights)[0], scale)
-
-
 def bits_of_a_draw(plans: Plans, measures: Sequence[Measure]) -> int:
     """By how much each draw can lengthen the exact numbers."""
-    sums = PathLikelihoods(replace(plans, form=Repeat(plans.axes[0], 1, 1, (1,))), measures).totals
+    sums = PathLikelihoods(replace(plans, form=Repeat(plans.axes, 1, 1, (1,))), measures).totals
     return max(
         ((draw_sum // each.total).bit_length() for draw_sum, each in zip(sums, measures, strict=True)),
         default=0,

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidsl.model.plan_counts import Counts, ramps
 from decidsl.model.rationals import Indices, Integers
 
 
@@ -59,7 +60,7 @@ class Points:
     def move_at(self, points: Indices, actions: Indices) -> Indices:
         """The move that is each point's action; -1 if it has none such."""
         keys = points.astype(np.int64) << 32 | actions
-        found = np.minimum(np.searchsorted(self._keys, keys), len(self.source) - 1)
+        found = np.minimum(np.searchsorted(self._keys, keys), len(self.source))
         return np.where(self._keys[found] == keys, found, -1)
 
     def arcs_of(self, moves: Indices) -> tuple[Indices, Indices]:
@@ -74,55 +75,7 @@ class Points:
 
     @cached_property
     def _keys(self) -> Indices:
-        return np.asarray(self.source.astype(np.int64) << 32 | self.action)
-
-
-class Counts:
-    """Ranks the counts of some labels, so that those of n draws are the first `width(n)`, whatever n is.
-
-    This is the combinatorial number system, on how many draws have each label or a later one.
-    """
-
-    def __init__(self, labels: int, most: int) -> None:
-        self.labels, self.most = labels, most
-        self._binomials = np.zeros((labels - 1, most + 1), dtype=np.int64)
-        row = np.arange(most + 1)
-        for j in reversed(range(labels - 1)):
-            self._binomials[j], row = row, np.cumsum(row)
-        columns = []
-        room = np.array([most])
-        for _ in range(labels - 1):
-            columns.append((room + 1, room := ramps(room + 1)))
-        tails = np.zeros((len(room), labels - 1), dtype=np.int32)
-        rows = np.arange(len(room))
-        for j, (lengths, values) in reversed(list(enumerate(columns))):
-            tails[:, j], rows = values[rows], np.arange(len(lengths)).repeat(lengths)[rows]
-        self._tails = tails
-
-    @cached_property
-    def widths(self) -> Indices:
-        return np.array([math.comb(n + self.labels - 1, n) for n in range(self.most + 1)])
-
-    def at(self, sizes: Indices, ranks: Indices) -> Indices:
-        tails = np.column_stack([sizes, self._tails[ranks], np.zeros_like(sizes)])
-        return np.asarray(tails[:, :-1] - tails[:, 1:])
-
-    def added(self, left: Indices, right: Indices) -> Indices:
-        ranks = np.zeros(len(left), dtype=np.int64)
-        for j, binomials in enumerate(self._binomials):
-            ranks += binomials[self._tails[left, j] + self._tails[right, j]]
-        return ranks
-
-    def orders(self, size: int) -> Integers:
-        """The multinomial coefficient of each count of so many draws."""
-        orders = np.ones(self.widths[size], dtype=object)
-        left = np.full(self.widths[size], size)
-        for tail in self._tails[: len(orders)].T:
-            tops, which = np.unique(left, return_inverse=True)
-            rows = np.concatenate([np.array(_pascal(n), dtype=object) for n in tops.tolist()])
-            orders = orders * rows[(np.cumsum(tops + 1) - tops - 1)[which] + tail]
-            left = tail
-        return orders
+        return np.append(self.source.astype(np.int64) << 32 | self.action, np.iinfo(np.int64).max)
 
 
 class _Layer(NamedTuple):
@@ -139,41 +92,50 @@ class _Layer(NamedTuple):
 
 
 def counted_points(
-    starts: int, decisions: int, counts: Counts, batches: int, fixed: Sequence[int] | None, forced: bool
+    starts: int,
+    counts: Counts,
+    batches: int,
+    moves: Callable[[int, Indices], tuple[Indices, Indices]],
+    actions: Mapping[int, int],
+    tally_at: Callable[[int, Indices], Indices],
+    *,
+    merges: bool,
 ) -> Points:
+    """`moves` gives a layer's sources and sizes, from its points' sizes. `actions` has each size's number."""
     widths = counts.widths
-    kinds = np.unique(fixed) if fixed else np.arange(1, counts.most + 1)
-    results = np.cumsum(widths[kinds]) - widths[kinds]
+    numbers = np.zeros(counts.most + 1, dtype=int)
+    numbers[list(actions)] = list(actions.values())
+    results = np.full(counts.most + 1, -1)  # by size: where its orders start
+    orders = [np.zeros(0, dtype=object)]
     start = np.arange(starts)
     size = np.zeros(starts, dtype=int)
     place = np.zeros(starts, dtype=int)
     layers = []
     for k in range(batches):
-        if fixed:
-            source = np.arange(len(start))
-            kind = np.full(len(start), np.searchsorted(kinds, fixed[k]))
-        else:
-            source = np.arange(len(start)).repeat(counts.most - size)
-            kind = ramps(counts.most - size)
-        lengths = widths[kinds[kind]]
-        origin = source.repeat(lengths)
-        batch = ramps(lengths)
-        ranks = counts.added(place[origin], batch)
-        result = results[kind].repeat(lengths) + batch
-        if fixed:  # paths with the same counts meet
-            width = widths[total := size[0] + fixed[k]]
+        source, more = moves(k, size)
+        if not len(source):
+            break
+        for new in np.unique(more[results[more] < 0]).tolist():
+            results[new] = sum(map(len, orders))
+            orders.append(counts.orders(new))
+        lengths = widths[more]
+        origin, batch, drawn = source.repeat(lengths), ramps(lengths), more.repeat(lengths)
+        ranks = counts.added(size[origin], place[origin], drawn, batch)
+        if merges:  # paths with the same counts meet
+            width = widths[total := size[0] + more[0]]
             target = start[origin] * width + ranks
             size = np.full(starts * width, total)
             start, place = np.divmod(np.arange(starts * width), width)
-            tally = np.full(len(start), k + 1 - forced)
         else:
             target = np.arange(len(origin))
-            size = size[origin] + kinds[kind].repeat(lengths)
+            size = size[origin] + drawn
             start = start[origin]
             place = ranks
-            tally = size
-        layers.append(_Layer(source, decisions + kind, lengths, target, result, start, tally, place))
-    return _joined(starts, 0, layers, np.concatenate(list(map(counts.orders, kinds.tolist()))))
+        result = results[drawn] + batch
+        layers.append(
+            _Layer(source, numbers[more], lengths, target, result, start, tally_at(k + 1, size), place)
+        )
+    return _joined(starts, 0, layers, np.concatenate(orders))
 
 
 def optional_points(
@@ -209,12 +171,6 @@ def subsets(after: Sequence[list[int]]) -> Indices:
     )
 
 
-def ramps(lengths: Indices) -> Indices:
-    """0, 1, and so on below each length in turn."""
-    ends = np.cumsum(lengths)
-    return np.asarray(np.arange(ends[-1] if len(ends) else 0) - (ends - lengths).repeat(lengths))
-
-
 def _joined(starts: int, nothing: int, layers: Sequence[_Layer], orders: Integers) -> Points:
     ends = tuple(accumulate([0, starts, *(len(layer.start) for layer in layers)]))
     moved = [
@@ -222,7 +178,7 @@ def _joined(starts: int, nothing: int, layers: Sequence[_Layer], orders: Integer
         for layer, (low, high) in zip(layers, pairwise(ends), strict=False)
     ]
     source, action, lengths, target, result, start, tally, place = map(
-        np.concatenate, zip(*moved, strict=True)
+        np.concatenate, zip(_Layer(*np.zeros((8, 0), dtype=int)), *moved, strict=True)
     )
     return Points(
         ends,
@@ -236,7 +192,3 @@ def _joined(starts: int, nothing: int, layers: Sequence[_Layer], orders: Integer
         result,
         orders,
     )
-
-
-def _pascal(n: int) -> list[int]:
-    return list(accumulate(range(n), lambda before, k: before * (n - k) // (k + 1), initial=1))

@@ -7,29 +7,37 @@ an `Expression`, and in `Rates`. A task's measures stay those of one draw of eve
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
+from decidsl.model import plan_size
 from decidsl.model.axes import Axis
-from decidsl.model.plan_points import Counts, Points, counted_points, optional_points, subsets
+from decidsl.model.plan_counts import Counts, counts_of, ramps
+from decidsl.model.plan_points import Points, counted_points, optional_points, subsets
+from decidsl.model.plan_size import Size
 from decidsl.model.rationals import Indices, Mask
+
+LISTED_POINTS = 150_000
 
 
 @dataclass(frozen=True)
 class Repeat:
-    """Up to `most` draws of one observations axis, in up to `batches` batches."""
+    """Up to `most` draws, each of all these observations axes, in up to `batches` batches."""
 
-    axis: int
+    axes: tuple[int, ...]  # rising
     most: int
     batches: int
-    sizes: tuple[int, ...] | None  # None if the plan picks them; it then remembers the counts of each batch
+    sizes: tuple[int, ...] | None  # None if they are to be picked
     forced: bool = False  # it may not stop early
+    is_fixed: bool = False  # they are picked before anything is seen; else the plan remembers each batch
+    counts_batches: bool = False  # whether the outcomes of picked sizes tell how many batches were drawn
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Seen:
     """What a point stands for. Axes and labels are positions."""
 
     labels: Mapping[int, int]  # of the axes that are seen first, and of the optional ones observed so far
-    counts: tuple[int, ...] = ()  # of each label of the repeated axis, in all
+    counts: tuple[int, ...] = ()  # of each label of each repeated axis in turn, in all
     batches: tuple[tuple[int, ...], ...] = ()  # the same for each batch, only if the plan remembers them
     moves: int = 0  # how many batches or optional observations it has taken
 
@@ -68,6 +76,11 @@ class Actions:
         parts = np.flatnonzero(self.decisions[:, point]), self.points.action[moves][self.moves[moves]]
         return [*parts[0].tolist(), *parts[1].tolist()]
 
+    def taking(self, choice: Indices) -> "Actions":
+        """Only these, whether or not they are allowed."""
+        decisions = choice == np.arange(len(self.decisions))[:, None]
+        return Actions(self.points, decisions, choice[self.points.source] == self.points.action)
+
     def counts(self) -> Indices:
         going = np.bincount(self.points.source[self.moves], minlength=len(self.points))
         return np.asarray(self.decisions.sum(axis=0) + going)
@@ -82,7 +95,7 @@ class Actions:
         """The points that these actions can lead to, and the allowed moves from those."""
         points = self.points
         moves = []
-        if self.moves.all():
+        if self.moves.all():  # or there are none
             return np.arange(len(points)), np.arange(len(self.moves))
         reached = np.arange(len(points)) < points.layers[1]
         for first, last in pairwise(points.moves[list(points.layers[:-1])].tolist()):
@@ -97,11 +110,13 @@ class Plans:
     decisions: int
     form: Repeat | Optionals
     span: Span
+    # Where sizes are picked, perhaps only some moves. By layer: their points, counted within it, and sizes.
+    held: tuple[tuple[Indices, Indices], ...] | None = None
 
     @property
     def axes(self) -> tuple[int, ...]:
         """The axes that a plan chooses to observe."""
-        return (self.form.axis,) if isinstance(self.form, Repeat) else self.form.axes
+        return self.form.axes
 
     @property
     def first_axes(self) -> tuple[int, ...]:
@@ -115,7 +130,44 @@ class Plans:
 
     @property
     def remembers(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.sizes is None
+        return isinstance(self.form, Repeat) and self.form.sizes is None and not self.form.is_fixed
+
+    @property
+    def is_fixed(self) -> bool:
+        return isinstance(self.form, Repeat) and self.form.is_fixed
+
+    @cached_property
+    def whole_size(self) -> Size:
+        """Of one graph that holds every plan. Fixed batches have none."""
+        form, lengths = self.form, self.lengths(self.axes)
+        if isinstance(form, Optionals):
+            return plan_size.of_optionals(lengths).times(self.starts)
+        if form.sizes:
+            return plan_size.of_batches(lengths, form.sizes).times(self.starts)
+        return plan_size.of_tree(lengths, form.most, form.batches).times(self.starts)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the solver holds that graph. If not, it goes through the sizes one by one."""
+        if self.remembers:
+            return self.starts > 1 or self.whole_size.points <= LISTED_POINTS
+        return not self.is_fixed
+
+    @cached_property
+    def size(self) -> Size:
+        """Of what the solver holds."""
+        form = self.form
+        if self.is_listed or isinstance(form, Optionals):
+            return self.whole_size
+        found = plan_size.of_lattice(self.lengths(self.axes), form.most, form.batches, is_fixed=form.is_fixed)
+        return found.times(self.starts)
+
+    def check(self, size: Size) -> None:
+        fewer = (
+            "draws, batches or labels" if isinstance(self.form, Repeat) else "optional observations or labels"
+        )
+        plan_size.check(size, fewer, self.span)
+        ceilings.CELLS.check(size.points * max(*self.lengths(self.axes), self.decisions), self.span)
 
     @property
     def forced(self) -> bool:
@@ -128,7 +180,7 @@ class Plans:
         if isinstance(form, Optionals):
             return tuple(Move(axis, 1) for axis in form.axes)
         sizes = sorted(set(form.sizes)) if form.sizes else range(1, form.most + 1)
-        return tuple(Move(form.axis, size) for size in sizes)
+        return tuple(Move(form.axes[0], size) for size in sizes)
 
     @property
     def actions(self) -> int:
@@ -140,8 +192,24 @@ class Plans:
         form = self.form
         if isinstance(form, Optionals):
             return subsets(self._after)
-        sizes = np.cumsum([0, *form.sizes]) if form.sizes else np.arange(form.most + 1)
-        return sizes[form.forced :, None]
+        return self._looks[1][:, None].repeat(len(form.axes), axis=1)
+
+    @cached_property
+    def _looks(self) -> tuple[Indices, Indices]:
+        """By tally: the numbers of batches, if it tells them, and of draws."""
+        form = self.form
+        assert isinstance(form, Repeat)
+        if form.sizes:
+            return np.arange(form.forced, form.batches + 1), np.cumsum([0, *form.sizes])[form.forced :]
+        layers, sizes = np.triu_indices(form.batches if form.counts_batches else 1, m=form.most)
+        return np.append(0, layers + 1), np.append(0, sizes + 1)
+
+    def tally_at(self, layer: int, sizes: Indices | int) -> Indices:
+        """After so many batches, with so many draws in all."""
+        assert isinstance(self.form, Repeat)
+        if self.form.sizes:
+            return np.full_like(sizes, layer - self.forced)
+        return np.asarray(sizes + (self._looks[0].searchsorted(layer) - layer) * self.form.counts_batches)
 
     @property
     def outcomes(self) -> int:
@@ -151,20 +219,69 @@ class Plans:
         """`times(axis)` at each outcome."""
         return self.tallies[:, self.axes.index(axis)].repeat(self.decisions)
 
+    def batches(self, axis: int) -> Indices:
+        """`batches(axis)` at each outcome."""
+        return self._looks[0].repeat(self.decisions) if isinstance(self.form, Repeat) else self.times(axis)
+
     def lengths(self, axes: tuple[int, ...]) -> list[int]:
         return [len(self.observations[axis]) for axis in axes]
 
     @cached_property
     def counts(self) -> Counts:
         assert isinstance(self.form, Repeat)
-        return Counts(len(self.observations[self.form.axis]), self.form.most)
+        return counts_of(tuple(self.lengths(self.axes)), self.form.most)
 
     @cached_property
     def points(self) -> Points:
         form = self.form
         if isinstance(form, Optionals):
             return optional_points(self.starts, self.decisions, self.lengths(form.axes), self._after)
-        return counted_points(self.starts, self.decisions, self.counts, form.batches, form.sizes, form.forced)
+        assert self.held is not None or not form.is_fixed
+
+        def moves(layer: int, sizes: Indices) -> tuple[Indices, Indices]:
+            if self.held is not None:
+                return self.held[layer] if layer < len(self.held) else (sizes[:0], sizes[:0])
+            if form.sizes:
+                return np.arange(len(sizes)), np.full(len(sizes), form.sizes[layer])
+            return np.arange(len(sizes)).repeat(form.most - sizes), ramps(form.most - sizes) + 1
+
+        actions = {move.times: action for action, move in enumerate(self.moves, self.decisions)}
+        return counted_points(
+            self.starts, self.counts, form.batches, moves, actions, self.tally_at, merges=not self.remembers
+        )
+
+    def with_moves(self, points: Indices, sizes: Indices) -> "Plans":
+        """One more layer, after these points of the last one. Each size rises for its point."""
+        assert self.held is not None
+        return replace(self, held=(*self.held, (points - self.points.layers[-2], sizes)))
+
+    def with_chosen(self, moves: Callable[[int, int, Indices], Mask]) -> "Plans":
+        """`moves` is given a layer, a size and some places. It says by place and next size less 1 which are
+        held."""
+        assert isinstance(self.form, Repeat)
+        plans = replace(self, held=())
+        for layer in range(self.form.batches):
+            points = np.arange(*plans.points.layers[-2:])
+            sizes = plans.sizes_at(points)
+            held = np.zeros((len(points), self.form.most), dtype=bool)
+            for size in np.unique(sizes[sizes < self.form.most]).tolist():
+                held[sizes == size, : self.form.most - size] = moves(
+                    layer, size, plans.points.place[points[sizes == size]]
+                )
+            if not held.any():
+                break
+            sources, more = np.nonzero(held)
+            plans = plans.with_moves(points[sources], more + 1)
+        return plans
+
+    def with_sizes(self, totals: Sequence[int]) -> "Plans":
+        """Fixed batches that end after so many draws."""
+        cells = self.starts * self.counts.widths[[0, *totals]]
+        batches = np.diff([0, *totals]).tolist()
+        return replace(
+            self,
+            held=tuple((np.arange(n), np.full(n, size)) for n, size in zip(cells, batches, strict=False)),
+        )
 
     def allowed(self) -> Actions:
         """All that a plan may do, in new arrays."""
@@ -178,8 +295,13 @@ class Plans:
         return np.where(points < self.starts, 0, sizes)
 
     def counts_at(self, points: Indices) -> Indices:
-        """A row for each of these points, with its count of each label of the repeated axis."""
+        """A row for each of these points, with its count of each label of each repeated axis."""
         return self.counts.at(self.sizes_at(points), self.points.place[points])
+
+    @property
+    def first_seen(self) -> Seen:
+        """What the first start stands for, under `repeat`."""
+        return Seen(dict.fromkeys(self.first_axes, 0), (0,) * sum(self.counts.lengths))
 
     def seen(self, point: int) -> Seen:
         points = self.points

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise, product
 from operator import add
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ from decidsl.model.unseen import NO_DECISION
 
 UNSEEN = -1
 
-Counts = tuple[int, ...]  # of each label of the repeated axis
+Counts = tuple[int, ...]  # of each label of each repeated axis in turn
 Action = int | Move  # a decision, or what to observe
 Step = tuple[tuple[Action, Fraction], ...]  # each action that has a chance: the decisions first, all rising
 
@@ -36,7 +36,7 @@ Step = tuple[tuple[Action, Fraction], ...]  # each action that has a chance: the
 class Point(NamedTuple):
     """All that a plan remembers."""
 
-    labels: tuple[int, ...]  # by observations axis; `UNSEEN` on the repeated one
+    labels: tuple[int, ...]  # by observations axis; `UNSEEN` on the repeated ones
     counts: tuple[Counts, ...] = ()  # of each batch if those are remembered, and else once for all draws
 
     @property
@@ -45,7 +45,7 @@ class Point(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(map(sum, self.counts))
+        return sum(map(sum, self.counts)) // self.labels.count(UNSEEN) if self.counts else 0
 
     def seeing(self, axis: int, label: int) -> "Point":
         return Point((*self.labels[:axis], label, *self.labels[axis + 1 :]), self.counts)
@@ -109,7 +109,7 @@ class Policy:
     observations: tuple[Axis, ...]
     decisions: tuple[str, ...]
     steps: Mapping[Point, Step]
-    repeated: int | None = None
+    repeated: tuple[int, ...] = ()  # a move names the first of them, and draws them all
     remembers: bool = False
     optional: tuple[int, ...] = ()
     otherwise: int | None = None
@@ -178,7 +178,7 @@ class Policy:
     def first_axes(self) -> tuple[int, ...]:
         """The observations that are seen before the plan starts."""
         return tuple(
-            a for a in range(len(self.observations)) if a != self.repeated and a not in self.optional
+            a for a in range(len(self.observations)) if a not in self.repeated and a not in self.optional
         )
 
     @cached_property
@@ -188,16 +188,42 @@ class Policy:
 
     def moves_to(self, point: Point) -> int:
         """How many batches or optional observations lie behind a point."""
-        if self.repeated is None:
+        if not self.repeated:
             return sum(point.labels[axis] != UNSEEN for axis in self.optional)
         return len(point.counts) if self.remembers else self.sizes[point.size]
 
     def results(self, point: Point, move: Move) -> Iterator[Point]:
         """Every point that a move can lead to: by rising label, or count of the last label."""
-        labels = len(self.observations[move.axis])
-        if move.axis != self.repeated:
-            return (point.seeing(move.axis, label) for label in range(labels))
-        return (point.after(batch, remembered=self.remembers) for batch in _batches(move.times, labels))
+        if move.axis not in self.repeated:
+            return (point.seeing(move.axis, label) for label in range(len(self.observations[move.axis])))
+        batches = product(*(_batches(move.times, len(axis)) for axis in self.drawn))
+        return (point.after(sum(batch, ()), remembered=self.remembers) for batch in batches)
+
+    @property
+    def drawn(self) -> list[Axis]:
+        return [self.observations[axis] for axis in self.repeated]
+
+    @property
+    def has_one_count(self) -> bool:
+        """Whether one number tells all that its draws gave."""
+        return [len(axis) for axis in self.drawn] == [2]
+
+    def by_axis(self, counts: Counts) -> list[Counts]:
+        """For each repeated axis."""
+        return [counts[first:last] for first, last in pairwise(accumulate(map(len, self.drawn), initial=0))]
+
+    def observed(self, axis: int) -> list[str]:
+        """The names of what a move on that axis observes."""
+        return [self.observations[each].name for each in (self.repeated if axis in self.repeated else [axis])]
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether a plan can come to a point at which it has no step."""
+        starts = math.prod(len(self.observations[axis]) for axis in self.first_axes)
+        moves = ((point, a) for point, step in self.steps.items() for a, _ in step if isinstance(a, Move))
+        return sum(not self.moves_to(point) for point in self.steps) < starts or any(
+            result not in self.steps for point, move in moves for result in self.results(point, move)
+        )
 
 
 def step_of(chances: Mapping[Action, Fraction]) -> Step:
@@ -218,7 +244,7 @@ def plan_policy(task: Task, plan: Plan) -> Policy:
         tuple(map(_with_roundings, task.observations)),
         tuple(task.decisions.labels),
         dict(zip(points_at(plans, reached), map(steps.__getitem__, choices), strict=True)),
-        plans.axes[0] if repeats else None,
+        plans.axes if repeats else (),
         plans.remembers,
         () if repeats else plans.axes,
         fallback(task),

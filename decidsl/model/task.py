@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from decidsl.base.diagnostics import Span
-from decidsl.model import bayes, plan_likelihoods
+from decidsl.model import bayes, plan_lattice
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
 from decidsl.model.expression import (
@@ -201,7 +201,7 @@ class Task:
     @property
     def points(self) -> int:
         """How many points a strategy acts at."""
-        return len(self.plans.points) if self.plans else self.measures.points
+        return self.plans.size.points if self.plans else self.measures.points
 
     @property
     def outcomes(self) -> int:
@@ -213,7 +213,7 @@ class Task:
         if self.continuous:  # finer edges could do better than the task's, but no weight is negative
             return expression.constant
         if self.plans:
-            return plan_likelihoods.least_cost(self.plans, self.measures.each, expression)
+            return plan_lattice.least_cost(self.plans, self.measures.each, expression)
         return bayes.least_cost(self.measures, expression)
 
     @property

@@ -18,6 +18,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
 from decidsl.present.boxes import box_rows
 from decidsl.present.plans import plan_data, plan_rates_data
+from decidsl.present.power import power_data
 from decidsl.present.rough import rough_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
@@ -107,7 +108,9 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
 
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
     if task.plans:
-        return {"strategy": None, "plan": explanation.policy and plan_data(explanation.policy)}
+        policy = explanation.policy
+        powers = power_data(task, policy, explanation.power) if policy and explanation.power else {}
+        return {"strategy": None, "plan": policy and plan_data(policy, powers)}
     if task.order.cells and answer.strategy:
         boxes = box_rows(group_policy(task, answer.strategy))
         finite = [{k: str(v) if v in (-math.inf, math.inf) else v for k, v in box.items()} for box in boxes]

@@ -12,7 +12,7 @@ from decidsl.base.diagnostics import counted, printable
 from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.expression import Expression, Formula, Maximum
-from decidsl.model.plans import Plans
+from decidsl.model.plans import Plans, Repeat
 from decidsl.model.task import Task
 from decidsl.present.sentences.plans import statements
 from decidsl.present.sentences.spaces import words
@@ -125,12 +125,12 @@ def _of_outcomes(
 ) -> list[tuple[Fraction, Markup]]:
     """As a constant, the rates of the decisions and the expected times, if the weights add up so."""
     weights = np.array(row, dtype=object).reshape(-1, plans.decisions)
-    tallies = plans.tallies
+    tallies = plans.tallies[:, :1] if isinstance(plans.form, Repeat) else plans.tallies
     slopes = []
     for times in tallies.T:  # the first tally with more of this axis, and the same without that
         high = int((times > times.min()).argmax())
         low = int(
-            ((tallies == tallies[high]).sum(axis=1) - (times == times[high]) == len(plans.axes) - 1).argmax()
+            ((tallies == tallies[high]).sum(axis=1) - (times == times[high]) == tallies.shape[1] - 1).argmax()
         )
         slopes.append(
             (weights[high, 0] - weights[low, 0]) / int(times[high] - times[low]) if high else Fraction(0)
@@ -149,7 +149,7 @@ def _of_outcomes(
         *((weight - least, _rate(task, measure, d)) for d, weight in enumerate(rest[0])),
         *(
             (slope, mean(f"times({task.observations[a].name})"))
-            for a, slope in zip(plans.axes, slopes, strict=True)
+            for a, slope in zip(plans.axes, slopes, strict=False)
         ),
     ]
 

@@ -1,6 +1,6 @@
 """A plan as a policy, as tables of its quantities and thresholds, and as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -17,7 +17,7 @@ from decidsl.explain.reasons import Explanation
 from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Repeat
-from decidsl.model.policy import UNSEEN, Point, Policy
+from decidsl.model.policy import UNSEEN, Counts, Point, Policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.present.sentences import plans as words
@@ -31,6 +31,7 @@ MOST_LOOKS = 2_000  # rows or lines, where all are asked for
 _MOST_COLUMNS = 6  # of actions; with more, each run gets a row
 _FEW_BATCHES = 2  # so many read better as sentences than as a table
 _FEW_LOOKS = 8
+_ROWS_OF_TWO_COUNTS = 100
 _BY_LOT = "at random"
 
 
@@ -56,25 +57,24 @@ def plan_outline(policy: Policy, most: int = MOST_ROWS) -> Outline:
 
 
 def _has_boundaries(policy: Policy) -> bool:
-    if policy.repeated is None or policy.remembers or len(policy.sizes) < 2:
+    if not policy.repeated or policy.remembers or len(policy.sizes) < 2:
         return False
-    return len(policy.sizes) > _FEW_BATCHES + 1 or len(policy.observations[policy.repeated]) > 2
+    return len(policy.sizes) > _FEW_BATCHES + 1 or sum(map(len, policy.drawn)) > 2
 
 
 def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Table:
-    assert policy.repeated is not None
-    axis = policy.observations[policy.repeated]
+    names = words.count_names(policy)
     firsts = [policy.observations[a] for a in policy.first_axes]
     header = [
         *(first.name for first in firsts),
         "after",
-        *(f"count of {label}" for label in axis.labels[1:-1]),
+        *(f"count of {names[label]}" for label in boundaries.others),
     ]
 
     def context(row: Row) -> list[str]:
         seen = (first.labels[row.labels[a]] for a, first in zip(policy.first_axes, firsts, strict=True))
         low, high = row.sizes[0], row.sizes[-1]
-        return [*seen, str(low) if low == high else f"{low}..{high}", *map(str, row.others)]
+        return [*seen, str(low) if low == high else f"{low}..{high}", *map(words.between_cell, row.others)]
 
     def cells(row: Row) -> list[tuple[str, str]]:
         texts = (
@@ -82,7 +82,8 @@ def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Tabl
         )
         return [(step, run) if count == 1 else (_BY_LOT, f"{run}: {step}") for run, step, count in texts]
 
-    caption = f"each step goes by the count of {axis.labels[boundaries.counted]}" if len(axis) > 2 else ""
+    caption = f"each step goes by the count of {names[boundaries.counted]}" if boundaries.others else ""
+    most = max(most, _ROWS_OF_TWO_COUNTS) if len(boundaries.others) == 1 < len(policy.repeated) else most
     return _by_action(header, [(context(row), cells(row)) for row in boundaries.rows], most, caption)
 
 
@@ -107,10 +108,8 @@ def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
     policy, thresholds = explanation.policy, explanation.thresholds
     if not (policy and thresholds):
         return None
-    repeats = policy.repeated is not None and len(policy.observations[policy.repeated]) == 2
-    return (
-        None if repeats and len(thresholds.looks) > _FEW_LOOKS else thresholds_table(task, policy, thresholds)
-    )
+    is_long = policy.has_one_count and len(thresholds.looks) > _FEW_LOOKS
+    return None if is_long else thresholds_table(task, policy, thresholds)
 
 
 def _by_action(
@@ -204,9 +203,10 @@ def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]
     ]
 
 
-def plan_data(policy: Policy) -> list[dict[str, Any]]:
+def plan_data(policy: Policy, powers: Mapping[Point, object] | None = None) -> list[dict[str, Any]]:
     return [
         {**_seen(policy, point), "batches": policy.moves_to(point), "do": step_record(policy, step)}
+        | ({"conditional_power": powers[point]} if powers and point in powers else {})
         for point, step in policy.steps.items()
     ]
 
@@ -214,10 +214,15 @@ def plan_data(policy: Policy) -> list[dict[str, Any]]:
 def _seen(policy: Policy, point: Point) -> dict[str, Any]:
     pairs = zip(policy.observations, point.labels, strict=True)
     seen: dict[str, Any] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
-    if policy.repeated is None:
-        return {"seen": seen}
-    axis = policy.observations[policy.repeated]
-    seen[axis.name] = dict(zip(axis.labels, point.totals or (0,) * len(axis), strict=True))
+    for axis, counts in zip(policy.drawn, policy.by_axis(point.totals), strict=True):
+        seen[axis.name] = dict(zip(axis.labels, counts or (0,) * len(axis), strict=True))
     if not policy.remembers:
         return {"seen": seen}
-    return {"seen": seen, "by_batch": [dict(zip(axis.labels, count, strict=True)) for count in point.counts]}
+    return {"seen": seen, "by_batch": [_batch(policy, counts) for counts in point.counts]}
+
+
+def _batch(policy: Policy, counts: Counts) -> dict[str, Any]:
+    """By label; for several axes, by their names first."""
+    pairs = zip(policy.drawn, policy.by_axis(counts), strict=True)
+    by_name = {axis.name: dict(zip(axis.labels, own, strict=True)) for axis, own in pairs}
+    return by_name if len(by_name) > 1 else by_name[policy.drawn[0].name]

@@ -17,6 +17,7 @@ from decidsl.present.limits import quantities_table
 from decidsl.present.listing import listing
 from decidsl.present.notation import notation
 from decidsl.present.plans import MOST_LOOKS, plan_outline, rates_of
+from decidsl.present.power import power_table
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
 from decidsl.present.sweeps import sweep_table
@@ -36,7 +37,7 @@ def report_page(task: Task, answer: Answer, explanation: Explanation, digest: st
     stated = claims(task, answer)
     said = {*stated.assumed, *stated.promised}
     reasons = [[line for line in part if line not in said] for part in paragraphs(task, answer, explanation)]
-    tables = _tables(task, answer, _PAGE_ROWS)
+    tables = _tables(task, answer, explanation, _PAGE_ROWS)
     title = "The plan" if explanation.policy else _rule_title(answer)
     rule = plan_outline(explanation.policy, MOST_LOOKS) if explanation.policy else tables.pop(title, None)
     return _render(
@@ -69,7 +70,7 @@ def notebook_view(task: Task, answer: Answer, explanation: Explanation) -> str:
     return _render(
         "notebook.html",
         headline=headline(task, answer),
-        tables=[*outlines, *_tables(task, answer, _NOTEBOOK_ROWS).values()],
+        tables=[*outlines, *_tables(task, answer, explanation, _NOTEBOOK_ROWS).values()],
         passages=map(_passage, paragraphs(task, answer, explanation)),
     )
 
@@ -79,7 +80,7 @@ def sweep_view(points: Sequence[Point]) -> str:
     return _render("notebook.html", headline=None, tables=[table], passages=[_passage(closing)])
 
 
-def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
+def _tables(task: Task, answer: Answer, explanation: Explanation, most: int) -> dict[str, Table]:
     if answer.strategy is None or answer.rates is None:
         return {}
     quantities = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
@@ -88,6 +89,9 @@ def _tables(task: Task, answer: Answer, most: int) -> dict[str, Table]:
         "Its rates": rates_of(task, answer.strategy, answer.rates, most),
         f"Its {quantities}": quantities_table(task, answer.rates, most),
     }
+    policy, power = explanation.policy, explanation.power
+    if policy and power and (table := power_table(task, policy, power, most)):
+        tables["Its conditional power"] = table
     return {title: table for title, table in tables.items() if table.rows}
 
 

@@ -12,11 +12,12 @@ from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.limits import quantities_table
 from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
+from decidsl.present.power import power_table
 from decidsl.present.rough import worst_table
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
-from decidsl.present.tables import Table, partition_table, rates_table
+from decidsl.present.tables import MOST_ROWS, Table, partition_table, rates_table
 
 _WIDTH = 100
 _ROWS = 16  # of rates or of quantities; the JSON and the report have more
@@ -34,6 +35,10 @@ def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
             quantities_table(task, answer.rates, _ROWS),
         )
         blocks += [table_text(table) for table in plan_tables if table.rows]
+        if explanation.power and (
+            power := power_table(task, explanation.policy, explanation.power, MOST_ROWS)
+        ):
+            blocks.append(table_text(power))
     elif answer.strategy is not None and answer.rates is not None:
         tables = (
             partition_table(task, answer.strategy),

@@ -134,8 +134,8 @@ def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
 
 
 def _late(policy: Policy, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
-    if not rows or policy.repeated is None:
+    if not rows or not policy.repeated:
         return []
-    at = place_of(sheet, rows[0], column_of(sheet, policy.observations[policy.repeated]))
+    at = place_of(sheet, rows[0], column_of(sheet, policy.drawn[0]))
     hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
     return [diagnostic(at, "warning", too_late(rows), hint if key is None else None)]

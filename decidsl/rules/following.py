@@ -1,5 +1,6 @@
 """Follows a plan through what has been seen: a row for each draw, or for each case."""
 
+from collections import deque
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
@@ -34,19 +35,26 @@ class Course:
         self.stray = UNKNOWN  # the axis whose cell it needed and could not read
         self.action: Action | None = None  # None where the plan says nothing; a move has the draws still owed
         self._point = Point((UNSEEN,) * len(labels))
-        self._batch = [0] * (0 if policy.repeated is None else len(policy.observations[policy.repeated]))
+        self._batch = [0] * sum(map(len, policy.drawn))
+        self._waiting = {axis: deque[int]() for axis in policy.repeated}  # for a draw of each other axis
         if all(map(self._saw, policy.first_axes)):
             self._act()
-            while policy.repeated is None and isinstance(self.action, Move) and self._saw(self.action.axis):
+            while not policy.repeated and isinstance(self.action, Move) and self._saw(self.action.axis):
                 self._act()
 
     @property
     def is_drawing(self) -> bool:
-        return isinstance(self.action, Move) and self.action.axis == self._policy.repeated
+        return isinstance(self.action, Move) and self.action.axis in self._policy.repeated
 
-    def draw(self, label: int) -> None:
+    def draw(self, axis: int, label: int) -> None:
         assert isinstance(self.action, Move)
-        self._batch[label] += 1
+        self._waiting[axis].append(label)
+        if not all(self._waiting.values()):
+            return
+        first = 0
+        for waiting, drawn in zip(self._waiting.values(), self._policy.drawn, strict=True):
+            self._batch[first + waiting.popleft()] += 1
+            first += len(drawn)
         if self.action.times > 1:
             self.action = Move(self.action.axis, self.action.times - 1)
             return
@@ -82,7 +90,7 @@ class Followed:
 
 def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> Followed:
     labels = np.column_stack([labels_of(policy, sheet, a) for a in range(len(policy.observations))])
-    if policy.repeated is None:
+    if not policy.repeated:
         actions, strays, lots = _by_case(policy, sheet, labels, seed or 0, key)
         late = list[int]()
     else:
@@ -101,7 +109,10 @@ def unrepeatable_lot(at: Place, hint: str) -> SpecError:
 
 
 def step_labels(policy: Policy) -> list[str]:
-    return [*policy.decisions, *(f"observe {axis.name}" for axis in policy.observations)]
+    return [
+        *policy.decisions,
+        *(f"observe {', '.join(policy.observed(a))}" for a in range(len(policy.observations))),
+    ]
 
 
 def too_late(draws: Sized) -> str:
@@ -109,7 +120,7 @@ def too_late(draws: Sized) -> str:
 
 
 def without_key(rule: Policy, decided: Decided) -> str:
-    if rule.repeated is not None:
+    if rule.repeated:
         return "a random choice came from the seed alone, so cases that come one at a time would all get it"
     return by_position(decided)
 
@@ -126,7 +137,7 @@ def labels_of(policy: Policy, sheet: Sheet, place: int) -> Indices:
         found[unknown] = np.where(absent, UNSEEN, STRAY)[unknown]
     if place not in policy.first_axes:  # an empty cell was not observed, even if `missing` is a label
         found[~has_text(sheet.cells[column])] = UNSEEN
-    if place == policy.repeated and (found == STRAY).any():  # every later step would rest on it
+    if place in policy.repeated and (found == STRAY).any():  # every later step would rest on it
         row = int((found == STRAY).argmax())
         raise unknown_cell(sheet.text(row, column).strip(), axis, place_of(sheet, row, column))
     return found
@@ -162,7 +173,6 @@ def _by_draw(
     policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int, list[int]]:
     """The rows with one key are the draws of one case. What is seen first need only be in its first row."""
-    assert policy.repeated is not None
     keys = [""] * len(sheet)
     if key is not None:
         keys = keys_of(sheet, key, np.ones(len(sheet), dtype=bool), "this draw has no key to say whose it is")
@@ -177,11 +187,11 @@ def _by_draw(
                 message = f"`{sheet.header[column]}` is not as in the first row of this case"
                 hint = "it is seen first, and stays the same; `--key COLUMN` tells several cases apart"
                 raise error(place_of(sheet, row, column), message, hint)
-        if label[policy.repeated] != UNSEEN:
+        drawn = [axis for axis in policy.repeated if label[axis] != UNSEEN]
+        late += [row] * (bool(drawn) and isinstance(course.action, int))
+        for axis in drawn:
             if course.is_drawing:
-                course.draw(label[policy.repeated])
-            elif isinstance(course.action, int):
-                late.append(row)
+                course.draw(axis, label[axis])
         actions.append(_number(policy, course.action))
         strays.append(course.stray)
     lots = sum(course.lots > 0 for course in courses.values())

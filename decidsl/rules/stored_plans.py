@@ -1,6 +1,5 @@
 """A plan's part of a saved rule."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import counted, did_you_mean
 from decidsl.model.expression import ONE, ZERO
+from decidsl.model.plan_size import width
 from decidsl.model.plans import Move
 from decidsl.model.policy import UNSEEN, Action, Counts, Point, Policy, Step, step_of
 from decidsl.rules.records import Header, Reader, in_line, in_lines
@@ -17,10 +17,10 @@ PLAN_KEYS = "repeat", "remembers", "optional", "plan"
 
 def plan_body(policy: Policy) -> dict[str, str]:
     names = [axis.name for axis in policy.observations]
-    if policy.repeated is None:
+    if not policy.repeated:
         form = {"optional": in_line([names[axis] for axis in policy.optional])}
     else:
-        form = {"repeat": in_line(names[policy.repeated]), "remembers": in_line(policy.remembers)}
+        form = {"repeat": in_line(_names(policy, policy.repeated[0])), "remembers": in_line(policy.remembers)}
     points = ({"seen": _seen(policy, p), "do": step_record(policy, s)} for p, s in policy.steps.items())
     return {**form, "plan": in_lines(points)}
 
@@ -28,7 +28,7 @@ def plan_body(policy: Policy) -> dict[str, str]:
 def step_record(policy: Policy, step: Step) -> object:
     def record(action: Action) -> object:
         if isinstance(action, Move):
-            return {"observe": policy.observations[action.axis].name, "times": action.times}
+            return {"observe": _names(policy, action.axis), "times": action.times}
         return policy.decisions[action]
 
     if len(step) == 1:
@@ -39,9 +39,14 @@ def step_record(policy: Policy, step: Step) -> object:
 def _seen(policy: Policy, point: Point) -> dict[str, object]:
     pairs = zip(policy.observations, point.labels, strict=True)
     seen: dict[str, object] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
-    if policy.repeated is not None and point.counts:
-        seen[policy.observations[policy.repeated].name] = point.counts
+    for axis, *batches in zip(policy.drawn, *map(policy.by_axis, point.counts), strict=True):
+        seen |= {axis.name: batches} if batches else {}
     return seen
+
+
+def _names(policy: Policy, axis: int) -> str | list[str]:
+    names = policy.observed(axis)
+    return names if names[1:] else names[0]
 
 
 def read_plan(reader: Reader, record: dict[str, Any], header: Header) -> Policy:
@@ -60,7 +65,7 @@ class _PlanReader:
                 form, optional=tuple(sorted(set(map(self._axis, reader.field(record, "optional", list)))))
             )
         else:
-            repeated = self._axis(reader.field(record, "repeat", str))
+            repeated = self._some_axes(record.get("repeat") or reader.field(record, "repeat", str))
             form = replace(form, repeated=repeated, remembers=reader.field(record, "remembers", bool))
         self._form = replace(form, missing_spellings=header.missing_spellings)
 
@@ -98,12 +103,16 @@ class _PlanReader:
             f"`{text[:80]}` is not one of `observations`", did_you_mean(text, self._places)
         )
 
+    def _some_axes(self, names: object) -> tuple[int, ...]:
+        """One name, or a list of them."""
+        return tuple(sorted(set(map(self._axis, names if isinstance(names, list) and names else [names]))))
+
     def _point(self, seen: dict[str, Any], where: str) -> Point:
         labels = [UNSEEN] * len(self._axes)
-        counts: tuple[Counts, ...] = ()
+        by_axis: dict[int, tuple[Counts, ...]] = dict.fromkeys(self._form.repeated, ())
         for name, value in seen.items():
-            if (axis := self._axis(name)) == self._form.repeated:
-                counts = self._counts(value, len(self._axes[axis]), where)
+            if (axis := self._axis(name)) in by_axis:
+                by_axis[axis] = self._counts(value, len(self._axes[axis]), where)
             elif (label := self._axes[axis].find(self._reader.text(value))) is not None:
                 labels[axis] = label
             else:
@@ -111,7 +120,11 @@ class _PlanReader:
         for axis in self._form.first_axes:
             if labels[axis] == UNSEEN:
                 raise self._reader.fault(f"{where} lacks `{self._axes[axis].name}`, which is always seen")
-        return Point(tuple(labels), counts)
+        if len({tuple(map(sum, batches)) for batches in by_axis.values()}) > 1:
+            raise self._reader.fault(
+                f"in {where}, the repeated observations differ in their numbers of draws"
+            )
+        return Point(tuple(labels), tuple(sum(batch, ()) for batch in zip(*by_axis.values(), strict=True)))
 
     def _counts(self, batches: object, labels: int, where: str) -> tuple[Counts, ...]:
         def is_batch(entry: object) -> bool:
@@ -145,16 +158,18 @@ class _PlanReader:
             return self._reader.decision(do)
         if do.keys() != {"observe", "times"} or type(times := do["times"]) is not int or times < 1:
             raise self._reader.fault(f"in {where}, an observation has `observe`, and `times` from 1 up")
-        axis = self._axis(do["observe"])
+        axes = self._some_axes(do["observe"])
+        if self._form.repeated != axes and (len(axes) > 1 or axes[0] in self._form.repeated):
+            raise self._reader.fault(f"in {where}, a step observes one observation, or all that are repeated")
         ceilings.POINTS.check(times, self._reader.at)
-        if axis == self._form.repeated:
-            ceilings.POINTS.check(math.comb(times + len(self._axes[axis]) - 1, times), self._reader.at)
-        return Move(axis, times)
+        if axes == self._form.repeated:
+            ceilings.POINTS.check(width(list(map(len, self._form.drawn)), times), self._reader.at)
+        return Move(axes[0], times)
 
 
 def _can_follow(policy: Policy, point: Point, move: Move, following: dict[int, int]) -> bool:
-    if policy.repeated is None:
+    if not policy.repeated:
         return move.times == 1 and point.labels[move.axis] == UNSEEN
     size = point.size + move.times
     lands = size in policy.sizes if policy.remembers else following.get(point.size) == size
-    return move.axis == policy.repeated and lands
+    return move.axis in policy.repeated and lands

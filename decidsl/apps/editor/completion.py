@@ -13,7 +13,14 @@ from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role
 from decidsl.base.diagnostics import Span
 from decidsl.data.families import FAMILIES
-from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, SET_FUNCTIONS, VALUE_FUNCTIONS, noun
+from decidsl.language.resolve.names import (
+    FUNCTIONS,
+    PLAN_FUNCTIONS,
+    QUANTITIES,
+    SET_FUNCTIONS,
+    VALUE_FUNCTIONS,
+    noun,
+)
 from decidsl.language.resolve.sets import SETS
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
@@ -150,7 +157,9 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
     hidden = {*names.defined, *(label for axis in names.axes for label in axis.labels)}
     of_the_model = first == "_SAMPLES" or "TILDE" in cursor.terminals  # which no strategy has a part in
     built_in = (
-        {*VALUE_FUNCTIONS} - {"times", *SET_FUNCTIONS} if of_the_model else {*QUANTITIES, *FUNCTIONS, "sum"}
+        {*VALUE_FUNCTIONS} - {*PLAN_FUNCTIONS, *SET_FUNCTIONS}
+        if of_the_model
+        else {*QUANTITIES, *FUNCTIONS, "sum"}
     )
     for word in sorted(built_in - hidden):
         yield Offer(word, Role.BUILT_IN, word, glossary.BUILT_INS.get(word, [""])[0])

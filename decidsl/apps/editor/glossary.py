@@ -21,7 +21,7 @@ STATEMENTS = {
     "otherwise": ("otherwise decide LABEL", "The decision for observations that can never occur."),
     "never": ("never decide LABEL where EVENT", "Forbids a decision at these observations."),
     "always": ("always decide LABEL where EVENT", "Forces a decision at these observations."),
-    "repeat": ("repeat AXIS up to N times", "A plan that sees independent draws of an observation."),
+    "repeat": ("repeat AXES up to N times", "A plan that sees independent draws of observations."),
     "optional": (
         "optional AXES after AXES",
         "A plan that picks which of these to observe, and in what order.",
@@ -76,5 +76,6 @@ BUILT_INS = {
     "between": ("between(LOW, HIGH)", "Each cell lies between these values."),
     "shift": ("shift(STEPS)", "Each part of the probability moves by at most so many labels."),
     "nominal": ("z = nominal", "The stated distribution; in `between`, its cell."),
+    "batches": ("batches(AXIS)", "How many batches of it the plan has drawn."),
     "times": ("times(AXIS)", "How often the plan has observed it."),
 }

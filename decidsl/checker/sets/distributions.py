@@ -122,7 +122,7 @@ class Distributions(UncertaintySet):
 
     def check_listed(self, task: Task, pieces: list[Term]) -> None:
         fits = all(len(part.weights) == task.space.outcomes for part in self.parts)
-        expect(fits and not (self.parts and task.space.repeats), "a part does not fit the strategies")
+        expect(fits and not (self.parts and task.space.repeated), "a part does not fit the strategies")
         require(
             all(map(self.holds, self.listed)),
             f"a listed distribution lies outside its set, around {self.table}",

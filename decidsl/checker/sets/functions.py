@@ -1,12 +1,14 @@
 """The functions of one or two continuous axes that a range's terms and tables are made of."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from typing import Any
 
-from ..fields import expect, get, index, number, row_of
+from ..fields import check_memory, expect, get, index, number, row_of
 from ..style import Style
 
 Monomial = tuple[tuple[int, int], ...]  # atoms, each with its power
@@ -131,3 +133,14 @@ class FunctionWords:
     def definitions(self) -> Iterator[str]:
         """Of the long atoms in what has been written so far."""
         return (f"- {name} is {text}." for name, text in self.named.items())
+
+
+def multiplied(left: Function, right: Function) -> Function:
+    check_memory(len(left) * len(right), 0)
+    found: dict[Monomial, Fraction] = defaultdict(Fraction)
+    for (first, a), (second, b) in product(left.items(), right.items()):
+        powers: Counter[int] = Counter()
+        for atom, power in (*first, *second):
+            powers[atom] += power
+        found[tuple(sorted(powers.items()))] += a * b
+    return {monomial: c for monomial, c in found.items() if c}

@@ -1,7 +1,7 @@
 """The worst case over a continuous range of one or two axes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial, reduce
@@ -11,11 +11,11 @@ from typing import Any
 from ..fields import added, check_memory, expect, get, names, number, require, row_of, whole
 from ..formulas import more
 from ..model import Model
-from ..spaces.lines import parted
+from ..spaces.lines import is_product, parted
 from ..style import Style, point_text
 from ..task import End, Space, Task, UncertaintySet
 from ..terms import Rates, Term
-from .functions import Function, Functions, FunctionWords, Monomial, read_functions
+from .functions import Function, Functions, FunctionWords, Monomial, multiplied, read_functions
 from .pieces import Piece, Values, lies_within, patches, piece_text, read_piece, read_values, values_text
 from .polynomials import Polynomial, Polynomials, Work, divided, never_below_zero
 
@@ -31,7 +31,7 @@ class Range(UncertaintySet):
     axes: list[str]
     pieces: list[Piece]
     listed: list[Values]
-    repeated: int | None  # the axis that a plan draws again and again
+    repeated: Sequence[int]  # the axes that a plan draws again and again
     is_checked: bool  # here, just if it is made of polynomials
     modules: tuple[str, ...] = (
         "sets/ranges.py",
@@ -99,7 +99,7 @@ class Range(UncertaintySet):
 
     def measure_cells(self, model: Model, m: int) -> Cells:
         measure = model.measures[m]
-        if self.repeated is None:
+        if not self.repeated:
             return {
                 x: Fraction(w, measure.total)
                 for x, w in zip(measure.support, measure.weights, strict=True)
@@ -109,7 +109,7 @@ class Range(UncertaintySet):
 
     def table_cells(self, model: Model, value: Callable[[Function], Fraction], t: int) -> Cells:
         table = self.functions.tables[t]
-        if self.repeated is None:
+        if not self.repeated:
             return {x: mass for x, mass in zip(table.points, map(value, table.entries), strict=True) if mass}
         return self.cells(model, list(map(value, table.entries)), list(map(value, table.draws)))
 
@@ -117,7 +117,7 @@ class Range(UncertaintySet):
         """Under `repeat`, a table's mass by what fixes the probabilities of the outcomes: a start and its
         draws."""
         cells = {}
-        for part in parted(model, set(range(len(model.axes))) - {self.repeated}):
+        for part in parted(model, set(range(len(model.axes))) - set(self.repeated)):
             if mass := entries[part[0]] if draws else added([entries[x] for x in part]):
                 cells[part[0], *(draws[x] if draws else entries[x] / mass for x in part)] = mass
         return cells
@@ -189,10 +189,16 @@ class Range(UncertaintySet):
 
 
 def read_ranges(data: Any, space: Space) -> dict[int, UncertaintySet]:
-    plan = data.get("plan") or {}
-    repeated = plan["axis"] if plan.get("kind") == "repeat" else None
+    repeated = space.repeated
     points = space.model.points
-    functions = read_functions(data, points, 0 if repeated is None else points)
+    functions = read_functions(data, points, points if repeated else 0)
+    lengths = [len(list(space.model.axes.values())[axis]) for axis in repeated]
+    for part in parted(space.model, set(range(len(space.model.axes))) - set(repeated)) if lengths[1:] else ():
+        draws = ([table.draws[x] for x in part] for table in functions.tables)
+        require(
+            all(is_product(each, lengths, multiplied) for each in draws),
+            "the axes of a range's draws are not independent",
+        )
     ranges: dict[int, UncertaintySet] = {}
     for j, maximum in enumerate(data["maxima"]):
         if "range" in maximum:

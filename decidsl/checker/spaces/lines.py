@@ -1,8 +1,9 @@
 """Lines through X, and the rules that cut them into boxes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import TypeVar
 
 from ..fields import require
 from ..model import Model
@@ -91,3 +92,19 @@ def runs(ranks: list[int], labellings: list[tuple[int, ...]]) -> Layout:
     require(cuts > 0, "one decision leaves nothing to scan")
     follows = [cut > 0 for cut in range(cuts)]
     return Layout([ranks] * cuts, [(0, max(ranks) + 1)] * cuts, follows, [missing] * cuts, labellings)
+
+
+T = TypeVar("T")
+
+
+def is_product(table: Sequence[T], lengths: Sequence[int], times: Callable[[T, T], T]) -> bool:
+    """Whether it is a product of one factor for each axis: two entries can then swap their labels on any."""
+    other = next((x for x, entry in enumerate(table) if entry), 0)
+    stride = 1
+    for length in lengths[:0:-1]:
+        for x, entry in enumerate(table):
+            shift = (other // stride % length - x // stride % length) * stride
+            if times(entry, table[other]) != times(table[x + shift], table[other - shift]):
+                return False
+        stride *= length
+    return True

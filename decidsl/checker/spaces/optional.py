@@ -1,13 +1,16 @@
 """Plans that pick which of some optional observations to make, and in what order."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, product
+from fractions import Fraction
+from itertools import compress, groupby, product, repeat
+from operator import add, mul
 from typing import Any
 
 from ..fields import check_memory, expect, get, index, row_of
 from ..model import Model
 from ..style import Style
-from .plans import Plans, Seen
+from ..task import Inequality
+from .plans import Open, Plans, Seen
 
 
 class Optionals(Plans):
@@ -62,8 +65,76 @@ class Optionals(Plans):
     def results(self, action: int) -> tuple[list[int], list[int]]:
         return self.added[action - self.count], [1] * self.lengths[action - self.count]
 
-    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
-        return [self.masses[cell][m] * factor for cell in cells]
+    def chance(self, cell: int, m: int) -> int:
+        return self.masses[cell][m]
+
+    def tally(self, cell: int, layer: int) -> int:
+        return self.tally_of[cell // self.tally_unit]
+
+    def induction(self, inequality: Inequality, region: Open) -> Fraction:
+        factors, weights, scale, bits = self.losses(inequality)
+        layers, going = self.reachable(region)
+        values: dict[int, int] = {}
+        for points, moves in zip(reversed(layers), reversed(going), strict=True):
+            cells = sorted({point % self.cells for point in points})
+            check_memory(len(cells) * (len(factors) + self.count) + len(moves), bits)
+            chances = [
+                {cell: self.chance(cell, m) * factor for cell in cells} for m, factor in factors.items()
+            ]
+            costs = self.stopping_costs(cells, chances, weights)
+            later_value = values.__getitem__
+            values = {point: min(costs[point % self.cells]) for point in points}
+            for point, actions in moves.items():
+                stops = region.get(point)
+                options = (
+                    [values[point]]
+                    if stops is None
+                    else [costs[point % self.cells][d] for d in stops if d < self.count]
+                )
+                for action in actions:
+                    options.append(sum(map(later_value, self.after(point, action))))
+                values[point] = min(options)
+        return inequality.constant + Fraction(sum(values.values()), scale)
+
+    def stopping_costs(
+        self, cells: list[int], chances: list[dict[int, int]], weights: list[list[int]]
+    ) -> dict[int, tuple[int, ...]]:
+        """What each decision costs at each cell. `weights` are by outcome, and then like `chances` by
+        measure."""
+        costs: dict[int, tuple[int, ...]] = {}
+        for digit, run in groupby(cells, lambda cell: cell // self.tally_unit):
+            alike = list(run)
+            first = self.tally_of[digit] * self.count
+            columns = []
+            for row in weights[first : first + self.count]:
+                column = [0] * len(alike)
+                for weight, known in compress(zip(row, chances, strict=True), row):
+                    column = list(map(add, column, map(mul, map(known.__getitem__, alike), repeat(weight))))
+                columns.append(column)
+            costs.update(zip(alike, zip(*columns, strict=True), strict=True))
+        return costs
+
+    def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
+        """The points of each layer; and the open moves of those that have any, or have lost any action."""
+        layers = [set(range(len(self.parts)))]
+        going = list[dict[int, Sequence[int]]]()
+        held = 0
+        while points := layers[-1]:
+            layer = len(going)
+            reached = set[int]()
+            moves = {point: self.moves(point, layer) for point in points} if layer < self.layers else {}
+            moves |= {
+                point: [a for a in region[point] if a >= self.count] for point in points & region.keys()
+            }
+            for point, actions in moves.items():
+                for action in actions:
+                    reached.update(self.after(point, action))
+                if len(reached) > 1_000_000:
+                    check_memory(held + 4 * len(reached), point.bit_length())
+            check_memory(held := held + 4 * len(reached), max(points).bit_length())
+            layers.append(reached)
+            going.append(moves)
+        return layers[:-1], going
 
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
         digits = [cell // unit % (length + 1) for unit, length in zip(self.units, self.lengths, strict=True)]
@@ -81,7 +152,7 @@ class Optionals(Plans):
             batch[label] for batch, label in zip(self.added, seen[1][0], strict=True) if label >= 0
         )
 
-    def layer(self, seen: Seen) -> int:
+    def layer(self, seen: Seen, region: Open) -> int:
         return sum(label >= 0 for label in seen[1][0])
 
     def scope(self) -> str:

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import accumulate, compress, groupby, repeat
-from operator import add, mul, sub
-from typing import Any
+from itertools import accumulate
+from operator import mul, sub
+from typing import Any, NamedTuple
 
 from ..fields import check_memory, common_multiple, expect, get, require, row_of, shares, whole
 from ..model import Model
@@ -18,6 +18,16 @@ from .partitions import common_step
 Seen = tuple[int, tuple[tuple[int, ...], ...]]  # a point as written: its start, and its counts or labels
 Plan = dict[Seen, dict[int, Fraction]]  # at each point that it reaches, the probabilities of its actions
 Open = dict[int, list[int]]  # a region: the actions that are still open, at those points that have lost any
+
+
+class Losses(NamedTuple):
+    """A path to an outcome costs Σ weights[outcome][i] · factor · chance / scale, over the measures in
+    turn."""
+
+    factors: dict[int, int]
+    weights: list[list[int]]
+    scale: int
+    bits: int
 
 
 class Plans(Space):
@@ -35,7 +45,6 @@ class Plans(Space):
     move_names: list[int]  # a batch's size, or an axis
     layers: int  # the most moves that a plan makes
     totals: list[int]  # what `chances` are over
-    tally_of: dict[int, int]  # by the highest digit
     remembers = False
 
     def __init__(self, data: Any, model: Model, radices: list[int]) -> None:
@@ -63,9 +72,11 @@ class Plans(Space):
         """What each result of a move adds to the cell, and in how many orders it can come about."""
 
     @abstractmethod
-    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
-        """Of any one path to each cell, under measure m and times the factor. `later` may hold the same for
-        the cells of the next layer."""
+    def chance(self, cell: int, m: int) -> int:
+        """Of any one path to the cell, under measure m."""
+
+    @abstractmethod
+    def tally(self, cell: int, layer: int) -> int: ...
 
     @abstractmethod
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
@@ -78,7 +89,7 @@ class Plans(Space):
     def point(self, seen: Seen) -> int: ...
 
     @abstractmethod
-    def layer(self, seen: Seen) -> int:
+    def layer(self, seen: Seen, region: Open) -> int:
         """How many moves lead to it."""
 
     @abstractmethod
@@ -87,13 +98,13 @@ class Plans(Space):
     @abstractmethod
     def move_text(self, name: int) -> str: ...
 
-    def sorting(self, region: Open, seen: Seen) -> Open:
+    def sorting(self, region: Open, seen: Seen) -> Open | None:
         """Closes what an order rules out, after a split at this point."""
         return region
 
     def outcome(self, fields: list[Any]) -> int:
         decision, times = row_of(fields, 2)
-        tally = tuple(map(whole, row_of(times, len(self.axes))))
+        tally = tuple(map(whole, row_of(times, len(self.tallies[0]))))
         expect(tally in self.tally_positions, "a rate names times that the plan cannot have")
         return self.tally_positions[tally] * self.count + super().outcome([decision])
 
@@ -117,19 +128,18 @@ class Plans(Space):
 
     def narrowed(self, region: Open, inequality: Inequality, node: Any) -> Open | None:
         least = self.induction(inequality, region)
-        return None if least > 0 or (least == 0 and inequality.strict) else region
+        return None if least is None or least > 0 or (least == 0 and inequality.strict) else region
 
-    def split(self, region: Open, node: Any) -> list[Open]:
+    def split(self, region: Open, node: Any) -> list[Open | None]:
         """At the node's point, a plan takes an action before its level, or else one from there on. A plan
         that never gets there can be given one."""
         point = get(node, "point", list)
         expect(point, "a split's point needs its start")
         seen = self.read_point(point)
         level = get(node, "level", int)
-        actions = self.open_at(region, self.point(seen), self.layer(seen))
+        actions = self.open_at(region, self.point(seen), self.layer(seen, region))
         sides = [a for a in actions if a < level], [a for a in actions if a >= level]
-        require(all(sides), "a side of a split has no action")
-        return [self.sorting(region | {self.point(seen): side}, seen) for side in sides]
+        return [self.sorting(region | {self.point(seen): side}, seen) if side else None for side in sides]
 
     def open_at(self, region: Open, point: int, layer: int) -> list[int]:
         return region[point] if point in region else [*range(self.count), *self.moves(point, layer)]
@@ -138,13 +148,17 @@ class Plans(Space):
         base = (point + 1) * self.cells + point % self.cells if self.remembers else point
         return map(base.__add__, self.results(action)[0])
 
-    def induction(self, inequality: Inequality, region: Open) -> Fraction:
-        """The least value of the inequality's left side, times its scale, over the plans in the region.
+    @abstractmethod
+    def induction(self, inequality: Inequality, region: Open) -> Fraction | None:
+        """The least value of the inequality's left side, times its scale, over the region; None if that is
+        empty.
 
         Every path to a cell has the same probability. So the least cost of one path from a point on is the
         least of each open decision's cost, and of each open move's sum over its results. A randomized step
         costs a mean of those, so it does no better.
         """
+
+    def losses(self, inequality: Inequality) -> Losses:
         shares = {rate: Fraction(c, self.totals[rate[0]]) for rate, c in inequality.rates.items() if c}
         units = {
             m: common_step([c for (measure, _), c in shares.items() if measure == m])
@@ -157,72 +171,7 @@ class Plans(Space):
         ]
         bits = max((f * self.totals[m] for m, f in factors.items()), default=0).bit_length()
         bits += max((abs(w) for row in weights for w in row), default=0).bit_length()
-        layers, going = self.reachable(region)
-        values: dict[int, int] = {}
-        chances: list[dict[int, int]] = [{} for _ in factors]
-        for points, moves in zip(reversed(layers), reversed(going), strict=True):
-            cells = sorted({point % self.cells for point in points})
-            check_memory(len(cells) * (len(factors) + self.count) + len(moves), bits)
-            chances = [
-                dict(zip(cells, self.chances(cells, m, factor, later), strict=True))
-                for (m, factor), later in zip(factors.items(), chances, strict=True)
-            ]
-            costs = self.stopping_costs(cells, chances, weights)
-            later_value = values.__getitem__
-            values = {point: min(costs[point % self.cells]) for point in points}
-            for point, actions in moves.items():
-                stops = region.get(point)
-                options = (
-                    [values[point]]
-                    if stops is None
-                    else [costs[point % self.cells][d] for d in stops if d < self.count]
-                )
-                for action in actions:
-                    orders = self.results(action)[1]
-                    after = map(later_value, self.after(point, action))
-                    options.append(sum(map(mul, orders, after)) if max(orders) > 1 else sum(after))
-                values[point] = min(options)
-        return inequality.constant + Fraction(sum(values.values()), scale)
-
-    def stopping_costs(
-        self, cells: list[int], chances: list[dict[int, int]], weights: list[list[int]]
-    ) -> dict[int, tuple[int, ...]]:
-        """What each decision costs at each cell. `weights` are by outcome, and then like `chances` by
-        measure."""
-        costs: dict[int, tuple[int, ...]] = {}
-        for digit, run in groupby(cells, lambda cell: cell // self.tally_unit):
-            alike = list(run)
-            first = self.tally_of.get(digit, 0) * self.count
-            columns = []
-            for row in weights[first : first + self.count]:
-                column = [0] * len(alike)
-                for weight, known in compress(zip(row, chances, strict=True), row):
-                    column = list(map(add, column, map(mul, map(known.__getitem__, alike), repeat(weight))))
-                columns.append(column)
-            costs.update(zip(alike, zip(*columns, strict=True), strict=True))
-        return costs
-
-    def reachable(self, region: Open) -> tuple[list[set[int]], list[dict[int, Sequence[int]]]]:
-        """The points of each layer; and the open moves of those that have any, or have lost any action."""
-        layers = [set(range(len(self.parts)))]
-        going = list[dict[int, Sequence[int]]]()
-        held = 0
-        while points := layers[-1]:
-            layer = len(going)
-            reached = set[int]()
-            moves = {point: self.moves(point, layer) for point in points} if layer < self.layers else {}
-            moves |= {
-                point: [a for a in region[point] if a >= self.count] for point in points & region.keys()
-            }
-            for point, actions in moves.items():
-                for action in actions:
-                    reached.update(self.after(point, action))
-                if len(reached) > 1_000_000:
-                    check_memory(held + 4 * len(reached), point.bit_length())
-            check_memory(held := held + 4 * len(reached), max(points).bit_length())
-            layers.append(reached)
-            going.append(moves)
-        return layers[:-1], going
+        return Losses(factors, weights, scale, bits)
 
     def rates(self, strategy: Plan) -> Masses:
         tops: Counter[tuple[int, int]] = Counter()
@@ -232,10 +181,9 @@ class Plans(Space):
             if scale != before:
                 tops = Counter({rate: top * (scale // before) for rate, top in tops.items()})
                 before = scale
-            cells = [cell for _, cell, _ in stops]
             for m in range(len(self.totals)):
-                for (outcome, _, paths), chance in zip(stops, self.chances(cells, m, 1, {}), strict=True):
-                    tops[m, outcome] += paths * chance
+                for outcome, cell, paths in stops:
+                    tops[m, outcome] += paths * self.chance(cell, m)
         return Masses(tops, [before * total for total in self.totals])
 
     def ends(self, strategy: Plan) -> Iterator[End]:
@@ -267,9 +215,7 @@ class Plans(Space):
                 reaching = int(share * factor)
                 cell = point % self.cells
                 if action < self.count:
-                    stops.append(
-                        (self.tally_of[cell // self.tally_unit] * self.count + action, cell, reaching)
-                    )
+                    stops.append((self.tally(cell, layer) * self.count + action, cell, reaching))
                     continue
                 for child, orders in zip(self.after(point, action), self.results(action)[1], strict=True):
                     paths[child] = paths.get(child, 0) + reaching * orders
@@ -311,13 +257,14 @@ class Plans(Space):
     def summands(self, row: list[Fraction], given: str) -> tuple[list[Fraction], list[tuple[Fraction, str]]]:
         """As expected times and probabilities of decisions, if the weights are a sum of those."""
         calls = [f"times({list(self.model.axes)[axis]})" for axis in self.axes]
+        calls += [f"batches({list(self.model.axes)[self.axes[0]]})"] * (len(self.tallies[0]) - len(calls))
         rows = {tally: row[t * self.count : (t + 1) * self.count] for t, tally in enumerate(self.tallies)}
         first = self.tallies[0]
         slopes = [Fraction(0)] * len(calls)
         for tally in sorted(self.tallies, key=sum):  # each brings at most one axis that has no slope yet
             steps = list(map(sub, tally, first))
             rise = rows[tally][0] - rows[first][0] - sum(map(mul, slopes, steps))
-            for i in [i for i, step in enumerate(steps) if step and not slopes[i]][:1]:
+            for i in [i for i, step in enumerate(steps) if step and not slopes[i] and rise][:1]:
                 slopes[i] = rise / steps[i]
         rests = {tuple(c - sum(map(mul, slopes, tally)) for c in weights) for tally, weights in rows.items()}
         if len(rests) == 1:

@@ -1,167 +1,204 @@
-"""Plans that draw one axis again and again, in batches."""
+"""Plans under `repeat`, and their order.
+
+A *look* is the points that differ only in their last counts. With `increasing`, the decisions of a look never
+fall along the count of an axis's second label, and its moves fit between two neighbouring decisions. A batch
+is *idle* if every result leads to one decision. The order must then also hold with that decision in its
+place.
+"""
 
 import math
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby
-from operator import mul
+from collections.abc import Collection, Iterator, Mapping
+from copy import copy
+from itertools import groupby
 from typing import Any
 
-from ..fields import check_memory, common_multiple, expect, get, index, require, row_of
+from ..fields import expect, get, require
 from ..model import Model
 from ..style import Style, counted
-from ..task import Task
-from .plans import Open, Plan, Plans, Seen
+from ..task import Inequality, Rivals, Space, Task
+from .batches import Batches
+from .plans import Open, Plan, Seen
+
+Ranks = Mapping[int, Collection[int]]  # those that each of some points of a look may have
 
 
-class Repeat(Plans):
-    """The digits of a cell are the count of each label, and the number of draws."""
-
-    repeats = True
+class Repeat(Batches):
+    rivals: Rivals | None = None
 
     def __init__(self, data: Any, model: Model) -> None:
-        form = data["plan"]
-        self.axis = index(get(form, "axis", int), len(model.axes))
-        self.name, self.labels = list(model.axes.items())[self.axis]
-        self.most: int = get(form, "most", int)
-        self.layers = get(form, "batches", int)
-        self.forced: bool = get(form, "forced", bool)
-        expect(0 < self.layers <= self.most, "a plan needs a batch, and a draw for each")
-        check_memory(4 * self.most, 0)
-        sizes = get(form, "sizes", list | None)
-        self.remembers = sizes is None  # a plan that picks its sizes knows the counts of each batch
-        self.sizes = [] if self.remembers else [index(n, self.most + 1) for n in row_of(sizes, self.layers)]
-        fits = self.remembers or (all(self.sizes) and sum(self.sizes) == self.most)
-        expect(fits, "the sizes of the batches must be above 0 and sum to `most`")
-        expect(not self.forced or self.sizes == [self.most], "only one fixed batch can be forced")
-        self.axes = [self.axis]
-        self.move_names = sorted(set(self.sizes or range(1, self.most + 1)))
-        self.tallies = [(n,) for n in accumulate(self.sizes or [1] * self.most, initial=0)][self.forced :]
-        super().__init__(data, model, [self.most + 1] * (len(self.labels) + 1))
+        super().__init__(data, model)
         self.modules += ("spaces/repeat.py",)
         self.order = [(get(t, "axis", int), get(t, "increasing", bool)) for t in get(data, "order", list)]
-        fits = [axis for axis, _ in self.order] == self.axes and len(self.labels) == 2 and not self.randomized
+        self.counts_idle = data["plan"].get("idle") is True
+        binary = [axis for axis, length in zip(self.axes, self.lengths, strict=True) if length == 2]
+        fits = len(self.order) == len(dict(self.order).keys() & binary) and not self.randomized
         expect(fits or not self.order, "an order needs a deterministic plan, and draws of two labels")
-        self.known = dict[int, tuple[list[int], list[int]]]()
-        self.tally_of = {size: t for t, (size,) in enumerate(self.tallies)}
-        self.fixed = [[self.count + bisect_left(self.move_names, size)] for size in self.sizes]
-        self.root = dict.fromkeys(range(len(self.parts)), self.fixed[0]) if self.forced else {}
-        # By measure: a start has the probability `masses / total`, and each draw after it `draws / common`.
-        self.masses: list[list[int]] = []
-        self.draws: list[list[list[int]]] = []
-        self.common: list[int] = []
-        for measure in model.measures:
-            rows = [list(map(measure.at, part)) for part in self.parts]
-            common = common_multiple(sum(row) // math.gcd(*row) for row in rows if any(row))
-            self.masses.append(list(map(sum, rows)))
-            self.draws.append([[n * common // (sum(row) or 1) for n in row] for row in rows])
-            self.common.append(common)
-        check_memory(1000 * len(self.common), self.most * max(self.common).bit_length())
-        self.totals = [each.total * n**self.most for each, n in zip(model.measures, self.common, strict=True)]
-
-    def moves(self, point: int, layer: int) -> Sequence[int]:
-        if layer >= self.layers:
-            return ()
-        left = self.most - point % self.cells // self.tally_unit
-        return self.fixed[layer] if self.fixed else range(self.count, self.count + left)
-
-    def results(self, action: int) -> tuple[list[int], list[int]]:
-        if action not in self.known:
-            size = self.move_names[action - self.count]
-            found = [(size, size * self.tally_unit, 1)]  # the draws left over, the digits so far, the orders
-            for unit in self.units[:-1]:
-                check_memory(3 * sum(left + 1 for left, _, _ in found), size * len(self.units).bit_length())
-                found = [
-                    (left - count, digits + count * unit, orders * ways)
-                    for left, digits, orders in found
-                    for count, ways in enumerate(binomials(left))
-                ]
-            self.known[action] = [n + left * self.units[-1] for left, n, _ in found], [n for *_, n in found]
-        return self.known[action]
-
-    def chances(self, cells: list[int], m: int, factor: int, later: dict[int, int]) -> list[int]:
-        """A path goes on with one label or another, so its chance is the sum of theirs, if those are
-        known."""
-        nexts = [list(map(later.get, map((self.tally_unit + unit).__add__, cells))) for unit in self.units]
-        return [
-            self.chance(cell, m) * factor if None in longer else sum(longer)
-            for cell, longer in zip(cells, zip(*nexts, strict=True), strict=True)
-        ]
-
-    def chance(self, cell: int, m: int) -> int:
-        start = cell % len(self.parts)
-        counts = self.seen_at(cell)[1]
-        undrawn = self.common[m] ** (self.most - sum(counts))
-        drawn: int = math.prod(map(pow, self.draws[m][start], counts))
-        return drawn * int(undrawn) * self.masses[m][start]
-
-    def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
-        return self.parts[cell % len(self.parts)], [cell // unit % (self.most + 1) for unit in self.units]
-
-    def read_point(self, data: list[Any]) -> Seen:
-        blocks = tuple(tuple(index(n, self.most + 1) for n in row_of(b, len(self.units))) for b in data[1:])
-        sizes = list(map(sum, blocks))
-        fits = len(blocks) <= (self.layers if self.remembers else 1) and all(sizes)
-        expect(fits and (not blocks or sum(sizes) in self.tally_of), "a point is none of the plan's")
-        return index(data[0], len(self.parts)), blocks
-
-    def point(self, seen: Seen) -> int:
-        point = cell = seen[0]
-        for counts in seen[1]:
-            cell += sum(map(mul, counts, self.units)) + sum(counts) * self.tally_unit
-            point = (point + 1) * self.cells * self.remembers + cell
-        return point
-
-    def layer(self, seen: Seen) -> int:
-        if self.remembers or not seen[1]:
-            return len(seen[1])
-        return self.tally_of[sum(seen[1][0])] + self.forced
+        self.rises = []  # what a cell gains as one count moves with its order
+        for axis, increasing in self.order:
+            first = sum(self.lengths[: self.axes.index(axis)])
+            self.rises.append((self.units[first + 1] - self.units[first]) * (1 if increasing else -1))
 
     def member(self, task: Task, data: Any) -> Plan:
-        """A *look* is the points that differ only in the last count of the second label. Along each look that
-        the plan reaches, its decisions never fall, and its moves fit between two neighbouring decisions."""
         plan = super().member(task, data)
-        looks: dict[Any, list[tuple[int, list[int]]]] = {}
-        for (start, blocks), step in plan.items() if self.order else ():
-            if blocks:
-                looks.setdefault((start, blocks[:-1], sum(blocks[-1])), []).append(
-                    (blocks[-1][1], list(step))
-                )
-        for look in looks.values():
-            kept = self.rising([actions for _, actions in sorted(look)])
-            require(all(kept), "the strategy breaks `increasing` or `decreasing`")
+        steps = {self.point(seen): list(step) for seen, step in plan.items()}
+        if self.is_fixed:
+            sizes = {(self.size(x), a) for x, actions in steps.items() for a in actions if a >= self.count}
+            require(len(sizes) == len(dict(sizes)), "the sizes of fixed batches rest on what is seen")
+            ends = [0, *(size + self.move_names[a - self.count] for size, a in sorted(sizes))]
+            require(
+                max(ends) + self.layers - len(sizes) <= self.most, "the plan leaves a fixed batch no draw"
+            )
+        for look in self.looks(steps) if self.order else ():
+            require(
+                all(self.rising({x: steps[x] for x in look}).values()),
+                "the strategy breaks `increasing` or `decreasing`",
+            )
+        require(
+            not (self.counts_idle and self.without_idling(steps) is None), "an idle batch breaks the order"
+        )
         return plan
 
-    def sorting(self, region: Open, seen: Seen) -> Open:
-        """A point that a plan does not reach can copy a neighbour, with no change to any rate. So if there is
-        a rival, one keeps the order at all points, and an action that no such line has can be closed."""
-        start, blocks = seen
-        if not self.order or not blocks:
-            return region
-        size = sum(blocks[-1])
-        layer = self.layer(seen)
-        points = [self.point((start, (*blocks[:-1], (size - count, count)))) for count in range(size + 1)]
-        kept = self.rising([self.open_at(region, point, layer) for point in points])
-        return region | dict(zip(points, kept, strict=True))
+    def prepared(self, rivals: Rivals, proof: Any) -> tuple[Space, Rivals]:
+        space = copy(self)
+        space.rivals = rivals
+        return space, rivals
 
-    def rising(self, line: list[list[int]]) -> list[list[int]]:
-        """Of the actions at each point of a look, those that some line in order can take."""
-        kept = [set[int]() for _ in line]
-        sign = 1 if self.order[0][1] else -1
+    def narrowed(self, region: Open, inequality: Inequality, node: Any) -> Open | None:
+        if node.get("scan") is not True or not self.rivals:
+            return super().narrowed(region, inequality, node)
+        from ..scans.two_looks import check_two_looks
+
+        fits = (
+            self.is_fixed and self.layers == self.count == 2 and self.lengths == [2] and len(self.parts) == 1
+        )
+        goes_on = min(region.get(0, [0])) >= self.count
+        require(
+            fits and self.order and goes_on, "only two fixed batches of one count in order can be scanned"
+        )
+        check_two_looks(self, 1 if self.order[0][1] else -1, inequality, self.rivals)
+        return None
+
+    def sorting(self, region: Open, seen: Seen) -> Open | None:
+        """A point that a plan does not reach can copy one that it does, with no change to any rate. So if
+        there is a rival, one keeps the order at all points, and an action that no such look has can be
+        closed."""
+        if not self.order or not seen[1]:
+            return region
+        layer = self.layer(seen, region)
+        before = {x: self.open_at(region, x, layer) for x in self.look(self.point(seen))}
+        kept = self.rising(before)
+        region = region | {x: actions for x, actions in kept.items() if actions != before[x]}
+        if not all(kept.values()):
+            return None
+        return self.without_idling(region) if self.counts_idle else region
+
+    def look(self, point: int) -> list[int]:
+        """All its points."""
+        before = point // self.cells - 1 if self.remembers else point % len(self.parts)
+        return (
+            list(self.after(before, self.move(self.size(point) - self.size(before))))
+            if self.remembers
+            else [cell for cell in self.places(self.size(point)) if cell % len(self.parts) == before]
+        )
+
+    def looks(self, points: Collection[int]) -> list[list[int]]:
+        found: dict[tuple[int, int, int], list[int]] = {}
+        for x in filter(self.size, points):
+            found.setdefault((x // self.cells, x % len(self.parts), self.size(x)), []).append(x)
+        return list(found.values())
+
+    def rising(self, look: Open) -> Open:
+        """Of the actions at some points of a look, those that the order leaves open."""
+        kept = {x: set[int]() for x in look}
         for level in range(1, max(self.count, 2)):  # moves lie between this decision and the one before
-            ranks = [
-                {a: sign * (2 * a if a < self.count else 2 * level - 1) for a in place} for place in line
-            ]
-            lowest = list(never_falling([rank.values() for rank in ranks]))
-            highest = list(never_falling([[-r for r in rank.values()] for rank in reversed(ranks)]))[::-1]
-            for found, line_ranks, low, high in zip(kept, ranks, lowest, highest, strict=True):
-                found.update(a for a, rank in line_ranks.items() if low <= rank <= -high)
-        return list(map(sorted, kept))
+            ranks = {
+                x: {a: 2 * a if a < self.count else 2 * level - 1 for a in actions}
+                for x, actions in look.items()
+            }
+            for x, (low, high) in self.between({x: set(each.values()) for x, each in ranks.items()}).items():
+                if x in ranks:
+                    kept[x].update(a for a, rank in ranks[x].items() if low <= rank <= high)
+        return {x: sorted(actions) for x, actions in kept.items()}
+
+    def between(self, ranks: Ranks) -> dict[int, tuple[float, float]]:
+        """The lowest and the highest rank that each point can have, if none may fall. None can if one
+        cannot."""
+        points = self.look(min(ranks))
+        members = set(points)
+        ends = []
+        for sign in (1, -1):
+            lowest: dict[int, float] = {}
+            below = {
+                x: [x - sign * rise for rise in self.rises if x - sign * rise in members] for x in points
+            }
+            for x in sorted(points, key=lambda x: sign * self.height(x)):
+                least = max(map(lowest.__getitem__, below[x]), default=-math.inf)
+                own = (sign * rank for rank in ranks[x] if sign * rank >= least) if x in ranks else [least]
+                lowest[x] = min(own, default=math.inf)
+            ends.append(lowest)
+        if math.inf in ends[0].values():
+            return {}
+        return {x: (ends[0][x], -ends[1][x]) for x in points}
+
+    def height(self, point: int) -> int:
+        """It rises along every order."""
+        counts = self.by_axis(self.counts(point % self.cells))
+        return sum(counts[self.axes.index(axis)][increasing] for axis, increasing in self.order)
+
+    def without_idling(self, region: Open) -> Open | None:
+        """The region without plans that idle out of order, as far as the points tell that all its plans reach
+        and act alike at. None if no plan is left.
+
+        With two decisions and no memory, the order of the next look rules that out.
+        """
+        if not self.order or self.count < 2 or (self.count == 2 and not self.remembers):
+            return region
+        narrower = dict(region)
+        points = set(range(len(self.parts)))
+        for _ in range(self.layers):
+            steps = {x: region[x][0] for x in points if len(region.get(x, ())) == 1}
+            results = {x: list(self.after(x, a)) for x, a in steps.items() if a >= self.count}
+            ranks = {
+                x: self.counts_as(results[x], region) if x in results else {2 * a} for x, a in steps.items()
+            }
+            for look in (look for look in self.looks(ranks) if results.keys() & look):
+                if not (ranges := self.between({x: ranks[x] for x in look})):
+                    return None
+                for x, (low, high) in ranges.items() if self.remembers else ():
+                    if (
+                        x not in steps
+                        and (rank := max(low, 0)) == min(high, 2 * self.count - 2)
+                        and not rank % 2
+                    ):
+                        narrower[self.idle_key(x)] = [int(rank) // 2]
+            points = {x for each in results.values() for x in each}
+        for x in (x for x in region if x >= self.cells):  # a batch is not idle if a result lacks the decision
+            parent, move, _, layer = self.ancestry(x)
+            if any(d not in region[x] for d in narrower.get(self.idle_key(parent), ())):
+                narrower[parent] = [a for a in self.open_at(narrower, parent, layer - 1) if a != move]
+        forced = ((self.idle_key(key), d) for key, d in narrower.items() if key < -self.layers)
+        is_left = all(
+            x not in narrower or any(a in d or a >= self.count for a in narrower[x]) for x, d in forced
+        )
+        return narrower if is_left else None
+
+    def counts_as(self, results: list[int], region: Open) -> set[int]:
+        """The ranks that a batch may have: 2d if it may be idle for d, and the odd ones unless it surely
+        is."""
+        known = [region[x] for x in results if x in region]
+        idle = {2 * d for d in range(self.count) if all(d in actions for actions in known)}
+        is_sure = idle and len(known) == len(results) and all(len(actions) == 1 for actions in known)
+        return idle if is_sure else idle.union(range(1, 2 * self.count - 2, 2))
 
     def scope(self) -> str:
-        draws = f"{counted(self.most, 'independent draw')} of {self.name}"
+        draws = f"{counted(self.most, 'independent draw')} of {' and '.join(self.labels)}"
         if self.forced:
             return f"{super().scope()}the counts of {draws}"
+        if self.is_fixed:
+            batches = (
+                f"{self.layers:,} batches whose sizes are" if self.layers > 1 else "one batch whose size is"
+            )
+            return f"{super().scope()}the counts of up to {draws}, in {batches} picked beforehand"
         if self.remembers:
             batches = (
                 f"up to {self.layers:,} batches whose sizes" if self.layers > 1 else "one batch whose size"
@@ -176,29 +213,18 @@ class Repeat(Plans):
         return f"{super().scope()}the counts of up to {draws}, {batches}"
 
     def conditions(self, style: Style) -> Iterator[str]:
-        for _, increasing in self.order:
-            along = f"the count of `{self.labels[1]}` at a look, and it goes on only between decisions"
+        for axis, increasing in self.order:
+            name, labels = list(self.model.axes.items())[axis]
+            counted_label = f"{name} = " * (len(self.axes) > 1) + f"`{labels[1]}`"
+            along = f"the count of {counted_label} at a look, and it goes on only between decisions"
             yield f"the decision never {'falls' if increasing else 'rises'} along {along}"
+        if self.order and self.counts_idle:
+            yield "that holds too if a batch whose every result leads to one decision counts as that"
 
     def seen_text(self, seen: Seen) -> str:
-        batches = (
-            ", ".join(
-                f"{n} with {self.name} = `{label}`" for n, label in zip(counts, self.labels, strict=True)
-            )
-            for counts in seen[1]
-        )
+        names = [f"{name} = `{label}`" for name, labels in self.labels.items() for label in labels]
+        batches = (", ".join(map("{} with {}".format, counts, names)) for counts in seen[1])
         return f"after {'; then '.join(batches)}" if seen[1] else "at first"
 
     def move_text(self, name: int) -> str:
         return f"draw {name:,}"
-
-
-def binomials(n: int) -> Iterator[int]:
-    return accumulate(range(n), lambda before, k: before * (n - k) // (k + 1), initial=1)
-
-
-def never_falling(ranks: Iterable[Iterable[int]]) -> Iterator[float]:
-    """The lowest rank that a line which never falls can have at each point."""
-    lowest = -math.inf
-    for line_ranks in ranks:
-        yield (lowest := min((rank for rank in line_ranks if rank >= lowest), default=math.inf))

@@ -1,7 +1,8 @@
 """A plan on the counts of a repeated observation, as a table of stopping boundaries."""
 
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from decidsl.explain.plans.outline import Between, runs_of
@@ -18,39 +19,64 @@ class Row(NamedTuple):
 
     labels: tuple[int, ...]  # of the observations that are seen first
     sizes: range
-    others: Counts  # of all labels but the first and the last
+    others: tuple[Between, ...]  # the counts of `Boundaries.others`
     runs: list[tuple[Between, Step]]
 
 
 @dataclass(frozen=True, eq=False)
 class Boundaries:
-    counted: int  # a label of the repeated axis
+    """Labels are by their place among those of all the repeated axes."""
+
+    counted: int
+    others: Sequence[int]
     rows: list[Row]
 
 
 def boundaries_of(policy: Policy) -> Boundaries:
     """For a plan that does not remember its batches."""
-    assert policy.repeated is not None
-    labels = len(policy.observations[policy.repeated])
-    last = _boundaries(policy, labels - 1, labels)
-    if labels != 2:
-        return last
-    first = _boundaries(policy, 0, labels)
+    ends = list(accumulate(map(len, policy.drawn), initial=0))
+    others = [label for label in range(ends[-1] - 1) if label not in ends]
+    last = _boundaries(policy, ends[-1] - 1, others)
+    if not policy.has_one_count:
+        return (
+            last if len(policy.repeated) == 1 or policy.is_partial else replace(last, rows=_joined(last.rows))
+        )
+    first = _boundaries(policy, 0, others)
     return first if _MUCH_SHORTER * len(first.rows) <= len(last.rows) else last
 
 
-def _boundaries(policy: Policy, counted: int, labels: int) -> Boundaries:
+def _boundaries(policy: Policy, counted: int, others: Sequence[int]) -> Boundaries:
     looks: dict[tuple[tuple[int, ...], Counts, int], dict[int, Step]] = {}
     for point, step in policy.steps.items():
         if not point.counts and isinstance(step[0][0], Move):
             continue  # that it starts goes without saying
-        totals = point.totals or (0,) * labels
-        looks.setdefault((point.labels, totals[1:-1], point.size), {})[totals[counted]] = step
+        totals = point.totals or (0,) * sum(map(len, policy.drawn))
+        key = point.labels, tuple(totals[label] for label in others), point.size
+        looks.setdefault(key, {})[totals[counted]] = step
+    is_closed = policy.is_partial  # the table then claims nothing of a count that the plan has no step for
     rows = []
-    for (seen, others), group in groupby(sorted(looks), key=lambda look: look[:2]):
-        blocks = _blocks([(look[2], looks[look]) for look in group], merged=labels <= 2)
-        rows += [Row(seen, sizes, others, _runs(steps)) for sizes, steps in _with_boundaries(blocks)]
-    return Boundaries(counted, sorted(rows, key=lambda row: (row.labels, row.sizes.start, row.others)))
+    for (seen, counts), group in groupby(sorted(looks), key=lambda look: look[:2]):
+        blocks = _blocks([(look[2], looks[look]) for look in group], merged=not others and not is_closed)
+        blocks = blocks if is_closed or len(policy.repeated) > 1 else _with_boundaries(blocks)
+        between = tuple(Between(count, count) for count in counts)
+        rows += [Row(seen, sizes, between, _runs(steps, is_closed=is_closed)) for sizes, steps in blocks]
+    return Boundaries(
+        counted, others, sorted(rows, key=lambda row: (row.labels, row.sizes.start, row.others))
+    )
+
+
+def _joined(rows: Sequence[Row]) -> list[Row]:
+    """Neighbours in the last of the other counts share a row, if they act alike."""
+    joined = []
+    for _, look in groupby(rows, key=lambda row: (row.labels, row.sizes, row.others[:-1])):
+        alike = list(look)
+        if not alike[0].others:
+            return list(rows)
+        runs = runs_of((row.others[-1].low or 0, row.runs) for row in alike)
+        joined += [
+            alike[0]._replace(others=(*alike[0].others[:-1], counts), runs=steps) for counts, steps in runs
+        ]
+    return joined
 
 
 def _blocks(looks: list[tuple[int, dict[int, Step]]], *, merged: bool) -> list[_Block]:
@@ -84,7 +110,7 @@ def _only_decides(step: Step) -> bool:
     return len(step) == 1 and not isinstance(step[0][0], Move)
 
 
-def _runs(steps: dict[int, Step]) -> list[tuple[Between, Step]]:
+def _runs(steps: dict[int, Step], *, is_closed: bool) -> list[tuple[Between, Step]]:
     """A random choice is for its own counts only."""
     least = min(steps)
     most = max(steps)
@@ -95,5 +121,5 @@ def _runs(steps: dict[int, Step]) -> list[tuple[Between, Step]]:
             else Between(low, high),
             step,
         )
-        for (low, high), step in runs_of(sorted(steps.items()))
+        for (low, high), step in runs_of(sorted(steps.items()), is_closed=is_closed)
     ]

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Between(NamedTuple):
-    """A run of counts. An end is None where no count that can occur lies beyond it."""
+    """A run of counts. An end is None where the plan can reach no count beyond it."""
 
     low: int | None
     high: int | None
@@ -24,7 +24,7 @@ class Labels(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """The counts of all draws so far, where there are more than two labels."""
+    """The counts of all draws so far, where one number cannot tell them."""
 
     each: tuple[Counts, ...]
 
@@ -52,9 +52,13 @@ def outline_of(policy: Policy) -> Node | None:
     return _Outline(policy).first(Point((UNSEEN,) * len(policy.observations)), policy.first_axes)
 
 
-def runs_of(values: Iterable[tuple[int, T]]) -> list[tuple[Between, T]]:
-    """Rising counts with a value each, as runs of equal values."""
-    runs = [(value, [count for count, _ in run]) for value, run in groupby(values, key=lambda pair: pair[1])]
+def runs_of(values: Iterable[tuple[int, T]], *, is_closed: bool = False) -> list[tuple[Between, T]]:
+    """Rising counts with a value each, as runs of equal values. Closed runs hold only the counts that are
+    given."""
+    alike = groupby(enumerate(values), key=lambda each: (each[1][1], (each[1][0] - each[0]) * is_closed))
+    runs = [(key[0], [count for _, (count, _) in run]) for key, run in alike]
+    if is_closed:
+        return [(Between(counts[0], counts[-1]), value) for value, counts in runs]
     return [
         (Between(counts[0] if place else None, counts[-1] if place + 1 < len(runs) else None), value)
         for place, (value, counts) in enumerate(runs)
@@ -73,9 +77,10 @@ class _Outline:
         if not axes:
             return self._node(point)
         labels = range(len(self._policy.observations[axes[0]]))
-        branches = _by_labels([self.first(point.seeing(axes[0], label), axes[1:]) for label in labels])
-        if len(branches) < 2:
-            return branches[0][1] if branches else None
+        nodes = [self.first(point.seeing(axes[0], label), axes[1:]) for label in labels]
+        if len(set(nodes)) == 1:
+            return nodes[0]
+        branches = _by_labels(nodes)
         return self._observe(Move(axes[0], 1), 0, branches)
 
     def _node(self, point: Point) -> Node | None:
@@ -90,12 +95,22 @@ class _Outline:
         if not isinstance(action, Move):
             return action
         results = {result: self._node(result) for result in self._policy.results(point, action)}
-        if action.axis != self._policy.repeated:
+        if action.axis not in self._policy.repeated:
             return self._observe(action, 0, _by_labels(list(results.values())))
         counted = {result.totals: node for result, node in results.items() if node is not None}
         branches: list[tuple[Condition, Node]]
-        if len(self._policy.observations[action.axis]) <= 2:
-            branches = [*runs_of((totals[-1], node) for totals, node in counted.items())]
+        if sum(map(len, self._policy.drawn)) <= 2:
+            if not self._policy.remembers and not self._policy.is_partial:  # one rule serves the whole look
+                look = (
+                    each
+                    for each in self._policy.steps
+                    if each.labels == point.labels and each.size == point.size + action.times
+                )
+                counted = {each.totals: node for each in look if (node := self._node(each)) is not None}
+            counts = sorted(
+                ((totals[-1], node) for totals, node in counted.items()), key=lambda pair: pair[0]
+            )
+            branches = [*runs_of(counts, is_closed=len(counted) < len(results))]
         else:
             branches = [
                 (

@@ -102,7 +102,7 @@ def thresholds_of(task: Task, plan: Plan, policy: Policy, rates: Rates | None) -
 def _by_draw(task: Task, policy: Policy, over: int, under: int) -> tuple[Fraction | None, ...]:
     """Only where the counts of many labels make a long table, and the draws are all that is seen."""
     labels = len(task.observations[0])
-    if policy.repeated is None or policy.first_axes or not 2 < labels <= _MOST_LABELS:
+    if len(policy.repeated) != 1 or policy.first_axes or not 2 < labels <= _MOST_LABELS:
         return ()
     columns = task.measures.columns(np.arange(labels))
     totals = task.measures.totals

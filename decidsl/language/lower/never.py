@@ -77,7 +77,7 @@ def _check_some_left(earlier: dict[s.NeverLine, Mask], names: Names, plans: Plan
     masks = np.broadcast_arrays(*earlier.values())
     final = slice(None)
     if plans:
-        most = int(plans.tallies.sum(axis=1).argmax())
+        most = len(plans.tallies) - 1
         final = slice(most * plans.decisions, (most + 1) * plans.decisions)
     is_stuck = np.logical_or.reduce(masks)[..., final].all(axis=-1)
     if not is_stuck.any():

@@ -13,19 +13,17 @@ from typing import Self
 import numpy as np
 
 from decidsl.base import ceilings, numerals
-from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
-from decidsl.model import plan_likelihoods
+from decidsl.model import plan_lattice, plan_likelihoods
 from decidsl.model.expression import Expression
 from decidsl.model.plans import Optionals, Plans, Repeat
 from decidsl.model.rationals import Indices, Integers
 from decidsl.model.task import Task
-
-_VAST, _FEW = 10**19, 34  # to choose more than a few, from twice as many, has more ways than any ceiling
 
 
 @dataclass(eq=False, kw_only=True)
@@ -54,8 +52,9 @@ def with_outcomes(evaluator: Evaluator, plans: Plans) -> Evaluator:
     values = dict(evaluator.values)
     last = len(names.axes) - 1
     for axis in plans.axes:
-        times = plans.times(axis).reshape(names.grid(last).shape)
-        values[f"times({plans.observations[axis].name})"] = Value(times, 1, frozenset([last]))
+        for function, counts in ("times", plans.times(axis)), ("batches", plans.batches(axis)):
+            value = Value(counts.reshape(names.grid(last).shape), 1, frozenset([last]))
+            values[f"{function}({plans.observations[axis].name})"] = value
     return Evaluator(names, values, rounded=evaluator.rounded)
 
 
@@ -67,7 +66,7 @@ class PlanTerms(Terms):
         if term.parts:
             return super().least_value(term, span)
         measures = self._probabilities.likelihoods.measures
-        return plan_likelihoods.least_cost(self._names.plans, measures, term)
+        return plan_lattice.least_cost(self._names.plans, measures, term)
 
 
 def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
@@ -82,11 +81,11 @@ def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
     observations = tuple(names.axes[number] for number in numbers)
     positions = {axis.name: position for position, axis in enumerate(observations)}
     form = _repeat(repeats[0], positions, evaluator) if repeats else _optionals(optionals, positions)
+    calls = s.of_type([node for line in lines for node in s.within(line)], s.Call)
+    if isinstance(form, Repeat) and form.sizes is None and any(call.name.text == "batches" for call in calls):
+        form = replace(form, counts_batches=True)
     plans = Plans(observations, len(names.axes[-1]), form, span)
-    points, steps = _size(plans)
-    _check(ceilings.PLAN_POINTS, plans.starts * points, plans)
-    _check(ceilings.PLAN_STEPS, plans.starts * steps, plans)
-    ceilings.CELLS.check(plans.starts * points * max(*plans.lengths(plans.axes), plans.decisions), span)
+    plans.check(plans.size)
     return plans
 
 
@@ -96,7 +95,7 @@ def check_plans(task: Task) -> None:
         return
     for trend in task.order.trends:
         axis = task.observations[trend.axis]
-        if not isinstance(plans.form, Repeat) or trend.axis != plans.form.axis or len(axis) != 2:
+        if not isinstance(plans.form, Repeat) or trend.axis not in plans.axes or len(axis) != 2:
             message = f"a plan's decision cannot follow the order of `{axis.name}`"
             raise error(trend.span, message, "that is only for a repeated observation with two labels")
     for measure in task.measures.each:
@@ -106,9 +105,9 @@ def check_plans(task: Task) -> None:
     if isinstance(plans.form, Repeat):
         bits = plans.form.most * plan_likelihoods.bits_of_a_draw(plans, task.measures.each)
         ceilings.BITS.check(bits, plans.span)
-        powers = plans.starts * len(task.observations[plans.form.axis]) * plans.form.most // 2
+        powers = plans.starts * math.prod(plans.lengths(plans.axes)) * plans.form.most // 2
         ceilings.TABLE_BITS.check(bits * powers, plans.span)
-    ceilings.CELLS.check(plans.starts * _size(plans)[0] * len(task.measures_in_use), plans.span)
+    ceilings.CELLS.check(plans.size.points * len(task.measures_in_use), plans.span)
 
 
 def _repeat(line: s.RepeatLine, positions: dict[str, int], evaluator: Evaluator) -> Repeat:
@@ -119,19 +118,19 @@ def _repeat(line: s.RepeatLine, positions: dict[str, int], evaluator: Evaluator)
         ceilings.PLAN_POINTS.check(int(number), node.span)  # or else it could not even be counted quickly
         return int(number)
 
-    axis = positions[line.axis.text]
+    axes = tuple(sorted(positions[word.text] for word in line.axes))
     if line.most is None:
         sizes = tuple(count(size, "a batch needs at least one draw: its size is") for size in line.sizes)
-        return Repeat(axis, sum(sizes), len(sizes), sizes)
+        return Repeat(axes, sum(sizes), len(sizes), sizes)
     most = count(line.most, "a plan needs at least one draw: their number is")
     if not line.may_stop:
-        return Repeat(axis, most, 1, (most,), forced=True)
+        return Repeat(axes, most, 1, (most,), forced=True)
     if line.batches is None:
-        return Repeat(axis, most, most, (1,) * most)
+        return Repeat(axes, most, most, (1,) * most)
     if (batches := count(line.batches, "the number of batches is")) > most:
         message = f"each batch needs at least one draw, and {batches:,} batches share only {most:,}"
         raise error(line.batches.span, message, "for a look after each draw, leave out `in ... batches`")
-    return Repeat(axis, most, batches, None)
+    return Repeat(axes, most, batches, None, is_fixed=line.is_fixed)
 
 
 def _optionals(lines: Sequence[s.OptionalLine], positions: dict[str, int]) -> Optionals:
@@ -140,42 +139,3 @@ def _optionals(lines: Sequence[s.OptionalLine], positions: dict[str, int]) -> Op
     }
     axes = tuple(sorted(after))
     return Optionals(axes, tuple(tuple(sorted(after[axis].intersection(axes))) for axis in axes))
-
-
-def _size(plans: Plans) -> tuple[int, int]:
-    """The points and the steps from one start; for optional observations, as if none had to wait."""
-    form = plans.form
-    lengths = plans.lengths(plans.axes)
-    if isinstance(form, Optionals):
-        points = math.prod(length + 1 for length in lengths)
-        return points, sum(points // (length + 1) * length for length in lengths)
-    points, steps, size, [labels] = 1, 0, 0, lengths
-    for k in range(1, form.batches + 1):
-        if form.sizes:
-            steps += _ways(size, labels - 1) * _ways(form.sizes[k - 1], labels - 1)
-            points += _ways(size := size + form.sizes[k - 1], labels - 1)
-        else:  # k batches with none empty, by inclusion and exclusion
-            ways = [_ways(form.most, (k - empty) * labels) for empty in range(k + 1)]
-            signed = ((-1) ** empty * math.comb(k, empty) * way for empty, way in enumerate(ways))
-            steps = points = _VAST if _VAST in ways else points + sum(signed)
-        if points >= _VAST:
-            break
-    return points, steps
-
-
-def _ways(draws: int, labels: int) -> int:
-    """The counts of these labels in at most so many draws."""
-    return _VAST if min(draws, labels) > _FEW else math.comb(draws + labels, draws)
-
-
-def _check(ceiling: ceilings.Ceiling, size: int, plans: Plans) -> None:
-    try:
-        ceiling.check(size, plans.span)
-    except SpecError as caught:
-        [fault] = caught.diagnostics
-        fewer = (
-            "draws, batches or labels"
-            if isinstance(plans.form, Repeat)
-            else "optional observations or labels"
-        )
-        raise SpecError([replace(fault, hint=f"allow fewer {fewer}; or {fault.hint}")]) from None

@@ -11,6 +11,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.comparisons import OrderEvaluator
 from decidsl.language.lower.densities import is_density
 from decidsl.language.lower.quotients import Quotient
+from decidsl.language.lower.statistics import compared, has_root
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.forms import RuleKinds, branch_of, decision_label
 from decidsl.language.resolve.kinds import Need, Operands
@@ -24,7 +25,7 @@ _UNDECIDED = -1
 def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     """It is -1 at a point that cannot occur, if the rule divides by zero there."""
     names = evaluator.names
-    kinds = _RuleKinds(evaluator.names)
+    kinds = _RuleKinds(evaluator.names, evaluator.values)
     observations = names.of_kind("observations")
 
     def decide(node: s.Node, reached: Mask) -> Indices:
@@ -49,6 +50,14 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
 
 
 class _RuleKinds(RuleKinds):
+    def __init__(self, names: Names, values: Values) -> None:
+        super().__init__(names)
+        self._values = values
+
+    def _check_times(self, node: s.Call) -> None:
+        if not any(f"{node.name.text}({argument.span.text})" in self._values for argument in node.arguments):
+            super()._check_times(node)
+
     def _case(self, node: s.Node) -> Operands:
         if isinstance(node, s.CutOff):
             raise error(
@@ -67,6 +76,8 @@ class RuleEvaluator(OrderEvaluator):
         self._density = density
 
     def _comparison(self, node: s.Comparison) -> Value:
+        if has_root(node, self.names) and not self._has_density(node):
+            return compared(node, self)
         if not self._has_density(node):
             return super()._comparison(node)
         return quotients.compare(

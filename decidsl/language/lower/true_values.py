@@ -62,7 +62,9 @@ def _measurand(
         raise error(
             first.span, message, f"write the distribution of `{name}` from that value directly, or {grid}"
         )
-    for line in (line for line in s.of_type(lines, s.RepeatLine) if line.axis.text == name):
+    for line in (
+        line for line in s.of_type(lines, s.RepeatLine) if name in (word.text for word in line.axes)
+    ):
         message = f"draws of `{name}` share the true value of `{first.text}`, so they are not independent"
         raise error(line.span, message, grid)
     return names.axis(first)

@@ -17,7 +17,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
-from decidsl.language.resolve.names import SET_FUNCTIONS, Fixing, Names
+from decidsl.language.resolve.names import PLAN_FUNCTIONS, SET_FUNCTIONS, Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on, spelt
 from decidsl.model.rationals import Mask, Rationals, fit, times
@@ -359,8 +359,8 @@ class Evaluator(ValueWalk[Value]):
         name = node.name.text
         if name in SET_FUNCTIONS:
             return self._of_set(node)
-        if name == "times":  # the plan's lowering gives it a value
-            found = self.values[f"times({node.arguments[0].span.text})"]
+        if name in PLAN_FUNCTIONS:  # the plan's lowering gives it a value
+            found = self.values[f"{name}({node.arguments[0].span.text})"]
             assert isinstance(found, Value)
             return found
         return self._real_function(name, node, node.arguments)

@@ -9,6 +9,7 @@ from decidsl.language.resolve import intervals, sets
 from decidsl.language.resolve.decision_sets import check_set
 from decidsl.language.resolve.names import (
     FUNCTIONS,
+    PLAN_FUNCTIONS,
     QUANTITIES,
     REAL_FUNCTIONS,
     SET_FUNCTIONS,
@@ -202,7 +203,7 @@ class Kinds:
                 self._check_callable(node)
                 if node.name.text in names.defined or node.name.text not in VALUE_FUNCTIONS:
                     raise _depends_on_strategy(node)
-                if node.name.text == "times":
+                if node.name.text in PLAN_FUNCTIONS:
                     self._check_times(node)
                 elif node.name.text in SET_FUNCTIONS:
                     check_set(_arguments(node)[0], node, names)
@@ -280,7 +281,7 @@ class Kinds:
         elif name in QUANTITIES:
             yield from ((argument, Need.EVENT) for argument in arguments)
             yield from self._quantity(node.name)
-        elif name == "times":
+        elif name in PLAN_FUNCTIONS:
             self._check_times(node)
         elif name in REAL_FUNCTIONS:
             hint = "state the goal on what is inside it, as `E(x) <= 4` for `sqrt(E(x)) <= 2`"
@@ -297,7 +298,8 @@ class Kinds:
             message = f"`{node.span.text}` depends on the plan, and cannot be used here"
             raise error(node.span, message, "use it in an objective, a limit or a report")
         if not isinstance(argument, s.Word):
-            raise error(argument.span, "`times` takes the name of an observation", "write it like `times(x)`")
+            hint = f"write it like `{node.name.text}(x)`"
+            raise error(argument.span, f"`{node.name.text}` takes the name of an observation", hint)
         self.names.axis(argument)
         if (name := argument.text) not in self._planned and name not in self.names.doubtful:
             hint = f"for an observation, add `repeat {name} up to 10 times` or `optional {name}`"

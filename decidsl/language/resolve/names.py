@@ -24,9 +24,10 @@ REAL_FUNCTIONS = (
     "exp",
     "log",
 )
+PLAN_FUNCTIONS = ("times", "batches")
 SET_FUNCTIONS = ("size", "length")
 # Each of these is a number for each case, if its arguments are.
-VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, "times", *SET_FUNCTIONS)
+VALUE_FUNCTIONS = ("max", "min", "abs", *REAL_FUNCTIONS, *PLAN_FUNCTIONS, *SET_FUNCTIONS)
 FUNCTIONS = ("P", "E", "least", *VALUE_FUNCTIONS)
 
 

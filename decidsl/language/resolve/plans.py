@@ -23,12 +23,13 @@ def check_plan(lines: Sequence[s.Node], names: Names, faults: Faults) -> None:
     for line in others:
         if isinstance(line, s.RepeatLine) or isinstance(first, s.RepeatLine):
             word = "a `repeat`" if isinstance(first, s.RepeatLine) else "an `optional`"
-            hint = "a spec has one `repeat`, or any number of `optional` lines"
+            hint = "a spec has one `repeat`, as in `repeat a, b 20 times`, or any number of `optional` lines"
             faults.add(error(line.span, f"there is already {word}, on line {first.span.line}", hint))
     with faults.gather(first.span):
         _check_order(s.of_type(plans, s.OptionalLine))
-        if isinstance(first, s.RepeatLine) and first.axis.text in planned_in(lines, names):
-            _check_draws(first.axis.text, lines, names)
+        for axis in first.axes if isinstance(first, s.RepeatLine) else ():
+            if axis.text in planned_in(lines, names):
+                _check_draws(axis.text, lines, names)
 
 
 def _check_order(lines: Sequence[s.OptionalLine]) -> None:

@@ -335,14 +335,19 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _trend(self, span: Span, subject: s.Word, direction: str, axes: tuple[s.Word, ...]) -> s.Node:
         return s.TrendLine(span, subject, direction == "increasing", axes)
 
-    def _repeat_exactly(self, span: Span, axis: s.Word, count: s.Node) -> s.Node:
-        return s.RepeatLine(span, axis, count, may_stop=False)
+    def _repeat_exactly(self, span: Span, axes: tuple[s.Word, ...], count: s.Node) -> s.Node:
+        return s.RepeatLine(span, axes, count, may_stop=False)
 
-    def _repeat_up_to(self, span: Span, axis: s.Word, most: s.Node, batches: s.Node | None) -> s.Node:
-        return s.RepeatLine(span, axis, most, batches=batches)
+    def _repeat_up_to(
+        self, span: Span, axes: tuple[s.Word, ...], most: s.Node, batches: s.Node | None
+    ) -> s.Node:
+        return s.RepeatLine(span, axes, most, batches=batches)
 
-    def _repeat_in_batches(self, span: Span, axis: s.Word, *sizes: s.Node) -> s.Node:
-        return s.RepeatLine(span, axis, sizes=sizes)
+    def _repeat_fixed(self, span: Span, axes: tuple[s.Word, ...], most: s.Node, batches: s.Node) -> s.Node:
+        return s.RepeatLine(span, axes, most, batches=batches, is_fixed=True)
+
+    def _repeat_in_batches(self, span: Span, axes: tuple[s.Word, ...], *sizes: s.Node) -> s.Node:
+        return s.RepeatLine(span, axes, sizes=sizes)
 
     def _optional(self, span: Span, axes: tuple[s.Word, ...], after: tuple[s.Word, ...] | None) -> s.Node:
         return s.OptionalLine(span, axes, after or ())

@@ -344,15 +344,12 @@ class NeverLine(Node):
 class RepeatLine(Node):
     """Has either `most` or `sizes`."""
 
-    axis: Word
+    axes: tuple[Word, ...]
     most: Node | None = None  # the number of draws, after `up to` or alone
     may_stop: bool = True  # before the last draw; only `repeat x 20 times` may not
     batches: Node | None = None  # `in 2 batches`, whose sizes the plan picks
     sizes: tuple[Node, ...] = ()  # `in batches of 10, 19`
-
-    @property
-    def axes(self) -> tuple[Word, ...]:
-        return (self.axis,)
+    is_fixed: bool = False  # `in 2 fixed batches`, whose sizes are picked before anything is seen
 
     @property
     def counts(self) -> list[Node]:

@@ -29,8 +29,9 @@ _GO_ON = "#e2e5ea"
 
 
 def boundaries(task: Task, policy: Policy) -> Picture | None:
-    if policy.repeated is None or len(axis := task.observations[policy.repeated]) != 2:
-        return None
+    if not policy.has_one_count:
+        return _two_counts(task, policy)
+    [axis] = policy.drawn
     panels: dict[tuple[int, ...], dict[Point, Step]] = {}
     for point, step in policy.steps.items():
         if point.counts:
@@ -66,22 +67,58 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
             axes.set_title(short(", ".join(seen), 60))
             for scale in axes.xaxis, axes.yaxis:
                 scale.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        keys = [
-            (
-                Patch(
-                    facecolor=palette.colour(d), edgecolor=palette.ink(d), hatch=palette.hatch(d), linewidth=0
-                ),
-                f"decide {short(label)}",
-            )
-            for d, label in enumerate(task.decisions.labels)
-        ]
-        lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "at random")] * randomized
-        legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * (not by_first), *lot], 100)
+        _key(figure, task, palette, goes_on=not by_first, randomized=randomized)
 
     caption = "What the plan does at each point that it can reach."
     if by_first:
         caption = "The decision by the first batch's count and the total. The whole sample stands on top."
     return Picture("Stopping boundaries", caption, (7, 1 + 2.8 * len(panels)), draw)
+
+
+def _two_counts(task: Task, policy: Policy) -> Picture | None:
+    """A panel for each look."""
+    sizes = [size for size in policy.sizes if size]
+    fits = list(map(len, policy.drawn)) == [2, 2] and not policy.remembers and not policy.first_axes
+    if not fits or not 0 < len(sizes) <= _MOST_PANELS or len(task.decisions) > MOST_KEYS:
+        return None
+    palette = Palette(task.decisions)
+    across, up = (short(f"count of {axis.name} = {axis.labels[1]}", 40) for axis in policy.drawn)
+
+    def draw(figure: Surface) -> None:
+        for place, size in enumerate(sizes, 1):
+            axes = figure.add_subplot(1, len(sizes), place)
+            _tiles(
+                axes,
+                palette,
+                {(p.totals[1], p.totals[3]): step for p, step in policy.steps.items() if p.size == size},
+            )
+            ends = -0.5, size + 0.5
+            axes.set(title=f"after {size:,}", xlabel=across, ylabel=up, xlim=ends, ylim=ends, aspect="equal")
+            for scale in axes.xaxis, axes.yaxis:
+                scale.set_major_locator(MaxNLocator(integer=True))
+        _key(
+            figure,
+            task,
+            palette,
+            goes_on=len(sizes) > 1,
+            randomized=any(len(step) > 1 for step in policy.steps.values()),
+        )
+
+    return Picture(
+        "Stopping boundaries", "What the plan does at each pair of counts that it can reach.", (7, 4), draw
+    )
+
+
+def _key(figure: Surface, task: Task, palette: Palette, *, goes_on: bool, randomized: bool) -> None:
+    keys = [
+        (
+            Patch(facecolor=palette.colour(d), edgecolor=palette.ink(d), hatch=palette.hatch(d), linewidth=0),
+            f"decide {short(label)}",
+        )
+        for d, label in enumerate(task.decisions.labels)
+    ]
+    lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "at random")] * randomized
+    legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * goes_on, *lot], 100)
 
 
 def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> None:
@@ -136,9 +173,9 @@ def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], coun
 
 def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Picture | None:
     """As curves, if one chance says all about a draw; else as bars for the states."""
-    if policy.repeated is None or len(task.decisions) > MOST_KEYS:
+    if not policy.repeated or len(task.decisions) > MOST_KEYS:
         return None
-    axis = task.observations[policy.repeated]
+    axis = policy.drawn[0]
     palette = Palette(task.decisions)
     states, _ = plain_measures(task, _MOST_STATES)
     names = [short(task.measures.each[m].name or "nothing") for m in states]
@@ -185,7 +222,7 @@ def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Pict
         legend(figure, [*keys, (dots, "the spec's states"), (most, "greatest sample")], 100)
 
     title = "Decisions and sample size"
-    if len(axis) != 2 or policy.first_axes:
+    if not policy.has_one_count or policy.first_axes:
         return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
     caption = "The curves are worked out in floats. Only the spec's own values are proven."
     return Picture(title, caption, (7, 3.3), curves)

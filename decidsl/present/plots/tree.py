@@ -18,7 +18,7 @@ _ELBOW = 0.3  # of a level: where a branch leaves its trunk, past the box of its
 
 
 def tree(task: Task, policy: Policy) -> Picture | None:
-    root = None if policy.repeated is not None else outline_of(policy)
+    root = None if policy.repeated else outline_of(policy)
     if root is None or isinstance(root, int):
         return None
     lines = list(islice(outline_lines(policy, root), _MOST_NODES + 1))

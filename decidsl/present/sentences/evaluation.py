@@ -123,6 +123,10 @@ def _step(task: Task, plan: Plan, point: int) -> str:
     action = int(plan.choice[point])
     [seen] = points_at(plan.plans, np.array([point]))
     what = f"decides {task.decisions.labels[action]}" if action < plan.plans.decisions else "goes on"
+    if plan.plans.decisions <= action < plan.plans.actions:
+        later = set(plan.choice[plan.plans.points.after(point, action)].tolist())
+        if len(later) == 1 and (decision := later.pop()) < plan.plans.decisions:
+            what += f", only to decide {task.decisions.labels[decision]} whatever comes,"
     return f"it {what} when {point_text(plan.plans, seen)}"
 
 

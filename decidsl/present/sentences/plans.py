@@ -44,7 +44,7 @@ def outline_lines(policy: Policy, root: Node) -> Iterator[Line]:
 def _lines(policy: Policy, node: Node, lead: str, depth: int) -> Iterator[Line]:
     text = f"{lead}, {instruction(policy, node)}" if lead else instruction(policy, node)
     branches = branch_texts(policy, node)
-    last_batch = isinstance(node, Observe) and node.move.axis == policy.repeated and len(branches) <= 3
+    last_batch = isinstance(node, Observe) and node.move.axis in policy.repeated and len(branches) <= 3
     if last_batch and depth and all(isinstance(child, int) for _, child in branches):
         cases = [f"{condition}, {instruction(policy, child)}" for condition, child in branches]
         if isinstance(node, Observe):  # it is enough to say once that the counts are of all draws
@@ -61,13 +61,12 @@ def instruction(policy: Policy, node: Node) -> str:
         return f"decide {policy.decisions[node]}"
     if isinstance(node, Lot):
         return "choose at random"
-    axis = policy.observations[node.move.axis]
-    times = node.move.times
-    if node.move.axis != policy.repeated:
-        return f"observe {axis.name}"
+    names, times = listed(policy.observed(node.move.axis)), node.move.times
+    if node.move.axis not in policy.repeated:
+        return f"observe {names}"
     if node.size > times:
-        return f"observe {times:,} more"
-    return f"observe {axis.name} {times_text(times)}, and {counting(axis, len(axis) - 1)}"
+        return f"observe {times:,} more" + " of each" * (len(policy.repeated) > 1)
+    return f"observe {names} {times_text(times)}, and {counting(policy, 1)}"
 
 
 def branch_texts(policy: Policy, node: Node) -> list[tuple[str, Node]]:
@@ -82,12 +81,12 @@ def _condition(policy: Policy, node: Observe, condition: Condition) -> str:
     axis = policy.observations[node.move.axis]
     if isinstance(condition, Labels):
         return f"if {labels_text(axis, condition.positions)}"
-    if len(node.branches) == 1:
+    if len(node.branches) == 1 and (condition == Between(None, None) or not policy.is_partial):
         return "whatever comes"
     later = node.size > node.move.times
     if isinstance(condition, Between):
         return f"with {_between(condition, node.size)}{_of_all(node) * later}"
-    cases = [f"({counts_text(axis, totals)})" for totals in condition.each]
+    cases = [f"({counts_text(policy, totals)})" for totals in condition.each]
     return f"with {listed(cases, len(cases), 'or')}{' in all' * later}"
 
 
@@ -123,24 +122,36 @@ def labels_text(axis: Axis, positions: Sequence[int]) -> str:
     return " or ".join(map(condition_text, member_runs))
 
 
-def counts_text(axis: Axis, counts: Counts) -> str:
-    joint = " of " if axis.is_scale else " "
-    return ", ".join(
-        f"{count:,}{joint}{label}" for count, label in zip(counts, axis.labels, strict=True) if count
-    )
+def count_names(policy: Policy) -> list[str]:
+    """For each label of each repeated axis."""
+    if len(policy.repeated) == 1:
+        return list(policy.drawn[0].labels)
+    return [f"{axis.name} = {label}" for axis in policy.drawn for label in axis.labels]
 
 
-def _draws(axis: Axis, batches: Sequence[Counts]) -> str:
-    if len(axis) > 2:
-        return f"{axis.name} has given {', then '.join(f'({counts_text(axis, batch)})' for batch in batches)}"
+def counts_text(policy: Policy, counts: Counts) -> str:
+    joint = " with " if len(policy.repeated) > 1 else " of " if policy.drawn[0].is_scale else " "
+    pairs = zip(counts, count_names(policy), strict=True)
+    return ", ".join(f"{count:,}{joint}{name}" for count, name in pairs if count)
+
+
+def _draws(policy: Policy, batches: Sequence[Counts]) -> str:
+    axis = policy.drawn[0]
+    if sum(map(len, policy.drawn)) > 2:
+        given = ", then ".join(f"({counts_text(policy, batch)})" for batch in batches)
+        return (
+            f"{axis.name} has given {given}" if len(policy.repeated) == 1 else f"the draws have given {given}"
+        )
     shares = ", then ".join(f"{batch[-1]:,} of {sum(batch):,}" for batch in batches)
     return f"{labels_text(axis, [len(axis) - 1])} in {shares}"
 
 
-def counting(axis: Axis, label: int) -> str:
-    if len(axis) > 2:
+def counting(policy: Policy, label: int) -> str:
+    """With one count, that of this label."""
+    if any(len(axis) > 2 for axis in policy.drawn):
         return "count each label"
-    return f"count how often {labels_text(axis, [label])}"
+    events = [labels_text(axis, [min(label, len(axis) - 1)]) for axis in policy.drawn]
+    return f"count how often {', and how often '.join(events)}"
 
 
 def times_text(times: int) -> str:
@@ -174,10 +185,8 @@ def kind_text(policy: Policy, kind: int) -> str:
 
 
 def boundaries_opening(policy: Policy, label: int) -> str:
-    assert policy.repeated is not None
-    axis = policy.observations[policy.repeated]
-    sizes = list(policy.sizes)
-    return f"Observe {axis.name} {_batches(np.diff(sizes).tolist())}, and {counting(axis, label)}."
+    names, sizes = listed([axis.name for axis in policy.drawn]), np.diff(list(policy.sizes)).tolist()
+    return f"Observe {names} {_batches(sizes)}, and {counting(policy, label)}."
 
 
 def _batches(sizes: Sequence[int]) -> str:
@@ -190,7 +199,7 @@ def _batches(sizes: Sequence[int]) -> str:
 
 def short_plan(policy: Policy) -> str:
     """For a sweep: a plan of one step in full, and else what it observes."""
-    if policy.repeated is None:
+    if not policy.repeated:
         moves = {a.axis: None for step in policy.steps.values() for a, _ in step if isinstance(a, Move)}
         names = [policy.observations[axis].name for axis in moves]
         return f"may observe {listed(names, _FEW_LABELS)}" if names else "observes nothing more"
@@ -228,12 +237,12 @@ def statements(plans: Plans) -> list[tuple[str, str]]:
         ]
     most = counted(form.most, "time")
     if form.sizes is None:
-        how = f"up to {most} in {form.batches:,} batch{'es' * (form.batches > 1)}"
+        how = f"up to {most} in {form.batches:,} {'fixed ' * form.is_fixed}batch{'es' * (form.batches > 1)}"
     elif set(form.sizes) == {1}:
         how = f"up to {most}"
     else:
         how = most if form.forced else f"in batches of {', '.join(map(str, form.sizes))}"
-    return [("repeat", f"{axes[form.axis].name} {how}")]
+    return [("repeat", f"{', '.join(axes[axis].name for axis in form.axes)} {how}")]
 
 
 def ratio_text(task: Task, thresholds: Thresholds) -> str:
@@ -243,7 +252,7 @@ def ratio_text(task: Task, thresholds: Thresholds) -> str:
 
 def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> Iterator[str]:
     low, *middle, high = (policy.decisions[decision] for decision in thresholds.order)
-    when = "after each set of observations" if policy.repeated is None else "at each size"
+    when = "after each set of observations" if not policy.repeated else "at each size"
     looks = thresholds.looks.values()
     yield f"The plan goes by the likelihood ratio {ratio_text(task, thresholds)}."
     if thresholds.by_draw:
@@ -282,13 +291,13 @@ def no_thresholds(*, found: bool) -> str:
 
 def look_text(policy: Policy, look: Look) -> str:
     axes = policy.observations
-    if policy.repeated is None:
+    if not policy.repeated:
         seen = listed([axes[a].name for a in (*policy.first_axes, *look.optional)], len(axes))
     else:
         seen = f"{look.size:,}"
     given = [labels_text(axes[axis], [label]) for axis, label in look.labels]
-    if policy.repeated is not None and look.batches:
-        given.append(_draws(axes[policy.repeated], look.batches))
+    if look.batches:
+        given.append(_draws(policy, look.batches))
     return f"{seen}, if {' and '.join(given)}" if given else seen
 
 
@@ -305,6 +314,13 @@ def _threshold(threshold: Threshold) -> str:
 
 
 def plan_notes(policy: Policy) -> Iterator[str]:
+    if policy.is_partial:
+        then = (
+            "no decision"
+            if policy.otherwise is None
+            else f"`otherwise`, which is {policy.decisions[policy.otherwise]}"
+        )
+        yield f"What the plan does not list has no probability in the spec. It gets {then}."
     chances = (chance for step in policy.steps.values() if len(step) > 1 for _, chance in step)
     if not all(_is_short_fraction(chance) or _is_short_decimal(chance) for chance in chances):
         yield "These probabilities are rounded; `--save` and `--json` have them exactly."

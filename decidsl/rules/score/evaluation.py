@@ -26,7 +26,7 @@ from decidsl.model.spaces import OfCuts, Shape
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.score.plans import plan_breach, plan_from, saved_plan
+from decidsl.rules.score.plans import plan_breach, plan_from, plan_in_a_line, saved_plan
 from decidsl.rules.score.saved import saved_strategy
 from decidsl.rules.score.sets import sets_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
@@ -126,7 +126,7 @@ def evaluate(
         rule = read_rule(rule).policy
     strategy: Strategy
     if task.plans:
-        strategy = _plan(task, task.plans, rule, at)
+        strategy = _plan(compiled, task.plans, rule, at)
         randomized = bool(strategy.lots)
         found = (
             [] if randomized else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
@@ -212,13 +212,16 @@ def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> M
     return decided
 
 
-def _plan(task: Task, plans: Plans, rule: GivenRule, at: Place) -> Plan:
-    if isinstance(rule, str) or (isinstance(rule, Policy) and not rule.is_plan):
+def _plan(compiled: Compiled, plans: Plans, rule: GivenRule, at: Place) -> Plan:
+    task = compiled.task
+    if isinstance(rule, Policy) and not rule.is_plan:
         hint = "give a saved plan, or a table of its steps"
         raise error(
             at, f"this rule decides at once, and line {plans.span.line} of the spec asks for a plan", hint
         )
-    if isinstance(rule, Path):
+    if isinstance(rule, str):
+        given = plan_in_a_line(compiled, plans, rule, at)
+    elif isinstance(rule, Path):
         from decidsl.rules.score.written_plans import written_plan
 
         given = written_plan(rule, task, plans)

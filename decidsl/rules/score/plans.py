@@ -2,15 +2,17 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import accumulate, pairwise
+from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
 from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.data.labels import UNKNOWN, match, unknown_label
 from decidsl.data.numbers import Marks
+from decidsl.language.compiler import Compiled, compile_look
 from decidsl.model.boxes import observed
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.order import Trend
@@ -28,8 +30,10 @@ from decidsl.model.policy import (
     points_at,
     possible_points,
 )
+from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 from decidsl.rules.score.saved import label_positions, partner
+from decidsl.solve.spaces.plans.looks import Looks
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +46,16 @@ class Given:
 
 
 def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
-    """Follows it layer by layer, through the points that have any probability."""
-    graph = plans.points
-    likelihoods = PathLikelihoods(plans, task.measures.each)
+    """Follows it layer by layer, through the points that have any probability.
+
+    Where sizes are picked, it gets the points of just those that it picks.
+    """
+    form = plans.form
+    is_picked = isinstance(form, Repeat) and form.sizes is None
+    plans = replace(plans, held=()) if is_picked else plans
     numbers = {move: number for number, move in enumerate(plans.moves, plans.decisions)}
-    grid = list(accumulate(plans.form.sizes or (), initial=0)) if isinstance(plans.form, Repeat) else []
+    grid = list(accumulate(form.sizes or (), initial=0)) if isinstance(form, Repeat) else []
+    likelihoods = PathLikelihoods(plans, task.measures.each)
     steps: dict[int, dict[int, Fraction]] = {}
 
     def forbidden(point: Point, action: Action) -> SpecError:
@@ -80,22 +89,36 @@ def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
                 steps[x][number] = steps[x].get(number, ZERO) + chance
         if not moves:
             break
-        found = graph.move_at(*np.array([move[:2] for move in moves]).T)
-        if found.min() < 0:
+        taken = np.array([move[:2] for move in moves]).T
+        if is_picked:
+            plans = _with_layer(plans, *np.unique(taken, axis=1))
+            likelihoods = PathLikelihoods(plans, task.measures.each)
+        graph = plans.points
+        if (found := graph.move_at(*taken)).min() < 0:
             raise forbidden(*moves[int(found.argmin())][2:])
         layer = np.unique(graph.target[graph.arcs_of(found)[0]])
     return Plan.of(plans, steps)
+
+
+def _with_layer(plans: Plans, points: Indices, actions: Indices) -> Plans:
+    """With those of these moves that the spec allows. Fixed batches have the size of the first for all."""
+    form = plans.form
+    assert isinstance(form, Repeat) and plans.held is not None
+    sizes, later = actions - plans.decisions + 1, form.batches - len(plans.held) - 1
+    fits = (plans.sizes_at(points) + sizes + later * form.is_fixed <= form.most) & (later >= 0)
+    fits &= (sizes == sizes[0]) | plans.remembers
+    return plans.with_moves(points[fits], sizes[fits])
 
 
 def point_text(plans: Plans, point: Point) -> str:
     """`site is north, and response is 1 in 2 of 11`."""
     axes = plans.observations
     parts = [f"{a.name} is {a.labels[x]}" for a, x in zip(axes, point.labels, strict=True) if x != UNSEEN]
-    if point.counts:
-        axis = axes[plans.axes[0]]
-        for label in range(len(axis) > 1, len(axis)):
-            shares = ", then ".join(f"{count[label]:,} of {sum(count):,}" for count in point.counts)
-            parts.append(f"{axis.name} is {axis.labels[label]} in {shares}")
+    labels = [(axes[a], label) for a in plans.axes for label in range(len(axes[a]))] if point.counts else []
+    for place, (axis, label) in enumerate(labels):
+        if label or len(axis) == 1:
+            shares = (f"{count[place]:,} of {sum(count) // len(plans.axes):,}" for count in point.counts)
+            parts.append(f"{axis.name} is {axis.labels[label]} in {', then '.join(shares)}")
     return ", and ".join(parts) or "nothing has been observed"
 
 
@@ -114,7 +137,7 @@ def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]
 def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
     places = [partner(axis, observed(task), at).along for axis in saved.observations]
     for theirs, place in enumerate(places):
-        roles = _role(theirs == saved.repeated, theirs in saved.optional)
+        roles = _role(theirs in saved.repeated, theirs in saved.optional)
         ours = _role(place in plans.axes and isinstance(plans.form, Repeat), place in plans.axes)
         if roles != ours:
             raise error(
@@ -132,15 +155,23 @@ def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
     decisions = match(saved.decisions, task.decisions, Marks.UNKNOWN).tolist()
     looks = list(saved.sizes)
 
-    def their_counts(axis: int, counts: Counts) -> Counts:
-        counts_there = [0] * (len(saved.observations[axis]) + 1)  # the last is for `UNKNOWN`
-        for label, count in zip(positions[axis], counts, strict=True):
-            counts_there[label] += count
-        return tuple(counts_there if counts_there[UNKNOWN] else counts_there[:-1])
+    def their_counts(counts: Counts) -> Counts:
+        ours = dict(
+            zip(
+                plans.axes, np.split(np.array(counts), np.cumsum(plans.lengths(plans.axes))[:-1]), strict=True
+            )
+        )
+        found: list[int] = []
+        for axis in saved.repeated:
+            there = [0] * (len(saved.observations[axis]) + 1)  # the last is for `UNKNOWN`
+            for label, count in zip(positions[axis], ours[places[axis]].tolist(), strict=True):
+                there[label] += count
+            found += there if there[UNKNOWN] else there[:-1]
+        return tuple(found)
 
     def ours_for(action: Action) -> Action:
         if isinstance(action, Move):
-            return Move(places[action.axis], action.times)
+            return Move(plans.axes[0] if action.axis in saved.repeated else places[action.axis], action.times)
         if decisions[action] == UNKNOWN:
             raise unknown_label(saved.decisions[action], task.decisions, at)
         return int(decisions[action])
@@ -155,18 +186,38 @@ def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
             for label, saved_place in zip(labels, places, strict=True)
         )
         counts: tuple[Counts, ...] = ()
-        if saved.repeated is not None and point.counts:
+        if saved.repeated and point.counts:
             if point.size not in saved.sizes and point.size < looks[-1]:
-                return (
-                    (Move(places[saved.repeated], looks[bisect_right(looks, point.size)] - point.size), ONE),
-                )
+                return ((Move(plans.axes[0], looks[bisect_right(looks, point.size)] - point.size), ONE),)
             batches = point.counts if saved.remembers else (point.totals,)
-            counts = tuple(their_counts(saved.repeated, batch) for batch in batches)
+            counts = tuple(map(their_counts, batches))
         found = None if lost else saved.steps.get(Point(tuple(labels), counts))
         found = found or (() if saved.otherwise is None else ((saved.otherwise, ONE),))
         return tuple((ours_for(action), chance) for action, chance in found)
 
     return Given(step, looks, "solve again with `otherwise decide LABEL`")
+
+
+def plan_in_a_line(compiled: Compiled, plans: Plans, text: str, at: Place) -> Given:
+    """`if ... then LABEL else continue`, asked after each batch. A repeated observation stands for its
+    count."""
+    form = plans.form
+    if not isinstance(form, Repeat) or not form.sizes or set(plans.lengths(plans.axes)) != {2}:
+        message = "an `if` can be a plan only for batches of given sizes, of observations with two labels"
+        raise error(at, message, "give a saved plan, or a table of its steps")
+    sizes, looks = form.sizes, list(accumulate(form.sizes, initial=0))
+    at_look = cache(lambda batches: compile_look(compiled, text, batches, looks[batches]))
+
+    def step(point: Point) -> Step:
+        batches = looks.index(point.size)
+        counts = dict(zip(plans.axes, point.totals[1::2], strict=False))
+        place = tuple(counts.get(axis, label) for axis, label in enumerate(point.labels))
+        if batches and (action := int(at_look(batches)[place])) < plans.decisions:
+            return ((action, ONE),)
+        return ((Move(plans.axes[0], sizes[batches]), ONE),) if batches < len(sizes) else ()
+
+    name = plans.observations[plans.axes[0]].name
+    return Given(step, looks, f"after the last batch it must decide; `times({name})` tells the looks apart")
 
 
 def _role(repeated: bool, optional: bool) -> str:
@@ -175,24 +226,5 @@ def _role(repeated: bool, optional: bool) -> str:
 
 def plan_breach(task: Task, trend: Trend, plan: Plan) -> tuple[int, int] | None:
     """Two points of one look that go against the order, in a deterministic plan."""
-    points = possible_points(task, plan)
-    count = plan.plans.decisions
-    looks: dict[object, list[tuple[int, int]]] = {}
-    for x, point in zip(points.tolist(), points_at(plan.plans, points), strict=True):
-        if point.counts:
-            along = point.totals[-1 if trend.increasing else 0]
-            looks.setdefault((point.labels, point.counts[:-1], point.size), []).append((along, x))
-    for look in looks.values():
-        # Decision d has the rank 2d. The one run that goes on has an odd rank, between two decisions.
-        rank, going = 0, None
-        for (_, before), (_, x) in pairwise([(0, -1), *sorted(look)]):
-            if (action := int(plan.choice[x])) < count:
-                if 2 * action < rank:
-                    return before, x
-                rank = 2 * action
-            elif not rank % 2:
-                if going is not None or rank + 1 > 2 * count - 2 > 0:
-                    return before, x
-                rank = rank + 1
-                going = x
-    return None
+    looks = Looks(plan.plans, [trend])
+    return looks.breach(looks.filled(plan.choice, possible_points(task, plan)))

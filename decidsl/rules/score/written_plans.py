@@ -106,13 +106,14 @@ def _count_titles(task: Task, plans: Plans) -> dict[str, Count]:
     """Of two labels, the axis's name alone stands for the count of the second."""
     if not isinstance(plans.form, Repeat):
         return {}
-    axis = task.observations[plans.form.axis]
-    stems = {f"{axis.name} = {label}": position for position, label in enumerate(axis.labels)}
     batches = range(plans.form.batches if plans.remembers else 0)
-    titles: dict[str, Count] = {}
-    if len(axis) <= 2:
-        stems = {axis.name: len(axis) - 1, axis.column: len(axis) - 1} | stems
-        titles = {f"batch {batch + 1}": (len(axis) - 1, batch) for batch in batches}
+    stems: dict[str, int] = {}
+    first = 0
+    for axis in map(task.observations.__getitem__, plans.axes):
+        stems |= dict.fromkeys([axis.name, axis.column] * (len(axis) <= 2), first + len(axis) - 1)
+        stems |= {f"{axis.name} = {label}": place for place, label in enumerate(axis.labels, first)}
+        first += len(axis)
+    titles: dict[str, Count] = {f"batch {batch + 1}": (first - 1, batch) for batch in batches if first <= 2}
     titles |= {f"{stem} in batch {b + 1}": (stems[stem], b) for stem, b in product(stems, batches)}
     return {stem: (label, None) for stem, label in stems.items()} | titles
 
@@ -135,7 +136,9 @@ def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> l
         hint = "it holds the number of draws so far, as in the row `10,<=1,drop`"
         raise error(sheet.place(sheet.header_row, 0), f"there is no column `{_SIZE[0]}`", hint)
     known = [*(axes[a].name for a in seen), *_SIZE[:repeats], *titles, DECISION, CHANCE]
-    lacks = None in seen.values() or (repeats and len(counted) < len(axes[plans.axes[0]]) - 1)
+    lacks = None in seen.values() or (
+        repeats and len(counted) < sum(plans.lengths(plans.axes)) - len(plans.axes)
+    )
     for column, title in enumerate(sheet.header):
         # A misspelt column must not pass for one that the plan does not look at.
         if column not in (*taken, chanced, size) and column >= sheet.row_names:
@@ -221,7 +224,16 @@ def _action(sheet: Sheet, index: int, column: int, task: Task, plans: Plans) -> 
         for a in plans.axes
         for name in (task.observations[a].column, task.observations[a].name)
     }
-    axis = places.get(loosely(found[1])) if found[1] else plans.axes[0] if len(plans.axes) == 1 else None
+    named = (
+        {places.get(loosely(name)) for name in re.split(r",| and ", found[1])}
+        if found[1]
+        else set(plans.axes)
+    )
+    axis = places.get(
+        loosely(found[1] or ""),
+        plans.axes[0] if named == set(plans.axes) and (repeats or len(named) == 1) else None,
+    )
+    axis = plans.axes[0] if repeats and axis is not None else axis
     times = int(found[2]) if found[2] else None
     if axis is None or times == 0 or not (repeats or times in (None, 1)):
         raise error(at, f"`{text}` does not say what the spec lets a plan observe", hint)

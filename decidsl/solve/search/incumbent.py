@@ -30,6 +30,7 @@ class Incumbent:
         self.program = lattice.tightened() if lattice else program
         self.floor = -self.program.rows[0].budget  # the cost's constant part
         self.partition: Indices | None = None
+        self.source: Members | None = None  # the region that offered it
         self.cost: Fraction | None = None
         self.ceiling: Fraction | None = None  # the most that a better partition can cost
         self.activity = math.inf  # about the incumbent's
@@ -42,7 +43,7 @@ class Incumbent:
         if cost is None or (self.cost is not None and cost >= self.cost):
             return False
         self.partition = region.partition(choice)
-        self.cost = cost
+        self.source, self.cost = region, cost
         self.ceiling = cost - self._lattice.step if self._lattice else cost
         self.activity = to_float(cost - self.floor)
         self.most_activity = _float_above(self.ceiling - self.floor)

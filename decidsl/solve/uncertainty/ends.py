@@ -36,4 +36,5 @@ def _stops(plan: Plan) -> Iterator[End]:
         seen = plans.seen(point := int(flow.points[i]))
         points = places[tuple(seen.labels.get(axis, slice(None)) for axis in range(len(shape)))]
         outcome = int(plans.points.tally[point] * plans.decisions + flow.actions[i])
-        yield End(outcome, Fraction(flow.paths[i], flow.scale), points.ravel().tolist(), seen.counts)
+        counts = plans.counts.paired(np.array([seen.counts]))[0].tolist() if seen.counts else []
+        yield End(outcome, Fraction(flow.paths[i], flow.scale), points.ravel().tolist(), counts)

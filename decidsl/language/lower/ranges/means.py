@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -22,11 +22,11 @@ from decidsl.model.ranges import Linear, Table
 class Means:
     """Tables that are equal are one object, in all the pieces of a spec."""
 
-    def __init__(self, network: Network, lines: Sequence[s.Node], repeated: int | None) -> None:
+    def __init__(self, network: Network, lines: Sequence[s.Node], repeated: Collection[int]) -> None:
         self._network = network
         self._names = network.names
         self._factors = Factors(network, lines)
-        self._repeated = repeated
+        self._repeated = set(repeated)
         self._hidden = min(network.observations)
         self._x = self._names.shape(network.observations)[self._hidden : -1]
         self._tables: dict[Hashable, Table] = {}
@@ -87,8 +87,8 @@ class Means:
     def _table(
         self, seen: dict[Distribution, Functions], weights: Functions | None, fixing: Fixing, span: Span
     ) -> Table:
-        draws = [factor for each, factor in seen.items() if self._repeated in each.left]
-        factors = [factor for each, factor in seen.items() if self._repeated not in each.left]
+        draws = [factor for each, factor in seen.items() if self._repeated.intersection(each.left)]
+        factors = [factor for each, factor in seen.items() if self._repeated.isdisjoint(each.left)]
         factors += [] if weights is None else [weights]
         fixed = sorted(self._network.observations.intersection(fixing))
         factors += [numbers_of(self._names.grid(axis) == fixing[axis]) for axis in fixed]

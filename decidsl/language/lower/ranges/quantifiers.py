@@ -203,7 +203,8 @@ class Quantifiers:
 
     @cached_property
     def _means(self) -> Means:
-        repeated = self._names.of_kind("observations")[self._repeat.axis] if self._repeat else None
+        observations = self._names.of_kind("observations")
+        repeated = [observations[axis] for axis in self._repeat.axes] if self._repeat else []
         return Means(self._network, self._spec.lines, repeated)
 
 

@@ -82,16 +82,20 @@ def from_the_top(side: Side, allowed: Actions) -> Side:
 
 
 def against_the_order(plan: Candidate, looks: Looks, allowed: Actions) -> Side | None:
-    """At the likeliest open point beside a change of action, in a look that breaks the order."""
-    points, actions = plan.taken
-    broken = looks.broken(looks.filled(plan.choice(len(looks.of)), points))[looks.of[points]]
-    broken &= allowed.counts()[points] > 1
-    if not broken.any():
-        return None
-    changes = actions[1:] != actions[:-1]
-    beside = broken & (np.append(changes, False) | np.append(False, changes))
-    place = (plan.flow * (beside if beside.any() else broken)).argmax()
-    return _setting_apart(int(points[place]), int(actions[place]), allowed)
+    """At the likeliest open point that breaks the order; or else at a result of its batch, the ends first."""
+    points = allowed.points
+    choice = looks.filled(plan.choice(len(points)), plan.taken[0])
+    flow = np.zeros(len(points))
+    flow[plan.taken[0]] = plan.flow
+    broken = looks.broken(choice)
+    results = [points.after(x, choice[x]) for x in broken.tolist() if choice[x] >= looks.plans.decisions]
+    is_open = allowed.counts() > 1
+    for found in [broken], [each[[0, -1]] for each in results], results:
+        among = np.concatenate([broken[:0], *found])
+        if len(among := among[is_open[among] & allowed.has(among, choice[among])]):
+            point = int(among[flow[among].argmax()])
+            return _setting_apart(point, int(choice[point]), allowed)
+    return None
 
 
 def anywhere(plan: Candidate, plans: Plans, allowed: Actions) -> Side | None:

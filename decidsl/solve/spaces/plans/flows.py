@@ -92,13 +92,53 @@ def _order(
         yield _named(
             "one level", sum(level.variable for level in levels) == 1, "one_level_from", first_places
         )
-    before = np.flatnonzero(looks.of[1:] == looks.of[:-1])
-    low, high = (before, before + 1) if looks.increasing else (before + 1, before)
-    for rank in range(1, max(2 * count - 1, 2)) if len(before) else ():
+    low, high = looks.neighbours()
+    pairs = [f"{places[a]}_to_{places[b]}" for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+    for rank in range(1, max(2 * count - 1, 2)) if pairs else ():
         reaches: Any = sum(taken for its_rank, taken in ranked.items() if its_rank >= rank)
+        yield _named("order", reaches[low] <= reaches[high], f"order_{rank}_at", pairs)
+    if count > 2 or looks.plans.remembers:
+        yield from _idle_order(looks, point, action, picks, places, others)
+
+
+def _idle_order(
+    looks: Looks, point: Indices, action: Indices, picks: Any, places: Sequence[str], others: list[Variables]
+) -> Iterator[Constraints]:
+    """Each point *counts as* at least each rank or not, and that never falls. An idle batch counts as its
+    decision, and any other as a rank between two decisions."""
+    points, count = looks.plans.points, looks.plans.decisions
+    each = np.arange(len(point))
+    going = np.flatnonzero(action >= count)
+    if not len(going) or count < 2:
+        return
+    moves = [f"{action[i]}_at_{places[point[i]]}" for i in going.tolist()]
+    lengths = np.diff(points.arcs)
+    move_of = np.arange(len(going)).repeat(lengths)
+    arcs = [
+        f"{moves[m]}_to_{places[x]}" for m, x in zip(move_of.tolist(), points.target.tolist(), strict=True)
+    ]
+    at_source = _matrix(points.source, np.arange(len(going)), (len(places), len(going)))
+    counted = []  # by decision: whether each point counts as it
+    for d in range(count):
+        decides = _matrix(point[action == d], each[action == d], (len(places), len(point))) @ picks
+        others.append(idle := _binaries(f"idle_{d}", moves))
+        results = _matrix(move_of, points.target, (len(going), len(places))) @ decides
+        yield _named("idle", idle.variable <= picks[going], f"idle_{d}_if_taken", moves)
+        yield _named("idle", idle.variable[move_of] <= decides[points.target], f"idle_{d}_only_if", arcs)
+        yield _named("idle", idle.variable >= picks[going] + results - lengths, f"idle_{d}_if", moves)
+        counted.append(decides + at_source @ idle.variable)
+    low, high = looks.neighbours()
+    pairs = [f"{places[a]}_to_{places[b]}" for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+    ranks = [_binaries(f"counts_as_{rank}_at", places) for rank in range(1, 2 * count - 1)]
+    others += ranks
+    reaches: list[Any] = [1, *(rank.variable for rank in ranks), 0]
+    for rank, (this, above) in enumerate(pairwise(reaches)):
+        share = this - above
         yield _named(
-            "order", reaches[low] <= reaches[high], f"order_{rank}_at", [places[x] for x in before.tolist()]
+            "rank", share >= 0 if rank % 2 else share == counted[rank // 2], f"rank_{rank}_at", places
         )
+        if rank:
+            yield _named("order", this[low] <= this[high], f"idle_order_{rank}_at", pairs)
 
 
 def _matrix(
@@ -125,7 +165,9 @@ def _log_paths(plans: Plans) -> Floats:
         counts = plans.counts_at(np.arange(len(points)))
         for low, high in pairwise(points.layers[1:]):
             batch: Indices = counts[low:high] - (counts[points.parent[low:high]] if plans.remembers else 0)
-            paths[low:high] = factorials[batch.sum(axis=1)] - factorials[batch].sum(axis=1)
+            paths[low:high] = len(plans.axes) * factorials[batch.sum(axis=1) // len(plans.axes)] - factorials[
+                batch
+            ].sum(axis=1)
             paths[low:high] += paths[points.parent[low:high]] * plans.remembers
     return np.asarray(paths)
 

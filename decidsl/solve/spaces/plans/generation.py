@@ -11,12 +11,14 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
-from decidsl.model.rationals import Floats, Indices
+from decidsl.model.plan_likelihoods import PathLikelihoods
+from decidsl.model.plans import Plans
+from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.formulation import formulate, mixture_of, restricted_terms
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.matrices import coefficients
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.plans.induction import Induction, Priced, Scaled
+from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, Scaled
 
 CLOSE = 1e-11  # of the cost; HiGHS's tolerances allow a master problem no more
 _OPTIONS = {
@@ -29,6 +31,7 @@ _OPTIONS = {
 _LARGEST = 1e9  # of a scaled coefficient; a plan that is so far out can only have a negligible share
 _PENALTIES = 1e3, 1e6, 1e9  # for breaking the limits by their own size, in units of the cost
 _KEPT = 1e-10  # HiGHS's tolerance: a limit that is broken by less counts as kept
+_RARE = 2**24  # floats cannot weigh a limit of 0 against paths that are rarer than one in so many
 _DENSE = 100_000  # entries up to which a dense product is the quicker
 _ROUNDS = 200, 30  # at most so many, and so many more for each row
 
@@ -37,6 +40,7 @@ _ROUNDS = 200, 30  # at most so many, and so many more for each row
 class Candidate:
     """A deterministic plan. Its activities are the left sides of the rows, without the epigraph variables."""
 
+    plans: Plans
     within: Indices  # the points that `actions` are for; it can reach no others
     actions: Indices
     reached: Indices  # the places among those that have any flow
@@ -47,6 +51,12 @@ class Candidate:
         choice = np.zeros(points, dtype=self.actions.dtype)
         choice[self.within] = self.actions
         return choice
+
+    def compact(self) -> "Candidate":
+        """With only the points that have any flow."""
+        if len(self.reached) == len(self.within):
+            return self
+        return Candidate(self.plans, *self.taken, np.arange(len(self.reached)), self.flow, self.activities)
 
     @cached_property
     def taken(self) -> tuple[Indices, Indices]:
@@ -89,7 +99,8 @@ class Estimate:
 class FloatProgram:
     """A program's rows in floats. No weight is negative, so an activity has full relative precision."""
 
-    def __init__(self, program: Program, scaled: Scaled) -> None:
+    def __init__(self, program: Program, scaled: Scaled, error: float = 0) -> None:
+        """`error` is that of any pricing besides the induction's."""
         self.program, self.scaled = program, scaled
         weights, uses, owns = coefficients(program)
         self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
@@ -97,7 +108,13 @@ class FloatProgram:
         self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
         self.limits = slice(1, program.limits.stop)
         self.floor = -program.rows[0].budget  # the cost, at an activity of 0
-        self.error = scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
+        self.error = error + scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
+        self._bans = bans_of(program, scaled.likelihoods)
+        self.banned: Mask = np.zeros(program.outcomes, dtype=bool)
+        for r in self._bans:
+            self.banned |= np.any(
+                [np.array(row, dtype=bool) for row in program.rows[r].weights.values()], axis=0
+            )
         self._highs = highspy.Highs()
         for name, value in _OPTIONS.items():
             self._highs.setOptionValue(name, value)
@@ -107,17 +124,21 @@ class FloatProgram:
         flow = induction.flow(choice)
         reached = np.flatnonzero(flow > 0)
         activities = self.weights @ induction.rates(reached, choice[reached], flow[reached])
-        return Candidate(induction.points, choice, reached, flow[reached], activities)
+        return Candidate(induction.plans, induction.points, choice, reached, flow[reached], activities)
 
     def losses(self, duals: Floats) -> Floats:
         """By measure and outcome."""
         return np.asarray((duals @ self.weights).reshape(-1, len(self.scaled.chances)).T)
 
-    def price(self, duals: Floats, induction: Induction) -> tuple[Priced, float]:
+    def price(self, duals: Floats, pricing: Pricing) -> tuple[Cheapest, float]:
         """The cheapest plan, and a safe bound on the cost's activity; without the cost's row, on 0."""
-        priced = induction.cheapest(self.losses(duals))
-        bound = priced.cost - duals @ self.budgets - self.error * (priced.cost + duals @ abs(self.budgets))
-        return priced, float(bound) if np.isfinite(bound) else -math.inf
+        priced = pricing.cheapest(self.losses(duals), self.banned)
+        return priced, float(self.bounds(duals, np.array(priced.cost)))
+
+    def bounds(self, duals: Floats, costs: Floats) -> Floats:
+        """Those that these least costs give."""
+        bounds = costs - duals @ self.budgets - self.error * (costs + duals @ abs(self.budgets))
+        return np.where(np.isfinite(bounds), bounds, -np.inf)
 
     def totals(self, activities: Floats) -> Floats:
         """The rows with their maxima added, for activities by row, or by row and plan."""
@@ -149,10 +170,12 @@ class FloatProgram:
         return duals
 
     def exact(self, duals: Floats) -> Duals:
-        return self.program.balanced({r: Fraction(y) for r, y in enumerate(duals.tolist()) if y})
+        given = {r: Fraction(y) for r, y in enumerate(duals.tolist()) if y}
+        return self.program.balanced(given | {r: y + given.get(r, 0) for r, y in self._bans.items()})
 
     def floats(self, duals: Duals) -> Floats:
-        return np.array([to_float(duals[r]) if r in duals else 0 for r in range(len(self.budgets))], float)
+        rows = duals.keys() - self._bans.keys()
+        return np.array([to_float(duals[r]) if r in rows else 0 for r in range(len(self.budgets))], float)
 
     @property
     def cost_alone(self) -> Floats:
@@ -160,7 +183,7 @@ class FloatProgram:
 
     def generate(
         self,
-        induction: Induction,
+        pricing: Pricing,
         start: Estimate,
         known: Sequence[Candidate],
         clock: Clock,
@@ -174,11 +197,11 @@ class FloatProgram:
         penalties = list(_PENALTIES)
         candidates = {plan.activities.tobytes(): plan for plan in known}
         for _ in range(_ROUNDS[0] + _ROUNDS[1] * len(duals)):
-            priced, bound = self.price(duals, induction)
+            priced, bound = self.price(duals, pricing)
             best = Estimate(duals, bound) if bound > best.bound else best
             if best.bound >= enough():
                 break
-            offer(new := self.candidate(priced.choice, induction))
+            offer(new := self.candidate(priced.choice, priced.induction))
             spent = mixed is not None and (
                 new.activities.tobytes() in candidates
                 or priced.cost >= (1 - CLOSE / 10) * min(duals @ plan.activities for plan in mixed.used)
@@ -186,7 +209,7 @@ class FloatProgram:
             candidates[new.activities.tobytes()] = new
             if mixed and mixed.broken and (spent or bound > 100 * mixed.activity):
                 farkas = self.balanced(np.append(0, duals[1:]))
-                if self.price(farkas, induction)[1] > 0:
+                if self.price(farkas, pricing)[1] > 0:
                     return Estimate(farkas, math.inf, mixed)
                 penalties = penalties[int(spent) :]
             if not penalties or (mixed and not mixed.broken and spent) or (mixed and clock.expired):
@@ -271,3 +294,17 @@ class FloatProgram:
                 return highs.Vertex(np.array(found.col_value), -np.array(found.row_dual))
             solver.clearSolver()
         return None
+
+
+def bans_of(program: Program, likelihoods: PathLikelihoods) -> dict[int, Fraction]:
+    """The limits of 0 that rule outcomes out everywhere, as `never` does; each with a multiplier so great
+    that any path to those costs `BANNED`."""
+    bans = {}
+    for r in program.limits:
+        row = program.rows[r]
+        if not (row.budget or row.uses) and row.weights and likelihoods.are_positive[list(row.weights)].all():
+            total = max(likelihoods.totals[m] for m in row.weights)
+            least = min(weight for weights in row.weights.values() for weight in weights if weight)
+            if total > _RARE:
+                bans[r] = Fraction(2 ** math.ceil(Fraction(BANNED) * total / least).bit_length())
+    return bans

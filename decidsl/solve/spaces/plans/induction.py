@@ -7,14 +7,16 @@ and an arc carries the ratio of those divisors, which is at most 1.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
 from decidsl.model.plan_likelihoods import PathLikelihoods, logarithms
 from decidsl.model.plans import Actions
-from decidsl.model.rationals import Floats, Indices
+from decidsl.model.rationals import Floats, Indices, Mask
 
 _TIE = 1 - 1e-14  # going on must save more than roundings could, so that a plan stops where nothing is gained
+BANNED = 1e100
 _ROUNDINGS = 4  # for each operation counted, to be on the safe side
 
 
@@ -23,6 +25,7 @@ class Scaled:
 
     def __init__(self, likelihoods: PathLikelihoods) -> None:
         self.plans, points = likelihoods.plans, likelihoods.plans.points
+        self.likelihoods = likelihoods
         members, cell = points.cells
         logs = likelihoods.logs(members)
         lengths = np.diff(points.arcs)
@@ -32,7 +35,7 @@ class Scaled:
         steps += logarithms(points.orders)[points.result]
         self.carried: Floats = np.nan_to_num(np.exp(steps).astype(float))
         self.entering: Floats = np.exp(peaks[cell[: self.plans.starts]]).astype(float)
-        operations = len(logs) + len(self.entering) + len(points.layers) * (lengths.max() + 4)
+        operations = len(logs) + len(self.entering) + len(points.layers) * (lengths.max(initial=0) + 4)
         longest = np.abs(logs[np.isfinite(logs)]).max(initial=0) + len(points.layers)
         self.error = _ROUNDINGS * float(operations * np.finfo(float).eps + longest * np.finfo(logs.dtype).eps)
 
@@ -42,11 +45,24 @@ class Scaled:
 
 
 @dataclass(frozen=True, eq=False)
-class Priced:
-    """The cheapest plan. Costs are those from a point on, for each unit of flow there."""
+class Cheapest:
+    """The cheapest plan, with an action at each point of an induction."""
 
     cost: float
     choice: Indices
+    induction: "Induction"
+
+
+class Pricing(Protocol):
+    def cheapest(self, weights: Floats, banned: Mask) -> Cheapest:
+        """For weights by measure and outcome. A path to a banned outcome costs `BANNED` more, or at most
+        that."""
+
+
+@dataclass(frozen=True, eq=False)
+class Priced(Cheapest):
+    """Costs are those from a point on, for each unit of flow there."""
+
     values: Floats  # by point
     stopping: Floats  # by decision and cell
     going: Floats  # by move
@@ -86,9 +102,10 @@ class Induction:
         self._closed = np.where(allowed.decisions[:, self.points[self._limited]], 0, np.inf)
         self._layers = self._cut()
 
-    def cheapest(self, weights: Floats) -> Priced:
-        """For weights by measure and outcome."""
+    def cheapest(self, weights: Floats, banned: Mask) -> Priced:
         stopping = np.zeros((self.plans.decisions, len(self._tally)))
+        if banned.any():
+            stopping += BANNED * banned.reshape(-1, len(stopping))[self._tally].T
         by_tally = weights.reshape(len(weights), -1, len(stopping))
         for m, d in zip(*np.nonzero(by_tally.any(axis=1)), strict=True):
             stopping[d] += by_tally[m, :, d][self._tally] * self._chances[m]
@@ -107,7 +124,7 @@ class Induction:
         taken = np.flatnonzero((going == values[self._source]) & (going < least[self._source] * _TIE))[::-1]
         choice[self._source[taken]] = self._action[taken]
         cost = float(self.scaled.entering @ values[: self._ends[1]])
-        return Priced(cost, choice, values, stopping, going)
+        return Priced(cost, choice, self, values, stopping, going)
 
     def flow(self, choice: Indices) -> Floats:
         """About the greatest chance, over the measures, that the plan comes to each point."""
@@ -135,6 +152,17 @@ class Induction:
         taken = choice[self._source] == self._action
         costs[self._source[taken]] = priced.going[taken]
         return costs
+
+    def options(self, priced: Priced) -> tuple[Floats, Indices]:
+        """By decision, then going on, and by point: the least cost. And the move that has that of going
+        on."""
+        costs = np.vstack([priced.stopping[:, self._cell], np.full(len(self.points), np.inf)])
+        costs[:-1, self._limited] += self._closed
+        np.minimum.at(costs[-1], self._source, priced.going)
+        moves = np.zeros(len(self.points), dtype=int)
+        best = priced.going == costs[-1, self._source]
+        moves[self._source[best]] = self._action[best]
+        return costs, moves
 
     def everywhere(self, choice: Indices) -> Indices:
         """The same plan, with an action at all points."""

@@ -1,22 +1,31 @@
-"""`increasing` for a plan. A look is a line of points, by the count of the second label.
+"""`increasing` for a plan. A look is a grid of points, by the count of the second label of each repeated
+axis.
 
-Along a look the decisions rise, and one run of moves may lie between two of them. So for some `level`, the
-*ranks* never fall: a decision below the level has its own number, all moves have the level, and the other
-decisions have one more than their number.
+Along an ordered axis the decisions rise, and the moves of a look lie between two of them. So for some
+`level`, the *ranks* never fall: a decision below the level has its own number, all moves have the level, and
+the other decisions have one more than their number.
+
+A batch is *idle* if every result leads to one decision. The order must also hold with that in its place.
 """
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import pairwise, starmap
 
 import numpy as np
 
+from decidsl.model.order import Trend
 from decidsl.model.plans import Actions, Plans
 from decidsl.model.rationals import Indices, Mask
 
+_FAR = 2**30  # beyond any rank
+
 
 class Looks:
-    def __init__(self, plans: Plans, *, increasing: bool) -> None:
-        self.plans, self.increasing = plans, increasing
+    def __init__(self, plans: Plans, trends: Sequence[Trend]) -> None:
+        self.plans = plans
+        self.ways = [(plans.axes.index(trend.axis), 1 if trend.increasing else -1) for trend in trends]
         points = plans.points
         firsts = points.place == 0
         if plans.remembers:
@@ -24,57 +33,186 @@ class Looks:
             firsts[points.target[points.arcs[:-1]]] = True
         self.of = np.cumsum(firsts) - 1  # by point
         self.ends = np.append(np.flatnonzero(firsts), len(points))
+        self._sizes = plans.sizes_at(firsts := self.ends[:-1])
+        if plans.remembers:  # a look is then the results of one batch
+            self._sizes[plans.starts :] -= plans.sizes_at(points.parent[firsts[plans.starts :]])
 
     @cached_property
     def ranks(self) -> Indices:
-        """By level and action. For `decreasing` they are negated."""
+        """By level and action."""
         count = self.plans.decisions
         actions = np.arange(self.plans.actions)
         levels = np.arange(1, max(count, 2))[:, None]
-        ranks = np.where(actions < count, actions + (actions >= levels), levels)
-        return ranks if self.increasing else -ranks
+        return np.where(actions < count, actions + (actions >= levels), levels)
 
-    def broken(self, choice: Indices) -> Mask:
-        """By look."""
-        broken = np.ones(len(self.ends) - 1, dtype=bool)
-        inside = self.of[1:] == self.of[:-1]
-        for ranks in self.ranks:
-            falls = inside & (np.diff(ranks[choice]) < 0)
-            broken &= np.bincount(self.of[1:][falls], minlength=len(broken)) > 0
-        return broken
+    def grid(self, look: int) -> Indices:
+        return np.arange(*self.ends[look : look + 2]).reshape(self.plans.counts.shape(self._sizes[look]))
+
+    def neighbours(self) -> tuple[Indices, Indices]:
+        """Pairs of points, from the first of which to the second no rank may fall."""
+        grids = map(self.grid, range(len(self._sizes)))
+        lines = [np.moveaxis(grid, axis, 0)[::way] for grid in grids for axis, way in self.ways]
+        return np.concatenate([each[:-1].ravel() for each in lines]), np.concatenate(
+            [each[1:].ravel() for each in lines]
+        )
+
+    def highest_below(self, values: Indices, sign: int = 1) -> Indices:
+        """For values on a look's grid, the greatest at or below each point; with the sign -1, at or above
+        it."""
+        for axis, way in self.ways:
+            flipped = (axis,) if way * sign < 0 else ()
+            values = np.flip(np.maximum.accumulate(np.flip(values, flipped), axis=axis), flipped)
+        return values
+
+    def broken(self, choice: Indices) -> Indices:
+        """The points that a plan can reach, and whose actions go against the order."""
+        taken = self.plans.allowed().taking(choice)
+        reached = taken.reachable()[0]
+        found = [self._in_doubt(reached[at], choice)[1] for at in self._by_look(reached)]
+        falling = np.concatenate(found)
+        return falling if len(falling) else self._idle_ranges(taken)[0]
+
+    def breach(self, choice: Indices) -> tuple[int, int] | None:
+        """Two of those, under a single trend."""
+        if not len(broken := self.broken(choice)):
+            return None
+        [(axis, way)] = self.ways
+        grid = np.moveaxis(self.grid(self.of[broken[0]]), axis, -1)[..., ::way]
+        line = grid[tuple(np.argwhere(grid == broken[0])[0, :-1])]
+        line = line[np.isin(line, broken)]
+        falls = np.flatnonzero(
+            np.diff(self.ranks[self._in_doubt(np.sort(line), choice)[0], choice[line]]) < 0
+        )
+        first, second = line[[falls[0], falls[0] + 1] if len(falls) else [0, -1]].tolist()
+        return first, second
+
+    def narrow_idle(self, allowed: Actions) -> bool:
+        """Where a point must count as one decision, leaves it only that. Returns whether any plan is left."""
+        points = self.plans.points
+        broken, forced = self._idle_ranges(allowed)
+        for d, each in enumerate(forced if self.plans.remembers and not len(broken) else ()):
+            moves = np.flatnonzero(np.isin(points.source, each) & allowed.moves)
+            arcs, lengths = points.arcs_of(moves)
+            results = points.target[arcs]
+            allowed.moves[moves.repeat(lengths)[~allowed.decisions[d, results]]] = False
+            allowed.moves[np.isin(points.source, results)] = False
+            allowed.decisions[:, np.append(each, results)] &= (np.arange(len(forced)) == d)[:, None]
+            if not allowed.counts()[each].all():
+                return False
+            allowed.decisions[d, results] = True  # those that lacked it are now out of reach
+        return not len(broken)
+
+    def _idle_ranges(self, allowed: Actions) -> tuple[Indices, list[Indices]]:
+        """From the points that every allowed plan reaches and acts alike at: those that an idle batch sets at
+        odds, and for each decision the open points of their looks that must count as it.
+
+        Decision d counts as 2d here, and any other batch as an odd number between two of those.
+        """
+        points, count = self.plans.points, self.plans.decisions
+        if count < 2 or (count == 2 and not self.plans.remembers):  # the order of the next look then keeps it
+            return np.zeros(0, dtype=int), []
+        counts = allowed.counts()
+        reached, moves = replace(allowed, moves=allowed.moves & (counts == 1)[points.source]).reachable()
+        reached = reached[counts[reached] == 1]
+        low, high = np.zeros((2, len(points)), dtype=int)
+        low[reached] = high[reached] = 2 * allowed.decisions[:, reached].argmax(axis=0)
+        is_proper = np.zeros(len(points), dtype=bool)
+        if len(moves):
+            arcs, lengths = points.arcs_of(moves)
+            results, firsts, going = points.target[arcs], np.cumsum(lengths) - lengths, points.source[moves]
+            may_idle = np.logical_and.reduceat(allowed.decisions[:, results], firsts, axis=1)
+            is_idle = may_idle.any(axis=0) & np.logical_and.reduceat(counts[results] == 1, firsts)
+            evens = 2 * np.arange(count)[:, None]
+            low[going] = np.minimum(np.where(may_idle, evens, _FAR).min(axis=0), np.where(is_idle, _FAR, 1))
+            high[going] = np.maximum(
+                np.where(may_idle, evens, 0).max(axis=0), np.where(is_idle, 0, 2 * count - 3)
+            )
+            is_proper[going] = ~may_idle.any(axis=0)
+        broken, forced = [reached[:0]], [[reached[:0]] for _ in range(count)]
+        is_going = np.isin(
+            self.of[reached], self.of[points.source[moves]]
+        )  # else the plain order says it all
+        for each in (reached[is_going][at] for at in self._by_look(reached[is_going]) if is_going.any()):
+            broken.append(self._falling(each, low[each], high[each], is_proper[each]))
+            grid = self.grid(self.of[each[0]]).ravel()
+            least, most = self._ranges(each, low[each], high[each])
+            for d, found in enumerate(forced):
+                is_forced = (np.maximum(least, 0) == 2 * d) & (np.minimum(most, 2 * count - 2) == 2 * d)
+                found.append(grid[is_forced & (counts[grid] > 1)])
+        return np.concatenate(broken), list(map(np.concatenate, forced))
 
     def filled(self, choice: Indices, flowing: Indices) -> Indices:
-        """Each point that is not reached follows a neighbour that is, or else the first of its look."""
-        places = np.arange(len(choice))
-        first = self.ends[self.of]
-        reached = np.bincount(flowing, minlength=len(choice)) > 0
-        before = np.maximum.accumulate(np.where(reached, places, -1))
-        after = np.minimum.accumulate(np.where(reached, places, len(choice))[::-1])[::-1]
-        other = np.where(after < self.ends[self.of + 1], after, first)
-        return np.asarray(choice[np.where(before >= first, before, other)])
+        """Each point with no flow follows the nearest below it that has some, or else the lowest that has."""
+        choice = choice.copy()
+        is_flowing = np.bincount(flowing, minlength=len(choice)) > 0
+        done = np.zeros(len(self._sizes), dtype=bool)
+        while True:  # a point that now goes on reaches others
+            reached = self.plans.allowed().taking(choice).reachable()[0]
+            looks = np.unique(self.of[reached[~is_flowing[reached]]])
+            if done[looks].all():
+                return choice
+            for look in looks[~done[looks]].tolist():
+                done[look] = True
+                grid = self.grid(look)
+                if not (known := is_flowing[grid]).any():
+                    choice[grid] = 0
+                    continue
+                ranks = self.ranks[self._in_doubt(grid[known], choice)[0], choice[grid]]
+                keys = np.where(known, ranks * self.plans.actions + choice[grid], -1)
+                followed = np.maximum(self.highest_below(keys), keys[known].min()) % self.plans.actions
+                is_there = (followed < self.plans.decisions) | (
+                    self.plans.points.move_at(grid, followed) >= 0
+                )
+                choice[grid] = np.where(known, choice[grid], followed * is_there)
 
     def narrow(self, allowed: Actions, look: int) -> None:
-        """Closes, in place, each action at this look that no allowed line has."""
-        points = self.plans.points
-        count = self.plans.decisions
+        """Closes, in place, each action at this look that lies below or above all those of a grid in
+        order."""
+        points, count = self.plans.points, self.plans.decisions
         low, high = self.ends[look : look + 2]
         moves = slice(*points.moves[[low, high]])
         going = np.bincount(points.source[moves][allowed.moves[moves]] - low, minlength=high - low) > 0
-        table = np.vstack([allowed.decisions[:, low:high], going]).T
+        table = np.vstack([allowed.decisions[:, low:high], going]).T.reshape(*self.grid(look).shape, -1)
         kept = np.zeros_like(table)
         for ranks in self.ranks[:, : count + 1]:
-            open_ranks = [ranks[row].tolist() for row in table]
-            least = _lowest(open_ranks, count)
-            most = _lowest([[-rank for rank in row] for row in reversed(open_ranks)], count)[::-1]
-            kept |= table & (ranks >= np.array(least)[:, None]) & (-ranks >= np.array(most)[:, None])
+            least, most = (sign * self._lowest(table, sign * ranks, sign)[..., None] for sign in (1, -1))
+            kept |= table & (least <= ranks) & (ranks <= most)
+        kept = kept.reshape(high - low, -1)
         allowed.decisions[:, low:high] = kept[:, :count].T
         allowed.moves[moves] &= kept[points.source[moves] - low, count]
 
+    def _lowest(self, table: Mask, ranks: Indices, sign: int) -> Indices:
+        """The lowest rank that each point can have, among those that the table leaves open."""
+        lowest = np.full(table.shape[:-1], -_FAR)
+        while True:
+            raised = self.highest_below(
+                np.where(table & (ranks >= lowest[..., None]), ranks, _FAR).min(axis=-1), sign
+            )
+            if (raised == lowest).all():
+                return lowest
+            lowest = raised
 
-def _lowest(ranks: list[list[int]], beyond: int) -> list[int]:
-    """The lowest rank that a line can have reached at each point."""
+    def _by_look(self, points: Indices) -> list[slice]:
+        return list(
+            starmap(slice, pairwise([0, *(np.flatnonzero(np.diff(self.of[points])) + 1), len(points)]))
+        )
 
-    def step(before: int, open_ranks: list[int]) -> int:
-        return min((rank for rank in open_ranks if rank >= before), default=beyond + 1)
+    def _in_doubt(self, points: Indices, choice: Indices) -> tuple[int, Indices]:
+        """The level that fits some points of one look best, and those that then go against the order."""
+        falling = (self._falling(points, ranks, ranks) for ranks in self.ranks[:, choice[points]])
+        return min(enumerate(falling), key=lambda pair: len(pair[1]))
 
-    return list(accumulate(ranks, step, initial=-beyond))[1:]
+    def _falling(self, points: Indices, low: Indices, high: Indices, is_odd: Mask | bool = False) -> Indices:
+        """Of some points of one look, each with a rank in a range: those that others leave none."""
+        least, most = (
+            each[points - self.ends[self.of[points[0]]]] for each in self._ranges(points, low, high)
+        )
+        return np.asarray(points[(least | is_odd) > most])
+
+    def _ranges(self, points: Indices, low: Indices, high: Indices) -> Iterator[Indices]:
+        """The lowest and the highest rank that those leave each point of the look."""
+        grid = self.grid(self.of[points[0]])
+        for sign, ranks in (1, low), (-1, high):
+            laid_out = np.full(grid.size, -_FAR)
+            laid_out[points - grid.flat[0]] = sign * ranks
+            yield sign * self.highest_below(laid_out.reshape(grid.shape), sign).ravel()

@@ -30,7 +30,8 @@ _DOUBT = 1e-8  # a bound this near the incumbent, relatively, may be the same bu
 _INHERITED, _INHERITED_POINTS = 12, 50_000  # the most plans that a node hands on, and their points in all
 _SLIGHT = 1e-9  # a smaller share in a mixture is HiGHS's tolerance
 _MANY_POINTS = 20_000  # from here on a node takes longer the more points it has
-_POLISH = 20  # nodes that any small task gets for closing the gap to exactly 0
+SEARCHING = "searching for the best deterministic plan"
+POLISH = 20  # nodes that any small task gets for closing the gap to exactly 0
 _SPARE = 1e-3  # of the gap; pricing goes so far past the bound that would do
 
 
@@ -42,18 +43,19 @@ def best_plan(
     limits: SearchLimits,
 ) -> Outcome:
     """Searches from the randomized optimum. With `looks`, a plan must keep their order."""
-    floats = whole.floats
     incumbent = Incumbent(root.bound.program, limits.gap)
     tree = Tree[PlanNode](incumbent)
-    limits = replace(limits, polish=max(limits.polish, _POLISH) if whole.exact else 0)
-    search = TreeSearch(tree, limits, whole.clock, "searching for the best deterministic plan")
-    solver = _PlanNodes(whole, looks, tree, search)
+    floats = whole.floats
+    limits = replace(limits, polish=max(limits.polish, POLISH) if whole.exact else 0)
+    search = TreeSearch(tree, limits, whole.clock, SEARCHING)
+    solver = PlanNodes(whole, looks, tree, search)
     mixed = [floats.candidate(choice) for _, choice in root.mixture]
     for plan in (*map(floats.candidate, [*known, root.bound.column.choice]), *mixed):
         solver.offer_exactly(plan)
     activity = root.bound.column.cost - floats.floor
     estimate = Estimate(floats.floats(root.bound.duals), -math.inf)
-    tree.push(PlanNode(tree.root, activity, (), estimate, mixed).proving(root.bound.multipliers, activity))
+    node = PlanNode(tree.root, activity, solver, (), estimate, mixed)
+    tree.push(node.proving(root.bound.multipliers, activity))
     while not search.is_finished():
         search.step(solver)
     return Outcome(incumbent.partition, incumbent.cost, Proof(tree.bound, tree.root))
@@ -61,6 +63,7 @@ def best_plan(
 
 @dataclass(frozen=True, eq=False)
 class PlanNode(Node):
+    solver: NodeSolver["PlanNode"]  # that holds its plans
     sides: tuple[Side, ...]
     start: Estimate  # the multipliers to begin with
     known: Sequence[Candidate]
@@ -71,7 +74,7 @@ class PlanNode(Node):
         return self if activity is None else replace(self, bound=activity)
 
 
-class _PlanNodes(NodeSolver[PlanNode]):
+class PlanNodes(NodeSolver[PlanNode]):
     plunge = 0.3
 
     def __init__(
@@ -92,6 +95,9 @@ class _PlanNodes(NodeSolver[PlanNode]):
         floats, incumbent, clock = self._floats, self._incumbent, self._whole.clock
         self._visits += 1
         allowed = branching.region(self._plans, self._looks, node.sides)
+        if self._looks and node.sides and not self._looks.narrow_idle(allowed):
+            node.branch.activity = None
+            return []
         induction = Induction(floats.scaled, allowed) if node.sides else floats.scaled.whole
         known = [plan for plan in node.known if allowed.has(*plan.taken).all()]
         estimate = floats.generate(induction, node.start, known, clock, self._enough, self._offer)
@@ -113,10 +119,8 @@ class _PlanNodes(NodeSolver[PlanNode]):
     def offer_exactly(self, plan: Candidate) -> None:
         looks = self._looks
         choice = plan.choice(len(self._plans.points))
-        if looks and looks.broken(choice).any():
-            choice = looks.filled(choice, plan.taken[0])
-            if looks.broken(choice).any():
-                return
+        if looks and len(looks.broken(choice := looks.filled(choice, plan.taken[0]))):
+            return
         self._incumbent.offer(self._whole, choice)
 
     def _offer(self, plan: Candidate) -> None:
@@ -173,7 +177,8 @@ class _PlanNodes(NodeSolver[PlanNode]):
             side = far or branching.from_the_top(side, induction.allowed)
         if side or not self._looks or not mixture:
             return side
-        return branching.against_the_order(mixture[0][1], self._looks, induction.allowed)
+        side = branching.against_the_order(mixture[0][1], self._looks, induction.allowed)
+        return side and (branching.from_the_top(side, induction.allowed) if self._plans.remembers else side)
 
     def _children(self, node: PlanNode, side: Side | None) -> list[PlanNode]:
         if not side:
@@ -182,7 +187,7 @@ class _PlanNodes(NodeSolver[PlanNode]):
         branches = LazyBranch(self._incumbent), LazyBranch(self._incumbent)
         for branch in branches:
             branch.duals, branch.activity = node.branch.duals, node.branch.activity
-        node.branch.split = (side.point, side.level)
+        node.branch.split = (self._plans.seen(side.point), side.level)
         node.branch.children = branches
         sides = side, side._replace(above=not side.above)
         children = [replace(node, branch=branches[each.above], sides=(*node.sides, each)) for each in sides]
@@ -197,5 +202,5 @@ def _inherited(estimate: Estimate, known: Sequence[Candidate]) -> list[Candidate
     """The plans that a node hands on: those of the mixture, and then the latest."""
     mixed = estimate.mixed
     plans = list(dict.fromkeys([*mixed.used, *reversed(mixed.candidates)] if mixed else known))[:_INHERITED]
-    sizes = itertools.accumulate(len(plan.reached) + len(plan.actions) // 100 for plan in plans)
-    return [plan for plan, size in zip(plans, sizes, strict=True) if size <= _INHERITED_POINTS]
+    sizes = itertools.accumulate(len(plan.reached) for plan in plans)
+    return [plan.compact() for plan, size in zip(plans, sizes, strict=True) if size <= _INHERITED_POINTS]

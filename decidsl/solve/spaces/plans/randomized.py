@@ -35,7 +35,7 @@ def best_mixture(
     """The best mixture of all plans. `known` plans may keep the limits."""
     induction = floats.scaled.whole
     start = Estimate(floats.cost_alone, -math.inf)
-    region = PlanRegion(measures, floats, induction, clock, is_small(floats.program))
+    region = PlanRegion(measures, floats, induction, clock, is_small(floats.program, measures.points))
     estimate = floats.generate(induction, start, list(map(floats.candidate, known)), clock.share(_FLOAT_TIME))
     if estimate.bound == math.inf:
         return MasterSolution(region.safe_bound(estimate.duals))
@@ -43,7 +43,7 @@ def best_mixture(
     found = confirmed(region, estimate, choices)
     if region.exact or found.settled or found.rounded or found.bound.refutes:
         return found
-    if _round_seconds(floats.program) * _FEW_ROUNDS > clock.left:
+    if _round_seconds(floats.program, measures.points) * _FEW_ROUNDS > clock.left:
         return found
     choices = [
         choice for _, choice in found.mixture
@@ -51,16 +51,16 @@ def best_mixture(
     return confirmed(replace(region, exact=True), estimate, choices)
 
 
-def is_small(program: Program) -> bool:
+def is_small(program: Program, points: int) -> bool:
     """Whether to price with exact multipliers from the start."""
-    return _round_seconds(program) <= _QUICK
+    return _round_seconds(program, points) <= _QUICK
 
 
-def _round_seconds(program: Program) -> float:
+def _round_seconds(program: Program, points: int) -> float:
     """How long exact pricing takes. Exact multipliers have the bits of a total for each row that binds."""
     measures = program.measures
     binding = min(len(program.rows), len(program.measures) * 2)
-    return measures.points * len(measures) * (_STEP + _PRODUCT * bits(measures.totals) ** 2 * binding)
+    return points * len(measures) * (_STEP + _PRODUCT * bits(measures.totals) ** 2 * binding)
 
 
 def confirmed(region: PlanRegion, estimate: Estimate, choices: Sequence[Indices]) -> MasterSolution:
@@ -95,7 +95,7 @@ def _mended(floats: FloatProgram, estimate: Estimate, clock: Clock) -> list[Cand
     """
     if not (mixed := estimate.mixed):
         return []
-    priced = floats.price(estimate.duals, floats.scaled.whole)[0]
+    priced = floats.scaled.whole.cheapest(floats.losses(estimate.duals), floats.banned)
     used = mixed.used
     costs = [floats.scaled.whole.costs_of(priced, plan.actions) for plan in used]
     for tie in () if mixed.broken else _TIES:

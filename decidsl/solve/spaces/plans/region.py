@@ -26,7 +26,7 @@ class PathMeasures(Measures):
     """Measures over whole paths: a plan's sums are the numerators of its outcomes."""
 
     def __init__(self, plans: Plans, measures: Sequence[Measure]) -> None:
-        super().__init__((len(plans.points),), measures)
+        super().__init__((len(plans.points) if plans.held is not None else plans.size.points,), measures)
         self.plans = plans
         self.likelihoods = PathLikelihoods(plans, measures)
 
@@ -35,7 +35,6 @@ class PathMeasures(Measures):
         return self.likelihoods.totals
 
     def sums(self, points: Indices, classes: Indices, count: int) -> Integers:
-        assert len(points) == self.points
         return Plan(self.plans.actions, classes, plans=self.plans).outcome_sums(self.likelihoods)
 
 

@@ -51,6 +51,7 @@ class PlanSpace(Space):
         return PlanSpace(self.task, self.plans, None) if self._order else None
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
+        self.plans.check(self.plans.whole_size)
         return flow_unknowns(self.task, self.measures, self.looks, weights)
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
@@ -65,9 +66,16 @@ class PlanSpace(Space):
     def branch(self, relaxed: Stage, limits: SearchLimits, start: Start, clock: Clock) -> Stage:
         if not relaxed.member and self._is_too_late(clock):
             return relaxed
-        floats = FloatProgram(relaxed.program, self._scaled)
-        whole = PlanRegion(self.measures, floats, self._scaled.whole, clock, is_small(relaxed.program))
-        return relaxed.with_outcome(best_plan(whole, self.looks, relaxed.relaxed, start.known, limits))
+        return relaxed.with_outcome(
+            best_plan(self.region(relaxed.program, clock), self.looks, relaxed.relaxed, start.known, limits)
+        )
+
+    def region(self, program: Program, clock: Clock) -> PlanRegion:
+        """All its plans."""
+        floats = FloatProgram(program, self._scaled)
+        return PlanRegion(
+            self.measures, floats, self._scaled.whole, clock, is_small(program, len(self.plans.points))
+        )
 
     def strategy(self, mixture: Mixture) -> Strategy:
         """Where no state can lead, a plan stops; unless that would break the order of a look."""
@@ -77,8 +85,11 @@ class PlanSpace(Space):
         stopping = []
         for share, choice in mixture:
             stopped = np.where(never, self.task.otherwise or 0, choice)
-            if self.looks:
-                stopped = np.where(self.looks.broken(stopped)[self.looks.of], choice, stopped)
+            if self.looks and never.any():
+                stopped = np.where(
+                    np.isin(self.looks.of, self.looks.of[self.looks.broken(stopped)]), choice, stopped
+                )
+                stopped = choice if len(self.looks.broken(stopped)) else stopped
             stopping.append((share, stopped))
         return Plan.mixed(self.plans, stopping)
 
@@ -88,7 +99,7 @@ class PlanSpace(Space):
 
     @cached_property
     def looks(self) -> Looks | None:
-        return Looks(self.plans, increasing=self._order.trends[0].increasing) if self._order else None
+        return Looks(self.plans, self._order.trends) if self._order else None
 
     @cached_property
     def _scaled(self) -> Scaled:

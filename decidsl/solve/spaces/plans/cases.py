@@ -1,0 +1,115 @@
+"""The cases of a plan whose sizes are picked, each with the bound that one set of multipliers gives it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.model import plan_size
+from decidsl.model.answer import Batch, Branch, Multipliers
+from decidsl.model.plan_likelihoods import PathLikelihoods
+from decidsl.model.plans import Plans, Repeat
+from decidsl.model.rationals import Floats
+from decidsl.solve.linear.program import Program
+from decidsl.solve.spaces.base import Member
+from decidsl.solve.spaces.plans.generation import Candidate, Estimate, FloatProgram
+from decidsl.solve.spaces.plans.induction import Scaled
+from decidsl.solve.spaces.plans.lattice import Bounded, SizePricing
+from decidsl.solve.spaces.plans.space import PlanSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """If `duals` leave the cost out, they refute every case."""
+
+    pricing: SizePricing
+    floats: FloatProgram
+    duals: Floats
+    mixed: Sequence[Candidate]  # at the randomized optimum over all cases
+    holding: Callable[[Plans], PlanSpace]
+
+    @staticmethod
+    def bounded(
+        pricing: SizePricing, program: Program, holding: Callable[[Plans], PlanSpace], clock: Clock
+    ) -> "Cases":
+        stopping = Scaled(PathLikelihoods(replace(pricing.lattice.plans, held=()), pricing.measures))
+        floats = FloatProgram(program, stopping, pricing.error)
+        found = floats.generate(pricing, Estimate(floats.cost_alone, -math.inf), [], clock)
+        return Cases(pricing, floats, found.duals, found.mixed.used if found.mixed else [], holding)
+
+    @property
+    def plans(self) -> Plans:
+        return self.pricing.lattice.plans
+
+    @cached_property
+    def priced(self) -> Bounded:
+        return self.pricing.bounded(self.floats.losses(self.duals), self.floats.banned)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """On the cost's activity."""
+        return self.floats.bounds(self.duals, self.priced.costs)
+
+    @property
+    def rising(self) -> list[int]:
+        """Those that are not refuted, by their bounds."""
+        return self.bounds.argsort(kind="stable").tolist() if self.duals[0] else []
+
+    @cached_property
+    def multipliers(self) -> Multipliers:
+        return self.floats.program.multipliers(self.floats.exact(self.duals))
+
+    def space(self, case: int) -> PlanSpace:
+        """With all its plans."""
+        return self.holding(self.pricing.plans_of(self.priced, case, self.plans.counts.most))
+
+    def points(self, case: int) -> int:
+        """About how many that has; 0 for fixed batches, which have few."""
+        form, first = self.plans.form, int(self.priced.table.totals[case, 0])
+        assert isinstance(form, Repeat)
+        later = plan_size.of_tree(self.plans.lengths(form.axes), form.most - first, form.batches - 1)
+        return later.points * int(self.plans.counts.widths[first]) * self.plans.remembers
+
+    def case_of(self, member: Member) -> int:
+        """For fixed batches."""
+        assert isinstance(member.space, PlanSpace) and member.space.plans.held
+        totals = np.cumsum([sizes[0] for _, sizes in member.space.plans.held])
+        return int((self.priced.table.totals == totals).all(axis=1).argmax())
+
+    def tree(self, solved: Mapping[int, Branch]) -> Branch:
+        """Splits the sizes until each solved case stands alone. The last batch comes first, as the cases that
+        end alike share an induction."""
+        totals, plans = self.priced.table.totals, self.plans
+        pending = [(root := Branch(), np.arange(len(totals)), np.array(sorted(solved), dtype=int))]
+        if len(totals) == 1 and solved:
+            return solved[0]
+        while pending:
+            branch, cases, own = pending.pop()
+            branch.multipliers = self.multipliers
+            least = self.bounds[cases].min()
+            branch.bound = (
+                Fraction(least) + self.floats.floor if self.duals[0] and np.isfinite(least) else None
+            )
+            if not len(own):
+                continue
+            batch = int(np.flatnonzero(np.ptp(totals[cases], axis=0))[-1])
+            sizes, own_sizes = totals[cases, batch], totals[own, batch]
+            level = int(np.sort(own_sizes)[len(own) // 2])
+            level = level if level > sizes.min() else int(sizes[sizes > level].min())
+            branch.split = (
+                (Batch(batch + 1), level)
+                if plans.is_fixed
+                else (plans.first_seen, plans.decisions + level - 1)
+            )
+            for is_above in (False, True):
+                side, own_side = cases[(sizes >= level) == is_above], own[(own_sizes >= level) == is_above]
+                if len(side) == len(own_side) == 1:
+                    branch.children += (solved[int(side[0])],)
+                else:
+                    branch.children += (Branch(),)
+                    pending.append((branch.children[-1], side, own_side))
+        return root

@@ -1,0 +1,172 @@
+"""The best deterministic plan over all cases: one search, which opens a case when its bound is the lowest."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from decidsl.base.clock import Clock
+from decidsl.model.answer import Branch, Proof
+from decidsl.model.expression import ONE, ZERO
+from decidsl.model.plans import Plans
+from decidsl.model.rationals import Indices
+from decidsl.solve.search.branch_and_bound import NodeSolver, TreeSearch
+from decidsl.solve.search.incumbent import Incumbent
+from decidsl.solve.search.outcome import SearchLimits
+from decidsl.solve.search.tree import LazyBranch, Tree
+from decidsl.solve.spaces.base import Member
+from decidsl.solve.spaces.plans.branching import Side
+from decidsl.solve.spaces.plans.cases import Cases
+from decidsl.solve.spaces.plans.generation import Estimate
+from decidsl.solve.spaces.plans.nodes import POLISH, SEARCHING, PlanNode, PlanNodes
+from decidsl.solve.spaces.plans.region import PlanRegion
+from decidsl.solve.spaces.plans.space import PlanSpace
+from decidsl.solve.spaces.plans.two_looks import TwoLooks
+
+_MOST_POINTS = 400_000  # of a case that is searched in full
+_FIRST_NODES = 100  # for a larger one, among its cheapest sizes; each further round has twice as many
+_FEW_CASES = 300  # with no more, the gap is closed to exactly 0 if that is quick
+
+
+class SizeSearch(NodeSolver[PlanNode]):
+    """Its own one node stands for the cases that are not yet open."""
+
+    plunge = PlanNodes.plunge
+
+    def __init__(self, cases: Cases, limits: SearchLimits, clock: Clock) -> None:
+        self._cases, self._clock = cases, clock
+        self._limits = replace(
+            limits, polish=max(limits.polish, POLISH) if len(cases.bounds) <= _FEW_CASES else 0
+        )
+        self._incumbent = Incumbent(cases.floats.program, limits.gap)
+        self._tree = Tree[PlanNode](self._incumbent)
+        self._search = TreeSearch(self._tree, self._limits, clock, SEARCHING)
+        self._rest = deque(cases.rising)
+        self._opened: dict[int, Branch] = {}
+        self._rounds: dict[
+            LazyBranch, tuple[int, int]
+        ] = {}  # for a large case: its number, and the rounds so far
+        self._visits = 0
+
+    @property
+    def work(self) -> int:
+        return self._visits
+
+    def run(self, known: Sequence[Member]) -> tuple[Member | None, Fraction | None, Proof]:
+        cases, tree, incumbent = self._cases, self._tree, self._incumbent
+        for member in (member for member in known if member.is_searched):
+            assert isinstance(member.space, PlanSpace)
+            self._offer(member.space.plans, member.mixture[0][1])
+        stopping = LazyBranch(incumbent)
+        if not cases.pricing.may_stop:
+            start = Estimate(cases.floats.cost_alone, -math.inf)
+            nodes = self._nodes(cases.holding(replace(cases.plans, held=())), tree, self._search)
+            alone = cases.floats.program.multipliers(cases.floats.exact(start.duals))
+            tree.push(PlanNode(stopping, ZERO, nodes, (), start, []).proving(alone, ZERO))
+            self._finish(self._search)
+        if cases.pricing.way and self._rest:
+            going = self._scanned()
+        else:
+            self._push_rest()
+            self._finish(self._search)
+            going = cases.tree(self._opened)
+        root = (
+            going
+            if cases.pricing.may_stop
+            else Branch(None, None, (cases.plans.first_seen, cases.plans.decisions), (stopping, going))
+        )
+        source, choice = incumbent.source, incumbent.partition
+        if not isinstance(source, PlanRegion) or choice is None:
+            return None, None, Proof(tree.bound, root)
+        return (
+            Member(cases.holding(source.measures.plans), [(ONE, choice)], True),
+            incumbent.cost,
+            Proof(tree.bound, root),
+        )
+
+    def visit(self, node: PlanNode) -> list[PlanNode]:
+        self._visits += 1
+        if node.solver is not self:
+            node.solver.polishing = self.polishing
+            return node.solver.visit(node)
+        if node.branch in self._rounds:
+            self._among_cheapest(node)
+            return []
+        case = self._rest.popleft()
+        self._push_rest()
+        self._opened[case] = branch = LazyBranch(self._incumbent)
+        node = replace(node, branch=branch).proving(self._cases.multipliers, Fraction(node.bound))
+        if self._cases.points(case) > _MOST_POINTS:
+            self._rounds[branch] = case, 0
+            return [node]
+        return [self._on(self._cases.space(case), node, self._tree, self._search)]
+
+    def _finish(self, search: TreeSearch[PlanNode]) -> None:
+        while not search.is_finished():
+            search.step(self)
+
+    def _push_rest(self) -> None:
+        if self._rest:
+            start = Estimate(self._cases.duals, -math.inf)
+            self._tree.push(
+                PlanNode(self._tree.root, float(self._cases.bounds[self._rest[0]]), self, (), start, [])
+            )
+
+    def _on(
+        self, space: PlanSpace, node: PlanNode, tree: Tree[PlanNode], search: TreeSearch[PlanNode]
+    ) -> PlanNode:
+        sides = () if self._cases.pricing.may_stop else (Side(0, space.plans.decisions, True),)
+        return replace(node, solver=self._nodes(space, tree, search), sides=sides)
+
+    def _nodes(self, space: PlanSpace, tree: Tree[PlanNode], search: TreeSearch[PlanNode]) -> PlanNodes:
+        return PlanNodes(space.region(self._incumbent.program, self._clock), space.looks, tree, search)
+
+    def _among_cheapest(self, node: PlanNode) -> None:
+        """A case with too many points gets the bound of its randomized optimum. Plans are sought among the
+        sizes that are cheapest there, which proves nothing."""
+        (case, rounds), floats = self._rounds[node.branch], self._cases.floats
+        pricing = replace(self._cases.pricing, case=case)
+        self._rounds[node.branch] = case, rounds + 1
+        if not rounds:
+            found = floats.generate(pricing, node.start, [], self._clock, lambda: self._incumbent.activity)
+            if found.bound > node.bound:
+                activity = None if found.bound == math.inf else Fraction(found.bound)
+                node = node.proving(floats.program.multipliers(floats.exact(found.duals)), activity)
+            if node.branch.activity is not None:
+                self._tree.push(replace(node, start=Estimate(found.duals, -math.inf)))
+            return
+        priced = pricing.bounded(floats.losses(node.start.duals), floats.banned)
+        plans = pricing.plans_of(priced, case, 1)
+        for most in range(2, rounds + 2):
+            if len(plans.points) * (most / (most - 1)) ** (len(plans.held or ()) - 1) <= _MOST_POINTS:
+                plans = pricing.plans_of(priced, case, most)
+        tree = Tree[PlanNode](self._incumbent)
+        search = TreeSearch(
+            tree, replace(self._limits, polish=0, nodes=_FIRST_NODES << (rounds - 1)), self._clock, SEARCHING
+        )
+        own = replace(node, branch=tree.root)
+        own.branch.activity = node.bound
+        tree.push(own := self._on(self._cases.holding(plans), own, tree, search))
+        while not search.is_finished():
+            search.step(own.solver)
+        self._visits += own.solver.work + _FIRST_NODES
+        self._tree.push(node)
+
+    def _scanned(self) -> Branch:
+        cases = self._cases
+        activity = TwoLooks(cases.pricing, cases.floats, cases.duals, self._incumbent, self._offer).run(
+            self._clock
+        )
+        self._tree.stuck += [] if activity is None else [activity]
+        is_refuted = activity is None and self._incumbent.cost is None
+        multipliers = cases.multipliers
+        if is_refuted:  # a refutation weighs no cost
+            duals = cases.floats.balanced(np.append(0, cases.duals[1:]))
+            multipliers = cases.floats.program.multipliers(cases.floats.exact(duals))
+        return Branch(multipliers, scan=True)
+
+    def _offer(self, plans: Plans, choice: Indices) -> None:
+        self._incumbent.offer(self._cases.holding(plans).region(self._incumbent.program, self._clock), choice)
