@@ -112,7 +112,7 @@ def test_a_sweep_finds_the_least_sample():
         ("repeat response up to 3 times in 4 batches", "4 batches share only 3"),
         ("repeat response up to 3 times in 0 batches", "the number of batches is a whole number"),
         ("repeat response up to 2000 times", "too many points in a plan: 2,003,001"),
-        ("repeat response up to 10 ^ 30 times", "too many steps between the points"),
+        ("repeat response up to 10 ^ 30 times", "too many points in a plan: over 10^18"),
         ("repeat response up to 1000000 times in 999999 batches", "too many steps between the points"),
         ("repeat response in batches of 4000, 4000", "too many steps between the points of a plan"),
         ("repeat response 100000 times", "too many bits"),

@@ -44,8 +44,11 @@ class Batches(Draws):
             return super().split(region, node)
         require(self.is_fixed, "only fixed batches can be split by their sizes")
         batch, level = 1 + index(get(node, "batch", int) - 1, self.layers), get(node, "level", int)
-        sizes = self.open_sizes(region)[batch]
-        return [region | {-batch: [n for n in sizes if (n >= level) == above]} for above in (False, True)]
+        sizes = self.fixed_sizes(region)[batch]
+        return [
+            region | {-batch: ends}
+            for ends in ([sizes.start, min(level, sizes.stop)], [max(level, sizes.start), sizes.stop])
+        ]
 
     def induction(self, inequality: Inequality, region: Open) -> Fraction | None:
         losses = self.losses(inequality)
@@ -131,10 +134,12 @@ class Batches(Draws):
     def narrowed_points(self, region: Open) -> dict[tuple[int, int], Open]:
         """With the points that lead to them; by size, and by layer if the plan remembers."""
         found: dict[tuple[int, int], Open] = defaultdict(dict)
-        for point in (
-            key if key >= 0 else self.idle_key(key) for key in region if key not in range(-self.layers, 0)
-        ):
-            layer = self.ancestry(point)[3] if self.remembers and self.size(point) else 0
+        keys = (key for key in region if key not in range(-self.layers, 0))
+        for point in (key if key >= 0 else self.idle_key(key) for key in keys):
+            if not self.remembers:
+                found[self.size(point), 0][point] = region[point]
+                continue
+            layer = self.ancestry(point)[3] if self.size(point) else 0
             while layer >= 0 and point not in found[self.size(point), layer]:
                 found[self.size(point), layer][point] = self.open_at(region, point, layer)
                 point, layer = point // self.cells - 1, layer - 1

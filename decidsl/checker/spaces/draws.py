@@ -16,8 +16,8 @@ from .plans import Open, Plans, Seen
 class Draws(Plans):
     """The digits of a cell are the count of each label of each axis, and the number of draws.
 
-    Fixed batches are those of one choice of sizes. A region has, under the key -k, the numbers of draws that
-    are still open for the first k of them.
+    Fixed batches are those of one choice of sizes. A region may have two numbers under the key -k: the
+    least number of draws that is still open for the first k of them, and the first that is not.
     """
 
     def __init__(self, data: Any, model: Model) -> None:
@@ -64,7 +64,7 @@ class Draws(Plans):
             self.masses.append(list(map(sum, rows)))
             self.draws.append([[n * common // (sum(row) or 1) for n in row] for row in rows])
             self.common.append(common)
-        check_memory(1000 * len(self.common), self.most * max(self.common).bit_length())
+        check_memory(1000 * len(self.common), self.most * max(self.common, default=0).bit_length())
         self.totals = [each.total * n**self.most for each, n in zip(model.measures, self.common, strict=True)]
 
     def size(self, point: int) -> int:
@@ -142,34 +142,48 @@ class Draws(Plans):
     def layer(self, seen: Seen, region: Open) -> int:
         if self.remembers or not seen[1]:
             return len(seen[1])
-        ends = self.settled(region)
-        require(
-            self.size(self.point(seen)) in ends, "a split needs a point of batches whose sizes are settled"
-        )
-        return ends.index(self.size(self.point(seen)))
+        ends, size = self.settled(region), self.size(self.point(seen))
+        require(size in ends, "a split needs a point of batches whose sizes are settled")
+        return ends.index(size)
+
+    def open_at(self, region: Open, point: int, layer: int) -> list[int]:
+        actions = super().open_at(region, point, layer)
+        if not self.is_fixed or not (ends := self.settled(region)):
+            return actions
+        return [
+            a
+            for a in actions
+            if a < self.count or self.size(point) + a - self.count + 1 in ends[layer + 1 : layer + 2]
+        ]
 
     def settled(self, region: Open) -> list[int]:
         """The draws in all after each batch, from 0; none unless the region has just one choice of them."""
         if not self.is_fixed:
             return self.ends_at
-        ends = self.open_sizes(region)
+        ends = self.fixed_sizes(region)
         return [sizes[0] for sizes in ends] if all(len(sizes) == 1 for sizes in ends) else []
 
-    def open_sizes(self, region: Open) -> list[Sequence[int]]:
-        """For each number of batches from 0: rising numbers of draws, among them all that a plan can then
-        have."""
-        if self.sizes:
-            return [[size] for size in self.ends_at]
-        ends: list[Sequence[int]] = [[0]]
-        for k in range(1, self.layers + 1):
-            least = min(ends[-1], default=self.most)
-            ends.append([n for n in region.get(-k, range(self.most + 1)) if n > least])
-            if k == 1 and all(start in region for start in range(len(self.parts))):
-                firsts = {action for start in range(len(self.parts)) for action in region[start]}
-                ends[1] = [n for n in ends[1] if self.move(n) in firsts or self.is_fixed]
-        for k in range(self.layers - 1, 0, -1) if self.is_fixed else ():
-            ends[k] = [n for n in ends[k] if n < max(ends[k + 1], default=0)]
-        return ends
+    def fixed_sizes(self, region: Open) -> list[range]:
+        """For each number of batches from 0, the numbers of draws that are open. Each batch has at least
+        one."""
+        lows, stops = zip(
+            [0, 1], *(region.get(-k, [1, self.most + 1]) for k in range(1, self.layers + 1)), strict=True
+        )
+        rising = accumulate(lows, lambda before, low: max(before + 1, low))
+        falling = list(accumulate(stops[::-1], lambda after, stop: min(after - 1, stop)))
+        return list(map(range, rising, falling[::-1]))
+
+    def open_sizes(self, region: Open) -> Sequence[Sequence[int]]:
+        """The same for any plan: rising, and with all that a plan of the region can then have."""
+        if not self.remembers:
+            return self.fixed_sizes(region) if self.is_fixed else [[size] for size in self.ends_at]
+        actions = {a for start in range(len(self.parts)) for a in self.open_at(region, start, 0)}
+        firsts = sorted(a - self.count + 1 for a in actions if a >= self.count)
+        return [
+            [0],
+            firsts,
+            *(range(min(firsts, default=self.most) + k, self.most + 1) for k in range(1, self.layers)),
+        ]
 
 
 def binomials(n: int) -> Iterator[int]:

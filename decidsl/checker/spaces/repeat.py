@@ -155,11 +155,13 @@ class Repeat(Batches):
             return region
         narrower = dict(region)
         points = set(range(len(self.parts)))
-        for _ in range(self.layers):
-            steps = {x: region[x][0] for x in points if len(region.get(x, ())) == 1}
+        for layer in range(self.layers):
+            actions = {x: self.open_at(region, x, layer) for x in points & region.keys()}
+            steps = {x: each[0] for x, each in actions.items() if len(each) == 1}
             results = {x: list(self.after(x, a)) for x, a in steps.items() if a >= self.count}
             ranks = {
-                x: self.counts_as(results[x], region) if x in results else {2 * a} for x, a in steps.items()
+                x: self.counts_as(results[x], region, layer + 1) if x in results else {2 * a}
+                for x, a in steps.items()
             }
             for look in (look for look in self.looks(ranks) if results.keys() & look):
                 if not (ranges := self.between({x: ranks[x] for x in look})):
@@ -182,10 +184,10 @@ class Repeat(Batches):
         )
         return narrower if is_left else None
 
-    def counts_as(self, results: list[int], region: Open) -> set[int]:
+    def counts_as(self, results: list[int], region: Open, layer: int) -> set[int]:
         """The ranks that a batch may have: 2d if it may be idle for d, and the odd ones unless it surely
         is."""
-        known = [region[x] for x in results if x in region]
+        known = [self.open_at(region, x, layer) for x in results if x in region]
         idle = {2 * d for d in range(self.count) if all(d in actions for actions in known)}
         is_sure = idle and len(known) == len(results) and all(len(actions) == 1 for actions in known)
         return idle if is_sure else idle.union(range(1, 2 * self.count - 2, 2))
