@@ -104,7 +104,7 @@ DEGREE = Ceiling(
 )
 DEGREE_IN_TWO = Ceiling(
     "degrees of a polynomial in two continuous axes",
-    250,
+    320,
     "use smaller samples, or list a grid of values for one axis",
     "DECIDSL_MAX_DEGREE_IN_TWO",
 )

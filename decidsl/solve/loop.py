@@ -9,10 +9,11 @@ A finite space with listed labels holds everything from the start, and is done a
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from decidsl.base.clock import Clock
+from decidsl.base.clock import Clock, Interrupted
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.expression import ZERO, Expression, Rates, value_of
 from decidsl.model.task import Task
@@ -28,6 +29,8 @@ from decidsl.solve.uncertainty.scenarios import Scenarios
 _POLISH = 100  # nodes spent on closing the gap to exactly 0, once it is small enough
 _BEFORE_ROUNDING = 8  # the loop may take one part in so many of the gap, if its result is yet to be rounded
 _PRICING_TIME = 0.6  # and this share of the time left
+_BEFORE_STEPS = 0.85  # and this, where the cut-offs of its result are yet to be moved as far as they go
+_STEPS_TIME = 0.3  # seconds for that, even past the clock
 _MOST_PRICINGS = 30  # most gain two digits; an optimum that no rule attains would take them for ever
 
 
@@ -48,9 +51,22 @@ class Solver:
 
     def minimize(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
         """The best strategy that the task allows and that keeps the limits in every case, with a bound."""
-        stage = self._converged(problem, clock if self.space.is_finite else clock.share(_PRICING_TIME), start)
+        search = problem.search
+        has_steps = (
+            self.space.has_steps and search is not None and search.nodes is None and problem.threshold is None
+        )
+        share = (
+            _PRICING_TIME
+            if not self.space.is_finite
+            else _BEFORE_STEPS
+            if has_steps and self.scenarios.sets
+            else 1
+        )
+        stage = self._converged(problem, clock.share(share), start)
         if stage.refuted:
             return stage
+        if has_steps and stage.member and stage.cost != stage.proof.bound:
+            stage = self._maximal(stage, clock)
         if _is_above_threshold(problem, stage):  # no strategy is wanted then
             stage = stage.with_strategy(None)
         stage = self.space.rounded(stage, self.restriction.gap, start, clock)
@@ -87,6 +103,7 @@ class Solver:
 
             if best and not problem.search and self.space.is_finite and best.cost == bounding.proof.bound:
                 break
+            listed = self.scenarios.task
             tried = trials.of(restricted, pace, has_incumbent=best is not None)
             best = cheapest([*(trial.feasible for trial in tried), best])
 
@@ -95,10 +112,21 @@ class Solver:
             phase = "listing the worst values" if self.scenarios.sets else "picking edges"
             clock.tell(phase, best.cost if best else None, bounding.proof.bound)
             columns = priced.columns if next(rounds) <= _MOST_PRICINGS else frozenset()
-            if not restriction.grow(columns, [trial.scenarios for trial in tried], clock):
+            has_grown = restriction.grow(columns, [trial.scenarios for trial in tried], clock)
+            if not has_grown and self.scenarios.task is listed:
                 pace = None if clock.expired else pace.harder(restricted)
         assert bounding
         return replace(bounding, problem=problem.mapped(self.scenarios.current)).with_strategy(best)
+
+    def _maximal(self, stage: Stage, clock: Clock) -> Stage:
+        """Within its gap, a rule may still have steps left that gain a little."""
+        assert stage.cost is not None
+        clock = Clock(max(clock.left, _STEPS_TIME))
+        with suppress(Interrupted), clock.interrupting():
+            found = Trials(self.restriction, clock).maximal(stage.member, stage.problem, clock)
+            if found and found.cost <= stage.cost:
+                return stage.with_strategy(found)
+        return stage
 
     def _first_columns(self, problem: Problem, clock: Clock) -> Stage | None:
         """Phase one: adds columns until the limits can be kept. Returns a refutation if they cannot."""

@@ -53,7 +53,23 @@ class Trials:
                         break
             for trial in self._near_optimum(restricted, pace):
                 trials.append(trial)
+            if restricted.problem.search and not restricted.is_solved:
+                start = restricted.member or restricted.space.nearest(restricted)
+                trials.append(Trial(self.maximal(start, restricted.problem, self._clock)))
         return trials
+
+    def maximal(self, member: Member | None, problem: Problem, clock: Clock) -> Feasible | None:
+        """Steps from the member, at ever more scenarios, until the rule keeps the limits in every case."""
+        while member and not clock.expired:
+            problem = problem.mapped(self._scenarios.current)
+            if not (member := self._restriction.space.maximal(member, problem, clock)):
+                break
+            if not self._scenarios.sets:
+                return Feasible(member, value_of(problem.cost, member.rates))
+            trial = self._tried(member, problem)
+            if trial.feasible or not self._scenarios.add(trial.scenarios):
+                return trial.feasible
+        return None
 
     def first_feasible(self, members: Iterator[Member], problem: Problem) -> Feasible | None:
         """Of strategies that are proposed from outside the restricted problem."""
@@ -64,7 +80,7 @@ class Trials:
         """For when rounds are slow, so that time may run out before any optimum keeps the limits."""
         for member in restricted.space.simple_members(restricted):
             yield Trial(self._tried(member, restricted.problem).feasible)
-        if not restricted.member:
+        if not restricted.member and not restricted.space.has_steps:
             yield from self._dive(restricted)
 
     def _dive(self, restricted: Stage) -> Iterator[Trial]:
@@ -91,7 +107,11 @@ class Trials:
         problem = restricted.problem
         first = self._tried(restricted.member, problem)
         yield first
-        if not first.separation or self._clock.expired:
+        if (
+            not first.separation
+            or self._clock.expired
+            or (restricted.space.has_steps and problem.search and not restricted.is_solved)
+        ):
             return
         is_hurried = self._clock.left < _HURRIED * self._whole_time or not restricted.is_solved
         margins = _margins(problem, first.separation, is_hurried)

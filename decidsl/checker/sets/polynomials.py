@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, product
 from operator import add
 
 from ..fields import TooLarge, check_memory, common_multiple, require, whole
@@ -175,7 +175,7 @@ def never_below_zero(tops: Powers, work: Work) -> bool:
     """A polynomial lies above its least Bernstein coefficient. So the unit square is halved, by de
     Casteljau's rule, until no part has one below 0. False if that fails."""
     sides = [1 + max(exponents) for exponents in zip((0, 0), *tops, strict=True)]
-    work.spend(steps := math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
+    work.spend(math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
     unit = math.gcd(*tops.values()) or 1
     pending = [(bernstein({powers: top // unit for powers, top in tops.items()}), 0)]
     while pending:
@@ -185,11 +185,14 @@ def never_below_zero(tops: Powers, work: Work) -> bool:
             continue
         if min(rows[0][0], rows[0][-1], rows[-1][0], rows[-1][-1]) < 0 or depth > MOST_HALVINGS:
             return False
+        if len(rows) > 1 < len(rows[0]) and (side := lowest_side(rows)):
+            pending.append(([[top] for top in side], depth))
+            continue
         # Rounding down is sound, and keeps the numbers from growing with every halving.
         if (surplus := max(max(map(int.bit_length, row)) for row in rows) - KEPT_BITS) > 0:
             rows = [[top >> surplus for top in row] for row in rows]
             least = least >> surplus
-        work.spend(steps + 100)
+        work.spend(len(rows) * len(rows[0]) * (len(rows) + len(rows[0])) // 2 + 100)
         check_memory(len(pending) * math.prod(sides), KEPT_BITS)
         j = rows[i].index(least)
         if bend(rows[i], j) > bend([row[j] for row in rows], i):
@@ -199,6 +202,15 @@ def never_below_zero(tops: Powers, work: Work) -> bool:
                 ([[top << len(rows) - 1 - k for top in row] for k, row in enumerate(half)], depth + 1)
             )
     return True
+
+
+def lowest_side(rows: list[list[int]]) -> list[int] | None:
+    """The coefficients on one side of the square, if each is the least of its line. So then is the
+    polynomial."""
+    for lines, end in product((rows, transposed(rows)), (0, -1)):
+        if all(line[end] == min(line) for line in lines):
+            return [line[end] for line in lines]
+    return None
 
 
 def bend(line: list[int], place: int) -> int:

@@ -43,6 +43,9 @@ def is_never_negative(coefficients: Coefficients, steps: int) -> bool:
         place = min(range(len(entries)), key=entries.__getitem__)
         if entries[place] >= 0:
             continue
+        if min(height, width) > 1 and (side := _lowest_side(entries, width)):
+            boxes.append((fmpz_mat(len(side), 1, side), halvings))
+            continue
         steps -= height * width * (height + width) // 2 + 100
         corners = entries[0], entries[width - 1], entries[-width], entries[-1]
         if min(corners) < 0 or halvings > _MOST_HALVINGS or steps < 0:
@@ -55,6 +58,17 @@ def is_never_negative(coefficients: Coefficients, steps: int) -> bool:
             matrix = matrix.transpose()
         boxes += [(half * matrix, halvings + 1) for half in _halves(matrix.nrows())]
     return True
+
+
+def _lowest_side(entries: list[Any], width: int) -> list[Any] | None:
+    """Those on one side, if they are the least of their lines, as for a rule in order. So then is the
+    polynomial."""
+    rows = [entries[first : first + width] for first in range(0, len(entries), width)]
+    for lines in rows, list(zip(*rows, strict=True)):
+        for end in 0, -1:
+            if all(line[end] == min(line) for line in lines):
+                return [line[end] for line in lines]
+    return None
 
 
 def _curvature(line: list[Any], place: int) -> Any:

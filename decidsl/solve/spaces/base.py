@@ -242,6 +242,15 @@ class Space(ABC):
         """A deterministic strategy near the stage's randomized optimum, if there is a plain way to one."""
         return None
 
+    @property
+    def has_steps(self) -> bool:
+        """Whether its members have cut-offs that `maximal` can move."""
+        return False
+
+    def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
+        """One near the member that keeps the limits, and in which no cut-off can move a step for a gain."""
+        return None
+
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
         """Of the strategies as good as an undominated one, that which is easiest to state."""
         return stage

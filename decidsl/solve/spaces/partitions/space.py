@@ -30,6 +30,7 @@ from decidsl.solve.linear.matrices import activities_at
 from decidsl.solve.linear.program import Duals, Program
 from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.problem import Problem
+from decidsl.solve.search import steps
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.search.partitions import best_partition
 from decidsl.solve.settings import FEW_POINTS
@@ -139,7 +140,8 @@ class PartitionSpace(Space):
             return relaxed.with_outcome(found)
         # Of tied optima, one that is also best on the other terms is mixed at few points and has plain tails.
         # Under an order that takes long, and in a small X the partition's own ties are settled later.
-        if root.mixture and (partitions.separable or self.measures.points > FEW_POINTS):
+        is_large = self.measures.points > FEW_POINTS and not relaxed.problem.is_provisional
+        if root.mixture and (partitions.separable or is_large):
             randomized = replace(relaxed, problem=replace(relaxed.problem, search=None))
             root = replace(root, mixture=undominated(randomized, 0, clock.share(_TIES_TIME)).mixture)
             relaxed = replace(relaxed, relaxed=root)
@@ -169,6 +171,22 @@ class PartitionSpace(Space):
         if self.partitions.shape or not stage.relaxed.mixture:
             return None
         return Member(self, [(ONE, self.partitions.rounded(stage.relaxed.mixture))], is_searched=True)
+
+    @property
+    def has_steps(self) -> bool:
+        return isinstance(self.partitions, OrderedPartitions) and not self.partitions.shape and self.can_relax
+
+    def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
+        if not self.has_steps:
+            return None
+        program = Program(self, problem.cost, problem.excesses)
+        if (
+            max(len(program.rows) * self.outcomes, len(self.measures)) * self.measures.points
+            > steps.MOST_ENTRIES
+        ):
+            return None
+        choice = steps.maximal(program, Region.root(self.partitions), member.mixture[0][1], clock)
+        return None if choice is None else Member(self, [(ONE, choice)], is_searched=True)
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
         if not self.partitions.separable:
