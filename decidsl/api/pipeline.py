@@ -62,7 +62,9 @@ def evaluate(
         return with_inputs(spec, inputs).compiled
 
     # Anyone's intervals are scored at their own ends, and compared with the best on the spec's grid.
-    on_grid = spec.task if spec.task.sets and spec.task.sets.is_continuous else None
+    on_grid = (
+        spec.task if (sets := spec.task.sets or spec.task.decisions.sets) and sets.is_continuous else None
+    )
     if spec.task.continuous:
         edges = own_edges(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
         fine = isinstance(spec.task.shape, FollowsLikelihoods)

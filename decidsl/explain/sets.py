@@ -77,6 +77,13 @@ def _threshold(state: str, tops: list[int], bottoms: list[int], choices: list[in
     below = wrong.index(min(wrong))
     ends = [ZERO, *ratios, 2 * ratios[-1] + 1][below : below + 2]
     at = ZERO if not below else _short_within(*ends)
+    random = {
+        Fraction(top, bottom) * scale
+        for top, bottom, c in zip(tops, bottoms, choices, strict=True)
+        if bottom and c > IN
+    }
+    if len(random) == 1 and not min(wrong):
+        at = random.pop()
     return StateThreshold(state, at, min(wrong), sum(choice > IN for choice in choices))
 
 

@@ -99,7 +99,7 @@ def test_a_coverage_that_is_only_approached_is_not_said_to_be_reached(tmp_path):
     ("rows", "said"),
     [
         ("0,0,1\n", "has no set for x = 1"),
-        ("0,0,1\n0,0,1\n", "3:1: error: this observation already has a set"),
+        ("0,0,1\n0,0,1\n", "3:1: error: row 2 already decides this observation"),
         ("0,0.6,0.4\n", "needs two numbers, the lower one first"),
         ("0,,1\n", "2:2: error"),
         ("0,2,3\n", "lies outside the range of `rate`"),
@@ -110,3 +110,34 @@ def test_a_faulty_table_of_intervals(rows, said, tmp_path):
     (tmp_path / "theirs.csv").write_text("x,low,high\n" + rows)
     with pytest.raises(decidsl.SpecError, match=re.escape(said)):
         decidsl.loads(TEN).evaluate(tmp_path / "theirs.csv")
+
+
+@pytest.mark.parametrize("more", ["", 'never decide "[0, 0]"'], ids=["unlisted", "listed"])
+def test_a_table_may_have_ranges_chances_and_endless_intervals(more, tmp_path):
+    (tmp_path / "t.csv").write_text("x,low,high,chance\n0..3,-Inf,0.75,1\n>=4,0.1,inf,1/4\n>=4,0,1,3/4\n")
+    score = decidsl.loads(TEN.replace("0.01", "0.1") + more).evaluate(tmp_path / "t.csv")
+    assert float(score.objective) == pytest.approx(4 * 0.75 + 7 * (0.9 / 4 + 3 / 4))
+    least = min(1 - stats.binom.sf(3, 10, 0.1) / 4, stats.binom.sf(3, 10, 0.75))
+    assert score.to_dict()["constraints"][0]["value"] == pytest.approx(least)
+
+
+def test_an_end_that_where_excludes_is_not_covered_for(tmp_path):
+    """The interval from 0.5 to 1 holds every rate from 0.5 on, and none below."""
+    text = TEN.replace("0.01", "0.5").replace("all rate", "all rate where rate >= 0.5")
+    spec = decidsl.loads(text + "subject to P(rate in d) <= 0.1 for all rate where rate < 0.5")
+    solution = spec.solve()
+    solution.certificate().save(tmp_path / "proof.json")
+    assert (
+        solution.rule.predict({"x": [10]}) == ["[0.5, 1]"]
+        and decidsl.verify(tmp_path / "proof.json", spec).valid
+    )
+
+
+def test_sentences_speak_of_intervals_and_not_of_their_parts(tmp_path):
+    text = TEN.replace("0.01", "0.1")
+    assert "follows" not in str(decidsl.loads(text + "subject to P(0.1 in d | rate = 0.2) <= 0.1").solve())
+    (tmp_path / "t.csv").write_text("x,low,high\n0,0,0.9\n>=1,0,1\n")
+    score = decidsl.loads(text + "subject to d decreasing in x").evaluate(tmp_path / "t.csv")
+    assert "not decreasing in x: x = 0 gets [0, 0.9], but x = 1 gets [0, 1]." in str(score)
+    meeting = decidsl.loads(text.replace("10", "5").replace("0.1", "0.05")).solve()
+    assert "just beside rate" in str(meeting)

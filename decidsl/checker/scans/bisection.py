@@ -115,7 +115,7 @@ class Scan:
     def is_beaten(self, loads: Loads, others: list[tuple[Loads, Region]], rows: list[int]) -> bool:
         row_loads = [loads[r] for r in rows]
         for other, _ in () if self.open else reversed(others):
-            self.spend(1)
+            self.spend(30)
             if all(map(le, map(other.__getitem__, rows), row_loads)):
                 return True
         return False

@@ -8,18 +8,18 @@ from functools import cache, partial, reduce
 from itertools import groupby, product
 from typing import Any
 
-from ..fields import added, check_memory, expect, get, names, number, require, row_of, whole
+from ..fields import added, check_memory, common_multiple, expect, get, names, number, require, row_of, whole
 from ..formulas import more
 from ..model import Model
 from ..spaces.lines import is_product, parted
 from ..style import Style, point_text
 from ..task import End, Space, Task, UncertaintySet
 from ..terms import Rates, Term
-from .functions import Function, Functions, FunctionWords, Monomial, multiplied, read_functions
+from .functions import Function, Functions, FunctionWords, multiplied, read_functions
 from .pieces import Piece, Values, lies_within, patches, piece_text, read_piece, read_values, values_text
 from .polynomials import Polynomial, Polynomials, Work, divided, never_below_zero
 
-Cells = dict[Any, Fraction]
+Cells = tuple[dict[Any, int], int]  # numerators, and their common denominator
 ZERO = Fraction(0)
 
 
@@ -64,7 +64,7 @@ class Range(UncertaintySet):
             allowed = [piece for piece in near if lies_within(piece.corners, at)]
             terms = [term for _, term in alike]
             if is_polynomial:
-                cells = cache(partial(self.table_cells, task.model, value))
+                cells = cache(partial(self.table_cells, task.model, work, at))
                 true = [
                     costs_of(
                         task, value(piece.constant), {r: value(f) for r, f in piece.rates.items()}, cells
@@ -100,27 +100,26 @@ class Range(UncertaintySet):
     def measure_cells(self, model: Model, m: int) -> Cells:
         measure = model.measures[m]
         if not self.repeated:
-            return {
-                x: Fraction(w, measure.total)
-                for x, w in zip(measure.support, measure.weights, strict=True)
-                if w
-            }
-        return self.cells(model, [Fraction(measure.at(x), measure.total) for x in range(model.points)], [])
+            return dict(zip(measure.support, measure.weights, strict=True)), measure.total
+        return self.cells(model, (list(map(measure.at, range(model.points))), measure.total), [])
 
-    def table_cells(self, model: Model, value: Callable[[Function], Fraction], t: int) -> Cells:
+    def table_cells(self, model: Model, work: Work, at: Values, t: int) -> Cells:
         table = self.functions.tables[t]
+        entries = values_at(self.functions, work, at, table.entries)
         if not self.repeated:
-            return {x: mass for x, mass in zip(table.points, map(value, table.entries), strict=True) if mass}
-        return self.cells(model, list(map(value, table.entries)), list(map(value, table.draws)))
+            return dict(zip(table.points, entries[0], strict=True)), entries[1]
+        draws, bottom = values_at(self.functions, work, at, table.draws)
+        return self.cells(model, entries, [Fraction(top, bottom) for top in draws])
 
-    def cells(self, model: Model, entries: list[Fraction], draws: list[Fraction]) -> Cells:
+    def cells(self, model: Model, entries: tuple[list[int], int], draws: list[Fraction]) -> Cells:
         """Under `repeat`, a table's mass by what fixes the probabilities of the outcomes: a start and its
         draws."""
+        tops, bottom = entries
         cells = {}
         for part in parted(model, set(range(len(model.axes))) - set(self.repeated)):
-            if mass := entries[part[0]] if draws else added([entries[x] for x in part]):
-                cells[part[0], *(draws[x] if draws else entries[x] / mass for x in part)] = mass
-        return cells
+            if mass := tops[part[0]] if draws else sum(tops[x] for x in part):
+                cells[part[0], *(draws[x] if draws else Fraction(tops[x], mass) for x in part)] = mass
+        return cells, bottom
 
     def worst(self, task: Task, strategy: Any, data: Any, value: Callable[[Term], Fraction]) -> Fraction:
         """For the strategy, each piece is a polynomial. On each patch of its values, the bound less the piece
@@ -229,29 +228,57 @@ def check_tables_used(data: Any, model: Model) -> None:
 
 
 def polynomial_values(functions: Functions, work: Work, at: Values) -> Callable[[Function], Fraction]:
+    def value(function: Function) -> Fraction:
+        [top], bottom = values_at(functions, work, at, [function])
+        return Fraction(top, bottom)
+
+    return value
+
+
+def values_at(functions: Functions, work: Work, at: Values, each: list[Function]) -> tuple[list[int], int]:
+    """Of polynomials: numerators, and their common denominator."""
     numbers = Polynomials(functions, [Polynomial.of({(0, 0): value}) for value in at], work)
-
-    def product_of(coefficient: Fraction, term: Monomial) -> Fraction:
-        factors = [numbers.power(*factor) for factor in term]
-        work.spend(30, sum(factor.bits for factor in factors))
-        top = math.prod(factor.tops.get((0, 0), 0) for factor in factors)
-        bottom = math.prod(factor.bottom for factor in factors)
-        return Fraction(top * coefficient.numerator, bottom * coefficient.denominator)
-
-    return lambda function: added([product_of(c, term) for term, c in function.items()])
+    factors = {
+        factor: numbers.power(*factor)
+        for factor in {f for function in each for term in function for f in term}
+    }
+    tops = {factor: number.tops.get((0, 0), 0) for factor, number in factors.items()}
+    bottoms = {factor: number.bottom for factor, number in factors.items()}
+    work.spend(30 * sum(map(len, each)), 4 * max((number.bits for number in factors.values()), default=0))
+    terms = [
+        [
+            (
+                math.prod(map(tops.__getitem__, term), start=c.numerator),
+                math.prod(map(bottoms.__getitem__, term), start=c.denominator),
+            )
+            for term, c in function.items()
+        ]
+        for function in each
+    ]
+    common = common_multiple(distinct := {bottom for own in terms for _, bottom in own})
+    scales = {bottom: common // bottom for bottom in distinct}
+    return [sum([top * scales[bottom] for top, bottom in own]) for own in terms], common
 
 
 def costs_of(task: Task, constant: Fraction, rates: Rates, cells: Callable[[int], Cells]) -> Cells:
     """The same for two terms just if they are equal for every strategy: the first outcome costs nothing."""
-    costs: dict[Any, Fraction] = {None: constant}
-    for table in {table for table, _ in rates}:
-        first, *others = (rates.get((table, outcome), ZERO) for outcome in range(task.space.outcomes))
+    tables = {table for table, _ in rates}
+    scale = common_multiple(
+        [constant.denominator, *(c.denominator * cells(t)[1] for (t, _), c in rates.items())]
+    )
+    costs: dict[Any, int] = {None: int(constant * scale)}
+    for table in tables:
+        masses, bottom = cells(table)
+        first, *others = (
+            int(rates.get((table, o), ZERO) * scale) // bottom for o in range(task.space.outcomes)
+        )
         weights = [(outcome, weight - first) for outcome, weight in enumerate(others) if weight != first]
-        check_memory(len(costs) + len(weights) * len(cells(table)), 1000)
-        costs[None] += first and first * added(list(cells(table).values()))
-        for (outcome, weight), (cell, mass) in product(weights, cells(table).items()):
-            costs[outcome, cell] = added([costs.get((outcome, cell), ZERO), weight * mass])
-    return {key: cost for key, cost in costs.items() if cost}
+        check_memory(len(costs) + len(weights) * len(masses), scale.bit_length())
+        costs[None] += first and first * sum(masses.values())
+        for (outcome, weight), (cell, mass) in product(weights, masses.items()):
+            costs[outcome, cell] = costs.get((outcome, cell), 0) + weight * mass
+    unit = math.gcd(scale, *costs.values())
+    return {key: cost // unit for key, cost in costs.items() if cost}, scale // unit
 
 
 def rates_of(polynomials: Polynomials, ends: list[End]) -> Callable[[int, int], Polynomial]:

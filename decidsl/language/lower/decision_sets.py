@@ -90,7 +90,7 @@ def _cause_of_list(
         return None
     if promised := [line.confidence for line in s.of_type(lines, s.LimitLine) if line.confidence]:
         return promised[0], "`with confidence`"
-    return (written, "`validate`") if by_case else None
+    return (written, "scoring each case") if by_case else None
 
 
 def _check_listable(kind: SetKind, points: int, cause: s.Node, what: str, lines: Sequence[s.Node]) -> None:

@@ -96,6 +96,7 @@ _HABITS = (
     (r"^subject to +\w+ +has\b.*", r"", "write it like `subject to d has at most 2 cuts in x, y`"),
     (_COMPARED, r",|and\b", "give each limit its own `subject to` line"),
     (r"\b(max|min|sum)(_\w+| over [\w, ]+)? *", r"[\w:]", _QUANTIFIER),
+    (r"\w *", r"not +in\b", "put `not` first, as in `not k in d`"),
     (r"\bdecide *", r"=", "write `decide LABEL`, with no `=`"),
     (r"\(.*", r"given\b", "write `|` before a condition"),
     (r"\b(error|undecided|risk) *", r"\|", "put the condition in brackets, as in `error(sick)`"),

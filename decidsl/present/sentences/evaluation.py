@@ -8,6 +8,7 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
 from decidsl.model.expression import evaluate
 from decidsl.model.forbidden import is_on_strategy
+from decidsl.model.membership import on_sets
 from decidsl.model.plan import Plan
 from decidsl.model.policy import points_at
 from decidsl.model.runs import points_text
@@ -98,7 +99,7 @@ def _confidence(evaluation: Evaluation) -> Iterator[str]:
     )
     if untested := [each for each in limits if each.quantity.lacks is None and not is_testable(each)]:
         names = listed([f"`{limit.quantity.title}`" for limit in untested], _FEW)
-        yield f"There is no test for {names}, since a test needs means over counted cases without weights."
+        yield f"There is no test for {names}, since it is no plain mean over counted cases without weights."
 
 
 def _noun(evaluation: Evaluation) -> str:
@@ -114,7 +115,14 @@ def _breach(evaluation: Evaluation, breach: Breach) -> str:
         f"{choice_text(task, strategy, int(strategy.choice[point]))}"
         for point in breach.points
     )
-    way = "increasing" if breach.trend.increasing else "decreasing"
+    if task.sets:  # as an interval rises, each step goes from above it to below it
+        seen, sets = on_sets(task, strategy)
+        first, second = (
+            f"{points_text(seen.observations, np.array([x]))} gets "
+            f"{choice_text(seen, sets, int(sets.choice[x]))}"
+            for x in (point % seen.points for point in breach.points)
+        )
+    way = "increasing" if breach.trend.increasing != bool(task.sets) else "decreasing"
     name = task.order.observations[breach.trend.axis].name
     return f"The decision is not {way} in {name}: {first}, but {second}."
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from decidsl.base import numerals
 from decidsl.base.diagnostics import counted
 from decidsl.explain.sets import StateThreshold
 from decidsl.model.task import Task
+from decidsl.present.sentences.wording import FINE_DIGITS, number
 
 
 def state_sentences(task: Task, thresholds: Sequence[StateThreshold]) -> Iterator[str]:
@@ -18,6 +18,6 @@ def state_sentences(task: Task, thresholds: Sequence[StateThreshold]) -> Iterato
     for each in thresholds:
         apart = [counted(each.exceptions, "exception")] * bool(each.exceptions)
         apart += [f"a random choice at {counted(each.at_random, 'observation')}"] * bool(each.at_random)
-        yield f"  {each.state}: {numerals.exact(each.at)}{', with ' * bool(apart)}{' and '.join(apart)}"
+        yield f"  {each.state}: {number(each.at, FINE_DIGITS)}{', with ' * bool(apart)}{' and '.join(apart)}"
     if rest := len(task.sets.points) - len(thresholds):
         yield f"  and so on, for {counted(rest, 'more state')}"

@@ -10,7 +10,7 @@ from decidsl.model.axes import Axis
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.forbidden import has_never
 from decidsl.model.policy import Policy
-from decidsl.rules.score.sets import ends_of
+from decidsl.rules.score.sets import ends_of, sets_of
 from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
@@ -36,8 +36,10 @@ def further_edges(compiled: Compiled, rule: Policy | Path | str) -> dict[str, Ed
     The one value seen in a bin stands for all of it, unless `never` speaks of the others, or some are bounds.
     """
     task = compiled.task
+    if (sets := sets_of(task)) and sets.is_continuous and not (task.plans or isinstance(rule, str)):
+        return {task.decisions.name: ends_of(task, sets, rule)}
     if task.sets:
-        return {task.decisions.name: ends_of(task, rule)} if task.sets.is_continuous else None
+        return None
     binned = (axis for axis in task.provenance.axes if axis.kind == "observations" and axis.edges is not None)
     axes = [axis for axis in binned if has_never(task) or (axis.sampled is not None and axis.least is None)]
     if task.plans or not (axes or has_never(task)):

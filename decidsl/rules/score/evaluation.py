@@ -28,7 +28,7 @@ from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.score.plans import plan_breach, plan_from, plan_in_a_line, saved_plan
 from decidsl.rules.score.saved import saved_strategy
-from decidsl.rules.score.sets import sets_strategy
+from decidsl.rules.score.sets import sets_of, sets_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
 from decidsl.rules.score.verdicts import Verdict, verdicts_of
 from decidsl.rules.stored import is_json, read_rule
@@ -184,8 +184,8 @@ def _has_shape(
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
-    if compiled.task.sets:
-        return sets_strategy(compiled.task, rule)
+    if (sets := sets_of(compiled.task)) and not (sets.is_listed and isinstance(rule, str)):
+        return sets_strategy(compiled.task, sets, rule)
     if isinstance(rule, Policy) and rule.is_plan:
         raise error(at, "this is a plan, and the spec has no `repeat ... up to`, batches or `optional`")
     if isinstance(rule, str):

@@ -1,5 +1,6 @@
 """A table of observations and decisions, written by hand, as a strategy."""
 
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -28,18 +29,27 @@ CHANCE, ANY = "chance", "any"
 
 def written_strategy(path: Path, task: Task) -> Strategy:
     """Its choice is `NO_DECISION` where the table has no row."""
-    sheet = _sheet(path, task)
-    columns = [first_column(sheet, axis.column, axis.name) for axis in task.observations]
-    decided = first_column(sheet, task.decisions.name, task.decisions.column)
+    sheet = table_of(path, task)
+    decided = decision_column(sheet, task)
     decided = sheet.column(DECISION) if decided is None else decided
+    return strategy_in(sheet, task, [decided], lambda: positions(sheet, decided, task.decisions).tolist())
+
+
+def decision_column(sheet: Sheet, task: Task) -> int | None:
+    return first_column(sheet, task.decisions.name, task.decisions.column, DECISION)
+
+
+def strategy_in(sheet: Sheet, task: Task, decided: Sequence[int], read: Callable[[], list[int]]) -> Strategy:
+    """`read` gives each row's decision, from the columns `decided`."""
+    columns = [first_column(sheet, axis.column, axis.name) for axis in task.observations]
     chanced = None if sheet.find(CHANCE) in columns else sheet.find(CHANCE)
     for column, title in enumerate(sheet.header):
         # A misspelt axis must not pass for one that the table does not look at.
-        if None in columns and column not in (*columns, decided, chanced) and column >= sheet.row_names:
+        if None in columns and column not in (*columns, *decided, chanced) and column >= sheet.row_names:
             hint = f"the observations are {listed([f'`{axis.name}`' for axis in task.observations])}"
             raise error(sheet.place(sheet.header_row, column), f"`{title}` is not an observation", hint)
     cells = [members_of(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
-    decisions = positions(sheet, decided, task.decisions).tolist()
+    decisions = read()
     chances = chances_of(sheet, chanced)
 
     # Rows with the same observations make up one random choice.
@@ -72,16 +82,16 @@ def written_strategy(path: Path, task: Task) -> Strategy:
 
 def written_edges(path: Path, task: Task, axis: Axis) -> list[Fraction]:
     """The ends of the ranges in that axis's column."""
-    sheet = _sheet(path, task)
+    sheet = table_of(path, task)
     column = first_column(sheet, axis.column, axis.name)
     texts = [] if column is None else spellings(distinct(sheet.cells[column])[0], (), sheet.marks)
     stretches = filter(None, map(stretch_of, with_points(texts, sheet.marks)))
     return [end for stretch in stretches for end in (stretch.low, stretch.high) if end is not None]
 
 
-def _sheet(path: Path, task: Task) -> Sheet:
+def table_of(path: Path, task: Task, *more: str) -> Sheet:
     axes = [*task.observations, task.decisions]
-    names = [DECISION, CHANCE, *(name for axis in axes for name in (axis.column, axis.name))]
+    names = [DECISION, CHANCE, *more, *(name for axis in axes for name in (axis.column, axis.name))]
     return read_sheet(path, names, Place(str(path)))
 
 

@@ -49,6 +49,8 @@ class RangeSplitter:
             for corners, decision in (
                 self._cells(piece, is_coverage) if piece in varying else [(piece.corners, own)]
             ):
+                if len(corners) == 1 and any(end.holds(corners[0], piece.case) for end in covered.open_ends):
+                    continue
                 given = piece.given and self._term(piece.given, decision)
                 pieces.append(Piece(corners, self._term(piece.term, decision), piece.case, given))
                 steps.append((corners, decision))
@@ -57,11 +59,15 @@ class RangeSplitter:
             listed = tuple(
                 self._at_step(term, at[0], steps) for term, at in zip(listed, covered.values, strict=True)
             )
-        # At an end of the range, too, a coverage is then only its limit from the step beside it.
-        ends = [
-            OpenEnd((corner,), piece.case) for piece in varying if is_coverage for corner in piece.corners
-        ]
-        covered = replace(covered, pieces=tuple(pieces), open_ends=(*covered.open_ends, *ends))
+        # At a point of the grid, a coverage is then only its limit from a step beside that.
+        ends = dict.fromkeys(
+            (corner, piece.case) for piece in pieces if is_coverage for corner in piece.corners
+        )
+        covered = replace(
+            covered,
+            pieces=tuple(pieces),
+            open_ends=(*covered.open_ends, *(OpenEnd((corner,), case) for corner, case in ends)),
+        )
         return replace(maximum, pieces=listed, range=covered)
 
     def _is_coverage(self, piece: Piece) -> bool:

@@ -165,6 +165,10 @@ class Quantifiers:
         pieces = list[Piece]()
         open_ends = list[OpenEnd]()
         variables = dict(zip(domain.axes, VARIABLES, strict=False))
+        sets = self._names.axes[-1].sets
+        on_grid = (
+            sets and not sets.is_listed
+        )  # whether an interval holds a value then jumps later, at its grid
         for case, context in cases:
 
             def on_cell(corners: Corners, context: Context = context) -> tuple[bool, CellTerms]:
@@ -181,7 +185,8 @@ class Quantifiers:
             cells = list(on_cells(domain.sets_at(context.fixing), on_cell, node.span))
             inside = [(corners, terms) for corners, (selected, terms) in cells if selected]
             for corners, (selected, terms) in cells:
-                if terms in (beside for other, beside in inside if regions.is_border(corners, other)):
+                is_alike = terms in (beside for other, beside in inside if regions.is_border(corners, other))
+                if is_alike and (selected or not on_grid):
                     continue
                 if not selected:
                     open_ends.append(OpenEnd(corners, self._names.case(case)))

@@ -43,7 +43,13 @@ def linked(
     known: Sequence[Indices],
     clock: Clock,
 ) -> Linked | None:
-    """None if some term is no sum over the blocks. `known` are rules that keep the blocks' own limits."""
+    """None if the cost is no sum over the blocks; a limit that is none is left out. `known` are rules that
+    keep the blocks' own limits."""
+    excesses = {
+        n: excess
+        for n, excess in excesses.items()
+        if all(gains_of(task, term) for term in terms_within([excess]))
+    }
     terms = terms_within([cost, *excesses.values()])
     rows = [gains for term in terms if (gains := gains_of(task, term))]
     if len(rows) < len(terms):

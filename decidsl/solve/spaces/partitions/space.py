@@ -66,6 +66,9 @@ class PartitionSpace(Space):
         return PartitionSpace(task, self.partitions, also)
 
     def unrestricted(self) -> Space | None:
+        if self.task.sets and (order := self.task.order):  # its first trend is what makes an interval
+            plain = self._partitions(Ordered(replace(order, trends=order.trends[:1])))
+            return PartitionSpace(self.task, plain) if order.trends[1:] else None
         is_free = type(self.partitions) is FreePartitions and not self.partitions.shape
         return None if is_free or not self.can_relax else PartitionSpace(self.task, self._partitions(Free()))
 
