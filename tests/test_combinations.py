@@ -138,7 +138,8 @@ def test_the_manual_has_each_refusal_and_every_feature_is_paired():
     uses = {Feature.EXPORT, Feature.VALIDATE, Feature.NEW_CASES, Feature.CLASSIFIER}
     rough = {Feature.ROUGH, Feature.ROUGH_OBSERVATION, Feature.REPEAT}  # tests/rough pairs these
     forms = {Feature.FORM, Feature.DERIVED}  # and tests/forms these
-    assert {*FEATURES.values(), Feature.CONFIDENCE, *rough, *forms} == set(Feature) - uses
+    plans = {Feature.FIXED_BATCHES}  # and tests/plans this
+    assert {*FEATURES.values(), Feature.CONFIDENCE, *rough, *forms, *plans} == set(Feature) - uses
 
 
 def check_combination(task, seed, run):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import decidsl
+from decidsl.solve.reductions.blocks import apart
 from tests.sets.drawn import drawn
 
 SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 70)))
@@ -24,7 +25,8 @@ def chances_of(task, answer, labels):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_sets_agree_with_labels(seed, tmp_path):
+def test_sets_agree_with_labels(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(apart, "_FEW_BLOCKS", seed % 4 // 2 * 100)
     task = drawn(seed)
     spec = decidsl.loads(task.text)
     solution, best = spec.solve(), task.best()

@@ -29,6 +29,7 @@ from decidsl.solve.uncertainty.scenarios import Scenarios
 
 _ROUND = 0.15  # of the time left, for the multipliers at one list of scenarios
 _BOUNDING = 0.8  # and for the knapsacks; the rest is for proving the worst cases
+_FEW_BLOCKS = 120
 _MORE_ROUNDS = 8  # once a rule keeps the limits, for listing the worst cases of its cost
 
 
@@ -179,8 +180,8 @@ def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
 
 
 def _sorted(best: _Best) -> dict[int, Knapsack]:
-    """The blocks that need no solver."""
-    if best.strategy is None:
+    """Of many blocks, those that need no solver."""
+    if best.strategy is None or len(best.limits.limits) <= _FEW_BLOCKS:
         return {}
     pairs = enumerate(zip(best.limits.limits, best.windows.held(best.strategy.choice), strict=True))
     found = {block: by_sorting(best.linked.cost.of_block(block), *pair) for block, pair in pairs}

@@ -16,7 +16,7 @@ from decidsl.model.plans import Plans, Repeat
 from decidsl.model.rationals import Floats
 from decidsl.solve.linear.program import Program
 from decidsl.solve.spaces.base import Member
-from decidsl.solve.spaces.plans.generation import Candidate, Estimate, FloatProgram
+from decidsl.solve.spaces.plans.generation import CLOSE, Candidate, Estimate, FloatProgram
 from decidsl.solve.spaces.plans.induction import Scaled
 from decidsl.solve.spaces.plans.lattice import Bounded, SizePricing
 from decidsl.solve.spaces.plans.space import PlanSpace
@@ -39,7 +39,12 @@ class Cases:
         stopping = Scaled(PathLikelihoods(replace(pricing.lattice.plans, held=()), pricing.measures))
         floats = FloatProgram(program, stopping, pricing.error)
         found = floats.generate(pricing, Estimate(floats.cost_alone, -math.inf), [], clock)
-        return Cases(pricing, floats, found.duals, found.mixed.used if found.mixed else [], holding)
+        duals, mixed = found.duals, found.mixed
+        if mixed and not mixed.broken:  # the rounds go to HiGHS directly, and the last through cvxpy
+            last = floats.master(mixed.candidates, mixed, 1 / CLOSE / 100, clock)
+            if last and floats.price(last.duals, pricing)[1] >= found.bound:
+                duals, mixed = last.duals, last
+        return Cases(pricing, floats, duals, mixed.used if mixed else [], holding)
 
     @property
     def plans(self) -> Plans:
