@@ -447,6 +447,49 @@ def three_zones():
     return Fraction(int((left.sum(axis=1) - admitted)[wrongly * 100 <= 3 * (~ill).sum()].min()), len(ill))
 
 
+@optimum
+def simon_design():
+    """Simon (1989), table 1: at most 3 of 13, then at most 12 of 43."""
+    return float(13 + 30 * stats.binom.sf(3, 13, 0.2))
+
+
+@optimum
+def two_arm_trial():
+    """A MILP with the size on a grid of rates. The gap is what lies between its points."""
+    first, last = np.indices((8, 8)).reshape(2, -1), np.indices((15, 15)).reshape(2, -1)
+    # A pair of binaries for each first result (not dropped, pursued), one for each total, and their products.
+    paths = np.array([15 * (a + c) + b + d for a, b in first.T for c, d in first.T])
+    width, eye = 128 + 225 + 64 * 64, sparse.eye_array
+
+    def chances(p0, p1):
+        return stats.binom.pmf(first[0], 7, p0) * stats.binom.pmf(first[1], 7, p1)
+
+    def pursued(p0, p1):
+        return np.concatenate([np.zeros(64), one := chances(p0, p1), np.zeros(225), np.kron(one, one)])
+
+    columns = eye(width, format="csr")
+    kept, early, late, both = columns[:64], columns[64:128], columns[128:353], columns[353:]
+    going, ending = (kept - early)[np.repeat(range(64), 64)], late[paths]
+    rows = [early - kept, both - going, both - ending]
+    for block, (a, b), side in (kept, first, 8), (early, first, 8), (late, last, 15):
+        below, left = np.flatnonzero(a), np.flatnonzero(b)
+        rows += [block[below] - block[below - side], block[left - 1] - block[left]]
+    found = optimize.milp(
+        7000 * chances(0.2, 0.2) @ (kept - early),
+        integrality=np.arange(width) < 353,
+        bounds=optimize.Bounds(0, 1),
+        constraints=[
+            optimize.LinearConstraint(sparse.vstack(rows), ub=0),
+            optimize.LinearConstraint(going + ending - both, ub=1),
+            optimize.LinearConstraint([pursued(p, p) for p in np.linspace(0.05, 0.95, 19)], ub=0.1),
+            optimize.LinearConstraint(pursued(0.2, 0.65), lb=0.8),
+        ],
+        options={"time_limit": 100},
+    )
+    assert found.status == 0
+    return pytest.approx(7 + found.fun / 1000, rel=1e-4)
+
+
 def test_every_spec_has_an_expected_value():
     assert sorted(OPTIMA) == NAMES == sorted(GALLERY)
 

@@ -23,9 +23,10 @@ NO_PROGRAM = (
     "guard_band",
     "life_test",
     "three_zones",
+    "simon_design",
 )
 # The other solvers take minutes on a plan's whole program; small ones are exported where plans are tested.
-TOO_LONG = ("cascade", "double_sampling", "sequential_test", "two_stage_trial", "two_sample_test")
+TOO_LONG = ("cascade", "double_sampling", "sequential_test", "two_stage_trial", "two_sample_test", "two_arm_trial")
 
 
 def highs(path):
