@@ -1,4 +1,4 @@
-"""Each kind of file in version 2 opens whole, and no change to one gives a traceback or a false claim."""
+"""Each kind of file since version 2 opens whole, and no change to one gives a traceback or a false claim."""
 
 import json
 import os
@@ -17,16 +17,17 @@ from tests.certificate.test_soundness import JUNK, places, replacements
 
 FROZEN = Path(__file__).parent / "frozen"
 ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 3))
-KINDS = sorted(path.stem.removeprefix("certificate-2-") for path in FROZEN.glob("certificate-2-*.json"))
+KINDS = sorted(path.stem.removeprefix("certificate-") for path in FROZEN.glob("certificate-[23]-*.json"))
+KINDS.remove("3-cells")  # its spec reads a file
 RULES = sorted(path.stem.removeprefix("rule-2-") for path in FROZEN.glob("rule-2-*.json"))
-PAIRS = "plain", "lots", "cuts", "promise", "continuous", "plan-lots", "plan-chosen", "plan-optional"
+PAIRS = [kind for kind in KINDS if (FROZEN / f"rule-{kind}.json").exists() and kind != "2-optional"]
 CASES = [{"x": [x], "y": [y]} for x, y in product([0, 1, 2, 3, 4], [0, 1, 2])]
 DRAWS = [{"x": list(draws), "y": [0] * 4} for draws in product([0, 1], repeat=4)]
 
 
 @cache
 def opened(kind):
-    certificate = json.loads((FROZEN / f"certificate-2-{kind}.json").read_text())
+    certificate = json.loads((FROZEN / f"certificate-{kind}.json").read_text())
     return certificate, decidsl.loads("\n".join(certificate["spec"]["lines"]))
 
 
@@ -61,8 +62,8 @@ def verdict_on(certificate, spec, folder):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_certificate_verifies_with_its_spec_and_rule(kind):
     certificate, spec = opened(kind)
-    rule = FROZEN / f"rule-2-{kind}.json" if kind in PAIRS else None
-    verdict = decidsl.verify(FROZEN / f"certificate-2-{kind}.json", spec, rule)
+    rule = FROZEN / f"rule-{kind}.json" if kind in PAIRS else None
+    verdict = decidsl.verify(FROZEN / f"certificate-{kind}.json", spec, rule)
     claim = certificate["claims"][0]
     assert verdict.valid
     assert [verdict.objective, verdict.bound] == [
@@ -107,8 +108,8 @@ def test_a_changed_certificate_proves_nothing_false(kind, tmp_path):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", PAIRS)
 def test_a_changed_rule_is_refused_or_decides_alike(kind, tmp_path):
-    original, path, rng = FROZEN / f"rule-2-{kind}.json", tmp_path / "rule.json", random.Random(kind)
-    record, proof = json.loads(original.read_text()), FROZEN / f"certificate-2-{kind}.json"
+    original, path, rng = FROZEN / f"rule-{kind}.json", tmp_path / "rule.json", random.Random(kind)
+    record, proof = json.loads(original.read_text()), FROZEN / f"certificate-{kind}.json"
     cases = DRAWS if "repeat" in record else CASES
 
     def decided(file, case):

@@ -22,11 +22,9 @@ from decidsl.model.answer import Answer, Status
 from decidsl.model.boxes import as_shown
 from decidsl.model.expression import value_of
 from decidsl.model.membership import on_sets
-from decidsl.model.policy import plan_policy
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.present.data import solution_data
-from decidsl.present.plans import plan_data
+from decidsl.present.data import plan_records, solution_data
 from decidsl.present.sentences.answer import headline
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.text import solution_text
@@ -122,8 +120,7 @@ class Solution:
     @property
     def plan(self) -> list[dict[str, Any]] | None:
         """Each point that a plan can reach, with what was `seen`, the `batches` used and what to `do`."""
-        plan = self._answer.plan
-        return plan_data(plan_policy(self._task, plan)) if plan else None
+        return plan_records(self._task, self._explanation)
 
     @cached_property
     def rule(self) -> Rule:

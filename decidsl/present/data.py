@@ -106,11 +106,15 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
     return {**_quantities(objective=value_in(other)), "line": line_for(task, other.restriction)}
 
 
+def plan_records(task: Task, explanation: Explanation) -> list[dict[str, Any]] | None:
+    if not (task.plans and (policy := explanation.policy)):
+        return None
+    return plan_data(policy, power_data(task, policy, explanation.power) if explanation.power else {})
+
+
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
     if task.plans:
-        policy = explanation.policy
-        powers = power_data(task, policy, explanation.power) if policy and explanation.power else {}
-        return {"strategy": None, "plan": policy and plan_data(policy, powers)}
+        return {"strategy": None, "plan": plan_records(task, explanation)}
     if task.order.cells and answer.strategy:
         boxes = box_rows(group_policy(task, answer.strategy))
         finite = [{k: str(v) if v in (-math.inf, math.inf) else v for k, v in box.items()} for box in boxes]

@@ -203,10 +203,10 @@ def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]
     ]
 
 
-def plan_data(policy: Policy, powers: Mapping[Point, object] | None = None) -> list[dict[str, Any]]:
+def plan_data(policy: Policy, powers: Mapping[Point, object]) -> list[dict[str, Any]]:
     return [
         {**_seen(policy, point), "batches": policy.moves_to(point), "do": step_record(policy, step)}
-        | ({"conditional_power": powers[point]} if powers and point in powers else {})
+        | ({"conditional_power": powers[point]} if point in powers else {})
         for point, step in policy.steps.items()
     ]
 

@@ -56,6 +56,8 @@ def point_of(params: Mapping[str, Fraction], task: Task, answer: Answer, explana
         add("then", quantity.title, quantity)
     lines = {line.limits[-1]: line for line in line_prices(task, explanation.prices) if line.limits[1:]}
     for position, (limit, price) in enumerate(zip(task.limits, explanation.prices, strict=True)):
+        if limit.is_never:
+            continue
         column = add("limit", limit.quantity.title, limit.quantity)
         quantities[Column("price", column.title, column.repeat)] = price
         if position in lines:

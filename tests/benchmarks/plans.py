@@ -2,6 +2,8 @@
 
 import time
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
@@ -128,4 +130,82 @@ def plans():
         yield title, f"{optimum:.4f}", f"{seconds:.2f}", *theirs, f"{peak:.2f}"
 
 
-SECTIONS = (plans,)
+ONE_ARM = "repeat response up to {} times in {} batches\nsubject to d increasing in response"
+SIMON = ONE_ARM.format("{}", "2 fixed") + "\nnever decide pursue where batches(response) < 2"
+TWO_COUNTS = """observations a: 0, 1
+    observations b: 0, 1
+    decisions: drop, pursue
+    a ~ binomial(1, pa)
+    b ~ binomial(1, pb)
+    """
+TWO_ARMS = """states pa: 0..1 continuous
+    states pb: 0..1 continuous
+    repeat a, b in batches of 14, 14
+    minimize E(times(a) | pa = 0.1, pb = 0.1)
+    subject to P(decide pursue) <= 10% for all pa, pb where pa = pb
+    subject to P(decide drop | pa = 0.1, pb = 0.35) <= 20%
+    subject to d decreasing in a
+    subject to d increasing in b"""
+TWO_ENDPOINTS = """states pa: 0.3, 0.5
+    states pb: 0.6, 0.8
+    repeat a, b in batches of 19, 14
+    minimize max(E(times(a) | pa = 0.3, pb = 0.8), E(times(a) | pa = 0.5, pb = 0.6))
+    subject to P(decide pursue | pa = 0.3, pb = 0.8) <= 15%
+    subject to P(decide pursue | pa = 0.5, pb = 0.6) <= 15%
+    subject to P(decide drop | pa = 0.5, pb = 0.8) <= 15%
+    subject to d increasing in a, b"""
+PROTOCOLS = (
+    ("Simon's, 0.2 against 0.4, up to 100", trial(0.2, 0.4, SIMON.format(100)), (0.2, 0.4, 100)),
+    ("Simon's, 0.3 against 0.4, up to 250", trial(0.3, 0.4, SIMON.format(250)), (0.3, 0.4, 250)),
+    ("Adaptive, 0.3 against 0.45, up to 120", trial(0.3, 0.45, ONE_ARM.format(120, 2)), None),
+    ("Three chosen batches, 0.2 against 0.4, up to 60", trial(0.2, 0.4, ONE_ARM.format(60, 3)), None),
+    ("Two arms of 14 and 14, at every common rate", TWO_COUNTS + TWO_ARMS, None),
+    ("Response and toxicity, 19 and 14", TWO_COUNTS + TWO_ENDPOINTS, None),
+)
+
+
+def protocol(text):
+    decidsl.loads(trial(0.1, 0.9, "repeat response up to 5 times")).solve()
+    start = time.perf_counter()
+    solution = decidsl.loads(text).solve(time_limit=CAP - 2, gap=1e-3 if "fixed" not in text else None)
+    seconds, peak = time.perf_counter() - start, gigabytes()
+    with TemporaryDirectory() as folder:
+        solution.certificate().save(proof := Path(folder, "proof.json"))
+        start = time.perf_counter()
+        assert decidsl.verify(proof).valid
+    return float(solution.objective), float(solution.bound), seconds, peak, time.perf_counter() - start
+
+
+def simon(low, high, most):
+    """Every pair of sizes that could beat the best so far, with all its cut-offs at once."""
+    start, best = time.perf_counter(), most
+    counts, sizes = np.arange(most + 1), np.arange(most + 1)[:, None]
+    chances, tails = ([function(counts, sizes, p) for p in (low, high)] for function in (binom.pmf, binom.sf))
+    for total in range(2, most + 1):
+        for first in range(1, min(total, int(best) + 1)):
+            left = counts[:total] - counts[1 : first + 1, None]
+            size, power = (
+                np.cumsum(
+                    (own[first, 1 : first + 1, None] * np.where(left < 0, 1, tail[total - first, left]))[
+                        ::-1
+                    ],
+                    0,
+                )[::-1]
+                for own, tail in zip(chances, tails, strict=True)
+            )
+            kept = ((size <= SIZE) & (power >= 1 - MISS)).any(axis=1)
+            best = min([best, *(first + (total - first) * tails[0][first, :first][kept])])
+    return time.perf_counter() - start, best
+
+
+def trials():
+    yield "Design", "Expected size", "Proven gap", "Time", "Peak memory", "verify", "Search by hand"
+    for title, text, peer in PROTOCOLS:
+        value, bound, seconds, peak, checking = apart(protocol, text)
+        taken, found = apart(simon, *peer) if peer else (None, value)
+        assert abs(found - value) < 1e-9
+        times = f"{seconds:.1f} s", f"{peak:.2f} GB", f"{checking:.1f} s", f"{taken:.2f} s" if peer else ""
+        yield title, f"{value:.3f}", f"{1 - bound / value:.3%}", *times
+
+
+SECTIONS = (plans, trials)

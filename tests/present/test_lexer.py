@@ -37,7 +37,7 @@ never decide a
 always decide a
 interventions z: around p(x) by shift(1)
 repeat x 1 time
-repeat x up to 2 times in 1 batch
+repeat x up to 2 times in 1 fixed batch
 repeat x in batches of 1, 2
 optional x after y
 states: 0..1 continuous

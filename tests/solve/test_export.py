@@ -26,7 +26,14 @@ NO_PROGRAM = (
     "simon_design",
 )
 # The other solvers take minutes on a plan's whole program; small ones are exported where plans are tested.
-TOO_LONG = ("cascade", "double_sampling", "sequential_test", "two_stage_trial", "two_sample_test", "two_arm_trial")
+TOO_LONG = (
+    "cascade",
+    "double_sampling",
+    "sequential_test",
+    "two_stage_trial",
+    "two_sample_test",
+    "two_arm_trial",
+)
 
 
 def highs(path):
