@@ -12,6 +12,7 @@ import re
 import shlex
 import sqlite3
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, product
 from pathlib import Path
@@ -27,7 +28,7 @@ from tests.language.test_any_input import mutated
 from tests.oracle.combined import draw, with_features
 
 WIDE = "DECIDSL_TEST_SEEDS" in os.environ
-QUICK = 105, 106, 114, 123, 125, 128, 129, 130, 141, 145, 149, 152  # these cover each statement
+QUICK = 100, 122, 130, 149, 172, 193, 222, 238, 292, 334, 394  # these cover each statement
 SEEDS = range(int(os.environ["DECIDSL_TEST_SEEDS"])) if WIDE else QUICK
 NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
 FEATURES = {
@@ -41,20 +42,9 @@ FEATURES = {
     "continuous": Feature.CONTINUOUS,
     "range": Feature.RANGE,
 }
-WORDS = [
-    "times(x)",
-    "continuous",
-    "least",
-    "sqrt(2)",
-    "z",
-    "y",
-    "after",
-    "repeat",
-    "optional",
-    "0",
-    "1",
-    "1e9",
-]
+WORDS = """times(x), batches(x), continuous, least, sqrt(2), z, y, after, repeat, optional, fixed, 0, 1, 1e9, ?u,
+never, always, where, around, by, nominal, shift(2), subsets of k, intervals of k, size(d), in d, q(a | x),
+abs(x - y), bins between""".replace("\n", " ").split(", ")
 
 
 @pytest.fixture
@@ -155,21 +145,24 @@ def check_combination(task, seed, run):
     verdict = json.loads(run("verify proof.json --json --spec task.dec" + " --rule rule.json" * solved))
     assert verdict["objective"] == answer["objective"]
     [check_working, check_sweep, check_export, check_score][seed % 4](task, answer, run)  # each solves again
-    counted = "samples" in task.features and not {"plan", "range"} & task.features and task.others == 1
+    counted = (
+        "samples" in task.features and not {"plan", "range", "rough"} & task.features and task.others == 1
+    )
     run("validate task.dec --folds 2", (0, 1), refused=not counted)
     if solved:
         check_rule(task, answer, run)
 
 
 def check_optimum(task, answer):
-    best = task.best(task.strategies(), "lots" in task.features)
+    best = task.optimum()
     # The reference has fewer edges than a continuous observation, and more rules than follow the likelihoods.
     may_beat = "continuous" in task.features
     may_trail = "follows" in task.features and "lots" not in task.features
     if answer["status"] == "infeasible":
         assert best is None or may_trail
         return
-    value, excess = task.score(strategy_of(task, answer), edges_of(task, answer))
+    value, excess = task.score(strategy := strategy_of(task, answer), edges_of(task, answer))
+    assert may_beat or not any(map(task.is_forbidden, strategy))
     assert excess <= 1e-12 and value == pytest.approx(answer["objective"], abs=NEAR)
     if may_beat or may_trail:
         lead = (
@@ -206,6 +199,10 @@ def strategy_of(task, answer):
             for point, lot in zip(points, lots, strict=True)
             for d, chance in lot.items()
         }
+    if task.schedules:
+        sizes = {sum(point_of(task, answer, each)[1][0]) for each in answer["plan"] if each["batches"]}
+        first, total = [*sorted(sizes), max(sizes, default=1) + 1, 2][:2] if sizes else (1, 2)
+        task.plan = replace(task.plan, sizes=[first, total - first])
     steps = {point_of(task, answer, own): own["do"] for own in answer["plan"]}
     stops, paths = Counter(), [(root, 1) for root in task.plan.roots()]
     for point, mass in paths:
@@ -237,7 +234,7 @@ def check_working(task, answer, run):
 
 
 def check_sweep(task, answer, run):
-    [point] = json.loads(run(f"sweep task.dec size={task.limits[0][1]} --json", (0, 1)))
+    [point] = json.loads(run(f"sweep task.dec level={task.limits[0][1]} --json", (0, 1)))
     assert point["objective"] == pytest.approx(answer["objective"], abs=NEAR)
 
 
@@ -248,8 +245,8 @@ def check_score(task, answer, run):
 
 
 def check_export(task, answer, run):
-    shapes = {"cuts", "continuous"} | (set() if "lots" in task.features else {"follows"})
-    refused = bool(shapes & task.features) or bool(task.objectives[0].denominator)
+    shapes = {"cuts", "continuous", "form"} | (set() if "lots" in task.features else {"follows"})
+    refused = bool(shapes & task.features) or bool(task.objectives[0].denominator or task.schedules)
     if run("export task.dec -o task.lp", refused=refused) is None:
         return
     highs = highspy.Highs()

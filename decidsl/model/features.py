@@ -16,7 +16,7 @@ class Feature(Enum):
     FORM = "a form"
     LIKELIHOODS = "`follows likelihoods`"
     THEN = "`then`"
-    RATIO = "a ratio as an objective"
+    RATIO = "a ratio as the first objective"
     CONFIDENCE = "`with confidence`"
     PLAN = "a plan"
     CONTINUOUS = "a `continuous` observation"
@@ -152,7 +152,7 @@ REFUSALS = (
     ),
     Refusal(
         (Feature.FIXED_BATCHES, Feature.EXPORT),
-        "each choice of fixed sizes has a program of its own",
+        "fixed batches have no one program, but one for each choice of their sizes",
         "give the sizes, as in `in batches of 13, 30`",
     ),
     Refusal((Feature.CUTS, Feature.EXPORT), _NO_PROGRAM, _NO_SHAPE),
@@ -212,7 +212,7 @@ def features_of(task: Task) -> Features:
         Feature.ORDER: [trend.span for trend in task.order.trends],
         shape: [task.shape.span] if task.shape else [],
         Feature.THEN: [objective.quantity.span for objective in task.objectives[1:]],
-        Feature.RATIO: [objective.quantity.span for objective in task.objectives if objective.ratio],
+        Feature.RATIO: [objective.quantity.span for objective in task.objectives[:1] if objective.ratio],
         Feature.CONFIDENCE: [limit.quantity.span for limit in task.limits if limit.confidence],
         Feature.PLAN: [task.plans.span] if task.plans else [],
         Feature.FIXED_BATCHES: [task.plans.span] if task.plans and task.plans.is_fixed else [],

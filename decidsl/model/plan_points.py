@@ -50,6 +50,12 @@ class Points:
         return parent
 
     @cached_property
+    def are_all_results(self) -> bool:
+        """Whether some move leads to each point after the starts. It need not, if only some moves are
+        held."""
+        return bool((self.parent[self.layers[1] :] >= 0).all())
+
+    @cached_property
     def cells(self) -> tuple[Indices, Indices]:
         """Points that have seen the same in all share a cell. A point of each cell, and each point's cell."""
         tally = np.where(np.arange(len(self)) < self.layers[1], 0, self.tally + 1)

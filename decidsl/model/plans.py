@@ -95,7 +95,7 @@ class Actions:
         """The points that these actions can lead to, and the allowed moves from those."""
         points = self.points
         moves = []
-        if self.moves.all():  # or there are none
+        if self.moves.all() and points.are_all_results:  # or there are none
             return np.arange(len(points)), np.arange(len(self.moves))
         reached = np.arange(len(points)) < points.layers[1]
         for first, last in pairwise(points.moves[list(points.layers[:-1])].tolist()):

@@ -89,7 +89,7 @@ def _plan(plans: Plans) -> Iterator[Line]:
     choice = Markup(
         "<var>q</var>(<var>a</var> | <var>s</var>), the probability of each action after what is seen"
     )
-    yield Line("choose", choice, counted(len(plans.points), "point"))
+    yield Line("choose", choice, "" if plans.is_fixed else counted(plans.size.points, "point"))
 
 
 def _goals(task: Task) -> Iterator[Line]:

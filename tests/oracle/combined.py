@@ -1,14 +1,15 @@
-"""Tiny tasks that mix distributions, ranges, plans, shapes, ratios, `then` and random choices, and their
-optima in floats.
+"""Tiny tasks that mix every strategy space, uncertainty set and reduction, and their optima in floats.
 
 Every strategy is listed as a row over the *stops*, each a point and a decision. A randomized strategy is a
-mixture of rows, and a range is a fine grid. The distributions are SciPy's. No code is shared with decidsl.
+mixture of rows, a range is a fine grid, and a set of distributions is its corners. The distributions are
+SciPy's. No code is shared with decidsl.
 """
 
+import json
 import math
 import random
-from dataclasses import dataclass, field
-from itertools import product
+from dataclasses import dataclass, field, replace
+from itertools import combinations, permutations, product
 
 import numpy as np
 from scipy import optimize, stats
@@ -37,6 +38,13 @@ VALUES = {  # of the state, the times that x and y were observed, and the decisi
         0 if d == "ab".index(k) else 3 if d < 2 else 1
     ),
 }
+SET_VALUES = {  # the decision is a place in `SETS`
+    "if b in d then 1 else 0": lambda k, times, d: d in (1, 2),
+    "size(d) + (if k in d then 0 else 3)": lambda k, times, d: (
+        (1, 2, 1, 0)[d] + 3 * (d not in {"a": (0, 1), "b": (1, 2)}[k])
+    ),
+}
+SETS = {"subsets": ["{a}", "{a, b}", "{b}", "{}"], "intervals": ["[a, a]", "[a, b]", "[b, b]"]}
 SPENT = {
     "times(x) + (if d = k then 0 else 6)": lambda k, times, d: times[0] + 6 * (d != "ab".index(k)),
     "times(x)": lambda k, times, d: times[0],
@@ -50,10 +58,19 @@ REFUSED = [  # each set of features, unless the one after it is there too
     ({"cuts", "lots"}, None),
     ({"cuts", "follows"}, None),
     ({"plan", "cuts"}, None),
-    ({"plan", "follows"}, None),
+    ({"plan", "follows"}, "lots"),
     ({"plan", "increasing", "lots"}, None),
     ({"plan", "increasing", "three labels"}, None),
     ({"optional", "increasing"}, None),
+    *(({"form", other}, None) for other in ("lots", "cuts", "follows", "plan", "continuous")),
+    *(({"rough", other}, None) for other in ("continuous", "repeat")),
+    ({"rough", "follows"}, "lots"),
+    ({"subsets", "increasing"}, None),
+    *(
+        ({"intervals", "increasing", other}, None)
+        for other in ("never", "plan", "cuts", "continuous", "form")
+    ),
+    ({"intervals", "increasing", "follows"}, "lots"),
 ]
 
 
@@ -68,6 +85,7 @@ class Combination:
     edges: list = field(default_factory=list)
     others: int = 1  # the labels of y
     plan: enumeration.Task | None = None
+    schedules: list = field(default_factory=list)  # for fixed batches, each choice of their sizes
     objectives: list = field(default_factory=list)  # each the largest of some pieces, or a Ratio
     limits: list = field(default_factory=list)  # each the largest of some pieces, and its bound
 
@@ -111,6 +129,24 @@ class Combination:
 
         return lambda pieces: np.hstack([of(piece) for piece in pieces])
 
+    def optimum(self):
+        """Fixed sizes are not left to chance, so each choice of them has an optimum of its own."""
+        found = []
+        for sizes in self.schedules or [None]:
+            self.plan = replace(self.plan, sizes=sizes) if sizes else self.plan
+            allowed = [each for each in self.strategies() if not any(map(self.is_forbidden, each))]
+            found.append(self.best(allowed, "lots" in self.features) if allowed else None)
+        return min(
+            filter(None, found),
+            key=lambda values: [round(g.sign * v, 8) for g, v in zip(self.objectives, values, strict=False)],
+            default=None,
+        )
+
+    def is_forbidden(self, stop):
+        point, d = stop
+        is_early = self.plan.times(point)[0] < 2 - self.plan.is_optional if self.plan else point[0] == 0
+        return "never" in self.features and is_early and d == len(self.decisions) - 1
+
     def strategies(self):
         if self.plan:
             return list(self.plan.plans())
@@ -126,6 +162,11 @@ class Combination:
     def _has_its_shape(self, table):
         if "increasing" in self.features and (np.diff(table, axis=0) < 0).any():
             return False
+        if "form" in self.features:
+            x, y = np.indices(table.shape)
+            cut_offs = product(range(len(table) + 1), range(3))
+            if not any((table == np.where((x < u) & (y < v), 0, 1)).all() for u, v in cut_offs):
+                return False
         changes = [np.diff(table, axis=axis).any(axis=1 - axis).sum() for axis in (0, 1)]
         return "cuts" not in self.features or sum(changes) <= 1 + (self.others > 1)
 
@@ -198,17 +239,28 @@ def with_features(features, seed):
 def _combination(rng, features=None):
     chances = {"range": 0.3, "plan": 0.45, "continuous": 0.15, "samples": 0.12, "ratio": 0.25, "then": 0.3}
     chances |= {"lots": 0.35, "increasing": 0.3, "cuts": 0.15, "follows": 0.15, "precision": 0.2}
+    chances |= {"form": 0.15, "never": 0.2, "rough": 0.3, "subsets": 0.1, "intervals": 0.1, "sizes": 0.3}
     if features is None:
         features = {name for name, chance in chances.items() if rng.random() < chance}
+        features -= {"rough"} if "range" in features else set()  # both would be named z
+        features -= {"intervals"} if "subsets" in features else set()
     wide = rng.choice(["decisions", "labels", "others", "draws"])  # one of these, to keep strategies few
     task = Combination(features, ["a", "b", "c"][: 2 + (wide == "decisions")])
-    task.lines += ["states k: a, b", f"decisions: {', '.join(task.decisions)}", "prior k: a 1/4, b 3/4"]
+    decisions = ", ".join(task.decisions)
+    for kind in features & SETS.keys():
+        task.decisions, decisions = SETS[kind], f"{kind} of k"
+        wide = "decisions" if "plan" in features or rng.random() < 0.7 else "others"
+    task.lines += ["states k: a, b", f"decisions: {decisions}", "prior k: a 1/4, b 3/4"]
     _hide(task, rng)
     labels = 2 + (wide == "labels") if "plan" in features else rng.choice([3, 4])
     task.others = 1 + (wide == "others")
+    labels = min(labels, 3) if features & SETS.keys() else labels
     if "plan" in features:
         _plan(task, rng, labels, wide == "draws")
     _observe(task, rng, labels)
+    if "rough" in features:
+        _roughen(task, rng)
+    _restrict(task)
     _ask(task, rng)
     return task
 
@@ -217,7 +269,7 @@ def _hide(task, rng):
     if "range" in task.features:
         task.shifts = np.linspace(0, 0.8, 161)
         task.lines.append("interventions z: 0..0.8 continuous")
-    elif rng.random() < 0.3 and "samples" not in task.features:
+    elif rng.random() < 0.3 and not {"samples", "rough"} & task.features:
         task.shifts = np.array([0, 0.5])
         task.lines.append("interventions z: 0, 0.5")
     shift = " + z * (1 - z) * (if a then 1/2 else -1/4)" * (len(task.shifts) > 1)
@@ -229,6 +281,7 @@ def _plan(task, rng, labels, long):
     sizes = {"single": [1] * (2 + long), "chosen": [2 + long, 1 + (labels == 2 and task.others == 1)]}
     sizes |= {"fixed": [1 + long, 1 + long], "forced": [2 + long]}
     own = sizes.get(form, [])
+    task.features -= {"never"} if form == "forced" else set()  # it has no early look
     trend = int("increasing" in task.features)
     task.plan = enumeration.Task(
         form, task.decisions, task.others if own else 1, [labels] + [2] * (not own), own, trend
@@ -243,6 +296,10 @@ def _plan(task, rng, labels, long):
         "optional": ["optional x, y"],
         "after": ["optional y after x", "optional x"],
     }[form]
+    if form == "fixed" and "sizes" in task.features:
+        most = 3 + long
+        task.lines[-1] = f"repeat x up to {most} times in 2 fixed batches"
+        task.schedules = [[first, total - first] for first, total in combinations(range(1, most + 1), 2)]
 
 
 def _observe(task, rng, labels):
@@ -279,11 +336,65 @@ def _observe(task, rng, labels):
     task.lines += ["randomized"] * ("lots" in task.features)
 
 
+def _poured(least, most):
+    """The corners of a box of distributions: the rest goes to the cells in each order, until they are
+    full."""
+    for order in permutations(range(len(least))):
+        corner = least.copy()
+        for x in order:
+            corner[x] += min(most[x] - corner[x], 1 - corner.sum())
+        yield corner
+
+
+def _moved(stated, distance):
+    for *sources, target in permutations(range(len(stated))):
+        corner = stated.copy()
+        for x in sources:
+            taken = min(corner[x], stated[target] + distance - corner[target])
+            corner[[x, target]] += -taken, taken
+        yield corner
+
+
+def _shifted(stated):
+    places = range(len(stated))
+    for ends in product(*([y for y in places if abs(y - x) <= 1] for x in places)):
+        yield np.bincount(ends, stated, len(stated))
+
+
+CORNERS = {
+    "contamination(1/20)": lambda p: 0.95 * p + 0.05 * np.eye(len(p)),
+    "total_variation(1/25)": lambda p: _moved(p, 0.04),
+    "between(nominal * 0.9, nominal + 0.03)": lambda p: _poured(0.9 * p, p + 0.03),
+    "shift(1)": _shifted,
+}
+
+
+def _roughen(task, rng):
+    """The stated distributions come first, and then each pair of a corner for a and one for b."""
+    task.lines.append(f"interventions z: around p(x | k) by {(kind := rng.choice([*CORNERS]))}")
+    stated = [task.family(k, task.edges)[:, 0] for k in PRIOR]
+    pairs = [stated, *product(*(np.unique([*CORNERS[kind](p)], axis=0) for p in stated))]
+    task.shifts = np.zeros(len(pairs))
+    task.family = lambda k, edges: np.transpose([pair[k == "b"] for pair in pairs])
+
+
+def _restrict(task):
+    first, second, last = (json.dumps(task.decisions[d]) for d in (0, 1, -1))
+    if "form" in task.features:
+        event = "x < ?u and y < ?v" if task.others > 1 else "x < ?u"
+        task.lines.append(f"subject to d = if {event} then {first} else {second}")
+    if "never" in task.features:
+        early = f"times(x) < {2 - task.plan.is_optional}" if task.plan else f"x < {task.edges[0]}"
+        task.lines.append(f"never decide {last} where {early}")
+
+
 def _ask(task, rng):
-    shifted = len(task.shifts) > 1
-    at, over, every = (", z = 0", "max over z of ", " for all z") if shifted else ("", "", "")
-    values = VALUES | (SPENT if task.plan and task.plan.form != "forced" else {})
-    says_b = VALUES["if decide b then 1 else 0"]
+    shifted, stated = len(task.shifts) > 1, "nominal" if "rough" in task.features else "0"
+    at, over, every = (f", z = {stated}", "max over z of ", " for all z") if shifted else ("", "", "")
+    has_sets, start = bool(task.features & SETS.keys()), len(task.lines)
+    spent = dict([*SPENT.items()][has_sets:]) if task.plan and task.plan.form != "forced" else {}
+    values = (SET_VALUES if has_sets else VALUES) | spent
+    says_b = next(iter(values.values()))
 
     def linear():
         text = rng.choice([*values][1:])
@@ -300,7 +411,7 @@ def _ask(task, rng):
         )
 
     def ratio():
-        hits, given = [({"b": 0.75}, says_b, False)], " | z = 0" * shifted
+        hits, given = [({"b": 0.75}, says_b, False)], f" | z = {stated}" * shifted
         f1 = f"P(b and decide b{given}) / (3/4 + P(decide b{given}))"
         return rng.choice(
             [
@@ -320,12 +431,16 @@ def _ask(task, rng):
     size, miss, precision = (
         rng.randrange(*own, 10) / 10**4 for own in ((503, 4000), (3003, 8000), (7603, 9000))
     )
-    task.lines += [f"param size = {size}", f"subject to P(decide b | a) <= size{every}"]
+    task.lines += [f"param level = {size}", f"subject to P(decide b | a) <= level{every}"]
     task.lines += [f"subject to 1 - P(decide b | b) <= {miss}{every}"]
     task.limits += [
         ([({"a": 1}, says_b, True)], size),
         ([({"b": 1}, lambda *own: 1 - says_b(*own), True)], miss),
     ]
     if "precision" in task.features:
-        task.lines.append(f"subject to P(b | decide b) >= {precision}{every}")
-        task.limits.append(([(PRIOR, lambda k, *own: says_b(k, *own) * (precision - (k == "b")), True)], 0))
+        is_rough = "rough" in task.features  # the set would move the condition
+        task.lines.append(f"subject to P(b | decide b{at * is_rough}) >= {precision}{every * (not is_rough)}")
+        pieces = [(PRIOR, lambda k, *own: says_b(k, *own) * (precision - (k == "b")), not is_rough)]
+        task.limits.append((pieces, 0))
+    if has_sets:
+        task.lines[start:] = [line.replace("decide b", "b in d") for line in task.lines[start:]]

@@ -185,3 +185,27 @@ def test_no_cut_off_of_an_ordered_rule_can_move_for_a_gain():
         if (not u or (u - 1, v) in fine) and (v == n or (u, v + 1) in fine)
     ]
     assert border and size(fine) <= Fraction(1, 40) < min(size(fine | {point}) for point in border)
+
+
+LATE_DECISION = """states rate: 0.2, 0.6
+observations x: 0, 1
+decisions: drop, pursue
+x ~ binomial(1, rate)
+repeat x up to 8 times in 3 fixed batches
+never decide {} where batches(x) < 2
+subject to d increasing in x
+minimize E(times(x) | rate = 0.2)
+subject to P(decide pursue | rate = 0.2) <= 20%
+subject to P(decide drop | rate = 0.6) <= 20%
+"""
+
+
+@pytest.mark.parametrize("late", ["drop", "pursue"])
+def test_a_plan_with_fixed_batches_is_reported_and_scored_as_it_was_solved(late, tmp_path):
+    task = decidsl.loads(LATE_DECISION.format(late))
+    solution = task.solve()
+    solution.save_report(tmp_path / "plan.html")
+    assert "in 3 fixed batches" in (tmp_path / "plan.html").read_text(encoding="utf-8")
+    scored = task.evaluate(solution.rule)
+    assert scored.kept
+    assert scored.objective == solution.objective

@@ -2,8 +2,8 @@
 
 A *look* is the points that differ only in their last counts. With `increasing`, the decisions of a look never
 fall along the count of an axis's second label, and its moves fit between two neighbouring decisions. A batch
-is *idle* if every result leads to one decision. The order must then also hold with that decision in its
-place.
+is *idle* if every result leads straight to one decision. The order must then also hold with that decision in
+its place.
 """
 
 import math
@@ -221,7 +221,7 @@ class Repeat(Batches):
             along = f"the count of {counted_label} at a look, and it goes on only between decisions"
             yield f"the decision never {'falls' if increasing else 'rises'} along {along}"
         if self.order and self.counts_idle:
-            yield "that holds too if a batch whose every result leads to one decision counts as that"
+            yield "that holds too if a batch whose every result leads straight to one decision counts as that"
 
     def seen_text(self, seen: Seen) -> str:
         names = [f"{name} = `{label}`" for name, labels in self.labels.items() for label in labels]

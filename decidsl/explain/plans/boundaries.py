@@ -100,7 +100,7 @@ def _with_boundaries(blocks: list[_Block]) -> list[_Block]:
     for (_, after), (sizes, steps) in pairwise(reversed(blocks)):
         most, top = max(steps), max(after)
         if not _only_decides(steps[most]):
-            cut = 1 + max((n for n, step in after.items() if step != after[top]), default=most)
+            cut = 1 + max((n for n, step in after.items() if step != after[top]), default=-1)
             if most < cut <= sizes[-1] and _only_decides(after[top]):
                 steps[cut] = after[top]
     return blocks

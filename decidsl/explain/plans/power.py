@@ -1,5 +1,4 @@
-"""Conditional power: from a point at which a plan goes on, its chance of ending in the decision that it
-guards."""
+"""Conditional power: from a point at which a plan goes on, its chance of ending in the second decision."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +18,7 @@ _MOST_POINTS, _MOST_STATES = 5_000, 12
 
 @dataclass(frozen=True, eq=False)
 class ConditionalPower:
-    """The decision is the one that some state makes least often, as a size limit has it. Chances are in
-    floats."""
+    """Chances are in floats."""
 
     decision: int
     states: Sequence[int]  # measures, by their rising chance of the decision
@@ -39,7 +37,7 @@ def conditional_power(task: Task, plan: Plan, rates: Rates) -> ConditionalPower 
     if not 0 < len(going) <= _MOST_POINTS:
         return None
     chances = plan.by_decision([rates[m] for m in states])
-    decision = min((1, 0), key=lambda d: min(row[d] for row in chances))
+    decision = 1
     states = [m for _, m in sorted(zip((row[decision] for row in chances), states, strict=True))]
     logs = np.full((len(graph), len(states)), -np.inf)
     logs[reached] = PathLikelihoods(plans, [task.measures.each[m] for m in states]).logs(reached).T

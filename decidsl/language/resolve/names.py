@@ -310,6 +310,8 @@ class Names:
         if any(word in items for items in lists):
             others = (*s.BINS_FROM_DATA, MISSING)
         hint = did_you_mean(word.text, chain(self.defined, self.numbers, others, labels))
+        if word.text in ("times", "batches") and self.rows is None:
+            hint = f"name the observation that is counted, as in `{word.text}(x)`"
         if self.rows is not None:
             return error(word.span, f"`{word.text}` is not a column, a label in one, or a parameter", hint)
         return error(word.span, f"there is no name or label `{word.text}`", hint)

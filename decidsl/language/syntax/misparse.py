@@ -34,8 +34,8 @@ _FAMILY = "write it like `x | sick ~ normal(3, 1)` or `x ~ binomial(10, if k = a
 _PRIOR = "write each label and then its probability, as in `prior: a 0.3, b 0.7`"
 _QUANTIFIER = "write it like `max over k, z of error`"
 _REPEAT = (
-    "write `repeat x 20 times`, `repeat x up to 29 times`, `repeat x up to 29 times in 2 batches` "
-    "or `repeat x in batches of 10, 19`"
+    "write `repeat x 20 times`, `repeat x up to 29 times`, `repeat x up to 29 times in 2 batches`, "
+    "`repeat x up to 29 times in 2 fixed batches` or `repeat x in batches of 10, 19`"
 )
 _AXIS = r"^(states|interventions|observations|decisions)\b"
 _COMPARED = r"^subject to.*[<>≤≥=].*"

@@ -52,7 +52,8 @@ def task_lines(task: Task) -> list[tuple[str, str]]:
 def task_opening(task: Task) -> str:
     if task.plans:
         plan = f"a {'randomized ' * task.randomized}plan with {counted(len(task.decisions), 'decision')}"
-        return f"{task.provenance.source.name} asks for {plan}, over {counted(task.points, 'point')}."
+        points = "" if task.plans.is_fixed else f", over {counted(task.points, 'point')}"
+        return f"{task.provenance.source.name} asks for {plan}{points}."
     if task.sets:
         points = counted(task.points // len(task.observations[0]), "observation")
         one = "a subset of the labels" if task.sets.kind == "subsets" else "an interval"
