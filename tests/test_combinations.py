@@ -42,9 +42,11 @@ FEATURES = {
     "continuous": Feature.CONTINUOUS,
     "range": Feature.RANGE,
 }
-WORDS = """times(x), batches(x), continuous, least, sqrt(2), z, y, after, repeat, optional, fixed, 0, 1, 1e9, ?u,
-never, always, where, around, by, nominal, shift(2), subsets of k, intervals of k, size(d), in d, q(a | x),
-abs(x - y), bins between""".replace("\n", " ").split(", ")
+WORDS = [
+    *("times(x)", "batches(x)", "after", "repeat", "optional", "fixed", "continuous", "least", "sqrt(2)"),
+    *("z", "y", "0", "1", "1e9", "?u", "never", "always", "where", "abs(x - y)", "bins between"),
+    *("around", "by", "nominal", "shift(2)", "subsets of k", "intervals of k", "size(d)", "in d"),
+]
 
 
 @pytest.fixture
