@@ -112,6 +112,11 @@ def total(integers: Integers, axes: tuple[int, ...] | None = None) -> Integers:
     return sums
 
 
+def padded(integers: Integers, widths: Sequence[tuple[int, int]]) -> Integers:
+    """With zeros around them. NumPy's default zero is an int64, which overflows beside a long integer."""
+    return np.pad(integers, widths, constant_values=np.zeros((), dtype=integers.dtype))
+
+
 def divisor(integers: Integers) -> int:
     """The greatest common divisor; 0 if all are 0."""
     flat = integers.ravel()

@@ -237,7 +237,7 @@ def with_features(features, seed):
 
 
 def _combination(rng, features=None):
-    chances = {"range": 0.3, "plan": 0.45, "continuous": 0.15, "samples": 0.12, "ratio": 0.25, "then": 0.3}
+    chances = {"range": 0.1, "plan": 0.45, "continuous": 0.15, "samples": 0.12, "ratio": 0.25, "then": 0.3}
     chances |= {"lots": 0.35, "increasing": 0.3, "cuts": 0.15, "follows": 0.15, "precision": 0.2}
     chances |= {"form": 0.15, "never": 0.2, "rough": 0.3, "subsets": 0.1, "intervals": 0.1, "sizes": 0.3}
     if features is None:
@@ -375,7 +375,9 @@ def _roughen(task, rng):
     stated = [task.family(k, task.edges)[:, 0] for k in PRIOR]
     pairs = [stated, *product(*(np.unique([*CORNERS[kind](p)], axis=0) for p in stated))]
     task.shifts = np.zeros(len(pairs))
-    task.family = lambda k, edges: np.transpose([pair[k == "b"] for pair in pairs])
+    task.family = lambda k, edges: np.add.reduceat(
+        np.transpose([pair[k == "b"] for pair in pairs]), [0, *(task.edges.index(e) + 1 for e in edges)]
+    )
 
 
 def _restrict(task):

@@ -1,6 +1,7 @@
 """What surrounds an answer against a set: its words, picture, proof, export and other commands."""
 
 import json
+import math
 from fractions import Fraction
 from itertools import product
 from pathlib import Path
@@ -267,3 +268,36 @@ def test_a_proof_by_cases_sorts_no_points_that_the_checker_tells_apart(tmp_path)
     """
     decidsl.loads(text).solve().certificate().save(tmp_path / "proof.json")
     assert decidsl.verify(tmp_path / "proof.json").valid
+
+
+def test_a_set_is_proven_for_a_plan_that_makes_only_its_second_optional_observation(tmp_path):
+    """y alone keeps both limits, with errors of 0.2 and 0.4, so x is never needed."""
+    spec = decidsl.loads("""states k: a, b
+observations x: 0, 1
+observations y: 0, 1
+x ~ binomial(1, if a then 0.1 else 0.9)
+y ~ binomial(1, if a then 0.2 else 0.6)
+optional x, y
+interventions z: around p(x | k) by contamination(5%)
+minimize max over k, z of E(times(x))
+subject to P(decide b | a) <= 0.25 for all z
+subject to P(decide a | b) <= 0.45 for all z
+""")
+    solution = spec.solve()
+    solution.certificate().save(tmp_path / "proof.json")
+    assert solution.objective == 0
+    assert decidsl.verify(tmp_path / "proof.json", spec).valid
+
+
+def test_ordered_intervals_take_probabilities_of_more_than_64_bits():
+    """b must be in the interval from x = 1 on at most, and a then has 1 - exp(-0.6) + 0.04 < 0.5."""
+    solution = decidsl.loads("""states k: a, b
+decisions: intervals of k
+observations x: bins 1, 3
+x ~ poisson(if a then 0.6 else 1.8)
+interventions z: around p(x | k) by total_variation(0.04)
+subject to d increasing in x
+maximize P(b in d | b, z = nominal)
+subject to P(b in d | a) <= 0.5 for all z
+""").solve()
+    assert float(solution.objective) == pytest.approx(1 - math.exp(-1.8))

@@ -30,7 +30,7 @@ class Optionals(Plans):
         self.waits = [[index(b, self.layers) for b in earlier] for earlier in after]
         self.tallies = [
             tally
-            for tally in product((0, 1), repeat=self.layers)
+            for tally in (bits[::-1] for bits in product((0, 1), repeat=self.layers))
             if all(tally[b] for earlier in compress(self.waits, tally) for b in earlier)
         ]
         self.lengths = [len(list(model.axes.values())[axis]) for axis in self.axes]

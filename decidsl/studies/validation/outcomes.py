@@ -11,7 +11,7 @@ from decidsl.data.labels import UNKNOWN, match
 from decidsl.data.numbers import Marks
 from decidsl.model.axes import Axis
 from decidsl.model.policy import Policy
-from decidsl.model.rationals import Indices, Integers, fit, times
+from decidsl.model.rationals import Indices, Integers, fit, padded, times
 from decidsl.model.sets import members_of
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
@@ -76,7 +76,7 @@ def _chances(rule: Policy | None, task: Task, unit: int) -> Integers:
     sure = np.zeros((0, len(outcomes_axis(task))), dtype=object) if rule is None else _meanings(rule, task)
     lots = [[int(chance * unit) for chance in lot] for lot in rule.table.runs.lots] if rule else []
     mixed = np.array(lots, dtype=object).reshape(len(lots), len(sure)) @ sure
-    table = np.pad(np.vstack([sure * unit, mixed]), [(0, 1), (0, 1)])
+    table = padded(np.vstack([sure * unit, mixed]), [(0, 1), (0, 1)])
     table[NO_DECISION, -1] = unit
     return table
 

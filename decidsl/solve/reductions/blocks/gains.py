@@ -13,7 +13,7 @@ import numpy as np
 
 from decidsl.model.expression import ONE, ZERO, Expression, combine
 from decidsl.model.membership import IN
-from decidsl.model.rationals import Integers, divisor, fit
+from decidsl.model.rationals import Integers, divisor, fit, padded
 from decidsl.model.task import Task
 
 Source = tuple[int, int | None]  # an excess, and any piece of its one maximum
@@ -35,7 +35,7 @@ class Gains:
         return Gains(ZERO, self.unit, block, self.values[row : row + 1] if row >= 0 else self.values[:0])
 
     def dense(self, blocks: int) -> Integers:
-        return np.pad(self.values, [(self.first, blocks - self.first - len(self.values)), (0, 0)])
+        return padded(self.values, [(self.first, blocks - self.first - len(self.values)), (0, 0)])
 
 
 @dataclass(frozen=True, eq=False)
