@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
 
+from decidsl.base import numerals
 from decidsl.base.diagnostics import Span
 from decidsl.explain.rough import has_rough_observations
 from decidsl.model.answer import Answer, Multipliers
+from decidsl.model.axes import Case
 from decidsl.model.expression import (
     ONE,
     ZERO,
@@ -19,6 +21,7 @@ from decidsl.model.expression import (
     maxima_within,
     value_of,
 )
+from decidsl.model.ranges import BESIDE
 from decidsl.model.task import Limit, Task
 
 
@@ -115,6 +118,21 @@ def least_favourable(task: Task, answer: Answer) -> tuple[LeastFavourable, ...]:
         for maximum, weights in relaxation.multipliers.maxima.items()
         if maximum.over & {"states", "interventions"}
     )
+
+
+def touched(task: Task, answer: Answer) -> Case | None:
+    """A value inside a range where a limit binds from both sides, as an unbiased test's does.
+
+    The multipliers then stand in for a derivative: they are huge, and on values a hair from that one.
+    """
+    for worst in least_favourable(task, answer):
+        if (covered := worst.maximum.range) and len(covered.axes) == 1:
+            values = sorted({value for value, _ in covered.values})
+            for value in (covered.values[piece][0] for piece in worst.weights):
+                near = [other for other in values if abs(other - value) <= BESIDE * (values[-1] - values[0])]
+                if len(near) > 1:
+                    return ((covered.axes[0], numerals.exact(min(near, key=lambda v: v.denominator))),)
+    return None
 
 
 def _multipliers(task: Task, answer: Answer) -> Iterator[tuple[int, Limit, list[Fraction]]]:

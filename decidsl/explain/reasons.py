@@ -1,4 +1,4 @@
-"""Why an answer is what it is, as data. `text/sentences.py` has the words."""
+"""Why an answer is what it is, as data. `present/sentences/` has the words."""
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.explain.advice import Advice
-from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices
+from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices, touched
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
@@ -18,6 +18,7 @@ from decidsl.explain.sets import StateThreshold, state_thresholds
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
 from decidsl.model.answer import Answer
+from decidsl.model.axes import Case
 from decidsl.model.forbidden import forbidden, has_never, under_stateless
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
@@ -57,6 +58,7 @@ class Explanation:
     is_where_free: bool = False  # whether `rule` leaves out the points that `never` or `always` speaks of
     at_random: int = 0  # at how many points, if limits on its own chances make it so at many
     rough: Rough | None = None
+    touched: Case | None = None  # see `duals.touched`
     advice: Advice = field(default_factory=Advice)  # takes more solves, so `explain` leaves it out
 
 
@@ -72,9 +74,12 @@ def explain(task: Task, answer: Answer) -> Explanation:
     if task.sets:
         return _of_sets(task, answer, strategy)
     evidence = Evidence(task, strategy, task.likelihoods_in_use)
-    if (
-        task.continuous
-    ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
+    if task.randomized and (place := touched(task, answer)):
+        no_prices = (None,) * len(task.limits)
+        remarks = notes(evidence, rates, None, ordered_axes(task))
+        bound = binding(task, answer)
+        return Explanation(space.restrictions, no_prices, binding=bound, notes=remarks, touched=place)
+    if task.continuous:  # its few wide bins say nothing of why the edges are there
         remarks = replace(notes(evidence, rates, None, ordered_axes(task)), zigzags=(), interchangeable=())
         bound = binding(task, answer)
         worst = least_favourable(task, answer)

@@ -19,6 +19,9 @@ from decidsl.model.regions import Corners, Patch, Point, contains
 # A rounded distribution may be a little above the true one. Times this, a listed piece is still a relaxation.
 ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 
+# Where a limit binds from both sides, values are listed this share of the way to each end of the range.
+BESIDE = Fraction(1, 10**8)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

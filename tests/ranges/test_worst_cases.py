@@ -149,6 +149,9 @@ def test_the_most_powerful_unbiased_test_is_two_sided(tmp_path):
     text = COIN.format(n=4, decisions="no, yes") + f"maximize P(decide yes | q = 0.8)\n{limits}"
     solution = proven(text, tmp_path, randomized=True)
     assert (solution.status, solution.objective) == ("optimal", Fraction(2, 5) * Fraction(4**4 + 1, 5**4))
+    said = solution.to_dict()
+    assert "binds on both sides of q = 0.5" in said["explanation"] and "0.4999" not in said["explanation"]
+    assert [limit["price"] for limit in said["constraints"]] == [None, None]
 
 
 def test_a_rounded_law_that_touches_its_limit_is_not_called_infeasible():

@@ -406,9 +406,12 @@ class Probabilities:
         over = ", ".join(axis.name for axis in axes)
         hint = (
             f"write `max over {over} of {text}` for the worst case, or `for all {over}` after a limit; "
-            f"name a label in the condition, as in `{axes[0].name} = {as_written(axes[0].labels[0])}`; "
-            f"or give {'it a' if len(axes) == 1 else 'each a'} {lacks}"
+            f"name a label in the condition, as in `{axes[0].name} = {as_written(axes[0].labels[0])}`"
         )
+        if any(condition.axes and condition.axes <= set(unfixed) for condition in mean.conditions):
+            hint = _into_where(over)
+        if not any(axis.ranges for axis in axes):
+            hint += f"; or give {'it a' if len(axes) == 1 else 'each a'} {lacks}"
         seen = frozenset().union(*(condition.axes for condition in mean.conditions)).difference(self._hidden)
         if lacks == "prior" and seen and mean.quantity.axes and mean.quantity.axes <= set(unfixed):
             hint = "a state has a probability given what is seen or decided only if there is a `prior`"
@@ -421,8 +424,18 @@ class Probabilities:
         hint = "change the condition, or leave that case out with `where`"
         if any(self._names.axes[axis].ranges for axis in mean.fixing):  # a `where` keeps its border
             hint = "change the condition, or end the range a little short of that value"
+            if any(condition.axes <= mean.fixing.keys() for condition in mean.conditions):
+                hint = _into_where(", ".join(self._names.axes[axis].name for axis in mean.fixing))
         found = error(mean.span, f"the condition of `{mean.span.text}` has probability zero{case}", hint)
         return NoCases(found, case_text(self._names.case(mean.fixing)))
+
+
+def _into_where(axes: str) -> str:
+    """For a composite hypothesis that is written as a condition."""
+    return (
+        f"move the condition from after the bar into a `where`: `for all {axes} where ...` after a limit, "
+        f"or `max over {axes} where ... of P(...)`"
+    )
 
 
 def _is_zero(expression: Expression) -> bool:

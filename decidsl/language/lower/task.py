@@ -26,7 +26,7 @@ from decidsl.language.lower.shapes import dropped_for_lots, in_cells, left_to_ke
 from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
-from decidsl.language.lower.warnings import unused
+from decidsl.language.lower.warnings import likely_slips, unused
 from decidsl.language.resolve.features import refused_lines
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
@@ -157,7 +157,10 @@ def lower(
     task = replace(task, provenance=replace(task.provenance, exact_labels=exact_labels))
     check_plans(task)
     task = over_ranges(task)
-    warnings = sorted([*goals.warnings, *unused(probabilities)], key=lambda warning: warning.line)
+    warnings = sorted(
+        [*goals.warnings, *unused(probabilities), *likely_slips(sound, names)],
+        key=lambda warning: warning.line,
+    )
     return task, (*sources.warnings, *warnings), network
 
 

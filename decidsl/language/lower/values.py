@@ -187,6 +187,10 @@ class Evaluator(ValueWalk[Value]):
                     at, f"`{word}` is not a number, and `where` needs one", why_no_number(word) or hint
                 )
             hint = f"test it with `=` or `in`, as in `{axis.name} in {{{as_written(word)}}}`"
+            if word == "continuous" and len(axis) == 1:
+                hint = (
+                    f"a continuous observation needs a named distribution, as in `{axis.name} ~ normal(0, 1)`"
+                )
             if isinstance(self.values.get(word), Fraction):
                 hint = f"in a list of labels, write `({word})` for the parameter's value"
             raise error(span, f"`{axis.name}` has no value, as its label `{word}` is not a number", hint)

@@ -366,4 +366,6 @@ def _arguments(call: s.Call) -> tuple[s.Node, ...]:
 
 def _depends_on_strategy(node: s.Node) -> SpecError:
     hint = "here only numbers, parameters, axes and value tables can be used"
+    if node.span.text == "error":
+        hint = "write the event of a wrong decision with the axes' names, as in `d != k`"
     return error(node.span, f"`{node.span.text}` is a quantity of the whole task, not of one case", hint)

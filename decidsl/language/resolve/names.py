@@ -145,7 +145,9 @@ class Names:
     def intervals(self, name: str) -> list[s.Interval]:
         """The continuous ranges of the axis of that name. Any other name has none."""
         line = self.defined.get(name)
-        return s.of_type(line.items or (), s.Interval) if isinstance(line, s.AxisLine) else []
+        if not isinstance(line, s.AxisLine) or line.kind == "observations":
+            return []
+        return s.of_type(line.items or (), s.Interval)
 
     def grid(self, number: int) -> Indices:
         """The position on that axis of each cell of an array."""

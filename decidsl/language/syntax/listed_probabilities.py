@@ -3,6 +3,7 @@
 import re
 
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.data.families import FAMILIES
 
 _GIVEN = r"(?:\|\s*(?P<given>[^()~]+?)\s*)?"
 _AS_EQUATION = re.compile(rf"(?:table |counts )?[pP]\(\s*(?P<axis>\w+)\s*{_GIVEN}\)\s*[=:]\s*(?P<list>.*)")
@@ -22,6 +23,8 @@ def table_in_place_of(statement: Span) -> SpecError | None:
         found.re is _AS_EQUATION
         and not re.fullmatch(r"(?i:[a-z]*)[\[({]?[0-9.%/e\s,;-]+[\])}]?", found["list"])
     ):
+        return None
+    if found["list"].partition("(")[0].strip().lower() in FAMILIES:
         return None
     numbers = _NUMBER.findall(found["list"])[:_MOST_LABELS]
     if found.re is _AS_EQUATION and len(numbers) < 2:

@@ -3,6 +3,7 @@
 import re
 
 from decidsl.base.diagnostics import Span, SpecError, did_you_mean, error, listed
+from decidsl.data.families import FAMILIES
 from decidsl.language.syntax.listed_probabilities import table_in_place_of
 
 STATEMENTS = (
@@ -47,6 +48,7 @@ _OPENINGS = (
     (r"(?i)(hypothes[ei]s|class(es)?)\b", "list them after `states:`"),
     (r"(?i)actions?\b", "list them after `decisions:`"),
     (r"[^~]*~", _FAMILY),
+    (rf"[pP]\(.*\) *= *(?i:{'|'.join(FAMILIES)}) *\(", _FAMILY),
     (r"\w+\(.*\) *\{", "start a table with `table`"),
     (r"[pP]\([^|]*\) *=", _PRIOR),
     (
@@ -76,6 +78,11 @@ _HABITS = (
     (r"^prior.*", r"[=:,]|$", _PRIOR),
     (r"[0-9]", r",[0-9]", "write numbers with a decimal point and no separators, as in 1234.5"),
     (r"[0-9],[0-9]+", r"", "write numbers with a decimal point and no separators, as in 1234.5"),
+    (
+        r"\bfor all [\w, ]+",
+        r"[<>≤≥]|!?=",
+        "put the condition after `where`, as in `for all p where p <= 0.3`",
+    ),
     (r"[<>≤≥].*", r"[<>≤≥]", "write one comparison at a time"),
     (r"[-+*/^] *", r"if\b", "put the `if` in brackets"),
     (r"[-+*/^] *if +", r"", "put the `if` in brackets"),

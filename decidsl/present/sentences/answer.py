@@ -23,7 +23,7 @@ from decidsl.present.sentences.notes import case_counts, note_sentences
 from decidsl.present.sentences.plans import plan_notes, threshold_sentences
 from decidsl.present.sentences.prices import price_sentences
 from decidsl.present.sentences.promise import promise_sentences
-from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
+from decidsl.present.sentences.ranges import range_note, touched_sentence, undecided_sentence, worst_sentences
 from decidsl.present.sentences.ratio import and_a_value, open_ratio
 from decidsl.present.sentences.rough import prior_sentences, ratio_sentences, rough_note
 from decidsl.present.sentences.rules import no_rule, rule_sentences
@@ -56,7 +56,8 @@ def headline(task: Task, answer: Answer) -> str:
     )
     if answer.rates is None:
         if answer.status == "unknown":
-            return f"Unknown: no {kind} was found in time"
+            may_end_early = task.shape or task.ranged or task.continuous
+            return f"Unknown: no {kind} was found{'' if may_end_early else ' in time'}"
         if not answer.conflict and not answer.proofs:
             return "No rule: the confidence is not reached"
         only = answer.conflict.excess is None if answer.conflict else not task.randomized
@@ -134,6 +135,8 @@ def _rule(
         return state_sentences(task, explanation.states)
     if has_rough_observations(task) and not explanation.rule:
         return ()
+    if explanation.touched:
+        return [touched_sentence(explanation.touched)]
     if explanation.at_random:
         where = f"{explanation.at_random:,} of the {counted(task.measures.points, 'observation')}"
         return [f"The limits on the strategy's own chances make it decide at random at {where}."]
@@ -171,7 +174,8 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
             yield f"If there is one, its {quoted(objective.quantity)} is {_at_best(objective, bound)}."
         would_do = answer.relaxation and not task.randomized and not task.uncertain
         enough = ", or `randomized`," if would_do and is_supported(task, Feature.RANDOMIZED) else ""
-        yield f"A longer `--time-limit`{enough} may give an answer."
+        opening = "If the time ran out, a" if task.ranged else "A"
+        yield f"{opening} longer `--time-limit`{enough} may give an answer."
 
 
 def _step(task: Task, step: Step) -> str:
@@ -286,6 +290,8 @@ def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator
         where = "" if alone else f" in `{worst.maximum.span.text}`"
         if sum(other.maximum.span == worst.maximum.span for other in found) > 1:
             where += _shared_case(task, worst.maximum)
+        if len({o.maximum.span.line for o in found if o.maximum.span.text == worst.maximum.span.text}) > 1:
+            where += f" on line {worst.maximum.span.line}"
         yield f"{opening} least favourable {_worst_case(worst, where)}."
     if len(found) > _FEW:
         yield f"The optimum rests on {counted(len(found) - _FEW, 'more such worst case')}."

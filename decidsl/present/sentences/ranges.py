@@ -45,6 +45,13 @@ def worst_sentences(task: Task, rates: Rates) -> Iterator[str]:
                 yield f"The worst case{name} is {place}."
 
 
+def touched_sentence(case: Case) -> str:
+    return (
+        f"A limit binds on both sides of {case_text(case)}, as in an unbiased test, so its slope there must "
+        "be 0. No single threshold or shadow price describes that."
+    )
+
+
 def range_note(task: Task) -> Iterator[str]:
     if names := ranged_axes(task):
         yield f"Each worst case is proven over every value of {listed(names)} in its range, not on a grid."

@@ -18,13 +18,11 @@ from decidsl.model import regions
 from decidsl.model.expression import ZERO, Expression, Maximum, linear
 from decidsl.model.functions import Atom, Function
 from decidsl.model.measures import Measure
-from decidsl.model.ranges import Curve
+from decidsl.model.ranges import BESIDE, Curve
 from decidsl.model.rationals import Rationals, fit
 from decidsl.model.regions import Point
 from decidsl.model.task import Task
 from decidsl.solve.uncertainty.base import MeasureList
-
-_BESIDE = Fraction(1, 10**8)  # of the way to each end; values so near bring the bound near too
 
 
 def tangent(task: Task, maximum: Maximum, curve: Curve, peak: Point) -> Point | None:
@@ -47,7 +45,7 @@ def tangent(task: Task, maximum: Maximum, curve: Curve, peak: Point) -> Point | 
 
 
 def beside(curve: Curve, point: Point) -> list[Point]:
-    return [regions.between(point, end, _BESIDE) for end in curve.piece.corners]
+    return [regions.between(point, end, BESIDE) for end in curve.piece.corners]
 
 
 def slope(task: Task, curve: Curve, point: Point, measures: MeasureList, at: Span) -> Expression:
