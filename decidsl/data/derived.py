@@ -2,15 +2,17 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import reduce
+from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.data import dates
 from decidsl.data.buffers import strings
 from decidsl.data.censored import Censored, censored
 from decidsl.data.derived_bounds import ANY, Ends, ends_of
@@ -25,6 +27,7 @@ from decidsl.model.words import quoted
 
 Spellings = Mapping[str, Collection[str]]  # of `missing`, by column
 _PLACES = 50  # of a quotient that is to be put in a bin
+_FOR_A_MEDIAN = 10_000  # rows
 _NO_VALUE = "no value"
 
 
@@ -49,12 +52,13 @@ class WorkedOut:
     bounded: dict[str, Mask]  # by column: its cell is a bound, such as `<3`
     divides_by_zero: Mask
     cells: dict[str, tuple[Readings, dict[int, Censored]]]  # by column, with its bounds by their codes
+    carried: Mapping[int, str] = field(default_factory=dict)  # by row: the cell that its bounds give it
 
     @property
     def is_faulty(self) -> Mask:
-        return np.asarray(
-            reduce(np.logical_or, self.unread.values(), self.divides_by_zero) & ~self.is_missing
-        )
+        faulty = reduce(np.logical_or, self.unread.values(), self.divides_by_zero) & ~self.is_missing
+        faulty[list(self.carried)] = False
+        return np.asarray(faulty)
 
     @property
     def is_bounded(self) -> Mask:
@@ -65,7 +69,44 @@ class WorkedOut:
     def bins(self, row: int) -> range:
         """Those that a row with bounds may lie in."""
         edges = self.axis.edges
-        assert self.axis.derived and edges is not None
+        assert edges is not None
+        first, last = (bisect_right(range(len(edges)), end, key=edges.__getitem__) for end in self._ends(row))
+        return range(first, last + 1)
+
+    def with_bounds(self) -> "WorkedOut":
+        """With the bounds carried through the formula, in each row where that settles its bin."""
+        rows = np.flatnonzero(self.is_bounded & ~self.is_missing)
+        if not len(rows):
+            return self
+        codes = np.column_stack([read.codes[rows] for read, _ in self.cells.values()])
+        _, firsts, alike = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        middle = self._middle()
+        cells = [self._carried(row, middle) for row in rows[firsts].tolist()]
+        pairs = zip(rows.tolist(), alike.ravel().tolist(), strict=True)
+        return replace(self, carried={row: cell for row, kind in pairs if (cell := cells[kind])})
+
+    def _carried(self, row: int, middle: Fraction | None) -> str | None:
+        """Bins from the data have no edge inside a bound, so one that takes in most values would undo
+        them."""
+        low, high = self._ends(row)
+        known = [end for end in (low, high) if isinstance(end, Fraction)]
+        if known and (low == high or (self.axis.edges is not None and len(self.bins(row)) == 1)):
+            return numerals.exact(known[0])
+        if self.axis.edges is not None or len(known) != 1 or middle is None or low <= middle <= high:
+            return None
+        return f"{'>=' if known[0] == low else '<='}{numerals.exact(known[0])}"
+
+    def _middle(self) -> Fraction | None:
+        """The median of the values that are known."""
+        rows = np.flatnonzero(~(self.is_faulty | self.is_missing))
+        tops, bottoms = (
+            each[rows].tolist() for each in np.broadcast_arrays(self.values.tops, self.values.bottoms)
+        )
+        step = 1 + len(rows) // _FOR_A_MEDIAN
+        return median_low(map(Fraction, tops[::step], bottoms[::step])) if len(rows) else None
+
+    def _ends(self, row: int) -> Ends:
+        assert self.axis.derived
         columns: dict[str, Ends] = {}
         for column, (read, bounds) in self.cells.items():
             if (cell := bounds.get(code := int(read.codes[row]))) is None:
@@ -74,9 +115,7 @@ class WorkedOut:
                 columns[column] = ANY
             else:
                 columns[column] = (cell.bound, ANY[1]) if cell.above else (ANY[0], cell.bound)
-        ends = ends_of(self.axis.derived.formula, columns)
-        first, last = (bisect_right(range(len(edges)), end, key=edges.__getitem__) for end in ends)
-        return range(first, last + 1)
+        return ends_of(self.axis.derived.formula, columns)
 
     def fault(self, row: int) -> SpecError:
         """Why a faulty row has no value."""
@@ -94,6 +133,8 @@ class WorkedOut:
         hint = (
             f"to count `{name}` as missing there, add `missing {quoted(text)} in {name}` to the samples line"
         )
+        if dates.moment(text):
+            hint = "a formula takes no dates, so work this column out in the file"
         return error(at, f"`{text}` {what}, so `{name}` cannot be worked out", why_no_number(text) or hint)
 
     def added(self, *, in_bins: bool) -> Sheet:
@@ -108,6 +149,10 @@ class WorkedOut:
             common = np.gcd(tops, bottoms)
             texts = list(map("{}/{}".format, (tops // common).tolist(), (bottoms // common).tolist()))
             codes = np.arange(len(texts))
+        if self.carried:
+            codes = codes.copy()
+            codes[list(self.carried)] = len(texts) + np.arange(len(self.carried))
+            texts = [*texts, *self.carried.values()]
         if sheet.marks is not Marks.UNKNOWN:  # there `1.125` could be 1,125
             texts = [f"{text}e0" if "." in text else text for text in texts]
         codes = np.where(self.is_missing, len(texts), np.where(self.is_faulty, len(texts) + 1, codes))

@@ -235,3 +235,65 @@ def test_lazy_frames_the_classifier_and_new_cases():
 def test_a_saved_formula_is_not_trusted(keys, said, tmp_path):
     with pytest.raises(decidsl.SpecError, match=said):
         bins_rule(tmp_path, keys.pop("formula", "a - b"), **keys)
+
+
+D_DIMER = """states pe: no, yes
+decisions: home, scan
+observations r = dd / max(age, 50): bins {}
+samples p(r, pe) from "cases" {}
+maximize P(decide home | no)
+subject to P(decide home | yes) <= 0
+subject to d increasing in r
+"""
+READINGS = {
+    "pe": ["no"] * 5 + ["yes"] * 3,
+    "dd": ["<150", "<150", "400", "600", "900", "1000", "2000", ">5000"],
+    "age": [40, 80, 50, 75, 50, 40, 60, 90],
+}
+
+
+@pytest.mark.parametrize("bins", ["between", "10"])
+def test_samples_carry_a_bound_through_the_formula(bins):
+    """The well have at most 3, at most 1.875, 8, 8 and 18, and the ill have 20 or more."""
+    solution = decidsl.loads(D_DIMER.format(bins, ""), data={"cases": READINGS}).solve()
+    assert solution.objective == (1 if bins == "between" else Fraction(4, 5))
+    assert solution.rule.predict({"dd": ["<150", ">5000"], "age": [70, 70]}) == ["home", "scan"]
+
+
+def test_a_bound_that_counts_as_missing_is_said_to():
+    text = D_DIMER.format("between, missing", 'missing "<150" in r')
+    assert "`r` is missing for a cell `<150`" in str(decidsl.loads(text, data={"cases": READINGS}).solve())
+
+
+def test_the_answer_says_where_a_bound_keeps_cut_offs_from_being_tried():
+    text = D_DIMER.replace(" = dd / max(age, 50)", "").format("between", "")
+    cases = {"pe": ["no", "no", "no", "yes", "yes"], "r": ["<14", "4", "6", "12", "30"]}
+    assert "no cut-off below 14 was tried" in str(decidsl.loads(text, data={"cases": cases}).solve())
+
+
+@pytest.mark.parametrize(
+    ("form", "has_cut_offs"),
+    [
+        ("if a < ?u then no else yes", True),
+        ("if a < ?u or (a < ?v and b < ?w) then no else yes", True),
+        ("if a < ?u and b < 3 then no else yes", False),
+    ],
+)
+def test_a_form_with_confidence_falls_back_on_one_cut_off(form, has_cut_offs, tmp_path):
+    """With 200 ill cases, no error keeps 5% at a far smaller risk than this family gets. b is noise."""
+    cases = {
+        "k": ["no", "yes"] * 200,
+        "a": [v for i in range(200) for v in (i, 100 + i)],
+        "b": [1, 2, 4, 5] * 100,
+    }
+    spec = decidsl.loads(
+        "states k\nobservations a: bins between\nobservations b: bins between\n"
+        'samples p(a, b | k) from "cases"\n'
+        f"minimize error(no)\nsubject to error(yes) <= 2.5% with confidence 95%\nsubject to d = {form}",
+        data={"cases": cases},
+    )
+    solution = spec.solve()
+    assert (solution.objective is not None and solution.objective <= Fraction(1, 2)) == has_cut_offs
+    if has_cut_offs:
+        solution.certificate().save(tmp_path / "proof.json")
+        assert decidsl.verify(tmp_path / "proof.json", spec, solution.rule).valid

@@ -1,12 +1,15 @@
 """Which rows of a sheet a samples statement counts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
-from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error
+from decidsl.base import numerals
+from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error, listed
+from decidsl.data.censored import censored
 from decidsl.data.derived import worked_out
 from decidsl.data.labels import UNKNOWN, match, missing_codes
 from decidsl.data.missing import says_no_value
@@ -64,12 +67,28 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
             met[met] = ~lacking
             kept = rest
     for axis in statement.counted:
-        if is_binned(axis, statement.constants.names) and (count := kept.censored(axis.column).total()):
-            notes.append(
-                f"In {count:,} of the {counted(kept.size, 'case')} of {file}, `{axis.name}` is only known "
-                "to lie beyond a bound, and counts in the outermost bin on that side."
-            )
+        if is_binned(axis, statement.constants.names):
+            notes += _notes_on_bounds(axis, kept, file)
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
+
+
+def _notes_on_bounds(axis: Axis, cases: Cases, file: str) -> Iterator[str]:
+    bounds = cases.censored(axis.column)
+    if count := bounds.total():
+        yield (
+            f"In {count:,} of the {counted(cases.size, 'case')} of {file}, `{axis.name}` is only known "
+            "to lie beyond a bound, and counts in the outermost bin on that side."
+        )
+    values = cases.training_values(axis.column) if count and axis.edges is None else None
+    for side, widest, end in ("below", max, 0), ("above", min, -1):
+        alike = [cell for cell in bounds if cell.above == bool(end) and cell.bound is not None]
+        if values and alike and (cell := widest(alike, key=lambda each: each.bound or 0)).may_be(values[end]):
+            assert cell.bound is not None
+            bound = numerals.figure(cell.bound)
+            yield f"So no cut-off {side} {bound} was tried, though some values lie there."
+    spellings = [*dict.fromkeys(chain(*cases.missing.of_inputs(axis).values()))] if axis.derived else []
+    if ignored := [f"`{spellings[i]}`" for i in censored(spellings, cases.sheet.marks)]:
+        yield f"`{axis.name}` is missing for a cell {listed(ignored, joint='or')}, however high or low it is."
 
 
 def _with_derived(statement: Statement, cases: Cases) -> Cases:
@@ -77,6 +96,8 @@ def _with_derived(statement: Statement, cases: Cases) -> Cases:
     names = statement.constants.names
     for axis in (axis for axis in statement.counted if axis.derived):
         found = worked_out(cases.sheet, axis, cases.missing.of_inputs(axis))
+        if is_binned(axis, names):
+            found = found.with_bounds()
         if found.is_faulty.any():
             raise found.fault(int(found.is_faulty.argmax()))
         if cases.sheet.find(axis.column) is None:  # two axes may have one formula

@@ -59,7 +59,11 @@ def with_edges(axis: Axis, line: s.AxisLine, samples: Sequence["Cases"]) -> Axis
     values = Rationals(ranked(numbers.numerators)[0], numbers.denominator)
     seen = Seen(values, [cell for cases in samples for cell in cases.censored(axis.column)])
     if not len(values) and not seen.censored:
-        raise error(line.span, f"the column `{axis.column}` has no numbers to put edges at")
+        raise error(
+            line.span,
+            f"the column `{axis.column}` has no numbers to put edges at",
+            "a cell holds a number alone, with no unit",
+        )
     axis = replace(binned(axis, edges_of(seen, line.span, between=word == "between"), line), sampled=values)
     if seen.censored:  # then a bin no longer holds just one value
         return axis

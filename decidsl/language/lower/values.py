@@ -327,7 +327,9 @@ class Evaluator(ValueWalk[Value]):
             index = np.unravel_index(stray.argmax(), stray.shape)
             message = f"{numerals.exact(cuts[index])} is not an edge of `{axis.name}`"
             hint = f"it lies inside the bin `{axis.labels[above[index]]}`"
-            if self._seen_values:
+            if cut.axes:
+                hint = "to compare two measurements, declare their ratio, as in `observations r = a / b`"
+            elif self._seen_values:
                 hint += "; with listed edges, or a cell such as `<3`, a rule must cut at an edge"
             raise error(other.span, message, hint)
         arrays.cells_of((grid, above), span)

@@ -125,7 +125,7 @@ def _instead(method: AllCases) -> Iterator[str]:
         risk = percent(method.each * method.families)
         yield (
             f"The rule sees only {method.instead[0]}, and is compared only with other such rules. Those had "
-            f"a risk of {risk}, and the rest was for richer rules."
+            f"a risk of {risk}, and the rest was for other kinds of rule."
         )
 
 
@@ -235,15 +235,13 @@ def _limit(claim: Claim) -> str:
 def _passed(claim: Claim, passed: Passed) -> str:
     how = "" if claim.share.prevalence is None else ", by bounds on its two rates,"
     if not passed.ends:
-        needs = (
-            f" One must flag {passed.fewest:,} true positives, and few false ones." if passed.fewest else ""
-        )
+        needs = f" One must flag {passed.fewest:,} cases rightly, and few wrongly." if passed.fewest else ""
         return f"`{claim.title}`{how} passed at no cut-off on the {counted(claim.cases, 'case')}.{needs}"
     first, last = passed.ends
     flagged = f"{first.cases:,} to {last.cases:,}" if first != last else f"{last.cases:,}"
     return (
         f"`{claim.title}`{how} passed at the cut-offs that flag {flagged} of the "
-        f"{counted(claim.cases, 'case')}; the loosest has {counted(last.errors, 'false positive')}."
+        f"{counted(claim.cases, 'case')}; the loosest flags {last.errors:,} wrongly."
     )
 
 
