@@ -165,6 +165,8 @@ def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: M
 def room_of(task: Task, answer: Answer) -> Fraction | None:
     """How far the randomized optimum lies above the least that its cost could be with any rates at all."""
     first = task.objectives[0]
+    if not first.ratio and answer.rates and value_of(first.cost, answer.rates) == extent(first.cost)[0]:
+        return ZERO
     if answer.relaxation is None or first.ratio or task.uncertain:
         return None
     return answer.relaxation.cost - extent(first.cost)[0]

@@ -13,7 +13,7 @@ from decidsl.explain.notes import Notes, notes
 from decidsl.explain.plans.power import ConditionalPower, conditional_power
 from decidsl.explain.plans.thresholds import Thresholds, thresholds_of
 from decidsl.explain.rough import Rough, rough_of
-from decidsl.explain.rules import FittedRule
+from decidsl.explain.rules import FittedRule, Ratio
 from decidsl.explain.sets import StateThreshold, state_thresholds
 from decidsl.explain.spaces import space_of
 from decidsl.explain.spaces.base import Restriction, Step
@@ -97,6 +97,8 @@ def explain(task: Task, answer: Answer) -> Explanation:
         free = evidence.within(np.asarray(~forbidden(task).any(axis=0)))
         if free.counts.any() and (plainer := space.rule(free, answer)) and not len(plainer.exceptions):
             rule, is_where_free = plainer, True
+            if isinstance(rule.form, Ratio):  # its intervals would run over the points that are left out
+                rule = replace(rule, form=replace(rule.form, intervals=None))
     return Explanation(
         space.restrictions,
         prices(task, answer),

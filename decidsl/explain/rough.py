@@ -123,6 +123,7 @@ def _is_on_x(around: Around[Expression] | None, task: Task) -> bool:
     return around is not None and around.by_outcome is not None and around.shape == task.measures.shape
 
 
+@np.errstate(all="ignore")  # a stated ratio may be 0 or infinite
 def _clipping(ratios: Floats, stated: Floats) -> tuple[float, float, float] | None:
     low, high = ratios.min(), ratios.max()
     within = (ratios > low * (1 + _SAME)) & (ratios < high * (1 - _SAME))

@@ -77,6 +77,7 @@ def advice(
         task.continuous
         or task.randomized
         or answer.status == "infeasible"
+        or explanation.is_where_free  # its only exceptions are those that the spec demands
         or is_usable(task, answer, explanation)
     ):
         return Advice()

@@ -5,6 +5,7 @@ that have no set in them, and the best of their optima is the optimum. Listed sc
 partition no better than a randomized strategy, and leave the search to close that gap point by point.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from decidsl.solve.spaces.base import Stage, Start
 from decidsl.solve.spaces.ties import plainest
 
 _CASE = 0.6  # of the time left, for the search in one case
+_FEW_CASES, _FEW_POINTS = 100, 8  # with more cases on so few points, listing the worst members is quicker
 Chosen = Mapping[Maximum, Expression]
 
 
@@ -29,9 +31,10 @@ def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Cl
     problem = problem.mapped(scenarios.current)
     maxima = sets_within([problem.cost, *problem.excesses])
     bounds = {maximum: scenarios.sets[maximum].linear_bounds(scenarios.measures) for maximum in maxima}
-    return (
-        _Search(restriction, problem, bounds, start, clock).run() if maxima and all(bounds.values()) else None
-    )
+    cases = math.prod(map(len, bounds.values()))
+    if not maxima or not cases or (cases > _FEW_CASES and scenarios.task.points <= _FEW_POINTS):
+        return None
+    return _Search(restriction, problem, bounds, start, clock).run()
 
 
 class _Search:

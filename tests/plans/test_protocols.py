@@ -209,3 +209,33 @@ def test_a_plan_with_fixed_batches_is_reported_and_scored_as_it_was_solved(late,
     scored = task.evaluate(solution.rule)
     assert scored.kept
     assert scored.objective == solution.objective
+
+
+def test_a_row_of_boundaries_keeps_the_order_of_three_decisions():
+    text = """states rate: 0.3, 0.8
+observations r: 0, 1
+decisions: nogo, consider, go
+r ~ binomial(1, rate)
+repeat r in batches of 2, 2, 2
+subject to d increasing in r
+minimize E(times(r) | rate = 0.3)
+subject to P(decide go | rate = 0.3) <= 0.1
+subject to P(decide nogo | rate = 0.8) <= 0.1
+subject to P(decide go | rate = 0.8) >= 0.7
+subject to P(decide nogo | rate = 0.3) >= 0.7
+"""
+    rows = [line.split() for line in str(decidsl.loads(text).solve().rule).splitlines()]
+    assert ["6", "<=3", "4", ">=5"] in rows
+
+
+def test_rows_of_a_design_may_overlap_where_they_agree(tmp_path):
+    path = tmp_path / "design.csv"
+    path.write_text("after,a,b,decision\n3,>=2,any,drop\n3,any,<=1,drop\n6,any,any,pursue\n")
+    goes_on = binom.cdf(1, 3, 0.2) * binom.sf(1, 3, 0.2)
+    assert float(decidsl.loads(TWO_ARMS).evaluate(path).objective) == pytest.approx(3 + 3 * goes_on)
+
+
+def test_an_adaptive_plan_for_two_arms_is_told_by_ranges_of_both_counts():
+    rule = decidsl.loads(TWO_ARMS.replace("in batches of 3, 3", "up to 6 times in 2 batches")).solve().rule
+    assert "With (a: 0 to 2, b: 0), decide drop." in str(rule)
+    assert {rule.next({"a": draws, "b": [0, 0]}) for draws in ([0, 0], [0, 1], [1, 1])} == {"drop"}

@@ -301,3 +301,29 @@ maximize P(b in d | b, z = nominal)
 subject to P(b in d | a) <= 0.5 for all z
 """).solve()
     assert float(solution.objective) == pytest.approx(1 - math.exp(-1.8))
+
+
+FIVE_POINTS = """states k: a, b
+observations x: 0..4
+table p(x | k) {
+  k  0     1     2     3     4
+  a  0.4   0.3   0.15  0.1   0.05
+  b  0.05  0.1   0.2   0.25  0.4
+}
+"""
+
+
+def test_a_forbidden_decision_is_not_said_to_be_made_at_random():
+    goal = "minimize error(a)\nsubject to error(b) <= 45%\nnever decide b where x = 3\nrandomized"
+    solution = decidsl.loads(FIVE_POINTS + goal).solve()
+    assert list(solution.lots) == ["2"] and "x <= 3" not in str(solution)
+
+
+def test_many_cases_on_few_points_are_settled_by_listing():
+    """The two errors add up to 1 - 0.55 at least, and each can grow by 0.1."""
+    goal = """interventions z: around p(x | k) by total_variation(0.1)
+minimize max over z of abs(error(a) - error(b))
+subject to min over z of P(decide a | a) >= 0.7
+subject to max over k, z of error <= 0.3
+"""
+    assert decidsl.loads(FIVE_POINTS + goal).solve().status == "infeasible"

@@ -95,13 +95,14 @@ def _blocks(looks: list[tuple[int, dict[int, Step]]], *, merged: bool) -> list[_
 def _with_boundaries(blocks: list[_Block]) -> list[_Block]:
     """A boundary stays in the rows in which no count can reach it, as it does in published tables."""
     for (_, before), (_, steps) in pairwise(blocks):
-        least = min(steps)
-        steps.update({n: step for n, step in before.items() if n < least and _only_decides(step)})
+        least, lowest = min(steps), before[min(before)]
+        if _only_decides(lowest) and not _only_decides(steps[least]) and lowest not in steps.values():
+            steps.update({n: step for n, step in before.items() if n < least and step == lowest})
     for (_, after), (sizes, steps) in pairwise(reversed(blocks)):
         most, top = max(steps), max(after)
         if not _only_decides(steps[most]):
             cut = 1 + max((n for n, step in after.items() if step != after[top]), default=-1)
-            if most < cut <= sizes[-1] and _only_decides(after[top]):
+            if most < cut <= sizes[-1] and _only_decides(after[top]) and after[top] not in steps.values():
                 steps[cut] = after[top]
     return blocks
 

@@ -36,6 +36,9 @@ def conditional_power(task: Task, plan: Plan, rates: Rates) -> ConditionalPower 
     going = reached[(plan.choice[reached] >= plans.decisions) & (reached >= plans.starts)]
     if not 0 < len(going) <= _MOST_POINTS:
         return None
+    shown = going[[max(plan.step(choice)) >= plans.decisions for choice in plan.choice[going].tolist()]]
+    if not len(shown):  # it only draws among its decisions
+        return None
     chances = plan.by_decision([rates[m] for m in states])
     decision = 1
     states = [m for _, m in sorted(zip((row[decision] for row in chances), states, strict=True))]
@@ -56,5 +59,5 @@ def conditional_power(task: Task, plan: Plan, rates: Rates) -> ConditionalPower 
                 )
             power[point] += float(chance) * (ways * power[graph.target[arcs]]).sum(axis=0)
     return ConditionalPower(
-        decision, states, points_at(plans, going), np.where(logs[going] > -np.inf, power[going], np.nan)
+        decision, states, points_at(plans, shown), np.where(logs[shown] > -np.inf, power[shown], np.nan)
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed
-from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node, Observe, outline_of
+from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node, Observe, outline_of, runs_of
 from decidsl.explain.plans.thresholds import GO_ON, Look, Threshold, Thresholds
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.plans import Move, Optionals, Plans
@@ -87,7 +87,21 @@ def _condition(policy: Policy, node: Observe, condition: Condition) -> str:
     if isinstance(condition, Between):
         return f"with {_between(condition, node.size)}{_of_all(node) * later}"
     cases = [f"({counts_text(policy, totals)})" for totals in condition.each]
+    if [len(each) for each in policy.drawn] == [2, 2]:
+        cases = list(_two_counts(policy, condition.each, node.size))
     return f"with {listed(cases, len(cases), 'or')}{' in all' * later}"
+
+
+def _two_counts(policy: Policy, totals: Sequence[Counts], size: int) -> Iterator[str]:
+    """As rectangles, such as `(control: 0 to 2, treated: 1)`."""
+    seconds: dict[int, list[tuple[int, None]]] = {}
+    for _, first, _, second in sorted(totals, key=lambda counts: counts[1::2]):
+        seconds.setdefault(first, []).append((second, None))
+    rows = ((first, runs_of(each, is_closed=True)) for first, each in seconds.items())
+    names = [axis.name for axis in policy.drawn]
+    for firsts, alike in runs_of(rows, is_closed=True):
+        for run, _ in alike:
+            yield f"({names[0]}: {_between(firsts, size)}, {names[1]}: {_between(run, size)})"
 
 
 def _of_all(node: Observe) -> str:
@@ -265,6 +279,8 @@ def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> I
     if middle:
         course = f"decides {', then '.join([low, *middle, high])} as that rises past thresholds"
         course += ", and goes on only between two decisions" * goes_on
+    elif goes_on and not any({*thresholds.order} <= {*kinds} for kinds, _ in looks):
+        course = f"decides {low} only below a threshold and {high} only above one, and otherwise goes on"
     elif goes_on:
         course = f"decides {low} below one threshold and {high} above another, and goes on between them"
     else:

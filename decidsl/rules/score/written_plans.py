@@ -80,6 +80,8 @@ def written_plan(path: Path, task: Task, plans: Plans) -> Given:
         fitting = [row for row in rows_at(point.size) if row.fits(point)]
         if not fitting:
             return ((move, ONE),) if (move := going_on(point)) else ()
+        if all(row.chance == 1 and row.action == fitting[0].action for row in fitting):
+            fitting = fitting[:1]  # rows may overlap where they agree
         if (total := sum((row.chance for row in fitting), ZERO)) != 1:
             where = point_text(plans, point)
             at = place_of(sheet, fitting[-1].index, 0)
