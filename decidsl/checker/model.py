@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import lt
@@ -18,6 +19,7 @@ class Model:
     axes: dict[str, list[str]]
     decisions: list[str]
     measures: list[Measure]
+    formulas: tuple[str, ...] = ()  # of the derived axes, as text. No proof rests on them.
 
     @cached_property
     def points(self) -> int:
@@ -41,7 +43,16 @@ def read_model(data: Any) -> Model:
         names([measure.name for measure in measures])
     expect(all(measure.total for measure in measures), "a measure is empty")
     axes = names([get(axis, "name", str) for axis in observations])
-    return Model(dict(zip(axes, labels, strict=True)), decisions, measures)
+    return Model(dict(zip(axes, labels, strict=True)), decisions, measures, tuple(formulas_in(data)))
+
+
+def formulas_in(data: Any) -> Iterator[str]:
+    """An axis may also be merged with others, under `cells` or in a shape."""
+    shape = data.get("shape")
+    for axes in data["observations"], data.get("cells"), isinstance(shape, dict) and shape.get("axes"):
+        for axis in axes if isinstance(axes, list) else ():
+            if isinstance(axis, dict) and str(axis.get("column")).startswith("= "):
+                yield f"{axis.get('name')} {axis['column']}"
 
 
 def read_measure(data: Any, sizes: list[int], count: int) -> Measure:

@@ -48,6 +48,7 @@ def statement(checked: Checked, style: Style, remarks: Sequence[str] = ()) -> It
 
 
 def definition_lines(task: Task, style: Style) -> Iterator[str]:
+    yield from (f"- Here {text}." for text in task.model.formulas)
     for j, pieces in enumerate(task.maxima if style.full else ()):
         if any(piece.maxima for piece in pieces):
             yield f"- M{j + 1} is max({', '.join(formula(piece, task, style) for piece in pieces)})."

@@ -204,3 +204,18 @@ def test_the_editor_renames_cut_offs_and_follows_formulas():
     assert renamed(text, "t0:", "first") == text.replace("t0", "first").replace(
         "ions first", 'ions "t0" as first'
     )
+
+
+def test_the_verdict_shows_the_certificates_own_formula_and_takes_no_number_for_a_name(tmp_path):
+    text = (
+        'states k\nobservations v = b - a: bins between\nsamples p(v | k) from "cases"\n'
+        "minimize error(no) + error(yes)\nsubject to d = if v < ?cut then no else yes"
+    )
+    path, cases = tmp_path / "proof.json", {"k": ["no", "yes"], "a": [1, 1], "b": [2, 5]}
+    decidsl.loads(text, data={"cases": cases}).solve().certificate().save(path)
+    written = path.read_text()
+    path.write_text(written.replace('"= b - a"', '"= a - b"'))
+    assert "- Here v = a - b." in str(decidsl.verify(path))
+    path.write_text(written.replace('"?cut"', '"6.5"'))
+    with pytest.raises(decidsl.SpecError, match="a cut-off needs a name"):
+        decidsl.verify(path)

@@ -237,5 +237,5 @@ def test_rows_of_a_design_may_overlap_where_they_agree(tmp_path):
 
 def test_an_adaptive_plan_for_two_arms_is_told_by_ranges_of_both_counts():
     rule = decidsl.loads(TWO_ARMS.replace("in batches of 3, 3", "up to 6 times in 2 batches")).solve().rule
-    assert "With (a: 0 to 2, b: 0), decide drop." in str(rule)
+    assert "With (a: 0 to 1, b: 0) or (a: 2, b: 0 to" in str(rule)
     assert {rule.next({"a": draws, "b": [0, 0]}) for draws in ([0, 0], [0, 1], [1, 1])} == {"drop"}

@@ -150,3 +150,14 @@ def test_the_frozen_samples_open(name, sets):
     proof, saved = (ROOT / "tests" / "frozen" / f"{kind}-3-{name}.json" for kind in ("certificate", "rule"))
     assert decidsl.verify(proof, rule=saved).valid
     assert decidsl.load_rule(saved).predict({"x": [0, 1, 2]}) == sets
+
+
+def test_what_is_said_of_the_best_intervals_names_their_grid(tmp_path):
+    solution = decidsl.loads(
+        "states rate: 0..1 continuous\nobservations x: 0..3\ndecisions: intervals of rate step 0.2\n"
+        "x ~ binomial(3, rate)\nminimize sum over x of E(length(d))\n"
+        "subject to P(rate in d) >= 0.8 for all rate"
+    ).solve()
+    solution.certificate().save(tmp_path / "proof.json")
+    assert "No rule on this grid within the limits does better." in str(solution)
+    assert "its ends are among these 6 points: 0, 0.2, 0.4" in str(decidsl.verify(tmp_path / "proof.json"))

@@ -88,6 +88,8 @@ class Forms(Ordered):
         names([axis.name for axis in self.axes])
         cut_offs = [row_of(each, 2) for each in get(data["shape"], "cut_offs", list)]
         self.names = names([name for name, _ in cut_offs]) if cut_offs else []
+        is_named = (name[:1] == "?" and f"_{name[1:]}".isidentifier() for name in self.names)
+        expect(all(is_named), "a cut-off needs a name such as `?a`")
         self.along = [index(axis, len(self.axes)) for _, axis in cut_offs]
         check_memory((len(self.axes) + len(cut_offs)) * model.points, 0)
         self.rule = self.read_branch(data["shape"].get("rule"), DEEPEST)

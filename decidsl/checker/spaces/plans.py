@@ -244,7 +244,7 @@ class Plans(Space):
         labels = {-1: "acts at random", self.count: "observes"}
         labels |= {d: f"decides {label}" for d, label in enumerate(self.model.decisions)}
         counts = ", ".join(f"{labels[a]} at {made[a]:,}" for a in sorted(made, key=lambda a: (a < 0, a)))
-        yield f"- It reaches {counted(len(strategy), 'point')}, and {counts} of them."
+        yield f"- It reaches {counted(len(strategy), 'point')}, and {counts} of them; `--full` lists them."
 
     def start_text(self, start: int) -> str:
         texts = []

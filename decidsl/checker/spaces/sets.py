@@ -45,6 +45,10 @@ class Sets(Ordered):
             yield f"it gives a set, by deciding whether each {self.name} is `in` or `out`"
             return
         yield f"it gives an interval, by deciding whether each {self.name} lies `below`, `in` or `above` it"
+        shown = (
+            self.points if len(self.points) <= style.most(6) else [*self.points[:3], "...", self.points[-1]]
+        )
+        yield f"its ends are among these {len(self.points):,} points: {', '.join(shown)}"
         for axis, increasing in self.order[1:]:
             yield f"no end of it {'rises' if increasing else 'falls'} along {list(self.model.axes)[axis]}"
 

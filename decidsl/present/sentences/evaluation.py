@@ -16,7 +16,7 @@ from decidsl.model.task import Task
 from decidsl.present.sentences.notes import weighted_rows
 from decidsl.present.sentences.promise import percent
 from decidsl.present.sentences.ranges import range_note, worst_sentences
-from decidsl.present.sentences.spaces import rival_text, shape_text, words
+from decidsl.present.sentences.spaces import is_on_grid, rival_text, shape_text, words
 from decidsl.present.sentences.wording import FINE_DIGITS, choice_text, enclosed, number
 from decidsl.rules.score.evaluation import Breach, Evaluation, is_partial
 from decidsl.rules.score.plans import point_text
@@ -147,6 +147,7 @@ def _comparison(evaluation: Evaluation) -> str:
         return f"No {kind} that keeps the limits was found in time, so there is no optimum to compare with."
     best = "The optimum" if evaluation.best.status == "optimal" else f"The best {kind} found in time"
     best += " for the spec's shape" * bool(task.shape and evaluation.best.status == "optimal")
+    best += " with ends on the grid" * (is_on_grid(task) and evaluation.best.status == "optimal")
     best += " on these cases, in hindsight," * evaluation.on_new_cases
     best += f" is {number(optimum, numerals.apart(optimum, evaluation.objective, FINE_DIGITS))}"
     if not distance:

@@ -58,10 +58,18 @@ def strategy_noun(task: Task, *, randomized: bool) -> str:
     return "strategy" if randomized else "rule" if task.sets else "partition"
 
 
+def is_on_grid(task: Task) -> bool:
+    """Whether it asks for intervals whose ends are only some of the values that a state can have."""
+    sets = task.sets or task.decisions.sets
+    return sets is not None and sets.is_continuous
+
+
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
     """What the strategy is compared with. Restrictions of several kinds have no one name."""
     if task.plans:
         return "cut-off plan" if restrictions else strategy_noun(task, randomized=task.randomized)
+    if is_on_grid(task):
+        return f"{'randomized ' * task.randomized}rule on this grid"
     names = {words(task, restriction).rival for restriction in restrictions}
     if len(names) == 1:
         return names.pop()

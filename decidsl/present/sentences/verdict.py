@@ -15,6 +15,7 @@ from decidsl.checker import words
 from decidsl.checker.fields import Rejected
 from decidsl.checker.kernel import Checked
 from decidsl.checker.sets.ranges import Range
+from decidsl.checker.spaces.cells import Cells
 from decidsl.checker.spaces.plans import Plans
 from decidsl.checker.style import Style
 from decidsl.language.assumptions import assumptions_of, goals_of, least_calls
@@ -148,7 +149,11 @@ def _beyond_the_checker(verification: Verification) -> Iterator[str]:
 def _rule(verification: Verification) -> Iterator[str]:
     if verification.rule is None:
         return
-    yield "The rule decides as the certificate's strategy does."
+    if isinstance(verification.checked.task.space, Cells):
+        yield "The rule decides as the certificate's strategy does at the observations that occur."
+        yield "Not checked: where its cut-offs lie between those. It keeps the order there."
+    else:
+        yield "The rule decides as the certificate's strategy does."
     if isinstance(verification.checked.task.space, Plans) and verification.rule.policy.otherwise is not None:
         yield "Not checked: its `otherwise`, which is only for what has no probability or is no label."
     if verification.rule.certificate not in (None, verification.digest):
