@@ -58,8 +58,8 @@ class Goals:
         return objective
 
     def reports(self, line: s.ReportLine) -> list[Quantity]:
-        if (sets := self._terms.sets) and sets.covers(line.domain):
-            return sets.reports(line)
+        if (uncertain := self._terms.uncertain) and uncertain.covers(line.domain):
+            return uncertain.reports(line)
         return [
             self._quantity(line.name, line.expression, case, self._expression(line.expression, context))
             for case, context in self._cases(line.domain)
@@ -69,8 +69,8 @@ class Goals:
         self._check_equality(comparison := line.comparison)
         self._check_bound(comparison.left, comparison.right)
         self._check_bound(comparison.right, comparison.left)
-        if (sets := self._terms.sets) and sets.covers(line.domain):
-            found = self._on_the_strategy(sets.limits(line), comparison)
+        if (uncertain := self._terms.uncertain) and uncertain.covers(line.domain):
+            found = self._on_the_strategy(uncertain.limits(line), comparison)
             _check_convex(excess for limit in found for excess in limit.excesses)
             return found
         if line.confidence and (each := self._for_all(line)):

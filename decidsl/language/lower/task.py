@@ -18,7 +18,7 @@ from decidsl.language.lower.parts import (
 from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.ranges.domains import Domain
-from decidsl.language.lower.ranges.quantifiers import Quantifiers, over_ranges
+from decidsl.language.lower.ranges.quantifiers import RangeQuantifiers, over_ranges
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.rough.quantifiers import RoughQuantifiers
 from decidsl.language.lower.rough.sets import rough_distributions
@@ -72,11 +72,11 @@ def lower(
         Evaluator(replace(names, cells=None), evaluator.values, rounded=rounded), network
     )
     if rough:
-        terms.sets = RoughQuantifiers(
+        terms.uncertain = RoughQuantifiers(
             terms, probabilities, rough, plans.outcomes if plans else len(names.axes[-1])
         )
     if domains:
-        terms.sets = Quantifiers(spec, domains, terms, Reals(outer), network, plans)
+        terms.uncertain = RangeQuantifiers(spec.lines, domains, terms, Reals(outer), network, plans)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     may_randomize = not refused_lines(sound, names, {**asked, Feature.RANDOMIZED: None})
     goals = Goals(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import chain
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.events import condition_of
 from decidsl.language.lower.probability import Mean, Probabilities
 from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
+from decidsl.language.lower.uncertain import UncertainQuantifiers
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
 from decidsl.language.resolve.names import in_order_of_use
@@ -25,29 +26,14 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine, distinct, length
 from decidsl.model.sparse_measures import measures_of
-from decidsl.model.task import Limit, Proportion, Quantity
+from decidsl.model.task import Proportion
 
 Walk = TypeVar("Walk", bound="Terms")
 
 
-class Sets(Protocol):
-    """Takes the quantifiers over axes whose cases are not listed: ranges, or sets of distributions."""
-
-    def covers(self, domain: s.Domain | None) -> bool: ...
-
-    def mean(self, mean: Mean, context: Context) -> Expression | None:
-        """None if the listed labels settle it."""
-
-    def quantifier(self, node: s.Quantifier, context: Context) -> Expression: ...
-
-    def limits(self, line: s.LimitLine) -> list[Limit]: ...
-
-    def reports(self, line: s.ReportLine) -> list[Quantity]: ...
-
-
 class Terms(QuantityWalk[Expression]):
     is_planned = False
-    sets: Sets | None = None
+    uncertain: UncertainQuantifiers | None = None
 
     def __init__(
         self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
@@ -96,8 +82,8 @@ class Terms(QuantityWalk[Expression]):
         return bool(event.known(context.fixing).item())
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
-        if self.sets and self.sets.covers(node.domain):
-            return self.sets.quantifier(node, context)
+        if self.uncertain and self.uncertain.covers(node.domain):
+            return self.uncertain.quantifier(node, context)
         term = super()._quantifier(node, context)
         return self._pooled(term, node.span) if node.name.text == "sum" else term
 
@@ -240,7 +226,7 @@ class Terms(QuantityWalk[Expression]):
                 message = f"the condition of `{span.text}` has probability zero"
                 raise error(conjunct.span, message, f"it asks for both {' and '.join(cases)}")
         mean = Mean(quantity, tuple(events), {**context.fixing, **pins}, span, " and ".join(texts))
-        if self.sets and (varying := self.sets.mean(mean, context)):
+        if self.uncertain and (varying := self.uncertain.mean(mean, context)):
             return varying
         expression = self._probabilities.expression(mean)
         self._means[expression] = mean

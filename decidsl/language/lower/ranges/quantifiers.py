@@ -1,7 +1,7 @@
 """`max over`, `min over` and `for all` on continuous axes. Each becomes a maximum with its `Range`."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -9,7 +9,6 @@ from functools import cached_property
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.language.lower.network import Network
-from decidsl.language.lower.probability import Mean
 from decidsl.language.lower.quantity_walk import Cases, Context
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.ranges.domains import Domain
@@ -17,10 +16,9 @@ from decidsl.language.lower.ranges.means import Means
 from decidsl.language.lower.ranges.quantities import Quantities, nested, not_linear
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.terms import Terms
+from decidsl.language.lower.uncertain import UncertainQuantifiers
 from decidsl.language.resolve.names import Fixing
-from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
-from decidsl.language.syntax.lexer import uncommented
 from decidsl.model import regions
 from decidsl.model.axes import Case, CellLabels, case_text
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine
@@ -29,72 +27,45 @@ from decidsl.model.plans import Plans, Repeat
 from decidsl.model.ranges import ROUNDED_DOWN, Linear, OpenEnd, Piece, Range
 from decidsl.model.regions import Corners, Point
 from decidsl.model.spaces import OfCuts
-from decidsl.model.task import Limit, Quantity, Task
+from decidsl.model.task import Task
 
 CellTerms = list[tuple[Linear, Linear | None]]  # a term's pieces, each with the chance of its condition
 
 
-class Quantifiers:
+class RangeQuantifiers(UncertainQuantifiers):
+    _terms: Terms
+
     def __init__(
         self,
-        spec: Resolved,
+        lines: Sequence[s.Node],
         domains: Mapping[s.Domain, Domain],
         terms: Terms,
         reals: Reals,
         network: Network,
         plans: Plans | None,
     ) -> None:
-        self._spec, self._domains, self._terms, self._reals = spec, domains, terms, reals
-        self._network, self._names = network, reals.evaluator.names
+        super().__init__(terms, reals.evaluator.names)
+        self._lines = lines
+        self._domains = domains
+        self._reals = reals
+        self._network = network
         self._repeat = plans.form if plans and isinstance(plans.form, Repeat) else None
 
     def covers(self, domain: s.Domain | None) -> bool:
         return domain in self._domains
-
-    def mean(self, mean: Mean, context: Context) -> None:
-        """A range stands at its listed values."""
 
     def quantifier(self, node: s.Quantifier, context: Context) -> Expression:
         sign = -1 if node.name.text == "min" else 1
         cases = self._cases(node.domain, context)
         return self._extreme(node.term, node.domain, cases, sign, node.span)
 
-    def limits(self, line: s.LimitLine) -> list[Limit]:
-        """For each labelling of the other axes, the worst case is limited."""
-        assert line.domain
-        node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
-        if not self._spec.kinds.is_quantity(node):
-            node, operator, other = other, s.FLIPPED[operator], node
-        name = uncommented((line.name or node).span)
-        moves = self._spec.kinds.is_quantity(other) or any(
-            self._names.axes[a].ranges for a in self._reals.axes(other)
-        )
-        if moves:
-            right = uncommented(other.span)
-            name += "" if line.name else f" - ({right})" if isinstance(other, s.Sum) else f" - {right}"
-            node = s.Sum(line.comparison.span, ((1, node), (-1, other)))
-        limits = []
-        for case, context in self._cases(line.domain, Context()):
-            bound = Expression() if moves else self._terms.expression(other, context)
-            for side in ("<=", ">=") if operator == "=" else (operator,):
-                sign, level = 1 if side == "<=" else -1, None if moves else bound.constant
-                worst = self._extreme(node, line.domain, [({}, context)], sign, node.span, level)
-                limits.append(
-                    Limit(Quantity(name, self._names.case(case), worst, node.span), side, bound, other.span)
-                )
-        return limits
+    def _may_vary(self, bound: s.Node) -> bool:
+        return super()._may_vary(bound) or any(self._names.axes[a].ranges for a in self._reals.axes(bound))
 
-    def reports(self, line: s.ReportLine) -> list[Quantity]:
-        """All the values of a quantity lie between its least and its greatest."""
-        assert line.domain
-        node = line.expression
-        name = uncommented((line.name or line.expression).span)
-        return [
-            Quantity(f"{word} {name}", self._names.case(case), extreme, node.span)
-            for case, context in self._cases(line.domain, Context())
-            for word, sign in (("least", -1), ("greatest", 1))
-            for extreme in [self._extreme(node, line.domain, [({}, context)], sign, node.span, ZERO)]
-        ]
+    def _worst_case(
+        self, node: s.Node, domain: s.Domain, context: Context, sign: int, bound: Fraction | None
+    ) -> Expression:
+        return self._extreme(node, domain, [({}, context)], sign, node.span, bound)
 
     def _cases(self, node: s.Domain, context: Context) -> Cases:
         """The labellings of the other axes for which some value is selected."""
@@ -137,14 +108,7 @@ class Quantifiers:
             terms = tuple(Expression(ZERO, term.weights) * ROUNDED_DOWN + term.constant for term in terms)
         axes = tuple(names.axes[axis].name for axis in domain.axes)
         kinds = frozenset(names.axes[axis].kind for axis in (*domain.axes, *cases[0][0]))
-        maximum = Maximum(
-            terms,
-            titles,
-            kinds,
-            span,
-            sign,
-            Range(axes, pieces, values, open_ends, level),
-        )
+        maximum = Maximum(terms, titles, kinds, span, sign, Range(axes, pieces, values, open_ends, level))
         return Expression(level or ZERO, parts={maximum: Fraction(sign)})
 
     def _listed(self, domain: Domain, fixing: Fixing) -> Iterator[tuple[Point, Fixing]]:
@@ -166,9 +130,7 @@ class Quantifiers:
         open_ends = list[OpenEnd]()
         variables = dict(zip(domain.axes, VARIABLES, strict=False))
         sets = self._names.axes[-1].sets
-        on_grid = (
-            sets and not sets.is_listed
-        )  # whether an interval holds a value then jumps later, at its grid
+        on_grid = sets and not sets.is_listed  # then `membership.py` cuts the cells again, at the grid
         for case, context in cases:
 
             def on_cell(corners: Corners, context: Context = context) -> tuple[bool, CellTerms]:
@@ -210,7 +172,7 @@ class Quantifiers:
     def _means(self) -> Means:
         observations = self._names.of_kind("observations")
         repeated = [observations[axis] for axis in self._repeat.axes] if self._repeat else []
-        return Means(self._network, self._spec.lines, repeated)
+        return Means(self._network, self._lines, repeated)
 
 
 def over_ranges(task: Task) -> Task:

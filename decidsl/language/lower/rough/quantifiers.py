@@ -17,26 +17,26 @@ from decidsl.language.lower.quantity_walk import Cases, Context
 from decidsl.language.lower.rough.means import RoughMeans, RoughTerm
 from decidsl.language.lower.rough.sets import RoughDistribution
 from decidsl.language.lower.terms import Terms
+from decidsl.language.lower.uncertain import UncertainQuantifiers
 from decidsl.language.syntax import tree as s
-from decidsl.language.syntax.lexer import uncommented
 from decidsl.model.axes import case_text
 from decidsl.model.distribution_sets import Around
 from decidsl.model.expression import ONE, Expression, Formula, Maximum, combine, largest, maxima_within
 from decidsl.model.rough import with_member
-from decidsl.model.task import Limit, Quantity
 
 
-class RoughQuantifiers:
+class RoughQuantifiers(UncertainQuantifiers):
     def __init__(
         self, terms: Terms, probabilities: Probabilities, rough: Sequence[RoughDistribution], outcomes: int
     ) -> None:
-        self._terms, self._likelihoods, self._outcomes = terms, probabilities.likelihoods, outcomes
-        self._names = probabilities.network.names
+        super().__init__(terms, probabilities.network.names)
+        self._likelihoods = probabilities.likelihoods
+        self._outcomes = outcomes
         self._means = RoughMeans(probabilities, rough)
         self._placeholders: dict[Maximum | Formula, RoughTerm] = {}
 
     def covers(self, domain: s.Domain | None) -> bool:
-        return domain is not None and bool(self._sets(domain))
+        return domain is not None and bool(self._rough_axes(domain))
 
     def mean(self, mean: Mean, context: Context) -> Expression | None:
         if (term := self._means.term(mean, dict(context.varied))) is None:
@@ -53,54 +53,21 @@ class RoughQuantifiers:
         kinds = frozenset(self._names.axes[number].kind for number in cases[0][0])
         return self._terms.extreme(sign, pieces, titles, kinds, node.span)
 
-    def limits(self, line: s.LimitLine) -> list[Limit]:
-        """For each labelling of the other axes, the worst case is limited."""
-        assert line.domain
-        node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
-        if not self._terms.kinds.is_quantity(node):
-            node, operator, other = other, s.FLIPPED[operator], node
-        name = uncommented((line.name or node).span)
-        if moves := self._terms.kinds.is_quantity(other):
-            right = uncommented(other.span)
-            name += "" if line.name else f" - ({right})" if isinstance(other, s.Sum) else f" - {right}"
-            node = s.Sum(line.comparison.span, ((1, node), (-1, other)))
-        limits = []
-        for case, context in self._cases(line.domain, Context()):
-            bound = Expression() if moves else self._terms.expression(other, context)
-            for side in ("<=", ">=") if operator == "=" else (operator,):
-                worst = self._extreme(node, line.domain, context, 1 if side == "<=" else -1, node.span)
-                over = tuple(self._names.axes[axis].name for axis in self._sets(line.domain))
-                quantity = Quantity(name, self._names.case(case), worst, node.span, over=over)
-                limits.append(Limit(quantity, side, bound, other.span))
-        return limits
-
-    def reports(self, line: s.ReportLine) -> list[Quantity]:
-        """All the values of a quantity lie between its least and its greatest."""
-        assert line.domain
-        node = line.expression
-        name = uncommented((line.name or node).span)
-        return [
-            Quantity(f"{word} {name}", self._names.case(case), extreme, node.span)
-            for case, context in self._cases(line.domain, Context())
-            for word, sign in (("least", -1), ("greatest", 1))
-            for extreme in [self._extreme(node, line.domain, context, sign, node.span)]
-        ]
-
-    def _sets(self, domain: s.Domain) -> list[int]:
-        return [axis for axis in self._names.distinct_axes(domain.axes) if axis in self._names.sets]
+    def _worst_case(
+        self, node: s.Node, domain: s.Domain, context: Context, sign: int, bound: Fraction | None
+    ) -> Expression:
+        return self._extreme(node, domain, context, sign, node.span)
 
     def _cases(self, domain: s.Domain, context: Context) -> Cases:
-        """The labellings of the other axes."""
         words = tuple(word for word in domain.axes if self._names.axis(word) not in self._names.sets)
         return self._terms.cases(replace(domain, axes=words), context)
 
     def _extreme(self, node: s.Node, domain: s.Domain, context: Context, sign: int, at: Span) -> Expression:
         quantifier = object()
-        varied = dict(context.varied) | dict.fromkeys(self._sets(domain), quantifier)
+        varied = dict(context.varied) | dict.fromkeys(self._rough_axes(domain), quantifier)
         term = self._terms.expression(node, replace(context, varied=tuple(varied.items()))) * sign
-        if self._quantifiers_in(term) & {
-            outer for _, outer in context.varied
-        }:  # the quantifier around it takes both at once
+        enclosing = {outer for _, outer in context.varied}
+        if self._quantifiers_in(term) & enclosing:  # the quantifier around it takes both at once
             return Expression(parts={Maximum((term,), ("",), frozenset(), at, sign): Fraction(sign)})
         linear = self._linear_pieces(term, at)
         pieces = [self._worst(piece, sign, at) * sign for _, piece in linear]
