@@ -148,7 +148,7 @@ class Amounts:
         [left] = lefts
         if left not in self._rows:
             parts = [self._part(line) for line in samples if _left(line, names) == left]
-            tables = (line for line in s.of_type(self._lines, s.TableLine) if line.head.name.text == "p")
+            tables = (line for line in s.of_type(self._lines, s.TableLine) if line.head.is_distribution)
             shapes = {frozenset((*part.heading.axes, *part.heading.pinned)) for part in parts}
             if len(shapes) > 1 or any(_left(line, names) == left for line in tables):
                 message = f"`{word.text}` needs samples over the same axes for each part of its distribution"

@@ -75,6 +75,12 @@ def at(array: Integers, fixing: Fixing) -> Integers:
     return array[tuple(index)]
 
 
+def first_case(where: Mask, axes: Iterable[int]) -> dict[int, int]:
+    """The positions on these axes of the first cell that is true."""
+    index = np.unravel_index(where.argmax(), where.shape)
+    return {axis: int(index[axis]) for axis in axes}
+
+
 def fixed(value: Value, fixing: Fixing) -> Value:
     gaps = {gap: at(where, fixing) for gap, where in value.gaps.items()}
     return replace(value, numerators=at(value.numerators, fixing), gaps=gaps)

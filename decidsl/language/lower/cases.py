@@ -14,8 +14,7 @@ from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.margins import without_margins
 from decidsl.language.lower.samples import Statement
-from decidsl.language.lower.where import is_binned, lists_missing, tested_axes
-from decidsl.language.syntax import tree as s
+from decidsl.language.lower.where import lists_missing, tested_axes
 from decidsl.model.axes import MISSING, Axis, canonical
 from decidsl.model.rationals import Integers, Mask
 from decidsl.model.words import as_written, quoted
@@ -49,7 +48,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     for axis in statement.counted if statement.is_new else ():
         if (lacking := _lacking(statement, kept, axis)).any():
             rest = kept.only(~lacking)
-            is_inferred = _is_inferred(axis, statement)
+            is_inferred = statement.constants.names.is_unlisted(axis)
             what = "has a label that the spec's own cases lack" if is_inferred else "is missing"
             message = f"`{axis.name}` {what} in {kept.size - rest.size:,} of the {counted(kept.size, 'case')}"
             if not len(rest):
@@ -64,7 +63,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
             met[met] = ~lacking
             kept = rest
     for axis in statement.counted:
-        if is_binned(axis, statement.constants.names) and (count := kept.censored(axis.column).total()):
+        if statement.constants.names.is_binned(axis) and (count := kept.censored(axis.column).total()):
             notes.append(
                 f"In {count:,} of the {counted(kept.size, 'case')} of {file}, `{axis.name}` is only known "
                 "to lie beyond a bound, and counts in the outermost bin on that side."
@@ -80,13 +79,8 @@ def _with_derived(statement: Statement, cases: Cases) -> Cases:
         if found.is_faulty.any():
             raise found.fault(int(found.is_faulty.argmax()))
         if cases.sheet.find(axis.column) is None:  # two axes may have one formula
-            cases = replace(cases, sheet=found.added(in_bins=is_binned(axis, names)))
+            cases = replace(cases, sheet=found.added(in_bins=names.is_binned(axis)))
     return cases
-
-
-def _is_inferred(axis: Axis, statement: Statement) -> bool:
-    line = statement.constants.names.defined.get(axis.name)
-    return isinstance(line, s.AxisLine) and line.items is None
 
 
 def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
@@ -95,9 +89,9 @@ def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
     if axis.kind != "observations" or lists_missing(axis, names):
         return np.zeros(len(cases), dtype=bool)
     texts, codes = cases.texts(axis.column)
-    if _is_inferred(axis, statement):
+    if names.is_unlisted(axis):
         return np.asarray((match(texts, axis, cases.sheet.marks) == UNKNOWN)[codes] & bool(len(axis)))
-    is_measured = is_binned(axis, names)  # a label may well be spelt `NA`
+    is_measured = names.is_binned(axis)  # a label may well be spelt `NA`
     lacks = [text == MISSING or (is_measured and says_no_value(text)) for text in texts]
     return np.asarray(np.array(lacks, dtype=bool)[codes])
 

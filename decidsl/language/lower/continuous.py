@@ -13,7 +13,7 @@ from decidsl.base.diagnostics import Faults, SpecError, error
 from decidsl.data.families import FAMILIES
 from decidsl.data.families.reals import approximate
 from decidsl.language.lower.axes import binned
-from decidsl.language.lower.families import cases_of, reals_for, statement_of
+from decidsl.language.lower.families import reals_for, statement_of
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -125,7 +125,7 @@ def _comparisons(node: s.Node, name: str) -> Iterator[tuple[s.Node, s.Node]]:
     """Each mention of the axis as one side of an inequality, with the other side."""
     for inner in s.within(node):
         if isinstance(inner, s.Comparison) and inner.operator in _ORDERS:
-            for side, other in (inner.left, inner.right), (inner.right, inner.left):
+            for side, _, other in inner.both_ways:
                 if isinstance(side, s.Word) and side.text == name:
                     yield side, other
 
@@ -171,7 +171,7 @@ def _densities(
     parents = sorted({axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)})
     ceilings.TERMS.check(math.prod(names.shape(parents)), found.families[0].span)
     densities = {}
-    for case in cases_of(parents, names):
+    for case in names.labellings(parents):
         for each in (each for each in statements if each.heading.pinned.items() <= case.items()):
             if each.family.counts:
                 message = f"`{found.line.name.text}` is continuous, and `{each.family.name}` has no density"
@@ -208,7 +208,7 @@ def with_occurring(continuous: Continuous, network: Network) -> Continuous:
     kept = sorted({*parents, *others})
     occurs = np.broadcast_to(network.possible_given(kept), names.shape(kept))
     lines: dict[tuple[int, ...], set[Density]] = {
-        tuple(case.values()): set() for case in cases_of(others, names)
+        tuple(case.values()): set() for case in names.labellings(others)
     }
     for index in np.argwhere(occurs).tolist():
         labels = tuple(names.axes[axis].labels[index[axis]] for axis in parents)

@@ -51,7 +51,7 @@ def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Ev
     )  # which may use tables
     in_cells = None if has_events else merged(spec, Evaluator(names, constants.values), sources)
     for table in s.of_type(data_lines, s.TableLine):
-        if table.head.name.text != "p" and not _has_formula(table):
+        if not table.head.is_distribution and not _has_formula(table):
             with faults.gather(table.span):
                 constants.values[table.head.name.text] = value_table(table, names, sources)
     faults.stop_if_any()

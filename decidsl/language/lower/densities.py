@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
-from itertools import product
 
 import numpy as np
 
@@ -56,8 +55,7 @@ class Densities:
             self._kinds.require(event, Need.EVENT)
         kept = given | self._subject(call, given)
         ceilings.TERMS.check(size([names.axes[number] for number in given]), call.span)
-        cases = product(*(range(len(names.axes[number])) for number in given))
-        parts = (self._joint(call, Context(dict(zip(given, case, strict=True)), events)) for case in cases)
+        parts = (self._joint(call, Context(case, events)) for case in names.labellings(list(given)))
         joint = reduce(partial(arrays.add, span=call.span), parts)
         return Value(self._marginal(joint.numerators, kept), joint.denominator, frozenset(kept))
 

@@ -25,9 +25,9 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
             match line:
                 case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.FamilyLine() if line in spec.faulty:
                     raise spec.faulty[line]
-                case s.TableLine(body=s.Formula()) if line.head.name.text == "p":
+                case s.TableLine(body=s.Formula()) if line.head.is_distribution:
                     parts[line] = formula_part(line, evaluator.unmerged)
-                case s.TableLine() if line.head.name.text == "p":
+                case s.TableLine() if line.head.is_distribution:
                     parts[line] = table_part(line, names, sources)
                 case s.SamplesLine():
                     parts[line] = samples_part(line, heading_of(line.head, names), names, sources)

@@ -1,7 +1,7 @@
 """From statements such as `x ~ normal(0, 1)` to parts of distributions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice
@@ -91,12 +91,6 @@ def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
     return Statement(line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals)
 
 
-def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
-    """Each labelling of these axes. The last changes fastest."""
-    for positions in np.ndindex(*(len(names.axes[number]) for number in numbers)):
-        yield dict(zip(numbers, positions, strict=True))
-
-
 def family_part(statement: Statement) -> Part:
     """For a statement that uses no true value."""
     names, heading, family, site = (
@@ -109,7 +103,7 @@ def family_part(statement: Statement) -> Part:
     ceilings.TERMS.check(cells // len(site.axis), site.at)
     if any(names.axes[axis].ranges for axis in heading.free):
         ceilings.FUNCTIONS.check(len(site.axis), site.at)
-    cases = [_arguments_in(statement, case) for case in cases_of(heading.free, names)]
+    cases = [_arguments_in(statement, case) for case in names.labellings(heading.free)]
     rows = None if family.rounded else _exact_rows(family, site, cases, cells)
     rounded = () if rows else (statement.rounded,)
     if not rows:
@@ -118,7 +112,7 @@ def family_part(statement: Statement) -> Part:
             try:
                 rows[arguments] = row = tables.rounded_weights(family, site, arguments)
             except SpecError as caught:
-                case = next(islice(cases_of(heading.free, names), cases.index(arguments), None))
+                case = next(islice(names.labellings(heading.free), cases.index(arguments), None))
                 raise _in_case(caught, case, names) from None
             check_size(max(row).bit_length(), cells, site.at)
     weights = np.zeros((len(cases), len(site.axis)), dtype=object)

@@ -59,7 +59,7 @@ class _Reader:
             return Choice(
                 self._condition(node.condition), self.branch(node.then), self.branch(node.otherwise)
             )
-        return self._names.position(len(self._names.axes) - 1, decision_label(node))
+        return self._names.decision(decision_label(node))
 
     def _condition(self, written: s.Node) -> Condition:
         names = self._names

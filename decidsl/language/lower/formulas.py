@@ -12,7 +12,6 @@ from decidsl.base.diagnostics import error
 from decidsl.data.families.reals import binary
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.families import cases_of
 from decidsl.language.lower.parts import Part, check_sums, with_cases
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
@@ -45,8 +44,7 @@ def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
         (filled(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
     )
     if (negative := value.numerators < 0).any():
-        index = np.unravel_index(negative.argmax(), negative.shape)
-        case = names.case_text({**{axis: int(index[axis]) for axis in heading.axes}, **heading.pinned})
+        case = names.case_text({**arrays.first_case(negative, heading.axes), **heading.pinned})
         noun = "count" if line.counts else "probability"
         raise error(_formula(line).span, f"a {noun} cannot be negative, and this is for {case}")
     if not line.counts:
@@ -66,7 +64,7 @@ def _real(line: s.TableLine, reals: Reals) -> tuple[Value, bool]:
     _check_axes(line, heading, reals.axes(formula), names)
     ceilings.TERMS.check(math.prod(shape := names.shape(heading.axes)), line.span)
     numbers = [
-        reals.at(formula, {**case, **heading.pinned}) for case in cases_of(sorted(heading.axes), names)
+        reals.at(formula, {**case, **heading.pinned}) for case in names.labellings(sorted(heading.axes))
     ]
     cells = Rationals.of([binary(number) for number in numbers], line.span)
     value = Value(fit(cells.numerators).reshape(shape), cells.denominator)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
 
 import numpy as np
 
@@ -51,8 +50,8 @@ class Likelihoods:
         axes = [*ancestry.causes, *sorted(ancestry.not_random & network.observations)]
         lengths = [len(self._names.axes[number]) for number in axes]
         if math.prod(lengths) <= min(_ALWAYS_SHOWN, self._most, self._most_size // math.prod(self.shape)):
-            for positions in product(*map(range, lengths)):
-                likelihood = self.given(ancestry, dict(zip(axes, positions, strict=True)))
+            for case in self._names.labellings(axes):
+                likelihood = self.given(ancestry, case)
                 if likelihood.measure.total:
                     self.number(likelihood, span)
 

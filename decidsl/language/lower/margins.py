@@ -14,7 +14,7 @@ from decidsl.data.missing import Missing
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.samples import Statement
-from decidsl.language.lower.where import is_binned, lists_missing
+from decidsl.language.lower.where import lists_missing
 from decidsl.model.axes import MISSING
 
 
@@ -114,7 +114,7 @@ def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
         if axis.labels:
             missing = cases.missing.of(axis.column)
             refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN
-        elif is_binned(axis, names) or axis.derived:
+        elif names.is_binned(axis) or axis.derived:
             refused = not (
                 margins.is_number(text, sheet.marks) or (text == MISSING and lists_missing(axis, names))
             )

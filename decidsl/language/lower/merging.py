@@ -117,7 +117,7 @@ def _guards_of_form(
     Where a forbidden decision can only start along an axis, or only cease, the ends of the region will do.
     """
     names = evaluator.names
-    named = names.position(len(names.axes) - 1, never.label)
+    named = names.decision(never.label)
     forbidden = {*range(len(names.axes[-1]))} - {named} if never.is_always else {named}
     turned = {each.axis.name for each in form.axes if each.positions is not None}
 
@@ -162,7 +162,7 @@ def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *
 
 def _distributed(line: s.Node, names: Names) -> set[int]:
     """The axes that the statement gives a distribution."""
-    if isinstance(line, s.SamplesLine) or (isinstance(line, s.TableLine) and line.head.name.text == "p"):
+    if isinstance(line, s.SamplesLine) or (isinstance(line, s.TableLine) and line.head.is_distribution):
         return set(names.distinct_axes(line.head.axes))
     if isinstance(line, s.PriorLine):
         return {prior_positions(line, names)[0]}
@@ -177,7 +177,7 @@ def _counted_together(
     for line in s.of_type(lines, s.SamplesLine):
         groups.setdefault(frozenset(names.distinct_axes(line.head.axes)), []).append(line)
     for table in s.of_type(lines, s.TableLine):
-        if table.head.name.text == "p":  # a part that is a table has every cell
+        if table.head.is_distribution:  # a part that is a table has every cell
             groups.pop(frozenset(names.distinct_axes(table.head.axes)), None)
     found = [(sorted(left & named), group) for left, group in groups.items() if len(left & named) > 1]
     return max(found, key=lambda pair: size([names.axes[number] for number in pair[0]]), default=([], []))

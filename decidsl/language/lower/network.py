@@ -10,7 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Faults, Span, error, listed
-from decidsl.language.lower.arrays import at, cells_of, product
+from decidsl.language.lower.arrays import at, cells_of, first_case, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.model.provenance import MANTISSA, RoundedFamily
@@ -223,14 +223,13 @@ class Network:
             region = at(owners, part.heading.pinned)
             if (other := region.max()) >= 0:
                 both = {**parts[other].heading.pinned, **part.heading.pinned}
-                case = f" for {self.names.case_text(both)}" if both else ""
+                case = self.names.for_case(both)
                 line = parts[other].heading.span.line
                 message = f"the distribution of {subject}{case} is already given on line {line}"
                 raise error(part.heading.span, message, "remove one of them")
             region[...] = number
         if owners.min() < 0:
-            index = np.unravel_index(owners.argmin(), owners.shape)
-            case = self.names.case_text({axis: int(index[axis]) for axis in pinned})
+            case = self.names.case_text(first_case(owners < 0, pinned))
             raise error(parts[-1].heading.span, f"{subject} has no distribution for {case}", "add that part")
 
 

@@ -54,7 +54,7 @@ def _forbidden(line: s.NeverLine, evaluator: Evaluator) -> Mask:
     """With a dimension for each axis, the last of which has the outcomes."""
     names = evaluator.names
     last = len(names.axes) - 1
-    is_named = names.grid(last) == names.position(last, line.label)
+    is_named = names.grid(last) == names.decision(line.label)
     decisions: Mask = ~is_named if line.is_always else is_named
     if line.where is None:
         return decisions
@@ -143,7 +143,7 @@ def with_exact_labels(lines: Sequence[s.Node], evaluator: Evaluator) -> frozense
                 found.setdefault(axis.name, node)
     is_promised = any(line.confidence for line in s.of_type(lines, s.LimitLine))
     for name, node in found.items():
-        if is_promised and isinstance(line := names.defined[name], s.AxisLine) and line.items is None:
+        if is_promised and names.is_unlisted(names.axes[names.numbers[name]]):
             message = f"a new value of `{name}` could break this line, so the rule could not decide it"
             raise error(
                 node.span, message, f"give `{name}` bins, or write `>=` or `<` with one of its labels"
@@ -198,6 +198,6 @@ def _under_each_state(line: s.NeverLine, forbidden: Mask, probabilities: Probabi
 
 def _check_otherwise(line: s.NeverLine, lines: Sequence[s.Node], names: Names, forbidden: Mask) -> None:
     for other in s.of_type(lines, s.OtherwiseLine):
-        if forbidden[..., names.position(len(names.axes) - 1, other.label)].any():
+        if forbidden[..., names.decision(other.label)].any():
             message = f"on a continuous axis, the `otherwise` of line {other.span.line} could break this"
             raise error(line.span, message, "remove the `otherwise`, or list the edges with `bins`")

@@ -15,7 +15,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -23,7 +23,6 @@ from decidsl.model.provenance import RoundedFamily, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
-    Mask,
     bits,
     common_denominator,
     fit,
@@ -154,7 +153,7 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     for position, (_, node) in zip(positions, line.entries, strict=True):
         entries[position] = value = evaluator.value(node)
         if (negative := value.known({}) < 0).any():
-            case = _for(names, _first(negative, value.axes))
+            case = names.for_case(arrays.first_case(negative, value.axes))
             raise error(node.span, f"a probability cannot be negative, and this is{case}")
     if lacking := [label for i, label in enumerate(names.axes[number].labels) if i not in entries]:
         message = f"this prior leaves out {listed([f'`{label}`' for label in lacking[:100]])}"
@@ -184,15 +183,6 @@ def placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
     return np.ascontiguousarray(array.transpose(np.argsort(numbers))).reshape(shape)
 
 
-def _first(where: Mask, axes: Sequence[int] | frozenset[int]) -> dict[int, int]:
-    index = np.unravel_index(where.argmax(), where.shape)
-    return {axis: int(index[axis]) for axis in axes}
-
-
-def _for(names: Names, fixing: Fixing) -> str:
-    return f" for {names.case_text(fixing)}" if fixing else ""
-
-
 def check_sums(
     value: Value, heading: Heading, names: Names, table: Table | None = None, origins: Indices | None = None
 ) -> None:
@@ -200,14 +190,14 @@ def check_sums(
     off = np.abs(sums - value.denominator) * _SLACK > value.denominator
     if not off.any():
         return
-    fixing = _first(off, heading.free)
+    fixing = arrays.first_case(off, heading.free)
     found = Fraction(arrays.at(sums, fixing).item(), value.denominator)
     at: Span | Place = heading.span
     hint = "correct them, or write `counts p(...) { ... }` to have weights divided by their total"
     if table and origins is not None:
         at = table.place(int(arrays.at(origins, fixing).min()))
         hint = "correct them, or write `counts` for `table` to have them divided by their total"
-    case = _for(names, {**fixing, **heading.pinned})
+    case = names.for_case({**fixing, **heading.pinned})
     raise error(at, f"the probabilities{case} add up to {numerals.figure(found, 12)}, not 1", hint)
 
 
@@ -217,9 +207,9 @@ def with_cases(part: Part, names: Names, where: str) -> Part:
     empty = total(part.weights, heading.left) == 0
     if not empty.any():
         return part
-    fixing = _first(empty, heading.free)
+    fixing = arrays.first_case(empty, heading.free)
     held = part.held_out is not None and arrays.at(part.held_out, fixing).any()
-    case = _for(names, {**fixing, **heading.pinned})
+    case = names.for_case({**fixing, **heading.pinned})
     if held:
         raise error(heading.span, f"there are too few cases{case} in {where} to hold some out", "gather more")
     hint = "their distribution would be 0/0: add cases, or leave that label out"

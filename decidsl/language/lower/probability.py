@@ -98,9 +98,9 @@ class Probabilities:
         free = [*ancestry.causes, *sorted(ancestry.not_random & self.network.observations)]
         seen = replace(ancestry, hidden=())
         terms = []
-        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
+        for case in self._names.labellings(free):
             self.spend(1, span)
-            mean = Mean(event, (), dict(zip(free, positions, strict=True)), span, name)
+            mean = Mean(event, (), case, span, name)
             terms.append((ONE, self.integral(mean, seen, [event.numerators], ONE)))
         return combine(terms)
 
@@ -259,8 +259,7 @@ class Probabilities:
         ):
             return []
         parts = []
-        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
-            case = dict(zip(free, positions, strict=True))
+        for case in self._names.labellings(free):
             truth = reduce(np.logical_and, (self._names.grid(a) == p for a, p in case.items()))
             share = replace(mean, quantity=Value(truth, 1, frozenset(free)))
             if weight := self.expression(share).constant:
@@ -343,8 +342,7 @@ class Probabilities:
         table = self._summed(factors, ancestry, mean.span)
         fixing = dict(self._on_likelihood(mean, ancestry))
         free = [axis for axis in ancestry.causes if axis not in fixing]
-        for positions in np.ndindex(*(len(self._names.axes[axis]) for axis in free)):
-            case = dict(zip(free, positions, strict=True))
+        for case in self._names.labellings(free):
             block = at(table, case).reshape(table.shape[len(self._hidden) :])
             if not block.any():
                 continue
@@ -417,7 +415,7 @@ class Probabilities:
         )
 
     def impossible(self, mean: Mean) -> SpecError:
-        case = f" for {self._names.case_text(mean.fixing)}" if mean.fixing else ""
+        case = self._names.for_case(mean.fixing)
         hint = "change the condition, or leave that case out with `where`"
         if any(self._names.axes[axis].ranges for axis in mean.fixing):  # a `where` keeps its border
             hint = "change the condition, or end the range a little short of that value"

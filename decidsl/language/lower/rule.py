@@ -31,7 +31,7 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     def decide(node: s.Node, reached: Mask) -> Indices:
         node = branch_of(node, names)
         if not isinstance(node, s.Choice):
-            return np.array(names.position(len(names.axes) - 1, decision_label(node)), dtype=np.int32)
+            return np.array(names.decision(decision_label(node)), dtype=np.int32)
         kinds.require(node.condition, Need.EVENT)
         event = evaluator.value(node.condition)
         if unseen := sorted(event.axes.difference(observations)):

@@ -75,9 +75,7 @@ class _MeanTerms(Terms):
     def _check_bounded(self, mean: Mean) -> None:
         """The greatest number in a sample says nothing of the greatest that a new case may have."""
         for axis in (self._names.axes[number] for number in sorted(mean.quantity.axes - mean.fixing.keys())):
-            line = self._names.defined.get(axis.name)
-            is_inferred = isinstance(line, s.AxisLine) and line.items is None
-            if axis.least is not None or (is_inferred and axis.values is not None):
+            if axis.least is not None or (self._names.is_unlisted(axis) and axis.values is not None):
                 message = f"`with confidence` needs known bounds on a value, and `{axis.name}` has none"
                 raise error(mean.span, message, "list all its possible labels, or its edges, after a colon")
 

@@ -119,7 +119,7 @@ class Sources:
                 known += [label for axis in axes for label in axis.labels[:100]]  # it may have no others
                 sheet = self._orders[line] = self._sheet(self._file(line.body), line.body, columns, known)
                 grid = sheet_grid(sheet, axes)
-            shares = line.head.name.text == "p" and not line.counts
+            shares = line.head.is_distribution and not line.counts
             found = trimmed(find_layout(grid, axes), axes, [word.text for word in line.head.axes if shares])
             self._layouts[line] = found.layout
             self.warnings.update(dict.fromkeys(found.warnings))

@@ -111,7 +111,7 @@ def lower(
                     if randomized:
                         goals.warnings.append(dropped_for_lots(shape))
                 case s.OtherwiseLine():
-                    otherwise = names.position(len(names.axes) - 1, line.label)
+                    otherwise = names.decision(line.label)
     for first in s.of_type(sound, s.NeverLine)[:1]:
         with faults.gather(first.span):
             limits += never_limits(sound, outer, probabilities, plans)

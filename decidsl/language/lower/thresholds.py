@@ -31,10 +31,7 @@ def comparisons(node: s.Node, name: str, names: Names) -> Iterator[tuple[str, s.
     """Each inequality of the axis, as its sign and its other side."""
     node = names.plain(node)
     if isinstance(node, s.Comparison) and node.operator not in ("=", "!="):
-        for side, sign, other in (
-            (node.left, node.operator, node.right),
-            (node.right, s.FLIPPED[node.operator], node.left),
-        ):
+        for side, sign, other in node.both_ways:
             if isinstance(side := names.plain(side), s.Word) and side.text == name:
                 yield sign, other
     for child in s.children(node) if isinstance(node, s.Logic) else ():

@@ -10,7 +10,7 @@ import numpy as np
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
 from decidsl.data.families import exact
-from decidsl.language.lower.families import Arguments, Statement, cases_of
+from decidsl.language.lower.families import Arguments, Statement
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Fixing, Names
@@ -94,7 +94,7 @@ def _joint_part(
     by_bin = any(number in each.heading.pinned or number in each.by_label for each in every)
     bins = [range(n, n + 1) for n in range(len(edges) + 1)] if by_bin else [range(len(edges) + 1)]
     weights = np.zeros(shape, dtype=object)
-    for case in cases_of(sorted(given), names):
+    for case in names.labellings(sorted(given)):
         statement = _in_force(measurand, case, names)
         value = Measurand(axis.name, statement.family, _sound_arguments(statement, case), edges)
         for some in bins:
@@ -128,7 +128,7 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
         return found[0]
     name = statements[0].line.axis.text
     pinned = {n for each in statements for n in each.heading.pinned}
-    case = f" for {names.case_text({number: fixing[number] for number in pinned})}" if pinned else ""
+    case = names.for_case({number: fixing[number] for number in pinned})
     if found:
         message = f"the distribution of `{name}`{case} is already given on line {found[0].line.span.line}"
         raise error(found[1].line.span, message, "remove one of them")

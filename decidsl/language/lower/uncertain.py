@@ -33,9 +33,8 @@ class UncertainQuantifiers(ABC):
     def limits(self, line: s.LimitLine) -> list[Limit]:
         """A limit on the worst case, for each labelling of the other axes."""
         assert line.domain
-        node, operator, other = line.comparison.left, line.comparison.operator, line.comparison.right
-        if not self._terms.kinds.is_quantity(node):
-            node, operator, other = other, s.FLIPPED[operator], node
+        written, swapped = line.comparison.both_ways
+        node, operator, other = written if self._terms.kinds.is_quantity(line.comparison.left) else swapped
         name = uncommented((line.name or node).span)
         if varies := self._may_vary(other):
             right = uncommented(other.span)

@@ -102,7 +102,7 @@ class Evaluator(ValueWalk[Value]):
     def _indexed_sides(self, node: s.Comparison) -> tuple[int, s.Node, frozenset[int]] | None:
         """The axis, the other side if that has an index variable in it, and the axes of that side."""
         names = self.names
-        for side, other in (node.left, node.right), (node.right, node.left):
+        for side, _, other in node.both_ways:
             number = names.as_axis(side)
             if number is not None and number not in names.indices and number != names.decisions:
                 index = names.as_axis(other)
@@ -251,7 +251,7 @@ class Evaluator(ValueWalk[Value]):
 
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
-        for side, other in (node.left, node.right), (node.right, node.left):
+        for side, _, other in node.both_ways:
             number = self.names.as_axis(side)
             other = self.names.plain(other)
             if number is None or self.names.as_axis(other) is not None:

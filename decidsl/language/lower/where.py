@@ -45,10 +45,6 @@ def rows_where(
         return _rows_where(event, cases, constants, axes, file_axes, lenient, cuts, reread=True)
 
 
-def is_binned(axis: Axis, names: Names) -> bool:
-    return isinstance(line := names.defined.get(axis.name), s.AxisLine) and line.binned
-
-
 def lists_missing(axis: Axis, names: Names) -> bool:
     line = names.defined.get(axis.name)
     return isinstance(line, s.AxisLine) and any(
@@ -105,7 +101,7 @@ def _rows_where(
     columns = []
     for axis in tested.values():
         texts, codes = cases.texts(axis.column)
-        if reread or (axis in file_axes and (axis.labels or is_binned(axis, names))):
+        if reread or (axis in file_axes and (axis.labels or names.is_binned(axis))):
             texts = _reread(texts, axis, cases, labels)
         if numbers := cuts.get(loosely(axis.column)):
             texts = _narrowed(_beyond(texts, codes, numbers, axis, cases) if reread else texts, list(numbers))

@@ -95,7 +95,7 @@ def check_form(line: s.FormLine, names: Names) -> None:
     for node, is_test in parts_of(line.rule, names):
         with faults.gather(node.span):
             if not is_test:
-                names.position(len(names.axes) - 1, decision_label(node))
+                names.decision(decision_label(node))
             elif cut_offs := s.of_type([names.plain(inner) for inner in s.within(node)], s.CutOff):
                 axis = _axis_beside(cut_offs[0], node, names)
                 if (first := axes.setdefault(cut_offs[0].name, axis)).text != axis.text:

@@ -1,11 +1,11 @@
 """What each word of a spec stands for."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -147,6 +147,13 @@ class Names:
         line = self.defined.get(name)
         return s.of_type(line.items or (), s.Interval) if isinstance(line, s.AxisLine) else []
 
+    def is_binned(self, axis: Axis) -> bool:
+        return isinstance(line := self.defined.get(axis.name), s.AxisLine) and line.binned
+
+    def is_unlisted(self, axis: Axis) -> bool:
+        """Whether its statement lists no labels, so that they come from data."""
+        return isinstance(line := self.defined.get(axis.name), s.AxisLine) and line.items is None
+
     def grid(self, number: int) -> Indices:
         """The position on that axis of each cell of an array."""
         if self.rows is not None:
@@ -169,6 +176,11 @@ class Names:
     def shape(self, numbers: Iterable[int]) -> list[int]:
         held = self.held(numbers)
         return [len(held[number]) if number in held else 1 for number in range(len(self.axes))]
+
+    def labellings(self, numbers: Sequence[int]) -> Iterator[dict[int, int]]:
+        """Each way to fix these axes. The last changes fastest."""
+        for positions in product(*(range(len(self.axes[number])) for number in numbers)):
+            yield dict(zip(numbers, positions, strict=True))
 
     def sliced(self, fixing: Fixing) -> Fixing:
         """The fixed axes that an array can be cut down to. Merged ones have no dimension of their own."""
@@ -283,6 +295,10 @@ class Names:
             raise unknown_label(label.text, self.axes[number], label.span, hint)
         return found
 
+    def decision(self, label: s.Atom) -> int:
+        """The label's position among the decisions."""
+        return self.position(len(self.axes) - 1, label)
+
     def bare_label(self, label: s.Atom) -> tuple[int, int]:
         """The one axis besides the decisions that has this label, and its position there."""
         owners = [number for number in self.owners(label.text) if number != self.decisions]
@@ -321,6 +337,10 @@ class Names:
 
     def case_text(self, fixing: Fixing) -> str:
         return ", ".join(f"{axis} = {label}" for axis, label in self.case(fixing))
+
+    def for_case(self, fixing: Fixing) -> str:
+        """` for k = a`, to go into a message. It is empty if nothing is fixed."""
+        return f" for {self.case_text(fixing)}" if fixing else ""
 
     def listed(self, numbers: Sequence[int]) -> str:
         return listed([f"`{self.axes[number].name}`" for number in numbers], 12)

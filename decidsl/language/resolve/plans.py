@@ -51,7 +51,7 @@ def _check_draws(name: str, lines: Sequence[s.Node], names: Names) -> None:
     """Nothing else may depend on a repeated observation, as it would not say on which draw."""
     for line in lines:
         words: list[s.Atom] = []
-        if isinstance(line, s.DataLine) and line.head.name.text == "p":
+        if isinstance(line, s.DataLine) and line.head.is_distribution:
             joint = line.head.axes if len(line.head.axes) > 1 else ()
             words = [*joint, *(axis or label for axis, label in line.head.givens)]
         elif isinstance(line, s.FamilyLine) and line.axis.text != name:

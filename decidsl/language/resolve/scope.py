@@ -71,8 +71,8 @@ def _definitions(lines: Sequence[s.Node], faulty: list[s.Node], faults: Faults) 
     # Each part of a distribution names its values again.
     amounts = {v.name.text: v for line in s.of_type(lines, s.SamplesLine)[::-1] for v in line.values}
     for line in (*lines, *amounts.values()):
-        if isinstance(line, s.TableLine) and (line.head.name.text == "p" or line.counts or line.head.givens):
-            faulty += [] if line.head.name.text == "p" else [line.head.name]  # a distribution has no name
+        if isinstance(line, s.TableLine) and (line.head.is_distribution or line.counts or line.head.givens):
+            faulty += [] if line.head.is_distribution else [line.head.name]  # a distribution has no name
         elif isinstance(line, Definition):
             name = name_of(line)
             if (first := found.setdefault(name.text, line)) is not line:

@@ -24,7 +24,7 @@ def check_declaration(line: s.AxisLine, around: s.Around) -> None:
     if len(around.arguments) != len(SETS[kind]):
         message = f"`{kind}` takes {'two arguments' if len(SETS[kind]) > 1 else 'one argument'}"
         raise error(around.kind.span, message, f"write `{kind}({', '.join(SETS[kind])})`")
-    if around.head.name.text != "p":
+    if not around.head.is_distribution:
         raise error(around.head.name.span, "a set lies around a distribution", "write `p` for its name")
 
 

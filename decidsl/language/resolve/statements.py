@@ -81,9 +81,9 @@ def operands(line: s.Node, kinds: Kinds, declared: Names) -> Operands:
             _check_seen(line.after, names)
         case s.NeverLine():
             yield from [(line.where, Need.EVENT)] if line.where else ()
-            names.position(len(names.axes) - 1, line.label)
+            names.decision(line.label)
         case s.OtherwiseLine():
-            names.position(len(names.axes) - 1, line.label)
+            names.decision(line.label)
 
 
 @dataclass(frozen=True)
@@ -119,9 +119,10 @@ def heading_of(head: s.Head, names: Names) -> Heading:
         else:
             pinned[number] = position
     heading = Heading(tuple(left), tuple(free), pinned, head.span)
-    if head.name.text != "p":
-        _check_declared(heading, names)
-    return without_decisions(heading, names) if head.name.text == "p" else heading
+    if head.is_distribution:
+        return without_decisions(heading, names)
+    _check_declared(heading, names)
+    return heading
 
 
 def _check_declared(heading: Heading, names: Names) -> None:
@@ -179,7 +180,7 @@ def _numbers(line: s.AxisLine, names: Names) -> Iterator[s.Node]:
 
 def _check_head(line: s.DataLine, names: Names) -> None:
     head = line.head
-    if head.name.text != "p" and (isinstance(line, s.SamplesLine) or line.counts or head.givens):
+    if not head.is_distribution and (isinstance(line, s.SamplesLine) or line.counts or head.givens):
         hint = (
             f"write `p` for a distribution; a table of values is `table {head.name.text}(A, B)`, with no bar"
         )

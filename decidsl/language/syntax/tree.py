@@ -118,6 +118,11 @@ class Comparison(Node):
     operator: str
     right: Node
 
+    @property
+    def both_ways(self) -> tuple[tuple[Node, str, Node], ...]:
+        """Its left side, operator and right side: as written, and with the sides swapped."""
+        return (self.left, self.operator, self.right), (self.right, FLIPPED[self.operator], self.left)
+
 
 @dataclass(frozen=True, eq=False)
 class Membership(Node):
@@ -188,6 +193,10 @@ class Head(Node):
     name: Word
     axes: tuple[Word, ...]
     givens: tuple[tuple[Word | None, Atom], ...]
+
+    @property
+    def is_distribution(self) -> bool:
+        return self.name.text == "p"
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,7 +121,7 @@ def _named(lines: Sequence[s.Node], names: Names) -> Iterator[tuple[int, s.Node]
     for node in (node for line in lines for node in s.within(line)):
         pairs: list[tuple[s.Node, s.Node]] = []
         if isinstance(node, s.Comparison) and node.operator in ("=", "!="):
-            pairs = [(node.left, node.right), (node.right, node.left)]
+            pairs = [(side, other) for side, _, other in node.both_ways]
         elif isinstance(node, s.Membership):
             pairs = [(node.axis, label) for label in node.labels]
         for side, other in pairs:

@@ -9,7 +9,7 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, error
-from decidsl.language.lower.arrays import Value, at
+from decidsl.language.lower.arrays import Value, at, first_case
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Fixing, Names
@@ -38,11 +38,9 @@ def rough_distributions(evaluator: Evaluator, network: Network) -> list[RoughDis
 
 
 def labellings(axes: frozenset[int], fixing: Fixing, names: Names) -> Iterator[dict[int, int]]:
-    """Of these axes, as far as they agree with the fixing."""
-    free = sorted(axes - fixing.keys())
-    fixed = {axis: fixing[axis] for axis in axes if axis in fixing}
-    for positions in np.ndindex(*(len(names.axes[axis]) for axis in free)):
-        yield dict(sorted({**fixed, **dict(zip(free, positions, strict=True))}.items()))
+    """Each labelling of these axes that agrees with the fixing."""
+    for case in names.labellings(sorted(axes - fixing.keys())):
+        yield {axis: case[axis] if axis in case else fixing[axis] for axis in sorted(axes)}
 
 
 class _Sets:
@@ -93,7 +91,7 @@ class _Sets:
             return self._band(row, fixing)
         [node] = self._around.arguments
         number = self._argument(node, self._evaluator, frozenset()).number(fixing)
-        shown = f"{numerals.figure(number)}{self._for(fixing)}"
+        shown = f"{numerals.figure(number)}{self._names.for_case(fixing)}"
         if kind == "shift":
             if number < 0 or number.denominator != 1:
                 hint = "it counts labels or bins, not the units of the axis"
@@ -135,8 +133,8 @@ class _Sets:
         total = math.lcm(*(end.denominator for end in ends))
         low, high = (self._cells(end, fixing, total) for end in ends)
         if (low > high).any():
-            cell = np.unravel_index((low > high).argmax(), self._shape)
-            case = self._for({**fixing, **{axis: int(cell[axis]) for axis in stated.left}})
+            cell = first_case((low > high).reshape(self._shape), stated.left)
+            case = self._names.for_case({**fixing, **cell})
             raise error(
                 self._around.span, f"this set is empty: its low end is above its high end{case}", "swap them"
             )
@@ -144,7 +142,9 @@ class _Sets:
             if side * (bounds.sum() - total) > 0:
                 found = Fraction(int(bounds.sum()), total)
                 shown = numerals.figure(found, numerals.apart(found, Fraction(1)))
-                message = f"this set is empty: its {name} ends add up to {shown}{self._for(fixing)}"
+                message = (
+                    f"this set is empty: its {name} ends add up to {shown}{self._names.for_case(fixing)}"
+                )
                 raise error(self._around.span, message, "a distribution adds up to 1, so widen the bounds")
         return Band(row, low, high, total)
 
@@ -159,6 +159,3 @@ class _Sets:
             hint = f"it may only vary with the axes {which} `{self._around.head.span.text}`"
             raise error(node.span, f"this varies with {self._names.listed(others)}", hint)
         return value
-
-    def _for(self, fixing: Fixing) -> str:
-        return f" for {self._names.case_text(fixing)}" if fixing else ""
