@@ -3,6 +3,7 @@
 import decimal
 import math
 import re
+import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -110,7 +111,7 @@ def to_float(number: Fraction) -> float:
     try:
         return float(number)
     except OverflowError:
-        return 1.7976931348623157e308 if number > 0 else -1.7976931348623157e308
+        return sys.float_info.max if number > 0 else -sys.float_info.max
 
 
 def float_or_none(number: Fraction | None) -> float | None:

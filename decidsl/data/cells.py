@@ -66,7 +66,7 @@ def positions(
 def _found(written: list[str], sheet: Sheet, column: int, axis: Axis, missing: Collection[str]) -> Indices:
     """The position of each of a column's different cells."""
     marks = sheet.marks
-    texts = spellings(written, missing, sheet.marks, measured=axis.edges is not None)
+    texts = spellings(written, missing, marks, measured=axis.edges is not None)
 
     def matched(texts: Sequence[str]) -> Indices:
         if axis.edges is None:

@@ -40,7 +40,7 @@ class Censored:
         if self.bound is None:
             return range(len(edges), len(edges) + 1) if self.above else range(1)
         search = bisect_right if self.above or self.closed else bisect_left
-        position = search(range(len(edges)), self.bound, key=edges.__getitem__)
+        position = search(edges, self.bound)
         return range(position, len(edges) + 1) if self.above else range(position + 1)
 
     def bin(self, edges: Rationals) -> int | None:

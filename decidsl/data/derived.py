@@ -75,7 +75,7 @@ class WorkedOut:
             else:
                 columns[column] = (cell.bound, ANY[1]) if cell.above else (ANY[0], cell.bound)
         ends = ends_of(self.axis.derived.formula, columns)
-        first, last = (bisect_right(range(len(edges)), end, key=edges.__getitem__) for end in ends)
+        first, last = (bisect_right(edges, end) for end in ends)
         return range(first, last + 1)
 
     def fault(self, row: int) -> SpecError:

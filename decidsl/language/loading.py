@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 
 from decidsl.base import ceilings, files
@@ -50,10 +49,6 @@ def load(name: str, text: str, inputs: Inputs) -> Loaded:
 
 def with_inputs(spec: Loaded, inputs: Inputs) -> Loaded:
     return replace(spec, inputs=inputs, compiled=compile_spec(spec.source, spec.lines, inputs))
-
-
-def with_params(spec: Loaded, params: Mapping[str, Fraction]) -> Loaded:
-    return with_inputs(spec, replace(spec.inputs, params={**spec.inputs.params, **params}))
 
 
 def with_lots(spec: Loaded) -> Loaded:

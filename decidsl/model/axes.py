@@ -17,7 +17,7 @@ from decidsl.model import float32
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Indices, Rationals, at_or_below
 from decidsl.model.sets import Sets
-from decidsl.model.words import zero_twins
+from decidsl.model.words import as_member, zero_twins
 
 Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
@@ -237,12 +237,8 @@ class CellLabels(LazyLabels):
             texts = [
                 labels[position] for position in axis_positions[positions.start : positions.stop].tolist()
             ]
-            columns.append(texts if axis.edges is not None else list(map(_set_apart, texts)))
+            columns.append(texts if axis.edges is not None else list(map(as_member, texts)))
         return [f"({', '.join(cell)})" for cell in zip(*columns, strict=True)]
-
-
-def _set_apart(label: str) -> str:
-    return '"' + label.replace('"', '""') + '"' if "," in label or '"' in label else label
 
 
 def canonical(label: str) -> str:

@@ -127,9 +127,7 @@ def _seen(axis: Axis, rank: int) -> Value | None:
     if axis.sampled is None or axis.edges is None or not 0 < rank < len(axis.edges):
         return None
     sampled = axis.sampled
-    ends = (
-        bisect_left(range(len(sampled)), axis.edges[n], key=sampled.__getitem__) for n in (rank - 1, rank)
-    )
+    ends = (bisect_left(sampled, axis.edges[n]) for n in (rank - 1, rank))
     return sampled[inside[0]] if len(inside := range(*ends)) == 1 else None
 
 

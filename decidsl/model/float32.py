@@ -64,7 +64,7 @@ def beside_listed(edges: Rationals, chosen: Indices) -> dict[float, int]:
     return {
         value: number + 1
         for value, number in widened([edges[position] for position in positions]).items()
-        if bisect_right(range(len(edges)), Fraction(value), key=edges.__getitem__) == positions[number]
+        if bisect_right(edges, Fraction(value)) == positions[number]
     }
 
 
@@ -72,7 +72,7 @@ def beside_sampled(edges: Rationals, chosen: Indices, sampled: Rationals) -> dic
     """The same for the two sampled values next to each edge, where float32 tells those apart."""
     found = {}
     for number, edge in enumerate(edges[position] for position in chosen.tolist()):
-        first = bisect_left(range(len(sampled)), edge, key=sampled.__getitem__)
+        first = bisect_left(sampled, edge)
         sides = [side for side in (0, 1) if 0 <= first - 1 + side < len(sampled)]
         values = np.array([numerals.to_float(sampled[first - 1 + side]) for side in sides])
         wide, shortest = roundings(values)

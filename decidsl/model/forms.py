@@ -108,7 +108,7 @@ def rank_of(axis: Axis, value: Value) -> int:
     if isinstance(value, str):
         return int(listed.searchsorted(axis.positions[value]))
     if axis.edges is not None:
-        return bisect_left(range(len(axis.edges)), value, key=axis.edges.__getitem__) + 1
+        return bisect_left(axis.edges, value) + 1
     assert axis.values is not None
     return bisect_left(listed.tolist(), value, key=axis.values.__getitem__)
 

@@ -43,7 +43,7 @@ class PathLikelihoods:
     def at(self, points: Indices, rows: Sequence[int] | None = None) -> Integers:
         """By measure and point."""
         plans = self.plans
-        start = self.plans.points.start[points]
+        start = plans.points.start[points]
         which = np.arange(len(self.totals))[:, None] if rows is None else np.array(rows, dtype=int)[:, None]
         if not isinstance(plans.form, Repeat):
             return np.asarray(self._weights[which, start, plans.points.place[points]])
@@ -62,7 +62,7 @@ class PathLikelihoods:
     def logs(self, points: Indices) -> Logs:
         """The logarithms of the chances themselves; minus infinity only where they truly are 0."""
         plans = self.plans
-        start = self.plans.points.start[points]
+        start = plans.points.start[points]
         if not isinstance(plans.form, Repeat):
             return logarithms(self.at(points)) - logarithms(self.totals)[:, None]
         return self.logs_at_counts(start, plans.counts_at(points))

@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Literal
 
 from decidsl.model.rationals import Mask
-from decidsl.model.words import quoted
+from decidsl.model.words import as_member
 
 SetKind = Literal["subsets", "intervals"]
 _MEMBER = re.compile(r'\s*("(?:[^"]|"")*"|[^,]*[^,\s])')
@@ -52,7 +52,7 @@ class Sets:
 
 def set_text(kind: SetKind, members: Iterable[str]) -> str:
     """`{a, c}`, or `[0.2, 0.35]` from the two ends."""
-    inside = ", ".join(quoted(each) if "," in each or '"' in each else each for each in members)
+    inside = ", ".join(map(as_member, members))
     return f"{{{inside}}}" if kind == "subsets" else f"[{inside}]"
 
 

@@ -24,6 +24,11 @@ def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
+def as_member(label: str) -> str:
+    """The label as it stands in a list with commas between."""
+    return quoted(label) if "," in label or '"' in label else label
+
+
 def zero_twins(texts: Iterable[str]) -> list[tuple[str, str]]:
     """The pairs of decimals that differ only in trailing zeros, as the versions 3.1 and 3.10 do."""
     different = set(texts)

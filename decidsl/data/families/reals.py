@@ -12,6 +12,7 @@ from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
 from decidsl.base.precision import working_precision
 from decidsl.model.continuous import Ball
+from decidsl.model.expression import length
 from decidsl.model.provenance import MANTISSA
 
 _OPERATIONS = ceilings.Ceiling(
@@ -141,12 +142,11 @@ def _check_size(number: Symbolic, at: Span) -> None:
 
 def _rational(name: str, operands: list[Fraction], at: Span) -> Fraction | None:
     first, last = operands[0], operands[-1]
-    length = max(abs(first.numerator), first.denominator).bit_length()
     if name in _RATIONAL:
-        ceilings.BITS.check(length + max(abs(last.numerator), last.denominator).bit_length(), at)
+        ceilings.BITS.check(length(first) + length(last), at)
         return _RATIONAL[name](*operands)
     if name == "^" and last.denominator == 1:
-        ceilings.BITS.check((length - 1) * abs(last.numerator), at)
+        ceilings.BITS.check((length(first) - 1) * abs(last.numerator), at)
         return first**last.numerator
     if name == "^" and first in (0, 1):
         return first

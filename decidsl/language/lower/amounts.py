@@ -160,9 +160,7 @@ class Amounts:
     def _part(self, line: s.SamplesLine) -> _Part:
         names, sources = self._evaluator.names, self._sources
         heading = heading_of(line.head, names)
-        cases = (
-            sources.in_cells[line] if line in sources.in_cells else cases_of(line, heading, names, sources)
-        )
+        cases = cases_of(line, heading, names, sources)
         return _Part(line, heading, cases if cases.held_out is None else cases.only(~cases.held_out))
 
 

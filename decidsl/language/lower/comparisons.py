@@ -7,6 +7,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import axis_test, infinity
+from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
 from decidsl.model.forms import Compare, labels_where
@@ -45,3 +46,11 @@ def check_ordered(axis: Axis, at: Span) -> None:
     if not axis.ordered or not len(axis.in_order()):
         message = f"the labels of `{axis.name}` have no order, as they come from the data"
         raise error(at, message, "list them after a colon, in their order")
+
+
+def check_observable(event: Value, names: Names, at: Span) -> None:
+    """Raises if a rule's test varies with anything but the observations."""
+    observations = names.of_kind("observations")
+    if unseen := sorted(event.axes.difference(observations)):
+        hint = f"the observations are {names.listed(observations)}"
+        raise error(at, f"a rule cannot see {names.listed(unseen)}", hint)

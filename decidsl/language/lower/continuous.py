@@ -10,10 +10,9 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
-from decidsl.data.families import FAMILIES
 from decidsl.data.families.reals import approximate
 from decidsl.language.lower.axes import binned
-from decidsl.language.lower.families import reals_for, statement_of
+from decidsl.language.lower.families import axes_with_density, reals_for, statement_of
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -47,11 +46,7 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     """The statements with that axis as a binned one. Where no distribution has a density, the word is a
     label."""
     families = s.of_type(lines, s.FamilyLine)
-    dense = {
-        line.axis.text
-        for line in families
-        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
-    }
+    dense = axes_with_density(lines)
     declared = [
         line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)
     ]

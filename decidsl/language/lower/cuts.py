@@ -8,7 +8,6 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import SpecError
 from decidsl.data.spelling import loosely
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
@@ -77,6 +76,5 @@ def _constant(node: s.Node, constants: Evaluator) -> list[Fraction] | None:
     if isinstance(node, s.Word) and node.text == MISSING and MISSING not in constants.names.defined:
         return []
     with suppress(SpecError):
-        Kinds(constants.names).require(node, Need.VALUE)
-        return [constants.number(node)]
+        return [constants.checked_number(node)]
     return None

@@ -62,15 +62,16 @@ class Statement:
         return tuple(found)
 
 
+def axes_with_density(lines: Sequence[s.Node]) -> set[str]:
+    """The names of the axes that some statement gives a distribution with a density."""
+    known = (line for line in s.of_type(lines, s.FamilyLine) if line.family.text in FAMILIES)
+    return {line.axis.text for line in known if not FAMILIES[line.family.text].counts}
+
+
 def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
     """An axis has a true value if it has bins, and a distribution with a density."""
     names = evaluator.names
-    families = s.of_type(lines, s.FamilyLine)
-    dense = {
-        line.axis.text
-        for line in families
-        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
-    }
+    dense = axes_with_density(lines)
     measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
     return Reals(evaluator, frozenset(measured))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
-from decidsl.language.lower.comparisons import OrderEvaluator, check_ordered
+from decidsl.language.lower.comparisons import OrderEvaluator, check_observable, check_ordered
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import axis_test, branch_of, decision_label, ordered_names
 from decidsl.language.resolve.names import Names
@@ -71,9 +71,7 @@ class _Reader:
             check_ordered(axis, test.axis.span)
             return Compare(axis.name, test.operator == "<", None, test.other.name)
         event = self._evaluator.value(node)
-        if unseen := sorted(event.axes.difference(self._observations)):
-            hint = f"the observations are {names.listed(self._observations)}"
-            raise error(node.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        check_observable(event, names, node.span)
         numbers = sorted(event.axes)
         truth = np.broadcast_to(event.known({}), names.shape(numbers))
         truth = truth.reshape([len(names.axes[number]) for number in numbers])

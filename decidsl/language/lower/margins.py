@@ -1,6 +1,6 @@
 """Takes a row of units or totals off a file of cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.samples import Statement
 from decidsl.language.lower.where import lists_missing
-from decidsl.model.axes import MISSING
+from decidsl.model.axes import MISSING, Axis
 
 
 def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
@@ -44,12 +44,7 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
             kept[row] = False
             warnings.append(margins.left_out(place_of(sheet, row, 0), what))
         elif met[row]:
-            cells = zip(
-                statement.plain_axes,
-                _cells(cases, row, [a.column for a in statement.plain_axes]),
-                strict=True,
-            )
-            for axis, text in cells:
+            for axis, text in _labels(statement, cases, row):
                 if not (axis.labels or axis.derived) and (
                     margins.name_totals([text]) if row else text != MISSING
                 ):
@@ -72,6 +67,12 @@ def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
     sheet = cases.sheet
     texts = ((sheet.text(row, sheet.column(column)), cases.missing.of(column)) for column in columns)
     return [spellings([text], missing, sheet.marks)[0] for text, missing in texts]
+
+
+def _labels(statement: Statement, cases: Cases, row: int) -> Iterator[tuple[Axis, str]]:
+    """Each counted axis, with its cell in that row."""
+    axes = statement.plain_axes
+    return zip(axes, _cells(cases, row, [axis.column for axis in axes]), strict=True)
 
 
 def _starts_with_units(statement: Statement, cases: Cases) -> bool:
@@ -108,9 +109,7 @@ def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
 def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
     sheet = cases.sheet.only(np.arange(len(cases)) == row)
     names = statement.constants.names
-    for axis, text in zip(
-        statement.plain_axes, _cells(cases, row, [a.column for a in statement.plain_axes]), strict=True
-    ):
+    for axis, text in _labels(statement, cases, row):
         if axis.labels:
             missing = cases.missing.of(axis.column)
             refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN

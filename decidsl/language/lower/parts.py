@@ -83,7 +83,7 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
 
 
 def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
-    cases = sources.in_cells[line] if line in sources.in_cells else cases_of(line, heading, names, sources)
+    cases = cases_of(line, heading, names, sources)
     held = _counted_axes(line, heading.axes, names, sources)
     ceilings.CELLS.check(math.prod(map(len, held.values())), line.span)
     weight = line.weight.text if line.weight else None
@@ -91,14 +91,15 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     part = Part(heading, weights, None if weight else held_out)
     if sources.inputs.new_cases is not None:  # a batch need not have a case of every label
         return replace(part, may_lack=True)
-    is_by_group = line in sources.in_cells and not names.merged.isdisjoint(heading.free)
-    return (
-        part if is_by_group else with_cases(part, names, f"`{cases.sheet.name}`")
-    )  # the network sees to those
+    if line in sources.in_cells and not names.merged.isdisjoint(heading.free):
+        return part  # the network checks that each group has cases
+    return with_cases(part, names, f"`{cases.sheet.name}`")
 
 
 def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":
     """The rows that the statement counts."""
+    if line in sources.in_cells:
+        return sources.in_cells[line]
     new = sources.inputs.new_cases is not None
     cases = sources.new_cases(line, {axis.name: axis for axis in names.axes}) if new else sources.cases(line)
     for number, position in heading.pinned.items():

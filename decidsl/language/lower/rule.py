@@ -8,7 +8,7 @@ import numpy as np
 from decidsl.base.diagnostics import error
 from decidsl.language.lower import quotients
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.comparisons import OrderEvaluator
+from decidsl.language.lower.comparisons import OrderEvaluator, check_observable
 from decidsl.language.lower.densities import is_density
 from decidsl.language.lower.quotients import Quotient
 from decidsl.language.lower.statistics import compared, has_root
@@ -34,9 +34,7 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
             return np.array(names.decision(decision_label(node)), dtype=np.int32)
         kinds.require(node.condition, Need.EVENT)
         event = evaluator.value(node.condition)
-        if unseen := sorted(event.axes.difference(observations)):
-            hint = f"the observations are {names.listed(observations)}"
-            raise error(node.condition.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        check_observable(event, names, node.condition.span)
         holds = event.numerators
         choice = np.where(holds, decide(node.then, reached & holds), decide(node.otherwise, reached & ~holds))
         for gap, where in event.gaps.items():

@@ -7,7 +7,6 @@ from fractions import Fraction
 from decidsl.base.diagnostics import SpecError
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import parts_of
-from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 
@@ -22,8 +21,7 @@ def thresholds(lines: Sequence[s.Node], name: str, constants: Evaluator) -> list
     for event in events:
         for _, other in comparisons(event, name, constants.names):
             with suppress(SpecError):
-                Kinds(constants.names).require(other, Need.VALUE)
-                found.append(constants.number(other))
+                found.append(constants.checked_number(other))
     return found
 
 

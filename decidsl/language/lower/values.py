@@ -17,6 +17,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
+from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import PLAN_FUNCTIONS, SET_FUNCTIONS, Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on, spelt
@@ -72,6 +73,11 @@ class Evaluator(ValueWalk[Value]):
             message = f"this must be one number, but it varies with {self.names.listed(sorted(value.axes))}"
             raise error(node.span, message)
         return value.number({})
+
+    def checked_number(self, node: s.Node) -> Fraction:
+        """As `number`, for a node that the resolver has not checked as one."""
+        Kinds(self.names).require(node, Need.VALUE)
+        return self.number(node)
 
     def pin(self, node: s.Node, fixing: Fixing | None = None) -> tuple[int, int] | None:
         """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`.

@@ -12,7 +12,6 @@ from decidsl.base.diagnostics import Faults, SpecError, error
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.syntax import tree as s
@@ -42,11 +41,12 @@ class Domain:
 def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
     """Any value in a range becomes a label, once the spec names it."""
     names = evaluator.names
+    constants = Evaluator(Names(names.defined, names.used), evaluator.values)
     named = dict[int, set[Fraction]]()
     faults = Faults()
     for axis, node in _named(spec.lines, names):
         with suppress(SpecError):  # its statement reports that
-            value = _number(node, evaluator)
+            value = constants.checked_number(node)
             if any(low <= value <= high for low, high in names.axes[axis].ranges):
                 named.setdefault(axis, set()).add(value)
             elif isinstance(node, s.Number):
@@ -128,12 +128,6 @@ def _named(lines: Sequence[s.Node], names: Names) -> Iterator[tuple[int, s.Node]
             with suppress(SpecError):
                 if (axis := names.as_axis(side)) is not None and names.axes[axis].ranges:
                     yield axis, other
-
-
-def _number(node: s.Node, evaluator: Evaluator) -> Fraction:
-    constants = Evaluator(Names(evaluator.names.defined, evaluator.names.used), evaluator.values)
-    Kinds(constants.names).require(node, Need.VALUE)
-    return constants.number(node)
 
 
 def _with_labels(evaluator: Evaluator, values: Mapping[int, set[Fraction]], spec: Resolved) -> Evaluator:
