@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,8 +11,10 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, did_you_mean, error, listed
 from decidsl.data.buffers import truths
 from decidsl.data.columns import as_text, order_of
+from decidsl.data.grid import HEADER, Grid
 from decidsl.data.numbers import Marks
 from decidsl.data.spelling import loosely
+from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask
 
 
@@ -95,3 +98,28 @@ class Sheet:
         offset = sum(len(text) + 1 for text in texts[:column])
         width = len(texts[column]) if column < len(texts) else 1
         return Place(self.name, max(row, 1), column + 1, self.separator.join(texts), offset, width)
+
+
+def sheet_grid(sheet: Sheet, axes: Sequence[Axis] = ()) -> Grid:
+    """A sheet that holds a table, rather than cases. If no column names one of the table's axes, the rows'
+    own names are labels."""
+
+    def place(row: int, column: int) -> Place:
+        return sheet.place(sheet.header_row if row == HEADER else int(sheet.rows[row]), column)
+
+    columns = [
+        pc.utf8_trim_whitespace(as_text(column_cells)).to_pylist() for column_cells in sheet.cells.values()
+    ]
+    cells = np.array(columns, dtype=object).T
+    grid = Grid(sheet.header, sheet.header, cells, sheet.marks, place)
+    named = {loosely(word) for axis in axes for word in (axis.name, axis.column)} & set(
+        map(loosely, sheet.header)
+    )
+    skipped = sheet.row_names and (len(axes) < 2 or bool(named))
+    firsts = dict[str, int]()
+    kept = [
+        i
+        for i, title in enumerate(sheet.header)
+        if i >= skipped and (firsts.setdefault(title, i) == i or not sheet.agree(firsts[title], i))
+    ]
+    return grid if len(kept) == len(sheet.header) else grid.part(np.arange(len(sheet)), kept)

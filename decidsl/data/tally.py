@@ -6,15 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from decidsl.base.diagnostics import Place, error
 from decidsl.data.buffers import truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import Censored, censored
-from decidsl.data.columns import as_text, distinct, floats, may_be_censored
+from decidsl.data.columns import distinct, floats, may_be_censored
 from decidsl.data.derived import worked_out
-from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import missing_codes, spellings
 from decidsl.data.missing import Missing
 from decidsl.data.numbers import read_amounts, why_no_number
@@ -194,28 +192,3 @@ def _refined(kinds: Indices, numbers: Integers) -> Indices:
     different, ranks = np.unique(numbers, return_inverse=True)
     refined: Indices = kinds * len(different) + ranks
     return refined
-
-
-def sheet_grid(sheet: Sheet, axes: Sequence[Axis] = ()) -> Grid:
-    """A sheet that holds a table, rather than cases. If no column names one of the table's axes, the rows'
-    own names are labels."""
-
-    def place(row: int, column: int) -> Place:
-        return sheet.place(sheet.header_row, column) if row == HEADER else place_of(sheet, row, column)
-
-    columns = [
-        pc.utf8_trim_whitespace(as_text(column_cells)).to_pylist() for column_cells in sheet.cells.values()
-    ]
-    cells = np.array(columns, dtype=object).T
-    grid = Grid(sheet.header, sheet.header, cells, sheet.marks, place)
-    named = {loosely(word) for axis in axes for word in (axis.name, axis.column)} & set(
-        map(loosely, sheet.header)
-    )
-    skipped = sheet.row_names and (len(axes) < 2 or bool(named))
-    firsts = dict[str, int]()
-    kept = [
-        i
-        for i, title in enumerate(sheet.header)
-        if i >= skipped and (firsts.setdefault(title, i) == i or not sheet.agree(firsts[title], i))
-    ]
-    return grid if len(kept) == len(sheet.header) else grid.part(np.arange(len(sheet)), kept)

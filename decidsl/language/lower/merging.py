@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from decidsl.base import ceilings
-from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.diagnostics import SpecError, error
+from decidsl.language.lower import guards
 from decidsl.language.lower.forms import form_of
 from decidsl.language.lower.parts import cases_of
 from decidsl.language.lower.shapes import left_to_keep, trends
@@ -18,14 +19,11 @@ from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of, prior_positions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis, CellLabels, size
-from decidsl.model.forms import directions_of
-from decidsl.model.rationals import Indices, Rationals
-from decidsl.model.spaces import Form
+from decidsl.model.rationals import Indices
 
 _FEW_POINTS = 20_000  # a product up to this is quick to hold in full
 _FEW_IN_LINES = 50_000  # the same for a cut-off in each group, whose answer says more if X is whole
 _SPARSE = 4  # and so is one with at most so many points for each case
-_MOST_GUARDED = 3  # cuts; see `_guards_of_boxes`
 _KEY_BITS = 62  # a cell's key must fit in int64
 
 
@@ -35,7 +33,7 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
     sound = [line for line in spec.lines if line not in spec.faulty]
     observations = names.of_kind("observations")
     if sources.inputs.by_case:  # the caller has seen to it that one distribution counts the observations
-        lefts = {o: set(names.distinct_axes(o.head.axes)) for o in s.of_type(sound, s.SamplesLine)}
+        lefts = {line: set(names.distinct_axes(line.head.axes)) for line in s.of_type(sound, s.SamplesLine)}
         lines = [line for line, left in lefts.items() if left.intersection(observations)]
         numbers = sorted(lefts[lines[0]].intersection(observations))
         return _with_cells(numbers, lines, names, sources, needed=True)
@@ -47,31 +45,33 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
     if not set(observations).isdisjoint(rough) or (names.axes[-1].sets and not cuts):
         pass  # a set of distributions may reach any cell, and sets as decisions need an axis more
     elif forms := s.of_type(sound, s.FormLine):
-        names = (
-            _for_form(forms[0], sound, evaluator, sources, needed=too_many) if points > _FEW_POINTS else names
-        )
+        if points > _FEW_POINTS:
+            names = _merged_for_form(forms[0], sound, evaluator, sources, needed=too_many)
     elif cuts and (too_many or points > _FEW_POINTS):
-        numbers, lines = _counted_together(set(names.distinct_axes(cuts[0].axes)), sound, names)
-        words = (word for trend in s.of_type(sound, s.TrendLine) for word in trend.axes)
-        beside = next((word for word in words if names.axis(word) not in numbers), None)
-        if (
-            len(numbers) > 1
-            and not beside
-            and (too_many or size([names.axes[n] for n in numbers]) > _FEW_POINTS)
-        ):
-            more = _guards_of_boxes(numbers, cuts[0], sound, evaluator, sources, needed=too_many)
-            names = (
-                names if more is None else _with_cells(numbers, lines, names, sources, more, needed=too_many)
-            )
-        elif too_many and len(cuts[0].axes) > 1:
-            raise _not_merged(cuts[0], beside if len(numbers) > 1 else None, names)
+        names = _merged_for_cuts(cuts[0], sound, evaluator, sources, needed=too_many)
     elif (too_many or points > _FEW_IN_LINES) and not sources.inputs.whole:
-        names = _in_lines(sound, evaluator, sources, needed=too_many)
+        names = _merged_by_group(sound, evaluator, sources, needed=too_many)
     ceilings.POINTS.check(math.prod(names.shape(observations)), last.span)
     return names
 
 
-def _for_form(
+def _merged_for_cuts(
+    line: s.CutsLine, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
+) -> Names:
+    """With cells for the axes to cut that are counted together, unless a trend runs along another."""
+    names = evaluator.names
+    numbers, samples = _counted_together(set(names.distinct_axes(line.axes)), lines, names)
+    words = (word for trend in s.of_type(lines, s.TrendLine) for word in trend.axes)
+    beside = next((word for word in words if names.axis(word) not in numbers), None)
+    if len(numbers) > 1 and not beside and (needed or size([names.axes[n] for n in numbers]) > _FEW_POINTS):
+        more = guards.of_boxes(numbers, line, lines, evaluator, sources, needed=needed)
+        return names if more is None else _with_cells(numbers, samples, names, sources, more, needed=needed)
+    if needed and len(line.axes) > 1:
+        raise _not_merged(line, beside if len(numbers) > 1 else None, names)
+    return names
+
+
+def _merged_for_form(
     line: s.FormLine, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
 ) -> Names:
     """With cells for all the observations that are counted together, unless a trend needs every cell."""
@@ -90,50 +90,13 @@ def _for_form(
                 left[0].span, message, "write the form so that it keeps the order, or list fewer bins"
             )
         return names
-    more = []
-    for never in s.of_type(lines, s.NeverLine):
-        labels = _guards_of_form(never, form, numbers, lines, evaluator, sources)
-        if math.prod(map(len, labels)) > ceilings.POINTS.most // 4:
-            if needed:
-                message = (
-                    "the form makes this decision between cut-offs on several axes, so all cells are needed"
-                )
-                raise error(never.span, message, "put the condition into the form itself, or list fewer bins")
-            return names
-        more.append(_product(labels, never.span))
-    return _with_cells(numbers, samples, names, sources, more, needed=needed)
+    more = guards.of_form(numbers, form, lines, evaluator, sources, needed=needed)
+    return names if more is None else _with_cells(numbers, samples, names, sources, more, needed=needed)
 
 
-def _guards_of_form(
-    never: s.NeverLine,
-    form: Form,
-    numbers: Sequence[int],
-    lines: Sequence[s.Node],
-    evaluator: Evaluator,
-    sources: Sources,
-) -> list[Indices]:
-    """Labels of each axis, such that a rule which breaks the line does so in their product.
-
-    Where a forbidden decision can only start along an axis, or only cease, the ends of the region will do.
-    """
-    names = evaluator.names
-    named = names.decision(never.label)
-    forbidden = {*range(len(names.axes[-1]))} - {named} if never.is_always else {named}
-    turned = {each.axis.name for each in form.axes if each.positions is not None}
-
-    def guards(decisions: Sequence[Set[int]]) -> list[Indices]:
-        return [
-            np.arange(len(axis))
-            if axis.name in turned or any(len(directions_of(form.rule, each, axis)) > 1 for each in decisions)
-            else _stretch_ends(number, lines, evaluator, sources)
-            for number, axis in ((number, names.axes[number]) for number in numbers)
-        ]
-
-    together, one_by_one = guards([forbidden]), guards([{decision} for decision in forbidden])
-    return min(together, one_by_one, key=lambda labels: math.prod(map(len, labels)))
-
-
-def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool) -> Names:
+def _merged_by_group(
+    lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
+) -> Names:
     """With cells, if there is one trend, and one distribution counts it with all the other observations."""
     names = evaluator.names
     observations = names.of_kind("observations")
@@ -152,10 +115,7 @@ def _in_lines(lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *
     if not all(along in each.left and {*each.left, *each.free} >= {*observations} for each in headings):
         return names
     numbers = [*(number for number in observations if number != along), along]
-    more = []
-    if s.of_type(lines, s.NeverLine):  # a cut-off that obeys at both ends of a stretch obeys all along it
-        groups = [np.arange(len(names.axes[number])) for number in numbers[:-1]]
-        more = [_product([*groups, _stretch_ends(along, lines, evaluator, sources)], lines[0].span)]
+    more = guards.of_lines(numbers, lines, evaluator, sources)
     found = _with_cells(numbers, samples, names, sources, more, needed=needed)
     return replace(found, cells=found.cells and replace(found.cells, ordered=along))
 
@@ -212,61 +172,6 @@ def _with_cells(
     for line, cases, part_cells in zip(lines, samples, np.split(cell_of, ends)[:-1], strict=True):
         sources.in_cells[line] = replace(cases, located={axis: part_cells})
     return replace(names, cells=Cells(axis, dict(zip(numbers, positions, strict=True))))
-
-
-def _guards_of_boxes(
-    numbers: Sequence[int],
-    cuts: s.CutsLine,
-    lines: Sequence[s.Node],
-    evaluator: Evaluator,
-    sources: Sources,
-    *,
-    needed: bool,
-) -> list[Indices] | None:
-    """Cells such that a box holds one in each region of `never` that it meets. None if all of X is needed.
-
-    Up to three cuts bound a box on both sides along one axis at most. Along the others it then reaches an
-    end of the region, so lines through those ends will do.
-    """
-    if not (never := s.of_type(lines, s.NeverLine)):
-        return []
-    if evaluator.number(cuts.most) > _MOST_GUARDED:
-        if needed:
-            message = (
-                f"with more than {_MOST_GUARDED} cuts this needs every cell of X, and those are too many"
-            )
-            raise error(never[0].span, message, "allow fewer cuts, or list fewer bins")
-        return None
-    ends = [_stretch_ends(number, lines, evaluator, sources) for number in numbers]
-    whole = [np.arange(len(evaluator.names.axes[number])) for number in numbers]
-    return [_product([*ends[:i], whole[i], *ends[i + 1 :]], cuts.span) for i in range(len(numbers))]
-
-
-def _stretch_ends(number: int, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources) -> Indices:
-    """The labels of an axis at which some test of `never` or `always`, or of a rule that is scored, starts or
-    stops to hold."""
-    names = evaluator.names
-    axis = names.axes[number]
-    ends = {*axis.in_order()[[0, -1]].tolist(), *([] if axis.missing is None else [axis.missing])}
-    if (rule_edges := sources.inputs.rule_edges) is not None:
-        if axis.edges is None:
-            return np.arange(len(axis))
-        for above in axis.bins_of(Rationals.of(rule_edges.get(axis.name, ()), lines[0].span)).tolist():
-            ends.update([max(above - 1, 0), above])
-    pending = [line.where for line in s.of_type(lines, s.NeverLine) if line.where]
-    while pending:
-        if isinstance(event := names.plain(pending.pop()), s.Logic):
-            pending += event.operands
-            continue
-        truth = np.moveaxis(evaluator.value(event).numerators, number, 0)
-        changes = np.flatnonzero((truth[1:] != truth[:-1]).any(axis=tuple(range(1, truth.ndim))))
-        ends.update(changes.tolist(), (changes + 1).tolist())
-    return np.array(sorted(ends))
-
-
-def _product(labels: Sequence[Indices], at: Span) -> Indices:
-    ceilings.POINTS.check(math.prod(map(len, labels)), at)
-    return np.array([grid.ravel() for grid in np.meshgrid(*labels, indexing="ij")])
 
 
 def distinct_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:

@@ -57,7 +57,7 @@ class _MeanTerms(Terms):
             )
         estimate = super()._mean(quantity, text, span, context)
         mean = self._means[estimate]
-        if self._probabilities.is_stated(mean):
+        if self._proportions.is_stated(mean):
             return estimate
         if estimate.parts:
             hint = "give a probability that is conditioned on the decision a limit of its own"
@@ -66,7 +66,7 @@ class _MeanTerms(Terms):
             self._check_bounded(mean)
         if found := self._unknown(mean):
             return found
-        parts = [(weight, self._unknown(part)) for weight, part in self._probabilities.by_state(mean)]
+        parts = [(weight, self._unknown(part)) for weight, part in self._proportions.by_state(mean)]
         known = [(weight, unknown) for weight, unknown in parts if unknown]
         if not parts or len(known) < len(parts):
             raise not_counted(span)
@@ -80,9 +80,9 @@ class _MeanTerms(Terms):
                 raise error(mean.span, message, "list all its possible labels, or its edges, after a colon")
 
     def _unknown(self, mean: Mean) -> Expression | None:
-        if (cases := self._probabilities.proportion(mean)) is None:
+        if (cases := self._proportions.of(mean)) is None:
             return None
-        least, greatest = self._probabilities.extent(mean)
+        least, greatest = self._proportions.extent(mean)
         if least == greatest:
             return Expression(least)
         self.means.append(cases)

@@ -111,7 +111,7 @@ class Sources:
             if isinstance(line.body, Span):
                 grid = inline_grid(line.body, axes)
             else:
-                from decidsl.data.tally import sheet_grid
+                from decidsl.data.sheet import sheet_grid
 
                 assert isinstance(line.body, s.File)
                 columns = [*(axis.column for axis in axes), "value"]

@@ -17,6 +17,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.events import condition_of
 from decidsl.language.lower.probability import Mean, Probabilities
+from decidsl.language.lower.proportions import Proportions
 from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
 from decidsl.language.lower.uncertain import UncertainQuantifiers
 from decidsl.language.lower.values import Evaluator
@@ -39,7 +40,9 @@ class Terms(QuantityWalk[Expression]):
         self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
     ) -> None:
         super().__init__(evaluator, kinds, BuiltIns(evaluator.names))
-        self._probabilities, self._amounts = probabilities, amounts
+        self._probabilities = probabilities
+        self._proportions = Proportions(probabilities)
+        self._amounts = amounts
         self._known: dict[Hashable, Expression] = {}
         self._means: dict[Expression, Mean] = {}
         self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
@@ -61,7 +64,7 @@ class Terms(QuantityWalk[Expression]):
     def proportion(self, expression: Expression) -> Proportion | None:
         """The cases behind a probability."""
         mean = self._means.get(expression)
-        return self._probabilities.proportion(mean) if mean and mean.quantity.is_event else None
+        return self._proportions.of(mean) if mean and mean.quantity.is_event else None
 
     def like(self, kind: type[Walk]) -> Walk:
         """Another walk over the same spec."""
