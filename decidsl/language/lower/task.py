@@ -11,10 +11,7 @@ from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.never import never_limits, with_exact_labels
-from decidsl.language.lower.parts import (
-    Part,
-    sample_of,
-)
+from decidsl.language.lower.parts import Part, sample_of
 from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.ranges.domains import Domain
@@ -28,11 +25,14 @@ from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.lower.warnings import unused
 from decidsl.language.resolve.features import refused_lines
+from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.resolver import Resolved
 from decidsl.language.resolve.statements import heading_of
 from decidsl.language.syntax import tree as s
+from decidsl.model.axes import Axis
 from decidsl.model.features import Feature
 from decidsl.model.order import Order, Trend
+from decidsl.model.plans import Plans
 from decidsl.model.provenance import Provenance
 from decidsl.model.spaces import Form, OfCuts
 from decidsl.model.task import Limit, Objective, Quantity, Task
@@ -44,7 +44,6 @@ def lower(
     """The task and its warnings. Faulty statements are passed over, so that the others' faults show too."""
     names = evaluator.names
     inputs = sources.inputs
-    faults = Faults()
     sound = [line for line in spec.lines if line not in spec.faulty]
     randomized = inputs.randomized or bool(s.of_type(sound, s.RandomizedLine))
     asked: dict[Feature, Span | None] = {Feature.RANDOMIZED: None} if randomized else {}
@@ -52,35 +51,24 @@ def lower(
         asked[Feature.CONTINUOUS] = names.defined[axis.name].span
     if refused := refused_lines(sound, names, asked):
         raise SpecError([*spec.errors, *(each for fault in refused.values() for each in fault.diagnostics)])
-    plans = None
-    with faults.gather(Span(spec.source, 0, 0)):
-        plans = plans_of(sound, evaluator)
-    written = [line for line in spec.lines if isinstance(line, s.PlanLine)]
-    conflicting = len(written) > 1 and bool(s.of_type(written, s.RepeatLine))
-    if conflicting or any(plans is None or line in spec.faulty for line in written):
-        faults.add(SpecError(spec.errors))  # without the whole plan, some `times` may have no value
-        faults.stop_if_any()
+    plans = _plans(spec, sound, evaluator)
     network, parts = network_of(spec, evaluator, sources)
     probabilities = Probabilities(network, Span(spec.source, 0, 0))
     rounded: dict[s.Node, None] = {}
-    outer = Evaluator(names, evaluator.values, rounded=rounded)
-    outer = with_outcomes(outer, plans) if plans else outer
-    terms = (PlanTerms if plans else Terms)(
-        outer, probabilities, spec.kinds, Amounts(outer, sources, spec.lines)
-    )
-    rough = rough_distributions(
-        Evaluator(replace(names, cells=None), evaluator.values, rounded=rounded), network
-    )
+    in_goals = Evaluator(names, evaluator.values, rounded=rounded)
+    rough = rough_distributions(in_goals.unmerged, network)
+    in_goals = with_outcomes(in_goals, plans) if plans else in_goals
+    amounts = Amounts(in_goals, sources, spec.lines)
+    terms = (PlanTerms if plans else Terms)(in_goals, probabilities, spec.kinds, amounts)
     if rough:
-        terms.uncertain = RoughQuantifiers(
-            terms, probabilities, rough, plans.outcomes if plans else len(names.axes[-1])
-        )
+        outcomes = plans.outcomes if plans else len(names.axes[-1])
+        terms.uncertain = RoughQuantifiers(terms, probabilities, rough, outcomes)
     if domains:
-        terms.uncertain = RangeQuantifiers(spec.lines, domains, terms, Reals(outer), network, plans)
+        terms.uncertain = RangeQuantifiers(spec.lines, domains, terms, Reals(in_goals), network, plans)
     shares = not plans and (inputs.by_case or inputs.new_cases is not None)
     may_randomize = not refused_lines(sound, names, {**asked, Feature.RANDOMIZED: None})
     goals = Goals(
-        outer,
+        in_goals,
         terms,
         randomized=randomized,
         may_randomize=may_randomize,
@@ -89,6 +77,7 @@ def lower(
         on_new_cases=inputs.new_cases is not None,
     )
 
+    faults = Faults()
     objectives: list[Objective] = []
     limits: list[Limit] = []
     reports: list[Quantity] = []
@@ -114,22 +103,22 @@ def lower(
                     otherwise = names.decision(line.label)
     for first in s.of_type(sound, s.NeverLine)[:1]:
         with faults.gather(first.span):
-            limits += never_limits(sound, outer, probabilities, plans)
-            exact_labels = with_exact_labels(sound, outer)
+            limits += never_limits(sound, in_goals, probabilities, plans)
+            exact_labels = with_exact_labels(sound, in_goals)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
 
-    observations = tuple(names.held(names.of_kind("observations")).values())
     if isinstance(shape, Form):
         order = left_to_keep(order, shape, names)
     if isinstance(shape, OfCuts) and names.cells:
         shape = in_cells(shape, order, names)
         order = []
-    ordering = Order(observations, tuple(order))
-    if names.cells and names.cells.ordered is not None:
-        declared = names.of_kind("observations")
-        cells = tuple(names.cells.positions[number] for number in declared)
-        ordering = Order(tuple(names.axes[number] for number in declared), tuple(order), cells)
+    observations = tuple(names.held(names.of_kind("observations")).values())
+    irrational = [node.span for node in rounded]
+    promises = any(limit.confidence for limit in limits)
+    provenance = _provenance(
+        spec, evaluator.values, network, sources, parts, terms, irrational, promises=promises
+    )
     task = Task(
         observations,
         names.axes[-1],
@@ -137,28 +126,41 @@ def lower(
         tuple(objectives),
         tuple(limits),
         tuple(reports),
-        ordering,
+        _order(observations, order, names),
         randomized,
         otherwise,
         network.possible([(each.distribution, each.reach) for each in rough]),
-        _provenance(
-            spec,
-            evaluator.values,
-            network,
-            sources,
-            parts,
-            terms,
-            [node.span for node in rounded],
-            promises=any(limit.confidence for limit in limits),
-        ),
+        replace(provenance, exact_labels=exact_labels),
         None if randomized else shape,
         plans=plans,
     )
-    task = replace(task, provenance=replace(task.provenance, exact_labels=exact_labels))
     check_plans(task)
     task = over_ranges(task)
     warnings = sorted([*goals.warnings, *unused(probabilities)], key=lambda warning: warning.line)
     return task, (*sources.warnings, *warnings), network
+
+
+def _plans(spec: Resolved, sound: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
+    """The spec's plans. Any fault in them ends the lowering, as some `times` may then have no value."""
+    faults = Faults()
+    plans = None
+    with faults.gather(Span(spec.source, 0, 0)):
+        plans = plans_of(sound, evaluator)
+    written = [line for line in spec.lines if isinstance(line, s.PlanLine)]
+    conflicting = len(written) > 1 and bool(s.of_type(written, s.RepeatLine))
+    if conflicting or any(plans is None or line in spec.faulty for line in written):
+        faults.add(SpecError(spec.errors))
+        faults.stop_if_any()
+    return plans
+
+
+def _order(observations: tuple[Axis, ...], trends: Sequence[Trend], names: Names) -> Order:
+    """The order on X. Where X is the cells of each group, it is on the axes that were declared."""
+    if not names.cells or names.cells.ordered is None:
+        return Order(observations, tuple(trends))
+    declared = names.of_kind("observations")
+    cells = tuple(names.cells.positions[number] for number in declared)
+    return Order(tuple(names.axes[number] for number in declared), tuple(trends), cells)
 
 
 def _provenance(
@@ -174,9 +176,9 @@ def _provenance(
 ) -> Provenance:
     names, lines = network.names, spec.lines
     notes = [*network.independence(), *(note for line_notes in sources.notes.values() for note in line_notes)]
-    own_cases = sources.inputs.new_cases is None
-    rounded = network.rounded if own_cases else []
-    notes += network.rounding(irrational, of_tables=own_cases)
+    on_spec_cases = sources.inputs.new_cases is None
+    rounded = network.rounded if on_spec_cases else []
+    notes += network.rounding(irrational, of_tables=on_spec_cases)
     inferred = frozenset(line.name.text for line in s.of_type(lines, s.AxisLine) if line.items is None)
     may_hold_out = promises and not sources.inputs.held_out
     samples = [sample_of(line, part, names, sources) for line, part in parts.items() if may_hold_out]
@@ -205,7 +207,7 @@ def _provenance(
         least_values=terms.least_values,
         sets={names.axes[axis].name: around.span for axis, around in names.sets.items()},
         weight_columns=tuple(
-            dict.fromkeys(o.weight.text for o in s.of_type(lines, s.SamplesLine) if o.weight)
+            dict.fromkeys(line.weight.text for line in s.of_type(lines, s.SamplesLine) if line.weight)
         ),
         family_arguments=frozenset(names.axes[a].name for each in by_family for a in each.parents),
         gapless=frozenset(names.axes[a].name for part in parts.values() for a in part.gapless),
