@@ -115,7 +115,7 @@ def _groups(
     keys = {f"value{i}": nw.col(key) for i, key in wanted.items() if i not in grids}
     schema = frame.collect_schema()
     inputs = {}
-    quantities = [nw.len().alias("count")]
+    aggregates = [nw.len().alias("count")]
     for i, grid in grids.items():
         value = inputs[f"input{i}"] = nw.col(wanted[i])
         key = keys[f"key{i}"] = grid.key(value)
@@ -123,14 +123,14 @@ def _groups(
             keys[f"rounded{i}"] = nw.when(value.is_in(grid.rounded)).then(value).otherwise(0)
         if grid.parted:
             keys[f"exact{i}"] = nw.when(key.is_in(grid.parted)).then(value).otherwise(0)
-        quantities += [
+        aggregates += [
             nw.col(f"input{i}").min().alias(f"value{i}"),
             nw.col(f"input{i}").max().alias(f"most{i}"),
         ]
     if numbered:
         inputs["number"] = nw.col(_ROW)
-        quantities.append(nw.col("number").min().alias("row"))
-    groups = frame.select(**keys, **inputs).group_by(list(keys)).agg(*quantities)
+        aggregates.append(nw.col("number").min().alias("row"))
+    groups = frame.select(**keys, **inputs).group_by(list(keys)).agg(*aggregates)
     # Engines give the groups in any order, and a split must find them again in the same.
     table = nw.from_native(engines.computed(groups.to_native()))
     return frame_sheet(name, table.sort("row" if numbered else list(keys)).to_native(), ())

@@ -56,10 +56,10 @@ def _short_decimals(cells: pa.ChunkedArray, missing: Collection[str]) -> tuple[R
     sure &= ~np.isin(values, [*missing_codes(missing), *filter(None, map(numerals.double, missing))])
     values = values[sure].astype(np.float64, copy=False)
 
-    def scaled(weights: Floats, places: int) -> tuple[Floats, Mask]:
+    def scaled(numbers: Floats, places: int) -> tuple[Floats, Mask]:
         with np.errstate(over="ignore"):
-            tops = np.rint(weights * 10.0**places)
-        return tops, (np.abs(tops) < 10.0**_SURE_DIGITS) & (tops / 10.0**places == weights)
+            tops = np.rint(numbers * 10.0**places)
+        return tops, (np.abs(tops) < 10.0**_SURE_DIGITS) & (tops / 10.0**places == numbers)
 
     sample = values[:: len(values) // _SAMPLE + 1]
     places = max(range(_SURE_DIGITS + 1), key=lambda places: int(scaled(sample, places)[1].sum()))

@@ -18,7 +18,7 @@ from decidsl.language.lower.membership import by_membership
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.ranges.domains import Domain, with_listed_values, with_named_values
 from decidsl.language.lower.rule import RuleEvaluator, decisions
-from decidsl.language.lower.shapes import dropped_for_lots
+from decidsl.language.lower.shapes import ignored_if_randomized
 from decidsl.language.lower.sources import needs_row_numbers
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.task import lower
@@ -101,7 +101,7 @@ def with_lots(compiled: Compiled) -> Compiled:
     """As if the spec had the line `randomized`."""
     task = compiled.task
     reject_unsupported(task, Feature.RANDOMIZED)
-    dropped = [dropped_for_lots(task.shape)] if task.shape else []
+    dropped = [ignored_if_randomized(task.shape)] if task.shape else []
     task = replace(task, randomized=True, shape=None)
     return replace(compiled, task=task, warnings=(*compiled.warnings, *dropped))
 

@@ -17,7 +17,7 @@ from decidsl.model.task import Task
 
 
 @dataclass(frozen=True)
-class _Room:
+class _RankRange:
     """The ranks that a cut-off can take, both included."""
 
     low: int
@@ -51,15 +51,15 @@ class CutOffs:
         found = list(ranks)
         for number, test in enumerate(self.form.cut_offs):
             axis = self._axis(number)
-            rooms = self._rooms(found, number)
-            room = _Room(max(each.low for each in rooms), min(each.high for each in rooms))
-            options = np.arange(room.low, room.high + 1)
+            ranges = self._rank_ranges(found, number)
+            free = _RankRange(max(each.low for each in ranges), min(each.high for each in ranges))
+            options = np.arange(free.low, free.high + 1)
             if axis.name in self.task.provenance.inferred:  # a label may come from held-out cases alone
                 seen = ranks_of(axis)[self.labels[test.axis][1][self._counts]]
                 options = options[
                     np.isin(options, [0, *np.unique(seen), len(axis.in_order()), found[number]])
                 ]
-            if room.low == 0 or room.high == len(axis.in_order()):
+            if free.low == 0 or free.high == len(axis.in_order()):
                 found[number] = int(options[0] if test.is_below else options[-1])
             else:
                 found[number] = _middle(axis, options.tolist())
@@ -71,7 +71,7 @@ class CutOffs:
     def _range(self, ranks: Sequence[int], number: int) -> CutOffRange:
         """Where the cases have one value in each label, the ends are their values. `never` is about bins."""
         axis = self._axis(number)
-        cases, never = self._rooms(ranks, number)
+        cases, never = self._rank_ranges(ranks, number)
         low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
         below = _seen(axis, cases.low - 1) if cases.low > never.low else None
         above = _seen(axis, cases.high) if cases.high < never.high else None
@@ -83,7 +83,7 @@ class CutOffs:
         name = str(self.form.cut_offs[number].cut_off)
         return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, above_low)
 
-    def _rooms(self, ranks: Sequence[int], number: int) -> tuple[_Room, _Room]:
+    def _rank_ranges(self, ranks: Sequence[int], number: int) -> tuple[_RankRange, _RankRange]:
         """Within which no decision that counts changes, and within which none becomes forbidden."""
         axis = self._axis(number)
         size = len(axis.in_order())
@@ -92,14 +92,14 @@ class CutOffs:
         lowest, highest = (self.partition([*ranks[:number], end, *ranks[number + 1 :]]) for end in (0, size))
         crossed = np.where(is_below, lowest, highest)
 
-        def room(walls: Mask) -> _Room:
+        def between(walls: Mask) -> _RankRange:
             low = along[walls & is_below].max(initial=-1) + 1
-            return _Room(int(low), int(along[walls & ~is_below].min(initial=size)))
+            return _RankRange(int(low), int(along[walls & ~is_below].min(initial=size)))
 
         if not has_never(self.task):
-            return room(self._counts & (lowest != highest)), _Room(0, size)
+            return between(self._counts & (lowest != highest)), _RankRange(0, size)
         is_forbidden = forbidden(self.task)[crossed, np.arange(len(crossed))]
-        return room(self._counts & (lowest != highest) & ~is_forbidden), room(is_forbidden)
+        return between(self._counts & (lowest != highest) & ~is_forbidden), between(is_forbidden)
 
     def _axis(self, number: int) -> Axis:
         return self.labels[self.form.cut_offs[number].axis][0]

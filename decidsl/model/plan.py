@@ -123,7 +123,7 @@ class Plan(Strategy):
         taken = np.flatnonzero(self.choice[graph.source] == graph.action)
         moves[graph.source[taken]] = taken
         while paths:
-            drawn, factor = self._drawn(paths)
+            drawn, factor = self._by_action(paths)
             paths = {}
             scale = scale * factor
             for point, action, number in drawn:
@@ -158,7 +158,7 @@ class Plan(Strategy):
         sums = zip(self.outcome_sums(likelihoods).tolist(), likelihoods.totals, strict=True)
         return [RateRow(row, self.flow.scale * total) for row, total in sums]
 
-    def _drawn(self, paths: Mapping[int, int]) -> tuple[list[tuple[int, int, int]], int]:
+    def _by_action(self, paths: Mapping[int, int]) -> tuple[list[tuple[int, int, int]], int]:
         """The paths by point and action, times a factor that keeps them whole where a random choice splits
         them."""
         sure = [(point, self.choice.item(point), paths[point]) for point in sorted(paths)]

@@ -97,7 +97,7 @@ class PathLikelihoods:
         plans, points, count = self.plans, self.plans.points, self.plans.decisions
         allowed = allowed or plans.allowed()
         factors = np.array([math.gcd(*row) or 1 for row in weights.tolist()], dtype=object)[:, None]
-        dear = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
+        prohibitive = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
         short = (weights // factors).reshape(len(rows), len(plans.tallies), count)
         choice = np.zeros(len(points), dtype=np.int32)
         chances = factors
@@ -114,8 +114,8 @@ class PathLikelihoods:
             chances = np.concatenate([self.at(members[: len(ends)], rows) * factors, after], axis=1)
             costs = _costs(short, points.tally[members], chances)
             going = self._sum_after(moves, values[None], high)[0]
-            going[~allowed.moves[moves]] = dear
-            values, choice[low:high] = _best(costs, column, allowed.decisions[:, low:high], dear)
+            going[~allowed.moves[moves]] = prohibitive
+            values, choice[low:high] = _best(costs, column, allowed.decisions[:, low:high], prohibitive)
             chances = chances[:, column]
             if len(moves):
                 source = points.source[moves] - low
@@ -183,13 +183,13 @@ def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
     return costs
 
 
-def _best(costs: Integers, column: Indices, allowed: Mask, dear: int) -> tuple[Integers, Indices]:
+def _best(costs: Integers, column: Indices, allowed: Mask, prohibitive: int) -> tuple[Integers, Indices]:
     """The cheapest allowed decision at each point, whose costs are that column."""
     best = costs.argmin(axis=0)[column]
     values = costs[best, column]
     limited = np.flatnonzero(~allowed.all(axis=0))
     limited_costs = costs[:, column[limited]]
-    limited_costs[~allowed[:, limited]] = dear
+    limited_costs[~allowed[:, limited]] = prohibitive
     values[limited], best[limited] = limited_costs.min(axis=0), limited_costs.argmin(axis=0)
     return values, best
 

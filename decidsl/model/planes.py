@@ -134,8 +134,8 @@ def _plane(measures: Measures, contrasts: Sequence[Contrast], points: Indices) -
             values.append(row)
             echelon.append((int(np.flatnonzero(rest)[0]), rest))
     across, up = (*values, *[np.zeros(len(points), dtype=np.int64)] * 2)[:2]
-    felt = (across != 0) | (up != 0)
-    return Plane(points[felt], tuple(basis), *_ranked(across[felt], up[felt]))
+    matters = (across != 0) | (up != 0)
+    return Plane(points[matters], tuple(basis), *_ranked(across[matters], up[matters]))
 
 
 def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers:

@@ -37,7 +37,7 @@ class Sets:
     is_listed: bool
 
     @property
-    def own(self) -> int:
+    def covering(self) -> int:
         """The decision that holds the true value of a continuous axis, wherever that is."""
         return len(self.covers) - 1
 

@@ -77,7 +77,7 @@ class Box:
             ]
             bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
             bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over(self.sides))) else []
-            weights = [float(reache.upper()) for reache in reaches]
+            weights = [float(each.upper()) for each in reaches]
         self.bound = min(bounds, default=None)
         self.high = math.inf if self.bound is None else float(self.bound)
         self.best = float(middle[0]) if middle else -math.inf, s, t
@@ -153,10 +153,10 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
 def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
     """At a `point`, a distribution gets its rational arguments as they are."""
 
-    def operand(operand_function: Function) -> Any:
-        if operand_function.number is not None or (point and operand_function.is_polynomial):
-            return operand_function.number if point is None else operand_function.at(point)
-        return operand_function.evaluated(special.ball, power)
+    def operand(function: Function) -> Any:
+        if function.number is not None or (point and function.is_polynomial):
+            return function.number if point is None else function.at(point)
+        return function.evaluated(special.ball, power)
 
     @cache
     def power(atom: Atom, exponent: int) -> Ball:

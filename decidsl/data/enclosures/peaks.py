@@ -30,16 +30,16 @@ def highest_of(
     floor = max(bounds.root.best[0] for _, bounds in enclosed)
     floor = floor if math.isfinite(floor) else 0.0
     found: list[tuple[Peak, Curve, Enclosure]] = []
-    for curve, bounding in sorted(enclosed, key=lambda each: -each[1].root.high):
+    for curve, bounds in sorted(enclosed, key=lambda each: -each[1].root.high):
         found.append(
             (
-                highest(bounding.root, floor, tolerance_at(floor, bounding), 0, bounding.budget, clock),
+                highest(bounds.root, floor, tolerance_at(floor, bounds), 0, bounds.budget, clock),
                 curve,
-                bounding,
+                bounds,
             )
         )
         floor = max(floor, found[-1][0].value)
-    peak, curve, bounding = max(found, key=lambda each: each[0].value)
-    tolerance = tolerance_at(peak.value, bounding)
-    point = curve.patch.at(*shortened(bounding, peak, tolerance))
+    peak, curve, bounds = max(found, key=lambda each: each[0].value)
+    tolerance = tolerance_at(peak.value, bounds)
+    point = curve.patch.at(*shortened(bounds, peak, tolerance))
     return curve, point, max(each.high for each, _, _ in found), tolerance

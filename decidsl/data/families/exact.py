@@ -30,17 +30,17 @@ class Site:
 
 def binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int] | None:
     n = int(trials)
-    hit = chance.numerator
-    miss = chance.denominator - chance.numerator
+    success = chance.numerator
+    failure = chance.denominator - chance.numerator
     support = range(n + 1)
     if not fits(n * (chance.denominator - 1).bit_length(), _needed(site, support)):
         return None
 
     def terms() -> Iterator[int]:
-        term = miss**n
+        term = failure**n
         for j in support:
             yield term
-            term = term * ((n - j) * hit) // ((j + 1) * miss)
+            term = term * ((n - j) * success) // ((j + 1) * failure)
 
     return _spread(site, support, terms(), chance.denominator**n)
 

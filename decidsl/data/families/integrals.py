@@ -136,9 +136,7 @@ class _Panel:
             self._middle, self._radius = ball((low + high) / 2), ball((high - low) / 2)
             self._whole = ball(low).union(ball(high))
             faults = [
-                (each, *found_fault)
-                for each in problem.readings
-                if (found_fault := each.fault(low, high, self._whole))
+                (each, *fault) for each in problem.readings if (fault := each.fault(low, high, self._whole))
             ]
             self.fault = max(faults, key=lambda fault: fault[2], default=None)
             self._stretches = [] if faults else [Stretch(each, low, high) for each in problem.readings]

@@ -118,11 +118,9 @@ def gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
         )
         return above if upper else 1 - above
 
-    def at_shape(operand: Ball) -> Ball:
+    def at_shape(shape: Ball) -> Ball:
         sign = -1 if upper else 1
-        return monotone(
-            z, lambda z: _gamma_tail(operand, z, upper), lambda z: sign * gamma_height(operand, z)
-        )
+        return monotone(z, lambda z: _gamma_tail(shape, z, upper), lambda z: sign * gamma_height(shape, z))
 
     return _by_ends(at_shape, shape)
 

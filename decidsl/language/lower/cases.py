@@ -13,7 +13,7 @@ from decidsl.data.missing import says_no_value
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.margins import without_margins
-from decidsl.language.lower.samples import Statement
+from decidsl.language.lower.samples import SamplesStatement
 from decidsl.language.lower.where import lists_missing, tested_axes
 from decidsl.model.axes import MISSING, Axis, canonical
 from decidsl.model.rationals import Integers, Mask
@@ -29,7 +29,7 @@ class Selection:
     warnings: tuple[Diagnostic, ...]
 
 
-def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Selection:
+def select(statement: SamplesStatement, sheet: Sheet, held_out: Integers | None) -> Selection:
     line = statement.line
     if not len(sheet):
         raise error(line.span, f"`{sheet.name}` has a header, but no cases")
@@ -71,7 +71,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
 
 
-def _with_derived(statement: Statement, cases: Cases) -> Cases:
+def _with_derived(statement: SamplesStatement, cases: Cases) -> Cases:
     """It comes after the `where`, which may leave out the rows that have no value."""
     names = statement.constants.names
     for axis in (axis for axis in statement.counted if axis.derived):
@@ -83,7 +83,7 @@ def _with_derived(statement: Statement, cases: Cases) -> Cases:
     return cases
 
 
-def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
+def _lacking(statement: SamplesStatement, cases: Cases, axis: Axis) -> Mask:
     """The rows for which an observation has no place: they lack it, or belong to a group that is new."""
     names = statement.constants.names
     if axis.kind != "observations" or lists_missing(axis, names):
@@ -96,7 +96,7 @@ def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
     return np.asarray(np.array(lacks, dtype=bool)[codes])
 
 
-def _check_missing(statement: Statement, cases: Cases) -> None:
+def _check_missing(statement: SamplesStatement, cases: Cases) -> None:
     """A code such as 99 may be a true value in any column that does not list `missing`."""
     line, names = statement.line, statement.constants.names
     for _, column in statement.missing.spellings:

@@ -32,9 +32,9 @@ class OrderEvaluator(Evaluator):
         values = super()._values(axis, node.span)
         if values is None or self.value(test.other).axes or self._is_rounded(node):
             return super()._comparison(node)
-        own = Value(fit(values.numerators)[grid], values.denominator, frozenset([number]))
-        holds = arrays.compare(own, test.operator, self.value(test.other), node.span).known({})
-        return Value(np.asarray(holds & (grid != axis.missing)), 1, own.axes)
+        axis_value = Value(fit(values.numerators)[grid], values.denominator, frozenset([number]))
+        holds = arrays.compare(axis_value, test.operator, self.value(test.other), node.span).known({})
+        return Value(np.asarray(holds & (grid != axis.missing)), 1, axis_value.axes)
 
     def _values(self, axis: Axis, span: Span) -> Rationals | None:
         """The quotients in bins were rounded up, which only `<` and `>=` cannot tell."""

@@ -35,14 +35,14 @@ _FIRST_DIGITS = 30  # of the one edge that stands in until some are picked
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Declaration:
     """The statements of the continuous observation. Until its edges are known, `line` has one at 0."""
 
     line: s.AxisLine
     families: Sequence[s.FamilyLine]
 
 
-def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
+def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Declaration | None]:
     """The statements with that axis as a binned one. Where no distribution has a density, the word is a
     label."""
     families = s.of_type(lines, s.FamilyLine)
@@ -59,12 +59,12 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
     if not any(isinstance(line, s.PlanLine) for line in lines):  # which is refused as a whole
         _check_uses(lines, first.name.text)
-    found = Found(cut, [line for line in families if line.axis.text == first.name.text])
+    found = Declaration(cut, [line for line in families if line.axis.text == first.name.text])
     return [cut if line is first else line for line in lines], found
 
 
 def with_edges(
-    found: Found, spec: Resolved, evaluator: Evaluator, edges: Edges
+    found: Declaration, spec: Resolved, evaluator: Evaluator, edges: Edges
 ) -> tuple[Evaluator, Continuous]:
     names, line = evaluator.names, found.line
     for family in filter(spec.faulty.__contains__, found.families):
@@ -152,7 +152,7 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
 
 
 def _densities(
-    found: Found, spec: Resolved, evaluator: Evaluator
+    found: Declaration, spec: Resolved, evaluator: Evaluator
 ) -> tuple[tuple[str, ...], dict[tuple[str, ...], Density]]:
     """A case that no statement covers, or that two do, is left for the network to report."""
     from decidsl.data.densities import density_of  # ball arithmetic is slow to load

@@ -7,7 +7,7 @@ from decidsl.base.diagnostics import Faults, Place, Source, did_you_mean, error,
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
 from decidsl.language.lower.decision_sets import with_sets
-from decidsl.language.lower.formulas import filled
+from decidsl.language.lower.formulas import formula_table
 from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
 from decidsl.language.lower.sources import Sources, axes_in, with_spellings
@@ -57,7 +57,7 @@ def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Ev
     faults.stop_if_any()
     for table in s.of_type(computed_in_order(spec.names.defined), s.TableLine):
         with faults.gather(table.span):
-            constants.values[table.head.name.text] = filled(table, Evaluator(names, constants.values))
+            constants.values[table.head.name.text] = formula_table(table, Evaluator(names, constants.values))
         faults.stop_if_any()  # later ones may use this one
     if in_cells is None:
         spec = spec.with_labels(names)

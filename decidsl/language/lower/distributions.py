@@ -1,7 +1,7 @@
 """From the statements that give distributions to their network."""
 
 from decidsl.base.diagnostics import Faults
-from decidsl.language.lower.families import Statement, family_part, reals_for, statement_of
+from decidsl.language.lower.families import FamilyStatement, family_part, reals_for, statement_of
 from decidsl.language.lower.formulas import formula_part
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import Part, prior_part, recounted, samples_part, table_part
@@ -19,7 +19,7 @@ def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[
     faults = Faults()
     parts = dict[s.Node, Part]()
     reals = reals_for(spec.lines, evaluator.unmerged)
-    families = list[Statement]()
+    families = list[FamilyStatement]()
     for line in spec.lines:
         with faults.gather(line.span):
             match line:

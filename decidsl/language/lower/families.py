@@ -27,7 +27,7 @@ Arguments = tuple[Real, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class FamilyStatement:
     """A distribution's statement. The axes that its arguments vary with stand right of the heading's bar."""
 
     line: s.FamilyLine
@@ -76,7 +76,7 @@ def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
     return Reals(evaluator, frozenset(measured))
 
 
-def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
+def statement_of(line: s.FamilyLine, reals: Reals) -> FamilyStatement:
     names = reals.evaluator.names
     written = arguments_of(line)
     head = heading_of(line.head, names)
@@ -89,10 +89,12 @@ def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
     free = sorted(used.union(head.free).difference(head.pinned))
     heading = without_decisions(Heading((number,), tuple(free), head.pinned, line.span), names)
     site = Site(names.axes[number], line.span)
-    return Statement(line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals)
+    return FamilyStatement(
+        line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals
+    )
 
 
-def family_part(statement: Statement) -> Part:
+def family_part(statement: FamilyStatement) -> Part:
     """For a statement that uses no true value."""
     names, heading, family, site = (
         statement.reals.evaluator.names,
@@ -124,7 +126,7 @@ def family_part(statement: Statement) -> Part:
     return Part(heading, placed(weights, order, names), rounded=rounded, gapless=_gapless(statement, cases))
 
 
-def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
+def _arguments_in(statement: FamilyStatement, case: Fixing) -> Arguments:
     """A spec does not list the values of a continuous axis, so an error must name them."""
     names = statement.reals.evaluator.names
     try:
@@ -135,16 +137,14 @@ def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
         raise
 
 
-def _gapless(statement: Statement, cases: Sequence[Arguments]) -> frozenset[int]:
+def _gapless(statement: FamilyStatement, cases: Sequence[Arguments]) -> frozenset[int]:
     """The axes that take a whole-number argument through every value from its least to its greatest."""
     found = frozenset[int]()
     names = statement.reals.evaluator.names
     for position, argument in enumerate(statement.written):
         if argument.parameter.values is Values.WHOLE:
             axes = statement.reals.axes(argument.written)
-            taken = {
-                argument_value for case in cases if isinstance(argument_value := case[position], Fraction)
-            }
+            taken = {value for case in cases if isinstance(value := case[position], Fraction)}
             if len(axes) == 1 and max(taken) - min(taken) + 1 == len(taken) == len(names.axes[min(axes)]):
                 found |= axes
     return found

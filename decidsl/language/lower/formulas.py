@@ -12,7 +12,7 @@ from decidsl.base.diagnostics import error
 from decidsl.data.families.reals import binary
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.parts import Part, check_sums, with_cases
+from decidsl.language.lower.parts import Part, check_sums, require_cases
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.intervals import check_discrete
@@ -23,7 +23,7 @@ from decidsl.model.provenance import RoundedFamily
 from decidsl.model.rationals import Rationals, fit
 
 
-def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
+def formula_table(line: s.TableLine, evaluator: Evaluator) -> Value:
     """The formula in each cell of the table."""
     names = evaluator.names
     formula = _formula(line)
@@ -41,7 +41,7 @@ def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
     reals = Reals(evaluator)
     heading = heading_of(line.head, names)
     value, rounded = (
-        (filled(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
+        (formula_table(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
     )
     if (negative := value.numerators < 0).any():
         case = names.case_text({**arrays.first_case(negative, heading.axes), **heading.pinned})
@@ -49,7 +49,7 @@ def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
         raise error(_formula(line).span, f"a {noun} cannot be negative, and this is for {case}")
     if not line.counts:
         check_sums(value, heading, names)
-    part = with_cases(Part(heading, value.numerators), names, "the counts")
+    part = require_cases(Part(heading, value.numerators), names, "the counts")
     rounded_family = RoundedFamily(
         line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line
     )

@@ -40,7 +40,7 @@ class Written:
     order: Sequence[str] | None = None  # of an ordered column's categories
 
 
-class Cells(NamedTuple):
+class Column(NamedTuple):
     """A column's different cells as they are written, and which of them each row has."""
 
     written: Sequence[str]
@@ -148,7 +148,7 @@ def check_bounds(axis: Axis, line: s.AxisLine) -> None:
             )
 
 
-def check_totals(line: s.AxisLine, cells: Cells) -> None:
+def check_totals(line: s.AxisLine, cells: Column) -> None:
     """A label such as `Total` that only one row has may be no case, whatever stands beside it."""
     written, codes, sizes, locate = cells
     for code in (
@@ -159,7 +159,7 @@ def check_totals(line: s.AxisLine, cells: Cells) -> None:
             raise label_or_margin(locate(int(rows[0])), written[code].strip(), line.name.text, "totals")
 
 
-def check_states(line: s.AxisLine, cells: Cells, missing: Sequence[str], *, has_where: bool) -> None:
+def check_states(line: s.AxisLine, cells: Column, missing: Sequence[str], *, has_where: bool) -> None:
     """A case with no state would become a state of its own, and count in every denominator."""
     written, codes, sizes, locate = cells
     tidied = spellings(written, missing, Marks.UNKNOWN)

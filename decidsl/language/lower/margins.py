@@ -13,12 +13,12 @@ from decidsl.data.labels import UNKNOWN, spellings
 from decidsl.data.missing import Missing
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
-from decidsl.language.lower.samples import Statement
+from decidsl.language.lower.samples import SamplesStatement
 from decidsl.language.lower.where import lists_missing
 from decidsl.model.axes import MISSING, Axis
 
 
-def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
+def without_margins(statement: SamplesStatement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
     """A row of units or totals is left out only if it could not be read as a case."""
     if len(sheet) < 2 or sheet.repeats is not None:  # groups have no first or last
         return sheet, []
@@ -53,7 +53,7 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
     return sheet.only(kept), warnings
 
 
-def _is_titled_total(statement: Statement, sheet: Sheet) -> bool:
+def _is_titled_total(statement: SamplesStatement, sheet: Sheet) -> bool:
     """Whether the last row says so in a column that is not counted, as that of the cases' names is not."""
     last = len(sheet) - 1
     row, title = (
@@ -69,13 +69,13 @@ def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
     return [spellings([text], missing, sheet.marks)[0] for text, missing in texts]
 
 
-def _labels(statement: Statement, cases: Cases, row: int) -> Iterator[tuple[Axis, str]]:
+def _labels(statement: SamplesStatement, cases: Cases, row: int) -> Iterator[tuple[Axis, str]]:
     """Each counted axis, with its cell in that row."""
     axes = statement.plain_axes
     return zip(axes, _cells(cases, row, [axis.column for axis in axes]), strict=True)
 
 
-def _starts_with_units(statement: Statement, cases: Cases) -> bool:
+def _starts_with_units(statement: SamplesStatement, cases: Cases) -> bool:
     """None of its cells is a number, a label, or found again below."""
     columns = statement.columns
     first = _cells(cases, 0, columns)
@@ -92,7 +92,7 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
     return not any((codes[1:] == codes[0]).any() for codes in read)
 
 
-def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
+def _ends_with_totals(statement: SamplesStatement, cases: Cases) -> bool:
     """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
     columns = statement.columns
     last = _cells(cases, len(cases) - 1, columns)
@@ -106,7 +106,7 @@ def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
     )
 
 
-def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
+def _is_refused(statement: SamplesStatement, cases: Cases, row: int) -> bool:
     sheet = cases.sheet.only(np.arange(len(cases)) == row)
     names = statement.constants.names
     for axis, text in _labels(statement, cases, row):

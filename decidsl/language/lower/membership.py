@@ -28,28 +28,30 @@ def by_membership(task: Task, sets: Sets) -> Task:
     at = task.objectives[0].quantity.span
     ceilings.POINTS.check(len(parts) * task.points, at)
     observations = parts, *task.observations
-    writer = _Writer(task, sets, at)
-    moved = task.mapped(task.measures, writer.expression)
+    restater = _Restater(task, sets, at)
+    moved = task.mapped(task.measures, restater.expression)
     # As an observation rises and takes its interval along, each step goes from above it to below it.
     trends = [Trend(trend.axis + 1, not trend.increasing, trend.span) for trend in task.order.trends]
     return replace(
         moved,
         observations=observations,
         decisions=replace(task.decisions, labels=OUTCOMES[sets.kind], sets=None),
-        measures=SparseMeasures(writer.shape, writer.measures or [writer.slice_of(0, 0)]),
-        objectives=tuple(replace(each, quantity=writer.counted(each.quantity)) for each in moved.objectives),
+        measures=SparseMeasures(restater.shape, restater.measures or [restater.slice_of(0, 0)]),
+        objectives=tuple(
+            replace(each, quantity=restater.counted(each.quantity)) for each in moved.objectives
+        ),
         limits=tuple(
-            replace(each, quantity=writer.counted(each.quantity, is_needed=bool(each.confidence)))
+            replace(each, quantity=restater.counted(each.quantity, is_needed=bool(each.confidence)))
             for each in moved.limits
         ),
-        reports=tuple(map(writer.counted, moved.reports)),
+        reports=tuple(map(restater.counted, moved.reports)),
         order=Order(observations, (*[Trend(0, True, at)] * (sets.kind == "intervals"), *trends)),
         possible=np.tile(task.possible, len(parts)),
         sets=sets,
     )
 
 
-class _Writer:
+class _Restater:
     """Restates expressions, and collects the measures that they then need."""
 
     def __init__(self, task: Task, sets: Sets, at: Span) -> None:

@@ -11,7 +11,7 @@ from decidsl.base.diagnostics import SpecError, error
 from decidsl.language.lower import guards
 from decidsl.language.lower.forms import form_of
 from decidsl.language.lower.parts import cases_of
-from decidsl.language.lower.shapes import left_to_keep, trends
+from decidsl.language.lower.shapes import trends, trends_to_enforce
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.names import Cells, Names
@@ -81,7 +81,7 @@ def _merged_for_form(
         return names
     form = form_of(line, evaluator)
     order = [trend for each in s.of_type(lines, s.TrendLine) for trend in trends(each, names, ())]
-    if left := left_to_keep(order, form, names):
+    if left := trends_to_enforce(order, form, names):
         if needed:
             message = (
                 "the form could break this order, and to keep it needs every cell of X, which are too many"

@@ -98,14 +98,14 @@ class Network:
             for each in ancestry.seen
             if not each.numerators.all()
         ]
-        return self._over_points(_somewhere(supports, ancestry.causes, self.names.dimensions))
+        return self._over_points(_hold_for_some(supports, ancestry.causes, self.names.dimensions))
 
     def possible_given(self, kept: Sequence[int]) -> Mask:
         """Which labellings of these axes can occur together with some observation."""
         ancestry = self.ancestry(self.observations)
         supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
         others = [axis for axis in range(self.names.dimensions) if axis not in kept]
-        return _somewhere(supports, others, self.names.dimensions)
+        return _hold_for_some(supports, others, self.names.dimensions)
 
     def cases_by_point(self) -> Integers | None:
         for each in self.distributions:
@@ -208,7 +208,7 @@ class Network:
         if names.merged & left and names.merged & parents:
             numerators, totals = weights, _totals_by_group(weights, left, parents, names, span, may_lack)
         else:
-            numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
+            numerators, totals = _with_equal_totals(weights, tuple(left), tuple(level), span)
         if not counted:
             return Distribution(left, parents, numerators, totals, None, None, span, may_lack)
         return Distribution(
@@ -264,7 +264,7 @@ def _totals_by_group(
     return totals.take(groups, axis=along)
 
 
-def _levelled(
+def _with_equal_totals(
     weights: Integers, left: tuple[int, ...], level: tuple[int, ...], span: Span
 ) -> tuple[Integers, Integers]:
     """Numerators and totals, scaled so that the totals are the same along the `level` axes."""
@@ -286,14 +286,14 @@ def _levelled(
     return fit(product(weights, common // totals, span)), common
 
 
-def _somewhere(supports: Sequence[Mask], causes: Sequence[int], dimensions: int) -> Mask:
+def _hold_for_some(supports: Sequence[Mask], causes: Sequence[int], dimensions: int) -> Mask:
     """Where all the supports hold, for some labelling of the causes."""
     shape = np.broadcast_shapes((1,) * dimensions, *{support.shape for support in supports})
     wide = [axis for axis in causes if shape[axis] > 1]
     if wide and np.prod(shape, dtype=float) > _AT_ONCE:
         found = np.zeros((1,) * dimensions, dtype=bool)
         for position in range(shape[wide[0]]):
-            found = found | _somewhere(
+            found = found | _hold_for_some(
                 [at(each, {wide[0]: position}) for each in supports], causes, dimensions
             )
             if found.all():

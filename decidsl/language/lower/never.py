@@ -119,7 +119,7 @@ def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator:
                     raise error(other.span, message, hint)
 
 
-def with_exact_labels(lines: Sequence[s.Node], evaluator: Evaluator) -> frozenset[str]:
+def axes_needing_exact_labels(lines: Sequence[s.Node], evaluator: Evaluator) -> frozenset[str]:
     """The numeric axes on which a value that is no label could break a line, if it counted as the label
     below.
 

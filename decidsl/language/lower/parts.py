@@ -76,10 +76,10 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
         return Part(heading, weights)
     whole = weights if table.numbers.denominator == 1 else weights.astype(object) // table.numbers.denominator
     if bits(whole) > _COUNTABLE or (times(whole, table.numbers.denominator) != weights).any():
-        return with_cases(Part(heading, weights), names, "the counts")
+        return require_cases(Part(heading, weights), names, "the counts")
     weights = fit(whole)
     held_out = sources.inputs.held_out.get(line.span.start, np.zeros_like(weights))
-    return with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
+    return require_cases(Part(heading, weights - held_out, held_out), names, "the counts")
 
 
 def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
@@ -93,7 +93,7 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
         return replace(part, may_lack=True)
     if line in sources.in_cells and not names.merged.isdisjoint(heading.free):
         return part  # the network checks that each group has cases
-    return with_cases(part, names, f"`{cases.sheet.name}`")
+    return require_cases(part, names, f"`{cases.sheet.name}`")
 
 
 def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":
@@ -202,7 +202,7 @@ def check_sums(
     raise error(at, f"the probabilities{case} add up to {numerals.figure(found, 12)}, not 1", hint)
 
 
-def with_cases(part: Part, names: Names, where: str) -> Part:
+def require_cases(part: Part, names: Names, where: str) -> Part:
     """The part, if nothing that it is divided by is 0."""
     heading = part.heading
     empty = total(part.weights, heading.left) == 0

@@ -52,19 +52,19 @@ class Probabilities:
         self._terms, self._most_terms = 0, ceilings.TERMS.most
         self._rows: dict[Hashable, tuple[Fraction, tuple[Fraction, ...]]] = {}
 
-    def spend(self, terms: int, span: Span) -> None:
+    def count_terms(self, terms: int, span: Span) -> None:
         self._terms += terms
         if self._terms > self._most_terms:
             ceilings.TERMS.check(self._terms, span)
 
     def expression(self, mean: Mean) -> Expression:
-        if self.is_own_chance(mean):
-            return self._own_chance(mean)
+        if self.is_stateless(mean):
+            return self._stateless_chance(mean)
         ancestry = self.ancestry_of(mean)
         if unfixed := sorted(ancestry.not_random - mean.fixing.keys()):
             raise self._unfixed(mean, unfixed)
         self.used.update(ancestry.seen, ancestry.hidden)
-        self.spend(
+        self.count_terms(
             math.prod(len(self._names.axes[a]) for a in ancestry.causes if a not in mean.fixing), mean.span
         )
         if self._is_of_one_measure(mean, ancestry):
@@ -98,12 +98,12 @@ class Probabilities:
         seen = replace(ancestry, hidden=())
         terms = []
         for case in self._names.labellings(free):
-            self.spend(1, span)
+            self.count_terms(1, span)
             mean = Mean(event, (), case, span, name)
             terms.append((ONE, self.integral(mean, seen, [event.numerators], ONE)))
         return combine(terms)
 
-    def is_own_chance(self, mean: Mean) -> bool:
+    def is_stateless(self, mean: Mean) -> bool:
         """Whether every observation is fixed, and besides the decision it mentions only those and indices."""
         names, fixed = self._names, mean.fixing.keys()
         if not fixed >= self.network.observations:
@@ -111,9 +111,9 @@ class Probabilities:
         mentioned = mean.quantity.axes.union(*(event.axes for event in mean.conditions))
         return mentioned - self.network.observations - (names.indices & fixed) == {names.decisions}
 
-    def _own_chance(self, mean: Mean) -> Expression:
+    def _stateless_chance(self, mean: Mean) -> Expression:
         """It needs no distribution, so it has a value at an observation that cannot occur too."""
-        self.spend(1, mean.span)
+        self.count_terms(1, mean.span)
         if (number := self.likelihoods.at_labels(mean.fixing, mean.span)) is None:
             raise self.impossible(mean)
         fixing = self._names.sliced(mean.fixing)

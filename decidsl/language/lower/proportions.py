@@ -26,7 +26,7 @@ class Proportions:
 
         A value that is no event is moved and scaled to lie from 0 to 1; see `extent`.
         """
-        if self._probabilities.is_own_chance(mean):
+        if self._probabilities.is_stateless(mean):
             return None
         ancestry = self._probabilities.ancestry_of(mean)
         fixing = mean.fixing

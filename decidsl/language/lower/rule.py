@@ -11,7 +11,7 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.comparisons import OrderEvaluator, check_observable
 from decidsl.language.lower.densities import is_density
 from decidsl.language.lower.quotients import Quotient
-from decidsl.language.lower.statistics import compared, has_root
+from decidsl.language.lower.statistics import compared, has_real_function
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.forms import RuleKinds, branch_of, decision_label
 from decidsl.language.resolve.kinds import Need, Operands
@@ -74,7 +74,7 @@ class RuleEvaluator(OrderEvaluator):
         self._density = density
 
     def _comparison(self, node: s.Comparison) -> Value:
-        if has_root(node, self.names) and not self._has_density(node):
+        if has_real_function(node, self.names) and not self._has_density(node):
             return compared(node, self)
         if not self._has_density(node):
             return super()._comparison(node)

@@ -15,7 +15,7 @@ from decidsl.model.rationals import Mask
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class SamplesStatement:
     """A samples statement, with what its `where` may name."""
 
     line: s.SamplesLine
@@ -34,12 +34,12 @@ class Statement:
     @property
     def plain_axes(self) -> list[Axis]:
         """The counted axes. Each column of a derived one stands as an axis with no labels."""
-        own = {axis.column for axis in self.counted}
+        counted_columns = {axis.column for axis in self.counted}
         inputs = {
             column: replace(axis, column=column, labels=(), edges=None)
             for axis in self.counted
             for column in axis.columns
-            if column not in own
+            if column not in counted_columns
         }
         return [*(axis for axis in self.counted if not axis.derived), *inputs.values()]
 

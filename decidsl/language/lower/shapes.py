@@ -48,7 +48,7 @@ def shape_of(line: s.ShapeLine, evaluator: Evaluator) -> Shape:
     return AtMostCuts(int(most), tuple(axes), line.span)
 
 
-def left_to_keep(order: Sequence[Trend], form: Form, names: Names) -> list[Trend]:
+def trends_to_enforce(order: Sequence[Trend], form: Form, names: Names) -> list[Trend]:
     """The trends that some rule of the form might break."""
     axes = [names.axes[number] for number in names.of_kind("observations")]
     turned = {each.along for each in form.axes if each.positions is not None}
@@ -86,7 +86,7 @@ def in_cells(shape: OfCuts, order: Sequence[Trend], names: Names) -> OfCuts:
     )
 
 
-def dropped_for_lots(shape: Shape) -> Diagnostic:
+def ignored_if_randomized(shape: Shape) -> Diagnostic:
     """The warning that a randomized strategy leaves `follows likelihoods` out."""
     message = "with `randomized` this line has no effect, as the best such strategy follows the likelihoods"
     return diagnostic(shape.span, "warning", message, "remove this line, or `randomized`")

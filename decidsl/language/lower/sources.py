@@ -23,7 +23,7 @@ from decidsl.data.trimming import trimmed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import inference
 from decidsl.language.lower.cuts import cuts_of
-from decidsl.language.lower.inference import Cells, Written
+from decidsl.language.lower.inference import Column, Written
 from decidsl.language.lower.thresholds import thresholds
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import ordered_names
@@ -176,13 +176,13 @@ class Sources:
         if isinstance(user, s.SamplesLine):
             cases = self.cases(user)
             locate = partial(cases.place, column=axis.column)
-            cells = Cells(*cases.written(axis.column), cases.sheet.repeats, locate)
+            cells = Column(*cases.written(axis.column), cases.sheet.repeats, locate)
             inference.check_totals(line, cells)
             if axis.kind == "states":
                 inference.check_states(line, cells, cases.missing.of(axis.column), has_where=True)
         elif isinstance(user.body, s.File) and axis.kind == "states":
             written = (layout := self.layout(user)).written(axis.name)
-            cells = Cells(written, np.arange(len(written)), None, partial(layout.place, axis.name))
+            cells = Column(written, np.arange(len(written)), None, partial(layout.place, axis.name))
             inference.check_states(line, cells, (), has_where=False)
 
     def _written(self, line: s.DataLine, axis: Axis) -> Written:
@@ -193,8 +193,8 @@ class Sources:
             return Written(at, cases.texts(axis.column)[0], sheet.marks, missing, sheet.order(axis.column))
         layout = self.layout(line)
         column = layout.columns.get(axis.name)
-        header_order = None if column is None else self._orders.get(line)
-        order = None if header_order is None else header_order.order(layout.grid.header[column or 0])
+        table_sheet = None if column is None else self._orders.get(line)
+        order = None if table_sheet is None else table_sheet.order(layout.grid.header[column or 0])
         return Written(
             layout.grid.place(HEADER, column or 0), layout.labels(axis.name)[0], layout.grid.marks, (), order
         )
@@ -210,14 +210,16 @@ class Sources:
         self, line: s.SamplesLine, source: object, file: s.File, axes: Mapping[str, Axis]
     ) -> "Selection":
         from decidsl.language.lower.cases import select
-        from decidsl.language.lower.samples import Statement
+        from decidsl.language.lower.samples import SamplesStatement
 
         axes = {**axes, **self.inputs.known_axes}
         missing = missing_of(line, axes.values())
         lenient = file is not line.file
         batch = self.inputs.new_cases
         is_new = lenient or (batch is not None and self.inputs.data.get(file.key) is batch)
-        statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new)
+        statement = SamplesStatement(
+            line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new
+        )
         columns = statement.columns
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):

@@ -18,11 +18,11 @@ from decidsl.language.syntax import tree as s
 _INFINITE = Fraction(10**30)
 
 
-def has_root(node: s.Node, names: Names) -> bool:
+def has_real_function(node: s.Node, names: Names) -> bool:
     """Whether either side of a comparison has `sqrt`, `exp` or `log` in it."""
     node = names.plain(node)
     is_real = isinstance(node, s.Call) and node.name.text in REAL_FUNCTIONS
-    return is_real or any(has_root(child, names) for child in s.children(node))
+    return is_real or any(has_real_function(child, names) for child in s.children(node))
 
 
 def compared(node: s.Comparison, evaluator: Evaluator) -> Value:

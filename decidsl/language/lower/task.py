@@ -10,16 +10,16 @@ from decidsl.language.lower.amounts import Amounts
 from decidsl.language.lower.distributions import network_of
 from decidsl.language.lower.goals import Goals
 from decidsl.language.lower.network import Network
-from decidsl.language.lower.never import never_limits, with_exact_labels
+from decidsl.language.lower.never import axes_needing_exact_labels, never_limits
 from decidsl.language.lower.parts import Part, sample_of
 from decidsl.language.lower.plans import PlanTerms, check_plans, plans_of, with_outcomes
 from decidsl.language.lower.probability import Probabilities
 from decidsl.language.lower.ranges.domains import Domain
-from decidsl.language.lower.ranges.quantifiers import RangeQuantifiers, over_ranges
+from decidsl.language.lower.ranges.quantifiers import RangeQuantifiers, with_possible_in_ranges
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.rough.quantifiers import RoughQuantifiers
 from decidsl.language.lower.rough.sets import rough_distributions
-from decidsl.language.lower.shapes import dropped_for_lots, in_cells, left_to_keep, shape_of, trends
+from decidsl.language.lower.shapes import ignored_if_randomized, in_cells, shape_of, trends, trends_to_enforce
 from decidsl.language.lower.sources import Sources, missing_of
 from decidsl.language.lower.terms import Terms
 from decidsl.language.lower.values import Evaluator, Values
@@ -98,18 +98,18 @@ def lower(
                 case s.FollowsLine() | s.CutsLine() | s.FormLine():
                     shape = shape_of(line, evaluator)
                     if randomized:
-                        goals.warnings.append(dropped_for_lots(shape))
+                        goals.warnings.append(ignored_if_randomized(shape))
                 case s.OtherwiseLine():
                     otherwise = names.decision(line.label)
     for first in s.of_type(sound, s.NeverLine)[:1]:
         with faults.gather(first.span):
             limits += never_limits(sound, in_goals, probabilities, plans)
-            exact_labels = with_exact_labels(sound, in_goals)
+            exact_labels = axes_needing_exact_labels(sound, in_goals)
     faults.add(SpecError(spec.errors))
     faults.stop_if_any()
 
     if isinstance(shape, Form):
-        order = left_to_keep(order, shape, names)
+        order = trends_to_enforce(order, shape, names)
     if isinstance(shape, OfCuts) and names.cells:
         shape = in_cells(shape, order, names)
         order = []
@@ -135,7 +135,7 @@ def lower(
         plans=plans,
     )
     check_plans(task)
-    task = over_ranges(task)
+    task = with_possible_in_ranges(task)
     warnings = sorted([*goals.warnings, *unused(probabilities)], key=lambda warning: warning.line)
     return task, (*sources.warnings, *warnings), network
 

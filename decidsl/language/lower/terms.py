@@ -113,7 +113,7 @@ class Terms(QuantityWalk[Expression]):
     def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         cases = self.cases(node.domain, context)
         if not self.kinds.is_quantity(node.term):
-            self._probabilities.spend(len(cases), node.span)
+            self._probabilities.count_terms(len(cases), node.span)
         return cases
 
     def _sum(self, terms: Sequence[tuple[int, Expression]], at: Span) -> Expression:

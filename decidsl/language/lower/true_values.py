@@ -10,7 +10,7 @@ import numpy as np
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
 from decidsl.data.families import exact
-from decidsl.language.lower.families import Arguments, Statement
+from decidsl.language.lower.families import Arguments, FamilyStatement
 from decidsl.language.lower.parts import Part, placed
 from decidsl.language.resolve.intervals import check_discrete
 from decidsl.language.resolve.names import Fixing, Names
@@ -26,19 +26,22 @@ _INTEGRALS = ceilings.Ceiling(
 )
 
 
-def readings_in(statements: Sequence[Statement]) -> set[int]:
+def readings_in(statements: Sequence[FamilyStatement]) -> set[int]:
     """The axes of which some part uses a true value."""
     return {each.axis for each in statements if each.true_values}
 
 
-def joint_parts(statements: Sequence[Statement], lines: Sequence[s.Node]) -> Iterator[tuple[s.Node, Part]]:
+def joint_parts(
+    statements: Sequence[FamilyStatement], lines: Sequence[s.Node]
+) -> Iterator[tuple[s.Node, Part]]:
     """Two readings of one true value are not independent given its bin, so they get one part together."""
     if not (readings := readings_in(statements)):
         return
     names = statements[0].reals.evaluator.names
     groups = dict[int, list[int]]()
     by_axis = {
-        axis: [each for each in statements if each.axis == axis] for axis in {o.axis for o in statements}
+        axis: [each for each in statements if each.axis == axis]
+        for axis in {each.axis for each in statements}
     }
     for axis in sorted(readings):
         groups.setdefault(_measurand(by_axis[axis], readings, lines, names), []).append(axis)
@@ -48,7 +51,7 @@ def joint_parts(statements: Sequence[Statement], lines: Sequence[s.Node]) -> Ite
 
 
 def _measurand(
-    statements: Sequence[Statement], readings: set[int], lines: Sequence[s.Node], names: Names
+    statements: Sequence[FamilyStatement], readings: set[int], lines: Sequence[s.Node], names: Names
 ) -> int:
     """The axis whose true value a reading uses."""
     first, *others = (word for each in statements for word in each.true_values)
@@ -71,7 +74,7 @@ def _measurand(
 
 
 def _joint_part(
-    measurand: Sequence[Statement], readings: Sequence[Sequence[Statement]], names: Names
+    measurand: Sequence[FamilyStatement], readings: Sequence[Sequence[FamilyStatement]], names: Names
 ) -> Part:
     from decidsl.data.families.integrals import Measurand, joint_rows  # ball arithmetic is slow to load
 
@@ -100,7 +103,7 @@ def _joint_part(
         for some in bins:
             fixing = {**case, number: some.start}
             found, places = zip(
-                *(_reading(_in_force(o, fixing, names), fixing) for o in readings), strict=True
+                *(_reading(_in_force(parts, fixing, names), fixing) for parts in readings), strict=True
             )
             for position, row in zip(some, joint_rows(value, found, some), strict=True):
                 check_size(max(row).bit_length(), weights.size, span)
@@ -117,11 +120,11 @@ def _joint_part(
     return Part(heading, placed(fit(weights), order, names), rounded=rounded, notes=(note,))
 
 
-def _given(statements: Sequence[Statement]) -> set[int]:
+def _given(statements: Sequence[FamilyStatement]) -> set[int]:
     return {axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)}
 
 
-def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> Statement:
+def _in_force(statements: Sequence[FamilyStatement], fixing: Fixing, names: Names) -> FamilyStatement:
     """The one part that covers a case."""
     found = [each for each in statements if each.heading.pinned.items() <= fixing.items()]
     if len(found) == 1:
@@ -136,7 +139,7 @@ def _in_force(statements: Sequence[Statement], fixing: Fixing, names: Names) -> 
     raise error(statements[-1].line.span, f"`{name}` has no line with `~`{case}", hint)
 
 
-def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
+def _sound_arguments(measurand: FamilyStatement, case: Fixing) -> Arguments:
     family = measurand.family
     arguments = measurand.arguments(case)
     line = measurand.line
@@ -149,7 +152,7 @@ def _sound_arguments(measurand: Statement, case: Fixing) -> Arguments:
     return arguments
 
 
-def _reading(statement: Statement, fixing: Fixing) -> tuple["Reading", Sequence[int]]:
+def _reading(statement: FamilyStatement, fixing: Fixing) -> tuple["Reading", Sequence[int]]:
     """With the position of each of its bins on its axis."""
     from decidsl.data.families.readings import Reading
 

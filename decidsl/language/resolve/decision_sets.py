@@ -63,11 +63,11 @@ def needing_list(lines: Sequence[s.Node], names: Names) -> s.Node | None:
 
     def degree(written: s.Node) -> int:
         if (node := names.plain(written)) not in degrees:
-            degrees[node] = own_degree(node)
+            degrees[node] = worked_out(node)
             found.extend([node] * (degrees[node] >= _NOT_LINEAR))
         return degrees[node]
 
-    def own_degree(node: s.Node) -> int:
+    def worked_out(node: s.Node) -> int:
         match node:
             case s.Contains(member=member):
                 return 1 + degree(member)

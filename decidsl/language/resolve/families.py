@@ -67,23 +67,21 @@ def arguments_of(line: s.FamilyLine) -> list[Argument]:
         if name and name.text not in by_name:
             hint = f"there is {listed([f'`{other}`' for other in by_name], joint='or')}"
             raise error(name.span, f"`{family.name}` has no argument `{name.text}`", hint)
-        named_parameter = by_name[name.text] if name else family.parameters[position]
-        if name and named_parameter in found:
+        parameter = by_name[name.text] if name else family.parameters[position]
+        if name and parameter in found:
             either = (
-                named_parameter.reciprocal
-                and f"`{named_parameter.reciprocal}` is 1 over `{named_parameter.name}`: give one of them"
+                parameter.reciprocal
+                and f"`{parameter.reciprocal}` is 1 over `{parameter.name}`: give one of them"
             )
-            raise error(name.span, f"`{named_parameter.name}` is already given", either)
-        found[named_parameter] = Argument(
-            named_parameter, node, name is not None and name.text == named_parameter.reciprocal
-        )
-    for named_parameter in family.parameters:
-        if named_parameter not in found:
-            if named_parameter.default is None:
+            raise error(name.span, f"`{parameter.name}` is already given", either)
+        found[parameter] = Argument(parameter, node, name is not None and name.text == parameter.reciprocal)
+    for parameter in family.parameters:
+        if parameter not in found:
+            if parameter.default is None:
                 raise error(line.family.span, f"this must be written {forms}")
-            found[named_parameter] = Argument(
-                named_parameter,
-                s.Number(line.family.span, str(named_parameter.default), Fraction(named_parameter.default)),
+            found[parameter] = Argument(
+                parameter,
+                s.Number(line.family.span, str(parameter.default), Fraction(parameter.default)),
                 False,
             )
     return [found[parameter] for parameter in family.parameters]

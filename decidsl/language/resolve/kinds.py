@@ -106,7 +106,7 @@ class Kinds:
 
     def _check_kind(self, node: s.Node, plain: s.Node, need: Need) -> None:
         names = self.names
-        if isinstance(plain, s.Word) and self._is_stranger(plain):
+        if isinstance(plain, s.Word) and self._is_unknown_word(plain):
             if (
                 need is not Need.EVENT and plain.text not in QUANTITIES
             ):  # no label from a file could stand here
@@ -130,7 +130,7 @@ class Kinds:
             message = f"`{node.span.text}` is a number, but an event is needed here"
             raise error(node.span, message, hint or "compare it with something")
 
-    def _is_stranger(self, node: s.Node) -> bool:
+    def _is_unknown_word(self, node: s.Node) -> bool:
         """Whether it is a word that is neither one of the spec's names nor a label so far."""
         return isinstance(node, s.Word) and self.names.is_label(node) and not self.names.owners(node.text)
 
@@ -157,7 +157,7 @@ class Kinds:
                     [word.text for word in line.head.axes] if isinstance(line, s.TableLine) else [text]
                 ):
                     self._check_always_seen(names.numbers.get(name), node)
-            case s.Word() if self._is_stranger(node) and names.waits(node):
+            case s.Word() if self._is_unknown_word(node) and names.waits(node):
                 pass
             case s.Word(text=text) if text in QUANTITIES and not names.owners(text):
                 raise _depends_on_strategy(node)
@@ -243,7 +243,7 @@ class Kinds:
                     names.position(number, other)
                     return
             # Beside a misspelt axis, a label is no second fault.
-            sides = [side for side in sides if self._is_stranger(names.plain(side))][:1] or sides
+            sides = [side for side in sides if self._is_unknown_word(names.plain(side))][:1] or sides
         yield from ((side, Need.VALUE) for side in sides)
 
     def _quantity(self, node: s.Node) -> Operands:

@@ -225,7 +225,7 @@ class Names:
         """Whether the word is one of the spec's own names. It may not be a label as well."""
         if word.text not in self.defined and word.text not in self.numbers:
             return word.text in self.built_in
-        if word.text in self._sound:
+        if word.text in self._unambiguous:
             return True
         spelling = (number for number, axis in enumerate(self.axes) if axis.spells(word.text))
         if owners := [
@@ -235,11 +235,11 @@ class Names:
             message = f"`{word.text}` is both {meaning} and a label of `{self.axes[owners[0]].name}`"
             raise error(word.span, message, f'write "{word.text}" for the label, or rename the other')
         self.used.add(word.text)
-        self._sound.add(word.text)
+        self._unambiguous.add(word.text)
         return True
 
     @cached_property
-    def _sound(self) -> set[str]:
+    def _unambiguous(self) -> set[str]:
         """The names that are known to be no labels. A long `for all` asks for each thousands of times."""
         return set()
 

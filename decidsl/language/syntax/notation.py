@@ -82,7 +82,9 @@ def _fixed_already(lines: Sequence[s.Node], lets: dict[str, s.Node], quantities:
     names = {line.name.text for line in axes} - labels
     # For each node, the axes that are fixed on every way to it.
     fixed: dict[s.Node, frozenset[str]] = {}
-    rest: list[tuple[s.Node, frozenset[str]]] = [(o, frozenset()) for o in lines if isinstance(o, s.GoalLine)]
+    rest: list[tuple[s.Node, frozenset[str]]] = [
+        (line, frozenset()) for line in lines if isinstance(line, s.GoalLine)
+    ]
     while rest:
         node, around = rest.pop()
         if node in fixed and fixed[node] <= around:

@@ -162,7 +162,7 @@ class CellEvaluator(ValueWalk[Functions]):
             raise error(node.member.span, f"over a range, only `{sets.axis}` itself can be tested with `in`")
         grid = names.grid(len(names.axes) - 1)
         if not sets.is_listed:  # `membership.py` cuts the cell at the grid
-            return np.asarray(grid == sets.own)
+            return np.asarray(grid == sets.covering)
         sides = [sign_on(self.corners, self.variables[axis] - Function.of(value)) for value in sets.values]
         holds = sets.covers[:, sides.index(0)] if 0 in sides else sets.spans[:, sides.index(-1) - 1]
         return np.asarray(holds[grid])

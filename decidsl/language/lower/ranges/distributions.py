@@ -73,12 +73,12 @@ class Factors:
         family = family_of(line)
         written = arguments_of(line)
         arguments = np.broadcast_arrays(*(cell.value(each.value) for each in written))
-        for each_argument, values in zip(written, arguments, strict=True):
-            if each_argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
-                message = f"{each_argument.parameter.noun} is a whole number, so it cannot be continuous"
-                raise error(each_argument.written.span, message, "list the values of its axis instead")
-            parameter, node = each_argument.parameter, each_argument.written
-            noun = f"the {parameter.reciprocal}" if each_argument.is_reciprocal else parameter.noun
+        for argument, values in zip(written, arguments, strict=True):
+            if argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
+                message = f"{argument.parameter.noun} is a whole number, so it cannot be continuous"
+                raise error(argument.written.span, message, "list the values of its axis instead")
+            parameter, node = argument.parameter, argument.written
+            noun = f"the {parameter.reciprocal}" if argument.is_reciprocal else parameter.noun
             for function in cell.value(node).flat:
                 self._arguments.check(noun, parameter.values, function, cell, node.span)
         for width in (arguments[1] - arguments[0]).flat if family.name == "uniform" else ():
@@ -122,14 +122,14 @@ def _polynomial(family: Family, arguments: Sequence[Function], axis: Axis, at: S
     if family.name not in ("binomial", "negative_binomial") or count is None or count.denominator != 1:
         return None
     n = int(count)
-    hit = chance.bracketed_power
-    miss = (UNIT - chance).bracketed_power
+    success = chance.bracketed_power
+    failure = (UNIT - chance).bracketed_power
     needed = n + 1 if axis.edges is None else max(0, math.ceil(axis.edges[-1]))
     if family.name == "binomial":
         ceilings.DEGREE.check(n, at)
-        return [hit(j) * miss(n - j) * math.comb(n, j) for j in range(min(n + 1, needed))]
+        return [success(j) * failure(n - j) * math.comb(n, j) for j in range(min(n + 1, needed))]
     ceilings.DEGREE.check(n + needed - 1, at)
-    return [hit(n) * miss(j) * math.comb(n + j - 1, j) for j in range(needed)]
+    return [success(n) * failure(j) * math.comb(n + j - 1, j) for j in range(needed)]
 
 
 def _uniform(edge: Fraction, ends: Sequence[Function], cell: CellEvaluator, at: Span) -> Function:

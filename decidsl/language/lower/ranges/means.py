@@ -49,7 +49,7 @@ class Means:
         seen = {each: self._factors.of(each, cell) for each in needed if each.axes & observations}
         hidden = [self._factors.of(each, cell) for each in needed if each not in seen]
         factors = [*map(numbers_of, values), *hidden]
-        self._spend([*factors, *seen.values()], span, kept=False)
+        self._count_functions([*factors, *seen.values()], span, kept=False)
         weights = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))
         lengths = np.broadcast_shapes((1,) * weights.ndim, *(factor.shape for factor in seen.values()))
         others = tuple(axis for axis in range(self._hidden) if lengths[axis] == 1)
@@ -94,7 +94,7 @@ class Means:
         factors += [numbers_of(self._names.grid(axis) == fixing[axis]) for axis in fixed]
         key = len(draws), *((factor.shape, *factor.flat) for factor in (*draws, *factors))
         if key not in self._tables:
-            self._spend([np.empty(self._x, dtype=bool)], span, kept=True)
+            self._count_functions([np.empty(self._x, dtype=bool)], span, kept=True)
             causes = frozenset().union(*(each.axes for each in seen), fixed)
             self._tables[key] = Table(
                 self._on_x(factors),
@@ -114,7 +114,7 @@ class Means:
         product = reduce(operator.mul, factors, np.full((1,) * self._names.dimensions, UNIT))
         return tuple(np.broadcast_to(product.reshape(product.shape[self._hidden : -1]), self._x).flat)
 
-    def _spend(self, arrays: Sequence[Functions], span: Span, *, kept: bool) -> None:
+    def _count_functions(self, arrays: Sequence[Functions], span: Span, *, kept: bool) -> None:
         count = max((math.prod(array.shape) for array in arrays), default=0)
         self._functions += count * kept
         ceilings.FUNCTIONS.check(max(self._functions, count), span)

@@ -27,11 +27,11 @@ class RangeSplitter:
         covered = maximum.range
         self._known.clear()
         assert covered
-        own = self._sets.own
+        covering = self._sets.covering
         varying = [
             piece
             for piece in covered.pieces
-            if any(own in each for _, each in self._changes(piece.term).values())
+            if any(covering in each for _, each in self._changes(piece.term).values())
         ]
         if varying and (len(covered.axes) > 1 or covered.level is not None):
             message = (
@@ -47,7 +47,7 @@ class RangeSplitter:
         steps: list[tuple[Corners, int]] = []
         for piece in covered.pieces:
             for corners, decision in (
-                self._cells(piece, is_coverage) if piece in varying else [(piece.corners, own)]
+                self._cells(piece, is_coverage) if piece in varying else [(piece.corners, covering)]
             ):
                 if len(corners) == 1 and any(end.holds(corners[0], piece.case) for end in covered.open_ends):
                     continue
@@ -73,7 +73,7 @@ class RangeSplitter:
     def _is_coverage(self, piece: Piece) -> bool:
         """Whether the decision enters only by holding the true value, which lowers the term."""
         return len(piece.corners) == 2 and all(
-            table.is_distribution and decision == self._sets.own and (change.number or 0) < 0
+            table.is_distribution and decision == self._sets.covering and (change.number or 0) < 0
             for table, (_, changes) in self._changes(piece.term).items()
             for decision, change in changes.items()
         )
@@ -95,11 +95,13 @@ class RangeSplitter:
         weights: dict[tuple[Table, int], Function] = {}
         for table, (empty, changes) in self._changes(term).items():
             changes = dict(changes)
-            if (own := changes.pop(self._sets.own, None)) is not None:
-                changes[holder] = changes.get(holder, NOTHING) + own
+            if (if_covered := changes.pop(self._sets.covering, None)) is not None:
+                changes[holder] = changes.get(holder, NOTHING) + if_covered
             for part, costs in self._costs.by_part(empty, changes, NOTHING).items():
                 weights |= {
-                    (self._on_part(table, part), o): cost for o, cost in enumerate(costs) if cost.terms
+                    (self._on_part(table, part), outcome): cost
+                    for outcome, cost in enumerate(costs)
+                    if cost.terms
                 }
         return Linear(term.constant, weights)
 
@@ -108,7 +110,9 @@ class RangeSplitter:
         if id(term) not in self._known:
             found = {}
             for table in dict.fromkeys(table for table, _ in term.weights):
-                empty, *others = (term.weights.get((table, d), NOTHING) for d in range(self._sets.own + 1))
+                empty, *others = (
+                    term.weights.get((table, d), NOTHING) for d in range(self._sets.covering + 1)
+                )
                 found[table] = (
                     empty,
                     {d: weight - empty for d, weight in enumerate(others, 1) if weight != empty},

@@ -175,7 +175,7 @@ class RangeQuantifiers(UncertainQuantifiers):
         return Means(self._network, self._lines, repeated)
 
 
-def over_ranges(task: Task) -> Task:
+def with_possible_in_ranges(task: Task) -> Task:
     """An observation can occur if it can at any value, listed or not."""
     if not task.ranged:
         return task

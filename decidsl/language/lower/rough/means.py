@@ -67,7 +67,7 @@ class RoughMeans:
 
     def term(self, mean: Mean, varied: Mapping[int, Hashable]) -> RoughTerm | None:
         """None if the mean rests only on stated distributions."""
-        if self._probabilities.is_own_chance(mean):
+        if self._probabilities.is_stateless(mean):
             return None
         ancestry = self._probabilities.ancestry_of(mean)
         tables, priors = (self._varied(each, mean, varied) for each in (ancestry.seen, ancestry.hidden))

@@ -32,7 +32,7 @@ def rough_distributions(evaluator: Evaluator, network: Network) -> list[RoughDis
     found = []
     for axis, around in evaluator.names.sets.items():
         with faults.gather(around.span):
-            found.append(_Sets(axis, around, evaluator, network).all())
+            found.append(_SetReader(axis, around, evaluator, network).all())
     faults.stop_if_any()
     return found
 
@@ -43,7 +43,7 @@ def labellings(axes: frozenset[int], fixing: Fixing, names: Names) -> Iterator[d
         yield {axis: case[axis] if axis in case else fixing[axis] for axis in sorted(axes)}
 
 
-class _Sets:
+class _SetReader:
     def __init__(self, axis: int, around: s.Around, evaluator: Evaluator, network: Network) -> None:
         self._axis, self._around, self._evaluator = axis, around, evaluator
         self._names = evaluator.names
