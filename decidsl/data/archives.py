@@ -78,7 +78,8 @@ class _Extent:
     """Follows the cells of a sheet, and refuses a value that makes its rectangle too large."""
 
     def __init__(self, at: Span | Place) -> None:
-        self.at, self.most = at, ceilings.CELLS.most
+        self.at = at
+        self.most = ceilings.CELLS.most
         self.row = self.column = self.height = self.width = 0
 
     def fill(self) -> None:

@@ -150,7 +150,9 @@ class _Table:
     """The text from the header on. Patterns that scan all of it run in Arrow, which is much faster."""
 
     def __init__(self, file: str, text: str, separator: str, header: Header, *, row_names: bool) -> None:
-        self.file, self.separator, self.header = file, separator, header
+        self.file = file
+        self.separator = separator
+        self.header = header
         self.first = header.row + (not header.written)  # the line that the text starts at
         self.text = text[next(islice(_LINE.finditer(text), self.first - 1, None)).start() :]
         if row_names:
@@ -206,7 +208,8 @@ class _Table:
             for cells in batch.columns if self.quoted else ():
                 if holds(cells, "\r", "\n"):
                     rows[1:] += np.cumsum(in_numpy(pc.count_substring_regex(cells, r"\r\n?|\n")))
-            start, line = int(line == self.header.row), int(rows[-1])
+            start = int(line == self.header.row)
+            line = int(rows[-1])
             yield rows[start:-1], [pa.chunked_array([cells]) for cells in batch[start:].columns]
 
     def _parsed(self, block: int, on_ragged: Callable[[Any], str] | None) -> Iterator[pa.RecordBatch]:

@@ -116,7 +116,8 @@ class FamilyDensity:
         doublings = 2 * _DOUBLINGS
         halvings = 0
         if end is not None:
-            halfway, halvings = abs(end - self.centre) / 2, _DOUBLINGS - 1
+            halfway = abs(end - self.centre) / 2
+            halvings = _DOUBLINGS - 1
             doublings = bisect_left(
                 range(doublings), True, key=lambda n: abs(doubled(n) - self.centre) >= halfway
             )

@@ -80,7 +80,8 @@ class WorkedOut:
 
     def fault(self, row: int) -> SpecError:
         """Why a faulty row has no value."""
-        sheet, name = self.sheet, self.axis.name
+        sheet = self.sheet
+        name = self.axis.name
         column = next((column for column, unread in self.unread.items() if unread[row]), None)
         zeros = (
             each for each in self.unread if numerals.parse(sheet.text(row, sheet.column(each)).strip()) == 0
@@ -124,7 +125,10 @@ def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> Wo
     assert isinstance(derived, DerivedColumn)
     missing = derived.missing_spellings if missing is None else missing
     is_missing = np.zeros(len(sheet), dtype=bool)
-    columns, unread, bounded, cells = {}, {}, {}, {}
+    columns = {}
+    unread = {}
+    bounded = {}
+    cells = {}
     for column in derived.columns:
         number = sheet.column(column)
         at = sheet.place(sheet.header_row, number)

@@ -30,7 +30,8 @@ def edges_of(seen: Seen, at: Span | Place, *, between: bool) -> Rationals:
 
 def _with_ends(seen: Seen, at: Span | Place) -> Rationals:
     """The values, with a bound in place of all that lie beyond it. The lower one may stand twice."""
-    values, cells = seen.values, seen.censored
+    values = seen.values
+    cells = seen.censored
     known = [cell.bound for cell in cells if cell.bound is not None]
     known += [values[0], values[-1]] if len(values) else []
     # An infinity is set apart by the next whole number.

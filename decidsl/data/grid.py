@@ -32,9 +32,7 @@ class Grid:
     texts: NDArray[np.object_]
     marks: Marks
     place: Callable[[int, int], Place]
-    counts: Integers | None = (
-        None  # the last columns, in place of their texts, if all are plain whole numbers
-    )
+    counts: Integers | None = None  # the last columns, in place of their texts, if all are whole numbers
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -49,7 +49,9 @@ class Filled:
 
 def filled(texts: Texts, areas: Sequence[Area], header: Header, request: Request) -> Filled:
     """An area across all the named columns of a row is a banner, and no value of theirs."""
-    texts, written, (height, width) = texts.copy(), texts != "", texts.shape
+    written = texts != ""
+    texts = texts.copy()
+    height, width = texts.shape
     below, beside, wide = np.zeros((3, height, width), dtype=bool)
     areas = [area for area in areas if area.top < height and area.left < width]
     ceilings.CELLS.check(sum(texts[area.cells].size for area in areas), request.at)

@@ -31,6 +31,5 @@ class Missing:
 
 def says_no_value(cell: str) -> bool:
     """Whether programs write the cell for a value that they lack."""
-    return loosely(cell) in _NO_VALUE or (
-        len(cell) > 1 and not cell.strip("-")
-    )  # one dash is a test's result
+    is_dashes = len(cell) > 1 and not cell.strip("-")  # one dash is a test's result
+    return is_dashes or loosely(cell) in _NO_VALUE

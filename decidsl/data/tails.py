@@ -55,7 +55,8 @@ def of_family(family: Family, site: Site, arguments: Sequence[Real]) -> list[int
     def tail(cut: Any, upper: bool) -> Any:
         return function(ctx.prec).tail(cut, upper)
 
-    edges, at = site.axis.edges, site.at
+    edges = site.axis.edges
+    at = site.at
     with working_precision(_PRECISIONS[0]):
         counts = function(ctx.prec).counts if family.counts else None
     if edges is None:
@@ -142,9 +143,8 @@ def fraction_near(number: Binary, length: int, bits: int) -> Fraction | None:
         bottom, earlier_bottom = quotient * bottom + earlier_bottom, bottom
         if (top * bottom).bit_length() > length:
             break
-        if (
-            remainder << (bits - 1) <= mantissa * bottom
-        ):  # the remainder is its error, times both denominators
+        # The remainder is its error, times both denominators.
+        if remainder << (bits - 1) <= mantissa * bottom:
             return Fraction(top, bottom)
         rest, divisor = divisor, remainder
     return None
@@ -156,7 +156,8 @@ def _value(number: Binary) -> Fraction:
 
 def normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
     """The edges are turned into standard scores, over one denominator."""
-    edges, at = site.axis.edges, site.at
+    edges = site.axis.edges
+    at = site.at
     assert edges is not None
     common = math.lcm(edges.denominator, mean.denominator)
     scale = common // edges.denominator

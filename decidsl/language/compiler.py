@@ -140,7 +140,8 @@ def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indi
     plans = compiled.task.plans
     assert plans
     names = Names(**{field.name: getattr(compiled.names, field.name) for field in fields(Names)})
-    axes, values = list(names.axes), dict(compiled.values)
+    axes = list(names.axes)
+    values = dict(compiled.values)
     counts = Rationals(np.arange(size + 1))
     for number in (names.of_kind("observations")[axis] for axis in plans.axes):
         name = axes[number].name
@@ -164,7 +165,8 @@ def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indi
 
 def edges_of_rule(compiled: Compiled, text: str, axis: Axis) -> list[Fraction]:
     """The numbers that such a rule compares an axis with."""
-    names, name = compiled.names, axis.name
+    names = compiled.names
+    name = axis.name
     rule = parse_rule(normalised("--rule", text))
     for call in (node for node in s.within(rule) if axis.continuous and is_density(node, names)):
         message = f"`{name}` is continuous, so a threshold on its likelihoods has no exact edge to score"

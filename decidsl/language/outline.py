@@ -38,7 +38,8 @@ def outline_of(name: str, text: str) -> Outline:
     spec = resolve(source := normalised(name, text), parse(source))
     if spec.errors:
         raise SpecError(spec.errors)
-    samples, axes = s.of_type(spec.lines, s.SamplesLine), s.of_type(spec.lines, s.AxisLine)
+    samples = s.of_type(spec.lines, s.SamplesLine)
+    axes = s.of_type(spec.lines, s.AxisLine)
     files = list(dict.fromkeys(line.file.text for line in samples))
     if len(files) != 1:
         hint = 'X and y stand in for one, as in `samples p(x | k) from "cases.csv"`'

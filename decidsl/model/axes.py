@@ -171,7 +171,8 @@ class LazyLabels(Sequence[str]):
 
 class BinLabels(LazyLabels):
     def __init__(self, edges: Rationals, *, missing: bool) -> None:
-        self._edges, self._missing = edges, missing
+        self._edges = edges
+        self._missing = missing
 
     def __len__(self) -> int:
         return len(self._edges) + 1 + self._missing
@@ -218,7 +219,8 @@ class CellLabels(LazyLabels):
     """`(1..2, low)`: the label of a cell on each of the axes that were merged."""
 
     def __init__(self, axes: Sequence[Axis], positions: Sequence[Indices]) -> None:
-        self._axes, self._positions = axes, positions
+        self._axes = axes
+        self._positions = positions
 
     def __len__(self) -> int:
         return len(self._positions[0])

@@ -116,10 +116,8 @@ class Losses:
             with_base = open_ & (firsts == base)
             for d in np.flatnonzero(with_base.any(axis=1)):
                 checkpoint()
-                rows, at = (
-                    np.flatnonzero(self.weights[:, d] != self.weights[:, base]),
-                    np.flatnonzero(with_base[d]),
-                )
+                rows = np.flatnonzero(self.weights[:, d] != self.weights[:, base])
+                at = np.flatnonzero(with_base[d])
                 steps = self.weights[rows, d] - self.weights[rows, base]
                 reduced[d, at] = dot(steps[None, :], self.measures.columns(points[at], self.rows[rows]))[0]
         return reduced

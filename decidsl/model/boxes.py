@@ -83,7 +83,8 @@ def merged(task: Task, witness: ShapeWitness | None) -> Merged:
     """With no witness, the strategy is a constant."""
     if isinstance(task.shape, Form):
         return _of_form(task, task.shape, witness if isinstance(witness, FormCuts) else None)
-    shape, lengths = task.shape, task.measures.shape
+    shape = task.shape
+    lengths = task.measures.shape
     assert isinstance(shape, AtMostCuts)
     others = other_axes(shape, len(lengths))
     points = np.arange(task.measures.points)

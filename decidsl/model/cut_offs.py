@@ -75,13 +75,10 @@ class CutOffs:
         low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
         below = _seen(axis, cases.low - 1) if cases.low > never.low else None
         above = _seen(axis, cases.high) if cases.high < never.high else None
-        low, high, above_low = (
-            low if below is None else below,
-            high if above is None else above,
-            below is not None,
-        )
+        low = low if below is None else below
+        high = high if above is None else above
         name = str(self.form.cut_offs[number].cut_off)
-        return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, above_low)
+        return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, below is not None)
 
     def _rank_ranges(self, ranks: Sequence[int], number: int) -> tuple[_RankRange, _RankRange]:
         """Within which no decision that counts changes, and within which none becomes forbidden."""

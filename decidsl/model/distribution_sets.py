@@ -109,7 +109,8 @@ class Shift(DistributionSet):
     @cached_property
     def centre(self) -> Integers:
         """Each cell's probability is spread evenly over its reach. What would pass an end stays there."""
-        length, width = self.lines.shape[1], 2 * self.steps + 1
+        length = self.lines.shape[1]
+        width = 2 * self.steps + 1
         below = np.insert(np.cumsum(self.row.nominal[self.lines], axis=1), 0, 0, axis=1)
         padded = below[:, np.arange(-self.steps, length + self.steps + 1).clip(0, length)]
         sums = np.cumsum(padded, axis=1)

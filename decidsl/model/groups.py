@@ -120,7 +120,8 @@ def _along_lines(task: Task, strategy: Strategy, numbers: Indices, choices: Indi
     # A later entry for the same place replaces an earlier one, whose run is then empty.
     runs = {0: NO_DECISION}
     for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
-        choice, line = int(choices[first]), int(lines[first])
+        choice = int(choices[first])
+        line = int(lines[first])
         if first == 0 or lines[first - 1] != line:
             runs[line * length] = between(ends[0], choice, choice)
         runs[int(numbers[first])] = choice

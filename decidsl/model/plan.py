@@ -146,7 +146,8 @@ class Plan(Strategy):
 
     def outcome_sums(self, likelihoods: PathLikelihoods) -> Integers:
         """The numerators by measure and outcome, times the flow's scale."""
-        plans, flow = self.plans, self.flow
+        plans = self.plans
+        flow = self.flow
         stops = np.flatnonzero(flow.actions < plans.decisions)
         outcomes = plans.points.tally[flow.points[stops]] * plans.decisions + flow.actions[stops]
         sums = np.zeros((plans.outcomes, len(likelihoods.totals)), dtype=object)

@@ -14,7 +14,8 @@ class Counts:
     """A row of counts has each label of each axis in turn. Its place has the last axis changing fastest."""
 
     def __init__(self, lengths: Sequence[int], most: int) -> None:
-        self.lengths, self.most = lengths, most
+        self.lengths = lengths
+        self.most = most
         self._axes = [_OfOneAxis(labels, most) for labels in lengths]
         self.widths: Indices = np.prod([axis.widths for axis in self._axes], axis=0)
 
@@ -71,19 +72,24 @@ class _OfOneAxis:
     """
 
     def __init__(self, labels: int, most: int) -> None:
-        self.labels, self.most = labels, most
+        self.labels = labels
+        self.most = most
         self._binomials = np.zeros((labels - 1, most + 1), dtype=np.int64)
         row = np.arange(most + 1)
         for j in reversed(range(labels - 1)):
-            self._binomials[j], row = row, np.cumsum(row)
+            self._binomials[j] = row
+            row = np.cumsum(row)
         columns = []
         room = np.array([most])
         for _ in range(labels - 1):
-            columns.append((room + 1, room := ramps(room + 1)))
+            lengths = room + 1
+            room = ramps(lengths)
+            columns.append((lengths, room))
         tails = np.zeros((len(room), labels - 1), dtype=np.int32)
         rows = np.arange(len(room))
         for j, (lengths, values) in reversed(list(enumerate(columns))):
-            tails[:, j], rows = values[rows], np.arange(len(lengths)).repeat(lengths)[rows]
+            tails[:, j] = values[rows]
+            rows = np.arange(len(lengths)).repeat(lengths)[rows]
         self._tails = tails
 
     @cached_property

@@ -31,15 +31,15 @@ class Table:
 
     totals: Indices  # by choice and batch: the draws so far
     costs: Values  # by start and choice
-    going: Mapping[
-        tuple[int, int], Values
-    ]  # for chosen sizes, by layer and size: by cell and next size less 1
+    going: Mapping[tuple[int, int], Values]  # for chosen sizes, by layer and size: by cell and next size - 1
 
 
 class Lattice:
     def __init__(self, plans: Plans) -> None:
         assert isinstance(plans.form, Repeat)
-        self.plans, self._most, self._layers = plans, plans.form.most, plans.form.batches
+        self.plans = plans
+        self._most = plans.form.most
+        self._layers = plans.form.batches
         counts = plans.counts
         self._children = []  # by size: by result of one more draw, and by cell
         for size in range(self._most):
@@ -82,7 +82,8 @@ class Lattice:
                 if is_fixed and layer < self._layers and layer not in ahead:
                     continue
                 stops = stopping(layer, size)
-                values, choices = stops.min(axis=0)[:, None], np.array([[size]])
+                values = stops.min(axis=0)[:, None]
+                choices = np.array([[size]])
                 if layer in ahead and is_fixed:
                     values = np.minimum(values, ahead[layer])
                     choices = np.column_stack([np.full(len(totals[layer]), size), totals[layer]])
@@ -113,7 +114,8 @@ def least_cost(plans: Plans, measures: Sequence[Measure], expression: Expression
     weights = np.array([[factor * n for n in row] for factor, row in rows.values()], dtype=object)
     if plans.is_listed:
         return expression.constant + Fraction(paths.cheapest(list(rows), weights)[0], scale)
-    lattice, by_tally = Lattice(plans), weights.reshape(len(rows), -1, plans.decisions)
+    lattice = Lattice(plans)
+    by_tally = weights.reshape(len(rows), -1, plans.decisions)
 
     def stopping(layer: int, size: int) -> Values:
         chances = paths.at_counts(*lattice.counts(size), np.array(list(rows))[:, None])

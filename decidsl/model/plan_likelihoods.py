@@ -94,7 +94,9 @@ class PathLikelihoods:
 
         No weight is negative. A tie goes to the first action.
         """
-        plans, points, count = self.plans, self.plans.points, self.plans.decisions
+        plans = self.plans
+        points = self.plans.points
+        count = self.plans.decisions
         allowed = allowed or plans.allowed()
         factors = np.array([math.gcd(*row) or 1 for row in weights.tolist()], dtype=object)[:, None]
         prohibitive = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
@@ -103,12 +105,14 @@ class PathLikelihoods:
         chances = factors
         values = factors[:, 0]
         for low, high in reversed(list(pairwise(points.layers))):
-            moves, layer_points = np.arange(*points.moves[[low, high]]), np.arange(low, high)
+            moves = np.arange(*points.moves[[low, high]])
+            layer_points = np.arange(low, high)
             moving = points.moves[low + 1 : high + 1] > points.moves[low:high]
             ends, cell = np.unique(points.cells[1][layer_points[~moving]], return_inverse=True)
             members = np.append(points.cells[0][ends], layer_points[moving])
             column = np.zeros(high - low, dtype=int)
-            column[~moving], column[moving] = cell, np.arange(len(ends), len(members))
+            column[~moving] = cell
+            column[moving] = np.arange(len(ends), len(members))
             # Where a plan can go on, a point's chance is the sum of those after it, which spares the powers.
             after = self._sum_after(points.moves[layer_points[moving]], chances, high)
             chances = np.concatenate([self.at(members[: len(ends)], rows) * factors, after], axis=1)
@@ -122,10 +126,8 @@ class PathLikelihoods:
                 least = values.copy()
                 least[moving] = np.minimum.reduceat(going, points.moves[layer_points[moving]] - moves[0])
                 better = np.flatnonzero((going == least[source]) & (going < values[source]))[::-1]
-                choice[source[better] + low], values[source[better]] = (
-                    points.action[moves[better]],
-                    going[better],
-                )
+                choice[source[better] + low] = points.action[moves[better]]
+                values[source[better]] = going[better]
         return int(values.sum()), choice
 
     def _sum_after(self, moves: Indices, values: Integers, low: int) -> Integers:

@@ -21,9 +21,8 @@ class Points:
     layers: tuple[int, ...]  # where each starts, and the last ends
     start: Indices  # by point: the labelling of the observations that are seen first
     tally: Indices  # by point
-    place: (
-        Indices  # by point: the rank of its counts, or its optional labels with "not seen" last on each axis
-    )
+    # By point: the rank of its counts, or its optional labels with "not seen" last on each axis.
+    place: Indices
     source: Indices  # by move, rising
     action: Indices  # by move, rising for each source
     arcs: Indices  # where each move's arcs start, and the last end
@@ -125,10 +124,13 @@ def counted_points(
             results[new] = sum(map(len, orders))
             orders.append(counts.orders(new))
         lengths = widths[more]
-        origin, batch, drawn = source.repeat(lengths), ramps(lengths), more.repeat(lengths)
+        origin = source.repeat(lengths)
+        batch = ramps(lengths)
+        drawn = more.repeat(lengths)
         ranks = counts.added(size[origin], place[origin], drawn, batch)
         if merges:  # paths with the same counts meet
-            width = widths[total := size[0] + more[0]]
+            total = size[0] + more[0]
+            width = widths[total]
             target = start[origin] * width + ranks
             size = np.full(starts * width, total)
             start, place = np.divmod(np.arange(starts * width), width)
@@ -152,7 +154,8 @@ def optional_points(
     count = math.prod(shape)
     strides = np.array([math.prod(shape[a + 1 :]) for a in range(len(shape))])
     bits = 1 << np.arange(len(shape))
-    tallies, keys = subsets(after) @ bits, np.arange(starts) * count + count - 1
+    tallies = subsets(after) @ bits
+    keys = np.arange(starts) * count + count - 1
     seen = np.zeros((starts, len(shape)), dtype=bool)
     for _ in lengths:
         ready = np.column_stack(

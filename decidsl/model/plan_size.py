@@ -10,7 +10,8 @@ import numpy as np
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError
 
-_VAST, _FEW = 10**19, 34  # to choose more than a few, from twice as many, has more ways than any ceiling
+_VAST = 10**19  # above every ceiling
+_FEW = 34  # there are more than `_VAST` ways to choose more than this from twice as many
 
 
 class Size(NamedTuple):
@@ -28,10 +29,13 @@ def of_optionals(lengths: Sequence[int]) -> Size:
 
 
 def of_batches(lengths: Sequence[int], sizes: Sequence[int]) -> Size:
-    points, steps, size = 1, 0, 0
+    points = 1
+    steps = 0
+    size = 0
     for batch in sizes:
         steps += width(lengths, size) * width(lengths, batch)
-        points += width(lengths, size := size + batch)
+        size += batch
+        points += width(lengths, size)
         if points >= _VAST:
             break
     return Size(points, steps)

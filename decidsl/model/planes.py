@@ -172,7 +172,6 @@ def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
         return ranks, False
     here = order[starts]
     there = np.roll(here, -1)
-    wide = np.flatnonzero(
-        times(across[here], up[there]) <= times(up[here], across[there])
-    )  # half a turn or more
+    # The gaps of half a turn or more.
+    wide = np.flatnonzero(times(across[here], up[there]) <= times(up[here], across[there]))
     return ((ranks - wide[-1] - 1) % len(here), False) if len(wide) else (ranks, True)

@@ -139,7 +139,8 @@ class Plans:
     @cached_property
     def whole_size(self) -> Size:
         """Of one graph that holds every plan. Fixed batches have none."""
-        form, lengths = self.form, self.lengths(self.axes)
+        form = self.form
+        lengths = self.lengths(self.axes)
         if isinstance(form, Optionals):
             return plan_size.of_optionals(lengths).times(self.starts)
         if form.sizes:

@@ -69,6 +69,4 @@ class Provenance:
     weight_columns: tuple[str, ...] = ()  # of the `samples` whose rows are weighted
     family_arguments: frozenset[str] = frozenset()  # the axes that a distribution depends on
     gapless: frozenset[str] = frozenset()  # those of them that give it every whole number in a stretch
-    exact_labels: frozenset[str] = (
-        frozenset()
-    )  # numeric axes on which a value between labels could break `never`
+    exact_labels: frozenset[str] = frozenset()  # axes on which a value between labels could break `never`

@@ -7,7 +7,8 @@ from typing import Any
 
 from decidsl.model.rationals import fraction
 
-_FEW, _SHORT = 4, 500  # decisions, and bits
+_FEW_DECISIONS = 4
+_SHORT_BITS = 500
 
 
 class RateRow(Sequence[Fraction]):
@@ -75,8 +76,8 @@ def weighted_sum(
     for weights, rates in terms:
         if (
             isinstance(rates, RateRow)
-            and len(weights) <= _FEW
-            and (bottom * rates.bottom).bit_length() < _SHORT
+            and len(weights) <= _FEW_DECISIONS
+            and (bottom * rates.bottom).bit_length() < _SHORT_BITS
         ):
             for weight, rate in zip(weights, rates.tops, strict=True):
                 if numerator := weight.numerator * rate:

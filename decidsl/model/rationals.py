@@ -125,9 +125,7 @@ def ranked(integers: Integers) -> tuple[Integers, Indices]:
     if (integers[1:] > integers[:-1]).all():
         return integers, np.arange(len(integers))
     order = np.argsort(_sort_keys(integers))
-    rising = (
-        integers[order] + 0
-    )  # Python's integers are made anew, side by side, which speeds every later pass
+    rising = integers[order] + 0  # makes Python's integers anew, side by side, which speeds later passes
     if (rising[1:] < rising[:-1]).any():  # some have the same float; a merge sort mends that in one pass
         mended = np.argsort(rising, kind="stable")
         order, rising = order[mended], rising[mended]

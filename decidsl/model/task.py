@@ -139,9 +139,7 @@ class Limit:
     bound_span: Span
     confidence: Fraction | None = None
     stated: Fraction | None = None  # the spec's own bound, where confidence has tightened it
-    # A `never` or `always` line holds the chance of what it forbids at 0. It has no bound that could give
-    # way.
-    is_never: bool = False
+    is_never: bool = False  # for `never` and `always`, whose bound of 0 cannot be relaxed
 
     @property
     def signs(self) -> tuple[int, ...]:
@@ -189,9 +187,7 @@ class Task:
     shape: Shape | None = None  # never if randomized
     continuous: Continuous | None = None
     plans: Plans | None = None  # then a strategy is a `Plan`, and rates are by outcome
-    # If the decisions are sets that are not listed: X then starts with an axis of their parts. See
-    # `membership.py`.
-    sets: Sets | None = None
+    sets: Sets | None = None  # if the decisions are sets that are not listed; see `membership.py`
 
     @cached_property
     def space(self) -> StrategySpace:

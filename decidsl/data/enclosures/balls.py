@@ -23,7 +23,8 @@ _SAMPLES = [Fraction(i, 4) for i in range(5)]
 
 
 class Balls:
-    budget, constant = _BOXES, None
+    budget = _BOXES
+    constant = None
 
     def __init__(self, curve: Curve, *, searched: bool) -> None:
         """After a search, a proof needs few boxes that it has not seen."""
@@ -62,7 +63,8 @@ class Box:
     """A side along which the function only rises, or only falls, is narrowed to its worse end."""
 
     def __init__(self, curve: Curve, sides: Sides) -> None:
-        self._curve, self.sides = curve, sides
+        self._curve = curve
+        self.sides = sides
         self._halves: dict[int, list[Box]] = {}
         with working_precision(_PRECISION):
             slopes = self._slopes()

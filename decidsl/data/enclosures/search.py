@@ -76,9 +76,7 @@ def highest(root: Box, floor: float, tolerance: float, share: float, budget: int
     """Stops within the tolerance, or within that share of the peak's height above the floor."""
     best = root.best
     order = itertools.count()
-    heap = [
-        (-root.high, 0.0, next(order), root)
-    ]  # of unbounded boxes the highest first, to reach a pole soon
+    heap = [(-root.high, 0.0, next(order), root)]  # ties go to the highest value, to reach a pole soon
     for count in range(budget):
         box = heap[0][-1]
         settled = box.high <= max(floor, best[0]) + max(tolerance, share * (best[0] - floor))

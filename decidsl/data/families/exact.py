@@ -47,9 +47,7 @@ def binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int] | None
 
 def hypergeometric(site: Site, *arguments: Fraction) -> list[int] | None:
     total, marked, drawn = map(int, arguments)
-    drawn, marked = sorted(
-        (marked, drawn)
-    )  # the distribution is symmetric in them, and this keeps numbers short
+    drawn, marked = sorted((marked, drawn))  # it is symmetric in them, and this keeps numbers short
     support = range(max(0, drawn + marked - total), drawn + 1)
     fewer = min(drawn, total - drawn)
     if not fits(min(total, fewer * (3 * total // (fewer or 1)).bit_length()), _needed(site, support)):

@@ -38,9 +38,7 @@ _FINEST = Fraction(1, 2**160)  # of a panel's distance from 0: the balls could n
 _DEEPEST = 1200  # halvings or doublings, as many as lead to 0 or along a heavy tail
 _MOST_PANELS = 5000  # in one cell
 _NEGLIGIBLE = 2.0 ** -(MANTISSA + 8)  # of a bin: so much of it may have no sound arguments
-_FLOOR = (
-    -10_000
-)  # a possible cell below 2 to this power is raised to it, or a sharp gauge would have no table
+_FLOOR = -10_000  # a possible cell is at least 2 to this power, or a sharp gauge would have no table
 _KEPT = 64  # tables, which a sweep would else integrate at each of its points
 
 Cell = tuple[int, ...]  # a bin of each reading
@@ -96,7 +94,8 @@ def _probability(whole: "_Panel", cell: Cell) -> tails.Rounded:
 
 class _Problem:
     def __init__(self, measurand: Measurand, readings: Sequence[Reading]) -> None:
-        self.measurand, self.readings = measurand, readings
+        self.measurand = measurand
+        self.readings = readings
         self.function = measurand.family.function([evaluated(argument) for argument in measurand.arguments])
         self.corners = sorted({corner for each in readings for corner in each.corners(each.cuts)})
         centre, spread = map(fraction, self.function.bulk)
@@ -127,13 +126,17 @@ def _rule(number: int) -> list[tuple[Ball, Ball]]:
 
 class _Panel:
     def __init__(self, problem: _Problem, low: End, high: End, depth: int) -> None:
-        self.problem, self.low, self.high, self._depth = problem, low, high, depth
+        self.problem = problem
+        self.low = low
+        self.high = high
+        self._depth = depth
         self.mass = problem.mass(low, high)
         self.fault: tuple[Reading, str, bool] | None = None  # and whether it is so all over the panel
         self._stretches: list[Stretch] = []
         self._rules: dict[int, tuple[list[Ball], list[Chances]]] = {}
         if low is not None and high is not None:
-            self._middle, self._radius = ball((low + high) / 2), ball((high - low) / 2)
+            self._middle = ball((low + high) / 2)
+            self._radius = ball((high - low) / 2)
             self._whole = ball(low).union(ball(high))
             faults = [
                 (each, *fault) for each in problem.readings if (fault := each.fault(low, high, self._whole))
@@ -162,7 +165,9 @@ class _Panel:
     @cached_property
     def halves(self) -> "tuple[_Panel, _Panel] | None":
         """A tail is cut at twice its distance from the origin. None if there is nothing to gain."""
-        problem, low, high = self.problem, self.low, self.high
+        problem = self.problem
+        low = self.low
+        high = self.high
         first = 0 if low is None else bisect_right(problem.corners, low)
         last = len(problem.corners) if high is None else bisect_left(problem.corners, high)
         if self._depth > _DEEPEST or (self.fault and self.fault[2]):

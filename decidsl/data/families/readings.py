@@ -73,7 +73,8 @@ class Chances:
     """The probabilities of a reading's bins, at some balls of true values that belong to one stretch."""
 
     def __init__(self, stretch: "Stretch", true_values: Sequence[Ball]) -> None:
-        self._stretch, self._reading = stretch, stretch.reading
+        self._stretch = stretch
+        self._reading = stretch.reading
         self._functions = list(map(stretch.reading.function, true_values))
         self._tails: dict[int, list[Ball]] = {}
         self._bins: dict[int, list[Ball]] = {}
@@ -84,7 +85,8 @@ class Chances:
         return self._bins[position]
 
     def _bin(self, position: int) -> list[Ball]:
-        cuts, median = self._reading.cuts, self._stretch.median
+        cuts = self._reading.cuts
+        median = self._stretch.median
         if (
             self._reading.family.counts
             and 0 < position < len(cuts)

@@ -25,7 +25,8 @@ def check_argument(noun: str, values: Values, argument: Real, at: Span) -> None:
 
 def check_together(family: Family, site: Site, arguments: Sequence[Real]) -> None:
     """What is wrong with the arguments as a whole, or with the distribution on this axis."""
-    axis, at = site.axis, site.at
+    axis = site.axis
+    at = site.at
     numbers = [approximate(argument) for argument in arguments if not varies(argument)]
     if family.name == "hypergeometric" and (most := max(numbers[1:])) > numbers[0]:
         raise error(at, f"{numerals.exact(most)} cannot be taken from {numerals.exact(numbers[0])}")

@@ -49,9 +49,12 @@ class _Rows(Evaluator):
     """Evaluates at each row of a distribution's samples. The rows lie along the first of its axes."""
 
     def __init__(self, outer: Evaluator, parts: Sequence[_Part], *, merged: bool, span: Span) -> None:
-        names, first = outer.names, parts[0].heading
+        names = outer.names
+        first = parts[0].heading
         numbers = sorted((*first.axes, *first.pinned))
-        self._parts, self._outer, self._merged = parts, names, merged
+        self._parts = parts
+        self._outer = names
+        self._merged = merged
         positions = {number: self._positions(number, names.axes[number]) for number in numbers}
         labels = CellLabels([names.axes[number] for number in numbers], list(positions.values()))
         super().__init__(
@@ -117,7 +120,9 @@ class _Rows(Evaluator):
 
 class Amounts:
     def __init__(self, evaluator: Evaluator, sources: Sources, lines: Sequence[s.Node]) -> None:
-        self._evaluator, self._sources, self._lines = evaluator, sources, lines
+        self._evaluator = evaluator
+        self._sources = sources
+        self._lines = lines
         self._any = any(line.values for line in s.of_type(lines, s.SamplesLine))
         self._rows: dict[frozenset[int], _Rows] = {}
 
@@ -140,7 +145,8 @@ class Amounts:
         return [rows.mean(arrays.choose(holds, value, nothing, span), span), rows.mean(holds, span)]
 
     def _rows_of(self, word: s.Word) -> _Rows:
-        names, sources = self._evaluator.names, self._sources
+        names = self._evaluator.names
+        sources = self._sources
         samples = s.of_type(self._lines, s.SamplesLine)
         lefts = {_left(line, names) for line in samples if any(v.name.text == word.text for v in line.values)}
         if len(lefts) > 1:
@@ -158,7 +164,8 @@ class Amounts:
         return self._rows[left]
 
     def _part(self, line: s.SamplesLine) -> _Part:
-        names, sources = self._evaluator.names, self._sources
+        names = self._evaluator.names
+        sources = self._sources
         heading = heading_of(line.head, names)
         cases = cases_of(line, heading, names, sources)
         return _Part(line, heading, cases if cases.held_out is None else cases.only(~cases.held_out))

@@ -56,7 +56,9 @@ class BuiltIns:
     @cached_property
     def _verdicts(self) -> dict[str, Value]:
         """The events that `error` and `undecided` are the probabilities of."""
-        names, [states], decisions = self._names, self._names.of_kind("states"), len(self._names.axes) - 1
+        names = self._names
+        [states] = self._names.of_kind("states")
+        decisions = len(self._names.axes) - 1
         named = positions_on(names.axes[states], names.axes[decisions])[names.grid(decisions)]
         arrays.cells_of((named, names.grid(states)), names.defined[names.axes[states].name].span)
         wrong = Value((named >= 0) & (named != names.grid(states)), 1, frozenset([states, decisions]))

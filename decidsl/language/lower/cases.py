@@ -98,7 +98,8 @@ def _lacking(statement: SamplesStatement, cases: Cases, axis: Axis) -> Mask:
 
 def _check_missing(statement: SamplesStatement, cases: Cases) -> None:
     """A code such as 99 may be a true value in any column that does not list `missing`."""
-    line, names = statement.line, statement.constants.names
+    line = statement.line
+    names = statement.constants.names
     for _, column in statement.missing.spellings:
         if column is not None and column not in statement.missing.derived and not statement.lenient:
             cases.sheet.column(column)

@@ -21,7 +21,8 @@ class OrderEvaluator(Evaluator):
         if not test or test.operator not in ("<", ">="):
             return super()._comparison(node)
         number = names.axis(test.axis)
-        axis, grid = names.axes[number], names.grid(number)
+        axis = names.axes[number]
+        grid = names.grid(number)
         place: float | str | None = infinity(test.other, names)
         if not (place or axis.is_scale) and isinstance(test.other, s.Atom) and names.is_label(test.other):
             check_ordered(axis, test.axis.span)

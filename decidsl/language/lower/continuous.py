@@ -66,7 +66,8 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Declaration | None]
 def with_edges(
     found: Declaration, spec: Resolved, evaluator: Evaluator, edges: Edges
 ) -> tuple[Evaluator, Continuous]:
-    names, line = evaluator.names, found.line
+    names = evaluator.names
+    line = found.line
     for family in filter(spec.faulty.__contains__, found.families):
         raise spec.faulty[family]
     number = names.numbers[line.name.text]

@@ -78,7 +78,9 @@ def _compared(column: s.Node, sign: str, other: s.Node, at: Span, names: Names) 
     """None if the test is not one of dates. `=` and `!=` are, only on a column that has some."""
     if (number := names.as_axis(column)) is None:
         return None
-    other, second, ordered = names.plain(other), names.as_axis(other), sign not in ("=", "!=")
+    other = names.plain(other)
+    second = names.as_axis(other)
+    ordered = sign not in ("=", "!=")
     if second is not None:
         if not (_has_dates(number, names) and (ordered or _has_dates(second, names))):
             return None

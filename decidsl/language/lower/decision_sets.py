@@ -59,7 +59,9 @@ def _points(
 ) -> tuple[Sequence[str], Sequence[Fraction] | None]:
     values = None if states.values is None else states.values.fractions()
     if written.step:
-        low, high, step = states.ranges[0][0], states.ranges[-1][1], constants.number(written.step)
+        low = states.ranges[0][0]
+        high = states.ranges[-1][1]
+        step = constants.number(written.step)
         if step <= 0 or (high - low) % step:
             message = f"steps of this size do not lead from {numerals.exact(low)} to {numerals.exact(high)}"
             raise error(written.step.span, message, "the grid must reach the high end of the axis exactly")

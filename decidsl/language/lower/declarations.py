@@ -46,9 +46,8 @@ def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Ev
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
     more = (inputs.rule_edges or {}).get(names.axes[-1].name, ())
     names = with_sets(names, spec.lines, constants, more=more, is_cut=is_cut, by_case=inputs.by_case)
-    has_events = any(
-        isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines
-    )  # which may use tables
+    # Merging evaluates the events of these lines, which may use tables, so it then waits for those.
+    has_events = any(isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines)
     in_cells = None if has_events else merged(spec, Evaluator(names, constants.values), sources)
     for table in s.of_type(data_lines, s.TableLine):
         if not table.head.is_distribution and not _has_formula(table):

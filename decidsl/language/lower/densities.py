@@ -82,7 +82,8 @@ class Densities:
 
     def _joint(self, call: s.Call, context: Context) -> Value:
         """The probability of one decision is a mixture of measures, and that is the distribution of X."""
-        names, span = self.names, call.span
+        names = self.names
+        span = call.span
         decided = s.Decide(span, s.Text(span, names.axes[-1].labels[0]))
         chance = self._terms.expression(s.Call(span, s.Word(span, "P"), (decided,), None), context)
         if chance.parts or (chance.is_constant and len(names.axes[-1]) > 1):
@@ -92,8 +93,9 @@ class Densities:
             measure = self._probabilities.likelihoods.measures[number]
             tops = reduce(partial(arrays.product, span=span), measure.factors)
             if measure.support is not None:
-                held, tops = tops, np.zeros(self._probabilities.likelihoods.shape, dtype=tops.dtype)
-                tops.flat[measure.support] = held
+                everywhere = np.zeros(self._probabilities.likelihoods.shape, dtype=tops.dtype)
+                everywhere.flat[measure.support] = tops
+                tops = everywhere
             value = Value(tops.reshape((1,) * self._observations[0] + tops.shape + (1,)))
             scale = arrays.constant(weight / measure.total, names.dimensions)
             joint = arrays.add(joint, arrays.multiply(value, scale, span), span)

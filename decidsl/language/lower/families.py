@@ -96,12 +96,10 @@ def statement_of(line: s.FamilyLine, reals: Reals) -> FamilyStatement:
 
 def family_part(statement: FamilyStatement) -> Part:
     """For a statement that uses no true value."""
-    names, heading, family, site = (
-        statement.reals.evaluator.names,
-        statement.heading,
-        statement.family,
-        statement.site,
-    )
+    names = statement.reals.evaluator.names
+    heading = statement.heading
+    family = statement.family
+    site = statement.site
     ceilings.CELLS.check(cells := math.prod(names.shape(heading.axes)), site.at)
     ceilings.TERMS.check(cells // len(site.axis), site.at)
     if any(names.axes[axis].ranges for axis in heading.free):

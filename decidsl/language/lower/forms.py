@@ -48,7 +48,8 @@ def form_of(line: s.FormLine, evaluator: Evaluator) -> Form:
 
 class _Reader:
     def __init__(self, line: s.FormLine, evaluator: Evaluator) -> None:
-        self._evaluator, self._names = evaluator, evaluator.names
+        self._evaluator = evaluator
+        self._names = evaluator.names
         self._ordered = ordered_names([line], self._names)
         self._observations = self._names.of_kind("observations")
         self.axes: dict[int, CutAxis] = {}  # those that are tested, by their numbers

@@ -38,9 +38,14 @@ class Goals:
         swept: bool,
         on_new_cases: bool,
     ) -> None:
-        self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
-        self._randomized, self._shares, self._swept = randomized, shares, swept
-        self._may_randomize, self._on_new_cases = may_randomize, on_new_cases
+        self._evaluator = evaluator
+        self._names = evaluator.names
+        self._terms = terms
+        self._randomized = randomized
+        self._shares = shares
+        self._swept = swept
+        self._may_randomize = may_randomize
+        self._on_new_cases = on_new_cases
         self._title = cache(uncommented)
         self._lacking: dict[Expression, str] = {}
         self.warnings: list[Diagnostic] = []
@@ -77,7 +82,8 @@ class Goals:
             return self.limits(each)
         cases = self._cases(line.domain)
         confidence = self._confidence(line)
-        node, sign = comparison.left, comparison.operator
+        node = comparison.left
+        sign = comparison.operator
         quantities, bounds = (
             [self._expression(side, context) for _, context in cases] for side in (node, comparison.right)
         )
@@ -86,7 +92,8 @@ class Goals:
             node
         )
         if all(quantity.is_constant for quantity in quantities) and not both:
-            node, sign, quantities, bounds = comparison.right, s.FLIPPED[sign], bounds, quantities
+            node, sign = comparison.right, s.FLIPPED[sign]
+            quantities, bounds = bounds, quantities
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
         for (case, context), expression, bound in zip(cases, quantities, bounds, strict=True):
@@ -132,7 +139,8 @@ class Goals:
         return limits
 
     def _constant(self, what: str, node: s.Node) -> SpecError:
-        names, hint = self._names, "mention the decision, as `error` and `P(decide LABEL)` do"
+        names = self._names
+        hint = "mention the decision, as `error` and `P(decide LABEL)` do"
         states = names.axes[names.of_kind("states")[0]]
         built_in = {word.text for word in s.words_in(node)} - names.defined.keys()
         if "undecided" in built_in and positions_on(states, names.axes[-1]).min() >= 0:
@@ -193,7 +201,9 @@ class Goals:
             raise error(node.span, "`with confidence` needs a constant on the other side of the limit", hint)
 
     def _check_equality(self, comparison: s.Comparison) -> None:
-        sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
+        sign = comparison.operator
+        left = comparison.left.span.text
+        right = comparison.right.span.text
         if sign == "=" and not self._randomized:
             right = f"({right})" if isinstance(comparison.right, s.Sum) else right
             add = "add the line `randomized`, or " if self._may_randomize else ""

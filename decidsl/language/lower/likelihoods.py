@@ -36,7 +36,8 @@ class Likelihoods:
     """Numbers each measure when a term first needs it."""
 
     def __init__(self, network: Network, span: Span) -> None:
-        self._network, self._names = network, network.names
+        self._network = network
+        self._names = network.names
         self._observations = sorted(network.observations)
         self._dimensions = slice(self._observations[0], self._observations[-1] + 1)
         self.shape = tuple(self._names.shape(self._observations)[self._dimensions])
@@ -45,7 +46,8 @@ class Likelihoods:
         self._margins: dict[Hashable, Integers] = {}
         self._numbers: dict[Hashable, int] = {}
         self._size = 0  # of all the measures
-        self._most, self._most_size = ceilings.TERMS.most, ceilings.CELLS.most
+        self._most = ceilings.TERMS.most
+        self._most_size = ceilings.CELLS.most
         ancestry = network.ancestry(network.observations)
         axes = [*ancestry.causes, *sorted(ancestry.not_random & network.observations)]
         lengths = [len(self._names.axes[number]) for number in axes]

@@ -36,7 +36,8 @@ def without_margins(statement: SamplesStatement, sheet: Sheet) -> tuple[Sheet, l
     kept = np.ones(len(sheet), dtype=bool)
     warnings = []
     for row, what in rows.items():
-        is_counted, is_titled = met is None or met[row], titled and row == last
+        is_counted = met is None or met[row]
+        is_titled = titled and row == last
         if is_counted and is_titled and not has_sums:
             message = "this row is named a total, but does not hold the sums of its columns"
             raise error(place_of(sheet, row, 0), message, "remove it, or rename it if it is a case")

@@ -55,7 +55,8 @@ class _Restater:
     """Restates expressions, and collects the measures that they then need."""
 
     def __init__(self, task: Task, sets: Sets, at: Span) -> None:
-        self._task, self._at = task, at
+        self._task = task
+        self._at = at
         self._labels = parts_axis(sets).labels
         self._costs = PartCosts(sets)
         self._splitter = RangeSplitter(sets, task.points)

@@ -245,7 +245,8 @@ def _totals_by_group(
 ) -> Integers:
     """In each cell, the total for its labels of the merged axes that stand right of the bar."""
     assert names.cells
-    along, given = names.cells.along, sorted(names.merged & parents)
+    along = names.cells.along
+    given = sorted(names.merged & parents)
     lengths = [len(names.axes[number]) for number in given]
     groups = np.ravel_multi_index([names.cells.positions[number] for number in given], lengths)
     by_cell = np.moveaxis(total(weights, tuple(left - names.merged)), along, 0)

@@ -46,9 +46,7 @@ class Part:
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
     rounded: tuple[RoundedFamily, ...] = ()
     notes: tuple[str, ...] = ()
-    gapless: frozenset[int] = (
-        frozenset()
-    )  # the axes that have no value between two labels under this distribution
+    gapless: frozenset[int] = frozenset()  # the axes to which it gives no value between two labels
     may_lack: bool = False  # whether a total may be 0
 
 

@@ -45,11 +45,13 @@ class NoCases(SpecError):
 
 class Probabilities:
     def __init__(self, network: Network, span: Span) -> None:
-        self.network, self._names = network, network.names
+        self.network = network
+        self._names = network.names
         self.likelihoods = Likelihoods(network, span)
         self.used: set[Distribution] = set()
         self._hidden = range(min(network.observations))
-        self._terms, self._most_terms = 0, ceilings.TERMS.most
+        self._terms = 0
+        self._most_terms = ceilings.TERMS.most
         self._rows: dict[Hashable, tuple[Fraction, tuple[Fraction, ...]]] = {}
 
     def count_terms(self, terms: int, span: Span) -> None:
@@ -105,7 +107,8 @@ class Probabilities:
 
     def is_stateless(self, mean: Mean) -> bool:
         """Whether every observation is fixed, and besides the decision it mentions only those and indices."""
-        names, fixed = self._names, mean.fixing.keys()
+        names = self._names
+        fixed = mean.fixing.keys()
         if not fixed >= self.network.observations:
             return False
         mentioned = mean.quantity.axes.union(*(event.axes for event in mean.conditions))

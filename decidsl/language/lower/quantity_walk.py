@@ -41,8 +41,10 @@ Cases = list[tuple[Fixing, Context]]  # each labelling of a quantifier's axes, a
 
 class QuantityWalk(ABC, Generic[T]):
     def __init__(self, evaluator: Evaluator, kinds: Kinds, built_ins: BuiltIns) -> None:
-        self._evaluator, self._names = evaluator, evaluator.names
-        self.kinds, self.built_ins = kinds, built_ins
+        self._evaluator = evaluator
+        self._names = evaluator.names
+        self.kinds = kinds
+        self.built_ins = built_ins
         self._conjuncts: dict[tuple[s.Node, ...], list[s.Node]] = {}
 
     def expression(self, node: s.Node, context: Context) -> T:
@@ -143,10 +145,8 @@ class QuantityWalk(ABC, Generic[T]):
         if name == "least":
             return self.least(pieces[0], first.span)
         if name == "abs":
-            pieces, titles = (
-                [pieces[0], self._sum([(-1, pieces[0])], node.span)],
-                [titles[0], f"-({titles[0]})"],
-            )
+            pieces = [pieces[0], self._sum([(-1, pieces[0])], node.span)]
+            titles = [titles[0], f"-({titles[0]})"]
         return self.extreme(-1 if name == "min" else 1, pieces, titles, frozenset(), node.span)
 
     def _built_in(self, word: s.Word, span: Span, context: Context) -> T:

@@ -14,7 +14,9 @@ class Reals:
 
     def __init__(self, evaluator: Evaluator, measured: frozenset[int] = frozenset()) -> None:
         """`measured` are the binned axes whose own distributions have a density."""
-        self.evaluator, self._names, self._measured = evaluator, evaluator.names, measured
+        self.evaluator = evaluator
+        self._names = evaluator.names
+        self._measured = measured
         self._leaves: dict[s.Node, dict[s.Node, None]] = {}
         self._rational: dict[s.Node, bool] = {}
 
@@ -68,7 +70,8 @@ class Reals:
         return self._leaves[node]
 
     def _compute(self, node: s.Node, fixing: Fixing, known: dict[s.Node, Real]) -> Real:
-        value, do = partial(self.at, fixing=fixing, known=known), partial(apply, at=node.span)
+        value = partial(self.at, fixing=fixing, known=known)
+        do = partial(apply, at=node.span)
         negative = partial(do, "-", Fraction(0))
         match node:
             case s.Choice():

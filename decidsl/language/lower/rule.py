@@ -89,7 +89,8 @@ class RuleEvaluator(OrderEvaluator):
         return any(is_density(inner, self.names) for inner in s.within(node))
 
     def _quotient(self, node: s.Node) -> Quotient:
-        node, span = self.names.plain(node), node.span
+        span = node.span
+        node = self.names.plain(node)
         if is_density(node, self.names) or not self._has_density(node):
             return quotients.whole(self.value(node))
         match node:

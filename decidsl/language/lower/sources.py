@@ -97,7 +97,10 @@ class Sources:
     def __init__(
         self, inputs: Inputs, constants: Evaluator, declared: Mapping[str, Axis], lines: Sequence[s.Node]
     ) -> None:
-        self.inputs, self._constants, self._declared, self._lines = inputs, constants, declared, lines
+        self.inputs = inputs
+        self._constants = constants
+        self._declared = declared
+        self._lines = lines
         self._layouts: dict[s.TableLine, Layout] = {}
         self._orders: dict[s.TableLine, Sheet] = {}  # the sheets behind those, for their ordered columns
         self._selections: dict[s.SamplesLine, Selection] = {}

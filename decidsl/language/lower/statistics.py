@@ -27,7 +27,8 @@ def has_real_function(node: s.Node, names: Names) -> bool:
 
 def compared(node: s.Comparison, evaluator: Evaluator) -> Value:
     """Sides that ball arithmetic cannot tell apart are equal."""
-    reals, names = _Statistics(evaluator), evaluator.names
+    reals = _Statistics(evaluator)
+    names = evaluator.names
     axes = sorted(reals.axes(node.left) | reals.axes(node.right))
     ceilings.STATISTICS.check(math.prod(len(names.axes[axis]) for axis in axes), node.span)
     signs = np.full([len(names.axes[axis]) for axis in axes], np.nan)

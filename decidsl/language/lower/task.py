@@ -174,7 +174,8 @@ def _provenance(
     *,
     promises: bool,
 ) -> Provenance:
-    names, lines = network.names, spec.lines
+    names = network.names
+    lines = spec.lines
     notes = [*network.independence(), *(note for line_notes in sources.notes.values() for note in line_notes)]
     on_spec_cases = sources.inputs.new_cases is None
     rounded = network.rounded if on_spec_cases else []

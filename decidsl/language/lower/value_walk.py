@@ -38,7 +38,8 @@ class ValueWalk(ABC, Generic[T]):
     """Each node is evaluated once, at every label of the axes that it mentions. Its kind has been checked."""
 
     def __init__(self, names: Names, arithmetic: Arithmetic[T]) -> None:
-        self.names, self._arithmetic = names, arithmetic
+        self.names = names
+        self._arithmetic = arithmetic
         self._known: dict[s.Node, T] = {}
 
     def value(self, node: s.Node) -> T:

@@ -228,7 +228,8 @@ class Evaluator(ValueWalk[Value]):
         names = self.names
         sets = names.axes[-1].sets
         assert sets
-        states, member = names.numbers[sets.axis], names.plain(node.member)
+        states = names.numbers[sets.axis]
+        member = names.plain(node.member)
         number = names.as_axis(member)
         if number is not None:
             return in_set(names, number, node.span)
@@ -278,7 +279,8 @@ class Evaluator(ValueWalk[Value]):
         return None
 
     def _comparison(self, node: s.Comparison) -> Value:
-        names, sign = self.names, node.operator
+        names = self.names
+        sign = node.operator
         left, right = names.as_axis(node.left), names.as_axis(node.right)
         if sign in ("=", "!="):
             same = None
@@ -375,7 +377,8 @@ class Evaluator(ValueWalk[Value]):
 def in_set(names: Names, number: int, at: Span) -> Value:
     """Whether the decision holds the label of an axis. It need not be the axis that the sets are of."""
     last = len(names.axes) - 1
-    axis, sets = names.axes[number], names.axes[last].sets
+    axis = names.axes[number]
+    sets = names.axes[last].sets
     assert sets
     if sets.is_continuous and axis.values is not None and axis.missing is None:
         holds = np.array(list(map(sets.holding, axis.values.fractions())))

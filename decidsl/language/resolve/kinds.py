@@ -37,7 +37,8 @@ class Kinds:
 
     def __init__(self, names: Names, planned: Mapping[str, s.PlanLine] | None = None) -> None:
         """`planned` are the observations of the plan, where objectives, limits and reports are checked."""
-        self.names, self._planned = names, planned
+        self.names = names
+        self._planned = planned
         # The faults in the branches of an `if` between quantities count only if the branch is taken.
         self.dormant: dict[s.Node, SpecError] = {}
         self._quantities: dict[s.Node, bool] = {}
@@ -107,9 +108,7 @@ class Kinds:
     def _check_kind(self, node: s.Node, plain: s.Node, need: Need) -> None:
         names = self.names
         if isinstance(plain, s.Word) and self._is_unknown_word(plain):
-            if (
-                need is not Need.EVENT and plain.text not in QUANTITIES
-            ):  # no label from a file could stand here
+            if need is not Need.EVENT and plain.text not in QUANTITIES:  # so it is no label from a file
                 hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *QUANTITIES])
                 raise error(plain.span, f"there is no name `{plain.text}`", hint)
         elif isinstance(
@@ -326,7 +325,8 @@ class Kinds:
                 isinstance(before, s.Comparison) and names.as_axis(before.left) == names.decisions
             )
             if decides and names.decisions in names.owners(label.text):
-                axis, word = names.axes[names.bare_label(label)[0]].name, label.span.text
+                axis = names.axes[names.bare_label(label)[0]].name
+                word = label.span.text
                 message = f"`{word}` could be a decision here, or a label of `{axis}`"
                 raise error(label.span, message, f"write `or decide {word}` or `or {axis} = {word}`")
 
@@ -336,7 +336,8 @@ class Kinds:
         if name in self.names.doubtful:
             raise Pending
         if line and not isinstance(line, s.LetLine):
-            hint, what = "to multiply, write `*`", "brackets"
+            hint = "to multiply, write `*`"
+            what = "brackets"
             if isinstance(line, s.TableLine):
                 hint = f"write `{name}` alone, or `{line.head.span.text}`"
                 what = "arguments but its own axes"

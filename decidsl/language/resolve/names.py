@@ -19,11 +19,7 @@ from decidsl.model.rationals import Indices, Integers, Mask
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
 QUANTITIES = ("error", "undecided", "risk")
-REAL_FUNCTIONS = (
-    "sqrt",
-    "exp",
-    "log",
-)
+REAL_FUNCTIONS = ("sqrt", "exp", "log")
 PLAN_FUNCTIONS = ("times", "batches")
 SET_FUNCTIONS = ("size", "length")
 # Each of these is a number for each case, if its arguments are.
@@ -168,7 +164,8 @@ class Names:
 
     def held(self, numbers: Iterable[int]) -> dict[int, Axis]:
         """The dimensions that these axes take in an array, and what lies along each."""
-        cells, merged = self.cells, self.merged
+        cells = self.cells
+        merged = self.merged
         return dict(
             (cells.along, cells.axis) if cells and n in merged else (n, self.axes[n]) for n in numbers
         )

@@ -53,11 +53,11 @@ def resolve(source: Source, lines: Sequence[s.Node]) -> Resolved:
 def _checked(
     source: Source, lines: Sequence[s.Node], names: Names, overall: tuple[Diagnostic, ...]
 ) -> Resolved:
-    kinds, model = Kinds(names, planned_in(lines, names)), Kinds(names)
+    kinds = Kinds(names, planned_in(lines, names))
+    model = Kinds(names)
     constants = Kinds(Names(names.defined, names.used, doubtful=names.doubtful))
     faulty: dict[s.Node, SpecError] = {line: line.fault for line in s.of_type(lines, s.Broken)}
-    # A `let` in the `where` of samples, or in the formula of an axis, may name columns, so it waits for that
-    # file.
+    # A `let` in the `where` of samples or in the formula of an axis may name columns, so it waits for a file.
     wheres = [*faulty, *(line.where for line in s.of_type(lines, s.SamplesLine) if line.where)]
     wheres += [line.formula for line in s.of_type(lines, s.AxisLine) if line.formula]
     of_columns = {atom.text for node in wheres for atom in atoms_in(node, names)}

@@ -112,7 +112,8 @@ class CellEvaluator(ValueWalk[Functions]):
 
     def __init__(self, reals: Reals, variables: Mapping[int, Function], fixing: Fixing, corners: Corners):
         super().__init__(reals.evaluator.names, _arithmetic_on(corners))
-        self.reals, self.corners = reals, corners
+        self.reals = reals
+        self.corners = corners
         self.variables = {axis: variable for axis, variable in variables.items() if axis not in fixing}
         self.fixing = fixing
 
@@ -156,7 +157,8 @@ class CellEvaluator(ValueWalk[Functions]):
 
     def _contains(self, node: s.Contains) -> Functions:
         names = self.names
-        sets, axis = names.axes[-1].sets, names.as_axis(node.member)
+        sets = names.axes[-1].sets
+        axis = names.as_axis(node.member)
         assert sets
         if axis is None or names.axes[axis].name != sets.axis or sets.values is None:
             raise error(node.member.span, f"over a range, only `{sets.axis}` itself can be tested with `in`")

@@ -77,7 +77,8 @@ class Factors:
             if argument.parameter.values is Values.WHOLE and any(v.number is None for v in values.flat):
                 message = f"{argument.parameter.noun} is a whole number, so it cannot be continuous"
                 raise error(argument.written.span, message, "list the values of its axis instead")
-            parameter, node = argument.parameter, argument.written
+            parameter = argument.parameter
+            node = argument.written
             noun = f"the {parameter.reciprocal}" if argument.is_reciprocal else parameter.noun
             for function in cell.value(node).flat:
                 self._arguments.check(noun, parameter.values, function, cell, node.span)

@@ -18,7 +18,8 @@ from decidsl.model.sets import Sets
 
 class RangeSplitter:
     def __init__(self, sets: Sets, points: int) -> None:
-        self._sets, self._costs = sets, PartCosts(sets)
+        self._sets = sets
+        self._costs = PartCosts(sets)
         self._on_part = cache(lambda table, part: replace(table, start=part * points))
         self._known: dict[int, dict[Table, tuple[Function, dict[int, Function]]]] = {}
 
@@ -38,8 +39,7 @@ class RangeSplitter:
                 f"`{self._sets.axis} in d` can only be taken over that one range, and not as a condition"
             )
             raise error(maximum.span, message, "list a few values of the other axis")
-        # An interval that holds a step holds both its ends. So if holding lowers the term, no end is the
-        # worst.
+        # An interval that holds a step holds its ends. So if holding lowers the term, no end is the worst.
         is_coverage = (
             bool(varying) and len(varying) == len(covered.pieces) and all(map(self._is_coverage, varying))
         )

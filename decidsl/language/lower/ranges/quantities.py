@@ -59,8 +59,11 @@ class Quantities(QuantityWalk[Term]):
         corners: Corners,
     ) -> None:
         super().__init__(reals.evaluator, terms.kinds, terms.built_ins)
-        self._is_planned, self._reals, self._means = terms.is_planned, reals, means
-        self._variables, self._corners = variables, corners
+        self._is_planned = terms.is_planned
+        self._reals = reals
+        self._means = means
+        self._variables = variables
+        self._corners = corners
 
     def _cell(self, fixing: Fixing) -> CellEvaluator:
         return CellEvaluator(self._reals, self._variables, fixing, self._corners)
@@ -120,7 +123,8 @@ class Quantities(QuantityWalk[Term]):
         )
 
     def _mean(self, quantity: s.Node | Value, text: str, span: Span, context: Context) -> Term:
-        evaluator, decisions = self._reals.evaluator, self._names.decisions
+        evaluator = self._reals.evaluator
+        decisions = self._names.decisions
         conjuncts = {node: evaluator.pin(node) for node in self.conjuncts(context.conditions)}
         pins = {node: pin for node, pin in conjuncts.items() if pin and pin[0] != decisions}
         cell = self._cell({**context.fixing, **dict(pins.values())})

@@ -57,8 +57,10 @@ class RoughTerm:
 
 class RoughMeans:
     def __init__(self, probabilities: Probabilities, rough: Sequence[RoughDistribution]) -> None:
-        self._probabilities, self._rough = probabilities, rough
-        self._network, self._names = probabilities.network, probabilities.network.names
+        self._probabilities = probabilities
+        self._rough = rough
+        self._network = probabilities.network
+        self._names = probabilities.network.names
         ones = np.ones((1,) * self._names.dimensions, dtype=np.int64)
         self._left_out = {
             each.distribution: replace(each.distribution, numerators=ones, totals=ones, cases=None)
@@ -121,7 +123,8 @@ class RoughMeans:
         return found
 
     def _unfixed(self, mean: Mean, axis: int) -> SpecError:
-        name, text = self._names.axes[axis].name, mean.span.text
+        name = self._names.axes[axis].name
+        text = mean.span.text
         hint = (
             f"write `max over {name} of {text}` for the worst case, or `for all {name}` after a limit; "
             f"for the stated distribution, put `{name} = nominal` in the condition"
@@ -158,7 +161,8 @@ class RoughMeans:
         self, mean: Mean, ancestry: Ancestry, factors: Sequence[Integers], scale: Fraction, varied: Varied
     ) -> RoughTerm:
         rough, quantifier = varied
-        table, names = rough.distribution, self._names
+        table = rough.distribution
+        names = self._names
         first = min(self._network.observations)
         on_x = sorted(table.left & self._network.observations)
         hidden = sorted(table.left - self._network.observations)

@@ -45,13 +45,16 @@ def labellings(axes: frozenset[int], fixing: Fixing, names: Names) -> Iterator[d
 
 class _SetReader:
     def __init__(self, axis: int, around: s.Around, evaluator: Evaluator, network: Network) -> None:
-        self._axis, self._around, self._evaluator = axis, around, evaluator
+        self._axis = axis
+        self._around = around
+        self._evaluator = evaluator
         self._names = evaluator.names
         self._distribution = self._stated(network)
         self._shape = self._names.shape(self._distribution.left)
 
     def all(self) -> RoughDistribution:
-        names, stated = self._names, self._distribution
+        names = self._names
+        stated = self._distribution
         ceilings.TERMS.check(math.prod(names.shape(stated.parents)), self._around.span)
         axes = tuple(names.axes[axis] for axis in sorted(stated.left))
         reach = np.zeros(names.shape(stated.axes), dtype=bool)
@@ -65,7 +68,8 @@ class _SetReader:
         return RoughDistribution(self._axis, stated, rows, reach)
 
     def _stated(self, network: Network) -> Distribution:
-        names, head = self._names, self._around.head
+        names = self._names
+        head = self._around.head
         heading = heading_of(head, names)
         if (stated := network.of.get(heading.left[0])) is None:
             message = f"`{names.axes[heading.left[0]].name}` has no distribution for a set to lie around"
