@@ -27,6 +27,11 @@ from decidsl.model.rationals import Indices, Mask
 LISTED_POINTS = 150_000
 
 
+class Move(NamedTuple):
+    axis: int
+    times: int
+
+
 @dataclass(frozen=True)
 class Repeat:
     """Up to `most` draws, each of all these observations axes, in up to `batches` batches."""
@@ -39,6 +44,23 @@ class Repeat:
     is_fixed: bool = False  # they are picked before anything is seen; else the plan remembers each batch
     counts_batches: bool = False  # whether the outcomes of picked sizes tell how many batches were drawn
 
+    size_hint = "draws, batches or labels"  # what there may be too many of
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a plan picks each size as it goes, and so remembers each batch."""
+        return self.sizes is None and not self.is_fixed
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        sizes = sorted(set(self.sizes)) if self.sizes else range(1, self.most + 1)
+        return tuple(Move(self.axes[0], size) for size in sizes)
+
+    def graph_size(self, lengths: Sequence[int]) -> Size:
+        if self.sizes:
+            return plan_size.of_batches(lengths, self.sizes)
+        return plan_size.of_tree(lengths, self.most, self.batches)
+
 
 @dataclass(frozen=True)
 class Optionals:
@@ -47,10 +69,15 @@ class Optionals:
     axes: tuple[int, ...]  # rising
     after: tuple[tuple[int, ...], ...]
 
+    size_hint = "optional observations or labels"
+    forced = is_fixed = remembers = False
 
-class Move(NamedTuple):
-    axis: int
-    times: int
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        return tuple(Move(axis, 1) for axis in self.axes)
+
+    def graph_size(self, lengths: Sequence[int]) -> Size:
+        return plan_size.of_optionals(lengths)
 
 
 @dataclass(frozen=True)
@@ -130,22 +157,16 @@ class Plans:
 
     @property
     def remembers(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.sizes is None and not self.form.is_fixed
+        return self.form.remembers
 
     @property
     def is_fixed(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.is_fixed
+        return self.form.is_fixed
 
     @cached_property
     def whole_size(self) -> Size:
-        """Of one graph that holds every plan. Fixed batches have none."""
-        form = self.form
-        lengths = self.lengths(self.axes)
-        if isinstance(form, Optionals):
-            return plan_size.of_optionals(lengths).times(self.starts)
-        if form.sizes:
-            return plan_size.of_batches(lengths, form.sizes).times(self.starts)
-        return plan_size.of_tree(lengths, form.most, form.batches).times(self.starts)
+        """The size of one graph that holds every plan. Fixed batches have none."""
+        return self.form.graph_size(self.lengths(self.axes)).times(self.starts)
 
     @property
     def is_listed(self) -> bool:
@@ -164,24 +185,17 @@ class Plans:
         return found.times(self.starts)
 
     def check(self, size: Size) -> None:
-        fewer = (
-            "draws, batches or labels" if isinstance(self.form, Repeat) else "optional observations or labels"
-        )
-        plan_size.check(size, fewer, self.span)
+        plan_size.check(size, self.form.size_hint, self.span)
         ceilings.CELLS.check(size.points * max(*self.lengths(self.axes), self.decisions), self.span)
 
     @property
     def forced(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.forced
+        return self.form.forced
 
     @cached_property
     def moves(self) -> tuple[Move, ...]:
         """Action `decisions + i` is `moves[i]`."""
-        form = self.form
-        if isinstance(form, Optionals):
-            return tuple(Move(axis, 1) for axis in form.axes)
-        sizes = sorted(set(form.sizes)) if form.sizes else range(1, form.most + 1)
-        return tuple(Move(form.axes[0], size) for size in sizes)
+        return self.form.moves
 
     @property
     def actions(self) -> int:

@@ -117,7 +117,8 @@ def automaton(rule: str) -> InteractiveParser:
 def feed(parser: InteractiveParser, text: str, token: Token) -> None:
     """Gives the parser a token, as a keyword if it is one here."""
     if token.type == "WORD":
-        start, expected = token.start_pos or 0, _keywords(parser.choices())  # type: ignore[no-untyped-call]
+        start = token.start_pos or 0
+        expected = _keywords(parser.choices())  # type: ignore[no-untyped-call]
         keyword = next((name for name in expected if _pattern(name).match(text, start)), "WORD")
         if keyword != "WORD" and (_shifts(parser, keyword) or not _shifts(parser, "WORD")):
             token.type = keyword
