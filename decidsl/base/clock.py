@@ -20,7 +20,7 @@ class Interrupted(Exception):
 
 
 def checkpoint() -> None:
-    """For long steps that know of no clock. It ends them if a caller has a result to fall back on."""
+    """Raises `Interrupted` if the time is up and a caller is inside `Clock.interrupting`."""
     if (deadline := _DEADLINE.get()) < math.inf and time.monotonic() > deadline:
         raise Interrupted
 
@@ -54,7 +54,7 @@ class Clock:
             _DEADLINE.reset(token)
 
     def tell(self, work: str, cost: Fraction | None = None, bound: Fraction | None = None) -> None:
-        """The phase, and for an objective of the user's, its best value so far and the gap."""
+        """Reports the phase to the watcher, with the best value and the gap of a user's objective."""
         if not self._watcher:
             return
         cost, bound = self._shown or (cost, bound)
@@ -69,7 +69,7 @@ class Clock:
         return self.less(self.left * (1 - part)) if part < 1 and self.left < float("inf") else self
 
     def less(self, seconds: float) -> "Clock":
-        """A clock that keeps this long for the work after it."""
+        """A clock that ends so many seconds sooner."""
         clock = copy.copy(self)
         clock._end -= seconds
         return clock

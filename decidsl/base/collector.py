@@ -9,7 +9,7 @@ _NEW_OBJECTS = 200_000  # between collections; Python's own 700 cost a short tas
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """For work whose objects nearly all live to its end. The caller's own setting is put back."""
+    """Makes collections rare, for work whose objects nearly all live to its end."""
     first, *older = gc.get_threshold()
     if not 0 < first < _NEW_OBJECTS:  # as when calls nest or threads overlap: the first one restores it
         yield

@@ -56,6 +56,7 @@ def read_bytes(path: Path, ceiling: Ceiling, at: Span | Place) -> bytes:
 
 
 def decode(content: bytes, path: Path, at: Span | Place) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
     # Tables and formulas look like noise to the library's test for prose. With a sample of one
     # character and no threshold, the first encoding that fits every byte wins.
     match = charset_normalizer.from_bytes(

@@ -13,20 +13,20 @@ from contextlib import contextmanager
 
 
 def end_at_ctrl_c() -> None:
-    """For the rest of this process, unless it was started with Ctrl-C ignored."""
+    """Lets the system end this process at Ctrl-C, unless it was started with Ctrl-C ignored."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def stop_waits_at_ctrl_c() -> None:
-    """For a Python caller: a wait ends in KeyboardInterrupt, though importing polars has waits resumed."""
+    """Makes Ctrl-C interrupt a system call. Once polars is imported, the call would be resumed."""
     if sys.platform != "win32" and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.siginterrupt(signal.SIGINT, True)
 
 
 @contextmanager
 def ctrl_c_deferred() -> Iterator[None]:
-    """Where the system deals with Ctrl-C, it does so after this block, whatever the block installs."""
+    """Holds Ctrl-C back until this block ends, where the system would end the process at once."""
     before = signal.getsignal(signal.SIGINT)
     if not isinstance(before, signal.Handlers) or threading.current_thread() is not threading.main_thread():
         yield

@@ -9,7 +9,7 @@ _TURN = threading.RLock()
 
 @contextmanager
 def working_precision(bits: int) -> Iterator[None]:
-    """All arithmetic on balls belongs inside this. Outside, another thread may have set any precision."""
+    """Sets the precision, and keeps other threads from changing it. All ball arithmetic needs this."""
     from flint import ctx  # it is slow to load
 
     with _TURN, ctx.workprec(bits):

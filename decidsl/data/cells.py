@@ -97,7 +97,7 @@ def _bins(
     marks: Marks,
     read: Callable[[list[str]], Indices],
 ) -> Indices:
-    """Each different text is read once, as an exact number, unless floats are quicker and settle its bin."""
+    """The bin of each cell: by its float where that is quicker and settles it, else by its exact number."""
 
     def exactly(texts: list[str], codes: Indices) -> Indices:
         return read(texts)[codes]
@@ -115,7 +115,7 @@ def _bins(
 
 
 def _has_few_readings(cells: pa.ChunkedArray) -> bool:
-    """Judged by rows from all over a long column, since it may be sorted."""
+    """Whether a long column repeats a few values. It may be sorted, so rows from all over tell."""
     sampled = np.zeros(len(cells), dtype=bool)
     sampled[:: len(cells) // _SAMPLE + 1] = True
     return len(cells) > _SAMPLE and len(cells.filter(truths(sampled)).unique()) < _FEW_READINGS

@@ -36,7 +36,7 @@ class Censored:
         return edges[0] if edges[0] < self.bound or (self.closed and edges[0] == self.bound) else None
 
     def bins(self, edges: Rationals) -> range:
-        """Those that the number may lie in."""
+        """The bins that the number may lie in."""
         if self.bound is None:
             return range(len(edges), len(edges) + 1) if self.above else range(1)
         search = bisect_right if self.above or self.closed else bisect_left

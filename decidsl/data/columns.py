@@ -149,7 +149,7 @@ def _respelt(numbers: pa.Array, pattern: str, style: str) -> pa.Array:
 
 
 def _times(values: pa.Array) -> pa.Array:
-    """With no idle zeros: the seconds have 0, 3, 6 or 9 places, and midnight in no zone is the date."""
+    """Timestamps as text, with 0, 3, 6 or 9 places of seconds. Midnight in no zone is just the date."""
     texts = (pc.local_timestamp(values) if values.type.tz else values).cast(pa.string())
     for end in ("000", "000", "000", ".", *(() if values.type.tz else (MIDNIGHT,))):
         texts = pc.if_else(pc.ends_with(texts, end), pc.utf8_slice_codeunits(texts, 0, -len(end)), texts)

@@ -58,7 +58,7 @@ class _Dialect:
 
     @property
     def has_row_names(self) -> bool:
-        """R's row names all differ. A separator at the end of each row is no sign of them."""
+        """Whether each row starts with a name of its own that the header lacks, as R writes."""
         body = self.body
         return (
             self.header.written
@@ -163,7 +163,7 @@ class _Table:
         self.cell = rf' *{_QUOTED} *| *[^ "{self.mark}\r\n][^{self.mark}\r\n]*| *'
 
     def check_quotes(self) -> None:
-        """The parser would let a stray quote swallow the rows after it."""
+        """Refuses a quote that is not closed, which the parser would let swallow the next rows."""
         rest = self._replaced(rf"\A(?:(?:{self.cell})(?:[{self.mark}\r\n]|\z))*", "")
         if rest:
             hint = 'end the cell with a quote; a quote inside a quoted cell is written twice, as ""'
@@ -213,7 +213,7 @@ class _Table:
             yield rows[start:-1], [pa.chunked_array([cells]) for cells in batch[start:].columns]
 
     def _parsed(self, block: int, on_ragged: Callable[[Any], str] | None) -> Iterator[pa.RecordBatch]:
-        """Arrow streams on one core. Without quotes any line end ends a row, so all cores parse each slab."""
+        """Parses the text. With no quotes, any line end ends a row, so all cores can share each slab."""
         keys = [str(i) for i in range(len(self.header.cells))]
         options = (
             pyarrow.csv.ReadOptions(column_names=keys, block_size=block, use_threads=on_ragged is None),
@@ -260,7 +260,7 @@ def _one_cell(text: str) -> pa.Array:
 
 
 def _stream(text: str, start: int, stop: int) -> pa.BufferReader:
-    """In Arrow's own memory: its threads may outlive the interpreter's."""
+    """A part of the text in Arrow's own memory, since its threads may outlive the interpreter's."""
     sink = pa.BufferOutputStream()
     for first in range(start, stop, _SLAB):
         sink.write(text[first : min(first + _SLAB, stop)].encode())

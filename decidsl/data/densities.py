@@ -46,7 +46,7 @@ class FamilyDensity:
 
     @cached_property
     def spread(self) -> Fraction:
-        """It is 0 if the arguments are not those of any distribution."""
+        """A rough scale. It is 0 if the arguments are not those of any distribution."""
         if any(
             parameter.values.rules_out(a)
             for parameter, a in zip(FAMILIES[self.family].parameters, self.arguments, strict=True)
@@ -79,7 +79,10 @@ class FamilyDensity:
         return self._function.height(x) if inside else arb.nan() if inside is None else arb(0)
 
     def slope(self, x: Ball) -> Ball:
-        """From the middle: the factors of a density may vary far more than it does, as at a large shape."""
+        """The derivative all over a ball.
+
+        It also tries the density from the middle, as its factors may vary far more than it does.
+        """
         if not self._inside(x):
             return self.height(x)
         growth = self._function.growth(x)

@@ -38,8 +38,7 @@ class _Quotients:
 
 @dataclass(frozen=True, eq=False)
 class WorkedOut:
-    """A derived column on the rows of a sheet. A row that lacks a cell is missing, whatever its others
-    are."""
+    """A derived column on the rows of a sheet. A row that lacks any of its cells is missing."""
 
     sheet: Sheet
     axis: Axis
@@ -63,7 +62,7 @@ class WorkedOut:
         return np.asarray(reduce(np.logical_or, self.bounded.values()) & ~reduce(np.logical_or, others))
 
     def bins(self, row: int) -> range:
-        """Those that a row with bounds may lie in."""
+        """The bins that a row with bounds may lie in."""
         edges = self.axis.edges
         assert self.axis.derived and edges is not None
         columns: dict[str, Ends] = {}
@@ -120,7 +119,7 @@ class WorkedOut:
 
 
 def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> WorkedOut:
-    """`missing` stands in for the spellings that the axis has."""
+    """Evaluates a derived axis on each row. `missing` replaces the spellings that the axis has."""
     derived = axis.derived
     assert isinstance(derived, DerivedColumn)
     missing = derived.missing_spellings if missing is None else missing
@@ -151,7 +150,7 @@ def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> Wo
 def _value(
     formula: Operand, columns: Mapping[str, _Quotients], divides_by_zero: Mask, at: Place
 ) -> _Quotients:
-    """It marks the rows that divide by zero, and gives them any number."""
+    """The formula's value in each row. Rows that divide by zero are marked, and get any number."""
     if isinstance(formula, str):
         return columns[formula]
     if isinstance(formula, Fraction):
@@ -185,8 +184,11 @@ def _combined(operator: str, left: _Quotients, right: _Quotients) -> _Quotients:
 
 
 def _in_decimals(tops: Integers, bottoms: Integers, axis: Axis) -> Rationals:
-    """Quotients have no short common denominator. So each is rounded up, which keeps it at or above any
-    number that it reaches; or down, if that alone keeps it below an edge."""
+    """Quotients as decimals that lie in the same bins, since they have no short common denominator.
+
+    Each is rounded up, which keeps it at or above any number that it reaches; or down, if that alone keeps it
+    below an edge.
+    """
     edges = axis.edges
     unit = 10**_PLACES * (1 if edges is None else edges.denominator)
     scaled = tops.astype(object) * unit

@@ -14,7 +14,7 @@ ANY: Ends = -math.inf, math.inf
 
 
 def ends_of(formula: Operand, columns: Mapping[str, Ends]) -> Ends:
-    """It may reach further than the value can, where a column stands in the formula twice."""
+    """An interval that holds the formula's value. It may be too wide if a column occurs twice."""
     if isinstance(formula, str):
         return columns[formula]
     if isinstance(formula, Fraction):

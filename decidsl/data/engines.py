@@ -32,7 +32,7 @@ def computed(data: Any) -> Any:
 
 
 def first_rows(data: Any, count: int) -> Any:
-    """As a table in memory."""
+    """The first rows, as a table in memory."""
     if _engine(data) != "dask":
         return computed(data.limit(count))
     # Dask's own `head` reads a fixed number of partitions and holds them all, and a filter may empty some.
@@ -45,7 +45,7 @@ def first_rows(data: Any, count: int) -> Any:
 
 
 def with_columns_only(data: Any) -> Any:
-    """As for pandas, a named index is a column, and a column's name is text."""
+    """The frame with a named index as a column, and text for each column's name, as for pandas."""
     if _engine(data) != "dask":
         return data
     data = data if data.index.name in (None, *data.columns) else data.reset_index()
@@ -53,7 +53,7 @@ def with_columns_only(data: Any) -> Any:
 
 
 def with_row_numbers(data: Any, column: str) -> Any:
-    """From 1 up, in the engine's own order, which narwhals does not promise to keep."""
+    """Numbers the rows from 1, in the engine's order, which narwhals does not promise to keep."""
     match _engine(data):
         case "polars":
             return data.with_row_index(column, offset=1)

@@ -20,7 +20,7 @@ _CHUNK = 1 << 22  # characters that are searched for keys at a time
 
 
 def is_json(text: str) -> bool:
-    """A title above a table's header may be an object too."""
+    """Whether the text is JSON. Its start is not enough, as a title above a table may be an object too."""
     return _START.match(text) is not None and (
         "\n{" in text or text[-100:].rstrip().endswith(("}", "]", ","))
     )
@@ -40,7 +40,7 @@ def json_sheet(text: str, request: Request) -> Sheet:
 
 
 def _check_size(text: str, rows: int, request: Request) -> None:
-    """Each key is a column as long as the file, however few lines have it."""
+    """Refuses too many keys: each is a column as long as the file, however few lines have it."""
     keys: set[str] = set()
     for start in range(0, len(text), _CHUNK):
         keys.update(_KEY.findall(text, start, start + _CHUNK))
@@ -49,7 +49,7 @@ def _check_size(text: str, rows: int, request: Request) -> None:
 
 
 def _table(content: bytes) -> pa.Table:
-    """Text stays text: Arrow would take a date for a timestamp, and move it to another time zone."""
+    """Reads the lines with Arrow, but keeps dates as text, which Arrow would move to another time zone."""
     import pyarrow.json
 
     table = pyarrow.json.read_json(pa.BufferReader(content))

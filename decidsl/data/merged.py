@@ -48,7 +48,7 @@ class Filled:
 
 
 def filled(texts: Texts, areas: Sequence[Area], header: Header, request: Request) -> Filled:
-    """An area across all the named columns of a row is a banner, and no value of theirs."""
+    """Copies each area's value to all its cells, but for a banner across all the named columns."""
     written = texts != ""
     texts = texts.copy()
     height, width = texts.shape

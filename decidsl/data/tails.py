@@ -75,7 +75,7 @@ def of_family(family: Family, site: Site, arguments: Sequence[Real]) -> list[int
 
 @lru_cache(_KEPT_FAMILIES)
 def _kept_tails(_family: str, _arguments: tuple[Real, ...]) -> dict[Any, Rounded]:
-    """A continuous observation is cut again and again, mostly at the same edges."""
+    """A cache of rounded tails, since a continuous observation is cut often at the same edges."""
     return {}
 
 
@@ -118,7 +118,7 @@ def _from_median(
 
 
 def _short_fraction(enclosure: Callable[[], Any]) -> Fraction | None:
-    """The number, if it is one. Should it only agree with one to 300 bits, that is still a sound rounding."""
+    """The short fraction that agrees with the number to 300 bits, if any. That is a sound rounding."""
     guess = proven(enclosure, _GUESS_BITS)
     if not guess or not (short := fraction_near(guess, _SHORT_BITS, _GUESS_BITS)):
         return None
@@ -155,7 +155,7 @@ def _value(number: Binary) -> Fraction:
 
 
 def normal(site: Site, mean: Fraction, deviation: Fraction) -> list[int]:
-    """The edges are turned into standard scores, over one denominator."""
+    """The weights of the bins of a normal distribution, from the standard scores of their edges."""
     edges = site.axis.edges
     at = site.at
     assert edges is not None
@@ -191,7 +191,7 @@ def poisson(cuts: Sequence[int], mean: Fraction, at: Span) -> list[int]:
 def _by_tails(
     cuts: Sequence[Any], centre: Any, rounded: Callable[[int], Iterable[Rounded]], at: Span
 ) -> list[int]:
-    """`rounded` gives each cut's nearer tail, to so many bits."""
+    """The weights of the bins, from `rounded`, which gives each cut's nearer tail to so many bits."""
     bits = MANTISSA
     while True:
         one, *tails = aligned(chain([(1, 0)], rounded(bits)), at)

@@ -23,7 +23,7 @@ class Trimmed:
 
 
 def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) -> Trimmed:
-    """Along the axes that sum to 1, a total cannot be a label, even where the table gives the labels."""
+    """The layout without its units and totals. Along the axes that sum to 1, a total is never a label."""
     grid = layout.grid
     warnings = []
     values = layout.value_columns
@@ -61,7 +61,7 @@ def trimmed(layout: Layout, axes: Sequence[Axis], sums_to_one: Collection[str]) 
 
 
 def _starts_with_units(layout: Layout, axes: Sequence[Axis]) -> bool:
-    """A row that has a label is a row of data with a fault in it."""
+    """Whether the first row holds units. One that has a label is faulty data instead."""
     grid = layout.grid
     labels = list(layout.columns.values())
     few = [*labels, *layout.value_columns[:_FEW_COLUMNS]]

@@ -114,7 +114,7 @@ def _choose(book: "ExcelReader", request: Request) -> _Page:
 
 
 def _merged_areas(archive: Loadable, name: str) -> list[Area]:
-    """fastexcel does not tell them, but this other binding of its library does."""
+    """A sheet's merged cells. fastexcel does not tell them, but python-calamine does."""
     if archive.merged is not None:
         return archive.merged.get(name, [])
     from python_calamine import CalamineWorkbook

@@ -36,7 +36,7 @@ def _assumptions(lines: Sequence[s.Node]) -> Iterator[Assumption]:
 
 
 def goals_of(lines: Sequence[s.Node]) -> tuple[WrittenGoal, ...]:
-    """In the order in which they are met."""
+    """The objectives as they are written, from the first to the last tie-break."""
     meanings = {line.name.text: line.value for line in s.of_type(lines, s.LetLine)}
     goals = []
     for line in sorted(s.of_type(lines, s.ObjectiveLine), key=lambda line: line.later):

@@ -60,7 +60,7 @@ class Compiled:
 
 
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
-    """Goes as far as the spec's faults allow, and raises all that it finds."""
+    """Resolves and lowers a spec, as far as its errors allow, and raises all that it finds."""
     try:
         return _compiled(source, lines, inputs)
     except SpecError as caught:
@@ -98,7 +98,7 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
 
 
 def with_lots(compiled: Compiled) -> Compiled:
-    """As if the spec had the line `randomized`."""
+    """The compiled spec as if it had the line `randomized`."""
     task = compiled.task
     reject_unsupported(task, Feature.RANDOMIZED)
     dropped = [ignored_if_randomized(task.shape)] if task.shape else []
@@ -133,7 +133,7 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
 
 
 def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indices:
-    """The same at one look of a plan, by the other observations and the count of each repeated one.
+    """A written rule's decisions at one look of a plan, by the other observations and the counts.
 
     The number after the decisions stands for `continue`.
     """
@@ -164,7 +164,7 @@ def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indi
 
 
 def edges_of_rule(compiled: Compiled, text: str, axis: Axis) -> list[Fraction]:
-    """The numbers that such a rule compares an axis with."""
+    """The numbers that a written rule compares an axis with."""
     names = compiled.names
     name = axis.name
     rule = parse_rule(normalised("--rule", text))

@@ -59,7 +59,7 @@ class Axis:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those that a file of cases needs for it."""
+        """The columns that a file of cases needs for it."""
         return self.derived.columns if self.derived else (self.column,)
 
     @property
@@ -72,7 +72,7 @@ class Axis:
         return ", ".join(low if low == high else f"{low}..{high} continuous" for low, high in ends)
 
     def find(self, label: str) -> int | None:
-        """The label as it is spelt, or else in another spelling of its number. `true` is 1, `false` 0."""
+        """The position of a label, as it is spelt or by its number. `true` is 1, and `false` 0."""
         if (found := self._position(label)) is not None:
             return found
         number = numerals.truth(label) or (label if self.tells_spellings_apart else canonical(label))
@@ -103,7 +103,7 @@ class Axis:
         return float32.beside_listed(self.edges, np.arange(len(self.edges)))
 
     def roundings_beside(self, chosen: Indices) -> dict[float, int]:
-        """Those that a rule needs, if it keeps the edges at these positions, and with its own bins."""
+        """The `roundings` of a rule that keeps only the edges at these positions."""
         assert self.edges is not None
         if self.derived:  # its value is never held as a float
             return {}
@@ -300,7 +300,7 @@ class SharedLabel(str):
 
 
 def labelled(axis: Axis, position: int, axes: Sequence[Axis]) -> tuple[str, str]:
-    """One member of a case, for a task that has these axes."""
+    """The axis's name and one label, marked if another of these axes has that label too."""
     label = axis.labels[position]
     others = (other for other in axes if other.name != axis.name and other.kind != "decisions")
     shared = label[:1].isalpha() and any(not other.is_scale and label in other.positions for other in others)

@@ -35,7 +35,7 @@ class Losses:
 
     @staticmethod
     def shifted(measures: Measures, weights: Integers, constant: int, denominator: int) -> "Losses":
-        """From any weights, with a row for every measure."""
+        """The losses for any weights, with a row for every measure. Their least go into the constant."""
         least = weights.min(axis=1, keepdims=True)
         weights = weights - least
         rows = np.flatnonzero((weights != 0).any(axis=1))
@@ -44,7 +44,7 @@ class Losses:
 
     @staticmethod
     def of(measures: Measures, expression: Expression, decisions: int) -> "Losses":
-        """From a linear expression."""
+        """The losses of a linear expression."""
         common, rows = integer_weights(expression.weights, measures.totals, [expression.constant])
         weights = np.zeros((len(measures), decisions), dtype=object)
         for m, (factor, row) in rows.items():
@@ -65,7 +65,7 @@ class Losses:
         return self.measures.combined(self.weights, self.rows, points, np.int64 if is_short else object)
 
     def preference(self) -> Indices:
-        """Of two decisions: 1 where the second surely costs less, -1 where the first does, and else 0."""
+        """Compares two decisions: 1 where the second surely costs less, -1 for the first, else 0."""
         logs = np.full((2, self.measures.points), -np.inf)
         for row, d, peak in zip(self.rows.tolist(), self.weights.argmax(axis=1), self._peaks, strict=True):
             if peak:
@@ -160,7 +160,7 @@ class Losses:
 
 
 def _grouped_dot(weights: list[int], numbers: list[int]) -> int:
-    """One product for each different weight."""
+    """A dot product, with one multiplication for each different weight."""
     sums: dict[int, int] = {}
     for weight, number in zip(weights, numbers, strict=True):
         sums[weight] = sums.get(weight, 0) + number
@@ -170,9 +170,10 @@ def _grouped_dot(weights: list[int], numbers: list[int]) -> int:
 def integer_weights(
     weights: Mapping[int, Sequence[Fraction]], totals: Integers, others: Iterable[Fraction]
 ) -> tuple[int, dict[int, tuple[int, list[int]]]]:
-    """The least scale that makes each weight over its measure's total whole, and the others too; and those.
+    """The weights over their measures' totals as integers, with the scale that makes them so.
 
-    A total may have many thousands of bits, so each measure's weights are one long factor times short ones.
+    The scale is the least that also makes the `others` whole. A total may have many thousands of bits, so
+    each measure's weights are one long factor times short ones.
     """
     units: dict[int, tuple[int, int]] = {}
     multiples = {}

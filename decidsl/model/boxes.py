@@ -27,7 +27,7 @@ class Merged:
 
 
 def other_axes(cuts: AtMostCuts, count: int) -> list[int]:
-    """Each labelling of these observations has cuts of its own."""
+    """The observations that are not cut. Each labelling of them has cuts of its own."""
     return sorted(set(range(count)) - {axis.along for axis in cuts.axes})
 
 
@@ -70,7 +70,7 @@ def sides_along(axis: Axis, cuts: Sequence[int]) -> tuple[Indices, Indices]:
 
 
 def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
-    """For cuts, the answer on the merged bins. They are never randomized, so nothing is said of that."""
+    """The task and answer to show. For cuts and forms, they are on the merged bins, with no relaxation."""
     if not isinstance(task.shape, OfCuts):
         return task, answer
     shown = merged(task, answer.form)
@@ -80,7 +80,7 @@ def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
 
 
 def merged(task: Task, witness: ShapeWitness | None) -> Merged:
-    """With no witness, the strategy is a constant."""
+    """The rule on the bins that it needs. With no witness, it always makes the first decision."""
     if isinstance(task.shape, Form):
         return _of_form(task, task.shape, witness if isinstance(witness, FormCuts) else None)
     shape = task.shape
@@ -119,7 +119,7 @@ def _of_form(task: Task, form: Form, cuts: FormCuts | None) -> Merged:
 def _on_grid(
     task: Task, shape: OfCuts, axes: Sequence[Axis], positions: Sequence[Indices], decisions: Indices
 ) -> Merged:
-    """`positions` has, for each of the axes, the label there of each point of the task."""
+    """The rule on the grid of these axes. `positions` has the label of each point of the task on each."""
     declared = {axis.name: place for place, axis in enumerate(task.provenance.axes)}
     places = sorted(range(len(axes)), key=lambda place: declared[axes[place].name])
     observations = tuple(axes[place] for place in places)

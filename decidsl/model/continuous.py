@@ -19,7 +19,7 @@ class Density(Hashable, Protocol):
 
     @property
     def family(self) -> str:
-        """Its name in `LAWS`."""
+        """Its name in `FAMILIES`."""
 
     @property
     def arguments(self) -> tuple[Fraction, ...]: ...

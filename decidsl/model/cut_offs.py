@@ -46,8 +46,11 @@ class CutOffs:
         return np.ascontiguousarray(decided(self.rule(ranks), self.labels))
 
     def placed(self, ranks: Sequence[int]) -> tuple[int, ...]:
-        """With each cut-off in the middle of its range. Where that has no end, its test holds for as few
-        values as it can, so that the rule says no more than the cases support."""
+        """The ranks with each cut-off in the middle of its range.
+
+        Where that has no end, its test holds for as few values as it can, so that the rule says no more than
+        the cases support.
+        """
         found = list(ranks)
         for number, test in enumerate(self.form.cut_offs):
             axis = self._axis(number)
@@ -69,7 +72,7 @@ class CutOffs:
         return tuple(self._range(ranks, number) for number in range(len(ranks)))
 
     def _range(self, ranks: Sequence[int], number: int) -> CutOffRange:
-        """Where the cases have one value in each label, the ends are their values. `never` is about bins."""
+        """How far a cut-off could move. Where a label has one value, the cases bound it by that value."""
         axis = self._axis(number)
         cases, never = self._rank_ranges(ranks, number)
         low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
@@ -81,7 +84,7 @@ class CutOffs:
         return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, below is not None)
 
     def _rank_ranges(self, ranks: Sequence[int], number: int) -> tuple[_RankRange, _RankRange]:
-        """Within which no decision that counts changes, and within which none becomes forbidden."""
+        """The ranks within which no needed decision changes, and within which none is forbidden."""
         axis = self._axis(number)
         size = len(axis.in_order())
         along = ranks_of(axis)[self.labels[axis.name][1]]
@@ -103,12 +106,12 @@ class CutOffs:
 
     @cached_property
     def _counts(self) -> Mask:
-        """The points whose decision must stay. An order speaks of all."""
+        """The points whose decision must stay: those that need one, or with an order all."""
         return needing_decision(replace(self.task, otherwise=None)) | bool(self.task.order)
 
 
 def keeps_direction(rule: Branch, decisions: int, axis: Axis, *, increasing: bool) -> bool:
-    """Whether every rule of the form surely does."""
+    """Whether every rule of the form is sure to be monotone along the axis."""
     levels = (range(level, decisions) for level in range(1, decisions))
     return all(directions_of(rule, level, axis) <= {1 if increasing else -1} for level in levels)
 
@@ -129,7 +132,7 @@ def _seen(axis: Axis, rank: int) -> Value | None:
 
 
 def _middle(axis: Axis, ranks: list[int]) -> int:
-    """Of two as near, the lower."""
+    """The rank whose value is nearest to the middle of these. Of two as near, the lower."""
     if not axis.is_scale:
         return ranks[(len(ranks) - 1) // 2]
 

@@ -1,4 +1,4 @@
-"""Figures that depend on the strategy: sums of rates, and maxima and formulas of those."""
+"""Quantities that depend on the strategy: sums of rates, and maxima and formulas of those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -143,7 +143,7 @@ def combine(terms: Iterable[tuple[Fraction, Expression]]) -> Expression:
 
 
 def _scaled(row: tuple[Fraction, ...], factor: Fraction | int) -> tuple[Fraction, tuple[Fraction, ...]]:
-    """The least of a row times a factor, and the rest above it. A long `for all` scales a few rows."""
+    """A row times a factor: its least weight, and the others less that. A long `for all` repeats rows."""
     key = id(row), factor.numerator, factor.denominator
     if (found := _SCALED.get(key)) is None:
         if len(_SCALED) > _MOST_SCALED:
@@ -154,7 +154,7 @@ def _scaled(row: tuple[Fraction, ...], factor: Fraction | int) -> tuple[Fraction
 
 
 def distinct(row: Sequence[Fraction]) -> dict[int, Fraction]:
-    """A long row is mostly a few objects over again. Fractions are slow, so each is worked on once."""
+    """The different objects in a row, by id. Fractions are slow, and a long row repeats a few."""
     return dict(zip(map(id, row), row, strict=True))
 
 
@@ -247,7 +247,7 @@ def terms_within(expressions: Sequence[Expression]) -> list[Expression]:
 
 
 def depends_on_strategy(expression: Expression) -> bool:
-    """A maximum over a range stays a part, even where it holds no rate."""
+    """Whether any rate has a weight in it, at the listed cases or anywhere in a set."""
     ranged = (
         piece.term
         for maximum in ranged_within([expression])
@@ -296,6 +296,7 @@ def value_of(expression: Expression, rates: Rates) -> Fraction:
 
 
 def length(number: Fraction) -> int:
+    """The bits of its longer part."""
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
@@ -334,7 +335,7 @@ WorstCase = Worst | WorstDistribution
 
 
 class WorstRates(list[Sequence[Fraction]]):
-    """A strategy's rates at the listed values, and its worst cases over all. Figures follow the latter."""
+    """A strategy's rates at the listed cases, with its worst cases, at which maxima are evaluated."""
 
     def __init__(self, rates: Iterable[Sequence[Fraction]], worst: Mapping[Maximum, WorstCase]) -> None:
         super().__init__(rates)

@@ -19,7 +19,7 @@ def forbidden(task: Task) -> Mask:
 
 
 def under_stateless(task: Task) -> Mask:
-    """The points whose own chances some objective or limit speaks of."""
+    """The points at which an objective or a limit speaks of the strategy's own probabilities."""
     return _anywhere(task, task.measures_in_use)
 
 

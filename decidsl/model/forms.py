@@ -59,7 +59,7 @@ TRUE, FALSE = Logic("and", ()), Logic("or", ())
 
 
 def tests_of(part: Branch | Condition) -> Iterator[Test]:
-    """In the order in which they are written."""
+    """The tests in a rule or a condition, in the order in which they are written."""
     if isinstance(part, Choice):
         for inner in part.condition, part.then, part.otherwise:
             yield from tests_of(inner)
@@ -71,7 +71,7 @@ def tests_of(part: Branch | Condition) -> Iterator[Test]:
 
 
 def cut_offs_of(part: Branch | Condition) -> dict[str, Compare]:
-    """Each with its first test."""
+    """The names of the cut-offs, each with its first test."""
     found: dict[str, Compare] = {}
     for test in tests_of(part):
         if isinstance(test, Compare) and test.cut_off:
@@ -147,12 +147,14 @@ def decided(rule: Branch, labels: Labels) -> Indices:
 
 
 def decided_on_grid(rule: Branch, axes: Sequence[Axis]) -> Indices:
-    """The same for all the labellings of these axes, with the last changing fastest."""
+    """The decision at each labelling of these axes, with the last changing fastest."""
     grids = np.ix_(*(np.arange(len(axis)) for axis in axes))
     return decided(rule, {axis.name: (axis, grid) for axis, grid in zip(axes, grids, strict=True)}).flatten()
 
 
 def filled(rule: Branch, values: Mapping[str, Value]) -> Branch:
+    """The rule with these values for its cut-offs."""
+
     def fill(test: Test) -> Condition:
         return (
             replace(test, value=values[test.cut_off]) if isinstance(test, Compare) and test.cut_off else test
@@ -162,7 +164,7 @@ def filled(rule: Branch, values: Mapping[str, Value]) -> Branch:
 
 
 def rewritten(rule: Branch, change: Callable[[Test], Condition]) -> Branch:
-    """With each test changed, and without the parts that then always or never hold."""
+    """The rule with each test changed, and without the parts that then always or never hold."""
 
     def condition(part: Condition) -> Condition:
         return (
@@ -178,7 +180,7 @@ def rewritten(rule: Branch, change: Callable[[Test], Condition]) -> Branch:
 
 
 def joined(operator: str, parts: Iterable[Condition]) -> Condition:
-    """`TRUE` and `FALSE` stand only alone."""
+    """The parts under `and`, `or` or `not`, simplified so that `TRUE` and `FALSE` stand only alone."""
     operands = list(parts)
     if operator == "not":
         return (
@@ -230,7 +232,7 @@ def value_text(value: Value) -> str:
 
 
 def rule_line(rule: Branch, decisions: Sequence[str]) -> str:
-    """As `evaluate --rule` reads it."""
+    """The rule as one line of text, which `evaluate --rule` can read."""
     if isinstance(rule, int):
         return as_written(decisions[rule])
     then, otherwise = rule_line(rule.then, decisions), rule_line(rule.otherwise, decisions)

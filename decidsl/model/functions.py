@@ -20,10 +20,10 @@ _MULTIPLIED_OUT = 64  # terms; a longer product keeps its factors in brackets
 
 @dataclass(frozen=True, eq=False)
 class Atom:
-    """A variable, a bracket, `1/`, `^`, `max`, `sqrt`, `exp` or `log` of its operands, or a distribution's
-    name.
+    """A variable, or an operation on functions.
 
-    A distribution stands for its chance below the first operand. The others are its arguments.
+    The operations are a bracket, `1/`, `^`, `max`, `sqrt`, `exp`, `log`, and the name of a distribution. That
+    stands for its probability below the first operand, and the others are its arguments.
     """
 
     name: str
@@ -31,13 +31,13 @@ class Atom:
 
     @cached_property
     def key(self) -> tuple[tuple[bool, ...], str]:
-        """The same on every run. The atoms of one variable sort together, which makes sums quick."""
+        """A sort key that is the same on every run. It keeps the atoms of one variable together."""
         text = repr((self.name, [operand.text for operand in self.operands]))
         return tuple(map(bool, self.degrees)), hashlib.sha256(text.encode()).hexdigest()
 
     @cached_property
     def degrees(self) -> tuple[int, int]:
-        """In each variable. Only for a polynomial does more matter than whether it is 0."""
+        """Its degree in each variable. Unless it is a polynomial, only whether that is 0 matters."""
         if not self.operands:
             return 1 - self.variable, self.variable
         return highest(operand.degrees for operand in self.operands)
@@ -69,7 +69,7 @@ Monomial = tuple[tuple[Atom, int], ...]  # atoms in the order of their keys, wit
 
 
 class Function:
-    """Like terms are collected, so the chances of neighbouring bins add up to those at their two ends."""
+    """A sum of monomials. Like terms are collected, so a sum of neighbouring bins telescopes."""
 
     def __init__(self, terms: Mapping[Monomial, Fraction]) -> None:
         self.terms = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
@@ -120,7 +120,7 @@ class Function:
 
     @cached_property
     def text(self) -> str:
-        """Equal just for equal terms."""
+        """A text that two functions share only if their terms are equal."""
         return repr(
             [
                 ([(a.key, n) for a, n in monomial], hex(c.numerator), hex(c.denominator))
@@ -132,7 +132,7 @@ class Function:
         return (atom for monomial in self.terms for atom, _ in monomial)
 
     def evaluated(self, number: Callable[[Fraction], Any], power: Callable[[Atom, int], Any]) -> Any:
-        """In any arithmetic, by Horner's rule: a factor that terms share is multiplied in once."""
+        """Its value in any arithmetic, by Horner's rule."""
 
         def total(terms: list[tuple[Monomial, Fraction]], depth: int) -> Any:
             parts = [
@@ -156,7 +156,7 @@ class Function:
         return Fraction(self.evaluated(Fraction, power))
 
     def inverse(self) -> "Function":
-        """A division by zero is left at 0: the spec's own values show whether it is ever needed."""
+        """1 over it. That of 0 is 0: the listed values show whether a spec divides by zero."""
         if self.number is None:
             return Function.applied(INVERSE, self)
         return Function.of(self.number and 1 / self.number)

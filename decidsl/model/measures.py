@@ -152,7 +152,7 @@ class Measures:
         return points, self.columns(points, np.array([row]), integer_kind(self.totals[row]))[0]
 
     def weighted(self, weights: Floats, rows: Indices, points: Indices) -> Floats:
-        """`combined`, of the probabilities in floats."""
+        """For each column of weights on these rows, the weighted probabilities at the points, in floats."""
         if len(points) < self.points:
             return np.asarray(weights.T @ self.floats[np.ix_(rows, points)])
         every = np.zeros((len(self), weights.shape[1]))

@@ -59,14 +59,14 @@ def on_sets(task: Task, strategy: Strategy) -> tuple[Task, Strategy]:
 
 
 def idle_observations(task: Task) -> Indices:
-    """Those of the spec's whose sets nothing depends on, not even an order."""
+    """The spec's observations on whose sets no goal and no order depends."""
     assert task.sets
     is_ordered = len(task.order.trends) > (task.sets.kind == "intervals")
     return np.flatnonzero(~felt(task).reshape(len(task.observations[0]), -1).any(axis=0) & (not is_ordered))
 
 
 def with_whole_sets(task: Task, strategy: Strategy) -> Strategy:
-    """An idle observation rules out no state."""
+    """The strategy with the set of all states at each idle observation."""
     choice = strategy.choice.reshape(len(task.observations[0]), -1).copy()
     choice[:, idle_observations(task)] = IN
     return replace(strategy, choice=choice.ravel())

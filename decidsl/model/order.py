@@ -44,8 +44,10 @@ class Order:
 
     @cached_property
     def chains(self) -> tuple[Indices, ...]:
-        """Rows of points along which the decision never falls: an array for each trend, or with `cells` for
-        each length."""
+        """Rows of points along which the decision never falls.
+
+        There is an array for each trend, or with `cells` for each length.
+        """
         if self.cells:
             lines = self.lines
             lengths = np.diff(lines.starts)

@@ -17,8 +17,10 @@ _FEW = 2  # points or steps
 
 @dataclass(frozen=True, eq=False)
 class PartCosts:
-    """A `row` has the term's value at each decision of `sets`: the empty set, and those of one point or
-    step."""
+    """Splits a row of weights into costs by part and outcome.
+
+    A row has the term's value at each decision of `sets`: the empty set, and those of one point or step.
+    """
 
     sets: Sets
 
@@ -27,8 +29,10 @@ class PartCosts:
         return len(self.sets.points) - (self.sets.kind == "intervals")
 
     def by_part(self, empty: Any, changes: Mapping[int, Any], zero: Any) -> dict[int, list[Any]]:
-        """`changes` has what some of those decisions add to the empty set. They may be numbers or
-        functions."""
+        """The costs of the parts, given what some decisions add to the cost of the empty set.
+
+        The costs may be numbers or functions.
+        """
         points = len(self.sets.points)
         found: dict[int, list[Any]] = {}
 
@@ -51,7 +55,7 @@ class PartCosts:
         return found
 
     def of_few(self, row: Sequence[Fraction]) -> dict[int, list[Fraction]]:
-        """Empty if it rests on many parts."""
+        """The costs of the parts that a row rests on. Empty if those are many."""
         codes = _coded(row[:-1])[1]
         changed = np.flatnonzero(codes != codes[0]).tolist()
         return (
@@ -64,7 +68,7 @@ class PartCosts:
         return [found.get(part, [ZERO] * len(OUTCOMES[self.sets.kind])) for part in range(self.count)]
 
     def direction(self, row: Sequence[Fraction]) -> tuple[Hashable, Fraction]:
-        """What is the same for all positive multiples of a row, and its greatest weight."""
+        """A key that all positive multiples of a row share, and the row's greatest weight."""
         values, codes = _coded(row[:-1])
         return (tuple(value / values[-1] for value in values), codes.tobytes()), values[-1]
 

@@ -1,5 +1,4 @@
-"""A plan: an action, or a random choice over actions, at each point that it reaches. `plans.py` has the
-terms."""
+"""A plan: an action, or a random choice, at each point that it reaches. `plans.py` defines the terms."""
 
 import math
 from collections.abc import Mapping
@@ -22,9 +21,9 @@ Step = Mapping[int, Fraction]  # the chance of each action that has one
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """`paths[i] / scale` sequences of draws reach `points[i]` and take `actions[i]`; a random choice splits a
-    sequence.
+    """How many sequences of draws take each action of a plan.
 
+    `paths[i] / scale` of them reach `points[i]` and take `actions[i]`; a random choice splits a sequence.
     Points rise, and only actions that are taken are listed. So P(decide d) is the sum over d's entries of
     paths / scale times the chance of one sequence with the counts `Plans.counts_at(points)`.
     """
@@ -46,7 +45,7 @@ class Plan(Strategy):
 
     @staticmethod
     def of(plans: Plans, steps: Mapping[int, Step]) -> "Plan":
-        """From a step for each point that it reaches."""
+        """The plan that has these steps at the points that it reaches."""
         choice = np.zeros(len(plans.points), dtype=np.int32)
         lots = dict[tuple[Fraction, ...], int]()
         for point, step in steps.items():
@@ -59,8 +58,7 @@ class Plan(Strategy):
 
     @staticmethod
     def mixed(plans: Plans, mixture: Mixture) -> "Plan":
-        """The same outcomes as one random choice among whole plans, from random choices at single points
-        (Kuhn's theorem)."""
+        """A mixture of whole plans as random choices at single points, by Kuhn's theorem."""
         pure = [Plan(plans.actions, choice.astype(np.int32), plans=plans) for _, choice in mixture]
         if len(pure) == 1:
             return pure[0]
@@ -112,7 +110,7 @@ class Plan(Strategy):
 
     @cached_property
     def flow(self) -> Flow:
-        """Most layers have a few points that are reached, for which numpy would be the slower."""
+        """Counts the paths, layer by layer. Most layers reach a few points, so numpy would be slower."""
         graph = self.plans.points
         entries = list[tuple[int, int, int, int]]()
         scale = 1
@@ -160,8 +158,7 @@ class Plan(Strategy):
         return [RateRow(row, self.flow.scale * total) for row, total in sums]
 
     def _by_action(self, paths: Mapping[int, int]) -> tuple[list[tuple[int, int, int]], int]:
-        """The paths by point and action, times a factor that keeps them whole where a random choice splits
-        them."""
+        """The paths by point and action, times a factor that keeps them whole; and that factor."""
         sure = [(point, self.choice.item(point), paths[point]) for point in sorted(paths)]
         if all(choice < self.decisions for _, choice, _ in sure):
             return sure, 1

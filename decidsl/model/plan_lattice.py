@@ -51,7 +51,7 @@ class Lattice:
 
     @cached_property
     def orders(self) -> list[Integers]:
-        """By size and place."""
+        """How many sequences of draws give each count, by size and place."""
         return list(map(self.plans.counts.orders, range(self._most + 1)))
 
     def cells(self, size: int) -> tuple[Indices, Indices]:
@@ -67,7 +67,7 @@ class Lattice:
     def table(
         self, stopping: Stopping, orders: Sequence[Values], first_look: FirstLook | None = None
     ) -> Table:
-        """`orders` are by size and place. `first_look` is for the one start of fixed batches."""
+        """Runs the backward induction. `first_look` is for fixed batches with one start."""
         is_fixed = self.plans.is_fixed
         ahead: dict[int, Values] = {}  # by layer: the cost of going on, by cell and choice
         totals: dict[int, Indices] = {}  # and those choices

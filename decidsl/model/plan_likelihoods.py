@@ -41,7 +41,7 @@ class PathLikelihoods:
         self.totals = self.totals * self._sums**plans.form.most
 
     def at(self, points: Indices, rows: Sequence[int] | None = None) -> Integers:
-        """By measure and point."""
+        """The numerators of the likelihoods, by measure and point."""
         plans = self.plans
         start = plans.points.start[points]
         which = np.arange(len(self.totals))[:, None] if rows is None else np.array(rows, dtype=int)[:, None]
@@ -50,7 +50,7 @@ class PathLikelihoods:
         return self.at_counts(start, plans.counts_at(points), which)
 
     def at_counts(self, start: Indices, counts: Indices, which: Indices) -> Integers:
-        """`which` is a column of measures."""
+        """The numerators at these starts and counts. `which` is a column of measures."""
         counts = self.plans.counts.paired(counts)
         undrawn = self.plans.counts.most - counts.sum(axis=1)
         product = self._weights[which, start] * self._powers[1][which, undrawn]
@@ -176,7 +176,7 @@ def logarithms(integers: Integers) -> Logs:
 
 
 def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
-    """By decision and point."""
+    """The cost of stopping, by decision and point."""
     costs = np.zeros((weights.shape[2], len(tallies)), dtype=object)
     for weight, row in zip(weights, chances, strict=True):
         for d, column in enumerate(weight[tallies].T):

@@ -50,8 +50,7 @@ class Points:
 
     @cached_property
     def are_all_results(self) -> bool:
-        """Whether some move leads to each point after the starts. It need not, if only some moves are
-        held."""
+        """Whether some move leads to each point after the starts, which `Plans.held` can prevent."""
         return bool((self.parent[self.layers[1] :] >= 0).all())
 
     @cached_property
@@ -106,7 +105,10 @@ def counted_points(
     *,
     merges: bool,
 ) -> Points:
-    """`moves` gives a layer's sources and sizes, from its points' sizes. `actions` has each size's number."""
+    """The graph of repeated draws.
+
+    `moves` gives a layer's sources and sizes, from its points' sizes. `actions` has each size's number.
+    """
     widths = counts.widths
     numbers = np.zeros(counts.most + 1, dtype=int)
     numbers[list(actions)] = list(actions.values())

@@ -23,7 +23,7 @@ class Size(NamedTuple):
 
 
 def of_optionals(lengths: Sequence[int]) -> Size:
-    """As if none had to wait."""
+    """The size of the graph of optional observations, as if none had to wait for another."""
     points = math.prod(length + 1 for length in lengths)
     return Size(points, sum(points // (length + 1) * length for length in lengths))
 
@@ -42,7 +42,7 @@ def of_batches(lengths: Sequence[int], sizes: Sequence[int]) -> Size:
 
 
 def of_tree(lengths: Sequence[int], most: int, batches: int) -> Size:
-    """Of all the plans that choose their sizes, and remember each batch."""
+    """The size of the tree of all plans that choose their sizes, and remember each batch."""
     if most > ceilings.PLAN_STEPS.most**0.5:
         return Size(_VAST, _VAST)
     widths = np.minimum([0.0, *(width(lengths, size) for size in range(1, most + 1))], _VAST)

@@ -64,7 +64,7 @@ class Planes:
 
 
 def planes_of(task: Task) -> Planes | None:
-    """None where there are more than two dimensions, even within groups."""
+    """The task's planes. None where there are more than two dimensions, even within groups."""
     stateless = {m for m in task.measures_in_use if task.measures.each[m].is_stateless}
     contrasts = _contrasts([*(objective.cost for objective in task.objectives), *task.excesses], stateless)
     grouping = _grouping_axes(task)
@@ -87,7 +87,7 @@ def groups(shape: Sequence[int], axes: Sequence[int]) -> Indices:
 
 
 def _contrasts(expressions: Sequence[Expression], stateless: Set[int]) -> list[Contrast]:
-    """Each once, with its first weight positive. The plainest come first, and so make the basis."""
+    """The different contrasts, with the first weight positive. The plainest lead, to make the basis."""
     found: dict[tuple[tuple[int, Fraction], ...], Contrast] = {}
     for piece in terms_within(expressions):
         weights = {m: row for m, row in piece.weights.items() if m not in stateless}
@@ -149,7 +149,10 @@ def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers
 
 
 def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
-    """Counterclockwise, from the side of any half-plane that holds all the points."""
+    """Ranks points by their angle, and tells whether they surround the origin.
+
+    The ranks run counterclockwise, from the side of any half-plane that holds all the points.
+    """
     if not len(across):
         return np.zeros(0, dtype=np.int64), False
     short = max(bits(across), bits(up)) < _FLOAT_BITS

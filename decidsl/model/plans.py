@@ -104,7 +104,7 @@ class Actions:
         return [*parts[0].tolist(), *parts[1].tolist()]
 
     def taking(self, choice: Indices) -> "Actions":
-        """Only these, whether or not they are allowed."""
+        """Only this action at each point, whether or not it is allowed."""
         decisions = choice == np.arange(len(self.decisions))[:, None]
         return Actions(self.points, decisions, choice[self.points.source] == self.points.action)
 
@@ -177,7 +177,7 @@ class Plans:
 
     @cached_property
     def size(self) -> Size:
-        """Of what the solver holds."""
+        """The size of what the solver holds."""
         form = self.form
         if self.is_listed or isinstance(form, Optionals):
             return self.whole_size
@@ -220,7 +220,7 @@ class Plans:
         return np.append(0, layers + 1), np.append(0, sizes + 1)
 
     def tally_at(self, layer: int, sizes: Indices | int) -> Indices:
-        """After so many batches, with so many draws in all."""
+        """The tally after so many batches, with so many draws in all."""
         assert isinstance(self.form, Repeat)
         if self.form.sizes:
             return np.full_like(sizes, layer - self.forced)
@@ -266,13 +266,15 @@ class Plans:
         )
 
     def with_moves(self, points: Indices, sizes: Indices) -> "Plans":
-        """One more layer, after these points of the last one. Each size rises for its point."""
+        """These plans with one more layer: a batch of each size, after its point of the last layer."""
         assert self.held is not None
         return replace(self, held=(*self.held, (points - self.points.layers[-2], sizes)))
 
     def with_chosen(self, moves: Callable[[int, int, Indices], Mask]) -> "Plans":
-        """`moves` is given a layer, a size and some places. It says by place and next size less 1 which are
-        held."""
+        """These plans with only the chosen moves.
+
+        `moves` is given a layer, a size and some places. Its mask is by place, and by the next size less 1.
+        """
         assert isinstance(self.form, Repeat)
         plans = replace(self, held=())
         for layer in range(self.form.batches):

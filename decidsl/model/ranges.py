@@ -85,7 +85,7 @@ class OpenEnd:
     case: Case
 
     def holds(self, point: Point, case: Case) -> bool:
-        """A segment's own ends are judged apart."""
+        """Whether it holds the point. A segment does not hold its ends."""
         inside = len(self.corners) == 1 or point not in self.corners
         return case == self.case and inside and contains(self.corners, point)
 

@@ -57,7 +57,7 @@ class _Reduced:
 
 
 def fraction(top: int, bottom: int) -> Fraction:
-    """As `Fraction`, whose own greatest common divisor takes quadratic time."""
+    """`Fraction(top, bottom)`, but quick for long numbers, on which Python's gcd takes quadratic time."""
     if not top or bottom.bit_length() < _LONG:
         return Fraction(top, bottom)
     from flint import fmpq

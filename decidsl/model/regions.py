@@ -69,12 +69,12 @@ def contains(corners: Corners, point: Point) -> bool:
 
 
 def is_border(corners: Corners, of: Corners) -> bool:
-    """For two sets whose insides do not meet."""
+    """Whether the first set lies in the border of the second. Their insides must not meet."""
     return len(corners) < min(len(of), 3) and all(contains(of, point) for point in corners)
 
 
 def outermost(sets: Sequence[Corners]) -> list[Corners]:
-    """Without those that lie in the border of another."""
+    """The sets that do not lie in the border of another."""
     return [candidate for candidate in sets if not any(is_border(candidate, other) for other in sets)]
 
 
@@ -90,7 +90,7 @@ def between(a: Point, b: Point, share: Fraction) -> Point:
 
 
 def patches(corners: Corners) -> Iterator[Patch]:
-    """A parallelogram is one patch, and any other polygon a fan of triangles."""
+    """Covers a set: a parallelogram with one patch, and any other polygon with a fan of triangles."""
     first = corners[0]
     if len(corners) < 3:
         yield Patch(first, _step(first, corners[-1]))

@@ -22,9 +22,8 @@ _MEMBER = re.compile(r'\s*("(?:[^"]|"")*"|[^,]*[^,\s])')
 class Sets:
     """What the labels of a decisions axis stand for.
 
-    Unless it `is_listed`, they are only the empty set, each point alone, each step alone, and last "the one
-    that holds the true value". Every term is then linear in membership, so its value at these tells it at all
-    sets.
+    Unless it `is_listed`, they are only the empty set, each point alone, each step alone, and last the
+    `covering` decision. Every term is then linear in membership, so these give its value at all sets.
     """
 
     kind: SetKind
@@ -57,7 +56,7 @@ def set_text(kind: SetKind, members: Iterable[str]) -> str:
 
 
 def members_of(kind: SetKind, text: str) -> list[str] | None:
-    """The reverse. None if the text is no such set."""
+    """The members of a set that `set_text` wrote. None if the text is no such set."""
     if text[:1] + text[-1:] != ("{}" if kind == "subsets" else "[]"):
         return None
     found = [

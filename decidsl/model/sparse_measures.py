@@ -1,5 +1,4 @@
-"""Measures that hold only their support, so that the work follows the cases, however many groups there
-are."""
+"""Measures that hold only their support, so that the work grows with the cases and not the groups."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ _MANY = 100  # fewer measures are sooner laid out whole
 
 
 def measures_of(shape: tuple[int, ...], each: Sequence[Measure]) -> Measures:
-    """Sparse if any of them is."""
+    """The measures as a matrix, which is sparse if any of them is."""
     is_sparse = any(measure.support is not None for measure in each)
     return (SparseMeasures if is_sparse else Measures)(shape, each)
 

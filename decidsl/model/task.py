@@ -74,7 +74,7 @@ class Quantity:
         return f"{self.name} for {case_text(self.at)}" if self.at else self.name
 
     def reading(self, rates: Rates) -> "Reading":
-        """A quantity that is one worst case over a range is read where that is."""
+        """Its value at these rates, and where that lies if it is one worst case over a range."""
         value = evaluate(self.expression, rates)
         maxima = [maximum for maximum, _ in self.expression.maxima]
         if len(maxima) != 1 or not maxima[0].range or not (worst := worst_in_ranges(rates).get(maxima[0])):
@@ -114,7 +114,7 @@ class Objective:
 
     @cached_property
     def ratio(self) -> Ratio | None:
-        """A constant factor or term, as in `1 - 2 * A / B`, goes into the top."""
+        """The objective as one ratio, if it is one. In `1 - 2 * A / B`, the constants join the top."""
         whole = self.quantity.expression
         if whole.weights or len(whole.parts) != 1:
             return None
@@ -228,12 +228,12 @@ class Task:
 
     @cached_property
     def ranged(self) -> list[Maximum]:
-        """Those over continuous axes."""
+        """The worst cases over continuous axes."""
         return [maximum for maximum in self.uncertain if maximum.range]
 
     @cached_property
     def rough(self) -> list[Maximum]:
-        """Those over sets of distributions."""
+        """The worst cases over sets of distributions."""
         return [maximum for maximum in self.uncertain if maximum.around]
 
     def with_scenarios(self, measures: Measures, latest: Mapping[Maximum, Maximum]) -> "Task":

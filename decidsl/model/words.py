@@ -16,7 +16,7 @@ def as_written(label: str) -> str:
 
 
 def name_as_written(name: str) -> str:
-    """The same for a column, which a number cannot stand for."""
+    """A column's name as a spec would have to spell it. Unlike a label, a number needs quotes."""
     return as_written(name) if name.isidentifier() else quoted(name)
 
 

@@ -94,7 +94,7 @@ class Box:
         return bool(self._halves)
 
     def halves(self, axis: int | None = None) -> list["Box"]:
-        """They are kept, since the proof walks the boxes that the search has seen."""
+        """Its two halves. They are kept, since the proof walks the boxes that the search has seen."""
         axis = int(self._weights[1] > self._weights[0]) if axis is None else axis
         if axis not in self._halves:
             self._halves[axis] = [
@@ -124,7 +124,7 @@ class Box:
 
 
 def _derivatives(series: Ball) -> tuple[Ball, Ball]:
-    """The first, and half of the second."""
+    """A series' first derivative, and half of its second."""
     if not isinstance(series, arb_series):
         return (arb(0), arb(0)) if series.is_finite() else (series, series)
     first, second = (series[n] if n < series.prec else arb.nan() for n in (1, 2))
@@ -132,7 +132,7 @@ def _derivatives(series: Ball) -> tuple[Ball, Ball]:
 
 
 def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | None:
-    """The value lies from the one to the other. None if it may not be finite."""
+    """A lower and an upper bound on the function's value at a point. None if it may not be finite."""
     if function.is_rational:
         try:
             return (value := function.at(point)), value
@@ -153,7 +153,7 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
 
 
 def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
-    """At a `point`, a distribution gets its rational arguments as they are."""
+    """A function that gives powers of atoms. At a `point`, distributions get rational arguments exactly."""
 
     def operand(function: Function) -> Any:
         if function.number is not None or (point and function.is_polynomial):

@@ -73,7 +73,7 @@ def halved(sides: Sides, axis: int) -> list[Sides]:
 
 
 def highest(root: Box, floor: float, tolerance: float, share: float, budget: int, clock: Clock) -> Peak:
-    """Stops within the tolerance, or within that share of the peak's height above the floor."""
+    """Finds the peak of a box, to within the tolerance or that share of its height above the floor."""
     best = root.best
     order = itertools.count()
     heap = [(-root.high, 0.0, next(order), root)]  # ties go to the highest value, to reach a pole soon

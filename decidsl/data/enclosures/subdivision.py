@@ -32,7 +32,7 @@ def bernstein_matrix(coefficients: Coefficients) -> tuple[Matrix, int]:
 
 
 def is_never_negative(coefficients: Coefficients, steps: int) -> bool:
-    """False also if that is not shown within about so many additions."""
+    """Whether about so many additions prove the polynomial to be at least 0."""
     unit = math.gcd(*coefficients.values()) or 1
     boxes = [(bernstein_matrix({powers: c // unit for powers, c in coefficients.items()})[0], 0)]
     while boxes:
@@ -61,8 +61,7 @@ def is_never_negative(coefficients: Coefficients, steps: int) -> bool:
 
 
 def _lowest_side(entries: list[Any], width: int) -> list[Any] | None:
-    """Those on one side, if they are the least of their lines, as for a rule in order. So then is the
-    polynomial."""
+    """The coefficients on a side where every line is least, if any. The polynomial is least there too."""
     rows = [entries[first : first + width] for first in range(0, len(entries), width)]
     for lines in rows, list(zip(*rows, strict=True)):
         for end in 0, -1:

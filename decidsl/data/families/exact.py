@@ -94,7 +94,7 @@ def certain(site: Site, number: int) -> list[int]:
 
 
 def fits(bits_each: int, cells: int) -> bool:
-    """The environment has no say in this, so that a spec's tables are the same everywhere."""
+    """Whether such a table can be held exactly. No setting changes this, so tables never differ."""
     return bits_each <= ceilings.BITS.default and bits_each * cells <= ceilings.TABLE_BITS.default
 
 
@@ -105,7 +105,7 @@ def cuts_of(axis: Axis) -> list[int]:
 
 
 def positions_of(site: Site, support: range) -> list[int]:
-    """Of each count, on an axis without bins."""
+    """The position of each count, on an axis without bins."""
     positions = []
     spelt = site.axis.positions if _SEARCH * len(support) > len(site.axis) else {}
     for number in support:

@@ -1,5 +1,4 @@
-"""A reading: an axis whose distribution uses a true value. Its probabilities, on one stretch of that
-value."""
+"""Readings, whose distributions use a true value: their probabilities on one stretch of that value."""
 
 from bisect import bisect_left
 from collections.abc import Sequence

@@ -1,5 +1,4 @@
-"""The arguments of distributions: fractions where they can be, and else formulas that give a ball at any
-precision."""
+"""The arguments of distributions: fractions, or else formulas that give a ball at any precision."""
 
 import math
 import operator

@@ -57,7 +57,7 @@ def sqrt(z: Ball) -> Ball:
 
 
 def power(base: Ball, exponent: Ball) -> Ball:
-    """A whole power from 0 up may have any base."""
+    """base^exponent. The base must be positive, unless the exponent is a whole number from 0 up."""
     if isinstance(exponent, arb) and exponent.is_exact() and exponent.is_integer() and exponent >= 0:
         whole = int(exponent.unique_fmpz())
         if isinstance(base, arb) and not base.is_exact() and base.contains(0):  # Arb's own is not finite
@@ -209,7 +209,7 @@ def student_tail(df: Ball, z: Ball, upper: bool) -> Ball:
 
 
 def _by_ends(function: Function, shape: Ball) -> Ball:
-    """A tail is monotone in each shape parameter."""
+    """A tail for a wide ball of shapes, from its two ends: it is monotone in each shape parameter."""
     if not shape > 0:
         return arb.nan()
     if shape.rel_accuracy_bits() >= _NARROW_BITS:

@@ -50,7 +50,7 @@ def check_together(family: Family, site: Site, arguments: Sequence[Real]) -> Non
 
 
 def exact_weights(family: Family, site: Site, arguments: Sequence[Real]) -> list[int] | None:
-    """None if the probabilities are irrational, or too long to hold."""
+    """The weights of the labels. None if the probabilities are irrational, or too long to hold."""
     if (count := _only_count(family, arguments)) is not None:
         return exact.certain(site, count)
     rational = all(isinstance(argument, Fraction) for argument in arguments)

@@ -72,7 +72,7 @@ def select(statement: SamplesStatement, sheet: Sheet, held_out: Integers | None)
 
 
 def _with_derived(statement: SamplesStatement, cases: Cases) -> Cases:
-    """It comes after the `where`, which may leave out the rows that have no value."""
+    """Adds the derived columns. It follows the `where`, which may drop the rows that have no value."""
     names = statement.constants.names
     for axis in (axis for axis in statement.counted if axis.derived):
         found = worked_out(cases.sheet, axis, cases.missing.of_inputs(axis))
@@ -97,7 +97,7 @@ def _lacking(statement: SamplesStatement, cases: Cases, axis: Axis) -> Mask:
 
 
 def _check_missing(statement: SamplesStatement, cases: Cases) -> None:
-    """A code such as 99 may be a true value in any column that does not list `missing`."""
+    """Refuses a code such as 99 that may be a true value, in a column that does not list `missing`."""
     line = statement.line
     names = statement.constants.names
     for _, column in statement.missing.spellings:

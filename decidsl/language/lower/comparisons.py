@@ -38,7 +38,7 @@ class OrderEvaluator(Evaluator):
         return Value(np.asarray(holds & (grid != axis.missing)), 1, axis_value.axes)
 
     def _values(self, axis: Axis, span: Span) -> Rationals | None:
-        """The quotients in bins were rounded up, which only `<` and `>=` cannot tell."""
+        """None for binned quotients. They were rounded up, so only `<` and `>=` are exact."""
         is_rounded = axis.edges is not None and axis.derived and axis.derived.divides
         return None if is_rounded else super()._values(axis, span)
 

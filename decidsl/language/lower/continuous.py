@@ -43,8 +43,10 @@ class Declaration:
 
 
 def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Declaration | None]:
-    """The statements with that axis as a binned one. Where no distribution has a density, the word is a
-    label."""
+    """The statements with the continuous axis as a binned one, and its declaration.
+
+    Where no distribution has a density, `continuous` is a label.
+    """
     families = s.of_type(lines, s.FamilyLine)
     dense = axes_with_density(lines)
     declared = [
@@ -127,7 +129,7 @@ def _comparisons(node: s.Node, name: str) -> Iterator[tuple[s.Node, s.Node]]:
 
 
 def _check_uses(lines: Sequence[s.Node], name: str) -> None:
-    """Whatever would mean another thing with other edges is an error."""
+    """Refuses any use of the axis whose meaning would change with its edges."""
     faults = Faults()
     defined = {line.name.text for line in lines if isinstance(line, s.LetLine | s.ParamLine)}
     for line in lines:
@@ -155,7 +157,10 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
 def _densities(
     found: Declaration, spec: Resolved, evaluator: Evaluator
 ) -> tuple[tuple[str, ...], dict[tuple[str, ...], Density]]:
-    """A case that no statement covers, or that two do, is left for the network to report."""
+    """The axes that the density varies with, and the density in each case.
+
+    A case that no statement covers, or that two do, is left for the network to report.
+    """
     from decidsl.data.densities import density_of  # ball arithmetic is slow to load
 
     names = evaluator.names
@@ -194,8 +199,7 @@ def _first_edge(continuous: Continuous, line: s.FamilyLine) -> Fraction:
 
 
 def with_occurring(continuous: Continuous, network: Network) -> Continuous:
-    """Notes which distributions each labelling of the other observations can occur with, for any later
-    edges."""
+    """Notes the densities that can occur at each labelling of the other observations."""
     names = network.names
     observations = names.of_kind("observations")
     number = observations[continuous.axis]
@@ -213,7 +217,7 @@ def with_occurring(continuous: Continuous, network: Network) -> Continuous:
 
 
 def check_denominators(task: Task) -> None:
-    """A ratio's denominator must not be negative at any edges, which only its weights can show."""
+    """Refuses a ratio whose weights do not show that its denominator is never negative."""
     for objective in task.objectives:
         if objective.ratio and objective.ratio.bottom.constant < 0:
             span = objective.quantity.span

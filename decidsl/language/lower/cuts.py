@@ -17,7 +17,7 @@ _Use = tuple[str, Sequence[Fraction] | None]
 
 
 def cuts_of(lines: Sequence[s.SamplesLine], axes: Mapping[str, Axis], constants: Evaluator) -> Cuts:
-    """For each column that these statements may read."""
+    """The cuts of each column that these statements may read."""
     uses: list[_Use] = [
         (column, None if axis.edges is None or axis.derived else axis.edges.fractions())
         for axis in axes.values()

@@ -44,7 +44,7 @@ class _Side:
 
 
 def tests_in(event: s.Node, names: Names) -> Iterator[Test]:
-    """With those of the `let`s that it uses."""
+    """The comparisons and memberships in an event, and in the `let`s that it uses."""
     seen = set[s.Node]()
     rest = [event]
     while rest:
@@ -75,7 +75,7 @@ def _rows(test: Test, names: Names) -> Mask | None:
 
 
 def _compared(column: s.Node, sign: str, other: s.Node, at: Span, names: Names) -> Mask | None:
-    """None if the test is not one of dates. `=` and `!=` are, only on a column that has some."""
+    """The rows that meet a test of dates, or None for another test. `=` needs a column that has dates."""
     if (number := names.as_axis(column)) is None:
         return None
     other = names.plain(other)
@@ -107,7 +107,7 @@ def _has_dates(number: int, names: Names) -> bool:
 
 
 def _column(number: int, names: Names, ordered: bool) -> _Side:
-    """A word such as `unknown` has no order, but is plainly no given date."""
+    """A column's moments. A word such as `unknown` is an error only if it must have an order."""
     assert names.rows
     labels = names.axes[number].labels
     codes = names.rows.positions[number]
@@ -125,7 +125,7 @@ def _column(number: int, names: Names, ordered: bool) -> _Side:
 
 
 def _met(left: _Side, sign: str, right: _Side, by_day: bool, at: Span) -> Mask:
-    """A date stands for its whole day. Zones count only where both sides have them."""
+    """The rows that meet the test. A date is its whole day; zones count if both sides have them."""
     if len({isinstance(each, time) for each in (*left.known, *right.known)}) > 1:
         raise error(at, "this compares a time of day with a date", _ISO)
     zoned = not by_day and True in right.zones

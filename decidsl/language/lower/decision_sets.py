@@ -26,8 +26,11 @@ def with_sets(
     is_cut: bool,
     by_case: bool,
 ) -> Names:
-    """`more` are further points of a grid. `is_cut` says that some observation is continuous, and
-    `by_case` that each case is to be scored alone."""
+    """The names, with the labels of the decisions if those are sets.
+
+    `more` are further points of a grid. `is_cut` says that some observation is continuous, and `by_case` that
+    each case is to be scored alone.
+    """
     written = names.sets_of
     if not written:
         return names
@@ -83,7 +86,10 @@ def _points(
 def _cause_of_list(
     written: s.SetsOf, names: Names, lines: Sequence[s.Node], *, is_cut: bool, by_case: bool
 ) -> tuple[s.Node, str] | None:
-    """Whether one case's interval holds a label rests on two steps, so it cannot be counted by parts."""
+    """What makes it necessary to list all the sets, and its name in a message; None if nothing.
+
+    Whether one case's interval holds a label rests on two steps, so cases cannot be counted by parts.
+    """
     if is_cut:
         return written, "a continuous observation"
     if node := needing_list(lines, names):

@@ -20,7 +20,7 @@ from decidsl.model.axes import Axis
 
 
 def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Evaluator, Sources]:
-    """The evaluator has the complete axes, and a value for every parameter and table.
+    """An evaluator with the complete axes and every parameter and table; and the data that were read.
 
     `is_cut` says that some observation is continuous.
     """

@@ -14,7 +14,7 @@ from decidsl.language.syntax import tree as s
 
 
 def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
-    """With the part that each statement gives, unless new cases take their place."""
+    """The network, and the part that each statement gives, unless new cases take their place."""
     names = evaluator.names
     faults = Faults()
     parts = dict[s.Node, Part]()

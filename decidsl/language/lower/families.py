@@ -48,7 +48,7 @@ class FamilyStatement:
         return RoundedFamily(self.family.name, self.line.axis.text, self.line.span.line)
 
     def arguments(self, fixing: Fixing) -> Arguments:
-        """In one case, in the distribution's own order and meaning."""
+        """The arguments in one case, in the order and meaning of the family's parameters."""
         found = []
         at = self.line.span
         fixing = {**fixing, **self.heading.pinned}
@@ -69,7 +69,7 @@ def axes_with_density(lines: Sequence[s.Node]) -> set[str]:
 
 
 def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
-    """An axis has a true value if it has bins, and a distribution with a density."""
+    """An evaluator in which each binned axis with a density has a true value."""
     names = evaluator.names
     dense = axes_with_density(lines)
     measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
@@ -95,7 +95,7 @@ def statement_of(line: s.FamilyLine, reals: Reals) -> FamilyStatement:
 
 
 def family_part(statement: FamilyStatement) -> Part:
-    """For a statement that uses no true value."""
+    """The table of a statement that uses no true value."""
     names = statement.reals.evaluator.names
     heading = statement.heading
     family = statement.family
@@ -125,7 +125,7 @@ def family_part(statement: FamilyStatement) -> Part:
 
 
 def _arguments_in(statement: FamilyStatement, case: Fixing) -> Arguments:
-    """A spec does not list the values of a continuous axis, so an error must name them."""
+    """The arguments in one case. An error names the case if it lies in a range, which is not listed."""
     names = statement.reals.evaluator.names
     try:
         return statement.arguments(case)
@@ -161,7 +161,7 @@ def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:
 def _exact_rows(
     family: Family, site: Site, cases: Sequence[Arguments], cells: int
 ) -> dict[Arguments, list[int]] | None:
-    """None unless all of them are rational, and short enough to hold together."""
+    """The exact weights for each case. None unless all are rational, and short enough together."""
     rows = {}
     for arguments in dict.fromkeys(cases):
         row = tables.exact_weights(family, site, arguments)

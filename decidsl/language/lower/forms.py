@@ -34,7 +34,7 @@ from decidsl.model.spaces import CutAxis, Form
 
 
 def form_of(line: s.FormLine, evaluator: Evaluator) -> Form:
-    """On an X that has a dimension for each observation."""
+    """The statement's form, on an X that has a dimension for each observation."""
     names = replace(evaluator.names, cells=None)
     reader = _Reader(line, OrderEvaluator(names, evaluator.values))
     rule = reader.branch(line.rule)
@@ -83,8 +83,7 @@ class _Reader:
         return found
 
     def _fixed(self, truth: Mask, axes: Sequence[Axis], node: s.Node) -> Condition:
-        """An event with no cut-off, as tests of one axis each: the labels that lead to the same go
-        together."""
+        """An event with no cut-off, as tests of one axis each. Labels with the same rest share a test."""
         if not truth.any() or truth.all():
             return TRUE if truth.any() else FALSE
         rests, kinds = np.unique(truth, axis=0, return_inverse=True)
@@ -96,7 +95,7 @@ class _Reader:
         return joined("or", parts)
 
     def _among(self, labels: Mask, axis: Axis) -> Condition:
-        """A measurement is compared with numbers, since a saved rule meets values that are no labels."""
+        """A test for these labels. A measurement is compared with numbers, to decide new values too."""
         if labels.all():
             return TRUE
         if axis.edges is None and axis.name not in self._ordered:
@@ -121,7 +120,7 @@ class _Reader:
 
 
 def _rising(axis: Axis, along: int) -> CutAxis:
-    """`x < ?a` goes by the values of the labels, however they are listed."""
+    """The axis with its numbers rising, since `x < ?a` goes by value however they are listed."""
     if axis.values is None:
         return CutAxis(axis, along)
     listed = axis.in_order()

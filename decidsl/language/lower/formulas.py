@@ -36,7 +36,7 @@ def formula_table(line: s.TableLine, evaluator: Evaluator) -> Value:
 
 
 def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
-    """Its numbers are weights, and never cases that a promise could rest on."""
+    """The part that a formula gives. Its numbers are weights, and never count as cases."""
     names = evaluator.names
     reals = Reals(evaluator)
     heading = heading_of(line.head, names)

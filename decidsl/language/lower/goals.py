@@ -22,9 +22,10 @@ from decidsl.model.task import Limit, Objective, Quantity, SampleMeans
 
 
 class Goals:
-    """With `shares`, every quantity that is a plain share of cases carries those cases.
+    """Lowers objectives, limits and reports.
 
-    A goal that ignores the strategy is a mistake, but for a `swept` one: a weight may pass through 0.
+    With `shares`, every quantity that is a plain share of cases carries those cases. A goal that ignores the
+    strategy is an error, unless it is `swept`: a weight may pass through 0.
     """
 
     def __init__(
@@ -164,7 +165,7 @@ class Goals:
         )
 
     def _expression(self, node: s.Node, context: Context) -> Expression:
-        """What needs a kind of case that a new batch lacks is 0/0."""
+        """Lowers a quantity. It is 0/0 if it needs a kind of case that a new batch lacks."""
         try:
             return self._terms.expression(node, context)
         except NoCases as lack:
@@ -195,7 +196,7 @@ class Goals:
         return sample_means(self._terms, node, context)
 
     def _check_stated(self, node: s.Node, context: Context, bound: Expression) -> None:
-        """A bound that is estimated from the cases is no constant on new ones."""
+        """Refuses a bound that depends on the strategy or on the counted cases."""
         if not bound.is_constant or not is_stated(self._terms, node, context):
             hint = "move all that depends on the strategy or on the cases to one side"
             raise error(node.span, "`with confidence` needs a constant on the other side of the limit", hint)
@@ -213,7 +214,7 @@ class Goals:
             )
 
     def _check_bound(self, quantity: s.Node, bound: s.Node) -> None:
-        """A probability's bound above 1 has lost its `%`, unless it is worked out, as `2 * alpha` is."""
+        """Flags a probability's bound above 1, which has lost its `%`. `2 * alpha` is let through."""
         written = self._names.plain(bound)
         if isinstance(written, s.Word) and self._names.defined.get(written.text):
             value = self._evaluator.values.get(written.text)
@@ -229,7 +230,7 @@ class Goals:
         self.warnings.append(diagnostic(bound.span, "warning", message, hint))
 
     def _is_probability(self, node: s.Node) -> bool:
-        """Whether it is one, or the greatest or least of some."""
+        """Whether it is a probability, or the greatest or least of some."""
         names = self._names
         match node := names.plain(node):
             case s.Quantifier(name=s.Word(text="max" | "min")):
@@ -257,7 +258,7 @@ class Goals:
 
 
 def _check_convex(expressions: Iterable[Expression]) -> None:
-    """Each is to be made small, so every maximum in it must count with a plus sign."""
+    """Refuses terms that are not convex. Each is minimized, so every maximum needs a plus sign."""
     for term in terms_within(list(expressions)):
         for part, coefficient in term.parts.items():
             if isinstance(part, Formula):

@@ -120,7 +120,7 @@ def _check_spellings(columns: Sequence[Written], line: s.AxisLine) -> None:
 def with_labels(
     axis: Axis, line: s.AxisLine, labels: Mapping[str, str], columns: Sequence[Written], *, ordered: bool
 ) -> Axis:
-    """If the spec needs an order that words lack, an ordered column gives it."""
+    """The axis with the labels from its data. Words take any needed order from an ordered column."""
     axis = inferred(axis, labels, line.span)
     if axis.ordered or not ordered:
         return axis
@@ -135,7 +135,7 @@ def with_labels(
 
 
 def check_bounds(axis: Axis, line: s.AxisLine) -> None:
-    """A label such as `<5` among measurements could be a bound."""
+    """Refuses a label such as `<5` among measurements, which could be a bound."""
     if axis.values is None and (bounds := censored(axis.labels, Marks.UNKNOWN)):
         numbers = [value for label in axis.labels if (value := numerals.parse(label)) is not None]
         grades = range(start := int(min(numbers, default=0)), start + min(len(numbers), _FEW_GRADES))
@@ -149,7 +149,7 @@ def check_bounds(axis: Axis, line: s.AxisLine) -> None:
 
 
 def check_totals(line: s.AxisLine, cells: Column) -> None:
-    """A label such as `Total` that only one row has may be no case, whatever stands beside it."""
+    """Refuses a label such as `Total` that only one row has, which may be no case."""
     written, codes, sizes, locate = cells
     for code in (
         code for code, text in enumerate(written) if len(text) < 40 and is_title_of_totals(text.strip())
@@ -160,7 +160,7 @@ def check_totals(line: s.AxisLine, cells: Column) -> None:
 
 
 def check_states(line: s.AxisLine, cells: Column, missing: Sequence[str], *, has_where: bool) -> None:
-    """A case with no state would become a state of its own, and count in every denominator."""
+    """Refuses a case with no state, which would become a state, and count in every denominator."""
     written, codes, sizes, locate = cells
     tidied = spellings(written, missing, Marks.UNKNOWN)
     pairs = zip(map(tidy, written), tidied, strict=True)

@@ -58,7 +58,7 @@ class Likelihoods:
                     self.number(likelihood, span)
 
     def all(self) -> Measures:
-        """With no dimension for a merged axis but that of the cells."""
+        """The measures so far, on an X in which merged axes have the one dimension of the cells."""
         kept = [number - self._observations[0] for number in self._names.held(self._observations)]
         if len(kept) == len(self.shape):
             return measures_of(self.shape, self.measures)
@@ -71,7 +71,7 @@ class Likelihoods:
         return measures_of(tuple(self.shape[i] for i in kept), measures)
 
     def given(self, ancestry: Ancestry, fixing: Fixing) -> Likelihood:
-        """`fixing` has the ancestry's causes and its fixed observations, and nothing else."""
+        """The likelihood at a fixing of just the ancestry's causes and fixed observations."""
         key = ancestry.seen, *sorted(fixing.items())
         if key not in self._likelihoods:
             sliced = self._names.sliced(fixing)

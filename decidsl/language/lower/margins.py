@@ -19,7 +19,7 @@ from decidsl.model.axes import MISSING, Axis
 
 
 def without_margins(statement: SamplesStatement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
-    """A row of units or totals is left out only if it could not be read as a case."""
+    """The sheet without a row of units or totals, if that could not be read as a case."""
     if len(sheet) < 2 or sheet.repeats is not None:  # groups have no first or last
         return sheet, []
     cases = Cases(sheet, statement.missing)
@@ -55,7 +55,7 @@ def without_margins(statement: SamplesStatement, sheet: Sheet) -> tuple[Sheet, l
 
 
 def _is_titled_total(statement: SamplesStatement, sheet: Sheet) -> bool:
-    """Whether the last row says so in a column that is not counted, as that of the cases' names is not."""
+    """Whether the last row is named a total, in a column that is not counted."""
     last = len(sheet) - 1
     row, title = (
         sheet.last_title if 0 not in sheet.cells else (int(sheet.rows[last]), sheet.text(last, 0).strip())
@@ -77,7 +77,7 @@ def _labels(statement: SamplesStatement, cases: Cases, row: int) -> Iterator[tup
 
 
 def _starts_with_units(statement: SamplesStatement, cases: Cases) -> bool:
-    """None of its cells is a number, a label, or found again below."""
+    """Whether the first row holds units: no cell is a number, a label, or found again below."""
     columns = statement.columns
     first = _cells(cases, 0, columns)
     written = _cells(replace(cases, missing=Missing()), 0, columns)  # a dash may stand for `missing` below
@@ -94,7 +94,7 @@ def _starts_with_units(statement: SamplesStatement, cases: Cases) -> bool:
 
 
 def _ends_with_totals(statement: SamplesStatement, cases: Cases) -> bool:
-    """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
+    """Whether the last row holds totals: each cell says so, is empty or is a sum, and one is a sum."""
     columns = statement.columns
     last = _cells(cases, len(cases) - 1, columns)
     marks = cases.sheet.marks

@@ -67,8 +67,10 @@ class _Restater:
         self._numerators = cache(self._all_numerators)
 
     def expression(self, old: Expression) -> Expression:
-        """Measures with the same weights, but for a factor, are mixed first, or each would be needed on each
-        part."""
+        """The expression on the X that has parts.
+
+        Measures whose weights differ only by a factor are mixed first, or each would be needed on each part.
+        """
         terms = []
         shapes: dict[object, tuple[Sequence[Fraction], Fraction, list[tuple[int, Fraction]]]] = {}
         for measure, row in old.weights.items():
@@ -83,7 +85,7 @@ class _Restater:
         return Expression(old.constant + whole.constant, whole.weights, parts)
 
     def counted(self, quantity: Quantity, *, is_needed: bool = False) -> Quantity:
-        """With its counted cases, each at the one part that it rests on."""
+        """The quantity with each of its counted cases at the one part that it rests on."""
         proportion = quantity.proportion and self._proportion(quantity.proportion)
         means = quantity.sample_means
         if means:
@@ -126,8 +128,7 @@ class _Restater:
     def _mixed(
         self, row: Sequence[Fraction], scale: Fraction, members: Sequence[tuple[int, Fraction]]
     ) -> Expression:
-        """Σ share · measure, under the weights `row` / `scale`. Each outcome gets one measure on all
-        parts."""
+        """Σ share · measure, under the weights `row` / `scale`, with one measure for each outcome."""
         each = self._task.measures.each
         shares = Rationals.of([share / scale / each[number].total for number, share in members], self._at)
         terms = (
@@ -199,8 +200,10 @@ class _Restater:
         )
 
     def _proportion(self, old: Proportion) -> Proportion | None:
-        """None unless the event of each case rests on one state's being in a subset, and its condition on
-        none."""
+        """The cases on the X that has parts.
+
+        None unless each event rests on whether one state is in a subset, and no condition on the decision.
+        """
         differs = old.event[:, 1:] != old.event[:, :1]
         is_plain = self._costs.sets.kind == "subsets" and (old.condition == old.condition[:, :1]).all()
         if not is_plain or differs.sum(axis=1).max(initial=0) > 1:

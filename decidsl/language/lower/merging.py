@@ -28,7 +28,7 @@ _KEY_BITS = 62  # a cell's key must fit in int64
 
 
 def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
-    """The names, with cells if they pay. Either way, X is within its limit."""
+    """The names, with some observations merged into cells where that pays. It checks the size of X."""
     names = evaluator.names
     sound = [line for line in spec.lines if line not in spec.faulty]
     observations = names.of_kind("observations")
@@ -58,7 +58,7 @@ def merged(spec: Resolved, evaluator: Evaluator, sources: Sources) -> Names:
 def _merged_for_cuts(
     line: s.CutsLine, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
 ) -> Names:
-    """With cells for the axes to cut that are counted together, unless a trend runs along another."""
+    """Merges the axes to cut that are counted together, unless a trend runs along another."""
     names = evaluator.names
     numbers, samples = _counted_together(set(names.distinct_axes(line.axes)), lines, names)
     words = (word for trend in s.of_type(lines, s.TrendLine) for word in trend.axes)
@@ -74,7 +74,7 @@ def _merged_for_cuts(
 def _merged_for_form(
     line: s.FormLine, lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
 ) -> Names:
-    """With cells for all the observations that are counted together, unless a trend needs every cell."""
+    """Merges all the observations that are counted together, unless a trend needs every cell."""
     names = evaluator.names
     numbers, samples = _counted_together({*names.of_kind("observations")}, lines, names)
     if len(numbers) < 2 or not (needed or size([names.axes[number] for number in numbers]) > _FEW_POINTS):
@@ -97,7 +97,7 @@ def _merged_for_form(
 def _merged_by_group(
     lines: Sequence[s.Node], evaluator: Evaluator, sources: Sources, *, needed: bool
 ) -> Names:
-    """With cells, if there is one trend, and one distribution counts it with all the other observations."""
+    """Merges all the observations, if there is one trend and one distribution counts them all."""
     names = evaluator.names
     observations = names.of_kind("observations")
     trends = [names.axis(word) for trend in s.of_type(lines, s.TrendLine) for word in trend.axes]
@@ -152,9 +152,9 @@ def _with_cells(
     *,
     needed: bool,
 ) -> Names:
-    """The choice rests on the number of cases, so the values of those held out play no part in it.
+    """Merges these axes, if that is `needed` or the cases are few for their product.
 
-    `more` are cells to hold though they may have no case, each with a row for each axis.
+    Only the number of cases decides, so the values of those held out play no part. `more` are guards.
     """
     axes = tuple(names.axes[number] for number in numbers)
     samples = [cases_of(line, heading_of(line.head, names), names, sources) for line in lines]

@@ -1,8 +1,7 @@
-"""`never` and `always`. Each is a limit of 0 on the forbidden decisions, under a measure that covers its
-event.
+"""`never` and `always`: each is a limit of 0 on the probability of the forbidden decisions.
 
-That measure is uniform, so the line holds at observations that cannot occur too. Every space and every proof
-then keeps the line with no rule of its own.
+Its measure is uniform on the line's event, so the line holds at observations that cannot occur too. Every
+space and every proof then keeps the line with no rule of its own.
 """
 
 from collections.abc import Sequence
@@ -51,7 +50,7 @@ def never_limits(
 
 
 def _forbidden(line: s.NeverLine, evaluator: Evaluator) -> Mask:
-    """With a dimension for each axis, the last of which has the outcomes."""
+    """What the line forbids, with a dimension for each axis, the last of which has the outcomes."""
     names = evaluator.names
     last = len(names.axes) - 1
     is_named = names.grid(last) == names.decision(line.label)
@@ -71,7 +70,7 @@ def _forbidden(line: s.NeverLine, evaluator: Evaluator) -> Mask:
 
 
 def _check_some_left(earlier: dict[s.NeverLine, Mask], names: Names, plans: Plans | None) -> None:
-    """A plan may be left no decision wherever it can still go on."""
+    """Refuses lines that leave no decision somewhere, unless a plan can still go on there."""
     *_, line = earlier
     arrays.cells_of(earlier.values(), line.span)
     masks = np.broadcast_arrays(*earlier.values())
@@ -103,8 +102,7 @@ def _check_some_left(earlier: dict[s.NeverLine, Mask], names: Names, plans: Plan
 
 
 def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator: Evaluator) -> None:
-    """A saved cut-off decides a value between two labels like the lower one, which must not break the
-    line."""
+    """Refuses a threshold between two labels, where a saved cut-off could break the line."""
     names = evaluator.names
     shaped = ordered_names(lines, names)
     for axis in (axis for axis in names.axes if axis.name in shaped and axis.values is not None):
@@ -120,10 +118,10 @@ def _check_between_labels(line: s.NeverLine, lines: Sequence[s.Node], evaluator:
 
 
 def axes_needing_exact_labels(lines: Sequence[s.Node], evaluator: Evaluator) -> frozenset[str]:
-    """The numeric axes on which a value that is no label could break a line, if it counted as the label
-    below.
+    """The numeric axes on which a saved rule may decide only the labels.
 
-    A saved rule then decides only the labels. It cannot where each test is `=`, or cuts at a later label.
+    A value between two labels would count as the lower one, and could so break a line. That cannot happen
+    where each test is `=`, or cuts at a later label.
     """
     names = evaluator.names
     shaped = ordered_names(lines, names)
@@ -164,7 +162,7 @@ def _holds_off_labels(node: s.Node, holds: bool, axis: Axis, evaluator: Evaluato
 
 
 def _label_above_gap(axis: Axis, sign: str, number: Fraction) -> str | None:
-    """If the comparison changes inside a gap between labels. Consecutive whole numbers have no gap."""
+    """The next label, if the comparison changes in a gap. Consecutive whole numbers have no gap."""
     assert axis.values is not None
     values = [axis.values[position] for position in axis.in_order().tolist()]
     is_below = arrays.TESTS["<" if sign in ("<", ">=") else "<="]
@@ -190,7 +188,7 @@ def _under_uniform(line: s.NeverLine, forbidden: Mask, probabilities: Probabilit
 
 
 def _under_each_state(line: s.NeverLine, forbidden: Mask, probabilities: Probabilities) -> Expression:
-    """No measure is uniform on all real numbers, so the densities of the states stand in for one."""
+    """The probability of what is forbidden, summed over the states: no density is uniform."""
     axes = frozenset(axis for axis, length in enumerate(forbidden.shape) if length > 1)
     name = uncommented(line.where.span) if line.where else ""
     return probabilities.in_any_state(Value(forbidden, 1, axes), name, line.span)

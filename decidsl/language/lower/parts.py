@@ -201,7 +201,7 @@ def check_sums(
 
 
 def require_cases(part: Part, names: Names, where: str) -> Part:
-    """The part, if nothing that it is divided by is 0."""
+    """Returns the part, or raises if it has no cases for some labels right of the bar."""
     heading = part.heading
     empty = total(part.weights, heading.left) == 0
     if not empty.any():

@@ -70,7 +70,7 @@ class PlanTerms(Terms):
 
 
 def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
-    """Refuses plans that are too large before any of them is built."""
+    """The plans that the spec allows, if any. It refuses too large ones before any is built."""
     names = evaluator.names
     repeats = s.of_type(lines, s.RepeatLine)
     optionals = s.of_type(lines, s.OptionalLine)
@@ -90,7 +90,7 @@ def plans_of(lines: Sequence[s.Node], evaluator: Evaluator) -> Plans | None:
 
 
 def check_plans(task: Task) -> None:
-    """The plans must go with the task's order and its measures."""
+    """Refuses plans that do not go with the task's order or its measures."""
     if not (plans := task.plans):
         return
     for trend in task.order.trends:

@@ -55,6 +55,7 @@ class Probabilities:
         self._rows: dict[Hashable, tuple[Fraction, tuple[Fraction, ...]]] = {}
 
     def count_terms(self, terms: int, span: Span) -> None:
+        """Counts terms against their ceiling."""
         self._terms += terms
         if self._terms > self._most_terms:
             ceilings.TERMS.check(self._terms, span)
@@ -106,7 +107,10 @@ class Probabilities:
         return combine(terms)
 
     def is_stateless(self, mean: Mean) -> bool:
-        """Whether every observation is fixed, and besides the decision it mentions only those and indices."""
+        """Whether it is the strategy's own probability at one observation, under no state.
+
+        Then every observation is fixed, and besides the decision it mentions only those and index variables.
+        """
         names = self._names
         fixed = mean.fixing.keys()
         if not fixed >= self.network.observations:
@@ -115,7 +119,7 @@ class Probabilities:
         return mentioned - self.network.observations - (names.indices & fixed) == {names.decisions}
 
     def _stateless_chance(self, mean: Mean) -> Expression:
-        """It needs no distribution, so it has a value at an observation that cannot occur too."""
+        """Lowers such a mean. It has a value even at an observation that cannot occur."""
         self.count_terms(1, mean.span)
         if (number := self.likelihoods.at_labels(mean.fixing, mean.span)) is None:
             raise self.impossible(mean)
@@ -169,7 +173,7 @@ class Probabilities:
         )
 
     def _of_one_measure(self, mean: Mean, ancestry: Ancestry) -> Expression:
-        """Most terms of a quantifier are such, and thousands of them may share a few rows of weights."""
+        """Lowers such a mean quickly. A quantifier may have thousands, with a few rows."""
         likelihood = self.likelihoods.given(ancestry, self._on_likelihood(mean, ancestry))
         if not likelihood.measure.total:
             raise self.impossible(mean)

@@ -23,7 +23,7 @@ _UNDECIDED = -1
 
 
 def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
-    """It is -1 at a point that cannot occur, if the rule divides by zero there."""
+    """The rule's decision at each point. It is -1 where it divides by zero, if that cannot occur."""
     names = evaluator.names
     kinds = _RuleKinds(evaluator.names, evaluator.values)
     observations = names.of_kind("observations")
@@ -65,7 +65,7 @@ class _RuleKinds(RuleKinds):
 
 
 class RuleEvaluator(OrderEvaluator):
-    """It also compares likelihoods, and a bin of `bins distinct` may stand for the value seen in it."""
+    """Evaluates a rule's tests, which may compare likelihoods, or the values seen in `bins distinct`."""
 
     def __init__(
         self, names: Names, values: Values, density: Callable[[s.Call], Value], *, seen_values: bool

@@ -73,7 +73,7 @@ class _MeanTerms(Terms):
         return combine(known)
 
     def _check_bounded(self, mean: Mean) -> None:
-        """The greatest number in a sample says nothing of the greatest that a new case may have."""
+        """Refuses a value whose bounds come from the sample, which a new case may pass."""
         for axis in (self._names.axes[number] for number in sorted(mean.quantity.axes - mean.fixing.keys())):
             if axis.least is not None or (self._names.is_unlisted(axis) and axis.values is not None):
                 message = f"`with confidence` needs known bounds on a value, and `{axis.name}` has none"

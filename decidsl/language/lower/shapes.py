@@ -87,6 +87,6 @@ def in_cells(shape: OfCuts, order: Sequence[Trend], names: Names) -> OfCuts:
 
 
 def ignored_if_randomized(shape: Shape) -> Diagnostic:
-    """The warning that a randomized strategy leaves `follows likelihoods` out."""
+    """The warning that `follows likelihoods` has no effect on a randomized strategy."""
     message = "with `randomized` this line has no effect, as the best such strategy follows the likelihoods"
     return diagnostic(shape.span, "warning", message, "remove this line, or `randomized`")

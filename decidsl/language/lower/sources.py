@@ -47,7 +47,7 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
 
 
 def missing_of(line: s.SamplesLine, axes: Iterable[Axis]) -> Missing:
-    """After `in`, an axis's name stands for its column."""
+    """The statement's spellings of `missing`. After `in`, an axis's name stands for its column."""
     axes = list(axes)
     columns = {axis.name: axis.column for axis in axes if axis.kind != "decisions"}
     return Missing(
@@ -80,7 +80,7 @@ def source_of(file: s.File, inputs: Inputs) -> object:
 
 
 def identity(source: object, sheet: "Sheet") -> Hashable:
-    """The same for all statements that read the same rows."""
+    """A key that all statements share which read the same rows."""
     return (realpath(source), sheet.page) if isinstance(source, Path) else id(source)
 
 
@@ -203,7 +203,7 @@ class Sources:
         )
 
     def _needs_order(self, axis: Axis) -> bool:
-        """A trend needs it of the decisions too, which are the states unless they are listed."""
+        """Whether the spec needs the axis in order. A trend needs that of the decisions too."""
         trends = s.of_type(self._lines, s.TrendLine)
         named = ordered_names(self._lines, self._constants.names)
         listed = any(line.kind == "decisions" for line in s.of_type(self._lines, s.AxisLine))
@@ -247,7 +247,7 @@ class Sources:
         return source_of(file, self.inputs)
 
     def _groups(self, line: s.SamplesLine, frame: object, file: s.File, axes: Mapping[str, Axis]) -> "Sheet":
-        """All statements that count one frame share its groups, so that a split holds for them all."""
+        """A lazy frame in groups. All its statements share them, so that a split holds for them all."""
         from decidsl.data.grouped import grouped_sheet
 
         others = (other for other in s.of_type(self._lines, s.SamplesLine) if self._file(other.file) is frame)

@@ -26,7 +26,7 @@ def has_real_function(node: s.Node, names: Names) -> bool:
 
 
 def compared(node: s.Comparison, evaluator: Evaluator) -> Value:
-    """Sides that ball arithmetic cannot tell apart are equal."""
+    """The truth of a comparison in each case. Sides that ball arithmetic cannot tell apart are equal."""
     reals = _Statistics(evaluator)
     names = evaluator.names
     axes = sorted(reals.axes(node.left) | reals.axes(node.right))
@@ -43,8 +43,7 @@ def compared(node: s.Comparison, evaluator: Evaluator) -> Value:
 
 
 class _Statistics(Reals):
-    """With a standard error of 0, the statistic is 0 if its numerator is, and else infinite. That is how
-    exact tests define it."""
+    """Divides by 0 as exact tests do: the statistic is 0 if its numerator is, and else infinite."""
 
     def _compute(self, node: s.Node, fixing: Fixing, known: dict[s.Node, Real]) -> Real:
         if isinstance(node, s.Operation) and node.operator == "/" and self.at(node.right, fixing, known) == 0:

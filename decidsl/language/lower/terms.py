@@ -1,4 +1,4 @@
-"""Figures in exact numbers: sums of rates, and maxima and formulas of those."""
+"""Quantities in exact numbers: sums of rates, and maxima and formulas of those."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -49,7 +49,7 @@ class Terms(QuantityWalk[Expression]):
         self.least_values: dict[Span, list[Fraction]] = {}
 
     def expression(self, node: s.Node, context: Context) -> Expression:
-        """Each quantity is worked out once for each context."""
+        """Lowers a quantity, once for each context."""
         if not self.kinds.is_quantity(node):
             return self._constant(node, context)
         node = self._names.plain(node)
@@ -91,7 +91,7 @@ class Terms(QuantityWalk[Expression]):
         return self._pooled(term, node.span) if node.name.text == "sum" else term
 
     def _pooled(self, term: Expression, span: Span) -> Expression:
-        """Own chances with equal weights share one measure, so that a sum over X stays one short term."""
+        """Pools stateless measures with equal weights, so that a sum over X stays one short term."""
         likelihoods = self._probabilities.likelihoods
         alike: dict[tuple[Fraction, ...], list[int]] = {}
         for number, row in term.weights.items():

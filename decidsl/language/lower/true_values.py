@@ -34,7 +34,7 @@ def readings_in(statements: Sequence[FamilyStatement]) -> set[int]:
 def joint_parts(
     statements: Sequence[FamilyStatement], lines: Sequence[s.Node]
 ) -> Iterator[tuple[s.Node, Part]]:
-    """Two readings of one true value are not independent given its bin, so they get one part together."""
+    """One part for all the readings of each true value, as they are not independent given its bin."""
     if not (readings := readings_in(statements)):
         return
     names = statements[0].reals.evaluator.names
@@ -153,7 +153,7 @@ def _sound_arguments(measurand: FamilyStatement, case: Fixing) -> Arguments:
 
 
 def _reading(statement: FamilyStatement, fixing: Fixing) -> tuple["Reading", Sequence[int]]:
-    """With the position of each of its bins on its axis."""
+    """The reading in one case, and the position of each of its bins on its axis."""
     from decidsl.data.families.readings import Reading
 
     family = statement.family

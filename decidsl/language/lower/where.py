@@ -123,7 +123,7 @@ def _rows_where(
 
 
 def _check_padded(event: s.Node, names: Names, cases: "Cases") -> None:
-    """`version = 3.10` could mean the number, or the text, where the column has 3.1 too."""
+    """Refuses `version = 3.10` where the column has 3.1 too: it could mean the number or the text."""
     for test in tests_in(event, names):
         sides = [test.axis, *test.labels] if isinstance(test, s.Membership) else [test.left, test.right]
         number = next((found for found in map(names.as_axis, sides) if found is not None), None)
@@ -156,13 +156,13 @@ def _reread(texts: list[str], axis: Axis, cases: "Cases", named: Sequence[s.Atom
 
 
 def _narrowed(texts: list[str], cuts: Sequence[Fraction]) -> list[str]:
-    """With each number that the column is compared with in place of its widened float32."""
+    """The cells, with each cut in place of its widened float32."""
     exact = {value: numerals.exact(cuts[position]) for value, position in widened(cuts).items()}
     return [exact.get(numerals.double(text) or 0, text) for text in texts] if exact else texts
 
 
 def _beyond(texts: list[str], codes: Indices, cuts: Set[Fraction], axis: Axis, cases: "Cases") -> list[str]:
-    """With a number for each censored cell, which all comparisons treat as they would treat the true one."""
+    """The cells, with a number for each censored one that compares as the true one would."""
     texts = list(texts)
     for code, cell in censored(texts, cases.sheet.marks).items():
         nearest = max(cuts) if cell.above else min(cuts)

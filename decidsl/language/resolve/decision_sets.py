@@ -34,7 +34,7 @@ def check_declaration(line: s.AxisLine, sets: s.SetsOf, names: Names) -> None:
 
 
 def check_set(decision: s.Node, at: s.Node, names: Names) -> s.SetsOf:
-    """That this is the decision, and a set."""
+    """The declaration of the sets. It raises unless the node is the decision, and that is a set."""
     if names.decisions is None or names.as_axis(decision) != names.decisions:
         if decision.span.text in names.doubtful:
             raise Pending

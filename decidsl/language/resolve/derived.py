@@ -31,14 +31,14 @@ def check_declaration(line: s.AxisLine, names: Names) -> None:
 
 
 def columns_in(line: s.AxisLine, names: Names) -> tuple[str, ...]:
-    """Those that a file of cases needs for the axis. They do not rest on the values of the parameters."""
+    """The columns that a file of cases needs for the axis, whatever the values of the parameters."""
     if not line.formula:
         return (line.column.strip(),)
     return columns_of(formula_of(line.formula, names, lambda _: Fraction(1), line))
 
 
 def formula_of(root: s.Node, names: Names, number: Number, line: s.AxisLine | None = None) -> Operand:
-    """With the formulas of other axes, and `let`s, written out. Within its own `line`, a name is a column."""
+    """The formula, with `let`s and other axes written out. Within its own `line`, a name is a column."""
     parts = 0
 
     def operand(written: s.Node, within: tuple[s.Node | None, ...]) -> Operand | None:

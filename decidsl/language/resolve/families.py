@@ -26,7 +26,7 @@ class Argument:
 
     @property
     def value(self) -> s.Node:
-        """The parameter's own."""
+        """The parameter's value, also where its reciprocal was written."""
         if not self.is_reciprocal:
             return self.written
         return s.Operation(
@@ -46,7 +46,7 @@ def family_of(line: s.FamilyLine) -> Family:
 
 
 def arguments_of(line: s.FamilyLine) -> list[Argument]:
-    """One for each parameter, in their order."""
+    """The statement's argument for each parameter, in their order."""
     family = family_of(line)
     forms = listed([f"`{form}`" for form in family.forms], joint="or")
     by_name = {

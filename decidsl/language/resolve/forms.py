@@ -72,7 +72,7 @@ def parts_of(rule: s.Node, names: Names) -> Iterator[tuple[s.Node, bool]]:
 
 
 def branch_of(node: s.Node, names: Names) -> s.Node:
-    """Without its brackets. A `let` stands for an inner `if`, and any other word for a decision."""
+    """A branch without its brackets. A `let` stands for an inner `if`, and any other word for a decision."""
     while isinstance(node, s.Brackets):
         node = node.inner
     is_let = isinstance(node, s.Word) and isinstance(names.defined.get(node.text), s.LetLine)

@@ -26,7 +26,7 @@ def check_declaration(line: s.AxisLine, names: Names) -> None:
 
 
 def check_discrete(words: Iterable[s.Atom], what: str, names: Names) -> None:
-    """`what` needs a finite list of labels on each of these axes."""
+    """Refuses a continuous axis among these words. `what` says what it rules out."""
     for word in words:
         if isinstance(word, s.Word) and (intervals := names.intervals(word.text)):
             raise error(word.span, f"`{word.text}` is continuous, so {what}", _grid(intervals[0]))

@@ -33,7 +33,7 @@ ENOUGH = 20  # no more faults are shown, and each takes time to word
 
 
 class Kinds:
-    """Each node is checked once, however many `let`s share it."""
+    """Checks the kinds of expressions, once for each node, however many `let`s share it."""
 
     def __init__(self, names: Names, planned: Mapping[str, s.PlanLine] | None = None) -> None:
         """`planned` are the observations of the plan, where objectives, limits and reports are checked."""
@@ -218,7 +218,7 @@ class Kinds:
             raise error(node.span, f"`{name}` is continuous, and this range lists single values", hint)
 
     def _check_labels(self, node: s.Membership) -> None:
-        """An index variable that runs over words can only be compared with an axis that has them."""
+        """Refuses a word for an index variable to run over that is no label of any axis."""
         names = self.names
         for label in node.labels:
             if isinstance(label, s.Number) or names.owners(label.text):
@@ -314,7 +314,7 @@ class Kinds:
             raise error(at.span, f"`{name}` {why} to use here", hint)
 
     def _check_alternatives(self, node: s.Logic) -> None:
-        """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
+        """Refuses `decide a or b`, in which `b` names a state but reads as a decision."""
         names = self.names
         for before, label in pairwise(() if names.doubtful else node.operands):
             if names.decisions is None or not (isinstance(label, s.Atom) and names.is_label(label)):

@@ -134,7 +134,7 @@ class Names:
 
     @property
     def sets_of(self) -> s.SetsOf | None:
-        """If the decisions are sets."""
+        """The declaration of the decisions, if they are sets."""
         line = self.defined.get(self.axes[-1].name) if self.axes else None
         return line.sets if isinstance(line, s.AxisLine) else None
 
@@ -184,8 +184,7 @@ class Names:
         return {n: p for n, p in fixing.items() if n not in self.merged} if self.cells else fixing
 
     def support(self, fixing: Fixing) -> Indices | None:
-        """Where X is just the cells, those that have the fixed labels. None if it is not, or for all of
-        it."""
+        """The cells that have the fixed labels. None unless X is just the cells, and one axis is fixed."""
         is_all = self.merged and len(self.merged) == len(self.of_kind("observations"))
         return self.cells.having(fixing) if self.cells and is_all and self.merged & fixing.keys() else None
 

@@ -48,7 +48,7 @@ def _check_order(lines: Sequence[s.OptionalLine]) -> None:
 
 
 def _check_draws(name: str, lines: Sequence[s.Node], names: Names) -> None:
-    """Nothing else may depend on a repeated observation, as it would not say on which draw."""
+    """Refuses an axis that depends on a repeated observation, as it would not say on which draw."""
     for line in lines:
         words: list[s.Atom] = []
         if isinstance(line, s.DataLine) and line.head.is_distribution:

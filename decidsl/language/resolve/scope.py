@@ -17,7 +17,7 @@ _DECLARE_NOTHING = ("minimize", "maximize", "then", "subject", "report", "otherw
 
 
 def scope(source: Source, lines: Sequence[s.Node], faults: Faults) -> Names:
-    """If any declaration is faulty, its words are `doubtful`: no other line is blamed for using them."""
+    """The declared names. The words of a faulty declaration are `doubtful`: no line is blamed for them."""
     broken = [line for line in s.of_type(lines, s.Broken) if line.first not in _DECLARE_NOTHING]
     faulty: list[s.Node] = [*broken]
     defined = _definitions(lines, faulty, faults)
@@ -123,7 +123,7 @@ def _spelt_axis(line: s.AxisLine) -> Axis:
 
 
 def _is_listed(line: s.AxisLine, defined: Mapping[str, Definition]) -> bool:
-    """`non-smoker` is a faulty subtraction, and leaves the labels as unknown as a file does."""
+    """Whether its text tells its labels. `non-smoker` is a faulty subtraction, and so tells none."""
     sums = [item for item in line.items or () if not isinstance(item, s.Atom | s.Range | s.Interval)]
     words = (word.text for item in sums for word in s.words_in(item))
     return bool(line.items) and all(word in defined or word in FUNCTIONS for word in words)

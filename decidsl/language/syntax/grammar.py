@@ -38,7 +38,7 @@ def grammar() -> str:
 
 @cache
 def lalr_parser() -> Lark:
-    """Lark's own cache has no checksum, so one flipped bit in it could change how specs are read."""
+    """The parser, from the cache if that is intact. Lark's own cache has no checksum."""
     text = grammar()
     path = _cache_path(text)
     if path and (tables := _intact(path)):
@@ -53,7 +53,7 @@ def lalr_parser() -> Lark:
 
 
 def _cache_path(text: str) -> Path | None:
-    """None for a user with no home. In the shared temporary folder, another user could plant a pickle."""
+    """The cache's file, or None for a user with no home: in a shared folder, others could plant one."""
     try:
         folder = platformdirs.user_cache_path("decidsl")
     except (RuntimeError, OSError):

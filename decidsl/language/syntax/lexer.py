@@ -94,7 +94,7 @@ def statements(text: str, scanned: Sequence[Token]) -> Iterator[list[Token]]:
 
 
 def _goes_on(statement: Sequence[Token]) -> bool:
-    """In a list of labels, `then` and `else` are words like any other."""
+    """Whether a statement goes on past a line end. In a list of labels, `then` and `else` do not count."""
     last = statement[-1].value
     in_rule = last in ("then", "else") and statement[0] in ("subject", "let") and "if" in statement
     return in_rule or last in _GOES_ON

@@ -15,7 +15,7 @@ _MOST_LABELS = 40
 
 
 def table_in_place_of(statement: Span) -> SpecError | None:
-    """None unless the statement is such a list. It may not parse, so its text is all there is to go by."""
+    """The error for such a list, or else None. It goes by the text, which may not parse."""
     text = statement.text
     found = _AS_CALL.fullmatch(text) or _AS_EQUATION.fullmatch(text)
     if not found or (
@@ -44,7 +44,7 @@ def table_in_place_of(statement: Span) -> SpecError | None:
 
 
 def _labels_of(axis: str, spec: str) -> list[str]:
-    """As far as its line lists them, or counts them out as `1..4` does."""
+    """An axis's labels, as far as its line lists them, or counts them out as `1..4` does."""
     for kind, default in ("states", "k"), ("interventions", "z"), ("observations", "x"):
         name = rf"\s+{axis}\s*" + (r"|\s*" if axis == default else "")
         if line := re.search(rf"(?m)^\s*{kind}(?:{name}):([^#\n]*)", spec):

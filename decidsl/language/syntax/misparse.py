@@ -106,7 +106,7 @@ _HABITS = (
 
 
 def misparse(statement: Span, at: int, accepted: set[str], rule: str) -> SpecError:
-    """`at` counts from the statement's start. `accepted` are the terminals that could stand there."""
+    """The error at offset `at` in a statement. `accepted` are the terminals that could stand there."""
     if instead := table_in_place_of(statement):
         return instead
     text = statement.source.text[statement.start : statement.end]

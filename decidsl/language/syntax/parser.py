@@ -35,7 +35,7 @@ def parse_statement(span: Span, tokens: Sequence[Token]) -> tuple[s.Node, ...]:
 def parse_as_written(
     source: Source, statement: Callable[[Span, Sequence[Token]], tuple[s.Node, ...]] = parse_statement
 ) -> tuple[s.Node, ...]:
-    """A statement that does not parse is `Broken`, so that the others can be checked."""
+    """The statements. One that does not parse is `Broken`, so that the others can be checked."""
     lines: list[s.Node] = []
     all_faults = Faults()  # ends the run if there are too many to show
     for tokens in lexer.statements(source.text, list(_scanned(source))):
@@ -50,9 +50,10 @@ def parse_as_written(
 
 
 def parse_rule(source: Source) -> s.Node:
-    """Answers write `0.3 p(x | a)`, which is read as a product unless it stands in a divisor or a power.
+    """Parses a rule, also as an answer prints it.
 
-    They also start a form with `subject to d =`.
+    That may start with `subject to d =`, and have `0.3 p(x | a)`, which is read as a product unless it stands
+    in a divisor or a power.
     """
     products: list[Token] = []
     tokens = _tokens(source)

@@ -18,7 +18,7 @@ _OPERANDS = {
 
 
 class Arguments:
-    """Each function is proven once on each cell."""
+    """Proves that arguments stay in their ranges, once for each function and cell."""
 
     def __init__(self) -> None:
         self._proven: set[tuple[Function, bool, Corners]] = set()
@@ -42,7 +42,7 @@ class Arguments:
             self._not_negative(room, False, "the sum of the probabilities must be 1", total, cell, at)
 
     def _check_divisor(self, divisor: Function, cell: CellEvaluator, at: Span) -> None:
-        """It must keep the sign that it has in the middle of the cell."""
+        """Proves that a divisor keeps the sign that it has in the middle of the cell."""
         from decidsl.data.enclosures.balls import enclosure
 
         middle = enclosure(divisor, centre(cell.corners))
@@ -52,7 +52,7 @@ class Arguments:
     def _not_negative(
         self, room: Function, strict: bool, rule: str, shown: Function, cell: CellEvaluator, at: Span
     ) -> None:
-        """`room` must not be negative, or with `strict` 0, for `shown` to keep the rule."""
+        """Proves `room` at least 0, or if `strict` above 0. Else `shown` breaks the `rule`."""
         key = room, strict, cell.corners
         if key in self._proven or _is_plainly_kept(room, strict, cell.corners):
             return
@@ -75,7 +75,7 @@ class Arguments:
 
 
 def _is_plainly_kept(room: Function, strict: bool, corners: Corners) -> bool:
-    """A linear function is least at a corner, and positive inside a cell if it is at any of them."""
+    """Whether it is linear, and its corners show it at least 0, or if `strict` positive inside."""
     if not room.is_linear:
         return False
     heights = list(map(room.at, corners))

@@ -23,7 +23,7 @@ from decidsl.model.functions import NOTHING, UNIT, Function
 
 
 class Factors:
-    """Distributions and priors are the only statements that can use a continuous axis."""
+    """Gives each distribution as functions. Only `~` and `prior` can use a continuous axis."""
 
     def __init__(self, network: Network, lines: Sequence[s.Node]) -> None:
         self._names = names = network.names

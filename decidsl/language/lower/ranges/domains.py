@@ -39,7 +39,7 @@ class Domain:
 
 
 def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
-    """Any value in a range becomes a label, once the spec names it."""
+    """Makes a label of each value in a range that the spec names."""
     names = evaluator.names
     constants = Evaluator(Names(names.defined, names.used), evaluator.values)
     named = dict[int, set[Fraction]]()
@@ -61,7 +61,7 @@ def with_named_values(spec: Resolved, evaluator: Evaluator) -> Evaluator:
 
 
 def with_listed_values(spec: Resolved, evaluator: Evaluator) -> tuple[Evaluator, dict[s.Domain, Domain]]:
-    """Each quantifier is taken at the corners and the middle of its sets, and at the named values."""
+    """Makes labels of the corners and the middle of each quantifier's sets; gives the domains too."""
     names = evaluator.names
     faults = Faults()
     sound = (line for line in spec.lines if line not in spec.faulty)

@@ -20,7 +20,7 @@ from decidsl.model.ranges import Linear, Table
 
 
 class Means:
-    """Tables that are equal are one object, in all the pieces of a spec."""
+    """Lowers means on a cell. Equal tables are one object, in all the pieces of a spec."""
 
     def __init__(self, network: Network, lines: Sequence[s.Node], repeated: Collection[int]) -> None:
         self._network = network
@@ -35,7 +35,7 @@ class Means:
     def chance(
         self, events: Sequence[Functions], axes: Iterable[int], cell: CellEvaluator, at: Span
     ) -> Function:
-        """That of these events, and of the fixed labels that are random. `axes` are those of the events."""
+        """The probability of these events and of the fixed random labels. `axes` are the events'."""
         if not events and all(each.left.isdisjoint(cell.fixing) for each in self._needed((), cell)):
             return UNIT
         return self.total(events, axes, cell, at).constant
@@ -66,7 +66,7 @@ class Means:
         return Linear.sum(terms)
 
     def _needed(self, axes: Iterable[int], cell: CellEvaluator) -> list[Distribution]:
-        """A factor whose every axis is fixed is left out: it would cancel with that of the condition."""
+        """The distributions that a mean needs. One with every axis fixed cancels against the condition."""
         random = self._network.of.keys() & cell.fixing.keys()
         ancestry = self._network.ancestry(frozenset(axes) | random)
         known = {*cell.fixing, *cell.variables}

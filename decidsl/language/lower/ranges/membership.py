@@ -24,7 +24,7 @@ class RangeSplitter:
         self._known: dict[int, dict[Table, tuple[Function, dict[int, Function]]]] = {}
 
     def split(self, maximum: Maximum) -> Maximum:
-        """Its range is then in terms of parts. Its listed pieces are yet to be restated."""
+        """The maximum with its range in terms of parts. Its listed pieces are yet to be restated."""
         covered = maximum.range
         self._known.clear()
         assert covered
@@ -91,7 +91,7 @@ class RangeSplitter:
         yield from ((((grid[point], ZERO),), 1 + point) for point in (() if only_steps else inner))
 
     def _term(self, term: Linear, holder: int) -> Linear:
-        """Where that decision is the one which holds the true value."""
+        """The term by part and outcome, where the decision `holder` holds the true value."""
         weights: dict[tuple[Table, int], Function] = {}
         for table, (empty, changes) in self._changes(term).items():
             changes = dict(changes)

@@ -86,7 +86,10 @@ class RangeQuantifiers(UncertainQuantifiers):
     def _extreme(
         self, node: s.Node, over: s.Domain, cases: Cases, sign: int, span: Span, bound: Fraction | None = None
     ) -> Expression:
-        """With a `bound`, a conditional probability is multiplied out, and the bound is added back."""
+        """The maximum (sign 1) or minimum (-1) over these cases and their ranges.
+
+        With a `bound`, a conditional probability is multiplied out, and the bound is added back.
+        """
         domain = self._domains[over]
         names = self._names
         listed: list[tuple[Expression, str, Point, Case]] = []
@@ -176,7 +179,7 @@ class RangeQuantifiers(UncertainQuantifiers):
 
 
 def with_possible_in_ranges(task: Task) -> Task:
-    """An observation can occur if it can at any value, listed or not."""
+    """Marks as possible each observation that can occur anywhere in a range."""
     if not task.ranged:
         return task
     if isinstance(task.shape, OfCuts) and any(

@@ -1,4 +1,4 @@
-"""Figures on a cell, as functions of continuous axes. Their faults have shown at the listed values."""
+"""Quantities on a cell, as functions of continuous axes. The listed values have shown their errors."""
 
 import itertools
 import math
@@ -149,7 +149,7 @@ class Quantities(QuantityWalk[Term]):
         return _of_function(self._least(term.pieces[0], span))
 
     def _least(self, term: Linear, at: Span) -> Function:
-        """Each point of X gets its cheapest decision, which changes from cell to cell."""
+        """The least value of a linear term: each point of X gets its cheapest decision on this cell."""
         tables = list(dict.fromkeys(table for table, _ in term.weights))
         if self._names.decisions is None or not tables:
             return term.constant
@@ -169,7 +169,7 @@ class Quantities(QuantityWalk[Term]):
         )
 
     def _cheapest(self, costs: Sequence[Function], *, cut: bool) -> Function:
-        """Only the kinks of the one that is least in the middle cut the cell."""
+        """The least of the costs. Only the kinks of that which is least in the middle cut the cell."""
         if not cut or not all((cost - costs[0]).is_linear for cost in costs):
             return -reduce(partial(Function.applied, LARGER), (-cost for cost in costs))
         middle = regions.centre(self._corners)

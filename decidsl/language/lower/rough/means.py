@@ -68,7 +68,7 @@ class RoughMeans:
         }
 
     def term(self, mean: Mean, varied: Mapping[int, Hashable]) -> RoughTerm | None:
-        """None if the mean rests only on stated distributions."""
+        """The mean, as linear in the varying distributions. None if it rests only on stated ones."""
         if self._probabilities.is_stateless(mean):
             return None
         ancestry = self._probabilities.ancestry_of(mean)
@@ -109,7 +109,7 @@ class RoughMeans:
     def _varied(
         self, distributions: Sequence[Distribution], mean: Mean, varied: Mapping[int, Hashable]
     ) -> list[Varied]:
-        """A distribution whose axes are all fixed cancels, as a prior does in `error(a)`."""
+        """The distributions that vary. One with every axis fixed cancels, as a prior in `error(a)`."""
         found = []
         for distribution in (each for each in distributions if not each.axes <= mean.fixing.keys()):
             sets = [each for each in self._rough if each.distribution is distribution]
@@ -144,7 +144,7 @@ class RoughMeans:
                 raise error(mean.span, message, hint)
 
     def _check_values(self, mean: Mean, ancestry: Ancestry, varied: Sequence[Varied]) -> None:
-        """The mean must exist for the stated distributions, and at every cell that a set can reach."""
+        """Raises unless the mean exists at the stated distributions, and all over the sets."""
         self._probabilities.expression(mean)
         for rough, _ in varied:
             reached = replace(rough.distribution, numerators=rough.reach.astype(np.int64))
@@ -152,7 +152,7 @@ class RoughMeans:
         self._probabilities.check_gaps(mean, ancestry)
 
     def _sure_of(self, ancestry: Ancestry, prior: Distribution, cell: Fixing) -> Ancestry:
-        """With all of a row's probability on one cell, and none in the other rows."""
+        """The ancestry with all of a prior's probability on one cell."""
         numerators = np.zeros(self._names.shape(prior.axes), dtype=object)
         numerators[tuple(cell.get(axis, 0) for axis in range(numerators.ndim))] = int(prior.totals.flat[0])
         return _with(ancestry, prior, replace(prior, numerators=fit(numerators)))
@@ -210,7 +210,7 @@ def _split(part: Part, block: Integers, unit: Fraction, weighting: str) -> Itera
 
 
 def _merged(parts: Sequence[Part]) -> list[Part]:
-    """Parts with equal factors are added up. One with a single weight has it for every outcome."""
+    """Adds up the parts that have equal factors. One with a single weight has it for every outcome."""
     found: dict[Hashable, Part] = {}
     for part in parts:
         key = part.start, *((factor.shape, tuple(factor.ravel().tolist())) for factor in part.factors)
