@@ -41,8 +41,7 @@ class _Quotients:
 
 @dataclass(frozen=True, eq=False)
 class WorkedOut:
-    """A derived column on the rows of a sheet. A row that lacks a cell is missing, whatever its others
-    are."""
+    """A derived column on the rows of a sheet. A row that lacks any of its cells is missing."""
 
     sheet: Sheet
     axis: Axis
@@ -67,10 +66,10 @@ class WorkedOut:
         return np.asarray(reduce(np.logical_or, self.bounded.values()) & ~reduce(np.logical_or, others))
 
     def bins(self, row: int) -> range:
-        """Those that a row with bounds may lie in."""
+        """The bins that a row with bounds may lie in."""
         edges = self.axis.edges
         assert edges is not None
-        first, last = (bisect_right(range(len(edges)), end, key=edges.__getitem__) for end in self._ends(row))
+        first, last = (bisect_right(edges, end) for end in self._ends(row))
         return range(first, last + 1)
 
     def with_bounds(self) -> "WorkedOut":
@@ -86,8 +85,7 @@ class WorkedOut:
         return replace(self, carried={row: cell for row, kind in pairs if (cell := cells[kind])})
 
     def _carried(self, row: int, middle: Fraction | None) -> str | None:
-        """Bins from the data have no edge inside a bound, so one that takes in most values would undo
-        them."""
+        """The cell for a row with bounds. A bound that takes in the median would leave few edges."""
         low, high = self._ends(row)
         known = [end for end in (low, high) if isinstance(end, Fraction)]
         if known and (low == high or (self.axis.edges is not None and len(self.bins(row)) == 1)):
@@ -119,7 +117,8 @@ class WorkedOut:
 
     def fault(self, row: int) -> SpecError:
         """Why a faulty row has no value."""
-        sheet, name = self.sheet, self.axis.name
+        sheet = self.sheet
+        name = self.axis.name
         column = next((column for column, unread in self.unread.items() if unread[row]), None)
         zeros = (
             each for each in self.unread if numerals.parse(sheet.text(row, sheet.column(each)).strip()) == 0
@@ -164,12 +163,15 @@ class WorkedOut:
 
 
 def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> WorkedOut:
-    """`missing` stands in for the spellings that the axis has."""
+    """Evaluates a derived axis on each row. `missing` replaces the spellings that the axis has."""
     derived = axis.derived
     assert isinstance(derived, DerivedColumn)
     missing = derived.missing_spellings if missing is None else missing
     is_missing = np.zeros(len(sheet), dtype=bool)
-    columns, unread, bounded, cells = {}, {}, {}, {}
+    columns = {}
+    unread = {}
+    bounded = {}
+    cells = {}
     for column in derived.columns:
         number = sheet.column(column)
         at = sheet.place(sheet.header_row, number)
@@ -192,7 +194,7 @@ def worked_out(sheet: Sheet, axis: Axis, missing: Spellings | None = None) -> Wo
 def _value(
     formula: Operand, columns: Mapping[str, _Quotients], divides_by_zero: Mask, at: Place
 ) -> _Quotients:
-    """It marks the rows that divide by zero, and gives them any number."""
+    """The formula's value in each row. Rows that divide by zero are marked, and get any number."""
     if isinstance(formula, str):
         return columns[formula]
     if isinstance(formula, Fraction):
@@ -226,8 +228,11 @@ def _combined(operator: str, left: _Quotients, right: _Quotients) -> _Quotients:
 
 
 def _in_decimals(tops: Integers, bottoms: Integers, axis: Axis) -> Rationals:
-    """Quotients have no short common denominator. So each is rounded up, which keeps it at or above any
-    number that it reaches; or down, if that alone keeps it below an edge."""
+    """Quotients as decimals that lie in the same bins, since they have no short common denominator.
+
+    Each is rounded up, which keeps it at or above any number that it reaches; or down, if that alone keeps it
+    below an edge.
+    """
     edges = axis.edges
     unit = 10**_PLACES * (1 if edges is None else edges.denominator)
     scaled = tops.astype(object) * unit

@@ -18,7 +18,7 @@ from decidsl.language.lower.membership import by_membership
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.ranges.domains import Domain, with_listed_values, with_named_values
 from decidsl.language.lower.rule import RuleEvaluator, decisions
-from decidsl.language.lower.shapes import dropped_for_lots
+from decidsl.language.lower.shapes import ignored_if_randomized
 from decidsl.language.lower.sources import needs_row_numbers
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.task import lower
@@ -60,7 +60,7 @@ class Compiled:
 
 
 def compile_spec(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compiled:
-    """Goes as far as the spec's faults allow, and raises all that it finds."""
+    """Resolves and lowers a spec, as far as its errors allow, and raises all that it finds."""
     try:
         return _compiled(source, lines, inputs)
     except SpecError as caught:
@@ -98,10 +98,10 @@ def _compiled(source: Source, lines: Sequence[s.Node], inputs: Inputs) -> Compil
 
 
 def with_lots(compiled: Compiled) -> Compiled:
-    """As if the spec had the line `randomized`."""
+    """The compiled spec as if it had the line `randomized`."""
     task = compiled.task
     reject_unsupported(task, Feature.RANDOMIZED)
-    dropped = [dropped_for_lots(task.shape)] if task.shape else []
+    dropped = [ignored_if_randomized(task.shape)] if task.shape else []
     task = replace(task, randomized=True, shape=None)
     return replace(compiled, task=task, warnings=(*compiled.warnings, *dropped))
 
@@ -133,14 +133,15 @@ def compile_rule(compiled: Compiled, text: str) -> Indices:
 
 
 def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indices:
-    """The same at one look of a plan, by the other observations and the count of each repeated one.
+    """A written rule's decisions at one look of a plan, by the other observations and the counts.
 
     The number after the decisions stands for `continue`.
     """
     plans = compiled.task.plans
     assert plans
     names = Names(**{field.name: getattr(compiled.names, field.name) for field in fields(Names)})
-    axes, values = list(names.axes), dict(compiled.values)
+    axes = list(names.axes)
+    values = dict(compiled.values)
     counts = Rationals(np.arange(size + 1))
     for number in (names.of_kind("observations")[axis] for axis in plans.axes):
         name = axes[number].name
@@ -163,8 +164,9 @@ def compile_look(compiled: Compiled, text: str, batches: int, size: int) -> Indi
 
 
 def edges_of_rule(compiled: Compiled, text: str, axis: Axis) -> list[Fraction]:
-    """The numbers that such a rule compares an axis with."""
-    names, name = compiled.names, axis.name
+    """The numbers that a written rule compares an axis with."""
+    names = compiled.names
+    name = axis.name
     rule = parse_rule(normalised("--rule", text))
     for call in (node for node in s.within(rule) if axis.continuous and is_density(node, names)):
         message = f"`{name}` is continuous, so a threshold on its likelihoods has no exact edge to score"

@@ -17,7 +17,7 @@ from decidsl.model import float32
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Indices, Rationals, at_or_below
 from decidsl.model.sets import Sets
-from decidsl.model.words import zero_twins
+from decidsl.model.words import as_member, zero_twins
 
 Kind = Literal["states", "interventions", "indices", "observations", "decisions"]
 Case = tuple[tuple[str, str], ...]  # axes with a label each
@@ -59,7 +59,7 @@ class Axis:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those that a file of cases needs for it."""
+        """The columns that a file of cases needs for it."""
         return self.derived.columns if self.derived else (self.column,)
 
     @property
@@ -72,7 +72,7 @@ class Axis:
         return ", ".join(low if low == high else f"{low}..{high} continuous" for low, high in ends)
 
     def find(self, label: str) -> int | None:
-        """The label as it is spelt, or else in another spelling of its number. `true` is 1, `false` 0."""
+        """The position of a label, as it is spelt or by its number. `true` is 1, and `false` 0."""
         if (found := self._position(label)) is not None:
             return found
         number = numerals.truth(label) or (label if self.tells_spellings_apart else canonical(label))
@@ -103,7 +103,7 @@ class Axis:
         return float32.beside_listed(self.edges, np.arange(len(self.edges)))
 
     def roundings_beside(self, chosen: Indices) -> dict[float, int]:
-        """Those that a rule needs, if it keeps the edges at these positions, and with its own bins."""
+        """The `roundings` of a rule that keeps only the edges at these positions."""
         assert self.edges is not None
         if self.derived:  # its value is never held as a float
             return {}
@@ -171,7 +171,8 @@ class LazyLabels(Sequence[str]):
 
 class BinLabels(LazyLabels):
     def __init__(self, edges: Rationals, *, missing: bool) -> None:
-        self._edges, self._missing = edges, missing
+        self._edges = edges
+        self._missing = missing
 
     def __len__(self) -> int:
         return len(self._edges) + 1 + self._missing
@@ -218,7 +219,8 @@ class CellLabels(LazyLabels):
     """`(1..2, low)`: the label of a cell on each of the axes that were merged."""
 
     def __init__(self, axes: Sequence[Axis], positions: Sequence[Indices]) -> None:
-        self._axes, self._positions = axes, positions
+        self._axes = axes
+        self._positions = positions
 
     def __len__(self) -> int:
         return len(self._positions[0])
@@ -237,12 +239,8 @@ class CellLabels(LazyLabels):
             texts = [
                 labels[position] for position in axis_positions[positions.start : positions.stop].tolist()
             ]
-            columns.append(texts if axis.edges is not None else list(map(_set_apart, texts)))
+            columns.append(texts if axis.edges is not None else list(map(as_member, texts)))
         return [f"({', '.join(cell)})" for cell in zip(*columns, strict=True)]
-
-
-def _set_apart(label: str) -> str:
-    return '"' + label.replace('"', '""') + '"' if "," in label or '"' in label else label
 
 
 def canonical(label: str) -> str:
@@ -302,7 +300,7 @@ class SharedLabel(str):
 
 
 def labelled(axis: Axis, position: int, axes: Sequence[Axis]) -> tuple[str, str]:
-    """One member of a case, for a task that has these axes."""
+    """The axis's name and one label, marked if another of these axes has that label too."""
     label = axis.labels[position]
     others = (other for other in axes if other.name != axis.name and other.kind != "decisions")
     shared = label[:1].isalpha() and any(not other.is_scale and label in other.positions for other in others)

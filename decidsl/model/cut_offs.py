@@ -17,7 +17,7 @@ from decidsl.model.task import Task
 
 
 @dataclass(frozen=True)
-class _Room:
+class _RankRange:
     """The ranks that a cut-off can take, both included."""
 
     low: int
@@ -46,20 +46,23 @@ class CutOffs:
         return np.ascontiguousarray(decided(self.rule(ranks), self.labels))
 
     def placed(self, ranks: Sequence[int]) -> tuple[int, ...]:
-        """With each cut-off in the middle of its range. Where that has no end, its test holds for as few
-        values as it can, so that the rule says no more than the cases support."""
+        """The ranks with each cut-off in the middle of its range.
+
+        Where that has no end, its test holds for as few values as it can, so that the rule says no more than
+        the cases support.
+        """
         found = list(ranks)
         for number, test in enumerate(self.form.cut_offs):
             axis = self._axis(number)
-            rooms = self._rooms(found, number)
-            room = _Room(max(each.low for each in rooms), min(each.high for each in rooms))
-            options = np.arange(room.low, room.high + 1)
+            ranges = self._rank_ranges(found, number)
+            free = _RankRange(max(each.low for each in ranges), min(each.high for each in ranges))
+            options = np.arange(free.low, free.high + 1)
             if axis.name in self.task.provenance.inferred:  # a label may come from held-out cases alone
                 seen = ranks_of(axis)[self.labels[test.axis][1][self._counts]]
                 options = options[
                     np.isin(options, [0, *np.unique(seen), len(axis.in_order()), found[number]])
                 ]
-            if room.low == 0 or room.high == len(axis.in_order()):
+            if free.low == 0 or free.high == len(axis.in_order()):
                 found[number] = int(options[0] if test.is_below else options[-1])
             else:
                 found[number] = _middle(axis, options.tolist())
@@ -69,22 +72,19 @@ class CutOffs:
         return tuple(self._range(ranks, number) for number in range(len(ranks)))
 
     def _range(self, ranks: Sequence[int], number: int) -> CutOffRange:
-        """Where the cases have one value in each label, the ends are their values. `never` is about bins."""
+        """How far a cut-off could move. Where a label has one value, the cases bound it by that value."""
         axis = self._axis(number)
-        cases, never = self._rooms(ranks, number)
+        cases, never = self._rank_ranges(ranks, number)
         low, high = value_at(axis, max(cases.low, never.low)), value_at(axis, min(cases.high, never.high))
         below = _seen(axis, cases.low - 1) if cases.low > never.low else None
         above = _seen(axis, cases.high) if cases.high < never.high else None
-        low, high, above_low = (
-            low if below is None else below,
-            high if above is None else above,
-            below is not None,
-        )
+        low = low if below is None else below
+        high = high if above is None else above
         name = str(self.form.cut_offs[number].cut_off)
-        return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, above_low)
+        return CutOffRange(name, axis.name, value_at(axis, ranks[number]), low, high, below is not None)
 
-    def _rooms(self, ranks: Sequence[int], number: int) -> tuple[_Room, _Room]:
-        """Within which no decision that counts changes, and within which none becomes forbidden."""
+    def _rank_ranges(self, ranks: Sequence[int], number: int) -> tuple[_RankRange, _RankRange]:
+        """The ranks within which no needed decision changes, and within which none is forbidden."""
         axis = self._axis(number)
         size = len(axis.in_order())
         along = ranks_of(axis)[self.labels[axis.name][1]]
@@ -92,26 +92,26 @@ class CutOffs:
         lowest, highest = (self.partition([*ranks[:number], end, *ranks[number + 1 :]]) for end in (0, size))
         crossed = np.where(is_below, lowest, highest)
 
-        def room(walls: Mask) -> _Room:
+        def between(walls: Mask) -> _RankRange:
             low = along[walls & is_below].max(initial=-1) + 1
-            return _Room(int(low), int(along[walls & ~is_below].min(initial=size)))
+            return _RankRange(int(low), int(along[walls & ~is_below].min(initial=size)))
 
         if not has_never(self.task):
-            return room(self._counts & (lowest != highest)), _Room(0, size)
+            return between(self._counts & (lowest != highest)), _RankRange(0, size)
         is_forbidden = forbidden(self.task)[crossed, np.arange(len(crossed))]
-        return room(self._counts & (lowest != highest) & ~is_forbidden), room(is_forbidden)
+        return between(self._counts & (lowest != highest) & ~is_forbidden), between(is_forbidden)
 
     def _axis(self, number: int) -> Axis:
         return self.labels[self.form.cut_offs[number].axis][0]
 
     @cached_property
     def _counts(self) -> Mask:
-        """The points whose decision must stay. An order speaks of all."""
+        """The points whose decision must stay: those that need one, or with an order all."""
         return needing_decision(replace(self.task, otherwise=None)) | bool(self.task.order)
 
 
 def keeps_direction(rule: Branch, decisions: int, axis: Axis, *, increasing: bool) -> bool:
-    """Whether every rule of the form surely does."""
+    """Whether every rule of the form is sure to be monotone along the axis."""
     levels = (range(level, decisions) for level in range(1, decisions))
     return all(directions_of(rule, level, axis) <= {1 if increasing else -1} for level in levels)
 
@@ -127,14 +127,12 @@ def _seen(axis: Axis, rank: int) -> Value | None:
     if axis.sampled is None or axis.edges is None or not 0 < rank < len(axis.edges):
         return None
     sampled = axis.sampled
-    ends = (
-        bisect_left(range(len(sampled)), axis.edges[n], key=sampled.__getitem__) for n in (rank - 1, rank)
-    )
+    ends = (bisect_left(sampled, axis.edges[n]) for n in (rank - 1, rank))
     return sampled[inside[0]] if len(inside := range(*ends)) == 1 else None
 
 
 def _middle(axis: Axis, ranks: list[int]) -> int:
-    """Of two as near, the lower."""
+    """The rank whose value is nearest to the middle of these. Of two as near, the lower."""
     if not axis.is_scale:
         return ranks[(len(ranks) - 1) // 2]
 

@@ -41,16 +41,16 @@ class PathLikelihoods:
         self.totals = self.totals * self._sums**plans.form.most
 
     def at(self, points: Indices, rows: Sequence[int] | None = None) -> Integers:
-        """By measure and point."""
+        """The numerators of the likelihoods, by measure and point."""
         plans = self.plans
-        start = self.plans.points.start[points]
+        start = plans.points.start[points]
         which = np.arange(len(self.totals))[:, None] if rows is None else np.array(rows, dtype=int)[:, None]
         if not isinstance(plans.form, Repeat):
             return np.asarray(self._weights[which, start, plans.points.place[points]])
         return self.at_counts(start, plans.counts_at(points), which)
 
     def at_counts(self, start: Indices, counts: Indices, which: Indices) -> Integers:
-        """`which` is a column of measures."""
+        """The numerators at these starts and counts. `which` is a column of measures."""
         counts = self.plans.counts.paired(counts)
         undrawn = self.plans.counts.most - counts.sum(axis=1)
         product = self._weights[which, start] * self._powers[1][which, undrawn]
@@ -62,7 +62,7 @@ class PathLikelihoods:
     def logs(self, points: Indices) -> Logs:
         """The logarithms of the chances themselves; minus infinity only where they truly are 0."""
         plans = self.plans
-        start = self.plans.points.start[points]
+        start = plans.points.start[points]
         if not isinstance(plans.form, Repeat):
             return logarithms(self.at(points)) - logarithms(self.totals)[:, None]
         return self.logs_at_counts(start, plans.counts_at(points))
@@ -94,38 +94,40 @@ class PathLikelihoods:
 
         No weight is negative. A tie goes to the first action.
         """
-        plans, points, count = self.plans, self.plans.points, self.plans.decisions
+        plans = self.plans
+        points = self.plans.points
+        count = self.plans.decisions
         allowed = allowed or plans.allowed()
         factors = np.array([math.gcd(*row) or 1 for row in weights.tolist()], dtype=object)[:, None]
-        dear = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
+        prohibitive = (weights.max(axis=1, initial=0) * self.totals[list(rows)]).sum() + 1
         short = (weights // factors).reshape(len(rows), len(plans.tallies), count)
         choice = np.zeros(len(points), dtype=np.int32)
         chances = factors
         values = factors[:, 0]
         for low, high in reversed(list(pairwise(points.layers))):
-            moves, layer_points = np.arange(*points.moves[[low, high]]), np.arange(low, high)
+            moves = np.arange(*points.moves[[low, high]])
+            layer_points = np.arange(low, high)
             moving = points.moves[low + 1 : high + 1] > points.moves[low:high]
             ends, cell = np.unique(points.cells[1][layer_points[~moving]], return_inverse=True)
             members = np.append(points.cells[0][ends], layer_points[moving])
             column = np.zeros(high - low, dtype=int)
-            column[~moving], column[moving] = cell, np.arange(len(ends), len(members))
+            column[~moving] = cell
+            column[moving] = np.arange(len(ends), len(members))
             # Where a plan can go on, a point's chance is the sum of those after it, which spares the powers.
             after = self._sum_after(points.moves[layer_points[moving]], chances, high)
             chances = np.concatenate([self.at(members[: len(ends)], rows) * factors, after], axis=1)
             costs = _costs(short, points.tally[members], chances)
             going = self._sum_after(moves, values[None], high)[0]
-            going[~allowed.moves[moves]] = dear
-            values, choice[low:high] = _best(costs, column, allowed.decisions[:, low:high], dear)
+            going[~allowed.moves[moves]] = prohibitive
+            values, choice[low:high] = _best(costs, column, allowed.decisions[:, low:high], prohibitive)
             chances = chances[:, column]
             if len(moves):
                 source = points.source[moves] - low
                 least = values.copy()
                 least[moving] = np.minimum.reduceat(going, points.moves[layer_points[moving]] - moves[0])
                 better = np.flatnonzero((going == least[source]) & (going < values[source]))[::-1]
-                choice[source[better] + low], values[source[better]] = (
-                    points.action[moves[better]],
-                    going[better],
-                )
+                choice[source[better] + low] = points.action[moves[better]]
+                values[source[better]] = going[better]
         return int(values.sum()), choice
 
     def _sum_after(self, moves: Indices, values: Integers, low: int) -> Integers:
@@ -174,7 +176,7 @@ def logarithms(integers: Integers) -> Logs:
 
 
 def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
-    """By decision and point."""
+    """The cost of stopping, by decision and point."""
     costs = np.zeros((weights.shape[2], len(tallies)), dtype=object)
     for weight, row in zip(weights, chances, strict=True):
         for d, column in enumerate(weight[tallies].T):
@@ -183,13 +185,13 @@ def _costs(weights: Integers, tallies: Indices, chances: Integers) -> Integers:
     return costs
 
 
-def _best(costs: Integers, column: Indices, allowed: Mask, dear: int) -> tuple[Integers, Indices]:
+def _best(costs: Integers, column: Indices, allowed: Mask, prohibitive: int) -> tuple[Integers, Indices]:
     """The cheapest allowed decision at each point, whose costs are that column."""
     best = costs.argmin(axis=0)[column]
     values = costs[best, column]
     limited = np.flatnonzero(~allowed.all(axis=0))
     limited_costs = costs[:, column[limited]]
-    limited_costs[~allowed[:, limited]] = dear
+    limited_costs[~allowed[:, limited]] = prohibitive
     values[limited], best[limited] = limited_costs.min(axis=0), limited_costs.argmin(axis=0)
     return values, best
 

@@ -10,7 +10,8 @@ import numpy as np
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError
 
-_VAST, _FEW = 10**19, 34  # to choose more than a few, from twice as many, has more ways than any ceiling
+_VAST = 10**19  # above every ceiling
+_FEW = 34  # there are more than `_VAST` ways to choose more than this from twice as many
 
 
 class Size(NamedTuple):
@@ -22,23 +23,26 @@ class Size(NamedTuple):
 
 
 def of_optionals(lengths: Sequence[int]) -> Size:
-    """As if none had to wait."""
+    """The size of the graph of optional observations, as if none had to wait for another."""
     points = math.prod(length + 1 for length in lengths)
     return Size(points, sum(points // (length + 1) * length for length in lengths))
 
 
 def of_batches(lengths: Sequence[int], sizes: Sequence[int]) -> Size:
-    points, steps, size = 1, 0, 0
+    points = 1
+    steps = 0
+    size = 0
     for batch in sizes:
         steps += width(lengths, size) * width(lengths, batch)
-        points += width(lengths, size := size + batch)
+        size += batch
+        points += width(lengths, size)
         if points >= _VAST:
             break
     return Size(points, steps)
 
 
 def of_tree(lengths: Sequence[int], most: int, batches: int) -> Size:
-    """Of all the plans that choose their sizes, and remember each batch."""
+    """The size of the tree of all plans that choose their sizes, and remember each batch."""
     if most > ceilings.PLAN_STEPS.most**0.5:
         return Size(_VAST, _VAST)
     widths = np.minimum([0.0, *(width(lengths, size) for size in range(1, most + 1))], _VAST)

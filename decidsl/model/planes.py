@@ -64,7 +64,7 @@ class Planes:
 
 
 def planes_of(task: Task) -> Planes | None:
-    """None where there are more than two dimensions, even within groups."""
+    """The task's planes. None where there are more than two dimensions, even within groups."""
     stateless = {m for m in task.measures_in_use if task.measures.each[m].is_stateless}
     contrasts = _contrasts([*(objective.cost for objective in task.objectives), *task.excesses], stateless)
     grouping = _grouping_axes(task)
@@ -87,7 +87,7 @@ def groups(shape: Sequence[int], axes: Sequence[int]) -> Indices:
 
 
 def _contrasts(expressions: Sequence[Expression], stateless: Set[int]) -> list[Contrast]:
-    """Each once, with its first weight positive. The plainest come first, and so make the basis."""
+    """The different contrasts, with the first weight positive. The plainest lead, to make the basis."""
     found: dict[tuple[tuple[int, Fraction], ...], Contrast] = {}
     for piece in terms_within(expressions):
         weights = {m: row for m, row in piece.weights.items() if m not in stateless}
@@ -134,8 +134,8 @@ def _plane(measures: Measures, contrasts: Sequence[Contrast], points: Indices) -
             values.append(row)
             echelon.append((int(np.flatnonzero(rest)[0]), rest))
     across, up = (*values, *[np.zeros(len(points), dtype=np.int64)] * 2)[:2]
-    felt = (across != 0) | (up != 0)
-    return Plane(points[felt], tuple(basis), *_ranked(across[felt], up[felt]))
+    matters = (across != 0) | (up != 0)
+    return Plane(points[matters], tuple(basis), *_ranked(across[matters], up[matters]))
 
 
 def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers:
@@ -149,7 +149,10 @@ def _values(measures: Measures, contrast: Contrast, points: Indices) -> Integers
 
 
 def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
-    """Counterclockwise, from the side of any half-plane that holds all the points."""
+    """Ranks points by their angle, and tells whether they surround the origin.
+
+    The ranks run counterclockwise, from the side of any half-plane that holds all the points.
+    """
     if not len(across):
         return np.zeros(0, dtype=np.int64), False
     short = max(bits(across), bits(up)) < _FLOAT_BITS
@@ -172,7 +175,6 @@ def _ranked(across: Integers, up: Integers) -> tuple[Indices, bool]:
         return ranks, False
     here = order[starts]
     there = np.roll(here, -1)
-    wide = np.flatnonzero(
-        times(across[here], up[there]) <= times(up[here], across[there])
-    )  # half a turn or more
+    # The gaps of half a turn or more.
+    wide = np.flatnonzero(times(across[here], up[there]) <= times(up[here], across[there]))
     return ((ranks - wide[-1] - 1) % len(here), False) if len(wide) else (ranks, True)

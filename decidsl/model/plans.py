@@ -27,6 +27,11 @@ from decidsl.model.rationals import Indices, Mask
 LISTED_POINTS = 150_000
 
 
+class Move(NamedTuple):
+    axis: int
+    times: int
+
+
 @dataclass(frozen=True)
 class Repeat:
     """Up to `most` draws, each of all these observations axes, in up to `batches` batches."""
@@ -39,6 +44,23 @@ class Repeat:
     is_fixed: bool = False  # they are picked before anything is seen; else the plan remembers each batch
     counts_batches: bool = False  # whether the outcomes of picked sizes tell how many batches were drawn
 
+    size_hint = "draws, batches or labels"  # what there may be too many of
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a plan picks each size as it goes, and so remembers each batch."""
+        return self.sizes is None and not self.is_fixed
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        sizes = sorted(set(self.sizes)) if self.sizes else range(1, self.most + 1)
+        return tuple(Move(self.axes[0], size) for size in sizes)
+
+    def graph_size(self, lengths: Sequence[int]) -> Size:
+        if self.sizes:
+            return plan_size.of_batches(lengths, self.sizes)
+        return plan_size.of_tree(lengths, self.most, self.batches)
+
 
 @dataclass(frozen=True)
 class Optionals:
@@ -47,10 +69,15 @@ class Optionals:
     axes: tuple[int, ...]  # rising
     after: tuple[tuple[int, ...], ...]
 
+    size_hint = "optional observations or labels"
+    forced = is_fixed = remembers = False
 
-class Move(NamedTuple):
-    axis: int
-    times: int
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        return tuple(Move(axis, 1) for axis in self.axes)
+
+    def graph_size(self, lengths: Sequence[int]) -> Size:
+        return plan_size.of_optionals(lengths)
 
 
 @dataclass(frozen=True)
@@ -77,7 +104,7 @@ class Actions:
         return [*parts[0].tolist(), *parts[1].tolist()]
 
     def taking(self, choice: Indices) -> "Actions":
-        """Only these, whether or not they are allowed."""
+        """Only this action at each point, whether or not it is allowed."""
         decisions = choice == np.arange(len(self.decisions))[:, None]
         return Actions(self.points, decisions, choice[self.points.source] == self.points.action)
 
@@ -130,21 +157,16 @@ class Plans:
 
     @property
     def remembers(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.sizes is None and not self.form.is_fixed
+        return self.form.remembers
 
     @property
     def is_fixed(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.is_fixed
+        return self.form.is_fixed
 
     @cached_property
     def whole_size(self) -> Size:
-        """Of one graph that holds every plan. Fixed batches have none."""
-        form, lengths = self.form, self.lengths(self.axes)
-        if isinstance(form, Optionals):
-            return plan_size.of_optionals(lengths).times(self.starts)
-        if form.sizes:
-            return plan_size.of_batches(lengths, form.sizes).times(self.starts)
-        return plan_size.of_tree(lengths, form.most, form.batches).times(self.starts)
+        """The size of one graph that holds every plan. Fixed batches have none."""
+        return self.form.graph_size(self.lengths(self.axes)).times(self.starts)
 
     @property
     def is_listed(self) -> bool:
@@ -155,7 +177,7 @@ class Plans:
 
     @cached_property
     def size(self) -> Size:
-        """Of what the solver holds."""
+        """The size of what the solver holds."""
         form = self.form
         if self.is_listed or isinstance(form, Optionals):
             return self.whole_size
@@ -163,24 +185,17 @@ class Plans:
         return found.times(self.starts)
 
     def check(self, size: Size) -> None:
-        fewer = (
-            "draws, batches or labels" if isinstance(self.form, Repeat) else "optional observations or labels"
-        )
-        plan_size.check(size, fewer, self.span)
+        plan_size.check(size, self.form.size_hint, self.span)
         ceilings.CELLS.check(size.points * max(*self.lengths(self.axes), self.decisions), self.span)
 
     @property
     def forced(self) -> bool:
-        return isinstance(self.form, Repeat) and self.form.forced
+        return self.form.forced
 
     @cached_property
     def moves(self) -> tuple[Move, ...]:
         """Action `decisions + i` is `moves[i]`."""
-        form = self.form
-        if isinstance(form, Optionals):
-            return tuple(Move(axis, 1) for axis in form.axes)
-        sizes = sorted(set(form.sizes)) if form.sizes else range(1, form.most + 1)
-        return tuple(Move(form.axes[0], size) for size in sizes)
+        return self.form.moves
 
     @property
     def actions(self) -> int:
@@ -205,7 +220,7 @@ class Plans:
         return np.append(0, layers + 1), np.append(0, sizes + 1)
 
     def tally_at(self, layer: int, sizes: Indices | int) -> Indices:
-        """After so many batches, with so many draws in all."""
+        """The tally after so many batches, with so many draws in all."""
         assert isinstance(self.form, Repeat)
         if self.form.sizes:
             return np.full_like(sizes, layer - self.forced)
@@ -251,13 +266,15 @@ class Plans:
         )
 
     def with_moves(self, points: Indices, sizes: Indices) -> "Plans":
-        """One more layer, after these points of the last one. Each size rises for its point."""
+        """These plans with one more layer: a batch of each size, after its point of the last layer."""
         assert self.held is not None
         return replace(self, held=(*self.held, (points - self.points.layers[-2], sizes)))
 
     def with_chosen(self, moves: Callable[[int, int, Indices], Mask]) -> "Plans":
-        """`moves` is given a layer, a size and some places. It says by place and next size less 1 which are
-        held."""
+        """These plans with only the chosen moves.
+
+        `moves` is given a layer, a size and some places. Its mask is by place, and by the next size less 1.
+        """
         assert isinstance(self.form, Repeat)
         plans = replace(self, held=())
         for layer in range(self.form.batches):

@@ -57,7 +57,7 @@ class _Reduced:
 
 
 def fraction(top: int, bottom: int) -> Fraction:
-    """As `Fraction`, whose own greatest common divisor takes quadratic time."""
+    """`Fraction(top, bottom)`, but quick for long numbers, on which Python's gcd takes quadratic time."""
     if not top or bottom.bit_length() < _LONG:
         return Fraction(top, bottom)
     from flint import fmpq
@@ -130,9 +130,7 @@ def ranked(integers: Integers) -> tuple[Integers, Indices]:
     if (integers[1:] > integers[:-1]).all():
         return integers, np.arange(len(integers))
     order = np.argsort(_sort_keys(integers))
-    rising = (
-        integers[order] + 0
-    )  # Python's integers are made anew, side by side, which speeds every later pass
+    rising = integers[order] + 0  # makes Python's integers anew, side by side, which speeds later passes
     if (rising[1:] < rising[:-1]).any():  # some have the same float; a merge sort mends that in one pass
         mended = np.argsort(rising, kind="stable")
         order, rising = order[mended], rising[mended]

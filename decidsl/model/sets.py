@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Literal
 
 from decidsl.model.rationals import Mask
-from decidsl.model.words import quoted
+from decidsl.model.words import as_member
 
 SetKind = Literal["subsets", "intervals"]
 _MEMBER = re.compile(r'\s*("(?:[^"]|"")*"|[^,]*[^,\s])')
@@ -22,9 +22,8 @@ _MEMBER = re.compile(r'\s*("(?:[^"]|"")*"|[^,]*[^,\s])')
 class Sets:
     """What the labels of a decisions axis stand for.
 
-    Unless it `is_listed`, they are only the empty set, each point alone, each step alone, and last "the one
-    that holds the true value". Every term is then linear in membership, so its value at these tells it at all
-    sets.
+    Unless it `is_listed`, they are only the empty set, each point alone, each step alone, and last the
+    `covering` decision. Every term is then linear in membership, so these give its value at all sets.
     """
 
     kind: SetKind
@@ -37,7 +36,7 @@ class Sets:
     is_listed: bool
 
     @property
-    def own(self) -> int:
+    def covering(self) -> int:
         """The decision that holds the true value of a continuous axis, wherever that is."""
         return len(self.covers) - 1
 
@@ -52,12 +51,12 @@ class Sets:
 
 def set_text(kind: SetKind, members: Iterable[str]) -> str:
     """`{a, c}`, or `[0.2, 0.35]` from the two ends."""
-    inside = ", ".join(quoted(each) if "," in each or '"' in each else each for each in members)
+    inside = ", ".join(map(as_member, members))
     return f"{{{inside}}}" if kind == "subsets" else f"[{inside}]"
 
 
 def members_of(kind: SetKind, text: str) -> list[str] | None:
-    """The reverse. None if the text is no such set."""
+    """The members of a set that `set_text` wrote. None if the text is no such set."""
     if text[:1] + text[-1:] != ("{}" if kind == "subsets" else "[]"):
         return None
     found = [

@@ -16,12 +16,17 @@ def as_written(label: str) -> str:
 
 
 def name_as_written(name: str) -> str:
-    """The same for a column, which a number cannot stand for."""
+    """A column's name as a spec would have to spell it. Unlike a label, a number needs quotes."""
     return as_written(name) if name.isidentifier() else quoted(name)
 
 
 def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
+
+
+def as_member(label: str) -> str:
+    """The label as it stands in a list with commas between."""
+    return quoted(label) if "," in label or '"' in label else label
 
 
 def zero_twins(texts: Iterable[str]) -> list[tuple[str, str]]:

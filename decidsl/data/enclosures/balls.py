@@ -23,7 +23,8 @@ _SAMPLES = [Fraction(i, 4) for i in range(5)]
 
 
 class Balls:
-    budget, constant = _BOXES, None
+    budget = _BOXES
+    constant = None
 
     def __init__(self, curve: Curve, *, searched: bool) -> None:
         """After a search, a proof needs few boxes that it has not seen."""
@@ -62,7 +63,8 @@ class Box:
     """A side along which the function only rises, or only falls, is narrowed to its worse end."""
 
     def __init__(self, curve: Curve, sides: Sides) -> None:
-        self._curve, self.sides = curve, sides
+        self._curve = curve
+        self.sides = sides
         self._halves: dict[int, list[Box]] = {}
         with working_precision(_PRECISION):
             slopes = self._slopes()
@@ -77,7 +79,7 @@ class Box:
             ]
             bounds = [middle[1] + reach[1]] if middle and (reach := _ends(sum(reaches))) else []
             bounds += [plain[1]] if not self.is_point and (plain := _ends(self._over(self.sides))) else []
-            weights = [float(reache.upper()) for reache in reaches]
+            weights = [float(each.upper()) for each in reaches]
         self.bound = min(bounds, default=None)
         self.high = math.inf if self.bound is None else float(self.bound)
         self.best = float(middle[0]) if middle else -math.inf, s, t
@@ -92,7 +94,7 @@ class Box:
         return bool(self._halves)
 
     def halves(self, axis: int | None = None) -> list["Box"]:
-        """They are kept, since the proof walks the boxes that the search has seen."""
+        """Its two halves. They are kept, since the proof walks the boxes that the search has seen."""
         axis = int(self._weights[1] > self._weights[0]) if axis is None else axis
         if axis not in self._halves:
             self._halves[axis] = [
@@ -122,7 +124,7 @@ class Box:
 
 
 def _derivatives(series: Ball) -> tuple[Ball, Ball]:
-    """The first, and half of the second."""
+    """A series' first derivative, and half of its second."""
     if not isinstance(series, arb_series):
         return (arb(0), arb(0)) if series.is_finite() else (series, series)
     first, second = (series[n] if n < series.prec else arb.nan() for n in (1, 2))
@@ -130,7 +132,7 @@ def _derivatives(series: Ball) -> tuple[Ball, Ball]:
 
 
 def enclosure(function: Function, point: Point) -> tuple[Fraction, Fraction] | None:
-    """The value lies from the one to the other. None if it may not be finite."""
+    """A lower and an upper bound on the function's value at a point. None if it may not be finite."""
     if function.is_rational:
         try:
             return (value := function.at(point)), value
@@ -151,12 +153,12 @@ def _evaluated(function: Function, variables: Sequence[Ball], point: Point | Non
 
 
 def _powers(variables: Sequence[Ball], point: Point | None) -> Callable[[Atom, int], Ball]:
-    """At a `point`, a distribution gets its rational arguments as they are."""
+    """A function that gives powers of atoms. At a `point`, distributions get rational arguments exactly."""
 
-    def operand(operand_function: Function) -> Any:
-        if operand_function.number is not None or (point and operand_function.is_polynomial):
-            return operand_function.number if point is None else operand_function.at(point)
-        return operand_function.evaluated(special.ball, power)
+    def operand(function: Function) -> Any:
+        if function.number is not None or (point and function.is_polynomial):
+            return function.number if point is None else function.at(point)
+        return function.evaluated(special.ball, power)
 
     @cache
     def power(atom: Atom, exponent: int) -> Ball:

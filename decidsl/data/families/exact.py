@@ -30,26 +30,24 @@ class Site:
 
 def binomial(site: Site, trials: Fraction, chance: Fraction) -> list[int] | None:
     n = int(trials)
-    hit = chance.numerator
-    miss = chance.denominator - chance.numerator
+    success = chance.numerator
+    failure = chance.denominator - chance.numerator
     support = range(n + 1)
     if not fits(n * (chance.denominator - 1).bit_length(), _needed(site, support)):
         return None
 
     def terms() -> Iterator[int]:
-        term = miss**n
+        term = failure**n
         for j in support:
             yield term
-            term = term * ((n - j) * hit) // ((j + 1) * miss)
+            term = term * ((n - j) * success) // ((j + 1) * failure)
 
     return _spread(site, support, terms(), chance.denominator**n)
 
 
 def hypergeometric(site: Site, *arguments: Fraction) -> list[int] | None:
     total, marked, drawn = map(int, arguments)
-    drawn, marked = sorted(
-        (marked, drawn)
-    )  # the distribution is symmetric in them, and this keeps numbers short
+    drawn, marked = sorted((marked, drawn))  # it is symmetric in them, and this keeps numbers short
     support = range(max(0, drawn + marked - total), drawn + 1)
     fewer = min(drawn, total - drawn)
     if not fits(min(total, fewer * (3 * total // (fewer or 1)).bit_length()), _needed(site, support)):
@@ -96,7 +94,7 @@ def certain(site: Site, number: int) -> list[int]:
 
 
 def fits(bits_each: int, cells: int) -> bool:
-    """The environment has no say in this, so that a spec's tables are the same everywhere."""
+    """Whether such a table can be held exactly. No setting changes this, so tables never differ."""
     return bits_each <= ceilings.BITS.default and bits_each * cells <= ceilings.TABLE_BITS.default
 
 
@@ -107,7 +105,7 @@ def cuts_of(axis: Axis) -> list[int]:
 
 
 def positions_of(site: Site, support: range) -> list[int]:
-    """Of each count, on an axis without bins."""
+    """The position of each count, on an axis without bins."""
     positions = []
     spelt = site.axis.positions if _SEARCH * len(support) > len(site.axis) else {}
     for number in support:

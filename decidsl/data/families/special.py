@@ -57,7 +57,7 @@ def sqrt(z: Ball) -> Ball:
 
 
 def power(base: Ball, exponent: Ball) -> Ball:
-    """A whole power from 0 up may have any base."""
+    """base^exponent. The base must be positive, unless the exponent is a whole number from 0 up."""
     if isinstance(exponent, arb) and exponent.is_exact() and exponent.is_integer() and exponent >= 0:
         whole = int(exponent.unique_fmpz())
         if isinstance(base, arb) and not base.is_exact() and base.contains(0):  # Arb's own is not finite
@@ -118,11 +118,9 @@ def gamma_tail(shape: Ball, z: Ball, upper: bool) -> Ball:
         )
         return above if upper else 1 - above
 
-    def at_shape(operand: Ball) -> Ball:
+    def at_shape(shape: Ball) -> Ball:
         sign = -1 if upper else 1
-        return monotone(
-            z, lambda z: _gamma_tail(operand, z, upper), lambda z: sign * gamma_height(operand, z)
-        )
+        return monotone(z, lambda z: _gamma_tail(shape, z, upper), lambda z: sign * gamma_height(shape, z))
 
     return _by_ends(at_shape, shape)
 
@@ -211,7 +209,7 @@ def student_tail(df: Ball, z: Ball, upper: bool) -> Ball:
 
 
 def _by_ends(function: Function, shape: Ball) -> Ball:
-    """A tail is monotone in each shape parameter."""
+    """A tail for a wide ball of shapes, from its two ends: it is monotone in each shape parameter."""
     if not shape > 0:
         return arb.nan()
     if shape.rel_accuracy_bits() >= _NARROW_BITS:

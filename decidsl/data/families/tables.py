@@ -25,7 +25,8 @@ def check_argument(noun: str, values: Values, argument: Real, at: Span) -> None:
 
 def check_together(family: Family, site: Site, arguments: Sequence[Real]) -> None:
     """What is wrong with the arguments as a whole, or with the distribution on this axis."""
-    axis, at = site.axis, site.at
+    axis = site.axis
+    at = site.at
     numbers = [approximate(argument) for argument in arguments if not varies(argument)]
     if family.name == "hypergeometric" and (most := max(numbers[1:])) > numbers[0]:
         raise error(at, f"{numerals.exact(most)} cannot be taken from {numerals.exact(numbers[0])}")
@@ -49,7 +50,7 @@ def check_together(family: Family, site: Site, arguments: Sequence[Real]) -> Non
 
 
 def exact_weights(family: Family, site: Site, arguments: Sequence[Real]) -> list[int] | None:
-    """None if the probabilities are irrational, or too long to hold."""
+    """The weights of the labels. None if the probabilities are irrational, or too long to hold."""
     if (count := _only_count(family, arguments)) is not None:
         return exact.certain(site, count)
     rational = all(isinstance(argument, Fraction) for argument in arguments)

@@ -16,9 +16,8 @@ from decidsl.data.missing import says_no_value
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
 from decidsl.language.lower.margins import without_margins
-from decidsl.language.lower.samples import Statement
-from decidsl.language.lower.where import is_binned, lists_missing, tested_axes
-from decidsl.language.syntax import tree as s
+from decidsl.language.lower.samples import SamplesStatement
+from decidsl.language.lower.where import lists_missing, tested_axes
 from decidsl.model.axes import MISSING, Axis, canonical
 from decidsl.model.rationals import Integers, Mask
 from decidsl.model.words import as_written, quoted
@@ -33,7 +32,7 @@ class Selection:
     warnings: tuple[Diagnostic, ...]
 
 
-def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Selection:
+def select(statement: SamplesStatement, sheet: Sheet, held_out: Integers | None) -> Selection:
     line = statement.line
     if not len(sheet):
         raise error(line.span, f"`{sheet.name}` has a header, but no cases")
@@ -52,7 +51,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
     for axis in statement.counted if statement.is_new else ():
         if (lacking := _lacking(statement, kept, axis)).any():
             rest = kept.only(~lacking)
-            is_inferred = _is_inferred(axis, statement)
+            is_inferred = statement.constants.names.is_unlisted(axis)
             what = "has a label that the spec's own cases lack" if is_inferred else "is missing"
             message = f"`{axis.name}` {what} in {kept.size - rest.size:,} of the {counted(kept.size, 'case')}"
             if not len(rest):
@@ -67,7 +66,7 @@ def select(statement: Statement, sheet: Sheet, held_out: Integers | None) -> Sel
             met[met] = ~lacking
             kept = rest
     for axis in statement.counted:
-        if is_binned(axis, statement.constants.names):
+        if statement.constants.names.is_binned(axis):
             notes += _notes_on_bounds(axis, kept, file)
     return Selection(kept, met, sheet.repeats, tuple(notes), tuple(warnings))
 
@@ -91,41 +90,37 @@ def _notes_on_bounds(axis: Axis, cases: Cases, file: str) -> Iterator[str]:
         yield f"`{axis.name}` is missing for a cell {listed(ignored, joint='or')}, however high or low it is."
 
 
-def _with_derived(statement: Statement, cases: Cases) -> Cases:
-    """It comes after the `where`, which may leave out the rows that have no value."""
+def _with_derived(statement: SamplesStatement, cases: Cases) -> Cases:
+    """Adds the derived columns. It follows the `where`, which may drop the rows that have no value."""
     names = statement.constants.names
     for axis in (axis for axis in statement.counted if axis.derived):
         found = worked_out(cases.sheet, axis, cases.missing.of_inputs(axis))
-        if is_binned(axis, names):
+        if names.is_binned(axis):
             found = found.with_bounds()
         if found.is_faulty.any():
             raise found.fault(int(found.is_faulty.argmax()))
         if cases.sheet.find(axis.column) is None:  # two axes may have one formula
-            cases = replace(cases, sheet=found.added(in_bins=is_binned(axis, names)))
+            cases = replace(cases, sheet=found.added(in_bins=names.is_binned(axis)))
     return cases
 
 
-def _is_inferred(axis: Axis, statement: Statement) -> bool:
-    line = statement.constants.names.defined.get(axis.name)
-    return isinstance(line, s.AxisLine) and line.items is None
-
-
-def _lacking(statement: Statement, cases: Cases, axis: Axis) -> Mask:
+def _lacking(statement: SamplesStatement, cases: Cases, axis: Axis) -> Mask:
     """The rows for which an observation has no place: they lack it, or belong to a group that is new."""
     names = statement.constants.names
     if axis.kind != "observations" or lists_missing(axis, names):
         return np.zeros(len(cases), dtype=bool)
     texts, codes = cases.texts(axis.column)
-    if _is_inferred(axis, statement):
+    if names.is_unlisted(axis):
         return np.asarray((match(texts, axis, cases.sheet.marks) == UNKNOWN)[codes] & bool(len(axis)))
-    is_measured = is_binned(axis, names)  # a label may well be spelt `NA`
+    is_measured = names.is_binned(axis)  # a label may well be spelt `NA`
     lacks = [text == MISSING or (is_measured and says_no_value(text)) for text in texts]
     return np.asarray(np.array(lacks, dtype=bool)[codes])
 
 
-def _check_missing(statement: Statement, cases: Cases) -> None:
-    """A code such as 99 may be a true value in any column that does not list `missing`."""
-    line, names = statement.line, statement.constants.names
+def _check_missing(statement: SamplesStatement, cases: Cases) -> None:
+    """Refuses a code such as 99 that may be a true value, in a column that does not list `missing`."""
+    line = statement.line
+    names = statement.constants.names
     for _, column in statement.missing.spellings:
         if column is not None and column not in statement.missing.derived and not statement.lenient:
             cases.sheet.column(column)

@@ -10,10 +10,9 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
-from decidsl.data.families import FAMILIES
 from decidsl.data.families.reals import approximate
 from decidsl.language.lower.axes import binned
-from decidsl.language.lower.families import cases_of, reals_for, statement_of
+from decidsl.language.lower.families import axes_with_density, reals_for, statement_of
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds, Need
@@ -36,22 +35,20 @@ _FIRST_DIGITS = 30  # of the one edge that stands in until some are picked
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Declaration:
     """The statements of the continuous observation. Until its edges are known, `line` has one at 0."""
 
     line: s.AxisLine
     families: Sequence[s.FamilyLine]
 
 
-def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
-    """The statements with that axis as a binned one. Where no distribution has a density, the word is a
-    label."""
+def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Declaration | None]:
+    """The statements with the continuous axis as a binned one, and its declaration.
+
+    Where no distribution has a density, `continuous` is a label.
+    """
     families = s.of_type(lines, s.FamilyLine)
-    dense = {
-        line.axis.text
-        for line in families
-        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
-    }
+    dense = axes_with_density(lines)
     declared = [
         line for line in s.of_type(lines, s.AxisLine) if line.name.text in dense and _is_continuous(line)
     ]
@@ -64,14 +61,15 @@ def find(lines: Sequence[s.Node]) -> tuple[Sequence[s.Node], Found | None]:
     cut = replace(first, items=(s.Number(first.span, "0", Fraction(0)),), binned=True)
     if not any(isinstance(line, s.PlanLine) for line in lines):  # which is refused as a whole
         _check_uses(lines, first.name.text)
-    found = Found(cut, [line for line in families if line.axis.text == first.name.text])
+    found = Declaration(cut, [line for line in families if line.axis.text == first.name.text])
     return [cut if line is first else line for line in lines], found
 
 
 def with_edges(
-    found: Found, spec: Resolved, evaluator: Evaluator, edges: Edges
+    found: Declaration, spec: Resolved, evaluator: Evaluator, edges: Edges
 ) -> tuple[Evaluator, Continuous]:
-    names, line = evaluator.names, found.line
+    names = evaluator.names
+    line = found.line
     for family in filter(spec.faulty.__contains__, found.families):
         raise spec.faulty[family]
     number = names.numbers[line.name.text]
@@ -125,13 +123,13 @@ def _comparisons(node: s.Node, name: str) -> Iterator[tuple[s.Node, s.Node]]:
     """Each mention of the axis as one side of an inequality, with the other side."""
     for inner in s.within(node):
         if isinstance(inner, s.Comparison) and inner.operator in _ORDERS:
-            for side, other in (inner.left, inner.right), (inner.right, inner.left):
+            for side, _, other in inner.both_ways:
                 if isinstance(side, s.Word) and side.text == name:
                     yield side, other
 
 
 def _check_uses(lines: Sequence[s.Node], name: str) -> None:
-    """Whatever would mean another thing with other edges is an error."""
+    """Refuses any use of the axis whose meaning would change with its edges."""
     faults = Faults()
     defined = {line.name.text for line in lines if isinstance(line, s.LetLine | s.ParamLine)}
     for line in lines:
@@ -157,9 +155,12 @@ def _check_uses(lines: Sequence[s.Node], name: str) -> None:
 
 
 def _densities(
-    found: Found, spec: Resolved, evaluator: Evaluator
+    found: Declaration, spec: Resolved, evaluator: Evaluator
 ) -> tuple[tuple[str, ...], dict[tuple[str, ...], Density]]:
-    """A case that no statement covers, or that two do, is left for the network to report."""
+    """The axes that the density varies with, and the density in each case.
+
+    A case that no statement covers, or that two do, is left for the network to report.
+    """
     from decidsl.data.densities import density_of  # ball arithmetic is slow to load
 
     names = evaluator.names
@@ -171,7 +172,7 @@ def _densities(
     parents = sorted({axis for each in statements for axis in (*each.heading.free, *each.heading.pinned)})
     ceilings.TERMS.check(math.prod(names.shape(parents)), found.families[0].span)
     densities = {}
-    for case in cases_of(parents, names):
+    for case in names.labellings(parents):
         for each in (each for each in statements if each.heading.pinned.items() <= case.items()):
             if each.family.counts:
                 message = f"`{found.line.name.text}` is continuous, and `{each.family.name}` has no density"
@@ -198,8 +199,7 @@ def _first_edge(continuous: Continuous, line: s.FamilyLine) -> Fraction:
 
 
 def with_occurring(continuous: Continuous, network: Network) -> Continuous:
-    """Notes which distributions each labelling of the other observations can occur with, for any later
-    edges."""
+    """Notes the densities that can occur at each labelling of the other observations."""
     names = network.names
     observations = names.of_kind("observations")
     number = observations[continuous.axis]
@@ -208,7 +208,7 @@ def with_occurring(continuous: Continuous, network: Network) -> Continuous:
     kept = sorted({*parents, *others})
     occurs = np.broadcast_to(network.possible_given(kept), names.shape(kept))
     lines: dict[tuple[int, ...], set[Density]] = {
-        tuple(case.values()): set() for case in cases_of(others, names)
+        tuple(case.values()): set() for case in names.labellings(others)
     }
     for index in np.argwhere(occurs).tolist():
         labels = tuple(names.axes[axis].labels[index[axis]] for axis in parents)
@@ -217,7 +217,7 @@ def with_occurring(continuous: Continuous, network: Network) -> Continuous:
 
 
 def check_denominators(task: Task) -> None:
-    """A ratio's denominator must not be negative at any edges, which only its weights can show."""
+    """Refuses a ratio whose weights do not show that its denominator is never negative."""
     for objective in task.objectives:
         if objective.ratio and objective.ratio.bottom.constant < 0:
             span = objective.quantity.span

@@ -8,7 +8,6 @@ from decidsl.base import numerals
 from decidsl.base.diagnostics import SpecError
 from decidsl.data.spelling import loosely
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis
@@ -18,7 +17,7 @@ _Use = tuple[str, Sequence[Fraction] | None]
 
 
 def cuts_of(lines: Sequence[s.SamplesLine], axes: Mapping[str, Axis], constants: Evaluator) -> Cuts:
-    """For each column that these statements may read."""
+    """The cuts of each column that these statements may read."""
     uses: list[_Use] = [
         (column, None if axis.edges is None or axis.derived else axis.edges.fractions())
         for axis in axes.values()
@@ -77,6 +76,5 @@ def _constant(node: s.Node, constants: Evaluator) -> list[Fraction] | None:
     if isinstance(node, s.Word) and node.text == MISSING and MISSING not in constants.names.defined:
         return []
     with suppress(SpecError):
-        Kinds(constants.names).require(node, Need.VALUE)
-        return [constants.number(node)]
+        return [constants.checked_number(node)]
     return None

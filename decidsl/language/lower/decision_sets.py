@@ -26,8 +26,11 @@ def with_sets(
     is_cut: bool,
     by_case: bool,
 ) -> Names:
-    """`more` are further points of a grid. `is_cut` says that some observation is continuous, and
-    `by_case` that each case is to be scored alone."""
+    """The names, with the labels of the decisions if those are sets.
+
+    `more` are further points of a grid. `is_cut` says that some observation is continuous, and `by_case` that
+    each case is to be scored alone.
+    """
     written = names.sets_of
     if not written:
         return names
@@ -59,7 +62,9 @@ def _points(
 ) -> tuple[Sequence[str], Sequence[Fraction] | None]:
     values = None if states.values is None else states.values.fractions()
     if written.step:
-        low, high, step = states.ranges[0][0], states.ranges[-1][1], constants.number(written.step)
+        low = states.ranges[0][0]
+        high = states.ranges[-1][1]
+        step = constants.number(written.step)
         if step <= 0 or (high - low) % step:
             message = f"steps of this size do not lead from {numerals.exact(low)} to {numerals.exact(high)}"
             raise error(written.step.span, message, "the grid must reach the high end of the axis exactly")
@@ -81,7 +86,10 @@ def _points(
 def _cause_of_list(
     written: s.SetsOf, names: Names, lines: Sequence[s.Node], *, is_cut: bool, by_case: bool
 ) -> tuple[s.Node, str] | None:
-    """Whether one case's interval holds a label rests on two steps, so it cannot be counted by parts."""
+    """What makes it necessary to list all the sets, and its name in a message; None if nothing.
+
+    Whether one case's interval holds a label rests on two steps, so cases cannot be counted by parts.
+    """
     if is_cut:
         return written, "a continuous observation"
     if node := needing_list(lines, names):

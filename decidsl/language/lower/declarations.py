@@ -7,7 +7,7 @@ from decidsl.base.diagnostics import Faults, Place, Source, did_you_mean, error,
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower.axes import declared_axis
 from decidsl.language.lower.decision_sets import with_sets
-from decidsl.language.lower.formulas import filled
+from decidsl.language.lower.formulas import formula_table
 from decidsl.language.lower.merging import merged
 from decidsl.language.lower.parts import value_table
 from decidsl.language.lower.sources import Sources, axes_in, with_spellings
@@ -20,7 +20,7 @@ from decidsl.model.axes import Axis
 
 
 def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Evaluator, Sources]:
-    """The evaluator has the complete axes, and a value for every parameter and table.
+    """An evaluator with the complete axes and every parameter and table; and the data that were read.
 
     `is_cut` says that some observation is continuous.
     """
@@ -46,18 +46,17 @@ def declare(spec: Resolved, inputs: Inputs, *, is_cut: bool = False) -> tuple[Ev
     names = replace(constants.names, axes=_completed(axis_lines, declared, with_data, sources))
     more = (inputs.rule_edges or {}).get(names.axes[-1].name, ())
     names = with_sets(names, spec.lines, constants, more=more, is_cut=is_cut, by_case=inputs.by_case)
-    has_events = any(
-        isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines
-    )  # which may use tables
+    # Merging evaluates the events of these lines, which may use tables, so it then waits for those.
+    has_events = any(isinstance(line, s.NeverLine | s.FormLine) for line in spec.lines)
     in_cells = None if has_events else merged(spec, Evaluator(names, constants.values), sources)
     for table in s.of_type(data_lines, s.TableLine):
-        if table.head.name.text != "p" and not _has_formula(table):
+        if not table.head.is_distribution and not _has_formula(table):
             with faults.gather(table.span):
                 constants.values[table.head.name.text] = value_table(table, names, sources)
     faults.stop_if_any()
     for table in s.of_type(computed_in_order(spec.names.defined), s.TableLine):
         with faults.gather(table.span):
-            constants.values[table.head.name.text] = filled(table, Evaluator(names, constants.values))
+            constants.values[table.head.name.text] = formula_table(table, Evaluator(names, constants.values))
         faults.stop_if_any()  # later ones may use this one
     if in_cells is None:
         spec = spec.with_labels(names)

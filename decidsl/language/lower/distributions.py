@@ -1,7 +1,7 @@
 """From the statements that give distributions to their network."""
 
 from decidsl.base.diagnostics import Faults
-from decidsl.language.lower.families import Statement, family_part, reals_for, statement_of
+from decidsl.language.lower.families import FamilyStatement, family_part, reals_for, statement_of
 from decidsl.language.lower.formulas import formula_part
 from decidsl.language.lower.network import Network
 from decidsl.language.lower.parts import Part, prior_part, recounted, samples_part, table_part
@@ -14,20 +14,20 @@ from decidsl.language.syntax import tree as s
 
 
 def network_of(spec: Resolved, evaluator: Evaluator, sources: Sources) -> tuple[Network, dict[s.Node, Part]]:
-    """With the part that each statement gives, unless new cases take their place."""
+    """The network, and the part that each statement gives, unless new cases take their place."""
     names = evaluator.names
     faults = Faults()
     parts = dict[s.Node, Part]()
     reals = reals_for(spec.lines, evaluator.unmerged)
-    families = list[Statement]()
+    families = list[FamilyStatement]()
     for line in spec.lines:
         with faults.gather(line.span):
             match line:
                 case s.TableLine() | s.SamplesLine() | s.PriorLine() | s.FamilyLine() if line in spec.faulty:
                     raise spec.faulty[line]
-                case s.TableLine(body=s.Formula()) if line.head.name.text == "p":
+                case s.TableLine(body=s.Formula()) if line.head.is_distribution:
                     parts[line] = formula_part(line, evaluator.unmerged)
-                case s.TableLine() if line.head.name.text == "p":
+                case s.TableLine() if line.head.is_distribution:
                     parts[line] = table_part(line, names, sources)
                 case s.SamplesLine():
                     parts[line] = samples_part(line, heading_of(line.head, names), names, sources)

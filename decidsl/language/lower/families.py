@@ -1,7 +1,7 @@
 """From statements such as `x ~ normal(0, 1)` to parts of distributions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice
@@ -27,7 +27,7 @@ Arguments = tuple[Real, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class FamilyStatement:
     """A distribution's statement. The axes that its arguments vary with stand right of the heading's bar."""
 
     line: s.FamilyLine
@@ -48,7 +48,7 @@ class Statement:
         return RoundedFamily(self.family.name, self.line.axis.text, self.line.span.line)
 
     def arguments(self, fixing: Fixing) -> Arguments:
-        """In one case, in the distribution's own order and meaning."""
+        """The arguments in one case, in the order and meaning of the family's parameters."""
         found = []
         at = self.line.span
         fixing = {**fixing, **self.heading.pinned}
@@ -62,20 +62,21 @@ class Statement:
         return tuple(found)
 
 
+def axes_with_density(lines: Sequence[s.Node]) -> set[str]:
+    """The names of the axes that some statement gives a distribution with a density."""
+    known = (line for line in s.of_type(lines, s.FamilyLine) if line.family.text in FAMILIES)
+    return {line.axis.text for line in known if not FAMILIES[line.family.text].counts}
+
+
 def reals_for(lines: Sequence[s.Node], evaluator: Evaluator) -> Reals:
-    """An axis has a true value if it has bins, and a distribution with a density."""
+    """An evaluator in which each binned axis with a density has a true value."""
     names = evaluator.names
-    families = s.of_type(lines, s.FamilyLine)
-    dense = {
-        line.axis.text
-        for line in families
-        if line.family.text in FAMILIES and not FAMILIES[line.family.text].counts
-    }
+    dense = axes_with_density(lines)
     measured = (n for n, axis in enumerate(names.axes) if axis.name in dense and axis.edges is not None)
     return Reals(evaluator, frozenset(measured))
 
 
-def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
+def statement_of(line: s.FamilyLine, reals: Reals) -> FamilyStatement:
     names = reals.evaluator.names
     written = arguments_of(line)
     head = heading_of(line.head, names)
@@ -88,28 +89,22 @@ def statement_of(line: s.FamilyLine, reals: Reals) -> Statement:
     free = sorted(used.union(head.free).difference(head.pinned))
     heading = without_decisions(Heading((number,), tuple(free), head.pinned, line.span), names)
     site = Site(names.axes[number], line.span)
-    return Statement(line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals)
-
-
-def cases_of(numbers: Sequence[int], names: Names) -> Iterator[dict[int, int]]:
-    """Each labelling of these axes. The last changes fastest."""
-    for positions in np.ndindex(*(len(names.axes[number]) for number in numbers)):
-        yield dict(zip(numbers, positions, strict=True))
-
-
-def family_part(statement: Statement) -> Part:
-    """For a statement that uses no true value."""
-    names, heading, family, site = (
-        statement.reals.evaluator.names,
-        statement.heading,
-        statement.family,
-        statement.site,
+    return FamilyStatement(
+        line, FAMILIES[line.family.text], heading, site, written, true_values, by_label, reals
     )
+
+
+def family_part(statement: FamilyStatement) -> Part:
+    """The table of a statement that uses no true value."""
+    names = statement.reals.evaluator.names
+    heading = statement.heading
+    family = statement.family
+    site = statement.site
     ceilings.CELLS.check(cells := math.prod(names.shape(heading.axes)), site.at)
     ceilings.TERMS.check(cells // len(site.axis), site.at)
     if any(names.axes[axis].ranges for axis in heading.free):
         ceilings.FUNCTIONS.check(len(site.axis), site.at)
-    cases = [_arguments_in(statement, case) for case in cases_of(heading.free, names)]
+    cases = [_arguments_in(statement, case) for case in names.labellings(heading.free)]
     rows = None if family.rounded else _exact_rows(family, site, cases, cells)
     rounded = () if rows else (statement.rounded,)
     if not rows:
@@ -118,7 +113,7 @@ def family_part(statement: Statement) -> Part:
             try:
                 rows[arguments] = row = tables.rounded_weights(family, site, arguments)
             except SpecError as caught:
-                case = next(islice(cases_of(heading.free, names), cases.index(arguments), None))
+                case = next(islice(names.labellings(heading.free), cases.index(arguments), None))
                 raise _in_case(caught, case, names) from None
             check_size(max(row).bit_length(), cells, site.at)
     weights = np.zeros((len(cases), len(site.axis)), dtype=object)
@@ -129,8 +124,8 @@ def family_part(statement: Statement) -> Part:
     return Part(heading, placed(weights, order, names), rounded=rounded, gapless=_gapless(statement, cases))
 
 
-def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
-    """A spec does not list the values of a continuous axis, so an error must name them."""
+def _arguments_in(statement: FamilyStatement, case: Fixing) -> Arguments:
+    """The arguments in one case. An error names the case if it lies in a range, which is not listed."""
     names = statement.reals.evaluator.names
     try:
         return statement.arguments(case)
@@ -140,16 +135,14 @@ def _arguments_in(statement: Statement, case: Fixing) -> Arguments:
         raise
 
 
-def _gapless(statement: Statement, cases: Sequence[Arguments]) -> frozenset[int]:
+def _gapless(statement: FamilyStatement, cases: Sequence[Arguments]) -> frozenset[int]:
     """The axes that take a whole-number argument through every value from its least to its greatest."""
     found = frozenset[int]()
     names = statement.reals.evaluator.names
     for position, argument in enumerate(statement.written):
         if argument.parameter.values is Values.WHOLE:
             axes = statement.reals.axes(argument.written)
-            taken = {
-                argument_value for case in cases if isinstance(argument_value := case[position], Fraction)
-            }
+            taken = {value for case in cases if isinstance(value := case[position], Fraction)}
             if len(axes) == 1 and max(taken) - min(taken) + 1 == len(taken) == len(names.axes[min(axes)]):
                 found |= axes
     return found
@@ -168,7 +161,7 @@ def _in_case(caught: SpecError, case: Fixing, names: Names) -> SpecError:
 def _exact_rows(
     family: Family, site: Site, cases: Sequence[Arguments], cells: int
 ) -> dict[Arguments, list[int]] | None:
-    """None unless all of them are rational, and short enough to hold together."""
+    """The exact weights for each case. None unless all are rational, and short enough together."""
     rows = {}
     for arguments in dict.fromkeys(cases):
         row = tables.exact_weights(family, site, arguments)

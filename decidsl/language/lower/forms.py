@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import error
-from decidsl.language.lower.comparisons import OrderEvaluator, check_ordered
+from decidsl.language.lower.comparisons import OrderEvaluator, check_observable, check_ordered
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import axis_test, branch_of, decision_label, ordered_names
 from decidsl.language.resolve.names import Names
@@ -34,7 +34,7 @@ from decidsl.model.spaces import CutAxis, Form
 
 
 def form_of(line: s.FormLine, evaluator: Evaluator) -> Form:
-    """On an X that has a dimension for each observation."""
+    """The statement's form, on an X that has a dimension for each observation."""
     names = replace(evaluator.names, cells=None)
     reader = _Reader(line, OrderEvaluator(names, evaluator.values))
     rule = reader.branch(line.rule)
@@ -48,7 +48,8 @@ def form_of(line: s.FormLine, evaluator: Evaluator) -> Form:
 
 class _Reader:
     def __init__(self, line: s.FormLine, evaluator: Evaluator) -> None:
-        self._evaluator, self._names = evaluator, evaluator.names
+        self._evaluator = evaluator
+        self._names = evaluator.names
         self._ordered = ordered_names([line], self._names)
         self._observations = self._names.of_kind("observations")
         self.axes: dict[int, CutAxis] = {}  # those that are tested, by their numbers
@@ -59,7 +60,7 @@ class _Reader:
             return Choice(
                 self._condition(node.condition), self.branch(node.then), self.branch(node.otherwise)
             )
-        return self._names.position(len(self._names.axes) - 1, decision_label(node))
+        return self._names.decision(decision_label(node))
 
     def _condition(self, written: s.Node) -> Condition:
         names = self._names
@@ -71,9 +72,7 @@ class _Reader:
             check_ordered(axis, test.axis.span)
             return Compare(axis.name, test.operator == "<", None, test.other.name)
         event = self._evaluator.value(node)
-        if unseen := sorted(event.axes.difference(self._observations)):
-            hint = f"the observations are {names.listed(self._observations)}"
-            raise error(node.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        check_observable(event, names, node.span)
         numbers = sorted(event.axes)
         truth = np.broadcast_to(event.known({}), names.shape(numbers))
         truth = truth.reshape([len(names.axes[number]) for number in numbers])
@@ -84,8 +83,7 @@ class _Reader:
         return found
 
     def _fixed(self, truth: Mask, axes: Sequence[Axis], node: s.Node) -> Condition:
-        """An event with no cut-off, as tests of one axis each: the labels that lead to the same go
-        together."""
+        """An event with no cut-off, as tests of one axis each. Labels with the same rest share a test."""
         if not truth.any() or truth.all():
             return TRUE if truth.any() else FALSE
         rests, kinds = np.unique(truth, axis=0, return_inverse=True)
@@ -97,7 +95,7 @@ class _Reader:
         return joined("or", parts)
 
     def _among(self, labels: Mask, axis: Axis) -> Condition:
-        """A measurement is compared with numbers, since a saved rule meets values that are no labels."""
+        """A test for these labels. A measurement is compared with numbers, to decide new values too."""
         if labels.all():
             return TRUE
         if axis.edges is None and axis.name not in self._ordered:
@@ -122,7 +120,7 @@ class _Reader:
 
 
 def _rising(axis: Axis, along: int) -> CutAxis:
-    """`x < ?a` goes by the values of the labels, however they are listed."""
+    """The axis with its numbers rising, since `x < ?a` goes by value however they are listed."""
     if axis.values is None:
         return CutAxis(axis, along)
     listed = axis.in_order()

@@ -12,8 +12,7 @@ from decidsl.base.diagnostics import error
 from decidsl.data.families.reals import binary
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.families import cases_of
-from decidsl.language.lower.parts import Part, check_sums, with_cases
+from decidsl.language.lower.parts import Part, check_sums, require_cases
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.intervals import check_discrete
@@ -24,7 +23,7 @@ from decidsl.model.provenance import RoundedFamily
 from decidsl.model.rationals import Rationals, fit
 
 
-def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
+def formula_table(line: s.TableLine, evaluator: Evaluator) -> Value:
     """The formula in each cell of the table."""
     names = evaluator.names
     formula = _formula(line)
@@ -37,21 +36,20 @@ def filled(line: s.TableLine, evaluator: Evaluator) -> Value:
 
 
 def formula_part(line: s.TableLine, evaluator: Evaluator) -> Part:
-    """Its numbers are weights, and never cases that a promise could rest on."""
+    """The part that a formula gives. Its numbers are weights, and never count as cases."""
     names = evaluator.names
     reals = Reals(evaluator)
     heading = heading_of(line.head, names)
     value, rounded = (
-        (filled(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
+        (formula_table(line, evaluator), False) if reals.is_rational(_formula(line)) else _real(line, reals)
     )
     if (negative := value.numerators < 0).any():
-        index = np.unravel_index(negative.argmax(), negative.shape)
-        case = names.case_text({**{axis: int(index[axis]) for axis in heading.axes}, **heading.pinned})
+        case = names.case_text({**arrays.first_case(negative, heading.axes), **heading.pinned})
         noun = "count" if line.counts else "probability"
         raise error(_formula(line).span, f"a {noun} cannot be negative, and this is for {case}")
     if not line.counts:
         check_sums(value, heading, names)
-    part = with_cases(Part(heading, value.numerators), names, "the counts")
+    part = require_cases(Part(heading, value.numerators), names, "the counts")
     rounded_family = RoundedFamily(
         line.head.span.text, ", ".join(axis.text for axis in line.head.axes), line.span.line
     )
@@ -66,7 +64,7 @@ def _real(line: s.TableLine, reals: Reals) -> tuple[Value, bool]:
     _check_axes(line, heading, reals.axes(formula), names)
     ceilings.TERMS.check(math.prod(shape := names.shape(heading.axes)), line.span)
     numbers = [
-        reals.at(formula, {**case, **heading.pinned}) for case in cases_of(sorted(heading.axes), names)
+        reals.at(formula, {**case, **heading.pinned}) for case in names.labellings(sorted(heading.axes))
     ]
     cells = Rationals.of([binary(number) for number in numbers], line.span)
     value = Value(fit(cells.numerators).reshape(shape), cells.denominator)

@@ -22,9 +22,10 @@ from decidsl.model.task import Limit, Objective, Quantity, SampleMeans
 
 
 class Goals:
-    """With `shares`, every quantity that is a plain share of cases carries those cases.
+    """Lowers objectives, limits and reports.
 
-    A goal that ignores the strategy is a mistake, but for a `swept` one: a weight may pass through 0.
+    With `shares`, every quantity that is a plain share of cases carries those cases. A goal that ignores the
+    strategy is an error, unless it is `swept`: a weight may pass through 0.
     """
 
     def __init__(
@@ -38,9 +39,14 @@ class Goals:
         swept: bool,
         on_new_cases: bool,
     ) -> None:
-        self._evaluator, self._names, self._terms = evaluator, evaluator.names, terms
-        self._randomized, self._shares, self._swept = randomized, shares, swept
-        self._may_randomize, self._on_new_cases = may_randomize, on_new_cases
+        self._evaluator = evaluator
+        self._names = evaluator.names
+        self._terms = terms
+        self._randomized = randomized
+        self._shares = shares
+        self._swept = swept
+        self._may_randomize = may_randomize
+        self._on_new_cases = on_new_cases
         self._title = cache(uncommented)
         self._lacking: dict[Expression, str] = {}
         self.warnings: list[Diagnostic] = []
@@ -58,8 +64,8 @@ class Goals:
         return objective
 
     def reports(self, line: s.ReportLine) -> list[Quantity]:
-        if (sets := self._terms.sets) and sets.covers(line.domain):
-            return sets.reports(line)
+        if (uncertain := self._terms.uncertain) and uncertain.covers(line.domain):
+            return uncertain.reports(line)
         return [
             self._quantity(line.name, line.expression, case, self._expression(line.expression, context))
             for case, context in self._cases(line.domain)
@@ -69,15 +75,16 @@ class Goals:
         self._check_equality(comparison := line.comparison)
         self._check_bound(comparison.left, comparison.right)
         self._check_bound(comparison.right, comparison.left)
-        if (sets := self._terms.sets) and sets.covers(line.domain):
-            found = self._on_the_strategy(sets.limits(line), comparison)
+        if (uncertain := self._terms.uncertain) and uncertain.covers(line.domain):
+            found = self._on_the_strategy(uncertain.limits(line), comparison)
             _check_convex(excess for limit in found for excess in limit.excesses)
             return found
         if line.confidence and (each := self._for_all(line)):
             return self.limits(each)
         cases = self._cases(line.domain)
         confidence = self._confidence(line)
-        node, sign = comparison.left, comparison.operator
+        node = comparison.left
+        sign = comparison.operator
         quantities, bounds = (
             [self._expression(side, context) for _, context in cases] for side in (node, comparison.right)
         )
@@ -86,7 +93,8 @@ class Goals:
             node
         )
         if all(quantity.is_constant for quantity in quantities) and not both:
-            node, sign, quantities, bounds = comparison.right, s.FLIPPED[sign], bounds, quantities
+            node, sign = comparison.right, s.FLIPPED[sign]
+            quantities, bounds = bounds, quantities
         other = comparison.left if node is comparison.right else comparison.right
         limits = []
         for (case, context), expression, bound in zip(cases, quantities, bounds, strict=True):
@@ -132,7 +140,8 @@ class Goals:
         return limits
 
     def _constant(self, what: str, node: s.Node) -> SpecError:
-        names, hint = self._names, "mention the decision, as `error` and `P(decide LABEL)` do"
+        names = self._names
+        hint = "mention the decision, as `error` and `P(decide LABEL)` do"
         states = names.axes[names.of_kind("states")[0]]
         built_in = {word.text for word in s.words_in(node)} - names.defined.keys()
         if "undecided" in built_in and positions_on(states, names.axes[-1]).min() >= 0:
@@ -156,7 +165,7 @@ class Goals:
         )
 
     def _expression(self, node: s.Node, context: Context) -> Expression:
-        """What needs a kind of case that a new batch lacks is 0/0."""
+        """Lowers a quantity. It is 0/0 if it needs a kind of case that a new batch lacks."""
         try:
             return self._terms.expression(node, context)
         except NoCases as lack:
@@ -187,13 +196,15 @@ class Goals:
         return sample_means(self._terms, node, context)
 
     def _check_stated(self, node: s.Node, context: Context, bound: Expression) -> None:
-        """A bound that is estimated from the cases is no constant on new ones."""
+        """Refuses a bound that depends on the strategy or on the counted cases."""
         if not bound.is_constant or not is_stated(self._terms, node, context):
             hint = "move all that depends on the strategy or on the cases to one side"
             raise error(node.span, "`with confidence` needs a constant on the other side of the limit", hint)
 
     def _check_equality(self, comparison: s.Comparison) -> None:
-        sign, left, right = comparison.operator, comparison.left.span.text, comparison.right.span.text
+        sign = comparison.operator
+        left = comparison.left.span.text
+        right = comparison.right.span.text
         if sign == "=" and not self._randomized:
             right = f"({right})" if isinstance(comparison.right, s.Sum) else right
             add = "add the line `randomized`, or " if self._may_randomize else ""
@@ -203,7 +214,7 @@ class Goals:
             )
 
     def _check_bound(self, quantity: s.Node, bound: s.Node) -> None:
-        """A probability's bound above 1 has lost its `%`, unless it is worked out, as `2 * alpha` is."""
+        """Flags a probability's bound above 1, which has lost its `%`. `2 * alpha` is let through."""
         written = self._names.plain(bound)
         if isinstance(written, s.Word) and self._names.defined.get(written.text):
             value = self._evaluator.values.get(written.text)
@@ -219,7 +230,7 @@ class Goals:
         self.warnings.append(diagnostic(bound.span, "warning", message, hint))
 
     def _is_probability(self, node: s.Node) -> bool:
-        """Whether it is one, or the greatest or least of some."""
+        """Whether it is a probability, or the greatest or least of some."""
         names = self._names
         match node := names.plain(node):
             case s.Quantifier(name=s.Word(text="max" | "min")):
@@ -247,7 +258,7 @@ class Goals:
 
 
 def _check_convex(expressions: Iterable[Expression]) -> None:
-    """Each is to be made small, so every maximum in it must count with a plus sign."""
+    """Refuses terms that are not convex. Each is minimized, so every maximum needs a plus sign."""
     for term in terms_within(list(expressions)):
         for part, coefficient in term.parts.items():
             if isinstance(part, Formula):

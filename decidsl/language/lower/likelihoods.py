@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
 
 import numpy as np
 
@@ -37,7 +36,8 @@ class Likelihoods:
     """Numbers each measure when a term first needs it."""
 
     def __init__(self, network: Network, span: Span) -> None:
-        self._network, self._names = network, network.names
+        self._network = network
+        self._names = network.names
         self._observations = sorted(network.observations)
         self._dimensions = slice(self._observations[0], self._observations[-1] + 1)
         self.shape = tuple(self._names.shape(self._observations)[self._dimensions])
@@ -46,18 +46,19 @@ class Likelihoods:
         self._margins: dict[Hashable, Integers] = {}
         self._numbers: dict[Hashable, int] = {}
         self._size = 0  # of all the measures
-        self._most, self._most_size = ceilings.TERMS.most, ceilings.CELLS.most
+        self._most = ceilings.TERMS.most
+        self._most_size = ceilings.CELLS.most
         ancestry = network.ancestry(network.observations)
         axes = [*ancestry.causes, *sorted(ancestry.not_random & network.observations)]
         lengths = [len(self._names.axes[number]) for number in axes]
         if math.prod(lengths) <= min(_ALWAYS_SHOWN, self._most, self._most_size // math.prod(self.shape)):
-            for positions in product(*map(range, lengths)):
-                likelihood = self.given(ancestry, dict(zip(axes, positions, strict=True)))
+            for case in self._names.labellings(axes):
+                likelihood = self.given(ancestry, case)
                 if likelihood.measure.total:
                     self.number(likelihood, span)
 
     def all(self) -> Measures:
-        """With no dimension for a merged axis but that of the cells."""
+        """The measures so far, on an X in which merged axes have the one dimension of the cells."""
         kept = [number - self._observations[0] for number in self._names.held(self._observations)]
         if len(kept) == len(self.shape):
             return measures_of(self.shape, self.measures)
@@ -70,7 +71,7 @@ class Likelihoods:
         return measures_of(tuple(self.shape[i] for i in kept), measures)
 
     def given(self, ancestry: Ancestry, fixing: Fixing) -> Likelihood:
-        """`fixing` has the ancestry's causes and its fixed observations, and nothing else."""
+        """The likelihood at a fixing of just the ancestry's causes and fixed observations."""
         key = ancestry.seen, *sorted(fixing.items())
         if key not in self._likelihoods:
             sliced = self._names.sliced(fixing)

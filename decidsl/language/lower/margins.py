@@ -1,6 +1,6 @@
 """Takes a row of units or totals off a file of cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,13 +13,13 @@ from decidsl.data.labels import UNKNOWN, spellings
 from decidsl.data.missing import Missing
 from decidsl.data.sheet import Sheet
 from decidsl.data.tally import Cases
-from decidsl.language.lower.samples import Statement
-from decidsl.language.lower.where import is_binned, lists_missing
-from decidsl.model.axes import MISSING
+from decidsl.language.lower.samples import SamplesStatement
+from decidsl.language.lower.where import lists_missing
+from decidsl.model.axes import MISSING, Axis
 
 
-def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
-    """A row of units or totals is left out only if it could not be read as a case."""
+def without_margins(statement: SamplesStatement, sheet: Sheet) -> tuple[Sheet, list[Diagnostic]]:
+    """The sheet without a row of units or totals, if that could not be read as a case."""
     if len(sheet) < 2 or sheet.repeats is not None:  # groups have no first or last
         return sheet, []
     cases = Cases(sheet, statement.missing)
@@ -36,7 +36,8 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
     kept = np.ones(len(sheet), dtype=bool)
     warnings = []
     for row, what in rows.items():
-        is_counted, is_titled = met is None or met[row], titled and row == last
+        is_counted = met is None or met[row]
+        is_titled = titled and row == last
         if is_counted and is_titled and not has_sums:
             message = "this row is named a total, but does not hold the sums of its columns"
             raise error(place_of(sheet, row, 0), message, "remove it, or rename it if it is a case")
@@ -44,12 +45,7 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
             kept[row] = False
             warnings.append(margins.left_out(place_of(sheet, row, 0), what))
         elif met[row]:
-            cells = zip(
-                statement.plain_axes,
-                _cells(cases, row, [a.column for a in statement.plain_axes]),
-                strict=True,
-            )
-            for axis, text in cells:
+            for axis, text in _labels(statement, cases, row):
                 if not (axis.labels or axis.derived) and (
                     margins.name_totals([text]) if row else text != MISSING
                 ):
@@ -58,8 +54,8 @@ def without_margins(statement: Statement, sheet: Sheet) -> tuple[Sheet, list[Dia
     return sheet.only(kept), warnings
 
 
-def _is_titled_total(statement: Statement, sheet: Sheet) -> bool:
-    """Whether the last row says so in a column that is not counted, as that of the cases' names is not."""
+def _is_titled_total(statement: SamplesStatement, sheet: Sheet) -> bool:
+    """Whether the last row is named a total, in a column that is not counted."""
     last = len(sheet) - 1
     row, title = (
         sheet.last_title if 0 not in sheet.cells else (int(sheet.rows[last]), sheet.text(last, 0).strip())
@@ -74,8 +70,14 @@ def _cells(cases: Cases, row: int, columns: Sequence[str]) -> list[str]:
     return [spellings([text], missing, sheet.marks)[0] for text, missing in texts]
 
 
-def _starts_with_units(statement: Statement, cases: Cases) -> bool:
-    """None of its cells is a number, a label, or found again below."""
+def _labels(statement: SamplesStatement, cases: Cases, row: int) -> Iterator[tuple[Axis, str]]:
+    """Each counted axis, with its cell in that row."""
+    axes = statement.plain_axes
+    return zip(axes, _cells(cases, row, [axis.column for axis in axes]), strict=True)
+
+
+def _starts_with_units(statement: SamplesStatement, cases: Cases) -> bool:
+    """Whether the first row holds units: no cell is a number, a label, or found again below."""
     columns = statement.columns
     first = _cells(cases, 0, columns)
     written = _cells(replace(cases, missing=Missing()), 0, columns)  # a dash may stand for `missing` below
@@ -91,8 +93,8 @@ def _starts_with_units(statement: Statement, cases: Cases) -> bool:
     return not any((codes[1:] == codes[0]).any() for codes in read)
 
 
-def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
-    """Each of its cells says so, is empty, or is the sum of its column; and one is a sum."""
+def _ends_with_totals(statement: SamplesStatement, cases: Cases) -> bool:
+    """Whether the last row holds totals: each cell says so, is empty or is a sum, and one is a sum."""
     columns = statement.columns
     last = _cells(cases, len(cases) - 1, columns)
     marks = cases.sheet.marks
@@ -105,16 +107,14 @@ def _ends_with_totals(statement: Statement, cases: Cases) -> bool:
     )
 
 
-def _is_refused(statement: Statement, cases: Cases, row: int) -> bool:
+def _is_refused(statement: SamplesStatement, cases: Cases, row: int) -> bool:
     sheet = cases.sheet.only(np.arange(len(cases)) == row)
     names = statement.constants.names
-    for axis, text in zip(
-        statement.plain_axes, _cells(cases, row, [a.column for a in statement.plain_axes]), strict=True
-    ):
+    for axis, text in _labels(statement, cases, row):
         if axis.labels:
             missing = cases.missing.of(axis.column)
             refused = positions(sheet, sheet.column(axis.column), axis, missing, strict=False)[0] == UNKNOWN
-        elif is_binned(axis, names) or axis.derived:
+        elif names.is_binned(axis) or axis.derived:
             refused = not (
                 margins.is_number(text, sheet.marks) or (text == MISSING and lists_missing(axis, names))
             )

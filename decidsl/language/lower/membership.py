@@ -28,32 +28,35 @@ def by_membership(task: Task, sets: Sets) -> Task:
     at = task.objectives[0].quantity.span
     ceilings.POINTS.check(len(parts) * task.points, at)
     observations = parts, *task.observations
-    writer = _Writer(task, sets, at)
-    moved = task.mapped(task.measures, writer.expression)
+    restater = _Restater(task, sets, at)
+    moved = task.mapped(task.measures, restater.expression)
     # As an observation rises and takes its interval along, each step goes from above it to below it.
     trends = [Trend(trend.axis + 1, not trend.increasing, trend.span) for trend in task.order.trends]
     return replace(
         moved,
         observations=observations,
         decisions=replace(task.decisions, labels=OUTCOMES[sets.kind], sets=None),
-        measures=SparseMeasures(writer.shape, writer.measures or [writer.slice_of(0, 0)]),
-        objectives=tuple(replace(each, quantity=writer.counted(each.quantity)) for each in moved.objectives),
+        measures=SparseMeasures(restater.shape, restater.measures or [restater.slice_of(0, 0)]),
+        objectives=tuple(
+            replace(each, quantity=restater.counted(each.quantity)) for each in moved.objectives
+        ),
         limits=tuple(
-            replace(each, quantity=writer.counted(each.quantity, is_needed=bool(each.confidence)))
+            replace(each, quantity=restater.counted(each.quantity, is_needed=bool(each.confidence)))
             for each in moved.limits
         ),
-        reports=tuple(map(writer.counted, moved.reports)),
+        reports=tuple(map(restater.counted, moved.reports)),
         order=Order(observations, (*[Trend(0, True, at)] * (sets.kind == "intervals"), *trends)),
         possible=np.tile(task.possible, len(parts)),
         sets=sets,
     )
 
 
-class _Writer:
+class _Restater:
     """Restates expressions, and collects the measures that they then need."""
 
     def __init__(self, task: Task, sets: Sets, at: Span) -> None:
-        self._task, self._at = task, at
+        self._task = task
+        self._at = at
         self._labels = parts_axis(sets).labels
         self._costs = PartCosts(sets)
         self._splitter = RangeSplitter(sets, task.points)
@@ -64,8 +67,10 @@ class _Writer:
         self._numerators = cache(self._all_numerators)
 
     def expression(self, old: Expression) -> Expression:
-        """Measures with the same weights, but for a factor, are mixed first, or each would be needed on each
-        part."""
+        """The expression on the X that has parts.
+
+        Measures whose weights differ only by a factor are mixed first, or each would be needed on each part.
+        """
         terms = []
         shapes: dict[object, tuple[Sequence[Fraction], Fraction, list[tuple[int, Fraction]]]] = {}
         for measure, row in old.weights.items():
@@ -80,7 +85,7 @@ class _Writer:
         return Expression(old.constant + whole.constant, whole.weights, parts)
 
     def counted(self, quantity: Quantity, *, is_needed: bool = False) -> Quantity:
-        """With its counted cases, each at the one part that it rests on."""
+        """The quantity with each of its counted cases at the one part that it rests on."""
         proportion = quantity.proportion and self._proportion(quantity.proportion)
         means = quantity.sample_means
         if means:
@@ -123,8 +128,7 @@ class _Writer:
     def _mixed(
         self, row: Sequence[Fraction], scale: Fraction, members: Sequence[tuple[int, Fraction]]
     ) -> Expression:
-        """Σ share · measure, under the weights `row` / `scale`. Each outcome gets one measure on all
-        parts."""
+        """Σ share · measure, under the weights `row` / `scale`, with one measure for each outcome."""
         each = self._task.measures.each
         shares = Rationals.of([share / scale / each[number].total for number, share in members], self._at)
         terms = (
@@ -196,8 +200,10 @@ class _Writer:
         )
 
     def _proportion(self, old: Proportion) -> Proportion | None:
-        """None unless the event of each case rests on one state's being in a subset, and its condition on
-        none."""
+        """The cases on the X that has parts.
+
+        None unless each event rests on whether one state is in a subset, and no condition on the decision.
+        """
         differs = old.event[:, 1:] != old.event[:, :1]
         is_plain = self._costs.sets.kind == "subsets" and (old.condition == old.condition[:, :1]).all()
         if not is_plain or differs.sum(axis=1).max(initial=0) > 1:

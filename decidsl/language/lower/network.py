@@ -10,7 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Faults, Span, error, listed
-from decidsl.language.lower.arrays import at, cells_of, product
+from decidsl.language.lower.arrays import at, cells_of, first_case, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names
 from decidsl.model.provenance import MANTISSA, RoundedFamily
@@ -98,14 +98,14 @@ class Network:
             for each in ancestry.seen
             if not each.numerators.all()
         ]
-        return self._over_points(_somewhere(supports, ancestry.causes, self.names.dimensions))
+        return self._over_points(_hold_for_some(supports, ancestry.causes, self.names.dimensions))
 
     def possible_given(self, kept: Sequence[int]) -> Mask:
         """Which labellings of these axes can occur together with some observation."""
         ancestry = self.ancestry(self.observations)
         supports = [each.numerators > 0 for each in ancestry.seen if not each.numerators.all()]
         others = [axis for axis in range(self.names.dimensions) if axis not in kept]
-        return _somewhere(supports, others, self.names.dimensions)
+        return _hold_for_some(supports, others, self.names.dimensions)
 
     def cases_by_point(self) -> Integers | None:
         for each in self.distributions:
@@ -208,7 +208,7 @@ class Network:
         if names.merged & left and names.merged & parents:
             numerators, totals = weights, _totals_by_group(weights, left, parents, names, span, may_lack)
         else:
-            numerators, totals = _levelled(weights, tuple(left), tuple(level), span)
+            numerators, totals = _with_equal_totals(weights, tuple(left), tuple(level), span)
         if not counted:
             return Distribution(left, parents, numerators, totals, None, None, span, may_lack)
         return Distribution(
@@ -223,14 +223,13 @@ class Network:
             region = at(owners, part.heading.pinned)
             if (other := region.max()) >= 0:
                 both = {**parts[other].heading.pinned, **part.heading.pinned}
-                case = f" for {self.names.case_text(both)}" if both else ""
+                case = self.names.for_case(both)
                 line = parts[other].heading.span.line
                 message = f"the distribution of {subject}{case} is already given on line {line}"
                 raise error(part.heading.span, message, "remove one of them")
             region[...] = number
         if owners.min() < 0:
-            index = np.unravel_index(owners.argmin(), owners.shape)
-            case = self.names.case_text({axis: int(index[axis]) for axis in pinned})
+            case = self.names.case_text(first_case(owners < 0, pinned))
             raise error(parts[-1].heading.span, f"{subject} has no distribution for {case}", "add that part")
 
 
@@ -246,7 +245,8 @@ def _totals_by_group(
 ) -> Integers:
     """In each cell, the total for its labels of the merged axes that stand right of the bar."""
     assert names.cells
-    along, given = names.cells.along, sorted(names.merged & parents)
+    along = names.cells.along
+    given = sorted(names.merged & parents)
     lengths = [len(names.axes[number]) for number in given]
     groups = np.ravel_multi_index([names.cells.positions[number] for number in given], lengths)
     by_cell = np.moveaxis(total(weights, tuple(left - names.merged)), along, 0)
@@ -265,7 +265,7 @@ def _totals_by_group(
     return totals.take(groups, axis=along)
 
 
-def _levelled(
+def _with_equal_totals(
     weights: Integers, left: tuple[int, ...], level: tuple[int, ...], span: Span
 ) -> tuple[Integers, Integers]:
     """Numerators and totals, scaled so that the totals are the same along the `level` axes."""
@@ -287,14 +287,14 @@ def _levelled(
     return fit(product(weights, common // totals, span)), common
 
 
-def _somewhere(supports: Sequence[Mask], causes: Sequence[int], dimensions: int) -> Mask:
+def _hold_for_some(supports: Sequence[Mask], causes: Sequence[int], dimensions: int) -> Mask:
     """Where all the supports hold, for some labelling of the causes."""
     shape = np.broadcast_shapes((1,) * dimensions, *{support.shape for support in supports})
     wide = [axis for axis in causes if shape[axis] > 1]
     if wide and np.prod(shape, dtype=float) > _AT_ONCE:
         found = np.zeros((1,) * dimensions, dtype=bool)
         for position in range(shape[wide[0]]):
-            found = found | _somewhere(
+            found = found | _hold_for_some(
                 [at(each, {wide[0]: position}) for each in supports], causes, dimensions
             )
             if found.all():

@@ -15,7 +15,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.sources import Sources
 from decidsl.language.lower.values import Evaluator
-from decidsl.language.resolve.names import Fixing, Names
+from decidsl.language.resolve.names import Names
 from decidsl.language.resolve.statements import Heading, heading_of, prior_positions, without_decisions
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import Axis
@@ -23,7 +23,6 @@ from decidsl.model.provenance import RoundedFamily, Sample
 from decidsl.model.rationals import (
     Indices,
     Integers,
-    Mask,
     bits,
     common_denominator,
     fit,
@@ -47,9 +46,7 @@ class Part:
     held_out: Integers | None = None  # if the weights count cases: how many more were kept back
     rounded: tuple[RoundedFamily, ...] = ()
     notes: tuple[str, ...] = ()
-    gapless: frozenset[int] = (
-        frozenset()
-    )  # the axes that have no value between two labels under this distribution
+    gapless: frozenset[int] = frozenset()  # the axes to which it gives no value between two labels
     may_lack: bool = False  # whether a total may be 0
 
 
@@ -77,14 +74,14 @@ def table_part(line: s.TableLine, names: Names, sources: Sources) -> Part:
         return Part(heading, weights)
     whole = weights if table.numbers.denominator == 1 else weights.astype(object) // table.numbers.denominator
     if bits(whole) > _COUNTABLE or (times(whole, table.numbers.denominator) != weights).any():
-        return with_cases(Part(heading, weights), names, "the counts")
+        return require_cases(Part(heading, weights), names, "the counts")
     weights = fit(whole)
     held_out = sources.inputs.held_out.get(line.span.start, np.zeros_like(weights))
-    return with_cases(Part(heading, weights - held_out, held_out), names, "the counts")
+    return require_cases(Part(heading, weights - held_out, held_out), names, "the counts")
 
 
 def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> Part:
-    cases = sources.in_cells[line] if line in sources.in_cells else cases_of(line, heading, names, sources)
+    cases = cases_of(line, heading, names, sources)
     held = _counted_axes(line, heading.axes, names, sources)
     ceilings.CELLS.check(math.prod(map(len, held.values())), line.span)
     weight = line.weight.text if line.weight else None
@@ -92,14 +89,15 @@ def samples_part(line: s.SamplesLine, heading: Heading, names: Names, sources: S
     part = Part(heading, weights, None if weight else held_out)
     if sources.inputs.new_cases is not None:  # a batch need not have a case of every label
         return replace(part, may_lack=True)
-    is_by_group = line in sources.in_cells and not names.merged.isdisjoint(heading.free)
-    return (
-        part if is_by_group else with_cases(part, names, f"`{cases.sheet.name}`")
-    )  # the network sees to those
+    if line in sources.in_cells and not names.merged.isdisjoint(heading.free):
+        return part  # the network checks that each group has cases
+    return require_cases(part, names, f"`{cases.sheet.name}`")
 
 
 def cases_of(line: s.SamplesLine, heading: Heading, names: Names, sources: Sources) -> "Cases":
     """The rows that the statement counts."""
+    if line in sources.in_cells:
+        return sources.in_cells[line]
     new = sources.inputs.new_cases is not None
     cases = sources.new_cases(line, {axis.name: axis for axis in names.axes}) if new else sources.cases(line)
     for number, position in heading.pinned.items():
@@ -154,7 +152,7 @@ def prior_part(line: s.PriorLine, evaluator: Evaluator) -> Part:
     for position, (_, node) in zip(positions, line.entries, strict=True):
         entries[position] = value = evaluator.value(node)
         if (negative := value.known({}) < 0).any():
-            case = _for(names, _first(negative, value.axes))
+            case = names.for_case(arrays.first_case(negative, value.axes))
             raise error(node.span, f"a probability cannot be negative, and this is{case}")
     if lacking := [label for i, label in enumerate(names.axes[number].labels) if i not in entries]:
         message = f"this prior leaves out {listed([f'`{label}`' for label in lacking[:100]])}"
@@ -184,15 +182,6 @@ def placed(array: Integers, numbers: Sequence[int], names: Names) -> Integers:
     return np.ascontiguousarray(array.transpose(np.argsort(numbers))).reshape(shape)
 
 
-def _first(where: Mask, axes: Sequence[int] | frozenset[int]) -> dict[int, int]:
-    index = np.unravel_index(where.argmax(), where.shape)
-    return {axis: int(index[axis]) for axis in axes}
-
-
-def _for(names: Names, fixing: Fixing) -> str:
-    return f" for {names.case_text(fixing)}" if fixing else ""
-
-
 def check_sums(
     value: Value, heading: Heading, names: Names, table: Table | None = None, origins: Indices | None = None
 ) -> None:
@@ -200,26 +189,26 @@ def check_sums(
     off = np.abs(sums - value.denominator) * _SLACK > value.denominator
     if not off.any():
         return
-    fixing = _first(off, heading.free)
+    fixing = arrays.first_case(off, heading.free)
     found = Fraction(arrays.at(sums, fixing).item(), value.denominator)
     at: Span | Place = heading.span
     hint = "correct them, or write `counts p(...) { ... }` to have weights divided by their total"
     if table and origins is not None:
         at = table.place(int(arrays.at(origins, fixing).min()))
         hint = "correct them, or write `counts` for `table` to have them divided by their total"
-    case = _for(names, {**fixing, **heading.pinned})
+    case = names.for_case({**fixing, **heading.pinned})
     raise error(at, f"the probabilities{case} add up to {numerals.figure(found, 12)}, not 1", hint)
 
 
-def with_cases(part: Part, names: Names, where: str) -> Part:
-    """The part, if nothing that it is divided by is 0."""
+def require_cases(part: Part, names: Names, where: str) -> Part:
+    """Returns the part, or raises if it has no cases for some labels right of the bar."""
     heading = part.heading
     empty = total(part.weights, heading.left) == 0
     if not empty.any():
         return part
-    fixing = _first(empty, heading.free)
+    fixing = arrays.first_case(empty, heading.free)
     held = part.held_out is not None and arrays.at(part.held_out, fixing).any()
-    case = _for(names, {**fixing, **heading.pinned})
+    case = names.for_case({**fixing, **heading.pinned})
     if held:
         raise error(heading.span, f"there are too few cases{case} in {where} to hold some out", "gather more")
     hint = "their distribution would be 0/0: add cases, or leave that label out"

@@ -8,10 +8,10 @@ import numpy as np
 from decidsl.base.diagnostics import error
 from decidsl.language.lower import quotients
 from decidsl.language.lower.arrays import Value
-from decidsl.language.lower.comparisons import OrderEvaluator
+from decidsl.language.lower.comparisons import OrderEvaluator, check_observable
 from decidsl.language.lower.densities import is_density
 from decidsl.language.lower.quotients import Quotient
-from decidsl.language.lower.statistics import compared, has_root
+from decidsl.language.lower.statistics import compared, has_real_function
 from decidsl.language.lower.values import Evaluator, Values
 from decidsl.language.resolve.forms import RuleKinds, branch_of, decision_label
 from decidsl.language.resolve.kinds import Need, Operands
@@ -23,7 +23,7 @@ _UNDECIDED = -1
 
 
 def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
-    """It is -1 at a point that cannot occur, if the rule divides by zero there."""
+    """The rule's decision at each point. It is -1 where it divides by zero, if that cannot occur."""
     names = evaluator.names
     kinds = _RuleKinds(evaluator.names, evaluator.values)
     observations = names.of_kind("observations")
@@ -31,12 +31,10 @@ def decisions(rule: s.Node, evaluator: Evaluator, possible: Mask) -> Indices:
     def decide(node: s.Node, reached: Mask) -> Indices:
         node = branch_of(node, names)
         if not isinstance(node, s.Choice):
-            return np.array(names.position(len(names.axes) - 1, decision_label(node)), dtype=np.int32)
+            return np.array(names.decision(decision_label(node)), dtype=np.int32)
         kinds.require(node.condition, Need.EVENT)
         event = evaluator.value(node.condition)
-        if unseen := sorted(event.axes.difference(observations)):
-            hint = f"the observations are {names.listed(observations)}"
-            raise error(node.condition.span, f"a rule cannot see {names.listed(unseen)}", hint)
+        check_observable(event, names, node.condition.span)
         holds = event.numerators
         choice = np.where(holds, decide(node.then, reached & holds), decide(node.otherwise, reached & ~holds))
         for gap, where in event.gaps.items():
@@ -67,7 +65,7 @@ class _RuleKinds(RuleKinds):
 
 
 class RuleEvaluator(OrderEvaluator):
-    """It also compares likelihoods, and a bin of `bins distinct` may stand for the value seen in it."""
+    """Evaluates a rule's tests, which may compare likelihoods, or the values seen in `bins distinct`."""
 
     def __init__(
         self, names: Names, values: Values, density: Callable[[s.Call], Value], *, seen_values: bool
@@ -76,7 +74,7 @@ class RuleEvaluator(OrderEvaluator):
         self._density = density
 
     def _comparison(self, node: s.Comparison) -> Value:
-        if has_root(node, self.names) and not self._has_density(node):
+        if has_real_function(node, self.names) and not self._has_density(node):
             return compared(node, self)
         if not self._has_density(node):
             return super()._comparison(node)
@@ -91,7 +89,8 @@ class RuleEvaluator(OrderEvaluator):
         return any(is_density(inner, self.names) for inner in s.within(node))
 
     def _quotient(self, node: s.Node) -> Quotient:
-        node, span = self.names.plain(node), node.span
+        span = node.span
+        node = self.names.plain(node)
         if is_density(node, self.names) or not self._has_density(node):
             return quotients.whole(self.value(node))
         match node:

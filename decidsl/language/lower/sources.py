@@ -23,7 +23,7 @@ from decidsl.data.trimming import trimmed
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import inference
 from decidsl.language.lower.cuts import cuts_of
-from decidsl.language.lower.inference import Cells, Written
+from decidsl.language.lower.inference import Column, Written
 from decidsl.language.lower.thresholds import thresholds
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import ordered_names
@@ -47,7 +47,7 @@ def axes_in(head: s.Head, axes: Mapping[str, Axis]) -> list[Axis]:
 
 
 def missing_of(line: s.SamplesLine, axes: Iterable[Axis]) -> Missing:
-    """After `in`, an axis's name stands for its column."""
+    """The statement's spellings of `missing`. After `in`, an axis's name stands for its column."""
     axes = list(axes)
     columns = {axis.name: axis.column for axis in axes if axis.kind != "decisions"}
     return Missing(
@@ -80,7 +80,7 @@ def source_of(file: s.File, inputs: Inputs) -> object:
 
 
 def identity(source: object, sheet: "Sheet") -> Hashable:
-    """The same for all statements that read the same rows."""
+    """A key that all statements share which read the same rows."""
     return (realpath(source), sheet.page) if isinstance(source, Path) else id(source)
 
 
@@ -97,7 +97,10 @@ class Sources:
     def __init__(
         self, inputs: Inputs, constants: Evaluator, declared: Mapping[str, Axis], lines: Sequence[s.Node]
     ) -> None:
-        self.inputs, self._constants, self._declared, self._lines = inputs, constants, declared, lines
+        self.inputs = inputs
+        self._constants = constants
+        self._declared = declared
+        self._lines = lines
         self._layouts: dict[s.TableLine, Layout] = {}
         self._orders: dict[s.TableLine, Sheet] = {}  # the sheets behind those, for their ordered columns
         self._selections: dict[s.SamplesLine, Selection] = {}
@@ -111,7 +114,7 @@ class Sources:
             if isinstance(line.body, Span):
                 grid = inline_grid(line.body, axes)
             else:
-                from decidsl.data.tally import sheet_grid
+                from decidsl.data.sheet import sheet_grid
 
                 assert isinstance(line.body, s.File)
                 columns = [*(axis.column for axis in axes), "value"]
@@ -119,7 +122,7 @@ class Sources:
                 known += [label for axis in axes for label in axis.labels[:100]]  # it may have no others
                 sheet = self._orders[line] = self._sheet(self._file(line.body), line.body, columns, known)
                 grid = sheet_grid(sheet, axes)
-            shares = line.head.name.text == "p" and not line.counts
+            shares = line.head.is_distribution and not line.counts
             found = trimmed(find_layout(grid, axes), axes, [word.text for word in line.head.axes if shares])
             self._layouts[line] = found.layout
             self.warnings.update(dict.fromkeys(found.warnings))
@@ -176,13 +179,13 @@ class Sources:
         if isinstance(user, s.SamplesLine):
             cases = self.cases(user)
             locate = partial(cases.place, column=axis.column)
-            cells = Cells(*cases.written(axis.column), cases.sheet.repeats, locate)
+            cells = Column(*cases.written(axis.column), cases.sheet.repeats, locate)
             inference.check_totals(line, cells)
             if axis.kind == "states":
                 inference.check_states(line, cells, cases.missing.of(axis.column), has_where=True)
         elif isinstance(user.body, s.File) and axis.kind == "states":
             written = (layout := self.layout(user)).written(axis.name)
-            cells = Cells(written, np.arange(len(written)), None, partial(layout.place, axis.name))
+            cells = Column(written, np.arange(len(written)), None, partial(layout.place, axis.name))
             inference.check_states(line, cells, (), has_where=False)
 
     def _written(self, line: s.DataLine, axis: Axis) -> Written:
@@ -193,14 +196,14 @@ class Sources:
             return Written(at, cases.texts(axis.column)[0], sheet.marks, missing, sheet.order(axis.column))
         layout = self.layout(line)
         column = layout.columns.get(axis.name)
-        header_order = None if column is None else self._orders.get(line)
-        order = None if header_order is None else header_order.order(layout.grid.header[column or 0])
+        table_sheet = None if column is None else self._orders.get(line)
+        order = None if table_sheet is None else table_sheet.order(layout.grid.header[column or 0])
         return Written(
             layout.grid.place(HEADER, column or 0), layout.labels(axis.name)[0], layout.grid.marks, (), order
         )
 
     def _needs_order(self, axis: Axis) -> bool:
-        """A trend needs it of the decisions too, which are the states unless they are listed."""
+        """Whether the spec needs the axis in order. A trend needs that of the decisions too."""
         trends = s.of_type(self._lines, s.TrendLine)
         named = ordered_names(self._lines, self._constants.names)
         listed = any(line.kind == "decisions" for line in s.of_type(self._lines, s.AxisLine))
@@ -210,14 +213,16 @@ class Sources:
         self, line: s.SamplesLine, source: object, file: s.File, axes: Mapping[str, Axis]
     ) -> "Selection":
         from decidsl.language.lower.cases import select
-        from decidsl.language.lower.samples import Statement
+        from decidsl.language.lower.samples import SamplesStatement
 
         axes = {**axes, **self.inputs.known_axes}
         missing = missing_of(line, axes.values())
         lenient = file is not line.file
         batch = self.inputs.new_cases
         is_new = lenient or (batch is not None and self.inputs.data.get(file.key) is batch)
-        statement = Statement(line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new)
+        statement = SamplesStatement(
+            line, axes_in(line.head, axes), axes, missing, self._constants, lenient, is_new
+        )
         columns = statement.columns
         given = set(map(loosely, line.columns))
         if lacking := next((column for column in columns if given and loosely(column) not in given), None):
@@ -242,7 +247,7 @@ class Sources:
         return source_of(file, self.inputs)
 
     def _groups(self, line: s.SamplesLine, frame: object, file: s.File, axes: Mapping[str, Axis]) -> "Sheet":
-        """All statements that count one frame share its groups, so that a split holds for them all."""
+        """A lazy frame in groups. All its statements share them, so that a split holds for them all."""
         from decidsl.data.grouped import grouped_sheet
 
         others = (other for other in s.of_type(self._lines, s.SamplesLine) if self._file(other.file) is frame)

@@ -18,16 +18,17 @@ from decidsl.language.syntax import tree as s
 _INFINITE = Fraction(10**30)
 
 
-def has_root(node: s.Node, names: Names) -> bool:
+def has_real_function(node: s.Node, names: Names) -> bool:
     """Whether either side of a comparison has `sqrt`, `exp` or `log` in it."""
     node = names.plain(node)
     is_real = isinstance(node, s.Call) and node.name.text in REAL_FUNCTIONS
-    return is_real or any(has_root(child, names) for child in s.children(node))
+    return is_real or any(has_real_function(child, names) for child in s.children(node))
 
 
 def compared(node: s.Comparison, evaluator: Evaluator) -> Value:
-    """Sides that ball arithmetic cannot tell apart are equal."""
-    reals, names = _Statistics(evaluator), evaluator.names
+    """The truth of a comparison in each case. Sides that ball arithmetic cannot tell apart are equal."""
+    reals = _Statistics(evaluator)
+    names = evaluator.names
     axes = sorted(reals.axes(node.left) | reals.axes(node.right))
     ceilings.STATISTICS.check(math.prod(len(names.axes[axis]) for axis in axes), node.span)
     signs = np.full([len(names.axes[axis]) for axis in axes], np.nan)
@@ -42,8 +43,7 @@ def compared(node: s.Comparison, evaluator: Evaluator) -> Value:
 
 
 class _Statistics(Reals):
-    """With a standard error of 0, the statistic is 0 if its numerator is, and else infinite. That is how
-    exact tests define it."""
+    """Divides by 0 as exact tests do: the statistic is 0 if its numerator is, and else infinite."""
 
     def _compute(self, node: s.Node, fixing: Fixing, known: dict[s.Node, Real]) -> Real:
         if isinstance(node, s.Operation) and node.operator == "/" and self.at(node.right, fixing, known) == 0:

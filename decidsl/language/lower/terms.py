@@ -1,11 +1,11 @@
-"""Figures in exact numbers: sums of rates, and maxima and formulas of those."""
+"""Quantities in exact numbers: sums of rates, and maxima and formulas of those."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import chain
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.events import condition_of
 from decidsl.language.lower.probability import Mean, Probabilities
+from decidsl.language.lower.proportions import Proportions
 from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
+from decidsl.language.lower.uncertain import UncertainQuantifiers
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.kinds import Kinds
 from decidsl.language.resolve.names import in_order_of_use
@@ -25,42 +27,29 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.bayes import least_cost
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, combine, distinct, length
 from decidsl.model.sparse_measures import measures_of
-from decidsl.model.task import Limit, Proportion, Quantity
+from decidsl.model.task import Proportion
 
 Walk = TypeVar("Walk", bound="Terms")
 
 
-class Sets(Protocol):
-    """Takes the quantifiers over axes whose cases are not listed: ranges, or sets of distributions."""
-
-    def covers(self, domain: s.Domain | None) -> bool: ...
-
-    def mean(self, mean: Mean, context: Context) -> Expression | None:
-        """None if the listed labels settle it."""
-
-    def quantifier(self, node: s.Quantifier, context: Context) -> Expression: ...
-
-    def limits(self, line: s.LimitLine) -> list[Limit]: ...
-
-    def reports(self, line: s.ReportLine) -> list[Quantity]: ...
-
-
 class Terms(QuantityWalk[Expression]):
     is_planned = False
-    sets: Sets | None = None
+    uncertain: UncertainQuantifiers | None = None
 
     def __init__(
         self, evaluator: Evaluator, probabilities: Probabilities, kinds: Kinds, amounts: Amounts | None = None
     ) -> None:
         super().__init__(evaluator, kinds, BuiltIns(evaluator.names))
-        self._probabilities, self._amounts = probabilities, amounts
+        self._probabilities = probabilities
+        self._proportions = Proportions(probabilities)
+        self._amounts = amounts
         self._known: dict[Hashable, Expression] = {}
         self._means: dict[Expression, Mean] = {}
         self.conditions: dict[Expression, str] = {}  # see `Provenance.conditions`
         self.least_values: dict[Span, list[Fraction]] = {}
 
     def expression(self, node: s.Node, context: Context) -> Expression:
-        """Each quantity is worked out once for each context."""
+        """Lowers a quantity, once for each context."""
         if not self.kinds.is_quantity(node):
             return self._constant(node, context)
         node = self._names.plain(node)
@@ -75,7 +64,7 @@ class Terms(QuantityWalk[Expression]):
     def proportion(self, expression: Expression) -> Proportion | None:
         """The cases behind a probability."""
         mean = self._means.get(expression)
-        return self._probabilities.proportion(mean) if mean and mean.quantity.is_event else None
+        return self._proportions.of(mean) if mean and mean.quantity.is_event else None
 
     def like(self, kind: type[Walk]) -> Walk:
         """Another walk over the same spec."""
@@ -96,13 +85,13 @@ class Terms(QuantityWalk[Expression]):
         return bool(event.known(context.fixing).item())
 
     def _quantifier(self, node: s.Quantifier, context: Context) -> Expression:
-        if self.sets and self.sets.covers(node.domain):
-            return self.sets.quantifier(node, context)
+        if self.uncertain and self.uncertain.covers(node.domain):
+            return self.uncertain.quantifier(node, context)
         term = super()._quantifier(node, context)
         return self._pooled(term, node.span) if node.name.text == "sum" else term
 
     def _pooled(self, term: Expression, span: Span) -> Expression:
-        """Own chances with equal weights share one measure, so that a sum over X stays one short term."""
+        """Pools stateless measures with equal weights, so that a sum over X stays one short term."""
         likelihoods = self._probabilities.likelihoods
         alike: dict[tuple[Fraction, ...], list[int]] = {}
         for number, row in term.weights.items():
@@ -124,7 +113,7 @@ class Terms(QuantityWalk[Expression]):
     def _selected(self, node: s.Quantifier, context: Context) -> Cases:
         cases = self.cases(node.domain, context)
         if not self.kinds.is_quantity(node.term):
-            self._probabilities.spend(len(cases), node.span)
+            self._probabilities.count_terms(len(cases), node.span)
         return cases
 
     def _sum(self, terms: Sequence[tuple[int, Expression]], at: Span) -> Expression:
@@ -240,7 +229,7 @@ class Terms(QuantityWalk[Expression]):
                 message = f"the condition of `{span.text}` has probability zero"
                 raise error(conjunct.span, message, f"it asks for both {' and '.join(cases)}")
         mean = Mean(quantity, tuple(events), {**context.fixing, **pins}, span, " and ".join(texts))
-        if self.sets and (varying := self.sets.mean(mean, context)):
+        if self.uncertain and (varying := self.uncertain.mean(mean, context)):
             return varying
         expression = self._probabilities.expression(mean)
         self._means[expression] = mean

@@ -7,7 +7,6 @@ from fractions import Fraction
 from decidsl.base.diagnostics import SpecError
 from decidsl.language.lower.values import Evaluator
 from decidsl.language.resolve.forms import parts_of
-from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 
@@ -22,8 +21,7 @@ def thresholds(lines: Sequence[s.Node], name: str, constants: Evaluator) -> list
     for event in events:
         for _, other in comparisons(event, name, constants.names):
             with suppress(SpecError):
-                Kinds(constants.names).require(other, Need.VALUE)
-                found.append(constants.number(other))
+                found.append(constants.checked_number(other))
     return found
 
 
@@ -31,10 +29,7 @@ def comparisons(node: s.Node, name: str, names: Names) -> Iterator[tuple[str, s.
     """Each inequality of the axis, as its sign and its other side."""
     node = names.plain(node)
     if isinstance(node, s.Comparison) and node.operator not in ("=", "!="):
-        for side, sign, other in (
-            (node.left, node.operator, node.right),
-            (node.right, s.FLIPPED[node.operator], node.left),
-        ):
+        for side, sign, other in node.both_ways:
             if isinstance(side := names.plain(side), s.Word) and side.text == name:
                 yield sign, other
     for child in s.children(node) if isinstance(node, s.Logic) else ():

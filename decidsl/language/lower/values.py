@@ -17,6 +17,7 @@ from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value
 from decidsl.language.lower.steps import numbers_of
 from decidsl.language.lower.value_walk import Arithmetic, ValueWalk
+from decidsl.language.resolve.kinds import Kinds, Need
 from decidsl.language.resolve.names import PLAN_FUNCTIONS, SET_FUNCTIONS, Fixing, Names
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, positions_on, spelt
@@ -73,6 +74,11 @@ class Evaluator(ValueWalk[Value]):
             raise error(node.span, message)
         return value.number({})
 
+    def checked_number(self, node: s.Node) -> Fraction:
+        """As `number`, for a node that the resolver has not checked as one."""
+        Kinds(self.names).require(node, Need.VALUE)
+        return self.number(node)
+
     def pin(self, node: s.Node, fixing: Fixing | None = None) -> tuple[int, int] | None:
         """The axis and position that an event fixes, if it is a bare label or `AXIS = LABEL`.
 
@@ -102,7 +108,7 @@ class Evaluator(ValueWalk[Value]):
     def _indexed_sides(self, node: s.Comparison) -> tuple[int, s.Node, frozenset[int]] | None:
         """The axis, the other side if that has an index variable in it, and the axes of that side."""
         names = self.names
-        for side, other in (node.left, node.right), (node.right, node.left):
+        for side, _, other in node.both_ways:
             number = names.as_axis(side)
             if number is not None and number not in names.indices and number != names.decisions:
                 index = names.as_axis(other)
@@ -226,7 +232,8 @@ class Evaluator(ValueWalk[Value]):
         names = self.names
         sets = names.axes[-1].sets
         assert sets
-        states, member = names.numbers[sets.axis], names.plain(node.member)
+        states = names.numbers[sets.axis]
+        member = names.plain(node.member)
         number = names.as_axis(member)
         if number is not None:
             return in_set(names, number, node.span)
@@ -255,7 +262,7 @@ class Evaluator(ValueWalk[Value]):
 
     def _equation(self, node: s.Comparison) -> tuple[int, int] | None:
         """The axis and position, if one side is an axis and the other names one of its labels."""
-        for side, other in (node.left, node.right), (node.right, node.left):
+        for side, _, other in node.both_ways:
             number = self.names.as_axis(side)
             other = self.names.plain(other)
             if number is None or self.names.as_axis(other) is not None:
@@ -276,7 +283,8 @@ class Evaluator(ValueWalk[Value]):
         return None
 
     def _comparison(self, node: s.Comparison) -> Value:
-        names, sign = self.names, node.operator
+        names = self.names
+        sign = node.operator
         left, right = names.as_axis(node.left), names.as_axis(node.right)
         if sign in ("=", "!="):
             same = None
@@ -375,7 +383,8 @@ class Evaluator(ValueWalk[Value]):
 def in_set(names: Names, number: int, at: Span) -> Value:
     """Whether the decision holds the label of an axis. It need not be the axis that the sets are of."""
     last = len(names.axes) - 1
-    axis, sets = names.axes[number], names.axes[last].sets
+    axis = names.axes[number]
+    sets = names.axes[last].sets
     assert sets
     if sets.is_continuous and axis.values is not None and axis.missing is None:
         holds = np.array(list(map(sets.holding, axis.values.fractions())))

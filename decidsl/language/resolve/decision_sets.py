@@ -34,7 +34,7 @@ def check_declaration(line: s.AxisLine, sets: s.SetsOf, names: Names) -> None:
 
 
 def check_set(decision: s.Node, at: s.Node, names: Names) -> s.SetsOf:
-    """That this is the decision, and a set."""
+    """The declaration of the sets. It raises unless the node is the decision, and that is a set."""
     if names.decisions is None or names.as_axis(decision) != names.decisions:
         if decision.span.text in names.doubtful:
             raise Pending
@@ -63,11 +63,11 @@ def needing_list(lines: Sequence[s.Node], names: Names) -> s.Node | None:
 
     def degree(written: s.Node) -> int:
         if (node := names.plain(written)) not in degrees:
-            degrees[node] = own_degree(node)
+            degrees[node] = worked_out(node)
             found.extend([node] * (degrees[node] >= _NOT_LINEAR))
         return degrees[node]
 
-    def own_degree(node: s.Node) -> int:
+    def worked_out(node: s.Node) -> int:
         match node:
             case s.Contains(member=member):
                 return 1 + degree(member)

@@ -72,7 +72,7 @@ def parts_of(rule: s.Node, names: Names) -> Iterator[tuple[s.Node, bool]]:
 
 
 def branch_of(node: s.Node, names: Names) -> s.Node:
-    """Without its brackets. A `let` stands for an inner `if`, and any other word for a decision."""
+    """A branch without its brackets. A `let` stands for an inner `if`, and any other word for a decision."""
     while isinstance(node, s.Brackets):
         node = node.inner
     is_let = isinstance(node, s.Word) and isinstance(names.defined.get(node.text), s.LetLine)
@@ -95,7 +95,7 @@ def check_form(line: s.FormLine, names: Names) -> None:
     for node, is_test in parts_of(line.rule, names):
         with faults.gather(node.span):
             if not is_test:
-                names.position(len(names.axes) - 1, decision_label(node))
+                names.decision(decision_label(node))
             elif cut_offs := s.of_type([names.plain(inner) for inner in s.within(node)], s.CutOff):
                 axis = _axis_beside(cut_offs[0], node, names)
                 if (first := axes.setdefault(cut_offs[0].name, axis)).text != axis.text:

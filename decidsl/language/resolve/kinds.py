@@ -33,11 +33,12 @@ ENOUGH = 20  # no more faults are shown, and each takes time to word
 
 
 class Kinds:
-    """Each node is checked once, however many `let`s share it."""
+    """Checks the kinds of expressions, once for each node, however many `let`s share it."""
 
     def __init__(self, names: Names, planned: Mapping[str, s.PlanLine] | None = None) -> None:
         """`planned` are the observations of the plan, where objectives, limits and reports are checked."""
-        self.names, self._planned = names, planned
+        self.names = names
+        self._planned = planned
         # The faults in the branches of an `if` between quantities count only if the branch is taken.
         self.dormant: dict[s.Node, SpecError] = {}
         self._quantities: dict[s.Node, bool] = {}
@@ -106,10 +107,8 @@ class Kinds:
 
     def _check_kind(self, node: s.Node, plain: s.Node, need: Need) -> None:
         names = self.names
-        if isinstance(plain, s.Word) and self._is_stranger(plain):
-            if (
-                need is not Need.EVENT and plain.text not in QUANTITIES
-            ):  # no label from a file could stand here
+        if isinstance(plain, s.Word) and self._is_unknown_word(plain):
+            if need is not Need.EVENT and plain.text not in QUANTITIES:  # so it is no label from a file
                 hint = did_you_mean(plain.text, [*names.defined, *names.numbers, *QUANTITIES])
                 raise error(plain.span, f"there is no name `{plain.text}`", hint)
         elif isinstance(
@@ -130,7 +129,7 @@ class Kinds:
             message = f"`{node.span.text}` is a number, but an event is needed here"
             raise error(node.span, message, hint or "compare it with something")
 
-    def _is_stranger(self, node: s.Node) -> bool:
+    def _is_unknown_word(self, node: s.Node) -> bool:
         """Whether it is a word that is neither one of the spec's names nor a label so far."""
         return isinstance(node, s.Word) and self.names.is_label(node) and not self.names.owners(node.text)
 
@@ -157,7 +156,7 @@ class Kinds:
                     [word.text for word in line.head.axes] if isinstance(line, s.TableLine) else [text]
                 ):
                     self._check_always_seen(names.numbers.get(name), node)
-            case s.Word() if self._is_stranger(node) and names.waits(node):
+            case s.Word() if self._is_unknown_word(node) and names.waits(node):
                 pass
             case s.Word(text=text) if text in QUANTITIES and not names.owners(text):
                 raise _depends_on_strategy(node)
@@ -219,7 +218,7 @@ class Kinds:
             raise error(node.span, f"`{name}` is continuous, and this range lists single values", hint)
 
     def _check_labels(self, node: s.Membership) -> None:
-        """An index variable that runs over words can only be compared with an axis that has them."""
+        """Refuses a word for an index variable to run over that is no label of any axis."""
         names = self.names
         for label in node.labels:
             if isinstance(label, s.Number) or names.owners(label.text):
@@ -243,7 +242,7 @@ class Kinds:
                     names.position(number, other)
                     return
             # Beside a misspelt axis, a label is no second fault.
-            sides = [side for side in sides if self._is_stranger(names.plain(side))][:1] or sides
+            sides = [side for side in sides if self._is_unknown_word(names.plain(side))][:1] or sides
         yield from ((side, Need.VALUE) for side in sides)
 
     def _quantity(self, node: s.Node) -> Operands:
@@ -315,7 +314,7 @@ class Kinds:
             raise error(at.span, f"`{name}` {why} to use here", hint)
 
     def _check_alternatives(self, node: s.Logic) -> None:
-        """In `decide a or b`, the word `b` would name a state, and it reads as a decision."""
+        """Refuses `decide a or b`, in which `b` names a state but reads as a decision."""
         names = self.names
         for before, label in pairwise(() if names.doubtful else node.operands):
             if names.decisions is None or not (isinstance(label, s.Atom) and names.is_label(label)):
@@ -326,7 +325,8 @@ class Kinds:
                 isinstance(before, s.Comparison) and names.as_axis(before.left) == names.decisions
             )
             if decides and names.decisions in names.owners(label.text):
-                axis, word = names.axes[names.bare_label(label)[0]].name, label.span.text
+                axis = names.axes[names.bare_label(label)[0]].name
+                word = label.span.text
                 message = f"`{word}` could be a decision here, or a label of `{axis}`"
                 raise error(label.span, message, f"write `or decide {word}` or `or {axis} = {word}`")
 
@@ -336,7 +336,8 @@ class Kinds:
         if name in self.names.doubtful:
             raise Pending
         if line and not isinstance(line, s.LetLine):
-            hint, what = "to multiply, write `*`", "brackets"
+            hint = "to multiply, write `*`"
+            what = "brackets"
             if isinstance(line, s.TableLine):
                 hint = f"write `{name}` alone, or `{line.head.span.text}`"
                 what = "arguments but its own axes"

@@ -1,11 +1,11 @@
 """What each word of a spec stands for."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -19,11 +19,7 @@ from decidsl.model.rationals import Indices, Integers, Mask
 Fixing = Mapping[int, int]  # a label's position for each fixed axis
 Definition = s.AxisLine | s.ParamLine | s.LetLine | s.TableLine | s.Amount
 QUANTITIES = ("error", "undecided", "risk")
-REAL_FUNCTIONS = (
-    "sqrt",
-    "exp",
-    "log",
-)
+REAL_FUNCTIONS = ("sqrt", "exp", "log")
 PLAN_FUNCTIONS = ("times", "batches")
 SET_FUNCTIONS = ("size", "length")
 # Each of these is a number for each case, if its arguments are.
@@ -138,7 +134,7 @@ class Names:
 
     @property
     def sets_of(self) -> s.SetsOf | None:
-        """If the decisions are sets."""
+        """The declaration of the decisions, if they are sets."""
         line = self.defined.get(self.axes[-1].name) if self.axes else None
         return line.sets if isinstance(line, s.AxisLine) else None
 
@@ -148,6 +144,13 @@ class Names:
         if not isinstance(line, s.AxisLine) or line.kind == "observations":
             return []
         return s.of_type(line.items or (), s.Interval)
+
+    def is_binned(self, axis: Axis) -> bool:
+        return isinstance(line := self.defined.get(axis.name), s.AxisLine) and line.binned
+
+    def is_unlisted(self, axis: Axis) -> bool:
+        """Whether its statement lists no labels, so that they come from data."""
+        return isinstance(line := self.defined.get(axis.name), s.AxisLine) and line.items is None
 
     def grid(self, number: int) -> Indices:
         """The position on that axis of each cell of an array."""
@@ -163,7 +166,8 @@ class Names:
 
     def held(self, numbers: Iterable[int]) -> dict[int, Axis]:
         """The dimensions that these axes take in an array, and what lies along each."""
-        cells, merged = self.cells, self.merged
+        cells = self.cells
+        merged = self.merged
         return dict(
             (cells.along, cells.axis) if cells and n in merged else (n, self.axes[n]) for n in numbers
         )
@@ -172,13 +176,17 @@ class Names:
         held = self.held(numbers)
         return [len(held[number]) if number in held else 1 for number in range(len(self.axes))]
 
+    def labellings(self, numbers: Sequence[int]) -> Iterator[dict[int, int]]:
+        """Each way to fix these axes. The last changes fastest."""
+        for positions in product(*(range(len(self.axes[number])) for number in numbers)):
+            yield dict(zip(numbers, positions, strict=True))
+
     def sliced(self, fixing: Fixing) -> Fixing:
         """The fixed axes that an array can be cut down to. Merged ones have no dimension of their own."""
         return {n: p for n, p in fixing.items() if n not in self.merged} if self.cells else fixing
 
     def support(self, fixing: Fixing) -> Indices | None:
-        """Where X is just the cells, those that have the fixed labels. None if it is not, or for all of
-        it."""
+        """The cells that have the fixed labels. None unless X is just the cells, and one axis is fixed."""
         is_all = self.merged and len(self.merged) == len(self.of_kind("observations"))
         return self.cells.having(fixing) if self.cells and is_all and self.merged & fixing.keys() else None
 
@@ -215,7 +223,7 @@ class Names:
         """Whether the word is one of the spec's own names. It may not be a label as well."""
         if word.text not in self.defined and word.text not in self.numbers:
             return word.text in self.built_in
-        if word.text in self._sound:
+        if word.text in self._unambiguous:
             return True
         spelling = (number for number, axis in enumerate(self.axes) if axis.spells(word.text))
         if owners := [
@@ -225,11 +233,11 @@ class Names:
             message = f"`{word.text}` is both {meaning} and a label of `{self.axes[owners[0]].name}`"
             raise error(word.span, message, f'write "{word.text}" for the label, or rename the other')
         self.used.add(word.text)
-        self._sound.add(word.text)
+        self._unambiguous.add(word.text)
         return True
 
     @cached_property
-    def _sound(self) -> set[str]:
+    def _unambiguous(self) -> set[str]:
         """The names that are known to be no labels. A long `for all` asks for each thousands of times."""
         return set()
 
@@ -285,6 +293,10 @@ class Names:
             raise unknown_label(label.text, self.axes[number], label.span, hint)
         return found
 
+    def decision(self, label: s.Atom) -> int:
+        """The label's position among the decisions."""
+        return self.position(len(self.axes) - 1, label)
+
     def bare_label(self, label: s.Atom) -> tuple[int, int]:
         """The one axis besides the decisions that has this label, and its position there."""
         owners = [number for number in self.owners(label.text) if number != self.decisions]
@@ -323,6 +335,10 @@ class Names:
 
     def case_text(self, fixing: Fixing) -> str:
         return ", ".join(f"{axis} = {label}" for axis, label in self.case(fixing))
+
+    def for_case(self, fixing: Fixing) -> str:
+        """` for k = a`, to go into a message. It is empty if nothing is fixed."""
+        return f" for {self.case_text(fixing)}" if fixing else ""
 
     def listed(self, numbers: Sequence[int]) -> str:
         return listed([f"`{self.axes[number].name}`" for number in numbers], 12)

@@ -94,7 +94,7 @@ def statements(text: str, scanned: Sequence[Token]) -> Iterator[list[Token]]:
 
 
 def _goes_on(statement: Sequence[Token]) -> bool:
-    """In a list of labels, `then` and `else` are words like any other."""
+    """Whether a statement goes on past a line end. In a list of labels, `then` and `else` do not count."""
     last = statement[-1].value
     in_rule = last in ("then", "else") and statement[0] in ("subject", "let") and "if" in statement
     return in_rule or last in _GOES_ON
@@ -117,7 +117,8 @@ def automaton(rule: str) -> InteractiveParser:
 def feed(parser: InteractiveParser, text: str, token: Token) -> None:
     """Gives the parser a token, as a keyword if it is one here."""
     if token.type == "WORD":
-        start, expected = token.start_pos or 0, _keywords(parser.choices())  # type: ignore[no-untyped-call]
+        start = token.start_pos or 0
+        expected = _keywords(parser.choices())  # type: ignore[no-untyped-call]
         keyword = next((name for name in expected if _pattern(name).match(text, start)), "WORD")
         if keyword != "WORD" and (_shifts(parser, keyword) or not _shifts(parser, "WORD")):
             token.type = keyword

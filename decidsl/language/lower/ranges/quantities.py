@@ -1,4 +1,4 @@
-"""Figures on a cell, as functions of continuous axes. Their faults have shown at the listed values."""
+"""Quantities on a cell, as functions of continuous axes. The listed values have shown their errors."""
 
 import itertools
 import math
@@ -59,8 +59,11 @@ class Quantities(QuantityWalk[Term]):
         corners: Corners,
     ) -> None:
         super().__init__(reals.evaluator, terms.kinds, terms.built_ins)
-        self._is_planned, self._reals, self._means = terms.is_planned, reals, means
-        self._variables, self._corners = variables, corners
+        self._is_planned = terms.is_planned
+        self._reals = reals
+        self._means = means
+        self._variables = variables
+        self._corners = corners
 
     def _cell(self, fixing: Fixing) -> CellEvaluator:
         return CellEvaluator(self._reals, self._variables, fixing, self._corners)
@@ -120,7 +123,8 @@ class Quantities(QuantityWalk[Term]):
         )
 
     def _mean(self, quantity: s.Node | Value, text: str, span: Span, context: Context) -> Term:
-        evaluator, decisions = self._reals.evaluator, self._names.decisions
+        evaluator = self._reals.evaluator
+        decisions = self._names.decisions
         conjuncts = {node: evaluator.pin(node) for node in self.conjuncts(context.conditions)}
         pins = {node: pin for node, pin in conjuncts.items() if pin and pin[0] != decisions}
         cell = self._cell({**context.fixing, **dict(pins.values())})
@@ -145,7 +149,7 @@ class Quantities(QuantityWalk[Term]):
         return _of_function(self._least(term.pieces[0], span))
 
     def _least(self, term: Linear, at: Span) -> Function:
-        """Each point of X gets its cheapest decision, which changes from cell to cell."""
+        """The least value of a linear term: each point of X gets its cheapest decision on this cell."""
         tables = list(dict.fromkeys(table for table, _ in term.weights))
         if self._names.decisions is None or not tables:
             return term.constant
@@ -165,7 +169,7 @@ class Quantities(QuantityWalk[Term]):
         )
 
     def _cheapest(self, costs: Sequence[Function], *, cut: bool) -> Function:
-        """Only the kinks of the one that is least in the middle cut the cell."""
+        """The least of the costs. Only the kinks of that which is least in the middle cut the cell."""
         if not cut or not all((cost - costs[0]).is_linear for cost in costs):
             return -reduce(partial(Function.applied, LARGER), (-cost for cost in costs))
         middle = regions.centre(self._corners)
