@@ -1,4 +1,4 @@
-"""Other specs that were solved because they may serve the user better. `decidsl/advice.py` finds them."""
+"""Other specs that were solved because they may serve the user better. `suggestions.py` finds them."""
 
 from dataclasses import dataclass
 

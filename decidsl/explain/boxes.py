@@ -15,7 +15,7 @@ _MOST_CONDITIONS = 24
 
 
 def regions(axes: Sequence[Axis], grid: Indices) -> Regions | None:
-    """The choice that takes the most words is left for `otherwise`. None if the rest is still long."""
+    """The boxes of each choice but the wordiest, which is `otherwise`. None if they are too many to read."""
     starts = []
     for place, axis in enumerate(axes):
         starts.append(run_starts(axis, np.moveaxis(grid, place, 0)))
@@ -48,7 +48,7 @@ def _cover(axes: Sequence[Axis], starts: Sequence[Indices], cells: Mask) -> tupl
             rest[tuple(other)] &= other is sides
         if not rest.any():
             boxes.remove(sides)
-    return tuple(sorted((_box(axes, starts, sides) for sides in boxes), key=lambda box: _first(axes, box)))
+    return tuple(sorted((_box(axes, starts, sides) for sides in boxes), key=lambda box: _sort_key(axes, box)))
 
 
 def _widened(inside: Mask, at: int, missing: Mask) -> slice:
@@ -67,5 +67,5 @@ def _box(axes: Sequence[Axis], starts: Sequence[Indices], sides: Sequence[slice]
     return tuple(run for run in found if run.stop - run.start < len(run.axis))
 
 
-def _first(axes: Sequence[Axis], box: Box) -> list[tuple[int, int]]:
+def _sort_key(axes: Sequence[Axis], box: Box) -> list[tuple[int, int]]:
     return [(axes.index(run.axis), run.start) for run in box]

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from decidsl.data.families.special import fraction
+from decidsl.explain.scale import Quotient
 from decidsl.model.continuous import Edges
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -16,8 +17,6 @@ from decidsl.solve.spaces.edges.lines import Line, continuous_of, lines_of
 from decidsl.solve.spaces.edges.pricing import height
 
 _ALIKE = Fraction(101, 100)  # ratios within this factor are one threshold, as the edges are rounded
-
-Quotient = Fraction | float  # the only float is infinity
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class DensityRatio:
 
 
 def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
-    """If the task has two measures, and their ratio gives the rule wherever they have any weight."""
+    """The thresholds on the ratio of a task's two densities that give its rule, if there are any."""
     if len(task.measures_in_use) != 2 or strategy.lots:
         return None
     continuous = continuous_of(task)
@@ -55,10 +54,9 @@ def density_ratio(task: Task, strategy: Strategy) -> DensityRatio | None:
     for at in at_borders:
         thresholds += [at] if at > thresholds[-1] * _ALIKE else []
     bands: list[set[int]] = [set() for _ in range(len(thresholds) + 1)]
+    fixed_edges = (*continuous.named, *sorted(grid)[:1], *sorted(grid)[-1:])
     for line, line_rule in lines:
-        for x, ratio in ratios(
-            line, [*grid, *_inside(line_rule, (*continuous.named, *sorted(grid)[:1], *sorted(grid)[-1:]))]
-        ):
+        for x, ratio in ratios(line, [*grid, *_inside(line_rule, fixed_edges)]):
             if not any(at / _ALIKE <= ratio <= at * _ALIKE for at in thresholds):
                 bands[bisect_right(thresholds, ratio)].add(
                     line_rule.decisions[bisect_right(line_rule.borders, x)]

@@ -64,7 +64,7 @@ def prices(task: Task, answer: Answer) -> tuple[Fraction | None, ...]:
     multiplier is arbitrary (a limit with no budget), or where the bound is not the spec's.
     """
     found: list[Fraction | None] = [None] * len(task.limits)
-    is_least = room_of(task, answer) == 0  # then the multipliers 0 prove it too
+    is_least = most_gain(task, answer) == 0  # then the multipliers 0 prove it too
     for position, limit, multipliers in _multipliers(task, answer):
         price = ZERO if is_least else multipliers[0] - sum(multipliers[1:])
         arbitrary = any(
@@ -100,7 +100,7 @@ def line_prices(task: Task, by_limit: Sequence[Fraction | None]) -> list[LinePri
     return found
 
 
-def binding(task: Task, answer: Answer) -> tuple[int, ...]:
+def binding_limits(task: Task, answer: Answer) -> tuple[int, ...]:
     """The limits that leave no room to spare in any best randomized strategy."""
     return tuple(position for position, _, multipliers in _multipliers(task, answer) if any(multipliers))
 
@@ -144,8 +144,8 @@ def _lagrangian(cost: Expression, excesses: Sequence[Expression], multipliers: M
     return combine(terms)
 
 
-def room_of(task: Task, answer: Answer) -> Fraction | None:
-    """How far the randomized optimum lies above the least that its cost could be with any rates at all."""
+def most_gain(task: Task, answer: Answer) -> Fraction | None:
+    """The most that loosening limits could gain: the randomized optimum less the cost's least value."""
     first = task.objectives[0]
     if answer.relaxation is None or first.ratio or task.uncertain:
         return None

@@ -22,7 +22,7 @@ Weights = Mapping[int, tuple[Fraction, ...]]  # by measure and decision
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Its methods name measures by their position in the task."""
+    """A strategy with the measures that explain it. Its methods name a measure by its place in the task."""
 
     task: Task
     strategy: Strategy

@@ -22,7 +22,7 @@ _FEW_GROUPS = 6
 
 
 def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
-    """None unless there are a few groups, and each takes no more than thresholds on one ratio."""
+    """A rule for each of a few groups. None unless thresholds on one ratio are enough in each."""
     task = evidence.task
     measures = task.measures.each
     given = {name for measure in weights for name, _ in measures[measure].given}
@@ -44,7 +44,7 @@ def group_rule(evidence: Evidence, weights: Weights) -> FittedRule | None:
         if group is None:
             return None
         groups.append(group)
-    return joined(evidence, groups) if any(group.rule for group in groups) else None
+    return rule_by_group(evidence, groups) if any(group.rule for group in groups) else None
 
 
 def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
@@ -53,7 +53,7 @@ def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
     choices = np.unique(strategy.choice[points])
     if len(choices) == 1:
         return Group(case, points, FittedRule(Constant(int(choices[0]))))
-    folded = _folded(evidence, weights, case)
+    folded = _costs_within(evidence, weights, case)
     within = replace(evidence, used=sorted(folded))
     costs = {measure: row for measure, row in folded.items() if any(row)}
     if (rule := ratio_rule(within, costs)) and rule.unexplained < len(points):
@@ -62,7 +62,7 @@ def _group(evidence: Evidence, weights: Weights, case: Case) -> Group | None:
     return Group(case, points, None) if evidence.cheapest(weights, points)[made].all() else None
 
 
-def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
+def _costs_within(evidence: Evidence, weights: Weights, case: Case) -> Weights:
     """The same costs within the group, on one measure for each labelling of the hidden axes."""
     measures = evidence.task.measures
     names = dict(case)
@@ -89,12 +89,12 @@ def _folded(evidence: Evidence, weights: Weights, case: Case) -> Weights:
 
 
 def case_at(task: Task, places: Sequence[int], point: int) -> Case:
-    """A point's labels on these observations axes."""
+    """A point's labels on these observation axes."""
     at = np.unravel_index(point, task.measures.shape)
     return tuple(labelled(task.observations[p], int(at[p]), task.provenance.axes) for p in places)
 
 
-def joined(evidence: Evidence, groups: list[Group], more: int = 0) -> FittedRule:
+def rule_by_group(evidence: Evidence, groups: list[Group], more: int = 0) -> FittedRule:
     randomized = evidence.strategy.randomized
     listed = []
     for group in groups:

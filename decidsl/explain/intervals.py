@@ -30,7 +30,8 @@ def intervals(evidence: Evidence, choice: Indices) -> Intervals | None:
     """
     if (found := line_of(evidence)) is None:
         return None
-    axis, line = evidence.task.observations[found[0]], found[1]
+    place, line = found
+    axis = evidence.task.observations[place]
     seen = np.flatnonzero(evidence.counts[line])
     line_choice = choice[line[seen]]
     begins = np.append(True, line_choice[1:] != line_choice[:-1])

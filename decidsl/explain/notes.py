@@ -32,7 +32,7 @@ class Notes:
 
 
 def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tuple[int, ...]) -> Notes:
-    """`shaped` are the axes along which the strategy space ties neighbours together."""
+    """The remarks on a strategy. `shaped` are the axes along which its space ties neighbours together."""
     task = evidence.task
     free = [place for place in range(len(task.observations)) if place not in shaped]
     zigzags = (p for p in free if task.observations[p].is_scale and _zigzags(evidence, p, rule))
@@ -54,8 +54,10 @@ def notes(evidence: Evidence, rates: Rates, rule: FittedRule | None, shaped: tup
 
 
 def _grids(task: Task) -> dict[str, int]:
-    """A numeric axis may well take values between its labels if it has fractions, or if a distribution uses
-    it."""
+    """The hidden axes that may stand for a range, each with the number of values in its worst case.
+
+    A numeric axis may take values between its labels if it has fractions, or if a distribution uses it.
+    """
     maxima = maxima_within([objective.cost for objective in task.objectives] + task.excesses)
     cases = {
         part for maximum in maxima if maximum.over for name in maximum.names for part in name.split(", ")
@@ -86,7 +88,10 @@ def _interchangeable(evidence: Evidence, rule: FittedRule | None) -> tuple[Indic
 
 
 def _zigzags(evidence: Evidence, place: int, rule: FittedRule | None) -> bool:
-    """One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag."""
+    """Whether the decision goes back and forth along an axis.
+
+    One return of a decision is a two-sided rule, unless an exception causes it. Two are a zigzag.
+    """
     task, strategy = evidence.task, evidence.strategy
     length = task.measures.shape[place]
     stride = int(np.prod(task.measures.shape[place + 1 :]))

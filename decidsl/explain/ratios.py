@@ -72,13 +72,13 @@ def nearest_rule(evidence: Evidence, sides: Sides) -> FittedRule | None:
 
 
 def _best_runs(gains: Indices) -> Indices:
-    """The row for each column, never falling, with the greatest sum. A dynamic program."""
+    """Picks a row for each column, never falling, with the greatest sum. It is a dynamic program."""
     sums = np.cumsum(np.pad(gains, ((0, 0), (1, 0))), axis=1)
     best = sums[0]
     leads = []
-    for weighted_sum in sums[1:]:
-        leads.append(best - weighted_sum)  # by the column at which this row takes over
-        best = weighted_sum + np.maximum.accumulate(leads[-1])
+    for row_sums in sums[1:]:
+        leads.append(best - row_sums)  # by the column at which this row takes over
+        best = row_sums + np.maximum.accumulate(leads[-1])
     rows = np.zeros(gains.shape[1], dtype=int)
     stop = gains.shape[1]
     for lead in reversed(leads):

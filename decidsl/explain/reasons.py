@@ -1,4 +1,4 @@
-"""Why an answer is what it is, as data. `text/sentences.py` has the words."""
+"""Why an answer is what it is, as data. `present/sentences/answer.py` has the words."""
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.explain.advice import Advice
-from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding, least_favourable, prices
+from decidsl.explain.duals import LeastFavourable, bayesian_costs, binding_limits, least_favourable, prices
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.inequality import Inequality, inequality
 from decidsl.explain.notes import Notes, notes
@@ -16,13 +16,13 @@ from decidsl.explain.rough import Rough, rough_of
 from decidsl.explain.rules import FittedRule
 from decidsl.explain.sets import StateThreshold, state_thresholds
 from decidsl.explain.spaces import space_of
-from decidsl.explain.spaces.base import Restriction, Step
+from decidsl.explain.spaces.base import Restriction, Space, Step
 from decidsl.model.answer import Answer
+from decidsl.model.expression import Rates
 from decidsl.model.forbidden import forbidden, has_never, under_stateless
 from decidsl.model.plan import Plan
 from decidsl.model.policy import Policy, plan_policy
 from decidsl.model.rationals import Indices
-from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import ordered_axes
 
@@ -44,7 +44,7 @@ class Explanation:
     prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`
     rule: FittedRule | None = None  # None where no rule is shorter than the table
     undetermined: bool = False  # no rule, as the Bayesian cost has a tie at most observations
-    binding: tuple[int, ...] = ()  # see `duals.binding`
+    binding: tuple[int, ...] = ()  # see `duals.binding_limits`
     steps: tuple[Step, ...] = ()
     least_favourable: tuple[LeastFavourable, ...] = ()
     randomized: RandomizedOptimum | None = None
@@ -61,77 +61,63 @@ class Explanation:
 
 
 def explain(task: Task, answer: Answer) -> Explanation:
-    space = space_of(task)
-    strategy = answer.strategy
-    rates = answer.rates
-    if strategy is None or rates is None:
-        reason = inequality(task, answer.conflict) if answer.conflict else None
-        return Explanation(space.restrictions, prices(task, answer), inequality=reason)
-    if answer.plan:
-        return _of_plan(task, answer, answer.plan)
+    """The reasons that the multipliers give for any answer, and those that suit its kind of strategy."""
+    common = Explanation(
+        space_of(task).restrictions, prices(task, answer), binding=binding_limits(task, answer)
+    )
+    if answer.strategy is None or answer.rates is None:
+        return replace(common, inequality=inequality(task, answer.conflict) if answer.conflict else None)
     if task.sets:
-        return _of_sets(task, answer, strategy)
-    evidence = Evidence(task, strategy, task.likelihoods_in_use)
-    if (
-        task.continuous
-    ):  # its few wide bins say nothing of why the edges are there; see `continuous/reason.py`
-        remarks = replace(notes(evidence, rates, None, ordered_axes(task)), zigzags=(), interchangeable=())
-        bound = binding(task, answer)
-        worst = least_favourable(task, answer)
-        return Explanation(
-            space.restrictions, prices(task, answer), binding=bound, least_favourable=worst, notes=remarks
-        )
-    at_random = int(strategy.randomized.sum())
-    if len(strategy.lots) > _FEW_LOTS and under_stateless(task)[strategy.randomized].all():
-        rule = None  # no threshold says how the chances rise
-    else:
-        rule = space.rule(evidence, answer)
-        at_random = 0
-    is_where_free = False
+        states = state_thresholds(task, answer.strategy)
+        return replace(common, randomized=_randomized_optimum(task, answer), states=states)
+    common = replace(common, least_favourable=least_favourable(task, answer), rough=rough_of(task, answer))
+    if answer.plan:
+        return _of_plan(common, task, answer, answer.plan, answer.rates)
+    evidence = Evidence(task, answer.strategy, task.likelihoods_in_use)
+    if task.continuous:  # its few wide bins say nothing of why the edges are there; `densities.py` does
+        remarks = notes(evidence, answer.rates, None, ordered_axes(task))
+        return replace(common, notes=replace(remarks, zigzags=(), interchangeable=()))
+    return _of_rule(common, evidence, answer, answer.rates)
+
+
+def _of_rule(common: Explanation, evidence: Evidence, answer: Answer, rates: Rates) -> Explanation:
+    task = evidence.task
+    strategy = evidence.strategy
+    space = space_of(task)
+    # No threshold says how the chances rise where limits on the strategy itself set them.
+    has_set_chances = len(strategy.lots) > _FEW_LOTS and under_stateless(task)[strategy.randomized].all()
+    rule = None if has_set_chances else space.rule(evidence, answer)
+    free_rule = None
     if has_never(task) and not space.restrictions and (rule is None or len(rule.exceptions)):
-        free = evidence.within(np.asarray(~forbidden(task).any(axis=0)))
-        if free.counts.any() and (plainer := space.rule(free, answer)) and not len(plainer.exceptions):
-            rule, is_where_free = plainer, True
-    return Explanation(
-        space.restrictions,
-        prices(task, answer),
-        rule,
-        rule is None and _mostly_ties(evidence, answer),
-        binding(task, answer),
-        () if task.rough else space.steps(evidence, rates),
-        least_favourable(task, answer),
-        _randomized_optimum(evidence, answer),
-        notes(evidence, rates, rule, ordered_axes(task)),
-        is_where_free=is_where_free,
-        rough=rough_of(task, answer),
-        at_random=at_random,
+        free_rule = _rule_where_free(space, evidence, answer)
+    rule = free_rule or rule
+    return replace(
+        common,
+        rule=rule,
+        undetermined=rule is None and _mostly_ties(evidence, answer),
+        steps=() if task.rough else space.steps(evidence, rates),
+        randomized=_randomized_optimum(task, answer, evidence),
+        notes=notes(evidence, rates, rule, ordered_axes(task)),
+        is_where_free=free_rule is not None,
+        at_random=int(strategy.randomized.sum()) if has_set_chances else 0,
     )
 
 
-def _of_sets(task: Task, answer: Answer, strategy: Strategy) -> Explanation:
-    relaxation = None if task.randomized else answer.relaxation
-    return Explanation(
-        space_of(task).restrictions,
-        prices(task, answer),
-        binding=binding(task, answer),
-        randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
-        states=state_thresholds(task, strategy),
-    )
+def _rule_where_free(space: Space, evidence: Evidence, answer: Answer) -> FittedRule | None:
+    """A rule with no exception for the points at which every decision is allowed, if there is one."""
+    free = evidence.within(np.asarray(~forbidden(evidence.task).any(axis=0)))
+    rule = space.rule(free, answer) if free.counts.any() else None
+    return rule if rule and not len(rule.exceptions) else None
 
 
-def _of_plan(task: Task, answer: Answer, plan: Plan) -> Explanation:
+def _of_plan(common: Explanation, task: Task, answer: Answer, plan: Plan, rates: Rates) -> Explanation:
     policy = plan_policy(task, plan)
-    relaxation = None if task.randomized else answer.relaxation
-    return Explanation(
-        task.order.trends,
-        prices(task, answer),
-        binding=binding(task, answer),
-        least_favourable=least_favourable(task, answer),
-        randomized=RandomizedOptimum(relaxation.cost, relaxation.settled, None) if relaxation else None,
+    return replace(
+        common,
+        randomized=_randomized_optimum(task, answer),
         policy=policy,
-        thresholds=thresholds_of(task, plan, policy, answer.rates),
-        power=conditional_power(task, plan, answer.rates) if answer.rates else None,
-        rough=rough_of(task, answer),
+        thresholds=thresholds_of(task, plan, policy, rates),
+        power=conditional_power(task, plan, rates),
     )
 
 
@@ -143,10 +129,15 @@ def _mostly_ties(evidence: Evidence, answer: Answer) -> bool:
     return bool(2 * np.count_nonzero(evidence.cheapest(cost.weights, points).sum(axis=0) > 1) > len(points))
 
 
-def _randomized_optimum(evidence: Evidence, answer: Answer) -> RandomizedOptimum | None:
+def _randomized_optimum(
+    task: Task, answer: Answer, evidence: Evidence | None = None
+) -> RandomizedOptimum | None:
+    """What randomizing would reach, for a deterministic task. With `evidence`, also at which points."""
     relaxation = answer.relaxation
-    if evidence.task.randomized or relaxation is None:
+    if task.randomized or relaxation is None:
         return None
-    differs = evidence.counts & (relaxation.strategy.choice != evidence.strategy.choice)
-    alike = relaxation.strategy.randomized[differs].all()
-    return RandomizedOptimum(relaxation.cost, relaxation.settled, np.flatnonzero(differs) if alike else None)
+    points = None
+    if evidence:
+        differs = evidence.counts & (relaxation.strategy.choice != evidence.strategy.choice)
+        points = np.flatnonzero(differs) if relaxation.strategy.randomized[differs].all() else None
+    return RandomizedOptimum(relaxation.cost, relaxation.settled, points)

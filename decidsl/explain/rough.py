@@ -61,7 +61,7 @@ class Rough:
 
 
 def has_rough_observations(task: Task) -> bool:
-    """Then the measures in use are members of sets, which no rule should be stated in."""
+    """Whether an observation has a set of distributions. No rule is stated in its members."""
     return any(maximum.around and maximum.around.parts for maximum in task.rough)
 
 
@@ -137,7 +137,7 @@ def _clipping(ratios: Floats, stated: Floats) -> tuple[float, float, float] | No
 def _thresholds(
     ratios: Floats, choices: Integers, strategy: Strategy
 ) -> tuple[tuple[int, ...], tuple[Border, ...]]:
-    """Each decision must keep to one stretch of the ratio, which it may share at its ends."""
+    """The decisions by rising ratio, and their borders. Both are empty if the decisions overlap."""
     made = strategy.chances()[choices] > 0
     spans = sorted((ratios[at].min(), ratios[at].max(), d) for d, at in enumerate(made.T) if at.any())
     borders = []

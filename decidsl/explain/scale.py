@@ -13,7 +13,7 @@ from decidsl.base.numerals import logarithm
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import Mix, Ratio, Threshold
-from decidsl.explain.sides import is_readable, is_spelt_out
+from decidsl.explain.sides import has_printed_weights, is_readable
 from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Mask
 
@@ -46,7 +46,7 @@ class Scale:
         for digits in _PRECISIONS:
             top, bottom = (
                 {measure: numerals.rounded(weight, digits) for measure, weight in mix.items()}
-                if is_spelt_out(task, mix)
+                if has_printed_weights(task, mix)
                 else mix
                 for mix in (self._top, self._bottom)
             )

@@ -25,8 +25,10 @@ class StateThreshold:
 
 
 def state_thresholds(task: Task, strategy: Strategy) -> tuple[StateThreshold, ...]:
-    """On p(x | state) / c(x), where c is the objective's distribution. Empty unless each state has one
-    coverage."""
+    """Each state's threshold on p(x | state) / c(x), where c is the objective's distribution.
+
+    Empty unless each state has one limit, on its coverage.
+    """
     assert task.sets
     cost = task.objectives[0].cost
     size = task.points // len(task.sets.points)
@@ -40,31 +42,29 @@ def state_thresholds(task: Task, strategy: Strategy) -> tuple[StateThreshold, ..
     [(priced, row)] = cost.weights.items()
     found = []
     for part, limit in enumerate(task.limits[: min(MOST_STATES, _MOST_POINTS // size)]):
-        covered = _only_measure(limit.excesses[0])
-        is_own = covered is not None and task.measures.each[covered].given == (
-            (task.sets.axis, task.sets.points[part]),
-        )
-        if (
-            covered is None
-            or not is_own
-            or not row[IN]
-            or task.measures.each[covered].weighting != f"the part {task.sets.points[part]}"
-        ):
+        state = task.sets.points[part]
+        covered = _coverage_measure(task, limit.excesses[0], (task.sets.axis, state))
+        if covered is None or not row[IN]:
             return ()
         points = np.arange(part * size, (part + 1) * size)
         tops, bottoms = task.measures.columns(points, np.array([covered, priced])).tolist()
         if not any(bottoms) or (task.measures.entries(covered)[0][[0, -1]] // size != part).any():
             return ()
-        found.append(_threshold(task.sets.points[part], tops, bottoms, strategy.choice[points].tolist()))
+        found.append(_threshold(state, tops, bottoms, strategy.choice[points].tolist()))
     return tuple(found)
 
 
-def _only_measure(excess: Expression) -> int | None:
-    return next(iter(excess.weights)) if len(excess.weights) == 1 and not excess.parts else None
+def _coverage_measure(task: Task, excess: Expression, state: tuple[str, str]) -> int | None:
+    """The one measure of the excess, if it is the coverage of that state, given as its axis and label."""
+    if len(excess.weights) != 1 or excess.parts:
+        return None
+    [position] = excess.weights
+    measure = task.measures.each[position]
+    return position if measure.given == (state,) and measure.weighting == f"the part {state[1]}" else None
 
 
 def _threshold(state: str, tops: list[int], bottoms: list[int], choices: list[int]) -> StateThreshold:
-    """The one with the fewest exceptions. An observation that costs nothing is left out."""
+    """The threshold with the fewest exceptions. An observation that costs nothing is left out."""
     scale = Fraction(sum(bottoms), sum(tops))
     votes: dict[Fraction, int] = {}  # by ratio: how many more observations have the state in than out
     for top, bottom, choice in zip(tops, bottoms, choices, strict=True):

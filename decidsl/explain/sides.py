@@ -15,14 +15,14 @@ FEW_TERMS_A_SIDE = 4
 
 
 def cost_sides(evidence: Evidence, weights: Weights) -> Sides | None:
-    """Those of one Bayesian cost."""
+    """The two distributions that one Bayesian cost rests on, if there are just two."""
     if len(used := evidence.used) == 2:
         return {used[0]: ONE}, {used[1]: ONE}
     return _two_kinds(weights.items())
 
 
 def goal_sides(evidence: Evidence) -> Sides | None:
-    """Those that every objective and limit rests on."""
+    """The two distributions that every objective and limit rests on, if there are just two."""
     if has_rough_observations(evidence.task):
         return None
     if len(used := evidence.used) == 2:
@@ -34,7 +34,7 @@ def goal_sides(evidence: Evidence) -> Sides | None:
 
 
 def plane_sides(basis: Sequence[Contrast]) -> Sides | None:
-    """Those that span the plane, so that a run of their ratio is a run of its angles."""
+    """Two distributions that span the plane, so that a run of their ratio is a run of its angles."""
     measures = sorted({measure for contrast in basis for measure in contrast})
     sides = _two_kinds((m, [contrast.get(m, ZERO) for contrast in basis]) for m in measures)
     if sides is None and len(basis) == 2 and all(min(contrast.values()) > 0 for contrast in basis):
@@ -53,8 +53,8 @@ def condition_of(task: Task, mix: Mix) -> str | None:
     return None
 
 
-def is_spelt_out(task: Task, mix: Mix) -> bool:
-    """Whether its weights are printed, and so have to be short."""
+def has_printed_weights(task: Task, mix: Mix) -> bool:
+    """Whether a mix is printed with its weights, which then have to be short."""
     return len(mix) <= FEW_TERMS_A_SIDE and condition_of(task, mix) is None
 
 
@@ -67,7 +67,7 @@ def is_readable(task: Task, sides: Sequence[Mix]) -> bool:
 
 
 def _two_kinds(rows: Iterable[tuple[int, Sequence[Fraction]]]) -> Sides | None:
-    """Measures whose rows are positive multiples of each other act as one."""
+    """Merges measures whose rows are positive multiples of each other. None unless two mixes are left."""
     kinds: dict[tuple[Fraction, ...], dict[int, Fraction]] = {}
     for measure, row in rows:
         size = max(map(abs, row))

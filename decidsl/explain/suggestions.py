@@ -10,21 +10,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
-
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import SpecError
-from decidsl.base.numerals import to_float
 from decidsl.explain.advice import Advice, Alternative
-from decidsl.explain.duals import bayesian_costs
+from decidsl.explain.direction import may_point_away
 from decidsl.explain.reasons import Explanation, explain
 from decidsl.explain.rules import Constant
 from decidsl.explain.usable import is_usable
 from decidsl.model.answer import Answer
 from decidsl.model.boxes import as_shown
-from decidsl.model.expression import terms_within, value_of
-from decidsl.model.measures import quotients
-from decidsl.model.order import Trend
+from decidsl.model.expression import value_of
 from decidsl.model.spaces import AtMostCuts, CutAxis, FollowsLikelihoods, Shape
 from decidsl.model.task import Task
 from decidsl.solve.settings import Settings
@@ -32,7 +27,8 @@ from decidsl.solve.settings import Settings
 Solve = Callable[[Task], tuple[Task, Answer]]  # a continuous task comes back at the answer's edges
 SolveVariant = Callable[[Task, Settings], tuple[Task, Answer]]
 
-_TIME_SHARE, _MORE_TIME = 0.1, 0.8  # the most that advice takes: a share of the time limit, and seconds
+_TIME_SHARE = 0.1  # of the time limit, which advice may take
+_MORE_TIME = 0.8  # seconds that it may take besides
 _LEAST_TIME = 0.3  # seconds that it has beyond what is left of the limit
 _NODES, _POINTS_A_NODE = 300, 50  # the work for each solve, which unlike time is the same on every run
 _FEW_POINTS = 8  # up to here a search is let run to its end
@@ -40,7 +36,6 @@ _CELLS_A_SECOND = 300_000  # of the tables; with more, even the passes that neve
 _DECISIONS = 12  # with so many more, those passes take as long again
 _MUCH = Fraction(1, 5)  # of the objective's size; a smaller gain from the other direction is not worth a word
 _NEAR = Fraction(1, 100)  # of the objective's size; a rule that loses no more needs no rival
-_RUNS = 2000  # a long axis is added up in so many, which is enough to tell its direction
 _MOST_CUTS = 4  # more would not be a rule to remember
 
 
@@ -52,8 +47,10 @@ def advice(
     variant: SolveVariant,
     spare: float = math.inf,
 ) -> Advice:
-    """`spare` is what the solve has left of the time limit, in seconds."""
-    if task.sets or (task.plans and not task.order) or (answer.promise and answer.strategy is None):
+    """Solves variants of the task that may serve better. `spare` is the seconds left of the time limit."""
+    if task.shape or task.sets or task.decisions.sets or (task.plans and not task.order):
+        return Advice()
+    if answer.promise and answer.strategy is None:
         return Advice()
     seconds = min(time_limit * _TIME_SHARE + _MORE_TIME, spare + _LEAST_TIME)
     cells = task.measures.only(task.measures_in_use).size
@@ -69,28 +66,21 @@ def advice(
         except SpecError:  # a ratio divides by zero there, which is no fault of the spec's own task
             return other, Answer("unknown")
 
-    if task.shape or task.decisions.sets:
-        return Advice()
     if task.order:
         return Advice(reversed=_reversed(task, answer, solve))
-    if (
-        task.continuous
-        or task.randomized
-        or answer.status == "infeasible"
-        or is_usable(task, answer, explanation)
-    ):
+    if task.randomized or answer.status == "infeasible" or is_usable(task, answer, explanation):
         return Advice()
     return _usable(task, _cost(task, answer) if answer.rates else None, solve)
 
 
-def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
+def _usable(task: Task, answer_cost: Fraction | None, solve: Solve) -> Advice:
     found = list[Alternative]()
     tried = list[Shape]()
     refuted = True
     for shape in _shapes(task):
         shaped, answer = solve(replace(task, shape=shape))
         if answer.strategy is None:
-            tried = [*tried, shape]
+            tried.append(shape)
             refuted = refuted and answer.status == "infeasible"
             continue
         if isinstance(shape, AtMostCuts) and isinstance(answer.form, tuple):
@@ -99,9 +89,9 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
         explanation = explain(*shown)
         if is_usable(*shown, explanation):
             found.append(Alternative(shape, *shown, explanation.rule))
-            near = own_cost is not None and _cost(shaped, answer) - own_cost <= _NEAR * abs(own_cost)
-            telling = explanation.rule and not isinstance(explanation.rule.form, Constant)
-            if telling and (near or answer.status == "optimal"):
+            near = answer_cost is not None and _cost(shaped, answer) - answer_cost <= _NEAR * abs(answer_cost)
+            is_informative = explanation.rule and not isinstance(explanation.rule.form, Constant)
+            if is_informative and (near or answer.status == "optimal"):
                 break
     if not found:
         return Advice(tried=tuple(tried), refuted=refuted)
@@ -109,7 +99,7 @@ def _usable(task: Task, own_cost: Fraction | None, solve: Solve) -> Advice:
 
 
 def _shapes(task: Task) -> Iterator[Shape]:
-    """Theory's own form first. On counted cases its ratio is noise, and cuts are what people use."""
+    """The shapes to try: `follows likelihoods`, and then a few cuts, which suit counted cases better."""
     span = task.objectives[0].quantity.span
     yield from () if task.uncertain or task.provenance.sets else [FollowsLikelihoods(span)]
     scales = [
@@ -122,7 +112,7 @@ def _shapes(task: Task) -> Iterator[Shape]:
 
 def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
     for trend in task.order.trends:
-        if not _is_in_doubt(trend, task, answer):
+        if not may_point_away(trend, task, answer):
             continue
         turned = replace(trend, increasing=not trend.increasing)
         trends = tuple(turned if other_trend is trend else other_trend for other_trend in task.order.trends)
@@ -134,51 +124,6 @@ def _reversed(task: Task, answer: Answer, solve: Solve) -> Alternative | None:
         if before is None or before - after > _MUCH * max(abs(before), abs(after)):
             return Alternative(turned, flipped, other, explain(flipped, other).rule)
     return None
-
-
-def _is_in_doubt(trend: Trend, task: Task, answer: Answer) -> bool:
-    if answer.conflict:
-        return answer.conflict.needs_order
-    if task.plans or task.order.cells:
-        return _states_point_away(task, trend)
-    return _points_away(task, answer, trend)
-
-
-def _states_point_away(task: Task, trend: Trend) -> bool:
-    """Whether the states that favour the last decision over the first lie the other way on the axis."""
-    favouring: dict[bool, list[float]] = {False: [], True: []}
-    for term in terms_within([task.objectives[0].cost, *task.excesses]):
-        for measure, row in term.weights.items():
-            if lead := row[-len(task.decisions)] - row[-1]:  # in a plan, after the most draws
-                points, numerators = task.measures.entries(measure)
-                shares = quotients(numerators, task.measures.totals[measure : measure + 1])
-                favouring[lead > 0].append(float(shares @ task.order.labels(trend.axis, points)))
-    if not all(favouring.values()):
-        return False
-    return bool(np.mean(favouring[True]) > np.mean(favouring[False])) != trend.increasing
-
-
-def _points_away(task: Task, answer: Answer, trend: Trend) -> bool:
-    """Whether the Bayesian costs along that axis alone favour the other way. It spares most solves."""
-    cost = next(bayesian_costs(task, answer), None)
-    if task.continuous and (cost is None or len(task.observations[trend.axis]) == 1):
-        return True  # the answer's own bins cannot tell
-    if cost is None or not cost.weights:
-        return False
-    weights = np.array([list(map(to_float, row)) for row in cost.weights.values()])
-    tables = task.measures.floats[list(cost.weights)].reshape(-1, *task.measures.shape)
-    others = tuple(1 + place for place in range(len(task.observations)) if place != trend.axis)
-    costs = weights.T @ tables.sum(axis=others)[:, task.observations[trend.axis].in_order()]
-    costs = np.add.reduceat(costs, np.arange(0, costs.shape[1], 1 + costs.shape[1] // _RUNS), axis=1)
-
-    def cheapest(along: int) -> float:
-        best, *later = np.pad(np.cumsum(costs[:, ::along], axis=1), ((0, 0), (1, 0)))
-        for prefix in later:
-            best = prefix + np.minimum.accumulate(best - prefix)
-        return float(best[-1])
-
-    way = 1 if trend.increasing else -1
-    return cheapest(-way) < cheapest(way)
 
 
 def _cost(task: Task, answer: Answer) -> Fraction:

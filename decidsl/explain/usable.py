@@ -11,7 +11,7 @@ _FEW_TIES = 3  # so many points on a border can be listed with the rule
 
 
 def is_usable(task: Task, answer: Answer, explanation: Explanation) -> bool:
-    """False where the strategy has exceptions, islands or no short rule, or where there is none."""
+    """Whether there is a strategy with a short rule, and with no exceptions or islands."""
     rule, strategy = explanation.rule, answer.strategy
     if task.continuous:  # its rule is always a few intervals
         return True

@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Boundaries:
-    """Labels are by their place among those of all the repeated axes."""
+    """A table of steps by the count of one label. Labels are numbered through all the repeated axes."""
 
     counted: int
     others: Sequence[int]
@@ -33,7 +33,7 @@ class Boundaries:
 
 
 def boundaries_of(policy: Policy) -> Boundaries:
-    """For a plan that does not remember its batches."""
+    """The stopping boundaries of a plan that does not remember its batches."""
     ends = list(accumulate(map(len, policy.drawn), initial=0))
     others = [label for label in range(ends[-1] - 1) if label not in ends]
     last = _boundaries(policy, ends[-1] - 1, others)
@@ -66,7 +66,7 @@ def _boundaries(policy: Policy, counted: int, others: Sequence[int]) -> Boundari
 
 
 def _joined(rows: Sequence[Row]) -> list[Row]:
-    """Neighbours in the last of the other counts share a row, if they act alike."""
+    """Merges the rows that act alike and are neighbours in the last of the other counts."""
     joined = []
     for _, look in groupby(rows, key=lambda row: (row.labels, row.sizes, row.others[:-1])):
         alike = list(look)
@@ -80,7 +80,7 @@ def _joined(rows: Sequence[Row]) -> list[Row]:
 
 
 def _blocks(looks: list[tuple[int, dict[int, Step]]], *, merged: bool) -> list[_Block]:
-    """Sizes share a row while they agree at each count that more than one of them can reach."""
+    """Groups consecutive sizes that agree at each count which more than one of them can reach."""
     blocks: list[_Block] = []
     for size, steps in looks:
         if merged and blocks and blocks[-1][0].stop == size:
@@ -93,7 +93,7 @@ def _blocks(looks: list[tuple[int, dict[int, Step]]], *, merged: bool) -> list[_
 
 
 def _with_boundaries(blocks: list[_Block]) -> list[_Block]:
-    """A boundary stays in the rows in which no count can reach it, as it does in published tables."""
+    """Carries each boundary into the rows in which no count can reach it, as published tables do."""
     for (_, before), (_, steps) in pairwise(blocks):
         least = min(steps)
         steps.update({n: step for n, step in before.items() if n < least and _only_decides(step)})
@@ -111,7 +111,7 @@ def _only_decides(step: Step) -> bool:
 
 
 def _runs(steps: dict[int, Step], *, is_closed: bool) -> list[tuple[Between, Step]]:
-    """A random choice is for its own counts only."""
+    """The runs of counts that have one step. That of a random choice holds only the counts listed."""
     least = min(steps)
     most = max(steps)
     return [

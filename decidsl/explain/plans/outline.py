@@ -48,13 +48,12 @@ Node = int | Observe | Lot  # a number is a decision
 
 
 def outline_of(policy: Policy) -> Node | None:
-    """None only for a saved plan that has been emptied."""
+    """The root of the plan's tree. None only for a saved plan that has been emptied."""
     return _Outline(policy).first(Point((UNSEEN,) * len(policy.observations)), policy.first_axes)
 
 
 def runs_of(values: Iterable[tuple[int, T]], *, is_closed: bool = False) -> list[tuple[Between, T]]:
-    """Rising counts with a value each, as runs of equal values. Closed runs hold only the counts that are
-    given."""
+    """Groups rising counts into runs of equal values. Closed runs hold only the counts that are given."""
     alike = groupby(enumerate(values), key=lambda each: (each[1][1], (each[1][0] - each[0]) * is_closed))
     runs = [(key[0], [count for _, (count, _) in run]) for key, run in alike]
     if is_closed:
@@ -66,7 +65,7 @@ def runs_of(values: Iterable[tuple[int, T]], *, is_closed: bool = False) -> list
 
 
 class _Outline:
-    """Equal subtrees are one object: they compare at once, and the tree takes no more room than the plan."""
+    """Builds the tree. Equal subtrees are one object, so they compare at once and take little room."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -112,15 +111,7 @@ class _Outline:
             )
             branches = [*runs_of(counts, is_closed=len(counted) < len(results))]
         else:
-            branches = [
-                (
-                    Totals(
-                        tuple(totals for totals, results_there in counted.items() if results_there == node)
-                    ),
-                    node,
-                )
-                for node in dict.fromkeys(counted.values())
-            ]
+            branches = [(Totals(totals), node) for node, totals in _by_node(counted.items()).items()]
         return self._observe(action, point.size + action.times, branches)
 
     def _observe(self, move: Move, size: int, branches: Sequence[tuple[Condition, Node]]) -> Node:
@@ -128,8 +119,13 @@ class _Outline:
 
 
 def _by_labels(nodes: Sequence[Node | None]) -> list[tuple[Condition, Node]]:
-    labels: dict[Node, list[int]] = {}
-    for label, node in enumerate(nodes):
+    return [(Labels(labels), node) for node, labels in _by_node(enumerate(nodes)).items()]
+
+
+def _by_node(results: Iterable[tuple[T, Node | None]]) -> dict[Node, tuple[T, ...]]:
+    """The results that lead to each node."""
+    grouped: dict[Node, list[T]] = {}
+    for result, node in results:
         if node is not None:
-            labels.setdefault(node, []).append(label)
-    return [(Labels(tuple(node_labels)), node) for node, node_labels in labels.items()]
+            grouped.setdefault(node, []).append(result)
+    return {node: tuple(alike) for node, alike in grouped.items()}

@@ -18,7 +18,7 @@ _MOST_POINTS, _MOST_STATES = 5_000, 12
 
 @dataclass(frozen=True, eq=False)
 class ConditionalPower:
-    """Chances are in floats."""
+    """The probability of `decision` from each point at which the plan goes on, in floats."""
 
     decision: int
     states: Sequence[int]  # measures, by their rising chance of the decision
@@ -27,7 +27,7 @@ class ConditionalPower:
 
 
 def conditional_power(task: Task, plan: Plan, rates: Rates) -> ConditionalPower | None:
-    """Only under `repeat`, with two decisions and not too many points."""
+    """The conditional power of a plan with `repeat`, two decisions and few points; else None."""
     plans, graph = plan.plans, plan.plans.points
     states = task.measures_shown
     if not isinstance(plans.form, Repeat) or plans.decisions != 2 or not 0 < len(states) <= _MOST_STATES:

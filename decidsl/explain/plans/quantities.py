@@ -12,7 +12,7 @@ from decidsl.model.rates import RateRow
 
 @dataclass(frozen=True)
 class Quantities:
-    """In one state. The last two have an entry for each of `Plans.axes`."""
+    """A plan's rates of decisions in one state, and its expected and greatest times for each axis."""
 
     decisions: tuple[Fraction, ...]
     expected: tuple[Fraction, ...]

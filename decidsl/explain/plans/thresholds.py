@@ -36,8 +36,7 @@ class Look(NamedTuple):
 
 
 class Threshold(NamedTuple):
-    """Strictly between the ratios on its two sides, or else the ratio at which a random choice is drawn,
-    rounded."""
+    """A rounded ratio between two actions, or the ratio at which a random choice is drawn."""
 
     value: Fraction | None  # None is infinity
     randomized: bool
@@ -51,9 +50,8 @@ class Thresholds:
     under: int
     order: tuple[int, ...]
     depth: Depth
-    looks: dict[
-        Look, tuple[list[int], list[Threshold]]
-    ]  # where it has a choice: its actions, and between them
+    # For each look with a choice: its actions, and the thresholds between them.
+    looks: dict[Look, tuple[list[int], list[Threshold]]]
     by_draw: tuple[Fraction | None, ...] = ()  # the ratio of one draw of each label; None is infinity
 
 
@@ -100,7 +98,7 @@ def thresholds_of(task: Task, plan: Plan, policy: Policy, rates: Rates | None) -
 
 
 def _by_draw(task: Task, policy: Policy, over: int, under: int) -> tuple[Fraction | None, ...]:
-    """Only where the counts of many labels make a long table, and the draws are all that is seen."""
+    """The likelihood ratio of one draw of each label. Empty unless a plan sees only draws, of many labels."""
     labels = len(task.observations[0])
     if len(policy.repeated) != 1 or policy.first_axes or not 2 < labels <= _MOST_LABELS:
         return ()
@@ -126,7 +124,9 @@ def _look(policy: Policy, point: Point, depth: Depth) -> Look:
 
 
 def _pairs(task: Task, rates: Rates | None) -> Iterator[tuple[int, int]]:
-    """States that the limits name come first, then those of the objectives.
+    """The pairs of states whose likelihood ratio is tried, the most promising first.
+
+    States that the limits name come first, then those of the objectives.
 
     Of a range, the values that the solver happened to list come after those named and the worst.
     """
@@ -164,7 +164,10 @@ def _fitted(
 def _stretches(
     rising: Sequence[int], logs: Sequence[float], actions: Sequence[frozenset[int]], order: Sequence[int]
 ) -> list[_Stretch] | None:
-    """Decision i of the order has the rank 2i, going on has an odd rank between two, and ranks never fall."""
+    """Groups a look's points, by rising ratio, into runs of one action. None if they break the order.
+
+    Decision i of the order has the rank 2i, going on has an odd rank between two, and ranks never fall.
+    """
     stretches: list[_Stretch] = []
     rank, before = 0, None
     for position in rising:
@@ -202,7 +205,7 @@ def _cut(
 
 
 def _middle(low: Fraction, high: Fraction | None) -> Fraction:
-    """Near the geometric mean, if there is one."""
+    """A number between the two, near their geometric mean if they have one."""
     if high is None or not low:
         return 2 * low or (high or Fraction(2)) / 2
     spread = numerals.logarithm(high / low)

@@ -11,7 +11,7 @@ from decidsl.model.order import Trend
 from decidsl.model.runs import Run
 from decidsl.model.spaces import Shape
 
-Restriction = Trend | Shape  # one demand on the rule's shape; `text/spaces.py` words each kind
+Restriction = Trend | Shape  # one demand on the rule's shape; `present/` words each kind
 
 
 @dataclass(frozen=True, eq=False)

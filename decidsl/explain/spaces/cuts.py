@@ -15,7 +15,7 @@ from decidsl.model.unseen import grounded
 
 
 class CutsSpace(Space):
-    """A solved task has only the axes that were cut, so they are known by name."""
+    """Explains `has at most N cuts`. A solved task has only the axes that were cut, so they go by name."""
 
     def __init__(self, task: Task, shape: AtMostCuts, within: Space) -> None:
         names = {each.axis.name for each in shape.axes}

@@ -27,8 +27,8 @@ class FreeSpace(Space):
             return FittedRule(cuts)  # no one would read a score for each
         count = int(np.count_nonzero(evidence.counts))
         most = min(count - 1, max(count // 2, _FEW_POINTS))
-        best = min(_bayesian(evidence, answer, most), key=lambda rule: rule.unexplained, default=None)
-        short = best if best and best.unexplained <= most and _says_all(evidence, best) else None
+        best = min(_bayes_rules(evidence, answer, most), key=lambda rule: rule.unexplained, default=None)
+        short = best if best and best.unexplained <= most and _is_complete(evidence, best) else None
         if short and not len(short.exceptions):
             return short
         if cuts := _cuts(evidence, short):
@@ -39,8 +39,8 @@ class FreeSpace(Space):
         return exact_rule(evidence, sides) or short or nearest_rule(evidence, sides)
 
 
-def _says_all(evidence: Evidence, rule: FittedRule) -> bool:
-    """Scores must be short enough to print, and each decision that is made must have one of its own."""
+def _is_complete(evidence: Evidence, rule: FittedRule) -> bool:
+    """Whether the rule can be printed, with a distinct score for each decision that is made."""
     if not isinstance(rule.form, Scores):
         return True
     made = np.flatnonzero(evidence.made[:, np.unique(evidence.strategy.choice[evidence.counts])].any(axis=1))
@@ -48,8 +48,8 @@ def _says_all(evidence: Evidence, rule: FittedRule) -> bool:
     return rule.form.is_printed and len(scores) == len(made)
 
 
-def _bayesian(evidence: Evidence, answer: Answer, most: int) -> Iterator[FittedRule]:
-    """For each objective, until one explains all."""
+def _bayes_rules(evidence: Evidence, answer: Answer, most: int) -> Iterator[FittedRule]:
+    """The Bayes rule for each objective in turn, until one has no exception or tie."""
     for cost in bayesian_costs(evidence.task, answer):
         if not cost.weights:  # every decision ties everywhere, which explains nothing
             continue

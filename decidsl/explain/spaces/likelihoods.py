@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidsl.explain.evidence import Evidence
-from decidsl.explain.groups import case_at, joined
+from decidsl.explain.groups import case_at, rule_by_group
 from decidsl.explain.ratios import exact_rule
 from decidsl.explain.rules import FEW_GROUPS, Arcs, Constant, FittedRule, Group, Scores
 from decidsl.explain.sides import FEW_TERMS_A_SIDE, plane_sides
@@ -38,7 +38,7 @@ class LikelihoodsSpace(Space):
             inside = evidence.within(region)
             case = case_at(task, planes.axes, members[number, 0])
             found.append(Group(case, np.flatnonzero(inside.counts), _in_plane(inside, planes.each[number])))
-        return joined(evidence, found, len(seen) - len(found))
+        return rule_by_group(evidence, found, len(seen) - len(found))
 
 
 def _in_plane(evidence: Evidence, plane: Plane) -> FittedRule | None:
@@ -55,7 +55,7 @@ def _in_plane(evidence: Evidence, plane: Plane) -> FittedRule | None:
 
 
 def _arcs(evidence: Evidence, plane: Plane) -> FittedRule | None:
-    """Where no ratio of two distributions will do."""
+    """The rule as arcs in the plane of two contrasts, for when no ratio of two distributions gives it."""
     if not len(plane.points) or any(len(vector) > 2 * FEW_TERMS_A_SIDE for vector in plane.basis):
         return None
     points = plane.points[np.argsort(plane.ranks, kind="stable")]

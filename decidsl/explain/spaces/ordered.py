@@ -25,7 +25,7 @@ class OrderedSpace(Space):
         self.restrictions = order.trends
 
     def rule(self, evidence: Evidence, answer: Answer) -> FittedRule:
-        """Along the longest axis that has a trend, where the lines are fewest."""
+        """The cut-offs along the longest axis that has a trend, where the lines are fewest."""
         task = evidence.task
         if task.order.cells:
             return FittedRule(GroupCutOffs(group_policy(task, evidence.strategy)))

@@ -1,4 +1,4 @@
-"""An answer as a course would work it, as data. `text/working.py` has the words."""
+"""An answer as a course would work it, as data. `present/working.py` has the words."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ class Working:
 
 
 def working_of(task: Task, answer: Answer) -> Working | None:
-    """None where the answer rests on no program, as when the cases are too few for the confidence."""
+    """The working. None if the answer rests on no program, as when cases are too few for a confidence."""
     if answer.strategy is None and not answer.proofs:
         return None
     program = program_of(task)
@@ -43,8 +43,8 @@ def working_of(task: Task, answer: Answer) -> Working | None:
     returned = primal = None
     if answer.strategy is not None and answer.rates is not None:
         returned = primal = primal_of(program, answer.strategy, answer.rates)
-    if (lots := answer.relaxation) and (returned is None or lots.cost < returned.cost):
-        primal = primal_of(program, lots.strategy, lots.strategy.rates(task.measures))
+    if (relaxation := answer.relaxation) and (returned is None or relaxation.cost < returned.cost):
+        primal = primal_of(program, relaxation.strategy, relaxation.strategy.rates(task.measures))
 
     # Where the multipliers are missing or tie, equal weights on all terms stand in for them.
     terms = terms_within([*(objective.cost for objective in task.objectives), *task.excesses])

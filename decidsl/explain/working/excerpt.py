@@ -20,8 +20,7 @@ def excerpt(
     rival: Strategy | None,
     most: int,
 ) -> Indices:
-    """In rising order. Some are where the guide chooses at random, and some where its rival departs from
-    it."""
+    """The points to show: those at the borders and random choices of `guide`, and where `rival` differs."""
     if task.measures.points <= 3 * most:
         return np.arange(task.measures.points)
     distance = _from_borders(task, groups, guide) if groups or task.order else _margins(task, cost)

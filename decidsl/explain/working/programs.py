@@ -90,7 +90,7 @@ def primal_of(program: Program, strategy: Strategy, rates: Rates) -> Primal:
 
 
 def dual_of(task: Task, program: Program, answer: Answer) -> Dual | None:
-    """None if the search left no multipliers."""
+    """The dual solution that the search's multipliers give. None if it left none, or they prove nothing."""
     if (found := _multipliers(answer)) is None:
         return None
     # Farkas multipliers have no scale of their own.
@@ -149,7 +149,7 @@ def _multipliers(answer: Answer) -> Multipliers | None:
 
 
 def _sum(terms: Sequence[tuple[Fraction, Expression]]) -> Expression:
-    """Of the linear parts. `combine` would shift the weights, and t(x) would not match the printed rows."""
+    """The weighted sum of the linear parts. `combine` would shift the weights away from the printed rows."""
     weights: dict[int, tuple[Fraction, ...]] = {}
     for factor, term in terms:
         for m, row in term.weights.items():

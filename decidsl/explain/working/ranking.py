@@ -33,11 +33,11 @@ class Ranking:
 
     @property
     def signed(self) -> bool:
-        """Then the ranks go by the angle of the pair, which its ratio need not follow."""
+        """Whether a contrast has a negative weight. The ranks then go by angle, and not by ratio."""
         return any(weight < 0 for contrast in self.basis for weight in contrast.values())
 
     def following(self, strategy: Strategy) -> "Ranking":
-        """With the decisions in the strategy's own order, if it gives each a single run."""
+        """The ranking with its decisions in the strategy's order, if that gives each a single run."""
         choice = strategy.choice[self.points]
         runs = choice[np.flatnonzero(np.diff(choice, prepend=-1))][: strategy.decisions + 1].tolist()
         if strategy.lots or len(set(runs)) < len(runs):
@@ -65,7 +65,7 @@ def too_long_to_rank(task: Task) -> bool:
 
 
 def ratios_of(task: Task, guides: Sequence[Expression]) -> Ratios | None:
-    """None where no one ratio ranks the points. The first guide that tells decisions apart orders them."""
+    """Ranks each group's points by one ratio, if any will do. The guides' costs order the decisions."""
     if too_long_to_rank(task):
         return None
     for planes in map(planes_of, (_by_measure(task), task)):
@@ -77,7 +77,7 @@ def ratios_of(task: Task, guides: Sequence[Expression]) -> Ratios | None:
 
 
 def along_order(task: Task) -> Ranking | None:
-    """Where the order puts all of X in one line, the allowed partitions are its cut-offs."""
+    """Ranks X along the task's order, if that puts all of it in one line."""
     if len(task.order.trends) != 1 or (chains := task.order.chains[0]).shape != (1, task.measures.points):
         return None
     return Ranking(chains[0], np.arange(chains.size), (), tuple(range(len(task.decisions))))
@@ -93,7 +93,7 @@ def basis_at(task: Task, ranking: Ranking, points: Indices) -> list[list[Fractio
 
 
 def _by_measure(task: Task) -> Task:
-    """With a piece for each measure, which a reader knows better than 0.9 p(x | a) - 0.1 p(x | b)."""
+    """The task with an objective for each measure, so that planes are in measures and not in contrasts."""
     quantity = task.objectives[0].quantity
     first = (ONE,) + (ZERO,) * (len(task.decisions) - 1)
     rates = (replace(quantity, expression=Expression(ZERO, {m: first})) for m in task.measures_in_use)

@@ -33,7 +33,7 @@ class ThresholdStrategy:
 
 @dataclass(frozen=True, eq=False)
 class Thresholds:
-    """A point with no rank gets the task's first decision."""
+    """The threshold strategies that were tried. A point with no rank gets the task's first decision."""
 
     groups: tuple[Ranking, ...]
     count: int  # of all such strategies
@@ -45,11 +45,13 @@ class Thresholds:
 
 
 def thresholds_of(task: Task, groups: Sequence[Ranking], guide: Strategy, most: int) -> Thresholds | None:
-    """In the order of the decisions that has the best, if all can be tried. Of those that tie, the given
-    one."""
+    """Tries the threshold strategies, in every order of the decisions if there is time.
+
+    It returns those of the order that has the best, and prefers the given order in a tie.
+    """
     given = _in_one_order(task, groups, guide, most)
     orders = math.factorial(len(task.decisions)) ** len(groups)
-    if not given or task.order or given.count * orders > _ORDERS_WORK * _affordable(task):
+    if not given or task.order or given.count * orders > _ORDERS_WORK * _most_strategies(task):
         return given
     tried = [given]
     for turns in islice(product(*(permutations(group.decisions) for group in groups)), 1, None):
@@ -60,16 +62,16 @@ def thresholds_of(task: Task, groups: Sequence[Ranking], guide: Strategy, most: 
 
 
 def _in_one_order(task: Task, groups: Sequence[Ranking], guide: Strategy, most: int) -> Thresholds | None:
-    """All, or those near the guide; `most` of them are shown. None if even its neighbours are too many."""
+    """Tries all thresholds, or those near the guide's, and shows `most`. None if they are too many."""
     each = len(task.decisions) - 1
     if len(groups) * len(task.decisions) > _MOST_RUNS:
         return None
     count = math.prod(math.comb(g.count + each, each) for g in groups)
-    affordable = _affordable(task)
+    budget = _most_strategies(task)
     centre = tuple(tuple(np.append(g.ranks, g.count)[g.borders(guide)].tolist()) for g in groups)
-    if count <= affordable:
+    if count <= budget:
         choices = [list(combinations_with_replacement(range(g.count + 1), each)) for g in groups]
-    elif reach := sum((2 * r + 1) ** (each * len(groups)) <= affordable for r in range(1, _REACH + 1)):
+    elif reach := sum((2 * r + 1) ** (each * len(groups)) <= budget for r in range(1, _REACH + 1)):
         choices = [
             list(_near(group_cuts, reach, g.count)) for g, group_cuts in zip(groups, centre, strict=True)
         ]
@@ -83,7 +85,8 @@ def _in_one_order(task: Task, groups: Sequence[Ranking], guide: Strategy, most: 
     return Thresholds(tuple(groups), count, len(tried), len(kept), best, tuple(shown))
 
 
-def _affordable(task: Task) -> int:
+def _most_strategies(task: Task) -> int:
+    """How many threshold strategies there is time to score."""
     terms = terms_within([*(objective.cost for objective in task.objectives), *task.excesses])
     products = sum(1 + len(term.weights) for term in terms) + len(task.measures_in_use) * len(task.decisions)
     length = max(task.measures.totals[m].bit_length() for m in task.measures_in_use)

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed, printable
-from decidsl.explain.duals import LeastFavourable, room_of
+from decidsl.explain.duals import LeastFavourable, most_gain
 from decidsl.explain.reasons import Explanation
 from decidsl.explain.rough import has_rough_observations
 from decidsl.explain.spaces.base import Step
@@ -106,7 +106,7 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             reasons += price_sentences(
                 task,
                 explanation,
-                room_of(task, answer),
+                most_gain(task, answer),
                 apart=_lots_do_better(task, answer.rates, explanation),
             )
             reasons += _worst_cases(task, answer.rates, explanation)
