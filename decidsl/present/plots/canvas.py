@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -44,7 +44,7 @@ _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 @dataclass(frozen=True)
 class Picture:
-    """Drawn only when asked for. `size` is in inches."""
+    """A picture that is drawn only when asked for. `size` is in inches."""
 
     title: str
     caption: str
@@ -52,7 +52,7 @@ class Picture:
     draw: Callable[[Surface], None]
 
     def encoded(self, ending: str) -> bytes:
-        """As `png`, `svg` or `pdf`: the same bytes each time, whatever the caller's own style."""
+        """The picture as `png`, `svg` or `pdf`: the same bytes each time, whatever the caller's style."""
         content = io.BytesIO()
         with style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -62,7 +62,7 @@ class Picture:
         return content.getvalue()
 
     def drawn_on(self, axes: Axes | None) -> Axes:
-        """In the caller's own style, on their axes or on those of a new figure."""
+        """Draws it in the caller's style, on their axes or on those of a new figure."""
         if axes is None:
             from matplotlib import pyplot  # which picks a backend
 
@@ -89,7 +89,7 @@ def normal_of(weights: Sequence[Fraction]) -> Floats:
 
 
 def legend(figure: Surface, entries: Sequence[tuple[Artist, str]], width: int = 80) -> None:
-    """Under the figure, in as many columns as fit in `width` characters."""
+    """Puts a legend under the figure, in as many columns as fit in `width` characters."""
     columns = max(1, width // (max(len(text) for _, text in entries) + 7))
     # matplotlib would drop a label that starts with `_`.
     box = figure.legend(
@@ -140,3 +140,13 @@ def clipped(corners: Floats, normal: Floats) -> Floats:
 def _round_step(least: float) -> int:
     steps: list[int] = [m * 10**n for n in range(12) for m in (1, 2, 5)]
     return next(step for step in steps if step >= least)
+
+
+def caption_of(notes: Iterable[tuple[str, object]]) -> str:
+    """Joins the sentences whose condition is true."""
+    return " ".join(sentence for sentence, holds in notes if holds)
+
+
+def evenly_spaced(count: int, most: int) -> list[int]:
+    """Up to `most` positions among `count`, with both ends."""
+    return [round(position) for position in np.linspace(0, count - 1, min(count, most)).tolist()]

@@ -17,7 +17,18 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.present.plots.canvas import ACCENT, GREY, INK, MINUTE, Picture, clipped, legend, normal_of, short
+from decidsl.present.plots.canvas import (
+    ACCENT,
+    GREY,
+    INK,
+    MINUTE,
+    Picture,
+    caption_of,
+    clipped,
+    legend,
+    normal_of,
+    short,
+)
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
@@ -79,8 +90,7 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
         ("A border may turn until it meets a mark.", loose),
         ("A ring marks an exception, where the strategy goes against the rule.", len(rule.exceptions)),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture(f"The likelihood {'plane' if flat else 'simplex'}", caption, (5.4, 4.8), draw)
+    return Picture(f"The likelihood {'plane' if flat else 'simplex'}", caption_of(notes), (5.4, 4.8), draw)
 
 
 def placed(task: Task, shown: list[int]) -> tuple[Indices, Floats]:

@@ -1,4 +1,4 @@
-"""A sweep's figures against its first parameter, with a line for each value of the others."""
+"""A sweep's quantities against its first parameter, with a line for each value of the others."""
 
 import math
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def curves(points: Sequence[Point], panels: int = _MOST_PANELS) -> Picture:
 
 
 def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: str) -> dict[str, Artist]:
-    """Draws one figure, and returns what the legend needs."""
+    """Draws one quantity, and returns what the legend needs."""
     entries: dict[str, Artist] = {}
     keyed = math.ceil(len(lines) / MOST_KEYS)
     for number, (name, points) in enumerate(lines.items()):

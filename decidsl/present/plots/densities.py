@@ -9,7 +9,7 @@ from decidsl.model.continuous import other_cases
 from decidsl.model.rationals import Floats
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.present.plots.canvas import INK, Picture, plotted, short
+from decidsl.present.plots.canvas import INK, Picture, caption_of, evenly_spaced, plotted, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
@@ -27,8 +27,8 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
     continuous = continuous_of(task)
     cases = other_cases(task.observations)
     palette = Palette(task.decisions)
-    rows = [every[i] for i in _spaced(len(every), _MOST_ROWS)]
-    columns = _spaced(len(cases), _MOST_COLUMNS)
+    rows = [every[i] for i in evenly_spaced(len(every), _MOST_ROWS)]
+    columns = evenly_spaced(len(cases), _MOST_COLUMNS)
     lines = lines_of(task, rows)
     name = short(task.observations[continuous.axis].name)
     families = {lines[column].densities[m] for column in columns for m in rows}
@@ -68,12 +68,9 @@ def densities(task: Task, strategy: Strategy) -> Picture | None:
         (f"These are {len(rows)} of the {len(every):,} distributions.", len(rows) < len(every)),
         (f"These are {len(columns)} of the {len(cases):,} {others}.", len(columns) < len(cases)),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture("The densities and the decision regions", caption, (7, 1 + 1.2 * len(rows)), draw)
-
-
-def _spaced(count: int, most: int) -> list[int]:
-    return [round(position) for position in np.linspace(0, count - 1, min(count, most)).tolist()]
+    return Picture(
+        "The densities and the decision regions", caption_of(notes), (7, 1 + 1.2 * len(rows)), draw
+    )
 
 
 def _curve(task: Task, line: Line, measure: int, xs: Floats) -> Floats:

@@ -11,7 +11,7 @@ from decidsl.model.runs import run_starts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION, grounded
-from decidsl.present.plots.canvas import Picture, mark_labels, short
+from decidsl.present.plots.canvas import Picture, caption_of, evenly_spaced, mark_labels, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
@@ -28,7 +28,7 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
     strategy = replace(strategy, choice=grounded(task, strategy))
     axis = task.observations[0]
     palette = Palette(task.decisions)
-    rows = [every[i] for i in np.linspace(0, len(every) - 1, min(len(every), _MOST_ROWS)).round().astype(int)]
+    rows = [every[i] for i in evenly_spaced(len(every), _MOST_ROWS)]
     table = task.measures.floats[rows]
     cuts = bar_ends(axis, table)
     first = int(cuts[0])
@@ -62,10 +62,9 @@ def distributions(task: Task, strategy: Strategy) -> Picture | None:
         ("Tails of under one in a million are left out.", stop - first < len(axis)),
         (f"These are {len(rows)} of the {len(every):,} distributions.", len(rows) < len(every)),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
     height = 1.3 + len(rows) * (1.15 if len(rows) <= 3 else 0.8)
     height += 0.8 * (not axis.is_scale and len(axis) > _MOST_ROWS)  # for labels that stand on end
-    return Picture("The distributions and the decision regions", caption, (7, height), draw)
+    return Picture("The distributions and the decision regions", caption_of(notes), (7, height), draw)
 
 
 def masses(strategy: Strategy, cuts: Indices, weights: Floats) -> Floats:

@@ -16,6 +16,6 @@ def likelihoods(task: Task) -> list[int]:
 
 
 def given(task: Task, measure: int, event: str) -> str:
-    """`event | ill`."""
+    """The event with the measure's condition, as in `x | ill`."""
     name = task.measures.each[measure].name
     return f"{event} | {short(name, 40)}" if name else event

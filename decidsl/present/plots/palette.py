@@ -32,20 +32,20 @@ class Palette:
         return RAMP(self._depth(decision))
 
     def tint(self, decision: int) -> Colour:
-        """For a background. It is opaque, as SVG would fade the hatching too."""
+        """The pale colour for a background. It is opaque, as SVG would fade the hatching too."""
         red, green, blue = (_WHITENED + (1 - _WHITENED) * part for part in self.colour(decision)[:3])
         return red, green, blue, 1
 
     def ink(self, decision: int) -> str:
-        """For writing on the fill."""
+        """The colour for writing on the fill."""
         return INK if self._depth(decision) < 0.5 else "white"
 
     def hatch(self, decision: int) -> str | None:
-        """Beyond three, neighbouring shades of grey are too alike."""
+        """A pattern for every other decision, where over three shades would be too alike in grey."""
         return _HATCHES[decision // 2] if 3 < len(self.decisions) <= MOST_KEYS and decision % 2 else None
 
     def fill(self, axes: Axes, decision: int, boxes: Floats) -> None:
-        """Each box is a row of left, right, bottom and top."""
+        """Fills boxes in the decision's colour. Each is a row of left, right, bottom and top."""
         corners = boxes[:, [[0, 2], [1, 2], [1, 3], [0, 3]]]
         collection = PolyCollection(
             list(corners),
@@ -58,19 +58,21 @@ class Palette:
         )
         axes.add_collection(collection)
 
+    def legend_entries(self) -> list[tuple[Patch, str]]:
+        return [(self._patch(d), f"decide {short(label)}") for d, label in enumerate(self.decisions.labels)]
+
     def key(self, figure: Surface, panels: list[Axes]) -> None:
         labels = self.decisions.labels
         if len(labels) <= MOST_KEYS:
-            patches = [
-                Patch(facecolor=self.colour(d), edgecolor=self.ink(d), hatch=self.hatch(d), linewidth=0)
-                for d in range(len(labels))
-            ]
-            legend(figure, [(patches[d], f"decide {short(label)}") for d, label in enumerate(labels)])
+            legend(figure, self.legend_entries())
             return
         shades = ScalarMappable(Normalize(0, len(labels) - 1), RAMP)
         bar = figure.colorbar(shades, ax=panels, label="decision", aspect=30)
         ticks = np.linspace(0, len(labels) - 1, MOST_KEYS + 1).round().astype(int).tolist()
         bar.set_ticks(ticks, labels=[short(labels[d], 14) for d in ticks])
+
+    def _patch(self, d: int) -> Patch:
+        return Patch(facecolor=self.colour(d), edgecolor=self.ink(d), hatch=self.hatch(d), linewidth=0)
 
     def _depth(self, decision: int) -> float:
         count = len(self.decisions)

@@ -9,7 +9,7 @@ from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION, grounded
-from decidsl.present.plots.canvas import Picture, mark_labels, short
+from decidsl.present.plots.canvas import Picture, caption_of, mark_labels, short
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
@@ -56,8 +56,7 @@ def partition_map(task: Task, strategy: Strategy) -> Picture | None:
             max(len(up), len(across)) > _MOST_SIDE,
         ),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture("The partition as a map", caption, (6, min(4.6, 1.5 + 0.7 * len(up))), draw)
+    return Picture("The partition as a map", caption_of(notes), (6, min(4.6, 1.5 + 0.7 * len(up))), draw)
 
 
 def regions(strategy: Strategy, rows: int, columns: int) -> dict[int, Floats]:

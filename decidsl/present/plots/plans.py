@@ -1,30 +1,21 @@
-"""A plan on a repeated observation: its boundaries, its operating characteristic and its expected sample."""
+"""The stopping boundaries of a plan on a repeated observation."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from scipy.special import xlog1py, xlogy
 
-from decidsl.explain.plans.quantities import quantities_of
-from decidsl.model.expression import Rates
-from decidsl.model.plan import Plan
-from decidsl.model.plan_likelihoods import logarithms
 from decidsl.model.plans import Move
 from decidsl.model.policy import Point, Policy, Step
-from decidsl.model.rationals import Floats
 from decidsl.model.task import Task
-from decidsl.present.plots.canvas import ACCENT, BLUE, FAINT, GREY, INK, Picture, legend, short
+from decidsl.present.plots.canvas import ACCENT, Picture, legend, short
 from decidsl.present.plots.palette import MOST_KEYS, Palette
 from decidsl.present.plots.surface import Surface
-from decidsl.present.tables import plain_measures
 
-_MOST_PANELS, _MOST_STATES = 4, 12
-_CURVE_POINTS = 401
-_SETTLED = 0.002  # the curves end where no decision's chance has more than this still to change
+_MOST_PANELS = 4
+_MOST_LABELLED = 36  # first counts that have their total sample written above them
 _HEADROOM = 1.5  # the top of the picture, over the highest boundary
-_DASHES = "-", "--", "-.", ":"
 _GO_ON = "#e2e5ea"
 
 
@@ -45,7 +36,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
     if by_first and any(len(point.counts) > 2 for point in policy.steps):
         return None
     if by_first and any(
-        len({p.size for p in panel_points if len(p.counts) == 1}) > 1 for panel_points in panels.values()
+        len({p.size for p in points if len(p.counts) == 1}) > 1 for points in panels.values()
     ):
         return None
 
@@ -67,7 +58,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
             axes.set_title(short(", ".join(seen), 60))
             for scale in axes.xaxis, axes.yaxis:
                 scale.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        _key(figure, task, palette, goes_on=not by_first, randomized=randomized)
+        _key(figure, palette, goes_on=not by_first, randomized=randomized)
 
     caption = "What the plan does at each point that it can reach."
     if by_first:
@@ -76,7 +67,7 @@ def boundaries(task: Task, policy: Policy) -> Picture | None:
 
 
 def _two_counts(task: Task, policy: Policy) -> Picture | None:
-    """A panel for each look."""
+    """The boundaries on two counts, with a panel for each look."""
     sizes = [size for size in policy.sizes if size]
     fits = list(map(len, policy.drawn)) == [2, 2] and not policy.remembers and not policy.first_axes
     if not fits or not 0 < len(sizes) <= _MOST_PANELS or len(task.decisions) > MOST_KEYS:
@@ -96,29 +87,18 @@ def _two_counts(task: Task, policy: Policy) -> Picture | None:
             axes.set(title=f"after {size:,}", xlabel=across, ylabel=up, xlim=ends, ylim=ends, aspect="equal")
             for scale in axes.xaxis, axes.yaxis:
                 scale.set_major_locator(MaxNLocator(integer=True))
-        _key(
-            figure,
-            task,
-            palette,
-            goes_on=len(sizes) > 1,
-            randomized=any(len(step) > 1 for step in policy.steps.values()),
-        )
+        randomized = any(len(step) > 1 for step in policy.steps.values())
+        _key(figure, palette, goes_on=len(sizes) > 1, randomized=randomized)
 
     return Picture(
         "Stopping boundaries", "What the plan does at each pair of counts that it can reach.", (7, 4), draw
     )
 
 
-def _key(figure: Surface, task: Task, palette: Palette, *, goes_on: bool, randomized: bool) -> None:
-    keys = [
-        (
-            Patch(facecolor=palette.colour(d), edgecolor=palette.ink(d), hatch=palette.hatch(d), linewidth=0),
-            f"decide {short(label)}",
-        )
-        for d, label in enumerate(task.decisions.labels)
-    ]
-    lot = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "at random")] * randomized
-    legend(figure, [*keys, *[(Patch(facecolor=_GO_ON), "go on")] * goes_on, *lot], 100)
+def _key(figure: Surface, palette: Palette, *, goes_on: bool, randomized: bool) -> None:
+    going = [(Patch(facecolor=_GO_ON), "go on")] * goes_on
+    random = [(Line2D([], [], color=ACCENT, marker="o", ms=4, ls=""), "at random")] * randomized
+    legend(figure, [*palette.legend_entries(), *going, *random], 100)
 
 
 def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> None:
@@ -145,7 +125,7 @@ def _tiles(axes: Axes, palette: Palette, steps: dict[tuple[int, int], Step]) -> 
 
 
 def _crop(axes: Axes, steps: dict[Point, Step]) -> None:
-    """A large batch can reach counts far above any boundary."""
+    """Lowers the top of the picture to just above the highest boundary."""
     cells = {(point.size, point.totals[1]): step for point, step in steps.items()}
     changes = [count for (size, count), step in cells.items() if cells.get((size, count - 1), step) != step]
     if changes and (top := _HEADROOM * max(changes) + 2) < axes.get_ylim()[1]:
@@ -153,7 +133,7 @@ def _crop(axes: Axes, steps: dict[Point, Step]) -> None:
 
 
 def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], counted: str) -> None:
-    """Across is the count of the first batch, and up the count in all."""
+    """Draws the decisions by the count of the first batch, across, and the count in all, up."""
     cells = {}
     sizes = dict[int, set[int]]()
     for point, step in steps.items():
@@ -163,92 +143,9 @@ def _second_batches(axes: Axes, palette: Palette, steps: dict[Point, Step], coun
     _tiles(axes, palette, cells)
     for first, second_sizes in sizes.items():
         top = max(total for count, total in cells if count == first)
-        if len(sizes) <= 3 * _MOST_STATES:
+        if len(sizes) <= _MOST_LABELLED:
             axes.text(first, top + 0.8, "/".join(map(str, sorted(second_sizes))), ha="center", size="small")
     size = next(iter(steps)).size
     axes.set(
         xlabel=f"count of {counted} in the first {size}", ylabel="count in all", xlim=(-0.7, max(sizes) + 0.7)
     )
-
-
-def characteristic(task: Task, plan: Plan, policy: Policy, rates: Rates) -> Picture | None:
-    """As curves, if one chance says all about a draw; else as bars for the states."""
-    if not policy.repeated or len(task.decisions) > MOST_KEYS:
-        return None
-    axis = policy.drawn[0]
-    palette = Palette(task.decisions)
-    states, _ = plain_measures(task, _MOST_STATES)
-    names = [short(task.measures.each[m].name or "nothing") for m in states]
-    quantities = [quantities_of(plan, rates[m]) for m in states]
-    chances = np.array([list(map(float, figure.decisions)) for figure in quantities]).reshape(
-        -1, len(task.decisions)
-    )
-    samples = np.array([float(figure.expected[0]) for figure in quantities])
-
-    def bars(figure: Surface) -> None:
-        left, right = figure.subplots(1, 2, sharey=True)
-        rows = np.arange(len(states))
-        for d, ends in enumerate(chances.cumsum(axis=1).T):
-            palette.fill(left, d, np.column_stack([ends - chances[:, d], ends, rows - 0.35, rows + 0.35]))
-        left.set(xlim=(0, 1), xlabel="probability of each decision", ylim=(len(states) - 0.5, -0.5))
-        left.set_yticks(rows, names)
-        right.barh(rows, [figure.greatest[0] for figure in quantities], 0.7, color=FAINT)
-        right.barh(rows, samples, 0.7, color=GREY)
-        right.set_xlabel("expected sample (dark), and greatest")
-        palette.key(figure, [left])
-
-    def curves(figure: Surface) -> None:
-        marked = task.measures.floats[states][:, 1]
-        grid = _grid(plan, marked)
-        decided, expected = _curves(plan, grid)
-        left, right = figure.subplots(1, 2, sharex=True)
-        lines = [
-            left.plot(grid, curve, color=palette.colour(d), ls=_DASHES[d % 4], lw=2)[0]
-            for d, curve in enumerate(decided)
-        ]
-        left.plot(marked.repeat(chances.shape[1]), chances.ravel(), "o", color=INK, ms=3.5)
-        right.plot(grid, expected, color=BLUE, lw=2)
-        dots = right.plot(marked, samples, "o", color=INK, ms=3.5)[0]
-        most = right.axhline(max(policy.sizes), color=GREY, lw=0.9, ls=(0, (6, 3)))
-        left.set(title="Operating characteristic", ylabel="probability of each decision", ylim=(-0.03, 1.03))
-        right.set(title="Expected sample size", ylabel="draws", ylim=(0, 1.08 * max(policy.sizes) or 1))
-        for axes in left, right:
-            axes.set(
-                xlabel=short(f"probability that {axis.name} = {axis.labels[1]}", 44), xlim=(grid[0], grid[-1])
-            )
-        keys = [
-            (line, f"decide {short(label)}") for line, label in zip(lines, task.decisions.labels, strict=True)
-        ]
-        legend(figure, [*keys, (dots, "the spec's states"), (most, "greatest sample")], 100)
-
-    title = "Decisions and sample size"
-    if not policy.has_one_count or policy.first_axes:
-        return Picture(title, "In each state.", (7, 1.4 + 0.35 * len(states)), bars) if states else None
-    caption = "The curves are worked out in floats. Only the spec's own values are proven."
-    return Picture(title, caption, (7, 3.3), curves)
-
-
-def _grid(plan: Plan, marked: Floats) -> Floats:
-    """The chances over which the decisions change, with the states and some room around them."""
-    whole = np.union1d(np.linspace(0, 1, _CURVE_POINTS), np.clip(np.outer(marked, [0.5, 1, 1.5, 2, 3]), 0, 1))
-    decided, _ = _curves(plan, whole)
-    changing = [np.abs(decided - decided[:, [end]]).max(axis=0) > _SETTLED for end in (0, -1)]
-    inside = np.append(whole[changing[0] & changing[1]], marked)
-    if not len(inside):
-        return whole
-    room = max(float(np.ptp(inside)), _SETTLED * float(inside.max()), _SETTLED**4) / 5
-    return np.linspace(max(inside.min() - room, 0), min(inside.max() + room, 1), _CURVE_POINTS)
-
-
-def _curves(plan: Plan, grid: Floats) -> tuple[Floats, Floats]:
-    """The chance of each decision, and the expected sample, at each chance of the second label."""
-    flow, plans = plan.flow, plan.plans
-    stops = flow.actions < plans.decisions
-    counts = plans.counts_at(flow.points[stops])
-    scale = logarithms(np.array([flow.scale], dtype=object))
-    paths = (logarithms(flow.paths[stops]) - scale).astype(float)
-    weights = np.vstack([flow.actions[stops] == np.arange(plans.decisions)[:, None], counts.sum(axis=1)])
-    sums = np.array(
-        [weights @ np.exp(paths + xlogy(counts[:, 1], p) + xlog1py(counts[:, 0], -p)) for p in grid]
-    ).T
-    return sums[:-1], sums[-1]

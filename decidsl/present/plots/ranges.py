@@ -1,4 +1,4 @@
-"""Each figure over its continuous range, with its limit and its worst point."""
+"""Each quantity over its continuous range, with its limit and its worst point."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -56,25 +56,25 @@ def _panels(task: Task, rates: Rates) -> list[Panel]:
             for limit in task.limits
         ),
         *(
-            (figure, None)
-            for figure in (*(objective.quantity for objective in task.objectives), *task.reports)
+            (quantity, None)
+            for quantity in (*(objective.quantity for objective in task.objectives), *task.reports)
         ),
     ]
     panels: dict[Maximum, Panel] = {}
-    for figure, bound in quantities:
-        for maximum, coefficient in figure.expression.maxima:
+    for quantity, bound in quantities:
+        for maximum, coefficient in quantity.expression.maxima:
             if maximum.range and (worst := worst_in_ranges(rates).get(maximum)):
                 whole = (
-                    len(figure.expression.parts) == 1
-                    and not figure.expression.weights
+                    len(quantity.expression.parts) == 1
+                    and not quantity.expression.weights
                     and abs(coefficient) == 1
                 )
                 level = (
                     None
                     if bound is None or not whole
-                    else bound - figure.expression.constant + (maximum.range.level or 0)
+                    else bound - quantity.expression.constant + (maximum.range.level or 0)
                 )
-                title = figure.title if whole else maximum.span.text
+                title = quantity.title if whole else maximum.span.text
                 panels.setdefault(maximum, Panel(title, maximum, worst, level))
     return list(panels.values())
 
@@ -84,7 +84,7 @@ def _is_region(panel: Panel) -> bool:
 
 
 def _sampled(panel: Panel, curve: Curve, places: Sequence[tuple[Fraction, Fraction]]) -> Floats:
-    """A row for each of the two axes, and one for the figure."""
+    """The curve at these places: a row for each of the two axes, and one for the quantity."""
     assert panel.maximum.range
     bounds = enclosure_of(curve)
     level = plotted(panel.maximum.range.level or 0)

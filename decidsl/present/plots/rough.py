@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from decidsl.explain.rough import Rough, WorstRatio, WorstTable
 from decidsl.model.rationals import Floats, Indices
-from decidsl.present.plots.canvas import ACCENT, FAINT, GREY, Picture, legend, mark_labels, short
+from decidsl.present.plots.canvas import ACCENT, FAINT, GREY, Picture, caption_of, legend, mark_labels, short
 from decidsl.present.plots.distributions import bar_ends
 from decidsl.present.plots.surface import Surface
 from decidsl.present.sentences.rough import kind_text, ratio_text
@@ -51,7 +51,7 @@ def least_favourable(rough: Rough) -> Picture | None:
         "The least favourable distributions" if rough.is_saddle else "The worst distributions for this rule"
     )
     height = 0.7 + 1.5 * (len(tables) + bool(ratio))
-    return Picture(title, " ".join(note for note, holds in notes if holds), (7, height), draw)
+    return Picture(title, caption_of(notes), (7, height), draw)
 
 
 def _bars(probabilities: Floats, ends: Indices) -> Floats:

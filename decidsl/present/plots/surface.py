@@ -12,17 +12,17 @@ _TITLE_ROOM = 0.7  # between panels, as a share of their mean height
 
 
 class Within:
-    """Has the few methods of a figure that pictures use. The user's axes become the tallest panel."""
+    """Stands in for a figure within a user's axes, which become the tallest panel."""
 
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
         self._panels: list[Axes] = []
         figure: Any = axes.figure
         box = axes.get_position()
-        own = GridSpec(1, 1, figure, left=box.x0, right=box.x1, bottom=box.y0, top=box.y1)
+        whole = GridSpec(1, 1, figure, left=box.x0, right=box.x1, bottom=box.y0, top=box.y1)
         self._figure = figure
         self._spacing = None if figure.figure.get_layout_engine() else _TITLE_ROOM
-        self._room = axes.get_subplotspec() or own[0]
+        self._room = axes.get_subplotspec() or whole[0]
 
     def subplots(
         self,
@@ -54,7 +54,7 @@ class Within:
         return panel
 
     def legend(self, handles: Any, labels: Any, **_: Any) -> Any:
-        """Over the highest panel and its title, where it hides nothing."""
+        """Puts the legend over the highest panel and its title, where it hides nothing."""
         highest = max(self._panels, key=lambda panel: panel.get_position().y1)
         place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 2}
         return highest.legend(handles, labels, ncols=3, **place)
@@ -63,7 +63,7 @@ class Within:
         return self._figure.colorbar(*arguments, **options)
 
     def suptitle(self, text: str, **_: Any) -> None:
-        """The figure's title is the user's."""
+        """Does nothing, since the figure's title is the user's."""
 
     def _panel(self, room: Any, is_main: bool, **shared: Axes | None) -> Axes:
         if is_main and room.get_geometry()[:2] != (1, 1):

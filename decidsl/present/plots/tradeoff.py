@@ -19,6 +19,7 @@ from decidsl.present.plots.canvas import (
     GREY,
     INK,
     Picture,
+    caption_of,
     clipped,
     legend,
     normal_of,
@@ -82,8 +83,7 @@ def tradeoff(task: Task, rates: Rates | None) -> Picture | None:
         ("A hatched area breaks a limit.", lines),
         ("Not every limit is drawn.", len(lines) < len(task.excesses)),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture("The trade-off between the errors", caption, (5.4, 4.4), draw)
+    return Picture("The trade-off between the errors", caption_of(notes), (5.4, 4.4), draw)
 
 
 def curve(task: Task, errors: tuple[Error, Error], points: Indices) -> Floats:
@@ -118,7 +118,7 @@ def _errors(task: Task) -> tuple[Error, Error] | None:
 
 
 def _line(excess: Expression, errors: tuple[Error, Error]) -> Floats:
-    """The excess is a multiple of line · (x, y, 1)."""
+    """The coefficients (a, b, c) for which the excess is a multiple of a x + b y + c."""
     rows = [(excess.weights.get(error.measure, (ZERO, ZERO)), error.decision) for error in errors]
     line = [row[d] - row[1 - d] for row, d in rows] + [excess.constant + sum(row[1 - d] for row, d in rows)]
     return normal_of(line)

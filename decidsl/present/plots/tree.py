@@ -38,16 +38,16 @@ def tree(task: Task, policy: Policy) -> Picture | None:
             rows.append(place(axes, child, level + 1, top))
             top += leaves(child)
         row = (rows[0] + rows[-1]) / 2 if rows else top
-        for (text, _), row_nodes in zip(branches, rows, strict=True):
+        for (text, _), child_row in zip(branches, rows, strict=True):
             axes.plot(
                 [level, level + _ELBOW, level + _ELBOW, level + 1],
-                [row, row, row_nodes, row_nodes],
+                [row, row, child_row, child_row],
                 color=GREY,
                 lw=1,
             )
             axes.annotate(
                 short(_result(policy, node, text), 20),
-                (level + _ELBOW, row_nodes),
+                (level + _ELBOW, child_row),
                 (3, 3),
                 textcoords="offset points",
                 size="small",
@@ -83,6 +83,6 @@ def tree(task: Task, policy: Policy) -> Picture | None:
 
 
 def _result(policy: Policy, node: Node, condition: str) -> str:
-    """Without the words that the box before it has."""
+    """A branch's condition, without the words that the box before it has."""
     name = instruction(policy, node).removeprefix("observe ")
     return condition.removeprefix(f"if {name} is ").removeprefix("if ").removeprefix("with ")

@@ -1,4 +1,4 @@
-"""A figure for each intervention or state, with the worst marked."""
+"""A quantity for each intervention or state, with the worst marked."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,7 +11,7 @@ from decidsl.base import numerals
 from decidsl.model.axes import case_text
 from decidsl.model.expression import Maximum, Rates, maxima_within, value_of
 from decidsl.model.task import Limit, Task
-from decidsl.present.plots.canvas import ACCENT, FAINT, INK, Picture, legend, plotted, short
+from decidsl.present.plots.canvas import ACCENT, FAINT, INK, Picture, caption_of, legend, plotted, short
 from decidsl.present.plots.surface import Surface
 
 _MOST_BARS, _MOST_PANELS = 12, 4
@@ -59,8 +59,7 @@ def worst_cases(task: Task, rates: Rates) -> Picture | None:
         (f"At most the {_MOST_BARS} worst cases are drawn.", any(len(b) > _MOST_BARS for _, b in every)),
         (f"These are the first {_MOST_PANELS} of {len(every):,} quantities.", len(every) > _MOST_PANELS),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture("Case by case", caption, (7, 0.4 + sum(heights)), draw)
+    return Picture("Case by case", caption_of(notes), (7, 0.4 + sum(heights)), draw)
 
 
 def families(task: Task, rates: Rates) -> list[tuple[str, list[Bar]]]:
