@@ -24,7 +24,8 @@ from decidsl.model.expression import value_of
 from decidsl.model.membership import on_sets
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.present.data import plan_records, solution_data
+from decidsl.present.data import solution_data
+from decidsl.present.plan_data import plan_records
 from decidsl.present.sentences.answer import headline
 from decidsl.present.sentences.promise import promise_sentences
 from decidsl.present.text import solution_text

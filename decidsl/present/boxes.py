@@ -13,7 +13,9 @@ from decidsl.model.runs import Run
 
 
 def box_rows(policy: Policy) -> Iterator[dict[str, Any]]:
-    """An axis with edges has `NAME_from` and `NAME_below`, both None for `missing`. Any other has its label.
+    """A row for each box of the rule, with its sides and its decision.
+
+    An axis with edges has `NAME_from` and `NAME_below`, both None for `missing`. Any other has its label.
 
     A randomized rule also has each decision's probability, and no `decision` where it decides at random.
     """
@@ -47,7 +49,7 @@ def _side(run: Run) -> dict[str, Any]:
 
 
 def _with_edges_last(policy: Policy) -> Policy:
-    """Labels come first, so that each group's boxes end only at its own cut-offs."""
+    """Moves the axes with edges to the end, so that a group's boxes end only at its own cut-offs."""
     axes = policy.observations
     order = sorted(range(len(axes)), key=lambda number: axes[number].edges is not None)
     if order == list(range(len(axes))):

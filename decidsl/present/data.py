@@ -11,18 +11,19 @@ from decidsl.explain.duals import line_prices
 from decidsl.explain.reasons import Explanation
 from decidsl.model.answer import Answer, Conflict, Nearest
 from decidsl.model.expression import Expression, evaluate
+from decidsl.model.forms import (
+    Value,
+)
 from decidsl.model.groups import group_policy
 from decidsl.model.membership import on_sets
 from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
 from decidsl.present.boxes import box_rows
-from decidsl.present.plans import plan_data, plan_rates_data
-from decidsl.present.power import power_data
+from decidsl.present.plan_data import plan_rates_data, plan_records
 from decidsl.present.rough import rough_data
 from decidsl.present.sentences.advice import line_for, value_in
 from decidsl.present.sentences.answer import sentences
-from decidsl.present.sentences.forms import form_data
 
 
 def solution_data(
@@ -82,7 +83,7 @@ def solution_data(
         ],
         "reports": [entry(quantity) for quantity in task.reports],
         **({"least_favourable": rough_data(explanation.rough)} if explanation.rough else {}),
-        **({"form": form_data(task.shape)} if isinstance(task.shape, Form) else {}),
+        **({"form": _form(task.shape)} if isinstance(task.shape, Form) else {}),
         "clash": answer.conflict and _conflict(answer.conflict),
         "simple": _simple(task, explanation.advice.usable),
         "explanation": "\n".join(sentences(task, answer, explanation)),
@@ -90,7 +91,7 @@ def solution_data(
 
 
 def _quantities(**quantities: Fraction | None) -> dict[str, Any]:
-    """Floats. Those that are too small or too large for one are given again under `exact`, as ratios."""
+    """The quantities as floats. One that no float can hold is given again under `exact`, as a ratio."""
     exact = {
         key: numerals.ratio(quantity)
         for key, quantity in quantities.items()
@@ -104,12 +105,6 @@ def _simple(task: Task, other: Alternative | None) -> dict[str, Any] | None:
     if other is None:
         return None
     return {**_quantities(objective=value_in(other)), "line": line_for(task, other.restriction)}
-
-
-def plan_records(task: Task, explanation: Explanation) -> list[dict[str, Any]] | None:
-    if not (task.plans and (policy := explanation.policy)):
-        return None
-    return plan_data(policy, power_data(task, policy, explanation.power) if explanation.power else {})
 
 
 def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str, Any]:
@@ -132,7 +127,7 @@ def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:
 
 
 def _conflict(conflict: Conflict) -> dict[str, Any]:
-    """Limits are named by their position in `constraints`."""
+    """The conflict as data. It names limits by their position in `constraints`."""
 
     def moved(nearest: Nearest | None) -> list[dict[str, Any]] | None:
         if nearest is None:
@@ -144,3 +139,19 @@ def _conflict(conflict: Conflict) -> dict[str, Any]:
         "randomized_is_enough": conflict.excess is None,
         "nearest": {"randomized": moved(conflict.randomized), "partition": moved(conflict.deterministic)},
     }
+
+
+def _form(form: Form) -> dict[str, Any] | None:
+    """The fitted form as data. JSON has no infinities, so those are text, as labels are."""
+
+    def plain(value: Value) -> float | str:
+        return numerals.to_float(value) if isinstance(value, Fraction) else str(value)
+
+    if not form.fitted:
+        return None
+    cut_offs = [
+        {"name": each.name, "axis": each.axis, "value": plain(each.value)}
+        | {"above" if each.above_low else "from": plain(each.low), "to": plain(each.high)}
+        for each in form.fitted.ranges
+    ]
+    return {"rule": form.line(), "cut_offs": cut_offs}

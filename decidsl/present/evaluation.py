@@ -11,7 +11,8 @@ from decidsl.model.expression import value_of
 from decidsl.model.plan import Plan
 from decidsl.model.task import Quantity
 from decidsl.present.limits import quantities_table
-from decidsl.present.plans import plan_rates_data, rates_of
+from decidsl.present.plan_data import plan_rates_data
+from decidsl.present.rates import rates_table
 from decidsl.present.sentences.evaluation import evaluation_headline, evaluation_sentences
 from decidsl.present.sentences.wording import DIGITS, directed
 from decidsl.present.tables import MOST_ROWS, Table
@@ -23,7 +24,7 @@ from decidsl.rules.score.intervals import LEVEL, Count, quantity_count, rate_cou
 def evaluation_text(evaluation: Evaluation) -> str:
     task, rates = evaluation.task, evaluation.rates
     tables = [
-        rates_of(task, evaluation.strategy, rates),
+        rates_table(task, evaluation.strategy, rates),
         quantities_table(task, rates, verdicts=evaluation.verdicts),
     ]
     if evaluation.has_intervals:

@@ -63,7 +63,7 @@ def quantities_table(task: Task, rates: Rates, most: int = MOST_ROWS, verdicts: 
 
 
 def _overrun(excess: Expression, rates: Rates) -> float:
-    """As a share of its size. It has the exact sign."""
+    """An excess as a share of its size, with its exact sign."""
     value = value_of(excess, rates)
     return (
         math.copysign(max(abs(to_float(value) / to_float(excess.size)), _TINY), value.numerator > 0 or -1)

@@ -13,7 +13,7 @@ _HIDDEN = "\0"  # stands for a line that is left out; `printable` leaves none in
 
 
 def listing(text: str) -> Markup:
-    """Lines keep their numbers, which the explanation cites. Only a table is ever cut, and it says so."""
+    """The spec as HTML, with numbered lines. Only a table is ever cut short, and it says so."""
     safe = "\n".join(printable(line.expandtabs()) for line in text.removesuffix("\n").split("\n"))
     short = "".join(f"{{{_shortened(each[1:-1])}}}" if each.type == "BODY" else each for each in scan(safe))
     lines = {number: line for number, line in enumerate(short.split("\n"), 1) if line != _HIDDEN}

@@ -38,7 +38,7 @@ def notation(task: Task) -> list[Line]:
 
 
 def formula(task: Task, expression: Expression, depth: int = 0) -> Markup:
-    """Long sums and deep parts are cut short, visibly: `let` can make them exponentially large."""
+    """An expression as HTML. Long sums and deep parts are cut short, as `let` can make them huge."""
     constant = expression.constant
     rates = [(w, (m, d)) for m, row in expression.weights.items() for d, w in enumerate(row) if w]
     shown = [(weight, _rate(task, *which)) for weight, which in rates[:_MOST_TERMS]] if not task.plans else []
@@ -123,7 +123,7 @@ def _labels(axis: Axis) -> str:
 def _of_outcomes(
     task: Task, plans: Plans, measure: int, row: Sequence[Fraction]
 ) -> list[tuple[Fraction, Markup]]:
-    """As a constant, the rates of the decisions and the expected times, if the weights add up so."""
+    """A plan's weights by outcome, restated as a constant, rates and expected times where they can be."""
     weights = np.array(row, dtype=object).reshape(-1, plans.decisions)
     tallies = plans.tallies[:, :1] if isinstance(plans.form, Repeat) else plans.tallies
     slopes = []

@@ -1,30 +1,21 @@
-"""A plan as a policy, as tables of its quantities and thresholds, and as plain data."""
+"""A plan's steps and its thresholds, as an outline and as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import islice
 from statistics import fmean
-from typing import Any
 
-from decidsl.base import numerals
-from decidsl.base.diagnostics import counted, printable
+from decidsl.base.diagnostics import printable
 from decidsl.explain.plans.boundaries import Boundaries, Row, boundaries_of
 from decidsl.explain.plans.outline import outline_of
-from decidsl.explain.plans.quantities import quantities_of
 from decidsl.explain.plans.thresholds import GO_ON, Thresholds
 from decidsl.explain.reasons import Explanation
-from decidsl.model.expression import Rates
-from decidsl.model.plan import Plan
-from decidsl.model.plans import Repeat
-from decidsl.model.policy import UNSEEN, Counts, Point, Policy
-from decidsl.model.strategy import Strategy
+from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.sentences import plans as words
 from decidsl.present.sentences.plans import Line
-from decidsl.present.sentences.wording import FINE_DIGITS, number
-from decidsl.present.tables import MOST_ROWS, Table, plain_measures, printable_table, rates_table
-from decidsl.rules.stored_plans import step_record
+from decidsl.present.sentences.thresholds import look_text, ratio_text, stretch_cell
+from decidsl.present.tables import MOST_ROWS, Table, printable_table
 
 MOST_LOOKS = 2_000  # rows or lines, where all are asked for
 
@@ -32,7 +23,7 @@ _MOST_COLUMNS = 6  # of actions; with more, each run gets a row
 _FEW_BATCHES = 2  # so many read better as sentences than as a table
 _FEW_LOOKS = 8
 _ROWS_OF_TWO_COUNTS = 100
-_BY_LOT = "at random"
+_AT_RANDOM = "at random"
 
 
 @dataclass(frozen=True)
@@ -44,7 +35,7 @@ class Outline:
 
 
 def plan_outline(policy: Policy, most: int = MOST_ROWS) -> Outline:
-    """In at most so many lines or rows."""
+    """The plan as a table of boundaries or as nested sentences, in at most so many rows."""
     if _has_boundaries(policy):
         boundaries = boundaries_of(policy)
         opening = words.boundaries_opening(policy, boundaries.counted)
@@ -80,7 +71,7 @@ def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Tabl
         texts = (
             (words.between_cell(run), words.step_cell(policy, step), len(step)) for run, step in row.runs
         )
-        return [(step, run) if count == 1 else (_BY_LOT, f"{run}: {step}") for run, step, count in texts]
+        return [(step, run) if count == 1 else (_AT_RANDOM, f"{run}: {step}") for run, step, count in texts]
 
     caption = f"each step goes by the count of {names[boundaries.counted]}" if boundaries.others else ""
     most = max(most, _ROWS_OF_TWO_COUNTS) if len(boundaries.others) == 1 < len(policy.repeated) else most
@@ -90,9 +81,9 @@ def _boundaries_table(policy: Policy, boundaries: Boundaries, most: int) -> Tabl
 def thresholds_table(task: Task, policy: Policy, thresholds: Thresholds, most: int = MOST_ROWS) -> Table:
     rows = [
         (
-            [words.look_text(policy, look)],
+            [look_text(policy, look)],
             [
-                (words.kind_text(policy, kind), words.stretch_cell(below, above))
+                (words.kind_text(policy, kind), stretch_cell(below, above))
                 for kind, below, above in zip(kinds, [None, *cuts], [*cuts, None], strict=True)
             ],
         )
@@ -100,11 +91,11 @@ def thresholds_table(task: Task, policy: Policy, thresholds: Thresholds, most: i
     ]
     low, *others = thresholds.order
     order = [words.kind_text(policy, kind) for kind in (low, GO_ON, *others)] if len(others) == 1 else []
-    return _by_action(["after"], rows, most, f"the ratio {words.ratio_text(task, thresholds)}", order)
+    return _by_action(["after"], rows, most, f"the ratio {ratio_text(task, thresholds)}", order)
 
 
 def brief_thresholds(task: Task, explanation: Explanation) -> Table | None:
-    """For the terminal. Many thresholds on the count of one label would only repeat the boundaries."""
+    """The table of thresholds for the terminal. None where it would only repeat long boundaries."""
     policy, thresholds = explanation.policy, explanation.thresholds
     if not (policy and thresholds):
         return None
@@ -119,13 +110,13 @@ def _by_action(
     caption: str,
     order: Sequence[str] = (),
 ) -> Table:
-    """A column for each action, in `order`, or else as they mostly come. A row has cells for some."""
+    """A table with a column for each action: in `order`, or else in the order that they mostly come."""
     places: dict[str, list[float]] = {}
     for _, cells in rows:
         for place, (action, _) in enumerate(cells):
             places.setdefault(action, []).append((place + 0.5) / len(cells))
     actions = sorted(
-        places, key=order.index if order else lambda kind: (kind == _BY_LOT, fmean(places[kind]))
+        places, key=order.index if order else lambda kind: (kind == _AT_RANDOM, fmean(places[kind]))
     )
     if len(actions) > _MOST_COLUMNS:
         header = [*header, "with", "do"]
@@ -138,91 +129,3 @@ def _by_action(
         ]
     cut = f"the first {most:,} of {len(lines):,} rows; --report and --json have more" * (len(lines) > most)
     return printable_table(header, lines[:most], "; ".join(filter(None, [caption, cut])))
-
-
-def rates_of(task: Task, strategy: Strategy, rates: Rates, most: int = MOST_ROWS) -> Table:
-    """For any task."""
-    return (
-        _plan_rates(task, strategy, rates, most)
-        if isinstance(strategy, Plan)
-        else rates_table(task, rates, most)
-    )
-
-
-def _plan_rates(task: Task, plan: Plan, rates: Rates, most: int) -> Table:
-    """Each state's decisions, and its sample or the chance of each optional observation."""
-    plans = plan.plans
-    shown, count = plain_measures(task, most)
-    quantities = [quantities_of(plan, rates[m]) for m in shown]
-    made = range(plans.decisions) if plans.decisions <= _MOST_COLUMNS else None
-    header = (
-        [f"decide {task.decisions.labels[d]}" for d in made]
-        if made
-        else ["likeliest decision", "probability"]
-    )
-    repeats = isinstance(plans.form, Repeat)
-    header += (
-        ["expected sample", "greatest"]
-        if repeats
-        else [f"observe {task.observations[a].name}" for a in plans.axes]
-    )
-    rows = []
-    for m, quantity in zip(shown, quantities, strict=True):
-        best = quantity.decisions.index(max(quantity.decisions))
-        decided = (
-            map(number, quantity.decisions)
-            if made
-            else [task.decisions.labels[best], number(quantity.decisions[best])]
-        )
-        sample = (
-            [number(quantity.expected[0], FINE_DIGITS), f"{quantity.greatest[0]:,}"]
-            if repeats
-            else map(number, quantity.expected)
-        )
-        rows.append([task.measures.each[m].name or "nothing", *decided, *sample])
-    caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
-    return printable_table(["given", *header], rows, caption)
-
-
-def plan_rates_data(task: Task, plan: Plan, rates: Rates) -> list[dict[str, Any]]:
-    def floats(names: Sequence[str], values: Sequence[Fraction]) -> dict[str, float]:
-        return dict(zip(names, map(numerals.to_float, values), strict=True))
-
-    names = [task.observations[axis].name for axis in plan.plans.axes]
-    return [
-        {
-            "given": dict(measure.given),
-            "cases": measure.cases,
-            "decisions": floats(task.decisions.labels, plan_quantities.decisions),
-            "expected_times": floats(names, plan_quantities.expected),
-            "greatest_times": dict(zip(names, plan_quantities.greatest, strict=True)),
-        }
-        for m, measure in enumerate(task.measures.each)
-        if measure.weighting is None
-        for plan_quantities in [quantities_of(plan, rates[m])]
-    ]
-
-
-def plan_data(policy: Policy, powers: Mapping[Point, object]) -> list[dict[str, Any]]:
-    return [
-        {**_seen(policy, point), "batches": policy.moves_to(point), "do": step_record(policy, step)}
-        | ({"conditional_power": powers[point]} if point in powers else {})
-        for point, step in policy.steps.items()
-    ]
-
-
-def _seen(policy: Policy, point: Point) -> dict[str, Any]:
-    pairs = zip(policy.observations, point.labels, strict=True)
-    seen: dict[str, Any] = {axis.name: axis.labels[label] for axis, label in pairs if label != UNSEEN}
-    for axis, counts in zip(policy.drawn, policy.by_axis(point.totals), strict=True):
-        seen[axis.name] = dict(zip(axis.labels, counts or (0,) * len(axis), strict=True))
-    if not policy.remembers:
-        return {"seen": seen}
-    return {"seen": seen, "by_batch": [_batch(policy, counts) for counts in point.counts]}
-
-
-def _batch(policy: Policy, counts: Counts) -> dict[str, Any]:
-    """By label; for several axes, by their names first."""
-    pairs = zip(policy.drawn, policy.by_axis(counts), strict=True)
-    by_name = {axis.name: dict(zip(axis.labels, own, strict=True)) for axis, own in pairs}
-    return by_name if len(by_name) > 1 else by_name[policy.drawn[0].name]

@@ -1,7 +1,6 @@
-"""A plan's conditional power, as a table and as plain data."""
+"""The table of a plan's conditional power."""
 
 import math
-from typing import Any
 
 from decidsl.explain.plans.power import ConditionalPower
 from decidsl.model.policy import Point, Policy
@@ -13,7 +12,10 @@ _MOST_STATES, _MOST_COLUMNS = 3, 20
 
 
 def power_table(task: Task, policy: Policy, power: ConditionalPower, most: int) -> Table | None:
-    """None if it would take more rows. Two counts get a grid, in the state that favours the decision most."""
+    """The conditional power at each count, or None if that takes too many rows.
+
+    Two counts get a grid, in the state that favours the decision most.
+    """
     if any(len(axis) != 2 for axis in policy.drawn) or len(policy.drawn) > 2 - policy.remembers:
         return None
     decide = f"decide {policy.decisions[power.decision]}"
@@ -48,18 +50,6 @@ def power_table(task: Task, policy: Policy, power: ConditionalPower, most: int) 
     return (
         printable_table(header, rows, caption) if len(rows) <= most and len(header) <= _MOST_COLUMNS else None
     )
-
-
-def power_data(task: Task, policy: Policy, power: ConditionalPower) -> dict[Point, dict[str, Any]]:
-    names = [task.measures.each[m].name for m in power.states]
-    decision = policy.decisions[power.decision]
-    return {
-        point: {
-            "decide": decision,
-            "given": {name: p for name, p in zip(names, row, strict=True) if not math.isnan(p)},
-        }
-        for point, row in zip(power.points, power.chances.tolist(), strict=True)
-    }
 
 
 def _chance(chance: float) -> str:

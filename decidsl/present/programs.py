@@ -26,7 +26,7 @@ class Formulas(Table):
 
 
 class Programs:
-    """The multiplier of a limit is τ, and that of a maximum's piece is μ. An epigraph variable is u."""
+    """Writes the programs. A limit's multiplier is τ, a piece's is μ, and an epigraph variable is u."""
 
     def __init__(self, task: Task, working: Working) -> None:
         self._task, self._program = task, working.program
@@ -103,7 +103,7 @@ class Programs:
         yield from ((coefficient, self.epigraphs[maximum]) for maximum, coefficient in term.maxima)
 
     def _flow(self, decision: int) -> list[Term]:
-        """Every strategy reaches the first decision, so that has no flow."""
+        """The net flow in a decision's cost. The first decision has none, as every strategy reaches it."""
         return [(ONE, f"g(x, {self._task.decisions.labels[decision]})")] * bool(self._task.order and decision)
 
     def _caption(self) -> str:
@@ -116,7 +116,7 @@ def _name(row: Row) -> str:
 
 
 def _numbered(letters: Sequence[str]) -> list[str]:
-    """A letter has a number only if it is used more than once."""
+    """Numbers the letters that are used more than once."""
     counts = Counter(letters)
     seen = Counter[str]()
     names = []

@@ -16,8 +16,9 @@ from decidsl.model.task import Task
 from decidsl.present.limits import quantities_table
 from decidsl.present.listing import listing
 from decidsl.present.notation import notation
-from decidsl.present.plans import MOST_LOOKS, plan_outline, rates_of
+from decidsl.present.plans import MOST_LOOKS, plan_outline
 from decidsl.present.power import power_table
+from decidsl.present.rates import rates_table
 from decidsl.present.sentences.answer import headline, paragraphs
 from decidsl.present.sentences.claims import check_against_spec, claims, spec_name
 from decidsl.present.sweeps import sweep_table
@@ -31,7 +32,7 @@ Passage = list[tuple[str, list[str]]]  # sentences, each with the items that it 
 
 
 def report_page(task: Task, answer: Answer, explanation: Explanation, digest: str | None) -> str:
-    """`digest` names the certificate, if there is one."""
+    """The whole report as HTML. `digest` names the certificate, if there is one."""
     from decidsl.present.plots.gallery import pictures  # a notebook's view does without matplotlib
 
     stated = claims(task, answer)
@@ -86,7 +87,7 @@ def _tables(task: Task, answer: Answer, explanation: Explanation, most: int) -> 
     quantities = " and ".join(["limits"] * bool(task.limits) + ["reports"] * bool(task.reports))
     tables = {
         **({} if answer.plan else {_rule_title(answer): partition_table(task, answer.strategy)}),
-        "Its rates": rates_of(task, answer.strategy, answer.rates, most),
+        "Its rates": rates_table(task, answer.strategy, answer.rates, most),
         f"Its {quantities}": quantities_table(task, answer.rates, most),
     }
     policy, power = explanation.policy, explanation.power
@@ -118,7 +119,7 @@ def _blocks(section: Section) -> Iterator[Table | Passage]:
 
 
 def _prose(sentence: str) -> Markup:
-    """Escaped, with what is in backticks as code."""
+    """The sentence as HTML, with what is in backticks as code."""
     pieces = re.split("`([^`]+)`", sentence)
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(pieces))
 

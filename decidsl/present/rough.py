@@ -19,7 +19,10 @@ _MOST_TABLES = 4
 
 
 def worst_table(task: Task, strategy: Strategy, rough: Rough, most: int) -> Table | None:
-    """With over `most` cells, it has the stretches on which the rule decides alike, if those are fewer."""
+    """The stated and the worst distributions side by side.
+
+    With over `most` cells, a row is a run on which the rule decides alike. None if those are too many too.
+    """
     every = [table for table in rough.tables if not table.is_prior]
     tables = [table for table in every if table.row.axes == every[0].row.axes][:_MOST_TABLES]
     if not tables:

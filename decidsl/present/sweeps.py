@@ -93,7 +93,7 @@ def chosen_columns(points: Sequence[Point], most: int) -> tuple[list[Column], in
 
 
 def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
-    """Every row has the same keys, though a size may give some points limits that others lack."""
+    """A flat record for each point. All have the same keys, though some may lack some limits."""
     params = list(points[0].params)
     columns = _columns(points)
     whole = {name for name in params if all(point.params[name].denominator == 1 for point in points)}
@@ -110,7 +110,7 @@ def sweep_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
 
 
 def cut_off_rows(points: Sequence[Point]) -> list[dict[str, float]]:
-    """`x cut-off`, which is numbered from the lowest if some point has several, and may be for a group."""
+    """Each point's cut-offs, by a title such as `x cut-off 2 for site = north`."""
     counts = Counter[tuple[str, Case]]()
     for point in points:
         counts |= Counter({key: len(edges) for key, edges in point.cut_offs.items()})
@@ -169,7 +169,7 @@ def _columns(points: Sequence[Point]) -> list[Column]:
 
 
 def _header(params: list[str], columns: list[Column], ruled: bool) -> list[str]:
-    """The sweep's own names keep their meaning, so a user's name that repeats one is numbered."""
+    """The titles of the columns. A user's name is numbered if it repeats one of the sweep's own."""
     taken = Counter(["status", "objective", "rule"])
 
     def distinct(name: str) -> str:

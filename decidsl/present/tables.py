@@ -1,4 +1,4 @@
-"""A strategy, its rates and its quantities as tables of plain text, for any medium."""
+"""Tables of plain text for any medium, and a rule's decisions laid out as one."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,17 +8,15 @@ from itertools import product
 
 import numpy as np
 
-from decidsl.base.diagnostics import counted, listed, printable
-from decidsl.model.expression import Rates
+from decidsl.base.diagnostics import listed, printable
 from decidsl.model.groups import group_policy, runs_by_group
 from decidsl.model.membership import on_sets
-from decidsl.model.rates import likeliest
 from decidsl.model.rationals import Indices
 from decidsl.model.runs import Run, line_runs, merged, points_text, run_text, runs
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION, grounded
-from decidsl.present.sentences.wording import choice_text, number
+from decidsl.present.sentences.wording import choice_text
 from decidsl.present.sets import set_rows
 
 MOST_ROWS, _MOST_CUT_OFFS = 40, 200
@@ -30,7 +28,7 @@ _WIDTH = 110
 
 @dataclass(frozen=True)
 class Table:
-    """No text in it can steer a terminal, but none is escaped for markup. `caption` may be empty."""
+    """Cells of text that cannot steer a terminal, but are not escaped for markup. `caption` may be empty."""
 
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
@@ -62,38 +60,6 @@ def partition_table(task: Task, strategy: Strategy) -> Table:
         if ranges := _ranges(task, strategy, starts, grid, along):
             return ranges
     return _summary(task, strategy)
-
-
-def rates_table(task: Task, rates: Rates, most: int = MOST_ROWS) -> Table:
-    """The probability of each decision in each state and intervention, in at most so many rows."""
-    if task.sets or task.decisions.sets:  # the limits and reports say more than the chance of each set
-        return Table((), ())
-    shown, count = plain_measures(task, most)
-    made = [d for d in range(len(task.decisions)) if any(rates[m][d] for m in shown)]
-    columns = range(len(task.decisions)) if len(task.decisions) <= _MOST_COLUMNS // 2 else made
-    labels = task.decisions.labels
-    measures = [task.measures.each[m] for m in shown]
-    if len(columns) <= _MOST_COLUMNS:
-        header = [f"decide {labels[d]}" for d in columns]
-        cells = [[number(rates[m][d]) for d in columns] for m in shown]
-    else:
-        header = ["likeliest decision", "probability"]
-        best = [likeliest(rates[m]) for m in shown]
-        cells = [[labels[d], number(rates[m][d])] for m, d in zip(shown, best, strict=True)]
-    if any(measure.cases is not None for measure in measures):
-        header.append("cases")
-        for row, measure in zip(cells, measures, strict=True):
-            row.append("" if measure.cases is None else f"{measure.cases:,}")
-    rows = ([measure.name or "nothing", *row] for measure, row in zip(measures, cells, strict=True))
-    caption = f"{len(shown):,} of {counted(count, 'row')}" if len(shown) < count else ""
-    return printable_table(["given", *header], rows, caption)
-
-
-def plain_measures(task: Task, most: int) -> tuple[list[int], int]:
-    """Up to so many of the measures that are not reweighted, those in use first; and how many there are."""
-    plain = task.measures_shown
-    used = set(task.measures_in_use) if len(plain) > most else set()
-    return sorted(sorted(plain, key=lambda m: m not in used)[:most]), len(plain)
 
 
 def _grid(task: Task, strategy: Strategy, starts: list[Indices], grid: Indices, across: int | None) -> Table:
@@ -170,7 +136,7 @@ def _by_group(task: Task, strategy: Strategy) -> Table:
 
 
 def _chances(task: Task, strategy: Strategy) -> Table:
-    """For a rule that is random at many observations. Neighbours that print alike share a row."""
+    """Each decision's probability along the axis. Neighbours that print alike share a row."""
     texts = [
         tuple(map(_chance_text, strategy.lot(choice)))
         for choice in range(strategy.decisions + len(strategy.lots))
@@ -193,7 +159,7 @@ def _chances(task: Task, strategy: Strategy) -> Table:
 
 
 def _chance_text(chance: Fraction) -> str:
-    """Only a chance that is 0 or 1 prints as that."""
+    """A probability to four places. Only one that is exactly 0 or 1 prints as that."""
     text = str(chance) if chance.denominator == 1 else f"{float(chance):.4f}"
     return {"0.0000": "< 0.0001", "1.0000": "> 0.9999"}.get(text, text)
 

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 
 from tabulate import tabulate
 
@@ -11,13 +12,14 @@ from decidsl.model.answer import Answer
 from decidsl.model.policy import Policy
 from decidsl.model.task import Task
 from decidsl.present.limits import quantities_table
-from decidsl.present.plans import brief_thresholds, plan_outline, rates_of
+from decidsl.present.plans import brief_thresholds, plan_outline
 from decidsl.present.power import power_table
+from decidsl.present.rates import rates_table
 from decidsl.present.rough import worst_table
 from decidsl.present.sentences.answer import headline, paragraphs
-from decidsl.present.sentences.plans import MORE_THRESHOLDS
 from decidsl.present.sentences.summary import task_lines, task_notes, task_opening
-from decidsl.present.tables import MOST_ROWS, Table, partition_table, rates_table
+from decidsl.present.sentences.thresholds import MORE_THRESHOLDS
+from decidsl.present.tables import MOST_ROWS, Table, partition_table
 
 _WIDTH = 100
 _ROWS = 16  # of rates or of quantities; the JSON and the report have more
@@ -28,36 +30,28 @@ _GLUE = "\0"  # `printable` leaves none in a sentence
 
 def solution_text(task: Task, answer: Answer, explanation: Explanation) -> str:
     blocks = [headline(task, answer)]
-    if explanation.policy and answer.plan and answer.rates is not None:
+    if explanation.policy:
         blocks.append(plan_text(explanation.policy, "  "))
-        plan_tables = (
-            rates_of(task, answer.plan, answer.rates, _ROWS),
-            quantities_table(task, answer.rates, _ROWS),
-        )
-        blocks += [table_text(table) for table in plan_tables if table.rows]
-        if explanation.power and (
-            power := power_table(task, explanation.policy, explanation.power, MOST_ROWS)
-        ):
-            blocks.append(table_text(power))
-    elif answer.strategy is not None and answer.rates is not None:
-        tables = (
-            partition_table(task, answer.strategy),
-            rates_table(task, answer.rates, _ROWS),
-            quantities_table(task, answer.rates, _ROWS),
-        )
-        blocks += [table_text(table) for table in tables if table.rows]
-    if (
-        explanation.rough
-        and answer.strategy
-        and (worst := worst_table(task, answer.strategy, explanation.rough, _ROWS))
-    ):
-        blocks.append(table_text(worst))
+    blocks += [table_text(table) for table in _tables(task, answer, explanation) if table and table.rows]
     prose = ["\n".join(map(wrapped, paragraph)) for paragraph in paragraphs(task, answer, explanation)]
     if table := brief_thresholds(task, explanation):
         prose.insert(1, table_text(table))
     elif explanation.thresholds:
         prose[0] += f"\n{MORE_THRESHOLDS}"
     return "\n\n".join(blocks + prose)
+
+
+def _tables(task: Task, answer: Answer, explanation: Explanation) -> Iterator[Table | None]:
+    if answer.strategy is None or answer.rates is None:
+        return
+    if not explanation.policy:
+        yield partition_table(task, answer.strategy)
+    yield rates_table(task, answer.strategy, answer.rates, _ROWS)
+    yield quantities_table(task, answer.rates, _ROWS)
+    if explanation.policy and explanation.power:
+        yield power_table(task, explanation.policy, explanation.power, MOST_ROWS)
+    if explanation.rough:
+        yield worst_table(task, answer.strategy, explanation.rough, _ROWS)
 
 
 def plan_text(policy: Policy, indent: str = "") -> str:

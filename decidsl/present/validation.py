@@ -16,7 +16,7 @@ from decidsl.present.sentences.validation import (
     validation_sentences,
 )
 from decidsl.present.sentences.wording import DIGITS, digits_of, directed, number, side_by_side
-from decidsl.present.tables import MOST_ROWS, Table
+from decidsl.present.tables import MOST_ROWS, Table, printable_table
 from decidsl.present.text import table_text, wrapped
 from decidsl.rules.score.intervals import LEVEL
 from decidsl.studies.validation.cutoffs import CutOff
@@ -33,7 +33,7 @@ def validation_text(report: Report) -> str:
 def validation_data(report: Report) -> dict[str, Any]:
     return {
         **_quantities_data(report, _held_out_data),
-        "in_sample": _quantities_data(report, lambda scores: _scored_data(scores.fitted))
+        "in_sample": _quantities_data(report, lambda estimate: _scored_data(estimate.fitted))
         if report.whole.rule
         else None,
         "method": "bootstrap" if report.design.bootstrap else "folds",
@@ -84,13 +84,19 @@ def _count(cases: Fraction) -> int | float:
 
 def _quantities_table(report: Report) -> Table:
     rows = []
-    for scores in (*report.objectives, *report.limits, *report.reports):
-        share = scores.held_out.share
-        ends = zip(scores.interval or (), (numerals.DOWN, numerals.UP), strict=False)
+    for estimate in (*report.objectives, *report.limits, *report.reports):
+        share = estimate.held_out.share
+        ends = zip(estimate.interval or (), (numerals.DOWN, numerals.UP), strict=False)
         cases = " of ".join(map(cases_text, share.totals)) if share else ""
         interval = " to ".join(directed(Fraction(end), DIGITS, way) for end, way in ends) or "-"
         rows.append(
-            (scores.held_out.quantity.title, _value(scores.fitted), _value(scores.held_out), interval, cases)
+            (
+                estimate.held_out.quantity.title,
+                _value(estimate.fitted),
+                _value(estimate.held_out),
+                interval,
+                cases,
+            )
         )
     width = 5 if any(row[-1] for row in rows) else 4
     header = ("quantity", "fitted", "held out", f"{LEVEL:.0%} interval", "cases")[:width]
@@ -99,14 +105,12 @@ def _quantities_table(report: Report) -> Table:
 
 def _limits_table(report: Report) -> Table:
     rows = []
-    for limit_scores in sorted(report.limits, key=lambda limit: limit.held_out.kept):
-        scored = limit_scores.held_out
+    for estimate in sorted(report.limits, key=lambda limit: limit.held_out.kept):
+        scored = estimate.held_out
         assert scored.limit is not None and scored.bound is not None
         bound = number(scored.bound, digits_of(scored.bound) if scored.limit.bound.is_constant else DIGITS)
         often = (
-            f"{limit_scores.broken:,} of {counted(limit_scores.judged, fit_noun(report))}"
-            if limit_scores.judged
-            else "-"
+            f"{estimate.broken:,} of {counted(estimate.judged, fit_noun(report))}" if estimate.judged else "-"
         )
         limit = f"{scored.quantity.title} {scored.limit.operator} {bound}"
         rows.append((limit, "kept" if scored.kept else "broken", often))
@@ -146,4 +150,4 @@ def _value(scored: Scored | None) -> str:
 def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]], caption: str = "") -> Table:
     if len(rows) > MOST_ROWS:
         caption = "; ".join(filter(None, [caption, f"{MOST_ROWS} of {len(rows):,} rows, and --json has all"]))
-    return Table(header, tuple(tuple(map(printable, row)) for row in rows[:MOST_ROWS]), caption)
+    return printable_table(header, rows[:MOST_ROWS], caption)

@@ -28,9 +28,9 @@ from decidsl.present.plans import MOST_LOOKS, thresholds_table
 from decidsl.present.programs import Formulas, Programs
 from decidsl.present.sentences import working as words
 from decidsl.present.sentences.continuous import no_working
-from decidsl.present.sentences.plans import THRESHOLDS, no_thresholds
 from decidsl.present.sentences.ranges import listed_text
 from decidsl.present.sentences.ratio import ratio_working
+from decidsl.present.sentences.thresholds import NO_PLAN, NO_THRESHOLDS, THRESHOLDS
 from decidsl.present.sentences.wording import measure_texts
 from decidsl.present.sentences.working import column, neighbour, numeral, point_text
 from decidsl.present.tables import Table
@@ -52,22 +52,15 @@ class Section:
 
 def working_sections(task: Task, answer: Answer) -> list[Section]:
     if task.plans:
-        return _of_plan(task, answer)
-    if task.continuous:
-        return [Section("", (no_working(task),))]
-    if task.sets or isinstance(task.shape, Form):
-        return [Section("", (words.SETS if task.sets else words.FORM,))]
-    if task.order.cells:
-        return [Section("", (words.BY_GROUP,))]
-    if task.rough or len(task.likelihoods_in_use) < len(task.measures_in_use):
-        return [Section("", (words.ROUGH if task.rough else words.ON_STRATEGY,))]
+        return [Section("", _of_plan(task, answer))]
+    if reason := _why_no_working(task):
+        return [Section("", (reason,))]
     if any(objective.ratio for objective in task.objectives):
         return [Section("", tuple(map(printable, ratio_working(task, answer))))]
     if (working := working_of(task, answer)) is None:
         return [Section("", (words.NOTHING,))]
     sections = [
-        Section(title, tuple(map(_printable, part_blocks)))
-        for title, part_blocks in _parts(task, answer, working)
+        Section(title, tuple(map(_printable, blocks))) for title, blocks in _parts(task, answer, working)
     ]
     rounded = any("≈" in str(block) for section in sections for block in section.blocks)
     listed = [f"This is worked at the {listed_text(task)} that solving ended with."] * bool(task.ranged)
@@ -75,13 +68,27 @@ def working_sections(task: Task, answer: Answer) -> list[Section]:
     return [Section("", opening), *sections] if opening else sections
 
 
-def _of_plan(task: Task, answer: Answer) -> list[Section]:
-    policy = plan_policy(task, answer.plan) if answer.plan else None
-    thresholds = thresholds_of(task, answer.plan, policy, answer.rates) if answer.plan and policy else None
-    if not (policy and thresholds):
-        return [Section("", (no_thresholds(found=bool(policy)),))]
-    table = thresholds_table(task, policy, thresholds, MOST_LOOKS)
-    return [Section("", (THRESHOLDS, table))]
+def _why_no_working(task: Task) -> str | None:
+    """The sentence for a task that is not worked by hand, or None if it is."""
+    if task.continuous:
+        return no_working(task)
+    reasons = {
+        words.SETS: task.sets,
+        words.FORM: isinstance(task.shape, Form),
+        words.BY_GROUP: task.order.cells,
+        words.ROUGH: task.rough,
+        words.ON_STRATEGY: len(task.likelihoods_in_use) < len(task.measures_in_use),
+    }
+    return next((reason for reason, applies in reasons.items() if applies), None)
+
+
+def _of_plan(task: Task, answer: Answer) -> tuple[Block, ...]:
+    if answer.plan is None:
+        return (NO_PLAN,)
+    policy = plan_policy(task, answer.plan)
+    if (thresholds := thresholds_of(task, answer.plan, policy, answer.rates)) is None:
+        return (NO_THRESHOLDS,)
+    return THRESHOLDS, thresholds_table(task, policy, thresholds, MOST_LOOKS)
 
 
 def working_text(task: Task, answer: Answer) -> str:
@@ -150,7 +157,7 @@ def _ratios(task: Task, working: Working, ratios: Ratios) -> Iterator[Block]:
         columns.append(("rank", [f"{rank + 1:,}" for rank in group.ranks[places].tolist()]))
         yield _table(columns, [words.excerpt_caption(len(places), len(group.points))])
     alone = ({m for vector in group.basis if len(vector) == 1 for m in vector} for group in ratios.groups)
-    if any(measure_set != set(task.measures_in_use) for measure_set in alone):
+    if any(measures != set(task.measures_in_use) for measures in alone):
         yield from (words.IN_TERMS, _likelihoods(task, working))
 
 
@@ -203,7 +210,7 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
     for place, goal in enumerate(task.objectives):
         reached = [goal.sign * candidate.costs[place] for candidate in shown]
         columns.append(
-            (goal.quantity.title, column(reached, [neighbour(candidate, reached) for candidate in reached]))
+            (goal.quantity.title, column(reached, [neighbour(value, reached) for value in reached]))
         )
     verdicts = [
         ", ".join(
@@ -222,7 +229,7 @@ def _thresholds(task: Task, working: Working, thresholds: Thresholds) -> Iterato
 
 
 def _rates_in_use(task: Task) -> list[tuple[int, int]]:
-    """The measures and decisions of the rates that the figures are made of, if those are few and differ."""
+    """The measure and decision of each rate that the quantities are made of, if those are few."""
     quantities = [objective.quantity.expression for objective in task.objectives]
     quantities += [limit.quantity.expression for limit in task.limits]
     plain = (
@@ -272,7 +279,7 @@ def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> 
 
 
 def _costs(task: Task, working: Working, costs: dict[int, list[Fraction]]) -> Table:
-    """In the order of the ranks, if there are any."""
+    """The table of Bayesian costs at each point, in the order of the ranks if there are any."""
     labels, primal = task.decisions.labels, working.primal
     rival = None if working.returned is primal else working.returned
     wins = [

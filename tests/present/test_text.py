@@ -13,7 +13,8 @@ import decidsl
 from decidsl.data.inert import inert
 from decidsl.model.strategy import Strategy
 from decidsl.present.limits import quantities_table
-from decidsl.present.tables import partition_table, rates_table
+from decidsl.present.rates import rates_table
+from decidsl.present.tables import partition_table
 from decidsl.present.text import wrapped
 from tests.explain.reader import read_table
 
@@ -86,7 +87,9 @@ def test_scattered_decisions_are_summarised():
 
 def test_many_rates_are_cut_short():
     solution = decidsl.load(ROOT / "tests/cases/two_sample_grid.dec").solve()
-    assert rates_table(solution._task, solution._answer.rates, 4).caption == "4 of 15 rows"
+    assert (
+        rates_table(solution._task, solution._strategy, solution._answer.rates, 4).caption == "4 of 15 rows"
+    )
     table = quantities_table(solution._task, solution._answer.rates, 1)
     assert table.rows[0][-1] == "kept; worst of 9; 0 bind"
     assert table.rows[0][0] == "size for control = 0.5, treated = 0.5"

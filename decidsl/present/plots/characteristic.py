@@ -13,7 +13,7 @@ from decidsl.model.task import Task
 from decidsl.present.plots.canvas import BLUE, FAINT, GREY, INK, Picture, legend, short
 from decidsl.present.plots.palette import MOST_KEYS, Palette
 from decidsl.present.plots.surface import Surface
-from decidsl.present.tables import plain_measures
+from decidsl.present.rates import plain_measures
 
 _MOST_STATES = 12
 _CURVE_POINTS = 401

@@ -58,9 +58,8 @@ def _usable(task: Task, answer: Answer, other: Alternative, aim: str) -> Iterato
     line = line_for(task, other.restriction)
     yield f"For a rule {aim}, add `{line}`. It reaches {reached}{price}."
     assert other.answer.strategy is not None
-    if other.rule and not isinstance(
-        other.rule.form, Scores
-    ):  # a second table of weights is too much to read
+    # A second table of weights would be too much to read.
+    if other.rule and not isinstance(other.rule.form, Scores):
         yield from rule_sentences(other.task, other.answer.strategy, other.rule, forced=False)
 
 

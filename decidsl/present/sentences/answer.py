@@ -20,23 +20,24 @@ from decidsl.present.sentences.advice import advice_sentences
 from decidsl.present.sentences.conflict import conflict_sentences
 from decidsl.present.sentences.continuous import interval_sentences, open_sentence
 from decidsl.present.sentences.notes import case_counts, note_sentences
-from decidsl.present.sentences.plans import plan_notes, threshold_sentences
+from decidsl.present.sentences.plans import plan_notes
 from decidsl.present.sentences.prices import price_sentences
-from decidsl.present.sentences.promise import promise_sentences
+from decidsl.present.sentences.promise import is_tightened, promise_sentences
 from decidsl.present.sentences.ranges import range_note, undecided_sentence, worst_sentences
-from decidsl.present.sentences.ratio import and_a_value, open_ratio
+from decidsl.present.sentences.ratio import defined_ratio_clause, open_ratio_note
 from decidsl.present.sentences.rough import prior_sentences, ratio_sentences, rough_note
 from decidsl.present.sentences.rules import no_rule, rule_sentences
 from decidsl.present.sentences.sets import state_sentences
-from decidsl.present.sentences.spaces import rival_text, shape_text, strategy_noun
+from decidsl.present.sentences.spaces import answer_noun, rival_text, shape_text, strategy_noun
+from decidsl.present.sentences.thresholds import threshold_sentences
 from decidsl.present.sentences.wording import (
     FINE_DIGITS,
     condition_text,
     directed,
     enclosed,
+    gap_text,
     number,
     quoted,
-    share,
     side_by_side,
 )
 
@@ -51,9 +52,7 @@ _MIXES = {
 
 
 def headline(task: Task, answer: Answer) -> str:
-    kind = "randomized " * task.randomized + (
-        "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
-    )
+    kind = "randomized " * task.randomized + answer_noun(task)
     if answer.rates is None:
         if answer.status == "unknown":
             return f"Unknown: no {kind} was found in time"
@@ -61,7 +60,7 @@ def headline(task: Task, answer: Answer) -> str:
             return "No rule: the confidence is not reached"
         only = answer.conflict.excess is None if answer.conflict else not task.randomized
         none = "rule of this shape" if only and task.shape else strategy_noun(task, randomized=not only)
-        return printable(f"Infeasible: no {none} keeps the limits{and_a_value(task, answer)}")
+        return printable(f"Infeasible: no {none} keeps the limits{defined_ratio_clause(task, answer)}")
     values = []
     for position, objective in enumerate(task.objectives):
         cost = value_of(objective.cost, answer.rates)
@@ -72,7 +71,7 @@ def headline(task: Task, answer: Answer) -> str:
     cost = value_of(task.objectives[0].cost, answer.rates)
     bound = answer.proofs[0].bound if answer.proofs else None
     if answer.status == "optimal" and bound is not None and cost - bound > _UNSEEN * abs(cost) > 0:
-        opening += f", to within {share((cost - bound) / abs(cost))}"
+        opening += f", to within {gap_text((cost - bound) / abs(cost))}"
     return printable(f"{opening}: {', then '.join(values)}")
 
 
@@ -90,29 +89,26 @@ def paragraphs(task: Task, answer: Answer, explanation: Explanation) -> list[lis
             list(task.provenance.notes),
         ]
     else:
+        ratio = explanation.rough and explanation.rough.ratio
         reasons = [
             *_rule(task, answer, answer.strategy, answer.rates, explanation),
-            *(
-                ratio_sentences(task, ratio)
-                if (ratio := explanation.rough and explanation.rough.ratio)
-                else ()
-            ),
+            *(ratio_sentences(task, ratio) if ratio else ()),
             *(_step(task, step) for step in explanation.steps),
             *worst_sentences(task, answer.rates),
             *_standing(task, answer, answer.rates, explanation),
         ]
-        if not _tightened(task):  # randomizing, or looser limits, would void the promise about new cases
+        if not is_tightened(task):  # randomizing, or looser limits, would void the promise about new cases
             reasons += _randomized_optimum(task, answer.rates, explanation)
             reasons += price_sentences(
                 task,
                 explanation,
                 most_gain(task, answer),
-                apart=_lots_do_better(task, answer.rates, explanation),
+                randomizing_helps=_randomizing_helps(task, answer.rates, explanation),
             )
             reasons += _worst_cases(task, answer.rates, explanation)
         reasons += prior_sentences(explanation.rough) if explanation.rough else ()
         reasons += _later_objectives(task, answer, answer.rates, rival_text(task, explanation.restrictions))
-        reasons += open_ratio(task, answer)
+        reasons += open_ratio_note(task, answer)
         plan = explanation.policy
         remarks = plan_notes(plan) if plan else note_sentences(task, answer.strategy, explanation)
         counts = case_counts(task, promised=bool(answer.promise))
@@ -138,16 +134,14 @@ def _rule(
         where = f"{explanation.at_random:,} of the {counted(task.measures.points, 'observation')}"
         return [f"The limits on the strategy's own chances make it decide at random at {where}."]
     if explanation.rule:
-        forced = answer.status == "optimal" and _lots_do_better(task, rates, explanation)
+        forced = answer.status == "optimal" and _randomizing_helps(task, rates, explanation)
         first, *rest = rule_sentences(task, strategy, explanation.rule, forced=forced)
         if explanation.is_where_free:
             first = f"Where every decision is allowed, {first[0].lower()}{first[1:]}"
         return [first, *rest]
-    return (
-        interval_sentences(task, answer)
-        if task.continuous
-        else [no_rule(undetermined=explanation.undetermined)]
-    )
+    if task.continuous:
+        return interval_sentences(task, answer)
+    return [no_rule(undetermined=explanation.undetermined)]
 
 
 def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
@@ -155,17 +149,15 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
     if answer.conflict:
         yield from conflict_sentences(task, answer.conflict, explanation)
     elif answer.status == "infeasible" and answer.proofs:
-        yield f"No {kind} keeps the limits{and_a_value(task, answer)}."
+        yield f"No {kind} keeps the limits{defined_ratio_clause(task, answer)}."
     elif answer.status == "unknown":
-        ended = "The search ended" if task.shape else "The time ran out"
-        ran_out = f"{ended} before a {kind} that keeps the limits was found or ruled out."
-        yield (
-            open_sentence(task, kind)
-            if task.continuous
-            else undecided_sentence(kind)
-            if task.ranged
-            else ran_out
-        )
+        if task.continuous:
+            yield open_sentence(task, kind)
+        elif task.ranged:
+            yield undecided_sentence(kind)
+        else:
+            ended = "The search ended" if task.shape else "The time ran out"
+            yield f"{ended} before a {kind} that keeps the limits was found or ruled out."
         if answer.proofs and (bound := answer.proofs[0].bound) is not None:
             objective = task.objectives[0]
             yield f"If there is one, its {quoted(objective.quantity)} is {_at_best(objective, bound)}."
@@ -192,43 +184,39 @@ def _standing(task: Task, answer: Answer, rates: Rates, explanation: Explanation
     if not answer.proofs or (bound := answer.proofs[0].bound) is None:
         return
     first = task.objectives[0]
-    lot = explanation.randomized
+    optimum = explanation.randomized
     kind = rival_text(task, explanation.restrictions)
     cost = value_of(first.cost, rates)
-    within = f" within the {'tightened ' * _tightened(task)}limits" if task.limits else ""
+    within = f" within the {'tightened ' * is_tightened(task)}limits" if task.limits else ""
     within += " (whatever its edges)" if task.continuous else ""
     is_approached = task.uncertain or explanation.at_random
     if is_approached and answer.status == "optimal" and 0 < cost - bound <= _UNSEEN * abs(cost):
-        yield f"No {kind}{within} does better by more than {share((cost - bound) / abs(cost))}."
+        yield f"No {kind}{within} does better by more than {gap_text((cost - bound) / abs(cost))}."
     elif cost > bound:
         yield _gap(f"any {kind}{within}", first, cost, bound, proven=answer.status == "optimal")
         yield from _claim(answer, 0, first, cost)
-    elif lot and lot.settled and lot.cost == cost:
+    elif optimum and optimum.settled and optimum.cost == cost:
         yield f"No {kind}{within} does better, and randomizing would not help."
     else:
         yield f"No {kind}{within} does better."
 
 
-def _tightened(task: Task) -> bool:
-    return any(limit.stated is not None for limit in task.limits)
-
-
 def _randomized_optimum(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
     first = task.objectives[0]
-    lot = explanation.randomized
+    optimum = explanation.randomized
     cost = value_of(first.cost, rates)
-    if lot and lot.cost < cost:
-        where = "" if lot.points is None else f" at {points_text(task.observations, lot.points, 2)}"
-        reached = number(first.sign * lot.cost, numerals.apart(lot.cost, cost, FINE_DIGITS))
+    if optimum and optimum.cost < cost:
+        where = "" if optimum.points is None else f" at {points_text(task.observations, optimum.points, 2)}"
+        reached = number(first.sign * optimum.cost, numerals.apart(optimum.cost, cost, FINE_DIGITS))
         shape = shape_text(task, explanation.restrictions)
         if task.plans and shape:  # a randomized plan is never held to an order
             where, shape = ", with no cut-offs required,", ""
-        is_best = lot.settled and not task.rough  # against a set, that is known only to within the gap
+        is_best = optimum.settled and not task.rough  # against a set, that is known only to within the gap
         best = f", and nothing{shape and f' that keeps {shape}'} does better" if is_best else ""
         if not task.ranged:
             yield f"Randomizing{where} would reach {reached}{best}."
-        elif lot.settled:  # at the listed values only, so it is just a bound
-            yield f"A randomized strategy might do better, but would be {_at_best(first, lot.cost)}."
+        elif optimum.settled:  # at the listed values only, so it is just a bound
+            yield f"A randomized strategy might do better, but would be {_at_best(first, optimum.cost)}."
 
 
 def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> Iterator[str]:
@@ -247,7 +235,7 @@ def _later_objectives(task: Task, answer: Answer, rates: Rates, kind: str) -> It
 
 def _gap(rivals: str, objective: Objective, cost: Fraction, bound: Fraction, *, proven: bool) -> str:
     at_best = _at_best(objective, bound, min(numerals.apart(bound, cost, FINE_DIGITS), _MOST_DIGITS))
-    gap = f", so this one is off the best by at most {share((cost - bound) / abs(cost))}" if cost else ""
+    gap = f", so this one is off the best by at most {gap_text((cost - bound) / abs(cost))}" if cost else ""
     opening = "For" if proven else "The search stopped with a gap still open: for"
     return f"{opening} {rivals}, {quoted(objective.quantity)} is {at_best}{gap}."
 
@@ -269,8 +257,8 @@ def _at_best(objective: Objective, bound: Fraction, digits: int = FINE_DIGITS) -
     return f"at most {directed(-bound, digits, numerals.UP)}"
 
 
-def _lots_do_better(task: Task, rates: Rates, explanation: Explanation) -> bool:
-    """Whether what the multipliers say holds for the randomized optimum only."""
+def _randomizing_helps(task: Task, rates: Rates, explanation: Explanation) -> bool:
+    """Whether the randomized optimum beats the answer. The multipliers then speak only of that."""
     return bool(
         explanation.randomized and explanation.randomized.cost != value_of(task.objectives[0].cost, rates)
     )
@@ -278,7 +266,7 @@ def _lots_do_better(task: Task, rates: Rates, explanation: Explanation) -> bool:
 
 def _worst_cases(task: Task, rates: Rates, explanation: Explanation) -> Iterator[str]:
     found = explanation.least_favourable
-    opening = "At the randomized optimum, the" if _lots_do_better(task, rates, explanation) else "The"
+    opening = "At the randomized optimum, the" if _randomizing_helps(task, rates, explanation) else "The"
     if task.ranged and opening != "The":
         opening = "At the randomized optimum, and among the values tried, the"
     alone = len(found) == 1 and found[0].maximum in task.objectives[0].cost.parts

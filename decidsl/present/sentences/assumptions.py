@@ -47,5 +47,5 @@ def rounding_sentences(provenance: Provenance, earlier: str | None = None) -> It
 
 
 def notes_besides_rounding(provenance: Provenance) -> tuple[str, ...]:
-    """`rounding_sentences` says more than the last note does."""
+    """The task's notes without the one on rounding, which `rounding_sentences` replaces."""
     return provenance.notes[: -1 if provenance.rounded else None]

@@ -23,11 +23,11 @@ from decidsl.present.sentences.assumptions import (
 )
 from decidsl.present.sentences.continuous import all_edges_sentence
 from decidsl.present.sentences.notes import case_counts
-from decidsl.present.sentences.promise import promise_sentences
+from decidsl.present.sentences.promise import is_tightened, promise_sentences
 from decidsl.present.sentences.ranges import range_note
-from decidsl.present.sentences.ratio import and_a_value
+from decidsl.present.sentences.ratio import defined_ratio_clause
 from decidsl.present.sentences.rough import rough_note
-from decidsl.present.sentences.spaces import shape_text, strategy_noun
+from decidsl.present.sentences.spaces import answer_noun, shape_text, strategy_noun
 from decidsl.present.sentences.summary import task_lines
 from decidsl.present.sentences.wording import quoted
 
@@ -45,7 +45,7 @@ def claims(task: Task, answer: Answer) -> Claims:
 
 
 def spec_name(task: Task) -> str:
-    """Without its folder, which is no business of the reader's."""
+    """The name of the spec's file, without its folder."""
     return printable(Path(task.provenance.source.name).name)
 
 
@@ -56,7 +56,7 @@ def check_against_spec(task: Task) -> str:
 
 
 def _proven(task: Task, answer: Answer) -> Iterator[str]:
-    kind = "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
+    kind = answer_noun(task)
     nouns = ("deterministic plan", "plan") if task.plans else ("partition", "strategy")
     noun = nouns[task.randomized]
     count = len(task.limits)
@@ -68,11 +68,11 @@ def _proven(task: Task, answer: Answer) -> Iterator[str]:
     if task.continuous:
         yield all_edges_sentence(task)
     yield from (*range_note(task), *rough_note(task)) if answer.rates else ()
-    if any(limit.stated is not None for limit in task.limits):
+    if is_tightened(task):
         yield "Here a limit with confidence has its tightened bound, and is about the cases that were fitted."
     if answer.rates is None and answer.proofs[0].bound is None:
         rivals = rivals_text(noun, task.randomized)
-        yield f"{rivals} keeps {kept or 'to the task'}{and_a_value(task, answer)}."
+        yield f"{rivals} keeps {kept or 'to the task'}{defined_ratio_clause(task, answer)}."
         return
     if answer.rates is None:
         rival = strategy_noun(task, randomized=task.randomized)

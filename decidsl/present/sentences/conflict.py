@@ -58,10 +58,9 @@ def _culprits(task: Task, conflict: Conflict, restrictions: Sequence[Restriction
     subject = strategy_noun(task, randomized=conflict.excess is not None)
     if conflict.needs_order:
         lines = sorted({restriction.span.line for restriction in restrictions})
-        where = f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
-        subject += f" that follows {shape_text(task, restrictions)} of {where}"
-    if lines_text := _never_lines(task, conflict):
-        subject += f" {'and' if conflict.needs_order else 'that'} obeys {lines_text}"
+        subject += f" that follows {shape_text(task, restrictions)} of {_lines_text(lines)}"
+    if never := _never_lines(task, conflict):
+        subject += f" {'and' if conflict.needs_order else 'that'} obeys {never}"
     if len(quantities) == 1:
         return f"No {subject} keeps the limit {names}."
     smallest = " No fewer limits conflict." if conflict.smallest and len(task.limits) > 2 else ""
@@ -69,10 +68,13 @@ def _culprits(task: Task, conflict: Conflict, restrictions: Sequence[Restriction
 
 
 def _never_lines(task: Task, conflict: Conflict) -> str:
-    """Those that the conflict takes for granted."""
+    """The `never` and `always` lines that the conflict takes for granted, as in `lines 3 and 4`."""
     limits = (limit for position, limit in enumerate(task.limits) if position not in conflict.limits)
-    lines = [str(limit.quantity.span.line) for limit in limits if limit.is_never]
-    return f"line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
+    return _lines_text([limit.quantity.span.line for limit in limits if limit.is_never])
+
+
+def _lines_text(lines: Sequence[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}" if lines else ""
 
 
 def _at_worst(quantity: Quantity) -> str:
@@ -115,7 +117,7 @@ def _nearest(task: Task, nearest: Nearest, how: str) -> str:
 
 
 def _moved(limit: Limit, bound: Fraction) -> str:
-    """Rounded outward, so that the limit can be kept as it is printed."""
+    """A limit at a new bound, which is rounded outward so that it can be kept as printed."""
     old = limit.bound.constant
     value = bound if limit.bound.is_constant else bound - old
     rounding = numerals.UP if bound > old else numerals.DOWN

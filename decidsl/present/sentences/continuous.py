@@ -17,8 +17,8 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.present.sentences.wording import (
     DIGITS,
-    choice_text,
-    condition_text,
+    decision_text,
+    decisions_where,
     enclosed,
     measure_texts,
     number,
@@ -40,7 +40,7 @@ def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:
     assert strategy
     rows = by_line(strategy.choice, task.measures.shape, continuous_of(task).axis)
     if (rows == rows[0, 0]).all():
-        what = _decision(task, strategy, rows[0, 0])
+        what = decision_text(task, strategy, int(rows[0, 0]))
         yield f"The strategy is constant: decide {what}, whatever is observed."
         return
     if len(rows) > _FEW_LINES or np.count_nonzero(np.diff(rows), axis=1).max() >= _FEW_RUNS:
@@ -68,7 +68,7 @@ def all_edges_sentence(task: Task) -> str:
 
 
 def verdict_lines(proven: "AllEdges") -> Iterator[str]:
-    """The distributions are spelt out, since without the spec they are only the certificate's word."""
+    """What `verify` has proven for all edges. It spells out the distributions, for lack of a spec."""
 
     def family(density: Density) -> str:
         described = FAMILIES[density.family]
@@ -103,17 +103,9 @@ def _name(task: Task) -> str:
     return task.observations[continuous_of(task).axis].name
 
 
-def _decision(task: Task, strategy: Strategy, choice: int) -> str:
-    text = choice_text(task, strategy, int(choice))
-    return text if choice < strategy.decisions else f"at random ({text})"
-
-
 def _intervals(task: Task, strategy: Strategy, row: Indices) -> str:
     stretches = line_runs(task.observations[continuous_of(task).axis], np.arange(len(row)), row)
-    *first, last = (
-        _decision(task, strategy, choice) + (f" where {condition_text(run)}" if len(stretches) > 1 else "")
-        for run, choice in stretches
-    )
+    *first, last = decisions_where(task, strategy, stretches)
     return ", ".join([*first, f"and {last}"]) if first else last
 
 
@@ -144,5 +136,5 @@ def _reason(task: Task, answer: Answer, strategy: Strategy) -> Iterator[str]:
         largest = max(map(max, weights.values()))
         yield f"{opening}, in densities:"
         for d, label in enumerate(labels):
-            own_terms = ((numerals.rounded(row[d] / largest, DIGITS), names[m]) for m, row in weights.items())
-            yield f"  {label}: {weighted_sum(term for term in own_terms if term[0])}"
+            summands = ((numerals.rounded(row[d] / largest, DIGITS), names[m]) for m, row in weights.items())
+            yield f"  {label}: {weighted_sum(term for term in summands if term[0])}"

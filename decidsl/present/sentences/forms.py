@@ -1,9 +1,8 @@
-"""A form with its cut-offs filled in, in sentences and as data."""
+"""A form with its cut-offs filled in, in sentences."""
 
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 from decidsl.base import numerals
 from decidsl.model.axes import MISSING
@@ -36,22 +35,6 @@ def form_sentences(task: Task, form: Form) -> Iterator[str]:
         yield from (f"  {each.name} is {_range_text(each)}" for each in ranges)
     for name in (axis.name for axis in task.observations if axis.missing is not None):
         yield _where_missing(task, form, name)
-
-
-def form_data(form: Form) -> dict[str, Any] | None:
-    """JSON has no infinities, so those are text, as labels are."""
-
-    def plain(value: Value) -> float | str:
-        return numerals.to_float(value) if isinstance(value, Fraction) else str(value)
-
-    if not form.fitted:
-        return None
-    cut_offs = [
-        {"name": each.name, "axis": each.axis, "value": plain(each.value)}
-        | {"above" if each.above_low else "from": plain(each.low), "to": plain(each.high)}
-        for each in form.fitted.ranges
-    ]
-    return {"rule": form.line(), "cut_offs": cut_offs}
 
 
 def _range_text(found: CutOffRange) -> str:

@@ -1,4 +1,4 @@
-"""A plan in words: its policy, and the thresholds that explain it."""
+"""A plan's steps, in words."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -9,25 +9,15 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, listed
 from decidsl.explain.plans.outline import Between, Condition, Labels, Lot, Node, Observe, outline_of
-from decidsl.explain.plans.thresholds import GO_ON, Look, Threshold, Thresholds
-from decidsl.model.axes import Axis, case_text
+from decidsl.explain.plans.thresholds import GO_ON
+from decidsl.model.axes import Axis
 from decidsl.model.plans import Move, Optionals, Plans
 from decidsl.model.policy import Counts, Policy, Step
 from decidsl.model.runs import run_starts, runs
-from decidsl.model.task import Task
-from decidsl.present.sentences.wording import FINE_DIGITS, condition_text, decimal_text, number
-
-THRESHOLDS = (
-    "A plan is found by backward induction, which is too long to work by hand. What can be checked by hand "
-    "is that the likelihood ratio of what has been seen gives each step, by these thresholds. A look at "
-    "which the plan has no choice is left out."
-)
-MORE_THRESHOLDS = "`--working` lists the thresholds."
+from decidsl.present.sentences.wording import FINE_DIGITS, condition_text, number
 
 _FEW_LABELS = 8
-_SHORT = (
-    100  # a random choice is drawn more easily from a fraction with a smaller denominator than from a decimal
-)
+_SHORT = 100  # a random choice is easier to draw from a fraction with a smaller denominator
 _LONGEST_SWEPT = 60  # characters of a plan in a sweep's table
 
 
@@ -37,7 +27,7 @@ class Line(NamedTuple):
 
 
 def outline_lines(policy: Policy, root: Node) -> Iterator[Line]:
-    """The tree may be far larger than the plan, so its lines are made as they are read."""
+    """The lines of the plan's tree, made lazily, since the tree may be far larger than the plan."""
     return _lines(policy, root, "", 0)
 
 
@@ -105,7 +95,7 @@ def _between(run: Between, size: int) -> str:
 
 
 def between_cell(run: Between) -> str:
-    """As `evaluate` reads it."""
+    """A run of counts as `evaluate` reads it, such as `<=1` or `2..5`."""
     if run.high is None:
         return "any" if run.low is None else f">={run.low}"
     if run.high == (run.low or 0):
@@ -118,12 +108,12 @@ def labels_text(axis: Axis, positions: Sequence[int]) -> str:
     if not axis.is_scale:
         return f"{axis.name} is {listed([axis.labels[p] for p in positions], len(positions), 'or')}"
     member = np.isin(np.arange(len(axis)), positions)
-    member_runs = [run for run in runs(axis, run_starts(axis, member)) if member[run.start]]
-    return " or ".join(map(condition_text, member_runs))
+    stretches = [run for run in runs(axis, run_starts(axis, member)) if member[run.start]]
+    return " or ".join(map(condition_text, stretches))
 
 
 def count_names(policy: Policy) -> list[str]:
-    """For each label of each repeated axis."""
+    """A name for the count of each label of each repeated axis."""
     if len(policy.repeated) == 1:
         return list(policy.drawn[0].labels)
     return [f"{axis.name} = {label}" for axis in policy.drawn for label in axis.labels]
@@ -135,7 +125,7 @@ def counts_text(policy: Policy, counts: Counts) -> str:
     return ", ".join(f"{count:,}{joint}{name}" for count, name in pairs if count)
 
 
-def _draws(policy: Policy, batches: Sequence[Counts]) -> str:
+def draws_text(policy: Policy, batches: Sequence[Counts]) -> str:
     axis = policy.drawn[0]
     if sum(map(len, policy.drawn)) > 2:
         given = ", then ".join(f"({counts_text(policy, batch)})" for batch in batches)
@@ -147,7 +137,7 @@ def _draws(policy: Policy, batches: Sequence[Counts]) -> str:
 
 
 def counting(policy: Policy, label: int) -> str:
-    """With one count, that of this label."""
+    """What a plan counts, such as `count how often result is bad`. `label` is for axes of two labels."""
     if any(len(axis) > 2 for axis in policy.drawn):
         return "count each label"
     events = [labels_text(axis, [min(label, len(axis) - 1)]) for axis in policy.drawn]
@@ -243,74 +233,6 @@ def statements(plans: Plans) -> list[tuple[str, str]]:
     else:
         how = most if form.forced else f"in batches of {', '.join(map(str, form.sizes))}"
     return [("repeat", f"{', '.join(axes[axis].name for axis in form.axes)} {how}")]
-
-
-def ratio_text(task: Task, thresholds: Thresholds) -> str:
-    over, under = (case_text(task.measures.each[m].given) for m in (thresholds.over, thresholds.under))
-    return f"p(seen | {over}) / p(seen | {under})"
-
-
-def threshold_sentences(task: Task, policy: Policy, thresholds: Thresholds) -> Iterator[str]:
-    low, *middle, high = (policy.decisions[decision] for decision in thresholds.order)
-    when = "after each set of observations" if not policy.repeated else "at each size"
-    looks = thresholds.looks.values()
-    yield f"The plan goes by the likelihood ratio {ratio_text(task, thresholds)}."
-    if thresholds.by_draw:
-        each = [
-            f"{'infinity' if ratio is None else number(ratio, FINE_DIGITS)} for {label}"
-            for label, ratio in zip(policy.observations[0].labels, thresholds.by_draw, strict=True)
-        ]
-        yield f"That starts at 1, and each draw multiplies it by about {listed(each, len(each))}."
-    goes_on = any(GO_ON in kinds for kinds, _ in looks)
-    if middle:
-        course = f"decides {', then '.join([low, *middle, high])} as that rises past thresholds"
-        course += ", and goes on only between two decisions" * goes_on
-    elif goes_on:
-        course = f"decides {low} below one threshold and {high} above another, and goes on between them"
-    else:
-        course = f"decides {low} below a threshold and {high} above it"
-    yield (
-        f"It {course}."
-        if len(looks) == 1 and len(policy.sizes) == 2
-        else f"{when.capitalize()}, it {course}."
-    )
-    if any(threshold.randomized for _, thresholds_there in looks for threshold in thresholds_there):
-        yield "A random choice can end in a decision only where the ratio is at a threshold."
-    if thresholds.depth == "batches":
-        yield "The thresholds also depend on the earlier batches."
-    elif thresholds.depth == "first":
-        names = [policy.observations[axis].name for axis in policy.first_axes]
-        yield f"The thresholds also depend on {listed(names)}."
-
-
-def no_thresholds(*, found: bool) -> str:
-    if not found:
-        return "There is no plan, so there is nothing to work."
-    return "There is no working for this plan: no thresholds on one likelihood ratio were found to give it."
-
-
-def look_text(policy: Policy, look: Look) -> str:
-    axes = policy.observations
-    if not policy.repeated:
-        seen = listed([axes[a].name for a in (*policy.first_axes, *look.optional)], len(axes))
-    else:
-        seen = f"{look.size:,}"
-    given = [labels_text(axes[axis], [label]) for axis, label in look.labels]
-    if look.batches:
-        given.append(_draws(policy, look.batches))
-    return f"{seen}, if {' and '.join(given)}" if given else seen
-
-
-def stretch_cell(below: Threshold | None, above: Threshold | None) -> str:
-    low, high = (threshold and _threshold(threshold) for threshold in (below, above))
-    if low == high:
-        return f"at {low}"
-    return f"{low} to {high}" if low and high else f"above {low}" if low else f"below {high}"
-
-
-def _threshold(threshold: Threshold) -> str:
-    value = "infinity" if threshold.value is None else decimal_text(threshold.value)
-    return f"{value} (random)" if threshold.randomized else value
 
 
 def plan_notes(policy: Policy) -> Iterator[str]:

@@ -17,22 +17,20 @@ _NUDGE = 1e-9  # keeps the logarithm of a power of ten, in floats, from rounding
 
 
 def price_sentences(
-    task: Task, explanation: Explanation, room: Fraction | None, *, apart: bool
+    task: Task, explanation: Explanation, room: Fraction | None, *, randomizing_helps: bool
 ) -> Iterator[str]:
-    """No gain is over `room`.
-
-    `apart` says that the randomized optimum, which the prices belong to, is better than the answer."""
+    """The shadow prices, and which limits bind or do not matter. No gain is said to be over `room`."""
     lines = line_prices(task, explanation.prices)
     priced = sorted((line for line in lines if line.price), key=lambda line: -abs(line.price or Fraction(0)))
-    yield from _offers(task, priced, room, " at the randomized optimum" * apart)
+    yield from _offers(task, priced, room, " at the randomized optimum" * randomizing_helps)
     vacuous = explanation.notes.vacuous if explanation.notes else ()
     binding = set(explanation.binding).difference(vacuous)
     tight = [_name(task, line) for line in lines if line.price is None and binding.intersection(line.limits)]
     if tight:
         subject = f"limit {tight[0]} binds" if len(tight) == 1 else f"limits {listed(tight, _FEW)} bind"
-        yield f"The {subject}{' at the randomized optimum' * apart}."
+        yield f"The {subject}{' at the randomized optimum' * randomizing_helps}."
     free = [_name(task, line) for line in lines if line.price == 0 and not binding.intersection(line.limits)]
-    if free and not apart:
+    if free and not randomizing_helps:
         many = "any limit" if len(free) == len(lines) else "any other limit"
         # "Any other" would take in a limit that has no price and has not been named.
         named = len(free) + len(priced) + len(tight) == len(lines)

@@ -43,7 +43,7 @@ def promise_sentences(task: Task, promise: Promise | None) -> Iterator[str]:
         case "failed", AllCases(allowed=allowed):
             yield _refusal(risk)
             pairs = zip(claims, allowed, strict=True)
-            yield from _few(
+            yield from _shortened(
                 [
                     _allowance(c, allowance)
                     for c, allowance in pairs
@@ -76,7 +76,7 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
         bounds = "those that exact tests give on" if tested else bounds
         yield f"Checked: the limits above are {bounds} the spec's cases."
         yield from _instead(method)
-        yield from _no_lots(method)
+        yield from _not_randomized(method)
         lines = [_allowance(claim, most) for claim, most in zip(claims, method.allowed, strict=True)]
     else:
         yield (
@@ -84,12 +84,17 @@ def recheck_sentences(task: Task, promise: Promise) -> Iterator[str]:
             "passes its tests on the others."
         )
         lines = _results(claims, method)
-    yield from (f"    {line}" for line in _few(lines))
+    yield from (f"    {line}" for line in _shortened(lines))
     if isinstance(method, HeldOut):
         yield (
             "Not checked: that the earlier candidates passed too, or how the seed was chosen. Trying seeds "
             "or strategies until one passes voids the guarantee."
         )
+
+
+def is_tightened(task: Task) -> bool:
+    """Whether a confidence has tightened the bound of some limit."""
+    return any(limit.stated is not None for limit in task.limits)
 
 
 def percent(share: Fraction) -> str:
@@ -111,11 +116,11 @@ def _by_cutoff(claims: Sequence[Claim], risk: Fraction, method: AllCases) -> Ite
         yield f"This is the order-statistic bound, which holds no cases out{shared}."
     else:
         yield f"The bounds hold for all cut-offs at once, so no cases are held out{shared}."
-    yield from _no_lots(method)
-    yield from _few([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
+    yield from _not_randomized(method)
+    yield from _shortened([_allowance(claim, most) for claim, most in zip(claims, allowed, strict=True)])
 
 
-def _no_lots(method: AllCases) -> Iterator[str]:
+def _not_randomized(method: AllCases) -> Iterator[str]:
     if method.lots:
         yield "Randomizing is allowed but not used, since half the cases would have to be held out for it."
 
@@ -138,7 +143,7 @@ def _by_holdout(claims: Sequence[Claim], risk: Fraction, method: HeldOut) -> Ite
     )
     if method.each < risk:
         yield f"Those had a risk of {percent(method.each)}, and the rest was for cut-offs on one observation."
-    yield from _few(_results(claims, method))
+    yield from _shortened(_results(claims, method))
 
 
 def _results(claims: Sequence[Claim], method: HeldOut) -> list[str]:
@@ -146,13 +151,13 @@ def _results(claims: Sequence[Claim], method: HeldOut) -> list[str]:
         return f"; up to {most_errors(claim.rate, test.cases, claim.level(method.each)):,} would pass"
 
     return [
-        f"{_found(claim, test)}{room(claim, test) if isinstance(test, Tally) else ''}."
+        f"{_test_result(claim, test)}{room(claim, test) if isinstance(test, Tally) else ''}."
         for claim, test in zip(claims, method.tests, strict=True)
     ]
 
 
 def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: bool) -> Iterator[str]:
-    """For claims that would fail with no error at all. `each` is the risk left for one of them."""
+    """Why claims would fail even with no error at all. `each` is the risk left for one of them."""
     yield _refusal(risk)
     lines = []
     for claim in claims:
@@ -168,7 +173,7 @@ def _too_few(claims: Sequence[Claim], risk: Fraction, each: Fraction, *, split: 
             f"To show that {_limit(claim)} takes at least {counted(needed, 'case')}{more} with no error "
             f"among them, and there {'is' if claim.cases == 1 else 'are'} {claim.cases:,}."
         )
-    yield from _few(lines)
+    yield from _shortened(lines)
 
 
 def _too_tight(
@@ -176,10 +181,14 @@ def _too_tight(
 ) -> Iterator[str]:
     yield _refusal(risk)
     yield "Some cut-off keeps the limits on these cases, but none with the margin that the guarantee needs."
-    yield from _few(
+    yield from _shortened(
         [
             _allowance(claim, most)
-            + (_takes(claim, most + 1, each, "case") if isinstance(most, int) and is_nested(claim) else "")
+            + (
+                _cases_needed(claim, most + 1, each, "case")
+                if isinstance(most, int) and is_nested(claim)
+                else ""
+            )
             for claim, most in zip(claims, allowed, strict=True)
         ]
     )
@@ -196,10 +205,14 @@ def _infeasible(risk: Fraction, *, split: bool) -> Iterator[str]:
 def _failed(claims: Sequence[Claim], risk: Fraction, method: HeldOut) -> Iterator[str]:
     yield _refusal(risk)
     yield f"About half the cases were held out (seed {method.seed}), and the first candidate failed on them."
-    yield from _few(
+    yield from _shortened(
         [
-            f"{_found(claim, test)}."
-            + (_takes(claim, test.errors, method.each, "held-out case") if isinstance(test, Tally) else "")
+            f"{_test_result(claim, test)}."
+            + (
+                _cases_needed(claim, test.errors, method.each, "held-out case")
+                if isinstance(test, Tally)
+                else ""
+            )
             for claim, test in zip(claims, method.tests, strict=True)
             if not passes(claim, test, method.each)
         ]
@@ -261,7 +274,7 @@ def _allowance(claim: Claim, most: Allowance) -> str:
     return f"`{claim.title}` may have at most {counted(most, 'error')} among {cases}."
 
 
-def _found(claim: Claim, test: Test) -> str:
+def _test_result(claim: Claim, test: Test) -> str:
     if not isinstance(test, Tally):
         limit = directed(claim.bound_at(test), DIGITS, numerals.UP if claim.sign > 0 else numerals.DOWN)
         return f"`{claim.title}` had the confidence limit {limit} on the held-out cases"
@@ -270,12 +283,12 @@ def _found(claim: Claim, test: Test) -> str:
     return f"`{claim.title}`{worth} had {errors} among {cases}"
 
 
-def _takes(claim: Claim, errors: int, risk: Fraction, noun: str) -> str:
+def _cases_needed(claim: Claim, errors: int, risk: Fraction, noun: str) -> str:
     needed = fewest_cases(claim.rate, errors, claim.level(risk))
     return f" To allow {errors:,} takes at least {counted(needed, noun)}." if needed else ""
 
 
-def _few(lines: Sequence[str]) -> Iterator[str]:
+def _shortened(lines: Sequence[str]) -> Iterator[str]:
     yield from lines[:_MOST_LINES]
     if len(lines) > _MOST_LINES:
         yield f"Not shown: {counted(len(lines) - _MOST_LINES, 'more limit')}."

@@ -10,8 +10,8 @@ from decidsl.present.sentences.wording import quoted
 from decidsl.present.sentences.working import numeral
 
 
-def and_a_value(task: Task, answer: Answer) -> str:
-    """What "no strategy keeps the limits" needs to be true, where those that give 0/0 are left out."""
+def defined_ratio_clause(task: Task, answer: Answer) -> str:
+    """The clause that "no strategy keeps the limits" needs where those with 0/0 are left out."""
     first = task.objectives[0]
     return (
         f" and gives {quoted(first.quantity)} a value other than 0/0"
@@ -39,9 +39,8 @@ def ratio_working(task: Task, answer: Answer) -> Iterator[str]:
     yield "To see that linear task worked, write `A - b * B` as the objective, with these A, B and b."
 
 
-def open_ratio(task: Task, answer: Answer) -> Iterator[str]:
-    """Over all edges, rules on ever thinner intervals come ever nearer to 0/0, and no bound takes those
-    in."""
+def open_ratio_note(task: Task, answer: Answer) -> Iterator[str]:
+    """A hint for closing the gap of a ratio whose denominator ever thinner intervals take near 0."""
     ratios = (objective.ratio for objective in task.objectives if objective.ratio)
     if (
         task.continuous

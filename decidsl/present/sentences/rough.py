@@ -57,7 +57,7 @@ def ratio_sentences(task: Task, ratio: WorstRatio) -> Iterator[str]:
 
 
 def _threshold(border: Border) -> str:
-    """With as few digits as keep the points on their sides."""
+    """The border's ratio, with as few digits as keep the points on their sides."""
     exact = Fraction(border.ratio)
     digits = next(
         n

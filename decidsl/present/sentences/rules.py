@@ -38,6 +38,8 @@ from decidsl.present.sentences.wording import (
     choice_text,
     condition_text,
     decimal_text,
+    decision_text,
+    decisions_where,
     directed,
     measure_texts,
     weighted_sum,
@@ -49,7 +51,7 @@ _TIE = "tie once limits and worst cases are weighed in"
 
 
 def rule_sentences(task: Task, strategy: Strategy, rule: FittedRule, *, forced: bool) -> Iterator[str]:
-    """`forced` says that only randomizing could follow the rule and do as well."""
+    """The rule and its exceptions. `forced` says that only randomizing could avoid those at no loss."""
     if isinstance(rule.form, ByGroup):
         yield from _by_group(task, strategy, rule.form, forced=forced)
         return
@@ -90,7 +92,7 @@ def _by_group(task: Task, strategy: Strategy, form: ByGroup, *, forced: bool) ->
             parts = [f"Follow the table, whose decisions here {_TIE}."]
         elif isinstance(rule.form, Constant):
             opening = "As a rule, decide" if rule.unexplained or len(rule.lots) else "Decide"
-            parts = [f"{opening} {_decision(task, strategy, rule.form.choice)}."]
+            parts = [f"{opening} {decision_text(task, strategy, rule.form.choice)}."]
         elif isinstance(rule.form, Regions):
             parts = [_regions(task, strategy, rule.form)]
         elif isinstance(rule.form, Arcs):
@@ -122,7 +124,7 @@ def _listed_points(task: Task, strategy: Strategy, rule: FittedRule, *, forced: 
 
 
 def _constant(task: Task, strategy: Strategy, rule: FittedRule, choice: int) -> str:
-    what = _decision(task, strategy, choice)
+    what = decision_text(task, strategy, choice)
     if (grounded(task, strategy) == choice).all():
         return f"The strategy is constant: decide {what}, whatever is observed."
     if rule.unexplained or len(rule.lots):
@@ -232,8 +234,8 @@ def _regions(task: Task, strategy: Strategy, form: Regions) -> str:
                 f"({condition})" if len(box) > 1 else condition
                 for condition, box in zip(conditions, boxes, strict=True)
             ]
-        parts.append(f"{_decision(task, strategy, choice)} where {' or '.join(conditions)}")
-    return f"Decide {', '.join(parts)}, and {_decision(task, strategy, form.otherwise)} otherwise."
+        parts.append(f"{decision_text(task, strategy, choice)} where {' or '.join(conditions)}")
+    return f"Decide {', '.join(parts)}, and {decision_text(task, strategy, form.otherwise)} otherwise."
 
 
 def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
@@ -243,7 +245,7 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
             yield f"The decision changes at {counted(len(form.starts) - 1, 'cut-off')} on {axis.name}."
             return
         parts = [
-            f"{_decision(task, strategy, choice)} where {condition_text(run)}"
+            f"{decision_text(task, strategy, choice)} where {condition_text(run)}"
             for run, choice in zip(runs(axis, form.starts), form.choices.tolist(), strict=True)
         ]
         yield f"Decide {', '.join(parts[:-1])}, and {parts[-1]}."
@@ -261,22 +263,13 @@ def _cut_offs(task: Task, strategy: Strategy, form: CutOffs) -> Iterator[str]:
     for case, line in zip(cases, lines, strict=True):
         stretches = line_runs(axis, starts[form.axis], line)
         where = case_text(tuple(_labelled(task, run) for run in case)) if len(lines) > 1 else ""
-        parts = [
-            _decision(task, strategy, choice)
-            + (f" where {condition_text(run)}" if len(stretches) > 1 else "")
-            for run, choice in stretches
-        ]
+        parts = decisions_where(task, strategy, stretches)
         yield f"  {where}: {', '.join(parts)}" if where else f"  {', '.join(parts)}"
 
 
 def _labelled(task: Task, run: Run) -> tuple[str, str]:
     single = run.stop - run.start == 1
     return labelled(run.axis, run.start, task.provenance.axes) if single else (run.axis.name, run_text(run))
-
-
-def _decision(task: Task, strategy: Strategy, choice: int) -> str:
-    text = choice_text(task, strategy, choice)
-    return text if choice < strategy.decisions else f"at random ({text})"
 
 
 def _groups(strategy: Strategy, points: Indices) -> list[tuple[int, Indices]]:
@@ -290,8 +283,8 @@ def _placed(task: Task, strategy: Strategy, points: Indices) -> str:
     if len(groups) > 2 * _FEW_GROUPS:
         return f"as listed at {points_text(task.observations, points)}"
     return "; ".join(
-        f"{choice_text(task, strategy, choice)} at {points_text(task.observations, choice_runs, 3)}"
-        for choice, choice_runs in groups
+        f"{choice_text(task, strategy, choice)} at {points_text(task.observations, where_made, 3)}"
+        for choice, where_made in groups
     )
 
 
@@ -300,6 +293,6 @@ def _lots(task: Task, strategy: Strategy, points: Indices) -> Iterator[str]:
     if len(groups) > _FEW_GROUPS:
         yield f"At {points_text(task.observations, points)}, decide at random instead."
         return
-    for choice, choice_runs in groups:
-        where = points_text(task.observations, choice_runs)
+    for choice, where_made in groups:
+        where = points_text(task.observations, where_made)
         yield f"At {where}, decide at random instead: {choice_text(task, strategy, choice)}."

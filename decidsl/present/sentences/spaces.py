@@ -58,6 +58,11 @@ def strategy_noun(task: Task, *, randomized: bool) -> str:
     return "strategy" if randomized else "rule" if task.sets else "partition"
 
 
+def answer_noun(task: Task) -> str:
+    """What the answer's own strategy is called."""
+    return "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
+
+
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
     """What the strategy is compared with. Restrictions of several kinds have no one name."""
     if task.plans:

@@ -13,14 +13,10 @@ def fit_noun(report: Report) -> str:
 
 
 def cases_text(count: Fraction) -> str:
-    """Random choices and the bootstrap give parts of cases."""
-    return (
-        f"{int(count):,}"
-        if count.denominator == 1
-        else f"{float(count):,.1f}"
-        if count > 1
-        else number(count, 2)
-    )
+    """A number of cases, which random choices and the bootstrap can make fractional."""
+    if count.denominator == 1:
+        return f"{int(count):,}"
+    return f"{float(count):,.1f}" if count > 1 else number(count, 2)
 
 
 def validation_headline(report: Report) -> str:

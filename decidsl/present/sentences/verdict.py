@@ -62,7 +62,7 @@ def verdict_text(verification: Verification | Rejected, *, full: bool = False) -
 
 
 def _with_names_of(spec: Matched, checked: Checked) -> Checked:
-    """Names prove nothing, so they are taken from the spec. The space stays the one that was checked."""
+    """The checked task with the spec's names, which prove nothing. It keeps its checked space."""
     sets = {
         j: replace(each, is_checked=True) if isinstance(each, Range) else each
         for j, each in spec.read.sets.items()

@@ -1,7 +1,7 @@
 """The words for numbers, observations, random choices and measures."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from decidsl.base import numerals
@@ -49,7 +49,7 @@ def side_by_side(value: Fraction, bound: Fraction, digits: int = DIGITS) -> tupl
     return number(value, digits), number(bound, most)
 
 
-def share(value: Fraction) -> str:
+def gap_text(value: Fraction) -> str:
     """A relative gap, rounded up."""
     if value < Fraction(1, 10**6):
         return f"{directed(value, 1, numerals.UP)} of its value"
@@ -96,6 +96,20 @@ def choice_text(task: Task, strategy: Strategy, choice: int) -> str:
     exact = all(in_full(chance) for _, chance in lot)
     joint = " with probability " if task.decisions.is_scale else " "
     return ", ".join(f"{label}{joint}{in_full(chance) if exact else number(chance)}" for label, chance in lot)
+
+
+def decision_text(task: Task, strategy: Strategy, choice: int) -> str:
+    """The same as it follows `decide`: a random choice is `at random (female 2/3, male 1/3)`."""
+    text = choice_text(task, strategy, choice)
+    return text if choice < strategy.decisions else f"at random ({text})"
+
+
+def decisions_where(task: Task, strategy: Strategy, runs: Sequence[tuple[Run, int]]) -> list[str]:
+    """`a where x < 1` for each run and its choice. A sole run needs no condition."""
+    return [
+        decision_text(task, strategy, choice) + (f" where {condition_text(run)}" if len(runs) > 1 else "")
+        for run, choice in runs
+    ]
 
 
 def measure_texts(task: Task, measures: Iterable[int]) -> dict[int, str]:

@@ -1,4 +1,4 @@
-"""The words of the working. A figure is exact, or else is marked as rounded."""
+"""The words of the working. A number is exact, or else is marked as rounded."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -44,23 +44,21 @@ ROUNDED = "A number with ≈ is rounded. All others are exact."
 _MOST_TERMS = 12
 _SHORT = 10_000  # a denominator below this is read as easily as a decimal
 _LONG_DECIMAL = 8  # digits; a product of two short probabilities is still shown whole
-_MOST_DIGITS = 12  # that are spent on telling two figures apart
+_MOST_DIGITS = 12  # that are spent on telling two numbers apart
 
 
 def numeral(value: Fraction, rival: Fraction | None = None) -> str:
-    """Exact if that is short. Otherwise rounded, with the digits that tell it from its rival."""
-    if short := in_full(value):
-        return short
-    return decimal(value, rival)
+    """A number in full if that is short, and else rounded to the digits that tell it from its rival."""
+    return in_full(value) or decimal(value, rival)
 
 
 def short_fraction(value: Fraction) -> str:
-    """Empty if it is long, or if a decimal is exact."""
+    """The number as a fraction. Empty if that is long, or if a decimal is exact."""
     return numerals.ratio(value) if decimal(value).startswith("≈") and value.denominator < _SHORT else ""
 
 
 def decimal(value: Fraction, rival: Fraction | None = None) -> str:
-    """Never a fraction, so that several can be ranked by eye."""
+    """The number as a decimal, so that several can be ranked by eye."""
     if numerals.rounded(value, _LONG_DECIMAL) == value:
         return number(value, _LONG_DECIMAL)
     digits = FINE_DIGITS if rival is None else min(numerals.apart(value, rival, FINE_DIGITS), _MOST_DIGITS)
@@ -69,7 +67,7 @@ def decimal(value: Fraction, rival: Fraction | None = None) -> str:
 
 
 def column(values: Sequence[Fraction | None], rivals: Sequence[Fraction] = ()) -> list[str]:
-    """Figures to compare with one another. Fractions share the largest denominator, if all can."""
+    """Numbers to compare with one another. Fractions share the largest denominator, if all can."""
     pairs = zip_longest(values, rivals)
     texts = ["undefined" if value is None else numeral(value, rival) for value, rival in pairs]
     bottoms = [value.denominator for value in values if value is not None]
@@ -80,7 +78,7 @@ def column(values: Sequence[Fraction | None], rivals: Sequence[Fraction] = ()) -
 
 
 def neighbour(value: Fraction, others: Iterable[Fraction]) -> Fraction:
-    """The unequal figure that this one is likeliest to be taken for."""
+    """The nearest of the others that differs from this number."""
     return min((other for other in others if other != value), key=lambda o: abs(o - value), default=value)
 
 
@@ -274,7 +272,7 @@ def unsolved(task: Task) -> str:
 
 
 def multipliers_sentence(values: Sequence[tuple[str, Fraction]], most: int) -> str:
-    """Of many, those that are 0 are not named."""
+    """The values of the multipliers. Of many, those that are 0 are not named."""
     named = values if len(values) <= most else [(name, value) for name, value in values if value]
     texts = [_equals(name, numeral(value)) for name, value in named]
     rest = " The other multipliers are 0." * (len(named) < len(values))
