@@ -23,7 +23,8 @@ from decidsl.solve.settings import Settings
 if TYPE_CHECKING:
     from decidsl.certificate.verification import Verification
     from decidsl.checker.fields import Rejected
-    from decidsl.rules.score.evaluation import Evaluation, GivenRule
+    from decidsl.rules.score.evaluation import Evaluation
+    from decidsl.rules.score.given import GivenRule
     from decidsl.rules.stored import SavedRule
 
 _CANDIDATE_TIME = 1 / 3  # of the time left, for each of a promise's many candidates
@@ -56,7 +57,7 @@ def evaluate(
 ) -> "Evaluation":
     from decidsl.rules.score import evaluation
     from decidsl.rules.score.cases import on_new_cases
-    from decidsl.rules.score.edges import further_edges, own_edges, with_grid
+    from decidsl.rules.score.edges import further_edges, rule_edges_on, with_grid
 
     def compiled_with(inputs: Inputs) -> Compiled:
         return with_inputs(spec, inputs).compiled
@@ -66,7 +67,7 @@ def evaluate(
         spec.task if (sets := spec.task.sets or spec.task.decisions.sets) and sets.is_continuous else None
     )
     if spec.task.continuous:
-        edges = own_edges(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
+        edges = rule_edges_on(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
         fine = isinstance(spec.task.shape, FollowsLikelihoods)
         spec = with_edges(spec, with_grid(spec.task.continuous, edges) if fine else edges)
     elif (rule_edges := further_edges(spec.compiled, rule)) is not None:

@@ -50,23 +50,22 @@ class Rule:
         and an interval a pair. A plan reads the rows as `decidsl apply` does.
         """
         from decidsl.data.frames import frame_sheet
-        from decidsl.rules.following import too_late, without_key
+        from decidsl.rules.row_warnings import late_draws_text, undecided, without_key_text
         from decidsl.rules.running import run
         from decidsl.rules.series import series_like
-        from decidsl.rules.undecided import undecided
 
         columns = self._policy.columns
         sheet = frame_sheet("rows", rows, columns if key in (None, *columns) else [*columns, str(key)])
         result = run(self._policy, sheet, seed, key)
         decided, left = result.decided, result.undecided
         if result.late:
-            warnings.warn(too_late(result.late), stacklevel=2)
+            warnings.warn(late_draws_text(result.late), stacklevel=2)
         if len(left):
             found = undecided(self._policy, sheet, decided, left, len(sheet))
             warnings.warn(printable(": ".join(filter(None, [found.message, found.hint]))), stacklevel=2)
         if decided.by_position:
             hint = "pass `key=`, naming a column that identifies each case"
-            warnings.warn(f"{without_key(self._policy, decided)}: {hint}", stacklevel=2)
+            warnings.warn(f"{without_key_text(self._policy, decided)}: {hint}", stacklevel=2)
         return series_like(rows, decided, result.labels, typed=typed, sets=self._policy.sets)
 
     def next(self, seen: Any, *, seed: int | None = None, key: object = None) -> "Step | None":

@@ -11,7 +11,8 @@ from decidsl.data.labels import unknown_label
 from decidsl.data.spelling import loosely
 from decidsl.model.plans import Move
 from decidsl.model.policy import UNSEEN, Policy
-from decidsl.rules.following import Course, labels_of, step_labels, too_late, unrepeatable_lot
+from decidsl.rules.following import Course, labels_of, step_labels, unrepeatable_choice
+from decidsl.rules.row_warnings import late_draws_text
 from decidsl.rules.rows import key_text
 
 _AT = Place("seen")
@@ -42,9 +43,9 @@ def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> St
     while draws and course.is_drawing:
         course.draw(*draws.pop(0))
     if course.lots and seed is None and key is None:
-        raise unrepeatable_lot(_AT, "pass `key=`, the same at each step of a case")
+        raise unrepeatable_choice(_AT, "pass `key=`, the same at each step of a case")
     if draws and isinstance(course.action, int):
-        warnings.warn(too_late(draws), stacklevel=3)
+        warnings.warn(late_draws_text(draws), stacklevel=3)
     action = policy.otherwise if course.action is None else course.action
     if action is None and course.stray in values:
         raise unknown_label(str(values[course.stray]), policy.observations[course.stray], _AT)

@@ -1,19 +1,15 @@
 """A data file in, and the same rows out with a decision each."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from decidsl.base.diagnostics import Diagnostic, Place, diagnostic, error
 from decidsl.data import margins
 from decidsl.data.cells import place_of
-from decidsl.data.columns import as_text, distinct, holds, written
+from decidsl.data.columns import distinct
 from decidsl.data.inert import inert
 from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.readers import read_sheet
@@ -21,12 +17,10 @@ from decidsl.data.sheet import Sheet
 from decidsl.model.axes import MISSING, Axis
 from decidsl.model.policy import Policy
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.following import too_late, without_key
+from decidsl.rules.csv_output import csv_with
+from decidsl.rules.row_warnings import late_draws_text, undecided, without_key_text
 from decidsl.rules.rows import DECISION, column_of
 from decidsl.rules.running import run
-from decidsl.rules.undecided import undecided
-
-_BATCH_ROWS = 1 << 16  # written at a time, so that the text is not held three times over
 
 
 @dataclass(frozen=True)
@@ -38,24 +32,24 @@ class Applied:
 
 def apply_rule(rule: Policy, data: Path, seed: int | None, key: str | None = None) -> Applied:
     sheet = _rows(data, rule.observations, key)
-    units = _units(sheet, rule.observations, rule.missing_spellings)
+    units = _units_warning(sheet, rule.observations, rule.missing_spellings)
     # A row of units is no draw of a plan. A rule reads it too, as each row's random draw rests on its place.
     cases = sheet.only(np.arange(len(sheet)) >= 1) if units and rule.is_plan else sheet
     result = run(rule, cases, seed, key)
     decided = result.decided
     labels = result.labels
-    late = _late(rule, cases, result.late, key)
+    late = _late_warnings(rule, cases, result.late, key)
     left = result.undecided[result.undecided >= bool(units) - (len(sheet) - len(cases))]
     warnings = [*filter(None, [units]), *late]
     if len(left):
         warnings.append(undecided(rule, cases, decided, left, len(sheet) - bool(units)))
     if decided.by_position:
         hint = "add `--key COLUMN`, naming a column that identifies each case"
-        warnings.append(diagnostic(Place(sheet.name), "warning", without_key(rule, decided), hint))
+        warnings.append(diagnostic(Place(sheet.name), "warning", without_key_text(rule, decided), hint))
     if units:
         others = decided.decisions[len(cases) - len(sheet) + 1 :]
         decided = replace(decided, decisions=np.append(NO_DECISION, others))
-    csv = _csv(sheet, decided.labels(list(map(inert, labels))))
+    csv = csv_with(sheet, decided.labels(list(map(inert, labels))))
     return Applied(csv, int((decided.decisions == NO_DECISION).sum()), tuple(warnings))
 
 
@@ -68,8 +62,10 @@ def _rows(data: Path, axes: Sequence[Axis], key: str | None) -> Sheet:
     return sheet
 
 
-def _units(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[str]]) -> Diagnostic | None:
-    """A warning, if the first row has no number and no label, and units that are not found again below."""
+def _units_warning(
+    sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[str]]
+) -> Diagnostic | None:
+    """A warning if the first row holds units: no number, no label, and nothing found again below."""
     if len(sheet) < 2:
         return None
     inputs = (
@@ -105,37 +101,9 @@ def _units(sheet: Sheet, axes: Sequence[Axis], missing: Mapping[str, Sequence[st
     return diagnostic(place_of(sheet, 0, 0), "warning", message, "remove it, to silence this warning")
 
 
-def _csv(sheet: Sheet, decisions: pa.Array) -> bytes:
-    """The rows as CSV. Arrow lets go of Python's lock, so threads spell the numbers side by side."""
-    # Semicolons stay, since they tell a spreadsheet that the commas in the cells are decimal marks.
-    separator = ";" if sheet.separator == ";" else ","
-    table = pa.Table.from_arrays([*sheet.cells.values(), decisions], [*sheet.header, DECISION])
-    header = [written([title]) for title in table.column_names]
-    batches = (batch.columns for batch in table.to_batches(_BATCH_ROWS))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return b"".join(pool.map(partial(_lines, separator), (header, *batches)))
-
-
-def _lines(separator: str, columns: list[pa.Array]) -> pa.Buffer:
-    """Quotes only the cells that need it. Arrow's own writer quotes all text, numbers here included."""
-    quote, mark, end, nothing = written(['"', separator, "\n", ""])
-    cells = []
-    for column in columns:
-        texts = as_text(pa.chunked_array([column])).chunk(0).cast(pa.large_string())
-        if not pa.types.is_primitive(column.type) and holds(texts, '"', separator, "\r", "\n"):
-            special = pc.match_substring_regex(texts, rf'["{separator}\r\n]')
-            quoted = pc.binary_join_element_wise(
-                quote, pc.replace_substring(texts, '"', '""'), quote, nothing
-            )
-            texts = pc.if_else(special, quoted, texts)
-        cells.append(texts)
-    cells[-1] = pc.binary_join_element_wise(cells[-1], nothing, end)
-    return pc.binary_join_element_wise(*cells, mark).buffers()[-1]
-
-
-def _late(policy: Policy, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
+def _late_warnings(policy: Policy, sheet: Sheet, rows: Sequence[int], key: str | None) -> list[Diagnostic]:
     if not rows or not policy.repeated:
         return []
     at = place_of(sheet, rows[0], column_of(sheet, policy.drawn[0]))
     hint = "if the rows are of several cases, add `--key COLUMN`, naming a column that tells them apart"
-    return [diagnostic(at, "warning", too_late(rows), hint if key is None else None)]
+    return [diagnostic(at, "warning", late_draws_text(rows), hint if key is None else None)]

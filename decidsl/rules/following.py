@@ -1,12 +1,11 @@
 """Follows a plan through what has been seen: a row for each draw, or for each case."""
 
 from collections import deque
-from collections.abc import Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from decidsl.base.diagnostics import Place, SpecError, counted, error
+from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.data.cells import place_of
 from decidsl.data.columns import distinct, has_text
 from decidsl.data.labels import UNKNOWN, spellings, unknown_cell
@@ -17,14 +16,13 @@ from decidsl.model.policy import UNSEEN, Action, Point, Policy
 from decidsl.model.rationals import Indices
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.lots import drawn_once
-from decidsl.rules.rows import Decided, axis_positions, by_position, column_of, keys_of
+from decidsl.rules.rows import Application, Decided, axis_positions, column_of, keys_of
 
 STRAY = -2  # a cell that is no label, beside `UNSEEN` for an empty one
 
 
 class Course:
-    """One case on its way through a plan. A random choice rests on the seed, the key and the step's
-    number."""
+    """One case on its way through a plan. Its random choices rest on the seed, the key and the step."""
 
     def __init__(self, policy: Policy, labels: Sequence[int], seed: int, key: str) -> None:
         self._policy = policy
@@ -81,14 +79,7 @@ class Course:
         self.action = step[place][0] if step else None
 
 
-@dataclass(frozen=True, eq=False)
-class Followed:
-    decided: Decided  # in the numbers of `step_labels`
-    silent: Indices  # the rows for which the plan itself has no step
-    late: list[int]  # draws that came after the plan had stopped
-
-
-def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> Followed:
+def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> Application:
     labels = np.column_stack([labels_of(policy, sheet, a) for a in range(len(policy.observations))])
     if not policy.repeated:
         actions, strays, lots = _by_case(policy, sheet, labels, seed or 0, key)
@@ -96,14 +87,15 @@ def follow(policy: Policy, sheet: Sheet, seed: int | None, key: str | None) -> F
     else:
         actions, strays, lots, late = _by_draw(policy, sheet, labels, seed or 0, key)
     if lots and seed is None and key is None:
-        raise unrepeatable_lot(Place(sheet.name), "name a column that identifies each case as the key")
-    silent = actions == NO_DECISION
-    actions[silent] = NO_DECISION if policy.otherwise is None else policy.otherwise
-    return Followed(Decided(actions, strays, lots * (key is None)), np.flatnonzero(silent), late)
+        raise unrepeatable_choice(Place(sheet.name), "name a column that identifies each case as the key")
+    undecided = actions == NO_DECISION
+    actions[undecided] = NO_DECISION if policy.otherwise is None else policy.otherwise
+    decided = Decided(actions, strays, lots * (key is None))
+    return Application(decided, step_labels(policy), np.flatnonzero(undecided), late)
 
 
-def unrepeatable_lot(at: Place, hint: str) -> SpecError:
-    """A fresh draw would not do: a case must meet the same random choices each time that it is followed."""
+def unrepeatable_choice(at: Place, hint: str) -> SpecError:
+    """The error for a random choice with no seed or key, which a case could not meet again."""
     message = "this plan chooses at random here, and has neither a key nor a seed for that"
     return error(at, message, f"{hint}, or give each case a seed of its own")
 
@@ -113,16 +105,6 @@ def step_labels(policy: Policy) -> list[str]:
         *policy.decisions,
         *(f"observe {', '.join(policy.observed(a))}" for a in range(len(policy.observations))),
     ]
-
-
-def too_late(draws: Sized) -> str:
-    return f"{counted(len(draws), 'draw')} came after the plan had stopped, and changed nothing"
-
-
-def without_key(rule: Policy, decided: Decided) -> str:
-    if rule.repeated:
-        return "a random choice came from the seed alone, so cases that come one at a time would all get it"
-    return by_position(decided)
 
 
 def labels_of(policy: Policy, sheet: Sheet, place: int) -> Indices:
@@ -152,7 +134,7 @@ def _number(policy: Policy, action: Action | None) -> int:
 def _by_case(
     policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int]:
-    """Like rows are followed once, unless they meet a random choice."""
+    """Follows a plan with a row for each case. Like rows are followed once, unless it is random there."""
     cells = np.ravel_multi_index(tuple((labels - STRAY).T), [len(a) - STRAY for a in policy.observations])
     _, members, which = np.unique(cells, return_index=True, return_inverse=True)
     courses = [Course(policy, case_labels, seed, "") for case_labels in labels[members].tolist()]
@@ -172,7 +154,10 @@ def _by_case(
 def _by_draw(
     policy: Policy, sheet: Sheet, labels: Indices, seed: int, key: str | None
 ) -> tuple[Indices, Indices, int, list[int]]:
-    """The rows with one key are the draws of one case. What is seen first need only be in its first row."""
+    """Follows a plan with a row for each draw. The rows with one key are the draws of one case.
+
+    What is seen first need only be in the first row of a case.
+    """
     keys = [""] * len(sheet)
     if key is not None:
         keys = keys_of(sheet, key, np.ones(len(sheet), dtype=bool), "this draw has no key to say whose it is")

@@ -52,7 +52,7 @@ def drawn(
 
 
 def _outcomes(lot: Lot, words: Integers, names: Integers, seed: int) -> Indices:
-    """Each word is the start of a uniform number in [0, 1). More of it is drawn only if that matters."""
+    """The decision that each word draws. A word starts a uniform number, which is extended if need be."""
     common = math.lcm(*(chance.denominator for chance in lot))
     ends = [int(end * common) << _BITS for end in accumulate(lot)]
     floors = np.array([end // common for end in ends], dtype=np.uint64)

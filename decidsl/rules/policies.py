@@ -34,7 +34,7 @@ def _policy(task: Task, strategy: Strategy) -> Policy:
 
 
 def _form_policy(task: Task, rule: Branch) -> Policy:
-    """It keeps every edge of the form, even one at which nothing changes."""
+    """The policy of a form. It keeps every edge of the form, even one at which nothing changes."""
     compared = {test.axis for test in tests_of(rule) if isinstance(test, Compare)}
     at = task.objectives[0].quantity.span
     axes = []
@@ -64,10 +64,10 @@ def _rule_policy(task: Task, strategy: Strategy) -> Policy:
             assert axis.values is not None
             values = Rationals(axis.values.numerators[rising], axis.values.denominator)
             edges = Rationals(values.numerators[1:], values.denominator)
-            axis, grid = replace(with_edges(axis, edges), sampled=values), _slices(grid, number, rising, axis)
+            grid = _slices(grid, number, rising, axis)
+            axis = replace(with_edges(axis, edges), sampled=values)
         if axis.edges is not None:
-            slices = np.moveaxis(grid, number, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
-            cuts = np.flatnonzero((slices[1:] != slices[:-1]).any(axis=1))
+            cuts = deciding_edges(grid, number, axis)
             grid = _slices(grid, number, np.append(0, cuts + 1), axis)
             edges = Rationals(axis.edges.numerators[cuts], axis.edges.denominator)
             axis = replace(with_edges(axis, edges), float32=axis.roundings_beside(cuts))
@@ -79,6 +79,12 @@ def _rule_policy(task: Task, strategy: Strategy) -> Policy:
         replace(strategy, choice=grid.ravel()),
         fallback(task),
     )
+
+
+def deciding_edges(grid: Indices, number: int, axis: Axis) -> Indices:
+    """The positions of the axis's edges at which some choice changes. It is axis `number` of the grid."""
+    slices = np.moveaxis(grid, number, 0)[axis.in_order()]
+    return np.flatnonzero((slices[1:] != slices[:-1]).any(axis=tuple(range(1, grid.ndim))))
 
 
 def _slices(grid: Indices, number: int, positions: Indices, axis: Axis) -> Indices:

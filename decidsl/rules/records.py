@@ -38,7 +38,7 @@ class Header:
 
 
 def file_json(header: Header, body: Mapping[str, str]) -> str:
-    """`body` has the other keys, each with its value as JSON."""
+    """The text of a saved rule or plan. `body` has the keys after the header, with their JSON."""
     axes = (_axis_record(axis, header.missing_spellings.get(axis.name)) for axis in header.observations)
     fields = {
         "format": in_line(FORMAT),
@@ -83,7 +83,7 @@ def inputs_record(derived: DerivedColumn) -> dict[str, list[str]]:
 
 
 class Reader:
-    """Checks each part as it is read. A fault points at the key that was read last."""
+    """Reads the file, and checks each part of it. An error points at the key that was read last."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -98,7 +98,7 @@ class Reader:
         return upgraded(record)
 
     def header(self, record: dict[str, Any], *others: str) -> Header:
-        """`others` are the keys that the record may have besides."""
+        """Reads the keys that all files have. `others` are those that this one may have besides."""
         keys = "format", "version", "certificate", "decisions", "otherwise", "observations"
         self.check_keys(record, *keys, *others)
         digest = (
@@ -211,7 +211,7 @@ class Reader:
             raise self.fault("this is nested too deeply") from None
 
     def _rounding(self, text: str, position: object, edges: Rationals) -> tuple[float, int]:
-        """It may cross one edge, and by no more than a float32 rounds."""
+        """Reads an entry of `float32`. It may cross one edge, by no more than a float32 rounds."""
         if (value := numerals.parse(text)) is not None and type(position) is int:
             natural = bisect_right(range(len(edges)), value, key=edges.__getitem__)
             crossed = min(position, natural)
@@ -275,7 +275,7 @@ class Reader:
                 raise self.fault(f"`{key[:80]}` does not belong here", did_you_mean(key, known))
 
     def _go_to(self, key: str, start: int = 0) -> None:
-        """Later faults point at that key: the JSON library keeps no positions."""
+        """Makes later errors point at that key. It is searched for, as `json` keeps no positions."""
         if match := re.compile(rf'"{re.escape(key[:80])}"(?=\s*:)').search(self._source.text, start):
             self.at = Span(self._source, *match.span())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from decidsl.base.diagnostics import counted, error
+from decidsl.base.diagnostics import error
 from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import censored
@@ -44,19 +44,22 @@ class Decided:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Application:
+    """What a policy made of the rows of a sheet."""
+
+    decided: Decided
+    labels: Sequence[str]  # of the numbers in `decided`
+    undecided: Indices  # the rows for which the policy itself has no step
+    late: Sequence[int] = ()  # draws that came after a plan had stopped
+
+
 def decide(policy: Policy, sheet: Sheet, seed: int | None, key: str | None = None) -> Decided:
     choices, strays = choices_of(policy, sheet)
     randomized = choices >= len(policy.decisions)
     keys = None if key is None else keys_of(sheet, key, randomized)
     by_position = int(randomized.sum()) if key is None and seed is not None else 0
     return Decided(drawn(policy.table.runs, choices, seed, keys), strays, by_position)
-
-
-def by_position(decided: Decided) -> str:
-    return (
-        f"{counted(decided.by_position, 'row')} got a random choice from the seed and the position, "
-        "so rows that come one at a time would all draw the same"
-    )
 
 
 def choices_of(policy: Policy, sheet: Sheet) -> tuple[Indices, Indices]:
@@ -77,9 +80,9 @@ def choices_of(policy: Policy, sheet: Sheet) -> tuple[Indices, Indices]:
 
 
 def _across_edges(policy: Policy, sheet: Sheet, rows: Indices) -> tuple[Indices, Indices]:
-    """Those of the rows whose bounds reach only across edges that are not theirs, as another site's is not.
+    """Decides the rows whose cells are bounds, where every bin within reach has the same choice.
 
-    Their choices follow.
+    Returns those rows, and their choices.
     """
     part = sheet.only(np.isin(np.arange(len(sheet)), rows))
     reaches = [
@@ -119,7 +122,7 @@ def _reaches(sheet: Sheet, axis: Axis, missing: tuple[str, ...]) -> Indices:
 
 
 def key_text(text: str) -> str:
-    """With one spelling for each number, so that a file and a frame draw alike."""
+    """A key with one spelling for each number, so that a file and a frame draw alike."""
     return text if text.isdigit() else canonical(tidy(text))
 
 

@@ -17,7 +17,7 @@ from decidsl.rules.rows import DECISION, Decided
 def series_like(
     rows: Any, decided: Decided, labels: Sequence[str], *, typed: bool, sets: SetKind | None = None
 ) -> Any:
-    """Its type rests on the rule's labels alone, so that every batch has the same."""
+    """The decisions as a Series or a list, like `rows`. Every batch of one rule gets the same type."""
     if typed and sets:
         found = np.fromiter((None, *(_typed_set(sets, label) for label in labels)), object)
         return _objects_like(rows, found[decided.decisions - NO_DECISION].tolist())
@@ -59,7 +59,7 @@ def _is_polars(rows: Any) -> bool:
 
 
 def _typed_set(kind: SetKind, label: str) -> object:
-    """A plan's `observe x` stays as it is."""
+    """A subset as a frozenset, or an interval as a pair. A plan's `observe x` stays as it is."""
     if (members := members_of(kind, label)) is None:
         return label
     if kind == "subsets":

@@ -22,7 +22,7 @@ def read_formula(text: str) -> Operand:
 
 
 def read_form(text: str, axes: Sequence[Axis], decisions: Sequence[str]) -> Branch:
-    """Just what `rule_line` writes."""
+    """Reads a form, in just the notation that `rule_line` writes."""
     named = {axis.name: axis for axis in axes}
     outcomes = Axis("decisions", "decisions", "", tuple(decisions))
 

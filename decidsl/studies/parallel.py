@@ -87,7 +87,7 @@ def mapped(
 
 @contextmanager
 def processes(jobs: int) -> Iterator[Executor | None]:
-    """For the command. Workers start afresh, since a fork would copy the locks of other threads."""
+    """A pool for `--jobs`, or None for one job. Workers are spawned, as a fork would copy held locks."""
     if jobs == 1:
         yield None
         return

@@ -31,9 +31,9 @@ class Column:
 
     @property
     def name(self) -> str:
-        return {"then": "then {}", "price": "{} price", "line price": "{} price"}.get(self.kind, "{}").format(
-            self.title
-        )
+        if self.kind == "then":
+            return f"then {self.title}"
+        return f"{self.title} price" if self.kind.endswith("price") else self.title
 
 
 OBJECTIVE = Column("objective", "objective")
@@ -51,9 +51,8 @@ class Point:
     rule: str | None
     data: Mapping[str, Any]
     fault: SpecError | None = None  # what is wrong with the spec at these values
-    cut_offs: Mapping[tuple[str, Case], Sequence[Fraction | float]] = field(
-        default_factory=dict
-    )  # by axis and group
+    # By axis and group.
+    cut_offs: Mapping[tuple[str, Case], Sequence[Fraction | float]] = field(default_factory=dict)
 
     @property
     def solved(self) -> bool:
@@ -71,9 +70,10 @@ def sweep(
     watcher: Watcher | None,
     executor: Executor | None = None,
 ) -> list[Point]:
-    """The last parameter changes fastest. With `first`, it ends at the first point with a strategy.
+    """Solves at each combination, the last parameter changing fastest.
 
-    A point at which the spec has an error gets a row that says so, unless all of them do.
+    With `first`, it ends at the first point with a strategy. A point at which the spec has an error gets a
+    row that says so, unless all of them do.
     """
     count = _count(values)
     points = []
@@ -120,10 +120,10 @@ def _point(spec: Portable, solve: SolvePoint, params: Mapping[str, Fraction]) ->
     try:
         return solve(spec.loaded(params, {}), params)
     except SpecError as faults:
-        return faulty_point(params, _at(params, faults))
+        return _faulty_point(params, _at(params, faults))
 
 
-def faulty_point(params: Mapping[str, Fraction], fault: SpecError) -> Point:
+def _faulty_point(params: Mapping[str, Fraction], fault: SpecError) -> Point:
     data = {"status": "error", "errors": [each.message for each in fault.diagnostics]}
     return Point(params, "error", "", {OBJECTIVE: None}, {}, None, data, fault)
 

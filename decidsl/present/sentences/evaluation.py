@@ -18,7 +18,8 @@ from decidsl.present.sentences.promise import percent
 from decidsl.present.sentences.ranges import range_note, worst_sentences
 from decidsl.present.sentences.spaces import rival_text, shape_text, words
 from decidsl.present.sentences.wording import FINE_DIGITS, choice_text, enclosed, number
-from decidsl.rules.score.evaluation import Breach, Evaluation, is_partial
+from decidsl.rules.score.evaluation import Evaluation, has_undefined_goal
+from decidsl.rules.score.order import Breach
 from decidsl.rules.score.plans import point_text
 from decidsl.rules.score.verdicts import is_testable
 
@@ -57,13 +58,13 @@ def evaluation_sentences(evaluation: Evaluation) -> Iterator[str]:
     yield from worst_sentences(task, evaluation.rates)
     yield from _undefined(task)
     yield from _confidence(evaluation)
-    yield from [] if is_partial(task) else [_comparison(evaluation)]
+    yield from [] if has_undefined_goal(task) else [_comparison(evaluation)]
     for limit in (
         limit for limit in task.limits if limit.quantity.lacks is None and not evaluation.confidence
     ):
         if limit.is_ratio and evaluate(limit.quantity.expression, evaluation.rates) is None:
             yield f"`{limit.quantity.title}` is kept only because its condition never occurs."
-    if evaluation.has_lots:
+    if evaluation.is_randomized:
         so = "so it is measured against strategies that may do so too"
         yield f"The {_noun(evaluation)} is randomized, {so}."
         if evaluation.has_intervals:

@@ -12,12 +12,12 @@ from decidsl.model.spaces import CutAxis, Form, OfCuts
 
 
 def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
-    """A rule's likelihoods stay those of the spec's own tables."""
+    """The spec with its tables counted from these cases. It can still be compiled on its own cases."""
     return replace(_recounted(compile, inputs, cases), on_own_cases=partial(compile, inputs))
 
 
 def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
-    """An axis that still has `least` has one value in each of its bins."""
+    """Compiles for the new cases. An axis keeps `least` only if each bin still has just one value."""
     compiled = compile(replace(inputs, new_cases=cases))
     task, names = compiled.task, compiled.names
     if all(axis.least is None for axis in names.axes):

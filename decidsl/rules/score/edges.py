@@ -9,13 +9,13 @@ from decidsl.language.compiler import Compiled, edges_of_rule
 from decidsl.model.axes import Axis
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.forbidden import has_never
-from decidsl.model.policy import Policy
+from decidsl.rules.score.given import GivenRule
 from decidsl.rules.score.sets import ends_of, sets_of
 from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
 
-def own_edges(compiled: Compiled, rule: Policy | Path | str, axis: Axis) -> Edges:
+def rule_edges_on(compiled: Compiled, rule: GivenRule, axis: Axis) -> Edges:
     edges: list[Fraction] = []
     if isinstance(rule, str):
         edges = edges_of_rule(compiled, rule, axis)
@@ -30,8 +30,8 @@ def own_edges(compiled: Compiled, rule: Policy | Path | str, axis: Axis) -> Edge
     return tuple(sorted(set(edges)))
 
 
-def further_edges(compiled: Compiled, rule: Policy | Path | str) -> dict[str, Edges] | None:
-    """By axis, those of the rule's that the task needs to score it exactly. None if it needs none.
+def further_edges(compiled: Compiled, rule: GivenRule) -> dict[str, Edges] | None:
+    """The rule's edges, by axis, that the task needs to score it exactly. None if it needs none.
 
     The one value seen in a bin stands for all of it, unless `never` speaks of the others, or some are bounds.
     """
@@ -44,13 +44,13 @@ def further_edges(compiled: Compiled, rule: Policy | Path | str) -> dict[str, Ed
     axes = [axis for axis in binned if has_never(task) or (axis.sampled is not None and axis.least is None)]
     if task.plans or not (axes or has_never(task)):
         return None
-    return {axis.name: own_edges(compiled, rule, axis) for axis in axes}
+    return {axis.name: rule_edges_on(compiled, rule, axis) for axis in axes}
 
 
 def with_grid(continuous: Continuous, edges: Edges) -> Edges:
-    """Finer bins, on which to judge a shape: on its own two bins, any cut-off follows the likelihoods.
+    """The edges with a grid added, on which to judge a shape: two bins always follow the likelihoods.
 
-    None is thin, so that an edge which was rounded for the reader is no breach.
+    No new bin is thin, so that an edge which was rounded for the reader is no breach.
     """
     grid = sorted(first_edges(continuous))
     room = min((high - low for low, high in pairwise(grid)), default=continuous.spread) / 2

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,6 @@ from decidsl.model.answer import Answer
 from decidsl.model.bayes import first
 from decidsl.model.expression import Rates, value_of
 from decidsl.model.forbidden import forbidden, needing_decision
-from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Plans
 from decidsl.model.policy import Policy
@@ -24,26 +22,19 @@ from decidsl.model.rationals import Mask
 from decidsl.model.runs import points_text
 from decidsl.model.spaces import OfCuts, Shape
 from decidsl.model.strategy import Strategy
-from decidsl.model.task import Task
+from decidsl.model.task import Limit, Task
 from decidsl.model.unseen import NO_DECISION
-from decidsl.rules.score.plans import plan_breach, plan_from, plan_in_a_line, saved_plan
+from decidsl.rules.score.given import GivenRule, place_of_rule
+from decidsl.rules.score.order import Breach, plan_breaches, rule_breaches
+from decidsl.rules.score.plans import plan_from, plan_in_a_line
 from decidsl.rules.score.saved import saved_strategy
+from decidsl.rules.score.saved_plans import saved_plan
 from decidsl.rules.score.sets import sets_of, sets_strategy
 from decidsl.rules.score.shapes import Solve, has_shape
 from decidsl.rules.score.verdicts import Verdict, verdicts_of
 from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.settings import TIME_LIMIT
 from decidsl.solve.uncertainty.scenarios import Scenarios
-
-GivenRule = Policy | Path | str  # saved, in a file, or written out
-
-
-@dataclass(frozen=True)
-class Breach:
-    """Two points of X, or of a plan, whose decisions go against a trend."""
-
-    trend: Trend
-    points: tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +60,15 @@ class Evaluation:
 
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
-        """For each limit. With no confidence they speak of the tables or cases at hand."""
+        """The verdict on each limit. With no confidence it speaks of the tables or cases at hand."""
         if self.confidence is not None:
             return verdicts_of(self.task, self.strategy, self.confidence)
-        return tuple(
-            "unclear"
-            if limit.quantity.lacks is not None
-            else "kept"
-            if limit.is_kept(self.rates)
-            else "broken"
-            for limit in self.task.limits
-        )
+        return tuple(map(self._verdict, self.task.limits))
+
+    def _verdict(self, limit: Limit) -> Verdict:
+        if limit.quantity.lacks is not None:
+            return "unclear"
+        return "kept" if limit.is_kept(self.rates) else "broken"
 
     @property
     def optimum(self) -> Fraction | None:
@@ -96,14 +85,12 @@ class Evaluation:
         return self.task.objectives[0].sign * (objective - optimum)
 
     @property
-    def has_lots(self) -> bool:
-        if isinstance(self.strategy, Plan):
-            return bool(self.strategy.lots)
-        return bool((self.strategy.randomized & self.task.possible).any())
+    def is_randomized(self) -> bool:
+        return _is_randomized(self.task, self.strategy)
 
     @property
     def has_intervals(self) -> bool:
-        """A plan's quantities are no shares of the cases that its tables were counted from."""
+        """Whether its rates are shares of new cases, which those of a plan never are."""
         return self.on_new_cases and not self.task.plans
 
     @property
@@ -119,33 +106,29 @@ class Evaluation:
 def evaluate(
     compiled: Compiled, rule: GivenRule, solve: Solve, solve_as_is: Solve, *, on_new_cases: bool
 ) -> Evaluation:
-    """`solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands."""
+    """Scores the rule, and compares it with the optimum.
+
+    `solve` finds the spec's optimum, at any edges or values. `solve_as_is` takes a task as it stands.
+    """
     task = compiled.task
-    at = Place(str(rule) if isinstance(rule, Path) else "<rule>")
+    at = place_of_rule(rule)
     if isinstance(rule, Path) and is_json(rule):
         rule = read_rule(rule).policy
     strategy: Strategy
     if task.plans:
         strategy = _plan(compiled, task.plans, rule, at)
-        randomized = bool(strategy.lots)
-        found = (
-            [] if randomized else [(trend, plan_breach(task, trend, strategy)) for trend in task.order.trends]
-        )
-        breaches = tuple(Breach(trend, points) for trend, points in found if points)
+        breaches = () if strategy.lots else plan_breaches(task, strategy)
     else:
         strategy = _strategy(compiled, rule, at)
         decided = _decided(task, strategy, at, on_new_cases)
         # To decide nothing breaks no `never`.
         strategy = replace(strategy, choice=np.where(decided, strategy.choice, first(~forbidden(task))))
-        randomized = bool((strategy.randomized & task.possible).any())
-        breaches = tuple(
-            filter(None, (_breach(task, trend, strategy, decided) for trend in task.order.trends))
-        )
+        breaches = rule_breaches(task, strategy, decided)
+    randomized = _is_randomized(task, strategy)
     shape = task.shape
     shape_kept: bool | None = True
-    if (
-        shape and randomized
-    ):  # the best randomized rules follow the likelihoods anyway, but a box has one decision
+    if shape and randomized:
+        # The best randomized rules follow the likelihoods anyway, but a box has one decision.
         shape_kept = not isinstance(shape, OfCuts)
     elif shape:
         shape_kept = _has_shape(compiled, rule, strategy, at, solve_as_is)
@@ -158,21 +141,26 @@ def evaluate(
             raise error(
                 quantity.span, f"`{quantity.title}` has no value for this rule: it divides by zero", hint
             )
-    best = Answer("unknown") if is_partial(task) else solve(task)
+    best = Answer("unknown") if has_undefined_goal(task) else solve(task)
     return Evaluation(
         task, strategy, rates, breaches, best, on_new_cases, shape, shape_kept, compiled.warnings
     )
 
 
-def is_partial(task: Task) -> bool:
+def has_undefined_goal(task: Task) -> bool:
     """Whether new cases leave an objective or a limit undefined, so that there is no optimum on them."""
     return any(quantity.lacks is not None for quantity in task.goal_quantities)
+
+
+def _is_randomized(task: Task, strategy: Strategy) -> bool:
+    """Whether it makes a random choice anywhere that can occur."""
+    return bool(strategy.lots if isinstance(strategy, Plan) else (strategy.randomized & task.possible).any())
 
 
 def _has_shape(
     compiled: Compiled, rule: GivenRule, strategy: Strategy, at: Place, solve: Solve
 ) -> bool | None:
-    """On new cases, the likelihoods to follow stay those of the spec's own tables."""
+    """Whether the rule has the spec's shape. On new cases, the likelihoods stay those of the spec."""
     if compiled.on_own_cases and not isinstance(compiled.task.shape, OfCuts):
         try:
             compiled = compiled.on_own_cases()
@@ -199,9 +187,8 @@ def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:
 
 def _decided(task: Task, strategy: Strategy, at: Place, on_new_cases: bool) -> Mask:
     decided: Mask = strategy.choice != NO_DECISION
-    if len(
-        lacking := np.flatnonzero(needing_decision(replace(task, otherwise=None)) & ~task.possible & ~decided)
-    ):
+    limited = needing_decision(replace(task, otherwise=None))
+    if len(lacking := np.flatnonzero(limited & ~task.possible & ~decided)):
         message = f"the rule has no decision for {points_text(task.observations, lacking)}"
         raise error(at, message, "the spec limits the decision there, even if it cannot occur")
     if len(lacking := np.flatnonzero(task.possible & ~decided)):
@@ -231,24 +218,3 @@ def _plan(compiled: Compiled, plans: Plans, rule: GivenRule, at: Place) -> Plan:
     if plan.lots and task.order:
         raise error(task.order.trends[0].span, "the plan is randomized, which this order does not allow")
     return plan
-
-
-def _breach(task: Task, trend: Trend, strategy: Strategy, decided: Mask) -> Breach | None:
-    """The first fall along a trend, in the chance of some decision or a later one."""
-    all_chains = replace(task.order, trends=(trend,)).chains
-    used, which = np.unique(strategy.choice, return_inverse=True)
-    if strategy.lots:
-        lots = np.array([strategy.lot(choice) for choice in used.tolist()], dtype=object)
-        tails = np.cumsum(lots[:, :0:-1], axis=1).T
-        rankings = [np.unique(tail, return_inverse=True)[1][which] for tail in tails]
-    else:
-        rankings = [which]
-    for ranks, chains in product(rankings, all_chains):
-        along = np.where(decided, ranks, -1)[chains]
-        falls = decided[chains] & (along < np.maximum.accumulate(along, axis=1))
-        if falls.any():
-            chain, low = np.unravel_index(falls.argmax(), falls.shape)
-            high = np.flatnonzero(along[chain, :low] > along[chain, low])[-1]
-            first, second = sorted(chains[chain, [high, low]].tolist())
-            return Breach(trend, (first, second))
-    return None

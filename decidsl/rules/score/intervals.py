@@ -22,7 +22,7 @@ class Count:
 
 
 def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
-    """For whole counts, each end is wrong with a chance of at most half of 1 - `LEVEL`."""
+    """The exact binomial interval at `LEVEL`, with half of the risk at each end."""
     tail, misses = (1 - LEVEL) / 2, cases - hits
     low = special.betaincinv(hits, misses + 1, tail) if hits else 0
     high = special.betainccinv(hits + 1, misses, tail) if misses else 1
@@ -30,7 +30,7 @@ def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
 
 
 def quantity_count(quantity: Quantity, strategy: Strategy) -> Count | None:
-    """None unless the quantity is a share of some cases, and none of those is decided at random."""
+    """The counts behind a quantity that is a share of cases, none of them decided at random."""
     share = quantity.proportion
     if share is None or strategy.randomized[share.points].any():
         return None

@@ -10,34 +10,25 @@ from itertools import accumulate
 import numpy as np
 
 from decidsl.base.diagnostics import Place, SpecError, error
-from decidsl.data.labels import UNKNOWN, match, unknown_label
-from decidsl.data.numbers import Marks
 from decidsl.language.compiler import Compiled, compile_look
-from decidsl.model.boxes import observed
 from decidsl.model.expression import ONE, ZERO
-from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Move, Plans, Repeat
 from decidsl.model.policy import (
     UNSEEN,
     Action,
-    Counts,
     Point,
-    Policy,
     Step,
     are_possible,
     points_at,
-    possible_points,
 )
 from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
-from decidsl.rules.score.saved import label_positions, partner
-from decidsl.solve.spaces.plans.looks import Looks
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class GivenPlan:
     """A plan in the task's own numbers. `looks` are the sizes at which it may stop, rising."""
 
     step: Callable[[Point], Step]  # empty where it has none
@@ -45,8 +36,8 @@ class Given:
     hint: str
 
 
-def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
-    """Follows it layer by layer, through the points that have any probability.
+def plan_from(given: GivenPlan, task: Task, plans: Plans, at: Place) -> Plan:
+    """The given plan as a `Plan`, followed layer by layer through the points that can occur.
 
     Where sizes are picked, it gets the points of just those that it picks.
     """
@@ -101,7 +92,7 @@ def plan_from(given: Given, task: Task, plans: Plans, at: Place) -> Plan:
 
 
 def _with_layer(plans: Plans, points: Indices, actions: Indices) -> Plans:
-    """With those of these moves that the spec allows. Fixed batches have the size of the first for all."""
+    """The plans with those of these moves that the spec allows. A fixed batch has just one size."""
     form = plans.form
     assert isinstance(form, Repeat) and plans.held is not None
     sizes, later = actions - plans.decisions + 1, form.batches - len(plans.held) - 1
@@ -123,7 +114,10 @@ def point_text(plans: Plans, point: Point) -> str:
 
 
 def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]) -> Move:
-    """A long batch may be several of the spec's, if the plan has no look at their ends."""
+    """The spec's batch that a move starts with, or a move of no draws if it fits none.
+
+    A long batch may be several of the spec's, if the plan has no look at their ends.
+    """
     first = bisect_right(grid, size)
     last = bisect_right(grid, size + move.times) - 1
     between = bisect_right(looks, size)
@@ -134,71 +128,7 @@ def _next_batch(move: Move, size: int, grid: Sequence[int], looks: Sequence[int]
     return Move(move.axis, grid[first] - size)
 
 
-def saved_plan(saved: Policy, task: Task, plans: Plans, at: Place) -> Given:
-    places = [partner(axis, observed(task), at).along for axis in saved.observations]
-    for theirs, place in enumerate(places):
-        roles = _role(theirs in saved.repeated, theirs in saved.optional)
-        ours = _role(place in plans.axes and isinstance(plans.form, Repeat), place in plans.axes)
-        if roles != ours:
-            raise error(
-                at, f"`{saved.observations[theirs].name}` is {roles} in the plan, and {ours} in the spec"
-            )
-    if saved.remembers and not plans.remembers:
-        hint = "score it against a spec that has `repeat ... up to N times in K batches`"
-        raise error(at, "the plan remembers its batches, and the spec's plans do not", hint)
-    positions = [
-        label_positions(
-            task.observations[saved_place], axis, saved.missing_spellings.get(axis.name, ()), at
-        ).tolist()
-        for axis, saved_place in zip(saved.observations, places, strict=True)
-    ]
-    decisions = match(saved.decisions, task.decisions, Marks.UNKNOWN).tolist()
-    looks = list(saved.sizes)
-
-    def their_counts(counts: Counts) -> Counts:
-        ours = dict(
-            zip(
-                plans.axes, np.split(np.array(counts), np.cumsum(plans.lengths(plans.axes))[:-1]), strict=True
-            )
-        )
-        found: list[int] = []
-        for axis in saved.repeated:
-            there = [0] * (len(saved.observations[axis]) + 1)  # the last is for `UNKNOWN`
-            for label, count in zip(positions[axis], ours[places[axis]].tolist(), strict=True):
-                there[label] += count
-            found += there if there[UNKNOWN] else there[:-1]
-        return tuple(found)
-
-    def ours_for(action: Action) -> Action:
-        if isinstance(action, Move):
-            return Move(plans.axes[0] if action.axis in saved.repeated else places[action.axis], action.times)
-        if decisions[action] == UNKNOWN:
-            raise unknown_label(saved.decisions[action], task.decisions, at)
-        return int(decisions[action])
-
-    def step(point: Point) -> Step:
-        labels = [
-            UNSEEN if point.labels[saved_place] == UNSEEN else positions[a][point.labels[saved_place]]
-            for a, saved_place in enumerate(places)
-        ]
-        lost = any(
-            label == UNKNOWN and point.labels[saved_place] != UNSEEN
-            for label, saved_place in zip(labels, places, strict=True)
-        )
-        counts: tuple[Counts, ...] = ()
-        if saved.repeated and point.counts:
-            if point.size not in saved.sizes and point.size < looks[-1]:
-                return ((Move(plans.axes[0], looks[bisect_right(looks, point.size)] - point.size), ONE),)
-            batches = point.counts if saved.remembers else (point.totals,)
-            counts = tuple(map(their_counts, batches))
-        found = None if lost else saved.steps.get(Point(tuple(labels), counts))
-        found = found or (() if saved.otherwise is None else ((saved.otherwise, ONE),))
-        return tuple((ours_for(action), chance) for action, chance in found)
-
-    return Given(step, looks, "solve again with `otherwise decide LABEL`")
-
-
-def plan_in_a_line(compiled: Compiled, plans: Plans, text: str, at: Place) -> Given:
+def plan_in_a_line(compiled: Compiled, plans: Plans, text: str, at: Place) -> GivenPlan:
     """`if ... then LABEL else continue`, asked after each batch. A repeated observation stands for its
     count."""
     form = plans.form
@@ -217,14 +147,6 @@ def plan_in_a_line(compiled: Compiled, plans: Plans, text: str, at: Place) -> Gi
         return ((Move(plans.axes[0], sizes[batches]), ONE),) if batches < len(sizes) else ()
 
     name = plans.observations[plans.axes[0]].name
-    return Given(step, looks, f"after the last batch it must decide; `times({name})` tells the looks apart")
-
-
-def _role(repeated: bool, optional: bool) -> str:
-    return "repeated" if repeated else "optional" if optional else "always seen"
-
-
-def plan_breach(task: Task, trend: Trend, plan: Plan) -> tuple[int, int] | None:
-    """Two points of one look that go against the order, in a deterministic plan."""
-    looks = Looks(plan.plans, [trend])
-    return looks.breach(looks.filled(plan.choice, possible_points(task, plan)))
+    return GivenPlan(
+        step, looks, f"after the last batch it must decide; `times({name})` tells the looks apart"
+    )

@@ -19,11 +19,11 @@ from decidsl.model.unseen import NO_DECISION
 
 
 def saved_strategy(policy: Policy, task: Task, at: Place) -> Strategy:
-    """Its choice is `NO_DECISION` where the rule has none."""
+    """The saved rule on the task's observations, with `NO_DECISION` where it decides nothing."""
     shape = [len(axis) for axis in task.observations]
     points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
     for axis in policy.observations:
-        spec_axis = partner(axis, observed(task), at)
+        spec_axis = matching_axis(axis, observed(task), at)
         found = label_positions(spec_axis.axis, axis, policy.missing_spellings.get(axis.name, ()), at)
         found = found if spec_axis.positions is None else found[spec_axis.positions]
         found = found.reshape([-1 if i == spec_axis.along else 1 for i in range(len(shape))])
@@ -41,7 +41,8 @@ def seen_values(axis: Axis, at: Place) -> Rationals | None:
     return Rationals.of(axis.seen(), at)
 
 
-def partner(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
+def matching_axis(axis: Axis, axes: list[CutAxis], at: Place) -> CutAxis:
+    """The spec's axis that has the column of a rule's axis, or else its name."""
     for keys, key in (
         ([loosely(axis.axis.column) for axis in axes], loosely(axis.column)),
         ([axis.axis.name for axis in axes], axis.name),

@@ -17,35 +17,33 @@ from decidsl.data.sheet import Sheet
 from decidsl.model.axes import Axis
 from decidsl.model.expression import ZERO
 from decidsl.model.membership import Members, outcomes_of, with_sets
-from decidsl.model.policy import Policy
 from decidsl.model.runs import points_text
 from decidsl.model.sets import Sets, members_of, set_text
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.rows import DECISION
+from decidsl.rules.score.given import GivenRule, place_of_rule
 from decidsl.rules.score.saved import saved_strategy
 from decidsl.rules.score.written import decision_column, strategy_in, table_of
 from decidsl.rules.stored import is_json, read_rule
 
 ENDS = "low", "high"
-Given = tuple[
-    list[tuple[str, Place]], Strategy
-]  # the text of each set and where it stands, and who gets which
+Texts = list[tuple[str, Place]]  # of some sets, each with where it is written
 
 
 def sets_of(task: Task) -> Sets | None:
-    """Whether or not they are listed."""
+    """The sets that are the task's decisions, whether or not they are listed."""
     return task.sets or task.decisions.sets
 
 
-def ends_of(task: Task, sets: Sets, rule: Policy | Path | str) -> tuple[Fraction, ...]:
-    """Of a continuous axis's intervals."""
+def ends_of(task: Task, sets: Sets, rule: GivenRule) -> tuple[Fraction, ...]:
+    """The ends of the rule's intervals, on a continuous axis."""
     return tuple({end for text, at in _given(task, sets, rule)[0] for end in _numbers(sets, text, at)})
 
 
-def sets_strategy(task: Task, sets: Sets, rule: Policy | Path | str) -> Strategy:
-    """An observation that cannot occur needs no set."""
+def sets_strategy(task: Task, sets: Sets, rule: GivenRule) -> Strategy:
+    """The rule's sets as a strategy of the task. An observation that cannot occur needs no set."""
     texts, strategy = _given(task, sets, rule)
     given = [_members(sets, text, at) for text, at in texts]
     if sets.is_listed:
@@ -53,11 +51,10 @@ def sets_strategy(task: Task, sets: Sets, rule: Policy | Path | str) -> Strategy
         return _renumbered(
             strategy, [task.decisions.positions[label] for label in labels], len(task.decisions)
         )
-    if len(
-        lacking := np.flatnonzero((strategy.choice == NO_DECISION) & task.possible[: len(strategy.choice)])
-    ):
+    lacking = np.flatnonzero((strategy.choice == NO_DECISION) & task.possible[: len(strategy.choice)])
+    if len(lacking):
         where = points_text(task.observations[1:], lacking)
-        raise error(_place(rule), f"the rule has no set for {where}", "give each observation a row")
+        raise error(place_of_rule(rule), f"the rule has no set for {where}", "give each observation a row")
     decided = replace(strategy, choice=np.maximum(strategy.choice, 0))
     return outcomes_of(sets.kind, len(task.observations[0]), given, decided)
 
@@ -70,8 +67,9 @@ def _renumbered(strategy: Strategy, numbers: Sequence[int], count: int) -> Strat
     return Strategy(count, choices[strategy.choice], tuple(map(tuple, lots)))
 
 
-def _given(task: Task, sets: Sets, rule: Policy | Path | str) -> Given:
-    at = _place(rule)
+def _given(task: Task, sets: Sets, rule: GivenRule) -> tuple[Texts, Strategy]:
+    """The sets that the rule names, and a strategy whose decisions are their positions."""
+    at = place_of_rule(rule)
 
     def deciding(labels: Sequence[str]) -> Task:
         return (
@@ -107,14 +105,14 @@ def _written(sheet: Sheet, task: Task, sets: Sets) -> tuple[list[int], list[str]
         spellings([sheet.text(row, column) for row in range(len(sheet))], (), sheet.marks)
         for column in columns
     ]
+    if not has_ends:
+        return columns, cells[0]
     pointed = (with_points(each, sheet.marks) for each in cells)
-    return columns, [
-        set_text("intervals", ends) for ends in zip(*pointed, strict=True)
-    ] if has_ends else cells[0]
+    return columns, [set_text("intervals", ends) for ends in zip(*pointed, strict=True)]
 
 
 def _members(sets: Sets, text: str, at: Place) -> Members:
-    """An interval of numbers holds the points between its ends."""
+    """The positions of a subset's labels, or of the first and the last label of an interval."""
     if sets.kind == "intervals" and sets.values is not None:
         low, high = _numbers(sets, text, at)
         if (first := bisect_left(sets.values, low)) > (last := bisect_right(sets.values, high) - 1):
@@ -132,7 +130,7 @@ def _members(sets: Sets, text: str, at: Place) -> Members:
 
 
 def _numbers(sets: Sets, text: str, at: Place) -> list[Fraction]:
-    """An end beyond the axis counts as the end of the axis."""
+    """The two ends of an interval. One beyond the axis counts as the end of the axis."""
     assert sets.values
     least, most = sets.values[0], sets.values[-1]
     endless = {"-inf": least - 1, "inf": most + 1, "+inf": most + 1}
@@ -155,7 +153,3 @@ def _labels(sets: Sets, text: str, at: Place) -> list[str]:
             at, f"`{text}` is none of the {sets.kind} of `{sets.axis}`", f"write one like `{example}`"
         )
     return labels
-
-
-def _place(rule: Policy | Path | str) -> Place:
-    return Place(str(rule) if isinstance(rule, Path) else "<rule>")

@@ -21,7 +21,7 @@ Solve = Callable[[Task], Answer]
 
 
 def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
-    """None if the time ran out."""
+    """Whether the partition has the task's shape. None if the time ran out."""
     if isinstance(task.shape, AtMostCuts):
         return _has_few_cuts(task, task.shape, partition, solve)
     if isinstance(task.shape, Form):
@@ -34,7 +34,7 @@ def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
 
 
 def _has_few_cuts(task: Task, shape: AtMostCuts, partition: Indices, solve: Solve) -> bool | None:
-    """Neighbours that decide differently force a cut. Where few cells occur, that may not settle it."""
+    """Counts the cuts that unlike neighbours force, and searches if that does not settle it."""
     lengths, settled = task.measures.shape, True
     for points in groups(lengths, other_axes(shape, len(lengths))):
         points = points[task.possible[points]]

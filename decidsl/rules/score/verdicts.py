@@ -19,7 +19,9 @@ Verdict = Literal["kept", "broken", "unclear"]
 
 
 def verdicts_of(task: Task, strategy: Strategy, confidence: Fraction) -> tuple[Verdict, ...]:
-    """The risk of a false `broken` is shared among the limits, since any one of them raises the alarm.
+    """The verdict on each limit, by exact one-sided tests.
+
+    The risk of a false `broken` is shared among the limits, since any one of them raises the alarm.
 
     That of a false `kept` need not be: a rule is kept only if each limit is, a truly broken one included.
     """

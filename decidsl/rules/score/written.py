@@ -28,7 +28,7 @@ CHANCE, ANY = "chance", "any"
 
 
 def written_strategy(path: Path, task: Task) -> Strategy:
-    """Its choice is `NO_DECISION` where the table has no row."""
+    """The table in that file as a strategy, with `NO_DECISION` where it has no row."""
     sheet = table_of(path, task)
     decided = decision_column(sheet, task)
     decided = sheet.column(DECISION) if decided is None else decided
@@ -40,7 +40,7 @@ def decision_column(sheet: Sheet, task: Task) -> int | None:
 
 
 def strategy_in(sheet: Sheet, task: Task, decided: Sequence[int], read: Callable[[], list[int]]) -> Strategy:
-    """`read` gives each row's decision, from the columns `decided`."""
+    """The sheet's rows as a strategy. `read` gives each row's decision, from the columns `decided`."""
     columns = [first_column(sheet, axis.column, axis.name) for axis in task.observations]
     chanced = None if sheet.find(CHANCE) in columns else sheet.find(CHANCE)
     for column, title in enumerate(sheet.header):
@@ -48,7 +48,9 @@ def strategy_in(sheet: Sheet, task: Task, decided: Sequence[int], read: Callable
         if None in columns and column not in (*columns, *decided, chanced) and column >= sheet.row_names:
             hint = f"the observations are {listed([f'`{axis.name}`' for axis in task.observations])}"
             raise error(sheet.place(sheet.header_row, column), f"`{title}` is not an observation", hint)
-    cells = [members_of(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)]
+    cells = [
+        position_sets(sheet, column, axis) for column, axis in zip(columns, task.observations, strict=True)
+    ]
     decisions = read()
     chances = chances_of(sheet, chanced)
 
@@ -112,7 +114,7 @@ def chances_of(sheet: Sheet, column: int | None) -> list[Fraction]:
     return chances
 
 
-def members_of(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices], Indices]:
+def position_sets(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[Indices], Indices]:
     """The different sets of positions that a column's cells name, and which of them each row has."""
     if column is None:
         return [np.arange(len(axis))], np.zeros(len(sheet), dtype=np.int64)

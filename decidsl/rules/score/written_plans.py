@@ -22,8 +22,8 @@ from decidsl.model.plans import Move, Plans, Repeat
 from decidsl.model.policy import UNSEEN, Action, Point, Step, step_of
 from decidsl.model.task import Task
 from decidsl.rules.rows import DECISION
-from decidsl.rules.score.plans import Given, point_text
-from decidsl.rules.score.written import ANY, CHANCE, chances_of, first_column, members_of
+from decidsl.rules.score.plans import GivenPlan, point_text
+from decidsl.rules.score.written import ANY, CHANCE, chances_of, first_column, position_sets
 
 _SIZE = "after", "n"
 _ENDLESS = 2**62
@@ -45,7 +45,7 @@ class _Row:
     chance: Fraction
 
     def fits(self, point: Point, *, later: bool = False) -> bool:
-        """With `later`, whether it may still come to fit, as far as the draws so far settle that."""
+        """Whether the row applies at the point; with `later`, whether more draws could make it apply."""
         if not all(point.labels[axis] in axis_labels for axis, axis_labels in self.labels.items()):
             return False
         for (label, batch), counts in self.counts.items():
@@ -58,7 +58,7 @@ class _Row:
         return True
 
 
-def written_plan(path: Path, task: Task, plans: Plans) -> Given:
+def written_plan(path: Path, task: Task, plans: Plans) -> GivenPlan:
     counts = _count_titles(task, plans)
     names = [name for axis in (*task.observations, task.decisions) for name in (axis.column, axis.name)]
     sheet = read_sheet(path, [DECISION, CHANCE, *_SIZE, *names, *counts], Place(str(path)))
@@ -99,11 +99,11 @@ def written_plan(path: Path, task: Task, plans: Plans) -> Given:
     hint = "give it a row of the table" + "; an empty cell is for what is not yet observed" * (
         repeated is None
     )
-    return Given(step, looks, hint)
+    return GivenPlan(step, looks, hint)
 
 
 def _count_titles(task: Task, plans: Plans) -> dict[str, Count]:
-    """Of two labels, the axis's name alone stands for the count of the second."""
+    """The count that each possible title stands for. An axis of two labels stands for its second."""
     if not isinstance(plans.form, Repeat):
         return {}
     batches = range(plans.form.batches if plans.remembers else 0)
@@ -172,7 +172,7 @@ def _rows(sheet: Sheet, task: Task, plans: Plans, titles: dict[str, Count]) -> l
 
 def _labels(sheet: Sheet, column: int, task: Task, axis: int, *, optional: bool) -> Sequence[set[int]]:
     given = has_text(sheet.cells[column]) | (not optional)
-    members, codes = members_of(sheet.only(given), column, task.observations[axis])
+    members, codes = position_sets(sheet.only(given), column, task.observations[axis])
     sets = [set(each.tolist()) for each in members]
     remaining = iter(codes.tolist())
     return [sets[next(remaining)] if is_given else {UNSEEN} for is_given in given.tolist()]

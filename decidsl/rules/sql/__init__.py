@@ -68,7 +68,7 @@ class _Writer:
         return Case([first], case) if first else case
 
     def case(self, grid: Indices) -> Case:
-        """`grid` has the decisions over the last of the rule's axes."""
+        """The `CASE` for a grid of decisions over the last of the rule's axes."""
         reader = self._readers[-grid.ndim]
         changes = (grid[1:] != grid[:-1]).any(axis=tuple(range(1, grid.ndim)))
         self._comparisons += len(grid) if reader.axis.edges is None else int(changes.sum()) + 1
@@ -93,7 +93,7 @@ class _Writer:
 
 
 def _lines(case: Case) -> list[str]:
-    """A list, since a label may hold a line end, which must not be indented."""
+    """The `CASE` as indented lines. They stay a list, since a label may hold a line end."""
     inner = [] if case.subject is None else _lines(case.subject)
     for branch in case.branches:
         inner += [f"/* {branch.note} */"] if branch.note else []

@@ -35,7 +35,7 @@ Key = TypeVar("Key", str, float)
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """With a `subject`, each branch has a value of it in place of a test."""
+    """An SQL `CASE`. With a `subject`, each branch has a value of that in place of a test."""
 
     branches: Sequence["Branch"]
     otherwise: "Result"
@@ -53,7 +53,7 @@ class Branch:
 
 
 class Reader:
-    """In its methods, `results` has one for each position on the axis, and last the one for `UNKNOWN`."""
+    """Writes the `CASE` for one column. `results` has one for each label, and last that for `UNKNOWN`."""
 
     def __init__(self, axis: Axis, missing: Sequence[str], dialect: Dialect) -> None:
         self.axis = axis
@@ -69,7 +69,7 @@ class Reader:
         self._folding = Folding([*named, *self._spelt], dialect)
 
     def case(self, results: Sequence[Result], *, is_last: bool) -> Case:
-        """Unless it `is_last`, a later column may yet settle a bound that reaches across an edge."""
+        """The column's `CASE`. Unless it `is_last`, a later column may settle a bound across an edge."""
         unknown = results[UNKNOWN]
         numbers = self._numbers(results)
         branches = [
@@ -88,12 +88,12 @@ class Reader:
 
     @property
     def value(self) -> str:
-        """Of a plain cell."""
+        """The SQL for the value of a plain cell."""
         return self._column.text if self.axis.edges is None else self._column.number
 
     @cached_property
     def plain_labels(self) -> list[str]:
-        """Those that a cell is sure to be if it is spelt so."""
+        """The labels that a cell is sure to be if it is spelt so."""
         labels = [label for label in self.axis.labels if label.isascii() and numerals.parse(label) is None]
         labels += [label for label in self.axis.labels if label.isdigit() and len(label) < 7]
         positions = self._positions(labels) if labels else []
@@ -102,7 +102,7 @@ class Reader:
         ]
 
     def clear_tests(self, edges: Sequence[Fraction]) -> list[str]:
-        """For a cell that is a decimal: no rounding could make it an edge, or a code for `missing`."""
+        """The tests that no rounding could make a decimal cell an edge, or a code for `missing`."""
         spelt = filter(None, map(numerals.double, self._missing))
         numbers = {*map(numerals.to_float, edges), *missing_codes(self._missing), *spelt}
         return [self._dialect.is_far(self._column.number, number) for number in sorted(numbers)]
@@ -112,7 +112,7 @@ class Reader:
         return list(axis_positions(sheet, self.axis, self._missing).tolist())
 
     def _gaps(self, results: Sequence[Result]) -> Iterator[Branch]:
-        absent = UNKNOWN if self.axis.missing is None else self.axis.missing
+        absent = missing_position(self.axis)
         if results[absent] != results[UNKNOWN]:
             yield Branch([f"{self._column.text} IS NULL"], results[absent])
         is_label = any(loosely(label) == "nan" for label in self._labels)
@@ -167,7 +167,7 @@ class Reader:
     @cached_property
     def _points(self) -> dict[float, int]:
         """The single numbers that mean something of their own."""
-        absent = UNKNOWN if self.axis.missing is None else self.axis.missing
+        absent = missing_position(self.axis)
         return {
             **self._doubles,
             **self.axis.roundings,
@@ -193,7 +193,7 @@ class Reader:
         return {wide: b for wide, a, b in zip(differing, as_wide, as_short, strict=True) if a != b}
 
     def _numbers(self, results: Sequence[Result]) -> Result | None:
-        """For a cell that is a decimal."""
+        """The result for a cell that is a decimal. None if no number means anything on the axis."""
         dialect = self._dialect
         column = self._column
         binned = self.axis.edges is not None
@@ -233,13 +233,13 @@ class Reader:
         return f"{number} < {f'MIN({first}, {other[0]})' if other else first}"
 
     def _edges(self, results: Sequence[Result]) -> dict[int, Fraction]:
-        """Those at which the result changes, by their positions."""
+        """The edges at which the result changes, by their positions."""
         assert self.axis.edges is not None
         edges = self.axis.edges
         return {i: edges[i] for i in range(len(edges)) if results[i] != results[i + 1]}
 
     def _bounds(self, results: Sequence[Result], unknown: Result) -> Branch:
-        """A bound has the decision of the outermost bin on its side, unless it reaches across an edge."""
+        """The branch for a bound, which gets the outermost bin on its side unless it crosses an edge."""
         dialect = self._dialect
         text = self._column.text
         edges = list(self._edges(results).values())
@@ -261,7 +261,7 @@ class Reader:
 
     @cached_property
     def _doubts(self) -> list[Branch]:
-        """For a cell that has matched nothing, and that `predict` might still read."""
+        """The branches that give NULL to a cell that matched nothing, and that `predict` might read."""
         dialect = self._dialect
         text = self._column.text
         words = [*self._labels, *self._spelt]
@@ -288,7 +288,11 @@ def _needs_own_test(word: str) -> bool:
 
 
 def _least_double_from(edge: Fraction) -> float:
-    """A double counts as the shortest decimal that gives it back."""
+    """The least double from the edge up, taking each as the shortest decimal that gives it."""
     nearest = numerals.to_float(edge)
     above = nearest if Fraction(repr(nearest)) >= edge else math.nextafter(nearest, math.inf)
     return above if math.isfinite(above) else nearest
+
+
+def missing_position(axis: Axis) -> int:
+    return UNKNOWN if axis.missing is None else axis.missing

@@ -18,12 +18,7 @@ _DECIMAL = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _SAFE_DIGITS = 15  # no two decimals of so many digits have the same double
 _NEAR_TIE = Fraction(1, 2) - Fraction(1, 2**10)  # of a step: SQLite first rounds to 11 more bits
 _SQL_SERVER = ("tsql", "fabric")
-_SHORTEST_TEXT = (
-    "duckdb",
-    "postgres",
-    "spark",
-    "databricks",
-)  # they print a float as `predict` does
+_SHORTEST_TEXT = "duckdb", "postgres", "spark", "databricks"  # they print a float as `predict` does
 _AS_TEXT = {
     "sqlite": "CAST({} AS TEXT)",
     "postgres": 'CAST({} AS TEXT) COLLATE "C"',
@@ -53,7 +48,7 @@ class Dialect:
 
     @property
     def prints_floats_whole(self) -> bool:
-        """Else the text of a float32 has lost digits, and its number is the widened one."""
+        """Whether a float's text has all its digits. If not, its number is the widened one."""
         return self.name in _SHORTEST_TEXT
 
     @property
@@ -76,7 +71,7 @@ class Dialect:
         )
 
     def numbers(self, values: Iterable[float]) -> list[str]:
-        """SQLite may misread a decimal nearly midway between two doubles, so that gets both forms."""
+        """Literals for the values. One that SQLite may misread, being near a tie, gets two."""
         values = list(values)
         doubtful = filter(_is_near_tie, values) if self.name == "sqlite" else ()
         return list(map(_literal, [*map(repr, values), *(f"{value:.16e}" for value in doubtful)]))
@@ -146,7 +141,7 @@ class Dialect:
         return f"({test} AND ABS({column.number}) > 1e7)" if self.prints_floats_whole else f"({test})"
 
     def is_far(self, number: str, other: float) -> str:
-        """By more than a float32 is rounded."""
+        """The test that a number differs from `other` by more than a float32 is rounded."""
         middle, room = (self.numbers([each])[0] for each in (other, float(f"{abs(other) * 1e-5:.0e}")))
         return f"ABS({number} - {f'({middle})' if other < 0 else middle}) > {room}"
 
@@ -157,7 +152,7 @@ class Dialect:
         return f"ROUND({number}, 0)" if self.name in _SQL_SERVER else f"ROUND({number})"
 
     def is_float(self, column: Column) -> str | None:
-        """None where the database has no NaN, or no way to tell."""
+        """The test for a column of floats. None where the database has no NaN, or no way to tell."""
         kinds = "'real', 'float', 'double', 'double precision', 'numeric'"
         return f"{_TYPE_OF[self.name].format(column.cell)} IN ({kinds})" if self.name in _TYPE_OF else None
 
@@ -189,7 +184,7 @@ def _is_near_tie(value: float) -> bool:
 
 
 def _literal(text: str) -> str:
-    """A long literal with no exponent may be rounded twice, by way of a DECIMAL."""
+    """A float as a literal. A long one gets an exponent, or it may be rounded twice, as a DECIMAL."""
     text = text.removesuffix(".0")
     long = "e" not in text and len(text.replace(".", "").lstrip("-0")) > _SAFE_DIGITS
     return f"{text}e0" if long else text

@@ -17,7 +17,7 @@ from decidsl.rules.sql.formulas import FormulaReader
 def form_branch(
     policy: Policy, readers: Mapping[str, Reader | FormulaReader], dialect: Dialect
 ) -> Branch | None:
-    """A plain cell is a label as it is spelt, or a number that is not near a cut-off.
+    """The branch for plain cells: labels as they are spelt, and numbers that are not near a cut-off.
 
     None if the form has an axis for which SQL can tell no such cells.
     """

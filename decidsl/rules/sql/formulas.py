@@ -14,11 +14,11 @@ from functools import cached_property, reduce
 from decidsl.base import numerals
 from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import error
-from decidsl.data.labels import UNKNOWN, missing_codes
+from decidsl.data.labels import missing_codes
 from decidsl.model.axes import MISSING, Axis, with_edges
 from decidsl.model.derived import Operand
 from decidsl.model.rationals import Rationals
-from decidsl.rules.sql.branches import NULL, Branch, Case, Reader, Result
+from decidsl.rules.sql.branches import NULL, Branch, Case, Reader, Result, missing_position
 from decidsl.rules.sql.dialects import Dialect
 
 LENGTH = Ceiling("characters in the SQL of a formula", 50_000, "work some of it out in the database first")
@@ -29,7 +29,7 @@ _FEW_DIGITS = 16
 
 @dataclass(frozen=True)
 class _Polynomial:
-    """`size` is the same with no term negative. Each of `steps` roundings errs by a small share of that."""
+    """A polynomial in SQL. Each of its `steps` errs by a share of `size`, which has no negative term."""
 
     text: str
     size: str
@@ -49,8 +49,8 @@ class FormulaReader:
         self._top, self._bottom = self._quotient(axis.derived.formula)
 
     def case(self, results: Sequence[Result], *, is_last: bool) -> Case:
-        """A cell that is a bound, or that cannot be read, gives NULL."""
-        absent = UNKNOWN if self.axis.missing is None else self.axis.missing
+        """The `CASE` for the formula. A cell that is a bound, or that cannot be read, gives NULL."""
+        absent = missing_position(self.axis)
         compared = Case(list(self._comparisons(results)), self._beyond(results))
         inner = Case(
             [Branch(self._are_decimals, compared if compared.branches else compared.otherwise)], NULL
@@ -125,12 +125,12 @@ class FormulaReader:
         return " AND ".join(tests)
 
     def _beside(self, edge: Fraction) -> _Polynomial:
-        """It has the sign of the value less the edge."""
+        """A polynomial that has the sign of the value less the edge."""
         top = self._times(self._top, self._whole(edge.denominator))
         return self._sum(top, "-", self._times(self._bottom, self._whole(edge.numerator)))
 
     def _quotient(self, formula: Operand) -> tuple[_Polynomial, _Polynomial]:
-        """The bottom is above 0, once no divisor is 0."""
+        """The formula as a top and a bottom. The bottom is above 0, once no divisor is 0."""
         if isinstance(formula, Fraction):
             return self._whole(formula.numerator), self._whole(formula.denominator)
         if isinstance(formula, str):  # the 1 covers what is lost below the least double
@@ -163,7 +163,7 @@ class FormulaReader:
         return _Polynomial(f"({text})" if number < 0 else text, size, constant=number)
 
     def _sum(self, left: _Polynomial, operator: str, right: _Polynomial) -> _Polynomial:
-        """Or the least or the greatest, which err no more."""
+        """The sum or difference of two polynomials; or the least or greatest, which err no more."""
         text = self._joined(left.text, operator, right.text)
         steps = max(left.steps, right.steps) + 1
         return _Polynomial(text, f"({left.size} + {right.size})", max(left.degree, right.degree), steps)

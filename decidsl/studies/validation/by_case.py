@@ -34,7 +34,7 @@ def counted_lines(compiled: Compiled) -> list[s.SamplesLine]:
     """The statements whose rows are the cases."""
     names, at = compiled.names, compiled.task.objectives[0].quantity.span
     observations = set(names.of_kind("observations"))
-    lines = [o for o in s.of_type(compiled.lines, s.SamplesLine) if observations & _left(o, names)]
+    lines = [line for line in s.of_type(compiled.lines, s.SamplesLine) if observations & _left(line, names)]
     if not lines:
         raise error(at, "there are no cases to hold out, since the spec counts no samples", _HINT)
     counted = frozenset().union(*(_left(line, names) for line in lines))
@@ -94,7 +94,7 @@ def _left(line: s.DataLine, names: Names) -> frozenset[int]:
 
 
 def _joint(lines: Sequence[s.SamplesLine], names: Names) -> s.SamplesLine:
-    """A rule may be fitted as if observations were independent, but it is tried on them as they came."""
+    """One `samples` statement for all the observations, since a rule is tried on them as they came."""
     first = lines[0]
     headings = [heading_of(line.head, names) for line in lines]
 

@@ -31,7 +31,7 @@ class File:
         return rows[(self.start <= rows) & (rows < self.start + len(self.sheet))] - self.start
 
     def part(self, rows: Indices) -> Sheet:
-        """The rows rise, and may repeat."""
+        """The sheet with only these rows, which rise and may repeat."""
         selected = self.rows_within(rows)
         cells = {number: column.take(selected) for number, column in self.sheet.cells.items()}
         return replace(self.sheet, rows=self.sheet.rows[selected], cells=cells)

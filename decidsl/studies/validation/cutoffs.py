@@ -9,6 +9,7 @@ import numpy as np
 from decidsl.model.axes import Case, labels_at, size
 from decidsl.model.forms import cut_offs_of
 from decidsl.model.policy import Policy
+from decidsl.rules.policies import deciding_edges
 
 _MOST_EDGES = 4  # a rule with more along one axis is no rule of cut-offs
 _MOST_LABELLINGS = 100
@@ -23,14 +24,14 @@ class CutOff:
 
 
 def cutoffs(rule: Policy | None, others: Sequence[Policy]) -> list[CutOff]:
-    """The n-th cut-off along an axis is compared with the n-th."""
-    found_edges = edges_of(rule) if rule else {}
-    theirs = list(map(edges_of, others))
+    """Each cut-off of the rule beside those of the other fits: the n-th along an axis with the n-th."""
+    of_all_cases = edges_of(rule) if rule else {}
+    by_fit = list(map(edges_of, others))
     found = []
-    for key in dict.fromkeys(key for edges in (found_edges, *theirs) for key in edges):
-        fitted = [edges[key] for edges in theirs if key in edges]
+    for key in dict.fromkeys(key for edges in (of_all_cases, *by_fit) for key in edges):
+        fitted = [edges[key] for edges in by_fit if key in edges]
         values: Sequence[Fraction | float | None] = (
-            found_edges[key] if key in found_edges else [None] * min(map(len, fitted))
+            of_all_cases[key] if key in of_all_cases else [None] * min(map(len, fitted))
         )
         if len(values) <= _MOST_EDGES:
             alike = [edges for edges in fitted if len(edges) == len(values)]
@@ -60,7 +61,6 @@ def edges_of(rule: Policy) -> Mapping[tuple[str, Case], Sequence[Fraction | floa
         case = tuple(zip((axis.name for axis in labelled), labels_at(labelled, point), strict=True))
         for place, axis in enumerate(rule.observations[n] for n in measured):
             assert axis.edges is not None
-            bins = np.moveaxis(grid, place, 0)[axis.in_order()].reshape(len(axis.edges) + 1, -1)
-            if len(changes := np.flatnonzero((bins[1:] != bins[:-1]).any(axis=1))):
+            if len(changes := deciding_edges(grid, place, axis)):
                 found[axis.name, case] = [axis.edges[n] for n in changes.tolist()]
     return found

@@ -1,5 +1,4 @@
-"""Approximate intervals for held-out quantities. They take the rules as given, and resample only the
-cases."""
+"""Approximate intervals for held-out quantities. They take the rules as given, and resample the cases."""
 
 import math
 from collections.abc import Sequence
@@ -23,29 +22,29 @@ def share_interval(share: Share, groups: Units | None) -> Interval | None:
     if not cases or groups is None:
         return clopper_pearson(hits, cases) if cases else None
     of_case = groups.of_row[groups.rows.searchsorted(share.rows)]
-    own_hits, own_cases = (
-        np.bincount(of_case, (o / share.unit).astype(float)) for o in (share.hits, share.cases)
+    group_hits, group_cases = (
+        np.bincount(of_case, (counts / share.unit).astype(float)) for counts in (share.hits, share.cases)
     )
-    if (count := int((entered := own_cases > 0).sum())) < 2:
+    if (count := int((entered := group_cases > 0).sum())) < 2:
         return None
     value = hits / cases
-    variance = _jackknife_variance(((hits - own_hits[entered]) / (cases - own_cases[entered])).tolist())
+    variance = _jackknife_variance(((hits - group_hits[entered]) / (cases - group_cases[entered])).tolist())
     if not 0 < value < 1:  # nothing shows how alike a group's cases are, so they count as one
         effective = min(float(count), cases)
     else:
         effective = min(value * (1 - value) / variance, cases) if variance else cases
-        effective *= min(1.0, (_student(max(cases - 1, 1)) / _student(count - 1)) ** 2)
+        effective *= min(1.0, (_t_quantile(max(cases - 1, 1)) / _t_quantile(count - 1)) ** 2)
     return clopper_pearson(value * effective, effective)
 
 
 def jackknife_interval(
     expression: Expression, value: Fraction | None, others: Sequence[Fraction | None]
 ) -> Interval | None:
-    """`others` are its values with each block of the cases left out. None if they do not show a spread."""
+    """A t interval from `others`, the values with each block left out. None if they are alike."""
     known = [numerals.to_float(other) for other in others if other is not None]
     if value is None or len(known) < len(others) or len(set(known)) < 2:
         return None
-    margin = _student(len(known) - 1) * math.sqrt(_jackknife_variance(known))
+    margin = _t_quantile(len(known) - 1) * math.sqrt(_jackknife_variance(known))
     centre = numerals.to_float(value)
     least, most = _range(expression)
     low, high = centre - margin, centre + margin
@@ -56,8 +55,8 @@ def _jackknife_variance(values: Sequence[float]) -> float:
     return float(np.var(values)) * (len(values) - 1)
 
 
-def _student(freedom: float) -> float:
-    return float(special.stdtrit(freedom, (1 + LEVEL) / 2))
+def _t_quantile(degrees: float) -> float:
+    return float(special.stdtrit(degrees, (1 + LEVEL) / 2))
 
 
 def _range(expression: Expression) -> tuple[Fraction | float, Fraction | float]:

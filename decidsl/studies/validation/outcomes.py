@@ -48,7 +48,7 @@ class Outcomes:
 
     @staticmethod
     def of(trials: Sequence[Trial], rows: int, task: Task) -> "Outcomes":
-        """A row that was tried several times counts once, with the mean of its outcomes."""
+        """Each row's outcome. One that was tried several times counts once, with their mean."""
         decisions = outcomes_axis(task)
         lots = (lot for trial in trials if trial.rule for lot in trial.rule.table.runs.lots)
         unit = math.lcm(*(chance.denominator for lot in lots for chance in lot))

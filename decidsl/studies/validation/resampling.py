@@ -18,7 +18,7 @@ class Units:
 
     @staticmethod
     def of(rows: Indices, groups: Indices, strata: Indices) -> "Units":
-        """A group with cases of several strata goes with the rarest, which most needs spreading."""
+        """Puts each group in the rarest stratum of its cases, which most needs spreading."""
         _, which, sizes = np.unique(strata, return_inverse=True, return_counts=True)
         rarest = np.full(int(groups.max()) + 1, len(sizes))
         np.minimum.at(rarest, groups, np.argsort(np.argsort(sizes, kind="stable"))[which])
@@ -55,7 +55,7 @@ def resamples(units: Units, count: int, seed: int) -> Iterator[Indices]:
 
 
 def _dealt(units: Units, count: int, draws: np.random.Generator) -> Iterator[Indices]:
-    """Shuffled within each stratum, and dealt round, so that the folds are alike."""
+    """Deals the units round into folds, shuffled within each stratum, so that the folds are alike."""
     fold = np.empty(len(units), dtype=np.int64)
     fold[np.lexsort([draws.permutation(len(units)), units.strata])] = np.arange(len(units)) % count
     return ((fold != number).astype(np.int64)[units.of_row] for number in range(count))

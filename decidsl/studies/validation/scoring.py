@@ -66,7 +66,7 @@ class Scorer:
         parts = len(cases.task.sets.points) if cases.task.sets else 1
         points = cases.points[:, None] + np.arange(parts) * (cases.task.points // parts)
         self._cases = replace(cases, rows=cases.rows.repeat(parts), points=points.ravel())
-        self._decided = _on_own_labels(cases, outcomes, chances).reshape(points.size, -1)
+        self._decided = _relabelled(cases, outcomes, chances).reshape(points.size, -1)
         self._undecided = chances[:, -1].repeat(parts)
         self._open = np.flatnonzero(self._undecided)
         self._weights: dict[int, tuple[Indices, Integers]] = {}
@@ -76,14 +76,14 @@ class Scorer:
         task = self._task
         costs = [self._costs([objective.cost]) for objective in task.objectives]
         scored = [self._scored(o.quantity, cost) for o, cost in zip(task.objectives, costs, strict=True)]
-        together = sum(map(_levelled, costs), np.zeros_like(costs[0]))
+        together = sum(map(_rescaled, costs), np.zeros_like(costs[0]))
         for limit in task.limits:
             scored.append(self._scored(limit.quantity, limit_costs := self._costs(limit.excesses), limit))
-            together += _levelled(limit_costs)
+            together += _rescaled(limit_costs)
         return scored + [self._scored(quantity, together) for quantity in task.reports]
 
     def limits_kept(self) -> list[bool | None]:
-        """On just the rows that were tried, if the limit is a plain share that some of them enter."""
+        """Whether each limit holds on the rows tried. None unless it is a share that some enter."""
         verdicts: list[bool | None] = []
         for limit in self._task.limits:
             share = self._share(limit.quantity, self._chances(self._costs(limit.excesses)))
@@ -107,7 +107,7 @@ class Scorer:
         return chances
 
     def _rates(self, expressions: Sequence[Expression], chances: Integers) -> Rates:
-        """Only those of the measures that the expressions use."""
+        """The rates of the measures that the expressions use. The others are left empty."""
         rates: list[Sequence[Fraction]] = [()] * len(self._task.measures)
         for measure in {measure for term in terms_within(expressions) for measure in term.weights}:
             cases, weights = self._weights_in(measure)
@@ -146,7 +146,7 @@ class Scorer:
             options = ((self._slopes(piece), evaluate(piece, base) or ZERO) for piece in pieces)
             costs, _ = max(
                 options,
-                key=lambda costs_pair: costs_pair[0].max(axis=1).sum() + numerals.to_float(costs_pair[1]),
+                key=lambda option: option[0].max(axis=1).sum() + numerals.to_float(option[1]),
             )
         return costs
 
@@ -159,8 +159,8 @@ class Scorer:
         return slopes
 
 
-def _on_own_labels(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Integers:
-    """Fewer cases may have fewer labels."""
+def _relabelled(cases: ByCase, outcomes: Outcomes, chances: Integers) -> Integers:
+    """The chances by the decisions of these cases' task, which may have fewer labels."""
     decisions = outcomes_axis(cases.task)
     labels = list(outcomes.decisions.labels)
     decided = np.zeros((len(chances), len(decisions)), dtype=chances.dtype)
@@ -189,8 +189,8 @@ def _tangent(quotient: Formula, rates: Rates) -> Expression:
     return (top - bottom * (above / below)) * (1 / below) if below else top - bottom * Fraction(1, 2)
 
 
-def _levelled(costs: Floats) -> Floats:
-    """From 0 to 1 for each case."""
+def _rescaled(costs: Floats) -> Floats:
+    """Each case's costs, scaled to run from 0 to 1."""
     extra = costs - costs.min(axis=1, keepdims=True)
     spans = extra.max(axis=1, keepdims=True)
     return np.asarray(extra / np.where(spans > 0, spans, 1))

@@ -9,6 +9,7 @@ from decidsl.base.diagnostics import Place, SpecError, counted, error
 from decidsl.data.sheet import Sheet
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.model.rationals import Indices, total
+from decidsl.model.task import Quantity
 from decidsl.studies.validation import resampling
 from decidsl.studies.validation.by_case import ByCase, by_case, counted_lines, scoring_lines
 from decidsl.studies.validation.cases import data_of, files_of, groups_of, uncounted
@@ -21,7 +22,7 @@ from decidsl.studies.validation.scoring import Scored, Scorer
 _USUAL_FOLDS = 10
 _BLOCKS = 20  # of the jackknife; with 19 degrees of freedom, an interval is only 7% too wide
 
-_Key = tuple[int, str]  # tells a quantity among those of fewer cases, which may have fewer labels
+_Key = tuple[int, str]
 
 
 class Study:
@@ -67,7 +68,7 @@ class Study:
             if trial.rule and len(trial.rows) and task.limits
         ]
         first = len(task.objectives)
-        last = len(task.objectives) + len(task.limits)
+        last = first + len(task.limits)
         estimates = []
         for n, each in enumerate(zip(held_out, self._intervals(held_out, outcomes), fitted, strict=True)):
             kept = [verdict[n - first] for verdict in verdicts] if first <= n < last else []
@@ -97,9 +98,7 @@ class Study:
         """The quantities on some of the rows; none, if those lack a state."""
         try:
             cases = self._by_case(dict(data_of(self.files, rows)))
-            return {
-                (o.quantity.span.start, o.quantity.title): o for o in Scorer(cases, outcomes).quantities()
-            }
+            return {_key(scored.quantity): scored for scored in Scorer(cases, outcomes).quantities()}
         except SpecError:
             return {}
 
@@ -111,7 +110,7 @@ class Study:
             if scored.share:
                 yield share_interval(scored.share, None if self._design.group is None else self._units)
             else:
-                found = (other.get((scored.quantity.span.start, scored.quantity.title)) for other in others)
+                found = (other.get(_key(scored.quantity)) for other in others)
                 values = [estimate.value if estimate else None for estimate in found]
                 yield jackknife_interval(scored.quantity.expression, scored.value, values)
 
@@ -125,6 +124,11 @@ class Study:
         ]
         quantities = self._among(np.union1d(trial.rows, self._uncounted), outcomes) if others else {}
         for n in others:
-            scored = quantities.get((limits[n].quantity.span.start, limits[n].quantity.title))
+            scored = quantities.get(_key(limits[n].quantity))
             verdicts[n] = scored.kept if scored else None
         return verdicts
+
+
+def _key(quantity: Quantity) -> _Key:
+    """What identifies a quantity among those of fewer cases, which may have fewer labels."""
+    return quantity.span.start, quantity.title

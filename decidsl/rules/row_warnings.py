@@ -1,4 +1,6 @@
-"""The warning about rows that a rule does not decide by its own strategy."""
+"""The warnings about rows: those left undecided, those that came too late, and those with no key."""
+
+from collections.abc import Sized
 
 import numpy as np
 
@@ -50,3 +52,16 @@ def _no_value(row: Sheet, axis: Axis) -> str:
     if found.is_missing[0]:
         return f"`{axis.name}` is missing, since one of its columns is"
     return f"`{axis.name}` has a value that is none of its labels"
+
+
+def late_draws_text(draws: Sized) -> str:
+    return f"{counted(len(draws), 'draw')} came after the plan had stopped, and changed nothing"
+
+
+def without_key_text(policy: Policy, decided: Decided) -> str:
+    if policy.repeated:
+        return "a random choice came from the seed alone, so cases that come one at a time would all get it"
+    return (
+        f"{counted(decided.by_position, 'row')} got a random choice from the seed and the position, "
+        "so rows that come one at a time would all draw the same"
+    )
