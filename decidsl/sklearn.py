@@ -76,7 +76,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` counts as `weight` does in a spec. An estimator gets it too."""
+        """Solves the spec. `sample_weight` counts as `weight` does, and an estimator gets it too."""
         is_text = isinstance(self.spec, str) and "\n" in self.spec
         text = str(self.spec) if is_text else files.read_text(Path(self.spec), ceilings.SPEC_BYTES)
         outline = outline_of("<spec>" if is_text else str(self.spec), text)
@@ -142,7 +142,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return float(np.average(predicted.astype(object) == y.astype(object), weights=sample_weight))
 
     def _observed(self, X: Any) -> dict[str, Any]:
-        """X may lack the columns that only fitting reads: weights, `values` and those of a `where`."""
+        """The columns that the rule reads. X may lack those that only fitting reads, such as weights."""
         if self.estimator is None and self._unseen:
             if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
                 given = list(X.columns)
@@ -157,7 +157,7 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self._columns(X, scores)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
-        """A frame keeps the types of its columns."""
+        """X after scikit-learn's validation. A frame keeps the types of its columns."""
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         sparse = self.estimator is not None and "csr"
@@ -194,9 +194,8 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """The cases to set the rule on, each with the score of a model that has not seen it."""
         if (classes := len(self.classes_)) != 2:
             raise ValueError(f"Only binary classification is supported. y has {classes} class(es)")
-        if (
-            promised and not weighted
-        ):  # the split ignores y, and the model stays as it is, so the rest are like new cases
+        if promised and not weighted:
+            # The split ignores y, and the model stays as it is, so the rest are like new cases.
             fitted, rest = np.array_split(np.random.RandomState(self._seed).permutation(len(y)), 2)
             self.estimator_ = clone(self.estimator).fit(_safe_indexing(X, fitted), y[fitted])
             X = _safe_indexing(X, rest)
@@ -236,5 +235,5 @@ def _output(estimator: Any, X: Any) -> Any:
 
 
 def _score(output: Any) -> Any:
-    """It rises with the later of the two classes."""
+    """The score in an estimator's output, which rises with the later of the two classes."""
     return output[:, -1] if output.ndim == 2 else output

@@ -17,7 +17,7 @@ Number = int | float | str | Fraction | Decimal
 
 
 def exact(name: str, value: Number) -> Fraction:
-    """A float means the decimal that it prints as: 0.1 is 1/10."""
+    """The number as a Fraction. A float means the decimal that it prints as: 0.1 is 1/10."""
     number = value if isinstance(value, Fraction) else numerals.parse(str(value))
     if number is None:
         raise error(
@@ -27,7 +27,7 @@ def exact(name: str, value: Number) -> Fraction:
 
 
 def swept(values: Mapping[str, str | Iterable[Number]]) -> dict[str, list[Fraction]]:
-    """A text is a list as in a spec, such as `0.01..0.3 step 0.01`."""
+    """Each parameter's values. A text is a list as in a spec, such as `0.01..0.3 step 0.01`."""
     return {
         name: parameter_values(name, written) if isinstance(written, str) else _several(name, written)
         for name, written in values.items()

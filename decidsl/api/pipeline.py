@@ -14,9 +14,7 @@ from decidsl.base.diagnostics import Place, error
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.answer import Answer
-from decidsl.model.continuous import Edges
 from decidsl.model.features import Feature, reject_unsupported
-from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.model.task import Task
 from decidsl.solve.settings import Settings
 
@@ -28,10 +26,6 @@ if TYPE_CHECKING:
     from decidsl.rules.stored import SavedRule
 
 _CANDIDATE_TIME = 1 / 3  # of the time left, for each of a promise's many candidates
-
-
-def with_edges(spec: Loaded, edges: Edges) -> Loaded:
-    return with_inputs(spec, replace(spec.inputs, edges=edges))
 
 
 @seldom_collecting()
@@ -57,21 +51,15 @@ def evaluate(
 ) -> "Evaluation":
     from decidsl.rules.score import evaluation
     from decidsl.rules.score.cases import on_new_cases
-    from decidsl.rules.score.edges import further_edges, rule_edges_on, with_grid
+    from decidsl.rules.score.edges import with_rule_edges
+    from decidsl.rules.score.sets import sets_of
 
     def compiled_with(inputs: Inputs) -> Compiled:
         return with_inputs(spec, inputs).compiled
 
     # Anyone's intervals are scored at their own ends, and compared with the best on the spec's grid.
-    on_grid = (
-        spec.task if (sets := spec.task.sets or spec.task.decisions.sets) and sets.is_continuous else None
-    )
-    if spec.task.continuous:
-        edges = rule_edges_on(spec.compiled, rule, spec.task.observations[spec.task.continuous.axis])
-        fine = isinstance(spec.task.shape, FollowsLikelihoods)
-        spec = with_edges(spec, with_grid(spec.task.continuous, edges) if fine else edges)
-    elif (rule_edges := further_edges(spec.compiled, rule)) is not None:
-        spec = with_inputs(spec, replace(spec.inputs, rule_edges=rule_edges))
+    on_grid = spec.task if (sets := sets_of(spec.task)) and sets.is_continuous else None
+    spec = with_rule_edges(spec, rule)
 
     def best(task: Task) -> Answer:
         task = replace(on_grid, randomized=task.randomized) if on_grid else task
@@ -108,7 +96,7 @@ def exported(spec: Loaded) -> Task:
 
 
 def solve_task(task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """Loading the solver counts against the time limit, but never takes more than half of it."""
+    """Solves one task. Loading the solver counts against the time limit, for up to half of it."""
     clock = Clock(settings.time_limit)
     from decidsl.solve.driver import solve
 

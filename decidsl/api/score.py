@@ -10,7 +10,7 @@ from decidsl.rules.score.evaluation import Evaluation
 
 
 class Score:
-    """An evaluation as Python users see it. Figures are exact; `optimum` is None if no strategy was found."""
+    """An evaluation as Python users see it. Numbers are exact; `optimum` is None if no strategy was found."""
 
     def __init__(self, evaluation: Evaluation, in_full: Callable[[], Evaluation] | None = None) -> None:
         """`in_full` searches for longer, where the text has not waited for the optimum."""

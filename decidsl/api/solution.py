@@ -43,7 +43,7 @@ class Certificate:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file whole, or not at all."""
-        from decidsl.certificate.writer import certificate_json
+        from decidsl.certificate.layout import certificate_json
 
         content = certificate_json(self._record)
         ceilings.CERTIFICATE_BYTES.check(len(content), Place(str(path)))  # or `verify` would refuse it
@@ -51,7 +51,7 @@ class Certificate:
 
 
 class Solution:
-    """A task's answer. Figures are exact, and None where they do not exist."""
+    """A task's answer. Numbers are exact, and None where they do not exist."""
 
     def __init__(
         self,
@@ -111,7 +111,9 @@ class Solution:
     @property
     def lots(self) -> dict[Observation, dict[str, Fraction]]:
         """The chance of each decision, for the observations that are decided at random."""
-        labels, lot = self._on_sets[0].decisions.labels, self._on_sets[1].lot
+        task, strategy = self._on_sets
+        labels = task.decisions.labels
+        lot = strategy.lot
         return {
             observation: {label: chance for label, chance in zip(labels, lot(choice), strict=True) if chance}
             for observation, choice in self._choices()
@@ -181,12 +183,8 @@ class Solution:
     @cached_property
     def _explanation(self) -> Explanation:
         reasons = explain(self._task, self._answer)
-        return replace(
-            reasons,
-            advice=advice(
-                self._task, self._answer, reasons, self._time_limit, pipeline.solve_task, self._spare
-            ),
-        )
+        found = advice(self._task, self._answer, reasons, self._time_limit, pipeline.solve_task, self._spare)
+        return replace(reasons, advice=found)
 
     @property
     def _strategy(self) -> Strategy:
@@ -232,7 +230,7 @@ def write_files(
     report: Path | None,
     warn: Callable[[str], None],
 ) -> None:
-    """Those that were asked for, with a warning for each that this answer does not have."""
+    """Writes the files that were asked for, and warns of each that this answer does not have."""
     if certificate and solution._answer.proofs:
         solution.certificate().save(certificate)
     elif certificate:

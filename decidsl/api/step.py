@@ -59,7 +59,7 @@ def next_step(policy: Policy, seen: object, seed: int | None, key: object) -> St
 
 
 def _by_axis(policy: Policy, seen: object) -> dict[int, Any]:
-    """A misspelt name must not pass for an observation that has not been made."""
+    """The values that were seen, by axis. A name that is no observation is an error."""
     axes = policy.observations
     if not hasattr(seen, "items"):
         raise error(_AT, "what has been seen must be a dict, by the name of each observation")

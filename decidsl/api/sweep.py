@@ -35,7 +35,7 @@ class Sweep:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """A flat record for each point, ready for a data frame. Figures are floats, or None."""
+        """A flat record for each point, ready for a data frame. Numbers are floats, or None."""
         return sweeps.sweep_rows(self._points)
 
     def to_frame(self) -> Any:

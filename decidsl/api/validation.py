@@ -8,8 +8,7 @@ from decidsl.studies.validation.report import Report
 
 
 class Validation:
-    """A spec's quantities on held-out cases. `objective` is exact, and `kept` says whether all limits
-    hold."""
+    """A spec's quantities on held-out cases. `objective` is exact; `kept` is whether all limits hold."""
 
     def __init__(self, report: Report) -> None:
         self._report = report

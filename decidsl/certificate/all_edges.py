@@ -12,8 +12,8 @@ import numpy as np
 
 from decidsl.base.precision import working_precision
 from decidsl.certificate.certified_families import AllEdges, certified_edges
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import order_of
-from decidsl.certificate.writer import Record
 from decidsl.checker.fields import common_multiple, expect, get, number, require, row_of
 from decidsl.checker.kernel import Checked, to_beat
 from decidsl.checker.task import Inequality, Rivals
@@ -28,9 +28,8 @@ from decidsl.model.rationals import Integers, Rationals
 from decidsl.solve.spaces.edges.lines import Line, by_line, lines_from
 from decidsl.solve.spaces.edges.pricing import PRECISION, Pricing, mass
 
-_ROUNDING = Fraction(
-    1, 2**30
-)  # of a bin's probability: its distribution's table has 32 sure bits, and so has its piece
+# Of a bin's probability: its distribution's table has 32 sure bits, and so has its piece.
+_ROUNDING = Fraction(1, 2**30)
 _FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the one before
 
 
@@ -40,7 +39,7 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
     record = certificate["task"]
     assert task.continuous is not None
     edges, named = certified_edges(certificate), certified_edges(certificate, "named")
-    labels = list(model.axes.values())[task.continuous]
+    name, labels = list(model.axes.items())[task.continuous]
     shape = [len(axis_labels) for axis_labels in model.axes.values()]
     common = common_multiple(edge.denominator for edge in edges)
     spelt = bin_labels(Rationals(np.array([int(edge * common) for edge in edges], dtype=object), common))
@@ -59,10 +58,9 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         require(follows, f"p(x | {model.measures[m].name}) is not what its distribution gives these bins")
 
     lines = lines_from(tables, densities, edges, named)
-    direction = sum(1 if rises else -1 for axis, rises in order_of(task.space) if axis == task.continuous)
-    expect(
-        sum(axis == task.continuous for axis, _ in order_of(task.space)) <= 1, "an axis has two directions"
-    )
+    directions = [1 if rises else -1 for axis, rises in order_of(task.space) if axis == task.continuous]
+    expect(len(directions) <= 1, "an axis has two directions")
+    direction = sum(directions)
     pricing = Pricing([density for families in densities.values() for density in families], named, direction)
     excesses = [limit.excess for limit in task.limits]
     for objective, claim, proof in zip(task.objectives, checked.claims, certificate["claims"], strict=False):
@@ -75,14 +73,10 @@ def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:
         inequality = lagrangian(Rivals(task, excesses, to_beat(objective, claim.bound)), root)
         scale = abs(claim.bound or ZERO) if not given else ZERO
         proven = inequality and _breaks(pricing, lines, inequality, task.space.outcomes, scale)
-        name = list(model.axes)[task.continuous]
         require(proven, f"the multipliers do not prove the claim for all edges of `{name}`")
         excesses = [*excesses, objective.beyond(claim.value or ZERO)]
-    return AllEdges(
-        list(model.axes)[task.continuous],
-        dict(zip((each.name for each in model.measures), densities.values(), strict=True)),
-        named,
-    )
+    by_name = {model.measures[m].name: families for m, families in densities.items()}
+    return AllEdges(name, by_name, named)
 
 
 def _density(record: Any) -> Density:
@@ -115,7 +109,7 @@ def _follows(row: Integers, density: Density, edges: Edges, named: Edges) -> boo
 
 
 def _linear(inequality: Inequality, decisions: int) -> Expression:
-    """Its left side."""
+    """The left side of the inequality."""
     rates = inequality.rates
     rows = {m: [Fraction(rates.get((m, d), 0), inequality.scale) for d in range(decisions)] for m, _ in rates}
     return linear(Fraction(inequality.constant, inequality.scale), rows)

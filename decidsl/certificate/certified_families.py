@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from decidsl.certificate.compare import Allowance, same_terms
-from decidsl.certificate.writer import Record
+from decidsl.certificate.numbers import Record
 from decidsl.checker.fields import expect, get, number, require
 from decidsl.checker.task import Task
 from decidsl.model.continuous import Density, Edges
@@ -21,7 +21,7 @@ class AllEdges:
 
 
 def certified_edges(certificate: Record, key: str = "edges") -> Edges:
-    """Those of the continuous axis, or those of them that are `named`. There are none without one."""
+    """The edges of the certificate's continuous axis, or its `named` ones. Empty if it has none."""
     continuous = certificate["task"].get("continuous")
     edges = () if continuous is None else tuple(map(number, get(continuous, key, list)))
     expect(all(low < high for low, high in pairwise(edges)), f"`{key}` must rise")
@@ -29,8 +29,10 @@ def certified_edges(certificate: Record, key: str = "edges") -> Edges:
 
 
 def check_families(*sides: tuple[Task, Record], allowance: Allowance) -> None:
-    """Two tasks, each with the record that it was read from, have the same tables. They must also have the
-    same distributions behind them."""
+    """Rejects two tasks with the same tables unless the distributions behind those are the same too.
+
+    Each comes with the record that it was read from.
+    """
     theirs, ours = (record.get("continuous") for _, record in sides)
     require(theirs == ours, "the task is not the spec's: they differ in what is `continuous`")
     if ours is None:

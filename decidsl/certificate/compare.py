@@ -11,9 +11,9 @@ from itertools import compress
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
 from decidsl.certificate import distribution_sets
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import moves_of, order_of, shape_of
 from decidsl.certificate.ranges import FunctionReader
-from decidsl.certificate.writer import Record
 from decidsl.checker.measures import Measure
 from decidsl.checker.sets.distributions import Distributions
 from decidsl.checker.sets.ranges import Range

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from fractions import Fraction
-from typing import Any
 
-from decidsl.certificate.numbers import factor_record, spelt, values_record
+from decidsl.certificate.numbers import Record, factor_record, spelt, values_record
 from decidsl.checker.sets import distributions as read
 from decidsl.checker.sets.between import Between
 from decidsl.checker.sets.shift import Shift as ReadShift
@@ -19,8 +18,6 @@ from decidsl.model.distribution_sets import (
     TotalVariation,
 )
 from decidsl.model.expression import Expression
-
-Record = dict[str, Any]
 
 
 def around_record(around: Around[Expression], term: Callable[[Expression], Record]) -> Record:
@@ -58,7 +55,7 @@ def _kind(cases: DistributionSet) -> Record:
 
 
 def members(cases: read.Distributions) -> Hashable:
-    """Equal for two sets only if they have the same members, and lie around the same distribution."""
+    """A key that is equal for two sets only if they have the same members and the same stated table."""
     stated = tuple(cases.nominal)
     if isinstance(cases, Between):
         low, high, unit = cases.bounds
@@ -70,6 +67,6 @@ def members(cases: read.Distributions) -> Hashable:
 
 
 def meaning(cases: read.Distributions, of_term: Callable[[Term], int]) -> Hashable:
-    """The members that are listed are the solver's choice. The checker ties them to the set."""
+    """A key for the maximum over a set. It leaves out the listed members, which are the solver's choice."""
     parts = sorted((tuple(part.cells), tuple(part.kernel), tuple(part.weights)) for part in cases.parts)
     return members(cases), tuple(parts), tuple(map(of_term, cases.terms))

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from decidsl.certificate.numbers import Record
 from decidsl.model.forms import Branch, Compare, Condition, Logic, labels_where
 from decidsl.model.spaces import Form
 
 
-def form_record(form: Form, decisions: list[str]) -> dict[str, Any]:
-    """All but its axes."""
+def form_record(form: Form, decisions: list[str]) -> Record:
+    """The form's cut-offs and its rule. The writer adds its axes."""
     axes = [each.axis.name for each in form.axes]
     names = [test.cut_off for test in form.cut_offs]
 

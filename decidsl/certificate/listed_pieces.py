@@ -71,9 +71,9 @@ class ListedPieces:
         value: Callable[[Function], Ball],
         cells: Callable[[Table], list[_Cell]],
     ) -> Fraction | None:
-        """The difference for the constant strategy that has the most, and what each cell can add to that.
+        """A bound on how far the listed piece lies above the true one. None if that is not rounding.
 
-        None if the two differ by more than rounding.
+        It is the difference for the constant strategy that has the most, and what each cell can add to that.
         """
         outcomes = range(self._task.space.outcomes)
         rows: list[tuple[list[_Cell], list[Ball]]] = [
@@ -103,7 +103,7 @@ class ListedPieces:
         return numerals.rounded(error, 2, numerals.UP) if error > 0 else Fraction(0)
 
     def _differences(self, rows: list[tuple[list[_Cell], list[Ball]]]) -> tuple[list[list[Ball]], Ball]:
-        """By cell and outcome; and the most that it adds that the draws of one cell differ a little.
+        """The differences by cell and outcome, and a bound on what unlike draws in a cell add.
 
         Draws that differ by some total variation change the outcomes by at most that much for each draw.
         """

@@ -9,11 +9,12 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.certificate.certified_families import certified_edges, check_families
 from decidsl.certificate.compare import Allowance, difference
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import otherwise_of
 from decidsl.certificate.proven_rule import boxes_of
 from decidsl.certificate.spec_text import params_of
 from decidsl.certificate.versions import Conventions
-from decidsl.certificate.writer import Record, task_record
+from decidsl.certificate.writer import task_record
 from decidsl.checker.fields import Rejected, get, index, number, require
 from decidsl.checker.kernel import Checked, read_task
 from decidsl.checker.spaces.free import Free
@@ -24,6 +25,7 @@ from decidsl.data.engines import collected, is_lazy
 from decidsl.language.loading import Loaded, with_inputs, without_cases
 from decidsl.model.expression import ZERO
 from decidsl.model.promise import AllCases, HeldOut, Promise, Tally
+from decidsl.model.provenance import Provenance
 from decidsl.model.spaces import OfCuts
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
@@ -49,12 +51,12 @@ class Matched:
     record: Record
     read: ReadTask  # that record, as the checker reads it
     promise: Promise | None
-    lots_added: bool  # by `--randomized`
+    made_randomized: bool  # by `--randomized`
     same_weights: bool  # or else they differ by an earlier version's rounding
 
 
 def _check_idle_batches(checked: Checked) -> None:
-    """A bound that leaves this rule out holds all the more with it. But the plan must keep it."""
+    """Rejects a plan whose idle batches break the order. A bound holds with or without that."""
     if isinstance(space := checked.task.space, Repeat) and checked.strategy:
         steps = {space.point(seen): list(step) for seen, step in checked.strategy.items()}
         require(
@@ -65,13 +67,12 @@ def _check_idle_batches(checked: Checked) -> None:
 def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Conventions) -> Matched:
     """Rejects the certificate unless its task is the spec's."""
     promised = certificate.get("promise")
-    lots_given_up = isinstance(promised, dict) and promised.get("lots") is True
-    randomized = checked.task.space.randomized or lots_given_up
+    randomizing_given_up = isinstance(promised, dict) and promised.get("lots") is True
+    randomized = checked.task.space.randomized or randomizing_given_up
     spec = _in_row_order(spec) if conventions.split_follows_row_order else spec
     instead = get(promised, "instead", dict) if isinstance(promised, dict) and "instead" in promised else None
-    if (
-        spec.task.order.cells and "cells" not in certificate["task"] and not instead
-    ):  # the task is the same with all of them
+    if spec.task.order.cells and "cells" not in certificate["task"] and not instead:
+        # The task on all of X means the same as that on the cells that occur.
         spec = with_inputs(spec, replace(spec.inputs, whole=True))
     stated = spec.task
     if stated.continuous and (edges := certified_edges(certificate)):
@@ -81,7 +82,7 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
         claimed, "the spec asks for the best over all edges, and the certificate is about its own bins only"
     )
     require(not (randomized and isinstance(stated.shape, OfCuts)), "the spec's cuts cannot be randomized")
-    task = _with_lots(stated, randomized)
+    task = _randomized_if(stated, randomized)
     split = None
     method = conventions.method(task) if claims_of(task) else None
     simpler = simpler_directions(task) if claims_of(task) and not method and conventions.tries_simpler else []
@@ -96,28 +97,17 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
         check_held_out(claims_of(task))
         seed = index(get(certificate["promise"], "seed", int), 2**63)
         split = conventions.split(task.provenance, seed)
-        task = _with_lots(without_cases(spec, split.held_out).task, randomized)
+        task = _randomized_if(without_cases(spec, split.held_out).task, randomized)
     claims = claims_of(task)
     rates = [claim.rate_at(bound) for claim, bound in zip(claims, bounds, strict=True)]
     task = within_bounds(task, method) if method else tightened(task, claims, rates)
     _check_idle_batches(checked)
     record = task_record(task)
-    roughly = bool(conventions.earlier_rounding and task.provenance.rounded)
     ours = checked.task
     allowance = Allowance.NOTHING
     if record != certificate["task"]:
         ours = read_task(record)
-        allowances = (Allowance.TABLES, Allowance.WEIGHTS) if roughly else (Allowance.NOTHING,)
-        for allowance in allowances:
-            if not (fault := difference(checked.task, ours, record, allowance=allowance)):
-                break
-        else:
-            changed = _changed(certificate, task.provenance.params)
-            raise Rejected(f"the task is not the spec's: {fault}{changed}")
-        check_families((checked.task, certificate["task"]), (ours, record), allowance=allowance)
-        same = _formulas(certificate["task"]) == _formulas(record)
-        require(same, "the task is not the spec's: they differ in the formula of an axis")
-        _check_otherwise(checked, ours.space, conventions)
+        allowance = _check_meaning(certificate, checked, ours, record, task.provenance, conventions)
     promise = _rechecked(task, checked, split, risk_of(claims) / (2 if simpler else 1)) if split else None
     if method:
         promise = Promise(risk_of(claims), method, "made" if checked.strategy else "no time")
@@ -126,8 +116,32 @@ def matched(certificate: Record, checked: Checked, spec: Loaded, conventions: Co
     )
 
 
+def _check_meaning(
+    certificate: Record,
+    checked: Checked,
+    ours: ReadTask,
+    record: Record,
+    provenance: Provenance,
+    conventions: Conventions,
+) -> Allowance:
+    """Rejects a task that does not mean the same as `ours`. Returns the rounding that had to be allowed."""
+    roughly = conventions.earlier_rounding and provenance.rounded
+    for allowance in (Allowance.TABLES, Allowance.WEIGHTS) if roughly else (Allowance.NOTHING,):
+        if not (fault := difference(checked.task, ours, record, allowance=allowance)):
+            break
+    else:
+        raise Rejected(
+            f"the task is not the spec's: {fault}{_parameters_hint(certificate, provenance.params)}"
+        )
+    check_families((checked.task, certificate["task"]), (ours, record), allowance=allowance)
+    same = _formulas(certificate["task"]) == _formulas(record)
+    require(same, "the task is not the spec's: they differ in the formula of an axis")
+    _check_otherwise(checked, ours.space, conventions)
+    return allowance
+
+
 def _formulas(record: Record) -> list[tuple[object, ...]]:
-    """Of the derived axes, wherever a checked record has them."""
+    """The name, formula and inputs of each derived axis, wherever a checked record has it."""
     axes = [
         *record["observations"],
         *(record.get("cells") or ()),
@@ -136,7 +150,7 @@ def _formulas(record: Record) -> list[tuple[object, ...]]:
     return [(axis.get("name"), axis.get("column"), axis["inputs"]) for axis in axes if "inputs" in axis]
 
 
-def _with_lots(task: Task, randomized: bool) -> Task:
+def _randomized_if(task: Task, randomized: bool) -> Task:
     return replace(task, randomized=True, shape=None) if randomized else task
 
 
@@ -192,7 +206,7 @@ def _rechecked(task: Task, checked: Checked, split: Split, level: Fraction) -> P
 
 
 def _check_otherwise(checked: Checked, ours: Space, conventions: Conventions) -> None:
-    """Where the certificate does not record it, its strategy must follow it all the same."""
+    """Rejects another `otherwise`. If the certificate records none, its strategy must follow it."""
     if conventions.records_columns:
         same = otherwise_of(checked.task.space) == otherwise_of(ours)
         require(same, "the task is not the spec's: they differ in `otherwise`")
@@ -200,14 +214,14 @@ def _check_otherwise(checked: Checked, ours: Space, conventions: Conventions) ->
         ours.otherwise.check(checked.task.model, rule.lots, rule.choices, ours.chains)
 
 
-def _changed(certificate: Record, params: Mapping[str, Fraction]) -> str:
+def _parameters_hint(certificate: Record, params: Mapping[str, Fraction]) -> str:
     used = {name: value for name, value in params_of(certificate).items() if name in params}
     flags = [f"--set {name}={numerals.exact(value)}" for name, value in used.items() if value != params[name]]
     return f". It was made with other parameters; to check that task, give {' '.join(flags)}" if flags else ""
 
 
 def _in_row_order(spec: Loaded) -> Loaded:
-    """An engine's groups keep no order of the rows."""
+    """The spec with its lazy frames collected, since an engine's groups keep no order of the rows."""
     if not any(map(is_lazy, spec.inputs.data.values())):
         return spec
     data = {name: collected(name, rows) if is_lazy(rows) else rows for name, rows in spec.inputs.data.items()}

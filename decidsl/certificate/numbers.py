@@ -11,6 +11,7 @@ import numpy as np
 from decidsl.model.measures import Measure
 from decidsl.model.rationals import Integers, bits, times
 
+Record = dict[str, Any]  # an object of the JSON
 _SHORT = 200  # bits; a longer weight is written as a multiple of the one before, where that is shorter
 _FEW_POINTS = 64  # up to here a reader is better served by the whole table
 _SPARSE = 4  # a measure lists its support if that is at most one in so many points
@@ -21,11 +22,11 @@ def spelt(number: Fraction) -> str:
 
 
 def _whole(number: int) -> str:
-    """Decimal digits take quadratic time, so very long numbers are hexadecimal."""
+    """An integer as text. A very long one is hexadecimal, since decimal digits take quadratic time."""
     return str(number) if number.bit_length() < 2000 else hex(number)
 
 
-def measure_record(measure: Measure, shape: tuple[int, ...]) -> dict[str, Any]:
+def measure_record(measure: Measure, shape: tuple[int, ...]) -> Record:
     points = math.prod(shape)
     if measure.support is not None:
         weights = np.broadcast_to(reduce(times, measure.factors), measure.support.shape)
@@ -42,25 +43,25 @@ def measure_record(measure: Measure, shape: tuple[int, ...]) -> dict[str, Any]:
     return {"factors": list(map(factor_record, measure.factors))}
 
 
-def factor_record(factor: Integers) -> dict[str, Any]:
+def factor_record(factor: Integers) -> Record:
     return {
         "axes": [axis for axis, length in enumerate(factor.shape) if length > 1],
         "values": _values(factor),
     }
 
 
-def values_record(weights: Integers) -> dict[str, Any]:
+def values_record(weights: Integers) -> Record:
     return {"values": _values(weights)}
 
 
 def _values(weights: Integers) -> list[Any]:
-    """Many JSON readers round an integer of over 53 bits, so those are texts."""
+    """The weights for JSON. They are texts if any has over 53 bits, which many readers would round."""
     values: list[int] = weights.ravel().tolist()
     return values if bits(weights) <= 53 else list(_texts(values))
 
 
 def _texts(values: list[int]) -> Iterator[str]:
-    """A far tail makes every weight long, but the ratio of two neighbours stays short."""
+    """The weights as texts. A long one is written as a multiple of the one before, if that is shorter."""
     before = 0
     for value in values:
         ratio = _short_ratio(value, before) if value.bit_length() > _SHORT and before else None
@@ -69,7 +70,7 @@ def _texts(values: list[int]) -> Iterator[str]:
 
 
 def _short_ratio(top: int, bottom: int) -> Fraction | None:
-    """None if it is no shorter than `top`. Powers of 2 go first, since a rounded weight is mostly those."""
+    """top / bottom, or None if that is no shorter than `top`. Powers of 2 are cancelled first."""
     twos = min((number & -number).bit_length() for number in (top, bottom)) - 1
     ratio = Fraction(top >> twos, bottom >> twos)
     return ratio if ratio.numerator.bit_length() + ratio.denominator.bit_length() < top.bit_length() else None

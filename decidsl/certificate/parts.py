@@ -29,7 +29,7 @@ def otherwise_of(space: Space) -> Otherwise | None:
 
 
 def shape_of(space: Space) -> tuple[object, ...]:
-    """Equal for two spaces just if their rules have the same shape. Empty if any shape is allowed."""
+    """A key that is equal for two spaces just if their rules have the same shape. Empty for any shape."""
     if isinstance(space, Cells):
         return space.names, space.labels, space.cells
     if isinstance(space, Cuts):
@@ -44,7 +44,7 @@ def shape_of(space: Space) -> tuple[object, ...]:
 
 
 def moves_of(space: Space) -> tuple[object, ...]:
-    """The same for what a plan may observe."""
+    """A key that is equal for two spaces just if their plans may observe the same. Empty for rules."""
     if isinstance(space, Repeat):
         return (
             space.axes,

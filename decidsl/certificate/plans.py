@@ -1,18 +1,19 @@
 """Plans in the certificate's format, and back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from decidsl.certificate.numbers import Record, spelt
 from decidsl.checker.spaces import plans as read
 from decidsl.checker.spaces.repeat import Repeat as ReadRepeat
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Move, Optionals, Plans, Repeat, Seen
 
 
-def form_record(plans: Plans) -> dict[str, Any]:
+def plans_record(plans: Plans) -> Record:
     form = plans.form
     if isinstance(form, Optionals):
         after = [list(map(form.axes.index, earlier)) for earlier in form.after]
@@ -42,11 +43,11 @@ def point_record(plans: Plans, seen: Seen) -> list[Any]:
     return [start, *map(list, seen.batches if plans.remembers or not seen.moves else [seen.counts])]
 
 
-def step_records(plan: Plan, decisions: Sequence[str], number: Callable[[Fraction], str]) -> list[Any]:
+def step_records(plan: Plan, decisions: Sequence[str]) -> list[Any]:
     plans = plan.plans
-    optional = isinstance(plan.plans.form, Optionals)
+    optional = isinstance(plans.form, Optionals)
     actions = [*decisions, *(move.axis if optional else move.times for move in plans.moves)]
-    lots = ([[actions[a], number(p)] for a, p in step.items()] for step in plan.steps.values())
+    lots = ([[actions[a], spelt(p)] for a, p in step.items()] for step in plan.steps.values())
     return [
         [point_record(plans, plans.seen(x)), lot if lot[1:] else lot[0][0]]
         for x, lot in zip(plan.steps, lots, strict=True)

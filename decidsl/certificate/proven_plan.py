@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import occurring
 from decidsl.certificate.plans import proven_steps
-from decidsl.certificate.writer import Record
 from decidsl.checker.spaces.plans import Plan, Plans
 from decidsl.checker.spaces.repeat import Repeat
 from decidsl.model.plans import Seen
@@ -15,7 +15,7 @@ from decidsl.model.rationals import Mask
 
 
 def plan_difference(plan: Policy, space: Plans, steps: Plan, record: Record) -> str | None:
-    """The saved plan may leave out a point at which no table of the certificate has any probability."""
+    """How the saved plan differs, if it does. It may leave out points that have no probability."""
     axes = [(axis.name, list(axis.labels)) for axis in plan.observations]
     if axes != [(axis_record["name"], list(axis_record["labels"])) for axis_record in record["observations"]]:
         return "it has other observations or labels"

@@ -12,9 +12,9 @@ from operator import le
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import occurring, order_of, otherwise_of
 from decidsl.certificate.proven_plan import plan_difference
-from decidsl.certificate.writer import Record
 from decidsl.checker.fields import Rejected, check_memory, get, require
 from decidsl.checker.kernel import Checked
 from decidsl.checker.spaces.cells import Cells
@@ -22,7 +22,8 @@ from decidsl.checker.spaces.cuts import Cuts
 from decidsl.checker.spaces.forms import Forms, Part
 from decidsl.checker.spaces.free import Rule
 from decidsl.checker.spaces.lines import ranks_of
-from decidsl.checker.spaces.plans import Plans
+from decidsl.checker.spaces.otherwise import Otherwise
+from decidsl.checker.spaces.plans import Plan, Plans
 from decidsl.checker.spaces.sets import Sets
 from decidsl.checker.style import point_text
 from decidsl.checker.task import Space
@@ -57,8 +58,11 @@ class _Grid:
 
 
 def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) -> None:
-    """Rejects any other rule. Columns and `otherwise` are compared if the task has them. `record` is the task
-    as written, and `stated` is its space."""
+    """Rejects a rule that is not the certificate's strategy.
+
+    `record` is the task as written, and `stated` is its space. Columns and `otherwise` are compared if the
+    task has them.
+    """
     space = checked.task.space
     strategy = checked.strategy
     if strategy is None:
@@ -69,19 +73,31 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
     _require(list(rule.decisions) == space.model.decisions, "it has other decisions")
     _require(rule.is_plan == isinstance(space, Plans), "only one of the two is a plan")
     if isinstance(space, Plans):
-        fault = plan_difference(rule, space, strategy, record)
-        _require(fault is None, fault or "")
-        for axis, proven_axis in zip(rule.observations, record["observations"], strict=True):
-            _check_column(axis, rule, proven_axis)
+        _check_plan(rule, space, strategy, record)
         return
-    default = otherwise = otherwise_of(stated)
+    otherwise = otherwise_of(stated)
     if "otherwise" in record:
-        if otherwise and record["otherwise"].get("off_axes") is False:  # where `never` might forbid it
-            otherwise = None
-        _require(rule.otherwise == (otherwise and otherwise.decision), "it has another `otherwise`")
+        # `off_axes` is false where `never` might forbid it for a value on no axis.
+        decision = (
+            otherwise.decision if otherwise and record["otherwise"].get("off_axes") is not False else None
+        )
+        _require(rule.otherwise == decision, "it has another `otherwise`")
     if isinstance(space, Cells):
         _check_at_cells(rule, space, strategy, record)
-        return
+    else:
+        _check_on_grid(rule, checked, otherwise, record)
+
+
+def _check_plan(plan: Policy, space: Plans, steps: Plan, record: Record) -> None:
+    fault = plan_difference(plan, space, steps, record)
+    _require(fault is None, fault or "")
+    for axis, proven_axis in zip(plan.observations, record["observations"], strict=True):
+        _check_column(axis, plan, proven_axis)
+
+
+def _check_on_grid(rule: Policy, checked: Checked, default: Otherwise | None, record: Record) -> None:
+    """Rejects the rule unless it decides as the strategy does, in every box that either tells apart."""
+    strategy = checked.strategy
     # With no `otherwise`, a rule may decide nothing where only `never` speaks, and breaks nothing by that.
     grid = _grid(checked, strategy, record, with_stateless=rule.otherwise is not None)
     names = [axis.name for axis in rule.observations]
@@ -112,8 +128,7 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
 
 
 def _check_sets(rule: Policy, space: Sets, strategy: Rule, record: Record) -> None:
-    """Each part has the same chances, wherever a table has any probability; elsewhere it may decide
-    nothing."""
+    """Rejects the rule unless each part of its sets has the proven chance, wherever x can occur."""
     records = record["observations"][1:]
     is_alike = not rule.is_plan and [axis.name for axis in rule.observations] == list(space.seen.axes)
     _require(is_alike and rule.sets == space.kind and rule.otherwise is None, "it is of another kind")
@@ -184,13 +199,13 @@ def _check_at_cells(rule: Policy, space: Cells, strategy: Rule, record: Record) 
 
 
 def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
-    shape = checked.task.space
-    if not isinstance(shape, Cuts) or checked.strategy is None:
+    space = checked.task.space
+    if not isinstance(space, Cuts) or checked.strategy is None:
         return None
     found = []
-    for box in shape.boxes(checked.strategy):
+    for box in space.boxes(checked.strategy):
         counts = Counter(axis for axis, _ in box.cuts).items()
-        sides = [count + 1 + (MISSING in shape.axes[axis].labels) for axis, count in counts]
+        sides = [count + 1 + (MISSING in space.axes[axis].labels) for axis, count in counts]
         found.append(Boxes(tuple(box.cuts), np.array(box.decisions).reshape(sides)))
     return tuple(found)
 
@@ -236,7 +251,7 @@ def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: b
 
 
 def _form_grid(space: Forms, strategy: Rule, record: Record) -> _Grid:
-    """A form decides everywhere. Labels that pass the same tests are one side."""
+    """The grid of a form, which decides everywhere. Labels that pass the same tests are one side."""
     cut_offs = space.cut_offs(strategy)
     sets = list(_label_sets(space.rule))
     axes, examples = {}, []
@@ -248,8 +263,8 @@ def _form_grid(space: Forms, strategy: Rule, record: Record) -> _Grid:
         ]
         tests += [np.isin(np.arange(len(ranks)), list(labels)) for along, labels in sets if along == number]
         _, firsts, sides = np.unique(tests, axis=1, return_index=True, return_inverse=True)
-        own = written if "positions" in written else record["observations"][axis.along]
-        axes[axis.name] = _Axis(own, True, sides.ravel())
+        axis_record = written if "positions" in written else record["observations"][axis.along]
+        axes[axis.name] = _Axis(axis_record, True, sides.ravel())
         examples.append(firsts)
     shape = list(map(len, examples))
     check_memory(math.prod(shape) * len(shape), 0)

@@ -6,9 +6,8 @@ from fractions import Fraction
 
 from decidsl.base import ceilings
 from decidsl.certificate.listed_pieces import ListedPieces
-from decidsl.certificate.numbers import spelt
+from decidsl.certificate.numbers import Record, spelt
 from decidsl.certificate.ranges import FunctionReader
-from decidsl.certificate.writer import Record
 from decidsl.checker.fields import Rejected, expect, get, number, require
 from decidsl.checker.kernel import Checked, check_claims, read_claim
 from decidsl.checker.sets import functions as read
@@ -59,7 +58,7 @@ def check_with_ranges(task: Task, certificate: Record) -> Checked:
 
 
 def _charged(task: Task, certificate: Record, error: Fraction) -> Checked:
-    """With the least charge to its bounds at which the proof holds."""
+    """Checks the claims, with their bounds weakened by the least amount at which the proof holds."""
     attempts = [certificate, *(_weakened(task, certificate, error * times) for times in _CHARGES if error)]
     for attempt in attempts[:-1]:
         with suppress(Rejected):

@@ -1,9 +1,10 @@
 """Continuous ranges in the certificate's format, and back."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from decidsl.certificate.numbers import Record, spelt
 from decidsl.checker.sets import functions as read
 from decidsl.checker.sets import pieces as read_pieces
 from decidsl.checker.sets.ranges import Range as ReadRange
@@ -11,15 +12,12 @@ from decidsl.model.functions import Atom, Function
 from decidsl.model.ranges import Linear, Piece, Range, Table, Worst
 from decidsl.model.regions import Point
 
-Record = dict[str, Any]
-Spelling = Callable[[Fraction], str]
-
 
 class FunctionWriter:
     """Numbers the atoms and the tables as they are first used."""
 
-    def __init__(self, outcomes: Sequence[list[Any]], number: Spelling) -> None:
-        self._outcomes, self._number = outcomes, number
+    def __init__(self, outcomes: Sequence[list[Any]]) -> None:
+        self._outcomes = outcomes
         self._atoms: dict[Atom, tuple[int, Record]] = {}
         self._tables: dict[Table, tuple[int, Record]] = {}
         self._firsts: dict[int, Table] = {}  # of the tables that share their entries
@@ -50,7 +48,7 @@ class FunctionWriter:
         }
 
     def _point(self, point: Point) -> list[str]:
-        return list(map(self._number, point))
+        return list(map(spelt, point))
 
     def _table(self, table: Table) -> int:
         if (
@@ -71,7 +69,7 @@ class FunctionWriter:
 
     def _function(self, function: Function) -> list[list[Any]]:
         return [
-            [self._number(coefficient), *(n for atom, power in term for n in (self._atom(atom), power))]
+            [spelt(coefficient), *(n for atom, power in term for n in (self._atom(atom), power))]
             for term, coefficient in function.in_order
         ]
 
@@ -82,9 +80,9 @@ class FunctionWriter:
         return self._atoms[atom][0]
 
 
-def worst_record(worst: Worst, number: Spelling) -> Record:
-    squares = {str(curve): [number(Fraction(c)) for c in square] for curve, square in worst.squares.items()}
-    return {"bound": number(worst.high), "squares": squares}
+def worst_record(worst: Worst) -> Record:
+    squares = {str(curve): [spelt(Fraction(c)) for c in square] for curve, square in worst.squares.items()}
+    return {"bound": spelt(worst.high), "squares": squares}
 
 
 class FunctionReader:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from decidsl.base.diagnostics import SpecError
-from decidsl.certificate.writer import Record
+from decidsl.certificate.numbers import Record
 from decidsl.checker.fields import number
 from decidsl.language.compiler import compile_spec
 from decidsl.language.inputs import Inputs
@@ -37,7 +37,7 @@ def params_of(certificate: Record) -> dict[str, Fraction]:
 
 
 def spec_inside(certificate: Record) -> Loaded | Unchecked:
-    """It reads no file: the certificate may be a stranger's, and could name any."""
+    """Compiles the text inside the certificate. It reads no file, since a stranger could name any."""
     text = text_of(certificate)
     if not text.strip():
         return Unchecked("the certificate holds none")

@@ -8,10 +8,10 @@ from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Place, SpecError, error
 from decidsl.certificate.certified_families import AllEdges
 from decidsl.certificate.matching import Matched, matched
+from decidsl.certificate.numbers import Record
 from decidsl.certificate.proven_rule import check_rule
 from decidsl.certificate.spec_text import Unchecked, not_compiled, spec_inside, text_of
 from decidsl.certificate.versions import Conventions, conventions_of
-from decidsl.certificate.writer import Record
 from decidsl.checker.fields import Malformed, Rejected, TooLarge, digest, parse
 from decidsl.checker.kernel import Checked, check_claims, task_of
 from decidsl.language.loading import Loaded

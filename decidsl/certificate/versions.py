@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from decidsl.certificate.writer import Record
+from decidsl.certificate.numbers import Record
 from decidsl.language.syntax import tree as s
 from decidsl.model.promise import AllCases
 from decidsl.model.provenance import Provenance
@@ -25,7 +25,7 @@ from decidsl.solve.reductions.confidence.split import Split, coins, keyed_split
 
 @dataclass(frozen=True)
 class Conventions:
-    """The defaults are those of the present version."""
+    """How one version made its task from a spec. The defaults are those of the present version."""
 
     method: Callable[[Task], AllCases | None] = lambda task: promise.on_all_cases(task)
     tries_simpler: bool = True  # whether cut-offs on one observation take half of the risk of a richer rule
@@ -40,7 +40,7 @@ class Conventions:
 
 
 def conventions_of(certificate: Record) -> Conventions:
-    """For a certificate that the checker has accepted."""
+    """The conventions of a certificate that the checker has accepted."""
     return _EARLIER.get(certificate["version"], Conventions())
 
 

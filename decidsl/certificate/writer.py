@@ -1,17 +1,15 @@
 """A task and its answer in the certificate's format. docs/certificate-format.md defines it."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from decidsl.certificate import plans, ranges
 from decidsl.certificate.distribution_sets import around_record
 from decidsl.certificate.forms import form_record
-from decidsl.certificate.numbers import measure_record, spelt
+from decidsl.certificate.numbers import Record, measure_record, spelt
 from decidsl.checker.kernel import FORMAT, VERSION
 from decidsl.model.answer import (
     Answer,
@@ -47,15 +45,9 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Task
 from decidsl.rules.records import inputs_record
 
-Record = dict[str, Any]
-
-
-def certificate_json(certificate: Record) -> bytes:
-    return ("".join(_laid_out(certificate, "\n")) + "\n").encode()
-
 
 def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[str]) -> Record:
-    """`statements` are the promise in words, for whoever reads the file. No check rests on them."""
+    """The certificate of an answer. `statements` are the guarantee in words, which no check reads."""
     writer = _Writer(task)
     provenance = task.provenance
     claims = []
@@ -68,16 +60,6 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             }
             | writer.proof(proof, ZERO if objective.ratio and proof.bound is not None else proof.bound)
         )
-    tightened = [spelt(limit.bound.constant) for limit in task.limits if limit.confidence]
-    method = answer.promise and answer.promise.method
-    how: Record = {}
-    if isinstance(method, AllCases):
-        how = {"lots": True} if method.lots else {}
-        how |= (
-            {"instead": {"axis": method.instead[0], "increasing": method.instead[1]}}
-            if method.instead
-            else {}
-        )
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -86,9 +68,7 @@ def certificate_of(task: Task, answer: Answer, seed: int, statements: Sequence[s
             "params": {name: spelt(value) for name, value in provenance.params.items()},
             "lines": provenance.source.text.splitlines(),
         },
-        "promise": {"statements": list(statements), "bounds": tightened, "seed": seed} | how
-        if tightened
-        else None,
+        "promise": _promise(task, answer, seed, statements),
         "task": writer.task(),
         "strategy": answer.strategy
         and writer.strategy(answer.strategy) | writer.form(answer.form) | writer.worst(answer.rates),
@@ -100,6 +80,38 @@ def task_record(task: Task) -> Record:
     return _Writer(task).task()
 
 
+def _promise(task: Task, answer: Answer, seed: int, statements: Sequence[str]) -> Record | None:
+    """How the limits with confidence were tightened. None if there are none."""
+    if not (bounds := [spelt(limit.bound.constant) for limit in task.limits if limit.confidence]):
+        return None
+    record: Record = {"statements": list(statements), "bounds": bounds, "seed": seed}
+    method = answer.promise and answer.promise.method
+    if isinstance(method, AllCases) and method.lots:
+        record["lots"] = True
+    if isinstance(method, AllCases) and method.instead:
+        record["instead"] = {"axis": method.instead[0], "increasing": method.instead[1]}
+    return record
+
+
+def _measure_names(task: Task, maxima: Iterable[Maximum]) -> dict[int, str]:
+    """A distinct name for each measure that the certificate has to list."""
+    costs = [objective.cost for objective in task.objectives]
+    used = set(task.measures_in_use)
+    if task.rough:  # the checker works out the pieces of a set of distributions itself
+        pieces = (term for each in maxima for term in (each.around.terms if each.around else each.pieces))
+        quotients = terms_within([objective.cost for objective in task.objectives if objective.ratio])
+        used = {m for term in (*costs, *task.excesses, *pieces, *quotients) for m in term.weights}
+    # Multiplied out, a ratio may lose a measure that its two sides have.
+    ratios = terms_within([limit.quantity.expression for limit in task.limits if limit.is_ratio])
+    positions: dict[str, int] = {}
+    for m in sorted(used | {m for term in ratios for m in term.weights}):
+        name = task.measures.each[m].name or "x"
+        while name in positions:
+            name += f" ({m + 1})"
+        positions[name] = m
+    return {m: name for name, m in positions.items()}
+
+
 class _Writer:
     def __init__(self, task: Task) -> None:
         self._task, self._decisions = task, task.decisions.labels
@@ -109,24 +121,8 @@ class _Writer:
             maxima_within([objective.cost for objective in task.objectives] + task.excesses)
         )
         self._maxima: dict[Maximum, int] = {maximum: j for j, maximum in enumerate(inner_first)}
-        self._functions = ranges.FunctionWriter(self._outcomes, spelt)
-        self._names: dict[int, str] = {}
-        taken: set[str] = set()
-        # Multiplied out, a ratio may lose a measure that its two sides have.
-        ratios = terms_within([limit.quantity.expression for limit in task.limits if limit.is_ratio])
-        # The checker works out the pieces of a set of distributions itself.
-        pieces = (
-            term for each in self._maxima for term in (each.around.terms if each.around else each.pieces)
-        )
-        terms = [*(objective.cost for objective in task.objectives), *task.excesses, *pieces]
-        terms += terms_within([objective.cost for objective in task.objectives if objective.ratio])
-        used = {m for term in terms for m in term.weights} if task.rough else {*task.measures_in_use}
-        for m in sorted(used | {m for term in ratios for m in term.weights}):
-            name = task.measures.each[m].name or "x"
-            while name in taken:
-                name += f" ({m + 1})"
-            taken.add(name)
-            self._names[m] = name
+        self._functions = ranges.FunctionWriter(self._outcomes)
+        self._names = _measure_names(task, self._maxima)
 
     def task(self) -> Record:
         task = self._task
@@ -155,12 +151,12 @@ class _Writer:
             | self._sets()
             | self._continuous()
             | self._functions.record()
-            | ({"plan": plans.form_record(task.plans)} if task.plans else {})
+            | ({"plan": plans.plans_record(task.plans)} if task.plans else {})
         )
 
     def strategy(self, strategy: Strategy) -> Record:
         if isinstance(strategy, Plan):
-            return {"steps": plans.step_records(strategy, self._decisions, spelt)}
+            return {"steps": plans.step_records(strategy, self._decisions)}
         options = np.array([*self._decisions, *range(len(strategy.lots))], dtype=object)
         lots = [
             {d: spelt(p) for d, p in zip(self._decisions, lot, strict=True) if p} for lot in strategy.lots
@@ -179,7 +175,7 @@ class _Writer:
         return {"boxes": [{"cuts": cuts, "decisions": decisions} for cuts, decisions in boxes]}
 
     def proof(self, proof: Proof, claimed: Fraction | None) -> Record:
-        """`claimed` is the bound that the cost must be shown to have, with any ratio multiplied out."""
+        """One claim's proof. `claimed` is the bound on the cost, with any ratio multiplied out."""
         if proof.blocks:
             assert proof.tree.multipliers
             head = {"multipliers": self._multipliers(proof.tree.multipliers), "scan": proof.scan}
@@ -218,7 +214,7 @@ class _Writer:
             pending += reversed(children)
 
     def _split(self, place: int | Seen | Batch, level: int) -> Record:
-        """In a plan's tree, only the leaves need multipliers."""
+        """The keys of a node that branches. In a plan's tree, only the leaves need multipliers."""
         if isinstance(place, int):
             return {"point": place, "level": level}
         if isinstance(place, Batch):
@@ -231,7 +227,7 @@ class _Writer:
             str(j): case for maximum, j in self._maxima.items() if (case := worst_of(rates).get(maximum))
         }
         records = {
-            j: ranges.worst_record(case, spelt) if isinstance(case, Worst) else {"bound": spelt(case.high)}
+            j: ranges.worst_record(case) if isinstance(case, Worst) else {"bound": spelt(case.high)}
             for j, case in found.items()
         }
         return {"worst": records} if records else {}
@@ -285,9 +281,8 @@ class _Writer:
             case AtMostCuts(most, axes):
                 return {"kind": "cuts", "most": most, "axes": list(map(self._cut_axis, axes))}
             case Form(axes=axes) as form:
-                return {"kind": "form", "axes": list(map(self._cut_axis, axes))} | form_record(
-                    form, [*self._decisions]
-                )
+                rest = form_record(form, list(self._decisions))
+                return {"kind": "form", "axes": list(map(self._cut_axis, axes)), **rest}
             case FollowsLikelihoods():
                 planes = planes_of(self._task)
                 return {"kind": "likelihoods", "groups": list(planes.axes) if planes else None}
@@ -373,30 +368,3 @@ class _Writer:
 
 def _by_position(weights: Mapping[int, Fraction]) -> Record:
     return {str(position): spelt(weight) for position, weight in weights.items()}
-
-
-def _laid_out(value: Any, margin: str, key: str = "") -> Iterator[str]:
-    """JSON with a line for each limit, measure and node, and for each line of the spec."""
-    inner = margin + " "
-    if (
-        isinstance(value, dict)
-        and len(margin) <= 3
-        and key in ("", "spec", "promise", "task", "strategy", "claims")
-    ):
-        for position, (name, item) in enumerate(value.items()):
-            yield f'{"," if position else "{"}{inner}"{name}": '
-            yield from _laid_out(item, inner, name)
-        yield margin + "}"
-    elif (
-        isinstance(value, list | tuple)
-        and value
-        and (isinstance(value[0], dict) or key in ("lines", "statements", "steps"))
-    ):
-        for position, item in enumerate(value):
-            yield ("," if position else "[") + inner
-            yield from (
-                _laid_out(item, inner, key) if key != "steps" else [json.dumps(item, ensure_ascii=False)]
-            )
-        yield margin + "]"
-    else:
-        yield json.dumps(value, ensure_ascii=False)

@@ -119,7 +119,7 @@ def warn(message: object) -> None:
 
 
 def show_json(data: Any) -> None:
-    """A line for each key or item: a million labels should not take a million lines."""
+    """Prints JSON with a line for each key or item, so that a million labels take one line."""
     if isinstance(data, dict):
         click.echo("{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in data.items()) + "\n}")
     else:
@@ -128,7 +128,7 @@ def show_json(data: Any) -> None:
 
 @contextmanager
 def working(phase: str = "solving") -> Iterator[Callable[[str], None] | None]:
-    """Around long work: a terminal shows progress."""
+    """Shows progress on a terminal while the block runs. It yields a function that takes the news."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -152,7 +152,7 @@ def working(phase: str = "solving") -> Iterator[Callable[[str], None] | None]:
 
 @contextmanager
 def patience(news: str) -> Iterator[None]:
-    """Where no terminal shows progress, work that is seldom long says once that it goes on."""
+    """Prints the news once if the block takes long, where no terminal shows progress."""
     timer = threading.Timer(_PATIENCE, click.echo, [printable(news)], {"err": True})
     timer.daemon = True
     if not sys.stderr.isatty():

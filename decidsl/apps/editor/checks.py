@@ -60,7 +60,7 @@ def _meant(hint: str | None) -> str | None:
 
 
 def _respelt(span: Span, meant: str, document: Document) -> str:
-    """A label may need quotes, and the rest of a phrase such as `subject to` may be there already."""
+    """The text of a suggestion: in quotes if need be, and without words that are there already."""
     broken = s.of_type(document.lines, s.Broken)
     if any(line.span.start <= span.start <= line.span.end for line in broken):
         first, *rest = meant.split()
@@ -70,7 +70,7 @@ def _respelt(span: Span, meant: str, document: Document) -> str:
 
 
 def _unused(document: Document) -> Iterator[Diagnostic]:
-    """Lowering says this of a spec with no data file."""
+    """Warns of names that are never used, in a spec with a data file. For others, lowering does."""
     names = document.resolved
     if document.errors or not document.files:
         return

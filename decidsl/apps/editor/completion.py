@@ -10,7 +10,7 @@ from string import ascii_lowercase
 from decidsl.apps.editor import glossary
 from decidsl.apps.editor.cursor import Cursor, cursor_at
 from decidsl.apps.editor.document import Document
-from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role
+from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role, unquoted
 from decidsl.base.diagnostics import Span
 from decidsl.data.families import FAMILIES
 from decidsl.language.resolve.names import (
@@ -60,7 +60,7 @@ def completions(document: Document, offset: int) -> tuple[Span, list[Offer]]:
 
 
 def _keywords(cursor: Cursor) -> Iterator[Offer]:
-    """Each with the words that must follow it, as in `subject to`."""
+    """The keywords that can come next, each with the words that must follow it, as in `subject to`."""
     keywords = lexer.keywords()
     meanings = glossary.CLAUSES if cursor.before else glossary.STATEMENTS
     expected = cursor.expected - (set() if cursor.last() in _QUANTIFIERS else {"_OVER"})
@@ -93,7 +93,7 @@ def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
 
 
 def _in_name(cursor: Cursor, document: Document) -> Iterable[Offer]:
-    """Where only a name can stand: a new one, a column's or an axis's."""
+    """The offers where only a name can stand: a new one, a column's or an axis's."""
     terminals, axes = cursor.terminals, document.names.axes
     keyword = next((terminal for terminal in reversed(terminals) if terminal in lexer.keywords()), "")
     if keyword == "_BY":
@@ -166,15 +166,15 @@ def _in_expression(cursor: Cursor, document: Document) -> Iterator[Offer]:
 
 
 def _cut_offs(cursor: Cursor) -> Iterator[Offer]:
-    """After `x <`: a new name, and those that the text has on that axis. It need not parse."""
+    """The offers after `x <`: a new cut-off, and those that the text has on that axis."""
     if cursor.last() not in ("<", ">=", "≥"):
         return
     tokens = [token for token in lexer.scan(cursor.text) if token.type not in lexer.BLANKS]
     axes = {
         str(name): str(axis) for axis, name in zip(tokens, tokens[2:], strict=False) if name.type == "CUT_OFF"
     }
-    own = [name for name, axis in axes.items() if axis == cursor.last(2)]
-    yield from (Offer(name, Role.CUT_OFF, name, f"a cut-off on {cursor.last(2)}") for name in own)
+    on_axis = [name for name, axis in axes.items() if axis == cursor.last(2)]
+    yield from (Offer(name, Role.CUT_OFF, name, f"a cut-off on {cursor.last(2)}") for name in on_axis)
     for name in islice((name for name in map("?{}".format, ascii_lowercase) if name not in axes), 1):
         yield Offer(name, Role.CUT_OFF, name, "a new cut-off")
 
@@ -227,15 +227,15 @@ def _arguments(cursor: Cursor) -> Iterator[Offer]:
 
 
 def _columns(cursor: Cursor, document: Document) -> list[Offer]:
-    """Of the statement's own file, or else of all the spec's."""
+    """The columns of the statement's own file, or else of all the spec's."""
     terminals = cursor.terminals
     found: Sequence[tuple[str, Sequence[str]]]
     if "_COLUMNS" in terminals:
         clause = cursor.before[terminals.index("_COLUMNS") + 1 :]
         tokens = takewhile(lambda token: token.type not in lexer.keywords(), clause)
-        found = [("the file", [_unquoted(token) for token in tokens if token != ","])]
+        found = [("the file", [unquoted(token) for token in tokens if token != ","])]
     elif "_FROM" in terminals[:-1]:
-        file = _unquoted(cursor.before[terminals.index("_FROM") + 1])
+        file = unquoted(cursor.before[terminals.index("_FROM") + 1])
         found = [(file, document.header(file))]
     else:
         found = [(file.text, document.columns(line)) for line, file in document.files.items()]
@@ -249,10 +249,6 @@ def _columns(cursor: Cursor, document: Document) -> list[Offer]:
 
 def _as_axis(column: Offer) -> Offer:
     return column if column.label.isidentifier() else replace(column, text=f"{column.text} as ")
-
-
-def _unquoted(token: str) -> str:
-    return token[1:-1].replace('""', '"') if token.startswith('"') else str(token)
 
 
 def _files(cursor: Cursor, document: Document) -> Iterator[Offer]:

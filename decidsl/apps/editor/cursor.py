@@ -50,7 +50,7 @@ class Cursor:
 
 
 def cursor_at(document: Document, offset: int) -> Cursor | None:
-    """None in a comment or a number."""
+    """The statement up to this offset. None in a comment or a number."""
     source = document.source.text
     line = _IN_QUOTES.fullmatch(source, source.rfind("\n", 0, offset) + 1, offset)
     if line is None or line[2]:

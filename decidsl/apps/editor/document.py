@@ -38,7 +38,7 @@ class Document:
 
     @cached_property
     def names(self) -> Names:
-        """The resolver's, with the labels that only the tables in braces give."""
+        """The resolver's names, with the labels that only the tables in braces give."""
         axes = {axis.name: axis for axis in self.resolved.axes}
         unlisted = {line.name.text for line in self.resolved.axis_lines if line.items is None}
         for line in s.of_type(self.lines, s.TableLine):
@@ -58,7 +58,7 @@ class Document:
     def states_that_decide(self) -> int | None:
         """The axis whose labels are the decisions, in a spec that lists none."""
         names = self.resolved
-        states = self.resolved.of_kind("states")
+        states = names.of_kind("states")
         return states[0] if len(states) == 1 and names.axes[-1].name not in names.defined else None
 
     def axis(self, name: str) -> Axis | None:
@@ -66,7 +66,7 @@ class Document:
         return None if number is None else self.names.axes[number]
 
     def axes_of(self, line: s.DataLine) -> list[Axis]:
-        """Those whose labels the statement's table or file has."""
+        """The axes whose labels the statement's table or file has."""
         return axes_in(line.head, {axis.name: axis for axis in self.names.axes})
 
     @cached_property
@@ -74,7 +74,7 @@ class Document:
         return files_of(self.lines)
 
     def columns(self, line: s.DataLine) -> Sequence[str]:
-        """Of the statement's file; none if they cannot be told."""
+        """The columns of the statement's file; none if they cannot be told."""
         if isinstance(line, s.SamplesLine) and line.columns:
             return line.columns
         amounts = [amount.column for amount in line.values] if isinstance(line, s.SamplesLine) else []
@@ -99,7 +99,7 @@ def analysed(text: str, folder: Path | None) -> Document:
     except SpecError as caught:  # too many errors to go on, or a size limit
         return Document(source, folder, (), Names({}, set()), caught.diagnostics)
     with suppress(SpecError):
-        if swallowed := [swallowed for line in s.of_type(lines, s.Broken) for swallowed in _swallowed(line)]:
+        if swallowed := [node for line in s.of_type(lines, s.Broken) for node in _swallowed(line)]:
             lines = tuple(sorted([*lines, *swallowed], key=lambda line: line.span.start))
             spec, _ = _resolved(source, lines)
     return Document(source, folder, lines, spec.names, errors)
@@ -117,7 +117,7 @@ def _resolved(source: Source, lines: Sequence[s.Node]) -> tuple[Resolved, list[D
 
 
 def _swallowed(line: s.Broken) -> Sequence[s.Node]:
-    """A line that is typed as far as a comma or an operator takes in the next, and what that declares."""
+    """The later statements that a broken line has taken in, by ending in a comma or an operator."""
     text, end = line.span.source.text, line.span.end
     if (start := next_statement(text, line.span.start, end)) == end:
         return ()

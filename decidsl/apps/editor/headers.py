@@ -14,7 +14,7 @@ _TOP = 1 << 16  # bytes in which a header is looked for: titles may stand above 
 
 
 def header(path: Path, names: Sequence[str]) -> tuple[str, ...]:
-    """`names` are columns that it may have. Only CSV and Parquet give their header from their top."""
+    """The columns of a CSV or Parquet file, and none for any other. `names` are some that it may have."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG((status := os.stat(path)).st_mode):
             return _header(path, frozenset(names), (status.st_mtime_ns, status.st_size))

@@ -30,7 +30,7 @@ TYPES = list(dict.fromkeys([*_OF_STYLE.values(), *_OF_ROLE.values()]))
 
 
 def highlights(document: Document) -> Iterator[tuple[Span, str]]:
-    """In order, and each within one line."""
+    """The spans to colour, with their types: in order, and each within one line."""
     roles = {each.span.start: each.role for each in mentions(document) if not each.is_implied}
     for start, style, text in DecLexer().get_tokens_unprocessed(document.source.text):
         kind = next((kind for general, kind in _OF_STYLE.items() if style in general), None)

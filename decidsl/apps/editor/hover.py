@@ -143,7 +143,7 @@ def _keyword(document: Document, offset: int) -> tuple[Span, str] | None:
 
 
 def _statement(line: s.Node) -> str:
-    """As it is written, with the comment that ends its line."""
+    """The statement as a block of code, with the comment that ends its line."""
     text = line.span.source.text
     comment = re.compile(r"[ \t]*#.*|").match(text, line.span.end)
     whole = text[line.span.start : comment.end() if comment else line.span.end]

@@ -36,7 +36,7 @@ class Positions:
         return types.Position(row, self._units(line[:column]))
 
     def offset(self, position: types.Position) -> int:
-        """A position beyond a line, or beyond the text, stands for its end."""
+        """The offset in the source. A position beyond a line, or the text, stands for its end."""
         if (row := position.line) >= len(self._read):
             return self._starts[-1] - 1
         line = self._typed[row]
@@ -47,7 +47,7 @@ class Positions:
         return len(text.encode(self._codec, "surrogatepass")) // self._unit
 
     def _length(self, row: int, start: str) -> int:
-        """In the source. Only the first line loses a byte order mark."""
+        """The length of a line's start in the source, where the first line has no byte order mark."""
         before = "\n" if row else ""
         return len(normalised("", before + start).text) - len(before)
 

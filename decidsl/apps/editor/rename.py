@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from decidsl.apps.editor.document import Document, analysed
 from decidsl.apps.editor.edits import Edit, applied, with_column
-from decidsl.apps.editor.symbols import NAMED, Mention, Role, mention_at, mentions, uses
+from decidsl.apps.editor.symbols import NAMED, Mention, Role, mention_at, mentions, unquoted, uses
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span
 from decidsl.data.spelling import loosely
@@ -49,7 +49,7 @@ def _lists_none(axis: str, document: Document) -> bool:
 def rename(document: Document, offset: int, name: str) -> list[Edit]:
     old = renamable(document, offset)
     if old.role is Role.LABEL and len(name) > 2 and name[0] == name[-1] == '"':
-        name = name[1:-1].replace('""', '"')
+        name = unquoted(name)
     if old.role is Role.CUT_OFF:
         name = f"?{name.removeprefix('?')}"
     if name == old.text:
@@ -71,7 +71,7 @@ def rename(document: Document, offset: int, name: str) -> list[Edit]:
 
 
 def _conflicts(one: Mention, other: Mention) -> bool:
-    """The names of limits and reports are apart from all others."""
+    """Whether two mentions share a namespace. Limits and reports have one of their own."""
     return (one.role is Role.TITLE) == (other.role is Role.TITLE)
 
 
@@ -124,7 +124,10 @@ def _is_in_a_file(node: s.AxisLine | s.Amount, document: Document) -> bool:
 
 
 def _check_meaning(before: Document, after: Document, name: str) -> None:
-    """The new name may be a keyword, or hide a column or a built-in; the old one may be `risk`'s `loss`."""
+    """Refuses a renaming that adds an error, or that changes what some word stands for.
+
+    The new name may be a keyword, or hide a column or a built-in; the old one may be `risk`'s `loss`.
+    """
     if len(after.errors) > len(before.errors):
         known = {fault.message for fault in before.errors}
         fault = next((fault for fault in after.errors if fault.message not in known), after.errors[0])

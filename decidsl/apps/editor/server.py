@@ -98,7 +98,7 @@ class Server(LanguageServer):
         await self._worker.stop()
 
     async def _check(self, uri: str) -> None:
-        """The resolver's errors are shown at once. If it finds none, lowering gets a moment first."""
+        """Publishes the resolver's errors at once. If there are none, lowering gets a moment first."""
         await asyncio.sleep(_PAUSE)
         lowering = asyncio.ensure_future(
             self._worker.diagnostics(self.workspace.get_text_document(uri).source)
@@ -133,7 +133,7 @@ def _refusals() -> Iterator[None]:
 
 
 def _is_fault(record: logging.LogRecord) -> bool:
-    """pygls logs a traceback for each request that fails, but a refusal is an answer."""
+    """Whether pygls should log the record. It logs each failed request, but a refusal is an answer."""
     caught = record.exc_info[1] if record.exc_info else None
     return not (caught and isinstance(caught.__cause__, rename.Refused))
 
@@ -173,7 +173,7 @@ async def _shutdown(_: None) -> None:
     types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
 )
 def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
-    """For every line that the range touches, as the cursor is seldom on the word itself."""
+    """The fixes on every line that the range touches, as the cursor is seldom on the word itself."""
     uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
     file = server.opened(uri)
     actions = []

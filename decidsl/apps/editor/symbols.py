@@ -47,7 +47,7 @@ _CELL_BORDER = re.compile(r"[\s\u200b{}#]|$")
 
 @dataclass(frozen=True)
 class Mention:
-    """Labels of one spelling are one symbol on all axes, as `error` and `d = k` match them by it."""
+    """A word and what it stands for. Labels of one spelling are one symbol on all axes."""
 
     span: Span
     role: Role
@@ -63,13 +63,13 @@ class Mention:
 
 @lru_cache(4)
 def mentions(document: Document) -> Sequence[Mention]:
-    """In the order of the text."""
+    """All the document's mentions, in the order of the text."""
     found = {each.span.start: each for line in document.lines for each in _in_statement(line, document)}
     return [found[start] for start in sorted(found)]
 
 
 def mention_at(document: Document, offset: int) -> Mention | None:
-    """The cursor may also stand just after the word."""
+    """The mention under the cursor, or just before it."""
     touched = [each for each in mentions(document) if each.span.start <= offset <= each.span.end]
     return touched[-1] if touched else None
 
@@ -117,7 +117,7 @@ def _in_statement(line: s.Node, document: Document) -> Iterator[Mention]:
 
 
 def _in_formula(atom: s.Atom, parent: s.Node, line: s.Node, document: Document) -> Role:
-    """The axis's own name is a column there."""
+    """The role of a word in the formula of an axis, where the axis's own name is a column."""
     if isinstance(parent, s.Call) and atom is parent.name:
         return Role.BUILT_IN if atom.text in FUNCTIONS else Role.UNKNOWN
     defined = document.names.defined.get(atom.text) if isinstance(atom, s.Word) else None
@@ -172,7 +172,7 @@ def _is_cut(line: s.AxisLine, document: Document) -> bool:
 
 
 def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:
-    """The spec's names come first, then its labels, then what is built in."""
+    """The role of any other word: one of the spec's names, or else a label, or else built in."""
     names, text = document.names, atom.text
     is_word = not atom.span.text.startswith('"')
     if is_word and (text in names.defined or text in names.numbers):
@@ -206,10 +206,15 @@ def _in_table(line: s.TableLine, body: Span, document: Document) -> Iterator[Men
         ):
             continue
         span = document.span(start, end)
-        cell = token[1:-1].replace('""', '"') if token[0] == '"' else str(token)
+        cell = unquoted(token)
         axis = named.get(loosely(token)) if header_end and start < header_end else None
         if axis and (cell == axis or cell not in exact):
             del named[loosely(token)]
             yield Mention(span, Role.AXIS, axis, line, line)
         elif label := cell if cell in exact else near.get(loosely(cell)):
             yield Mention(span, Role.LABEL, label, line, line)
+
+
+def unquoted(token: str) -> str:
+    """The text of a word, or of what is in quotes."""
+    return token[1:-1].replace('""', '"') if token.startswith('"') else str(token)

@@ -43,14 +43,17 @@ class Worker:
         self._process: asyncio.subprocess.Process | None = None
 
     async def diagnostics(self, text: str) -> Sequence[Diagnostic] | None:
-        """Also None if it takes too long. Begun work outlives a cancellation, to keep the process."""
+        """The text's diagnostics; None if it would read a file, or takes too long.
+
+        Work that has begun outlives a cancellation, to keep the process.
+        """
         await self._turn.acquire()
         job = asyncio.ensure_future(self._ask(text))
         job.add_done_callback(lambda _: self._turn.release())
         return await asyncio.shield(job)
 
     async def stop(self) -> None:
-        """Only one task may read the pipe, so work under way has to see the end first."""
+        """Ends the process. Only one task may read its pipe, so work under way sees the end first."""
         self._kill()
         async with self._turn:
             await self._end()

@@ -75,7 +75,7 @@ def _matched(verification: Verification, spec: Matched, style: Style) -> Iterato
     conventions = verification.conventions
     whose = "the spec's" if verification.spec_given else "that of the spec's text inside the certificate"
     settings = ", ".join(f"{name} = {numerals.exact(value)}" for name, value in provenance.params.items())
-    remarks = [f", with {settings}"] * bool(settings) + [", solved with --randomized"] * spec.lots_added
+    remarks = [f", with {settings}"] * bool(settings) + [", solved with --randomized"] * spec.made_randomized
     remarks += [", but for the bounds of its limits with confidence"] * bool(spec.promise)
     remarks += [", to within the rounding of its weights"] * (not spec.same_weights)
     yield f"The task is {whose}{''.join(remarks)}."

@@ -34,9 +34,8 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
                 replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases), known_axes=known)
             )
             pairs = zip(anew.names.axes, names.axes, strict=True)
-            if all(
-                new.least is not None or old.least is None for new, old in pairs
-            ):  # else some are censored
+            is_censored = any(new.least is None and old.least is not None for new, old in pairs)
+            if not is_censored:
                 return anew
     plain = {axis: replace(axis, least=None) for axis in names.axes}
 

@@ -1,21 +1,35 @@
 """Where a given rule cuts a measurement, so that it is scored at its own edges."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
 from decidsl.data.spelling import loosely
 from decidsl.language.compiler import Compiled, edges_of_rule
+from decidsl.language.loading import Loaded, with_inputs
 from decidsl.model.axes import Axis
 from decidsl.model.continuous import Continuous, Edges
 from decidsl.model.forbidden import has_never
+from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.rules.score.given import GivenRule
 from decidsl.rules.score.sets import ends_of, sets_of
 from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.spaces.edges.grid import first_edges
 
 
-def rule_edges_on(compiled: Compiled, rule: GivenRule, axis: Axis) -> Edges:
+def with_rule_edges(spec: Loaded, rule: GivenRule) -> Loaded:
+    """The spec with the bins that it takes to score the rule exactly."""
+    if continuous := spec.task.continuous:
+        edges = _edges_on(spec.compiled, rule, spec.task.observations[continuous.axis])
+        if isinstance(spec.task.shape, FollowsLikelihoods):
+            edges = _with_grid(continuous, edges)
+        return with_inputs(spec, replace(spec.inputs, edges=edges))
+    rule_edges = _further_edges(spec.compiled, rule)
+    return spec if rule_edges is None else with_inputs(spec, replace(spec.inputs, rule_edges=rule_edges))
+
+
+def _edges_on(compiled: Compiled, rule: GivenRule, axis: Axis) -> Edges:
     edges: list[Fraction] = []
     if isinstance(rule, str):
         edges = edges_of_rule(compiled, rule, axis)
@@ -30,7 +44,7 @@ def rule_edges_on(compiled: Compiled, rule: GivenRule, axis: Axis) -> Edges:
     return tuple(sorted(set(edges)))
 
 
-def further_edges(compiled: Compiled, rule: GivenRule) -> dict[str, Edges] | None:
+def _further_edges(compiled: Compiled, rule: GivenRule) -> dict[str, Edges] | None:
     """The rule's edges, by axis, that the task needs to score it exactly. None if it needs none.
 
     The one value seen in a bin stands for all of it, unless `never` speaks of the others, or some are bounds.
@@ -44,10 +58,10 @@ def further_edges(compiled: Compiled, rule: GivenRule) -> dict[str, Edges] | Non
     axes = [axis for axis in binned if has_never(task) or (axis.sampled is not None and axis.least is None)]
     if task.plans or not (axes or has_never(task)):
         return None
-    return {axis.name: rule_edges_on(compiled, rule, axis) for axis in axes}
+    return {axis.name: _edges_on(compiled, rule, axis) for axis in axes}
 
 
-def with_grid(continuous: Continuous, edges: Edges) -> Edges:
+def _with_grid(continuous: Continuous, edges: Edges) -> Edges:
     """The edges with a grid added, on which to judge a shape: two bins always follow the likelihoods.
 
     No new bin is thin, so that an edge which was rounded for the reader is no breach.
