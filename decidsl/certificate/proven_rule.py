@@ -270,7 +270,7 @@ def _form_grid(space: Forms, strategy: Rule, record: Record) -> _Grid:
     check_memory(math.prod(shape) * len(shape), 0)
     layout = space.layout([grid.ravel().tolist() for grid in np.meshgrid(*examples, indexing="ij")])
     choices = np.zeros(math.prod(shape), dtype=int)
-    for d, points in enumerate(layout.sorted([(t, t) for t in cut_offs], list(range(len(choices)))).boxes):
+    for d, points in enumerate(layout.place([(t, t) for t in cut_offs], list(range(len(choices)))).boxes):
         choices[points] = d
     return _Grid(axes, choices.reshape(shape), np.ones(shape, dtype=bool))
 

@@ -52,7 +52,9 @@ def blocks(rivals: Rivals, proof: Any) -> Iterator[tuple[Rivals, Any]]:
 
         require(is_whole, "a scan needs every block once")
         least = cheapest_windows(
-            space, costs, [[(-g.constant, g.by_block[b]) for g in own] for b, own in enumerate(limits)]
+            space,
+            costs,
+            [[(-g.constant, g.by_block[b]) for g in block_limits] for b, block_limits in enumerate(limits)],
         )
     else:
         written = [get(record, "bound", str | None) for record in records]
@@ -60,8 +62,8 @@ def blocks(rivals: Rivals, proof: Any) -> Iterator[tuple[Rivals, Any]]:
         if None not in bounds:
             require(is_whole, "each block needs one bound")
             least = sum(filter(None, bounds)) * goal.scale
-        for record, own, cost, bound in zip(records, limits, costs, bounds, strict=True):
-            yield knapsack(task, own, Gains(0, {0: cost}, goal.scale), bound), record
+        for record, block_limits, cost, bound in zip(records, limits, costs, bounds, strict=True):
+            yield knapsack(task, block_limits, Gains(0, {0: cost}, goal.scale), bound), record
     is_beaten = least is None or goal.constant + least > 0 or (is_strict and goal.constant + least == 0)
     require(is_beaten, "the blocks' bounds do not add up to the claim")
 
@@ -85,9 +87,10 @@ def limit_of(rivals: Rivals, position: Any, piece: Any) -> Term:
 
 
 def gains_of(term: Term, space: Sets) -> Gains:
-    """A part is `in`, or else has the first or the last outcome. What those add must be alike for a block.
+    """The term as a sum over the blocks, if it does not matter on which side of a set a block lies.
 
-    A label is outside an interval just if the step after it lies below, or the step before it above.
+    A part is `in`, or else has the first or the last outcome. A label is outside an interval just if the step
+    after it lies below, or the step before it above.
     """
     measures, size = space.model.measures, space.seen.points
     used = {m for m, _ in term.rates}
@@ -115,7 +118,7 @@ def gains_of(term: Term, space: Sets) -> Gains:
 
 
 def knapsack(task: Task, limits: list[Gains], cost: Gains, bound: Fraction | None) -> Rivals:
-    """In each term, the gains above 0 are one measure, and those below it another."""
+    """The rivals in one block, as a task of its own. Each term has a measure for each sign of its gains."""
     measures: list[Measure] = []
 
     def term(gains: Gains) -> Term:

@@ -49,7 +49,7 @@ def common_multiple(numbers: Iterable[int]) -> int:
     return multiple
 
 
-def added(numbers: list[Fraction]) -> Fraction:
+def exact_sum(numbers: list[Fraction]) -> Fraction:
     bottom = common_multiple(n.denominator for n in numbers)
     return Fraction(sum(n.numerator * (bottom // n.denominator) for n in numbers), bottom)
 
@@ -102,7 +102,7 @@ def shares(record: Any) -> dict[Any, Fraction]:
     """Probabilities, by whatever their keys are."""
     expect(isinstance(record, dict), "probabilities must be an object")
     weights = {key: number(weight) for key, weight in record.items()}
-    require(added(list(weights.values())) == 1, "probabilities do not sum to 1")
+    require(exact_sum(list(weights.values())) == 1, "probabilities do not sum to 1")
     require(min(weights.values()) >= 0, "a probability is negative")
     return weights
 

@@ -12,7 +12,7 @@ _PARTS = 8
 
 
 def formula(term: Term, task: Task, style: Style, most: int = _PARTS) -> str:
-    """With more than `most` parts, it has the heaviest, and says how many more there are."""
+    """The term in words. Of more than `most` parts, it has the heaviest, and counts the others."""
     names = {m: task.model.measures[m].name for m, _ in term.rates}
     constant, rates = rate_parts(term.rates, task.space, names, are_distributions=True)
     parts: list[tuple[Fraction, str | int]] = [*rates, *((c, j) for j, c in sorted(term.maxima.items()) if c)]
@@ -29,7 +29,7 @@ def formula(term: Term, task: Task, style: Style, most: int = _PARTS) -> str:
 def rate_parts(
     rates: Rates, space: Space, names: dict[int, str], are_distributions: bool
 ) -> tuple[Fraction, list[tuple[Fraction, str]]]:
-    """A distribution's rates sum to 1, so the least of their weights is shown as a constant."""
+    """The rates as a constant and weighted texts. A distribution's least weight goes into the constant."""
     constant = Fraction(0)
     parts: list[tuple[Fraction, str]] = []
     for m in sorted({m for m, _ in rates}):

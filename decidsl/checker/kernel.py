@@ -7,7 +7,7 @@ from fractions import Fraction
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .fields import added, expect, get, index, number, one_of, require
+from .fields import exact_sum, expect, get, index, number, one_of, require
 from .model import Model, read_model
 from .task import Inequality, Rivals, Space, Task, UncertaintySet
 from .terms import ZERO, Quantity, Term, TermReader
@@ -45,7 +45,7 @@ def check(certificate: Any) -> Checked:
 
 
 def check_claims(task: Task, certificate: Any) -> Checked:
-    """A certificate with no strategy has one claim, and else one for each objective."""
+    """Checks the strategy and every claim. There is one claim for each objective, or one with no strategy."""
     modules = [
         *MODULES,
         *(name for each in task.model.measures for name in each.modules),
@@ -71,7 +71,7 @@ def check_claims(task: Task, certificate: Any) -> Checked:
 
 
 def check_denominators(task: Task) -> None:
-    """No strategy makes a `given` negative, so a ratio can be multiplied out."""
+    """Checks that no strategy makes a `given` negative, so that a ratio can be multiplied out."""
     for given in (limit.given for limit in task.limits if limit.given):
         require(min([given.constant, *given.rates.values()]) >= 0, "a limit's `given` could be negative")
     for given in (objective.given for objective in task.objectives if objective.given):
@@ -81,7 +81,7 @@ def check_denominators(task: Task) -> None:
 
 
 def check_strategy(task: Task, strategy: Any, written: Any) -> list[Fraction | None]:
-    """The strategy keeps every limit. Returns the values of its objectives."""
+    """Checks that the strategy keeps every limit. Returns the values of its objectives."""
     value = valuation(task, strategy, written)
     for position, limit in enumerate(task.limits, 1):
         require(value(limit.excess) <= 0, f"the strategy breaks limit {position}")
@@ -104,7 +104,7 @@ def valuation(task: Task, strategy: Any, written: Any) -> Callable[[Term], Fract
         for rate, weight in weights.items():
             sums[rate[0]] += weight * rates.tops[rate]
         linear = (Fraction(top, bottom * rates.totals[m]) for m, top in sums.items())
-        return added([term.constant, *linear, *(c * maxima[j] for j, c in term.maxima.items())])
+        return exact_sum([term.constant, *linear, *(c * maxima[j] for j, c in term.maxima.items())])
 
     for j, pieces in enumerate(task.maxima):
         values = list(map(value, pieces))
@@ -124,7 +124,7 @@ def to_beat(objective: Quantity, bound: Fraction | None) -> Term | None:
 
 
 def check_no_rival(rivals: Rivals, proof: Any) -> tuple[str, ...]:
-    """By a tree of multipliers, or by trying every rule of a few cuts. Returns any further modules used."""
+    """Checks that there is no rival: by cases, blocks, a tree or a scan. Returns further modules used."""
     if "cases" in proof:
         from .sets.cases import cases
 
@@ -175,7 +175,7 @@ def read_task(data: Any) -> Task:
 
 
 def read_space(data: Any, model: Model) -> Space:
-    """Each space is imported here, so that none runs for a certificate that does not use it."""
+    """Reads the strategy space. Its module is imported only here, so that no other space's code runs."""
     if data.get("plan") is not None and one_of(data["plan"], "kind", "repeat", "optional") == "repeat":
         from .spaces.repeat import Repeat
 

@@ -45,7 +45,7 @@ def read_model(data: Any) -> Model:
 
 
 def read_measure(data: Any, sizes: list[int], count: int) -> Measure:
-    """`count` measures like it must fit in the memory."""
+    """Reads a measure. `count` measures like it must fit in the memory."""
     name = get(data, "name", str)
     if "support" in data:
         support = [index(x, math.prod(sizes)) for x in get(data, "support", list)]

@@ -107,6 +107,6 @@ class TermReader:
 
 
 def convex(term: Term) -> Term:
-    """Every rule relies on it: a term falls if a maximum in it is replaced by less, and rises if by more."""
+    """Returns the term if it is convex. Every rule relies on that: it rises and falls with its maxima."""
     expect(all(c >= 0 for c in term.maxima.values()), "a term is not convex")
     return term

@@ -4,13 +4,13 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
-from .fields import added, check_memory, common_multiple, expect, get, index, number, require, shares
+from .fields import check_memory, common_multiple, exact_sum, expect, get, index, number, require, shares
 from .task import Inequality, Rivals, Space
 from .terms import Term
 
 
 def check_tree(space: Space, rivals: Rivals, proof: Any) -> None:
-    """No rival is in the space.
+    """Checks that no rival is in the space.
 
     The nodes come each before its children. If there is a rival, some pending region holds one: narrowing
     loses none, and neither does a split. So there is none if every leaf's region ends empty.
@@ -66,7 +66,7 @@ def lagrangian(rivals: Rivals, multipliers: Any) -> Inequality | None:
 def add_maxima(weights: dict[int, Fraction], terms: list[tuple[Fraction, Term]]) -> None:
     for weight, term in terms:
         for j, c in term.maxima.items():
-            weights[j] = added([weights.get(j, Fraction(0)), weight * c])
+            weights[j] = exact_sum([weights.get(j, Fraction(0)), weight * c])
 
 
 def summed(terms: list[tuple[Fraction, Term]], strict: bool) -> Inequality:

@@ -13,7 +13,7 @@ WORDING = "words.py", "formulas.py", "style.py"
 
 
 def statement(checked: Checked, style: Style, remarks: Sequence[str] = ()) -> Iterator[str]:
-    """`remarks` has a line for each objective, or none."""
+    """The lines that say what is proven. `remarks` has a line for each objective, or none."""
     task = checked.task
     space = task.space
     limits = (limit_text(limit, task, style) for limit in task.limits)
@@ -71,7 +71,7 @@ def limit_text(limit: Limit, task: Task, style: Style) -> str:
 
 
 def rivals_text(noun: str, randomized: bool, kept: str = "", later: bool = False) -> str:
-    """A later objective is best only among the strategies that reach the earlier values."""
+    """`No partition that keeps the limits`. A later objective's rivals also reach the earlier values."""
     conditions = " and ".join([f"keeps {kept}"] * bool(kept) + ["is as good on the goals above"] * later)
     anyone = f"No {noun}, even a randomized one," if randomized else f"No {noun}"
     return anyone + f" that {conditions}" * bool(conditions)

@@ -12,16 +12,16 @@ from typing import Any
 from ..fields import TooLarge, check_memory, common_multiple, require, whole
 from ..spaces.lines import Group, Layout, Ranges
 from ..spaces.ordered import Ordered
-from ..spaces.partitions import Region, sorting
+from ..spaces.partitions import Region, propagate_order
 from ..task import Rivals, Task
 from ..terms import Rates, Term
 
 LAYOUT_STEPS = 1000  # to set a layout up
 Weights = list[list[tuple[int, int, int]]]  # by decision: a row, a measure and its weight there
-Loads = tuple[int, ...]  # what some points add to each row
+Activities = tuple[int, ...]  # what some points add to each row
 
 
-def scanning(space: Ordered, rivals: Rivals) -> None:
+def check_by_bisection(space: Ordered, rivals: Rivals) -> None:
     """Finds each group's rules that could be part of a rival, and tries to join them into one.
 
     Of two rules for the same points, one may be dropped if the other is as good on every row that is not yet
@@ -31,12 +31,12 @@ def scanning(space: Ordered, rivals: Rivals) -> None:
     groups = space.groups(rivals.task)
     scan.include(set(range(space.model.points)).difference(*(group.points for group in groups)))
     tables = scan.tables(groups)
-    loaded = [scan.rows_loaded(group_tables) for group_tables in tables]
-    users = Counter(row for rows in loaded for row in rows)
+    touched = [scan.rows_touched(group_tables) for group_tables in tables]
+    users = Counter(row for rows in touched for row in rows)
     options = []
-    for group, group_tables, rows in zip(groups, tables, loaded, strict=True):
+    for group, group_tables, rows in zip(groups, tables, touched, strict=True):
         compared = [r for r in rows if users[r] > 1 or not scan.is_plain[r]]
-        found: list[tuple[Loads, Region]] = []
+        found: list[tuple[Activities, Region]] = []
         for option in scan.rules(group, group_tables, partial(scan.is_beaten, others=found, rows=compared)):
             require(len(groups) > 1, "a scan finds a rule that beats the bound")
             found.append(option)
@@ -44,7 +44,7 @@ def scanning(space: Ordered, rivals: Rivals) -> None:
             return
         options.append(scan.undominated(found, compared))
     joined = [(scan.nothing, scan.open)] if scan.is_possible(scan.nothing) else []
-    for group_options, rows in zip(options, loaded, strict=True):
+    for group_options, rows in zip(options, touched, strict=True):
         users.subtract(rows)
         scan.spend(len(joined) * len(group_options) * (len(scan.nothing) + len(scan.open)))
         pairs = (
@@ -52,24 +52,30 @@ def scanning(space: Ordered, rivals: Rivals) -> None:
             for (a, p), (b, q) in product(joined, group_options)
         )
         kept = [
-            (loads, region) for loads, region in pairs if scan.is_possible(loads) and scan.keeps_order(region)
+            (activities, region)
+            for activities, region in pairs
+            if scan.is_possible(activities) and scan.keeps_order(region)
         ]
         joined = scan.undominated(kept, [r for r, plain in enumerate(scan.is_plain) if users[r] or not plain])
     require(not joined, "a scan finds rules that together beat the bound")
 
 
 class Scan:
-    """The rows are the excesses, the goal, and the pieces of the maxima.
+    """Tries rules against some rows, which are the excesses, the goal, and the pieces of the maxima.
 
-    They are whole numbers over one denominator, and no load is negative. Regions are kept, and no rule is
-    dropped for another, only where the layouts do not keep the order by themselves.
+    A row's activity is what some points add to it. All are whole numbers over one denominator, and no
+    activity is negative. Regions are kept, and no rule is dropped for another, only where the layouts do not
+    keep the order by themselves.
     """
 
     def __init__(self, space: Ordered, rivals: Rivals) -> None:
         task = rivals.task
         self.model = task.model
         outer = rivals.excesses + ([rivals.goal] if rivals.goal else [])
-        terms = [rising(term, task) for term in (*outer, *(p for pieces in task.maxima for p in pieces))]
+        terms = [
+            with_nonnegative_weights(term, task)
+            for term in (*outer, *(p for pieces in task.maxima for p in pieces))
+        ]
         totals = [measure.total for measure in task.model.measures]
         shares = [{rate: c / totals[rate[0]] for rate, c in term.rates.items()} for term in terms]
         numbers = [*(term.constant for term in terms), *(c for share in shares for c in share.values())]
@@ -92,14 +98,14 @@ class Scan:
         self.steps = whole(os.environ.get("DECIDSL_MAX_SCAN_STEPS", 10**10))
 
     def include(self, points: set[int]) -> None:
-        """Adds the loads of points at which all decisions load the same."""
+        """Adds the activities of points at which all decisions add the same."""
         masses = [sum(map(measure.at, points)) for measure in self.model.measures]
         for r, weights in enumerate(self.weights):
             self.constants[r] += sum(weight * masses[m] for (m, d), weight in weights.items() if d == 0)
 
-    def is_possible(self, loads: Loads) -> bool:
-        """Whether a rival can have these loads or greater ones."""
-        values: list[Any] = list(map(add, loads, self.constants))
+    def is_possible(self, activities: Activities) -> bool:
+        """Whether a rival can have these activities or greater ones."""
+        values: list[Any] = list(map(add, activities, self.constants))
         largest: list[Any] = []
         for rows in (*self.pieces, self.outer):
             for r in rows:
@@ -110,18 +116,22 @@ class Scan:
 
     def keeps_order(self, region: Region) -> bool:
         self.spend(len(region))
-        return sorting(self.chains, region) is not None
+        return propagate_order(self.chains, region) is not None
 
-    def is_beaten(self, loads: Loads, others: list[tuple[Loads, Region]], rows: list[int]) -> bool:
-        row_loads = [loads[r] for r in rows]
+    def is_beaten(
+        self, activities: Activities, others: list[tuple[Activities, Region]], rows: list[int]
+    ) -> bool:
+        compared = [activities[r] for r in rows]
         for other, _ in () if self.open else reversed(others):
             self.spend(30)
-            if all(map(le, map(other.__getitem__, rows), row_loads)):
+            if all(map(le, map(other.__getitem__, rows), compared)):
                 return True
         return False
 
-    def undominated(self, options: list[tuple[Loads, Region]], rows: list[int]) -> list[tuple[Loads, Region]]:
-        kept: list[tuple[Loads, Region]] = []
+    def undominated(
+        self, options: list[tuple[Activities, Region]], rows: list[int]
+    ) -> list[tuple[Activities, Region]]:
+        kept: list[tuple[Activities, Region]] = []
         for option in sorted(options, key=lambda option: [option[0][r] for r in rows]):
             if not self.is_beaten(option[0], kept, rows):
                 kept.append(option)
@@ -141,12 +151,12 @@ class Scan:
             for group, measures in zip(groups, present, strict=True)
         ]
 
-    def rows_loaded(self, tables: dict[int, list[int]]) -> list[int]:
+    def rows_touched(self, tables: dict[int, list[int]]) -> list[int]:
         return [r for r, weights in enumerate(self.weights) if any(m in tables for m, _ in weights)]
 
     def rules(
-        self, group: Group, tables: dict[int, list[int]], is_beaten: Callable[[Loads], bool]
-    ) -> Iterator[tuple[Loads, Region]]:
+        self, group: Group, tables: dict[int, list[int]], is_beaten: Callable[[Activities], bool]
+    ) -> Iterator[tuple[Activities, Region]]:
         """Halves the ranges of the cuts. No point lowers a row, so the points whose box is settled bound all
         the rules within the ranges."""
         weights = [
@@ -158,53 +168,53 @@ class Scan:
             ]
             for d in self.decisions
         ]
-        felt = list(range(len(group.points)))
+        occurring = list(range(len(group.points)))
         if not self.open:
-            felt = list(compress(felt, map(any, zip(*tables.values(), strict=True))))
+            occurring = list(compress(occurring, map(any, zip(*tables.values(), strict=True))))
         for layout in group.layouts:
             self.spend(LAYOUT_STEPS)
             empty = [dict.fromkeys(tables, 0)] * len(layout.labellings[0]) if layout.labellings else []
-            pending = [(layout.ranges, felt, empty, layout.labellings)] if empty else []
+            pending = [(layout.ranges, occurring, empty, layout.labellings)] if empty else []
             while pending:
                 ranges, points, sums, labellings = pending.pop()
                 self.spend(len(points) + (len(labellings) + len(sums)) * len(self.nothing))
-                found = layout.sorted(ranges, points)
+                found = layout.place(ranges, points)
                 members, points = found.boxes, found.rest
                 sums = [
                     {m: before[m] + sum(map(table.__getitem__, member)) for m, table in tables.items()}
                     for before, member in zip(sums, members, strict=True)
                 ]
-                by_box = [[self.loads(masses, weight) for weight in weights] for masses in sums]
-                boxes = layout.sorted(ranges, felt).boxes if self.open else []
+                by_box = [[self.activities(masses, weight) for weight in weights] for masses in sums]
+                boxes = layout.place(ranges, occurring).boxes if self.open else []
                 floors = [self.least(tables, weights, *stopped) for stopped in found.stopped]
                 alive = []
                 for labelling in labellings:
-                    loads = tuple(
+                    activities = tuple(
                         map(sum, zip(*map(list.__getitem__, by_box, labelling), *floors, strict=True))
                     )
-                    if self.is_possible(loads) and not is_beaten(loads):
+                    if self.is_possible(activities) and not is_beaten(activities):
                         region = self.region(group, boxes, labelling)
                         if self.keeps_order(region):
                             alive.append(labelling)
-                            yield from [] if points else [(loads, region)]
+                            yield from [] if points else [(activities, region)]
                 if alive and points:
                     pending += [(half, points, sums, alive) for half in halves(layout, ranges, found.widest)]
 
-    def loads(self, masses: dict[int, int], weights: list[tuple[int, int, int]]) -> list[int]:
-        loads = list(self.nothing)
+    def activities(self, masses: dict[int, int], weights: list[tuple[int, int, int]]) -> list[int]:
+        activities = list(self.nothing)
         for r, m, weight in weights:
-            loads[r] += weight * masses[m]
-        return loads
+            activities[r] += weight * masses[m]
+        return activities
 
     def least(
         self, tables: dict[int, list[int]], weights: Weights, decisions: set[int], points: list[int]
     ) -> list[int]:
-        """The least loads of points that each get one of these decisions."""
-        loads = list(self.nothing)
+        """The least activities of points that each get one of these decisions."""
+        activities = list(self.nothing)
         for r, m, _ in weights[min(decisions)] if points else ():
             if weight := min(self.weights[r].get((m, d), 0) for d in decisions):
-                loads[r] += weight * sum(map(tables[m].__getitem__, points))
-        return loads
+                activities[r] += weight * sum(map(tables[m].__getitem__, points))
+        return activities
 
     def region(self, group: Group, boxes: list[list[int]], labelling: tuple[int, ...]) -> Region:
         region = self.open.copy()
@@ -219,7 +229,7 @@ class Scan:
             raise TooLarge("its scan takes too long; to wait for it, raise DECIDSL_MAX_SCAN_STEPS")
 
 
-def rising(term: Term, task: Task) -> Term:
+def with_nonnegative_weights(term: Term, task: Task) -> Term:
     """The same term with each measure's least weight in its constant, so that no point lowers it."""
     constant = term.constant
     rates: Rates = {}

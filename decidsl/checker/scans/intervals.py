@@ -14,7 +14,7 @@ Limit = tuple[int, list[int]]  # the most that its weights may sum to over a win
 
 
 def cheapest_windows(space: Sets, costs: list[list[int]], limits: list[list[Limit]]) -> int | None:
-    """Both are by block. None if no windows keep the limits."""
+    """The least cost of windows that keep the limits, or None. Costs and limits are by block."""
     size = space.seen.points
     is_line = space.kind == "intervals" and len(space.trends) == 2 and len(space.trends[1][0]) == size
     require(
@@ -29,8 +29,8 @@ def cheapest_windows(space: Sets, costs: list[list[int]], limits: list[list[Limi
     # By a window's first observation and the one past its last: the least cost of the blocks before.
     # No interval on labels is empty, so there the windows start with the first and leave none out.
     before = [[barred * (space.is_on_labels and first > 0)] * (size + 1) for first in range(size + 1)]
-    for row, own in zip(map(sums, costs), limits, strict=True):
-        rooms = [(room, sums(weights)) for room, weights in own]
+    for row, block_limits in zip(map(sums, costs), limits, strict=True):
+        rooms = [(room, sums(weights)) for room, weights in block_limits]
         least = [barred] * (size + 1)  # of the windows that start no later, by their other end
         for first in range(size + 1):
             stops: Sequence[int] = range(first, size + 1)

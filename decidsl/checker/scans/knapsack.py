@@ -31,8 +31,11 @@ def slack_of(groups: list[list[Option]], budget: int, ceiling: int, price: Fract
 def within(
     groups: list[list[Option]], budget: int, ceiling: int, price: Fraction, spend: Callable[[int], None]
 ) -> list[Option]:
-    """Such options, or none if there are none. A choice for the first groups is dropped if it overruns the
-    slack, or if another has no more load and no more cost."""
+    """An option from each group, within the budget and the ceiling; or none if there are none.
+
+    A choice for the first groups is dropped if it overruns the slack, or if another has no more load and no
+    more cost.
+    """
     slack = slack_of(groups, budget, ceiling, price)
     states: list[tuple[int, int, int, Any]] = [(0, 0, 0, None)]  # load, cost, charges over the least, options
     for group in groups:

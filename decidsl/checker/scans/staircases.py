@@ -10,7 +10,7 @@ from ..task import Rivals
 from .bisection import Scan
 
 
-def counting(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
+def check_staircases(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
     """For each count of one rate's cases, finds the least of the other rate that a staircase has.
 
     Both rates only raise the terms. So if none of those pairs is a rival's, there is no rival.
@@ -36,11 +36,11 @@ def counting(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
     if widths[1] < widths[0]:
         cells, units = cells[::-1], units[::-1]
     width = min(widths)
-    dear = measures[cells[1][0]].total + 1
+    unreached = measures[cells[1][0]].total + 1
     if not width:
         return
     require(cells[0][1] != cells[1][1], "a constant rule is better than the bound")
-    fewest = [0, *[dear] * (width - 1)]
+    fewest = [0, *[unreached] * (width - 1)]
     for sheet in sheets:
         end = len(sheet[0])
         cuts = [end]
@@ -58,15 +58,15 @@ def counting(space: Ordered, rivals: Rivals, sheets: list[Sheet]) -> None:
             earlier = cuts
             cuts = [c for c in range(bisect_left(so_far, width)) if c == end or so_far[c + 1] > so_far[c]]
             scan.spend(end + width * len(cuts))
-            check_memory(width * len(cuts), dear.bit_length())
+            check_memory(width * len(cuts), unreached.bit_length())
             before = list(accumulate(reversed(table), lesser))[::-1]
             rows = (before[bisect_left(earlier, cut)] for cut in cuts)
             table = [
-                [dear] * counts[cut] + list(map(add, row[: width - counts[cut]], repeat(errors[cut])))
+                [unreached] * counts[cut] + list(map(add, row[: width - counts[cut]], repeat(errors[cut])))
                 for cut, row in zip(cuts, rows, strict=True)
             ]
         fewest = list(map(min, zip(*table, strict=True)))
-    rival = any(error < dear and is_possible(count, error) for count, error in enumerate(fewest))
+    rival = any(error < unreached and is_possible(count, error) for count, error in enumerate(fewest))
     require(not rival, "a scan finds a staircase that beats the bound")
 
 

@@ -52,7 +52,7 @@ def check_two_looks(space: Batches, way: int, bound: Inequality, rivals: Rivals)
 
 
 def linear_terms(term: Term, rivals: Rivals) -> list[Term]:
-    """The term is the greatest of these, at the listed pieces."""
+    """The linear terms of which this one is the greatest, at the listed pieces."""
     found = [Term(term.constant, term.rates)]
     for j, c in term.maxima.items():
         pieces = [each for piece in rivals.task.maxima[j] for each in linear_terms(piece, rivals)]
@@ -62,8 +62,10 @@ def linear_terms(term: Term, rivals: Rivals) -> list[Term]:
 
 
 class Tables:
-    """For each measure, one draw has the second result of the order with the chance `draws[m][1] /
-    common[m]`."""
+    """The chances of paths and of batches, by measure.
+
+    One draw has the second result of the order with the chance `draws[m][1] / common[m]`.
+    """
 
     def __init__(self, space: Batches, way: int) -> None:
         self.space = space
@@ -119,7 +121,7 @@ class Costs:
         return list(accumulate(low, initial=0)), list(accumulate(reversed(high), initial=0))[::-1]
 
     def line_ends(self, first: int, going: Row) -> tuple[Row, Row]:
-        """A line costs the first at a, plus the second at b."""
+        """Two rows. A plan that goes on from count a to b costs the first at a plus the second at b."""
         below, above = self.early(first)
         gone = list(accumulate(going, initial=0))
         return list(map(sub, below, gone)), list(map(add, gone, above))

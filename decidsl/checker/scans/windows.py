@@ -13,7 +13,7 @@ from ..terms import ZERO, Term
 from .knapsack import Option, priced, slack_of, within
 
 
-def pooled_of(rivals: Rivals, lines: list[Line]) -> Term | None:
+def pooled_excess(rivals: Rivals, lines: list[Line]) -> Term | None:
     """The one excess on rates of several groups, or else 0. None unless each piece is a linear term of one
     group, and each other excess is too, or has no rates."""
     task = rivals.task
@@ -31,8 +31,10 @@ def pooled_of(rivals: Rivals, lines: list[Line]) -> Term | None:
     return pooled[0] if pooled else ZERO
 
 
-def sliding(rivals: Rivals, lines: list[Line], pooled: Term) -> None:
-    """A case has some options of each group, and a floor under each maximum. Any rival is in a pending case.
+def check_windows(rivals: Rivals, lines: list[Line], pooled: Term) -> None:
+    """Checks that no cut-offs are a rival, by splitting cases at levels of the maxima.
+
+    A case has some options of each group, and a floor under each maximum. Any rival is in a pending case.
 
     No term falls as a maximum rises. So a case is empty if, with the maxima at their floors, an excess is
     broken or no options within the pooled limit meet the goal. Else it is split: a maximum is below some

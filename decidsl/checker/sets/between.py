@@ -25,7 +25,7 @@ class Between(Distributions):
         )
 
     def greatest_mean(self, costs: list[int]) -> Fraction:
-        """What the lower bounds leave goes to the dearest cells first."""
+        """The worst case, in which what the lower bounds leave goes to the dearest cells first."""
         low, high, unit = self.bounds
         total = sum(map(mul, low, costs))
         spare = unit - sum(low)
@@ -36,8 +36,11 @@ class Between(Distributions):
         return Fraction(total, unit)
 
     def linear_bounds(self, costs: list[Fraction]) -> list[LinearBound]:
-        """If the spare probability runs out at some level of cost, all of it earns that level, and the cells
-        that are dearer are full and earn the rest."""
+        """A linear term for each level of cost at which the spare probability may run out.
+
+        All of the spare probability earns that level, and the cells that are dearer are full and earn the
+        rest.
+        """
         low, high, unit = self.bounds
         room = list(map(sub, high, low))
         return [

@@ -66,7 +66,7 @@ class Distributions(UncertaintySet):
 
     @abstractmethod
     def greatest_mean(self, costs: list[int]) -> Fraction:
-        """Over all its members."""
+        """The greatest mean of these costs over all its members."""
 
     @abstractmethod
     def words(self, style: Style) -> Iterator[str]:
@@ -90,9 +90,9 @@ class Distributions(UncertaintySet):
         axes, count = axes_of(data)
         start = index(get(data, "start", int), self.size - count + 1)
         factors = [
-            (own, read_weights(each, n, 1))
+            (factor_axes, read_weights(each, n, 1))
             for each in get(data, "factors", list)
-            for own, n in [axes_of(each)]
+            for factor_axes, n in [axes_of(each)]
         ]
         cells = multiplied([(axes, list(range(start, start + count)))], sizes)
         return Part(cells, multiplied(factors, sizes), list(map(number, get(data, "weights", list))))
@@ -111,7 +111,7 @@ class Distributions(UncertaintySet):
         return Term(Fraction(0), rates)
 
     def pieces(self, read: Callable[[Any], Term]) -> list[Term]:
-        """One for each listed member. `read` reads a convex term."""
+        """The maximum's pieces, one for each listed member. `read` reads a convex term."""
         self.terms = list(map(read, get(self.data, "terms", list)))
         expect(len(self.terms) == self.size * (not self.parts), "a set needs parts, or a term for each cell")
         pieces = self.table_pieces.copy()
@@ -142,7 +142,7 @@ class Distributions(UncertaintySet):
         return bound
 
     def costs(self, task: Task, strategy: Any) -> tuple[list[int], int]:
-        """Of each cell, and their denominator."""
+        """The strategy's cost at each cell, and their denominator."""
         ends = list(task.space.ends(strategy))
         shares = common_multiple(share.denominator for _, share, _, _ in ends)
         units = common_multiple(weight.denominator for part in self.parts for weight in part.weights)

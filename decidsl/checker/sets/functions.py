@@ -84,8 +84,10 @@ def read_functions(data: Any, points: int, draws: int) -> Functions:
 
 
 def read_function(terms: Any, atoms: int) -> Function:
-    """What cannot change its value is dropped, so that it cannot make a polynomial look like something
-    else."""
+    """Reads a function, without the terms and factors that cannot change its value.
+
+    Those could make a polynomial look like something else.
+    """
     fits = isinstance(terms, list) and all(isinstance(t, list) and len(t) in range(1, 40, 2) for t in terms)
     expect(fits, "a function is a list of terms, each a number and up to 19 atoms with their powers")
     function: Function = {}
@@ -131,7 +133,7 @@ class FunctionWords:
         return self.texts[atom]
 
     def definitions(self) -> Iterator[str]:
-        """Of the long atoms in what has been written so far."""
+        """The definitions of the long atoms in what has been written so far."""
         return (f"- {name} is {text}." for name, text in self.named.items())
 
 

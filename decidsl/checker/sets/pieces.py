@@ -73,7 +73,7 @@ def patches(corners: list[Values]) -> Iterator[list[Polynomial]]:
 
 
 def piece_text(piece: Piece, sign: int, space: Space, words: FunctionWords) -> str:
-    """All that varies over the range is in it: the constant, and each weight."""
+    """A piece in words, with all that varies over the range: the constant, and each weight."""
     by_monomial: dict[Monomial, Rates] = {}
     for rate, weight in piece.rates.items():
         for monomial, c in weight.items():

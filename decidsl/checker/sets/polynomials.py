@@ -17,7 +17,7 @@ Powers = dict[tuple[int, int], int]  # the coefficient of each product of powers
 MOST_HALVINGS, KEPT_BITS = 130, 2000  # of one box; and of its largest coefficient
 
 
-class Work:
+class StepBudget:
     """Counts the steps of a long check."""
 
     def __init__(self) -> None:
@@ -49,14 +49,14 @@ class Polynomial:
 class Polynomials:
     """Works out the functions that are polynomials, given the two variables as such."""
 
-    def __init__(self, functions: Functions, variables: list[Polynomial], work: Work) -> None:
+    def __init__(self, functions: Functions, variables: list[Polynomial], work: StepBudget) -> None:
         self.functions = functions
         self.work = work
         self.variables = dict(zip(("first", "second"), variables, strict=True))
         self.powers: dict[int, list[Polynomial]] = {}
 
     def of(self, function: Function) -> Polynomial:
-        """By Horner's rule: a factor that terms share is multiplied in once."""
+        """The function as a polynomial, by Horner's rule: a factor that terms share is multiplied in once."""
 
         def total(terms: list[tuple[tuple[tuple[int, int], ...], Fraction]], depth: int) -> Polynomial:
             return self.sum(
@@ -75,7 +75,7 @@ class Polynomials:
         return self.raised(self.powers[atom], exponent)
 
     def raised(self, known: list[Polynomial], exponent: int) -> Polynomial:
-        """`known` holds the powers from the first up, and grows."""
+        """A power of `known[0]`. `known` holds the powers from the first up, and grows."""
         degree = exponent * max(map(sum, known[0].tops), default=0) if len(known) < exponent else 0
         if degree > 4 * whole(os.environ.get("DECIDSL_MAX_DEGREE", 1000)):
             raise TooLarge("a range has too high a degree; to wait for it, raise DECIDSL_MAX_DEGREE")
@@ -122,7 +122,7 @@ class Polynomials:
         return Polynomial(result.tops, result.bottom * polynomial.bottom)
 
 
-def divided(tops: Powers, divisor: list[int], work: Work) -> Powers:
+def divided(tops: Powers, divisor: list[int], work: StepBudget) -> Powers:
     """The quotient of two polynomials in the first variable, which must leave nothing over."""
     require(not any(j for _, j in tops), "only a curve on a line can have a square factor")
     rest = [tops.get((i, 0), 0) for i in range(max(tops, default=(0, 0))[0] + 1)]
@@ -171,9 +171,12 @@ def casteljau(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
     return [first for first, _ in ends], [last for _, last in ends]
 
 
-def never_below_zero(tops: Powers, work: Work) -> bool:
-    """A polynomial lies above its least Bernstein coefficient. So the unit square is halved, by de
-    Casteljau's rule, until no part has one below 0. False if that fails."""
+def never_below_zero(tops: Powers, work: StepBudget) -> bool:
+    """Whether the polynomial is proven to be at least 0 on the unit square.
+
+    It lies above its least Bernstein coefficient. So the square is halved, by de Casteljau's rule, until no
+    part has one below 0.
+    """
     sides = [1 + max(exponents) for exponents in zip((0, 0), *tops, strict=True)]
     work.spend(math.prod(sides) * sum(sides) // 2, max(map(int.bit_length, [0, *tops.values()])))
     unit = math.gcd(*tops.values()) or 1

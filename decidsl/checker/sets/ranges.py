@@ -8,16 +8,27 @@ from functools import cache, partial, reduce
 from itertools import groupby, product
 from typing import Any
 
-from ..fields import added, check_memory, common_multiple, expect, get, names, number, require, row_of, whole
+from ..fields import (
+    check_memory,
+    common_multiple,
+    exact_sum,
+    expect,
+    get,
+    names,
+    number,
+    require,
+    row_of,
+    whole,
+)
 from ..formulas import more
 from ..model import Model
-from ..spaces.lines import is_product, parted
+from ..spaces.lines import is_product, points_by
 from ..style import Style, point_text
 from ..task import End, Space, Task, UncertaintySet
 from ..terms import Rates, Term
 from .functions import Function, Functions, FunctionWords, multiplied, read_functions
 from .pieces import Piece, Values, lies_within, patches, piece_text, read_piece, read_values, values_text
-from .polynomials import Polynomial, Polynomials, Work, divided, never_below_zero
+from .polynomials import Polynomial, Polynomials, StepBudget, divided, never_below_zero
 
 Cells = tuple[dict[Any, int], int]  # numerators, and their common denominator
 ZERO = Fraction(0)
@@ -47,7 +58,7 @@ class Range(UncertaintySet):
         Beyond polynomials, only what needs no table can be compared. That proves nothing, but may refute it.
         """
         expect(not any(piece.maxima for piece in pieces), "a listed piece of a range has a maximum")
-        work = Work()
+        work = StepBudget()
         measure_cells = cache(partial(self.measure_cells, task.model))
         ends = [(min(piece.corners)[0], max(piece.corners)[0]) for piece in self.pieces]
         numbers = sorted({*(end for pair in ends for end in pair), *(at[0] for at in self.listed)})
@@ -103,7 +114,7 @@ class Range(UncertaintySet):
             return dict(zip(measure.support, measure.weights, strict=True)), measure.total
         return self.cells(model, (list(map(measure.at, range(model.points))), measure.total), [])
 
-    def table_cells(self, model: Model, work: Work, at: Values, t: int) -> Cells:
+    def table_cells(self, model: Model, work: StepBudget, at: Values, t: int) -> Cells:
         table = self.functions.tables[t]
         entries = values_at(self.functions, work, at, table.entries)
         if not self.repeated:
@@ -116,22 +127,25 @@ class Range(UncertaintySet):
         draws."""
         tops, bottom = entries
         cells = {}
-        for part in parted(model, set(range(len(model.axes))) - set(self.repeated)):
+        for part in points_by(model, set(range(len(model.axes))) - set(self.repeated)):
             if mass := tops[part[0]] if draws else sum(tops[x] for x in part):
                 cells[part[0], *(draws[x] if draws else Fraction(tops[x], mass) for x in part)] = mass
         return cells, bottom
 
     def worst(self, task: Task, strategy: Any, data: Any, value: Callable[[Term], Fraction]) -> Fraction:
-        """For the strategy, each piece is a polynomial. On each patch of its values, the bound less the piece
+        """Reads a bound on the strategy's worst case, and proves it if the range is made of polynomials.
+
+        For the strategy, each piece is a polynomial. On each patch of its values, the bound less the piece
         must never be negative. Dividing by a square changes no sign, and lets that be proven where they
-        touch."""
+        touch.
+        """
         bound = number(get(data, "bound", str))
         if not self.is_polynomial():
             return bound
         written = get(data, "squares", dict)
         squares = {whole(i): list(map(whole, get(written, i, list))) for i in written}
         expect(all(factor and factor[-1] for factor in squares.values()), "a square factor cannot end in 0")
-        work = Work()
+        work = StepBudget()
         polynomials = Polynomials(self.functions, [Polynomial({(1, 0): 1}), Polynomial({(0, 1): 1})], work)
         rate = rates_of(polynomials, list(task.space.ends(strategy)))
         position = 0
@@ -192,7 +206,9 @@ def read_ranges(data: Any, space: Space) -> dict[int, UncertaintySet]:
     points = space.model.points
     functions = read_functions(data, points, points if repeated else 0)
     lengths = [len(list(space.model.axes.values())[axis]) for axis in repeated]
-    for part in parted(space.model, set(range(len(space.model.axes))) - set(repeated)) if lengths[1:] else ():
+    for part in (
+        points_by(space.model, set(range(len(space.model.axes))) - set(repeated)) if lengths[1:] else ()
+    ):
         draws = ([table.draws[x] for x in part] for table in functions.tables)
         require(
             all(is_product(each, lengths, multiplied) for each in draws),
@@ -216,8 +232,11 @@ def read_ranges(data: Any, space: Space) -> dict[int, UncertaintySet]:
 
 
 def check_tables_used(data: Any, model: Model) -> None:
-    """A reader takes the measures for the range's tables at some values. Only those in a listed piece are
-    held against the range, so one that no term uses could pass off another function as that table."""
+    """Checks that some term uses each measure.
+
+    A reader takes the measures for the range's tables at some values. Only those in a listed piece are held
+    against the range, so one that no term uses could pass off another function as that table.
+    """
     sides = (each.get(side) for each in data["objectives"] + data["limits"] for side in ("term", "given"))
     terms = [*filter(None, sides), *(piece for maximum in data["maxima"] for piece in maximum["pieces"])]
     used = {row[1] for term in terms for row in term["rates"]} or {model.measures[0].name}
@@ -227,7 +246,7 @@ def check_tables_used(data: Any, model: Model) -> None:
         )
 
 
-def polynomial_values(functions: Functions, work: Work, at: Values) -> Callable[[Function], Fraction]:
+def polynomial_values(functions: Functions, work: StepBudget, at: Values) -> Callable[[Function], Fraction]:
     def value(function: Function) -> Fraction:
         [top], bottom = values_at(functions, work, at, [function])
         return Fraction(top, bottom)
@@ -235,8 +254,10 @@ def polynomial_values(functions: Functions, work: Work, at: Values) -> Callable[
     return value
 
 
-def values_at(functions: Functions, work: Work, at: Values, each: list[Function]) -> tuple[list[int], int]:
-    """Of polynomials: numerators, and their common denominator."""
+def values_at(
+    functions: Functions, work: StepBudget, at: Values, each: list[Function]
+) -> tuple[list[int], int]:
+    """The values of some polynomials at a point: numerators, and their common denominator."""
     numbers = Polynomials(functions, [Polynomial.of({(0, 0): value}) for value in at], work)
     factors = {
         factor: numbers.power(*factor)
@@ -255,13 +276,13 @@ def values_at(functions: Functions, work: Work, at: Values, each: list[Function]
         ]
         for function in each
     ]
-    common = common_multiple(distinct := {bottom for own in terms for _, bottom in own})
+    common = common_multiple(distinct := {bottom for summands in terms for _, bottom in summands})
     scales = {bottom: common // bottom for bottom in distinct}
-    return [sum([top * scales[bottom] for top, bottom in own]) for own in terms], common
+    return [sum([top * scales[bottom] for top, bottom in summands]) for summands in terms], common
 
 
 def costs_of(task: Task, constant: Fraction, rates: Rates, cells: Callable[[int], Cells]) -> Cells:
-    """The same for two terms just if they are equal for every strategy: the first outcome costs nothing."""
+    """A term's costs by cell, which are the same for two terms just if they are equal for every strategy."""
     tables = {table for table, _ in rates}
     scale = common_multiple(
         [constant.denominator, *(c.denominator * cells(t)[1] for (t, _), c in rates.items())]
@@ -302,7 +323,7 @@ def rates_of(polynomials: Polynomials, ends: list[End]) -> Callable[[int, int], 
             function: Function = {} if counts else undrawn
             for x in points[:1] if counts else points:  # with draws, each point has the entry of its start
                 for monomial, c in tables[t].entries[x - (start or 0)].items():
-                    function[monomial] = added([function.get(monomial, ZERO), share * c])
+                    function[monomial] = exact_sum([function.get(monomial, ZERO), share * c])
             if counts:
                 factors = (polynomials.raised(powers(t, x), n) for x, n in zip(points, counts, strict=True))
                 parts.append(reduce(polynomials.times, factors, polynomials.of(function)))

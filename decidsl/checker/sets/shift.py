@@ -19,7 +19,7 @@ class Shift(Distributions):
 
     @cached_property
     def lines(self) -> list[list[int]]:
-        """A cell that stays is a line of its own."""
+        """The lines along which probability moves. A cell that stays is a line of its own."""
         listed = [
             [index(cell, self.size) for cell in get(line, "cells", list)]
             for line in get(self.data, "lines", list)
@@ -29,8 +29,11 @@ class Shift(Distributions):
         return listed + [[cell] for cell in range(self.size) if cell not in cells]
 
     def holds(self, member: list[int]) -> bool:
-        """Matched in their order, no part moves too far just if, below each place on a line, the member has
-        no more than could come down, and no less than could not get away."""
+        """Whether the member is within reach of the stated distribution.
+
+        Matched in their order, no part moves too far just if, below each place on a line, the member has no
+        more than could come down, and no less than could not get away.
+        """
         total = sum(member)
         for line in self.lines:
             stated = list(accumulate((self.nominal[cell] * total for cell in line), initial=0))

@@ -32,8 +32,11 @@ class TotalVariation(Distributions):
         return Fraction(total, bottom * self.total)
 
     def linear_bounds(self, costs: list[Fraction]) -> list[LinearBound]:
-        """The cells below some level of cost are emptied. So it is as if they had that level, and all that
-        moves gains from there to the top, which is the dearest cost of any cell."""
+        """A linear term for each level of cost below which cells are emptied, and each top.
+
+        It is as if the emptied cells had that level, and all that moves gains from there to the top, which is
+        the dearest cost of any cell.
+        """
         return [
             (
                 self.distance * (top - level),

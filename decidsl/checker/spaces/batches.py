@@ -82,12 +82,12 @@ class Batches(Draws):
                     }
                     for d in region.get(self.idle_key(point), ()):
                         actions = [a for a in actions if a == d or a >= self.count]
-                        own = [row[place] for row in chances]
+                        path_chances = [row[place] for row in chances]
                         for key in going:
                             idle = losses.weights[
                                 self.tally(key[0] * self.tally_unit, layer + 1) * self.count + d
                             ]
-                            going[key] = max(going[key], sum(map(mul, idle, own)))
+                            going[key] = max(going[key], sum(map(mul, idle, path_chances)))
                     if rise := self.narrow(point, actions, stops, going, values):
                         parent, move, orders, _ = self.ancestry(point)
                         extras[parent, move] += orders * rise
@@ -97,7 +97,7 @@ class Batches(Draws):
         return None if least is None else inequality.constant + Fraction(least, losses.scale)
 
     def cheapest(self, stops: list[Row], ahead: Ahead, layer: int) -> Ahead:
-        """For fixed batches, by the sizes that follow."""
+        """The least cost from each cell on; for fixed batches, by the sizes that follow."""
         if self.is_fixed and layer < self.layers:
             return {key: list(map(min, row, *stops)) for key, row in ahead.items()}
         return {(): list(map(min, stops[0], *stops, *ahead.values()))}
@@ -128,11 +128,11 @@ class Batches(Draws):
         return 0
 
     def idle_key(self, point: int) -> int:
-        """Under it, a region may have the one decision that a point must make, at once or after one batch."""
+        """The key for the one decision that a point must make, at once or after one batch, in a region."""
         return -1 - self.layers - point
 
     def narrowed_points(self, region: Open) -> dict[tuple[int, int], Open]:
-        """With the points that lead to them; by size, and by layer if the plan remembers."""
+        """The narrowed points and those that lead to them, by size and any remembered layer."""
         found: dict[tuple[int, int], Open] = defaultdict(dict)
         keys = (key for key in region if key not in range(-self.layers, 0))
         for point in (key if key >= 0 else self.idle_key(key) for key in keys):
@@ -153,7 +153,7 @@ class Batches(Draws):
         return parent, self.move(size), orders, 1 + (self.ancestry(parent)[3] if self.size(parent) else 0)
 
     def stopping(self, losses: Losses, chances: Sequence[Row], size: int, layer: int) -> list[Row]:
-        """By decision."""
+        """The cost of stopping at each cell of that size, by decision."""
         first = self.tally(size * self.tally_unit, layer) * self.count if size or not self.forced else 0
         nothing = [0] * len(self.places(size))
         return [
@@ -164,7 +164,7 @@ class Batches(Draws):
         ]
 
     def chances(self, losses: Losses) -> Iterator[tuple[int, list[Row]]]:
-        """For each size from the greatest: those of one path, times the factor, by measure."""
+        """For each size from the greatest, the chances of one path times the factor, by measure."""
         check_memory(len(self.places(self.most)) * (self.most + len(losses.factors)), 0)
         rows = [[chance * factor for chance in self.last_chances(m)] for m, factor in losses.factors.items()]
         for size in range(self.most, -1, -1):
@@ -190,7 +190,7 @@ class Batches(Draws):
         return {cell: place for place, cell in enumerate(cells)}
 
     def _children(self, size: int) -> list[Any]:
-        """Each picks one more item than it needs, so that it always gives a tuple."""
+        """For each result of a draw, a getter of the next cells. It picks one more, to give a tuple."""
         later = self.places(size + 1)
         return [
             itemgetter(*[later[cell + one] for cell in self.places(size)], 0)

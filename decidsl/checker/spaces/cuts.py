@@ -13,7 +13,7 @@ from ..model import Model
 from ..style import Style, counted
 from ..task import Task
 from .free import Rule
-from .lines import MISSING, Group, Layout, parted, ranks_of
+from .lines import MISSING, Group, Layout, points_by, ranks_of
 from .ordered import Ordered
 
 MOST_LABELS = 2_000_000  # of all the boxes of a layout
@@ -54,7 +54,7 @@ class Cuts(Ordered):
         names([axis.name for axis in self.axes])
         check_memory(len(self.axes) * model.points, 0)
         labels = list(model.axes.values())
-        self.parts = parted(model, set(range(len(labels))) - {axis.along for axis in self.axes})
+        self.parts = points_by(model, set(range(len(labels))) - {axis.along for axis in self.axes})
         trends = {axis: 1 if increasing else -1 for axis, increasing in self.order}
         self.directions = []  # these three are by axis of the shape; every group has the same ranks
         self.tops = []
@@ -70,7 +70,7 @@ class Cuts(Ordered):
         self.is_tied = bool(trends)
 
     def boxes(self, rule: Rule) -> list[Boxes]:
-        """For each group."""
+        """Reads the cuts and decisions of each group."""
         found = []
         for data in row_of(get(rule.data, "boxes", list), len(self.parts)):
             cuts = [row_of(cut, 2) for cut in get(data, "cuts", list)]
@@ -92,7 +92,7 @@ class Cuts(Ordered):
             expect(len(boxes.decisions) == math.prod(sides_of(kinds)), "each box needs one decision")
             require(keeps_directions(kinds, boxes.decisions), "the boxes break `increasing` or `decreasing`")
             layout = self.layout(axes, kinds, [])
-            members = layout.sorted([(t, t) for _, t in boxes.cuts], list(range(len(points)))).boxes
+            members = layout.place([(t, t) for _, t in boxes.cuts], list(range(len(points)))).boxes
             for member, d in zip(members, boxes.decisions, strict=True):
                 require(
                     all(rule.choices[points[i]] == d for i in member), "the strategy is not that of its cuts"
@@ -183,7 +183,7 @@ def keeps_directions(kinds: Kinds, decisions: Sequence[int]) -> bool:
 
 @cache
 def labellings(kinds: Kinds, decisions: int) -> list[tuple[int, ...]]:
-    """Those that keep the directions and need every cut; the others are rules of fewer cuts."""
+    """The labellings that keep the directions and need every cut; the others are rules of fewer cuts."""
     boxes = math.prod(sides_of(kinds))
     expect(
         max(decisions, 2) ** min(boxes, 64) * boxes <= MOST_LABELS,

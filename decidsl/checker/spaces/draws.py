@@ -116,7 +116,7 @@ class Draws(Plans):
         return [counts[first:last] for first, last in pairwise(accumulate(self.lengths, initial=0))]
 
     def seen_at(self, cell: int) -> tuple[list[int], list[int]]:
-        """The axes are independent, so any pairing of their draws is as likely as any other."""
+        """The cell's points of X and their counts. Any pairing of independent axes' draws will do."""
         paired, *others = map(list, self.by_axis(self.counts(cell)))
         for other in others:
             pairs = product(*(pairwise(accumulate(each, initial=0)) for each in (paired, other)))

@@ -10,7 +10,7 @@ from ..style import Style, counted
 from ..task import Task
 from .cuts import CutAxis, read_axis
 from .free import Rule
-from .lines import Group, Layout, Ranges, Sorted, ranks_of
+from .lines import Group, Layout, Placement, Ranges, ranks_of
 from .ordered import Ordered
 
 DEEPEST = 250
@@ -27,8 +27,8 @@ class FormLayout(Layout):
     rule: Part
     labels: list[list[int]]  # by axis of the form, the label of each point
 
-    def sorted(self, ranges: Ranges, points: list[int]) -> Sorted:
-        """A point goes down the branches for as long as each condition surely holds, or surely fails."""
+    def place(self, ranges: Ranges, points: list[int]) -> Placement:
+        """Sends each point down the branches, as far as each condition surely holds or surely fails."""
         boxes: list[list[int]] = [[] for _ in self.labellings[0]]
         stopped = []
         counts = [0] * len(ranges)
@@ -44,7 +44,7 @@ class FormLayout(Layout):
                 for cut, doubts in blame:
                     counts[cut] += len(doubts)
         rest = [point for _, some in stopped for point in some]
-        return Sorted(boxes, rest, stopped, counts.index(max(counts)) if rest else 0)
+        return Placement(boxes, rest, stopped, counts.index(max(counts)) if rest else 0)
 
     def truth(self, condition: Part, ranges: Ranges, points: set[int]) -> tuple[set[int], set[int], Blame]:
         """The points at which it holds for all cut-offs in the ranges, and those at which it may for some."""
@@ -67,11 +67,11 @@ class FormLayout(Layout):
         sure = possible = points if operator == "and" else set()
         blame = []
         for operand in operands:  # each is asked only where the ones before leave the matter open
-            its = self.truth(operand, ranges, possible if operator == "and" else points - sure)
+            inner = self.truth(operand, ranges, possible if operator == "and" else points - sure)
             sure, possible = (
-                (sure & its[0], its[1]) if operator == "and" else (sure | its[0], possible | its[1])
+                (sure & inner[0], inner[1]) if operator == "and" else (sure | inner[0], possible | inner[1])
             )
-            blame += its[2]
+            blame += inner[2]
         doubts = possible - sure
         return sure, possible, [(cut, some & doubts) for cut, some in blame]
 
@@ -120,7 +120,7 @@ class Forms(Ordered):
         return data[0], *(self.read_condition(operand, depth - 1) for operand in data[1:])
 
     def layout(self, labels: list[list[int]]) -> FormLayout:
-        """For points with these labels, by axis of the form."""
+        """The layout for points with these labels, by axis of the form."""
         by_label = [ranks_of(axis.labels) for axis in self.axes]
         ranks = [list(map(each.__getitem__, at)) for each, at in zip(by_label, labels, strict=True)]
         ranges = [(0, max(by_label[axis]) + 1) for axis in self.along]
@@ -143,7 +143,7 @@ class Forms(Ordered):
         rule = super().member(task, data)
         [group] = self.groups(task)
         [layout] = group.layouts
-        for d, points in enumerate(layout.sorted([(t, t) for t in self.cut_offs(rule)], group.points).boxes):
+        for d, points in enumerate(layout.place([(t, t) for t in self.cut_offs(rule)], group.points).boxes):
             require(all(rule.choices[x] == d for x in points), "the strategy is not that of its cut-offs")
         return rule
 

@@ -13,7 +13,16 @@ from ..fields import check_memory, common_multiple, expect, get, require, shares
 from ..model import Model
 from ..style import Style, counted, point_text
 from ..task import End, Inequality, Masses, Rivals, Space, Task
-from .partitions import Costs, Region, cheapest, fixing, sorting, splitting, twins, whole_steps
+from .partitions import (
+    Costs,
+    Region,
+    cheapest,
+    fix_by_cost,
+    propagate_order,
+    split_at_point,
+    twins,
+    whole_steps,
+)
 
 
 @dataclass(frozen=True)
@@ -77,16 +86,18 @@ class Free(Space):
         at each point, so no strategy in the region takes it lower than the cheapest one does."""
         costs, room = self.costs(inequality, node)
         if region != self.root:
-            dear = 2 * sum(sum(map(abs, row)) for row in costs) + 1  # any number is sound: it is never paid
+            penalty = (
+                2 * sum(sum(map(abs, row)) for row in costs) + 1
+            )  # any number is sound: it is never paid
             costs = [
-                [c if bits >> d & 1 else dear for c, bits in zip(row, region, strict=True)]
+                [c if bits >> d & 1 else penalty for c, bits in zip(row, region, strict=True)]
                 for d, row in enumerate(costs)
             ]
         if self.least_cost(costs) > room:
             return None
         if node.get("children"):
-            region = fixing(region, costs, room)
-        return sorting(self.chains, region) if node.get("children") == 1 else region
+            region = fix_by_cost(region, costs, room)
+        return propagate_order(self.chains, region) if node.get("children") == 1 else region
 
     def costs(self, inequality: Inequality, node: Any) -> tuple[Costs, int]:
         """Whole costs, whose sum over a partition is at most the room just if it keeps the inequality."""
@@ -124,7 +135,7 @@ class Free(Space):
         return sum(cheapest(costs))
 
     def split(self, region: Region, node: Any) -> list[Region | None]:
-        return [sorting(self.chains, side) for side in splitting(self.model, region, node)]
+        return [propagate_order(self.chains, side) for side in split_at_point(self.model, region, node)]
 
     def prepared(self, rivals: Rivals, proof: Any) -> tuple[Space, Rivals]:
         space = copy(self)

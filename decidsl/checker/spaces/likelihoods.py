@@ -11,7 +11,7 @@ from ..model import Model
 from ..style import Style
 from ..task import Task
 from .free import Rule
-from .lines import Group, parted, runs
+from .lines import Group, points_by, runs
 from .ordered import Ordered
 from .partitions import common_step
 
@@ -49,7 +49,7 @@ class Likelihoods(Ordered):
         return rule
 
     def weights(self, rule: Rule) -> dict[str, list[Fraction]]:
-        """By measure and decision."""
+        """Reads the rule's weights, by measure and decision."""
         rows = get(rule.data, "weights", dict) if "weights" in rule.data else {}
         expect(rows.keys() <= {each.name for each in self.likelihoods}, "the weights name an unknown measure")
         return {name: list(map(number, row_of(row, self.outcomes))) for name, row in rows.items()}
@@ -89,7 +89,7 @@ class Likelihoods(Ordered):
             found = [
                 tuple(part for part in each if part[0] not in self.stateless) for each in contrasts(task)
             ]
-            self.known_planes += [plane(self.model, found, points) for points in parted(self.model, axes)]
+            self.known_planes += [plane(self.model, found, points) for points in points_by(self.model, axes)]
             others = (self.model.measures[m] for m in self.stateless)
             alone = {x for each in others for x in compress(each.support, each.weights)}
             alone -= {x for points, _, _ in self.known_planes for x in points}
@@ -132,7 +132,7 @@ def contrasts(task: Task) -> list[Contrast]:
 
 
 def plane(model: Model, contrasts: list[Contrast], points: list[int]) -> Plane:
-    """Leaves out the points at which every contrast is 0."""
+    """Ranks the points by the angle of two contrasts. It leaves out those at which every contrast is 0."""
     echelon: list[tuple[int, list[int]]] = []
     for contrast in contrasts:
         unit = common_step([c for _, c in contrast])

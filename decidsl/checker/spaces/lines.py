@@ -15,7 +15,7 @@ Ranges = list[tuple[int, int]]  # for each cut, the lowest and the highest rank 
 
 
 @dataclass(frozen=True)
-class Sorted:
+class Placement:
     """Some points, as far as the ranges of the cuts settle them."""
 
     boxes: list[list[int]]  # those that are in each box, wherever in their ranges the cuts lie
@@ -34,8 +34,11 @@ class Layout:
     missing: list[bool]  # whether those ranks have `MISSING`, which is then one more side
     labellings: list[tuple[int, ...]]
 
-    def sorted(self, ranges: Ranges, points: list[int]) -> Sorted:
-        """Along each ranking the sides run from low to high, then `missing`. The last changes fastest."""
+    def place(self, ranges: Ranges, points: list[int]) -> Placement:
+        """Puts the points into their boxes, as far as the ranges settle them.
+
+        Along each ranking the sides run from low to high, then `missing`. The last changes fastest.
+        """
         boxes = [points]
         rest = list[int]()
         for first in (cut for cut, follows in enumerate(self.follows) if not follows):
@@ -55,7 +58,7 @@ class Layout:
                     sides.append([i for i in box if ranks[i] == MISSING])
             boxes = sides
         widths = [high - low for low, high in ranges]
-        return Sorted(boxes, rest, [], widths.index(max(widths)) if rest else 0)
+        return Placement(boxes, rest, [], widths.index(max(widths)) if rest else 0)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Group:
     layouts: Iterable[Layout]
 
 
-def parted(model: Model, axes: Iterable[int]) -> list[list[int]]:
+def points_by(model: Model, axes: Iterable[int]) -> list[list[int]]:
     """The points that have each labelling of these axes."""
     parts = [[0]]
     apart = set(axes)

@@ -12,7 +12,7 @@ from ..model import Model
 from ..style import Style
 from ..task import Task
 from .free import Free, Rule
-from .lines import MISSING, Group, parted, runs
+from .lines import MISSING, Group, points_by, runs
 from .partitions import Costs, cheapest
 
 Line = tuple[list[int], list[int]]  # a group's chain, and its point with `missing` if it has one
@@ -97,7 +97,7 @@ class Ordered(Free):
             parts.append(list(filter(None, [listed if order[axis] else listed[::-1], missing])))
         length = len(labels[max(order)])
         sheets = []
-        for plane in parted(self.model, set(range(len(labels))) - order.keys()):
+        for plane in points_by(self.model, set(range(len(labels))) - order.keys()):
             for rows, columns in product(*parts):
                 # Counting keeps a table for each line, so the lines are the fewer and longer ones.
                 if len(rows) > len(columns):
@@ -110,7 +110,7 @@ class Ordered(Free):
         """All of X, under the one trend."""
         require(len(self.order) == 1, "only one trend can be scanned")
         others = set(range(len(self.model.axes))) - {self.order[0][0]}
-        pairs = zip(self.trends[0], parted(self.model, others), strict=True)
+        pairs = zip(self.trends[0], points_by(self.model, others), strict=True)
         return [(chain, list(set(points).difference(chain))) for chain, points in pairs]
 
     def groups(self, task: Task) -> list[Group]:

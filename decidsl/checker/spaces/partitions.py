@@ -17,8 +17,11 @@ Region = list[int]  # for each point, the decisions that are still open, as bits
 
 
 def whole_steps(rivals: Rivals) -> Rivals:
-    """A partition's rates are multiples of their measures' units, so a term moves from its constant in whole
-    steps. One that is at most 0, or below it, is then at most the last such value that is."""
+    """The same rivals, with each term tightened to a value that a partition can give it.
+
+    A partition's rates are multiples of their measures' units, so a term moves from its constant in whole
+    steps. One that is at most 0, or below it, is then at most the last such value that is.
+    """
     task = rivals.task
     units = [Fraction(measure.unit, measure.total) for measure in task.model.measures]
     steps: list[Fraction] = []  # of the maxima
@@ -47,7 +50,7 @@ def cheapest(costs: Costs) -> list[int]:
     return list(map(min, *costs)) if len(costs) > 1 else costs[0]
 
 
-def fixing(region: Region, costs: Costs, room: int) -> Region:
+def fix_by_cost(region: Region, costs: Costs, room: int) -> Region:
     """Closes a decision at a point if it takes the sum past the room, even with the cheapest elsewhere."""
     least = cheapest(costs)
     spare = room - sum(least)
@@ -58,7 +61,7 @@ def fixing(region: Region, costs: Costs, room: int) -> Region:
     return region
 
 
-def splitting(model: Model, region: Region, node: Any) -> list[Region]:
+def split_at_point(model: Model, region: Region, node: Any) -> list[Region]:
     """At the node's point, a partition makes a decision before its level, or else one from there on."""
     x = index(get(node, "point", int), model.points)
     before = (1 << index(get(node, "level", int), len(model.decisions))) - 1
@@ -66,8 +69,11 @@ def splitting(model: Model, region: Region, node: Any) -> list[Region]:
 
 
 def twins(rivals: Rivals, groups: list[Any]) -> list[list[int]]:
-    """Points that are equal in every measure can swap decisions with no change to any rate. So if there is a
-    rival, there is one whose decisions never fall along each of these lists."""
+    """Reads lists of points that are equal in every measure, as chains along which no decision need fall.
+
+    Points that are equal in every measure can swap decisions with no change to any rate. So if there is a
+    rival, there is one whose decisions never fall along each of these lists.
+    """
     expect(all(isinstance(group, list) for group in groups), "twins must be lists of points")
     lists = [[index(x, rivals.task.model.points) for x in group] for group in groups]
     require(len({x for group in lists for x in group}) == sum(map(len, lists)), "twins overlap")
@@ -76,7 +82,7 @@ def twins(rivals: Rivals, groups: list[Any]) -> list[list[int]]:
     return lists
 
 
-def sorting(chains: list[list[int]], region: Region) -> Region | None:
+def propagate_order(chains: list[list[int]], region: Region) -> Region | None:
     """Along a chain, closes a decision that is below all that are open at the point before, or above all at
     the point after. None if that leaves a point with no decision."""
     before = None

@@ -12,7 +12,7 @@ from ..fields import check_memory, common_multiple, expect, get, require, row_of
 from ..model import Model
 from ..style import Style, counted
 from ..task import End, Inequality, Masses, Space, Task
-from .lines import parted
+from .lines import points_by
 from .partitions import common_step
 
 Seen = tuple[int, tuple[tuple[int, ...], ...]]  # a point as written: its start, and its counts or labels
@@ -60,7 +60,7 @@ class Plans(Space):
         check_memory(self.outcomes * (len(model.measures) + 2), 0)
         check_memory(len(model.measures) * model.points, 0)
         check_memory(len(radices), len(radices) * max(radices).bit_length())
-        self.parts = parted(model, set(range(len(model.axes))) - set(self.axes))
+        self.parts = points_by(model, set(range(len(model.axes))) - set(self.axes))
         *self.units, self.tally_unit, self.cells = accumulate(radices, mul, initial=len(self.parts))
 
     @abstractmethod
@@ -73,7 +73,7 @@ class Plans(Space):
 
     @abstractmethod
     def chance(self, cell: int, m: int) -> int:
-        """Of any one path to the cell, under measure m."""
+        """The probability of any one path to the cell, under measure m."""
 
     @abstractmethod
     def tally(self, cell: int, layer: int) -> int: ...
@@ -98,7 +98,7 @@ class Plans(Space):
     @abstractmethod
     def move_text(self, name: int) -> str: ...
 
-    def sorting(self, region: Open, seen: Seen) -> Open | None:
+    def propagate_order(self, region: Open, seen: Seen) -> Open | None:
         """Closes what an order rules out, after a split at this point."""
         return region
 
@@ -109,7 +109,7 @@ class Plans(Space):
         return self.tally_positions[tally] * self.count + super().outcome([decision])
 
     def member(self, task: Task, data: Any) -> Plan:
-        """`stops` checks the rest: that its steps are open, and that it has just those that it reaches."""
+        """Reads a plan. `stops` checks that its steps are open, and are just those that it reaches."""
         actions = {name: a for a, name in enumerate([*self.model.decisions, *self.move_names])}
         plan: Plan = {}
         for point, step in (row_of(row, 2) for row in get(data, "steps", list)):
@@ -139,7 +139,9 @@ class Plans(Space):
         level = get(node, "level", int)
         actions = self.open_at(region, self.point(seen), self.layer(seen, region))
         sides = [a for a in actions if a < level], [a for a in actions if a >= level]
-        return [self.sorting(region | {self.point(seen): side}, seen) if side else None for side in sides]
+        return [
+            self.propagate_order(region | {self.point(seen): side}, seen) if side else None for side in sides
+        ]
 
     def open_at(self, region: Open, point: int, layer: int) -> list[int]:
         return region[point] if point in region else [*range(self.count), *self.moves(point, layer)]

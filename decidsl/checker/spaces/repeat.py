@@ -78,10 +78,12 @@ class Repeat(Batches):
         check_two_looks(self, 1 if self.order[0][1] else -1, inequality, self.rivals)
         return None
 
-    def sorting(self, region: Open, seen: Seen) -> Open | None:
-        """A point that a plan does not reach can copy one that it does, with no change to any rate. So if
-        there is a rival, one keeps the order at all points, and an action that no such look has can be
-        closed."""
+    def propagate_order(self, region: Open, seen: Seen) -> Open | None:
+        """Closes the actions that the order rules out at this point's look.
+
+        A point that a plan does not reach can copy one that it does, with no change to any rate. So if there
+        is a rival, one keeps the order at all points, and an action that no such look has can be closed.
+        """
         if not self.order or not seen[1]:
             return region
         layer = self.layer(seen, region)
@@ -93,7 +95,7 @@ class Repeat(Batches):
         return self.without_idling(region) if self.counts_idle else region
 
     def look(self, point: int) -> list[int]:
-        """All its points."""
+        """All the points of this point's look."""
         before = point // self.cells - 1 if self.remembers else point % len(self.parts)
         return (
             list(self.after(before, self.move(self.size(point) - self.size(before))))
@@ -133,15 +135,17 @@ class Repeat(Batches):
             }
             for x in sorted(points, key=lambda x: sign * self.height(x)):
                 least = max(map(lowest.__getitem__, below[x]), default=-math.inf)
-                own = (sign * rank for rank in ranks[x] if sign * rank >= least) if x in ranks else [least]
-                lowest[x] = min(own, default=math.inf)
+                allowed = (
+                    (sign * rank for rank in ranks[x] if sign * rank >= least) if x in ranks else [least]
+                )
+                lowest[x] = min(allowed, default=math.inf)
             ends.append(lowest)
         if math.inf in ends[0].values():
             return {}
         return {x: (ends[0][x], -ends[1][x]) for x in points}
 
     def height(self, point: int) -> int:
-        """It rises along every order."""
+        """A number that rises along every order."""
         counts = self.by_axis(self.counts(point % self.cells))
         return sum(counts[self.axes.index(axis)][increasing] for axis, increasing in self.order)
 
