@@ -63,7 +63,10 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         *,
         random_state: Any = 0,
     ) -> None:
-        self.spec, self.params, self.estimator, self.random_state = spec, params, estimator, random_state
+        self.spec = spec
+        self.params = params
+        self.estimator = estimator
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,7 +91,9 @@ class DecisionRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             weights = _check_sample_weight(sample_weight, y, ensure_non_negative=True)
             if not len(kept := np.flatnonzero(weights)):
                 raise ValueError("every sample weight is zero")
-            X, y, weighted[_WEIGHT] = _safe_indexing(X, kept), y[kept], weights[kept]
+            X = _safe_indexing(X, kept)
+            y = y[kept]
+            weighted[_WEIGHT] = weights[kept]
             text = with_weight(outline.name, text, _WEIGHT)
         self.classes_ = np.unique(y)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -21,7 +21,8 @@ class Rule:
 
     def __init__(self, policy: Policy, digest: str | Callable[[], str] | None = None) -> None:
         # Working out a digest takes the whole certificate, and only saving needs one.
-        self._policy, self._digest = policy, digest
+        self._policy = policy
+        self._digest = digest
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rule, (self._policy, self._saved.certificate)

@@ -14,8 +14,11 @@ class Score:
 
     def __init__(self, evaluation: Evaluation, in_full: Callable[[], Evaluation] | None = None) -> None:
         """`in_full` searches for longer, where the text has not waited for the optimum."""
-        self._evaluation, self._in_full = evaluation, in_full
-        self.objective, self.kept, self.warnings = evaluation.objective, evaluation.kept, evaluation.warnings
+        self._evaluation = evaluation
+        self._in_full = in_full
+        self.objective = evaluation.objective
+        self.kept = evaluation.kept
+        self.warnings = evaluation.warnings
 
     @property
     def optimum(self) -> Fraction | None:

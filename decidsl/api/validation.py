@@ -12,7 +12,8 @@ class Validation:
 
     def __init__(self, report: Report) -> None:
         self._report = report
-        self.objective, self.kept = report.objectives[0].held_out.value, report.kept
+        self.objective = report.objectives[0].held_out.value
+        self.kept = report.kept
 
     def __str__(self) -> str:
         return validation_text(self._report)

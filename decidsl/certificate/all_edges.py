@@ -30,7 +30,8 @@ from decidsl.solve.spaces.edges.pricing import PRECISION, Pricing, mass
 
 # Of a bin's probability: its distribution's table has 32 sure bits, and so has its piece.
 _ROUNDING = Fraction(1, 2**30)
-_FINER, _TRIES = 10**4, 25  # each try charges a bin so many times less than the one before
+_TRIES = 25
+_FINER = 10**4  # each try charges a bin so many times less than the one before
 
 
 def check_all_edges(certificate: Record, checked: Checked) -> AllEdges:

@@ -233,7 +233,8 @@ def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: b
     cells = [along[place] for place in others]
     ranks = {}
     for number, cuts in cuts_by_axis(form, alone=not others).items():
-        cut_axis, written = space.axes[number], record["shape"]["axes"][number]
+        cut_axis = space.axes[number]
+        written = record["shape"]["axes"][number]
         ranks[number], sides = sides_along(
             Axis(cut_axis.name, "observations", cut_axis.name, cut_axis.labels), cuts
         )
@@ -254,7 +255,8 @@ def _form_grid(space: Forms, strategy: Rule, record: Record) -> _Grid:
     """The grid of a form, which decides everywhere. Labels that pass the same tests are one side."""
     cut_offs = space.cut_offs(strategy)
     sets = list(_label_sets(space.rule))
-    axes, examples = {}, []
+    axes = {}
+    examples = []
     for number, (axis, written) in enumerate(zip(space.axes, record["shape"]["axes"], strict=True)):
         ranks = np.array(ranks_of(axis.labels))
         tests = [

@@ -114,7 +114,8 @@ def _measure_names(task: Task, maxima: Iterable[Maximum]) -> dict[int, str]:
 
 class _Writer:
     def __init__(self, task: Task) -> None:
-        self._task, self._decisions = task, task.decisions.labels
+        self._task = task
+        self._decisions = task.decisions.labels
         tallies = [[tally] for tally in plans.tally_records(task.plans)] if task.plans else [[]]
         self._outcomes = [[decision, *times] for times in tallies for decision in self._decisions]
         inner_first = reversed(
@@ -326,7 +327,8 @@ class _Writer:
         return {**record, "term": self._term(objective.quantity.expression)}
 
     def _limit(self, limit: Limit, sign: int) -> Record:
-        quantity, ratio = limit.quantity, limit.quantity.expression.sole_part
+        quantity = limit.quantity
+        ratio = limit.quantity.expression.sole_part
         record = {"name": quantity.title, "line": quantity.span.line, "operator": "<=" if sign > 0 else ">="}
         if not limit.bound.is_constant:
             return record | {"term": self._term(quantity.expression - limit.bound), "bound": "0"}

@@ -75,7 +75,8 @@ def rough_of(task: Task, answer: Answer) -> Rough | None:
     is_saddle = any(maximum in shares for maximum in goals)
     for maximum in reversed(goals):
         assert maximum.around
-        listed, row = maximum.around.listed, maximum.around.cases.row
+        listed = maximum.around.listed
+        row = maximum.around.cases.row
         if not is_saddle and isinstance(worst := worst_of(answer.rates).get(maximum), WorstDistribution):
             found = _floats(worst.distribution)
         elif maximum in shares:

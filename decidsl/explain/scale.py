@@ -34,7 +34,9 @@ class Scale:
     """The ratio top(x) / bottom(x) at every point."""
 
     def __init__(self, evidence: Evidence, top: Mix, bottom: Mix) -> None:
-        self._evidence, self._top, self._bottom = evidence, top, bottom
+        self._evidence = evidence
+        self._top = top
+        self._bottom = bottom
         with np.errstate(invalid="ignore"):
             self._logs = evidence.logs(top) - evidence.logs(bottom)
         self.is_readable = is_readable(evidence.task, (top, bottom))

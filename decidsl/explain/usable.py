@@ -12,7 +12,8 @@ _FEW_TIES = 3  # so many points on a border can be listed with the rule
 
 def is_usable(task: Task, answer: Answer, explanation: Explanation) -> bool:
     """Whether there is a strategy with a short rule, and with no exceptions or islands."""
-    rule, strategy = explanation.rule, answer.strategy
+    rule = explanation.rule
+    strategy = answer.strategy
     if task.continuous:  # its rule is always a few intervals
         return True
     if rule is None or strategy is None or len(rule.exceptions):

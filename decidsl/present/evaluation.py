@@ -36,7 +36,9 @@ def evaluation_text(evaluation: Evaluation) -> str:
 
 
 def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
-    task, rates, labels = evaluation.task, evaluation.rates, evaluation.task.decisions.labels
+    task = evaluation.task
+    rates = evaluation.rates
+    labels = evaluation.task.decisions.labels
     counts = rate_counts(task, evaluation.strategy) if evaluation.has_intervals else {}
 
     def entry(quantity: Quantity) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from decidsl.base.diagnostics import printable
 from decidsl.language.syntax.lexer import scan
 from decidsl.present.lexer import DecLexer
 
-_MOST_ROWS, _WIDEST_ROW = 30, 200
+_MOST_ROWS = 30
+_WIDEST_ROW = 200
 _HIDDEN = "\0"  # stands for a line that is left out; `printable` leaves none in the text
 
 

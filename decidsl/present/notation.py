@@ -18,7 +18,11 @@ from decidsl.present.sentences.plans import statements
 from decidsl.present.sentences.spaces import words
 from decidsl.present.sentences.wording import in_full
 
-_MOST_LABELS, _MOST_TERMS, _MOST_PIECES, _MOST_LIMITS, _DEEPEST = 8, 8, 6, 12, 2
+_MOST_LABELS = 8
+_MOST_TERMS = 8
+_MOST_PIECES = 6
+_MOST_LIMITS = 12
+_DEEPEST = 2
 _LONGEST_TERM = 70
 _UNBROKEN = Markup('<span class="term">{}</span>')
 _SIGNS = {"<=": "≤", ">=": "≥", "=": "="}

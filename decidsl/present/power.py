@@ -8,7 +8,8 @@ from decidsl.model.task import Task
 from decidsl.present.sentences.plans import count_names
 from decidsl.present.tables import Table, printable_table
 
-_MOST_STATES, _MOST_COLUMNS = 3, 20
+_MOST_STATES = 3
+_MOST_COLUMNS = 20
 
 
 def power_table(task: Task, policy: Policy, power: ConditionalPower, most: int) -> Table | None:

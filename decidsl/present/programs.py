@@ -29,9 +29,12 @@ class Programs:
     """Writes the programs. A limit's multiplier is τ, a piece's is μ, and an epigraph variable is u."""
 
     def __init__(self, task: Task, working: Working) -> None:
-        self._task, self._program = task, working.program
+        self._task = task
+        self._program = working.program
         self._measures = measure_texts(task, task.measures_in_use)
-        rows, maxima, dual = working.program.rows, working.program.maxima, working.dual
+        rows = working.program.rows
+        maxima = working.program.maxima
+        dual = working.dual
         self.symbols = _numbered(["μ" if isinstance(row.owner, Maximum) else "τ" for row in rows])
         self.epigraphs = dict(zip(maxima, _numbered(["u"] * len(maxima)), strict=True))
         # What is cut short keeps the rows that hold the optimum in place.
@@ -57,7 +60,8 @@ class Programs:
         return _program(lines, self._caption())
 
     def dual(self) -> Formulas:
-        rows, labels = self._program.rows, self._task.decisions.labels
+        rows = self._program.rows
+        labels = self._task.decisions.labels
         terms = [("", self._cost), *((f"{self.symbols[r]} ", rows[r].term) for r in self._rows)]
         value = [(ONE, "Σ t(x)"), *((term.constant, symbol.strip()) for symbol, term in terms)]
         lines: list[Line] = [("maximize", summands(value), "")]
@@ -89,7 +93,9 @@ class Programs:
     def slackness(self, primal: Primal, dual: Dual) -> Table:
         rows = []
         for r in self._shown:
-            row, slack, multiplier = self._program.rows[r], primal.slacks[r], dual.multipliers[r]
+            row = self._program.rows[r]
+            slack = primal.slacks[r]
+            multiplier = dual.multipliers[r]
             right = (primal.epigraphs[row.owner] if isinstance(row.owner, Maximum) else 0) - row.term.constant
             sides = numeral(right - slack, right), numeral(right, right - slack)
             products = map(numeral, (slack, multiplier, slack * multiplier))

@@ -26,7 +26,8 @@ from decidsl.present.tables import Table, partition_table
 from decidsl.present.working import Section, working_sections
 from decidsl.studies.sweeping import Point, params_text
 
-_PAGE_ROWS, _NOTEBOOK_ROWS = 100, 12
+_PAGE_ROWS = 100
+_NOTEBOOK_ROWS = 12
 
 Passage = list[tuple[str, list[str]]]  # sentences, each with the items that it introduces
 

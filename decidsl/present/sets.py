@@ -10,12 +10,14 @@ from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.present.sentences.wording import choice_text, number
 
 MOST_ROWS = 120
-_WIDEST, _FEW_CHANCES = 80, 3
+_WIDEST = 80
+_FEW_CHANCES = 3
 
 
 def set_rows(task: Task, strategy: Strategy) -> tuple[list[str], list[list[str]], str]:
     """A header, rows and a caption. Neighbours that have the same set share a row."""
-    axes, labels = task.observations, task.decisions.labels
+    axes = task.observations
+    labels = task.decisions.labels
 
     def text(choice: int) -> str:
         if choice < len(labels):

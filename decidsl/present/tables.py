@@ -19,7 +19,8 @@ from decidsl.model.unseen import NO_DECISION, grounded
 from decidsl.present.sentences.wording import choice_text
 from decidsl.present.sets import set_rows
 
-MOST_ROWS, _MOST_CUT_OFFS = 40, 200
+MOST_ROWS = 40
+_MOST_CUT_OFFS = 200
 _MOST_COLUMNS = 12
 _FEW_LOTS = 6  # more random choices print as a table of chances
 _FIRST_GROUPS = 10

@@ -37,7 +37,8 @@ from decidsl.present.tables import Table
 from decidsl.present.text import table_text, wrapped
 
 _MOST_MEASURES, _MOST_DECISIONS, _MOST_QUANTITIES = 8, 8, 4  # columns of each kind
-_WIDTH, _NARROW = 100, 12  # in a wider table, a heading takes several lines of about this length
+_WIDTH = 100
+_NARROW = 12  # in a wider table, a heading takes several lines of about this length
 _UNBROKEN = re.compile(r"\([^()]{0,24}\)|[<>]?= ")  # in a heading
 
 Column = tuple[str, list[str]]  # a heading and its cells
@@ -280,7 +281,8 @@ def _solutions(task: Task, working: Working, dual: Dual, programs: Programs) -> 
 
 def _costs(task: Task, working: Working, costs: dict[int, list[Fraction]]) -> Table:
     """The table of Bayesian costs at each point, in the order of the ranks if there are any."""
-    labels, primal = task.decisions.labels, working.primal
+    labels = task.decisions.labels
+    primal = working.primal
     rival = None if working.returned is primal else working.returned
     wins = [
         sum(point_costs[d] == min(point_costs) for point_costs in costs.values()) for d in range(len(labels))

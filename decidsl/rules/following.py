@@ -64,7 +64,8 @@ class Course:
         if self.labels[axis] == UNSEEN:
             self.action = Move(axis, 1)
         elif self.labels[axis] == STRAY:
-            self.action, self.stray = None, axis
+            self.action = None
+            self.stray = axis
         else:
             self._point = self._point.seeing(axis, self.labels[axis])
         return self.labels[axis] >= 0

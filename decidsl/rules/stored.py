@@ -106,7 +106,8 @@ def _read_form(reader: Reader, record: dict[str, Any], header: Header) -> Policy
 
 class _StrategyReader:
     def __init__(self, reader: Reader, decisions: int) -> None:
-        self._reader, self._decisions = reader, decisions
+        self._reader = reader
+        self._decisions = decisions
         self._lots: dict[Lot, int] = {}
 
     def read(self, entries: list[Any], points: int) -> tuple[Indices, Strategy]:

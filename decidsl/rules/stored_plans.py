@@ -55,7 +55,8 @@ def read_plan(reader: Reader, record: dict[str, Any], header: Header) -> Policy:
 
 class _PlanReader:
     def __init__(self, reader: Reader, record: dict[str, Any], header: Header) -> None:
-        self._reader, self._axes = reader, header.observations
+        self._reader = reader
+        self._axes = header.observations
         self._places = {axis.name: place for place, axis in enumerate(self._axes)}
         form = Policy(self._axes, header.decisions, {}, otherwise=header.otherwise)
         if "repeat" in record and "optional" in record:

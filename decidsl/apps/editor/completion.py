@@ -75,7 +75,8 @@ def _keywords(cursor: Cursor) -> Iterator[Offer]:
 
 
 def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
-    expected, axes = cursor.expected, document.names.axes
+    expected = cursor.expected
+    axes = document.names.axes
     if cursor.in_table:
         mentioned = [axis for axis in axes if axis.name in cursor.before]
         return (*_labels(mentioned), *_axes(mentioned))
@@ -94,7 +95,8 @@ def _words(cursor: Cursor, document: Document) -> Iterable[Offer]:
 
 def _in_name(cursor: Cursor, document: Document) -> Iterable[Offer]:
     """The offers where only a name can stand: a new one, a column's or an axis's."""
-    terminals, axes = cursor.terminals, document.names.axes
+    terminals = cursor.terminals
+    axes = document.names.axes
     keyword = next((terminal for terminal in reversed(terminals) if terminal in lexer.keywords()), "")
     if keyword == "_BY":
         return [Offer(name, Role.BUILT_IN, name, glossary.BUILT_INS[name][0]) for name in SETS]
@@ -112,7 +114,8 @@ def _in_name(cursor: Cursor, document: Document) -> Iterable[Offer]:
 
 
 def _in_label(cursor: Cursor, document: Document) -> Iterable[Offer]:
-    axes, opened = document.names.axes, cursor.open_bracket
+    axes = document.names.axes
+    opened = cursor.open_bracket
     if cursor.terminals[-1] == "_DECIDE":
         return _labels(axes[-1:])
     if cursor.last() == "=":

@@ -118,7 +118,8 @@ def _resolved(source: Source, lines: Sequence[s.Node]) -> tuple[Resolved, list[D
 
 def _swallowed(line: s.Broken) -> Sequence[s.Node]:
     """The later statements that a broken line has taken in, by ending in a comma or an operator."""
-    text, end = line.span.source.text, line.span.end
+    text = line.span.source.text
+    end = line.span.end
     if (start := next_statement(text, line.span.start, end)) == end:
         return ()
     blanks = re.sub(".+", lambda above: " " * len(above[0]), text[:start])  # keep its line and offset

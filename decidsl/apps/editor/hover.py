@@ -13,7 +13,9 @@ from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.words import as_written
 
-_MOST_LINES, _MOST_CHARACTERS, _MOST_LABELS = 12, 1000, 20
+_MOST_LINES = 12
+_MOST_CHARACTERS = 1000
+_MOST_LABELS = 20
 
 
 def hover(document: Document, offset: int) -> tuple[Span, str] | None:

@@ -20,7 +20,8 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 
 class Positions:
     def __init__(self, text: str, source: str, encoding: str | None) -> None:
-        self._typed, self._read = _LINE_END.split(text), source.split("\n")
+        self._typed = _LINE_END.split(text)
+        self._read = source.split("\n")
         self._codec, self._unit = _UNITS[encoding or "utf-16"]
         self._starts = [0, *accumulate(len(line) + 1 for line in self._read)]
 

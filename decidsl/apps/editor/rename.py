@@ -103,7 +103,8 @@ def _aligned(cell: Mention, text: str) -> Edit:
     """Takes up the change of length in the spaces after a cell, so that the columns stay where they are."""
     span = cell.span
     rest = span.source.text[span.end : span.end + len(text) + 2]
-    spaces, growth = len(rest) - len(rest.lstrip(" ")), len(text) - (span.end - span.start)
+    spaces = len(rest) - len(rest.lstrip(" "))
+    growth = len(text) - (span.end - span.start)
     if not spaces:
         return Edit(span, text)
     taken = min(max(growth, 0), spaces - 1)

@@ -174,7 +174,9 @@ async def _shutdown(_: None) -> None:
 )
 def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
     """The fixes on every line that the range touches, as the cursor is seldom on the word itself."""
-    uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
+    uri = params.text_document.uri
+    first = params.range.start.line
+    last = params.range.end.line
     file = server.opened(uri)
     actions = []
     for problem in checks.quick_problems(file.document) if file.problems is None else file.problems:

@@ -173,7 +173,8 @@ def _is_cut(line: s.AxisLine, document: Document) -> bool:
 
 def _by_spelling(atom: s.Atom, line: s.Node, document: Document) -> Role:
     """The role of any other word: one of the spec's names, or else a label, or else built in."""
-    names, text = document.names, atom.text
+    names = document.names
+    text = atom.text
     is_word = not atom.span.text.startswith('"')
     if is_word and (text in names.defined or text in names.numbers):
         return ROLES[type(names.defined[text])] if text in names.defined else Role.AXIS

@@ -98,7 +98,8 @@ def _with_boundaries(blocks: list[_Block]) -> list[_Block]:
         least = min(steps)
         steps.update({n: step for n, step in before.items() if n < least and _only_decides(step)})
     for (_, after), (sizes, steps) in pairwise(reversed(blocks)):
-        most, top = max(steps), max(after)
+        most = max(steps)
+        top = max(after)
         if not _only_decides(steps[most]):
             cut = 1 + max((n for n, step in after.items() if step != after[top]), default=-1)
             if most < cut <= sizes[-1] and _only_decides(after[top]):

@@ -13,7 +13,8 @@ from decidsl.model.policy import Point, points_at, possible_points
 from decidsl.model.rationals import Floats
 from decidsl.model.task import Task
 
-_MOST_POINTS, _MOST_STATES = 5_000, 12
+_MOST_POINTS = 5_000
+_MOST_STATES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,8 @@ class ConditionalPower:
 
 def conditional_power(task: Task, plan: Plan, rates: Rates) -> ConditionalPower | None:
     """The conditional power of a plan with `repeat`, two decisions and few points; else None."""
-    plans, graph = plan.plans, plan.plans.points
+    plans = plan.plans
+    graph = plan.plans.points
     states = task.measures_shown
     if not isinstance(plans.form, Repeat) or plans.decisions != 2 or not 0 < len(states) <= _MOST_STATES:
         return None

@@ -131,7 +131,8 @@ def _pairs(task: Task, rates: Rates | None) -> Iterator[tuple[int, int]]:
     Of a range, the values that the solver happened to list come after those named and the worst.
     """
     limited = {m for excess in task.excesses for m in excess.weights}
-    used, shown = set(task.measures_in_use), set(task.measures_shown)
+    used = set(task.measures_in_use)
+    shown = set(task.measures_shown)
     goals = ranged_within([*(objective.cost for objective in task.objectives), *task.excesses])
     worst = {
         part
@@ -169,7 +170,8 @@ def _stretches(
     Decision i of the order has the rank 2i, going on has an odd rank between two, and ranks never fall.
     """
     stretches: list[_Stretch] = []
-    rank, before = 0, None
+    rank = 0
+    before = None
     for position in rising:
         taken = actions[position]
         if before is not None and not logs[position] - logs[before] > _APART:

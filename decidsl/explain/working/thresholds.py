@@ -106,7 +106,8 @@ def _distance(cuts: Cuts, others: Cuts) -> int:
 def _scored(
     task: Task, groups: Sequence[Ranking], choices: Sequence[Sequence[tuple[int, ...]]]
 ) -> Iterator[ThresholdStrategy]:
-    used, totals = task.measures_in_use, task.measures.totals
+    used = task.measures_in_use
+    totals = task.measures.totals
     options = [_sums(task, group, choice) for group, choice in zip(groups, choices, strict=True)]
     for cuts in product(*choices):
         sums = sum(option[cut] for option, cut in zip(options, cuts, strict=True))

@@ -9,7 +9,8 @@ from decidsl.present.plots.distributions import masses, stack
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 
-_FEW_LOTS, _MOST_BARS = 2, 200
+_FEW_LOTS = 2
+_MOST_BARS = 200
 _SURE = 1 - 1e-4
 
 

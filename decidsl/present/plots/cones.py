@@ -34,7 +34,9 @@ from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 
 _MARKERS = "os^Dv"
-_MOST_NAMED, _MOST_VECTORS, _GRAIN = 8, 500, 120
+_MOST_NAMED = 8
+_MOST_VECTORS = 500
+_GRAIN = 120
 _TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])  # equilateral
 _HEADROOM = 1.1  # keeps the outermost marks off the frame
 _NAME_WIDTH, _NAME_HEIGHT = 0.18, 0.04  # the room that a name needs, as shares of the frame

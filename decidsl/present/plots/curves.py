@@ -15,7 +15,8 @@ from decidsl.present.plots.surface import Surface
 from decidsl.present.sweeps import chosen_columns, goal_of
 from decidsl.studies.sweeping import Column, Point, params_text
 
-_MOST_PANELS, _MOST_DOTS = 9, 120
+_MOST_PANELS = 9
+_MOST_DOTS = 120
 _DECADES = 1000  # values further apart than this factor get a logarithmic scale
 _DASHES = ("-", "--", "-.", ":")
 _PALEST, _LONE = 0.35, 0.7  # places on the ramp: the first line that shows on white, and a sole line

@@ -17,7 +17,8 @@ from decidsl.solve.spaces.edges.grid import choices_of
 from decidsl.solve.spaces.edges.lines import Line, continuous_of, edges_of, lines_of
 from decidsl.solve.spaces.edges.pricing import height
 
-_MOST_ROWS, _MOST_COLUMNS = 6, 3
+_MOST_ROWS = 6
+_MOST_COLUMNS = 3
 _SPREADS, _POINTS = 4, 120  # each density is drawn so far around its centre, at so many points
 
 

@@ -16,7 +16,8 @@ from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 
-_MOST_ROWS, _MOST_BARS = 8, 100
+_MOST_ROWS = 8
+_MOST_BARS = 100
 _UNSEEN = 1e-6  # the mass of a tail that a long axis leaves out
 _GAP = 0.08  # on each side of a bar, in labels, while the bars are wide enough to show it
 

@@ -25,7 +25,8 @@ def group_cut_offs(task: Task, policy: Policy) -> Picture | None:
         axes = figure.subplots()
         entries = []
         for decision, by_group in cut_offs.items():
-            ranks, edges = list(map(places.__getitem__, by_group)), list(map(plotted, by_group.values()))
+            ranks = list(map(places.__getitem__, by_group))
+            edges = list(map(plotted, by_group.values()))
             size = 5 if len(groups) <= _NAMED else 2
             [line] = axes.plot(ranks, edges, "o", markersize=size, color=palette.colour(decision))
             entries.append((line, f"decide {short(policy.decisions[decision])} from here up"))

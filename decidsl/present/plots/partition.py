@@ -14,7 +14,8 @@ from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 
-_MOST_SIDE, _MOST_RULED = 150, 40
+_MOST_SIDE = 150
+_MOST_RULED = 40
 _WORDED = 8, 5  # up to this many rows and columns, cells are written in
 _TINY = 1e-99  # a longer exponent does not fit in a cell
 

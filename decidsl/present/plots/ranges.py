@@ -18,7 +18,8 @@ from decidsl.model.task import Quantity, Task
 from decidsl.present.plots.canvas import ACCENT, BLUE, INK, Picture, legend, plotted, short
 from decidsl.present.plots.surface import Surface
 
-_MOST_PANELS, _MOST_CURVES = 4, 400
+_MOST_PANELS = 4
+_MOST_CURVES = 400
 _POINTS, _SIDE = 240, 28  # that are drawn along all the lines of a panel, and along each side of a region
 
 
@@ -127,7 +128,8 @@ def _lines(axes: Axes, panel: Panel) -> dict[str, Artist]:
 
 def _region(figure: Surface, axes: Axes, panel: Panel) -> dict[str, Artist]:
     assert panel.maximum.range
-    worst, sign = panel.worst, panel.maximum.sign
+    worst = panel.worst
+    sign = panel.maximum.sign
     curves = [
         curve
         for curve in worst.curves

@@ -29,7 +29,9 @@ from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.surface import Surface
 from decidsl.present.sentences.spaces import shape_text
 
-_MOST_CORNERS, _MOST_DOTS, _MOST_LIMITS = 400, 40, 4
+_MOST_CORNERS = 400
+_MOST_DOTS = 40
+_MOST_LIMITS = 4
 _TINY = 1e-100  # the measures' floats cannot trace a curve much below this
 
 

@@ -12,7 +12,8 @@ from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 from decidsl.present.sentences.plans import branch_texts, instruction, outline_lines
 
-_MOST_NODES, _DEEPEST = 80, 5
+_MOST_NODES = 80
+_DEEPEST = 5
 _LEVEL, _ROW = 2.3, 0.36  # inches
 _ELBOW = 0.3  # of a level: where a branch leaves its trunk, past the box of its parent
 

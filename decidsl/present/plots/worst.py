@@ -14,7 +14,8 @@ from decidsl.model.task import Limit, Task
 from decidsl.present.plots.canvas import ACCENT, FAINT, INK, Picture, caption_of, legend, plotted, short
 from decidsl.present.plots.surface import Surface
 
-_MOST_BARS, _MOST_PANELS = 12, 4
+_MOST_BARS = 12
+_MOST_PANELS = 4
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,9 @@ _MOST_DIGITS = 10  # that are spent on telling the two values apart
 
 
 def advice_sentences(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
-    advice, rule, notes = explanation.advice, explanation.rule, explanation.notes
+    advice = explanation.advice
+    rule = explanation.rule
+    notes = explanation.notes
     if advice.usable:
         is_ragged = not rule or len(rule.exceptions) or (notes and notes.zigzags)
         aim = "with no exception or island" if is_ragged else "that one formula states in full"

@@ -29,8 +29,11 @@ from decidsl.solve.spaces.edges.lines import by_line, continuous_of, direction_o
 if TYPE_CHECKING:
     from decidsl.certificate.certified_families import AllEdges
 
-_FEW_LINES, _FEW_RUNS, _FEW_TERMS = 8, 8, 60
-_FEW_FAMILIES, _FAMILY_DIGITS = 4, 10
+_FEW_LINES = 8
+_FEW_RUNS = 8
+_FEW_TERMS = 60
+_FEW_FAMILIES = 4
+_FAMILY_DIGITS = 10
 
 
 def interval_sentences(task: Task, answer: Answer) -> Iterator[str]:

@@ -140,7 +140,9 @@ def _step(task: Task, plan: Plan, point: int) -> str:
 
 
 def _comparison(evaluation: Evaluation) -> str:
-    task, optimum, distance = evaluation.task, evaluation.optimum, evaluation.distance
+    task = evaluation.task
+    optimum = evaluation.optimum
+    distance = evaluation.distance
     kind = rival_text(task, [task.shape] if task.shape else [])
     if optimum is None or distance is None or evaluation.objective is None:
         if evaluation.best.status == "infeasible":

@@ -21,7 +21,8 @@ from decidsl.model.forms import (
 from decidsl.model.spaces import CutOffRange, Form
 from decidsl.model.task import Task
 
-_LONGEST, _DIGITS = 20, 6  # an end with more characters than the one is rounded inward to the other
+_LONGEST = 20  # characters; a longer end is rounded inward
+_DIGITS = 6
 
 
 def form_sentences(task: Task, form: Form) -> Iterator[str]:

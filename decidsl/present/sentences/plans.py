@@ -51,7 +51,8 @@ def instruction(policy: Policy, node: Node) -> str:
         return f"decide {policy.decisions[node]}"
     if isinstance(node, Lot):
         return "choose at random"
-    names, times = listed(policy.observed(node.move.axis)), node.move.times
+    names = listed(policy.observed(node.move.axis))
+    times = node.move.times
     if node.move.axis not in policy.repeated:
         return f"observe {names}"
     if node.size > times:
@@ -175,7 +176,8 @@ def kind_text(policy: Policy, kind: int) -> str:
 
 
 def boundaries_opening(policy: Policy, label: int) -> str:
-    names, sizes = listed([axis.name for axis in policy.drawn]), np.diff(list(policy.sizes)).tolist()
+    names = listed([axis.name for axis in policy.drawn])
+    sizes = np.diff(list(policy.sizes)).tolist()
     return f"Observe {names} {_batches(sizes)}, and {counting(policy, label)}."
 
 

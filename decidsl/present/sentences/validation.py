@@ -98,7 +98,8 @@ def _limits(report: Report) -> Iterator[str]:
 def _is_in_doubt(limit: Estimate) -> bool:
     if limit.held_out.limit and limit.held_out.limit.confidence:  # the promise says more than the interval
         return False
-    bound, interval = limit.held_out.bound, limit.interval
+    bound = limit.held_out.bound
+    interval = limit.interval
     return bound is not None and interval is not None and interval[0] < bound < interval[1]
 
 

@@ -67,7 +67,8 @@ def enclosed(case: str) -> str:
 
 def condition_text(run: Run, anything: str = "has any value") -> str:
     """`defects >= 8`, `2 <= marker < 4` or `fever is mild to high`."""
-    axis, name = run.axis, run.axis.name
+    axis = run.axis
+    name = run.axis.name
     if run.start == axis.missing or not (axis.edges is not None or is_rising(axis)):
         return f"{name} is {run_text(run)}"
     if axis.edges is not None:

@@ -18,13 +18,15 @@ from decidsl.model.task import Task
 from decidsl.present.sentences.wording import FINE_DIGITS, in_full, measure_texts, number, quoted
 
 TITLE = "Working"
-RATIOS, LIKELIHOODS, THRESHOLDS = "Likelihood ratios", "Likelihoods", "Threshold strategies"
-PRIMAL, DUAL, FARKAS = "The primal program", "The dual program", "The dual program, without the objective"
-SOLUTIONS, SLACKNESS, PARTITION = (
-    "Solutions",
-    "Complementary slackness",
-    "From the randomized optimum to a partition",
-)
+RATIOS = "Likelihood ratios"
+LIKELIHOODS = "Likelihoods"
+THRESHOLDS = "Threshold strategies"
+PRIMAL = "The primal program"
+DUAL = "The dual program"
+FARKAS = "The dual program, without the objective"
+SOLUTIONS = "Solutions"
+SLACKNESS = "Complementary slackness"
+PARTITION = "From the randomized optimum to a partition"
 ROUGH = (
     "A task with a set of distributions is not worked by hand. To see it worked against the least favourable "
     "ones, which `--json` lists, state those as its tables."

@@ -73,7 +73,8 @@ class Evaluation:
     @property
     def optimum(self) -> Fraction | None:
         """The same for the best strategy found that keeps the limits; None if there is none."""
-        rates, task = self.best.rates, self.solved or self.task
+        rates = self.best.rates
+        task = self.solved or self.task
         return None if rates is None else value_of(task.objectives[0].quantity.expression, rates)
 
     @property

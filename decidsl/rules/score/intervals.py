@@ -23,7 +23,8 @@ class Count:
 
 def clopper_pearson(hits: float, cases: float) -> tuple[float, float]:
     """The exact binomial interval at `LEVEL`, with half of the risk at each end."""
-    tail, misses = (1 - LEVEL) / 2, cases - hits
+    tail = (1 - LEVEL) / 2
+    misses = cases - hits
     low = special.betaincinv(hits, misses + 1, tail) if hits else 0
     high = special.betainccinv(hits + 1, misses, tail) if misses else 1
     return float(low), float(high)

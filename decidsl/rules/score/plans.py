@@ -95,7 +95,8 @@ def _with_layer(plans: Plans, points: Indices, actions: Indices) -> Plans:
     """The plans with those of these moves that the spec allows. A fixed batch has just one size."""
     form = plans.form
     assert isinstance(form, Repeat) and plans.held is not None
-    sizes, later = actions - plans.decisions + 1, form.batches - len(plans.held) - 1
+    sizes = actions - plans.decisions + 1
+    later = form.batches - len(plans.held) - 1
     fits = (plans.sizes_at(points) + sizes + later * form.is_fixed <= form.most) & (later >= 0)
     fits &= (sizes == sizes[0]) | plans.remembers
     return plans.with_moves(points[fits], sizes[fits])
@@ -135,7 +136,8 @@ def plan_in_a_line(compiled: Compiled, plans: Plans, text: str, at: Place) -> Gi
     if not isinstance(form, Repeat) or not form.sizes or set(plans.lengths(plans.axes)) != {2}:
         message = "an `if` can be a plan only for batches of given sizes, of observations with two labels"
         raise error(at, message, "give a saved plan, or a table of its steps")
-    sizes, looks = form.sizes, list(accumulate(form.sizes, initial=0))
+    sizes = form.sizes
+    looks = list(accumulate(form.sizes, initial=0))
     at_look = cache(lambda batches: compile_look(compiled, text, batches, looks[batches]))
 
     def step(point: Point) -> Step:

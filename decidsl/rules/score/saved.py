@@ -21,7 +21,8 @@ from decidsl.model.unseen import NO_DECISION
 def saved_strategy(policy: Policy, task: Task, at: Place) -> Strategy:
     """The saved rule on the task's observations, with `NO_DECISION` where it decides nothing."""
     shape = [len(axis) for axis in task.observations]
-    points, stray = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=bool)
+    points = np.zeros(shape, dtype=np.int64)
+    stray = np.zeros(shape, dtype=bool)
     for axis in policy.observations:
         spec_axis = matching_axis(axis, observed(task), at)
         found = label_positions(spec_axis.axis, axis, policy.missing_spellings.get(axis.name, ()), at)

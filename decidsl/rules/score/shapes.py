@@ -35,7 +35,8 @@ def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
 
 def _has_few_cuts(task: Task, shape: AtMostCuts, partition: Indices, solve: Solve) -> bool | None:
     """Counts the cuts that unlike neighbours force, and searches if that does not settle it."""
-    lengths, settled = task.measures.shape, True
+    lengths = task.measures.shape
+    settled = True
     for points in groups(lengths, other_axes(shape, len(lengths))):
         points = points[task.possible[points]]
         ranks = np.array([ranks_along(axis, lengths, points) for axis in shape.axes])
@@ -106,7 +107,8 @@ def _task(
     like: Task, tables: Sequence[Integers], goal: Expression, sign: int, zeros: Sequence[Expression]
 ) -> Task:
     """A task on the same observations, with these tables, this objective, and terms that must be 0."""
-    shape, span = like.measures.shape, like.objectives[0].quantity.span
+    shape = like.measures.shape
+    span = like.objectives[0].quantity.span
     whole = [fit(table.astype(object)).reshape(shape) for table in tables]
     return replace(
         like,

@@ -129,7 +129,9 @@ def position_sets(sheet: Sheet, column: int | None, axis: Axis) -> tuple[list[In
         if members is not None:  # cells that take in no label are still different cells
             numbers[code] = sets.setdefault(members.tobytes() or text, (len(sets), members))[0]
     if (faulty := numbers[codes] == UNKNOWN).any():
-        text, at = texts[codes[row := int(faulty.argmax())]], place_of(sheet, row, column)
+        row = int(faulty.argmax())
+        text = texts[codes[row]]
+        at = place_of(sheet, row, column)
         if axis.edges is None:
             raise unknown_label(text, axis, at)
         hint = "write a range such as `<5`, `5..8` or `>=8`, whose ends are edges in the spec"

@@ -52,7 +52,9 @@ class _Writer:
     """Nests a `CASE` for each axis. Labels that lead to the same decisions share a branch."""
 
     def __init__(self, policy: Policy, order: Sequence[int], dialect: Dialect) -> None:
-        self._policy, self._dialect, self._comparisons = policy, dialect, 0
+        self._policy = policy
+        self._dialect = dialect
+        self._comparisons = 0
         axes = (policy.observations[number] for number in order)
         self._readers = [
             FormulaReader(axis, dialect)

@@ -102,7 +102,8 @@ class Dialect:
             substring = "SUBSTR" if self.name == "sqlite" else "SUBSTRING"
             rest = f"TRIM({substring}({self.replaced(text, {'<=': '<', '>=': '>'})}, 2, {_SAFE_DIGITS}))"
             return [self.has(text, "[<>≤≥]", first=True), is_short, self.is_decimal(rest)], self.double(rest)
-        pattern, nothing = exp.Literal.string("^[^-+.0-9]+"), exp.Literal.string("")
+        pattern = exp.Literal.string("^[^-+.0-9]+")
+        nothing = exp.Literal.string("")
         rest = self._sql(exp.RegexpReplace(this=exp.Var(this=text), expression=pattern, replacement=nothing))
         return [self._matches(text, f"^(<=?|>=?|≤|≥) *{_DECIMAL}$"), is_short], self.double(rest)
 

@@ -21,7 +21,10 @@ def form_branch(
 
     None if the form has an axis for which SQL can tell no such cells.
     """
-    spelt, decimals, clear, values = [], [], [], {}
+    spelt = []
+    decimals = []
+    clear = []
+    values = {}
     for axis in policy.observations:
         reader = readers[axis.name]
         if axis.edges is not None:

@@ -43,7 +43,9 @@ class FormulaReader:
 
     def __init__(self, axis: Axis, dialect: Dialect) -> None:
         assert axis.derived
-        self.axis, self._derived, self._dialect = axis, axis.derived, dialect
+        self.axis = axis
+        self._derived = axis.derived
+        self._dialect = dialect
         self._columns = {name: dialect.column(name) for name in axis.columns}
         self._divisors: list[_Polynomial] = []
         self._top, self._bottom = self._quotient(axis.derived.formula)

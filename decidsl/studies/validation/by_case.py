@@ -32,7 +32,8 @@ class ByCase:
 
 def counted_lines(compiled: Compiled) -> list[s.SamplesLine]:
     """The statements whose rows are the cases."""
-    names, at = compiled.names, compiled.task.objectives[0].quantity.span
+    names = compiled.names
+    at = compiled.task.objectives[0].quantity.span
     observations = set(names.of_kind("observations"))
     lines = [line for line in s.of_type(compiled.lines, s.SamplesLine) if observations & _left(line, names)]
     if not lines:

@@ -53,7 +53,8 @@ class Outcomes:
         lots = (lot for trial in trials if trial.rule for lot in trial.rule.table.runs.lots)
         unit = math.lcm(*(chance.denominator for lot in lots for chance in lot))
         kind = np.int64 if unit * len(trials) < 2**62 else object
-        sums, tried = np.zeros((rows, len(decisions) + 1), dtype=kind), np.zeros(rows, dtype=np.int64)
+        sums = np.zeros((rows, len(decisions) + 1), dtype=kind)
+        tried = np.zeros(rows, dtype=np.int64)
         for trial in trials:
             sums[trial.rows] += _chances(trial.rule, task, unit).astype(kind)[trial.choices]
             tried[trial.rows] += 1

@@ -60,7 +60,8 @@ class Scored:
 
 class Scorer:
     def __init__(self, cases: ByCase, outcomes: Outcomes) -> None:
-        self._task, self._unit = cases.task, outcomes.unit
+        self._task = cases.task
+        self._unit = outcomes.unit
         chances = outcomes.chances[cases.rows]
         # A case gets a decision for each part of its set.
         parts = len(cases.task.sets.points) if cases.task.sets else 1

@@ -27,7 +27,9 @@ _Key = tuple[int, str]
 
 class Study:
     def __init__(self, compiled: Compiled, inputs: Inputs, design: Design) -> None:
-        self._task, self._inputs, self._design = compiled.task, inputs, design
+        self._task = compiled.task
+        self._inputs = inputs
+        self._design = design
         self._lines = scoring_lines(compiled)
         self.files = files_of(compiled.lines, counted_lines(compiled), inputs, design.group)
         self._size = sum(len(file.sheet) for file in self.files)
