@@ -114,7 +114,7 @@ def test_a_changed_rule_is_refused_or_decides_alike(kind, tmp_path):
 
     def decided(file, case):
         with suppress(decidsl.SpecError):
-            return decidsl.load_rule(file).predict(case)
+            return decidsl.load_rule(file).predict(case, seed=0)
         return [None]
 
     for _ in range(ROUNDS):
