@@ -8,12 +8,12 @@ from decidsl.studies.validation.report import Report
 
 
 class Validation:
-    """A spec's quantities on held-out cases. `objective` is exact, and `kept` says whether all limits
-    hold."""
+    """A spec's quantities on held-out cases. `objective` is exact; `kept` is whether all limits hold."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
-        self.objective, self.kept = report.objectives[0].held_out.value, report.kept
+        self.objective = report.objectives[0].held_out.value
+        self.kept = report.kept
 
     def __str__(self) -> str:
         return validation_text(self._report)

@@ -13,7 +13,9 @@ from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
 from decidsl.model.words import as_written
 
-_MOST_LINES, _MOST_CHARACTERS, _MOST_LABELS = 12, 1000, 20
+_MOST_LINES = 12
+_MOST_CHARACTERS = 1000
+_MOST_LABELS = 20
 
 
 def hover(document: Document, offset: int) -> tuple[Span, str] | None:
@@ -143,7 +145,7 @@ def _keyword(document: Document, offset: int) -> tuple[Span, str] | None:
 
 
 def _statement(line: s.Node) -> str:
-    """As it is written, with the comment that ends its line."""
+    """The statement as a block of code, with the comment that ends its line."""
     text = line.span.source.text
     comment = re.compile(r"[ \t]*#.*|").match(text, line.span.end)
     whole = text[line.span.start : comment.end() if comment else line.span.end]

@@ -17,13 +17,26 @@ from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.present.plots.canvas import ACCENT, GREY, INK, MINUTE, Picture, clipped, legend, normal_of, short
+from decidsl.present.plots.canvas import (
+    ACCENT,
+    GREY,
+    INK,
+    MINUTE,
+    Picture,
+    caption_of,
+    clipped,
+    legend,
+    normal_of,
+    short,
+)
 from decidsl.present.plots.likelihoods import given, likelihoods
 from decidsl.present.plots.palette import Palette
 from decidsl.present.plots.surface import Surface
 
 _MARKERS = "os^Dv"
-_MOST_NAMED, _MOST_VECTORS, _GRAIN = 8, 500, 120
+_MOST_NAMED = 8
+_MOST_VECTORS = 500
+_GRAIN = 120
 _TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])  # equilateral
 _HEADROOM = 1.1  # keeps the outermost marks off the frame
 _NAME_WIDTH, _NAME_HEIGHT = 0.18, 0.04  # the room that a name needs, as shares of the frame
@@ -79,8 +92,7 @@ def cones(task: Task, strategy: Strategy, rule: FittedRule | None) -> Picture | 
         ("A border may turn until it meets a mark.", loose),
         ("A ring marks an exception, where the strategy goes against the rule.", len(rule.exceptions)),
     ]
-    caption = " ".join(note for note, holds in notes if holds)
-    return Picture(f"The likelihood {'plane' if flat else 'simplex'}", caption, (5.4, 4.8), draw)
+    return Picture(f"The likelihood {'plane' if flat else 'simplex'}", caption_of(notes), (5.4, 4.8), draw)
 
 
 def placed(task: Task, shown: list[int]) -> tuple[Indices, Floats]:

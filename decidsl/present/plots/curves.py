@@ -1,4 +1,4 @@
-"""A sweep's figures against its first parameter, with a line for each value of the others."""
+"""A sweep's quantities against its first parameter, with a line for each value of the others."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from decidsl.present.plots.surface import Surface
 from decidsl.present.sweeps import chosen_columns, goal_of
 from decidsl.studies.sweeping import Column, Point, params_text
 
-_MOST_PANELS, _MOST_DOTS = 9, 120
+_MOST_PANELS = 9
+_MOST_DOTS = 120
 _DECADES = 1000  # values further apart than this factor get a logarithmic scale
 _DASHES = ("-", "--", "-.", ":")
 _PALEST, _LONE = 0.35, 0.7  # places on the ramp: the first line that shows on white, and a sole line
@@ -51,7 +52,7 @@ def curves(points: Sequence[Point], panels: int = _MOST_PANELS) -> Picture:
 
 
 def _panel(axes: Axes, column: Column, lines: dict[str, list[Point]], across: str) -> dict[str, Artist]:
-    """Draws one figure, and returns what the legend needs."""
+    """Draws one quantity, and returns what the legend needs."""
     entries: dict[str, Artist] = {}
     keyed = math.ceil(len(lines) / MOST_KEYS)
     for number, (name, points) in enumerate(lines.items()):

@@ -21,7 +21,9 @@ _MOST_DIGITS = 10  # that are spent on telling the two values apart
 
 
 def advice_sentences(task: Task, answer: Answer, explanation: Explanation) -> Iterator[str]:
-    advice, rule, notes = explanation.advice, explanation.rule, explanation.notes
+    advice = explanation.advice
+    rule = explanation.rule
+    notes = explanation.notes
     if advice.usable:
         is_ragged = not rule or len(rule.exceptions) or (notes and notes.zigzags)
         aim = "with no exception or island" if is_ragged else "that one formula states in full"
@@ -58,9 +60,8 @@ def _usable(task: Task, answer: Answer, other: Alternative, aim: str) -> Iterato
     line = line_for(task, other.restriction)
     yield f"For a rule {aim}, add `{line}`. It reaches {reached}{price}."
     assert other.answer.strategy is not None
-    if other.rule and not isinstance(
-        other.rule.form, Scores
-    ):  # a second table of weights is too much to read
+    # A second table of weights would be too much to read.
+    if other.rule and not isinstance(other.rule.form, Scores):
         yield from rule_sentences(other.task, other.answer.strategy, other.rule, forced=False)
 
 

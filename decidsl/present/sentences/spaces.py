@@ -64,6 +64,11 @@ def is_on_grid(task: Task) -> bool:
     return sets is not None and sets.is_continuous
 
 
+def answer_noun(task: Task) -> str:
+    """What the answer's own strategy is called."""
+    return "plan" if task.plans else strategy_noun(task, randomized=task.randomized)
+
+
 def rival_text(task: Task, restrictions: Sequence[Restriction] = ()) -> str:
     """What the strategy is compared with. Restrictions of several kinds have no one name."""
     if task.plans:

@@ -13,14 +13,10 @@ def fit_noun(report: Report) -> str:
 
 
 def cases_text(count: Fraction) -> str:
-    """Random choices and the bootstrap give parts of cases."""
-    return (
-        f"{int(count):,}"
-        if count.denominator == 1
-        else f"{float(count):,.1f}"
-        if count > 1
-        else number(count, 2)
-    )
+    """A number of cases, which random choices and the bootstrap can make fractional."""
+    if count.denominator == 1:
+        return f"{int(count):,}"
+    return f"{float(count):,.1f}" if count > 1 else number(count, 2)
 
 
 def validation_headline(report: Report) -> str:
@@ -102,7 +98,8 @@ def _limits(report: Report) -> Iterator[str]:
 def _is_in_doubt(limit: Estimate) -> bool:
     if limit.held_out.limit and limit.held_out.limit.confidence:  # the promise says more than the interval
         return False
-    bound, interval = limit.held_out.bound, limit.interval
+    bound = limit.held_out.bound
+    interval = limit.interval
     return bound is not None and interval is not None and interval[0] < bound < interval[1]
 
 

@@ -12,12 +12,12 @@ from decidsl.model.spaces import CutAxis, Form, OfCuts
 
 
 def on_new_cases(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
-    """A rule's likelihoods stay those of the spec's own tables."""
+    """The spec with its tables counted from these cases. It can still be compiled on its own cases."""
     return replace(_recounted(compile, inputs, cases), on_own_cases=partial(compile, inputs))
 
 
 def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: object) -> Compiled:
-    """An axis that still has `least` has one value in each of its bins."""
+    """Compiles for the new cases. An axis keeps `least` only if each bin still has just one value."""
     compiled = compile(replace(inputs, new_cases=cases))
     task, names = compiled.task, compiled.names
     if all(axis.least is None for axis in names.axes):
@@ -34,9 +34,8 @@ def _recounted(compile: Callable[[Inputs], Compiled], inputs: Inputs, cases: obj
                 replace(inputs, new_cases=cases, data=dict.fromkeys(files, cases), known_axes=known)
             )
             pairs = zip(anew.names.axes, names.axes, strict=True)
-            if all(
-                new.least is not None or old.least is None for new, old in pairs
-            ):  # else some are censored
+            is_censored = any(new.least is None and old.least is not None for new, old in pairs)
+            if not is_censored:
                 return anew
     plain = {axis: replace(axis, least=None) for axis in names.axes}
 

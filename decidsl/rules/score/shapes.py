@@ -21,7 +21,7 @@ Solve = Callable[[Task], Answer]
 
 
 def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
-    """None if the time ran out."""
+    """Whether the partition has the task's shape. None if the time ran out."""
     if isinstance(task.shape, AtMostCuts):
         return _has_few_cuts(task, task.shape, partition, solve)
     if isinstance(task.shape, Form):
@@ -34,8 +34,9 @@ def has_shape(task: Task, partition: Indices, solve: Solve) -> bool | None:
 
 
 def _has_few_cuts(task: Task, shape: AtMostCuts, partition: Indices, solve: Solve) -> bool | None:
-    """Neighbours that decide differently force a cut. Where few cells occur, that may not settle it."""
-    lengths, settled = task.measures.shape, True
+    """Counts the cuts that unlike neighbours force, and searches if that does not settle it."""
+    lengths = task.measures.shape
+    settled = True
     for points in groups(lengths, other_axes(shape, len(lengths))):
         points = points[task.possible[points]]
         ranks = np.array([ranks_along(axis, lengths, points) for axis in shape.axes])
@@ -106,7 +107,8 @@ def _task(
     like: Task, tables: Sequence[Integers], goal: Expression, sign: int, zeros: Sequence[Expression]
 ) -> Task:
     """A task on the same observations, with these tables, this objective, and terms that must be 0."""
-    shape, span = like.measures.shape, like.objectives[0].quantity.span
+    shape = like.measures.shape
+    span = like.objectives[0].quantity.span
     whole = [fit(table.astype(object)).reshape(shape) for table in tables]
     return replace(
         like,

@@ -17,11 +17,14 @@ from decidsl.rules.sql.formulas import FormulaReader
 def form_branch(
     policy: Policy, readers: Mapping[str, Reader | FormulaReader], dialect: Dialect
 ) -> Branch | None:
-    """A plain cell is a label as it is spelt, or a number that is not near a cut-off.
+    """The branch for plain cells: labels as they are spelt, and numbers that are not near a cut-off.
 
     None if the form has an axis for which SQL can tell no such cells.
     """
-    spelt, decimals, clear, values = [], [], [], {}
+    spelt = []
+    decimals = []
+    clear = []
+    values = {}
     for axis in policy.observations:
         reader = readers[axis.name]
         if axis.edges is not None:
