@@ -1,55 +1,36 @@
 """Task to answer: the reductions around the loop, and a last check of what they return."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Answer, Proof, Relaxation, Status
 from decidsl.model.expression import ONE, value_of
-from decidsl.model.membership import with_whole_sets
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.loop import Solver
-from decidsl.solve.problem import Problem
-from decidsl.solve.reductions.blocks.apart import by_blocks, with_strategy
+from decidsl.solve.reductions.blocks.apart import solve_for_sets
 from decidsl.solve.reductions.infeasibility import find_conflict
-from decidsl.solve.reductions.lexicographic import final_choice, minimize, minimize_in_turn
+from decidsl.solve.reductions.lexicographic import final_choice, minimize_in_turn
 from decidsl.solve.reductions.ratio import OutOfTime, RatioStage, check_divisors
+from decidsl.solve.relaxation import against_whole_sets, at_listed_scenarios
 from decidsl.solve.settings import Settings
 from decidsl.solve.spaces.base import NO_START, Member, Stage, Start
 
 _PER_DECISION, _PER_MEASURE = 150e-9, 30e-9  # seconds for each point, as measured on one core
 _EXPLAINING = 800e-9  # and for the words and tables of the answer
-_RELAXING = 0.5  # of the time left, for a randomized optimum that only explains
 _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is for the answer and advice
-
-_FEW_CELLS = 2_000_000  # measures times points
 
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
     """The answer, with the task at the edges or the scenarios that it rests on."""
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher).less(_last_passes(task))
-    if not task.sets:
-        return _as_a_whole(task, settings, clock)
-    task, answer = _for_sets(task, settings, clock)
-    return task, replace(answer, strategy=answer.strategy and with_whole_sets(task, answer.strategy))
-
-
-def _for_sets(task: Task, settings: Settings, clock: Clock) -> tuple[Task, Answer]:
-    apart = by_blocks(task, settings, clock, solve)
-    if apart is None:
-        return _as_a_whole(task, settings, clock)
-    if apart[1].status == "optimal" or len(apart[0].measures) * task.points > _FEW_CELLS or clock.expired:
-        return apart
-    # As a whole it names the limits that conflict, and may close the gap.
-    known = apart[1].strategy
-    whole = _as_a_whole(task, settings, clock, known if known and not known.lots else None)
-    if whole[1].status in ("optimal", "infeasible") or (whole[1].strategy and apart[1].status == "unknown"):
-        return whole
-    return with_strategy(*apart, whole[1].strategy, settings, clock) if whole[1].strategy else apart
+    if task.sets:
+        return solve_for_sets(task, settings, clock, solve, partial(_as_a_whole, task, settings, clock))
+    return _as_a_whole(task, settings, clock)
 
 
 def _as_a_whole(
@@ -75,7 +56,9 @@ def _without_strategy(
     task = solver.space.final_task(None)
     status: Status = "infeasible" if stage.refuted else "unknown"
     relaxation = (
-        None if solver.approach(stage.problem) or task.rough else _relaxation(solver, task, stage, clock)
+        None
+        if solver.approach(stage.problem) or task.rough
+        else at_listed_scenarios(solver, task, stage, clock)
     )
     return task, Answer(status, proofs=(_proof(stage, task),), relaxation=relaxation, conflict=conflict)
 
@@ -83,7 +66,7 @@ def _without_strategy(
 def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: Clock) -> tuple[Task, Answer]:
     member = final_choice(solver, task, stages[-1], clock)
     first = stages[0]
-    randomized = _against_whole_sets(solver, task, clock) if task.rough and solver.search else None
+    randomized = against_whole_sets(solver, task, clock) if task.rough and solver.search else None
     task = solver.space.final_task(member)
     # What is returned is checked from the strategy itself, whatever the search believed.
     rates = solver.scenarios.all_rates(member.strategy, task, clock)
@@ -100,7 +83,7 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
         multipliers = first.space.multipliers(first, clock)
         relaxation = Relaxation(costs[0], member.strategy, multipliers, True) if closed[0] else None
     else:
-        relaxation = randomized if task.rough else _relaxation(solver, task, first, clock)
+        relaxation = randomized if task.rough else at_listed_scenarios(solver, task, first, clock)
     status: Status = "optimal" if all(closed) else "feasible"
     claimed = tuple(stage.claimed if solver.is_finite else None for stage in stages)
     return task, Answer(
@@ -111,54 +94,6 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
 def _proof(stage: Stage, task: Task) -> Proof:
     """For the task as it ends up. A ratio's level lies below the best, and has room for that already."""
     return stage.proof if isinstance(stage, RatioStage) else stage.space.carried(stage, task)
-
-
-def _against_whole_sets(solver: Solver, task: Task, clock: Clock) -> Relaxation | None:
-    """The randomized optimum for the first objective. Only its multipliers are least favourable."""
-    objective = task.objectives[0]
-    problem = Problem.of(task, objective.cost, None)
-    try:
-        stage = minimize(solver, objective, problem, clock.share(_RELAXING).scoring(None), NO_START)
-    except OutOfTime:
-        return None
-    if isinstance(stage, RatioStage):
-        return _of_ratio(stage)
-    if not stage.member or stage.cost is None:
-        return None
-    is_settled = stage.proof.within(solver.restriction.gap, stage.cost)
-    return Relaxation(stage.cost, stage.member.strategy, stage.relaxed.bound.multipliers, is_settled)
-
-
-def _of_ratio(stage: RatioStage) -> Relaxation | None:
-    if not (best := stage.randomized):
-        return None
-    return Relaxation(
-        best.level, best.member.strategy, best.stage.relaxed.bound.multipliers, best.proof is not None
-    )
-
-
-def _relaxation(solver: Solver, task: Task, first: Stage, clock: Clock) -> Relaxation | None:
-    """The randomized optimum for the first objective, at the task's listed scenarios."""
-    objective = task.objectives[0]
-    if solver.scenarios.sets and (first.space.task is not task or objective.ratio or first.relaxed.rounded):
-        try:
-            first = minimize(
-                solver.at_listed_scenarios(),
-                objective,
-                Problem.of(task, objective.cost, None),
-                clock,
-                NO_START,
-            )
-        except OutOfTime:
-            return None
-    if isinstance(first, RatioStage):
-        return _of_ratio(first)
-    relaxed, space = first.relaxed, first.space
-    if relaxed.cost is None:
-        return None
-    return Relaxation(
-        relaxed.cost, space.strategy(relaxed.mixture), space.multipliers(first, clock), relaxed.settled
-    )
 
 
 def _last_passes(task: Task) -> float:

@@ -3,13 +3,14 @@
 For subsets the optima of the blocks are the optimum. For intervals they bound it, and windows give the rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Answer, Block, Branch, Multipliers, Proof, Relaxation
 from decidsl.model.expression import ZERO, Expression, value_of
+from decidsl.model.membership import with_whole_sets
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 from decidsl.solve.reductions.blocks.gains import Split, gains_of, split
@@ -27,6 +28,11 @@ from decidsl.solve.reductions.blocks.windows import Windows
 from decidsl.solve.settings import Settings
 from decidsl.solve.uncertainty.scenarios import Scenarios
 
+SolveWhole = Callable[
+    [Strategy | None], tuple[Task, Answer]
+]  # from a partition that keeps the limits, if any
+
+_FEW_CELLS = 2_000_000  # measures times points; a larger task is not solved as a whole after its blocks
 _ROUND = 0.15  # of the time left, for the multipliers at one list of scenarios
 _BOUNDING = 0.8  # and for the knapsacks; the rest is for proving the worst cases
 _FEW_BLOCKS = 120
@@ -40,7 +46,31 @@ class _Found:
     relaxation: Relaxation | None = None
 
 
-def by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tuple[Task, Answer] | None:
+def solve_for_sets(
+    task: Task, settings: Settings, clock: Clock, solve: Solve, solve_whole: SolveWhole
+) -> tuple[Task, Answer]:
+    """Solves a task whose decisions are sets. `solve` gets each block, and `solve_whole` is the fallback."""
+    task, answer = _blocks_then_whole(task, settings, clock, solve, solve_whole)
+    return task, replace(answer, strategy=answer.strategy and with_whole_sets(task, answer.strategy))
+
+
+def _blocks_then_whole(
+    task: Task, settings: Settings, clock: Clock, solve: Solve, solve_whole: SolveWhole
+) -> tuple[Task, Answer]:
+    if not (found := _by_blocks(task, settings, clock, solve)):
+        return solve_whole(None)
+    task, answer = found
+    if answer.status == "optimal" or len(task.measures) * task.points > _FEW_CELLS or clock.expired:
+        return task, answer
+    # As a whole it names the limits that conflict, and may close the gap.
+    known = answer.strategy
+    whole_task, whole = solve_whole(known if known and not known.lots else None)
+    if whole.status in ("optimal", "infeasible") or (whole.strategy and answer.status == "unknown"):
+        return whole_task, whole
+    return task, _with_strategy(task, answer, whole.strategy, settings, clock) if whole.strategy else answer
+
+
+def _by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tuple[Task, Answer] | None:
     """None unless the task falls apart so."""
     assert task.sets
     is_interval = task.sets.kind == "intervals"
@@ -57,25 +87,24 @@ def by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tup
     if found.strategy is None:
         return task, Answer("infeasible", proofs=tuple(found.proofs))
     rates = scenarios.all_rates(found.strategy, task, clock)
-    return task, _rated(
+    return task, _with_status(
         task, Answer("feasible", found.strategy, rates, tuple(found.proofs), found.relaxation), settings
     )
 
 
-def with_strategy(
-    task: Task, answer: Answer, other: Strategy, settings: Settings, clock: Clock
-) -> tuple[Task, Answer]:
+def _with_strategy(task: Task, answer: Answer, other: Strategy, settings: Settings, clock: Clock) -> Answer:
     """The answer's bound with another strategy that keeps the limits, if that is better."""
     if answer.rates is None or len(task.objectives) > 1:
-        return task, answer
-    rates, cost = Scenarios(task).all_rates(other, task, clock), task.objectives[0].cost
-    is_better = value_of(cost, rates) < value_of(cost, answer.rates) and all(
-        limit.is_kept(rates) for limit in task.limits
-    )
-    return task, _rated(task, replace(answer, strategy=other, rates=rates), settings) if is_better else answer
+        return answer
+    rates = Scenarios(task).all_rates(other, task, clock)
+    cost = task.objectives[0].cost
+    is_cheaper = value_of(cost, rates) < value_of(cost, answer.rates)
+    if is_cheaper and all(limit.is_kept(rates) for limit in task.limits):
+        return _with_status(task, replace(answer, strategy=other, rates=rates), settings)
+    return answer
 
 
-def _rated(task: Task, answer: Answer, settings: Settings) -> Answer:
+def _with_status(task: Task, answer: Answer, settings: Settings) -> Answer:
     assert answer.rates is not None
     costs = [value_of(objective.cost, answer.rates) for objective in task.objectives]
     is_closed = all(
