@@ -55,13 +55,10 @@ class Solver:
         has_steps = (
             self.space.has_steps and search is not None and search.nodes is None and problem.threshold is None
         )
-        share = (
-            _PRICING_TIME
-            if not self.space.is_finite
-            else _BEFORE_STEPS
-            if has_steps and self.scenarios.sets
-            else 1
-        )
+        if self.space.is_finite:
+            share = _BEFORE_STEPS if has_steps and self.scenarios.sets else 1
+        else:
+            share = _PRICING_TIME
         stage = self._converged(problem, clock.share(share), start)
         if stage.refuted:
             return stage

@@ -12,7 +12,6 @@ from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.column_generation import WarmStart
 from decidsl.solve.linear.program import Program, Row
 from decidsl.solve.spaces.partitions.base import Region
-from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 
 _TIED = 1e-14  # ratios that differ by no more than their roundings
 _ROUNDS = 100  # each about halves the points, so only rounding could take as many
@@ -29,8 +28,7 @@ def hull_start(program: Program, region: Region) -> WarmStart | None:
     if space.separable:
         costs, activities = (_by_decision(row, space.measures.floats) for row in program.rows)
         choices = _knapsack(costs, activities, budget)
-    elif isinstance(space, OrderedPartitions) and space.is_one_cut_off(region.allowed):
-        [chain] = space.order.chains[0]
+    elif (chain := space.single_chain(region.allowed)) is not None:
         masses = space.measures.floats.take(chain, axis=1)
         costs, activities = (_by_cut_off(row, masses) for row in program.rows)
         cuts = _edge(costs, activities, budget)

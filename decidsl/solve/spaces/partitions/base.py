@@ -60,6 +60,7 @@ class Partitions(ABC):
 
     # Whether each point chooses alone. Sampling, reduced-cost fixing and twins all need that.
     separable: ClassVar[bool] = False
+    is_ordered: ClassVar[bool] = False  # whether its members have cut-offs, which single moves shift
 
     @property
     def outcomes(self) -> int:
@@ -125,6 +126,10 @@ class Partitions(ABC):
 
     def first_cells(self) -> Indices | None:
         """For each point a cell, such that the randomized optimum is likely to decide each cell alike."""
+        return None
+
+    def single_chain(self, allowed: Mask) -> Indices | None:
+        """The points of X in order, if the members that keep to `allowed` are all the cut-offs along them."""
         return None
 
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:

@@ -42,6 +42,7 @@ _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan tha
 @dataclass(frozen=True, eq=False)
 class OrderedPartitions(Partitions):
     order: Order
+    is_ordered = True
 
     @property
     def prices_in_one_pass(self) -> bool:
@@ -128,8 +129,9 @@ class OrderedPartitions(Partitions):
         return found
 
     def price(self, region: Region, losses: Losses) -> Column:
-        if self.is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
-            return self._priced_by_runs(losses)
+        chain = self.single_chain(region.allowed)
+        if chain is not None and bits(self.measures.totals) > _LONG_BITS:
+            return self._priced_by_runs(chain, losses)
         costs = losses.exact(region.points)
         choice, flows = self._cheapest(costs, region.allowed)
         cost = fraction(
@@ -138,14 +140,12 @@ class OrderedPartitions(Partitions):
         )
         return Column(cost, choice, None, {e: Fraction(f, losses.denominator) for e, f in flows.items()})
 
-    def is_one_cut_off(self, allowed: Mask) -> bool:
-        """Whether X is one chain, with two decisions that are both open everywhere."""
-        alone = [chains.shape for chains in self.order.chains] == [(1, self.measures.points)]
-        return alone and self.decisions == 2 and bool(allowed.all())
+    def single_chain(self, allowed: Mask) -> Indices | None:
+        is_one_chain = [chains.shape for chains in self.order.chains] == [(1, self.measures.points)]
+        return self.order.chains[0][0] if is_one_chain and self.decisions == 2 and allowed.all() else None
 
-    def _priced_by_runs(self, losses: Losses) -> Column:
+    def _priced_by_runs(self, chain: Indices, losses: Losses) -> Column:
         """No best cut-off parts points that prefer the same decision, so long numbers are added up first."""
-        [chain] = self.order.chains[0]
         signs = losses.preference()[chain]
         starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
         lengths = np.diff(starts, append=len(chain))

@@ -69,7 +69,7 @@ class PartitionSpace(Space):
         if self.task.sets and (order := self.task.order):  # its first trend is what makes an interval
             plain = self._partitions(Ordered(replace(order, trends=order.trends[:1])))
             return PartitionSpace(self.task, plain) if order.trends[1:] else None
-        is_free = type(self.partitions) is FreePartitions and not self.partitions.shape
+        is_free = self.partitions.separable and not self.partitions.shape
         return None if is_free or not self.can_relax else PartitionSpace(self.task, self._partitions(Free()))
 
     @property
@@ -177,16 +177,14 @@ class PartitionSpace(Space):
 
     @property
     def has_steps(self) -> bool:
-        return isinstance(self.partitions, OrderedPartitions) and not self.partitions.shape and self.can_relax
+        return self.partitions.is_ordered and not self.partitions.shape and self.can_relax
 
     def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
         if not self.has_steps:
             return None
         program = Program(self, problem.cost, problem.excesses)
-        if (
-            max(len(program.rows) * self.outcomes, len(self.measures)) * self.measures.points
-            > steps.MOST_ENTRIES
-        ):
+        entries = max(len(program.rows) * self.outcomes, len(self.measures)) * self.measures.points
+        if entries > steps.MOST_ENTRIES:
             return None
         choice = steps.maximal(program, Region.root(self.partitions), member.mixture[0][1], clock)
         return None if choice is None else Member(self, [(ONE, choice)], is_searched=True)
