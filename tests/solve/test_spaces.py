@@ -51,7 +51,7 @@ class Listed(Partitions):
 
     def best_partition(self, root, known, effort, clock):
         program, region = root.bound.program, Region.root(self)
-        costs = [program.cost_at(program.values(region.sums(member))) for member in self.members]
+        costs = [program.cost_at(region.sums(member)) for member in self.members]
         least = min((cost for cost in costs if cost is not None), default=None)
         best = None if least is None else self.members[costs.index(least)]
         return Outcome(best, least, Proof(least, Branch()))

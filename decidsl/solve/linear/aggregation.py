@@ -99,7 +99,7 @@ class _Aggregation:
         needed = np.count_nonzero(latest.duals) - len(self._scaled.program.maxima)
         if len(choices) < needed and not self._space.separable:
             choices += [self._tied(choices[0], latest.duals, factor) for factor in _NUDGES]
-        duals = self._scaled.exact(latest.duals) if np.isfinite(latest.duals).all() else None
+        duals = self._scaled.program.exact_duals(latest.duals) if np.isfinite(latest.duals).all() else None
         return WarmStart(choices, latest.binding, duals, [share for share, _ in partitions])
 
     def _solve(self, cells: Cells, start: Floats) -> _Round | None:

@@ -74,26 +74,21 @@ def solve_blocks(
 ) -> MasterSolution:
     duals = {0: ONE}
     solved = []
-    starts = {maximum: pieces.start for maximum, pieces in zip(program.maxima, program.pieces, strict=True)}
     for block in blocks:
         optimum = solve(block)
-        rows = dict(enumerate([0, *block.limits]))
-        for maximum, pieces in zip(block.program.maxima, block.program.pieces, strict=True):
-            rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
-        theirs = {rows[r]: y for r, y in optimum.bound.duals.items()}
+        rows = dict(enumerate([0, *block.limits])) | program.piece_rows(block.program)
+        block_duals = {rows[r]: y for r, y in optimum.bound.duals.items()}
         if optimum.bound.refutes:
-            return MasterSolution(root.bound(program, theirs))
-        duals |= theirs
+            return MasterSolution(root.bound(program, block_duals))
+        duals |= block_duals
         solved.append(optimum)
-    bound = _joint_bound(root, program, blocks, [each_optimum.bound.column for each_optimum in solved], duals)
-    if not all(each_optimum.mixture for each_optimum in solved):
+    bound = _joint_bound(root, program, blocks, [optimum.bound.column for optimum in solved], duals)
+    if not all(optimum.mixture for optimum in solved):
         return MasterSolution(bound)
     # The blocks' costs leave out only a constant, which their bounds leave out too.
-    cost = bound.column.cost + sum(
-        (each_optimum.cost or ZERO) - each_optimum.bound.column.cost for each_optimum in solved
-    )
+    cost = bound.column.cost + sum((optimum.cost or ZERO) - optimum.bound.column.cost for optimum in solved)
     return MasterSolution(
-        bound, _side_by_side(program, blocks, [each_optimum.mixture for each_optimum in solved]), cost
+        bound, _side_by_side(program, blocks, [optimum.mixture for optimum in solved]), cost
     )
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from decidsl.base.clock import Clock, Interrupted, checkpoint
 from decidsl.base.numerals import logarithm
-from decidsl.model.answer import Multipliers
+from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.bayes import Losses
-from decidsl.model.expression import ONE, ZERO
+from decidsl.model.expression import ZERO
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.solve.linear.master import Master
 from decidsl.solve.linear.program import Duals, Program
@@ -67,6 +67,11 @@ class Bound:
     @property
     def multipliers(self) -> Multipliers:
         return replace(self.program.multipliers(self.duals), flows=self.column.flows)
+
+    @property
+    def proof(self) -> Proof:
+        """A proof of one node, which has these multipliers."""
+        return Proof(self.cost, Branch(self.multipliers, self.cost))
 
 
 class Pricer(Protocol):
@@ -134,7 +139,7 @@ def generate_columns(
         with clock.less(-_GRACE - overtime).interrupting():
             master.start(add(start.choices), start.rows)
     except Interrupted:
-        return MasterSolution(region.bound(program, start.duals or program.balanced({0: ONE})))
+        return MasterSolution(region.bound(program, start.duals or program.cost_alone()))
     best = None
     unique = False
     given = len(choices)
@@ -172,22 +177,14 @@ def generate_columns(
             points = np.arange(len(cheapest))
             master.jump(add([np.where(ties[choices[i], points], choices[i], cheapest) for i in master.basic]))
     if best is None or clock.expired:
-        rough = region.bound(program, start.duals or program.balanced({0: ONE}))
+        rough = region.bound(program, start.duals or program.cost_alone())
         best = best if best and best.column.cost >= rough.column.cost else rough
     if not master.feasible:
         return MasterSolution(best)
-    mixture = sorted(master.shares().items(), key=lambda pair: -pair[1])
-    partitions = [(share, choices[i].astype(np.int32)) for i, share in mixture]
+    mixture = [(share, choices[i].astype(np.int32)) for i, share in master.shares()]
     confirmed = not master.pivots and len(choices) == given and best.cost == master.cost()
-    return MasterSolution(
-        best,
-        partitions,
-        master.cost(),
-        unique,
-        len(earlier),
-        confirmed,
-        not clock.expired and master.degenerate,
-    )
+    degenerate = not clock.expired and master.degenerate
+    return MasterSolution(best, mixture, master.cost(), unique, len(earlier), confirmed, degenerate)
 
 
 def _leaps(program: Program, *rounds: Duals) -> Iterator[Duals]:

@@ -43,10 +43,8 @@ def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution
     master.optimize(Clock(_OVERTIME))
     if not master.feasible or (relaxed.cost is not None and relaxed.cost <= master.cost()):
         return relaxed
-    shares = sorted(master.shares().items(), key=lambda pair: -pair[1])
-    return replace(
-        relaxed, mixture=[(share, partitions[i].copy()) for i, share in shares], cost=master.cost()
-    )
+    mixture = [(share, partitions[i].copy()) for i, share in master.shares()]
+    return replace(relaxed, mixture=mixture, cost=master.cost())
 
 
 def _ranked(scaled: ScaledProgram) -> list[tuple[bool, float, int]]:

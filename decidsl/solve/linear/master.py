@@ -99,12 +99,13 @@ class Master:
             stalled = 0 if moves else stalled + 1
         return True
 
-    def shares(self) -> dict[int, Fraction]:
-        """The share of each partition that is in the mixture."""
+    def shares(self) -> list[tuple[int, Fraction]]:
+        """The number and the share of each partition in the mixture, the largest share first."""
         values, denominator = self._solve(self._right_side())
         pairs = zip(self._basic, values, strict=True)
         first = self._artificial + 1
-        return {j - first: fraction(value, denominator) for j, value in pairs if j >= first and value}
+        shares = [(j - first, fraction(value, denominator)) for j, value in pairs if j >= first and value]
+        return sorted(shares, key=lambda pair: -pair[1])
 
     def cost(self) -> Fraction:
         values, denominator = self._solve(self._right_side())

@@ -8,11 +8,13 @@ from typing import Protocol
 
 import numpy as np
 
+from decidsl.base.numerals import to_float
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses, integer_weights
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum, maxima_within
 from decidsl.model.measures import Measures
-from decidsl.model.rationals import Indices, Integers, fraction
+from decidsl.model.rationals import Floats, Indices, Integers, fraction
+from decidsl.model.strategy import Mixture, Strategy
 
 Duals = Mapping[int, Fraction]  # a multiplier for each row; rows left out have 0
 
@@ -118,10 +120,17 @@ class Program:
 
     def cost_of(self, choice: Indices) -> Fraction | None:
         """The cost of a deterministic strategy; None if it breaks a limit."""
-        return self.cost_at(self.values(self.measures.sums(np.arange(len(choice)), choice, self.outcomes)))
+        return self.cost_at(self.measures.sums(np.arange(len(choice)), choice, self.outcomes))
 
-    def cost_at(self, values: Integers) -> Fraction | None:
-        """The cost of a partition with these values; None if it breaks a limit."""
+    def cost_of_mixture(self, mixture: Mixture) -> Fraction | None:
+        """The cost of a randomized strategy; None if it breaks a limit."""
+        sums, common = Strategy.mixing(self.outcomes, mixture).sums(self.measures)
+        cost = self.cost_at(sums, common)
+        return None if cost is None else cost / common
+
+    def cost_at(self, sums: Integers, common: int = 1) -> Fraction | None:
+        """The cost, times `common`, of a strategy with these sums; None if it breaks a limit."""
+        values = self.values(sums, common)
         epigraphs: dict[int, Fraction] = {}
 
         def value(r: int) -> Fraction:
@@ -155,6 +164,18 @@ class Program:
                 duals |= shares
         return duals
 
+    def cost_alone(self) -> Duals:
+        """Valid multipliers that leave out every limit."""
+        return self.balanced({0: ONE})
+
+    def exact_duals(self, duals: Floats) -> Duals:
+        """Valid multipliers near these floats."""
+        return self.balanced({int(r): Fraction(duals[r]) for r in np.flatnonzero(duals > 0)})
+
+    def float_budgets(self) -> Floats:
+        """The budget of each row, with 0 for the cost's."""
+        return np.array([0.0, *(to_float(row.budget) for row in self.rows[1:])])
+
     def losses(self, duals: Duals) -> Losses:
         """The Bayesian task that balanced multipliers make."""
         measures = self.measures
@@ -180,8 +201,11 @@ class Program:
 
     def capping(self, before: "Program", duals: Duals) -> Duals:
         """The multipliers of the stage before, whose cost has become the last excess here."""
-        starts = {maximum: pieces.start for maximum, pieces in zip(self.maxima, self.pieces, strict=True)}
-        rows = {0: self.limits.stop - 1} | {r: r for r in before.limits}
-        for maximum, pieces in zip(before.maxima, before.pieces, strict=True):
-            rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
+        rows = {0: self.limits.stop - 1} | {r: r for r in before.limits} | self.piece_rows(before)
         return {rows[r]: y for r, y in duals.items()}
+
+    def piece_rows(self, other: "Program") -> dict[int, int]:
+        """Maps the row of each piece in the other program to its row in this one."""
+        starts = {maximum: pieces.start for maximum, pieces in zip(self.maxima, self.pieces, strict=True)}
+        pairs = zip(other.maxima, other.pieces, strict=True)
+        return {r: starts[maximum] + r - pieces.start for maximum, pieces in pairs for r in pieces}

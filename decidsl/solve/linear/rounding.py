@@ -9,7 +9,7 @@ from fractions import Fraction
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Indices
-from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.strategy import Mixture
 from decidsl.solve.linear.aggregation import solve_in_floats
 from decidsl.solve.linear.column_generation import MasterSolution, WarmStart
 from decidsl.solve.linear.program import Program
@@ -44,7 +44,8 @@ def rounded_optimum(
                 bound, region.bound(program, proposal.duals), key=lambda candidate: candidate.column.cost
             )
         mixture = _mixture(proposal)
-        cost = _cost(program, region, mixture) if mixture else None
+        whole = [(share, region.partition(choice)) for share, choice in mixture]
+        cost = program.cost_of_mixture(whole) if mixture else None
         if cost is not None and cost - bound.column.cost <= gap * abs(cost):
             return MasterSolution(bound, mixture, cost, rounded=True)
         kept = kept if cost is None else (mixture, cost)
@@ -72,13 +73,3 @@ def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
     return [
         (Fraction(part, _PARTS), choice) for part, choice in zip(parts, start.choices, strict=False) if part
     ]
-
-
-def _cost(program: Program, region: Region, mixture: Mixture) -> Fraction | None:
-    space = region.space
-    strategy = Strategy.mixing(
-        space.decisions, [(share, region.partition(choice)) for share, choice in mixture]
-    )
-    sums, common = strategy.sums(space.measures)
-    cost = program.cost_at(program.values(sums, common))
-    return None if cost is None else cost / common

@@ -4,17 +4,15 @@ One elastic variable lets the limits be broken at a price, so that every LP has 
 """
 
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.formulation import Formulation, formulate, restricted_terms
 from decidsl.solve.linear.matrices import Cells, Moves, cell_unknowns, coefficients
-from decidsl.solve.linear.program import Duals, Program
+from decidsl.solve.linear.program import Program
 from decidsl.solve.linear.standard_form import LinearProgram, standard_form
 
 _ELASTIC_PRICE = 1e5  # in scaled units: above any usual multiplier, yet it leaves the cost its digits
@@ -62,10 +60,10 @@ class RestrictedLP:
 class ScaledProgram:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.decisions, rows = program.outcomes, program.rows
+        self.decisions = program.outcomes
         self._weights, self._uses, self._owners = coefficients(program)
         self._epigraphs = self._uses - self._owners
-        self.budgets = np.array([0.0] + [to_float(row.budget) for row in rows[1:]])
+        self.budgets = program.float_budgets()
 
     def weights(self, duals: Floats) -> Floats:
         """The Bayesian loss for each decision and measure, with each measure's least taken off."""
@@ -151,10 +149,6 @@ class ScaledProgram:
 
     def epigraphs(self, restricted: RestrictedLP, solution: Floats) -> Floats:
         return np.asarray(solution[len(restricted.moves) : -1] * self._sizes(restricted.scales))
-
-    def exact(self, duals: Floats) -> Duals:
-        """Valid multipliers near these."""
-        return self.program.balanced({int(r): Fraction(duals[r]) for r in np.flatnonzero(duals > 0)})
 
 
 def in_range(*numbers: Floats) -> bool:

@@ -32,7 +32,7 @@ class FloatDuals:
     flows: Floats | None = None
 
     def exact(self) -> Duals:
-        return self.program.balanced({int(r): Fraction(self.rows[r]) for r in np.flatnonzero(self.rows)})
+        return self.program.exact_duals(self.rows)
 
     def multipliers(self) -> Multipliers:
         multipliers = self.program.multipliers(self.exact())
@@ -67,7 +67,7 @@ class RowActivities:
         by_decision = sparse.csr_array(weights.reshape((-1, len(mass))))
         self.table = (by_decision @ mass).reshape(len(program.rows), *region.allowed.shape)
         self.settled = weights @ region.settled_rates().T.ravel()
-        self.budgets = np.array([0.0] + [to_float(row.budget) for row in program.rows[1:]])
+        self.budgets = program.float_budgets()
         self.uses, self.signs = uses.toarray(), (uses - owns).toarray()  # of the epigraph variables
         self._flat = self.table.reshape(len(self.table), -1)
         self._pieces = [slice(piece.start, piece.stop) for piece in program.pieces]
@@ -91,16 +91,17 @@ class RowActivities:
         return np.asarray(self.table[:, to, points] - self.table[:, choice[points], points])
 
     def with_maxima(self, values: Floats) -> Floats:
-        """The activity and then each limit's excess, from such values of the rows along the first axis."""
+        """Adds to the values of the rows, which lie along the first axis, the maxima that each row uses."""
         for j in reversed(range(len(self._pieces))):
             values = values + np.multiply.outer(self.uses[:, j], values[self._pieces[j]].max(axis=0))
-        return values[: self.program.limits.stop]
+        return values
 
     def may_beat(self, values: Floats, activity: float) -> Mask:
         """Whether a partition with these values is worth its exact quantities. Several may be side by
         side."""
         lowest = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
-        return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & (lowest[1:] <= 0).all(axis=0))
+        may_keep = (lowest[1 : self.program.limits.stop] <= 0).all(axis=0)
+        return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & may_keep)
 
     def floats(self, duals: Duals) -> Floats:
         return np.array([to_float(duals[r]) if r in duals else 0.0 for r in range(len(self.table))])

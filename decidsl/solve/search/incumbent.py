@@ -39,7 +39,7 @@ class Incumbent:
 
     def offer(self, region: Members, choice: Indices, sums: Integers | None = None) -> bool:
         """Whether the choice becomes the incumbent. Its `sums` spare a pass over the region."""
-        cost = self.program.cost_at(self.program.values(region.sums(choice) if sums is None else sums))
+        cost = self.program.cost_at(region.sums(choice) if sums is None else sums)
         if cost is None or (self.cost is not None and cost >= self.cost):
             return False
         self.partition = region.partition(choice)

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
-from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.program import Duals
 from decidsl.solve.search.activities import RowActivities
@@ -67,7 +67,7 @@ class TabuSearch:
         tabu = np.zeros(region.allowed.shape, dtype=int)
         while (step := step + 1) <= end:
             targets = self._targets()
-            moves = _moves(self._start, choice, region.allowed & (tabu < step))
+            moves = region.single_moves(choice, region.allowed & (tabu < step))
             for to, point in self._best_pair(choice, moves, values - targets, weights, pull):
                 if region.space.separable or region.space.single_moves(choice, region.allowed)[to, point]:
                     values += activities.table[:, to, point] - activities.table[:, choice[point], point]
@@ -133,7 +133,7 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
     most = math.isqrt(_DESCENT_ENTRIES // (len(activities.table) * passes))
     work = 0
     while work < _DESCENT_WORK and not clock.expired:
-        to, points = _moves(start, choice, region.allowed)
+        to, points = region.single_moves(choice, region.allowed)
         changes = activities.changes(choice, to, points)
         values = activities.of(choice)
         best = _kept_activities(activities, values[:, None] + changes).argsort(kind="stable")[:1]
@@ -154,14 +154,6 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
 
 def _kept_activities(activities: RowActivities, values: Floats) -> Floats:
     """The activities for such values of the rows; infinite where a limit is broken."""
-    totals = activities.with_maxima(values)
+    totals = activities.with_maxima(values)[: activities.program.limits.stop]
     spare = _ON_THE_LIMIT * np.abs(activities.budgets[1 : len(totals)])
     return np.where((spare >= totals[1:].T).all(axis=-1).T, totals[0], np.inf)
-
-
-def _moves(start: Start, choice: Indices, allowed: Mask) -> tuple[Indices, Indices]:
-    """The decisions and points of the single moves that stay in the space."""
-    moves = start.region.space.single_moves(choice, allowed)
-    moves[choice, np.arange(len(choice))] = False
-    to, points = np.nonzero(moves)
-    return to, points

@@ -168,7 +168,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
     def _warm_start(self, node: PartitionNode, solution: NodeSolution | None) -> WarmStart:
         region, scaled = node.region, self._start.scaled
         if solution and solution.activity < math.inf:
-            duals = scaled.exact(solution.duals)
+            duals = scaled.program.exact_duals(solution.duals)
             chances = solution.chances
             choices = [
                 region.nearest(choice) for _, choice in region.space.decompose(chances, chances > NO_CHANCE)
@@ -178,7 +178,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
             return replace(solve_in_floats(scaled, region, self._clock), duals=None)
         base = self._start.base[np.searchsorted(self._start.region.points, region.points)]
         choices = [region.nearest(choice) for choice in node.inherited or [base]]
-        return WarmStart(choices, [], scaled.exact(solution.duals) if solution else None)
+        return WarmStart(choices, [], scaled.program.exact_duals(solution.duals) if solution else None)
 
     def _closes(self, node: PartitionNode, bound: Bound, mixture: Blend) -> bool:
         incumbent = self._incumbent

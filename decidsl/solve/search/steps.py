@@ -12,6 +12,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Indices
+from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.program import Program
 from decidsl.solve.search.activities import RowActivities
 from decidsl.solve.spaces.partitions.base import Region
@@ -19,7 +20,6 @@ from decidsl.solve.spaces.partitions.base import Region
 MOST_ENTRIES = 40_000_000
 _NEAR = 1e-12  # of a row's size; nearer than that to a limit, floats cannot tell
 _SLIGHT = 1e-7  # of the cost; the order of steps that gain less does not matter
-_TINY = 1e-300
 
 
 def maximal(program: Program, region: Region, choice: Indices, clock: Clock) -> Indices | None:
@@ -38,11 +38,9 @@ class _Steps:
     def __init__(self, program: Program, region: Region, choice: Indices) -> None:
         self._program, self._region = program, region
         self._activities = RowActivities(program, region)
-        self.choice = choice
-        self.cost = self._cost_of(choice)
-        self._values = self._activities.of(choice)
+        self._move_to(choice, self._cost_of(choice))
         self._sizes = (
-            np.abs(self._values + self._activities.budgets) + np.abs(self._activities.budgets) + _TINY
+            np.abs(self._values + self._activities.budgets) + np.abs(self._activities.budgets) + TINY
         )
 
     def mend(self) -> bool:
@@ -58,7 +56,7 @@ class _Steps:
             choice[points[best]] = to[best]
             values = values + changes[:, best]
         has_moved = choice is not self.choice
-        self.choice, self.cost, self._values = choice, self._cost_of(choice), self._activities.of(choice)
+        self._move_to(choice, self._cost_of(choice))
         return has_moved
 
     def gain(self) -> bool:
@@ -68,7 +66,7 @@ class _Steps:
         slack = _NEAR * self._sizes
         hopeful = np.flatnonzero((gains > 0) & (changes <= (room + slack)[:, None]).all(axis=0))
         uses = (np.maximum(changes[:, hopeful], 0) / (np.maximum(room, 0) + slack)[:, None]).sum(axis=0)
-        scores = gains[hopeful] / (uses + _TINY)
+        scores = gains[hopeful] / (uses + TINY)
         hopeful, scores = hopeful[order := np.argsort(-scores, kind="stable")], scores[order]
         together = self.choice.copy()
         rising = to > self.choice[points]
@@ -89,38 +87,34 @@ class _Steps:
         cost = self._cost_of(choice) if (choice != self.choice).any() else None
         if cost is None or self.cost is None or cost >= self.cost:
             return False
-        self.choice, self.cost, self._values = (
-            choice.astype(self.choice.dtype),
-            cost,
-            self._activities.of(choice),
-        )
+        self._move_to(choice.astype(self.choice.dtype), cost)
         return True
 
+    def _move_to(self, choice: Indices, cost: Fraction | None) -> None:
+        self.choice = choice
+        self.cost = cost
+        self._values = self._activities.of(choice)
+
     def _cost_of(self, choice: Indices) -> Fraction | None:
-        return self._program.cost_at(self._program.values(self._region.sums(choice)))
+        return self._program.cost_at(self._region.sums(choice))
 
     def _moves(self, choice: Indices) -> tuple[Indices, Indices, Floats]:
         """The decision and the point of each step, and what it adds to each row."""
-        moves = self._region.space.single_moves(choice, self._region.allowed)
-        moves[choice, np.arange(len(choice))] = False
-        to, points = np.nonzero(moves)
+        to, points = self._region.single_moves(choice, self._region.allowed)
         return to, points, self._activities.changes(choice, to, points)
-
-    def _with_maxima(self, values: Floats) -> Floats:
-        for j, pieces in reversed(list(enumerate(self._program.pieces))):
-            values = values + self._activities.uses[:, j] * values[pieces].max()
-        return values
 
     def _slopes(self, values: Floats) -> Floats:
         """How the cost moves with each row. It is convex, so it falls by no more than these say."""
-        totals, slopes = self._with_maxima(values), np.eye(1, len(values))[0]
+        totals = self._activities.with_maxima(values)
+        slopes = np.eye(1, len(values))[0]
         for j, pieces in enumerate(self._program.pieces):
             slopes[pieces[totals[pieces].argmax()]] = slopes @ self._activities.uses[:, j]
         return np.asarray(slopes)
 
     def _room(self, values: Floats) -> Floats:
         """By how much each row alone may rise within the limits."""
-        totals, room = self._with_maxima(values), np.full(len(values), np.inf)
+        totals = self._activities.with_maxima(values)
+        room = np.full(len(values), np.inf)
         room[self._program.limits] = -totals[self._program.limits]
         for j, pieces in enumerate(self._program.pieces):
             users = np.flatnonzero(uses := self._activities.uses[:, j])

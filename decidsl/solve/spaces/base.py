@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.answer import Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, ZERO, Expression, Rates, terms_within
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.rationals import Indices
@@ -89,6 +89,14 @@ class Stage:
     proof: Proof
     farkas: Farkas | None = None
     claimed: Fraction | None = None  # HiGHS's word for a better bound than the proof's
+
+    @staticmethod
+    def of(space: "Space", problem: Problem, relaxed: MasterSolution) -> "Stage":
+        """The stage whose strategy and proof are those of the randomized optimum."""
+        bound = relaxed.bound
+        member = Member(space, relaxed.mixture) if relaxed.mixture else None
+        farkas = Farkas(bound.multipliers, bound.column.cost) if bound.refutes else None
+        return Stage(space, problem, relaxed, member, relaxed.cost, bound.proof, farkas)
 
     @property
     def program(self) -> Program:
@@ -167,12 +175,10 @@ class Space(ABC):
     def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
         """Solves the restricted problem, and branches if a deterministic strategy is wanted."""
         relaxed = self.relax(Program(self, problem.cost, problem.excesses), problem, start, clock)
-        bound = relaxed.bound
-        member = Member(self, relaxed.mixture) if relaxed.mixture else None
-        proof = Proof(bound.cost, Branch(multipliers := bound.multipliers, bound.cost))
-        farkas = Farkas(multipliers, bound.column.cost) if bound.refutes else None
-        stage = Stage(self, problem, relaxed, member, relaxed.cost, proof, farkas)
-        return stage if farkas or not problem.search else self.branch(stage, problem.search, start, clock)
+        stage = Stage.of(self, problem, relaxed)
+        return (
+            stage if stage.farkas or not problem.search else self.branch(stage, problem.search, start, clock)
+        )
 
     @abstractmethod
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:

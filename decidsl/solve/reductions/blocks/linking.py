@@ -12,7 +12,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Multipliers
-from decidsl.model.expression import ONE, ZERO, Expression, combine, length, terms_within
+from decidsl.model.expression import ZERO, Expression, combine, length, terms_within
 from decidsl.model.membership import OUTCOMES
 from decidsl.model.rationals import Indices, Integers
 from decidsl.model.task import Task
@@ -59,7 +59,7 @@ def linked(
         return Linked(None if found is None else found[1], Multipliers(1, {}, {}), rows[0])
     pricer = _Pricer(task, terms, rows, windows)
     program = Program(pricer, cost, list(excesses.values()))
-    duals = program.balanced({0: ONE})
+    duals = program.cost_alone()
     if windows.cheapest(np.zeros(shape_of(task), dtype=np.int64)):
         start = WarmStart([*known, pricer.bound(program, duals).column.choice], [], duals)
         bound = generate_columns(program, pricer, start, clock, _is_near).bound

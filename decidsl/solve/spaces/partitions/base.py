@@ -228,6 +228,13 @@ class Region:
     def nearest(self, choice: Indices) -> Indices:
         return self.space.nearest(choice, self.allowed)
 
+    def single_moves(self, choice: Indices, allowed: Mask) -> tuple[Indices, Indices]:
+        """The new decision and the point of each change at one point that stays in the space."""
+        moves = self.space.single_moves(choice, allowed)
+        moves[choice, np.arange(len(choice))] = False
+        to, points = np.nonzero(moves)
+        return to, points
+
     def price_pointwise(self, losses: Losses) -> Column:
         """As if each point chose alone, which bounds the cost in any space."""
         ties = losses.cheapest(self.points, None if self.allowed.all() else self.allowed)

@@ -133,7 +133,7 @@ class _LineSearch:
         for r, row in enumerate(program.rows):
             for m, by_decision in row.weights.items():
                 self._weights[r, :, m] = list(map(numerals.to_float, by_decision))
-        self._budgets = np.array([0.0, *(numerals.to_float(row.budget) for row in program.rows[1:])])
+        self._budgets = program.float_budgets()
 
     def along(self, weights: Floats, decision: int, measure: int) -> tuple[float, float]:
         """The best change of one weight, and the penalized cost there."""

@@ -48,7 +48,7 @@ def best_mixture(space: Partitions, program: Program, hints: Hints, clock: Clock
         assert ties is not None
         region = root.within(ties) or root
     if clock.expired:  # one pass over X gives a bound, and a partition to try
-        return MasterSolution(root.bound(program, program.balanced({0: ONE})))
+        return MasterSolution(root.bound(program, program.cost_alone()))
     is_bayesian = len(program.rows) == 1 and space.separable
     if is_bayesian and (hints.is_block or root.moves > FEW_POINTS):
         return _bayes_optimum(program, root)

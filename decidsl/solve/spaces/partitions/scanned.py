@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Proof
+from decidsl.model.answer import Proof
 from decidsl.model.expression import ZERO
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
@@ -27,10 +27,9 @@ _SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row 
 
 def best_known(root: MasterSolution, partitions: Iterable[Indices]) -> Outcome:
     """The first of the cheapest that keep the limits, with the randomized bound as its proof."""
-    program, bound = root.bound.program, root.bound
-    best = Outcome(None, None, Proof(bound.cost, Branch(bound.multipliers, bound.cost)))
+    best = Outcome(None, None, root.bound.proof)
     for partition in partitions:
-        cost = program.cost_of(partition)
+        cost = root.bound.program.cost_of(partition)
         if cost is not None and (best.cost is None or cost < best.cost):
             best = replace(best, partition=partition, cost=cost)
     return best

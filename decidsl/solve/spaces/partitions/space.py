@@ -14,7 +14,7 @@ from scipy import sparse
 
 from decidsl.base import ceilings
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.answer import Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, Expression
 from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Indices
@@ -112,7 +112,7 @@ class PartitionSpace(Space):
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if problem.search and self.partitions.skips_relaxation(program):
-            return MasterSolution(Region.root(self.partitions).bound(program, program.balanced({0: ONE})))
+            return MasterSolution(Region.root(self.partitions).bound(program, program.cost_alone()))
         if is_sparse(program) and (quick := sparse_optimum(self.partitions, program, problem.gap, clock)):
             return quick
         if self.measures.size < (whole := len(self.measures) * self.measures.points):
@@ -203,13 +203,13 @@ class PartitionSpace(Space):
 
     def carried(self, stage: Stage, task: Task) -> Proof:
         """Later scenarios may tell twins apart. Then only the root's multipliers still hold."""
-        proof, bound = stage.proof, stage.relaxed.bound
+        proof = stage.proof
         columns = (
             task.measures.columns(np.array(group), np.array(task.measures_in_use)) for group in proof.twins
         )
         if task is self.task or all((twins == twins[:, :1]).all() for twins in columns):
             return proof
-        return Proof(bound.cost, Branch(bound.multipliers, bound.cost))
+        return stage.relaxed.bound.proof
 
     def _partitions(self, described: StrategySpace) -> Partitions:
         task = self.task

@@ -14,7 +14,6 @@ from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.measures import Measures
 from decidsl.model.rationals import Floats, Mask
-from decidsl.model.strategy import Strategy
 from decidsl.solve.formulation import Formulation, formulate, restricted_terms
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.column_generation import Bound, MasterSolution
@@ -60,10 +59,8 @@ def sparse_optimum(space: Partitions, program: Program, gap: Fraction, clock: Cl
         mixture = in_decimals(
             space, chances_in(vertex.solution, space.measures.points, space.decisions), _DIGITS
         )
-        sums, common = Strategy.mixing(space.decisions, mixture).sums(program.measures)
-        if (cost := program.cost_at(program.values(sums, common))) is None:
+        if (cost := program.cost_of_mixture(mixture)) is None:
             continue
-        cost /= common
         bound = _bound(root, program, np.where(duals > _TAIL_DUALS * sizes[0], duals, 0))
         if cost - bound.column.cost > gap * abs(cost):
             bound = max(bound, _bound(root, program, duals), key=lambda each: each.column.cost)
@@ -104,9 +101,7 @@ def _with_heavier_tails(measures: Measures, least: float) -> sparse.csr_array:
 
 
 def _bound(root: Region, program: Program, duals: Floats) -> Bound:
-    return root.bound(
-        program, program.balanced({int(r): Fraction(duals[r]) for r in np.flatnonzero(duals > 0)})
-    )
+    return root.bound(program, program.exact_duals(duals))
 
 
 def _survive_rounding(program: Program) -> Mask:
