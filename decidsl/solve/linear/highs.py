@@ -199,12 +199,56 @@ class WarmProgram:
         return Vertex(np.array(found.col_value), -duals)
 
 
-def _loaded(lp: LinearProgram, rows: Mask, **options: Any) -> highspy.Highs:
+class MasterLP:
+    """Solves small dense master problems. A search among plans has thousands, so they bypass cvxpy."""
+
+    def __init__(self) -> None:
+        self._highs = _configured(presolve="off")
+
+    def solve(
+        self, terms: Floats, shares: int, budgets: Floats, limits: slice, penalty: float
+    ) -> Vertex | None:
+        """Minimizes the first row of `terms` with the others within their budgets. None if HiGHS gives up.
+
+        The first `shares` columns sum to 1. A last column lets the `limits` be overrun at the `penalty`.
+        """
+        rows = len(terms)
+        columns = terms.shape[1] + 1
+        highs = self._highs
+        matrix = np.zeros((rows + 1, columns))
+        matrix[:rows, :-1] = terms
+        matrix[rows, :shares] = 1
+        matrix[0, -1] = penalty
+        matrix[limits, -1] = -1
+        starts = np.arange(0, rows * columns + 1, columns, dtype=np.int32)
+        places = np.tile(np.arange(columns, dtype=np.int32), rows)
+        sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
+        sides = np.append(np.full(rows - 1, -np.inf), 1), np.append(budgets, 1)
+        bounds = (np.zeros(columns), np.full(columns, np.inf))
+        continuous = np.zeros(columns, dtype=np.int32)
+        highs.passModel(*sizes, matrix[0], *bounds, *sides, starts, places, matrix[1:].ravel(), continuous)
+        # The rows are scaled already, but HiGHS's own way may succeed where that fails.
+        for scaling in 0, 2:
+            highs.setOptionValue("simplex_scale_strategy", scaling)
+            highs.run()
+            if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                found = highs.getSolution()
+                return Vertex(np.array(found.col_value), -np.array(found.row_dual))
+            highs.clearSolver()
+        return None
+
+
+def _configured(**options: Any) -> highspy.Highs:
     highs = highspy.Highs()
-    matrix = lp.matrix[np.flatnonzero(rows)]
-    columns = len(lp.cost)
     for name, value in {"output_flag": False, **_CAREFUL, **options}.items():
         highs.setOptionValue(name, value)
+    return highs
+
+
+def _loaded(lp: LinearProgram, rows: Mask, **options: Any) -> highspy.Highs:
+    highs = _configured(**options)
+    matrix = lp.matrix[np.flatnonzero(rows)]
+    columns = len(lp.cost)
     highs.addVars(columns, lp.lower, lp.upper)
     highs.changeColsCost(columns, np.arange(columns, dtype=np.int32), lp.cost)
     lower = np.full(matrix.shape[0], -np.inf)

@@ -1,6 +1,5 @@
 """The cases of a plan whose sizes are picked, each with the bound that one set of multipliers gives it."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -16,7 +15,7 @@ from decidsl.model.plans import Plans, Repeat
 from decidsl.model.rationals import Floats
 from decidsl.solve.linear.program import Program
 from decidsl.solve.spaces.base import Member
-from decidsl.solve.spaces.plans.generation import CLOSE, Candidate, Estimate, FloatProgram
+from decidsl.solve.spaces.plans.generation import STIFF_PENALTY, Candidate, Estimate, FloatProgram
 from decidsl.solve.spaces.plans.induction import Scaled
 from decidsl.solve.spaces.plans.lattice import Bounded, SizePricing
 from decidsl.solve.spaces.plans.space import PlanSpace
@@ -38,10 +37,10 @@ class Cases:
     ) -> "Cases":
         stopping = Scaled(PathLikelihoods(replace(pricing.lattice.plans, held=()), pricing.measures))
         floats = FloatProgram(program, stopping, pricing.error)
-        found = floats.generate(pricing, Estimate(floats.cost_alone, -math.inf), [], clock)
+        found = floats.generate(pricing, Estimate(floats.cost_alone), [], clock)
         duals, mixed = found.duals, found.mixed
         if mixed and not mixed.broken:  # the rounds go to HiGHS directly, and the last through cvxpy
-            last = floats.master(mixed.candidates, mixed, 1 / CLOSE / 100, clock)
+            last = floats.master(mixed.candidates, mixed, STIFF_PENALTY, clock)
             if last and floats.price(last.duals, pricing)[1] >= found.bound:
                 duals, mixed = last.duals, last
         return Cases(pricing, floats, duals, mixed.used if mixed else [], holding)
@@ -66,7 +65,7 @@ class Cases:
 
     @cached_property
     def multipliers(self) -> Multipliers:
-        return self.floats.program.multipliers(self.floats.exact(self.duals))
+        return self.floats.multipliers(self.duals)
 
     def space(self, case: int) -> PlanSpace:
         """With all its plans."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-import highspy
 import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
+from decidsl.model.answer import Multipliers
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Plans
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -21,13 +21,7 @@ from decidsl.solve.linear.program import Duals, Program
 from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, Scaled
 
 CLOSE = 1e-11  # of the cost; HiGHS's tolerances allow a master problem no more
-_OPTIONS = {
-    "output_flag": False,
-    "presolve": "off",
-    "small_matrix_value": 1e-12,
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-}
+STIFF_PENALTY = 1 / CLOSE / 100  # for a last master problem, whose limits are known to be kept
 _LARGEST = 1e9  # of a scaled coefficient; a plan that is so far out can only have a negligible share
 _PENALTIES = 1e3, 1e6, 1e9  # for breaking the limits by their own size, in units of the cost
 _KEPT = 1e-10  # HiGHS's tolerance: a limit that is broken by less counts as kept
@@ -92,7 +86,7 @@ class Estimate:
     """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a conflict."""
 
     duals: Floats
-    bound: float
+    bound: float = -math.inf
     mixed: Mixed | None = None
 
 
@@ -105,7 +99,7 @@ class FloatProgram:
         weights, uses, owns = coefficients(program)
         self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
         self.uses, self._owners = uses.toarray(), owns.toarray()
-        self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
+        self.budgets = program.float_budgets()
         self.limits = slice(1, program.limits.stop)
         self.floor = -program.rows[0].budget  # the cost, at an activity of 0
         self.error = error + scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
@@ -115,9 +109,7 @@ class FloatProgram:
             self.banned |= np.any(
                 [np.array(row, dtype=bool) for row in program.rows[r].weights.values()], axis=0
             )
-        self._highs = highspy.Highs()
-        for name, value in _OPTIONS.items():
-            self._highs.setOptionValue(name, value)
+        self._master = highs.MasterLP()
 
     def candidate(self, choice: Indices, induction: Induction | None = None) -> Candidate:
         induction = induction or self.scaled.whole
@@ -173,6 +165,14 @@ class FloatProgram:
         given = {r: Fraction(y) for r, y in enumerate(duals.tolist()) if y}
         return self.program.balanced(given | {r: y + given.get(r, 0) for r, y in self._bans.items()})
 
+    def multipliers(self, duals: Floats) -> Multipliers:
+        """The exact multipliers near these, in the task's own terms."""
+        return self.program.multipliers(self.exact(duals))
+
+    def farkas(self, duals: Floats) -> Floats:
+        """The multipliers without the cost's, which may then refute the limits."""
+        return self.balanced(np.append(0, duals[1:]))
+
     def floats(self, duals: Duals) -> Floats:
         rows = duals.keys() - self._bans.keys()
         return np.array([to_float(duals[r]) if r in rows else 0 for r in range(len(self.budgets))], float)
@@ -208,7 +208,7 @@ class FloatProgram:
             )
             candidates[new.activities.tobytes()] = new
             if mixed and mixed.broken and (spent or bound > 100 * mixed.activity):
-                farkas = self.balanced(np.append(0, duals[1:]))
+                farkas = self.farkas(duals)
                 if self.price(farkas, pricing)[1] > 0:
                     return Estimate(farkas, math.inf, mixed)
                 penalties = penalties[int(spent) :]
@@ -243,9 +243,8 @@ class FloatProgram:
             terms = restricted_terms(-budgets[:, 0], uses, owners, len(self.program.limits))
             found = highs.best_vertex(formulate(terms, mixture_of(activities), penalty=penalty), clock)
         else:
-            found = self._solved(
-                np.hstack([activities, uses - owners]), len(candidates), budgets[1:, 0], penalty
-            )
+            matrix = np.hstack([activities, uses - owners])
+            found = self._master.solve(matrix, len(candidates), budgets[1:, 0], self.limits, penalty)
         if not found:
             return None
         duals = self.balanced(np.append(1, found.duals[:-1] * sizes[0] / sizes[1:]))
@@ -269,31 +268,6 @@ class FloatProgram:
             least = np.where(activities > 0, activities, np.inf).min(axis=1)
             sizes = np.where(sizes > 0, sizes, np.where(least < np.inf, least, 1))
         return sizes
-
-    def _solved(self, terms: Floats, shares: int, budgets: Floats, penalty: float) -> highs.Vertex | None:
-        """The same problem as matrices. The last column is the overrun, and the last row sums the shares."""
-        rows = len(terms)
-        columns = terms.shape[1] + 1
-        solver = self._highs
-        matrix = np.zeros((rows + 1, columns))
-        matrix[:rows, :-1], matrix[rows, :shares] = terms, 1
-        matrix[0, -1], matrix[self.limits, -1] = penalty, -1
-        starts = np.arange(0, rows * columns + 1, columns, dtype=np.int32)
-        places = np.tile(np.arange(columns, dtype=np.int32), rows)
-        sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
-        sides = np.append(np.full(rows - 1, -np.inf), 1), np.append(budgets, 1)
-        bounds = (np.zeros(columns), np.full(columns, np.inf))
-        continuous = np.zeros(columns, dtype=np.int32)
-        solver.passModel(*sizes, matrix[0], *bounds, *sides, starts, places, matrix[1:].ravel(), continuous)
-        # The rows are scaled already, but HiGHS's own way may succeed where that fails.
-        for scaling in 0, 2:
-            solver.setOptionValue("simplex_scale_strategy", scaling)
-            solver.run()
-            if solver.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-                found = solver.getSolution()
-                return highs.Vertex(np.array(found.col_value), -np.array(found.row_dual))
-            solver.clearSolver()
-        return None
 
 
 def bans_of(program: Program, likelihoods: PathLikelihoods) -> dict[int, Fraction]:

@@ -20,7 +20,7 @@ from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.search.tree import LazyBranch, Node, Tree
 from decidsl.solve.spaces.plans import branching
 from decidsl.solve.spaces.plans.branching import Side
-from decidsl.solve.spaces.plans.generation import Candidate, Estimate
+from decidsl.solve.spaces.plans.generation import Candidate, Estimate, FloatProgram
 from decidsl.solve.spaces.plans.induction import Induction
 from decidsl.solve.spaces.plans.looks import Looks
 from decidsl.solve.spaces.plans.randomized import confirmed
@@ -53,7 +53,7 @@ def best_plan(
     for plan in (*map(floats.candidate, [*known, root.bound.column.choice]), *mixed):
         solver.offer_exactly(plan)
     activity = root.bound.column.cost - floats.floor
-    estimate = Estimate(floats.floats(root.bound.duals), -math.inf)
+    estimate = Estimate(floats.floats(root.bound.duals))
     node = PlanNode(tree.root, activity, solver, (), estimate, mixed)
     tree.push(node.proving(root.bound.multipliers, activity))
     while not search.is_finished():
@@ -72,6 +72,13 @@ class PlanNode(Node):
         """The node with better multipliers. With no activity, they refute it."""
         self.branch.duals, self.branch.activity = multipliers, activity
         return self if activity is None else replace(self, bound=activity)
+
+    def tightened(self, estimate: Estimate, floats: FloatProgram) -> "PlanNode":
+        """The node with the estimate's multipliers, if they prove more than its own."""
+        if estimate.bound > self.bound:
+            activity = None if estimate.bound == math.inf else Fraction(estimate.bound)
+            return self.proving(floats.multipliers(estimate.duals), activity)
+        return self
 
 
 class PlanNodes(NodeSolver[PlanNode]):
@@ -101,9 +108,7 @@ class PlanNodes(NodeSolver[PlanNode]):
         induction = Induction(floats.scaled, allowed) if node.sides else floats.scaled.whole
         known = [plan for plan in node.known if allowed.has(*plan.taken).all()]
         estimate = floats.generate(induction, node.start, known, clock, self._enough, self._offer)
-        if estimate.bound > node.bound:
-            activity = None if estimate.bound == math.inf else Fraction(estimate.bound)
-            node = node.proving(floats.program.multipliers(floats.exact(estimate.duals)), activity)
+        node = node.tightened(estimate, floats)
         if self._is_closed(node):
             return []
         node = replace(node, start=replace(estimate, mixed=None), known=_inherited(estimate, known))

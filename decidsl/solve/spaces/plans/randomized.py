@@ -18,7 +18,7 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Indices, bits
 from decidsl.solve.linear.column_generation import MasterSolution, WarmStart, generate_columns
 from decidsl.solve.linear.program import Program
-from decidsl.solve.spaces.plans.generation import CLOSE, Candidate, Estimate, FloatProgram
+from decidsl.solve.spaces.plans.generation import CLOSE, STIFF_PENALTY, Candidate, Estimate, FloatProgram
 from decidsl.solve.spaces.plans.region import PathMeasures, PlanRegion
 
 _STEP, _PRODUCT = 5e-7, 1e-11  # seconds for each point and measure, and for each pair of bits multiplied
@@ -34,7 +34,7 @@ def best_mixture(
 ) -> MasterSolution:
     """The best mixture of all plans. `known` plans may keep the limits."""
     induction = floats.scaled.whole
-    start = Estimate(floats.cost_alone, -math.inf)
+    start = Estimate(floats.cost_alone)
     region = PlanRegion(measures, floats, induction, clock, is_small(floats.program, measures.points))
     estimate = floats.generate(induction, start, list(map(floats.candidate, known)), clock.share(_FLOAT_TIME))
     if estimate.bound == math.inf:
@@ -45,9 +45,8 @@ def best_mixture(
         return found
     if _round_seconds(floats.program, measures.points) * _FEW_ROUNDS > clock.left:
         return found
-    choices = [
-        choice for _, choice in found.mixture
-    ] or choices  # the quantities are beyond the range of floats
+    # The quantities are beyond the range of floats.
+    choices = [choice for _, choice in found.mixture] or choices
     return confirmed(replace(region, exact=True), estimate, choices)
 
 
@@ -104,7 +103,7 @@ def _mended(floats: FloatProgram, estimate: Estimate, clock: Clock) -> list[Cand
             for o, c in zip(used, costs, strict=True)
         )
         again = floats.master(
-            list(map(floats.candidate, tied)), mixed, 1 / CLOSE / 100, Clock(clock.left + _OVERTIME)
+            list(map(floats.candidate, tied)), mixed, STIFF_PENALTY, Clock(clock.left + _OVERTIME)
         )
         if again and not again.broken and again.activity <= mixed.activity * (1 + CLOSE):
             return again.used

@@ -1,12 +1,9 @@
 """The best deterministic plan over all cases: one search, which opens a case when its bound is the lowest."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-
-import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Branch, Proof
@@ -46,9 +43,8 @@ class SizeSearch(NodeSolver[PlanNode]):
         self._search = TreeSearch(self._tree, self._limits, clock, SEARCHING)
         self._rest = deque(cases.rising)
         self._opened: dict[int, Branch] = {}
-        self._rounds: dict[
-            LazyBranch, tuple[int, int]
-        ] = {}  # for a large case: its number, and the rounds so far
+        # For each large case: its number, and the rounds so far.
+        self._rounds: dict[LazyBranch, tuple[int, int]] = {}
         self._visits = 0
 
     @property
@@ -62,9 +58,9 @@ class SizeSearch(NodeSolver[PlanNode]):
             self._offer(member.space.plans, member.mixture[0][1])
         stopping = LazyBranch(incumbent)
         if not cases.pricing.may_stop:
-            start = Estimate(cases.floats.cost_alone, -math.inf)
+            start = Estimate(cases.floats.cost_alone)
             nodes = self._nodes(cases.holding(replace(cases.plans, held=())), tree, self._search)
-            alone = cases.floats.program.multipliers(cases.floats.exact(start.duals))
+            alone = cases.floats.multipliers(start.duals)
             tree.push(PlanNode(stopping, ZERO, nodes, (), start, []).proving(alone, ZERO))
             self._finish(self._search)
         if cases.pricing.way and self._rest:
@@ -110,7 +106,7 @@ class SizeSearch(NodeSolver[PlanNode]):
 
     def _push_rest(self) -> None:
         if self._rest:
-            start = Estimate(self._cases.duals, -math.inf)
+            start = Estimate(self._cases.duals)
             self._tree.push(
                 PlanNode(self._tree.root, float(self._cases.bounds[self._rest[0]]), self, (), start, [])
             )
@@ -132,11 +128,9 @@ class SizeSearch(NodeSolver[PlanNode]):
         self._rounds[node.branch] = case, rounds + 1
         if not rounds:
             found = floats.generate(pricing, node.start, [], self._clock, lambda: self._incumbent.activity)
-            if found.bound > node.bound:
-                activity = None if found.bound == math.inf else Fraction(found.bound)
-                node = node.proving(floats.program.multipliers(floats.exact(found.duals)), activity)
+            node = node.tightened(found, floats)
             if node.branch.activity is not None:
-                self._tree.push(replace(node, start=Estimate(found.duals, -math.inf)))
+                self._tree.push(replace(node, start=Estimate(found.duals)))
             return
         priced = pricing.bounded(floats.losses(node.start.duals), floats.banned)
         plans = pricing.plans_of(priced, case, 1)
@@ -164,8 +158,7 @@ class SizeSearch(NodeSolver[PlanNode]):
         is_refuted = activity is None and self._incumbent.cost is None
         multipliers = cases.multipliers
         if is_refuted:  # a refutation weighs no cost
-            duals = cases.floats.balanced(np.append(0, cases.duals[1:]))
-            multipliers = cases.floats.program.multipliers(cases.floats.exact(duals))
+            multipliers = cases.floats.multipliers(cases.floats.farkas(cases.duals))
         return Branch(multipliers, scan=True)
 
     def _offer(self, plans: Plans, choice: Indices) -> None:

@@ -25,7 +25,7 @@ from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
-from decidsl.solve.spaces.base import NO_START, Farkas, Space, Stage, Start
+from decidsl.solve.spaces.base import NO_START, Space, Stage, Start
 from decidsl.solve.spaces.plans.cases import Cases
 from decidsl.solve.spaces.plans.generation import Candidate
 from decidsl.solve.spaces.plans.lattice import SizePricing
@@ -65,44 +65,35 @@ class SizedSpace(PlanSpace):
         if root.refuted:
             return root
         if not problem.search:
-            return (self._randomized_by_case if self.plans.is_fixed else self._randomized)(
-                root, cases, start, clock
-            )
+            if self.plans.is_fixed:
+                return self._randomized_by_case(root, cases, start, clock)
+            return self._randomized(root, cases, clock)
         member, cost, proof = SizeSearch(cases, problem.search, clock).run(start.members)
-        if (
-            proof.bound is None and not pricing.may_stop
-        ):  # it helps to know if randomizing could keep the limits
+        if proof.bound is None and not pricing.may_stop:
+            # It helps to know whether randomizing could keep the limits.
             whole = self._root(problem, Cases.bounded(self._pricing, program, self._holding, clock))
             return whole if whole.refuted else replace(root, proof=proof)
         return replace(root, member=member, cost=cost, proof=proof)
 
     def _root(self, problem: Problem, cases: Cases) -> Stage:
-        """What the multipliers prove of all plans."""
+        """A stage with no strategy, and the bound that the multipliers prove of all plans."""
         floats, duals = cases.floats, cases.duals
         costs = self._pricing.bounded(floats.losses(duals), floats.banned).costs
         activity = float(floats.bounds(duals, costs).min())
         if duals[0] and not activity > 0:  # no activity is negative
-            duals, activity = floats.cost_alone, 0
-        exact, cost = floats.exact(duals), Fraction(max(activity, 0)) + floats.floor * bool(duals[0])
-        bound = Bound(
-            floats.program, exact, floats.program.losses(exact), Column(cost, np.zeros(0, dtype=int))
-        )
-        if bound.refutes:
-            refutation = Proof(None, Branch(bound.multipliers))
-            return Stage(
-                self, problem, MasterSolution(bound), None, None, refutation, Farkas(bound.multipliers, cost)
-            )
-        least = floats.floor if bound.cost is None else bound.cost
-        multipliers = (
-            floats.program.multipliers(floats.exact(floats.cost_alone))
-            if bound.cost is None
-            else bound.multipliers
-        )
-        return Stage(
-            self, problem, MasterSolution(bound), None, None, Proof(least, Branch(multipliers, least))
+            duals = floats.cost_alone
+            activity = 0
+        exact = floats.exact(duals)
+        column = Column(Fraction(max(activity, 0)) + floats.floor * bool(duals[0]), np.zeros(0, dtype=int))
+        bound = Bound(floats.program, exact, floats.program.losses(exact), column)
+        stage = Stage.of(self, problem, MasterSolution(bound))
+        if bound.refutes or bound.cost is not None:
+            return stage
+        return replace(
+            stage, proof=Proof(floats.floor, Branch(floats.multipliers(floats.cost_alone), floats.floor))
         )
 
-    def _randomized(self, root: Stage, cases: Cases, start: Start, clock: Clock) -> Stage:
+    def _randomized(self, root: Stage, cases: Cases, clock: Clock) -> Stage:
         """Among the moves of the plans that column generation mixed."""
         found = self._holding(_with_moves_of(self.plans, cases.mixed)).solve(root.problem, clock)
         if not found.member:

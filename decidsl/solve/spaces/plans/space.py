@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
-from decidsl.model.expression import ONE, Expression
+from decidsl.model.expression import Expression
 from decidsl.model.order import Order
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -56,7 +56,7 @@ class PlanSpace(Space):
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if self._is_too_late(clock):  # no weight is negative, so the constant is a bound
-            losses = program.losses(duals := program.balanced({0: ONE}))
+            losses = program.losses(duals := program.cost_alone())
             stopping = np.zeros(len(self.plans.points), dtype=np.int32)
             return MasterSolution(
                 Bound(program, duals, losses, Column(Fraction(losses.constant, losses.denominator), stopping))

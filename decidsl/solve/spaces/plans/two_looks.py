@@ -111,7 +111,7 @@ class TwoLooks:
         chances, floats = self._chances[first], self._floats
         needed = np.clip(np.arange(total + 2)[:, None] - np.arange(first + 1), 0, total - first + 1)
         tails = self._tails(total - first)
-        most = (most + self._duals @ floats.budgets) + _NEAR * (most + self._duals @ abs(floats.budgets))
+        ceiling = (most + self._duals @ floats.budgets) + _NEAR * (most + self._duals @ abs(floats.budgets))
 
         later = (self._losses[late][:, :, None] * tails).sum(axis=0)
         going = sum(later[m][needed] * chances[m] for m in np.flatnonzero(later.any(axis=1)))
@@ -119,7 +119,7 @@ class TwoLooks:
         opening, closing, slack = line_ends(
             self._losses[early] @ chances + bans, going + np.zeros(needed.shape)
         )
-        room = most + slack[:, None]
+        room = ceiling + slack[:, None]
         stops = np.minimum.accumulate(opening, axis=1) + closing <= room
         if not len(lasts := np.flatnonzero(stops.any(axis=1))):
             return
