@@ -29,9 +29,9 @@ def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Cl
     problem = problem.mapped(scenarios.current)
     maxima = sets_within([problem.cost, *problem.excesses])
     bounds = {maximum: scenarios.sets[maximum].linear_bounds(scenarios.measures) for maximum in maxima}
-    return (
-        _Search(restriction, problem, bounds, start, clock).run() if maxima and all(bounds.values()) else None
-    )
+    if not maxima or not all(bounds.values()):
+        return None
+    return _Search(restriction, problem, bounds, start, clock).run()
 
 
 class _Search:
@@ -99,8 +99,7 @@ class _Search:
             if all(value_of(excess, each) <= 0 for excess in problem.excesses)
         ]
         found = space.solve(problem, self._clock.share(_CASE), Start(known))
-        if found.cost is not None and not (
-            self._best and self._best.cost is not None and self._best.cost <= found.cost
-        ):
+        best = self._best.cost if self._best else None
+        if found.cost is not None and (best is None or found.cost < best):
             self._best = found
         return found.proof

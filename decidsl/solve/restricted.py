@@ -17,7 +17,7 @@ from decidsl.solve.spaces.base import NO_START, Member, Space, Stage, Start
 from decidsl.solve.spaces.kinds import space_of
 from decidsl.solve.spaces.ties import plainest, tie_nodes
 from decidsl.solve.uncertainty.distributions.base import Distributions
-from decidsl.solve.uncertainty.scenarios import Found, Scenarios
+from decidsl.solve.uncertainty.scenarios import Scenarios, ScenariosByMaximum
 
 ROUND, LAST = 0.25, 0.85  # shares of the time left: for one round of several, and for the final search
 _PROPOSING = 0.6  # and for the finite program
@@ -135,7 +135,9 @@ class Restriction:
             Member(self.space, [(ONE, partition)], is_searched=True) for _, partition in mixed[:_MOST_MIXED]
         )
 
-    def grow(self, columns: frozenset[Hashable], scenarios: Sequence[Found], clock: Clock) -> bool:
+    def grow(
+        self, columns: frozenset[Hashable], scenarios: Sequence[ScenariosByMaximum], clock: Clock
+    ) -> bool:
         """Adds these, as far as time allows. Returns whether any is new."""
         before = self.space
         with suppress(Interrupted), clock.interrupting():

@@ -15,7 +15,7 @@ from decidsl.model.expression import ONE, ZERO, Expression, value_of
 from decidsl.solve.problem import Problem
 from decidsl.solve.restricted import LAST, ROUND, Pace, Restriction
 from decidsl.solve.spaces.base import Feasible, Member, Stage
-from decidsl.solve.uncertainty.scenarios import Found, Separation
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum, Separation
 
 _NEAR = Fraction(1, 10**5)  # of its budget; a randomized strategy that overruns by less is worth tightening
 _LEAST_MARGIN, _MARGIN = Fraction(1, 10**10), 4  # of a budget; and times the overrun
@@ -28,7 +28,7 @@ _DIVES = 4
 @dataclass(frozen=True, eq=False)
 class Trial:
     feasible: Feasible | None = None
-    scenarios: Found = field(default_factory=dict)  # that are worth listing
+    scenarios: ScenariosByMaximum = field(default_factory=dict)  # that are worth listing
     separation: Separation | None = None
 
 

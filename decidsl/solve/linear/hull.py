@@ -55,9 +55,9 @@ def _by_cut_off(row: Row, masses: Floats) -> Floats:
     """Each side is summed from its own end, which keeps the digits of a small tail."""
     weights = _weights(row, len(masses))
     sums = np.zeros(masses.shape[1] + 1)
-    for side, way in (0, 1), (1, -1):
+    for side, direction in (0, 1), (1, -1):
         if weights[side].any():
-            sums[::way][1:] += np.cumsum((weights[side] @ masses)[::way])
+            sums[::direction][1:] += np.cumsum((weights[side] @ masses)[::direction])
     return sums
 
 

@@ -15,10 +15,8 @@ from decidsl.solve.formulation import Constraints, Unknowns, Variables
 from decidsl.solve.linear.program import Program
 
 TINY = 1e-300  # near the least float: it keeps a coefficient or a divisor from being 0
-_FEW_DECISIONS, _SMALL_BLOCK = (
-    20,
-    2000,
-)  # past the one and up to the other, dense blocks are quicker to cut out
+# With more decisions, and no larger blocks, the blocks are cut out of a dense table sooner.
+_FEW_DECISIONS, _SMALL_BLOCK = 20, 2000
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,7 +98,7 @@ class _Finder:
         """The limits that a refutation of these rests on."""
         if not stage.farkas:
             return sorted(set(limits).difference(self._never))
-        positions = self._of([*limits, *self._never])
+        positions = self._excesses_of([*limits, *self._never])
         used = {self._sides[positions[e]][0] for e in stage.farkas.multipliers.limits}
         return sorted(used.difference(self._never))
 
@@ -109,7 +109,7 @@ class _Finder:
         excess = first.excess
         proof = self._solver.minimize(self._problem(stretch.cost, (), None), self._clock.share(_STEP)).proof
         if proof.bound is not None and proof.bound > 0 and proof.tree.multipliers:
-            positions = self._of(limits)
+            positions = self._excesses_of(limits)
             excess = proof.bound
             shares = {positions[p]: share for p, share in stretch.weights(proof.tree.multipliers).items()}
         weights: dict[int, Fraction] = {}
@@ -121,8 +121,8 @@ class _Finder:
     def _nearest(self, limits: Sequence[int], search: SearchLimits | None) -> Nearest | None:
         """The conflicting limits give way by one least share of their size; all do, if that is not enough."""
         self._clock.tell("looking for the nearest limits that can be met")
-        for giving in (limits, self._all):
-            problem = self._problem(self._stretch(giving).cost, set(self._all) - set(giving), search)
+        for loosened in (limits, self._all):
+            problem = self._problem(self._stretch(loosened).cost, set(self._all) - set(loosened), search)
             stage = self._solver.minimize(problem, self._clock.share(_STEP))
             if stage.member and stage.cost is not None:
                 is_settled = stage.proof.within(self._solver.approach(problem) or ZERO, stage.cost)
@@ -135,12 +135,12 @@ class _Finder:
         return None
 
     def _problem(self, cost: Expression, limits: Collection[int], search: SearchLimits | None) -> Problem:
-        excesses = tuple(self._whole.excesses[e] for e in self._of([*limits, *self._never]))
+        excesses = tuple(self._whole.excesses[e] for e in self._excesses_of([*limits, *self._never]))
         return Problem(cost, excesses, search, self._whole.equalities.intersection(excesses))
 
     def _stretch(self, limits: Sequence[int]) -> Stretch:
         return Stretch.of(
-            [self._whole.excesses[e] for e in self._of(limits)], self._task.limits[0].quantity.span
+            [self._whole.excesses[e] for e in self._excesses_of(limits)], self._task.limits[0].quantity.span
         )
 
     def _met_at(self, i: int, overrun: Fraction, rates: Rates) -> Fraction:
@@ -156,7 +156,7 @@ class _Finder:
     def _rates(self, member: Member) -> Rates:
         return self._solver.rates(member, self._whole.excesses, self._whole.excesses, self._clock)
 
-    def _of(self, limits: Collection[int]) -> list[int]:
+    def _excesses_of(self, limits: Collection[int]) -> list[int]:
         """The positions of these limits' excesses."""
         chosen = set(limits)
         return [e for e, (i, _) in enumerate(self._sides) if i in chosen]

@@ -141,12 +141,9 @@ class _Dinkelbach:
         gap = step.solver.approach(replace(self._problem, search=step.search))
         for count in itertools.count():
             stage = self._at_level(step, level, member)
-            better = (
-                self._value(stage.member)
-                if stage.member and stage.cost is not None and stage.cost < 0
-                else None
-            )
-            if better is None or not stage.member:
+            if not stage.member or stage.cost is None or stage.cost >= 0:
+                break
+            if (better := self._value(stage.member)) is None:
                 break
             is_slight = gap is not None and (
                 level - better <= _STEP * gap * abs(level) or count > _MOST_LEVELS
@@ -256,13 +253,13 @@ class _Dinkelbach:
             randomized,
         )
 
-    def _unsettled(self, clock: Clock, fault: str) -> Exception:
+    def _unsettled(self, clock: Clock, complaint: str) -> Exception:
         """With time to spare, the cause lies in the task, and more time would not help."""
         quantity = self._objective.quantity
         return (
             OutOfTime()
             if clock.left < _SPARE
-            else error(quantity.span, f"`{quantity.title}` {fault}", KEEP_ABOVE_ZERO)
+            else error(quantity.span, f"`{quantity.title}` {complaint}", KEEP_ABOVE_ZERO)
         )
 
     def _finished(self, found: Descent, proof: Proof, randomized: Descent) -> RatioStage:
@@ -272,7 +269,7 @@ class _Dinkelbach:
         if gap := self._solver.approach(self._problem):
             problem = replace(problem, cost=self._ratio.beyond(found.level + _SLACK * gap * abs(found.level)))
         return RatioStage(
-            stage.space, problem, stage.relaxed, found.member, ZERO, proof, None, None, randomized
+            stage.space, problem, stage.relaxed, found.member, ZERO, proof, randomized=randomized
         )
 
 

@@ -14,7 +14,7 @@ from decidsl.model.rationals import Indices, Integers, Mask, bits
 from decidsl.solve.linear.program import Program
 
 
-class RowActivities:
+class ExactActivities:
     def __init__(self, program: Program, idle: Indices | None = None) -> None:
         """`idle` points add the same whatever is decided there, so they are taken off the budgets."""
         measures, rows = program.measures, program.rows
@@ -52,7 +52,7 @@ class RowActivities:
     def scaled(self, number: Fraction, total: int = 1) -> int:
         return number.numerator * self.denominator // (number.denominator * total)
 
-    def only(self, kept: Mask) -> "RowActivities":
+    def only(self, kept: Mask) -> "ExactActivities":
         """To judge by fewer rows. Only plain limits may be left out."""
         fewer = copy(self)
         places = np.append(0, kept.cumsum())

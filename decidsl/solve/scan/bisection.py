@@ -30,7 +30,7 @@ class Tables:
     points: Indices
     ranks: Indices
     masses: Integers  # by measure and point
-    weights: Integers  # by measure, decision and the rows that these activity
+    weights: Integers  # by measure, decision and the rows that these points add to
 
 
 @dataclass(frozen=True, eq=False)

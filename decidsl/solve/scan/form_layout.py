@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.model.forms import Branch, Choice, Compare, Condition, Logic, decisions_of
 from decidsl.model.rationals import Indices, Mask
-from decidsl.solve.scan.layouts import Layout, Located
+from decidsl.solve.scan.layouts import Doubts, Layout
 
 _Truth = tuple[Mask, Mask]  # where a condition surely holds, and where it may
 
@@ -30,7 +30,7 @@ class FormLayout(Layout):
         decisions = _Truths(self.cuts, ranks, cuts, cuts).decided(self.rule)
         return np.broadcast_to(self.labellings[0].searchsorted(decisions), ranks.shape[1:])
 
-    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located:
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts:
         """A point stops at the first `if` on its way whose condition is in doubt."""
         truths = _Truths(self.cuts, ranks, low, high)
         doubts = np.zeros(ranks.shape, dtype=bool)
@@ -41,7 +41,7 @@ class FormLayout(Layout):
             stops[truths.blame(choice.condition, points, doubts)] = number
             sure, possible = truths.of(choice.condition)
             reached |= {choice.then: points & sure, choice.otherwise: points & ~possible}
-        return Located(doubts, stops)
+        return Doubts(doubts, stops)
 
     @cached_property
     def reaches(self) -> Sequence[Sequence[int]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Integers, Mask
-from decidsl.solve.scan.activities import RowActivities
+from decidsl.solve.scan.activities import ExactActivities
 from decidsl.solve.scan.layouts import Rule
 
 MOST_RULES = 3000  # a longer frontier is thinned, and then proves nothing
@@ -21,7 +21,7 @@ _FEW_LONG = 16  # past so many rules on both sides, long integers are compared s
 class Criteria:
     """What rules are compared by. Of two that tie, the one with the least sum of all activities wins."""
 
-    activities: RowActivities
+    activities: ExactActivities
     ceiling: int | None  # the most that a rule may cost
     rows: Indices | None  # None for the cost itself, once no other points are to come
     clock: Clock
@@ -64,12 +64,12 @@ class Criteria:
 class Frontier:
     """One group's rules so far. Its points activity only some rows, and other groups' limits are left out."""
 
-    def __init__(self, criteria: Criteria, loaded: Mask) -> None:
-        self._judged = loaded | ~criteria.activities.plain_limits
+    def __init__(self, criteria: Criteria, has_weight: Mask) -> None:
+        self._judged = has_weight | ~criteria.activities.plain_limits
         places = self._judged.cumsum() - 1
         rows = None if criteria.rows is None else places[criteria.rows]
         self._criteria = replace(criteria, activities=criteria.activities.only(self._judged), rows=rows)
-        self._rows = places[loaded]
+        self._rows = places[has_weight]
         self.rules: list[Rule] = []
         self._activities = self._spread(np.zeros((0, len(self._rows)), dtype=criteria.activities.kind))
         self._keys = self._criteria.keys(self._activities)[0]

@@ -18,7 +18,7 @@ _BATCH = 1_000_000  # choices of axes, times points, that are scanned together
 
 
 @dataclass(frozen=True, eq=False)
-class Located:
+class Doubts:
     """What some ranges of the cuts tell of each of some points."""
 
     doubts: Mask  # by cut and point: its box rests on where in its range that cut lies
@@ -44,7 +44,7 @@ class Layout(ABC):
         """The box of each point."""
 
     @abstractmethod
-    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located: ...
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts: ...
 
     def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
         """Without the places that the other cuts rule out."""
@@ -83,8 +83,8 @@ class Grid(Layout):
     def ranges(self, sizes: Indices) -> tuple[Indices, Indices]:
         return self.narrowed(np.full(self.axes.T.shape, int(self.edges)), sizes[self.axes.T] - self.edges)
 
-    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located:
-        return Located((ranks >= low) & (ranks < high))
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts:
+        return Doubts((ranks >= low) & (ranks < high))
 
     def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
         firsts = set(accumulate(self.counts, initial=0))

@@ -65,21 +65,20 @@ class Options:
         # For each point, the first option that decides 0 there.
         self._first = np.zeros(measures.points, dtype=np.int64)
         groups = self._group_of[lines.points]
-        self._first[lines.points] = (self.starts[:-1] - felt_before[lines.starts[:-1]])[groups] + felt_before[
-            1:
-        ]
+        offsets = self.starts[:-1] - felt_before[lines.starts[:-1]]
+        self._first[lines.points] = offsets[groups] + felt_before[1:]
         self._first[lines.missing[self._has_missing]] = (self.starts[:-1] + self._cuts)[self._has_missing]
 
         self.costs, self.scale = self._activities(program.rows[0], range(len(lines)))
         self.ties: Floats = np.zeros(len(self.costs))  # the sum of what the other rows get
         self.allowed: Mask = np.ones(len(self.costs), dtype=bool)  # by its group's own limits
-        self.loads: Integers | None = None  # on the pooled limit
+        self.pooled_weights: Integers | None = None  # on the pooled limit
         self.budget = 0
         for row in program.rows[1 : program.limits.stop]:
             if row in pooled:
-                self.loads, scale = self._activities(row, range(len(lines)))
+                self.pooled_weights, scale = self._activities(row, range(len(lines)))
                 self.budget = int(row.budget * scale)
-                self.ties += _floats(self.loads, scale)
+                self.ties += _floats(self.pooled_weights, scale)
             elif not row.uses:
                 options, excesses, _ = self._excesses(row)
                 self.allowed[options] &= excesses <= 0

@@ -13,7 +13,7 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices, Mask, bits
 from decidsl.solve.linear.program import Program
-from decidsl.solve.scan.activities import RowActivities
+from decidsl.solve.scan.activities import ExactActivities
 from decidsl.solve.scan.bisection import Consistent, Tables, bisect
 from decidsl.solve.scan.frontier import Criteria, Frontier, thinned
 from decidsl.solve.scan.layouts import Grid, Group, Rule
@@ -24,7 +24,7 @@ _LONG = 20  # how much slower Python's integers are than int64
 
 
 @dataclass(frozen=True, eq=False)
-class Scanned:
+class ScanResult:
     """`rules` has one for each group, if any beat the ceiling. With `complete`, no others beat those."""
 
     rules: list[Rule] | None
@@ -46,44 +46,44 @@ class Scan:
         self._program, self._groups, self._consistent = program, groups, consistent
         self._steps, self._clock = steps, clock
 
-    def run(self, known: Fraction | None, *, strict: bool, give_up: bool = False) -> Scanned:
+    def run(self, known: Fraction | None, *, strict: bool, give_up: bool = False) -> ScanResult:
         """The best rules that cost at most `known`, or less. `give_up` ends it once it cannot be complete."""
         program = self._program
         if len(program.measures) * program.outcomes * len(program.rows) > _MOST_WEIGHTS:
-            return Scanned(None, None, False)
+            return ScanResult(None, None, False)
         idle = np.ones(program.measures.points, dtype=bool)
         for group in self._groups:
             idle[group.points] = False
-        activities = RowActivities(self._program, np.flatnonzero(idle))
+        activities = ExactActivities(self._program, np.flatnonzero(idle))
         tables = [self._tables(group, activities) for group in self._groups]
-        loaded = np.array([table.weights.any(axis=(0, 1)) for table in tables])
+        has_weight = np.array([table.weights.any(axis=(0, 1)) for table in tables])
         criteria = Criteria(
             activities, None if known is None else activities.scaled(known) - strict, None, self._clock
         )
         frontiers = []
         complete = True
-        shared = loaded.sum(axis=0) > 1
+        shared = has_weight.sum(axis=0) > 1
         for number, (group, group_tables) in enumerate(zip(self._groups, tables, strict=True)):
-            alone = criteria if len(tables) == 1 else self._by_rows(criteria, loaded[number], shared)
-            rows = loaded[number]
-            frontier = Frontier(alone, loaded[number])
+            alone = criteria if len(tables) == 1 else self._by_rows(criteria, has_weight[number], shared)
+            rows = has_weight[number]
+            frontier = Frontier(alone, has_weight[number])
             finished = self._scan(
                 group, replace(group_tables, weights=group_tables.weights[..., rows]), frontier
             )
             complete &= finished
             if not frontier.rules or (give_up and not complete):
-                return Scanned(None, None, finished and not frontier.rules)
+                return ScanResult(None, None, finished and not frontier.rules)
             frontiers.append(frontier)
-        joined = self._joined(frontiers, loaded, criteria, give_up)
+        joined = self._joined(frontiers, has_weight, criteria, give_up)
         rules = joined.rules and list(map(_on_points, joined.rules, tables, self._groups))
-        return Scanned(rules, joined.cost, joined.complete and complete)
+        return ScanResult(rules, joined.cost, joined.complete and complete)
 
-    def _by_rows(self, criteria: Criteria, kept_mask: Mask, others: Mask) -> Criteria:
+    def _by_rows(self, criteria: Criteria, touched: Mask, others: Mask) -> Criteria:
         """Rules are compared on the rows that they activity, but for limits that no other points activity."""
-        rows = np.flatnonzero(kept_mask & (others | ~criteria.activities.plain_limits))
+        rows = np.flatnonzero(touched & (others | ~criteria.activities.plain_limits))
         return replace(criteria, rows=rows, dominance=self._consistent is None)
 
-    def _tables(self, group: Group, activities: RowActivities) -> Tables:
+    def _tables(self, group: Group, activities: ExactActivities) -> Tables:
         measures = self._program.measures
         present = measures.present.take(group.points, axis=1)
         kept = present.any(axis=0) | (self._consistent is not None)
@@ -113,8 +113,8 @@ class Scan:
         return self._steps > 0 and not self._clock.expired
 
     def _joined(
-        self, frontiers: Sequence[Frontier], loaded: Mask, criteria: Criteria, give_up: bool
-    ) -> Scanned:
+        self, frontiers: Sequence[Frontier], has_weight: Mask, criteria: Criteria, give_up: bool
+    ) -> ScanResult:
         partial = np.zeros_like(frontiers[0].activities[:1])
         picks = np.zeros((1, 0), dtype=np.int32)
         complete = True
@@ -124,7 +124,7 @@ class Scan:
                 criteria
                 if last
                 else self._by_rows(
-                    criteria, *(part.sum(axis=0) > 0 for part in np.split(loaded, [number + 1]))
+                    criteria, *(part.sum(axis=0) > 0 for part in np.split(has_weight, [number + 1]))
                 )
             )
             size = frontier.activities.size * (_LONG if partial.dtype == object or self._consistent else 1)
@@ -132,7 +132,7 @@ class Scan:
             before = thinned(np.arange(len(partial)), _JOINED // size if self._spend(0) else 2)
             complete &= len(before) == len(partial)
             if give_up and not complete:
-                return Scanned(None, None, False)
+                return ScanResult(None, None, False)
             self._spend(len(before) * size)
             pairs = (partial[before, None] + frontier.activities[None]).reshape(-1, partial.shape[1])
             keys, admitted = sieve.keys(pairs)
@@ -142,13 +142,13 @@ class Scan:
                 fits = self._keep_order(frontiers, picks)
                 chosen, picks = chosen[fits], picks[fits]
             if not len(chosen):
-                return Scanned(None, None, complete)
+                return ScanResult(None, None, complete)
             kept, every = sieve.undominated(keys[chosen])
             partial = pairs[chosen[kept]]
             picks = picks[kept]
             complete = complete and every
         cost = Fraction(int(criteria.activities.judged(partial)[0][0]), criteria.activities.denominator)
-        return Scanned(
+        return ScanResult(
             [frontier.rules[i] for frontier, i in zip(frontiers, picks[0], strict=True)], cost, complete
         )
 

@@ -16,7 +16,7 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.program import Program, Row
-from decidsl.solve.scan.knapsack import Relaxed, best_choice, cheapest, relaxed
+from decidsl.solve.scan.multiple_choice import KnapsackBound, best_choice, cheapest, lagrangian_bound
 from decidsl.solve.scan.options import Options
 
 
@@ -28,16 +28,16 @@ class Window:
     floors: tuple[int, ...]  # ranks among the levels
     best: Indices  # an option of each group, within the pooled limit
     bound: Fraction
-    knapsack: Relaxed | None = None  # unless `best` is known to be the cheapest
+    knapsack: KnapsackBound | None = None  # unless `best` is known to be the cheapest
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class CutOffResult:
     partition: Indices | None
     complete: bool  # whether no other beats it
 
 
-def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> Searched:
+def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> CutOffResult:
     """The window with the least bound goes first, after one dive for a rule to fall back on."""
     search = _Search(program, options)
     window = search.window(np.flatnonzero(options.allowed), (0,) * len(options.levels))
@@ -61,7 +61,7 @@ def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock
         for part in rest:
             heapq.heappush(pending, (part.bound, next(numbers), part))
         window = window or (heapq.heappop(pending)[2] if pending else None)
-    return Searched(None if best is None else options.partition(best), complete)
+    return CutOffResult(None if best is None else options.partition(best), complete)
 
 
 class _Search:
@@ -117,12 +117,12 @@ class _Search:
     def _bounded(self, options: Indices, starts: Indices, floors: tuple[int, ...]) -> Window | None:
         every = self._options
         costs, rest = every.costs[options], self._value(self._cost, floors)
-        if every.loads is None:  # of tied options, the one that adds least to the other rows
+        if every.pooled_weights is None:  # of tied options, the one that adds least to the other rows
             best = cheapest([costs, every.ties[options]], starts)
             return Window(
                 options, floors, options[best], Fraction(int(costs[best].sum()), every.scale) + rest
             )
-        if not (found := relaxed(costs, every.loads[options], starts, every.budget)):
+        if not (found := lagrangian_bound(costs, every.pooled_weights[options], starts, every.budget)):
             return None
         return Window(
             options,
@@ -135,9 +135,9 @@ class _Search:
     def _solved(self, window: Window) -> list[Window] | None:
         every, options = self._options, window.options
         starts = self._starts(options)
-        assert window.knapsack and every.loads is not None and starts is not None
+        assert window.knapsack and every.pooled_weights is not None and starts is not None
         choice = best_choice(
-            every.costs[options], every.loads[options], starts, every.budget, window.knapsack
+            every.costs[options], every.pooled_weights[options], starts, every.budget, window.knapsack
         )
         if choice is None:
             return None

@@ -63,12 +63,12 @@ class RowActivities:
 
     def __init__(self, program: Program, region: Region) -> None:
         self.program, mass = program, region.floats
-        weights, uses, owns = coefficients(program)
+        weights, uses, owners = coefficients(program)
         by_decision = sparse.csr_array(weights.reshape((-1, len(mass))))
         self.table = (by_decision @ mass).reshape(len(program.rows), *region.allowed.shape)
         self.settled = weights @ region.settled_rates().T.ravel()
         self.budgets = program.float_budgets()
-        self.uses, self.signs = uses.toarray(), (uses - owns).toarray()  # of the epigraph variables
+        self.uses, self.signs = uses.toarray(), (uses - owners).toarray()  # of the epigraph variables
         self._flat = self.table.reshape(len(self.table), -1)
         self._pieces = [slice(piece.start, piece.stop) for piece in program.pieces]
         self._tops = np.array([not row.budget for row in program.rows], dtype=float)

@@ -20,7 +20,7 @@ _TIED = 1e-12  # a margin that is only rounding
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class SearchStart:
     """Where a search begins: a partition near the optimum, and about what that costs."""
 
     scaled: ScaledProgram
@@ -62,11 +62,11 @@ class Start:
 class Core:
     """`ranks` orders the moves, the likeliest first. Where points are linked, none is likelier."""
 
-    start: Start
+    start: SearchStart
     ranks: Floats
 
     @staticmethod
-    def of(start: Start, losses: Losses) -> "Core":
+    def of(start: SearchStart, losses: Losses) -> "Core":
         region = start.region
         if not region.space.separable or not region.moves:
             return Core(start, np.zeros(region.allowed.shape))
@@ -84,7 +84,7 @@ class Core:
         return Core(replace(start, region=region, base=start.base[kept]), self.ranks[:, kept])
 
 
-def _ranks(start: Start, losses: Losses, most: int) -> Floats:
+def _ranks(start: SearchStart, losses: Losses, most: int) -> Floats:
     """Three kinds of move take turns, and each is ranked from 0 up to `most`.
 
     Those that are cheap for their weight lie on a boundary. Those that are cheap outright fill the last

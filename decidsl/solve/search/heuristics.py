@@ -11,7 +11,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.scaling import tally
-from decidsl.solve.search.core import MOST_ENTRIES, Core, Start, held_epigraphs
+from decidsl.solve.search.core import MOST_ENTRIES, Core, SearchStart, held_epigraphs
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.local_search import TabuSearch
 from decidsl.solve.search.milp import CoreMILP
@@ -25,7 +25,7 @@ _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 class Heuristics:
     """They keep their state, so each attempt goes on from the one before."""
 
-    def __init__(self, start: Start, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
+    def __init__(self, start: SearchStart, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._root, self._incumbent, self._clock = start, root, incumbent, clock
         self._steps = self._tabu()
         self._attempts = itertools.count()

@@ -12,7 +12,7 @@ from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.program import Duals
 from decidsl.solve.search.activities import RowActivities
-from decidsl.solve.search.core import Start, in_cost
+from decidsl.solve.search.core import SearchStart, in_cost
 from decidsl.solve.search.incumbent import Incumbent
 
 _LEADS = 15  # so many of the best moves, and as many at random, are paired with every other
@@ -34,7 +34,7 @@ class TabuSearch:
     The maxima are held still, so that every row is linear and a broken one shows which way to go.
     """
 
-    def __init__(self, start: Start, duals: Duals, epigraphs: Floats, incumbent: Incumbent) -> None:
+    def __init__(self, start: SearchStart, duals: Duals, epigraphs: Floats, incumbent: Incumbent) -> None:
         self._start = start
         self._incumbent = incumbent
         self._random = np.random.default_rng(0)
@@ -120,7 +120,7 @@ class TabuSearch:
         return [(to[move], points[move]) for move in (leads[lead], other) if move < len(to)]
 
 
-def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> None:
+def descend(start: SearchStart, duals: Duals, incumbent: Incumbent, clock: Clock) -> None:
     """From the base, makes the best move or pair of moves that keeps the limits, while one gains.
 
     Where moves are many, only those with the least reduced costs are paired.

@@ -12,7 +12,7 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.scaling import RestrictedLP
-from decidsl.solve.search.core import MOST_ENTRIES, Core, Start, in_cost
+from decidsl.solve.search.core import MOST_ENTRIES, Core, SearchStart, in_cost
 
 _WIDER = 10  # a block in which HiGHS finds no partition gets so many times the moves
 _WHOLE_MOVES = 20_000  # on a larger program HiGHS seldom gets past its root
@@ -87,7 +87,7 @@ class WholeMILP:
     How far it has got depends on the machine, so it is asked only once the time has run out.
     """
 
-    def __init__(self, start: Start, gap: Fraction, clock: Clock) -> None:
+    def __init__(self, start: SearchStart, gap: Fraction, clock: Clock) -> None:
         self._start = start
         self._free, self._restricted = start.restricted
         epigraphs = np.zeros(len(start.scaled.program.maxima))
@@ -95,7 +95,7 @@ class WholeMILP:
         self._run = highs.BackgroundMILP(self._restricted, to_float(gap) / self._restricted.scales[0], clock)
 
     @staticmethod
-    def suits(start: Start) -> bool:
+    def suits(start: SearchStart) -> bool:
         return 0 < start.region.moves <= _WHOLE_MOVES and start.entries <= MOST_ENTRIES
 
     def stop(self) -> None:
@@ -115,7 +115,7 @@ class WholeMILP:
         return float(self._offset + self._restricted.scales[0] * self._run.bound)
 
 
-def _choice(start: Start, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
+def _choice(start: SearchStart, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
     moves = restricted.moves
     choice = start.base.copy()
     made = np.round(solution[: len(moves)]) > 0

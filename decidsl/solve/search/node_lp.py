@@ -9,7 +9,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats, Mask
 from decidsl.solve.linear import highs
 from decidsl.solve.search.activities import FloatDuals, RowActivities, SafeBound
-from decidsl.solve.search.core import MOST_ENTRIES, Start
+from decidsl.solve.search.core import MOST_ENTRIES, SearchStart
 
 _MOST_MOVES, _MOST_CHAINED = 30_000, 1500  # past these, column generation solves a node sooner
 
@@ -27,7 +27,7 @@ class NodeSolution:
 class NodeLP:
     """Solves the LP for any of one region's decisions, given as a mask on all of its points."""
 
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: SearchStart) -> None:
         region, scaled = start.region, start.scaled
         self.activities = RowActivities(scaled.program, region)
         self._free, self._restricted = start.restricted
@@ -39,7 +39,7 @@ class NodeLP:
             self._shifts = rows.T.tocsr()
 
     @staticmethod
-    def suits(start: Start) -> bool:
+    def suits(start: SearchStart) -> bool:
         region = start.region
         most = _MOST_CHAINED if region.space.prices_in_one_pass else _MOST_MOVES
         return 0 < region.moves <= most and start.entries <= MOST_ENTRIES
@@ -54,10 +54,10 @@ class NodeLP:
         return None if cost is None else self._offset + self._restricted.scales[0] * cost
 
     def solve(self, allowed: Mask, clock: Clock) -> NodeSolution | None:
-        # A second attempt starts cold, which is still far quicker than exact numbers.
-        if (activity := self.activity(allowed, clock)) is None and (
-            activity := self.activity(allowed, clock)
-        ) is None:
+        activity = self.activity(allowed, clock)
+        if activity is None:  # a second attempt starts cold, which is still far quicker than exact numbers
+            activity = self.activity(allowed, clock)
+        if activity is None:
             return None
         restricted = self._restricted
         vertex = self._warm.vertex()

@@ -18,7 +18,7 @@ from decidsl.solve.search.activities import SafeBound
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.branch_and_bound import NodeSolver
 from decidsl.solve.search.branching import Brancher
-from decidsl.solve.search.core import Start
+from decidsl.solve.search.core import SearchStart
 from decidsl.solve.search.incumbent import Activity, Incumbent
 from decidsl.solve.search.node_lp import NodeLP, NodeSolution
 from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
@@ -35,7 +35,7 @@ Blend = Sequence[tuple[float | Fraction, Indices]]  # a mixture, perhaps in floa
 
 class PartitionNodes(NodeSolver[PartitionNode]):
     def __init__(
-        self, start: Start, tree: PartitionTree, incumbent: Incumbent, clock: Clock, *, twins: bool
+        self, start: SearchStart, tree: PartitionTree, incumbent: Incumbent, clock: Clock, *, twins: bool
     ) -> None:
         self._start, self._tree, self._incumbent, self._clock = start, tree, incumbent, clock
         self._program = incumbent.program
@@ -77,12 +77,14 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         before = None
         while self._propagator and node is not before:
             before = node
-            for row in self._propagator.telling(node.region.allowed, self._incumbent.most_activity):
+            for row in self._propagator.pruning_rows(node.region.allowed, self._incumbent.most_activity):
                 bound = self._propagator.bound(row, node.region.allowed)
                 if self._rules_out(bound):
                     self._tree.recorded(node, bound)
                     return None
-                if ((kept := self._affordable(bound, node.region.allowed)) != node.region.allowed).any():
+                if (
+                    (kept := self._fix_by_reduced_cost(bound, node.region.allowed)) != node.region.allowed
+                ).any():
                     if not (child := self._tree.narrowed(self._tree.recorded(node, bound), kept)):
                         return None
                     node = child
@@ -95,7 +97,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
     def _rules_out(self, bound: SafeBound) -> bool:
         return bound.value > (self._incumbent.most_activity if bound.scored else 0)
 
-    def _affordable(self, bound: SafeBound, allowed: Mask) -> Mask:
+    def _fix_by_reduced_cost(self, bound: SafeBound, allowed: Mask) -> Mask:
         """Reduced-cost fixing."""
         room = (self._incumbent.most_activity if bound.scored else 0) - bound.value
         return np.asarray(allowed & ~(bound.reduced > room * (1 + _AGREED)))
@@ -125,7 +127,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
             1 - _AGREED / 10
         ):
             return None
-        kept = self._affordable(bound, region.allowed)
+        kept = self._fix_by_reduced_cost(bound, region.allowed)
 
         def rise(side: Mask) -> float:
             after = lp.activity(side, self._clock)
@@ -162,7 +164,7 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         if not region.space.separable:
             node = replace(node, inherited=tuple(choice for _, choice in relaxed.mixture))
         elif ceiling is not None and bound.cost is not None:
-            kept = region.affordable(bound.losses, ceiling - bound.cost)
+            kept = region.fix_by_reduced_cost(bound.losses, ceiling - bound.cost)
         return self._tree.split(node, split, kept)
 
     def _warm_start(self, node: PartitionNode, solution: NodeSolution | None) -> WarmStart:

@@ -19,9 +19,7 @@ _NO_MASK = np.zeros(0, dtype=bool)
 class PartitionNode(Node):
     region: Region
     inherited: tuple[Indices, ...] = ()  # where points are linked, the parent's partitions are the best start
-    origin: tuple[Split, int, float] | None = (
-        None  # the parent's split, this side of it, and its LP's activity
-    )
+    origin: tuple[Split, int, float] | None = None  # the parent's split, this side, and its LP's activity
 
 
 class PartitionTree(Tree[PartitionNode]):

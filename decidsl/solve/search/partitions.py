@@ -21,7 +21,7 @@ from decidsl.solve.linear.program import Duals
 from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.branch_and_bound import TreeSearch
-from decidsl.solve.search.core import MOST_ENTRIES, Start
+from decidsl.solve.search.core import MOST_ENTRIES, SearchStart
 from decidsl.solve.search.heuristics import Heuristics
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.lattice import Lattice
@@ -58,7 +58,7 @@ def best_partition(
     return _Search(space, root, limits, clock).run(known, hints)
 
 
-def _large(start: Start) -> bool:
+def _large(start: SearchStart) -> bool:
     return start.region.moves > _MANY_MOVES or not NodeLP.suits(start)
 
 
@@ -168,11 +168,11 @@ class _Search:
             heuristics.walk(int(nodes * (_STEPS_FAR if far else _STEPS_NEAR)), self._search.is_finished)
             before = bound
 
-    def _start(self) -> Start:
+    def _start(self) -> SearchStart:
         node = self._tree.lowest
         assert node
         base = node.region.nearest(self._base[node.region.points])
-        return Start(self._scaled, node.region, base, self._incumbent.proven(node.bound))
+        return SearchStart(self._scaled, node.region, base, self._incumbent.proven(node.bound))
 
     def _narrow(self, duals: Duals) -> None:
         """Drops the decisions that these multipliers rule out, point by point, from the one open node."""
@@ -187,15 +187,15 @@ class _Search:
         if bound.column.cost > ceiling:
             self._tree.recorded(self._tree.pop(), bound)
             return
-        kept = region.affordable(losses, ceiling - bound.column.cost)
+        kept = region.fix_by_reduced_cost(losses, ceiling - bound.column.cost)
         if not np.array_equal(kept, region.allowed) and (
             child := self._tree.narrowed(self._tree.recorded(self._tree.pop(), bound), kept)
         ):
             self._tree.push(child)
 
-    def _from_incumbent(self) -> Start:
+    def _from_incumbent(self) -> SearchStart:
         partition = self._base if self._incumbent.partition is None else self._incumbent.partition
-        return Start(self._scaled, self._all, partition, self._root.bound.column.cost)
+        return SearchStart(self._scaled, self._all, partition, self._root.bound.column.cost)
 
     def _start_highs(self) -> None:
         if WholeMILP.suits(start := self._from_incumbent()):

@@ -33,7 +33,7 @@ class Propagator:
         self._spent = self.duals @ (activities.settled - activities.budgets)
         self._scored = self.duals[:, 0] > 0
 
-    def telling(self, allowed: Mask, most_activity: float) -> list[int]:
+    def pruning_rows(self, allowed: Mask, most_activity: float) -> list[int]:
         """The rows that seem to rule out some of these decisions, those that rule out most first."""
         least = np.where(allowed, self._costs, np.inf).min(axis=1)
         rooms = np.where(self._scored, most_activity, 0) - self._spent - least.sum(axis=1)
@@ -41,7 +41,7 @@ class Propagator:
         counts = ruled_out.sum(axis=(1, 2))
         return [row for row in np.argsort(-counts, kind="stable").tolist() if counts[row]]
 
-    def most_telling(self, allowed: Mask, most_activity: float) -> tuple[Indices, Indices]:
+    def best_pruning_rows(self, allowed: Mask, most_activity: float) -> tuple[Indices, Indices]:
         """Of many nodes, those where a row seems to rule out a decision, and the most telling row."""
         closed = np.where(allowed.transpose(1, 2, 0), np.float32(0), np.float32(np.inf)).copy()
         rooms = np.where(self._scored, most_activity, 0) - self._spent

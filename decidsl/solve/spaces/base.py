@@ -27,7 +27,7 @@ from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import Outcome, SearchLimits
-from decidsl.solve.uncertainty.scenarios import Found
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +226,9 @@ class Space(ABC):
             .activities
         )
 
-    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
+    def proposals(
+        self, finite: FiniteProgram, gap: Fraction, clock: Clock
+    ) -> tuple[ScenariosByMaximum, Iterator[Member]]:
         """From the whole problem in floats: its least favourable scenarios, and randomized strategies to
         try."""
         return {}, iter(())

@@ -25,7 +25,7 @@ from decidsl.solve.uncertainty.distributions.contamination import Contamination
 from decidsl.solve.uncertainty.distributions.shift import Shift
 from decidsl.solve.uncertainty.distributions.total_variation import TotalVariation
 
-Found = Mapping[Maximum, Sequence[Scenario]]
+ScenariosByMaximum = Mapping[Maximum, Sequence[Scenario]]
 
 
 def set_of(maximum: Maximum, task: Task) -> UncertaintySet:
@@ -51,7 +51,7 @@ class Separation:
 
     rates: WorstRates | None  # with its proven worst cases, if it keeps every limit
     overruns: Sequence[Fraction]  # by how much it breaks each
-    scenarios: Found = field(default_factory=dict)  # in which it does worse than in those listed
+    scenarios: ScenariosByMaximum = field(default_factory=dict)  # in which it does worse than in those listed
     violations: Mapping[Maximum, Violation] = field(default_factory=dict)  # the worst, in each broken limit
 
 
@@ -69,7 +69,7 @@ class Scenarios:
         used = sets_within([*(objective.cost for objective in self.task.objectives), *self.task.excesses])
         self.add({maximum: self.sets[maximum].first_scenarios() for maximum in used})
 
-    def add(self, *found: Found) -> bool:
+    def add(self, *found: ScenariosByMaximum) -> bool:
         """Lists these scenarios. Returns whether any is new. If interrupted, those so far stay listed."""
         has_grown = False
         try:

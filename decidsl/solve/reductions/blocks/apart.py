@@ -13,7 +13,7 @@ from decidsl.model.expression import ZERO, Expression, value_of
 from decidsl.model.membership import with_whole_sets
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
-from decidsl.solve.reductions.blocks.gains import Split, gains_of, split
+from decidsl.solve.reductions.blocks.gains import BlockLimits, gains_of, limits_by_block
 from decidsl.solve.reductions.blocks.knapsacks import (
     Knapsack,
     Knapsacks,
@@ -23,7 +23,7 @@ from decidsl.solve.reductions.blocks.knapsacks import (
     relaxation_of,
     side_by_side,
 )
-from decidsl.solve.reductions.blocks.linking import Linked, linked
+from decidsl.solve.reductions.blocks.linking import LinkingBound, linking_bound
 from decidsl.solve.reductions.blocks.windows import Windows
 from decidsl.solve.settings import Settings
 from decidsl.solve.uncertainty.scenarios import Scenarios
@@ -40,7 +40,7 @@ _MORE_ROUNDS = 8  # once a rule keeps the limits, for listing the worst cases of
 
 
 @dataclass(frozen=True, eq=False)
-class _Found:
+class _BlockResult:
     strategy: Strategy | None
     proofs: Sequence[Proof]
     relaxation: Relaxation | None = None
@@ -79,8 +79,10 @@ def _by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tu
     scenarios = Scenarios(task)
     scenarios.start()
     # Of the blocks of intervals, only the bounds are wanted.
-    own = replace(settings, watcher=None, diagnose=False, ties=settings.ties and not is_interval)
-    found = (_intervals if is_interval else _subsets)(scenarios, Knapsacks(task, own, solve), clock)
+    block_settings = replace(settings, watcher=None, diagnose=False, ties=settings.ties and not is_interval)
+    found = (_intervals if is_interval else _subsets)(
+        scenarios, Knapsacks(task, block_settings, solve), clock
+    )
     task = scenarios.task
     if found is None:
         return (task, Answer("unknown")) if clock.expired else None
@@ -113,30 +115,30 @@ def _with_status(task: Task, answer: Answer, settings: Settings) -> Answer:
     return replace(answer, status="optimal" if is_closed else "feasible")
 
 
-def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found | None:
+def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _BlockResult | None:
     [objective, *later] = scenarios.task.objectives
     cost = None if later or objective.cost.parts else gains_of(scenarios.task, objective.cost)
     solved: dict[int, Knapsack] = {}
-    while cost and not (limits := split(task := scenarios.task, scenarios.task.excesses)).linking:
+    while cost and not (limits := limits_by_block(task := scenarios.task, scenarios.task.excesses)).linking:
         solved = knapsacks.solved(cost, limits, clock.share(_BOUNDING), solved)
         proof = proof_of(solved, cost, Multipliers(1, {}, {}))
         strategies = [each.answer.strategy for each in solved.values() if each.answer.strategy]
         if len(strategies) < len(limits.limits) or proof.bound is None:
-            return _Found(None, [proof]) if proof.bound is None else None
+            return _BlockResult(None, [proof]) if proof.bound is None else None
         strategy = side_by_side(strategies)
         worse = scenarios.separate(
             strategy, strategy.rates(task.measures), Expression(), task.excesses, clock
         )
         if worse.rates is not None:
-            return _Found(strategy, [proof], relaxation_of(list(solved.values()), cost))
+            return _BlockResult(strategy, [proof], relaxation_of(list(solved.values()), cost))
         if clock.expired or not scenarios.add(worse.scenarios):
             break
     return None
 
 
-def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Found | None:
+def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _BlockResult | None:
     """Each objective in turn, with the earlier ones as further limits."""
-    found = _Found(None, [])
+    found = _BlockResult(None, [])
     caps: list[Expression] = []
     for done, objective in enumerate(objectives := scenarios.task.objectives):
         turn = clock.share(1 / (len(objectives) - done))
@@ -145,41 +147,41 @@ def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Fou
             return None
         proof = _proof(best, knapsacks, turn.share(_BOUNDING))
         if best.strategy is None:
-            return _Found(None, [proof]) if proof.bound is None and not done else None
-        found = _Found(best.strategy, [*found.proofs, proof])
+            return _BlockResult(None, [proof]) if proof.bound is None and not done else None
+        found = _BlockResult(best.strategy, [*found.proofs, proof])
         caps.append(objective.cost + -best.cost)
     return found
 
 
 @dataclass(frozen=True, eq=False)
-class _Best:
-    limits: Split
+class _WindowResult:
+    limits: BlockLimits
     windows: Windows
-    linked: Linked
+    bound: LinkingBound
     strategy: Strategy | None = None
     cost: Fraction = ZERO
 
 
 def _best_windows(
     scenarios: Scenarios, cost: Expression, caps: Sequence[Expression], known: Strategy | None, clock: Clock
-) -> _Best | None:
+) -> _WindowResult | None:
     """Lists scenarios until the rule keeps the limits in all. None if windows do not suit the task."""
-    best: _Best | None = None
+    best: _WindowResult | None = None
     spare = _MORE_ROUNDS
     while True:
         task, cost = scenarios.task, scenarios.current(cost)
         excesses = [*task.excesses, *map(scenarios.current, caps)]
-        limits = split(task, excesses)
+        limits = limits_by_block(task, excesses)
         windows = Windows.of(task, limits) if any(limits.limits) else None
         linking = {position: excesses[position] for position in limits.linking}
         starts = [] if known is None else [known.choice]
-        found = windows and linked(task, cost, linking, windows, starts, clock.share(_ROUND))
+        found = windows and linking_bound(task, cost, linking, windows, starts, clock.share(_ROUND))
         if not windows or not found:
             return None
         best = (
-            replace(best, limits=limits, windows=windows, linked=found)
+            replace(best, limits=limits, windows=windows, bound=found)
             if best
-            else _Best(limits, windows, found)
+            else _WindowResult(limits, windows, found)
         )
         if found.choice is None:
             return best
@@ -194,12 +196,12 @@ def _best_windows(
             return best
 
 
-def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
-    cost, multipliers = best.linked.cost, best.linked.multipliers
+def _proof(best: _WindowResult, knapsacks: Knapsacks, clock: Clock) -> Proof:
+    cost, multipliers = best.bound.cost, best.bound.multipliers
     if not best.windows.is_whole:
         return proof_of(knapsacks.solved(cost, best.limits, clock, _sorted(best)), cost, multipliers)
     least = best.windows.cheapest(cost.dense(len(best.limits.limits)))
-    blocks = tuple(Block(label, tuple(own), None) for label, own in enumerate(best.limits.limits))
+    blocks = tuple(Block(label, tuple(sources), None) for label, sources in enumerate(best.limits.limits))
     return Proof(
         None if least is None else cost.constant + cost.unit * least[0],
         Branch(multipliers),
@@ -208,10 +210,10 @@ def _proof(best: _Best, knapsacks: Knapsacks, clock: Clock) -> Proof:
     )
 
 
-def _sorted(best: _Best) -> dict[int, Knapsack]:
+def _sorted(best: _WindowResult) -> dict[int, Knapsack]:
     """Of many blocks, those that need no solver."""
     if best.strategy is None or len(best.limits.limits) <= _FEW_BLOCKS:
         return {}
     pairs = enumerate(zip(best.limits.limits, best.windows.held(best.strategy.choice), strict=True))
-    found = {block: by_sorting(best.linked.cost.of_block(block), *pair) for block, pair in pairs}
+    found = {block: by_sorting(best.bound.cost.of_block(block), *pair) for block, pair in pairs}
     return {block: knapsack for block, knapsack in found.items() if knapsack}

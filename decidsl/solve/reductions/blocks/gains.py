@@ -39,7 +39,7 @@ class Gains:
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class BlockLimits:
     """The limits that rest on one block each, and the positions of the excesses that link several."""
 
     limits: Sequence[Mapping[Source, Gains]]  # by block
@@ -56,7 +56,7 @@ def shape_of(task: Task) -> tuple[int, int]:
     return parts + is_on_labels(task), task.points // parts
 
 
-def split(task: Task, excesses: Sequence[Expression]) -> Split:
+def limits_by_block(task: Task, excesses: Sequence[Expression]) -> BlockLimits:
     limits: list[dict[Source, Gains]] = [{} for _ in range(shape_of(task)[0])]
     linking = []
     for position, excess in enumerate(excesses):
@@ -65,7 +65,7 @@ def split(task: Task, excesses: Sequence[Expression]) -> Split:
             linking.append(position)
         for piece, gains in (found or {}).items():
             limits[gains.first][position, piece] = gains
-    return Split(limits, linking)
+    return BlockLimits(limits, linking)
 
 
 def _within_blocks(task: Task, excess: Expression) -> dict[int | None, Gains] | None:

@@ -16,7 +16,7 @@ from decidsl.model.order import Order
 from decidsl.model.rationals import Mask, Rationals, divisor, fit
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Quantity, Task
-from decidsl.solve.reductions.blocks.gains import Gains, Source, Split, shape_of
+from decidsl.solve.reductions.blocks.gains import BlockLimits, Gains, Source, shape_of
 from decidsl.solve.settings import Settings
 
 Solve = Callable[[Task, Settings], tuple[Task, Answer]]
@@ -42,11 +42,15 @@ class Knapsacks:
     solve: Solve
 
     def solved(
-        self, cost: Gains, limits: Split, clock: Clock, known: Mapping[int, Knapsack]
+        self, cost: Gains, limits: BlockLimits, clock: Clock, known: Mapping[int, Knapsack]
     ) -> dict[int, Knapsack]:
         """Those that are known and have gained no limit stay. After an infeasible one, none is solved."""
         found = dict(known)
-        new = [b for b, own in enumerate(limits.limits) if b not in found or found[b].sources != tuple(own)]
+        new = [
+            b
+            for b, by_source in enumerate(limits.limits)
+            if b not in found or found[b].sources != tuple(by_source)
+        ]
         for done, block in enumerate(new):
             clock.tell(f"solving block {done + 1:,} of {len(new):,}")
             task = self._task(cost.of_block(block), limits.limits[block].values())
@@ -73,7 +77,7 @@ class Knapsacks:
             return replace(plain, expression=linear(gains.constant, weights))
 
         objective = Objective(quantity(cost), 1)
-        own = tuple(Limit(quantity(gains), "<=", Expression(), plain.span) for gains in limits)
+        block_limits = tuple(Limit(quantity(gains), "<=", Expression(), plain.span) for gains in limits)
         axis = Axis("x", "observations", "x", RangeLabels(Rationals(np.arange(size))))
         return replace(
             self.task,
@@ -81,7 +85,7 @@ class Knapsacks:
             decisions=replace(self.task.decisions, labels=OUTCOMES["subsets"]),
             measures=Measures((size,), measures or [Measure((np.ones(size, dtype=np.int64),), size, ())]),
             objectives=(objective,),
-            limits=own,
+            limits=block_limits,
             reports=(),
             order=Order((axis,), ()),
             possible=self.task.possible[:size],

@@ -27,7 +27,7 @@ _SCALE = 2.0**50
 
 
 @dataclass(frozen=True, eq=False)
-class Linked:
+class LinkingBound:
     """The cheapest rule that was met and that keeps the linking limits, and a cost that bounds all rules."""
 
     choice: Indices | None
@@ -35,14 +35,14 @@ class Linked:
     cost: Gains
 
 
-def linked(
+def linking_bound(
     task: Task,
     cost: Expression,
     excesses: Mapping[int, Expression],
     windows: Windows,
     known: Sequence[Indices],
     clock: Clock,
-) -> Linked | None:
+) -> LinkingBound | None:
     """None if the cost is no sum over the blocks; a limit that is none is left out. `known` are rules that
     keep the blocks' own limits."""
     excesses = {
@@ -56,7 +56,7 @@ def linked(
         return None
     if len(rows) == 1:
         found = windows.cheapest(rows[0].dense(shape_of(task)[0]))
-        return Linked(None if found is None else found[1], Multipliers(1, {}, {}), rows[0])
+        return LinkingBound(None if found is None else found[1], Multipliers(1, {}, {}), rows[0])
     pricer = _Pricer(task, terms, rows, windows)
     program = Program(pricer, cost, list(excesses.values()))
     duals = program.cost_alone()
@@ -73,7 +73,7 @@ def linked(
         task, combine((y, Expression(terms[r].constant, terms[r].weights)) for r, y in duals.items())
     )
     assert weighted
-    return Linked(None if best is None else met[best[1]], replace(multipliers, limits=limits), weighted)
+    return LinkingBound(None if best is None else met[best[1]], replace(multipliers, limits=limits), weighted)
 
 
 def _is_near(bound: Fraction, cost: Fraction) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from decidsl.model.membership import ABOVE, BELOW, IN
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.task import Task
-from decidsl.solve.reductions.blocks.gains import Gains, Split, is_on_labels, shape_of
+from decidsl.solve.reductions.blocks.gains import BlockLimits, Gains, is_on_labels, shape_of
 
 _MOST_WINDOWS = 60_000_000  # of all blocks together
 _BITS = 60  # of all costs together, so that no sum overflows
@@ -29,7 +29,7 @@ class Windows:
     is_whole: bool  # whether every rule that the task allows has such windows
 
     @staticmethod
-    def of(task: Task, limits: Split) -> "Windows | None":
+    def of(task: Task, limits: BlockLimits) -> "Windows | None":
         """None if they are too many, or might break the task's order."""
         blocks, size = shape_of(task)
         trends = task.order.trends[1:]
@@ -37,7 +37,7 @@ class Windows:
         if blocks * (size + 1) ** 2 > _MOST_WINDOWS or (trends and not is_line):
             return None
         order = np.arange(size)[:: -1 if trends[0].increasing else 1] if trends else _by_need(limits, size)
-        allowed = [_keeping(own.values(), order) for own in limits.limits]
+        allowed = [_keeping(by_source.values(), order) for by_source in limits.limits]
         return Windows(order, allowed, is_on_labels(task), bool(trends))
 
     def cheapest(self, costs: Integers) -> tuple[int, Indices] | None:
@@ -49,8 +49,8 @@ class Windows:
         if self.is_on_labels:  # no interval is empty, so the windows leave no observation out
             before[1:] = _BARRED
         totals = []
-        for allowed, own in zip(self.allowed, sums, strict=True):
-            totals.append(np.where(allowed & (before < _BARRED), before + own - own[:, None], _BARRED))
+        for allowed, prefix in zip(self.allowed, sums, strict=True):
+            totals.append(np.where(allowed & (before < _BARRED), before + prefix - prefix[:, None], _BARRED))
             before = np.minimum.accumulate(totals[-1], axis=0)
             if self.is_on_labels:
                 before[np.tril_indices(size + 1, -1)] = _BARRED
@@ -84,11 +84,11 @@ class Windows:
         return np.take(np.array([ABOVE, IN, BELOW], dtype=np.int32), np.ravel(sides))
 
 
-def _by_need(limits: Split, size: int) -> Indices:
+def _by_need(limits: BlockLimits, size: int) -> Indices:
     """The observations by the mean of the blocks whose limits need them."""
     needs = np.zeros((len(limits.limits), size))
-    for block, own in enumerate(limits.limits):
-        for gains in own.values():
+    for block, by_source in enumerate(limits.limits):
+        for gains in by_source.values():
             sizes = np.abs(gains.values[0].astype(object))
             needs[block] += (sizes / sizes.sum()).astype(float)
     return np.argsort(np.arange(len(needs)) @ needs / needs.sum(axis=0), kind="stable")

@@ -39,9 +39,8 @@ def ladder(claims: Sequence[Claim]) -> Iterator[tuple[Fraction, ...]]:
     margin = max((rate / error for rate, error in zip(rates, errors, strict=True) if error), default=0.0)
     rungs: dict[tuple[Fraction, ...], None] = {}
     while margin > _LAST_MARGIN:
-        rungs[tuple(_below(claim, margin * error) for claim, error in zip(claims, errors, strict=True))] = (
-            None
-        )
+        rung = tuple(_below(claim, margin * error) for claim, error in zip(claims, errors, strict=True))
+        rungs[rung] = None
         margin -= max(margin * _STEP_SHARE, _LEAST_STEP)
     return iter(rungs | {tuple(claim.rate for claim in claims): None})
 
@@ -64,7 +63,7 @@ def _below(claim: Claim, distance: float) -> Fraction:
     return Fraction(max(0, math.floor((_room(claim)[0] - Fraction(distance)) * size)), size)
 
 
-def blind(task: Task, strategy: Strategy) -> Strategy:
+def without_held_out_cuts(task: Task, strategy: Strategy) -> Strategy:
     """The strategy with no cut-off at a value that only held-out cases have put on an axis."""
     if task.order.cells:
         return replace(strategy, choice=np.maximum(at_every_cell(task, strategy), 0))
@@ -140,7 +139,7 @@ def passes(claim: Claim, test: Test, risk: Fraction) -> bool:
     return test <= claim.rate
 
 
-def doubt(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
+def largest_p_value(claims: Sequence[Claim], strategy: Strategy, split: Split) -> float:
     """The largest p-value on the training part: a forecast of the test that has not seen its cases."""
     lots = split.lots()
     singles = [claim for claim in claims if claim.is_single]

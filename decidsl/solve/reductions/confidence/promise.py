@@ -15,12 +15,12 @@ from decidsl.solve.reductions.confidence.binomial import rules_out
 from decidsl.solve.reductions.confidence.claims import Claim, between, claims_of, risk_of, tightened
 from decidsl.solve.reductions.confidence.cutoffs import allowed_errors, families_of, flagging_trend, margin_of
 from decidsl.solve.reductions.confidence.holdout import (
-    blind,
-    doubt,
     held_out_tests,
     ladder,
+    largest_p_value,
     passes,
     rule_strategy,
+    without_held_out_cuts,
 )
 from decidsl.solve.reductions.confidence.precision import passed_cut_offs
 from decidsl.solve.reductions.confidence.simpler import Direction, along, directions_within, with_order
@@ -63,10 +63,8 @@ def solve_with_confidence(
     if training:
         richer = _by_holdout(training.task, risk, held_out_risk(task), solve, training.split)
     else:
-        richer = (
-            task,
-            Answer("infeasible", promise=Promise(risk, HeldOut(seed, held_out_risk(task)), "too few")),
-        )
+        too_few = Promise(risk, HeldOut(seed, held_out_risk(task)), "too few")
+        richer = task, Answer("infeasible", promise=too_few)
     return min((each for each in (*found, richer) if each[1].rates is not None), key=_costs, default=richer)
 
 
@@ -176,15 +174,19 @@ def _by_holdout(
             statuses.add(answer.status)
             if answer.strategy is not None:
                 # A scan of cuts puts none at a value that only held-out cases have.
-                blinded = answer.strategy if isinstance(task.shape, OfCuts) else blind(task, answer.strategy)
-                yield strict, replace(answer, strategy=blinded), rule_strategy(task, blinded, answer.form)
+                trained = (
+                    answer.strategy
+                    if isinstance(task.shape, OfCuts)
+                    else without_held_out_cuts(task, answer.strategy)
+                )
+                yield strict, replace(answer, strategy=trained), rule_strategy(task, trained, answer.form)
 
     candidates: Iterable[tuple[Task, Answer, Strategy]] = solved()
     if any(claim.limit.is_ratio for claim in claims):
         # The strictest candidates make the decision too seldom to pass.
         candidates = list(candidates)
-        doubts = [doubt(claims, strategy, split) for _, _, strategy in candidates]
-        candidates = candidates[doubts.index(min(doubts)) :] if doubts else []
+        p_values = [largest_p_value(claims, strategy, split) for _, _, strategy in candidates]
+        candidates = candidates[p_values.index(min(p_values)) :] if p_values else []
     last = None
     for count, (strict, answer, strategy) in enumerate(candidates, 1):
         tests = held_out_tests(claims, strategy, split, level)
@@ -193,9 +195,7 @@ def _by_holdout(
             return last or (task, Answer("infeasible", promise=failed))
         promise = Promise(risk, HeldOut(split.seed, level, tests, count), "made")
         last = strict, replace(answer, promise=promise)
+    untested = HeldOut(split.seed, level)
     if "unknown" in statuses:
-        return last or (task, Answer("unknown", promise=Promise(risk, HeldOut(split.seed, level), "no time")))
-    return last or (
-        task,
-        Answer("infeasible", promise=Promise(risk, HeldOut(split.seed, level), "infeasible")),
-    )
+        return last or (task, Answer("unknown", promise=Promise(risk, untested, "no time")))
+    return last or (task, Answer("infeasible", promise=Promise(risk, untested, "infeasible")))

@@ -38,7 +38,7 @@ class Pool:
         self._rows = _packed(nodes)
 
     def least(self, most_activity: float) -> float:
-        """The least bound, once the nodes above `most_load` are dropped; infinite if there is none."""
+        """The least bound, once the nodes above `most_activity` are dropped; infinite if there is none."""
         bounds = self._rows.bound
         bounds[bounds > most_activity] = np.nan
         return float(np.fmin.reduce(bounds, initial=np.inf))

@@ -16,7 +16,7 @@ from decidsl.solve.search.batch.branching import Pseudocosts, fractional
 from decidsl.solve.search.batch.pool import Nodes, Pool
 from decidsl.solve.search.batch.proof import Steps
 from decidsl.solve.search.batch.simplex import DualSimplex, Solutions
-from decidsl.solve.search.core import Start
+from decidsl.solve.search.core import SearchStart
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.partition_tree import PartitionNode, PartitionTree
 from decidsl.solve.search.propagation import Propagator
@@ -38,7 +38,7 @@ class Batches:
     """Takes over the tree's open nodes. Most of each batch are the lowest, and the rest plunge."""
 
     def __init__(
-        self, start: Start, tree: PartitionTree, twins: Twins, incumbent: Incumbent, clock: Clock
+        self, start: SearchStart, tree: PartitionTree, twins: Twins, incumbent: Incumbent, clock: Clock
     ) -> None:
         self._region, self._tree, self._incumbent, self._clock = start.region, tree, incumbent, clock
         self._activities = activities = RowActivities(incumbent.program, start.region)
@@ -59,7 +59,7 @@ class Batches:
         tree.elsewhere = self._pool.least(incumbent.most_activity)
 
     @staticmethod
-    def suits(start: Start, twins: Twins) -> bool:
+    def suits(start: SearchStart, twins: Twins) -> bool:
         """The tree's own splits make better use of many twins."""
         program, region = start.scaled.program, start.region
         rows = len(program.rows) - len(program.maxima)
@@ -123,19 +123,19 @@ class Batches:
         self._resting = self._resting - 1
         if self._resting > 0:
             return alive
-        told, rows = self._propagator.most_telling(nodes.allowed, self._incumbent.most_activity)
-        if not len(told):
+        pruned, rows = self._propagator.best_pruning_rows(nodes.allowed, self._incumbent.most_activity)
+        if not len(pruned):
             self._resting = _REST if len(nodes) == self._size else 0
             return alive
         duals = self._propagator.duals[rows]
-        values, closed, nodes.allowed[told] = self._bounded(duals, nodes.allowed[told])
-        nodes.place[told] = self.steps.add(nodes.place[told], duals, values, ~closed)
-        alive[told] = ~closed
+        values, closed, nodes.allowed[pruned] = self._bounded(duals, nodes.allowed[pruned])
+        nodes.place[pruned] = self.steps.add(nodes.place[pruned], duals, values, ~closed)
+        alive[pruned] = ~closed
         return alive
 
     def _children(self, nodes: Nodes) -> tuple[Nodes, Indices, Floats]:
         """With the parent of each, and the activity that its LP is expected to have."""
-        incumbent, doubt = self._incumbent, self._simplex.doubt
+        incumbent, tolerance = self._incumbent, self._simplex.tolerance
         if not len(nodes):
             return nodes, nodes.place, nodes.bound
         found = self._simplex.solve(nodes.allowed, nodes.basis, incumbent.most_activity, self._clock)
@@ -148,8 +148,8 @@ class Batches:
         clear = (
             sound
             & found.optimal
-            & (found.activity - values <= doubt)
-            & (values < incumbent.most_activity - doubt)
+            & (found.activity - values <= tolerance)
+            & (values < incumbent.most_activity - tolerance)
         )
         splitting = clear & fractional(found)
         self._give_back(nodes.only(~closed & ~splitting))
@@ -159,7 +159,7 @@ class Batches:
             return nodes.only(parents), parents, values[parents]
         found = found.only(parents)
         bounds = np.maximum(nodes.bound, values)[parents]
-        splits = self._pseudocosts.splits(kept[parents], found, self._rises(bounds, math.inf) + doubt)
+        splits = self._pseudocosts.splits(kept[parents], found, self._rises(bounds, math.inf) + tolerance)
         where = np.column_stack([self._region.points[splits.point], splits.level])
         places = self.steps.add(nodes.place[parents], duals[parents], values[parents], 2, where)
         children = Nodes(

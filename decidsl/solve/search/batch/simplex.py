@@ -80,9 +80,8 @@ class DualSimplex:
         self.slack_basis = np.array(
             [self._cells + others[1:] - 1, np.full(len(others) - 1, whole.shape[1] - 1)]
         )
-        self.doubt = (
-            2 * _NUDGE * (shape[1] + rows) * scales[0]
-        )  # what nudges and rounding may add to an activity
+        # What nudges and rounding may add to an activity.
+        self.tolerance = 2 * _NUDGE * (shape[1] + rows) * scales[0]
         self.pivots = self.passes = 0  # of single nodes, and of all at once
 
     @staticmethod
@@ -90,11 +89,11 @@ class DualSimplex:
         return bool(((scales > 1 / _LARGEST) & (scales < _LARGEST)).all())
 
     def solve(self, allowed: Mask, basis: Indices, most_activity: float, clock: Clock) -> Solutions:
-        """Each node starts from the basis of a wider one, and stops once its activity is past `most_load`."""
+        """Solves each node from the basis of a wider one, or stops once it is past `most_activity`."""
         count = len(basis)
         slacks = slice(self._cells, -1)
         work = self._started(allowed, basis)
-        cutoff = (most_activity + self.doubt) / self._scales[0]
+        cutoff = (most_activity + self.tolerance) / self._scales[0]
         found = Solutions(
             basis.copy(), np.ones((count, len(self._scales))), work.activity.copy(), work.keys.copy(),
             np.zeros(work.values.shape), np.zeros(count, dtype=bool),

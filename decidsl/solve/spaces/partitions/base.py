@@ -255,7 +255,7 @@ class Region:
         )
         return Region(self.space, self.points[~done], allowed[:, ~done], sums, settled)
 
-    def affordable(self, losses: Losses, room: Fraction) -> Mask:
+    def fix_by_reduced_cost(self, losses: Losses, room: Fraction) -> Mask:
         """Reduced-cost fixing: drops decisions that surely cost over `room` more than the cheapest."""
         costs = losses.floats(self.points)
         least = np.where(self.allowed, costs, np.inf).min(axis=0)

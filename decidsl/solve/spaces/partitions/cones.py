@@ -142,7 +142,7 @@ class _LineSearch:
         mine = costs[decision].copy()
         costs[decision] = np.inf
         rival = costs.argmin(axis=0)
-        room = costs.min(axis=0) - mine  # a point takes the decision while the change is below room / own
+        room = costs.min(axis=0) - mine  # a point takes the decision while the change is below this / chance
         ends = np.where(chances > 0, room / chances, np.where(room > 0, np.inf, -np.inf))
         near = np.argpartition(abs(ends), min(2 * _NEAR, len(ends) - 1))[: 2 * _NEAR]
         near = near[np.isfinite(ends[near])]

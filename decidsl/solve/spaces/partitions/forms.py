@@ -32,7 +32,7 @@ _FEW_CORNERS = 8
 _FIRST_NODES = 2000  # most forms are proven within these
 _POLISH_STEPS = 5_000_000  # for each choice of cut-offs
 _FIRST_TIME, _POLISH_TIME = 0.3, 0.4  # shares of the time left
-_MOST_FREED = 3
+_MOST_FREE_CUTS = 3
 
 
 class Forms(Shape):
@@ -81,13 +81,13 @@ class Forms(Shape):
     def _polished(self, root: MasterSolution, best: Outcome, clock: Clock) -> Outcome:
         """Scans a few cut-offs at a time with the others held, since a good incumbent shortens the whole
         scan."""
-        for size in range(2, min(len(self._sizes), _MOST_FREED) + 1):
+        for size in range(2, min(len(self._sizes), _MOST_FREE_CUTS) + 1):
             choices = list(combinations(range(len(self._sizes)), size))
             idle = 0
-            for freed in cycle(choices):
+            for free_cuts in cycle(choices):
                 if best.partition is None or idle == len(choices) or clock.expired:
                     break
-                group = self._around(best.partition, freed)
+                group = self._around(best.partition, free_cuts)
                 found = Scan(root.bound.program, [group], self._consistent, _POLISH_STEPS, clock).run(
                     best.cost, strict=True
                 )
@@ -96,10 +96,10 @@ class Forms(Shape):
                     best = replace(best, partition=self._partition(found.rules), cost=found.cost)
         return best
 
-    def _around(self, partition: Indices, freed: Sequence[int]) -> Group:
+    def _around(self, partition: Indices, free_cuts: Sequence[int]) -> Group:
         low, high = self._layout.low.copy(), self._layout.high.copy()
         for cut, rank in enumerate(self._ranks[partition.tobytes()]):
-            if cut not in freed:
+            if cut not in free_cuts:
                 low[cut] = high[cut] = rank
         return replace(self._group, layouts=lambda _: iter([replace(self._layout, low=low, high=high)]))
 

@@ -24,7 +24,7 @@ from decidsl.solve.spaces.partitions.base import Partitions
 from decidsl.solve.spaces.partitions.chances import in_decimals, in_fractions
 from decidsl.solve.uncertainty.distributions.base import class_sums, probabilities
 from decidsl.solve.uncertainty.distributions.spreading import Spread, spread
-from decidsl.solve.uncertainty.scenarios import Found
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 _FEW_POINTS = 64  # each is a class of its own
 _FIRST_HALVINGS, _PIECES, _MOST_SPLITS = 5, 8, 40
@@ -64,7 +64,7 @@ class SaddlePoint:
         )
         self._best = self._solved()
 
-    def scenarios(self) -> Found:
+    def scenarios(self) -> ScenariosByMaximum:
         members = self._best.members if self._best else {}
         return {self._finite.sets[j].maximum: [self._finite.sets[j].near(q)] for j, q in members.items()}
 

@@ -19,9 +19,8 @@ from decidsl.solve.scan.search import Scan
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 
 _NODE_STEPS = 10_000  # a scan does so many in about the time of one node of branch and bound
-_GAPS_LEFT = [
-    Fraction(percent, 100) for percent in (90, 75, 50, 30, 15, 7, 2)
-]  # shares of the randomized bound's gap
+# Shares of the gap to the randomized bound.
+_GAPS_LEFT = [Fraction(percent, 100) for percent in (90, 75, 50, 30, 15, 7, 2)]
 _SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row takes as long as so many steps
 
 

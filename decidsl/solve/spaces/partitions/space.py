@@ -49,7 +49,7 @@ from decidsl.solve.spaces.partitions.sparse import is_sparse, sparse_optimum
 from decidsl.solve.spaces.partitions.tails import with_plain_tails
 from decidsl.solve.spaces.partitions.thresholds import with_thresholds
 from decidsl.solve.spaces.ties import undominated
-from decidsl.solve.uncertainty.scenarios import Found
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 _WIDER_NODES = 1000  # spent on a bound for a shape that its own search leaves open
 _TIES_TIME = 0.5  # the share of the time left for choosing among tied randomized optima
@@ -106,7 +106,9 @@ class PartitionSpace(Space):
         places = np.arange(self.task.points * self.outcomes).reshape(-1, self.outcomes).T.ravel()
         return sparse.csr_array(sparse.eye_array(len(places), format="csr")[places])
 
-    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
+    def proposals(
+        self, finite: FiniteProgram, gap: Fraction, clock: Clock
+    ) -> tuple[ScenariosByMaximum, Iterator[Member]]:
         saddle = SaddlePoint(self.partitions, finite, float(gap), clock)
         return saddle.scenarios(), (Member(self, mixture) for mixture in saddle.mixtures())
 

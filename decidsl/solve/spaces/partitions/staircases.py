@@ -1,7 +1,7 @@
 """Two decisions under two trends: the border between them is a staircase, found line by line.
 
 Dynamic programming over the place of each line's cut-off prices the space. With the count of one measure's
-faults as one more index, as for a knapsack, it gives the best partition exactly.
+errors as one more index, as for a knapsack, it gives the best partition exactly.
 """
 
 from bisect import bisect_left
@@ -17,7 +17,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, divisor, fit
 from decidsl.solve.linear.program import Program
-from decidsl.solve.scan.activities import RowActivities
+from decidsl.solve.scan.activities import ExactActivities
 
 _MOST_ENTRIES = 400_000_000  # in the tables of all lines, which are kept to trace the staircase back
 
@@ -27,8 +27,8 @@ class _Table:
     """The staircases up to one line."""
 
     cuts: Indices  # the cut-offs on that line that can matter, rising
-    counts: Indices  # the counted faults that each makes there
-    faults: Integers  # the fewest of the other measure's, by cut-off and by the count so far
+    counts: Indices  # the counted errors that each makes there
+    errors: Integers  # the fewest of the other measure's, by cut-off and by the count so far
 
 
 def sheets_of(order: Order) -> list[Indices]:
@@ -70,7 +70,7 @@ def best_staircase(
     measures = program.measures
     if len(measures) != 2:
         return None
-    activities = RowActivities(program)
+    activities = ExactActivities(program)
     used = np.argwhere(activities.weights.any(axis=2))
     if used[:, 0].tolist() != [0, 1]:
         return None
@@ -88,30 +88,30 @@ def best_staircase(
     ]
     counted, other = np.argsort(widths, kind="stable").tolist()
     width = widths[counted]
-    dear = totals[other] + 1
+    unreachable = totals[other] + 1
     if not width:
         return []
-    if used[0, 1] == used[1, 1]:  # the other decision has no faults
+    if used[0, 1] == used[1, 1]:  # the other decision has no errors
         return [np.full(measures.points, 1 - used[0, 1], dtype=np.int32)]
-    kind = np.int32 if dear < 2**30 else fit(np.array([2 * dear], dtype=object)).dtype
+    kind = np.int32 if unreachable < 2**30 else fit(np.array([2 * unreachable], dtype=object)).dtype
     entries = sum(len(sheet) * min(width, sheet.shape[1] + 1) * width for sheet in sheets)
     if entries * (1 if kind is np.int32 else 20) > _MOST_ENTRIES:
         return None
-    # Turned round, the counted faults lie below the cut-offs.
+    # Turned round, the counted errors lie below the cut-offs.
     turned = bool(used[counted, 1])
-    counts, faults = (fit(masses[m] // units[m], 32) for m in (counted, other))
-    fewest = np.where(np.arange(width) == 0, 0, np.array(dear, dtype=kind)).astype(kind)
+    counts, errors = (fit(masses[m] // units[m], 32) for m in (counted, other))
+    fewest = np.where(np.arange(width) == 0, 0, np.array(unreachable, dtype=kind)).astype(kind)
     traces = []
     for sheet in sheets:
         oriented = sheet[::-1, ::-1] if turned else sheet
-        if (tables := _tabulated(counts[oriented], faults[oriented], fewest, dear, clock)) is None:
+        if (tables := _tabulated(counts[oriented], errors[oriented], fewest, unreachable, clock)) is None:
             return None
-        fewest = tables[-1].faults.min(axis=0)
+        fewest = tables[-1].errors.min(axis=0)
         traces.append((oriented, tables))
     ends = np.outer(np.arange(width).astype(object), weights[counted])
     ends += np.outer(fewest.astype(object), weights[other])
     costs, kept = activities.judged(ends)
-    finals = [(costs[n], ends[n].sum(), n) for n in np.flatnonzero(kept & (fewest < dear)).tolist()]
+    finals = [(costs[n], ends[n].sum(), n) for n in np.flatnonzero(kept & (fewest < unreachable)).tolist()]
     if not finals:
         return []
     above = np.zeros(measures.points, dtype=bool)
@@ -119,7 +119,7 @@ def best_staircase(
     for sheet, tables in reversed(traces):
         cut = 0
         for points, table in zip(sheet[::-1], tables[::-1], strict=True):
-            row = (first := table.cuts.searchsorted(cut)) + int(table.faults[first:, left].argmin())
+            row = (first := table.cuts.searchsorted(cut)) + int(table.errors[first:, left].argmin())
             cut = table.cuts[row]
             left = left - table.counts[row]
             above[points[cut:]] = True
@@ -127,28 +127,30 @@ def best_staircase(
 
 
 def _tabulated(
-    counts: Integers, faults: Integers, fewest: Integers, dear: int, clock: Clock
+    counts: Integers, errors: Integers, fewest: Integers, unreachable: int, clock: Clock
 ) -> list[_Table] | None:
-    """A table for each line of a sheet. `fewest` has the faults of the sheets before, by count.
+    """A table for each line of a sheet. `fewest` has the errors of the sheets before, by count.
 
     A cut-off may as well rise to the next counted case on its own line or an earlier one. All such cases
-    below it are faults, so a line has no more cut-offs than there are counts.
+    below it are errors, so a line has no more cut-offs than there are counts.
     """
     width = len(fewest)
     so_far = 0
     tables = []
     table = _Table(np.array([counts.shape[1]]), np.zeros(1, dtype=int), fewest[None])
-    for count, fault in zip(_by_cut_off(counts, 0), _by_cut_off(faults, 1), strict=True):
+    for count, line_errors in zip(_by_cut_off(counts, 0), _by_cut_off(errors, 1), strict=True):
         if clock.expired:
             return None
         so_far += count
         cuts = np.flatnonzero(np.append(so_far[1:] > so_far[:-1], True) & (so_far < width))
-        before = np.minimum.accumulate(table.faults[::-1])[::-1][table.cuts.searchsorted(cuts)]
-        before += fault[cuts, None].astype(fewest.dtype)
-        table = _Table(cuts, count[cuts].astype(int), np.full_like(before, dear))
+        before = np.minimum.accumulate(table.errors[::-1])[::-1][table.cuts.searchsorted(cuts)]
+        before += line_errors[cuts, None].astype(fewest.dtype)
+        table = _Table(cuts, count[cuts].astype(int), np.full_like(before, unreachable))
         for low, high in pairwise([0, *np.flatnonzero(np.diff(table.counts)) + 1, len(cuts)]):
             low_counts = table.counts[low]
-            table.faults[low:high, low_counts:] = np.minimum(before[low:high, : width - low_counts], dear)
+            table.errors[low:high, low_counts:] = np.minimum(
+                before[low:high, : width - low_counts], unreachable
+            )
         tables.append(table)
     return tables
 

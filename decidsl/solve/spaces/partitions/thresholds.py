@@ -26,10 +26,8 @@ def with_thresholds(stage: Stage, clock: Clock) -> Stage:
     task, relaxed, ties = stage.space.task, stage.relaxed, stage.relaxed.bound.column.ties
     if relaxed.unique or not relaxed.settled or ties is None or task.points > _MOST_POINTS or clock.expired:
         return stage
-    if np.count_nonzero(ties.sum(axis=0) > 1) < len(
-        relaxed.mixture
-    ):  # decisions tie only where they are mixed
-        return stage
+    if np.count_nonzero(ties.sum(axis=0) > 1) < len(relaxed.mixture):
+        return stage  # decisions tie only where they are mixed
     planes = planes_of(task) if len(task.decisions) <= task.points else None
     if (
         planes is None

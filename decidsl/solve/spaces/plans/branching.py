@@ -49,7 +49,7 @@ def far_sizes(mixture: Sequence[tuple[float, Candidate]], allowed: Actions) -> S
     return None
 
 
-def at_a_lot(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
+def at_random_choice(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
     """The heavier side, at the likeliest point where the plans differ and neither side is slight."""
     if len(mixture) < 2:
         return None

@@ -16,8 +16,8 @@ from decidsl.model.rationals import Floats
 from decidsl.solve.linear.program import Program
 from decidsl.solve.spaces.base import Member
 from decidsl.solve.spaces.plans.generation import STIFF_PENALTY, Candidate, Estimate, FloatProgram
-from decidsl.solve.spaces.plans.induction import Scaled
-from decidsl.solve.spaces.plans.lattice import Bounded, SizePricing
+from decidsl.solve.spaces.plans.induction import ScaledChances
+from decidsl.solve.spaces.plans.size_pricing import CaseCosts, SizePricing
 from decidsl.solve.spaces.plans.space import PlanSpace
 
 
@@ -35,7 +35,7 @@ class Cases:
     def bounded(
         pricing: SizePricing, program: Program, holding: Callable[[Plans], PlanSpace], clock: Clock
     ) -> "Cases":
-        stopping = Scaled(PathLikelihoods(replace(pricing.lattice.plans, held=()), pricing.measures))
+        stopping = ScaledChances(PathLikelihoods(replace(pricing.lattice.plans, held=()), pricing.measures))
         floats = FloatProgram(program, stopping, pricing.error)
         found = floats.generate(pricing, Estimate(floats.cost_alone), [], clock)
         duals, mixed = found.duals, found.mixed
@@ -50,7 +50,7 @@ class Cases:
         return self.pricing.lattice.plans
 
     @cached_property
-    def priced(self) -> Bounded:
+    def priced(self) -> CaseCosts:
         return self.pricing.bounded(self.floats.losses(self.duals), self.floats.banned)
 
     @cached_property
@@ -92,17 +92,17 @@ class Cases:
         if len(totals) == 1 and solved:
             return solved[0]
         while pending:
-            branch, cases, own = pending.pop()
+            branch, cases, solved_cases = pending.pop()
             branch.multipliers = self.multipliers
             least = self.bounds[cases].min()
             branch.bound = (
                 Fraction(least) + self.floats.floor if self.duals[0] and np.isfinite(least) else None
             )
-            if not len(own):
+            if not len(solved_cases):
                 continue
             batch = int(np.flatnonzero(np.ptp(totals[cases], axis=0))[-1])
-            sizes, own_sizes = totals[cases, batch], totals[own, batch]
-            level = int(np.sort(own_sizes)[len(own) // 2])
+            sizes, solved_sizes = totals[cases, batch], totals[solved_cases, batch]
+            level = int(np.sort(solved_sizes)[len(solved_cases) // 2])
             level = level if level > sizes.min() else int(sizes[sizes > level].min())
             branch.split = (
                 (Batch(batch + 1), level)
@@ -110,10 +110,13 @@ class Cases:
                 else (plans.first_seen, plans.decisions + level - 1)
             )
             for is_above in (False, True):
-                side, own_side = cases[(sizes >= level) == is_above], own[(own_sizes >= level) == is_above]
-                if len(side) == len(own_side) == 1:
+                side, solved_side = (
+                    cases[(sizes >= level) == is_above],
+                    solved_cases[(solved_sizes >= level) == is_above],
+                )
+                if len(side) == len(solved_side) == 1:
                     branch.children += (solved[int(side[0])],)
                 else:
                     branch.children += (Branch(),)
-                    pending.append((branch.children[-1], side, own_side))
+                    pending.append((branch.children[-1], side, solved_side))
         return root

@@ -18,7 +18,7 @@ from decidsl.solve.formulation import formulate, mixture_of, restricted_terms
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.matrices import coefficients
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, Scaled
+from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, ScaledChances
 
 CLOSE = 1e-11  # of the cost; HiGHS's tolerances allow a master problem no more
 STIFF_PENALTY = 1 / CLOSE / 100  # for a last master problem, whose limits are known to be kept
@@ -59,7 +59,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Mixed:
+class FloatMixture:
     """The master problem's solution.
 
     `activity` is the cost's, and means nothing while limits are `broken`.
@@ -87,18 +87,18 @@ class Estimate:
 
     duals: Floats
     bound: float = -math.inf
-    mixed: Mixed | None = None
+    mixed: FloatMixture | None = None
 
 
 class FloatProgram:
     """A program's rows in floats. No weight is negative, so an activity has full relative precision."""
 
-    def __init__(self, program: Program, scaled: Scaled, error: float = 0) -> None:
+    def __init__(self, program: Program, scaled: ScaledChances, error: float = 0) -> None:
         """`error` is that of any pricing besides the induction's."""
         self.program, self.scaled = program, scaled
-        weights, uses, owns = coefficients(program)
+        weights, uses, owners = coefficients(program)
         self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
-        self.uses, self._owners = uses.toarray(), owns.toarray()
+        self.uses, self._owners = uses.toarray(), owners.toarray()
         self.budgets = program.float_budgets()
         self.limits = slice(1, program.limits.stop)
         self.floor = -program.rows[0].budget  # the cost, at an activity of 0
@@ -222,10 +222,10 @@ class FloatProgram:
     def master(
         self,
         candidates: Sequence[Candidate],
-        before: Mixed | None,
+        before: FloatMixture | None,
         penalty: float,
         clock: Clock | None = None,
-    ) -> Mixed | None:
+    ) -> FloatMixture | None:
         """The best mixture of these plans, scaled by the one before. None if HiGHS gives up.
 
         With a clock it is solved through cvxpy. The search needs thousands, and goes to HiGHS directly.
@@ -251,9 +251,11 @@ class FloatProgram:
         activity = float(np.append(activities[0], uses[0]) @ found.solution[:-1] * sizes[0])
         shares = found.solution[: len(candidates)]
         is_broken = bool(found.solution[-1] > _KEPT)
-        return Mixed(candidates, shares, duals, activity, is_broken) if np.isfinite(duals).all() else None
+        return (
+            FloatMixture(candidates, shares, duals, activity, is_broken) if np.isfinite(duals).all() else None
+        )
 
-    def _sizes(self, activities: Floats, before: Mixed | None) -> Floats:
+    def _sizes(self, activities: Floats, before: FloatMixture | None) -> Floats:
         """What each row is divided by, so that tolerances are relative to the solution so far."""
         if before and not before.broken:
             sizes = self.totals(

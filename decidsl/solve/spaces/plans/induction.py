@@ -20,7 +20,7 @@ BANNED = 1e100
 _ROUNDINGS = 4  # for each operation counted, to be on the safe side
 
 
-class Scaled:
+class ScaledChances:
     """The chances at all points. `error` bounds the relative error of any cost that is summed from them."""
 
     def __init__(self, likelihoods: PathLikelihoods) -> None:
@@ -60,7 +60,7 @@ class Pricing(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Priced(Cheapest):
+class CostsToGo(Cheapest):
     """Costs are those from a point on, for each unit of flow there."""
 
     values: Floats  # by point
@@ -83,7 +83,7 @@ class _Layer:
 class Induction:
     """On the points that some allowed actions can reach. Those are numbered anew, as are moves and cells."""
 
-    def __init__(self, scaled: Scaled, allowed: Actions) -> None:
+    def __init__(self, scaled: ScaledChances, allowed: Actions) -> None:
         self.scaled, self.allowed, self.plans = scaled, allowed, scaled.plans
         graph = self.plans.points
         self.points, moves = allowed.reachable()
@@ -102,7 +102,7 @@ class Induction:
         self._closed = np.where(allowed.decisions[:, self.points[self._limited]], 0, np.inf)
         self._layers = self._cut()
 
-    def cheapest(self, weights: Floats, banned: Mask) -> Priced:
+    def cheapest(self, weights: Floats, banned: Mask) -> CostsToGo:
         stopping = np.zeros((self.plans.decisions, len(self._tally)))
         if banned.any():
             stopping += BANNED * banned.reshape(-1, len(stopping))[self._tally].T
@@ -124,7 +124,7 @@ class Induction:
         taken = np.flatnonzero((going == values[self._source]) & (going < least[self._source] * _TIE))[::-1]
         choice[self._source[taken]] = self._action[taken]
         cost = float(self.scaled.entering @ values[: self._ends[1]])
-        return Priced(cost, choice, self, values, stopping, going)
+        return CostsToGo(cost, choice, self, values, stopping, going)
 
     def flow(self, choice: Indices) -> Floats:
         """About the greatest chance, over the measures, that the plan comes to each point."""
@@ -146,14 +146,14 @@ class Induction:
         masses = self._chances[:, cells] * flow[stops]
         return np.asarray(np.bincount(places.ravel(), masses.ravel(), self.plans.outcomes * measures), float)
 
-    def costs_of(self, priced: Priced, choice: Indices) -> Floats:
+    def costs_of(self, priced: CostsToGo, choice: Indices) -> Floats:
         """At each point, the cost of this action, with the cheapest plan after it."""
         costs: Floats = priced.stopping[np.minimum(choice, self.plans.decisions - 1), self._cell]
         taken = choice[self._source] == self._action
         costs[self._source[taken]] = priced.going[taken]
         return costs
 
-    def options(self, priced: Priced) -> tuple[Floats, Indices]:
+    def options(self, priced: CostsToGo) -> tuple[Floats, Indices]:
         """By decision, then going on, and by point: the least cost. And the move that has that of going
         on."""
         costs = np.vstack([priced.stopping[:, self._cell], np.full(len(self.points), np.inf)])

@@ -25,7 +25,7 @@ _FAR = 2**30  # beyond any rank
 class Looks:
     def __init__(self, plans: Plans, trends: Sequence[Trend]) -> None:
         self.plans = plans
-        self.ways = [(plans.axes.index(trend.axis), 1 if trend.increasing else -1) for trend in trends]
+        self.directions = [(plans.axes.index(trend.axis), 1 if trend.increasing else -1) for trend in trends]
         points = plans.points
         firsts = points.place == 0
         if plans.remembers:
@@ -51,7 +51,9 @@ class Looks:
     def neighbours(self) -> tuple[Indices, Indices]:
         """Pairs of points, from the first of which to the second no rank may fall."""
         grids = map(self.grid, range(len(self._sizes)))
-        lines = [np.moveaxis(grid, axis, 0)[::way] for grid in grids for axis, way in self.ways]
+        lines = [
+            np.moveaxis(grid, axis, 0)[::direction] for grid in grids for axis, direction in self.directions
+        ]
         return np.concatenate([each[:-1].ravel() for each in lines]), np.concatenate(
             [each[1:].ravel() for each in lines]
         )
@@ -59,8 +61,8 @@ class Looks:
     def highest_below(self, values: Indices, sign: int = 1) -> Indices:
         """For values on a look's grid, the greatest at or below each point; with the sign -1, at or above
         it."""
-        for axis, way in self.ways:
-            flipped = (axis,) if way * sign < 0 else ()
+        for axis, direction in self.directions:
+            flipped = (axis,) if direction * sign < 0 else ()
             values = np.flip(np.maximum.accumulate(np.flip(values, flipped), axis=axis), flipped)
         return values
 
@@ -76,8 +78,8 @@ class Looks:
         """Two of those, under a single trend."""
         if not len(broken := self.broken(choice)):
             return None
-        [(axis, way)] = self.ways
-        grid = np.moveaxis(self.grid(self.of[broken[0]]), axis, -1)[..., ::way]
+        [(axis, direction)] = self.directions
+        grid = np.moveaxis(self.grid(self.of[broken[0]]), axis, -1)[..., ::direction]
         line = grid[tuple(np.argwhere(grid == broken[0])[0, :-1])]
         line = line[np.isin(line, broken)]
         falls = np.flatnonzero(
@@ -129,9 +131,8 @@ class Looks:
             )
             is_proper[going] = ~may_idle.any(axis=0)
         broken, forced = [reached[:0]], [[reached[:0]] for _ in range(count)]
-        is_going = np.isin(
-            self.of[reached], self.of[points.source[moves]]
-        )  # else the plain order says it all
+        # At a look with no move, the plain order says it all.
+        is_going = np.isin(self.of[reached], self.of[points.source[moves]])
         for each in (reached[is_going][at] for at in self._by_look(reached[is_going]) if is_going.any()):
             broken.append(self._falling(each, low[each], high[each], is_proper[each]))
             grid = self.grid(self.of[each[0]]).ravel()

@@ -175,7 +175,7 @@ class PlanNodes(NodeSolver[PlanNode]):
 
     def _side(self, mixture: Sequence[tuple[float, Candidate]], induction: Induction) -> Side | None:
         """Where to split, if the mixture is no allowed plan."""
-        side = branching.at_a_lot(mixture)
+        side = branching.at_random_choice(mixture)
         if side and self._plans.remembers:
             is_large = len(induction.points) > _MANY_POINTS
             far = branching.far_sizes(mixture, induction.allowed) if is_large else None

@@ -63,7 +63,7 @@ class SizeSearch(NodeSolver[PlanNode]):
             alone = cases.floats.multipliers(start.duals)
             tree.push(PlanNode(stopping, ZERO, nodes, (), start, []).proving(alone, ZERO))
             self._finish(self._search)
-        if cases.pricing.way and self._rest:
+        if cases.pricing.direction and self._rest:
             going = self._scanned()
         else:
             self._push_rest()
@@ -141,12 +141,12 @@ class SizeSearch(NodeSolver[PlanNode]):
         search = TreeSearch(
             tree, replace(self._limits, polish=0, nodes=_FIRST_NODES << (rounds - 1)), self._clock, SEARCHING
         )
-        own = replace(node, branch=tree.root)
-        own.branch.activity = node.bound
-        tree.push(own := self._on(self._cases.holding(plans), own, tree, search))
+        first = replace(node, branch=tree.root)
+        first.branch.activity = node.bound
+        tree.push(first := self._on(self._cases.holding(plans), first, tree, search))
         while not search.is_finished():
-            search.step(own.solver)
-        self._visits += own.solver.work + _FIRST_NODES
+            search.step(first.solver)
+        self._visits += first.solver.work + _FIRST_NODES
         self._tree.push(node)
 
     def _scanned(self) -> Branch:

@@ -28,10 +28,10 @@ from decidsl.solve.problem import Problem
 from decidsl.solve.spaces.base import NO_START, Space, Stage, Start
 from decidsl.solve.spaces.plans.cases import Cases
 from decidsl.solve.spaces.plans.generation import Candidate
-from decidsl.solve.spaces.plans.lattice import SizePricing
+from decidsl.solve.spaces.plans.size_pricing import SizePricing
 from decidsl.solve.spaces.plans.size_search import SizeSearch
 from decidsl.solve.spaces.plans.space import PlanSpace
-from decidsl.solve.spaces.plans.two_looks import way_of
+from decidsl.solve.spaces.plans.two_looks import scan_direction
 
 _PRICING = 0.4  # of the time left
 
@@ -59,7 +59,9 @@ class SizedSpace(PlanSpace):
         program = Program(self, problem.cost, problem.excesses)
         pricing = self._pricing
         if problem.search and self.plans.starts == 1:  # to stop at once is then a case of its own
-            pricing = replace(pricing, may_stop=False, way=way_of(self.plans, self._order, program))
+            pricing = replace(
+                pricing, may_stop=False, direction=scan_direction(self.plans, self._order, program)
+            )
         cases = Cases.bounded(pricing, program, self._holding, clock.share(_PRICING))
         root = self._root(problem, cases)
         if root.refuted:
@@ -110,8 +112,8 @@ class SizedSpace(PlanSpace):
             if best.cost is not None and Fraction(bounds[rest[0]]) + cases.floats.floor >= best.cost:
                 break
             case = rest.popleft()
-            own = Start([known[case]]) if case in known else NO_START
-            solved[case] = found = cases.space(case).solve(root.problem, clock, own)
+            case_start = Start([known[case]]) if case in known else NO_START
+            solved[case] = found = cases.space(case).solve(root.problem, clock, case_start)
             if found.cost is not None and (best.cost is None or found.cost < best.cost):
                 best = found
         left = [Fraction(bounds[case]) + cases.floats.floor for case in islice(rest, 1)]

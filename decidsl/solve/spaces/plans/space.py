@@ -23,7 +23,7 @@ from decidsl.solve.search.outcome import SearchLimits
 from decidsl.solve.spaces.base import Space, Stage, Start
 from decidsl.solve.spaces.plans.flows import flow_unknowns
 from decidsl.solve.spaces.plans.generation import FloatProgram
-from decidsl.solve.spaces.plans.induction import Scaled
+from decidsl.solve.spaces.plans.induction import ScaledChances
 from decidsl.solve.spaces.plans.looks import Looks
 from decidsl.solve.spaces.plans.nodes import best_plan
 from decidsl.solve.spaces.plans.randomized import best_mixture, is_small
@@ -102,5 +102,5 @@ class PlanSpace(Space):
         return Looks(self.plans, self._order.trends) if self._order else None
 
     @cached_property
-    def _scaled(self) -> Scaled:
-        return Scaled(self.measures.likelihoods)
+    def _scaled(self) -> ScaledChances:
+        return ScaledChances(self.measures.likelihoods)

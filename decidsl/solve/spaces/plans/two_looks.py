@@ -21,7 +21,7 @@ from decidsl.solve.linear.program import Program
 from decidsl.solve.search.incumbent import Activity, Incumbent
 from decidsl.solve.spaces.plans.generation import FloatProgram
 from decidsl.solve.spaces.plans.induction import BANNED
-from decidsl.solve.spaces.plans.lattice import SizePricing, line_ends
+from decidsl.solve.spaces.plans.size_pricing import SizePricing, line_ends
 
 _MOST_TERMS = 1000  # linear ones, that the checker's scan takes the limits apart into
 _FIRST_ROOM, _MORE_ROOM = 0.002, 3  # above the lowest bound, until some plan keeps the limits
@@ -39,7 +39,7 @@ class Design(NamedTuple):
     last: int
 
 
-def way_of(plans: Plans, order: Order | None, program: Program) -> int:
+def scan_direction(plans: Plans, order: Order | None, program: Program) -> int:
     """The direction of the order; 0 if such plans cannot be scanned."""
     form = plans.form
     fits = (
@@ -75,7 +75,7 @@ class TwoLooks:
         self._plans = pricing.lattice.plans
         self._bounded = pricing.bounded(floats.losses(duals), floats.banned)
         self._chances = [
-            (c * n)[:, :: pricing.way] for c, n in zip(pricing.chances, pricing.orders, strict=True)
+            (c * n)[:, :: pricing.direction] for c, n in zip(pricing.chances, pricing.orders, strict=True)
         ]
         self._tails = cache(self._new_tails)
         rows = floats.weights.toarray() if sparse.issparse(floats.weights) else floats.weights
@@ -161,6 +161,6 @@ class TwoLooks:
         move = self._plans.decisions + total - first - 1
         early = np.array([0, move, 1])[np.searchsorted(design[1:3], np.arange(first + 1), side="right")]
         late = (np.arange(total + 1) >= design.last).astype(int)
-        way = self._pricing.way
-        choice = np.concatenate([[self._plans.decisions + first - 1], early[::way], late[::way]])
+        direction = self._pricing.direction
+        choice = np.concatenate([[self._plans.decisions + first - 1], early[::direction], late[::direction]])
         self._offer(self._plans.with_sizes([first, total]), choice)

@@ -27,7 +27,7 @@ class Shift(Distributions):
         """All the way down and all the way up. One of them is the worst for any cut-off."""
         ranks = np.zeros(len(self._nominal), dtype=np.int64)
         ranks[self._lines] = np.arange(self._lines.shape[1])
-        return [tuple(self.dearest(way * ranks).tolist()) for way in (-1, 1)]
+        return [tuple(self.dearest(direction * ranks).tolist()) for direction in (-1, 1)]
 
     def dearest(self, ranks: Indices) -> Integers:
         targets = np.arange(len(ranks))
@@ -43,7 +43,8 @@ class Shift(Distributions):
         length = self._lines.shape[1]
         below = np.insert(np.cumsum(member[self._lines], axis=1), 0, 0, axis=1)
         least, most = (
-            below[:, (np.arange(1, length + 1) + way).clip(0, length)] for way in (-self._steps, self._steps)
+            below[:, (np.arange(1, length + 1) + direction).clip(0, length)]
+            for direction in (-self._steps, self._steps)
         )
         sums = np.minimum(np.maximum(np.cumsum(weights[self._lines], axis=1), least), most)
         sums[:, -1] = below[:, -1]

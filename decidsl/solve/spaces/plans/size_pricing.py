@@ -10,14 +10,14 @@ from decidsl.model.plan_lattice import Lattice, Table
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Actions, Plans
 from decidsl.model.rationals import Floats, Indices, Mask
-from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Scaled
+from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, ScaledChances
 
 _LEAST = 1e-290  # a smaller chance counts as 0, which only lowers a cost
 _ROUNDINGS = 8 * float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)
-class Bounded:
+class CaseCosts:
     """For some weights: the least cost of each *case*, which is a choice of the sizes that are picked at
     first."""
 
@@ -27,14 +27,14 @@ class Bounded:
 
 @dataclass(frozen=True, eq=False)
 class SizePricing:
-    """`way` is that of an order which the first look keeps, or 0. With `case`, there is no other."""
+    """`direction` is that of an order which the first look keeps, or 0. With `case`, there is no other."""
 
     lattice: Lattice
     measures: Sequence[Measure]
     chances: Sequence[Floats]  # of one path, by size, measure and cell
     orders: Sequence[Floats]
     may_stop: bool = True  # at once
-    way: int = 0
+    direction: int = 0
     case: int | None = None
 
     @staticmethod
@@ -57,7 +57,7 @@ class SizePricing:
             counts.most * counts.widths[1] + len(self.chances[-1].T) + len(self.measures) + 100
         )
 
-    def bounded(self, weights: Floats, banned: Mask) -> Bounded:
+    def bounded(self, weights: Floats, banned: Mask) -> CaseCosts:
         plans = self.lattice.plans
         by_tally = weights.reshape(len(weights), -1, plans.decisions)
         bans = BANNED * banned.reshape(-1, plans.decisions, 1)
@@ -68,23 +68,23 @@ class SizePricing:
                 by_tally[:, tally].T @ self.chances[size] + bans[tally] * self.chances[size].max(axis=0)
             )
 
-        table = self.lattice.table(stopping, self.orders, self._in_order if self.way else None)
+        table = self.lattice.table(stopping, self.orders, self._in_order if self.direction else None)
         stops = stopping(0, 0).min(axis=0)[:, None] if self.may_stop else np.inf
-        return Bounded(table, np.minimum(table.costs, stops).sum(axis=0))
+        return CaseCosts(table, np.minimum(table.costs, stops).sum(axis=0))
 
     def cheapest(self, weights: Floats, banned: Mask) -> Cheapest:
         found = self.bounded(weights, banned)
         case = int(found.costs.argmin()) if self.case is None else self.case
-        scaled = Scaled(PathLikelihoods(self.plans_of(found, case, 1), self.measures))
+        scaled = ScaledChances(PathLikelihoods(self.plans_of(found, case, 1), self.measures))
         allowed = scaled.plans.allowed()
         allowed.decisions[:, : scaled.plans.starts] = self.may_stop
         induction = Induction(scaled, allowed)
-        if self.way:
+        if self.direction:
             self._keep_order(allowed, induction, weights, banned)
             induction = Induction(scaled, allowed)
         return Cheapest(float(found.costs[case]), induction.cheapest(weights, banned).choice, induction)
 
-    def plans_of(self, found: Bounded, case: int, most: int) -> Plans:
+    def plans_of(self, found: CaseCosts, case: int, most: int) -> Plans:
         """The plans of a case. Where they choose a later size, they have only so many of the cheapest."""
         plans = self.lattice.plans
         if plans.is_fixed:
@@ -99,13 +99,13 @@ class SizePricing:
         return plans.with_chosen(moves)
 
     def _in_order(self, stops: Floats, going: Floats) -> Floats:
-        opening, closing, slack = line_ends(stops[:, :: self.way], going[:: self.way].T)
+        opening, closing, slack = line_ends(stops[:, :: self.direction], going[:: self.direction].T)
         return np.asarray((np.minimum.accumulate(opening, axis=1) + closing).min(axis=1) - slack)
 
     def _keep_order(self, allowed: Actions, induction: Induction, weights: Floats, banned: Mask) -> None:
         """Closes all actions at the first look but those of the cheapest line."""
         graph = induction.plans.points
-        look = np.arange(*graph.layers[1:3])[:: self.way]
+        look = np.arange(*graph.layers[1:3])[:: self.direction]
         flow = induction.flow(np.full(len(graph), graph.action[0]))
         costs = induction.options(induction.cheapest(weights, banned))[0][:, look] * flow[look]
         opening, closing, _ = line_ends(costs[:2], costs[2])
