@@ -91,7 +91,8 @@ class _Search:
         return self._restriction.space.at(task, [problem.cost, *problem.excesses]).solve(problem, self._clock)
 
     def _searched(self, relaxed: Stage) -> Proof:
-        space, problem = relaxed.space, replace(relaxed.problem, search=self._search)
+        space = relaxed.space
+        problem = replace(relaxed.problem, search=self._search)
         rates = ((member, member.strategy.rates(self._measures)) for member in self._start.members)
         known = [
             member

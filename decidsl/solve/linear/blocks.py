@@ -112,13 +112,15 @@ def _block(
     space: Partitions, program: Program, sites: Sites, site: int, rows: Indices, owners: Sequence[list[int]]
 ) -> Block | None:
     """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
-    axis, points = sites.axis, sites.points[site]
+    axis = sites.axis
+    points = sites.points[site]
     each = list[Measure]()
     weights = {}
     positions = {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
-        measure, m = space.measures.each[row], numbers[row]
+        measure = space.measures.each[row]
+        m = numbers[row]
         if axis is None:
             factors = tuple(space.measures.columns(points, np.array([row]), integer_kind(measure.total)))
         else:

@@ -201,7 +201,8 @@ def _interior(rows: Floats, clock: Clock) -> Floats | None:
     if (rows >= 0).all():
         return np.ones(rows.shape[1])
     count, free = rows.shape
-    cost, upper = np.repeat([0.0, -1.0], [free, count]), np.repeat([np.inf, 1.0], [free, count])
+    cost = np.repeat([0.0, -1.0], [free, count])
+    upper = np.repeat([np.inf, 1.0], [free, count])
     matrix = sparse.csr_array(np.hstack([-rows, np.eye(count)]))
     right = np.zeros(count)
     values = best_values(LinearProgram(cost, matrix, right, right != 0, 0 * cost, upper, cost > 0), clock)

@@ -80,7 +80,8 @@ def best_moves(
     lp = restricted.lp
     solution = known.copy()
     solution[columns] = 0
-    matrix, moves = lp.matrix[:, columns], columns[columns < len(restricted.moves)]
+    matrix = lp.matrix[:, columns]
+    moves = columns[columns < len(restricted.moves)]
     right = lp.right - lp.matrix @ solution
     part = replace(
         lp,

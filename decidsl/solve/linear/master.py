@@ -28,7 +28,8 @@ class Master:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._unit, self._artificial = len(program.rows), len(program.maxima)
+        self._unit = len(program.rows)
+        self._artificial = len(program.maxima)
         self._matrix = np.zeros((self._unit + 1, self._artificial + 1), dtype=object)
         for r, (row, scale) in enumerate(zip(program.rows, program.scales, strict=True)):
             for j, coefficient in row.uses.items():

@@ -77,7 +77,7 @@ class _Finder:
                 return limits, False
             if not any(kept.issuperset(subset) for kept in self._kept):
                 stage = self._trial(subset, self._solver, clock)
-                trials = trials + 1
+                trials += 1
                 if not stage.member:
                     return (list(subset), True) if stage.refuted else (limits, False)
         return limits, True

@@ -141,7 +141,8 @@ def any_order(decisions: int, circular: bool) -> list[tuple[int, ...]] | None:
 
 def grids(ranks: Indices, sizes: Indices, directions: Sequence[int], most: int, decisions: int) -> Layouts:
     """Up to `most` cuts along any of the rankings, the fewest first, so that they win a tie."""
-    missing, cuttable = (ranks == MISSING).any(axis=1).tolist(), np.flatnonzero(sizes > 1).tolist()
+    missing = (ranks == MISSING).any(axis=1).tolist()
+    cuttable = np.flatnonzero(sizes > 1).tolist()
 
     def kind(axes: tuple[int, ...]) -> tuple[tuple[int, bool, int], ...]:
         return tuple((count, missing[axis], directions[axis]) for axis, count in Counter(axes).items())

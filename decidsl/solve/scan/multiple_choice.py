@@ -60,7 +60,8 @@ def best_choice(
     sizes = np.diff(starts, append=len(costs))
     reduced = priced - np.minimum.reduceat(priced, starts).repeat(sizes)
     most = int(costs[known.choice].sum())
-    ceiling, step = math.ceil(known.bound), 1
+    ceiling = math.ceil(known.bound)
+    step = 1
     while ceiling < most:  # the optimum is mostly far nearer to the bound than the known choice is
         slack = int((ceiling - known.bound) * known.price.denominator)
         choice = _within(costs, weights, reduced, starts, budget, slack)

@@ -101,7 +101,9 @@ class _Search:
 
     def parts(self, window: Window) -> list[Window] | None:
         """Its two halves, or itself with its knapsack solved. None if that is too large."""
-        options, floors, heights = window.options, window.floors, self._heights(window)
+        options = window.options
+        floors = window.floors
+        heights = self._heights(window)
         if heights == floors:
             return self._solved(window)
         j = max(range(len(floors)), key=lambda j: heights[j] - floors[j])
@@ -116,7 +118,8 @@ class _Search:
 
     def _bounded(self, options: Indices, starts: Indices, floors: tuple[int, ...]) -> Window | None:
         every = self._options
-        costs, rest = every.costs[options], self._value(self._cost, floors)
+        costs = every.costs[options]
+        rest = self._value(self._cost, floors)
         if every.pooled_weights is None:  # of tied options, the one that adds least to the other rows
             best = cheapest([costs, every.ties[options]], starts)
             return Window(

@@ -62,7 +62,8 @@ class RowActivities:
     """`table[r, d, i]` is what deciding d at the region's point i adds to row r. None is negative."""
 
     def __init__(self, program: Program, region: Region) -> None:
-        self.program, mass = program, region.floats
+        self.program = program
+        mass = region.floats
         weights, uses, owners = coefficients(program)
         by_decision = sparse.csr_array(weights.reshape((-1, len(mass))))
         self.table = (by_decision @ mass).reshape(len(program.rows), *region.allowed.shape)

@@ -35,7 +35,8 @@ class NodeSolver(ABC, Generic[N]):
 class TreeSearch(Generic[N]):
     def __init__(self, tree: Tree[N], limits: SearchLimits, clock: Clock, phase: str) -> None:
         self._tree, self._incumbent, self._limits, self._clock = tree, tree.incumbent, limits, clock
-        self.work, self.polish = 0, limits.polish
+        self.work = 0
+        self.polish = limits.polish
         self._phase = phase
         self._told: tuple[Fraction | None, int] | None = None
 

@@ -70,7 +70,7 @@ class Brancher:
                 return self._sides(region, index, level, below)
             if trials and not (record and min(record[0][1], record[1][1]) >= _RELIABLE):
                 split = self._sides(region, index, level, below)
-                trials = trials - 1
+                trials -= 1
                 rises = rise(split.sides[0]), rise(split.sides[1])
                 for side, side_rise in enumerate(rises):
                     self.learn(split, side, side_rise)

@@ -61,7 +61,8 @@ class Heuristics:
         if not scaled.program.maxima:
             return np.zeros(0)
         # The partitions of a mixture differ in few points.
-        mass, (_, first), *_ = space.measures.floats, *self._root.mixture
+        mass = space.measures.floats
+        first = self._root.mixture[0][1]
         rates = tally(mass, first, space.decisions)
         for share, partition in self._root.mixture[1:]:
             moved = np.flatnonzero(partition != first)

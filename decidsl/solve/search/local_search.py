@@ -62,7 +62,9 @@ class TabuSearch:
 
     def _walk(self, choice: Indices, pull: float, growth: float) -> Iterator[None]:
         region, activities, incumbent = self._start.region, self._activities, self._incumbent
-        weights, step, end = self._weights, 0, _WALK
+        weights = self._weights
+        step = 0
+        end = _WALK
         values = activities.of(choice)
         tabu = np.zeros(region.allowed.shape, dtype=int)
         while (step := step + 1) <= end:

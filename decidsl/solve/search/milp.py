@@ -63,7 +63,8 @@ class CoreMILP:
         if not self._start.region.space.separable:
             yield from [block] * (len(moves) <= 2 * size)
             return
-        ranked, made = moves[np.argsort(self._ranks[moves], kind="stable")], moves[self._solution[moves] > 0]
+        ranked = moves[np.argsort(self._ranks[moves], kind="stable")]
+        made = moves[self._solution[moves] > 0]
         for most in (size, _WIDER * size)[: 1 + (len(moves) > size)]:
             yield np.concatenate([np.union1d(ranked[:most], made), rest])
 

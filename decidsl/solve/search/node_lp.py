@@ -65,7 +65,8 @@ class NodeLP:
         if not np.isfinite(duals).all():
             return None
         if vertex.infeasible:
-            duals[0], activity = 0, math.inf
+            duals[0] = 0
+            activity = math.inf
         chances = allowed.astype(float)
         chances[:, self._free] *= restricted.chances(vertex.solution)
         return NodeSolution(duals, chances, activity, self._bound(duals, vertex, allowed))

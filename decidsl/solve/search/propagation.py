@@ -25,7 +25,8 @@ def lone_rows(program: Program, rows: Sequence[int]) -> Iterator[Duals]:
 
 class Propagator:
     def __init__(self, activities: RowActivities) -> None:
-        self._activities, program = activities, activities.program
+        self._activities = activities
+        program = activities.program
         rough = (activities.floats(duals) for duals in lone_rows(program, range(program.limits.stop)))
         rows = [balanced for balanced in map(activities.balanced, rough) if balanced is not None]
         self.duals = np.reshape(rows, (len(rows), len(program.rows)))

@@ -62,7 +62,8 @@ class _Steps:
     def gain(self) -> bool:
         """Takes the best steps that fit together; or else the first that exact numbers allow."""
         to, points, changes = self._moves(self.choice)
-        room, gains = self._room(self._values), -self._slopes(self._values) @ changes
+        room = self._room(self._values)
+        gains = -self._slopes(self._values) @ changes
         slack = _NEAR * self._sizes
         hopeful = np.flatnonzero((gains > 0) & (changes <= (room + slack)[:, None]).all(axis=0))
         uses = (np.maximum(changes[:, hopeful], 0) / (np.maximum(room, 0) + slack)[:, None]).sum(axis=0)

@@ -169,7 +169,8 @@ def _best_windows(
     best: _WindowResult | None = None
     spare = _MORE_ROUNDS
     while True:
-        task, cost = scenarios.task, scenarios.current(cost)
+        task = scenarios.task
+        cost = scenarios.current(cost)
         excesses = [*task.excesses, *map(scenarios.current, caps)]
         limits = limits_by_block(task, excesses)
         windows = Windows.of(task, limits) if any(limits.limits) else None
@@ -190,7 +191,8 @@ def _best_windows(
         if worse.rates is not None:
             value = value_of(cost, worse.rates)
             if best.strategy is None or value < best.cost:
-                best, known = replace(best, strategy=strategy, cost=value), strategy
+                best = replace(best, strategy=strategy, cost=value)
+                known = strategy
             spare -= 1
         if not spare or clock.expired or not scenarios.add(worse.scenarios):
             return best

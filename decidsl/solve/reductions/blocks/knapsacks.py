@@ -96,9 +96,11 @@ class Knapsacks:
 def by_sorting(cost: Gains, limits: Mapping[Source, Gains], held: Mask) -> Knapsack | None:
     """Proves that holding these observations is cheapest, if one limit and whole steps of the cost do so."""
     costs = cost.values.sum(axis=0).astype(object)
-    reached, step = costs[held].sum(), divisor(costs)
+    reached = costs[held].sum()
+    step = divisor(costs)
     for position, limit in enumerate(limits.values()):
-        gains, need = -limit.values[0].astype(object), limit.constant / limit.unit
+        gains = -limit.values[0].astype(object)
+        need = limit.constant / limit.unit
         useful = sorted(np.flatnonzero(gains > 0), key=lambda x: Fraction(costs[x], gains[x]))
         if (last := gains[useful].cumsum().searchsorted(need)) < len(useful) and costs[x := useful[last]] > 0:
             least = Fraction(

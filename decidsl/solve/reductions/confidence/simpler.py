@@ -45,7 +45,8 @@ def with_order(task: Task, direction: Direction) -> Task:
 def along(task: Task, direction: Direction) -> Task:
     """The task for a rule that sees only that observation."""
     [cut] = (cut for cut in observed(task) if cut.axis.name == direction[0])
-    points, count = np.arange(task.measures.points), len(cut.axis)
+    points = np.arange(task.measures.points)
+    count = len(cut.axis)
     labels = positions_along(cut, task.measures.shape, points)
     each = []
     for row, measure in enumerate(task.measures.each):

@@ -76,7 +76,8 @@ def _by_group(readings: Sequence[Indices], repeats: Integers, bits: np.random.PC
     for start in range(0, int(ends[-1]), _COINS_AT_ONCE):
         running = so_far + np.cumsum(coins(bits, min(_COINS_AT_ONCE, int(ends[-1]) - start)))
         ending = slice(*np.searchsorted(ends, [start, start + len(running)], side="right"))
-        heads[ending], so_far = running[ends[ending] - start - 1], int(running[-1])
+        heads[ending] = running[ends[ending] - start - 1]
+        so_far = int(running[-1])
     held_out = np.empty_like(heads)
     held_out[order] = np.diff(heads, prepend=0)
     return held_out

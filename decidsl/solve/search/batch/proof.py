@@ -16,7 +16,8 @@ from decidsl.solve.search.incumbent import Incumbent
 
 class Steps:
     def __init__(self, incumbent: Incumbent) -> None:
-        self.incumbent, self.count = incumbent, 0
+        self.incumbent = incumbent
+        self.count = 0
         self.grafts: dict[int, Branch] = {}  # the places at which the tree of single nodes goes on
         self._chunks: list[Indices] = []
         self._kind = np.dtype(

@@ -120,7 +120,7 @@ class Batches:
     def _propagate(self, nodes: Nodes) -> Mask:
         """Narrows each node by the row that tells most. Returns which are still open."""
         alive = np.ones(len(nodes), dtype=bool)
-        self._resting = self._resting - 1
+        self._resting -= 1
         if self._resting > 0:
             return alive
         pruned, rows = self._propagator.best_pruning_rows(nodes.allowed, self._incumbent.most_activity)

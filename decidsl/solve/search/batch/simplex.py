@@ -109,7 +109,9 @@ class DualSimplex:
                 found.optimal[node] = ~astray[done]
                 if done.all():
                     break
-                work, slot = work.only(going := np.flatnonzero(~done)), slot[going]
+                going = np.flatnonzero(~done)
+                work = work.only(going)
+                slot = slot[going]
             self._pivot(work, slot)
         found.duals[:, 0] = np.isfinite(found.activity)
         found.duals[:] *= self._scales[0] / self._scales
@@ -170,7 +172,8 @@ class DualSimplex:
     def _pivot(self, work: _Working, slot: Indices) -> None:
         """Where no column can enter, the activity becomes infinite and the reduced costs are the ray."""
         each = np.arange(len(slot))
-        self.pivots, self.passes = self.pivots + len(slot), self.passes + 1
+        self.pivots += len(slot)
+        self.passes += 1
         value, leaving = work.values[each, slot], work.inverse[each, slot]
         row = (leaving * np.sign(value)[:, None]) @ self._matrix
         cells = self._by_point(row)
@@ -193,7 +196,9 @@ class DualSimplex:
         column /= pivot[:, None]
         work.values -= column * value[:, None]
         work.inverse -= np.einsum("bi,br->bir", column, leaving)
-        work.basis[each, 0, slot], work.basis[each, 1, slot], work.real[each, slot] = entering, key, True
+        work.basis[each, 0, slot] = entering
+        work.basis[each, 1, slot] = key
+        work.real[each, slot] = True
 
     def _by_point(self, columns: Floats) -> Floats:
         """A view of the decisions' part, by node, decision and point."""

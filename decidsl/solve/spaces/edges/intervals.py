@@ -127,7 +127,8 @@ class _Score:
         self._task = task
         self._lines = lines_of(task)
         self._named = continuous_of(task).named
-        self._excesses, self._pieces = problem.excesses, list(pairwise([None, *self._named, None]))
+        self._excesses = problem.excesses
+        self._pieces = list(pairwise([None, *self._named, None]))
         self._mass = cache(_mass)
         self._rates = [[ZERO] * len(task.decisions) for _ in task.measures.each]
         self.rule = list(rule)

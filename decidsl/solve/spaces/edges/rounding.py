@@ -40,13 +40,11 @@ class Rounding:
     def __init__(self, task: Task, stage: Stage, gap: Fraction, clock: Clock) -> None:
         """`task` is the spec's, and `stage` has the optimum on a grid with the bound for all edges."""
         assert stage.member and stage.cost is not None
-        self._task, self._stage, self._problem, self._gap, self._clock = (
-            task,
-            stage,
-            stage.problem,
-            gap,
-            clock,
-        )
+        self._task = task
+        self._stage = stage
+        self._problem = stage.problem
+        self._gap = gap
+        self._clock = clock
         self._grid = stage.member.space.task
         self._allowance = stage.problem.allowance(gap, stage.cost)
         self._is_shaped = bool(task.shape and stage.problem.search)
@@ -95,7 +93,7 @@ class Rounding:
         for attempt in range(_TRIES):
             if attempt:
                 optimum = self._on_grid(problem)
-                room = room * _ROOM
+                room *= _ROOM
             inside = self._on_grid(problem.tightened([room * each for each in budgets])) if budgets else None
             members = [member for member in (optimum, inside) if member]
             # Random choices along an order that no one partition can stand for come out as a zigzag.
@@ -160,7 +158,8 @@ class Rounding:
             except Interrupted:
                 break
             if best.cost - found.cost <= _ROOM * self._problem.allowance(self._gap, best.cost):
-                step, idle = step / 10, idle + 1
+                step /= 10
+                idle += 1
                 continue
             moved = max(min(abs(new - old) for old in edges) for new in edges_of(found.member.space.task))
             best = found

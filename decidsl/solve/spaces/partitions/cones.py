@@ -128,7 +128,8 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
 
 class _LineSearch:
     def __init__(self, program: Program) -> None:
-        self._program, self._table = program, program.measures.floats
+        self._program = program
+        self._table = program.measures.floats
         self._weights = np.zeros((len(program.rows), program.outcomes, len(self._table)))
         for r, row in enumerate(program.rows):
             for m, by_decision in row.weights.items():

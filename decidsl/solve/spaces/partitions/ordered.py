@@ -252,7 +252,8 @@ class OrderedPartitions(Partitions):
 
     def _neighbours(self, cell_of: Indices) -> Indices:
         before, after = (cell_of[points] for points in self.order.edges.T)
-        kept, count = (before != after) & (before >= 0) & (after >= 0), int(cell_of.max()) + 1
+        kept = (before != after) & (before >= 0) & (after >= 0)
+        count = int(cell_of.max()) + 1
         return np.column_stack(
             np.divmod(np.unique(before[kept].astype(np.int64) * count + after[kept]), max(count, 1))
         )

@@ -78,7 +78,8 @@ class PartitionSpace(Space):
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
         """`strategy[x, d]` is the probability of decision d at point x."""
-        task, table = self.task, self.measures.float_rows()
+        task = self.task
+        table = self.measures.float_rows()
         shape = task.points, self.outcomes
         at = task.objectives[0].quantity.span
         ceilings.CELLS.check(int(np.diff(table.indptr)[weights.indices % table.shape[0]].sum()), at)

@@ -73,7 +73,8 @@ class Cases:
 
     def points(self, case: int) -> int:
         """About how many that has; 0 for fixed batches, which have few."""
-        form, first = self.plans.form, int(self.priced.table.totals[case, 0])
+        form = self.plans.form
+        first = int(self.priced.table.totals[case, 0])
         assert isinstance(form, Repeat)
         later = plan_size.of_tree(self.plans.lengths(form.axes), form.most - first, form.batches - 1)
         return later.points * int(self.plans.counts.widths[first]) * self.plans.remembers

@@ -93,11 +93,13 @@ class Induction:
         self._source, self._action = numbers[graph.source[moves]], graph.action[moves]
         self._origin = self._source.repeat(self._lengths)
         self._target = numbers[graph.target[arcs]]
-        self._carried, self._ends = scaled.carried[arcs], np.searchsorted(self.points, graph.layers).tolist()
+        self._carried = scaled.carried[arcs]
+        self._ends = np.searchsorted(self.points, graph.layers).tolist()
         present = np.bincount(cell := graph.cells[1][self.points]) > 0
         cells = np.flatnonzero(present)
         self._cell = (np.cumsum(present) - 1)[cell]
-        self._chances, self._tally = scaled.chances[:, cells], graph.tally[graph.cells[0][cells]]
+        self._chances = scaled.chances[:, cells]
+        self._tally = graph.tally[graph.cells[0][cells]]
         self._limited = np.flatnonzero(~allowed.decisions[:, self.points].all(axis=0))
         self._closed = np.where(allowed.decisions[:, self.points[self._limited]], 0, np.inf)
         self._layers = self._cut()

@@ -121,7 +121,9 @@ class Looks:
         is_proper = np.zeros(len(points), dtype=bool)
         if len(moves):
             arcs, lengths = points.arcs_of(moves)
-            results, firsts, going = points.target[arcs], np.cumsum(lengths) - lengths, points.source[moves]
+            results = points.target[arcs]
+            firsts = np.cumsum(lengths) - lengths
+            going = points.source[moves]
             may_idle = np.logical_and.reduceat(allowed.decisions[:, results], firsts, axis=1)
             is_idle = may_idle.any(axis=0) & np.logical_and.reduceat(counts[results] == 1, firsts)
             evens = 2 * np.arange(count)[:, None]
@@ -130,7 +132,8 @@ class Looks:
                 np.where(may_idle, evens, 0).max(axis=0), np.where(is_idle, 0, 2 * count - 3)
             )
             is_proper[going] = ~may_idle.any(axis=0)
-        broken, forced = [reached[:0]], [[reached[:0]] for _ in range(count)]
+        broken = [reached[:0]]
+        forced = [[reached[:0]] for _ in range(count)]
         # At a look with no move, the plain order says it all.
         is_going = np.isin(self.of[reached], self.of[points.source[moves]])
         for each in (reached[is_going][at] for at in self._by_look(reached[is_going]) if is_going.any()):

@@ -123,7 +123,8 @@ class SizeSearch(NodeSolver[PlanNode]):
     def _among_cheapest(self, node: PlanNode) -> None:
         """A case with too many points gets the bound of its randomized optimum. Plans are sought among the
         sizes that are cheapest there, which proves nothing."""
-        (case, rounds), floats = self._rounds[node.branch], self._cases.floats
+        case, rounds = self._rounds[node.branch]
+        floats = self._cases.floats
         pricing = replace(self._cases.pricing, case=case)
         self._rounds[node.branch] = case, rounds + 1
         if not rounds:

@@ -105,7 +105,9 @@ class SizedSpace(PlanSpace):
 
     def _randomized_by_case(self, root: Stage, cases: Cases, start: Start, clock: Clock) -> Stage:
         """Fixed sizes are never left to chance."""
-        best, solved, bounds = root, {}, cases.bounds.tolist()
+        best = root
+        solved = {}
+        bounds = cases.bounds.tolist()
         rest = deque(cases.rising)
         known = {cases.case_of(member): member for member in start.members}
         while rest and not clock.expired:
@@ -137,7 +139,8 @@ def _with_moves_of(plans: Plans, mixed: Sequence[Candidate]) -> Plans:
     held: dict[tuple[int, int], list[tuple[int, int]]] = {}
     for plan in mixed:
         points, actions = plan.taken
-        graph, going = plan.plans.points, actions >= plans.decisions
+        graph = plan.plans.points
+        going = actions >= plans.decisions
         for point, size, action in zip(
             points[going], plan.plans.sizes_at(points[going]), actions[going], strict=True
         ):

@@ -87,7 +87,8 @@ class TwoLooks:
         """What it proves of the cost's activity; None if no plan but the incumbent is left."""
         floats, incumbent = self._floats, self._incumbent
         bounds = floats.bounds(self._duals, self._bounded.costs)
-        lowest, greatest = max(bounds.min(), 0), floats.totals(self._rows.max(axis=(0, 1)).sum(axis=1))[0]
+        lowest = max(bounds.min(), 0)
+        greatest = floats.totals(self._rows.max(axis=(0, 1)).sum(axis=1))[0]
         room = _FIRST_ROOM * (lowest or greatest)
         proven = lowest
         while proven <= min(incumbent.most_activity, greatest * (1 + _NEAR)):
@@ -98,7 +99,8 @@ class TwoLooks:
                 if clock.expired:
                     return min(max(proven, float(bounds[case])), most) * (1 - 4 * _NEAR)
                 self._scan(case, min(most, greatest))
-            proven, room = ceiling, room * _MORE_ROOM
+            proven = ceiling
+            room *= _MORE_ROOM
         if len(self._ties) > _MOST_TIES:
             return incumbent.activity * (1 - 4 * _NEAR)
         for design in self._ties:
@@ -108,7 +110,8 @@ class TwoLooks:
     def _scan(self, case: int, most: float) -> None:
         first, total = self._bounded.table.totals[case].tolist()
         early, late = (int(self._plans.tally_at(*look)) for look in ((1, first), (2, total)))
-        chances, floats = self._chances[first], self._floats
+        chances = self._chances[first]
+        floats = self._floats
         needed = np.clip(np.arange(total + 2)[:, None] - np.arange(first + 1), 0, total - first + 1)
         tails = self._tails(total - first)
         ceiling = (most + self._duals @ floats.budgets) + _NEAR * (most + self._duals @ abs(floats.budgets))

@@ -41,7 +41,8 @@ class TotalVariation(Distributions):
         return member
 
     def inside(self, weights: Integers, scale: int) -> Integers:
-        total, nominal = self.total * scale, self._nominal * scale
+        total = self.total * scale
+        nominal = self._nominal * scale
         order = largest_first(weights, total)
         lacking = total - int(weights.sum())
         member = weights - filled(weights, order, -lacking)
