@@ -22,7 +22,7 @@ Chosen = Mapping[Maximum, Expression]
 
 
 def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Clock) -> Stage | None:
-    """None unless a deterministic strategy is wanted, and every set in the problem has such terms."""
+    """Solves the problem case by case. None unless it wants a partition and each set has linear bounds."""
     scenarios = restriction.scenarios
     if not problem.search or not scenarios.sets:
         return None
@@ -35,7 +35,7 @@ def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Cl
 
 
 class _Search:
-    """Depth first. Where only some terms are chosen, the listed scenarios stand for the other sets."""
+    """A depth-first search over the cases. Listed scenarios stand for the sets with no term chosen yet."""
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ _SOLVING = 0.95  # the share of the time limit that solving may use; the rest is
 
 @np.errstate(all="ignore")  # floats only propose, so they may overflow
 def solve(task: Task, settings: Settings) -> tuple[Task, Answer]:
-    """The answer, with the task at the edges or the scenarios that it rests on."""
+    """Solves the task. Returns it too, at the edges or the scenarios that the answer rests on."""
     clock = Clock(settings.time_limit * _SOLVING, settings.watcher).less(_last_passes(task))
     if task.sets:
         return solve_for_sets(task, settings, clock, solve, partial(_as_a_whole, task, settings, clock))
@@ -92,11 +92,11 @@ def _with_strategy(solver: Solver, task: Task, stages: Sequence[Stage], clock: C
 
 
 def _proof(stage: Stage, task: Task) -> Proof:
-    """For the task as it ends up. A ratio's level lies below the best, and has room for that already."""
+    """Restates the stage's proof for the final task. A ratio's proof has room enough to hold as it is."""
     return stage.proof if isinstance(stage, RatioStage) else stage.space.carried(stage, task)
 
 
 def _last_passes(task: Task) -> float:
-    """About how many seconds it takes to stop: passes over X are not cut short, and a few must follow."""
+    """Estimates the seconds that it takes to stop: a few passes over X must follow, and none is cut short."""
     each = len(task.decisions) * _PER_DECISION + _EXPLAINING
     return task.points * each + task.measures.only(task.measures_in_use).size * _PER_MEASURE

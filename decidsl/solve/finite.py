@@ -26,7 +26,7 @@ class _Rated:
 
 
 class FiniteProgram:
-    """Its rows are the cost, the limits and the pieces of each maximum; then the cells of `tables`.
+    """The rows of the cost, the limits and the pieces of each maximum; then those of the cells of `tables`.
 
     A prior's cells have terms for their costs, which stand in the place of its pieces.
     """
@@ -38,7 +38,7 @@ class FiniteProgram:
         excesses: Sequence[Expression],
         sets: Mapping[Maximum, Distributions],
     ) -> None:
-        """Limits are divided by their size, to make tolerances relative."""
+        """Builds the rows. Limits are divided by their size, to make tolerances relative."""
         cells = {
             maximum: replace(maximum, pieces=cases.around.terms or (Expression(),))
             for maximum, cases in sets.items()
@@ -58,7 +58,7 @@ class FiniteProgram:
         self.tables = {j: cases for j, cases in self.sets.items() if cases.around.parts}
 
     def terms_with(self, limits: Sequence[Group], classes: Indices | None = None) -> Terms:
-        """With `classes` of the points of X, a table has a cell for each class."""
+        """The rows as `formulate` takes them. With `classes` of points, a table has a cell for each class."""
         program = self.program
         names = [f"max{j + 1}" for j in range(len(program.maxima))]
         count = len(program.rows)

@@ -100,7 +100,7 @@ class Formulation:
 
 
 def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penalty: float = 0) -> Formulation:
-    """The problem. With a `penalty`, the limits may be overrun at that price, so it has an optimum."""
+    """Writes the cvxpy problem. With a `penalty`, limits may be overrun at that price, so it is feasible."""
     strategy = _flat(unknowns.strategy.variable)
     count = terms.uses.shape[1]
     bounds = [np.full(count, terms.least_maximum), np.full(count, np.inf)]
@@ -139,7 +139,7 @@ def formulate(terms: Terms, unknowns: Unknowns, *, maximize: bool = False, penal
 
 
 def _dual(cases: SetGroup, costs: Any, worst_case: Any) -> tuple[Variables, list[Constraints]]:
-    """The greatest mean cost in a polytope is a linear program. Any solution of its dual bounds it."""
+    """Bounds the greatest mean cost in a polytope by the dual of that linear program."""
     polytope, name = cases.polytope, cases.name
     count, moves = polytope.rows.shape
     lowest = np.where(np.arange(count) < polytope.equations, -np.inf, 0)

@@ -73,7 +73,7 @@ class Solver:
         return stage
 
     def _converged(self, problem: Problem, clock: Clock, start: Start) -> Stage:
-        """The loop itself. Where the space is not finite, the strategy is yet to be rounded."""
+        """Runs rounds until the bound meets the best strategy, which an infinite space has yet to round."""
         restriction = self.restriction
         trials = Trials(restriction, clock)
         pace: Pace | None = restriction.first_pace(problem)
@@ -116,7 +116,7 @@ class Solver:
         return replace(bounding, problem=problem.mapped(self.scenarios.current)).with_strategy(best)
 
     def _maximal(self, stage: Stage, clock: Clock) -> Stage:
-        """Within its gap, a rule may still have steps left that gain a little."""
+        """Moves the cut-offs of the stage's rule for as long as a step gains, as it may within the gap."""
         assert stage.cost is not None
         clock = Clock(max(clock.left, _STEPS_TIME))
         with suppress(Interrupted), clock.interrupting():
@@ -191,7 +191,7 @@ class Solver:
         return replace(self, restriction=self.restriction.variant(space, lists_more=True))
 
     def at_listed_scenarios(self) -> "Solver":
-        """A solver that lists no more of them."""
+        """A solver that takes the scenarios listed so far for all that there are."""
         if not self.scenarios.sets:
             return self
         return replace(self, restriction=self.restriction.variant(self.space, lists_more=False))
@@ -212,7 +212,7 @@ def _open_gap(best: Feasible | None, bounding: Stage | None) -> Fraction:
 
 
 def _tighter(before: Stage | None, after: Stage) -> Stage:
-    """A round that is cut short may prove less than an earlier one did."""
+    """The stage with the better bound. A round that is cut short may prove less than an earlier one."""
     if before is None or before.proof.bound is None or after.proof.bound is None:
         return after
     return after if after.proof.bound >= before.proof.bound else before

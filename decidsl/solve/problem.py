@@ -26,7 +26,7 @@ class Problem:
 
     @staticmethod
     def of(task: Task, cost: Expression, search: SearchLimits | None) -> "Problem":
-        """Under the task's limits."""
+        """The problem of minimizing the cost under the task's limits."""
         sides = (excess for limit in task.limits if limit.operator == "=" for excess in limit.excesses)
         return Problem(cost, tuple(task.excesses), search, frozenset(sides))
 
@@ -34,11 +34,11 @@ class Problem:
         return replace(self, cost=function(self.cost), excesses=tuple(map(function, self.excesses)))
 
     def then(self, cap: Fraction, cost: Expression) -> "Problem":
-        """Another cost, while this one is at most the cap."""
+        """The problem of minimizing another cost while this one is at most the cap."""
         return Problem(cost, (*self.excesses, self.cost + -cap), self.search, self.equalities)
 
     def with_zeros(self, terms: Sequence[Expression]) -> "Problem":
-        """Each of these must be 0 too."""
+        """The problem in which each of these terms must also be 0."""
         sides = [term * sign for term in terms for sign in (1, -1)]
         return replace(self, excesses=(*self.excesses, *sides), equalities=self.equalities.union(sides))
 
@@ -52,7 +52,7 @@ class Problem:
         return [ZERO if e in self.equalities else max(ZERO, -extent(e)[0]) for e in self.excesses]
 
     def tightened(self, margins: Sequence[Fraction]) -> "Problem":
-        """Each limit must be kept with that much to spare."""
+        """The problem in which each limit must be kept with its margin to spare."""
         pairs = zip(self.excesses, margins, strict=True)
         return replace(
             self, excesses=tuple(excess + margin if margin else excess for excess, margin in pairs)

@@ -36,14 +36,14 @@ class Pace:
     is_rough: bool = False
 
     def harder(self, last: Stage) -> "Pace | None":
-        """For when nothing is new. None if more work would not help."""
+        """The next round's pace, when no column or scenario is new. None if more work would not help."""
         if not self.is_rough and (last.is_solved or self.share >= LAST):
             return None
         return Pace(ROUND if last.is_solved else LAST)
 
 
 class Restriction:
-    """Its columns and scenarios only grow, so each problem starts from those that the last one needed."""
+    """The columns and scenarios so far. They only grow, so each problem starts from those of the last."""
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.scenarios = Scenarios(task)
@@ -57,7 +57,7 @@ class Restriction:
 
     @property
     def space(self) -> Space:
-        """At all the scenarios so far."""
+        """The strategy space, at all the scenarios so far."""
         if self.scenarios.sets and self._space.task is not self.scenarios.task:
             self._space = self._space.at(self.scenarios.task)
         return self._space
@@ -112,8 +112,7 @@ class Restriction:
         return plainest(stage, self.tie_nodes, problem.search.gap if problem.search else ZERO, clock)
 
     def proposals(self, problem: Problem, clock: Clock) -> Iterator[Member]:
-        """If its sets have a finite program, lists their worst members. Returns strategies that may be
-        optimal."""
+        """Solves any finite program of the sets, lists their worst members, and returns strategies to try."""
         scenarios = self.scenarios
         maxima = sets_within([problem.cost, *problem.excesses]) if scenarios.sets else []
         sets = {m: cases for m in maxima if isinstance(cases := scenarios.sets[m], Distributions)}
@@ -138,7 +137,7 @@ class Restriction:
     def grow(
         self, columns: frozenset[Hashable], scenarios: Sequence[ScenariosByMaximum], clock: Clock
     ) -> bool:
-        """Adds these, as far as time allows. Returns whether any is new."""
+        """Adds the columns and scenarios, as far as time allows. Returns whether any is new."""
         before = self.space
         with suppress(Interrupted), clock.interrupting():
             self._space = before.with_columns(columns)

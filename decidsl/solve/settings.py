@@ -29,5 +29,5 @@ class Settings:
         return Fraction(1, 10**9 if task.randomized or task.points <= FEW_POINTS else 10**4)
 
     def after(self, seconds: float) -> "Settings":
-        """Loading modules counts against the time limit, but never takes more than half of it."""
+        """The settings once loading modules has taken so long. That uses at most half the time limit."""
         return replace(self, time_limit=max(self.time_limit - seconds, self.time_limit / 2))

@@ -33,7 +33,7 @@ class Trial:
 
 
 class Trials:
-    """For the rounds of one problem."""
+    """Makes and tests the candidate strategies in the rounds of one problem."""
 
     def __init__(self, restriction: Restriction, clock: Clock) -> None:
         self._restriction, self._scenarios, self._clock = restriction, restriction.scenarios, clock
@@ -59,7 +59,7 @@ class Trials:
         return trials
 
     def maximal(self, member: Member | None, problem: Problem, clock: Clock) -> Feasible | None:
-        """Steps from the member, at ever more scenarios, until the rule keeps the limits in every case."""
+        """Moves the member's cut-offs, at ever more scenarios, until it keeps the limits in every case."""
         while member and not clock.expired:
             problem = problem.mapped(self._scenarios.current)
             if not (member := self._restriction.space.maximal(member, problem, clock)):
@@ -72,19 +72,19 @@ class Trials:
         return None
 
     def first_feasible(self, members: Iterator[Member], problem: Problem) -> Feasible | None:
-        """Of strategies that are proposed from outside the restricted problem."""
+        """The first of these strategies that is proven to keep the limits in every case."""
         problem = problem.mapped(self._scenarios.current)
         return next(filter(None, (self._tried(member, problem).feasible for member in members)), None)
 
     def _fallbacks(self, restricted: Stage) -> Iterator[Trial]:
-        """For when rounds are slow, so that time may run out before any optimum keeps the limits."""
+        """Tries simple strategies, in case time runs out before any optimum keeps the limits."""
         for member in restricted.space.simple_members(restricted):
             yield Trial(self._tried(member, restricted.problem).feasible)
         if not restricted.member and not restricted.space.has_steps:
             yield from self._dive(restricted)
 
     def _dive(self, restricted: Stage) -> Iterator[Trial]:
-        """Where the search finds no partition: rounds the randomized optimum, under ever wider margins."""
+        """Rounds the randomized optimum under ever wider margins, for when the search finds no partition."""
         problem, stage = restricted.problem, restricted
         narrower = margins = [ZERO] * len(problem.excesses)
         for _ in range(_DIVES):
@@ -124,7 +124,7 @@ class Trials:
             yield self._tried(inside.member, problem)
 
     def _touching(self, problem: Problem, separation: Separation) -> Iterator[Trial]:
-        """Where the limits leave no room for a margin, the sets may know what else a strategy must meet."""
+        """Solves again with the equations that the sets imply, where limits leave no room for a margin."""
         zeros: list[Expression] = []
         beside = {}
         for maximum, violation in separation.violations.items():
@@ -139,7 +139,7 @@ class Trials:
             )
 
     def _tried(self, member: Member | None, problem: Problem) -> Trial:
-        """Separation for one strategy."""
+        """Tests one strategy against the whole sets, and collects the scenarios in which it does worse."""
         if not member:
             return Trial()
         found = self._scenarios.separate(

@@ -35,7 +35,7 @@ def to_cvxpy(task: Task) -> Model:
 
 
 def whole_problem(task: Task) -> Formulation:
-    """The objective keeps its sign."""
+    """Formulates the task for its first objective, which keeps its sign."""
     reject_unsupported(task, Feature.EXPORT)
     objective = task.objectives[0]
     sets = {m: cases for m in task.rough if isinstance(cases := set_of(m, task), Distributions)}

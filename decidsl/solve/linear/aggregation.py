@@ -45,7 +45,7 @@ class _Round:
 
 
 def solve_in_floats(scaled: ScaledProgram, region: Region, clock: Clock, aim: float = 0) -> WarmStart:
-    """With `aim`, which is about the cost's least activity, the result is as accurate as floats allow."""
+    """Proposes an optimum. With `aim`, about the cost's least activity, it is as accurate as floats get."""
     return _Aggregation(scaled, region, clock, aim).run()
 
 
@@ -183,7 +183,7 @@ class _Aggregation:
         return cell_of, near.best[members], near.options(members, 0) | rare
 
     def _single_points(self) -> tuple[Indices, Indices, Mask]:
-        """Column generation over decisions: each point starts with its cheapest few, and is given more."""
+        """Makes each point a cell, which starts with its cheapest few decisions and may be given more."""
         costs = self._costs()
         points = np.arange(len(self._region.points))
         ranked = np.argsort(costs, axis=0, kind="stable")[: max(_FIRST_OPTIONS, _FEW_MOVES // len(points))]

@@ -39,7 +39,7 @@ class Sites:
 
 
 def blocks_of(space: Partitions, program: Program) -> list[Block]:
-    """No blocks, unless the program falls apart."""
+    """Splits the program into blocks that share no limit. Empty if it does not fall apart."""
     measures, limits = program.measures, program.limits
     if len(limits) <= _FEW_LIMITS or measures.points <= _FEW_POINTS or program.cost.parts:
         return []
@@ -95,7 +95,7 @@ def solve_blocks(
 def _joint_bound(
     root: Region, program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals
 ) -> Bound:
-    """The blocks' cheapest partitions make the whole's, which would be priced in far longer numbers."""
+    """Joins the blocks' cheapest partitions into a bound. Pricing the whole would take far longer numbers."""
     if any(column.ties is not None or column.flows for column in columns):
         return root.bound(program, duals)
     [(_, choice)] = _side_by_side(program, blocks, [[(ONE, column.choice)] for column in columns])
@@ -111,7 +111,7 @@ def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
 def _block(
     space: Partitions, program: Program, sites: Sites, site: int, rows: Indices, owners: Sequence[list[int]]
 ) -> Block | None:
-    """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
+    """The program of one site. Measures are conditioned on it, so the cost's weights shrink by its share."""
     axis = sites.axis
     points = sites.points[site]
     each = list[Measure]()
@@ -141,7 +141,7 @@ def _block(
 
 
 def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:
-    """One draw from 0 to 1 picks a partition in every block."""
+    """Joins the blocks' mixtures into one, in which a single draw from 0 to 1 picks for every block."""
     partition = np.zeros(program.measures.points, dtype=np.int32)
     changes = []
     for block, ((reached, first), *rest) in zip(blocks, mixtures, strict=True):

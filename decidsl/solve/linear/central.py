@@ -83,7 +83,7 @@ class _Face:
         self._made = (strategy.chances() > 0).argmax(axis=1)[strategy.choice]
 
     def centre(self, clock: Clock) -> Duals | None:
-        """None if the multipliers are unique, or if floats fail."""
+        """The analytic centre of the cone. None if the multipliers are unique, or if floats fail."""
         count = len(self._sizes)
         equations = [*self._balances(), *self._ties()]
         sides = {tuple(Fraction(i == j) for j in range(count)): None for i in range(count)}
@@ -104,7 +104,7 @@ class _Face:
         return None
 
     def _balances(self) -> Iterator[Plane]:
-        """The pieces of a maximum share the weight that it is given."""
+        """The equations by which the pieces of each maximum share the weight that it is given."""
         rows = self._program.rows
         for j in range(len(self._program.maxima)):
             yield tuple(
@@ -112,14 +112,14 @@ class _Face:
             )
 
     def _ties(self) -> Iterator[Plane]:
-        """The decisions of a random choice cost the same. Any that are left out here come up as cuts."""
+        """The equations that tie the decisions of a random choice. Any left out come up as cuts."""
         strategy = self._strategy
         for point in np.flatnonzero(strategy.randomized)[:_MOST_ROWS].tolist():
             lot = strategy.lot(strategy.choice[point])
             yield from (self._extra(point, d) for d, p in enumerate(lot) if p and d != self._made[point])
 
     def _cuts(self, duals: Duals) -> list[Plane]:
-        """Where another decision is cheaper by the largest share. Symmetric points come together."""
+        """The planes where another decision is cheaper by the largest share, symmetric ones together."""
         costs = self._program.losses(duals).floats(points := np.arange(len(self._made)))
         made_costs = costs[self._made, points]
         shares = (made_costs - costs) / np.where(made_costs > 0, made_costs, np.inf)
@@ -171,7 +171,7 @@ def _floats(matrix: fmpq_mat) -> Floats:
 
 
 def _null_space(equations: Sequence[Plane], count: int) -> fmpq_mat:
-    """A column for each free variable, which are the last that can be. Each ends in that variable's 1."""
+    """A basis of the null space. The free variables are the last that can be; each column ends in its 1."""
     echelon, rank = _matrix([*equations, (ZERO,) * count]).rref()
     pivots = [next(j for j in range(count) if echelon[i, j]) for i in range(rank)]
     basis = fmpq_mat(count, count - rank)

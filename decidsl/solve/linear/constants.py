@@ -18,7 +18,7 @@ _OVERTIME = 0.3  # seconds for the best mixture of them
 
 
 def likely_decisions(scaled: ScaledProgram, most_activity: float) -> list[int]:
-    """Those that seem to keep the limits with no more than this activity if always made, the best first."""
+    """The decisions that, if always made, seem to keep the limits within this activity; the best first."""
     return [
         decision for broken, activity, decision in _ranked(scaled) if not broken and activity <= most_activity
     ][:_LIKELY]
@@ -27,12 +27,12 @@ def likely_decisions(scaled: ScaledProgram, most_activity: float) -> list[int]:
 def likely_constants(
     space: Partitions, scaled: ScaledProgram, activity: float
 ) -> Iterator[tuple[Indices, Integers]]:
-    """The members for those decisions, with their sums."""
+    """The constant strategies of the `likely_decisions`, with their sums."""
     return (_constant(space, decision) for decision in likely_decisions(scaled, activity))
 
 
 def with_constants(space: Partitions, relaxed: MasterSolution) -> MasterSolution:
-    """Where time ran out: the best mixture of the constant strategies and the bound's, if that is better."""
+    """Improves an unfinished solution by the best mixture of constant strategies and its bound's column."""
     program, priced = relaxed.bound.program, relaxed.bound.column.choice
     decisions = [decision for *_, decision in _ranked(ScaledProgram(program))[:_MIXED]]
     columns = [_constant(space, decision) for decision in decisions]

@@ -18,7 +18,7 @@ _ROUNDS = 100  # each about halves the points, so only rounding could take as ma
 
 
 def hull_start(program: Program, region: Region) -> WarmStart | None:
-    """None for any other program."""
+    """Proposes the optimum for two decisions under one limit. None for any other program."""
     space = region.space
     if len(program.rows) != 2 or program.maxima or space.decisions != 2:
         return None
@@ -52,7 +52,7 @@ def _by_decision(row: Row, masses: Floats) -> Floats:
 
 
 def _by_cut_off(row: Row, masses: Floats) -> Floats:
-    """Each side is summed from its own end, which keeps the digits of a small tail."""
+    """The row's activity at each cut-off. Each side is summed from its own end, to keep a tail's digits."""
     weights = _weights(row, len(masses))
     sums = np.zeros(masses.shape[1] + 1)
     for side, direction in (0, 1), (1, -1):
@@ -62,7 +62,7 @@ def _by_cut_off(row: Row, masses: Floats) -> Floats:
 
 
 def _knapsack(costs: Floats, activities: Floats, budget: float) -> list[Indices]:
-    """From the least activity, points change sides in the order of what they save for each unit of it."""
+    """Solves the fractional knapsack: points change sides by what they save for each unit of activity."""
     saving, extra = costs[0] - costs[1], activities[1] - activities[0]
     within = np.where(extra == 0, saving > 0, extra < 0).astype(np.int32)
     ratios = np.divide(saving, extra, out=np.zeros(len(extra)), where=extra != 0)

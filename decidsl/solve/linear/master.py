@@ -19,7 +19,7 @@ _PATIENCE = 12  # pivots without progress before Bland's rule, which cannot cycl
 
 
 class Master:
-    """Columns are the epigraph variables, one artificial column, then a share for each partition.
+    """The exact master problem. Its columns are the epigraph variables, an artificial one, then the shares.
 
     The rows are the program's, and a last one that sums the shares to 1. Only the `tight` rows and
     the `basic` columns are ever solved for, so rows that do not bind cost little. While the
@@ -55,7 +55,7 @@ class Master:
         return 0 in self._values()[0].values()
 
     def add(self, partitions: Sequence[Integers]) -> None:
-        """Takes each partition as `Program.values` gives it."""
+        """Adds a column for each partition, as `Program.values` gives it."""
         self._matrix = np.column_stack([self._matrix, *(np.append(values, 1) for values in partitions)])
 
     def start(self, partitions: Sequence[int], rows: Sequence[int]) -> None:
@@ -154,7 +154,7 @@ class Master:
         return np.array([1] + [0] * (len(self.tight) - 1), dtype=object)
 
     def _solve(self, right: Integers, transposed: bool = False) -> tuple[Integers, int]:
-        """Numerators over a positive denominator."""
+        """Solves the basis for this right side. Returns numerators over a positive denominator."""
         key = (*self._basic, None, *self.tight, transposed, *right.tolist())
         if key not in self._solved:
             checkpoint()

@@ -88,7 +88,7 @@ class Program:
         self._scale_to_integers()
 
     def _scale_to_integers(self) -> None:
-        """Row r times `scales[r]` has integer coefficients on the numerators, 1 and the epigraphs.
+        """Finds `scales[r]`, which makes row r's coefficients on the numerators, 1 and the epigraphs whole.
 
         A row has a group of entries for its budget and for each measure. Each group shares a long factor.
         """
@@ -112,7 +112,7 @@ class Program:
         self._entries, self._factors = np.array(entries, dtype=object), np.array(factors, dtype=object)
 
     def values(self, sums: Integers, common: int = 1) -> Integers:
-        """Each scaled row's rates less its budget, for a partition with these sums. All is times `common`."""
+        """Each scaled row's rates less its budget, times `common`, for a strategy with these sums."""
         terms = self._entries * np.append(sums.ravel(), common)[self._places]
         groups = self._factors * np.add.reduceat(terms, self._groups[:-1])
         values: Integers = np.add.reduceat(groups, self._starts[:-1])

@@ -77,5 +77,5 @@ def sample(importance: Floats, size: int, sure: Indices) -> tuple[Indices, Float
 
 @lru_cache(maxsize=1)
 def _draws(count: int) -> Floats:
-    """Seeded, so every run is the same; but not by 0, which simulated tables often share."""
+    """Uniform numbers that are the same on every run. The seed is not 0, which simulated tables often use."""
     return np.asarray(np.random.default_rng(0xDEC1D51).random(count) + _LEAST_DRAW)

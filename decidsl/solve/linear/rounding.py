@@ -26,9 +26,9 @@ _MARGINS = 1e-12, 1e-10  # of each budget: above rounding, and below the default
 def rounded_optimum(
     program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock, *, sooner: bool = False
 ) -> MasterSolution | None:
-    """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap.
+    """Rounds HiGHS's optimum. None if the exact one is within reach, or this breaks a limit or the gap.
 
-    Once the time is up, such an optimum is out of reach for good, and whatever rounding gives must do.
+    Once the time is up, whatever rounding gives must do.
     """
     # A basis needs a row for each partition, and for each multiplier.
     size = max(sum(share > 0 for share in start.shares), len(start.duals or ()) - 1)
@@ -55,7 +55,7 @@ def rounded_optimum(
 def _proposals(
     program: Program, region: Region, start: WarmStart, aim: float, clock: Clock
 ) -> Iterator[WarmStart]:
-    """The later ones are more accurate. Rounding may break a limit, so they leave a little of it unspent."""
+    """Yields ever more accurate optima. The later ones leave a little of each limit for rounding to use."""
     yield start
     for margin in _MARGINS:
         if clock.expired:
@@ -66,7 +66,7 @@ def _proposals(
 
 
 def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
-    """The first share, which is the largest, makes up the sum."""
+    """Rounds the start's shares to short fractions. The first, which is the largest, makes up the sum."""
     parts = [max(0, round(share * _PARTS)) for share in start.shares]
     if parts:
         parts[0] = _PARTS - sum(parts[1:])

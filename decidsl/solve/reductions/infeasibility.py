@@ -103,7 +103,7 @@ class _Finder:
         return sorted(used.difference(self._never))
 
     def _inequality(self, limits: Sequence[int], first: Farkas) -> tuple[dict[int, Fraction], Fraction]:
-        """The strongest one, from the least stretch of these limits; failing that, the first one found."""
+        """The Farkas inequality from the least stretch of these limits; failing that, the first one found."""
         stretch = self._stretch(limits)
         shares = {e: y for e, y in first.multipliers.limits.items() if self._sides[e][0] not in self._never}
         excess = first.excess
@@ -119,7 +119,7 @@ class _Finder:
         return weights, excess / sum(shares.values())
 
     def _nearest(self, limits: Sequence[int], search: SearchLimits | None) -> Nearest | None:
-        """The conflicting limits give way by one least share of their size; all do, if that is not enough."""
+        """Loosens the conflicting limits by one least share of their size; or all, if that is not enough."""
         self._clock.tell("looking for the nearest limits that can be met")
         for loosened in (limits, self._all):
             problem = self._problem(self._stretch(loosened).cost, set(self._all) - set(loosened), search)
@@ -149,7 +149,7 @@ class _Finder:
         return value if value is not None and limit.bound.is_constant else limit.bound.constant + overrun
 
     def _overruns(self, rates: Rates) -> dict[int, Fraction]:
-        """Figure less bound, for each limit that is broken."""
+        """The quantity less its bound, for each limit that is broken."""
         values = (value_of(excess, rates) for excess in self._whole.excesses)
         return {i: sign * value for (i, sign), value in zip(self._sides, values, strict=True) if value > 0}
 

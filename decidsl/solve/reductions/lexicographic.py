@@ -36,7 +36,7 @@ def minimize_in_turn(solver: Solver, task: Task, clock: Clock, start: Start = NO
 
 
 def minimize(solver: Solver, objective: Objective, problem: Problem, clock: Clock, start: Start) -> Stage:
-    """One objective, whether or not it is a ratio."""
+    """Minimizes one objective, whether or not it is a ratio."""
     if objective.ratio:
         return minimize_ratio(solver, objective, problem, clock, start)
     return solver.minimize(problem, clock, start)

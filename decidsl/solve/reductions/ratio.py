@@ -50,7 +50,7 @@ class Descent:
 
 @dataclass(frozen=True, eq=False)
 class RatioStage(Stage):
-    """Its problem and cost are those of the last level. The bound of its proof is the ratio's."""
+    """A ratio's stage. Its problem and cost are the last level's, and its proof bounds the ratio."""
 
     randomized: Descent | None = None
 
@@ -95,7 +95,7 @@ class _Dinkelbach:
         self._ratio = Ratio(objective.ratio.top * objective.sign, objective.ratio.bottom)
 
     def best(self, clock: Clock) -> Stage:
-        """The randomized optimum comes first. It bounds the deterministic one, and is a good level to try."""
+        """Minimizes the ratio. The randomized optimum comes first, as a bound and a good level to try."""
         search = self._problem.search
         widest = self._ratio.bottom * -1
         step = (
@@ -135,7 +135,7 @@ class _Dinkelbach:
         return replace(self._finished(found, found.proof or proof, randomized), claimed=claimed)
 
     def _descend(self, step: _Step, member: Member | None) -> Descent | None:
-        """Lowers the level from the member's ratio. None unless that has a value."""
+        """Lowers the level from the member's ratio for as long as that gains. None if the ratio is 0/0."""
         if not member or (level := self._value(member)) is None:
             return None
         gap = step.solver.approach(replace(self._problem, search=step.search))
@@ -172,7 +172,10 @@ class _Dinkelbach:
         like: Member | None = None,
         threshold: Fraction | None = None,
     ) -> Stage:
-        """`known` is allowed. A strategy `like` the best, or that one, tells how large the denominator is."""
+        """Minimizes top - level * bottom.
+
+        `known` keeps the limits. It, or a strategy `like` the best, tells how large the denominator is.
+        """
         gap = step.solver.approach(replace(self._problem, search=step.search))
         typical = known or like
         size = value_of(self._ratio.bottom, typical.rates) * abs(level) if gap and typical else ZERO
@@ -186,7 +189,7 @@ class _Dinkelbach:
         tolerance: Fraction = ZERO,
         threshold: Fraction | None = None,
     ) -> Stage:
-        """Progress shows the ratio of the strategy that a level starts from."""
+        """Minimizes one linear cost. Progress shows the ratio of the `known` strategy."""
         problem = replace(
             self._problem, cost=cost, search=step.search, tolerance=tolerance, threshold=threshold
         )
@@ -201,7 +204,7 @@ class _Dinkelbach:
         return top / bottom if bottom else None
 
     def _unlimited_bound(self, found: Descent) -> Proof | None:
-        """When no level is proven: the best ratio with no limits, which takes one pass over X for a level."""
+        """Bounds the ratio by its optimum with no limits, which takes one pass over X for each level."""
         solver = self._solver.at_listed_scenarios()
         if not solver.space.is_finite:
             return self._bound_on_any_rates(found.level)
@@ -228,7 +231,7 @@ class _Dinkelbach:
     def _none_found(
         self, widest: Stage, proof: Proof | None, randomized: Descent | None, clock: Clock
     ) -> Stage:
-        """From the stage that sought the greatest denominator."""
+        """The result if no strategy gives the ratio a value. `widest` sought the greatest denominator."""
         if widest.refuted or _proof(widest, ZERO):
             if self._start.members:
                 title = self._objective.quantity.title
@@ -254,7 +257,7 @@ class _Dinkelbach:
         )
 
     def _unsettled(self, clock: Clock, complaint: str) -> Exception:
-        """With time to spare, the cause lies in the task, and more time would not help."""
+        """The exception for an unsettled ratio. With time to spare, the cause lies in the task itself."""
         quantity = self._objective.quantity
         return (
             OutOfTime()

@@ -16,7 +16,7 @@ from decidsl.solve.linear.program import Program
 
 class ExactActivities:
     def __init__(self, program: Program, idle: Indices | None = None) -> None:
-        """`idle` points add the same whatever is decided there, so they are taken off the budgets."""
+        """Scales the rows. `idle` points add the same for any decision, so they come off the budgets."""
         measures, rows = program.measures, program.rows
         # The cost and the limits, then the pieces of each maximum; with the maxima that those rows use.
         self._levels = [
@@ -53,7 +53,7 @@ class ExactActivities:
         return number.numerator * self.denominator // (number.denominator * total)
 
     def only(self, kept: Mask) -> "ExactActivities":
-        """To judge by fewer rows. Only plain limits may be left out."""
+        """The same with only the `kept` rows. Only plain limits may be left out."""
         fewer = copy(self)
         places = np.append(0, kept.cumsum())
         fewer._budgets, fewer.plain_limits = self._budgets[kept], self.plain_limits[kept]

@@ -162,8 +162,11 @@ def _visited(
 def _settled(
     nodes: _Nodes, middle: Indices, tables: Tables, layout: Layout
 ) -> tuple[_Nodes, Integers, Integers | None, Indices]:
-    """The nodes with all points settled that can be. Of the rest: their sums by box at the middle, the least
-    activities that they can have, and how many rest on each cut."""
+    """Settles all points that can be.
+
+    Returns the nodes and, of the other points: their sums by box at the middle, their least activities,
+    and how many rest on each cut.
+    """
     count, boxes, _ = nodes.sums.shape
     ranks = _ranks_of_pairs(nodes, tables, layout)
     # `take` keeps each cut's row in one piece, which indexing would not.
@@ -203,7 +206,7 @@ def _sums(tables: Tables, points: Indices, slots: Indices, count: int) -> Intege
 
 
 def _fanned_out(nodes: _Nodes, layout: Layout) -> _Nodes:
-    """A step takes as long for a few dozen nodes as for one."""
+    """Halves nodes until there are a few dozen, since a step takes as long for those as for one."""
     while nodes.live.sum() <= _FEW_RULES and (nodes.high > nodes.low).any(axis=0).all():
         nodes = _halved(nodes, (nodes.high - nodes.low).argmax(axis=0), layout)
     return nodes

@@ -15,8 +15,7 @@ _Truth = tuple[Mask, Mask]  # where a condition surely holds, and where it may
 
 @dataclass(frozen=True, eq=False)
 class FormLayout(Layout):
-    """Each box is a decision. An event with no cut-off is a ranking of 0 and 1, with a cut that stays at
-    1."""
+    """A form, with a box for each decision. An event with no cut-off is a ranking of 0 and 1, cut at 1."""
 
     rule: Branch
     cuts: Mapping[Condition, int]  # for each test of a cut-off, and for each of those events
@@ -31,7 +30,7 @@ class FormLayout(Layout):
         return np.broadcast_to(self.labellings[0].searchsorted(decisions), ranks.shape[1:])
 
     def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts:
-        """A point stops at the first `if` on its way whose condition is in doubt."""
+        """Finds the points in doubt. Each stops at the first `if` on its way whose condition is in doubt."""
         truths = _Truths(self.cuts, ranks, low, high)
         doubts = np.zeros(ranks.shape, dtype=bool)
         stops = np.zeros(ranks.shape[1], dtype=np.int16)
@@ -53,7 +52,7 @@ class FormLayout(Layout):
 
 
 def choices_in(rule: Branch) -> Iterator[Choice]:
-    """Each before those inside it."""
+    """Yields the `if`s of a rule, each before those inside it."""
     if isinstance(rule, Choice):
         yield rule
         yield from choices_in(rule.then)
@@ -71,13 +70,13 @@ class _Truths:
         return self._known[condition]
 
     def decided(self, rule: Branch) -> Indices:
-        """Where nothing is in doubt."""
+        """The rule's decision at each point, where no condition is in doubt."""
         if isinstance(rule, int):
             return np.array(rule, dtype=np.int32)
         return np.where(self.of(rule.condition)[0], self.decided(rule.then), self.decided(rule.otherwise))
 
     def blame(self, condition: Condition, points: Mask, doubts: Mask) -> Mask:
-        """Those of the points at which it is in doubt. It marks in `doubts` the cuts which that rests on."""
+        """Returns the points at which the condition is in doubt, and marks in `doubts` the cuts to blame."""
         sure, possible = self.of(condition)
         points = points & possible & ~sure
         if condition in self._cuts:

@@ -62,7 +62,7 @@ class Criteria:
 
 
 class Frontier:
-    """One group's rules so far. Its points activity only some rows, and other groups' limits are left out."""
+    """One group's undominated rules so far. Limits that its points add nothing to are left out."""
 
     def __init__(self, criteria: Criteria, has_weight: Mask) -> None:
         self._judged = has_weight | ~criteria.activities.plain_limits
@@ -77,7 +77,7 @@ class Frontier:
 
     @property
     def activities(self) -> Integers:
-        """By rule, on every row of the program."""
+        """The activities of each rule, on every row of the program."""
         activities = np.zeros((len(self._activities), len(self._judged)), dtype=self._activities.dtype)
         activities[:, self._judged] = self._activities
         return activities
@@ -100,11 +100,11 @@ class Frontier:
         return admitted
 
     def ranked(self, activities: Integers) -> Indices:
-        """By the first of the keys that they are compared on."""
+        """Ranks rules by the first of the keys that they are compared on."""
         return _ranks(self._criteria.keys(self._spread(activities))[0][:, :1])[:, 0]
 
     def add(self, activities: Integers, rule_at: Callable[[int], Rule]) -> None:
-        """Rules that `admits` has let in."""
+        """Adds rules that `admits` has let in, and drops those that they dominate."""
         known = len(self.rules)
         every = np.concatenate([self._activities, self._spread(activities)])
         keys = self._criteria.keys(every)[0]
@@ -127,5 +127,5 @@ def _ranks(keys: Integers) -> Indices:
 
 
 def thinned(items: Indices, most: int) -> Indices:
-    """Evenly, with both ends."""
+    """At most so many of the items, evenly spaced and with both ends."""
     return items if len(items) <= most else items[np.linspace(0, len(items) - 1, max(most, 2)).astype(int)]

@@ -47,7 +47,7 @@ class Layout(ABC):
     def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts: ...
 
     def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
-        """Without the places that the other cuts rule out."""
+        """The ranges of the cuts, without the places that the other cuts rule out."""
         return low, high
 
     @property
@@ -104,7 +104,7 @@ class Rule:
     labelling: Indices
 
     def decisions(self, ranks: Indices) -> Indices:
-        """For points with these ranks, by ranking."""
+        """The decisions for points with these ranks, which are by ranking and point."""
         return np.asarray(self.labelling[self.layout.boxes(ranks[self.axes], self.cuts[:, None])])
 
 
@@ -133,7 +133,7 @@ def runs(labellings: Sequence[Sequence[int]], *, missing: bool = False, complete
 
 
 def any_order(decisions: int, circular: bool) -> list[tuple[int, ...]] | None:
-    """On a circle the last run may go on into the first. None if the orders are too many."""
+    """All orders of the decisions, or None if too many. On a circle the first comes again at the end."""
     if math.factorial(min(decisions, 20)) > _MOST_LABELLINGS // decisions**2:
         return None
     return [(*order, *order[:circular]) for order in permutations(range(decisions))]
@@ -173,7 +173,7 @@ def _layout(axes: Indices, kind: tuple[tuple[int, bool, int], ...], decisions: i
 
 @cache
 def _labellings(kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Indices | None:
-    """Those that need every cut and keep the directions; the ones with the fewest borders first."""
+    """The labellings that need every cut and keep the directions, those with the fewest borders first."""
     sides = [count + 1 + missing for count, missing, _ in kind]
     if decisions ** min(boxes := math.prod(sides), 64) > max(_MOST_LABELLINGS, decisions):
         return None

@@ -28,7 +28,7 @@ class KnapsackBound:
 def lagrangian_bound(
     costs: Integers, weights: Integers, starts: Indices, budget: int
 ) -> KnapsackBound | None:
-    """At the price that gives the best bound. None if no choice is within the budget."""
+    """The best bound from a price on the weight. None if no choice is within the budget."""
 
     def totals(choice: Indices) -> tuple[int, int]:
         return int(costs[choice].sum()), int(weights[choice].sum())
@@ -51,7 +51,7 @@ def lagrangian_bound(
 def best_choice(
     costs: Integers, weights: Integers, starts: Indices, budget: int, known: KnapsackBound
 ) -> Indices | None:
-    """By dynamic programming over the groups. None if that has too many states.
+    """The cheapest choice, by dynamic programming over the groups. None if that has too many states.
 
     A choice costs the bound, plus its options' reduced costs, plus the price of the budget that it leaves. So
     one as good as the known choice has only small reduced costs.
@@ -123,5 +123,5 @@ def cheapest(keys: list[Integers], starts: Indices) -> Indices:
 
 
 def _priced(costs: Integers, weights: Integers, price: Fraction) -> Integers:
-    """Times the price's denominator."""
+    """Each option's cost plus the price of its weight, times the price's denominator."""
     return np.asarray(fit(times(costs, price.denominator), 1) + fit(times(weights, price.numerator), 1))

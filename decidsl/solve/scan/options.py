@@ -48,7 +48,7 @@ def pooled_limits(program: Program, lines: Lines) -> list[Row] | None:
 
 
 class Options:
-    """A group's options lie side by side: one for each cut-off, and those again with `missing` decided 0.
+    """Each group's options, side by side: one for each cut-off, and those again with `missing` decided 0.
 
     Cut-offs lie only between points that some measure has.
     """
@@ -85,7 +85,7 @@ class Options:
         self.levels = [self._levels([program.rows[r] for r in pieces]) for pieces in program.pieces]
 
     def partition(self, chosen: Indices) -> Indices:
-        """From an option for each group. A point that no measure has is decided like its neighbour."""
+        """The partition for an option of each group. A point that no measure has follows its neighbour."""
         lines = self._lines
         at_missing, cuts = np.divmod(chosen - self.starts[:-1], self._cuts)
         groups = self._group_of[lines.points]
@@ -126,7 +126,7 @@ class Options:
         return options, activities - int(row.budget * scale), scale
 
     def _levels(self, pieces: Sequence[Row]) -> Levels:
-        """Counted from the least that the maximum could be, which is the first level."""
+        """The values of a maximum, counted from the least that it could be, which is the first level."""
         found = [self._excesses(row) for row in pieces]
         tops = np.concatenate([[0], *(np.maximum(excesses, 0) for _, excesses, _ in found)])
         scales = np.array([1, *(scale for _, _, scale in found)], dtype=object)

@@ -8,7 +8,7 @@ _LONG_BITS, _BLOCK = 2000, 32  # sums of such long numbers would fill memory, so
 
 
 class Prefixes:
-    """Cuts come by cut and node, in rising order. With `missing`, those points make one more box."""
+    """The masses below each rank. Cuts come by cut and node, rising; `missing` makes one more box."""
 
     def __init__(self, ranks: Indices, masses: Integers, *, missing: bool) -> None:
         order = slice(None) if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")

@@ -1,6 +1,6 @@
 """Decomposition: each group of points is scanned alone, and dynamic programming joins their frontiers.
 
-A limit that only one group activities is settled within it. So sites with limits of their own each have one
+A limit that only one group adds to is settled within it. So sites with limits of their own each have one
 best rule, and a limit across them leaves a frontier in two dimensions.
 """
 
@@ -25,7 +25,7 @@ _LONG = 20  # how much slower Python's integers are than int64
 
 @dataclass(frozen=True, eq=False)
 class ScanResult:
-    """`rules` has one for each group, if any beat the ceiling. With `complete`, no others beat those."""
+    """The rule of each group, if any beat the ceiling. With `complete`, no others beat those."""
 
     rules: list[Rule] | None
     cost: Fraction | None
@@ -33,7 +33,7 @@ class ScanResult:
 
 
 class Scan:
-    """`consistent` is for an order that the layouts do not keep by themselves."""
+    """A scan of all the groups. `consistent` is for an order that the layouts do not keep by themselves."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class Scan:
         return ScanResult(rules, joined.cost, joined.complete and complete)
 
     def _by_rows(self, criteria: Criteria, touched: Mask, others: Mask) -> Criteria:
-        """Rules are compared on the rows that they activity, but for limits that no other points activity."""
+        """Criteria that compare rules on the rows that they touch, less limits that no others touch."""
         rows = np.flatnonzero(touched & (others | ~criteria.activities.plain_limits))
         return replace(criteria, rows=rows, dominance=self._consistent is None)
 

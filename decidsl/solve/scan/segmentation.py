@@ -18,7 +18,7 @@ _IDLE = 1e-3  # of what all the cuts gain; those that gain less, as in a far tai
 
 
 def priced_layouts(group: Group, costs: Floats, directions: Sequence[int], most: int) -> list[Layout]:
-    """For the cheapest rankings. `costs` are by decision and point of the group."""
+    """A layout for each of the cheapest rankings. `costs` are by decision and point of the group."""
     found: list[tuple[float, Layout]] = []
     for axis, (ranks, size) in enumerate(zip(group.ranks, group.sizes.tolist(), strict=True)):
         count = min(size, _PLACES)

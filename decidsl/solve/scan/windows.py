@@ -38,7 +38,7 @@ class CutOffResult:
 
 
 def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> CutOffResult:
-    """The window with the least bound goes first, after one dive for a rule to fall back on."""
+    """Searches the windows, least bound first, after one dive for a rule to fall back on."""
     search = _Search(program, options)
     window = search.window(np.flatnonzero(options.allowed), (0,) * len(options.levels))
     numbers = itertools.count()
@@ -71,7 +71,7 @@ class _Search:
         self._limits = [row for row in program.rows[1 : program.limits.stop] if row.uses]
 
     def window(self, options: Indices, floors: tuple[int, ...]) -> Window | None:
-        """With the floors as high as the options force them, and only the options that the limits leave."""
+        """The window of these options, less those that the limits rule out. None if a group has none."""
         while (starts := self._starts(options)) is not None:
             ranks = [levels.ranks[options] for levels in self._levels]
             forced = (int(np.minimum.reduceat(each, starts).max()) for each in ranks)
@@ -91,7 +91,7 @@ class _Search:
         return None
 
     def cost_of(self, window: Window) -> Fraction | None:
-        """Of its best options, with each maximum at least at its floor. None if that breaks a limit."""
+        """The cost of the window's best options, no maximum below its floor. None if it breaks a limit."""
         heights = self._heights(window)
         if any(self._value(limit, heights) > 0 for limit in self._limits):
             return None
@@ -100,7 +100,7 @@ class _Search:
         )
 
     def parts(self, window: Window) -> list[Window] | None:
-        """Its two halves, or itself with its knapsack solved. None if that is too large."""
+        """The window's two halves, or itself with its knapsack solved. None if that is too large."""
         options = window.options
         floors = window.floors
         heights = self._heights(window)
@@ -150,7 +150,7 @@ class _Search:
         ]
 
     def _value(self, row: Row, ranks: tuple[int, ...]) -> Fraction:
-        """Without its rates, and with the maxima at these levels."""
+        """The row's excess without its rates, and with the maxima at these levels."""
         return sum((weight * self._levels[j].value(ranks[j]) for j, weight in row.uses.items()), -row.budget)
 
     def _starts(self, options: Indices) -> Indices | None:

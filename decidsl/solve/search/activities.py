@@ -83,7 +83,7 @@ class RowActivities:
         return np.asarray(self.table[:, choice, self._points].sum(axis=1) + self.settled - self.budgets)
 
     def of_each(self, choices: Indices) -> Floats:
-        """The same by row and choice."""
+        """Each row's rates less its budget, by row and choice."""
         made = choices[:, None] == np.arange(self.table.shape[1])[:, None]
         return np.asarray(self._flat @ made.reshape(len(made), -1).T + (self.settled - self.budgets)[:, None])
 
@@ -98,8 +98,7 @@ class RowActivities:
         return values
 
     def may_beat(self, values: Floats, activity: float) -> Mask:
-        """Whether a partition with these values is worth its exact quantities. Several may be side by
-        side."""
+        """Whether floats allow that a partition with these values beats the activity; or each of many."""
         lowest = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
         may_keep = (lowest[1 : self.program.limits.stop] <= 0).all(axis=0)
         return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & may_keep)
@@ -113,7 +112,7 @@ class RowActivities:
         return np.asarray(duals) if sound else None
 
     def each_balanced(self, rough: Floats) -> tuple[Floats, Mask]:
-        """The same for each row of multipliers, and whether it can be relied on."""
+        """Balances each row of multipliers, and tells whether floats can be relied on for it."""
         duals = np.where(rough > 1 / _MULTIPLIERS, rough, 0)
         sound = np.full(len(rough), self._moderate)
         for j, pieces in enumerate(self._pieces):
@@ -126,7 +125,7 @@ class RowActivities:
         return duals, sound & (duals.max(axis=1) < _MULTIPLIERS)
 
     def bound(self, duals: FloatDuals, allowed: Mask, shifts: Floats | None = None) -> SafeBound:
-        """`shifts` is what the flows add to each cost."""
+        """The safe bound from these multipliers. `shifts` is what the flows add to each cost."""
         flow = 0 if duals.flows is None else duals.flows.sum()
         [value], [reduced] = self.bounds(duals.rows[None], allowed[None], shifts, flow)
         return SafeBound(duals, float(value), reduced)

@@ -21,7 +21,7 @@ class NodeSolver(ABC, Generic[N]):
     @property
     @abstractmethod
     def work(self) -> int:
-        """So far, in plain nodes. Unlike time, it is the same on every run."""
+        """The work so far, in plain nodes. Unlike time, it is the same on every run."""
 
     @abstractmethod
     def visit(self, node: N) -> list[N]:
@@ -62,7 +62,7 @@ class TreeSearch(Generic[N]):
         self.work = solver.work
 
     def _plunge(self, solver: NodeSolver[N]) -> None:
-        """From the lowest node down, while the bound stays low. A child's LP starts warmest."""
+        """Dives from the lowest node while the bound stays low. A child's LP starts warmest."""
         node = self._tree.pop()
         lowest = node.estimate
         last = solver.work + _DEEPEST

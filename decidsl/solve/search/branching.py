@@ -30,7 +30,7 @@ class Split:
 
 
 class Brancher:
-    """Twins have the same probabilities, so only partitions that sort their decisions are searched."""
+    """Chooses splits. Twins have the same probabilities, so only partitions that sort them are searched."""
 
     def __init__(self, region: Region, *, twins: bool) -> None:
         measures = region.space.measures

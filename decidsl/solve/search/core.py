@@ -60,7 +60,7 @@ class SearchStart:
 
 @dataclass(frozen=True, eq=False)
 class Core:
-    """`ranks` orders the moves, the likeliest first. Where points are linked, none is likelier."""
+    """The moves near a start. `ranks` orders them, the likeliest first; linked points all rank alike."""
 
     start: SearchStart
     ranks: Floats
@@ -74,7 +74,7 @@ class Core:
         return Core(start, _ranks(start, losses, most)).within(most)
 
     def within(self, rank: float) -> "Core":
-        """Only the moves before that rank."""
+        """The core with only the moves before that rank."""
         start = self.start
         allowed = self.ranks < rank
         allowed[start.base, np.arange(len(start.base))] = True
@@ -85,7 +85,7 @@ class Core:
 
 
 def _ranks(start: SearchStart, losses: Losses, most: int) -> Floats:
-    """Three kinds of move take turns, and each is ranked from 0 up to `most`.
+    """Ranks three kinds of move, which take turns, each from 0 up to `most`.
 
     Those that are cheap for their weight lie on a boundary. Those that are cheap outright fill the last
     of a budget. Ties can be so many that they would crowd out the rest, so they are drawn at random.

@@ -23,7 +23,7 @@ _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 
 
 class Heuristics:
-    """They keep their state, so each attempt goes on from the one before."""
+    """The tabu search and the core MILPs. Each attempt goes on from the one before."""
 
     def __init__(self, start: SearchStart, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._root, self._incumbent, self._clock = start, root, incumbent, clock

@@ -22,7 +22,7 @@ class Members(Protocol):
 
 
 class Incumbent:
-    """Whoever proposes a strategy, it is taken only on its exact quantities."""
+    """The best deterministic strategy so far. Whoever proposes one, it is judged in exact numbers."""
 
     def __init__(self, program: Program, gap: Fraction, lattice: Lattice | None = None) -> None:
         """With a lattice, bounds are rounded up to its steps."""

@@ -29,7 +29,7 @@ _DESCENT_WORK, _STEP_WORK = 50_000_000, 100_000  # the entries of a whole descen
 
 
 class TabuSearch:
-    """Asks for a cost below the incumbent's as one more row, and weighs each row by how long it is broken.
+    """A tabu search. A cost below the incumbent's is one more row, and a row gains weight while it is broken.
 
     The maxima are held still, so that every row is linear and a broken one shows which way to go.
     """

@@ -19,9 +19,9 @@ _WHOLE_MOVES = 20_000  # on a larger program HiGHS seldom gets past its root
 
 
 class CoreMILP:
-    """With the maxima in its limits held still, a program may fall into blocks that share no row.
+    """The core as small MILPs, one for each block of moves that shares no row with another.
 
-    Each block is then a small MILP, where one search of them all would have to try their product.
+    Blocks arise once the maxima in the limits are held still. One search of all would try their product.
     """
 
     def __init__(self, core: Core, epigraphs: Floats) -> None:
@@ -104,7 +104,7 @@ class WholeMILP:
 
     @property
     def choices(self) -> list[Indices]:
-        """Its last few partitions. Within its tolerances, the best may break a limit."""
+        """HiGHS's last few partitions. Within its tolerances, the best may break a limit."""
         return [
             _choice(self._start, self._free, self._restricted, solution)
             for solution in self._run.solutions[-3:]
@@ -112,7 +112,7 @@ class WholeMILP:
 
     @property
     def claimed_activity(self) -> float:
-        """Its bound, which nothing proves."""
+        """HiGHS's bound, which nothing proves."""
         return float(self._offset + self._restricted.scales[0] * self._run.bound)
 
 

@@ -49,7 +49,7 @@ class NodeLP:
         return self._warm.pivots
 
     def activity(self, allowed: Mask, clock: Clock) -> float | None:
-        """Only the optimum, which is quicker."""
+        """The LP's least activity, which is quicker to read than its solution."""
         cost = self._warm.least_cost(allowed[:, self._free], clock)
         return None if cost is None else self._offset + self._restricted.scales[0] * cost
 

@@ -98,18 +98,18 @@ class PartitionNodes(NodeSolver[PartitionNode]):
         return bound.value > (self._incumbent.most_activity if bound.scored else 0)
 
     def _fix_by_reduced_cost(self, bound: SafeBound, allowed: Mask) -> Mask:
-        """Reduced-cost fixing."""
+        """The allowed decisions, less those whose reduced costs take the bound past the incumbent."""
         room = (self._incumbent.most_activity if bound.scored else 0) - bound.value
         return np.asarray(allowed & ~(bound.reduced > room * (1 + _AGREED)))
 
     def _rise(self, before: float, after: float) -> float:
-        """A rise past the incumbent counts for no more than one that reaches it."""
+        """How far the bound rose. A rise past the incumbent counts as one that reaches it."""
         return max(0, min(after, self._incumbent.activity, 2 * before) - before)
 
     def _by_floats(
         self, node: PartitionNode, solution: NodeSolution, lp: NodeLP
     ) -> list[PartitionNode] | None:
-        """None if floats cannot tell what to do."""
+        """Closes or splits the node by its safe bound. None if floats cannot tell what to do."""
         region, bound, activity, incumbent = node.region, solution.bound, solution.activity, self._incumbent
         if bound is None:
             return None

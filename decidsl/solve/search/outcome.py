@@ -14,11 +14,9 @@ class SearchLimits:
     gap: Fraction
     polish: int = 0
     nodes: int | None = None
-    # Whether a bound may be rounded up to the steps in which quantities move. A later scenario has other
-    # steps.
+    # Whether a bound may be rounded up to the steps in which quantities move; later scenarios have others.
     whole_steps: bool = True
-    # Whether points that these terms cannot tell apart may be sorted. The checker's terms may have more
-    # tables.
+    # Whether points that these terms cannot tell apart may be sorted; the checker may have more tables.
     twins: bool = True
 
 

@@ -54,7 +54,10 @@ def best_partition(
     limits: SearchLimits,
     clock: Clock,
 ) -> Outcome:
-    """`known` partitions may keep the limits; `hints` are multipliers that may rule out decisions."""
+    """Searches from the randomized optimum.
+
+    `known` partitions may keep the limits, and `hints` are multipliers that may rule out decisions.
+    """
     return _Search(space, root, limits, clock).run(known, hints)
 
 
@@ -114,7 +117,7 @@ class _Search:
         return self._space.rounded(mixture) if mixture else self._root.bound.column.choice
 
     def _guess(self) -> None:
-        """The incumbents that are worth trying even with no time left."""
+        """Offers the incumbents that are worth trying even with no time left."""
         if len(self._root.mixture) != 1:
             self._incumbent.offer(self._all, self._base)
         for partition, sums in likely_constants(self._space, self._scaled, self._incumbent.activity):
@@ -139,7 +142,7 @@ class _Search:
         return None if self._search.is_finished() else heuristics
 
     def _take_turns(self, heuristics: Heuristics) -> None:
-        """While the tree is far from closing the gap, the heuristics get the larger share."""
+        """Alternates the tree and the heuristics, which get the larger share while the gap is wide."""
         incumbent = self._incumbent
         start = self._start()
         solver = PartitionNodes(start, self._tree, incumbent, self._clock, twins=self._limits.twins)
@@ -202,7 +205,7 @@ class _Search:
             self._whole = WholeMILP(start, self._limits.gap * abs(start.cost), self._clock)
 
     def _collect_milp_result(self, whole: WholeMILP) -> Fraction | None:
-        """Takes its partitions, and returns the bound that it claims."""
+        """Offers the whole MILP's partitions, and returns the bound that it claims."""
         incumbent, activity = self._incumbent, whole.claimed_activity
         for choice in whole.choices:
             incumbent.offer(self._all, choice)
@@ -212,7 +215,7 @@ class _Search:
         return incumbent.cost if agreed else Fraction(activity) + incumbent.floor
 
     def _descend(self) -> None:
-        """An incumbent that is not proven the best should at least be one that no swap beats."""
+        """Improves an incumbent that is not proven the best, until no move or swap beats it."""
         entries = self._all.allowed.size * len(self._program.rows)
         if entries <= (_SMALL if self._search.is_settled() else MOST_ENTRIES):
             clock = Clock(self._clock.left + _OVERTIME)

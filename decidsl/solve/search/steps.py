@@ -1,5 +1,4 @@
-"""Moves the cut-offs of an ordered rule one step at a time: first into the limits, and then while any step
-gains.
+"""Moves an ordered rule's cut-offs one step at a time: first into the limits, then while any step gains.
 
 A search stops within its gap, so it may leave a corner that hardly counts with an absurd decision. Floats
 choose the steps, and exact numbers confirm them.
@@ -23,8 +22,7 @@ _SLIGHT = 1e-7  # of the cost; the order of steps that gain less does not matter
 
 
 def maximal(program: Program, region: Region, choice: Indices, clock: Clock) -> Indices | None:
-    """A rule near this one that keeps the limits, and in which no step gains. None if it finds no way into
-    them."""
+    """A rule nearby that keeps the limits, and in which no step gains. None if it cannot meet them."""
     steps = _Steps(program, region, choice)
     while steps.cost is None:
         if clock.expired or not steps.mend():

@@ -15,7 +15,7 @@ from decidsl.solve.search.incumbent import Activity, Incumbent
 
 
 class LazyBranch(Branch):
-    """Most proofs are never written out, so a node's exact numbers wait until they are asked for."""
+    """A branch that works out its exact numbers on demand, since most proofs are never written."""
 
     def __init__(self, incumbent: Incumbent) -> None:
         self.incumbent = incumbent
@@ -33,7 +33,7 @@ class LazyBranch(Branch):
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A space adds what it needs to solve the node."""
+    """An open node of a search. A space adds what it needs to solve it."""
 
     branch: LazyBranch
     bound: Activity  # proven by the node or an ancestor

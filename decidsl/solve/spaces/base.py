@@ -65,7 +65,7 @@ class Feasible:
 
 
 def cheapest(found: Iterable[Feasible | None]) -> Feasible | None:
-    """The first of them."""
+    """The first of the cheapest strategies, if there is any."""
     return min(filter(None, found), key=lambda each: each.cost, default=None)
 
 
@@ -124,14 +124,14 @@ class Stage:
         )
 
     def with_mixture(self, mixture: Mixture) -> "Stage":
-        """With another strategy that is as good."""
+        """The stage with another strategy that is as good."""
         assert self.member
         return (
             self if mixture is self.mixture else replace(self, member=replace(self.member, mixture=mixture))
         )
 
     def with_outcome(self, found: Outcome) -> "Stage":
-        """With what a search has found in place of the randomized optimum."""
+        """The stage with what a search has found in place of the randomized optimum."""
         member = None if found.partition is None else Member(self.space, [(ONE, found.partition)], True)
         return replace(self, member=member, cost=found.cost, proof=found.proof, claimed=found.claimed)
 
@@ -165,7 +165,7 @@ class Space(ABC):
     is_finite: ClassVar[bool] = True  # whether it holds all its columns
 
     def __init__(self, task: Task, also: Sequence[Expression] = ()) -> None:
-        """`also` are terms that problems may have besides the task's own."""
+        """Takes the measures that the task uses, and those of `also`: terms that its problems may add."""
         used = sorted({*task.measures_in_use, *(m for term in terms_within(also) for m in term.weights)})
         self.task = task
         self.measures = task.measures.only(used)
@@ -229,13 +229,12 @@ class Space(ABC):
     def proposals(
         self, finite: FiniteProgram, gap: Fraction, clock: Clock
     ) -> tuple[ScenariosByMaximum, Iterator[Member]]:
-        """From the whole problem in floats: its least favourable scenarios, and randomized strategies to
-        try."""
+        """Solves the finite program in floats, for its least favourable scenarios and strategies to try."""
         return {}, iter(())
 
     @property
     def can_relax(self) -> bool:
-        """False if it is so large that it solves only the problems that its own search can."""
+        """Whether its randomized optimum is within reach. If not, only its own search solves its problems."""
         return True
 
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
@@ -256,7 +255,7 @@ class Space(ABC):
         return False
 
     def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
-        """One near the member that keeps the limits, and in which no cut-off can move a step for a gain."""
+        """A member nearby that keeps the limits, and in which no cut-off can move a step for a gain."""
         return None
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
@@ -278,7 +277,7 @@ class Space(ABC):
         return Priced(stage.proof)
 
     def with_columns(self, columns: frozenset[Hashable]) -> "Space":
-        """Itself, if none is new."""
+        """The space with these columns too; itself, if none is new."""
         return self
 
     def final_task(self, member: Member | None) -> Task:

@@ -16,7 +16,7 @@ _SIGNS = {
 
 
 def plain_names(texts: Iterable[str]) -> list[str]:
-    """Both formats allow only short ASCII names with few signs."""
+    """Spells the texts as short ASCII names with few signs, which is all that both formats allow."""
     spelt = (re.sub(r"<=|>=|\.\.|[<>/-]", lambda sign: _SIGNS[sign[0]], text) for text in texts)
     bare = (unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode() for text in spelt)
     return [re.sub(r"[^A-Za-z0-9.]+", "_", text).strip("_")[:60] or "label" for text in bare]

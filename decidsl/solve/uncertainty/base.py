@@ -35,7 +35,7 @@ class MeasureList:
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, key: Hashable, measure: Measure) -> int:
-        """Measures with equal keys are the same."""
+        """The measure's number. It is added unless one with an equal key is there."""
         if key not in self._numbers:
             self._numbers[key] = len(self._each)
             self._each.append(measure)
@@ -53,7 +53,7 @@ class UncertaintySet(ABC):
 
     @abstractmethod
     def first_scenarios(self) -> list[Scenario]:
-        """Those that are worth listing before any strategy is known."""
+        """The scenarios that are worth listing before any strategy is known."""
 
     @abstractmethod
     def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
@@ -72,11 +72,10 @@ class UncertaintySet(ABC):
 
     @abstractmethod
     def scenario_of(self, worst: WorstCase) -> Scenario:
-        """Where that worst case lies."""
+        """The scenario in which that worst case lies."""
 
     def linear_bounds(self, measures: MeasureList) -> list[Expression]:
-        """Linear terms whose least is the worst case, for every deterministic strategy. Empty if it has
-        none."""
+        """Any linear terms whose least is the worst case, for every deterministic strategy."""
         return []
 
     def implied(self, violation: Violation, measures: MeasureList) -> tuple[list[Expression], list[Scenario]]:

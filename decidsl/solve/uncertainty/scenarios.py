@@ -56,7 +56,7 @@ class Separation:
 
 
 class Scenarios:
-    """`task` has the scenarios so far. They only grow, so each problem starts from those before it."""
+    """The sets, and `task` at their scenarios so far. Those only grow from one problem to the next."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -88,7 +88,10 @@ class Scenarios:
     def separate(
         self, strategy: Strategy, rates: Rates, cost: Expression, excesses: Sequence[Expression], clock: Clock
     ) -> Separation:
-        """A quick search comes first. It spares the proof for a strategy that plainly breaks a limit."""
+        """Finds scenarios in which the strategy does worse, and proves its worst cases.
+
+        A quick search comes first. It spares the proof for a strategy that plainly breaks a limit.
+        """
         violations = {}
         judged = WorstRates(rates, {})
         for maximum in reversed(sets_within([cost, *excesses])):  # a set may have others inside it
@@ -131,7 +134,7 @@ class Scenarios:
         return judged
 
     def all_rates(self, strategy: Strategy, task: Task, clock: Clock) -> Rates:
-        """With the worst case of every objective, limit and report of the task."""
+        """The strategy's rates, with the worst case of every objective, limit and report of the task."""
         rates = strategy.rates(task.measures)
         if not self.sets:
             return rates

@@ -71,7 +71,7 @@ def _blocks_then_whole(
 
 
 def _by_blocks(task: Task, settings: Settings, clock: Clock, solve: Solve) -> tuple[Task, Answer] | None:
-    """None unless the task falls apart so."""
+    """Solves the task block by block. None if it does not fall apart."""
     assert task.sets
     is_interval = task.sets.kind == "intervals"
     if any(objective.ratio for objective in task.objectives) or (is_interval and task.randomized):
@@ -137,7 +137,7 @@ def _subsets(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Block
 
 
 def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _BlockResult | None:
-    """Each objective in turn, with the earlier ones as further limits."""
+    """Minimizes each objective in turn, with the earlier ones as further limits."""
     found = _BlockResult(None, [])
     caps: list[Expression] = []
     for done, objective in enumerate(objectives := scenarios.task.objectives):
@@ -213,7 +213,7 @@ def _proof(best: _WindowResult, knapsacks: Knapsacks, clock: Clock) -> Proof:
 
 
 def _sorted(best: _WindowResult) -> dict[int, Knapsack]:
-    """Of many blocks, those that need no solver."""
+    """Where blocks are many, proves by sorting those that need no solver."""
     if best.strategy is None or len(best.limits.limits) <= _FEW_BLOCKS:
         return {}
     pairs = enumerate(zip(best.limits.limits, best.windows.held(best.strategy.choice), strict=True))

@@ -21,8 +21,7 @@ Source = tuple[int, int | None]  # an excess, and any piece of its one maximum
 
 @dataclass(frozen=True, eq=False)
 class Gains:
-    """constant + unit · Σ values[b - first, x], over each observation x and each block b that its set
-    holds."""
+    """constant + unit · Σ values[b - first, x], over each observation x and each block b in its set."""
 
     constant: Fraction
     unit: Fraction
@@ -30,7 +29,7 @@ class Gains:
     values: Integers
 
     def of_block(self, block: int) -> "Gains":
-        """With no constant."""
+        """The part of the sum in one block, with no constant."""
         row = block - self.first
         return Gains(ZERO, self.unit, block, self.values[row : row + 1] if row >= 0 else self.values[:0])
 
@@ -69,7 +68,10 @@ def limits_by_block(task: Task, excesses: Sequence[Expression]) -> BlockLimits:
 
 
 def _within_blocks(task: Task, excess: Expression) -> dict[int | None, Gains] | None:
-    """A limit on a maximum is a limit on each piece. One that always holds is left out."""
+    """The excess as limits on single blocks, one for each piece of its maximum. None if it links blocks.
+
+    A limit that always holds is left out.
+    """
     terms: dict[int | None, Expression] = {None: excess}
     if len(excess.parts) == 1:
         [(maximum, factor)] = excess.maxima
@@ -86,7 +88,7 @@ def _within_blocks(task: Task, excess: Expression) -> dict[int | None, Gains] | 
 
 
 def gains_of(task: Task, term: Expression) -> Gains | None:
-    """Without its maxima. None if it matters on which side of an interval a block lies."""
+    """The term's linear part as a sum over blocks. None if a block's side of an interval matters."""
     size = shape_of(task)[1]
     entries = {m: task.measures.entries(m) for m in term.weights}
     first = min((int(points[0]) // size for points, _ in entries.values()), default=0)

@@ -44,7 +44,7 @@ class Knapsacks:
     def solved(
         self, cost: Gains, limits: BlockLimits, clock: Clock, known: Mapping[int, Knapsack]
     ) -> dict[int, Knapsack]:
-        """Those that are known and have gained no limit stay. After an infeasible one, none is solved."""
+        """Solves each block that is not `known` or has gained a limit, and stops after an infeasible one."""
         found = dict(known)
         new = [
             b
@@ -114,7 +114,7 @@ def by_sorting(cost: Gains, limits: Mapping[Source, Gains], held: Mask) -> Knaps
 
 
 def proof_of(knapsacks: Mapping[int, Knapsack], cost: Gains, multipliers: Multipliers) -> Proof:
-    """The sum of their bounds, or the refutation of one."""
+    """Joins the knapsacks' proofs: the sum of their bounds, or the refutation of one."""
     blocks = tuple(Block(label, each.sources, each.proof) for label, each in sorted(knapsacks.items()))
     bounds = [knapsacks[block.label].proof.bound for block in blocks]
     if None in bounds:
@@ -124,7 +124,7 @@ def proof_of(knapsacks: Mapping[int, Knapsack], cost: Gains, multipliers: Multip
 
 
 def relaxation_of(knapsacks: Sequence[Knapsack], cost: Gains) -> Relaxation | None:
-    """Their randomized optima, side by side. It is the task's if each limit is a whole excess."""
+    """Joins the knapsacks' randomized optima. None unless each has one, and each limit is a whole excess."""
     optima = [each.answer.relaxation for each in knapsacks if each.answer.relaxation]
     if len(optima) < len(knapsacks) or any(
         piece is not None for each in knapsacks for _, piece in each.sources

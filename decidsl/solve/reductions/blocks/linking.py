@@ -43,8 +43,10 @@ def linking_bound(
     known: Sequence[Indices],
     clock: Clock,
 ) -> LinkingBound | None:
-    """None if the cost is no sum over the blocks; a limit that is none is left out. `known` are rules that
-    keep the blocks' own limits."""
+    """Prices the terms that link blocks, by column generation. None if the cost is no sum over the blocks.
+
+    A limit that is no such sum is left out. `known` are rules that keep the limits within the blocks.
+    """
     excesses = {
         n: excess
         for n, excess in excesses.items()

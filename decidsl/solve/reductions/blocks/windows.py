@@ -30,7 +30,7 @@ class Windows:
 
     @staticmethod
     def of(task: Task, limits: BlockLimits) -> "Windows | None":
-        """None if they are too many, or might break the task's order."""
+        """The windows that keep each block's limits. None if they are too many, or might break the order."""
         blocks, size = shape_of(task)
         trends = task.order.trends[1:]
         is_line = len(task.observations) == 2 and len(trends) == 1 and task.observations[1].missing is None
@@ -59,7 +59,7 @@ class Windows:
         return None if least >= _BARRED else (least << lost, self._choice(self._traced(totals)))
 
     def held(self, choice: Indices) -> Mask:
-        """By block and observation."""
+        """Whether each observation's interval holds the block, by block and observation."""
         steps = choice.reshape(-1, len(self.order))
         if not self.is_on_labels:
             return np.asarray(steps == IN)
@@ -95,7 +95,7 @@ def _by_need(limits: BlockLimits, size: int) -> Indices:
 
 
 def _keeping(limits: Iterable[Gains], order: Indices) -> Mask:
-    """Exact, since it compares the ranks of the sums."""
+    """Which windows keep the limits, by their two ends. It is exact, since it compares ranks of the sums."""
     allowed = ~np.tri(len(order) + 1, k=-1, dtype=bool)
     for gains in limits:
         sums = np.append(0, gains.values[0, order].astype(object).cumsum())

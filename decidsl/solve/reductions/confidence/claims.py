@@ -15,7 +15,7 @@ _E = Fraction(272, 100)  # a little over e: the factor in Bentkus's inequality
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """The claim is that `rate` is not exceeded.
+    """A limit with confidence, as the claim that `rate` is not exceeded.
 
     For one mean, that is the rate of *errors*: the limit's event under `<=`, and its absence under `>=`. A
     value from 0 to 1 counts as that part of an error. For several, it is the quantity, negated under `>=`.
@@ -40,7 +40,7 @@ class Claim:
 
     @property
     def bound(self) -> Fraction:
-        """The spec's own, however the limit has been tightened."""
+        """The bound that the spec states, however the limit has been tightened."""
         return self.limit.bound.constant if self.limit.stated is None else self.limit.stated
 
     @property
@@ -49,12 +49,12 @@ class Claim:
 
     @property
     def errors(self) -> Integers:
-        """For one mean: by row of `share`, and decision."""
+        """The errors of a single mean, by row of `share` and decision."""
         return towards(self.share, 1 if self.term.weights[0][self.sign > 0] else -1)
 
     @property
     def cases(self) -> int:
-        """All that the limit could count, held out or not; for several means, the fewest of any."""
+        """How many cases the limit could count, held out or not; for several means, the fewest of any."""
         return min(map(size_of, self.shares))
 
     @property
@@ -107,8 +107,7 @@ def claims_of(task: Task) -> list[Claim]:
 
 
 def worst(term: Expression, part: Callable[[int, Fraction], Fraction], constants: bool = True) -> Fraction:
-    """The term with `part(i, weight)` in place of each weight times mean i. No maximum in it is
-    subtracted."""
+    """Evaluates the term with `part(i, weight)` for each weight times mean i. It subtracts no maximum."""
     known: dict[Maximum, Fraction] = {}
 
     def value(each: Expression) -> Fraction:
@@ -121,7 +120,7 @@ def worst(term: Expression, part: Callable[[int, Fraction], Fraction], constants
 
 
 def risk_of(claims: Sequence[Claim]) -> Fraction:
-    """Each confidence speaks of all the limits together, so the highest binds."""
+    """One less the highest confidence, which binds since each speaks of all the limits together."""
     return 1 - max(claim.limit.confidence or ZERO for claim in claims)
 
 

@@ -48,7 +48,7 @@ def allowed_errors(claim: Claim, risk: Fraction) -> int:
 
 
 def margin_of(task: Task, claim: Claim, risk: Fraction) -> Margin:
-    """For several means. Each has a band on each side on which it could harm the limit."""
+    """The margin for a claim on several means. Each has a band on each side that could harm the limit."""
     term = claim.term * claim.sign
     sides = {(i, high > low) for each in terms_within([term]) for i, (low, high) in each.weights.items()}
     widths = [_band(share, risk / (len(sides) * _at_missing(task, share))) for share in claim.shares]
@@ -78,7 +78,7 @@ def _felt(share: Proportion) -> int:
 
 
 def _at_missing(task: Task, share: Proportion) -> int:
-    """`missing` is outside the order, so each way to decide it makes a family of its own."""
+    """How many families the mean has. `missing` is outside the order, so each way to decide it makes one."""
     trend = _line(task, share)
     return _felt(share) + 1 if trend and task.order.observations[trend.axis].missing is not None else 1
 
@@ -89,7 +89,7 @@ def _brackets(cut_offs: int, parts: int) -> int:
 
 
 def _band(share: Proportion, risk: Fraction) -> Fraction:
-    """By the inequalities of Dvoretzky, Kiefer, Wolfowitz and Massart, or of Hoeffding. It is rounded up."""
+    """The width of a confidence band, rounded up: by Dvoretzky-Kiefer-Wolfowitz-Massart, or by Hoeffding."""
     gridded = _felt(share) - (1 in share.changes and share.event.dtype == bool)
 
     def width(parts: int) -> Fraction:

@@ -162,7 +162,7 @@ def _most_means(term: Expression) -> int:
 
 
 def _clopper_pearson(tally: Tally, level: Fraction) -> Fraction:
-    """The upper limit. Floats propose it, and an exact test confirms it."""
+    """The Clopper-Pearson upper limit. Floats propose it, and an exact test confirms it."""
     if tally.errors >= tally.cases:
         return ONE
     rough = special.betainccinv(tally.errors + 1, tally.cases - tally.errors, float(level))
@@ -173,7 +173,7 @@ def _clopper_pearson(tally: Tally, level: Fraction) -> Fraction:
 
 
 def tally_of(share: Proportion, errors: Integers, cases: Integers, strategy: Strategy, lots: Draw) -> Tally:
-    """Parts of an error add up, and are rounded up."""
+    """Counts the strategy's errors among these cases. Parts of an error add up, and are rounded up."""
     choices = strategy.choice[share.points]
     # A case with no decision gets the worst one, so the promise holds whatever is done with it.
     harmful = np.where((errors != 0).any(axis=1), errors.argmax(axis=1), share.condition.argmin(axis=1))

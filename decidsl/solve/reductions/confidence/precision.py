@@ -1,5 +1,7 @@
-"""The cut-offs at which a precision can be guaranteed, with no case held out. See
-docs/confidence-theory.md."""
+"""The cut-offs at which a precision can be guaranteed, with no case held out.
+
+docs/confidence-theory.md has the argument.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -82,7 +84,10 @@ def _starts(rate: Fraction, cases: int, risk: Fraction) -> Iterator[tuple[int, F
 
 
 def _in_fixed_order(cut_offs: _CutOffs, rate: Fraction, starts: list[tuple[int, Fraction]]) -> Mask:
-    """A start tests from its number of cases on, but counts only from that number of true positives on."""
+    """Which cut-offs pass fixed-sequence tests from these starts.
+
+    A start tests from its number of cases on, but counts only from that number of true positives on.
+    """
     count = len(cut_offs.true_positives)
     level = Fraction(0)
     passes = np.zeros(count, dtype=bool)
@@ -97,7 +102,10 @@ def _in_fixed_order(cut_offs: _CutOffs, rate: Fraction, starts: list[tuple[int, 
 
 
 def _first_failure(cut_offs: _CutOffs, start: int, stop: int, rate: Fraction, risk: Fraction) -> int:
-    """`stop` if all pass. A block passes at once if its most errors do beside its fewest true positives."""
+    """The first cut-off that fails its test, or `stop` if all pass.
+
+    A block passes at once if its most errors do beside its fewest true positives.
+    """
     step = 1
     while start < stop:
         end = min(start + step, stop)
@@ -113,7 +121,10 @@ def _first_failure(cut_offs: _CutOffs, start: int, stop: int, rate: Fraction, ri
 
 
 def _by_two_rates(cut_offs: _CutOffs, rate: Fraction, negative: Fraction, risk: Fraction) -> Mask:
-    """`negative` is the prevalence of the state whose cases are errors when they are flagged."""
+    """Which cut-offs pass at a stated prevalence, by bounds on the true and false positive rates.
+
+    `negative` is the prevalence of the state whose cases are errors when they are flagged.
+    """
     passes = np.zeros(len(cut_offs.true_positives), dtype=bool)
     each = risk / (2 * (_STEPS - 1))
     if rate >= 1 or not negative:

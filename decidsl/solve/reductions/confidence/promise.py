@@ -89,7 +89,7 @@ def simpler_directions(task: Task) -> list[Direction]:
 
 
 def simpler_task(task: Task, direction: Direction) -> tuple[Task, AllCases]:
-    """Those families share half of the risk."""
+    """The task on cut-offs in one direction, with its method. All such families share half of the risk."""
     simple = along(task, direction)
     method = on_all_cases(simple, risk_of(claims_of(task)) / (2 * len(simpler_directions(task))))
     assert method
@@ -164,7 +164,7 @@ def _by_all_cases(task: Task, promise: Promise, method: AllCases, solve: Solve) 
 def _by_holdout(
     task: Task, risk: Fraction, level: Fraction, solve: Solve, split: Split
 ) -> tuple[Task, Answer]:
-    """Fixed-sequence testing: the first failure ends the tests."""
+    """Tests ever looser rules on the held-out cases, and returns the last before the first failure."""
     claims = claims_of(task)
     statuses = set[str]()
 

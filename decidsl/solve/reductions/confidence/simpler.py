@@ -17,7 +17,7 @@ Direction = tuple[str, bool]  # the name of an observation, and whether the deci
 
 
 def directions_within(task: Task) -> list[Direction]:
-    """Those in which every rule of cut-offs is one that the task allows."""
+    """The directions in which every rule of cut-offs is one that the task allows."""
     shape = task.shape
     if isinstance(shape, FollowsLikelihoods | Form) or (not shape and len(task.order.observations) == 1):
         return []

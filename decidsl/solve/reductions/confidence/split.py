@@ -25,7 +25,7 @@ class Split:
 
 
 def keyed_split(provenance: Provenance, seed: int) -> Split:
-    """Keyed by the seed and by all the cases, whatever their order.
+    """Draws the cases to hold out, keyed by the seed and by all the cases, whatever their order.
 
     The seed alone would give every sample the same coins, and the promise needs fresh ones for each.
     """
@@ -53,7 +53,7 @@ def keyed_split(provenance: Provenance, seed: int) -> Split:
 
 
 def _digest(sample: Sample, provenance: Provenance) -> bytes:
-    """Of the counts and the observations' labels, so that no name, comment or order of lines is in it."""
+    """Hashes the counts and the observations' labels, so that no name, comment or order of lines matters."""
     axes = zip(provenance.axes, sample.counts.shape, strict=True)
     labels = [axis.labels for axis, length in axes if axis.kind == "observations" and length > 1]
     content = sorted(sample.pinned.values()), labels, sample.counts.ravel().tolist()

@@ -14,7 +14,7 @@ _NO_RISE = 1e-3  # a share of the largest; it stands for 0 in a product of two, 
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """By node; those with two values are by side first. The first side has the decisions below `level`."""
+    """A split of each node; a field with two values is by side first. The first side is below `level`."""
 
     point: Indices
     level: Indices
@@ -33,7 +33,7 @@ class Pseudocosts:
     """For each decision at each point: how much the bound rises for each unit of chance that it loses."""
 
     def __init__(self, activities: Floats, eldest: Indices) -> None:
-        """An untried decision is judged by the `activities` that it spares.
+        """An untried decision is judged by the `activities` that it spares. `eldest` is a point's first twin.
 
         `eldest` is a point's first twin.
         """
@@ -48,7 +48,7 @@ class Pseudocosts:
         self._counts += np.bincount(origins[known], minlength=len(self._counts))
 
     def splits(self, allowed: Mask, found: Solutions, gaps: Floats) -> Splits:
-        """Each solution must be fractional. A rise counts only up to its node's gap."""
+        """Picks a split for each fractional solution. A rise counts only up to its node's gap."""
         count, decisions, points = allowed.shape
         origins = np.sort(found.basis % (decisions * points), axis=1).transpose(1, 0, 2)[::-1]
         level, point = np.divmod(origins[0], points)
@@ -70,7 +70,7 @@ class Pseudocosts:
         return Splits(point, level, sides, *(part[:, node, best] for part in (origins, shifts, rises)))
 
     def _sides(self, allowed: Mask, point: Indices, level: Indices) -> Mask:
-        """Decisions never fall along a list of twins, so each side binds the twins on one hand too."""
+        """The decisions on each side of the splits. They never fall along twins, so those are bound too."""
         twins = self._eldest == self._eldest[point, None]
         after = np.arange(len(self._eldest)) - point[:, None]
         upper = (np.arange(allowed.shape[1]) >= level[:, None])[:, :, None]

@@ -31,7 +31,7 @@ class Nodes:
 
 
 class Pool:
-    """A row whose bound is no number is free."""
+    """The open nodes, packed. A row whose bound is NaN is free."""
 
     def __init__(self, nodes: Nodes) -> None:
         self._points = nodes.allowed.shape[2]
@@ -53,7 +53,7 @@ class Pool:
             self._rows = self._rows.joined(nodes.only(slice(len(free), None))).joined(spare)
 
     def take(self, count: int, below: float) -> Nodes:
-        """Up to so many of the lowest, of those with a bound below that."""
+        """Removes and returns up to `count` of the lowest nodes whose bound is under `below`."""
         bounds = self._rows.bound
         rows = np.flatnonzero(bounds < below)
         if len(rows) > count:

@@ -38,7 +38,7 @@ class Steps:
         children: Indices | int,
         splits: Indices | int = 0,
     ) -> Indices:
-        """Returns the first place below each of these steps."""
+        """Records a step at each place, and returns the first place below each."""
         chunk = np.empty(len(places), self._kind)
         for name, values in zip(
             self._kind.names or (), (places, duals, activities, children, splits), strict=True
@@ -56,7 +56,7 @@ class Steps:
         return Branch() if step is None else _Step(self, step)
 
     def top(self, place: int) -> Branch:
-        """For a place below no step, which is a negative number."""
+        """The branch that leads to a place below no step. Such places are negative numbers."""
         return _Top(self, place)
 
     @cached_property

@@ -60,7 +60,7 @@ class Batches:
 
     @staticmethod
     def suits(start: SearchStart, twins: Twins) -> bool:
-        """The tree's own splits make better use of many twins."""
+        """Whether batches would be quicker than single nodes, whose splits make better use of many twins."""
         program, region = start.scaled.program, start.region
         rows = len(program.rows) - len(program.maxima)
         plain = 2 * sum(map(len, twins)) <= len(region.points)
@@ -69,12 +69,12 @@ class Batches:
 
     @property
     def work(self) -> int:
-        """In plain nodes."""
+        """The work so far, in plain nodes."""
         cells = (self._simplex.pivots + _SET_UP * self._visited) * self._region.allowed.size
         return cells // _NODE_CELLS + self._simplex.passes // _NODE_PASSES
 
     def visit(self, polishing: bool) -> None:
-        """Unless `polishing`, nodes within the gap stay as they are."""
+        """Works on one batch. Unless `polishing`, nodes within the gap stay as they are."""
         incumbent = self._incumbent
         below = math.nextafter(incumbent.most_activity, math.inf)
         below = below if polishing else min(below, incumbent.near_activity)
@@ -94,7 +94,7 @@ class Batches:
         self._tree.elsewhere = float(self._plunging.bound.min(initial=least))
 
     def _taken(self, nodes: list[PartitionNode]) -> Nodes:
-        """They start from the basis of the region that holds them all."""
+        """Takes over the tree's nodes. They start from the basis of the region that holds them all."""
         count = len(nodes)
         simplex = self._simplex
         allowed = self._region.allowed
@@ -134,7 +134,7 @@ class Batches:
         return alive
 
     def _children(self, nodes: Nodes) -> tuple[Nodes, Indices, Floats]:
-        """With the parent of each, and the activity that its LP is expected to have."""
+        """Solves and splits the nodes. Returns the children, their parents, and their expected activities."""
         incumbent, tolerance = self._incumbent, self._simplex.tolerance
         if not len(nodes):
             return nodes, nodes.place, nodes.bound
@@ -174,7 +174,7 @@ class Batches:
         return children.only(filled), np.tile(parents, 2)[filled], (bounds + splits.rises).ravel()[filled]
 
     def _rises(self, before: Floats, after: Floats | float) -> Floats:
-        """A rise past the incumbent counts for no more than one that reaches it."""
+        """How far the bounds rose. A rise past the incumbent counts as one that reaches it."""
         return np.asarray(
             np.maximum(np.minimum(np.minimum(after, self._incumbent.activity), 2 * before) - before, 0)
         )

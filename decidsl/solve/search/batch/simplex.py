@@ -22,7 +22,7 @@ _PIVOTS = 10  # for each point and row, before a node is given up
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """By node.
+    """The LP solution of each node.
 
     `activity` is infinite if the limits cannot be met, and `duals` are then Farkas multipliers.
     """
@@ -119,7 +119,7 @@ class DualSimplex:
         return found
 
     def _started(self, allowed: Mask, basis: Indices) -> _Working:
-        """The basis keeps its duals. They stay feasible, since each key is the cheapest open decision."""
+        """Sets the nodes up. The duals stay feasible, since each key is the cheapest open decision."""
         count = len(basis)
         points = self._shape[1]
         each = np.arange(count)[:, None]
@@ -170,7 +170,7 @@ class DualSimplex:
         return slot, astray
 
     def _pivot(self, work: _Working, slot: Indices) -> None:
-        """Where no column can enter, the activity becomes infinite and the reduced costs are the ray."""
+        """Pivots each node. If no column can enter, its activity is infinite and its reduced costs a ray."""
         each = np.arange(len(slot))
         self.pivots += len(slot)
         self.passes += 1
@@ -206,7 +206,7 @@ class DualSimplex:
 
 
 def _inverses(matrices: Floats) -> Floats:
-    """A singular basis gives no numbers, and so its node is given up."""
+    """Inverts each basis. A singular one gives NaN, and so its node is given up."""
     try:
         return np.asarray(np.linalg.inv(matrices), dtype=float)
     except np.linalg.LinAlgError:

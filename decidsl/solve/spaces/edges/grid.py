@@ -65,7 +65,7 @@ def around(task: Task, targets: Iterable[Fraction]) -> set[Fraction]:
 
 
 def ends_of(continuous: Continuous, edges: Edges, position: int) -> tuple[Fraction, Fraction]:
-    """Of a bin. A tail stands for its first spread."""
+    """The two ends of a bin. A tail stands for its first spread."""
     if 0 < position < len(edges):
         return edges[position - 1], edges[position]
     spread = continuous.spread

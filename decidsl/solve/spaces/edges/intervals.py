@@ -45,7 +45,7 @@ class Intervals:
         return ((low, high, decision) for (low, high), decision in zip(ends, self.decisions, strict=True))
 
     def joined(self) -> "Intervals":
-        """With no empty interval, and no border between equal decisions."""
+        """The same rule with no empty interval, and no border between equal decisions."""
         spans = [span for span in self.spans() if span[0] is None or span[0] != span[1]]
         turns = [(low, d) for (*_, before), (low, _, d) in pairwise(spans) if d != before and low is not None]
         return Intervals(tuple(low for low, _ in turns), (spans[0][2], *(d for _, d in turns)))
@@ -55,8 +55,10 @@ Rule = tuple[Intervals, ...]  # by line
 
 
 def intervals_of(task: Task, strategy: Strategy) -> Rule:
-    """A random choice cuts its bin in proportion to its chances, with the neighbours' decisions next to
-    them."""
+    """The strategy as intervals on each line.
+
+    A random choice cuts its bin in proportion to its chances, with the neighbours' decisions next to them.
+    """
     continuous = continuous_of(task)
     edges = edges_of(task)
     rule = []
@@ -83,7 +85,7 @@ def borders_of(rule: Rule) -> set[Fraction]:
 
 
 def partition_of(task: Task, rule: Rule) -> Indices:
-    """On a task that has the rule's borders among its edges."""
+    """The rule as a partition, for a task that has the rule's borders among its edges."""
     edges = edges_of(task)
     rows = [
         [line.decisions[0], *(line.decisions[bisect_right(line.borders, edge)] for edge in edges)]
@@ -93,7 +95,7 @@ def partition_of(task: Task, rule: Rule) -> Indices:
 
 
 def most_intervals(rule: Rule) -> int:
-    """That one decision has on one line."""
+    """The most intervals that one decision has on one line."""
     return max(max(Counter(line.decisions).values()) for line in rule)
 
 
@@ -156,7 +158,7 @@ class _Score:
                     self._put(line, intervals)
 
     def rounded(self, exact: Rule, step: Fraction) -> tuple[Fraction, Fraction]:
-        """Each border in turn goes up or down to a multiple of the step, whichever does better."""
+        """Rounds each border in turn up or down to a multiple of the step, whichever does better."""
         for line, intervals in enumerate(exact):
             self._put(line, intervals)
         places = [
@@ -178,7 +180,7 @@ class _Score:
     def _options(
         self, borders: Sequence[Fraction], place: int, border: Fraction, step: Fraction
     ) -> list[Fraction]:
-        """The nearer first. A border passes no named edge, and none that is already rounded."""
+        """The roundings of a border, the nearer first. None passes a named edge, or one already rounded."""
         named, (low, high) = self._named, continuous_of(self._task).reach
         below, above = named[: bisect_right(named, border)], named[bisect_left(named, border) :]
         floor = max([low, *borders[:place], *below])

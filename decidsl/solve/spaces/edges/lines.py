@@ -14,7 +14,7 @@ from decidsl.model.task import Task
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """The named edges cut a line into pieces. Within each, a measure's mass is spread by its density."""
+    """The measures on one line. The named edges cut it into pieces, and a density spreads each one's mass."""
 
     densities: Mapping[int, Density]  # by measure
     masses: Mapping[int, Sequence[Fraction]]  # by measure and piece
@@ -48,7 +48,7 @@ def by_point(rows: Integers, shape: Sequence[int], axis: int) -> Integers:
 
 
 def lines_of(task: Task, measures: Sequence[int] | None = None) -> list[Line]:
-    """For these measures, or for those in use."""
+    """The task's lines, for these measures or for those in use."""
     continuous = continuous_of(task)
     table = task.measures
     measures = task.measures_in_use if measures is None else measures
@@ -61,7 +61,7 @@ def lines_of(task: Task, measures: Sequence[int] | None = None) -> list[Line]:
 def lines_from(
     tables: Mapping[int, Integers], densities: Mapping[int, Sequence[Density]], edges: Edges, named: Edges
 ) -> list[Line]:
-    """From each measure's weights by line and bin, and its distribution on each line."""
+    """Builds the lines from each measure's weights by line and bin, and its distribution on each line."""
     starts = [0, *(bisect_left(edges, edge) + 1 for edge in named)]
     masses = {}
     for m, table in tables.items():

@@ -66,7 +66,7 @@ def without_limits(problem: Problem) -> Multipliers:
 
 
 def proof_of(multipliers: Multipliers, lower: Fraction, slack: Fraction) -> Proof:
-    """The bound is rounded down, which leaves a checker room to reach it with other bins."""
+    """A proof with the bound rounded down, which leaves a checker room to reach it with other bins."""
     digits = _DIGITS + math.ceil(max(0, numerals.logarithm(abs(lower) / (slack or _NO_SLACK))) / math.log(10))
     bound = numerals.rounded(lower, digits, numerals.DOWN)
     return Proof(bound, Branch(replace(multipliers, flows={}), bound))  # flows belong to bins

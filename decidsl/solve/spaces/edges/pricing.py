@@ -48,7 +48,7 @@ class Pricing:
         self._pieces = [_Bin(self, low, high) for low, high in pairwise([None, *named, None])]
 
     def least(self, cost: Expression, lines: Sequence[Line], tolerance: Fraction) -> LeastCost:
-        """For a linear cost. `tolerance` is the most that one bin is charged."""
+        """Bounds a linear cost from below over all rules. `tolerance` is the most that one bin is charged."""
         lower = cost.constant
         charged = ZERO
         borders = set[Fraction]()
@@ -71,7 +71,7 @@ class Pricing:
     def _costs(
         self, weights: Mapping[int, Sequence[Fraction]], line: Line, piece: int
     ) -> tuple[Fraction, "_Costs"]:
-        """Measures with one density are added up in exact numbers, so that what cancels is exactly 0."""
+        """The costs on one piece. Measures with one density are added exactly, so that what cancels is 0."""
         rows: dict[int, list[Fraction]] = {}
         for m, row in weights.items():
             number = self._numbers[line.densities[m]]
@@ -137,7 +137,7 @@ class _Bin:
 
     @cached_property
     def halves(self) -> tuple["_Bin", "_Bin"]:
-        """A tail is cut at twice its distance from the origin."""
+        """The bin's two halves. A tail is cut at twice its distance from the origin."""
         low, high, origin, unit = self.low, self.high, self._pricing.origin, self._pricing.unit
         if low is not None:
             cut = low + max(unit, abs(low - origin)) if high is None else (low + high) / 2
@@ -183,7 +183,7 @@ class _Costs:
         self._decisions = range(len(next(iter(rows.values()))))
 
     def leaves(self, piece: _Bin, tolerance: Ball, *, ordered: bool) -> Iterator[_Leaf]:
-        """From low to high."""
+        """Halves the piece until each bin's charge is within the tolerance, and yields the bins, rising."""
         pending = [piece]
         count = 1
         while pending:
@@ -216,7 +216,7 @@ def _cheapest(leaves: Sequence[_Leaf]) -> tuple[Ball, list[int]]:
 
 
 def _cheapest_rising(leaves: Sequence[_Leaf]) -> tuple[Ball, list[int]]:
-    """Dynamic programming, over decisions that never fall."""
+    """The cheapest decisions that never fall, with their cost, by dynamic programming."""
     best = [arb(0)] * len(leaves[0].costs)
     steps = []
     for leaf in leaves:

@@ -50,7 +50,7 @@ class Rounding:
         self._is_shaped = bool(task.shape and stage.problem.search)
 
     def candidates(self, start: Start) -> Iterator[Feasible]:
-        """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
+        """Yields allowed rules, the plainest first. With no order or shape, the first nearly always does."""
         optimum = self._stage.member
         assert optimum
         used = edges_in_use(self._grid, optimum.strategy)
@@ -64,7 +64,7 @@ class Rounding:
             )
 
     def on_the_grid(self) -> list[Feasible]:
-        """For when time is short: the partitions that the optimum mixes, or else what a search finds."""
+        """A quick rule on the grid's edges: a partition that the optimum mixes, or what a search finds."""
         stage = self._stage
         assert stage.member
         parts = (
@@ -116,7 +116,7 @@ class Rounding:
         return stage.member and sorted_ties(plainest(stage, 0, ZERO, self._clock), self._clock).member
 
     def _judged(self, rule: Rule) -> Feasible | None:
-        """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
+        """Scores the rule exactly; None if it breaks a limit or the order. A shape is solved on its edges."""
         if self._is_shaped:
             return self._solved(borders_of(rule))
         task = at_edges(self._task, borders_of(rule))
@@ -142,7 +142,7 @@ class Rounding:
         return fewer or Feasible(stage.member, value_of(self._problem.cost, stage.member.rates))
 
     def _zoomed(self, known: list[Fraction]) -> Iterator[Feasible]:
-        """A local search, where the multipliers' own rule is not of the allowed shape."""
+        """Searches ever finer grids around a rule's edges, where the Bayes rule lacks the allowed shape."""
         continuous = continuous_of(self._task)
         step = power_below(continuous.spread) / 10
         low, high = continuous.reach

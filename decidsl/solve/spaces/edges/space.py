@@ -49,7 +49,7 @@ class EdgeSpace(PartitionSpace):
 
     @staticmethod
     def of(task: Task) -> "EdgeSpace":
-        """A checker prices along the first trend, so that along the continuous axis is put first."""
+        """The space on a first grid. The continuous axis's trend goes first: a checker prices along it."""
         trends = sorted(task.order.trends, key=lambda trend: trend.axis != continuous_of(task).axis)
         task = replace(task, order=Order(task.observations, tuple(trends)))
         return EdgeSpace(task, pricing_of(task), first_edges(continuous_of(task)))
@@ -63,7 +63,7 @@ class EdgeSpace(PartitionSpace):
         )
 
     def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
-        """What is known lies on other bins, and serves only the rounding."""
+        """Finds the randomized optimum on the grid. `start` lies on other bins, so only rounding uses it."""
         return super().solve(replace(problem, search=None), clock)
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
@@ -91,7 +91,7 @@ class EdgeSpace(PartitionSpace):
         )
 
     def multipliers(self, stage: Stage, clock: Clock) -> Multipliers:
-        """Those that were priced."""
+        """The multipliers that were priced over the whole line."""
         assert stage.proof.tree.multipliers
         return stage.proof.tree.multipliers
 
@@ -119,7 +119,7 @@ class EdgeSpace(PartitionSpace):
         return member.space.task if member else self._stated
 
     def carried(self, stage: Stage, task: Task) -> Proof:
-        """The bound holds for the distributions. It must hold for the task's rounded tables too."""
+        """The proof, weakened if need be so that it holds for the task's rounded tables too."""
         proof, problem, multipliers = stage.proof, stage.problem, stage.proof.tree.multipliers
         if proof.bound is None or proof.tree.bound is None or not multipliers:
             return proof

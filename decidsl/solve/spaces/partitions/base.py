@@ -35,14 +35,14 @@ class Shape(ABC):
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome:
-        """`known` are partitions that it returned before."""
+        """Searches the partitions that have the shape. `known` are some that it returned before."""
 
     @abstractmethod
     def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, ShapeWitness | None]:
         """A partition that it returned, as it is to be used, and what shows that it has the shape."""
 
     def simple_partitions(self, constants: Iterator[Indices]) -> Iterator[Indices]:
-        """Some that need no search."""
+        """Partitions with the shape that need no search."""
         return constants
 
 
@@ -80,7 +80,7 @@ class Partitions(ABC):
 
     @abstractmethod
     def with_default(self, mixture: Mixture, task: Task) -> Mixture:
-        """Impossible observations get `otherwise`, as far as the space allows, and never a random choice."""
+        """Decides impossible observations: `otherwise` as far as the space allows, and never at random."""
 
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
@@ -137,7 +137,7 @@ class Partitions(ABC):
         return None
 
     def row_names(self, places: Sequence[str], labels: Sequence[str]) -> list[str]:
-        """Of those rows, where each point is a cell."""
+        """The names of its `rows`, where each point is a cell."""
         return []
 
     def row_flows(self, cell_of: Indices) -> Indices | None:
@@ -236,7 +236,7 @@ class Region:
         return to, points
 
     def price_pointwise(self, losses: Losses) -> Column:
-        """As if each point chose alone, which bounds the cost in any space."""
+        """Prices as if each point chose alone, which bounds the cost in any space."""
         ties = losses.cheapest(self.points, None if self.allowed.all() else self.allowed)
         choice = first(ties)
         return Column(losses.total(self.sums(choice)), choice, ties)
@@ -245,7 +245,7 @@ class Region:
         return self.space.propagate(self, allowed & self.allowed)
 
     def settling(self, allowed: Mask) -> "Region":
-        """With these decisions, and without the points that have only one."""
+        """The region with these decisions, and without the points that have only one."""
         done = allowed.sum(axis=0, dtype=np.int32) == 1
         if not done.any():
             return Region(self.space, self.points, allowed, self.settled_sums, self.settled)

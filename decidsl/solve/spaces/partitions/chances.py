@@ -12,12 +12,12 @@ from decidsl.solve.spaces.partitions.base import Partitions
 
 
 def in_decimals(space: Partitions, chances: Floats, digits: int) -> Mixture:
-    """`chances` are by point and decision."""
+    """The mixture for chances rounded to so many digits. `chances` are by point and decision."""
     return _mixture(space, np.round(_ends(chances) * 10**digits).astype(np.int64), 10**digits)
 
 
 def in_fractions(space: Partitions, chances: Floats, largest: int) -> Mixture:
-    """The nearest fractions with no larger denominator. Short tables mostly have such an optimum."""
+    """The mixture for the nearest fractions with no larger denominator, as short tables mostly have."""
     values, which = np.unique(ends := _ends(chances), return_inverse=True)
     fractions = [Fraction(value).limit_denominator(largest) for value in values.tolist()]
     parts = math.lcm(*(fraction.denominator for fraction in fractions))

@@ -95,7 +95,7 @@ def _form(program: Program, weights: Floats, digits: int) -> Weights:
 
 
 def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> Iterator[Floats]:
-    """Iterated local search. Each that is yielded is better, in floats, than those before."""
+    """Yields ever better weights, as floats judge them, by iterated local search."""
     search = _LineSearch(program)
     rng = np.random.default_rng(0)
     least = np.inf

@@ -75,7 +75,7 @@ class Cuts(Shape):
             ]
 
     def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, tuple[Boxes, ...]]:
-        """A point that cannot occur is decided with its box."""
+        """The partition and its boxes. A point that cannot occur is decided with its box."""
         constant = (Boxes((), np.array(partition[0])),) * len(self._groups)
         return partition, constant if (partition == partition[0]).all() else self._forms[partition.tobytes()]
 

@@ -79,8 +79,7 @@ class Forms(Shape):
         return by_rising_bounds(root, best, [self._group], self._consistent, self._partition, clock)
 
     def _polished(self, root: MasterSolution, best: Outcome, clock: Clock) -> Outcome:
-        """Scans a few cut-offs at a time with the others held, since a good incumbent shortens the whole
-        scan."""
+        """Improves the incumbent by scanning a few cut-offs at a time, which shortens the whole scan."""
         for size in range(2, min(len(self._sizes), _MOST_FREE_CUTS) + 1):
             choices = list(combinations(range(len(self._sizes)), size))
             idle = 0
@@ -104,7 +103,7 @@ class Forms(Shape):
         return replace(self._group, layouts=lambda _: iter([replace(self._layout, low=low, high=high)]))
 
     def simple_partitions(self, constants: Iterator[Indices]) -> Iterator[Indices]:
-        """A form need not allow a constant. With each cut-off at an infinity, it comes nearest."""
+        """The rules with each cut-off at an infinity, since a form need not allow a constant."""
         for ranks in islice(product(*((0, size) for size in self._sizes)), _FEW_CORNERS):
             partition = self._remembered(list(ranks))
             if not self._consistent or self._consistent(self._group.points, partition):
@@ -124,7 +123,7 @@ class Forms(Shape):
 
 
 def _leaves(condition: Condition) -> Iterator[Condition]:
-    """Its tests of cut-offs, and its largest parts that have none."""
+    """Yields the condition's tests of cut-offs, and its largest parts that have none."""
     if isinstance(condition, Logic) and cut_offs_of(condition):
         for operand in condition.operands:
             yield from _leaves(operand)

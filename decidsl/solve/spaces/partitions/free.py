@@ -46,7 +46,7 @@ class FreePartitions(Partitions):
         return threshold_partitions(chances, support, together=-np.inf)
 
     def rounded(self, mixture: Mixture) -> Indices:
-        """The points that share a random choice are dealt out in its proportions, by mass."""
+        """Deals out the points that share a random choice in its proportions, by mass."""
         strategy = Strategy.mixing(self.decisions, mixture)
         lots = strategy.chances()
         partition = strategy.choice.copy()

@@ -21,7 +21,10 @@ _FLOW_BITS = 29  # SciPy's flows are 32-bit, and an arc's two directions add up
 def cheapest_monotone(
     order: Order, costs: Integers, allowed: Mask, sheets: Sequence[Indices] | None = None
 ) -> tuple[Indices, Flows]:
-    """For integer costs from 0 up. The flows across all trends but the first prove that none is cheaper."""
+    """The cheapest monotone partition for integer costs from 0 up, and flows that prove it.
+
+    The flows run across all trends but the first.
+    """
     if not allowed.all():
         costs = costs.astype(object)
         costs[~allowed] = costs.sum() + 1
@@ -33,7 +36,7 @@ def cheapest_monotone(
 
 
 def _along_chains(all_chains: Sequence[Indices], costs: Integers) -> Indices:
-    """Points on no chain choose alone."""
+    """The cheapest partition under one trend. Points on no chain choose alone."""
     choice = first(costs == costs.min(axis=0))
     for chains in all_chains:
         choice[chains] = _one_cut_off(chains, costs) if len(costs) == 2 else _cut_offs(chains, costs)
@@ -41,7 +44,7 @@ def _along_chains(all_chains: Sequence[Indices], costs: Integers) -> Indices:
 
 
 def _cut_offs(chains: Indices, costs: Integers) -> Indices:
-    """Dynamic programming, one decision at a time: where does its run begin on each chain?"""
+    """The cheapest decisions on each chain, by dynamic programming over where each run begins."""
     before = np.zeros((len(costs), len(chains), chains.shape[1] + 1), dtype=costs.dtype)
     np.cumsum(costs[:, chains], axis=2, out=before[:, :, 1:])
     best = before[0]
@@ -60,7 +63,7 @@ def _cut_offs(chains: Indices, costs: Integers) -> Indices:
 
 
 def _one_cut_off(chains: Indices, costs: Integers) -> Indices:
-    """The same in a third of the passes, from what the second decision saves at each point."""
+    """As `_cut_offs` for two decisions, in a third of the passes."""
     lost = np.zeros((len(chains), chains.shape[1] + 1), dtype=costs.dtype)
     np.cumsum(costs[0].take(chains) - costs[1].take(chains), axis=1, out=lost[:, 1:])
     return np.asarray(np.arange(chains.shape[1]) >= lost.argmin(axis=1, keepdims=True), dtype=np.int32)

@@ -58,7 +58,7 @@ class OrderedPartitions(Partitions):
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome | None:
-        """A few cut-offs on each chain, or a staircase, are scanned, unless that is much work."""
+        """Scans a few cut-offs on each chain, or a staircase, unless that is much work."""
         if self.shape:
             return super().best_partition(root, known, limits, clock)
         start = best_known(root, [*known, *(partition for _, partition in root.mixture[:_FEW_COLUMNS])])
@@ -83,7 +83,7 @@ class OrderedPartitions(Partitions):
         return proven(best, best.cost)
 
     def skips_relaxation(self, program: Program) -> bool:
-        """The shadow price of a pooled limit is worth a short wait."""
+        """Whether groups are scanned at once. The shadow price of a pooled limit is worth a short wait."""
         pooled = self._pooled_limits(program) if self.order.cells else None
         return pooled == [] or (bool(pooled) and len(self.measures) * self.measures.points > _FEW_CELLS)
 
@@ -109,7 +109,7 @@ class OrderedPartitions(Partitions):
         return [assembled(groups, found.rules, self.measures.points)] if found.rules else []
 
     def _cheapest(self, costs: Integers, allowed: Mask) -> tuple[Indices, Flows]:
-        """A minimum cut has flows, which make the dual solution complete; a staircase is far quicker."""
+        """Prices by a minimum cut, whose flows complete the dual solution, or in a large X by a staircase."""
         sheets = self._sheets if self.measures.points > _FEW_POINTS else None
         return cheapest_monotone(self.order, costs, allowed, sheets)
 
@@ -145,7 +145,7 @@ class OrderedPartitions(Partitions):
         return self.order.chains[0][0] if is_one_chain and self.decisions == 2 and allowed.all() else None
 
     def _priced_by_runs(self, chain: Indices, losses: Losses) -> Column:
-        """No best cut-off parts points that prefer the same decision, so long numbers are added up first."""
+        """Prices one cut-off in long numbers. No best one parts neighbours that prefer the same decision."""
         signs = losses.preference()[chain]
         starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
         lengths = np.diff(starts, append=len(chain))
@@ -209,7 +209,7 @@ class OrderedPartitions(Partitions):
         return None
 
     def branching_scores(self, points: Indices, above: Floats, below: Floats) -> Floats:
-        """A point drags along all that the order makes follow it."""
+        """Scores each split together with all the points that the order makes follow it."""
         mass = np.sqrt(self.mean_mass) + FAINT
         above, below = mass * above, mass * below
         for chains in self.order.chains:
@@ -224,7 +224,7 @@ class OrderedPartitions(Partitions):
         return runs_between_corners(self.order.lines, self.measures.floats)
 
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:
-        """For each level and pair of neighbours, the first reaches it no more often than the second."""
+        """A row for each level and pair of neighbours: the first reaches it no more often than the second."""
         pairs = self._neighbours(cell_of)
         if not len(pairs):
             return None

@@ -72,7 +72,7 @@ def _face(program: Program, given: Duals) -> Duals:
 
 
 def _bayes_optimum(program: Program, region: Region) -> MasterSolution:
-    """With no limit and no maximum, the pricing problem is the whole program, and one pass solves it."""
+    """Solves a program with no limit and no maximum. It is the pricing problem, so one pass does it."""
     bound = region.bound(program, {0: ONE})
     choice, ties = bound.column.choice, bound.column.ties
     unique = ties is not None and ties.sum() == len(choice)

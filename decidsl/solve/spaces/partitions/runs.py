@@ -1,5 +1,4 @@
-"""`follows likelihoods` in a plane: sort by the ratio once, then scan the thresholds for each order of the
-decisions."""
+"""`follows likelihoods` in a plane: one sort by the ratio, then a scan of thresholds for each order."""
 
 from collections.abc import Sequence
 
@@ -59,7 +58,7 @@ class Runs(Shape):
 
 
 def _group(plane: Plane, decisions: int, bayesian: Indices) -> Group:
-    """With too many orders to try, the decisions keep that of a Bayesian partition."""
+    """The plane as a group to scan. With too many orders, the decisions keep that of a Bayesian partition."""
     orders = any_order(decisions, plane.circular)
     made = tuple(dict.fromkeys(plane.by_rank(bayesian).tolist()))
     layouts = runs(orders or [(*made, *made[: plane.circular])], complete=orders is not None)

@@ -1,5 +1,4 @@
-"""A saddle point in floats: the best randomized strategy against sets of distributions, and their worst
-members.
+"""A saddle point in floats: the best randomized strategy, and the sets' least favourable distributions.
 
 Listing one worst member after another would take about a round for each point of X. The finite program gives
 them at once, as its dual values. A large X is solved on classes of points that decide alike, and a class is
@@ -69,7 +68,7 @@ class SaddlePoint:
         return {self._finite.sets[j].maximum: [self._finite.sets[j].near(q)] for j, q in members.items()}
 
     def mixtures(self) -> Iterator[Mixture]:
-        """Rounding may break a limit, so the later ones leave a little of each unspent."""
+        """Yields roundings of the optimum. Those may break a limit, so later ones leave a little unspent."""
         if not self._best:
             return
         if self._points <= _FEW_POINTS or len(np.unique(self._best.chances.round(_DIGITS))) <= _FEW_POINTS:
@@ -156,7 +155,7 @@ class SaddlePoint:
     def _by_point(
         self, found: _Solution, classes: Indices, before: _Solution | None, rounds: int
     ) -> _Solution:
-        """With the probability of each of these classes spread over its points."""
+        """The solution with the probability of each of these classes spread over its points."""
         tables = [j for j in found.members if j in self._nominal]
         sets = []
         for j in tables:
@@ -179,8 +178,7 @@ class SaddlePoint:
         return (chances * costs).sum(axis=0) - costs[best, np.arange(self._points)], best
 
     def _split(self, classes: Indices, gains: Floats, best: Indices, enough: float) -> Indices:
-        """A class that costs more than its share is parted by the Bayes rule, and by how alike its points
-        are."""
+        """Splits each class that costs more than its share, by the Bayes rule and by its points' features."""
         count = int(classes.max()) + 1
         losses = np.bincount(classes, np.abs(gains))
         is_split = (losses > max(enough / count, losses.max() / _WORTH))[classes]
@@ -206,8 +204,10 @@ class SaddlePoint:
 
     @cached_property
     def _features(self) -> tuple[Floats, Floats]:
-        """Each distribution's share of a point's probability, or under an order its place; and that
-        probability."""
+        """The features of the points, and the probability of each.
+
+        A feature is a distribution's share of that probability, or under an order the place along an axis.
+        """
         rows = np.vstack([self._mass[:_FEW_POINTS].toarray(), *self._nominal.values()])
         mass = rows.sum(axis=0) + _UNFELT**2
         if self._space.separable:
@@ -216,7 +216,7 @@ class SaddlePoint:
         return np.indices(shape).reshape(len(shape), -1) / np.array(shape)[:, None], mass
 
     def _chances(self, found: _Solution) -> Floats:
-        """A point that HiGHS cannot feel is decided like the last before it that it can."""
+        """The chances by point. One too light for HiGHS is decided like the last before it that is not."""
         chances = found.chances[found.classes]
         if self._has_classes or not len(felt := np.flatnonzero(self._space.mean_mass > _UNFELT)):
             return chances

@@ -48,7 +48,7 @@ def best_by_scan(
     limits: SearchLimits,
     clock: Clock,
 ) -> Outcome:
-    """Exact if the scan ends. If it thins its frontiers, a better incumbent may let the next one end."""
+    """Scans for the best partition, exactly if the scan ends. One that thins its frontiers is run again."""
     program = root.bound.program
     steps = math.inf if limits.nodes is None else limits.nodes * _NODE_STEPS
     if math.lcm(*program.scales).bit_length() > _SHORT_BITS:
@@ -75,8 +75,7 @@ def by_rising_bounds(
     partition_of: Callable[[Sequence[Rule]], Indices],
     clock: Clock,
 ) -> Outcome:
-    """Scans for rules below ever higher costs. Each scan that ends proves a bound, should the time run
-    out."""
+    """Scans for rules below ever higher costs, so that a bound is proven even if the time runs out."""
     scan = Scan(root.bound.program, groups, consistent, math.inf, clock)
     for share in _GAPS_LEFT if best.cost is not None else ():
         assert best.cost is not None and root.bound.cost is not None
@@ -91,7 +90,7 @@ def by_rising_bounds(
 
 
 def proven(outcome: Outcome, cost: Fraction | None) -> Outcome:
-    """The multipliers are the shorter proof, where they are enough."""
+    """The outcome with a proof of that bound: its multipliers where they are enough, and else a scan."""
     proof = outcome.proof
     return replace(outcome, proof=proof if proof.bound == cost else Proof(cost, proof.tree, scan=True))
 

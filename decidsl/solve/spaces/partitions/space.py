@@ -57,7 +57,7 @@ _TIES_TIME = 0.5  # the share of the time left for choosing among tied randomize
 
 class PartitionSpace(Space):
     def __init__(self, task: Task, like: Partitions | None = None, also: Sequence[Expression] = ()) -> None:
-        """It has the task's order and shape, or else those of `like`."""
+        """The partitions with the task's order and shape, or else with those of `like`."""
         super().__init__(task, also)
         like = like or self._partitions(task.space)
         self.partitions = replace(like, measures=self.measures, positions=self.positions)
@@ -205,7 +205,7 @@ class PartitionSpace(Space):
         )
 
     def carried(self, stage: Stage, task: Task) -> Proof:
-        """Later scenarios may tell twins apart. Then only the root's multipliers still hold."""
+        """The stage's proof; or only its root's multipliers, if later scenarios tell its twins apart."""
         proof = stage.proof
         columns = (
             task.measures.columns(np.array(group), np.array(task.measures_in_use)) for group in proof.twins

@@ -41,7 +41,7 @@ def is_sparse(program: Program) -> bool:
 
 
 def sparse_optimum(space: Partitions, program: Program, gap: Fraction, clock: Clock) -> MasterSolution | None:
-    """Within the gap if floats allow it, or a refutation. None if no rounded strategy keeps the limits."""
+    """Solves to within the gap if floats allow it, or refutes. None if no rounding keeps the limits."""
     root = Region.root(space)
     budgets = np.array([to_float(row.budget) for row in program.rows])
     is_limit = np.isin(np.arange(len(budgets)), program.limits)
@@ -88,7 +88,7 @@ def _formulation(space: Partitions, program: Program, budgets: Floats, sizes: Fl
 
 
 def _with_heavier_tails(measures: Measures, least: float) -> sparse.csr_array:
-    """HiGHS would decide at random where all probabilities are tiny. So they are raised, in proportion."""
+    """The measures with tiny probabilities raised in proportion, so that HiGHS does not decide at random."""
     table = measures.float_rows()
     rows = [row for row, measure in enumerate(measures.each) if not measure.is_stateless]
     if not rows or len(rows) * measures.points > _MOST_RAISED:
@@ -105,7 +105,7 @@ def _bound(root: Region, program: Program, duals: Floats) -> Bound:
 
 
 def _survive_rounding(program: Program) -> Mask:
-    """The rows that only compare own chances, with weights of 1. Rounding keeps those with no margin."""
+    """The rows that rounding keeps with no margin: they compare the strategy's chances, with weights of 1."""
     each = program.measures.each
     return np.array(
         [

@@ -65,8 +65,10 @@ def cheapest_staircase(sheets: Sequence[Indices], costs: Integers) -> Indices:
 def best_staircase(
     program: Program, sheets: Sequence[Indices], known: Fraction | None, clock: Clock
 ) -> list[Indices] | None:
-    """The best partition, or none if the limits conflict. None unless all terms rest on one rate of each of
-    two measures, and one of those counts few enough cases."""
+    """The best partition in a list, which is empty if the limits conflict.
+
+    None unless all terms rest on one rate of each of two measures, and one of those counts few enough cases.
+    """
     measures = program.measures
     if len(measures) != 2:
         return None

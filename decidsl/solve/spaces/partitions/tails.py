@@ -13,8 +13,7 @@ _UNSEEN = Fraction(1, 10**4)  # as a share of the gap
 
 
 def with_plain_tails(stage: Stage, gap: Fraction) -> Stage:
-    """A partition whose far tails are decided as in the randomized optimum, if that keeps the limits and the
-    gap.
+    """Decides the partition's far tails as the randomized optimum does, if that keeps the limits and gap.
 
     The very best partition spends the last of a budget on absurd observations, to gain 1e-200.
     """

@@ -1,2 +1,1 @@
-"""The solver for plans: column generation over backward induction, and the searches for a deterministic
-one."""
+"""The solver for plans: column generation over backward induction, and searches for a deterministic plan."""

@@ -50,7 +50,7 @@ def far_sizes(mixture: Sequence[tuple[float, Candidate]], allowed: Actions) -> S
 
 
 def at_random_choice(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
-    """The heavier side, at the likeliest point where the plans differ and neither side is slight."""
+    """The heavier side of a split at the likeliest point where the plans differ and no side is slight."""
     if len(mixture) < 2:
         return None
     points = np.unique(np.concatenate([plan.taken[0] for _, plan in mixture]))
@@ -70,7 +70,7 @@ def at_random_choice(mixture: Sequence[tuple[float, Candidate]]) -> Side | None:
 
 
 def from_the_top(side: Side, allowed: Actions) -> Side:
-    """Where one path leads to each point: its moves first, or both sides would search all the others."""
+    """Moves the split up to the first open move on the point's only path, or both sides would search it."""
     points, point = allowed.points, side.point
     while (parent := int(points.parent[point])) >= 0:
         first, last = points.moves[parent : parent + 2]
@@ -82,7 +82,7 @@ def from_the_top(side: Side, allowed: Actions) -> Side:
 
 
 def against_the_order(plan: Candidate, looks: Looks, allowed: Actions) -> Side | None:
-    """At the likeliest open point that breaks the order; or else at a result of its batch, the ends first."""
+    """A split at the likeliest open point that breaks the order; or else at a result of its batch."""
     points = allowed.points
     choice = looks.filled(plan.choice(len(points)), plan.taken[0])
     flow = np.zeros(len(points))
@@ -99,7 +99,7 @@ def against_the_order(plan: Candidate, looks: Looks, allowed: Actions) -> Side |
 
 
 def anywhere(plan: Candidate, plans: Plans, allowed: Actions) -> Side | None:
-    """At the likeliest open point that it reaches, even with a chance too small for floats."""
+    """A split at the likeliest open point that the plan reaches, even with a chance too small for floats."""
     choice = plan.choice(len(plans.points))
     flow = np.zeros(len(plans.points))
     reached = Plan(plans.actions, choice, plans=plans).flow.points

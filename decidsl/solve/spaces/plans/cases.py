@@ -23,7 +23,7 @@ from decidsl.solve.spaces.plans.space import PlanSpace
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """If `duals` leave the cost out, they refute every case."""
+    """The cases and their bounds under `duals`. If those leave the cost out, they refute every case."""
 
     pricing: SizePricing
     floats: FloatProgram
@@ -55,12 +55,12 @@ class Cases:
 
     @cached_property
     def bounds(self) -> Floats:
-        """On the cost's activity."""
+        """A bound on the cost's activity in each case."""
         return self.floats.bounds(self.duals, self.priced.costs)
 
     @property
     def rising(self) -> list[int]:
-        """Those that are not refuted, by their bounds."""
+        """The cases that are not refuted, the least bound first."""
         return self.bounds.argsort(kind="stable").tolist() if self.duals[0] else []
 
     @cached_property
@@ -68,11 +68,11 @@ class Cases:
         return self.floats.multipliers(self.duals)
 
     def space(self, case: int) -> PlanSpace:
-        """With all its plans."""
+        """The space of all the plans in one case."""
         return self.holding(self.pricing.plans_of(self.priced, case, self.plans.counts.most))
 
     def points(self, case: int) -> int:
-        """About how many that has; 0 for fixed batches, which have few."""
+        """About how many points the case has; 0 for fixed batches, which have few."""
         form = self.plans.form
         first = int(self.priced.table.totals[case, 0])
         assert isinstance(form, Repeat)
@@ -80,14 +80,16 @@ class Cases:
         return later.points * int(self.plans.counts.widths[first]) * self.plans.remembers
 
     def case_of(self, member: Member) -> int:
-        """For fixed batches."""
+        """The case of a member with fixed batches."""
         assert isinstance(member.space, PlanSpace) and member.space.plans.held
         totals = np.cumsum([sizes[0] for _, sizes in member.space.plans.held])
         return int((self.priced.table.totals == totals).all(axis=1).argmax())
 
     def tree(self, solved: Mapping[int, Branch]) -> Branch:
-        """Splits the sizes until each solved case stands alone. The last batch comes first, as the cases that
-        end alike share an induction."""
+        """A proof tree that splits the sizes until each solved case stands alone.
+
+        The last batch comes first, as the cases that end alike share an induction.
+        """
         totals, plans = self.priced.table.totals, self.plans
         pending = [(root := Branch(), np.arange(len(totals)), np.array(sorted(solved), dtype=int))]
         if len(totals) == 1 and solved:

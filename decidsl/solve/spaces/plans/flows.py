@@ -23,7 +23,7 @@ from decidsl.solve.spaces.plans.region import PathMeasures
 def flow_unknowns(
     task: Task, measures: PathMeasures, looks: Looks | None, weights: sparse.csr_array
 ) -> Unknowns:
-    """The shares are by point, and then by action."""
+    """The unknowns and constraints of all plans. The shares are by point, and then by action."""
     plans, points = measures.plans, measures.plans.points
     stopping, deciding = np.nonzero(plans.allowed().decisions.T)
     order = np.argsort(np.append(stopping, points.source), kind="stable")
@@ -64,7 +64,10 @@ def flow_unknowns(
 def _order(
     looks: Looks, point: Indices, action: Indices, picks: Any, places: Sequence[str], others: list[Variables]
 ) -> Iterator[Constraints]:
-    """Decision d has the rank 2d, and going on an odd rank, the same throughout a look. Adds to `others`."""
+    """Yields the constraints of the order, and adds their binaries to `others`.
+
+    Decision d has the rank 2d. Going on has an odd rank, the same throughout a look.
+    """
     count = looks.plans.decisions
     each = np.arange(len(point))
     size = (len(places), len(point))
@@ -104,8 +107,11 @@ def _order(
 def _idle_order(
     looks: Looks, point: Indices, action: Indices, picks: Any, places: Sequence[str], others: list[Variables]
 ) -> Iterator[Constraints]:
-    """Each point *counts as* at least each rank or not, and that never falls. An idle batch counts as its
-    decision, and any other as a rank between two decisions."""
+    """Yields the constraints that keep the order with each idle batch counted as its decision.
+
+    Each point *counts as* at least each rank or not, and that never falls. Any other batch counts as a rank
+    between two decisions.
+    """
     points, count = looks.plans.points, looks.plans.decisions
     each = np.arange(len(point))
     going = np.flatnonzero(action >= count)
@@ -157,7 +163,7 @@ def _named(label: str, constraint: Any, prefix: str, names: Sequence[str]) -> Co
 
 
 def _log_paths(plans: Plans) -> Floats:
-    """Of how many sequences of draws a point stands for."""
+    """The logarithm of the number of sequences of draws that each point stands for."""
     points = plans.points
     paths = np.zeros(len(plans.points), dtype=np.longdouble)
     if isinstance(plans.form, Repeat):

@@ -47,7 +47,7 @@ class Candidate:
         return choice
 
     def compact(self) -> "Candidate":
-        """With only the points that have any flow."""
+        """The same plan on only the points that have any flow."""
         if len(self.reached) == len(self.within):
             return self
         return Candidate(self.plans, *self.taken, np.arange(len(self.reached)), self.flow, self.activities)
@@ -73,7 +73,7 @@ class FloatMixture:
 
     @cached_property
     def mixture(self) -> list[tuple[float, Candidate]]:
-        """The largest share first."""
+        """The plans in use with their shares, the largest first."""
         return [(self.shares[i], self.candidates[i]) for i in np.argsort(-self.shares) if self.shares[i] > 0]
 
     @property
@@ -119,7 +119,7 @@ class FloatProgram:
         return Candidate(induction.plans, induction.points, choice, reached, flow[reached], activities)
 
     def losses(self, duals: Floats) -> Floats:
-        """By measure and outcome."""
+        """The Bayesian losses of these multipliers, by measure and outcome."""
         return np.asarray((duals @ self.weights).reshape(-1, len(self.scaled.chances)).T)
 
     def price(self, duals: Floats, pricing: Pricing) -> tuple[Cheapest, float]:
@@ -128,7 +128,7 @@ class FloatProgram:
         return priced, float(self.bounds(duals, np.array(priced.cost)))
 
     def bounds(self, duals: Floats, costs: Floats) -> Floats:
-        """Those that these least costs give."""
+        """The safe bounds on the cost's activity that these least Bayesian costs give."""
         bounds = costs - duals @ self.budgets - self.error * (costs + duals @ abs(self.budgets))
         return np.where(np.isfinite(bounds), bounds, -np.inf)
 
@@ -190,7 +190,7 @@ class FloatProgram:
         enough: Callable[[], float] = lambda: math.inf,
         offer: Callable[[Candidate], None] = lambda _: None,
     ) -> Estimate:
-        """From multipliers and some allowed plans. It stops early at a bound that is `enough`."""
+        """Generates columns, from multipliers and some allowed plans, until done or the bound is `enough`."""
         best = replace(start, mixed=None)
         duals = start.duals
         mixed = None
@@ -273,8 +273,10 @@ class FloatProgram:
 
 
 def bans_of(program: Program, likelihoods: PathLikelihoods) -> dict[int, Fraction]:
-    """The limits of 0 that rule outcomes out everywhere, as `never` does; each with a multiplier so great
-    that any path to those costs `BANNED`."""
+    """The limits of 0 that rule outcomes out everywhere, as `never` does, each with a multiplier.
+
+    That is so great that any path to those outcomes costs `BANNED`.
+    """
     bans = {}
     for r in program.limits:
         row = program.rows[r]

@@ -55,13 +55,12 @@ class Cheapest:
 
 class Pricing(Protocol):
     def cheapest(self, weights: Floats, banned: Mask) -> Cheapest:
-        """For weights by measure and outcome. A path to a banned outcome costs `BANNED` more, or at most
-        that."""
+        """The cheapest plan for weights by measure and outcome. A banned outcome adds up to `BANNED`."""
 
 
 @dataclass(frozen=True, eq=False)
 class CostsToGo(Cheapest):
-    """Costs are those from a point on, for each unit of flow there."""
+    """The cheapest plan, with the costs from each point on, for each unit of flow there."""
 
     values: Floats  # by point
     stopping: Floats  # by decision and cell
@@ -81,7 +80,7 @@ class _Layer:
 
 
 class Induction:
-    """On the points that some allowed actions can reach. Those are numbered anew, as are moves and cells."""
+    """Backward induction on the points that the allowed actions reach, with all their parts numbered anew."""
 
     def __init__(self, scaled: ScaledChances, allowed: Actions) -> None:
         self.scaled, self.allowed, self.plans = scaled, allowed, scaled.plans
@@ -139,7 +138,7 @@ class Induction:
         return flow
 
     def rates(self, points: Indices, actions: Indices, flow: Floats) -> Floats:
-        """Of a plan that takes these actions, by outcome and measure as one row."""
+        """The rates of a plan that takes these actions, by outcome and measure as one row."""
         stops = actions < self.plans.decisions
         measures = len(self._chances)
         cells = self._cell[points[stops]]
@@ -156,8 +155,7 @@ class Induction:
         return costs
 
     def options(self, priced: CostsToGo) -> tuple[Floats, Indices]:
-        """By decision, then going on, and by point: the least cost. And the move that has that of going
-        on."""
+        """The least cost of each decision and then of going on, by point; and the cheapest move at each."""
         costs = np.vstack([priced.stopping[:, self._cell], np.full(len(self.points), np.inf)])
         costs[:-1, self._limited] += self._closed
         np.minimum.at(costs[-1], self._source, priced.going)

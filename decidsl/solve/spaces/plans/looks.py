@@ -39,7 +39,7 @@ class Looks:
 
     @cached_property
     def ranks(self) -> Indices:
-        """By level and action."""
+        """The rank of each action, by level and action."""
         count = self.plans.decisions
         actions = np.arange(self.plans.actions)
         levels = np.arange(1, max(count, 2))[:, None]
@@ -59,8 +59,7 @@ class Looks:
         )
 
     def highest_below(self, values: Indices, sign: int = 1) -> Indices:
-        """For values on a look's grid, the greatest at or below each point; with the sign -1, at or above
-        it."""
+        """The greatest value at or below each point of a look's grid; with the sign -1, at or above."""
         for axis, direction in self.directions:
             flipped = (axis,) if direction * sign < 0 else ()
             values = np.flip(np.maximum.accumulate(np.flip(values, flipped), axis=axis), flipped)
@@ -75,7 +74,7 @@ class Looks:
         return falling if len(falling) else self._idle_ranges(taken)[0]
 
     def breach(self, choice: Indices) -> tuple[int, int] | None:
-        """Two of those, under a single trend."""
+        """Two points between which the plan breaks a single trend, if there are any."""
         if not len(broken := self.broken(choice)):
             return None
         [(axis, direction)] = self.directions
@@ -105,10 +104,10 @@ class Looks:
         return not len(broken)
 
     def _idle_ranges(self, allowed: Actions) -> tuple[Indices, list[Indices]]:
-        """From the points that every allowed plan reaches and acts alike at: those that an idle batch sets at
-        odds, and for each decision the open points of their looks that must count as it.
+        """The points that an idle batch sets at odds, and by decision the open ones that must count as it.
 
-        Decision d counts as 2d here, and any other batch as an odd number between two of those.
+        It judges from the points that every allowed plan reaches and acts alike at. Decision d counts as 2d,
+        and any other batch as an odd number between two of those.
         """
         points, count = self.plans.points, self.plans.decisions
         if count < 2 or (count == 2 and not self.plans.remembers):  # the order of the next look then keeps it
@@ -146,7 +145,7 @@ class Looks:
         return np.concatenate(broken), list(map(np.concatenate, forced))
 
     def filled(self, choice: Indices, flowing: Indices) -> Indices:
-        """Each point with no flow follows the nearest below it that has some, or else the lowest that has."""
+        """Gives each point with no flow the action of the nearest below that has some, or of the lowest."""
         choice = choice.copy()
         is_flowing = np.bincount(flowing, minlength=len(choice)) > 0
         done = np.zeros(len(self._sizes), dtype=bool)
@@ -170,8 +169,7 @@ class Looks:
                 choice[grid] = np.where(known, choice[grid], followed * is_there)
 
     def narrow(self, allowed: Actions, look: int) -> None:
-        """Closes, in place, each action at this look that lies below or above all those of a grid in
-        order."""
+        """Closes, in place, each action at this look that no grid in order can have."""
         points, count = self.plans.points, self.plans.decisions
         low, high = self.ends[look : look + 2]
         moves = slice(*points.moves[[low, high]])
@@ -207,7 +205,7 @@ class Looks:
         return min(enumerate(falling), key=lambda pair: len(pair[1]))
 
     def _falling(self, points: Indices, low: Indices, high: Indices, is_odd: Mask | bool = False) -> Indices:
-        """Of some points of one look, each with a rank in a range: those that others leave none."""
+        """The points of one look, each with a range of ranks, that the others leave no rank."""
         least, most = (
             each[points - self.ends[self.of[points[0]]]] for each in self._ranges(points, low, high)
         )

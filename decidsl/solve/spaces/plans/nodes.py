@@ -129,7 +129,7 @@ class PlanNodes(NodeSolver[PlanNode]):
         self._incumbent.offer(self._whole, choice)
 
     def _offer(self, plan: Candidate) -> None:
-        """Floats sift the offers."""
+        """Offers the plan as the incumbent, if it is new and floats allow that it is better."""
         activity = float(self._floats.activity(plan.activities))
         key = plan.activities.tobytes()
         if activity * (1 - self._floats.error) < self._incumbent.activity and key not in self._tried:

@@ -18,8 +18,7 @@ _ROUNDINGS = 8 * float(np.finfo(float).eps)
 
 @dataclass(frozen=True, eq=False)
 class CaseCosts:
-    """For some weights: the least cost of each *case*, which is a choice of the sizes that are picked at
-    first."""
+    """The least cost of each *case*, which is a choice of the sizes that are picked at first."""
 
     table: Table
     costs: Floats
@@ -27,7 +26,7 @@ class CaseCosts:
 
 @dataclass(frozen=True, eq=False)
 class SizePricing:
-    """`direction` is that of an order which the first look keeps, or 0. With `case`, there is no other."""
+    """Prices all sizes at once, or one `case`. `direction` is that of an order at the first look, or 0."""
 
     lattice: Lattice
     measures: Sequence[Measure]
@@ -116,7 +115,7 @@ class SizePricing:
 
 
 def line_ends(stops: Floats, going: Floats) -> tuple[Floats, Floats, Floats]:
-    """A line makes the first decision below a, goes on below b, and makes the second from there.
+    """Prefix costs of a line: the first decision below a, going on below b, and the second from there.
 
     It costs `opening[a] + closing[b]`, less at most the third result for roundings. The counts are the last
     axis.

@@ -29,7 +29,7 @@ _FEW_CASES = 300  # with no more, the gap is closed to exactly 0 if that is quic
 
 
 class SizeSearch(NodeSolver[PlanNode]):
-    """Its own one node stands for the cases that are not yet open."""
+    """Opens the cases one by one. A single node of its own stands for all that are not yet open."""
 
     plunge = PlanNodes.plunge
 
@@ -121,8 +121,10 @@ class SizeSearch(NodeSolver[PlanNode]):
         return PlanNodes(space.region(self._incumbent.program, self._clock), space.looks, tree, search)
 
     def _among_cheapest(self, node: PlanNode) -> None:
-        """A case with too many points gets the bound of its randomized optimum. Plans are sought among the
-        sizes that are cheapest there, which proves nothing."""
+        """Works on a case with too many points: first its randomized bound, then its cheapest sizes.
+
+        The search among those sizes may find plans, but proves nothing.
+        """
         case, rounds = self._rounds[node.branch]
         floats = self._cases.floats
         pricing = replace(self._cases.pricing, case=case)

@@ -37,7 +37,7 @@ _PRICING = 0.4  # of the time left
 
 
 class SizedSpace(PlanSpace):
-    """Each member belongs to the space of its own case."""
+    """The plans of all cases. Each member belongs to the space of its own case."""
 
     def __init__(
         self, task: Task, lattice: Lattice, order: Order | None, also: Sequence[Expression] = ()
@@ -96,7 +96,7 @@ class SizedSpace(PlanSpace):
         )
 
     def _randomized(self, root: Stage, cases: Cases, clock: Clock) -> Stage:
-        """Among the moves of the plans that column generation mixed."""
+        """Solves exactly among the moves of the plans that column generation mixed."""
         found = self._holding(_with_moves_of(self.plans, cases.mixed)).solve(root.problem, clock)
         if not found.member:
             return root
@@ -104,7 +104,7 @@ class SizedSpace(PlanSpace):
         return replace(found, relaxed=relaxed, proof=root.proof)
 
     def _randomized_by_case(self, root: Stage, cases: Cases, start: Start, clock: Clock) -> Stage:
-        """Fixed sizes are never left to chance."""
+        """Solves the cases one by one, the least bound first, since fixed sizes are never left to chance."""
         best = root
         solved = {}
         bounds = cases.bounds.tolist()

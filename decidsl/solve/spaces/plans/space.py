@@ -33,7 +33,7 @@ _PASS, _OVERTIME = 5e-7, 0.5  # seconds for each point and measure, and that may
 
 
 class PlanSpace(Space):
-    """Pricing ignores the order, so the randomized optimum is that of all plans."""
+    """The plans on one graph. Pricing ignores the order, so the randomized optimum is that of all plans."""
 
     measures: PathMeasures
 
@@ -71,14 +71,14 @@ class PlanSpace(Space):
         )
 
     def region(self, program: Program, clock: Clock) -> PlanRegion:
-        """All its plans."""
+        """The region of all its plans."""
         floats = FloatProgram(program, self._scaled)
         return PlanRegion(
             self.measures, floats, self._scaled.whole, clock, is_small(program, len(self.plans.points))
         )
 
     def strategy(self, mixture: Mixture) -> Strategy:
-        """Where no state can lead, a plan stops; unless that would break the order of a look."""
+        """The mixture as a plan that stops where no state can lead, unless that breaks a look's order."""
         members, cell = self.plans.points.cells
         never = ~PathLikelihoods(self.plans, self.task.measures.each).possible(members)[cell]
         never &= self.plans.allowed().decisions[0]

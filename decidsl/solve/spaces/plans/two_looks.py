@@ -30,8 +30,10 @@ _MOST_TIES = 50
 
 
 class Design(NamedTuple):
-    """The first decision is made below `first` of one batch, and below `last` of both; the second from
-    `stop`."""
+    """A case and its cut-offs.
+
+    The first decision is made below `first` of one batch or below `last` of both, and the second from `stop`.
+    """
 
     case: int
     first: int
@@ -60,7 +62,7 @@ def _linear_terms(term: Expression) -> int:
 
 
 class TwoLooks:
-    """Counts are taken in the direction of the order."""
+    """Scans the designs with two fixed batches. Counts are taken in the direction of the order."""
 
     def __init__(
         self,
@@ -84,7 +86,7 @@ class TwoLooks:
         self._ties: list[Design] = []
 
     def run(self, clock: Clock) -> Activity | None:
-        """What it proves of the cost's activity; None if no plan but the incumbent is left."""
+        """Scans, and returns a bound on the cost's activity; None if no plan but the incumbent is left."""
         floats, incumbent = self._floats, self._incumbent
         bounds = floats.bounds(self._duals, self._bounded.costs)
         lowest = max(bounds.min(), 0)

@@ -44,7 +44,7 @@ class Band(Distributions):
         )
 
     def polytope(self, classes: Indices | None = None) -> Polytope:
-        """The unknowns are how far each cell lies above its lower bound."""
+        """The set in floats. The unknowns are how far each cell lies above its lower bound."""
         low, room = (class_sums(values, classes) for values in self._floats)
         each = sparse.eye_array(len(low), format="csr")
         rows = sparse.vstack([np.ones((1, len(low))), each], format="csr")
@@ -55,7 +55,7 @@ class Band(Distributions):
         return low, low + room
 
     def bounds_for_partitions(self, costs: Sequence[Fraction]) -> list[LinearBound]:
-        """One for each cost at which the spare probability may run out."""
+        """A linear bound for each cost at which the spare probability may run out."""
         band = self._band
         return [
             LinearBound(

@@ -24,7 +24,7 @@ class Shift(Distributions):
         return self.around.cases.row.total
 
     def first_scenarios(self) -> list[Scenario]:
-        """All the way down and all the way up. One of them is the worst for any cut-off."""
+        """The shifts all the way down and all the way up. One of them is the worst for any cut-off."""
         ranks = np.zeros(len(self._nominal), dtype=np.int64)
         ranks[self._lines] = np.arange(self._lines.shape[1])
         return [tuple(self.dearest(direction * ranks).tolist()) for direction in (-1, 1)]
@@ -38,7 +38,7 @@ class Shift(Distributions):
         return member
 
     def inside(self, weights: Integers, scale: int) -> Integers:
-        """A member's distribution function lies between those of the two extreme shifts."""
+        """A member near the weights. Its distribution function lies between those of the extreme shifts."""
         member = self._nominal * scale
         length = self._lines.shape[1]
         below = np.insert(np.cumsum(member[self._lines], axis=1), 0, 0, axis=1)
@@ -52,7 +52,7 @@ class Shift(Distributions):
         return member
 
     def polytope(self, classes: Indices | None = None) -> Polytope:
-        """The unknowns are what each cell sends to each within its reach."""
+        """The set in floats. The unknowns are what each cell sends to each within its reach."""
         nominal = probabilities(self._nominal, self.total)
         sources = self._lines.ravel()
         count, width = self._reach.shape

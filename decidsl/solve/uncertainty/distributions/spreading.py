@@ -30,7 +30,7 @@ class Spread:
 
 
 def spread(sets: Sequence[Spread], fixed: Floats, classes: Indices, rounds: int) -> list[Floats]:
-    """`fixed` is the weighted sum of the distributions that are known exactly."""
+    """Spreads each distribution over its cells. `fixed` is the weighted sum of those known exactly."""
     found = [each.guess for each in sets]
     for _ in range(rounds):
         change = 0.0
@@ -45,8 +45,7 @@ def spread(sets: Sequence[Spread], fixed: Floats, classes: Indices, rounds: int)
 
 
 def _clipped(profile: Floats, target: Spread, classes: Indices) -> Floats:
-    """The multiple of the profile in each class that has the right sum. Newton's method, kept in a
-    bracket."""
+    """The clipped multiple of the profile that has each class's sum, by Newton's method in a bracket."""
     count = len(target.sums)
     least, most = (np.bincount(classes, bound, count) for bound in (target.low, target.high))
     is_low, is_high = target.sums <= least * (1 + _EXACT), target.sums >= most * (1 - _EXACT)

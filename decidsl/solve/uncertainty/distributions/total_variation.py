@@ -52,7 +52,7 @@ class TotalVariation(Distributions):
         return np.asarray(member - filled(added, order, excess) + filled(removed, order, excess))
 
     def polytope(self, classes: Indices | None = None) -> Polytope:
-        """The unknowns are what each cell gains, and then what each loses."""
+        """The set in floats. The unknowns are what each cell gains, and then what each loses."""
         nominal = class_sums(self._floats, classes)
         each, ones = sparse.eye_array(len(nominal)), sparse.csr_array(np.ones((1, len(nominal))))
         rows = sparse.block_array([[ones, -ones], [ones, None], [None, each]], format="csr")
@@ -60,12 +60,12 @@ class TotalVariation(Distributions):
         return Polytope(nominal, sparse.hstack([each, -each], format="csr"), rows, right, equations=1)
 
     def box(self, classes: Indices, sums: Floats) -> tuple[Floats, Floats]:
-        """Within a class, the cells only gain or only lose."""
+        """Bounds under which the cells of a class only gain or only lose."""
         gains = (sums > class_sums(self._floats, classes))[classes]
         return np.where(gains, self._floats, 0), np.where(gains, 1, self._floats)
 
     def bounds_for_partitions(self, costs: Sequence[Fraction]) -> list[LinearBound]:
-        """One for each cost up to which cells may be emptied, and each that may be the dearest made."""
+        """A linear bound for each cost up to which cells may be emptied, and each that may be the dearest."""
         everywhere = np.full(len(self._nominal), self._most, dtype=object)
         return [
             LinearBound(

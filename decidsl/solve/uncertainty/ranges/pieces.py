@@ -40,7 +40,7 @@ class TermsAt:
         self._measure = cache(self._new_measure)
 
     def expression(self, term: Linear) -> Expression:
-        """Exact if the term is rational. Else it is rounded down, so that it still relaxes its maximum."""
+        """The term at the point: exact if rational, and else rounded down, so that it relaxes its maximum."""
         are_rational = (
             table.is_rational and weight.is_rational for (table, _), weight in term.weights.items()
         )

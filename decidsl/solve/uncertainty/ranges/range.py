@@ -96,7 +96,7 @@ class RealRange(UncertaintySet):
         return Value(cast(Worst, worst).point)
 
     def implied(self, violation: Violation, measures: MeasureList) -> tuple[list[Expression], list[Scenario]]:
-        """The term has no slope at the value that the spec names there."""
+        """The term's slope at the value that the spec names there, which must be 0, and values beside it."""
         peak, curve = cast(Value, violation.scenario)
         if not curve or not (point := tangents.tangent(self._task, self.maximum, curve, peak)):
             return [], []
@@ -111,7 +111,7 @@ class RealRange(UncertaintySet):
         return self._enclosed[strategy]
 
     def _pieces_at(self, point: Point) -> list[Piece]:
-        """On a border, each cell beside it gives its limit from inside. Equal terms count once."""
+        """The distinct pieces at a point. On a border, each cell beside it gives its limit from inside."""
         found: list[Piece] = []
         first, last = self._extents
         place = numerals.to_float(point[0])
@@ -129,7 +129,7 @@ class RealRange(UncertaintySet):
         return np.array([list(map(numerals.to_float, pair)) for pair in ends]).reshape(-1, 2).T
 
     def _unlisted(self, value: Value) -> Point | None:
-        """If the point is listed already, the term jumps there, and its worst value is a little inside."""
+        """The value's point. If that is listed, the term jumps there, so a new one a little inside."""
         near = []
         if value.curve:
             middle = regions.centre(value.curve.piece.corners)

@@ -65,7 +65,7 @@ def slope(task: Task, curve: Curve, point: Point, measures: MeasureList, at: Spa
 
 
 def _slopes(task: Task, curve: Curve, value: Fraction) -> tuple[Fraction, Any]:
-    """Of the piece's constant, and of its cost for each decision and point."""
+    """The derivatives of the piece's constant, and of its cost for each decision and point."""
 
     def number(fraction: Fraction) -> Any:
         return fmpq_series([fmpq(fraction.numerator, fraction.denominator)], prec=2)

@@ -22,7 +22,7 @@ SURE_BITS = 72  # of each rounded number; one that never gets so many is taken a
 
 
 class ValuesAt:
-    """The functions share the powers of their atoms. An undefined one raises `ZeroDivisionError`."""
+    """Evaluates functions at one point, sharing their powers. An undefined one raises `ZeroDivisionError`."""
 
     def __init__(self, point: Point) -> None:
         self._point = point
@@ -49,7 +49,7 @@ class ValuesAt:
         return fit(np.array(tops, dtype=object).reshape(functions.shape)), common
 
     def _unreduced(self, function: Function) -> tuple[Any, Any]:
-        """A numerator and a denominator. A table's are thousands of bits long, and mostly alike."""
+        """The value's numerator and denominator, unreduced: a table's are very long, and mostly alike."""
         top, bottom = fmpz(0), fmpz(1)
         for monomial, coefficient in function.terms.items():
             above, below = map(fmpz, coefficient.as_integer_ratio())
@@ -73,7 +73,7 @@ class ValuesAt:
         return fmpz(value.numerator), fmpz(value.denominator)
 
     def _rounded(self, functions: NDArray[Any]) -> tuple[Integers, int]:
-        """Over a power of 2. A distribution keeps the sum 1, so that products of them stay short."""
+        """The values over a power of 2. A distribution keeps the sum 1, so that products stay short."""
         values = list(map(self._accurate, functions.flat))
         longest = max(value.denominator.bit_length() - value.numerator.bit_length() for value in values)
         bottom = 1 << (SURE_BITS + max(longest, 0))

@@ -68,7 +68,7 @@ def unbounded(maximum: Maximum) -> SpecError:
 
 
 def _as_quotient(maximum: Maximum, worst: Worst, clock: Clock) -> Worst:
-    """A conditional probability is worst where its excess per chance of the condition is greatest."""
+    """Restates the worst case of a conditional probability as a ratio, by Dinkelbach's method."""
     assert maximum.range
     if maximum.range.level is None:
         return worst
