@@ -56,8 +56,8 @@ class UncertaintySet(ABC):
         """The scenarios that are worth listing before any strategy is known."""
 
     @abstractmethod
-    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
-        """Appends pieces to `maximum` for the scenarios that are new. Returns whether there are any."""
+    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> None:
+        """Replaces `maximum` by one with pieces for the scenarios that are new, if there are any."""
 
     @abstractmethod
     def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:

@@ -71,13 +71,15 @@ class Scenarios:
 
     def add(self, *found: ScenariosByMaximum) -> bool:
         """Lists these scenarios. Returns whether any is new. If interrupted, those so far stay listed."""
-        has_grown = False
+        before = {maximum: cases.maximum for maximum, cases in self.sets.items()}
         try:
             for maximum, scenarios in (item for each in found for item in each.items()):
-                has_grown |= self.sets[maximum].add(scenarios, self.measures)
+                self.sets[maximum].add(scenarios, self.measures)
         finally:
+            latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
+            has_grown = any(latest[maximum] is not before[maximum] for maximum in latest)
             if has_grown:
-                self._latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
+                self._latest = latest
                 self.task = self.task.with_scenarios(self.measures.all(), self._latest)
         return has_grown
 

@@ -98,14 +98,13 @@ class Distributions(UncertaintySet):
     def first_scenarios(self) -> list[Scenario]:
         return []
 
-    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
+    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> None:
         new = [each for each in dict.fromkeys(scenarios) if each not in self._listed]
         for scenario in new:
             checkpoint()
             self.maximum = with_member(self.maximum, np.array(scenario, dtype=object), measures.number)
             self._listed.add(scenario)
         ceilings.TERMS.check(len(self.maximum.pieces), self.maximum.span)
-        return bool(new)
 
     def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:
         worst = self.worst(strategy, rates, (), clock)

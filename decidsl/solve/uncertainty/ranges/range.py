@@ -61,10 +61,10 @@ class RealRange(UncertaintySet):
         steps = next((n for n in _STEPS if n >= sharpness), _STEPS[-1]) if len(edges) < _STEPS[0] else 1
         return [Value(regions.between(a, b, Fraction(i, steps))) for a, b in edges for i in range(steps + 1)]
 
-    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
+    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> None:
         points = sorted(set(filter(None, map(self._unlisted, cast(Sequence[Value], scenarios)))))
         if not points:
-            return False
+            return
         pieces, names, values = [*self.maximum.pieces], [*self.maximum.names], [*self._range.values]
         for point in points:
             checkpoint()
@@ -80,7 +80,6 @@ class RealRange(UncertaintySet):
         self._listed.update(points)
         self._range = replace(self._range, values=tuple(values))
         self.maximum = replace(self.maximum, pieces=tuple(pieces), names=tuple(names), range=self._range)
-        return True
 
     def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:
         found = peaks(self._curves(strategy), numerals.to_float(listed), clock)
