@@ -24,7 +24,7 @@ Chosen = Mapping[Maximum, Expression]
 
 
 def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Clock) -> Stage | None:
-    """None unless a deterministic strategy is wanted, and every set in the problem has such terms."""
+    """Solves the problem case by case. None unless it wants a partition and each set has linear bounds."""
     scenarios = restriction.scenarios
     if not problem.search or not scenarios.sets:
         return None
@@ -38,7 +38,7 @@ def by_cases(restriction: Restriction, problem: Problem, start: Start, clock: Cl
 
 
 class _Search:
-    """Depth first. Where only some terms are chosen, the listed scenarios stand for the other sets."""
+    """A depth-first search over the cases. Listed scenarios stand for the sets with no term chosen yet."""
 
     def __init__(
         self,
@@ -94,7 +94,8 @@ class _Search:
         return self._restriction.space.at(task, [problem.cost, *problem.excesses]).solve(problem, self._clock)
 
     def _searched(self, relaxed: Stage) -> Proof:
-        space, problem = relaxed.space, replace(relaxed.problem, search=self._search)
+        space = relaxed.space
+        problem = replace(relaxed.problem, search=self._search)
         rates = ((member, member.strategy.rates(self._measures)) for member in self._start.members)
         known = [
             member
@@ -102,8 +103,7 @@ class _Search:
             if all(value_of(excess, each) <= 0 for excess in problem.excesses)
         ]
         found = space.solve(problem, self._clock.share(_CASE), Start(known))
-        if found.cost is not None and not (
-            self._best and self._best.cost is not None and self._best.cost <= found.cost
-        ):
+        best = self._best.cost if self._best else None
+        if found.cost is not None and (best is None or found.cost < best):
             self._best = found
         return found.proof

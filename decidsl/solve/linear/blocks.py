@@ -39,7 +39,7 @@ class Sites:
 
 
 def blocks_of(space: Partitions, program: Program) -> list[Block]:
-    """No blocks, unless the program falls apart."""
+    """Splits the program into blocks that share no limit. Empty if it does not fall apart."""
     measures, limits = program.measures, program.limits
     if len(limits) <= _FEW_LIMITS or measures.points <= _FEW_POINTS or program.cost.parts:
         return []
@@ -74,33 +74,28 @@ def solve_blocks(
 ) -> MasterSolution:
     duals = {0: ONE}
     solved = []
-    starts = {maximum: pieces.start for maximum, pieces in zip(program.maxima, program.pieces, strict=True)}
     for block in blocks:
         optimum = solve(block)
-        rows = dict(enumerate([0, *block.limits]))
-        for maximum, pieces in zip(block.program.maxima, block.program.pieces, strict=True):
-            rows |= {r: starts[maximum] + r - pieces.start for r in pieces}
-        theirs = {rows[r]: y for r, y in optimum.bound.duals.items()}
+        rows = dict(enumerate([0, *block.limits])) | program.piece_rows(block.program)
+        block_duals = {rows[r]: y for r, y in optimum.bound.duals.items()}
         if optimum.bound.refutes:
-            return MasterSolution(root.bound(program, theirs))
-        duals |= theirs
+            return MasterSolution(root.bound(program, block_duals))
+        duals |= block_duals
         solved.append(optimum)
-    bound = _joint_bound(root, program, blocks, [each_optimum.bound.column for each_optimum in solved], duals)
-    if not all(each_optimum.mixture for each_optimum in solved):
+    bound = _joint_bound(root, program, blocks, [optimum.bound.column for optimum in solved], duals)
+    if not all(optimum.mixture for optimum in solved):
         return MasterSolution(bound)
     # The blocks' costs leave out only a constant, which their bounds leave out too.
-    cost = bound.column.cost + sum(
-        (each_optimum.cost or ZERO) - each_optimum.bound.column.cost for each_optimum in solved
-    )
+    cost = bound.column.cost + sum((optimum.cost or ZERO) - optimum.bound.column.cost for optimum in solved)
     return MasterSolution(
-        bound, _side_by_side(program, blocks, [each_optimum.mixture for each_optimum in solved]), cost
+        bound, _side_by_side(program, blocks, [optimum.mixture for optimum in solved]), cost
     )
 
 
 def _joint_bound(
     root: Region, program: Program, blocks: Sequence[Block], columns: Sequence[Column], duals: Duals
 ) -> Bound:
-    """The blocks' cheapest partitions make the whole's, which would be priced in far longer numbers."""
+    """Joins the blocks' cheapest partitions into a bound. Pricing the whole would take far longer numbers."""
     if any(column.ties is not None or column.flows for column in columns):
         return root.bound(program, duals)
     [(_, choice)] = _side_by_side(program, blocks, [[(ONE, column.choice)] for column in columns])
@@ -116,14 +111,16 @@ def _sites(program: Program, excess: Expression, present: Indices) -> list[int]:
 def _block(
     space: Partitions, program: Program, sites: Sites, site: int, rows: Indices, owners: Sequence[list[int]]
 ) -> Block | None:
-    """Each measure is taken given the site, so the cost's weights shrink by the site's share of it."""
-    axis, points = sites.axis, sites.points[site]
+    """The program of one site. Measures are conditioned on it, so the cost's weights shrink by its share."""
+    axis = sites.axis
+    points = sites.points[site]
     each = list[Measure]()
     weights = {}
     positions = {}
     numbers = {row: m for m, row in space.positions.items()}
     for row in rows.tolist():
-        measure, m = space.measures.each[row], numbers[row]
+        measure = space.measures.each[row]
+        m = numbers[row]
         if axis is None:
             factors = tuple(space.measures.columns(points, np.array([row]), integer_kind(measure.total)))
         else:
@@ -144,7 +141,7 @@ def _block(
 
 
 def _side_by_side(program: Program, blocks: Sequence[Block], mixtures: Sequence[Mixture]) -> Mixture:
-    """One draw from 0 to 1 picks a partition in every block."""
+    """Joins the blocks' mixtures into one, in which a single draw from 0 to 1 picks for every block."""
     partition = np.zeros(program.measures.points, dtype=np.int32)
     changes = []
     for block, ((reached, first), *rest) in zip(blocks, mixtures, strict=True):

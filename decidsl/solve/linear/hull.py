@@ -12,14 +12,13 @@ from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.column_generation import WarmStart
 from decidsl.solve.linear.program import Program, Row
 from decidsl.solve.spaces.partitions.base import Region
-from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 
 _TIED = 1e-14  # ratios that differ by no more than their roundings
 _ROUNDS = 100  # each about halves the points, so only rounding could take as many
 
 
 def hull_start(program: Program, region: Region) -> WarmStart | None:
-    """None for any other program."""
+    """Proposes the optimum for two decisions under one limit. None for any other program."""
     space = region.space
     if len(program.rows) != 2 or program.maxima or space.decisions != 2:
         return None
@@ -29,8 +28,7 @@ def hull_start(program: Program, region: Region) -> WarmStart | None:
     if space.separable:
         costs, activities = (_by_decision(row, space.measures.floats) for row in program.rows)
         choices = _knapsack(costs, activities, budget)
-    elif isinstance(space, OrderedPartitions) and space.is_one_cut_off(region.allowed):
-        [chain] = space.order.chains[0]
+    elif (chain := space.single_chain(region.allowed)) is not None:
         masses = space.measures.floats.take(chain, axis=1)
         costs, activities = (_by_cut_off(row, masses) for row in program.rows)
         cuts = _edge(costs, activities, budget)
@@ -54,17 +52,17 @@ def _by_decision(row: Row, masses: Floats) -> Floats:
 
 
 def _by_cut_off(row: Row, masses: Floats) -> Floats:
-    """Each side is summed from its own end, which keeps the digits of a small tail."""
+    """The row's activity at each cut-off. Each side is summed from its own end, to keep a tail's digits."""
     weights = _weights(row, len(masses))
     sums = np.zeros(masses.shape[1] + 1)
-    for side, way in (0, 1), (1, -1):
+    for side, direction in (0, 1), (1, -1):
         if weights[side].any():
-            sums[::way][1:] += np.cumsum((weights[side] @ masses)[::way])
+            sums[::direction][1:] += np.cumsum((weights[side] @ masses)[::direction])
     return sums
 
 
 def _knapsack(costs: Floats, activities: Floats, budget: float) -> list[Indices]:
-    """From the least activity, points change sides in the order of what they save for each unit of it."""
+    """Solves the fractional knapsack: points change sides by what they save for each unit of activity."""
     saving, extra = costs[0] - costs[1], activities[1] - activities[0]
     within = np.where(extra == 0, saving > 0, extra < 0).astype(np.int32)
     ratios = np.divide(saving, extra, out=np.zeros(len(extra)), where=extra != 0)

@@ -19,7 +19,7 @@ _PATIENCE = 12  # pivots without progress before Bland's rule, which cannot cycl
 
 
 class Master:
-    """Columns are the epigraph variables, one artificial column, then a share for each partition.
+    """The exact master problem. Its columns are the epigraph variables, an artificial one, then the shares.
 
     The rows are the program's, and a last one that sums the shares to 1. Only the `tight` rows and
     the `basic` columns are ever solved for, so rows that do not bind cost little. While the
@@ -28,7 +28,8 @@ class Master:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._unit, self._artificial = len(program.rows), len(program.maxima)
+        self._unit = len(program.rows)
+        self._artificial = len(program.maxima)
         self._matrix = np.zeros((self._unit + 1, self._artificial + 1), dtype=object)
         for r, (row, scale) in enumerate(zip(program.rows, program.scales, strict=True)):
             for j, coefficient in row.uses.items():
@@ -54,7 +55,7 @@ class Master:
         return 0 in self._values()[0].values()
 
     def add(self, partitions: Sequence[Integers]) -> None:
-        """Takes each partition as `Program.values` gives it."""
+        """Adds a column for each partition, as `Program.values` gives it."""
         self._matrix = np.column_stack([self._matrix, *(np.append(values, 1) for values in partitions)])
 
     def start(self, partitions: Sequence[int], rows: Sequence[int]) -> None:
@@ -99,12 +100,13 @@ class Master:
             stalled = 0 if moves else stalled + 1
         return True
 
-    def shares(self) -> dict[int, Fraction]:
-        """The share of each partition that is in the mixture."""
+    def shares(self) -> list[tuple[int, Fraction]]:
+        """The number and the share of each partition in the mixture, the largest share first."""
         values, denominator = self._solve(self._right_side())
         pairs = zip(self._basic, values, strict=True)
         first = self._artificial + 1
-        return {j - first: fraction(value, denominator) for j, value in pairs if j >= first and value}
+        shares = [(j - first, fraction(value, denominator)) for j, value in pairs if j >= first and value]
+        return sorted(shares, key=lambda pair: -pair[1])
 
     def cost(self) -> Fraction:
         values, denominator = self._solve(self._right_side())
@@ -152,7 +154,7 @@ class Master:
         return np.array([1] + [0] * (len(self.tight) - 1), dtype=object)
 
     def _solve(self, right: Integers, transposed: bool = False) -> tuple[Integers, int]:
-        """Numerators over a positive denominator."""
+        """Solves the basis for this right side. Returns numerators over a positive denominator."""
         key = (*self._basic, None, *self.tight, transposed, *right.tolist())
         if key not in self._solved:
             checkpoint()

@@ -9,7 +9,7 @@ from fractions import Fraction
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Indices
-from decidsl.model.strategy import Mixture, Strategy
+from decidsl.model.strategy import Mixture
 from decidsl.solve.linear.aggregation import solve_in_floats
 from decidsl.solve.linear.column_generation import MasterSolution, WarmStart
 from decidsl.solve.linear.program import Program
@@ -26,9 +26,9 @@ _MARGINS = 1e-12, 1e-10  # of each budget: above rounding, and below the default
 def rounded_optimum(
     program: Program, region: Region, start: WarmStart, gap: Fraction, clock: Clock, *, sooner: bool = False
 ) -> MasterSolution | None:
-    """None if the exact optimum is within reach, or if rounding breaks a limit or exceeds the gap.
+    """Rounds HiGHS's optimum. None if the exact one is within reach, or this breaks a limit or the gap.
 
-    Once the time is up, such an optimum is out of reach for good, and whatever rounding gives must do.
+    Once the time is up, whatever rounding gives must do.
     """
     # A basis needs a row for each partition, and for each multiplier.
     size = max(sum(share > 0 for share in start.shares), len(start.duals or ()) - 1)
@@ -44,7 +44,8 @@ def rounded_optimum(
                 bound, region.bound(program, proposal.duals), key=lambda candidate: candidate.column.cost
             )
         mixture = _mixture(proposal)
-        cost = _cost(program, region, mixture) if mixture else None
+        whole = [(share, region.partition(choice)) for share, choice in mixture]
+        cost = program.cost_of_mixture(whole) if mixture else None
         if cost is not None and cost - bound.column.cost <= gap * abs(cost):
             return MasterSolution(bound, mixture, cost, rounded=True)
         kept = kept if cost is None else (mixture, cost)
@@ -54,7 +55,7 @@ def rounded_optimum(
 def _proposals(
     program: Program, region: Region, start: WarmStart, aim: float, clock: Clock
 ) -> Iterator[WarmStart]:
-    """The later ones are more accurate. Rounding may break a limit, so they leave a little of it unspent."""
+    """Yields ever more accurate optima. The later ones leave a little of each limit for rounding to use."""
     yield start
     for margin in _MARGINS:
         if clock.expired:
@@ -65,20 +66,10 @@ def _proposals(
 
 
 def _mixture(start: WarmStart) -> list[tuple[Fraction, Indices]]:
-    """The first share, which is the largest, makes up the sum."""
+    """Rounds the start's shares to short fractions. The first, which is the largest, makes up the sum."""
     parts = [max(0, round(share * _PARTS)) for share in start.shares]
     if parts:
         parts[0] = _PARTS - sum(parts[1:])
     return [
         (Fraction(part, _PARTS), choice) for part, choice in zip(parts, start.choices, strict=False) if part
     ]
-
-
-def _cost(program: Program, region: Region, mixture: Mixture) -> Fraction | None:
-    space = region.space
-    strategy = Strategy.mixing(
-        space.decisions, [(share, region.partition(choice)) for share, choice in mixture]
-    )
-    sums, common = strategy.sums(space.measures)
-    cost = program.cost_at(program.values(sums, common))
-    return None if cost is None else cost / common

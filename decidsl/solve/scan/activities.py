@@ -14,9 +14,9 @@ from decidsl.model.rationals import Indices, Integers, Mask, bits
 from decidsl.solve.linear.program import Program
 
 
-class RowActivities:
+class ExactActivities:
     def __init__(self, program: Program, idle: Indices | None = None) -> None:
-        """`idle` points add the same whatever is decided there, so they are taken off the budgets."""
+        """Scales the rows. `idle` points add the same for any decision, so they come off the budgets."""
         measures, rows = program.measures, program.rows
         # The cost and the limits, then the pieces of each maximum; with the maxima that those rows use.
         self._levels = [
@@ -52,8 +52,8 @@ class RowActivities:
     def scaled(self, number: Fraction, total: int = 1) -> int:
         return number.numerator * self.denominator // (number.denominator * total)
 
-    def only(self, kept: Mask) -> "RowActivities":
-        """To judge by fewer rows. Only plain limits may be left out."""
+    def only(self, kept: Mask) -> "ExactActivities":
+        """The same with only the `kept` rows. Only plain limits may be left out."""
         fewer = copy(self)
         places = np.append(0, kept.cumsum())
         fewer._budgets, fewer.plain_limits = self._budgets[kept], self.plain_limits[kept]

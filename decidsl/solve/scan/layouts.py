@@ -18,7 +18,7 @@ _BATCH = 1_000_000  # choices of axes, times points, that are scanned together
 
 
 @dataclass(frozen=True, eq=False)
-class Located:
+class Doubts:
     """What some ranges of the cuts tell of each of some points."""
 
     doubts: Mask  # by cut and point: its box rests on where in its range that cut lies
@@ -44,10 +44,10 @@ class Layout(ABC):
         """The box of each point."""
 
     @abstractmethod
-    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located: ...
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts: ...
 
     def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
-        """Without the places that the other cuts rule out."""
+        """The ranges of the cuts, without the places that the other cuts rule out."""
         return low, high
 
     @property
@@ -83,8 +83,8 @@ class Grid(Layout):
     def ranges(self, sizes: Indices) -> tuple[Indices, Indices]:
         return self.narrowed(np.full(self.axes.T.shape, int(self.edges)), sizes[self.axes.T] - self.edges)
 
-    def located(self, ranks: Indices, low: Indices, high: Indices) -> Located:
-        return Located((ranks >= low) & (ranks < high))
+    def located(self, ranks: Indices, low: Indices, high: Indices) -> Doubts:
+        return Doubts((ranks >= low) & (ranks < high))
 
     def narrowed(self, low: Indices, high: Indices) -> tuple[Indices, Indices]:
         firsts = set(accumulate(self.counts, initial=0))
@@ -104,7 +104,7 @@ class Rule:
     labelling: Indices
 
     def decisions(self, ranks: Indices) -> Indices:
-        """For points with these ranks, by ranking."""
+        """The decisions for points with these ranks, which are by ranking and point."""
         return np.asarray(self.labelling[self.layout.boxes(ranks[self.axes], self.cuts[:, None])])
 
 
@@ -133,7 +133,7 @@ def runs(labellings: Sequence[Sequence[int]], *, missing: bool = False, complete
 
 
 def any_order(decisions: int, circular: bool) -> list[tuple[int, ...]] | None:
-    """On a circle the last run may go on into the first. None if the orders are too many."""
+    """All orders of the decisions, or None if too many. On a circle the first comes again at the end."""
     if math.factorial(min(decisions, 20)) > _MOST_LABELLINGS // decisions**2:
         return None
     return [(*order, *order[:circular]) for order in permutations(range(decisions))]
@@ -141,7 +141,8 @@ def any_order(decisions: int, circular: bool) -> list[tuple[int, ...]] | None:
 
 def grids(ranks: Indices, sizes: Indices, directions: Sequence[int], most: int, decisions: int) -> Layouts:
     """Up to `most` cuts along any of the rankings, the fewest first, so that they win a tie."""
-    missing, cuttable = (ranks == MISSING).any(axis=1).tolist(), np.flatnonzero(sizes > 1).tolist()
+    missing = (ranks == MISSING).any(axis=1).tolist()
+    cuttable = np.flatnonzero(sizes > 1).tolist()
 
     def kind(axes: tuple[int, ...]) -> tuple[tuple[int, bool, int], ...]:
         return tuple((count, missing[axis], directions[axis]) for axis, count in Counter(axes).items())
@@ -172,7 +173,7 @@ def _layout(axes: Indices, kind: tuple[tuple[int, bool, int], ...], decisions: i
 
 @cache
 def _labellings(kind: tuple[tuple[int, bool, int], ...], decisions: int) -> Indices | None:
-    """Those that need every cut and keep the directions; the ones with the fewest borders first."""
+    """The labellings that need every cut and keep the directions, those with the fewest borders first."""
     sides = [count + 1 + missing for count, missing, _ in kind]
     if decisions ** min(boxes := math.prod(sides), 64) > max(_MOST_LABELLINGS, decisions):
         return None

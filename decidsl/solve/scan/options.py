@@ -48,7 +48,7 @@ def pooled_limits(program: Program, lines: Lines) -> list[Row] | None:
 
 
 class Options:
-    """A group's options lie side by side: one for each cut-off, and those again with `missing` decided 0.
+    """Each group's options, side by side: one for each cut-off, and those again with `missing` decided 0.
 
     Cut-offs lie only between points that some measure has.
     """
@@ -65,28 +65,27 @@ class Options:
         # For each point, the first option that decides 0 there.
         self._first = np.zeros(measures.points, dtype=np.int64)
         groups = self._group_of[lines.points]
-        self._first[lines.points] = (self.starts[:-1] - felt_before[lines.starts[:-1]])[groups] + felt_before[
-            1:
-        ]
+        offsets = self.starts[:-1] - felt_before[lines.starts[:-1]]
+        self._first[lines.points] = offsets[groups] + felt_before[1:]
         self._first[lines.missing[self._has_missing]] = (self.starts[:-1] + self._cuts)[self._has_missing]
 
         self.costs, self.scale = self._activities(program.rows[0], range(len(lines)))
         self.ties: Floats = np.zeros(len(self.costs))  # the sum of what the other rows get
         self.allowed: Mask = np.ones(len(self.costs), dtype=bool)  # by its group's own limits
-        self.loads: Integers | None = None  # on the pooled limit
+        self.pooled_weights: Integers | None = None  # on the pooled limit
         self.budget = 0
         for row in program.rows[1 : program.limits.stop]:
             if row in pooled:
-                self.loads, scale = self._activities(row, range(len(lines)))
+                self.pooled_weights, scale = self._activities(row, range(len(lines)))
                 self.budget = int(row.budget * scale)
-                self.ties += _floats(self.loads, scale)
+                self.ties += _floats(self.pooled_weights, scale)
             elif not row.uses:
                 options, excesses, _ = self._excesses(row)
                 self.allowed[options] &= excesses <= 0
         self.levels = [self._levels([program.rows[r] for r in pieces]) for pieces in program.pieces]
 
     def partition(self, chosen: Indices) -> Indices:
-        """From an option for each group. A point that no measure has is decided like its neighbour."""
+        """The partition for an option of each group. A point that no measure has follows its neighbour."""
         lines = self._lines
         at_missing, cuts = np.divmod(chosen - self.starts[:-1], self._cuts)
         groups = self._group_of[lines.points]
@@ -127,7 +126,7 @@ class Options:
         return options, activities - int(row.budget * scale), scale
 
     def _levels(self, pieces: Sequence[Row]) -> Levels:
-        """Counted from the least that the maximum could be, which is the first level."""
+        """The values of a maximum, counted from the least that it could be, which is the first level."""
         found = [self._excesses(row) for row in pieces]
         tops = np.concatenate([[0], *(np.maximum(excesses, 0) for _, excesses, _ in found)])
         scales = np.array([1, *(scale for _, _, scale in found)], dtype=object)

@@ -16,7 +16,7 @@ import numpy as np
 from decidsl.base.clock import Clock
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.program import Program, Row
-from decidsl.solve.scan.knapsack import Relaxed, best_choice, cheapest, relaxed
+from decidsl.solve.scan.multiple_choice import KnapsackBound, best_choice, cheapest, lagrangian_bound
 from decidsl.solve.scan.options import Options
 
 
@@ -28,17 +28,17 @@ class Window:
     floors: tuple[int, ...]  # ranks among the levels
     best: Indices  # an option of each group, within the pooled limit
     bound: Fraction
-    knapsack: Relaxed | None = None  # unless `best` is known to be the cheapest
+    knapsack: KnapsackBound | None = None  # unless `best` is known to be the cheapest
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class CutOffResult:
     partition: Indices | None
     complete: bool  # whether no other beats it
 
 
-def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> Searched:
-    """The window with the least bound goes first, after one dive for a rule to fall back on."""
+def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock) -> CutOffResult:
+    """Searches the windows, least bound first, after one dive for a rule to fall back on."""
     search = _Search(program, options)
     window = search.window(np.flatnonzero(options.allowed), (0,) * len(options.levels))
     numbers = itertools.count()
@@ -61,7 +61,7 @@ def best_cut_offs(program: Program, options: Options, nodes: float, clock: Clock
         for part in rest:
             heapq.heappush(pending, (part.bound, next(numbers), part))
         window = window or (heapq.heappop(pending)[2] if pending else None)
-    return Searched(None if best is None else options.partition(best), complete)
+    return CutOffResult(None if best is None else options.partition(best), complete)
 
 
 class _Search:
@@ -71,7 +71,7 @@ class _Search:
         self._limits = [row for row in program.rows[1 : program.limits.stop] if row.uses]
 
     def window(self, options: Indices, floors: tuple[int, ...]) -> Window | None:
-        """With the floors as high as the options force them, and only the options that the limits leave."""
+        """The window of these options, less those that the limits rule out. None if a group has none."""
         while (starts := self._starts(options)) is not None:
             ranks = [levels.ranks[options] for levels in self._levels]
             forced = (int(np.minimum.reduceat(each, starts).max()) for each in ranks)
@@ -91,7 +91,7 @@ class _Search:
         return None
 
     def cost_of(self, window: Window) -> Fraction | None:
-        """Of its best options, with each maximum at least at its floor. None if that breaks a limit."""
+        """The cost of the window's best options, no maximum below its floor. None if it breaks a limit."""
         heights = self._heights(window)
         if any(self._value(limit, heights) > 0 for limit in self._limits):
             return None
@@ -100,8 +100,10 @@ class _Search:
         )
 
     def parts(self, window: Window) -> list[Window] | None:
-        """Its two halves, or itself with its knapsack solved. None if that is too large."""
-        options, floors, heights = window.options, window.floors, self._heights(window)
+        """The window's two halves, or itself with its knapsack solved. None if that is too large."""
+        options = window.options
+        floors = window.floors
+        heights = self._heights(window)
         if heights == floors:
             return self._solved(window)
         j = max(range(len(floors)), key=lambda j: heights[j] - floors[j])
@@ -116,13 +118,14 @@ class _Search:
 
     def _bounded(self, options: Indices, starts: Indices, floors: tuple[int, ...]) -> Window | None:
         every = self._options
-        costs, rest = every.costs[options], self._value(self._cost, floors)
-        if every.loads is None:  # of tied options, the one that adds least to the other rows
+        costs = every.costs[options]
+        rest = self._value(self._cost, floors)
+        if every.pooled_weights is None:  # of tied options, the one that adds least to the other rows
             best = cheapest([costs, every.ties[options]], starts)
             return Window(
                 options, floors, options[best], Fraction(int(costs[best].sum()), every.scale) + rest
             )
-        if not (found := relaxed(costs, every.loads[options], starts, every.budget)):
+        if not (found := lagrangian_bound(costs, every.pooled_weights[options], starts, every.budget)):
             return None
         return Window(
             options,
@@ -135,9 +138,9 @@ class _Search:
     def _solved(self, window: Window) -> list[Window] | None:
         every, options = self._options, window.options
         starts = self._starts(options)
-        assert window.knapsack and every.loads is not None and starts is not None
+        assert window.knapsack and every.pooled_weights is not None and starts is not None
         choice = best_choice(
-            every.costs[options], every.loads[options], starts, every.budget, window.knapsack
+            every.costs[options], every.pooled_weights[options], starts, every.budget, window.knapsack
         )
         if choice is None:
             return None
@@ -147,7 +150,7 @@ class _Search:
         ]
 
     def _value(self, row: Row, ranks: tuple[int, ...]) -> Fraction:
-        """Without its rates, and with the maxima at these levels."""
+        """The row's excess without its rates, and with the maxima at these levels."""
         return sum((weight * self._levels[j].value(ranks[j]) for j, weight in row.uses.items()), -row.budget)
 
     def _starts(self, options: Indices) -> Indices | None:

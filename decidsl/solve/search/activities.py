@@ -32,7 +32,7 @@ class FloatDuals:
     flows: Floats | None = None
 
     def exact(self) -> Duals:
-        return self.program.balanced({int(r): Fraction(self.rows[r]) for r in np.flatnonzero(self.rows)})
+        return self.program.exact_duals(self.rows)
 
     def multipliers(self) -> Multipliers:
         multipliers = self.program.multipliers(self.exact())
@@ -62,13 +62,14 @@ class RowActivities:
     """`table[r, d, i]` is what deciding d at the region's point i adds to row r. None is negative."""
 
     def __init__(self, program: Program, region: Region) -> None:
-        self.program, mass = program, region.floats
-        weights, uses, owns = coefficients(program)
+        self.program = program
+        mass = region.floats
+        weights, uses, owners = coefficients(program)
         by_decision = sparse.csr_array(weights.reshape((-1, len(mass))))
         self.table = (by_decision @ mass).reshape(len(program.rows), *region.allowed.shape)
         self.settled = weights @ region.settled_rates().T.ravel()
-        self.budgets = np.array([0.0] + [to_float(row.budget) for row in program.rows[1:]])
-        self.uses, self.signs = uses.toarray(), (uses - owns).toarray()  # of the epigraph variables
+        self.budgets = program.float_budgets()
+        self.uses, self.signs = uses.toarray(), (uses - owners).toarray()  # of the epigraph variables
         self._flat = self.table.reshape(len(self.table), -1)
         self._pieces = [slice(piece.start, piece.stop) for piece in program.pieces]
         self._tops = np.array([not row.budget for row in program.rows], dtype=float)
@@ -82,7 +83,7 @@ class RowActivities:
         return np.asarray(self.table[:, choice, self._points].sum(axis=1) + self.settled - self.budgets)
 
     def of_each(self, choices: Indices) -> Floats:
-        """The same by row and choice."""
+        """Each row's rates less its budget, by row and choice."""
         made = choices[:, None] == np.arange(self.table.shape[1])[:, None]
         return np.asarray(self._flat @ made.reshape(len(made), -1).T + (self.settled - self.budgets)[:, None])
 
@@ -91,16 +92,16 @@ class RowActivities:
         return np.asarray(self.table[:, to, points] - self.table[:, choice[points], points])
 
     def with_maxima(self, values: Floats) -> Floats:
-        """The activity and then each limit's excess, from such values of the rows along the first axis."""
+        """Adds to the values of the rows, which lie along the first axis, the maxima that each row uses."""
         for j in reversed(range(len(self._pieces))):
             values = values + np.multiply.outer(self.uses[:, j], values[self._pieces[j]].max(axis=0))
-        return values[: self.program.limits.stop]
+        return values
 
     def may_beat(self, values: Floats, activity: float) -> Mask:
-        """Whether a partition with these values is worth its exact quantities. Several may be side by
-        side."""
+        """Whether floats allow that a partition with these values beats the activity; or each of many."""
         lowest = self.with_maxima(values - (self._error * (np.abs(values.T) + 2 * np.abs(self.budgets))).T)
-        return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & (lowest[1:] <= 0).all(axis=0))
+        may_keep = (lowest[1 : self.program.limits.stop] <= 0).all(axis=0)
+        return np.asarray((lowest[0] < activity * (1 - 8 * self._error)) & may_keep)
 
     def floats(self, duals: Duals) -> Floats:
         return np.array([to_float(duals[r]) if r in duals else 0.0 for r in range(len(self.table))])
@@ -111,7 +112,7 @@ class RowActivities:
         return np.asarray(duals) if sound else None
 
     def each_balanced(self, rough: Floats) -> tuple[Floats, Mask]:
-        """The same for each row of multipliers, and whether it can be relied on."""
+        """Balances each row of multipliers, and tells whether floats can be relied on for it."""
         duals = np.where(rough > 1 / _MULTIPLIERS, rough, 0)
         sound = np.full(len(rough), self._moderate)
         for j, pieces in enumerate(self._pieces):
@@ -124,7 +125,7 @@ class RowActivities:
         return duals, sound & (duals.max(axis=1) < _MULTIPLIERS)
 
     def bound(self, duals: FloatDuals, allowed: Mask, shifts: Floats | None = None) -> SafeBound:
-        """`shifts` is what the flows add to each cost."""
+        """The safe bound from these multipliers. `shifts` is what the flows add to each cost."""
         flow = 0 if duals.flows is None else duals.flows.sum()
         [value], [reduced] = self.bounds(duals.rows[None], allowed[None], shifts, flow)
         return SafeBound(duals, float(value), reduced)

@@ -20,7 +20,7 @@ _TIED = 1e-12  # a margin that is only rounding
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class SearchStart:
     """Where a search begins: a partition near the optimum, and about what that costs."""
 
     scaled: ScaledProgram
@@ -60,13 +60,13 @@ class Start:
 
 @dataclass(frozen=True, eq=False)
 class Core:
-    """`ranks` orders the moves, the likeliest first. Where points are linked, none is likelier."""
+    """The moves near a start. `ranks` orders them, the likeliest first; linked points all rank alike."""
 
-    start: Start
+    start: SearchStart
     ranks: Floats
 
     @staticmethod
-    def of(start: Start, losses: Losses) -> "Core":
+    def of(start: SearchStart, losses: Losses) -> "Core":
         region = start.region
         if not region.space.separable or not region.moves:
             return Core(start, np.zeros(region.allowed.shape))
@@ -74,7 +74,7 @@ class Core:
         return Core(start, _ranks(start, losses, most)).within(most)
 
     def within(self, rank: float) -> "Core":
-        """Only the moves before that rank."""
+        """The core with only the moves before that rank."""
         start = self.start
         allowed = self.ranks < rank
         allowed[start.base, np.arange(len(start.base))] = True
@@ -84,8 +84,8 @@ class Core:
         return Core(replace(start, region=region, base=start.base[kept]), self.ranks[:, kept])
 
 
-def _ranks(start: Start, losses: Losses, most: int) -> Floats:
-    """Three kinds of move take turns, and each is ranked from 0 up to `most`.
+def _ranks(start: SearchStart, losses: Losses, most: int) -> Floats:
+    """Ranks three kinds of move, which take turns, each from 0 up to `most`.
 
     Those that are cheap for their weight lie on a boundary. Those that are cheap outright fill the last
     of a budget. Ties can be so many that they would crowd out the rest, so they are drawn at random.

@@ -11,7 +11,7 @@ from decidsl.base.clock import Clock
 from decidsl.model.rationals import Floats
 from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.scaling import tally
-from decidsl.solve.search.core import MOST_ENTRIES, Core, Start, held_epigraphs
+from decidsl.solve.search.core import MOST_ENTRIES, Core, SearchStart, held_epigraphs
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.local_search import TabuSearch
 from decidsl.solve.search.milp import CoreMILP
@@ -23,9 +23,9 @@ _GAP_SHARE = Fraction(9, 10)  # HiGHS aims a little inside the gap
 
 
 class Heuristics:
-    """They keep their state, so each attempt goes on from the one before."""
+    """The tabu search and the core MILPs. Each attempt goes on from the one before."""
 
-    def __init__(self, start: Start, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
+    def __init__(self, start: SearchStart, root: MasterSolution, incumbent: Incumbent, clock: Clock) -> None:
         self._start, self._root, self._incumbent, self._clock = start, root, incumbent, clock
         self._steps = self._tabu()
         self._attempts = itertools.count()
@@ -61,7 +61,8 @@ class Heuristics:
         if not scaled.program.maxima:
             return np.zeros(0)
         # The partitions of a mixture differ in few points.
-        mass, (_, first), *_ = space.measures.floats, *self._root.mixture
+        mass = space.measures.floats
+        first = self._root.mixture[0][1]
         rates = tally(mass, first, space.decisions)
         for share, partition in self._root.mixture[1:]:
             moved = np.flatnonzero(partition != first)

@@ -22,7 +22,7 @@ class Members(Protocol):
 
 
 class Incumbent:
-    """Whoever proposes a strategy, it is taken only on its exact quantities."""
+    """The best deterministic strategy so far. Whoever proposes one, it is judged in exact numbers."""
 
     def __init__(self, program: Program, gap: Fraction, lattice: Lattice | None = None) -> None:
         """With a lattice, bounds are rounded up to its steps."""
@@ -39,7 +39,7 @@ class Incumbent:
 
     def offer(self, region: Members, choice: Indices, sums: Integers | None = None) -> bool:
         """Whether the choice becomes the incumbent. Its `sums` spare a pass over the region."""
-        cost = self.program.cost_at(self.program.values(region.sums(choice) if sums is None else sums))
+        cost = self.program.cost_at(region.sums(choice) if sums is None else sums)
         if cost is None or (self.cost is not None and cost >= self.cost):
             return False
         self.partition = region.partition(choice)

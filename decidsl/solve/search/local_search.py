@@ -8,11 +8,11 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
-from decidsl.model.rationals import Floats, Indices, Mask
+from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.linear.program import Duals
 from decidsl.solve.search.activities import RowActivities
-from decidsl.solve.search.core import Start, in_cost
+from decidsl.solve.search.core import SearchStart, in_cost
 from decidsl.solve.search.incumbent import Incumbent
 
 _LEADS = 15  # so many of the best moves, and as many at random, are paired with every other
@@ -29,12 +29,12 @@ _DESCENT_WORK, _STEP_WORK = 50_000_000, 100_000  # the entries of a whole descen
 
 
 class TabuSearch:
-    """Asks for a cost below the incumbent's as one more row, and weighs each row by how long it is broken.
+    """A tabu search. A cost below the incumbent's is one more row, and a row gains weight while it is broken.
 
     The maxima are held still, so that every row is linear and a broken one shows which way to go.
     """
 
-    def __init__(self, start: Start, duals: Duals, epigraphs: Floats, incumbent: Incumbent) -> None:
+    def __init__(self, start: SearchStart, duals: Duals, epigraphs: Floats, incumbent: Incumbent) -> None:
         self._start = start
         self._incumbent = incumbent
         self._random = np.random.default_rng(0)
@@ -62,12 +62,14 @@ class TabuSearch:
 
     def _walk(self, choice: Indices, pull: float, growth: float) -> Iterator[None]:
         region, activities, incumbent = self._start.region, self._activities, self._incumbent
-        weights, step, end = self._weights, 0, _WALK
+        weights = self._weights
+        step = 0
+        end = _WALK
         values = activities.of(choice)
         tabu = np.zeros(region.allowed.shape, dtype=int)
         while (step := step + 1) <= end:
             targets = self._targets()
-            moves = _moves(self._start, choice, region.allowed & (tabu < step))
+            moves = region.single_moves(choice, region.allowed & (tabu < step))
             for to, point in self._best_pair(choice, moves, values - targets, weights, pull):
                 if region.space.separable or region.space.single_moves(choice, region.allowed)[to, point]:
                     values += activities.table[:, to, point] - activities.table[:, choice[point], point]
@@ -120,7 +122,7 @@ class TabuSearch:
         return [(to[move], points[move]) for move in (leads[lead], other) if move < len(to)]
 
 
-def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> None:
+def descend(start: SearchStart, duals: Duals, incumbent: Incumbent, clock: Clock) -> None:
     """From the base, makes the best move or pair of moves that keeps the limits, while one gains.
 
     Where moves are many, only those with the least reduced costs are paired.
@@ -133,7 +135,7 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
     most = math.isqrt(_DESCENT_ENTRIES // (len(activities.table) * passes))
     work = 0
     while work < _DESCENT_WORK and not clock.expired:
-        to, points = _moves(start, choice, region.allowed)
+        to, points = region.single_moves(choice, region.allowed)
         changes = activities.changes(choice, to, points)
         values = activities.of(choice)
         best = _kept_activities(activities, values[:, None] + changes).argsort(kind="stable")[:1]
@@ -154,14 +156,6 @@ def descend(start: Start, duals: Duals, incumbent: Incumbent, clock: Clock) -> N
 
 def _kept_activities(activities: RowActivities, values: Floats) -> Floats:
     """The activities for such values of the rows; infinite where a limit is broken."""
-    totals = activities.with_maxima(values)
+    totals = activities.with_maxima(values)[: activities.program.limits.stop]
     spare = _ON_THE_LIMIT * np.abs(activities.budgets[1 : len(totals)])
     return np.where((spare >= totals[1:].T).all(axis=-1).T, totals[0], np.inf)
-
-
-def _moves(start: Start, choice: Indices, allowed: Mask) -> tuple[Indices, Indices]:
-    """The decisions and points of the single moves that stay in the space."""
-    moves = start.region.space.single_moves(choice, allowed)
-    moves[choice, np.arange(len(choice))] = False
-    to, points = np.nonzero(moves)
-    return to, points

@@ -12,16 +12,16 @@ from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.scaling import RestrictedLP
-from decidsl.solve.search.core import MOST_ENTRIES, Core, Start, in_cost
+from decidsl.solve.search.core import MOST_ENTRIES, Core, SearchStart, in_cost
 
 _WIDER = 10  # a block in which HiGHS finds no partition gets so many times the moves
 _WHOLE_MOVES = 20_000  # on a larger program HiGHS seldom gets past its root
 
 
 class CoreMILP:
-    """With the maxima in its limits held still, a program may fall into blocks that share no row.
+    """The core as small MILPs, one for each block of moves that shares no row with another.
 
-    Each block is then a small MILP, where one search of them all would have to try their product.
+    Blocks arise once the maxima in the limits are held still. One search of all would try their product.
     """
 
     def __init__(self, core: Core, epigraphs: Floats) -> None:
@@ -63,7 +63,8 @@ class CoreMILP:
         if not self._start.region.space.separable:
             yield from [block] * (len(moves) <= 2 * size)
             return
-        ranked, made = moves[np.argsort(self._ranks[moves], kind="stable")], moves[self._solution[moves] > 0]
+        ranked = moves[np.argsort(self._ranks[moves], kind="stable")]
+        made = moves[self._solution[moves] > 0]
         for most in (size, _WIDER * size)[: 1 + (len(moves) > size)]:
             yield np.concatenate([np.union1d(ranked[:most], made), rest])
 
@@ -87,7 +88,7 @@ class WholeMILP:
     How far it has got depends on the machine, so it is asked only once the time has run out.
     """
 
-    def __init__(self, start: Start, gap: Fraction, clock: Clock) -> None:
+    def __init__(self, start: SearchStart, gap: Fraction, clock: Clock) -> None:
         self._start = start
         self._free, self._restricted = start.restricted
         epigraphs = np.zeros(len(start.scaled.program.maxima))
@@ -95,7 +96,7 @@ class WholeMILP:
         self._run = highs.BackgroundMILP(self._restricted, to_float(gap) / self._restricted.scales[0], clock)
 
     @staticmethod
-    def suits(start: Start) -> bool:
+    def suits(start: SearchStart) -> bool:
         return 0 < start.region.moves <= _WHOLE_MOVES and start.entries <= MOST_ENTRIES
 
     def stop(self) -> None:
@@ -103,7 +104,7 @@ class WholeMILP:
 
     @property
     def choices(self) -> list[Indices]:
-        """Its last few partitions. Within its tolerances, the best may break a limit."""
+        """HiGHS's last few partitions. Within its tolerances, the best may break a limit."""
         return [
             _choice(self._start, self._free, self._restricted, solution)
             for solution in self._run.solutions[-3:]
@@ -111,11 +112,11 @@ class WholeMILP:
 
     @property
     def claimed_activity(self) -> float:
-        """Its bound, which nothing proves."""
+        """HiGHS's bound, which nothing proves."""
         return float(self._offset + self._restricted.scales[0] * self._run.bound)
 
 
-def _choice(start: Start, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
+def _choice(start: SearchStart, free: Indices, restricted: RestrictedLP, solution: Floats) -> Indices:
     moves = restricted.moves
     choice = start.base.copy()
     made = np.round(solution[: len(moves)]) > 0

@@ -21,7 +21,7 @@ from decidsl.solve.linear.program import Duals
 from decidsl.solve.linear.scaling import ScaledProgram
 from decidsl.solve.search.batch.search import Batches
 from decidsl.solve.search.branch_and_bound import TreeSearch
-from decidsl.solve.search.core import MOST_ENTRIES, Start
+from decidsl.solve.search.core import MOST_ENTRIES, SearchStart
 from decidsl.solve.search.heuristics import Heuristics
 from decidsl.solve.search.incumbent import Incumbent
 from decidsl.solve.search.lattice import Lattice
@@ -54,11 +54,14 @@ def best_partition(
     limits: SearchLimits,
     clock: Clock,
 ) -> Outcome:
-    """`known` partitions may keep the limits; `hints` are multipliers that may rule out decisions."""
+    """Searches from the randomized optimum.
+
+    `known` partitions may keep the limits, and `hints` are multipliers that may rule out decisions.
+    """
     return _Search(space, root, limits, clock).run(known, hints)
 
 
-def _large(start: Start) -> bool:
+def _large(start: SearchStart) -> bool:
     return start.region.moves > _MANY_MOVES or not NodeLP.suits(start)
 
 
@@ -114,7 +117,7 @@ class _Search:
         return self._space.rounded(mixture) if mixture else self._root.bound.column.choice
 
     def _guess(self) -> None:
-        """The incumbents that are worth trying even with no time left."""
+        """Offers the incumbents that are worth trying even with no time left."""
         if len(self._root.mixture) != 1:
             self._incumbent.offer(self._all, self._base)
         for partition, sums in likely_constants(self._space, self._scaled, self._incumbent.activity):
@@ -139,7 +142,7 @@ class _Search:
         return None if self._search.is_finished() else heuristics
 
     def _take_turns(self, heuristics: Heuristics) -> None:
-        """While the tree is far from closing the gap, the heuristics get the larger share."""
+        """Alternates the tree and the heuristics, which get the larger share while the gap is wide."""
         incumbent = self._incumbent
         start = self._start()
         solver = PartitionNodes(start, self._tree, incumbent, self._clock, twins=self._limits.twins)
@@ -168,11 +171,11 @@ class _Search:
             heuristics.walk(int(nodes * (_STEPS_FAR if far else _STEPS_NEAR)), self._search.is_finished)
             before = bound
 
-    def _start(self) -> Start:
+    def _start(self) -> SearchStart:
         node = self._tree.lowest
         assert node
         base = node.region.nearest(self._base[node.region.points])
-        return Start(self._scaled, node.region, base, self._incumbent.proven(node.bound))
+        return SearchStart(self._scaled, node.region, base, self._incumbent.proven(node.bound))
 
     def _narrow(self, duals: Duals) -> None:
         """Drops the decisions that these multipliers rule out, point by point, from the one open node."""
@@ -187,22 +190,22 @@ class _Search:
         if bound.column.cost > ceiling:
             self._tree.recorded(self._tree.pop(), bound)
             return
-        kept = region.affordable(losses, ceiling - bound.column.cost)
+        kept = region.fix_by_reduced_cost(losses, ceiling - bound.column.cost)
         if not np.array_equal(kept, region.allowed) and (
             child := self._tree.narrowed(self._tree.recorded(self._tree.pop(), bound), kept)
         ):
             self._tree.push(child)
 
-    def _from_incumbent(self) -> Start:
+    def _from_incumbent(self) -> SearchStart:
         partition = self._base if self._incumbent.partition is None else self._incumbent.partition
-        return Start(self._scaled, self._all, partition, self._root.bound.column.cost)
+        return SearchStart(self._scaled, self._all, partition, self._root.bound.column.cost)
 
     def _start_highs(self) -> None:
         if WholeMILP.suits(start := self._from_incumbent()):
             self._whole = WholeMILP(start, self._limits.gap * abs(start.cost), self._clock)
 
     def _collect_milp_result(self, whole: WholeMILP) -> Fraction | None:
-        """Takes its partitions, and returns the bound that it claims."""
+        """Offers the whole MILP's partitions, and returns the bound that it claims."""
         incumbent, activity = self._incumbent, whole.claimed_activity
         for choice in whole.choices:
             incumbent.offer(self._all, choice)
@@ -212,7 +215,7 @@ class _Search:
         return incumbent.cost if agreed else Fraction(activity) + incumbent.floor
 
     def _descend(self) -> None:
-        """An incumbent that is not proven the best should at least be one that no swap beats."""
+        """Improves an incumbent that is not proven the best, until no move or swap beats it."""
         entries = self._all.allowed.size * len(self._program.rows)
         if entries <= (_SMALL if self._search.is_settled() else MOST_ENTRIES):
             clock = Clock(self._clock.left + _OVERTIME)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.answer import Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, ZERO, Expression, Rates, terms_within
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.rationals import Indices
@@ -27,7 +27,7 @@ from decidsl.solve.linear.column_generation import MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import Outcome, SearchLimits
-from decidsl.solve.uncertainty.scenarios import Found
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Feasible:
 
 
 def cheapest(found: Iterable[Feasible | None]) -> Feasible | None:
-    """The first of them."""
+    """The first of the cheapest strategies, if there is any."""
     return min(filter(None, found), key=lambda each: each.cost, default=None)
 
 
@@ -89,6 +89,14 @@ class Stage:
     proof: Proof
     farkas: Farkas | None = None
     claimed: Fraction | None = None  # HiGHS's word for a better bound than the proof's
+
+    @staticmethod
+    def of(space: "Space", problem: Problem, relaxed: MasterSolution) -> "Stage":
+        """The stage whose strategy and proof are those of the randomized optimum."""
+        bound = relaxed.bound
+        member = Member(space, relaxed.mixture) if relaxed.mixture else None
+        farkas = Farkas(bound.multipliers, bound.column.cost) if bound.refutes else None
+        return Stage(space, problem, relaxed, member, relaxed.cost, bound.proof, farkas)
 
     @property
     def program(self) -> Program:
@@ -116,14 +124,14 @@ class Stage:
         )
 
     def with_mixture(self, mixture: Mixture) -> "Stage":
-        """With another strategy that is as good."""
+        """The stage with another strategy that is as good."""
         assert self.member
         return (
             self if mixture is self.mixture else replace(self, member=replace(self.member, mixture=mixture))
         )
 
     def with_outcome(self, found: Outcome) -> "Stage":
-        """With what a search has found in place of the randomized optimum."""
+        """The stage with what a search has found in place of the randomized optimum."""
         member = None if found.partition is None else Member(self.space, [(ONE, found.partition)], True)
         return replace(self, member=member, cost=found.cost, proof=found.proof, claimed=found.claimed)
 
@@ -157,7 +165,7 @@ class Space(ABC):
     is_finite: ClassVar[bool] = True  # whether it holds all its columns
 
     def __init__(self, task: Task, also: Sequence[Expression] = ()) -> None:
-        """`also` are terms that problems may have besides the task's own."""
+        """Takes the measures that the task uses, and those of `also`: terms that its problems may add."""
         used = sorted({*task.measures_in_use, *(m for term in terms_within(also) for m in term.weights)})
         self.task = task
         self.measures = task.measures.only(used)
@@ -167,12 +175,10 @@ class Space(ABC):
     def solve(self, problem: Problem, clock: Clock, start: Start = NO_START) -> Stage:
         """Solves the restricted problem, and branches if a deterministic strategy is wanted."""
         relaxed = self.relax(Program(self, problem.cost, problem.excesses), problem, start, clock)
-        bound = relaxed.bound
-        member = Member(self, relaxed.mixture) if relaxed.mixture else None
-        proof = Proof(bound.cost, Branch(multipliers := bound.multipliers, bound.cost))
-        farkas = Farkas(multipliers, bound.column.cost) if bound.refutes else None
-        stage = Stage(self, problem, relaxed, member, relaxed.cost, proof, farkas)
-        return stage if farkas or not problem.search else self.branch(stage, problem.search, start, clock)
+        stage = Stage.of(self, problem, relaxed)
+        return (
+            stage if stage.farkas or not problem.search else self.branch(stage, problem.search, start, clock)
+        )
 
     @abstractmethod
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
@@ -220,14 +226,15 @@ class Space(ABC):
             .activities
         )
 
-    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
-        """From the whole problem in floats: its least favourable scenarios, and randomized strategies to
-        try."""
+    def proposals(
+        self, finite: FiniteProgram, gap: Fraction, clock: Clock
+    ) -> tuple[ScenariosByMaximum, Iterator[Member]]:
+        """Solves the finite program in floats, for its least favourable scenarios and strategies to try."""
         return {}, iter(())
 
     @property
     def can_relax(self) -> bool:
-        """False if it is so large that it solves only the problems that its own search can."""
+        """Whether its randomized optimum is within reach. If not, only its own search solves its problems."""
         return True
 
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
@@ -248,7 +255,7 @@ class Space(ABC):
         return False
 
     def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
-        """One near the member that keeps the limits, and in which no cut-off can move a step for a gain."""
+        """A member nearby that keeps the limits, and in which no cut-off can move a step for a gain."""
         return None
 
     def plainest(self, stage: Stage, gap: Fraction, clock: Clock) -> Stage:
@@ -270,7 +277,7 @@ class Space(ABC):
         return Priced(stage.proof)
 
     def with_columns(self, columns: frozenset[Hashable]) -> "Space":
-        """Itself, if none is new."""
+        """The space with these columns too; itself, if none is new."""
         return self
 
     def final_task(self, member: Member | None) -> Task:

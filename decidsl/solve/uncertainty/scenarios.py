@@ -25,7 +25,7 @@ from decidsl.solve.uncertainty.distributions.contamination import Contamination
 from decidsl.solve.uncertainty.distributions.shift import Shift
 from decidsl.solve.uncertainty.distributions.total_variation import TotalVariation
 
-Found = Mapping[Maximum, Sequence[Scenario]]
+ScenariosByMaximum = Mapping[Maximum, Sequence[Scenario]]
 
 
 def set_of(maximum: Maximum, task: Task) -> UncertaintySet:
@@ -51,12 +51,12 @@ class Separation:
 
     rates: WorstRates | None  # with its proven worst cases, if it keeps every limit
     overruns: Sequence[Fraction]  # by how much it breaks each
-    scenarios: Found = field(default_factory=dict)  # in which it does worse than in those listed
+    scenarios: ScenariosByMaximum = field(default_factory=dict)  # in which it does worse than in those listed
     violations: Mapping[Maximum, Violation] = field(default_factory=dict)  # the worst, in each broken limit
 
 
 class Scenarios:
-    """`task` has the scenarios so far. They only grow, so each problem starts from those before it."""
+    """The sets, and `task` at their scenarios so far. Those only grow from one problem to the next."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -69,15 +69,17 @@ class Scenarios:
         used = sets_within([*(objective.cost for objective in self.task.objectives), *self.task.excesses])
         self.add({maximum: self.sets[maximum].first_scenarios() for maximum in used})
 
-    def add(self, *found: Found) -> bool:
+    def add(self, *found: ScenariosByMaximum) -> bool:
         """Lists these scenarios. Returns whether any is new. If interrupted, those so far stay listed."""
-        has_grown = False
+        before = {maximum: cases.maximum for maximum, cases in self.sets.items()}
         try:
             for maximum, scenarios in (item for each in found for item in each.items()):
-                has_grown |= self.sets[maximum].add(scenarios, self.measures)
+                self.sets[maximum].add(scenarios, self.measures)
         finally:
+            latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
+            has_grown = any(latest[maximum] is not before[maximum] for maximum in latest)
             if has_grown:
-                self._latest = {maximum: cases.maximum for maximum, cases in self.sets.items()}
+                self._latest = latest
                 self.task = self.task.with_scenarios(self.measures.all(), self._latest)
         return has_grown
 
@@ -88,7 +90,10 @@ class Scenarios:
     def separate(
         self, strategy: Strategy, rates: Rates, cost: Expression, excesses: Sequence[Expression], clock: Clock
     ) -> Separation:
-        """A quick search comes first. It spares the proof for a strategy that plainly breaks a limit."""
+        """Finds scenarios in which the strategy does worse, and proves its worst cases.
+
+        A quick search comes first. It spares the proof for a strategy that plainly breaks a limit.
+        """
         violations = {}
         judged = WorstRates(rates, {})
         for maximum in reversed(sets_within([cost, *excesses])):  # a set may have others inside it
@@ -131,7 +136,7 @@ class Scenarios:
         return judged
 
     def all_rates(self, strategy: Strategy, task: Task, clock: Clock) -> Rates:
-        """With the worst case of every objective, limit and report of the task."""
+        """The strategy's rates, with the worst case of every objective, limit and report of the task."""
         rates = strategy.rates(task.measures)
         if not self.sets:
             return rates

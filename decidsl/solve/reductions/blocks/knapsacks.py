@@ -16,7 +16,7 @@ from decidsl.model.order import Order
 from decidsl.model.rationals import Mask, Rationals, divisor, fit
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Objective, Quantity, Task
-from decidsl.solve.reductions.blocks.gains import Gains, Source, Split, shape_of
+from decidsl.solve.reductions.blocks.gains import BlockLimits, Gains, Source, shape_of
 from decidsl.solve.settings import Settings
 
 Solve = Callable[[Task, Settings], tuple[Task, Answer]]
@@ -42,11 +42,15 @@ class Knapsacks:
     solve: Solve
 
     def solved(
-        self, cost: Gains, limits: Split, clock: Clock, known: Mapping[int, Knapsack]
+        self, cost: Gains, limits: BlockLimits, clock: Clock, known: Mapping[int, Knapsack]
     ) -> dict[int, Knapsack]:
-        """Those that are known and have gained no limit stay. After an infeasible one, none is solved."""
+        """Solves each block that is not `known` or has gained a limit, and stops after an infeasible one."""
         found = dict(known)
-        new = [b for b, own in enumerate(limits.limits) if b not in found or found[b].sources != tuple(own)]
+        new = [
+            b
+            for b, by_source in enumerate(limits.limits)
+            if b not in found or found[b].sources != tuple(by_source)
+        ]
         for done, block in enumerate(new):
             clock.tell(f"solving block {done + 1:,} of {len(new):,}")
             task = self._task(cost.of_block(block), limits.limits[block].values())
@@ -73,7 +77,7 @@ class Knapsacks:
             return replace(plain, expression=linear(gains.constant, weights))
 
         objective = Objective(quantity(cost), 1)
-        own = tuple(Limit(quantity(gains), "<=", Expression(), plain.span) for gains in limits)
+        block_limits = tuple(Limit(quantity(gains), "<=", Expression(), plain.span) for gains in limits)
         axis = Axis("x", "observations", "x", RangeLabels(Rationals(np.arange(size))))
         return replace(
             self.task,
@@ -81,7 +85,7 @@ class Knapsacks:
             decisions=replace(self.task.decisions, labels=OUTCOMES["subsets"]),
             measures=Measures((size,), measures or [Measure((np.ones(size, dtype=np.int64),), size, ())]),
             objectives=(objective,),
-            limits=own,
+            limits=block_limits,
             reports=(),
             order=Order((axis,), ()),
             possible=self.task.possible[:size],
@@ -92,9 +96,11 @@ class Knapsacks:
 def by_sorting(cost: Gains, limits: Mapping[Source, Gains], held: Mask) -> Knapsack | None:
     """Proves that holding these observations is cheapest, if one limit and whole steps of the cost do so."""
     costs = cost.values.sum(axis=0).astype(object)
-    reached, step = costs[held].sum(), divisor(costs)
+    reached = costs[held].sum()
+    step = divisor(costs)
     for position, limit in enumerate(limits.values()):
-        gains, need = -limit.values[0].astype(object), limit.constant / limit.unit
+        gains = -limit.values[0].astype(object)
+        need = limit.constant / limit.unit
         useful = sorted(np.flatnonzero(gains > 0), key=lambda x: Fraction(costs[x], gains[x]))
         if (last := gains[useful].cumsum().searchsorted(need)) < len(useful) and costs[x := useful[last]] > 0:
             least = Fraction(
@@ -108,7 +114,7 @@ def by_sorting(cost: Gains, limits: Mapping[Source, Gains], held: Mask) -> Knaps
 
 
 def proof_of(knapsacks: Mapping[int, Knapsack], cost: Gains, multipliers: Multipliers) -> Proof:
-    """The sum of their bounds, or the refutation of one."""
+    """Joins the knapsacks' proofs: the sum of their bounds, or the refutation of one."""
     blocks = tuple(Block(label, each.sources, each.proof) for label, each in sorted(knapsacks.items()))
     bounds = [knapsacks[block.label].proof.bound for block in blocks]
     if None in bounds:
@@ -118,7 +124,7 @@ def proof_of(knapsacks: Mapping[int, Knapsack], cost: Gains, multipliers: Multip
 
 
 def relaxation_of(knapsacks: Sequence[Knapsack], cost: Gains) -> Relaxation | None:
-    """Their randomized optima, side by side. It is the task's if each limit is a whole excess."""
+    """Joins the knapsacks' randomized optima. None unless each has one, and each limit is a whole excess."""
     optima = [each.answer.relaxation for each in knapsacks if each.answer.relaxation]
     if len(optima) < len(knapsacks) or any(
         piece is not None for each in knapsacks for _, piece in each.sources

@@ -12,7 +12,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
 from decidsl.model.answer import Multipliers
-from decidsl.model.expression import ONE, ZERO, Expression, combine, length, terms_within
+from decidsl.model.expression import ZERO, Expression, combine, length, terms_within
 from decidsl.model.membership import OUTCOMES
 from decidsl.model.rationals import Indices, Integers
 from decidsl.model.task import Task
@@ -27,7 +27,7 @@ _SCALE = 2.0**50
 
 
 @dataclass(frozen=True, eq=False)
-class Linked:
+class LinkingBound:
     """The cheapest rule that was met and that keeps the linking limits, and a cost that bounds all rules."""
 
     choice: Indices | None
@@ -35,16 +35,18 @@ class Linked:
     cost: Gains
 
 
-def linked(
+def linking_bound(
     task: Task,
     cost: Expression,
     excesses: Mapping[int, Expression],
     windows: Windows,
     known: Sequence[Indices],
     clock: Clock,
-) -> Linked | None:
-    """None if the cost is no sum over the blocks; a limit that is none is left out. `known` are rules that
-    keep the blocks' own limits."""
+) -> LinkingBound | None:
+    """Prices the terms that link blocks, by column generation. None if the cost is no sum over the blocks.
+
+    A limit that is no such sum is left out. `known` are rules that keep the limits within the blocks.
+    """
     excesses = {
         n: excess
         for n, excess in excesses.items()
@@ -56,10 +58,10 @@ def linked(
         return None
     if len(rows) == 1:
         found = windows.cheapest(rows[0].dense(shape_of(task)[0]))
-        return Linked(None if found is None else found[1], Multipliers(1, {}, {}), rows[0])
+        return LinkingBound(None if found is None else found[1], Multipliers(1, {}, {}), rows[0])
     pricer = _Pricer(task, terms, rows, windows)
     program = Program(pricer, cost, list(excesses.values()))
-    duals = program.balanced({0: ONE})
+    duals = program.cost_alone()
     if windows.cheapest(np.zeros(shape_of(task), dtype=np.int64)):
         start = WarmStart([*known, pricer.bound(program, duals).column.choice], [], duals)
         bound = generate_columns(program, pricer, start, clock, _is_near).bound
@@ -73,7 +75,7 @@ def linked(
         task, combine((y, Expression(terms[r].constant, terms[r].weights)) for r, y in duals.items())
     )
     assert weighted
-    return Linked(None if best is None else met[best[1]], replace(multipliers, limits=limits), weighted)
+    return LinkingBound(None if best is None else met[best[1]], replace(multipliers, limits=limits), weighted)
 
 
 def _is_near(bound: Fraction, cost: Fraction) -> bool:

@@ -25,7 +25,7 @@ Direction = tuple[str, bool]  # the name of an observation, and whether the deci
 
 
 def directions_within(task: Task) -> list[Direction]:
-    """Those in which every rule of cut-offs is one that the task allows."""
+    """The directions in which every rule of cut-offs is one that the task allows."""
     shape = task.shape
     if isinstance(shape, FollowsLikelihoods) or (not shape and len(task.order.observations) == 1):
         return []
@@ -79,7 +79,8 @@ def with_order(task: Task, direction: Direction) -> Task:
 def along(task: Task, direction: Direction) -> Task:
     """The task for a rule that sees only that observation."""
     [cut] = (cut for cut in observed(task) if cut.axis.name == direction[0])
-    points, count = np.arange(task.measures.points), len(cut.axis)
+    points = np.arange(task.measures.points)
+    count = len(cut.axis)
     labels = positions_along(cut, task.measures.shape, points)
     each = []
     for row, measure in enumerate(task.measures.each):

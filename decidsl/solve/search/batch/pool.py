@@ -31,14 +31,14 @@ class Nodes:
 
 
 class Pool:
-    """A row whose bound is no number is free."""
+    """The open nodes, packed. A row whose bound is NaN is free."""
 
     def __init__(self, nodes: Nodes) -> None:
         self._points = nodes.allowed.shape[2]
         self._rows = _packed(nodes)
 
     def least(self, most_activity: float) -> float:
-        """The least bound, once the nodes above `most_load` are dropped; infinite if there is none."""
+        """The least bound, once the nodes above `most_activity` are dropped; infinite if there is none."""
         bounds = self._rows.bound
         bounds[bounds > most_activity] = np.nan
         return float(np.fmin.reduce(bounds, initial=np.inf))
@@ -53,7 +53,7 @@ class Pool:
             self._rows = self._rows.joined(nodes.only(slice(len(free), None))).joined(spare)
 
     def take(self, count: int, below: float) -> Nodes:
-        """Up to so many of the lowest, of those with a bound below that."""
+        """Removes and returns up to `count` of the lowest nodes whose bound is under `below`."""
         bounds = self._rows.bound
         rows = np.flatnonzero(bounds < below)
         if len(rows) > count:

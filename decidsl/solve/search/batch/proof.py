@@ -16,7 +16,8 @@ from decidsl.solve.search.incumbent import Incumbent
 
 class Steps:
     def __init__(self, incumbent: Incumbent) -> None:
-        self.incumbent, self.count = incumbent, 0
+        self.incumbent = incumbent
+        self.count = 0
         self.grafts: dict[int, Branch] = {}  # the places at which the tree of single nodes goes on
         self._chunks: list[Indices] = []
         self._kind = np.dtype(
@@ -37,7 +38,7 @@ class Steps:
         children: Indices | int,
         splits: Indices | int = 0,
     ) -> Indices:
-        """Returns the first place below each of these steps."""
+        """Records a step at each place, and returns the first place below each."""
         chunk = np.empty(len(places), self._kind)
         for name, values in zip(
             self._kind.names or (), (places, duals, activities, children, splits), strict=True
@@ -55,7 +56,7 @@ class Steps:
         return Branch() if step is None else _Step(self, step)
 
     def top(self, place: int) -> Branch:
-        """For a place below no step, which is a negative number."""
+        """The branch that leads to a place below no step. Such places are negative numbers."""
         return _Top(self, place)
 
     @cached_property

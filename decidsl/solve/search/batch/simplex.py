@@ -22,7 +22,7 @@ _PIVOTS = 10  # for each point and row, before a node is given up
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """By node.
+    """The LP solution of each node.
 
     `activity` is infinite if the limits cannot be met, and `duals` are then Farkas multipliers.
     """
@@ -80,9 +80,8 @@ class DualSimplex:
         self.slack_basis = np.array(
             [self._cells + others[1:] - 1, np.full(len(others) - 1, whole.shape[1] - 1)]
         )
-        self.doubt = (
-            2 * _NUDGE * (shape[1] + rows) * scales[0]
-        )  # what nudges and rounding may add to an activity
+        # What nudges and rounding may add to an activity.
+        self.tolerance = 2 * _NUDGE * (shape[1] + rows) * scales[0]
         self.pivots = self.passes = 0  # of single nodes, and of all at once
 
     @staticmethod
@@ -90,11 +89,11 @@ class DualSimplex:
         return bool(((scales > 1 / _LARGEST) & (scales < _LARGEST)).all())
 
     def solve(self, allowed: Mask, basis: Indices, most_activity: float, clock: Clock) -> Solutions:
-        """Each node starts from the basis of a wider one, and stops once its activity is past `most_load`."""
+        """Solves each node from the basis of a wider one, or stops once it is past `most_activity`."""
         count = len(basis)
         slacks = slice(self._cells, -1)
         work = self._started(allowed, basis)
-        cutoff = (most_activity + self.doubt) / self._scales[0]
+        cutoff = (most_activity + self.tolerance) / self._scales[0]
         found = Solutions(
             basis.copy(), np.ones((count, len(self._scales))), work.activity.copy(), work.keys.copy(),
             np.zeros(work.values.shape), np.zeros(count, dtype=bool),
@@ -110,7 +109,9 @@ class DualSimplex:
                 found.optimal[node] = ~astray[done]
                 if done.all():
                     break
-                work, slot = work.only(going := np.flatnonzero(~done)), slot[going]
+                going = np.flatnonzero(~done)
+                work = work.only(going)
+                slot = slot[going]
             self._pivot(work, slot)
         found.duals[:, 0] = np.isfinite(found.activity)
         found.duals[:] *= self._scales[0] / self._scales
@@ -118,7 +119,7 @@ class DualSimplex:
         return found
 
     def _started(self, allowed: Mask, basis: Indices) -> _Working:
-        """The basis keeps its duals. They stay feasible, since each key is the cheapest open decision."""
+        """Sets the nodes up. The duals stay feasible, since each key is the cheapest open decision."""
         count = len(basis)
         points = self._shape[1]
         each = np.arange(count)[:, None]
@@ -169,9 +170,10 @@ class DualSimplex:
         return slot, astray
 
     def _pivot(self, work: _Working, slot: Indices) -> None:
-        """Where no column can enter, the activity becomes infinite and the reduced costs are the ray."""
+        """Pivots each node. If no column can enter, its activity is infinite and its reduced costs a ray."""
         each = np.arange(len(slot))
-        self.pivots, self.passes = self.pivots + len(slot), self.passes + 1
+        self.pivots += len(slot)
+        self.passes += 1
         value, leaving = work.values[each, slot], work.inverse[each, slot]
         row = (leaving * np.sign(value)[:, None]) @ self._matrix
         cells = self._by_point(row)
@@ -194,7 +196,9 @@ class DualSimplex:
         column /= pivot[:, None]
         work.values -= column * value[:, None]
         work.inverse -= np.einsum("bi,br->bir", column, leaving)
-        work.basis[each, 0, slot], work.basis[each, 1, slot], work.real[each, slot] = entering, key, True
+        work.basis[each, 0, slot] = entering
+        work.basis[each, 1, slot] = key
+        work.real[each, slot] = True
 
     def _by_point(self, columns: Floats) -> Floats:
         """A view of the decisions' part, by node, decision and point."""
@@ -202,7 +206,7 @@ class DualSimplex:
 
 
 def _inverses(matrices: Floats) -> Floats:
-    """A singular basis gives no numbers, and so its node is given up."""
+    """Inverts each basis. A singular one gives NaN, and so its node is given up."""
     try:
         return np.asarray(np.linalg.inv(matrices), dtype=float)
     except np.linalg.LinAlgError:

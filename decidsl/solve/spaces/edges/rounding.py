@@ -40,19 +40,17 @@ class Rounding:
     def __init__(self, task: Task, stage: Stage, gap: Fraction, clock: Clock) -> None:
         """`task` is the spec's, and `stage` has the optimum on a grid with the bound for all edges."""
         assert stage.member and stage.cost is not None
-        self._task, self._stage, self._problem, self._gap, self._clock = (
-            task,
-            stage,
-            stage.problem,
-            gap,
-            clock,
-        )
+        self._task = task
+        self._stage = stage
+        self._problem = stage.problem
+        self._gap = gap
+        self._clock = clock
         self._grid = stage.member.space.task
         self._allowance = stage.problem.allowance(gap, stage.cost)
         self._is_shaped = bool(task.shape and stage.problem.search)
 
     def candidates(self, start: Start) -> Iterator[Feasible]:
-        """The plainest first. Without an order or a shape, the first is nearly always within the gap."""
+        """Yields allowed rules, the plainest first. With no order or shape, the first nearly always does."""
         optimum = self._stage.member
         assert optimum
         used = edges_in_use(self._grid, optimum.strategy)
@@ -66,7 +64,7 @@ class Rounding:
             )
 
     def on_the_grid(self) -> list[Feasible]:
-        """For when time is short: the partitions that the optimum mixes, or else what a search finds."""
+        """A quick rule on the grid's edges: a partition that the optimum mixes, or what a search finds."""
         stage = self._stage
         assert stage.member
         parts = (
@@ -95,7 +93,7 @@ class Rounding:
         for attempt in range(_TRIES):
             if attempt:
                 optimum = self._on_grid(problem)
-                room = room * _ROOM
+                room *= _ROOM
             inside = self._on_grid(problem.tightened([room * each for each in budgets])) if budgets else None
             members = [member for member in (optimum, inside) if member]
             # Random choices along an order that no one partition can stand for come out as a zigzag.
@@ -118,7 +116,7 @@ class Rounding:
         return stage.member and sorted_ties(plainest(stage, 0, ZERO, self._clock), self._clock).member
 
     def _judged(self, rule: Rule) -> Feasible | None:
-        """None if the rule breaks a limit or the order. With a shape, it is the best of that on its edges."""
+        """Scores the rule exactly; None if it breaks a limit or the order. A shape is solved on its edges."""
         if self._is_shaped:
             return self._solved(borders_of(rule))
         task = at_edges(self._task, borders_of(rule))
@@ -144,7 +142,7 @@ class Rounding:
         return fewer or Feasible(stage.member, value_of(self._problem.cost, stage.member.rates))
 
     def _zoomed(self, known: list[Fraction]) -> Iterator[Feasible]:
-        """A local search, where the multipliers' own rule is not of the allowed shape."""
+        """Searches ever finer grids around a rule's edges, where the Bayes rule lacks the allowed shape."""
         continuous = continuous_of(self._task)
         step = power_below(continuous.spread) / 10
         low, high = continuous.reach
@@ -160,7 +158,8 @@ class Rounding:
             except Interrupted:
                 break
             if best.cost - found.cost <= _ROOM * self._problem.allowance(self._gap, best.cost):
-                step, idle = step / 10, idle + 1
+                step /= 10
+                idle += 1
                 continue
             moved = max(min(abs(new - old) for old in edges) for new in edges_of(found.member.space.task))
             best = found

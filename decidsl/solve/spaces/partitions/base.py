@@ -35,14 +35,14 @@ class Shape(ABC):
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome:
-        """`known` are partitions that it returned before."""
+        """Searches the partitions that have the shape. `known` are some that it returned before."""
 
     @abstractmethod
     def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, ShapeWitness | None]:
         """A partition that it returned, as it is to be used, and what shows that it has the shape."""
 
     def simple_partitions(self, constants: Iterator[Indices]) -> Iterator[Indices]:
-        """Some that need no search."""
+        """Partitions with the shape that need no search."""
         return constants
 
 
@@ -60,6 +60,7 @@ class Partitions(ABC):
 
     # Whether each point chooses alone. Sampling, reduced-cost fixing and twins all need that.
     separable: ClassVar[bool] = False
+    is_ordered: ClassVar[bool] = False  # whether its members have cut-offs, which single moves shift
 
     @property
     def outcomes(self) -> int:
@@ -79,7 +80,7 @@ class Partitions(ABC):
 
     @abstractmethod
     def with_default(self, mixture: Mixture, task: Task) -> Mixture:
-        """Impossible observations get `otherwise`, as far as the space allows, and never a random choice."""
+        """Decides impossible observations: `otherwise` as far as the space allows, and never at random."""
 
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
@@ -127,12 +128,16 @@ class Partitions(ABC):
         """For each point a cell, such that the randomized optimum is likely to decide each cell alike."""
         return None
 
+    def single_chain(self, allowed: Mask) -> Indices | None:
+        """The points of X in order, if the members that keep to `allowed` are all the cut-offs along them."""
+        return None
+
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:
         """Its rows · chances ≤ 0, with chances by decision and then cell. Points of cell -1 are fixed."""
         return None
 
     def row_names(self, places: Sequence[str], labels: Sequence[str]) -> list[str]:
-        """Of those rows, where each point is a cell."""
+        """The names of its `rows`, where each point is a cell."""
         return []
 
     def row_flows(self, cell_of: Indices) -> Indices | None:
@@ -223,8 +228,15 @@ class Region:
     def nearest(self, choice: Indices) -> Indices:
         return self.space.nearest(choice, self.allowed)
 
+    def single_moves(self, choice: Indices, allowed: Mask) -> tuple[Indices, Indices]:
+        """The new decision and the point of each change at one point that stays in the space."""
+        moves = self.space.single_moves(choice, allowed)
+        moves[choice, np.arange(len(choice))] = False
+        to, points = np.nonzero(moves)
+        return to, points
+
     def price_pointwise(self, losses: Losses) -> Column:
-        """As if each point chose alone, which bounds the cost in any space."""
+        """Prices as if each point chose alone, which bounds the cost in any space."""
         ties = losses.cheapest(self.points, None if self.allowed.all() else self.allowed)
         choice = first(ties)
         return Column(losses.total(self.sums(choice)), choice, ties)
@@ -233,7 +245,7 @@ class Region:
         return self.space.propagate(self, allowed & self.allowed)
 
     def settling(self, allowed: Mask) -> "Region":
-        """With these decisions, and without the points that have only one."""
+        """The region with these decisions, and without the points that have only one."""
         done = allowed.sum(axis=0, dtype=np.int32) == 1
         if not done.any():
             return Region(self.space, self.points, allowed, self.settled_sums, self.settled)
@@ -243,7 +255,7 @@ class Region:
         )
         return Region(self.space, self.points[~done], allowed[:, ~done], sums, settled)
 
-    def affordable(self, losses: Losses, room: Fraction) -> Mask:
+    def fix_by_reduced_cost(self, losses: Losses, room: Fraction) -> Mask:
         """Reduced-cost fixing: drops decisions that surely cost over `room` more than the cheapest."""
         costs = losses.floats(self.points)
         least = np.where(self.allowed, costs, np.inf).min(axis=0)

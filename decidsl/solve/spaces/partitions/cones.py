@@ -95,7 +95,7 @@ def _form(program: Program, weights: Floats, digits: int) -> Weights:
 
 
 def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> Iterator[Floats]:
-    """Iterated local search. Each that is yielded is better, in floats, than those before."""
+    """Yields ever better weights, as floats judge them, by iterated local search."""
     search = _LineSearch(program)
     rng = np.random.default_rng(0)
     least = np.inf
@@ -128,12 +128,13 @@ def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> 
 
 class _LineSearch:
     def __init__(self, program: Program) -> None:
-        self._program, self._table = program, program.measures.floats
+        self._program = program
+        self._table = program.measures.floats
         self._weights = np.zeros((len(program.rows), program.outcomes, len(self._table)))
         for r, row in enumerate(program.rows):
             for m, by_decision in row.weights.items():
                 self._weights[r, :, m] = list(map(numerals.to_float, by_decision))
-        self._budgets = np.array([0.0, *(numerals.to_float(row.budget) for row in program.rows[1:])])
+        self._budgets = program.float_budgets()
 
     def along(self, weights: Floats, decision: int, measure: int) -> tuple[float, float]:
         """The best change of one weight, and the penalized cost there."""
@@ -142,7 +143,7 @@ class _LineSearch:
         mine = costs[decision].copy()
         costs[decision] = np.inf
         rival = costs.argmin(axis=0)
-        room = costs.min(axis=0) - mine  # a point takes the decision while the change is below room / own
+        room = costs.min(axis=0) - mine  # a point takes the decision while the change is below this / chance
         ends = np.where(chances > 0, room / chances, np.where(room > 0, np.inf, -np.inf))
         near = np.argpartition(abs(ends), min(2 * _NEAR, len(ends) - 1))[: 2 * _NEAR]
         near = near[np.isfinite(ends[near])]

@@ -42,6 +42,7 @@ _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan tha
 @dataclass(frozen=True, eq=False)
 class OrderedPartitions(Partitions):
     order: Order
+    is_ordered = True
 
     @property
     def prices_in_one_pass(self) -> bool:
@@ -57,7 +58,7 @@ class OrderedPartitions(Partitions):
     def best_partition(
         self, root: MasterSolution, known: Sequence[Indices], limits: SearchLimits, clock: Clock
     ) -> Outcome | None:
-        """A few cut-offs on each chain, or a staircase, are scanned, unless that is much work."""
+        """Scans a few cut-offs on each chain, or a staircase, unless that is much work."""
         if self.shape:
             return super().best_partition(root, known, limits, clock)
         start = best_known(root, [*known, *(partition for _, partition in root.mixture[:_FEW_COLUMNS])])
@@ -82,7 +83,7 @@ class OrderedPartitions(Partitions):
         return proven(best, best.cost)
 
     def skips_relaxation(self, program: Program) -> bool:
-        """The shadow price of a pooled limit is worth a short wait."""
+        """Whether groups are scanned at once. The shadow price of a pooled limit is worth a short wait."""
         pooled = self._pooled_limits(program) if self.order.cells else None
         return pooled == [] or (bool(pooled) and len(self.measures) * self.measures.points > _FEW_CELLS)
 
@@ -108,7 +109,7 @@ class OrderedPartitions(Partitions):
         return [assembled(groups, found.rules, self.measures.points)] if found.rules else []
 
     def _cheapest(self, costs: Integers, allowed: Mask) -> tuple[Indices, Flows]:
-        """A minimum cut has flows, which make the dual solution complete; a staircase is far quicker."""
+        """Prices by a minimum cut, whose flows complete the dual solution, or in a large X by a staircase."""
         sheets = self._sheets if self.measures.points > _FEW_POINTS else None
         return cheapest_monotone(self.order, costs, allowed, sheets)
 
@@ -128,8 +129,9 @@ class OrderedPartitions(Partitions):
         return found
 
     def price(self, region: Region, losses: Losses) -> Column:
-        if self.is_one_cut_off(region.allowed) and bits(self.measures.totals) > _LONG_BITS:
-            return self._priced_by_runs(losses)
+        chain = self.single_chain(region.allowed)
+        if chain is not None and bits(self.measures.totals) > _LONG_BITS:
+            return self._priced_by_runs(chain, losses)
         costs = losses.exact(region.points)
         choice, flows = self._cheapest(costs, region.allowed)
         cost = fraction(
@@ -138,14 +140,12 @@ class OrderedPartitions(Partitions):
         )
         return Column(cost, choice, None, {e: Fraction(f, losses.denominator) for e, f in flows.items()})
 
-    def is_one_cut_off(self, allowed: Mask) -> bool:
-        """Whether X is one chain, with two decisions that are both open everywhere."""
-        alone = [chains.shape for chains in self.order.chains] == [(1, self.measures.points)]
-        return alone and self.decisions == 2 and bool(allowed.all())
+    def single_chain(self, allowed: Mask) -> Indices | None:
+        is_one_chain = [chains.shape for chains in self.order.chains] == [(1, self.measures.points)]
+        return self.order.chains[0][0] if is_one_chain and self.decisions == 2 and allowed.all() else None
 
-    def _priced_by_runs(self, losses: Losses) -> Column:
-        """No best cut-off parts points that prefer the same decision, so long numbers are added up first."""
-        [chain] = self.order.chains[0]
+    def _priced_by_runs(self, chain: Indices, losses: Losses) -> Column:
+        """Prices one cut-off in long numbers. No best one parts neighbours that prefer the same decision."""
         signs = losses.preference()[chain]
         starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]) | (signs == 0))
         lengths = np.diff(starts, append=len(chain))
@@ -209,7 +209,7 @@ class OrderedPartitions(Partitions):
         return None
 
     def branching_scores(self, points: Indices, above: Floats, below: Floats) -> Floats:
-        """A point drags along all that the order makes follow it."""
+        """Scores each split together with all the points that the order makes follow it."""
         mass = np.sqrt(self.mean_mass) + FAINT
         above, below = mass * above, mass * below
         for chains in self.order.chains:
@@ -224,7 +224,7 @@ class OrderedPartitions(Partitions):
         return runs_between_corners(self.order.lines, self.measures.floats)
 
     def rows(self, cell_of: Indices) -> sparse.csr_array | None:
-        """For each level and pair of neighbours, the first reaches it no more often than the second."""
+        """A row for each level and pair of neighbours: the first reaches it no more often than the second."""
         pairs = self._neighbours(cell_of)
         if not len(pairs):
             return None
@@ -252,7 +252,8 @@ class OrderedPartitions(Partitions):
 
     def _neighbours(self, cell_of: Indices) -> Indices:
         before, after = (cell_of[points] for points in self.order.edges.T)
-        kept, count = (before != after) & (before >= 0) & (after >= 0), int(cell_of.max()) + 1
+        kept = (before != after) & (before >= 0) & (after >= 0)
+        count = int(cell_of.max()) + 1
         return np.column_stack(
             np.divmod(np.unique(before[kept].astype(np.int64) * count + after[kept]), max(count, 1))
         )

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Proof
+from decidsl.model.answer import Proof
 from decidsl.model.expression import ZERO
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
@@ -19,18 +19,16 @@ from decidsl.solve.scan.search import Scan
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 
 _NODE_STEPS = 10_000  # a scan does so many in about the time of one node of branch and bound
-_GAPS_LEFT = [
-    Fraction(percent, 100) for percent in (90, 75, 50, 30, 15, 7, 2)
-]  # shares of the randomized bound's gap
+# Shares of the gap to the randomized bound.
+_GAPS_LEFT = [Fraction(percent, 100) for percent in (90, 75, 50, 30, 15, 7, 2)]
 _SHORT_BITS, _LONG = 60, 3  # past these bits a scan leaves int64, and each row takes as long as so many steps
 
 
 def best_known(root: MasterSolution, partitions: Iterable[Indices]) -> Outcome:
     """The first of the cheapest that keep the limits, with the randomized bound as its proof."""
-    program, bound = root.bound.program, root.bound
-    best = Outcome(None, None, Proof(bound.cost, Branch(bound.multipliers, bound.cost)))
+    best = Outcome(None, None, root.bound.proof)
     for partition in partitions:
-        cost = program.cost_of(partition)
+        cost = root.bound.program.cost_of(partition)
         if cost is not None and (best.cost is None or cost < best.cost):
             best = replace(best, partition=partition, cost=cost)
     return best
@@ -50,7 +48,7 @@ def best_by_scan(
     limits: SearchLimits,
     clock: Clock,
 ) -> Outcome:
-    """Exact if the scan ends. If it thins its frontiers, a better incumbent may let the next one end."""
+    """Scans for the best partition, exactly if the scan ends. One that thins its frontiers is run again."""
     program = root.bound.program
     steps = math.inf if limits.nodes is None else limits.nodes * _NODE_STEPS
     if math.lcm(*program.scales).bit_length() > _SHORT_BITS:
@@ -77,8 +75,7 @@ def by_rising_bounds(
     partition_of: Callable[[Sequence[Rule]], Indices],
     clock: Clock,
 ) -> Outcome:
-    """Scans for rules below ever higher costs. Each scan that ends proves a bound, should the time run
-    out."""
+    """Scans for rules below ever higher costs, so that a bound is proven even if the time runs out."""
     scan = Scan(root.bound.program, groups, consistent, math.inf, clock)
     for share in _GAPS_LEFT if best.cost is not None else ():
         assert best.cost is not None and root.bound.cost is not None
@@ -93,7 +90,7 @@ def by_rising_bounds(
 
 
 def proven(outcome: Outcome, cost: Fraction | None) -> Outcome:
-    """The multipliers are the shorter proof, where they are enough."""
+    """The outcome with a proof of that bound: its multipliers where they are enough, and else a scan."""
     proof = outcome.proof
     return replace(outcome, proof=proof if proof.bound == cost else Proof(cost, proof.tree, scan=True))
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from decidsl.base import ceilings
 from decidsl.base.clock import Clock
-from decidsl.model.answer import Branch, Multipliers, Proof, ShapeWitness
+from decidsl.model.answer import Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, Expression
 from decidsl.model.planes import planes_of
 from decidsl.model.rationals import Indices
@@ -49,7 +49,7 @@ from decidsl.solve.spaces.partitions.sparse import is_sparse, sparse_optimum
 from decidsl.solve.spaces.partitions.tails import with_plain_tails
 from decidsl.solve.spaces.partitions.thresholds import with_thresholds
 from decidsl.solve.spaces.ties import undominated
-from decidsl.solve.uncertainty.scenarios import Found
+from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 _WIDER_NODES = 1000  # spent on a bound for a shape that its own search leaves open
 _TIES_TIME = 0.5  # the share of the time left for choosing among tied randomized optima
@@ -57,7 +57,7 @@ _TIES_TIME = 0.5  # the share of the time left for choosing among tied randomize
 
 class PartitionSpace(Space):
     def __init__(self, task: Task, like: Partitions | None = None, also: Sequence[Expression] = ()) -> None:
-        """It has the task's order and shape, or else those of `like`."""
+        """The partitions with the task's order and shape, or else with those of `like`."""
         super().__init__(task, also)
         like = like or self._partitions(task.space)
         self.partitions = replace(like, measures=self.measures, positions=self.positions)
@@ -69,7 +69,7 @@ class PartitionSpace(Space):
         if self.task.sets and (order := self.task.order):  # its first trend is what makes an interval
             plain = self._partitions(Ordered(replace(order, trends=order.trends[:1])))
             return PartitionSpace(self.task, plain) if order.trends[1:] else None
-        is_free = type(self.partitions) is FreePartitions and not self.partitions.shape
+        is_free = self.partitions.separable and not self.partitions.shape
         return None if is_free or not self.can_relax else PartitionSpace(self.task, self._partitions(Free()))
 
     @property
@@ -78,7 +78,8 @@ class PartitionSpace(Space):
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
         """`strategy[x, d]` is the probability of decision d at point x."""
-        task, table = self.task, self.measures.float_rows()
+        task = self.task
+        table = self.measures.float_rows()
         shape = task.points, self.outcomes
         at = task.objectives[0].quantity.span
         ceilings.CELLS.check(int(np.diff(table.indptr)[weights.indices % table.shape[0]].sum()), at)
@@ -106,13 +107,15 @@ class PartitionSpace(Space):
         places = np.arange(self.task.points * self.outcomes).reshape(-1, self.outcomes).T.ravel()
         return sparse.csr_array(sparse.eye_array(len(places), format="csr")[places])
 
-    def proposals(self, finite: FiniteProgram, gap: Fraction, clock: Clock) -> tuple[Found, Iterator[Member]]:
+    def proposals(
+        self, finite: FiniteProgram, gap: Fraction, clock: Clock
+    ) -> tuple[ScenariosByMaximum, Iterator[Member]]:
         saddle = SaddlePoint(self.partitions, finite, float(gap), clock)
         return saddle.scenarios(), (Member(self, mixture) for mixture in saddle.mixtures())
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if problem.search and self.partitions.skips_relaxation(program):
-            return MasterSolution(Region.root(self.partitions).bound(program, program.balanced({0: ONE})))
+            return MasterSolution(Region.root(self.partitions).bound(program, program.cost_alone()))
         if is_sparse(program) and (quick := sparse_optimum(self.partitions, program, problem.gap, clock)):
             return quick
         if self.measures.size < (whole := len(self.measures) * self.measures.points):
@@ -177,16 +180,14 @@ class PartitionSpace(Space):
 
     @property
     def has_steps(self) -> bool:
-        return isinstance(self.partitions, OrderedPartitions) and not self.partitions.shape and self.can_relax
+        return self.partitions.is_ordered and not self.partitions.shape and self.can_relax
 
     def maximal(self, member: Member, problem: Problem, clock: Clock) -> Member | None:
         if not self.has_steps:
             return None
         program = Program(self, problem.cost, problem.excesses)
-        if (
-            max(len(program.rows) * self.outcomes, len(self.measures)) * self.measures.points
-            > steps.MOST_ENTRIES
-        ):
+        entries = max(len(program.rows) * self.outcomes, len(self.measures)) * self.measures.points
+        if entries > steps.MOST_ENTRIES:
             return None
         choice = steps.maximal(program, Region.root(self.partitions), member.mixture[0][1], clock)
         return None if choice is None else Member(self, [(ONE, choice)], is_searched=True)
@@ -204,14 +205,14 @@ class PartitionSpace(Space):
         )
 
     def carried(self, stage: Stage, task: Task) -> Proof:
-        """Later scenarios may tell twins apart. Then only the root's multipliers still hold."""
-        proof, bound = stage.proof, stage.relaxed.bound
+        """The stage's proof; or only its root's multipliers, if later scenarios tell its twins apart."""
+        proof = stage.proof
         columns = (
             task.measures.columns(np.array(group), np.array(task.measures_in_use)) for group in proof.twins
         )
         if task is self.task or all((twins == twins[:, :1]).all() for twins in columns):
             return proof
-        return Proof(bound.cost, Branch(bound.multipliers, bound.cost))
+        return stage.relaxed.bound.proof
 
     def _partitions(self, described: StrategySpace) -> Partitions:
         task = self.task

@@ -14,7 +14,6 @@ from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
 from decidsl.model.measures import Measures
 from decidsl.model.rationals import Floats, Mask
-from decidsl.model.strategy import Strategy
 from decidsl.solve.formulation import Formulation, formulate, restricted_terms
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.column_generation import Bound, MasterSolution
@@ -42,7 +41,7 @@ def is_sparse(program: Program) -> bool:
 
 
 def sparse_optimum(space: Partitions, program: Program, gap: Fraction, clock: Clock) -> MasterSolution | None:
-    """Within the gap if floats allow it, or a refutation. None if no rounded strategy keeps the limits."""
+    """Solves to within the gap if floats allow it, or refutes. None if no rounding keeps the limits."""
     root = Region.root(space)
     budgets = np.array([to_float(row.budget) for row in program.rows])
     is_limit = np.isin(np.arange(len(budgets)), program.limits)
@@ -60,10 +59,8 @@ def sparse_optimum(space: Partitions, program: Program, gap: Fraction, clock: Cl
         mixture = in_decimals(
             space, chances_in(vertex.solution, space.measures.points, space.decisions), _DIGITS
         )
-        sums, common = Strategy.mixing(space.decisions, mixture).sums(program.measures)
-        if (cost := program.cost_at(program.values(sums, common))) is None:
+        if (cost := program.cost_of_mixture(mixture)) is None:
             continue
-        cost /= common
         bound = _bound(root, program, np.where(duals > _TAIL_DUALS * sizes[0], duals, 0))
         if cost - bound.column.cost > gap * abs(cost):
             bound = max(bound, _bound(root, program, duals), key=lambda each: each.column.cost)
@@ -91,7 +88,7 @@ def _formulation(space: Partitions, program: Program, budgets: Floats, sizes: Fl
 
 
 def _with_heavier_tails(measures: Measures, least: float) -> sparse.csr_array:
-    """HiGHS would decide at random where all probabilities are tiny. So they are raised, in proportion."""
+    """The measures with tiny probabilities raised in proportion, so that HiGHS does not decide at random."""
     table = measures.float_rows()
     rows = [row for row, measure in enumerate(measures.each) if not measure.is_stateless]
     if not rows or len(rows) * measures.points > _MOST_RAISED:
@@ -104,13 +101,11 @@ def _with_heavier_tails(measures: Measures, least: float) -> sparse.csr_array:
 
 
 def _bound(root: Region, program: Program, duals: Floats) -> Bound:
-    return root.bound(
-        program, program.balanced({int(r): Fraction(duals[r]) for r in np.flatnonzero(duals > 0)})
-    )
+    return root.bound(program, program.exact_duals(duals))
 
 
 def _survive_rounding(program: Program) -> Mask:
-    """The rows that only compare own chances, with weights of 1. Rounding keeps those with no margin."""
+    """The rows that rounding keeps with no margin: they compare the strategy's chances, with weights of 1."""
     each = program.measures.each
     return np.array(
         [

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-import highspy
 import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.numerals import to_float
+from decidsl.model.answer import Multipliers
 from decidsl.model.plan_likelihoods import PathLikelihoods
 from decidsl.model.plans import Plans
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -18,16 +18,10 @@ from decidsl.solve.formulation import formulate, mixture_of, restricted_terms
 from decidsl.solve.linear import highs
 from decidsl.solve.linear.matrices import coefficients
 from decidsl.solve.linear.program import Duals, Program
-from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, Scaled
+from decidsl.solve.spaces.plans.induction import BANNED, Cheapest, Induction, Pricing, ScaledChances
 
 CLOSE = 1e-11  # of the cost; HiGHS's tolerances allow a master problem no more
-_OPTIONS = {
-    "output_flag": False,
-    "presolve": "off",
-    "small_matrix_value": 1e-12,
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-}
+STIFF_PENALTY = 1 / CLOSE / 100  # for a last master problem, whose limits are known to be kept
 _LARGEST = 1e9  # of a scaled coefficient; a plan that is so far out can only have a negligible share
 _PENALTIES = 1e3, 1e6, 1e9  # for breaking the limits by their own size, in units of the cost
 _KEPT = 1e-10  # HiGHS's tolerance: a limit that is broken by less counts as kept
@@ -53,7 +47,7 @@ class Candidate:
         return choice
 
     def compact(self) -> "Candidate":
-        """With only the points that have any flow."""
+        """The same plan on only the points that have any flow."""
         if len(self.reached) == len(self.within):
             return self
         return Candidate(self.plans, *self.taken, np.arange(len(self.reached)), self.flow, self.activities)
@@ -65,7 +59,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Mixed:
+class FloatMixture:
     """The master problem's solution.
 
     `activity` is the cost's, and means nothing while limits are `broken`.
@@ -79,7 +73,7 @@ class Mixed:
 
     @cached_property
     def mixture(self) -> list[tuple[float, Candidate]]:
-        """The largest share first."""
+        """The plans in use with their shares, the largest first."""
         return [(self.shares[i], self.candidates[i]) for i in np.argsort(-self.shares) if self.shares[i] > 0]
 
     @property
@@ -92,20 +86,20 @@ class Estimate:
     """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a conflict."""
 
     duals: Floats
-    bound: float
-    mixed: Mixed | None = None
+    bound: float = -math.inf
+    mixed: FloatMixture | None = None
 
 
 class FloatProgram:
     """A program's rows in floats. No weight is negative, so an activity has full relative precision."""
 
-    def __init__(self, program: Program, scaled: Scaled, error: float = 0) -> None:
+    def __init__(self, program: Program, scaled: ScaledChances, error: float = 0) -> None:
         """`error` is that of any pricing besides the induction's."""
         self.program, self.scaled = program, scaled
-        weights, uses, owns = coefficients(program)
+        weights, uses, owners = coefficients(program)
         self.weights = weights.toarray() if math.prod(weights.shape) <= _DENSE else weights
-        self.uses, self._owners = uses.toarray(), owns.toarray()
-        self.budgets = np.array([0, *(to_float(row.budget) for row in program.rows[1:])])
+        self.uses, self._owners = uses.toarray(), owners.toarray()
+        self.budgets = program.float_budgets()
         self.limits = slice(1, program.limits.stop)
         self.floor = -program.rows[0].budget  # the cost, at an activity of 0
         self.error = error + scaled.error + 16 * len(program.rows) * float(np.finfo(float).eps)
@@ -115,9 +109,7 @@ class FloatProgram:
             self.banned |= np.any(
                 [np.array(row, dtype=bool) for row in program.rows[r].weights.values()], axis=0
             )
-        self._highs = highspy.Highs()
-        for name, value in _OPTIONS.items():
-            self._highs.setOptionValue(name, value)
+        self._master = highs.MasterLP()
 
     def candidate(self, choice: Indices, induction: Induction | None = None) -> Candidate:
         induction = induction or self.scaled.whole
@@ -127,7 +119,7 @@ class FloatProgram:
         return Candidate(induction.plans, induction.points, choice, reached, flow[reached], activities)
 
     def losses(self, duals: Floats) -> Floats:
-        """By measure and outcome."""
+        """The Bayesian losses of these multipliers, by measure and outcome."""
         return np.asarray((duals @ self.weights).reshape(-1, len(self.scaled.chances)).T)
 
     def price(self, duals: Floats, pricing: Pricing) -> tuple[Cheapest, float]:
@@ -136,7 +128,7 @@ class FloatProgram:
         return priced, float(self.bounds(duals, np.array(priced.cost)))
 
     def bounds(self, duals: Floats, costs: Floats) -> Floats:
-        """Those that these least costs give."""
+        """The safe bounds on the cost's activity that these least Bayesian costs give."""
         bounds = costs - duals @ self.budgets - self.error * (costs + duals @ abs(self.budgets))
         return np.where(np.isfinite(bounds), bounds, -np.inf)
 
@@ -173,6 +165,14 @@ class FloatProgram:
         given = {r: Fraction(y) for r, y in enumerate(duals.tolist()) if y}
         return self.program.balanced(given | {r: y + given.get(r, 0) for r, y in self._bans.items()})
 
+    def multipliers(self, duals: Floats) -> Multipliers:
+        """The exact multipliers near these, in the task's own terms."""
+        return self.program.multipliers(self.exact(duals))
+
+    def farkas(self, duals: Floats) -> Floats:
+        """The multipliers without the cost's, which may then refute the limits."""
+        return self.balanced(np.append(0, duals[1:]))
+
     def floats(self, duals: Duals) -> Floats:
         rows = duals.keys() - self._bans.keys()
         return np.array([to_float(duals[r]) if r in rows else 0 for r in range(len(self.budgets))], float)
@@ -190,7 +190,7 @@ class FloatProgram:
         enough: Callable[[], float] = lambda: math.inf,
         offer: Callable[[Candidate], None] = lambda _: None,
     ) -> Estimate:
-        """From multipliers and some allowed plans. It stops early at a bound that is `enough`."""
+        """Generates columns, from multipliers and some allowed plans, until done or the bound is `enough`."""
         best = replace(start, mixed=None)
         duals = start.duals
         mixed = None
@@ -208,7 +208,7 @@ class FloatProgram:
             )
             candidates[new.activities.tobytes()] = new
             if mixed and mixed.broken and (spent or bound > 100 * mixed.activity):
-                farkas = self.balanced(np.append(0, duals[1:]))
+                farkas = self.farkas(duals)
                 if self.price(farkas, pricing)[1] > 0:
                     return Estimate(farkas, math.inf, mixed)
                 penalties = penalties[int(spent) :]
@@ -222,10 +222,10 @@ class FloatProgram:
     def master(
         self,
         candidates: Sequence[Candidate],
-        before: Mixed | None,
+        before: FloatMixture | None,
         penalty: float,
         clock: Clock | None = None,
-    ) -> Mixed | None:
+    ) -> FloatMixture | None:
         """The best mixture of these plans, scaled by the one before. None if HiGHS gives up.
 
         With a clock it is solved through cvxpy. The search needs thousands, and goes to HiGHS directly.
@@ -243,18 +243,19 @@ class FloatProgram:
             terms = restricted_terms(-budgets[:, 0], uses, owners, len(self.program.limits))
             found = highs.best_vertex(formulate(terms, mixture_of(activities), penalty=penalty), clock)
         else:
-            found = self._solved(
-                np.hstack([activities, uses - owners]), len(candidates), budgets[1:, 0], penalty
-            )
+            matrix = np.hstack([activities, uses - owners])
+            found = self._master.solve(matrix, len(candidates), budgets[1:, 0], self.limits, penalty)
         if not found:
             return None
         duals = self.balanced(np.append(1, found.duals[:-1] * sizes[0] / sizes[1:]))
         activity = float(np.append(activities[0], uses[0]) @ found.solution[:-1] * sizes[0])
         shares = found.solution[: len(candidates)]
         is_broken = bool(found.solution[-1] > _KEPT)
-        return Mixed(candidates, shares, duals, activity, is_broken) if np.isfinite(duals).all() else None
+        return (
+            FloatMixture(candidates, shares, duals, activity, is_broken) if np.isfinite(duals).all() else None
+        )
 
-    def _sizes(self, activities: Floats, before: Mixed | None) -> Floats:
+    def _sizes(self, activities: Floats, before: FloatMixture | None) -> Floats:
         """What each row is divided by, so that tolerances are relative to the solution so far."""
         if before and not before.broken:
             sizes = self.totals(
@@ -270,35 +271,12 @@ class FloatProgram:
             sizes = np.where(sizes > 0, sizes, np.where(least < np.inf, least, 1))
         return sizes
 
-    def _solved(self, terms: Floats, shares: int, budgets: Floats, penalty: float) -> highs.Vertex | None:
-        """The same problem as matrices. The last column is the overrun, and the last row sums the shares."""
-        rows = len(terms)
-        columns = terms.shape[1] + 1
-        solver = self._highs
-        matrix = np.zeros((rows + 1, columns))
-        matrix[:rows, :-1], matrix[rows, :shares] = terms, 1
-        matrix[0, -1], matrix[self.limits, -1] = penalty, -1
-        starts = np.arange(0, rows * columns + 1, columns, dtype=np.int32)
-        places = np.tile(np.arange(columns, dtype=np.int32), rows)
-        sizes = columns, rows, rows * columns, int(highspy.MatrixFormat.kRowwise), 1, 0.0
-        sides = np.append(np.full(rows - 1, -np.inf), 1), np.append(budgets, 1)
-        bounds = (np.zeros(columns), np.full(columns, np.inf))
-        continuous = np.zeros(columns, dtype=np.int32)
-        solver.passModel(*sizes, matrix[0], *bounds, *sides, starts, places, matrix[1:].ravel(), continuous)
-        # The rows are scaled already, but HiGHS's own way may succeed where that fails.
-        for scaling in 0, 2:
-            solver.setOptionValue("simplex_scale_strategy", scaling)
-            solver.run()
-            if solver.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-                found = solver.getSolution()
-                return highs.Vertex(np.array(found.col_value), -np.array(found.row_dual))
-            solver.clearSolver()
-        return None
-
 
 def bans_of(program: Program, likelihoods: PathLikelihoods) -> dict[int, Fraction]:
-    """The limits of 0 that rule outcomes out everywhere, as `never` does; each with a multiplier so great
-    that any path to those costs `BANNED`."""
+    """The limits of 0 that rule outcomes out everywhere, as `never` does, each with a multiplier.
+
+    That is so great that any path to those outcomes costs `BANNED`.
+    """
     bans = {}
     for r in program.limits:
         row = program.rows[r]

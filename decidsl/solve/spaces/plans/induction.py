@@ -20,7 +20,7 @@ BANNED = 1e100
 _ROUNDINGS = 4  # for each operation counted, to be on the safe side
 
 
-class Scaled:
+class ScaledChances:
     """The chances at all points. `error` bounds the relative error of any cost that is summed from them."""
 
     def __init__(self, likelihoods: PathLikelihoods) -> None:
@@ -55,13 +55,12 @@ class Cheapest:
 
 class Pricing(Protocol):
     def cheapest(self, weights: Floats, banned: Mask) -> Cheapest:
-        """For weights by measure and outcome. A path to a banned outcome costs `BANNED` more, or at most
-        that."""
+        """The cheapest plan for weights by measure and outcome. A banned outcome adds up to `BANNED`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Priced(Cheapest):
-    """Costs are those from a point on, for each unit of flow there."""
+class CostsToGo(Cheapest):
+    """The cheapest plan, with the costs from each point on, for each unit of flow there."""
 
     values: Floats  # by point
     stopping: Floats  # by decision and cell
@@ -81,9 +80,9 @@ class _Layer:
 
 
 class Induction:
-    """On the points that some allowed actions can reach. Those are numbered anew, as are moves and cells."""
+    """Backward induction on the points that the allowed actions reach, with all their parts numbered anew."""
 
-    def __init__(self, scaled: Scaled, allowed: Actions) -> None:
+    def __init__(self, scaled: ScaledChances, allowed: Actions) -> None:
         self.scaled, self.allowed, self.plans = scaled, allowed, scaled.plans
         graph = self.plans.points
         self.points, moves = allowed.reachable()
@@ -93,16 +92,18 @@ class Induction:
         self._source, self._action = numbers[graph.source[moves]], graph.action[moves]
         self._origin = self._source.repeat(self._lengths)
         self._target = numbers[graph.target[arcs]]
-        self._carried, self._ends = scaled.carried[arcs], np.searchsorted(self.points, graph.layers).tolist()
+        self._carried = scaled.carried[arcs]
+        self._ends = np.searchsorted(self.points, graph.layers).tolist()
         present = np.bincount(cell := graph.cells[1][self.points]) > 0
         cells = np.flatnonzero(present)
         self._cell = (np.cumsum(present) - 1)[cell]
-        self._chances, self._tally = scaled.chances[:, cells], graph.tally[graph.cells[0][cells]]
+        self._chances = scaled.chances[:, cells]
+        self._tally = graph.tally[graph.cells[0][cells]]
         self._limited = np.flatnonzero(~allowed.decisions[:, self.points].all(axis=0))
         self._closed = np.where(allowed.decisions[:, self.points[self._limited]], 0, np.inf)
         self._layers = self._cut()
 
-    def cheapest(self, weights: Floats, banned: Mask) -> Priced:
+    def cheapest(self, weights: Floats, banned: Mask) -> CostsToGo:
         stopping = np.zeros((self.plans.decisions, len(self._tally)))
         if banned.any():
             stopping += BANNED * banned.reshape(-1, len(stopping))[self._tally].T
@@ -124,7 +125,7 @@ class Induction:
         taken = np.flatnonzero((going == values[self._source]) & (going < least[self._source] * _TIE))[::-1]
         choice[self._source[taken]] = self._action[taken]
         cost = float(self.scaled.entering @ values[: self._ends[1]])
-        return Priced(cost, choice, self, values, stopping, going)
+        return CostsToGo(cost, choice, self, values, stopping, going)
 
     def flow(self, choice: Indices) -> Floats:
         """About the greatest chance, over the measures, that the plan comes to each point."""
@@ -137,7 +138,7 @@ class Induction:
         return flow
 
     def rates(self, points: Indices, actions: Indices, flow: Floats) -> Floats:
-        """Of a plan that takes these actions, by outcome and measure as one row."""
+        """The rates of a plan that takes these actions, by outcome and measure as one row."""
         stops = actions < self.plans.decisions
         measures = len(self._chances)
         cells = self._cell[points[stops]]
@@ -146,16 +147,15 @@ class Induction:
         masses = self._chances[:, cells] * flow[stops]
         return np.asarray(np.bincount(places.ravel(), masses.ravel(), self.plans.outcomes * measures), float)
 
-    def costs_of(self, priced: Priced, choice: Indices) -> Floats:
+    def costs_of(self, priced: CostsToGo, choice: Indices) -> Floats:
         """At each point, the cost of this action, with the cheapest plan after it."""
         costs: Floats = priced.stopping[np.minimum(choice, self.plans.decisions - 1), self._cell]
         taken = choice[self._source] == self._action
         costs[self._source[taken]] = priced.going[taken]
         return costs
 
-    def options(self, priced: Priced) -> tuple[Floats, Indices]:
-        """By decision, then going on, and by point: the least cost. And the move that has that of going
-        on."""
+    def options(self, priced: CostsToGo) -> tuple[Floats, Indices]:
+        """The least cost of each decision and then of going on, by point; and the cheapest move at each."""
         costs = np.vstack([priced.stopping[:, self._cell], np.full(len(self.points), np.inf)])
         costs[:-1, self._limited] += self._closed
         np.minimum.at(costs[-1], self._source, priced.going)

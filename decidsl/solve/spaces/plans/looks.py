@@ -25,7 +25,7 @@ _FAR = 2**30  # beyond any rank
 class Looks:
     def __init__(self, plans: Plans, trends: Sequence[Trend]) -> None:
         self.plans = plans
-        self.ways = [(plans.axes.index(trend.axis), 1 if trend.increasing else -1) for trend in trends]
+        self.directions = [(plans.axes.index(trend.axis), 1 if trend.increasing else -1) for trend in trends]
         points = plans.points
         firsts = points.place == 0
         if plans.remembers:
@@ -39,7 +39,7 @@ class Looks:
 
     @cached_property
     def ranks(self) -> Indices:
-        """By level and action."""
+        """The rank of each action, by level and action."""
         count = self.plans.decisions
         actions = np.arange(self.plans.actions)
         levels = np.arange(1, max(count, 2))[:, None]
@@ -51,16 +51,17 @@ class Looks:
     def neighbours(self) -> tuple[Indices, Indices]:
         """Pairs of points, from the first of which to the second no rank may fall."""
         grids = map(self.grid, range(len(self._sizes)))
-        lines = [np.moveaxis(grid, axis, 0)[::way] for grid in grids for axis, way in self.ways]
+        lines = [
+            np.moveaxis(grid, axis, 0)[::direction] for grid in grids for axis, direction in self.directions
+        ]
         return np.concatenate([each[:-1].ravel() for each in lines]), np.concatenate(
             [each[1:].ravel() for each in lines]
         )
 
     def highest_below(self, values: Indices, sign: int = 1) -> Indices:
-        """For values on a look's grid, the greatest at or below each point; with the sign -1, at or above
-        it."""
-        for axis, way in self.ways:
-            flipped = (axis,) if way * sign < 0 else ()
+        """The greatest value at or below each point of a look's grid; with the sign -1, at or above."""
+        for axis, direction in self.directions:
+            flipped = (axis,) if direction * sign < 0 else ()
             values = np.flip(np.maximum.accumulate(np.flip(values, flipped), axis=axis), flipped)
         return values
 
@@ -73,11 +74,11 @@ class Looks:
         return falling if len(falling) else self._idle_ranges(taken)[0]
 
     def breach(self, choice: Indices) -> tuple[int, int] | None:
-        """Two of those, under a single trend."""
+        """Two points between which the plan breaks a single trend, if there are any."""
         if not len(broken := self.broken(choice)):
             return None
-        [(axis, way)] = self.ways
-        grid = np.moveaxis(self.grid(self.of[broken[0]]), axis, -1)[..., ::way]
+        [(axis, direction)] = self.directions
+        grid = np.moveaxis(self.grid(self.of[broken[0]]), axis, -1)[..., ::direction]
         line = grid[tuple(np.argwhere(grid == broken[0])[0, :-1])]
         line = line[np.isin(line, broken)]
         falls = np.flatnonzero(
@@ -103,10 +104,10 @@ class Looks:
         return not len(broken)
 
     def _idle_ranges(self, allowed: Actions) -> tuple[Indices, list[Indices]]:
-        """From the points that every allowed plan reaches and acts alike at: those that an idle batch sets at
-        odds, and for each decision the open points of their looks that must count as it.
+        """The points that an idle batch sets at odds, and by decision the open ones that must count as it.
 
-        Decision d counts as 2d here, and any other batch as an odd number between two of those.
+        It judges from the points that every allowed plan reaches and acts alike at. Decision d counts as 2d,
+        and any other batch as an odd number between two of those.
         """
         points, count = self.plans.points, self.plans.decisions
         if count < 2 or (count == 2 and not self.plans.remembers):  # the order of the next look then keeps it
@@ -119,7 +120,9 @@ class Looks:
         is_proper = np.zeros(len(points), dtype=bool)
         if len(moves):
             arcs, lengths = points.arcs_of(moves)
-            results, firsts, going = points.target[arcs], np.cumsum(lengths) - lengths, points.source[moves]
+            results = points.target[arcs]
+            firsts = np.cumsum(lengths) - lengths
+            going = points.source[moves]
             may_idle = np.logical_and.reduceat(allowed.decisions[:, results], firsts, axis=1)
             is_idle = may_idle.any(axis=0) & np.logical_and.reduceat(counts[results] == 1, firsts)
             evens = 2 * np.arange(count)[:, None]
@@ -128,10 +131,10 @@ class Looks:
                 np.where(may_idle, evens, 0).max(axis=0), np.where(is_idle, 0, 2 * count - 3)
             )
             is_proper[going] = ~may_idle.any(axis=0)
-        broken, forced = [reached[:0]], [[reached[:0]] for _ in range(count)]
-        is_going = np.isin(
-            self.of[reached], self.of[points.source[moves]]
-        )  # else the plain order says it all
+        broken = [reached[:0]]
+        forced = [[reached[:0]] for _ in range(count)]
+        # At a look with no move, the plain order says it all.
+        is_going = np.isin(self.of[reached], self.of[points.source[moves]])
         for each in (reached[is_going][at] for at in self._by_look(reached[is_going]) if is_going.any()):
             broken.append(self._falling(each, low[each], high[each], is_proper[each]))
             grid = self.grid(self.of[each[0]]).ravel()
@@ -142,7 +145,7 @@ class Looks:
         return np.concatenate(broken), list(map(np.concatenate, forced))
 
     def filled(self, choice: Indices, flowing: Indices) -> Indices:
-        """Each point with no flow follows the nearest below it that has some, or else the lowest that has."""
+        """Gives each point with no flow the action of the nearest below that has some, or of the lowest."""
         choice = choice.copy()
         is_flowing = np.bincount(flowing, minlength=len(choice)) > 0
         done = np.zeros(len(self._sizes), dtype=bool)
@@ -166,8 +169,7 @@ class Looks:
                 choice[grid] = np.where(known, choice[grid], followed * is_there)
 
     def narrow(self, allowed: Actions, look: int) -> None:
-        """Closes, in place, each action at this look that lies below or above all those of a grid in
-        order."""
+        """Closes, in place, each action at this look that no grid in order can have."""
         points, count = self.plans.points, self.plans.decisions
         low, high = self.ends[look : look + 2]
         moves = slice(*points.moves[[low, high]])
@@ -203,7 +205,7 @@ class Looks:
         return min(enumerate(falling), key=lambda pair: len(pair[1]))
 
     def _falling(self, points: Indices, low: Indices, high: Indices, is_odd: Mask | bool = False) -> Indices:
-        """Of some points of one look, each with a rank in a range: those that others leave none."""
+        """The points of one look, each with a range of ranks, that the others leave no rank."""
         least, most = (
             each[points - self.ends[self.of[points[0]]]] for each in self._ranges(points, low, high)
         )

@@ -25,19 +25,19 @@ from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
-from decidsl.solve.spaces.base import NO_START, Farkas, Space, Stage, Start
+from decidsl.solve.spaces.base import NO_START, Space, Stage, Start
 from decidsl.solve.spaces.plans.cases import Cases
 from decidsl.solve.spaces.plans.generation import Candidate
-from decidsl.solve.spaces.plans.lattice import SizePricing
+from decidsl.solve.spaces.plans.size_pricing import SizePricing
 from decidsl.solve.spaces.plans.size_search import SizeSearch
 from decidsl.solve.spaces.plans.space import PlanSpace
-from decidsl.solve.spaces.plans.two_looks import way_of
+from decidsl.solve.spaces.plans.two_looks import scan_direction
 
 _PRICING = 0.4  # of the time left
 
 
 class SizedSpace(PlanSpace):
-    """Each member belongs to the space of its own case."""
+    """The plans of all cases. Each member belongs to the space of its own case."""
 
     def __init__(
         self, task: Task, lattice: Lattice, order: Order | None, also: Sequence[Expression] = ()
@@ -59,51 +59,44 @@ class SizedSpace(PlanSpace):
         program = Program(self, problem.cost, problem.excesses)
         pricing = self._pricing
         if problem.search and self.plans.starts == 1:  # to stop at once is then a case of its own
-            pricing = replace(pricing, may_stop=False, way=way_of(self.plans, self._order, program))
+            pricing = replace(
+                pricing, may_stop=False, direction=scan_direction(self.plans, self._order, program)
+            )
         cases = Cases.bounded(pricing, program, self._holding, clock.share(_PRICING))
         root = self._root(problem, cases)
         if root.refuted:
             return root
         if not problem.search:
-            return (self._randomized_by_case if self.plans.is_fixed else self._randomized)(
-                root, cases, start, clock
-            )
+            if self.plans.is_fixed:
+                return self._randomized_by_case(root, cases, start, clock)
+            return self._randomized(root, cases, clock)
         member, cost, proof = SizeSearch(cases, problem.search, clock).run(start.members)
-        if (
-            proof.bound is None and not pricing.may_stop
-        ):  # it helps to know if randomizing could keep the limits
+        if proof.bound is None and not pricing.may_stop:
+            # It helps to know whether randomizing could keep the limits.
             whole = self._root(problem, Cases.bounded(self._pricing, program, self._holding, clock))
             return whole if whole.refuted else replace(root, proof=proof)
         return replace(root, member=member, cost=cost, proof=proof)
 
     def _root(self, problem: Problem, cases: Cases) -> Stage:
-        """What the multipliers prove of all plans."""
+        """A stage with no strategy, and the bound that the multipliers prove of all plans."""
         floats, duals = cases.floats, cases.duals
         costs = self._pricing.bounded(floats.losses(duals), floats.banned).costs
         activity = float(floats.bounds(duals, costs).min())
         if duals[0] and not activity > 0:  # no activity is negative
-            duals, activity = floats.cost_alone, 0
-        exact, cost = floats.exact(duals), Fraction(max(activity, 0)) + floats.floor * bool(duals[0])
-        bound = Bound(
-            floats.program, exact, floats.program.losses(exact), Column(cost, np.zeros(0, dtype=int))
-        )
-        if bound.refutes:
-            refutation = Proof(None, Branch(bound.multipliers))
-            return Stage(
-                self, problem, MasterSolution(bound), None, None, refutation, Farkas(bound.multipliers, cost)
-            )
-        least = floats.floor if bound.cost is None else bound.cost
-        multipliers = (
-            floats.program.multipliers(floats.exact(floats.cost_alone))
-            if bound.cost is None
-            else bound.multipliers
-        )
-        return Stage(
-            self, problem, MasterSolution(bound), None, None, Proof(least, Branch(multipliers, least))
+            duals = floats.cost_alone
+            activity = 0
+        exact = floats.exact(duals)
+        column = Column(Fraction(max(activity, 0)) + floats.floor * bool(duals[0]), np.zeros(0, dtype=int))
+        bound = Bound(floats.program, exact, floats.program.losses(exact), column)
+        stage = Stage.of(self, problem, MasterSolution(bound))
+        if bound.refutes or bound.cost is not None:
+            return stage
+        return replace(
+            stage, proof=Proof(floats.floor, Branch(floats.multipliers(floats.cost_alone), floats.floor))
         )
 
-    def _randomized(self, root: Stage, cases: Cases, start: Start, clock: Clock) -> Stage:
-        """Among the moves of the plans that column generation mixed."""
+    def _randomized(self, root: Stage, cases: Cases, clock: Clock) -> Stage:
+        """Solves exactly among the moves of the plans that column generation mixed."""
         found = self._holding(_with_moves_of(self.plans, cases.mixed)).solve(root.problem, clock)
         if not found.member:
             return root
@@ -111,16 +104,18 @@ class SizedSpace(PlanSpace):
         return replace(found, relaxed=relaxed, proof=root.proof)
 
     def _randomized_by_case(self, root: Stage, cases: Cases, start: Start, clock: Clock) -> Stage:
-        """Fixed sizes are never left to chance."""
-        best, solved, bounds = root, {}, cases.bounds.tolist()
+        """Solves the cases one by one, the least bound first, since fixed sizes are never left to chance."""
+        best = root
+        solved = {}
+        bounds = cases.bounds.tolist()
         rest = deque(cases.rising)
         known = {cases.case_of(member): member for member in start.members}
         while rest and not clock.expired:
             if best.cost is not None and Fraction(bounds[rest[0]]) + cases.floats.floor >= best.cost:
                 break
             case = rest.popleft()
-            own = Start([known[case]]) if case in known else NO_START
-            solved[case] = found = cases.space(case).solve(root.problem, clock, own)
+            case_start = Start([known[case]]) if case in known else NO_START
+            solved[case] = found = cases.space(case).solve(root.problem, clock, case_start)
             if found.cost is not None and (best.cost is None or found.cost < best.cost):
                 best = found
         left = [Fraction(bounds[case]) + cases.floats.floor for case in islice(rest, 1)]
@@ -144,7 +139,8 @@ def _with_moves_of(plans: Plans, mixed: Sequence[Candidate]) -> Plans:
     held: dict[tuple[int, int], list[tuple[int, int]]] = {}
     for plan in mixed:
         points, actions = plan.taken
-        graph, going = plan.plans.points, actions >= plans.decisions
+        graph = plan.plans.points
+        going = actions >= plans.decisions
         for point, size, action in zip(
             points[going], plan.plans.sizes_at(points[going]), actions[going], strict=True
         ):

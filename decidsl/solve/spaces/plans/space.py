@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
-from decidsl.model.expression import ONE, Expression
+from decidsl.model.expression import Expression
 from decidsl.model.order import Order
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -23,7 +23,7 @@ from decidsl.solve.search.outcome import SearchLimits
 from decidsl.solve.spaces.base import Space, Stage, Start
 from decidsl.solve.spaces.plans.flows import flow_unknowns
 from decidsl.solve.spaces.plans.generation import FloatProgram
-from decidsl.solve.spaces.plans.induction import Scaled
+from decidsl.solve.spaces.plans.induction import ScaledChances
 from decidsl.solve.spaces.plans.looks import Looks
 from decidsl.solve.spaces.plans.nodes import best_plan
 from decidsl.solve.spaces.plans.randomized import best_mixture, is_small
@@ -33,7 +33,7 @@ _PASS, _OVERTIME = 5e-7, 0.5  # seconds for each point and measure, and that may
 
 
 class PlanSpace(Space):
-    """Pricing ignores the order, so the randomized optimum is that of all plans."""
+    """The plans on one graph. Pricing ignores the order, so the randomized optimum is that of all plans."""
 
     measures: PathMeasures
 
@@ -56,7 +56,7 @@ class PlanSpace(Space):
 
     def relax(self, program: Program, problem: Problem, start: Start, clock: Clock) -> MasterSolution:
         if self._is_too_late(clock):  # no weight is negative, so the constant is a bound
-            losses = program.losses(duals := program.balanced({0: ONE}))
+            losses = program.losses(duals := program.cost_alone())
             stopping = np.zeros(len(self.plans.points), dtype=np.int32)
             return MasterSolution(
                 Bound(program, duals, losses, Column(Fraction(losses.constant, losses.denominator), stopping))
@@ -71,14 +71,14 @@ class PlanSpace(Space):
         )
 
     def region(self, program: Program, clock: Clock) -> PlanRegion:
-        """All its plans."""
+        """The region of all its plans."""
         floats = FloatProgram(program, self._scaled)
         return PlanRegion(
             self.measures, floats, self._scaled.whole, clock, is_small(program, len(self.plans.points))
         )
 
     def strategy(self, mixture: Mixture) -> Strategy:
-        """Where no state can lead, a plan stops; unless that would break the order of a look."""
+        """The mixture as a plan that stops where no state can lead, unless that breaks a look's order."""
         members, cell = self.plans.points.cells
         never = ~PathLikelihoods(self.plans, self.task.measures.each).possible(members)[cell]
         never &= self.plans.allowed().decisions[0]
@@ -102,5 +102,5 @@ class PlanSpace(Space):
         return Looks(self.plans, self._order.trends) if self._order else None
 
     @cached_property
-    def _scaled(self) -> Scaled:
-        return Scaled(self.measures.likelihoods)
+    def _scaled(self) -> ScaledChances:
+        return ScaledChances(self.measures.likelihoods)

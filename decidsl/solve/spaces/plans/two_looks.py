@@ -21,7 +21,7 @@ from decidsl.solve.linear.program import Program
 from decidsl.solve.search.incumbent import Activity, Incumbent
 from decidsl.solve.spaces.plans.generation import FloatProgram
 from decidsl.solve.spaces.plans.induction import BANNED
-from decidsl.solve.spaces.plans.lattice import SizePricing, line_ends
+from decidsl.solve.spaces.plans.size_pricing import SizePricing, line_ends
 
 _MOST_TERMS = 1000  # linear ones, that the checker's scan takes the limits apart into
 _FIRST_ROOM, _MORE_ROOM = 0.002, 3  # above the lowest bound, until some plan keeps the limits
@@ -30,8 +30,10 @@ _MOST_TIES = 50
 
 
 class Design(NamedTuple):
-    """The first decision is made below `first` of one batch, and below `last` of both; the second from
-    `stop`."""
+    """A case and its cut-offs.
+
+    The first decision is made below `first` of one batch or below `last` of both, and the second from `stop`.
+    """
 
     case: int
     first: int
@@ -39,7 +41,7 @@ class Design(NamedTuple):
     last: int
 
 
-def way_of(plans: Plans, order: Order | None, program: Program) -> int:
+def scan_direction(plans: Plans, order: Order | None, program: Program) -> int:
     """The direction of the order; 0 if such plans cannot be scanned."""
     form = plans.form
     fits = (
@@ -60,7 +62,7 @@ def _linear_terms(term: Expression) -> int:
 
 
 class TwoLooks:
-    """Counts are taken in the direction of the order."""
+    """Scans the designs with two fixed batches. Counts are taken in the direction of the order."""
 
     def __init__(
         self,
@@ -75,7 +77,7 @@ class TwoLooks:
         self._plans = pricing.lattice.plans
         self._bounded = pricing.bounded(floats.losses(duals), floats.banned)
         self._chances = [
-            (c * n)[:, :: pricing.way] for c, n in zip(pricing.chances, pricing.orders, strict=True)
+            (c * n)[:, :: pricing.direction] for c, n in zip(pricing.chances, pricing.orders, strict=True)
         ]
         self._tails = cache(self._new_tails)
         rows = floats.weights.toarray() if sparse.issparse(floats.weights) else floats.weights
@@ -84,10 +86,11 @@ class TwoLooks:
         self._ties: list[Design] = []
 
     def run(self, clock: Clock) -> Activity | None:
-        """What it proves of the cost's activity; None if no plan but the incumbent is left."""
+        """Scans, and returns a bound on the cost's activity; None if no plan but the incumbent is left."""
         floats, incumbent = self._floats, self._incumbent
         bounds = floats.bounds(self._duals, self._bounded.costs)
-        lowest, greatest = max(bounds.min(), 0), floats.totals(self._rows.max(axis=(0, 1)).sum(axis=1))[0]
+        lowest = max(bounds.min(), 0)
+        greatest = floats.totals(self._rows.max(axis=(0, 1)).sum(axis=1))[0]
         room = _FIRST_ROOM * (lowest or greatest)
         proven = lowest
         while proven <= min(incumbent.most_activity, greatest * (1 + _NEAR)):
@@ -98,7 +101,8 @@ class TwoLooks:
                 if clock.expired:
                     return min(max(proven, float(bounds[case])), most) * (1 - 4 * _NEAR)
                 self._scan(case, min(most, greatest))
-            proven, room = ceiling, room * _MORE_ROOM
+            proven = ceiling
+            room *= _MORE_ROOM
         if len(self._ties) > _MOST_TIES:
             return incumbent.activity * (1 - 4 * _NEAR)
         for design in self._ties:
@@ -108,10 +112,11 @@ class TwoLooks:
     def _scan(self, case: int, most: float) -> None:
         first, total = self._bounded.table.totals[case].tolist()
         early, late = (int(self._plans.tally_at(*look)) for look in ((1, first), (2, total)))
-        chances, floats = self._chances[first], self._floats
+        chances = self._chances[first]
+        floats = self._floats
         needed = np.clip(np.arange(total + 2)[:, None] - np.arange(first + 1), 0, total - first + 1)
         tails = self._tails(total - first)
-        most = (most + self._duals @ floats.budgets) + _NEAR * (most + self._duals @ abs(floats.budgets))
+        ceiling = (most + self._duals @ floats.budgets) + _NEAR * (most + self._duals @ abs(floats.budgets))
 
         later = (self._losses[late][:, :, None] * tails).sum(axis=0)
         going = sum(later[m][needed] * chances[m] for m in np.flatnonzero(later.any(axis=1)))
@@ -119,7 +124,7 @@ class TwoLooks:
         opening, closing, slack = line_ends(
             self._losses[early] @ chances + bans, going + np.zeros(needed.shape)
         )
-        room = most + slack[:, None]
+        room = ceiling + slack[:, None]
         stops = np.minimum.accumulate(opening, axis=1) + closing <= room
         if not len(lasts := np.flatnonzero(stops.any(axis=1))):
             return
@@ -161,6 +166,6 @@ class TwoLooks:
         move = self._plans.decisions + total - first - 1
         early = np.array([0, move, 1])[np.searchsorted(design[1:3], np.arange(first + 1), side="right")]
         late = (np.arange(total + 1) >= design.last).astype(int)
-        way = self._pricing.way
-        choice = np.concatenate([[self._plans.decisions + first - 1], early[::way], late[::way]])
+        direction = self._pricing.direction
+        choice = np.concatenate([[self._plans.decisions + first - 1], early[::direction], late[::direction]])
         self._offer(self._plans.with_sizes([first, total]), choice)

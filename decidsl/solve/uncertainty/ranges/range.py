@@ -61,10 +61,10 @@ class RealRange(UncertaintySet):
         steps = next((n for n in _STEPS if n >= sharpness), _STEPS[-1]) if len(edges) < _STEPS[0] else 1
         return [Value(regions.between(a, b, Fraction(i, steps))) for a, b in edges for i in range(steps + 1)]
 
-    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> bool:
+    def add(self, scenarios: Sequence[Scenario], measures: MeasureList) -> None:
         points = sorted(set(filter(None, map(self._unlisted, cast(Sequence[Value], scenarios)))))
         if not points:
-            return False
+            return
         pieces, names, values = [*self.maximum.pieces], [*self.maximum.names], [*self._range.values]
         for point in points:
             checkpoint()
@@ -80,7 +80,6 @@ class RealRange(UncertaintySet):
         self._listed.update(points)
         self._range = replace(self._range, values=tuple(values))
         self.maximum = replace(self.maximum, pieces=tuple(pieces), names=tuple(names), range=self._range)
-        return True
 
     def violations(self, strategy: Strategy, rates: Rates, listed: Fraction, clock: Clock) -> list[Violation]:
         found = peaks(self._curves(strategy), numerals.to_float(listed), clock)
@@ -96,7 +95,7 @@ class RealRange(UncertaintySet):
         return Value(cast(Worst, worst).point)
 
     def implied(self, violation: Violation, measures: MeasureList) -> tuple[list[Expression], list[Scenario]]:
-        """The term has no slope at the value that the spec names there."""
+        """The term's slope at the value that the spec names there, which must be 0, and values beside it."""
         peak, curve = cast(Value, violation.scenario)
         if not curve or not (point := tangents.tangent(self._task, self.maximum, curve, peak)):
             return [], []
@@ -111,7 +110,7 @@ class RealRange(UncertaintySet):
         return self._enclosed[strategy]
 
     def _pieces_at(self, point: Point) -> list[Piece]:
-        """On a border, each cell beside it gives its limit from inside. Equal terms count once."""
+        """The distinct pieces at a point. On a border, each cell beside it gives its limit from inside."""
         found: list[Piece] = []
         first, last = self._extents
         place = numerals.to_float(point[0])
@@ -129,7 +128,7 @@ class RealRange(UncertaintySet):
         return np.array([list(map(numerals.to_float, pair)) for pair in ends]).reshape(-1, 2).T
 
     def _unlisted(self, value: Value) -> Point | None:
-        """If the point is listed already, the term jumps there, and its worst value is a little inside."""
+        """The value's point. If that is listed, the term jumps there, so a new one a little inside."""
         near = []
         if value.curve:
             middle = regions.centre(value.curve.piece.corners)
