@@ -237,6 +237,10 @@ def check_tables_used(data: Any, model: Model) -> None:
     A reader takes the measures for the range's tables at some values. Only those in a listed piece are held
     against the range, so one that no term uses could pass off another function as that table.
     """
+    expect(
+        all("pieces" in maximum for maximum in data["maxima"]),
+        "a range cannot stand beside a set of distributions",
+    )
     sides = (each.get(side) for each in data["objectives"] + data["limits"] for side in ("term", "given"))
     terms = [*filter(None, sides), *(piece for maximum in data["maxima"] for piece in maximum["pieces"])]
     used = {row[1] for term in terms for row in term["rates"]} or {model.measures[0].name}
