@@ -1,12 +1,12 @@
 """How large an input may be. Each is checked before the memory or time is spent."""
 
 import os
-from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Place, Span, error
+from decidsl.base.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Ceiling:
     """A size limit. Those with a `variable` can be raised through the environment."""
 

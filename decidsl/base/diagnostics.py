@@ -4,14 +4,16 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
+
+from decidsl.base.frozen import frozen
 
 _EXCERPT_WIDTH = 120
 _MOST_ERRORS = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where a fault is. `offset` and `width` pick out the characters of `excerpt` to underline."""
 
@@ -23,7 +25,7 @@ class Place:
     width: int = 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Source:
     """A named text, with `\\n` for every line end."""
 
@@ -31,7 +33,7 @@ class Source:
     text: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     """A stretch of a source. Its line is worked out only when it is asked for."""
 
@@ -60,7 +62,7 @@ class Span:
         return Place(self.source.name, self.line, offset + 1, excerpt, offset, self.end - self.start)
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnostic:
     """One error or warning."""
 

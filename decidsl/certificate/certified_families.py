@@ -1,9 +1,9 @@
 """What a certificate says of a continuous observation, and whether the spec says the same."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
+from decidsl.base.frozen import frozen
 from decidsl.certificate.compare import Allowance, same_terms
 from decidsl.certificate.numbers import Record
 from decidsl.checker.fields import expect, get, number, require
@@ -11,7 +11,7 @@ from decidsl.checker.task import Task
 from decidsl.model.continuous import Density, Edges
 
 
-@dataclass(frozen=True)
+@frozen
 class AllEdges:
     """What the bounds for all edges of an axis were proven from."""
 

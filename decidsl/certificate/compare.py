@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from fractions import Fraction
 from functools import cache
@@ -10,6 +9,7 @@ from itertools import compress
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
+from decidsl.base.frozen import frozen
 from decidsl.certificate import distribution_sets
 from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import moves_of, order_of, shape_of
@@ -160,7 +160,7 @@ def _each(theirs: object, ours: object) -> str:
     return f"{theirs} in the certificate, and {ours} in the spec"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Table:
     """A measure in its lowest terms, at the points where it is not 0."""
 

@@ -1,7 +1,6 @@
 """How far a listed piece, with its rounded tables, can lie above the piece of its range."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
 from itertools import groupby
@@ -10,6 +9,7 @@ from typing import Any
 from flint import arb
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.certificate.ranges import FunctionReader
 from decidsl.checker.fields import require
@@ -30,7 +30,7 @@ _ALIKE = 10**12  # the draws of two tables are compared with each other if they 
 _ROUNDING = Fraction(1, 2**44)  # of a piece's size: more than this is no rounding
 
 
-@dataclass(frozen=True)
+@frozen
 class _Cell:
     """What fixes the probabilities of the outcomes: a point of X, or a plan's start and its draws."""
 

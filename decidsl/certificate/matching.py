@@ -1,12 +1,13 @@
 """Holds the task that a certificate proves against the task that a spec states."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.certificate.certified_families import certified_edges, check_families
 from decidsl.certificate.compare import Allowance, difference
 from decidsl.certificate.numbers import Record
@@ -42,7 +43,7 @@ from decidsl.solve.reductions.confidence.split import Split
 from decidsl.solve.spaces.edges.bins import at_edges
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Matched:
     """The spec's task, which is the certificate's."""
 

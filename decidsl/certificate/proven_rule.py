@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from operator import le
@@ -12,6 +12,7 @@ from operator import le
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.certificate.numbers import Record
 from decidsl.certificate.parts import occurring, order_of, otherwise_of
 from decidsl.certificate.proven_plan import plan_difference
@@ -41,14 +42,14 @@ from decidsl.model.unseen import NO_DECISION
 from decidsl.rules.records import inputs_record
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Axis:
     record: Record
     ordered: bool
     sides: Indices  # each label's position in the grid
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Grid:
     """The strategy, over the axes that it looks at."""
 

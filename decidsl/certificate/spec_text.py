@@ -1,12 +1,12 @@
 """The spec's text inside a certificate, which a reviewer reads in place of its numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from decidsl.base.diagnostics import SpecError
+from decidsl.base.frozen import frozen
 from decidsl.certificate.numbers import Record
 from decidsl.checker.fields import number
 from decidsl.language.compiler import compile_spec
@@ -17,7 +17,7 @@ from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 
 
-@dataclass(frozen=True)
+@frozen
 class Unchecked:
     """A text that the task was not held against."""
 

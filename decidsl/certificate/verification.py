@@ -1,11 +1,11 @@
 """Runs the checker on a file, and holds what it proves against a spec and a saved rule."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.certificate.certified_families import AllEdges
 from decidsl.certificate.matching import Matched, matched
 from decidsl.certificate.numbers import Record
@@ -18,7 +18,7 @@ from decidsl.language.loading import Loaded
 from decidsl.rules.stored import SavedRule
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Verification:
     checked: Checked
     conventions: Conventions

@@ -6,12 +6,12 @@ file came from the spec, which `--spec` must repeat.
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.certificate.numbers import Record
 from decidsl.language.syntax import tree as s
 from decidsl.model.promise import AllCases
@@ -23,7 +23,7 @@ from decidsl.solve.reductions.confidence.claims import claims_of
 from decidsl.solve.reductions.confidence.split import Split, coins, keyed_split
 
 
-@dataclass(frozen=True)
+@frozen
 class Conventions:
     """How one version made its task from a spec. The defaults are those of the present version."""
 

@@ -8,13 +8,13 @@ tell the merged cells of an OpenDocument file.
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from io import BytesIO
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, Span, error
+from decidsl.base.frozen import frozen
 from decidsl.data.merged import Area
 
 NO_VALUE = "\ufdd0"  # a formula with no stored value; Unicode keeps this code for a program's own use
@@ -38,7 +38,7 @@ _OPEN_CELLS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Loadable:
     content: bytes
     merged: Mapping[str, list[Area]] | None = None  # by sheet, for OpenDocument

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.data.numbers import Marks, ungrouped, with_points
 from decidsl.model.rationals import Rationals
 
@@ -14,7 +14,7 @@ _SIGN = re.compile(r"(<=?|>=?|≤|≥)\s*")
 _INFINITE = re.compile(r"[-+−]?inf(inity)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Censored:
     """Some number beyond `bound`, or beyond every number if that is None."""
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from decidsl.base import files
 from decidsl.base.diagnostics import Place, SpecError, counted, error
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import in_numpy, strings
 from decidsl.data.columns import holds
 from decidsl.data.numbers import Marks, marks_of
@@ -32,7 +33,7 @@ _LARGEST_BLOCK = 2**31 - 1  # that Arrow takes
 _RETURN = "\n\ufdd0\n"  # for \r, at which Arrow's patterns see no line's end; Unicode keeps it for such use
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Dialect:
     """A separator, and the top rows and the header that it gives."""
 

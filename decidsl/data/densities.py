@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from flint import arb, ctx
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.data.families import FAMILIES, Family
 from decidsl.data.families.special import ball, fraction
@@ -26,7 +26,7 @@ def density_of(family: Family, arguments: Sequence[Fraction]) -> Density:
     return Normal(*arguments) if family.name == "normal" else FamilyDensity(family.name, tuple(arguments))
 
 
-@dataclass(frozen=True)
+@frozen
 class FamilyDensity:
     """A `Density`. It is 0 outside its `support`, and edges that are `near` make short tables."""
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import reduce
 from statistics import median_low
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.data import dates
 from decidsl.data.buffers import strings
 from decidsl.data.censored import Censored, censored
@@ -31,7 +32,7 @@ _FOR_A_MEDIAN = 10_000  # rows
 _NO_VALUE = "no value"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Quotients:
     """A number for each row, or one for all. No bottom is below 1."""
 
@@ -39,7 +40,7 @@ class _Quotients:
     bottoms: Integers
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WorkedOut:
     """A derived column on the rows of a sheet. A row that lacks any of its cells is missing."""
 

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.diagnostics import Place, Span
+from decidsl.base.frozen import frozen
 from decidsl.data.censored import Censored
 from decidsl.model.rationals import Integers, Rationals, bits, check_size, divisor, fit, times
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Seen:
     """The different numbers in a column, rising, and its censored cells."""
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decidsl.base.diagnostics import Place, Span, counted, error
+from decidsl.base.frozen import frozen
 from decidsl.data.numbers import Marks
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Integers
@@ -23,7 +23,7 @@ _MOST_LABELS = 32  # that start a row: one for each axis
 _LARGEST = 10**18  # NumPy reads a number that is too long as its largest
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Grid:
     """Stripped cells under a header. `place` finds a cell by its row, or `HEADER`, and its column."""
 

@@ -6,7 +6,7 @@ greatest prove that no cut parts it. So rounding in the engine can cost a second
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Place
+from decidsl.base.frozen import frozen
 from decidsl.data import engines
 from decidsl.data.columns import floats
 from decidsl.data.frames import frame_sheet
@@ -32,7 +33,7 @@ _NEAR = 1e-9  # in steps: a value this near to a line of the grid is on it, what
 _ROW = "_decidsl_row"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Grid:
     cuts: Floats  # rising
     scale: float  # steps to the unit

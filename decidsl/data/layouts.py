@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import filterfalse
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, SpecError, did_you_mean, error
+from decidsl.base.frozen import frozen
 from decidsl.data.corners import with_corner
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, second_reading, spellings, unknown_label
@@ -20,7 +21,7 @@ from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices, Rationals, check_size, total
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Layout:
     """The column of each axis that labels the rows. An axis that has none runs across the others."""
 
@@ -55,7 +56,7 @@ class Layout:
         return self.grid.place(HEADER, self.value_columns[index])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Table:
     """`origins` tells which value cell of the layout each number came from; -1 for none."""
 

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decidsl.base import ceilings
+from decidsl.base.frozen import frozen
 from decidsl.data.outline import Header, Request
 from decidsl.model.rationals import Indices, Mask
 
 Texts = NDArray[np.object_]  # by row and column, from cell A1
 
 
-@dataclass(frozen=True)
+@frozen
 class Area:
     """Counted from 0, with `bottom` and `right` just outside."""
 
@@ -28,7 +29,7 @@ class Area:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Filled:
     """A sheet's cells, with the value of each area in all of them."""
 

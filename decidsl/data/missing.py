@@ -1,14 +1,13 @@
 """Which cells stand for a missing value, in each column."""
 
-from dataclasses import dataclass
-
+from decidsl.base.frozen import frozen
 from decidsl.data.spelling import loosely
 from decidsl.model.axes import Axis
 
 _NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "?"])
 
 
-@dataclass(frozen=True)
+@frozen
 class Missing:
     """Each spelling with its column, or with None if it holds in all."""
 

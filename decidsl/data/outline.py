@@ -4,7 +4,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import Place, Span, SpecError, counted, error
+from decidsl.base.frozen import frozen
 from decidsl.data.columns import has_text
 from decidsl.data.numbers import Marks
 from decidsl.data.sheet import Sheet
@@ -30,7 +30,7 @@ def title(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """Which file to read, which columns to expect in it, and the place that asks for it."""
 
@@ -73,7 +73,7 @@ class Request:
             raise error(self.at, f"`{self.file}` cannot be read as {kind}", hint) from None
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     """The row that names the columns, and the evidence for it."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
@@ -10,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from decidsl.base import ceilings
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import strings
 from decidsl.data.columns import column, distinct, written
 from decidsl.data.outline import COLUMNS, Request, title
 from decidsl.data.sheet import Sheet
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     name: str
     reader: str  # pyreadstat's function

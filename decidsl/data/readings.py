@@ -1,7 +1,6 @@
 """The different numbers in a column, exactly and in order, in about the time of a sort."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import in_numpy, truths
 from decidsl.data.columns import as_text, distinct, floats
 from decidsl.data.labels import missing_codes, spellings
@@ -19,7 +19,7 @@ _SURE_DIGITS = 15  # no two decimals of so many digits have the same float
 _SAMPLE = 1000  # cells that tell how many decimal places a column has
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Readings:
     """Each row's code is its place among the `values`, or past them, among the `words`."""
 

@@ -1,7 +1,7 @@
 """Rows of text under a header: what a file and a frame both become."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, did_you_mean, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import truths
 from decidsl.data.columns import as_text, order_of
 from decidsl.data.grid import HEADER, Grid
@@ -18,7 +19,7 @@ from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sheet:
     """The cells as they were written, but for empty rows."""
 

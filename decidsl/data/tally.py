@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from decidsl.base.diagnostics import Place, error
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import Censored, censored
@@ -23,7 +24,7 @@ from decidsl.model.axes import MISSING, Axis
 from decidsl.model.rationals import Indices, Integers, Mask, Rationals, fit, times
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cases:
     sheet: Sheet
     missing: Missing

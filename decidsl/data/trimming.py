@@ -1,12 +1,12 @@
 """Takes the units and totals off a table or a file of cases, where they could not be read as data."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decidsl.base.diagnostics import Diagnostic, Place
+from decidsl.base.frozen import frozen
 from decidsl.data import margins
 from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, spellings
@@ -16,7 +16,7 @@ from decidsl.model.axes import Axis
 _FEW_COLUMNS = 50  # enough to tell a row of units by
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Trimmed:
     layout: Layout
     warnings: tuple[Diagnostic, ...] = ()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from io import BytesIO
 from typing import TYPE_CHECKING, Literal
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decidsl.base.diagnostics import Place, Span, SpecError, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.archives import NO_VALUE, Loadable, loadable
 from decidsl.data.columns import MIDNIGHT, as_text
 from decidsl.data.merged import Area, filled, tall_header
@@ -29,7 +30,7 @@ _DATE_OR_TIME = rf"^(?:1899-12-31 (\d\d:.*)|(\d{{4}}-\d\d-\d\d){MIDNIGHT})$"
 _FAILURES = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}  # the others are spelt like #REF!
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Page:
     """One sheet of a workbook, before its table is found."""
 

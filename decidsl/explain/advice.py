@@ -1,14 +1,13 @@
 """Other specs that were solved because they may serve the user better. `suggestions.py` finds them."""
 
-from dataclasses import dataclass
-
+from decidsl.base.frozen import frozen
 from decidsl.explain.rules import FittedRule
 from decidsl.explain.spaces.base import Restriction
 from decidsl.model.answer import Answer
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Alternative:
     """The answer with that restriction added, or turned round. It has a strategy."""
 
@@ -18,7 +17,7 @@ class Alternative:
     rule: FittedRule | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Advice:
     usable: Alternative | None = None  # the best rule found that has no exception and no island
     tried: tuple[Restriction, ...] = ()  # if there is none: the shapes that gave none

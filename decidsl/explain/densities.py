@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
+from decidsl.base.frozen import frozen
 from decidsl.data.families.special import fraction
 from decidsl.explain.scale import Quotient
 from decidsl.model.continuous import Edges
@@ -19,7 +19,7 @@ from decidsl.solve.spaces.edges.pricing import height
 _ALIKE = Fraction(101, 100)  # ratios within this factor are one threshold, as the edges are rounded
 
 
-@dataclass(frozen=True)
+@frozen
 class DensityRatio:
     """As top(x) / bottom(x) rises past about each threshold, the next of the decisions is made."""
 

@@ -1,12 +1,13 @@
 """What the multipliers say: the Bayesian task that they make, the prices, and the worst cases."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import count
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.explain.rough import has_rough_observations
 from decidsl.model.answer import Answer, Multipliers
 from decidsl.model.axes import Case
@@ -25,7 +26,7 @@ from decidsl.model.ranges import BESIDE
 from decidsl.model.task import Limit, Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LeastFavourable:
     """The weights on a maximum's pieces that the best randomized strategy does worst against."""
 
@@ -33,7 +34,7 @@ class LeastFavourable:
     weights: Mapping[int, Fraction]  # by piece; they sum to 1
 
 
-@dataclass(frozen=True)
+@frozen
 class LinePrice:
     """The shadow price of a limit as it was written."""
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import logarithm
 from decidsl.explain.rules import Mix
 from decidsl.model.bayes import Losses
@@ -20,7 +21,7 @@ from decidsl.model.task import Task
 Weights = Mapping[int, tuple[Fraction, ...]]  # by measure and decision
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Evidence:
     """A strategy with the measures that explain it. Its methods name a measure by its place in the task."""
 

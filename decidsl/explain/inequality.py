@@ -1,10 +1,10 @@
 """The inequality that every strategy obeys and conflicting limits deny, in short numbers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.explain.decimals import DIGITS
 from decidsl.model.answer import Conflict
 from decidsl.model.expression import extent
@@ -13,7 +13,7 @@ from decidsl.model.task import Task
 _LOSS = Fraction(1, 100)  # the share of the excess that rounding the weights may cost
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Inequality:
     """Σ weight · (quantity - bound) >= excess > 0 for every strategy. A ratio is multiplied out."""
 

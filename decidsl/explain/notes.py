@@ -1,10 +1,10 @@
 """What a reader should know about a strategy, besides its rule."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import FittedRule
 from decidsl.model.expression import Rates, evaluate, maxima_within
@@ -19,7 +19,7 @@ _COMPARED = 20_000  # probabilities that are compared exactly
 _SCANNED = 20_000  # points looked at along each axis, in complete lines
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Notes:
     impossible: Indices
     by_neighbours: bool  # whether they are decided by the shape of the rule

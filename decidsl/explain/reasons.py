@@ -1,10 +1,11 @@
 """Why an answer is what it is, as data. `present/sentences/answer.py` has the words."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.advice import Advice
 from decidsl.explain.duals import (
     LeastFavourable,
@@ -37,7 +38,7 @@ from decidsl.model.unseen import ordered_axes
 _FEW_LOTS = 2
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RandomizedOptimum:
     """What the best randomized strategy found would reach in place of a partition."""
 
@@ -46,7 +47,7 @@ class RandomizedOptimum:
     points: Indices | None  # where it chooses at random, if it agrees with the partition everywhere else
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Explanation:
     restrictions: tuple[Restriction, ...]  # the strategy is compared only with those that keep them
     prices: tuple[Fraction | None, ...]  # by limit; see `duals.prices`

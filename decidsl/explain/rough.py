@@ -1,11 +1,11 @@
 """The least favourable distributions in the sets, and the rule as thresholds on their likelihood ratio."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Answer
 from decidsl.model.distribution_sets import Around, Row, WorstDistribution
 from decidsl.model.expression import Expression, Maximum, sets_within, worst_of
@@ -18,7 +18,7 @@ _SAME = 1e-6  # two ratios, or two probabilities, that differ by a smaller share
 _UNSEEN = 1e-100  # a smaller probability is not held to full precision
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WorstTable:
     """One row's least favourable distribution, beside the stated one."""
 
@@ -32,7 +32,7 @@ class WorstTable:
         return all(axis.kind != "observations" for axis in self.row.axes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Border:
     """The lower decision is made up to a ratio of `below`, and the upper from `above` on, but for ties."""
 
@@ -42,7 +42,7 @@ class Border:
     is_tied: bool  # whether some points lie at `ratio`, and are decided either way or at random
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WorstRatio:
     """The likelihood ratio of the second of two least favourable distributions to the first."""
 
@@ -53,7 +53,7 @@ class WorstRatio:
     borders: tuple[Border, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rough:
     tables: tuple[WorstTable, ...]
     is_saddle: bool  # if not, they are only the worst for this strategy

@@ -1,12 +1,13 @@
 """The forms that a rule can take. A weight that is printed is a short decimal, and is printed in full."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Case
 from decidsl.model.policy import Policy
 from decidsl.model.rationals import Indices
@@ -23,12 +24,12 @@ _MOST_TERMS = 2000  # where the weights are the rule
 _nowhere = partial(np.empty, 0, dtype=np.int64)
 
 
-@dataclass(frozen=True)
+@frozen
 class Constant:
     choice: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Threshold:
     """Any value strictly between `low` and `high` will do; no `high` means no upper end.
 
@@ -40,7 +41,7 @@ class Threshold:
     at: Fraction | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Intervals:
     """The choice in each run of one axis: at all its labels, or else at those that count."""
 
@@ -53,7 +54,7 @@ class Intervals:
         return [choice for run, choice in self.runs if run.start != run.axis.missing]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ratio:
     """As top(x) / bottom(x) rises past each threshold, the next of the decisions is made."""
 
@@ -65,7 +66,7 @@ class Ratio:
     trend: int = 0  # 1 if the ratio rises along that axis, -1 if it falls
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scores:
     """Decision d scores Σ weights[m][d] · p_m(x). The highest score wins, or the lowest."""
 
@@ -87,7 +88,7 @@ def terms_in(weights: Mapping[int, tuple[Fraction, ...]]) -> int:
     return sum(sum(map(bool, row)) for row in weights.values())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Arcs:
     """Counterclockwise in the plane of two sums of likelihoods, which may be negative.
 
@@ -98,7 +99,7 @@ class Arcs:
     arcs: tuple[tuple[int, int, int], ...]  # a decision, and the points at which its arc starts and ends
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Regions:
     """Each of these choices is made in its boxes, and `otherwise` everywhere else."""
 
@@ -106,7 +107,7 @@ class Regions:
     otherwise: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutOffs:
     """With the other observations held, the choice changes along one axis only at the cut-offs.
 
@@ -118,14 +119,14 @@ class CutOffs:
     choices: Indices
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GroupCutOffs:
     """Cut-offs on the rule's last axis, for each group. There may be thousands of groups."""
 
     policy: Policy
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Group:
     """The points that have these labels. There is no rule where the decisions that are made all tie."""
 
@@ -134,7 +135,7 @@ class Group:
     rule: "FittedRule | None"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ByGroup:
     """A rule for each labelling of the observations that the goal conditions on."""
 
@@ -142,7 +143,7 @@ class ByGroup:
     more: int = 0  # groups with rules of the same kind, which only the table shows
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FittedRule:
     """`form` gives the decision at each point that counts, but for the points listed here."""
 

@@ -1,12 +1,12 @@
 """Why a state is in a set: its likelihood, over what it costs to have it there, is above a threshold."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, count
 
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ZERO, Expression
 from decidsl.model.membership import IN
 from decidsl.model.strategy import Strategy
@@ -16,7 +16,7 @@ MOST_STATES = 40
 _MOST_POINTS = 200_000  # of the states that are shown, together
 
 
-@dataclass(frozen=True)
+@frozen
 class StateThreshold:
     state: str
     at: Fraction  # the state is in the set where the ratio is at least this

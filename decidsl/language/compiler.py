@@ -1,7 +1,7 @@
 """The passes in order: a spec's statements are resolved, then lowered to its exact task."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from fractions import Fraction
 from functools import cache
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Diagnostic, Faults, Source, Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.inputs import Inputs
 from decidsl.language.lower import continuous
 from decidsl.language.lower.arrays import Value
@@ -48,7 +49,7 @@ __all__ = [
 CONTINUE = "continue"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Compiled:
     task: Task
     warnings: tuple[Diagnostic, ...]

@@ -1,17 +1,18 @@
 """What a spec is compiled with, besides its text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.continuous import Edges
 from decidsl.model.rationals import Integers
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Inputs:
     folder: Path  # what the spec's paths are relative to
     params: Mapping[str, Fraction] = field(default_factory=dict)

@@ -1,12 +1,13 @@
 """A spec from its text to its task, and the same spec with other inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from decidsl.base import ceilings, files
 from decidsl.base.collector import seldom_collecting
 from decidsl.base.diagnostics import Source
+from decidsl.base.frozen import frozen
 from decidsl.language import compiler
 from decidsl.language.compiler import Compiled, compile_spec
 from decidsl.language.inputs import Inputs
@@ -17,7 +18,7 @@ from decidsl.model.rationals import Integers
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Loaded:
     """A spec with no errors in it."""
 

@@ -1,8 +1,7 @@
 """What a spec expects of its one file of samples, known before any is read."""
 
-from dataclasses import dataclass
-
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.derived import columns_in
 from decidsl.language.resolve.names import atoms_in
 from decidsl.language.resolve.resolver import resolve
@@ -11,7 +10,7 @@ from decidsl.language.syntax.lexer import normalised
 from decidsl.language.syntax.parser import parse
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     name: str
     file: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import Maximum, Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plans import Seen
@@ -15,7 +16,7 @@ from decidsl.model.strategy import Strategy
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Multipliers:
     """Turns the task into a Bayesian one, whose least cost bounds every strategy. All are at least 0.
 
@@ -49,7 +50,7 @@ class Branch:
     scan: bool = False  # the checker tries each plan that the multipliers leave open
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cases:
     """A proof for each of the linear terms whose least is that maximum, for a deterministic strategy."""
 
@@ -57,7 +58,7 @@ class Cases:
     proofs: tuple["Proof", ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Block:
     """A state or a step that a set may hold, and a proof of the least that it adds to the cost."""
 
@@ -66,7 +67,7 @@ class Block:
     proof: "Proof | None"  # None in a scan
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Proof:
     """No allowed strategy costs less than `bound`; with None, there is no allowed strategy."""
 
@@ -82,7 +83,7 @@ class Proof:
         return self.bound is not None and cost - self.bound <= gap * abs(cost)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Relaxation:
     """The best randomized strategy for the first objective, and the multipliers that prove it."""
 
@@ -92,7 +93,7 @@ class Relaxation:
     settled: bool  # False if time ran out first
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nearest:
     """Limits that can be met: a new bound for each limit that has to give way.
 
@@ -103,7 +104,7 @@ class Nearest:
     settled: bool  # whether none nearer can be
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Conflict:
     """Limits that no strategy keeps together. All are named by position in the task."""
 
@@ -116,7 +117,7 @@ class Conflict:
     deterministic: Nearest | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Boxes:
     """The rule for one labelling of the observations that are not cut.
 
@@ -128,14 +129,14 @@ class Boxes:
     decisions: Indices
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Weights:
     """The decision with the least Σ costs[m][d] · p(x | measure m) is made; of several, the first."""
 
     costs: Mapping[int, tuple[Fraction, ...]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FormCuts:
     """For each cut-off of a form, how many labels of its axis lie below it."""
 
@@ -146,7 +147,7 @@ class FormCuts:
 ShapeWitness = tuple[Boxes, ...] | FormCuts | Weights
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Answer:
     status: Status
     strategy: Strategy | None = None

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, overload
@@ -13,6 +12,7 @@ from typing import Literal, overload
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model import float32
 from decidsl.model.derived import DerivedColumn
 from decidsl.model.rationals import Indices, Rationals, at_or_below
@@ -25,7 +25,7 @@ MISSING = "missing"
 _FEW_LABELS = 1000  # so many take a millisecond to spell
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Axis:
     """A numeric axis has `values`, a binned one `edges`. `missing` may be a label of either."""
 

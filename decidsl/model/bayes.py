@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from decidsl.base.clock import checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import Expression, distinct
 from decidsl.model.measures import FAINT, Measures
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, fraction
@@ -20,7 +20,7 @@ _LONG = 1000  # bits from which a product takes far longer than a step of Python
 _ROUNDING = 2.0**-50  # of one float operation, with a margin of 8
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Losses:
     """A strategy costs (constant + Σ weights[i, d] · numerators of measure rows[i] given d) / denominator.
 

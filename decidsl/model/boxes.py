@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from decidsl.base import ceilings
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Answer, Boxes, FormCuts, ShapeWitness
 from decidsl.model.axes import MISSING, Axis, bin_labels, ranks_of
 from decidsl.model.cut_offs import CutOffs
@@ -19,7 +20,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Merged:
     task: Task
     strategy: Strategy

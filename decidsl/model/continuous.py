@@ -1,13 +1,13 @@
 """An observation whose edges are left to decidsl. A task has it cut at some, like any binned axis."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from typing import Any, Protocol
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, Case
 
 Ball = Any  # python-flint's `arb`, which is slow to load and has no types
@@ -45,7 +45,7 @@ class Density(Hashable, Protocol):
         """Its derivative all over a ball; not finite if it may have a jump there."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Continuous:
     """Between two named edges, each measure is a multiple of one density, whatever else is observed."""
 

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, ranks_of
 from decidsl.model.forbidden import forbidden, has_never, needing_decision
 from decidsl.model.forms import Branch, Labels, Value, decided, directions_of, filled, value_at
@@ -16,7 +17,7 @@ from decidsl.model.spaces import CutOffRange, Form, positions_along
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True)
+@frozen
 class _RankRange:
     """The ranks that a cut-off can take, both included."""
 
@@ -24,7 +25,7 @@ class _RankRange:
     high: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutOffs:
     """In its methods, `ranks` has for each cut-off the number of labels below it."""
 

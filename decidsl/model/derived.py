@@ -1,11 +1,12 @@
 """A column that is worked out from others, such as `abs(t1 - t0)`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from functools import cached_property
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.words import name_as_written
 
 FUNCTIONS = ("abs", "min", "max")
@@ -13,7 +14,7 @@ _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _TIGHTEST = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Operation:
     """One of `+ - * / ^` on two operands, or a function. An exponent is a whole number from 1 up."""
 
@@ -24,7 +25,7 @@ class Operation:
 Operand = Operation | Fraction | str  # text names a column
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DerivedColumn:
     formula: Operand
     missing_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by column

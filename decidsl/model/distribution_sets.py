@@ -5,20 +5,20 @@ weights, one for each cell, which are yet to be divided by their sum.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.rationals import Indices, Integers
 
 Term = TypeVar("Term")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Row:
     """The stated distribution of some axes, for one labelling right of the bar. The last changes fastest."""
 
@@ -38,7 +38,7 @@ class Row:
         return f"({left} | {case_text(self.given)})" if self.given else f"({left})"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DistributionSet(ABC):
     row: Row
 
@@ -48,7 +48,7 @@ class DistributionSet(ABC):
         """A member that gives a probability to every cell that any member does."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Band(DistributionSet):
     """Each cell lies between two bounds, which are numerators over `total`."""
 
@@ -71,7 +71,7 @@ class Band(DistributionSet):
         return np.asarray(self.low * share.denominator + self.room * share.numerator)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Contamination(DistributionSet):
     """The stated distribution, mixed with that share of any other."""
 
@@ -88,7 +88,7 @@ class Contamination(DistributionSet):
         return _with_uniform(self.row, self.share)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TotalVariation(DistributionSet):
     """At most so much probability moves."""
 
@@ -99,7 +99,7 @@ class TotalVariation(DistributionSet):
         return _with_uniform(self.row, self.distance)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Shift(DistributionSet):
     """Each part of the probability moves by at most so many cells along its line. Other cells stay."""
 
@@ -121,7 +121,7 @@ class Shift(DistributionSet):
         return centre
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Part:
     """Σ q(cell of x) · Π factors(x) · weights[outcome] · P(outcome | x), for a distribution q of the set.
 
@@ -135,7 +135,7 @@ class Part:
     weighting: str | None  # the event or value among the factors, if any
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Around(Generic[Term]):
     """What a maximum over a set of distributions is at each member q.
 
@@ -159,7 +159,7 @@ class Around(Generic[Term]):
         return [length if axis in part.axes else 1 for axis, length in enumerate(self.shape)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WorstDistribution:
     """A strategy's worst case in a set, which is known exactly."""
 

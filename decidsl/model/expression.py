@@ -1,7 +1,7 @@
 """Quantities that depend on the strategy: sums of rates, and maxima and formulas of those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import partial
 from operator import add, mul
@@ -9,6 +9,7 @@ from typing import Literal
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model.distribution_sets import Around, WorstDistribution
 from decidsl.model.ranges import Range, Worst
 from decidsl.model.rates import mean, weighted_sum
@@ -23,7 +24,7 @@ _SCALED: dict[tuple[int, int, int], tuple[object, tuple[Fraction, tuple[Fraction
 Rates = Sequence[Sequence[Fraction]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Expression:
     """constant + Σ weights[m][d] · rates[m][d] + Σ coefficient · part.
 
@@ -77,7 +78,7 @@ class Expression:
         return Expression(self.constant + constant, self.weights, self.parts)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Maximum:
     """The largest of `pieces`. A minimum is the negated maximum of negated pieces."""
 
@@ -103,7 +104,7 @@ class Maximum:
         return id(self.identity)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Formula:
     """A quantity that is not piecewise linear. `|` is a quotient by the probability of a condition."""
 

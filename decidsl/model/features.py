@@ -1,10 +1,10 @@
 """The features of a task, and the one table of those that cannot go together. All others combine."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
 
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.model.spaces import AtMostCuts, Form
 from decidsl.model.task import Task
 
@@ -36,7 +36,7 @@ class Feature(Enum):
 Features = Mapping[Feature, Span | None]  # each with the place that asks for it, if the spec does
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     """The error points at the first feature. `{line}` stands for the line of the second."""
 

@@ -6,13 +6,14 @@ A test holds the name of its axis and a value, so the same rule fits any bins th
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Indices, Mask
 from decidsl.model.words import as_written
@@ -20,7 +21,7 @@ from decidsl.model.words import as_written
 Value = Fraction | float | str  # a number, an infinity, or a label that has an order but is no number
 
 
-@dataclass(frozen=True)
+@frozen
 class Compare:
     """`axis < value`, or `axis >= value`. Neither holds for `missing`."""
 
@@ -30,13 +31,13 @@ class Compare:
     cut_off: str | None = None  # its name, such as `?a`
 
 
-@dataclass(frozen=True)
+@frozen
 class OneOf:
     axis: str
     labels: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Logic:
     """With no operands, `and` always holds and `or` never does."""
 
@@ -44,7 +45,7 @@ class Logic:
     operands: tuple["Condition", ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Choice:
     condition: "Condition"
     then: "Branch"

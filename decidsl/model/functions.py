@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
+
+from decidsl.base.frozen import frozen
 
 BRACKET, INVERSE, LARGER = "()", "1/", "max"
 VARIABLE_NAMES = "first", "second"
@@ -18,7 +19,7 @@ _RATIONAL: dict[str, Callable[..., Fraction]] = {
 _MULTIPLIED_OUT = 64  # terms; a longer product keeps its factors in brackets
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Atom:
     """A variable, or an operation on functions.
 

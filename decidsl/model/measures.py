@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Case, case_text
 from decidsl.model.rationals import Floats, Indices, Integers, Mask, bits, dot, times, total
 
@@ -23,7 +23,7 @@ _LIMB = 32  # bits; so many leave room in int64 to add up every point
 _MOST_LIMBS = 32  # Python adds longer integers as fast as numpy adds their limbs
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Measure:
     """A distribution over X: the product of `factors`, divided by `total`.
 

@@ -1,16 +1,16 @@
 """`increasing` and `decreasing`: the order on X that a cut-off rule respects."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, size
 from decidsl.model.rationals import Indices
 
 
-@dataclass(frozen=True)
+@frozen
 class Trend:
     """The decision never falls (or never rises) along the observations axis at that position."""
 
@@ -19,7 +19,7 @@ class Trend:
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Lines:
     """X under one trend. A *group* is a labelling of the other observations, and has one line."""
 
@@ -31,7 +31,7 @@ class Lines:
         return len(self.missing)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Order:
     """With `cells`, there is one trend, and X has only the cells that occur: by group, and then by label."""
 

@@ -1,12 +1,12 @@
 """A term that is linear in membership, as a sum of costs for what is decided of each part."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ZERO, distinct
 from decidsl.model.membership import ABOVE, BELOW, IN, OUTCOMES
 from decidsl.model.rationals import Indices
@@ -15,7 +15,7 @@ from decidsl.model.sets import Sets
 _FEW = 2  # points or steps
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PartCosts:
     """Splits a row of weights into costs by part and outcome.
 

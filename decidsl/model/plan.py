@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Rates
 from decidsl.model.measures import Measures
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -19,7 +19,7 @@ from decidsl.model.strategy import Mixture, Strategy
 Step = Mapping[int, Fraction]  # the chance of each action that has one
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Flow:
     """How many sequences of draws take each action of a plan.
 
@@ -34,7 +34,7 @@ class Flow:
     scale: int
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class Plan(Strategy):
     """A strategy whose X is `plans.points`, and whose `decisions` are the actions.
 

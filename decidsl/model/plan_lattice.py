@@ -5,7 +5,6 @@ The value of a batch is that of its last draw, carried back one draw at a time. 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from decidsl.base.frozen import frozen
 from decidsl.model.bayes import integer_weights
 from decidsl.model.expression import Expression
 from decidsl.model.measures import Measure
@@ -25,7 +25,7 @@ Stopping = Callable[[int, int], Values]  # for a layer and a size: the cost of o
 FirstLook = Callable[[Values, Values], Values]  # from the costs of stopping and going on, their least sum
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Table:
     """The least cost of going on from each start, for each choice of the sizes that are picked at first."""
 

@@ -3,18 +3,18 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.plan_counts import Counts, ramps
 from decidsl.model.rationals import Indices, Integers
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Points:
     """Layer k holds the points after k moves. A move has an arc to a point for each of its results."""
 

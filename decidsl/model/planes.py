@@ -6,12 +6,12 @@ pieces span that space, so `P(decide accept and not good)` is one dimension, how
 
 import math
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import Expression, terms_within
 from decidsl.model.measures import Measures
 from decidsl.model.rationals import Indices, Integers, bits, divisor, fit, times
@@ -24,7 +24,7 @@ _ROUNDING = 2.0**-49  # relative: more than two quotients can err by, after thre
 _TRIAL = 64  # points that are tried first, since a third dimension mostly shows at once
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plane:
     """A group of points, by the angle of (basis[0](x), basis[1](x)). Equal ratios have equal ranks.
 
@@ -52,7 +52,7 @@ class Plane:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Planes:
     """A plane for each labelling of the observations `axes`, which the goal conditions on. Often none are."""
 

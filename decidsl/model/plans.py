@@ -8,7 +8,7 @@ an `Expression`, and in `Rates`. A task's measures stay those of one draw of eve
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +17,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model import plan_size
 from decidsl.model.axes import Axis
 from decidsl.model.plan_counts import Counts, counts_of, ramps
@@ -32,7 +33,7 @@ class Move(NamedTuple):
     times: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Repeat:
     """Up to `most` draws, each of all these observations axes, in up to `batches` batches."""
 
@@ -62,7 +63,7 @@ class Repeat:
         return plan_size.of_tree(lengths, self.most, self.batches)
 
 
-@dataclass(frozen=True)
+@frozen
 class Optionals:
     """Observations axes that a plan may leave out, each only once those in its `after` have been seen."""
 
@@ -80,7 +81,7 @@ class Optionals:
         return plan_size.of_optionals(lengths)
 
 
-@dataclass(frozen=True)
+@frozen
 class Seen:
     """What a point stands for. Axes and labels are positions."""
 
@@ -90,7 +91,7 @@ class Seen:
     moves: int = 0  # how many batches or optional observations it has taken
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Actions:
     """Some of the actions at each point; at least one."""
 
@@ -131,7 +132,7 @@ class Actions:
         return np.flatnonzero(reached), np.concatenate(moves)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plans:
     observations: tuple[Axis, ...]
     decisions: int

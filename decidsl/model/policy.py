@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate, pairwise, product
@@ -13,6 +13,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.forbidden import fallback
 from decidsl.model.forms import Branch, decided_on_grid
@@ -98,7 +99,7 @@ class DecisionTable(Mapping[Point, Step]):
         return int(self.lengths[self.runs.choice != NO_DECISION].sum())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Policy:
     """What to do after what has been seen. A rule is a plan of one step.
 

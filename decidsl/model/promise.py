@@ -1,17 +1,18 @@
 """What a solve says about new cases, for the limits `with confidence`. No certificate covers it."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from decidsl.base.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Tally:
     errors: int
     cases: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Passed:
     """The run of cut-offs at which a precision is guaranteed, by its two ends; none if no cut-off passed."""
 
@@ -20,7 +21,7 @@ class Passed:
     shares: tuple[Fraction, ...] = ()  # the probability of the limit's condition at each
 
 
-@dataclass(frozen=True)
+@frozen
 class Margin:
     """How far a quantity of several means may be off, for all cut-offs at once."""
 
@@ -30,7 +31,7 @@ class Margin:
 Allowance = int | Passed | Margin  # an integer is the most errors, or -1 if even none are too many
 
 
-@dataclass(frozen=True)
+@frozen
 class AllCases:
     """Bounds that hold for all cut-offs at once, so that no case is held out."""
 
@@ -48,7 +49,7 @@ class AllCases:
 Test = Tally | Fraction  # for a quantity of several means, its one-sided confidence limit
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldOut:
     """Learn-then-Test. `tests` are those of the strategy returned, or else of the one that failed."""
 
@@ -58,7 +59,7 @@ class HeldOut:
     passed: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Promise:
     """With `made`, at most `risk` of all samples lead to a strategy that breaks a limit on new cases."""
 

@@ -1,10 +1,11 @@
 """Where a task's tables come from, as far as a reader of the answer or a promise must know."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Source, Span
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.expression import Expression
 from decidsl.model.rationals import Indices, Integers
@@ -12,14 +13,14 @@ from decidsl.model.rationals import Indices, Integers
 MANTISSA = 64  # the bits that a distribution's irrational probabilities are rounded to
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundedFamily:
     family: str
     axis: str
     line: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Assumption:
     """A statement whose numbers the task takes as given."""
 
@@ -28,14 +29,14 @@ class Assumption:
     line: int
 
 
-@dataclass(frozen=True)
+@frozen
 class WrittenGoal:
     text: str
     line: int
     definitions: tuple[tuple[str, str], ...]  # each name in it, and the text that it stands for
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sample:
     """The cases that one statement counts, of which a promise may hold some out."""
 
@@ -48,7 +49,7 @@ class Sample:
     repeats: Integers | None = None  # how many rows each of those stands for, if an engine has grouped them
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Provenance:
     source: Source
     params: Mapping[str, Fraction]

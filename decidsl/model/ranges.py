@@ -4,7 +4,7 @@ A task holds such a maximum at a few listed values, which relaxes it. Its `Range
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Case
 from decidsl.model.functions import NOTHING, Function, highest
 from decidsl.model.regions import Corners, Patch, Point, contains
@@ -23,7 +24,7 @@ ROUNDED_DOWN = 1 - Fraction(1, 2**48)
 BESIDE = Fraction(1, 10**8)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Table:
     """A function for each point of X: p(x | ...), perhaps times a value.
 
@@ -49,7 +50,7 @@ class Table:
         ]
 
 
-@dataclass(frozen=True)
+@frozen
 class Linear:
     """constant + Σ weights[table, d] · Σ table[x] · P(decide d | x). For a plan, d is an outcome."""
 
@@ -70,7 +71,7 @@ class Linear:
         return Linear(self.constant * factor, weights)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Piece:
     """A term at every value within these corners."""
 
@@ -80,7 +81,7 @@ class Piece:
     given: Linear | None = None  # for the excess of a conditional probability, the chance of its condition
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenEnd:
     """A point or a segment that `where` excludes, and at which the term jumps. Only its limit counts."""
 
@@ -93,7 +94,7 @@ class OpenEnd:
         return case == self.case and inside and contains(self.corners, point)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Range:
     axes: tuple[str, ...]
     pieces: tuple[Piece, ...]
@@ -105,7 +106,7 @@ class Range:
         return (*piece.case, *zip(self.axes, map(numerals.exact, point), strict=False))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Curve:
     """A piece on one of its patches, for one strategy."""
 
@@ -115,7 +116,7 @@ class Curve:
     given: Function | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Worst:
     """The maximum is at least `low`, which `curve` reaches at `point`, and is proven to be at most `high`."""
 

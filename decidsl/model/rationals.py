@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, Span
+from decidsl.base.frozen import frozen
 
 Integers = NDArray[Any]  # int64 where every result is known to fit, else Python integers
 Indices = NDArray[Any]
@@ -21,7 +21,7 @@ _LONG = 3000  # bits from which it pays to hand numbers to FLINT
 _LARGEST_FLOAT = int(np.finfo(float).max)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rationals:
     numerators: Integers
     denominator: int = 1
@@ -48,7 +48,7 @@ class Rationals:
 
 
 @Rational.register
-@dataclass(frozen=True)
+@frozen
 class _Reduced:
     """`Fraction` takes any rational's word that it is in lowest terms."""
 

@@ -1,10 +1,11 @@
 """Convex sets of values of two axes: a point, a segment or a polygon. With one axis, the second is 0."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
+
+from decidsl.base.frozen import frozen
 
 Point = tuple[Fraction, Fraction]
 Corners = tuple[Point, ...]  # anticlockwise
@@ -12,7 +13,7 @@ Interval = tuple[Fraction, Fraction]
 _ORIGIN = Fraction(0), Fraction(0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Patch:
     """The points start + s · along + t · across + s · t · twist, for s and t from 0 to 1."""
 

@@ -1,13 +1,13 @@
 """A strategy in few cells: neighbouring labels that are decided alike become one range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, labels_at
 from decidsl.model.rationals import Indices
 
@@ -15,7 +15,7 @@ _FEW_WORDS = 8  # so many words read better one by one than as ranges
 _FEW_LABELS = 10_000  # longer axes are not searched for a label that two of them have
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     """The labels of an axis from position `start` up to, but without, `stop`."""
 

@@ -7,10 +7,10 @@ between two neighbouring points.
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Mask
 from decidsl.model.words import as_member
 
@@ -18,7 +18,7 @@ SetKind = Literal["subsets", "intervals"]
 _MEMBER = re.compile(r'\s*("(?:[^"]|"")*"|[^,]*[^,\s])')
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sets:
     """What the labels of a decisions axis stand for.
 

@@ -5,11 +5,11 @@ These only describe. The solver, the explanation and the checker each have one c
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.forms import Branch, Compare, Value, value_text
 from decidsl.model.measures import Measures
@@ -17,14 +17,14 @@ from decidsl.model.order import Order
 from decidsl.model.rationals import Indices
 
 
-@dataclass(frozen=True)
+@frozen
 class FollowsLikelihoods:
     """Each decision has a convex cone in the space of likelihoods. `planes.py` finds that space."""
 
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutAxis:
     """An axis that may be cut: the observations axis `along`, or one of those merged into it.
 
@@ -37,7 +37,7 @@ class CutAxis:
     direction: int = 0  # if merged, the order cannot speak of it: 1 for `increasing`, -1 for `decreasing`
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class AtMostCuts:
     """For each labelling of the other observations, so many edges cut these axes into boxes."""
 
@@ -46,7 +46,7 @@ class AtMostCuts:
     span: Span
 
 
-@dataclass(frozen=True)
+@frozen
 class CutOffRange:
     """A cut-off's value, and how far it could move, with the others held, before any decision changes."""
 
@@ -58,7 +58,7 @@ class CutOffRange:
     above_low: bool  # whether `low` itself would change one
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fitted:
     """What a form's answer shows of the task that was solved, whose bins are then merged."""
 
@@ -67,7 +67,7 @@ class Fitted:
     measures: Measures
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Form:
     """The rules that `subject to d = if ...` gives, as each cut-off runs over the edges of its axis."""
 
@@ -89,19 +89,19 @@ OfCuts = AtMostCuts | Form  # shapes that are found by a scan, and shown on the 
 Shape = FollowsLikelihoods | OfCuts
 
 
-@dataclass(frozen=True)
+@frozen
 class Free:
     """Any decision at any point of X."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ordered:
     """The decision never falls along the order, which has at least one trend."""
 
     order: Order
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Shaped:
     """The partitions of that shape within a wider space."""
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Rates
 from decidsl.model.measures import Measures
 from decidsl.model.rates import RateRow
@@ -16,7 +16,7 @@ Lot = tuple[Fraction, ...]  # a probability for each decision
 Mixture = Sequence[tuple[Fraction, Indices]]  # partitions, each with the chance that it is followed
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Strategy:
     """`choice[x]` is a decision if it is below `decisions`, and from there on counts into `lots`."""
 

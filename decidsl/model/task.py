@@ -1,11 +1,12 @@
 """The exact task that a spec states."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model import bayes, plan_lattice
 from decidsl.model.axes import Axis, Case, case_text
 from decidsl.model.continuous import Continuous
@@ -31,7 +32,7 @@ from decidsl.model.sets import Sets
 from decidsl.model.spaces import Free, Ordered, Shape, Shaped, StrategySpace
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Proportion:
     """A mean over counted cases, of an event or of a value from 0 to 1. Each row is a group of like cases."""
 
@@ -48,7 +49,7 @@ class Proportion:
     changes: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SampleMeans:
     """A quantity in terms of means over counted cases. In `term`, mean i stands as rate 1 of measure i."""
 
@@ -56,7 +57,7 @@ class SampleMeans:
     means: tuple[Proportion, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quantity:
     """A named quantity of the strategy: an objective, a limit's left side, or a report."""
 
@@ -83,14 +84,14 @@ class Quantity:
         return Reading(value if maxima[0].range.level is None else worst.quotient, at, worst.at_jump)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     value: Fraction | None
     worst_at: Case = ()
     at_jump: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ratio:
     """top / bottom, both linear."""
 
@@ -103,7 +104,7 @@ class Ratio:
         return self.top - self.bottom * level
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Objective:
     quantity: Quantity
     sign: int  # 1 to minimize, -1 to maximize
@@ -129,7 +130,7 @@ class Objective:
         return self.ratio.beyond(self.sign * level) * self.sign if self.ratio else self.cost
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Limit:
     """quantity <=, >= or = bound. A side that is a constant is always the bound."""
 
@@ -171,7 +172,7 @@ class Limit:
         return all(value_of(excess, rates) <= 0 for excess in self.excesses)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Task:
     observations: tuple[Axis, ...]
     decisions: Axis

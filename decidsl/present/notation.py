@@ -1,7 +1,6 @@
 """The task in mathematical notation, as HTML. It is read off the compiled task, not the spec's text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -9,6 +8,7 @@ from markupsafe import Markup
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import counted, printable
+from decidsl.base.frozen import frozen
 from decidsl.explain.spaces import space_of
 from decidsl.model.axes import Axis, case_text
 from decidsl.model.expression import Expression, Formula, Maximum
@@ -30,7 +30,7 @@ _SUM = Markup('<span class="sum">∑</span><sub><var>{}</var></sub> ')
 _Q = Markup("<var>q</var>(<var>d</var> | <var>x</var>)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     lead: str
     formula: Markup

@@ -1,11 +1,11 @@
 """A plan's steps and its thresholds, as an outline and as tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
 from decidsl.base.diagnostics import printable
+from decidsl.base.frozen import frozen
 from decidsl.explain.plans.boundaries import Boundaries, Row, boundaries_of
 from decidsl.explain.plans.outline import outline_of
 from decidsl.explain.plans.thresholds import GO_ON, Thresholds
@@ -26,7 +26,7 @@ _ROWS_OF_TWO_COUNTS = 100
 _AT_RANDOM = "at random"
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     """Sentences, and perhaps the table that they open. No text in it can steer a terminal."""
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.diagnostics import counted
+from decidsl.base.frozen import frozen
 from decidsl.explain.working import ROWS, Working
 from decidsl.explain.working.programs import Dual, Primal, Row
 from decidsl.model.expression import ONE, ZERO, Expression, Maximum
@@ -20,7 +20,7 @@ Line = tuple[str, Sequence[str], str]  # what leads it, the pieces of its formul
 Term = tuple[Fraction, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Formulas(Table):
     """Lines of mathematics in columns, with no header."""
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
 import numpy as np
 
 from decidsl.base.diagnostics import listed, printable
+from decidsl.base.frozen import frozen
 from decidsl.model.groups import group_policy, runs_by_group
 from decidsl.model.membership import on_sets
 from decidsl.model.rationals import Indices
@@ -27,7 +28,7 @@ _FIRST_GROUPS = 10
 _WIDTH = 110
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """Cells of text that cannot steer a terminal, but are not escaped for markup. `caption` may be empty."""
 

@@ -3,13 +3,14 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from operator import mul
 
 import numpy as np
 
 from decidsl.base.diagnostics import counted, printable
+from decidsl.base.frozen import frozen
 from decidsl.explain.plans.thresholds import thresholds_of
 from decidsl.explain.working import ROWS, Working, working_of
 from decidsl.explain.working.flows import net_flow
@@ -45,7 +46,7 @@ Column = tuple[str, list[str]]  # a heading and its cells
 Block = str | Table  # a sentence that starts with two spaces is an item of the one before
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     title: str  # empty for the opening
     blocks: tuple[Block, ...]

@@ -1,12 +1,13 @@
 """A data file in, and the same rows out with a decision each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from decidsl.base.diagnostics import Diagnostic, Place, diagnostic, error
+from decidsl.base.frozen import frozen
 from decidsl.data import margins
 from decidsl.data.cells import place_of
 from decidsl.data.columns import distinct
@@ -23,7 +24,7 @@ from decidsl.rules.rows import DECISION, column_of
 from decidsl.rules.running import run
 
 
-@dataclass(frozen=True)
+@frozen
 class Applied:
     csv: bytes
     undecided: int  # how many rows have an empty cell for their decision

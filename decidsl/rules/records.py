@@ -6,13 +6,14 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Source, Span, SpecError, did_you_mean, error
+from decidsl.base.frozen import frozen
 from decidsl.data.labels import tidy
 from decidsl.model.axes import MISSING, Axis, canonical, size, spelt, with_edges
 from decidsl.model.derived import DerivedColumn
@@ -28,7 +29,7 @@ _LONG_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:/(0*[1-9][0-9]*))?")
 _KINDS = {list: "a list", dict: "an object", str: "text in quotes", bool: "true or false"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Header:
     certificate: str | None  # the digest of its proof
     decisions: tuple[str, ...]

@@ -1,12 +1,12 @@
 """Decides the rows of a sheet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from decidsl.base.diagnostics import error
+from decidsl.base.frozen import frozen
 from decidsl.data.buffers import strings, truths
 from decidsl.data.cells import place_of, positions
 from decidsl.data.censored import censored
@@ -25,7 +25,7 @@ DECISION = "decision"
 _MIXED = NO_DECISION - 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Decided:
     decisions: Indices  # by row; may be `NO_DECISION`
     strays: Indices  # by row: the first axis that has no place for its value, or `UNKNOWN`
@@ -44,7 +44,7 @@ class Decided:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Application:
     """What a policy made of the rows of a sheet."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings, files, numerals
 from decidsl.base.diagnostics import Source, counted
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import size
 from decidsl.model.expression import ZERO
 from decidsl.model.forms import rule_line
@@ -25,7 +26,7 @@ from decidsl.rules.stored_plans import PLAN_KEYS, plan_body, read_plan
 _SHORTEST_RUN = 4
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SavedRule:
     policy: Policy
     certificate: str | None  # the digest of its proof

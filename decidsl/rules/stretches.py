@@ -2,16 +2,16 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Rationals
 
 _STRETCH = re.compile(r"<([^=].*)|>=(.+)|(.+?)\.\.(.+)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Stretch:
     """From `low` up to `high`, which a bin leaves out. None is no end."""
 

@@ -5,7 +5,6 @@ does not notice a full disk.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count, groupby, pairwise
 from pathlib import Path
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from decidsl.base.diagnostics import Place, error
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.task import Task
@@ -45,7 +45,7 @@ class _Row(NamedTuple):
     right: float
 
 
-@dataclass(frozen=True)
+@frozen
 class _Program:
     maximize: bool
     columns: list[_Column]

@@ -1,11 +1,12 @@
 """A problem's terms as one finite program. A set of distributions stands in it by its dual."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.expression import Expression, Maximum, substituted, terms_within
 from decidsl.model.measures import Measures
@@ -18,7 +19,7 @@ from decidsl.solve.spaces.names import plain_names
 from decidsl.solve.uncertainty.distributions.base import Distributions
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Rated:
     measures: Measures
     positions: Mapping[int, int]

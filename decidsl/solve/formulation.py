@@ -5,19 +5,19 @@ the limits and the worst cases are the same for all of those.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats
 
 Matrix = Any  # dense or sparse
 Names = Callable[[], Sequence[str]]  # one for each entry; they are long to spell, and only a file needs them
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Variables:
     variable: Any  # a cvxpy variable, or an empty array for none
     names: Names = tuple
@@ -27,14 +27,14 @@ class Variables:
         return Variables(cp.Variable(count, name, **attributes) if count else np.zeros(0), names)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Constraints:
     label: str
     constraint: Any
     names: Names = tuple
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unknowns:
     """A space's part of the problem.
 
@@ -47,7 +47,7 @@ class Unknowns:
     others: Sequence[Variables] = ()  # that only those constraints use
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Group:
     """Some limits, or the pieces of some maxima, which make one constraint."""
 
@@ -56,7 +56,7 @@ class Group:
     names: Names = tuple
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Polytope:
     """The distributions `base + moves @ v`, for all v ≥ 0 with `rows @ v ≤ right`."""
 
@@ -67,7 +67,7 @@ class Polytope:
     equations: int  # so many of the first rows must be equal
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SetGroup:
     """A maximum over a set of distributions. The terms in `rows` are the costs of its cells."""
 
@@ -78,7 +78,7 @@ class SetGroup:
     polytope: Polytope
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Terms:
     """The objective, the limits and the pieces of each maximum, in that order, without their rates."""
 
@@ -92,7 +92,7 @@ class Terms:
     sets: Sequence[SetGroup] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Formulation:
     problem: cp.Problem
     variables: Sequence[Variables]  # the strategy, the worst cases, and then any others

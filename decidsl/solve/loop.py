@@ -10,10 +10,11 @@ A finite space with listed labels holds everything from the start, and is done a
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock, Interrupted
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.expression import ZERO, Expression, Rates, value_of
 from decidsl.model.task import Task
@@ -34,7 +35,7 @@ _STEPS_TIME = 0.3  # seconds for that, even past the clock
 _MOST_PRICINGS = 30  # most gain two digits; an optimum that no rule attains would take them for ever
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Solver:
     """Minimizes problems of one task. The reductions wrap it."""
 

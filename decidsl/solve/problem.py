@@ -1,17 +1,18 @@
 """What the loop minimizes: one piecewise-linear cost, under limits. Every reduction comes down to these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Multipliers
 from decidsl.model.expression import ONE, ZERO, Expression, extent, largest
 from decidsl.model.task import Task
 from decidsl.solve.search.outcome import SearchLimits
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Problem:
     """Minimize `cost` while every excess is at most 0."""
 
@@ -59,7 +60,7 @@ class Problem:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stretch:
     """The largest of some excesses, each as a share of its budget. It is at most 0 just if they all are."""
 

@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
 from decidsl.base.clock import Clock, Interrupted
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Expression, sets_within
 from decidsl.model.task import Task
 from decidsl.solve.finite import FiniteProgram
@@ -28,7 +29,7 @@ _LEAST_GAP, _MOST_GAP = Fraction(1, 10**13), Fraction(1, 100)  # over all edges;
 _ROUGH_GAP, _MANY_POINTS = Fraction(1, 1000), 200  # until the scenarios that matter are listed, in a large X
 
 
-@dataclass(frozen=True)
+@frozen
 class Pace:
     """How hard each restricted problem is worked on."""
 

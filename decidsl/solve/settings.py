@@ -1,9 +1,10 @@
 """What a caller may ask of the solver. This module loads no solver."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.clock import Watcher
+from decidsl.base.frozen import frozen
 from decidsl.model.task import Task
 
 TIME_LIMIT = 60.0
@@ -12,7 +13,7 @@ FEW_POINTS = 1000  # up to here a partition is searched for as finely as a rando
 APPROACHED_GAP = Fraction(1, 10**6)  # where the optimum is only approached, by ever more edges or scenarios
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     time_limit: float = TIME_LIMIT
     gap: Fraction | None = None

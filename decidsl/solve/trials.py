@@ -6,11 +6,12 @@ the end, so strategies with margins are tried too.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 
 from decidsl.base import numerals
 from decidsl.base.clock import Clock, Interrupted
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Expression, value_of
 from decidsl.solve.problem import Problem
 from decidsl.solve.restricted import LAST, ROUND, Pace, Restriction
@@ -25,7 +26,7 @@ _OVERTIME = 0.3  # seconds past the clock in which a proof may still end
 _DIVES = 4
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Trial:
     feasible: Feasible | None = None
     scenarios: ScenariosByMaximum = field(default_factory=dict)  # that are worth listing

@@ -1,13 +1,14 @@
 """The whole problem for the first objective, with the user's names, for `to_cvxpy` and `export`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.model.features import Feature, reject_unsupported
 from decidsl.model.task import Task
 from decidsl.solve.finite import FiniteProgram, group
@@ -17,7 +18,7 @@ from decidsl.solve.uncertainty.distributions.base import Distributions
 from decidsl.solve.uncertainty.scenarios import set_of
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Model:
     """`strategy[x, d]` is the probability of decision d at point x. The last axis of X changes fastest.
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from decidsl.base import interrupts
 from decidsl.base.diagnostics import Place, Source, error
+from decidsl.base.frozen import frozen
 from decidsl.language.compiler import Inputs, compile_spec
 from decidsl.language.loading import Loaded
 from decidsl.language.syntax.parser import parse
@@ -28,7 +29,7 @@ _AHEAD = 128  # jobs that are submitted before their turn: enough for a cluster,
 _ONE_AT_A_TIME = threading.Lock()  # a job's time limit must not run while it waits for another's turn
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Portable:
     """A spec that travels with the files it has read, so that a worker needs none of them."""
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, Literal
 from decidsl.base import ceilings, files, numerals
 from decidsl.base.clock import Watcher
 from decidsl.base.diagnostics import Place, SpecError, error, printable
+from decidsl.base.frozen import frozen
 from decidsl.language import loading
 from decidsl.language.inputs import Inputs
 from decidsl.language.loading import Loaded
@@ -23,7 +24,7 @@ from decidsl.studies.parallel import Portable, mapped
 Kind = Literal["objective", "then", "limit", "price", "line price", "report"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     kind: Kind
     title: str
@@ -39,7 +40,7 @@ class Column:
 OBJECTIVE = Column("objective", "objective")
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     """What is kept of one solved task. A quantity is None where it does not exist."""
 

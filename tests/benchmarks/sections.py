@@ -50,6 +50,12 @@ def timed(work):
     return statistics.median(times), result
 
 
+def seconds_of(arguments):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
 def gigabytes():
     return (
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
@@ -142,10 +148,8 @@ def limits():
     yield beside("Neyman-Pearson, 1,000,000 points", ours["seconds"], "numpy sort and sum", seconds)
 
     commands = ["-m", "decidsl", "solve", str(LECTURE)], ["-c", "import cvxpy"]
-    ours, theirs = (
-        timed(lambda own=own: subprocess.run([sys.executable, *own], check=True, capture_output=True))[0]
-        for own in commands
-    )
+    turns = [[seconds_of(arguments) for arguments in commands] for _ in range(sized(15, 1))]  # load drifts
+    ours, theirs = map(statistics.median, zip(*turns, strict=True))
     yield beside("The whole command, 12 points", ours, "`import cvxpy`", theirs)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -75,8 +75,8 @@ def test_a_sweep_and_a_validation_name_each_cut_off():
 
 def test_with_confidence_the_limit_holds_on_new_cases(tmp_path):
     text = THREE.replace("<= 2%", "<= 5% with confidence 90%")
-    solution = (spec := decidsl.loads(text, data={"cases": cases(4000, 1)})).solve()
-    new = cases(100_000, 1, seed=1)
+    solution = (spec := decidsl.loads(text, data={"cases": cases(4000, 1, seed=1)})).solve()
+    new = cases(100_000, 1, seed=3)
     decided = solution.rule.predict(new)
     missed = [d == "out" for d, mi in zip(decided, new["mi"], strict=True) if mi == "yes"]
     assert 0.005 < sum(missed) / len(missed) <= 0.05

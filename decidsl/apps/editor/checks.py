@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from decidsl.apps.editor.edits import Edit, with_column
 from decidsl.apps.editor.symbols import Role, mentions
 from decidsl.base import ceilings, files
 from decidsl.base.diagnostics import Diagnostic, Span, SpecError, diagnostic, did_you_mean, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.spelling import loosely
 from decidsl.language.resolve.names import atoms_in, name_of, noun
 from decidsl.language.syntax import tree as s
@@ -20,7 +20,7 @@ from decidsl.model.words import as_written, quoted
 _SUGGESTION = re.compile(r"did you mean `(.+)`\?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     span: Span
     severity: str

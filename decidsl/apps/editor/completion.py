@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, takewhile
 from string import ascii_lowercase
 
@@ -12,6 +12,7 @@ from decidsl.apps.editor.cursor import Cursor, cursor_at
 from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import BIN_WORDS, ROLES, Role, unquoted
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.data.families import FAMILIES
 from decidsl.language.resolve.names import (
     FUNCTIONS,
@@ -35,7 +36,7 @@ _OF_OBSERVATIONS = {"DIRECTION", "_CUTS", "_REPEAT", "_OPTIONAL"}  # keywords af
 _QUANTIFIERS = ("max", "min", "sum")  # the grammar takes any word before `over`
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     label: str
     role: Role

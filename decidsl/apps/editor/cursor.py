@@ -1,11 +1,11 @@
 """The statement that is being typed, up to the cursor. It seldom parses, so this goes by its tokens."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from decidsl.apps.editor.document import Document
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax.lexer import Token
 
@@ -15,7 +15,7 @@ _FAMILY_SO_FAR = re.compile(r"\s*\w+\s*\|[^~]*")
 _BRACKETS = {"(": "LPAR", "{": "LBRACE"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cursor:
     typed: Span  # the start of a word or a quoted text, which a completion replaces
     text: str  # that the tokens lie in

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from decidsl.apps.editor.headers import header
 from decidsl.apps.editor.reparse import reparse
 from decidsl.base.diagnostics import Diagnostic, Source, Span, SpecError
+from decidsl.base.frozen import frozen
 from decidsl.data.grid import inline_grid
 from decidsl.data.layouts import find_layout
 from decidsl.language.lower import continuous
@@ -25,7 +26,7 @@ from decidsl.model.axes import Axis
 NAME = "<spec>"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Document:
     source: Source
     folder: Path | None  # of its data files; a text that was never saved has none

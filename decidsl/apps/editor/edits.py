@@ -1,14 +1,14 @@
 """Changes to a spec's text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.syntax import tree as s
 from decidsl.model.words import quoted
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     span: Span
     text: str

@@ -1,12 +1,12 @@
 """A spec's statements, as an editor lists them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from textwrap import shorten
 
 from decidsl.apps.editor.document import Document
 from decidsl.apps.editor.symbols import ROLES, Role
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.names import Definition, name_of
 from decidsl.language.syntax import lexer
 from decidsl.language.syntax import tree as s
@@ -14,7 +14,7 @@ from decidsl.language.syntax import tree as s
 _WIDTH = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     name: str
     detail: str

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
 from decidsl.apps.editor.document import Document
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.data.spelling import loosely
 from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, Definition, name_of
 from decidsl.language.syntax import lexer
@@ -45,7 +45,7 @@ BIN_WORDS = (*s.BINS_FROM_DATA, MISSING)
 _CELL_BORDER = re.compile(r"[\s\u200b{}#]|$")
 
 
-@dataclass(frozen=True)
+@frozen
 class Mention:
     """A word and what it stands for. Labels of one spelling are one symbol on all axes."""
 

@@ -4,7 +4,6 @@ Floats search, and `subdivision.py` proves.
 """
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx, fmpz_poly
 
+from decidsl.base.frozen import frozen
 from decidsl.data.enclosures.search import WHOLE, Sides, halved
 from decidsl.data.enclosures.subdivision import bernstein_matrix, is_never_negative
 from decidsl.model.functions import BRACKET, FIRST, INVERSE, SECOND, VARIABLE_NAMES, Atom, Function
@@ -73,7 +73,7 @@ class Bernstein:
         return square if is_never_negative(room, _STEPS) else None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Box:
     coefficients: Floats
     sides: Sides
@@ -136,7 +136,7 @@ def same_sign(function: Function, *, squares: bool) -> Function | None:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Quotient:
     top: Any
     bottom: Any

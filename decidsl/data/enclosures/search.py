@@ -3,11 +3,11 @@
 import heapq
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol, Self
 
 from decidsl.base.clock import Clock, checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.model.regions import Interval
 
 Sides = tuple[Interval, Interval]
@@ -56,7 +56,7 @@ class Enclosure(Protocol):
         """None unless the curve is proven to stay at or below the level."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Peak:
     """Nothing in the box that was searched is above `high`, as far as floats tell."""
 

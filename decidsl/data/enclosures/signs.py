@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.data.enclosures.balls import enclosure
 from decidsl.data.enclosures.bernstein import same_sign
 from decidsl.data.enclosures.peaks import enclosure_of, highest_of
@@ -19,7 +19,7 @@ _TOUCHING = Fraction(1, 10**9)
 _ABOVE = Fraction(1, 10**30)  # a first try at proving a function positive
 
 
-@dataclass(frozen=True)
+@frozen
 class Dip:
     """The lowest place found of a function whose sign could not be proven."""
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 from typing import Any
 
+from decidsl.base.frozen import frozen
 from decidsl.data.families import exact
 from decidsl.model.continuous import Ball
 
@@ -37,7 +37,7 @@ class Values(Enum):
         return False
 
 
-@dataclass(frozen=True)
+@frozen
 class Parameter:
     name: str
     noun: str
@@ -47,7 +47,7 @@ class Parameter:
     in_series: bool = True  # whether `tail` takes a power series for it
 
 
-@dataclass(frozen=True)
+@frozen
 class Family:
     """`tail` and `mass` take the arguments in order: fractions, balls, or power series of balls."""
 

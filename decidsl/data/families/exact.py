@@ -6,12 +6,12 @@ Each function leaves out `missing` on bins. It gives None where the table would 
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count, islice, pairwise
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Rationals
 
@@ -20,7 +20,7 @@ BINS = "cut it into bins, whose last holds the whole tail, as in `bins 1..20`"
 _SEARCH = 30  # searching for one label takes as long as spelling so many
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """The axis that a distribution is put on, and the statement that does so."""
 

@@ -10,7 +10,6 @@ and the tails at their nodes.
 import heapq
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
 from itertools import count, product
@@ -20,6 +19,7 @@ from flint import acb, arb
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.data import tails
 from decidsl.data.families import Family
@@ -44,7 +44,7 @@ _KEPT = 64  # tables, which a sweep would else integrate at each of its points
 Cell = tuple[int, ...]  # a bin of each reading
 
 
-@dataclass(frozen=True)
+@frozen
 class Measurand:
     """The binned axis whose true value is used, in one case."""
 

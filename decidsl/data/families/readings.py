@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from flint import arb
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.data.families import Family
 from decidsl.data.families.reals import TRUE_VALUE, Real, evaluated, line_of
 from decidsl.data.families.special import ball
@@ -18,7 +18,7 @@ from decidsl.model.continuous import Ball
 End = Fraction | None  # None is no end
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     family: Family
     arguments: tuple[Real, ...]
@@ -117,7 +117,7 @@ class Chances:
         return self._tails[place]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stretch:
     """A reading, for the true values between two ends."""
 

@@ -3,12 +3,12 @@
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Span, error
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.model.continuous import Ball
 from decidsl.model.expression import length
@@ -28,7 +28,7 @@ _RATIONAL: dict[str, Callable[..., Fraction]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Symbolic:
     operator: str  # + - * / ^ max sqrt exp log; none for the true value of a binned axis
     operands: tuple["Real", ...] = ()

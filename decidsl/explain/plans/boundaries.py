@@ -1,10 +1,11 @@
 """A plan on the counts of a repeated observation, as a table of stopping boundaries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.plans.outline import Between, runs_of
 from decidsl.model.plans import Move
 from decidsl.model.policy import Counts, Policy, Step
@@ -23,7 +24,7 @@ class Row(NamedTuple):
     runs: list[tuple[Between, Step]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Boundaries:
     """A table of steps by the count of one label. Labels are numbered through all the repeated axes."""
 

@@ -1,11 +1,11 @@
 """A plan as a tree, in which results that lead to the same course share a branch."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
+from decidsl.base.frozen import frozen
 from decidsl.model.plans import Move
 from decidsl.model.policy import UNSEEN, Action, Counts, Point, Policy
 
@@ -32,14 +32,14 @@ class Totals(NamedTuple):
 Condition = Between | Labels | Totals
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Observe:
     move: Move
     size: int  # how many draws there have been after it
     branches: tuple[tuple[Condition, "Node"], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Lot:
     branches: tuple[tuple[Fraction, "Node"], ...]
 

@@ -1,10 +1,10 @@
 """Conditional power: from a point at which a plan goes on, its chance of ending in the second decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import Rates
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods, logarithms
@@ -17,7 +17,7 @@ _MOST_POINTS = 5_000
 _MOST_STATES = 12
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ConditionalPower:
     """The probability of `decision` from each point at which the plan goes on, in floats."""
 

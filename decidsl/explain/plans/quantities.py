@@ -1,16 +1,16 @@
 """What a plan's rates by outcome say of its decisions and of its sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.plan import Plan
 from decidsl.model.rates import RateRow
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantities:
     """A plan's rates of decisions in one state, and its expected and greatest times for each axis."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, islice, pairwise
 from typing import Literal, NamedTuple
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.explain.decimals import DIGITS, rounded_between
 from decidsl.model.expression import Rates, ranged_within, worst_in_ranges
 from decidsl.model.plan import Plan
@@ -42,7 +42,7 @@ class Threshold(NamedTuple):
     randomized: bool
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Thresholds:
     """As p(seen | over) / p(seen | under) rises, the decisions come in `order`, with `GO_ON` only between."""
 

@@ -1,8 +1,8 @@
 """What the explanation needs of a strategy space."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.evidence import Evidence
 from decidsl.explain.rules import FittedRule
 from decidsl.model.answer import Answer
@@ -14,7 +14,7 @@ from decidsl.model.spaces import Shape
 Restriction = Trend | Shape  # one demand on the rule's shape; `present/` words each kind
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Step:
     """Giving `decision` to the labels of `run` too would improve the first objective, but break a limit."""
 

@@ -1,9 +1,8 @@
 """An answer as a course would work it, as data. `present/working.py` has the words."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.working.excerpt import excerpt
 from decidsl.explain.working.programs import Dual, Primal, Program, dual_of, primal_of, program_of
 from decidsl.explain.working.ranking import Ratios, along_order, ratios_of
@@ -18,7 +17,7 @@ from decidsl.model.task import Task
 ROWS = 12  # that a long table is cut to; one of up to three times as many is shown whole
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Working:
     points: Indices  # those that the tables show
     ratios: Ratios | None

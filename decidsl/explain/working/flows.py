@@ -6,11 +6,11 @@ first trend, which it prices by dynamic programming. They are the differences of
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.bayes import Losses
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, fit, times
@@ -18,7 +18,7 @@ from decidsl.model.rationals import Indices, Integers, fit, times
 Arc = tuple[int, int, int]  # (a, b, level)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Flows:
     across: Mapping[Arc, Fraction]  # along the later trends
     chains: Indices

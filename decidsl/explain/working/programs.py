@@ -4,11 +4,11 @@ Values are worked out here from the strategy and the multipliers, and none is ta
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.working.flows import Flows, flows_of
 from decidsl.model.answer import Answer, Multipliers
 from decidsl.model.bayes import Losses, least_cost
@@ -18,7 +18,7 @@ from decidsl.model.strategy import Strategy
 from decidsl.model.task import Limit, Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Row:
     """A limit's `term` is at most 0. That of a maximum's piece is at most the epigraph variable."""
 
@@ -27,14 +27,14 @@ class Row:
     place: int  # among the task's excesses, or the maximum's pieces
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Program:
     cost: Expression
     rows: tuple[Row, ...]  # the limits, then the pieces of each maximum
     maxima: tuple[Maximum, ...]  # outer ones first
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Primal:
     """A strategy that keeps the limits, with each epigraph variable as low as it can be."""
 
@@ -44,7 +44,7 @@ class Primal:
     slacks: tuple[Fraction, ...]  # by row
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Dual:
     """A feasible solution of the dual, in which t(x) is the least Bayesian cost at x, flows included."""
 

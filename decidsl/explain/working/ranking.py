@@ -1,11 +1,12 @@
 """The points in a line that thresholds can cut: by a likelihood ratio, or along an order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.working.programs import costs_at, likelihoods
 from decidsl.model.expression import ONE, ZERO, Expression
 from decidsl.model.planes import Contrast, Plane, planes_of
@@ -18,7 +19,7 @@ _MOST_POINTS = 2_000_000  # with short probabilities; exact ranks for so many ta
 _SHORT_BITS = 400  # the time of an exact quotient grows with the square of its length in these
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ranking:
     """A group of points by rising rank, which counts from 0. Equal ratios have equal ranks."""
 
@@ -53,7 +54,7 @@ class Ranking:
         return ends
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ratios:
     axes: tuple[int, ...]  # the observations that make the groups
     groups: tuple[Ranking, ...]

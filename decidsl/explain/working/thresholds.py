@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations_with_replacement, islice, pairwise, permutations, product
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.explain.working.ranking import Ranking
 from decidsl.model.expression import Rates, terms_within, value_of
 from decidsl.model.rationals import Integers
@@ -23,7 +24,7 @@ _REACH = 12  # ranks on each side of the optimum's, where there are too many str
 Cuts = tuple[tuple[int, ...], ...]  # for each group, how many ranks lie below each threshold
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ThresholdStrategy:
     cuts: Cuts
     rates: Rates  # empty for a measure that the goal does not use
@@ -31,7 +32,7 @@ class ThresholdStrategy:
     broken: tuple[int, ...]  # the limits
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Thresholds:
     """The threshold strategies that were tried. A point with no rank gets the task's first decision."""
 

@@ -6,13 +6,14 @@ row, and replaced by its mean in each cell, which has the same expectation under
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decidsl.base.diagnostics import Span, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.parts import cases_of
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from decidsl.data.tally import Cases
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Part:
     """The rows of one statement that are not held out."""
 

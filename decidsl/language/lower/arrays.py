@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.names import Fixing
 from decidsl.model.rationals import Integers, Mask, bits, check_size, common_denominator, divisor, fit, times
 
@@ -25,7 +26,7 @@ TESTS: dict[str, Callable[[Any, Any], Mask]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Gap:
     """Why a value is lacking somewhere. That is an error only where the value is needed."""
 
@@ -41,7 +42,7 @@ class Gap:
         return error(self.span, f"`{self.missing_axis}` has no value where it is missing", hint)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Value:
     """Integers over one denominator; for an event, truth values. Unmentioned axes have length one."""
 

@@ -1,7 +1,7 @@
 """Which rows of a sheet a samples statement counts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Diagnostic, counted, diagnostic, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.censored import censored
 from decidsl.data.derived import worked_out
 from decidsl.data.labels import UNKNOWN, match, missing_codes
@@ -23,7 +24,7 @@ from decidsl.model.rationals import Integers, Mask
 from decidsl.model.words import as_written, quoted
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Selection:
     cases: Cases
     met: Mask  # by row of the file, but for units and totals: whether it meets the `where`

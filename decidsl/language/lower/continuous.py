@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.data.families.reals import approximate
 from decidsl.language.lower.axes import binned
 from decidsl.language.lower.families import axes_with_density, reals_for, statement_of
@@ -34,7 +35,7 @@ _OTHERS = ceilings.Ceiling(
 _FIRST_DIGITS = 30  # of the one edge that stands in until some are picked
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Declaration:
     """The statements of the continuous observation. Until its edges are known, `line` has one at 0."""
 

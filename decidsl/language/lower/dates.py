@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Span, error
+from decidsl.base.frozen import frozen
 from decidsl.data.dates import Moment, moment
 from decidsl.language.lower.arrays import TESTS
 from decidsl.language.resolve.names import Names
@@ -23,7 +23,7 @@ _UNQUOTED = re.compile(r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}")
 Test = s.Comparison | s.Membership
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Side:
     """The different moments of a column or a quoted text, and which of them each row has."""
 

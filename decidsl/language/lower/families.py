@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.data.families import FAMILIES, Family, Values, exact, tables
 from decidsl.data.families.exact import Site
 from decidsl.data.families.reals import Real, apply
@@ -26,7 +27,7 @@ from decidsl.model.rationals import check_size, fit
 Arguments = tuple[Real, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FamilyStatement:
     """A distribution's statement. The axes that its arguments vary with stand right of the heading's bar."""
 

@@ -1,7 +1,7 @@
 """The labels, or the edges, that an axis takes from data."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, counted, error
+from decidsl.base.frozen import frozen
 from decidsl.data.censored import censored
 from decidsl.data.edges import Seen, edges_of
 from decidsl.data.labels import canonicals, inferred, spellings, tidy, with_one_truth
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 _FEW_GRADES = 12  # a scale such as 0, 1, 2, `>2` has no more; beyond that, the labels are measurements
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Written:
     """The different cells that one file or table has for an axis."""
 

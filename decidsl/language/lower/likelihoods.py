@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.arrays import at
 from decidsl.language.lower.network import Ancestry, Distribution, Network
 from decidsl.language.resolve.names import Fixing
@@ -20,7 +21,7 @@ from decidsl.model.sparse_measures import measures_of
 _ALWAYS_SHOWN = 64  # up to this many labellings get a measure even if no term uses them
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Likelihood:
     """The product of the distributions that involve observations, at one labelling of their causes.
 

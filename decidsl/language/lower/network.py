@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Faults, Span, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.arrays import at, cells_of, first_case, product
 from decidsl.language.lower.parts import Part
 from decidsl.language.resolve.names import Fixing, Names
@@ -19,7 +20,7 @@ from decidsl.model.rationals import Integers, Mask, common_denominator, fit, tot
 _AT_ONCE = 10**7  # cells of a mask to build in one piece, so that it takes at most 10 MB
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Distribution:
     """p(left | parents) is numerators / totals.
 
@@ -41,7 +42,7 @@ class Distribution:
         return self.left | self.parents
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ancestry:
     """Some axes with all their ancestors, and the distributions of those."""
 

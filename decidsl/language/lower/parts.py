@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Place, Span, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.layouts import Table, check_running_totals, check_totals, fill
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value
@@ -37,7 +38,7 @@ _SLACK = 10**9  # a sum may miss 1 by one part in this many, as when thirds are 
 _COUNTABLE = 53  # bits; a larger count is a weight, not a number of cases
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Part:
     """Weights that are yet to be divided by their total, for each labelling right of the bar."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Value, at
 from decidsl.language.lower.likelihoods import Likelihood, Likelihoods, on_support
@@ -24,7 +25,7 @@ from decidsl.model.words import as_written
 Weights = dict[int, list[Fraction]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Mean:
     """E(quantity | conditions, fixed labels). The probability of an event is the mean of its truth."""
 

@@ -7,13 +7,14 @@ It knows the language's forms. A subclass supplies the arithmetic: `terms.py` fo
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.built_ins import BuiltIns
 from decidsl.language.lower.values import Evaluator
@@ -25,7 +26,7 @@ from decidsl.model.axes import case_text
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     """What the quantifiers and the `NAME(EVENT)`s around a term have put on it."""
 

@@ -4,19 +4,20 @@ One denominator for all cells would be far too long. The bottom is never negativ
 quotient is infinite, or has no value if the top is 0 too.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.lower import arrays
 from decidsl.language.lower.arrays import Gap, Value, multiply
 
 _NO_VALUE = "compare products, as in `p(x | a) > 2 * p(x | b)`, or test `p(x | b) > 0` first"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quotient:
     top: Value
     bottom: Value

@@ -1,10 +1,11 @@
 """A samples statement, with all that reading its rows needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.data.missing import Missing
 from decidsl.data.tally import Cases
 from decidsl.language.lower.values import Evaluator
@@ -14,7 +15,7 @@ from decidsl.model.axes import Axis
 from decidsl.model.rationals import Mask
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SamplesStatement:
     """A samples statement, with what its `where` may name."""
 

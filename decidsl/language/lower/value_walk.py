@@ -6,18 +6,18 @@ numbers, and `ranges/cells.py` for functions of continuous axes.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from typing import Generic, TypeVar
 
 from decidsl.base.diagnostics import Span
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Arithmetic(Generic[T]):
     """On arrays over the axes. The span is for an error."""
 

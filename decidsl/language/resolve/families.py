@@ -1,9 +1,9 @@
 """Matches the arguments of a distribution's statement with its parameters."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.diagnostics import did_you_mean, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.families import FAMILIES, Family, Parameter
 from decidsl.language.syntax import tree as s
 from decidsl.language.syntax.listed_probabilities import table_in_place_of
@@ -18,7 +18,7 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Argument:
     parameter: Parameter
     written: s.Node

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, error
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.kinds import Kinds, Need, Operands
 from decidsl.language.resolve.names import Names
 from decidsl.language.syntax import tree as s
 
 
-@dataclass(frozen=True)
+@frozen
 class AxisTest:
     """An axis that is compared with something, turned so that the axis is on the left."""
 

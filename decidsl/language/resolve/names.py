@@ -11,6 +11,7 @@ import numpy as np
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Place, Span, SpecError, did_you_mean, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.labels import unknown_label
 from decidsl.language.syntax import tree as s
 from decidsl.model.axes import MISSING, Axis, Case, labelled
@@ -46,7 +47,7 @@ def noun(line: Definition) -> str:
     return {s.ParamLine: "a parameter", s.LetLine: "a `let`", s.TableLine: "a table"}[type(line)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rows:
     """The cases in a file, whose columns stand as axes."""
 
@@ -56,7 +57,7 @@ class Rows:
     dated: Mapping[s.Node, Mask] = field(default_factory=dict)  # the rows that meet each test of dates
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cells:
     """The cells that occur, of some observations. In an array they lie along the first of those axes."""
 

@@ -1,9 +1,9 @@
 """The pass itself: every statement is checked, whatever is wrong with the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from decidsl.base.diagnostics import Diagnostic, Faults, Source, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve.features import refused_lines
 from decidsl.language.resolve.kinds import ENOUGH, Kinds
 from decidsl.language.resolve.names import FUNCTIONS, QUANTITIES, Names, Pending, atoms_in
@@ -13,7 +13,7 @@ from decidsl.language.resolve.statements import operands
 from decidsl.language.syntax import tree as s
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Resolved:
     source: Source
     lines: Sequence[s.Node]

@@ -1,9 +1,10 @@
 """Checks one statement against the spec's names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from decidsl.base.diagnostics import Span, did_you_mean, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.language.resolve import decision_sets, derived, intervals, sets
 from decidsl.language.resolve.families import arguments_of
 from decidsl.language.resolve.forms import check_form
@@ -86,7 +87,7 @@ def operands(line: s.Node, kinds: Kinds, declared: Names) -> Operands:
             names.decision(line.label)
 
 
-@dataclass(frozen=True)
+@frozen
 class Heading:
     """p(left | free, pinned), by the numbers of the axes."""
 

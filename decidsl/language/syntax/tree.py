@@ -1,11 +1,11 @@
 """The syntax tree. Nodes compare by identity, so a node can key a cache."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
 from decidsl.base.diagnostics import Span, SpecError
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Kind
 
 BINS_FROM_DATA = ("distinct", "between")
@@ -14,29 +14,29 @@ NOMINAL = "nominal"  # the stated distribution, in a set around it
 DEFAULT_NAMES = {"states": "k", "interventions": "z", "observations": "x", "decisions": "d"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Node:
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Atom(Node):
     """Anything that can be a label; `text` is that label."""
 
     text: str
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Word(Atom):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Text(Atom):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class File(Text):
     """The `"FILE" sheet "NAME"` after `from`."""
 
@@ -48,43 +48,43 @@ class File(Text):
         return self.text if self.sheet is None else (self.text, self.sheet)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Number(Atom):
     value: Fraction
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutOff(Node):
     """`?name`: a number for the solver to pick."""
 
     name: str  # with its `?`
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Brackets(Node):
     inner: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sum(Node):
     terms: tuple[tuple[int, Node], ...]  # each with its sign
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Operation(Node):
     operator: str  # * / ^
     left: Node
     right: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Call(Node):
     name: Word
     arguments: tuple[Node, ...]
     condition: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Domain(Node):
     """The `AXES where EVENT` of a quantifier or `for all`."""
 
@@ -92,27 +92,27 @@ class Domain(Node):
     where: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quantifier(Node):
     name: Word
     domain: Domain
     term: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Choice(Node):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Logic(Node):
     operator: str  # and, or, not
     operands: tuple[Node, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Comparison(Node):
     left: Node
     operator: str
@@ -124,13 +124,13 @@ class Comparison(Node):
         return (self.left, self.operator, self.right), (self.right, FLIPPED[self.operator], self.left)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Membership(Node):
     axis: Node
     labels: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Contains(Node):
     """`k in d`, where the decision is a set."""
 
@@ -138,7 +138,7 @@ class Contains(Node):
     decision: Word
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SetsOf(Node):
     """`subsets of k`, or `intervals of rate step 0.01`."""
 
@@ -147,26 +147,26 @@ class SetsOf(Node):
     step: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Decide(Node):
     label: Atom
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Range(Node):
     first: Node
     last: Node
     step: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class InRange(Membership):
     """The `i in 0..9` of a quantifier. It spells out no label."""
 
     values: Range
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Interval(Node):
     """`LOW..HIGH continuous`: every real number between the two, and both."""
 
@@ -174,7 +174,7 @@ class Interval(Node):
     high: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class AxisLine(Node):
     kind: Kind
     name: Word
@@ -186,7 +186,7 @@ class AxisLine(Node):
     sets: SetsOf | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Head(Node):
     """`p(A, B | C, label, AXIS = LABEL)`."""
 
@@ -199,7 +199,7 @@ class Head(Node):
         return self.name.text == "p"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Around(Node):
     """`around p(x | k) by contamination(5%)`."""
 
@@ -208,21 +208,21 @@ class Around(Node):
     arguments: tuple[Node, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Formula(Node):
     """The `= VALUE` that fills a table."""
 
     value: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TableLine(Node):
     counts: bool
     head: Head
     body: Span | File | Formula  # a span holds the braces and what is between
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Amount(Node):
     """A column that `values` names."""
 
@@ -230,7 +230,7 @@ class Amount(Node):
     column: str
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Spellings(Node):
     """`missing "99" in marker`. With no `in`, they hold in every column."""
 
@@ -238,7 +238,7 @@ class Spellings(Node):
     columns: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SamplesLine(Node):
     head: Head
     file: File
@@ -249,13 +249,13 @@ class SamplesLine(Node):
     values: tuple[Amount, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PriorLine(Node):
     axis: Word | None
     entries: tuple[tuple[Atom, Node], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FamilyLine(Node):
     axis: Word
     givens: tuple[tuple[Word | None, Atom], ...]
@@ -269,26 +269,26 @@ class FamilyLine(Node):
         return Head(self.span, Word(self.family.span, "p"), (self.axis,), self.givens)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ParamLine(Node):
     name: Word
     value: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LetLine(Node):
     name: Word
     value: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ObjectiveLine(Node):
     later: bool
     sign: int
     expression: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LimitLine(Node):
     name: Word | None
     comparison: Comparison
@@ -296,26 +296,26 @@ class LimitLine(Node):
     confidence: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TrendLine(Node):
     subject: Word
     increasing: bool
     axes: tuple[Word, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FollowsLine(Node):
     subject: Word
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutsLine(Node):
     subject: Word
     most: Node
     axes: tuple[Word, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FormLine(Node):
     """`subject to d = if ... then ... else ...`"""
 
@@ -323,24 +323,24 @@ class FormLine(Node):
     rule: Node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ReportLine(Node):
     name: Word | None
     expression: Node
     domain: Domain | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RandomizedLine(Node):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OtherwiseLine(Node):
     label: Atom
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class NeverLine(Node):
     """`never decide`, or `always decide`, which forbids all the other decisions."""
 
@@ -349,7 +349,7 @@ class NeverLine(Node):
     where: Node | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RepeatLine(Node):
     """Has either `most` or `sizes`."""
 
@@ -365,13 +365,13 @@ class RepeatLine(Node):
         return [count for count in (self.most, self.batches, *self.sizes) if count]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OptionalLine(Node):
     axes: tuple[Word, ...]
     after: tuple[Word, ...]  # each of `axes` waits for all of these
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Broken(Node):
     """A statement that does not parse, and what can still be told of it."""
 

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -15,6 +14,7 @@ from matplotlib.axis import YAxis
 from matplotlib.figure import Figure
 
 from decidsl.base.diagnostics import printable
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
 from decidsl.present.plots.surface import Surface, Within
@@ -42,7 +42,7 @@ _SLANTED = 1.8  # the room that a label on end takes, in characters
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-@dataclass(frozen=True)
+@frozen
 class Picture:
     """A picture that is drawn only when asked for. `size` is in inches."""
 

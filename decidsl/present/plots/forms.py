@@ -1,6 +1,5 @@
 """The regions of a form on two observations, drawn over the cases."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis as Scale
 from matplotlib.patches import Patch
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis, ranks_of
 from decidsl.model.measures import quotients
 from decidsl.model.rationals import Floats, Rationals
@@ -24,7 +24,7 @@ _MOST_DRAWN = 1500  # of each distribution
 _SKEWED = 12  # where the greatest value is so many times the first cut-off, the scale turns logarithmic
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Side:
     """An axis on the page."""
 

@@ -1,7 +1,5 @@
 """A fill for each decision, from light to dark, so that they differ in greyscale too."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -9,6 +7,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Patch
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Axis
 from decidsl.model.rationals import Floats
 from decidsl.present.plots.canvas import INK, legend, short
@@ -24,7 +23,7 @@ _DEEPEST = {2: 0.7, 3: 0.8}  # a few decisions differ enough without the near-bl
 Colour = tuple[float, float, float, float]
 
 
-@dataclass(frozen=True)
+@frozen
 class Palette:
     decisions: Axis
 

@@ -1,13 +1,14 @@
 """Each quantity over its continuous range, with its limit and its worst point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from decidsl.base.frozen import frozen
 from decidsl.data.enclosures.peaks import enclosure_of
 from decidsl.model.axes import case_text
 from decidsl.model.expression import Maximum, Rates, worst_in_ranges
@@ -23,7 +24,7 @@ _MOST_CURVES = 400
 _POINTS, _SIDE = 240, 28  # that are drawn along all the lines of a panel, and along each side of a region
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Panel:
     title: str
     maximum: Maximum

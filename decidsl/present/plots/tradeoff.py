@@ -1,13 +1,12 @@
 """The trade-off between the two errors of a task with two distributions and two decisions."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.explain.spaces import space_of
 from decidsl.model.expression import ZERO, Expression, Rates, terms_within
 from decidsl.model.rationals import Floats, Indices
@@ -35,7 +34,7 @@ _MOST_LIMITS = 4
 _TINY = 1e-100  # the measures' floats cannot trace a curve much below this
 
 
-@dataclass(frozen=True)
+@frozen
 class Error:
     """The rate of a decision under a measure."""
 

@@ -1,6 +1,5 @@
 """A quantity for each intervention or state, with the worst marked."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
 
@@ -8,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.patches import Patch
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import case_text
 from decidsl.model.expression import Maximum, Rates, maxima_within, value_of
 from decidsl.model.task import Limit, Task
@@ -18,7 +18,7 @@ _MOST_BARS = 12
 _MOST_PANELS = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Bar:
     name: str
     value: Fraction

@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import listed, printable
+from decidsl.base.frozen import frozen
 from decidsl.checker.kernel import Claim
 from decidsl.checker.style import Style
 from decidsl.checker.words import bound_text, rivals_text
@@ -32,7 +32,7 @@ from decidsl.present.sentences.summary import task_lines
 from decidsl.present.sentences.wording import quoted
 
 
-@dataclass(frozen=True)
+@frozen
 class Claims:
     proven: tuple[str, ...]
     assumed: tuple[str, ...]

@@ -1,6 +1,6 @@
 """How a given strategy does on a spec's tables, or on new cases."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import Diagnostic, Place, SpecError, counted, error
+from decidsl.base.frozen import frozen
 from decidsl.language.compiler import Compiled, compile_rule
 from decidsl.model import expression
 from decidsl.model.answer import Answer
@@ -37,7 +38,7 @@ from decidsl.solve.settings import TIME_LIMIT
 from decidsl.solve.uncertainty.scenarios import Scenarios
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Evaluation:
     """A strategy's exact rates, beside the answer to its task."""
 

@@ -1,17 +1,16 @@
 """Exact binomial (Clopper-Pearson) intervals for what is counted on new cases."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
+from decidsl.base.frozen import frozen
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Task
 
 LEVEL = 0.95  # the confidence level that readers expect of an interval
 
 
-@dataclass(frozen=True)
+@frozen
 class Count:
     hits: int
     cases: int

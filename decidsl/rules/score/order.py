@@ -1,10 +1,11 @@
 """Where a given rule or plan goes against the spec's order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.order import Trend
 from decidsl.model.plan import Plan
 from decidsl.model.policy import (
@@ -16,7 +17,7 @@ from decidsl.model.task import Task
 from decidsl.solve.spaces.plans.looks import Looks
 
 
-@dataclass(frozen=True)
+@frozen
 class Breach:
     """Two points of X, or of a plan, whose decisions go against a trend."""
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate
@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from decidsl.base.diagnostics import Place, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.compiler import Compiled, compile_look
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.plan import Plan
@@ -27,7 +28,7 @@ from decidsl.model.rationals import Indices
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GivenPlan:
     """A plan in the task's own numbers. `looks` are the sizes at which it may stop, rising."""
 

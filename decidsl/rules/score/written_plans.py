@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from itertools import product
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from decidsl.base import numerals
 from decidsl.base.diagnostics import Place, did_you_mean, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.cells import place_of
 from decidsl.data.columns import has_text
 from decidsl.data.labels import UNKNOWN, match, tidy, unknown_label
@@ -35,7 +35,7 @@ _GO_ON = re.compile(
 Count = tuple[int, int | None]  # a label, counted in one batch or in all
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Row:
     index: int
     labels: dict[int, set[int]]  # by axis; `UNSEEN` stands for an empty cell

@@ -6,7 +6,6 @@ other cell is a number for the bins, a bound, plainly unknown, or beyond SQL. Th
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeVar
@@ -14,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.data.dates import moment
 from decidsl.data.frames import frame_sheet
 from decidsl.data.labels import UNKNOWN, label_doubles, missing_codes, other_spellings, tidy
@@ -33,7 +33,7 @@ _NO_NUMBER = "[^ $-&+-9<->Eemp]"
 Key = TypeVar("Key", str, float)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Case:
     """An SQL `CASE`. With a `subject`, each branch has a value of that in place of a test."""
 
@@ -45,7 +45,7 @@ class Case:
 Result = Case | str
 
 
-@dataclass(frozen=True)
+@frozen
 class Branch:
     tests: Sequence[str]  # all must hold
     result: Result

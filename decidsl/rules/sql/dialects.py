@@ -6,13 +6,13 @@ where that text is a decimal: left to itself, a database takes a word for 0, or 
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
 from sqlglot import ErrorLevel, exp
 
 from decidsl.base.diagnostics import Place, error
+from decidsl.base.frozen import frozen
 
 _DECIMAL = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _SAFE_DIGITS = 15  # no two decimals of so many digits have the same double
@@ -32,7 +32,7 @@ _TYPE_OF = {"postgres": "CAST(PG_TYPEOF({}) AS TEXT)"} | dict.fromkeys(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     """The SQL for a column's cell, for its text without the spaces around it, and for its number."""
 
@@ -41,7 +41,7 @@ class Column:
     number: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     name: str
     at: Place

@@ -7,13 +7,13 @@ NULL.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
 
 from decidsl.base import numerals
 from decidsl.base.ceilings import Ceiling
 from decidsl.base.diagnostics import error
+from decidsl.base.frozen import frozen
 from decidsl.data.labels import missing_codes
 from decidsl.model.axes import MISSING, Axis, with_edges
 from decidsl.model.derived import Operand
@@ -27,7 +27,7 @@ _PLACES = 6  # of the cells that can be told to lie on an edge, over the degree 
 _FEW_DIGITS = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class _Polynomial:
     """A polynomial in SQL. Each of its `steps` errs by a share of `size`, which has no negative term."""
 

@@ -5,11 +5,10 @@ nearer to the boundaries locate them. Then the nearest points stand alone, the r
 a few cells, and a cell is split whenever pricing would decide its points differently.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.bayes import cheapest, first
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear import highs
@@ -36,7 +35,7 @@ _FINER = 1000  # a cost so many times larger makes HiGHS's dual tolerance so man
 _TIED = 1 + 1e-10  # costs within HiGHS's dual tolerance
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Round:
     chances: Floats
     duals: Floats

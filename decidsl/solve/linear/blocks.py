@@ -6,11 +6,12 @@ put side by side.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Expression, terms_within
 from decidsl.model.measures import Measure, Measures, integer_kind, mass
 from decidsl.model.planes import groups
@@ -23,7 +24,7 @@ from decidsl.solve.spaces.partitions.base import Partitions, Region
 _FEW_LIMITS, _FEW_POINTS = 4, 1000  # up to either, one program for all is as quick
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Block:
     space: Partitions
     program: Program
@@ -31,7 +32,7 @@ class Block:
     limits: list[int]  # the rows of the whole program that its own limits are
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sites:
     axis: int | None  # None for the groups of the cells that occur
     of_point: Indices

@@ -6,13 +6,14 @@ either proves the mixture optimal or gives the next column. So any start ends at
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
 
 from decidsl.base.clock import Clock, Interrupted, checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import logarithm
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.bayes import Losses
@@ -26,7 +27,7 @@ _GRACE = 0.2  # seconds past the clock in which exact pricing may still end
 _DRIFT = 0.2  # multipliers that still move by so many bits a round are far from home
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WarmStart:
     """Partitions that should mix to the optimum, and rows that should bind; the likeliest first."""
 
@@ -36,7 +37,7 @@ class WarmStart:
     shares: Sequence[float] = ()  # of the first choices, in floats
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Column:
     """The pricing problem's solution: a region's cheapest member for some losses."""
 
@@ -46,7 +47,7 @@ class Column:
     flows: Mapping[tuple[int, int, int], Fraction] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Bound:
     """A Lagrangian bound on a region. Without the cost's row, the multipliers are Farkas multipliers."""
 
@@ -87,7 +88,7 @@ class Pricer(Protocol):
         """Prices: the cheapest member under these multipliers, and a bound that it proves."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class MasterSolution:
     """With no mixture, either the bound refutes the limits or time ran out."""
 

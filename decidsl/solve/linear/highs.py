@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -10,6 +10,7 @@ import highspy
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.formulation import Formulation
 from decidsl.solve.linear.scaling import RestrictedLP
@@ -38,7 +39,7 @@ SLACK = 1e-9  # ten of those tolerances: a scaled value within this of a bound i
 _FOREVER = 1e9  # seconds; HiGHS's time limit must be finite
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Vertex:
     solution: Floats
     duals: Floats

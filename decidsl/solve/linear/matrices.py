@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.expression import ONE
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -19,7 +19,7 @@ TINY = 1e-300  # near the least float: it keeps a coefficient or a divisor from 
 _FEW_DECISIONS, _SMALL_BLOCK = 20, 2000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cells:
     """Groups of points that decide alike. Each starts from `base`, and may move to an `allowed` decision."""
 
@@ -77,7 +77,7 @@ def chances_in(solution: Floats, count: int, decisions: int) -> Floats:
     return np.column_stack([1 - others.sum(axis=1), others])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Moves:
     """Each takes a `cell` `to` a decision. It runs from 0 to `upper`, where it is wholly made."""
 

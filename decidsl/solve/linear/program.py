@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Multipliers
 from decidsl.model.bayes import Losses, integer_weights
@@ -33,7 +33,7 @@ class Rated(Protocol):
     def outcomes(self) -> int: ...
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Row:
     """Σ weight · rate + Σ coefficient · epigraph variable ≤ budget (+ that of `owner`, for a piece).
 

@@ -1,10 +1,10 @@
 """Reduced costs in floats, which tell the points near a boundary; and importance sampling of those."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.bayes import cheapest
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear.matrices import TINY
@@ -15,7 +15,7 @@ _ENOUGH = 0.8  # a sample may fall this short of its size
 _LEAST_DRAW = 1e-9  # so no sampled point stands for over a billion
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ReducedCosts:
     """The costs at each point under some multipliers, whose bound is about `value`.
 

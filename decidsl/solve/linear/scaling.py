@@ -3,12 +3,13 @@
 One elastic variable lets the limits be broken at a price, so that every LP has an optimum.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices
 from decidsl.solve.formulation import Formulation, formulate, restricted_terms
 from decidsl.solve.linear.matrices import Cells, Moves, cell_unknowns, coefficients
@@ -24,7 +25,7 @@ _LARGEST = 1e14  # HiGHS refuses more
 _NOISE = 1e-13  # a scaled value this small is rounding; HiGHS's own tolerances are a thousand times wider
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RestrictedLP:
     """Some `rows` of the program, on some cells. After the moves come the epigraph and elastic variables."""
 

@@ -1,16 +1,15 @@
 """A cvxpy problem as matrices: for a file, and for the node LPs and MILPs that HiGHS solves directly."""
 
-from dataclasses import dataclass
-
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.formulation import Formulation
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LinearProgram:
     """Minimize cost · v for matrix · v ≤ right, or = where `equal`, and lower ≤ v ≤ upper."""
 

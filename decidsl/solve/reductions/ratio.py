@@ -9,11 +9,12 @@ Where an optimum is only approached, the least is never proven to be 0. A level 
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
 from decidsl.base.diagnostics import SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Branch, Multipliers, Proof
 from decidsl.model.expression import ONE, ZERO, Expression, value_of
 from decidsl.model.task import Objective, Ratio, Task
@@ -38,7 +39,7 @@ class OutOfTime(Exception):
     """No strategy has both a value and a bound yet."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Descent:
     """The best strategy found, its ratio, the last stage, and the proof of a level if there is one."""
 
@@ -48,7 +49,7 @@ class Descent:
     proof: Proof | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RatioStage(Stage):
     """A ratio's stage. Its problem and cost are the last level's, and its proof bounds the ratio."""
 
@@ -78,7 +79,7 @@ def minimize_ratio(
     return _Dinkelbach(solver, objective, replace(problem, gap=ZERO), start).best(clock)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Step:
     """How each level of one descent is solved."""
 

@@ -6,10 +6,11 @@ Children look only at the rest; along a single ranking, prefix sums spare even t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.solve.scan.frontier import Frontier
 from decidsl.solve.scan.layouts import Grid, Group, Layout, Rule
@@ -23,7 +24,7 @@ _STEP_COST, _ORDER_COST = 5000, 500  # numpy's own set-up, in steps of one point
 _FEW_RULES = 16  # in the nodes of a step that is mostly that set-up
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Tables:
     """A group's points that weigh anything, with the measures that are not 0 on them."""
 
@@ -33,7 +34,7 @@ class Tables:
     weights: Integers  # by measure, decision and the rows that these points add to
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Nodes:
     axes: Indices  # these three by cut and node
     low: Indices

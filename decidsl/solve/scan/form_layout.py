@@ -1,11 +1,11 @@
 """A form as a layout. Three-valued logic says which points some ranges of its cut-offs have settled."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.forms import Branch, Choice, Compare, Condition, Logic, decisions_of
 from decidsl.model.rationals import Indices, Mask
 from decidsl.solve.scan.layouts import Doubts, Layout
@@ -13,7 +13,7 @@ from decidsl.solve.scan.layouts import Doubts, Layout
 _Truth = tuple[Mask, Mask]  # where a condition surely holds, and where it may
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FormLayout(Layout):
     """A form, with a box for each decision. An event with no cut-off is a ranking of 0 and 1, cut at 1."""
 

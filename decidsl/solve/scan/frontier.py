@@ -1,12 +1,13 @@
 """Pareto frontiers: the rules that no other is as good as on every row that still matters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.solve.scan.activities import ExactActivities
 from decidsl.solve.scan.layouts import Rule
@@ -17,7 +18,7 @@ _MOST_STEPS, _FEW = 300_000_000, 1000  # past those comparisons, or the time, on
 _FEW_LONG = 16  # past so many rules on both sides, long integers are compared sooner by their ranks
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Criteria:
     """What rules are compared by. Of two that tie, the one with the least sum of all activities wins."""
 

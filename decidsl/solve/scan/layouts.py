@@ -4,12 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, combinations_with_replacement, groupby, islice, permutations, product
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Mask
 
 MISSING = -1  # the rank of a point that lies on neither side of any cut
@@ -17,7 +17,7 @@ _MOST_LABELLINGS = 20_000  # each is tried at every node, so more would leave no
 _BATCH = 1_000_000  # choices of axes, times points, that are scanned together
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Doubts:
     """What some ranges of the cuts tell of each of some points."""
 
@@ -25,7 +25,7 @@ class Doubts:
     stops: Indices | None = None  # for a point with doubts, which of the layout's `reaches` it has
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Layout(ABC):
     """Rules that differ only in their rankings, the places of their cuts and their labelling.
 
@@ -56,7 +56,7 @@ class Layout(ABC):
         return ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Grid(Layout):
     """Each cut goes right across X. Those along one ranking are in rising order."""
 
@@ -96,7 +96,7 @@ class Grid(Layout):
         return low, high
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rule:
     layout: Layout
     axes: Indices
@@ -112,7 +112,7 @@ class Rule:
 Layouts = Callable[[Callable[[], Rule | None]], Iterator[Layout | None]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Group:
     """Points that share one rule."""
 

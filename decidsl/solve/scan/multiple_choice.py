@@ -4,11 +4,11 @@ Options are positions in `costs` and `weights`. Those of a group lie side by sid
 """
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Integers, fit, times
 
 _MOST_PAIRS = 3_000_000  # of a choice so far and an option of the next group
@@ -16,7 +16,7 @@ _FIRST_SHARE = 256  # of the distance from the bound to the known choice, that i
 _MOST_STATES = 30_000_000  # that are kept for the way back
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class KnapsackBound:
     """A choice within the budget, and a bound on all of them from a price on the weight."""
 

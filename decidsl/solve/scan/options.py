@@ -5,11 +5,11 @@ may be linked by the maxima themselves, as in a limit on the spread of a rate, a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.bayes import integer_weights
 from decidsl.model.measures import integer_kind
@@ -20,7 +20,7 @@ from decidsl.solve.linear.program import Program, Row
 _EXACT_FLOATS = 52  # bits; two fractions whose cross products are shorter differ as floats too
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Levels:
     """The values that one maximum can take, rising. Each option takes it at least to its rank among them."""
 

@@ -5,12 +5,13 @@ best rule, and a limit across them leaves a frontier in two dimensions.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Mask, bits
 from decidsl.solve.linear.program import Program
 from decidsl.solve.scan.activities import ExactActivities
@@ -23,7 +24,7 @@ _JOINED = 10_000_000  # entries in the pairs of two frontiers
 _LONG = 20  # how much slower Python's integers are than int64
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ScanResult:
     """The rule of each group, if any beat the ceiling. With `complete`, no others beat those."""
 

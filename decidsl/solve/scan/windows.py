@@ -8,19 +8,19 @@ import heapq
 import itertools
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.program import Program, Row
 from decidsl.solve.scan.multiple_choice import KnapsackBound, best_choice, cheapest, lagrangian_bound
 from decidsl.solve.scan.options import Options
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Window:
     """The rules in which each maximum reaches its floor, and which take only these options."""
 
@@ -31,7 +31,7 @@ class Window:
     knapsack: KnapsackBound | None = None  # unless `best` is known to be the cheapest
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CutOffResult:
     partition: Indices | None
     complete: bool  # whether no other beats it

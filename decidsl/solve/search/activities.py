@@ -4,12 +4,13 @@ Any multipliers give a bound. Here it is worked out in floats, less the most tha
 so it is never above the exact bound that the checker finds from the same multipliers.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 from scipy import sparse
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Multipliers
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -22,7 +23,7 @@ _COEFFICIENTS, _MULTIPLIERS = 1e40, 1e100  # within these and their inverses, no
 _FAINTNESS = 1e-90  # covers all probabilities that were raised to `FAINT`, times the largest coefficient
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FloatDuals:
     """Balanced multipliers, and the flows along the space's rows. They are made exact only on demand."""
 
@@ -42,7 +43,7 @@ class FloatDuals:
         return replace(multipliers, flows={(a, b, level): Fraction(f) for (a, b, level), f in pairs})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SafeBound:
     """Every partition of the region that keeps the limits has an activity of at least `value`.
 

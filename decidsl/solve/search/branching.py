@@ -1,10 +1,10 @@
 """Reliability branching (Achterberg, Koch and Martin), with symmetry breaking among identical points."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.spaces.partitions.base import Region
 
@@ -18,7 +18,7 @@ _NO_RISE = 1e-6  # stands for a rise of 0 in a product of two, so that the other
 Rise = Callable[[Mask], float]  # how much keeping to these decisions raises a node's bound
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Split:
     """At `point`, the decisions below `level` go to the first side, and the others to the second."""
 

@@ -1,11 +1,12 @@
 """The core of a region: the moves from a partition near the optimum that have the least reduced costs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.bayes import Losses
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -19,7 +20,7 @@ _MOST_MOVES = 4000  # of each kind, in a core
 _TIED = 1e-12  # a margin that is only rounding
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SearchStart:
     """Where a search begins: a partition near the optimum, and about what that costs."""
 
@@ -58,7 +59,7 @@ class SearchStart:
         return free, scaled.restricted(cells, self.rates, scales, np.arange(1, len(scales)), binary=True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Core:
     """The moves near a start. `ranks` orders them, the likeliest first; linked points all rank alike."""
 

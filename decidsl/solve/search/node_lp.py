@@ -1,11 +1,11 @@
 """One warm LP for all nodes of a search, and the safe bounds that its multipliers give."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Mask
 from decidsl.solve.linear import highs
 from decidsl.solve.search.activities import FloatDuals, RowActivities, SafeBound
@@ -14,7 +14,7 @@ from decidsl.solve.search.core import MOST_ENTRIES, SearchStart
 _MOST_MOVES, _MOST_CHAINED = 30_000, 1500  # past these, column generation solves a node sooner
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class NodeSolution:
     """What the LP makes of a region. `activity` is infinite if it finds that the limits cannot be met."""
 

@@ -1,13 +1,13 @@
 """How far a search for the best deterministic strategy may go, and how it ends."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Proof
 from decidsl.model.rationals import Indices
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchLimits:
     """Stop within `gap`, though only after `polish` more nodes have tried for none; or after `nodes`."""
 
@@ -20,7 +20,7 @@ class SearchLimits:
     twins: bool = True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Outcome:
     """The best deterministic strategy found, if any, and what is proven."""
 

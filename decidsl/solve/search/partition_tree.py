@@ -1,9 +1,10 @@
 """The nodes of a search over partitions. Multipliers may narrow a node's region before it is split."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices, Mask
 from decidsl.solve.linear.column_generation import Bound
 from decidsl.solve.search.activities import SafeBound
@@ -15,7 +16,7 @@ from decidsl.solve.spaces.partitions.base import Region
 _NO_MASK = np.zeros(0, dtype=bool)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PartitionNode(Node):
     region: Region
     inherited: tuple[Indices, ...] = ()  # where points are linked, the parent's partitions are the best start

@@ -3,11 +3,11 @@
 import heapq
 import itertools
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Branch, Multipliers
 from decidsl.solve.search.activities import FloatDuals
@@ -31,7 +31,7 @@ class LazyBranch(Branch):
         return None if self.activity is None else self.incumbent.proven(self.activity)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Node:
     """An open node of a search. A space adds what it needs to solve it."""
 

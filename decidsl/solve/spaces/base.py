@@ -6,7 +6,7 @@ listed so far. One that stands for more, as continuous edges do, also prices wha
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import ClassVar
@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Multipliers, Proof, ShapeWitness
 from decidsl.model.expression import ONE, ZERO, Expression, Rates, terms_within
 from decidsl.model.measures import Measure, Measures
@@ -30,7 +31,7 @@ from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.uncertainty.scenarios import ScenariosByMaximum
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Member:
     """A strategy of a space, as a mixture of deterministic ones."""
 
@@ -56,7 +57,7 @@ class Member:
         return self.space.shaped(self.mixture[0][1], strategy) if self.is_searched else (strategy, None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Feasible:
     """A strategy that the task allows and that is proven to keep the limits, with its cost."""
 
@@ -69,7 +70,7 @@ def cheapest(found: Iterable[Feasible | None]) -> Feasible | None:
     return min(filter(None, found), key=lambda each: each.cost, default=None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Farkas:
     """Weighted by these multipliers, the limits are exceeded by at least so much, even at random."""
 
@@ -77,7 +78,7 @@ class Farkas:
     excess: Fraction
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stage:
     """The best strategy found for a problem, if any, and the proof of a bound."""
 
@@ -136,7 +137,7 @@ class Stage:
         return replace(self, member=member, cost=found.cost, proof=found.proof, claimed=found.claimed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Start:
     """What is known before a problem is solved."""
 
@@ -151,7 +152,7 @@ class Start:
 NO_START = Start()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Priced:
     """A bound on the whole space, and the columns that it does not hold yet and that may help."""
 

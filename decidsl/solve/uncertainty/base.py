@@ -6,10 +6,10 @@ A maximum over listed labels has a row for each case, and needs no set. Any othe
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import Expression, Maximum, Rates, WorstCase
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.sparse_measures import measures_of
@@ -18,7 +18,7 @@ from decidsl.model.strategy import Strategy
 Scenario = Hashable  # one case of a set, such as a value in a range
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Violation:
     """A scenario in which a strategy does worse than in those listed, and about how badly."""
 

@@ -1,10 +1,11 @@
 """The scenarios that are listed so far, and separation: what a strategy does at all the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model import distribution_sets as described
 from decidsl.model.expression import (
     ZERO,
@@ -45,7 +46,7 @@ def set_of(maximum: Maximum, task: Task) -> UncertaintySet:
     return RealRange(maximum, maximum.range, task)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Separation:
     """What a strategy does outside the listed scenarios."""
 

@@ -1,11 +1,12 @@
 """The spec's task with a point of X for each case, so that each case can have a decision of its own."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from decidsl.base.diagnostics import Source, Span, error, listed
+from decidsl.base.frozen import frozen
 from decidsl.data.sheet import Sheet
 from decidsl.language.compiler import Compiled, Inputs
 from decidsl.language.lower.declarations import declare
@@ -22,7 +23,7 @@ from decidsl.studies.validation.cases import File
 _HINT = 'give a row for each case: `samples p(... | ...) from "FILE"`'
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ByCase:
     task: Task
     rows: Indices  # for each case

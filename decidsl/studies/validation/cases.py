@@ -1,12 +1,13 @@
 """The cases of a spec: rows of its files of samples, numbered through all the files."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from decidsl.base.diagnostics import Diagnostic, error
+from decidsl.base.frozen import frozen
 from decidsl.data.cells import place_of
 from decidsl.data.columns import distinct
 from decidsl.data.engines import is_lazy
@@ -20,7 +21,7 @@ from decidsl.language.syntax import tree as s
 from decidsl.model.rationals import Indices
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class File:
     names: tuple[Hashable, ...]  # its keys in `Inputs.data`
     sheet: Sheet

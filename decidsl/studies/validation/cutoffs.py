@@ -1,11 +1,11 @@
 """How far each cut-off moves from one fit to the next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.axes import Case, labels_at, size
 from decidsl.model.forms import cut_offs_of
 from decidsl.model.policy import Policy
@@ -15,7 +15,7 @@ _MOST_EDGES = 4  # a rule with more along one axis is no rule of cut-offs
 _MOST_LABELLINGS = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class CutOff:
     axis: str
     at: Case  # the labels of the observations that are not measurements

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.data.labels import UNKNOWN, match
 from decidsl.data.numbers import Marks
 from decidsl.model.axes import Axis
@@ -19,7 +20,7 @@ from decidsl.rules.rows import choices_of
 from decidsl.studies.validation.cases import File
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Trial:
     """One rule on some rows. With no rule, none of them gets a decision."""
 
@@ -35,7 +36,7 @@ class Trial:
         return Trial(rule, rows, np.concatenate([choices_of(rule, part)[0] for part in parts]))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Outcomes:
     """By row, the chance of each decision and then of none, times `unit`. A row never tried has all 0.
 

@@ -1,8 +1,8 @@
 """What a validation finds."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Status
 from decidsl.model.policy import Policy
 from decidsl.model.task import Task
@@ -11,7 +11,7 @@ from decidsl.studies.validation.intervals import Interval
 from decidsl.studies.validation.scoring import Scored
 
 
-@dataclass(frozen=True)
+@frozen
 class Design:
     bootstrap: bool
     count: int | None  # of folds or resamples; None for the usual number of folds
@@ -19,7 +19,7 @@ class Design:
     seed: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fit:
     """The rule that some of the cases give. `fault` is why they do not make a task at all."""
 
@@ -28,7 +28,7 @@ class Fit:
     fault: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Estimate:
     held_out: Scored
     interval: Interval | None
@@ -37,7 +37,7 @@ class Estimate:
     judged: int = 0  # and in how many those cases could tell
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Report:
     task: Task
     design: Design

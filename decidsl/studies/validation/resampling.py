@@ -1,16 +1,16 @@
 """Which cases are fitted and which are held out. A unit, which is a row or a group, is never parted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Indices
 
 _FOLDS, _RESAMPLES, _BLOCKS = 3, 4, 5  # keep these draws apart from each other, and from those of a promise
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Units:
     rows: Indices  # rising
     of_row: Indices

@@ -1,7 +1,7 @@
 """A task's quantities, exactly, when each case has its own decision and one with none gets the worst."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, product
@@ -9,6 +9,7 @@ from itertools import islice, product
 import numpy as np
 
 from decidsl.base import numerals
+from decidsl.base.frozen import frozen
 from decidsl.data.labels import UNKNOWN, match, unknown_label
 from decidsl.data.numbers import Marks
 from decidsl.model.expression import (
@@ -33,7 +34,7 @@ _MOST_PIECES = 10_000  # of a convex quantity, that are searched for its worst
 _DINKELBACH_STEPS = 8  # it takes two or three
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Share:
     """Of a plain share, by case and times `unit`: whether it is a hit, and whether it counts at all."""
 
@@ -48,7 +49,7 @@ class Share:
         return hits, cases
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scored:
     quantity: Quantity
     value: Fraction | None

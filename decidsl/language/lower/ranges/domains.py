@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.ranges.cells import CellEvaluator, on_cells
 from decidsl.language.lower.reals import Reals
 from decidsl.language.lower.values import Evaluator
@@ -25,7 +26,7 @@ from decidsl.model.regions import Corners, Point
 _FEW = 100  # named values; with more, solving picks those that matter
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Domain:
     """A quantifier's continuous axes, and the closure of the values that its `where` selects."""
 

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
 
 from decidsl.base import ceilings
 from decidsl.base.diagnostics import Span, SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.arrays import Value
 from decidsl.language.lower.quantity_walk import Cases, Context, QuantityWalk
 from decidsl.language.lower.ranges.cells import CellEvaluator, functions_of, larger_on
@@ -25,7 +26,7 @@ from decidsl.model.regions import Corners
 _FEW_KINKS = 100  # a `least` with more points of X keeps its minima as they are, and cuts no cell
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Term:
     """The greatest of `pieces` for the sign 1, and the least for -1. One piece is both, with the sign 0."""
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.diagnostics import SpecError, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.network import Ancestry, Distribution
 from decidsl.language.lower.probability import Mean, Probabilities
 from decidsl.language.lower.rough.sets import RoughDistribution, labellings
@@ -20,7 +21,7 @@ Unknown = tuple[Hashable, DistributionSet]  # one row, under one quantifier
 Varied = tuple[RoughDistribution, Hashable]  # a distribution, under one quantifier
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RoughTerm:
     """`plain`, plus the parts of each row on the observations, plus Σ q(cell) · term for each prior's."""
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base import ceilings, numerals
 from decidsl.base.diagnostics import Faults, error
+from decidsl.base.frozen import frozen
 from decidsl.language.lower.arrays import Value, at, first_case
 from decidsl.language.lower.network import Distribution, Network
 from decidsl.language.lower.values import Evaluator
@@ -19,7 +19,7 @@ from decidsl.model.distribution_sets import Band, Contamination, DistributionSet
 from decidsl.model.rationals import Integers, Mask, fit
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RoughDistribution:
     axis: int  # the intervention
     distribution: Distribution

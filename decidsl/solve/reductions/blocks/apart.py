@@ -4,10 +4,11 @@ For subsets the optima of the blocks are the optimum. For intervals they bound i
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Answer, Block, Branch, Multipliers, Proof, Relaxation
 from decidsl.model.expression import ZERO, Expression, value_of
 from decidsl.model.membership import with_whole_sets
@@ -39,7 +40,7 @@ _FEW_BLOCKS = 120
 _MORE_ROUNDS = 8  # once a rule keeps the limits, for listing the worst cases of its cost
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _BlockResult:
     strategy: Strategy | None
     proofs: Sequence[Proof]
@@ -153,7 +154,7 @@ def _intervals(scenarios: Scenarios, knapsacks: Knapsacks, clock: Clock) -> _Blo
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _WindowResult:
     limits: BlockLimits
     windows: Windows

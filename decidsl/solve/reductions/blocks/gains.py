@@ -6,11 +6,11 @@ after it lies below, or the step before it above.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Expression, combine
 from decidsl.model.membership import IN
 from decidsl.model.rationals import Integers, divisor, fit, padded
@@ -19,7 +19,7 @@ from decidsl.model.task import Task
 Source = tuple[int, int | None]  # an excess, and any piece of its one maximum
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Gains:
     """constant + unit · Σ values[b - first, x], over each observation x and each block b in its set."""
 
@@ -37,7 +37,7 @@ class Gains:
         return padded(self.values, [(self.first, blocks - self.first - len(self.values)), (0, 0)])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class BlockLimits:
     """The limits that rest on one block each, and the positions of the excesses that link several."""
 

@@ -1,12 +1,13 @@
 """Each block as a task of its own, in which each observation has it out or in. That is a knapsack."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Answer, Block, Branch, Multipliers, Proof, Relaxation
 from decidsl.model.axes import Axis, RangeLabels
 from decidsl.model.expression import ZERO, Expression, linear
@@ -23,7 +24,7 @@ Solve = Callable[[Task, Settings], tuple[Task, Answer]]
 _UNEVEN = 5  # a hard one may take so many times its share of the time
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Knapsack:
     sources: tuple[Source, ...]  # of its limits
     least: Fraction  # that it could cost with no limits
@@ -35,7 +36,7 @@ class Knapsack:
         return self.answer.proofs[0] if self.answer.proofs else idle
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Knapsacks:
     task: Task
     settings: Settings

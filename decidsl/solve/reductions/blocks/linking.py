@@ -4,13 +4,14 @@ They come from column generation over the rules that windows give.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Multipliers
 from decidsl.model.expression import ZERO, Expression, combine, length, terms_within
 from decidsl.model.membership import OUTCOMES
@@ -26,7 +27,7 @@ _SHORT, _DIGITS = 64, 12  # bits of a multiplier that is kept as it is, and digi
 _SCALE = 2.0**50
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LinkingBound:
     """The cheapest rule that was met and that keeps the linking limits, and a cost that bounds all rules."""
 

@@ -5,10 +5,10 @@ programming finds the cheapest such windows. Under `increasing` or `decreasing` 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.membership import ABOVE, BELOW, IN
 from decidsl.model.rationals import Indices, Integers, Mask
 from decidsl.model.task import Task
@@ -19,7 +19,7 @@ _BITS = 60  # of all costs together, so that no sum overflows
 _BARRED = 2**62
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Windows:
     """A window has the first observation that it holds and the one past its last, as places in `order`."""
 

@@ -1,11 +1,12 @@
 """A limit with confidence, as a claim that the rate of some error is low."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO, Expression, Formula, Maximum, maxima_within
 from decidsl.model.rationals import Integers
 from decidsl.model.task import Limit, Proportion, Quantity, Task
@@ -13,7 +14,7 @@ from decidsl.model.task import Limit, Proportion, Quantity, Task
 _E = Fraction(272, 100)  # a little over e: the factor in Bentkus's inequality
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Claim:
     """A limit with confidence, as the claim that `rate` is not exceeded.
 

@@ -4,11 +4,11 @@ docs/confidence-theory.md has the argument.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.order import Trend
 from decidsl.model.promise import Passed, Tally
 from decidsl.model.rationals import Integers, Mask
@@ -22,7 +22,7 @@ _LATER_RISK = Fraction(1, 10)  # shared by the later starts, which serve where t
 _STEPS = 20  # at a stated prevalence, the rate of true positives is bounded at each twentieth
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _CutOffs:
     """The cases that each cut-off picks, from the strictest on. The last picks them all."""
 

@@ -1,10 +1,11 @@
 """Makes the limits `with confidence` hold on new cases. docs/confidence-theory.md has the argument."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from decidsl.base.diagnostics import error
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Answer
 from decidsl.model.expression import value_of
 from decidsl.model.promise import AllCases, Allowance, HeldOut, Margin, Passed, Promise
@@ -29,7 +30,7 @@ from decidsl.solve.reductions.confidence.split import Split, keyed_split
 Solve = Callable[[Task], Answer]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Training:
     """The same task on the cases that a split does not hold out."""
 

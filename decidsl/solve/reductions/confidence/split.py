@@ -6,10 +6,10 @@ whose streams are frozen, are used.
 
 import hashlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.provenance import Provenance, Sample
 from decidsl.model.rationals import Floats, Indices, Integers, Mask
 
@@ -17,7 +17,7 @@ Draw = Callable[[Integers, Floats], Integers]  # deals each row's cases out by t
 _COINS_AT_ONCE = 1 << 20
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Split:
     seed: int
     held_out: Mapping[int, Integers]  # by statement: a mask on a file's rows, or a count for each cell

@@ -1,9 +1,8 @@
 """Pseudocost branching for many nodes at once. Trying splits out would cost more nodes than it saves."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.linear.matrices import TINY
 from decidsl.solve.search.batch.simplex import Solutions
@@ -12,7 +11,7 @@ _FRACTIONAL = 1e-7  # a smaller chance is none
 _NO_RISE = 1e-3  # a share of the largest; it stands for 0 in a product of two, so that the other still counts
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Splits:
     """A split of each node; a field with two values is by side first. The first side is below `level`."""
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.solve.search.activities import RowActivities
 
@@ -20,7 +21,7 @@ _LARGEST = 1e100  # of a row's scale or its inverse, so that no product leaves t
 _PIVOTS = 10  # for each point and row, before a node is given up
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Solutions:
     """The LP solution of each node.
 

@@ -6,7 +6,7 @@ All of this only proposes. The rule is judged on the tables that its edges give.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
@@ -15,6 +15,7 @@ import numpy as np
 
 from decidsl.base import numerals
 from decidsl.base.clock import checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.data.families.special import fraction
 from decidsl.model.continuous import Density
@@ -33,7 +34,7 @@ _SLIGHT = Fraction(1, 10**6)  # an interval with less probability is dropped, if
 _SPENT = 8  # dropping one may use up one part in so many of what is left of the gap
 
 
-@dataclass(frozen=True)
+@frozen
 class Intervals:
     """The rule on one line. There is one more decision than there are borders."""
 

@@ -2,17 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.continuous import Continuous, Density, Edges
 from decidsl.model.rationals import Integers
 from decidsl.model.task import Task
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Line:
     """The measures on one line. The named edges cut it into pieces, and a density spreads each one's mass."""
 

@@ -7,7 +7,6 @@ docs/algorithms.md says why this is sound.
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import combinations, pairwise
@@ -16,6 +15,7 @@ from flint import arb
 
 from decidsl.base import numerals
 from decidsl.base.clock import checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.base.precision import working_precision
 from decidsl.data.families.special import ball, fraction
 from decidsl.model.continuous import Ball, Density, Edges
@@ -29,7 +29,7 @@ End = Fraction | None  # None is no end
 Sum = Sequence[tuple[int, Ball]]  # Σ weight · density, with the densities by their numbers
 
 
-@dataclass(frozen=True)
+@frozen
 class LeastCost:
     lower: Fraction  # no rule costs less, whatever its edges
     charged: Fraction  # how much of that may be owed to the tolerance
@@ -163,7 +163,7 @@ class _Bin:
         return self._tangents[density]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Leaf:
     bin: _Bin
     costs: list[Ball]  # for each decision, an exact number that is at most its cost on the whole bin

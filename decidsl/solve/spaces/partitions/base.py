@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import ClassVar
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import ShapeWitness
 from decidsl.model.bayes import Losses, first
 from decidsl.model.measures import FAINT, Measures
@@ -46,7 +47,7 @@ class Shape(ABC):
         return constants
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Partitions(ABC):
     """The allowed partitions of X. `positions` renumbers the task's measures as rows of `measures`.
 
@@ -158,7 +159,7 @@ class Partitions(ABC):
         return np.asarray(self.measures.floats.mean(axis=0))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Settled:
     """Points with one decision left. Regions share these lists with their ancestors."""
 
@@ -167,7 +168,7 @@ class Settled:
     earlier: "Settled | None"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Region:
     """A part of a space. `allowed[d, i]` is for `points[i]`, and so is a choice; the rest are settled."""
 

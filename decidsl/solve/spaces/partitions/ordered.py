@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.bayes import Losses, first, last
 from decidsl.model.forbidden import felt
 from decidsl.model.measures import FAINT, Measures
@@ -39,7 +40,7 @@ _FEW_DECISIONS, _FEW_CHAINS = 4, 1000  # past these, branch and bound is the qui
 _SCAN_STEPS, _POINT_STEPS, _CHAIN_STEPS = 30_000_000, 100, 200_000  # a scan that needs more seldom ends
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OrderedPartitions(Partitions):
     order: Order
     is_ordered = True

@@ -1,10 +1,11 @@
 """The randomized optimum over partitions: a proposal in floats, confirmed by exact column generation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.expression import ONE, ZERO
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.aggregation import solve_in_floats
@@ -20,7 +21,7 @@ from decidsl.solve.spaces.partitions.base import Partitions, Region
 _FEW_MOVES = 40  # a face this small, with a known start, is finished sooner than HiGHS is set up
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Hints:
     face: Duals = field(default_factory=dict)  # only the decisions that these find cheapest keep the limits
     known: Sequence[Indices] = ()  # partitions that mix to a strategy within the limits

@@ -6,13 +6,14 @@ split wherever the Bayesian task of those dual values would decide its points di
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices
 from decidsl.model.strategy import Mixture
 from decidsl.solve.finite import FiniteProgram
@@ -37,7 +38,7 @@ _DIGITS, _SHORT = 12, 10**6
 _UNFELT = 1e-11  # HiGHS decides at random at a point with less probability
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Solution:
     classes: Indices
     chances: Floats  # by class and decision

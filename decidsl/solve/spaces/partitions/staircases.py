@@ -6,7 +6,6 @@ errors as one more index, as for a knapsack, it gives the best partition exactly
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -14,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.order import Order
 from decidsl.model.rationals import Indices, Integers, Mask, divisor, fit
 from decidsl.solve.linear.program import Program
@@ -22,7 +22,7 @@ from decidsl.solve.scan.activities import ExactActivities
 _MOST_ENTRIES = 400_000_000  # in the tables of all lines, which are kept to trace the staircase back
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Table:
     """The staircases up to one line."""
 

@@ -1,13 +1,14 @@
 """The cases of a plan whose sizes are picked, each with the bound that one set of multipliers gives it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model import plan_size
 from decidsl.model.answer import Batch, Branch, Multipliers
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -21,7 +22,7 @@ from decidsl.solve.spaces.plans.size_pricing import CaseCosts, SizePricing
 from decidsl.solve.spaces.plans.space import PlanSpace
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cases:
     """The cases and their bounds under `duals`. If those leave the cost out, they refute every case."""
 

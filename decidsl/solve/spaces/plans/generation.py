@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.answer import Multipliers
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -30,7 +31,7 @@ _DENSE = 100_000  # entries up to which a dense product is the quicker
 _ROUNDS = 200, 30  # at most so many, and so many more for each row
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Candidate:
     """A deterministic plan. Its activities are the left sides of the rows, without the epigraph variables."""
 
@@ -58,7 +59,7 @@ class Candidate:
         return self.within[self.reached], self.actions[self.reached]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FloatMixture:
     """The master problem's solution.
 
@@ -81,7 +82,7 @@ class FloatMixture:
         return [plan for _, plan in self.mixture]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Estimate:
     """`duals` prove, despite roundings, that the cost's activity is at least `bound`, or else a conflict."""
 

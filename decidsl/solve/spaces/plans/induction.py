@@ -4,13 +4,13 @@ A path's chance underflows within a few hundred draws. So each point's chances a
 and an arc carries the ratio of those divisors, which is at most 1.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.plan_likelihoods import PathLikelihoods, logarithms
 from decidsl.model.plans import Actions
 from decidsl.model.rationals import Floats, Indices, Mask
@@ -44,7 +44,7 @@ class ScaledChances:
         return Induction(self, self.plans.allowed())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cheapest:
     """The cheapest plan, with an action at each point of an induction."""
 
@@ -58,7 +58,7 @@ class Pricing(Protocol):
         """The cheapest plan for weights by measure and outcome. A banned outcome adds up to `BANNED`."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CostsToGo(Cheapest):
     """The cheapest plan, with the costs from each point on, for each unit of flow there."""
 
@@ -67,7 +67,7 @@ class CostsToGo(Cheapest):
     going: Floats  # by move
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Layer:
     """The moves from one layer, cut out once."""
 

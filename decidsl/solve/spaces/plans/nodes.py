@@ -6,11 +6,12 @@ Every plan that pricing finds is deterministic, so each is tried as the incumben
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Multipliers, Proof
 from decidsl.model.rationals import Indices
 from decidsl.solve.linear.column_generation import MasterSolution
@@ -61,7 +62,7 @@ def best_plan(
     return Outcome(incumbent.partition, incumbent.cost, Proof(tree.bound, tree.root))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PlanNode(Node):
     solver: NodeSolver["PlanNode"]  # that holds its plans
     sides: tuple[Side, ...]

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from decidsl.base.clock import Clock
+from decidsl.base.frozen import frozen
 from decidsl.model.measures import Measure, Measures
 from decidsl.model.plan import Plan
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -38,7 +38,7 @@ class PathMeasures(Measures):
         return Plan(self.plans.actions, classes, plans=self.plans).outcome_sums(self.likelihoods)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PlanRegion:
     """The plans that an induction allows. Unless `exact`, floats price, less all that roundings could add."""
 

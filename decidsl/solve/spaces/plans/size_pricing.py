@@ -1,10 +1,10 @@
 """Pricing over all the sizes that may be picked, in floats. Only the plan that it finds gets its points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.measures import Measure
 from decidsl.model.plan_lattice import Lattice, Table
 from decidsl.model.plan_likelihoods import PathLikelihoods
@@ -16,7 +16,7 @@ _LEAST = 1e-290  # a smaller chance counts as 0, which only lowers a cost
 _ROUNDINGS = 8 * float(np.finfo(float).eps)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CaseCosts:
     """The least cost of each *case*, which is a choice of the sizes that are picked at first."""
 
@@ -24,7 +24,7 @@ class CaseCosts:
     costs: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SizePricing:
     """Prices all sizes at once, or one `case`. `direction` is that of an order at the first look, or 0."""
 

@@ -7,7 +7,6 @@ that puts the most probability on the dearest cells, and that is found exactly.
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 from typing import cast
@@ -17,6 +16,7 @@ from scipy import sparse
 
 from decidsl.base import ceilings
 from decidsl.base.clock import Clock, checkpoint
+from decidsl.base.frozen import frozen
 from decidsl.base.numerals import to_float
 from decidsl.model.distribution_sets import Around, WorstDistribution
 from decidsl.model.expression import (
@@ -44,7 +44,7 @@ _FEW_CELLS, _SHORT = 64, 10**7  # with so few cells, fractions of no larger deno
 _SAME = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LinearBound:
     """constant + Σ over `terms` of Σ weights[x] / total · costs[outcome at x]."""
 

@@ -6,10 +6,10 @@ contamination, that is Huber's clipped likelihood ratio.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from decidsl.base.frozen import frozen
 from decidsl.model.rationals import Floats, Indices
 
 _NEWTON_STEPS = 80
@@ -18,7 +18,7 @@ _SETTLED = 1e-13  # in total variation
 _TINY = 1e-200
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Spread:
     """One distribution: its probability of each class, the bounds on each cell, and a first guess."""
 
